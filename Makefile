@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test install lint constraints
+
+run: install
+	$(BIN)/rollscope $(ARGS)
+
+test: install
+	$(BIN)/pytest -n auto --maxprocesses 4 $(ARGS)
+
+install: .venv/installed
+	@bash .ci/qt-libraries
+
+.venv/installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Rollscope needs Python 3.11 or later: make PYTHON=python3.11")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+# mypy names a package after its folder, so it sees the checkout through a link called rollscope.
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	mkdir -p .venv/types && ln -sfn ../.. .venv/types/rollscope
+	cd .venv/types && ../bin/mypy --config-file rollscope/pyproject.toml rollscope
+	$(BIN)/lint-imports
+
+# Resolves the newest versions afresh, with every extra. Build tags such as +cpu are left to the platform.
+constraints:
+	rm -rf build/resolve && $(PYTHON) -m venv build/resolve
+	build/resolve/bin/pip install --quiet torch==2.13.0 --editable '.[dev]'
+	{ echo '# The tested versions, with every extra. Written by `make constraints`.'; \
+	  build/resolve/bin/pip freeze --exclude-editable | sed 's/+[a-z0-9.]*$$//'; } > constraints.txt
+	rm -rf build/resolve

@@ -1,0 +1,53 @@
+"""Rollscope's public API. Each name loads on first use, so importing this pulls in neither Qt nor torch."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .core.base.errors import InputError as InputError
+    from .core.formats.video.opening import open_video as open_video
+    from .core.library.loading import load as load
+    from .core.models.catalog import ModelCatalog as ModelCatalog
+    from .core.recording.loggers import get_logger as get_logger
+    from .core.recording.monitor import Monitor as Monitor
+    from .core.recording.monitor_callback import MonitorCallback as MonitorCallback
+    from .core.recording.pixel_render import PixelRender as PixelRender
+    from .core.recording.video_recorder import VideoRecorder as VideoRecorder
+    from .core.training.experiments import run as run
+    from .core.training.launching import fork as fork
+    from .core.training.launching import resume as resume
+    from .core.training.launching import train as train
+    from .core.training.trainable import Trainable as Trainable
+    from .core.training.validation import validate_save_restore as validate_save_restore
+
+__version__ = "0.1.0"
+
+_MODULE_OF = {
+    "InputError": "core.base.errors",
+    "ModelCatalog": "core.models.catalog",
+    "Monitor": "core.recording.monitor",
+    "MonitorCallback": "core.recording.monitor_callback",
+    "PixelRender": "core.recording.pixel_render",
+    "Trainable": "core.training.trainable",
+    "VideoRecorder": "core.recording.video_recorder",
+    "fork": "core.training.launching",
+    "get_logger": "core.recording.loggers",
+    "load": "core.library.loading",
+    "open_video": "core.formats.video.opening",
+    "resume": "core.training.launching",
+    "run": "core.training.experiments",
+    "train": "core.training.launching",
+    "validate_save_restore": "core.training.validation",
+}
+
+__all__ = list(_MODULE_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_MODULE_OF[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,40 @@
+"""Lets the window paint without fighting worker threads for Python's interpreter lock."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+LONGEST_WAIT_S = 0.1
+
+
+class PaintGate:
+    """Workers wait here while the GUI thread is busy.
+
+    Qt releases the interpreter lock in every call, and a busy worker then keeps it for milliseconds: beside one
+    spinning thread, a frame of a thousand calls takes seconds. The wait is bounded, so a stuck window slows a worker
+    but cannot stop it. Hold no lock while waiting.
+    """
+
+    def __init__(self) -> None:
+        self._open = threading.Event()
+        self._open.set()
+        self._depth = 0
+
+    def wait(self) -> None:
+        if not self._open.is_set() and threading.current_thread() is not threading.main_thread():
+            self._open.wait(LONGEST_WAIT_S)
+
+    @contextmanager
+    def closed(self) -> Iterator[None]:
+        """For the GUI thread only. It may nest."""
+        self._depth += 1
+        self._open.clear()
+        try:
+            yield
+        finally:
+            self._depth -= 1
+            if not self._depth:
+                self._open.set()
+
+
+paint_gate = PaintGate()

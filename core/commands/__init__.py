@@ -1,0 +1,32 @@
+"""The command line. Each command is a module with `add_arguments(parser)` and `run(arguments)`, loaded when named."""
+
+import os
+import sys
+from importlib import import_module
+
+from ..base.errors import InputError, describe
+from .terminal import Parser
+
+COMMANDS = {
+    "inspect": "list runs and what they hold",
+    "export": "write every point to a CSV or Parquet file",
+    "train": "train an agent into a new run folder",
+    "resume": "go on from a run's last checkpoint",
+    "fork": "start a new run from a checkpoint",
+}
+
+
+def run_command(name: str, arguments: list[str]) -> int:
+    module = import_module(f".{name.replace('-', '_')}", __name__)
+    parser = Parser(prog=f"rollscope {name}", description=module.__doc__)
+    module.add_arguments(parser)
+    try:
+        return module.run(parser.parse_args(arguments)) or 0
+    except BrokenPipeError:
+        # The reader, such as `head`, has seen enough. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (InputError, OSError) as error:
+        parser.error(describe(error))
+    except KeyboardInterrupt:
+        return 130

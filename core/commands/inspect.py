@@ -1,0 +1,79 @@
+"""List the runs under these folders or files, and what they hold."""
+
+import argparse
+from typing import Any
+
+import numpy as np
+
+from ..library.loading import load
+from ..runs import Run, Series
+from .terminal import existing_path, print_json, progress_bar
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="+", type=existing_path, metavar="PATH")
+    parser.add_argument("--json", action="store_true", help="print everything as JSON")
+    parser.add_argument("--no-cache", action="store_true", help="neither use nor fill the cache")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    with progress_bar("Reading", "B") as progress:
+        runs = load(*arguments.paths, cache=not arguments.no_cache, progress=progress)
+    if arguments.json:
+        problems = [_fields(problem, "file", "message") for problem in runs.problems]
+        print_json({"runs": [_run_report(run) for run in runs], "problems": problems})
+        return
+    for run in runs:
+        print(_run_text(run), end="\n\n")
+    for problem in runs.problems:
+        print(f"Problem in {problem.file}: {problem.message}")
+    print(f"{_counted(len(runs), 'run')}, {_counted(len(runs.problems), 'problem')}")
+
+
+def _run_report(run: Run) -> dict[str, Any]:
+    return _fields(run, "id", "name", "path", "formats", "status", "hparams") | {
+        "series": [_series_report(series) for series in run.series.values()],
+        "histograms": [{"tag": tag, "count": len(items)} for tag, items in run.histograms.items()],
+        "images": [{"tag": tag, "count": len(items)} for tag, items in run.images.items()],
+        "texts": [{"tag": tag, "count": len(items)} for tag, items in run.texts.items()],
+        "videos": [
+            _fields(video, "file", "tag", "step", "step_unit", "frames", "height", "width") for video in run.videos
+        ],
+        "checkpoints": [_fields(item, "file", "step", "step_unit", "parameters") for item in run.checkpoints],
+    }
+
+
+def _series_report(series: Series) -> dict[str, Any]:
+    finite = series.values[np.isfinite(series.values)]
+    with np.errstate(over="ignore", invalid="ignore"):
+        total = finite.sum()
+    return {
+        "tag": series.tag,
+        "count": len(series),
+        "first": [series.steps[0], series.values[0]],
+        "last": [series.steps[-1], series.values[-1]],
+        "min": finite.min() if len(finite) else None,
+        "max": finite.max() if len(finite) else None,
+        "sum": total,
+        "step_unit": series.step_unit,
+    }
+
+
+def _run_text(run: Run) -> str:
+    facts = [", ".join(run.formats), run.status or ""]
+    for noun, items in ("hparam", run.hparams), ("video", run.videos), ("checkpoint", run.checkpoints):
+        facts.append(_counted(len(items), noun) if items else "")
+    lines = [f"{run.name}  ({'; '.join(filter(None, facts))})", f"  {run.path}"]
+    width = max(map(len, run.series), default=0)
+    for tag, series in run.series.items():
+        last = f"last {series.values[-1]:.6g} at step {series.steps[-1]:,}"
+        lines.append(f"  {tag:<{width}}  {_counted(len(series), 'point'):>16}  {last}")
+    return "\n".join(lines)
+
+
+def _fields(item: object, *names: str) -> dict[str, Any]:
+    return {name: getattr(item, name) for name in names}
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

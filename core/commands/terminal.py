@@ -1,0 +1,55 @@
+"""What commands share: one-line errors, paths, progress bars and strict JSON."""
+
+import argparse
+import json
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NoReturn
+
+from ..base.progress import Progress
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {' '.join(message.splitlines())}\n")
+
+
+def existing_path(text: str) -> Path:
+    path = Path(text).expanduser()
+    if not path.exists():
+        raise argparse.ArgumentTypeError(f"no such file or folder: {text}")
+    return path.resolve()
+
+
+@contextmanager
+def progress_bar(label: str, unit: str = "it") -> Iterator[Progress]:
+    """Shows on standard error, and only when that is a terminal."""
+    from tqdm import tqdm
+
+    with tqdm(desc=label, unit=unit, unit_scale=True, disable=None, leave=False, delay=0.3) as bar:
+
+        def show(done: float, total: float) -> None:
+            bar.total = total
+            bar.update(done - bar.n)
+
+        yield Progress(show)
+
+
+def print_json(report: Any) -> None:
+    """Non-finite numbers become the strings "nan", "inf" and "-inf"."""
+    print(json.dumps(_strict(report), allow_nan=False))
+
+
+def _strict(value: Any) -> Any:
+    match value:
+        case float() if not math.isfinite(value):
+            return str(float(value))
+        case None | str() | int() | float():
+            return value
+        case Mapping():
+            return {str(key): _strict(item) for key, item in value.items()}
+        case list() | tuple():
+            return [_strict(item) for item in value]
+    return _strict(value.tolist()) if hasattr(value, "tolist") else str(value)

@@ -1,0 +1,40 @@
+"""The arguments that open the window."""
+
+import argparse
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+from . import COMMANDS
+from .terminal import Parser, existing_path
+
+
+@dataclass(frozen=True)
+class WindowRequest:
+    paths: tuple[Path, ...] = ()
+    snapshot: Path | None = None
+    panel: str | None = None
+
+
+class _PrintVersion(argparse.Action):
+    """Looks the version up only when asked, since that reads package metadata."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:
+        print(f"rollscope {version('rollscope')}")
+        parser.exit()
+
+
+def parse_window_arguments(arguments: list[str]) -> WindowRequest:
+    commands = "".join(f"\n  {name:<14}{summary}" for name, summary in COMMANDS.items())
+    parser = Parser(
+        prog="rollscope",
+        description="Open the window on these log folders or files.",
+        epilog=f"commands (see rollscope COMMAND --help):{commands}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("paths", nargs="*", type=existing_path, metavar="PATH")
+    parser.add_argument("--snapshot", type=Path, metavar="OUT.png", help="save a picture of the window and exit")
+    parser.add_argument("--panel", metavar="NAME", help="bring this panel to the front")
+    parser.add_argument("--version", action=_PrintVersion, nargs=0, help="print the version and exit")
+    parsed = parser.parse_intermixed_args(arguments)
+    return WindowRequest(tuple(parsed.paths), parsed.snapshot, parsed.panel)

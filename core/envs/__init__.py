@@ -1,0 +1,1 @@
+"""The factory environment; making and wrapping environments."""

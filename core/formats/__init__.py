@@ -1,0 +1,1 @@
+"""One reader a log format, frame sources, and inert checkpoint reading."""

@@ -1,0 +1,1 @@
+"""One module a log format. Every reader defined here is found and used."""

@@ -1,0 +1,110 @@
+"""What large sources said, kept so that the second opening need not read them. Any entry may vanish or rot."""
+
+import hashlib
+import os
+import pickle
+import struct
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import google_crc32c
+import numpy as np
+
+from .. import formats, runs
+from ..base.files import written_whole
+from ..base.home import cache_folder
+from ..formats.reader import RunKey
+from .part import Part
+from .source import Source
+
+SMALLEST_SOURCE_BYTES = 256 << 10
+LARGEST_CACHE_BYTES = 4 << 30
+_SECTION = struct.Struct("<QQ")  # length and checksum
+
+
+class SourceCache:
+    """An entry is named after everything that its contents depend on, so a changed file simply has none.
+
+    Entries are pickles that Rollscope wrote in the user's own cache folder; nothing in a log is ever unpickled here.
+    """
+
+    def __init__(self, folder: Path | None = None, limit_bytes: int = LARGEST_CACHE_BYTES) -> None:
+        self._folder = folder or cache_folder() / "sources"
+        self._limit_bytes = limit_bytes
+        self._stored_bytes: int | None = None
+
+    def entry_for(self, source: Source, options: Mapping[str, str]) -> Path | None:
+        if not source.reader_class.cacheable or source.size < SMALLEST_SOURCE_BYTES:
+            return None
+        files = [(str(path), stamp) for path, (_, stamp) in sorted(source.files.items())]
+        # Which run a file belongs to can depend on its neighbours.
+        folder = source.files[min(source.files)][0]
+        neighbours = [sorted(above.files) for above in folder.ancestry()]
+        facts = (_reading_code_version(), source.reader_class.__name__, files, neighbours, sorted(options.items()))
+        return self._folder / hashlib.sha256(ascii(facts).encode()).hexdigest()[:32]
+
+    def load(self, entry: Path) -> dict[RunKey, Part] | None:
+        try:
+            sections = _read_sections(entry)
+            parts = pickle.loads(sections[0], buffers=sections[1:])
+        except Exception:  # missing or damaged: the source is read instead
+            return None
+        with suppress(OSError):
+            entry.touch()
+        return parts
+
+    def store(self, entry: Path, parts: dict[RunKey, Part]) -> None:
+        buffers: list[pickle.PickleBuffer] = []
+        skeleton = pickle.dumps(parts, protocol=5, buffer_callback=buffers.append)
+        sections = [np.frombuffer(data, np.uint8) for data in [memoryview(skeleton), *(item.raw() for item in buffers)]]
+        size = sum(map(len, sections))
+        if size > self._limit_bytes:
+            return
+        with suppress(OSError):  # a full or read-only cache only costs time
+            with written_whole(entry) as draft, draft.open("wb") as file:
+                for section in sections:
+                    file.write(_SECTION.pack(len(section), _checksum(section)))
+                    file.write(section.data)
+            if self._stored_bytes is None or self._stored_bytes + size > self._limit_bytes:
+                self._evict()
+            else:
+                self._stored_bytes += entry.stat().st_size
+
+    def _evict(self) -> None:
+        """Deletes the entries that were used longest ago, until the rest fit."""
+        entries = sorted(((path.stat(), path) for path in self._folder.iterdir()), key=lambda pair: pair[0].st_mtime_ns)
+        self._stored_bytes = sum(stat.st_size for stat, _ in entries)
+        for stat, path in entries:
+            if self._stored_bytes <= self._limit_bytes:
+                break
+            path.unlink(missing_ok=True)
+            self._stored_bytes -= stat.st_size
+
+
+def _read_sections(entry: Path) -> list[memoryview]:
+    sections = []
+    with entry.open("rb") as file:
+        size = os.fstat(file.fileno()).st_size
+        while header := file.read(_SECTION.size):
+            length, checksum = _SECTION.unpack(header)
+            section = np.empty(min(length, size), np.uint8)
+            if file.readinto(section.data) != length or _checksum(section) != checksum:
+                raise ValueError("damaged cache entry")
+            sections.append(section.data)
+    return sections
+
+
+def _checksum(section: np.ndarray) -> int:
+    view = section.view()
+    view.flags.writeable = False
+    return google_crc32c.value(view)
+
+
+@cache
+def _reading_code_version() -> list[tuple[int, int]]:
+    """Differs after any change to the code that makes or defines what is cached."""
+    folders = [Path(formats.__file__).parent, Path(runs.__file__).parent, Path(__file__).parent]
+    stats = [path.stat() for folder in folders for path in sorted(folder.rglob("*.py"))]
+    return [(stat.st_size, stat.st_mtime_ns) for stat in stats]

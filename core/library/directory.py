@@ -1,0 +1,146 @@
+"""One watched folder: its listing, and which reader each of its files goes to."""
+
+import os
+import time
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from ..formats.reader import Folder, Reader, Stamp
+
+SKIPPED_FOLDERS = frozenset({"__MACOSX", "__pycache__", "node_modules", "site-packages", "dist-packages"})
+ENVIRONMENT_MARKERS = frozenset({"pyvenv.cfg", "conda-meta"})
+
+YOUNG_S = 60.0
+"""A file this new that no reader wants is offered again as it grows: it may have been too short to recognise."""
+
+CLOCK_GRAIN_S = 3.0
+"""A folder modified this recently may change again without its time changing."""
+
+SourceKey = tuple[type[Reader], Hashable]
+_listing_numbers = count()
+
+
+@dataclass(frozen=True)
+class Claim:
+    source: SourceKey
+    stamp: Stamp
+
+
+@dataclass(frozen=True)
+class FileChange:
+    path: Path
+    before: Claim | None
+    after: Claim | None
+
+
+class Directory:
+    def __init__(self, path: Path, root: Path, parent: "Directory | None") -> None:
+        self.folder: Folder = Folder(path, parent.folder if parent else None)
+        self.root = root
+        self.parent = parent
+        self.children: dict[str, Directory] = {}
+        self.claims: dict[str, Claim] = {}
+        self.links: frozenset[str] = frozenset()
+        self.error: OSError | None = None
+        self.changed_at = 0.0
+        """Unix seconds of the latest change to the folder or to a claimed file in it."""
+        self.listing_number = -1
+        self._listed_ns: int | None = None
+        self._offered: dict[str, Stamp] = {}
+        """Young files that no reader wanted."""
+        self._context: tuple[int, ...] = ()
+
+    @property
+    def holds_one_file(self) -> bool:
+        """Whether the user opened a file in this folder rather than the folder."""
+        return self.parent is None and self.root != self.folder.path
+
+    def relist(self) -> bool:
+        """Brings the listing up to date, and says whether it changed."""
+        files: set[str] = set()
+        subfolders: set[str] = set()
+        links: set[str] = set()
+        try:
+            modified_ns = self.folder.path.stat().st_mtime_ns
+            if modified_ns == self._listed_ns:
+                return False
+            self._listed_ns = modified_ns if time.time() - modified_ns / 1e9 > CLOCK_GRAIN_S else None
+            self.changed_at = max(self.changed_at, modified_ns / 1e9)
+            for entry in _visible_entries(self.folder.path):
+                (subfolders if entry.is_dir() else files).add(entry.name)
+                if entry.is_symlink():
+                    links.add(entry.name)
+            self.error = None
+        except OSError as error:
+            self._listed_ns, self.error = None, error
+        if self.parent and not ENVIRONMENT_MARKERS.isdisjoint(files | subfolders):
+            files = subfolders = set()
+        if files == self.folder.files and subfolders == self.folder.subfolders and links == self.links:
+            return False
+        self.folder.files, self.folder.subfolders = frozenset(files), frozenset(subfolders)
+        self.links = frozenset(links)
+        self.listing_number = next(_listing_numbers)
+        return True
+
+    def file_changes(self, readers: Sequence[type[Reader]], skipped: frozenset[str]) -> Iterator[FileChange | None]:
+        """What changed among the files since the last call, with a None now and then as a chance to pause."""
+        context = tuple(directory.listing_number for directory in self._ancestry())
+        if neighbours_changed := context != self._context:
+            self._context, self._offered = context, {}
+            wanted = (self.folder.files & {self.root.name} if self.holds_one_file else self.folder.files) - skipped
+            for name in self.claims.keys() - wanted:
+                yield FileChange(self.folder.path / name, self.claims.pop(name), None)
+            names = sorted(wanted)
+        else:
+            names = [*self.claims, *self._offered]
+        for name in names:
+            before = self.claims.get(name)
+            after = self._claim(name, readers, None if neighbours_changed else before)
+            if after == before:
+                yield None
+                continue
+            if after:
+                self.claims[name] = after
+                self.changed_at = max(self.changed_at, time.time() if before else after.stamp.modified_ns / 1e9)
+            else:
+                del self.claims[name]
+            yield FileChange(self.folder.path / name, before, after)
+
+    def forget_claims(self) -> None:
+        """Makes the next look report every file as new."""
+        self.claims, self._context = {}, ()
+
+    def _claim(self, name: str, readers: Sequence[type[Reader]], standing: Claim | None) -> Claim | None:
+        try:
+            stamp = Stamp.of(os.stat(f"{self.folder.path}{os.sep}{name}"))  # noqa: PTH116 - twice as fast when idle
+            if standing:
+                return Claim(standing.source, stamp)
+            if self._offered.pop(name, None) != stamp:
+                for reader in readers:
+                    if reader.claims(name, self.folder):
+                        return Claim((reader, reader.source_of(name, self.folder)), stamp)
+        except OSError:
+            self._context = ()
+            return None
+        if time.time() - stamp.modified_ns / 1e9 < YOUNG_S:
+            self._offered[name] = stamp
+        return None
+
+    def _ancestry(self) -> Iterator["Directory"]:
+        directory: Directory | None = self
+        while directory:
+            yield directory
+            directory = directory.parent
+
+
+def _visible_entries(path: Path) -> Iterator[os.DirEntry[str]]:
+    """Regular files and folders. Hidden names are version control, macOS leftovers and unfinished copies."""
+    with os.scandir(path) as entries:
+        for entry in entries:
+            try:
+                if entry.name[0] != "." and (entry.is_file() or (entry.is_dir() and entry.name not in SKIPPED_FOLDERS)):
+                    yield entry
+            except OSError:  # a link that points at itself
+                continue

@@ -1,0 +1,228 @@
+"""The runs under the opened paths, kept up to date a slice of work at a time."""
+
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..base.gate import paint_gate
+from ..formats.reader import Reader
+from ..formats.registry import all_readers
+from ..runs import Problem, Run
+from .assembler import Assembler, RunChanges
+from .cache import SourceCache
+from .directory import Directory, FileChange, SourceKey
+from .polling import PollSchedule
+from .source import Source
+from .tree import Tree
+
+FileOptions = Mapping[Path, Mapping[str, str]]
+
+
+@dataclass(frozen=True)
+class Loading:
+    """How far the first reading of the opened paths is. The total grows while folders are still being searched."""
+
+    read_bytes: int
+    found_bytes: int
+    searching: bool
+
+
+class Library:
+    """For one thread. `live` says that files may still be written, so that a cut-off end is given time."""
+
+    def __init__(
+        self, *, live: bool = True, cache: SourceCache | None = None, readers: Sequence[type[Reader]] = ()
+    ) -> None:
+        self._live = live
+        self._cache = cache
+        self._tree = Tree(readers or all_readers())
+        self._schedule = PollSchedule()
+        self._assembler = Assembler()
+        self._sources: dict[SourceKey, Source] = {}
+        self._options: FileOptions = {}
+        self._unread: dict[Source, None] = {}
+        """Sources that wait for their first reading."""
+        self._changed: dict[Source, None] = {}
+        self._reads: deque[tuple[Source, Iterator[None]]] = deque()
+        self._revisit: set[Source] = set()
+        self._loading_roots: set[Path] = set()
+        self._cancelled_roots: set[Path] = set()
+        self._read_bytes = self._found_bytes = 0
+
+    @property
+    def runs(self) -> Mapping[str, Run]:
+        """As of the last `collect`."""
+        return self._assembler.runs
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._tree.unvisited or self._unread or self._changed or self._reads)
+
+    @property
+    def loading(self) -> Loading | None:
+        return Loading(self._read_bytes, self._found_bytes, bool(self._tree.unvisited)) if self._loading_roots else None
+
+    @property
+    def cancelled_roots(self) -> frozenset[Path]:
+        return frozenset(self._cancelled_roots)
+
+    @property
+    def problems(self) -> tuple[Problem, ...]:
+        """Those that concern no run."""
+        return tuple(self._tree.problems.values())
+
+    def open(self, root: Path) -> None:
+        """Takes a resolved path. Opening one that was cancelled starts it again."""
+        if root in self._cancelled_roots:
+            self.close(root)
+        if root not in self._tree.roots:
+            self._loading_roots.add(root)
+            self._apply(self._tree.add_root(root))
+
+    def close(self, root: Path) -> None:
+        if root in self._tree.roots:
+            self._loading_roots.discard(root)
+            self._cancelled_roots.discard(root)
+            self._apply(self._tree.remove_root(root))
+
+    def cancel(self) -> None:
+        """Stops on the paths that are still loading. What was read of them stays, and is no longer followed."""
+        waiting = {directory.root for directory in self._tree.unvisited}
+        waiting |= {source.root for source in [*self._unread, *(source for source, _ in self._reads)]}
+        for root in self._loading_roots & waiting:
+            self._cancelled_roots.add(root)
+            self._tree.stop_following(root)
+            for source in self._sources.values():
+                if source.root == root:
+                    self._abandon_reading(source)
+
+    def set_options(self, options: FileOptions) -> None:
+        """Takes all of the user's answers to `FileOption`s, and reads again the files whose answers changed."""
+        changed = {path for path in {*options, *self._options} if options.get(path) != self._options.get(path)}
+        self._options = options
+        for source in self._sources.values():
+            if not changed.isdisjoint(source.files):
+                self._abandon_reading(source)
+                source.restart()
+                self._changed[source] = None
+
+    def poll(self, everything: bool = False) -> None:
+        """Looks for changes in the folders that are due, or in all."""
+        watched = self._tree.directories
+        unvisited = set(self._tree.unvisited)
+        for directory in list(watched if everything else self._schedule.due(watched)):
+            if directory in watched and directory not in unvisited:
+                self._look(directory)
+        for source in self._revisit:
+            if source.watching or source.has_settled():
+                self._changed[source] = None
+
+    def work(self, seconds: float) -> None:
+        """Searches and reads for about that long. The two take turns, so that runs appear while the search goes on."""
+        deadline = time.monotonic() + seconds
+        while self.busy and time.monotonic() < deadline:
+            search_until = time.monotonic() + seconds / 4
+            while self._tree.unvisited and time.monotonic() < search_until:
+                directory = self._tree.unvisited.popleft()
+                if directory in self._tree.directories:
+                    self._look(directory)
+            while time.monotonic() < deadline and self._read_some():
+                paint_gate.wait()
+        if not (self._tree.unvisited or self._unread or self._reads):
+            self._loading_roots.clear()
+            self._read_bytes = self._found_bytes = 0
+
+    def collect(self) -> RunChanges:
+        """The runs that changed since the last call."""
+        return self._assembler.collect()
+
+    def refresh(self) -> RunChanges:
+        """Catches up with everything on disk."""
+        self.poll(everything=True)
+        self.work(1.0)
+        while self.busy:
+            self.work(1.0)
+        return self.collect()
+
+    def _look(self, directory: Directory) -> None:
+        self._apply(self._tree.look(directory))
+        self._schedule.note(directory)
+
+    def _apply(self, changes: Iterable[tuple[Directory, FileChange] | None]) -> None:
+        for item in changes:
+            paint_gate.wait()
+            if item is None:
+                continue
+            directory, change = item
+            if change.before and not (change.after and change.after.source == change.before.source):
+                self._take_away(change.before.source, change.path)
+            if change.after:
+                key = change.after.source
+                if key not in self._sources:
+                    self._sources[key] = Source(key[0], directory.root)
+                    self._unread[self._sources[key]] = None
+                source = self._sources[key]
+                source.files[change.path] = directory.folder, change.after.stamp
+                if source not in self._unread:
+                    self._changed[source] = None
+                elif not change.before:
+                    self._found_bytes += change.after.stamp.size
+
+    def _take_away(self, key: SourceKey, path: Path) -> None:
+        source = self._sources.get(key)
+        if source is None or source.files.pop(path, None) is None:
+            return
+        self._abandon_reading(source)
+        source.restart()
+        if source.files:
+            self._changed[source] = None
+        else:
+            del self._sources[key]
+            source.clear()
+            self._assembler.take(source)
+
+    def _abandon_reading(self, source: Source) -> None:
+        self._unread.pop(source, None)
+        self._changed.pop(source, None)
+        self._revisit.discard(source)
+        self._reads = deque(read for read in self._reads if read[0] is not source)
+
+    def _read_some(self) -> bool:
+        """Advances one read. Changed files go first, so that live runs keep moving while a large folder loads."""
+        reading = {source for source, _ in self._reads}
+        if changed := next((source for source in self._changed if source not in reading), None):
+            del self._changed[changed]
+            self._reads.appendleft((changed, self._read(changed)))
+        elif self._unread and not self._reads:
+            source = next(iter(self._unread))
+            del self._unread[source]
+            self._reads.append((source, self._read_first(source)))
+        if not self._reads:
+            return False
+        source, steps = self._reads[0]
+        if next(steps, StopIteration) is StopIteration:
+            self._reads.popleft()
+        self._assembler.take(source)
+        return True
+
+    def _read_first(self, source: Source) -> Iterator[None]:
+        size = source.size
+        entry = self._cache.entry_for(source, self._options_of(source)) if self._cache else None
+        if self._cache and entry and (parts := self._cache.load(entry)) is not None:
+            source.adopt(parts)
+        else:
+            yield from self._read(source)
+            if self._cache and entry and source.sound and source.has_settled() and not source.watching:
+                self._cache.store(entry, source.parts)
+        self._read_bytes += size
+
+    def _read(self, source: Source) -> Iterator[None]:
+        self._revisit.discard(source)
+        yield from source.read(self._options_of(source), self._live)
+        if source.unsettled or source.watching:
+            self._revisit.add(source)
+
+    def _options_of(self, source: Source) -> dict[str, str]:
+        return {key: value for path in source.files for key, value in self._options.get(path, {}).items()}

@@ -1,0 +1,61 @@
+"""Reading log folders once, from a script."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from ..base.errors import InputError
+from ..base.progress import Progress
+from ..runs import Problem, Run
+from ..runs.tags import natural_key
+from .cache import SourceCache
+from .library import FileOptions, Library
+
+PathLike = str | os.PathLike[str]
+
+
+class Runs(list[Run]):
+    """A list of runs that also has every problem met, those that concern no run included."""
+
+    def __init__(self, runs: Iterable[Run], other_problems: Iterable[Problem] = ()) -> None:
+        super().__init__(runs)
+        self.problems = list(dict.fromkeys([*(problem for run in self for problem in run.problems), *other_problems]))
+
+
+def load(
+    *paths: PathLike | Iterable[PathLike],
+    cache: bool = True,
+    options: FileOptions | None = None,
+    progress: Progress | None = None,
+) -> Runs:
+    """Every run under these folders or files, sorted by name. Nothing in them is changed or run."""
+    library = Library(live=False, cache=SourceCache() if cache else None)
+    library.set_options({Path(path).expanduser().resolve(): answers for path, answers in (options or {}).items()})
+    for given in paths:
+        for path in [given] if isinstance(given, str | os.PathLike) else given:
+            root = Path(path).expanduser().resolve()
+            if not root.exists():
+                raise InputError(f"no such file or folder: {path}")
+            library.open(root)
+    while library.busy:
+        library.work(0.1)
+        if progress and (loading := library.loading):
+            progress.report(loading.read_bytes, loading.found_bytes)
+    library.collect()
+    runs = with_distinct_names(library.runs.values())
+    return Runs(sorted(runs, key=lambda run: (natural_key(run.name), run.id)), library.problems)
+
+
+def with_distinct_names(runs: Iterable[Run]) -> list[Run]:
+    """Runs that share a name get their opened folder before it, or failing that, their id after it."""
+    named = list(runs)
+    for rename in (_with_root, lambda run: f"{run.name} ({run.id[:8]})"):
+        uses = Counter(run.name for run in named)
+        named = [replace(run, name=rename(run)) if uses[run.name] > 1 else run for run in named]
+    return named
+
+
+def _with_root(run: Run) -> str:
+    return f"{(run.root.parent if run.path == run.root else run.root).name}/{run.name}"

@@ -1,0 +1,115 @@
+"""Making one run out of the parts that several sources gave."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ..formats.reader import RunKey
+from ..runs import Checkpoint, Histogram, Image, Run, Series, SeriesBuffer, StepUnit, Text, Video
+from ..runs.tags import natural_key
+from .part import Part
+from .source import Source
+
+Member = tuple[Source, Part]
+Tagged = TypeVar("Tagged", Histogram, Image, Text)
+Filed = TypeVar("Filed", Video, Checkpoint)
+
+
+class RunMerger:
+    """Merges one run again and again, at a cost that does not depend on the points already seen."""
+
+    def __init__(self, key: RunKey) -> None:
+        self._key = key
+        self._joins: dict[str, _Join] = {}
+
+    def merge(self, members: Iterable[Member]) -> Run:
+        """The id is the writer's, or empty: the assembler sees to it that ids are unique."""
+        # Later members win, so that dicts can simply be updated.
+        ranked = sorted(members, key=lambda member: (member[0].reader_class.priority, member[0].first_path))
+        said = [part.said for _, part in ranked]
+
+        def strongest(field: str) -> Any:
+            return next((value for update in reversed(said) if (value := getattr(update, field)) is not None), None)
+
+        root, path, unit = ranked[-1][0].root, strongest("path") or self._key.path, strongest("step_unit")
+        return Run(
+            id=strongest("run_id") or "",
+            name=strongest("name") or _name_under(root, path),
+            path=path,
+            root=root,
+            formats=tuple(dict.fromkeys(source.reader_class.format for source, _ in reversed(ranked))),
+            status=strongest("status"),
+            error=strongest("error"),
+            parent=strongest("parent"),
+            hparams={key: value for update in said for key, value in update.hparams.items()},
+            series=self._merge_series(ranked, unit),
+            videos=_by_step(video for update in said for video in update.videos),
+            checkpoints=_by_step(checkpoint for update in said for checkpoint in update.checkpoints),
+            histograms=_by_tag((item for update in said for item in update.histograms), unit),
+            images=_by_tag((item for update in said for item in update.images), unit),
+            texts=_by_tag((item for update in said for item in update.texts), unit),
+            step_maps={key: value for update in said for key, value in update.step_maps.items()},
+            options=tuple({(item.file, item.key): item for update in said for item in update.options}.values()),
+            problems=tuple(dict.fromkeys(problem for update in said for problem in update.problems)),
+        )
+
+    def _merge_series(self, ranked: Sequence[Member], default_unit: StepUnit | None) -> dict[str, Series]:
+        offers: dict[str, list[tuple[type, Series]]] = defaultdict(list)
+        for source, part in ranked:
+            for tag, buffer in part.buffers.items():
+                offers[tag].append((source.reader_class, buffer.series))
+
+        merged, joins = {}, {}
+        for tag in sorted(offers):
+            winner = offers[tag][-1][0]
+            pieces = [series for reader_class, series in offers[tag] if reader_class is winner]
+            series = pieces[0]
+            if len(pieces) > 1:
+                joins[tag] = self._joins.get(tag) or _Join()
+                series = joins[tag].of(pieces)
+            if series.step_unit is None:
+                # A copy of the curve that begins at the same step may know what its steps count.
+                units = (twin.step_unit for _, twin in offers[tag] if twin.steps[0] == series.steps[0])
+                if unit := next(filter(None, units), default_unit):
+                    series = replace(series, step_unit=unit)
+            merged[tag] = series
+        self._joins = joins
+        return merged
+
+
+class _Join:
+    """Pieces of a series, end to end. While only the last one grows, only its new points are copied."""
+
+    def __init__(self) -> None:
+        self._taken: list[tuple[object, int]] = []
+        self._buffer: SeriesBuffer | None = None
+
+    def of(self, pieces: Sequence[Series]) -> Series:
+        now = [(piece.lineage, len(piece)) for piece in pieces]
+        if self._buffer and now[:-1] == self._taken[:-1] and now[-1][0] is self._taken[-1][0]:
+            if now != self._taken:
+                self._buffer.extend(pieces[-1].after(self._taken[-1][1]))
+        else:
+            self._buffer = SeriesBuffer(pieces[0])
+            for piece in pieces[1:]:
+                self._buffer.extend(piece)
+        self._taken = now
+        return self._buffer.series
+
+
+def _name_under(root: Path, path: Path) -> str:
+    return path.relative_to(root).as_posix() if root in path.parents else path.name or str(path)
+
+
+def _by_step(items: Iterable[Filed]) -> tuple[Filed, ...]:
+    distinct = {(item.file, getattr(item, "byte_range", None)): item for item in items}.values()
+    return tuple(sorted(distinct, key=lambda item: (item.step is None, item.step or 0, natural_key(str(item.file)))))
+
+
+def _by_tag(items: Iterable[Tagged], default_unit: StepUnit | None) -> dict[str, tuple[Tagged, ...]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[item.tag].append(replace(item, step_unit=default_unit) if default_unit and not item.step_unit else item)
+    return {tag: tuple(groups[tag]) for tag in sorted(groups)}

@@ -1,0 +1,112 @@
+"""One reader, the files it was given, and what it has said."""
+
+import logging
+import time
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from ..base.errors import IncompleteError, InputError, describe
+from ..formats.reader import Belonging, Clear, File, Folder, Reader, RunKey, Stamp, Update
+from ..runs import Problem
+from .part import Part
+
+SETTLES_AFTER_S = 10.0
+
+log = logging.getLogger(__name__)
+
+
+class Source:
+    def __init__(self, reader_class: type[Reader], root: Path) -> None:
+        self.reader_class = reader_class
+        self.root = root
+        self.files: dict[Path, tuple[Folder, Stamp]] = {}
+        self.parts: dict[RunKey, Part] = {}
+        self.touched: set[RunKey] = set()
+        """The runs whose parts changed since the assembler last looked."""
+        self.first_path = root
+        self.unsettled = False
+        self.sound = True
+        self._reader: Reader | None = None
+
+    @property
+    def size(self) -> int:
+        return sum(stamp.size for _, stamp in self.files.values())
+
+    @property
+    def watching(self) -> bool:
+        return bool(self._reader and self._reader.watching)
+
+    def has_settled(self) -> bool:
+        return all(_is_settled(stamp) for _, stamp in self.files.values())
+
+    def restart(self) -> None:
+        """Makes the next read begin afresh. What was read stays until then."""
+        self._reader = None
+
+    def clear(self) -> None:
+        self.touched |= self.parts.keys()
+        self.parts = {}
+
+    def adopt(self, parts: dict[RunKey, Part]) -> None:
+        """Takes the result of an earlier read of the same files."""
+        self.first_path = min(self.files)
+        self.parts = parts
+        self.touched |= parts.keys()
+
+    def read(self, options: Mapping[str, str], live: bool) -> Iterator[None]:
+        """Takes in the changes, pausing after each."""
+        files = [
+            File(path, folder, stamp, not live or _is_settled(stamp))
+            for path, (folder, stamp) in sorted(self.files.items())
+        ]
+        self.first_path = files[0].path
+        self.unsettled = not all(file.settled for file in files)
+        self.sound = True
+        outdated = self._reader is None
+        try:
+            self._reader = self._reader or self.reader_class(options)
+            for change in self._reader.read(files):
+                if outdated:
+                    self.clear()
+                    outdated = False
+                if isinstance(change, Clear):
+                    self._withdraw(change.run)
+                else:
+                    self._apply(change)
+                    yield
+        except Exception as error:  # whatever is in one file must not cost the others
+            self._reader = None
+            self.sound = False
+            if isinstance(error, FileNotFoundError) or (isinstance(error, IncompleteError) and self.unsettled):
+                return
+            self._report(error, files[0], outdated)
+        else:
+            if outdated:
+                self.clear()
+
+    def _withdraw(self, key: RunKey | None) -> None:
+        if key is None:
+            self.clear()
+        elif self.parts.pop(key, None):
+            self.touched.add(key)
+
+    def _apply(self, update: Update) -> None:
+        if update.run not in self.parts:
+            self.parts[update.run] = Part(update.run)
+        self.parts[update.run].apply(update)
+        self.touched.add(update.run)
+
+    def _report(self, error: Exception, file: File, outdated: bool) -> None:
+        if not isinstance(error, InputError | OSError):
+            log.info("Reading %s failed", file.path, exc_info=error)
+        if outdated:
+            self.clear()
+        kept = "what came before was read" if self.parts else "nothing was read from it"
+        key = next((key for key in self.parts if key.belonging is Belonging.OWN), self.reader_class.run_of(file))
+        cause = describe(error).removeprefix(f"{file.path}: ")
+        self._apply(Update(key, problems=[Problem(file.path, f"{cause}; {kept}")]))
+
+
+def _is_settled(stamp: Stamp) -> bool:
+    # A clock that is far ahead, as on a file server, must not keep a file fresh for hours.
+    return abs(time.time() - stamp.modified_ns / 1e9) > SETTLES_AFTER_S

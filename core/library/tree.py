@@ -1,0 +1,100 @@
+"""The folders under the opened paths, each watched once however many links or opened paths lead to it."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from ..base.errors import describe
+from ..formats.reader import Reader
+from ..runs import Problem
+from ..runs.tags import natural_key
+from .directory import Directory, FileChange
+
+
+class Tree:
+    def __init__(self, readers: Sequence[type[Reader]]) -> None:
+        self._readers = readers
+        self.roots: dict[Path, Directory] = {}
+        self.directories: dict[Directory, Path] = {}
+        """Every watched folder, with its real path."""
+        self.unvisited: deque[Directory] = deque()
+        self.problems: dict[Directory, Problem] = {}
+        self._taken: set[Path] = set()
+
+    def add_root(self, root: Path) -> Iterator[tuple[Directory, FileChange]]:
+        """Starts on a resolved path. Where an opened folder holds it already, it takes those files over."""
+        for directory in [directory for directory, real in self.directories.items() if real == root]:
+            if directory.parent:
+                del directory.parent.children[directory.folder.path.name]
+            yield from self._remove(directory)
+        self.roots[root] = Directory(root.parent if root.is_file() else root, root, None)
+        self._watch(self.roots[root], root)
+
+    def remove_root(self, root: Path) -> Iterator[tuple[Directory, FileChange]]:
+        yield from self._remove(self.roots.pop(root))
+        # Another opened folder may hold it, and takes it back.
+        for directory, real in self.directories.items():
+            if real == root.parent:
+                if root.name in directory.claims:
+                    directory.forget_claims()
+                self.unvisited.append(directory)
+                self._add_children(directory)
+
+    def stop_following(self, root: Path) -> None:
+        for directory in [directory for directory in self.directories if directory.root == root]:
+            self._taken.discard(self.directories.pop(directory))
+        self.unvisited = deque(directory for directory in self.unvisited if directory.root != root)
+
+    def look(self, directory: Directory) -> Iterator[tuple[Directory, FileChange] | None]:
+        """What changed in a folder, with a None now and then as a chance to pause."""
+        if directory.relist():
+            for name in directory.children.keys() - directory.folder.subfolders:
+                yield from self._remove(directory.children.pop(name))
+            self._add_children(directory)
+        self._note_error(directory)
+        skipped = frozenset(name for name in directory.links if self._is_link_to_known(directory.folder.path / name))
+        for change in directory.file_changes(self._readers, skipped):
+            yield (directory, change) if change else None
+
+    def _add_children(self, directory: Directory) -> None:
+        if directory.holds_one_file:
+            return
+        for name in sorted(directory.folder.subfolders - directory.children.keys(), key=natural_key, reverse=True):
+            path = directory.folder.path / name
+            real = path.resolve() if name in directory.links else self.directories[directory] / name
+            if real not in self._taken and not (name in directory.links and self._is_link_to_known(path)):
+                directory.children[name] = Directory(path, directory.root, directory)
+                self._watch(directory.children[name], real)
+
+    def _watch(self, directory: Directory, real: Path) -> None:
+        self.directories[directory] = real
+        self._taken.add(real)
+        # Depth first, so that each run is whole soon after it appears.
+        self.unvisited.appendleft(directory)
+
+    def _remove(self, directory: Directory) -> Iterator[tuple[Directory, FileChange]]:
+        if real := self.directories.pop(directory, None):
+            self._taken.discard(real)
+        self.problems.pop(directory, None)
+        for name, claim in directory.claims.items():
+            yield directory, FileChange(directory.folder.path / name, claim, None)
+        for child in directory.children.values():
+            yield from self._remove(child)
+
+    def _is_link_to_known(self, link: Path) -> bool:
+        """Whether it leads to what is read under its own name anyway, or up to a folder that holds an opened one."""
+        target = link.resolve()
+        return any(
+            root.is_relative_to(target)
+            or (target.is_relative_to(root) and not any(part[0] == "." for part in target.relative_to(root).parts))
+            for root in self.roots
+        )
+
+    def _note_error(self, directory: Directory) -> None:
+        error = directory.error
+        if error is None or (directory.parent and isinstance(error, FileNotFoundError)):
+            self.problems.pop(directory, None)
+        else:
+            path = directory.folder.path
+            cause = describe(error).removeprefix(f"{path}: ")
+            self.problems[directory] = Problem(path, f"{cause}; it will be read when it can be reached")

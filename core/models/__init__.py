@@ -1,0 +1,1 @@
+"""The model catalog: networks, action distributions and preprocessors."""

@@ -1,0 +1,1 @@
+"""What writes: loggers, the Monitor, and video and episode recorders."""

@@ -1,0 +1,25 @@
+"""The vocabulary: what a run is made of. Everything here is immutable, so threads share it freely."""
+
+from .items import Checkpoint, FileOption, Histogram, Image, Problem, Text, Video
+from .run import Parent, Run, Status
+from .series import Floats, Ints, Series, SeriesBuffer
+from .steps import StepMap, StepUnit
+
+__all__ = [
+    "Checkpoint",
+    "FileOption",
+    "Floats",
+    "Histogram",
+    "Image",
+    "Ints",
+    "Parent",
+    "Problem",
+    "Run",
+    "Series",
+    "SeriesBuffer",
+    "Status",
+    "StepMap",
+    "StepUnit",
+    "Text",
+    "Video",
+]

@@ -1,0 +1,87 @@
+"""What a run holds beside its curves. Large contents stay on disk: these say where."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from .series import Floats
+from .steps import StepUnit
+
+
+@dataclass(frozen=True)
+class Video:
+    file: Path
+    tag: str | None
+    step: int | None
+    step_unit: StepUnit | None
+    frames: int
+    height: int
+    width: int
+    fps: float | None = None
+    byte_range: tuple[int, int] | None = None
+    """Start and end within `file`, for a clip that is embedded in a log."""
+    raw_layout: str | None = None
+    """The shape and type that the user gave for a bare array."""
+    signals_file: Path | None = None
+    """The episode's per-step signals, where they were recorded."""
+    episode_return: float | None = None
+    modified_ns: int = 0
+    """Tells a clip from the one that it overwrote."""
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    file: Path
+    """A file, or the folder that is one checkpoint."""
+    step: int | None
+    step_unit: StepUnit | None
+    parameters: int | None
+    size_bytes: int
+    saved_at: float
+    """Unix seconds."""
+
+
+@dataclass(frozen=True, eq=False)
+class Histogram:
+    tag: str
+    step: int
+    edges: Floats
+    """One more than `counts`."""
+    counts: Floats
+    step_unit: StepUnit | None = None
+
+
+@dataclass(frozen=True)
+class Image:
+    file: Path
+    tag: str
+    step: int | None
+    step_unit: StepUnit | None = None
+    byte_range: tuple[int, int] | None = None
+
+
+@dataclass(frozen=True)
+class Text:
+    tag: str
+    step: int | None
+    text: str
+    step_unit: StepUnit | None = None
+
+
+@dataclass(frozen=True)
+class Problem:
+    file: Path
+    message: str
+    """The cause, and what was still read."""
+
+
+@dataclass(frozen=True)
+class FileOption:
+    """Something about a file that the user may decide, such as its step column. The answer goes to its reader."""
+
+    file: Path
+    key: str
+    label: str
+    value: str
+    choices: tuple[str, ...] = ()
+    """Empty where the answer is free text."""
+    hint: str = ""

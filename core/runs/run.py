@@ -1,0 +1,87 @@
+"""One run, as it stood at one moment."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .items import Checkpoint, FileOption, Histogram, Image, Problem, Text, Video
+from .series import Series
+from .steps import StepMap, StepUnit
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Status(StrEnum):
+    RUNNING = "running"
+    PAUSED = "paused"
+    FINISHED = "finished"
+    STOPPED = "stopped"
+    FAILED = "failed"
+    INTERRUPTED = "interrupted"
+
+
+@dataclass(frozen=True)
+class Parent:
+    """The run that another came from, and the step at which it left, where it is a fork."""
+
+    run_id: str
+    step: int | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Run:
+    id: str
+    name: str
+    path: Path
+    root: Path
+    """The opened folder or file under which it was found."""
+    formats: tuple[str, ...] = ()
+    status: Status | None = None
+    error: str | None = None
+    """The traceback of a failed run."""
+    parent: Parent | None = None
+    hparams: Mapping[str, Any] = field(default_factory=dict)
+    series: Mapping[str, Series] = field(default_factory=dict)
+    videos: tuple[Video, ...] = ()
+    checkpoints: tuple[Checkpoint, ...] = ()
+    histograms: Mapping[str, tuple[Histogram, ...]] = field(default_factory=dict)
+    images: Mapping[str, tuple[Image, ...]] = field(default_factory=dict)
+    texts: Mapping[str, tuple[Text, ...]] = field(default_factory=dict)
+    step_maps: Mapping[StepUnit, StepMap] = field(default_factory=dict)
+    options: tuple[FileOption, ...] = ()
+    problems: tuple[Problem, ...] = ()
+
+    def __repr__(self) -> str:
+        return f"<Run {self.name!r}: {len(self.series)} series, {len(self.videos)} videos, in {self.path}>"
+
+    def scalars(self) -> "pd.DataFrame":
+        """Every point, as the columns tag, step, wall_time and value."""
+        import pandas as pd
+
+        every = list(self.series.values())
+        return pd.DataFrame(
+            {
+                "tag": np.repeat(np.array([series.tag for series in every], object), [len(series) for series in every]),
+                "step": np.concatenate([np.empty(0, np.int64), *(series.steps for series in every)]),
+                "wall_time": np.concatenate([np.empty(0), *(series.wall_times for series in every)]),
+                "value": np.concatenate([np.empty(0), *(series.values for series in every)]),
+            }
+        )
+
+    def convert_step(self, step: float, unit: StepUnit | None, to_unit: StepUnit | None) -> float | None:
+        """The same moment in another unit, or None where the run does not hold what that takes."""
+        if unit is None or to_unit is None:
+            return None
+        if unit == to_unit:
+            return step
+        env_step: float | None = step
+        if unit != StepUnit.ENV_STEP:
+            env_step = self.step_maps[unit].to_env_step(step) if unit in self.step_maps else None
+        if env_step is None or to_unit == StepUnit.ENV_STEP:
+            return env_step
+        return self.step_maps[to_unit].from_env_step(env_step) if to_unit in self.step_maps else None

@@ -1,0 +1,52 @@
+"""What happened at each step of a recorded episode."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .series import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class EpisodeSignals:
+    """An episode of n steps has n + 1 frames.
+
+    Frame 0 is the reset. Action i is chosen in frame i, earns reward i, and leads to frame i + 1, so the last frame
+    has neither. The return at frame i is the sum of the rewards before it.
+
+    Observations and actions are keyed by their path within a Tuple or Dict space, joined with "/". The key of a
+    plain space is "".
+    """
+
+    rewards: Floats
+    """n."""
+    actions: Mapping[str, NDArray[Any]]
+    """n each, as the environment was given them."""
+    observations: Mapping[str, NDArray[Any]]
+    """n + 1 each, as the environment gave them."""
+    values: Floats | None = None
+    """n + 1 value estimates."""
+    action_probabilities: Floats | None = None
+    """n x actions, for a discrete action space."""
+    counters: Mapping[str, Floats] = field(default_factory=dict)
+    """n + 1 each; NaN before a counter first appears."""
+    terminated: bool = False
+    """False when it was cut off."""
+    seed: int | None = None
+    """What the environment was reset with."""
+    action_names: tuple[str, ...] = ()
+    details: Mapping[str, Any] = field(default_factory=dict)
+    """JSON-like notes on how it was played, such as the discount or the checkpoint."""
+
+    @property
+    def steps(self) -> int:
+        return len(self.rewards)
+
+    @cached_property
+    def returns(self) -> Floats:
+        """n + 1: the return so far in each frame."""
+        return np.concatenate([[0.0], np.cumsum(self.rewards)])

@@ -1,0 +1,1 @@
+"""Trainables, the run loop and executors."""

@@ -1,0 +1,1 @@
+"""The window. It shows what `core` holds. Internal."""

@@ -1,0 +1,21 @@
+"""Starts Rollscope: a command when the first argument names one, else the window."""
+
+import sys
+
+from rollscope.core.commands import COMMANDS, run_command
+from rollscope.core.commands.window import parse_window_arguments
+
+
+def main() -> int:
+    arguments = sys.argv[1:]
+    if arguments and arguments[0] in COMMANDS:
+        return run_command(arguments[0], arguments[1:])
+    request = parse_window_arguments(arguments)
+
+    from rollscope.gui.app import run_window
+
+    return run_window(request)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

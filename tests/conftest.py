@@ -1,0 +1,39 @@
+import os
+import threading
+
+import pytest
+from hypothesis import settings
+
+# Set before any test imports these libraries: each would otherwise contact outside addresses or open devices.
+os.environ.update(
+    DO_NOT_TRACK="1",
+    MLFLOW_DISABLE_TELEMETRY="true",
+    NO_GCE_CHECK="true",
+    RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",
+    RAY_USAGE_STATS_ENABLED="0",
+    SDL_AUDIODRIVER="dummy",
+    SDL_VIDEODRIVER="dummy",
+    WANDB_ERROR_REPORTING="false",
+    WANDB_MODE="offline",
+)
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def rollscope_home(tmp_path_factory, monkeypatch):
+    home = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("ROLLSCOPE_HOME", str(home))
+    return home
+
+
+@pytest.fixture(autouse=True)
+def no_leaked_threads():
+    """Our threads are all named "rollscope-…"; the peers' own pools are not ours to judge."""
+    before = set(threading.enumerate())
+    yield
+    leaked = [thread for thread in set(threading.enumerate()) - before if thread.name.startswith("rollscope")]
+    assert not leaked, f"threads left running: {leaked}"

@@ -1,0 +1,1 @@
+"""TensorBoard event files: their records, their messages, and decoding them in bulk."""

@@ -1,0 +1,1 @@
+"""Tables of any origin: CSV and its kin, JSON Lines, and turning their columns into curves."""

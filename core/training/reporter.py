@@ -1,0 +1,44 @@
+"""How a Trainable speaks to the run that it is part of."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from numpy.typing import NDArray
+
+from ..runs.signals import EpisodeSignals
+
+
+class RunFailedError(RuntimeError):
+    """Fails a run for a reason that its message explains in full, such as a loss that is no longer a number."""
+
+
+class Reporter:
+    """This one discards everything, as suits a Trainable outside a run. The run loop brings its own."""
+
+    keeps_videos = False
+    """Where it is false, rendering is wasted."""
+
+    def heartbeat(self) -> None:
+        """May wait, and may raise to abandon the step."""
+
+    def log_scalar(self, tag: str, value: float, step: int) -> None:
+        """A point that does not fall on the end of a step."""
+
+    def log_episode(
+        self, step: int, episode_return: float, length: int, terminated: bool, counters: Mapping[str, float]
+    ) -> None:
+        """A training episode that ended at `step`: its row, and a point for its return, length and each counter."""
+
+    def log_video(
+        self, tag: str, frames: Iterable[NDArray[Any]], step: int, fps: float, signals: EpisodeSignals | None = None
+    ) -> None:
+        """A recorded episode. Frames are H x W x 3 of uint8."""
+
+    def ask_for_checkpoint(self) -> None:
+        """Has one saved once the current step has returned."""
+
+    def report_score(self, score: float) -> None:
+        """How good the state is that the current step leaves. The checkpoint with the highest score is kept."""
+
+    def report_inexact_restore(self, reason: str) -> None:
+        """Says why what follows `load_checkpoint` may differ from what followed `save_checkpoint`."""

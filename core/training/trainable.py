@@ -1,0 +1,55 @@
+"""What the run loop runs."""
+
+from pathlib import Path
+from typing import Any, ClassVar
+
+from .reporter import Reporter
+
+
+class Trainable:
+    """Anything that learns in steps. Subclass it, and hand the class to `rollscope.run`."""
+
+    config: Any
+    """What `setup` is given."""
+
+    _reporter = Reporter()
+
+    def setup(self, config: dict[str, Any]) -> None:
+        """Builds the initial state. An `InputError` from here refuses the run before anything is written."""
+
+    def step(self) -> dict[str, Any]:
+        """Does one iteration. The numbers in the result become curves, and `"done": True` ends the run.
+
+        Report `timesteps_this_iter` or `timesteps_total` to have curves drawn over those instead of iterations.
+        """
+        raise NotImplementedError(f"{type(self).__name__} must define step()")
+
+    def save_checkpoint(self, checkpoint_dir: Path) -> Any:
+        """Writes all state into this folder, or returns it as a dict of plain values, arrays and tensors."""
+
+    def load_checkpoint(self, checkpoint: Any) -> None:
+        """Takes the state back, after `setup`: from the folder, or from the dict if one was returned."""
+
+    def cleanup(self) -> None:
+        """Releases what `setup` took, however the run ends."""
+
+    def heartbeat(self) -> None:
+        """Call it often in a long step: here the run lets the window paint, pauses and stops."""
+        self._reporter.heartbeat()
+
+
+class BuiltInTrainable(Trainable):
+    """One of Rollscope's own, which has more to tell the run loop than a step's result."""
+
+    bulky_files: ClassVar[tuple[str, ...]] = ()
+    """Names in a checkpoint that only the newest needs. `load_checkpoint` must do without them."""
+
+    stop_grace_s: ClassVar[float] = 60.0
+    """How long a step may go on after a request to stop, so that it ends in a checkpoint."""
+
+    @property
+    def reporter(self) -> Reporter:
+        return self._reporter
+
+    def finish(self) -> None:
+        """Called after the last step, before the last checkpoint. It must not change how training would go on."""

@@ -1,0 +1,149 @@
+"""Counters that an environment keeps about one episode."""
+
+import operator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Self
+
+from ..base.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+REDUCTIONS = ("last", "sum", "mean", "max")
+
+
+@dataclass(slots=True)
+class _Counter:
+    reduce: str = "last"
+    level: float = 0
+    levels: dict[int, float] = field(default_factory=dict)
+    """The value after the last write of each step."""
+    amounts: dict[int, float] = field(default_factory=dict)
+    """The same, had the value started from 0 in each step. Both are kept, since `declare` may come last."""
+
+    @property
+    def written(self) -> dict[int, float]:
+        return self.amounts if self.reduce == "sum" else self.levels
+
+    def over(self, steps: range) -> list[float]:
+        if self.reduce == "sum":
+            return [self.amounts.get(step, 0) for step in steps]
+        level: float = 0
+        return [level := self.levels.get(step, level) for step in steps]
+
+    def reduced(self, steps: range) -> float:
+        if not self.levels:
+            return 0
+        if self.reduce == "last":
+            return self.levels[max(self.levels)]
+        if self.reduce == "sum":
+            return sum(self.amounts.values())
+        values = self.over(steps)
+        return max(values) if self.reduce == "max" else sum(values) / len(values)
+
+
+@dataclass(init=False, repr=False)
+class Monitor:
+    """Make one for each episode, and hand it over as `info["monitor"]`.
+
+    Every key starts at 0 and keeps its value until the next write. The exception is a key declared as a "sum": it
+    counts what happens within a step, so it starts from 0 in each.
+    """
+
+    _step: int
+    _counters: dict[str, _Counter]
+
+    def __init__(self) -> None:
+        self._step = 0
+        self._counters = {}
+
+    def __repr__(self) -> str:
+        return f"<Monitor at step {self._step}: {self.current()}>"
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """Vector environments copy every info, and the general way visits each number."""
+        copy = object.__new__(type(self))
+        copy.__dict__.update(self.__dict__)
+        copy._counters = {
+            key: _Counter(counter.reduce, counter.level, counter.levels.copy(), counter.amounts.copy())
+            for key, counter in self._counters.items()
+        }
+        return copy
+
+    def declare(self, key: str, reduce: str = "last") -> None:
+        """Says what the key's value for the episode is. A declared key that is never written reports 0."""
+        if reduce not in REDUCTIONS:
+            raise InputError(f"reduce must be one of {', '.join(REDUCTIONS)}, not {reduce!r}")
+        self._counter(key).reduce = reduce
+
+    def tick(self) -> None:
+        """Moves the default step on by one."""
+        self._step += 1
+
+    def add(self, key: str, value: float = 1, step: int | None = None) -> float:
+        """Raises the key's value, and returns the new one."""
+        value, step = _number(key, value), self._filed_under(step)
+        counter = self._counter(key)
+        counter.level = counter.levels[step] = counter.level + value
+        counter.amounts[step] = counter.amounts.get(step, 0) + value
+        return counter.written[step]
+
+    def remove(self, key: str, value: float = 1, step: int | None = None) -> float:
+        """Lowers the key's value, below 0 too, and returns the new one."""
+        return self.add(key, -_number(key, value), step)
+
+    def set(self, key: str, value: float, step: int | None = None) -> float:
+        """Replaces the key's value, and returns it."""
+        value, step = _number(key, value), self._filed_under(step)
+        counter = self._counter(key)
+        counter.level = counter.levels[step] = counter.amounts[step] = value
+        return value
+
+    def current(self) -> dict[str, float]:
+        """Each key's value in the newest step."""
+        newest = max([self._step - 1, *(next(reversed(c.levels)) for c in self._counters.values() if c.levels)])
+        return {
+            key: counter.amounts.get(newest, 0) if counter.reduce == "sum" else counter.level
+            for key, counter in self._counters.items()
+        }
+
+    def summary(self) -> dict[str, float]:
+        """Each key's value for the episode, reduced as declared."""
+        steps = self._steps()
+        return {key: counter.reduced(steps) for key, counter in self._counters.items()}
+
+    def to_dict(self) -> dict[str, dict[int, float]]:
+        """`{key: {step: value}}`, for the steps in which the key was written."""
+        return {key: dict(sorted(counter.written.items())) for key, counter in self._counters.items()}
+
+    def to_pd_dataframe(self) -> "pd.DataFrame":
+        """A row for each step and a column for each key, with no gaps."""
+        import pandas as pd
+
+        steps = self._steps()
+        columns = {key: counter.over(steps) for key, counter in self._counters.items()}
+        return pd.DataFrame(columns, index=pd.RangeIndex(steps.start, steps.stop, name="step"))
+
+    def _counter(self, key: str) -> _Counter:
+        if key not in self._counters:
+            self._counters[key] = _Counter()
+        return self._counters[key]
+
+    def _filed_under(self, step: int | None) -> int:
+        return self._step if step is None else operator.index(step)
+
+    def _steps(self) -> range:
+        """Some environments tick as a step begins and others as it ends, so an empty step at either end is left out."""
+        ends = [end(counter.levels) for counter in self._counters.values() if counter.levels for end in (min, max)]
+        if self._step > 1:
+            ends += [1, self._step - 1]
+        return range(min(ends), max(ends) + 1) if ends else range(0)
+
+
+def _number(key: str, value: Any) -> float:
+    """Arrays and tensors become plain numbers, which cannot overflow or change later."""
+    if isinstance(value, int):
+        return int(value)
+    if not hasattr(value, "__float__"):
+        raise InputError(f"the counter {key!r} takes a number, not {value!r}")
+    return float(value)

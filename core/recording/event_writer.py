@@ -1,0 +1,126 @@
+"""Writes TensorBoard event files, with neither torch nor tensorboard."""
+
+import io
+import json
+import os
+import re
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..formats.events.records import framed
+from ..formats.events.schema import DT_STRING, FILE_VERSION, SESSION_START, messages
+from ..runs.hparams import flatten
+
+_PREFIX = "events.out.tfevents."
+_RGB = 3
+
+
+class EventWriter:
+    """Starts a new event file in a folder. Events wait in a buffer until it is full or flushed. For one thread."""
+
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self.path = _next_file(folder)
+        self._file = self.path.open("xb")
+        self._scalar_event = messages.Event()
+        self._scalar = self._scalar_event.summary.value.add()
+        self._write(file_version=FILE_VERSION)
+        self.flush()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    @property
+    def position(self) -> int:
+        """The file's size once it is flushed."""
+        return self._file.tell()
+
+    def flush(self) -> None:
+        self._file.flush()
+
+    def close(self) -> None:
+        self._file.close()
+
+    def add_scalar(self, tag: str, value: float, step: int, wall_time: float | None = None) -> None:
+        """One message serves every scalar: building it anew would take most of the time."""
+        event, scalar = self._scalar_event, self._scalar
+        event.wall_time, event.step = time.time() if wall_time is None else wall_time, step
+        scalar.tag, scalar.simple_value = tag, value
+        self._file.write(framed(event.SerializeToString()))
+
+    def add_histogram(self, tag: str, edges: ArrayLike, counts: ArrayLike, step: int) -> None:
+        """There is one more edge than counts."""
+        edges, counts = np.asarray(edges, np.float64), np.asarray(counts, np.float64)
+        centres = (edges[:-1] + edges[1:]) / 2
+        histogram = {
+            "min": edges[0],
+            "max": edges[-1],
+            "num": counts.sum(),
+            "sum": counts @ centres,
+            "sum_squares": counts @ centres**2,
+            "bucket_limit": edges[1:].tolist(),
+            "bucket": counts.tolist(),
+        }
+        self._write_value(step, tag=tag, histo=histogram)
+
+    def add_image(self, tag: str, image: NDArray[np.uint8], step: int) -> None:
+        """The image is H x W x 3."""
+        from PIL import Image
+
+        encoded = io.BytesIO()
+        Image.fromarray(image).save(encoded, "PNG")
+        self._write_picture(tag, encoded.getvalue(), step)
+
+    def add_text(self, tag: str, text: str, step: int) -> None:
+        tensor = {"dtype": DT_STRING, "tensor_shape": {"dim": [{"size": 1}]}, "string_val": [text.encode()]}
+        self._write_value(step, tag=f"{tag}/text_summary", tensor=tensor, metadata=_plugin("text"))
+
+    def add_hparams(self, hparams: Mapping[str, Any]) -> None:
+        """The format knows numbers, booleans and text. Any other value is written as JSON text."""
+        pairs = [{"key": key, "value": _hparam_value(value)} for key, value in flatten(hparams).items()]
+        content = messages.HParamsPluginData(session_start_info={"hparams": pairs}).SerializeToString()
+        self._write_value(0, tag="_hparams_/session_start_info", metadata=_plugin("hparams", content))
+
+    def add_restart(self, step: int) -> None:
+        """Tells readers that what was logged so far from `step` on is superseded."""
+        self._write(step=step, session_log={"status": SESSION_START})
+
+    def _write_picture(self, tag: str, encoded: bytes, step: int) -> None:
+        from PIL import Image
+
+        width, height = Image.open(io.BytesIO(encoded)).size
+        image = {"height": height, "width": width, "colorspace": _RGB, "encoded_image_string": encoded}
+        self._write_value(step, tag=tag, image=image)
+
+    def _write_value(self, step: int, **value: Any) -> None:
+        self._write(step=step, summary={"value": [value]})
+
+    def _write(self, **fields: Any) -> None:
+        self._file.write(framed(messages.Event(wall_time=time.time(), **fields).SerializeToString()))
+
+
+def _next_file(folder: Path) -> Path:
+    """Readers go by name, so it must sort last even within one second, or after the clock was set back."""
+    stamps = (re.match(rf"{re.escape(_PREFIX)}([0-9]{{10}})\.", path.name) for path in folder.iterdir())
+    seconds = max([int(time.time()), *(int(stamp[1]) + 1 for stamp in stamps if stamp)])
+    return folder / f"{_PREFIX}{seconds:010d}.rollscope.{os.getpid()}"
+
+
+def _plugin(name: str, content: bytes = b"") -> dict[str, Any]:
+    return {"plugin_data": {"plugin_name": name, "content": content}}
+
+
+def _hparam_value(value: Any) -> dict[str, Any]:
+    if isinstance(value, bool):
+        return {"bool_value": value}
+    if isinstance(value, float) or (isinstance(value, int) and abs(value) <= 2**53):
+        return {"number_value": value}
+    return {"string_value": value if isinstance(value, str) else json.dumps(value, default=str)}

@@ -1,0 +1,50 @@
+"""Carries batches of sampled actions to a buffer, and to an environment."""
+
+import math
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium.spaces import Box, Space
+from torch import Tensor
+
+from .spaces import NESTED, is_continuous, leaf_values, nest, supported_leaves, unflatten
+
+
+class ActionAdapter:
+    """`shape` and `dtype` are those of one packed action."""
+
+    def __init__(self, action_space: Space) -> None:
+        self._space = action_space
+        self._leaves = supported_leaves(action_space, "action")
+        self._nested = isinstance(action_space, NESTED)
+        width = sum(math.prod(leaf.shape) for leaf in self._leaves)
+        self.shape: tuple[int, ...] = (width,) if self._nested else self._leaves[0].shape
+        self.dtype = torch.float32 if any(map(is_continuous, self._leaves)) else torch.int64
+
+    def pack(self, actions: Any) -> Tensor:
+        """One tensor, also for a Tuple or Dict."""
+        if not self._nested:
+            return actions
+        return torch.cat([part.reshape(len(part), -1).to(self.dtype) for part in leaf_values(self._space, actions)], 1)
+
+    def unpack(self, packed: Tensor) -> Any:
+        return unflatten(self._space, packed) if self._nested else packed
+
+    def to_env(self, actions: Any) -> Any:
+        """What a vector environment's `step` takes."""
+        return nest(self._space, self._arrays(actions))
+
+    def to_single_env(self, actions: Any) -> Any:
+        """What a plain environment's `step` takes, from a batch of one."""
+        pairs = zip(self._leaves, self._arrays(actions), strict=True)
+        return nest(self._space, [array[0, ...] if isinstance(leaf, Box) else array[0] for leaf, array in pairs])
+
+    def _arrays(self, actions: Any) -> list[np.ndarray]:
+        arrays = []
+        for leaf, part in zip(self._leaves, leaf_values(self._space, actions), strict=True):
+            array = part.numpy(force=True).reshape(-1, *leaf.shape)
+            if isinstance(leaf, Box):
+                array = np.minimum(np.maximum(array, leaf.low), leaf.high)
+            arrays.append(array.astype(leaf.dtype))  # a copy, for an environment may change what it is given
+        return arrays

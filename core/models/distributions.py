@@ -1,0 +1,104 @@
+"""What every action distribution offers, and the one that joins several."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import torch
+from gymnasium.spaces import Space
+from torch import Tensor
+
+from .config import ModelConfig
+from .spaces import leaf_values, nest, unflatten
+
+
+class ActionDistribution:
+    """Turns a batch of a model's outputs into actions, which have the action space's own values and shape.
+
+    The catalog hands out a subclass in which `action_space` and `model_config` are set.
+    """
+
+    action_space: Any
+    model_config: ModelConfig
+
+    def __init__(self, inputs: Tensor) -> None:
+        self.inputs = inputs
+
+    @staticmethod
+    def required_model_output_shape(action_space: Any, model_config: ModelConfig) -> int | Sequence[int]:
+        """How many outputs the model must give, or their shape, for one observation."""
+        raise NotImplementedError("an action distribution must define required_model_output_shape")
+
+    def sample(self, generator: torch.Generator | None = None) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} does not define sample")
+
+    def mode(self) -> Any:
+        """The action to take when not exploring."""
+        raise NotImplementedError(f"{type(self).__name__} does not define mode")
+
+    def log_prob(self, actions: Any) -> Tensor:
+        """One number for each action of the batch."""
+        raise NotImplementedError(f"{type(self).__name__} does not define log_prob")
+
+    def entropy(self) -> Tensor:
+        raise NotImplementedError(f"{type(self).__name__} does not define entropy")
+
+    def sample_with_log_prob(self, generator: torch.Generator | None = None) -> tuple[Any, Tensor]:
+        actions = self.sample(generator)
+        return actions, self.log_prob(actions)
+
+    @classmethod
+    def _constants(cls, action_space: Any) -> dict[str, Any]:
+        """Class attributes that are worked out once for a space, not at every step of a rollout."""
+        return {}
+
+
+class MultiActionDistribution(ActionDistribution):
+    """Independent distributions, `children`, for the leaves of a Tuple or Dict. Actions are nested like the space."""
+
+    child_classes: Sequence[type[ActionDistribution]]
+    child_sizes: list[int]
+
+    def __init__(self, inputs: Tensor) -> None:
+        super().__init__(inputs)
+        parts = inputs.split(self.child_sizes, dim=-1)
+        self.children = [cls(part) for cls, part in zip(self.child_classes, parts, strict=True)]
+
+    def sample(self, generator: torch.Generator | None = None) -> Any:
+        return nest(self.action_space, [child.sample(generator) for child in self.children])
+
+    def mode(self) -> Any:
+        return nest(self.action_space, [child.mode() for child in self.children])
+
+    def log_prob(self, actions: Any) -> Tensor:
+        if isinstance(actions, Tensor):
+            actions = unflatten(self.action_space, actions)
+        parts = leaf_values(self.action_space, actions)
+        return _total(child.log_prob(part) for child, part in zip(self.children, parts, strict=True))
+
+    def entropy(self) -> Tensor:
+        return _total(child.entropy() for child in self.children)
+
+
+def bind(
+    cls: Any, action_space: Space, config: ModelConfig, shape: tuple[int, ...] = (), **attributes: Any
+) -> type[ActionDistribution]:
+    """A subclass of the same name that knows its space and configuration, and gets its inputs in `shape`."""
+    if issubclass(cls, ActionDistribution):
+        bases: tuple[type, ...] = (cls,)
+        attributes |= cls._constants(action_space)
+    else:
+        bases = (cls, ActionDistribution)
+    attributes |= {"action_space": action_space, "model_config": config, "__module__": cls.__module__}
+    bound: Any = type(cls.__name__, bases, attributes)
+    if len(shape) > 1:
+
+        def reshape_inputs(self: Any, inputs: Tensor) -> None:
+            shaped = inputs.shape[1:][-len(shape) :] == shape
+            super(bound, self).__init__(inputs if shaped else inputs.unflatten(-1, shape))
+
+        bound.__init__ = reshape_inputs
+    return bound
+
+
+def _total(terms: Iterable[Tensor]) -> Tensor:
+    return torch.stack(list(terms)).sum(0)

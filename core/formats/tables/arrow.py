@@ -1,0 +1,44 @@
+"""Arrow's columns as ours. Arrow's own conversions to and from Python objects would import pandas."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from .numbers import read_cell
+from .rows import Cells, Rows
+
+
+def rows_from_arrow(batch: pa.Table | pa.RecordBatch) -> Rows:
+    """Nested names are joined with "/". Columns that hold neither numbers nor text are left out."""
+    columns = [column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column for column in batch.columns]
+    return Rows(batch.num_rows, dict(_leaves(batch.schema.names, columns)))
+
+
+def holds_numbers(kind: pa.DataType) -> bool:
+    types = pa.types
+    return types.is_floating(kind) or types.is_integer(kind) or types.is_boolean(kind) or types.is_decimal(kind)
+
+
+def _leaves(names: Sequence[str], arrays: Sequence[pa.Array]) -> Iterator[tuple[str, Cells]]:
+    for name, array in zip(names, arrays, strict=True):
+        if array.null_count == len(array):
+            continue
+        if pa.types.is_struct(array.type):
+            yield from _leaves([f"{name}/{field.name}" for field in array.type], array.flatten())
+        elif holds_numbers(array.type):
+            yield name, _numbers(array if array.type == pa.float64() else array.cast(pa.float64(), safe=False))
+        elif pa.types.is_string(array.type):
+            texts = array.to_pylist()
+            meanings = {text: text and read_cell(text) for text in set(texts)} | {"": None}
+            yield name, Cells.of(range(len(texts)), [meanings[text] for text in texts])
+
+
+def _numbers(array: pa.Array) -> Cells:
+    validity, data = array.buffers()
+    span = slice(array.offset, array.offset + len(array))
+    values = np.frombuffer(data, np.float64, span.stop)[span]
+    if not array.null_count:
+        return Cells(np.arange(len(values)), values.copy())
+    rows = np.flatnonzero(np.unpackbits(np.frombuffer(validity, np.uint8), bitorder="little")[span])
+    return Cells(rows, values[rows])

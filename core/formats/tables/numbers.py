@@ -1,0 +1,50 @@
+"""Numbers as programs print them, and as spreadsheets save them."""
+
+import re
+from collections.abc import Iterable
+
+_WORDS = {"true": 1.0, "false": 0.0} | dict.fromkeys(["", "-", "–", "na", "n/a", "#n/a", "none", "null", "<na>", "\\n"])
+_GROUPING = re.compile(r"(?<=\d)[ \u00a0\u202f'’](?=\d{3}(?!\d))")
+_AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
+_FORMS = {
+    ".": re.compile(r"[-+]?(?:\d*|\d{1,3}(?:,\d{2,3})*,\d{3})(?:\.\d*)?(?:[eE][-+]?\d+)?"),
+    ",": re.compile(r"[-+]?(?:\d*|\d{1,3}(?:\.\d{3})+)(?:,\d*)?(?:[eE][-+]?\d+)?"),
+}
+_OTHER_MARK = {".": ",", ",": "."}
+
+
+def read_cell(text: str, decimal: str = ".") -> float | str | None:
+    """A number, None for an empty cell, or else the text. `decimal` settles only what could be either, as 1,234."""
+    if decimal == "." or "." not in text:
+        try:
+            return float(text)
+        except ValueError:
+            pass
+    text = text.strip()
+    if (word := text.lower()) in _WORDS:
+        return _WORDS[word]
+    digits = _GROUPING.sub("", text.replace("−", "-")).removesuffix("%").rstrip()
+    for mark in decimal, _OTHER_MARK[decimal]:
+        if _FORMS[mark].fullmatch(digits):
+            try:
+                number = float(digits.replace(_OTHER_MARK[mark], "").replace(mark, "."))
+            except ValueError:
+                break
+            return number / 100 if text.endswith("%") else number
+    return text
+
+
+def ambiguous_mark(text: str) -> str | None:
+    """The mark in a number such as 1,234, which may be a decimal mark or part thousands."""
+    match = _AMBIGUOUS.fullmatch(text.strip())
+    return match[1] if match else None
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The mark that most of the unmistakable numbers use, if there are any."""
+    lead = 0
+    for cell in cells:
+        if "." in cell or "," in cell:
+            digits = _GROUPING.sub("", cell.strip())
+            lead += bool(_FORMS["."].fullmatch(digits)) - bool(_FORMS[","].fullmatch(digits))
+    return "." if lead > 0 else "," if lead < 0 else None

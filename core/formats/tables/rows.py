@@ -1,0 +1,66 @@
+"""A block of a table's rows, held by column. Tables of logs are sparse, so a column lists only its filled cells."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from ...base.errors import UnreadableError
+from ...runs import FileOption, Floats, Ints
+from ..damage import Damage
+from ..reader import File
+
+MOST_COLUMNS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    rows: Ints
+    """Where in the block each of the numbers stands."""
+    values: Floats
+    texts: Mapping[int, str] = field(default_factory=dict)
+    """The cells that hold something else, by row."""
+
+    @classmethod
+    def of(cls, rows: Sequence[int], cells: Sequence[float | str | None]) -> Self:
+        texts = {row: cell for row, cell in zip(rows, cells, strict=True) if type(cell) is str}
+        numbers = [place for place, cell in enumerate(cells) if type(cell) is float]
+        return cls(np.array(rows, np.int64)[numbers], np.array([cells[place] for place in numbers], np.float64), texts)
+
+    def spread(self, count: int) -> Floats:
+        """A value for each row of the block: NaN where there is no number."""
+        values = np.full(count, np.nan)
+        values[self.rows] = self.values
+        return values
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    count: int
+    columns: Mapping[str, Cells]
+
+
+class Table(ABC):
+    """One pass through a file, which goes on as the file grows."""
+
+    def __init__(self, path: Path, options: Mapping[str, str] | None = None) -> None:
+        self.path = path
+        self.answers = options or {}
+        self.damage = Damage(path)
+        self.options: list[FileOption] = []
+
+    @abstractmethod
+    def outdated(self, file: File) -> bool:
+        """Whether what was read no longer holds. Then withdraw it, and read with a new instance."""
+
+    @abstractmethod
+    def rows(self, file: File) -> Iterator[Rows]:
+        """The sound rows that came since the last call. The others are noted in `damage`."""
+
+
+def check_width(columns: int) -> None:
+    if columns > MOST_COLUMNS:
+        raise UnreadableError(f"it has more than {MOST_COLUMNS:,} columns")

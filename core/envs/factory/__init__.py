@@ -1,0 +1,24 @@
+"""A robot that cleans a factory floor, on which dirt keeps appearing. Importing this registers it with gymnasium."""
+
+import gymnasium as gym
+
+EPISODE_STEPS = 100
+
+_OBSERVATION_OF = {
+    "Rollscope/Factory-v0": "vector",
+    "Rollscope/FactoryImage-v0": "image",
+    "Rollscope/FactoryDict-v0": "dict",
+}
+FACTORY_IDS = tuple(_OBSERVATION_OF)
+
+
+def register_envs() -> None:
+    """Lets `gymnasium.make` find Rollscope's own environments."""
+    for env_id, observation in _OBSERVATION_OF.items():
+        if env_id not in gym.registry:
+            gym.register(
+                env_id, f"{__name__}.env:Factory", max_episode_steps=EPISODE_STEPS, kwargs={"observation": observation}
+            )
+
+
+register_envs()

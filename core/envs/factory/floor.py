@@ -1,0 +1,82 @@
+"""The factory's floor plan, and what stands on it."""
+
+from collections import deque
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+import numpy as np
+
+Tile = tuple[int, int]
+"""Row and column."""
+
+_PLAN = (
+    "##########",
+    "#........#",
+    "#.##..#..#",
+    "#.....#..#",
+    "#..#.....#",
+    "#..#..##.#",
+    "#........#",
+    "##########",
+)
+WALLS = np.array([[mark == "#" for mark in row] for row in _PLAN])
+FREE_TILES: tuple[Tile, ...] = tuple((int(row), int(column)) for row, column in np.argwhere(~WALLS))
+DIRECTIONS = {"up": (-1, 0), "right": (0, 1), "down": (1, 0), "left": (0, -1)}
+MOST_DIRT = 3
+"""On one tile."""
+
+NEIGHBOURS: dict[Tile, tuple[Tile | None, ...]] = {
+    (row, column): tuple(
+        None if WALLS[row + down, column + right] else (row + down, column + right)
+        for down, right in DIRECTIONS.values()
+    )
+    for row, column in FREE_TILES
+}
+"""Where each direction leads; None for a wall."""
+
+
+def _distances_from(start: Tile) -> dict[Tile, int]:
+    distances, frontier = {start: 0}, deque([start])
+    while frontier:
+        tile = frontier.popleft()
+        for neighbour in NEIGHBOURS[tile]:
+            if neighbour and neighbour not in distances:
+                distances[neighbour] = distances[tile] + 1
+                frontier.append(neighbour)
+    return distances
+
+
+DISTANCES = {tile: _distances_from(tile) for tile in FREE_TILES}
+"""In moves, around the walls."""
+
+
+class Outcome(Enum):
+    MOVED = auto()
+    COLLIDED = auto()
+    CLEANED = auto()
+    FAILED_CLEANUP = auto()
+
+
+@dataclass
+class Floor:
+    robot: Tile
+    facing: int = 0
+    """An index into DIRECTIONS."""
+    dirt: dict[Tile, int] = field(default_factory=dict)
+    """Clean tiles are left out."""
+    outcome: Outcome = Outcome.MOVED
+    """Of the last action."""
+
+    def move(self, direction: int) -> None:
+        target = NEIGHBOURS[self.robot][direction]
+        self.robot, self.facing = target or self.robot, direction
+        self.outcome = Outcome.MOVED if target else Outcome.COLLIDED
+
+    def clean(self) -> None:
+        amount = self.dirt.pop(self.robot, 0)
+        if amount > 1:
+            self.dirt[self.robot] = amount - 1
+        self.outcome = Outcome.CLEANED if amount else Outcome.FAILED_CLEANUP
+
+    def soil(self, tile: Tile, amount: int) -> None:
+        self.dirt[tile] = min(self.dirt.get(tile, 0) + amount, MOST_DIRT)

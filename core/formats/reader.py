@@ -1,6 +1,7 @@
 """What a log format implements: recognise its files, and say what has changed in them."""
 
 import os
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -23,6 +24,8 @@ from ..runs import (
     Video,
 )
 
+SETTLES_AFTER_S = 10.0
+
 
 @dataclass(eq=False)
 class Folder:
@@ -33,6 +36,8 @@ class Folder:
     """None for an opened folder."""
     files: frozenset[str] = frozenset()
     subfolders: frozenset[str] = frozenset()
+    opened_file: str | None = None
+    """Where the user opened one file rather than its folder, its name. No other file is then read."""
 
     def ancestry(self) -> Iterator["Folder"]:
         """This folder, then each above it, up to the opened one."""
@@ -48,10 +53,21 @@ class Stamp(NamedTuple):
     size: int
     modified_ns: int
     inode: int
+    changed_ns: int = 0
+    """Moves with a change of permissions, and with a rewrite that puts the old time back."""
 
     @classmethod
     def of(cls, stat: os.stat_result) -> Self:
-        return cls(stat.st_size, stat.st_mtime_ns, stat.st_ino)
+        return cls(stat.st_size, stat.st_mtime_ns, stat.st_ino, stat.st_ctime_ns)
+
+    @property
+    def age_s(self) -> float:
+        # A clock that is far ahead, as on a file server, must not keep a file fresh for hours.
+        return abs(time.time() - self.modified_ns / 1e9)
+
+    @property
+    def is_quiet(self) -> bool:
+        return self.age_s > SETTLES_AFTER_S
 
 
 @dataclass(frozen=True)
@@ -70,6 +86,8 @@ class Belonging(Enum):
     """It joins the nearest run at or above its path. With none near, it makes a run, as lone videos do."""
     BESIDE = auto()
     """It joins the nearest run at or above its path. With none near, it is dropped, as a lone config is."""
+    ABOUT = auto()
+    """It joins the run of the same path and id, if there is one, and can be cleared apart from that run's points."""
 
 
 @dataclass(frozen=True)
@@ -81,6 +99,18 @@ class RunKey:
     id: str | None = None
     """Tells apart runs that share a path. Loose files under any folder of this name join the run too."""
     belonging: Belonging = Belonging.OWN
+
+    @property
+    def about(self) -> "RunKey":
+        return RunKey(self.path, self.id, Belonging.ABOUT)
+
+
+class Label(NamedTuple):
+    """What a log knows about a video or a checkpoint that another reader reads."""
+
+    step: int | None
+    step_unit: StepUnit | None
+    tag: str | None = None
 
 
 @dataclass
@@ -98,6 +128,7 @@ class Update:
     options: list[FileOption] = field(default_factory=list)
     hparams: dict[str, Any] = field(default_factory=dict)
     step_maps: dict[StepUnit, StepMap] = field(default_factory=dict)
+    labels: dict[Path, Label] = field(default_factory=dict)
     status: Status | None = None
     error: str | None = None
     parent: Parent | None = None
@@ -106,7 +137,7 @@ class Update:
     run_id: str | None = None
     """The writer's id for the run, where that is unique in the world. It then survives a move."""
     path: Path | None = None
-    """The run's folder, where that is not the key's path."""
+    """The run's folder, where that is not the key's path. Loose files under it join the run too."""
     step_unit: StepUnit | None = None
     """What the steps count in those of the run's series, histograms, images and texts that do not say."""
 
@@ -126,6 +157,8 @@ class Reader(ABC):
 
     Where two readers give a run the same tag, hparam or file, the higher priority wins. Sources of the same reader
     that repeat a tag are joined end to end, in the order of their paths.
+
+    An instance that can be pickled is cached with its results, and goes on from there when its files grow.
     """
 
     format: ClassVar[str]
@@ -171,16 +204,25 @@ class WholeReader(Reader):
 
     def __init__(self, options: Mapping[str, str]) -> None:
         super().__init__(options)
-        self._stamps: list[tuple[Path, Stamp]] = []
+        self._stamps: list[tuple[Path, Stamp, bool]] = []
 
     @abstractmethod
     def read_whole(self, files: Sequence[File]) -> Iterator[Update]: ...
 
     def read(self, files: Sequence[File]) -> Iterator[Change]:
-        stamps = [(file.path, file.stamp) for file in files]
+        stamps = [(file.path, file.stamp, file.settled) for file in files]
         if stamps != self._stamps or self.watching:
             # Read before clearing, so that what was shown stays while a file is half rewritten.
             updates = list(self.read_whole(files))
             self._stamps = stamps
             yield Clear()
             yield from updates
+
+
+class Ignorer(Reader):
+    """Claims files that only repeat others, so that no more general reader shows them again."""
+
+    cacheable = False
+
+    def read(self, files: Sequence[File]) -> Iterator[Change]:
+        yield from ()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from ..base.errors import UnreadableError
 from .reader import Stamp
@@ -17,16 +18,21 @@ class Tail:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.offset = 0
-        self._inode = 0
+        self._stamp: Stamp | None = None
         self._chunk = memoryview(b"")
         self._first_bytes = b""
         self._last_bytes = b""
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_chunk": b""}
+
     def rewound(self, stamp: Stamp) -> bool:
-        """Goes back to the start, and says so, if the file no longer begins with what was consumed."""
+        """Goes back to the start, and says so, if the file has changed in another way than by growing."""
         if not self.offset:
             return False
-        if stamp.inode == self._inode and stamp.size >= self.offset:
+        if stamp == self._stamp:
+            return False
+        if self._stamp and stamp.inode == self._stamp.inode and stamp.size > self._stamp.size:
             with self.path.open("rb") as file:
                 first_bytes = file.read(len(self._first_bytes))
                 file.seek(self.offset - len(self._last_bytes))
@@ -38,7 +44,7 @@ class Tail:
 
     def chunks(self, stamp: Stamp, size: int = CHUNK_BYTES, largest: int = LARGEST_RECORD_BYTES) -> Iterator[bytes]:
         """Unread bytes, from `offset` on. `consume` the whole records of each; the rest comes again, with more."""
-        self._inode = stamp.inode
+        self._stamp = stamp
         wanted = size
         while self.offset < stamp.size:
             start = self.offset

@@ -1,10 +1,9 @@
 """Decides which run each part belongs to, and hands out the runs that changed."""
 
 import hashlib
-import os
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from itertools import islice
+from functools import lru_cache
 from pathlib import Path
 
 from ..formats.reader import Belonging, RunKey
@@ -13,13 +12,18 @@ from .merging import RunMerger
 from .source import Source
 
 LOOSE_REACH = 4
-"""How many folders above a loose file its run may be. Beyond that, one table in a home folder would own it all."""
+"""How many folders above a loose file its run may be. Beyond that, one table in a home folder would own it all.
+
+A writer that gives its runs ids keeps a folder for each, and that run owns files at any depth in it.
+"""
 
 MEDIA_FOLDERS = frozenset(
     {"checkpoint", "checkpoints", "ckpt", "ckpts", "media", "models", "video", "videos", "weights"}
 )
 
 Said = tuple[Source, RunKey]
+Place = Path | str | RunKey
+"""Where a part looks for its run: in a folder, under a folder's name, or under exactly one key."""
 
 
 @dataclass(frozen=True)
@@ -35,14 +39,17 @@ class Assembler:
     def __init__(self) -> None:
         self.runs: dict[str, Run] = {}
         self._members: dict[RunKey, set[Said]] = defaultdict(set)
-        self._own: dict[RunKey, set[Source]] = defaultdict(set)
-        self._homes: dict[Path | str, set[RunKey]] = defaultdict(set)
-        """The runs that loose files may join, by folder and by id."""
+        self._own_places: dict[Said, set[Place]] = {}
+        self._homes: dict[Place, set[Said]] = defaultdict(set)
+        """The parts that make a run which others may join."""
         self._guests: dict[Said, RunKey | None] = {}
-        self._guests_near: dict[Path | str, set[Said]] = defaultdict(set)
+        self._guests_near: dict[Place, set[Said]] = defaultdict(set)
         self._unplaced: set[Said] = set()
         self._changed: set[RunKey] = set()
         self._mergers: dict[RunKey, RunMerger] = {}
+        self._merged: dict[RunKey, Run] = {}
+        """Under the writer's id, which a copied folder repeats."""
+        self._namesakes: dict[str, set[RunKey]] = defaultdict(set)
         self._ids: dict[RunKey, str] = {}
 
     def take(self, source: Source) -> None:
@@ -57,52 +64,43 @@ class Assembler:
     def collect(self) -> RunChanges:
         while self._unplaced:
             self._place_guest(self._unplaced.pop())
-        before = {run_id for key in self._changed if (run_id := self._ids.pop(key, None))}
+        changed, self._changed = self._changed, set()
+        for key in list(changed):
+            for writers_id in self._merge(key):
+                changed |= self._namesakes.get(writers_id, set())
+        before = {self._ids.pop(key) for key in changed if key in self._ids}
         for run_id in before:
             del self.runs[run_id]
-        updated = []
-        for key in sorted(self._changed, key=lambda key: (key.path, key.id or "")):
-            if self._members[key]:
-                updated.append(self._assemble(key))
-            else:
-                del self._members[key]
-                self._mergers.pop(key, None)
-        self._changed.clear()
-        return RunChanges(tuple(updated), tuple(before - self.runs.keys()))
+        updated = tuple(self._publish(key) for key in sorted(changed & self._merged.keys(), key=_order))
+        return RunChanges(updated, tuple(sorted(before - self.runs.keys())))
 
     def _take_own(self, source: Source, key: RunKey) -> None:
+        said, part = (source, key), source.parts.get(key)
         self._changed.add(key)
-        existed = bool(self._own[key])
-        if key in source.parts:
-            self._own[key].add(source)
-            self._members[key].add((source, key))
+        before = self._own_places.pop(said, set())
+        places: set[Place] = set()
+        if part:
+            places = self._own_places[said] = {place for place in (key, key.id, part.said.path or key.path) if place}
+            self._members[key].add(said)
         else:
-            self._own[key].discard(source)
-            self._members[key].discard((source, key))
-        exists = bool(self._own[key])
-        if exists != existed:
-            places: list[Path | str] = [key.path, key.id] if key.id else [key.path]
-            for place in places:
-                _set_membership(self._homes, place, key, exists)
-                self._unplaced |= self._guests_near.get(place, set())
-        if not exists:
-            del self._own[key]
+            self._members[key].discard(said)
+        for place in places ^ before:
+            _set_membership(self._homes, place, said, place in places)
+            self._unplaced |= self._guests_near.get(place, set())
 
     def _place_guest(self, guest: Said) -> None:
         source, key = guest
         present = key in source.parts
-        places = _places_above(key.path)
+        places = _places_of(key)
         if present != (guest in self._guests):
-            for place in places:
+            for place, _ in places:
                 _set_membership(self._guests_near, place, guest, present)
         if old_host := self._guests.pop(guest, None):
             self._members[old_host].discard(guest)
             self._changed.add(old_host)
         if not present:
             return
-        # A place with several runs, such as the folder of a database, does not say whose a file is.
-        homes = (self._homes[place] for place in places if len(self._homes.get(place, ())) == 1)
-        host = next((min(keys, key=str) for keys in homes), None)
+        host = next(filter(None, (self._host_at(place, near) for place, near in places)), None)
         if host is None and key.belonging is Belonging.LOOSE:
             host = RunKey(_folder_of_loose_run(key.path, source.root))
         self._guests[guest] = host
@@ -110,22 +108,55 @@ class Assembler:
             self._members[host].add(guest)
             self._changed.add(host)
 
-    def _assemble(self, key: RunKey) -> Run:
-        if key not in self._mergers:
-            self._mergers[key] = RunMerger(key)
-        run = self._mergers[key].merge((source, source.parts[said]) for source, said in self._members[key])
-        # A copied folder repeats its writer's id.
-        if not run.id or run.id in self.runs:
-            digest = hashlib.sha256(os.fsencode(f"{key.path}\0{key.id or ''}"))
+    def _host_at(self, place: Place, near: bool) -> RunKey | None:
+        """A place with several runs does not say whose a file is."""
+        homes = self._homes.get(place, set())
+        host = next((key for _, key in homes), None)
+        if any(key != host for _, key in homes):
+            return None
+        return host if near or any(source.parts[key].said.run_id for source, key in homes) else None
+
+    def _merge(self, key: RunKey) -> set[str]:
+        """Merges a run again, and gives the writer's ids that it took up or gave up."""
+        before = self._merged.pop(key).id if key in self._merged else ""
+        now = ""
+        if members := self._members[key]:
+            if key not in self._mergers:
+                self._mergers[key] = RunMerger(key)
+            self._merged[key] = self._mergers[key].merge((source, source.parts[said]) for source, said in members)
+            now = self._merged[key].id
+        else:
+            del self._members[key]
+            self._mergers.pop(key, None)
+        moved = ({before} ^ {now}) - {""}
+        for writers_id in moved:
+            _set_membership(self._namesakes, writers_id, key, writers_id == now)
+        return moved
+
+    def _publish(self, key: RunKey) -> Run:
+        """Of copies, the first by path keeps the writer's id, whatever the order in which they were found."""
+        run = self._merged[key]
+        if not run.id or key != min(self._namesakes[run.id], key=_order):
+            digest = hashlib.sha256(ascii(_order(key)).encode())
             run = replace(run, id=digest.hexdigest()[:16])
         self._ids[key] = run.id
         self.runs[run.id] = run
         return run
 
 
-def _places_above(path: Path) -> list[Path | str]:
-    folders = [path, *islice(path.parents, LOOSE_REACH)]
-    return [place for folder in folders for place in (folder, folder.name)]
+def _order(key: RunKey) -> tuple[tuple[str, ...], str]:
+    return key.path.parts, key.id or ""
+
+
+@lru_cache(maxsize=256)
+def _places_of(key: RunKey) -> list[tuple[Place, bool]]:
+    """Where a part may find its run, the nearest first, and whether each is within reach."""
+    if key.belonging is Belonging.ABOUT:
+        return [(RunKey(key.path, key.id), True)]
+    places: list[tuple[Place, bool]] = []
+    for distance, folder in enumerate([key.path, *key.path.parents]):
+        places += [(folder, distance <= LOOSE_REACH), (folder.name, distance <= LOOSE_REACH)]
+    return places
 
 
 def _folder_of_loose_run(folder: Path, root: Path) -> Path:
@@ -134,7 +165,7 @@ def _folder_of_loose_run(folder: Path, root: Path) -> Path:
     return folder
 
 
-def _set_membership(groups: dict, place: Path | str, item: object, member: bool) -> None:
+def _set_membership(groups: dict, place: Place, item: object, member: bool) -> None:
     if member:
         groups[place].add(item)
     else:

@@ -4,10 +4,11 @@ import hashlib
 import os
 import pickle
 import struct
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Generator, Mapping
+from contextlib import closing, suppress
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import google_crc32c
 import numpy as np
@@ -15,8 +16,6 @@ import numpy as np
 from .. import formats, runs
 from ..base.files import written_whole
 from ..base.home import cache_folder
-from ..formats.reader import RunKey
-from .part import Part
 from .source import Source
 
 SMALLEST_SOURCE_BYTES = 256 << 10
@@ -24,8 +23,15 @@ LARGEST_CACHE_BYTES = 4 << 30
 _SECTION = struct.Struct("<QQ")  # length and checksum
 
 
+class Entry(NamedTuple):
+    path: Path
+    """One for each source, so that a file that keeps changing does not push the others out."""
+    fingerprint: bytes
+    """Of everything that the contents depend on."""
+
+
 class SourceCache:
-    """An entry is named after everything that its contents depend on, so a changed file simply has none.
+    """An entry is a row of checksummed sections: its fingerprint, a pickle, and the arrays that the pickle refers to.
 
     Entries are pickles that Rollscope wrote in the user's own cache folder; nothing in a log is ever unpickled here.
     """
@@ -35,42 +41,45 @@ class SourceCache:
         self._limit_bytes = limit_bytes
         self._stored_bytes: int | None = None
 
-    def entry_for(self, source: Source, options: Mapping[str, str]) -> Path | None:
+    def entry_for(self, source: Source, options: Mapping[str, str]) -> Entry | None:
         if not source.reader_class.cacheable or source.size < SMALLEST_SOURCE_BYTES:
             return None
         files = [(str(path), stamp) for path, (_, stamp) in sorted(source.files.items())]
         # Which run a file belongs to can depend on its neighbours.
         folder = source.files[min(source.files)][0]
         neighbours = [sorted(above.files) for above in folder.ancestry()]
-        facts = (_reading_code_version(), source.reader_class.__name__, files, neighbours, sorted(options.items()))
-        return self._folder / hashlib.sha256(ascii(facts).encode()).hexdigest()[:32]
+        facts = (_reading_code_version(), files, source.has_settled(), neighbours, sorted(options.items()))
+        return Entry(self._folder / _digest(source.reader_class.__name__, files[0][0]).hex(), _digest(*facts))
 
-    def load(self, entry: Path) -> dict[RunKey, Part] | None:
+    def load(self, entry: Entry, source: Source) -> bool:
+        """Gives the source what it said before, if that is known."""
         try:
-            sections = _read_sections(entry)
-            parts = pickle.loads(sections[0], buffers=sections[1:])
+            with closing(_read_sections(entry.path)) as sections:
+                if next(sections) != entry.fingerprint:
+                    return False
+                parts, reader = pickle.loads(next(sections), buffers=list(sections))
         except Exception:  # missing or damaged: the source is read instead
-            return None
+            return False
+        source.adopt(parts, reader)
         with suppress(OSError):
-            entry.touch()
-        return parts
+            os.utime(entry.path)
+        return True
 
-    def store(self, entry: Path, parts: dict[RunKey, Part]) -> None:
-        buffers: list[pickle.PickleBuffer] = []
-        skeleton = pickle.dumps(parts, protocol=5, buffer_callback=buffers.append)
-        sections = [np.frombuffer(data, np.uint8) for data in [memoryview(skeleton), *(item.raw() for item in buffers)]]
-        size = sum(map(len, sections))
-        if size > self._limit_bytes:
+    def store(self, entry: Entry, source: Source) -> None:
+        pickled = _pickled((source.parts, source.reader)) or _pickled((source.parts, None))
+        sections = [np.frombuffer(data, np.uint8) for data in [memoryview(entry.fingerprint), *pickled]]
+        size = sum(_SECTION.size + len(section) for section in sections)
+        if not pickled or size > self._limit_bytes:
             return
         with suppress(OSError):  # a full or read-only cache only costs time
-            with written_whole(entry) as draft, draft.open("wb") as file:
+            with written_whole(entry.path) as draft, draft.open("wb") as file:
                 for section in sections:
                     file.write(_SECTION.pack(len(section), _checksum(section)))
                     file.write(section.data)
             if self._stored_bytes is None or self._stored_bytes + size > self._limit_bytes:
                 self._evict()
             else:
-                self._stored_bytes += entry.stat().st_size
+                self._stored_bytes += size
 
     def _evict(self) -> None:
         """Deletes the entries that were used longest ago, until the rest fit."""
@@ -83,17 +92,29 @@ class SourceCache:
             self._stored_bytes -= stat.st_size
 
 
-def _read_sections(entry: Path) -> list[memoryview]:
-    sections = []
-    with entry.open("rb") as file:
+def _digest(*facts: object) -> bytes:
+    return hashlib.sha256(ascii(facts).encode()).digest()[:16]
+
+
+def _pickled(contents: object) -> list[memoryview]:
+    """A pickle and its arrays, uncopied. Nothing for what cannot be pickled."""
+    buffers: list[pickle.PickleBuffer] = []
+    try:
+        skeleton = pickle.dumps(contents, protocol=5, buffer_callback=buffers.append)
+    except (pickle.PicklingError, TypeError, AttributeError, RecursionError):
+        return []
+    return [memoryview(skeleton), *(buffer.raw() for buffer in buffers)]
+
+
+def _read_sections(path: Path) -> Generator[memoryview, None, None]:
+    with path.open("rb") as file:
         size = os.fstat(file.fileno()).st_size
         while header := file.read(_SECTION.size):
             length, checksum = _SECTION.unpack(header)
             section = np.empty(min(length, size), np.uint8)
             if file.readinto(section.data) != length or _checksum(section) != checksum:
                 raise ValueError("damaged cache entry")
-            sections.append(section.data)
-    return sections
+            yield section.data
 
 
 def _checksum(section: np.ndarray) -> int:

@@ -1,5 +1,6 @@
 """One watched folder: its listing, and which reader each of its files goes to."""
 
+import logging
 import os
 import time
 from collections.abc import Hashable, Iterator, Sequence
@@ -21,6 +22,8 @@ CLOCK_GRAIN_S = 3.0
 SourceKey = tuple[type[Reader], Hashable]
 _listing_numbers = count()
 
+log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
 class Claim:
@@ -38,6 +41,8 @@ class FileChange:
 class Directory:
     def __init__(self, path: Path, root: Path, parent: "Directory | None") -> None:
         self.folder: Folder = Folder(path, parent.folder if parent else None)
+        if parent is None and root != path:
+            self.folder.opened_file = root.name
         self.root = root
         self.parent = parent
         self.children: dict[str, Directory] = {}
@@ -47,15 +52,15 @@ class Directory:
         self.changed_at = 0.0
         """Unix seconds of the latest change to the folder or to a claimed file in it."""
         self.listing_number = -1
-        self._listed_ns: int | None = None
+        self._listed: Stamp | None = None
         self._offered: dict[str, Stamp] = {}
         """Young files that no reader wanted."""
         self._context: tuple[int, ...] = ()
+        self._repeating = False
 
     @property
     def holds_one_file(self) -> bool:
-        """Whether the user opened a file in this folder rather than the folder."""
-        return self.parent is None and self.root != self.folder.path
+        return self.folder.opened_file is not None
 
     def relist(self) -> bool:
         """Brings the listing up to date, and says whether it changed."""
@@ -63,18 +68,18 @@ class Directory:
         subfolders: set[str] = set()
         links: set[str] = set()
         try:
-            modified_ns = self.folder.path.stat().st_mtime_ns
-            if modified_ns == self._listed_ns:
+            stamp = Stamp.of(self.folder.path.stat())
+            if stamp == self._listed:
                 return False
-            self._listed_ns = modified_ns if time.time() - modified_ns / 1e9 > CLOCK_GRAIN_S else None
-            self.changed_at = max(self.changed_at, modified_ns / 1e9)
+            self._listed = stamp if stamp.age_s > CLOCK_GRAIN_S else None
+            self.changed_at = max(self.changed_at, time.time() - stamp.age_s)
             for entry in _visible_entries(self.folder.path):
                 (subfolders if entry.is_dir() else files).add(entry.name)
                 if entry.is_symlink():
                     links.add(entry.name)
             self.error = None
         except OSError as error:
-            self._listed_ns, self.error = None, error
+            self._listed, self.error = None, error
         if self.parent and not ENVIRONMENT_MARKERS.isdisjoint(files | subfolders):
             files = subfolders = set()
         if files == self.folder.files and subfolders == self.folder.subfolders and links == self.links:
@@ -87,7 +92,8 @@ class Directory:
     def file_changes(self, readers: Sequence[type[Reader]], skipped: frozenset[str]) -> Iterator[FileChange | None]:
         """What changed among the files since the last call, with a None now and then as a chance to pause."""
         context = tuple(directory.listing_number for directory in self._ancestry())
-        if neighbours_changed := context != self._context:
+        repeating, self._repeating = self._repeating, False
+        if neighbours_changed := repeating or context != self._context:
             self._context, self._offered = context, {}
             wanted = (self.folder.files & {self.root.name} if self.holds_one_file else self.folder.files) - skipped
             for name in self.claims.keys() - wanted:
@@ -98,33 +104,36 @@ class Directory:
         for name in names:
             before = self.claims.get(name)
             after = self._claim(name, readers, None if neighbours_changed else before)
-            if after == before:
+            if after == before and not (repeating and after):
                 yield None
                 continue
             if after:
                 self.claims[name] = after
-                self.changed_at = max(self.changed_at, time.time() if before else after.stamp.modified_ns / 1e9)
+                self.changed_at = max(self.changed_at, time.time() - (0 if before else after.stamp.age_s))
             else:
                 del self.claims[name]
             yield FileChange(self.folder.path / name, before, after)
 
-    def forget_claims(self) -> None:
-        """Makes the next look report every file as new."""
-        self.claims, self._context = {}, ()
+    def offer_again(self) -> None:
+        """Makes the next look report every claimed file, changed or not."""
+        self._repeating = True
 
     def _claim(self, name: str, readers: Sequence[type[Reader]], standing: Claim | None) -> Claim | None:
         try:
             stamp = Stamp.of(os.stat(f"{self.folder.path}{os.sep}{name}"))  # noqa: PTH116 - twice as fast when idle
-            if standing:
-                return Claim(standing.source, stamp)
-            if self._offered.pop(name, None) != stamp:
-                for reader in readers:
+        except OSError:
+            self._context = ()  # it may be back before the listing has noticed
+            return None
+        if standing:
+            return Claim(standing.source, stamp)
+        if self._offered.pop(name, None) != stamp:
+            for reader in readers:
+                try:
                     if reader.claims(name, self.folder):
                         return Claim((reader, reader.source_of(name, self.folder)), stamp)
-        except OSError:
-            self._context = ()
-            return None
-        if time.time() - stamp.modified_ns / 1e9 < YOUNG_S:
+                except Exception as error:  # one odd file must not end the search
+                    log.info("%s could not tell whether %s is its own", reader.__name__, name, exc_info=error)
+        if stamp.age_s < YOUNG_S:
             self._offered[name] = stamp
         return None
 

@@ -1,9 +1,10 @@
 """The runs under the opened paths, kept up to date a slice of work at a time."""
 
 import time
-from collections import deque
+from collections import OrderedDict, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from ..base.gate import paint_gate
@@ -12,10 +13,12 @@ from ..formats.registry import all_readers
 from ..runs import Problem, Run
 from .assembler import Assembler, RunChanges
 from .cache import SourceCache
-from .directory import Directory, FileChange, SourceKey
+from .directory import Directory, SourceKey
 from .polling import PollSchedule
 from .source import Source
-from .tree import Tree
+from .tree import Finding, Tree
+
+FILES_PER_STEP = 200
 
 FileOptions = Mapping[Path, Mapping[str, str]]
 
@@ -42,9 +45,11 @@ class Library:
         self._assembler = Assembler()
         self._sources: dict[SourceKey, Source] = {}
         self._options: FileOptions = {}
-        self._unread: dict[Source, None] = {}
+        self._unread: OrderedDict[Source, None] = OrderedDict()
         """Sources that wait for their first reading."""
-        self._changed: dict[Source, None] = {}
+        self._changed: OrderedDict[Source, None] = OrderedDict()
+        self._first_look: tuple[Directory, Iterator[Finding]] | None = None
+        """The folder that the search is in the middle of."""
         self._reads: deque[tuple[Source, Iterator[None]]] = deque()
         self._revisit: set[Source] = set()
         self._loading_roots: set[Path] = set()
@@ -58,11 +63,15 @@ class Library:
 
     @property
     def busy(self) -> bool:
-        return bool(self._tree.unvisited or self._unread or self._changed or self._reads)
+        return bool(self._searching or self._unread or self._changed or self._reads)
 
     @property
     def loading(self) -> Loading | None:
-        return Loading(self._read_bytes, self._found_bytes, bool(self._tree.unvisited)) if self._loading_roots else None
+        return Loading(self._read_bytes, self._found_bytes, self._searching) if self._loading_roots else None
+
+    @property
+    def _searching(self) -> bool:
+        return bool(self._tree.unvisited or self._first_look)
 
     @property
     def cancelled_roots(self) -> frozenset[Path]:
@@ -86,10 +95,11 @@ class Library:
             self._loading_roots.discard(root)
             self._cancelled_roots.discard(root)
             self._apply(self._tree.remove_root(root))
+            self._note_loaded()
 
     def cancel(self) -> None:
         """Stops on the paths that are still loading. What was read of them stays, and is no longer followed."""
-        waiting = {directory.root for directory in self._tree.unvisited}
+        waiting = {directory.root for directory in self._unsearched()}
         waiting |= {source.root for source in [*self._unread, *(source for source, _ in self._reads)]}
         for root in self._loading_roots & waiting:
             self._cancelled_roots.add(root)
@@ -97,13 +107,15 @@ class Library:
             for source in self._sources.values():
                 if source.root == root:
                     self._abandon_reading(source)
+        self._loading_roots -= self._cancelled_roots
+        self._note_loaded()
 
     def set_options(self, options: FileOptions) -> None:
         """Takes all of the user's answers to `FileOption`s, and reads again the files whose answers changed."""
         changed = {path for path in {*options, *self._options} if options.get(path) != self._options.get(path)}
         self._options = options
         for source in self._sources.values():
-            if not changed.isdisjoint(source.files):
+            if source not in self._unread and not changed.isdisjoint(source.files):
                 self._abandon_reading(source)
                 source.restart()
                 self._changed[source] = None
@@ -111,10 +123,11 @@ class Library:
     def poll(self, everything: bool = False) -> None:
         """Looks for changes in the folders that are due, or in all."""
         watched = self._tree.directories
-        unvisited = set(self._tree.unvisited)
+        unsearched = self._unsearched()
         for directory in list(watched if everything else self._schedule.due(watched)):
-            if directory in watched and directory not in unvisited:
-                self._look(directory)
+            if directory in watched and directory not in unsearched:
+                self._apply(self._tree.look(directory))
+                self._schedule.note(directory)
         for source in self._revisit:
             if source.watching or source.has_settled():
                 self._changed[source] = None
@@ -124,15 +137,11 @@ class Library:
         deadline = time.monotonic() + seconds
         while self.busy and time.monotonic() < deadline:
             search_until = time.monotonic() + seconds / 4
-            while self._tree.unvisited and time.monotonic() < search_until:
-                directory = self._tree.unvisited.popleft()
-                if directory in self._tree.directories:
-                    self._look(directory)
+            while self._searching and time.monotonic() < search_until:
+                self._search_some()
             while time.monotonic() < deadline and self._read_some():
                 paint_gate.wait()
-        if not (self._tree.unvisited or self._unread or self._reads):
-            self._loading_roots.clear()
-            self._read_bytes = self._found_bytes = 0
+        self._note_loaded()
 
     def collect(self) -> RunChanges:
         """The runs that changed since the last call."""
@@ -146,11 +155,26 @@ class Library:
             self.work(1.0)
         return self.collect()
 
-    def _look(self, directory: Directory) -> None:
-        self._apply(self._tree.look(directory))
-        self._schedule.note(directory)
+    def _note_loaded(self) -> None:
+        if not (self._searching or self._unread or self._reads):
+            self._loading_roots.clear()
+            self._read_bytes = self._found_bytes = 0
 
-    def _apply(self, changes: Iterable[tuple[Directory, FileChange] | None]) -> None:
+    def _unsearched(self) -> set[Directory]:
+        return {*self._tree.unvisited, *(self._first_look[:1] if self._first_look else ())}
+
+    def _search_some(self) -> None:
+        if not self._first_look:
+            directory = self._tree.unvisited.popleft()
+            self._first_look = directory, self._tree.look(directory)
+        directory, findings = self._first_look
+        some = list(islice(findings, FILES_PER_STEP)) if directory in self._tree.directories else []
+        self._apply(some)
+        if len(some) < FILES_PER_STEP:
+            self._first_look = None
+            self._schedule.note(directory)
+
+    def _apply(self, changes: Iterable[Finding]) -> None:
         for item in changes:
             paint_gate.wait()
             if item is None:
@@ -174,6 +198,8 @@ class Library:
         source = self._sources.get(key)
         if source is None or source.files.pop(path, None) is None:
             return
+        if source.files and source in self._unread:
+            return
         self._abandon_reading(source)
         source.restart()
         if source.files:
@@ -196,8 +222,7 @@ class Library:
             del self._changed[changed]
             self._reads.appendleft((changed, self._read(changed)))
         elif self._unread and not self._reads:
-            source = next(iter(self._unread))
-            del self._unread[source]
+            source, _ = self._unread.popitem(last=False)
             self._reads.append((source, self._read_first(source)))
         if not self._reads:
             return False
@@ -210,12 +235,10 @@ class Library:
     def _read_first(self, source: Source) -> Iterator[None]:
         size = source.size
         entry = self._cache.entry_for(source, self._options_of(source)) if self._cache else None
-        if self._cache and entry and (parts := self._cache.load(entry)) is not None:
-            source.adopt(parts)
-        else:
+        if not (self._cache and entry and self._cache.load(entry, source)):
             yield from self._read(source)
-            if self._cache and entry and source.sound and source.has_settled() and not source.watching:
-                self._cache.store(entry, source.parts)
+            if self._cache and entry and source.sound and not (source.unsettled or source.watching):
+                self._cache.store(entry, source)
         self._read_bytes += size
 
     def _read(self, source: Source) -> Iterator[None]:

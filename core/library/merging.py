@@ -1,12 +1,12 @@
 """Making one run out of the parts that several sources gave."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ..formats.reader import RunKey
+from ..formats.reader import Label, RunKey
 from ..runs import Checkpoint, Histogram, Image, Run, Series, SeriesBuffer, StepUnit, Text, Video
 from ..runs.tags import natural_key
 from .part import Part
@@ -27,13 +27,14 @@ class RunMerger:
     def merge(self, members: Iterable[Member]) -> Run:
         """The id is the writer's, or empty: the assembler sees to it that ids are unique."""
         # Later members win, so that dicts can simply be updated.
-        ranked = sorted(members, key=lambda member: (member[0].reader_class.priority, member[0].first_path))
+        ranked = sorted(members, key=_rank)
         said = [part.said for _, part in ranked]
 
         def strongest(field: str) -> Any:
             return next((value for update in reversed(said) if (value := getattr(update, field)) is not None), None)
 
         root, path, unit = ranked[-1][0].root, strongest("path") or self._key.path, strongest("step_unit")
+        labels = {file: label for update in said for file, label in update.labels.items()}
         return Run(
             id=strongest("run_id") or "",
             name=strongest("name") or _name_under(root, path),
@@ -41,12 +42,12 @@ class RunMerger:
             root=root,
             formats=tuple(dict.fromkeys(source.reader_class.format for source, _ in reversed(ranked))),
             status=strongest("status"),
-            error=strongest("error"),
+            error=strongest("error") or None,
             parent=strongest("parent"),
             hparams={key: value for update in said for key, value in update.hparams.items()},
             series=self._merge_series(ranked, unit),
-            videos=_by_step(video for update in said for video in update.videos),
-            checkpoints=_by_step(checkpoint for update in said for checkpoint in update.checkpoints),
+            videos=_by_step((_on_axis(video, unit) for update in said for video in update.videos), labels),
+            checkpoints=_by_step((checkpoint for update in said for checkpoint in update.checkpoints), labels),
             histograms=_by_tag((item for update in said for item in update.histograms), unit),
             images=_by_tag((item for update in said for item in update.images), unit),
             texts=_by_tag((item for update in said for item in update.texts), unit),
@@ -99,12 +100,29 @@ class _Join:
         return self._buffer.series
 
 
+def _rank(member: Member) -> tuple[int, Path, int, Path]:
+    source, key = member[0], member[1].said.run
+    return source.reader_class.priority, source.first_path, key.belonging.value, key.path
+
+
 def _name_under(root: Path, path: Path) -> str:
     return path.relative_to(root).as_posix() if root in path.parents else path.name or str(path)
 
 
-def _by_step(items: Iterable[Filed]) -> tuple[Filed, ...]:
-    distinct = {(item.file, getattr(item, "byte_range", None)): item for item in items}.values()
+def _on_axis(video: Video, default_unit: StepUnit | None) -> Video:
+    """A clip that is embedded in a log counts its steps as that log's curves do."""
+    return replace(video, step_unit=default_unit) if video.byte_range and not video.step_unit else video
+
+
+def _labelled(item: Filed, label: Label) -> Filed:
+    if isinstance(item, Video):
+        return replace(item, step=label.step, step_unit=label.step_unit, tag=label.tag or item.tag)
+    return replace(item, step=label.step, step_unit=label.step_unit)
+
+
+def _by_step(items: Iterable[Filed], labels: Mapping[Path, Label]) -> tuple[Filed, ...]:
+    labelled = (_labelled(item, labels[item.file]) if item.file in labels else item for item in items)
+    distinct = {(item.file, getattr(item, "byte_range", None)): item for item in labelled}.values()
     return tuple(sorted(distinct, key=lambda item: (item.step is None, item.step or 0, natural_key(str(item.file)))))
 
 

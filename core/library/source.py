@@ -1,16 +1,13 @@
 """One reader, the files it was given, and what it has said."""
 
 import logging
-import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from ..base.errors import IncompleteError, InputError, describe
 from ..formats.reader import Belonging, Clear, File, Folder, Reader, RunKey, Stamp, Update
 from ..runs import Problem
 from .part import Part
-
-SETTLES_AFTER_S = 10.0
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +23,7 @@ class Source:
         self.first_path = root
         self.unsettled = False
         self.sound = True
-        self._reader: Reader | None = None
+        self.reader: Reader | None = None
 
     @property
     def size(self) -> int:
@@ -34,38 +31,38 @@ class Source:
 
     @property
     def watching(self) -> bool:
-        return bool(self._reader and self._reader.watching)
+        return bool(self.reader and self.reader.watching)
 
     def has_settled(self) -> bool:
-        return all(_is_settled(stamp) for _, stamp in self.files.values())
+        return all(stamp.is_quiet for _, stamp in self.files.values())
 
     def restart(self) -> None:
         """Makes the next read begin afresh. What was read stays until then."""
-        self._reader = None
+        self.reader = None
 
     def clear(self) -> None:
         self.touched |= self.parts.keys()
         self.parts = {}
 
-    def adopt(self, parts: dict[RunKey, Part]) -> None:
-        """Takes the result of an earlier read of the same files."""
+    def adopt(self, parts: dict[RunKey, Part], reader: Reader | None) -> None:
+        """Takes the result of an earlier read of the same files, and the reader that can go on from there."""
         self.first_path = min(self.files)
-        self.parts = parts
+        self.parts, self.reader = parts, reader
         self.touched |= parts.keys()
 
     def read(self, options: Mapping[str, str], live: bool) -> Iterator[None]:
         """Takes in the changes, pausing after each."""
         files = [
-            File(path, folder, stamp, not live or _is_settled(stamp))
+            File(path, folder, stamp, not live or stamp.is_quiet)
             for path, (folder, stamp) in sorted(self.files.items())
         ]
         self.first_path = files[0].path
         self.unsettled = not all(file.settled for file in files)
         self.sound = True
-        outdated = self._reader is None
+        afresh = outdated = self.reader is None
         try:
-            self._reader = self._reader or self.reader_class(options)
-            for change in self._reader.read(files):
+            self.reader = self.reader or self.reader_class(options)
+            for change in self.reader.read(files):
                 if outdated:
                     self.clear()
                     outdated = False
@@ -75,11 +72,14 @@ class Source:
                     self._apply(change)
                     yield
         except Exception as error:  # whatever is in one file must not cost the others
-            self._reader = None
+            self.reader = None
             self.sound = False
             if isinstance(error, FileNotFoundError) or (isinstance(error, IncompleteError) and self.unsettled):
                 return
-            self._report(error, files[0], outdated)
+            if afresh:
+                self._report(error, files, outdated)
+            else:
+                yield from self.read(options, live)  # so that what is shown does not depend on what was read earlier
         else:
             if outdated:
                 self.clear()
@@ -96,17 +96,14 @@ class Source:
         self.parts[update.run].apply(update)
         self.touched.add(update.run)
 
-    def _report(self, error: Exception, file: File, outdated: bool) -> None:
+    def _report(self, error: Exception, files: Sequence[File], outdated: bool) -> None:
+        cause = describe(error)
+        file = next((file for file in files if cause.startswith(f"{file.path}: ")), files[0])
         if not isinstance(error, InputError | OSError):
             log.info("Reading %s failed", file.path, exc_info=error)
         if outdated:
             self.clear()
         kept = "what came before was read" if self.parts else "nothing was read from it"
         key = next((key for key in self.parts if key.belonging is Belonging.OWN), self.reader_class.run_of(file))
-        cause = describe(error).removeprefix(f"{file.path}: ")
+        cause = cause.removeprefix(f"{file.path}: ")
         self._apply(Update(key, problems=[Problem(file.path, f"{cause}; {kept}")]))
-
-
-def _is_settled(stamp: Stamp) -> bool:
-    # A clock that is far ahead, as on a file server, must not keep a file fresh for hours.
-    return abs(time.time() - stamp.modified_ns / 1e9) > SETTLES_AFTER_S

@@ -1,5 +1,6 @@
 """The folders under the opened paths, each watched once however many links or opened paths lead to it."""
 
+import os
 from collections import deque
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -9,6 +10,9 @@ from ..formats.reader import Reader
 from ..runs import Problem
 from ..runs.tags import natural_key
 from .directory import Directory, FileChange
+
+Finding = tuple[Directory, FileChange] | None
+"""A change, or None as a chance to pause."""
 
 
 class Tree:
@@ -21,7 +25,7 @@ class Tree:
         self.problems: dict[Directory, Problem] = {}
         self._taken: set[Path] = set()
 
-    def add_root(self, root: Path) -> Iterator[tuple[Directory, FileChange]]:
+    def add_root(self, root: Path) -> Iterator[Finding]:
         """Starts on a resolved path. Where an opened folder holds it already, it takes those files over."""
         for directory in [directory for directory, real in self.directories.items() if real == root]:
             if directory.parent:
@@ -30,13 +34,12 @@ class Tree:
         self.roots[root] = Directory(root.parent if root.is_file() else root, root, None)
         self._watch(self.roots[root], root)
 
-    def remove_root(self, root: Path) -> Iterator[tuple[Directory, FileChange]]:
+    def remove_root(self, root: Path) -> Iterator[Finding]:
         yield from self._remove(self.roots.pop(root))
-        # Another opened folder may hold it, and takes it back.
-        for directory, real in self.directories.items():
-            if real == root.parent:
-                if root.name in directory.claims:
-                    directory.forget_claims()
+        # What was also reached from another opened path, or by a link, is now read from there.
+        for directory, real in list(self.directories.items()):
+            if real == root.parent or directory.links or (directory.holds_one_file and root in real.parents):
+                directory.offer_again()
                 self.unvisited.append(directory)
                 self._add_children(directory)
 
@@ -45,8 +48,8 @@ class Tree:
             self._taken.discard(self.directories.pop(directory))
         self.unvisited = deque(directory for directory in self.unvisited if directory.root != root)
 
-    def look(self, directory: Directory) -> Iterator[tuple[Directory, FileChange] | None]:
-        """What changed in a folder, with a None now and then as a chance to pause."""
+    def look(self, directory: Directory) -> Iterator[Finding]:
+        """What changed in a folder."""
         if directory.relist():
             for name in directory.children.keys() - directory.folder.subfolders:
                 yield from self._remove(directory.children.pop(name))
@@ -61,7 +64,7 @@ class Tree:
             return
         for name in sorted(directory.folder.subfolders - directory.children.keys(), key=natural_key, reverse=True):
             path = directory.folder.path / name
-            real = path.resolve() if name in directory.links else self.directories[directory] / name
+            real = Path(os.path.realpath(path)) if name in directory.links else self.directories[directory] / name
             if real not in self._taken and not (name in directory.links and self._is_link_to_known(path)):
                 directory.children[name] = Directory(path, directory.root, directory)
                 self._watch(directory.children[name], real)
@@ -72,7 +75,7 @@ class Tree:
         # Depth first, so that each run is whole soon after it appears.
         self.unvisited.appendleft(directory)
 
-    def _remove(self, directory: Directory) -> Iterator[tuple[Directory, FileChange]]:
+    def _remove(self, directory: Directory) -> Iterator[Finding]:
         if real := self.directories.pop(directory, None):
             self._taken.discard(real)
         self.problems.pop(directory, None)
@@ -83,7 +86,7 @@ class Tree:
 
     def _is_link_to_known(self, link: Path) -> bool:
         """Whether it leads to what is read under its own name anyway, or up to a folder that holds an opened one."""
-        target = link.resolve()
+        target = Path(os.path.realpath(link))  # unlike `resolve`, it never raises at a loop
         return any(
             root.is_relative_to(target)
             or (target.is_relative_to(root) and not any(part[0] == "." for part in target.relative_to(root).parts))

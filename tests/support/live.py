@@ -57,3 +57,9 @@ class Live:
     def run(self):
         (run,) = self.runs()
         return run
+
+
+def footprint(root):
+    """Differs after any write under a folder, even of a file that was removed again."""
+    stats = {path: path.lstat() for path in [Path(root), *Path(root).rglob("*")]}
+    return {path: (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for path, stat in stats.items()}

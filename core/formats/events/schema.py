@@ -25,6 +25,7 @@ messages = message_classes(
             5: "Histogram histo",
             8: "Tensor tensor",
             9: "Metadata metadata",
+            100: "double exact_value",  # Rollscope's own, beside the float32 that other readers take
         },
         "Metadata": {1: "PluginData plugin_data"},
         "PluginData": {1: "string plugin_name", 2: "bytes content"},

@@ -1,0 +1,72 @@
+"""Which run an event file belongs to. Writers also make subfolders that are no runs."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Self
+
+from ..reader import Folder
+
+_EVENT_FILE = re.compile(r"\.tfevents(\.|$)|^tfevents\.[0-9]")
+_NOT_EVENTS = (".profile-empty", ".gz", ".zip", ".tar", ".csv", ".json", ".txt", ".py", ".png", ".md5", ".metadata")
+_UNIX_TIME = re.compile(r"[0-9]{10}\.[0-9]+")
+_EMPTY_FILE_BYTES = 100
+"""A file no larger than this only says who wrote it."""
+
+
+def is_event_file(name: str) -> bool:
+    return "tfevents" in name and bool(_EVENT_FILE.search(name)) and not name.endswith(_NOT_EVENTS)
+
+
+def has_event_files(folder: Folder) -> bool:
+    return bool(_event_files(folder.files))
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """All that the neighbours of an event file say about where it belongs."""
+
+    folder: Path
+    host: Path | None
+    """The nearest folder above with event files of its own."""
+    holds_hparams: bool
+    """Whether `add_hparams` made the folder for the host."""
+
+    @classmethod
+    def of(cls, folder: Folder) -> Self:
+        host = next(filter(has_event_files, folder.parent.ancestry()), None) if folder.parent else None
+        is_hparams = host is not None and host is folder.parent and bool(_UNIX_TIME.fullmatch(folder.path.name))
+        return cls(folder.path, host.path if host else None, is_hparams and host is not None and not _is_sweep(host))
+
+    def place(self, scalar_tags: Collection[str], empty: bool) -> tuple[Path, str]:
+        """The run's folder, and what to add to the tags so that they stay apart from that run's own."""
+        if self.host is None:
+            return self.folder, ""
+        if self.holds_hparams:
+            return self.host, "" if all(tag.startswith("hparam") for tag in scalar_tags) else "/hparams"
+        if empty:
+            return self.host, ""
+        if len(scalar_tags) == 1:
+            # add_scalars("loss", {"policy": …}) writes the tag "loss" into loss_policy/ or loss/policy/.
+            (tag,), name = scalar_tags, self.folder.relative_to(self.host).as_posix()
+            if _plain(name).startswith(_plain(f"{tag}/")) and len(name) > len(tag) + 1:
+                return self.host, f"/{name[len(tag) + 1 :]}"
+        return self.folder, ""
+
+
+@lru_cache(maxsize=16)
+def _event_files(names: frozenset[str]) -> list[str]:
+    return list(filter(is_event_file, names))
+
+
+def _is_sweep(host: Folder) -> bool:
+    """Whether one writer was only used to call `add_hparams` for trial after trial."""
+    trials = filter(_UNIX_TIME.fullmatch, host.subfolders)
+    several = bool(next(trials, None) and next(trials, None))
+    return several and all((host.path / name).stat().st_size <= _EMPTY_FILE_BYTES for name in _event_files(host.files))
+
+
+def _plain(text: str) -> str:
+    return re.sub(r"\W", "_", text)

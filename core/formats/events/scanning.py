@@ -1,0 +1,141 @@
+"""Finds the sound records in a chunk of an event file, a whole stretch of them at a time."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import google_crc32c
+import numpy as np
+from numpy.typing import NDArray
+
+from ...base.errors import UnreadableError
+from ...base.gate import paint_gate
+from ...runs import Ints
+from .records import FOOTER, FRAME_BYTES, HEADER, MASK_DELTA, header_of, masked_crc
+
+LARGEST_EVENT_BYTES = 256 << 20
+SLACK_BYTES = 160
+"""Zeros after a chunk, so that a read of fixed width may run past its last record."""
+
+Bytes = NDArray[np.uint8]
+
+_SHORT_HEADER_ENDS = np.array([int.from_bytes(header_of(length)[4:], "little") for length in range(256)], np.uint64)
+_END_OF_A_LENGTH = re.compile(rb"[^\0]\0{4}")
+_ALL_ONES = 0xFFFFFFFF
+_STARTS_A_CRC = 0x641F6454
+"""The four bytes that take a CRC register from zero to its starting value."""
+_FEW_RECORDS = 16
+
+
+@dataclass(frozen=True)
+class Scan:
+    data: Bytes
+    """A copy of the chunk in which only the events are intact."""
+    starts: Ints
+    """Where each sound event begins."""
+    lengths: Ints
+    taken: int
+    """What follows is the beginning of a record."""
+    first_damage: int | None
+
+
+def at_every_byte(data: Bytes, dtype: str) -> NDArray[Any]:
+    """A view whose item i is the one that begins at byte i."""
+    return np.ndarray((len(data) - np.dtype(dtype).itemsize + 1,), dtype, data, strides=(1,))
+
+
+def scan(chunk: bytes) -> Scan:
+    data = np.empty((len(chunk) + SLACK_BYTES) // 4 * 4, np.uint8)
+    data[: len(chunk)], data[len(chunk) :] = np.frombuffer(chunk, np.uint8), 0
+    heads, lengths, taken, damaged = _walk(chunk, *_short_records(data, len(chunk)))
+    if failed := list(_failing_checksums(chunk, data, heads, lengths)):
+        damaged.append(int(heads[failed[0]]))
+        heads, lengths = np.delete(heads, failed), np.delete(lengths, failed)
+    return Scan(data, heads + HEADER.size, lengths, taken, min(damaged, default=None))
+
+
+def _short_records(data: Bytes, size: int) -> tuple[Ints, Ints]:
+    """Every header of a whole record under 256 bytes. Its length is one byte and seven zeros, so it has a zero word."""
+    words = data[: (size + 3) // 4 * 4].view("<u4")
+    places = np.flatnonzero(words[1:] == 0)
+    before = words[places]
+    shift = (before > 0xFF).view(np.uint8) + (before > 0xFFFF).view(np.uint8) + (before > 0xFFFFFF).view(np.uint8)
+    heads, lengths = places * 4 + shift, (before >> (shift << 3)).astype(np.int64)
+    sound = (at_every_byte(data[4:], "<u8")[heads] == _SHORT_HEADER_ENDS[lengths]) & (lengths > 0)
+    sound &= heads + lengths <= size - FRAME_BYTES
+    return (heads, lengths) if sound.all() else (heads[sound], lengths[sound])
+
+
+def _walk(chunk: bytes, heads: Ints, lengths: Ints) -> tuple[Ints, Ints, int, list[int]]:
+    """Goes from record to record: over each stretch of short ones in one stride, and around damage."""
+    ends = heads + lengths + FRAME_BYTES
+    stretch_ends = np.append(np.flatnonzero(ends[:-1] != heads[1:]) + 1, len(heads))
+    found_heads, found_lengths, damaged = [heads[:0]], [lengths[:0]], []
+    position = 0
+    while position + HEADER.size <= len(chunk):
+        paint_gate.wait()
+        first = int(heads.searchsorted(position))
+        if first < len(heads) and heads[first] == position:
+            last = int(stretch_ends[stretch_ends.searchsorted(first, "right")]) - 1
+            found_heads.append(heads[first:last])
+            found_lengths.append(lengths[first:last])
+            position = int(heads[last])
+        length = _length_at(chunk, position)
+        if length is not None and length > LARGEST_EVENT_BYTES:
+            raise UnreadableError(
+                f"it has a record of {length >> 20:,} MB; the limit is {LARGEST_EVENT_BYTES >> 20} MB"
+            )
+        if length is not None and position + length + FRAME_BYTES > len(chunk):
+            break
+        # Bytes may be missing from this record, so its length is trusted only if its checksum holds.
+        if length is not None and _is_sound(chunk, position, length):
+            found_heads.append(np.array([position]))
+            found_lengths.append(np.array([length]))
+            position += length + FRAME_BYTES
+        else:
+            damaged.append(position)
+            position = _next_header(chunk, position + 1)
+    return np.concatenate(found_heads), np.concatenate(found_lengths), position, damaged
+
+
+def _length_at(chunk: bytes, head: int) -> int | None:
+    length, checksum = HEADER.unpack_from(chunk, head)
+    return length if checksum == masked_crc(chunk[head : head + 8]) else None
+
+
+def _is_sound(chunk: bytes, head: int, length: int) -> bool:
+    start = head + HEADER.size
+    return FOOTER.unpack_from(chunk, start + length)[0] == masked_crc(chunk[start : start + length])
+
+
+def _next_header(chunk: bytes, start: int) -> int:
+    """The next sound header, or else the first place where one may yet turn out to begin."""
+    limit = len(chunk) - HEADER.size + 1
+    for match in _END_OF_A_LENGTH.finditer(chunk, start):
+        for head in range(max(match.start() - 3, start), min(match.start() + 1, limit)):
+            if _length_at(chunk, head) is not None:
+                return head
+    return max(limit, start)
+
+
+def _failing_checksums(chunk: bytes, data: Bytes, heads: Ints, lengths: Ints) -> Iterator[int]:
+    """Checks all records with one CRC over the lot, and halves only a span that fails.
+
+    That takes rewriting their frames in `data`. A record's own CRC register, appended to it, clears the register;
+    zeros leave it clear; and `_STARTS_A_CRC` readies it for the next record. So a sound span ends on a clear register.
+    """
+    words = at_every_byte(data, "<u4")
+    footers = heads + lengths + HEADER.size
+    rotated = words[footers] - np.uint32(MASK_DELTA)
+    words[footers] = ~(rotated << 15 | rotated >> 17)
+    words[heads], words[heads + 8] = 0, _STARTS_A_CRC
+    frozen = data.view()
+    frozen.flags.writeable = False
+    spans = [(0, len(heads))]
+    while spans:
+        first, end = spans.pop()
+        if end - first <= _FEW_RECORDS:
+            yield from (place for place in range(first, end) if not _is_sound(chunk, heads[place], lengths[place]))
+        elif google_crc32c.extend(_ALL_ONES, frozen[heads[first] : footers[end - 1] + FOOTER.size]) != _ALL_ONES:
+            spans += [((first + end) // 2, end), (first, (first + end) // 2)]

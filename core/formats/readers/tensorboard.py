@@ -1,0 +1,102 @@
+"""TensorBoard's event files, from any writer."""
+
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ...base.errors import UnreadableError
+from ...runs import StepUnit
+from ..events.decoding import EventDecoder
+from ..events.placement import Surroundings, is_event_file
+from ..reader import Change, Clear, File, Folder, Reader, RunKey, Update
+from ..tail import Tail
+
+CHUNK_BYTES = 1 << 20
+"""Small enough for the work on a chunk to stay in the processor's cache."""
+HELD_BACK = 8
+"""A long file is shown after its first chunk, and again whenever this many times as much has been read."""
+
+ENV_STEP_TAGS = frozenset(
+    {"time/fps", "rollout/ep_rew_mean", "eval/mean_ep_length"}  # Stable-Baselines3
+    | {"charts/SPS", "charts/episodic_return"}  # CleanRL
+)
+
+
+class TensorBoardReader(Reader):
+    format = "tensorboard"
+    priority = 10
+    generality = 10
+
+    def __init__(self, options: Mapping[str, str]) -> None:
+        super().__init__(options)
+        self._pass: _Pass | None = None
+
+    @classmethod
+    def claims(cls, name: str, folder: Folder) -> bool:
+        return is_event_file(name)
+
+    @classmethod
+    def source_of(cls, name: str, folder: Folder) -> Hashable:
+        return name, Surroundings.of(folder)
+
+    @classmethod
+    def run_of(cls, file: File) -> RunKey:
+        return RunKey(file.folder.path)
+
+    def read(self, files: Sequence[File]) -> Iterator[Change]:
+        (file,) = files
+        if self._pass and not self._pass.tail.rewound(file.stamp):
+            yield from self._pass.read(file)
+        else:
+            yield from self._begin(file, set())
+        while self._pass and self._pass.misplaced:
+            yield from self._begin(file, self._pass.decoder.scalar_tags)
+
+    def _begin(self, file: File, known_tags: set[str]) -> Iterator[Change]:
+        self._pass = _Pass(file, known_tags)
+        yield Clear()
+        yield from self._pass.read(file)
+
+
+class _Pass:
+    """One pass through a file. Its tags decide its run, so a new tag can show that it began in the wrong one."""
+
+    def __init__(self, file: File, known_tags: set[str]) -> None:
+        self.tail = Tail(file.path)
+        self.decoder = EventDecoder(file.path)
+        self.decoder.scalar_tags |= known_tags
+        self.misplaced = False
+        self._surroundings = Surroundings.of(file.folder)
+        self._place: tuple[Path, str] | None = None
+        self._empty = True
+
+    def read(self, file: File) -> Iterator[Update]:
+        first = shown = self.tail.offset
+        try:
+            for chunk in self.tail.chunks(file.stamp, CHUNK_BYTES):
+                update = Update(RunKey(file.folder.path))
+                self.tail.consume(self.decoder.decode(chunk, self.tail.offset, update))
+                if due := self.tail.offset - first >= HELD_BACK * (shown - first):
+                    shown = self.tail.offset
+                yield from self._placed(update, with_series=due)
+                if self.misplaced:
+                    return
+        except UnreadableError as error:
+            self.decoder.damage.note("limit", f"{error}; what came before was read")
+        yield from self._placed(Update(RunKey(file.folder.path)), with_series=True)
+
+    def _placed(self, update: Update, with_series: bool) -> Iterator[Update]:
+        tags = self.decoder.scalar_tags
+        update.problems = self.decoder.damage.news()
+        self._empty &= not (tags or update != Update(update.run))
+        folder, suffix = place = self._surroundings.place(tags, self._empty)
+        self.misplaced = self._place not in (None, place)
+        if self.misplaced:
+            return
+        self._place = place
+        yield replace(
+            update,
+            run=RunKey(folder),
+            series=self.decoder.take_series(suffix) if with_series else [],
+            step_unit=None if ENV_STEP_TAGS.isdisjoint(tags) else StepUnit.ENV_STEP,
+        )

@@ -20,7 +20,18 @@ from .preprocessors import Chained, Preprocessor, built_in_preprocessor
 from .recurrent import RecurrentNetwork
 from .registry import Registry
 from .seeding import DrawingFrom
-from .spaces import NESTED, FlatBox, Simplex, is_continuous, is_image, is_vector, leaves, supported_leaves, unflatten
+from .spaces import (
+    NESTED,
+    FlatBox,
+    Simplex,
+    is_continuous,
+    is_image,
+    is_vector,
+    leaves,
+    nest,
+    supported_leaves,
+    unflatten,
+)
 
 _MODELS = Registry("custom model", nn.Module)
 _DISTRIBUTIONS = Registry("custom action distribution", object, ("required_model_output_shape",))
@@ -130,12 +141,32 @@ def _network(obs_space: Space, action_space: Space, num_outputs: int | None, con
         network.register_forward_pre_hook(partial(_restore_nesting, obs_space.original_space))
         return network
     if custom:
-        cls = _MODELS.find(custom)
-    elif is_vector(obs_space):
-        cls = FullyConnectedNetwork
-    else:
-        cls = VisionNetwork if is_image(obs_space) else ComplexInputNetwork
-    return cls(obs_space, action_space, num_outputs, config)
+        network = _MODELS.find(custom)(obs_space, action_space, num_outputs, config)
+        _make_lazy_weights(network, obs_space)
+        network.register_forward_hook(partial(_check_outputs, num_outputs))
+        return network
+    if isinstance(obs_space, Box) and is_vector(obs_space):
+        return FullyConnectedNetwork(obs_space, action_space, num_outputs, config)
+    if isinstance(obs_space, Box) and is_image(obs_space):
+        return VisionNetwork(obs_space, action_space, num_outputs, config)
+    return ComplexInputNetwork(obs_space, action_space, num_outputs, config)
+
+
+def _make_lazy_weights(model: nn.Module, obs_space: Space) -> None:
+    """Lazy layers, such as `nn.LazyLinear`, make their weights in the first pass: that must be under our generator."""
+    if any(map(nn.parameter.is_lazy, model.parameters())):
+        with torch.no_grad():
+            model.eval()(nest(obs_space, [torch.zeros(1, *leaf.shape) for leaf in leaves(obs_space)]))
+        model.train()
+
+
+def _check_outputs(num_outputs: int | None, model: nn.Module, _arguments: Any, outputs: Any) -> None:
+    """A size that is fixed in a user's model would otherwise be broadcast into a loss without a word."""
+    if isinstance(outputs, Tensor) and (outputs.ndim < 2 or outputs.shape[1:].numel() != num_outputs):
+        raise InputError(
+            f"{type(model).__name__} gave shape {tuple(outputs.shape)}, not (batch, {num_outputs}): "
+            "size its last layer by num_outputs"
+        )
 
 
 def _encoder(obs_space: Space, action_space: Space, config: ModelConfig) -> tuple[nn.Module, int]:

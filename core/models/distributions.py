@@ -23,10 +23,10 @@ class ActionDistribution:
     def __init__(self, inputs: Tensor) -> None:
         self.inputs = inputs
 
-    @staticmethod
-    def required_model_output_shape(action_space: Any, model_config: ModelConfig) -> int | Sequence[int]:
+    @classmethod
+    def required_model_output_shape(cls, action_space: Any, model_config: ModelConfig) -> int | Sequence[int]:
         """How many outputs the model must give, or their shape, for one observation."""
-        raise NotImplementedError("an action distribution must define required_model_output_shape")
+        raise NotImplementedError(f"{cls.__name__} does not define required_model_output_shape")
 
     def sample(self, generator: torch.Generator | None = None) -> Any:
         raise NotImplementedError(f"{type(self).__name__} does not define sample")

@@ -36,7 +36,7 @@ _Weighted = TypeVar("_Weighted", nn.Linear, nn.Conv2d)
 
 
 def orthogonal(layer: _Weighted, gain: float = math.sqrt(2)) -> _Weighted:
-    nn.init.orthogonal_(layer.weight, gain)  # type: ignore[arg-type]  # torch annotates the gain as an int
+    nn.init.orthogonal_(layer.weight, gain)
     if layer.bias is not None:
         nn.init.zeros_(layer.bias)
     return layer

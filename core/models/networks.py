@@ -18,7 +18,7 @@ class Network(nn.Module):
 
     def __init__(
         self,
-        inputs: nn.Module,
+        inputs: "Flattening | ImageEncoder | _JoinedLeaves",
         hidden: Sequence[int],
         activation: str,
         action_space: Space,
@@ -27,7 +27,7 @@ class Network(nn.Module):
     ) -> None:
         super().__init__()
         sizes = [inputs.width, *hidden]
-        self.width: int = sizes[-1]
+        self.width = sizes[-1]
         self.inputs = inputs
         self.hidden = nn.Sequential(*dense_layers(sizes, activation))
         self.head = output_layer(self.width, num_outputs, action_space, config) if num_outputs else nn.Identity()

@@ -1,4 +1,4 @@
-"""Running normalisation of observations and rewards. Updating and applying are separate, so evaluation changes nothing."""
+"""Running normalisation of observations and rewards. Applying one never updates it, so evaluation changes nothing."""
 
 from collections.abc import Mapping
 

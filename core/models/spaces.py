@@ -48,6 +48,7 @@ class FlatBox(Box):
         super().__init__(
             np.concatenate([part.low.ravel() for part in parts], dtype=np.float32),
             np.concatenate([part.high.ravel() for part in parts], dtype=np.float32),
+            dtype=np.float32,
         )
         self.original_space = original_space
 

@@ -1,0 +1,79 @@
+"""What the readers of loose videos and checkpoints share. A `.pt` file may be either, so its contents decide."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from ..base.errors import IncompleteError, UnreadableError
+from ..runs import Problem
+from .file_names import checkpoint_step, home_of, is_under_videos, video_name
+from .reader import Belonging, File, RunKey, Update, WholeReader
+from .video.arrays import channel_axis
+from .video.opening import survey_video
+from .weights.files import read_file, seems_checkpoint
+from .weights.model_state import LONE_TENSOR
+from .weights.opening import checkpoint_of
+from .weights.weights import Weights
+
+SIGNALS_SUFFIX = ".npz"
+
+
+class LooseReader(WholeReader):
+    """For files that are written in place, and belong to whichever run is nearest."""
+
+    priority = -10
+    generality = 10
+
+    @abstractmethod
+    def fill(self, update: Update, files: Sequence[File]) -> None: ...
+
+    @classmethod
+    def run_of(cls, file: File) -> RunKey:
+        return RunKey(home_of(file.folder), belonging=Belonging.LOOSE)
+
+    def read_whole(self, files: Sequence[File]) -> Iterator[Update]:
+        main = min(files, key=lambda file: file.path.suffix in (SIGNALS_SUFFIX, ".json"))
+        update = Update(self.run_of(main))
+        try:
+            self.fill(update, [main, *(file for file in files if file is not main)])
+        except UnreadableError as error:
+            # Half a file can look damaged in any way.
+            if not all(file.settled for file in files):
+                raise IncompleteError(str(error)) from error
+            cause = str(error).removeprefix(f"{main.path}: ")
+            update.problems.append(Problem(main.path, f"{cause}; nothing was read from it"))
+        if update.videos or update.checkpoints or update.problems:
+            yield update
+
+
+def add_video(update: Update, files: Sequence[File], raw_layout: str | None = None) -> None:
+    clip = files[0]
+    video, cut_short = survey_video(clip.path, None, raw_layout)
+    if cut_short:
+        if not clip.settled:
+            raise IncompleteError("the video is being written")
+        update.problems.append(Problem(clip.path, f"the video ends early; its first {video.frames} frames were read"))
+    signals = next((file.path for file in files if file.path.suffix == SIGNALS_SUFFIX), None)
+    update.videos.append(replace(video, **video_name(clip.path, clip.folder)._asdict(), signals_file=signals))
+
+
+def add_saved_file(update: Update, files: Sequence[File]) -> None:
+    """A checkpoint, a tensor of frames, or something that is none of our business."""
+    file = files[0]
+    if not seems_checkpoint(file.path):
+        return
+    weights = read_file(file.path)
+    if list(weights.tensors) == [LONE_TENSOR]:
+        if _is_clip(weights, file):
+            add_video(update, files)
+    elif weights.tensors:
+        named_step = checkpoint_step(file.path.stem) if weights.step is None else (None, None)
+        update.checkpoints.append(checkpoint_of(weights, *named_step))
+        update.hparams |= weights.hparams
+
+
+def _is_clip(weights: Weights, file: File) -> bool:
+    """Four axes of floats are more often a batch of data, unless they lie among videos."""
+    tensor = weights.tensors[LONE_TENSOR]
+    is_likely = len(tensor.shape) == 5 or tensor.dtype == "uint8" or is_under_videos(file.folder)
+    return is_likely and channel_axis(tensor.shape) is not None

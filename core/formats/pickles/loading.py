@@ -1,0 +1,213 @@
+"""Follows a pickle's instructions, making records where `pickle` would import and call.
+
+A subclass of `pickle.Unpickler` would do for that, but its memory cannot be bounded: ten bytes make it allocate
+gigabytes, and a deeply nested key overflows the stack.
+"""
+
+import io
+import pickletools
+from collections.abc import Callable
+from pathlib import Path
+from typing import IO, Any
+
+from ...base.errors import IncompleteError, UnreadableError
+from ...base.gate import paint_gate
+from ..span import blaming
+from .arrays import array_of_call, array_of_state
+from .records import Global, Record
+
+LARGEST_PICKLE_BYTES = 1 << 30
+MOST_INSTRUCTIONS = 3_000_000
+_LONGEST_LINE_BYTES = 16 << 20
+_LONGEST_KEY = 16
+
+_CONSTANTS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False, "EMPTY_TUPLE": ()}
+_LITERALS = frozenset(
+    opcode.name
+    for opcode in pickletools.opcodes
+    if any(kind in opcode.name for kind in ("INT", "LONG1", "LONG4", "FLOAT", "STRING", "UNICODE", "BYTES"))
+) | {"LONG"}
+
+
+def read_pickle(path: Path) -> Any:
+    with path.open("rb") as file, blaming(path):
+        return load_pickle(file)
+
+
+def load_pickle(data: bytes | IO[bytes], resolve: Callable[[Any], Any] | None = None) -> Any:
+    """Reads one pickle, and leaves a file just after it. `resolve` says what a persistent id stands for."""
+    file = _BoundedFile(io.BytesIO(data) if isinstance(data, bytes) else data)
+    machine = _Machine(resolve or (lambda identity: Record("persistent_id", (identity,))), file)
+    try:
+        for count, (opcode, argument, _) in enumerate(pickletools.genops(file)):  # type: ignore[arg-type]
+            if not count % 1024:
+                paint_gate.wait()
+                if count >= MOST_INSTRUCTIONS:
+                    raise UnreadableError(f"the pickle has more than the limit of {MOST_INSTRUCTIONS:,} instructions")
+            machine.follow(opcode.name, argument)
+        return machine.stack.pop()
+    except UnreadableError:
+        raise
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, DeprecationWarning) as error:
+        raise UnreadableError(f"the pickle is damaged ({str(error)[:200]})") from error
+
+
+class _BoundedFile:
+    """Checks a length that the pickle announces before any memory is set aside for it."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        start = file.tell()
+        self._left = file.seek(0, io.SEEK_END) - start
+        self._allowed = LARGEST_PICKLE_BYTES
+        file.seek(start)
+
+    def read(self, size: int) -> bytes:
+        if size > self._left:
+            raise IncompleteError("the pickle ends early")
+        self._left -= size
+        self.charge(size)
+        return self._file.read(size)
+
+    def readline(self) -> bytes:
+        line = self._file.readline(_LONGEST_LINE_BYTES)
+        self._left -= len(line)
+        self.charge(len(line))
+        if not self._left:
+            raise IncompleteError("the pickle ends early")
+        return line
+
+    def charge(self, size: int) -> None:
+        self._allowed -= size
+        if self._allowed < 0:
+            raise UnreadableError(f"the pickle holds more than the limit of {LARGEST_PICKLE_BYTES >> 20} MiB")
+
+
+class _Machine:
+    def __init__(self, resolve: Callable[[Any], Any], file: _BoundedFile) -> None:
+        self.stack: list[Any] = []
+        self._resolve, self._file = resolve, file
+        self._marks: list[int] = []
+        self._memo: dict[int, Any] = {}
+        self._memo_key_of: dict[int, int] = {}
+        """Where the records of unfinished arrays are remembered, by their identity."""
+
+    def follow(self, opcode: str, argument: Any) -> None:
+        stack = self.stack
+        if opcode in _LITERALS:
+            stack.append(argument)
+            return
+        match opcode:
+            case "MEMOIZE" | "BINPUT" | "LONG_BINPUT" | "PUT":
+                key = len(self._memo) if argument is None else argument
+                self._memo[key] = top = stack[-1]
+                if isinstance(top, Record) and top.name == "_reconstruct":
+                    self._memo_key_of[id(top)] = key
+            case "BINGET" | "LONG_BINGET" | "GET":
+                stack.append(self._memo[argument])
+            case "MARK":
+                self._marks.append(len(stack))
+            case "NONE" | "NEWTRUE" | "NEWFALSE" | "EMPTY_TUPLE":
+                stack.append(_CONSTANTS[opcode])
+            case "TUPLE":
+                stack.append(tuple(self._marked()))
+            case "TUPLE1" | "TUPLE2" | "TUPLE3":
+                stack.append(tuple(self._take(int(opcode[-1]))))
+            case "EMPTY_LIST" | "EMPTY_SET":
+                stack.append([])
+            case "LIST" | "FROZENSET":
+                stack.append(self._marked())
+            case "APPEND" | "APPENDS" | "ADDITEMS":
+                values = self._take(1) if opcode == "APPEND" else self._marked()
+                (stack[-1].appended if isinstance(stack[-1], Record) else stack[-1]).extend(values)
+            case "EMPTY_DICT":
+                stack.append({})
+            case "DICT":
+                stack.append(_paired(self._marked()))
+            case "SETITEM" | "SETITEMS":
+                pairs = _paired(self._take(2) if opcode == "SETITEM" else self._marked())
+                (stack[-1].items if isinstance(stack[-1], Record) else stack[-1]).update(pairs)
+            case "GLOBAL" | "STACK_GLOBAL":
+                stack.append(_global(argument or self._take(2)[1]))
+            case "REDUCE" | "NEWOBJ":
+                stack.append(self._call(*self._take(2)))
+            case "NEWOBJ_EX":
+                stack.append(self._call(*self._take(3)[:2]))
+            case "INST" | "OBJ":
+                callee, *args = [_global(argument), *self._marked()] if argument else self._marked()
+                stack.append(self._call(callee, tuple(args)))
+            case "BUILD":
+                self._build(stack.pop())
+            case "BINPERSID" | "PERSID":
+                stack.append(self._resolve(stack.pop() if argument is None else argument))
+            case "BYTEARRAY8":
+                stack.append(bytes(argument))
+            case "POP":
+                (self._marks if self._marks and self._marks[-1] == len(stack) else stack).pop()
+            case "POP_MARK":
+                self._marked()
+            case "DUP":
+                stack.append(stack[-1])
+            case "PROTO" | "FRAME" | "STOP" | "READONLY_BUFFER":
+                pass
+            case _:
+                raise UnreadableError(f"the pickle needs something from outside the file ({opcode})")
+
+    def _take(self, count: int) -> list[Any]:
+        return [self.stack.pop() for _ in range(count)][::-1]
+
+    def _marked(self) -> list[Any]:
+        mark = self._marks.pop()
+        values = self.stack[mark:]
+        del self.stack[mark:]
+        return values
+
+    def _call(self, callee: Any, args: tuple[Any, ...]) -> Any:
+        if not isinstance(args, tuple):
+            raise TypeError("a call has no arguments")
+        name = callee.name if isinstance(callee, Global | Record) else "object"
+        match name, args:
+            case ("OrderedDict", ()) | ("defaultdict", _):
+                return {}
+            case "OrderedDict", (list() as pairs,):  # as Python 2 wrote it
+                self._file.charge(100 * len(pairs))
+                return {_key(key): value for key, value in pairs}
+            case ("set" | "frozenset", (list() as same,)) | ("bytearray", (bytes() as same,)):
+                return same
+            case "bytes" | "bytearray", ():
+                return b""
+            case "encode", (str() as text, "latin1"):  # how protocol 2 spells bytes
+                self._file.charge(len(text))
+                return text.encode("latin-1")
+            case "_reconstructor", (Global(name), *_):  # how protocols 0 and 1 make an object
+                return Record(name)
+        return self._charged(array_of_call(Record(name, args)), args)
+
+    def _build(self, state: Any) -> None:
+        record = self.stack[-1]
+        if isinstance(record, Record):
+            record.state = state
+            self.stack[-1] = self._charged(array_of_state(record), state)
+            if (key := self._memo_key_of.pop(id(record), None)) is not None:
+                self._memo[key] = self.stack[-1]
+
+    def _charged(self, made: Any, parts: Any) -> Any:
+        """Counts what was copied rather than viewed: a pickle can have the same data copied again and again."""
+        if not isinstance(made, Record) and not (made.ndim and any(isinstance(part, bytes) for part in parts)):
+            self._file.charge(made.nbytes)
+        return made
+
+
+def _global(name: str) -> Global:
+    return Global(name[-200:].rpartition(" ")[2].rpartition(".")[2])
+
+
+def _paired(values: list[Any]) -> dict[Any, Any]:
+    return dict(zip(map(_key, values[::2]), values[1::2], strict=True))
+
+
+def _key(key: Any) -> Any:
+    """Hashing a tuple visits all that is in it, so only short, flat ones stay as they are."""
+    parts = key if isinstance(key, tuple) and len(key) <= _LONGEST_KEY else (key,)
+    is_plain = all(part.__hash__ and not isinstance(part, tuple) for part in parts)
+    return key if is_plain else Record("key", (key,))

@@ -1,0 +1,72 @@
+"""Checkpoint files and folders that no log names, and Stable-Baselines3's model zips."""
+
+import re
+from collections.abc import Hashable, Sequence
+from itertools import islice
+
+from ...runs import StepUnit
+from ..loose_files import LooseReader, add_saved_file
+from ..reader import Belonging, File, Folder, RunKey, Update
+from ..weights.files import SUFFIXES
+from ..weights.folders import RLLIB_MARKER, read_folder
+from ..weights.opening import checkpoint_of
+
+_NUMBERED_FOLDER = re.compile(r"checkpoint_([0-9]{6})")
+_DEEPEST_FILE = 6
+
+
+class CheckpointFileReader(LooseReader):
+    """It takes files by name and then keeps quiet about most, because a file being written does not yet tell."""
+
+    format = "checkpoints"
+    generality = 12
+
+    @classmethod
+    def claims(cls, name: str, folder: Folder) -> bool:
+        return name.lower().endswith(SUFFIXES)
+
+    def fill(self, update: Update, files: Sequence[File]) -> None:
+        add_saved_file(update, files)
+
+
+class Sb3ModelReader(CheckpointFileReader):
+    format = "sb3"
+    priority = -5
+    generality = 11
+
+    @classmethod
+    def claims(cls, name: str, folder: Folder) -> bool:
+        return name.lower().endswith(".zip")
+
+
+class CheckpointFolderReader(LooseReader):
+    format = "checkpoints"
+    cacheable = False
+
+    @classmethod
+    def claims(cls, name: str, folder: Folder) -> bool:
+        return (name == RLLIB_MARKER or name.lower().endswith(SUFFIXES)) and _checkpoint_around(folder) is not None
+
+    @classmethod
+    def source_of(cls, name: str, folder: Folder) -> Hashable:
+        return (_checkpoint_around(folder) or folder).path
+
+    @classmethod
+    def run_of(cls, file: File) -> RunKey:
+        checkpoint = _checkpoint_around(file.folder) or file.folder
+        return RunKey((checkpoint.parent or checkpoint).path, belonging=Belonging.LOOSE)
+
+    def fill(self, update: Update, files: Sequence[File]) -> None:
+        folder = (_checkpoint_around(files[0].folder) or files[0].folder).path
+        weights = read_folder(folder)
+        numbered = weights.step is None and _NUMBERED_FOLDER.fullmatch(folder.name)
+        named_step = (int(numbered[1]), StepUnit.INDEX) if numbered else (None, None)
+        update.checkpoints.append(checkpoint_of(weights, *named_step))
+
+
+def _checkpoint_around(folder: Folder) -> Folder | None:
+    """The outermost, since RLlib's marker recurs in a checkpoint's parts."""
+    around = reversed(list(islice(folder.ancestry(), _DEEPEST_FILE)))
+    return next(
+        (above for above in around if RLLIB_MARKER in above.files or _NUMBERED_FOLDER.fullmatch(above.path.name)), None
+    )

@@ -1,0 +1,158 @@
+"""A stretch of bytes in a file, a zip member or memory, read only when asked for."""
+
+import io
+import os
+import struct
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import IO, Any, Self
+
+from ..base.errors import IncompleteError, UnreadableError
+from .reader import Stamp
+
+LARGEST_UNPACKED_BYTES = 512 << 20
+ZIP_MAGIC = b"PK\x03\x04"
+_ZIP_MEMBER_HEADER = struct.Struct("<26xHH")  # ends with the lengths of the name and of the extra field
+
+
+@dataclass(frozen=True)
+class Span:
+    """Holds no file open, and maps none: a mapped file that its writer truncates would kill the process."""
+
+    origin: Path | bytes = field(repr=False)
+    start: int
+    size: int
+    stamp: Stamp | None = None
+
+    @classmethod
+    def of_file(cls, path: Path) -> Self:
+        stamp = Stamp.of(path.stat())
+        return cls(path, 0, stamp.size, stamp)
+
+    @classmethod
+    def of_bytes(cls, data: bytes) -> Self:
+        return cls(data, 0, len(data))
+
+    def part(self, start: int, size: int) -> Self:
+        if start < 0 or size < 0 or start + size > self.size:
+            raise IncompleteError("it ends before the data that it announces")
+        return replace(self, start=self.start + start, size=size)
+
+    def head(self, size: int) -> bytes:
+        return self.part(0, min(size, self.size)).read()
+
+    def read(self) -> bytes:
+        with self._open_origin() as file:
+            file.seek(self.start)
+            data = file.read(self.size)
+        if len(data) < self.size:
+            raise IncompleteError("it ends early")
+        return data
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        with self._open_origin() as file:
+            yield io.BufferedReader(_Window(file, self.start, self.size))
+
+    def _open_origin(self) -> IO[bytes]:
+        if isinstance(self.origin, bytes):
+            return io.BytesIO(self.origin)
+        file = self.origin.open("rb")
+        if self.stamp and Stamp.of(os.fstat(file.fileno())) != self.stamp:
+            file.close()
+            raise IncompleteError("it has changed since it was opened")
+        return file
+
+
+class _Window(io.RawIOBase):
+    def __init__(self, file: IO[bytes], start: int, size: int) -> None:
+        self._file, self._start, self._size = file, start, size
+        self._position = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._position = max(0, offset + (0, self._position, self._size)[whence])
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        self._file.seek(self._start + min(self._position, self._size))
+        data = self._file.read(max(0, min(len(buffer), self._size - self._position)))
+        buffer[: len(data)] = data
+        self._position += len(data)
+        return len(data)
+
+
+class Archive:
+    """A zip whose members are spans. Checkpoints store theirs uncompressed, so that nothing need be unpacked."""
+
+    def __init__(self, span: Span) -> None:
+        self._span = span
+        self._unpacked_bytes = 0
+        self._members: dict[str, Span] = {}
+        try:
+            with span.open() as file, zipfile.ZipFile(file) as archive:
+                self.listing = {info.filename: info for info in archive.infolist()}
+        except zipfile.BadZipFile as error:
+            raise IncompleteError("the zip has no sound directory at its end, as when saving was cut short") from error
+
+    def member(self, name: str) -> Span:
+        if name not in self._members:
+            if name not in self.listing:
+                raise UnreadableError(f"the zip lacks its member {name}")
+            info = self.listing[name]
+            self._members[name] = self._stored(info) if info.compress_type == zipfile.ZIP_STORED else self._unpack(info)
+        return self._members[name]
+
+    def _stored(self, info: zipfile.ZipInfo) -> Span:
+        lengths = _ZIP_MEMBER_HEADER.unpack(self._span.part(info.header_offset, _ZIP_MEMBER_HEADER.size).read())
+        return self._span.part(info.header_offset + _ZIP_MEMBER_HEADER.size + sum(lengths), info.file_size)
+
+    def _unpack(self, info: zipfile.ZipInfo) -> Span:
+        if info.compress_type != zipfile.ZIP_DEFLATED:
+            raise UnreadableError(f"{info.filename} is compressed in a way that checkpoints are not")
+        self._unpacked_bytes += info.file_size
+        if self._unpacked_bytes > LARGEST_UNPACKED_BYTES:
+            raise UnreadableError(f"it unpacks to more than the limit of {LARGEST_UNPACKED_BYTES >> 20} MiB")
+        with self._span.open() as file, zipfile.ZipFile(file) as archive, archive.open(info.filename) as member:
+            return Span.of_bytes(member.read(info.file_size))
+
+
+def first_zip_member(head: bytes) -> bytes:
+    """The name that a zip begins with, which tells what it was meant to be even when its end is missing."""
+    if not head.startswith(ZIP_MAGIC) or len(head) < _ZIP_MEMBER_HEADER.size:
+        return b""
+    name_length, _ = _ZIP_MEMBER_HEADER.unpack_from(head)
+    return head[_ZIP_MEMBER_HEADER.size :][:name_length]
+
+
+@contextmanager
+def blaming(path: Path) -> Iterator[None]:
+    """Turns whatever a file's contents make go wrong into one error that names the file."""
+    try:
+        yield
+    except UnreadableError as error:
+        if str(error).startswith(str(path)):
+            raise
+        raise type(error)(f"{path}: {error}") from error
+    except (
+        ArithmeticError,
+        AttributeError,
+        EOFError,
+        LookupError,
+        RuntimeError,
+        TypeError,
+        ValueError,
+        struct.error,
+        zipfile.BadZipFile,
+        zlib.error,
+    ) as error:
+        raise UnreadableError(f"{path}: it is damaged ({str(error)[:200] or type(error).__name__})") from error

@@ -1,0 +1,1 @@
+"""Clips and stills: exactly frame i of any of them, and writing new ones."""

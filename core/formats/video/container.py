@@ -1,0 +1,144 @@
+"""An mp4, WebM or GIF file, and the index of its packets."""
+
+import io
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain, dropwhile
+from pathlib import Path
+
+import av
+import numpy as np
+
+from ...base.errors import IncompleteError, UnreadableError
+from ...base.gate import paint_gate
+from ...runs import Floats, Ints
+from ..span import Span
+from .source import DEFAULT_FPS, LARGEST_FRAME_PIXELS, check_frame_size
+
+_FIRST_MP4_BOXES = (b"ftyp", b"moov", b"mdat", b"free", b"wide", b"skip")
+_SHORTEST_HEAD = 8
+
+
+@dataclass(frozen=True, eq=False)
+class PacketIndex:
+    """Frames in the order shown, as counted in the file: a header's count may be wrong."""
+
+    times: Ints
+    """In the stream's time base."""
+    keyframes: Ints
+    """The frames at which decoding can begin. Frame 0 is always among them."""
+    durations: Floats
+    cut_short: bool
+
+    def keyframe_before(self, index: int) -> int:
+        return int(self.keyframes[np.searchsorted(self.keyframes, index, "right") - 1])
+
+
+class Container:
+    def __init__(self, path: Path, byte_range: tuple[int, int] | None) -> None:
+        start, end = byte_range or (0, path.stat().st_size)
+        # With no stamp, since the log around an embedded clip goes on growing.
+        span = Span(path, start, end - start)
+        self.format = _format_of(span.head(_SHORTEST_HEAD))
+        self._is_unfinished_gif = self.format == "gif" and span.part(span.size - 1, 1).read() != b";"
+        self._origin = span.read() if byte_range else path.absolute()
+        self._open()
+        self.height, self.width = self.stream.height, self.stream.width
+        self.seconds = (self._file.duration or 0) / av.time_base
+
+    def _open(self) -> None:
+        origin = io.BytesIO(self._origin) if isinstance(self._origin, bytes) else str(self._origin)
+        limits = {"max_pixels": str(LARGEST_FRAME_PIXELS)}
+        try:
+            # Left to guess the format, FFmpeg would follow a playlist to other files and to the network.
+            self._file = av.open(origin, "r", self.format, options=limits, metadata_errors="replace")
+        except av.FFmpegError as error:
+            if isinstance(error, FileNotFoundError | PermissionError):
+                raise
+            raise IncompleteError("the video has no sound index, as when recording was cut short") from error
+        try:
+            self.stream = _video_stream(self._file)
+        except UnreadableError:
+            self.close()
+            raise
+        self.stream.codec_context.options = limits
+        self.stream.codec_context.thread_count = 1
+        self._untouched = True
+
+    def close(self) -> None:
+        self._file.close()
+
+    def frames(self, keyframe_time: int | None) -> Iterator[av.VideoFrame]:
+        """Decodes from the start, or from the keyframe at that time."""
+        packets = self._packets_from_start() if keyframe_time is None else self._packets_from(keyframe_time)
+        for packet in chain(packets, [None]):  # None makes the decoder give up the frames that it holds back
+            with suppress(av.FFmpegError):
+                yield from self.stream.codec_context.decode(packet)
+
+    def _packets_from(self, keyframe_time: int) -> Iterator[av.Packet]:
+        def onwards(packets: Iterator[av.Packet]) -> Iterator[av.Packet]:
+            return dropwhile(lambda packet: not packet.is_keyframe or packet.pts != keyframe_time, packets)
+
+        with suppress(av.FFmpegError, StopIteration):
+            self._file.seek(keyframe_time, stream=self.stream)
+            packets = onwards(self._packets())
+            return chain([next(packets)], packets)
+        # The file's own table of keyframes is missing or misleading.
+        return onwards(self._packets_from_start())
+
+    def _packets_from_start(self) -> Iterator[av.Packet]:
+        if not self._untouched:
+            self.close()
+            self._open()
+        return self._packets()
+
+    def _packets(self) -> Iterator[av.Packet]:
+        self._untouched = False
+        try:
+            yield from (packet for packet in self._file.demux(self.stream) if packet.size)
+        except (av.FFmpegError, IndexError):  # what came before the damage is still shown
+            return
+
+    def index(self) -> PacketIndex:
+        rows, cut_short = [], self._is_unfinished_gif
+        for packet in self._packets_from_start():
+            paint_gate.wait()
+            if packet.is_corrupt:
+                cut_short = True
+            elif packet.pts is not None and not packet.is_discard:
+                rows.append((packet.pts, packet.is_keyframe, packet.duration or 0))
+        if not rows:
+            raise IncompleteError("the video has no frames")
+        times, is_keyframe, lengths = np.array(sorted(rows), np.int64).T
+        is_keyframe[0] = True
+        if self.format == "gif":  # any frame may paint over the one before
+            is_keyframe[1:] = False
+        durations = np.diff(times, append=times[-1] + lengths[-1]) * float(self.stream.time_base or 0)
+        known = durations[durations > 0]
+        durations[durations <= 0] = np.median(known) if len(known) else 1 / DEFAULT_FPS
+        return PacketIndex(times.copy(), np.flatnonzero(is_keyframe), durations, cut_short)
+
+
+def _format_of(head: bytes) -> str:
+    if head.startswith(b"GIF8"):
+        return "gif"
+    if head.startswith(b"\x1a\x45\xdf\xa3"):
+        return "matroska"
+    if head[4:] in _FIRST_MP4_BOXES:
+        return "mp4"
+    if len(head) < _SHORTEST_HEAD:
+        raise IncompleteError("the video is empty")
+    raise UnreadableError("it is no mp4, WebM or GIF video")
+
+
+def _video_stream(file: av.container.InputContainer) -> av.VideoStream:
+    if not file.streams.video:
+        raise IncompleteError("it holds no pictures")
+    stream = file.streams.video[0]
+    if stream.codec_context is None:
+        raise UnreadableError("its video codec is unknown")
+    if not stream.height or not stream.width:
+        raise IncompleteError(f"its frames are missing, or past the limit of {LARGEST_FRAME_PIXELS:,} pixels")
+    check_frame_size(stream.height, stream.width)
+    return stream

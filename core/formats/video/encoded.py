@@ -1,0 +1,136 @@
+"""Exact frames from a compressed clip."""
+
+import math
+import threading
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+
+import av
+import numpy as np
+from av.video.reformatter import VideoReformatter
+
+from ...base.errors import UnreadableError
+from ...base.gate import paint_gate
+from ...runs import Floats
+from ..span import blaming
+from .cache import FrameCache
+from .container import Container, PacketIndex
+from .source import DEFAULT_FPS, Frame, FrameSource, Outline
+
+PREFETCH_FRAMES = 60
+LARGEST_COUNTED_BYTES = 128 << 20
+"""Listing a larger clip takes its header's word for the length, so that a folder of films opens quickly."""
+
+_FRAME_OVERHEAD_BYTES = 4096
+
+
+class EncodedFrames(FrameSource):
+    """Frames are cached as decoded and made RGB only when asked for, which halves the cost of those passed over."""
+
+    def __init__(self, path: Path, byte_range: tuple[int, int] | None, cache_bytes: int) -> None:
+        self.path = path
+        self._container = Container(path, byte_range)
+        self._is_large = not byte_range and path.stat().st_size > LARGEST_COUNTED_BYTES
+        self.height, self.width = self._container.height, self._container.width
+        self._cache: FrameCache[av.VideoFrame] = FrameCache(cache_bytes // self._decoded_frame_bytes())
+        self._to_rgb = VideoReformatter()
+        self._lock = threading.RLock()
+        self._decoding: Iterator[tuple[int, av.VideoFrame]] = iter(())
+        self._passed = range(0)
+        """From the keyframe at which the decoder began, up to the frame that it gives next."""
+        self._lost: set[int] = set()
+        self._closed = False
+
+    @cached_property
+    def index(self) -> PacketIndex:
+        with self._lock, blaming(self.path):
+            return self._container.index()
+
+    def __len__(self) -> int:
+        return len(self.index.times)
+
+    @property
+    def durations(self) -> Floats:
+        return self.index.durations
+
+    @cached_property
+    def fps(self) -> float:
+        measured = len(self) / float(self.durations.sum())
+        # Times are rounded to the container's tick, so the declared rate is the more exact where the two agree.
+        return self._declared_fps if math.isclose(self._declared_fps, measured, rel_tol=0.01) else measured
+
+    def outline(self) -> Outline:
+        announced = self._container.stream.frames or round(self._container.seconds * self._declared_fps)
+        if self._is_large and announced:
+            return Outline(announced, self._declared_fps)
+        return Outline(len(self), self.fps, self.index.cut_short)
+
+    def prefetch(self, index: int, direction: int) -> bool:
+        with self._lock:
+            if self._closed:
+                return False
+            self._cache.focus = index
+            reach = min(PREFETCH_FRAMES, (self._cache.capacity - 1) // 2)
+            ahead = (index + distance * (-1 if direction < 0 else 1) for distance in range(reach + 1))
+            wanted = next((at for at in ahead if 0 <= at < len(self) and self._is_undecoded(at)), None)
+            if wanted is not None:
+                with blaming(self.path):
+                    self._advance_towards(wanted)
+            return wanted is not None
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            self._decoding = iter(())
+            self._cache.clear()
+            self._container.close()
+
+    def _frame(self, index: int) -> Frame:
+        while True:
+            with self._lock:
+                if self._closed:
+                    raise UnreadableError("the video was closed")
+                self._cache.focus = index
+                if index in self._cache:
+                    picture = self._to_rgb.reformat(self._cache[index], self.width, self.height, "rgb24")
+                    return np.array(picture.to_ndarray(), np.uint8, order="C")
+                if index in self._lost:
+                    raise UnreadableError(f"frame {index} is damaged")
+                self._advance_towards(index)
+            paint_gate.wait()
+
+    def _is_undecoded(self, index: int) -> bool:
+        return index not in self._cache and index not in self._lost
+
+    def _advance_towards(self, index: int) -> None:
+        """Decodes one frame on the shortest way there."""
+        keyframe = self.index.keyframe_before(index)
+        if not (self._passed and keyframe <= self._passed.stop <= index):
+            self._decoding = self._decode_from(keyframe)
+            self._passed = range(keyframe, keyframe)
+        reached, frame = next(self._decoding, (len(self), None))
+        self._lost.update(range(self._passed.stop, reached))
+        self._passed = range(self._passed.start, reached + 1)
+        if frame is not None:
+            self._cache.put(reached, frame)
+
+    def _decode_from(self, keyframe: int) -> Iterator[tuple[int, av.VideoFrame]]:
+        """Frames with their numbers, which rise. Each is known by its time, so a damaged one shifts no other."""
+        times, expected = self.index.times, keyframe
+        for frame in self._container.frames(int(times[keyframe]) if keyframe else None):
+            if frame.pts is not None:
+                number = expected + int(np.searchsorted(times[expected:], frame.pts))
+                if number < len(times) and times[number] == frame.pts:
+                    expected = number + 1
+                    yield number, frame
+
+    @cached_property
+    def _declared_fps(self) -> float:
+        return float(self._container.stream.average_rate or DEFAULT_FPS)
+
+    def _decoded_frame_bytes(self) -> int:
+        layout = self._container.stream.codec_context.format
+        bits = layout.padded_bits_per_pixel if layout else 32
+        # Decoders pad rows and planes.
+        return (self.height + 32) * (self.width + 64) * bits // 8 + _FRAME_OVERHEAD_BYTES

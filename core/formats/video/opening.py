@@ -1,0 +1,69 @@
+"""Opening a clip, whatever its kind."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from ...runs import StepUnit, Video
+from ..span import ZIP_MAGIC, Span, blaming
+from ..weights.torch_file import is_legacy
+from .arrays import open_memmap, open_tensor
+from .source import FrameSource
+
+CACHE_BYTES = 256 << 20
+
+
+def open_video(source: str | os.PathLike[str] | Video, *, cache_bytes: int = CACHE_BYTES) -> FrameSource:
+    """Opens an mp4, WebM, GIF, `.pt` or `.memmap` file, or one of a run's `videos`.
+
+    `len(video)` counts its frames, and `video[i]` is exactly frame i, as a height x width x 3 array of uint8.
+    Decoded frames are kept, up to `cache_bytes`. Close it, or use it in a `with` block.
+    """
+    if isinstance(source, Video):
+        frames = _open(source.file, source.byte_range, source.raw_layout, cache_bytes)
+    else:
+        frames = _open(Path(source).expanduser(), None, None, cache_bytes)
+    try:
+        len(frames)  # indexes the packets here, so that asking for the length later never waits
+    except BaseException:
+        frames.close()
+        raise
+    return frames
+
+
+def probe_video(
+    file: Path,
+    tag: str | None = None,
+    step: int | None = None,
+    step_unit: StepUnit | None = None,
+    *,
+    byte_range: tuple[int, int] | None = None,
+    raw_layout: str | None = None,
+    signals_file: Path | None = None,
+) -> Video:
+    """Describes a clip without playing it."""
+    video, _ = survey_video(file, byte_range, raw_layout)
+    return replace(video, tag=tag, step=step, step_unit=step_unit, signals_file=signals_file)
+
+
+def survey_video(file: Path, byte_range: tuple[int, int] | None, raw_layout: str | None) -> tuple[Video, bool]:
+    """The clip without a name, and whether it is only the beginning of a longer one."""
+    # An embedded clip never changes, though the log around it does.
+    modified_ns = 0 if byte_range else file.stat().st_mtime_ns
+    with _open(file, byte_range, raw_layout, cache_bytes=0) as frames:
+        count, fps, cut_short = frames.outline()
+        video = Video(file, None, None, None, count, frames.height, frames.width, fps, byte_range, raw_layout)
+    return replace(video, modified_ns=modified_ns), cut_short
+
+
+def _open(file: Path, byte_range: tuple[int, int] | None, raw_layout: str | None, cache_bytes: int) -> FrameSource:
+    with blaming(file):
+        if not byte_range:
+            if file.suffix.lower() == ".memmap":
+                return open_memmap(file, raw_layout)
+            head = Span.of_file(file).head(32)
+            if head.startswith(ZIP_MAGIC) or is_legacy(head):
+                return open_tensor(file)
+        from .encoded import EncodedFrames
+
+        return EncodedFrames(file, byte_range, cache_bytes)

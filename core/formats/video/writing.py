@@ -1,0 +1,182 @@
+"""Writing frames as mp4, GIF and PNG. Files appear whole, by rename."""
+
+import io
+import math
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from ...base.errors import InputError
+from ...base.files import written_whole
+from ...base.progress import Progress
+from .source import DEFAULT_FPS, Frame, FrameSource
+
+KEYFRAME_EVERY = 15
+LARGEST_CRISP_PIXELS = 320 * 320
+"""Up to this size a frame is likely to be zoomed into, and keeps the colour of every pixel."""
+
+
+class VideoWriter(ABC):
+    """Takes frames one at a time, and keeps none."""
+
+    TICKS_PER_SECOND: int
+    SHORTEST_TICKS = 1
+
+    def __init__(self, file: IO[bytes], fps: float) -> None:
+        if not 0 < fps < math.inf:
+            raise InputError(f"a video's frame rate must be above 0, not {fps}")
+        self._file, self._fps = file, fps
+        self._shape: tuple[int, ...] | None = None
+        self._seconds = 0.0
+        self._ticks = 0
+
+    def add(self, frame: Frame, duration: float | None = None) -> None:
+        """`duration` is in seconds, for a frame that does not follow the rate."""
+        _check_frame(frame)
+        if self._shape is None:
+            self._begin(*frame.shape[:2])
+            self._shape = frame.shape
+        elif frame.shape != self._shape:
+            raise InputError(f"a video's frames must have one size: {frame.shape} came after {self._shape}")
+        # Rounding the end rather than each duration keeps errors from adding up.
+        self._seconds += 1 / self._fps if duration is None else duration
+        ticks = max(round(self._seconds * self.TICKS_PER_SECOND) - self._ticks, self.SHORTEST_TICKS)
+        self._write(np.ascontiguousarray(frame), ticks)
+        self._ticks += ticks
+
+    def __enter__(self) -> "VideoWriter":
+        return self
+
+    def __exit__(self, error_type: type | None, *details: object) -> None:
+        if self._shape:
+            self._end()
+        elif error_type is None:
+            raise InputError("a video needs at least one frame")
+
+    @abstractmethod
+    def _begin(self, height: int, width: int) -> None: ...
+
+    @abstractmethod
+    def _write(self, frame: Frame, ticks: int) -> None: ...
+
+    @abstractmethod
+    def _end(self) -> None: ...
+
+
+class _Mp4Writer(VideoWriter):
+    TICKS_PER_SECOND = 90_000
+
+    def _begin(self, height: int, width: int) -> None:
+        import av
+        from av.video.reformatter import VideoReformatter
+
+        small = height * width <= LARGEST_CRISP_PIXELS
+        options = {"preset": "veryfast", "crf": "8" if small else "18", "g": str(KEYFRAME_EVERY), "bf": "0"}
+        self._container = av.open(self._file, "w", "mp4")
+        self._stream = self._container.add_stream("libx264", Fraction(self._fps).limit_denominator(1001), options)
+        self._stream.height, self._stream.width = height, width
+        # The usual yuv420p shares colour among four pixels, and so cannot have an odd size.
+        self._stream.pix_fmt = "yuv444p" if small or height % 2 or width % 2 else "yuv420p"
+        self._stream.time_base = self._stream.codec_context.time_base = Fraction(1, self.TICKS_PER_SECOND)
+        self._stream.codec_context.thread_count = 1
+        self._to_yuv = VideoReformatter()
+        self._ticks_of: dict[Any, int] = {}
+
+    def _write(self, frame: Frame, ticks: int) -> None:
+        import av
+
+        picture = self._to_yuv.reformat(av.VideoFrame.from_ndarray(frame, "rgb24"), format=self._stream.pix_fmt)
+        picture.pts = self._ticks
+        self._ticks_of[self._ticks] = ticks
+        self._encode(picture)
+
+    def _end(self) -> None:
+        with self._container:
+            self._encode(None)
+
+    def _encode(self, picture: Any) -> None:
+        for packet in self._stream.encode(picture):
+            packet.duration = self._ticks_of.pop(packet.pts)
+            self._container.mux(packet)
+
+
+class _GifWriter(VideoWriter):
+    """Pillow's own `save` would hold every frame, and merge those that repeat."""
+
+    TICKS_PER_SECOND = 100
+    SHORTEST_TICKS = 2  # players slow anything shorter to a tenth of a second
+
+    def _begin(self, height: int, width: int) -> None:
+        from PIL import GifImagePlugin, Image
+
+        header, _ = GifImagePlugin.getheader(Image.new("P", (width, height)), info={"loop": 0})
+        self._file.writelines(header)
+
+    def _write(self, frame: Frame, ticks: int) -> None:
+        from PIL import GifImagePlugin, Image
+
+        picture = Image.fromarray(frame).quantize(dither=Image.Dither.NONE)
+        self._file.writelines(
+            GifImagePlugin.getdata(picture, duration=min(ticks, 0xFFFF) * 10, include_color_table=True)
+        )
+
+    def _end(self) -> None:
+        self._file.write(b";")
+
+
+_WRITERS: dict[str, type[_Mp4Writer | _GifWriter]] = {".mp4": _Mp4Writer, ".gif": _GifWriter}
+
+
+@contextmanager
+def video_writer(path: str | os.PathLike[str], fps: float = DEFAULT_FPS) -> Iterator[VideoWriter]:
+    path = Path(path)
+    if path.suffix.lower() not in _WRITERS:
+        raise InputError(f"{path}: a video's name must end in {' or '.join(_WRITERS)}")
+    with written_whole(path) as draft, draft.open("wb") as file, _WRITERS[path.suffix.lower()](file, fps) as writer:
+        yield writer
+
+
+def write_video(path: str | os.PathLike[str], frames: Iterable[Frame], fps: float = DEFAULT_FPS) -> None:
+    with video_writer(path, fps) as writer:
+        for frame in frames:
+            writer.add(frame)
+
+
+def export_frames(source: FrameSource, frames: range, path: Path, progress: Progress | None = None) -> None:
+    durations = source.durations
+    with video_writer(path, source.fps) as writer:
+        for index in (progress or Progress()).over(frames):
+            writer.add(source[index], float(durations[index]))
+
+
+def encode_gif(frames: Iterable[Frame], fps: float = DEFAULT_FPS) -> bytes:
+    file = io.BytesIO()
+    with _GifWriter(file, fps) as writer:
+        for frame in frames:
+            writer.add(frame)
+    return file.getvalue()
+
+
+def encode_png(frame: Frame) -> bytes:
+    from PIL import Image
+
+    _check_frame(frame)
+    file = io.BytesIO()
+    Image.fromarray(frame).save(file, "PNG")
+    return file.getvalue()
+
+
+def write_png(path: str | os.PathLike[str], frame: Frame) -> None:
+    with written_whole(Path(path)) as draft:
+        draft.write_bytes(encode_png(frame))
+
+
+def _check_frame(frame: Frame) -> None:
+    if frame.dtype != np.uint8 or frame.ndim != 3 or frame.shape[2] != 3 or not frame.size:
+        raise InputError(f"a frame must be height x width x 3 of uint8, not {frame.shape} of {frame.dtype}")

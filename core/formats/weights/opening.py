@@ -1,0 +1,30 @@
+"""Opening a checkpoint, whoever wrote it."""
+
+import os
+from pathlib import Path
+
+from ...runs import Checkpoint, StepUnit
+from .files import read_file
+from .folders import read_folder
+from .weights import Weights
+
+
+def open_weights(path: str | os.PathLike[str]) -> Weights:
+    """Lists the tensors in a checkpoint file or folder, without reading their values or running anything."""
+    path = Path(path).expanduser()
+    return read_folder(path) if path.is_dir() else read_file(path)
+
+
+def probe_checkpoint(path: Path, step: int | None = None, step_unit: StepUnit | None = None) -> Checkpoint:
+    """Without a step, it has the one stored inside, if any."""
+    return checkpoint_of(open_weights(path), step, step_unit)
+
+
+def checkpoint_of(weights: Weights, step: int | None = None, step_unit: StepUnit | None = None) -> Checkpoint:
+    if step is None:
+        step, step_unit = weights.step, weights.step_unit
+    path = weights.path
+    stats = [file.stat() for file in path.rglob("*") if file.is_file()] if path.is_dir() else []
+    stats = stats or [path.stat()]
+    size_bytes, saved_at = sum(stat.st_size for stat in stats), max(stat.st_mtime for stat in stats)
+    return Checkpoint(path, step, step_unit, weights.parameters if weights.tensors else None, size_bytes, saved_at)

@@ -106,9 +106,13 @@ class ImageEncoder(nn.Module):
         layers: list[nn.Module] = []
         for number, (outputs, kernel, stride) in enumerate(filters, start=1):
             kernel, stride = np.broadcast_to(kernel, 2), np.broadcast_to(stride, 2)
-            padding = _padding(size, kernel, stride, last=number == len(filters))
-            convolution = nn.Conv2d(channels, outputs, _pair(kernel), _pair(stride), _pair(padding))
-            layers += [orthogonal(convolution), _ACTIVATIONS[config["conv_activation"]]()]
+            last = number == len(filters)
+            padding = _padding(size, kernel, stride, last)
+            if last and (kernel == size).all():  # the same sums as a convolution, at up to twice its speed
+                layers += [nn.Flatten(), orthogonal(nn.Linear(int(channels * size.prod()), outputs))]
+            else:
+                layers.append(orthogonal(nn.Conv2d(channels, outputs, _pair(kernel), _pair(stride), _pair(padding))))
+            layers.append(_ACTIVATIONS[config["conv_activation"]]())
             channels, size = outputs, (size + 2 * padding - kernel) // stride + 1
         self.convolutions = nn.Sequential(*layers)
         self.width = int(channels * size.prod())

@@ -46,6 +46,8 @@ def _describe(module: nn.Module) -> str:
             details = f"{module.in_channels} → {module.out_channels}, kernel {kernel}, stride {stride}"
         case nn.RNNBase():
             details = f"{module.input_size} → {module.hidden_size}"
+        case nn.Flatten():
+            details = ""
         case _:
             details = module.extra_repr()
     return f"{type(module).__name__} {details}".strip()

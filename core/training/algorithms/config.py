@@ -34,7 +34,7 @@ class Config:
     device: str = setting("cpu", "Where the networks run; small ones are fastest on the CPU", RUN, choices=DEVICES)
 
     lr: float = setting(3e-4, "Adam's learning rate", LEARNING, low=0)
-    lr_schedule: str = setting("constant", "Linear falls to 0 over the run's first length", LEARNING, choices=SCHEDULES)
+    lr_schedule: str = setting("constant", "Linear falls to a tenth by the last step", LEARNING, choices=SCHEDULES)
     gamma: float = setting(0.99, "Discount of future rewards", LEARNING, low=0, high=1)
     batch_size: int = setting(64, "Steps in each gradient update", LEARNING, low=1)
     max_grad_norm: float = setting(0.5, "Longer gradients are scaled down to this; 0 for off", LEARNING, low=0)
@@ -44,10 +44,10 @@ class Config:
     custom_model: str = _network("", "Name of a model that a plugin registers")
     custom_action_dist: str = _network("", "Name of an action distribution that a plugin registers")
     custom_preprocessor: str = _network("", "Name of a preprocessor that a plugin registers")
-    custom_model_config: dict[str, Any] = _network({}, "Handed to the custom model and distribution")
+    custom_model_config: Mapping[str, Any] = _network({}, "Handed to the custom model and distribution")
 
     n_envs: int = setting(8, "Copies of the environment that are stepped together", ENVIRONMENT, low=1, high=4096)
-    env_kwargs: dict[str, Any] = setting({}, "Arguments for making the environment", ENVIRONMENT)
+    env_kwargs: Mapping[str, Any] = setting({}, "Arguments for making the environment", ENVIRONMENT)
     max_episode_steps: int = setting(0, "Cuts episodes off here; 0 keeps the environment's limit", ENVIRONMENT, low=0)
     normalize_obs: bool = setting(
         False, "Standardise observations by their running mean and spread", ENVIRONMENT, shapes_weights=True
@@ -69,6 +69,11 @@ class Config:
         for name, described in settings_of(self.algo).items():
             object.__setattr__(self, name, described.parse(getattr(self, name)))
 
+    def lr_at(self, env_step: int) -> float:
+        """Past `steps`, a schedule holds its last value, which is above 0 so that a longer run still learns."""
+        fallen = min(env_step / self.steps, 1.0) if self.lr_schedule == "linear" else 0.0
+        return self.lr * (1 - 0.9 * fallen)
+
     @property
     def eval_interval(self) -> int:
         """In environment steps; 0 for off."""
@@ -85,6 +90,17 @@ class Config:
     def to_dict(self) -> dict[str, Any]:
         """JSON values, which `config_class(algo)(**values)` takes back."""
         return dataclasses.asdict(self) | {"hidden": list(self.hidden)}
+
+    def model_config(self) -> dict[str, Any]:
+        """The network's settings, in the model catalog's words."""
+        return {
+            "fcnet_hiddens": list(self.hidden),
+            "fcnet_activation": self.activation,
+            "custom_model": self.custom_model or None,
+            "custom_action_dist": self.custom_action_dist or None,
+            "custom_preprocessor": self.custom_preprocessor or None,
+            "custom_model_config": self.custom_model_config,
+        }
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
         """A key such as "env_kwargs.size" changes one entry of a mapping."""
@@ -132,6 +148,9 @@ class PPOConfig(Config):
     use_lstm: bool = _network(False, "Give the network a memory of the episode")
     lstm_size: int = _network(64, "Units of that memory", low=1, high=65_536)
 
+    def model_config(self) -> dict[str, Any]:
+        return super().model_config() | {"use_lstm": self.use_lstm, "lstm_cell_size": self.lstm_size}
+
 
 @dataclass(frozen=True, kw_only=True)
 class ReplayConfig(Config):
@@ -153,9 +172,13 @@ class DQNConfig(ReplayConfig):
     train_every: int = _shared("train_every", 4, ReplayConfig)
     target_every: int = setting(500, "Environment steps between copies to the target network", LEARNING, low=1)
     exploration_fraction: float = setting(
-        0.2, "Share of the run's first length over which random actions become rare", LEARNING, low=0, high=1
+        0.2, "Share of the steps over which random actions become rare", LEARNING, low=0, high=1
     )
     final_epsilon: float = setting(0.05, "Chance of a random action after that", LEARNING, low=0, high=1)
+
+    def epsilon_at(self, env_step: int) -> float:
+        span = self.exploration_fraction * self.steps
+        return self.final_epsilon if env_step >= span else 1 - (1 - self.final_epsilon) * env_step / span
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -177,6 +200,11 @@ def config_class(algo: str) -> type[Config]:
     if algo not in CONFIGS:
         raise InputError(f"unknown algorithm {algo!r}: choose one of {', '.join(CONFIGS)}")
     return CONFIGS[algo]
+
+
+def saved_config(algo: str, saved: Mapping[str, Any]) -> Config:
+    """From a run's hparams, which hold more than settings."""
+    return config_class(algo)(**{name: saved[name] for name in settings_of(algo) if name in saved})
 
 
 @cache

@@ -24,7 +24,7 @@ _KIND_OF: dict[Any, Kind] = {
     bool: "bool",
     str: "text",
     tuple[int, ...]: "sizes",
-    dict[str, Any]: "mapping",
+    Mapping[str, Any]: "mapping",
 }
 
 

@@ -1,0 +1,41 @@
+"""A picture of each step of an episode, also for an environment that draws none."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .making import RENDER_MODE, Env
+from .nested import to_leaves
+from .rendering import Frame
+
+_DEFAULT_FPS = 10.0
+_HEIGHT, _WIDTH = 128, 192
+_MOST_BARS = 48
+_BACKGROUND, _AXIS, _BAR = (30, 33, 39), (92, 99, 112), (86, 180, 233)
+
+
+def frames_per_second(env: Env) -> float:
+    return float(env.metadata.get("render_fps") or _DEFAULT_FPS)
+
+
+def frame_of(env: Env, observation: Any) -> Frame:
+    """What the environment renders; failing that the observation, as an image if it has one and else as bars."""
+    if env.render_mode == RENDER_MODE and (rendered := env.render()) is not None:
+        return np.asarray(rendered, np.uint8)
+    parts = to_leaves(env.observation_space, observation).values()
+    for part in parts:
+        if part.dtype == np.uint8 and part.ndim == 3 and part.shape[2] in (1, 3):
+            return np.broadcast_to(part, (*part.shape[:2], 3)).copy()
+    return _bars(np.concatenate([np.zeros(0), *(part.ravel()[:_MOST_BARS] for part in parts)])[:_MOST_BARS])
+
+
+def _bars(values: NDArray[Any]) -> Frame:
+    """Heights are squashed, so that any size fits and every frame has the same scale."""
+    frame = np.full((_HEIGHT, _WIDTH, 3), _BACKGROUND, np.uint8)
+    middle, slot = _HEIGHT // 2, _WIDTH // max(len(values), 1)
+    frame[middle] = _AXIS
+    for index, value in enumerate(np.nan_to_num(values)):
+        tip = middle - round(value / (1 + abs(value)) * (middle - 2))
+        frame[min(tip, middle) : max(tip, middle) + 1, index * slot + slot // 4 : (index + 1) * slot - slot // 4] = _BAR
+    return frame

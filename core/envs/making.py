@@ -1,0 +1,106 @@
+"""From an id or a function to an environment that is safe to use in a worker thread."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from difflib import get_close_matches
+from typing import Any
+
+import gymnasium as gym
+
+from ..base.errors import InputError, describe
+from .factory import register_envs
+from .rendering import GuardedRendering, keep_sdl_headless
+
+Env = gym.Env[Any, Any]
+EnvSource = str | Callable[..., Env]
+
+RENDER_MODE = "rgb_array"
+
+register_envs()
+
+
+def env_ids() -> list[str]:
+    return sorted(gym.registry)
+
+
+def imports_code(env_id: str) -> bool:
+    """Whether making it imports a module of the id's choosing, as "module:Env-v0" does."""
+    return ":" in env_id
+
+
+def check_env_id(env_id: str) -> None:
+    """Refuses an id that is not registered. Imports nothing, so a "module:Env-v0" passes unseen."""
+    if imports_code(env_id) or env_id in gym.registry:
+        return
+    known = {each.casefold(): each for each in gym.registry}
+    if close := get_close_matches(env_id.casefold(), known, n=1, cutoff=0.7):
+        hint = f"did you mean {known[close[0]]}?"
+    else:
+        hint = "if it is your own, load the plugin that registers it"
+    raise InputError(f"unknown environment {env_id!r}: {hint}")
+
+
+def make_env(
+    source: EnvSource,
+    kwargs: Mapping[str, Any] | None = None,
+    max_episode_steps: int = 0,
+    *,
+    render: bool = False,
+    trust: bool = False,
+) -> Env:
+    """With `render`, it gives frames if it can. `trust` says that the user asked for an id that imports code."""
+    keep_sdl_headless()
+    kwargs = dict(kwargs or {})
+    if kwargs.get("render_mode", RENDER_MODE) != RENDER_MODE:
+        raise InputError(f"render_mode must be {RENDER_MODE}: episodes are recorded, and shown in the replay panel")
+    if isinstance(source, str):
+        env = _from_id(source, kwargs, max_episode_steps, render, trust)
+    else:
+        env = _from_function(source, kwargs, max_episode_steps, render)
+    return GuardedRendering(env)
+
+
+def _from_id(env_id: str, kwargs: dict[str, Any], max_episode_steps: int, render: bool, trust: bool) -> Env:
+    if imports_code(env_id) and not trust:
+        raise InputError(f"the environment {env_id!r} imports and runs a module: give --trust to allow that")
+    check_env_id(env_id)
+
+    def make(**more: Any) -> Env:
+        try:
+            return gym.make(
+                env_id, max_episode_steps=max_episode_steps or None, disable_env_checker=True, **kwargs | more
+            )
+        except (gym.error.Error, ImportError, TypeError) as error:
+            raise InputError(f"cannot make the environment {env_id!r}: {describe(error)}") from error
+
+    env = make()
+    if render and _could_render(env):
+        # Only an instance tells for sure which modes it has, and many set up their renderer when they are made.
+        GuardedRendering(env).close()
+        env = make(render_mode=RENDER_MODE)
+    return env
+
+
+def _from_function(make: Callable[..., Env], kwargs: dict[str, Any], max_episode_steps: int, render: bool) -> Env:
+    if not callable(make):
+        raise InputError(f"the environment must be an id or a function that makes one, not {type(make).__name__}")
+    signature = inspect.signature(make)
+    if render and "render_mode" in signature.parameters:
+        kwargs["render_mode"] = RENDER_MODE
+    try:
+        signature.bind(**kwargs)
+    except TypeError as error:
+        raise InputError(f"env_kwargs do not fit the function that makes the environment: {error}") from error
+    env = make(**kwargs)
+    if not isinstance(env, gym.Env):
+        raise InputError(f"the function must return one gymnasium environment, not {type(env).__name__}")
+    if env.render_mode == "human":
+        GuardedRendering(env).close()
+        raise InputError(f'make the environment with render_mode="{RENDER_MODE}" or none, not "human"')
+    if render and _could_render(env):
+        env.unwrapped.render_mode = RENDER_MODE
+    return gym.wrappers.TimeLimit(env, max_episode_steps) if max_episode_steps else env
+
+
+def _could_render(env: Env) -> bool:
+    return env.render_mode is None and RENDER_MODE in env.metadata.get("render_modes", ())

@@ -1,0 +1,43 @@
+"""Frames from environments, in any thread, without a display."""
+
+import os
+import sys
+import threading
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from numpy.typing import NDArray
+
+Frame = NDArray[np.uint8]
+
+_lock = threading.RLock()
+_drawing: set[int] = set()
+_waiting_to_close: list[gym.Env[Any, Any]] = []
+
+
+def keep_sdl_headless() -> None:
+    """pygame starts SDL's video even to draw into an array, and macOS aborts when a worker thread does that."""
+    os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
+    os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
+    os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+
+
+class GuardedRendering(gym.Wrapper[Any, Any, Any, Any]):
+    """Closing one environment quits pygame for the whole process, so it waits until the others are done with it."""
+
+    def render(self) -> Any:
+        with _lock:
+            _drawing.add(id(self))
+            return self.env.render()
+
+    def close(self) -> None:
+        with _lock:
+            drew = id(self) in _drawing
+            _drawing.discard(id(self))
+            if drew and _drawing and "pygame" in sys.modules:
+                _waiting_to_close.append(self.env)
+                return
+            self.env.close()
+            while _waiting_to_close and not _drawing:
+                _waiting_to_close.pop().close()

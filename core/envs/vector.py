@@ -1,0 +1,148 @@
+"""Copies of an environment that are stepped together, and can be saved and restored in mid-episode."""
+
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.vector import AutoresetMode, SyncVectorEnv
+from gymnasium.vector.utils import concatenate, create_empty_array
+from numpy.typing import NDArray
+
+from ..base.errors import InputError
+from ..recording.counters import EpisodeCounters
+from .making import Env
+from .nested import same_leaves, stacked, to_leaves, value_at
+
+SEED_LIMIT = 2**31
+
+
+@dataclass(frozen=True)
+class EndedEpisode:
+    env_index: int
+    episode_return: float
+    length: int
+    terminated: bool
+    counters: dict[str, float]
+    last_observation: Any
+
+
+class Outcome(NamedTuple):
+    observations: Any
+    """Where an episode ended, the first of the next one. The arrays are reused by the next step."""
+    rewards: NDArray[np.float64]
+    terminated: NDArray[np.bool_]
+    truncated: NDArray[np.bool_]
+    ended: list[EndedEpisode]
+
+
+class _Tracked(gym.Wrapper[Any, Any, Any, Any]):
+    """Gives each episode a seed of its own and keeps its actions: together they lead back to the present state."""
+
+    def __init__(self, env: Env, index: int, next_seed: Callable[[], int], on_end: Callable[[EndedEpisode], None]):
+        super().__init__(env)
+        self._index, self._next_seed, self._on_end = index, next_seed, on_end
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        self._seed = self._next_seed() if seed is None else seed
+        self._actions: list[Any] = []
+        self._return = 0.0
+        self._counters = EpisodeCounters()
+        self.observation, info = self.env.reset(seed=self._seed, options=options)
+        self._counters.observe(info)
+        return self.observation, {}
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        reward, terminated, truncated = self._advance(action)
+        if terminated or truncated:
+            last, counters = deepcopy(self.observation), self._counters.finish()
+            self._on_end(EndedEpisode(self._index, self._return, len(self._actions), terminated, counters, last))
+        # The counters have read the info; batching it too would cost more than a small environment's step.
+        return self.observation, reward, terminated, truncated, {}
+
+    def _advance(self, action: Any) -> tuple[float, bool, bool]:
+        self._actions.append(action if isinstance(action, np.generic) else deepcopy(action))
+        self.observation, reward, terminated, truncated, info = self.env.step(action)
+        reward = reward.item() if isinstance(reward, np.ndarray) else float(reward)
+        self._return += reward
+        self._counters.observe(info)
+        return reward, bool(terminated), bool(truncated)
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "seed": self._seed,
+            "steps": len(self._actions),
+            "return": self._return,
+            "actions": stacked([to_leaves(self.action_space, action) for action in self._actions]),
+            "observation": to_leaves(self.observation_space, self.observation),
+        }
+
+    def replay(self, state: Mapping[str, Any]) -> bool:
+        """Whether the saved actions led to the saved observation."""
+        self.reset(seed=state["seed"])
+        for step in range(state["steps"]):
+            _, terminated, truncated = self._advance(value_at(self.action_space, state["actions"], step))
+            if terminated or truncated:
+                return False
+        reached = to_leaves(self.observation_space, self.observation)
+        return self._return == state["return"] and same_leaves(reached, state["observation"])
+
+
+class TrainingEnvs:
+    """An episode that ends is followed by a reset within the same step, so every step is a real transition."""
+
+    def __init__(self, make: Callable[[], Env], count: int, seed: np.random.SeedSequence) -> None:
+        self.count = count
+        self._seeds = np.random.default_rng(seed)
+        self._ended: list[EndedEpisode] = []
+        with ExitStack() as made:
+            self._envs = [
+                made.enter_context(_Tracked(make(), index, self._next_seed, self._ended.append))
+                for index in range(count)
+            ]
+            if len({id(env.unwrapped) for env in self._envs}) < count:
+                raise InputError("the function must make a new environment each time it is called")
+            makers: list[Any] = [lambda env=env: env for env in self._envs]
+            self._vector = SyncVectorEnv(makers, copy=False, autoreset_mode=AutoresetMode.SAME_STEP)
+            self._vector.reset()
+            made.pop_all()
+        self.observation_space = self._vector.single_observation_space
+        self.action_space = self._vector.single_action_space
+
+    def _next_seed(self) -> int:
+        return int(self._seeds.integers(SEED_LIMIT))
+
+    def observations(self) -> Any:
+        return self.batch([env.observation for env in self._envs])
+
+    def batch(self, observations: list[Any]) -> Any:
+        space = self.observation_space
+        return concatenate(space, observations, create_empty_array(space, len(observations)))
+
+    def step(self, actions: Any) -> Outcome:
+        observations, rewards, terminated, truncated, _ = self._vector.step(actions)
+        ended = self._ended.copy()
+        self._ended.clear()
+        return Outcome(observations, rewards, terminated, truncated, ended)
+
+    def state(self) -> dict[str, Any]:
+        return {"seeds": self._seeds.bit_generator.state, "episodes": [env.state() for env in self._envs]}
+
+    def restore_seeds(self, state: Mapping[str, Any]) -> None:
+        self._seeds.bit_generator.state = state["seeds"]
+
+    def restore_episodes(self, state: Mapping[str, Any]) -> list[int]:
+        """The indices of the copies that go on where they were. The others begin a new episode."""
+        restored = []
+        for index, env in enumerate(self._envs):
+            if index < len(state["episodes"]) and env.replay(state["episodes"][index]):
+                restored.append(index)
+            else:
+                env.reset()
+        return restored
+
+    def close(self) -> None:
+        self._vector.close()

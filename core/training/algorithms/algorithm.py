@@ -1,0 +1,191 @@
+"""What PPO, DQN and SAC do alike: step environments, evaluate, and save and restore their state."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from contextlib import ExitStack, closing
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from ...envs.making import make_env
+from ...envs.vector import TrainingEnvs
+from ...models.normalizers import RewardNormalizer
+from ..reporter import RunFailedError
+from ..trainable import BuiltInTrainable
+from .config import Config, saved_config
+from .devices import find_device
+from .evaluation import Evaluator
+from .optimiser import Adam
+from .policy import Policy
+from .state_files import TRAINER_FILE, as_tensors, read_state, write_state
+
+
+class Transition(NamedTuple):
+    """What one step of every environment led to."""
+
+    rewards: NDArray[np.float64]
+    reached: NDArray[Any]
+    """The features that followed the actions; where an episode ended, its last, not the next one's first."""
+    terminated: NDArray[np.bool_]
+    """Nothing more can be earned. An episode that was only cut off keeps the value of the state that it reached."""
+    ended: NDArray[np.bool_]
+
+
+class Algorithm(BuiltInTrainable, ABC):
+    algo: ClassVar[str]
+    policy_class: ClassVar[type[Policy]]
+
+    settings: Config
+    policy: Policy
+    optimisers: dict[str, Adam]
+
+    def __init__(self) -> None:
+        self._resources = ExitStack()
+
+    @abstractmethod
+    def _prepare(self) -> None:
+        """Makes the optimisers, and whatever else learning needs."""
+
+    @abstractmethod
+    def _learn(self) -> dict[str, float]:
+        """Plays some steps and learns from them. Returns the numbers to log."""
+
+    def setup(self, config: dict[str, Any]) -> None:
+        self.settings = settings = saved_config(self.algo, config)
+        self.device = find_device(settings.device)
+        for_torch, for_numpy, for_envs, for_evaluation = np.random.SeedSequence(settings.seed).spawn(4)
+        self.generator = torch.Generator().manual_seed(int(for_torch.generate_state(1)[0]))
+        self.random = np.random.default_rng(for_numpy)
+
+        make = partial(make_env, config["env"], settings.env_kwargs, settings.max_episode_steps, trust=True)
+        self.envs = envs = self._resources.enter_context(closing(TrainingEnvs(make, settings.n_envs, for_envs)))
+        self.policy = self.policy_class(
+            settings, envs.observation_space, envs.action_space, self.device, self.generator
+        )
+        self._evaluator = self._resources.enter_context(closing(Evaluator(make, self.policy, for_evaluation)))
+        self._reward_scale = RewardNormalizer(settings.n_envs, settings.gamma) if settings.normalize_reward else None
+
+        self.env_steps = 0
+        self._evaluated_at: int | None = None
+        self._see(envs.observations())
+        self._prepare()
+
+    def step(self) -> dict[str, Any]:
+        before = self.env_steps
+        metrics = self._learn()
+        self._check_finite(metrics)
+        self._check_weights()
+        # The first evaluation comes at once, so that there is an episode to watch while the run gets going.
+        if self.settings.eval_interval and (before == 0 or self._times_due(before, self.settings.eval_interval)):
+            self._evaluate()
+        if self._times_due(before, self.settings.checkpoint_interval):
+            self.reporter.ask_for_checkpoint()
+        return {"timesteps_total": self.env_steps, **metrics}
+
+    def finish(self) -> None:
+        if self._evaluated_at != self.env_steps:
+            self._evaluate()
+
+    def cleanup(self) -> None:
+        self._resources.close()
+
+    def _evaluate(self) -> None:
+        self._evaluator.evaluate(self.reporter, self.env_steps)
+        self._evaluated_at = self.env_steps
+
+    def _times_due(self, since: int, interval: int) -> int:
+        """How many multiples of the interval the steps have reached since then."""
+        return self.env_steps // interval - since // interval if interval else 0
+
+    def _see(self, observations: Any) -> None:
+        self.features = self.policy.preprocessor.transform_batch(observations)
+        if self.policy.normalizer:
+            self.policy.normalizer.update(self.features)
+
+    def _act(self, actions: Any) -> Transition:
+        """Steps every environment, and moves `features` on to where the next actions are chosen."""
+        self.heartbeat()
+        observations, rewards, terminated, truncated, episodes = self.envs.step(self.policy.actions.to_env(actions))
+        if not math.isfinite(total := rewards.sum()):
+            self._check_weights()
+            self._check_finite({"the environment's reward": total})
+        self.env_steps += self.envs.count
+        self._see(observations)
+        reached = self.features.copy() if episodes else self.features
+        for episode in episodes:
+            reached[episode.env_index] = self.policy.preprocessor.transform(episode.last_observation)
+            self.reporter.log_episode(
+                self.env_steps, episode.episode_return, episode.length, episode.terminated, episode.counters
+            )
+        ended = terminated | truncated
+        if self._reward_scale:
+            self._reward_scale.update(rewards, ended)
+        return Transition(rewards, reached, terminated, ended)
+
+    def _scaled(self, rewards: NDArray[Any]) -> NDArray[Any]:
+        return self._reward_scale(rewards) if self._reward_scale else rewards
+
+    def _tensor(self, array: NDArray[Any]) -> torch.Tensor:
+        """Never float64, which Apple's GPUs lack."""
+        return torch.from_numpy(array.astype(np.float32) if array.dtype == np.float64 else array).to(self.device)
+
+    def _check_finite(self, metrics: Mapping[str, float]) -> None:
+        for name, value in metrics.items():
+            if not math.isfinite(value):
+                shown = "NaN" if math.isnan(value) else "infinite"
+                raise RunFailedError(f"{name} became {shown} at step {self.env_steps:,}; earlier checkpoints are sound")
+
+    def _check_weights(self) -> None:
+        largest = torch.stack([parameter.detach().abs().max() for parameter in self.policy.networks.parameters()])
+        self._check_finite({"a weight": float(largest.max())})
+
+    def save_checkpoint(self, checkpoint_dir: Path) -> None:
+        self.policy.save(Path(checkpoint_dir))
+        write_state(Path(checkpoint_dir) / TRAINER_FILE, self._state())
+
+    def load_checkpoint(self, checkpoint: Path) -> None:
+        """Settings are no part of the state, so whatever a fork changed stays changed."""
+        self.policy.restore(Path(checkpoint))
+        self._restore(read_state(Path(checkpoint) / TRAINER_FILE), Path(checkpoint))
+
+    def _env_settings(self) -> list[Any]:
+        return [self.settings.env_kwargs, self.settings.max_episode_steps]
+
+    def _state(self) -> dict[str, Any]:
+        return {
+            "env_steps": self.env_steps,
+            "evaluated_at": self._evaluated_at,
+            "optimisers": {name: optimiser.state() for name, optimiser in self.optimisers.items()},
+            "reward_scale": self._reward_scale.state_dict() if self._reward_scale else None,
+            "seed": self.settings.seed,
+            "generator": self.generator.get_state(),
+            "random": self.random.bit_generator.state,
+            "env_settings": self._env_settings(),
+            "envs": self.envs.state(),
+        }
+
+    def _restore(self, state: Mapping[str, Any], checkpoint: Path) -> list[int]:
+        """Returns the indices of the environments whose episodes go on."""
+        self.env_steps, self._evaluated_at = state["env_steps"], state["evaluated_at"]
+        for name, optimiser in self.optimisers.items():
+            optimiser.restore(state["optimisers"][name])
+        if self._reward_scale and state["reward_scale"]:
+            self._reward_scale.load_state_dict(as_tensors(state["reward_scale"]))
+        if state["seed"] == self.settings.seed:
+            self.generator.set_state(torch.from_numpy(state["generator"]))
+            self.random.bit_generator.state = state["random"]
+            self.envs.restore_seeds(state["envs"])
+        going_on: list[int] = []
+        if state["env_settings"] == self._env_settings():
+            going_on = self.envs.restore_episodes(state["envs"])
+            if len(going_on) < min(self.envs.count, len(state["envs"]["episodes"])):
+                self.reporter.report_inexact_restore(
+                    "the environment did not repeat an episode from its seed and actions, so that one began afresh"
+                )
+        self.features = self.policy.preprocessor.transform_batch(self.envs.observations())
+        return going_on

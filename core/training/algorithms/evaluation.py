@@ -1,0 +1,74 @@
+"""Scores a policy by greedy episodes, in environments of its own, so that training goes on as if it had not."""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+
+import numpy as np
+import torch
+from gymnasium.vector.utils import batch_space, iterate
+
+from ...envs.making import Env
+from ...envs.vector import SEED_LIMIT
+from ..reporter import Reporter
+from .playing import Episode, step_limit
+from .policy import Policy
+
+
+class Evaluator:
+    """Every evaluation of a run plays the same seeds, so that its scores and recorded episodes can be compared."""
+
+    def __init__(self, make_env: Callable[..., Env], policy: Policy, seed: np.random.SeedSequence) -> None:
+        self._make_env, self._policy = make_env, policy
+        self._seeds = np.random.default_rng(seed).integers(SEED_LIMIT, size=policy.config.eval_episodes).tolist()
+        self._envs: list[Env] = []
+        self._made = ExitStack()
+
+    def evaluate(self, reporter: Reporter, step: int) -> None:
+        while len(self._envs) < len(self._seeds):
+            render = reporter.keeps_videos and not self._envs
+            self._envs.append(self._made.enter_context(self._make_env(render=render)))
+        config = self._policy.config
+        first = Episode(
+            self._envs[0],
+            self._policy,
+            self._seeds[0],
+            max_steps=config.max_episode_steps,
+            heartbeat=reporter.heartbeat,
+            details={"gamma": config.gamma, "values_are_scaled": config.normalize_reward},
+        )
+        signals = first.record(reporter.log_video, "eval", step) if reporter.keeps_videos else first.play()
+        returns, lengths = play_together(self._envs[1:], self._policy, self._seeds[1:], reporter.heartbeat)
+        score = float(np.mean([signals.returns[-1], *returns]))
+        reporter.log_scalar("eval/return", score, step)
+        reporter.log_scalar("eval/length", float(np.mean([signals.steps, *lengths])), step)
+        reporter.report_score(score)
+
+    def close(self) -> None:
+        self._made.close()
+
+
+@torch.no_grad()
+def play_together(
+    envs: Sequence[Env], policy: Policy, seeds: Sequence[int], heartbeat: Callable[[], None]
+) -> tuple[list[float], list[int]]:
+    """The return and length of a greedy episode in each environment. One pass of the network serves them all."""
+    if not envs:
+        return [], []
+    transform, batched = policy.preprocessor.transform, batch_space(policy.action_space, len(envs))
+    features = np.stack([transform(env.reset(seed=seed)[0]) for env, seed in zip(envs, seeds, strict=True)])
+    returns, lengths = [0.0] * len(envs), [0] * len(envs)
+    playing, memory = set(range(len(envs))), None
+    for _ in range(step_limit(envs[0], policy.config.max_episode_steps)):
+        heartbeat()
+        _, distribution, _, memory = policy.assess(policy.inputs(features), memory)
+        actions = list(iterate(batched, policy.actions.to_env(distribution.mode())))
+        for index in sorted(playing):
+            observation, reward, terminated, truncated, _ = envs[index].step(actions[index])
+            features[index] = transform(observation)
+            returns[index] += np.asarray(reward, np.float64).item()
+            lengths[index] += 1
+            if terminated or truncated:
+                playing.remove(index)
+        if not playing:
+            break
+    return returns, lengths

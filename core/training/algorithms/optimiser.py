@@ -1,0 +1,66 @@
+"""Adam with gradient clipping, for networks so small that Python's overhead is most of an update."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.optim.adam import adam
+
+
+class Adam:
+    """torch's fused kernel without `torch.optim.Optimizer`, whose first use spends seconds importing the compiler.
+
+    Gradients and moments each lie in one flat tensor, so clipping and saving are one operation. The learning rate is
+    an argument of each step and no part of the state: a fork's new rate cannot be overwritten by its parent's.
+    """
+
+    def __init__(self, parameters: Iterable[Tensor], max_grad_norm: float, epsilon: float = 1e-8) -> None:
+        self._parameters = [parameter for parameter in parameters if parameter.requires_grad]
+        self._max_grad_norm, self._epsilon = max_grad_norm, epsilon
+        for parameter in self._parameters:
+            parameter.data = parameter.data.contiguous()  # The kernel pairs numbers by their place in memory.
+        sizes = [parameter.numel() for parameter in self._parameters]
+        first = self._parameters[0]
+        self._gradient, self._mean, self._square = (first.new_zeros(sum(sizes)) for _ in range(3))
+        self._gradients, self._means, self._squares = (
+            [part.view_as(parameter) for part, parameter in zip(flat.split(sizes), self._parameters, strict=True)]
+            for flat in (self._gradient, self._mean, self._square)
+        )
+        self._count = first.new_zeros(len(sizes))
+        self._counts = list(self._count.unbind())
+
+    def minimise(self, loss: Tensor, lr: float) -> None:
+        """One step down the loss. Parameters of other optimisers get no gradient, which saves their share of work."""
+        gradients = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
+        with torch.no_grad():
+            torch.cat([gradient.reshape(-1) for gradient in gradients], out=self._gradient)
+            if self._max_grad_norm:
+                norm = torch.linalg.vector_norm(self._gradient)
+                self._gradient.div_(norm.div_(self._max_grad_norm).clamp_(min=1))
+            adam(
+                self._parameters,
+                self._gradients,
+                self._means,
+                self._squares,
+                [],
+                self._counts,
+                fused=True,
+                amsgrad=False,
+                beta1=0.9,
+                beta2=0.999,
+                lr=lr,
+                weight_decay=0,
+                eps=self._epsilon,
+                maximize=False,
+            )
+
+    def _tensors(self) -> dict[str, Tensor]:
+        return {"mean": self._mean, "square": self._square, "count": self._count}
+
+    def state(self) -> dict[str, Any]:
+        return {name: tensor.numpy(force=True) for name, tensor in self._tensors().items()}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        for name, tensor in self._tensors().items():
+            tensor.copy_(torch.from_numpy(state[name]))

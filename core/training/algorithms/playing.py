@@ -1,0 +1,109 @@
+"""Plays an episode with a policy, and keeps what happened at each step."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+import torch
+
+from ...base.gate import paint_gate
+from ...envs.frames import frame_of, frames_per_second
+from ...envs.making import Env
+from ...envs.nested import Leaves, stacked, to_leaves
+from ...envs.rendering import Frame
+from ...recording.counters import EpisodeCounters, counter_columns
+from ...runs.signals import EpisodeSignals
+from .policy import Decision
+
+LONGEST_EPISODE = 5000
+"""Where an episode that has no longer limit of its own is cut off: a greedy policy may never end it."""
+
+
+class Player(Protocol):
+    def decide(self, observation: Any, memory: Any = None, generator: torch.Generator | None = None) -> Decision: ...
+
+
+def step_limit(env: Env, max_episode_steps: int = 0) -> int:
+    return max_episode_steps or (env.spec and env.spec.max_episode_steps) or LONGEST_EPISODE
+
+
+@dataclass(eq=False)
+class Episode:
+    """An episode to be played, once: by `play`, by `record`, or by going through `frames`.
+
+    The same environment, policy and seed give the same episode, also when actions are sampled.
+    """
+
+    env: Env
+    policy: Player
+    seed: int
+    greedy: bool = True
+    first_actions: Sequence[Any] = ()
+    """Taken at the first steps whatever the policy would do, which still sees them all."""
+    max_steps: int = 0
+    heartbeat: Callable[[], None] = paint_gate.wait
+    """Called at every step. It may raise to give up."""
+    details: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._observations: list[Leaves] = []
+        self._decisions: list[Decision] = []
+        self._counters: list[dict[str, float]] = []
+        self._actions: list[Leaves] = []
+        self._rewards: list[float] = []
+        self._terminated = False
+
+    def play(self) -> EpisodeSignals:
+        """Without rendering."""
+        for _ in self._observed():
+            pass
+        return self.signals()
+
+    def record(self, log_video: Callable[..., Any], tag: str, step: int) -> EpisodeSignals:
+        """Streams the frames into a run's `log_video` as they are made, so a long episode needs no more memory."""
+        log_video(tag, self.frames(), step, frames_per_second(self.env), self.signals)
+        return self.signals()
+
+    def frames(self) -> Iterator[Frame]:
+        """The reset, then one after each step."""
+        return (frame_of(self.env, observation) for observation in self._observed())
+
+    def _observed(self) -> Iterator[Any]:
+        env, counters = self.env, EpisodeCounters()
+        generator = None if self.greedy else torch.Generator().manual_seed(self.seed)
+        limit, memory, ended = step_limit(env, self.max_steps), None, False
+        observation, info = env.reset(seed=self.seed)
+        for step in range(limit + 1):
+            self.heartbeat()
+            counters.observe(info)
+            decision = self.policy.decide(observation, memory, generator)
+            self._observations.append(to_leaves(env.observation_space, observation))
+            self._counters.append(counters.current())
+            self._decisions.append(decision._replace(memory=None))
+            yield observation
+            if ended or step == limit:
+                return
+            action = self.first_actions[step] if step < len(self.first_actions) else decision.action
+            self._actions.append(to_leaves(env.action_space, action))
+            observation, reward, terminated, truncated, info = env.step(action)
+            self._rewards.append(np.asarray(reward, np.float64).item())
+            memory, self._terminated, ended = decision.memory, bool(terminated), terminated or truncated
+
+    def signals(self) -> EpisodeSignals:
+        """Of what has been played so far."""
+        values = [decision.value for decision in self._decisions]
+        probabilities = [decision.probabilities for decision in self._decisions]
+        meanings = getattr(self.env.unwrapped, "get_action_meanings", tuple)
+        return EpisodeSignals(
+            rewards=np.array(self._rewards),
+            actions=stacked(self._actions),
+            observations=stacked(self._observations),
+            values=None if values[0] is None else np.array(values),
+            action_probabilities=None if probabilities[0] is None else np.array(probabilities, np.float64)[:-1],
+            counters=counter_columns(self._counters),
+            terminated=self._terminated,
+            seed=self.seed,
+            action_names=tuple(map(str, meanings())),
+            details={"greedy": self.greedy, **self.details},
+        )

@@ -1,0 +1,50 @@
+"""Policies outside a run: a saved one to play with, or a fresh one to look at."""
+
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+
+from ...base.errors import InputError
+from ...envs.making import Env, EnvSource, make_env
+from ...models.config import custom_code
+from ...models.summary import ModelSummary, summarize
+from .config import Config, saved_config
+from .devices import find_device
+from .policy import Policy
+from .registry import algorithm_class
+from .saved_spaces import rebuild_space
+from .state_files import POLICY_FILE, read_state
+
+
+def load_policy(checkpoint: Path, env: Env | None = None, *, device: str = "cpu", trust: bool = False) -> Policy:
+    """The folder alone is enough. Given an environment, a policy that does not fit it is refused with the reason.
+
+    A custom model that was named by a dotted path is imported only with `trust`.
+    """
+    saved = read_state(checkpoint / POLICY_FILE)
+    config = saved_config(saved["algo"], saved["config"])
+    for name in custom_code(config.model_config()):
+        if not trust and ("." in name or ":" in name):
+            raise InputError(f"{checkpoint} needs the code {name}: give --trust to import and run it")
+    if env is None:
+        observation_space, action_space = (rebuild_space(saved["spaces"][role]) for role in ("observation", "action"))
+    else:
+        observation_space, action_space = env.observation_space, env.action_space
+    policy_class = algorithm_class(config.algo).policy_class
+    policy = policy_class(config, observation_space, action_space, find_device(device), torch.Generator())
+    policy.restore(checkpoint)
+    return policy
+
+
+def describe_network(source: EnvSource, config: Config) -> ModelSummary:
+    """What a run with these settings would train, or the `InputError` with which it would be refused.
+
+    The name is that of the network that chooses actions; the layers and the count cover the critics too.
+    """
+    find_device(config.device)
+    with closing(make_env(source, config.env_kwargs, trust=True)) as env:
+        policy_class = algorithm_class(config.algo).policy_class
+        policy = policy_class(config, env.observation_space, env.action_space, torch.device("cpu"), torch.Generator())
+    return replace(summarize(policy.networks), name=type(next(policy.networks.children())).__name__)

@@ -1,0 +1,149 @@
+"""What an algorithm learns: from an observation to an action and a value."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from gymnasium.spaces import Discrete, Space
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from ...base.errors import InputError
+from ...models.actions import ActionAdapter
+from ...models.catalog import ModelCatalog, get_training_preprocessor
+from ...models.distributions import ActionDistribution
+from ...models.normalizers import ObservationNormalizer
+from ...models.spaces import FlatBox, is_image, leaves
+from .config import Config
+from .saved_spaces import describe_space, rebuild_space, same_layout
+from .state_files import POLICY_FILE, WEIGHTS_FILE, as_tensors, read_state, read_weights, write_state, write_weights
+
+
+class Assessment(NamedTuple):
+    """Of a batch of observations. Gradients flow from `outputs` and `values` back to the inputs."""
+
+    outputs: Tensor
+    """What the action is chosen from: logits, a Gaussian's parameters, or DQN's value of each action."""
+    distribution: ActionDistribution
+    values: Tensor
+    memory: Tensor | None = None
+    """For the next step of a recurrent policy."""
+
+
+class Decision(NamedTuple):
+    """In one observation."""
+
+    action: Any
+    """As the environment takes it."""
+    value: float | None
+    probabilities: NDArray[Any] | None
+    """Of each action of a Discrete space."""
+    memory: Any = None
+
+
+class Policy(ABC):
+    """An observation becomes features (one array), then inputs (normalised, on the device), then an assessment.
+
+    A policy keeps nothing from one call to the next: a recurrent one is handed its memory, None at an episode's start.
+    """
+
+    def __init__(
+        self,
+        config: Config,
+        observation_space: Space[Any],
+        action_space: Space[Any],
+        device: torch.device,
+        generator: torch.Generator,
+    ) -> None:
+        self.config, self.device = config, device
+        self.observation_space, self.action_space = observation_space, action_space
+        self.preprocessor = get_training_preprocessor(observation_space, config.model_config())
+        self.feature_space = self.preprocessor.observation_space
+        self.normalizer = self._normalizer() if config.normalize_obs else None
+        self.actions = ActionAdapter(action_space)
+        # Built on the CPU, so that a seed gives the same first weights on every device.
+        self.networks = nn.ModuleDict(self._build_networks(generator)).to(device)
+        if not any(parameter.requires_grad for parameter in self.networks.parameters()):
+            raise InputError(f"the model {config.custom_model} has no parameters to train")
+        self.set_training(False)
+
+    @abstractmethod
+    def _build_networks(self, generator: torch.Generator) -> dict[str, nn.Module]:
+        """The one that chooses actions comes first."""
+
+    @abstractmethod
+    def assess(self, inputs: Tensor, memory: Tensor | None = None) -> Assessment: ...
+
+    def _model(self, num_outputs: Any, generator: torch.Generator, **model_config: Any) -> nn.Module:
+        settings = self.config.model_config() | model_config
+        return ModelCatalog.get_model(self.feature_space, self.action_space, num_outputs, settings, generator)
+
+    def _normalizer(self) -> ObservationNormalizer:
+        space = self.feature_space
+        parts = leaves(space.original_space if isinstance(space, FlatBox) else space)
+        if space.dtype == np.uint8 or any(map(is_image, parts)):
+            raise InputError("normalize_obs is for vector observations: images are scaled already")
+        return ObservationNormalizer(space.shape)
+
+    def set_training(self, training: bool) -> None:
+        """Only a user's model has layers that care, and cuDNN differentiates an LSTM in training mode only."""
+        if self.config.custom_model:
+            self.networks.train(training)
+
+    def inputs(self, features: NDArray[Any]) -> Tensor:
+        return torch.from_numpy(self.normalizer(features) if self.normalizer else features).to(self.device)
+
+    def inputs_for(self, observation: Any) -> Tensor:
+        """A batch of one."""
+        return self.inputs(self.preprocessor.transform(observation)[None])
+
+    @torch.no_grad()
+    def decide(self, observation: Any, memory: Any = None, generator: torch.Generator | None = None) -> Decision:
+        """Samples the action with a generator, and is greedy without one."""
+        _, distribution, values, memory = self.assess(self.inputs_for(observation), memory)
+        action = distribution.mode() if generator is None else distribution.sample(generator)
+        probabilities = self._probabilities(distribution)
+        return Decision(self.actions.to_single_env(action), float(values), probabilities, memory)
+
+    def _probabilities(self, distribution: Any) -> NDArray[Any] | None:
+        known = isinstance(self.action_space, Discrete) and hasattr(distribution, "log_probs")
+        return distribution.log_probs[0].exp().numpy(force=True) if known else None
+
+    def _spaces(self) -> dict[str, Space[Any]]:
+        return {"observation": self.observation_space, "action": self.action_space}
+
+    def save(self, folder: Path) -> None:
+        write_weights(folder / WEIGHTS_FILE, self.networks)
+        state = {
+            "algo": self.config.algo,
+            "config": self.config.to_dict(),
+            "spaces": {role: describe_space(space) for role, space in self._spaces().items()},
+            "normalizer": self.normalizer.state_dict() if self.normalizer else None,
+        }
+        write_state(folder / POLICY_FILE, state)
+
+    def restore(self, folder: Path) -> None:
+        saved = read_state(folder / POLICY_FILE)
+        for role, space in self._spaces().items():
+            if not same_layout(saved["spaces"][role], describe_space(space)):
+                misfit = f"the {role} space {rebuild_space(saved['spaces'][role])}, which does not fit {space}"
+                raise InputError(f"{folder} was trained for {' '.join(misfit.split())}")
+        weights = read_weights(folder / WEIGHTS_FILE)
+        if reason := _first_misfit(weights, self.networks.state_dict()):
+            raise InputError(f"the weights in {folder} do not fit the network: {reason}")
+        if (saved["normalizer"] is None) != (self.normalizer is None):
+            raise InputError(f"the weights in {folder} were trained with another value of normalize_obs")
+        self.networks.load_state_dict(weights)
+        if self.normalizer:
+            self.normalizer.load_state_dict(as_tensors(saved["normalizer"]))
+
+
+def _first_misfit(saved: Mapping[str, Tensor], wanted: Mapping[str, Tensor]) -> str | None:
+    for name in {**wanted, **saved}:
+        was, now = (str(list(side[name].shape)) if name in side else "absent" for side in (saved, wanted))
+        if was != now:
+            return f"{name} was {was} and would be {now}"
+    return None

@@ -1,0 +1,186 @@
+"""Proximal policy optimisation (Schulman et al. 2017), for any action space, with or without a memory."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ...models.catalog import ModelCatalog
+from .advantages import estimate_advantages
+from .algorithm import Algorithm
+from .config import PPOConfig
+from .optimiser import Adam
+from .policy import Assessment, Policy
+
+
+class PPOPolicy(Policy):
+    """An actor and a critic that share no weights. With an LSTM, the memory is their two states side by side."""
+
+    config: PPOConfig
+
+    def _build_networks(self, generator: torch.Generator) -> dict[str, nn.Module]:
+        self.distribution, size = ModelCatalog.get_action_dist(self.action_space, self.config.model_config())
+        # Small first outputs make all actions about as likely (Andrychowicz et al. 2021).
+        free_log_std = not self.config.custom_action_dist
+        self.actor: Any = self._model(size, generator, output_gain=0.01, free_log_std=free_log_std)
+        self.critic: Any = self._model(1, generator)
+        return {"actor": self.actor, "critic": self.critic}
+
+    def blank_memory(self, count: int) -> Tensor | None:
+        return self.actor.initial_state(count).repeat(1, 2) if self.config.use_lstm else None
+
+    def assess(self, inputs: Tensor, memory: Tensor | None = None) -> Assessment:
+        if self.config.use_lstm:
+            return self.unroll(inputs[None], memory, inputs.new_zeros((1, len(inputs)), dtype=torch.bool))
+        outputs = self.actor(inputs)
+        return Assessment(outputs, self.distribution(outputs), self.critic(inputs).view(-1))
+
+    def unroll(self, inputs: Tensor, memory: Any, starts: Tensor) -> Assessment:
+        """Through (time, environments); the results come flattened, in that order."""
+        memory = self.blank_memory(starts.shape[1]) if memory is None else memory
+        actor_state, critic_state = memory.chunk(2, dim=1)
+        outputs, actor_state = self.actor.unroll(inputs, actor_state, starts)
+        values, critic_state = self.critic.unroll(inputs, critic_state, starts)
+        outputs = outputs.flatten(0, 1)
+        return Assessment(
+            outputs, self.distribution(outputs), values.view(-1), torch.cat([actor_state, critic_state], 1)
+        )
+
+
+class Rollout(NamedTuple):
+    """Each is (time, environments, ...), or (steps, ...) once time no longer matters."""
+
+    inputs: Tensor
+    actions: Tensor
+    log_probs: Tensor
+    advantages: Tensor
+    returns: Tensor
+
+
+class Minibatch(NamedTuple):
+    steps: Rollout
+    assessment: Assessment
+
+
+class PPO(Algorithm):
+    algo = "ppo"
+    policy_class = PPOPolicy
+
+    settings: PPOConfig
+    policy: PPOPolicy
+
+    def _prepare(self) -> None:
+        self.optimisers = {"policy": Adam(self.policy.networks.parameters(), self.settings.max_grad_norm, 1e-5)}
+        self._memory = self.policy.blank_memory(self.envs.count)
+
+    def _learn(self) -> dict[str, float]:
+        lr, first_memory = self.settings.lr_at(self.env_steps), self._memory
+        rollout, ended = self._collect()
+        unexplained, spread = float(rollout.advantages.var(correction=0)), float(rollout.returns.var(correction=0))
+        advantages = (rollout.advantages - rollout.advantages.mean()) / (unexplained**0.5 + 1e-8)
+        self.policy.set_training(True)
+        metrics = self._update(rollout._replace(advantages=advantages), first_memory, ended, lr)
+        self.policy.set_training(False)
+        return metrics | {"train/lr": lr} | ({"train/explained_variance": 1 - unexplained / spread} if spread else {})
+
+    @torch.no_grad()
+    def _collect(self) -> tuple[Rollout, Tensor]:
+        """Also returns where episodes ended."""
+        policy, settings = self.policy, self.settings
+        shape = (settings.n_steps, self.envs.count)
+        rewards, cut_off_values, ended = np.zeros(shape), np.zeros(shape), np.zeros(shape, bool)
+        inputs, outputs, actions, values = [], [], [], []
+        for step in range(settings.n_steps):
+            inputs.append(policy.inputs(self.features))
+            output, distribution, value, memory = policy.assess(inputs[-1], self._memory)
+            action = distribution.sample(self.generator)
+            transition = self._act(action)
+            outputs.append(output)
+            actions.append(policy.actions.pack(action))
+            values.append(value)
+            rewards[step], ended[step] = self._scaled(transition.rewards), transition.ended
+            if (cut_off := transition.ended > transition.terminated).any():
+                last_values = policy.assess(policy.inputs(transition.reached), memory).values
+                cut_off_values[step] = np.where(cut_off, last_values.numpy(force=True), 0.0)
+            if memory is not None:
+                self._memory = memory.masked_fill(self._tensor(transition.ended)[:, None], 0.0)
+        values.append(policy.assess(policy.inputs(self.features), self._memory).values)
+
+        estimates = torch.stack(values).numpy(force=True)
+        next_values = np.where(ended, cut_off_values, estimates[1:])
+        advantages = estimate_advantages(
+            rewards, estimates[:-1], next_values, ended, settings.gamma, settings.gae_lambda
+        )
+        log_probs = policy.distribution(torch.cat(outputs)).log_prob(policy.actions.unpack(torch.cat(actions)))
+        rollout = Rollout(
+            torch.stack(inputs),
+            torch.stack(actions),
+            log_probs.view(shape),
+            self._tensor(advantages),
+            self._tensor(advantages + estimates[:-1]),
+        )
+        return rollout, self._tensor(ended)
+
+    def _update(self, rollout: Rollout, first_memory: Tensor | None, ended: Tensor, lr: float) -> dict[str, float]:
+        """The numbers that it returns are means over the last epoch."""
+        settings = self.settings
+        for epochs_left in reversed(range(settings.n_epochs)):
+            measured = []
+            batches = self._shuffled(rollout) if first_memory is None else self._sequences(rollout, first_memory, ended)
+            for steps, (_, distribution, values, _) in batches:
+                self.heartbeat()
+                log_ratio = distribution.log_prob(self.policy.actions.unpack(steps.actions)) - steps.log_probs
+                ratio = log_ratio.exp()
+                clipped = ratio.clamp(1 - settings.clip_range, 1 + settings.clip_range)
+                policy_loss = -torch.minimum(ratio * steps.advantages, clipped * steps.advantages).mean()
+                value_loss = functional.mse_loss(values, steps.returns)
+                loss = policy_loss.add(value_loss, alpha=settings.vf_coef)
+                if settings.ent_coef:
+                    loss = loss.sub(distribution.entropy().mean(), alpha=settings.ent_coef)
+
+                if settings.target_kl or not epochs_left:
+                    with torch.no_grad():
+                        kl = (ratio - 1 - log_ratio).mean()  # Unbiased and never negative (Schulman 2020).
+                        numbers = policy_loss, value_loss, distribution.entropy().mean(), kl
+                        measured.append(torch.stack([*numbers, (ratio != clipped).float().mean()]))
+                    if settings.target_kl and kl > settings.target_kl:
+                        return _named(measured)
+                self.optimisers["policy"].minimise(loss, lr)
+        return _named(measured)
+
+    def _shuffled(self, rollout: Rollout) -> Iterator[Minibatch]:
+        steps = Rollout(*(part.flatten(0, 1) for part in rollout))
+        count, size = len(steps.inputs), self.settings.batch_size
+        if size >= count:
+            yield Minibatch(steps, self.policy.assess(steps.inputs))
+            return
+        for chosen in self._tensor(self.random.permutation(count)).split(size):
+            batch = Rollout(*(part.index_select(0, chosen) for part in steps))
+            yield Minibatch(batch, self.policy.assess(batch.inputs))
+
+    def _sequences(self, rollout: Rollout, first_memory: Tensor, ended: Tensor) -> Iterator[Minibatch]:
+        """A memory learns through time, so a minibatch is the whole rollouts of some environments."""
+        starts = torch.cat([torch.zeros_like(ended[:1]), ended[:-1]])
+        size = max(self.settings.batch_size // self.settings.n_steps, 1)
+        for chosen in self._tensor(self.random.permutation(self.envs.count)).split(size):
+            assessment = self.policy.unroll(rollout.inputs[:, chosen], first_memory[chosen], starts[:, chosen])
+            yield Minibatch(Rollout(*(part[:, chosen].flatten(0, 1) for part in rollout)), assessment)
+
+    def _state(self) -> dict[str, Any]:
+        return super()._state() | {"memory": None if self._memory is None else self._memory.numpy(force=True)}
+
+    def _restore(self, state: Mapping[str, Any], checkpoint: Path) -> list[int]:
+        going_on = super()._restore(state, checkpoint)
+        self._memory = self.policy.blank_memory(self.envs.count)
+        if self._memory is not None:
+            self._memory[going_on] = self._tensor(state["memory"][going_on])
+        return going_on
+
+
+def _named(measured: list[Tensor]) -> dict[str, float]:
+    tags = ("loss/policy", "loss/value", "train/entropy", "train/approx_kl", "train/clip_fraction")
+    return dict(zip(tags, torch.stack(measured).mean(0).tolist(), strict=True))

@@ -1,0 +1,86 @@
+"""Nested state as safetensors files: arrays are stored as tensors, and the rest as JSON in the header."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+
+from ...base.errors import UnreadableError
+
+VERSION = 1
+WEIGHTS_FILE = "model.safetensors"
+POLICY_FILE = "policy.safetensors"
+TRAINER_FILE = "trainer.safetensors"
+REPLAY_FILE = "replay.safetensors"
+
+_ARRAY = "$array"
+
+
+def weights_of(network: torch.nn.Module) -> dict[str, torch.Tensor]:
+    """Copies on the CPU, none of which shares memory with another, as safetensors asks."""
+    return {name: tensor.to("cpu", copy=True).contiguous() for name, tensor in network.state_dict().items()}
+
+
+def write_weights(path: Path, network: torch.nn.Module) -> None:
+    _write(path, weights_of(network))
+
+
+def read_weights(path: Path) -> dict[str, torch.Tensor]:
+    return _read(path)[0]
+
+
+def write_state(path: Path, state: Mapping[str, Any]) -> None:
+    tensors: dict[str, torch.Tensor] = {}
+
+    def set_aside(array: Any) -> dict[str, str]:
+        name = str(len(tensors))
+        tensors[name] = array if torch.is_tensor(array) else torch.from_numpy(np.require(array, requirements="CW"))
+        return {_ARRAY: name}
+
+    layout = json.dumps({"version": VERSION, "state": state}, default=set_aside)
+    _write(path, tensors, {"layout": layout})
+
+
+def read_state(path: Path) -> dict[str, Any]:
+    """Arrays and tensors alike come back as arrays."""
+    tensors, header = _read(path)
+
+    def take_back(entry: dict[str, Any]) -> Any:
+        return tensors[entry[_ARRAY]].numpy() if entry.keys() == {_ARRAY} else entry
+
+    try:
+        stored = json.loads(header["layout"], object_hook=take_back)
+        version, state = stored["version"], stored["state"]
+    except (KeyError, TypeError, ValueError) as error:
+        raise UnreadableError(f"{path} does not hold a trainer's state") from error
+    if version > VERSION:
+        raise UnreadableError(f"{path} was written by a newer Rollscope: upgrade to open it")
+    return state
+
+
+def as_tensors(arrays: Mapping[str, Any]) -> dict[str, torch.Tensor]:
+    return {name: torch.from_numpy(array) for name, array in arrays.items()}
+
+
+def _write(path: Path, tensors: dict[str, torch.Tensor], header: dict[str, str] | None = None) -> None:
+    try:
+        save_file(tensors, path, header)
+    except SafetensorError as error:
+        raise OSError(f"cannot write {path}: {error}") from error
+
+
+def _read(path: Path) -> tuple[dict[str, torch.Tensor], dict[str, str]]:
+    if not path.is_file():
+        raise UnreadableError(f"{path.parent} is not a whole checkpoint of a Rollscope policy: it has no {path.name}")
+    try:
+        with safe_open(path, framework="pt") as stored:
+            names = stored.keys()
+            # Copies, which outlive the file's mapping: a pruned checkpoint's space is freed at once.
+            return {name: stored.get_tensor(name).clone() for name in names}, stored.metadata() or {}
+    except SafetensorError as error:
+        raise UnreadableError(f"{path} is damaged: {error}") from error

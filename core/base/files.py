@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
 
+_DRAFT_PREFIX = ".draft-"
+
 
 @contextmanager
 def written_whole(path: Path) -> Iterator[Path]:
@@ -14,17 +16,36 @@ def written_whole(path: Path) -> Iterator[Path]:
     The sibling keeps the suffix, from which encoders pick their format. Readers skip hidden names.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".draft-{uuid4().hex[:12]}{path.suffix}")
+    draft = _draft_beside(path)
     try:
         yield draft
         draft.replace(path)
     finally:
-        if draft.is_dir():
-            shutil.rmtree(draft, ignore_errors=True)
-        else:
-            draft.unlink(missing_ok=True)
+        _remove(draft)
 
 
 def write_text_whole(path: Path, text: str) -> None:
     with written_whole(path) as draft:
         draft.write_text(text, encoding="utf-8")
+
+
+def remove_whole(path: Path) -> None:
+    """Hides a folder before emptying it, so that nobody sees half of it."""
+    _remove(path.replace(_draft_beside(path)))
+
+
+def remove_drafts(folder: Path) -> None:
+    """Clears away what a killed writer left. Nobody else may be writing in the folder."""
+    for draft in list(folder.rglob(f"{_DRAFT_PREFIX}*")):
+        _remove(draft)
+
+
+def _draft_beside(path: Path) -> Path:
+    return path.with_name(f"{_DRAFT_PREFIX}{uuid4().hex[:12]}{path.suffix}")
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        path.unlink(missing_ok=True)

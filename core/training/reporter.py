@@ -5,11 +5,14 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from ..runs.signals import EpisodeSignals
+from ..recording.run_folder import LateSignals
 
 
 class RunFailedError(RuntimeError):
     """Fails a run for a reason that its message explains in full, such as a loss that is no longer a number."""
+
+    details = ""
+    """The traceback, where the run loop raises this for a crash."""
 
 
 class Reporter:
@@ -30,7 +33,7 @@ class Reporter:
         """A training episode that ended at `step`: its row, and a point for its return, length and each counter."""
 
     def log_video(
-        self, tag: str, frames: Iterable[NDArray[Any]], step: int, fps: float, signals: EpisodeSignals | None = None
+        self, tag: str, frames: Iterable[NDArray[Any]], step: int, fps: float, signals: LateSignals | None = None
     ) -> None:
         """A recorded episode. Frames are H x W x 3 of uint8."""
 

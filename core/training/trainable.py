@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any, ClassVar
 
+from ..runs import StepUnit
 from .reporter import Reporter
 
 
@@ -40,6 +41,9 @@ class Trainable:
 
 class BuiltInTrainable(Trainable):
     """One of Rollscope's own, which has more to tell the run loop than a step's result."""
+
+    step_unit: ClassVar[StepUnit] = StepUnit.ENV_STEP
+    """What its curves are drawn over: the `timesteps_total` of its results, or iterations."""
 
     bulky_files: ClassVar[tuple[str, ...]] = ()
     """Names in a checkpoint that only the newest needs. `load_checkpoint` must do without them."""

@@ -1,0 +1,19 @@
+"""Go on from a run's last checkpoint. Schedules keep their first horizon."""
+
+import argparse
+
+from ..training.jobs import resume_job
+from .terminal import existing_path
+from .training import add_code_arguments, add_mirror_argument, add_steps_argument, run_job
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("run", type=existing_path, metavar="RUN")
+    add_steps_argument(parser, "steps in all; by default as many as the run was last given")
+    add_code_arguments(parser, trust=True)
+    add_mirror_argument(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    job = resume_job(arguments.run, arguments.steps, plugins=arguments.plugins, trust=arguments.trust)
+    return run_job(job.mirrored(arguments.mirror))

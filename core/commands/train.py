@@ -1,0 +1,33 @@
+"""Train an agent into a new run folder, with the preset for the environment where there is one."""
+
+import argparse
+
+from ..training.algorithms.config import CONFIGS, DEVICES
+from ..training.jobs import train_job
+from .training import add_code_arguments, add_mirror_argument, add_new_run_arguments, add_steps_argument, run_job
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("env", metavar="ENV", help="a gymnasium id, such as CartPole-v1")
+    parser.add_argument("--algo", type=str.lower, choices=list(CONFIGS), default="ppo")
+    add_steps_argument(parser, "environment steps to train for")
+    parser.add_argument("--seed", metavar="S", help="the same seed gives the same run")
+    parser.add_argument("--device", choices=DEVICES)
+    parser.add_argument("--threads", type=int, default=1, metavar="N", help="threads for torch; more suit images")
+    add_new_run_arguments(parser)
+    add_code_arguments(parser, trust=False)
+    add_mirror_argument(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    flags = {name: value for name in ("seed", "device") if (value := getattr(arguments, name)) is not None}
+    job = train_job(
+        arguments.env,
+        arguments.algo,
+        dict(arguments.settings) | flags,
+        arguments.out,
+        steps=arguments.steps,
+        threads=arguments.threads,
+        plugins=arguments.plugins,
+    )
+    return run_job(job.mirrored(arguments.mirror))

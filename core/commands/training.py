@@ -1,0 +1,87 @@
+"""What the commands that train share."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from ..training.checkpoints import newest_checkpoint
+from ..training.foreground import run_in_foreground
+from ..training.jobs import Job
+from ..training.pace import read_pace
+from ..training.reporter import RunFailedError
+from .terminal import existing_path, progress_bar
+
+
+def add_steps_argument(parser: argparse.ArgumentParser, help: str) -> None:
+    parser.add_argument("--steps", type=_count, metavar="N", help=help)
+
+
+def add_new_run_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--out", type=Path, metavar="RUN", help="a new folder; by default one in Rollscope's own")
+    parser.add_argument(
+        "--set",
+        type=_key_and_value,
+        action="append",
+        default=[],
+        dest="settings",
+        metavar="KEY=VALUE",
+        help="change a setting, such as lr=1e-3 or hidden=[64,64]",
+    )
+
+
+def add_code_arguments(parser: argparse.ArgumentParser, *, trust: bool) -> None:
+    parser.add_argument(
+        "--plugin",
+        type=existing_path,
+        action="append",
+        default=[],
+        dest="plugins",
+        metavar="FILE.py",
+        help="run this file first, to register your own environment or model",
+    )
+    if trust:
+        parser.add_argument("--trust", action="store_true", help="run the outside code that the run names")
+
+
+def add_mirror_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--mirror",
+        action="append",
+        default=[],
+        metavar="KIND",
+        help="also log to csv, tensorboard, wandb or mlflow, under RUN/mirrors",
+    )
+
+
+def run_job(job: Job) -> int:
+    """Ctrl-C saves a checkpoint first; a second one does not wait for it."""
+    try:
+        with progress_bar("Training", " steps") as progress:
+            status = run_in_foreground(job, progress)
+    except RunFailedError as error:
+        print(f"{error.details}{job.folder} failed: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        if job.folder.is_dir() and (checkpoint := newest_checkpoint(job.folder)):
+            print(f"Stopped. `rollscope resume` goes on from {checkpoint}", file=sys.stderr)
+        raise
+    pace = read_pace(job.folder)
+    print(f"{status.capitalize()}{f' at step {pace.step:,}' if pace else ''}: {job.folder}")
+    return 0
+
+
+def _count(text: str) -> int:
+    """Takes 50000, 50_000 and 5e4 alike."""
+    try:
+        if (number := float(text)).is_integer() and number >= 1:
+            return int(number)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"expected a whole number of at least 1, not {text!r}")
+
+
+def _key_and_value(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not equals or not key.strip():
+        raise argparse.ArgumentTypeError(f"expected KEY=VALUE, not {text!r}")
+    return key.strip(), value

@@ -1,0 +1,30 @@
+"""The names in a run folder."""
+
+import re
+from pathlib import Path
+
+RUN_FILE = "run.json"
+LOCK_FILE = ".lock"
+EPISODE_ROWS = "episodes.jsonl"
+VIDEO_FOLDER = "episodes"
+VIDEO_INDEX = f"{VIDEO_FOLDER}/index.jsonl"
+MIRROR_FOLDER = "mirrors"
+CHECKPOINT_FILE = "checkpoint.json"
+MODEL_FILE = "model.safetensors"
+
+_CHECKPOINT_FOLDER = re.compile(r"checkpoint_([0-9]{6,12})")
+
+
+def checkpoint_name(number: int) -> str:
+    return f"checkpoint_{number:06d}"
+
+
+def checkpoint_number(name: str) -> int | None:
+    match = _CHECKPOINT_FOLDER.fullmatch(name)
+    return int(match[1]) if match else None
+
+
+def checkpoint_folders(run_folder: Path) -> list[Path]:
+    """Oldest first."""
+    numbered = [(checkpoint_number(path.name), path) for path in run_folder.iterdir()]
+    return [path for _, path in sorted(pair for pair in numbered if pair[0] is not None)]

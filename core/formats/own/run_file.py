@@ -1,0 +1,75 @@
+"""`run.json`, and the lock that tells whether its writer is alive."""
+
+import sys
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from ...base.errors import InputError
+from ...runs import Parent, Status, StepUnit
+from .documents import known_fields, read_document
+from .layout import LOCK_FILE, RUN_FILE
+from .recipe import Recipe
+
+LIVE = (Status.RUNNING, Status.PAUSED)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunRecord:
+    id: str
+    status: Status
+    created_at: float
+    step_unit: StepUnit | None = None
+    error: str | None = None
+    notes: list[str] = field(default_factory=list)
+    """What the user should know, such as why a resume was not exact."""
+    parent: Parent | None = None
+    hparams: dict[str, Any] = field(default_factory=dict)
+    recipe: Recipe | None = None
+    """None where the user's own code trains, and only logs here."""
+    versions: dict[str, str] = field(default_factory=dict)
+
+
+def read_run_file(folder: Path) -> RunRecord:
+    if not (folder / RUN_FILE).is_file():
+        cause = f"it has no {RUN_FILE}" if folder.is_dir() else "there is no such folder"
+        raise InputError(f"{folder} is not a Rollscope run: {cause}")
+    return read_document(folder / RUN_FILE, _record)
+
+
+def current_record(folder: Path) -> RunRecord:
+    """As stored, except that a run which claims to be alive without a writer is interrupted."""
+    record = read_run_file(folder)
+    if record.status not in LIVE or has_writer(folder):
+        return record
+    # The writer may have ended properly between the two looks.
+    record = read_run_file(folder)
+    return replace(record, status=Status.INTERRUPTED) if record.status in LIVE else record
+
+
+def has_writer(folder: Path) -> bool:
+    """Probes the writer's `filelock` through a read-only handle, since taking it would write in the folder."""
+    try:
+        with (folder / LOCK_FILE).open("rb") as file:
+            if sys.platform == "win32":
+                file.read(1)
+            else:
+                import fcntl
+
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return not isinstance(error, FileNotFoundError)
+    return False
+
+
+def _record(stored: dict[str, Any]) -> RunRecord:
+    record = RunRecord(**known_fields(RunRecord, stored))
+    return replace(
+        record,
+        id=str(record.id),
+        status=Status(record.status),
+        step_unit=StepUnit(record.step_unit) if record.step_unit else None,
+        hparams=dict(record.hparams),
+        parent=Parent(**known_fields(Parent, stored["parent"])) if record.parent else None,
+        recipe=Recipe.from_json(stored["recipe"]) if record.recipe else None,
+    )

@@ -1,0 +1,219 @@
+"""Writes Rollscope's own run folder, for the run loop and for the user's own training code alike."""
+
+import os
+import platform
+import re
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from importlib import metadata
+from pathlib import Path
+from typing import Any, Self
+from uuid import uuid4
+
+from filelock import FileLock, Timeout
+from numpy.typing import NDArray
+
+from ..base.errors import InputError
+from ..base.files import remove_drafts
+from ..formats.own import layout
+from ..formats.own.documents import plain, write_document
+from ..formats.own.recipe import Recipe
+from ..formats.own.run_file import RunRecord, read_run_file
+from ..formats.own.video_index import VideoEntry
+from ..formats.signals_file import write_signals
+from ..runs import Parent, Status, StepUnit
+from ..runs.signals import EpisodeSignals
+from ..runs.tags import COUNTER_PREFIX
+from .event_writer import EventWriter
+from .run_logs import JsonLinesLog, cut_logs_back, log_sizes
+
+LOCK_WAIT_S = 0.5
+"""A reader that probes the lock holds it for an instant."""
+
+RESERVE_FILE = ".reserve"
+RESERVE_BYTES = 32 << 10
+"""Given back just before the last status is written, so that a full disk can still be reported."""
+
+LateSignals = EpisodeSignals | Callable[[], EpisodeSignals]
+"""A function is called once the frames are used up, so that an episode can be encoded as it plays."""
+
+_LIBRARIES = ("rollscope", "numpy", "gymnasium", "torch")
+
+
+class RunWriter:
+    """Holds the folder's lock until `close`. Nothing reaches readers before `flush`. For one thread at a time."""
+
+    def __init__(self, folder: Path, lock: "RunLock", record: RunRecord) -> None:
+        self.folder = folder
+        self.record = record
+        with ExitStack() as opened:
+            opened.callback(lock.release)
+            remove_drafts(folder)
+            self.update(status=Status.RUNNING, error=None)
+            (folder / RESERVE_FILE).write_bytes(os.urandom(RESERVE_BYTES))
+            self._logs = ExitStack()
+            opened.callback(self._logs.close)
+            self.events = self._logs.enter_context(EventWriter(folder))
+            self._rows = self._logs.enter_context(JsonLinesLog(folder / layout.EPISODE_ROWS))
+            self._videos = self._logs.enter_context(JsonLinesLog(folder / layout.VIDEO_INDEX))
+            self._opened = opened.pop_all()
+
+    @classmethod
+    def create(
+        cls,
+        folder: Path,
+        step_unit: StepUnit | None = None,
+        *,
+        hparams: Mapping[str, Any] | None = None,
+        recipe: Recipe | None = None,
+        parent: Parent | None = None,
+    ) -> Self:
+        check_new_folder(folder)
+        record = RunRecord(
+            id=uuid4().hex[:16],
+            status=Status.RUNNING,
+            created_at=time.time(),
+            step_unit=step_unit,
+            parent=parent,
+            hparams=plain(hparams or {}),
+            recipe=recipe,
+            versions=_versions(),
+        )
+        folder.mkdir(parents=True, exist_ok=True)
+        with ExitStack() as failure:
+            lock = failure.enter_context(RunLock(folder))
+            check_new_folder(folder)  # another writer may have come and gone meanwhile
+            failure.pop_all()
+        return cls(folder, lock, record)
+
+    @classmethod
+    def reopen(cls, folder: Path) -> Self:
+        """Adds to all that the run holds."""
+        record = read_run_file(folder)
+        return cls(folder, RunLock(folder), record)
+
+    @classmethod
+    def rewind(cls, folder: Path, lock: "RunLock", sizes: Mapping[str, int]) -> Self:
+        """Reopens the run as it was when `log_sizes` gave these."""
+        cut_logs_back(folder, sizes)
+        return cls(folder, lock, read_run_file(folder))
+
+    def update(self, **changes: Any) -> None:
+        """Changes fields of `run.json`."""
+        self.record = replace(self.record, **changes)
+        write_document(self.folder / layout.RUN_FILE, self.record)
+
+    def log_hparams(self, hparams: Mapping[str, Any]) -> None:
+        self.update(hparams=_merged(self.record.hparams, plain(hparams)))
+
+    def log_scalar(self, tag: str, value: float, step: int) -> None:
+        self.events.add_scalar(tag, value, step)
+
+    def log_episode(
+        self, step: int, episode_return: float, length: int, terminated: bool | None, counters: Mapping[str, float]
+    ) -> None:
+        row = {"step": step, "wall_time": time.time(), "return": episode_return, "length": length}
+        self._rows.add({"episode": self._rows.count, **row, "terminated": terminated, "counters": counters})
+        for tag, value in episode_points(episode_return, length, counters):
+            self.log_scalar(tag, value, step)
+
+    def log_video(
+        self, tag: str, frames: Iterable[NDArray[Any]], step: int, fps: float, signals: LateSignals | None = None
+    ) -> Path:
+        from ..formats.video.writing import write_video
+
+        label = re.sub(r"[^A-Za-z0-9]+", "_", tag)[:60]
+        file = self.folder / layout.VIDEO_FOLDER / f"{self._videos.count:06d}-{label}-step-{step}.mp4"
+        shapes: list[tuple[int, ...]] = []
+
+        def measured() -> Iterator[NDArray[Any]]:
+            for frame in frames:
+                shapes.append(frame.shape)
+                yield frame
+
+        write_video(file, measured(), fps)
+        height, width = shapes[0][:2]
+        entry = VideoEntry(
+            file=file.name,
+            tag=tag,
+            step=step,
+            step_unit=self.record.step_unit,
+            frames=len(shapes),
+            height=height,
+            width=width,
+            fps=fps,
+        )
+        if signals:
+            signals = signals() if callable(signals) else signals
+            write_signals(file.with_suffix(".npz"), signals)
+            entry = replace(entry, signals_file=f"{file.stem}.npz", episode_return=signals.returns[-1])
+        self._videos.add(entry)
+        self._videos.flush()
+        return file
+
+    def flush(self) -> None:
+        self.events.flush()
+        self._rows.flush()
+
+    def log_sizes(self) -> dict[str, int]:
+        """Where the logs stand, for `rewind`."""
+        self.flush()
+        return log_sizes(self.folder)
+
+    def close(self, status: Status = Status.FINISHED, error: str | None = None) -> None:
+        with self._opened:
+            if status is Status.FAILED:
+                with suppress(OSError):  # a full disk, which `error` tells of already
+                    self._logs.close()
+            self._logs.close()
+            (self.folder / RESERVE_FILE).unlink(missing_ok=True)
+            self.update(status=status, error=error)
+
+
+class RunLock:
+    """Taken when made. The system lets go of it when the process dies."""
+
+    def __init__(self, folder: Path) -> None:
+        self._lock = FileLock(folder / layout.LOCK_FILE, thread_local=False)
+        try:
+            self._lock.acquire(timeout=LOCK_WAIT_S)
+        except Timeout:
+            raise InputError(f"another trainer is writing {folder}: stop it first") from None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.release()
+
+    def release(self) -> None:
+        self._lock.release()
+
+
+def check_new_folder(folder: Path) -> None:
+    """Hidden files do not count: a trainer that was killed as it began leaves only such."""
+    if (folder / layout.RUN_FILE).exists():
+        raise InputError(f"{folder} already holds a run: choose another folder, or resume that run")
+    if folder.exists() and not (folder.is_dir() and all(path.name.startswith(".") for path in folder.iterdir())):
+        raise InputError(f"{folder} already exists and is not an empty folder: choose another")
+
+
+def episode_points(episode_return: float, length: int, counters: Mapping[str, float]) -> Iterator[tuple[str, float]]:
+    yield "episode/return", episode_return
+    yield "episode/length", length
+    for name, value in counters.items():
+        yield COUNTER_PREFIX + name, value
+
+
+def _merged(old: Any, new: Any) -> Any:
+    if isinstance(old, dict) and isinstance(new, dict):
+        return old | {key: _merged(old.get(key), value) for key, value in new.items()}
+    return new
+
+
+def _versions() -> dict[str, str]:
+    in_use = {name: metadata.version(name) for name in _LIBRARIES if name in sys.modules}
+    return {"python": platform.python_version(), **in_use}

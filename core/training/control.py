@@ -1,0 +1,87 @@
+"""Steering a run through its folder, whichever thread, process or machine it is on."""
+
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from ..base.errors import InputError
+from ..base.gate import paint_gate
+from ..formats.own.run_file import has_writer
+
+# Empty files, which even a full disk has room for.
+_PAUSE_FILE = ".pause"
+_STOP_FILE = ".stop"
+
+LOOK_EVERY_S = 0.05
+
+
+def pause_run(folder: Path) -> None:
+    _request(folder, _PAUSE_FILE)
+
+
+def continue_run(folder: Path) -> None:
+    (folder / _PAUSE_FILE).unlink(missing_ok=True)
+
+
+def stop_run(folder: Path) -> None:
+    """The run finishes its step, saves a checkpoint and ends. It can be resumed."""
+    _request(folder, _STOP_FILE)
+
+
+def clear_requests(folder: Path) -> None:
+    for name in _PAUSE_FILE, _STOP_FILE:
+        (folder / name).unlink(missing_ok=True)
+
+
+def _request(folder: Path, name: str) -> None:
+    if not has_writer(folder):
+        raise InputError(f"{folder} is not being trained")
+    (folder / name).touch()
+
+
+class StepAbandoned(BaseException):
+    """Raised in a step that outlasts a request to stop. It passes a Trainable's own `except Exception`."""
+
+
+class RunControl:
+    """The run's side: it obeys the requests in its folder, and a switch that its own process holds."""
+
+    def __init__(self, folder: Path, stop_switch: threading.Event, on_pause: Callable[[bool], None]) -> None:
+        self._folder = folder
+        self._stop_switch = stop_switch
+        self._on_pause = on_pause
+        self._next_look = 0.0
+        self._paused_s = 0.0
+        self._stopping_since: float | None = None
+
+    def clock(self) -> float:
+        """Seconds, which stand still during a pause."""
+        return time.monotonic() - self._paused_s
+
+    @property
+    def stopping_for_s(self) -> float | None:
+        return None if self._stopping_since is None else time.monotonic() - self._stopping_since
+
+    def obey(self) -> bool:
+        """Waits for the window to paint and for a pause to end. Says whether it was time to look at the folder."""
+        paint_gate.wait()
+        if time.monotonic() < self._next_look and not self._stop_switch.is_set():
+            return False
+        if self._must_pause():
+            self._pause()
+        self._next_look = time.monotonic() + LOOK_EVERY_S
+        return True
+
+    def _must_pause(self) -> bool:
+        if self._stopping_since is None and (self._stop_switch.is_set() or (self._folder / _STOP_FILE).exists()):
+            self._stopping_since = time.monotonic()
+        return self._stopping_since is None and (self._folder / _PAUSE_FILE).exists()
+
+    def _pause(self) -> None:
+        start = time.monotonic()
+        self._on_pause(True)
+        while self._must_pause():
+            time.sleep(LOOK_EVERY_S)
+        self._on_pause(False)
+        self._paused_s += time.monotonic() - start

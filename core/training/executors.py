@@ -1,0 +1,189 @@
+"""Where jobs run without blocking the caller. Results travel through the run folder, so all look the same."""
+
+import json
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Self
+from uuid import uuid4
+
+from ..base.errors import InputError, describe
+from ..base.home import cache_folder
+from ..formats.own.run_file import has_writer
+from .control import stop_run
+from .jobs import Job
+from .loop import execute
+from .reporter import RunFailedError
+
+
+@dataclass(frozen=True)
+class Failure:
+    message: str
+    """One line."""
+    details: str = ""
+    """The traceback of a crash."""
+    refused: bool = False
+    """Whether the job was turned down, with nothing written."""
+
+    @classmethod
+    def of(cls, error: BaseException) -> Self:
+        if isinstance(error, RunFailedError):
+            return cls(str(error), error.details)
+        return cls(describe(error), refused=isinstance(error, InputError | OSError))
+
+    def as_error(self) -> Exception:
+        if self.refused:
+            return InputError(self.message)
+        error = RunFailedError(self.message)
+        error.details = self.details
+        error.add_note(self.details)
+        return error
+
+
+class Launch(ABC):
+    """A job that was started. Only `wait` blocks."""
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.failure: Failure | None = None
+        """Known once it is done."""
+
+    @property
+    def done(self) -> bool:
+        return self.wait(0)
+
+    @abstractmethod
+    def wait(self, timeout_s: float | None = None) -> bool:
+        """Says whether it is done."""
+
+    @abstractmethod
+    def stop(self) -> None:
+        """As `stop_run`, but also before the run has its folder."""
+
+
+class Executor(ABC):
+    outlives_caller = False
+    """Whether its runs go on once the program that started them has ended."""
+
+    def __init__(self) -> None:
+        self._launches: list[Launch] = []
+
+    def start(self, job: Job) -> Launch:
+        """Returns at once. A refusal arrives as the launch's `failure`."""
+        launch = self._launch(job)
+        self._launches = [*self.active(), launch]
+        return launch
+
+    def active(self) -> list[Launch]:
+        return [launch for launch in self._launches if not launch.done]
+
+    def stop_all(self) -> None:
+        for launch in self.active():
+            launch.stop()
+
+    def join(self) -> None:
+        for launch in self._launches:
+            launch.wait()
+
+    @abstractmethod
+    def _launch(self, job: Job) -> Launch: ...
+
+
+class _ThreadLaunch(Launch):
+    def __init__(self, job: Job) -> None:
+        super().__init__(job)
+        self._stop_switch = threading.Event()
+        self._thread = threading.Thread(target=self._work, name=f"rollscope-run-{job.folder.name}")
+        self._thread.start()
+
+    def wait(self, timeout_s: float | None = None) -> bool:
+        self._thread.join(timeout_s)
+        return not self._thread.is_alive()
+
+    def stop(self) -> None:
+        self._stop_switch.set()
+
+    def _work(self) -> None:
+        try:
+            execute(self.job, self._stop_switch)
+        except BaseException as error:
+            self.failure = Failure.of(error)
+
+
+class ThreadExecutor(Executor):
+    def _launch(self, job: Job) -> Launch:
+        return _ThreadLaunch(job)
+
+
+class _ProcessLaunch(Launch):
+    """Talks to its worker through files, since a pipe would break when this program ends."""
+
+    def __init__(self, job: Job) -> None:
+        import cloudpickle
+
+        super().__init__(job)
+        try:
+            packed_job = cloudpickle.dumps(job)
+        except (pickle.PicklingError, TypeError) as error:
+            raise InputError(f"this run cannot be sent to another process: {describe(error)}") from error
+        stem = cache_folder() / "workers" / uuid4().hex
+        stem.parent.mkdir(parents=True, exist_ok=True)
+        order, self._failure_file, self._output = (stem.with_suffix(suffix) for suffix in (".job", ".json", ".log"))
+        order.write_bytes(pickle.dumps((sys.path, job.consent.plugins, packed_job)))
+        self._stop_asked = self._collected = False
+        with self._output.open("wb") as output:
+            self._process = subprocess.Popen(
+                # -P: a `rollscope` or `torch` folder in the working directory must not pass for the package.
+                [sys.executable, "-P", "-m", f"{__package__}.worker", order, self._failure_file],
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+                creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
+            )
+
+    def wait(self, timeout_s: float | None = None) -> bool:
+        try:
+            code = self._process.wait(timeout_s)
+        except subprocess.TimeoutExpired:
+            return False
+        if not self._collected:
+            self.failure, self._collected = self._failure(code), True
+        return True
+
+    def stop(self) -> None:
+        if self._stop_asked:
+            return  # a second signal would not wait for the checkpoint
+        self._stop_asked = True
+        if os.name == "nt" and has_writer(self.job.folder):  # where `terminate` cannot be caught
+            stop_run(self.job.folder)
+        else:
+            self._process.terminate()
+
+    def _failure(self, code: int) -> Failure | None:
+        if self._failure_file.exists():
+            return Failure(**json.loads(self._failure_file.read_bytes()))
+        if code and not self._stop_asked:
+            how = f"was killed by signal {-code}" if code < 0 else f"ended with status {code}"
+            return Failure(f"the run's process {how}; what it printed is in {self._output}")
+        return None
+
+
+class ProcessExecutor(Executor):
+    outlives_caller = True
+
+    def _launch(self, job: Job) -> Launch:
+        return _ProcessLaunch(job)
+
+
+EXECUTORS: dict[str, type[Executor]] = {"thread": ThreadExecutor, "process": ProcessExecutor}
+
+
+def make_executor(name: str) -> Executor:
+    if name not in EXECUTORS:
+        raise InputError(f"unknown executor {name!r}: choose one of {', '.join(EXECUTORS)}")
+    return EXECUTORS[name]()

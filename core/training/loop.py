@@ -1,0 +1,242 @@
+"""The one run loop: it steps any Trainable, logs what it returns, saves checkpoints, and ends as it should."""
+
+import errno
+import logging
+import math
+import threading
+import time
+import traceback
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from ..base.errors import InputError, describe
+from ..base.progress import Progress
+from ..formats.own.checkpoint_file import CheckpointRecord, read_checkpoint_file
+from ..formats.own.recipe import CodeName
+from ..recording.run_folder import RunLock, RunWriter, check_new_folder
+from ..runs import Status, StepUnit
+from .checkpoints import CheckpointStore, mark_forked, newest_checkpoint
+from .control import StepAbandoned, clear_requests
+from .jobs import Job
+from .mirrors import check_mirrors
+from .pace import PaceWriter
+from .registry import built_in_trainable
+from .reporter import RunFailedError
+from .results import COUNTERS, DONE, SCORE, SECONDS, STEP_KEYS, TIMESTEPS, first_nan_loss, meets
+from .run_reporter import RunReporter
+from .trainable import BuiltInTrainable, Trainable
+from .trial import Trial
+from .trust import find_code, load_code
+
+STOP_GRACE_S = 5.0
+"""How long a user's step may go on after a request to stop, before its next heartbeat abandons it."""
+
+log = logging.getLogger(__name__)
+
+
+def execute(job: Job, stop_switch: threading.Event, progress: Progress | None = None) -> Status:
+    """Does a job on this thread, until it has finished or is stopped.
+
+    An `InputError` means that it was refused and nothing was written. A `RunFailedError` means that it failed.
+    """
+    with ExitStack() as held:
+        lock = held.enter_context(RunLock(job.folder)) if job.resumes else None
+        if lock:
+            clear_requests(job.folder)
+        else:
+            check_new_folder(job.folder)
+        check_mirrors(job.mirrors)
+        own_checkpoint = newest_checkpoint(job.folder) if lock else None
+        source = own_checkpoint or (Path(job.recipe.restore) if job.recipe.restore else None)
+        saved = read_checkpoint_file(source) if source else None
+        reporter = RunReporter(job.folder, stop_switch)
+        try:
+            trainable_class, config = _code_of(job)
+            held.enter_context(_torch_threads(job.recipe.torch_threads))
+            trial = held.enter_context(Trial(trainable_class, config, reporter, reporter.control.clock))
+            if source and saved:
+                trial.restore(source, saved.result)
+        except InputError:
+            raise
+        except Exception as crash:
+            # A run that cannot be resumed stays as it was.
+            raise _failure(job, crash, None if lock else _new_writer(job)) from crash
+
+        if lock:
+            writer = RunWriter.rewind(job.folder, lock, saved.log_sizes if saved and own_checkpoint else {})
+        else:
+            writer = _new_writer(job)
+        if saved and not (own_checkpoint and saved.recipe.stop == job.recipe.stop):
+            trial.go_on()
+        try:
+            if source and not own_checkpoint:
+                mark_forked(source)
+            status = _Loop(job, trial, reporter, writer, progress, saved, is_saved=bool(own_checkpoint)).run()
+        except StepAbandoned:
+            status = Status.STOPPED
+        except KeyboardInterrupt:
+            writer.close(Status.STOPPED)
+            raise
+        except BaseException as crash:  # a `sys.exit()` in an environment too
+            raise _failure(job, crash, writer) from crash
+        clear_requests(job.folder)
+        writer.close(status)
+        return status
+
+
+class _Loop:
+    def __init__(
+        self,
+        job: Job,
+        trial: Trial,
+        reporter: RunReporter,
+        writer: RunWriter,
+        progress: Progress | None,
+        origin: CheckpointRecord | None,
+        is_saved: bool,
+    ) -> None:
+        self._job, self._trial, self._reporter, self._writer, self._progress = job, trial, reporter, writer, progress
+        self._built_in = trial.trainable if isinstance(trial.trainable, BuiltInTrainable) else None
+        bulky_files = self._built_in.bulky_files if self._built_in else ()
+        self._store = CheckpointStore(job.folder, job.recipe.keep_checkpoints, bulky_files)
+        self._pace = PaceWriter(job.folder, job.recipe.stop, trial.result)
+        self._unit = self._built_in.step_unit if self._built_in else origin.step_unit if origin else None
+        self._is_saved = is_saved
+        """Whether the run's newest checkpoint holds the present state."""
+
+    def run(self) -> Status:
+        self._writer.update(recipe=self._job.recipe, step_unit=self._unit)
+        self._store.prune()
+        self._reporter.attach(self._writer, self._job.mirrors)
+        try:
+            while not self._is_finished() and not self._must_stop():
+                self._step()
+                if self._is_finished():
+                    self._finish()
+                elif self._is_checkpoint_due():
+                    self._save()
+            if self._trial.iteration:
+                self._save()
+                self._pace.note(self._trial.result, self._step_key, last=True)
+        finally:
+            with suppress(OSError):
+                self._reporter.close_mirrors()
+        return Status.FINISHED if self._is_finished() else Status.STOPPED
+
+    @property
+    def _step_key(self) -> str:
+        return STEP_KEYS[self._unit or StepUnit.ITERATION]
+
+    @property
+    def _position(self) -> int:
+        return int(self._trial.result.get(self._step_key, 0))
+
+    def _is_finished(self) -> bool:
+        return bool(self._trial.result.get(DONE)) or meets(self._trial.result, self._job.recipe.stop)
+
+    def _must_stop(self) -> bool:
+        self._reporter.heartbeat()
+        return self._reporter.control.stopping_for_s is not None
+
+    def _is_checkpoint_due(self) -> bool:
+        frequency = self._job.recipe.checkpoint_frequency
+        return self._reporter.checkpoint_wanted or bool(frequency and self._trial.iteration % frequency == 0)
+
+    def _step(self) -> None:
+        self._is_saved = False
+        self._reporter.stop_grace_s = self._built_in.stop_grace_s if self._built_in else STOP_GRACE_S
+        self._trial.step()
+        self._reporter.stop_grace_s = math.inf
+        result = self._trial.result
+        if self._unit is None:
+            self._learn_from_first_result()
+        unlogged = (DONE, *COUNTERS) if self._built_in else (DONE, SECONDS)
+        for tag, value in result.items():
+            if tag not in unlogged:
+                self._reporter.log_scalar(tag, value, self._position)
+        self._reporter.flush()
+        if loss := first_nan_loss(result):
+            raise RunFailedError(f"{loss} became NaN at step {self._position:,}")
+        if SCORE in result:
+            self._reporter.report_score(result[SCORE])
+        self._pace.note(result, self._step_key)
+        if self._progress:
+            self._progress.report(self._position, self._job.recipe.stop.get(self._step_key, 0))
+
+    def _learn_from_first_result(self) -> None:
+        result, stop = self._trial.result, self._job.recipe.stop
+        self._unit = StepUnit.ENV_STEP if TIMESTEPS in result else StepUnit.ITERATION
+        self._writer.update(step_unit=self._unit)
+        if stop and stop.keys().isdisjoint(result):
+            log.warning("The run may never stop: its first result has %s, but no %s", list(result), list(stop))
+
+    def _finish(self) -> None:
+        if self._built_in:
+            self._built_in.finish()
+
+    def _save(self) -> None:
+        if self._is_saved:
+            return
+        record = CheckpointRecord(
+            run_id=self._writer.record.id,
+            step=self._position,
+            step_unit=self._unit or StepUnit.ITERATION,
+            saved_at=time.time(),
+            score=self._reporter.score,
+            result=self._trial.result,
+            log_sizes=self._writer.log_sizes(),
+            recipe=self._job.recipe,
+        )
+        self._store.save(self._trial.save, record)
+        self._is_saved, self._reporter.checkpoint_wanted, self._reporter.score = True, False, None
+
+
+def _code_of(job: Job) -> tuple[type[Trainable], dict[str, Any]]:
+    recipe = job.recipe
+    plugins = load_code(job.stored_code, job.consent)
+    config = dict(recipe.config if job.config is None else job.config)
+    if recipe.env_function:
+        config["env"] = job.env_function or find_code(recipe.env_function, plugins, job.consent)
+    if isinstance(recipe.trainable, CodeName):
+        return job.trainable or find_code(recipe.trainable, plugins, job.consent), config
+    return built_in_trainable(recipe.trainable), config
+
+
+def _new_writer(job: Job) -> RunWriter:
+    recipe = job.recipe
+    hparams = recipe.config | ({"env": recipe.env_function.name} if recipe.env_function else {})
+    return RunWriter.create(job.folder, hparams=hparams, recipe=recipe, parent=job.parent)
+
+
+def _failure(job: Job, crash: BaseException, writer: RunWriter | None) -> RunFailedError:
+    """Records the crash in the run, and gives the error to raise."""
+    is_disk_full = isinstance(crash, OSError) and crash.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+    if is_disk_full or isinstance(crash, RunFailedError):
+        cause = f"the disk is full ({describe(crash)})" if is_disk_full else str(crash)
+        sound = newest_checkpoint(job.folder) if writer else None
+        error = RunFailedError(f"{cause.rstrip('.')}; the last sound checkpoint is {sound.name}" if sound else cause)
+    else:
+        error = RunFailedError(describe(crash))
+        error.details = "".join(traceback.format_exception(crash))
+    if writer:
+        with suppress(OSError):
+            writer.close(Status.FAILED, error.details or str(error))
+    return error
+
+
+@contextmanager
+def _torch_threads(count: int | None) -> Iterator[None]:
+    """Sums come out differently with another number of threads. torch keeps that number for each thread."""
+    if count is None:
+        yield
+        return
+    import torch
+
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

@@ -1,0 +1,30 @@
+"""The program that the process executor starts for a job."""
+
+import json
+import pickle
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+from ..base.files import write_text_whole
+from .executors import Failure
+from .foreground import run_in_foreground
+from .plugins import load_plugin
+
+
+def work(order: Path, failure_file: Path) -> int:
+    try:
+        sys.path[:], plugins, packed_job = pickle.loads(order.read_bytes())
+        order.unlink()
+        # The job may refer to what they define.
+        for plugin in plugins:
+            load_plugin(plugin)
+        run_in_foreground(pickle.loads(packed_job))
+    except Exception as error:
+        write_text_whole(failure_file, json.dumps(asdict(Failure.of(error))))
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(work(*map(Path, sys.argv[1:])))

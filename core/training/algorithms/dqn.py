@@ -1,0 +1,78 @@
+"""Deep Q-learning (Mnih et al. 2015) with double Q targets (van Hasselt et al. 2016), for a Discrete action space."""
+
+import numpy as np
+import torch
+from gymnasium.spaces import Discrete
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ...base.errors import InputError
+from ...models.catalog import ModelCatalog
+from ...models.spaces import UnsupportedSpaceError
+from .config import DQNConfig
+from .off_policy import Batch, OffPolicyAlgorithm
+from .optimiser import Adam
+from .policy import Assessment, Policy
+
+
+class DQNPolicy(Policy):
+    """Its distribution is how it plays once exploration has settled: the best action, or now and then any."""
+
+    config: DQNConfig
+    action_space: Discrete
+
+    def _build_networks(self, generator: torch.Generator) -> dict[str, nn.Module]:
+        if not isinstance(self.action_space, Discrete):
+            raise UnsupportedSpaceError("action", self.action_space, "DQN needs a Discrete one; PPO takes any")
+        if self.config.custom_action_dist:
+            raise InputError("DQN has no action distribution to replace: it takes the action of the highest value")
+        self._distribution, size = ModelCatalog.get_action_dist(self.action_space)
+        self.q = self._model(size, generator)
+        return {"q": self.q}
+
+    def assess(self, inputs: Tensor, memory: Tensor | None = None) -> Assessment:
+        action_values = self.q(inputs)
+        values, best = action_values.max(dim=1)
+        # Just below 1, so that the best action stays the most likely one.
+        epsilon, count = min(self.config.final_epsilon, 0.999), action_values.shape[1]
+        probabilities = functional.one_hot(best, count) * (1 - epsilon) + epsilon / count
+        return Assessment(action_values, self._distribution(probabilities.log()), values)
+
+
+class DQN(OffPolicyAlgorithm):
+    algo = "dqn"
+    policy_class = DQNPolicy
+
+    settings: DQNConfig
+    policy: DQNPolicy
+
+    def _prepare(self) -> None:
+        self.optimisers = {"q": Adam(self.policy.q.parameters(), self.settings.max_grad_norm)}
+        self._first_action = int(self.policy.action_space.start)
+        self._prepare_replay(self.policy.q, np.int64)
+
+    def _learn(self) -> dict[str, float]:
+        return super()._learn() | {"train/epsilon": self.settings.epsilon_at(self.env_steps)}
+
+    def _explore(self, at_random: bool) -> Tensor:
+        count = self.envs.count
+        choices = self.random.integers(self.policy.action_space.n, size=count)
+        greedy = self.random.random(count) >= (1.0 if at_random else self.settings.epsilon_at(self.env_steps))
+        if greedy.any():
+            best = self.policy.q(self.policy.inputs(self.features)).argmax(dim=1)
+            choices = np.where(greedy, best.numpy(force=True), choices)
+        return torch.from_numpy(choices + self._first_action)
+
+    def _update(self, batch: Batch, lr: float) -> dict[str, Tensor]:
+        with torch.no_grad():
+            # One network picks the next action and the other values it, which curbs overestimation.
+            best = self.policy.q(batch.reached).argmax(dim=1, keepdim=True)
+            targets = batch.rewards.addcmul(batch.discounts, self.target(batch.reached).gather(1, best).view(-1))
+        values = self.policy.q(batch.inputs).gather(1, batch.actions[:, None] - self._first_action).view(-1)
+        loss = functional.smooth_l1_loss(values, targets)
+        self.optimisers["q"].minimise(loss, lr)
+        return {"loss/q": loss.detach(), "train/q": values.detach().mean()}
+
+    def _after_step(self, steps_before: int) -> None:
+        if self._times_due(steps_before, self.settings.target_every):
+            self.target.load_state_dict(self.policy.q.state_dict())

@@ -1,0 +1,112 @@
+"""What DQN and SAC do alike: play into a replay buffer, and learn from samples of it."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from copy import deepcopy
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from .algorithm import Algorithm
+from .config import ReplayConfig
+from .replay import ReplayBuffer
+from .state_files import REPLAY_FILE, as_tensors, weights_of
+
+STEPS_PER_ITERATION = 100
+
+
+class Batch(NamedTuple):
+    inputs: Tensor
+    actions: Tensor
+    rewards: Tensor
+    reached: Tensor
+    discounts: Tensor
+    """Of the value of what was reached: gamma, or 0 where the episode terminated."""
+
+
+class OffPolicyAlgorithm(Algorithm):
+    bulky_files = (REPLAY_FILE,)
+
+    settings: ReplayConfig
+    target: nn.Module
+    """A copy of the critic that lags behind it, so that what is learnt from holds still."""
+
+    @abstractmethod
+    def _explore(self, at_random: bool) -> Tensor:
+        """An action for each environment, on the CPU."""
+
+    @abstractmethod
+    def _update(self, batch: Batch, lr: float) -> dict[str, Tensor]:
+        """One gradient step. Returns the numbers to log."""
+
+    def _after_step(self, steps_before: int) -> None:
+        """Follows each step of the environments, and its updates if it had any."""
+
+    def _prepare_replay(self, critic: nn.Module, action_dtype: type) -> None:
+        self.target = deepcopy(critic).requires_grad_(False)
+        policy = self.policy
+        self._buffer = ReplayBuffer(self.settings.buffer_size, policy.feature_space, policy.actions.shape, action_dtype)
+
+    def _learn(self) -> dict[str, float]:
+        """Where an iteration ends has no bearing on what is learnt, so it can end just where something is due."""
+        settings, start = self.settings, self.env_steps
+        intervals = (STEPS_PER_ITERATION, settings.steps, settings.eval_interval, settings.checkpoint_interval)
+        measured: list[dict[str, Tensor]] = []
+        while not any(self._times_due(start, interval) for interval in intervals):
+            before = self.env_steps
+            self._play()
+            if len(self._buffer) >= min(settings.learning_starts, settings.buffer_size):
+                measured += self._train(self._times_due(before, settings.train_every) * settings.gradient_steps)
+            self._after_step(before)
+        if not measured:
+            return {}
+        means = {tag: float(torch.stack([each[tag] for each in measured]).mean()) for tag in measured[0]}
+        return means | {"train/lr": settings.lr_at(self.env_steps)}
+
+    def _play(self) -> None:
+        features = self.features
+        with torch.no_grad():
+            actions = self._explore(at_random=self.env_steps < self.settings.learning_starts)
+        rewards, reached, terminated, _ = self._act(actions)
+        self._buffer.add(
+            features=features, actions=actions.numpy(), rewards=rewards, reached=reached, terminated=terminated
+        )
+
+    def _train(self, updates: int) -> list[dict[str, Tensor]]:
+        if not updates:
+            return []
+        self.policy.set_training(True)
+        lr = self.settings.lr_at(self.env_steps)
+        measured = [self._update(self._sample(), lr) for _ in range(updates)]
+        self.policy.set_training(False)
+        # Before the next action, which an environment might choke on.
+        self._check_finite({tag: float(value) for tag, value in measured[-1].items()})
+        return measured
+
+    def _sample(self) -> Batch:
+        self.heartbeat()
+        rows = self._buffer.sample(self.settings.batch_size, self.random)
+        return Batch(
+            self.policy.inputs(rows["features"]),
+            self._tensor(rows["actions"]),
+            self._tensor(self._scaled(rows["rewards"])),
+            self.policy.inputs(rows["reached"]),
+            self._tensor(self.settings.gamma * ~rows["terminated"]),
+        )
+
+    def save_checkpoint(self, checkpoint_dir: Path) -> None:
+        super().save_checkpoint(checkpoint_dir)
+        self._buffer.save(Path(checkpoint_dir))
+
+    def _state(self) -> dict[str, Any]:
+        return super()._state() | {"target": weights_of(self.target), "buffer": self._buffer.extent()}
+
+    def _restore(self, state: Mapping[str, Any], checkpoint: Path) -> list[int]:
+        self.target.load_state_dict(as_tensors(state["target"]))
+        if lost := self._buffer.restore(checkpoint, state["buffer"]):
+            self.reporter.report_inexact_restore(
+                f"{lost:,} steps of its replay buffer are gone: only a run's newest checkpoint keeps the buffer"
+            )
+        return super()._restore(state, checkpoint)

@@ -5,15 +5,17 @@ import json
 import os
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from ..formats.events.records import framed
 from ..formats.events.schema import DT_STRING, FILE_VERSION, SESSION_START, messages
+from ..formats.video.source import Frame
+from ..formats.video.writing import encode_gif, encode_png
 from ..runs.hparams import flatten
 
 _PREFIX = "events.out.tfevents."
@@ -53,7 +55,7 @@ class EventWriter:
         """One message serves every scalar: building it anew would take most of the time."""
         event, scalar = self._scalar_event, self._scalar
         event.wall_time, event.step = time.time() if wall_time is None else wall_time, step
-        scalar.tag, scalar.simple_value = tag, value
+        scalar.tag, scalar.simple_value, scalar.exact_value = tag, value, value
         self._file.write(framed(event.SerializeToString()))
 
     def add_histogram(self, tag: str, edges: ArrayLike, counts: ArrayLike, step: int) -> None:
@@ -71,13 +73,12 @@ class EventWriter:
         }
         self._write_value(step, tag=tag, histo=histogram)
 
-    def add_image(self, tag: str, image: NDArray[np.uint8], step: int) -> None:
-        """The image is H x W x 3."""
-        from PIL import Image
+    def add_image(self, tag: str, image: Frame, step: int) -> None:
+        self._write_picture(tag, encode_png(image), step)
 
-        encoded = io.BytesIO()
-        Image.fromarray(image).save(encoded, "PNG")
-        self._write_picture(tag, encoded.getvalue(), step)
+    def add_video(self, tag: str, frames: Iterable[Frame], step: int, fps: float) -> None:
+        """As a GIF, which is all that TensorBoard plays."""
+        self._write_picture(tag, encode_gif(frames, fps), step)
 
     def add_text(self, tag: str, text: str, step: int) -> None:
         tensor = {"dtype": DT_STRING, "tensor_shape": {"dim": [{"size": 1}]}, "string_val": [text.encode()]}

@@ -1,0 +1,73 @@
+"""Videos as users hand them over, and as the frames that encoders take."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..base.errors import InputError
+from ..formats.video.source import Frame
+
+
+def as_array(data: Any, what: str) -> NDArray[Any]:
+    """Takes a tensor on any device too, without importing torch."""
+    if hasattr(data, "detach"):
+        data = data.detach().cpu()
+        if data.is_floating_point() and str(data.dtype) not in ("torch.float16", "torch.float32", "torch.float64"):
+            data = data.float()  # numpy has no bfloat16
+    try:
+        array = np.asarray(data)
+    except ValueError as error:
+        raise InputError(f"{what} is not one array: its parts differ in size") from error
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"{what} must hold numbers, not {type(data).__name__} of {array.dtype}")
+    return array
+
+
+def as_clips(video: Any, name: str) -> NDArray[Any]:
+    """(N, T, C, H, W), of the type that it came in."""
+    array = as_array(video, f"the video {name!r}")
+    if array.ndim not in (4, 5) or array.shape[-3] not in (1, 3):
+        raise InputError(
+            f"the video {name!r} must be (T, C, H, W) or (N, T, C, H, W) with 1 or 3 channels, not {array.shape}"
+        )
+    if not array.size:
+        raise InputError(f"the video {name!r} is empty: its shape is {array.shape}")
+    return array if array.ndim == 5 else array[None]
+
+
+def tiled_frames(clips: NDArray[Any]) -> Iterator[Frame]:
+    """All clips side by side."""
+    scale = byte_scale(clips)
+    for moment in clips.transpose(1, 0, 3, 4, 2):
+        yield grid([as_frame(picture, scale) for picture in moment])
+
+
+def chained_frames(clips: NDArray[Any]) -> Iterator[Frame]:
+    """One clip after the other."""
+    scale = byte_scale(clips)
+    for clip in clips.transpose(0, 1, 3, 4, 2):
+        yield from (as_frame(picture, scale) for picture in clip)
+
+
+def byte_scale(pixels: NDArray[Any]) -> int:
+    """Floats run from 0 to 1 or to 255. Those of the first kind often overshoot a little."""
+    return 255 if pixels.dtype.kind in "bf" and np.fmax.reduce(pixels, axis=None) < 2 else 1
+
+
+def as_frame(picture: NDArray[Any], scale: int) -> Frame:
+    """From H x W x 1 or H x W x 3, of any type."""
+    if picture.dtype != np.uint8:
+        picture = (np.nan_to_num(picture.astype(np.float32)).clip(0, 255 / scale) * scale).round().astype(np.uint8)
+    return picture.repeat(3, axis=2) if picture.shape[2] == 1 else np.ascontiguousarray(picture)
+
+
+def grid(frames: Sequence[Frame]) -> Frame:
+    """As square as can be, row by row, with spare tiles black."""
+    if len(frames) == 1:
+        return frames[0]
+    columns = math.ceil(math.sqrt(len(frames)))
+    tiles = [*frames, *[np.zeros_like(frames[0])] * (-len(frames) % columns)]
+    return np.vstack([np.hstack(tiles[first : first + columns]) for first in range(0, len(tiles), columns)])

@@ -1,0 +1,176 @@
+"""What all loggers share: checking the arguments, counting steps, and closing."""
+
+import atexit
+import dataclasses
+import math
+import re
+import sys
+import threading
+from abc import ABC, abstractmethod
+from argparse import Namespace
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from numbers import Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...base.errors import InputError
+from ...formats.video.source import DEFAULT_FPS, Frame
+from ...runs.series import Floats
+from ..frames import as_array, as_clips, tiled_frames
+
+
+class Logger(ABC):
+    """Any thread may log. With no step, each name counts from 0."""
+
+    kind: ClassVar[str]
+
+    def __init__(self) -> None:
+        """A backend calls this last, once there is something to close."""
+        self.closed = False
+        self._lock = threading.RLock()
+        self._counts: Counter[tuple[str, str]] = Counter()
+        atexit.register(self._close_at_exit)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self._end(None if isinstance(error, SystemExit) and not error.code else error)
+
+    def log_scalar(self, name: str, value: Any, step: int | None = None) -> None:
+        number = _number(name, value)
+        with self._lock:
+            self._write_scalar(name, number, self._step("scalar", name, step))
+            self._counts["scalar", name] += 1
+
+    def log_video(self, name: str, video: Any, step: int | None = None, fps: float = DEFAULT_FPS) -> None:
+        """A tensor or array, (T, C, H, W) or (N, T, C, H, W), with 1 or 3 channels. Floats run to 1 or to 255."""
+        clips = as_clips(video, name)
+        with self._lock:
+            self._write_clips(name, clips, self._step("video", name, step), checked_fps(fps))
+            self._counts["video", name] += step is None
+
+    def log_frames(self, name: str, frames: Iterable[Frame], step: int | None = None, fps: float = DEFAULT_FPS) -> None:
+        """A video too long to hold in memory, as H x W x 3 uint8 frames."""
+        with self._lock:
+            self._write_frames(name, frames, self._step("video", name, step), checked_fps(fps))
+            self._counts["video", name] += step is None
+
+    def log_histogram(self, name: str, data: Any, step: int | None = None, bins: Any = 30) -> None:
+        """`bins` is a number or the edges. NaN and infinity are left out."""
+        values = as_array(data, f"the histogram {name!r}").astype(np.float64)
+        try:
+            counts, edges = np.histogram(values[np.isfinite(values)], bins)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"cannot make the histogram {name!r}: {error}") from error
+        with self._lock:
+            self._write_histogram(name, edges, counts, self._step("histogram", name, step))
+            self._counts["histogram", name] += step is None
+
+    def log_hparams(self, cfg: Any) -> None:
+        """A mapping, a dataclass or argparse's namespace, which may be nested. Later calls add to it."""
+        hparams = _builtin(cfg)
+        if not isinstance(hparams, dict):
+            raise InputError(f"hparams must be a mapping, a dataclass or a Namespace, not {type(cfg).__name__}")
+        with self._lock:
+            self._check_open()
+            self._write_hparams(hparams)
+
+    def flush(self) -> None:  # noqa: B027 (most backends write at once)
+        """Hands over all that was logged."""
+
+    def close(self) -> None:
+        self._end(None)
+
+    @abstractmethod
+    def _write_scalar(self, name: str, value: float, step: int) -> None: ...
+
+    @abstractmethod
+    def _write_frames(self, name: str, frames: Iterable[Frame], step: int, fps: float) -> None: ...
+
+    @abstractmethod
+    def _write_hparams(self, hparams: dict[Any, Any]) -> None: ...
+
+    @abstractmethod
+    def _close(self, error: BaseException | None) -> None:
+        """`error` is what ended the user's code."""
+
+    def _write_clips(self, name: str, clips: NDArray[Any], step: int, fps: float) -> None:
+        self._write_frames(name, tiled_frames(clips), step, fps)
+
+    def _write_histogram(self, name: str, edges: Floats, counts: NDArray[Any], step: int) -> None:
+        raise NotImplementedError(f"the {self.kind} logger has no histograms: rollscope, tensorboard and wandb do")
+
+    def _step(self, of: str, name: str, step: Any) -> int:
+        self._check_open()
+        checked_name(name, "name")
+        if step is None:
+            return self._counts[of, name]
+        number = step.item() if hasattr(step, "item") and math.prod(step.shape) == 1 else step
+        if not isinstance(number, int | float) or not abs(number) < 2**63 or number % 1:
+            raise InputError(f"the step of {name!r} must be a whole number, not {step!r}")
+        return int(number)
+
+    def _check_open(self) -> None:
+        if self.closed:
+            raise InputError(f"this {self.kind} logger is closed")
+
+    def _end(self, error: BaseException | None) -> None:
+        with self._lock:
+            if not self.closed:
+                self.closed = True
+                atexit.unregister(self._close_at_exit)
+                self._close(error)
+
+    def _close_at_exit(self) -> None:
+        """In an interactive session, the last error is not what ended it."""
+        self._end(None if hasattr(sys, "ps1") else getattr(sys, "last_value", None))
+
+
+def checked_name(name: str, what: str) -> str:
+    """Most backends make a path of it, which must stay inside the log folder on every system."""
+    if not isinstance(name, str) or not _is_plain_path(name):
+        raise InputError(
+            f'{name!r} is no valid {what}: it must be text, with no empty, "." or ".." between slashes'
+        )
+    return name
+
+
+@lru_cache(maxsize=4096)
+def _is_plain_path(name: str) -> bool:
+    on_a_drive = sys.platform == "win32" and name[1:2] == ":"
+    return "\0" not in name and not on_a_drive and all(part.strip(". ") for part in re.split(r"[/\\]", name))
+
+
+def checked_fps(fps: Any) -> float:
+    if not isinstance(fps, Real) or not 0 < float(fps) < math.inf:
+        raise InputError(f"fps must be a number above 0, not {fps!r}")
+    return int(float(fps)) if float(fps).is_integer() else float(fps)
+
+
+def _number(name: str, value: Any) -> float:
+    if isinstance(value, float | int | Real):
+        return float(value)
+    array = as_array(value, f"the scalar {name!r}")
+    if array.size != 1:
+        raise InputError(f"the scalar {name!r} must be one number, not an array of shape {array.shape}")
+    return float(array.item())
+
+
+def _builtin(value: Any) -> Any:
+    """Python's own types, with tuples kept; any other object becomes its text."""
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    elif isinstance(value, Namespace):
+        value = vars(value)
+    elif hasattr(value, "tolist") and not isinstance(value, type):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {key if type(key) is int else str(key): _builtin(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return (tuple if isinstance(value, tuple) else list)(map(_builtin, value))
+    return value if value is None or type(value) in (bool, int, float) else str(value)

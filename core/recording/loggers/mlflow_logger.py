@@ -1,0 +1,98 @@
+"""Logs through MLflow's client."""
+
+import os
+import re
+import threading
+import time
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from ...base.errors import InputError
+from ...formats.video.source import Frame
+from ...formats.video.writing import write_video
+from ...runs.hparams import flatten
+from .logger import Logger
+
+SEND_EVERY_S = 1.0
+
+
+class MlflowLogger(Logger):
+    """Without a `tracking_uri`, the store is `log_dir/mlflow.db`. Each logger is a new run of the experiment.
+
+    Points are sent in batches from a thread, since one call to the store takes milliseconds.
+    """
+
+    kind = "mlflow"
+
+    def __init__(
+        self,
+        log_dir: Path,
+        exp_name: str,
+        *,
+        tracking_uri: str | None = None,
+        run_name: str | None = None,
+        tags: Mapping[str, Any] | None = None,
+    ) -> None:
+        os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
+        import mlflow
+
+        artifacts = None
+        if tracking_uri is None:
+            log_dir.mkdir(parents=True, exist_ok=True)
+            tracking_uri, artifacts = f"sqlite:///{(log_dir / 'mlflow.db').as_posix()}", (log_dir / "mlruns").as_uri()
+        self._entities = mlflow.entities
+        self._client = mlflow.MlflowClient(tracking_uri)
+        known = self._client.get_experiment_by_name(exp_name)
+        experiment_id = known.experiment_id if known else self._client.create_experiment(exp_name, artifacts)
+        self._run_id = self._client.create_run(experiment_id, tags=tags, run_name=run_name or exp_name).info.run_id
+        self._params: dict[str, str] = {}
+        self._unsent: list[Any] = []
+        self._sending = threading.Lock()
+        self._closing = threading.Event()
+        self._sender = threading.Thread(target=self._keep_sending, name="rollscope-mlflow", daemon=True)
+        self._sender.start()
+        super().__init__()
+
+    def flush(self) -> None:
+        with self._sending:
+            if batch := self._unsent[:]:
+                self._client.log_batch(self._run_id, metrics=batch, synchronous=True)
+                del self._unsent[: len(batch)]
+
+    def _keep_sending(self) -> None:
+        while not self._closing.wait(SEND_EVERY_S):
+            with suppress(Exception):  # the points wait for the next try; the last, in `close`, raises
+                self.flush()
+
+    def _write_scalar(self, name: str, value: float, step: int) -> None:
+        self._unsent.append(self._entities.Metric(_key(name), value, int(time.time() * 1000), step))
+
+    def _write_frames(self, name: str, frames: Iterable[Frame], step: int, fps: float) -> None:
+        artifact = PurePosixPath("videos", f"{_key(name)}_step_{step:04d}.mp4")
+        with TemporaryDirectory() as folder:
+            path = Path(folder) / artifact.name
+            write_video(path, frames, fps)
+            self._client.log_artifact(self._run_id, str(path), str(artifact.parent))
+
+    def _write_hparams(self, hparams: dict[Any, Any]) -> None:
+        params = {_key(key): str(value) for key, value in flatten(hparams).items()}
+        for key, value in params.items():
+            if self._params.get(key, value) != value:
+                raise InputError(f"MLflow cannot change the hparam {key!r} from {self._params[key]} to {value}")
+        self._client.log_batch(self._run_id, params=[self._entities.Param(*pair) for pair in params.items()])
+        self._params |= params
+
+    def _close(self, error: BaseException | None) -> None:
+        self._closing.set()
+        self._sender.join()
+        self.flush()
+        status = "FINISHED" if error is None else "KILLED" if isinstance(error, KeyboardInterrupt) else "FAILED"
+        self._client.set_terminated(self._run_id, status)
+
+
+def _key(name: str) -> str:
+    """One key that MLflow refuses would hold up its whole batch."""
+    return re.sub(r"[^\w. /-]", "_", name)[:250].rstrip("/")

@@ -1,0 +1,107 @@
+"""Collects an environment's frames, and logs them as videos."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..base.errors import InputError
+from ..formats.video.source import DEFAULT_FPS, Frame
+from .frame_spool import FrameSpool
+from .frames import as_array, as_frame, byte_scale, grid
+from .info_keys import PIXELS, Key, key_path, value_at
+from .loggers.logger import Logger, checked_fps, checked_name
+from .watcher import Watcher
+
+
+class VideoRecorder(Watcher):
+    """Keeps a frame of each reset and step until `dump` logs them. A vector environment's copies form a grid.
+
+    The frame is `info[key]`, or else that entry of a Dict observation, or else, for the default key, what the
+    environment renders. `skip=n` keeps every n-th frame. `crop` keeps the middle: one size, or height and width.
+    Without `fps`, the video plays at the environment's own speed. `dump_on_done` dumps when an episode ends: in a
+    vector environment, one of the first copy.
+    """
+
+    def __init__(
+        self,
+        env: Any,
+        logger: Logger,
+        tag: str = "eval",
+        key: Key = PIXELS,
+        *,
+        skip: int = 1,
+        crop: int | tuple[int, int] | None = None,
+        fps: float | None = None,
+        dump_on_done: bool = False,
+    ) -> None:
+        super().__init__(env)
+        if not _is_count(skip):
+            raise InputError(f"skip must be a whole number from 1, not {skip!r}")
+        sizes = tuple(crop) if isinstance(crop, tuple | list) else (crop, crop)
+        if crop is not None and not (len(sizes) == 2 and all(map(_is_count, sizes))):
+            raise InputError(f"crop must be a size in pixels, or a height and a width, not {crop!r}")
+        self._logger, self._tag, self._path = logger, checked_name(tag, "tag"), key_path(key)
+        self._skip, self._dump_on_done = skip, dump_on_done
+        self._crop: tuple[Any, ...] | None = None if crop is None else sizes
+        self._fps = checked_fps((env.metadata.get("render_fps") or DEFAULT_FPS) / skip if fps is None else fps)
+        self._frames = FrameSpool()
+        self._seen = 0
+
+    def dump(self, step: int | None = None) -> None:
+        """Logs the frames kept since the last dump, if any. With no step, the tag's videos count from 0."""
+        if not self._frames:
+            return
+        if isinstance(self._logger, Logger):
+            self._logger.log_frames(self._tag, self._frames, step, self._fps)
+        else:
+            clips = np.stack(list(self._frames)).transpose(0, 3, 1, 2)[None]
+            self._logger.log_video(self._tag, clips, step=step, fps=self._fps)
+        self._frames.close()
+        self._frames, self._seen = FrameSpool(), 0
+
+    def close(self, **options: Any) -> None:
+        """Dumps what is left, unless that is only a reset or the logger is closed."""
+        try:
+            if self._seen > 1 and not getattr(self._logger, "closed", False):
+                self.dump()
+        finally:
+            self._frames.close()
+            self._frames, self._seen = FrameSpool(), 0
+            super().close(**options)
+
+    def _watch(self, observation: Any, info: dict[str, Any], ended: bool) -> dict[str, Any]:
+        if self._seen % self._skip == 0:
+            pixels = as_array(self._pixels(observation, info), f"the frame under {self._path}")
+            pictures, scale = pixels if self._is_vector else pixels[None], byte_scale(pixels)
+            self._frames.append(grid([self._frame(picture, scale) for picture in pictures]))
+        self._seen += 1
+        if ended and self._dump_on_done:
+            self.dump()
+        return info
+
+    def _pixels(self, observation: Any, info: dict[str, Any]) -> Any:
+        for source in (info, observation):
+            if (pixels := value_at(source, self._path)) is not None:
+                return pixels
+        if self._path == (PIXELS,) and self.env.render_mode == "rgb_array":
+            return self.env.render()
+        place = "".join(f"[{name!r}]" for name in self._path)
+        raise InputError(f"there is no frame in info{place}: wrap the environment in PixelRender, with the same key")
+
+    def _frame(self, picture: NDArray[Any], scale: int) -> Frame:
+        if picture.ndim == 2:
+            picture = picture[..., None]
+        elif picture.ndim == 3 and picture.shape[2] not in (1, 3, 4) and picture.shape[0] in (1, 3):
+            picture = picture.transpose(1, 2, 0)
+        if picture.ndim != 3 or picture.shape[2] not in (1, 3, 4):
+            raise InputError(f"a frame must be a grey, RGB or RGBA picture, not an array of shape {picture.shape}")
+        if self._crop:
+            (height, width), (top, left) = self._crop, np.subtract(picture.shape[:2], self._crop).clip(0) // 2
+            picture = picture[top : top + height, left : left + width]
+        return as_frame(picture[..., :3], scale)
+
+
+def _is_count(value: Any) -> bool:
+    return isinstance(value, Integral) and int(value) >= 1

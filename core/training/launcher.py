@@ -1,0 +1,26 @@
+"""The runs that one window starts."""
+
+from .executors import Launch, ProcessExecutor, ThreadExecutor
+from .jobs import Job
+
+
+class Launcher:
+    def __init__(self) -> None:
+        self._threads = ThreadExecutor()
+        self._processes = ProcessExecutor()
+
+    def start(self, job: Job, *, own_process: bool = False) -> Launch:
+        """A user's Trainable always gets a process: it may never let the window paint, or let itself be stopped."""
+        return (self._processes if own_process or not job.is_built_in else self._threads).start(job)
+
+    def ending_with_window(self) -> list[Launch]:
+        """The runs that quitting would stop. Those in processes go on."""
+        return self._threads.active()
+
+    def begin_closing(self) -> None:
+        """Asks those runs to save a checkpoint and end, and does not wait."""
+        self._threads.stop_all()
+
+    def close(self) -> None:
+        self.begin_closing()
+        self._threads.join()

@@ -71,7 +71,7 @@ class EventDecoder:
                         scalars[value.tag].append((place, step, number, wall_time))
                     else:
                         self._decode_value(value, step, record, offset + start, update)
-            except DecodeError:
+            except (DecodeError, UnreadableError):
                 self._note_damage(offset + start)
         types = np.int64, np.int64, np.float64, np.float64
         return [(tag, Points(*map(np.array, zip(*points, strict=True), types))) for tag, points in scalars.items()]

@@ -6,6 +6,7 @@ So protobuf reads one summary of each kind, and numpy compares the others with i
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -122,7 +123,7 @@ def _grouped_by_tag(data: Bytes, summary_starts: Ints, places: Ints) -> Iterator
     order = np.argsort(hashes, kind="stable")
     hashes, places = hashes[order], places[order]
     bounds = [0, *(np.flatnonzero(hashes[1:] != hashes[:-1]) + 1).tolist(), len(places)]
-    for first, end in zip(bounds, bounds[1:], strict=False):
+    for first, end in pairwise(bounds):
         yield places[first:end]
 
 

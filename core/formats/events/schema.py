@@ -55,6 +55,11 @@ messages = message_classes(
         "HParamsPluginData": {3: "SessionStartInfo session_start_info"},
         "SessionStartInfo": {1: "repeated HParam hparams"},
         "HParam": {1: "string key", 2: "HParamValue value"},
-        "HParamValue": {2: "double number_value", 3: "string string_value", 4: "bool bool_value"},
+        "HParamValue": {
+            2: "double number_value",
+            3: "string string_value",
+            4: "bool bool_value",
+            100: "bool is_json",  # Rollscope's own: the string spells a list, a null or a huge integer
+        },
     },
 )

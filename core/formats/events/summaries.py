@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...runs import Floats
-from ..configs import literal_or_text
+from ..configs import literal_or_text, parse_json
 from .schema import DT_DOUBLE, DT_FLOAT, messages
 
 _TENSOR_TYPES = {
@@ -77,6 +77,8 @@ def table_hparams(text: str) -> dict[str, Any]:
 
 
 def _hparam(value: Any) -> Any:
+    if value.is_json:
+        return parse_json(value.string_value)
     match value.ListFields():
         case [(_, float(number))] if math.isfinite(number) and number.is_integer() and abs(number) < 2**53:
             return int(number)

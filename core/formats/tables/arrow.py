@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
+from pyarrow import csv
 
 from .numbers import read_cell
 from .rows import Cells, Rows
@@ -13,6 +14,22 @@ def rows_from_arrow(batch: pa.Table | pa.RecordBatch) -> Rows:
     """Nested names are joined with "/". Columns that hold neither numbers nor text are left out."""
     columns = [column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column for column in batch.columns]
     return Rows(batch.num_rows, dict(_leaves(batch.schema.names, columns)))
+
+
+def rows_of_plain_numbers(block: bytes, separator: str, names: Sequence[str]) -> Rows | None:
+    """The rows of a CSV block, if all are whole and each cell is empty or a number as programs print it."""
+    if separator == " " or b'"' in block or (separator * (len(names) - 1)).encode() in block.splitlines():
+        return None
+    try:
+        table = csv.read_csv(
+            pa.BufferReader(block),
+            csv.ReadOptions(use_threads=False, block_size=len(block) + 1, column_names=names),
+            csv.ParseOptions(delimiter=separator),
+            csv.ConvertOptions(column_types=dict.fromkeys(names, pa.float64()), null_values=[""]),
+        )
+    except pa.ArrowException:
+        return None
+    return rows_from_arrow(table)
 
 
 def holds_numbers(kind: pa.DataType) -> bool:

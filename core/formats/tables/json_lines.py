@@ -14,13 +14,15 @@ from ...base.errors import UnreadableError
 from ...base.gate import paint_gate
 from ..configs import DEEPEST_NESTING
 from ..reader import File
-from .lines import PADDING, LineTable
+from .lines import SMALLEST_ARROW_BYTES, LineTable
 from .numbers import read_cell
 from .rows import Cells, Rows, check_width
 
-SMALLEST_ARROW_BYTES = 64 << 10
 MOST_ARROW_CELLS = 8_000_000
 """Arrow gives every key a cell in every row."""
+
+PADDING = b"\0\x1a \t\r\n"
+"""Crashes leave NUL bytes at the end of a file, and old DOS tools a Ctrl-Z."""
 
 Object = dict[str, Any]
 _TOO_DEEP = f"a line is nested more than {DEEPEST_NESTING} levels deep"

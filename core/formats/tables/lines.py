@@ -10,8 +10,8 @@ from .rows import Table
 
 BLOCK_BYTES = 512 << 10
 LONGEST_LINE_BYTES = 32 << 20
-PADDING = b"\0\x1a \t\r\n"
-"""Crashes leave NUL bytes at the end of a file, and old DOS tools a Ctrl-Z."""
+SMALLEST_ARROW_BYTES = 64 << 10
+"""Less than this is parsed sooner than Arrow is imported."""
 
 T = TypeVar("T")
 

@@ -1,0 +1,120 @@
+"""Points out of Rollscope, as CSV or Parquet."""
+
+import csv
+import io
+import math
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from fnmatch import fnmatchcase
+from itertools import repeat
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..base.errors import InputError
+from ..base.files import written_whole
+from ..base.progress import Progress
+from ..runs import Run, Series
+
+COLUMNS = ("run", "tag", "step", "wall_time", "value")
+POINTS_AT_ONCE = {".csv": 2_000, ".parquet": 500_000}
+LONGEST_NAME_BYTES = 150
+
+Curve = tuple[str, Series]
+"""A run's name, and one of its series."""
+
+_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
+_UNSAFE_IN_NAMES = re.compile(r'[<>:"/\\|?*\x00-\x1f\x7f\ud800-\udfff]+')
+_DEVICE_NAME = re.compile(r"(con|prn|aux|nul|com[0-9]|lpt[0-9]) *(\.|$)", re.IGNORECASE)
+
+
+def curves_of(runs: Iterable[Run], patterns: Sequence[str] = ()) -> list[Curve]:
+    """The series whose tag is one of the glob patterns or matches one; all, if there is no pattern."""
+    return [
+        (run.name, series)
+        for run in runs
+        for tag, series in run.series.items()
+        if not patterns or any(tag == pattern or fnmatchcase(tag, pattern) for pattern in patterns)
+    ]
+
+
+def check_export_path(path: Path) -> None:
+    if path.suffix.lower() not in POINTS_AT_ONCE:
+        raise InputError(f"{path}: the name must end in {' or '.join(POINTS_AT_ONCE)}")
+    if path.is_dir():
+        raise InputError(f"{path} is a folder")
+
+
+def export_curves(curves: Sequence[Curve], path: Path, progress: Progress | None = None) -> int:
+    """Writes every point, in the format that the suffix names, and says how many. The file appears whole."""
+    check_export_path(path)
+    suffix = path.suffix.lower()
+    with written_whole(path) as draft:
+        write = _write_csv if suffix == ".csv" else _write_parquet
+        write(_pieces(curves, POINTS_AT_ONCE[suffix], progress or Progress()), draft)
+    return sum(len(series) for _, series in curves)
+
+
+def safe_cell(text: str) -> str:
+    """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def rows_as_text(rows: Iterable[Iterable[Any]], separator: str = ",") -> str:
+    """CSV or TSV text for a spreadsheet. Numbers stay numbers, None is an empty cell, and all else is text."""
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator, lineterminator="\n").writerows(
+        [cell if cell is None or isinstance(cell, Real) else safe_cell(str(cell)) for cell in row] for row in rows
+    )
+    return text.getvalue()
+
+
+def safe_file_name(text: str) -> str:
+    """One visible file name that every system takes, as close to the text as it can be. Add the suffix after."""
+    name = _UNSAFE_IN_NAMES.sub("_", unicodedata.normalize("NFC", text)).lstrip(" .-")
+    name = name.encode()[:LONGEST_NAME_BYTES].decode(errors="ignore").rstrip(" .")
+    return f"_{name}" if _DEVICE_NAME.match(name) else name or "untitled"
+
+
+def _pieces(curves: Sequence[Curve], size: int, progress: Progress) -> Iterator[tuple[str, Series]]:
+    done, total = 0, sum(len(series) for _, series in curves)
+    for name, series in curves:
+        # A folder's name need not be valid text.
+        run, tag = (text.encode(errors="replace").decode() for text in (name, series.tag))
+        for first in range(0, len(series), size):
+            progress.report(done + first, total)
+            part = slice(first, first + size)
+            yield run, Series(tag, series.steps[part], series.values[part], series.wall_times[part])
+        done += len(series)
+
+
+def _write_csv(pieces: Iterable[Curve], path: Path) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(COLUMNS)
+        for run, piece in pieces:
+            times = [None if math.isnan(time) else time for time in piece.wall_times.tolist()]
+            names = repeat(safe_cell(run)), repeat(safe_cell(piece.tag))
+            writer.writerows(zip(*names, piece.steps.tolist(), times, piece.values.tolist(), strict=False))
+
+
+def _write_parquet(pieces: Iterable[Curve], path: Path) -> None:
+    import pyarrow as pa
+    from pyarrow import parquet
+
+    schema = pa.schema(zip(COLUMNS, [pa.string(), pa.string(), pa.int64(), pa.float64(), pa.float64()], strict=True))
+    with path.open("wb") as file, parquet.ParquetWriter(file, schema) as writer:
+        batches, held = [], 0
+        for run, piece in pieces:
+            times = pa.array(piece.wall_times, mask=np.isnan(piece.wall_times))
+            names = pa.repeat(run, len(piece)), pa.repeat(piece.tag, len(piece))
+            batches.append(pa.record_batch([*names, piece.steps, times, piece.values], schema=schema))
+            held += len(piece)
+            if held >= POINTS_AT_ONCE[".parquet"]:
+                writer.write_table(pa.Table.from_batches(batches))
+                batches, held = [], 0
+        if batches:
+            writer.write_table(pa.Table.from_batches(batches))

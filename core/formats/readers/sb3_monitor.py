@@ -1,0 +1,179 @@
+"""Stable-Baselines3's monitor files: a row for each episode, and a file for each environment."""
+
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ...base.errors import UnreadableError
+from ...runs import Floats, Series, StepMap, StepUnit
+from ...runs.series import Column
+from ..reader import Change, Clear, File, Folder, Reader, RunKey, Update
+from ..tables.delimited import DelimitedTable
+from ..tables.placement import MONITOR_ENDING
+from ..tables.rows import Cells, Rows
+
+_COLUMNS = ("r", "l", "t")
+_FOLDERS_WITHIN_A_RUN = frozenset({"monitor", "monitors", "monitor_logs"})
+_LOOKS_RIGHT = re.compile(
+    rb"t_start|(?:^|[\r\n\xbf])\W*r\W+l\W+t\b|\A[-0-9.e]+,[0-9]+,[0-9.]+|\A[^\r\n]*\Z", re.IGNORECASE
+)
+_START = re.compile(r"t_start\W+([0-9]+(?:\.[0-9]+)?)")
+_ENVIRONMENT = re.compile(r'env_id"+: "+([^"]+)')
+_LONGEST_EPISODE = 1e12
+
+
+class _Episodes(NamedTuple):
+    times: Floats
+    wall_times: Floats
+    columns: dict[str, Cells]
+
+
+class MonitorReader(Reader):
+    """As in SB3's own reader, episodes are merged by time, and the step is the sum of their lengths."""
+
+    format = "sb3"
+    priority = 5
+    generality = 10
+
+    def __init__(self, options: Mapping[str, str]) -> None:
+        super().__init__(options)
+        self._files: dict[Path, _MonitorFile] = {}
+        self._steps = _Steps()
+
+    @classmethod
+    def claims(cls, name: str, folder: Folder) -> bool:
+        if not name.lower().endswith(MONITOR_ENDING):
+            return False
+        with (folder.path / name).open("rb") as file:
+            return bool(_LOOKS_RIGHT.search(file.read(1000)))
+
+    @classmethod
+    def source_of(cls, name: str, folder: Folder) -> Hashable:
+        return folder.path
+
+    @classmethod
+    def run_of(cls, file: File) -> RunKey:
+        folder = file.folder
+        return RunKey(
+            folder.parent.path if folder.parent and folder.path.name in _FOLDERS_WITHIN_A_RUN else folder.path
+        )
+
+    def read(self, files: Sequence[File]) -> Iterator[Change]:
+        run, afresh = self.run_of(files[0]), False
+        news: list[_Episodes] = []
+        for file in files:
+            if file.path not in self._files or self._files[file.path].outdated(file):
+                self._files[file.path], afresh = _MonitorFile(file.path, self.options), True
+            for episodes in self._files[file.path].read(file):
+                news.append(episodes)
+                yield Update(run)
+        monitors = [self._files[file.path] for file in files]
+        # One environment's row can reach the disk after a later row of another.
+        if afresh or (len(files) > 1 and any(item.times[0] <= self._steps.latest_time for item in news)):
+            self._steps, news = _Steps(), [episodes for monitor in monitors for episodes in monitor.episodes]
+            yield Clear()
+        update = Update(run, self._steps.series(news) if news else [])
+        # Among several environments, an episode's number does not say whose episode it is.
+        if len(files) == 1:
+            update.step_maps[StepUnit.EPISODE] = self._steps.episode_map()
+        yield update
+        yield Clear(run.about)
+        for monitor in monitors:
+            table = monitor.table
+            yield Update(run.about, problems=table.damage.all(), hparams=monitor.hparams, options=table.options)
+
+
+class _MonitorFile:
+    def __init__(self, path: Path, options: Mapping[str, str]) -> None:
+        self.table = DelimitedTable(path, options, default_names=_COLUMNS)
+        self.episodes: list[_Episodes] = []
+        self.hparams: dict[str, str] = {}
+        self._refused = False
+        self._last_written = 0.0
+        self._earlier_time = 0.0
+
+    def outdated(self, file: File) -> bool:
+        return self._refused or self.table.outdated(file)
+
+    def read(self, file: File) -> Iterator[_Episodes]:
+        try:
+            blocks = self.table.rows(file)
+            notes = "".join(self.table.layout.preamble if self.table.layout else ())
+            if (environment := _ENVIRONMENT.search(notes)) and environment[1] != "None":
+                self.hparams["env_id"] = environment[1]
+            start = float(found[1]) if (found := _START.search(notes)) else None
+            for rows in blocks:
+                if rows.count and (episodes := self._episodes(rows, start)):
+                    self.episodes.append(episodes)
+                    yield episodes
+        except UnreadableError as error:  # it must not cost the other environments' files
+            self._refused = True
+            self.table.damage.note("refused", f"{error}; the rest of it was not read")
+
+    def _episodes(self, rows: Rows, start: float | None) -> _Episodes | None:
+        columns = {name.lower() if name.lower() in _COLUMNS else name: cells for name, cells in rows.columns.items()}
+        returns, lengths, written = (columns.get(name) or Cells.of([], []) for name in _COLUMNS)
+        sound = (np.abs(lengths.spread(rows.count)) < _LONGEST_EPISODE) & np.isfinite(written.spread(rows.count))
+        sound[list(returns.texts)] = False
+        if not sound.all():
+            cause = "some rows lack a number for r, l or t"
+            self.table.damage.note("row", f"{cause}; they were skipped, and the rest was read")
+        if not sound.any():
+            return None
+        places = np.cumsum(sound) - 1
+        kept = {
+            name: Cells(places[cells.rows[sound[cells.rows]]], cells.values[sound[cells.rows]])
+            for name, cells in columns.items()
+        }
+        times = self._rising(kept.pop("t").values) + (start or 0.0)
+        return _Episodes(times, times if start else np.full(len(times), np.nan), kept)
+
+    def _rising(self, written: Floats) -> Floats:
+        """A monitor that appends to an old file counts its seconds from zero again."""
+        before = np.append(self._last_written, written[:-1])
+        earlier = np.cumsum(np.append(self._earlier_time, np.where(written < before, before, 0.0)))[1:]
+        self._last_written, self._earlier_time = float(written[-1]), float(earlier[-1])
+        return written + earlier
+
+
+class _Steps:
+    """Counts the steps of the episodes that it is given."""
+
+    def __init__(self) -> None:
+        self.latest_time = -np.inf
+        self._numbers = Column(np.empty(0, np.int64))
+        self._ends = Column(np.empty(0, np.int64))
+
+    def episode_map(self) -> StepMap:
+        return StepMap(self._numbers.array, self._ends.array)
+
+    def series(self, blocks: Sequence[_Episodes]) -> list[Series]:
+        times = np.concatenate([block.times for block in blocks])
+        order = np.argsort(times, kind="stable")
+        ranks = np.argsort(order)
+        wall_times = np.concatenate([block.wall_times for block in blocks])[order]
+        lengths = np.concatenate([block.columns["l"].values for block in blocks]).astype(np.int64)
+        ends = np.cumsum(lengths[order]) + self._ends.array[-1:].sum()
+        self.latest_time = float(times[order[-1]])
+        self._numbers.extend(np.arange(len(ends)) + len(self._ends))
+        self._ends.extend(ends)
+
+        pieces = defaultdict(list)
+        first = 0
+        for block in blocks:
+            for name, cells in block.columns.items():
+                pieces[name].append((ranks[first + cells.rows], cells.values))
+            first += len(block.times)
+        series = []
+        for name, column in pieces.items():
+            places, values = map(np.concatenate, zip(*column, strict=True))
+            by_time = np.argsort(places)
+            places = places[by_time]
+            series.append(
+                Series(f"monitor/{name}", ends[places], values[by_time], wall_times[places], StepUnit.ENV_STEP)
+            )
+        return series

@@ -1,0 +1,162 @@
+"""From a table's columns to curves: which is the step, which the clock, and which hold numbers at all."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...runs import Floats, Series, StepUnit
+from ..damage import Damage
+from .names import CLOCKS, STEP_UNITS, is_step_name, plain
+from .rows import Cells, Rows, check_width
+
+ROW_NUMBER = "(row number)"
+_LARGEST_STEP = 2.0**62
+_UNIX_TIMES = 6e8, 6e9
+_RISES_PER_FALL = 3
+"""A column of steps falls only at a restart. One that falls more often is something else, such as episode lengths."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    step: str | None
+    """None counts the rows."""
+    unit: StepUnit | None
+    rewinds: bool
+    clock: tuple[str, int] | None
+    """The column, and its ticks in a second."""
+    text_columns: frozenset[str]
+    """Those that are mostly text, although some of it looks like numbers."""
+
+
+@dataclass
+class _ColumnFacts:
+    numbers: int = 0
+    texts: int = 0
+    rises: int = 0
+    falls: int = 0
+    whole: bool = True
+    first: float = np.nan
+    last: float = np.nan
+
+    @property
+    def ascends(self) -> bool:
+        return self.falls * _RISES_PER_FALL <= self.rises
+
+
+class Survey:
+    """What is known about the columns so far. More rows can change the plan: the table is then read again."""
+
+    def __init__(self, chosen_step: str | None = None) -> None:
+        self._chosen_step = chosen_step
+        self._columns: dict[str, _ColumnFacts] = {}
+
+    @property
+    def numeric_columns(self) -> list[str]:
+        return [name for name, facts in self._columns.items() if facts.numbers >= max(facts.texts, 1)]
+
+    def add(self, rows: Rows) -> None:
+        for name, cells in rows.columns.items():
+            facts = self._columns.get(name) or self._columns.setdefault(name, _ColumnFacts())
+            if not facts.numbers and len(cells.values):
+                facts.first = float(cells.values[0])
+            facts.numbers += len(cells.values)
+            facts.texts += len(cells.texts)
+            if name == self._chosen_step or is_step_name(name):
+                values = np.append(facts.last, cells.values[np.isfinite(cells.values)])
+                facts.rises += np.count_nonzero(values[1:] > values[:-1])
+                facts.falls += np.count_nonzero(values[1:] < values[:-1])
+                facts.whole &= bool((values[1:] == np.rint(values[1:])).all())
+                facts.last = float(values[-1])
+        check_width(len(self._columns))
+
+    def plan(self) -> Plan:
+        numeric = sorted(self.numeric_columns)
+        step = self._step_among(numeric)
+        texts = frozenset(name for name, facts in self._columns.items() if 0 < facts.numbers < facts.texts)
+        unit = STEP_UNITS.get(plain(step)) if step else StepUnit.INDEX
+        rewinds = step is not None and self._columns[step].ascends
+        return Plan(step, unit, rewinds, self._clock_among([name for name in numeric if name != step]), texts)
+
+    def _step_among(self, numeric: list[str]) -> str | None:
+        if self._chosen_step == ROW_NUMBER:
+            return None
+        if self._chosen_step in numeric:
+            return self._chosen_step
+        ranks = list(STEP_UNITS)
+
+        def doubt(name: str) -> tuple[bool, bool, int]:
+            facts = self._columns[name]
+            return not facts.ascends, not facts.rises, ranks.index(plain(name))
+
+        named = (name for name in numeric if is_step_name(name) and self._columns[name].whole)
+        return min(named, key=doubt, default=None) if len(numeric) > 1 else None
+
+    def _clock_among(self, numeric: list[str]) -> tuple[str, int] | None:
+        clocks = sorted((CLOCKS.index(plain(name)), name) for name in numeric if plain(name) in CLOCKS)
+        for _, name in clocks:
+            for ticks in 1, 1000:
+                if _UNIX_TIMES[0] < self._columns[name].first / ticks < _UNIX_TIMES[1]:
+                    return name, ticks
+        return None
+
+
+class Curves:
+    """Follows a plan through the blocks of a table. A row without a step has that of the row before."""
+
+    def __init__(self, plan: Plan, damage: Damage) -> None:
+        self.plan = plan
+        self._damage = damage
+        self._rows_read = 0
+        self._last_step = 0.0
+        self._numeric: set[str] = set()
+        self._first_texts: dict[str, tuple[int, str]] = {}
+
+    def series(self, rows: Rows, suffix: str = "") -> list[Series]:
+        plan = self.plan
+        steps, sound = self._steps(rows)
+        times = np.full(rows.count, np.nan)
+        if plan.clock and plan.clock[0] in rows.columns:
+            times = rows.columns[plan.clock[0]].spread(rows.count) / plan.clock[1]
+        whole_steps = np.rint(steps).astype(np.int64)
+        found = []
+        for name, cells in rows.columns.items():
+            self._look_for_text(name, cells)
+            if name == plan.step or (plan.clock and name == plan.clock[0]) or name in plan.text_columns:
+                continue
+            kept = slice(None) if sound is None else sound[cells.rows]
+            if len(places := cells.rows[kept]):
+                values = cells.values[kept]
+                found.append(Series(name + suffix, whole_steps[places], values, times[places], plan.unit, plan.rewinds))
+        self._rows_read += rows.count
+        return found
+
+    def note_texts_among_numbers(self) -> None:
+        mixed = (self._first_texts.keys() & self._numeric) - self.plan.text_columns
+        if mixed:
+            (row, text), name = min((self._first_texts[name], name) for name in mixed)
+            cause = f"row {row + 1:,} has {text[:40]!r} among the numbers of {name!r}"
+            self._damage.note("cell", f"{cause}; such cells were skipped, and the rest was read")
+
+    def _look_for_text(self, name: str, cells: Cells) -> None:
+        if len(cells.rows):
+            self._numeric.add(name)
+        if cells.texts and name not in self._first_texts:
+            row = min(cells.texts)
+            self._first_texts[name] = self._rows_read + row, cells.texts[row]
+
+    def _steps(self, rows: Rows) -> tuple[Floats, np.ndarray | None]:
+        """Each row's step, and which rows count: not those with text for a step, as a line of totals has."""
+        if self.plan.step is None:
+            return np.arange(self._rows_read, self._rows_read + rows.count, dtype=np.float64), None
+        if (cells := rows.columns.get(self.plan.step)) is None:
+            return np.full(rows.count, self._last_step), None
+        usable = np.abs(cells.values) < _LARGEST_STEP
+        given = np.append(self._last_step, cells.values[usable])
+        self._last_step = float(given[-1])
+        is_given = np.zeros(rows.count, np.int64)
+        is_given[cells.rows[usable]] = 1
+        sound = None
+        if cells.texts:
+            sound = np.ones(rows.count, bool)
+            sound[list(cells.texts)] = False
+        return given[np.cumsum(is_given)], sound

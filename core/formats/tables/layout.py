@@ -1,0 +1,137 @@
+"""How a CSV file is laid out, judged by its first lines: separator, header and decimal mark."""
+
+import codecs
+import csv
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from ...base.errors import UnreadableError
+from .names import is_step_name
+from .numbers import decimal_mark, read_cell
+from .rows import check_width
+
+HEAD_LINES = 40
+_SEPARATORS = "\t;|, "
+"""Where two split a file equally well, the earlier is meant: the later may be a decimal mark, or part of a text."""
+_NUMBER_ROWS_JUDGED = 8
+_LONGEST_NUMBER = 40
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    names: tuple[str, ...]
+    header: tuple[str, ...] | None
+    """The cells of the header as written, if there is one."""
+    preamble: tuple[str, ...]
+    """The lines before the first row: titles, comments and the header."""
+    decimal: str | None
+
+
+@dataclass(frozen=True)
+class _Record:
+    cells: list[str]
+    end: int
+    """The number of its last line."""
+    has_numbers: bool
+
+    @property
+    def filled(self) -> int:
+        return sum(map(bool, self.cells))
+
+    @property
+    def is_comment(self) -> bool:
+        return self.cells[0].startswith("#")
+
+
+def decoded(lines: Sequence[bytes]) -> list[str]:
+    return [line.decode(errors="replace").lstrip("\ufeff").replace("\0", "") for line in lines]
+
+
+def records(lines: Sequence[str] | Iterator[str], separator: str) -> "csv._reader":
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+
+
+def detect_layout(head: Sequence[bytes], default_names: Sequence[str] = ()) -> Layout:
+    """`default_names` are those of the first columns where the file has no header."""
+    if head and head[0].startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise UnreadableError("it is UTF-16 text: save it as CSV in UTF-8")
+    lines = decoded(head)
+    text = "".join(lines)
+    splits = {mark: _split(lines, mark) for mark in _SEPARATORS if mark in text or mark == ","}
+    separator = max(splits, key=lambda mark: _fit(splits[mark]))
+    found = splits[separator]
+    width = _usual_width(found)
+    header = _header(found, width)
+    width = len(header.cells) if header else max(width, len(default_names))
+    check_width(width)
+    names = header.cells if header else [*default_names, *[""] * (width - len(default_names))]
+    start = header.end if header else next((item.end - 1 for item in found if not item.is_comment), len(lines))
+    decimal = decimal_mark(cell for item in found if item.end > start for cell in item.cells)
+    written = tuple(header.cells) if header else None
+    return Layout(separator, _distinct(names), written, tuple(lines[:start]), decimal)
+
+
+def _split(lines: Sequence[str], separator: str) -> list[_Record]:
+    found = []
+    reader = records(lines, separator)
+    while reader.line_num < len(lines):
+        try:
+            cells = [cell.strip() for cell in next(reader)]
+        except csv.Error:
+            continue
+        if any(cells):
+            numbers = (type(read_cell(cell)) is float for cell in cells if len(cell) <= _LONGEST_NUMBER)
+            found.append(_Record(cells, reader.line_num, any(numbers)))
+    return found
+
+
+def _usual_width(found: Sequence[_Record]) -> int:
+    rows = [item for item in found if not item.is_comment]
+    widths = Counter(len(item.cells) for item in [item for item in rows if item.has_numbers] or rows)
+    return max(widths, key=lambda width: (widths[width], width), default=1)
+
+
+def _fit(found: Sequence[_Record]) -> tuple[bool, bool, bool, int]:
+    """A separator fits if it gives several columns, under a header, with numbers, in many rows."""
+    width = _usual_width(found)
+    rows = [item for item in found if len(item.cells) == width and not item.is_comment]
+    header = _header(found, width)
+    has_numbers = any(item.has_numbers for item in rows)
+    # One named column of decimal commas is not two columns without names.
+    named = header is not None and (width > 1 or sum(not item.has_numbers for item in found) == 1)
+    return has_numbers, named, width > 1, len(rows)
+
+
+def _header(found: Sequence[_Record], width: int) -> _Record | None:
+    """The line that names a step column, or else the fullest line of words above the numbers."""
+    above = []
+    rows_seen = 0
+    for item in found:
+        if item.cells[0].startswith("#{"):  # the notes that begin a monitor file
+            continue
+        if item.filled > 1 and any(map(is_step_name, item.cells)) and len(item.cells) >= width - 1:
+            words = sum(type(read_cell(cell)) is str for cell in item.cells)
+            if words > 1 or item.filled > 2:
+                return item
+        if item.has_numbers and len(item.cells) == width and not item.is_comment:
+            rows_seen += (
+                item.filled == width or not above or item.filled > 2 or type(read_cell(item.cells[0])) is not str
+            )
+            if rows_seen >= _NUMBER_ROWS_JUDGED:
+                break
+        elif not item.has_numbers and not rows_seen and item.filled <= width <= len(item.cells):
+            above.append(item)
+    return max(reversed(above), key=lambda item: (not item.is_comment, item.filled), default=None)
+
+
+def _distinct(names: Sequence[str]) -> tuple[str, ...]:
+    uses: Counter[str] = Counter()
+    distinct = []
+    for number, written in enumerate(names, 1):
+        name = " ".join((written.removeprefix("#") if number == 1 else written).strip().splitlines())
+        name = name or f"column {number}"
+        uses[name] += 1
+        distinct.append(name if uses[name] == 1 else f"{name} ({uses[name]})")
+    return tuple(distinct)

@@ -1,0 +1,77 @@
+"""Which files are tables, and which run each belongs to. Only the names in its folder decide."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Self
+
+from ..events.placement import has_event_files
+from ..reader import Folder, RunKey
+
+DELIMITED_SUFFIXES = (".csv", ".tsv")
+JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
+PARQUET_SUFFIXES = (".parquet", ".pq")
+CONFIG_SUFFIXES = (".json", ".yaml", ".yml")
+MONITOR_ENDING = "monitor.csv"
+
+LOGGER_STEMS = ("progress", "metrics")
+"""What loggers call their table. Such a file is meant to be a log, whatever is in it."""
+_MAIN_STEMS = (*LOGGER_STEMS, "scalars", "log", "logs", "history", "results", "result", "stats")
+_ROLE_STEMS = frozenset({"train", "training", "eval", "evaluation", "val", "valid", "validation", "test", "episodes"})
+_TABLE_SUFFIXES = DELIMITED_SUFFIXES + JSON_LINES_SUFFIXES + PARQUET_SUFFIXES
+
+
+def stem_of(name: str) -> str:
+    return name.rpartition(".")[0]
+
+
+@lru_cache(maxsize=16)
+def table_stems(names: frozenset[str]) -> frozenset[str]:
+    return frozenset(stem_of(name) for name in names if _is_table(name.lower()))
+
+
+@lru_cache(maxsize=16)
+def has_monitor_files(names: frozenset[str]) -> bool:
+    return any(name.lower().endswith(MONITOR_ENDING) for name in names)
+
+
+def _is_table(name: str) -> bool:
+    is_listed = name.endswith(_TABLE_SUFFIXES) or name in ("progress.txt", "progress.json")
+    return is_listed and not name.endswith(MONITOR_ENDING)
+
+
+@lru_cache(maxsize=16)
+def _main_stem(stems: frozenset[str]) -> str | None:
+    lowered = {stem.lower() for stem in stems}
+    return next((stem for stem in _MAIN_STEMS if stem in lowered), None)
+
+
+@dataclass(frozen=True)
+class Placement:
+    run: RunKey
+    suffix: str
+    """Keeps its tags apart from those of the run's other tables."""
+    named_like_a_log: bool
+    opened: bool
+    """Whether the user opened this very file, or its folder."""
+
+    @classmethod
+    def of(cls, name: str, folder: Folder) -> Self:
+        """train.csv and eval.csv are one run, as is anything beside progress.csv; seed1.csv and seed2.csv are two."""
+        stem, stems = stem_of(name), table_stems(folder.files)
+        main = _main_stem(stems)
+        shared = main or stem.lower() in _ROLE_STEMS or has_event_files(folder) or has_monitor_files(folder.files)
+        alone = len(stems) <= 1 or (folder.opened_file is not None and stem.lower() == main)
+        if folder.opened_file and stem.lower() != main:
+            run, suffix = folder.path / name, ""
+        elif alone or shared:
+            run, suffix = folder.path, "" if alone or stem.lower() == main else f"/{stem}"
+        else:
+            run, suffix = folder.path / name, ""
+        return cls(RunKey(run), suffix, stem.lower() in _MAIN_STEMS, folder.parent is None)
+
+
+def runs_of_their_own(folder: Folder) -> dict[str, Path]:
+    """The tables here that are runs by themselves, by stem."""
+    places = {stem_of(name): Placement.of(name, folder).run.path for name in folder.files if _is_table(name.lower())}
+    return {stem: path for stem, path in places.items() if path != folder.path}

@@ -1,0 +1,110 @@
+"""What the readers of tables share: following the file, and reading it again when its meaning changes."""
+
+from abc import abstractmethod
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from ...base.errors import UnreadableError
+from ...runs import FileOption, StepUnit
+from ..reader import Change, Clear, File, Folder, Reader, RunKey, Update
+from .curves import ROW_NUMBER, Curves, Plan, Survey
+from .names import speaks_of_learning
+from .placement import LOGGER_STEMS, Placement
+from .rows import Table
+
+
+class TableReader(Reader):
+    """A table that shows no sign of being a training log is passed over in silence, sound or not."""
+
+    format = "table"
+    generality = 20
+
+    def __init__(self, options: Mapping[str, str]) -> None:
+        super().__init__(options)
+        self._table: Table | None = None
+        self._curves: Curves | None = None
+        self._survey = Survey()
+
+    @abstractmethod
+    def open_table(self, file: File) -> Table: ...
+
+    @classmethod
+    def placement(cls, name: str, folder: Folder) -> Placement:
+        return Placement.of(name, folder)
+
+    def plain_step_unit(self, columns: Sequence[str]) -> StepUnit | None:
+        """What a column that is just called "step" counts."""
+        return None
+
+    @classmethod
+    def source_of(cls, name: str, folder: Folder) -> Hashable:
+        return folder.path / name, cls.placement(name, folder)
+
+    @classmethod
+    def run_of(cls, file: File) -> RunKey:
+        return cls.placement(file.path.name, file.folder).run
+
+    def read(self, files: Sequence[File]) -> Iterator[Change]:
+        (file,) = files
+        place = self.placement(file.path.name, file.folder)
+        try:
+            yield from self._read(file, place)
+        except UnreadableError:
+            if place.named_like_a_log or place.opened or self._is_log(file, place):
+                raise
+            self._table = None
+            yield Clear()
+
+    def _read(self, file: File, place: Placement) -> Iterator[Change]:
+        table = self._table
+        if afresh := table is None or table.outdated(file):
+            self._table, self._curves, self._survey = self.open_table(file), None, Survey(self.options.get("step"))
+        assert self._table
+        table = self._table
+        for rows in table.rows(file):
+            self._survey.add(rows)
+            if rows.count and not self._curves:
+                if not self._is_log(file, place):
+                    break
+                self._curves = Curves(self._plan(), table.damage)
+            if afresh:
+                afresh = False
+                yield Clear()
+            if self._curves:
+                yield Update(place.run, self._curves.series(rows, place.suffix))
+        if afresh:
+            yield Clear()
+        if not self._is_log(file, place):
+            self._table = None
+            yield Clear()
+            return
+        if self._curves and self._curves.plan != self._plan():
+            table = self._table = self.open_table(file)
+            self._curves = Curves(self._plan(), table.damage)
+            yield Clear()
+            for rows in table.rows(file):
+                yield Update(place.run, self._curves.series(rows, place.suffix))
+        yield Update(place.run)
+        if self._curves:
+            self._curves.note_texts_among_numbers()
+        yield Clear(place.run.about)
+        yield Update(place.run.about, problems=table.damage.all(), options=[*self._step_option(file), *table.options])
+
+    def _plan(self) -> Plan:
+        plan = self._survey.plan()
+        if plan.step == "step":
+            return replace(plan, unit=self.plain_step_unit(self._survey.numeric_columns))
+        return plan
+
+    def _is_log(self, file: File, place: Placement) -> bool:
+        if file.path.stem.lower() in LOGGER_STEMS or file.folder.opened_file:
+            return True
+        columns = self._survey.numeric_columns
+        has_step = self._survey.plan().step is not None or "step" in self.options
+        signs = place.named_like_a_log or place.opened or has_step or any(map(speaks_of_learning, columns))
+        return bool(columns) and signs
+
+    def _step_option(self, file: File) -> Iterator[FileOption]:
+        if self._curves and (columns := self._survey.numeric_columns):
+            choices = (ROW_NUMBER, *sorted(columns))
+            yield FileOption(file.path, "step", "Step column", self._curves.plan.step or ROW_NUMBER, choices)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..base.numbers import counted
 from ..library.loading import load
 from ..runs import Run, Series
 from .terminal import existing_path, print_json, progress_bar
@@ -27,7 +28,7 @@ def run(arguments: argparse.Namespace) -> None:
         print(_run_text(run), end="\n\n")
     for problem in runs.problems:
         print(f"Problem in {problem.file}: {problem.message}")
-    print(f"{_counted(len(runs), 'run')}, {_counted(len(runs.problems), 'problem')}")
+    print(f"{counted(len(runs), 'run')}, {counted(len(runs.problems), 'problem')}")
 
 
 def _run_report(run: Run) -> dict[str, Any]:
@@ -62,18 +63,14 @@ def _series_report(series: Series) -> dict[str, Any]:
 def _run_text(run: Run) -> str:
     facts = [", ".join(run.formats), run.status or ""]
     for noun, items in ("hparam", run.hparams), ("video", run.videos), ("checkpoint", run.checkpoints):
-        facts.append(_counted(len(items), noun) if items else "")
+        facts.append(counted(len(items), noun) if items else "")
     lines = [f"{run.name}  ({'; '.join(filter(None, facts))})", f"  {run.path}"]
     width = max(map(len, run.series), default=0)
     for tag, series in run.series.items():
         last = f"last {series.values[-1]:.6g} at step {series.steps[-1]:,}"
-        lines.append(f"  {tag:<{width}}  {_counted(len(series), 'point'):>16}  {last}")
+        lines.append(f"  {tag:<{width}}  {counted(len(series), 'point'):>16}  {last}")
     return "\n".join(lines)
 
 
 def _fields(item: object, *names: str) -> dict[str, Any]:
     return {name: getattr(item, name) for name in names}
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

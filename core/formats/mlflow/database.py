@@ -1,0 +1,96 @@
+"""Reading an SQLite database that another process may be writing, without creating or changing a file beside it."""
+
+import shutil
+import sqlite3
+import tempfile
+import weakref
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+from ...base.errors import IncompleteError
+from ..reader import Stamp
+
+MAGIC = b"SQLite format 3\0"
+WAL_SUFFIX, JOURNAL_SUFFIX = "-wal", "-journal"
+WAIT_FOR_WRITER_S = 2.0
+_WAL_FLAG_AT = 18
+
+
+class Database:
+    """Even a read-only connection writes side files in WAL mode, so what is still in the log is read from a copy."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._scratch: Path | None = None
+        self._copied: Stamp | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Database, (self.path,)
+
+    @property
+    def in_wal_mode(self) -> bool:
+        with self.path.open("rb") as file:
+            return file.read(_WAL_FLAG_AT + 1)[_WAL_FLAG_AT:] == b"\2"
+
+    def stamps(self) -> tuple[Stamp | None, Stamp | None]:
+        return self._stamp(), self._stamp(WAL_SUFFIX)
+
+    def tables_on_disk(self) -> set[str]:
+        """Those in the main file. It takes no lock and copies nothing, so it suits any program's database."""
+        with closing(_connect(self.path, "immutable=1")) as connection:
+            return tables(connection)
+
+    def connect(self) -> sqlite3.Connection:
+        if self.in_wal_mode:
+            log = self._stamp(WAL_SUFFIX)
+            return self._connect_to_copy(WAL_SUFFIX) if log and log.size else _connect(self.path, "immutable=1")
+        connection = _connect(self.path, "mode=ro")
+        try:
+            tables(connection)
+        except sqlite3.Error as error:
+            connection.close()
+            if error.sqlite_errorcode != sqlite3.SQLITE_READONLY_ROLLBACK:
+                raise
+            return self._connect_to_copy(JOURNAL_SUFFIX)  # its writer was killed within a transaction
+        return connection
+
+    def _connect_to_copy(self, suffix: str) -> sqlite3.Connection:
+        if self._scratch is None or not self._scratch.is_dir():
+            self._scratch, self._copied = Path(tempfile.mkdtemp(prefix="rollscope-")), None
+            weakref.finalize(self, shutil.rmtree, self._scratch, ignore_errors=True)
+        copy, stamp = self._scratch / "copy", self._stamp()
+        for side_file in self._scratch.glob("copy-*"):
+            side_file.unlink()
+        if stamp != self._copied:
+            shutil.copyfile(self.path, copy)
+        with suppress(FileNotFoundError):
+            shutil.copyfile(f"{self.path}{suffix}", f"{copy}{suffix}")
+        # Rolling a journal back changes the copy. Reading a log does not, so the next read need only copy the log.
+        self._copied = stamp if suffix == WAL_SUFFIX else None
+        if stamp != self._stamp():
+            raise IncompleteError("it changed while it was being read")
+        return _connect(copy, "mode=ro" if suffix == WAL_SUFFIX else "mode=rw")
+
+    def _stamp(self, suffix: str = "") -> Stamp | None:
+        try:
+            return Stamp.of(Path(f"{self.path}{suffix}").stat())
+        except FileNotFoundError:
+            return None
+
+
+def is_sqlite(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(MAGIC)) == MAGIC
+
+
+def tables(connection: sqlite3.Connection) -> set[str]:
+    """Without views, which are programs."""
+    return {name for (name,) in connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
+
+
+def _connect(path: Path, mode: str) -> sqlite3.Connection:
+    # A read that was abandoned is closed by whichever thread collects it.
+    connection = sqlite3.connect(f"{path.as_uri()}?{mode}", WAIT_FOR_WRITER_S, uri=True, check_same_thread=False)
+    connection.execute("PRAGMA trusted_schema = OFF")
+    return connection

@@ -1,0 +1,39 @@
+"""What either MLflow store says about a run."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from ...runs import Parent, Status, Text
+from ...runs.hparams import flatten
+from ..configs import literal_or_text
+from ..reader import RunKey, Update
+
+STATUSES = {"RUNNING": Status.RUNNING, "FINISHED": Status.FINISHED, "FAILED": Status.FAILED, "KILLED": Status.STOPPED}
+DELETED = "deleted"
+DEFAULT_EXPERIMENT = "Default"
+NAME_TAG, PARENT_TAG, NOTE_TAG = TAGS = ("mlflow.runName", "mlflow.parentRunId", "mlflow.note.content")
+
+
+@dataclass
+class Description:
+    run_id: str
+    name: str | None
+    experiment: str | None
+    status: str | None
+    params: dict[str, str] = field(default_factory=dict)
+    tags: dict[str, str] = field(default_factory=dict)
+
+    def update(self, key: RunKey) -> Update:
+        name = self.name or self.tags.get(NAME_TAG) or self.run_id[:8]
+        return Update(
+            key,
+            name=name if self.experiment in (None, DEFAULT_EXPERIMENT) else f"{self.experiment}/{name}",
+            status=STATUSES.get(self.status or ""),
+            hparams=_hparams(self.params),
+            parent=Parent(self.tags[PARENT_TAG]) if self.tags.get(PARENT_TAG) else None,
+            texts=[Text("description", None, self.tags[NOTE_TAG])] if self.tags.get(NOTE_TAG) else [],
+        )
+
+
+def _hparams(params: Mapping[str, str]) -> dict[str, object]:
+    return flatten({key: literal_or_text(text) for key, text in params.items()})

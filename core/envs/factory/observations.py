@@ -58,7 +58,7 @@ class ImageObserver:
     """The tiles around the robot, which is the red one in the middle. Walls are blue and dirt is green."""
 
     REACH = 4
-    TILE_PIXELS = 4
+    TILE_PIXELS = 2
     DIRT_GREENS = (0, 185, 220, 255)
 
     def __init__(self) -> None:

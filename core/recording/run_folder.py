@@ -80,7 +80,7 @@ class RunWriter:
             parent=parent,
             hparams=plain(hparams or {}),
             recipe=recipe,
-            versions=_versions(),
+            versions=library_versions(),
         )
         folder.mkdir(parents=True, exist_ok=True)
         with ExitStack() as failure:
@@ -208,12 +208,12 @@ def episode_points(episode_return: float, length: int, counters: Mapping[str, fl
         yield COUNTER_PREFIX + name, value
 
 
+def library_versions() -> dict[str, str]:
+    in_use = {name: metadata.version(name) for name in _LIBRARIES if name in sys.modules}
+    return {"python": platform.python_version(), **in_use}
+
+
 def _merged(old: Any, new: Any) -> Any:
     if isinstance(old, dict) and isinstance(new, dict):
         return old | {key: _merged(old.get(key), value) for key, value in new.items()}
     return new
-
-
-def _versions() -> dict[str, str]:
-    in_use = {name: metadata.version(name) for name in _LIBRARIES if name in sys.modules}
-    return {"python": platform.python_version(), **in_use}

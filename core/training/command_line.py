@@ -12,7 +12,7 @@ from ..formats.own.run_file import RunRecord, read_run_file
 from ..runs import StepUnit
 from .algorithms.config import settings_of
 from .algorithms.presets import make_config
-from .jobs import algorithm_config
+from .recipes import algorithm_config
 from .results import STEP_KEYS, TIMESTEPS
 from .trust import Consent, outside_code
 

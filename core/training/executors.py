@@ -153,6 +153,9 @@ class _ProcessLaunch(Launch):
             return False
         if not self._collected:
             self.failure, self._collected = self._failure(code), True
+            self._failure_file.unlink(missing_ok=True)
+            if not code and self._output.exists() and not self._output.stat().st_size:
+                self._output.unlink()
         return True
 
     def stop(self) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 from uuid import uuid4
 
 from ..base.home import data_folder
-from ..runs import Run
+from ..runs import Checkpoint, Run
 from .control import LOOK_EVERY_S
 from .executors import make_executor
 from .foreground import signals_held_back
@@ -23,7 +23,7 @@ def run(
     stop: Mapping[str, float] | None = None,
     storage_path: PathLike | None = None,
     checkpoint_frequency: int = 0,
-    restore: PathLike | None = None,
+    restore: Checkpoint | PathLike | None = None,
     executor: str = "thread",
     *,
     keep_checkpoints: int = 0,

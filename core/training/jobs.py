@@ -3,30 +3,34 @@
 import math
 import os
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import count
-from numbers import Real
 from pathlib import Path
 from typing import Any
 
 from ..base.errors import InputError
 from ..base.home import data_folder
-from ..formats.configs import parse_yaml
-from ..formats.own.checkpoint_file import read_checkpoint_file
+from ..formats.own.checkpoint_file import CheckpointRecord, read_checkpoint_file
 from ..formats.own.documents import plain
-from ..formats.own.recipe import CodeName, Recipe
+from ..formats.own.layout import RUN_FILE
+from ..formats.own.recipe import Recipe
 from ..formats.own.run_file import read_run_file
 from ..recording.run_folder import check_new_folder
-from ..runs import Parent, StepUnit
-from .algorithms.config import CONFIGS, Config, saved_config
+from ..runs import Checkpoint, Parent, Status
+from .algorithms.config import CONFIGS
 from .algorithms.presets import make_config
+from .checkpoints import newest_checkpoint
+from .recipes import EnvFunction, changed, going_on, stop_criteria, survives_json, whole_number
 from .results import STEP_KEYS, TIMESTEPS
 from .trainable import Trainable
 from .trust import Consent, name_of, outside_code
 
 PathLike = str | os.PathLike[str]
-EnvFunction = Callable[..., Any]
+
+_promised: set[Path] = set()
+"""Default folders that were handed out. A job makes its folder only once it is set up, seconds later."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,7 +106,7 @@ def trainable_job(
     *,
     checkpoint_frequency: int = 0,
     keep_checkpoints: int = 0,
-    restore: PathLike | None = None,
+    restore: Checkpoint | PathLike | None = None,
     plugins: PathLike | Iterable[PathLike] = (),
 ) -> Job:
     check_trainable(trainable, config)
@@ -111,11 +115,11 @@ def trainable_job(
     recipe = Recipe(
         trainable=name_of(trainable),
         config=plain(config),
-        stop=_criteria(stop),
+        stop=stop_criteria(stop),
         checkpoint_frequency=whole_number("checkpoint_frequency", checkpoint_frequency, 0),
         keep_checkpoints=whole_number("keep_checkpoints", keep_checkpoints, 0),
         plugins=list(map(str, consent.plugins)),
-        unsaved=[str(key) for key, value in config.items() if not _survives_json({key: value})],
+        unsaved=[str(key) for key, value in config.items() if not survives_json({key: value})],
         restore=str(source) if source else None,
     )
     return Job(
@@ -140,12 +144,18 @@ def resume_job(
     record = read_run_file(folder)
     if record.recipe is None:
         raise InputError(f"{folder} was logged by your own training code, so Rollscope cannot resume it")
-    recipe = _going_on(record.recipe, steps, record.step_unit, env)
+    recipe = going_on(record.recipe, steps, record.step_unit, env)
+    if newest := newest_checkpoint(folder):
+        reached = read_checkpoint_file(newest).step
+        if steps is not None and steps < reached and recipe.stop != record.recipe.stop:
+            raise _too_few_steps(folder, reached)
+    elif record.status is Status.FINISHED:
+        raise InputError(f"{folder} has no checkpoint left to go on from")
     return Job(folder=folder, recipe=recipe, consent=_consent(plugins, trust), resumes=True, env_function=env)
 
 
 def fork_job(
-    checkpoint: PathLike,
+    checkpoint: Checkpoint | PathLike,
     out: PathLike | None = None,
     steps: int | None = None,
     changes: Mapping[str, Any] | None = None,
@@ -157,12 +167,12 @@ def fork_job(
     """`steps` counts from the parent's beginning, as the curves do."""
     source = _checkpoint_folder(checkpoint)
     record, consent = read_checkpoint_file(source), _consent(plugins, trust)
-    recipe = _changed(record.recipe, changes or {})
+    recipe = changed(replace(record.recipe, stop=_present_end(source, record)), changes or {})
     if steps is None and "steps" in recipe.changes and recipe.trainable in CONFIGS:
         steps = recipe.config["steps"]
-    recipe = _going_on(recipe, steps, record.step_unit, env)
+    recipe = going_on(recipe, steps, record.step_unit, env)
     if recipe.stop.get(STEP_KEYS[record.step_unit], math.inf) <= record.step:
-        raise InputError(f"{source} is at step {record.step:,} already: give a larger number of steps in all (--steps)")
+        raise _too_few_steps(source, record.step)
     needed = [file for file in recipe.plugins if not consent.covers(file)] + list(map(str, consent.plugins))
     return Job(
         folder=_new_folder(out, f"{source.parent.name}_fork"),
@@ -171,13 +181,6 @@ def fork_job(
         parent=_parent(source),
         env_function=env,
     )
-
-
-def algorithm_config(recipe: Recipe) -> Config | None:
-    """The settings of a run of one of the built-in algorithms."""
-    if not isinstance(recipe.trainable, str) or recipe.trainable not in CONFIGS:
-        return None
-    return saved_config(recipe.trainable, recipe.config)
 
 
 def check_trainable(trainable: Any, config: Any) -> None:
@@ -189,74 +192,28 @@ def check_trainable(trainable: Any, config: Any) -> None:
         raise InputError(f"config must be a dict, not {type(config).__name__}")
 
 
-def whole_number(name: str, value: Any, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Real) or not value >= least or value % 1:  # type: ignore[operator]
-        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
-    return math.floor(value)
-
-
 def absolute(path: PathLike) -> Path:
     return Path(path).expanduser().resolve()
 
 
-def _changed(recipe: Recipe, changes: Mapping[str, Any]) -> Recipe:
-    if before := algorithm_config(recipe):
-        after = before.forked(changes)
-        config = recipe.config | after.to_dict()
-        recipe = replace(recipe, keep_checkpoints=after.keep_checkpoints, config=recipe.config | before.to_dict())
-    else:
-        config = plain(recipe.config)
-        for key, value in changes.items():
-            _set_existing(config, key, value)
-    return replace(recipe, config=config, changes=[key for key in config if config[key] != recipe.config[key]])
+def _present_end(checkpoint: Path, record: CheckpointRecord) -> dict[str, float]:
+    """The run may have been resumed to more steps since it saved this checkpoint."""
+    with suppress(InputError):
+        run = read_run_file(checkpoint.parent)
+        if run.id == record.run_id and run.recipe:
+            return run.recipe.stop
+    return record.recipe.stop
 
 
-def _set_existing(config: dict[str, Any], key: str, value: Any) -> None:
-    """A dotted key reaches into nested dicts."""
-    outer, _, inner = key.partition(".")
-    if key in config:
-        if isinstance(value, str) and not isinstance(config[key], str):
-            value = parse_yaml(value)  # as typed after --set
-        if not _survives_json(value):
-            raise InputError(f"{key} must be made of numbers, text, lists and dicts, not {value!r}")
-        config[key] = plain(value)
-    elif inner and isinstance(config.get(outer), dict):
-        _set_existing(config[outer], inner, value)
-    else:
-        raise InputError(f"the config has no key {key!r}: it has {', '.join(config) or 'none'}")
+def _too_few_steps(folder: Path, reached: int) -> InputError:
+    return InputError(f"{folder} is at step {reached:,} already: give a larger number of steps in all (--steps)")
 
 
-def _going_on(recipe: Recipe, steps: int | None, unit: StepUnit | None, env: EnvFunction | None) -> Recipe:
-    """A stored recipe, checked to be enough to go on from, with its new end."""
-    if env is not None and not (recipe.env_function and callable(env)):
-        raise InputError("env= takes a function, for a run whose environment was made by one")
-    if not env and recipe.env_function and recipe.env_function.is_local:
-        raise InputError(f"the environment came from {recipe.env_function}: hand it over again in Python, as env=")
-    if isinstance(recipe.trainable, CodeName) and (recipe.unsaved or recipe.trainable.is_local):
-        lost = f"the config's {', '.join(recipe.unsaved)}" if recipe.unsaved else f"the class {recipe.trainable}"
-        raise InputError(f"{lost} could not be saved with the run: go on with rollscope.run(..., restore=CHECKPOINT)")
-    if steps is None:
-        return recipe
-    return replace(recipe, stop={STEP_KEYS[unit or StepUnit.ITERATION]: whole_number("steps", steps, 1)})
-
-
-def _criteria(stop: Any) -> dict[str, float]:
-    if not isinstance(stop, Mapping | None) or not all(isinstance(limit, Real) for limit in (stop or {}).values()):
-        raise InputError(f'stop must map result keys to numbers, like {{"training_iteration": 10}}, not {stop!r}')
-    return plain(stop or {})
-
-
-def _survives_json(value: Any) -> bool:
-    if isinstance(value, Mapping):
-        return all(isinstance(key, str) and _survives_json(item) for key, item in value.items())
-    if isinstance(value, list | tuple):
-        return all(map(_survives_json, value))
-    return isinstance(value, str | Real | None)
-
-
-def _checkpoint_folder(path: PathLike) -> Path:
+def _checkpoint_folder(checkpoint: Checkpoint | PathLike) -> Path:
     """A file in a checkpoint stands for the checkpoint."""
-    given = absolute(path)
+    given = absolute(checkpoint.file if isinstance(checkpoint, Checkpoint) else checkpoint)
+    if (given / RUN_FILE).exists():
+        raise InputError(f"{given} is a run, not a checkpoint: name one of its checkpoint_… folders")
     return given.parent if given.is_file() else given
 
 
@@ -275,10 +232,6 @@ def _new_folder(out: PathLike | None, label: str) -> Path:
     folder = next(each for each in candidates if not each.exists() and each not in _promised)
     _promised.add(folder)
     return folder
-
-
-_promised: set[Path] = set()
-"""Default folders that were handed out. A job makes its folder only once it is set up, seconds later."""
 
 
 def _consent(plugins: Any, trust: bool) -> Consent:

@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from ..library.loading import load
-from ..runs import Run
+from ..runs import Checkpoint, Run
 from .foreground import run_in_foreground
-from .jobs import EnvFunction, Job, PathLike, fork_job, resume_job, train_job
+from .jobs import Job, PathLike, fork_job, resume_job, train_job
+from .recipes import EnvFunction
 
 
 def train(
@@ -50,7 +51,7 @@ def resume(
 
 
 def fork(
-    checkpoint: PathLike,
+    checkpoint: Checkpoint | PathLike,
     out: PathLike | None = None,
     steps: int | None = None,
     *,

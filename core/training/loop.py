@@ -15,7 +15,7 @@ from ..base.errors import InputError, describe
 from ..base.progress import Progress
 from ..formats.own.checkpoint_file import CheckpointRecord, read_checkpoint_file
 from ..formats.own.recipe import CodeName
-from ..recording.run_folder import RunLock, RunWriter, check_new_folder
+from ..recording.run_folder import RunLock, RunWriter, check_new_folder, library_versions
 from ..runs import Status, StepUnit
 from .checkpoints import CheckpointStore, mark_forked, newest_checkpoint
 from .control import StepAbandoned, clear_requests
@@ -110,6 +110,9 @@ class _Loop:
         self._writer.update(recipe=self._job.recipe, step_unit=self._unit)
         self._store.prune()
         self._reporter.attach(self._writer, self._job.mirrors)
+        for name, now in library_versions().items():
+            if (then := self._writer.record.versions.get(name, now)) != now:
+                self._reporter.note(f"it began with {name} {then} and went on with {now}, so it may not repeat exactly")
         try:
             while not self._is_finished() and not self._must_stop():
                 self._step()

@@ -1,5 +1,6 @@
 """Repeats a run's log to other loggers. One that fails is dropped: it must not cost the run."""
 
+import time
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
@@ -7,6 +8,9 @@ from typing import Any
 
 from ..base.errors import InputError, describe
 from ..formats.own.layout import MIRROR_FOLDER
+
+FLUSH_EVERY_S = 1.0
+"""For some loggers a flush is a request to a server."""
 
 
 def check_mirrors(wanted: Iterable[Any]) -> None:
@@ -26,6 +30,7 @@ class Mirrors:
         self._on_failure = on_failure
         self._loggers: list[Any] = []
         self._own: list[Any] = []
+        self._next_flush = 0.0
         for mirror in wanted:
             if isinstance(mirror, str):
                 self._attempt(mirror, partial(self._open, mirror, run_folder))
@@ -36,6 +41,11 @@ class Mirrors:
         for logger in list(self._loggers):
             if not self._attempt(type(logger).__name__, partial(action, logger)):
                 self._loggers.remove(logger)
+
+    def flush_if_due(self) -> None:
+        if time.monotonic() >= self._next_flush:
+            self.each(lambda logger: logger.flush())
+            self._next_flush = time.monotonic() + FLUSH_EVERY_S
 
     def close(self) -> None:
         self.each(lambda logger: logger.flush())

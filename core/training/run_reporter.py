@@ -52,7 +52,7 @@ class RunReporter(Reporter):
 
     def heartbeat(self) -> None:
         if self._writer and self.control.obey():
-            self._writer.flush()
+            self.flush()
             if (self.control.stopping_for_s or 0) > self.stop_grace_s:
                 raise StepAbandoned
 
@@ -88,7 +88,7 @@ class RunReporter(Reporter):
     def flush(self) -> None:
         if self._writer:
             self._writer.flush()
-            self._mirrors.each(lambda logger: logger.flush())
+            self._mirrors.flush_if_due()
 
     def _mirror_scalar(self, tag: str, value: float, step: int) -> None:
         self._mirrors.each(lambda logger: logger.log_scalar(tag, value, step))

@@ -30,8 +30,6 @@ class _OwnReader(Reader):
 
 
 class RunFileReader(_OwnReader):
-    """Also takes the episode rows and the mirrors, which only repeat the curves, out of other readers' way."""
-
     cacheable = False
 
     def __init__(self, options: Mapping[str, str]) -> None:
@@ -40,14 +38,7 @@ class RunFileReader(_OwnReader):
 
     @classmethod
     def claims(cls, name: str, folder: Folder) -> bool:
-        if name in (layout.RUN_FILE, layout.EPISODE_ROWS) and _is_run(folder):
-            return True
-        branch = _branch(folder)
-        return branch is not None and branch.name == layout.MIRROR_FOLDER
-
-    @classmethod
-    def source_of(cls, name: str, folder: Folder) -> Hashable:
-        return branch.parent if (branch := _branch(folder)) else folder.path
+        return name == layout.RUN_FILE and _is_run(folder)
 
     def read(self, files: Sequence[File]) -> Iterator[Change]:
         key = self.run_of(files[0])
@@ -67,6 +58,20 @@ class RunFileReader(_OwnReader):
                 hparams=flatten(record.hparams),
                 problems=[Problem(key.path / layout.RUN_FILE, note) for note in record.notes],
             )
+
+
+class RepeatsReader(_OwnReader):
+    """Keeps other readers off the episode rows and the mirrors, which would show the run's curves twice."""
+
+    @classmethod
+    def claims(cls, name: str, folder: Folder) -> bool:
+        if name == layout.EPISODE_ROWS and _is_run(folder):
+            return True
+        branch = _branch(folder)
+        return branch is not None and branch.name == layout.MIRROR_FOLDER
+
+    def read(self, files: Sequence[File]) -> Iterator[Change]:
+        return iter(())
 
 
 class EpisodeVideoReader(_OwnReader):

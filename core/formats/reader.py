@@ -132,6 +132,8 @@ class Update:
     status: Status | None = None
     error: str | None = None
     parent: Parent | None = None
+    deleted: bool | None = None
+    """The writer has put the run in its bin, so it is not shown."""
     name: str | None = None
     """The writer's name for the run. Without one, it is named after its folder."""
     run_id: str | None = None

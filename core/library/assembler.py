@@ -120,14 +120,15 @@ class Assembler:
         """Merges a run again, and gives the writer's ids that it took up or gave up."""
         before = self._merged.pop(key).id if key in self._merged else ""
         now = ""
-        if members := self._members[key]:
-            if key not in self._mergers:
-                self._mergers[key] = RunMerger(key)
-            self._merged[key] = self._mergers[key].merge((source, source.parts[said]) for source, said in members)
-            now = self._merged[key].id
-        else:
+        members = [(source, source.parts[said]) for source, said in self._members[key]]
+        if not members:
             del self._members[key]
             self._mergers.pop(key, None)
+        elif not any(part.said.deleted for _, part in members):
+            if key not in self._mergers:
+                self._mergers[key] = RunMerger(key)
+            self._merged[key] = self._mergers[key].merge(members)
+            now = self._merged[key].id
         moved = ({before} ^ {now}) - {""}
         for writers_id in moved:
             _set_membership(self._namesakes, writers_id, key, writers_id == now)

@@ -40,9 +40,9 @@ def load(
                 raise InputError(f"no such file or folder: {path}")
             library.open(root)
     while library.busy:
-        library.work(0.1)
         if progress and (loading := library.loading):
             progress.report(loading.read_bytes, loading.found_bytes)
+        library.work(0.1)
     library.collect()
     runs = with_distinct_names(library.runs.values())
     return Runs(sorted(runs, key=lambda run: (natural_key(run.name), run.id)), library.problems)

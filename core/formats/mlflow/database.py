@@ -3,6 +3,7 @@
 import shutil
 import sqlite3
 import tempfile
+import time
 import weakref
 from contextlib import closing, suppress
 from pathlib import Path
@@ -14,6 +15,8 @@ from ..reader import Stamp
 MAGIC = b"SQLite format 3\0"
 WAL_SUFFIX, JOURNAL_SUFFIX = "-wal", "-journal"
 WAIT_FOR_WRITER_S = 2.0
+LONGEST_COMMIT_S = 0.5
+COPY_ATTEMPTS = 3
 _WAL_FLAG_AT = 18
 
 
@@ -45,32 +48,34 @@ class Database:
         if self.in_wal_mode:
             log = self._stamp(WAL_SUFFIX)
             return self._connect_to_copy(WAL_SUFFIX) if log and log.size else _connect(self.path, "immutable=1")
-        connection = _connect(self.path, "mode=ro")
-        try:
-            tables(connection)
-        except sqlite3.Error as error:
-            connection.close()
-            if error.sqlite_errorcode != sqlite3.SQLITE_READONLY_ROLLBACK:
-                raise
-            return self._connect_to_copy(JOURNAL_SUFFIX)  # its writer was killed within a transaction
-        return connection
+        return self._connect_to_copy(JOURNAL_SUFFIX) if self._was_cut_off() else _connect(self.path, "mode=ro")
+
+    def _was_cut_off(self) -> bool:
+        """Whether a journal stands still, as when its writer was killed within a transaction."""
+        journal = self._stamp(JOURNAL_SUFFIX)
+        if not (journal and journal.size):
+            return False
+        while journal.age_s < LONGEST_COMMIT_S and journal == self._stamp(JOURNAL_SUFFIX):
+            time.sleep(0.005)
+        return journal == self._stamp(JOURNAL_SUFFIX)
 
     def _connect_to_copy(self, suffix: str) -> sqlite3.Connection:
         if self._scratch is None or not self._scratch.is_dir():
             self._scratch, self._copied = Path(tempfile.mkdtemp(prefix="rollscope-")), None
             weakref.finalize(self, shutil.rmtree, self._scratch, ignore_errors=True)
-        copy, stamp = self._scratch / "copy", self._stamp()
-        for side_file in self._scratch.glob("copy-*"):
-            side_file.unlink()
-        if stamp != self._copied:
-            shutil.copyfile(self.path, copy)
-        with suppress(FileNotFoundError):
-            shutil.copyfile(f"{self.path}{suffix}", f"{copy}{suffix}")
-        # Rolling a journal back changes the copy. Reading a log does not, so the next read need only copy the log.
-        self._copied = stamp if suffix == WAL_SUFFIX else None
-        if stamp != self._stamp():
-            raise IncompleteError("it changed while it was being read")
-        return _connect(copy, "mode=ro" if suffix == WAL_SUFFIX else "mode=rw")
+        copy = self._scratch / "copy"
+        for _ in range(COPY_ATTEMPTS):
+            for side_file in self._scratch.glob("copy-*"):
+                side_file.unlink()
+            if (stamp := self._stamp()) != self._copied:
+                shutil.copyfile(self.path, copy)
+            with suppress(FileNotFoundError):
+                shutil.copyfile(f"{self.path}{suffix}", f"{copy}{suffix}")
+            # Rolling a journal back changes the copy. Reading a log does not, so the next read only copies the log.
+            self._copied = stamp if suffix == WAL_SUFFIX else None
+            if stamp == self._stamp():
+                return _connect(copy, "mode=ro" if suffix == WAL_SUFFIX else "mode=rw")
+        raise IncompleteError("it kept changing while it was being read")
 
     def _stamp(self, suffix: str = "") -> Stamp | None:
         try:

@@ -20,6 +20,7 @@ class Description:
     name: str | None
     experiment: str | None
     status: str | None
+    deleted: bool
     params: dict[str, str] = field(default_factory=dict)
     tags: dict[str, str] = field(default_factory=dict)
 
@@ -29,6 +30,7 @@ class Description:
             key,
             name=name if self.experiment in (None, DEFAULT_EXPERIMENT) else f"{self.experiment}/{name}",
             status=STATUSES.get(self.status or ""),
+            deleted=bool(self.deleted),
             hparams=_hparams(self.params),
             parent=Parent(self.tags[PARENT_TAG]) if self.tags.get(PARENT_TAG) else None,
             texts=[Text("description", None, self.tags[NOTE_TAG])] if self.tags.get(NOTE_TAG) else [],

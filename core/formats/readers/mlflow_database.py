@@ -25,8 +25,9 @@ ROWS_PER_QUERY = 20_000
 """The writer waits while a query runs."""
 
 _RUNS = f"""
-    SELECT run_uuid, runs.name, experiments.name, status FROM runs LEFT JOIN experiments USING (experiment_id)
-    WHERE runs.lifecycle_stage IS NOT '{DELETED}' AND experiments.lifecycle_stage IS NOT '{DELETED}'
+    SELECT run_uuid, runs.name, experiments.name, status,
+        '{DELETED}' IN (runs.lifecycle_stage, experiments.lifecycle_stage)
+    FROM runs LEFT JOIN experiments USING (experiment_id)
 """
 _METRICS = """
     SELECT rowid, run_uuid, key, step, timestamp, CASE WHEN is_nan THEN NULL ELSE value END FROM metrics
@@ -47,8 +48,6 @@ class MlflowDatabase(Reader):
         self._database: Database | None = None
         self._stamps: object = None
         self._runs: dict[str, Description] = {}
-        self._left_out: set[str] = set()
-        """Deleted runs whose points were passed over."""
         self._last_row: tuple[Any, ...] | None = None
 
     @classmethod
@@ -89,11 +88,10 @@ class MlflowDatabase(Reader):
         # Before the runs, so that no point belongs to a run that is not known yet.
         ((newest,),) = connection.execute("SELECT coalesce(max(rowid), 0) FROM metrics")
         runs = _descriptions(connection)
-        if not self._left_out.isdisjoint(runs) or not self._still_has_last_row(connection):
-            self._runs, self._left_out, self._last_row = {}, set(), None
+        if not self._still_has_last_row(connection):
+            self._runs, self._last_row = {}, None
             yield Clear()
         for run_id in self._runs.keys() - runs.keys():
-            self._left_out.add(run_id)
             yield Clear(RunKey(path, run_id))
             yield Clear(RunKey(path, run_id).about)
         for run_id, description in runs.items():
@@ -109,8 +107,6 @@ class MlflowDatabase(Reader):
             for run_id, series in _series_by_run(rows).items():
                 if run_id in runs:
                     yield Update(RunKey(path, run_id), series=series)
-                else:
-                    self._left_out.add(run_id)
 
     def _rows_after_last(self, connection: sqlite3.Connection, newest: int) -> list[tuple[Any, ...]]:
         first = self._last_row[0] + 1 if self._last_row else 0

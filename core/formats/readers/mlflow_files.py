@@ -9,7 +9,7 @@ from typing import Any
 from ...base.errors import IncompleteError, UnreadableError, describe
 from ...runs import Image, Problem, Text
 from ..configs import read_config
-from ..mlflow.description import TAGS, Description
+from ..mlflow.description import DELETED, TAGS, Description
 from ..mlflow.metric_file import MetricFile
 from ..reader import Belonging, Change, Clear, File, Folder, Ignorer, Reader, RunKey, Update, WholeReader
 
@@ -58,7 +58,8 @@ class MlflowRun(WholeReader):
                     raise IncompleteError(describe(error)) from None
                 problems.append(Problem(file.path, f"{describe(error)}; the rest of the run was read"))
         name, status = meta.get("run_name") or meta.get("name"), STATUS_NAMES.get(meta.get("status", 0))
-        description = Description(run.name, name and str(name), _experiment_name(run), status, **texts)
+        deleted = meta.get("lifecycle_stage") == DELETED
+        description = Description(run.name, name and str(name), _experiment_name(run), status, deleted, **texts)
         update = description.update(_run_key(run))
         update.run_id, update.problems = _run_id(run), problems
         yield update

@@ -12,7 +12,9 @@ from ..reader import Label, RunKey, Update
 from ..step_maps import StepMapBuffer, as_steps
 from .rows import STEP, History
 
-BOOKKEEPING = frozenset({STEP, "_runtime", "_timestamp"})
+LOGGER_STEP = "logger/step"
+"""The axis that Rollscope's own W&B logger declares: whatever step its user passed."""
+BOOKKEEPING = frozenset({STEP, LOGGER_STEP, "_runtime", "_timestamp"})
 ENV_STEP_TAGS = ("global_step", "trainer/step", "train/step")
 """Where these are logged, they say which environment step each `_step` stands for."""
 AXIS_UNITS = {
@@ -123,6 +125,8 @@ class Timeline:
 
 
 def _unit_of(axis: str) -> StepUnit | None:
+    if axis == LOGGER_STEP:
+        return None
     return next((unit for unit, words in AXIS_UNITS.items() if words.search(axis.lower())), None)
 
 

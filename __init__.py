@@ -1,13 +1,19 @@
 """Rollscope's public API. Each name loads on first use, so importing this pulls in neither Qt nor torch."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .core.base.errors import InputError as InputError
+    from .core.envs.factory import register_envs as register_envs
     from .core.formats.video.opening import open_video as open_video
     from .core.library.loading import load as load
     from .core.models.catalog import ModelCatalog as ModelCatalog
+    from .core.models.distributions import ActionDistribution as ActionDistribution
+    from .core.models.distributions import MultiActionDistribution as MultiActionDistribution
+    from .core.models.preprocessors import Preprocessor as Preprocessor
+    from .core.models.spaces import Simplex as Simplex
     from .core.recording.loggers import get_logger as get_logger
     from .core.recording.monitor import Monitor as Monitor
     from .core.recording.monitor_callback import MonitorCallback as MonitorCallback
@@ -23,17 +29,22 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _MODULE_OF = {
+    "ActionDistribution": "core.models.distributions",
     "InputError": "core.base.errors",
     "ModelCatalog": "core.models.catalog",
     "Monitor": "core.recording.monitor",
     "MonitorCallback": "core.recording.monitor_callback",
+    "MultiActionDistribution": "core.models.distributions",
     "PixelRender": "core.recording.pixel_render",
+    "Preprocessor": "core.models.preprocessors",
+    "Simplex": "core.models.spaces",
     "Trainable": "core.training.trainable",
     "VideoRecorder": "core.recording.video_recorder",
     "fork": "core.training.launching",
     "get_logger": "core.recording.loggers",
     "load": "core.library.loading",
     "open_video": "core.formats.video.opening",
+    "register_envs": "core.envs.factory",
     "resume": "core.training.launching",
     "run": "core.training.experiments",
     "train": "core.training.launching",
@@ -51,3 +62,8 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return [*__all__, "__version__"]
+
+
+# So that gymnasium.make("rollscope:Rollscope/Factory-v0") works, in spawned workers too.
+if __name__ == "rollscope" and "gymnasium" in sys.modules:
+    import_module("rollscope.core.envs.factory")

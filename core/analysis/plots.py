@@ -1,0 +1,73 @@
+"""Which plots there are for some runs, and in what order."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from ..base.matching import matcher
+from ..runs import Run, Series
+from ..runs.tags import COUNTER_PREFIX, EPISODE_RETURN_TAGS, is_return_like, natural_key
+
+PINNED, RETURNS, UNGROUPED = "Pinned", "Returns", "Other"
+MOST_RETURN_PLOTS = 5
+"""RLlib alone has a dozen return-like tags. The rest lead their own groups."""
+
+
+@dataclass(frozen=True)
+class Plot:
+    title: str
+    tags: tuple[str, ...]
+    first_only: bool = False
+    """Whether the tags are names for one thing, so that each run shows the first that it has."""
+
+    @classmethod
+    def of_tag(cls, tag: str) -> "Plot":
+        return cls(tag, (tag,))
+
+    def series_of(self, run: Run) -> list[Series]:
+        found = [run.series[tag] for tag in self.tags if tag in run.series]
+        return found[:1] if self.first_only else found
+
+
+EPISODE_RETURN = Plot("Episode return", EPISODE_RETURN_TAGS, first_only=True)
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    plots: tuple[Plot, ...]
+    key: str
+    """Differs from the title where a tag prefix could be mistaken for a section of ours."""
+
+
+def all_tags(runs: Iterable[Run]) -> frozenset[str]:
+    return frozenset().union(*(run.series for run in runs))
+
+
+def curve_sections(tags: frozenset[str], query: str = "", pinned: Sequence[Plot] = ()) -> list[Section]:
+    """Pinned plots, then return-like ones, then a section for each tag prefix."""
+    matches = matcher(query)
+    wanted = sorted(filter(matches, tags), key=lambda tag: (not is_return_like(tag), natural_key(tag)))
+    usual = [tag for tag in EPISODE_RETURN_TAGS if tag in tags]
+    joined = [EPISODE_RETURN] if len(usual) > 1 and any(map(matches, [EPISODE_RETURN.title, *usual])) else []
+    telling = [tag for tag in wanted if is_return_like(tag) and not (joined and tag in usual)]
+    telling.sort(key=lambda tag: (tag not in usual, "eval" not in tag.lower(), tag.count("/"), len(tag)))
+    leading = telling[: MOST_RETURN_PLOTS + 1 - len(joined)]
+
+    groups: dict[str, list[Plot]] = {}
+    for tag in wanted:
+        if tag not in leading:
+            groups.setdefault(tag.rpartition("/")[0].partition("/")[0], []).append(Plot.of_tag(tag))
+    pins = [plot for plot in pinned if not tags.isdisjoint(plot.tags) and any(map(matches, [plot.title, *plot.tags]))]
+    sections = [
+        Section(PINNED, tuple(pins), PINNED),
+        Section(RETURNS, (*joined, *map(Plot.of_tag, leading)), RETURNS),
+        *(
+            Section(prefix or UNGROUPED, tuple(groups[prefix]), f"{prefix}/")
+            for prefix in sorted(groups, key=lambda prefix: (not prefix, natural_key(prefix)))
+        ),
+    ]
+    return [section for section in sections if section.plots]
+
+
+def counter_tags(tags: Iterable[str]) -> list[str]:
+    return sorted((tag for tag in tags if tag.startswith(COUNTER_PREFIX)), key=natural_key)

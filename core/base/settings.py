@@ -1,0 +1,61 @@
+"""What the window remembers between launches: one JSON file of named sections."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from .errors import UnreadableError
+from .files import write_text_whole
+from .home import settings_folder
+
+VERSION = 1
+
+
+class NewerSettingsError(UnreadableError):
+    pass
+
+
+class Settings:
+    """Several windows may share the file: each writes only the sections that it changed."""
+
+    def __init__(self, path: Path | None = None) -> None:
+        self.path = path or settings_folder() / "settings.json"
+        self._known: dict[str, Any] = {}
+
+    def load(self) -> dict[str, Any]:
+        self._known = self._read()
+        return json.loads(json.dumps(self._known))
+
+    def save(self, sections: Mapping[str, Any]) -> None:
+        """A damaged file is set aside first. One from a newer release is left alone."""
+        plain = json.loads(json.dumps(sections))
+        changed = {name: section for name, section in plain.items() if section != self._known.get(name)}
+        if not changed:
+            return
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(self.path.with_suffix(".lock"), timeout=5):
+            try:
+                stored = self._read()
+            except NewerSettingsError:
+                return
+            except UnreadableError:
+                self.path.replace(self.path.with_suffix(".damaged.json"))
+                stored = {}
+            write_text_whole(self.path, json.dumps({"version": VERSION, "sections": stored | changed}, indent=1))
+        self._known |= changed
+
+    def _read(self) -> dict[str, Any]:
+        try:
+            stored = json.loads(self.path.read_bytes())
+            newer = stored["version"] > VERSION
+            sections = {} if newer else dict(stored["sections"])
+        except FileNotFoundError:
+            return {}
+        except (ValueError, KeyError, TypeError) as error:
+            raise UnreadableError(f"{self.path} is damaged ({error}): starting with the default settings") from error
+        if newer:
+            raise NewerSettingsError(f"{self.path} was written by a newer Rollscope: it is neither used nor changed")
+        return sections

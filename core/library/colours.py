@@ -1,0 +1,25 @@
+"""Gives each run a colour number that it keeps, across launches too."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+COLOUR_COUNT = 10
+MOST_REMEMBERED = 10_000
+
+
+class ColourBook:
+    def __init__(self) -> None:
+        self.numbers: dict[str, int] = {}
+
+    def admit(self, run_ids: Iterable[str]) -> None:
+        """Takes all open runs. Each newcomer gets the colour that the fewest of the others have."""
+        open_ids = list(run_ids)
+        uses = Counter(self.numbers[run_id] for run_id in open_ids if run_id in self.numbers)
+        for run_id in open_ids:
+            number = self.numbers.pop(run_id, None)
+            if number is None:
+                number = min(range(COLOUR_COUNT), key=uses.__getitem__)
+                uses[number] += 1
+            self.numbers[run_id] = number
+        for run_id in list(self.numbers)[: -max(MOST_REMEMBERED, len(open_ids))]:
+            del self.numbers[run_id]

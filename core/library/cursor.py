@@ -1,0 +1,90 @@
+"""The training cursor, and the episode and checkpoint that it leads to."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal
+
+from psygnal import Signal
+
+from ..analysis.axes import step_axis_unit
+from ..runs import Checkpoint, Run, StepUnit, Video
+from ..runs.tags import return_tag
+from .alignment import Item, Mark, Moment, nearest, place
+
+MarkKind = Literal["videos", "checkpoints"]
+
+
+class TrainingCursor:
+    """Without a moment it follows the end of the run."""
+
+    changed = Signal()
+
+    def __init__(self) -> None:
+        self.moment: Moment | None = None
+        self._chosen: dict[str, str] = {}
+        """What the user picked by name, since several items may share a step or have none."""
+        self._factors: dict[str, dict[str, float]] = {}
+
+    def move(self, moment: Moment | None) -> None:
+        self.moment, self._chosen = moment, {}
+        self.changed.emit()
+
+    def choose(self, run: Run, item: Video | Checkpoint) -> None:
+        """Goes to this very episode or checkpoint."""
+        kind: MarkKind = "videos" if isinstance(item, Video) else "checkpoints"
+        unit = self.unit_for(run)
+        (mark,) = place(run, [item], unit, self.factor(run, kind))
+        if mark.aligned and mark.step is not None:
+            self.moment, self._chosen = Moment(mark.step, unit), {}
+        self._chosen[kind] = _identity(item)
+        self.changed.emit()
+
+    def unit_for(self, run: Run) -> StepUnit | None:
+        """What the cursor's steps count: without a moment, the same as the run's main curve."""
+        if self.moment:
+            return self.moment.unit
+        tag = return_tag(run) or next(iter(run.series), None)
+        if tag:
+            return step_axis_unit(run, run.series[tag])
+        units = [video.step_unit for video in run.videos] + [checkpoint.step_unit for checkpoint in run.checkpoints]
+        return next(filter(None, units), None)
+
+    def episode(self, run: Run) -> Mark[Video] | None:
+        return self._pick(run, "videos", run.videos)
+
+    def checkpoint(self, run: Run) -> Mark[Checkpoint] | None:
+        return self._pick(run, "checkpoints", run.checkpoints)
+
+    def nearest(self, run: Run, items: Iterable[Item], factor: float | None = None) -> Mark[Item] | None:
+        return nearest(place(run, items, self.unit_for(run), factor), self.moment.step if self.moment else None)
+
+    def factor(self, run: Run, kind: MarkKind) -> float | None:
+        return self._factors.get(run.id, {}).get(kind)
+
+    def set_factor(self, run: Run, kind: MarkKind, factor: float | None) -> None:
+        factors = self._factors.setdefault(run.id, {})
+        if factor is None:
+            factors.pop(kind, None)
+        else:
+            factors[kind] = factor
+        self.changed.emit()
+
+    def state(self) -> dict[str, Any]:
+        moment = [self.moment.step, self.moment.unit] if self.moment else None
+        factors = {run_id: dict(factors) for run_id, factors in self._factors.items() if factors}
+        return {"moment": moment, "chosen": dict(self._chosen), "factors": factors}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        if moment := state.get("moment"):
+            self.moment = Moment(float(moment[0]), moment[1] and StepUnit(moment[1]))
+        self._chosen = dict(state.get("chosen", {}))
+        self._factors |= state.get("factors", {})
+        self.changed.emit()
+
+    def _pick(self, run: Run, kind: MarkKind, items: Any) -> Mark[Any] | None:
+        chosen = [item for item in items if _identity(item) == self._chosen[kind]] if kind in self._chosen else []
+        return self.nearest(run, chosen or items, self.factor(run, kind))
+
+
+def _identity(item: Video | Checkpoint) -> str:
+    byte_range = item.byte_range if isinstance(item, Video) else None
+    return f"{item.file}@{byte_range[0]}" if byte_range else str(item.file)

@@ -1,0 +1,81 @@
+"""Starts the window, or takes its picture."""
+
+import os
+import signal
+import sys
+import time
+from pathlib import Path
+
+from PySide6.QtCore import QEventLoop, QLoggingCategory
+from PySide6.QtWidgets import QApplication
+
+from ..core.base.errors import describe
+from ..core.base.files import written_whole
+from ..core.commands.window import WindowRequest
+from .shell.collector import Collector
+from .shell.faults import FaultReporter
+from .shell.panel import panel_classes
+from .shell.window import Window
+
+SNAPSHOT_SIZE = 1560, 940
+
+
+def run_window(request: WindowRequest) -> int:
+    names = [panel.name for panel in panel_classes()]
+    panel = request.panel and request.panel.lower().replace("-", "_")
+    if panel and panel not in names:
+        return _refuse(f"no panel called {request.panel}: choose from {', '.join(names)}")
+    if not _has_display():
+        if not request.snapshot:
+            return _refuse("there is no display to open the window on; --snapshot and the commands need none")
+        os.environ["QT_QPA_PLATFORM"] = "offscreen"
+    if request.snapshot:
+        # The offscreen platform tells of every window feature that it lacks.
+        QLoggingCategory.setFilterRules("default.warning=false")
+    application = QApplication(["rollscope"], applicationName="Rollscope")
+    application.setStyle("Fusion")
+    application.setDesktopFileName("rollscope")
+    Collector(application)
+    window = Window(request.paths, remember=not request.snapshot)
+    if request.snapshot:
+        window.resize(*SNAPSHOT_SIZE)
+    window.show()
+    if panel:
+        window.shell.show_panel(panel)
+    if request.snapshot:
+        return _save_snapshot(window, request.snapshot)
+    FaultReporter(window.shell).install()
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, lambda *_: window.shell.jobs.post(window.close))
+    return application.exec()
+
+
+def settle(window: Window) -> None:
+    """Runs the event loop until all is read and drawn. One piece of work may start the next, so it looks again."""
+    quiet_rounds = 0
+    while quiet_rounds < 4:
+        QApplication.processEvents(QEventLoop.ProcessEventsFlag.AllEvents)
+        quiet_rounds = 0 if window.shell.busy else quiet_rounds + 1
+        time.sleep(0.005)
+
+
+def _save_snapshot(window: Window, path: Path) -> int:
+    try:
+        settle(window)
+        with written_whole(path.expanduser()) as draft:
+            if not window.grab().save(str(draft), None if path.suffix else "PNG"):
+                raise OSError(f"cannot write a picture to {path}")
+    except OSError as error:
+        return _refuse(describe(error))
+    finally:
+        window.close()
+    return 0
+
+
+def _has_display() -> bool:
+    return sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")))
+
+
+def _refuse(message: str) -> int:
+    print(f"rollscope: {message}", file=sys.stderr)
+    return 2

@@ -1,0 +1,1 @@
+"""The counters that environments keep."""

@@ -1,0 +1,60 @@
+"""Picks the tags that one plot should hold."""
+
+from collections.abc import Callable, Iterable
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QLineEdit, QListWidget, QListWidgetItem, QVBoxLayout
+
+from ...core.analysis.plots import Plot
+from ...core.base.matching import matcher
+from ...core.runs.tags import natural_key
+from ..shell.context import Shell
+from ..widgets.controls import filter_field
+from ..widgets.labels import Label
+
+
+class TagPicker(QDialog):
+    def __init__(self, shell: Shell, tags: Iterable[str], start: Plot | None, then: Callable[[Plot], object]) -> None:
+        super().__init__(shell.window)
+        self.setWindowTitle("Plot tags together")
+        self.resize(520, 560)
+        self._then = then
+        chosen = start.tags if start else ()
+        self.name = QLineEdit(placeholderText="Title of the plot")
+        self.name.setAccessibleName("Title of the plot")
+        self.filter = filter_field(shell.theme, "Filter tags", self._filter)
+        self.list = QListWidget()
+        self.list.setAccessibleName("Tags")
+        self.list.setUniformItemSizes(True)
+        for tag in sorted(tags, key=lambda tag: (tag not in chosen, natural_key(tag))):
+            item = QListWidgetItem(tag, self.list)
+            item.setCheckState(Qt.CheckState.Checked if tag in chosen else Qt.CheckState.Unchecked)
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+        self._add = buttons.addButton("Pin the plot", QDialogButtonBox.ButtonRole.AcceptRole)
+        buttons.accepted.connect(self.accept)
+        buttons.rejected.connect(self.reject)
+        self.list.itemChanged.connect(self._allow_adding)
+        layout = QVBoxLayout(self)
+        hint = Label("Tick the curves to draw in one plot, such as the names that two tools give one loss.", wrap=True)
+        for widget in hint, self.filter, self.list, self.name, buttons:
+            layout.addWidget(widget)
+        self._allow_adding()
+
+    def accept(self) -> None:
+        if tags := self._ticked():
+            self._then(Plot(self.name.text().strip() or " + ".join(tags), tags))
+            super().accept()
+
+    def _items(self) -> list[QListWidgetItem]:
+        return [self.list.item(row) for row in range(self.list.count())]
+
+    def _ticked(self) -> tuple[str, ...]:
+        return tuple(item.text() for item in self._items() if item.checkState() == Qt.CheckState.Checked)
+
+    def _allow_adding(self) -> None:
+        self._add.setEnabled(bool(self._ticked()))
+
+    def _filter(self, query: str) -> None:
+        matches = matcher(query)
+        for item in self._items():
+            item.setHidden(not matches(item.text()))

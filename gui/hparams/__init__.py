@@ -1,0 +1,1 @@
+"""The hparams of several runs, side by side."""

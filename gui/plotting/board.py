@@ -1,0 +1,126 @@
+"""A panel that is a grid of curve plots under a bar of controls."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from PySide6.QtCore import QPoint
+from PySide6.QtWidgets import QWidget
+
+from ...core.analysis.axes import XAxis
+from ...core.analysis.plots import Plot
+from ...core.analysis.smoothing import Smoothing
+from ..shell.commands import Subject
+from ..shell.context import Shell
+from ..shell.panel import Panel
+from ..widgets.controls import Bar, Choice, filter_field
+from ..widgets.labels import Placeholder
+from .card import PlotCard
+from .grid import PlotGrid
+from .hover import HoverTable
+from .smoothing_control import SmoothingControl
+from .view import View
+
+AXIS_TITLES = {XAxis.STEP: "Step", XAxis.WALL_TIME: "Wall time", XAxis.ELAPSED: "Elapsed time"}
+
+
+class Board(Panel):
+    """The commands in the Curves menu act on the board that was last used."""
+
+    default_smoothing: ClassVar[Smoothing]
+    pinnable: ClassVar[bool] = False
+
+    def __init__(self, shell: Shell) -> None:
+        super().__init__(shell)
+        self.view = View(self, self.default_smoothing)
+        self.hover = HoverTable(self, shell.theme)
+        self.grid = PlotGrid(shell, self._make_card)
+        self.placeholder = Placeholder()
+        self.filter = filter_field(shell.theme, f"Filter {self.title.lower()}", lambda _: self.invalidate())
+        self.smoothing = SmoothingControl(self.view)
+        self.axis = Choice("X axis", AXIS_TITLES, lambda axis: self.view.change_look(axis=axis))
+        self.used_card: PlotCard | None = None
+        self._look = self.view.look
+        self.view.changed.connect(self._view_changed)
+        self.grid.changed.connect(shell.commands.refresh)
+        self.setFocusProxy(self.grid)
+
+    @property
+    def busy(self) -> bool:
+        return super().busy or self.grid.busy
+
+    @property
+    def card(self) -> PlotCard | None:
+        """The plot that commands mean: the last one used while it is in view, else the first."""
+        cards = sorted(self.grid.cards.values(), key=lambda card: (card.y(), card.x()))
+        return self.used_card if self.used_card in cards else next(iter(cards), None)
+
+    def build_board(self, *above: QWidget, extra: tuple[str, ...] = ()) -> None:
+        toggles = map(self.shell.commands.action, ("look.log_y", "look.ignore_outliers", "zoom.follow", *extra))
+        self.column.addWidget(Bar(self.filter, self.smoothing, self.axis, *toggles))
+        for widget in above:
+            self.column.addWidget(widget)
+        self.column.addWidget(self.grid, 1)
+        self.column.addWidget(self.placeholder, 1)
+
+    def explain_emptiness(self, what: str) -> None:
+        workspace, text = self.workspace, ""
+        if not self.grid.sections:
+            if not workspace.runs:
+                text = "Reading…" if workspace.busy else "No runs yet. Drop a log folder here, or start training."
+            elif not workspace.shown:
+                text = "No run is shown. Tick one in the list of runs."
+            else:
+                text = f"No {self.title.lower()} match the filter." if self.filter.text() else what
+        self.placeholder.say(text)
+        self.grid.setVisible(not text)
+
+    def set_in_front(self, in_front: bool) -> None:
+        super().set_in_front(in_front)
+        if in_front:
+            self._become_active()
+
+    def state(self) -> dict[str, Any]:
+        return {"view": self.view.state(), "filter": self.filter.text(), "collapsed": sorted(self.grid.collapsed)}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        self.view.restore(state.get("view", {}))
+        self.filter.setText(state.get("filter", ""))
+        self.grid.collapsed = set(state.get("collapsed", ()))
+
+    def _make_card(self) -> PlotCard:
+        card = PlotCard(self.shell, self.view, self.hover, self.pinnable)
+        card.used.connect(self._note_use)
+        card.menu_wanted.connect(self._show_menu)
+        card.pin_wanted.connect(self.toggle_pin)
+        return card
+
+    def toggle_pin(self, plot: Plot) -> None:
+        pinned = self.grid.pinned
+        self.grid.pinned = [other for other in pinned if other != plot] if plot in pinned else [*pinned, plot]
+        self.invalidate()
+
+    def _become_active(self) -> None:
+        self.shell.setProperty("board", self.name)
+        self.shell.commands.refresh()
+
+    def _note_use(self, card: PlotCard) -> None:
+        self.used_card = card
+        self._become_active()
+
+    def _show_menu(self, position: QPoint) -> None:
+        self.shell.commands.menu_for(Subject.CURVE, self).popup(position)
+
+    def _view_changed(self) -> None:
+        self.axis.show_value(self.view.look.axis)
+        if self.view.look != self._look:
+            self._look = self.view.look
+            self.invalidate()
+        for card in self.grid.cards.values():
+            card.graph.fit_view()
+        self.shell.commands.refresh()
+
+
+def active_board(shell: Shell) -> Board:
+    board = shell.panels[shell.property("board") or "curves"]
+    assert isinstance(board, Board)
+    return board

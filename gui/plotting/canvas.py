@@ -1,0 +1,56 @@
+"""The painted curves, kept for the repaints that hovering causes. However many there are, no frame waits long."""
+
+import time
+from collections.abc import Sequence
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QPainter, QPixmap
+
+from .lines import LinePainter, Projection, Trace, strokes
+
+PAINT_BUDGET_S = 0.015
+
+
+class _Picture:
+    def __init__(self, traces: Sequence[Trace], projection: Projection, ratio: float) -> None:
+        self.traces, self.projection, self.ratio = traces, projection, ratio
+        self.pixmap = QPixmap((projection.area.size() * ratio).toSize())
+        self.pixmap.setDevicePixelRatio(ratio)
+        self.pixmap.fill(Qt.GlobalColor.transparent)
+        self.finished = False
+        self._strokes = strokes(traces)
+
+    def paint_on(self) -> None:
+        deadline = time.monotonic() + PAINT_BUDGET_S
+        with QPainter(self.pixmap) as painter:
+            painter.translate(-self.projection.area.topLeft())
+            lines = LinePainter(painter, self.projection)
+            for stroke in self._strokes:
+                stroke(lines)
+                if time.monotonic() > deadline:
+                    return
+        self.finished = True
+
+
+class Canvas:
+    def __init__(self) -> None:
+        self.unfinished = False
+        self._shown: _Picture | None = None
+        self._draft: _Picture | None = None
+
+    def pixmap(self, traces: Sequence[Trace], projection: Projection, ratio: float) -> QPixmap:
+        """Paints on for a moment. Until it is done, it gives the last whole picture if that fits, else the draft."""
+
+        def fits(picture: _Picture) -> bool:
+            return (picture.projection, picture.ratio) == (projection, ratio)
+
+        draft = self._draft
+        # New points wait for the draft in hand, or a crowded live plot would never be finished.
+        if not (draft and fits(draft) and (draft.traces is traces or not draft.finished)):
+            draft = self._draft = _Picture(traces, projection, ratio)
+        if not draft.finished:
+            draft.paint_on()
+        if draft.finished or not (self._shown and fits(self._shown)):
+            self._shown = draft
+        self.unfinished = not (draft.finished and draft.traces is traces)
+        return self._shown.pixmap

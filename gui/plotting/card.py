@@ -1,0 +1,171 @@
+"""A plot with its title and buttons. It has its curves prepared in a worker."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import QPoint, Signal
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QVBoxLayout
+
+from ...core.analysis.axes import UNIT_NAMES, XAxis
+from ...core.analysis.curves import Curve, CurveBuilder
+from ...core.analysis.plots import Plot
+from ...core.analysis.smoothing import Smoothing
+from ...core.base.progress import Progress
+from ...core.runs import Run, Series, StepUnit
+from ..shell.context import Shell
+from ..shell.jobs import Lane
+from ..shell.theme import SPACE
+from ..widgets.controls import icon_button
+from ..widgets.labels import ElidedLabel, Label, tooltip
+from .curve_plot import CurvePlot
+from .hover import HoverTable
+from .lines import Trace
+from .themed import small_font
+from .view import View
+
+Curves = dict[tuple[str, str], Curve]
+"""By run id and tag."""
+
+
+class _Preparer:
+    """Touched by one lane's jobs only."""
+
+    def __init__(self, axis: XAxis, smoothing: Smoothing) -> None:
+        self.choice = axis, smoothing
+        self._builders: dict[tuple[str, str], CurveBuilder] = {}
+
+    def prepare(self, wanted: Sequence[tuple[Run, Series]], progress: Progress) -> Curves:
+        known, self._builders, curves = self._builders, {}, {}
+        for run, series in progress.over(wanted):
+            key = run.id, series.tag
+            self._builders[key] = known.get(key) or CurveBuilder(*self.choice)
+            curves[key] = self._builders[key].curve(run, series)
+        return curves
+
+
+class PlotCard(QFrame):
+    used = Signal(object)
+    pin_wanted = Signal(object)
+    enlarge_wanted = Signal(object)
+    menu_wanted = Signal(object)
+
+    def __init__(self, shell: Shell, view: View, hover: HoverTable, pinnable: bool) -> None:
+        super().__init__()
+        self.setObjectName("card")
+        self._shell, self._view = shell, view
+        self.plot = Plot("", ())
+        self._runs: Sequence[Run] = ()
+        self._lane = Lane(shell.jobs)
+        self._preparer: _Preparer | None = None
+        self._asked: list[tuple[str, object, int]] = []
+        self._curves: Curves = {}
+        self._curves_axis = XAxis.STEP
+
+        self.graph = CurvePlot(shell, view, hover)
+        self.graph.used.connect(self._note_use)
+        self.graph.menu_wanted.connect(self.menu_wanted)
+        self.title = ElidedLabel(kind="title")
+        self.note = Label(tone="muted")
+        self.note.setFont(small_font(self.font()))
+        self.pin_button = icon_button(shell.theme, "pin", "Pin", lambda: self.pin_wanted.emit(self.plot))
+        self.pin_button.setCheckable(True)
+        self.enlarge_button = icon_button(shell.theme, "expand", "Enlarge", lambda: self.enlarge_wanted.emit(self.plot))
+        self.enlarge_button.setCheckable(True)
+        self._more = icon_button(shell.theme, "more", "More", self._show_menu)
+        head = QHBoxLayout()
+        head.setContentsMargins(SPACE, 0, 0, 0)
+        head.addWidget(self.title, 1)
+        head.addSpacing(SPACE)
+        head.addWidget(self.note)
+        for button in [self.pin_button] * pinnable + [self.enlarge_button, self._more]:
+            button.setIconSize(button.iconSize() * 0.8)
+            head.addWidget(button)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(3, 4, 3, 3)
+        layout.setSpacing(0)
+        layout.addLayout(head)
+        layout.addWidget(self.graph)
+
+    def show_plot(self, plot: Plot, runs: Sequence[Run]) -> None:
+        if plot != self.plot:
+            self.release()
+            self.plot = plot
+            self.title.setText(plot.title)
+        self._runs = runs
+        look = self._view.look
+        if not self._preparer or self._preparer.choice != (look.axis, look.smoothing):
+            self._preparer, self._asked = _Preparer(look.axis, look.smoothing), []
+        preparer = self._preparer
+        wanted = [(run, series) for run in runs for series in plot.series_of(run)]
+        asked = [
+            (run.id, (series.lineage, series.step_unit, *run.step_maps.values()), len(series)) for run, series in wanted
+        ]
+        if asked != self._asked:
+            self._asked = list(asked)
+            self._lane.run(
+                lambda progress: preparer.prepare(wanted, progress),
+                lambda curves: self._take_curves(curves, preparer.choice[0]),
+            )
+        self._show_curves()
+
+    def release(self) -> None:
+        """Lets go of everything held for a plot that is out of sight."""
+        self._lane.cancel()
+        self.plot, self._preparer, self._asked, self._curves, self._runs = Plot("", ()), None, [], {}, ()
+        self.graph.show_traces("", (), XAxis.STEP)
+
+    def _take_curves(self, curves: Curves, axis: XAxis) -> None:
+        self._curves, self._curves_axis = curves, axis
+        self._show_curves()
+
+    def _show_curves(self) -> None:
+        highlighted = self._shell.workspace.selection.highlighted
+        present = [
+            (run, curve)
+            for run in self._runs
+            for series in self.plot.series_of(run)
+            if (curve := self._curves.get((run.id, series.tag)))
+        ]
+        any_highlighted = any(run.id in highlighted for run, _ in present)
+        several_tags = len({curve.series.tag for _, curve in present}) > 1
+        traces, seen = [], dict.fromkeys((run.id for run, _ in present), 0)
+        for run, curve in present:
+            # A run's second curve in one plot borrows a neighbouring colour.
+            colour = self._shell.theme.run_colour(
+                self._shell.workspace.colours.numbers.get(run.id, 0) + seen[run.id] * 3
+            )
+            seen[run.id] += 1
+            label = f"{run.name} · {curve.series.tag}" if several_tags else run.name
+            dimmed = any_highlighted and run.id not in highlighted
+            traces.append(Trace(run.id, label, curve, colour, dimmed, self._fork_point(run, curve)))
+        self.graph.show_traces(self.plot.title, traces, self._curves_axis)
+        self._show_note(traces)
+
+    def _fork_point(self, run: Run, curve: Curve) -> tuple[float, float] | None:
+        parent = run.parent and self._curves.get((run.parent.run_id, curve.series.tag))
+        if not (run.parent and parent and len(parent.smooth)) or run.parent.step is None:
+            return None
+        x = parent.x_at_step(run.parent.step) if self._curves_axis is XAxis.STEP else None
+        return None if x is None else (x, parent.smooth.height_at(x))
+
+    def _show_note(self, traces: Sequence[Trace]) -> None:
+        """Says so where x is not simply environment steps."""
+        units = {trace.curve.unit for trace in traces} - {None}
+        note = detail = ""
+        if self._curves_axis is not XAxis.STEP:
+            if clockless := [trace.label for trace in traces if not trace.curve.x_extent]:
+                note, detail = (
+                    f"{len(clockless)} without times",
+                    "Logged without a clock:\n" + "\n".join(clockless[:20]),
+                )
+        elif units - {StepUnit.ENV_STEP}:
+            names = sorted(UNIT_NAMES[unit] for unit in units)
+            note, detail = names[0] if len(names) == 1 else "mixed units", f"The x axis counts {' and '.join(names)}"
+        self.note.setText(note)
+        self.note.setToolTip(tooltip(detail))
+
+    def _note_use(self) -> None:
+        self.used.emit(self)
+
+    def _show_menu(self) -> None:
+        self.used.emit(self)
+        self.menu_wanted.emit(self._more.mapToGlobal(QPoint(0, self._more.height())))

@@ -1,0 +1,233 @@
+"""One plot of curves, and what the mouse does on it."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, QTimer, Signal
+from PySide6.QtGui import QColor, QContextMenuEvent, QMouseEvent, QPainter, QPen, QWheelEvent
+from PySide6.QtWidgets import QApplication, QGraphicsView
+
+from ...core.analysis.axes import UNIT_NAMES, XAxis
+from ...core.analysis.ranges import Range, x_range, y_range, zoomed
+from ...core.library.alignment import Moment
+from ...core.runs import StepUnit, Video
+from ..shell.context import Shell
+from ..shell.theme import faded
+from .axes import Scale
+from .canvas import Canvas
+from .hover import HoverTable, Reading, readings_at
+from .lines import LinePainter, Projection, Trace, strokes
+from .marks import PlotMark, marks_on, paint_marks
+from .themed import ThemedPlot
+from .view import View
+
+MARK_REACH_PIXELS = 6
+_X_SCALES: dict[XAxis, Scale] = {XAxis.STEP: "linear", XAxis.WALL_TIME: "clock", XAxis.ELAPSED: "duration"}
+
+
+class CurvePlot(ThemedPlot):
+    """Click: move the cursor. Drag: pan. Shift and drag: zoom to a box. Ctrl and wheel: zoom. Double click: follow."""
+
+    menu_wanted = Signal(object)
+    used = Signal()
+
+    def __init__(self, shell: Shell, view: View, hover: HoverTable) -> None:
+        super().__init__(shell.theme, "Plot")
+        self._shell, self._view, self._hover = shell, view, hover
+        self.title = ""
+        self.traces: Sequence[Trace] = ()
+        self.marks: list[PlotMark] = []
+        self.exporting = False
+        self._axis = XAxis.STEP
+        self._x: Range = 0.0, 1.0
+        self._y: Range = 0.0, 1.0
+        self._marked: Trace | None = None
+        self._canvas = Canvas()
+        self._pointer: QPointF | None = None
+        self._readings: list[Reading] = []
+        self._press: tuple[QPointF, Projection, bool] | None = None
+        """Where, on what view, and whether with Shift."""
+        self._dragging = False
+        self.box.disableAutoRange()
+        self.setViewportUpdateMode(QGraphicsView.ViewportUpdateMode.FullViewportUpdate)
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self._paint_on = QTimer(self, singleShot=True, interval=0)
+        self._paint_on.timeout.connect(self.viewport().update)
+
+    @property
+    def unfinished(self) -> bool:
+        return self._paint_on.isActive()
+
+    @property
+    def projection(self) -> Projection:
+        area = QRectF(self.box.sceneBoundingRect().toRect())
+        area.setSize(area.size().expandedTo(QRectF(0, 0, 1, 1).size()))
+        return Projection(area, self._x, self._y, self._view.look.log_y)
+
+    @property
+    def link(self) -> str:
+        """Plots with the same link zoom together."""
+        units = {trace.curve.unit or StepUnit.ENV_STEP for trace in self.traces}
+        return self._axis if self._axis is not XAxis.STEP else units.pop() if len(units) == 1 else StepUnit.ENV_STEP
+
+    def show_traces(self, title: str, traces: Sequence[Trace], axis: XAxis) -> None:
+        if title != self.title:
+            self.title, self._canvas = title, Canvas()
+            self.setAccessibleName(f"Plot of {title}")
+        if list(traces) != list(self.traces):
+            self.traces = traces
+        self._axis = axis
+        run = self._shell.workspace.current
+        self._marked = next((trace for trace in traces if run and trace.run_id == run.id), None)
+        self.marks = marks_on(self._marked, run, self._shell.workspace.cursor) if run and self._marked else []
+        self.fit_view()
+
+    def fit_view(self) -> None:
+        look, curves = self._view.look, [trace.curve for trace in self.traces]
+        self._x = self._view.x_ranges.get(self.link) or x_range(curves, [mark.x for mark in self.marks if mark.aligned])
+        self._y = self._view.y_ranges.get(self.title) or y_range(curves, self._x, look.log_y, look.ignore_outliers)
+        self.x_axis.set_kind(_X_SCALES[self._axis])
+        self.y_axis.set_kind("log" if look.log_y else "linear")
+        self.box.setRange(xRange=self._x, yRange=self._y, padding=0)
+        self._read_under_pointer()
+
+    def drawForeground(self, painter: QPainter, exposed: QRectF) -> None:
+        projection, colours = self.projection, self.theme.colours
+        area = projection.area
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        if self.exporting:
+            painter.setClipRect(area)
+            lines = LinePainter(painter, projection, vector=True)
+            for stroke in strokes(self.traces):
+                stroke(lines)
+            return
+        painter.drawPixmap(area.topLeft(), self._canvas.pixmap(self.traces, projection, self.devicePixelRatioF()))
+        if self._canvas.unfinished:
+            self._paint_on.start()
+        painter.setClipRect(area.adjusted(-5, -5, 5, 5))
+        if (x := self._cursor_x()) is not None and self._x[0] <= x <= self._x[1]:
+            _draw_rule(painter, projection.pixel_x(x).item(), area, faded(colours.text, 0.7))
+        if self._marked:
+            paint_marks(painter, self.marks, self._marked.colour, colours, projection)
+        if self._press and self._dragging and self._press[2] and self._pointer:
+            painter.setPen(QColor(colours.accent))
+            painter.setBrush(faded(colours.accent, 0.15))
+            painter.drawRect(QRectF(self._press[0], self._pointer).normalized())
+        elif self._readings:
+            _draw_rule(painter, self._readings[0].point.x(), area, QColor(colours.faint))
+            for reading in self._readings[:12]:
+                painter.setPen(QPen(reading.trace.colour, 1.5))
+                painter.setBrush(Qt.BrushStyle.NoBrush)
+                painter.drawEllipse(reading.point, 3, 3)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self.used.emit()
+        if event.button() == Qt.MouseButton.LeftButton:
+            shift = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
+            self._press, self._dragging = (event.position(), self.projection, shift), False
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        self._pointer = event.position()
+        if self._press:
+            start, before, boxing = self._press
+            self._dragging |= (self._pointer - start).manhattanLength() >= QApplication.startDragDistance()
+            if self._dragging and not boxing:
+                dx = before.x_at(start.x()) - before.x_at(self._pointer.x())
+                dy = before.y_at(start.y()) - before.y_at(self._pointer.y())
+                y = (before.y[0] + dy, before.y[1] + dy) if self.title in self._view.y_ranges else None
+                self._view.zoom(self.link, (before.x[0] + dx, before.x[1] + dx), self.title, y)
+        self._read_under_pointer()
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        if not self._press or event.button() != Qt.MouseButton.LeftButton:
+            return
+        (start, before, boxing), dragged = self._press, self._dragging
+        self._press, self._dragging = None, False
+        box = QRectF(start, event.position()).normalized()
+        if not dragged:
+            self._move_cursor(event.position())
+        elif boxing and box.width() > 4:
+            x = before.x_at(box.left()), before.x_at(box.right())
+            y = (before.y_at(box.bottom()), before.y_at(box.top())) if box.height() > 12 else None
+            if zoomed(x, x[0], 0.5) != x:
+                self._view.zoom(self.link, x, self.title, y if y and zoomed(y, y[0], 0.5) != y else None)
+        self.viewport().update()
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        self._view.follow()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        if event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+            self.zoom_by(0.998 ** event.angleDelta().y(), self.projection.x_at(event.position().x()))
+        else:
+            event.ignore()
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        self._move_cursor(QPointF(event.pos()))
+        self._forget_pointer()
+        self.menu_wanted.emit(event.globalPos())
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self._forget_pointer()
+
+    def hideEvent(self, event: QEvent) -> None:
+        self._forget_pointer()
+
+    def zoom_by(self, factor: float, centre: float | None = None) -> None:
+        """About the training cursor unless told."""
+        if centre is None:
+            centre = self._cursor_x()
+        if centre is None or not self._x[0] <= centre <= self._x[1]:
+            centre = sum(self._x) / 2
+        self._view.zoom(self.link, zoomed(self._x, centre, factor))
+
+    def _cursor_x(self) -> float | None:
+        workspace = self._shell.workspace
+        moment, run, trace = workspace.cursor.moment, workspace.current, self._marked or next(iter(self.traces), None)
+        if not (moment and run and trace):
+            return None
+        unit = trace.curve.unit
+        step = moment.step if unit == moment.unit else run.convert_step(moment.step, moment.unit, unit)
+        return None if step is None else trace.curve.x_at_step(step)
+
+    def _mark_at(self, pointer: QPointF) -> PlotMark | None:
+        projection = self.projection
+        distances = [((mark.position(projection) - pointer).manhattanLength(), mark) for mark in self.marks]
+        distance, mark = min(distances, key=lambda pair: pair[0], default=(0, None))
+        return mark if distance <= MARK_REACH_PIXELS else None
+
+    def _move_cursor(self, pointer: QPointF) -> None:
+        workspace = self._shell.workspace
+        if (mark := self._mark_at(pointer)) and workspace.current:
+            workspace.selection.make_current(workspace.current.id)
+            workspace.cursor.choose(workspace.current, mark.item)
+        elif readings := readings_at(self.traces, self.projection, pointer):
+            workspace.selection.make_current(readings[0].trace.run_id)
+            workspace.cursor.move(Moment(float(readings[0].step), readings[0].trace.curve.unit))
+
+    def _forget_pointer(self) -> None:
+        if self._pointer:
+            self._hover.hide()
+        self._pointer, self._readings = None, []
+        self.viewport().update()
+
+    def _read_under_pointer(self) -> None:
+        if self._pointer:
+            self._readings = [] if self._dragging else readings_at(self.traces, self.projection, self._pointer)
+            if self._readings:
+                note = _mark_text(self._mark_at(self._pointer))
+                self._hover.show_readings(self._readings, note, self, self._pointer.toPoint())
+            else:
+                self._hover.hide()
+        self.viewport().update()
+
+
+def _draw_rule(painter: QPainter, x: float, area: QRectF, colour: QColor) -> None:
+    painter.fillRect(QRectF(round(x), area.top(), 1, area.height()), colour)
+
+
+def _mark_text(mark: PlotMark | None) -> str:
+    if mark is None:
+        return ""
+    item = mark.item
+    text = f"{'Episode' if isinstance(item, Video) else 'Checkpoint'} {item.file.name}"
+    return text if mark.aligned else f"{text}: unaligned, at {item.step:,} {UNIT_NAMES[item.step_unit]} as written"

@@ -1,0 +1,169 @@
+"""A scrolling grid of plots in sections. Only the plots in view exist as widgets."""
+
+from collections.abc import Callable, Sequence
+
+from PySide6.QtCore import QRect, Qt, QTimer, Signal
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QScrollArea, QToolButton, QWidget
+
+from ...core.analysis.plots import Plot, Section
+from ...core.base.gate import paint_gate
+from ...core.runs import Run
+from ..shell.context import Shell
+from ..shell.theme import SPACE
+from .card import PlotCard
+
+NARROWEST_CARD = 340
+CARD_HEIGHT = 236
+HEADER_HEIGHT = 26
+
+Slot = tuple[str, Plot]
+"""A section's key, and a plot in it."""
+
+
+class PlotGrid(QScrollArea):
+    changed = Signal()
+
+    def __init__(self, shell: Shell, make_card: Callable[[], PlotCard]) -> None:
+        super().__init__()
+        self.setAccessibleName("Plots")
+        self._shell, self._make_card = shell, make_card
+        self.sections: Sequence[Section] = ()
+        self.collapsed: set[str] = set()
+        self.pinned: list[Plot] = []
+        self.enlarged: Plot | None = None
+        self.cards: dict[Slot, PlotCard] = {}
+        self.headers: dict[str, QToolButton] = {}
+        self._runs: Sequence[Run] = ()
+        self._spare: list[PlotCard] = []
+        self._card_places: dict[Slot, QRect] = {}
+        self._header_places: dict[str, tuple[Section, QRect]] = {}
+        self._sheet = QWidget()
+        self.setWidget(self._sheet)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
+        self.verticalScrollBar().setSingleStep(4 * SPACE)
+        self.verticalScrollBar().valueChanged.connect(self._fill_view)
+        self._fill_timer = QTimer(self, singleShot=True, interval=0)
+        self._fill_timer.timeout.connect(self._fill_view)
+
+    @property
+    def busy(self) -> bool:
+        return self._fill_timer.isActive() or any(card.graph.unfinished for card in self.cards.values())
+
+    def card_for(self, title: str) -> PlotCard | None:
+        """If it is in view."""
+        return next((card for card in self.cards.values() if card.plot.title == title), None)
+
+    def show_sections(self, sections: Sequence[Section], runs: Sequence[Run]) -> None:
+        self._runs = runs
+        if sections != self.sections:
+            self.sections = sections
+            self._arrange()
+        for (_, plot), card in self.cards.items():
+            self._show_on(card, plot)
+
+    def toggle_enlarged(self, plot: Plot) -> None:
+        self.enlarged = None if self.enlarged else plot
+        self._arrange()
+        self.scroll_to(plot)
+        self.show_sections(self.sections, self._runs)
+        self.changed.emit()
+
+    def scroll_to(self, plot: Plot) -> None:
+        holders = [section.key for section in self.sections if plot in section.plots]
+        if holders and (self.collapsed.issuperset(holders) or self.enlarged not in (None, plot)):
+            self.collapsed.discard(holders[0])
+            self.enlarged = None
+            self._arrange()
+        if place := next((place for slot, place in self._card_places.items() if slot[1] == plot), None):
+            self.ensureVisible(0, place.center().y(), 0, place.height() // 2 + HEADER_HEIGHT)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._arrange()
+
+    def _arrange(self) -> None:
+        width, height = self.viewport().width(), self.viewport().height()
+        self._card_places, self._header_places = {}, {}
+        holder = next((section for section in self.sections if self.enlarged in section.plots), None)
+        if holder and self.enlarged:
+            self._card_places[holder.key, self.enlarged] = QRect(SPACE // 2, 0, width - SPACE // 2, height - SPACE // 2)
+            bottom = height
+        else:
+            self.enlarged = None
+            bottom = self._arrange_sections(width)
+        self._sheet.resize(width, bottom)
+        self._fill_view()
+
+    def _arrange_sections(self, width: int) -> int:
+        top = 0
+        for section in self.sections:
+            if section.title:
+                self._header_places[section.key] = section, QRect(0, top, width, HEADER_HEIGHT)
+                top += HEADER_HEIGHT + 2
+            if section.key in self.collapsed:
+                continue
+            columns = max(1, min(width // NARROWEST_CARD, len(section.plots)))
+            pitch = (width + SPACE // 2) // columns
+            row_height = CARD_HEIGHT + (min(pitch - NARROWEST_CARD, 400) // 6 if pitch > NARROWEST_CARD else 0)
+            for number, plot in enumerate(section.plots):
+                row, column = divmod(number, columns)
+                place = QRect(SPACE // 2 + column * pitch, top + row * row_height, pitch - SPACE, row_height - SPACE)
+                self._card_places[section.key, plot] = place
+            top += -(-len(section.plots) // columns) * row_height
+        return top
+
+    def _fill_view(self) -> None:
+        """Makes one new card a turn, since making one takes as long as a frame may."""
+        view = self.viewport().rect().translated(0, self.verticalScrollBar().value())
+        wanted = {slot: place for slot, place in self._card_places.items() if place.intersects(view)}
+        for slot in self.cards.keys() - wanted.keys():
+            self._spare.append(self.cards.pop(slot))
+            self._spare[-1].hide()
+            self._spare[-1].release()
+        may_make = True
+        with paint_gate.closed():
+            for slot, place in wanted.items():
+                if slot not in self.cards:
+                    if not self._spare and not may_make:
+                        self._fill_timer.start()
+                        continue
+                    may_make &= bool(self._spare)
+                    self.cards[slot] = self._spare.pop() if self._spare else self._new_card()
+                    self._show_on(self.cards[slot], slot[1])
+                self.cards[slot].setGeometry(place)
+                self.cards[slot].show()
+            self._fill_headers(view)
+
+    def _new_card(self) -> PlotCard:
+        card = self._make_card()
+        card.setParent(self._sheet)
+        card.enlarge_wanted.connect(self.toggle_enlarged)
+        return card
+
+    def _show_on(self, card: PlotCard, plot: Plot) -> None:
+        card.show_plot(plot, self._runs)
+        card.pin_button.setChecked(plot in self.pinned)
+        card.enlarge_button.setChecked(plot == self.enlarged)
+
+    def _fill_headers(self, view: QRect) -> None:
+        wanted = {key: item for key, item in self._header_places.items() if item[1].intersects(view)}
+        for key in self.headers.keys() - wanted.keys():
+            self.headers[key].hide()
+            self.headers.pop(key).deleteLater()
+        for key, (section, place) in wanted.items():
+            if key not in self.headers:
+                self.headers[key] = QToolButton(
+                    self._sheet, toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextBesideIcon
+                )
+                self.headers[key].clicked.connect(lambda _=False, key=key: self._toggle_section(key))
+            header = self.headers[key]
+            header.setText(f"{section.title.replace('&', '&&')}  ·  {len(section.plots)}")
+            self._shell.theme.set_icon(header, "right" if key in self.collapsed else "down")
+            header.setGeometry(2, place.top(), min(header.sizeHint().width(), place.width()), place.height())
+            header.show()
+
+    def _toggle_section(self, key: str) -> None:
+        self.collapsed ^= {key}
+        self._arrange()

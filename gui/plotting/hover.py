@@ -1,0 +1,155 @@
+"""The table of logged values that follows the pointer."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from PySide6.QtCore import QPoint, QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QFont, QPainter, QPaintEvent
+from PySide6.QtWidgets import QWidget
+
+from ...core.base.numbers import logged_text, number_text
+from ..shell.theme import SPACE, Theme
+from .lines import Projection, Trace
+from .themed import small_font
+
+MOST_ROWS = 12
+WIDEST_NAME = 260
+REACH_PIXELS = 24
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The logged point of one curve that is nearest to the pointer."""
+
+    trace: Trace
+    position: int
+    """Within the series."""
+    step: float
+    """In the curve's unit."""
+    smoothed: float
+    point: QPointF
+    distance: float
+
+
+def readings_at(traces: Sequence[Trace], projection: Projection, pointer: QPointF) -> list[Reading]:
+    """Nearest first. A curve that ended well before the pointer counts only when all did."""
+    readings = [reading for trace in traces if (reading := _read(trace, projection, pointer))]
+    x, reach = projection.x_at(pointer.x()), projection.x_at(REACH_PIXELS) - projection.x_at(0)
+    under = [
+        reading
+        for reading in readings
+        if (extent := reading.trace.curve.x_extent) and extent[0] - reach <= x <= extent[1] + reach
+    ]
+    return sorted(under or readings, key=lambda reading: reading.distance)
+
+
+def _read(trace: Trace, projection: Projection, pointer: QPointF) -> Reading | None:
+    curve, x = trace.curve, projection.x_at(pointer.x())
+    if not len(curve.raw):
+        return None
+    line = curve.smooth
+    index = line.nearest(x)
+    # Where many points share a pixel, the one at the pointer's height is meant, such as the tip of a spike.
+    start, stop = line.x.searchsorted([projection.x_at(pointer.x() + shift) for shift in (-1.5, 1.5)])
+    if stop - start > 1 and len(curve.raw.y[start:stop]) <= 100_000:
+        index = int(start + abs(projection.pixel_y(curve.raw.y[start:stop]) - pointer.y()).argmin())
+    point = projection.point(line.x[index], line.y[index])
+    height = float(projection.pixel_y(line.height_at(x)))
+    beyond = max(
+        float(projection.pixel_x(line.x[0])) - pointer.x(), pointer.x() - float(projection.pixel_x(line.x[-1]))
+    )
+    distance = math.hypot(height - pointer.y(), max(beyond, 0)) + (REACH_PIXELS if trace.dimmed else 0)
+    return Reading(trace, curve.position(index), curve.steps[index], line.y[index], point, distance)
+
+
+class HoverTable(QWidget):
+    def __init__(self, window: QWidget, theme: Theme) -> None:
+        super().__init__(window)
+        self._theme = theme
+        self.rows: list[list[str]] = []
+        self._colours: list[QColor] = []
+        self._widths: list[int] = []
+        self._nearest = 0
+        self._note = ""
+        self.setFont(small_font(self.font()))
+        self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self.hide()
+
+    def show_readings(self, readings: list[Reading], note: str, plot: QWidget, pointer: QPoint) -> None:
+        """Below the plot, or else above it, so that it hides none of it."""
+        listed = sorted(readings[:MOST_ROWS], key=lambda reading: -reading.smoothed)
+        rows = [["Run", "Value", "Smoothed", "Step", "Time"], *map(_cells, listed)]
+        filled = [column for column in range(len(rows[0])) if any(row[column] for row in rows[1:])]
+        self.rows = [[row[column] for column in filled] for row in rows]
+        self._colours = [reading.trace.colour for reading in listed]
+        self._nearest = listed.index(readings[0]) + 1
+        self._note = note or (f"and {len(readings) - len(listed):,} more" if len(readings) > len(listed) else "")
+        metrics = self.fontMetrics()
+        self._widths = [
+            min(int(max(map(metrics.horizontalAdvance, column)) * 1.15), WIDEST_NAME) + 12
+            for column in zip(*self.rows, strict=True)
+        ]
+        width = max(sum(self._widths), metrics.horizontalAdvance(self._note) + 4) + 4 * SPACE
+        self.resize(width, (len(self.rows) + bool(self._note)) * self._row_height + SPACE)
+
+        window = plot.window()
+        if self.parentWidget() is not window:
+            self.setParent(window)
+        top = plot.mapTo(window, QPoint()).y()
+        below, above = top + plot.height() + 2, top - self.height() - 4 * SPACE
+        y = below if below + self.height() < window.height() else max(above, 0)
+        x = plot.mapTo(window, pointer).x() - self.width() // 2
+        self.move(max(min(x, window.width() - self.width() - SPACE), SPACE), y)
+        self.raise_()
+        self.show()
+        self.update()
+
+    @property
+    def _row_height(self) -> int:
+        return self.fontMetrics().height() + 4
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        colours, height, middle = self._theme.colours, self._row_height, Qt.AlignmentFlag.AlignVCenter
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(QColor(colours.faint))
+            painter.setBrush(QColor(colours.raised))
+            painter.drawRoundedRect(QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5), 6, 6)
+            for number, row in enumerate(self.rows):
+                x, y = 3 * SPACE, SPACE / 2 + number * height
+                if number:
+                    painter.setPen(Qt.PenStyle.NoPen)
+                    painter.setBrush(self._colours[number - 1])
+                    painter.drawEllipse(QPointF(13, y + height / 2), 4, 4)
+                font = QFont(self.font())
+                font.setBold(number == self._nearest and len(self.rows) > 2)
+                painter.setFont(font)
+                painter.setPen(QColor(colours.text if number else colours.muted))
+                for column, (cell, width) in enumerate(zip(row, self._widths, strict=True)):
+                    side = Qt.AlignmentFlag.AlignRight if column else Qt.AlignmentFlag.AlignLeft
+                    text = painter.fontMetrics().elidedText(cell, Qt.TextElideMode.ElideMiddle, width - 4)
+                    painter.drawText(QRectF(x, y, width, height), side | middle, text)
+                    x += width
+            painter.setFont(self.font())
+            painter.setPen(QColor(colours.muted))
+            painter.drawText(
+                QRectF(3 * SPACE, SPACE / 2 + len(self.rows) * height, self.width(), height), middle, self._note
+            )
+
+
+def _cells(reading: Reading) -> list[str]:
+    curve, position = reading.trace.curve, reading.position
+    wall_time = curve.series.wall_times[position]
+    written = int(curve.series.steps[position])
+    step = f"{written:,}"
+    if curve.unit != curve.series.step_unit:
+        step = f"{reading.step:,.0f} ({curve.series.step_unit} {step})"
+    return [
+        reading.trace.label,
+        logged_text(curve.series.values[position]),
+        number_text(reading.smoothed) if curve.smooth is not curve.raw else "",
+        step,
+        time.strftime("%b %d %H:%M:%S", time.localtime(wall_time)) if 0 <= wall_time < 3e10 else "",
+    ]

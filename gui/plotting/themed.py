@@ -1,0 +1,50 @@
+"""A quiet pyqtgraph plot that follows the theme. Escape users' text before giving it to pyqtgraph."""
+
+import pyqtgraph as pg
+from PySide6.QtGui import QFont
+
+from ..shell.theme import Theme
+from .axes import Axis
+
+pg.setConfigOptions(imageAxisOrder="row-major", exitCleanup=False)
+
+
+def small_font(font: QFont) -> QFont:
+    small = QFont(font)
+    small.setPointSizeF(font.pointSizeF() * 0.88)
+    return small
+
+
+class ThemedPlot(pg.PlotWidget):
+    def __init__(self, theme: Theme, name: str) -> None:
+        x_axis, y_axis = Axis("bottom"), Axis("left")
+        super().__init__(axisItems={"bottom": x_axis, "left": y_axis}, enableMenu=False)
+        self.theme, self.x_axis, self.y_axis = theme, x_axis, y_axis
+        self.box: pg.ViewBox = self.getPlotItem().getViewBox()
+        self.box.setMouseEnabled(False, False)
+        self.getPlotItem().hideButtons()
+        self.getPlotItem().layout.setContentsMargins(0, 6, 12, 2)
+        self.setAccessibleName(name)
+        # Drops belong to the window.
+        self.setAcceptDrops(False)
+        self.viewport().setAcceptDrops(False)
+        for axis in x_axis, y_axis:
+            axis.setTickFont(small_font(self.font()))
+            axis.setGrid(255)
+            axis.setZValue(-1000)
+        y_axis.setWidth(44)
+        self.box.sigYRangeChanged.connect(self._fit_y_axis)
+        self.box.sigResized.connect(self._fit_y_axis)
+        theme.changed.connect(self._take_colours)
+        self._take_colours()
+
+    def _fit_y_axis(self) -> None:
+        self.y_axis.fit_width()
+
+    def _take_colours(self) -> None:
+        colours = self.theme.colours
+        self.setBackground(colours.surface)
+        for axis in self.x_axis, self.y_axis:
+            axis.setPen(colours.grid)
+            axis.setTickPen(colours.grid)
+            axis.setTextPen(colours.muted)

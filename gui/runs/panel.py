@@ -1,0 +1,103 @@
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtWidgets import QApplication
+
+from ..shell.commands import Command, Menu, Subject
+from ..shell.panel import Panel, Place
+from ..widgets.controls import Bar, filter_field
+from .details import RunDetails
+from .tree import RunTree
+
+
+class RunsPanel(Panel):
+    name, title, place, order = "runs", "Runs", Place.LEFT, 0
+
+    def commands(self) -> Iterator[Command]:
+        workspace, selection = self.workspace, self.workspace.selection
+
+        def on_runs(command_id: str, title: str, run: Callable[[], object], *keys: str) -> Command:
+            return Command(command_id, title, run, Menu.RUNS, keys, enabled=self._meant, subjects=(Subject.RUN,))
+
+        yield Command("runs.filter", "Filter runs", self._focus_filter, Menu.RUNS, ("Ctrl+Shift+F",), "search")
+        yield on_runs("show.toggle", "Show or hide", self._toggle_meant)
+        yield on_runs("show.only", "Show only these", self._show_only_meant, "Ctrl+I")
+        yield Command(
+            "show.all",
+            "Show all runs",
+            lambda: selection.show(workspace.runs),
+            Menu.RUNS,
+            ("Ctrl+Shift+I",),
+            "eye",
+            lambda: not selection.hidden.isdisjoint(workspace.runs),
+            subjects=(Subject.RUN,),
+        )
+        yield on_runs("run.copy_path", "Copy the path", self._copy_paths)
+        yield Command(
+            "run.close_folder",
+            "Close its folder",
+            lambda: workspace.close(self._meant_roots()),
+            Menu.RUNS,
+            ("Ctrl+W",),
+            enabled=self._meant_roots,
+            subjects=(Subject.RUN,),
+        )
+
+    def build(self) -> None:
+        self.filter = filter_field(self.shell.theme, "Filter runs", self.workspace.selection.filter)
+        self.tree = RunTree(self.shell)
+        self.tree.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        self.tree.customContextMenuRequested.connect(self._show_menu)
+        self.details = RunDetails(self.shell)
+        self.column.addWidget(Bar(self.filter, *map(self.shell.commands.action, ("show.all", "file.open_folder"))))
+        self.column.addWidget(self.tree, 1)
+        self.column.addWidget(self.details)
+        self.setFocusProxy(self.tree)
+
+    def refresh(self) -> None:
+        if self.filter.text() != self.workspace.selection.query:
+            self.filter.setText(self.workspace.selection.query)
+        self.tree.refresh()
+        self.details.refresh()
+
+    def resizeEvent(self, event: object) -> None:
+        self.invalidate()
+
+    def state(self) -> dict[str, Any]:
+        return {"collapsed": sorted(self.tree.folded)}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        self.tree.folded = set(state.get("collapsed", ()))
+
+    def _meant(self) -> list[str]:
+        """The highlighted runs, or else the current one."""
+        workspace = self.workspace
+        highlighted = [run_id for run_id in workspace.selection.highlighted if run_id in workspace.runs]
+        return highlighted or ([workspace.current.id] if workspace.current else [])
+
+    def _meant_roots(self) -> set[Path]:
+        selected = {branch.root for branch in self.tree.selected_branches}
+        return selected or {self.workspace.runs[run_id].root for run_id in self._meant()}
+
+    def _toggle_meant(self) -> None:
+        selection = self.workspace.selection
+        selection.show(self._meant(), shown=not selection.hidden.isdisjoint(self._meant()))
+
+    def _show_only_meant(self) -> None:
+        meant = self._meant()
+        self.workspace.selection.show(self.workspace.runs.keys() - meant, shown=False)
+        self.workspace.selection.show(meant)
+
+    def _copy_paths(self) -> None:
+        paths = sorted(str(self.workspace.runs[run_id].path) for run_id in self._meant())
+        QApplication.clipboard().setText("\n".join(paths))
+
+    def _focus_filter(self) -> None:
+        self.shell.show_panel(self.name)
+        self.filter.setFocus()
+        self.filter.selectAll()
+
+    def _show_menu(self, point: QPoint) -> None:
+        self.shell.commands.menu_for(Subject.RUN, self).popup(self.tree.viewport().mapToGlobal(point))

@@ -1,0 +1,117 @@
+"""The one action table, behind menus, shortcuts, buttons, right-click menus and the palette."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QMenu, QMenuBar, QWidget
+
+from .theme import Theme
+
+
+class Menu(StrEnum):
+    FILE = "&File"
+    VIEW = "&View"
+    RUNS = "&Runs"
+    CURVES = "&Curves"
+    REPLAY = "Re&play"
+    ANALYSE = "&Analyse"
+    TRAIN = "&Train"
+    HELP = "&Help"
+
+
+class Subject(StrEnum):
+    """What was right-clicked. Before its menu opens, the current run and the cursor are moved to it."""
+
+    RUN = "run"
+    CURVE = "curve"
+    CHECKPOINT = "checkpoint"
+
+
+@dataclass(frozen=True)
+class Command:
+    id: str
+    title: str
+    run: Callable[[], object]
+    menu: Menu
+    keys: tuple[str | QKeySequence.StandardKey, ...] = ()
+    icon: str = ""
+    enabled: Callable[[], object] | None = None
+    checked: Callable[[], object] | None = None
+    subjects: tuple[Subject, ...] = ()
+    section: str = ""
+    """Within a menu, a line divides sections. Without one, it is the part of the id before the dot."""
+
+
+class CommandTable:
+    def __init__(self, window: QWidget, theme: Theme) -> None:
+        self._window, self._theme = window, theme
+        self._entries: dict[str, tuple[Command, QAction]] = {}
+
+    def __iter__(self) -> Iterator[Command]:
+        return (command for command, _ in self._entries.values())
+
+    def __contains__(self, command_id: str) -> bool:
+        return command_id in self._entries
+
+    def add(self, commands: Iterable[Command]) -> None:
+        for command in commands:
+            if command.id in self._entries:
+                raise ValueError(f"two commands are called {command.id}")
+            action = QAction(command.title.replace("&", "&&"), self._window)
+            action.setShortcuts([sequence for key in command.keys for sequence in _sequences(key)])
+            action.setCheckable(command.checked is not None)
+            keys = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+            action.setToolTip(command.title.removesuffix("…") + (f" ({keys})" if keys else ""))
+            action.triggered.connect(lambda _=False, command_id=command.id: self.run(command_id))
+            if command.icon:
+                self._theme.set_icon(action, command.icon)
+                action.setIconVisibleInMenu(command.checked is None)
+            self._window.addAction(action)
+            self._entries[command.id] = command, action
+
+    def action(self, command_id: str) -> QAction:
+        return self._entries[command_id][1]
+
+    def run(self, command_id: str) -> None:
+        command = self._entries[command_id][0]
+        if command.enabled is None or command.enabled():
+            command.run()
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Asks every command whether it is enabled and checked. The shell does so after any change that it knows of."""
+        for command, action in self._entries.values():
+            if command.enabled:
+                action.setEnabled(bool(command.enabled()))
+            if command.checked:
+                action.setChecked(bool(command.checked()))
+
+    def fill_menu_bar(self, bar: QMenuBar) -> dict[Menu, QMenu]:
+        menus = {}
+        for name in Menu:
+            if commands := [command for command in self if command.menu is name]:
+                menus[name] = self._fill(bar.addMenu(name), commands)
+                menus[name].aboutToShow.connect(self.refresh)
+        return menus
+
+    def menu_for(self, subject: Subject, parent: QWidget) -> QMenu:
+        """Show it with `popup`. It deletes itself."""
+        self.refresh()
+        menu = self._fill(QMenu(parent), [command for command in self if subject in command.subjects])
+        menu.aboutToHide.connect(menu.deleteLater)
+        return menu
+
+    def _fill(self, menu: QMenu, commands: list[Command]) -> QMenu:
+        sections: dict[str, list[QAction]] = {}
+        for command in commands:
+            sections.setdefault(command.section or command.id.partition(".")[0], []).append(self.action(command.id))
+        for section in sorted(sections, key=lambda section: section == "quit"):
+            menu.addSeparator()
+            menu.addActions(sections[section])
+        return menu
+
+
+def _sequences(key: str | QKeySequence.StandardKey) -> list[QKeySequence]:
+    return [QKeySequence(key)] if isinstance(key, str) else QKeySequence.keyBindings(key)

@@ -1,0 +1,112 @@
+"""The panels' docks and their layout."""
+
+from collections.abc import Iterable
+
+from PySide6.QtCore import QByteArray, Qt, QTimer
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabBar, QTabWidget, QWidget
+
+from .panel import Panel, Place
+
+_WIDTH_SHARES = {Place.LEFT: 0.2, Place.CENTRE: 0.52, Place.RIGHT: 0.28}
+_HEIGHT_SHARES = {Place.LEFT: 0.55, Place.LOWER_LEFT: 0.45}
+
+
+class Docks(QMainWindow):
+    def __init__(self, panels: Iterable[Panel]) -> None:
+        super().__init__()
+        self.setWindowFlags(Qt.WindowType.Widget)
+        options = QMainWindow.DockOption
+        self.setDockOptions(options.AllowNestedDocks | options.AllowTabbedDocks | options.GroupedDragging)
+        self.setTabPosition(Qt.DockWidgetArea.AllDockWidgetAreas, QTabWidget.TabPosition.North)
+        self.setDocumentMode(True)
+        self._titles_timer = QTimer(self, singleShot=True, interval=0)
+        self._titles_timer.timeout.connect(self._update_titles)
+        self._docks = {panel.name: self._make_dock(panel) for panel in panels}
+        self._leaders: dict[Place, QDockWidget] = {}
+        self._places = {panel.name: panel.place for panel in panels}
+        self._default_sizes = True
+        self.reset()
+
+    def bring_forward(self, name: str) -> None:
+        self._docks[name].show()
+        self._docks[name].raise_()
+
+    def close_panel_with(self, widget: QWidget | None) -> None:
+        for dock in self._docks.values():
+            if widget and dock.isAncestorOf(widget):
+                dock.close()
+
+    def reset(self) -> None:
+        self._leaders = {}
+        for name, dock in self._docks.items():
+            dock.setFloating(False)
+            self.removeDockWidget(dock)
+            self._leaders.setdefault(self._places[name], dock)
+        area = Qt.DockWidgetArea.LeftDockWidgetArea
+        for place, dock in self._leaders.items():
+            if place is not Place.LOWER_LEFT:
+                self.addDockWidget(area, dock, Qt.Orientation.Horizontal)
+            dock.show()
+        if Place.LOWER_LEFT in self._leaders:
+            self.splitDockWidget(self._leaders[Place.LEFT], self._leaders[Place.LOWER_LEFT], Qt.Orientation.Vertical)
+        for name, dock in self._docks.items():
+            if dock not in self._leaders.values():
+                self.tabifyDockWidget(self._leaders[self._places[name]], dock)
+                dock.show()
+        for dock in self._leaders.values():
+            dock.raise_()
+        self._default_sizes = True
+        if self.isVisible():
+            self._share_space()
+
+    def layout_state(self) -> str:
+        """Empty while the docks have never been laid out."""
+        return "" if self._default_sizes else bytes(self.saveState().toBase64().data()).decode()
+
+    def restore_layout(self, state: str) -> None:
+        if state and self.restoreState(QByteArray.fromBase64(state.encode())):
+            self._default_sizes = False
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        if self._default_sizes:
+            self._share_space()
+
+    def _make_dock(self, panel: Panel) -> QDockWidget:
+        dock = QDockWidget(panel.title, self)
+        dock.setObjectName(panel.name)
+        dock.setWidget(panel)
+        dock.visibilityChanged.connect(panel.set_in_front)
+        for signal in dock.visibilityChanged, dock.topLevelChanged, dock.dockLocationChanged:
+            signal.connect(self._titles_may_have_changed)
+        return dock
+
+    def _share_space(self) -> None:
+        self._default_sizes = False
+        for shares, total, orientation in (
+            (_WIDTH_SHARES, self.window().width(), Qt.Orientation.Horizontal),
+            (_HEIGHT_SHARES, self.window().height(), Qt.Orientation.Vertical),
+        ):
+            places = [place for place in shares if place in self._leaders]
+            sizes = [int(shares[place] * total) for place in places]
+            self.resizeDocks([self._leaders[place] for place in places], sizes, orientation)
+
+    def _titles_may_have_changed(self) -> None:
+        self._titles_timer.start()
+
+    def _update_titles(self) -> None:
+        """A dock with a tab needs no title bar as well."""
+        for dock in self._docks.values():
+            tabbed = not dock.isFloating() and any(not other.isHidden() for other in self.tabifiedDockWidgets(dock))
+            blank = dock.titleBarWidget()
+            if tabbed and not blank:
+                dock.setTitleBarWidget(QWidget(dock))
+            elif blank and not tabbed:
+                dock.setTitleBarWidget(None)  # type: ignore[arg-type]
+                blank.deleteLater()
+        for bar in self.findChildren(QTabBar, options=Qt.FindChildOption.FindDirectChildrenOnly):
+            bar.setDrawBase(False)
+            bar.setExpanding(False)
+            bar.setElideMode(Qt.TextElideMode.ElideNone)
+            bar.setUsesScrollButtons(True)

@@ -1,0 +1,49 @@
+"""An unexpected error is written to a log file and shown with its details. The window stays up."""
+
+import logging
+import sys
+import threading
+from contextlib import suppress
+from functools import partial
+from logging.handlers import RotatingFileHandler
+
+from PySide6.QtWidgets import QMessageBox
+
+from ...core.base.errors import describe
+from ...core.base.home import data_folder
+from ..widgets.dialogs import tell
+from .context import Shell
+
+
+class FaultReporter(logging.Handler):
+    def __init__(self, shell: Shell) -> None:
+        super().__init__(logging.ERROR)
+        self._shell = shell
+        self._log = logging.getLogger("rollscope")
+        self._file = data_folder("logs") / "rollscope.log"
+        self._seen: set[str] = set()
+        self.box: QMessageBox | None = None
+
+    def install(self) -> None:
+        with suppress(OSError):
+            self._file.parent.mkdir(parents=True, exist_ok=True)
+            to_file = RotatingFileHandler(self._file, maxBytes=1 << 20, backupCount=1, encoding="utf-8", delay=True)
+            to_file.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
+            self._log.addHandler(to_file)
+        self._log.addHandler(self)
+        sys.excepthook = lambda _, error, __: self._log.error("Unexpected error", exc_info=error)
+        threading.excepthook = lambda failure: self._log.error("Unexpected error", exc_info=failure.exc_value)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        error = record.exc_info[1] if record.exc_info else None
+        cause, details = describe(error) if error else record.getMessage(), self.format(record)
+        # A fault in painting repeats with every frame.
+        if cause not in self._seen:
+            self._seen.add(cause)
+            print(details, file=sys.stderr)
+            self._shell.jobs.post(partial(self._show, cause, details))
+
+    def _show(self, cause: str, details: str) -> None:
+        if self.box is None:
+            self.box = tell(self._shell.window, "Something went wrong", f"{cause}\n\nLogged in {self._file}", details)
+            self.box.finished.connect(lambda _: setattr(self, "box", None))

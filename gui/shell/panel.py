@@ -1,0 +1,114 @@
+"""What a panel is. Each lives in `gui/<name>/panel.py`, where the window finds it."""
+
+import inspect
+import pkgutil
+from collections.abc import Callable, Iterable, Mapping
+from enum import Enum, auto
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any, ClassVar
+
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QVBoxLayout, QWidget
+
+from ... import gui
+from ...core.base.gate import paint_gate
+from .commands import Command
+from .context import Shell
+
+
+class Place(Enum):
+    """Where a panel stands in the default layout. Panels that share a place are tabs."""
+
+    LEFT = auto()
+    LOWER_LEFT = auto()
+    CENTRE = auto()
+    RIGHT = auto()
+
+
+class Panel(QWidget):
+    """Shows the workspace. Any change to it or to the theme leads to one `refresh`, once the panel is on show."""
+
+    name: ClassVar[str]
+    title: ClassVar[str]
+    place: ClassVar[Place] = Place.CENTRE
+    order: ClassVar[int] = 50
+
+    def __init__(self, shell: Shell) -> None:
+        super().__init__()
+        self.shell, self.workspace = shell, shell.workspace
+        self.setAccessibleName(self.title)
+        self.column = QVBoxLayout(self)
+        self.column.setContentsMargins(0, 0, 0, 0)
+        self.column.setSpacing(0)
+        self._in_front = False
+        self._stale = True
+        self._refresh_timer = QTimer(self, singleShot=True, interval=0)
+        self._refresh_timer.timeout.connect(self._refresh_if_stale)
+
+    @property
+    def is_on_show(self) -> bool:
+        return self._in_front and self.isVisible()
+
+    @property
+    def busy(self) -> bool:
+        """Whether a snapshot should still wait. Jobs count by themselves."""
+        return self._stale
+
+    def commands(self) -> Iterable[Command]:
+        """Asked once, after `__init__` and before `build`."""
+        return ()
+
+    def build(self) -> None:
+        """Makes the widgets, in `self.column`. The actions of all commands exist by now."""
+
+    def refresh(self) -> None:
+        """Brings the widgets in line with the workspace. It may come four times a second: change only what differs."""
+
+    def invalidate(self) -> None:
+        self._stale = True
+        if self.is_on_show:
+            self._refresh_timer.start()
+
+    def state(self) -> dict[str, Any]:
+        """What should come back at the next launch, as JSON values."""
+        return {}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        """Any key may be missing."""
+
+    def may_close(self, close_again: Callable[[], object]) -> bool:
+        """A panel that must ask or wait first says no, and calls `close_again` when it is ready."""
+        return True
+
+    def shut_down(self) -> None:
+        """Stops timers and joins threads."""
+
+    def set_in_front(self, in_front: bool) -> None:
+        """Qt calls a dock behind another tab visible, so the dock tells."""
+        self._in_front = in_front
+        if self._stale:
+            self.invalidate()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self.set_in_front(self._in_front)
+
+    def _refresh_if_stale(self) -> None:
+        if self._stale and self.is_on_show:
+            self._stale = False
+            with paint_gate.closed():
+                self.refresh()
+
+
+def panel_classes() -> list[type[Panel]]:
+    names = [f"{gui.__name__}.{info.name}.panel" for info in pkgutil.iter_modules(gui.__path__) if info.ispkg]
+    modules = [import_module(name) for name in names if name != __name__ and find_spec(name)]
+    found = [
+        member
+        for module in modules
+        for _, member in inspect.getmembers(module, inspect.isclass)
+        if issubclass(member, Panel) and member.__module__ == module.__name__
+    ]
+    return sorted(found, key=lambda panel: (panel.place.value, panel.order))

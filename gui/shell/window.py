@@ -1,0 +1,169 @@
+"""The main window: puts shell and panels together, takes drops, and closes in order."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from PySide6.QtCore import QEvent, QMimeData, QSize, Qt, QTimer
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDropEvent, QKeyEvent
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QAbstractItemView,
+    QAbstractSlider,
+    QApplication,
+    QComboBox,
+    QMainWindow,
+    QMenu,
+    QStackedWidget,
+    QWidget,
+)
+
+from ...core.base.gate import paint_gate
+from .commands import Menu
+from .context import Shell
+from .docks import Docks
+from .memory import Memory
+from .palette import Palette
+from .panel import panel_classes
+from .status import StatusBar
+from .welcome import DropVeil, Welcome, app_icon
+from .window_commands import window_commands
+
+_Key = Qt.Key
+_MOVING_KEYS = {_Key.Key_Left, _Key.Key_Right, _Key.Key_Up, _Key.Key_Down, _Key.Key_Home, _Key.Key_End}
+_OWN_KEYS: dict[type[QWidget], set[Qt.Key]] = {
+    QAbstractItemView: _MOVING_KEYS | {_Key.Key_Space},
+    QComboBox: _MOVING_KEYS | {_Key.Key_Space},
+    QAbstractSlider: _MOVING_KEYS,
+    QAbstractButton: {_Key.Key_Space},
+}
+"""The keys that a focused control keeps although a command has them too. Text fields see to that themselves."""
+
+
+class Window(QMainWindow):
+    """With `remember`, it comes back as it was left; given paths, it opens those instead of the earlier ones."""
+
+    def __init__(self, paths: Sequence[Path] = (), remember: bool = True) -> None:
+        super().__init__()
+        self.setWindowTitle("Rollscope")
+        self.setWindowIcon(app_icon())
+        self.setAcceptDrops(True)
+        self.resize(self.screen().availableSize().boundedTo(QSize(1560, 940)))
+        self.shell = shell = Shell(self)
+        shell.theme.choose("system")
+        self._closed = False
+        self._assemble()
+        workspace = shell.workspace
+        for signal in workspace.runs_changed, workspace.selection.changed, workspace.cursor.changed:
+            signal.connect(self._invalidate)
+        shell.theme.changed.connect(self._invalidate)
+        shell.panel_wanted.connect(self._show_panel)
+        self._memory = Memory(shell, self.docks) if remember else None
+        if self._memory:
+            self._memory.restore(with_folders=not paths)
+        self._had_roots = False
+        self._pages.setCurrentWidget(self.docks if paths or workspace.busy else self.welcome)
+        if paths:
+            shell.open_paths(list(paths))
+        self._invalidate()
+
+    def focus_panel(self, name: str) -> None:
+        self._show_panel(name)
+        self.shell.panels[name].setFocus()
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.UpdateRequest:
+            with paint_gate.closed():
+                return super().event(event)
+        if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent):
+            focus = QApplication.focusWidget()
+            if any(isinstance(focus, kind) and event.key() in keys for kind, keys in _OWN_KEYS.items()):
+                event.accept()
+                return True
+        return super().event(event)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if _local_paths(event.mimeData()):
+            # A move would let the file manager delete what was dropped.
+            event.setDropAction(Qt.DropAction.CopyAction)
+            event.accept()
+            self.veil.cover(self._pages)
+
+    def dragLeaveEvent(self, event: QDragLeaveEvent) -> None:
+        self.veil.hide()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.veil.hide()
+        event.setDropAction(Qt.DropAction.CopyAction)
+        event.accept()
+        self.shell.open_paths(_local_paths(event.mimeData()))
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if self._closed:
+            return
+        panels = self.shell.panels.values()
+        if not all(panel.may_close(self.close) for panel in panels):
+            event.ignore()
+            return
+        self._closed = True
+        save = self._memory.last_save() if self._memory else None
+        self.hide()
+        for panel in panels:
+            panel.shut_down()
+        self.shell.close()
+        if save:
+            save()
+
+    def _assemble(self) -> None:
+        shell = self.shell
+        shell.panels = {kind.name: kind(shell) for kind in panel_classes()}
+        self.docks = Docks(shell.panels.values())
+        self.command_palette = Palette(shell)
+        self.status = StatusBar(shell)
+        self.setStatusBar(self.status)
+        shell.commands.add(window_commands(self))
+        for panel in shell.panels.values():
+            shell.commands.add(panel.commands())
+        for panel in shell.panels.values():
+            panel.build()
+        self.welcome = Welcome(shell)
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self.welcome)
+        self._pages.addWidget(self.docks)
+        self.setCentralWidget(self._pages)
+        self.veil = DropVeil(self)
+        file_menu = shell.commands.fill_menu_bar(self.menuBar())[Menu.FILE]
+        self._recent_menu = QMenu("Open recent", file_menu)
+        self._recent_menu.aboutToShow.connect(self._list_recent)
+        after_open_files = file_menu.actions().index(shell.commands.action("file.open_files")) + 1
+        file_menu.insertMenu(file_menu.actions()[after_open_files], self._recent_menu)
+        self._refresh_timer = QTimer(self, singleShot=True, interval=0)
+        self._refresh_timer.timeout.connect(self._refresh)
+
+    def _show_panel(self, name: str) -> None:
+        self._pages.setCurrentWidget(self.docks)
+        self.docks.bring_forward(name)
+
+    def _invalidate(self) -> None:
+        self._refresh_timer.start()
+        for panel in self.shell.panels.values():
+            panel.invalidate()
+
+    def _refresh(self) -> None:
+        has_roots = bool(self.shell.workspace.roots)
+        if has_roots != self._had_roots:
+            self._had_roots = has_roots
+            self._pages.setCurrentWidget(self.docks if has_roots else self.welcome)
+        if not has_roots:
+            self.welcome.refresh()
+        self._recent_menu.setEnabled(bool(self.shell.workspace.recent))
+        self.shell.commands.refresh()
+
+    def _list_recent(self) -> None:
+        self._recent_menu.clear()
+        for path in self.shell.workspace.recent:
+            action = self._recent_menu.addAction(str(path).replace("&", "&&"))
+            action.triggered.connect(lambda _=False, path=path: self.shell.open_paths([path]))
+
+
+def _local_paths(data: QMimeData) -> list[Path]:
+    return [Path(url.toLocalFile()) for url in data.urls() if url.isLocalFile()]

@@ -1,0 +1,94 @@
+"""Buttons, fields and the bar that holds them."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from PySide6.QtCore import QSignalBlocker, QSize, Qt
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QComboBox, QLineEdit, QPushButton, QSizePolicy, QToolBar, QToolButton, QWidget
+
+from ..shell.theme import Theme
+
+ICON_SIZE = QSize(16, 16)
+
+
+class Bar(QToolBar):
+    """A panel's row of controls. What does not fit goes behind a button at its end. None stands for a gap."""
+
+    def __init__(self, *items: QWidget | QAction | None) -> None:
+        super().__init__(movable=False)
+        self.setIconSize(ICON_SIZE)
+        for item in items:
+            if isinstance(item, QAction):
+                self.addAction(item)
+            else:
+                self.addWidget(item or _gap())
+
+
+def _gap() -> QWidget:
+    gap = QWidget()
+    gap.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+    return gap
+
+
+def icon_button(theme: Theme, icon: str, name: str, on_click: Callable[[], object]) -> QToolButton:
+    button = QToolButton(autoRaise=True)
+    button.setIconSize(ICON_SIZE)
+    button.setToolTip(name)
+    button.setAccessibleName(name)
+    theme.set_icon(button, icon)
+    button.clicked.connect(lambda: on_click())
+    return button
+
+
+def command_button(action: QAction, primary: bool = False) -> QPushButton:
+    """A button with the command's title, enabled when the command is."""
+    button = QPushButton(action.text())
+    button.setObjectName("primary" if primary else "")
+    button.setToolTip(action.toolTip())
+    button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    button.setEnabled(action.isEnabled())
+    button.clicked.connect(action.trigger)
+    action.enabledChanged.connect(button.setEnabled)
+    return button
+
+
+def filter_field(theme: Theme, name: str, on_change: Callable[[str], object]) -> QLineEdit:
+    field = QLineEdit(placeholderText=name, clearButtonEnabled=True)
+    field.setAccessibleName(name)
+    field.setAcceptDrops(False)
+    field.setMinimumWidth(110)
+    theme.set_icon(field.addAction(theme.icon("search"), QLineEdit.ActionPosition.LeadingPosition), "search")
+    field.textChanged.connect(on_change)
+    return field
+
+
+class Choice(QComboBox):
+    """Picks one of some values, each shown by a title. Only the user's own picks call `on_pick`."""
+
+    def __init__(self, name: str, titles: Mapping[Any, str], on_pick: Callable[[Any], object]) -> None:
+        super().__init__()
+        self.setAccessibleName(name)
+        self.setToolTip(name)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self._titles: dict[Any, str] = {}
+        self.offer(titles)
+        self.activated.connect(lambda _: on_pick(self.value))
+
+    @property
+    def value(self) -> Any:
+        return list(self._titles)[self.currentIndex()] if self.currentIndex() >= 0 else None
+
+    def offer(self, titles: Mapping[Any, str]) -> None:
+        """Keeps the value where it is still on offer."""
+        if list(titles.items()) != list(self._titles.items()):
+            value, self._titles = self.value, dict(titles)
+            with QSignalBlocker(self):
+                self.clear()
+                self.addItems(list(titles.values()))
+            self.show_value(value)
+
+    def show_value(self, value: Any) -> None:
+        if value in self._titles:
+            self.setCurrentIndex(list(self._titles).index(value))

@@ -1,0 +1,120 @@
+"""Dialogs that return at once and call back, so that no second event loop runs."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TypeVar
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QFontDatabase, QGuiApplication, QTextCursor
+from PySide6.QtWidgets import (
+    QDialog,
+    QDialogButtonBox,
+    QFileDialog,
+    QLineEdit,
+    QMessageBox,
+    QPlainTextEdit,
+    QVBoxLayout,
+    QWidget,
+)
+
+from ...core.base.errors import InputError
+from .labels import Label
+
+Shown = TypeVar("Shown", bound=QDialog)
+
+
+def show_dialog(dialog: Shown) -> Shown:
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.open()
+    return dialog
+
+
+def ask_for_folder(parent: QWidget, title: str, then: Callable[[Path], object]) -> None:
+    dialog = QFileDialog(parent, title, fileMode=QFileDialog.FileMode.Directory)
+    dialog.fileSelected.connect(lambda name: then(Path(name)))
+    show_dialog(dialog)
+
+
+def ask_for_files(parent: QWidget, title: str, then: Callable[[list[Path]], object], kinds: str = "") -> None:
+    dialog = QFileDialog(parent, title, "", kinds, fileMode=QFileDialog.FileMode.ExistingFiles)
+    dialog.filesSelected.connect(lambda names: then([Path(name) for name in names]))
+    show_dialog(dialog)
+
+
+def ask_where_to_save(
+    parent: QWidget, title: str, name: str, kinds: Mapping[str, str], then: Callable[[Path], object]
+) -> None:
+    """`name` has no suffix; `kinds` gives each suffix its title, as in {"png": "Picture"}."""
+    suffixes = {f"{kind} (*.{suffix})": suffix for suffix, kind in kinds.items()}
+    dialog = QFileDialog(parent, title, acceptMode=QFileDialog.AcceptMode.AcceptSave, defaultSuffix=next(iter(kinds)))
+    dialog.setNameFilters(list(suffixes))
+    dialog.selectFile(f"{name}.{dialog.defaultSuffix()}")
+    dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix(suffixes[chosen]))
+    dialog.fileSelected.connect(lambda chosen: then(Path(chosen)))
+    show_dialog(dialog)
+
+
+def tell(parent: QWidget, title: str, text: str, details: str = "") -> QMessageBox:
+    return show_dialog(_box(parent, title, text, details))
+
+
+def confirm(parent: QWidget, title: str, text: str, answers: Mapping[str, Callable[[], object]]) -> QMessageBox:
+    """A button for each answer, and Cancel."""
+    box = _box(parent, title, text)
+    for answer, then in answers.items():
+        box.addButton(answer, QMessageBox.ButtonRole.AcceptRole).clicked.connect(lambda _=False, then=then: then())
+    box.addButton(QMessageBox.StandardButton.Cancel)
+    return show_dialog(box)
+
+
+def _box(parent: QWidget, title: str, text: str, details: str = "") -> QMessageBox:
+    box = QMessageBox(parent, textFormat=Qt.TextFormat.PlainText, text=f"{title}\n\n{text}")
+    box.setWindowTitle(title)
+    box.setDetailedText(details)
+    return box
+
+
+class Question(QDialog):
+    """Asks for a line of text. While `then` raises InputError, it shows the message and stays open."""
+
+    def __init__(self, parent: QWidget, title: str, prompt: str, text: str, then: Callable[[str], object]) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self.setMinimumWidth(460)
+        self._then = then
+        self.field = QLineEdit(text)
+        self.field.setAccessibleName(title)
+        self.field.selectAll()
+        self.error = Label(tone="bad", wrap=True)
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel)
+        buttons.accepted.connect(self.accept)
+        buttons.rejected.connect(self.reject)
+        layout = QVBoxLayout(self)
+        for widget in Label(prompt, wrap=True), self.field, self.error, buttons:
+            layout.addWidget(widget)
+
+    def accept(self) -> None:
+        try:
+            self._then(self.field.text().strip())
+        except InputError as error:
+            self.error.setText(str(error))
+        else:
+            super().accept()
+
+
+def show_traceback(parent: QWidget, run_name: str, error: str) -> QDialog:
+    dialog = QDialog(parent)
+    dialog.setWindowTitle(f"Error in {run_name}")
+    dialog.resize(860, 520)
+    text = QPlainTextEdit(readOnly=True, plainText=error)
+    text.setAccessibleName("Traceback")
+    text.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+    text.moveCursor(QTextCursor.MoveOperation.End)
+    buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
+    buttons.rejected.connect(dialog.reject)
+    copy = buttons.addButton("Copy", QDialogButtonBox.ButtonRole.ActionRole)
+    copy.clicked.connect(lambda: QGuiApplication.clipboard().setText(error))
+    layout = QVBoxLayout(dialog)
+    layout.addWidget(text)
+    layout.addWidget(buttons)
+    return show_dialog(dialog)

@@ -1,0 +1,191 @@
+"""A table that sorts numbers as numbers, aligns them right, and copies as text."""
+
+import math
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, Generic, TypeVar
+
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QSignalBlocker, Qt, Signal
+from PySide6.QtGui import QColor, QKeyEvent, QKeySequence
+from PySide6.QtWidgets import QAbstractItemView, QApplication, QHeaderView, QTableView
+
+from ...core.analysis.export import rows_as_text
+from ...core.base.numbers import number_text
+from ...core.runs.tags import natural_key
+from .labels import tooltip
+
+Row = TypeVar("Row")
+Index = QModelIndex | QPersistentModelIndex
+_Role = Qt.ItemDataRole
+WIDEST_COLUMN = 280
+
+
+def cell_text(value: Any) -> str:
+    return number_text(value) if _is_number(value) else str(value)
+
+
+@dataclass(frozen=True)
+class TableColumn(Generic[Row]):
+    title: str
+    value: Callable[[Row], Any]
+    """What it sorts and copies by. None is an empty cell, which sorts last."""
+    text: Callable[[Any], str] = cell_text
+    swatch: Callable[[Row], QColor] | None = None
+
+
+class RowsModel(QAbstractTableModel):
+    def __init__(self, parent: QTableView) -> None:
+        super().__init__(parent)
+        self.columns: Sequence[TableColumn[Any]] = ()
+        self.rows: Sequence[Any] = ()
+
+    def rowCount(self, parent: Index | None = None) -> int:
+        return len(self.rows)
+
+    def columnCount(self, parent: Index | None = None) -> int:
+        return len(self.columns)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = _Role.DisplayRole) -> Any:
+        if orientation == Qt.Orientation.Horizontal and role in (_Role.DisplayRole, _Role.ToolTipRole):
+            title = self.columns[section].title
+            return title if role == _Role.DisplayRole else tooltip(title)
+        return None
+
+    def data(self, index: Index, role: int = _Role.DisplayRole) -> Any:
+        column, row = self.columns[index.column()], self.rows[index.row()]
+        if role == _Role.DecorationRole:
+            return column.swatch and column.swatch(row)
+        if role not in (_Role.DisplayRole, _Role.ToolTipRole, _Role.TextAlignmentRole):
+            return None
+        if (value := column.value(row)) is None:
+            return None
+        if role == _Role.TextAlignmentRole:
+            side = Qt.AlignmentFlag.AlignRight if _is_number(value) else Qt.AlignmentFlag.AlignLeft
+            return side | Qt.AlignmentFlag.AlignVCenter
+        return column.text(value) if role == _Role.DisplayRole else tooltip(column.text(value)[:2000])
+
+
+class Table(QTableView):
+    """Rows are any objects, told apart by `key`. Sorting, selection and scrolling survive new rows."""
+
+    picked = Signal(object)
+    """The user moved to this row."""
+
+    def __init__(self, name: str, key: Callable[[Any], Hashable]) -> None:
+        super().__init__(showGrid=False, wordWrap=False)
+        self.setAccessibleName(name)
+        self.setAlternatingRowColors(True)
+        self._key = key
+        self._unsorted: Sequence[Any] = ()
+        self._showing = False
+        self.rows_model = RowsModel(self)
+        self.setModel(self.rows_model)
+        self.setTabKeyNavigation(False)
+        self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
+        self.setIconSize(self.iconSize().scaled(10, 10, Qt.AspectRatioMode.IgnoreAspectRatio))
+        self.verticalHeader().hide()
+        self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 10)
+        header = self.horizontalHeader()
+        header.setHighlightSections(False)
+        header.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
+        header.setSortIndicatorShown(True)
+        header.setSortIndicatorClearable(True)
+        header.sortIndicatorChanged.connect(self._sort_again)
+
+    @property
+    def rows(self) -> Sequence[Any]:
+        """In the order shown."""
+        return self.rows_model.rows
+
+    @property
+    def selected_rows(self) -> list[Any]:
+        return [self.rows[row] for row in sorted(index.row() for index in self.selectionModel().selectedRows())]
+
+    def show_rows(self, rows: Sequence[Any], columns: Sequence[TableColumn[Any]]) -> None:
+        model, header = self.rows_model, self.horizontalHeader()
+        old_titles, titles = ([column.title for column in each] for each in (model.columns, columns))
+        section = header.sortIndicatorSection()
+        sorted_by = old_titles[section] if 0 <= section < len(old_titles) else None
+        section = titles.index(sorted_by) if sorted_by in titles else -1
+        self._unsorted = rows
+        if section >= 0:
+            rows = _sorted(rows, columns[section], header.sortIndicatorOrder() == Qt.SortOrder.DescendingOrder)
+        if titles == old_titles and list(map(self._key, rows)) == list(map(self._key, model.rows)):
+            model.rows, model.columns = rows, columns
+            self.viewport().update()
+            return
+        selected, had_rows = [self._key(row) for row in self.selected_rows], bool(model.rows)
+        scrolled = self.horizontalScrollBar().value(), self.verticalScrollBar().value()
+        widths = {title: self.columnWidth(position) for position, title in enumerate(old_titles) if had_rows}
+        model.beginResetModel()
+        model.rows, model.columns = rows, columns
+        model.endResetModel()
+        with QSignalBlocker(header):
+            header.setSortIndicator(section, header.sortIndicatorOrder())
+        for position, column in enumerate(columns):
+            self.setColumnWidth(position, max(widths.get(column.title, 0), self._fitting_width(column)))
+        self.select_keys(selected, scroll=False)
+        self.updateGeometries()
+        self.horizontalScrollBar().setValue(scrolled[0])
+        self.verticalScrollBar().setValue(scrolled[1])
+
+    def select_keys(self, keys: Sequence[Hashable], scroll: bool = True) -> None:
+        """Selects without `picked`."""
+        wanted, selection = set(keys), self.selectionModel()
+        if wanted == {self._key(row) for row in self.selected_rows}:
+            return
+        self._showing = True
+        self.setAutoScroll(scroll)
+        selection.clear()
+        for position, row in enumerate(self.rows):
+            if self._key(row) in wanted:
+                index = self.rows_model.index(position, max(self.columnAt(0), 0))
+                selection.setCurrentIndex(index, selection.SelectionFlag.Select | selection.SelectionFlag.Rows)
+        self.setAutoScroll(True)
+        self._showing = False
+
+    def cells(self, rows: Sequence[Any]) -> list[list[Any]]:
+        """The titles, then the values of these rows."""
+        columns = self.rows_model.columns
+        return [[column.title for column in columns], *([column.value(row) for column in columns] for row in rows)]
+
+    def selectionChanged(self, selected: Any, deselected: Any) -> None:
+        super().selectionChanged(selected, deselected)
+        if not self._showing and selected.indexes():
+            self.picked.emit(self.rows[selected.indexes()[-1].row()])
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.matches(QKeySequence.StandardKey.Copy):
+            QApplication.clipboard().setText(rows_as_text(self.cells(self.selected_rows or self.rows), "\t"))
+        else:
+            super().keyPressEvent(event)
+
+    def _sort_again(self) -> None:
+        self.show_rows(self._unsorted, self.rows_model.columns)
+
+    def _fitting_width(self, column: TableColumn[Any]) -> int:
+        sample = self.rows[:: len(self.rows) // 30 + 1]
+        texts = [column.text(value)[:80] for row in sample if (value := column.value(row)) is not None]
+        measure = self.fontMetrics().horizontalAdvance
+        cells = measure(max(texts, key=len, default="")) + (44 if column.swatch else 24)
+        return min(max(cells, measure(column.title) + 36), WIDEST_COLUMN)
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
+def _sorted(rows: Sequence[Row], column: TableColumn[Row], descending: bool) -> list[Row]:
+    filled, empty = [], []
+    for row in rows:
+        value = column.value(row)
+        if value is None or (isinstance(value, float) and math.isnan(value)):
+            empty.append(row)
+        else:
+            filled.append(((0, value, []) if _is_number(value) else (1, 0, natural_key(str(value))), row))
+    return [row for _, row in sorted(filled, key=lambda pair: pair[0], reverse=descending)] + empty

@@ -1,0 +1,113 @@
+"""Using the real window as a person does: with drops, keys and clicks."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QLineEdit
+
+from rollscope.gui.app import settle
+from rollscope.gui.shell.window import Window
+
+LEFT, NO_MODIFIER = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+
+
+class Driver:
+    def __init__(self, qtbot, paths):
+        self._qtbot = qtbot
+        self.window = Window([Path(path) for path in paths])
+        self.shell, self.workspace = self.window.shell, self.window.shell.workspace
+        self.window.resize(1500, 900)
+        with qtbot.waitActive(self.window):
+            self.window.show()
+            self.window.activateWindow()
+        self.settle()
+
+    def settle(self):
+        settle(self.window)
+
+    def wait_until(self, condition, seconds=60):
+        self._qtbot.waitUntil(lambda: bool(condition()), timeout=int(seconds * 1000))
+
+    def panel(self, name):
+        """Brings it to the front."""
+        self.shell.show_panel(name)
+        self.settle()
+        return self.shell.panels[name]
+
+    def run_named(self, name):
+        return next(run for run in self.workspace.runs.values() if run.name == name)
+
+    def command(self, command_id):
+        self.shell.commands.refresh()
+        action = self.shell.commands.action(command_id)
+        assert action.isEnabled(), f"{command_id} is disabled"
+        action.trigger()
+        self.settle()
+
+    def drop(self, *paths, onto=None):
+        """Through the window system's way in, so that it lands on whatever widget is there."""
+        onto = onto or self.window
+        point = onto.mapTo(self.window, onto.rect().center())
+        data = QMimeData()
+        data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
+        rest = Qt.DropAction.CopyAction | Qt.DropAction.MoveAction, data, LEFT, NO_MODIFIER
+        QApplication.sendEvent(self.window.windowHandle(), QDragEnterEvent(QPointF(point), *rest))
+        assert self.window.veil.isVisible()
+        QApplication.sendEvent(self.window.windowHandle(), QDropEvent(QPointF(point), *rest))
+        self.settle()
+
+    def press(self, *keys):
+        """Such as "Ctrl+K" or "Right", to whatever has the focus."""
+        for key in keys:
+            target = QApplication.activePopupWidget() or QApplication.activeModalWidget() or self.window
+            QTest.keySequence(target.focusWidget() or target, QKeySequence(key))
+            self.settle()
+
+    def type(self, field, text):
+        field.setFocus()
+        field.selectAll()
+        QTest.keyClicks(field, text) if text else QTest.keyClick(field, Qt.Key.Key_Delete)
+        self.settle()
+
+    def click(self, widget, point=None, modifier=NO_MODIFIER):
+        widget = widget.viewport() if hasattr(widget, "viewport") else widget
+        QTest.mouseClick(widget, LEFT, modifier, point or widget.rect().center())
+        self.settle()
+
+    def drag(self, widget, start, end, modifier=NO_MODIFIER):
+        widget = widget.viewport() if hasattr(widget, "viewport") else widget
+        QTest.mousePress(widget, LEFT, modifier, start)
+        QTest.mouseMove(widget, end)
+        QTest.mouseRelease(widget, LEFT, modifier, end)
+        self.settle()
+
+    def plot(self, title, panel="curves"):
+        return self.panel(panel).grid.card_for(title).graph
+
+    def click_curve(self, title, x, y):
+        graph = self.plot(title)
+        self.click(graph, self.point_on(graph, x, y))
+
+    @staticmethod
+    def point_on(graph, x, y) -> QPoint:
+        return graph.projection.point(x, y).toPoint()
+
+    def dialog(self, kind=QDialog):
+        (dialog,) = [dialog for dialog in self.window.findChildren(kind) if dialog.isVisible()]
+        return dialog
+
+    def answer_file_dialog(self, path):
+        dialog = self.dialog(QFileDialog)
+        dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
+        dialog.accept()
+        self.window.activateWindow()
+        self.settle()
+
+    def destroy(self):
+        """Also where a panel would ask first."""
+        for panel in self.shell.panels.values():
+            panel.may_close = lambda close_again: True
+        self.window.close()
+        self.window.deleteLater()

@@ -124,4 +124,6 @@ def _hparam_value(value: Any) -> dict[str, Any]:
         return {"bool_value": value}
     if isinstance(value, float) or (isinstance(value, int) and abs(value) <= 2**53):
         return {"number_value": value}
-    return {"string_value": value if isinstance(value, str) else json.dumps(value, default=str)}
+    if isinstance(value, str):
+        return {"string_value": value}
+    return {"string_value": json.dumps(value, default=str), "is_json": True}

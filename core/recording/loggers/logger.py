@@ -134,9 +134,7 @@ class Logger(ABC):
 def checked_name(name: str, what: str) -> str:
     """Most backends make a path of it, which must stay inside the log folder on every system."""
     if not isinstance(name, str) or not _is_plain_path(name):
-        raise InputError(
-            f'{name!r} is no valid {what}: it must be text, with no empty, "." or ".." between slashes'
-        )
+        raise InputError(f'{name!r} is no valid {what}: it must be text, with no empty, "." or ".." between slashes')
     return name
 
 

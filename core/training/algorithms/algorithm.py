@@ -138,7 +138,7 @@ class Algorithm(BuiltInTrainable, ABC):
         for name, value in metrics.items():
             if not math.isfinite(value):
                 shown = "NaN" if math.isnan(value) else "infinite"
-                raise RunFailedError(f"{name} became {shown} at step {self.env_steps:,}; earlier checkpoints are sound")
+                raise RunFailedError(f"{name} became {shown} at step {self.env_steps:,}")
 
     def _check_weights(self) -> None:
         largest = torch.stack([parameter.detach().abs().max() for parameter in self.policy.networks.parameters()])

@@ -18,6 +18,17 @@ DEVICES = ("cpu", "cuda", "mps", "auto")
 SCHEDULES = ("constant", "linear")
 TIMES_PER_RUN = 10
 
+_SETTING_FOR_MODEL_KEY = {
+    "fcnet_hiddens": "hidden",
+    "fcnet_activation": "activation",
+    "lstm_cell_size": "lstm_size",
+    "use_lstm": "use_lstm",
+    "custom_model": "custom_model",
+    "custom_action_dist": "custom_action_dist",
+    "custom_preprocessor": "custom_preprocessor",
+    "custom_model_config": "custom_model_config",
+}
+
 
 def _network(default: Any, help: str, **rules: Any) -> Any:
     return setting(default, help, NETWORK, shapes_weights=True, **rules)
@@ -41,6 +52,7 @@ class Config:
 
     hidden: tuple[int, ...] = _network((64, 64), "Sizes of the hidden layers", low=1, high=65_536)
     activation: str = _network("tanh", "Follows each hidden layer", choices=("tanh", "relu", "elu", "silu"))
+    model: Mapping[str, Any] = _network({}, "Further keys for the model catalog, such as conv_filters or dim")
     custom_model: str = _network("", "Name of a model that a plugin registers")
     custom_action_dist: str = _network("", "Name of an action distribution that a plugin registers")
     custom_preprocessor: str = _network("", "Name of a preprocessor that a plugin registers")
@@ -68,6 +80,9 @@ class Config:
     def __post_init__(self) -> None:
         for name, described in settings_of(self.algo).items():
             object.__setattr__(self, name, described.parse(getattr(self, name)))
+        for key, name in _SETTING_FOR_MODEL_KEY.items():
+            if key in self.model:
+                raise InputError(f"model.{key} has a setting of its own: {name}")
 
     def lr_at(self, env_step: int) -> float:
         """Past `steps`, a schedule holds its last value, which is above 0 so that a longer run still learns."""
@@ -93,14 +108,8 @@ class Config:
 
     def model_config(self) -> dict[str, Any]:
         """The network's settings, in the model catalog's words."""
-        return {
-            "fcnet_hiddens": list(self.hidden),
-            "fcnet_activation": self.activation,
-            "custom_model": self.custom_model or None,
-            "custom_action_dist": self.custom_action_dist or None,
-            "custom_preprocessor": self.custom_preprocessor or None,
-            "custom_model_config": self.custom_model_config,
-        }
+        own = {key: getattr(self, name) for key, name in _SETTING_FOR_MODEL_KEY.items() if hasattr(self, name)}
+        return {key: value for key, value in own.items() if value != ""} | dict(self.model)
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
         """A key such as "env_kwargs.size" changes one entry of a mapping."""
@@ -147,9 +156,6 @@ class PPOConfig(Config):
     target_kl: float = setting(0.0, "Ends an update once the policy has moved this far; 0 for off", LEARNING, low=0)
     use_lstm: bool = _network(False, "Give the network a memory of the episode")
     lstm_size: int = _network(64, "Units of that memory", low=1, high=65_536)
-
-    def model_config(self) -> dict[str, Any]:
-        return super().model_config() | {"use_lstm": self.use_lstm, "lstm_cell_size": self.lstm_size}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -69,7 +69,8 @@ class DQN(OffPolicyAlgorithm):
             best = self.policy.q(batch.reached).argmax(dim=1, keepdim=True)
             targets = batch.rewards.addcmul(batch.discounts, self.target(batch.reached).gather(1, best).view(-1))
         values = self.policy.q(batch.inputs).gather(1, batch.actions[:, None] - self._first_action).view(-1)
-        loss = functional.smooth_l1_loss(values, targets)
+        # Squared error, not Huber's: the few steps that end an episode have the large errors, and teach the most.
+        loss = functional.mse_loss(values, targets)
         self.optimisers["q"].minimise(loss, lr)
         return {"loss/q": loss.detach(), "train/q": values.detach().mean()}
 

@@ -60,7 +60,7 @@ def play_together(
     playing, memory = set(range(len(envs))), None
     for _ in range(step_limit(envs[0], policy.config.max_episode_steps)):
         heartbeat()
-        _, distribution, _, memory = policy.assess(policy.inputs(features), memory)
+        distribution, memory = policy.choices(policy.inputs(features), memory)
         actions = list(iterate(batched, policy.actions.to_env(distribution.mode())))
         for index in sorted(playing):
             observation, reward, terminated, truncated, _ = envs[index].step(actions[index])

@@ -5,19 +5,21 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.optim.adam import adam
+
+_DEFAULTS = {"beta1": 0.9, "beta2": 0.999, "weight_decay": 0.0, "amsgrad": False, "maximize": False}
 
 
 class Adam:
-    """torch's fused kernel without `torch.optim.Optimizer`, whose first use spends seconds importing the compiler.
+    """torch's fused kernel without `torch.optim`, which spends seconds on imports and a fifth of each small update.
 
     Gradients and moments each lie in one flat tensor, so clipping and saving are one operation. The learning rate is
     an argument of each step and no part of the state: a fork's new rate cannot be overwritten by its parent's.
     """
 
     def __init__(self, parameters: Iterable[Tensor], max_grad_norm: float, epsilon: float = 1e-8) -> None:
-        self._parameters = [parameter for parameter in parameters if parameter.requires_grad]
-        self._max_grad_norm, self._epsilon = max_grad_norm, epsilon
+        self._parameters: list[Tensor] = [parameter for parameter in parameters if parameter.requires_grad]
+        self._max_grad_norm = max_grad_norm
+        self._constants: dict[str, Any] = {**_DEFAULTS, "eps": epsilon}
         for parameter in self._parameters:
             parameter.data = parameter.data.contiguous()  # The kernel pairs numbers by their place in memory.
         sizes = [parameter.numel() for parameter in self._parameters]
@@ -27,32 +29,19 @@ class Adam:
             [part.view_as(parameter) for part, parameter in zip(flat.split(sizes), self._parameters, strict=True)]
             for flat in (self._gradient, self._mean, self._square)
         )
-        self._count = first.new_zeros(len(sizes))
-        self._counts = list(self._count.unbind())
+        self._count = first.new_zeros(())
 
     def minimise(self, loss: Tensor, lr: float) -> None:
         """One step down the loss. Parameters of other optimisers get no gradient, which saves their share of work."""
         gradients = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
         with torch.no_grad():
-            torch.cat([gradient.reshape(-1) for gradient in gradients], out=self._gradient)
+            torch._foreach_copy_(self._gradients, gradients)
             if self._max_grad_norm:
                 norm = torch.linalg.vector_norm(self._gradient)
                 self._gradient.div_(norm.div_(self._max_grad_norm).clamp_(min=1))
-            adam(
-                self._parameters,
-                self._gradients,
-                self._means,
-                self._squares,
-                [],
-                self._counts,
-                fused=True,
-                amsgrad=False,
-                beta1=0.9,
-                beta2=0.999,
-                lr=lr,
-                weight_decay=0,
-                eps=self._epsilon,
-                maximize=False,
+            counts = [self._count.add_(1)] * len(gradients)
+            torch._fused_adam_(
+                self._parameters, self._gradients, self._means, self._squares, [], counts, lr=lr, **self._constants
             )
 
     def _tensors(self) -> dict[str, Tensor]:

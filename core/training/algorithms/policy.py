@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from ...base.errors import InputError
+from ...formats.own.layout import MODEL_FILE
 from ...models.actions import ActionAdapter
 from ...models.catalog import ModelCatalog, get_training_preprocessor
 from ...models.distributions import ActionDistribution
@@ -19,7 +20,7 @@ from ...models.normalizers import ObservationNormalizer
 from ...models.spaces import FlatBox, is_image, leaves
 from .config import Config
 from .saved_spaces import describe_space, rebuild_space, same_layout
-from .state_files import POLICY_FILE, WEIGHTS_FILE, as_tensors, read_state, read_weights, write_state, write_weights
+from .state_files import POLICY_FILE, as_tensors, read_state, read_weights, write_state, write_weights
 
 
 class Assessment(NamedTuple):
@@ -77,8 +78,13 @@ class Policy(ABC):
     @abstractmethod
     def assess(self, inputs: Tensor, memory: Tensor | None = None) -> Assessment: ...
 
-    def _model(self, num_outputs: Any, generator: torch.Generator, **model_config: Any) -> nn.Module:
-        settings = self.config.model_config() | model_config
+    def choices(self, inputs: Tensor, memory: Tensor | None = None) -> tuple[ActionDistribution, Tensor | None]:
+        """The distribution and the next memory, for where the values would be wasted work."""
+        assessment = self.assess(inputs, memory)
+        return assessment.distribution, assessment.memory
+
+    def _model(self, num_outputs: Any, generator: torch.Generator, **defaults: Any) -> nn.Module:
+        settings = defaults | self.config.model_config()
         return ModelCatalog.get_model(self.feature_space, self.action_space, num_outputs, settings, generator)
 
     def _normalizer(self) -> ObservationNormalizer:
@@ -116,7 +122,7 @@ class Policy(ABC):
         return {"observation": self.observation_space, "action": self.action_space}
 
     def save(self, folder: Path) -> None:
-        write_weights(folder / WEIGHTS_FILE, self.networks)
+        write_weights(folder / MODEL_FILE, self.networks)
         state = {
             "algo": self.config.algo,
             "config": self.config.to_dict(),
@@ -131,7 +137,7 @@ class Policy(ABC):
             if not same_layout(saved["spaces"][role], describe_space(space)):
                 misfit = f"the {role} space {rebuild_space(saved['spaces'][role])}, which does not fit {space}"
                 raise InputError(f"{folder} was trained for {' '.join(misfit.split())}")
-        weights = read_weights(folder / WEIGHTS_FILE)
+        weights = read_weights(folder / MODEL_FILE)
         if reason := _first_misfit(weights, self.networks.state_dict()):
             raise InputError(f"the weights in {folder} do not fit the network: {reason}")
         if (saved["normalizer"] is None) != (self.normalizer is None):

@@ -6,10 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
 from ...models.catalog import ModelCatalog
+from ...models.distributions import ActionDistribution
 from .advantages import estimate_advantages
 from .algorithm import Algorithm
 from .config import PPOConfig
@@ -39,16 +41,25 @@ class PPOPolicy(Policy):
         outputs = self.actor(inputs)
         return Assessment(outputs, self.distribution(outputs), self.critic(inputs).view(-1))
 
-    def unroll(self, inputs: Tensor, memory: Any, starts: Tensor) -> Assessment:
-        """Through (time, environments); the results come flattened, in that order."""
-        memory = self.blank_memory(starts.shape[1]) if memory is None else memory
-        actor_state, critic_state = memory.chunk(2, dim=1)
-        outputs, actor_state = self.actor.unroll(inputs, actor_state, starts)
-        values, critic_state = self.critic.unroll(inputs, critic_state, starts)
-        outputs = outputs.flatten(0, 1)
-        return Assessment(
-            outputs, self.distribution(outputs), values.view(-1), torch.cat([actor_state, critic_state], 1)
+    def choices(self, inputs: Tensor, memory: Tensor | None = None) -> tuple[ActionDistribution, Tensor | None]:
+        return (
+            super().choices(inputs, memory) if self.config.use_lstm else (self.distribution(self.actor(inputs)), None)
         )
+
+    def unroll(self, inputs: Tensor, memory: Tensor | None, starts: Tensor) -> Assessment:
+        """Through (time, environments); the results come flattened, in that order."""
+        if not self.config.use_lstm:
+            return self.assess(inputs.flatten(0, 1))
+        actor_state, critic_state = (None, None) if memory is None else memory.chunk(2, dim=1)
+        outputs, actor_state = _unrolled(self.actor, inputs, actor_state, starts)
+        values, critic_state = _unrolled(self.critic, inputs, critic_state, starts)
+        memory = torch.cat([actor_state, critic_state], dim=1)
+        return Assessment(outputs, self.distribution(outputs), values.view(-1), memory)
+
+
+def _unrolled(network: Any, inputs: Tensor, state: Tensor | None, starts: Tensor) -> tuple[Tensor, Tensor]:
+    outputs, state = network.unroll(inputs, network.initial_state(starts.shape[1]) if state is None else state, starts)
+    return outputs.flatten(0, 1), state
 
 
 class Rollout(NamedTuple):
@@ -59,6 +70,11 @@ class Rollout(NamedTuple):
     log_probs: Tensor
     advantages: Tensor
     returns: Tensor
+    starts: Tensor
+    """Where the step before, within this rollout, ended an episode."""
+
+    def flattened(self) -> "Rollout":
+        return Rollout(*(part.flatten(0, 1) for part in self))
 
 
 class Minibatch(NamedTuple):
@@ -79,58 +95,52 @@ class PPO(Algorithm):
 
     def _learn(self) -> dict[str, float]:
         lr, first_memory = self.settings.lr_at(self.env_steps), self._memory
-        rollout, ended = self._collect()
+        rollout = self._collect()
         unexplained, spread = float(rollout.advantages.var(correction=0)), float(rollout.returns.var(correction=0))
         advantages = (rollout.advantages - rollout.advantages.mean()) / (unexplained**0.5 + 1e-8)
         self.policy.set_training(True)
-        metrics = self._update(rollout._replace(advantages=advantages), first_memory, ended, lr)
+        metrics = self._update(rollout._replace(advantages=advantages), first_memory, lr)
         self.policy.set_training(False)
         return metrics | {"train/lr": lr} | ({"train/explained_variance": 1 - unexplained / spread} if spread else {})
 
     @torch.no_grad()
-    def _collect(self) -> tuple[Rollout, Tensor]:
-        """Also returns where episodes ended."""
-        policy, settings = self.policy, self.settings
+    def _collect(self) -> Rollout:
+        policy, settings, first_memory = self.policy, self.settings, self._memory
         shape = (settings.n_steps, self.envs.count)
         rewards, cut_off_values, ended = np.zeros(shape), np.zeros(shape), np.zeros(shape, bool)
-        inputs, outputs, actions, values = [], [], [], []
+        seen, taken = [], []
         for step in range(settings.n_steps):
-            inputs.append(policy.inputs(self.features))
-            output, distribution, value, memory = policy.assess(inputs[-1], self._memory)
+            seen.append(policy.inputs(self.features))
+            distribution, memory = policy.choices(seen[-1], self._memory)
             action = distribution.sample(self.generator)
+            taken.append(policy.actions.pack(action))
             transition = self._act(action)
-            outputs.append(output)
-            actions.append(policy.actions.pack(action))
-            values.append(value)
             rewards[step], ended[step] = self._scaled(transition.rewards), transition.ended
-            if (cut_off := transition.ended > transition.terminated).any():
-                last_values = policy.assess(policy.inputs(transition.reached), memory).values
-                cut_off_values[step] = np.where(cut_off, last_values.numpy(force=True), 0.0)
+            if (cut_off := transition.ended & ~transition.terminated).any():
+                cut_off_values[step] = np.where(cut_off, self._values(transition.reached, memory), 0.0)
             if memory is not None:
                 self._memory = memory.masked_fill(self._tensor(transition.ended)[:, None], 0.0)
-        values.append(policy.assess(policy.inputs(self.features), self._memory).values)
 
-        estimates = torch.stack(values).numpy(force=True)
-        next_values = np.where(ended, cut_off_values, estimates[1:])
-        advantages = estimate_advantages(
-            rewards, estimates[:-1], next_values, ended, settings.gamma, settings.gae_lambda
-        )
-        log_probs = policy.distribution(torch.cat(outputs)).log_prob(policy.actions.unpack(torch.cat(actions)))
-        rollout = Rollout(
-            torch.stack(inputs),
-            torch.stack(actions),
-            log_probs.view(shape),
-            self._tensor(advantages),
-            self._tensor(advantages + estimates[:-1]),
-        )
-        return rollout, self._tensor(ended)
+        # One pass over the whole rollout costs far less than a critic's pass and a log-probability at each step.
+        inputs, actions = torch.stack(seen), torch.stack(taken)
+        starts = self._tensor(np.vstack([np.zeros_like(ended[:1]), ended[:-1]]))
+        _, distribution, estimates, _ = policy.unroll(inputs, first_memory, starts)
+        log_probs = distribution.log_prob(policy.actions.unpack(actions.flatten(0, 1))).view(shape)
+        values = estimates.view(shape).numpy(force=True)
+        following = np.vstack([values[1:], self._values(self.features, self._memory)])
+        next_values = np.where(ended, cut_off_values, following)
+        advantages = estimate_advantages(rewards, values, next_values, ended, settings.gamma, settings.gae_lambda)
+        return Rollout(inputs, actions, log_probs, self._tensor(advantages), self._tensor(advantages + values), starts)
 
-    def _update(self, rollout: Rollout, first_memory: Tensor | None, ended: Tensor, lr: float) -> dict[str, float]:
+    def _values(self, features: NDArray[Any], memory: Tensor | None) -> NDArray[Any]:
+        return self.policy.assess(self.policy.inputs(features), memory).values.numpy(force=True)
+
+    def _update(self, rollout: Rollout, first_memory: Tensor | None, lr: float) -> dict[str, float]:
         """The numbers that it returns are means over the last epoch."""
         settings = self.settings
         for epochs_left in reversed(range(settings.n_epochs)):
             measured = []
-            batches = self._shuffled(rollout) if first_memory is None else self._sequences(rollout, first_memory, ended)
+            batches = self._shuffled(rollout) if first_memory is None else self._sequences(rollout, first_memory)
             for steps, (_, distribution, values, _) in batches:
                 self.heartbeat()
                 log_ratio = distribution.log_prob(self.policy.actions.unpack(steps.actions)) - steps.log_probs
@@ -153,7 +163,7 @@ class PPO(Algorithm):
         return _named(measured)
 
     def _shuffled(self, rollout: Rollout) -> Iterator[Minibatch]:
-        steps = Rollout(*(part.flatten(0, 1) for part in rollout))
+        steps = rollout.flattened()
         count, size = len(steps.inputs), self.settings.batch_size
         if size >= count:
             yield Minibatch(steps, self.policy.assess(steps.inputs))
@@ -162,13 +172,12 @@ class PPO(Algorithm):
             batch = Rollout(*(part.index_select(0, chosen) for part in steps))
             yield Minibatch(batch, self.policy.assess(batch.inputs))
 
-    def _sequences(self, rollout: Rollout, first_memory: Tensor, ended: Tensor) -> Iterator[Minibatch]:
+    def _sequences(self, rollout: Rollout, first_memory: Tensor) -> Iterator[Minibatch]:
         """A memory learns through time, so a minibatch is the whole rollouts of some environments."""
-        starts = torch.cat([torch.zeros_like(ended[:1]), ended[:-1]])
         size = max(self.settings.batch_size // self.settings.n_steps, 1)
         for chosen in self._tensor(self.random.permutation(self.envs.count)).split(size):
-            assessment = self.policy.unroll(rollout.inputs[:, chosen], first_memory[chosen], starts[:, chosen])
-            yield Minibatch(Rollout(*(part[:, chosen].flatten(0, 1) for part in rollout)), assessment)
+            batch = Rollout(*(part[:, chosen] for part in rollout))
+            yield Minibatch(batch.flattened(), self.policy.unroll(batch.inputs, first_memory[chosen], batch.starts))
 
     def _state(self) -> dict[str, Any]:
         return super()._state() | {"memory": None if self._memory is None else self._memory.numpy(force=True)}

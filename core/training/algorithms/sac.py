@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ...models.catalog import ModelCatalog, get_critic
+from ...models.distributions import ActionDistribution
 from ...models.spaces import Simplex, UnsupportedSpaceError, is_continuous
 from .config import SACConfig
 from .off_policy import Batch, OffPolicyAlgorithm
@@ -42,6 +43,9 @@ class SACPolicy(Policy):
         distribution = self.distribution(outputs)
         values = torch.minimum(*self.action_values(self.critics, inputs, distribution.mode()))
         return Assessment(outputs, distribution, values)
+
+    def choices(self, inputs: Tensor, memory: Tensor | None = None) -> tuple[ActionDistribution, None]:
+        return self.distribution(self.actor(inputs)), None
 
     def action_values(self, critics: Any, inputs: Tensor, actions: Tensor) -> list[Tensor]:
         """Here and in `sample`, actions count as lying in [-1, 1], so that no setting depends on their units."""
@@ -78,7 +82,7 @@ class SAC(OffPolicyAlgorithm):
         policy, space = self.policy, self.policy.action_space
         if at_random:
             return torch.from_numpy(self.random.uniform(space.low, space.high, (self.envs.count, *space.shape))).float()
-        return policy.distribution(policy.actor(policy.inputs(self.features))).sample(self.generator).cpu()
+        return policy.choices(policy.inputs(self.features))[0].sample(self.generator).cpu()
 
     def _update(self, batch: Batch, lr: float) -> dict[str, Tensor]:
         policy, fixed = self.policy, self.settings.ent_coef

@@ -20,7 +20,7 @@ def describe_space(space: spaces.Space[Any]) -> dict[str, Any]:
         case spaces.MultiDiscrete():
             return {"kind": "MultiDiscrete", "n": space.nvec.tolist(), "start": space.start.tolist()}
         case spaces.MultiBinary():
-            return {"kind": "MultiBinary", "shape": list(space.shape)}
+            return {"kind": "MultiBinary", "shape": list(space.shape), "size": np.asarray(space.n).tolist()}
         case spaces.Tuple():
             return {"kind": "Tuple", "parts": [describe_space(part) for part in space.spaces]}
         case spaces.Dict():
@@ -41,7 +41,7 @@ def rebuild_space(saved: Mapping[str, Any]) -> spaces.Space[Any]:
         case "MultiDiscrete":
             return spaces.MultiDiscrete(np.array(saved["n"]), start=np.array(saved["start"]))
         case "MultiBinary":
-            return spaces.MultiBinary(saved["shape"])
+            return spaces.MultiBinary(saved["size"])
         case "Tuple":
             return spaces.Tuple(parts)
         case "Dict":

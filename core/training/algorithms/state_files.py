@@ -1,7 +1,10 @@
 """Nested state as safetensors files: arrays are stored as tensors, and the rest as JSON in the header."""
 
 import json
+import os
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +16,6 @@ from safetensors.torch import save_file
 from ...base.errors import UnreadableError
 
 VERSION = 1
-WEIGHTS_FILE = "model.safetensors"
 POLICY_FILE = "policy.safetensors"
 TRAINER_FILE = "trainer.safetensors"
 REPLAY_FILE = "replay.safetensors"
@@ -68,10 +70,18 @@ def as_tensors(arrays: Mapping[str, Any]) -> dict[str, torch.Tensor]:
 
 
 def _write(path: Path, tensors: dict[str, torch.Tensor], header: dict[str, str] | None = None) -> None:
+    # safetensors makes files that only their owner can read, which would hide a run from the rest of a team.
+    path.touch()
+    usual_mode = path.stat().st_mode
     try:
         save_file(tensors, path, header)
     except SafetensorError as error:
-        raise OSError(f"cannot write {path}: {error}") from error
+        if not (code := re.search(r"os error (\d+)", str(error))):
+            raise
+        # As Python would have raised it, so that a full disk is known for one.
+        raise OSError(int(code[1]), os.strerror(int(code[1])), str(path)) from error
+    with suppress(OSError):  # Some network and removable drives have no modes.
+        path.chmod(usual_mode)
 
 
 def _read(path: Path) -> tuple[dict[str, torch.Tensor], dict[str, str]]:

@@ -1,0 +1,128 @@
+"""Steps a second beside Stable-Baselines3, with the same settings, on one torch thread.
+
+    python benchmarks/training_speed.py [--repeats 3] [--only ppo] [--fraction 0.25]
+
+Both sides only learn: neither evaluates, records or saves. They take turns, and are timed in CPU seconds.
+"""
+
+import argparse
+import statistics
+import time
+from collections import deque
+
+import torch
+from stable_baselines3 import PPO, SAC
+from stable_baselines3.common.env_util import make_vec_env
+
+from rollscope.core.training.algorithms.config import config_class
+from rollscope.core.training.algorithms.registry import algorithm_class
+from rollscope.core.training.reporter import Reporter
+from rollscope.core.training.trial import Trial
+
+LAST_EPISODES = 10
+
+
+def peer_ppo(env, config):
+    return PPO(
+        "MlpPolicy",
+        env,
+        learning_rate=config.lr,
+        n_steps=config.n_steps,
+        batch_size=config.batch_size,
+        n_epochs=config.n_epochs,
+        gamma=config.gamma,
+        gae_lambda=config.gae_lambda,
+        policy_kwargs={"net_arch": list(config.hidden)},
+        seed=config.seed,
+        device="cpu",
+    )
+
+
+def peer_sac(env, config):
+    return SAC(
+        "MlpPolicy",
+        env,
+        learning_rate=config.lr,
+        learning_starts=config.learning_starts,
+        batch_size=config.batch_size,
+        gamma=config.gamma,
+        tau=config.tau,
+        policy_kwargs={"net_arch": list(config.hidden)},
+        seed=config.seed,
+        device="cpu",
+    )
+
+
+CASES = {
+    "ppo": (
+        "CartPole-v1",
+        peer_ppo,
+        {"steps": 30_000, "lr": 1e-3, "gamma": 0.98, "gae_lambda": 0.8, "n_steps": 32, "n_epochs": 20},
+    ),
+    "sac": (
+        "Pendulum-v1",
+        peer_sac,
+        {
+            "steps": 6000,
+            "lr": 3e-3,
+            "gamma": 0.98,
+            "tau": 0.02,
+            "hidden": [64, 64],
+            "batch_size": 128,
+            "learning_starts": 100,
+        },
+    ),
+}
+
+
+class LastReturns(Reporter):
+    def __init__(self):
+        self.returns = deque(maxlen=LAST_EPISODES)
+
+    def log_episode(self, step, episode_return, *_):
+        self.returns.append(episode_return)
+
+
+def time_ours(env_id, config):
+    """Steps a second, and the mean return of the last training episodes."""
+    reporter = LastReturns()
+    with Trial(algorithm_class(config.algo), {"env": env_id, **config.to_dict()}, reporter) as trial:
+        start = time.process_time()
+        while (steps := trial.step()["timesteps_total"]) < config.steps:
+            pass
+        return steps / (time.process_time() - start), statistics.mean(reporter.returns)
+
+
+def time_peer(env_id, config, make_peer):
+    model = make_peer(make_vec_env(env_id, config.n_envs, config.seed), config)
+    start = time.process_time()
+    model.learn(config.steps)
+    speed = model.num_timesteps / (time.process_time() - start)
+    return speed, statistics.mean(episode["r"] for episode in list(model.ep_info_buffer)[-LAST_EPISODES:])
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--repeats", type=int, default=3, help="seeds to time each side on")
+    parser.add_argument("--only", choices=CASES)
+    parser.add_argument("--fraction", type=float, default=1.0, help="train for this share of the usual steps")
+    arguments = parser.parse_args()
+    torch.set_num_threads(1)
+    for algo in [arguments.only] if arguments.only else CASES:
+        env_id, make_peer, settings = CASES[algo]
+        settings = settings | {"steps": round(settings["steps"] * arguments.fraction), "eval_every": 0}
+        ratios = []
+        for seed in range(arguments.repeats):
+            config = config_class(algo)(**settings, seed=seed)
+            (ours, our_return), (peer, peer_return) = time_ours(env_id, config), time_peer(env_id, config, make_peer)
+            ratios.append(ours / peer)
+            print(
+                f"{algo} seed {seed}: {ours:,.0f} steps/s, return {our_return:.0f}; "
+                f"Stable-Baselines3 {peer:,.0f} steps/s, return {peer_return:.0f}",
+                flush=True,
+            )
+        print(f"{algo} on {env_id}: {statistics.median(ratios):.2f} times ({min(ratios):.2f} to {max(ratios):.2f})")
+
+
+if __name__ == "__main__":
+    main()

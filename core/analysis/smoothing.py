@@ -49,21 +49,16 @@ class DebiasedEma:
         self._weight = weight
         self._count = 0
         self._level = 0.0
-        self._origin = 0.0
 
     def feed(self, values: Floats) -> Floats:
         if not len(values):
             return values
-        if not self._count:
-            self._origin = values[0]
-        # Working on differences keeps a constant exactly constant. Halving keeps them from overflowing.
-        inflow = (values / 2 - self._origin / 2) * (1 - self._weight)
+        inflow = values * (1 - self._weight)
         inflow[0] += self._weight * self._level
         levels = _decaying_sums(inflow, self._weight)
         counts = np.arange(self._count + 1, self._count + len(values) + 1)
         self._level, self._count = levels[-1], counts[-1]
-        smoothed = (levels / -np.expm1(counts * np.log(self._weight)) + self._origin / 2) * 2
-        return np.asarray(smoothed)
+        return levels / -np.expm1(counts * np.log(self._weight))
 
 
 class RollingMean:

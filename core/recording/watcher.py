@@ -23,7 +23,7 @@ class Watcher(_Base):
     def __new__(cls, env: Any, *arguments: Any, **options: Any) -> Self:
         if not isinstance(env, gym.Env | gym.vector.VectorEnv):
             raise InputError(f"{cls.__name__} wraps a gymnasium Env or VectorEnv, not {type(env).__name__}")
-        declared = getattr(cls, "_declared", cls)
+        declared: type = getattr(cls, "_declared", cls)
         return object.__new__(_wrapper_class(declared, isinstance(env, gym.vector.VectorEnv)))
 
     def __reduce__(self) -> tuple[Any, ...]:

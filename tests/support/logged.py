@@ -58,9 +58,6 @@ def log_everything(kind, folder, **options):
             assert source.fps == pytest.approx(FPS)
     if has_histograms:
         (histogram,) = run.histograms["weights"]
-        assert (histogram.step, histogram.edges.tolist(), histogram.counts.tolist()) == (
-            7,
-            [0, 1, 2, 3, 4],
-            [1, 2, 0, 1],
-        )
+        assert histogram.step == 7
+        assert (histogram.edges.tolist(), histogram.counts.tolist()) == ([0, 1, 2, 3, 4], [1, 2, 0, 1])
     return run

@@ -63,7 +63,7 @@ class Factory(gym.Env[Any, Any]):
             self._monitor.add(tally)
         return self._observer.observe(self.floor), REWARDS[self.floor.outcome], False, False, self._info()
 
-    def render(self) -> NDArray[np.uint8] | None:  # type: ignore[override]
+    def render(self) -> NDArray[np.uint8] | None:
         return draw(self.floor) if self.render_mode == "rgb_array" else None
 
     def _any_tile(self) -> Tile:

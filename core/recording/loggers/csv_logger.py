@@ -89,7 +89,7 @@ def _save_tensor(path: Path, clips: NDArray[Any]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".draft-", dir=path.parent) as hidden:
         draft = Path(hidden) / path.name
-        torch.save(torch.from_numpy(np.require(clips, requirements="CW").ravel()).view(clips.shape), draft)
+        torch.save(torch.from_numpy(np.require(clips, requirements=["C", "W"]).ravel()).view(clips.shape), draft)
         draft.replace(path)
 
 

@@ -41,6 +41,8 @@ class MlflowLogger(Logger):
 
         artifacts = None
         if tracking_uri is None:
+            if re.search(r"\?|%[0-9A-Fa-f]{2}", str(log_dir)):
+                raise InputError(f"MLflow would misread the ? or % in {log_dir}: choose another folder")
             log_dir.mkdir(parents=True, exist_ok=True)
             tracking_uri, artifacts = f"sqlite:///{(log_dir / 'mlflow.db').as_posix()}", (log_dir / "mlruns").as_uri()
         self._entities = mlflow.entities
@@ -95,4 +97,4 @@ class MlflowLogger(Logger):
 
 def _key(name: str) -> str:
     """One key that MLflow refuses would hold up its whole batch."""
-    return re.sub(r"[^\w. /-]", "_", name)[:250].rstrip("/")
+    return re.sub(r"[^\w. /-]|^\.\.+", "_", name)[:250].rstrip("/")

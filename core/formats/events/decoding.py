@@ -74,7 +74,7 @@ class EventDecoder:
             except (DecodeError, UnreadableError):
                 self._note_damage(offset + start)
         types = np.int64, np.int64, np.float64, np.float64
-        return [(tag, Points(*map(np.array, zip(*points, strict=True), types))) for tag, points in scalars.items()]
+        return [(tag, Points._make(map(np.array, zip(*rows, strict=True), types))) for tag, rows in scalars.items()]
 
     def _decode_value(self, value: Any, step: int, record: bytes, offset: int, update: Update) -> None:
         tag = value.tag
@@ -125,4 +125,4 @@ def _in_order(pieces: list[Points]) -> Points:
     if len(pieces) == 1:
         return points
     order = np.argsort(points.places, kind="stable")
-    return Points(*(column[order] for column in points))
+    return Points._make(column[order] for column in points)

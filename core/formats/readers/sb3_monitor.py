@@ -93,6 +93,7 @@ class _MonitorFile:
         self.episodes: list[_Episodes] = []
         self.hparams: dict[str, str] = {}
         self._refused = False
+        self._rows_read = 0
         self._last_written = 0.0
         self._earlier_time = 0.0
 
@@ -120,8 +121,11 @@ class _MonitorFile:
         sound = (np.abs(lengths.spread(rows.count)) < _LONGEST_EPISODE) & np.isfinite(written.spread(rows.count))
         sound[list(returns.texts)] = False
         if not sound.all():
-            cause = "some rows lack a number for r, l or t"
-            self.table.damage.note("row", f"{cause}; they were skipped, and the rest was read")
+            row = int(sound.argmin())
+            text = next((cells.texts[row] for cells in (returns, lengths, written) if row in cells.texts), "")
+            cause = f"row {self._rows_read + row + 1:,} has {text[:40]!r} where r, l and t must be numbers"
+            self.table.damage.note("row", f"{cause}; such rows were skipped, and the rest was read")
+        self._rows_read += rows.count
         if not sound.any():
             return None
         places = np.cumsum(sound) - 1

@@ -12,9 +12,11 @@ from ..configs import LARGEST_CONFIG_BYTES, literal_or_text
 from ..reader import Change, Clear, File, Folder, Reader, RunKey, Update, WholeReader
 from ..tables.curves import Curves, Plan
 from ..tables.delimited import DelimitedTable
+from ..tables.rows import Rows
 
 _HPARAMS_FILE = re.compile(r"hparams[0-9]+\.txt")
-_POINT = re.compile(rb"(\xef\xbb\xbf)?[-+0-9.e]*(,[^,]*|[;\t][^;\t]*)?\s*")
+_WIDER_HEADER = re.compile(rb"(?:[^,;\t\r\n]*[A-Za-z][^,;\t\r\n]*[,;\t]){2}\W?[A-Za-z]")
+_COLUMNS = ("step", "value")
 _PLAN = Plan("step", unit=None, rewinds=False, clock=None, text_columns=frozenset())
 
 
@@ -31,10 +33,10 @@ class TorchRLScalarsReader(Reader):
 
     @classmethod
     def claims(cls, name: str, folder: Folder) -> bool:
-        if not name.endswith(".csv") or not _scalars_folder(folder):
+        if not name.lower().endswith(".csv") or not _scalars_folder(folder):
             return False
         with (folder.path / name).open("rb") as file:
-            return bool(_POINT.fullmatch(file.readline(200)))  # a table with a header is not the logger's
+            return not _WIDER_HEADER.match(file.readline(200))
 
     @classmethod
     def run_of(cls, file: File) -> RunKey:
@@ -43,14 +45,16 @@ class TorchRLScalarsReader(Reader):
     def read(self, files: Sequence[File]) -> Iterator[Change]:
         (file,) = files
         run = self.run_of(file)
-        tag = file.path.relative_to(run.path / "scalars").as_posix().removesuffix(".csv")
+        tag = file.path.relative_to(run.path / "scalars").as_posix()[: -len(".csv")]
         if not self._reading or self._reading[0].outdated(file):
-            table = DelimitedTable(file.path, self.options, default_names=("step", "value"))
+            table = DelimitedTable(file.path, self.options, default_names=_COLUMNS)
             self._reading = table, Curves(_PLAN, table.damage)
             yield Clear()
         table, curves = self._reading
         for rows in table.rows(file):
-            yield Update(run, [replace(series, tag=tag) for series in curves.series(rows)])
+            names = zip(_COLUMNS, table.layout.names if table.layout else (), strict=False)
+            points = Rows(rows.count, {ours: rows.columns[name] for ours, name in names if name in rows.columns})
+            yield Update(run, [replace(series, tag=tag) for series in curves.series(points)])
         curves.note_texts_among_numbers()
         yield Update(run, problems=table.damage.news())
 

@@ -45,7 +45,7 @@ def _leaves(names: Sequence[str], arrays: Sequence[pa.Array]) -> Iterator[tuple[
             yield from _leaves([f"{name}/{field.name}" for field in array.type], array.flatten())
         elif holds_numbers(array.type):
             yield name, _numbers(array if array.type == pa.float64() else array.cast(pa.float64(), safe=False))
-        elif pa.types.is_string(array.type):
+        elif pa.types.is_string(array.type) or pa.types.is_large_string(array.type):
             texts = array.to_pylist()
             meanings = {text: text and read_cell(text) for text in set(texts)} | {"": None}
             yield name, Cells.of(range(len(texts)), [meanings[text] for text in texts])

@@ -63,8 +63,8 @@ class Survey:
             facts.texts += len(cells.texts)
             if name == self._chosen_step or is_step_name(name):
                 values = np.append(facts.last, cells.values[np.isfinite(cells.values)])
-                facts.rises += np.count_nonzero(values[1:] > values[:-1])
-                facts.falls += np.count_nonzero(values[1:] < values[:-1])
+                facts.rises += int((values[1:] > values[:-1]).sum())
+                facts.falls += int((values[1:] < values[:-1]).sum())
                 facts.whole &= bool((values[1:] == np.rint(values[1:])).all())
                 facts.last = float(values[-1])
         check_width(len(self._columns))

@@ -101,7 +101,11 @@ class DelimitedTable(LineTable):
         first = cells[0]
         if first.startswith("#"):
             return len(cells) != len(layout.names) or first.startswith(("# ", "#{"))
-        return bool(layout.header) and first == layout.header[0] and tuple(map(str.strip, cells)) == layout.header
+        return (
+            layout.header is not None
+            and first.strip() == layout.header[0]
+            and tuple(map(str.strip, cells)) == layout.header
+        )
 
     def _ask_decimal(self, table: list[list[str]], layout: Layout, answer: str | None) -> str:
         """Where no number shows what a mark means, it is taken as a decimal mark, and the user is told."""

@@ -3,13 +3,17 @@
 import codecs
 import csv
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from ...base.errors import UnreadableError
 from .names import is_step_name
 from .numbers import decimal_mark, read_cell
 from .rows import check_width
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 HEAD_LINES = 40
 _SEPARATORS = "\t;|, "
@@ -49,7 +53,7 @@ def decoded(lines: Sequence[bytes]) -> list[str]:
     return [line.decode(errors="replace").lstrip("\ufeff").replace("\0", "") for line in lines]
 
 
-def records(lines: Sequence[str] | Iterator[str], separator: str) -> "csv._reader":
+def records(lines: Sequence[str], separator: str) -> "Reader":
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
 
 
@@ -60,7 +64,7 @@ def detect_layout(head: Sequence[bytes], default_names: Sequence[str] = ()) -> L
     lines = decoded(head)
     text = "".join(lines)
     splits = {mark: _split(lines, mark) for mark in _SEPARATORS if mark in text or mark == ","}
-    separator = max(splits, key=lambda mark: _fit(splits[mark]))
+    separator = max(splits, key=lambda mark: _fit(splits[mark], mark))
     found = splits[separator]
     width = _usual_width(found)
     header = _header(found, width)
@@ -81,6 +85,8 @@ def _split(lines: Sequence[str], separator: str) -> list[_Record]:
             cells = [cell.strip() for cell in next(reader)]
         except csv.Error:
             continue
+        if separator == " " and cells[:1] == ["#"] and len(cells) > 1:  # as numpy writes a header
+            cells = [f"#{cells[1]}", *cells[2:]]
         if any(cells):
             numbers = (type(read_cell(cell)) is float for cell in cells if len(cell) <= _LONGEST_NUMBER)
             found.append(_Record(cells, reader.line_num, any(numbers)))
@@ -93,7 +99,7 @@ def _usual_width(found: Sequence[_Record]) -> int:
     return max(widths, key=lambda width: (widths[width], width), default=1)
 
 
-def _fit(found: Sequence[_Record]) -> tuple[bool, bool, bool, int]:
+def _fit(found: Sequence[_Record], separator: str) -> tuple[int, ...]:
     """A separator fits if it gives several columns, under a header, with numbers, in many rows."""
     width = _usual_width(found)
     rows = [item for item in found if len(item.cells) == width and not item.is_comment]
@@ -101,12 +107,12 @@ def _fit(found: Sequence[_Record]) -> tuple[bool, bool, bool, int]:
     has_numbers = any(item.has_numbers for item in rows)
     # One named column of decimal commas is not two columns without names.
     named = header is not None and (width > 1 or sum(not item.has_numbers for item in found) == 1)
-    return has_numbers, named, width > 1, len(rows)
+    return has_numbers, named, width > 1, separator != " ", len(rows)
 
 
 def _header(found: Sequence[_Record], width: int) -> _Record | None:
     """The line that names a step column, or else the fullest line of words above the numbers."""
-    above = []
+    above: list[_Record] = []
     rows_seen = 0
     for item in found:
         if item.cells[0].startswith("#{"):  # the notes that begin a monitor file

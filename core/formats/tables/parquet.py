@@ -5,11 +5,14 @@ from pathlib import Path
 
 from ...base.errors import IncompleteError, UnreadableError
 from ..reader import File, Stamp
+from .long_form import RUN_COLUMN, TAG_COLUMNS
+from .names import plain
 from .rows import Rows, Table, check_width
 
 MOST_CELLS = 200_000_000
 LARGEST_ROW_GROUP_BYTES = 2 << 30
-CELLS_AT_ONCE = 1_000_000
+CELLS_AT_ONCE = 200_000
+_LABELS = (*TAG_COLUMNS, RUN_COLUMN)
 
 
 class ParquetTable(Table):
@@ -36,6 +39,7 @@ class ParquetTable(Table):
                 raise IncompleteError(f"it is not a whole Parquet file ({str(error).splitlines()[0]})") from None
             fields, facts = source.schema_arrow, source.metadata
             names = [item.name for item in fields if holds_numbers(item.type) or pa.types.is_struct(item.type)]
+            names += [item.name for item in fields if plain(item.name) in _LABELS and item.name not in names]
             names = [name for name in names if not name.startswith("__index_level_")]  # pandas' row numbers
             check_width(facts.num_columns)
             if facts.num_rows * facts.num_columns > MOST_CELLS:

@@ -8,6 +8,7 @@ from ...base.errors import UnreadableError
 from ...runs import FileOption, StepUnit
 from ..reader import Change, Clear, File, Folder, Reader, RunKey, Update
 from .curves import ROW_NUMBER, Curves, Plan, Survey
+from .long_form import is_export, widened
 from .names import speaks_of_learning
 from .placement import LOGGER_STEMS, Placement
 from .rows import Table
@@ -24,6 +25,7 @@ class TableReader(Reader):
         self._table: Table | None = None
         self._curves: Curves | None = None
         self._survey = Survey()
+        self._is_export = False
 
     @abstractmethod
     def open_table(self, file: File) -> Table: ...
@@ -56,37 +58,37 @@ class TableReader(Reader):
             yield Clear()
 
     def _read(self, file: File, place: Placement) -> Iterator[Change]:
-        table = self._table
-        if afresh := table is None or table.outdated(file):
+        if self._table is None or self._table.outdated(file):
             self._table, self._curves, self._survey = self.open_table(file), None, Survey(self.options.get("step"))
-        assert self._table
+            self._is_export = False
         table = self._table
-        for rows in table.rows(file):
+        for block in table.rows(file):
+            if not block.count:
+                continue
+            rows = widened(block)
             self._survey.add(rows)
-            if rows.count and not self._curves:
+            if self._curves is None:
+                self._is_export = is_export(block)
                 if not self._is_log(file, place):
                     break
                 self._curves = Curves(self._plan(), table.damage)
-            if afresh:
-                afresh = False
                 yield Clear()
-            if self._curves:
-                yield Update(place.run, self._curves.series(rows, place.suffix))
-        if afresh:
-            yield Clear()
+            yield Update(place.run, self._curves.series(rows, place.suffix))
         if not self._is_log(file, place):
             self._table = None
             yield Clear()
             return
+        if self._curves is None:
+            yield Clear()
         if self._curves and self._curves.plan != self._plan():
             table = self._table = self.open_table(file)
             self._curves = Curves(self._plan(), table.damage)
             yield Clear()
-            for rows in table.rows(file):
-                yield Update(place.run, self._curves.series(rows, place.suffix))
-        yield Update(place.run)
+            for block in table.rows(file):
+                yield Update(place.run, self._curves.series(widened(block), place.suffix))
         if self._curves:
             self._curves.note_texts_among_numbers()
+        yield Update(place.run)
         yield Clear(place.run.about)
         yield Update(place.run.about, problems=table.damage.all(), options=[*self._step_option(file), *table.options])
 
@@ -97,7 +99,11 @@ class TableReader(Reader):
         return plan
 
     def _is_log(self, file: File, place: Placement) -> bool:
-        if file.path.stem.lower() in LOGGER_STEMS or file.folder.opened_file:
+        if file.folder.opened_file:
+            return True
+        if self._is_export:  # it only repeats the logs among which it lies
+            return False
+        if file.path.stem.lower() in LOGGER_STEMS:
             return True
         columns = self._survey.numeric_columns
         has_step = self._survey.plan().step is not None or "step" in self.options

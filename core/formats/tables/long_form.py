@@ -1,0 +1,36 @@
+"""Tables with a row for each point, whose curve is named in a cell: tag, step, value."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from .names import plain
+from .rows import Cells, Rows
+
+TAG_COLUMNS = ("tag", "metric", "key", "name")
+RUN_COLUMN = "run"
+_EXPORTED = frozenset({"run", "tag", "step", "value"})
+
+
+def is_export(rows: Rows) -> bool:
+    """Whether `rollscope export` wrote these rows."""
+    return rows.columns.keys() - {"wall_time"} == _EXPORTED
+
+
+def widened(rows: Rows) -> Rows:
+    """Gives each tag a column of its own, extended with its run where there is one. Other tables stay as they are."""
+    if (value_name := next((name for name in rows.columns if plain(name) == "value"), None)) is None:
+        return rows
+    texts = {plain(name): cells.texts for name, cells in rows.columns.items()}
+    if not (tags := next((texts[name] for name in TAG_COLUMNS if texts.get(name)), None)):
+        return rows
+    columns = dict(rows.columns)
+    values, runs = columns.pop(value_name), texts.get(RUN_COLUMN, {})
+    places = defaultdict(list)
+    for place, row in enumerate(values.rows.tolist()):
+        tag = tags.get(row, value_name)
+        places[f"{tag}/{runs[row]}" if row in runs else tag].append(place)
+    for tag, own in places.items():
+        chosen = np.array(own)
+        columns[f"{tag}/{value_name}" if tag in columns else tag] = Cells(values.rows[chosen], values.values[chosen])
+    return Rows(rows.count, columns)

@@ -4,6 +4,7 @@ import os
 import sys
 import threading
 from typing import Any
+from weakref import WeakSet
 
 import gymnasium as gym
 import numpy as np
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 Frame = NDArray[np.uint8]
 
 _lock = threading.RLock()
-_drawing: set[int] = set()
+_drawing: WeakSet[gym.Env[Any, Any]] = WeakSet()
 _waiting_to_close: list[gym.Env[Any, Any]] = []
 
 
@@ -28,13 +29,13 @@ class GuardedRendering(gym.Wrapper[Any, Any, Any, Any]):
 
     def render(self) -> Any:
         with _lock:
-            _drawing.add(id(self))
+            _drawing.add(self)
             return self.env.render()
 
     def close(self) -> None:
         with _lock:
-            drew = id(self) in _drawing
-            _drawing.discard(id(self))
+            drew = self in _drawing
+            _drawing.discard(self)
             if drew and _drawing and "pygame" in sys.modules:
                 _waiting_to_close.append(self.env)
                 return

@@ -1,3 +1,4 @@
+import gc
 import sys
 
 import gymnasium as gym
@@ -51,6 +52,7 @@ def test_an_environment_renders_when_asked_and_obeys_a_step_limit(source):
 def test_closing_one_environment_leaves_pygame_to_those_that_still_draw():
     import pygame
 
+    gc.collect()  # Environments that other tests left open
     first, second = envs = [make_env("CartPole-v1", render=True) for _ in range(2)]
     for env in envs:
         env.reset(seed=0)

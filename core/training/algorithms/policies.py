@@ -14,7 +14,7 @@ from .config import Config, saved_config
 from .devices import find_device
 from .policy import Policy
 from .registry import algorithm_class
-from .saved_spaces import rebuild_space
+from .saved_spaces import check_spaces_fit, rebuild_spaces
 from .state_files import POLICY_FILE, read_state
 
 
@@ -29,9 +29,10 @@ def load_policy(checkpoint: Path, env: Env | None = None, *, device: str = "cpu"
         if not trust and ("." in name or ":" in name):
             raise InputError(f"{checkpoint} needs the code {name}: give --trust to import and run it")
     if env is None:
-        observation_space, action_space = (rebuild_space(saved["spaces"][role]) for role in ("observation", "action"))
+        observation_space, action_space = rebuild_spaces(saved["spaces"])
     else:
         observation_space, action_space = env.observation_space, env.action_space
+        check_spaces_fit(checkpoint, saved["spaces"], observation_space, action_space)
     policy_class = algorithm_class(config.algo).policy_class
     policy = policy_class(config, observation_space, action_space, find_device(device), torch.Generator())
     policy.restore(checkpoint)

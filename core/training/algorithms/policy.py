@@ -19,7 +19,7 @@ from ...models.distributions import ActionDistribution
 from ...models.normalizers import ObservationNormalizer
 from ...models.spaces import FlatBox, is_image, leaves
 from .config import Config
-from .saved_spaces import describe_space, rebuild_space, same_layout
+from .saved_spaces import check_spaces_fit, describe_spaces
 from .state_files import POLICY_FILE, as_tensors, read_state, read_weights, write_state, write_weights
 
 
@@ -118,25 +118,19 @@ class Policy(ABC):
         known = isinstance(self.action_space, Discrete) and hasattr(distribution, "log_probs")
         return distribution.log_probs[0].exp().numpy(force=True) if known else None
 
-    def _spaces(self) -> dict[str, Space[Any]]:
-        return {"observation": self.observation_space, "action": self.action_space}
-
     def save(self, folder: Path) -> None:
         write_weights(folder / MODEL_FILE, self.networks)
         state = {
             "algo": self.config.algo,
             "config": self.config.to_dict(),
-            "spaces": {role: describe_space(space) for role, space in self._spaces().items()},
+            "spaces": describe_spaces(self.observation_space, self.action_space),
             "normalizer": self.normalizer.state_dict() if self.normalizer else None,
         }
         write_state(folder / POLICY_FILE, state)
 
     def restore(self, folder: Path) -> None:
         saved = read_state(folder / POLICY_FILE)
-        for role, space in self._spaces().items():
-            if not same_layout(saved["spaces"][role], describe_space(space)):
-                misfit = f"the {role} space {rebuild_space(saved['spaces'][role])}, which does not fit {space}"
-                raise InputError(f"{folder} was trained for {' '.join(misfit.split())}")
+        check_spaces_fit(folder, saved["spaces"], self.observation_space, self.action_space)
         weights = read_weights(folder / MODEL_FILE)
         if reason := _first_misfit(weights, self.networks.state_dict()):
             raise InputError(f"the weights in {folder} do not fit the network: {reason}")

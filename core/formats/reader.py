@@ -5,7 +5,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import Enum, auto
+from enum import IntEnum, auto
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -79,7 +79,7 @@ class File:
     """Whether its writer seems to be done with it. Until then, ending early is no problem."""
 
 
-class Belonging(Enum):
+class Belonging(IntEnum):
     OWN = auto()
     """The key is a run."""
     LOOSE = auto()

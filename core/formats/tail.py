@@ -1,5 +1,6 @@
 """Following a file that grows, reading only its new bytes."""
 
+import threading
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,15 @@ from .reader import Stamp
 CHUNK_BYTES = 8 << 20
 LARGEST_RECORD_BYTES = 512 << 20
 _FINGERPRINT_BYTES = 512
+
+
+class _Meter(threading.local):
+    """How far this thread's tails have moved in all. It shows progress within a large file, whichever its reader."""
+
+    consumed_bytes = 0
+
+
+meter = _Meter()
 
 
 class Tail:
@@ -71,5 +81,6 @@ class Tail:
         """Moves past the next `count` bytes of the current chunk."""
         consumed, self._chunk = self._chunk[:count], self._chunk[count:]
         self.offset += count
+        meter.consumed_bytes += count
         self._first_bytes += consumed[: _FINGERPRINT_BYTES - len(self._first_bytes)]
         self._last_bytes = (self._last_bytes + consumed[-_FINGERPRINT_BYTES:])[-_FINGERPRINT_BYTES:]

@@ -3,7 +3,6 @@
 import hashlib
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from pathlib import Path
 
 from ..formats.reader import Belonging, RunKey
@@ -22,8 +21,8 @@ MEDIA_FOLDERS = frozenset(
 )
 
 Said = tuple[Source, RunKey]
-Place = Path | str | RunKey
-"""Where a part looks for its run: in a folder, under a folder's name, or under exactly one key."""
+Place = tuple[str, ...] | str | RunKey
+"""Where a part looks for its run: in a folder (as its path's parts), under a folder's name, or under one key."""
 
 
 @dataclass(frozen=True)
@@ -80,7 +79,7 @@ class Assembler:
         before = self._own_places.pop(said, set())
         places: set[Place] = set()
         if part:
-            places = self._own_places[said] = {place for place in (key, key.id, part.said.path or key.path) if place}
+            places = self._own_places[said] = {key, (part.said.path or key.path).parts, key.id or key}
             self._members[key].add(said)
         else:
             self._members[key].discard(said)
@@ -149,14 +148,15 @@ def _order(key: RunKey) -> tuple[tuple[str, ...], str]:
     return key.path.parts, key.id or ""
 
 
-@lru_cache(maxsize=256)
 def _places_of(key: RunKey) -> list[tuple[Place, bool]]:
     """Where a part may find its run, the nearest first, and whether each is within reach."""
     if key.belonging is Belonging.ABOUT:
         return [(RunKey(key.path, key.id), True)]
     places: list[tuple[Place, bool]] = []
-    for distance, folder in enumerate([key.path, *key.path.parents]):
-        places += [(folder, distance <= LOOSE_REACH), (folder.name, distance <= LOOSE_REACH)]
+    parts = key.path.parts
+    for distance in range(len(parts)):
+        folder, near = parts[: len(parts) - distance], distance <= LOOSE_REACH
+        places += [(folder, near), (folder[-1], near)]
     return places
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from ..base.gate import paint_gate
 from ..formats.reader import Reader
 from ..formats.registry import all_readers
+from ..formats.tail import meter
 from ..runs import Problem, Run
 from .assembler import Assembler, RunChanges
 from .cache import SourceCache
@@ -233,13 +234,18 @@ class Library:
         return True
 
     def _read_first(self, source: Source) -> Iterator[None]:
-        size = source.size
+        uncounted = source.size
         entry = self._cache.entry_for(source, self._options_of(source)) if self._cache else None
         if not (self._cache and entry and self._cache.load(entry, source)):
-            yield from self._read(source)
+            metered = meter.consumed_bytes
+            for _ in self._read(source):
+                advance = min(meter.consumed_bytes - metered, uncounted)
+                self._read_bytes, uncounted = self._read_bytes + advance, uncounted - advance
+                yield
+                metered = meter.consumed_bytes
             if self._cache and entry and source.sound and not (source.unsettled or source.watching):
                 self._cache.store(entry, source)
-        self._read_bytes += size
+        self._read_bytes += uncounted
 
     def _read(self, source: Source) -> Iterator[None]:
         self._revisit.discard(source)

@@ -1,7 +1,7 @@
 """Making one run out of the parts that several sources gave."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -30,9 +30,8 @@ class RunMerger:
         ranked = sorted(members, key=_rank)
         said = [part.said for _, part in ranked]
 
-        def strongest(field: str) -> Any:
-            return next((value for update in reversed(said) if (value := getattr(update, field)) is not None), None)
-
+        stated = {name: value for update in said for name, value in vars(update).items() if value is not None}
+        strongest: Callable[[str], Any] = stated.get
         root, path, unit = ranked[-1][0].root, strongest("path") or self._key.path, strongest("step_unit")
         labels = {file: label for update in said for file, label in update.labels.items()}
         return Run(
@@ -102,11 +101,12 @@ class _Join:
 
 def _rank(member: Member) -> tuple[int, Path, int, Path]:
     source, key = member[0], member[1].said.run
-    return source.reader_class.priority, source.first_path, key.belonging.value, key.path
+    return source.reader_class.priority, source.first_path, key.belonging, key.path
 
 
 def _name_under(root: Path, path: Path) -> str:
-    return path.relative_to(root).as_posix() if root in path.parents else path.name or str(path)
+    depth = len(root.parts)
+    return (path.parts[:depth] == root.parts and "/".join(path.parts[depth:])) or path.name or str(path)
 
 
 def _on_axis(video: Video, default_unit: StepUnit | None) -> Video:
@@ -115,9 +115,8 @@ def _on_axis(video: Video, default_unit: StepUnit | None) -> Video:
 
 
 def _labelled(item: Filed, label: Label) -> Filed:
-    if isinstance(item, Video):
-        return replace(item, step=label.step, step_unit=label.step_unit, tag=label.tag or item.tag)
-    return replace(item, step=label.step, step_unit=label.step_unit)
+    tagged: dict[str, Any] = {"tag": label.tag} if label.tag and isinstance(item, Video) else {}
+    return replace(item, step=label.step, step_unit=label.step_unit, **tagged)
 
 
 def _by_step(items: Iterable[Filed], labels: Mapping[Path, Label]) -> tuple[Filed, ...]:

@@ -21,10 +21,10 @@ class Part:
             else:
                 self.buffers[series.tag] = SeriesBuffer(series)
         for name in _BESIDE_SERIES:
-            match news := getattr(update, name):
-                case list():
-                    getattr(self.said, name).extend(news)
-                case dict():
-                    getattr(self.said, name).update(news)
-                case _ if news is not None:
-                    setattr(self.said, name, news)
+            news = getattr(update, name)
+            if isinstance(news, list):
+                getattr(self.said, name).extend(news)
+            elif isinstance(news, dict):
+                getattr(self.said, name).update(news)
+            elif news is not None:
+                setattr(self.said, name, news)

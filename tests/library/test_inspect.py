@@ -50,6 +50,13 @@ def test_the_text_report(logs, capsys):
     assert lines[-1] == "1 run, 1 problem"
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_name_that_is_not_utf8_is_printed(logs, capsys):
+    (logs / "trial").rename(logs / "caf\udce9")
+    run_command("inspect", [str(logs)])
+    assert capsys.readouterr().out.startswith("caf\\udce9  (tune")
+
+
 def test_no_cache_leaves_the_cache_empty(logs, rollscope_home, monkeypatch):
     monkeypatch.setattr(cache, "SMALLEST_SOURCE_BYTES", 0)
     run_command("inspect", [str(logs), "--no-cache"])

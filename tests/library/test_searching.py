@@ -76,6 +76,7 @@ def test_cancelling_keeps_what_was_read_and_spares_loaded_folders(tmp_path):
     while len(library.runs) < 2:
         library.work(0.001)
         library.collect()
+    assert 0 < library.loading.read_bytes < library.loading.found_bytes
     library.cancel()
     write(small, points([2]), "a")
     library.refresh()

@@ -55,7 +55,7 @@ def history_of_records(records: Sequence[bytes]) -> History:
     joined = {tag: _in_row_order(pieces) for tag, pieces in numbers.items() if pieces}
     history = History(len(records), joined, [(int(places[row]), tag, value) for row, tag, value in mixed.others])
     steps = history.spread(STEP)
-    for row in np.flatnonzero(np.isnan(steps)):
+    for row in np.flatnonzero(np.isnan(steps)).tolist():
         steps[row] = messages.History.FromString(records[row]).step.num
     joined[STEP] = Cells(np.arange(len(records)), steps)
     return history

@@ -4,13 +4,13 @@ from enum import StrEnum
 
 import numpy as np
 
-from ..runs import Floats, Run, Series, StepUnit
+from ..runs import Floats, Ints, Run, Series, StepUnit
 
 UNIT_NAMES = {
     StepUnit.ENV_STEP: "environment steps",
     StepUnit.ITERATION: "iterations",
     StepUnit.EPISODE: "episodes",
-    StepUnit.INDEX: "recordings",
+    StepUnit.INDEX: "entries",
     None: "steps",
 }
 
@@ -29,9 +29,15 @@ def step_axis_unit(run: Run, series: Series) -> StepUnit | None:
     return series.step_unit
 
 
+def unwrapped(steps: Ints) -> Ints:
+    """A 32-bit counter that passes 2**31 goes on from -2**31. No writer means such a step to be negative."""
+    wrapped = (steps < -(2**20)) & (steps >= -(2**31))
+    return steps + wrapped * 2**32 if wrapped.any() else steps
+
+
 def axis_steps(run: Run, series: Series, start: int = 0) -> Floats:
     """The steps from point `start` on, in `step_axis_unit`."""
-    steps = series.steps[start:].astype(np.float64)
+    steps = unwrapped(series.steps[start:]).astype(np.float64)
     if series.step_unit is None or series.step_unit == step_axis_unit(run, series):
         return steps
     step_map = run.step_maps[series.step_unit]

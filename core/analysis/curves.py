@@ -6,7 +6,7 @@ import numpy as np
 
 from ..runs import Floats, Ints, Run, Series, StepUnit
 from ..runs.series import Column
-from .axes import XAxis, axis_steps, start_time, step_axis_unit
+from .axes import XAxis, axis_steps, start_time, step_axis_unit, unwrapped
 from .reduction import Line, Pyramid
 from .smoothing import Smoothing
 
@@ -114,9 +114,10 @@ class CurveBuilder:
         self._append(x[order], steps[order], series.values[order], order)
 
     def _set_tails_aside(self, series: Series, x: Floats) -> np.ndarray:
-        kept = surviving(series.steps)
+        steps = unwrapped(series.steps)
+        kept = surviving(steps)
         lost = np.flatnonzero(~kept)
-        tails = np.split(lost, np.flatnonzero((np.diff(lost) > 1) | (np.diff(series.steps[lost]) < 0)) + 1)
+        tails = np.split(lost, np.flatnonzero((np.diff(lost) > 1) | (np.diff(steps[lost]) < 0)) + 1)
         if len(tails) > self.MOST_TAILS:
             return np.ones_like(kept)
         for tail in tails:
@@ -128,7 +129,7 @@ class CurveBuilder:
     def _extend(self, run: Run, series: Series, start: int) -> bool:
         """Takes the points from `start` on, if they simply carry on."""
         steps, x = self._coordinates(run, series, start)
-        written = series.steps[max(start - 1, 0) :]
+        written = unwrapped(series.steps[max(start - 1, 0) :])
         if not (x[0] >= self._last_x and (x[1:] >= x[:-1]).all() and (written[1:] >= written[:-1]).all()):
             return False
         self._append(x, steps, series.values[start:], range(start, len(series)))

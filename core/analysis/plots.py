@@ -69,5 +69,7 @@ def curve_sections(tags: frozenset[str], query: str = "", pinned: Sequence[Plot]
     return [section for section in sections if section.plots]
 
 
-def counter_tags(tags: Iterable[str]) -> list[str]:
-    return sorted((tag for tag in tags if tag.startswith(COUNTER_PREFIX)), key=natural_key)
+def counter_tags(runs: Sequence[Run]) -> list[str]:
+    """A factory monitor file holds nothing but counters, under their bare names."""
+    tags = {tag for tag in all_tags(runs) if tag.startswith(COUNTER_PREFIX)}
+    return sorted(tags | all_tags(run for run in runs if run.formats[:1] == ("factory",)), key=natural_key)

@@ -11,6 +11,10 @@ class ColourBook:
     def __init__(self) -> None:
         self.numbers: dict[str, int] = {}
 
+    def advance(self, run_id: str) -> None:
+        """For two runs that got the same colour when they were first opened apart."""
+        self.numbers[run_id] = (self.numbers[run_id] + 1) % COLOUR_COUNT
+
     def admit(self, run_ids: Iterable[str]) -> None:
         """Takes all open runs. Each newcomer gets the colour that the fewest of the others have."""
         open_ids = list(run_ids)

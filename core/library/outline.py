@@ -41,8 +41,7 @@ def outline(roots: Sequence[Path], runs: Sequence[Run]) -> list[Branch]:
             leaf.label = run.name.rpartition("/")[2] or run.name
             parent.children.append(leaf)
         elif holder := tops.get(run.root):
-            name = run.name.removeprefix(f"{run.root.name}/")
-            *above, leaf.label = [part for part in name.split("/") if part] or [name]
+            *above, leaf.label = [part for part in run.name.split("/") if part] or [run.name]
             for part in above:
                 key = f"{holder.key}/{part}/"
                 if key not in folders:

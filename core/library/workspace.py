@@ -76,6 +76,10 @@ class Workspace:
             return self.runs[self.selection.current_id]
         return max(self.shown, key=lambda run: (bool(run.videos), bool(run.checkpoints)), default=None)
 
+    def as_read(self, run: Run) -> Run:
+        """The run under its own name, which others may share."""
+        return self._as_read[run.id]
+
     def open(self, paths: Iterable[Path]) -> None:
         for path in paths:
             self._follower.open(path)
@@ -90,6 +94,11 @@ class Workspace:
     def look_everywhere(self) -> None:
         """Checks dormant folders too, now."""
         self._follower.look_everywhere()
+
+    def recolour(self, run_ids: Iterable[str]) -> None:
+        for run_id in run_ids:
+            self.colours.advance(run_id)
+        self.runs_changed.emit()
 
     def answer(self, option: FileOption, value: str) -> None:
         self._set_options({option.file: self._options.get(option.file, {}) | {option.key: value}})

@@ -1,4 +1,4 @@
-from ...core.analysis.plots import Plot, Section, all_tags, counter_tags
+from ...core.analysis.plots import Plot, Section, counter_tags
 from ...core.analysis.smoothing import Smoothing, SmoothingKind
 from ...core.base.matching import matcher
 from ...core.runs.tags import COUNTER_PREFIX
@@ -21,7 +21,7 @@ class CountersPanel(Board):
 
     def refresh(self) -> None:
         runs, current = self.workspace.shown, self.workspace.current
-        tags = list(filter(matcher(self.filter.text()), counter_tags(all_tags(runs))))
+        tags = list(filter(matcher(self.filter.text()), counter_tags(runs)))
         self.grid.show_sections([Section("", tuple(map(_plot, tags)), "")] if tags else [], runs)
         self.explain_emptiness(
             "The shown runs have no counters. They come from an environment's Monitor, or from numbers in its info."

@@ -41,7 +41,7 @@ class Axis(pg.AxisItem):
         if not (size > 0 and 0 < high - low < math.inf):
             return [(1.0, [])]
         if self.orientation == "left":
-            count = max(size / 44, 3)
+            count = max(size / 34, 4)
         else:
             count = max(size / 80, 2)
             spacing, values = self._ticks(low, high, count)

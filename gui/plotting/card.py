@@ -149,7 +149,7 @@ class PlotCard(QFrame):
 
     def _show_note(self, traces: Sequence[Trace]) -> None:
         """Says so where x is not simply environment steps."""
-        units = {trace.curve.unit for trace in traces} - {None}
+        units = {trace.curve.unit for trace in traces}
         note = detail = ""
         if self._curves_axis is not XAxis.STEP:
             if clockless := [trace.label for trace in traces if not trace.curve.x_extent]:
@@ -157,7 +157,7 @@ class PlotCard(QFrame):
                     f"{len(clockless)} without times",
                     "Logged without a clock:\n" + "\n".join(clockless[:20]),
                 )
-        elif units - {StepUnit.ENV_STEP}:
+        elif units - {StepUnit.ENV_STEP, None}:
             names = sorted(UNIT_NAMES[unit] for unit in units)
             note, detail = names[0] if len(names) == 1 else "mixed units", f"The x axis counts {' and '.join(names)}"
         self.note.setText(note)

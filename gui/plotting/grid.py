@@ -97,22 +97,28 @@ class PlotGrid(QScrollArea):
         self._fill_view()
 
     def _arrange_sections(self, width: int) -> int:
-        top = 0
+        """Sections that are shorter than a row share one."""
+        columns = max(1, min(width // NARROWEST_CARD, sum(len(section.plots) for section in self.sections)))
+        pitch = (width + SPACE // 2) // columns
+        row_height = CARD_HEIGHT + min(max(pitch - NARROWEST_CARD, 0), 400) // 6
+        top = bottom = first_column = 0
         for section in self.sections:
+            plots = () if section.key in self.collapsed else section.plots
+            span = len(plots) or columns
+            if first_column + span > columns:
+                top, first_column = bottom, 0
+            cards_top = top + (HEADER_HEIGHT + 2 if section.title else 0)
             if section.title:
-                self._header_places[section.key] = section, QRect(0, top, width, HEADER_HEIGHT)
-                top += HEADER_HEIGHT + 2
-            if section.key in self.collapsed:
-                continue
-            columns = max(1, min(width // NARROWEST_CARD, len(section.plots)))
-            pitch = (width + SPACE // 2) // columns
-            row_height = CARD_HEIGHT + (min(pitch - NARROWEST_CARD, 400) // 6 if pitch > NARROWEST_CARD else 0)
-            for number, plot in enumerate(section.plots):
+                place = QRect(first_column * pitch + 2, top, min(span, columns) * pitch - SPACE, HEADER_HEIGHT)
+                self._header_places[section.key] = section, place
+            for number, plot in enumerate(plots, first_column):
                 row, column = divmod(number, columns)
-                place = QRect(SPACE // 2 + column * pitch, top + row * row_height, pitch - SPACE, row_height - SPACE)
+                left = SPACE // 2 + column * pitch
+                place = QRect(left, cards_top + row * row_height, pitch - SPACE, row_height - SPACE)
                 self._card_places[section.key, plot] = place
-            top += -(-len(section.plots) // columns) * row_height
-        return top
+            first_column += span
+            bottom = cards_top + -(-len(plots) // columns) * row_height
+        return bottom
 
     def _fill_view(self) -> None:
         """Makes one new card a turn, since making one takes as long as a frame may."""
@@ -161,7 +167,7 @@ class PlotGrid(QScrollArea):
             header = self.headers[key]
             header.setText(f"{section.title.replace('&', '&&')}  ·  {len(section.plots)}")
             self._shell.theme.set_icon(header, "right" if key in self.collapsed else "down")
-            header.setGeometry(2, place.top(), min(header.sizeHint().width(), place.width()), place.height())
+            header.setGeometry(place.left(), place.top(), min(header.sizeHint().width(), place.width()), place.height())
             header.show()
 
     def _toggle_section(self, key: str) -> None:

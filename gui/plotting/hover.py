@@ -146,6 +146,8 @@ def _cells(reading: Reading) -> list[str]:
     step = f"{written:,}"
     if curve.unit != curve.series.step_unit:
         step = f"{reading.step:,.0f} ({curve.series.step_unit} {step})"
+    elif reading.step != float(written):
+        step = f"{reading.step:,.0f} (logged as {step})"
     return [
         reading.trace.label,
         logged_text(curve.series.values[position]),

@@ -34,6 +34,7 @@ class RunsPanel(Panel):
             lambda: not selection.hidden.isdisjoint(workspace.runs),
             subjects=(Subject.RUN,),
         )
+        yield on_runs("run.recolour", "Next colour", lambda: workspace.recolour(self._meant()))
         yield on_runs("run.copy_path", "Copy the path", self._copy_paths)
         yield Command(
             "run.close_folder",

@@ -110,7 +110,7 @@ class RunTree(QTreeWidget):
         current_key = current.data(NAME, _KEY) if current else None
         self.clear()
         self.branches, self.items, self._looks = {}, {}, {}
-        tops = outline(self._shell.workspace.roots, runs)
+        tops = outline(self._shell.workspace.roots, [self._shell.workspace.as_read(run) for run in runs])
         self.addTopLevelItems([self._make_item(top) for top in tops if top.run_ids or not self._selection.query])
         self.expandAll()
         for key in self.folded & self.items.keys():
@@ -138,7 +138,7 @@ class RunTree(QTreeWidget):
         if branch.root in workspace.cancelled_roots and not run:
             notes.append("Loading was cancelled: open the folder again to read the rest")
         status, is_current = run.status if run else None, run is not None and run is current
-        look = hidden, notes, status, is_current, theme.colours
+        look = hidden, notes, status, is_current, theme.colours, workspace.colours.numbers.get(branch.key)
         if look == self._looks.get(branch.key):
             return
         self._looks[branch.key] = look

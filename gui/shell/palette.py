@@ -14,7 +14,7 @@ _ID = Qt.ItemDataRole.UserRole
 class Palette(QFrame):
     def __init__(self, shell: Shell) -> None:
         super().__init__(shell.window, Qt.WindowType.Popup)
-        self.setObjectName("card")
+        self.setObjectName("palette")
         self._shell = shell
         self.query = QLineEdit(placeholderText="Type a command")
         self.query.setAccessibleName("Command")

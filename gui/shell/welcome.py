@@ -15,7 +15,7 @@ from .theme import SPACE
 _CENTRE = Qt.AlignmentFlag.AlignCenter
 _FORMATS = (
     "TensorBoard, Weights & Biases, MLflow, Stable-Baselines3, Ray Tune and RLlib, TorchRL, Lightning, "
-    "tables, videos and checkpoints. Nothing in them is changed or run."
+    "tables, videos and checkpoints.\nNothing in them is changed or run."
 )
 
 

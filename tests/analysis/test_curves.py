@@ -76,6 +76,11 @@ def test_a_restart_sets_the_superseded_tail_aside():
     assert [tail.y.tolist() for tail in curve.superseded] == [[2, 3]]
 
 
+def test_steps_that_wrapped_in_32_bits_carry_on():
+    curve = curve_of([2**31 - 10, -(2**31) + 10], [1, 2], rewinds=True)
+    assert curve.raw.x.tolist() == [2**31 - 10, 2**31 + 10]
+
+
 def test_equal_and_unordered_steps_all_stay():
     assert curve_of([5, 5, 5], [1, 2, 3], rewinds=True).raw.y.tolist() == [1, 2, 3]
     assert curve_of([3, 1, 2], [30, 10, 20]).raw.y.tolist() == [10, 20, 30]

@@ -1,0 +1,56 @@
+import os
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+import rollscope
+from support.simple_logs import write_run
+
+CHECKOUT = Path(__file__).parents[2]
+
+
+def python(*arguments, **environment):
+    headless = {name: value for name, value in os.environ.items() if "DISPLAY" not in name and "QT_" not in name}
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(command, env=headless | environment, capture_output=True, text=True, check=False)
+
+
+def test_the_wheel_lists_every_package():
+    listed = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    folders = {path.parent for top in ("core", "gui", "resources") for path in (CHECKOUT / top).rglob("*.py")}
+    assert set(listed) == {"rollscope"} | {".".join(("rollscope", *f.relative_to(CHECKOUT).parts)) for f in folders}
+
+
+def test_every_public_name_loads():
+    assert all(callable(getattr(rollscope, name)) for name in rollscope.__all__)
+
+
+def test_importing_the_package_loads_nothing_heavy():
+    loaded = python("-c", "import sys, rollscope; print(*sys.modules)").stdout.split()
+    assert "rollscope" in loaded
+    assert not {"PySide6", "torch", "numpy"} & set(loaded)
+
+
+def test_a_snapshot_needs_no_display_nor_torch_and_leaves_no_settings(tmp_path, rollscope_home):
+    run = write_run(tmp_path / "run", {"loss": [3, 2, 1]})
+    script = "import sys; from rollscope.main import main; status = main(); print(status, *sys.modules)"
+    result = python("-c", script, run, "--snapshot", tmp_path / "out.png", "--panel", "Curves")
+    status, *loaded = result.stdout.split()
+    assert (status, result.stderr) == ("0", "")
+    assert not {"torch", "pandas", "gymnasium", "scipy", "matplotlib"} & set(loaded)
+    assert Image.open(tmp_path / "out.png").size == (1560, 940)
+    assert not (rollscope_home / "settings").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"), [(["no-such-folder"], "no such file"), ([".", "--panel", "plots"], "no panel called plots")]
+)
+def test_a_bad_argument_gives_one_line(arguments, cause):
+    result = python(CHECKOUT / "main.py", *arguments)
+    assert result.returncode == 2
+    assert cause in result.stderr
+    assert len(result.stderr.splitlines()) == 1

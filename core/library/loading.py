@@ -1,7 +1,7 @@
 """Reading log folders once, from a script."""
 
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +12,8 @@ from ..runs import Problem, Run
 from ..runs.tags import natural_key
 from .cache import SourceCache
 from .library import FileOptions, Library
+
+MOST_ROOT_PARTS = 4
 
 PathLike = str | os.PathLike[str]
 
@@ -49,13 +51,20 @@ def load(
 
 
 def with_distinct_names(runs: Iterable[Run]) -> list[Run]:
-    """Runs that share a name get their opened folder before it, or failing that, their id after it."""
+    """Runs that share a name get as much of their opened paths before it as tells them apart, or else their ids."""
     named = list(runs)
-    for rename in (_with_root, lambda run: f"{run.name} ({run.id[:8]})"):
-        uses = Counter(run.name for run in named)
-        named = [replace(run, name=rename(run)) if uses[run.name] > 1 else run for run in named]
-    return named
+    namesakes = defaultdict(list)
+    for place, run in enumerate(named):
+        namesakes[run.name].append(place)
+    for places in namesakes.values():
+        if len(places) > 1:
+            choices = ([_with_root(named[place], depth) for place in places] for depth in range(MOST_ROOT_PARTS + 1))
+            for place, name in zip(places, max(choices, key=lambda names: len(set(names))), strict=True):
+                named[place] = replace(named[place], name=name)
+    uses = Counter(run.name for run in named)
+    return [replace(run, name=f"{run.name} ({run.id[:8]})") if uses[run.name] > 1 else run for run in named]
 
 
-def _with_root(run: Run) -> str:
-    return f"{(run.root.parent if run.path == run.root else run.root).name}/{run.name}"
+def _with_root(run: Run, depth: int) -> str:
+    parts = (run.path.parent if run.root.is_relative_to(run.path) else run.root).parts[1:]
+    return "/".join([*parts[max(len(parts) - depth, 0) :], run.name])

@@ -1,6 +1,7 @@
 import json
 import math
 import struct
+import tracemalloc
 import zlib
 
 import numpy as np
@@ -189,6 +190,22 @@ def test_a_malformed_record_with_a_sound_checksum_costs_only_itself(tmp_path, ro
     (run,) = load(tmp_path)
     assert steps_in(run) == [0, 1, 2]
     assert ["malformed" in problem.message for problem in run.problems] == [True]
+
+
+def test_an_endless_record_is_refused_in_bounded_memory(tmp_path, row):
+    start, _ = framed([row(0, {"loss": 1}), bytes(3 * records.BLOCK_BYTES)])
+    first_block, middle_block = start[: records.BLOCK_BYTES], start[records.BLOCK_BYTES : 2 * records.BLOCK_BYTES]
+    path = write_log(tmp_path, first_block + middle_block * (2 * records.LARGEST_RECORD_BYTES // records.BLOCK_BYTES))
+    tracemalloc.start()
+    try:
+        (run,) = load(tmp_path)
+        _, peak_bytes = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+        path.unlink()
+    assert steps_in(run) == [0]
+    assert [(problem.file, "longer than 64 MB" in problem.message) for problem in run.problems] == [(path, True)]
+    assert peak_bytes < 3 * records.LARGEST_RECORD_BYTES
 
 
 def test_a_cached_log_is_followed_from_where_it_ended(tmp_path, row, record):

@@ -1,5 +1,8 @@
 import json
 import shutil
+from dataclasses import replace
+
+import pytest
 
 from rollscope.core.library.loading import with_distinct_names
 from rollscope.core.runs import StepUnit
@@ -77,8 +80,16 @@ def test_a_writers_id_survives_a_move_and_a_copy_gets_its_own(tmp_path):
     assert [run.id for run in live.runs()] == ids
 
 
-def test_equal_names_are_told_apart_by_their_opened_folders(tmp_path):
-    for name in ("monday", "tuesday"):
-        write(tmp_path / name / "ppo/x.points", points([1]))
-    runs = [following(tmp_path / name).run() for name in ("monday", "tuesday")]
-    assert [run.name for run in with_distinct_names(runs)] == ["monday/ppo", "tuesday/ppo"]
+@pytest.mark.parametrize("opened", [".", "logs", "logs/ppo", "logs/ppo/x.points"])
+def test_equal_names_are_told_apart_by_their_opened_paths(tmp_path, opened):
+    days = ("monday", "tuesday")
+    for day in days:
+        write(tmp_path / day / "logs/ppo/x.points", points([1]))
+    runs = [following(tmp_path / day / opened).run() for day in days]
+    assert [run.name for run in with_distinct_names(runs)] == [f"{day}/logs/ppo" for day in days]
+
+
+def test_equal_names_in_one_folder_are_told_apart_by_their_ids(tmp_path):
+    write(tmp_path / "ppo/x.points", points([1]))
+    runs = [replace(following(tmp_path).run(), id=run_id) for run_id in "ab"]
+    assert [run.name for run in with_distinct_names(runs)] == ["ppo (a)", "ppo (b)"]

@@ -62,6 +62,8 @@ class Mirrors:
     def _attempt(self, name: str, action: Callable[[], object]) -> bool:
         try:
             action()
+        except InputError as error:  # such as a tag that it cannot take
+            self._on_failure(f"mirroring to {name} leaves something out: {error}")
         except Exception as error:
             self._on_failure(f"mirroring to {name} ended early: {describe(error)}")
             return False

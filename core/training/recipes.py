@@ -1,6 +1,5 @@
 """Checking what goes into a recipe, and adapting a stored one for a resume or a fork."""
 
-import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from numbers import Real
@@ -58,9 +57,9 @@ def stop_criteria(stop: Any) -> dict[str, float]:
 
 
 def whole_number(name: str, value: Any, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Real) or not value >= least or value % 1:  # type: ignore[operator]
+    if isinstance(value, bool) or not isinstance(value, Real) or value < least or not float(value).is_integer():
         raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
-    return math.floor(value)
+    return int(float(value))
 
 
 def survives_json(value: Any) -> bool:

@@ -1,3 +1,5 @@
+import inspect
+import signal
 import subprocess
 import sys
 import threading
@@ -153,3 +155,21 @@ def test_a_process_that_dies_is_reported_and_its_run_is_interrupted(tmp_path):
     with pytest.raises(RuntimeError, match="ended with status 7"):
         rs.run(Vanishing, storage_path=tmp_path, executor="process")
     assert [run.status for run in rs.load(tmp_path)] == ["interrupted"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Ctrl-C cannot be sent to one process")
+@pytest.mark.parametrize(("number", "exit_status"), [(signal.SIGINT, 130), (signal.SIGTERM, -signal.SIGTERM)])
+def test_a_signal_ends_a_command_with_a_checkpoint(tmp_path, number, exit_status):
+    (run,) = rs.run(Walker, config={"sleep_s": 0.01}, stop={"training_iteration": 1}, storage_path=tmp_path)
+    arguments = ["resume", run.path, "--steps", "1e9", "--plugin", inspect.getfile(Walker)]
+    with subprocess.Popen(
+        [sys.executable, "-m", "rollscope.main", *arguments],
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job would ignore it
+    ) as process:
+        try:
+            wait_until(lambda: read_pace(run.path).step > 10)
+        finally:
+            process.send_signal(number)
+    (run,) = rs.load(tmp_path)
+    assert (process.returncode, run.status) == (exit_status, "stopped")
+    assert [checkpoint.step for checkpoint in run.checkpoints] == [10, run.series["loss"].steps[-1]]

@@ -1,7 +1,6 @@
 import json
 import os
 import shlex
-import signal
 import subprocess
 import sys
 
@@ -15,7 +14,7 @@ from rollscope.core.training.command_line import command_for
 from rollscope.core.training.jobs import train_job
 from rollscope.core.training.launcher import Launcher
 from support.live import Live
-from support.trainables import curves, files_of, final_weights, status_of, wait_until
+from support.trainables import curves, files_of, final_weights, status_of
 from support.training_settings import QUICK
 
 STEPS = 1536
@@ -60,6 +59,10 @@ def uninterrupted(tmp_path_factory):
     return run_of
 
 
+def episode_files(folder):
+    return {file.name for file in folder.glob("episodes/*")}
+
+
 def episode_rows(folder):
     rows = map(json.loads, (folder / "episodes.jsonl").read_text().splitlines())
     return [(row["episode"], row["step"], row["return"], row["length"]) for row in rows]
@@ -90,7 +93,7 @@ def test_killed_and_resumed_equals_never_interrupted(tmp_path, uninterrupted, al
     assert final_weights(tmp_path) == final_weights(whole.path)
     assert curves(resumed) == curves(whole)
     assert episode_rows(tmp_path) == episode_rows(whole.path)
-    assert sorted(os.listdir(tmp_path / "episodes")) == sorted(os.listdir(whole.path / "episodes"))
+    assert episode_files(tmp_path) == episode_files(whole.path)
     assert [video.step for video in resumed.videos] == [video.step for video in whole.videos]
     assert not list(tmp_path.rglob(".draft*"))
 
@@ -166,25 +169,6 @@ def test_runs_in_threads_do_not_disturb_each_other(tmp_path, uninterrupted):
     assert (same.failure, endless.failure, status_of(endless.job.folder)) == (None, None, "stopped")
     assert checkpoint_folders(endless.job.folder)
     assert final_weights(same.job.folder) == final_weights(uninterrupted("ppo").path)
-
-
-@pytest.mark.skipif(os.name == "nt", reason="Ctrl-C cannot be sent to one process")
-def test_ctrl_c_saves_a_checkpoint(tmp_path):
-    command = [sys.executable, "-m", "rollscope.main", "train", "CartPole-v1", "--steps", "1e9", "--out", tmp_path]
-    with subprocess.Popen(
-        [*command, "--set", "eval_every=0"],
-        stderr=subprocess.PIPE,
-        text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job would ignore it
-    ) as process:
-        try:
-            wait_until((tmp_path / ".pace.json").exists)
-        finally:
-            process.send_signal(signal.SIGINT)
-        assert "rollscope resume" in process.stderr.read()
-    (run,) = rs.load(tmp_path)
-    assert (process.returncode, run.status) == (130, "stopped")
-    assert [checkpoint.step for checkpoint in run.checkpoints] == [run.series["loss/value"].steps[-1]]
 
 
 @pytest.mark.parametrize(

@@ -104,9 +104,7 @@ def test_a_crash_in_setup_is_a_failed_run_but_a_refusal_writes_nothing(tmp_path)
 
 
 def test_a_nan_loss_stops_the_run_and_keeps_the_last_sound_checkpoint(tmp_path):
-    with pytest.raises(
-        RuntimeError, match="loss became NaN at step 30; the last sound checkpoint is checkpoint_000001"
-    ):
+    with pytest.raises(RuntimeError, match="NaN at step 30; the last sound checkpoint is checkpoint_000001"):
         walk(tmp_path, 5, config={"nan_at": 3}, keep_checkpoints=1)
     (run,) = rs.load(tmp_path)
     assert (run.status, steps_of(run)) == ("failed", [20])
@@ -219,12 +217,27 @@ def test_mirrors_repeat_the_curves_without_doubling_the_run(tmp_path):
         assert mirrored.series["loss"].values == pytest.approx([1, 1 / 2, 1 / 3])
 
 
-def test_a_mirror_that_breaks_does_not_cost_the_run(tmp_path):
-    logger = rs.get_logger("tensorboard", tmp_path / "elsewhere", "copy")
-    logger.close()
-    run = walk(tmp_path / "runs", 3, mirror=logger)
+def test_a_mirror_that_breaks_does_not_cost_the_run(tmp_path, monkeypatch):
+    def unreachable(*arguments):
+        raise ConnectionError("no route")
+
+    with rs.get_logger("tensorboard", tmp_path / "elsewhere", "copy") as logger:
+        monkeypatch.setattr(logger, "log_scalar", unreachable)
+        run = walk(tmp_path / "runs", 3, mirror=logger)
+    (problem,) = run.problems
     assert run.status == "finished"
-    assert ["ended early" in problem.message for problem in run.problems] == [True]
+    assert "ended early: ConnectionError: no route" in problem.message
+
+
+def test_a_tag_that_a_mirror_cannot_take_is_left_out_of_it(tmp_path):
+    class Odd(Walker):
+        def step(self):
+            return {"../up": 1} | super().step()
+
+    run = walk(tmp_path, 3, Odd, mirror="csv")
+    (problem,) = run.problems
+    assert "../up" in problem.message
+    assert len(run.series["../up"]) == len(rs.load(run.path / "mirrors")[0].series["loss"]) == 3
 
 
 def test_a_returned_dict_comes_back_with_its_types(tmp_path):

@@ -51,4 +51,5 @@ class Recipe:
         for name in "trainable", "env_function":
             if isinstance(values.get(name), dict):
                 values[name] = CodeName(**known_fields(CodeName, values[name]))
-        return cls(**values | {"config": dict(values["config"])})
+        values["config"] = dict(values["config"])
+        return cls(**values)

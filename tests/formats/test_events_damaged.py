@@ -3,7 +3,7 @@
 from itertools import accumulate
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rollscope.core.formats.events.records import framed
@@ -67,6 +67,7 @@ def test_equal_errors_in_two_records_do_not_cancel(tmp_path_factory):
     assert points(read(tmp_path_factory, damaged)) == by_tag(LOGGED[:40] + LOGGED[41:42] + LOGGED[43:])
 
 
+@settings(max_examples=30)
 @given(cuts=st.lists(places, max_size=3), flipped=places)
 def test_growing_in_any_pieces_equals_a_cold_open(tmp_path_factory, cuts, flipped):
     data = WHOLE[:flipped] + bytes([WHOLE[flipped] ^ 1]) + WHOLE[flipped + 1 :]

@@ -12,7 +12,7 @@ import pytest
 from pyarrow import parquet
 
 from rollscope.core.formats.events.records import header_of
-from support.events import EVENT_FILE, scalar_record
+from support.events import EVENT_FILE, record, scalar_record
 from support.points import write_files
 
 CAPPED_INSPECT = """
@@ -29,7 +29,7 @@ run_command("inspect", [sys.argv[1], "--json", "--no-cache"])
 
 TABLE = "step,a\n1,2\n"
 CAUSES = {
-    f"record/{EVENT_FILE}": "the limit is 256 MB",
+    f"record/{EVENT_FILE}": "longer than 256 MB",
     "line/progress.csv": "longer than 32 MB",
     "columns/progress.csv": "more than 20,000 columns",
     "keys/metrics.jsonl": "more than 20,000 columns",
@@ -56,7 +56,8 @@ def report(tmp_path_factory):
     root = tmp_path_factory.mktemp("limits")
     aliases = ["a0: &a0 [x, x]", *(f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]" for n in range(1, 12))]
     files = {
-        f"record/{EVENT_FILE}": scalar_record("a", 1, 2) + header_of(1 << 40),
+        f"record/{EVENT_FILE}": header_of(1 << 40) + scalar_record("a", 1, 2),
+        f"zeros/{EVENT_FILE}": record(1, {"tensor": {"tensor_content": bytes(48 << 20)}}) + scalar_record("a", 1, 2),
         "line/progress.csv": TABLE,
         "columns/progress.csv": ",".join(f"c{n}" for n in range(20_001)) + "\n",
         "keys/metrics.jsonl": "".join(f'{{"k{n}": 1}}\n' for n in range(20_001)),
@@ -84,4 +85,4 @@ def test_each_file_is_refused_with_its_cause_and_the_rest_is_read(report):
     root, said = report
     messages = {problem["file"]: problem["message"] for problem in said["problems"]}
     assert {name: cause for name, cause in CAUSES.items() if cause not in messages[str(root / name)]} == {}, messages
-    assert [run["name"] for run in said["runs"] if run["series"]] == ["configs", "line", "record"]
+    assert [run["name"] for run in said["runs"] if run["series"]] == ["configs", "line", "record", "zeros"]

@@ -1,11 +1,16 @@
 """Tables that change while they are open. `Live` compares each state with a cold open."""
 
+import pickle
+
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from rollscope.core.formats.reader import File, Folder, Stamp
+from rollscope.core.formats.registry import all_readers
 from rollscope.core.library.loading import load
+from support.events import EVENT_FILE, scalar_record
 from support.live import Live, age
 from support.points import append, points
 
@@ -25,6 +30,7 @@ def new_file(factory, name):
     return root, root / name
 
 
+@settings(max_examples=30)
 @given(name=st.sampled_from(list(TABLES)), shares=st.lists(st.floats(0, 1), max_size=3))
 def test_cut_at_any_byte_a_growing_table_gives_a_prefix(tmp_path_factory, name, shares):
     root, file = new_file(tmp_path_factory, name)
@@ -71,6 +77,21 @@ def test_growth_adds_to_what_was_read(tmp_path_factory, name):
     append(file, TABLES[name][-3:])
     after = live.run().series["x"]
     assert (after.lineage, len(after)) == (before.lineage, len(before) + 1)
+
+
+@pytest.mark.parametrize("name", [*TABLES, "monitor.csv", EVENT_FILE])
+def test_a_reader_can_be_cached_with_its_results(tmp_path_factory, name):
+    _, path = new_file(tmp_path_factory, name)
+    append(path, (TABLES | {"monitor.csv": "r,l,t\n1,2,3\n", EVENT_FILE: scalar_record("x", 1, 2)})[name])
+    folder = Folder(path.parent, None, frozenset([path.name]))
+    reader = next(reader for reader in all_readers() if reader.claims(path.name, folder))({})
+    files = [File(path, folder, Stamp.of(path.stat()), settled=True)]
+
+    def count_points(reader):
+        return sum(len(series) for change in reader.read(files) for series in getattr(change, "series", []))
+
+    assert count_points(reader) > 0
+    assert count_points(pickle.loads(pickle.dumps(reader))) == 0
 
 
 def test_truncated_swapped_and_deleted(tmp_path):

@@ -12,12 +12,13 @@ from ...runs import Histogram, Image, Ints, Series, Text
 from ..damage import Damage
 from ..protobuf import DecodeError
 from ..reader import Update
-from .scalars import Points, ScalarDecoder
-from .scanning import Scan, scan
+from .scalars import Points, decode_scalars
+from .scanning import LARGEST_EVENT_BYTES, Scan, is_too_long, scan
 from .schema import DT_STRING, messages
 from .summaries import histogram_of, plugin_hparams, plugin_of, scalar_of, table_hparams, text_of
 
 _GIF = b"GIF8"
+_NO_PLACES = np.empty(0, np.int64)
 
 
 class EventDecoder:
@@ -27,7 +28,6 @@ class EventDecoder:
         self.damage = Damage(path)
         self.scalar_tags: set[str] = set()
         self._path = path
-        self._scalars = ScalarDecoder()
         self._held: dict[str, list[Points]] = defaultdict(list)
         self._plugins: dict[str, str] = {}
         """Some writers name a tag's plugin only the first time."""
@@ -36,14 +36,15 @@ class EventDecoder:
         """Adds all but the scalars to `update`, and says how many bytes it took."""
         records = scan(chunk)
         if records.first_damage is not None:
-            self._note_damage(offset + records.first_damage)
-        found, others = self._scalars.decode(records)
-        found += self._decode_singly(chunk, offset, records, others, update)
+            self._note_damage(offset + records.first_damage, is_too_long(chunk, records.first_damage))
+        found, others = decode_scalars(records)
+        if len(others):
+            found += self._decode_singly(chunk, offset, records, others, update)
         by_tag = defaultdict(list)
         for tag, points in found:
             by_tag[tag].append(points)
         for tag, pieces in by_tag.items():
-            self._held[tag].append(_in_order(pieces)._replace(places=np.empty(0, np.int64)))
+            self._held[tag].append(Points(_NO_PLACES, *_in_order(pieces)[1:]))
         self.scalar_tags.update(by_tag)
         return records.taken
 
@@ -111,9 +112,10 @@ class EventDecoder:
         elif picture:
             update.images.append(Image(self._path, tag, step, byte_range=span))
 
-    def _note_damage(self, offset: int) -> None:
-        cause = f"the record at byte {offset:,} is damaged"
-        self.damage.note("record", f"{cause}; damaged records were skipped, and the rest was read")
+    def _note_damage(self, offset: int, too_long: bool = False) -> None:
+        fault = f"longer than {LARGEST_EVENT_BYTES >> 20} MB" if too_long else "damaged"
+        cause = f"the record at byte {offset:,} is {fault}"
+        self.damage.note("record", f"{cause}; such records were skipped, and the rest was read")
 
 
 def _joined(pieces: list[Points]) -> Points:

@@ -20,12 +20,14 @@ from .schema import messages
 from .summaries import scalar_of
 
 _WALL_TIME_KEY, _STEP_KEY, _SUMMARY_KEY = 0x09, 0x10, 0x2A
+_EVENT_HEAD = np.dtype([("time_key", "u1"), ("wall_time", "<f8"), ("step_key", "u1"), ("step", "<u8")])
 _TAG_AT = 6
 """A summary begins with three keys, each with a length: its own, its value's, and the tag's."""
 _LONGEST_PREFIX = 136
 _PREFIX_MASKS = (np.tri(_LONGEST_PREFIX + 1, _LONGEST_PREFIX, -1, np.uint8) * np.uint8(0xFF)).view("<u8")
 _HASH_WEIGHTS = np.cumprod(np.full(_LONGEST_PREFIX // 8, 0x9E3779B97F4A7C15, np.uint64))
-_TEMPLATES_PER_HASH = 4
+_TEMPLATES_PER_HASH = 8
+_MOST_TEMPLATES = 20_000
 _PROBE = 1234.5677490234375
 
 
@@ -58,73 +60,79 @@ class _Template:
         return values, (summaries == np.frombuffer(self.summary, np.uint8)).all(axis=1)
 
 
-class ScalarDecoder:
-    def __init__(self) -> None:
-        self._templates: dict[bytes, _Template] = {}
+_templates: dict[bytes, _Template] = {}
+"""By the summary up to the end of its tag. All files share them, as the runs of a sweep share their tags."""
 
-    def decode(self, scan: Scan) -> tuple[list[tuple[str, Points]], Ints]:
-        """The points of the plain scalar events, and the places of all other events."""
-        steps, summary_starts, plain = _steps_and_summaries(scan)
-        wall_times = at_every_byte(scan.data[1:], "<f8")[scan.starts]
-        found = []
-        with np.errstate(invalid="ignore"):  # a signalling NaN is a NaN like any other
-            for group in _grouped_by_tag(scan.data, summary_starts, np.flatnonzero(plain)):
-                paint_gate.wait()
-                for _ in range(_TEMPLATES_PER_HASH):
-                    if not len(group) or not (template := self._template_at(scan.data, int(summary_starts[group[0]]))):
-                        break
-                    values, alike = template.lift(scan.data, summary_starts[group])
-                    places, group = (group, group[:0]) if alike is None else (group[alike], group[~alike])
-                    if len(places):
-                        values = values if alike is None else values[alike]
-                        found.append((template.tag, Points(places, steps[places], values, wall_times[places])))
+
+def decode_scalars(scan: Scan) -> tuple[list[tuple[str, Points]], Ints]:
+    """The points of the plain scalar events, and the places of all other events."""
+    data = scan.data
+    heads = at_every_byte(data, f"V{_EVENT_HEAD.itemsize}")[scan.starts].view(_EVENT_HEAD)
+    steps, summary_at, plain = _steps(heads)
+    summary_starts, wall_times = scan.starts + summary_at, heads["wall_time"].copy()
+    sizes = data[1:].take(summary_starts)
+    plain &= (sizes < 0x80) & (sizes > _TAG_AT) & (sizes + summary_at + np.uint8(2) == scan.lengths)
+    found = []
+    with np.errstate(invalid="ignore"):  # a signalling NaN is a NaN like any other
+        for group in _grouped_by_tag(data, summary_starts, plain):
+            paint_gate.wait()
+            for attempt in range(_TEMPLATES_PER_HASH):
+                if not (template := _template_at(data, int(summary_starts[group[0]]), learn_anew=attempt > 0)):
+                    break
+                values, alike = template.lift(data, summary_starts.take(group))
+                places, group = (group, group[:0]) if alike is None else (group[alike], group[~alike])
+                if len(places):
+                    values = values if alike is None else values[alike]
+                    found.append((template.tag, Points(places, steps.take(places), values, wall_times.take(places))))
+                if not len(group):
+                    break
+            if len(group):
                 plain[group] = False
-        return found, np.flatnonzero(~plain)
-
-    def _template_at(self, data: Bytes, start: int) -> _Template | None:
-        summary = data[start : start + 2 + int(data[start + 1])].tobytes()
-        prefix = summary[: _TAG_AT + summary[_TAG_AT - 1]]
-        if prefix not in self._templates and (template := _learn(summary)):
-            self._templates[prefix] = template
-        return self._templates.get(prefix)
+    return found, np.flatnonzero(~plain)
 
 
-def _steps_and_summaries(scan: Scan) -> tuple[Ints, Ints, NDArray[np.bool_]]:
+def _steps(heads: NDArray[np.void]) -> tuple[Ints, Bytes, NDArray[np.bool_]]:
     """Each event's step, where its summary begins, and whether it is laid out so that these are right."""
-    data, starts = scan.data, scan.starts
-    has_step = data[9:][starts] == _STEP_KEY
-    varints = at_every_byte(data[10:], "<u8")[starts]
-    last_bytes = ~varints & np.uint64(0x8080808080808080)
-    masks = (last_bytes ^ (last_bytes - 1)) * has_step
-    steps = varints & masks
+    has_step = heads["step_key"] == _STEP_KEY
+    steps = heads["step"].copy()
+    last_bytes = ~steps & 0x8080808080808080
+    masks = last_bytes ^ (last_bytes - 1)
+    masks[~has_step] = 0
+    steps &= masks
+    # Closes the gaps that the continuation bits leave: within pairs of bytes, then of those, then of those.
     steps = steps & 0x007F007F007F007F | (steps & 0x7F007F007F007F00) >> 1
     steps = steps & 0x00003FFF00003FFF | (steps & 0x3FFF00003FFF0000) >> 2
     steps = steps & 0x000000000FFFFFFF | (steps & 0x0FFFFFFF00000000) >> 4
     summary_at = (np.bitwise_count(masks) >> 3) + has_step.view(np.uint8) + np.uint8(9)
-    summary_starts = starts + summary_at
-    summary_sizes = scan.lengths - summary_at
-    plain = (data[starts] == _WALL_TIME_KEY) & ((last_bytes != 0) | ~has_step)
-    plain &= at_every_byte(data, "<u2")[summary_starts] == (summary_sizes - 2 << 8 | _SUMMARY_KEY)
-    plain &= (summary_sizes > _TAG_AT) & (summary_sizes < 130)
-    return steps.view(np.int64), summary_starts, plain
+    return steps.view(np.int64), summary_at, (heads["time_key"] == _WALL_TIME_KEY) & ((last_bytes != 0) | ~has_step)
 
 
-def _grouped_by_tag(data: Bytes, summary_starts: Ints, places: Ints) -> Iterator[Ints]:
+def _grouped_by_tag(data: Bytes, summary_starts: Ints, chosen: NDArray[np.bool_]) -> Iterator[Ints]:
     """By a short hash of each summary up to the end of its tag, so a group may now and then hold several tags."""
-    if not len(places):
+    if not chosen.any():
         return
-    starts = summary_starts[places]
-    prefix_sizes = (data[_TAG_AT - 1 :][starts] & 0x7F) + np.uint8(_TAG_AT)
+    prefix_sizes = ((data[_TAG_AT - 1 :].take(summary_starts) & 0x7F) + np.uint8(_TAG_AT)) * chosen
     words = (int(prefix_sizes.max()) + 7) // 8
-    prefixes = at_every_byte(data, f"V{words * 8}")[starts].view("<u8").reshape(-1, words)
+    prefixes = at_every_byte(data, f"V{words * 8}")[summary_starts].view("<u8").reshape(-1, words)
     prefixes &= _PREFIX_MASKS[:, :words].take(prefix_sizes, axis=0)
-    prefixes ^= prefixes >> 29
-    hashes = (prefixes @ _HASH_WEIGHTS[:words] >> 48).astype(np.uint16)
+    hashes = (prefixes @ _HASH_WEIGHTS[:words] >> 48).astype(np.uint16) | chosen
     order = np.argsort(hashes, kind="stable")
-    hashes, places = hashes[order], places[order]
-    bounds = [0, *(np.flatnonzero(hashes[1:] != hashes[:-1]) + 1).tolist(), len(places)]
+    hashes = hashes.take(order)
+    bounds = [0, *(np.flatnonzero(hashes[1:] != hashes[:-1]) + 1).tolist(), len(order)]
     for first, end in pairwise(bounds):
-        yield places[first:end]
+        if hashes[first]:  # only those not chosen have the hash 0
+            yield order[first:end]
+
+
+def _template_at(data: Bytes, start: int, learn_anew: bool) -> _Template | None:
+    summary = data[start : start + 2 + int(data[start + 1])].tobytes()
+    prefix = summary[: _TAG_AT + summary[_TAG_AT - 1]]
+    template = None if learn_anew else _templates.get(prefix)
+    if template is None and summary[0] == _SUMMARY_KEY and (template := _learn(summary)):
+        if len(_templates) >= _MOST_TEMPLATES:
+            _templates.clear()
+        _templates[prefix] = template
+    return template
 
 
 def _learn(summary: bytes) -> _Template | None:

@@ -9,7 +9,6 @@ import google_crc32c
 import numpy as np
 from numpy.typing import NDArray
 
-from ...base.errors import UnreadableError
 from ...base.gate import paint_gate
 from ...runs import Ints
 from .records import FOOTER, FRAME_BYTES, HEADER, MASK_DELTA, header_of, masked_crc
@@ -26,6 +25,10 @@ _ALL_ONES = 0xFFFFFFFF
 _STARTS_A_CRC = 0x641F6454
 """The four bytes that take a CRC register from zero to its starting value."""
 _FEW_RECORDS = 16
+
+# Until it has seen a block this large freed, glibc returns a chunk's temporary arrays to the system, and faulting them
+# in again for the next chunk takes as long as the decoding.
+np.empty(8 << 20, np.uint8)
 
 
 @dataclass(frozen=True)
@@ -45,10 +48,21 @@ def at_every_byte(data: Bytes, dtype: str) -> NDArray[Any]:
     return np.ndarray((len(data) - np.dtype(dtype).itemsize + 1,), dtype, data, strides=(1,))
 
 
+def first_record_bytes(chunk: bytes, head: int = 0) -> int:
+    """The size of the record that begins at `head`, or 0 if no readable one does."""
+    length = _length_within_limit(chunk, head) if head + HEADER.size <= len(chunk) else None
+    return 0 if length is None else length + FRAME_BYTES
+
+
+def is_too_long(chunk: bytes, head: int) -> bool:
+    return (_length_at(chunk, head) or 0) > LARGEST_EVENT_BYTES
+
+
 def scan(chunk: bytes) -> Scan:
     data = np.empty((len(chunk) + SLACK_BYTES) // 4 * 4, np.uint8)
     data[: len(chunk)], data[len(chunk) :] = np.frombuffer(chunk, np.uint8), 0
-    heads, lengths, taken, damaged = _walk(chunk, *_short_records(data, len(chunk)))
+    searched = 0 if first_record_bytes(chunk) >= len(chunk) else len(chunk)
+    heads, lengths, taken, damaged = _walk(chunk, *_short_records(data, searched))
     if failed := list(_failing_checksums(chunk, data, heads, lengths)):
         damaged.append(int(heads[failed[0]]))
         heads, lengths = np.delete(heads, failed), np.delete(lengths, failed)
@@ -59,10 +73,10 @@ def _short_records(data: Bytes, size: int) -> tuple[Ints, Ints]:
     """Every header of a whole record under 256 bytes. Its length is one byte and seven zeros, so it has a zero word."""
     words = data[: (size + 3) // 4 * 4].view("<u4")
     places = np.flatnonzero(words[1:] == 0)
-    before = words[places]
+    before = words.take(places)
     shift = (before > 0xFF).view(np.uint8) + (before > 0xFFFF).view(np.uint8) + (before > 0xFFFFFF).view(np.uint8)
     heads, lengths = places * 4 + shift, (before >> (shift << 3)).astype(np.int64)
-    sound = (at_every_byte(data[4:], "<u8")[heads] == _SHORT_HEADER_ENDS[lengths]) & (lengths > 0)
+    sound = (at_every_byte(data[4:], "<u8")[heads] == _SHORT_HEADER_ENDS.take(lengths)) & (lengths > 0)
     sound &= heads + lengths <= size - FRAME_BYTES
     return (heads, lengths) if sound.all() else (heads[sound], lengths[sound])
 
@@ -81,11 +95,7 @@ def _walk(chunk: bytes, heads: Ints, lengths: Ints) -> tuple[Ints, Ints, int, li
             found_heads.append(heads[first:last])
             found_lengths.append(lengths[first:last])
             position = int(heads[last])
-        length = _length_at(chunk, position)
-        if length is not None and length > LARGEST_EVENT_BYTES:
-            raise UnreadableError(
-                f"it has a record of {length >> 20:,} MB; the limit is {LARGEST_EVENT_BYTES >> 20} MB"
-            )
+        length = _length_within_limit(chunk, position)
         if length is not None and position + length + FRAME_BYTES > len(chunk):
             break
         # Bytes may be missing from this record, so its length is trusted only if its checksum holds.
@@ -102,6 +112,11 @@ def _walk(chunk: bytes, heads: Ints, lengths: Ints) -> tuple[Ints, Ints, int, li
 def _length_at(chunk: bytes, head: int) -> int | None:
     length, checksum = HEADER.unpack_from(chunk, head)
     return length if checksum == masked_crc(chunk[head : head + 8]) else None
+
+
+def _length_within_limit(chunk: bytes, head: int) -> int | None:
+    length = _length_at(chunk, head)
+    return None if length is None or length > LARGEST_EVENT_BYTES else length
 
 
 def _is_sound(chunk: bytes, head: int, length: int) -> bool:
@@ -129,7 +144,7 @@ def _failing_checksums(chunk: bytes, data: Bytes, heads: Ints, lengths: Ints) ->
     footers = heads + lengths + HEADER.size
     rotated = words[footers] - np.uint32(MASK_DELTA)
     words[footers] = ~(rotated << 15 | rotated >> 17)
-    words[heads], words[heads + 8] = 0, _STARTS_A_CRC
+    at_every_byte(data, f"V{HEADER.size}")[heads] = np.void(HEADER.pack(0, _STARTS_A_CRC))
     frozen = data.view()
     frozen.flags.writeable = False
     spans = [(0, len(heads))]

@@ -10,7 +10,7 @@ from ...runs.hparams import flatten
 from ..configs import read_config
 from ..events.placement import has_event_files
 from ..reader import File, Folder, RunKey, Update, WholeReader
-from ..tables.placement import CONFIG_SUFFIXES, has_monitor_files, runs_of_their_own, stem_of, table_stems
+from ..tables.placement import CONFIG_SUFFIXES, Placement, has_monitor_files, stem_of, tables_by_stem
 
 _CONFIG_STEM = re.compile(
     r"(?:^|[^a-z])(?:config|configs|configuration|cfg|h?params|hyperparam(?:eter)?s|args|flags|opts|variant)$", re.I
@@ -27,7 +27,7 @@ class ConfigReader(WholeReader):
     def claims(cls, name: str, folder: Folder) -> bool:
         if not name.lower().endswith(CONFIG_SUFFIXES) or name.lower() == "progress.json":
             return False
-        tables = table_stems(folder.files)
+        tables = tables_by_stem(folder.files)
         if _CONFIG_STEM.search(stem_of(name)):
             in_a_run = "scalars" in folder.subfolders or has_event_files(folder) or has_monitor_files(folder.files)
             return bool(tables) or in_a_run
@@ -43,9 +43,11 @@ class ConfigReader(WholeReader):
     @classmethod
     def runs_served(cls, name: str, folder: Folder) -> tuple[RunKey, ...]:
         """The table of the same name, or else whatever is a run in this folder."""
-        tables = runs_of_their_own(folder)
-        paths = [tables[stem_of(name)]] if stem_of(name) in tables else [folder.path, *sorted(tables.values())]
-        return tuple(RunKey(path).about for path in paths)
+        tables = tables_by_stem(folder.files)
+        if namesake := tables.get(stem_of(name)):
+            return (Placement.of(namesake, folder).run.about,)
+        runs = [RunKey(folder.path), *(Placement.of(table, folder).run for table in tables.values())]
+        return tuple(run.about for run in dict.fromkeys(runs))
 
     @classmethod
     def run_of(cls, file: File) -> RunKey:

@@ -95,7 +95,7 @@ class _MonitorFile:
         self._refused = False
         self._rows_read = 0
         self._last_written = 0.0
-        self._earlier_time = 0.0
+        self._elapsed = 0.0
 
     def outdated(self, file: File) -> bool:
         return self._refused or self.table.outdated(file)
@@ -138,10 +138,10 @@ class _MonitorFile:
 
     def _rising(self, written: Floats) -> Floats:
         """A monitor that appends to an old file counts its seconds from zero again."""
-        before = np.append(self._last_written, written[:-1])
-        earlier = np.cumsum(np.append(self._earlier_time, np.where(written < before, before, 0.0)))[1:]
-        self._last_written, self._earlier_time = float(written[-1]), float(earlier[-1])
-        return written + earlier
+        gaps = np.maximum(np.diff(written, prepend=self._last_written), 0)
+        times = np.cumsum(np.append(self._elapsed, gaps))[1:]
+        self._last_written, self._elapsed = float(written[-1]), float(times[-1])
+        return times
 
 
 class _Steps:

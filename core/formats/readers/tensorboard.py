@@ -4,10 +4,10 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ...base.errors import UnreadableError
 from ...runs import StepUnit
 from ..events.decoding import EventDecoder
 from ..events.placement import Surroundings, is_event_file
+from ..events.scanning import first_record_bytes
 from ..reader import Change, Clear, File, Folder, Reader, RunKey, Update
 from ..tail import Tail
 
@@ -72,18 +72,24 @@ class _Pass:
 
     def read(self, file: File) -> Iterator[Update]:
         first = shown = self.tail.offset
-        try:
-            for chunk in self.tail.chunks(file.stamp, CHUNK_BYTES):
-                update = Update(RunKey(file.folder.path))
-                self.tail.consume(self.decoder.decode(chunk, self.tail.offset, update))
-                if due := self.tail.offset - first >= HELD_BACK * (shown - first):
-                    shown = self.tail.offset
-                yield from self._placed(update, with_series=due)
-                if self.misplaced:
-                    return
-        except UnreadableError as error:
-            self.decoder.damage.note("limit", f"{error}; what came before was read")
+        for window in self._windows(file):
+            update = Update(RunKey(file.folder.path))
+            self.tail.consume(self.decoder.decode(window, self.tail.offset, update))
+            if due := self.tail.offset - first >= HELD_BACK * (shown - first):
+                shown = self.tail.offset
+            yield from self._placed(update, with_series=due)
+            if self.misplaced or shown == file.stamp.size:
+                return
         yield from self._placed(Update(RunKey(file.folder.path)), with_series=True)
+
+    def _windows(self, file: File) -> Iterator[bytes]:
+        """A chunk that grew to hold a long record is cut up again, so that the work on it stays small."""
+        for chunk in self.tail.chunks(file.stamp, CHUNK_BYTES):
+            begin, end = self.tail.offset, 0
+            while end < len(chunk):
+                start = self.tail.offset - begin
+                end = start + max(CHUNK_BYTES, first_record_bytes(chunk, start))
+                yield chunk[start:end]
 
     def _placed(self, update: Update, with_series: bool) -> Iterator[Update]:
         tags = self.decoder.scalar_tags

@@ -1,8 +1,8 @@
 """Which files are tables, and which run each belongs to. Only the names in its folder decide."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from pathlib import Path
 from typing import Self
 
 from ..events.placement import has_event_files
@@ -26,8 +26,8 @@ def stem_of(name: str) -> str:
 
 
 @lru_cache(maxsize=16)
-def table_stems(names: frozenset[str]) -> frozenset[str]:
-    return frozenset(stem_of(name) for name in names if _is_table(name.lower()))
+def tables_by_stem(names: frozenset[str]) -> Mapping[str, str]:
+    return {stem_of(name): name for name in sorted(names) if _is_table(name.lower())}
 
 
 @lru_cache(maxsize=16)
@@ -41,8 +41,8 @@ def _is_table(name: str) -> bool:
 
 
 @lru_cache(maxsize=16)
-def _main_stem(stems: frozenset[str]) -> str | None:
-    lowered = {stem.lower() for stem in stems}
+def _main_stem(names: frozenset[str]) -> str | None:
+    lowered = {stem.lower() for stem in tables_by_stem(names)}
     return next((stem for stem in _MAIN_STEMS if stem in lowered), None)
 
 
@@ -58,20 +58,14 @@ class Placement:
     @classmethod
     def of(cls, name: str, folder: Folder) -> Self:
         """train.csv and eval.csv are one run, as is anything beside progress.csv; seed1.csv and seed2.csv are two."""
-        stem, stems = stem_of(name), table_stems(folder.files)
-        main = _main_stem(stems)
+        stem, stems = stem_of(name), tables_by_stem(folder.files)
+        main = _main_stem(folder.files)
+        is_main = stem.lower() == main
         shared = main or stem.lower() in _ROLE_STEMS or has_event_files(folder) or has_monitor_files(folder.files)
-        alone = len(stems) <= 1 or (folder.opened_file is not None and stem.lower() == main)
-        if folder.opened_file and stem.lower() != main:
-            run, suffix = folder.path / name, ""
-        elif alone or shared:
-            run, suffix = folder.path, "" if alone or stem.lower() == main else f"/{stem}"
+        if is_main or (len(stems) <= 1 and not folder.opened_file):
+            run, suffix = folder.path, ""
+        elif shared and not folder.opened_file:
+            run, suffix = folder.path, f"/{stem}"
         else:
             run, suffix = folder.path / name, ""
         return cls(RunKey(run), suffix, stem.lower() in _MAIN_STEMS, folder.parent is None)
-
-
-def runs_of_their_own(folder: Folder) -> dict[str, Path]:
-    """The tables here that are runs by themselves, by stem."""
-    places = {stem_of(name): Placement.of(name, folder).run.path for name in folder.files if _is_table(name.lower())}
-    return {stem: path for stem, path in places.items() if path != folder.path}

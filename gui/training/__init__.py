@@ -1,0 +1,1 @@
+"""Starting, steering, resuming and forking runs."""

@@ -1,0 +1,182 @@
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QApplication, QMessageBox
+
+from ...core.base.numbers import counted
+from ...core.formats.own.checkpoint_file import CheckpointRecord, read_checkpoint_file
+from ...core.training.command_line import command_for
+from ...core.training.jobs import train_job
+from ...core.training.recipes import algorithm_config
+from ..shell.commands import Command, Menu, Subject
+from ..shell.context import Shell
+from ..shell.panel import Panel, Place
+from ..widgets.controls import Bar, command_button
+from ..widgets.dialogs import confirm, show_dialog
+from ..widgets.labels import Placeholder
+from .chosen_checkpoint import ChosenCheckpoint
+from .going_on import ForkDialog, ResumeDialog
+from .launch_dialog import Choices
+from .new_run import NewRunDialog
+from .plugins import Plugins
+from .rows import TrainingList
+from .training import Training
+from .trainings import Trainings
+
+DEMO_ENV = "Rollscope/Factory-v0"
+MOST_NAMED = 6
+
+
+class TrainingPanel(Panel):
+    name, title, place, order = "training", "Training", Place.LOWER_LEFT, 0
+
+    def __init__(self, shell: Shell) -> None:
+        super().__init__(shell)
+        self.trainings = Trainings(shell)
+        self.trainings.changed.connect(self._take_change)
+        self.plugins = Plugins(shell)
+        self.choices = Choices()
+        self._checkpoint = ChosenCheckpoint(shell, self.trainings)
+        self._states: object = None
+        self._close_window: Callable[[], object] | None = None
+
+    def commands(self) -> Iterator[Command]:
+        trainings, checkpoint = self.trainings, self._checkpoint
+
+        def steering(name: str, title: str, icon: str, act: Callable[[Training], object], able: str) -> Command:
+            return Command(
+                f"steer.{name}",
+                title,
+                lambda: trainings.current and act(trainings.current),
+                Menu.TRAIN,
+                icon=icon,
+                enabled=lambda: trainings.current and getattr(trainings.current, able),
+                subjects=(Subject.RUN,),
+            )
+
+        yield Command("train.new", "New training run…", self._new_run, Menu.TRAIN, ("Ctrl+N",), "plus")
+        yield Command("train.demo", "Train a demo", self._train_demo, Menu.TRAIN, icon="bolt")
+        yield Command("train.load_plugin", "Load plugin…", lambda: self.plugins.ask(self.shell.window), Menu.TRAIN)
+        yield steering("pause", "Pause training", "pause", trainings.pause, "can_pause")
+        yield steering("continue", "Continue training", "play", trainings.go_on, "can_continue")
+        yield steering("stop", "Stop training", "stop", trainings.stop, "can_stop")
+        yield steering("resume", "Resume training…", "refresh", self._resume, "can_resume")
+        yield steering("copy_command", "Copy as command", "copy", self._copy_command, "run_id")
+        yield Command(
+            "checkpoint.fork",
+            "Fork from here…",
+            self._fork,
+            Menu.TRAIN,
+            ("Ctrl+Shift+N",),
+            "fork",
+            checkpoint.find,
+            subjects=(Subject.CHECKPOINT, Subject.CURVE),
+        )
+        yield Command(
+            "checkpoint.pin",
+            "Pin the checkpoint",
+            checkpoint.toggle_pin,
+            Menu.TRAIN,
+            icon="pin",
+            enabled=checkpoint.find,
+            checked=checkpoint.is_pinned,
+            subjects=(Subject.CHECKPOINT,),
+        )
+
+    def build(self) -> None:
+        action = self.shell.commands.action
+        new_run = command_button(action("train.new"))
+        new_run.setText("New run…")
+        self.bar = Bar(new_run, None, action("checkpoint.fork"), action("steer.copy_command"))
+        self.list = TrainingList(self.shell, self.trainings, self._resume)
+        self.placeholder = Placeholder("Nothing is training.")
+        for command_id in "train.new", "train.demo":
+            button = command_button(action(command_id))
+            self.placeholder.column.addWidget(button, alignment=Qt.AlignmentFlag.AlignHCenter)
+        self.column.addWidget(self.bar)
+        self.column.addWidget(self.list, 1)
+        self.column.addWidget(self.placeholder, 1)
+        self.setFocusProxy(self.list)
+
+    def refresh(self) -> None:
+        has_rows = bool(self.trainings.by_folder)
+        self.bar.setVisible(has_rows)
+        self.list.setVisible(has_rows)
+        self.placeholder.setVisible(not has_rows)
+        self.list.refresh()
+
+    def state(self) -> dict[str, Any]:
+        return {"choices": asdict(self.choices), "left_running": list(map(str, self.trainings.started_folders))}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        self.trainings.find_earlier([Path(folder) for folder in state.get("left_running", ())])
+        self.choices = Choices.restored(state.get("choices", {}))
+
+    def may_close(self, close_again: Callable[[], object]) -> bool:
+        ending = self.trainings.ending_with_window
+        if ending and not self._close_window and not any(box.isVisible() for box in self.findChildren(QMessageBox)):
+            names = [training.name for training in ending[:MOST_NAMED]] + ["…"] * (len(ending) > MOST_NAMED)
+            text = "\n".join([*names, "", "Stopping saves a checkpoint, so you can resume later."])
+            answers = {"Stop and quit": lambda: self._stop_and_quit(close_again)}
+            confirm(self, f"Stop {counted(len(ending), 'run')} and quit?", text, answers)
+        return not ending
+
+    def shut_down(self) -> None:
+        self.trainings.close()
+
+    def _stop_and_quit(self, close_again: Callable[[], object]) -> None:
+        self._close_window = close_again
+        self.shell.notify("Saving checkpoints before quitting…")
+        self._take_change()
+
+    def _take_change(self) -> None:
+        self.invalidate()
+        states = [(training.folder, training.state) for training in self.trainings.by_folder.values()]
+        if states != self._states:
+            self._states = states
+            self.shell.commands.refresh()
+        if self._close_window:
+            self.shell.jobs.post(self._go_on_quitting)
+
+    def _go_on_quitting(self) -> None:
+        ending = self.trainings.ending_with_window
+        for training in ending:
+            if training.can_stop:
+                self.trainings.stop(training)
+        if self._close_window and not ending:
+            close, self._close_window = self._close_window, None
+            close()
+
+    def _new_run(self) -> None:
+        show_dialog(NewRunDialog(self.shell, self.trainings, self.choices, self.plugins))
+
+    def _train_demo(self) -> None:
+        self.shell.jobs.run(lambda _: train_job(DEMO_ENV), self.trainings.start)
+
+    def _resume(self, training: Training) -> None:
+        show_dialog(ResumeDialog(self.shell, self.trainings, self.choices, self.plugins, training))
+
+    def _fork(self) -> None:
+        run, checkpoint = self.workspace.current, self._checkpoint.find()
+        if run is None or checkpoint is None:
+            return
+
+        def ask(record: CheckpointRecord) -> None:
+            show_dialog(ForkDialog(self.shell, self.trainings, self.choices, self.plugins, (run, checkpoint, record)))
+
+        def read() -> CheckpointRecord:
+            record = read_checkpoint_file(checkpoint.file)
+            algorithm_config(record.recipe)  # refuses settings that were edited into nonsense
+            return record
+
+        self.shell.jobs.run(lambda _: read(), ask)
+
+    def _copy_command(self, training: Training) -> None:
+        def copy(line: str) -> None:
+            QApplication.clipboard().setText(line)
+            self.shell.notify(f"Copied the command that repeats {training.name}")
+
+        self.shell.jobs.run(lambda _: command_for(training.folder), copy)

@@ -1,6 +1,7 @@
 """The command that repeats a run."""
 
 import json
+import math
 import os
 import shlex
 import subprocess
@@ -10,7 +11,7 @@ from ..base.errors import InputError
 from ..formats.own.recipe import CodeName, Recipe
 from ..formats.own.run_file import RunRecord, read_run_file
 from ..runs import StepUnit
-from .algorithms.config import settings_of
+from .algorithms.config import Config, settings_of
 from .algorithms.presets import make_config
 from .recipes import algorithm_config
 from .results import STEP_KEYS, TIMESTEPS
@@ -38,10 +39,10 @@ def command_for(run_folder: Path, out: Path | None = None) -> str:
 
 
 def _train_command(recipe: Recipe, out: Path) -> list[str]:
-    algo, env = str(recipe.trainable), str(recipe.config.get("env"))
-    config = algorithm_config(recipe)
-    if config is None or env.startswith("-"):
-        raise InputError(f"no command repeats a run of {algo} on {env}")
+    config = _config_of(recipe)
+    algo, env = config.algo, str(recipe.config.get("env"))
+    if env.startswith("-"):
+        raise InputError(f"no command repeats this run: its environment {env} would pass for a flag")
     steps = int(recipe.stop.get(TIMESTEPS, config.steps))
     usual = make_config(algo, env, {"steps": steps}).to_dict()
     changed = [key for key, value in config.to_dict().items() if value != usual[key] and key not in _OWN_FLAGS]
@@ -66,11 +67,13 @@ def _fork_command(record: RunRecord, recipe: Recipe, checkpoint: str, out: Path)
 
 
 def _train_script(recipe: Recipe, function: CodeName, out: Path) -> list[str]:
-    arguments = {key: value for key, value in recipe.config.items() if key != "env"}
-    arguments |= {"out": str(out), "threads": recipe.torch_threads, "plugins": recipe.plugins}
+    config = _config_of(recipe)
+    usual = make_config(config.algo).to_dict()
+    arguments = {key: value for key, value in config.to_dict().items() if value != usual[key]}
+    arguments |= {"algo": config.algo, "threads": recipe.torch_threads, "plugins": recipe.plugins, "out": str(out)}
     script = _call("train", function, arguments)
-    if (steps := recipe.stop.get(TIMESTEPS, 0)) > recipe.config["steps"]:
-        script += f"; rs.resume({str(out)!r}, {int(steps)}, trust=True)"
+    if (steps := recipe.stop.get(TIMESTEPS, 0)) > config.steps:
+        script += f"; rs.resume({_literal(str(out))}, {int(steps)}, trust=True)"
     return ["python", "-c", script]
 
 
@@ -90,14 +93,35 @@ def _run_script(recipe: Recipe, trainable: CodeName, out: Path) -> list[str]:
 
 
 def _call(function: str, code: CodeName, arguments: dict[str, object]) -> str:
-    """Whatever comes from the run folder enters the script as a quoted string."""
+    """Whatever comes from the run folder enters the script as a literal."""
     _check_findable(code)
-    if code.file and (code.module == "__main__" or "." not in code.module):
-        setup = f"import json, operator, runpy, sys, types; sys.path.append({str(Path(code.file).parent)!r})"
-        found = f"operator.attrgetter({code.name!r})(types.SimpleNamespace(**runpy.run_path({code.file!r})))"
+    if code.file and "." not in code.module and "." not in code.name:
+        setup = f"import runpy, sys; sys.path.append({_literal(str(Path(code.file).parent))})"
+        found = f"runpy.run_path({_literal(code.file)})[{_literal(code.name)}]"
     else:
-        setup, found = "import json, pkgutil", f"pkgutil.resolve_name({f'{code.module}:{code.name}'!r})"
-    return f"{setup}; import rollscope as rs; rs.{function}({found}, **json.loads({json.dumps(arguments)!r}))"
+        setup, found = "import pkgutil", f"pkgutil.resolve_name({_literal(f'{code.module}:{code.name}')})"
+    keywords = "".join(f", {key}={_literal(value)}" for key, value in arguments.items() if value not in (None, []))
+    return f"{setup}; import rollscope as rs; rs.{function}({found}{keywords})"
+
+
+def _literal(value: object) -> str:
+    """With double quotes, which stay readable within the shell's single ones."""
+    match value:
+        case str():
+            return json.dumps(value, ensure_ascii=False)
+        case float() if not math.isfinite(value):
+            return f'float("{value}")'
+        case list():
+            return f"[{', '.join(map(_literal, value))}]"
+        case dict():
+            return "{" + ", ".join(f"{_literal(key)}: {_literal(item)}" for key, item in value.items()) + "}"
+    return repr(value)
+
+
+def _config_of(recipe: Recipe) -> Config:
+    if config := algorithm_config(recipe):
+        return config
+    raise InputError(f"no command repeats a run of {recipe.trainable}")
 
 
 def _check_findable(code: CodeName) -> None:
@@ -106,8 +130,9 @@ def _check_findable(code: CodeName) -> None:
 
 
 def _set_flags(recipe: Recipe, keys: list[str]) -> list[str]:
-    config, known = algorithm_config(recipe), settings_of(str(recipe.trainable))
-    return [word for key in keys for word in ("--set", f"{key}={known[key].format(getattr(config, key))}")]
+    config = _config_of(recipe)
+    texts = {key: setting.format(getattr(config, key)) for key, setting in settings_of(config.algo).items()}
+    return [word for key, text in texts.items() if key in keys for word in ("--set", f"{key}={text}")]
 
 
 def _plugin_flags(recipe: Recipe) -> list[str]:

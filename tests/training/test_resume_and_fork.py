@@ -17,8 +17,8 @@ from support.live import Live
 from support.trainables import curves, files_of, final_weights, status_of
 from support.training_settings import QUICK
 
-STEPS = 1536
-RECORDING = {"eval_every": 700, "checkpoint_every": 512}
+STEPS = 384
+RECORDING = {"eval_every": 250, "checkpoint_every": 128}
 
 # Kills itself at a given call of a given function, so that each awkward moment is hit for certain.
 DOOMED = """
@@ -74,7 +74,7 @@ def episode_rows(folder):
     [
         pytest.param("ppo", "rollscope.core.training.checkpoints", "_reach_the_disk", 2, id="ppo-in-a-checkpoint"),
         pytest.param("dqn", "rollscope.core.recording.run_folder", "write_signals", 2, id="dqn-in-a-recording"),
-        pytest.param("sac", "rollscope.core.training.run_reporter:RunReporter", "log_episode", 95, id="sac-in-a-step"),
+        pytest.param("sac", "rollscope.core.training.run_reporter:RunReporter", "log_episode", 23, id="sac-in-a-step"),
     ],
 )
 def test_killed_and_resumed_equals_never_interrupted(tmp_path, uninterrupted, algo, owner, name, call):
@@ -128,17 +128,17 @@ def test_a_fork_takes_its_changes_and_refuses_what_does_not_fit(tmp_path, uninte
     source = parent.checkpoints[1].file
     with pytest.raises(rs.InputError, match=r"hidden=\[9\] does not fit"):
         rs.fork(source, tmp_path / "child", hidden=[9])
-    with pytest.raises(rs.InputError, match="is at step 1,536 already"):
+    with pytest.raises(rs.InputError, match="is at step 384 already"):
         rs.fork(parent.checkpoints[-1].file, tmp_path / "child")
     assert not list(tmp_path.iterdir())
-    frozen = rs.fork(source, tmp_path / "child", steps=1100, lr=0)
+    frozen = rs.fork(source, tmp_path / "child", steps=320, lr=0)
     assert final_weights(frozen.path) == (source / "model.safetensors").read_bytes()
 
 
 def test_the_copied_command_repeats_a_run_and_a_fork(tmp_path, uninterrupted):
     parent = uninterrupted("ppo")
-    child = rs.fork(parent.checkpoints[0].file, tmp_path / "it's a $(fork)", steps=640, gamma=0.5)
-    rs.resume(child, steps=704)
+    child = rs.fork(parent.checkpoints[0].file, tmp_path / "it's a $(fork)", steps=192, gamma=0.5)
+    rs.resume(child, steps=256)
     for number, run in enumerate([parent, child]):
         out = tmp_path / f"again; {number}"
         program, command, *arguments = shlex.split(command_for(run.path, out))

@@ -74,6 +74,7 @@ def test_the_copied_command_repeats_a_trainable(tmp_path, scripted_run):
     subprocess.run([sys.executable, *arguments], check=True)
     (again,) = rs.load(tmp_path / "again")
     assert (curves(again), again.hparams) == (curves(scripted_run), scripted_run.hparams)
+    assert curves(rs.resume(again, steps=3, trust=True))["value"][-1] == (3, 24)
 
 
 def test_a_run_names_its_plugin_and_any_module_that_it_would_import(tmp_path):

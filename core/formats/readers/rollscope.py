@@ -22,7 +22,7 @@ _SIGNATURE_WITHIN = 256
 class _OwnReader(Reader):
     format = FORMAT
     priority = 50
-    generality = -10
+    generality = -20
 
     @classmethod
     def run_of(cls, file: File) -> RunKey:

@@ -40,8 +40,9 @@ class LooseReader(WholeReader):
             # Half a file can look damaged in any way.
             if not all(file.settled for file in files):
                 raise IncompleteError(str(error)) from error
-            cause = str(error).removeprefix(f"{main.path}: ")
-            update.problems.append(Problem(main.path, f"{cause}; nothing was read from it"))
+            at_fault = next((file for file in files if str(error).startswith(f"{file.path}: ")), main).path
+            cause = str(error).removeprefix(f"{at_fault}: ")
+            update.problems.append(Problem(at_fault, f"{cause}; nothing was read from it"))
         if update.videos or update.checkpoints or update.problems:
             yield update
 

@@ -101,6 +101,8 @@ class Archive:
         try:
             with span.open() as file, zipfile.ZipFile(file) as archive:
                 self.listing = {info.filename: info for info in archive.infolist()}
+            if all(info.header_offset for info in self.listing.values()):
+                raise zipfile.BadZipFile("the directory found is that of a zip within this one")
         except zipfile.BadZipFile as error:
             raise IncompleteError("the zip has no sound directory at its end, as when saving was cut short") from error
 

@@ -37,7 +37,7 @@ def write_clip(path, count, height=48, width=64, fps=30, keyframe_every=15, b_fr
         delays = [round(seconds * 100) * 10 for seconds in durations]
         first.save(path, save_all=True, append_images=rest, duration=delays if rest else delays[0])
         return path
-    if path.suffix == ".webm":
+    if path.suffix.lower() == ".webm":
         codec, options = "libvpx-vp9", {"g": str(keyframe_every), "deadline": "realtime", "cpu-used": "8"}
     else:
         tuning = f"keyint={keyframe_every}:scenecut=0:bframes={b_frames}:b-adapt=0:open-gop={int(b_frames > 2)}"

@@ -1,6 +1,5 @@
 """numpy's arrays and scalars, made from their records. Those of a structured type stay records."""
 
-import math
 import re
 from typing import Any
 
@@ -31,7 +30,7 @@ def array_of_state(record: Record) -> Any:
         case "_reconstruct", (_, tuple() as shape, kind, fortran, data) if (dtype := _dtype(kind)) is not None:
             if not dtype.hasobject:
                 return np.frombuffer(_bytes(data), dtype).reshape(shape, order="F" if fortran else "C")
-            if isinstance(data, list) and all(type(size) is int for size in shape) and math.prod(shape) == len(data):
+            if isinstance(data, list):
                 # numpy frees arrays within arrays by recursion, which deep nesting would overflow.
                 flat = (Record("ndarray", (item,)) if isinstance(item, np.ndarray) else item for item in data)
                 return np.fromiter(flat, object, len(data)).reshape(shape)

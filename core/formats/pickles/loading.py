@@ -17,7 +17,7 @@ from .arrays import array_of_call, array_of_state
 from .records import Global, Record
 
 LARGEST_PICKLE_BYTES = 1 << 30
-MOST_INSTRUCTIONS = 3_000_000
+MOST_INSTRUCTIONS = 2_000_000
 _LONGEST_LINE_BYTES = 16 << 20
 _LONGEST_KEY = 16
 

@@ -11,7 +11,8 @@ from ..weights.files import SUFFIXES
 from ..weights.folders import RLLIB_MARKER, read_folder
 from ..weights.opening import checkpoint_of
 
-_NUMBERED_FOLDER = re.compile(r"checkpoint_([0-9]{6})")
+_NUMBERED_FOLDER = re.compile(r"checkpoint_([0-9]{1,18})")
+_TUNES_DIGITS = 6
 _DEEPEST_FILE = 6
 
 
@@ -19,7 +20,7 @@ class CheckpointFileReader(LooseReader):
     """It takes files by name and then keeps quiet about most, because a file being written does not yet tell."""
 
     format = "checkpoints"
-    generality = 12
+    generality = 14
 
     @classmethod
     def claims(cls, name: str, folder: Folder) -> bool:
@@ -32,7 +33,7 @@ class CheckpointFileReader(LooseReader):
 class Sb3ModelReader(CheckpointFileReader):
     format = "sb3"
     priority = -5
-    generality = 11
+    generality = 13
 
     @classmethod
     def claims(cls, name: str, folder: Folder) -> bool:
@@ -41,11 +42,12 @@ class Sb3ModelReader(CheckpointFileReader):
 
 class CheckpointFolderReader(LooseReader):
     format = "checkpoints"
+    generality = 12
     cacheable = False
 
     @classmethod
     def claims(cls, name: str, folder: Folder) -> bool:
-        return (name == RLLIB_MARKER or name.lower().endswith(SUFFIXES)) and _checkpoint_around(folder) is not None
+        return _checkpoint_around(folder) is not None
 
     @classmethod
     def source_of(cls, name: str, folder: Folder) -> Hashable:
@@ -66,7 +68,13 @@ class CheckpointFolderReader(LooseReader):
 
 def _checkpoint_around(folder: Folder) -> Folder | None:
     """The outermost, since RLlib's marker recurs in a checkpoint's parts."""
-    around = reversed(list(islice(folder.ancestry(), _DEEPEST_FILE)))
-    return next(
-        (above for above in around if RLLIB_MARKER in above.files or _NUMBERED_FOLDER.fullmatch(above.path.name)), None
-    )
+    return next(filter(_is_checkpoint, reversed(list(islice(folder.ancestry(), _DEEPEST_FILE)))), None)
+
+
+def _is_checkpoint(folder: Folder) -> bool:
+    if numbered := _NUMBERED_FOLDER.fullmatch(folder.path.name):
+        # Early versions of Tune did not pad the number.
+        is_in_trial = folder.parent is not None and "result.json" in folder.parent.files
+        if len(numbered[1]) == _TUNES_DIGITS or is_in_trial:
+            return True
+    return RLLIB_MARKER in folder.files

@@ -17,6 +17,7 @@ from ..span import Span
 from .source import DEFAULT_FPS, LARGEST_FRAME_PIXELS, check_frame_size
 
 _FIRST_MP4_BOXES = (b"ftyp", b"moov", b"mdat", b"free", b"wide", b"skip")
+_GIF_END = b"\0;"
 _SHORTEST_HEAD = 8
 
 
@@ -41,7 +42,7 @@ class Container:
         # With no stamp, since the log around an embedded clip goes on growing.
         span = Span(path, start, end - start)
         self.format = _format_of(span.head(_SHORTEST_HEAD))
-        self._is_unfinished_gif = self.format == "gif" and span.part(span.size - 1, 1).read() != b";"
+        self._is_unfinished_gif = self.format == "gif" and span.part(span.size - 2, 2).read() != _GIF_END
         self._origin = span.read() if byte_range else path.absolute()
         self._open()
         self.height, self.width = self.stream.height, self.stream.width
@@ -108,6 +109,8 @@ class Container:
                 cut_short = True
             elif packet.pts is not None and not packet.is_discard:
                 rows.append((packet.pts, packet.is_keyframe, packet.duration or 0))
+        if self._is_unfinished_gif:
+            del rows[-1:]
         if not rows:
             raise IncompleteError("the video has no frames")
         times, is_keyframe, lengths = np.array(sorted(rows), np.int64).T

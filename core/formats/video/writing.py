@@ -77,7 +77,8 @@ class _Mp4Writer(VideoWriter):
         from av.video.reformatter import VideoReformatter
 
         small = height * width <= LARGEST_CRISP_PIXELS
-        options = {"preset": "veryfast", "crf": "8" if small else "18", "g": str(KEYFRAME_EVERY), "bf": "0"}
+        quality = {"qp": "6"} if small else {"crf": "18"}
+        options = {"preset": "veryfast", "g": str(KEYFRAME_EVERY), "bf": "0", **quality}
         self._container = av.open(self._file, "w", "mp4")
         self._stream = self._container.add_stream("libx264", Fraction(self._fps).limit_denominator(1001), options)
         self._stream.height, self._stream.width = height, width

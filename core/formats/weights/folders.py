@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from ...base.errors import UnreadableError
 from ..pickles.loading import read_pickle
 from .files import SUFFIXES, read_file, seems_checkpoint
-from .model_state import is_training_state, stored_step
+from .model_state import stored_step
 from .weights import Weights
 
 MODEL_FILE = "model.safetensors"
@@ -32,20 +33,18 @@ def read_folder(folder: Path) -> Weights:
         weights = _joined(folder, {file.parent.name: read_file(file) for file in files})
         state = read_pickle(folder / _RLLIB_STATE) if (folder / _RLLIB_STATE).is_file() else None
         return Weights(folder, weights.tensors, *stored_step(state))
-    return _joined(folder, {file.relative_to(folder).as_posix(): read_file(file) for file in _candidates(folder)})
+    return _joined(folder, {weights.path.relative_to(folder).as_posix(): weights for weights in _anything_in(folder)})
 
 
-def _candidates(folder: Path) -> Iterator[Path]:
-    for pattern in _DEPTHS:
-        for file in sorted(folder.glob(pattern)):
-            wanted = file.name.lower().endswith(SUFFIXES) and file.name[0] != "." and not is_training_state(file.stem)
-            if wanted and file.is_file() and (_is_pickle(file) or seems_checkpoint(file)):
-                yield file
-
-
-def _is_pickle(file: Path) -> bool:
-    with file.open("rb") as stream:
-        return file.suffix in (".pkl", ".pickle") and stream.read(1) == b"\x80"
+def _anything_in(folder: Path) -> Iterator[Weights]:
+    for file in (file for pattern in _DEPTHS for file in sorted(folder.glob(pattern))):
+        if file.name.lower().endswith(SUFFIXES) and file.name[0] != "." and file.is_file():
+            try:
+                yield read_file(file)
+            except UnreadableError:
+                # A Trainable may save anything at all.
+                if seems_checkpoint(file):
+                    raise
 
 
 def _joined(folder: Path, parts: Mapping[str, Weights]) -> Weights:

@@ -37,27 +37,24 @@ Tensors = dict[str, StoredTensor]
 def model_tensors(saved: Any, file: Path) -> Tensors:
     """By dotted name: parameters, buffers and target networks, without the optimizer's state."""
     search = _Search(file)
+    if _is_optimizer(saved):
+        return {}
     if not isinstance(saved, dict):
         return search.tensors(saved, "")
-    branches = {key: value for key, value in saved.items() if not is_training_state(key)}
+    branches = {key: value for key, value in saved.items() if not _is_training_state(key)}
     for key in _MODEL_KEYS:
         if _is_collection(branches.get(key), file) and (model := search.tensors(branches[key], "")):
             del branches[key]
             # What else looks like a network, such as a target or an average, keeps its key as a prefix.
-            others = (search.tensors({name: value}, "") for name, value in branches.items())
+            others = (search.tensors({name: value}, "") for name, value in branches.items() if _may_be_network(value))
             return model | {name: other[name] for other in filter(_is_network, others) for name in other}
     return search.tensors(branches, "")
-
-
-def is_training_state(key: Any) -> bool:
-    # A dotted key is a tensor's name in a state dict, whatever its layer is called.
-    return isinstance(key, str) and "." not in key and bool(_NOT_MODEL.search(key))
 
 
 def stored_step(saved: Any) -> tuple[int | None, StepUnit | None]:
     for key, unit in _STEP_KEYS.items():
         step = saved.get(key) if isinstance(saved, dict) else None
-        if isinstance(step, int | float | np.integer | np.floating) and abs(step) < 2**63 and step == int(step):
+        if isinstance(step, int | float | np.integer | np.floating) and -(2**63) < step < 2**63 and step == int(step):
             return int(step), unit
     return None, None
 
@@ -128,6 +125,15 @@ def _is_optimizer(value: Any) -> bool:
     return "param_groups" in (
         value.attributes if isinstance(value, Record) else value if isinstance(value, dict) else ()
     )
+
+
+def _is_training_state(key: Any) -> bool:
+    # A dotted key is a tensor's name in a state dict, whatever its layer is called.
+    return isinstance(key, str) and "." not in key and bool(_NOT_MODEL.search(key))
+
+
+def _may_be_network(value: Any) -> bool:
+    return isinstance(value, dict) or (isinstance(value, Record) and "_modules" in value.attributes)
 
 
 def _is_network(tensors: Tensors) -> bool:

@@ -1,6 +1,7 @@
 """Stable-Baselines3's model zip: its settings as JSON, and torch files within."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +13,11 @@ from .torch_file import load_torch
 from .weights import Weights
 
 LARGEST_SETTINGS_BYTES = 64 << 20
-_STATE = frozenset(
-    {"ep_info_buffer", "ep_success_buffer", "exploration_rate", "lr_schedule", "num_timesteps", "start_time"}
+_NO_SETTING = re.compile(
+    r"[_:].*|ep_.*_buffer|exploration_rate|lr_schedule|num_timesteps|start_time|batch_norm_stats.*|bounded_.*|.*_repr"
 )
 _SETTINGS_WITH_UNDERSCORE = {"_total_timesteps": "total_timesteps", "_stats_window_size": "stats_window_size"}
+_CONSTANT_SCHEDULE = re.compile(r"ConstantSchedule\(val=([-+.e0-9]+)\)")
 _PICKLED = ":serialized:"
 
 
@@ -32,19 +34,22 @@ def read_sb3_zip(path: Path, archive: Archive) -> Weights:
 
 
 def _hparams(data: dict[str, Any]) -> dict[str, Any]:
-    named = {_SETTINGS_WITH_UNDERSCORE.get(key, key): value for key, value in data.items()}
-    return flatten({key: _readable(value) for key, value in named.items() if key[:1] != "_" and key not in _STATE})
+    return flatten(_settings({_SETTINGS_WITH_UNDERSCORE.get(key, key): value for key, value in data.items()}))
 
 
-def _readable(value: Any) -> Any:
-    """What JSON could not hold was pickled, beside readable copies of its attributes."""
-    if not isinstance(value, dict) or _PICKLED not in value:
-        return value
-    if "__module__" in value:  # a class, which is not named
-        return value["__module__"]
-    attributes = {key: inner for key, inner in value.items() if key[:1] not in ":_" and " at 0x" not in str(inner)}
-    constant = str(attributes.get("value_schedule", "")).removeprefix("ConstantSchedule(val=").removesuffix(")")
-    try:
-        return float(constant)
-    except ValueError:
-        return attributes or value.get(":type:")
+def _settings(saved: dict[str, Any]) -> dict[str, Any]:
+    """What JSON could not hold was pickled, beside readable copies of its attributes. Only those are used."""
+    settings = {}
+    for key, value in saved.items():
+        if _NO_SETTING.fullmatch(key):
+            continue
+        if not isinstance(value, dict) or _PICKLED not in value:
+            if " at 0x" not in str(value):  # an address would make equal settings differ
+                settings[key] = value
+        elif constant := _CONSTANT_SCHEDULE.fullmatch(str(value.get("value_schedule"))):
+            settings[key] = float(constant[1])
+        elif key.endswith("_class") and "__module__" in value:  # the class itself is not named
+            settings[key] = value["__module__"]
+        elif attributes := _settings(value):
+            settings[key] = attributes
+    return settings

@@ -1,0 +1,138 @@
+"""The episode cursor: which frame is on show, and how it moves while playing."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from psygnal import Signal
+
+SPEEDS = (0.1, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
+
+
+class Playhead:
+    """It has no clock: its owner calls `advance` with the time that has passed."""
+
+    changed = Signal()
+    steered = Signal()
+    """Someone sought, played, paused or marked a range, as opposed to time passing or a clip being loaded."""
+
+    def __init__(self) -> None:
+        self.speed = 1.0
+        self.looping = False
+        self.load([])
+
+    def load(self, durations: ArrayLike, playing: bool = False) -> None:
+        """Starts on a clip whose frames last these many seconds."""
+        self._starts = np.concatenate([[0.0], np.cumsum(durations)])
+        self.count = len(self._starts) - 1
+        self.frame, self._time = 0, 0.0
+        self.heading = 1
+        """The way in which it last moved: 1 or -1."""
+        self.playing = playing and self.count > 1
+        self.marked: range | None = None
+        self.changed.emit()
+
+    @property
+    def span(self) -> range:
+        """The marked frames, or else all."""
+        return self.marked or range(self.count)
+
+    @property
+    def seconds(self) -> float:
+        """When the frame begins."""
+        return float(self._starts[self.frame])
+
+    @property
+    def seconds_to_next_frame(self) -> float:
+        return abs(float(self._starts[self.frame + (self.heading > 0)]) - self._time) / self.speed
+
+    def seek(self, frame: int) -> None:
+        """Pauses there."""
+        frame = self._clamped(frame)
+        if frame != self.frame:
+            self.heading = 1 if frame > self.frame else -1
+        self.frame, self.playing = frame, False
+        self._announce()
+
+    def step(self, frames: int) -> None:
+        self.seek(self.frame + frames)
+
+    def play(self, heading: int = 1) -> None:
+        """At the end of what is to be played, or outside it, it begins again."""
+        frames = self._played[::heading]
+        if not frames:
+            return
+        if self.frame not in frames[:-1]:
+            self.frame = frames[0]
+        self.heading, self.playing = heading, True
+        self._time = float(self._starts[self.frame + (heading < 0)])
+        self._announce()
+
+    def pause(self) -> None:
+        self.seek(self.frame)
+
+    def toggle(self) -> None:
+        if self.playing:
+            self.pause()
+        else:
+            self.play()
+
+    def shuttle(self, heading: int) -> None:
+        """Plays that way, and faster if it does already."""
+        if self.playing and heading == self.heading:
+            self.change_speed(1)
+        else:
+            self.speed = min(self.speed, 1.0)
+            self.play(heading)
+
+    def set_speed(self, speed: float) -> None:
+        self.speed = speed if speed in SPEEDS else 1.0
+        self.changed.emit()
+
+    def change_speed(self, notches: int) -> None:
+        self.set_speed(SPEEDS[min(max(SPEEDS.index(self.speed) + notches, 0), len(SPEEDS) - 1)])
+
+    def set_looping(self, looping: bool) -> None:
+        self.looping = looping
+        self.changed.emit()
+
+    def mark(self, one_end: int, other_end: int) -> None:
+        """Loops over these two frames and those between."""
+        first, last = sorted(map(self._clamped, (one_end, other_end)))
+        self.marked, self.looping = range(first, last + 1), True
+        self._announce()
+
+    def mark_start(self) -> None:
+        self.mark(self.frame, self.span[-1] if self.span[-1] >= self.frame else self.count - 1)
+
+    def mark_end(self) -> None:
+        self.mark(self.span[0] if self.span[0] <= self.frame else 0, self.frame)
+
+    def unmark(self) -> None:
+        self.marked, self.looping = None, False
+        self.changed.emit()
+
+    def advance(self, seconds: float) -> None:
+        """Frames whose time has passed are skipped."""
+        if not self.playing:
+            return
+        frames = self._played
+        start, end = self._starts[[frames.start, frames.stop]].tolist()
+        self._time += seconds * self.speed * self.heading
+        if not start <= self._time <= end:
+            if self.looping and end > start:
+                self._time = start + (self._time - start) % (end - start)
+            else:
+                self.playing = False
+        frame = int(self._starts.searchsorted(self._time, "right" if self.heading > 0 else "left")) - 1
+        self.frame = min(max(frame, frames[0]), frames[-1])
+        self.changed.emit()
+
+    @property
+    def _played(self) -> range:
+        return self.span if self.looping else range(self.count)
+
+    def _clamped(self, frame: int) -> int:
+        return max(min(frame, self.count - 1), 0)
+
+    def _announce(self) -> None:
+        self.steered.emit()
+        self.changed.emit()

@@ -1,0 +1,1 @@
+"""Plays the episode at the training cursor, with its signals on the same frame."""

@@ -1,0 +1,176 @@
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QComboBox, QSizePolicy, QSplitter, QVBoxLayout, QWidget
+
+from ...core.library.episodes import Programme, episode_titles
+from ...core.library.playback import Playhead
+from ...core.library.whereabouts import distance_text, doubt_text
+from ...core.runs import Video
+from ..shell.commands import Command
+from ..shell.context import Shell
+from ..shell.panel import Panel, Place
+from ..shell.theme import SPACE
+from ..widgets.controls import Bar, Choice
+from ..widgets.labels import ElidedLabel, Label, Placeholder
+from ..widgets.notice import Notice
+from ..widgets.picture import ZOOM_STEP
+from .commands import playhead_commands, replay_command
+from .saving import save_clip, save_frame
+from .screen import Screen
+from .signals import SignalsView
+from .strips import SeekBar
+from .transport import Clock, Transport
+
+
+class ReplayPanel(Panel):
+    name, title, place, order = "replay", "Replay", Place.RIGHT, 0
+
+    def __init__(self, shell: Shell) -> None:
+        super().__init__(shell)
+        self.playhead = Playhead()
+        self.programme = Programme(self.workspace)
+        self.playhead.steered.connect(self.programme.hold)
+        self.screen_view = Screen(shell, self.playhead)
+        self.screen_view.opened.connect(self._start_episode)
+        self._clock = Clock(self, self.playhead)
+        self._listed: tuple[Video, ...] = ()
+        self._left_at: list[Any] = []
+        """The file and the frame that were on show when the window last closed."""
+
+    def commands(self) -> Iterator[Command]:
+        yield from playhead_commands(self.playhead, self._can_play)
+        view, command = self.screen_view, partial(replay_command, self._can_play, "zoom")
+        yield command("zoom_in", "Zoom into the frame", lambda: view.zoom_by(ZOOM_STEP), "+", "=")
+        yield command("zoom_out", "Zoom out of the frame", lambda: view.zoom_by(1 / ZOOM_STEP), "-")
+        yield command("fit", "Fit the frame", view.fit, "0", icon="expand")
+        command = partial(replay_command, self._can_play, "save")
+        yield command("save_frame", "Save the frame as PNG…", self._save_frame, icon="camera")
+        yield command("save_clip", "Save the range as mp4 or GIF…", self._save_clip, icon="film")
+
+    def build(self) -> None:
+        theme, action = self.shell.theme, self.shell.commands.action
+        self.chooser = Choice("Episode", {}, self._choose)
+        self.chooser.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.chooser.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+        self.chooser.setMaxVisibleItems(24)
+        bar = Bar(
+            action("cursor.previous_episode"), self.chooser, action("cursor.next_episode"), action("cursor.latest")
+        )
+        self.caption = ElidedLabel(tone="muted")
+        self.caption.setContentsMargins(SPACE, 0, SPACE, SPACE // 2)
+        self.unaligned = Notice(action("align.videos"), "Align…")
+        self.newer = Notice(action("cursor.latest"), "Follow", tone="")
+        self.seek_bar = SeekBar(theme, self.playhead)
+        self.transport = Transport(self.shell, self.playhead)
+        self.signals = SignalsView(theme, self.playhead)
+        self.no_signals = Label(tone="muted", wrap=True)
+        self.no_signals.setContentsMargins(*[SPACE] * 4)
+        self.no_signals.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
+        self.splitter.addWidget(_stack(self.screen_view, self.seek_bar, self.transport, stretched=self.screen_view))
+        self.splitter.addWidget(self.signals)
+        self.splitter.setSizes([4700, 5300])
+        parts = bar, self.caption, self.unaligned, self.newer, self.splitter, self.no_signals
+        self.player = _stack(*parts, stretched=self.splitter)
+        self.player.hide()
+        self.placeholder = Placeholder()
+        self.column.addWidget(self.player, 1)
+        self.column.addWidget(self.placeholder, 1)
+        self.setFocusProxy(self.screen_view)
+
+    def refresh(self) -> None:
+        self.programme.catch_up()
+        run, mark, moment = self.programme.run, self.programme.mark, self.workspace.cursor.moment
+        self.screen_view.show_video(self.programme.video)
+        self.player.setVisible(mark is not None)
+        self.placeholder.say("" if mark else self._why_empty())
+        if not (run and mark):
+            return
+        if run.videos != self._listed:
+            self._listed = run.videos
+            self.chooser.offer(episode_titles(run))
+        self.chooser.show_value(mark.item)
+        self.caption.setText(" · ".join(filter(None, (run.name, distance_text(mark, moment)))))
+        self.unaligned.say(doubt_text(run, mark, moment, "episode"), with_button=mark.step is not None)
+        self.newer.say("There is a newer episode." if self.programme.has_newer else "")
+        self.seek_bar.colour = self.shell.colour_of(run.id)
+        self.seek_bar.update()
+        self.signals.set_colour(self.seek_bar.colour)
+
+    def state(self) -> dict[str, Any]:
+        video = self.screen_view.video
+        return {
+            "speed": self.playhead.speed,
+            "looping": self.playhead.looping and not self.playhead.marked,
+            "left_at": [str(video.file), self.playhead.frame] if video else self._left_at,
+        }
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        self.playhead.set_speed(state.get("speed", 1.0))
+        self.playhead.set_looping(state.get("looping", False))
+        self._left_at = state.get("left_at", [])
+
+    def set_in_front(self, in_front: bool) -> None:
+        super().set_in_front(in_front)
+        self._clock.set_stopped(not in_front)
+        self.shell.jobs.post(self.shell.commands.refresh)
+
+    def shut_down(self) -> None:
+        self._clock.set_stopped(True)
+        self.screen_view.shut_down()
+
+    def _can_play(self) -> bool:
+        return self.is_on_show and self.playhead.count > 0
+
+    def _why_empty(self) -> str:
+        if not (run := self.programme.run):
+            return "Episodes play here. Click a curve to see the one nearest to that point."
+        others = any(other.videos for other in self.workspace.shown)
+        return f"{run.name} has no recorded episode." + " Pick another run to see its episodes." * others
+
+    def _choose(self, video: Video) -> None:
+        if run := self.programme.run:
+            self.workspace.selection.make_current(run.id)
+            self.workspace.cursor.choose(run, video)
+            self.screen_view.setFocus()
+
+    def _start_episode(self) -> None:
+        episode, playhead = self.screen_view.episode, self.playhead
+        signals = episode.signals if episode else None
+        if playhead.marked:
+            playhead.unmark()
+        playhead.load(episode.frames.durations if episode else [], self.programme.is_live or playhead.playing)
+        self.seek_bar.show_values(signals.rewards if signals else np.empty(0))
+        self.signals.show_signals(signals)
+        self.no_signals.setVisible(bool(episode and not signals))
+        if episode:
+            self.no_signals.setText(episode.signals_problem or "No rewards or actions were recorded with this video.")
+            self.no_signals.set_tone("warning" if episode.signals_problem else "muted")
+            if self._left_at[:1] == [str(episode.video.file)] and not playhead.playing:
+                frame, self._left_at = self._left_at[1], []
+                with playhead.steered.blocked():
+                    playhead.seek(frame)
+
+    def _save_frame(self) -> None:
+        if (run := self.programme.run) and (episode := self.screen_view.episode):
+            self.playhead.pause()
+            save_frame(self.shell, run, episode.video, self.playhead.frame)
+
+    def _save_clip(self) -> None:
+        if (run := self.programme.run) and (episode := self.screen_view.episode):
+            self.playhead.pause()
+            save_clip(self.shell, run, episode.video, self.playhead.span)
+
+
+def _stack(*widgets: QWidget, stretched: QWidget) -> QWidget:
+    stack = QWidget()
+    column = QVBoxLayout(stack)
+    column.setContentsMargins(0, 0, 0, 0)
+    column.setSpacing(0)
+    for widget in widgets:
+        column.addWidget(widget, int(widget is stretched))
+    return stack

@@ -88,6 +88,7 @@ def test_another_encoding_is_named(tmp_path, encoding):
         ("x,Global Step,epoch\n1,5,0\n1,9,0\n", [5, 9], None),
         ("episode,steps,x\n1,30,1\n2,12,1\n3,50,1\n", [1, 2, 3], StepUnit.EPISODE),
         ("episode,steps,x\n1,200,1\n2,200,1\n", [1, 2], StepUnit.EPISODE),
+        ("x,kind,y\n5,step,1\n6,epoch,1\n", [0, 1], StepUnit.INDEX),
         ("x,y\n5,1\n6,1\n", [0, 1], StepUnit.INDEX),
         ("step,x\n5000000000,1\n,1\n", [5_000_000_000, 5_000_000_000], None),
     ],

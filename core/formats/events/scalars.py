@@ -71,6 +71,7 @@ def decode_scalars(scan: Scan) -> tuple[list[tuple[str, Points]], Ints]:
     steps, summary_at, plain = _steps(heads)
     summary_starts, wall_times = scan.starts + summary_at, heads["wall_time"].copy()
     sizes = data[1:].take(summary_starts)
+    plain &= data.take(summary_starts) == _SUMMARY_KEY
     plain &= (sizes < 0x80) & (sizes > _TAG_AT) & (sizes + summary_at + np.uint8(2) == scan.lengths)
     found = []
     with np.errstate(invalid="ignore"):  # a signalling NaN is a NaN like any other
@@ -128,7 +129,7 @@ def _template_at(data: Bytes, start: int, learn_anew: bool) -> _Template | None:
     summary = data[start : start + 2 + int(data[start + 1])].tobytes()
     prefix = summary[: _TAG_AT + summary[_TAG_AT - 1]]
     template = None if learn_anew else _templates.get(prefix)
-    if template is None and summary[0] == _SUMMARY_KEY and (template := _learn(summary)):
+    if template is None and (template := _learn(summary)):
         if len(_templates) >= _MOST_TEMPLATES:
             _templates.clear()
         _templates[prefix] = template

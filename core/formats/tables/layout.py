@@ -117,14 +117,12 @@ def _header(found: Sequence[_Record], width: int) -> _Record | None:
     for item in found:
         if item.cells[0].startswith("#{"):  # the notes that begin a monitor file
             continue
-        if item.filled > 1 and any(map(is_step_name, item.cells)) and len(item.cells) >= width - 1:
-            words = sum(type(read_cell(cell)) is str for cell in item.cells)
-            if words > 1 or item.filled > 2:
-                return item
+        names_a_step = item.filled > 1 and len(item.cells) >= width - 1 and any(map(is_step_name, item.cells))
+        if names_a_step and (not item.has_numbers or (item.filled > 2 and not above)):
+            return item
         if item.has_numbers and len(item.cells) == width and not item.is_comment:
-            rows_seen += (
-                item.filled == width or not above or item.filled > 2 or type(read_cell(item.cells[0])) is not str
-            )
+            is_title = item.filled <= 2 and item.filled < width and type(read_cell(item.cells[0])) is str  # "Seed,7,,"
+            rows_seen += not is_title
             if rows_seen >= _NUMBER_ROWS_JUDGED:
                 break
         elif not item.has_numbers and not rows_seen and item.filled <= width <= len(item.cells):

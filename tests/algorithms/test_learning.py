@@ -91,6 +91,26 @@ def test_ppo_bootstraps_from_the_last_observation_not_from_the_reset(terminates,
     np.testing.assert_allclose(rollout.returns[:, 0], expected, atol=1e-4)
 
 
+@pytest.mark.parametrize("terminates", [False, True])
+def test_a_target_sums_rewards_up_to_the_end_of_the_episode_or_of_the_buffer(terminates):
+    settings = {"return_steps": 3, "gamma": 0.5, "steps": 14, "buffer_size": 13, "batch_size": 300}
+    with learner("dqn", partial(Ladder, terminates, pays_action=False), train_every=99, **settings) as dqn:
+        train_to(dqn, 14)
+        batch = dqn._sample()
+    columns = batch.inputs[:, 0], batch.rewards, batch.reached[:, 0], batch.discounts
+    goes_on = not terminates
+    assert set(zip(*(column.tolist() for column in columns), strict=True)) == {
+        (0, 0 + 5 + 5, 3, 1 / 8),
+        (1, 10 + 10 + 7.5, 4, 1 / 8),
+        (2, 20 + 15 + 10, 5, goes_on / 8),
+        (3, 30 + 20, 5, goes_on / 4),
+        (4, 40, 5, goes_on / 2),
+        # The second episodes have had two steps.
+        (0, 0 + 5, 2, 1 / 4),
+        (1, 10, 2, 1 / 2),
+    }
+
+
 def test_dqn_values_the_online_choice_by_the_target_network():
     with learner("dqn", partial(Wage, False), hidden=[]) as dqn, torch.no_grad():
         for network, action_values in ((dqn.policy.q, [0.0, 1.0]), (dqn.target, [7.0, 3.0])):

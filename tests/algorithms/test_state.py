@@ -13,7 +13,7 @@ from rollscope.core.training.algorithms import state_files
 from rollscope.core.training.algorithms.policies import load_policy
 from rollscope.core.training.algorithms.state_files import REPLAY_FILE, TRAINER_FILE, read_state, write_state
 from support.learners import learner, saved, train_to, weights
-from support.toy_envs import Aim, AnySpaces, Guess, Unrepeatable
+from support.toy_envs import Aim, AnySpaces, Guess, Ladder, Unrepeatable
 
 ENV_OF = {"ppo": "CartPole-v1", "dqn": "CartPole-v1", "sac": "Pendulum-v1"}
 EVERYTHING_ON = {"normalize_obs": True, "normalize_reward": True, "lr_schedule": "linear", "steps": 300}
@@ -59,7 +59,7 @@ def check_exact_restore(folder, algo, env, halfway, **settings):
         ("ppo", "CartPole-v1", {}),
         ("ppo", "Pendulum-v1", {"use_lstm": True, "lstm_size": 8, "max_episode_steps": 33}),
         ("ppo", "Rollscope/FactoryDict-v0", {"max_episode_steps": 70}),
-        ("dqn", "CartPole-v1", {"buffer_size": 70, "target_every": 60}),
+        ("dqn", "CartPole-v1", {"buffer_size": 70, "target_every": 60, "return_steps": 3}),
         ("sac", "Pendulum-v1", {"max_episode_steps": 33}),
     ],
 )
@@ -180,7 +180,7 @@ def test_another_runs_replay_buffer_is_not_taken_for_ones_own(tmp_path):
 @pytest.mark.parametrize("buffer_size", [30, 500])
 def test_a_resized_replay_buffer_keeps_the_newest_steps(tmp_path, buffer_size):
     def rewards(sac):
-        return set(sac._buffer.sample(3000, np.random.default_rng(0))["rewards"].tolist())
+        return set(sac._buffer.sample(3000, np.random.default_rng(0))["rewards"].flat)
 
     with learner("sac", Aim, buffer_size=70) as parent:
         train_to(parent, 100)
@@ -188,6 +188,16 @@ def test_a_resized_replay_buffer_keeps_the_newest_steps(tmp_path, buffer_size):
     with learner("sac", Aim, restore=tmp_path / "c", buffer_size=buffer_size) as child:
         assert rewards(child) <= rewards(parent)
         assert len(rewards(child)) == min(buffer_size, 70)
+
+
+def test_a_target_never_sums_rewards_across_a_change_of_environments(tmp_path):
+    with learner("dqn", Ladder, n_envs=3, steps=6) as parent:
+        train_to(parent, 6)
+        saved(parent, tmp_path / "c")
+    with learner("dqn", Ladder, restore=tmp_path / "c", n_envs=2, steps=12) as child:
+        train_to(child, 12)
+        rows = child._buffer.sample(200, np.random.default_rng(0), steps=4)
+    assert (rows["reached"] - rows["features"]).ravel().tolist() == rows["taken"].sum(axis=0).tolist()
 
 
 def test_a_damaged_or_newer_state_file_is_refused_by_name(tmp_path, monkeypatch):

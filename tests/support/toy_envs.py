@@ -91,8 +91,8 @@ class Ladder(gym.Env):
     action_space = spaces.Discrete(2)
     metadata = {"render_modes": ["rgb_array"], "render_fps": 4}  # noqa: RUF012
 
-    def __init__(self, terminates=True, render_mode=None):
-        self.terminates, self.render_mode = terminates, render_mode
+    def __init__(self, terminates=True, pays_action=True, render_mode=None):
+        self.terminates, self.pays_action, self.render_mode = terminates, pays_action, render_mode
         self.rung = np.zeros(1, np.float32)
 
     def reset(self, *, seed=None, options=None):
@@ -100,7 +100,7 @@ class Ladder(gym.Env):
         return self.rung, {}
 
     def step(self, action):
-        reward = 10 * self.rung[0] + action
+        reward = 10 * self.rung[0] + action * self.pays_action
         self.rung += 1
         top = self.rung[0] == 5
         return self.rung, reward, top and self.terminates, top and not self.terminates, {"rung": self.rung[0]}

@@ -167,6 +167,7 @@ class ReplayConfig(Config):
     buffer_size: int = setting(100_000, "Steps that the replay buffer holds", LEARNING, low=1)
     learning_starts: int = setting(1000, "Steps of random play before the first update", LEARNING, low=0)
     train_every: int = setting(1, "Environment steps between rounds of updates", LEARNING, low=1)
+    return_steps: int = setting(1, "Rewards summed in a target before the critic's value", LEARNING, low=1, high=1000)
     gradient_steps: int = setting(1, "Updates in each round", LEARNING, low=1)
 
 

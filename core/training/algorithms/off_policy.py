@@ -6,6 +6,7 @@ from copy import deepcopy
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -21,9 +22,10 @@ class Batch(NamedTuple):
     inputs: Tensor
     actions: Tensor
     rewards: Tensor
+    """Discounted and summed over up to `return_steps` steps."""
     reached: Tensor
     discounts: Tensor
-    """Of the value of what was reached: gamma, or 0 where the episode terminated."""
+    """Of the value of what was reached after those steps; 0 where the episode terminated."""
 
 
 class OffPolicyAlgorithm(Algorithm):
@@ -69,9 +71,9 @@ class OffPolicyAlgorithm(Algorithm):
         features = self.features
         with torch.no_grad():
             actions = self._explore(at_random=self.env_steps < self.settings.learning_starts)
-        rewards, reached, terminated, _ = self._act(actions)
+        rewards, reached, terminated, ended = self._act(actions)
         self._buffer.add(
-            features=features, actions=actions.numpy(), rewards=rewards, reached=reached, terminated=terminated
+            ended, features=features, actions=actions.numpy(), rewards=rewards, reached=reached, terminated=terminated
         )
 
     def _train(self, updates: int) -> list[dict[str, Tensor]]:
@@ -87,13 +89,14 @@ class OffPolicyAlgorithm(Algorithm):
 
     def _sample(self) -> Batch:
         self.heartbeat()
-        rows = self._buffer.sample(self.settings.batch_size, self.random)
+        gamma, steps = self.settings.gamma, self.settings.return_steps
+        rows = self._buffer.sample(self.settings.batch_size, self.random, steps)
         return Batch(
             self.policy.inputs(rows["features"]),
             self._tensor(rows["actions"]),
-            self._tensor(self._scaled(rows["rewards"])),
+            self._tensor(gamma ** np.arange(steps) @ (self._scaled(rows["rewards"]) * rows["taken"])),
             self.policy.inputs(rows["reached"]),
-            self._tensor(self.settings.gamma * ~rows["terminated"]),
+            self._tensor(gamma ** rows["taken"].sum(axis=0) * ~rows["terminated"]),
         )
 
     def save_checkpoint(self, checkpoint_dir: Path) -> None:
@@ -109,4 +112,7 @@ class OffPolicyAlgorithm(Algorithm):
             self.reporter.report_inexact_restore(
                 f"{lost:,} steps of its replay buffer are gone: only a run's newest checkpoint keeps the buffer"
             )
-        return super()._restore(state, checkpoint)
+        going_on = super()._restore(state, checkpoint)
+        if not len(going_on) == self.envs.count == len(state["envs"]["episodes"]):
+            self._buffer.cut_episodes()
+        return going_on

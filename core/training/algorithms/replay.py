@@ -32,6 +32,7 @@ class ReplayBuffer:
                 "rewards": np.zeros(capacity, np.float32),
                 "reached": np.zeros((capacity, *features.shape), features.dtype),
                 "terminated": np.zeros(capacity, bool),
+                "gap": np.zeros(capacity, np.int32),  # To the episode's next transition; 0 where there is none.
             }
         except (MemoryError, ValueError) as error:
             raise InputError(f"buffer_size={capacity} needs more memory than this machine has") from error
@@ -39,16 +40,43 @@ class ReplayBuffer:
     def __len__(self) -> int:
         return self._end - self._first
 
-    def add(self, **transitions: NDArray[Any]) -> None:
-        end = self._end + len(transitions["rewards"])
+    def add(self, ended: NDArray[np.bool_], **transitions: NDArray[Any]) -> None:
+        """One for each environment, always in the same order."""
+        end = self._end + len(ended)
+        transitions["gap"] = len(ended) * ~ended
         rows = np.arange(self._end, end) % self.capacity
         for name, column in self._columns.items():
             column[rows] = transitions[name]
         self._first, self._end = max(self._first, end - self.capacity), end
 
-    def sample(self, count: int, random: np.random.Generator) -> Columns:
-        rows = random.integers(self._first, self._end, count) % self.capacity
-        return {name: column.take(rows, axis=0) for name, column in self._columns.items()}
+    def cut_episodes(self) -> None:
+        """What is added next does not continue the episodes under way."""
+        numbers = np.arange(self._first, self._end)
+        gaps, rows = self._columns["gap"], numbers % self.capacity
+        gaps[rows[numbers + gaps[rows] >= self._end]] = 0
+
+    def sample(self, count: int, random: np.random.Generator, steps: int = 1) -> Columns:
+        """Stretches of `steps` transitions, or fewer where an episode or the buffer ends.
+
+        "rewards" and "taken" are (steps, count), and "taken" is false past a stretch's end.
+        """
+        columns = self._columns
+        numbers = np.empty((steps, count), np.int64)
+        numbers[0] = random.integers(self._first, self._end, count)
+        for step in range(1, steps):
+            following = numbers[step - 1] + columns["gap"].take(numbers[step - 1] % self.capacity)
+            numbers[step] = np.where(following < self._end, following, numbers[step - 1])
+        rows = numbers % self.capacity
+        taken = np.ones((steps, count), bool)
+        taken[1:] = numbers[1:] > numbers[:-1]
+        rows_of = {
+            "features": rows[0],
+            "actions": rows[0],
+            "rewards": rows,
+            "reached": rows[-1],
+            "terminated": rows[-1],
+        }
+        return {name: columns[name].take(chosen, axis=0) for name, chosen in rows_of.items()} | {"taken": taken}
 
     def extent(self) -> dict[str, int]:
         """Which transitions it holds. A checkpoint keeps this after its copy of the buffer has been deleted."""
@@ -86,4 +114,5 @@ def _saved_buffers(checkpoint: Path) -> Iterator[dict[str, Any]]:
 
 
 def _checksum(columns: Columns, number: int) -> int:
-    return zlib.crc32(b"".join(column[number % len(column)].tobytes() for column in columns.values()))
+    row = number % len(columns["rewards"])
+    return zlib.crc32(b"".join(columns[name][row].tobytes() for name in ("features", "actions", "rewards", "reached")))

@@ -1,0 +1,1 @@
+"""The current run's checkpoints, and the tensors inside one."""

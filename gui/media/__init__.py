@@ -1,0 +1,1 @@
+"""Histograms over time, images and text, on the training cursor."""

@@ -80,6 +80,8 @@ class ReplayPanel(Panel):
         self.placeholder = Placeholder()
         self.column.addWidget(self.player, 1)
         self.column.addWidget(self.placeholder, 1)
+        # A click anywhere in the panel takes the arrow keys back from a list that had them.
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.setFocusProxy(self.screen_view)
 
     def refresh(self) -> None:

@@ -28,6 +28,10 @@ class Smoothing:
     amount: float = 0.0
     """The weight of the past, from 0 to below 1, or the number of points in the window."""
 
+    @property
+    def description(self) -> str:
+        return f"EMA {self.amount:g}" if self.kind is SmoothingKind.EMA else f"mean of {self.amount:g} points"
+
     def smoother(self) -> Smoother | None:
         """None where it would change nothing."""
         if self.kind is SmoothingKind.EMA:

@@ -1,0 +1,116 @@
+"""The curves of a group as one line with a band."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from ..base.gate import paint_gate
+from ..runs import Floats, Ints
+from .estimates import CENTRE_TITLES, FEWEST_SEEDS, Centre, centre_of, interval_of, resampled_centres
+from .reduction import Line
+
+GRID_POINTS = 500
+CURVE_RESAMPLES = 2000
+
+
+class Band(StrEnum):
+    BOOTSTRAP = "bootstrap"
+    STANDARD_ERROR = "stderr"
+    DEVIATION = "std"
+    RANGE = "range"
+
+
+BAND_TITLES = {
+    Band.BOOTSTRAP: "95% bootstrap interval",
+    Band.STANDARD_ERROR: "± standard error",
+    Band.DEVIATION: "± standard deviation",
+    Band.RANGE: "min to max",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Aggregate:
+    """Where no run covers x, the centre is NaN. Where too few do, so are `low` and `high`."""
+
+    x: Floats
+    centre: Floats
+    low: Floats
+    high: Floats
+    n: Ints
+
+    def falls(self) -> Ints:
+        """The last point before each fall in the number of runs, leaving out those near the very end."""
+        before = np.flatnonzero(np.diff(self.n) < 0)
+        return before[self.x[before] < self.x[-1] - (self.x[-1] - self.x[0]) * 0.02]
+
+
+def describe_band(centre: Centre, band: Band) -> str:
+    title = BAND_TITLES[band]
+    return f"{CENTRE_TITLES[centre]}{' ' if title.startswith('±') else ', '}{title}"
+
+
+def fewest_for(band: Band) -> int:
+    """The range claims nothing about seeds that were not run, so two will do."""
+    return 2 if band is Band.RANGE else FEWEST_SEEDS
+
+
+def aggregate(lines: Sequence[Line], centre: Centre, band: Band, focus: tuple[float, float] | None = None) -> Aggregate:
+    """No line may be empty. Each counts from its first point to its last only. The grid is finer within `focus`."""
+    x = _grid(lines, focus)
+    heights = np.array([_heights(line, x) for line in lines])
+    heights.sort(axis=0)
+    n = np.isfinite(heights).sum(axis=0)
+    middle, low, high = np.full((3, len(x)), np.nan)
+    with np.errstate(over="ignore", invalid="ignore"):
+        for count in np.unique(n[n > 0]):
+            paint_gate.wait()
+            where = n == count
+            values = heights[:count, where]
+            middle[where] = centre_of(values, centre)
+            if count >= fewest_for(band):
+                low[where], high[where] = _edges(values, middle[where], centre, band)
+    return Aggregate(x, middle, low, high, n)
+
+
+def stretches(present: np.ndarray) -> list[slice]:
+    """Each unbroken stretch of true values."""
+    edges = np.flatnonzero(np.diff(present, prepend=False, append=False))
+    return [slice(start, stop) for start, stop in edges.reshape(-1, 2)]
+
+
+def _edges(values: Floats, middle: Floats, centre: Centre, band: Band) -> Floats:
+    if band is Band.RANGE:
+        return values[[0, -1]]
+    if band is Band.BOOTSTRAP:
+        return interval_of(resampled_centres(values, centre, CURVE_RESAMPLES))
+    if band is Band.DEVIATION:
+        reach = values.std(axis=0, ddof=1)
+    elif centre is Centre.MEAN:
+        reach = values.std(axis=0, ddof=1) / np.sqrt(len(values))
+    else:
+        reach = resampled_centres(values, centre, CURVE_RESAMPLES).std(axis=0, ddof=1)
+    return np.array([middle - reach, middle + reach])
+
+
+def _grid(lines: Sequence[Line], focus: tuple[float, float] | None) -> Floats:
+    """The logged steps themselves where they are few, else even ones. Every run's ends are always on it."""
+    ends = np.unique([line.x[[0, -1]] for line in lines])
+    parts = [ends]
+    for left, right in [(ends[0], ends[-1]), *filter(None, [focus])]:
+        inside = [line.x[slice(*line.span(left, right))] for line in lines]
+        logged = np.unique(np.concatenate(inside)) if max(map(len, inside)) <= GRID_POINTS else None
+        few = logged is not None and len(logged) <= GRID_POINTS
+        parts.append(logged if few else np.linspace(max(left, ends[0]), min(right, ends[-1]), GRID_POINTS))
+    grid = np.unique(np.concatenate(parts))
+    return grid[(grid >= ends[0]) & (grid <= ends[-1])]
+
+
+def _heights(line: Line, x: Floats) -> Floats:
+    """Points that share a step, as parallel environments log them, count as their mean."""
+    heights = np.interp(x, line.x, line.y, left=np.nan, right=np.nan)
+    starts, stops = line.x.searchsorted(x), line.x.searchsorted(x, "right")
+    for place in np.flatnonzero(stops - starts > 1):
+        heights[place] = line.y[starts[place] : stops[place]].mean()
+    return heights

@@ -1,0 +1,105 @@
+"""Group the runs under these folders and give statistics over their seeds, as a table, JSON or a figure."""
+
+import argparse
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ..analysis.bands import Band
+from ..analysis.estimates import Centre
+from ..analysis.figures import COLUMN_INCHES, FigureStyle, check_figure_path, save_figure
+from ..analysis.markup import as_plain_text, printable
+from ..analysis.normalising import describe_normalising
+from ..analysis.study import Study
+from ..base.errors import InputError
+from ..base.numbers import number_text
+from ..library.comparing import FIGURES, aggregate_records, chart_of, improvement_records, study_of, summary_records
+from ..library.loading import load
+from .terminal import existing_path, print_json, progress_bar
+
+_TITLES = {"name": "group", "iqm": "IQM", "auc": "AUC"} | dict.fromkeys(["ci", "iqm_ci", "optimality_gap_ci"], "95% CI")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("paths", nargs="+", type=existing_path, metavar="PATH")
+    add("--tag", help="the curve to compare on (default: the episode return)")
+    add(
+        "--group-by",
+        action="append",
+        default=[],
+        metavar="KEY",
+        help="an hparam; may repeat (default: all but the seed)",
+    )
+    add("--pattern", default="", metavar="REGEX", help="group by what this finds in each run's name")
+    add("--last", type=int, metavar="K", help="a run's score is the mean of its last K points (default: a tenth)")
+    add("--threshold", type=float, metavar="SCORE", help="also give the steps that it took to reach this")
+    add(
+        "--normalise",
+        default="range",
+        metavar="HOW",
+        help="across environments: range (worst to best run; default), none, or a CSV of environment, low, high",
+    )
+    add("--seed", type=int, default=0, help="seeds the resampling of scores")
+    add("--json", action="store_true", help="print JSON")
+    add = parser.add_argument_group("figure").add_argument
+    add("--figure", type=Path, metavar="OUT", help="a .pdf, .svg or .png file, or .csv for the plotted numbers")
+    add("--kind", choices=FIGURES, default="curves", help="what it shows (default: curves)")
+    add("--centre", choices=[centre.value for centre in Centre], default="mean", help="the line (default: mean)")
+    add("--band", choices=[band.value for band in Band], default="bootstrap", help="the band (default: bootstrap)")
+    add("--smooth", type=int, default=1, metavar="N", help="first take each run's rolling mean of N points")
+    add("--width", type=float, default=COLUMN_INCHES, metavar="INCHES", help="default: %(default)s, one column")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    style, figure = FigureStyle(arguments.width), arguments.figure and arguments.figure.expanduser()
+    if figure:
+        check_figure_path(figure)
+    with progress_bar("Reading", "B") as progress:
+        runs = load(*arguments.paths, progress=progress)
+    for problem in runs.problems:
+        print(f"Problem in {problem.file}: {problem.message}", file=sys.stderr)
+    options = "tag", "group_by", "pattern", "last", "threshold", "normalise", "seed"
+    study = study_of(runs, **{name: getattr(arguments, name) for name in options})
+    report = _report(study)
+    if figure:
+        if figure.resolve() in {*arguments.paths, *(option.file for item in runs for option in item.options)}:
+            raise InputError(f"{figure} is one of the logs that were read: choose another name")
+        save_figure(chart_of(study, arguments.kind, arguments.centre, arguments.band, arguments.smooth), style, figure)
+    if arguments.json:
+        print_json(report)
+        return
+    print(_table(report["groups"]), printable(study.score_note), sep="\n")
+    if across := report.get("across_environments"):
+        print("", _table(across["groups"]), printable(across["note"]), sep="\n")
+    if figure:
+        print(f"\nWrote {figure}")
+
+
+def _report(study: Study) -> dict[str, Any]:
+    runs = {name: [member.run.name for member in members] for name, members in study.groups.items()}
+    report: dict[str, Any] = {
+        "groups": [record | {"runs": runs[record["name"]]} for record in summary_records(study)],
+        "left_out": [run.name for run in study.left_out],
+    }
+    if len(study.environments) > 1 or study.question.normalising != "range":
+        report["across_environments"] = {
+            "groups": aggregate_records(study),
+            "improvement": improvement_records(study),
+            "note": f"{describe_normalising(study.question.normalising)}. {study.strata_note}",
+        }
+    return report
+
+
+def _table(records: Sequence[Mapping[str, Any]]) -> str:
+    keys = [key for key in records[0] if key != "runs" and any(record[key] not in (None, "") for record in records)]
+    titles = [_TITLES.get(key, key.replace("_", " ")) for key in keys]
+    rows = [[_cell(record[key]) for key in keys] for record in records]
+    return as_plain_text([titles, *rows], [not isinstance(records[0][key], str) for key in keys])
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, tuple):
+        return " to ".join(map(_cell, value))
+    return "-" if value is None else value if isinstance(value, str) else number_text(value, 4)

@@ -1,0 +1,53 @@
+"""How runs are grouped in every view."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from psygnal import Signal
+
+from ..analysis.bands import Band
+from ..analysis.estimates import Centre
+from ..analysis.grouping import Group, Rule
+
+
+class Grouping:
+    changed = Signal()
+
+    def __init__(self) -> None:
+        self.wanted: bool | None = None
+        """Whether curves are drawn as groups. None until the user has said."""
+        self.rule = Rule()
+        self.centre = Centre.MEAN
+        self.band = Band.BOOTSTRAP
+        self.groups: Sequence[Group] = ()
+        """Of all open runs, so that a group keeps its name and its colour whatever is hidden."""
+        self.number_of: dict[str, int] = {}
+        """By run id, its group's place among them."""
+
+    @property
+    def repeated(self) -> int:
+        """How many groups have more than one run."""
+        return sum(len(group.run_ids) > 1 for group in self.groups)
+
+    @property
+    def on(self) -> bool:
+        """Left to itself, it is on when there are groups to compare, as in a sweep."""
+        return self.repeated > 1 if self.wanted is None else self.wanted
+
+    def change(self, **fields: object) -> None:
+        if any(getattr(self, name) != value for name, value in fields.items()):
+            vars(self).update(fields)
+            self.number_of = {run_id: number for number, group in enumerate(self.groups) for run_id in group.run_ids}
+            self.changed.emit()
+
+    def state(self) -> dict[str, Any]:
+        rule = {"keys": list(self.rule.keys), "pattern": self.rule.pattern}
+        return {"on": self.wanted, "centre": self.centre.value, "band": self.band.value} | rule
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        self.change(
+            wanted=state.get("on"),
+            rule=Rule(tuple(state.get("keys", ())), state.get("pattern", "")),
+            centre=Centre(state.get("centre", Centre.MEAN)),
+            band=Band(state.get("band", Band.BOOTSTRAP)),
+        )

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -28,6 +29,9 @@ from .trainable import Trainable
 from .trust import Consent, name_of, outside_code
 
 PathLike = str | os.PathLike[str]
+
+_DEFAULT_ENDING = re.compile(r"(_fork)?_\d{8}-\d{6}(_\d+)?$")
+"""A fork's name leaves out its parent's, or names would grow with each generation."""
 
 _promised: set[Path] = set()
 """Default folders that were handed out. A job makes its folder only once it is set up, seconds later."""
@@ -94,7 +98,7 @@ def train_job(
         env_function=name_of(function) if function else None,
         plugins=list(map(str, consent.plugins)),
     )
-    folder = _new_folder(out, f"{env_id or 'custom'}_{algo}")
+    folder = _new_folder(out, f"{(env_id or 'custom').rpartition('/')[2]}_{algo}")
     return Job(folder=folder, recipe=recipe, consent=consent, env_function=function)
 
 
@@ -175,7 +179,7 @@ def fork_job(
         raise _too_few_steps(source, record.step)
     needed = [file for file in recipe.plugins if not consent.covers(file)] + list(map(str, consent.plugins))
     return Job(
-        folder=_new_folder(out, f"{source.parent.name}_fork"),
+        folder=_new_folder(out, f"{_DEFAULT_ENDING.sub('', source.parent.name)}_fork"),
         recipe=replace(recipe, restore=str(source), plugins=needed),
         consent=consent,
         parent=_parent(source),

@@ -3,15 +3,19 @@
 import json
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from PySide6.QtWidgets import QPushButton
 
-from ...core.formats.own.checkpoint_file import CheckpointRecord
+from ...core.base.numbers import number_text
+from ...core.formats.own.checkpoint_file import CheckpointRecord, read_checkpoint_file
+from ...core.formats.own.recipe import CodeName
 from ...core.runs import Checkpoint, Run, Status
 from ...core.runs.hparams import flatten
 from ...core.training.algorithms.config import RUN, settings_of
 from ...core.training.algorithms.settings import Setting
+from ...core.training.checkpoints import newest_checkpoint
 from ...core.training.jobs import Job, fork_job, resume_job
 from ...core.training.recipes import algorithm_config, changed
 from ...core.training.results import STEP_KEYS
@@ -34,25 +38,44 @@ def _steps_setting(reached: int, end: float | None) -> Setting:
     return Setting("steps", "int", default, help, RUN, optional=True, above=reached)
 
 
+def _new_end(steps: int | None, end: float | None) -> int | None:
+    """Giving steps replaces all of a run's stop criteria, so unchanged ones are left out."""
+    return None if steps == end else steps
+
+
+def last_saved_step(run_folder: Path) -> int:
+    """From the disk: the library may not have seen the checkpoint of a run that has only just stopped."""
+    newest = newest_checkpoint(run_folder)
+    return read_checkpoint_file(newest).step if newest else 0
+
+
+def read_origin(checkpoint: Checkpoint) -> CheckpointRecord:
+    record = read_checkpoint_file(checkpoint.file)
+    algorithm_config(record.recipe)  # refuses settings that the form could not show
+    return record
+
+
 class ResumeDialog(LaunchDialog):
     def __init__(
-        self, shell: Shell, trainings: Trainings, choices: Choices, plugins: Plugins, training: Training
+        self, shell: Shell, trainings: Trainings, choices: Choices, plugins: Plugins, training: Training, saved_at: int
     ) -> None:
         super().__init__(shell, trainings, choices, f"Resume {training.name}", "Resume")
         self._plugins, self._training = plugins, training
-        run, pace = shell.workspace.runs.get(training.run_id or ""), training.pace
-        saved_at = max((checkpoint.step or 0 for checkpoint in run.checkpoints), default=0) if run else 0
-        end = pace.total if pace else None
-        # Killed between its last checkpoint and its end, a run has only to be marked as finished.
-        is_all_saved = training.state is not Status.FINISHED and saved_at >= (end or 0)
-        self.form.offer({"steps": _steps_setting(saved_at, None if is_all_saved else end)})
+        self._end = end = training.pace.total if training.pace else None
+        if training.state is Status.FINISHED:
+            end = min(end or saved_at, saved_at)
+        elif end and saved_at >= end:
+            end = None  # killed after its last checkpoint, it has only to be marked as finished
+        self.require_process(training.recipe is not None and isinstance(training.recipe.trainable, CodeName))
         origin = f"its last checkpoint, at step {saved_at:,}" if saved_at else "the beginning, as it has no checkpoint"
         self.arrange(Label(f"{training.name} goes on from {origin}.", wrap=True), new_folder=False)
+        self.form.offer({"steps": _steps_setting(saved_at, end)})
         self.resize(640, 0)
         self.form.reveal("steps")
 
     def job_maker(self, out: str | None) -> Callable[[], Job]:
-        return partial(resume_job, self._training.folder, self.form.values["steps"], plugins=list(self._plugins.files))
+        steps = _new_end(self.form.values["steps"], self._end)
+        return partial(resume_job, self._training.folder, steps, plugins=list(self._plugins.files))
 
 
 class ForkDialog(LaunchDialog):
@@ -73,12 +96,13 @@ class ForkDialog(LaunchDialog):
         self.reset_button = QPushButton("Reset", autoDefault=False)
         self.reset_button.clicked.connect(lambda: self.form.enter({}))
         self.arrange(self.origin, self._card(record))
-        self.resize(960, 560)
+        self.resize(960, 540)
         self.form.edited.connect(self._list_differences)
 
         training = trainings.by_folder.get(parent.path)
-        end = training.pace.total if training and training.pace else record.recipe.stop.get(STEP_KEYS[record.step_unit])
-        steps = {"steps": _steps_setting(record.step, end)}
+        recipe = training.recipe if training and training.recipe else record.recipe
+        self._end = recipe.stop.get(STEP_KEYS[record.step_unit])
+        steps = {"steps": _steps_setting(record.step, self._end)}
         config = algorithm_config(record.recipe)
         if config:
             settings = {**settings_of(config.algo), **steps}
@@ -91,12 +115,13 @@ class ForkDialog(LaunchDialog):
 
     def job_maker(self, out: str | None) -> Callable[[], Job]:
         changes, files = _hparams_among(self.form.changes), list(self._plugins.files)
-        return partial(fork_job, self._checkpoint, out, self.form.values["steps"], changes, plugins=files)
+        steps = _new_end(self.form.values["steps"], self._end)
+        return partial(fork_job, self._checkpoint, out, steps, changes, plugins=files)
 
     def _card(self, record: CheckpointRecord) -> Card:
-        facts = [self._checkpoint.file.name, f"Step {record.step:,}"]
+        facts = [self._checkpoint.file.name]
         if record.score is not None:
-            facts.append(f"Score {record.score:.5g}")
+            facts.append(f"It scored {number_text(record.score)}")
         card = Card()
         card.column.addWidget(Label("Starts from", kind="title"))
         card.column.addWidget(Label("\n".join(facts), tone="muted", wrap=True))

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Self
 
@@ -77,9 +78,12 @@ class LaunchDialog(QDialog):
         self._lane = Lane(shell.jobs)
         self.form = SettingsForm(shell.theme)
         self.form.edited.connect(self._show_form_errors)
+        self.form.rebuilt.connect(self._order_tab_stops)
+        self._head_controls: list[QWidget] = []
         self.folder = QLineEdit(placeholderText=f"A new one in {data_folder('runs')}")
         self.folder.setAccessibleName("Run folder")
         self.folder.textChanged.connect(self._show_form_errors)
+        self._browse_button = icon_button(shell.theme, "folder", "Choose where to put it", self._browse)
         self.own_process = QCheckBox("In its own process, which outlives the window")
         self.own_process.setChecked(choices.own_process)
         self._wants_process = choices.own_process
@@ -114,11 +118,15 @@ class LaunchDialog(QDialog):
         left.setContentsMargins(0, 0, 0, 0)
         left.setSpacing(SPACE)
         left.addWidget(head)
+        self._head_controls = head.findChildren(QWidget, options=Qt.FindChildOption.FindDirectChildrenOnly)
         left.addWidget(self.form, 1)
         if new_folder:
-            browse = icon_button(self.shell.theme, "folder", "Choose where to put it", self._browse)
-            left.addLayout(labelled("Run folder", self.folder, browse))
-        for line in labelled("Also log to", *self.mirrors.values()), labelled("Run", self.own_process):
+            left.addLayout(labelled("Run folder", self.folder, self._browse_button))
+        mirrors = labelled("Also log to")
+        for box in self.mirrors.values():
+            mirrors.addWidget(box)
+            mirrors.addSpacing(SPACE + SPACE // 2)
+        for line in mirrors, labelled("Run", self.own_process):
             line.addStretch()
             left.addLayout(line)
         body = QHBoxLayout()
@@ -148,6 +156,14 @@ class LaunchDialog(QDialog):
     def _show_form_errors(self) -> None:
         self.message.set_tone("bad")
         self.message.setText(next(iter(self.form.errors.values()), ""))
+
+    def _order_tab_stops(self) -> None:
+        """Qt puts new widgets last, behind the buttons."""
+        foot = [self.folder, self._browse_button, *self.mirrors.values(), self.own_process, self._cancel_button]
+        controls = [*self._head_controls, *self.form.controls, *foot, self.start_button]
+        stops = [each for each in controls if each.focusPolicy() != Qt.FocusPolicy.NoFocus and self.isAncestorOf(each)]
+        for first, second in pairwise(stops):
+            self.setTabOrder(first, second)
 
     def _choose_process(self, wanted: bool) -> None:
         self._wants_process = wanted

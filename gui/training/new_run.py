@@ -57,7 +57,7 @@ class NewRunDialog(LaunchDialog):
         self.reset_button.clicked.connect(lambda: self.form.enter({}))
         self.network = NetworkCard(shell)
         self.arrange(self._head(), self.network)
-        self.resize(960, 610)
+        self.resize(960, 560)
 
         self.form.texts = dict(choices.texts)
         self.form.edited.connect(self._preview)
@@ -97,7 +97,7 @@ class NewRunDialog(LaunchDialog):
     def _head(self) -> QWidget:
         head = QWidget()
         column = QVBoxLayout(head)
-        column.setContentsMargins(0, 0, 0, SPACE)
+        column.setContentsMargins(0, 0, 0, SPACE // 2)
         column.setSpacing(SPACE - 2)
         first = labelled("Environment", self.env, self.plugin_button)
         first.setStretchFactor(self.env, 1)

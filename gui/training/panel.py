@@ -7,10 +7,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QMessageBox
 
 from ...core.base.numbers import counted
-from ...core.formats.own.checkpoint_file import CheckpointRecord, read_checkpoint_file
+from ...core.formats.own.checkpoint_file import CheckpointRecord
 from ...core.training.command_line import command_for
 from ...core.training.jobs import train_job
-from ...core.training.recipes import algorithm_config
 from ..shell.commands import Command, Menu, Subject
 from ..shell.context import Shell
 from ..shell.panel import Panel, Place
@@ -18,7 +17,7 @@ from ..widgets.controls import Bar, command_button
 from ..widgets.dialogs import confirm, show_dialog
 from ..widgets.labels import Placeholder
 from .chosen_checkpoint import ChosenCheckpoint
-from .going_on import ForkDialog, ResumeDialog
+from .going_on import ForkDialog, ResumeDialog, last_saved_step, read_origin
 from .launch_dialog import Choices
 from .new_run import NewRunDialog
 from .plugins import Plugins
@@ -157,7 +156,10 @@ class TrainingPanel(Panel):
         self.shell.jobs.run(lambda _: train_job(DEMO_ENV), self.trainings.start)
 
     def _resume(self, training: Training) -> None:
-        show_dialog(ResumeDialog(self.shell, self.trainings, self.choices, self.plugins, training))
+        def ask(saved_at: int) -> None:
+            show_dialog(ResumeDialog(self.shell, self.trainings, self.choices, self.plugins, training, saved_at))
+
+        self.shell.jobs.run(lambda _: last_saved_step(training.folder), ask)
 
     def _fork(self) -> None:
         run, checkpoint = self.workspace.current, self._checkpoint.find()
@@ -167,12 +169,7 @@ class TrainingPanel(Panel):
         def ask(record: CheckpointRecord) -> None:
             show_dialog(ForkDialog(self.shell, self.trainings, self.choices, self.plugins, (run, checkpoint, record)))
 
-        def read() -> CheckpointRecord:
-            record = read_checkpoint_file(checkpoint.file)
-            algorithm_config(record.recipe)  # refuses settings that were edited into nonsense
-            return record
-
-        self.shell.jobs.run(lambda _: read(), ask)
+        self.shell.jobs.run(lambda _: read_origin(checkpoint), ask)
 
     def _copy_command(self, training: Training) -> None:
         def copy(line: str) -> None:

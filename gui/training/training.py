@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ...core.base.errors import InputError
 from ...core.base.numbers import duration_text, number_text
+from ...core.formats.own.recipe import Recipe
 from ...core.formats.own.run_file import LIVE, RunRecord, current_record
 from ...core.runs import Status
 from ...core.training.executors import Failure
@@ -44,6 +45,7 @@ class Training:
     run_id: str | None = None
     pace: Pace | None = None
     failure: Failure | None = None
+    recipe: Recipe | None = None
 
     @property
     def can_pause(self) -> bool:

@@ -226,7 +226,7 @@ class Trainings(QObject):
             self._workspace.open([folder])
 
     def _publish(self, always: bool = False) -> None:
-        folders = {*self._runs, *self._starts, *self._failures}
+        folders = {*self._runs, *self._starts, *self._failures, *filter(None, [self._to_follow])}
         self._readings = {folder: reading for folder, reading in self._readings.items() if folder in folders}
         trainings = sorted(filter(None, map(self._describe, folders)), key=lambda each: (-each.began_at, each.folder))
         if always or trainings != list(self.by_folder.values()):
@@ -243,7 +243,8 @@ class Trainings(QObject):
         if reading:
             record = reading.record
             failure = failure or (None if passage else failure_in(record))
-            return Training(folder, name, passage or record.status, record.created_at, record.id, reading.pace, failure)
+            state = passage or record.status
+            return Training(folder, name, state, record.created_at, record.id, reading.pace, failure, record.recipe)
         if start:
             return Training(folder, name, passage or Passage.STARTING, start.asked_at)
         return Training(folder, name, Passage.REFUSED, asked_at, failure=failure) if failure else None

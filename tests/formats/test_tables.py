@@ -233,3 +233,10 @@ def test_torchrl_csv_logger(tmp_path):
     assert (run.name, points(run)) == ("exp", {"train/a.b c": [(1000, 1.5), (2000, math.inf), (0, 3)]})
     assert run.hparams == {"betas": [0.9, 0.999], "loss.clip": 0.2, "note": "a: b", "seed": 2}
     assert [(text.step, text.text) for text in run.texts["remark"]] == [(3, "hello")]
+
+
+def test_flat_and_nested_spellings_of_a_key_are_one_curve_in_a_large_file(tmp_path):
+    rows = ({"step": n} | ({"a/b": n} if n % 2 else {"a": {"b": n}}) for n in range(60_000))
+    (tmp_path / "metrics.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    (run,) = load(tmp_path)
+    assert run.series["a/b"].values.tolist() == list(range(60_000))

@@ -13,7 +13,11 @@ from .rows import Cells, Rows
 def rows_from_arrow(batch: pa.Table | pa.RecordBatch) -> Rows:
     """Nested names are joined with "/". Columns that hold neither numbers nor text are left out."""
     columns = [column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column for column in batch.columns]
-    return Rows(batch.num_rows, dict(_leaves(batch.schema.names, columns)))
+    found: dict[str, Cells] = {}
+    for name, cells in _leaves(batch.schema.names, columns):
+        # A key "a/b" and a key "b" within "a" are one column.
+        found[name] = found[name].joined(cells) if name in found else cells
+    return Rows(batch.num_rows, found)
 
 
 def rows_of_plain_numbers(block: bytes, separator: str, names: Sequence[str]) -> Rows | None:

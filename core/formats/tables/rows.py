@@ -30,6 +30,11 @@ class Cells:
         numbers = [place for place, cell in enumerate(cells) if type(cell) is float]
         return cls(np.array(rows, np.int64)[numbers], np.array([cells[place] for place in numbers], np.float64), texts)
 
+    def joined(self, other: "Cells") -> "Cells":
+        rows, values = np.concatenate([self.rows, other.rows]), np.concatenate([self.values, other.values])
+        order = np.argsort(rows, kind="stable")
+        return Cells(rows[order], values[order], {**self.texts, **other.texts})
+
     def spread(self, count: int) -> Floats:
         """A value for each row of the block: NaN where there is no number."""
         values = np.full(count, np.nan)

@@ -20,7 +20,7 @@ from .detail import Portrait, TensorDetail
 from .tree import TensorTree
 
 SLOW_TO_READ = 1 << 20
-"""While a tensor of more values is read, the last one's plots are taken away. For a smaller one they would flicker."""
+"""Reading more values than this shows progress in place of the last tensor. For fewer, that would only flicker."""
 
 
 class Contents(QWidget):
@@ -69,7 +69,8 @@ class Contents(QWidget):
             shown = self.selected if self.selected in tensors else next(matrices, next(iter(tensors)))
             self.tree.show_tensors(tensors, shown)
             self._portray(shown)
-            self._survey_lane.run(partial(self._survey, tensors), label=f"Measuring {weights.path.name}")
+            label = f"Measuring {weights.path.name}" if weights.parameters > SLOW_TO_READ else ""
+            self._survey_lane.run(partial(self._survey, tensors), label=label)
 
     def _survey(self, tensors: Mapping[str, StoredTensor], progress: Progress) -> None:
         """In a worker."""
@@ -97,7 +98,8 @@ class Contents(QWidget):
             self.detail.show_portrait(name, portrait)
 
         self._detail_lane.cancel()
-        if self._tensors[name].size > SLOW_TO_READ:
+        label = f"Reading {name}" if self._tensors[name].size > SLOW_TO_READ else ""
+        if label:
             self.detail.show_message(name, "")
         work = partial(Portrait.of, self._tensors[name])
-        self._detail_lane.run(work, show, partial(self.detail.show_message, name), f"Reading {name}")
+        self._detail_lane.run(work, show, partial(self.detail.show_message, name), label)

@@ -1,5 +1,6 @@
 """A checkpoint's tensors, nested by the parts of their names."""
 
+import math
 import re
 from collections.abc import Mapping
 
@@ -67,7 +68,7 @@ class TensorTree(QTreeWidget):
 
     def show_statistics(self, name: str, summary: TensorStatistics) -> None:
         for column, value in enumerate((summary.mean, summary.std, summary.min, summary.max), _FIRST_NUMBER):
-            self.rows[name].setText(column, number_text(value, 3))
+            self.rows[name].setText(column, "–" if math.isnan(value) else number_text(value, 3))
         for fault, count in ("NaN", summary.nan_count), ("inf", summary.inf_count):
             if count:
                 self.flag(name, fault)

@@ -4,17 +4,17 @@ from typing import Any
 
 import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox, QSizePolicy, QSplitter, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSizePolicy, QSplitter, QVBoxLayout, QWidget
 
 from ...core.library.episodes import Programme, episode_titles
 from ...core.library.playback import Playhead
 from ...core.library.whereabouts import distance_text, doubt_text
-from ...core.runs import Video
+from ...core.runs import Status, Video
 from ..shell.commands import Command
 from ..shell.context import Shell
 from ..shell.panel import Panel, Place
 from ..shell.theme import SPACE
-from ..widgets.controls import Bar, Choice
+from ..widgets.controls import Bar, Choice, command_button
 from ..widgets.labels import ElidedLabel, Label, Placeholder
 from ..widgets.notice import Notice
 from ..widgets.picture import ZOOM_STEP
@@ -60,10 +60,7 @@ class ReplayPanel(Panel):
         bar = Bar(
             action("cursor.previous_episode"), self.chooser, action("cursor.next_episode"), action("cursor.latest")
         )
-        self.caption = ElidedLabel(tone="muted")
-        self.caption.setContentsMargins(SPACE, 0, SPACE, SPACE // 2)
         self.unaligned = Notice(action("align.videos"), "Align…")
-        self.newer = Notice(action("cursor.latest"), "Follow", tone="")
         self.seek_bar = SeekBar(theme, self.playhead)
         self.transport = Transport(self.shell, self.playhead)
         self.signals = SignalsView(theme, self.playhead)
@@ -74,7 +71,7 @@ class ReplayPanel(Panel):
         self.splitter.addWidget(_stack(self.screen_view, self.seek_bar, self.transport, stretched=self.screen_view))
         self.splitter.addWidget(self.signals)
         self.splitter.setSizes([4700, 5300])
-        parts = bar, self.caption, self.unaligned, self.newer, self.splitter, self.no_signals
+        parts = bar, self._build_caption(), self.unaligned, self.splitter, self.no_signals
         self.player = _stack(*parts, stretched=self.splitter)
         self.player.hide()
         self.placeholder = Placeholder()
@@ -92,13 +89,14 @@ class ReplayPanel(Panel):
         self.placeholder.say("" if mark else self._why_empty())
         if not (run and mark):
             return
+        self._clock.sparing = any(each.status == Status.RUNNING for each in self.workspace.runs.values())
         if run.videos != self._listed:
             self._listed = run.videos
             self.chooser.offer(episode_titles(run))
         self.chooser.show_value(mark.item)
         self.caption.setText(" · ".join(filter(None, (run.name, distance_text(mark, moment)))))
         self.unaligned.say(doubt_text(run, mark, moment, "episode"), with_button=mark.step is not None)
-        self.newer.say("There is a newer episode." if self.programme.has_newer else "")
+        self.newer.setVisible(self.programme.has_newer)
         self.seek_bar.colour = self.shell.colour_of(run.id)
         self.seek_bar.update()
         self.signals.set_colour(self.seek_bar.colour)
@@ -124,6 +122,20 @@ class ReplayPanel(Panel):
     def shut_down(self) -> None:
         self._clock.set_stopped(True)
         self.screen_view.shut_down()
+
+    def _build_caption(self) -> QWidget:
+        """It keeps its height when the button appears, so that no control moves from under the pointer."""
+        self.caption = ElidedLabel(tone="muted")
+        self.newer = command_button(self.shell.commands.action("cursor.latest"))
+        self.newer.setText("Newer episode")
+        self.newer.setObjectName("small")
+        line = QWidget()
+        line.setFixedHeight(self.fontMetrics().height() + SPACE + 2)
+        row = QHBoxLayout(line)
+        row.setContentsMargins(SPACE, 0, SPACE // 2, SPACE // 2)
+        row.addWidget(self.caption, 1)
+        row.addWidget(self.newer)
+        return line
 
     def _can_play(self) -> bool:
         return self.is_on_show and self.playhead.count > 0

@@ -13,6 +13,9 @@ from ...core.runs import Floats
 from ..plotting.themed import small_font
 from ..shell.theme import SPACE, Theme, faded
 
+WIDEST_STEM = 4
+"""Rewards that stand closer than this are drawn touching, since uneven gaps between them would look like a pattern."""
+
 
 class Strip(QWidget):
     """Draws one value a frame. A drag with Shift marks a range."""
@@ -90,7 +93,7 @@ class SeekBar(Strip):
         with QPainter(self) as painter:
             self.paint_marked(painter, 2, self.HEIGHT - 2)
             for stems, colour in (self._gains, colours.good), (self._losses, colours.bad):
-                painter.setPen(QPen(faded(colour, 0.6), 1))
+                painter.setPen(QPen(faded(colour, 0.5), 1))
                 painter.drawLines(stems)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             for end, ink in (self.width() - SPACE, QColor(colours.border)), (x, self.colour):
@@ -103,8 +106,11 @@ class SeekBar(Strip):
 
     def _stems(self, columns: np.ndarray, heights: Floats, sign: int) -> list[QLineF]:
         """The tallest in each column of pixels, so that a lone reward in a long episode shows."""
-        tallest = np.zeros(columns.max(initial=0) + 1)
-        np.maximum.at(tallest, columns, heights)
+        gap = np.diff(columns).max(initial=1)
+        width = gap if gap <= WIDEST_STEM else WIDEST_STEM - 1
+        tallest = np.zeros(columns.max(initial=0) + width)
+        for offset in range(width):
+            np.maximum.at(tallest, columns + offset - width // 2, heights)
         rail = self.HEIGHT / 2 - 3 * sign
         return [QLineF(x, rail, x, rail - sign * max(tallest[x], 1.5)) for x in np.flatnonzero(tallest).tolist()]
 

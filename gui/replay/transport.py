@@ -4,6 +4,7 @@ import math
 import time
 
 from PySide6.QtCore import QObject, Qt, QTimer
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QHBoxLayout, QMenu, QToolButton, QWidget
 
 from ...core.base.gate import paint_gate
@@ -14,6 +15,8 @@ from ..widgets.controls import ICON_SIZE, Choice, icon_button
 from ..widgets.labels import ElidedLabel
 
 SHORTEST_TICK_MS = 15
+SPARING_TICK_MS = 50
+ROOMY_WIDTH = 360
 
 
 class Clock(QObject):
@@ -26,6 +29,8 @@ class Clock(QObject):
         self._timer = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._tick)
         self._stopped = False
+        self.sparing = False
+        """Skips more frames, so that training keeps its share of the processor."""
         playhead.changed.connect(self._wind)
 
     def set_stopped(self, stopped: bool) -> None:
@@ -35,7 +40,8 @@ class Clock(QObject):
     def _wind(self) -> None:
         if self._playhead.playing and not self._stopped:
             self._since = time.monotonic()
-            self._timer.start(max(math.ceil(self._playhead.seconds_to_next_frame * 1000), SHORTEST_TICK_MS))
+            shortest = SPARING_TICK_MS if self.sparing else SHORTEST_TICK_MS
+            self._timer.start(max(math.ceil(self._playhead.seconds_to_next_frame * 1000), shortest))
         else:
             self._timer.stop()
 
@@ -70,6 +76,11 @@ class Transport(QWidget):
         self._shown_state: object = None
         playhead.changed.connect(self._follow)
         self._follow()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """Where it is narrow, the frame number needs their room."""
+        for name in "first", "last":
+            self.buttons[name].setVisible(self.width() >= ROOMY_WIDTH)
 
     def _button(self, name: str) -> QToolButton:
         button = QToolButton(autoRaise=True)

@@ -3,16 +3,15 @@
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QWidget
 
-from ..shell.context import Tone
 from ..shell.theme import SPACE
 from .controls import command_button
 from .labels import Label
 
 
 class Notice(QWidget):
-    def __init__(self, action: QAction, button_text: str, tone: Tone = "warning") -> None:
+    def __init__(self, action: QAction, button_text: str) -> None:
         super().__init__()
-        self.label = Label(tone=tone, wrap=True)
+        self.label = Label(tone="warning", wrap=True)
         self.button = command_button(action)
         self.button.setText(button_text)
         card = QFrame()

@@ -100,6 +100,7 @@ def test_an_unaligned_checkpoint_has_no_return_and_a_vanished_one_is_named(open_
 
 def test_measuring_can_be_cancelled(open_window, run, monkeypatch):
     driver = open_window(run)
+    monkeypatch.setattr("rollscope.gui.checkpoints.contents.SLOW_TO_READ", 5)
     load, go_on = StoredTensor.load, threading.Event()
     monkeypatch.setattr(StoredTensor, "load", lambda tensor: go_on.wait(60) and load(tensor))
     driver.shell.show_panel("checkpoints")

@@ -138,7 +138,7 @@ def test_new_episodes_play_by_themselves_but_never_take_the_place_of_one_in_use(
     driver.settle()
     assert (panel.chooser.currentText(), number_on(panel), panel.playhead.playing) == ("Step 5,000", 2, False)
     assert panel.newer.isVisible()
-    driver.click(panel.newer.button)
+    driver.click(panel.newer)
     assert panel.chooser.currentText() == "Step 6,000"
     assert not panel.newer.isVisible()
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, QTimer, Signal
+import numpy as np
+from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QContextMenuEvent, QMouseEvent, QPainter, QPen, QWheelEvent
 from PySide6.QtWidgets import QApplication, QGraphicsView
 
 from ...core.analysis.axes import UNIT_NAMES, XAxis
+from ...core.analysis.leads import Stretch
 from ...core.analysis.ranges import Range, x_range, y_range, zoomed
 from ...core.library.alignment import Moment
 from ...core.runs import StepUnit, Video
@@ -14,18 +16,26 @@ from ..shell.context import Shell
 from ..shell.theme import faded
 from .axes import Scale
 from .canvas import Canvas
-from .hover import HoverTable, Reading, readings_at
+from .flags import RADIUS, Flag, paint_flags, paint_shade, paint_stretch
+from .hover import REACH_PIXELS, HoverTable, Reading, readings_at
+from .inquiry import Inquiry
 from .lines import LinePainter, Projection, Trace, strokes
 from .marks import PlotMark, marks_on, paint_marks
 from .themed import ThemedPlot
 from .view import View
 
 MARK_REACH_PIXELS = 6
+MOST_FLAGGED = 10
+"""With more curves than this, only the current run's incidents are marked."""
+_Key = Qt.KeyboardModifier
 _X_SCALES: dict[XAxis, Scale] = {XAxis.STEP: "linear", XAxis.WALL_TIME: "clock", XAxis.ELAPSED: "duration"}
 
 
 class CurvePlot(ThemedPlot):
-    """Click: move the cursor. Drag: pan. Shift and drag: zoom to a box. Ctrl and wheel: zoom. Double click: follow."""
+    """Click: move the cursor. Drag: pan. Shift and drag: zoom to a box. Ctrl and wheel: zoom. Double click: follow.
+
+    Ctrl and drag, or a click on a flag: ask what moved first.
+    """
 
     menu_wanted = Signal(object)
     used = Signal()
@@ -36,7 +46,10 @@ class CurvePlot(ThemedPlot):
         self.title = ""
         self.traces: Sequence[Trace] = ()
         self.marks: list[PlotMark] = []
+        self.flags: list[Flag] = []
         self.exporting = False
+        self._inquiry = Inquiry.of(shell)
+        self._inquiry.changed.connect(self._raise_flags)
         self._axis = XAxis.STEP
         self._x: Range = 0.0, 1.0
         self._y: Range = 0.0, 1.0
@@ -44,8 +57,8 @@ class CurvePlot(ThemedPlot):
         self._canvas = Canvas()
         self._pointer: QPointF | None = None
         self._readings: list[Reading] = []
-        self._press: tuple[QPointF, Projection, bool] | None = None
-        """Where, on what view, and whether with Shift."""
+        self._press: tuple[QPointF, Projection, Qt.KeyboardModifier] | None = None
+        """Where, on what view, and with which key held."""
         self._dragging = False
         self.box.disableAutoRange()
         self.setViewportUpdateMode(QGraphicsView.ViewportUpdateMode.FullViewportUpdate)
@@ -79,6 +92,7 @@ class CurvePlot(ThemedPlot):
         run = self._shell.workspace.current
         self._marked = next((trace for trace in traces if run and trace.run_id == run.id), None)
         self.marks = marks_on(self._marked, run, self._shell.workspace.cursor) if run and self._marked else []
+        self._raise_flags()
         self.fit_view()
 
     def fit_view(self) -> None:
@@ -103,12 +117,17 @@ class CurvePlot(ThemedPlot):
         painter.drawPixmap(area.topLeft(), self._canvas.pixmap(self.traces, projection, self.devicePixelRatioF()))
         if self._canvas.unfinished:
             self._paint_on.start()
-        painter.setClipRect(area.adjusted(-5, -5, 5, 5))
+        painter.setClipRect(area.adjusted(-RADIUS - 1, -5, RADIUS + 1, 5))
+        if self._inquiry.stretch:
+            paint_stretch(painter, self._inquiry.stretch, self.traces, colours, projection)
         if (x := self._cursor_x()) is not None and self._x[0] <= x <= self._x[1]:
             _draw_rule(painter, projection.pixel_x(x).item(), area, faded(colours.text, 0.7))
         if self._marked:
             paint_marks(painter, self.marks, self._marked.colour, colours, projection)
-        if self._press and self._dragging and self._press[2] and self._pointer:
+        paint_flags(painter, self.flags, colours, projection)
+        if self._press and self._dragging and self._pointer and self._press[2] == _Key.ControlModifier:
+            paint_shade(painter, self._press[0].x(), self._pointer.x(), colours, area)
+        elif self._press and self._dragging and self._pointer and self._press[2] == _Key.ShiftModifier:
             painter.setPen(QColor(colours.accent))
             painter.setBrush(faded(colours.accent, 0.15))
             painter.drawRect(QRectF(self._press[0], self._pointer).normalized())
@@ -122,15 +141,15 @@ class CurvePlot(ThemedPlot):
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self.used.emit()
         if event.button() == Qt.MouseButton.LeftButton:
-            shift = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
-            self._press, self._dragging = (event.position(), self.projection, shift), False
+            held = (key for key in (_Key.ShiftModifier, _Key.ControlModifier) if event.modifiers() & key)
+            self._press, self._dragging = (event.position(), self.projection, next(held, _Key.NoModifier)), False
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         self._pointer = event.position()
         if self._press:
-            start, before, boxing = self._press
+            start, before, key = self._press
             self._dragging |= (self._pointer - start).manhattanLength() >= QApplication.startDragDistance()
-            if self._dragging and not boxing:
+            if self._dragging and key == _Key.NoModifier:
                 dx = before.x_at(start.x()) - before.x_at(self._pointer.x())
                 dy = before.y_at(start.y()) - before.y_at(self._pointer.y())
                 y = (before.y[0] + dy, before.y[1] + dy) if self.title in self._view.y_ranges else None
@@ -140,12 +159,16 @@ class CurvePlot(ThemedPlot):
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         if not self._press or event.button() != Qt.MouseButton.LeftButton:
             return
-        (start, before, boxing), dragged = self._press, self._dragging
+        (start, before, key), dragged = self._press, self._dragging
         self._press, self._dragging = None, False
         box = QRectF(start, event.position()).normalized()
-        if not dragged:
+        if not dragged and (flag := self._flag_at(event.position())):
+            self._ask_about(flag)
+        elif not dragged:
             self._move_cursor(event.position())
-        elif boxing and box.width() > 4:
+        elif key == _Key.ControlModifier:
+            self._ask_between(before.x_at(box.left()), before.x_at(box.right()), start)
+        elif key == _Key.ShiftModifier and box.width() > 4:
             x = before.x_at(box.left()), before.x_at(box.right())
             y = (before.y_at(box.bottom()), before.y_at(box.top())) if box.height() > 12 else None
             if zoomed(x, x[0], 0.5) != x:
@@ -180,6 +203,18 @@ class CurvePlot(ThemedPlot):
             centre = sum(self._x) / 2
         self._view.zoom(self.link, zoomed(self._x, centre, factor))
 
+    def stretch_at_cursor(self) -> Stretch | None:
+        """Of the current run: around the incident near the cursor, else a quarter of the view that leads up to it."""
+        trace, reach = self._marked, (self._x[1] - self._x[0]) / 4
+        if trace is None:
+            return None
+        x = self._cursor_x()
+        x = self._x[1] if x is None else min(max(x, self._x[0]), self._x[1])
+        stretch = _stretch(trace, x - 0.75 * reach, x + 0.25 * reach)
+        flags = [flag for flag in self.flags if flag.trace is trace]
+        near = [flag for flag in flags if stretch and stretch.start <= flag.step <= stretch.end]
+        return Stretch.around(trace.run_id, trace.curve, near[-1].incident) if near else stretch
+
     def _cursor_x(self) -> float | None:
         workspace = self._shell.workspace
         moment, run, trace = workspace.cursor.moment, workspace.current, self._marked or next(iter(self.traces), None)
@@ -194,6 +229,37 @@ class CurvePlot(ThemedPlot):
         distances = [((mark.position(projection) - pointer).manhattanLength(), mark) for mark in self.marks]
         distance, mark = min(distances, key=lambda pair: pair[0], default=(0, None))
         return mark if distance <= MARK_REACH_PIXELS else None
+
+    def _raise_flags(self) -> None:
+        runs, few = self._shell.workspace.runs, len(self.traces) <= MOST_FLAGGED
+        self.flags = [
+            Flag(incident, trace)
+            for trace in sorted(self.traces, key=lambda trace: trace is self._marked)
+            if trace.run_id in runs and (trace is self._marked or (few and not trace.dimmed))
+            for incident in self._inquiry.incidents(runs[trace.run_id], trace.curve)
+        ]
+        self.viewport().update()
+
+    def _flag_at(self, pointer: QPointF) -> Flag | None:
+        projection = self.projection
+        near = (flag for flag in self.flags[::-1] if QLineF(flag.position(projection), pointer).length() <= RADIUS + 2)
+        return next(near, None)
+
+    def _ask_about(self, flag: Flag) -> None:
+        workspace, trace = self._shell.workspace, flag.trace
+        workspace.selection.make_current(trace.run_id)
+        workspace.cursor.move(Moment(flag.step, trace.curve.unit))
+        self._inquiry.ask(Stretch.around(trace.run_id, trace.curve, flag.incident))
+
+    def _ask_between(self, left: float, right: float, pointer: QPointF) -> None:
+        """About the run on whose curve the drag began, or else the current one."""
+        readings = readings_at(self.traces, self.projection, pointer)
+        if not readings:
+            return
+        trace = readings[0].trace if readings[0].distance < REACH_PIXELS else self._marked or readings[0].trace
+        if stretch := _stretch(trace, left, right):
+            self._shell.workspace.selection.make_current(trace.run_id)
+            self._inquiry.ask(stretch)
 
     def _move_cursor(self, pointer: QPointF) -> None:
         workspace = self._shell.workspace
@@ -212,13 +278,21 @@ class CurvePlot(ThemedPlot):
 
     def _read_under_pointer(self) -> None:
         if self._pointer:
+            flag = self._flag_at(self._pointer)
+            self.viewport().setCursor(Qt.CursorShape.PointingHandCursor if flag else Qt.CursorShape.ArrowCursor)
             self._readings = [] if self._dragging else readings_at(self.traces, self.projection, self._pointer)
             if self._readings:
-                note = _mark_text(self._mark_at(self._pointer))
+                note = flag.text if flag else _mark_text(self._mark_at(self._pointer))
                 self._hover.show_readings(self._readings, note, self, self._pointer.toPoint())
             else:
                 self._hover.hide()
         self.viewport().update()
+
+
+def _stretch(trace: Trace, left: float, right: float) -> Stretch | None:
+    curve = trace.curve
+    start, end = np.interp([left, right], curve.raw.x, curve.steps).tolist() if len(curve.raw) else (0, 0)
+    return Stretch(trace.run_id, curve.series.tag, start, end, curve.unit) if start < end else None
 
 
 def _draw_rule(painter: QPainter, x: float, area: QRectF, colour: QColor) -> None:

@@ -72,7 +72,7 @@ class HoverTable(QWidget):
         self._colours: list[QColor] = []
         self._widths: list[int] = []
         self._nearest = 0
-        self._note = ""
+        self.note = ""
         self.setFont(small_font(self.font()))
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self.hide()
@@ -85,14 +85,15 @@ class HoverTable(QWidget):
         self.rows = [[row[column] for column in filled] for row in rows]
         self._colours = [reading.trace.colour for reading in listed]
         self._nearest = listed.index(readings[0]) + 1
-        self._note = note or (f"and {len(readings) - len(listed):,} more" if len(readings) > len(listed) else "")
+        self.note = note or (f"and {len(readings) - len(listed):,} more" if len(readings) > len(listed) else "")
         metrics = self.fontMetrics()
         self._widths = [
             min(int(max(map(metrics.horizontalAdvance, column)) * 1.15), WIDEST_NAME) + 12
             for column in zip(*self.rows, strict=True)
         ]
-        width = max(sum(self._widths), metrics.horizontalAdvance(self._note) + 4) + 4 * SPACE
-        self.resize(width, (len(self.rows) + bool(self._note)) * self._row_height + SPACE)
+        lines = self.note.splitlines()
+        width = max([sum(self._widths), *(metrics.horizontalAdvance(line) + 4 for line in lines)]) + 4 * SPACE
+        self.resize(width, (len(self.rows) + len(lines)) * self._row_height + SPACE)
 
         window = plot.window()
         if self.parentWidget() is not window:
@@ -134,9 +135,8 @@ class HoverTable(QWidget):
                     x += width
             painter.setFont(self.font())
             painter.setPen(QColor(colours.muted))
-            painter.drawText(
-                QRectF(3 * SPACE, SPACE / 2 + len(self.rows) * height, self.width(), height), middle, self._note
-            )
+            for number, line in enumerate(self.note.splitlines(), len(self.rows)):
+                painter.drawText(QRectF(3 * SPACE, SPACE / 2 + number * height, self.width(), height), middle, line)
 
 
 def _cells(reading: Reading) -> list[str]:

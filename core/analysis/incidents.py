@@ -1,0 +1,177 @@
+"""Collapses, spikes, first NaNs and stalls on a run's return. benchmarks/false_alarms.py measures the thresholds."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from ..runs import Floats, Run
+from ..runs.tags import is_return_like, return_tag
+from .axes import axis_steps, step_axis_unit
+from .blocks import Blocks, bounded, scatter, windows
+from .curves import Curve
+from .rough import rough_text
+
+MOST_BLOCKS = 100
+FEWEST_BLOCKS = 8
+COLLAPSE_SHARE = 0.45
+"""Of all that the run had gained."""
+COLLAPSE_DEVIATIONS = 5.0
+SPIKE_NEIGHBOURS = 30
+SPIKE_SPREADS = 3.0
+MOST_SPIKES = 5
+"""More than this are the run's nature, as with a rare reward."""
+STALL_SHARE = 0.55
+"""Of the run's length."""
+FEWEST_STALL_BLOCKS = 30
+
+
+class Kind(StrEnum):
+    COLLAPSE = "Collapse"
+    SPIKE = "Spike"
+    NAN = "First NaN"
+    STALL = "Stall"
+
+
+@dataclass(frozen=True)
+class Incident:
+    kind: Kind
+    start: float
+    end: float
+    """For a collapse, where the fall reaches its bottom. Steps are in the curve's unit."""
+    text: str
+
+
+def is_watched(run: Run, tag: str) -> bool:
+    """The run's main return, and that of its evaluations."""
+    words = tag.lower()
+    return tag == return_tag(run) or (
+        is_return_like(tag) and "eval" in words and not any(word in words for word in ("std", "min", "max"))
+    )
+
+
+def find_incidents(run: Run, curve: Curve) -> list[Incident]:
+    found = [*incidents_in(curve.steps, curve.raw.y), *_first_nan(run, curve)]
+    return sorted(found, key=lambda incident: incident.start)
+
+
+def incidents_in(steps: Floats, values: Floats) -> list[Incident]:
+    """Of finite values in order of step."""
+    if len(values) < FEWEST_BLOCKS:
+        return []
+    values = bounded(values)
+    blocks = Blocks.of(steps, values, MOST_BLOCKS)
+    if len(blocks) < FEWEST_BLOCKS:
+        return []
+    level = np.median(windows(blocks.means, 5 if len(blocks) >= 60 else 3 if len(blocks) >= 25 else 1), axis=1)
+    collapses = list(_collapses(blocks, level, steps, values))
+    spikes = [
+        spike
+        for spike in _spikes(blocks, level, steps, values)
+        if not any(collapse.start <= spike.start <= collapse.end for collapse in collapses)
+    ]
+    stalls = [] if collapses else _stall(blocks, level, float(steps[-1]))
+    return [*collapses, *(spikes if len(spikes) <= MOST_SPIKES else []), *stalls]
+
+
+def _noise(blocks: Blocks) -> float:
+    """A logged running mean wanders more than its neighbouring points differ."""
+    return max(scatter(blocks.means, len(blocks) // parts or 1) for parts in (MOST_BLOCKS, 20, 10))
+
+
+def _collapses(blocks: Blocks, level: Floats, steps: Floats, values: Floats) -> Iterator[Incident]:
+    """A fall from the best level so far that gives up much of the gain and is far beyond the curve's own noise."""
+    noise = _noise(blocks) * (1 + 6 / len(blocks))  # few blocks tell it poorly
+    peak, at = 0, 1
+    while at < len(level):
+        if level[at] >= level[peak]:
+            peak = at
+        top, fall = level[peak], level[peak] - level[at]
+        # A return that loses nearly all its size needs less evidence: its noise was that of the good times.
+        deviations = COLLAPSE_DEVIATIONS * (0.6 if 0 < level[at] < 0.2 * top else 1)
+        if fall > max(COLLAPSE_SHARE * (top - level[: at + 1].min()), deviations * noise, 0.02 * abs(top)):
+            back_up = np.flatnonzero(level[at:] > top - fall / 2)
+            over = at + int(back_up[0]) if len(back_up) else len(level)
+            low = level[at:over].min()
+            start = peak + int(np.flatnonzero(level[peak:at] >= top - 0.2 * (top - low))[-1])
+            end = at + int(np.argmax(level[at:over] <= low + 0.1 * (top - low)))
+            before, after = values[blocks.points(start - 4, start)], values[blocks.points(end, min(end + 4, over - 1))]
+            if _differ(before, after) and top - low >= 0.25 * np.ptp(level):
+                first, last = steps[blocks.edges[start + 1] - 1], blocks.steps[end]
+                when = f"between steps {first:,.0f} and {last:,.0f}"
+                text = f"fell from about {rough_text(top)} to {rough_text(low)} {when}"
+                yield Incident(Kind.COLLAPSE, float(first), float(last), text)
+                peak = at = over
+        at += 1
+
+
+def _differ(before: Floats, after: Floats) -> bool:
+    """Noise often grows with the return, so the points on either side have a say too."""
+    error = np.sqrt(before.var() / len(before) + after.var() / len(after))
+    return bool(before.mean() - after.mean() > 4 * error)
+
+
+def _spikes(blocks: Blocks, level: Floats, steps: Floats, values: Floats) -> Iterator[Incident]:
+    """A point or two, further from all their neighbours than those are from each other."""
+    least, done = 0.6 * np.ptp(level), -1
+    for block in range(len(blocks)):
+        within = blocks.points(block, block)
+        for at in sorted({within.start + int(pick(values[within])) for pick in (np.argmin, np.argmax)}):
+            left, right = values[max(at - SPIKE_NEIGHBOURS, 0) : max(at - 2, 0)], values[at + 3 : at + SPIKE_NEIGHBOURS]
+            if at <= done or min(len(left), len(right)) < 3 or len(left) + len(right) < 15:
+                continue
+            low, high = min(left.min(), right.min()), max(left.max(), right.max())
+            beyond = max(values[at] - high, low - values[at])
+            # Where games are won or lost, a lone loss is no spike: that very value is common.
+            if beyond > max(SPIKE_SPREADS * (high - low), least, 1e-6 * abs(high)) and _is_rare(values, at):
+                done, step, usual = at + 2, float(steps[at]), np.median(np.append(left, right))
+                text = f"{rough_text(values[at])} at step {step:,.0f}, among values of about {rough_text(usual)}"
+                yield Incident(Kind.SPIKE, step, step, text)
+
+
+def _is_rare(values: Floats, at: int) -> bool:
+    sample = values[:: len(values) // 10_000 + 1]
+    return bool(np.count_nonzero(sample == values[at]) <= max(2, 0.1 * len(sample)))
+
+
+def _stall(blocks: Blocks, level: Floats, last_step: float) -> list[Incident]:
+    """The longest stretch that stays within a narrow band and shows no trend, if that is most of the run."""
+    if len(blocks) < FEWEST_STALL_BLOCKS:
+        return []
+    calm, noise, whole = windows(level, 5).mean(axis=1), _noise(blocks), np.ptp(level)
+    band, ends = max(0.06 * whole, 2.5 * noise), np.append(blocks.steps[1:], last_step)
+    stretches = []
+    for first in range(len(calm)):
+        spread = np.maximum.accumulate(calm[first:]) - np.minimum.accumulate(calm[first:])
+        last = first + int(spread.searchsorted(band, "right")) - 1
+        stretches.append((ends[last] - blocks.steps[first], first, last))
+    length, first, last = max(stretches)
+    if length < STALL_SHARE * (last_step - blocks.steps[0]) or last - first < FEWEST_BLOCKS:
+        return []
+    # A slow learner also stays within the band for long. Its halves differ, or the run goes on rising around it.
+    early, late = np.array_split(level[first : last + 1], 2)
+    error = 2 * noise / (last - first) ** 0.5
+    if late.mean() - early.mean() > max(0.03 * whole, 1.5 * error) or (noise > 0.15 * whole and len(blocks) < 60):
+        return []
+    start, end = float(blocks.steps[first]), float(ends[last])
+    text = f"no gain from step {start:,.0f} to {end:,.0f}, at about {rough_text(late.mean())}"
+    settled = last == len(calm) - 1 and late.mean() - calm[0] > band
+    return [Incident(Kind.STALL, start, end, text + ". It may simply have converged" * bool(settled))]
+
+
+def _first_nan(run: Run, curve: Curve) -> list[Incident]:
+    """Of the return, or of a series that ends that way. Many loggers write NaN for "nothing to report yet"."""
+    found = []
+    for series in run.series.values():
+        own = series.tag == curve.series.tag
+        if not len(series) or not (own or not np.isfinite(series.values[-1])):
+            continue
+        finite = np.isfinite(series.values)
+        turns = np.flatnonzero(finite[:-1] & ~finite[1:]) + 1
+        # A series that comes and goes, such as a rare evaluation, has gaps and no fault.
+        broke = 0 < len(turns) <= 2 if own else len(turns) == 1 and finite.sum() > 1
+        if broke and step_axis_unit(run, series) == curve.unit:
+            step, value = float(axis_steps(run, series)[turns[0]]), series.values[turns[0]]
+            found.append(Incident(Kind.NAN, step, step, f"{series.tag} became {value} at step {step:,.0f}"))
+    return sorted(found, key=lambda incident: incident.start)[:1]

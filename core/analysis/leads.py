@@ -1,0 +1,144 @@
+"""What moved first: a run's series, ranked by how sharply and how early they left their course. Leads, not proof."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..base.progress import Progress
+from ..runs import Floats, Run, StepUnit
+from ..runs.tags import is_return_like
+from .axes import XAxis, step_axis_unit
+from .blocks import LARGEST, Blocks, bounded, scatter
+from .curves import Curve, CurveBuilder
+from .incidents import Incident
+from .smoothing import Smoothing, SmoothingKind
+
+MOST_BLOCKS = 80
+FEWEST_BEFORE = 5
+LEAST_SHARPNESS = 5.0
+_CLOCKS = ("time", "perf/", "fps", "sps", "per_sec", "throughput", "system/")
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """A part of training that the user asks about, picked on the curve of `tag`."""
+
+    run_id: str
+    tag: str
+    start: float
+    end: float
+    unit: StepUnit | None
+    incident: Incident | None = None
+
+    @classmethod
+    def around(cls, run_id: str, curve: Curve, incident: Incident) -> "Stretch":
+        """Begins well before the incident, since that is where its cause would be."""
+        first, last = (curve.steps[0], curve.steps[-1]) if len(curve.steps) else (incident.start, incident.end)
+        lead_in = min(0.12 * (last - first), (incident.start - first) / 3)
+        end = max(min(incident.end + 0.02 * (last - first), last), incident.end)
+        return cls(run_id, curve.series.tag, float(incident.start - lead_in), float(end), curve.unit, incident)
+
+
+@dataclass(frozen=True, eq=False)
+class Lead:
+    tag: str
+    onset: float
+    """The first step at which it was off its course."""
+    sharpness: float
+    """How far off it got, in standard deviations of its earlier noise. Infinite where it had been constant."""
+    before: float
+    after: float
+    """At its furthest. NaN or infinite where it stopped being a number."""
+    steps: Floats
+    values: Floats
+    """A sketch of the stretch and of what came before."""
+
+
+@dataclass(frozen=True)
+class Findings:
+    stretch: Stretch
+    leads: list[Lead]
+    """The most telling first."""
+    own: Lead | None
+    """How the curve that was asked about moved, by the same measure."""
+    steady: int
+    unjudged: int
+    """Series with too few points there, or whose steps count something else."""
+
+
+def what_moved_first(run: Run, stretch: Stretch, progress: Progress | None = None) -> Findings:
+    leads, own, steady, unjudged = [], None, 0, 0
+    for series in (progress or Progress()).over(list(run.series.values())):
+        sketch = None
+        # A log that does not say what its steps count is drawn on the axis of environment steps.
+        if len(series) and (step_axis_unit(run, series) or StepUnit.ENV_STEP) == (stretch.unit or StepUnit.ENV_STEP):
+            curve = CurveBuilder(XAxis.STEP, Smoothing(SmoothingKind.EMA, 0)).curve(run, series)
+            sketch = _sketch(curve, stretch)
+        lead = sketch and (_departure(series.tag, *sketch) or _breakdown(curve, stretch, *sketch))
+        if series.tag == stretch.tag:
+            own = lead
+        elif lead:
+            leads.append(lead)
+        else:
+            steady, unjudged = steady + bool(sketch), unjudged + (not sketch)
+    leads.sort(key=lambda lead: (-_score(lead, stretch), -lead.sharpness, lead.tag))
+    return Findings(stretch, leads, own, steady, unjudged)
+
+
+def _sketch(curve: Curve, stretch: Stretch) -> tuple[Blocks, int] | None:
+    """The stretch and up to twice as much before it, and how many of those blocks show the usual course."""
+    steps = curve.steps
+    inside, stop = int(steps.searchsorted(stretch.start)), int(steps.searchsorted(stretch.end, "right"))
+    first = min(int(steps.searchsorted(3 * stretch.start - 2 * stretch.end)), max(inside - 3 * FEWEST_BEFORE, 0))
+    if stop - first < FEWEST_BEFORE:
+        return None
+    blocks = Blocks.of(steps[first:stop], bounded(curve.raw.y[first:stop]), MOST_BLOCKS)
+    usual = max(int(blocks.steps.searchsorted(stretch.start)), FEWEST_BEFORE, len(blocks) // 6)
+    return (blocks, usual) if usual < len(blocks) or len(curve.non_finite_x) else None
+
+
+def _departure(tag: str, blocks: Blocks, usual: int) -> Lead | None:
+    """Off course is away both from the earlier trend and from the last level: going on, or levelling off, is not."""
+    x, y = blocks.steps - blocks.steps[:usual].mean(), blocks.means
+    if usual >= len(y):
+        return None
+    slope = (x[:usual] * (y[:usual] - y[0])).sum() / (x[:usual] ** 2).sum()
+    trend = y[:usual].mean() + slope * x
+    level = float(np.median(y[:usual][-FEWEST_BEFORE:]))
+    off = (y - np.clip(y, np.minimum(trend, level), np.maximum(trend, level)))[usual:]
+    residuals = (y - trend)[:usual]
+    noise = float(np.sqrt((residuals**2).sum() / (usual - 2))) * (1 + 3 / usual)
+    rounding = 1e-6 * float(abs(y[:usual]).max()) + 1 / LARGEST
+    # Slow wandering carries a series further than its scatter about a fitted line suggests.
+    wander = min(noise / max(scatter(y[:usual]), rounding), 2.0)
+    deviations = abs(off) / max(noise * max(wander, 1.0), rounding)
+    # A small shift that lasts counts as much as a large one that does not.
+    lasting = np.minimum(deviations, np.minimum(np.roll(deviations, -1), np.roll(deviations, -2)))
+    lasting[-2:] = 0
+    evidence = np.maximum(deviations, 1.7 * lasting)
+    if evidence.max() < LEAST_SHARPNESS:
+        return None
+    onset = int(np.argmax(evidence >= max(LEAST_SHARPNESS, min(evidence.max() / 10, 3 * LEAST_SHARPNESS))))
+    while onset and deviations[onset - 1] > 2 and off[onset - 1] * off[onset] > 0:
+        onset -= 1
+    sharpness = np.inf if np.ptp(y[:usual]) <= rounding else float(evidence.max())
+    after = float(y[usual + deviations.argmax()])
+    return Lead(tag, float(blocks.steps[usual + onset]), sharpness, level, after, blocks.steps, y)
+
+
+def _breakdown(curve: Curve, stretch: Stretch, blocks: Blocks, usual: int) -> Lead | None:
+    """The first value that is no number, where none came since the sketch began."""
+    at = int(curve.non_finite_x.searchsorted(blocks.steps[0]))
+    if at == len(curve.non_finite_x) or not stretch.start <= curve.non_finite_x[at] <= stretch.end:
+        return None
+    step, value = float(curve.non_finite_x[at]), float(curve.non_finite_values[at])
+    return Lead(curve.series.tag, step, np.inf, float(blocks.means[:usual][-1]), value, blocks.steps, blocks.means)
+
+
+def _score(lead: Lead, stretch: Stretch) -> float:
+    """Sharpness counts until a change is beyond doubt; from there on, the earlier one wins."""
+    earliness = 1 - 0.8 * (lead.onset - stretch.start) / max(stretch.end - stretch.start, 1)
+    certainty = 1 - 0.6 * LEAST_SHARPNESS / lead.sharpness
+    # Other returns repeat the question, and clocks tell of the machine.
+    aside = (is_return_like(lead.tag) and is_return_like(stretch.tag)) or any(map(lead.tag.lower().count, _CLOCKS))
+    return earliness * certainty * (0.4 if aside else 1)

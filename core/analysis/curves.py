@@ -130,7 +130,8 @@ class CurveBuilder:
         """Takes the points from `start` on, if they simply carry on."""
         steps, x = self._coordinates(run, series, start)
         written = unwrapped(series.steps[max(start - 1, 0) :])
-        if not (x[0] >= self._last_x and (x[1:] >= x[:-1]).all() and (written[1:] >= written[:-1]).all()):
+        follows = x[0] > self._last_x or (x[0] == self._last_x and not self._smoother)
+        if not (follows and (x[1:] >= x[:-1]).all() and (written[1:] >= written[:-1]).all()):
             return False
         self._append(x, steps, series.values[start:], range(start, len(series)))
         return True
@@ -152,4 +153,13 @@ class CurveBuilder:
         if self._axis is not XAxis.STEP:
             self._steps.extend(steps)
         if self._smoother:
-            self._smoothed.extend(self._smoother.feed(values))
+            self._smoothed.extend(_levelled(x, self._smoother.feed(values)))
+
+
+def _levelled(x: Floats, y: Floats) -> Floats:
+    """Points at one x, as from parallel environments, share their mean: their order among themselves means nothing."""
+    starts = np.flatnonzero(np.diff(x, prepend=-np.inf))
+    if len(starts) == len(x):
+        return y
+    counts = np.diff(starts, append=len(x))
+    return np.repeat(np.add.reduceat(y, starts) / counts, counts)

@@ -86,6 +86,12 @@ def test_equal_and_unordered_steps_all_stay():
     assert curve_of([3, 1, 2], [30, 10, 20]).raw.y.tolist() == [10, 20, 30]
 
 
+def test_the_smoothed_line_has_one_height_a_step():
+    curve = curve_of([1, 1, 1, 2, 2], [0, 9, 3, 4, 4])
+    assert len(set(curve.smooth.y[:3])) == len(set(curve.smooth.y[3:])) == 1
+    assert curve.raw.y.tolist() == [0, 9, 3, 4, 4]
+
+
 def test_iterations_become_environment_steps_where_the_run_can_say():
     maps = {StepUnit.ITERATION: StepMap(np.array([1, 2]), np.array([4000, 3_000_000_000]))}
     curve = curve_of([1, 2], [0, 1], step_maps=maps, step_unit=StepUnit.ITERATION)

@@ -51,13 +51,13 @@ def action_at(signals: EpisodeSignals, frame: int) -> list[Reading]:
 
 
 def observation_at(signals: EpisodeSignals, frame: int) -> list[Reading]:
-    return list(_elements({key: array for key, array in signals.observations.items() if not _is_picture(array)}, frame))
+    return list(_elements({key: array for key, array in signals.observations.items() if not is_picture(array)}, frame))
 
 
 def observed_pictures(signals: EpisodeSignals, frame: int) -> list[NDArray[np.uint8]]:
     """As RGB. Planes that are no colours, such as stacked frames, each give a grey picture."""
     pictures = []
-    for array in filter(_is_picture, signals.observations.values()):
+    for array in filter(is_picture, signals.observations.values()):
         picture = np.atleast_3d(array[frame])
         if picture.shape[0] < min(picture.shape[1:]):
             picture = np.moveaxis(picture, 0, 2)
@@ -82,7 +82,7 @@ def _is_choice(actions: NDArray[Any]) -> bool:
     return actions.dtype.kind in "iu" and actions.size == len(actions)
 
 
-def _is_picture(observations: NDArray[Any]) -> bool:
+def is_picture(observations: NDArray[Any]) -> bool:
     return observations.ndim in (3, 4) and observations[0].size > MOST_READINGS and observations.dtype.kind in "buif"
 
 

@@ -7,7 +7,7 @@ from ..base.errors import InputError, UnreadableError, describe
 from ..base.numbers import number_text
 from ..base.progress import CancelledError
 from ..formats.signals_file import read_signals
-from ..formats.video.opening import open_video
+from ..formats.video.opening import CACHE_BYTES, open_video
 from ..formats.video.source import FrameSource
 from ..runs import Run, Status, Video
 from ..runs.signals import EpisodeSignals
@@ -24,9 +24,9 @@ class Episode:
     signals_problem: str = ""
 
 
-def open_episode(video: Video) -> Episode:
+def open_episode(video: Video, cache_bytes: int = CACHE_BYTES) -> Episode:
     """Close its `frames`. Signals that cannot be read, or that do not fit the frames, cost only themselves."""
-    frames = open_video(video)
+    frames = open_video(video, cache_bytes=cache_bytes)
     if not video.signals_file:
         return Episode(video, frames)
     try:

@@ -25,10 +25,14 @@ def is_sb3_zip(archive: Archive) -> bool:
     return "data" in archive.listing and "policy.pth" in archive.listing
 
 
-def read_sb3_zip(path: Path, archive: Archive) -> Weights:
+def read_sb3_settings(archive: Archive) -> dict[str, Any]:
     if archive.listing["data"].file_size > LARGEST_SETTINGS_BYTES:
         raise UnreadableError(f"its settings are past the limit of {LARGEST_SETTINGS_BYTES >> 20} MiB")
-    data = json.loads(archive.member("data").read())
+    return json.loads(archive.member("data").read())
+
+
+def read_sb3_zip(path: Path, archive: Archive) -> Weights:
+    data = read_sb3_settings(archive)
     tensors = model_tensors(load_torch(archive.member("policy.pth")), path)
     return Weights(path, tensors, *stored_step(data), hparams=_hparams(data))
 

@@ -1,0 +1,69 @@
+"""`rollout.json`: the episodes in a rollout's folder, and where they came from. It is written last."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from ...runs import StepUnit, Video
+from .documents import known_fields, read_document
+
+ROLLOUT_FILE = "rollout.json"
+EPISODE_PREFIX = "episode-"
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlayedEpisode:
+    file: str
+    signals_file: str
+    seed: int
+    episode_return: float
+    frames: int
+    height: int
+    width: int
+    fps: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class RolloutRecord:
+    checkpoint: str
+    run_id: str | None = None
+    """None where the run was not known: the rollout then belongs to any run that has the checkpoint."""
+    step: int | None = None
+    step_unit: StepUnit | None = None
+    tag: str
+    warnings: list[str] = field(default_factory=list)
+    episodes: list[PlayedEpisode]
+
+    def videos(self, folder: Path) -> list[Video]:
+        return [
+            Video(
+                folder / Path(episode.file).name,
+                self.tag,
+                self.step,
+                self.step_unit,
+                episode.frames,
+                episode.height,
+                episode.width,
+                episode.fps,
+                signals_file=folder / Path(episode.signals_file).name,
+                episode_return=float(episode.episode_return),
+            )
+            for episode in self.episodes
+        ]
+
+
+def read_rollout_file(folder: Path) -> RolloutRecord:
+    def build(stored: dict[str, Any]) -> RolloutRecord:
+        record = RolloutRecord(**known_fields(RolloutRecord, stored))
+        record = replace(
+            record,
+            checkpoint=str(record.checkpoint),
+            run_id=record.run_id and str(record.run_id),
+            step=None if record.step is None else int(record.step),
+            step_unit=StepUnit(record.step_unit) if record.step_unit else None,
+            episodes=[PlayedEpisode(**known_fields(PlayedEpisode, episode)) for episode in stored["episodes"]],
+        )
+        record.videos(folder)  # so that damage shows here
+        return record
+
+    return read_document(folder / ROLLOUT_FILE, build)

@@ -1,0 +1,145 @@
+"""A loaded policy, whoever trained it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import torch
+from gymnasium import spaces
+from torch import Tensor
+
+from ...base.errors import InputError
+from ...envs.making import Env, EnvSource, make_env
+from ...envs.nested import Leaves, to_leaves
+from ...models.preprocessors import Chained
+from ...models.spaces import FlatBox, is_continuous, leaf_values, unflatten
+from ..algorithms.playing import Episode
+from ..algorithms.policies import load_policy
+from ..algorithms.policy import Decision
+from ..algorithms.saved_spaces import check_spaces_fit, describe_spaces
+from ..trust import find_code
+from .saved_policy import SavedPolicy
+
+MOST_ACTION_PARTS = 32
+
+
+class Outputs(NamedTuple):
+    action: Tensor
+    """Numbers that say which action it prefers."""
+    value: Tensor
+    memory: Any = None
+
+
+class Slopes(NamedTuple):
+    """In one observation: the network's inputs, and the size of the action's and the value's gradient at each."""
+
+    inputs: Leaves
+    action: Leaves
+    value: Leaves
+    memory: Any
+
+
+class Agent(ABC):
+    observation_space: spaces.Space[Any]
+    action_space: spaces.Space[Any]
+    gamma: float
+    values_are_scaled: bool
+    max_episode_steps = 0
+
+    def __init__(self, saved: SavedPolicy, plugins: Sequence[ModuleType]) -> None:
+        """Only once the user has allowed all of `saved.outside_code()`."""
+        self.saved, self._plugins = saved, plugins
+
+    @abstractmethod
+    def decide(self, observation: Any, memory: Any = None, generator: torch.Generator | None = None) -> Decision: ...
+
+    @abstractmethod
+    def _inputs(self, observation: Any) -> dict[str, Tensor]:
+        """Batches of one, keyed like the observation's parts."""
+
+    @abstractmethod
+    def _outputs(self, inputs: dict[str, Tensor], memory: Any) -> Outputs: ...
+
+    def make_env(self) -> Env:
+        saved = self.saved
+        function = saved.code.env_function
+        source: EnvSource = find_code(function, self._plugins, saved.consent) if function else str(saved.env)
+        env = make_env(source, saved.env_kwargs, self.max_episode_steps, render=True, trust=True)
+        try:
+            trained_for = describe_spaces(self.observation_space, self.action_space)
+            check_spaces_fit(saved.checkpoint, trained_for, self._as_seen(env.observation_space), env.action_space)
+        except InputError as error:
+            env.close()
+            raise InputError(f"{error} of {saved.env or function}") from None
+        return env
+
+    def episode(self, env: Env, seed: int, details: dict[str, Any], **how: Any) -> Episode:
+        saved = self.saved
+        about = {
+            "gamma": self.gamma,
+            "values_are_scaled": self.values_are_scaled,
+            "checkpoint": str(saved.checkpoint),
+            "env": saved.env,
+            "normalizer": str(saved.sb3.normalizer) if saved.sb3 and saved.sb3.normalizer else None,
+            "warnings": saved.warnings,
+        }
+        return Episode(env, self, seed, max_steps=self.max_episode_steps, details=about | details, **how)
+
+    def slopes(self, observation: Any, memory: Any) -> Slopes:
+        inputs = {key: part.float().requires_grad_() for key, part in self._inputs(observation).items()}
+        action, value, memory = self._outputs(inputs, memory)
+        return Slopes(
+            {key: part[0].numpy(force=True) for key, part in inputs.items()},
+            _steepness(action.flatten()[:MOST_ACTION_PARTS], inputs),
+            _steepness(value.flatten(), inputs),
+            None if memory is None else memory.detach(),
+        )
+
+    def _as_seen(self, observation_space: spaces.Space[Any]) -> spaces.Space[Any]:
+        """An environment's space as the policy would have been given it in training."""
+        return observation_space
+
+
+class OwnAgent(Agent):
+    def __init__(self, saved: SavedPolicy, plugins: Sequence[ModuleType]) -> None:
+        super().__init__(saved, plugins)
+        # The policy's own file may name code that the recipe, which the user was asked about, does not.
+        self._policy = policy = load_policy(saved.checkpoint, trust=saved.consent.trust)
+        self.observation_space, self.action_space = policy.observation_space, policy.action_space
+        self.gamma, self.values_are_scaled = policy.config.gamma, policy.config.normalize_reward
+        self.max_episode_steps = policy.config.max_episode_steps
+
+    def decide(self, observation: Any, memory: Any = None, generator: torch.Generator | None = None) -> Decision:
+        return self._policy.decide(observation, memory, generator)
+
+    def _inputs(self, observation: Any) -> dict[str, Tensor]:
+        whole, space = self._policy.inputs_for(observation), self._policy.feature_space
+        if isinstance(self._policy.preprocessor, Chained):
+            return {"preprocessed": whole}
+        if not isinstance(space, FlatBox):
+            return {"": whole}
+        parts = leaf_values(space.original_space, unflatten(space.original_space, whole))
+        return dict(zip(to_leaves(self.observation_space, observation), parts, strict=True))
+
+    def _outputs(self, inputs: dict[str, Tensor], memory: Any) -> Outputs:
+        whole = torch.cat([part.flatten() for part in inputs.values()]).view(1, *self._policy.feature_space.shape)
+        outputs, distribution, values, memory = self._policy.assess(whole, memory)
+        if isinstance(self.action_space, spaces.Discrete):
+            return Outputs(preference(outputs), values, memory)
+        return Outputs(distribution.mode() if is_continuous(self.action_space) else outputs, values, memory)
+
+
+def preference(scores: Tensor) -> Tensor:
+    """How far the best action's logit or value stands above the mean: what lifts all alike changes no choice."""
+    return scores.max() - scores.mean()
+
+
+def _steepness(outputs: Tensor, inputs: dict[str, Tensor]) -> Leaves:
+    """Output by output, since gradients of opposite signs would cancel."""
+    totals = {key: torch.zeros_like(part) for key, part in inputs.items()}
+    for output in outputs if outputs.requires_grad else ():
+        gradients = torch.autograd.grad(output, list(inputs.values()), retain_graph=True, materialize_grads=True)
+        for total, gradient in zip(totals.values(), gradients, strict=True):
+            total += gradient.abs()
+    return {key: total[0].nan_to_num(posinf=0).numpy() for key, total in totals.items()}

@@ -1,0 +1,141 @@
+"""Plays episodes into a rollout's folder."""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ...base.errors import InputError
+from ...base.files import remove_drafts
+from ...base.progress import Progress
+from ...envs.frames import frames_per_second
+from ...formats.own.documents import write_document
+from ...formats.own.rollout_file import EPISODE_PREFIX, ROLLOUT_FILE, PlayedEpisode, RolloutRecord
+from ...formats.signals_file import write_signals
+from ...formats.video.source import Frame
+from ...formats.video.writing import video_writer
+from ...library.shelf import new_shelf_folder
+from ...recording.run_folder import check_new_folder
+from ...runs import Video
+from ..recipes import whole_number
+from .running import perform
+from .saved_policy import SavedPolicy
+
+if TYPE_CHECKING:
+    from ..algorithms.playing import Episode
+    from .agent import Agent
+
+LARGEST_SEED = 2**32 - 1
+
+Recorder = Callable[[Path, "Agent", Progress], list[PlayedEpisode]]
+
+
+@dataclass(frozen=True)
+class Rollout:
+    folder: Path
+    videos: list[Video]
+
+
+def roll_out(
+    policy: SavedPolicy,
+    episodes: int = 1,
+    seed: int = 0,
+    *,
+    greedy: bool = True,
+    out: Path | None = None,
+    progress: Progress | None = None,
+) -> Rollout:
+    """Episode k plays `seed + k`. Without `out`, they go to Rollscope's own folder, and show under their run."""
+    first = whole_number("seed", seed, 0)
+    seeds = range(first, first + whole_number("episodes", episodes, 1))
+    if seed > LARGEST_SEED:
+        raise InputError(f"seed must be at most {LARGEST_SEED}, not {seed}")
+    return record(policy, partial(_play, seeds, greedy), "rollout", out, progress or Progress())
+
+
+def before_and_after(
+    policies: Sequence[SavedPolicy], seed: int, *, greedy: bool = True, progress: Progress | None = None
+) -> list[Rollout]:
+    """Each plays the same seed."""
+    parts = [_Share(progress or Progress(), number, len(policies)) for number in range(len(policies))]
+    return [roll_out(each, 1, seed, greedy=greedy, progress=part) for each, part in zip(policies, parts, strict=True)]
+
+
+def record(policy: SavedPolicy, recorder: Recorder, tag: str, out: Path | None, progress: Progress) -> Rollout:
+    """A rollout that fails or is cancelled leaves nothing."""
+    policy.check_env_is_known()
+    folder = out.expanduser().resolve() if out else new_shelf_folder()
+    check_new_folder(folder)
+    was_there = folder.exists()
+    try:
+        made = RolloutRecord(
+            checkpoint=str(policy.checkpoint),
+            run_id=policy.run_id,
+            step=policy.step,
+            step_unit=policy.step_unit,
+            tag=tag,
+            warnings=policy.warnings,
+            episodes=perform(policy, partial(recorder, folder), progress),
+        )
+        write_document(folder / ROLLOUT_FILE, made)
+    except BaseException:
+        with suppress(OSError):
+            remove_drafts(folder)
+            for file in folder.glob(f"{EPISODE_PREFIX}*"):
+                file.unlink()
+            if not was_there:
+                folder.rmdir()
+        raise
+    return Rollout(folder, made.videos(folder))
+
+
+def write_episode(folder: Path, number: int, episode: "Episode", frames: Iterable[Frame]) -> PlayedEpisode:
+    """`frames` are the episode's, which is played as they are taken."""
+    file, fps = folder / f"{EPISODE_PREFIX}{number:03d}.mp4", frames_per_second(episode.env)
+    with video_writer(file, fps) as writer:
+        for frame in frames:
+            writer.add(frame)
+    signals = episode.signals()
+    write_signals(file.with_suffix(".npz"), signals)
+    return PlayedEpisode(
+        file=file.name,
+        signals_file=f"{file.stem}.npz",
+        seed=episode.seed,
+        episode_return=float(signals.returns[-1]),
+        frames=signals.steps + 1,
+        height=frame.shape[0],
+        width=frame.shape[1],
+        fps=fps,
+    )
+
+
+def reporting(episode: "Episode", progress: Progress, number: int = 0, count: int = 1) -> Iterable[Frame]:
+    """The frames of one of several episodes, each of which is taken to last as long as it may."""
+    from ..algorithms.playing import step_limit
+
+    limit = step_limit(episode.env, episode.max_steps)
+    for step, frame in enumerate(episode.frames()):
+        progress.report(number + step / limit, count)
+        yield frame
+
+
+def _play(seeds: range, greedy: bool, folder: Path, agent: "Agent", progress: Progress) -> list[PlayedEpisode]:
+    played = []
+    with closing(agent.make_env()) as env:
+        for number, seed in enumerate(seeds):
+            episode = agent.episode(env, seed, {}, greedy=greedy)
+            played.append(write_episode(folder, number, episode, reporting(episode, progress, number, len(seeds))))
+    return played
+
+
+class _Share(Progress):
+    """One of several equal parts of a piece of work."""
+
+    def __init__(self, whole: Progress, number: int, count: int) -> None:
+        super().__init__(lambda done, total: whole.report(number + done / total, count))
+        self._whole = whole
+
+    def check(self) -> None:
+        self._whole.check()

@@ -1,0 +1,141 @@
+"""What can be known of a checkpoint's policy without running anything."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+from ...base.errors import InputError
+from ...base.extras import require_extra
+from ...formats.own import layout
+from ...formats.own.checkpoint_file import read_checkpoint_file
+from ...formats.own.documents import FORMAT
+from ...formats.own.recipe import Recipe
+from ...runs import Checkpoint, Run, StepUnit, Video
+from ...runs.signals import EpisodeSignals
+from ..algorithms.config import CONFIGS
+from ..trust import Consent, outside_code
+from .sb3_files import Sb3Files, survey_sb3
+
+
+@dataclass(frozen=True, kw_only=True)
+class SavedPolicy:
+    checkpoint: Path
+    run_id: str | None
+    step: int | None
+    step_unit: StepUnit | None
+    env: str | None
+    """None where it was made by a function, or where nothing names it."""
+    env_kwargs: Mapping[str, Any] = field(default_factory=dict)
+    recipe: Recipe | None = None
+    """Of one of ours."""
+    sb3: Sb3Files | None = None
+    consent: Consent = field(default_factory=Consent)
+    env_is_typed: bool = False
+    """Whether the user named the environment, which allows whatever its id imports."""
+
+    @property
+    def warnings(self) -> list[str]:
+        return self.sb3.warnings() if self.sb3 else []
+
+    def in_env(self, env: str | None, *, typed: bool) -> Self:
+        """The run's own keywords and function go with its own environment only."""
+        if not env or env == self.env:
+            return replace(self, env_is_typed=typed and bool(env))
+        recipe = self.recipe and replace(self.recipe, env_function=None)
+        return replace(self, env=env, env_kwargs={}, recipe=recipe, env_is_typed=typed)
+
+    def with_normalizer(self, file: Path | None) -> Self:
+        if self.sb3 is None and file:
+            raise InputError(f"{self.checkpoint} holds its own normaliser: only Stable-Baselines3's are given apart")
+        if file and not file.is_file():
+            raise InputError(f"the normaliser {file} does not exist")
+        return replace(self, sb3=self.sb3 and replace(self.sb3, normalizer=file))
+
+    def without_env(self) -> Self:
+        """For questions that need the network alone, and so no consent to the environment's code."""
+        return replace(self, env=None, recipe=self.recipe and replace(self.recipe, env_function=None))
+
+    def trusted(self) -> Self:
+        return replace(self, consent=replace(self.consent, trust=True))
+
+    @property
+    def code(self) -> Recipe:
+        """Names the plugins, functions and modules that it takes."""
+        recipe = self.recipe or Recipe(trainable="sb3", config={})
+        return replace(recipe, config=recipe.config | {"env": None if self.env_is_typed else self.env})
+
+    def outside_code(self) -> list[str]:
+        """What using it would run that the user has yet to allow, in words."""
+        pickled = [self.checkpoint, self.sb3.normalizer] if self.sb3 and not self.consent.trust else []
+        return [*(f"the pickled code in {file}" for file in pickled if file), *outside_code(self.code, self.consent)]
+
+    def check_env_is_known(self) -> None:
+        function = self.recipe and self.recipe.env_function
+        if function and function.is_local:
+            raise InputError(f"the environment came from {function}, which cannot be found again: name one to play in")
+        if not (self.env or function):
+            raise InputError(f"nothing beside {self.checkpoint} names its environment: name one to play in")
+
+
+def saved_policy(checkpoint: Path, run: Run | None = None, plugins: Iterable[Path] = ()) -> SavedPolicy:
+    """`run` is the one that it is shown under, where that is known."""
+    if checkpoint.name in (layout.MODEL_FILE, layout.CHECKPOINT_FILE):
+        checkpoint = checkpoint.parent
+    if (checkpoint / layout.RUN_FILE).is_file():
+        raise InputError(f"{checkpoint} is a run: give one of its checkpoint folders")
+    if not checkpoint.exists():
+        raise InputError(f"{checkpoint} is no longer there")
+    is_ours = (checkpoint / layout.CHECKPOINT_FILE).is_file()
+    policy = _ours(checkpoint) if is_ours else _stable_baselines3(checkpoint, run)
+    return replace(policy, run_id=run.id if run else policy.run_id, consent=Consent(tuple(plugins)))
+
+
+def playable_checkpoints(run: Run) -> list[Checkpoint]:
+    """Going by names alone, so that it costs no look at the disk."""
+    is_ours, is_sb3 = FORMAT in run.formats, "sb3" in run.formats
+    return [
+        checkpoint
+        for checkpoint in run.checkpoints
+        if (is_ours and layout.checkpoint_number(checkpoint.file.name) is not None)
+        or (is_sb3 and checkpoint.file.suffix.lower() == ".zip")
+    ]
+
+
+def checkpoint_behind(run: Run, video: Video, signals: EpisodeSignals) -> Checkpoint | None:
+    """The checkpoint that played the episode, or that was saved at its step."""
+    playable, named = playable_checkpoints(run), signals.details.get("checkpoint")
+    moment = video.step, video.step_unit
+    at_its_step = [each for each in playable if video.step is not None and (each.step, each.step_unit) == moment]
+    return next((each for each in at_its_step if str(each.file) == named), next(iter(at_its_step), None))
+
+
+def _ours(checkpoint: Path) -> SavedPolicy:
+    record = read_checkpoint_file(checkpoint)
+    recipe = record.recipe
+    if not isinstance(recipe.trainable, str) or recipe.trainable not in CONFIGS:
+        raise InputError(f"{checkpoint} holds no policy that Rollscope can play: it is from {recipe.trainable}")
+    env = recipe.config.get("env")
+    return SavedPolicy(
+        checkpoint=checkpoint,
+        run_id=record.run_id,
+        step=record.step,
+        step_unit=record.step_unit,
+        env=env if isinstance(env, str) and not recipe.env_function else None,
+        env_kwargs=recipe.config.get("env_kwargs") or {},
+        recipe=recipe,
+    )
+
+
+def _stable_baselines3(checkpoint: Path, run: Run | None) -> SavedPolicy:
+    files = survey_sb3(checkpoint, run.hparams if run else {})
+    require_extra("stable_baselines3", "sb3", f"Playing {checkpoint}")
+    return SavedPolicy(
+        checkpoint=checkpoint,
+        run_id=None,
+        step=files.step,
+        step_unit=None if files.step is None else StepUnit.ENV_STEP,
+        env=files.env,
+        env_kwargs=files.env_kwargs,
+        sb3=files,
+    )

@@ -85,6 +85,12 @@ def test_contents_decide_what_a_pt_file_is(tmp_path):
     assert footprint(tmp_path) == before
 
 
+def test_a_lightning_checkpoint_counts_what_its_log_counts(tmp_path):
+    torch.save({"state_dict": STATE, "global_step": 120, "pytorch-lightning_version": "2.6"}, tmp_path / "last.ckpt")
+    (checkpoint,) = Live(tmp_path).run().checkpoints
+    assert (checkpoint.step, checkpoint.step_unit) == (120, "iteration")
+
+
 def test_an_sb3_zip_gives_its_step_settings_and_weights(tmp_path, ppo):
     ppo.save(tmp_path / "best_model_99")
     run = Live(tmp_path).run()

@@ -55,7 +55,8 @@ def stored_step(saved: Any) -> tuple[int | None, StepUnit | None]:
     for key, unit in _STEP_KEYS.items():
         step = saved.get(key) if isinstance(saved, dict) else None
         if isinstance(step, int | float | np.integer | np.floating) and -(2**63) < step < 2**63 and step == int(step):
-            return int(step), unit
+            # Lightning's global step counts optimiser steps, as its logs do.
+            return int(step), StepUnit.ITERATION if "pytorch-lightning_version" in saved else unit
     return None, None
 
 

@@ -1,9 +1,11 @@
 """Rows, steering and quitting."""
 
+import inspect
 import shlex
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import gymnasium as gym
 import pytest
@@ -15,6 +17,7 @@ from rollscope.core.runs import Status
 from rollscope.core.training.jobs import train_job, trainable_job
 from rollscope.core.training.loop import execute
 from rollscope.core.training.pace import Pace
+from rollscope.core.training.results import ITERATION
 from rollscope.gui.training import rows
 from rollscope.gui.training.training import Passage, Training
 from support.cockpit import (
@@ -25,6 +28,7 @@ from support.cockpit import (
     open_form,
     refusal,
     row_in_state,
+    shown_dialog,
     start,
     submit,
 )
@@ -32,7 +36,7 @@ from support.trainables import Walker, status_of
 
 
 def walk(folder, iterations=2):
-    execute(trainable_job(Walker, {}, {"training_iteration": iterations}, folder), threading.Event())
+    execute(trainable_job(Walker, {}, {ITERATION: iterations}, folder), threading.Event())
 
 
 def test_the_demo_opens_by_itself_with_a_curve_and_a_video(open_window, rollscope_home):
@@ -132,7 +136,7 @@ def test_quitting_asks_and_leaves_a_checkpoint(open_window, tmp_path):
 def test_a_process_goes_on_and_is_stopped_from_the_next_window(open_window, tmp_path):
     driver, folder = open_window(), tmp_path / "run"
     trainings = driver.shell.panels["training"].trainings
-    trainings.start(trainable_job(Walker, {"sleep_s": 0.05}, {"training_iteration": 2400}, folder))
+    trainings.start(trainable_job(Walker, {"sleep_s": 0.05}, {ITERATION: 2400}, folder))
     row_in_state(driver, folder, "running")
     assert driver.window.close()
 
@@ -142,6 +146,26 @@ def test_a_process_goes_on_and_is_stopped_from_the_next_window(open_window, tmp_
     row_in_state(later, folder, "paused").stop_button.click()
     row_in_state(later, folder, "stopped")
     assert trainings._starts[folder].launch.wait(60)
+
+
+def test_a_killed_run_shows_as_interrupted_and_is_resumed(open_window, tmp_path):
+    driver, folder = open_window(), tmp_path / "run"
+    trainings = driver.shell.panels["training"].trainings
+    trainings.start(trainable_job(Walker, {"sleep_s": 0.05}, {ITERATION: 2400}, folder, checkpoint_frequency=2))
+    row_in_state(driver, folder, "running")
+    driver.wait_until(lambda: driver.workspace.current.checkpoints)
+    trainings._starts[folder].launch._process.kill()
+    row = row_in_state(driver, folder, "interrupted")
+    driver.wait_until(lambda: "process" in row.cause.text())
+
+    driver.shell.panels["training"].plugins.files.append(Path(inspect.getfile(Walker)))
+    driver.click(row.resume_button)
+    dialog = shown_dialog(driver)
+    assert dialog.form.values["steps"] is None
+    submit(driver, dialog)
+    row_in_state(driver, folder, "running").stop_button.click()
+    driver.wait_until(lambda: not trainings.started_folders)
+    assert not row_in_state(driver, folder, "stopped").cause.isVisible()
 
 
 def test_only_the_newest_of_our_own_trainings_are_listed(open_window, tmp_path, monkeypatch):

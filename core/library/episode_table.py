@@ -1,0 +1,128 @@
+"""A run's episodes as columns of numbers, which stay quick to filter and sort when there are 100,000."""
+
+import operator
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..base.errors import InputError
+from ..runs import Floats, Ints, StepUnit, Video
+
+STEP, RETURN, LENGTH, ENDED, RECORDED = "step", "return", "length", "ended", "recorded"
+TERMINATED, CUT_OFF = 1.0, 0.0
+ENDINGS = {TERMINATED: "terminated", CUT_OFF: "cut off"}
+
+Rank = Literal["best", "median", "worst"]
+
+_COMPARISONS = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "=": operator.eq,
+    "==": operator.eq,
+    "!=": operator.ne,
+}
+_TERM = re.compile(r"([^\s<>=!]+)\s*(<=|>=|==|!=|<|>|=)\s*(\S*)|(\S+)")
+_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]*)?")
+
+
+@dataclass(frozen=True, eq=False)
+class Episodes:
+    """NaN stands for what the log does not say."""
+
+    columns: Mapping[str, Floats]
+    """Step, return, length and how it ended."""
+    counters: Mapping[str, Floats] = field(default_factory=dict)
+    videos: Mapping[int, Video] = field(default_factory=dict)
+    """By row."""
+    unit: StepUnit | None = None
+    problem: str = ""
+
+    @classmethod
+    def blank(cls, count: int) -> "Episodes":
+        return cls({name: np.full(count, np.nan) for name in (STEP, RETURN, LENGTH, ENDED)})
+
+    @classmethod
+    def joined(cls, parts: Sequence["Episodes"]) -> "Episodes":
+        def stacked(groups: list[Mapping[str, Floats]]) -> dict[str, Floats]:
+            return {
+                name: np.concatenate(
+                    [group.get(name, np.full(len(part), np.nan)) for group, part in zip(groups, parts, strict=True)]
+                )
+                for name in dict.fromkeys(name for group in groups for name in group)
+            }
+
+        starts = np.cumsum([0, *map(len, parts)]).tolist()
+        videos = {
+            start + row: video for start, part in zip(starts, parts, strict=False) for row, video in part.videos.items()
+        }
+        return cls(stacked([part.columns for part in parts]), stacked([part.counters for part in parts]), videos)
+
+    def __len__(self) -> int:
+        return len(self.columns[STEP])
+
+    @cached_property
+    def recorded(self) -> NDArray[np.bool_]:
+        return np.isin(np.arange(len(self)), list(self.videos))
+
+    def matching(self, query: str) -> Ints:
+        """The rows for which every term holds: "return < 50", "terminated", "cut off", "recorded", or a video's tag."""
+        kept = np.ones(len(self), bool)
+        for name, sign, number, word in _TERM.findall(query.casefold()):
+            if word:
+                kept &= self._described_by(word)
+            elif number:  # without one, it is still being typed
+                column = self._column_called(name)
+                kept &= _COMPARISONS[sign](column, _number(number)) & ~np.isnan(column)
+        return np.flatnonzero(kept)
+
+    def ordered(self, rows: Ints, by: Floats, descending: bool = False) -> Ints:
+        """What is unknown comes last."""
+        return rows[np.argsort(-by[rows] if descending else by[rows], kind="stable")]
+
+    def pick(self, rows: Ints, rank: Rank) -> int | None:
+        """Among equal returns, one that was recorded."""
+        returns = self.columns[RETURN]
+        rows = rows[~np.isnan(returns[rows])]
+        if not len(rows):
+            return None
+        wanted = np.sort(returns[rows])[{"worst": 0, "median": (len(rows) - 1) // 2, "best": -1}[rank]]
+        equal = rows[returns[rows] == wanted]
+        return int(equal[self.recorded[equal].argmax()])
+
+    def _described_by(self, word: str) -> NDArray[np.bool_]:
+        found = self.recorded & RECORDED.startswith(word)
+        for ending, names in (TERMINATED, "terminated"), (CUT_OFF, "cut off truncated"):
+            if any(name.startswith(word) for name in names.split()):
+                found |= self.columns[ENDED] == ending
+        found[[row for row, video in self.videos.items() if word in (video.tag or "").casefold()]] = True
+        # The name of a column is the start of a comparison.
+        return (
+            found
+            if found.any()
+            else found | any(word in name.casefold() for name in {**self.columns, **self.counters} if name != ENDED)
+        )
+
+    def _column_called(self, word: str) -> Floats:
+        named = {
+            name.casefold().replace(" ", "_"): column for name, column in {**self.counters, **self.columns}.items()
+        }
+        names = [word] if word in named else [name for name in named if word in name]
+        if len(names) != 1:
+            raise InputError(
+                f"“{word}” could be {' or '.join(names[:4])}" if names else f"No column is called “{word}”"
+            )
+        return named[names[0]]
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text.replace(",", "") if _THOUSANDS.fullmatch(text) else text)
+    except ValueError:
+        raise InputError(f"“{text}” is not a number such as 1.5 or 20000") from None

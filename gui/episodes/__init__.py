@@ -1,0 +1,1 @@
+"""Finding an episode: the curve, the filmstrip and the table."""

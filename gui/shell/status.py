@@ -33,7 +33,7 @@ class StatusBar(QStatusBar):
         self._progress_timer = QTimer(self, interval=150)
         self._progress_timer.timeout.connect(self._show_activity)
         shell.notified.connect(self._show_message)
-        shell.jobs.listed_changed.connect(self._progress_timer.start)
+        shell.jobs.listed_changed.connect(self._note_jobs)
         shell.workspace.loading_changed.connect(self._show_activity)
         shell.workspace.runs_changed.connect(self._show_activity)
         self._clear_message()
@@ -61,6 +61,13 @@ class StatusBar(QStatusBar):
     def _clear_message(self) -> None:
         self.message.setText("")
         self._dismiss.hide()
+
+    def _note_jobs(self) -> None:
+        """A job that is over in a moment never shows."""
+        if self._shell.jobs.listed:
+            self._progress_timer.start()
+        else:
+            self._show_activity()
 
     def _show_activity(self) -> None:
         workspace, listed = self._shell.workspace, self._shell.jobs.listed

@@ -88,7 +88,8 @@ def window_commands(window: "Window") -> Iterator[Command]:
         "About Rollscope",
         lambda: tell(
             window,
-            f"Rollscope {__version__}",
+            "About Rollscope",
+            f"Rollscope {__version__}\n\n"
             "From a dip in the curve, to the frame that explains it, to a forked run that fixes it.",
         ),
         Menu.HELP,

@@ -45,6 +45,5 @@ class FaultReporter(logging.Handler):
 
     def _show(self, cause: str, details: str) -> None:
         if self.box is None:
-            text = f"An unexpected error occurred.\n\n{cause}\n\nIt is logged in {self._file}"
-            self.box = tell(self._shell.window, "Something went wrong", text, details)
+            self.box = tell(self._shell.window, "Something went wrong", f"{cause}\n\nLogged in {self._file}", details)
             self.box.finished.connect(lambda _: setattr(self, "box", None))

@@ -88,8 +88,7 @@ def window_commands(window: "Window") -> Iterator[Command]:
         "About Rollscope",
         lambda: tell(
             window,
-            "About Rollscope",
-            f"Rollscope {__version__}\n\n"
+            f"Rollscope {__version__}",
             "From a dip in the curve, to the frame that explains it, to a forked run that fixes it.",
         ),
         Menu.HELP,

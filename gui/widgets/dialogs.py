@@ -68,8 +68,8 @@ def confirm(parent: QWidget, title: str, text: str, answers: Mapping[str, Callab
 
 
 def _box(parent: QWidget, title: str, text: str, details: str = "") -> QMessageBox:
-    box = QMessageBox(parent, textFormat=Qt.TextFormat.PlainText, text=text)
-    box.setWindowTitle(title)
+    box = QMessageBox(parent, textFormat=Qt.TextFormat.PlainText, text=f"{title}\n\n{text}")
+    box.setWindowTitle("Rollscope")
     box.setDetailedText(details)
     return box
 

@@ -1,5 +1,6 @@
 """The training cursor, and the episode and checkpoint that it leads to."""
 
+import math
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
@@ -74,10 +75,11 @@ class TrainingCursor:
         return {"moment": moment, "chosen": dict(self._chosen), "factors": factors}
 
     def restore(self, state: Mapping[str, Any]) -> None:
-        if moment := state.get("moment"):
-            self.moment = Moment(float(moment[0]), moment[1] and StepUnit(moment[1]))
+        step, unit = state.get("moment") or (math.nan, None)
+        self.moment = Moment(float(step), StepUnit(unit) if unit else None) if math.isfinite(step) else None
         self._chosen = dict(state.get("chosen", {}))
-        self._factors |= state.get("factors", {})
+        for run_id, factors in state.get("factors", {}).items():
+            self._factors[run_id] = {kind: float(factor) for kind, factor in factors.items() if 0 < factor < math.inf}
         self.changed.emit()
 
     def _pick(self, run: Run, kind: MarkKind, items: Any) -> Mark[Any] | None:

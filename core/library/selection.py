@@ -1,12 +1,17 @@
 """Which runs the user is looking at."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from psygnal import Signal
 
+from ..analysis.expressions.conditions import Condition
 from ..base.matching import matcher
 from ..runs import Run
+from .annotations import BLANK, Annotation, Annotations
+
+_FILTERS = {"query", "condition", "annotations", "lists_put_away"}
 
 
 class Selection:
@@ -16,18 +21,45 @@ class Selection:
 
     def __init__(self) -> None:
         self.query = ""
+        """Words to find in a run's name, status, tags or note."""
+        self.condition: Condition | None = None
+        self.annotations: Annotations = {}
+        self.lists_put_away = False
+        """Whether the runs that an annotation hides are listed all the same."""
         self.hidden: frozenset[str] = frozenset()
+        """Listed, but not ticked."""
         self.highlighted: frozenset[str] = frozenset()
         self.current_id: str | None = None
+        self._verdicts: WeakKeyDictionary[Run, bool] = WeakKeyDictionary()
+
+    def annotation(self, run_id: str) -> Annotation:
+        return self.annotations.get(run_id, BLANK)
 
     def matching(self, runs: Iterable[Run]) -> list[Run]:
-        if not self.query:
+        if not (self.query or self.condition or self.annotations):
             return list(runs)
-        matches = matcher(self.query)
-        return [run for run in runs if matches(f"{run.root.name}/{run.name} {run.status or ''}")]
+        return [run for run in runs if self._matches(run)]
 
     def filter(self, query: str) -> None:
         self._set(query=query)
+
+    def require(self, condition: Condition | None) -> None:
+        self._set(condition=condition)
+
+    def list_put_away(self, listed: bool) -> None:
+        self._set(lists_put_away=listed)
+
+    def take_annotations(self, annotations: Annotations) -> None:
+        self._set(annotations=annotations)
+
+    def reveal(self, run: Run) -> None:
+        """Ticks the run, and drops whichever filter leaves it out."""
+        self._set(
+            query=self.query if self._has_words(run) else "",
+            condition=self.condition if self._meets_condition(run) else None,
+            lists_put_away=self.lists_put_away or self.annotation(run.id).hidden,
+            hidden=self.hidden - {run.id},
+        )
 
     def show(self, run_ids: Iterable[str], shown: bool = True) -> None:
         self._set(hidden=self.hidden.difference(run_ids) if shown else self.hidden.union(run_ids))
@@ -39,9 +71,28 @@ class Selection:
         """A highlight that does not include the run would point elsewhere, so it goes."""
         self._set(current_id=run_id, highlighted=self.highlighted if run_id in self.highlighted else frozenset())
 
+    def forget(self, run_ids: Collection[str]) -> None:
+        """They are no longer highlighted or current."""
+        current_id = None if self.current_id in run_ids else self.current_id
+        self._set(highlighted=self.highlighted.difference(run_ids), current_id=current_id)
+
+    def shareable_state(self, runs: Collection[Run], as_read: Collection[Run]) -> dict[str, Any]:
+        """Shows the same runs to someone without our annotations: a filter that needs them becomes unticked runs."""
+        ours, theirs = {run.id for run in self.matching(runs)}, Selection()
+        theirs.restore(self.state())
+        if not ours <= {run.id for run in theirs.matching(as_read)}:
+            theirs.filter("")
+        if not ours <= {run.id for run in theirs.matching(as_read)}:
+            theirs.require(None)
+        open_ids = {run.id for run in runs}
+        hidden = self.hidden & open_ids | {run.id for run in theirs.matching(as_read)} - ours
+        theirs._set(hidden=hidden, highlighted=self.highlighted & open_ids)
+        return theirs.state()
+
     def state(self) -> dict[str, Any]:
         return {
             "query": self.query,
+            "condition": self.condition.text if self.condition else "",
             "hidden": sorted(self.hidden),
             "highlighted": sorted(self.highlighted),
             "current": self.current_id,
@@ -49,13 +100,31 @@ class Selection:
 
     def restore(self, state: Mapping[str, Any]) -> None:
         self._set(
-            query=state.get("query", ""),
-            hidden=frozenset(state.get("hidden", ())),
-            highlighted=frozenset(state.get("highlighted", ())),
-            current_id=state.get("current"),
+            query=str(state.get("query", "")),
+            condition=Condition.parsed(state["condition"]) if state.get("condition") else None,
+            hidden=frozenset(map(str, state.get("hidden", ()))),
+            highlighted=frozenset(map(str, state.get("highlighted", ()))),
+            current_id=str(state["current"]) if state.get("current") else None,
         )
 
+    def _matches(self, run: Run) -> bool:
+        if (verdict := self._verdicts.get(run)) is None:
+            listed = self.lists_put_away or not self.annotation(run.id).hidden
+            verdict = self._verdicts[run] = listed and self._has_words(run) and self._meets_condition(run)
+        return verdict
+
+    def _has_words(self, run: Run) -> bool:
+        annotation = self.annotation(run.id)
+        words = [f"{run.root.name}/{run.name}", run.status or "", annotation.note, annotation.tag_line]
+        return matcher(self.query)(" ".join([*words, run.path.name] if annotation.name else words))
+
+    def _meets_condition(self, run: Run) -> bool:
+        annotation = self.annotation(run.id)
+        return not self.condition or self.condition.holds(run, annotation.tags, annotation.note)
+
     def _set(self, **fields: object) -> None:
-        if any(getattr(self, name) != value for name, value in fields.items()):
+        if changed := {name for name, value in fields.items() if getattr(self, name) != value}:
             vars(self).update(fields)
+            if changed & _FILTERS:
+                self._verdicts.clear()
             self.changed.emit()

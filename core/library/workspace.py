@@ -1,16 +1,19 @@
 """The state that every panel shows: open folders, their runs, the selection and the training cursor."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from psygnal import Signal
 
+from ..analysis.expressions.formulas import Formula
 from ..runs import FileOption, Problem, Run
 from ..runs.tags import natural_key
+from .annotations import Annotations
 from .colours import ColourBook
 from .cursor import TrainingCursor
+from .deriver import Derived, Deriver
 from .follower import Follower, News
 from .library import Loading
 from .loading import with_distinct_names
@@ -28,12 +31,17 @@ class Workspace:
 
     def __init__(self, on_news: Callable[[], None] = lambda: None) -> None:
         self.runs: dict[str, Run] = {}
-        """By id, in the order of their folders and names. Names are distinct."""
+        """By id, in the order of their folders and names. Names are the user's, and distinct. Derived curves are in."""
         self.recent: list[Path] = []
         self.selection = Selection()
         self.cursor = TrainingCursor()
         self.colours = ColourBook()
+        self.formulas: Mapping[str, Formula] = {}
+        """Of the derived curves, by their names."""
         self._follower = Follower(on_news)
+        self._deriver = Deriver(on_news)
+        self._derived: dict[str, Derived] = {}
+        self._when_loaded: Callable[[], object] | None = None
         self._news = News()
         self._as_read: dict[str, Run] = {}
         self._options: dict[Path, dict[str, str]] = {}
@@ -57,6 +65,10 @@ class Workspace:
 
     @property
     def busy(self) -> bool:
+        return self._reading or self._deriver.busy
+
+    @property
+    def _reading(self) -> bool:
         return self.loading is not None or self._news.requests_done < self._follower.requests_made
 
     @property
@@ -77,12 +89,19 @@ class Workspace:
         return max(self.shown, key=lambda run: (bool(run.videos), bool(run.checkpoints)), default=None)
 
     def as_read(self, run: Run) -> Run:
-        """The run under its own name, which others may share."""
+        """The run under its own name, which others may share, and without derived curves."""
         return self._as_read[run.id]
 
     def open(self, paths: Iterable[Path]) -> None:
         for path in paths:
             self._follower.open(path)
+
+    def open_only(self, roots: Sequence[Path], then: Callable[[], object]) -> None:
+        """Closes all other folders, and makes the call once these are read."""
+        self.close(root for root in self.roots if root not in roots)
+        self.open(roots)
+        self.look_everywhere()
+        self._when_loaded = then
 
     def close(self, roots: Iterable[Path]) -> None:
         for root in roots:
@@ -100,6 +119,22 @@ class Workspace:
             self.colours.advance(run_id)
         self.runs_changed.emit()
 
+    def take_annotations(self, annotations: Annotations) -> None:
+        names = [
+            {key: it.name for key, it in each.items() if it.name} for each in (self.selection.annotations, annotations)
+        ]
+        with self.selection.changed.paused():
+            self.selection.take_annotations(annotations)
+            if names[0] != names[1]:
+                self._name_runs()
+                self.runs_changed.emit()
+
+    def derive(self, formulas: Mapping[str, Formula]) -> None:
+        """Takes all formulas. Their curves follow shortly."""
+        if list(formulas.items()) != list(self.formulas.items()):
+            self.formulas = dict(formulas)
+            self._ask_to_derive(self._as_read.values())
+
     def answer(self, option: FileOption, value: str) -> None:
         self._set_options({option.file: self._options.get(option.file, {}) | {option.key: value}})
 
@@ -108,15 +143,27 @@ class Workspace:
         self._news = replace(news, runs={})
         opened = [root for root in news.roots if root not in before.roots]
         self.recent = list(dict.fromkeys([*reversed(opened), *self.recent]))[:MOST_RECENT_ROOTS]
+        derived = {run_id: series for run_id, series in self._deriver.take().items() if run_id in self._as_read}
+        self._derived |= derived
+        for run_id in derived:
+            self.runs[run_id] = self._dressed(self._as_read[run_id], self.runs[run_id].name)
         if news.runs:
             self._take_runs(news.runs)
-        if news.runs or replace(before, loading=news.loading, requests_done=news.requests_done) != self._news:
+        if (
+            news.runs
+            or derived
+            or replace(before, loading=news.loading, requests_done=news.requests_done) != self._news
+        ):
             self.runs_changed.emit()
         if news.loading != before.loading:
             self.loading_changed.emit()
+        if self._when_loaded and not self._reading:
+            then, self._when_loaded = self._when_loaded, None
+            then()
 
     def stop(self) -> None:
         self._follower.stop()
+        self._deriver.stop()
 
     def state(self) -> dict[str, Any]:
         """Sections for the settings. A folder whose loading was cancelled does not come back."""
@@ -125,18 +172,48 @@ class Workspace:
             "recent": [str(root) for root in self.recent],
             "selection": self.selection.state(),
             "cursor": self.cursor.state(),
+            "formulas": {name: formula.text for name, formula in self.formulas.items()},
             "colours": dict(self.colours.numbers),
             "file_options": {str(path): answers for path, answers in self._options.items()},
         }
 
+    def shareable_state(self) -> dict[str, Any]:
+        """Sections for a view, which say nothing of any folder or run that is not open."""
+        state, cursor = self.state(), self.cursor.state()
+
+        def is_open(path: str) -> bool:
+            return any(map(Path(path).is_relative_to, self.roots))
+
+        unnamed = [replace(run, name=self.as_read(run).name) for run in self.runs.values()]
+        return {
+            "selection": self.selection.shareable_state(self.runs.values(), unnamed),
+            "cursor": cursor
+            | {
+                "chosen": {kind: file for kind, file in cursor["chosen"].items() if is_open(file)},
+                "factors": {run_id: factors for run_id, factors in cursor["factors"].items() if run_id in self.runs},
+            },
+            "formulas": state["formulas"],
+            "colours": {run_id: self.colours.numbers[run_id] for run_id in self.runs},
+            "file_options": {path: answers for path, answers in state["file_options"].items() if is_open(path)},
+        }
+
     def restore(self, state: Mapping[str, Any]) -> None:
         self.recent = [Path(root) for root in state.get("recent", self.recent)]
-        self.colours.numbers |= state.get("colours", {})
+        self.colours.numbers |= {run_id: int(number) for run_id, number in state.get("colours", {}).items()}
+        self._add_formulas(state.get("formulas", {}))
         self.selection.restore(state.get("selection", {}))
         self.cursor.restore(state.get("cursor", {}))
         if options := state.get("file_options"):
-            self._set_options({Path(path): answers for path, answers in options.items()})
+            self._set_options(
+                {Path(path): {k: str(v) for k, v in answers.items()} for path, answers in options.items()}
+            )
         self.open(map(Path, state.get("roots", ())))
+
+    def _add_formulas(self, texts: Mapping[str, str]) -> None:
+        """One that would be replaced is kept under another name."""
+        added = {name: Formula.parsed(text) for name, text in texts.items()}
+        ousted = {f"{name} ({old.text})": old for name, old in self.formulas.items() if added.get(name, old) != old}
+        self.derive({**self.formulas, **added, **ousted})
 
     def _set_options(self, options: Mapping[Path, dict[str, str]]) -> None:
         self._options = {**self._options, **options}
@@ -148,14 +225,31 @@ class Workspace:
             known = self._as_read.pop(run_id, None)
             if run:
                 self._as_read[run_id] = run
+            else:
+                self._derived.pop(run_id, None)
             if run and known and (run.name, run.root) == (known.name, known.root):
-                name = self.runs[run_id].name
-                self.runs[run_id] = run if run.name == name else replace(run, name=name)
+                self.runs[run_id] = self._dressed(run, self.runs[run_id].name)
             else:
                 same_names = False
         if not same_names:
-            rank = {root: position for position, root in enumerate(self.roots)}
-            named = with_distinct_names(self._as_read.values())
-            named.sort(key=lambda run: (rank.get(run.root, len(rank)), natural_key(run.name), run.id))
-            self.runs = {run.id: run for run in named}
-            self.colours.admit(self.runs)
+            self._name_runs()
+        if self.formulas:
+            self._ask_to_derive(filter(None, changed.values()))
+
+    def _name_runs(self) -> None:
+        """A renamed run keeps its place."""
+        rank = {root: position for position, root in enumerate(self.roots)}
+        named = with_distinct_names(self._as_read.values())
+        named.sort(key=lambda run: (rank.get(run.root, len(rank)), natural_key(run.name), run.id))
+        dressed = (self._dressed(run, self.selection.annotation(run.id).name or run.name) for run in named)
+        self.runs = {run.id: run for run in with_distinct_names(dressed)}
+        self.colours.admit(self.runs)
+
+    def _dressed(self, run: Run, name: str) -> Run:
+        if derived := self._derived.get(run.id):
+            return replace(run, name=name, series={**run.series, **derived})
+        return run if run.name == name else replace(run, name=name)
+
+    def _ask_to_derive(self, runs: Iterable[Run]) -> None:
+        for run in runs:
+            self._deriver.ask(run, self.formulas, self._derived.get(run.id, {}))

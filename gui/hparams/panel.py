@@ -1,63 +1,208 @@
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from PySide6.QtWidgets import QCheckBox
+from PySide6.QtWidgets import QHBoxLayout, QStackedWidget, QTabBar
 
-from ...core.analysis.hparams import hparam_keys
-from ...core.base.matching import matcher
-from ...core.runs import Run
-from ..shell.commands import Command, Menu
+from ...core.analysis.columns import ColumnChoice
+from ...core.analysis.hparams import Sheet, SheetBuilder
+from ...core.analysis.metrics import SUMMARIES
+from ...core.analysis.plots import Plot, all_tags
+from ...core.base.progress import Progress
+from ...core.runs.tags import natural_key
+from ..curves.panel import CurvesPanel
+from ..shell.commands import Command, Menu, Subject
+from ..shell.context import Shell
+from ..shell.jobs import Lane
 from ..shell.panel import Panel
-from ..widgets.controls import Bar, filter_field
-from ..widgets.labels import Placeholder
-from ..widgets.table import Table, TableColumn
+from ..shell.theme import SPACE
+from ..widgets.controls import Bar, Choice
+from ..widgets.dialogs import show_dialog
+from .bearing_page import BearingPage
+from .column_dialog import ColumnDialog
+from .condition_field import ConditionField
+from .diff_page import DiffPage
+from .formulas import FormulaDialog
+from .page import Material, Page, narrow_choice
+from .parallel_page import ParallelPage
+from .scatter import ScatterPage
+from .table_page import TablePage
 
 
 class HparamsPanel(Panel):
     name, title, order = "hparams", "Hparams", 30
 
+    def __init__(self, shell: Shell) -> None:
+        super().__init__(shell)
+        self.choice = ColumnChoice()
+        self.table, self.parallel, self.scatter = TablePage(shell), ParallelPage(shell), ScatterPage(shell)
+        self.bearing, self.diff = BearingPage(shell), DiffPage(shell)
+        self.pages: list[Page] = [self.table, self.parallel, self.scatter, self.bearing, self.diff]
+        self.tabs = QTabBar(drawBase=False, expanding=False)
+        self._builder, self._lane = SheetBuilder(), Lane(shell.jobs)
+        self._sheet: Sheet | None = None
+        self._asked: object = None
+
+    @property
+    def page(self) -> Page:
+        return self.pages[self.tabs.currentIndex()]
+
+    @property
+    def busy(self) -> bool:
+        return super().busy or self.condition.is_waiting
+
     def commands(self) -> Iterator[Command]:
+        def has_runs() -> bool:
+            return bool(self.workspace.runs)
+
+        yield Command("hparams.filter", "Filter runs by hparams", self._focus_filter, Menu.ANALYSE, enabled=has_runs)
+        for page in self.pages:
+            yield Command(
+                f"hparams.{page.name}",
+                page.command_title,
+                partial(self.show_page, page),
+                Menu.ANALYSE,
+                enabled=has_runs,
+            )
+        yield Command(
+            "hparams.columns",
+            "Choose hparams and metrics…",
+            self._choose_columns,
+            Menu.ANALYSE,
+            icon="columns",
+            enabled=lambda: self._sheet and self.is_on_show,
+        )
         yield Command(
             "hparams.only_differing",
-            "Only the hparams that differ",
-            lambda: self.only_differing.toggle(),
+            "Only the hparams that vary",
+            lambda: self._change(only_differing=not self.choice.only_differing),
             Menu.ANALYSE,
-            checked=lambda: self.only_differing.isChecked(),
+            checked=lambda: self.choice.only_differing,
+        )
+        yield Command(
+            "run.diff",
+            "Compare the configs",
+            lambda: (self.diff.follow_selection(), self.show_page(self.diff)),
+            Menu.RUNS,
+            enabled=lambda: len(self.workspace.runs) > 1,
+            subjects=(Subject.RUN,),
+        )
+        yield Command(
+            "plot.derive",
+            "Derived curves…",
+            lambda: show_dialog(FormulaDialog(self.shell, self._show_curve)),
+            Menu.CURVES,
+            enabled=has_runs,
+            subjects=(Subject.CURVE,),
         )
 
     def build(self) -> None:
-        self.filter = filter_field(self.shell.theme, "Filter hparams", lambda _: self.invalidate())
-        self.only_differing = QCheckBox("Only what differs")
-        self.only_differing.setChecked(True)
-        self.only_differing.toggled.connect(self.invalidate)
-        self.table = Table("Hparams", key=lambda run: run.id)
-        self.table.picked.connect(lambda run: self.workspace.selection.make_current(run.id))
-        self.placeholder = Placeholder()
-        self.column.addWidget(Bar(self.filter, self.only_differing))
-        self.column.addWidget(self.table, 1)
-        self.column.addWidget(self.placeholder, 1)
-        self.setFocusProxy(self.table)
+        self.condition = ConditionField(self.shell)
+        self.tag = narrow_choice("The metric", lambda tag: self._change(tag=tag), 15)
+        self.summary = Choice("What to take from its curve", SUMMARIES, lambda summary: self._change(summary=summary))
+        self._stack, self._controls = QStackedWidget(), QStackedWidget()
+        self.tabs.setAccessibleName("Views of the hparams")
+        for page in self.pages:
+            self.tabs.addTab(page.title)
+            self._stack.addWidget(page)
+            self._controls.addWidget(Bar(None, *page.controls))
+            page.changed.connect(self.invalidate)
+        self.tabs.currentChanged.connect(self._turn_page)
+        self.bearing.opened.connect(self._show_scatter)
+        tab_row = QHBoxLayout()
+        tab_row.setContentsMargins(SPACE // 2, 0, 0, 0)
+        tab_row.addWidget(self.tabs)
+        tab_row.addWidget(self._controls, 1)
+        self.column.addWidget(
+            Bar(self.condition, self.tag, self.summary, self.shell.commands.action("hparams.columns"))
+        )
+        self.column.addWidget(self.condition.message)
+        self.column.addLayout(tab_row)
+        self.column.addWidget(self._stack, 1)
+        self._turn_page(0)
 
     def refresh(self) -> None:
-        runs = [run for run in self.workspace.compared if run.hparams]
-        keys = hparam_keys(runs, self.only_differing.isChecked())
-        name = TableColumn[Run]("Run", lambda run: run.name, swatch=lambda run: self.shell.colour_of(run.id))
-        self.table.show_rows(runs, [name, *map(_column, filter(matcher(self.filter.text()), keys))])
-        self.placeholder.say(
-            "" if keys else "These runs have the same hparams." if runs else "No shown run has hparams."
-        )
-        self.table.setVisible(bool(keys))
+        runs, choice, page = self.workspace.shown, self.choice, self.page
+        self.condition.follow_selection()
+        self.summary.show_value(choice.summary)
+        asked = runs, choice, page, page.inputs()
+        if asked == self._asked:
+            page.show_selection()
+            return
+        self._asked = asked
+        if not runs:
+            self._lane.cancel()
+            page.explain_emptiness(self._why_empty())
+            return
+        work = page.work()
+
+        def prepare(progress: Progress) -> tuple[Material, list[str], Any]:
+            sheet = self._builder.sheet(runs, choice.metrics(runs), progress)
+            material = Material(sheet, choice.keys(sheet))
+            return material, sorted(all_tags(runs), key=natural_key), work(material, progress)
+
+        self._lane.run(prepare, lambda prepared: self._show(page, *prepared))
+
+    def show_page(self, page: Page) -> None:
+        self.tabs.setCurrentIndex(self.pages.index(page))
+        self.shell.show_panel(self.name)
 
     def state(self) -> dict[str, Any]:
-        return {"filter": self.filter.text(), "only_differing": self.only_differing.isChecked()}
+        return self.choice.state() | {"page": self.page.name} | {page.name: page.state() for page in self.pages}
 
     def restore(self, state: Mapping[str, Any]) -> None:
-        self.filter.setText(state.get("filter", ""))
-        self.only_differing.setChecked(state.get("only_differing", True))
+        self.choice = ColumnChoice.restored(state)
+        for number, page in enumerate(self.pages):
+            page.restore(state.get(page.name, {}))
+            if page.name == state.get("page"):
+                self.tabs.setCurrentIndex(number)
 
+    def _show(self, page: Page, material: Material, tags: list[str], result: Any) -> None:
+        self._sheet = material.sheet
+        self.tag.offer({tag: tag for tag in tags})
+        self.tag.show_value(material.metric and material.metric.tag)
+        page.show_result(result)
+        page.show_selection()
+        self.shell.commands.refresh()
 
-def _column(key: str) -> TableColumn[Run]:
-    def value(run: Run) -> Any:
-        return "None" if run.hparams.get(key, "") is None else run.hparams.get(key)
+    def _why_empty(self) -> str:
+        if not self.workspace.runs:
+            return "No runs yet. Drop a log folder here, or start training."
+        listed = self.workspace.selection.matching(self.workspace.runs.values())
+        return "No run is shown. Tick one in the list of runs." if listed else "No run passes the filter."
 
-    return TableColumn(key, value, str)
+    def _change(self, **changes: Any) -> None:
+        self._choose(replace(self.choice, **changes))
+
+    def _choose(self, choice: ColumnChoice) -> None:
+        self.choice = choice
+        self.invalidate()
+
+    def _choose_columns(self) -> None:
+        if self._sheet:
+            show_dialog(ColumnDialog(self.shell, self._sheet, self.choice, self._choose))
+
+    def _turn_page(self, number: int) -> None:
+        self._stack.setCurrentIndex(number)
+        self._controls.setCurrentIndex(number)
+        self.setFocusProxy(self.page)
+        self.invalidate()
+
+    def _show_scatter(self, key: str) -> None:
+        self.scatter.plot_against(key)
+        self.show_page(self.scatter)
+
+    def _focus_filter(self) -> None:
+        self.shell.show_panel(self.name)
+        self.condition.setFocus()
+        self.condition.selectAll()
+
+    def _show_curve(self, tag: str) -> None:
+        """Pinned, so that it stands on top as soon as it is worked out."""
+        curves, plot = self.shell.panels["curves"], Plot.of_tag(tag)
+        assert isinstance(curves, CurvesPanel)
+        if plot not in curves.grid.pinned:
+            curves.toggle_pin(plot)
+        curves.reveal(plot)
+        curves.grid.verticalScrollBar().setValue(0)

@@ -28,7 +28,8 @@ class RunDetails(QScrollArea):
     def refresh(self) -> None:
         run = self._shell.workspace.current
         problems = [*(run.problems if run else ()), *self._shell.workspace.problems]
-        facts = run and (run.name, run.status, run.formats, run.error, run.options), problems
+        annotation = self._shell.workspace.selection.annotation(run.id if run else "")
+        facts = run and (run.name, run.status, run.formats, run.error, run.options), problems, annotation
         if facts != self._shown:
             self._shown = facts
             self.setVisible(bool(run or problems))
@@ -38,6 +39,10 @@ class RunDetails(QScrollArea):
             self._column.setSpacing(2)
             if run:
                 self._add_line(" · ".join(filter(None, [run.name, run.status, ", ".join(run.formats)])), "muted")
+                if annotation.tags:
+                    self._add_line(annotation.tag_line, "muted")
+                if annotation.note:
+                    self._add_paragraph(annotation.note)
                 if run.error:
                     self._add_error(run.name, run.error, run.status)
             for problem in problems[:MOST_LISTED]:

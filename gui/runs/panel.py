@@ -1,19 +1,30 @@
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QApplication
 
+from ...core.base.numbers import counted
 from ..shell.commands import Command, Menu, Subject
+from ..shell.context import Shell
 from ..shell.panel import Panel, Place
 from ..widgets.controls import Bar, filter_field
+from ..widgets.notice import Notice
+from .annotating import Annotator
 from .details import RunDetails
 from .tree import RunTree
+from .views import Views
 
 
 class RunsPanel(Panel):
     name, title, place, order = "runs", "Runs", Place.LEFT, 0
+
+    def __init__(self, shell: Shell) -> None:
+        super().__init__(shell)
+        self.annotator = Annotator(shell, self._meant)
+        self._views = Views(shell)
 
     def commands(self) -> Iterator[Command]:
         workspace, selection = self.workspace, self.workspace.selection
@@ -22,7 +33,14 @@ class RunsPanel(Panel):
             return Command(command_id, title, run, Menu.RUNS, keys, enabled=self._meant, subjects=(Subject.RUN,))
 
         yield Command("runs.filter", "Filter runs", self._focus_filter, Menu.RUNS, ("Ctrl+Shift+F",), "search")
-        yield on_runs("show.toggle", "Show or hide", self._toggle_meant)
+        yield Command(
+            "runs.clear_condition",
+            "Clear the filter by hparams",
+            lambda: selection.require(None),
+            Menu.RUNS,
+            enabled=lambda: selection.condition,
+        )
+        yield on_runs("show.toggle", "Tick or untick", self._toggle_meant)
         yield on_runs("show.only", "Show only these", self._show_only_meant, "Ctrl+I")
         yield Command(
             "show.all",
@@ -34,6 +52,8 @@ class RunsPanel(Panel):
             lambda: not selection.hidden.isdisjoint(workspace.runs),
             subjects=(Subject.RUN,),
         )
+        yield from self.annotator.commands()
+        yield from self._views.commands()
         yield on_runs("run.recolour", "Next colour", lambda: workspace.recolour(self._meant()))
         yield on_runs("run.copy_path", "Copy the path", self._copy_paths)
         yield Command(
@@ -53,7 +73,15 @@ class RunsPanel(Panel):
         self.tree.customContextMenuRequested.connect(self._show_menu)
         self.details = RunDetails(self.shell)
         self.column.addWidget(Bar(self.filter, *map(self.shell.commands.action, ("show.all", "file.open_folder"))))
+        self.condition_notice = Notice(self.shell.commands.action("runs.clear_condition"), "Clear")
+        self.hidden_notice = Notice(self.shell.commands.action("annotate.list_hidden"), "List")
+        for notice in self.condition_notice, self.hidden_notice:
+            notice.button.setObjectName("small")
+            notice.label.setMinimumWidth(1)
+            notice.label.set_tone("muted")
+        self.column.addWidget(self.condition_notice)
         self.column.addWidget(self.tree, 1)
+        self.column.addWidget(self.hidden_notice)
         self.column.addWidget(self.details)
         self.setFocusProxy(self.tree)
 
@@ -62,6 +90,16 @@ class RunsPanel(Panel):
             self.filter.setText(self.workspace.selection.query)
         self.tree.refresh()
         self.details.refresh()
+        selection, runs, hidden = self.workspace.selection, self.workspace.runs, len(self.annotator.put_away)
+        condition = selection.condition and shorten(selection.condition.text, 120, placeholder="…")
+        self.condition_notice.say(
+            f"{len(selection.matching(runs.values())):,} of {len(runs):,}: {condition}" if condition else ""
+        )
+        self.hidden_notice.say(counted(hidden, "hidden run") if hidden else "")
+        self.hidden_notice.button.setText("Leave out" if selection.lists_put_away else "List")
+
+    def shut_down(self) -> None:
+        self.annotator.shut_down()
 
     def resizeEvent(self, event: object) -> None:
         self.invalidate()

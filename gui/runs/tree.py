@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 
-from PySide6.QtCore import QPointF, QRectF, QSignalBlocker, Qt
+from PySide6.QtCore import QItemSelection, QPointF, QRectF, QSignalBlocker, Qt
 from PySide6.QtGui import QColor, QFont, QIcon, QKeyEvent, QMouseEvent, QPainter, QPen, QPixmap, QPolygonF
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTreeWidget, QTreeWidgetItem
 
@@ -12,6 +12,7 @@ from ...core.runs import Run, Status
 from ..shell.context import Shell
 from ..widgets.controls import ICON_SIZE
 from ..widgets.labels import tooltip
+from .chips import ANNOTATION, ChipDelegate
 
 _KEY = Qt.ItemDataRole.UserRole
 NAME, PROBLEMS, STATUS = range(3)
@@ -40,6 +41,7 @@ class RunTree(QTreeWidget):
         self._current_id: str | None = None
         self.setIconSize(ICON_SIZE)
         self.setIndentation(14)
+        self.setItemDelegateForColumn(NAME, ChipDelegate(self, shell.theme))
         self.setExpandsOnDoubleClick(False)
         self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
@@ -59,7 +61,7 @@ class RunTree(QTreeWidget):
     def refresh(self) -> None:
         workspace = self._shell.workspace
         runs = self._selection.matching(workspace.runs.values())
-        shape = workspace.roots, bool(self._selection.query), [(run.id, run.name, run.parent) for run in runs]
+        shape = workspace.roots, len(runs) < len(workspace.runs), [(run.id, run.name, run.parent) for run in runs]
         with QSignalBlocker(self):
             if shape != self._shape:
                 self._shape = shape
@@ -111,7 +113,8 @@ class RunTree(QTreeWidget):
         self.clear()
         self.branches, self.items, self._looks = {}, {}, {}
         tops = outline(self._shell.workspace.roots, [self._shell.workspace.as_read(run) for run in runs])
-        self.addTopLevelItems([self._make_item(top) for top in tops if top.run_ids or not self._selection.query])
+        unfiltered = len(runs) == len(self._shell.workspace.runs)
+        self.addTopLevelItems([self._make_item(top) for top in tops if top.run_ids or unfiltered])
         self.expandAll()
         for key in self.folded & self.items.keys():
             self.items[key].setExpanded(False)
@@ -138,7 +141,8 @@ class RunTree(QTreeWidget):
         if branch.root in workspace.cancelled_roots and not run:
             notes.append("Loading was cancelled: open the folder again to read the rest")
         status, is_current = run.status if run else None, run is not None and run is current
-        look = hidden, notes, status, is_current, theme.colours, workspace.colours.numbers.get(branch.key)
+        annotation = self._selection.annotation(branch.key)
+        look = hidden, notes, annotation, status, is_current, theme.colours, workspace.colours.numbers.get(branch.key)
         if look == self._looks.get(branch.key):
             return
         self._looks[branch.key] = look
@@ -148,10 +152,14 @@ class RunTree(QTreeWidget):
             NAME, _tick_box(colour, colours.surface, "none" if hidden == len(run_ids) else "some" if hidden else "all")
         )
         item.setForeground(NAME, QColor(colours.muted if hidden == len(run_ids) else colours.text))
-        item.setToolTip(NAME, tooltip(f"{run.name}\n{run.path}" if run else f"{branch.label}\nin {branch.root}"))
+        about = [run.name, str(run.path)] if run else [branch.label, f"in {branch.root}"]
+        item.setToolTip(NAME, tooltip("\n".join(filter(None, [*about, annotation.tag_line, annotation.note[:1000]]))))
+        item.setText(NAME, annotation.name or branch.label)
+        item.setData(NAME, ANNOTATION, annotation)
         item.setData(NAME, Qt.ItemDataRole.AccessibleDescriptionRole, "hidden" if hidden else "shown")
         font = QFont(self.font())
         font.setBold(is_current)
+        font.setStrikeOut(annotation.hidden)
         item.setFont(NAME, font)
         item.setIcon(PROBLEMS, theme.icon("warning", colours.warning) if notes else QIcon())
         item.setToolTip(PROBLEMS, tooltip("\n".join(notes)))
@@ -165,9 +173,10 @@ class RunTree(QTreeWidget):
     def _show_highlight(self) -> None:
         highlighted = self._selection.highlighted & self.items.keys()
         if highlighted != self._selected_run_ids():
-            self.clearSelection()
+            rows, flags = QItemSelection(), self.selectionModel().SelectionFlag
             for run_id in highlighted:
-                self.items[run_id].setSelected(True)
+                rows.select(*(self.indexFromItem(self.items[run_id], column) for column in (NAME, STATUS)))
+            self.selectionModel().select(rows, flags.ClearAndSelect)
 
     def _highlight_selected(self) -> None:
         run_ids, item = self._selected_run_ids(), self.currentItem()

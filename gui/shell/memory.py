@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QByteArray, QObject, QTimer
@@ -16,6 +17,14 @@ from .jobs import Lane
 SAVE_EVERY_MS = 10_000
 
 log = logging.getLogger(__name__)
+
+
+def restore_or_report(shell: Shell, file: Path, restore: Callable[[Any], None], state: object) -> None:
+    try:
+        restore(state)
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+        log.info("Restoring settings failed", exc_info=error)
+        shell.report(f"{file}: a setting was not understood ({describe(error)})")
 
 
 class Memory(QObject):
@@ -73,11 +82,7 @@ class Memory(QObject):
         self._docks.restore_layout(state.get("docks", ""))
 
     def _try(self, restore: Callable[[Any], None], state: object) -> None:
-        try:
-            restore(state)
-        except (AttributeError, LookupError, TypeError, ValueError) as error:
-            log.info("Restoring settings failed", exc_info=error)
-            self._shell.report(f"{self._settings.path}: a setting was not understood ({describe(error)})")
+        restore_or_report(self._shell, self._settings.path, restore, state)
 
     def _save_in_background(self) -> None:
         sections = self._sections()

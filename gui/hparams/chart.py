@@ -1,0 +1,150 @@
+"""What the parallel coordinates and the scatter plot share: runs on scales, their colours, hovering and picking."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QContextMenuEvent, QKeyEvent, QMouseEvent, QPainter
+from PySide6.QtWidgets import QMenu, QWidget
+
+from ...core.analysis.scales import Scale, ScaleKind
+from ...core.runs import Run
+from ..plotting.themed import small_font
+from ..shell.commands import Subject
+from ..shell.context import Shell
+from ..shell.theme import SPACE, Colours, faded
+
+REACH = 7
+"""How near the pointer must be, in pixels."""
+MOST_CARD_LINES = 12
+KIND_TITLES = {ScaleKind.LINEAR: "Linear axis", ScaleKind.LOG: "Log axis", ScaleKind.CATEGORICAL: "Categorical axis"}
+
+
+class Chart(QWidget):
+    kind_picked = Signal(str, str)
+    """The title of a scale, and the kind that it should have."""
+
+    def __init__(self, shell: Shell, name: str) -> None:
+        super().__init__()
+        self.setAccessibleName(name)
+        self.setMouseTracking(True)
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.setMinimumSize(200, 160)
+        self.setFont(small_font(self.font()))
+        self.shell, self.selection = shell, shell.workspace.selection
+        self.runs: Sequence[Run] = ()
+        self.scales: Sequence[Scale] = ()
+        self.hovered: int | None = None
+        self._pointer = QPointF()
+
+    @property
+    def colours(self) -> Colours:
+        return self.shell.theme.colours
+
+    @property
+    def highlighted(self) -> np.ndarray:
+        return np.array([run.id in self.selection.highlighted for run in self.runs], bool)
+
+    def show_scales(self, runs: Sequence[Run], scales: Sequence[Scale]) -> None:
+        if len(runs) != len(self.runs):
+            self.hovered = None
+        self.runs, self.scales = runs, scales
+        self.update()
+
+    def row_at(self, point: QPointF) -> int | None:
+        raise NotImplementedError
+
+    def scale_at(self, point: QPointF) -> Scale | None:
+        raise NotImplementedError
+
+    def highlight(self, chosen: np.ndarray) -> None:
+        run_ids = [self.runs[row].id for row in np.flatnonzero(chosen)]
+        keeps_current = not run_ids or self.selection.current_id in run_ids
+        self.selection.highlight(run_ids, None if keeps_current else run_ids[0])
+
+    def pick(self, event: QMouseEvent) -> None:
+        """Highlights the run under the pointer, or none. With Ctrl, it joins or leaves the others."""
+        adds = event.modifiers() & Qt.KeyboardModifier.ControlModifier
+        chosen = np.arange(len(self.runs)) == self.row_at(event.position())
+        self.highlight(chosen ^ self.highlighted if adds else chosen)
+
+    def hover(self, point: QPointF) -> None:
+        before, self.hovered, self._pointer = self.hovered, self.row_at(point), point
+        if (before, self.hovered) != (None, None):
+            self.update()
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self.hovered = None
+        self.update()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape:
+            self.selection.highlight(())
+        else:
+            super().keyPressEvent(event)
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        scale, row = self.scale_at(QPointF(event.pos())), self.row_at(QPointF(event.pos()))
+        if scale:
+            menu = QMenu(self)
+            menu.aboutToHide.connect(menu.deleteLater)
+            for kind, title in KIND_TITLES.items():
+                action = menu.addAction(title, lambda kind=kind: self.kind_picked.emit(scale.title, kind))
+                action.setCheckable(True)
+                action.setChecked(kind is scale.kind)
+                action.setEnabled(kind in scale.kinds)
+            menu.popup(event.globalPos())
+        elif row is not None:
+            self.selection.make_current(self.runs[row].id)
+            self.shell.commands.menu_for(Subject.RUN, self).popup(event.globalPos())
+
+    def write(self, painter: QPainter, area: QRectF, text: str, colour: str, side: Any, backed: bool = False) -> None:
+        """One line, shortened to fit. `backed` keeps it legible over lines."""
+        text = painter.fontMetrics().elidedText(
+            " ".join(text[:300].split()), Qt.TextElideMode.ElideMiddle, int(area.width())
+        )
+        flags = side | Qt.AlignmentFlag.AlignVCenter
+        if backed:
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(faded(self.colours.surface, 0.82))
+            painter.drawRoundedRect(painter.boundingRect(area, flags, text).adjusted(-3, 0, 3, 0), 3, 3)
+        painter.setPen(QColor(colour))
+        painter.drawText(area, flags, text)
+
+    def paint_card(self, painter: QPainter) -> None:
+        """The hovered run's name and values, beside the pointer."""
+        if (row := self.hovered) is None:
+            return
+        lines = [(self.runs[row].name, ""), *((s.title, s.text_of(row)) for s in self.scales[-MOST_CARD_LINES:])]
+        measure, height = painter.fontMetrics().horizontalAdvance, painter.fontMetrics().height() + 2
+        width = min(max(measure(f"{title}{value}"[:200]) for title, value in lines) + 4 * SPACE, 380)
+        card = QRectF(0, 0, width, len(lines) * height + SPACE * 1.5)
+        x, y = self._pointer.x(), self._pointer.y()
+        card.moveTo(
+            max(x + 16 if x + 16 + width < self.width() else x - 16 - width, 0),
+            min(y + 12, self.height() - card.height() - 2),
+        )
+        painter.setPen(QColor(self.colours.border))
+        painter.setBrush(QColor(self.colours.raised))
+        painter.drawRoundedRect(card, 6, 6)
+        for number, (title, value) in enumerate(lines):
+            line = QRectF(card.left() + SPACE, card.top() + 6 + number * height, width - 2 * SPACE, height)
+            taken = min(measure(value[:200]) + 2, line.width() / 2)
+            ink = self.colours.muted if number else self.colours.text
+            self.write(painter, line.adjusted(0, 0, -taken - 4, 0), title, ink, Qt.AlignmentFlag.AlignLeft)
+            line.setLeft(line.right() - taken)
+            self.write(painter, line, value, self.colours.text, Qt.AlignmentFlag.AlignRight)
+
+
+def spaced_ticks(scale: Scale, length: float, room: float) -> list[tuple[float, str]]:
+    """Those whose labels, each needing `room`, fit along an axis of this length."""
+    kept: list[tuple[float, str]] = []
+    for tick in scale.ticks:
+        if not kept or (tick[0] - kept[-1][0]) * length >= room:
+            kept.append(tick)
+    return kept
+
+
+def restored_kinds(stored: Any) -> dict[str, ScaleKind]:
+    return {title: ScaleKind(kind) for title, kind in stored.items()}

@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -93,8 +92,7 @@ def _elided(text: str, width: int) -> str:
 @cache
 def _font() -> Any:
     """matplotlib's, which has far more letters than Pillow's own."""
+    from matplotlib import get_data_path
     from PIL import ImageFont
 
-    package = find_spec("matplotlib")
-    assert package and package.origin
-    return ImageFont.truetype(Path(package.origin).with_name("mpl-data") / "fonts/ttf/DejaVuSans.ttf", _FONT_SIZE)
+    return ImageFont.truetype(Path(get_data_path(), "fonts/ttf/DejaVuSans.ttf"), _FONT_SIZE)

@@ -50,6 +50,21 @@ def action_at(signals: EpisodeSignals, frame: int) -> list[Reading]:
     return bars if is_listed else [*_elements(signals.actions, frame), *bars]
 
 
+def action_choices(signals: EpisodeSignals, frame: int) -> dict[int, str]:
+    """What could have been chosen, the likeliest first, each with its title. Empty unless the choices are known."""
+    probabilities, taken = signals.action_probabilities, signals.actions.get("")
+    if probabilities is None or probabilities.ndim != 2 or taken is None or not _is_choice(taken):
+        return {}
+    if taken.min() < 0 or taken.max() >= probabilities.shape[1]:
+        return {}
+    names = dict(enumerate(signals.action_names))
+    return {
+        action: f"{names.get(action, action)} · {probabilities[frame, action]:.1%}"
+        + " · taken" * (action == taken[frame].item())
+        for action in np.argsort(-probabilities[frame], kind="stable").tolist()
+    }
+
+
 def observation_at(signals: EpisodeSignals, frame: int) -> list[Reading]:
     return list(_elements({key: array for key, array in signals.observations.items() if not is_picture(array)}, frame))
 

@@ -12,6 +12,7 @@ from ..runs import Problem, Run
 from .cache import SourceCache
 from .library import FileOptions, Library, Loading
 from .polling import POLL_S
+from .shelf import Shelf
 
 WORK_SLICE_S = 0.1
 
@@ -40,6 +41,7 @@ class Follower:
         self._roots: dict[Path, None] = {}
         self._lock = threading.Lock()
         self._news = News()
+        self._shelf = Shelf()
         self._thread = threading.Thread(target=self._follow, name="rollscope-follower", daemon=True)
 
     def open(self, path: Path) -> None:
@@ -61,7 +63,7 @@ class Follower:
         self._ask(Library.cancel)
 
     def look_everywhere(self) -> None:
-        self._ask(lambda library: library.poll(everything=True))
+        self._ask(lambda library: self._poll(library, everything=True))
 
     def set_options(self, options: FileOptions) -> None:
         self._ask(lambda library: library.set_options(options))
@@ -92,7 +94,7 @@ class Follower:
                     request = self._requests.get(timeout=0 if library.busy else max(next_poll - time.monotonic(), 0))
                 except Empty:
                     if time.monotonic() >= next_poll:
-                        library.poll()
+                        self._poll(library)
                         next_poll = time.monotonic() + POLL_S
                     library.work(WORK_SLICE_S)
                 else:
@@ -105,16 +107,21 @@ class Follower:
                 log.exception("Following the open folders failed")
                 time.sleep(POLL_S)
 
+    def _poll(self, library: Library, everything: bool = False) -> None:
+        library.poll(everything)
+        self._shelf.poll()
+
     def _publish(self, library: Library, requests_done: int) -> None:
         changes = library.collect()
-        changed = dict.fromkeys(changes.removed) | {run.id: run for run in changes.updated}
+        updated = [*changes.updated, *self._shelf.take_changed(library.runs)]
+        changed = dict.fromkeys(changes.removed) | {run.id: self._shelf.with_rollouts(run) for run in updated}
         with self._lock:
             before = self._news
             self._news = after = News(
                 before.runs | changed,
                 tuple(self._roots),
                 library.cancelled_roots,
-                library.problems,
+                library.problems + self._shelf.problems,
                 library.loading,
                 requests_done,
             )

@@ -4,6 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from psygnal import Signal
 
+from ..runs import Floats
+
 SPEEDS = (0.1, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
 
 
@@ -17,18 +19,31 @@ class Playhead:
     def __init__(self) -> None:
         self.speed = 1.0
         self.looping = False
+        self._companion: Floats = np.empty(0)
         self.load([])
 
     def load(self, durations: ArrayLike, playing: bool = False) -> None:
-        """Starts on a clip whose frames last these many seconds."""
-        self._starts = np.concatenate([[0.0], np.cumsum(durations)])
-        self.count = len(self._starts) - 1
-        self.frame, self._time = 0, 0.0
+        """Starts on a clip whose frames last these many seconds. Beside a companion, it keeps its frame."""
+        self._own = np.asarray(durations, float)
+        self._lay_out(self.frame if self.is_accompanied else 0)
         self.heading = 1
         """The way in which it last moved: 1 or -1."""
         self.playing = playing and self.count > 1
         self.marked: range | None = None
         self.changed.emit()
+
+    def accompany(self, durations: ArrayLike) -> None:
+        """Also drives other clips, and runs to the end of the longest. With no durations, it no longer does."""
+        self._companion = np.asarray(durations, float)
+        self._lay_out(self.frame)
+        self.playing &= self.count > 1
+        if self.marked and self.marked.stop > self.count:
+            self.marked, self.looping = None, False
+        self.changed.emit()
+
+    @property
+    def is_accompanied(self) -> bool:
+        return len(self._companion) > 0
 
     @property
     def span(self) -> range:
@@ -129,6 +144,13 @@ class Playhead:
     @property
     def _played(self) -> range:
         return self.span if self.looping else range(self.count)
+
+    def _lay_out(self, frame: int) -> None:
+        durations = np.concatenate([self._companion, self._own[len(self._companion) :]])
+        self._starts = np.concatenate([[0.0], np.cumsum(durations)])
+        self.count = len(durations)
+        self.frame: int = self._clamped(frame)
+        self._time = float(self._starts[self.frame])
 
     def _clamped(self, frame: int) -> int:
         return max(min(frame, self.count - 1), 0)

@@ -3,6 +3,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSizePolicy, QSplitter, QVBoxLayout, QWidget
 
@@ -18,7 +19,10 @@ from ..widgets.controls import Bar, Choice, command_button
 from ..widgets.labels import ElidedLabel, Label, Placeholder
 from ..widgets.notice import Notice
 from ..widgets.picture import ZOOM_STEP
+from .answers import Answers
+from .asking import Asking
 from .commands import playhead_commands, replay_command
+from .moments import Moments
 from .saving import save_clip, save_frame
 from .screen import Screen
 from .signals import SignalsView
@@ -37,12 +41,16 @@ class ReplayPanel(Panel):
         self.screen_view = Screen(shell, self.playhead)
         self.screen_view.opened.connect(self._start_episode)
         self._clock = Clock(self, self.playhead)
+        self.moments = Moments(shell, self.playhead)
+        self.asking = Asking(shell, self)
         self._listed: tuple[Video, ...] = ()
         self._left_at: list[Any] = []
         """The file and the frame that were on show when the window last closed."""
 
     def commands(self) -> Iterator[Command]:
-        yield from playhead_commands(self.playhead, self._can_play)
+        yield from playhead_commands(self.playhead, self._can_steer)
+        yield from self.moments.commands(self._can_steer)
+        yield from self.asking.commands()
         view, command = self.screen_view, partial(replay_command, self._can_play, "zoom")
         yield command("zoom_in", "Zoom into the frame", lambda: view.zoom_by(ZOOM_STEP), "+", "=")
         yield command("zoom_out", "Zoom out of the frame", lambda: view.zoom_by(1 / ZOOM_STEP), "-")
@@ -57,24 +65,28 @@ class ReplayPanel(Panel):
         self.chooser.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.chooser.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         self.chooser.setMaxVisibleItems(24)
-        bar = Bar(
-            action("cursor.previous_episode"), self.chooser, action("cursor.next_episode"), action("cursor.latest")
-        )
+        moves = map(action, ("cursor.next_episode", "cursor.latest"))
+        bar = Bar(action("cursor.previous_episode"), self.chooser, *moves, self.asking.button())
         self.unaligned = Notice(action("align.videos"), "Align…")
         self.seek_bar = SeekBar(theme, self.playhead)
-        self.transport = Transport(self.shell, self.playhead)
-        self.signals = SignalsView(theme, self.playhead)
+        self.transport = Transport(self.shell, self.playhead, ("replay.save_frame", "replay.save_clip"))
+        self.moments.changed.connect(self._show_marks)
+        self.answers = Answers(theme, self.playhead, self.moments)
+        self.signals = SignalsView(theme, self.playhead, self.answers)
         self.no_signals = Label(tone="muted", wrap=True)
         self.no_signals.setContentsMargins(*[SPACE] * 4)
         self.no_signals.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
-        self.splitter.addWidget(_stack(self.screen_view, self.seek_bar, self.transport, stretched=self.screen_view))
+        controls = self.seek_bar, self.transport, self.moments.label()
+        self.splitter.addWidget(_stack(self.screen_view, *controls, stretched=self.screen_view))
         self.splitter.addWidget(self.signals)
         self.splitter.setSizes([4700, 5300])
         parts = bar, self._build_caption(), self.unaligned, self.splitter, self.no_signals
         self.player = _stack(*parts, stretched=self.splitter)
         self.player.hide()
         self.placeholder = Placeholder()
+        self.first_offer = command_button(action("rollout.roll_out"), primary=True)
+        self.placeholder.column.addWidget(self.first_offer, alignment=Qt.AlignmentFlag.AlignCenter)
         self.column.addWidget(self.player, 1)
         self.column.addWidget(self.placeholder, 1)
         # A click anywhere in the panel takes the arrow keys back from a list that had them.
@@ -87,6 +99,10 @@ class ReplayPanel(Panel):
         self.screen_view.show_video(self.programme.video)
         self.player.setVisible(mark is not None)
         self.placeholder.say("" if mark else self._why_empty())
+        offer = self.asking.offer()
+        for button in self.first_offer, self.offer:
+            button.setText(offer)
+            button.setVisible(bool(offer))
         if not (run and mark):
             return
         self._clock.sparing = any(each.status == Status.RUNNING for each in self.workspace.runs.values())
@@ -100,6 +116,7 @@ class ReplayPanel(Panel):
         self.seek_bar.colour = self.shell.colour_of(run.id)
         self.seek_bar.update()
         self.signals.set_colour(self.seek_bar.colour)
+        self.answers.set_colour(self.seek_bar.colour)
 
     def state(self) -> dict[str, Any]:
         video = self.screen_view.video
@@ -116,8 +133,12 @@ class ReplayPanel(Panel):
 
     def set_in_front(self, in_front: bool) -> None:
         super().set_in_front(in_front)
-        self._clock.set_stopped(not in_front)
-        self.shell.jobs.post(self.shell.commands.refresh)
+        self._wind_clock()
+
+    def accompany(self, durations: ArrayLike) -> None:
+        """Lends the playhead and its keys to other clips, as `Playhead.accompany` does."""
+        self.playhead.accompany(durations)
+        self._wind_clock()
 
     def shut_down(self) -> None:
         self._clock.set_stopped(True)
@@ -129,16 +150,30 @@ class ReplayPanel(Panel):
         self.newer = command_button(self.shell.commands.action("cursor.latest"))
         self.newer.setText("Newer episode")
         self.newer.setObjectName("small")
+        self.offer = command_button(self.shell.commands.action("rollout.roll_out"))
+        self.offer.setObjectName("small")
+        self.offer.setToolTip("A checkpoint is nearer to the cursor than any recorded episode")
         line = QWidget()
         line.setFixedHeight(self.fontMetrics().height() + SPACE + 2)
         row = QHBoxLayout(line)
         row.setContentsMargins(SPACE, 0, SPACE // 2, SPACE // 2)
         row.addWidget(self.caption, 1)
         row.addWidget(self.newer)
+        row.addWidget(self.offer)
         return line
 
     def _can_play(self) -> bool:
-        return self.is_on_show and self.playhead.count > 0
+        return self.is_on_show and self.screen_view.episode is not None
+
+    def _can_steer(self) -> bool:
+        return self.playhead.is_accompanied or (self.is_on_show and self.playhead.count > 0)
+
+    def _wind_clock(self) -> None:
+        self._clock.set_stopped(not (self._in_front or self.playhead.is_accompanied))
+        self.shell.jobs.post(self.shell.commands.refresh)
+
+    def _show_marks(self) -> None:
+        self.seek_bar.show_marks(self.moments.marks)
 
     def _why_empty(self) -> str:
         if not (run := self.programme.run):
@@ -160,6 +195,8 @@ class ReplayPanel(Panel):
         playhead.load(episode.frames.durations if episode else [], self.programme.is_live or playhead.playing)
         self.seek_bar.show_values(signals.rewards if signals else np.empty(0))
         self.signals.show_signals(signals)
+        self.answers.start_afresh(signals)
+        self.moments.take_episode(self.programme.run, episode)
         self.no_signals.setVisible(bool(episode and not signals))
         if episode:
             self.no_signals.setText(episode.signals_problem or "No rewards or actions were recorded with this video.")
@@ -172,12 +209,13 @@ class ReplayPanel(Panel):
     def _save_frame(self) -> None:
         if (run := self.programme.run) and (episode := self.screen_view.episode):
             self.playhead.pause()
-            save_frame(self.shell, run, episode.video, self.playhead.frame)
+            save_frame(self.shell, run, episode.video, min(self.playhead.frame, len(episode.frames) - 1))
 
     def _save_clip(self) -> None:
         if (run := self.programme.run) and (episode := self.screen_view.episode):
             self.playhead.pause()
-            save_clip(self.shell, run, episode.video, self.playhead.span)
+            span, whole = self.playhead.span, range(len(episode.frames))
+            save_clip(self.shell, run, episode.video, whole[span.start : span.stop] or whole)
 
 
 def _stack(*widgets: QWidget, stretched: QWidget) -> QWidget:

@@ -16,10 +16,10 @@ _Align = Qt.AlignmentFlag
 class Readout(QWidget):
     """Painted rather than made of labels, since all of it changes with every frame."""
 
-    def __init__(self, theme: Theme, title: str) -> None:
+    def __init__(self, theme: Theme, title: str, picture_side: int = PICTURE_SIDE) -> None:
         super().__init__()
         self.setAccessibleName(title)
-        self._theme = theme
+        self._theme, self._picture_side = theme, picture_side
         self.readings: Sequence[Reading] = ()
         self.pictures: Sequence[QImage] = ()
         self.colour = QColor()
@@ -56,7 +56,7 @@ class Readout(QWidget):
     def _lay_out(self) -> None:
         measure = self.fontMetrics().horizontalAdvance
         longest = max((reading.name for reading in self.readings), key=len, default="")
-        self._frames = self._grid(len(self.pictures), PICTURE_SIDE, PICTURE_SIDE, self._pitch)
+        self._frames = self._grid(len(self.pictures), self._picture_side, self._picture_side, self._pitch)
         top = self._frames[-1].bottom() + 3 if self._frames else self._pitch
         self._cells = self._grid(len(self.readings), measure(f"{longest} -0.000000") + SPACE, self._pitch, top)
         bottom = self._cells[-1].bottom() if self._cells else top

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from PySide6.QtCore import Signal
 
+from ...core.analysis.montage import dimmed
 from ...core.base.progress import Progress
 from ...core.formats.video.source import Frame
 from ...core.library.episodes import Episode, Reel
@@ -19,10 +20,11 @@ class _Request(NamedTuple):
     episode: Episode
     frame: int
     heading: int
+    is_over: bool
 
 
 class Screen(PictureView):
-    """Decodes in a lane of its own, so several may share a playhead. Past its end, it holds its last frame."""
+    """Decodes in a lane of its own, so several may share a playhead. Past its end, it holds its last frame, dimmed."""
 
     opened = Signal()
     """`episode` has changed."""
@@ -68,13 +70,14 @@ class Screen(PictureView):
         if not self.episode:
             return
         frames = self.episode.frames
-        request = _Request(self.episode, min(self._playhead.frame, len(frames) - 1), self._playhead.heading)
+        frame, last = self._playhead.frame, len(frames) - 1
+        request = _Request(self.episode, min(frame, last), self._playhead.heading, frame > last)
         if request != self._request:
             self._request = request
             self._lane.run(lambda _: frames[request.frame], partial(self._take_frame, request), self.show_message)
 
     def _take_frame(self, request: _Request, frame: Frame) -> None:
-        self.show_frame(frame)
+        self.show_frame(dimmed(frame) if request.is_over else frame)
         if request is self._request:
             # Damage ahead is told when its frame is asked for.
             self._lane.run(partial(self._prefetch, request), failed=lambda _: None)

@@ -10,11 +10,12 @@ from ...core.runs.signals import EpisodeSignals
 from ..shell.theme import Theme
 from ..widgets.picture import as_image
 from .readout import Readout
-from .strips import Track
+from .track import Track
 
 
 class SignalsView(QScrollArea):
-    def __init__(self, theme: Theme, playhead: Playhead) -> None:
+    def __init__(self, theme: Theme, playhead: Playhead, heading: QWidget) -> None:
+        """`heading` stands above the signals, and scrolls with them."""
         super().__init__(widgetResizable=True)
         self.setAccessibleName("Signals")
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -30,6 +31,7 @@ class SignalsView(QScrollArea):
         self._column = QVBoxLayout(content)
         self._column.setContentsMargins(0, 0, 0, 0)
         self._column.setSpacing(0)
+        self._column.addWidget(heading)
         for readout in self._readouts:
             self._column.addWidget(readout)
         self._column.addStretch()
@@ -42,7 +44,7 @@ class SignalsView(QScrollArea):
         for title, values in plotted.items():
             if title not in self.tracks:
                 self.tracks[title] = Track(self._theme, self._playhead, title)
-                self._column.insertWidget(len(self.tracks) - 1, self.tracks[title])
+                self._column.insertWidget(len(self.tracks), self.tracks[title])
             self.tracks[title].show_values(values)
         for title, track in self.tracks.items():
             track.setVisible(title in plotted)

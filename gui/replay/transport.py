@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Sequence
 
 from PySide6.QtCore import QObject, Qt, QTimer
 from PySide6.QtGui import QResizeEvent
@@ -53,7 +54,8 @@ class Clock(QObject):
 
 
 class Transport(QWidget):
-    def __init__(self, shell: Shell, playhead: Playhead) -> None:
+    def __init__(self, shell: Shell, playhead: Playhead, saving: Sequence[str]) -> None:
+        """`saving` are the ids of the commands behind its save button."""
         super().__init__()
         self._shell, self._playhead = shell, playhead
         self.buttons = {name: self._button(name) for name in ("first", "back", "play", "forward", "last", "loop")}
@@ -62,11 +64,11 @@ class Transport(QWidget):
         self.position.setAccessibleName("Frame number")
         self.speed = Choice("Speed", {speed: f"{speed:g}×" for speed in SPEEDS}, playhead.set_speed)
         self.speed.setFixedWidth(self.fontMetrics().horizontalAdvance("0.25×") + 4 * SPACE)
-        self.save = icon_button(shell.theme, "save", "Save the frame or a clip", lambda: None)
+        self.save = icon_button(shell.theme, "save", "Save", lambda: None)
         self.save.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         self.save.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.save.setMenu(menu := QMenu(self))
-        menu.addActions([shell.commands.action(f"replay.save_{what}") for what in ("frame", "clip")])
+        menu.addActions([shell.commands.action(command) for command in saving])
         row = QHBoxLayout(self)
         row.setContentsMargins(SPACE // 2, 0, SPACE // 2, SPACE // 2)
         row.setSpacing(0)

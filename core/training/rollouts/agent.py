@@ -71,7 +71,7 @@ class Agent(ABC):
             check_spaces_fit(saved.checkpoint, trained_for, self._as_seen(env.observation_space), env.action_space)
         except InputError as error:
             env.close()
-            raise InputError(f"{error} of {saved.env or function}") from None
+            raise InputError(f"{error} of {saved.env_title}") from None
         return env
 
     def episode(self, env: Env, seed: int, details: dict[str, Any], **how: Any) -> Episode:

@@ -38,10 +38,17 @@ class SavedPolicy:
     def warnings(self) -> list[str]:
         return self.sb3.warnings() if self.sb3 else []
 
+    @property
+    def env_title(self) -> str:
+        """Empty where it is not known."""
+        return str(self.env or self.code.env_function or "")
+
     def in_env(self, env: str | None, *, typed: bool) -> Self:
         """The run's own keywords and function go with its own environment only."""
-        if not env or env == self.env:
-            return replace(self, env_is_typed=typed and bool(env))
+        if not env:
+            return self
+        if env == self.env:
+            return replace(self, env_is_typed=typed)
         recipe = self.recipe and replace(self.recipe, env_function=None)
         return replace(self, env=env, env_kwargs={}, recipe=recipe, env_is_typed=typed)
 
@@ -51,6 +58,14 @@ class SavedPolicy:
         if file and not file.is_file():
             raise InputError(f"the normaliser {file} does not exist")
         return replace(self, sb3=self.sb3 and replace(self.sb3, normalizer=file))
+
+    def as_when_it_played(self, details: Mapping[str, Any]) -> Self:
+        """In the environment that an episode's details name, and with their normaliser if it played the episode."""
+        env, normalizer = details.get("env"), details.get("normalizer")
+        policy = self.in_env(env, typed=False) if isinstance(env, str) else self
+        played_it = self.sb3 and details.get("checkpoint") == str(self.checkpoint)
+        is_there = isinstance(normalizer, str) and Path(normalizer).is_file()
+        return policy.with_normalizer(Path(str(normalizer)) if is_there else None) if played_it else policy
 
     def without_env(self) -> Self:
         """For questions that need the network alone, and so no consent to the environment's code."""

@@ -1,0 +1,76 @@
+"""Which episodes stand side by side."""
+
+import threading
+from collections.abc import Sequence
+from itertools import count, islice
+
+from ..base.progress import CancelledError
+from ..runs import Run
+from .comparison import MOST_EPISODES, Comparison, Entry
+from .workspace import Workspace
+
+PALETTE_SIZE = 10
+
+
+class Lineup:
+    """Until the user picks some, it is each compared run's episode at the training cursor."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self.pinned: list[Entry] = []
+
+    def entries(self) -> list[Entry]:
+        """A picked episode whose run is not open waits for it."""
+        workspace = self._workspace
+        if picked := [entry for entry in self.pinned if entry.run_id in workspace.runs]:
+            return picked[:MOST_EPISODES]
+        return list(islice(filter(None, map(self._entry_of, workspace.compared)), MOST_EPISODES))
+
+    def at_cursor(self) -> Entry | None:
+        run = self._workspace.current
+        return self._entry_of(run) if run else None
+
+    def add(self, entry: Entry) -> str:
+        """Says why not, if it does not."""
+        self.pinned = [each for each in self.pinned if each.run_id in self._workspace.runs]
+        if any(each.video == entry.video for each in self.pinned):
+            return "This episode is in the side-by-side already"
+        if len(self.pinned) >= MOST_EPISODES:
+            return f"The side-by-side holds {MOST_EPISODES} episodes at most: take one out first"
+        self.pinned.append(entry)
+        return ""
+
+    def colour_numbers(self, entries: Sequence[Entry]) -> list[int]:
+        """The run's colour, or a free one where an earlier episode has that."""
+        own = [self._workspace.colours.numbers.get(entry.run_id, 0) % PALETTE_SIZE for entry in entries]
+        free = (number for number in count() if number not in own)
+        return [next(free) if number in own[:place] else number for place, number in enumerate(own)]
+
+    def _entry_of(self, run: Run) -> Entry | None:
+        mark = self._workspace.cursor.episode(run)
+        if mark is None:
+            return None
+        return Entry.of(run, mark.item, "" if mark.aligned or not run.series else "Unaligned")
+
+
+class Projector:
+    """Keeps the comparison that was last asked for open. Any thread may use it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._comparison: Comparison | None = None
+        self._closed = False
+
+    def load(self, entries: Sequence[Entry]) -> Comparison | None:
+        with self._lock:
+            if self._comparison:
+                self._comparison.close()
+            self._comparison = None
+            if entries and self._closed:
+                raise CancelledError
+            self._comparison = Comparison(entries) if entries else None
+            return self._comparison
+
+    def shut_down(self) -> None:
+        self._closed = True
+        self.load(())

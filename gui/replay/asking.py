@@ -1,0 +1,190 @@
+"""The commands that put a checkpoint to work."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QMenu, QToolButton
+
+from ...core.base.home import data_folder
+from ...core.base.numbers import counted
+from ...core.base.progress import Progress
+from ...core.library.alignment import Mark
+from ...core.library.comparison import Entry
+from ...core.library.shelf import delete_rollout, is_shelved
+from ...core.library.whereabouts import step_text
+from ...core.runs import Checkpoint, Run, Video
+from ...core.runs.signals import EpisodeSignals
+from ...core.training.rollouts.saved_policy import SavedPolicy, checkpoint_behind, playable_checkpoints
+from ..shell.commands import Command, Menu, Subject
+from ..shell.context import Shell
+from ..widgets.controls import icon_button
+from ..widgets.dialogs import confirm
+from .dialogs import BeforeAfterDialog, ProbeDialog, RollOutDialog, WhatIfDialog
+
+if TYPE_CHECKING:
+    from .panel import ReplayPanel
+
+_IN_THE_BUTTON = (
+    ("rollout.what_if", "rollout.saliency", "rollout.second_opinion"),
+    ("rollout.roll_out", "rollout.before_after", "side_by_side.add"),
+    ("moments.bookmark", "rollout.delete"),
+)
+_OPINION = (
+    "What would that checkpoint do here?",
+    "Shows it this episode's observations, and marks the steps at which it disagrees most with what was recorded.",
+)
+_SALIENCY = "Saliency", "Shows which parts of each observation this checkpoint's action and value depend on."
+
+
+class Asking:
+    def __init__(self, shell: Shell, replay: "ReplayPanel") -> None:
+        self._shell, self._workspace, self._replay = shell, shell.workspace, replay
+        self._allowed: set[str] = set()
+        self._shelf_folder = data_folder("rollouts")
+
+    def commands(self) -> Iterator[Command]:
+        command = partial(Command, menu=Menu.ANALYSE, enabled=self._nearest)
+        subjects = Subject.CHECKPOINT, Subject.CURVE
+        yield command("rollout.roll_out", "Roll out…", self._roll_out, keys=("Ctrl+R",), icon="play", subjects=subjects)
+        yield command(
+            "rollout.before_after",
+            "Before and after…",
+            self._before_after,
+            keys=("Ctrl+B",),
+            icon="side-by-side",
+            subjects=subjects,
+        )
+        command = partial(Command, menu=Menu.ANALYSE, enabled=self._can_ask)
+        yield command("rollout.what_if", "What if…", self._what_if, keys=("F",), icon="fork")
+        yield command("rollout.saliency", "Saliency", self._saliency, keys=("S",), icon="eye")
+        yield command("rollout.second_opinion", _OPINION[0] + "…", self._second_opinion, keys=("D",))
+        yield command("rollout.delete", "Delete this rollout…", self._delete, enabled=self._shelved)
+
+    def button(self) -> QToolButton:
+        button = icon_button(self._shell.theme, "bolt", "Ask the policy", lambda: None)
+        button.setText("Ask")
+        button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        button.setMenu(menu := QMenu(button))
+        menu.aboutToShow.connect(self._shell.commands.refresh)
+        for section in _IN_THE_BUTTON:
+            menu.addSeparator()
+            menu.addActions([self._shell.commands.action(command) for command in section])
+        return button
+
+    def before_and_after(self, run: Run, before: Checkpoint, after: Checkpoint) -> None:
+        """Opens the dialog on two of the run's `playable_checkpoints`."""
+        BeforeAfterDialog(self._shell, self._allowed, run, (before, after), self._compare).ask()
+
+    def offer(self) -> str:
+        """The title of a button, where a checkpoint is nearer to the cursor than any episode."""
+        run, moment, checkpoint = self._workspace.current, self._workspace.cursor.moment, self._nearest()
+        if not (run and checkpoint):
+            return ""
+        episode = self._workspace.cursor.episode(run)
+        if episode and not (moment and _gap(checkpoint, moment.step) < _gap(episode, moment.step)):
+            return ""
+        return "Roll out…" if checkpoint.step is None else f"Roll out {step_text(checkpoint.item).lower()}…"
+
+    def _nearest(self) -> Mark[Checkpoint] | None:
+        run, cursor = self._workspace.current, self._workspace.cursor
+        if not (run and (playable := playable_checkpoints(run))):
+            return None
+        mark = cursor.checkpoint(run)
+        return (
+            mark if mark and mark.item in playable else cursor.nearest(run, playable, cursor.factor(run, "checkpoints"))
+        )
+
+    def _on_show(self) -> tuple[Run, Video, EpisodeSignals] | None:
+        run, episode = self._replay.programme.run, self._replay.screen_view.episode
+        signals = episode.signals if episode and self._replay.is_on_show else None
+        return (run, episode.video, signals) if run and episode and signals and signals.observations else None
+
+    def _any_checkpoint(self) -> tuple[Run, Checkpoint] | None:
+        if (run := self._workspace.current) and (mark := self._nearest()):
+            return run, mark.item
+        runs = self._workspace.runs.values()
+        return next(((run, playable[-1]) for run in runs if (playable := playable_checkpoints(run))), None)
+
+    def _can_ask(self) -> object:
+        return self._on_show() and self._any_checkpoint()
+
+    def _shelved(self) -> Video | None:
+        video = self._replay.screen_view.video
+        return video if video and is_shelved(video, self._shelf_folder) else None
+
+    def _roll_out(self) -> None:
+        if chosen := self._any_checkpoint():
+            RollOutDialog(self._shell, self._allowed, *chosen).ask()
+
+    def _before_after(self) -> None:
+        if chosen := self._any_checkpoint():
+            run, checkpoint = chosen
+            self.before_and_after(run, *_pair_at(run, checkpoint))
+
+    def _what_if(self) -> None:
+        if (shown := self._on_show()) and (fallback := self._any_checkpoint()):
+            (run, video, played), playhead = shown, self._replay.playhead
+            playhead.pause()
+            if playhead.frame >= played.steps:
+                self._shell.notify("No action is chosen in the last frame: go back one", "warning")
+                return
+            player = (run, behind) if (behind := checkpoint_behind(*shown)) else fallback
+            original = Entry.of(run, video, "Original")
+            WhatIfDialog(self._shell, self._allowed, original, played, playhead.frame, player, self._compare).ask()
+
+    def _saliency(self) -> None:
+        if (shown := self._on_show()) and (fallback := self._any_checkpoint()):
+            behind, show = checkpoint_behind(*shown), self._replay.answers.show_saliency
+            asked = (shown[0], behind) if behind else fallback
+            dialog = ProbeDialog(self._shell, self._allowed, _SALIENCY, _saliency, shown[2], asked, show)
+            dialog.ask(unless_obvious=behind is not None)
+
+    def _second_opinion(self) -> None:
+        if (shown := self._on_show()) and (chosen := self._any_checkpoint()):
+            run, checkpoint = chosen
+            if checkpoint == checkpoint_behind(*shown):
+                checkpoint = next((each for each in _pair_at(run, checkpoint) if each != checkpoint), checkpoint)
+            show = self._replay.answers.show_opinion
+            ProbeDialog(self._shell, self._allowed, _OPINION, _second_opinion, shown[2], (run, checkpoint), show).ask()
+
+    def _delete(self) -> None:
+        if (video := self._shelved()) and (run := self._replay.programme.run):
+            count = sum(each.file.parent == video.file.parent for each in run.videos)
+            text = f"This deletes {counted(count, 'episode')} in {video.file.parent}. The run is not touched."
+
+            def delete() -> None:
+                self._shell.jobs.run(lambda _: delete_rollout(video), lambda _: self._workspace.look_everywhere())
+
+            confirm(self._shell.window, "Delete this rollout?", text, {"Delete": delete})
+
+    def _compare(self, entries: Sequence[Entry]) -> None:
+        panel: Any = self._shell.panels["side_by_side"]
+        panel.compare(entries)
+
+
+def _gap(mark: Mark[Any], step: float) -> float:
+    return abs(mark.step - step) if mark.aligned and mark.step is not None else float("inf")
+
+
+def _pair_at(run: Run, checkpoint: Checkpoint) -> list[Checkpoint]:
+    """The last one from an earlier step and this one, or else this one and the next."""
+    playable = playable_checkpoints(run)
+    place = playable.index(checkpoint)
+    earlier = [each for each in playable[:place] if each.step != checkpoint.step]
+    return [earlier[-1], checkpoint] if earlier else [checkpoint, playable[min(place + 1, len(playable) - 1)]]
+
+
+def _saliency(policy: SavedPolicy, played: EpisodeSignals, progress: Progress) -> Any:
+    from ...core.training.rollouts.probing import saliency
+
+    return saliency(policy, played, progress)
+
+
+def _second_opinion(policy: SavedPolicy, played: EpisodeSignals, progress: Progress) -> Any:
+    from ...core.training.rollouts.probing import second_opinion
+
+    return second_opinion(policy, played, progress)

@@ -1,0 +1,149 @@
+"""The marked frames of the episode on show, the keys that jump between them, and bookmarks."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+from PySide6.QtCore import QObject, Signal
+
+from ...core.analysis.highlights import Highlight, Kind, highlights, neighbour
+from ...core.library.bookmarks import Notes, read_bookmarks, set_bookmark
+from ...core.library.episodes import Episode
+from ...core.library.playback import Playhead
+from ...core.runs import Run, Video
+from ..shell.commands import Command, Menu
+from ..shell.context import Shell
+from ..shell.jobs import Lane
+from ..shell.theme import SPACE
+from ..widgets.dialogs import Question, show_dialog
+from ..widgets.labels import ElidedLabel
+
+_SERIES = (
+    ("", "marked moment", tuple(Kind), "N"),
+    ("_reward", "reward", (Kind.REWARD,), "W"),
+    ("_counter", "change of a counter", (Kind.COUNTER,), "C"),
+    ("_bookmark", "bookmark", (Kind.BOOKMARK,), "M"),
+)
+_SINGLES = (
+    ("value_drop", "Largest drop in value", Kind.VALUE_DROP, "V"),
+    ("td_error", "Largest TD error", Kind.TD_ERROR, "T"),
+    ("parting", "Where the actions part", Kind.PARTING, "P"),
+)
+
+
+class Moments(QObject):
+    changed = Signal()
+
+    def __init__(self, shell: Shell, playhead: Playhead) -> None:
+        super().__init__(shell)
+        self._shell, self._playhead = shell, playhead
+        self._lane = Lane(shell.jobs)
+        self._groups: dict[str, Sequence[Highlight]] = {}
+        self._run_id = ""
+        self.video: Video | None = None
+        self.notes: Notes = {}
+        self.marks: list[Highlight] = []
+        self._kinds: set[Kind] = set()
+        self._texts: dict[int, list[str]] = {}
+        self._label: ElidedLabel | None = None
+        playhead.changed.connect(self._tell)
+
+    def commands(self, enabled: Callable[[], object]) -> Iterator[Command]:
+        def command(name: str, title: str, kinds: Sequence[Kind], direction: int, key: str) -> Command:
+            def has_some() -> object:
+                return enabled() and self._kinds.intersection(kinds)
+
+            jump = partial(self._jump, kinds, direction)
+            return Command(f"moments.{name}", title, jump, Menu.REPLAY, (key,), enabled=has_some)
+
+        for name, noun, kinds, key in _SERIES:
+            yield command(f"next{name}", f"Next {noun}", kinds, 1, key)
+            yield command(f"previous{name}", f"Previous {noun}", kinds, -1, f"Shift+{key}")
+        for name, title, kind, key in _SINGLES:
+            yield command(name, title, [kind], 0, key)
+        yield Command(
+            "moments.bookmark",
+            "Bookmark this frame…",
+            self._ask_for_note,
+            Menu.REPLAY,
+            ("B",),
+            "bookmark",
+            lambda: enabled() and self.video,
+        )
+        yield Command(
+            "moments.remove_bookmark",
+            "Remove this frame's bookmark",
+            self._remove_bookmark,
+            Menu.REPLAY,
+            ("Shift+B",),
+            enabled=lambda: enabled() and self.notes,
+        )
+
+    def label(self) -> ElidedLabel:
+        """Says what is marked at the playhead."""
+        self._label = ElidedLabel()
+        self._label.setAccessibleName("Marked at this frame")
+        self._label.setContentsMargins(SPACE, 0, SPACE, SPACE // 2)
+        self._tell()
+        return self._label
+
+    def take_episode(self, run: Run | None, episode: Episode | None) -> None:
+        self._lane.cancel()
+        self._groups = {"compared": self._groups.get("compared", ())}
+        self._run_id, self.video = (run.id, episode.video) if run and episode else ("", None)
+        self._take_notes(self.video, {})
+        if run and episode:
+            signals, video = episode.signals, episode.video
+            if signals:
+                self._lane.run(lambda _: highlights(signals), partial(self.set_marks, "found"))
+            self._shell.jobs.run(lambda _: read_bookmarks(run.id, video), partial(self._take_notes, video))
+
+    def set_marks(self, group: str, marks: Sequence[Highlight]) -> None:
+        """Only the group "compared" outlasts the episode."""
+        self._groups[group] = marks
+        self.marks = [mark for marks in self._groups.values() for mark in marks]
+        self._kinds, self._texts = {mark.kind for mark in self.marks}, {}
+        for mark in sorted(self.marks, key=lambda mark: -mark.kind.value):
+            self._texts.setdefault(mark.frame, []).append(mark.text)
+        self._tell()
+        self.changed.emit()
+        self._shell.commands.refresh()
+
+    def _tell(self) -> None:
+        if self._label:
+            here = " · ".join(self._texts.get(self._playhead.frame, ()))
+            self._label.set_tone("" if here else "muted")
+            self._label.setText(here or ("N jumps to the next mark, B adds a bookmark" if self.marks else ""))
+
+    def _jump(self, kinds: Sequence[Kind], direction: int) -> None:
+        """With no direction, to the first of its kind."""
+        marks = [mark for mark in self.marks if mark.kind in kinds]
+        frame = neighbour(marks, self._playhead.frame if direction else -1, direction or 1)
+        if frame is None:
+            self._shell.notify(f"There is none {'after' if direction > 0 else 'before'} this frame")
+        else:
+            self._playhead.seek(frame)
+
+    def _ask_for_note(self) -> None:
+        if video := self.video:
+            self._playhead.pause()
+            frame = min(self._playhead.frame, video.frames - 1)
+            keep = partial(self._store, self._run_id, video, frame)
+            prompt = "What happens here? The note may be left empty."
+            show_dialog(
+                Question(self._shell.window, f"Bookmark frame {frame}", prompt, self.notes.get(frame, ""), keep)
+            )
+
+    def _remove_bookmark(self) -> None:
+        if self.video and self._playhead.frame in self.notes:
+            self._store(self._run_id, self.video, self._playhead.frame, None)
+        else:
+            self._shell.notify("This frame has no bookmark")
+
+    def _store(self, run_id: str, video: Video, frame: int, note: str | None) -> None:
+        self._shell.jobs.run(lambda _: set_bookmark(run_id, video, frame, note), partial(self._take_notes, video))
+
+    def _take_notes(self, video: Video | None, notes: Notes) -> None:
+        if video == self.video:
+            self.notes = notes
+            marks = [Highlight(frame, Kind.BOOKMARK, note or "Bookmark") for frame, note in notes.items()]
+            self.set_marks("bookmarks", marks)

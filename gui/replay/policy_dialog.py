@@ -1,0 +1,234 @@
+"""What the dialogs that use a checkpoint share: choosing it, its environment, and the user's yes to its code."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QDialog,
+    QDialogButtonBox,
+    QFormLayout,
+    QHBoxLayout,
+    QLineEdit,
+    QSpinBox,
+    QVBoxLayout,
+    QWidget,
+)
+
+from ...core.base.progress import Progress
+from ...core.library.whereabouts import step_text
+from ...core.runs import Checkpoint, Run
+from ...core.training.plugins import loaded_plugins
+from ...core.training.rollouts.saved_policy import SavedPolicy, playable_checkpoints, saved_policy
+from ..shell.context import Shell
+from ..shell.jobs import Lane
+from ..shell.theme import SPACE
+from ..widgets.controls import Choice
+from ..widgets.labels import Label
+
+Work = Callable[[list[SavedPolicy], Progress], Any]
+WIDTH = 580
+
+
+class CheckpointPicker(QWidget):
+    def __init__(self, shell: Shell, name: str, on_pick: Callable[[], object]) -> None:
+        super().__init__()
+        self._on_pick = on_pick
+        self._runs = {run.id: run for run in shell.workspace.runs.values() if playable_checkpoints(run)}
+        self._run = Choice(f"{name}: run", {run.id: run.name for run in self._runs.values()}, self._pick_run)
+        self._checkpoint = Choice(name, {}, lambda _: on_pick())
+        row = QHBoxLayout(self)
+        row.setContentsMargins(0, 0, 0, 0)
+        for choice, share in (self._run, 2), (self._checkpoint, 3):
+            choice.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+            row.addWidget(choice, share)
+
+    @property
+    def run(self) -> Run:
+        return self._runs[self._run.value]
+
+    @property
+    def checkpoint(self) -> Checkpoint:
+        return self._checkpoint.value
+
+    @property
+    def title(self) -> str:
+        return f"{self.run.name}, {step_text(self.checkpoint).lower()}"
+
+    def choose(self, run: Run, checkpoint: Checkpoint) -> None:
+        self._run.show_value(run.id)
+        self._checkpoint.offer({each: f"{step_text(each)} · {each.file.name}" for each in playable_checkpoints(run)})
+        self._checkpoint.show_value(checkpoint)
+        self._on_pick()
+
+    def _pick_run(self, _: str) -> None:
+        step = self.checkpoint.step or 0
+        self.choose(self.run, min(playable_checkpoints(self.run), key=lambda each: abs((each.step or 0) - step)))
+
+
+@dataclass(frozen=True)
+class _Survey:
+    policies: list[SavedPolicy]
+    code: list[str]
+
+
+class PolicyDialog(QDialog):
+    """It steps aside while its work runs, and comes back with the reason if that is refused."""
+
+    def __init__(self, shell: Shell, allowed: set[str], title: str, intro: str, verb: str, *, plays: bool) -> None:
+        """`allowed` is the outside code that the user has said yes to in this window."""
+        super().__init__(shell.window)
+        self.setWindowTitle(title)
+        self.setFixedWidth(WIDTH)
+        self.shell, self._allowed, self._plays = shell, allowed, plays
+        self._lane = Lane(shell.jobs)
+        self._pickers: list[CheckpointPicker] = []
+        self._survey: _Survey | None = None
+        self._is_laid_out = self._is_eager = self._was_refused = False
+        self.recorded_with: dict[str, Any] = {}
+        """The details of an episode, whose environment and normaliser then come first."""
+        self.env, self.normalizer = self._field("Environment"), self._field("Normaliser")
+        self.normalizer.setPlaceholderText("None. The path of a saved VecNormalize goes here")
+        self.warning, self.code, self.error = (Label(tone=tone, wrap=True) for tone in ("warning", "", "bad"))
+        self.trust = QCheckBox("I trust these files: run their code")
+        self.trust.toggled.connect(self._enable)
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+        self.start_button = buttons.addButton(verb, QDialogButtonBox.ButtonRole.AcceptRole)
+        self.start_button.setObjectName("primary")
+        self.start_button.setDefault(True)
+        buttons.accepted.connect(self._start)
+        buttons.rejected.connect(self.reject)
+        self.form = QFormLayout()
+        self.form.setSpacing(SPACE)
+        self.form.setLabelAlignment(Qt.AlignmentFlag.AlignLeft)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(*[2 * SPACE] * 4)
+        column.setSpacing(SPACE + SPACE // 2)
+        column.addWidget(Label(intro, tone="muted", wrap=True))
+        column.addLayout(self.form)
+        for widget in self.warning, self.code, self.trust, self.error:
+            column.addWidget(widget)
+            widget.hide()
+        column.addWidget(buttons)
+        self.rejected.connect(self._end)
+
+    def work(self) -> Work:
+        """Reads the widgets now, and gives the call that a worker makes."""
+        raise NotImplementedError
+
+    def take(self, result: Any) -> None:
+        raise NotImplementedError
+
+    def add_picker(self, name: str, run: Run, checkpoint: Checkpoint) -> CheckpointPicker:
+        self._pickers.append(picker := CheckpointPicker(self.shell, name, self._look))
+        picker.choose(run, checkpoint)
+        self.form.addRow(name, picker)
+        return picker
+
+    def ask(self, unless_obvious: bool = False) -> None:
+        """With `unless_obvious`, it starts unseen where there is nothing to warn of and no code to allow."""
+        for field in self.env, self.normalizer:
+            self.form.addRow(field.accessibleName(), field)
+        self.form.setRowVisible(self.env, self._plays)
+        self.form.setRowVisible(self.normalizer, False)
+        self._is_laid_out, self._is_eager = True, unless_obvious
+        self._look()
+        if not unless_obvious:
+            self.open()
+
+    def _field(self, name: str) -> QLineEdit:
+        field = QLineEdit()
+        field.setAccessibleName(name)
+        field.textEdited.connect(self._look)
+        return field
+
+    def _look(self) -> None:
+        if not self._is_laid_out:
+            return
+        chosen = [(picker.checkpoint.file, picker.run) for picker in self._pickers]
+        env, normalizer = (
+            field.text().strip() if field.isModified() else None for field in (self.env, self.normalizer)
+        )
+        recorded, plays = self.recorded_with, self._plays
+
+        def prepared(file: Path, run: Run) -> SavedPolicy:
+            policy = saved_policy(file, run, loaded_plugins()).as_when_it_played(recorded)
+            if normalizer is not None and policy.sb3:
+                policy = policy.with_normalizer(Path(normalizer).expanduser() if normalizer else None)
+            return policy.in_env(env, typed=True) if plays else policy.without_env()
+
+        def survey(_: Progress) -> _Survey:
+            policies = [prepared(file, run) for file, run in chosen]
+            return _Survey(policies, list(dict.fromkeys(need for each in policies for need in each.outside_code())))
+
+        self._survey = None
+        self._enable()
+        self._lane.cancel()
+        self._lane.run(survey, self._show_survey, self._refuse)
+
+    def _show_survey(self, survey: _Survey) -> None:
+        self._survey, first = survey, survey.policies[0]
+        envs = list(dict.fromkeys(policy.env_title for policy in survey.policies))
+        self.env.setPlaceholderText(
+            " and ".join(filter(None, envs)) or "The log names none. Give one, like CartPole-v1"
+        )
+        if not self.env.isModified():
+            self.env.setText(first.env or "" if len(envs) == 1 else "")
+        self.form.setRowVisible(self.normalizer, first.sb3 is not None and len(survey.policies) == 1)
+        if not self.normalizer.isModified():
+            self.normalizer.setText(str((first.sb3 and first.sb3.normalizer) or ""))
+        warnings = list(dict.fromkeys(warning for policy in survey.policies for warning in policy.warnings))
+        heading = "This runs code from outside Rollscope, which can do anything that you can:"
+        code = "\n".join([heading, *(f"• {need}" for need in survey.code)]) if survey.code else ""
+        if code != self.code.text():
+            self.trust.setChecked(self._allowed.issuperset(survey.code))
+        self.trust.setVisible(bool(code))
+        self._say({self.warning: "\n".join(warnings), self.code: code, self.error: ""})
+        self._enable()
+        if self._is_eager:
+            self._is_eager = False
+            self._start() if self.start_button.isEnabled() and not warnings else self.open()
+
+    def _say(self, texts: dict[Label, str]) -> None:
+        for label, text in texts.items():
+            label.setText(text)
+            label.setVisible(bool(text))
+        self.setFixedHeight(self.heightForWidth(WIDTH))
+
+    def _enable(self) -> None:
+        self.start_button.setEnabled(bool(self._survey and (self.trust.isChecked() or not self._survey.code)))
+
+    def _start(self) -> None:
+        if not (self._survey and self.start_button.isEnabled()):
+            return
+        self._allowed.update(self._survey.code)
+        policies = [policy.trusted() if self._survey.code else policy for policy in self._survey.policies]
+        work, self._was_refused = self.work(), False
+        self.hide()
+        self.shell.jobs.run(
+            lambda progress: work(policies, progress), self.take, self._refuse, self.windowTitle(), self._after_work
+        )
+
+    def _refuse(self, message: str) -> None:
+        self._was_refused, self._is_eager = True, False
+        self._say({self.error: message[:1].upper() + message[1:]})
+        if not self.isVisible():
+            self.open()
+
+    def _after_work(self) -> None:
+        if not self._was_refused:
+            self._end()
+
+    def _end(self) -> None:
+        self._lane.cancel()
+        self.deleteLater()
+
+
+def number_field(name: str, least: int, most: int, value: int) -> QSpinBox:
+    field = QSpinBox(minimum=least, maximum=most, value=value)
+    field.setAccessibleName(name)
+    return field

@@ -1,0 +1,93 @@
+"""A small plot along the episode."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from pyqtgraph.functions import arrayToQPolygonF
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen, QPolygonF
+
+from ...core.analysis.reduction import Pyramid
+from ...core.base.numbers import number_text
+from ...core.library.playback import Playhead
+from ...core.runs import Floats
+from ..plotting.themed import small_font
+from ..shell.theme import SPACE, Theme, faded
+from .strips import Strip
+
+Line = tuple[Floats, QColor | None]
+"""None stands for the track's own colour."""
+
+
+class Track(Strip):
+    """Its lines share one scale. Their values at the playhead stand beside its title."""
+
+    def __init__(self, theme: Theme, playhead: Playhead, title: str, plot_height: int = 30) -> None:
+        super().__init__(theme, playhead, title)
+        self._top, self._plot_height = self.fontMetrics().height() + SPACE // 2, plot_height
+        self.setFixedHeight(self._top + plot_height + SPACE // 2)
+        self.lines: Sequence[Line] = ()
+        self._polygons: list[QPolygonF] = []
+        self._extent = 0.0, 0.0
+
+    @property
+    def value_text(self) -> str:
+        return "  ".join(self._text_of(values) for values, _ in self.lines)
+
+    def show_values(self, values: Floats) -> None:
+        self.show_lines([(values, None)])
+
+    def show_lines(self, lines: Sequence[Line]) -> None:
+        self.lines = lines
+        super().show_values(lines[0][0] if lines else np.empty(0))
+
+    def trace(self) -> None:
+        reduced = []
+        for values, _ in self.lines:
+            frames = np.flatnonzero(np.isfinite(values))
+            reduced.append(Pyramid().line(frames.astype(float), values[frames]).reduced(0, len(values), self.width()))
+        heights = np.concatenate([np.empty(0), *(y for _, y in reduced)])
+        self._extent = (float(heights.min()), float(heights.max())) if len(heights) else (0.0, 0.0)
+        self._polygons = [arrayToQPolygonF(self.x_of(x), self._y_of(y)) for x, y in reduced]
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        colours, frame = self.theme.colours, self.playhead.frame
+        area = QRectF(SPACE, self._top, self.width() - 2 * SPACE, self._plot_height)
+        with QPainter(self) as painter:
+            self._paint_heading(painter, QRectF(SPACE, 2, area.width(), self._top))
+            painter.fillRect(area, QColor(colours.surface))
+            self.paint_marked(painter, area.top(), area.bottom())
+            x = float(self.x_of(frame))
+            painter.setPen(QPen(QColor(colours.muted), 0))
+            painter.drawLine(QLineF(x, area.top(), x, area.bottom() - 1))
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            for (values, colour), polygon in zip(self.lines, self._polygons, strict=True):
+                painter.setPen(QPen(colour or self.colour, 1))
+                painter.drawPolyline(polygon)
+                if frame < len(values) and np.isfinite(values[frame]):
+                    painter.setBrush(colour or self.colour)
+                    painter.drawEllipse(QPointF(x, float(self._y_of(values[frame]))), 2.5, 2.5)
+
+    def _paint_heading(self, painter: QPainter, room: QRectF) -> None:
+        """What does not fit is left out: first the range, then values."""
+        colours, measure = self.theme.colours, self.fontMetrics().horizontalAdvance
+        painter.setPen(QColor(colours.muted))
+        room.setLeft(painter.drawText(room, Qt.AlignmentFlag.AlignLeft, self.accessibleName()).right() + SPACE)
+        for values, colour in reversed(self.lines):
+            if measure(text := self._text_of(values)) <= room.width():
+                painter.setPen((colour or self.colour) if len(self.lines) > 1 else QColor(colours.text))
+                room.setRight(painter.drawText(room, Qt.AlignmentFlag.AlignRight, text).left() - 1.5 * SPACE)
+        low, high = (number_text(end, 3) for end in self._extent)
+        painter.setFont(small_font(self.font()))
+        if low != high and painter.fontMetrics().horizontalAdvance(text := f"{low} to {high}") <= room.width():
+            painter.setPen(faded(colours.muted, 0.7))
+            painter.drawText(QPointF(room.left(), room.top() + self.fontMetrics().ascent()), text)
+
+    def _text_of(self, values: Floats) -> str:
+        frame = self.playhead.frame
+        return number_text(values[frame], 4) if frame < len(values) else "–"
+
+    def _y_of(self, values: Floats) -> Floats:
+        low, high = self._extent
+        shares = (values - low) / (high - low) if high > low else np.full_like(values, 0.5, float)
+        return self._top + self._plot_height - 4 - shares * (self._plot_height - 8)

@@ -1,0 +1,1 @@
+"""Several episodes on one frame cursor."""

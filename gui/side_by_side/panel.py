@@ -1,0 +1,241 @@
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QSlider, QVBoxLayout, QWidget
+
+from ...core.analysis.highlights import Highlight, Kind
+from ...core.analysis.readings import tracks
+from ...core.formats.own.documents import plain
+from ...core.library.comparison import MOST_EPISODES, Comparison, Entry, Mode, export_comparison
+from ...core.library.lineup import Lineup, Projector
+from ..replay.strips import SeekBar
+from ..replay.track import Track
+from ..replay.transport import Transport
+from ..shell.commands import Command, Menu, Subject
+from ..shell.context import Shell
+from ..shell.jobs import Lane
+from ..shell.panel import Panel
+from ..shell.theme import SPACE
+from ..widgets.controls import Bar, Choice, command_button
+from ..widgets.dialogs import ask_where_to_save
+from ..widgets.labels import ElidedLabel, Placeholder
+from .stage import Stage
+
+if TYPE_CHECKING:
+    from ..replay.panel import ReplayPanel
+
+_MODES = {Mode.SIDE_BY_SIDE: "Side by side", Mode.BLEND: "Blend", Mode.DIFFERENCE: "Difference"}
+_TRACKS = "Reward", "Return so far", "Value estimate"
+_EMPTY = (
+    "Episodes play side by side here, on one frame cursor: those of the shown runs at the training cursor, "
+    "or up to nine that you add from the replay."
+)
+
+
+class SideBySidePanel(Panel):
+    name, title, order = "side_by_side", "Side by side", 25
+
+    def __init__(self, shell: Shell) -> None:
+        super().__init__(shell)
+        self.lineup = Lineup(self.workspace)
+        self.comparison: Comparison | None = None
+        self._projector = Projector()
+        self._lane = Lane(shell.jobs)
+        self._wanted: Sequence[Entry] = ()
+        self._goes_to_parting = False
+
+    @property
+    def _replay(self) -> "ReplayPanel":
+        return cast("ReplayPanel", self.shell.panels["replay"])
+
+    def commands(self) -> Iterator[Command]:
+        command = partial(Command, menu=Menu.ANALYSE)
+        yield command(
+            "side_by_side.add",
+            "Add this episode to the side-by-side",
+            self._add,
+            keys=("A",),
+            icon="plus",
+            enabled=self.lineup.at_cursor,
+            subjects=(Subject.RUN, Subject.CURVE),
+        )
+        clear = partial(self._pin, [])
+        yield command("side_by_side.clear", "Clear the side-by-side", clear, enabled=lambda: self.lineup.pinned)
+        yield command(
+            "side_by_side.export",
+            "Export the side-by-side as mp4 or GIF…",
+            self._ask_to_export,
+            icon="film",
+            enabled=lambda: self.comparison,
+        )
+
+    def build(self) -> None:
+        theme, action, playhead = self.shell.theme, self.shell.commands.action, self._replay.playhead
+        self.mode = Choice("View of two episodes", _MODES, lambda _: self.invalidate())
+        self.share = QSlider(Qt.Orientation.Horizontal)
+        self.share.setAccessibleName("Share of the second episode")
+        self.share.setFixedWidth(110)
+        self.share.setRange(0, 100)
+        self.share.setValue(50)
+        self.share.valueChanged.connect(self.invalidate)
+        self.summary = ElidedLabel(tone="muted")
+        self.summary.setContentsMargins(SPACE, SPACE // 2, SPACE, 0)
+        buttons = [command_button(action(f"side_by_side.{name}")) for name in ("clear", "export")]
+        for button, text in zip(buttons, ("Clear", "Export…"), strict=True):
+            button.setText(text)
+        bar = Bar(self.mode, self.share, None, action("side_by_side.add"), action("rollout.before_after"), *buttons)
+        self._share_item = bar.actions()[1]
+        self.stage = Stage(self.shell, playhead, self._remove)
+        self.seek_bar = SeekBar(theme, playhead)
+        self.tracks = {title: Track(theme, playhead, title) for title in _TRACKS}
+        self.player = QWidget()
+        column = QVBoxLayout(self.player)
+        column.setContentsMargins(0, 0, 0, SPACE // 2)
+        column.setSpacing(0)
+        transport = Transport(self.shell, playhead, ["side_by_side.export"])
+        for part in self.stage, self.summary, self.seek_bar, transport, *self.tracks.values():
+            column.addWidget(part, int(part is self.stage))
+        self.player.hide()
+        self.placeholder = Placeholder()
+        self.placeholder.column.addWidget(
+            command_button(action("rollout.before_after")), alignment=Qt.AlignmentFlag.AlignCenter
+        )
+        self.column.addWidget(bar)
+        self.column.addWidget(self.player, 1)
+        self.column.addWidget(self.placeholder, 1)
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self._replay.moments.changed.connect(self._show_marks)
+
+    def compare(self, entries: Sequence[Entry]) -> None:
+        """Comes forward with these, at the step where their actions part."""
+        self._goes_to_parting = True
+        self.mode.show_value(Mode.SIDE_BY_SIDE)
+        self._pin(entries)
+        self.shell.show_panel(self.name)
+        self.setFocus()
+
+    def refresh(self) -> None:
+        self._load(self.lineup.entries())
+        comparison, colours = self.comparison, self._colours()
+        self.mode.setEnabled(len(self._wanted) == 2)
+        self._share_item.setVisible(self.mode.isEnabled() and self.mode.value is Mode.BLEND)
+        if comparison or not self._wanted:
+            self._say("" if comparison else _EMPTY)
+        if not comparison:
+            return
+        self.stage.show_comparison(comparison, self.mode.value, self.share.value() / 100)
+        self.stage.set_colours(colours)
+        self.summary.setText(self._summary(comparison))
+        self.seek_bar.colour = QColor(self.shell.theme.colours.accent)
+        plotted = [tracks(episode.signals) if episode.signals else {} for episode in comparison.episodes]
+        for title, track in self.tracks.items():
+            track.show_lines([(each[title], ink) for each, ink in zip(plotted, colours, strict=True) if title in each])
+            track.setVisible(bool(track.lines))
+
+    def state(self) -> dict[str, Any]:
+        return {"pinned": plain(self.lineup.pinned), "mode": self.mode.value, "share": self.share.value()}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        self.mode.show_value(state.get("mode"))
+        self.share.setValue(int(state.get("share", 50)))
+        self._pin([Entry.restored(entry) for entry in state.get("pinned", ())])
+
+    def set_in_front(self, in_front: bool) -> None:
+        """Out of sight it gives the playhead back, and the memory of its frames."""
+        if not in_front and self._wanted:
+            self._load(())
+        self.invalidate()
+        super().set_in_front(in_front)
+
+    def shut_down(self) -> None:
+        self._lane.cancel()
+        self._projector.shut_down()
+
+    def _pin(self, entries: Sequence[Entry]) -> None:
+        self.lineup.pinned = list(entries)
+        self.invalidate()
+
+    def _add(self) -> None:
+        if entry := self.lineup.at_cursor():
+            if refusal := self.lineup.add(entry):
+                self.shell.notify(refusal, "warning")
+            else:
+                self.shell.notify(f"Side by side: {len(self.lineup.pinned)} of {MOST_EPISODES}, with {entry.title}")
+            self.invalidate()
+
+    def _remove(self, number: int) -> None:
+        if self.comparison:
+            self._pin([entry for entry in self._wanted if entry != self.comparison.entries[number]])
+            self.shell.commands.refresh()
+
+    def _load(self, entries: Sequence[Entry]) -> None:
+        if list(entries) != list(self._wanted):
+            self._wanted = entries
+            self._lane.cancel()
+            self.stage.freeze()
+            self.comparison = None
+            self._lane.run(lambda _: self._projector.load(entries), self._take, self._fail)
+
+    def _take(self, comparison: Comparison | None) -> None:
+        self.comparison, replay = comparison, self._replay
+        replay.accompany(comparison.durations if comparison else [])
+        parting = comparison.parting if comparison else None
+        marks = [] if parting is None else [Highlight(parting, Kind.PARTING, "The actions part here")]
+        replay.moments.set_marks("compared", marks)
+        if comparison and self._goes_to_parting:
+            self._goes_to_parting = False
+            with replay.playhead.steered.blocked():
+                replay.playhead.seek(parting or 0)
+        self.invalidate()
+
+    def _fail(self, message: str) -> None:
+        self._take(None)
+        self._say(f"These episodes cannot be played.\n\n{message}")
+
+    def _say(self, text: str) -> None:
+        self.placeholder.say(text)
+        self.player.setVisible(not text)
+
+    def _show_marks(self) -> None:
+        """The replay's own marks belong here where its episode is one of these."""
+        moments = self._replay.moments
+        is_here = any(entry.video == moments.video for entry in self._wanted)
+        self.seek_bar.show_marks([mark for mark in moments.marks if is_here or mark.kind is Kind.PARTING])
+
+    def _colours(self) -> list[QColor]:
+        entries = self.comparison.entries if self.comparison else ()
+        return [self.shell.theme.run_colour(number) for number in self.lineup.colour_numbers(entries)]
+
+    def _summary(self, comparison: Comparison) -> str:
+        if comparison.parting is not None:
+            return f"From the same start, their actions first part at step {comparison.parting:,}."
+        if comparison.start_alike:
+            return "From the same start, their actions never part."
+        if self.lineup.pinned:
+            return "Press A to add the episode at the training cursor."
+        return "Each shown run's episode at the training cursor. Press A to pick your own."
+
+    def _ask_to_export(self) -> None:
+        if not self.comparison:
+            return
+        self._replay.playhead.pause()
+        export = partial(
+            export_comparison,
+            self.comparison.entries,
+            colours=[colour.name() for colour in self._colours()],
+            mode=self.mode.value,
+            share=self.share.value() / 100,
+            frames=self._replay.playhead.marked,
+        )
+
+        def start(path: Path) -> None:
+            self.shell.jobs.run(
+                partial(export, path), lambda _: self.shell.notify(f"Saved {path}", "good"), label=f"Saving {path.name}"
+            )
+
+        kinds = {"mp4": "Video", "gif": "Animated GIF"}
+        ask_where_to_save(self.shell.window, "Export the side-by-side", "comparison", kinds, start)

@@ -1,0 +1,107 @@
+import base64
+import json
+import zipfile
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from stable_baselines3 import DQN, PPO, SAC
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.vec_env import VecNormalize
+
+from rollscope.core.base.errors import InputError
+from rollscope.core.base.progress import CancelledError, Progress
+from rollscope.core.formats.signals_file import read_signals
+from rollscope.core.training.rollouts.recording import roll_out
+from rollscope.core.training.rollouts.saved_policy import saved_policy
+from rollscope.core.training.rollouts.sb3_agent import Sb3Agent
+from support.policies import CORRIDOR
+
+
+def small(algorithm, env, **settings):
+    return algorithm("MlpPolicy", env, policy_kwargs={"net_arch": [8]}, seed=0, device="cpu", **settings)
+
+
+@pytest.fixture
+def trained(tmp_path):
+    env = VecNormalize(make_vec_env("CartPole-v1", monitor_dir=str(tmp_path), seed=0))
+    model = small(PPO, env, n_steps=32, batch_size=32, n_epochs=1).learn(32)
+    (tmp_path / "checkpoints").mkdir()
+    model.save(tmp_path / "checkpoints/rl_model_32_steps.zip")
+    env.save(tmp_path / "checkpoints/rl_model_vecnormalize_32_steps.pkl")
+    env.close()
+    return model, env, tmp_path / "checkpoints/rl_model_32_steps.zip"
+
+
+def test_it_plays_as_the_library_does_with_its_normaliser_and_only_with_trust(trained):
+    model, normalizer, file = trained
+    policy = saved_policy(file)
+    assert (policy.env, policy.step, policy.warnings) == ("CartPole-v1", 32, [])
+    with pytest.raises(InputError, match=r"rl_model_32_steps.zip.*vecnormalize.*--trust"):
+        roll_out(policy)
+    signals = read_signals(roll_out(policy.trusted(), seed=3).videos[0].signals_file)
+    seen = normalizer.normalize_obs(signals.observations[""])
+    assert np.array_equal(signals.observations[""][0], gym.make("CartPole-v1").reset(seed=3)[0])
+    assert np.array_equal(signals.actions[""], model.predict(seen[:-1], deterministic=True)[0])
+    values = model.policy.predict_values(model.policy.obs_to_tensor(seen)[0])
+    assert np.allclose(signals.values, values.detach().ravel(), atol=1e-5)
+
+
+def test_a_missing_normaliser_is_warned_of_and_anothers_is_not_taken(trained, tmp_path):
+    *_, file = trained
+    plain = tmp_path / "checkpoints/plain.zip"
+    small(PPO, "CartPole-v1", n_steps=8, batch_size=8, n_epochs=1).learn(8).save(plain)
+    normalizer = next(tmp_path.rglob("*.pkl")).rename(tmp_path / "vecnormalize.pkl")
+    assert (saved_policy(file).sb3.normalizer, saved_policy(plain).sb3.normalizer) == (normalizer, None)
+    normalizer.unlink()
+    assert "VecNormalize" in saved_policy(file).warnings[0]
+    assert not saved_policy(plain).warnings
+
+
+def with_pickle(file, key, pickled):
+    with zipfile.ZipFile(file) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    data = json.loads(members["data"])
+    data[key] = {":type:": "", ":serialized:": base64.b64encode(pickled).decode()}
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, content in (members | {"data": json.dumps(data)}).items():
+            archive.writestr(name, content)
+    return saved_policy(file).trusted()
+
+
+def test_what_cannot_be_loaded_or_does_not_fit_says_so(trained):
+    *_, file = trained
+    absent = b"cgone_module\nThing\n."
+    policy = with_pickle(file, "lr_schedule", absent)  # playing does not need it
+    with pytest.raises(InputError, match=r"does not fit .* of Acrobot-v1"):
+        Sb3Agent(policy.in_env("Acrobot-v1", typed=True), []).make_env()
+    with pytest.raises(InputError, match=r"cannot be loaded here \(Python.*gone_module"):
+        Sb3Agent(with_pickle(file, "policy_class", absent), [])
+
+
+def test_a_model_that_ends_its_process_does_not_end_ours(trained):
+    with pytest.raises(InputError, match=r"by this Python.*status 7"):
+        roll_out(with_pickle(trained[2], "policy_class", b"cos\n_exit\n(I7\ntR."))
+
+
+def test_cancelling_ends_the_process(trained, rollscope_home):
+    progress = Progress()
+    progress.cancel()
+    with pytest.raises(CancelledError):
+        roll_out(saved_policy(trained[2]).trusted(), progress=progress)
+    assert not list(rollscope_home.rglob("episode*"))
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "env", "options"), [(DQN, CORRIDOR, {}), (SAC, "Pendulum-v1", {}), (DQN, CORRIDOR, {"image": True})]
+)
+def test_other_algorithms_and_images(tmp_path, algorithm, env, options):
+    env = gym.make(env, **options)
+    model = small(algorithm, env, buffer_size=1)
+    model.save(tmp_path / "model.zip")
+    agent, (observation, _) = Sb3Agent(saved_policy(tmp_path / "model.zip"), []), env.reset(seed=0)
+    decision, slopes = agent.decide(observation), agent.slopes(observation, None)
+    assert np.array_equal(decision.action, model.predict(observation, deterministic=True)[0])
+    assert env.action_space.contains(decision.action)
+    assert slopes.action[""].any()
+    assert slopes.value[""].any()

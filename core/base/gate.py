@@ -1,6 +1,7 @@
 """Lets the window paint without fighting worker threads for Python's interpreter lock."""
 
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -19,6 +20,8 @@ class PaintGate:
         self._open = threading.Event()
         self._open.set()
         self._depth = 0
+        self.closed_s = 0.0
+        """How long it has been closed in all."""
 
     def wait(self) -> None:
         if not self._open.is_set() and threading.current_thread() is not threading.main_thread():
@@ -29,11 +32,13 @@ class PaintGate:
         """For the GUI thread only. It may nest."""
         self._depth += 1
         self._open.clear()
+        since = time.monotonic()
         try:
             yield
         finally:
             self._depth -= 1
             if not self._depth:
+                self.closed_s += time.monotonic() - since
                 self._open.set()
 
 

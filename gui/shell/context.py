@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QWidget
 
 from ...core.base.gate import paint_gate
 from ...core.library.workspace import Workspace
+from ...core.runs import Status
 from .commands import CommandTable
 from .jobs import Jobs
 from .theme import Theme
@@ -19,8 +20,10 @@ if TYPE_CHECKING:
 
 Tone = Literal["", "muted", "good", "warning", "bad"]
 
-NEWS_INTERVAL_MS = 250
-"""Live views are redrawn no more often than this, so that training keeps its share of the processor."""
+NEWS_INTERVALS_S = 0.25, 1.0
+"""The shortest and the longest wait between two redrawings of live views."""
+DRAWING_SHARE = 0.12
+"""Between those, the wait is such that drawing takes this share of the time, and training the rest."""
 
 
 class Shell(QObject):
@@ -37,9 +40,10 @@ class Shell(QObject):
         self.panels: dict[str, Panel] = {}
         self.path_openers: list[Callable[[Path], Callable[[], object] | None]] = []
         """Asked in a worker about each dropped or opened path. One that takes it gives what to do on the GUI thread."""
-        self._news_timer = QTimer(self, singleShot=True, interval=NEWS_INTERVAL_MS)
+        self._news_timer = QTimer(self, singleShot=True)
         self._news_timer.timeout.connect(self._take_waiting_news)
         self._news_waiting = False
+        self._drawn_s = paint_gate.closed_s
         self.jobs.failed.connect(self.report)
 
     @property
@@ -91,6 +95,10 @@ class Shell(QObject):
     def _take_waiting_news(self) -> None:
         if self._news_waiting:
             self._news_waiting = False
-            self._news_timer.start()
+            cost_s, self._drawn_s = paint_gate.closed_s - self._drawn_s, paint_gate.closed_s
+            shortest_s, longest_s = NEWS_INTERVALS_S
+            training = any(run.status is Status.RUNNING for run in self.workspace.runs.values())
+            wait_s = min(max(cost_s / DRAWING_SHARE, shortest_s), longest_s) if training else shortest_s
+            self._news_timer.start(int(wait_s * 1000))
             with paint_gate.closed():
                 self.workspace.catch_up()

@@ -1,6 +1,6 @@
 """The curves of a group as one line with a band."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -8,11 +8,13 @@ import numpy as np
 
 from ..base.gate import paint_gate
 from ..runs import Floats, Ints
-from .estimates import CENTRE_TITLES, FEWEST_SEEDS, Centre, centre_of, interval_of, resampled_centres
-from .reduction import Line
+from .estimates import CENTRE_TITLES, ENOUGH_SEEDS, FEWEST_SEEDS, Centre, centre_of, interval_of, resampled_centres
+from .reduction import Line, Pyramid
 
 GRID_POINTS = 500
-CURVE_RESAMPLES = 2000
+CURVE_RESAMPLES = 200, 2000
+DRAWS = 50_000
+"""Large groups have narrow bands, and are resampled less often so that they still draw at once."""
 
 
 class Band(StrEnum):
@@ -40,10 +42,21 @@ class Aggregate:
     high: Floats
     n: Ints
 
+    def edges(self) -> list[Line]:
+        """Those of the band that there are."""
+        present = np.isfinite(self.low) & np.isfinite(self.high)
+        return [Pyramid().line(self.x[present], edge[present]) for edge in (self.low, self.high) if present.any()]
+
     def falls(self) -> Ints:
         """The last point before each fall in the number of runs, leaving out those near the very end."""
         before = np.flatnonzero(np.diff(self.n) < 0)
         return before[self.x[before] < self.x[-1] - (self.x[-1] - self.x[0]) * 0.02]
+
+    def extent_after(self, place: int) -> tuple[float, float]:
+        """The lowest and highest of what is drawn just after a point, for a label to stay clear of."""
+        near = slice(place, place + len(self.x) // 12 + 2)
+        heights = np.concatenate([self.centre[near], self.low[near], self.high[near]])
+        return float(np.fmin.reduce(heights)), float(np.fmax.reduce(heights))
 
 
 def describe_band(centre: Centre, band: Band) -> str:
@@ -54,6 +67,15 @@ def describe_band(centre: Centre, band: Band) -> str:
 def fewest_for(band: Band) -> int:
     """The range claims nothing about seeds that were not run, so two will do."""
     return 2 if band is Band.RANGE else FEWEST_SEEDS
+
+
+def band_caveat(band: Band, counts: Iterable[int]) -> str:
+    """About groups of these sizes."""
+    least = min(counts, default=ENOUGH_SEEDS)
+    if least < fewest_for(band):
+        return f"No band with fewer than {fewest_for(band)} seeds"
+    narrow = least < ENOUGH_SEEDS and band is Band.BOOTSTRAP
+    return f"With fewer than {ENOUGH_SEEDS} seeds the interval is too narrow" if narrow else ""
 
 
 def aggregate(lines: Sequence[Line], centre: Centre, band: Band, focus: tuple[float, float] | None = None) -> Aggregate:
@@ -81,16 +103,17 @@ def stretches(present: np.ndarray) -> list[slice]:
 
 
 def _edges(values: Floats, middle: Floats, centre: Centre, band: Band) -> Floats:
+    resamples = int(np.clip(DRAWS // len(values), *CURVE_RESAMPLES))
     if band is Band.RANGE:
         return values[[0, -1]]
     if band is Band.BOOTSTRAP:
-        return interval_of(resampled_centres(values, centre, CURVE_RESAMPLES))
+        return interval_of(resampled_centres(values, centre, resamples))
     if band is Band.DEVIATION:
         reach = values.std(axis=0, ddof=1)
     elif centre is Centre.MEAN:
         reach = values.std(axis=0, ddof=1) / np.sqrt(len(values))
     else:
-        reach = resampled_centres(values, centre, CURVE_RESAMPLES).std(axis=0, ddof=1)
+        reach = resampled_centres(values, centre, resamples).std(axis=0, ddof=1)
     return np.array([middle - reach, middle + reach])
 
 

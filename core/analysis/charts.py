@@ -1,7 +1,7 @@
 """What a figure shows, as plain numbers. The window and the exported figure draw the same chart."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
@@ -9,8 +9,12 @@ from typing import Any
 import numpy as np
 
 from ..runs import Floats
-from .bands import Aggregate
-from .estimates import Estimate
+from ..runs.tags import natural_key
+from .axes import UNIT_NAMES
+from .bands import Aggregate, Band, band_caveat, describe_band, fewest_for
+from .curves import Curve
+from .estimates import CENTRE_TITLES, Centre, Estimate
+from .smoothing import Smoothing
 
 
 class Form(Enum):
@@ -61,7 +65,7 @@ class Chart:
 
     @property
     def labels(self) -> list[str]:
-        return list(dict.fromkeys(entry.label for pane in self.panes for entry in pane.entries))
+        return sorted(dict.fromkeys(entry.label for pane in self.panes for entry in pane.entries), key=natural_key)
 
     def rows(self) -> Iterator[list[Any]]:
         """The titles, then every plotted number. What is not drawn is None."""
@@ -72,3 +76,17 @@ class Chart:
                 columns = (column.tolist() for column in (data.x, data.centre, data.low, data.high, data.n))
                 for numbers in zip(*columns, strict=True):
                     yield [pane.title, entry.label, *(None if math.isnan(each) else each for each in numbers)]
+
+
+def curves_note(entries: Iterable[Entry], centre: Centre, band: Band, smoothing: Smoothing) -> str:
+    counts = [entry.data.n.max() for entry in entries]
+    most = max(counts, default=0)
+    lines = describe_band(centre, band) if most >= fewest_for(band) else CENTRE_TITLES[centre]
+    parts = [lines, band_caveat(band, counts)] if most > 1 else ["One run a line"]
+    if smoothing.smoother():
+        parts.append(f"Smoothed: {smoothing.description}")
+    return " ".join(f"{part}." for part in parts if part)
+
+
+def steps_label(curves: Iterable[Curve]) -> str:
+    return " or ".join(sorted({UNIT_NAMES[curve.unit] for curve in curves})).capitalize()

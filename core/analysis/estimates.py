@@ -14,6 +14,7 @@ ENOUGH_SEEDS = 5
 """With fewer, a bootstrap interval is much too narrow, and comes with a warning."""
 RESAMPLES = 10_000
 CONFIDENCE = 0.95
+_MOST_REMEMBERED = 32
 
 
 class Centre(StrEnum):
@@ -39,7 +40,8 @@ def centre_of(values: Floats, centre: Centre) -> Floats:
 
 def resampled_centres(values: Floats, centre: Centre, resamples: int, seed: int = 0) -> Floats:
     """The centre of each bootstrap resample of the first axis."""
-    return _resampling_weights(len(values), centre, resamples, seed) @ np.sort(values, axis=0)
+    weights = _remembered_weights if len(values) <= _MOST_REMEMBERED else _resampling_weights
+    return weights(len(values), centre, resamples, seed) @ np.sort(values, axis=0)
 
 
 def interval_of(resampled: Floats) -> Floats:
@@ -65,9 +67,11 @@ def _kept_ranks(count: int, centre: Centre) -> slice:
     return slice(cut, count - cut)
 
 
-@lru_cache(maxsize=16)
 def _resampling_weights(count: int, centre: Centre, resamples: int, seed: int) -> Floats:
     """How much each rank weighs in each resample, so that a whole curve is resampled by one product."""
     ranks = np.sort(np.random.default_rng(seed).integers(count, size=(resamples, count)))[:, _kept_ranks(count, centre)]
     cells = (ranks + count * np.arange(resamples)[:, None]).ravel()
     return np.bincount(cells, minlength=resamples * count).reshape(resamples, count) / ranks.shape[1]
+
+
+_remembered_weights = lru_cache(maxsize=32)(_resampling_weights)

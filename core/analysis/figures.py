@@ -47,6 +47,8 @@ class FigureStyle:
     title: str = ""
     labels: Mapping[str, str] = field(default_factory=dict)
     """What to call entries in place of their own labels."""
+    dashed: bool = False
+    """For print in grey. Otherwise dashes come only once the colours are used up."""
 
     def __post_init__(self) -> None:
         if not all(1 <= inches <= 30 for inches in (self.width_inches, self.height_inches or 1)):
@@ -117,7 +119,7 @@ def _figure(chart: Chart, style: FigureStyle) -> "Figure":
     columns = max(min(len(chart.panes), int(width / (1.5 if intervals else 2))), 1)
     rows = math.ceil(len(chart.panes) / columns)
     figure = Figure((width, 2), layout="constrained")
-    pens = {label: _pen(number) for number, label in enumerate(chart.labels)}
+    pens = {label: _pen(number, style.dashed) for number, label in enumerate(chart.labels)}
     for number, pane in enumerate(chart.panes):
         axes = figure.add_subplot(rows, columns, number + 1)
         if intervals:
@@ -140,9 +142,9 @@ def _figure(chart: Chart, style: FigureStyle) -> "Figure":
     return figure
 
 
-def _pen(number: int) -> dict[str, Any]:
-    """Neighbours differ in their dashes too, for print in grey."""
-    return {"color": OKABE_ITO[number % len(OKABE_ITO)], "linestyle": _DASHES[number % len(_DASHES)]}
+def _pen(number: int, dashed: bool) -> dict[str, Any]:
+    lap, colour = divmod(number, len(OKABE_ITO))
+    return {"color": OKABE_ITO[colour], "linestyle": _DASHES[(number if dashed else lap) % len(_DASHES)]}
 
 
 def _characters_in(inches: float, points: float) -> int:
@@ -154,14 +156,15 @@ def _draw_line(axes: "Axes", data: Aggregate, pen: Mapping[str, Any], form: Form
     axes.fill_between(data.x, data.low, data.high, step="post" if stairs else None, fc=pen["color"], alpha=0.18, lw=0)
     marker = "o" if len(data.x) == 1 else ""
     axes.plot(data.x, data.centre, drawstyle="steps-post" if stairs else "default", marker=marker, ms=3, **pen)
-    labelled = -math.inf
+    labelled, colour = -math.inf, pen["color"]
     for place in data.falls():
         point = data.x[place], data.centre[place]
-        axes.plot(*point, "o", ms=2.5, mfc="white", mew=0.7, color=pen["color"])
+        axes.plot(*point, "o", ms=2.5, mfc="white", mew=0.7, color=colour)
         if point[0] - labelled > np.ptp(data.x) / 10:
             labelled = point[0]
             text, size = f"n={data.n[place + 1]}", style.font_points - 2
-            axes.annotate(text, point, (2, 3), textcoords="offset points", size=size, color=pen["color"])
+            below = point[0], data.extent_after(place)[0]
+            axes.annotate(text, below, (0, -2), textcoords="offset points", va="top", size=size, color=colour)
 
 
 def _draw_intervals(axes: "Axes", pane: Pane, pens: Mapping[str, Any], style: FigureStyle, labelled: bool) -> None:

@@ -15,7 +15,7 @@ from .identity import (
     essentials,
     is_about_environment,
     names_less_seed,
-    value_text,
+    setting_text,
     without_environment,
 )
 
@@ -75,7 +75,7 @@ def group_runs(runs: Sequence[Run], rule: Rule, across_environments: bool = Fals
 def _name_by_rule(run: Run, rule: Rule) -> str:
     """A run that the pattern misses stands alone."""
     if rule.keys:
-        return ", ".join(f"{key}={value_text(run.hparams.get(key, UNSET))}" for key in rule.keys)
+        return ", ".join(f"{key}={setting_text(run.hparams.get(key, UNSET))}" for key in rule.keys)
     match = re.search(rule.pattern, run.name)
     return (match and (", ".join(filter(None, match.groups())) or match[0])) or run.name
 

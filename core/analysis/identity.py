@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from ..runs import Run
+from .hparams import plain_value, value_text
 
 ENVIRONMENT_KEYS = ("env_id", "env", "env_name", "env.id", "env.name", "environment", "gym_id", "task", "game")
 
@@ -34,15 +35,13 @@ _SEPARATORS = "-_,./ "
 
 def essentials(run: Run) -> dict[str, str]:
     """The hparams less seeds, names, paths and times, as text."""
-    texts = ((key, value_text(value)) for key, value in run.hparams.items() if not _is_incidental(key))
+    texts = ((key, setting_text(value)) for key, value in run.hparams.items() if not _is_incidental(key))
     return {key: text for key, text in texts if key in ENVIRONMENT_KEYS or not _PATH_OR_TIME.search(text)}
 
 
-def value_text(value: Any) -> str:
-    """64 is the 64.0 or "64" that another format makes of it."""
-    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
-        return str(int(value))
-    return _ADDRESS.sub("", value) if isinstance(value, str) else str(value)
+def setting_text(value: Any) -> str:
+    """The same for the same setting, in whichever format, at whichever address and on whichever GPU."""
+    return _ADDRESS.sub("", value_text(plain_value(value)))
 
 
 def is_about_environment(key: str) -> bool:
@@ -52,7 +51,7 @@ def is_about_environment(key: str) -> bool:
 def environment_of(run: Run) -> str:
     """From the hparams, or else an id such as CartPole-v1 in the name. Empty where neither says."""
     named = (run.hparams.get(key) for key in ENVIRONMENT_KEYS)
-    given = next((value_text(value) for value in named if value and isinstance(value, str)), "")
+    given = next((setting_text(value) for value in named if value and isinstance(value, str)), "")
     return given or next(iter(_GYM_ID.findall(run.name)), "")
 
 

@@ -1,10 +1,11 @@
 """The part of the plane that shows some curves well."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
 from .curves import Curve
+from .reduction import Line
 
 Range = tuple[float, float]
 
@@ -21,10 +22,20 @@ def x_range(curves: Iterable[Curve], marks: Iterable[float] = ()) -> Range:
     return _padded(low, high, 0.02) if low < high else (low - 1, high + 1)
 
 
-def y_range(curves: Sequence[Curve], x: Range, log: bool = False, ignore_outliers: bool = False) -> Range:
+def range_around(arrays: Iterable[np.ndarray], margin: float = 0.07) -> Range:
+    values = np.concatenate([array[np.isfinite(array)] for array in arrays])
+    low, high = (max(values.min(), -_LARGEST), min(values.max(), _LARGEST)) if len(values) else (0, 1)
+    return _padded(low, high, margin) if high - low > abs(high) * 1e-14 else _around_level(high, abs(high) * 0.1 or 0.5)
+
+
+def lines_of(curves: Iterable[Curve]) -> list[Line]:
+    return [line for curve in curves for line in (curve.raw, *curve.superseded) if len(curve.raw)]
+
+
+def y_range(lines: Iterable[Line], x: Range, log: bool = False, ignore_outliers: bool = False) -> Range:
     """Of the points within `x`. On a log axis, in powers of ten."""
     lows, highs = [], []
-    for line in (line for curve in curves for line in (curve.raw, *curve.superseded) if len(curve.raw)):
+    for line in lines:
         if line.x[-1] < x[0] or line.x[0] > x[1]:
             continue
         start, stop = line.span(*x)
@@ -45,8 +56,7 @@ def y_range(curves: Sequence[Curve], x: Range, log: bool = False, ignore_outlier
     if log:
         low, high = np.log10(low), np.log10(high)
     if high - low <= abs(high) * 1e-14:
-        margin = 0.5 if log or not high else abs(high) * 0.1
-        return float(low - margin), float(high + margin)
+        return _around_level(high, 0.5 if log or not high else abs(high) * 0.1)
     return _padded(low, high, 0.07)
 
 
@@ -63,6 +73,10 @@ def _without_outliers(ordered: np.ndarray) -> Range:
     reach = high / 2 - low / 2
     inside = ordered[(ordered >= low - reach) & (ordered <= high + reach)]
     return inside[0], inside[-1]
+
+
+def _around_level(level: float, margin: float) -> Range:
+    return float(level - margin), float(level + margin)
 
 
 def _padded(low: float, high: float, share: float) -> Range:

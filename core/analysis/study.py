@@ -15,11 +15,11 @@ from ..base.progress import Progress
 from ..runs import Floats, Run
 from ..runs.tags import EPISODE_RETURN_TAGS, return_tag
 from . import benchmark
-from .axes import UNIT_NAMES, XAxis
-from .bands import Aggregate, Band, aggregate, describe_band, fewest_for
-from .charts import Chart, Entry, Form, Pane
+from .axes import XAxis
+from .bands import Aggregate, Band, aggregate
+from .charts import Chart, Entry, Form, Pane, curves_note, steps_label
 from .curves import Curve, CurveBuilder
-from .estimates import CENTRE_TITLES, FEWEST_SEEDS, Centre, Estimate, seeds_caveat
+from .estimates import FEWEST_SEEDS, Centre, Estimate, seeds_caveat
 from .grouping import Group, Rule, group_runs
 from .identity import environment_of
 from .normalising import Normalising, describe_normalising, normalised
@@ -70,12 +70,12 @@ def suggestion(wanted: str, known: Iterable[str]) -> str:
 
 
 class Study:
-    """Everything is worked out when first asked for. Groups are formed of `among`, where the runs are a part of it."""
+    """Everything is worked out when first asked for. `groups` may be given where the runs have been grouped already."""
 
     def __init__(
-        self, runs: Sequence[Run], question: Question, progress: Progress | None = None, among: Sequence[Run] = ()
+        self, runs: Sequence[Run], question: Question, progress: Progress | None = None, groups: Sequence[Group] = ()
     ) -> None:
-        self.question, self._among = question, among or runs
+        self.question, self._runs, self._groups = question, runs, groups
         self.members: dict[str, Member] = {}
         for run in (progress or Progress()).over(runs):
             for series in question.plot.series_of(run)[:1]:
@@ -91,14 +91,14 @@ class Study:
 
     @cached_property
     def groups(self) -> dict[str, list[Member]]:
-        return self._members_of(group_runs(self._among, self.question.rule))
+        return self._members_of(self._groups or group_runs(self._runs, self.question.rule))
 
     @cached_property
     def methods(self) -> dict[str, dict[str, list[Member]]]:
         """The groups that reach across environments, and their runs in each."""
         groups = self.groups
         if len(self.environments) > 1:
-            groups = self._members_of(group_runs(self._among, self.question.rule, across_environments=True))
+            groups = self._members_of(group_runs(self._runs, self.question.rule, across_environments=True))
         methods: dict[str, dict[str, list[Member]]] = {name: defaultdict(list) for name in groups}
         for name, members in groups.items():
             for member in members:
@@ -184,7 +184,7 @@ class Study:
             Pane(place, tuple(entry(name, ran[place]) for name, ran in self.methods.items() if place in ran))
             for place in self.environments
         )
-        note = curves_note([entry.data for pane in panes for entry in pane.entries], centre, band, smoothing)
+        note = curves_note([entry for pane in panes for entry in pane.entries], centre, band, smoothing)
         x_label = steps_label(member.curve for member in self.members.values())
         return Chart(self.question.plot.title, Form.LINES, panes, x_label, self.question.plot.title, note)
 
@@ -234,24 +234,6 @@ class Study:
     def _members_of(self, groups: Iterable[Group]) -> dict[str, list[Member]]:
         found = {group.name: [self.members[each] for each in group.run_ids if each in self.members] for group in groups}
         return {name: members for name, members in found.items() if members}
-
-
-def curves_note(aggregates: Sequence[Aggregate], centre: Centre, band: Band, smoothing: Smoothing) -> str:
-    counts, fewest = [each.n.max() for each in aggregates], fewest_for(band)
-    parts = [describe_band(centre, band)] if max(counts, default=0) >= fewest else []
-    if max(counts, default=0) == 1:
-        parts.append("One run a line: too few seeds for a band")
-    elif min(counts, default=fewest) < fewest:
-        parts.append(
-            f"No band with fewer than {fewest} seeds" if parts else f"{CENTRE_TITLES[centre]}; too few seeds for a band"
-        )
-    if smoothing.smoother():
-        parts.append(f"Smoothed: {smoothing.description}")
-    return "".join(f"{part}. " for part in parts).rstrip()
-
-
-def steps_label(curves: Iterable[Curve]) -> str:
-    return " or ".join(sorted({UNIT_NAMES[curve.unit] for curve in curves})).capitalize()
 
 
 def _finals(members: Iterable[Member]) -> Floats:

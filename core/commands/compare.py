@@ -62,7 +62,7 @@ def run(arguments: argparse.Namespace) -> None:
         print(f"Problem in {problem.file}: {problem.message}", file=sys.stderr)
     options = "tag", "group_by", "pattern", "last", "threshold", "normalise", "seed"
     study = study_of(runs, **{name: getattr(arguments, name) for name in options})
-    report = _report(study)
+    report = _report(study, pairs=arguments.json)
     if figure:
         if figure.resolve() in {*arguments.paths, *(option.file for item in runs for option in item.options)}:
             raise InputError(f"{figure} is one of the logs that were read: choose another name")
@@ -77,7 +77,7 @@ def run(arguments: argparse.Namespace) -> None:
         print(f"\nWrote {figure}")
 
 
-def _report(study: Study) -> dict[str, Any]:
+def _report(study: Study, pairs: bool) -> dict[str, Any]:
     runs = {name: [member.run.name for member in members] for name, members in study.groups.items()}
     report: dict[str, Any] = {
         "groups": [record | {"runs": runs[record["name"]]} for record in summary_records(study)],
@@ -86,7 +86,7 @@ def _report(study: Study) -> dict[str, Any]:
     if len(study.environments) > 1 or study.question.normalising != "range":
         report["across_environments"] = {
             "groups": aggregate_records(study),
-            "improvement": improvement_records(study),
+            "improvement": improvement_records(study) if pairs else [],
             "note": f"{describe_normalising(study.question.normalising)}. {study.strata_note}",
         }
     return report

@@ -37,7 +37,7 @@ class Comparison:
 
     def summary(self) -> "pd.DataFrame":
         """A row for each group. The interval is the IQM's."""
-        return _frame(summary_records(self._study), intervals={"ci"})
+        return _frame(summary_records(self._study))
 
     def scores(self) -> "pd.DataFrame":
         """A row for each run."""
@@ -60,7 +60,7 @@ class Comparison:
 
     def aggregates(self) -> "pd.DataFrame":
         """The IQM and the optimality gap of normalised scores across environments."""
-        return _frame(aggregate_records(self._study), intervals={"iqm_ci", "optimality_gap_ci"})
+        return _frame(aggregate_records(self._study))
 
     def profiles(self) -> "pd.DataFrame":
         """The share of each group's runs whose normalised score is above each threshold."""
@@ -69,7 +69,7 @@ class Comparison:
 
     def improvement(self) -> "pd.DataFrame":
         """For each pair of groups, the probability that a run of one beats a run of the other."""
-        return _frame(improvement_records(self._study), intervals={"ci"})
+        return _frame(improvement_records(self._study))
 
     def save_figure(
         self,
@@ -176,11 +176,22 @@ def aggregate_records(study: Study) -> list[dict[str, Any]]:
     ]
 
 
-def improvement_records(study: Study) -> list[dict[str, Any]]:
+def improvement_records(study: Study, most_groups: int | None = None) -> list[dict[str, Any]]:
     return [
         {"name": first, "over": second, "probability": estimate.value, "ci": estimate.interval}
-        for (first, second), estimate in study.improvements().items()
+        for (first, second), estimate in study.improvements(most_groups).items()
     ]
+
+
+def with_intervals_split(records: Iterable[Mapping[str, Any]]) -> list[dict[str, Any]]:
+    def cells(record: Mapping[str, Any]) -> Iterable[tuple[str, Any]]:
+        for key, value in record.items():
+            if key.rpartition("_")[2] == "ci":
+                yield from zip((f"{key}_low", f"{key}_high"), value or (None, None), strict=True)
+            else:
+                yield key, value
+
+    return [dict(cells(record)) for record in records]
 
 
 def _fields(name: str, estimate: Estimate) -> dict[str, Any]:
@@ -193,18 +204,11 @@ def _normalising(given: References | PathLike) -> Normalising:
     return "range" if given == "range" else "none" if given == "none" else read_references(Path(given).expanduser())
 
 
-def _frame(records: Iterable[Mapping[str, Any]], intervals: Iterable[str] = ()) -> "pd.DataFrame":
-    """Each interval becomes two columns."""
+def _frame(records: Iterable[Mapping[str, Any]]) -> "pd.DataFrame":
     import pandas as pd
 
-    def cells(record: Mapping[str, Any]) -> Iterable[tuple[str, Any]]:
-        for key, value in record.items():
-            if key in intervals:
-                yield from zip((f"{key}_low", f"{key}_high"), value or (math.nan, math.nan), strict=True)
-            else:
-                yield key, math.nan if value is None else value
-
-    return pd.DataFrame([dict(cells(record)) for record in records])
+    rows = with_intervals_split(records)
+    return pd.DataFrame([{key: math.nan if value is None else value for key, value in row.items()} for row in rows])
 
 
 def _chart_frame(chart: Chart) -> "pd.DataFrame":

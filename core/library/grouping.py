@@ -1,6 +1,7 @@
 """How runs are grouped in every view."""
 
 from collections.abc import Mapping, Sequence
+from itertools import count
 from typing import Any
 
 from psygnal import Signal
@@ -21,8 +22,9 @@ class Grouping:
         self.band = Band.BOOTSTRAP
         self.groups: Sequence[Group] = ()
         """Of all open runs, so that a group keeps its name and its colour whatever is hidden."""
-        self.number_of: dict[str, int] = {}
-        """By run id, its group's place among them."""
+        self.name_of: dict[str, str] = {}
+        self.colour_of: dict[str, int] = {}
+        """The name and the colour number of each run's group, by run id."""
 
     @property
     def repeated(self) -> int:
@@ -37,7 +39,8 @@ class Grouping:
     def change(self, **fields: object) -> None:
         if any(getattr(self, name) != value for name, value in fields.items()):
             vars(self).update(fields)
-            self.number_of = {run_id: number for number, group in enumerate(self.groups) for run_id in group.run_ids}
+            self.name_of = {run_id: group.name for group in self.groups for run_id in group.run_ids}
+            self._colour_groups()
             self.changed.emit()
 
     def state(self) -> dict[str, Any]:
@@ -51,3 +54,15 @@ class Grouping:
             centre=Centre(state.get("centre", Centre.MEAN)),
             band=Band(state.get("band", Band.BOOTSTRAP)),
         )
+
+    def _colour_groups(self) -> None:
+        """A group keeps its colour while a sweep adds runs to it and groups around it."""
+        owners: dict[int, Group] = {}
+        newcomers = []
+        for group in self.groups:
+            known = next((self.colour_of[each] for each in group.run_ids if each in self.colour_of), None)
+            if known is None or owners.setdefault(known, group) is not group:
+                newcomers.append(group)
+        free = (number for number in count() if number not in owners)
+        owners |= dict(zip(free, newcomers, strict=False))
+        self.colour_of = {run_id: number for number, group in owners.items() for run_id in group.run_ids}

@@ -22,7 +22,7 @@ class CountersPanel(Board):
     def refresh(self) -> None:
         runs, current = self.workspace.shown, self.workspace.current
         tags = list(filter(matcher(self.filter.text()), counter_tags(runs)))
-        self.grid.show_sections([Section("", tuple(map(_plot, tags)), "")] if tags else [], runs)
+        self.show_sections([Section("", tuple(map(_plot, tags)), "")] if tags else [], runs)
         self.explain_emptiness(
             "The shown runs have no counters. They come from an environment's Monitor, or from numbers in its info."
         )

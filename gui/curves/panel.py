@@ -48,7 +48,7 @@ class CurvesPanel(Board):
 
     def refresh(self) -> None:
         runs = self.workspace.shown
-        self.grid.show_sections(_sections(all_tags(runs), self.filter.text(), tuple(self.grid.pinned)), runs)
+        self.show_sections(_sections(all_tags(runs), self.filter.text(), tuple(self.grid.pinned)), runs)
         self.explain_emptiness("The shown runs have logged no curves.")
 
     def reveal(self, plot: Plot) -> None:

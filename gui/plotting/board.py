@@ -1,14 +1,15 @@
 """A panel that is a grid of curve plots under a bar of controls."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QWidget
 
 from ...core.analysis.axes import XAxis
-from ...core.analysis.plots import Plot
+from ...core.analysis.plots import Plot, Section
 from ...core.analysis.smoothing import Smoothing
+from ...core.runs import Run
 from ..shell.commands import Subject
 from ..shell.context import Shell
 from ..shell.panel import Panel
@@ -16,6 +17,8 @@ from ..widgets.controls import Bar, Choice, filter_field
 from ..widgets.labels import Placeholder
 from .card import PlotCard
 from .grid import PlotGrid
+from .group_bar import GroupBar
+from .grouper import Grouper
 from .hover import HoverTable
 from .smoothing_control import SmoothingControl
 from .view import View
@@ -38,6 +41,7 @@ class Board(Panel):
         self.filter = filter_field(shell.theme, f"Filter {self.title.lower()}", lambda _: self.invalidate())
         self.smoothing = SmoothingControl(self.view)
         self.axis = Choice("X axis", AXIS_TITLES, lambda axis: self.view.change_look(axis=axis))
+        self.group_bar: GroupBar | None = None
         self.used_card: PlotCard | None = None
         self._look = self.view.look
         self.view.changed.connect(self._view_changed)
@@ -57,10 +61,17 @@ class Board(Panel):
     def build_board(self, *above: QWidget, extra: tuple[str, ...] = ()) -> None:
         toggles = map(self.shell.commands.action, ("look.log_y", "look.ignore_outliers", "zoom.follow", *extra))
         self.column.addWidget(Bar(self.filter, self.smoothing, self.axis, *toggles))
-        for widget in above:
+        self.group_bar = GroupBar(self.shell)
+        Grouper.of(self.shell).changed.connect(self.invalidate)
+        for widget in self.group_bar, *above:
             self.column.addWidget(widget)
         self.column.addWidget(self.grid, 1)
         self.column.addWidget(self.placeholder, 1)
+
+    def show_sections(self, sections: Sequence[Section], runs: Sequence[Run]) -> None:
+        if self.group_bar:
+            self.group_bar.refresh()
+        self.grid.show_sections(sections, runs)
 
     def explain_emptiness(self, what: str) -> None:
         workspace, text = self.workspace, ""
@@ -88,7 +99,7 @@ class Board(Panel):
         self.grid.collapsed = set(state.get("collapsed", ()))
 
     def _make_card(self) -> PlotCard:
-        card = PlotCard(self.shell, self.view, self.hover, self.pinnable)
+        card = PlotCard(self.shell, self.view, self.hover, self.pinnable, grouped=self.group_bar is not None)
         card.used.connect(self._note_use)
         card.menu_wanted.connect(self._show_menu)
         card.pin_wanted.connect(self.toggle_pin)
@@ -116,7 +127,7 @@ class Board(Panel):
             self._look = self.view.look
             self.invalidate()
         for card in self.grid.cards.values():
-            card.graph.fit_view()
+            card.follow_view()
         self.shell.commands.refresh()
 
 

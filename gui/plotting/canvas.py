@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QPainter, QPixmap
 
-from .lines import LinePainter, Projection, Trace, strokes
+from .lines import LinePainter, Trace, strokes
+from .projection import Projection
+from .themed import small_font
 
 PAINT_BUDGET_S = 0.015
 
@@ -24,6 +26,7 @@ class _Picture:
         deadline = time.monotonic() + PAINT_BUDGET_S
         with QPainter(self.pixmap) as painter:
             painter.translate(-self.projection.area.topLeft())
+            painter.setFont(small_font(painter.font()))
             lines = LinePainter(painter, self.projection)
             for stroke in self._strokes:
                 stroke(lines)

@@ -6,10 +6,8 @@ from PySide6.QtCore import QPoint, Signal
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QVBoxLayout
 
 from ...core.analysis.axes import UNIT_NAMES, XAxis
-from ...core.analysis.curves import Curve, CurveBuilder
+from ...core.analysis.curves import Curve
 from ...core.analysis.plots import Plot
-from ...core.analysis.smoothing import Smoothing
-from ...core.base.progress import Progress
 from ...core.runs import Run, Series, StepUnit
 from ..shell.context import Shell
 from ..shell.jobs import Lane
@@ -17,29 +15,14 @@ from ..shell.theme import SPACE
 from ..widgets.controls import icon_button
 from ..widgets.labels import ElidedLabel, Label, tooltip
 from .curve_plot import CurvePlot
+from .grouper import Grouper
 from .hover import HoverTable
 from .lines import Trace
+from .preparing import Pooling, Prepared, Preparer, in_groups
 from .themed import small_font
 from .view import View
 
-Curves = dict[tuple[str, str], Curve]
-"""By run id and tag."""
-
-
-class _Preparer:
-    """Touched by one lane's jobs only."""
-
-    def __init__(self, axis: XAxis, smoothing: Smoothing) -> None:
-        self.choice = axis, smoothing
-        self._builders: dict[tuple[str, str], CurveBuilder] = {}
-
-    def prepare(self, wanted: Sequence[tuple[Run, Series]], progress: Progress) -> Curves:
-        known, self._builders, curves = self._builders, {}, {}
-        for run, series in progress.over(wanted):
-            key = run.id, series.tag
-            self._builders[key] = known.get(key) or CurveBuilder(*self.choice)
-            curves[key] = self._builders[key].curve(run, series)
-        return curves
+_NOTHING = Prepared(XAxis.STEP, {}, {})
 
 
 class PlotCard(QFrame):
@@ -48,17 +31,17 @@ class PlotCard(QFrame):
     enlarge_wanted = Signal(object)
     menu_wanted = Signal(object)
 
-    def __init__(self, shell: Shell, view: View, hover: HoverTable, pinnable: bool) -> None:
+    def __init__(self, shell: Shell, view: View, hover: HoverTable, pinnable: bool, grouped: bool) -> None:
         super().__init__()
         self.setObjectName("card")
         self._shell, self._view = shell, view
         self.plot = Plot("", ())
         self._runs: Sequence[Run] = ()
         self._lane = Lane(shell.jobs)
-        self._preparer: _Preparer | None = None
-        self._asked: list[tuple[str, object, int]] = []
-        self._curves: Curves = {}
-        self._curves_axis = XAxis.STEP
+        self._preparer: Preparer | None = None
+        self._asked: tuple[object, ...] = ()
+        self._prepared = _NOTHING
+        self._grouper, self._grouped = Grouper.of(shell), grouped
 
         self.graph = CurvePlot(shell, view, hover)
         self.graph.used.connect(self._note_use)
@@ -93,65 +76,83 @@ class PlotCard(QFrame):
         self._runs = runs
         look = self._view.look
         if not self._preparer or self._preparer.choice != (look.axis, look.smoothing):
-            self._preparer, self._asked = _Preparer(look.axis, look.smoothing), []
+            self._preparer, self._asked = Preparer(look.axis, look.smoothing), ()
         preparer = self._preparer
         wanted = [(run, series) for run in runs for series in plot.series_of(run)]
-        asked = [
-            (run.id, (series.lineage, series.step_unit, *run.step_maps.values()), len(series)) for run, series in wanted
+        versions = [
+            (run.id, series.lineage, series.step_unit, *run.step_maps.values(), len(series)) for run, series in wanted
         ]
-        if asked != self._asked:
-            self._asked = list(asked)
-            self._lane.run(
-                lambda progress: preparer.prepare(wanted, progress),
-                lambda curves: self._take_curves(curves, preparer.choice[0]),
-            )
+        pooling = self._pooling(wanted)
+        if (versions, pooling) != self._asked:
+            self._asked = versions, pooling
+            self._lane.run(lambda progress: preparer.prepare(wanted, pooling, progress), self._take)
         self._show_curves()
+
+    def follow_view(self) -> None:
+        """Bands are worked out more finely for the part in view."""
+        if self._prepared.aggregates:
+            self.show_plot(self.plot, self._runs)
+        else:
+            self.graph.fit_view()
 
     def release(self) -> None:
         """Lets go of everything held for a plot that is out of sight."""
         self._lane.cancel()
-        self.plot, self._preparer, self._asked, self._curves, self._runs = Plot("", ()), None, [], {}, ()
+        self.plot, self._preparer, self._asked, self._prepared, self._runs = Plot("", ()), None, (), _NOTHING, ()
         self.graph.show_traces("", (), XAxis.STEP)
 
-    def _take_curves(self, curves: Curves, axis: XAxis) -> None:
-        self._curves, self._curves_axis = curves, axis
+    def _pooling(self, wanted: Sequence[tuple[Run, Series]]) -> Pooling | None:
+        """Seeds seldom run at the same time of day, so there are no groups against the wall clock."""
+        grouping = self._grouper.grouping
+        if not (self._grouped and grouping.on) or self._view.look.axis is XAxis.WALL_TIME:
+            return None
+        one_thing = self.plot.first_only or len(self.plot.tags) == 1
+        names = {
+            (run.id, series.tag): grouping.name_of[run.id] + ("" if one_thing else f" · {series.tag}")
+            for run, series in wanted
+            if run.id in grouping.name_of
+        }
+        return Pooling(names, grouping.centre, grouping.band, self._view.x_ranges.get(self.graph.link))
+
+    def _take(self, prepared: Prepared) -> None:
+        self._prepared = prepared
         self._show_curves()
 
     def _show_curves(self) -> None:
-        highlighted = self._shell.workspace.selection.highlighted
+        workspace, prepared = self._shell.workspace, self._prepared
+        highlighted = workspace.selection.highlighted
         present = [
             (run, curve)
             for run in self._runs
             for series in self.plot.series_of(run)
-            if (curve := self._curves.get((run.id, series.tag)))
+            if (curve := prepared.curves.get((run.id, series.tag)))
         ]
         any_highlighted = any(run.id in highlighted for run, _ in present)
         several_tags = len({curve.series.tag for _, curve in present}) > 1
+        numbers = self._grouper.grouping.colour_of if prepared.pooling else workspace.colours.numbers
         traces, seen = [], dict.fromkeys((run.id for run, _ in present), 0)
         for run, curve in present:
             # A run's second curve in one plot borrows a neighbouring colour.
-            colour = self._shell.theme.run_colour(
-                self._shell.workspace.colours.numbers.get(run.id, 0) + seen[run.id] * 3
-            )
+            colour = self._shell.theme.run_colour(numbers.get(run.id, 0) + seen[run.id] * 3)
             seen[run.id] += 1
             label = f"{run.name} · {curve.series.tag}" if several_tags else run.name
             dimmed = any_highlighted and run.id not in highlighted
             traces.append(Trace(run.id, label, curve, colour, dimmed, self._fork_point(run, curve)))
-        self.graph.show_traces(self.plot.title, traces, self._curves_axis)
+        self.graph.show_traces(self.plot.title, in_groups(traces, prepared), prepared.axis)
         self._show_note(traces)
 
     def _fork_point(self, run: Run, curve: Curve) -> tuple[float, float] | None:
-        parent = run.parent and self._curves.get((run.parent.run_id, curve.series.tag))
+        parent = run.parent and self._prepared.curves.get((run.parent.run_id, curve.series.tag))
         if not (run.parent and parent and len(parent.smooth)) or run.parent.step is None:
             return None
-        x = parent.x_at_step(run.parent.step) if self._curves_axis is XAxis.STEP else None
+        x = parent.x_at_step(run.parent.step) if self._prepared.axis is XAxis.STEP else None
         return None if x is None else (x, parent.smooth.height_at(x))
 
     def _show_note(self, traces: Sequence[Trace]) -> None:
         """Says so where x is not simply environment steps."""
         units = {trace.curve.unit for trace in traces}
         note = detail = ""
-        if self._curves_axis is not XAxis.STEP:
+        if self._prepared.axis is not XAxis.STEP:
             if clockless := [trace.label for trace in traces if not trace.curve.x_extent]:
                 note, detail = (
                     f"{len(clockless)} without times",

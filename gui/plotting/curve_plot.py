@@ -19,8 +19,9 @@ from .canvas import Canvas
 from .flags import RADIUS, Flag, paint_flags, paint_shade, paint_stretch
 from .hover import REACH_PIXELS, HoverTable, Reading, readings_at
 from .inquiry import Inquiry
-from .lines import LinePainter, Projection, Trace, strokes
+from .lines import LinePainter, Trace, drawn_lines, strokes
 from .marks import PlotMark, marks_on, paint_marks
+from .projection import Projection
 from .themed import ThemedPlot
 from .view import View
 
@@ -71,6 +72,10 @@ class CurvePlot(ThemedPlot):
         return self._paint_on.isActive()
 
     @property
+    def hovered(self) -> Trace | None:
+        return self._readings[0].trace if self._readings else None
+
+    @property
     def projection(self) -> Projection:
         area = QRectF(self.box.sceneBoundingRect().toRect())
         area.setSize(area.size().expandedTo(QRectF(0, 0, 1, 1).size()))
@@ -98,7 +103,9 @@ class CurvePlot(ThemedPlot):
     def fit_view(self) -> None:
         look, curves = self._view.look, [trace.curve for trace in self.traces]
         self._x = self._view.x_ranges.get(self.link) or x_range(curves, [mark.x for mark in self.marks if mark.aligned])
-        self._y = self._view.y_ranges.get(self.title) or y_range(curves, self._x, look.log_y, look.ignore_outliers)
+        self._y = self._view.y_ranges.get(self.title) or y_range(
+            drawn_lines(self.traces), self._x, look.log_y, look.ignore_outliers
+        )
         self.x_axis.set_kind(_X_SCALES[self._axis])
         self.y_axis.set_kind("log" if look.log_y else "linear")
         self.box.setRange(xRange=self._x, yRange=self._y, padding=0)
@@ -117,6 +124,8 @@ class CurvePlot(ThemedPlot):
         painter.drawPixmap(area.topLeft(), self._canvas.pixmap(self.traces, projection, self.devicePixelRatioF()))
         if self._canvas.unfinished:
             self._paint_on.start()
+        painter.setClipRect(area)
+        self._lift_members(LinePainter(painter, projection))
         painter.setClipRect(area.adjusted(-RADIUS - 1, -5, RADIUS + 1, 5))
         if self._inquiry.stretch:
             paint_stretch(painter, self._inquiry.stretch, self.traces, colours, projection)
@@ -133,7 +142,7 @@ class CurvePlot(ThemedPlot):
             painter.drawRect(QRectF(self._press[0], self._pointer).normalized())
         elif self._readings:
             _draw_rule(painter, self._readings[0].point.x(), area, QColor(colours.faint))
-            for reading in self._readings[:12]:
+            for reading in [self._readings[0], *(each for each in self._readings[1:12] if not each.trace.group)]:
                 painter.setPen(QPen(reading.trace.colour, 1.5))
                 painter.setBrush(Qt.BrushStyle.NoBrush)
                 painter.drawEllipse(reading.point, 3, 3)
@@ -215,6 +224,13 @@ class CurvePlot(ThemedPlot):
         near = [flag for flag in flags if stretch and stretch.start <= flag.step <= stretch.end]
         return Stretch.around(trace.run_id, trace.curve, near[-1].incident) if near else stretch
 
+    def _lift_members(self, lines: LinePainter) -> None:
+        """Out of their groups: the run whose episodes are marked on its curve, and the one under the pointer."""
+        if self._marked and self._marked.group and any(mark.y is not None for mark in self.marks):
+            lines.draw_lifted(self._marked, faded(self._marked.colour, 0.45))
+        if self.hovered and self.hovered.group:
+            lines.draw_lifted(self.hovered, QColor(self.theme.colours.text))
+
     def _cursor_x(self) -> float | None:
         workspace = self._shell.workspace
         moment, run, trace = workspace.cursor.moment, workspace.current, self._marked or next(iter(self.traces), None)
@@ -235,7 +251,7 @@ class CurvePlot(ThemedPlot):
         self.flags = [
             Flag(incident, trace)
             for trace in sorted(self.traces, key=lambda trace: trace is self._marked)
-            if trace.run_id in runs and (trace is self._marked or (few and not trace.dimmed))
+            if trace.run_id in runs and (trace is self._marked or (few and not (trace.dimmed or trace.group)))
             for incident in self._inquiry.incidents(runs[trace.run_id], trace.curve)
         ]
         self.viewport().update()

@@ -12,7 +12,8 @@ from ...core.analysis.incidents import Incident, Kind
 from ...core.analysis.leads import Stretch
 from ...core.runs import StepUnit
 from ..shell.theme import Colours, faded
-from .lines import Projection, Trace
+from .lines import Trace
+from .projection import Projection
 
 RADIUS = 7.5
 _GLYPHS = {

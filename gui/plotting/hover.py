@@ -10,8 +10,10 @@ from PySide6.QtGui import QColor, QFont, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from ...core.base.numbers import logged_text, number_text
+from ...core.runs.tags import natural_key
 from ..shell.theme import SPACE, Theme
-from .lines import Projection, Trace
+from .lines import GroupTrace, Trace, groups_of
+from .projection import Projection
 from .themed import small_font
 
 MOST_ROWS = 12
@@ -28,6 +30,7 @@ class Reading:
     """Within the series."""
     step: float
     """In the curve's unit."""
+    x: float
     smoothed: float
     point: QPointF
     distance: float
@@ -61,7 +64,7 @@ def _read(trace: Trace, projection: Projection, pointer: QPointF) -> Reading | N
         float(projection.pixel_x(line.x[0])) - pointer.x(), pointer.x() - float(projection.pixel_x(line.x[-1]))
     )
     distance = math.hypot(height - pointer.y(), max(beyond, 0)) + (REACH_PIXELS if trace.dimmed else 0)
-    return Reading(trace, curve.position(index), curve.steps[index], line.y[index], point, distance)
+    return Reading(trace, curve.position(index), curve.steps[index], line.x[index], line.y[index], point, distance)
 
 
 class HoverTable(QWidget):
@@ -79,13 +82,20 @@ class HoverTable(QWidget):
 
     def show_readings(self, readings: list[Reading], note: str, plot: QWidget, pointer: QPoint) -> None:
         """Below the plot, or else above it, so that it hides none of it."""
-        listed = sorted(readings[:MOST_ROWS], key=lambda reading: -reading.smoothed)
-        rows = [["Run", "Value", "Smoothed", "Step", "Time"], *map(_cells, listed)]
+        nearest, groups = readings[0], groups_of([reading.trace for reading in readings])
+        alone = [reading for reading in readings if reading is nearest or not reading.trace.group]
+        listed = sorted(alone[:MOST_ROWS], key=lambda reading: -reading.smoothed)
+        smoothed = nearest.trace.curve.smooth is not nearest.trace.curve.raw
+        steady = sorted(groups[:MOST_ROWS], key=lambda group: natural_key(group.label))
+        pooled = [(group, cells) for group in steady if (cells := _group_cells(group, nearest.x, smoothed))]
+        titles = ["Run", "Value", "Smoothed", "Band", "Step", "Time"]
+        rows = [titles, *(cells for _, cells in pooled), *map(_cells, listed)]
         filled = [column for column in range(len(rows[0])) if any(row[column] for row in rows[1:])]
         self.rows = [[row[column] for column in filled] for row in rows]
-        self._colours = [reading.trace.colour for reading in listed]
-        self._nearest = listed.index(readings[0]) + 1
-        self.note = note or (f"and {len(readings) - len(listed):,} more" if len(readings) > len(listed) else "")
+        self._colours = [group.colour for group, _ in pooled] + [reading.trace.colour for reading in listed]
+        self._nearest = len(pooled) + listed.index(nearest) + 1
+        unlisted = len(alone[MOST_ROWS:]) + len(groups[MOST_ROWS:])
+        self.note = note or (f"and {unlisted:,} more" if unlisted else groups[0].description if groups else "")
         metrics = self.fontMetrics()
         self._widths = [
             min(int(max(map(metrics.horizontalAdvance, column)) * 1.15), WIDEST_NAME) + 12
@@ -139,6 +149,18 @@ class HoverTable(QWidget):
                 painter.drawText(QRectF(3 * SPACE, SPACE / 2 + number * height, self.width(), height), middle, line)
 
 
+def _group_cells(group: GroupTrace, x: float, smoothed: bool) -> list[str]:
+    """Nothing beyond its ends."""
+    data = group.data
+    place = int(abs(data.x - x).argmin())
+    if not (data.x[0] <= x <= data.x[-1] and data.n[place]):
+        return []
+    low, high = data.low[place], data.high[place]
+    band = "too few seeds" if math.isnan(low) else f"{number_text(low, 4)} to {number_text(high, 4)}"
+    value = number_text(data.centre[place])
+    return [f"{group.label}  n={data.n[place]}", *(["", value] if smoothed else [value, ""]), band, "", ""]
+
+
 def _cells(reading: Reading) -> list[str]:
     curve, position = reading.trace.curve, reading.position
     wall_time = curve.series.wall_times[position]
@@ -152,6 +174,7 @@ def _cells(reading: Reading) -> list[str]:
         reading.trace.label,
         logged_text(curve.series.values[position]),
         number_text(reading.smoothed) if curve.smooth is not curve.raw else "",
+        "",
         step,
         time.strftime("%b %d %H:%M:%S", time.localtime(wall_time)) if 0 <= wall_time < 3e10 else "",
     ]

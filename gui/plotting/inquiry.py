@@ -1,5 +1,7 @@
 """What all plots share about asking the curves: the incidents found so far, and the stretch in question."""
 
+import math
+import time
 from collections.abc import Sequence
 
 from PySide6.QtCore import QObject, Signal
@@ -8,10 +10,12 @@ from ...core.analysis.curves import Curve
 from ...core.analysis.incidents import Incident, find_incidents, is_watched
 from ...core.analysis.leads import Stretch
 from ...core.base.progress import Progress
-from ...core.runs import Run
+from ...core.runs import Run, Status
 from ..shell.context import Shell
 from ..shell.jobs import Lane
 
+LIVE_INTERVAL_S = 2.0
+"""A run in training is searched no more often than this."""
 _Key = tuple[str, str]
 """A run's id and a tag."""
 
@@ -25,8 +29,9 @@ class Inquiry(QObject):
         self._workspace, self._lane = shell.workspace, Lane(shell.jobs)
         self.stretch: Stretch | None = None
         self.marking = True
-        self._found: dict[_Key, tuple[Run, list[Incident]]] = {}
-        self._wanted: dict[_Key, tuple[Run, Curve]] = {}
+        self._found: dict[_Key, list[Incident]] = {}
+        self._asked: dict[_Key, tuple[Run, float]] = {}
+        self._waiting: dict[_Key, Run] = {}
 
     @classmethod
     def of(cls, shell: Shell) -> "Inquiry":
@@ -43,23 +48,26 @@ class Inquiry(QObject):
         self.changed.emit()
 
     def incidents(self, run: Run, curve: Curve) -> Sequence[Incident]:
-        """As far as they are known. `changed` follows when a newer state of the run has been searched."""
-        if not (self.marking and is_watched(run, curve.series.tag)):
+        """As far as they are known. `changed` follows when a newer state of the run shows others."""
+        if not (self.marking and curve.x_extent and is_watched(run, curve.series.tag)):
             return ()
-        key = run.id, curve.series.tag
-        searched, incidents = self._found.get(key, (None, []))
-        current = curve.series is run.series.get(curve.series.tag)
-        if current and searched is not run and self._wanted.get(key, (None,))[0] is not run:
-            self._wanted[key] = run, curve
-            wanted = dict(self._wanted)
-            self._lane.run(lambda progress: _search(wanted, progress), self._take)
-        return incidents
+        key, now = (run.id, curve.series.tag), time.monotonic()
+        asked, when = self._asked.get(key, (None, -math.inf))
+        if asked is not run and (run.status is not Status.RUNNING or now - when > LIVE_INTERVAL_S):
+            self._asked[key], self._waiting[key] = (run, now), run
+            self._lane.run(self._search, self._take)
+        return self._found.get(key, ())
 
-    def _take(self, found: dict[_Key, tuple[Run, list[Incident]]]) -> None:
-        self._found = {key: item for key, item in (self._found | found).items() if key[0] in self._workspace.runs}
-        self._wanted = {key: item for key, item in self._wanted.items() if found.get(key, (None,))[0] is not item[0]}
-        self.changed.emit()
+    def _search(self, progress: Progress) -> dict[_Key, list[Incident]]:
+        """In a worker."""
+        found = {}
+        for key in progress.over(list(self._waiting)):
+            found[key] = find_incidents(self._waiting.pop(key), key[1])
+        return found
 
-
-def _search(wanted: dict[_Key, tuple[Run, Curve]], progress: Progress) -> dict[_Key, tuple[Run, list[Incident]]]:
-    return {key: (run, find_incidents(run, curve)) for key, (run, curve) in progress.over(wanted.items())}
+    def _take(self, found: dict[_Key, list[Incident]]) -> None:
+        before, runs = self._found, self._workspace.runs
+        self._asked = {key: asked for key, asked in self._asked.items() if key[0] in runs}
+        self._found = {key: incidents for key, incidents in (before | found).items() if incidents and key[0] in runs}
+        if self._found != before:
+            self.changed.emit()

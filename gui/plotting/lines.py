@@ -1,26 +1,36 @@
-"""Painting curves: from data to pixels."""
+"""Painting curves."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from numpy.typing import ArrayLike
 from pyqtgraph.functions import arrayToQPolygonF
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
 
+from ...core.analysis.bands import GRID_POINTS, Aggregate, stretches
 from ...core.analysis.curves import Curve
-from ...core.analysis.ranges import Range
-from ...core.analysis.reduction import Line
-from ...core.runs import Floats
+from ...core.analysis.ranges import lines_of
+from ...core.analysis.reduction import Line, Pyramid
 from ..shell.theme import faded
+from .band_painter import paint_band, paint_falls
+from .projection import Projection, cut_far_ends
 
 CROWD = 30
 """With more curves than this, lines are thin and only highlighted runs keep their raw line."""
 FEW_POINTS = 12
-_FAR_PIXELS = 1e6
 _THICKENING = (QPointF(-0.35, -0.35), QPointF(0.35, 0.35), QPointF(0.35, -0.35))
+
+
+@dataclass(frozen=True)
+class GroupTrace:
+    label: str
+    data: Aggregate
+    colour: QColor
+    dimmed: bool
+    description: str
+    """What its line and band are."""
 
 
 @dataclass(frozen=True)
@@ -32,40 +42,39 @@ class Trace:
     dimmed: bool = False
     forked_at: tuple[float, float] | None = None
     """The point on the parent's curve that this one branches off."""
+    group: GroupTrace | None = None
+    """What is drawn in its place."""
+    lifted: bool = False
+    """Whether it is drawn beside its group all the same."""
 
 
-@dataclass(frozen=True)
-class Projection:
-    area: QRectF
-    x: Range
-    y: Range
-    log_y: bool
+def groups_of(traces: Sequence[Trace]) -> list[GroupTrace]:
+    return list({id(trace.group): trace.group for trace in traces if trace.group}.values())
 
-    def pixel_x(self, x: ArrayLike) -> Floats:
-        return self.area.left() + (np.asarray(x) - self.x[0]) * (self.area.width() / (self.x[1] - self.x[0]))
 
-    def pixel_y(self, y: ArrayLike) -> Floats:
-        """What a log axis cannot show falls off its bottom."""
-        with np.errstate(divide="ignore", over="ignore"):
-            height = np.log10(np.maximum(y, 0)) if self.log_y else np.asarray(y)
-            pixels = self.area.bottom() - (height - self.y[0]) / (self.y[1] - self.y[0]) * self.area.height()
-        return np.clip(pixels, -_FAR_PIXELS, _FAR_PIXELS)
+def legend_of(traces: Sequence[Trace]) -> list[Trace | GroupTrace]:
+    return [*groups_of(traces), *(trace for trace in traces if not trace.group)]
 
-    def point(self, x: float, y: float) -> QPointF:
-        return QPointF(float(self.pixel_x(x)), float(self.pixel_y(y)))
 
-    def x_at(self, pixel: float) -> float:
-        return self.x[0] + (pixel - self.area.left()) / self.area.width() * (self.x[1] - self.x[0])
-
-    def y_at(self, pixel: float) -> float:
-        """In the axis's own coordinates, which are powers of ten on a log axis."""
-        return self.y[0] + (self.area.bottom() - pixel) / self.area.height() * (self.y[1] - self.y[0])
+def drawn_lines(traces: Sequence[Trace]) -> list[Line]:
+    """What a plot must have room for. A group's runs may be lifted out, but without their raw lines."""
+    members = [trace.curve.smooth for trace in traces if trace.group and len(trace.curve.smooth)]
+    edges = [edge for group in groups_of(traces) for edge in group.data.edges()]
+    return [*lines_of(trace.curve for trace in traces if not trace.group), *members, *edges]
 
 
 def strokes(traces: Sequence[Trace]) -> Iterator[Callable[["LinePainter"], None]]:
     """What to draw, in order. Raw lines go behind all smoothed ones, and dimmed runs behind the rest."""
     for dimmed in True, False:
-        layer = [trace for trace in traces if trace.dimmed is dimmed]
+        groups = [
+            (group, faded(group.colour, 0.3 if dimmed else 1)) for group in groups_of(traces) if group.dimmed is dimmed
+        ]
+        yield from (partial(LinePainter.draw_band, data=group.data, colour=colour) for group, colour in groups)
+        for trace in traces:
+            if trace.group and trace.group.dimmed is dimmed:
+                yield partial(LinePainter.draw_member, trace=trace)
+        yield from (partial(LinePainter.draw_centre, data=group.data, colour=colour) for group, colour in groups)
+        layer = [trace for trace in traces if trace.dimmed is dimmed and not trace.group]
         crowded = len(layer) > CROWD
         for trace in [] if dimmed or crowded else layer:
             yield partial(LinePainter.draw_raw, trace=trace, opacity=0.24 if len(layer) < 6 else 0.14)
@@ -91,13 +100,32 @@ class LinePainter:
         self._draw_branch(trace, colour)
         self._draw_non_finite(trace.curve, colour)
 
-    def _draw(self, line: Line, colour: QColor, bold: bool = False, dots: bool = False) -> None:
+    def draw_band(self, data: Aggregate, colour: QColor) -> None:
+        paint_band(self._painter, data, colour, self._projection)
+
+    def draw_centre(self, data: Aggregate, colour: QColor) -> None:
+        for part in stretches(np.isfinite(data.centre)):
+            line = Pyramid().line(data.x[part], data.centre[part])
+            self._draw(line, colour, bold=colour.alphaF() == 1, dots=True, whole=True)
+        paint_falls(self._painter, data, colour, self._projection)
+
+    def draw_member(self, trace: Trace) -> None:
+        """A group with too few seeds for a band shows its runs instead. No group hides that a run diverged."""
+        assert trace.group
+        if trace.lifted or np.isnan(trace.group.data.low).all():
+            self._draw(trace.curve.smooth, faded(trace.colour, 0.8 if trace.lifted else 0.15 if trace.dimmed else 0.35))
+        self._draw_non_finite(trace.curve, trace.colour)
+
+    def draw_lifted(self, trace: Trace, colour: QColor) -> None:
+        self._draw(trace.curve.smooth, colour, dots=True)
+
+    def _draw(self, line: Line, colour: QColor, bold: bool = False, dots: bool = False, whole: bool = False) -> None:
         painter, projection = self._painter, self._projection
         x, y = line.reduced(*projection.x, self._columns)
         if not len(x):
             return
-        dense = len(x) > self._columns
-        polygon = arrayToQPolygonF(*_cut_far_ends(projection.pixel_x(x), projection.pixel_y(y)))
+        dense = len(x) > max(self._columns, 2 * GRID_POINTS if whole else 0)
+        polygon = arrayToQPolygonF(*cut_far_ends(projection.pixel_x(x), projection.pixel_y(y)))
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, not dense or bold)
         if self._vector:
             painter.setPen(QPen(colour, 1.5 if bold else 0.8, j=Qt.PenJoinStyle.RoundJoin))
@@ -139,11 +167,3 @@ class LinePainter:
             for centre in x[np.flatnonzero(np.diff(x // 9, prepend=-np.inf))]:
                 for shape in shapes:
                     painter.drawPolyline(QPolygonF([QPointF(centre + dx, y + dy) for dx, dy in shape]))
-
-
-def _cut_far_ends(x: Floats, y: Floats) -> tuple[Floats, Floats]:
-    """Zoomed far in, the points just outside the view lie beyond what Qt's integer arithmetic takes."""
-    if len(x) < 2 or (x[0] > -_FAR_PIXELS and x[-1] < _FAR_PIXELS):
-        return x, y
-    near = np.clip(x, -_FAR_PIXELS, _FAR_PIXELS)
-    return near, np.where(near == x, y, np.interp(near, x, y))

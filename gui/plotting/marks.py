@@ -10,7 +10,8 @@ from ...core.library.alignment import place
 from ...core.library.cursor import MarkKind, TrainingCursor
 from ...core.runs import Checkpoint, Run, Video
 from ..shell.theme import Colours
-from .lines import Projection, Trace
+from .lines import Trace
+from .projection import Projection
 
 GAP_PIXELS = 7
 _TRIANGLE = QPolygonF([QPointF(0, -4), QPointF(4.5, 4), QPointF(-4.5, 4)])

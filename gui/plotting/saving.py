@@ -7,18 +7,26 @@ from PySide6.QtCore import QBuffer, QPointF, QRect, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QFont, QImage, QPaintDevice, QPainter, QPen
 from PySide6.QtSvg import QSvgGenerator
 
+from ...core.analysis.axes import XAxis
+from ...core.analysis.charts import Chart, Entry, Form, Pane, curves_note, steps_label
 from ...core.analysis.export import export_curves, safe_file_name
 from ...core.base.errors import InputError
 from ...core.base.files import written_whole
 from ...core.base.progress import Progress
+from ...core.library.grouping import Grouping
 from ..shell.context import Shell
 from ..shell.theme import SPACE
 from ..widgets.dialogs import ask_where_to_save
 from .curve_plot import CurvePlot
+from .lines import GroupTrace, legend_of
+from .view import View
 
 KINDS = {"png": "Picture", "svg": "Vector drawing", "csv": "Logged points"}
 MOST_LEGEND_ROWS = 24
 PIXEL_RATIO = 2
+FIGURE_COLUMNS = 2000
+"""A longer line goes into a figure as the ends and extremes of each of so many columns."""
+_TIME_LABELS = {XAxis.WALL_TIME: "Unix time (s)", XAxis.ELAPSED: "Elapsed time (s)"}
 
 
 def ask_to_save(shell: Shell, graph: CurvePlot, suffix: str) -> None:
@@ -52,6 +60,28 @@ def plot_writer(shell: Shell, graph: CurvePlot, suffix: str) -> Callable[[Path, 
     return write
 
 
+def chart_of(graph: CurvePlot, view: View, grouping: Grouping) -> Chart:
+    """What the plot shows now, as zoomed."""
+    look, projection, entries = view.look, graph.projection, []
+    for drawn in legend_of(graph.traces):
+        if isinstance(drawn, GroupTrace):
+            entries.append(Entry(drawn.label, drawn.data))
+        elif len(drawn.curve.smooth):
+            entries.append(Entry.of_line(drawn.label, *drawn.curve.smooth.reduced(*projection.x, FIGURE_COLUMNS)))
+    low, high = (10 ** min(edge, 308) if look.log_y else edge for edge in projection.y)
+    return Chart(
+        graph.title,
+        Form.LINES,
+        (Pane("", tuple(entries)),),
+        _TIME_LABELS.get(look.axis) or steps_label(trace.curve for trace in graph.traces),
+        graph.title,
+        curves_note(entries, grouping.centre, grouping.band, look.smoothing),
+        look.log_y,
+        view.x_ranges.get(graph.link),
+        (low, high) if look.ignore_outliers or graph.title in view.y_ranges else None,
+    )
+
+
 def image_of(graph: CurvePlot) -> QImage:
     image = QImage(_size(graph) * PIXEL_RATIO, QImage.Format.Format_RGB32)
     image.setDevicePixelRatio(PIXEL_RATIO)
@@ -75,13 +105,13 @@ def _row_height(graph: CurvePlot) -> int:
 
 
 def _size(graph: CurvePlot) -> QSize:
-    rows = 2 + min(len(graph.traces), MOST_LEGEND_ROWS + 1)
+    rows = 2 + min(len(legend_of(graph.traces)), MOST_LEGEND_ROWS + 1)
     return QSize(graph.width(), graph.height() + rows * _row_height(graph))
 
 
 def _paint(graph: CurvePlot, device: QPaintDevice) -> None:
     colours, row, size = graph.theme.colours, _row_height(graph), _size(graph)
-    left, traces = graph.projection.area.left(), graph.traces
+    left, traces = graph.projection.area.left(), legend_of(graph.traces)
     with QPainter(device) as painter:
 
         def write(text: str, x: float, top: float) -> None:
@@ -105,7 +135,8 @@ def _paint(graph: CurvePlot, device: QPaintDevice) -> None:
         for trace in traces[:MOST_LEGEND_ROWS]:
             painter.setPen(QPen(trace.colour, 2.5))
             painter.drawLine(QPointF(left, top + row / 2), QPointF(left + 2 * SPACE, top + row / 2))
-            write(trace.label, left + 3 * SPACE, top)
+            described = f" (n={trace.data.n.max()}; {trace.description})" if isinstance(trace, GroupTrace) else ""
+            write(trace.label + described, left + 3 * SPACE, top)
             top += row
         if len(traces) > MOST_LEGEND_ROWS:
             write(f"and {len(traces) - MOST_LEGEND_ROWS:,} more", left, top)

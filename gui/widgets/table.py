@@ -6,11 +6,22 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Generic, TypeVar
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QSignalBlocker, Qt, Signal
-from PySide6.QtGui import QColor, QKeyEvent, QKeySequence
-from PySide6.QtWidgets import QAbstractItemView, QApplication, QHeaderView, QTableView
+import numpy as np
+from PySide6.QtCore import (
+    QAbstractTableModel,
+    QItemSelection,
+    QModelIndex,
+    QPersistentModelIndex,
+    QSignalBlocker,
+    Qt,
+    Signal,
+)
+from PySide6.QtGui import QColor, QContextMenuEvent, QKeyEvent, QKeySequence
+from PySide6.QtWidgets import QAbstractItemView, QApplication, QHeaderView, QMenu, QTableView
 
+from ...core.analysis.bands import stretches
 from ...core.analysis.export import rows_as_text
+from ...core.analysis.markup import as_latex, as_markdown
 from ...core.base.numbers import number_text
 from ...core.runs.tags import natural_key
 from .labels import tooltip
@@ -104,7 +115,10 @@ class Table(QTableView):
 
     @property
     def selected_rows(self) -> list[Any]:
-        return [self.rows[row] for row in sorted(index.row() for index in self.selectionModel().selectedRows())]
+        spans = self.selectionModel().selection().toList()
+        return [
+            self.rows[row] for row in sorted({row for span in spans for row in range(span.top(), span.bottom() + 1)})
+        ]
 
     def show_rows(self, rows: Sequence[Any], columns: Sequence[TableColumn[Any]]) -> None:
         model, header = self.rows_model, self.horizontalHeader()
@@ -142,10 +156,14 @@ class Table(QTableView):
         self._showing = True
         self.setAutoScroll(scroll)
         selection.clear()
-        for position, row in enumerate(self.rows):
-            if self._key(row) in wanted:
-                index = self.rows_model.index(position, max(self.columnAt(0), 0))
-                selection.setCurrentIndex(index, selection.SelectionFlag.Select | selection.SelectionFlag.Rows)
+        model, ranges = self.rows_model, QItemSelection()
+        parts = stretches(np.array([self._key(row) in wanted for row in self.rows], bool))
+        for part in parts:
+            ranges.select(model.index(part.start, 0), model.index(part.stop - 1, model.columnCount() - 1))
+        selection.select(ranges, selection.SelectionFlag.Select)
+        if parts:
+            last = model.index(parts[-1].stop - 1, max(self.columnAt(0), 0))
+            selection.setCurrentIndex(last, selection.SelectionFlag.NoUpdate)
         self.setAutoScroll(True)
         self._showing = False
 
@@ -153,6 +171,24 @@ class Table(QTableView):
         """The titles, then the values of these rows."""
         columns = self.rows_model.columns
         return [[column.title for column in columns], *([column.value(row) for column in columns] for row in rows)]
+
+    def add_copy_actions(self, menu: QMenu) -> None:
+        """They copy the selected rows where there are several, else the whole table."""
+        rows = self.selected_rows if len(self.selected_rows) > 1 else self.rows
+        writers: dict[str, Callable[[], str]] = {
+            "CSV": lambda: rows_as_text(self.cells(rows)),
+            "Markdown": lambda: as_markdown(*self._as_shown(rows)),
+            "LaTeX": lambda: as_latex(*self._as_shown(rows)),
+        }
+        for name, write in writers.items():
+            action = menu.addAction(f"Copy {'the table' if rows is self.rows else 'these rows'} as {name}")
+            action.triggered.connect(lambda _=False, write=write: QApplication.clipboard().setText(write()))
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        menu = QMenu(self)
+        menu.aboutToHide.connect(menu.deleteLater)
+        self.add_copy_actions(menu)
+        menu.popup(event.globalPos())
 
     def selectionChanged(self, selected: Any, deselected: Any) -> None:
         super().selectionChanged(selected, deselected)
@@ -164,6 +200,15 @@ class Table(QTableView):
             QApplication.clipboard().setText(rows_as_text(self.cells(self.selected_rows or self.rows), "\t"))
         else:
             super().keyPressEvent(event)
+
+    def _as_shown(self, rows: Sequence[Any]) -> tuple[list[list[str]], list[bool]]:
+        """The text of the cells, and which columns hold numbers."""
+        (titles, *values), columns = self.cells(rows), self.rows_model.columns
+        texts = [
+            ["" if value is None else column.text(value) for column, value in zip(columns, row, strict=True)]
+            for row in values
+        ]
+        return [titles, *texts], [any(_is_number(row[place]) for row in values) for place in range(len(columns))]
 
     def _sort_again(self) -> None:
         self.show_rows(self._unsorted, self.rows_model.columns)

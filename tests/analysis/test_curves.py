@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from rollscope.core.analysis.axes import XAxis
 from rollscope.core.analysis.curves import CurveBuilder
 from rollscope.core.analysis.plots import EPISODE_RETURN, Plot, curve_sections
-from rollscope.core.analysis.ranges import x_range, y_range
+from rollscope.core.analysis.ranges import lines_of, x_range, y_range
 from rollscope.core.analysis.reduction import Pyramid
 from rollscope.core.analysis.smoothing import Smoothing, SmoothingKind
 from rollscope.core.runs import Run, Series, SeriesBuffer, StepMap, StepUnit
@@ -107,11 +107,11 @@ def test_time_axes():
 
 def test_ranges():
     spiky = [curve_of(range(200), [*np.linspace(1, 2, 199), 1e6])]
-    assert y_range(spiky, (0, 200))[1] > 1e6
-    assert y_range(spiky, (0, 200), ignore_outliers=True) == pytest.approx((1, 2), abs=0.1)
-    assert y_range(spiky, (0, 100))[1] < 2
-    assert y_range([curve_of([0, 1, 2], [-5, 10, 1000])], (0, 2), log=True) == pytest.approx((1, 3), abs=0.2)
-    assert y_range([curve_of([0, 1], [1e-4, 1e-4])], (0, 1)) == pytest.approx((0.9e-4, 1.1e-4))
+    assert y_range(lines_of(spiky), (0, 200))[1] > 1e6
+    assert y_range(lines_of(spiky), (0, 200), ignore_outliers=True) == pytest.approx((1, 2), abs=0.1)
+    assert y_range(lines_of(spiky), (0, 100))[1] < 2
+    assert y_range(lines_of([curve_of([0, 1, 2], [-5, 10, 1000])]), (0, 2), log=True) == pytest.approx((1, 3), abs=0.2)
+    assert y_range(lines_of([curve_of([0, 1], [1e-4, 1e-4])]), (0, 1)) == pytest.approx((0.9e-4, 1.1e-4))
     assert x_range([curve_of([7], [1])]) == (6, 8)
 
 

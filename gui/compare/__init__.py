@@ -1,0 +1,1 @@
+"""Groups side by side: the summary table, and scores across environments."""

@@ -1,0 +1,76 @@
+"""What each page of the panel shows of a study. Worked out off the GUI thread."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from operator import itemgetter
+from typing import Any
+
+from ...core.analysis.charts import Chart
+from ...core.analysis.study import MOST_PAIRED_GROUPS, Study
+from ...core.base.numbers import number_text
+from ...core.library.comparing import aggregate_records, improvement_records, summary_records, with_intervals_split
+from ..widgets.table import TableColumn, cell_text
+
+
+class Page(StrEnum):
+    SUMMARY = "summary"
+    AGGREGATES = "aggregates"
+    PROFILES = "profiles"
+    IMPROVEMENT = "improvement"
+
+
+PAGE_TITLES = {
+    Page.SUMMARY: "Summary",
+    Page.AGGREGATES: "IQM and optimality gap",
+    Page.PROFILES: "Performance profiles",
+    Page.IMPROVEMENT: "Probability of improvement",
+}
+_COLUMN_TITLES = {
+    "name": "Group",
+    "n": "n",
+    "iqm": "IQM",
+    "auc": "AUC",
+    "ci_low": "95% low",
+    "ci_high": "95% high",
+    "iqm_ci_low": "IQM low",
+    "iqm_ci_high": "IQM high",
+    "optimality_gap_ci_low": "Gap low",
+    "optimality_gap_ci_high": "Gap high",
+}
+
+
+@dataclass(frozen=True)
+class Content:
+    records: Sequence[dict[str, Any]]
+    chart: Chart
+    note: str
+    run_ids: dict[str, list[str]]
+    """Of each row, by its name."""
+
+    @property
+    def columns(self) -> list[TableColumn[dict[str, Any]]]:
+        """Those that have something in them."""
+        keys = [key for key in self.records[0] if any(record[key] not in (None, "") for record in self.records)]
+        return [
+            TableColumn(_COLUMN_TITLES.get(key, key.replace("_", " ").capitalize()), itemgetter(key), _text)
+            for key in keys
+        ]
+
+
+def content_of(study: Study, page: Page, curves_chart: Callable[[], Chart]) -> Content:
+    if page is Page.SUMMARY:
+        records, chart, groups = summary_records(study), curves_chart(), study.groups
+    else:
+        groups = {name: [each for members in ran.values() for each in members] for name, ran in study.methods.items()}
+        if page is Page.IMPROVEMENT:
+            records, chart = improvement_records(study, MOST_PAIRED_GROUPS), study.improvement_chart()
+        else:
+            records = aggregate_records(study)
+            chart = study.profiles_chart() if page is Page.PROFILES else study.aggregates_chart()
+    run_ids = {name: [member.run.id for member in members] for name, members in groups.items()}
+    return Content(with_intervals_split(records), chart, f"{study.score_note} {chart.note}", run_ids)
+
+
+def _text(value: Any) -> str:
+    return number_text(value, 4) if isinstance(value, float) else cell_text(value)

@@ -1,0 +1,108 @@
+"""The controls that say how a run is scored."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtWidgets import QComboBox, QLineEdit, QSpinBox
+
+from ...core.analysis.grouping import Rule
+from ...core.analysis.normalising import Normalising, read_references
+from ...core.analysis.plots import EPISODE_RETURN, Plot, all_tags
+from ...core.analysis.study import Question, usual_plot
+from ...core.base.errors import InputError
+from ...core.runs import Run
+from ...core.runs.tags import is_return_like, natural_key
+from ..shell.context import Shell
+from ..shell.theme import SPACE
+from ..widgets.controls import Bar, Choice, command_button
+from ..widgets.dialogs import ask_for_files
+
+_SCALES = {
+    "range": "Scale: worst to best",
+    "none": "Scale: as logged",
+    "file": "Scale: from a file…",
+}
+
+
+class ScoringBar(Bar):
+    def __init__(self, shell: Shell, changed: Callable[[], object]) -> None:
+        super().__init__()
+        self._shell, self._changed = shell, changed
+        self._offered: tuple[frozenset[str], Plot | None] | None = None
+        self._chosen_tag = ""
+        self.normalising: Normalising = "range"
+        self.tag = Choice("The curve to compare on", {}, self._choose_plot)
+        self.tag.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.tag.setMinimumContentsLength(12)
+        self.last = QSpinBox(prefix="Last ", maximum=1_000_000, specialValueText="Last tenth", keyboardTracking=False)
+        self.last.setFixedWidth(self.fontMetrics().horizontalAdvance("Last tenth") + 5 * SPACE)
+        self.last.setAccessibleName("Points in a score")
+        self.last.setToolTip("A run's score is the mean of so many of its last points")
+        self.last.valueChanged.connect(lambda _: changed())
+        self.threshold = QLineEdit(placeholderText="Threshold")
+        self.threshold.setAccessibleName("Threshold")
+        self.threshold.setToolTip("Gives the steps that it took to reach this score")
+        self.threshold.setFixedWidth(90)
+        self.threshold.editingFinished.connect(changed)
+        self.scale = Choice("How scores are normalised in each environment", _SCALES, self._choose_scale)
+        self.addWidget(self.tag)
+        self.addWidget(self.last)
+        self._threshold_action, self._scale_action = self.addWidget(self.threshold), self.addWidget(self.scale)
+        self.addWidget(command_button(shell.commands.action("groups.rule")))
+        self.addWidget(command_button(shell.commands.action("figure.export")))
+
+    def show_for(self, runs: Sequence[Run], threshold: bool, scale: bool) -> None:
+        self._threshold_action.setVisible(threshold)
+        self._scale_action.setVisible(scale)
+        tags = all_tags(runs)
+        if not self._offered or tags != self._offered[0]:
+            self._offered = tags, usual_plot(runs)
+            ordered = sorted(tags, key=lambda tag: (not is_return_like(tag), natural_key(tag)))
+            plots = [EPISODE_RETURN] * (self._offered[1] == EPISODE_RETURN) + list(map(Plot.of_tag, ordered))
+            self.tag.offer({plot: plot.title for plot in plots})
+        self.tag.show_value(Plot.of_tag(self._chosen_tag) if self._chosen_tag in tags else self._offered[1])
+
+    def question(self, rule: Rule) -> Question:
+        return Question(self.tag.value, rule, self.last.value() or None, self._threshold(), self.normalising)
+
+    def state(self) -> dict[str, Any]:
+        texts = {"tag": self._chosen_tag, "threshold": self.threshold.text()}
+        return texts | {"last": self.last.value(), "normalising": self.normalising}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        self._chosen_tag = state.get("tag", "")
+        self.threshold.setText(state.get("threshold", ""))
+        self.last.setValue(state.get("last", 0))
+        saved = state.get("normalising", "range")
+        if isinstance(saved, str):
+            self._normalise("none" if saved == "none" else "range")
+        else:
+            self._normalise({name: (float(low), float(high)) for name, (low, high) in saved.items()})
+
+    def _threshold(self) -> float | None:
+        text = self.threshold.text().strip()
+        try:
+            return float(text) if text and not math.isnan(float(text)) else None
+        except ValueError as error:
+            raise InputError(f"the threshold must be a number such as 195.5, not {text}") from error
+
+    def _choose_plot(self, plot: Plot) -> None:
+        self._chosen_tag = plot.title
+        self._changed()
+
+    def _choose_scale(self, scale: Any) -> None:
+        self._normalise(self.normalising if scale == "file" else scale)
+        if scale == "file":
+            ask_for_files(self, "Normalising scores: environment, low, high", self._read_references)
+
+    def _read_references(self, paths: list[Path]) -> None:
+        self._shell.jobs.run(
+            lambda _: {name: pair for path in paths for name, pair in read_references(path).items()}, self._normalise
+        )
+
+    def _normalise(self, how: Normalising) -> None:
+        self.normalising = how
+        self.scale.show_value(how if isinstance(how, str) else "file")
+        self._changed()

@@ -1,0 +1,47 @@
+"""Painting a group: its line, its band, and where runs drop out of it."""
+
+import numpy as np
+from pyqtgraph.functions import arrayToQPolygonF
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtGui import QColor, QPainter, QPen
+
+from ...core.analysis.bands import Aggregate, stretches
+from ..shell.theme import faded
+from .projection import Projection, cut_far_ends
+
+LABEL_PIXELS = 34
+"""Falls in n that are closer together than this share a label."""
+
+
+def paint_band(painter: QPainter, data: Aggregate, colour: QColor, projection: Projection) -> None:
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(faded(colour, colour.alphaF() * 0.22))
+    # Smooth edges would not show on so faint a fill, and cost ten times as much.
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+    for part in stretches(_near_view(data, projection) & np.isfinite(data.low)):
+        x = projection.pixel_x(data.x[part])
+        (across, low), (_, high) = (cut_far_ends(x, projection.pixel_y(edge[part])) for edge in (data.low, data.high))
+        if len(x) == 1:
+            across, low, high = across + np.array([-3, 3]), low.repeat(2), high.repeat(2)
+        painter.drawPolygon(arrayToQPolygonF(np.append(across, across[::-1]), np.append(low, high[::-1])))
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+
+
+def paint_falls(painter: QPainter, data: Aggregate, colour: QColor, projection: Projection) -> None:
+    painter.setPen(QPen(colour, 1.2))
+    labelled = -np.inf
+    for place in data.falls():
+        point = projection.point(data.x[place], data.centre[place])
+        if projection.area.contains(point):
+            painter.drawLine(point - QPointF(0, 5), point + QPointF(0, 5))
+            if point.x() - labelled > LABEL_PIXELS:
+                labelled = point.x()
+                top, bottom = projection.pixel_y(data.extent_after(place))[::-1]
+                y = top - 5 if top - projection.area.top() > 18 else min(bottom + 14, projection.area.bottom())
+                painter.drawText(QPointF(point.x() - 2, y), f"n={data.n[place + 1]}")
+
+
+def _near_view(data: Aggregate, projection: Projection) -> np.ndarray:
+    start, stop = data.x.searchsorted(projection.x)
+    places = np.arange(len(data.x))
+    return (places >= start - 1) & (places <= stop)

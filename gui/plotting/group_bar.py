@@ -1,0 +1,70 @@
+"""Above the plots, wherever there are groups: the switch, what the lines and bands are, and the legend."""
+
+from PySide6.QtWidgets import QCheckBox, QListWidgetItem, QVBoxLayout, QWidget
+
+from ...core.analysis.bands import BAND_TITLES, band_caveat
+from ...core.analysis.estimates import CENTRE_TITLES
+from ...core.base.numbers import counted
+from ..shell.context import Shell
+from ..shell.theme import SPACE, faded
+from ..widgets.controls import Bar, Choice, command_button
+from ..widgets.labels import Label
+from .grouper import Grouper
+from .legend import Legend
+
+
+class GroupBar(QWidget):
+    def __init__(self, shell: Shell) -> None:
+        super().__init__()
+        self._workspace, self._grouper = shell.workspace, Grouper.of(shell)
+        grouping = self._grouping = self._grouper.grouping
+        self._members: list[list[str]] = []
+        self.switch = QCheckBox("Draw as groups")
+        self.switch.clicked.connect(lambda on: grouping.change(wanted=on))
+        self.centre = Choice("A group's line", CENTRE_TITLES, lambda centre: grouping.change(centre=centre))
+        self.band = Choice("A group's band", BAND_TITLES, lambda band: grouping.change(band=band))
+        self.remark = Label(tone="muted")
+        self.remark.setContentsMargins(SPACE, 0, 0, 0)
+        self.legend = Legend()
+        self.legend.itemClicked.connect(self._toggle_highlight)
+        bar = Bar(self.switch)
+        self._choices = [bar.addWidget(choice) for choice in (self.centre, self.band)]
+        bar.addWidget(command_button(shell.commands.action("groups.rule")))
+        bar.addWidget(self.remark)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(SPACE // 2, 0, 0, 0)
+        layout.setSpacing(0)
+        layout.addWidget(bar)
+        layout.addWidget(self.legend)
+        self.hide()
+
+    def refresh(self) -> None:
+        grouping, highlighted = self._grouping, self._workspace.selection.highlighted
+        self.setVisible(bool(grouping.groups) and (grouping.on or grouping.repeated > 0))
+        if self.isHidden():
+            return
+        shown = {run.id for run in self._workspace.shown}
+        entries, self._members = [], []
+        for group in grouping.groups:
+            if members := [run_id for run_id in group.run_ids if run_id in shown]:
+                dimmed = highlighted and highlighted.isdisjoint(members)
+                colour = faded(self._grouper.colour(group), 0.3 if dimmed else 1)
+                entries.append((f"{group.name}  n={len(members)}", colour))
+                self._members.append(members)
+        self.switch.setChecked(grouping.on)
+        self.centre.show_value(grouping.centre)
+        self.band.show_value(grouping.band)
+        for choice in self._choices:
+            choice.setVisible(grouping.on)
+        self.legend.show_entries(entries if grouping.on else [])
+        self.remark.setText(self._remark())
+
+    def _remark(self) -> str:
+        counts, grouping = list(map(len, self._members)), self._grouping
+        if not grouping.on:
+            return f"{counted(sum(counts), 'run')} in {counted(len(counts), 'group')}"
+        return band_caveat(grouping.band, counts)
+
+    def _toggle_highlight(self, item: QListWidgetItem) -> None:
+        members, selection = self._members[self.legend.row(item)], self._workspace.selection
+        selection.highlight(() if selection.highlighted == set(members) else members)

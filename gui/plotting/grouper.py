@@ -1,0 +1,54 @@
+"""Keeps the window's one grouping up to date with its runs."""
+
+from collections.abc import Callable
+from typing import Any
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtGui import QColor
+
+from ...core.analysis.grouping import Group, Rule, group_runs
+from ...core.library.grouping import Grouping
+from ...core.library.loading import with_distinct_names
+from ...core.runs import Run
+from ..shell.context import Shell
+from ..shell.jobs import Lane
+
+
+class Grouper(QObject):
+    changed = Signal()
+
+    def __init__(self, shell: Shell) -> None:
+        super().__init__(shell)
+        self._shell, self._lane = shell, Lane(shell.jobs)
+        self._asked: tuple[Any, ...] = ()
+        self.grouping = Grouping()
+        self.grouping.changed.connect(self._pass_on)
+        shell.workspace.runs_changed.connect(self._regroup)
+
+    @classmethod
+    def of(cls, shell: Shell) -> "Grouper":
+        return shell.findChild(cls) or cls(shell)
+
+    def colour(self, group: Group) -> QColor:
+        return self._shell.theme.run_colour(self.grouping.colour_of[group.run_ids[0]])
+
+    def try_rule(self, rule: Rule, lane: Lane, then: Callable[[list[Group]], object]) -> None:
+        runs = self._runs_for(rule)
+        lane.run(lambda _: group_runs(with_distinct_names(runs), rule), then)
+
+    def _runs_for(self, rule: Rule) -> list[Run]:
+        """A pattern goes by the names on show. Otherwise a run that the user renames stays in its group."""
+        workspace = self._shell.workspace
+        return [run if rule.pattern else workspace.as_read(run) for run in workspace.runs.values()]
+
+    def _pass_on(self) -> None:
+        self._regroup()
+        self.changed.emit()
+
+    def _regroup(self) -> None:
+        rule = self.grouping.rule
+        runs = self._runs_for(rule)
+        asked = rule, [(run.id, run.name, run.hparams, run.parent) for run in runs]
+        if asked != self._asked:
+            self._asked = asked
+            self.try_rule(rule, self._lane, lambda groups: self.grouping.change(groups=groups))

@@ -1,0 +1,84 @@
+"""The work that a plot has done off the GUI thread: its curves, and the bands of its groups."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from ...core.analysis.axes import XAxis
+from ...core.analysis.bands import Aggregate, Band, aggregate, describe_band
+from ...core.analysis.curves import Curve, CurveBuilder
+from ...core.analysis.estimates import Centre
+from ...core.analysis.ranges import Range
+from ...core.analysis.smoothing import Smoothing
+from ...core.base.progress import Progress
+from ...core.runs import Run, Series
+from .lines import GroupTrace, Trace
+
+Key = tuple[str, str]
+"""A run's id and a tag."""
+
+
+@dataclass(frozen=True)
+class Pooling:
+    names: Mapping[Key, str]
+    """Curves with one name make one band."""
+    centre: Centre
+    band: Band
+    focus: Range | None
+
+
+@dataclass(frozen=True)
+class Prepared:
+    axis: XAxis
+    curves: Mapping[Key, Curve]
+    aggregates: Mapping[Key, Aggregate]
+    """The same one for all curves of a band."""
+    pooling: Pooling | None = None
+
+
+class Preparer:
+    """Touched by one lane's jobs only."""
+
+    def __init__(self, axis: XAxis, smoothing: Smoothing) -> None:
+        self.choice = axis, smoothing
+        self._builders: dict[Key, CurveBuilder] = {}
+        self._aggregates: dict[tuple[object, ...], Aggregate] = {}
+
+    def prepare(self, wanted: Sequence[tuple[Run, Series]], pooling: Pooling | None, progress: Progress) -> Prepared:
+        known, self._builders, curves = self._builders, {}, {}
+        for run, series in progress.over(wanted):
+            key = run.id, series.tag
+            self._builders[key] = known.get(key) or CurveBuilder(*self.choice)
+            curves[key] = self._builders[key].curve(run, series)
+        return Prepared(self.choice[0], curves, self._pool(curves, pooling, progress) if pooling else {}, pooling)
+
+    def _pool(self, curves: Mapping[Key, Curve], pooling: Pooling, progress: Progress) -> dict[Key, Aggregate]:
+        members = defaultdict(list)
+        for key, name in pooling.names.items():
+            if len(curves[key].smooth):
+                members[name].append(key)
+        known, self._aggregates, found = self._aggregates, {}, {}
+        how = pooling.centre, pooling.band, pooling.focus
+        for keys in progress.over([keys for keys in members.values() if len(keys) > 1]):
+            lines = tuple(curves[key].smooth for key in keys)
+            self._aggregates[lines, how] = known.get((lines, how)) or aggregate(lines, *how)
+            found |= dict.fromkeys(keys, self._aggregates[lines, how])
+        return found
+
+
+def in_groups(traces: Sequence[Trace], prepared: Prepared) -> Sequence[Trace]:
+    """A group is dimmed when all its runs are. Where only some are, the others are lifted out of it."""
+    if not (pooling := prepared.pooling):
+        return traces
+    keys = [(trace.run_id, trace.curve.series.tag) for trace in traces]
+    members = defaultdict(list)
+    for place, key in enumerate(keys):
+        if key in prepared.aggregates:
+            members[pooling.names[key], prepared.aggregates[key]].append(place)
+    grouped, description = list(traces), describe_band(pooling.centre, pooling.band)
+    for (name, data), places in members.items():
+        dimmed = [traces[place].dimmed for place in places]
+        group = GroupTrace(name, data, traces[places[0]].colour, all(dimmed), description)
+        for place in places:
+            grouped[place] = replace(traces[place], group=group, lifted=any(dimmed) and not traces[place].dimmed)
+    return grouped

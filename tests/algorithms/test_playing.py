@@ -35,6 +35,7 @@ def test_action_i_is_chosen_in_frame_i_and_earns_reward_i(terminates):
     assert set(actions) == {0, 1}
     assert signals.rewards.tolist() == (10 * np.arange(5) + actions).tolist()
     np.testing.assert_array_equal(signals.counters["rung"], [np.nan, 1, 2, 3, 4, 5])
+    assert signals.details["counters"] == {"rung": 5}
     decisions = [policy.decide(observation) for observation in signals.observations[""]]
     assert signals.values.tolist() == [decision.value for decision in decisions]
     np.testing.assert_array_equal(signals.action_probabilities, [each.probabilities for each in decisions[:5]])

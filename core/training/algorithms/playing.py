@@ -53,6 +53,7 @@ class Episode:
         self._actions: list[Leaves] = []
         self._rewards: list[float] = []
         self._terminated = False
+        self._counter_row: dict[str, float] = {}
 
     def play(self) -> EpisodeSignals:
         """Without rendering."""
@@ -83,6 +84,7 @@ class Episode:
             self._decisions.append(decision._replace(memory=None))
             yield observation
             if ended or step == limit:
+                self._counter_row = counters.finish()
                 return
             action = self.first_actions[step] if step < len(self.first_actions) else decision.action
             self._actions.append(to_leaves(env.action_space, action))
@@ -105,5 +107,5 @@ class Episode:
             terminated=self._terminated,
             seed=self.seed,
             action_names=tuple(map(str, meanings())),
-            details={"greedy": self.greedy, **self.details},
+            details={"greedy": self.greedy, "counters": self._counter_row, **self.details},
         )

@@ -13,19 +13,21 @@ from .terminal import existing_path, progress_bar
 
 
 def add_steps_argument(parser: argparse.ArgumentParser, help: str) -> None:
-    parser.add_argument("--steps", type=_count, metavar="N", help=help)
+    parser.add_argument("--steps", type=count, metavar="N", help=help)
 
 
-def add_new_run_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--out", type=Path, metavar="RUN", help="a new folder; by default one in Rollscope's own")
+def add_new_run_arguments(
+    parser: argparse.ArgumentParser, folder: str = "RUN", example: str = "lr=1e-3 or hidden=[64,64]"
+) -> None:
+    parser.add_argument("--out", type=Path, metavar=folder, help="a new folder; by default one in Rollscope's own")
     parser.add_argument(
         "--set",
-        type=_key_and_value,
+        type=key_and_value,
         action="append",
         default=[],
         dest="settings",
         metavar="KEY=VALUE",
-        help="change a setting, such as lr=1e-3 or hidden=[64,64]",
+        help=f"change a setting, such as {example}",
     )
 
 
@@ -70,7 +72,7 @@ def run_job(job: Job) -> int:
     return 0
 
 
-def _count(text: str) -> int:
+def count(text: str) -> int:
     """Takes 50000, 50_000 and 5e4 alike."""
     try:
         if (number := float(text)).is_integer() and number >= 1:
@@ -80,7 +82,7 @@ def _count(text: str) -> int:
     raise argparse.ArgumentTypeError(f"expected a whole number of at least 1, not {text!r}")
 
 
-def _key_and_value(text: str) -> tuple[str, str]:
+def key_and_value(text: str) -> tuple[str, str]:
     key, equals, value = text.partition("=")
     if not equals or not key.strip():
         raise argparse.ArgumentTypeError(f"expected KEY=VALUE, not {text!r}")

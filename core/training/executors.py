@@ -2,12 +2,12 @@
 
 import json
 import os
-import pickle
 import subprocess
 import sys
 import threading
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 from uuid import uuid4
 
@@ -17,7 +17,11 @@ from ..formats.own.run_file import has_writer
 from .control import stop_run
 from .jobs import Job
 from .loop import execute
+from .orders import pack
 from .reporter import RunFailedError
+
+MOST_REVIVALS = 3
+"""How often a trial whose worker has died is taken up again from its checkpoint."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,8 @@ class Failure:
     """The traceback of a crash."""
     refused: bool = False
     """Whether the job was turned down, with nothing written."""
+    lost: bool = False
+    """Whether its process died, through no fault that the run knows of."""
 
     @classmethod
     def of(cls, error: BaseException) -> Self:
@@ -72,6 +78,10 @@ class Executor(ABC):
     def __init__(self) -> None:
         self._launches: list[Launch] = []
 
+    def prepare(self, storage: Path) -> int:
+        """Gets ready to write runs in this folder, or refuses to. Says how many fit at once. It may take seconds."""
+        return os.cpu_count() or 1
+
     def start(self, job: Job) -> Launch:
         """Returns at once. A refusal arrives as the launch's `failure`."""
         launch = self._launch(job)
@@ -88,6 +98,11 @@ class Executor(ABC):
     def join(self) -> None:
         for launch in self._launches:
             launch.wait()
+
+    def close(self) -> None:
+        """Stops its runs, and waits for them."""
+        self.stop_all()
+        self.join()
 
     @abstractmethod
     def _launch(self, job: Job) -> Launch: ...
@@ -123,17 +138,12 @@ class _ProcessLaunch(Launch):
     """Talks to its worker through files, since a pipe would break when this program ends."""
 
     def __init__(self, job: Job) -> None:
-        import cloudpickle
-
         super().__init__(job)
-        try:
-            packed_job = cloudpickle.dumps(job)
-        except (pickle.PicklingError, TypeError) as error:
-            raise InputError(f"this run cannot be sent to another process: {describe(error)}") from error
+        packed_job = pack(job)
         stem = cache_folder() / "workers" / uuid4().hex
         stem.parent.mkdir(parents=True, exist_ok=True)
         order, self._failure_file, self._output = (stem.with_suffix(suffix) for suffix in (".job", ".json", ".log"))
-        order.write_bytes(pickle.dumps((sys.path, job.consent.plugins, packed_job)))
+        order.write_bytes(packed_job)
         self._stop_asked = self._collected = False
         with self._output.open("wb") as output:
             self._process = subprocess.Popen(
@@ -172,7 +182,7 @@ class _ProcessLaunch(Launch):
             return Failure(**json.loads(self._failure_file.read_bytes()))
         if code and not self._stop_asked:
             how = f"was killed by signal {-code}" if code < 0 else f"ended with status {code}"
-            return Failure(f"the run's process {how}; what it printed is in {self._output}")
+            return Failure(f"the run's process {how}; what it printed is in {self._output}", lost=True)
         return None
 
 
@@ -181,12 +191,3 @@ class ProcessExecutor(Executor):
 
     def _launch(self, job: Job) -> Launch:
         return _ProcessLaunch(job)
-
-
-EXECUTORS: dict[str, type[Executor]] = {"thread": ThreadExecutor, "process": ProcessExecutor}
-
-
-def make_executor(name: str) -> Executor:
-    if name not in EXECUTORS:
-        raise InputError(f"unknown executor {name!r}: choose one of {', '.join(EXECUTORS)}")
-    return EXECUTORS[name]()

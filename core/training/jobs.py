@@ -68,6 +68,10 @@ class Job:
     def trusted(self) -> "Job":
         return replace(self, consent=replace(self.consent, trust=True))
 
+    def continued(self) -> "Job":
+        """The same job again after an interruption: it goes on from whatever its folder holds by now."""
+        return replace(self, resumes=(self.folder / RUN_FILE).exists())
+
     def mirrored(self, mirror: Any) -> "Job":
         return replace(self, mirrors=_several(mirror))
 
@@ -86,20 +90,33 @@ def train_job(
     if not isinstance(env, str) and not callable(env):
         raise InputError(f"the environment must be an id or a function that makes one, not {type(env).__name__}")
     env_id, function = (env, None) if isinstance(env, str) else (None, env)
-    length = {} if steps is None else {"steps": steps}
-    config = make_config(algo, env_id, {**length, **(settings or {})})
     consent = _consent(plugins, trust=True)
-    recipe = Recipe(
+    recipe = replace(
+        train_recipe(env_id, algo, settings or {}, consent.plugins, steps, threads),
+        env_function=name_of(function) if function else None,
+    )
+    folder = new_folder(out, f"{(env_id or 'custom').rpartition('/')[2]}_{algo}")
+    return Job(folder=folder, recipe=recipe, consent=consent, env_function=function)
+
+
+def train_recipe(
+    env_id: str | None,
+    algo: str,
+    settings: Mapping[str, Any],
+    plugins: Iterable[PathLike],
+    steps: int | None = None,
+    threads: int = 1,
+) -> Recipe:
+    length = {} if steps is None else {"steps": steps}
+    config = make_config(algo, env_id, {**length, **settings})
+    return Recipe(
         trainable=algo,
         config={"env": env_id, "algo": algo, **config.to_dict()},
         stop={TIMESTEPS: config.changed(length).steps},
         keep_checkpoints=config.keep_checkpoints,
         torch_threads=whole_number("threads", threads, 1),
-        env_function=name_of(function) if function else None,
-        plugins=list(map(str, consent.plugins)),
+        plugins=list(map(str, plugins)),
     )
-    folder = _new_folder(out, f"{(env_id or 'custom').rpartition('/')[2]}_{algo}")
-    return Job(folder=folder, recipe=recipe, consent=consent, env_function=function)
 
 
 def trainable_job(
@@ -127,7 +144,7 @@ def trainable_job(
         restore=str(source) if source else None,
     )
     return Job(
-        folder=_new_folder(out, trainable.__name__),
+        folder=new_folder(out, trainable.__name__),
         recipe=recipe,
         consent=consent,
         parent=_parent(source) if source else None,
@@ -179,7 +196,7 @@ def fork_job(
         raise _too_few_steps(source, record.step)
     needed = [file for file in recipe.plugins if not consent.covers(file)] + list(map(str, consent.plugins))
     return Job(
-        folder=_new_folder(out, f"{_DEFAULT_ENDING.sub('', source.parent.name)}_fork"),
+        folder=new_folder(out, f"{_DEFAULT_ENDING.sub('', source.parent.name)}_fork"),
         recipe=replace(recipe, restore=str(source), plugins=needed),
         consent=consent,
         parent=_parent(source),
@@ -198,6 +215,10 @@ def check_trainable(trainable: Any, config: Any) -> None:
 
 def absolute(path: PathLike) -> Path:
     return Path(path).expanduser().resolve()
+
+
+def plugin_files(plugins: PathLike | Iterable[PathLike]) -> tuple[Path, ...]:
+    return tuple(map(absolute, _several(plugins)))
 
 
 def _present_end(checkpoint: Path, record: CheckpointRecord) -> dict[str, float]:
@@ -226,10 +247,14 @@ def _parent(checkpoint: Path) -> Parent:
     return Parent(record.run_id, record.step)
 
 
-def _new_folder(out: PathLike | None, label: str) -> Path:
-    if out is not None:
-        check_new_folder(absolute(out))
-        return absolute(out)
+def new_folder(out: PathLike | None, label: str) -> Path:
+    if out is None:
+        return default_folder(label)
+    check_new_folder(absolute(out))
+    return absolute(out)
+
+
+def default_folder(label: str) -> Path:
     name = "".join(letter if letter.isalnum() or letter in "-_" else "-" for letter in label)[:80]
     stem = f"{name}_{time.strftime('%Y%m%d-%H%M%S')}"
     candidates = (data_folder("runs") / (f"{stem}_{number}" if number > 1 else stem) for number in count(1))
@@ -239,7 +264,7 @@ def _new_folder(out: PathLike | None, label: str) -> Path:
 
 
 def _consent(plugins: Any, trust: bool) -> Consent:
-    return Consent(tuple(map(absolute, _several(plugins))), trust)
+    return Consent(plugin_files(plugins), trust)
 
 
 def _several(given: Any) -> tuple[Any, ...]:

@@ -22,5 +22,4 @@ class Launcher:
         self._threads.stop_all()
 
     def close(self) -> None:
-        self.begin_closing()
-        self._threads.join()
+        self._threads.close()

@@ -1,7 +1,6 @@
 """The program that the process executor starts for a job."""
 
 import json
-import pickle
 import sys
 from dataclasses import asdict
 from pathlib import Path
@@ -9,17 +8,14 @@ from pathlib import Path
 from ..base.files import write_text_whole
 from .executors import Failure
 from .foreground import run_in_foreground
-from .plugins import load_plugin
+from .orders import unpack
 
 
 def work(order: Path, failure_file: Path) -> int:
     try:
-        sys.path[:], plugins, packed_job = pickle.loads(order.read_bytes())
+        packed_job = order.read_bytes()
         order.unlink()
-        # The job may refer to what they define.
-        for plugin in plugins:
-            load_plugin(plugin)
-        run_in_foreground(pickle.loads(packed_job))
+        run_in_foreground(unpack(packed_job))
     except Exception as error:
         write_text_whole(failure_file, json.dumps(asdict(Failure.of(error))))
         return 1

@@ -22,7 +22,8 @@ from ...core.training.results import STEP_KEYS
 from ..shell.context import Shell
 from ..shell.theme import SPACE
 from ..widgets.labels import ElidedLabel, Label
-from .launch_dialog import Card, Choices, LaunchDialog
+from .form_dialog import Card
+from .launch_dialog import Choices, LaunchDialog
 from .plugins import Plugins
 from .training import Training
 from .trainings import Trainings

@@ -11,7 +11,7 @@ from ...core.training.algorithms.config import Config
 from ..shell.context import Shell, Tone
 from ..shell.jobs import Lane
 from ..widgets.labels import ElidedLabel, Label, tooltip
-from .launch_dialog import Card
+from .form_dialog import Card
 
 if TYPE_CHECKING:
     from ...core.models.summary import ModelSummary

@@ -13,6 +13,7 @@ from ...core.base.home import data_folder
 from ...core.base.progress import CancelledError, Progress
 from ...core.formats.own.documents import FORMAT
 from ...core.formats.own.run_file import LIVE
+from ...core.library.workspace import Workspace
 from ...core.runs import Run
 from ...core.training.control import continue_run, pause_run, stop_run
 from ...core.training.executors import Failure, Launch
@@ -36,6 +37,14 @@ class _Start:
     asked_at: float = field(default_factory=time.time)
     launch: Launch | None = None
     begun: bool = False
+
+
+def open_or_look(workspace: Workspace, folder: Path) -> None:
+    """Opens a new folder, unless an open one holds it."""
+    if any(folder.is_relative_to(root) for root in set(workspace.roots) - workspace.cancelled_roots):
+        workspace.look_everywhere()
+    else:
+        workspace.open([folder])
 
 
 class Trainings(QObject):
@@ -132,7 +141,7 @@ class Trainings(QObject):
 
         def open_all(folders: list[Path]) -> None:
             for folder in folders:
-                self._open(folder)
+                open_or_look(self._workspace, folder)
 
         self._shell.jobs.run(search, open_all)
 
@@ -200,7 +209,7 @@ class Trainings(QObject):
     def _begin(self, start: _Start) -> None:
         start.begun = True
         folder = start.job.folder
-        self._open(folder)
+        open_or_look(self._workspace, folder)
         if start.follow:
             self._to_follow = folder
             if folder in self._runs:
@@ -217,13 +226,6 @@ class Trainings(QObject):
         if failure and not (told and failure.refused):
             self._failures[folder] = start.asked_at, failure
             self._shell.report(f"{folder.name} {'was not started' if failure.refused else 'failed'}: {failure.message}")
-
-    def _open(self, folder: Path) -> None:
-        followed = set(self._workspace.roots) - self._workspace.cancelled_roots
-        if any(folder.is_relative_to(root) for root in followed):
-            self._workspace.look_everywhere()
-        else:
-            self._workspace.open([folder])
 
     def _publish(self, always: bool = False) -> None:
         folders = {*self._runs, *self._starts, *self._failures, *filter(None, [self._to_follow])}

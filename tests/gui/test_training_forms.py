@@ -41,7 +41,7 @@ def pick(choice, value):
 
 def load_plugin(driver, dialog, file, source):
     file.write_text(source)
-    driver.click(dialog.plugin_button)
+    driver.click(dialog.subject.plugin_button)
     driver.answer_file_dialog(file)
 
 
@@ -66,7 +66,7 @@ def test_the_form_follows_environment_and_algorithm_and_shows_the_network(open_w
     driver.type(dialog.env.lineEdit(), "Pendulum-v1")
     assert form.values["tau"] == presets()["Pendulum-v1"]["sac"]["tau"]
     assert form.changes == {"seed": 5, "hidden": (3,)}
-    dialog.reset_button.click()
+    dialog.subject.reset_button.click()
     assert not form.changes
     assert form.fields["seed"].editor.text() == "0"
 
@@ -105,7 +105,7 @@ def test_a_run_on_a_plugins_environment_is_mirrored_and_its_choices_come_back(op
     assert "failed in line 2" in dialog.message.text()
     source = "import gymnasium\ngymnasium.register('Mine-v0', 'gymnasium.envs.classic_control:CartPoleEnv')"
     load_plugin(driver, dialog, tmp_path / "my_env.py", source)
-    assert dialog.env_id == "Mine-v0"
+    assert dialog.subject.env_id == "Mine-v0"
     dialog.form.enter({name: str(value) for name, value in SMALL.items()})
     fill(driver, dialog, {"lr": "1e-5", "steps": "6.4e1"})
     dialog.folder.setText(str(folder))
@@ -117,7 +117,7 @@ def test_a_run_on_a_plugins_environment_is_mirrored_and_its_choices_come_back(op
     driver.wait_until(driver.window.close)
 
     again = open_form(open_window(), "train.new")
-    assert (again.env_id, again.form.fields["lr"].editor.text()) == ("Mine-v0", "1e-5")
+    assert (again.subject.env_id, again.form.fields["lr"].editor.text()) == ("Mine-v0", "1e-5")
     assert again.mirrors["csv"].isChecked()
     assert not again.folder.text()
 

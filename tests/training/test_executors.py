@@ -12,15 +12,15 @@ import rollscope as rs
 from rollscope.core.formats.own.layout import checkpoint_folders
 from rollscope.core.training import loop
 from rollscope.core.training.control import continue_run, pause_run, stop_run
-from rollscope.core.training.executors import make_executor
 from rollscope.core.training.jobs import resume_job, trainable_job
 from rollscope.core.training.pace import read_pace
+from rollscope.core.training.placement import Placement
 from support.trainables import Walker, curves, status_of, wait_until
 
 
 @pytest.fixture(params=["thread", "process"])
 def executor(request):
-    executor = make_executor(request.param)
+    executor = Placement(request.param).make_executor()
     yield executor
     executor.stop_all()
     executor.join()
@@ -84,7 +84,7 @@ def test_of_two_jobs_for_one_folder_one_is_refused(tmp_path):
             super().setup(config)
             both_set_up.wait()
 
-    executor = make_executor("thread")
+    executor = Placement("thread").make_executor()
     launches = [executor.start(trainable_job(Racer, stop={"training_iteration": 3}, out=tmp_path)) for _ in range(2)]
     executor.join()
     assert [launch.failure.refused for launch in launches if launch.failure] == [True]
@@ -101,7 +101,7 @@ def test_a_heartbeat_gets_a_run_out_of_an_endless_step(tmp_path, monkeypatch):
 
     in_the_step = threading.Event()
     monkeypatch.setattr(loop, "STOP_GRACE_S", 0.01)
-    launch = make_executor("thread").start(trainable_job(Stuck, out=tmp_path, checkpoint_frequency=2))
+    launch = Placement("thread").make_executor().start(trainable_job(Stuck, out=tmp_path, checkpoint_frequency=2))
     in_the_step.wait()
     launch.stop()
     launch.wait()

@@ -1,0 +1,1 @@
+"""Many runs from one description: a grid or a random search, times seeds."""

@@ -1,0 +1,84 @@
+"""Which sweep a folder is to run, and whether it may. Nothing is written."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+
+from ...base.errors import InputError
+from ...formats.own.recipe import Recipe
+from ...formats.own.run_file import has_writer
+from ...recording.run_folder import check_new_folder
+from ..algorithms.presets import make_config
+from ..jobs import Job, PathLike, absolute, default_folder, train_recipe
+from ..plugins import load_plugin
+from ..trust import Consent, outside_code
+from .plan import Plan, PlannedTrial
+from .sweep_file import SWEEP_FILE, State, SweepRecord, read_sweep_file
+
+
+def folder_for(plan: Plan, out: PathLike | None) -> Path:
+    return default_folder(f"{plan.env.rpartition('/')[2]}_{plan.algo}_sweep") if out is None else absolute(out)
+
+
+def placed_in(folder: Path, record: SweepRecord) -> SweepRecord:
+    """Where the folder holds the same sweep, or a part of it, that is continued."""
+    if not (folder / SWEEP_FILE).exists():
+        check_new_folder(folder)
+        return record
+    earlier = read_sweep_file(folder)
+    if not record.plan.extends(earlier.plan):
+        raise InputError(f"{folder} holds a sweep with other settings: choose another folder")
+    return replace(record, endings=earlier.endings, spared=earlier.spared)
+
+
+def retrying(record: SweepRecord, names: Collection[str] | None = None) -> SweepRecord:
+    """Puts trials back in the queue: by default, all that failed or were stopped by hand."""
+    below_median = [name for name, ending in record.endings.items() if ending.state is State.BELOW_MEDIAN]
+    names = record.endings.keys() - below_median if names is None else names
+    kept = {name: ending for name, ending in record.endings.items() if name not in names}
+    return replace(record, endings=kept, spared=[*record.spared, *(name for name in below_median if name in names)])
+
+
+def needs_consent(plan: Plan, consent: Consent) -> list[str]:
+    """A sweep file may come from anyone. This is the outside code that it names and the user has not allowed."""
+    recipes = (_recipe(plan, trial) for trial in plan.one_per_setting())
+    return list(dict.fromkeys(need for recipe in recipes for need in outside_code(recipe, consent)))
+
+
+def with_plugins(record: SweepRecord, consent: Consent) -> SweepRecord:
+    """Plugins that the user gives take the place of those that the file names."""
+    plugins = [file for file in record.plan.plugins if not consent.covers(file)] + list(map(str, consent.plugins))
+    return replace(record, plan=replace(record.plan, plugins=plugins))
+
+
+def job_for(folder: Path, plan: Plan, trial: PlannedTrial) -> Job:
+    consent = Consent(tuple(map(Path, plan.plugins)), trust=True)
+    return Job(folder=folder / trial.name, recipe=_recipe(plan, trial), consent=consent).continued()
+
+
+def check_can_start(folder: Path, plan: Plan) -> None:
+    """Refuses what would fail every trial, such as an unknown environment. It runs the plugins."""
+    from ...envs.making import check_env_id
+
+    if has_writer(folder):
+        raise InputError(f"another program is running the sweep in {folder}: stop it first")
+    for plugin in plan.plugins:
+        load_plugin(plugin)
+    check_env_id(plan.env)
+    from ..algorithms.policies import describe_network
+
+    refusals = []
+    for trial in plan.one_per_setting():
+        try:
+            describe_network(plan.env, make_config(plan.algo, plan.env, plan.settings_for(trial)))
+        except InputError as error:
+            refusals.append(error)
+        except Exception:  # a crash in the user's code, which the trial will show with its traceback
+            return
+        else:
+            return
+    raise refusals[0]
+
+
+def _recipe(plan: Plan, trial: PlannedTrial) -> Recipe:
+    return train_recipe(plan.env, plan.algo, plan.settings_for(trial), plan.plugins)

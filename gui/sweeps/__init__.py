@@ -1,0 +1,1 @@
+"""Starting sweeps, and their queues."""

@@ -1,0 +1,250 @@
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QPoint, QSignalBlocker, Qt
+from PySide6.QtGui import QAction, QColor
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QMenu, QMessageBox, QSizePolicy, QToolButton, QVBoxLayout, QWidget
+
+from ...core.base.numbers import counted
+from ...core.training.sweeps.sweep_file import ACTIVE, RETRIABLE, SWEEP_FILE, State
+from ...core.training.sweeps.views import SweepView, TrialView
+from ..plotting.grouper import Grouper
+from ..shell.commands import Command, Menu
+from ..shell.context import Shell
+from ..shell.panel import Panel, Place
+from ..shell.theme import SPACE
+from ..training.panel import TrainingPanel
+from ..training.plugins import Plugins
+from ..training.rows import LONGEST_CAUSE
+from ..widgets.controls import ICON_SIZE, Choice, command_button
+from ..widgets.dialogs import confirm, show_dialog, show_traceback
+from ..widgets.labels import ElidedLabel, Label, Placeholder, tooltip
+from .counters import counter
+from .new_sweep import NewSweepDialog, SweepChoices
+from .steering import Steering
+from .sweeps import Sweeps
+from .trials import TrialStrip, TrialTable
+
+_STEERING_BUTTONS = ("retry", "pause", "continue", "stop")
+
+
+class SweepsPanel(Panel):
+    name, title, place, order = "sweeps", "Sweeps", Place.LOWER_LEFT, 10
+
+    def __init__(self, shell: Shell) -> None:
+        super().__init__(shell)
+        self.sweeps = Sweeps(shell)
+        self.sweeps.changed.connect(self._take_change)
+        self.sweeps.begun.connect(self._follow)
+        self.steering = Steering(shell, self.sweeps, lambda: self._plugins.files)
+        self.choices = SweepChoices()
+        self.table = TrialTable(shell.theme, self._colour_of)
+        self._run_ids: dict[Path, str] = {}
+        self._close_window: Callable[[], object] | None = None
+        shell.path_openers.append(self._opener_of)
+
+    @property
+    def _plugins(self) -> Plugins:
+        training = self.shell.panels["training"]
+        assert isinstance(training, TrainingPanel)
+        return training.plugins
+
+    def commands(self) -> Iterator[Command]:
+        steering, command = self.steering, partial(Command, menu=Menu.TRAIN)
+
+        def selected(*states: State) -> list[str]:
+            return [trial.name for trial in self._selected() if trial.state in states]
+
+        def unfinished() -> list[str]:
+            trials = steering.view.trials if steering.view else ()
+            return [trial.name for trial in trials if trial.state in (State.FAILED, State.STOPPED)]
+
+        yield command("sweep.new", "New sweep…", self._new_sweep, icon="plus")
+        yield command("sweep.pause", "Pause the sweep", steering.pause, icon="pause", enabled=steering.can_pause)
+        yield command("sweep.continue", "Continue the sweep", steering.go_on, icon="play", enabled=steering.can_go_on)
+        yield command("sweep.stop", "Stop the sweep", steering.stop, icon="stop", enabled=lambda: steering.queue)
+        yield command(
+            "sweep.retry",
+            "Retry failed and stopped trials",
+            lambda: steering.retry(unfinished()),
+            icon="refresh",
+            enabled=lambda: steering.can_retry() and unfinished(),
+        )
+        yield command(
+            "sweep.stop_trials",
+            "Stop the selected trials",
+            lambda: steering.queue and steering.queue.stop_trials(selected(State.QUEUED, *ACTIVE)),
+            enabled=lambda: steering.queue and selected(State.QUEUED, *ACTIVE),
+        )
+        yield command(
+            "sweep.retry_trials",
+            "Retry the selected trials",
+            lambda: steering.retry(selected(*RETRIABLE)),
+            enabled=lambda: steering.can_retry() and selected(*RETRIABLE),
+        )
+        yield command("sweep.traceback", "Show the trial's traceback", self._show_traceback, enabled=self._crashed)
+
+    def build(self) -> None:
+        action = self.shell.commands.action
+        self.chooser = Choice("Sweep", {}, self._follow)
+        self.chooser.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.chooser.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+        self.buttons = {name: _button(action(f"sweep.{name}")) for name in (*_STEERING_BUTTONS, "new")}
+        self.strip = TrialStrip(self.shell.theme)
+        self.status, self.cause = ElidedLabel(), Label(wrap=True)
+        self.cause.setMinimumWidth(1)
+        self.cause.setContentsMargins(SPACE, SPACE // 2, SPACE, SPACE // 2)
+        self.limit = counter("Trials at once", 1, " at once")
+        self.limit.setKeyboardTracking(False)
+        self.limit.setFixedWidth(self.fontMetrics().horizontalAdvance("99 at once") + 5 * SPACE)
+        self.limit.valueChanged.connect(self.steering.limit_to)
+        self.table.selectionModel().selectionChanged.connect(self._take_change)
+        self.table.picked.connect(self._highlight)
+        self.table.doubleClicked.connect(lambda _: self.shell.commands.run("sweep.traceback"))
+        self.table.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        self.table.customContextMenuRequested.connect(self._show_menu)
+        self.head = self._head()
+        self.placeholder = Placeholder("A sweep trains several settings, each with several seeds.")
+        self.placeholder.column.addWidget(command_button(action("sweep.new")), alignment=Qt.AlignmentFlag.AlignHCenter)
+        for widget in self.head, self.table, self.cause, self.placeholder:
+            self.column.addWidget(widget, widget in (self.table, self.placeholder))
+        self.setFocusProxy(self.table)
+
+    def refresh(self) -> None:
+        view = self.steering.view
+        self.placeholder.setVisible(view is None)
+        for widget in self.head, self.table:
+            widget.setVisible(view is not None)
+        if view is None:
+            self.cause.hide()
+            return
+        self._run_ids = {run.path: run.id for run in self.workspace.runs.values() if run.path.parent == view.folder}
+        self.chooser.offer({folder: folder.name for folder in self.sweeps.views})
+        self.chooser.show_value(view.folder)
+        self.chooser.setToolTip(tooltip(str(view.folder)))
+        for name in _STEERING_BUTTONS:
+            self.buttons[name].setVisible(self.buttons[name].isEnabled())
+        text, tone = self.steering.status()
+        self.status.setText(text)
+        self.status.set_tone(tone)
+        self.limit.setVisible(bool(self.steering.queue))
+        if view.limit and not self.limit.hasFocus():
+            with QSignalBlocker(self.limit):
+                self.limit.setValue(view.limit)
+        self.strip.show_trials(view.trials)
+        self.table.show_trials(view.trials)
+        self._show_cause(view)
+
+    def state(self) -> dict[str, Any]:
+        return {"choices": asdict(self.choices)}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        self.choices = SweepChoices.restored(state.get("choices", {}))
+
+    def may_close(self, close_again: Callable[[], object]) -> bool:
+        names = [folder.name for folder in self.sweeps.queues]
+        if names and not self._close_window and not any(box.isVisible() for box in self.findChildren(QMessageBox)):
+            text = "\n".join([*names, "", "Running trials save a checkpoint, so you can continue later."])
+            answers = {"Stop and quit": lambda: self._stop_and_quit(close_again)}
+            confirm(self, f"Stop {counted(len(names), 'sweep')} and quit?", text, answers)
+        return not names
+
+    def shut_down(self) -> None:
+        self.sweeps.close()
+
+    def _head(self) -> QWidget:
+        first, last = QHBoxLayout(), QHBoxLayout()
+        first.setSpacing(0)
+        first.addWidget(self.chooser, 1)
+        first.addSpacing(SPACE // 2)
+        for button in self.buttons.values():
+            first.addWidget(button)
+        last.addWidget(self.status, 1)
+        last.addWidget(self.limit)
+        head = QWidget()
+        column = QVBoxLayout(head)
+        column.setContentsMargins(SPACE, SPACE // 2, SPACE // 2, SPACE // 2)
+        column.setSpacing(SPACE - 2)
+        column.addLayout(first)
+        column.addWidget(self.strip)
+        column.addLayout(last)
+        return head
+
+    def _selected(self) -> list[TrialView]:
+        """As they are now. The table is not kept up while the panel is behind another."""
+        folders = {trial.folder for trial in self.table.selected_rows}
+        return [trial for trial in self.steering.view.trials if trial.folder in folders] if self.steering.view else []
+
+    def _show_cause(self, view: SweepView) -> None:
+        """Of the selected trial, or else of the first that failed."""
+        trials = self._selected() or [trial for trial in view.trials if trial.state is State.FAILED]
+        told = next(((trial, trial.ending) for trial in trials if trial.ending and trial.ending.message), None)
+        self.cause.setVisible(told is not None)
+        if told:
+            trial, ending = told
+            self.cause.setText(f"{trial.name}: {ending.message}"[:LONGEST_CAUSE])
+            self.cause.setToolTip(tooltip(ending.message))
+            self.cause.set_tone("bad" if trial.state is State.FAILED else "muted")
+
+    def _crashed(self) -> list[tuple[str, str]]:
+        return [(each.name, each.ending.details) for each in self._selected() if each.ending and each.ending.details]
+
+    def _show_traceback(self) -> None:
+        show_traceback(self.shell.window, *self._crashed()[0])
+
+    def _show_menu(self, point: QPoint) -> None:
+        menu = QMenu(self)
+        menu.aboutToHide.connect(menu.deleteLater)
+        names = "stop_trials", "retry_trials", "traceback"
+        menu.addActions([self.shell.commands.action(f"sweep.{name}") for name in names])
+        menu.popup(self.table.viewport().mapToGlobal(point))
+
+    def _colour_of(self, trial: TrialView) -> QColor:
+        run_id, grouper = self._run_ids.get(trial.folder), Grouper.of(self.shell)
+        if run_id is None:
+            return QColor(self.shell.theme.colours.border)
+        number = grouper.grouping.number_of.get(run_id) if grouper.grouping.on else None
+        return self.shell.colour_of(run_id) if number is None else grouper.colour(number)
+
+    def _highlight(self, trial: TrialView) -> None:
+        if run_id := self._run_ids.get(trial.folder):
+            self.workspace.selection.highlight((), run_id)
+
+    def _new_sweep(self) -> None:
+        show_dialog(NewSweepDialog(self.shell, self.sweeps, self.choices, self._plugins))
+
+    def _opener_of(self, path: Path) -> Callable[[], object] | None:
+        def open_sweep() -> None:
+            self.workspace.open([path.parent])
+            self._follow(path.parent.resolve())
+
+        return open_sweep if path.name == SWEEP_FILE and path.is_file() else None
+
+    def _follow(self, folder: Path) -> None:
+        self.steering.folder = folder
+        self.shell.show_panel(self.name)
+        self._take_change()
+
+    def _stop_and_quit(self, close_again: Callable[[], object]) -> None:
+        self._close_window = close_again
+        self.shell.notify("Saving checkpoints before quitting…")
+        for folder in self.sweeps.queues:
+            self.sweeps.stop(folder)
+        self._take_change()
+
+    def _take_change(self) -> None:
+        self.invalidate()
+        self.shell.commands.refresh()
+        if self._close_window and not self.sweeps.queues:
+            self.shell.jobs.post(self._close_window)
+            self._close_window = None
+
+
+def _button(action: QAction) -> QToolButton:
+    button = QToolButton(autoRaise=True)
+    button.setIconSize(ICON_SIZE)
+    button.setDefaultAction(action)
+    return button

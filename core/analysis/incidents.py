@@ -9,7 +9,7 @@ import numpy as np
 from ..runs import Floats, Run
 from ..runs.tags import is_return_like, return_tag
 from .axes import axis_steps, step_axis_unit
-from .blocks import Blocks, bounded, scatter, windows
+from .blocks import Blocks, as_logged, bounded, scatter, windows
 from .curves import Curve
 from .rough import rough_text
 
@@ -46,12 +46,12 @@ class Incident:
 def is_watched(run: Run, tag: str) -> bool:
     """The run's main return, and that of its evaluations."""
     words = tag.lower()
-    return tag == return_tag(run) or (
-        is_return_like(tag) and "eval" in words and not any(word in words for word in ("std", "min", "max"))
-    )
+    is_evaluation = is_return_like(tag) and "eval" in words and not any(map(words.count, ("std", "min", "max")))
+    return bool(run.series.get(tag)) and (is_evaluation or tag == return_tag(run))
 
 
-def find_incidents(run: Run, curve: Curve) -> list[Incident]:
+def find_incidents(run: Run, tag: str) -> list[Incident]:
+    curve = as_logged(run, run.series[tag])
     found = [*incidents_in(curve.steps, curve.raw.y), *_first_nan(run, curve)]
     return sorted(found, key=lambda incident: incident.start)
 

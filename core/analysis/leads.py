@@ -1,5 +1,6 @@
 """What moved first: a run's series, ranked by how sharply and how early they left their course. Leads, not proof."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,16 +8,16 @@ import numpy as np
 from ..base.progress import Progress
 from ..runs import Floats, Run, StepUnit
 from ..runs.tags import is_return_like
-from .axes import XAxis, step_axis_unit
-from .blocks import LARGEST, Blocks, bounded, scatter
-from .curves import Curve, CurveBuilder
+from .axes import step_axis_unit
+from .blocks import LARGEST, Blocks, as_logged, bounded, scatter
+from .curves import Curve
 from .incidents import Incident
-from .smoothing import Smoothing, SmoothingKind
 
 MOST_BLOCKS = 80
 FEWEST_BEFORE = 5
-LEAST_SHARPNESS = 5.0
-_CLOCKS = ("time", "perf/", "fps", "sps", "per_sec", "throughput", "system/")
+LEAST_SHARPNESS = 4.0
+_LENGTH = re.compile(r"length|len(?![a-z])|^monitor/l$", re.IGNORECASE)
+_CLOCK = re.compile(r"(?<![a-z])(time|timers?|perf|fps|sps|throughput|system)(?![a-z])|per_sec", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -53,36 +54,37 @@ class Lead:
     values: Floats
     """A sketch of the stretch and of what came before."""
 
+    @property
+    def is_faint(self) -> bool:
+        """Among dozens of series, noise alone gets one this far now and then."""
+        return self.sharpness < 1.5 * LEAST_SHARPNESS
+
 
 @dataclass(frozen=True)
 class Findings:
     stretch: Stretch
     leads: list[Lead]
     """The most telling first."""
-    own: Lead | None
-    """How the curve that was asked about moved, by the same measure."""
     steady: int
     unjudged: int
     """Series with too few points there, or whose steps count something else."""
 
 
 def what_moved_first(run: Run, stretch: Stretch, progress: Progress | None = None) -> Findings:
-    leads, own, steady, unjudged = [], None, 0, 0
-    for series in (progress or Progress()).over(list(run.series.values())):
+    leads, steady, unjudged = [], 0, 0
+    for series in (progress or Progress()).over([each for each in run.series.values() if each.tag != stretch.tag]):
         sketch = None
         # A log that does not say what its steps count is drawn on the axis of environment steps.
         if len(series) and (step_axis_unit(run, series) or StepUnit.ENV_STEP) == (stretch.unit or StepUnit.ENV_STEP):
-            curve = CurveBuilder(XAxis.STEP, Smoothing(SmoothingKind.EMA, 0)).curve(run, series)
+            curve = as_logged(run, series)
             sketch = _sketch(curve, stretch)
         lead = sketch and (_departure(series.tag, *sketch) or _breakdown(curve, stretch, *sketch))
-        if series.tag == stretch.tag:
-            own = lead
-        elif lead:
+        if lead:
             leads.append(lead)
         else:
             steady, unjudged = steady + bool(sketch), unjudged + (not sketch)
     leads.sort(key=lambda lead: (-_score(lead, stretch), -lead.sharpness, lead.tag))
-    return Findings(stretch, leads, own, steady, unjudged)
+    return Findings(stretch, leads, steady, unjudged)
 
 
 def _sketch(curve: Curve, stretch: Stretch) -> tuple[Blocks, int] | None:
@@ -90,6 +92,8 @@ def _sketch(curve: Curve, stretch: Stretch) -> tuple[Blocks, int] | None:
     steps = curve.steps
     inside, stop = int(steps.searchsorted(stretch.start)), int(steps.searchsorted(stretch.end, "right"))
     first = min(int(steps.searchsorted(3 * stretch.start - 2 * stretch.end)), max(inside - 3 * FEWEST_BEFORE, 0))
+    if stop - inside < 20:  # a point of a sparse series tells of the steps before it
+        stop = min(int(steps.searchsorted(stretch.end + (stretch.end - stretch.start) / 2, "right")), stop + 1)
     if stop - first < FEWEST_BEFORE:
         return None
     blocks = Blocks.of(steps[first:stop], bounded(curve.raw.y[first:stop]), MOST_BLOCKS)
@@ -97,25 +101,33 @@ def _sketch(curve: Curve, stretch: Stretch) -> tuple[Blocks, int] | None:
     return (blocks, usual) if usual < len(blocks) or len(curve.non_finite_x) else None
 
 
+def _course(steps: Floats, values: Floats, usual: slice) -> tuple[float, Floats]:
+    """The noise about a line through the usual values, erring on the high side where they are few, and that line."""
+    x, y = steps - steps[usual].mean(), values[usual]
+    trend = y.mean() + x * (x[usual] * (y - y[0])).sum() / (x[usual] ** 2).sum()
+    noise = float(np.sqrt(((y - trend[usual]) ** 2).sum() / (len(y) - 2)))
+    # Slow wandering carries a series further than its scatter about a fitted line suggests.
+    wander = float(np.clip(noise / (scatter(y) or np.inf), 1, 1.5))
+    return noise * wander * (1 + 3 / (len(y) - 2)), trend
+
+
 def _departure(tag: str, blocks: Blocks, usual: int) -> Lead | None:
     """Off course is away both from the earlier trend and from the last level: going on, or levelling off, is not."""
-    x, y = blocks.steps - blocks.steps[:usual].mean(), blocks.means
+    y = blocks.means
     if usual >= len(y):
         return None
-    slope = (x[:usual] * (y[:usual] - y[0])).sum() / (x[:usual] ** 2).sum()
-    trend = y[:usual].mean() + slope * x
-    level = float(np.median(y[:usual][-FEWEST_BEFORE:]))
+    # The upheaval at the start of training says nothing of the noise later on, so a calmer, later part may stand in.
+    firsts = {min(int(usual * share), usual - FEWEST_BEFORE) for share in (0, 0.25, 0.5)}
+    courses = [_course(blocks.steps, y, slice(first, usual)) for first in sorted(firsts)]
+    noise, trend = min(courses, key=lambda course: course[0])
+    level = float(np.median(y[:usual][-3:]))
     off = (y - np.clip(y, np.minimum(trend, level), np.maximum(trend, level)))[usual:]
-    residuals = (y - trend)[:usual]
-    noise = float(np.sqrt((residuals**2).sum() / (usual - 2))) * (1 + 3 / usual)
     rounding = 1e-6 * float(abs(y[:usual]).max()) + 1 / LARGEST
-    # Slow wandering carries a series further than its scatter about a fitted line suggests.
-    wander = min(noise / max(scatter(y[:usual]), rounding), 2.0)
-    deviations = abs(off) / max(noise * max(wander, 1.0), rounding)
+    deviations = abs(off) / max(noise, rounding)
     # A small shift that lasts counts as much as a large one that does not.
     lasting = np.minimum(deviations, np.minimum(np.roll(deviations, -1), np.roll(deviations, -2)))
     lasting[-2:] = 0
-    evidence = np.maximum(deviations, 1.7 * lasting)
+    evidence = np.maximum(deviations, 1.5 * lasting)
     if evidence.max() < LEAST_SHARPNESS:
         return None
     onset = int(np.argmax(evidence >= max(LEAST_SHARPNESS, min(evidence.max() / 10, 3 * LEAST_SHARPNESS))))
@@ -137,8 +149,9 @@ def _breakdown(curve: Curve, stretch: Stretch, blocks: Blocks, usual: int) -> Le
 
 def _score(lead: Lead, stretch: Stretch) -> float:
     """Sharpness counts until a change is beyond doubt; from there on, the earlier one wins."""
-    earliness = 1 - 0.8 * (lead.onset - stretch.start) / max(stretch.end - stretch.start, 1)
+    earliness = 1 - 0.7 * min((lead.onset - stretch.start) / max(stretch.end - stretch.start, 1), 1.3)
     certainty = 1 - 0.6 * LEAST_SHARPNESS / lead.sharpness
-    # Other returns repeat the question, and clocks tell of the machine.
-    aside = (is_return_like(lead.tag) and is_return_like(stretch.tag)) or any(map(lead.tag.lower().count, _CLOCKS))
-    return earliness * certainty * (0.4 if aside else 1)
+    # Other returns and episode lengths repeat the question, and clocks tell of the machine.
+    repeats = is_return_like(stretch.tag) and (is_return_like(lead.tag) or _LENGTH.search(lead.tag))
+    aside = repeats or _CLOCK.search(lead.tag)
+    return earliness * certainty * (0.25 if aside else 1)

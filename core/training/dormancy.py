@@ -16,6 +16,7 @@ from ..formats.signals_file import read_signals
 from ..runs import Checkpoint, Video
 from .algorithms.policies import load_policy
 from .algorithms.policy import Policy
+from .algorithms.state_files import POLICY_FILE
 
 THRESHOLD = 0.025
 """As in Sokar et al. (2023), "The Dormant Neuron Phenomenon in Deep Reinforcement Learning"."""
@@ -32,7 +33,7 @@ def dormancy_of_run(
     observations: list[Any] = []
     shares = {}
     for checkpoint in progress.over(checkpoints):
-        if checkpoint.file.exists():  # it may have been pruned since
+        if (checkpoint.file / POLICY_FILE).exists():  # it may be a user's Trainable's, or pruned by now
             policy = load_policy(checkpoint.file)
             observations = observations or _observations(policy, files)
             shares[checkpoint] = dormant_shares(policy, observations)

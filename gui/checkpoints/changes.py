@@ -74,6 +74,7 @@ class Changes(QWidget):
         self.summary.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         self.table = Table("Changes", key=lambda row: row.name)
         self.table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
+        self.table.horizontalHeader().setStretchLastSection(True)
         self._bars = _Bars(self.table, shell.theme)
         self.table.setItemDelegateForColumn(1, self._bars)
         self.table.picked.connect(self._pick)
@@ -175,7 +176,7 @@ class Changes(QWidget):
         if self._map:
             change, cells = self._map
             reach = rough_text(float(abs(cells[np.isfinite(cells)]).max(initial=0)))
-            scale = f"fell by {reach} (blue) to rose by {reach} (amber)" if cells.any() else "no change"
+            scale = f"-{reach} (blue) to +{reach} (amber)" if cells.any() else "no change"
             self.legend.setText(f"{change.name}: {scale}")
             rows = change.shape[0] if len(change.shape) > 1 else 1
             self.heat_map.show()

@@ -21,6 +21,11 @@ from ..widgets.labels import ElidedLabel, Label, Placeholder
 from .layer_map import LayerMap
 
 MEASURES = {"change": "Change since the checkpoint before", "norm": "Norm", "dormant": "Share of dormant units"}
+_LACKING = {
+    "change": "It takes two checkpoints of one network to see a change.",
+    "norm": "These checkpoints hold no layers that can be read.",
+    "dormant": "Dormant units are found by running the network, which takes a run of Rollscope's own algorithms.",
+}
 
 Columns = Mapping[Checkpoint, Mapping[str, float]]
 """A value for each layer, at each checkpoint."""
@@ -71,7 +76,7 @@ class Layers(QWidget):
             elif "rollscope" in run.formats:
                 self._lane.run(partial(_dormancy, run), self._show_columns, self._say, label)
             else:
-                self._say("Dormant units are found by running the network, which only Rollscope's own runs allow.")
+                self._say(_LACKING[measure])
         self._mark_cursor()
 
     def _measure_again(self, _: str) -> None:
@@ -100,8 +105,7 @@ class Layers(QWidget):
 
     def _show_columns(self, columns: Columns) -> None:
         layers = sorted({layer for column in columns.values() for layer in column}, key=natural_key)
-        lacking = {"change": "It takes two checkpoints of one network to see a change."}
-        self._say("" if layers else lacking.get(self.measure.value, "No layer could be measured."))
+        self._say("" if layers else _LACKING[self.measure.value])
         self._checkpoints = list(columns)
         cells = np.ma.masked_array(
             [[column.get(layer, 0.0) for column in columns.values()] for layer in layers],

@@ -109,6 +109,7 @@ class EpisodesPanel(Board):
             self._lane.cancel()
             self._request = self.listing = self._picked = None
             self.table.show_episodes(Episodes.blank(0), np.empty(0, np.int64), [])
+            self.caption.setText("Not read yet.")
             self._say("" if run else "No run is shown.")
         if run is None:
             return
@@ -190,7 +191,7 @@ class EpisodesPanel(Board):
         shown = counted(len(episodes), "episode")
         shown = shown if len(listing.order) == len(episodes) else f"{len(listing.order):,} of {shown}"
         warning = listing.complaint or episodes.problem
-        if self._picked and chosen not in episodes.videos:
+        if self._picked and chosen not in episodes.videos and self.table.selected_rows:
             warning = "This episode was not recorded." + " The replay shows the nearest one that was." * bool(playing)
         self.caption.setText(warning or f"{shown} of {run.name}; {len(episodes.videos):,} recorded")
         self.caption.set_tone("warning" if warning else "muted")

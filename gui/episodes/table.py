@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QAbstractItemView
 
 from ...core.base.numbers import counted
 from ...core.library.episode_table import ENDED, ENDINGS, STEP, Episodes
+from ...core.library.whereabouts import step_text
 from ...core.runs import Floats, Ints
 from ..widgets.table import Table, TableColumn
 
@@ -79,7 +80,11 @@ def columns_of(episodes: Episodes) -> dict[str, tuple[TableColumn[int], Floats]]
 
     def recording(row: int) -> str | None:
         video = episodes.videos.get(row)
-        return video and f"{video.tag or video.file.name}, {counted(video.frames, 'frame')}"
+        if video is None:
+            return None
+        unaligned = video.step is not None and math.isnan(episodes.columns[STEP][row])
+        written = [f"{step_text(video).lower()} (unaligned)"] if unaligned else []
+        return ", ".join([video.tag or video.file.name, *written, counted(video.frames, "frame")])
 
     if episodes.videos:
         columns[RECORDING] = TableColumn(RECORDING, recording), np.where(episodes.recorded, 1, np.nan)

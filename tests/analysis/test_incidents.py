@@ -3,11 +3,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from rollscope.core.analysis.axes import XAxis
-from rollscope.core.analysis.curves import CurveBuilder
 from rollscope.core.analysis.incidents import Kind, find_incidents, incidents_in
 from rollscope.core.analysis.leads import Stretch, what_moved_first
-from rollscope.core.analysis.smoothing import Smoothing
 from rollscope.core.runs import Run, Series, StepUnit
 
 RETURN = "episode/return"
@@ -26,8 +23,7 @@ def run_of(curves):
 
 
 def incidents_of(curves):
-    run = run_of(curves)
-    return find_incidents(run, CurveBuilder(XAxis.STEP, Smoothing()).curve(run, run.series[RETURN]))
+    return find_incidents(run_of(curves), RETURN)
 
 
 @pytest.mark.parametrize(("scale", "shift"), [(1, 0), (1e-6, 0), (3, -2000)])
@@ -92,8 +88,8 @@ def test_leads_come_in_the_order_of_events_and_leave_out_what_kept_its_course():
         STRETCH,
     )
     assert [lead.tag for lead in findings.leads] == ["early", "broken", "late and huge"]
-    onsets = [lead.onset for lead in [*findings.leads, findings.own]]
-    assert onsets == pytest.approx([60_000, 65_000, 72_000, 68_000], abs=800)
+    onsets = [lead.onset for lead in findings.leads]
+    assert onsets == pytest.approx([60_000, 65_000, 72_000], abs=800)
     assert (findings.leads[0].before, findings.leads[0].after) == pytest.approx((5, 3), abs=0.3)
     assert (findings.steady, findings.unjudged) == (4, 1)
 
@@ -102,3 +98,9 @@ def test_of_two_that_move_together_the_sharper_leads():
     jump = STEPS >= 60_000
     findings = what_moved_first(run_of({"faint": 2 * jump + noise(1), "sharp": 50 * jump + noise(1, 1)}), STRETCH)
     assert [lead.tag for lead in findings.leads] == ["sharp", "faint"]
+
+
+def test_the_upheaval_at_the_start_of_training_does_not_hide_a_later_move():
+    loss = [7.8, 0.43, 0.55, 0.25, 0.08, 0.03, 0.05, 0.04, 0.06, 0.03, 0.04, 0.05, 0.6, 0.5]
+    run = run_of({"loss": Series.of("loss", np.arange(14) * 5500, loss)})
+    assert [(lead.tag, lead.onset) for lead in what_moved_first(run, STRETCH).leads] == [("loss", 66_000)]

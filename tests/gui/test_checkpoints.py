@@ -112,3 +112,28 @@ def test_measuring_can_be_cancelled(open_window, run, monkeypatch):
     assert sum(bool(row.text(3)) for row in tree.rows.values()) <= 1
     driver.click(tree, tree.visualItemRect(tree.rows["actor.0.bias"]).center())
     assert tree.rows["actor.0.bias"].text(3) == "3"
+
+
+def test_changes_follow_the_cursor_and_can_be_from_any_file(open_window, run, tmp_path):
+    driver = open_window(run)
+    driver.click_curve("episode/return", 2000, 40)
+    driver.command("weights.changes")
+    changes = driver.shell.panels["checkpoints"].changes
+    assert column(changes.table, "Relative change") == [1, 1, 0]
+    assert changes.legend.text() == "actor.0.weight: -11 (blue) to +11 (amber)"
+
+    save_file({"actor.0.weight": np.ones((4, 4)), "old": np.ones(1)}, tmp_path / "other.safetensors")
+    driver.command("weights.file")
+    driver.answer_file_dialog(tmp_path / "other.safetensors")
+    assert column(changes.table, "Relative change") == ["added", "added", "reshaped", "removed"]
+    assert column(changes.table, "Shape")[2] == "4 × 4 → 3 × 4"
+
+
+def test_the_layers_across_the_run_name_the_first_nan_and_move_the_cursor(open_window, run):
+    driver = open_window(run)
+    driver.command("weights.layers")
+    layers = driver.shell.panels["checkpoints"].layers
+    assert layers.faults.text() == "First NaN or infinity: step 3,000, in actor.0."
+    assert layers.map.cells[layers.map.layers.index("actor.0")].tolist()[:2] == [None, 1]
+    driver.click(layers.map, layers.map.cell_rect(0, 1).center().toPoint())
+    assert (driver.workspace.cursor.moment.step, layers.map.chosen) == (2000, 1)

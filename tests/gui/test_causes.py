@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+
+from support.simple_logs import write_run
+
+RETURN, CAUSE = "episode/return", "zz/<b>entropy"
+
+
+@pytest.fixture
+def driver(open_window, tmp_path):
+    at, rng = np.arange(200), np.random.default_rng(0)
+    others = {f"other/{number}": np.sin(2 * at + number) for number in range(12)}
+    curves = {RETURN: at * (at < 140) + rng.normal(size=200), CAUSE: 5.0 * (at < 130) + rng.normal(0, 0.1, 200)}
+    write_run(tmp_path / "logs/fallen", curves | others)
+    write_run(tmp_path / "logs/a healthy one", {RETURN: at + 30})
+    return open_window(tmp_path / "logs")
+
+
+def test_a_flag_explains_itself_and_leads_to_the_plot_of_what_moved_first(driver):
+    graph, curves = driver.plot(RETURN), driver.panel("curves")
+    (flag,) = graph.flags
+    point = flag.position(graph.projection).toPoint()
+    QTest.mouseMove(graph.viewport(), point)
+    assert curves.hover.note.startswith("Collapse in fallen: fell from about 13")
+
+    driver.click(graph, point)
+    causes = driver.shell.panels["causes"]
+    assert causes.is_on_show
+    assert (driver.workspace.current.name, driver.workspace.cursor.moment.step) == ("fallen", pytest.approx(14e3, 0.02))
+    assert (causes.leads.count(), causes.leads.item(0).text()) == (1, CAUSE)
+    assert "not proof" in causes.caption.text()
+    assert not causes.buttons["fork"].isEnabled()
+
+    assert curves.grid.card_for(CAUSE) is None
+    driver.click(causes.leads, causes.leads.visualItemRect(causes.leads.item(0)).center())
+    assert curves.grid.card_for(CAUSE)
+    assert driver.workspace.cursor.moment.step == 13_000
+
+
+def test_dragging_with_ctrl_asks_about_that_stretch_without_zooming(driver):
+    graph, causes = driver.plot(RETURN), driver.shell.panels["causes"]
+    start, end = driver.point_on(graph, 5000, 50), driver.point_on(graph, 9000, 50)
+    driver.drag(graph, start, end, Qt.KeyboardModifier.ControlModifier)
+    stretch = causes.findings.stretch
+    assert (causes.run.name, stretch.start, stretch.end) == ("fallen", *[pytest.approx(x, abs=100) for x in (5e3, 9e3)])
+    assert causes.placeholder.label.text() == "No lead. 0 other series moved, 13 kept their course."
+    assert driver.panel("curves").view.following
+
+
+def test_the_keyboard_asks_at_the_cursor_and_flags_can_be_switched_off(driver):
+    driver.click_curve(RETURN, 15_000, 0)
+    driver.press("Ctrl+M")
+    assert driver.shell.panels["causes"].findings.leads[0].tag == CAUSE
+    driver.command("causes.marks")
+    assert driver.plot(RETURN).flags == []

@@ -13,9 +13,9 @@ from ...core.formats.own.documents import FORMAT
 from ...core.training.sweeps.queue import TrialQueue
 from ...core.training.sweeps.sweep_file import SWEEP_FILE, State, SweepRecord
 from ...core.training.sweeps.views import SweepView, read_sweep
-from ..shell.context import NEWS_INTERVAL_MS, Shell
+from ..shell.context import Shell
 from ..shell.jobs import Lane
-from ..training.trainings import Answer, open_or_look
+from ..training.trainings import LOOK_EVERY_MS, Answer, open_or_look
 
 LOOK_ELSEWHERE_MS = 1000
 
@@ -54,7 +54,7 @@ class Sweeps(QObject):
         self._statuses: object = None
         self._damaged: set[str] = set()
         self._lane = Lane(shell.jobs)
-        self._own_timer = QTimer(self, interval=NEWS_INTERVAL_MS)
+        self._own_timer = QTimer(self, interval=LOOK_EVERY_MS)
         self._own_timer.timeout.connect(self._take_own_views)
         self._read_timer = QTimer(self, singleShot=True, interval=LOOK_ELSEWHERE_MS)
         self._read_timer.timeout.connect(self._read_others)

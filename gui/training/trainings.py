@@ -19,9 +19,11 @@ from ...core.training.control import continue_run, pause_run, stop_run
 from ...core.training.executors import Failure, Launch
 from ...core.training.jobs import Job
 from ...core.training.launcher import Launcher
-from ..shell.context import NEWS_INTERVAL_MS, Shell
+from ..shell.context import Shell
 from ..shell.jobs import Lane
 from .training import Passage, Reading, Training, failure_in, read_training
+
+LOOK_EVERY_MS = 250
 
 Answer = Callable[[str | None], bool]
 """Hears why a job was refused, or None once it is under way. It says whether it has told the user."""
@@ -68,7 +70,7 @@ class Trainings(QObject):
         self._stopping: set[Path] = set()
         self._to_follow: Path | None = None
         self._lane = Lane(shell.jobs)
-        self._timer = QTimer(self, singleShot=True, interval=NEWS_INTERVAL_MS)
+        self._timer = QTimer(self, singleShot=True, interval=LOOK_EVERY_MS)
         self._timer.timeout.connect(self._look)
         self._workspace.runs_changed.connect(self._take_runs)
 

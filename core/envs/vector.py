@@ -120,7 +120,8 @@ class TrainingEnvs:
 
     def batch(self, observations: list[Any]) -> Any:
         space = self.observation_space
-        return concatenate(space, observations, create_empty_array(space, len(observations)))
+        room: Any = create_empty_array(space, len(observations))
+        return concatenate(space, observations, room)
 
     def step(self, actions: Any) -> Outcome:
         observations, rewards, terminated, truncated, _ = self._vector.step(actions)

@@ -4,11 +4,13 @@ Only networks and the batches that pass through them go to the device. Buffers, 
 on the CPU, so a checkpoint is the same whichever device wrote it.
 """
 
+from collections.abc import Callable
+
 import torch
 
 from ...base.errors import InputError
 
-_AVAILABLE = {"cuda": torch.cuda.is_available, "mps": torch.backends.mps.is_available}
+_AVAILABLE: dict[str, Callable[[], bool]] = {"cuda": torch.cuda.is_available, "mps": torch.backends.mps.is_available}
 
 
 def find_device(name: str) -> torch.device:

@@ -41,7 +41,9 @@ def write_state(path: Path, state: Mapping[str, Any]) -> None:
 
     def set_aside(array: Any) -> dict[str, str]:
         name = str(len(tensors))
-        tensors[name] = array if torch.is_tensor(array) else torch.from_numpy(np.require(array, requirements="CW"))
+        tensors[name] = (
+            array if torch.is_tensor(array) else torch.from_numpy(np.require(array, requirements=["C", "W"]))
+        )
         return {_ARRAY: name}
 
     layout = json.dumps({"version": VERSION, "state": state}, default=set_aside)

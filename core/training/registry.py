@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
 
 from ..base.errors import InputError
 from .algorithms.config import CONFIGS
@@ -15,6 +16,7 @@ def _algorithm(algo: str) -> type[Trainable]:
 
 
 _LOADERS: dict[str, Callable[[], type[Trainable]]] = {algo: partial(_algorithm, algo) for algo in CONFIGS}
+_LOADERS["index_search"] = lambda: import_module("..index_search.trainable", __package__).IndexSearch
 
 
 def built_in_trainable(name: str) -> type[Trainable]:

@@ -1,6 +1,7 @@
 """How a Trainable speaks to the run that it is part of."""
 
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
@@ -20,6 +21,8 @@ class Reporter:
 
     keeps_videos = False
     """Where it is false, rendering is wasted."""
+    folder: Path | None = None
+    """The run's, once it exists, for a file of the Trainable's own."""
 
     def heartbeat(self) -> None:
         """May wait, and may raise to abandon the step."""

@@ -34,7 +34,7 @@ class RunReporter(Reporter):
         self._early_notes: list[str] = []
 
     def attach(self, writer: RunWriter, mirrors: Iterable[Any]) -> None:
-        self._writer = writer
+        self._writer, self.folder = writer, writer.folder
         for note in self._early_notes:
             self.note(note)
         self._mirrors = Mirrors(mirrors, writer.folder, self.note)

@@ -1,0 +1,69 @@
+"""The search's task as a gymnasium environment, for other agents to try."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+from numpy.typing import NDArray
+
+from ..base.errors import InputError
+from .config import SearchConfig
+from .datasets import import_dataset
+from .expressions import END, tree_of
+from .grammar import START, Grammar
+from .notation import as_text
+from .scoring import Scorer
+from .tiles import split_tiles
+
+Observation = NDArray[np.int64]
+
+
+class ExpressionEnv(gymnasium.Env[Observation, Any]):
+    """An episode spells one expression, a token a step, and "=" ends it with its score on the sample as the reward.
+
+    The observation holds the tokens so far, filled up with "=". An illegal token ends the episode with -1.
+    """
+
+    def __init__(self, dataset: str | os.PathLike[str], **settings: Any) -> None:
+        """`dataset` is a ZIP or a folder. Of a search's settings, those count that shape the task."""
+        config, stored = SearchConfig.of(settings), import_dataset(Path(dataset))
+        self._grammar = Grammar(stored.bands, config.max_length)
+        self._scorer = Scorer(
+            stored, split_tiles(stored, config.set_aside_every).searched, config.measure, config.pixels
+        )
+        self.action_space = gymnasium.spaces.Discrete(self._grammar.size)
+        self.observation_space = gymnasium.spaces.MultiDiscrete([self._grammar.size] * config.max_length)
+        self._tokens: list[int] = []
+        self._state = START
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        """Which tokens are legal. Every info has it too, as "action_mask"."""
+        return self._grammar.legal[len(self._tokens), self._state].copy()
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        super().reset(seed=seed)
+        self._tokens, self._state = [], START
+        return self._observation(), self._info()
+
+    def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        if not 0 <= (token := int(action)) < self._grammar.size:
+            raise InputError(f"the action must be a token from 0 to {self._grammar.size - 1}, not {action!r}")
+        if not self.action_masks()[token]:
+            return self._observation(), -1.0, True, False, self._info()
+        self._state = self._grammar.following[self._state, token]
+        if token != END:
+            self._tokens.append(token)
+            return self._observation(), 0.0, False, False, self._info()
+        tree = tree_of(self._tokens)
+        score = float(self._scorer.scores([tree])[0])
+        return self._observation(), score, True, False, self._info() | {"expression": as_text(tree)}
+
+    def _observation(self) -> Observation:
+        return np.array(self._tokens + [END] * (self._grammar.max_length - len(self._tokens)), np.int64)
+
+    def _info(self) -> dict[str, Any]:
+        return {"action_mask": self.action_masks().astype(np.int8)}

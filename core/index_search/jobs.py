@@ -1,0 +1,51 @@
+"""Jobs that start a search or go on with one."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from ..formats.own.checkpoint_file import read_checkpoint_file
+from ..formats.own.recipe import Recipe
+from ..training.checkpoints import newest_checkpoint
+from ..training.jobs import Job, new_folder, resume_job
+from ..training.results import ITERATION, SECONDS, meets
+from ..training.trust import Consent
+from .config import DIGEST, NAME, TRAINABLE, SearchConfig
+from .datasets import Dataset
+
+CHECKPOINT_EVERY = 100
+CHECKPOINTS_KEPT = 3
+
+
+@dataclass(frozen=True)
+class Limit:
+    """The search ends at whichever comes first. With neither, it goes on until it is stopped."""
+
+    seconds: float | None = None
+    iterations: int | None = None
+
+    def after(self, reached: Mapping[str, float]) -> dict[str, float]:
+        more = {SECONDS: self.seconds, ITERATION: self.iterations}
+        return {key: reached.get(key, 0) + amount for key, amount in more.items() if amount}
+
+
+def search_job(dataset: Dataset, settings: Mapping[str, Any], limit: Limit, out: Path | None = None) -> Job:
+    recipe = Recipe(
+        trainable=TRAINABLE,
+        config={NAME: dataset.name, DIGEST: dataset.digest, **asdict(SearchConfig.of(settings))},
+        stop=limit.after({}),
+        checkpoint_frequency=CHECKPOINT_EVERY,
+        keep_checkpoints=CHECKPOINTS_KEPT,
+        torch_threads=1,
+    )
+    return Job(folder=new_folder(out, f"{dataset.name}_search"), recipe=recipe, consent=Consent())
+
+
+def resume_search_job(run: Path, further: Limit) -> Job:
+    """A search that was cut short keeps its end. One that has reached it goes on for `further`."""
+    job, newest = resume_job(run), newest_checkpoint(run)
+    reached = read_checkpoint_file(newest).result if newest else {}
+    if job.recipe.stop and not meets(reached, job.recipe.stop):
+        return job
+    return replace(job, recipe=replace(job.recipe, stop=further.after(reached)))

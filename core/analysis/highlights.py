@@ -7,7 +7,7 @@ from enum import Enum, auto
 import numpy as np
 
 from ..base.numbers import number_text
-from ..runs import Floats
+from ..runs import Floats, Ints
 from ..runs.signals import EpisodeSignals
 
 DEFAULT_GAMMA = 0.99
@@ -19,6 +19,7 @@ class Kind(Enum):
     """Where marks overlap, the later is drawn on top."""
 
     COUNTER = auto()
+    PENALTY = auto()
     REWARD = auto()
     VALUE_DROP = auto()
     TD_ERROR = auto()
@@ -75,16 +76,27 @@ def _rewards(rewards: Floats) -> Iterator[Highlight]:
     steps = np.flatnonzero(rewards != usual)
     if len(steps) > ROUTINE_SHARE * len(rewards) and len(kinds) > ROUTINE_SHARE * len(rewards):
         steps = np.unique([rewards.argmin(), rewards.argmax()])
-    for step in steps.tolist():
-        yield Highlight(step, Kind.REWARD, f"Reward {number_text(rewards[step], 4)}")
+    for step, length in _streaks(steps, rewards[steps]):
+        text = f"Reward {number_text(rewards[step], 4)}" + f", {length} times in a row" * (length > 1)
+        yield Highlight(step, Kind.PENALTY if rewards[step] < usual else Kind.REWARD, text)
 
 
 def _counter_changes(signals: EpisodeSignals) -> Iterator[Highlight]:
     for name, values in signals.counters.items():
         frames = np.flatnonzero((values[1:] != values[:-1]) & ~np.isnan(values[1:])) + 1
-        if len(frames) <= max(ROUTINE_SHARE * signals.steps, 1):
-            for frame in frames.tolist():
-                yield Highlight(frame, Kind.COUNTER, f"{name} became {number_text(values[frame], 4)}")
+        streaks = _streaks(frames, values[frames] - np.nan_to_num(values[frames - 1]))
+        if len(streaks) <= max(ROUTINE_SHARE * signals.steps, 1):
+            for frame, length in streaks:
+                text = f"{name} became {number_text(values[frame], 4)}" + f", and changes {length} times in a row" * (
+                    length > 1
+                )
+                yield Highlight(frame, Kind.COUNTER, text)
+
+
+def _streaks(frames: Ints, amounts: Floats) -> list[tuple[int, int]]:
+    """The first frame and the length of each unbroken run of one amount."""
+    starts = np.flatnonzero(np.append(True, (np.diff(frames) > 1) | (amounts[1:] != amounts[:-1]))[: len(frames)])
+    return list(zip(frames[starts].tolist(), np.diff(starts, append=len(frames)).tolist(), strict=True))
 
 
 def _surprises(signals: EpisodeSignals) -> Iterator[Highlight]:

@@ -111,7 +111,7 @@ def export_comparison(
     share: float = 0.5,
     frames: range | None = None,
 ) -> None:
-    """As mp4 or GIF, by the suffix, with each episode's title and step number."""
+    """As mp4 or GIF, by the suffix, with each episode's title, training step and frame number."""
     from ..formats.video.writing import video_writer
 
     if path.exists() and any(path.samefile(entry.video.file) for entry in entries):
@@ -130,7 +130,7 @@ def export_comparison(
 
 def _status(episode: Episode, frame: int) -> str:
     last, signals = len(episode.frames) - 1, episode.signals
-    parts = [f"Step {frame:,} of {last:,}" if frame <= last else f"Ended at step {last:,}"]
+    parts = [f"Frame {frame}/{last}" if frame <= last else f"Ended at frame {last}"]
     if signals:
         parts.append(f"return {number_text(signals.returns[min(frame, last)], 4)}")
         chosen = signals.actions.get("")

@@ -2,14 +2,13 @@
 
 import threading
 from collections.abc import Sequence
-from itertools import count, islice
+from dataclasses import replace
+from itertools import islice
 
 from ..base.progress import CancelledError
 from ..runs import Run
 from .comparison import MOST_EPISODES, Comparison, Entry
 from .workspace import Workspace
-
-PALETTE_SIZE = 10
 
 
 class Lineup:
@@ -40,17 +39,19 @@ class Lineup:
         self.pinned.append(entry)
         return ""
 
-    def colour_numbers(self, entries: Sequence[Entry]) -> list[int]:
-        """The run's colour, or a free one where an earlier episode has that."""
-        own = [self._workspace.colours.numbers.get(entry.run_id, 0) % PALETTE_SIZE for entry in entries]
-        free = (number for number in count() if number not in own)
-        return [next(free) if number in own[:place] else number for place, number in enumerate(own)]
+    def colour_numbers(self, entries: Sequence[Entry], colours: int) -> list[int]:
+        """The run's colour. Where an earlier episode has that, another: if possible, one that no run has."""
+        of_runs = {run_id: self._workspace.colours.numbers.get(run_id, 0) % colours for run_id in self._workspace.runs}
+        own, taken = [of_runs.get(entry.run_id, 0) for entry in entries], set(of_runs.values())
+        free = iter(sorted((number for number in range(colours) if number not in own), key=taken.__contains__))
+        return [next(free, number) if number in own[:place] else number for place, number in enumerate(own)]
 
     def _entry_of(self, run: Run) -> Entry | None:
         mark = self._workspace.cursor.episode(run)
         if mark is None:
             return None
-        return Entry.of(run, mark.item, "" if mark.aligned or not run.series else "Unaligned")
+        entry = Entry.of(run, mark.item)
+        return entry if mark.aligned or not run.series else replace(entry, title=f"{entry.title} (unaligned)")
 
 
 class Projector:

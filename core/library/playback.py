@@ -19,6 +19,7 @@ class Playhead:
     def __init__(self) -> None:
         self.speed = 1.0
         self.looping = False
+        self.frame = 0
         self._companion: Floats = np.empty(0)
         self.load([])
 
@@ -149,7 +150,7 @@ class Playhead:
         durations = np.concatenate([self._companion, self._own[len(self._companion) :]])
         self._starts = np.concatenate([[0.0], np.cumsum(durations)])
         self.count = len(durations)
-        self.frame: int = self._clamped(frame)
+        self.frame = self._clamped(frame)
         self._time = float(self._starts[self.frame])
 
     def _clamped(self, frame: int) -> int:

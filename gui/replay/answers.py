@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QBoxLayout, QHBoxLayout, QVBoxLayout, QWidget
 
 from ...core.analysis.disagreement import disagreement, greatest_disagreements
 from ...core.analysis.readings import action_at, observed_pictures
@@ -20,7 +20,7 @@ from .moments import Moments
 from .readout import Readout
 from .track import Track
 
-OVERLAY_SIDE = 150
+OVERLAY_SIDE = 148
 
 
 class _Section(QWidget):
@@ -54,9 +54,17 @@ class Answers(QWidget):
         self.would_do = Readout(theme, "Its action here")
         self.disagreement = Track(theme, playhead, "Disagreement")
         self.values = Track(theme, playhead, "Value: recorded, its own")
-        self.depends = {name: Readout(theme, f"The {name} depends on", OVERLAY_SIDE) for name in ("action", "value")}
+        self.depends = {
+            name: Readout(theme, f"{name.title()} depends on", OVERLAY_SIDE) for name in ("action", "value")
+        }
         self._opinion_section = _Section(theme, self.drop_opinion, self.would_do, self.disagreement, self.values)
-        self._saliency_section = _Section(theme, self.drop_saliency, *self.depends.values())
+        both = QWidget()
+        self._both = QBoxLayout(QBoxLayout.Direction.TopToBottom, both)
+        self._both.setContentsMargins(0, 0, 0, 0)
+        self._both.setSpacing(0)
+        for readout in self.depends.values():
+            self._both.addWidget(readout, 1)
+        self._saliency_section = _Section(theme, self.drop_saliency, both)
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(0)
@@ -82,7 +90,8 @@ class Answers(QWidget):
 
     def show_saliency(self, played: EpisodeSignals, whose: str, saliency: Mapping[str, Saliency]) -> None:
         if played is self._played:
-            self.saliency = saliency
+            self.saliency, ways = saliency, QBoxLayout.Direction
+            self._both.setDirection(ways.TopToBottom if saliency["action"].vectors else ways.LeftToRight)
             self._saliency_section.open(f"Saliency: {whose}")
             for readout in self.depends.values():
                 readout.start_afresh()

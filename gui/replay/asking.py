@@ -1,8 +1,8 @@
 """The commands that put a checkpoint to work."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMenu, QToolButton
@@ -22,8 +22,10 @@ from ..shell.context import Shell
 from ..widgets.controls import icon_button
 from ..widgets.dialogs import confirm
 from .dialogs import BeforeAfterDialog, ProbeDialog, RollOutDialog, WhatIfDialog
+from .policy_dialog import Memory
 
 if TYPE_CHECKING:
+    from ..side_by_side.panel import SideBySidePanel
     from .panel import ReplayPanel
 
 _IN_THE_BUTTON = (
@@ -41,7 +43,7 @@ _SALIENCY = "Saliency", "Shows which parts of each observation this checkpoint's
 class Asking:
     def __init__(self, shell: Shell, replay: "ReplayPanel") -> None:
         self._shell, self._workspace, self._replay = shell, shell.workspace, replay
-        self._allowed: set[str] = set()
+        self._memory = Memory()
         self._shelf_folder = data_folder("rollouts")
 
     def commands(self) -> Iterator[Command]:
@@ -77,7 +79,7 @@ class Asking:
 
     def before_and_after(self, run: Run, before: Checkpoint, after: Checkpoint) -> None:
         """Opens the dialog on two of the run's `playable_checkpoints`."""
-        BeforeAfterDialog(self._shell, self._allowed, run, (before, after), self._compare).ask()
+        BeforeAfterDialog(self._shell, self._memory, run, (before, after), self._side_by_side.compare).ask()
 
     def offer(self) -> str:
         """The title of a button, where a checkpoint is nearer to the cursor than any episode."""
@@ -118,7 +120,7 @@ class Asking:
 
     def _roll_out(self) -> None:
         if chosen := self._any_checkpoint():
-            RollOutDialog(self._shell, self._allowed, *chosen).ask()
+            RollOutDialog(self._shell, self._memory, *chosen).ask()
 
     def _before_after(self) -> None:
         if chosen := self._any_checkpoint():
@@ -134,13 +136,15 @@ class Asking:
                 return
             player = (run, behind) if (behind := checkpoint_behind(*shown)) else fallback
             original = Entry.of(run, video, "Original")
-            WhatIfDialog(self._shell, self._allowed, original, played, playhead.frame, player, self._compare).ask()
+            WhatIfDialog(
+                self._shell, self._memory, original, played, playhead.frame, player, self._side_by_side.compare
+            ).ask()
 
     def _saliency(self) -> None:
         if (shown := self._on_show()) and (fallback := self._any_checkpoint()):
             behind, show = checkpoint_behind(*shown), self._replay.answers.show_saliency
             asked = (shown[0], behind) if behind else fallback
-            dialog = ProbeDialog(self._shell, self._allowed, _SALIENCY, _saliency, shown[2], asked, show)
+            dialog = ProbeDialog(self._shell, self._memory, _SALIENCY, _saliency, shown[2], asked, show)
             dialog.ask(unless_obvious=behind is not None)
 
     def _second_opinion(self) -> None:
@@ -149,7 +153,7 @@ class Asking:
             if checkpoint == checkpoint_behind(*shown):
                 checkpoint = next((each for each in _pair_at(run, checkpoint) if each != checkpoint), checkpoint)
             show = self._replay.answers.show_opinion
-            ProbeDialog(self._shell, self._allowed, _OPINION, _second_opinion, shown[2], (run, checkpoint), show).ask()
+            ProbeDialog(self._shell, self._memory, _OPINION, _second_opinion, shown[2], (run, checkpoint), show).ask()
 
     def _delete(self) -> None:
         if (video := self._shelved()) and (run := self._replay.programme.run):
@@ -157,13 +161,14 @@ class Asking:
             text = f"This deletes {counted(count, 'episode')} in {video.file.parent}. The run is not touched."
 
             def delete() -> None:
+                self._side_by_side.forget(video.file.parent)
                 self._shell.jobs.run(lambda _: delete_rollout(video), lambda _: self._workspace.look_everywhere())
 
             confirm(self._shell.window, "Delete this rollout?", text, {"Delete": delete})
 
-    def _compare(self, entries: Sequence[Entry]) -> None:
-        panel: Any = self._shell.panels["side_by_side"]
-        panel.compare(entries)
+    @property
+    def _side_by_side(self) -> "SideBySidePanel":
+        return cast("SideBySidePanel", self._shell.panels["side_by_side"])
 
 
 def _gap(mark: Mark[Any], step: float) -> float:

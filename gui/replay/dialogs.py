@@ -16,7 +16,7 @@ from ...core.runs.signals import EpisodeSignals
 from ...core.training.rollouts.saved_policy import SavedPolicy
 from ..shell.context import Shell
 from ..widgets.controls import Choice
-from .policy_dialog import PolicyDialog, Work, number_field
+from .policy_dialog import Memory, PolicyDialog, Work, number_field
 
 MOST_EPISODES = 1000
 LARGEST_SEED = 2**31 - 1
@@ -39,9 +39,9 @@ class _PlayingDialog(PolicyDialog):
 
 
 class RollOutDialog(_PlayingDialog):
-    def __init__(self, shell: Shell, allowed: set[str], run: Run, checkpoint: Checkpoint) -> None:
+    def __init__(self, shell: Shell, memory: Memory, run: Run, checkpoint: Checkpoint) -> None:
         intro = "Plays new episodes with a checkpoint. They are kept in Rollscope's own folder, and show under its run."
-        super().__init__(shell, allowed, "Roll out", intro, "Roll out", plays=True)
+        super().__init__(shell, memory, "Roll out", intro, "Roll out", plays=True)
         self.picker = self.add_picker("Checkpoint", run, checkpoint)
         self.episodes = number_field("Episodes", 1, MOST_EPISODES, 1)
         self.form.addRow("Episodes", self.episodes)
@@ -66,12 +66,12 @@ class RollOutDialog(_PlayingDialog):
 
 class BeforeAfterDialog(_PlayingDialog):
     def __init__(
-        self, shell: Shell, allowed: set[str], run: Run, checkpoints: Sequence[Checkpoint], compare: Compare
+        self, shell: Shell, memory: Memory, run: Run, checkpoints: Sequence[Checkpoint], compare: Compare
     ) -> None:
         intro = (
             "Two checkpoints play the same seed, side by side. The first step at which their actions part is marked."
         )
-        super().__init__(shell, allowed, "Before and after", intro, "Play both", plays=True)
+        super().__init__(shell, memory, "Before and after", intro, "Play both", plays=True)
         self._compare = compare
         self.before = self.add_picker("Before", run, checkpoints[0])
         self.after = self.add_picker("After", run, checkpoints[1])
@@ -96,7 +96,7 @@ class WhatIfDialog(PolicyDialog):
     def __init__(
         self,
         shell: Shell,
-        allowed: set[str],
+        memory: Memory,
         original: Entry,
         played: EpisodeSignals,
         frame: int,
@@ -104,7 +104,7 @@ class WhatIfDialog(PolicyDialog):
         compare: Compare,
     ) -> None:
         intro = f"Replays this episode to frame {frame}, takes another action there, and lets a checkpoint play on."
-        super().__init__(shell, allowed, "What if", intro, "Branch", plays=True)
+        super().__init__(shell, memory, "What if", intro, "Branch", plays=True)
         self._original, self._played, self._frame, self._compare = original, played, frame, compare
         self.recorded_with = dict(played.details)
         choices = action_choices(played, frame)
@@ -144,14 +144,14 @@ class ProbeDialog(PolicyDialog):
     def __init__(
         self,
         shell: Shell,
-        allowed: set[str],
+        memory: Memory,
         words: tuple[str, str],
         probe: Callable[[SavedPolicy, EpisodeSignals, Progress], Any],
         played: EpisodeSignals,
         asked: tuple[Run, Checkpoint],
         show: Callable[[EpisodeSignals, str, Any], object],
     ) -> None:
-        super().__init__(shell, allowed, *words, "Ask", plays=False)
+        super().__init__(shell, memory, *words, "Ask", plays=False)
         self._probe, self._played, self._show = probe, played, show
         self.recorded_with = dict(played.details)
         self.picker = self.add_picker("Checkpoint", *asked)

@@ -8,12 +8,12 @@ from ..shell.theme import Colours
 
 GLYPH_HEIGHT = 17
 
-_DIAMOND = [(0, -5), (4.5, 0), (0, 5), (-4.5, 0)]
 _SHAPES: dict[Kind, tuple[str, list[tuple[float, float]]]] = {
     Kind.COUNTER: ("muted", [(-1.5, 0), (1.5, 0), (1.5, 6), (-1.5, 6)]),
+    Kind.PENALTY: ("bad", [(-3.5, 2), (3.5, 2), (3.5, 5.5), (-3.5, 5.5)]),
     Kind.REWARD: ("good", [(-3, -1), (3, -1), (3, 5), (-3, 5)]),
     Kind.VALUE_DROP: ("bad", [(-6, -4.5), (6, -4.5), (0, 6)]),
-    Kind.TD_ERROR: ("warning", _DIAMOND),
+    Kind.TD_ERROR: ("warning", [(0, -5), (4.5, 0), (0, 5), (-4.5, 0)]),
     Kind.DISAGREEMENT: ("text", [(0, -4), (5, 5), (-5, 5)]),
     Kind.PARTING: ("text", [(-6, -6), (-2, -6), (0, -2), (2, -6), (6, -6), (1.8, 1), (1.8, 6), (-1.8, 6), (-1.8, 1)]),
     Kind.BOOKMARK: ("accent", [(-4, -6), (4, -6), (4, 6), (0, 2.5), (-4, 6)]),

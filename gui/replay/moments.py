@@ -19,7 +19,7 @@ from ..widgets.labels import ElidedLabel
 
 _SERIES = (
     ("", "marked moment", tuple(Kind), "N"),
-    ("_reward", "reward", (Kind.REWARD,), "W"),
+    ("_reward", "reward", (Kind.REWARD, Kind.PENALTY), "W"),
     ("_counter", "change of a counter", (Kind.COUNTER,), "C"),
     ("_bookmark", "bookmark", (Kind.BOOKMARK,), "M"),
 )

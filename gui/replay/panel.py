@@ -197,10 +197,13 @@ class ReplayPanel(Panel):
         self.signals.show_signals(signals)
         self.answers.start_afresh(signals)
         self.moments.take_episode(self.programme.run, episode)
-        self.no_signals.setVisible(bool(episode and not signals))
+        warnings = signals.details.get("warnings") if signals else None
+        warning = " ".join(map(str, warnings)) if isinstance(warnings, list) else ""
+        self.no_signals.setVisible(bool(episode and (warning or not signals)))
         if episode:
-            self.no_signals.setText(episode.signals_problem or "No rewards or actions were recorded with this video.")
-            self.no_signals.set_tone("warning" if episode.signals_problem else "muted")
+            warning = warning or episode.signals_problem
+            self.no_signals.setText(warning or "No rewards or actions were recorded with this video.")
+            self.no_signals.set_tone("warning" if warning else "muted")
             if self._left_at[:1] == [str(episode.video.file)] and not playhead.playing:
                 frame, self._left_at = self._left_at[1], []
                 with playhead.steered.blocked():

@@ -1,7 +1,8 @@
 """What the dialogs that use a checkpoint share: choosing it, its environment, and the user's yes to its code."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -70,21 +71,31 @@ class CheckpointPicker(QWidget):
         self.choose(self.run, min(playable_checkpoints(self.run), key=lambda each: abs((each.step or 0) - step)))
 
 
+@dataclass
+class Memory:
+    """What the user has answered in this window."""
+
+    allowed: set[str] = field(default_factory=set)
+    """Outside code."""
+    envs: dict[str | None, str | None] = field(default_factory=dict)
+    """By the id of a run, for those whose log names none."""
+
+
 @dataclass(frozen=True)
 class _Survey:
     policies: list[SavedPolicy]
+    """As they are used once the user has allowed `code`."""
     code: list[str]
 
 
 class PolicyDialog(QDialog):
     """It steps aside while its work runs, and comes back with the reason if that is refused."""
 
-    def __init__(self, shell: Shell, allowed: set[str], title: str, intro: str, verb: str, *, plays: bool) -> None:
-        """`allowed` is the outside code that the user has said yes to in this window."""
+    def __init__(self, shell: Shell, memory: Memory, title: str, intro: str, verb: str, *, plays: bool) -> None:
         super().__init__(shell.window)
         self.setWindowTitle(title)
         self.setFixedWidth(WIDTH)
-        self.shell, self._allowed, self._plays = shell, allowed, plays
+        self.shell, self._memory, self._plays = shell, memory, plays
         self._lane = Lane(shell.jobs)
         self._pickers: list[CheckpointPicker] = []
         self._survey: _Survey | None = None
@@ -131,8 +142,8 @@ class PolicyDialog(QDialog):
 
     def ask(self, unless_obvious: bool = False) -> None:
         """With `unless_obvious`, it starts unseen where there is nothing to warn of and no code to allow."""
-        for field in self.env, self.normalizer:
-            self.form.addRow(field.accessibleName(), field)
+        for edit in self.env, self.normalizer:
+            self.form.addRow(edit.accessibleName(), edit)
         self.form.setRowVisible(self.env, self._plays)
         self.form.setRowVisible(self.normalizer, False)
         self._is_laid_out, self._is_eager = True, unless_obvious
@@ -141,29 +152,31 @@ class PolicyDialog(QDialog):
             self.open()
 
     def _field(self, name: str) -> QLineEdit:
-        field = QLineEdit()
-        field.setAccessibleName(name)
-        field.textEdited.connect(self._look)
-        return field
+        edit = QLineEdit()
+        edit.setAccessibleName(name)
+        edit.textEdited.connect(self._look)
+        return edit
 
     def _look(self) -> None:
         if not self._is_laid_out:
             return
         chosen = [(picker.checkpoint.file, picker.run) for picker in self._pickers]
-        env, normalizer = (
-            field.text().strip() if field.isModified() else None for field in (self.env, self.normalizer)
-        )
-        recorded, plays = self.recorded_with, self._plays
+        env, normalizer = (edit.text().strip() if edit.isModified() else None for edit in (self.env, self.normalizer))
+        recorded, plays, typed_before = self.recorded_with, self._plays, dict(self._memory.envs)
 
         def prepared(file: Path, run: Run) -> SavedPolicy:
             policy = saved_policy(file, run, loaded_plugins()).as_when_it_played(recorded)
+            if not policy.env_title:
+                policy = policy.in_env(typed_before.get(run.id), typed=True)
             if normalizer is not None and policy.sb3:
                 policy = policy.with_normalizer(Path(normalizer).expanduser() if normalizer else None)
             return policy.in_env(env, typed=True) if plays else policy.without_env()
 
         def survey(_: Progress) -> _Survey:
             policies = [prepared(file, run) for file, run in chosen]
-            return _Survey(policies, list(dict.fromkeys(need for each in policies for need in each.outside_code())))
+            needs = [policy.outside_code() for policy in policies]
+            once_allowed = [policy.trusted() if need else policy for policy, need in zip(policies, needs, strict=True)]
+            return _Survey(once_allowed, list(dict.fromkeys(chain(*needs))))
 
         self._survey = None
         self._enable()
@@ -185,13 +198,16 @@ class PolicyDialog(QDialog):
         heading = "This runs code from outside Rollscope, which can do anything that you can:"
         code = "\n".join([heading, *(f"• {need}" for need in survey.code)]) if survey.code else ""
         if code != self.code.text():
-            self.trust.setChecked(self._allowed.issuperset(survey.code))
+            self.trust.setChecked(self._memory.allowed.issuperset(survey.code))
         self.trust.setVisible(bool(code))
         self._say({self.warning: "\n".join(warnings), self.code: code, self.error: ""})
         self._enable()
         if self._is_eager:
             self._is_eager = False
-            self._start() if self.start_button.isEnabled() and not warnings else self.open()
+            if self.start_button.isEnabled() and not warnings:
+                self._start()
+            else:
+                self.open()
 
     def _say(self, texts: dict[Label, str]) -> None:
         for label, text in texts.items():
@@ -205,8 +221,9 @@ class PolicyDialog(QDialog):
     def _start(self) -> None:
         if not (self._survey and self.start_button.isEnabled()):
             return
-        self._allowed.update(self._survey.code)
-        policies = [policy.trusted() if self._survey.code else policy for policy in self._survey.policies]
+        self._memory.allowed.update(self._survey.code)
+        policies = self._survey.policies
+        self._memory.envs |= {each.run_id: each.env for each in policies if each.env_is_typed}
         work, self._was_refused = self.work(), False
         self.hide()
         self.shell.jobs.run(
@@ -229,6 +246,6 @@ class PolicyDialog(QDialog):
 
 
 def number_field(name: str, least: int, most: int, value: int) -> QSpinBox:
-    field = QSpinBox(minimum=least, maximum=most, value=value)
-    field.setAccessibleName(name)
-    return field
+    edit = QSpinBox(minimum=least, maximum=most, value=value)
+    edit.setAccessibleName(name)
+    return edit

@@ -15,6 +15,8 @@ from ..plotting.themed import small_font
 from ..shell.theme import SPACE, Theme, faded
 from .strips import Strip
 
+PLOT_HEIGHT = 30
+
 Line = tuple[Floats, QColor | None]
 """None stands for the track's own colour."""
 
@@ -22,10 +24,11 @@ Line = tuple[Floats, QColor | None]
 class Track(Strip):
     """Its lines share one scale. Their values at the playhead stand beside its title."""
 
-    def __init__(self, theme: Theme, playhead: Playhead, title: str, plot_height: int = 30) -> None:
+    def __init__(self, theme: Theme, playhead: Playhead, title: str, tallest_plot: int = PLOT_HEIGHT) -> None:
         super().__init__(theme, playhead, title)
-        self._top, self._plot_height = self.fontMetrics().height() + SPACE // 2, plot_height
-        self.setFixedHeight(self._top + plot_height + SPACE // 2)
+        self._top = self.fontMetrics().height() + SPACE // 2
+        self.setMinimumHeight(self._top + PLOT_HEIGHT + SPACE // 2)
+        self.setMaximumHeight(self._top + tallest_plot + SPACE // 2)
         self.lines: Sequence[Line] = ()
         self._polygons: list[QPolygonF] = []
         self._extent = 0.0, 0.0
@@ -67,6 +70,10 @@ class Track(Strip):
                 if frame < len(values) and np.isfinite(values[frame]):
                     painter.setBrush(colour or self.colour)
                     painter.drawEllipse(QPointF(x, float(self._y_of(values[frame]))), 2.5, 2.5)
+
+    @property
+    def _plot_height(self) -> int:
+        return self.height() - self._top - SPACE // 2
 
     def _paint_heading(self, painter: QPainter, room: QRectF) -> None:
         """What does not fit is left out: first the range, then values."""

@@ -91,14 +91,14 @@ class SideBySidePanel(Panel):
         self._share_item = bar.actions()[1]
         self.stage = Stage(self.shell, playhead, self._remove)
         self.seek_bar = SeekBar(theme, playhead)
-        self.tracks = {title: Track(theme, playhead, title) for title in _TRACKS}
+        self.tracks = {title: Track(theme, playhead, title, tallest_plot=64) for title in _TRACKS}
         self.player = QWidget()
         column = QVBoxLayout(self.player)
         column.setContentsMargins(0, 0, 0, SPACE // 2)
         column.setSpacing(0)
         transport = Transport(self.shell, playhead, ["side_by_side.export"])
         for part in self.stage, self.summary, self.seek_bar, transport, *self.tracks.values():
-            column.addWidget(part, int(part is self.stage))
+            column.addWidget(part, 5 if part is self.stage else int(isinstance(part, Track)))
         self.player.hide()
         self.placeholder = Placeholder()
         self.placeholder.column.addWidget(
@@ -117,6 +117,10 @@ class SideBySidePanel(Panel):
         self._pin(entries)
         self.shell.show_panel(self.name)
         self.setFocus()
+
+    def forget(self, folder: Path) -> None:
+        """Takes out the episodes of a rollout that is deleted."""
+        self._pin([entry for entry in self.lineup.pinned if entry.video.file.parent != folder])
 
     def refresh(self) -> None:
         self._load(self.lineup.entries())
@@ -208,7 +212,8 @@ class SideBySidePanel(Panel):
 
     def _colours(self) -> list[QColor]:
         entries = self.comparison.entries if self.comparison else ()
-        return [self.shell.theme.run_colour(number) for number in self.lineup.colour_numbers(entries)]
+        theme = self.shell.theme
+        return list(map(theme.run_colour, self.lineup.colour_numbers(entries, len(theme.colours.runs))))
 
     def _summary(self, comparison: Comparison) -> str:
         if comparison.parting is not None:

@@ -36,7 +36,7 @@ def test_the_shorter_holds_its_last_frame_dimmed_and_two_merge(pair):
         assert levels(3) == [120, 125]
         assert levels(1, Mode.BLEND, 0.25) == [94]
         assert levels(1, Mode.DIFFERENCE) == [215]
-        assert comparison.statuses(2) == ["Step 2 of 3", "Ended at step 1"]
+        assert comparison.statuses(2) == ["Frame 2/3", "Ended at frame 1"]
 
 
 @pytest.mark.parametrize(("name", "mode"), [("out.mp4", Mode.SIDE_BY_SIDE), ("out.gif", Mode.BLEND)])
@@ -61,10 +61,17 @@ def marked(signals, kind):
 
 @pytest.mark.parametrize(
     ("rewards", "frames"),
-    [([0, 0, 1, 0, -1], [2, 4]), ([1] * 5, []), ([-1, -1, 9, -1], [2]), ([3, 1, 4, 9, 5], [1, 3]), ([], [])],
+    [
+        ([0, 0, 1, 0, -1], [2, 4]),
+        ([1] * 5, []),
+        ([-1, -1, 9, -1], [2]),
+        ([3, 1, 4, 9, 5], [1, 3]),
+        ([0, 0, 0, -1, -1, 2], [3, 5]),
+        ([], []),
+    ],
 )
 def test_rewards_that_stand_out(rewards, frames):
-    assert marked(episode(rewards), Kind.REWARD) == frames
+    assert [mark.frame for mark in highlights(episode(rewards))] == frames
 
 
 def test_counters_value_drop_and_td_error():
@@ -73,7 +80,7 @@ def test_counters_value_drop_and_td_error():
     signals = episode([1, 0, 0, 0], values=values, counters=counters, terminated=True, details={"gamma": 0.5})
     assert td_errors(signals).tolist() == [-1, -3.5, 3, -8]
     assert td_errors(replace(signals, terminated=False))[-1] == -4
-    assert [marked(signals, kind) for kind in (Kind.COUNTER, Kind.VALUE_DROP, Kind.TD_ERROR)] == [[2], [1], [3]]
+    assert [marked(signals, kind) for kind in (Kind.COUNTER, Kind.VALUE_DROP, Kind.TD_ERROR)] == [[1, 2], [1], [3]]
 
 
 def test_exact_values_of_scaled_rewards_have_no_td_error():

@@ -92,7 +92,8 @@ def test_saliency_finds_the_one_pixel_in_use(tmp_path):
     with torch.no_grad():
         for parameter in policy.actor.parameters():
             parameter.abs_()
-        next(policy.actor.parameters()).zero_()[..., *PIXEL] = 1
+        convolution = next(layer for layer in policy.actor.modules() if isinstance(layer, torch.nn.Conv2d))
+        convolution.weight.zero_()[..., *PIXEL] = 1
     policy.save(folder)
     heat = saliency(saved_policy(folder), read_signals(run.videos[-1].signals_file))["action"].images[""]
     assert heat.shape[1:] == (12, 12)

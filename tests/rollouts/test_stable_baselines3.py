@@ -79,9 +79,10 @@ def test_what_cannot_be_loaded_or_does_not_fit_says_so(trained):
         Sb3Agent(with_pickle(file, "policy_class", absent), [])
 
 
-def test_a_model_that_ends_its_process_does_not_end_ours(trained):
+def test_code_that_ends_its_process_does_not_end_ours(trained, tmp_path):
+    (plugin := tmp_path / "crashing.py").write_text("import os; os._exit(7)")
     with pytest.raises(InputError, match=r"by this Python.*status 7"):
-        roll_out(with_pickle(trained[2], "policy_class", b"cos\n_exit\n(I7\ntR."))
+        roll_out(saved_policy(trained[2], plugins=[plugin]).trusted())
 
 
 def test_cancelling_ends_the_process(trained, rollscope_home):

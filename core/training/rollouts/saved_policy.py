@@ -88,9 +88,9 @@ class SavedPolicy:
     def check_env_is_known(self) -> None:
         function = self.recipe and self.recipe.env_function
         if function and function.is_local:
-            raise InputError(f"the environment came from {function}, which cannot be found again: name one to play in")
+            raise InputError(f"the environment came from {function}, which cannot be found again: name one (--env)")
         if not (self.env or function):
-            raise InputError(f"nothing beside {self.checkpoint} names its environment: name one to play in")
+            raise InputError(f"nothing beside {self.checkpoint} names its environment: name one (--env)")
 
 
 def saved_policy(checkpoint: Path, run: Run | None = None, plugins: Iterable[Path] = ()) -> SavedPolicy:

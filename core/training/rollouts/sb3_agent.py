@@ -104,9 +104,10 @@ class Sb3Agent(Agent):
     def _as_seen(self, observation_space: spaces.Space[Any]) -> spaces.Space[Any]:
         if isinstance(observation_space, spaces.Dict):
             return spaces.Dict([(key, self._as_seen(part)) for key, part in observation_space.items()])
-        is_picture = isinstance(observation_space, spaces.Box) and is_image_space(observation_space)
-        if is_picture and not is_image_space_channels_first(observation_space):  # type: ignore[arg-type]
-            return VecTransposeImage.transpose_space(observation_space)  # type: ignore[arg-type]
+        if not (isinstance(observation_space, spaces.Box) and is_image_space(observation_space)):
+            return observation_space
+        if not is_image_space_channels_first(observation_space):
+            return VecTransposeImage.transpose_space(observation_space)
         return observation_space
 
     def _load_normalizer(self, file: Path) -> VecNormalize:

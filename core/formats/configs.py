@@ -1,15 +1,18 @@
 """JSON, YAML and printed Python values, read as plain data: nothing in them is imported or called."""
 
 import ast
+import base64
 import json
 import re
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
+import numpy as np
 import yaml
 
 from ..base.errors import IncompleteError, UnreadableError
 
+HYDRA_FOLDER = ".hydra"
 LARGEST_CONFIG_BYTES = 16 << 20
 DEEPEST_NESTING = 100
 MOST_VALUES = 1_000_000
@@ -19,6 +22,7 @@ LONGEST_LITERAL = 10_000
 _TOO_DEEP = f"it is nested more than {DEEPEST_NESTING} levels deep"
 _NUMBER = re.compile(r"[-+]?(?:(?P<whole>0|[1-9][0-9]{0,99})|(?:[0-9]+\.[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)")
 _EXPONENT = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)[eE][-+]?[0-9]{1,3}$")
+_NUMBER_TYPE = re.compile(r"b1|[iu][1248]|f[248]")
 _WORDS = {"True": True, "False": False, "None": None} | {word: float(word) for word in ("nan", "inf", "-inf")}
 
 
@@ -117,6 +121,10 @@ class _PlainLoader(yaml.CSafeLoader):
             match items:
                 case [list(pairs)] if node.tag.endswith("OrderedDict") and all(map(_is_pair, pairs)):
                     return _as_mapping(pairs)
+                case [{"args": [str(kind), *_], "state": [_, "<" | "|", *_]}, str(data)] if "numpy." in node.tag:
+                    return _numpy_number(kind, data)
+                case [str(), *_] if "apply:pathlib." in node.tag:
+                    return str(PurePosixPath(*map(str, items)))
             return items
         return self._scalar(node)
 
@@ -132,6 +140,14 @@ class _PlainLoader(yaml.CSafeLoader):
             except (ValueError, IndexError):
                 return text
         return text or kind.partition("python/name:")[2]
+
+
+def _numpy_number(kind: str, data: str) -> Any:
+    """`yaml.dump` writes a numpy scalar as its type and its bytes."""
+    try:
+        return np.frombuffer(base64.b64decode(data), f"<{kind}").item() if _NUMBER_TYPE.fullmatch(kind) else data
+    except ValueError:
+        return data
 
 
 def _is_pair(item: Any) -> bool:

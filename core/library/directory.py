@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
+from ..formats.configs import HYDRA_FOLDER
 from ..formats.reader import Folder, Reader, Stamp
 
 SKIPPED_FOLDERS = frozenset({"__MACOSX", "__pycache__", "node_modules", "site-packages", "dist-packages"})
@@ -149,7 +150,8 @@ def _visible_entries(path: Path) -> Iterator[os.DirEntry[str]]:
     with os.scandir(path) as entries:
         for entry in entries:
             try:
-                if entry.name[0] != "." and (entry.is_file() or (entry.is_dir() and entry.name not in SKIPPED_FOLDERS)):
+                hidden = entry.name[0] == "." and entry.name != HYDRA_FOLDER
+                if not hidden and (entry.is_file() or (entry.is_dir() and entry.name not in SKIPPED_FOLDERS)):
                     yield entry
             except OSError:  # a link that points at itself
                 continue

@@ -5,6 +5,7 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import (
     QAbstractItemView,
+    QHeaderView,
     QPlainTextEdit,
     QSlider,
     QSplitter,
@@ -52,7 +53,9 @@ class MediaPanel(Panel):
         self.filter = filter_field(self.shell.theme, "Filter media", lambda _: self.invalidate())
         self.table = Table("Media", key=lambda medium: medium.key)
         self.table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
-        self.table.horizontalHeader().setStretchLastSection(True)
+        self.table.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
+        self.table.show_rows([], _COLUMNS)
+        self.table.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         self.table.picked.connect(self._pick)
         self.splitter = QSplitter(childrenCollapsible=False)
         self.splitter.addWidget(self.table)

@@ -2,7 +2,9 @@ import json
 from argparse import Namespace
 from collections import OrderedDict
 from contextlib import suppress
+from pathlib import PurePosixPath
 
+import numpy as np
 import pytest
 import yaml
 from hypothesis import given
@@ -70,3 +72,8 @@ def test_printed_values_come_back(text, value):
 @pytest.mark.parametrize("text", ["007", "1_000", "lin_0.001", "dict(a=1)", "[print(1)]", "{1}", "[" * 5000, ""])
 def test_other_text_stays(text):
     assert literal_or_text(text) == text
+
+
+def test_numpy_scalars_and_paths_in_yaml_are_their_values():
+    dumped = yaml.dump({"gamma": np.float64(0.99), "seed": np.int32(7), "on": np.True_, "out": PurePosixPath("/a/b")})
+    assert parse_yaml(dumped) == {"gamma": 0.99, "seed": 7, "on": True, "out": "/a/b"}

@@ -7,10 +7,11 @@ from typing import Any
 
 from ...base.errors import UnreadableError
 from ...runs.hparams import flatten
-from ..configs import read_config
-from ..events.placement import has_event_files
+from ..configs import HYDRA_FOLDER, read_config
+from ..events.placement import has_event_files, may_have_events_below
 from ..reader import File, Folder, RunKey, Update, WholeReader
-from ..tables.placement import CONFIG_SUFFIXES, Placement, has_monitor_files, stem_of, tables_by_stem
+from ..sb3_folders import has_monitor_files
+from ..tables.placement import CONFIG_SUFFIXES, Placement, stem_of, tables_by_stem
 
 _CONFIG_STEM = re.compile(
     r"(?:^|[^a-z])(?:config|configs|configuration|cfg|h?params|hyperparam(?:eter)?s|args|flags|opts|variant)$", re.I
@@ -29,8 +30,8 @@ class ConfigReader(WholeReader):
             return False
         tables = tables_by_stem(folder.files)
         if _CONFIG_STEM.search(stem_of(name)):
-            in_a_run = "scalars" in folder.subfolders or has_event_files(folder) or has_monitor_files(folder.files)
-            return bool(tables) or in_a_run
+            above_logs = "scalars" in folder.subfolders or may_have_events_below(folder)
+            return bool(tables) or above_logs or has_event_files(folder) or has_monitor_files(folder.files)
         if stem_of(name) in tables:
             return True
         others = (other for other in folder.files if other != name and other.lower().endswith(CONFIG_SUFFIXES))
@@ -86,6 +87,20 @@ class ZooConfigReader(ConfigReader):
     @classmethod
     def runs_served(cls, name: str, folder: Folder) -> tuple[RunKey, ...]:
         return (RunKey(folder.path.parent),)
+
+
+class HydraConfigReader(ConfigReader):
+    """Hydra keeps a job's config in a hidden folder of its output folder."""
+
+    generality = 15
+
+    @classmethod
+    def claims(cls, name: str, folder: Folder) -> bool:
+        return name == "config.yaml" and folder.path.name == HYDRA_FOLDER and folder.parent is not None
+
+    @classmethod
+    def runs_served(cls, name: str, folder: Folder) -> tuple[RunKey, ...]:
+        return super().runs_served(name, folder.parent or folder)
 
 
 def read_hparams(path: Path) -> dict[str, Any]:

@@ -10,10 +10,11 @@ import numpy as np
 from ...base.errors import IncompleteError, UnreadableError
 from ...runs import Floats, Series, StepUnit
 from ..reader import Belonging, File, Folder, RunKey, Update, WholeReader
+from ..sb3_folders import EVALUATION_FOLDERS, EVALUATIONS_FILE
 
 LARGEST_ARRAY_BYTES = 256 << 20
 _TAGS = {"results": "eval/mean_reward", "ep_lengths": "eval/mean_ep_length", "successes": "eval/success_rate"}
-_FOLDERS_WITHIN_A_RUN = frozenset({"eval", "evals", "eval_logs", "evaluation", "evaluations", "best_model", "results"})
+_FOLDERS_WITHIN_A_RUN = EVALUATION_FOLDERS | {"best_model", "results"}
 
 
 class EvaluationsReader(WholeReader):
@@ -23,7 +24,7 @@ class EvaluationsReader(WholeReader):
 
     @classmethod
     def claims(cls, name: str, folder: Folder) -> bool:
-        return name == "evaluations.npz"
+        return name == EVALUATIONS_FILE
 
     @classmethod
     def run_of(cls, file: File) -> RunKey:

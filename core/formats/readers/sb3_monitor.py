@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,12 +13,11 @@ from ...base.errors import UnreadableError
 from ...runs import Floats, Series, StepMap, StepUnit
 from ...runs.series import Column
 from ..reader import Change, Clear, File, Folder, Reader, RunKey, Update
+from ..sb3_folders import MONITOR_ENDING, monitors_evaluation, run_of_monitors
 from ..tables.delimited import DelimitedTable
-from ..tables.placement import MONITOR_ENDING
 from ..tables.rows import Cells, Rows
 
 _COLUMNS = ("r", "l", "t")
-_FOLDERS_WITHIN_A_RUN = frozenset({"monitor", "monitors", "monitor_logs"})
 _LOOKS_RIGHT = re.compile(
     rb"t_start|(?:^|[\r\n\xbf])\W*r\W+l\W+t\b|\A[-0-9.e]+,[0-9]+,[0-9.]+|\A[^\r\n]*\Z", re.IGNORECASE
 )
@@ -53,14 +53,11 @@ class MonitorReader(Reader):
 
     @classmethod
     def source_of(cls, name: str, folder: Folder) -> Hashable:
-        return folder.path
+        return folder.path, monitors_evaluation(name, folder), run_of_monitors(folder).path
 
     @classmethod
     def run_of(cls, file: File) -> RunKey:
-        folder = file.folder
-        return RunKey(
-            folder.parent.path if folder.parent and folder.path.name in _FOLDERS_WITHIN_A_RUN else folder.path
-        )
+        return RunKey(run_of_monitors(file.folder).path)
 
     def read(self, files: Sequence[File]) -> Iterator[Change]:
         run, afresh = self.run_of(files[0]), False
@@ -77,8 +74,9 @@ class MonitorReader(Reader):
             self._steps, news = _Steps(), [episodes for monitor in monitors for episodes in monitor.episodes]
             yield Clear()
         update = Update(run, self._steps.series(news) if news else [])
-        # Among several environments, an episode's number does not say whose episode it is.
-        if len(files) == 1:
+        if monitors_evaluation(files[0].path.name, files[0].folder):  # its steps are not those of training
+            update.series = [replace(item, tag=f"eval/{item.tag}", step_unit=StepUnit.INDEX) for item in update.series]
+        elif len(files) == 1:  # among several environments, an episode's number does not say whose episode it is
             update.step_maps[StepUnit.EPISODE] = self._steps.episode_map()
         yield update
         yield Clear(run.about)

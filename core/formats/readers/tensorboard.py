@@ -37,7 +37,7 @@ class TensorBoardReader(Reader):
 
     @classmethod
     def source_of(cls, name: str, folder: Folder) -> Hashable:
-        return name, Surroundings.of(folder)
+        return folder.path / name, Surroundings.of(folder)
 
     @classmethod
     def run_of(cls, file: File) -> RunKey:

@@ -6,8 +6,12 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
+from .dates import local_offset
+from .names import CLOCKS, DATES, plain
 from .numbers import read_cell
 from .rows import Cells, Rows
+
+_TICKS_IN_A_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
 def rows_from_arrow(batch: pa.Table | pa.RecordBatch) -> Rows:
@@ -49,6 +53,10 @@ def _leaves(names: Sequence[str], arrays: Sequence[pa.Array]) -> Iterator[tuple[
             yield from _leaves([f"{name}/{field.name}" for field in array.type], array.flatten())
         elif holds_numbers(array.type):
             yield name, _numbers(array if array.type == pa.float64() else array.cast(pa.float64(), safe=False))
+        elif pa.types.is_timestamp(array.type) and plain(name) in CLOCKS:
+            ticks = _numbers(array.view(pa.int64()).cast(pa.float64(), safe=False))
+            seconds = ticks.values / _TICKS_IN_A_SECOND[array.type.unit]
+            yield DATES, Cells(ticks.rows, seconds + (0 if array.type.tz else local_offset(seconds[0])))
         elif pa.types.is_string(array.type) or pa.types.is_large_string(array.type):
             texts = array.to_pylist()
             meanings = {text: text and read_cell(text) for text in set(texts)} | {"": None}

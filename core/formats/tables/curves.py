@@ -6,7 +6,7 @@ import numpy as np
 
 from ...runs import Floats, Series, StepUnit
 from ..damage import Damage
-from .names import CLOCKS, STEP_UNITS, is_step_name, plain
+from .names import CLOCKS, DATES, INDEX, STEP_UNITS, is_step_name, plain
 from .rows import Cells, Rows, check_width
 
 ROW_NUMBER = "(row number)"
@@ -52,7 +52,7 @@ class Survey:
 
     @property
     def numeric_columns(self) -> list[str]:
-        return [name for name, facts in self._columns.items() if facts.numbers >= max(facts.texts, 1)]
+        return [name for name, facts in self._columns.items() if facts.numbers >= max(facts.texts, 1) and name != DATES]
 
     def add(self, rows: Rows) -> None:
         for name, cells in rows.columns.items():
@@ -61,7 +61,7 @@ class Survey:
                 facts.first = float(cells.values[0])
             facts.numbers += len(cells.values)
             facts.texts += len(cells.texts)
-            if name == self._chosen_step or is_step_name(name):
+            if name in (self._chosen_step, INDEX) or is_step_name(name):
                 values = np.append(facts.last, cells.values[np.isfinite(cells.values)])
                 facts.rises += int((values[1:] > values[:-1]).sum())
                 facts.falls += int((values[1:] < values[:-1]).sum())
@@ -73,9 +73,10 @@ class Survey:
         numeric = sorted(self.numeric_columns)
         step = self._step_among(numeric)
         texts = frozenset(name for name, facts in self._columns.items() if 0 < facts.numbers < facts.texts)
-        unit = STEP_UNITS.get(plain(step)) if step else StepUnit.INDEX
+        unit = STEP_UNITS.get(plain(step)) if step and step != INDEX else StepUnit.INDEX
         rewinds = step is not None and self._columns[step].ascends
-        return Plan(step, unit, rewinds, self._clock_among([name for name in numeric if name != step]), texts)
+        clock = self._clock_among([name for name in [*numeric, *self._columns.keys() & {DATES}] if name != step])
+        return Plan(step, unit, rewinds, clock, texts)
 
     def _step_among(self, numeric: list[str]) -> str | None:
         if self._chosen_step == ROW_NUMBER:
@@ -89,7 +90,10 @@ class Survey:
             return not facts.ascends, not facts.rises, ranks.index(plain(name))
 
         named = (name for name in numeric if is_step_name(name) and self._columns[name].whole)
-        return min(named, key=doubt, default=None) if len(numeric) > 1 else None
+        if len(numeric) - (INDEX in numeric) > 1 and (step := min(named, key=doubt, default=None)):
+            return step
+        index = self._columns[INDEX] if INDEX in numeric else None
+        return INDEX if index and index.whole and index.rises and not index.falls else None
 
     def _clock_among(self, numeric: list[str]) -> tuple[str, int] | None:
         clocks = sorted((CLOCKS.index(plain(name)), name) for name in numeric if plain(name) in CLOCKS)
@@ -121,7 +125,7 @@ class Curves:
         found = []
         for name, cells in rows.columns.items():
             self._look_for_text(name, cells)
-            if name == plan.step or (plan.clock and name == plan.clock[0]) or name in plan.text_columns:
+            if name in (plan.step, plan.clock and plan.clock[0], INDEX, DATES) or name in plan.text_columns:
                 continue
             kept = slice(None) if sound is None else sound[cells.rows]
             if len(places := cells.rows[kept]):

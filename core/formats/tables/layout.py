@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ...base.errors import UnreadableError
-from .names import is_step_name
+from .names import INDEX, is_step_name
 from .numbers import decimal_mark, read_cell
 from .rows import check_width
 
@@ -20,6 +20,7 @@ _SEPARATORS = "\t;|, "
 """Where two split a file equally well, the earlier is meant: the later may be a decimal mark, or part of a text."""
 _NUMBER_ROWS_JUDGED = 8
 _LONGEST_NUMBER = 40
+_INDEX_HEADERS = ("", "Unnamed: 0")
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,8 @@ def detect_layout(head: Sequence[bytes], default_names: Sequence[str] = ()) -> L
     width = len(header.cells) if header else max(width, len(default_names))
     check_width(width)
     names = header.cells if header else [*default_names, *[""] * (width - len(default_names))]
+    if header and names[0] in _INDEX_HEADERS:
+        names = [INDEX, *names[1:]]
     start = header.end if header else next((item.end - 1 for item in found if not item.is_comment), len(lines))
     decimal = decimal_mark(cell for item in found if item.end > start for cell in item.cells)
     written = tuple(header.cells) if header else None

@@ -5,6 +5,11 @@ from functools import lru_cache
 
 from ...runs import StepUnit
 
+INDEX = "(index)"
+"""The column without a name that pandas writes first. It is no curve, and a step only for want of a better."""
+DATES = "(date)"
+"""The Unix seconds of a column of dates. It is no curve either."""
+
 _ENV_STEPS = (
     "time/total_timesteps",  # Stable-Baselines3
     "TotalEnvInteracts",  # Spinning Up
@@ -24,7 +29,7 @@ _UNSAID = ("global_step", "trainer/global_step", "step", "_step")
 _MAYBE_ENV_STEPS = ("timestep", "timesteps", "frames", "frame")
 _ITERATIONS = ("training_iteration", "iteration", "iter", "itr", "time/iterations", "update", "epoch", "generation")
 _EPISODES = ("episode", "episodes", "time/episodes")
-_CLOCKS = ("wall_time", "timestamp", "unix_time", "time")
+_CLOCKS = ("wall_time", "timestamp", "unix_time", "time", "datetime", "date")
 _LEARNING = re.compile(r"reward|(?<![a-z])loss|ep(isod(e|ic))?_?(ret|rew)", re.IGNORECASE)
 
 

@@ -10,6 +10,8 @@ _FORMS = {
     ".": re.compile(r"[-+]?(?:\d*|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})(?:\.\d*)?(?:[eE][-+]?\d+)?"),
     ",": re.compile(r"[-+]?(?:\d*|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d*)?(?:[eE][-+]?\d+)?"),
 }
+_PRINTED = re.compile(r"(?:tensor|[aA]rray|(?:np|numpy)\.\w+)\(\[*([-+.\w]+)\]*(?:, *\w+=.*)?\)")
+"""One number, as torch, JAX and numpy print it: tensor(0.5, device='cuda:0')."""
 _OTHER_MARK = {".": ",", ",": "."}
 
 
@@ -23,6 +25,8 @@ def read_cell(text: str, decimal: str = ".") -> float | str | None:
     text = text.strip()
     if (word := text.lower()) in _WORDS:
         return _WORDS[word]
+    if printed := _PRINTED.fullmatch(text):
+        return read_cell(printed[1])
     digits = _GROUPING.sub("", text.replace("−", "-")).removesuffix("%").rstrip()
     for mark in decimal, _OTHER_MARK[decimal]:
         if _FORMS[mark].fullmatch(digits):

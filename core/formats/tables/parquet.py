@@ -3,16 +3,23 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+import numpy as np
+
 from ...base.errors import IncompleteError, UnreadableError
+from ..configs import parse_json
 from ..reader import File, Stamp
 from .long_form import RUN_COLUMN, TAG_COLUMNS
-from .names import plain
-from .rows import Rows, Table, check_width
+from .names import CLOCKS, INDEX, plain
+from .rows import Cells, Rows, Table, check_width
 
 MOST_CELLS = 200_000_000
 LARGEST_ROW_GROUP_BYTES = 2 << 30
 CELLS_AT_ONCE = 200_000
 _LABELS = (*TAG_COLUMNS, RUN_COLUMN)
+_UNNAMED_INDEX = "__index_level_"
+
+CountedIndex = tuple[str, int, int]
+"""Its name, its start and its stride."""
 
 
 class ParquetTable(Table):
@@ -40,7 +47,9 @@ class ParquetTable(Table):
             fields, facts = source.schema_arrow, source.metadata
             names = [item.name for item in fields if holds_numbers(item.type) or pa.types.is_struct(item.type)]
             names += [item.name for item in fields if plain(item.name) in _LABELS and item.name not in names]
-            names = [name for name in names if not name.startswith("__index_level_")]  # pandas' row numbers
+            dates = [item.name for item in fields if pa.types.is_timestamp(item.type)]
+            names += [name for name in dates if plain(name) in CLOCKS][:1]
+            counted, first = _counted_index(fields.metadata or {}), 0
             check_width(facts.num_columns)
             if facts.num_rows * facts.num_columns > MOST_CELLS:
                 raise UnreadableError(f"it has more than {MOST_CELLS:,} cells")
@@ -49,9 +58,34 @@ class ParquetTable(Table):
                     raise UnreadableError(
                         f"a group of its rows unpacks to more than {LARGEST_ROW_GROUP_BYTES >> 30} GB"
                     )
+                place, first = first, first + facts.row_group(group).num_rows
                 try:
                     batches = source.iter_batches(CELLS_AT_ONCE // facts.num_columns, [group], names, use_threads=False)
-                    yield from map(rows_from_arrow, batches)
+                    for rows in map(rows_from_arrow, batches):
+                        yield _indexed(rows, place, counted)
+                        place += rows.count
                 except (pa.ArrowException, OSError):
                     cause = f"group {group + 1} of its rows is damaged"
                     self.damage.note("group", f"{cause}; damaged groups were skipped, and the rest was read")
+
+
+def _counted_index(metadata: Mapping[bytes, bytes]) -> CountedIndex | None:
+    """pandas stores no column for an index that rises evenly, as steps do: only a note of how it counts."""
+    try:
+        notes = parse_json(metadata.get(b"pandas", b"null"))
+    except UnreadableError:
+        return None
+    match notes:
+        case {"index_columns": [{"kind": "range", "name": name, "start": int(start), "step": int(stride)}]}:
+            return INDEX if name is None else str(name), start, stride
+    return None
+
+
+def _indexed(rows: Rows, place: int, counted: CountedIndex | None) -> Rows:
+    columns = {name: cells for name, cells in rows.columns.items() if not name.startswith(_UNNAMED_INDEX)}
+    if stored := rows.columns.get(f"{_UNNAMED_INDEX}0__"):
+        columns[INDEX] = stored
+    elif counted:
+        (name, start, stride), places = counted, np.arange(rows.count)
+        columns.setdefault(name, Cells(places, start + (place + places) * float(stride)))
+    return Rows(rows.count, columns)

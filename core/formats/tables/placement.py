@@ -7,12 +7,12 @@ from typing import Self
 
 from ..events.placement import has_event_files
 from ..reader import Folder, RunKey
+from ..sb3_folders import MONITOR_ENDING, has_monitor_files
 
 DELIMITED_SUFFIXES = (".csv", ".tsv")
 JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
 PARQUET_SUFFIXES = (".parquet", ".pq")
 CONFIG_SUFFIXES = (".json", ".yaml", ".yml")
-MONITOR_ENDING = "monitor.csv"
 
 LOGGER_STEMS = ("progress", "metrics")
 """What loggers call their table. Such a file is meant to be a log, whatever is in it."""
@@ -28,11 +28,6 @@ def stem_of(name: str) -> str:
 @lru_cache(maxsize=16)
 def tables_by_stem(names: frozenset[str]) -> Mapping[str, str]:
     return {stem_of(name): name for name in sorted(names) if _is_table(name.lower())}
-
-
-@lru_cache(maxsize=16)
-def has_monitor_files(names: frozenset[str]) -> bool:
-    return any(name.lower().endswith(MONITOR_ENDING) for name in names)
 
 
 def _is_table(name: str) -> bool:

@@ -8,8 +8,9 @@ from ...base.errors import UnreadableError
 from ...runs import FileOption, StepUnit
 from ..reader import Change, Clear, File, Folder, Reader, RunKey, Update
 from .curves import ROW_NUMBER, Curves, Plan, Survey
+from .dates import dated
 from .long_form import is_export, widened
-from .names import speaks_of_learning
+from .names import INDEX, speaks_of_learning
 from .placement import LOGGER_STEMS, Placement
 from .rows import Table
 
@@ -65,7 +66,7 @@ class TableReader(Reader):
         for block in table.rows(file):
             if not block.count:
                 continue
-            rows = widened(block)
+            rows = dated(widened(block))
             self._survey.add(rows)
             if self._curves is None:
                 self._is_export = is_export(block)
@@ -85,7 +86,7 @@ class TableReader(Reader):
             self._curves = Curves(self._plan(), table.damage)
             yield Clear()
             for block in table.rows(file):
-                yield Update(place.run, self._curves.series(widened(block), place.suffix))
+                yield Update(place.run, self._curves.series(dated(widened(block)), place.suffix))
         if self._curves:
             self._curves.note_texts_among_numbers()
         yield Update(place.run)
@@ -106,8 +107,9 @@ class TableReader(Reader):
         if file.path.stem.lower() in LOGGER_STEMS:
             return True
         columns = self._survey.numeric_columns
-        has_step = self._survey.plan().step is not None or "step" in self.options
-        signs = place.named_like_a_log or place.opened or has_step or any(map(speaks_of_learning, columns))
+        has_step = self._survey.plan().step not in (None, INDEX) or "step" in self.options
+        names = [file.path.stem, *columns]
+        signs = place.named_like_a_log or place.opened or has_step or any(map(speaks_of_learning, names))
         return bool(columns) and signs
 
     def _step_option(self, file: File) -> Iterator[FileOption]:

@@ -76,18 +76,27 @@ def most_telling(
 
 def _grouped(values: Sequence[Any]) -> tuple[Ints, list[str]]:
     """A number for each value's group, and the groups' names. Numbers that are many are cut into equal shares."""
-    labels, numbers = list(values), finite_numbers(values)
-    finite = numbers[~np.isnan(numbers)]
+    order = {value: number for number, value in enumerate(dict.fromkeys(values))}
+    groups, labels = np.array(list(map(order.get, values)), np.int64), list(order)
+    numbers = finite_numbers(labels)
+    is_number = ~np.isnan(numbers)
+    finite = np.sort(numbers[groups][is_number[groups]])
     bins = min(max(math.isqrt(len(finite) // 2), 2), MOST_BINS)
-    if len(np.unique(finite)) > min(2 * MOST_BINS, max(len(finite) // 2, bins)) and is_numeric(values, numbers):
-        cuts = np.searchsorted(np.quantile(finite, np.arange(1, bins) / bins), numbers)
-        for cut in np.unique(cuts[~np.isnan(numbers)]):
-            rows = np.flatnonzero((cuts == cut) & ~np.isnan(numbers))
-            name = " to ".join(dict.fromkeys(number_text(end, 3) for end in (numbers[rows].min(), numbers[rows].max())))
-            for row in rows.tolist():
-                labels[row] = name
-    order = {label: number for number, label in enumerate(dict.fromkeys(labels))}
-    return np.array([order[label] for label in labels], np.int64), list(map(value_text, order))
+    if is_number.sum() <= min(2 * MOST_BINS, max(len(finite) // 2, bins)) or not is_numeric(labels, numbers):
+        return groups, list(map(value_text, labels))
+    cuts = np.searchsorted(finite[np.arange(1, bins) * len(finite) // bins - 1], numbers)
+    codes, firsts, merged = np.unique(
+        np.where(is_number, cuts, bins + np.arange(len(labels))), return_index=True, return_inverse=True
+    )
+    names = [
+        _stretch_text(numbers[is_number & (cuts == code)]) if code < bins else value_text(labels[first])
+        for code, first in zip(codes, firsts, strict=True)
+    ]
+    return merged[groups], names
+
+
+def _stretch_text(numbers: Floats) -> str:
+    return " to ".join(dict.fromkeys(number_text(end, 3) for end in (numbers.min(), numbers.max())))
 
 
 def _bearing(key: str, groups: Ints, names: Sequence[str], scores: Floats) -> Bearing:

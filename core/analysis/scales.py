@@ -1,6 +1,7 @@
 """Where the values of an hparam or a metric stand along an axis."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -42,14 +43,18 @@ class Scale:
 
 def finite_numbers(values: Sequence[Any]) -> Floats:
     """NaN for whatever is not one. True and False are no numbers here."""
-    numbers = np.array([None if isinstance(value, bool) else as_number(value) for value in values], np.float64)
+    if set(map(type, values)) != {float}:
+        known = {value: as_number(value) for value in set(values)}
+        values = [None if isinstance(value, bool) else known[value] for value in values]
+    numbers = np.array(values, np.float64)
     return np.where(np.abs(numbers) < 1e300, numbers, np.nan)
 
 
 def is_numeric(values: Sequence[Any], numbers: Floats) -> bool:
     """Whether numbers are all there is, or too many to list while most of what there is."""
-    given = sum(value is not MISSING for value in values)
-    words = given - sum(isinstance(value, int | float) and not isinstance(value, bool) for value in values)
+    kinds = Counter(map(type, values))
+    given = len(values) - kinds[type(MISSING)]
+    words = given - kinds[int] - kinds[float]
     distinct = len(np.unique(numbers[~np.isnan(numbers)]))
     return distinct > 0 and (not words or (distinct > MOST_CATEGORIES and words < given / 2))
 
@@ -93,7 +98,9 @@ def _numbers(numbers: Floats, distinct: Floats, kind: ScaleKind) -> tuple[Floats
     if len(distinct) <= MOST_OWN_TICKS:
         marks = distinct
     elif kind is ScaleKind.LOG and high - low >= 1:
-        powers = np.arange(math.floor(low), math.ceil(high) + 1, math.ceil((high - low) / 8), dtype=np.float64)
+        powers = np.arange(
+            max(math.floor(low), -307), math.ceil(high) + 1, math.ceil((high - low) / 8), dtype=np.float64
+        )
         marks = np.outer(10**powers, [1, 3] if high - low < 3.5 else [1]).ravel()
     elif (span := distinct[-1] - distinct[0]) > max(1e-9 * np.abs(distinct).max(), 1e-290):
         power = 10.0 ** math.floor(math.log10(span / 6))

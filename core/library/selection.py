@@ -30,6 +30,8 @@ class Selection:
         """Listed, but not ticked."""
         self.highlighted: frozenset[str] = frozenset()
         self.current_id: str | None = None
+        self.revision = 0
+        """Counts the changes."""
         self._verdicts: WeakKeyDictionary[Run, bool] = WeakKeyDictionary()
 
     def annotation(self, run_id: str) -> Annotation:
@@ -124,7 +126,7 @@ class Selection:
 
     def _set(self, **fields: object) -> None:
         if changed := {name for name, value in fields.items() if getattr(self, name) != value}:
-            vars(self).update(fields)
+            vars(self).update(fields, revision=self.revision + 1)
             if changed & _FILTERS:
                 self._verdicts.clear()
             self.changed.emit()

@@ -41,6 +41,7 @@ class Workspace:
         self._follower = Follower(on_news)
         self._deriver = Deriver(on_news)
         self._derived: dict[str, Derived] = {}
+        self._shown: tuple[int, list[Run], Run | None] | None = None
         self._when_loaded: Callable[[], object] | None = None
         self._news = News()
         self._as_read: dict[str, Run] = {}
@@ -73,7 +74,7 @@ class Workspace:
 
     @property
     def shown(self) -> list[Run]:
-        return [run for run in self.selection.matching(self.runs.values()) if run.id not in self.selection.hidden]
+        return list(self._on_show()[0])
 
     @property
     def compared(self) -> list[Run]:
@@ -86,7 +87,7 @@ class Workspace:
         """The run whose episodes and checkpoints are on show. Until the user picks one, the first that has some."""
         if self.selection.current_id in self.runs:
             return self.runs[self.selection.current_id]
-        return max(self.shown, key=lambda run: (bool(run.videos), bool(run.checkpoints)), default=None)
+        return self._on_show()[1]
 
     def as_read(self, run: Run) -> Run:
         """The run under its own name, which others may share, and without derived curves."""
@@ -146,7 +147,7 @@ class Workspace:
         derived = {run_id: series for run_id, series in self._deriver.take().items() if run_id in self._as_read}
         self._derived |= derived
         for run_id in derived:
-            self.runs[run_id] = self._dressed(self._as_read[run_id], self.runs[run_id].name)
+            self._replace_run(self._as_read[run_id])
         if news.runs:
             self._take_runs(news.runs)
         if (
@@ -215,6 +216,14 @@ class Workspace:
         ousted = {f"{name} ({old.text})": old for name, old in self.formulas.items() if added.get(name, old) != old}
         self.derive({**self.formulas, **added, **ousted})
 
+    def _on_show(self) -> tuple[list[Run], Run | None]:
+        """The shown runs and the likeliest of them. Kept, since every command asks after every change."""
+        if not self._shown or self._shown[0] != self.selection.revision:
+            shown = [run for run in self.selection.matching(self.runs.values()) if run.id not in self.selection.hidden]
+            first = max(shown, key=lambda run: (bool(run.videos), bool(run.checkpoints)), default=None)
+            self._shown = self.selection.revision, shown, first
+        return self._shown[1:]
+
     def _set_options(self, options: Mapping[Path, dict[str, str]]) -> None:
         self._options = {**self._options, **options}
         self._follower.set_options(self._options)
@@ -228,7 +237,7 @@ class Workspace:
             else:
                 self._derived.pop(run_id, None)
             if run and known and (run.name, run.root) == (known.name, known.root):
-                self.runs[run_id] = self._dressed(run, self.runs[run_id].name)
+                self._replace_run(run)
             else:
                 same_names = False
         if not same_names:
@@ -236,13 +245,16 @@ class Workspace:
         if self.formulas:
             self._ask_to_derive(filter(None, changed.values()))
 
+    def _replace_run(self, run: Run) -> None:
+        self.runs[run.id], self._shown = self._dressed(run, self.runs[run.id].name), None
+
     def _name_runs(self) -> None:
         """A renamed run keeps its place."""
         rank = {root: position for position, root in enumerate(self.roots)}
         named = with_distinct_names(self._as_read.values())
         named.sort(key=lambda run: (rank.get(run.root, len(rank)), natural_key(run.name), run.id))
         dressed = (self._dressed(run, self.selection.annotation(run.id).name or run.name) for run in named)
-        self.runs = {run.id: run for run in with_distinct_names(dressed)}
+        self.runs, self._shown = {run.id: run for run in with_distinct_names(dressed)}, None
         self.colours.admit(self.runs)
 
     def _dressed(self, run: Run, name: str) -> Run:

@@ -1,5 +1,6 @@
 """Parallel coordinates: an axis for each hparam and metric, a line for each run, and brushes that highlight runs."""
 
+import re
 from collections.abc import Sequence
 from functools import partial
 
@@ -172,7 +173,7 @@ class ParallelChart(Chart):
         self.update()
 
     def _paint_axis(self, painter: QPainter, x: float, scale: Scale) -> None:
-        colours, line, length = self.colours, painter.fontMetrics().height(), self._length
+        colours, length = self.colours, self._length
         pen = QPen(QColor(colours.faint), 1)
         if scale is self.coloured_by:
             gradient, stops = QLinearGradient(x, TOP + length, x, TOP), ramp(colours)
@@ -186,12 +187,23 @@ class ParallelChart(Chart):
             painter.setBrush(faded(colours.accent, 0.25))
             top, bottom = sorted(self.y_of(np.array(brush)).tolist())
             painter.drawRoundedRect(QRectF(x - 7, top, 14, bottom - top), 3, 3)
-        heading = QRectF(x - self._label_width / 2, 6, self._label_width, line)
-        widest = min(painter.fontMetrics().horizontalAdvance(scale.title[:300]) + 2, heading.width())
-        heading = QRectF(min(max(x - widest / 2, 4), self.width() - widest - 4), 6, widest, line)
-        self.write(painter, heading, scale.title, colours.text, _Align.AlignHCenter)
-        if scale.kind is ScaleKind.LOG:
-            self.write(painter, QRectF(x - 30, 6 + line, 60, line), "log", colours.muted, _Align.AlignHCenter)
+        self._paint_heading(painter, x, scale)
+        self._paint_ticks(painter, x, scale)
+
+    def _paint_heading(self, painter: QPainter, x: float, scale: Scale) -> None:
+        """A long title goes on in a second line, from the slash or dot nearest its middle."""
+        title, metrics = scale.title[:300], painter.fontMetrics()
+        cuts = [match.end() for match in re.finditer(r"[/._(]", title)]
+        cut = min(cuts, key=lambda cut: abs(2 * cut - len(title)), default=len(title))
+        cut = cut if metrics.horizontalAdvance(title) > self._label_width else len(title)
+        for number, text in enumerate([title[:cut], f"{title[cut:]} {'(log)' * (scale.kind is ScaleKind.LOG)}"]):
+            width = min(metrics.horizontalAdvance(text) + 2, self._label_width)
+            left = min(max(x - width / 2, 4), self.width() - width - 4)
+            area = QRectF(left, 6 + number * metrics.height(), width, metrics.height())
+            self.write(painter, area, text, self.colours.text, _Align.AlignHCenter)
+
+    def _paint_ticks(self, painter: QPainter, x: float, scale: Scale) -> None:
+        colours, line, length = self.colours, painter.fontMetrics().height(), self._length
         ticks = spaced_ticks(scale, length, line * 1.3)
         is_last = scale is self.scales[-1]
         room = SIDE - 12 if is_last or scale is self.scales[0] else self._label_width - 12

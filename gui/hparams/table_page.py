@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QItemSelection, QPoint, Qt
+from PySide6.QtWidgets import QTableView
 
 from ...core.analysis.hparams import MISSING, value_text
 from ...core.base.matching import matcher
@@ -33,7 +34,8 @@ class RunTable(Table):
         self._on_select = on_select
 
     def selectionChanged(self, selected: QItemSelection, deselected: QItemSelection) -> None:
-        super().selectionChanged(selected, deselected)
+        # Past `picked`, which lists every selected cell.
+        QTableView.selectionChanged(self, selected, deselected)
         if not self._showing and (selected.count() or deselected.count()):
             self._on_select(self.selected_rows)
 

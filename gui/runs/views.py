@@ -16,7 +16,7 @@ from ..shell.memory import restore_or_report
 from ..shell.panel import Place
 from ..widgets.dialogs import ask_for_files, ask_where_to_save
 
-PANELS = ("curves", "counters", "compare", "hparams", "replay", "media", "checkpoints")
+PANELS = ("curves", "counters", "episodes", "side_by_side", "compare", "hparams", "replay", "media", "checkpoints")
 """Those that only show things. A panel that can start work takes nothing from a file of someone else's."""
 SECTIONS = ("selection", "cursor", "formulas", "colours", "file_options")
 

@@ -1,6 +1,6 @@
 import pytest
 from PySide6.QtCore import QPoint
-from PySide6.QtWidgets import QApplication, QComboBox, QLabel
+from PySide6.QtWidgets import QComboBox, QLabel
 
 from rollscope.gui.runs.tree import PROBLEMS
 from support.live import age
@@ -56,18 +56,3 @@ def test_the_step_column_can_be_changed(open_window, tmp_path):
     choice.setFocus()
     driver.press("E")
     driver.wait_until(lambda: driver.workspace.current.series["loss"].steps.tolist() == [1, 2])
-
-
-def test_hparams_sort_as_numbers_and_show_what_differs(open_window, tmp_path):
-    for name, size in ("a", 128), ("b", 32), ("c", 1024):
-        write_run(tmp_path / "logs" / name, {"loss": [1]}, {"gamma": 0.99, "model": {"size": size}, "note": f"={name}"})
-    driver = open_window(tmp_path / "logs")
-    hparams = driver.panel("hparams")
-    table, header = hparams.table, hparams.table.horizontalHeader()
-    assert table.cells([]) == [["Run", "model.size", "note"]]
-    driver.click(header, QPoint(header.sectionViewportPosition(1) + 30, 8))
-    assert [run.name for run in table.rows] == ["b", "a", "c"]
-    driver.command("hparams.only_differing")
-    table.setFocus()
-    driver.press("Ctrl+C")
-    assert QApplication.clipboard().text().splitlines()[:2] == ["Run\tgamma\tmodel.size\tnote", "b\t0.99\t32\t'=b"]

@@ -77,7 +77,8 @@ def _value(node: Node, run: Run, facts: Mapping[str, Any]) -> Any:
     if None in numbers:
         return MISSING
     with np.errstate(all="ignore"):
-        return float(ARITHMETIC[node.value, len(numbers)](*numbers))
+        # Rounded, so that 3 * 1e-4 is the 3e-4 that it is on paper.
+        return float(f"{ARITHMETIC[node.value, len(numbers)](*numbers):.15g}")
 
 
 def _truth(value: Any) -> Any:

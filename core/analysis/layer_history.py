@@ -38,7 +38,8 @@ class LayerHistory:
         self._known: dict[tuple[Checkpoint | None, Checkpoint], Reading] = {}
 
     def of(self, checkpoints: Sequence[Checkpoint], progress: Progress) -> list[Reading]:
-        readings, previous, used = [], None, {}
+        previous: Checkpoint | None = None
+        readings, used = [], {}
         for checkpoint in progress.over(checkpoints):
             key = previous, checkpoint
             if key not in self._known:

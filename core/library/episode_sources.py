@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -56,7 +57,8 @@ class EpisodeFinder:
         known, self._recorded = self._recorded, {}
         for video in progress.over(run.videos):
             self._recorded[video] = known.get(video) or _recorded_row(video)
-        videos, rows = {}, []
+        videos: dict[int, Video] = {}
+        rows: list[_Row] = []
         for mark in place(run, run.videos, unit, video_factor):
             step = mark.step if mark.aligned and mark.step is not None else np.nan
             row = _row_of(mark.item, step, logged)
@@ -114,20 +116,20 @@ def _table(rows: Iterable[_Row]) -> Episodes:
 
 
 def _recorded_row(video: Video) -> _Row:
-    columns = _numbers({RETURN: video.episode_return})
-    try:
-        signals = video.signals_file and read_signals(video.signals_file)
-    except (InputError, OSError):  # the replay says why, when the episode is opened
-        signals = None
-    if not signals:
-        return columns, {}
-    columns = _numbers({RETURN: signals.returns[-1], LENGTH: signals.steps, ENDED: signals.terminated})
-    return columns, _numbers(signals.details.get("counters", {}))
+    # Damaged signals cost only their cells. The replay says why, when the episode is opened.
+    with suppress(InputError, OSError, AttributeError, TypeError, ValueError):
+        if video.signals_file:
+            signals = read_signals(video.signals_file)
+            told = {RETURN: signals.returns[-1], LENGTH: signals.steps, ENDED: signals.terminated}
+            return _numbers(told), _numbers(signals.details.get("counters") or {})
+    return _numbers({RETURN: video.episode_return}), {}
 
 
 def _row_of(video: Video, step: float, logged: Episodes) -> int | None:
     """A video that is numbered by episode is of the logged episode that ended at its step."""
-    rows = np.flatnonzero(logged.columns[STEP] == step) if video.step_unit is StepUnit.EPISODE else ()
+    if video.step_unit is not StepUnit.EPISODE:
+        return None
+    rows = np.flatnonzero(logged.columns[STEP] == step)
     if len(rows) != 1:
         return None
     # An evaluation environment numbers its episodes too. Then the lengths differ.

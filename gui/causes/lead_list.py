@@ -66,7 +66,7 @@ class _Row(QStyledItemDelegate):
             selected = option.state & QStyle.StateFlag.State_Selected
             painter.fillRect(area, QColor(colours.selection if selected else colours.raised))
         area.adjust(SPACE, SPACE / 2, -SPACE, -SPACE / 2)
-        change = f"{rough_text(lead.before, 2)} → {rough_text(lead.after, 2)}, from step {lead.onset:,.0f}"
+        change = f"{rough_text(lead.before, 2)} → {rough_text(lead.after, 2)}, at {lead.onset:,.0f}"
         title = f"{lead.tag} (faint)" if lead.is_faint else lead.tag
         words = area.adjusted(0, 0, -SKETCH_WIDTH - SPACE, -area.height() / 2)
         for text, ink, face in (

@@ -16,7 +16,7 @@ from .lines import Trace
 from .projection import Projection
 
 RADIUS = 7.5
-_GLYPHS = {
+_GLYPHS: dict[Kind, list[list[tuple[float, float]]]] = {
     Kind.COLLAPSE: [[(0, -3.5), (0, 3.5)], [(-3, 0.5), (0, 3.5), (3, 0.5)]],
     Kind.SPIKE: [[(-4, 2.5), (-1.5, 2.5), (0, -3.5), (1.5, 2.5), (4, 2.5)]],
     Kind.NAN: [[(-2.5, -2.5), (2.5, 2.5)], [(-2.5, 2.5), (2.5, -2.5)]],

@@ -1,0 +1,120 @@
+"""Drives docs/from-dip-to-fix.md. With ROLLSCOPE_PICTURES=docs/images it also takes that page's screenshots."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QDialog
+
+from rollscope.core.analysis.incidents import Kind
+from rollscope.core.analysis.plots import Plot
+from support.cockpit import fill, open_form, shown_dialog, submit
+
+RETURN = "episode/return"
+PICTURES = os.environ.get("ROLLSCOPE_PICTURES") and Path(os.environ["ROLLSCOPE_PICTURES"]).resolve()
+RECKLESS = {"steps": 10_240, "lr": 0.02, "batch_size": 512, "clip_range": 100}
+CAREFUL = {"lr": 0.001, "clip_range": 0.2}
+# Evaluations leave training as it is, and filming them takes longer than all the rest.
+UNFILMED = {} if PICTURES else {"eval_every": 0, "eval_episodes": 1}
+# Training is chaotic, so which seeds learn and then collapse depends on the processor's rounding. About a third do.
+SEEDS = range(1, 17)
+
+
+def picture(driver, name):
+    if PICTURES:
+        driver.settle()
+        assert driver.window.grab().save(str(PICTURES / f"{name}.png"), quality=0)
+
+
+def launch(driver, dialog, name, settings):
+    workspace = driver.workspace
+    fill(driver, dialog, settings)
+    driver.type(dialog.folder, f"runs/{name}")
+    submit(driver, dialog)
+    driver.wait_until(lambda: (name, "finished") in [(run.name, run.status) for run in workspace.runs.values()], 300)
+    driver.settle()
+    return driver.run_named(name)
+
+
+def mean_return(run, start, end):
+    series = run.series[RETURN]
+    return np.mean(series.values[(series.steps > start) & (series.steps <= end)])
+
+
+def train_until_one_collapses(driver):
+    for seed in SEEDS:
+        dialog = open_form(driver, "train.new")
+        driver.type(dialog.env.lineEdit(), "CartPole-v1")
+        dialog.form.reveal("lr_schedule")
+        QTest.keyClicks(dialog.form.fields["lr_schedule"].editor, "constant")
+        run = launch(driver, dialog, f"unclipped_{seed}", RECKLESS | UNFILMED | {"seed": seed})
+        flags = [flag for flag in driver.plot(RETURN).flags if flag.trace.run_id == run.id]
+        for flag in flags:
+            start, end = flag.incident.start, flag.incident.end
+            if flag.incident.kind is Kind.COLLAPSE and start > 4000 and mean_return(run, end, np.inf) < 20:
+                return run, flag
+        driver.workspace.close([run.root])
+    raise AssertionError("no seed learned and then collapsed")
+
+
+def test_from_a_dip_to_the_fork_that_fixes_it(open_window, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    driver = open_window()
+    driver.window.resize(1400, 840)
+    parent, flag = train_until_one_collapses(driver)
+    fallen = mean_return(parent, flag.incident.end, np.inf)
+
+    graph, causes = driver.plot(RETURN), driver.shell.panels["causes"]
+    driver.click(graph, flag.position(graph.projection).toPoint())
+    assert driver.workspace.cursor.moment.step == flag.incident.end
+    tags = [lead.tag for lead in causes.findings.leads]
+    assert tags
+    assert "train/lr" not in tags
+    picture(driver, "dip-leads")
+    driver.click(causes.leads, causes.leads.visualItemRect(causes.leads.item(0)).center())
+    assert driver.panel("curves").grid.card_for(tags[0])
+
+    before, after = causes.checkpoints
+    assert before.step <= flag.incident.start < flag.incident.end <= after.step
+    driver.click(causes.buttons["play"])
+    driver.click(shown_dialog(driver, QDialog).start_button)
+    driver.window.activateWindow()
+    comparison = driver.panel("side_by_side").comparison
+    good, bad = (episode.signals for episode in comparison.episodes)
+    assert good.seed == bad.seed
+    assert good.returns[-1] > bad.returns[-1]
+    assert comparison.parting is not None
+    driver.shell.panels["replay"].playhead.seek(bad.steps)
+    picture(driver, "dip-side-by-side")
+
+    driver.click(causes.buttons["layers"])
+    checkpoints = driver.shell.panels["checkpoints"]
+    assert checkpoints.is_on_show
+    assert checkpoints.changes.pair == (before.file, after.file)
+    changes = [row.sums.relative_change for row in checkpoints.changes.table.rows]
+    assert changes == sorted(changes, reverse=True)
+    assert changes[0] > 0.1
+    picture(driver, "dip-weights")
+    driver.command("weights.layers")
+    layers = checkpoints.layers
+    assert (layers.map.cells.shape, layers.map.steps[layers.map.chosen]) == ((6, 10), f"{after.step:,}")
+    layers.measure.setFocus()
+    driver.press("End")
+    assert layers.map.layers == ["actor.hidden.0", "actor.hidden.2", "critic.hidden.0", "critic.hidden.2"]
+
+    driver.click(causes.buttons["fork"])
+    child = launch(driver, shown_dialog(driver), "clipped", CAREFUL | {"steps": before.step + 5120})
+    assert (child.parent.run_id, child.parent.step) == (parent.id, before.step)
+    assert mean_return(child, before.step + 2048, np.inf) > 4 * fallen
+    driver.panel("curves").grid.toggle_enlarged(Plot.of_tag(RETURN))
+    assert {trace.run_id for trace in driver.plot(RETURN).traces} == {parent.id, child.id}
+    driver.command("causes.forget")
+    driver.panel("training")
+    picture(driver, "dip-fixed")
+
+    driver.workspace.selection.make_current(parent.id)
+    episodes = driver.panel("episodes")
+    driver.command("episodes.best")
+    assert dict(zip(*episodes.table.cells(episodes.table.selected_rows), strict=True))["Return"] > 4 * fallen
+    picture(driver, "episodes")

@@ -1,6 +1,5 @@
 """Rollscope's public API. Each name loads on first use, so importing this pulls in neither Qt nor torch."""
 
-import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +7,7 @@ if TYPE_CHECKING:
     from .core.base.errors import InputError as InputError
     from .core.envs.factory import register_envs as register_envs
     from .core.formats.video.opening import open_video as open_video
+    from .core.library.comparing import compare as compare
     from .core.library.loading import load as load
     from .core.models.catalog import ModelCatalog as ModelCatalog
     from .core.models.distributions import ActionDistribution as ActionDistribution
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from .core.training.launching import fork as fork
     from .core.training.launching import resume as resume
     from .core.training.launching import train as train
+    from .core.training.sweeps.sweeping import sweep as sweep
     from .core.training.trainable import Trainable as Trainable
     from .core.training.validation import validate_save_restore as validate_save_restore
 
@@ -40,6 +41,7 @@ _MODULE_OF = {
     "Simplex": "core.models.spaces",
     "Trainable": "core.training.trainable",
     "VideoRecorder": "core.recording.video_recorder",
+    "compare": "core.library.comparing",
     "fork": "core.training.launching",
     "get_logger": "core.recording.loggers",
     "load": "core.library.loading",
@@ -47,6 +49,7 @@ _MODULE_OF = {
     "register_envs": "core.envs.factory",
     "resume": "core.training.launching",
     "run": "core.training.experiments",
+    "sweep": "core.training.sweeps.sweeping",
     "train": "core.training.launching",
     "validate_save_restore": "core.training.validation",
 }
@@ -64,6 +67,6 @@ def __dir__() -> list[str]:
     return [*__all__, "__version__"]
 
 
-# So that gymnasium.make("rollscope:Rollscope/Factory-v0") works, in spawned workers too.
-if __name__ == "rollscope" and "gymnasium" in sys.modules:
+# So that gymnasium.make("Rollscope/Factory-v0") works, whichever of the two is imported first.
+if __name__ == "rollscope":
     import_module("rollscope.core.envs.factory")

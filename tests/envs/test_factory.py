@@ -112,7 +112,7 @@ def test_bad_arguments_are_named(bad):
 @pytest.mark.parametrize(
     "script",
     [
-        "import rollscope, gymnasium; rollscope.register_envs(); gymnasium.make('Rollscope/Factory-v0')",
+        "import rollscope, gymnasium; gymnasium.make('Rollscope/Factory-v0'); rollscope.register_envs()",
         "import gymnasium; gymnasium.make('rollscope:Rollscope/Factory-v0')",
     ],
 )

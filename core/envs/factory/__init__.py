@@ -1,6 +1,6 @@
 """A robot that cleans a factory floor, on which dirt keeps appearing. Importing this registers it with gymnasium."""
 
-import gymnasium as gym
+from ...base.imports import when_imported
 
 EPISODE_STEPS = 100
 
@@ -14,6 +14,8 @@ FACTORY_IDS = tuple(_OBSERVATION_OF)
 
 def register_envs() -> None:
     """Lets `gymnasium.make` find Rollscope's own environments."""
+    import gymnasium as gym
+
     for env_id, observation in _OBSERVATION_OF.items():
         if env_id not in gym.registry:
             gym.register(
@@ -21,4 +23,4 @@ def register_envs() -> None:
             )
 
 
-register_envs()
+when_imported("gymnasium", register_envs)

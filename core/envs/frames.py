@@ -1,10 +1,12 @@
 """A picture of each step of an episode, also for an environment that draws none."""
 
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..recording.frames import as_array, as_frame, as_picture, byte_scale
 from .making import RENDER_MODE, Env
 from .nested import to_leaves
 from .rendering import Frame
@@ -19,14 +21,46 @@ def frames_per_second(env: Env) -> float:
     return float(env.metadata.get("render_fps") or _DEFAULT_FPS)
 
 
+def frames_of(
+    env: Env, observations: Iterable[Any], on_failure: Callable[[Exception], None] | None = None
+) -> Iterator[Frame]:
+    """One as each observation comes, all of the first one's size.
+
+    With `on_failure`, a renderer that crashes is reported to it and left alone, and the observations are shown.
+    """
+    size, draw = None, frame_of
+    for observation in observations:
+        try:
+            frame = draw(env, observation)
+        except Exception as error:
+            if not on_failure:
+                raise
+            on_failure(error)
+            draw = _observation_frame
+            frame = draw(env, observation)
+        size = size or frame.shape[:2]
+        yield frame if frame.shape[:2] == size else _stretched(frame, *size)
+
+
 def frame_of(env: Env, observation: Any) -> Frame:
-    """What the environment renders; failing that the observation, as an image if it has one and else as bars."""
+    """What the environment renders; failing that the observation."""
     if env.render_mode == RENDER_MODE and (rendered := env.render()) is not None:
-        return np.asarray(rendered, np.uint8)
+        picture = as_picture(as_array(rendered, "what render() returned"))
+        return as_frame(picture, byte_scale(picture))
+    return _observation_frame(env, observation)
+
+
+def _stretched(frame: Frame, height: int, width: int) -> Frame:
+    rows, columns = np.arange(height) * frame.shape[0] // height, np.arange(width) * frame.shape[1] // width
+    return frame[rows[:, None], columns]
+
+
+def _observation_frame(env: Env, observation: Any) -> Frame:
+    """Its image if it has one, and else bars."""
     parts = to_leaves(env.observation_space, observation).values()
     for part in parts:
-        if part.dtype == np.uint8 and part.ndim == 3 and part.shape[2] in (1, 3):
-            return np.broadcast_to(part, (*part.shape[:2], 3)).copy()
+        if part.dtype == np.uint8 and part.ndim == 3 and (part.shape[0] in (1, 3) or part.shape[2] in (1, 3)):
+            return as_frame(as_picture(part), 1)
     return _bars(np.concatenate([np.zeros(0), *(part.ravel()[:_MOST_BARS] for part in parts)])[:_MOST_BARS])
 
 

@@ -32,6 +32,22 @@ def from_leaves(space: spaces.Space[Any], leaves: Mapping[str, Any], path: str =
     return values if isinstance(space, spaces.Dict) else tuple(values.values())
 
 
+def misfit(space: spaces.Space[Any], value: Any, path: str = "") -> str | None:
+    """Why a value does not have the space's layout. Bounds and types are not looked at: many environments stray."""
+    children = _children(space)
+    if children is None:
+        fits = not isinstance(space, _ARRAY_SPACES) or np.shape(value) == space.shape
+        return None if fits else f"{repr(path) if path else 'it'} has the shape {np.shape(value)}, not {space.shape}"
+    for key, child in children.items():
+        try:
+            part = value[key]
+        except (LookupError, TypeError):
+            return f"{_joined(path, key)!r} is missing"
+        if reason := misfit(child, part, _joined(path, key)):
+            return reason
+    return None
+
+
 def stacked(rows: Sequence[Leaves]) -> Leaves:
     return {key: np.array([row[key] for row in rows]) for key in rows[0]} if rows else {}
 

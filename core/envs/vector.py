@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from ..base.errors import InputError
 from ..recording.counters import EpisodeCounters
 from .making import Env
-from .nested import same_leaves, stacked, to_leaves, value_at
+from .nested import misfit, same_leaves, stacked, to_leaves, value_at
 
 SEED_LIMIT = 2**31
 
@@ -51,9 +51,16 @@ class _Tracked(gym.Wrapper[Any, Any, Any, Any]):
         self._actions: list[Any] = []
         self._return = 0.0
         self._counters = EpisodeCounters()
-        self.observation, info = self.env.reset(seed=self._seed, options=options)
+        self.observation, info = self._checked_start(self.env.reset(seed=self._seed, options=options))
         self._counters.observe(info)
         return self.observation, {}
+
+    def _checked_start(self, start: Any) -> tuple[Any, dict[str, Any]]:
+        if not (isinstance(start, tuple) and len(start) == 2 and isinstance(start[1], Mapping)):
+            raise InputError("the environment's reset() must return (observation, info), as Gymnasium's do")
+        if reason := misfit(self.observation_space, start[0]):
+            raise InputError(f"the environment's reset() does not fit its observation_space: {reason}")
+        return start
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         reward, terminated, truncated = self._advance(action)

@@ -42,14 +42,17 @@ class _RunningMoments:
 
 
 class ObservationNormalizer(_RunningMoments):
-    def __init__(self, shape: tuple[int, ...], clip: float = 10.0) -> None:
+    def __init__(self, shape: tuple[int, ...], clip: float = 10.0, exempt: np.ndarray | None = None) -> None:
+        """`exempt` marks the elements that pass as they are."""
         super().__init__(shape, clip)
+        self._exempt = exempt
 
     def update(self, batch: np.ndarray) -> None:
         self._merge(batch)
 
     def __call__(self, obs: np.ndarray) -> np.ndarray:
-        return self._scaled(obs - self.mean)
+        scaled = self._scaled(obs - self.mean)
+        return scaled if self._exempt is None else np.where(self._exempt, obs, scaled)
 
 
 class RewardNormalizer(_RunningMoments):

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..runs.series import Floats
+from .frames import as_number
 from .monitor import Monitor
 
 BOOKKEEPING = frozenset(
@@ -47,7 +48,7 @@ class EpisodeCounters:
             if isinstance(value, Monitor):
                 self._monitors[prefix if key == "monitor" else f"{name}/"] = value
             elif _is_number(value):
-                self._numbers[name] = float(value)
+                self._numbers[name] = as_number(value, name)
             elif isinstance(value, Mapping):
                 self._gather(value, f"{name}/")
 
@@ -60,9 +61,10 @@ class EpisodeCounters:
 
 
 def _is_number(value: Any) -> bool:
+    """An array or a tensor counts if it holds just one."""
     if isinstance(value, np.ndarray | np.generic):
-        return value.ndim == 0 and value.dtype.kind in "biuf"
-    return isinstance(value, float | int | Real)
+        return value.size == 1 and value.dtype.kind in "biuf"
+    return isinstance(value, float | int | Real) or (hasattr(value, "detach") and value.numel() == 1)
 
 
 def counter_columns(steps: Sequence[Mapping[str, float]]) -> dict[str, Floats]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,15 @@ def as_array(data: Any, what: str) -> NDArray[Any]:
     if array.dtype.kind not in "biuf":
         raise InputError(f"{what} must hold numbers, not {type(data).__name__} of {array.dtype}")
     return array
+
+
+def as_number(value: Any, what: str) -> float:
+    if isinstance(value, float | int | Real):
+        return float(value)
+    array = as_array(value, what)
+    if array.size != 1:
+        raise InputError(f"{what} must be one number, not an array of shape {array.shape}")
+    return float(array.item())
 
 
 def as_clips(video: Any, name: str) -> NDArray[Any]:
@@ -55,6 +65,17 @@ def chained_frames(clips: NDArray[Any]) -> Iterator[Frame]:
 def byte_scale(pixels: NDArray[Any]) -> int:
     """Floats run from 0 to 1 or to 255. Those of the first kind often overshoot a little."""
     return 255 if pixels.dtype.kind in "bf" and np.fmax.reduce(pixels, axis=None) < 2 else 1
+
+
+def as_picture(pixels: NDArray[Any]) -> NDArray[Any]:
+    """H x W x 1 or H x W x 3, from grey, RGB or RGBA pixels with their channels first or last."""
+    if pixels.ndim == 2:
+        pixels = pixels[..., None]
+    elif pixels.ndim == 3 and pixels.shape[2] not in (1, 3, 4) and pixels.shape[0] in (1, 3):
+        pixels = pixels.transpose(1, 2, 0)
+    if pixels.ndim != 3 or pixels.shape[2] not in (1, 3, 4):
+        raise InputError(f"a frame must be a grey, RGB or RGBA picture, not an array of shape {pixels.shape}")
+    return pixels[..., :3]
 
 
 def as_frame(picture: NDArray[Any], scale: int) -> Frame:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self
 
 from ..base.errors import InputError
+from .frames import as_number
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -146,4 +147,4 @@ def _number(key: str, value: Any) -> float:
         return int(value)
     if not hasattr(value, "__float__"):
         raise InputError(f"the counter {key!r} takes a number, not {value!r}")
-    return float(value)
+    return as_number(value, f"the counter {key!r}")

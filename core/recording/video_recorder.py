@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ..base.errors import InputError
 from ..formats.video.source import DEFAULT_FPS, Frame
 from .frame_spool import FrameSpool
-from .frames import as_array, as_frame, byte_scale, grid
+from .frames import as_array, as_frame, as_picture, byte_scale, grid
 from .info_keys import PIXELS, Key, key_path, value_at
 from .loggers.logger import Logger, checked_fps, checked_name
 from .watcher import Watcher
@@ -91,16 +91,11 @@ class VideoRecorder(Watcher):
         raise InputError(f"there is no frame in info{place}: wrap the environment in PixelRender, with the same key")
 
     def _frame(self, picture: NDArray[Any], scale: int) -> Frame:
-        if picture.ndim == 2:
-            picture = picture[..., None]
-        elif picture.ndim == 3 and picture.shape[2] not in (1, 3, 4) and picture.shape[0] in (1, 3):
-            picture = picture.transpose(1, 2, 0)
-        if picture.ndim != 3 or picture.shape[2] not in (1, 3, 4):
-            raise InputError(f"a frame must be a grey, RGB or RGBA picture, not an array of shape {picture.shape}")
+        picture = as_picture(picture)
         if self._crop:
             (height, width), (top, left) = self._crop, np.subtract(picture.shape[:2], self._crop).clip(0) // 2
             picture = picture[top : top + height, left : left + width]
-        return as_frame(picture[..., :3], scale)
+        return as_frame(picture, scale)
 
 
 def _is_count(value: Any) -> bool:

@@ -1,3 +1,4 @@
+import json
 from functools import partial
 
 import numpy as np
@@ -5,6 +6,7 @@ import pytest
 import torch
 from gymnasium import spaces
 
+import rollscope as rs
 from rollscope.core.base.errors import InputError
 from rollscope.core.envs.making import make_env
 from rollscope.core.envs.nested import value_at
@@ -51,6 +53,26 @@ def test_a_seed_repeats_sampled_actions_and_a_forced_action_branches_off():
     branch = play(1, first_actions=[*taken[:3], 1 - taken[3]]).play()
     same = (branch.observations[""][:5] == original.observations[""][:5]).all(axis=1)
     assert same.tolist() == [True, True, True, True, False]
+
+
+def test_a_renderer_that_crashes_costs_the_frames_and_not_the_run(tmp_path):
+    class Headless(Ladder):
+        def render(self):
+            raise RuntimeError("no GL context")
+
+    run = rs.train(Headless, steps=8, out=tmp_path / "run", n_envs=1, n_steps=8, n_epochs=1, eval_episodes=1)
+    (note,) = json.loads((run.path / "run.json").read_text())["notes"]
+    assert (run.status, len(run.checkpoints), run.videos[0].frames) == ("finished", 1, 6)
+    assert "could not render: RuntimeError: no GL context" in note
+
+
+def test_normalising_leaves_the_image_beside_a_vector_alone():
+    space = spaces.Dict(camera=spaces.Box(0, 255, (4, 4, 3), np.uint8), joints=spaces.Box(1000, 1001, (2,)))
+    policy = fresh_policy("ppo", partial(AnySpaces, space, spaces.Discrete(2)), normalize_obs=True)
+    observation = space.sample()
+    inputs = policy.inputs_for(observation)[0].numpy()
+    np.testing.assert_allclose(inputs[:48], observation["camera"].ravel() / 255, rtol=1e-6)
+    assert abs(inputs[48:]).max() <= 10
 
 
 def test_an_episode_that_would_never_end_is_cut_off(monkeypatch):

@@ -7,7 +7,7 @@ import pytest
 from gymnasium import spaces
 
 from rollscope.core.base.errors import InputError
-from rollscope.core.envs.frames import frame_of
+from rollscope.core.envs.frames import frame_of, frames_of
 from rollscope.core.envs.making import make_env
 from rollscope.core.envs.vector import TrainingEnvs
 from support.toy_envs import Aim, AnySpaces, Guess, Ladder
@@ -71,6 +71,32 @@ def test_an_environment_that_draws_nothing_shows_its_observation():
     env = AnySpaces(spaces.Dict(speed=spaces.Discrete(2), view=spaces.Box(0, 255, (4, 5, 1), np.uint8)), None)
     observation, _ = env.reset(seed=0)
     np.testing.assert_array_equal(frame_of(env, observation), observation["view"].repeat(3, axis=2))
+
+
+@pytest.mark.parametrize(
+    "white",
+    [np.ones((6, 8, 3)), np.full((6, 8, 4), 255, np.uint8), np.full((6, 8), 255.0), np.full((3, 6, 8), 255)],
+    ids=["fractions", "rgba", "grey", "channels first"],
+)
+def test_any_kind_of_rendered_picture_becomes_frames_of_one_size(white):
+    env = Ladder(render_mode="rgb_array")
+    env.render = iter([white, np.ones((9, 5, 3))]).__next__
+    np.testing.assert_array_equal(list(frames_of(env, [env.rung] * 2)), np.full((2, 6, 8, 3), 255))
+
+
+@pytest.mark.parametrize(
+    ("start", "message"),
+    [
+        ({"arm": (0, np.zeros(3))}, r"must return \(observation, info\)"),
+        (({"arm": (0, np.zeros(5))}, {}), r"'arm/1' has the shape \(5,\), not \(3,\)"),
+        (({"leg": 0}, {}), "'arm' is missing"),
+    ],
+)
+def test_a_reset_that_breaks_the_environments_own_word_is_refused(start, message):
+    env = AnySpaces(spaces.Dict(arm=spaces.Tuple([spaces.Discrete(2), spaces.Box(0, 1, (3,))])), spaces.Discrete(2))
+    env.reset = lambda **_: start
+    with pytest.raises(InputError, match=message):
+        TrainingEnvs(lambda: env, 1, np.random.SeedSequence(0))
 
 
 def test_an_ended_episode_keeps_its_last_observation_and_the_next_begins_in_the_same_step():

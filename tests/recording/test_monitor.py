@@ -3,6 +3,7 @@ import pickle
 
 import numpy as np
 import pytest
+import torch
 
 import rollscope as rs
 from rollscope.core.recording.counters import EpisodeCounters, counter_columns
@@ -120,6 +121,14 @@ def test_numbers_in_an_info_become_counters():
     counters.observe({"lives": np.array(2), "is_success": np.True_, "episode": {"r": 1}, "TimeLimit.truncated": True})
     assert counters.finish() == {"lives": 2, "arm/force": 0.5, "gone": 1, "is_success": 1}
     assert counters.finish() == {}
+
+
+@pytest.mark.parametrize("value", [np.array([2.0]), torch.tensor(2), torch.tensor([2.0], requires_grad=True)])
+def test_an_array_or_tensor_of_one_number_counts(value):
+    counters = EpisodeCounters()
+    counters.observe({"one": value, "many": torch.zeros(2)})
+    assert counters.finish() == {"one": 2}
+    assert rs.Monitor().add("a", value) == 2
 
 
 def test_a_step_shows_the_level_and_the_row_its_reduction():

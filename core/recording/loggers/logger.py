@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from ...base.errors import InputError
 from ...formats.video.source import DEFAULT_FPS, Frame
 from ...runs.series import Floats
-from ..frames import as_array, as_clips, tiled_frames
+from ..frames import as_array, as_clips, as_number, tiled_frames
 
 
 class Logger(ABC):
@@ -42,7 +42,7 @@ class Logger(ABC):
         self._end(None if isinstance(error, SystemExit) and not error.code else error)
 
     def log_scalar(self, name: str, value: Any, step: int | None = None) -> None:
-        number = _number(name, value)
+        number = as_number(value, f"the scalar {name!r}")
         with self._lock:
             self._write_scalar(name, number, self._step("scalar", name, step))
             self._counts["scalar", name] += 1
@@ -148,15 +148,6 @@ def checked_fps(fps: Any) -> float:
     if not isinstance(fps, Real) or not 0 < float(fps) < math.inf:
         raise InputError(f"fps must be a number above 0, not {fps!r}")
     return int(float(fps)) if float(fps).is_integer() else float(fps)
-
-
-def _number(name: str, value: Any) -> float:
-    if isinstance(value, float | int | Real):
-        return float(value)
-    array = as_array(value, f"the scalar {name!r}")
-    if array.size != 1:
-        raise InputError(f"the scalar {name!r} must be one number, not an array of shape {array.shape}")
-    return float(array.item())
 
 
 def _builtin(value: Any) -> Any:

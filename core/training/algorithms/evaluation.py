@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from gymnasium.vector.utils import batch_space, iterate
 
+from ...base.errors import describe
 from ...envs.making import Env
 from ...envs.vector import SEED_LIMIT
 from ..reporter import Reporter
@@ -35,6 +36,9 @@ class Evaluator:
             max_steps=config.max_episode_steps,
             heartbeat=reporter.heartbeat,
             details={"gamma": config.gamma, "values_are_scaled": config.normalize_reward},
+            on_render_failure=lambda error: reporter.note(
+                f"episodes show the observation, because the environment could not render: {describe(error)}"
+            ),
         )
         signals = first.record(reporter.log_video, "eval", step) if reporter.keeps_videos else first.play()
         returns, lengths = play_together(self._envs[1:], self._policy, self._seeds[1:], reporter.heartbeat)

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from ...base.gate import paint_gate
-from ...envs.frames import frame_of, frames_per_second
+from ...envs.frames import frames_of, frames_per_second
 from ...envs.making import Env
 from ...envs.nested import Leaves, stacked, to_leaves
 from ...envs.rendering import Frame
@@ -45,6 +45,8 @@ class Episode:
     heartbeat: Callable[[], None] = paint_gate.wait
     """Called at every step. It may raise to give up."""
     details: Mapping[str, Any] = field(default_factory=dict)
+    on_render_failure: Callable[[Exception], None] | None = None
+    """Given this, the episode goes on without the environment's own frames."""
 
     def __post_init__(self) -> None:
         self._observations: list[Leaves] = []
@@ -68,7 +70,7 @@ class Episode:
 
     def frames(self) -> Iterator[Frame]:
         """The reset, then one after each step."""
-        return (frame_of(self.env, observation) for observation in self._observed())
+        return frames_of(self.env, self._observed(), self.on_render_failure)
 
     def _observed(self) -> Iterator[Any]:
         env, counters = self.env, EpisodeCounters()

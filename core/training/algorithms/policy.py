@@ -90,9 +90,11 @@ class Policy(ABC):
     def _normalizer(self) -> ObservationNormalizer:
         space = self.feature_space
         parts = leaves(space.original_space if isinstance(space, FlatBox) else space)
-        if space.dtype == np.uint8 or any(map(is_image, parts)):
+        images = [is_image(part) for part in parts]
+        if space.dtype == np.uint8 or all(images):
             raise InputError("normalize_obs is for vector observations: images are scaled already")
-        return ObservationNormalizer(space.shape)
+        pixels = np.repeat(images, [part.low.size for part in parts]) if any(images) else None
+        return ObservationNormalizer(space.shape, exempt=pixels)
 
     def set_training(self, training: bool) -> None:
         """Only a user's model has layers that care, and cuDNN differentiates an LSTM in training mode only."""

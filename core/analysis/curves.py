@@ -1,5 +1,6 @@
 """A series made ready to draw: ordered, smoothed and indexed, and kept so at the cost of its new points only."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,8 @@ from ..runs.series import Column
 from .axes import XAxis, axis_steps, start_time, step_axis_unit, unwrapped
 from .reduction import Line, Pyramid
 from .smoothing import Smoothing
+
+_NO_PAST = np.empty(0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +30,8 @@ class Curve:
     non_finite_values: Floats
     superseded: tuple[Line, ...]
     """What restarts have taken back."""
+    past: Floats
+    """A fork's values from before it branched off, which its smoothing carries on from."""
 
     def position(self, index: int) -> int:
         return index if self.positions is None else int(self.positions[index])
@@ -65,15 +70,17 @@ class CurveBuilder:
         self._axis, self._smoothing = axis, smoothing
         self._curve: Curve | None = None
 
-    def curve(self, run: Run, series: Series) -> Curve:
+    def curve(self, run: Run, series: Series, past: Floats = _NO_PAST) -> Curve:
         unit, known = step_axis_unit(run, series), self._curve
         origin = start_time(run) if self._axis is XAxis.ELAPSED else 0.0
         same = known and known.series.lineage is series.lineage and known.unit == unit and origin == self._origin
+        if known and not np.array_equal(known.past, past):
+            same = False
         if known and same and len(known.series) == len(series):
             return known
         self._origin: float = origin
         if not (known and same and len(known.series) < len(series) and self._extend(run, series, len(known.series))):
-            self._rebuild(run, series)
+            self._rebuild(run, series, past)
         x, values = self._x.array, self._values.array
         raw = self._raw_pyramid.line(x, values)
         self._curve = Curve(
@@ -86,6 +93,7 @@ class CurveBuilder:
             self._non_finite_x.array,
             self._non_finite_values.array,
             self._superseded,
+            past,
         )
         return self._curve
 
@@ -93,13 +101,15 @@ class CurveBuilder:
         steps = axis_steps(run, series, start)
         return steps, steps if self._axis is XAxis.STEP else series.wall_times[start:] - self._origin
 
-    def _rebuild(self, run: Run, series: Series) -> None:
+    def _rebuild(self, run: Run, series: Series, past: Floats) -> None:
         self._x, self._steps, self._values, self._smoothed, self._non_finite_x, self._non_finite_values = (
             Column(np.empty(0)) for _ in range(6)
         )
         self._positions: Column[np.int64] | None = None
         self._raw_pyramid, self._smooth_pyramid = Pyramid(), Pyramid()
         self._smoother = self._smoothing.smoother()
+        if self._smoother and len(past):
+            self._smoother.feed(past)
         self._superseded: tuple[Line, ...] = ()
         self._last_x = -np.inf
         if self._extend(run, series, 0):
@@ -154,6 +164,13 @@ class CurveBuilder:
             self._steps.extend(steps)
         if self._smoother:
             self._smoothed.extend(_levelled(x, self._smoother.feed(values)))
+
+
+def inherited(run: Run, tag: str, curves: Mapping[tuple[str, str], Curve]) -> Floats:
+    """The values that led up to a fork, if its parent's curve is among these, which are keyed by run id and tag."""
+    if not run.parent or run.parent.step is None or not (parent := curves.get((run.parent.run_id, tag))):
+        return _NO_PAST
+    return np.concatenate([parent.past, parent.raw.y[parent.steps <= run.parent.step]])
 
 
 def _levelled(x: Floats, y: Floats) -> Floats:

@@ -8,12 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rollscope.core.analysis.axes import XAxis
-from rollscope.core.analysis.curves import CurveBuilder
+from rollscope.core.analysis.curves import CurveBuilder, inherited
 from rollscope.core.analysis.plots import EPISODE_RETURN, Plot, curve_sections
 from rollscope.core.analysis.ranges import lines_of, x_range, y_range
 from rollscope.core.analysis.reduction import Pyramid
 from rollscope.core.analysis.smoothing import Smoothing, SmoothingKind
 from rollscope.core.runs import Run, Series, SeriesBuffer, StepMap, StepUnit
+from rollscope.core.runs.run import Parent
 
 SMOOTHING = Smoothing(SmoothingKind.EMA, 0.6)
 
@@ -122,3 +123,15 @@ def test_sections_put_returns_first_and_join_their_names():
     assert sections[0].plots == (Plot.of_tag("fps"),)
     assert sections[1].plots == (EPISODE_RETURN, Plot.of_tag("eval/mean_reward"))
     assert [section.title for section in curve_sections(tags, "LOSS")] == ["train"]
+
+
+@pytest.mark.parametrize("smoothing", [SMOOTHING, Smoothing(SmoothingKind.ROLLING, 8)])
+def test_a_fork_that_repeats_its_parent_has_the_same_smoothed_line(smoothing):
+    steps, values, curves = np.arange(1, 21), np.random.default_rng(0).random(20), {}
+    for name, parent in [("a", None), ("b", Parent("a", 10)), ("c", Parent("b", 13))]:
+        start = parent.step if parent else 0
+        series = Series.of("tag", steps[start:], values[start:])
+        run, builder = run_of(series, parent=parent), CurveBuilder(XAxis.STEP, smoothing)
+        builder.curve(run, series)  # before the parent has loaded
+        curves[name, "tag"] = curve = builder.curve(run, series, inherited(run, "tag", curves))
+        np.testing.assert_allclose(curve.smooth.y, smoothing.apply(values)[start:])

@@ -178,6 +178,8 @@ class ReplayPanel(Panel):
     def _why_empty(self) -> str:
         if not (run := self.programme.run):
             return "Episodes play here. Click a curve to see the one nearest to that point."
+        if run.status in (Status.RUNNING, Status.PAUSED):
+            return f"{run.name} has not recorded an episode yet."
         others = any(other.videos for other in self.workspace.shown)
         return f"{run.name} has no recorded episode." + " Pick another run to see its episodes." * others
 

@@ -91,9 +91,10 @@ def test_saliency_finds_the_one_pixel_in_use(tmp_path):
     policy = load_policy(folder := run.checkpoints[-1].file)
     with torch.no_grad():
         for parameter in policy.actor.parameters():
-            parameter.abs_()
-        convolution = next(layer for layer in policy.actor.modules() if isinstance(layer, torch.nn.Conv2d))
-        convolution.weight.zero_()[..., *PIXEL] = 1
+            parameter.fill_(0.1)
+        policy.actor.head.weight[0] = 1
+        of_pixels = next(each for each in policy.actor.parameters() if each.numel() == 3 * 12 * 12)
+        of_pixels.view(3, 12, 12).zero_()[..., *PIXEL] = 1
     policy.save(folder)
     heat = saliency(saved_policy(folder), read_signals(run.videos[-1].signals_file))["action"].images[""]
     assert heat.shape[1:] == (12, 12)

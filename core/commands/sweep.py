@@ -65,7 +65,7 @@ def run(arguments: argparse.Namespace) -> int:
             view = sweep_in_foreground(folder, retrying(record) if arguments.retry else record, show)
     except KeyboardInterrupt:
         if states:
-            print(f"Stopped. The same command continues the sweep in {folder}", file=sys.stderr)
+            print(f"Stopped. `rollscope sweep --out DIR` continues the sweep in {folder}", file=sys.stderr)
         raise
     print(f"{view.tally}: {folder}")
     return 1 if view.counts[State.FAILED] else 0

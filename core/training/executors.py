@@ -78,6 +78,13 @@ class Executor(ABC):
     def __init__(self) -> None:
         self._launches: list[Launch] = []
 
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if not isinstance(error, KeyboardInterrupt):  # a second Ctrl-C does not wait
+            self.close()
+
     def prepare(self, storage: Path) -> int:
         """Gets ready to write runs in this folder, or refuses to. Says how many fit at once. It may take seconds."""
         return os.cpu_count() or 1

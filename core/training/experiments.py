@@ -54,13 +54,12 @@ def run(
     )
     interrupted = threading.Event()
     chosen = Placement(executor, ray_address, cpus_per_trial, gpus_per_trial).make_executor()
-    with signals_held_back(interrupted):
+    with signals_held_back(interrupted), chosen:
         chosen.prepare(job.folder.parent)
         launch = chosen.start(job.mirrored(mirror))
         while not launch.wait(LOOK_EVERY_S):
             if interrupted.is_set():
                 launch.stop()
-        chosen.close()  # not in `finally`: a second Ctrl-C does not wait
     if launch.failure:
         raise launch.failure.as_error()
     return [run_in(job.folder)]

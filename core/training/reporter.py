@@ -27,6 +27,9 @@ class Reporter:
     def heartbeat(self) -> None:
         """May wait, and may raise to abandon the step."""
 
+    def note(self, text: str) -> None:
+        """Tells the user something about the run that does not fail it."""
+
     def log_scalar(self, tag: str, value: float, step: int) -> None:
         """A point that does not fall on the end of a step."""
 

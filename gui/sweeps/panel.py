@@ -4,9 +4,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QPoint, QSignalBlocker, Qt
-from PySide6.QtGui import QAction, QColor
-from PySide6.QtWidgets import QComboBox, QHBoxLayout, QMenu, QMessageBox, QSizePolicy, QToolButton, QVBoxLayout, QWidget
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QMenu, QMessageBox
 
 from ...core.base.numbers import counted
 from ...core.training.sweeps.sweep_file import ACTIVE, RETRIABLE, SWEEP_FILE, State
@@ -19,16 +19,14 @@ from ..shell.theme import SPACE
 from ..training.panel import TrainingPanel
 from ..training.plugins import Plugins
 from ..training.rows import LONGEST_CAUSE
-from ..widgets.controls import ICON_SIZE, Choice, command_button
+from ..widgets.controls import command_button
 from ..widgets.dialogs import confirm, show_dialog, show_traceback
-from ..widgets.labels import ElidedLabel, Label, Placeholder, tooltip
-from .counters import counter
+from ..widgets.labels import Label, Placeholder, tooltip
+from .head import SweepHead
 from .new_sweep import NewSweepDialog, SweepChoices
 from .steering import Steering
 from .sweeps import Sweeps
-from .trials import TrialStrip, TrialTable
-
-_STEERING_BUTTONS = ("retry", "pause", "continue", "stop")
+from .trials import TrialTable
 
 
 class SweepsPanel(Panel):
@@ -89,24 +87,15 @@ class SweepsPanel(Panel):
 
     def build(self) -> None:
         action = self.shell.commands.action
-        self.chooser = Choice("Sweep", {}, self._follow)
-        self.chooser.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.chooser.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
-        self.buttons = {name: _button(action(f"sweep.{name}")) for name in (*_STEERING_BUTTONS, "new")}
-        self.strip = TrialStrip(self.shell.theme)
-        self.status, self.cause = ElidedLabel(), Label(wrap=True)
+        self.cause = Label(wrap=True)
         self.cause.setMinimumWidth(1)
         self.cause.setContentsMargins(SPACE, SPACE // 2, SPACE, SPACE // 2)
-        self.limit = counter("Trials at once", 1, " at once")
-        self.limit.setKeyboardTracking(False)
-        self.limit.setFixedWidth(self.fontMetrics().horizontalAdvance("99 at once") + 5 * SPACE)
-        self.limit.valueChanged.connect(self.steering.limit_to)
         self.table.selectionModel().selectionChanged.connect(self._take_change)
         self.table.picked.connect(self._highlight)
         self.table.doubleClicked.connect(lambda _: self.shell.commands.run("sweep.traceback"))
         self.table.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.table.customContextMenuRequested.connect(self._show_menu)
-        self.head = self._head()
+        self.head = SweepHead(self.shell, self.steering, self._follow)
         self.placeholder = Placeholder("A sweep trains several settings, each with several seeds.")
         self.placeholder.column.addWidget(command_button(action("sweep.new")), alignment=Qt.AlignmentFlag.AlignHCenter)
         for widget in self.head, self.table, self.cause, self.placeholder:
@@ -122,19 +111,7 @@ class SweepsPanel(Panel):
             self.cause.hide()
             return
         self._run_ids = {run.path: run.id for run in self.workspace.runs.values() if run.path.parent == view.folder}
-        self.chooser.offer({folder: folder.name for folder in self.sweeps.views})
-        self.chooser.show_value(view.folder)
-        self.chooser.setToolTip(tooltip(str(view.folder)))
-        for name in _STEERING_BUTTONS:
-            self.buttons[name].setVisible(self.buttons[name].isEnabled())
-        text, tone = self.steering.status()
-        self.status.setText(text)
-        self.status.set_tone(tone)
-        self.limit.setVisible(bool(self.steering.queue))
-        if view.limit and not self.limit.hasFocus():
-            with QSignalBlocker(self.limit):
-                self.limit.setValue(view.limit)
-        self.strip.show_trials(view.trials)
+        self.head.show_sweep(view, self.sweeps.views)
         self.table.show_trials(view.trials)
         self._show_cause(view)
 
@@ -154,24 +131,6 @@ class SweepsPanel(Panel):
 
     def shut_down(self) -> None:
         self.sweeps.close()
-
-    def _head(self) -> QWidget:
-        first, last = QHBoxLayout(), QHBoxLayout()
-        first.setSpacing(0)
-        first.addWidget(self.chooser, 1)
-        first.addSpacing(SPACE // 2)
-        for button in self.buttons.values():
-            first.addWidget(button)
-        last.addWidget(self.status, 1)
-        last.addWidget(self.limit)
-        head = QWidget()
-        column = QVBoxLayout(head)
-        column.setContentsMargins(SPACE, SPACE // 2, SPACE // 2, SPACE // 2)
-        column.setSpacing(SPACE - 2)
-        column.addLayout(first)
-        column.addWidget(self.strip)
-        column.addLayout(last)
-        return head
 
     def _selected(self) -> list[TrialView]:
         """As they are now. The table is not kept up while the panel is behind another."""
@@ -241,10 +200,3 @@ class SweepsPanel(Panel):
         if self._close_window and not self.sweeps.queues:
             self.shell.jobs.post(self._close_window)
             self._close_window = None
-
-
-def _button(action: QAction) -> QToolButton:
-    button = QToolButton(autoRaise=True)
-    button.setIconSize(ICON_SIZE)
-    button.setDefaultAction(action)
-    return button

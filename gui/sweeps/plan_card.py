@@ -13,7 +13,6 @@ class PlanCard(Card):
         super().__init__()
         self.title, self.note = ElidedLabel(kind="title"), Label(wrap=True)
         self.table = Table("Swept values", lambda trial: trial.label)
-        self.table.horizontalHeader().setStretchLastSection(True)
         self.table.setSelectionMode(Table.SelectionMode.NoSelection)
         policy = self.table.sizePolicy()
         policy.setRetainSizeWhenHidden(True)

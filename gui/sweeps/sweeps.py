@@ -126,11 +126,14 @@ class Sweeps(QObject):
             self._shell.report(f"The sweep {folder.name} {'ended' if work.begun else 'was not started'}: {work.error}")
         elif view and not view.unended:
             self._shell.notify(f"{folder.name}: {view.tally}", "warning" if view.counts[State.FAILED] else "good")
+        if work.begun:
+            self._places.add(folder)
         self._read_others()
 
     def _take_workspace(self) -> None:
         runs = [run for run in self._workspace.runs.values() if FORMAT in run.formats]
         places = {*self._workspace.roots, *(run.path.parent for run in runs if run.path != run.root)}
+        places.update(folder for folder in self.views if any(map(folder.is_relative_to, self._workspace.roots)))
         statuses = {run.path: run.status for run in runs if run.path.parent not in self._works}
         if (places, statuses) != (self._places, self._statuses):
             self._places, self._statuses = places, statuses
@@ -149,13 +152,14 @@ class Sweeps(QObject):
                     faults.add(describe(error))
             return views, faults
 
-        self._lane.run(read, lambda found: self._take_others(*found))
+        self._lane.run(read, lambda found: self._take_others(folders, *found))
 
-    def _take_others(self, found: dict[Path, SweepView], faults: set[str]) -> None:
+    def _take_others(self, asked: list[Path], found: dict[Path, SweepView], faults: set[str]) -> None:
         for fault in faults - self._damaged:
             self._shell.report(fault)
         self._damaged = faults
-        views = found | {folder: view for folder, view in self.views.items() if folder in self._works}
+        kept = self._works.keys() | self._places.difference(asked)
+        views = found | {folder: view for folder, view in self.views.items() if folder in kept}
         if any(view.is_live or view.counts[State.RUNNING] for view in found.values()):
             self._read_timer.start()
         if views != self.views:

@@ -38,9 +38,8 @@ def connected(address: str | None, **local_options: Any) -> Iterator[dict[str, s
         try:
             ray.init(address or "local", logging_level=logging.ERROR, **options)
         except Exception as error:
-            raise InputError(
-                f"cannot {f'join Ray at {address}' if address else 'start Ray'}: {describe(error)}"
-            ) from error
+            attempt = f"join Ray at {address}" if address else "start Ray"
+            raise InputError(f"cannot {attempt}: {describe(error)}") from error
         stack.callback(ray.shutdown)
         yield undo
 

@@ -56,16 +56,12 @@ class TrialQueue:
     def run(self, on_change: Callable[[SweepView], object] = lambda view: None) -> SweepView:
         """An `InputError` before there is a view means that the sweep was refused, with nothing written."""
         check_can_start(self.folder, self._record.plan)
-        self._room = self._executor.prepare(self.folder)
-        try:
+        with self._executor:
+            self._room = self._executor.prepare(self.folder)
             self.folder.mkdir(parents=True, exist_ok=True)
             with RunLock(self.folder):
                 write_sweep_file(self.folder, self._record)
                 self._work(on_change)
-        except Exception:  # not for a second Ctrl-C, which does not wait
-            self._executor.close()
-            raise
-        self._executor.close()
         return self._publish(on_change, is_live=False)
 
     def _work(self, on_change: Callable[[SweepView], object]) -> None:

@@ -65,3 +65,33 @@ def test_printed_tensors_are_numbers():
 def test_a_bare_column_is_a_log_by_its_files_name(tmp_path):
     write_files(tmp_path, {"a/rewards.csv": "1.5\n2.5\n", "b/prices.csv": "1.5\n2.5\n"})
     assert [points(run) for run in load(tmp_path, cache=False)] == [{"column 1": [(0, 1.5), (1, 2.5)]}]
+
+
+@pytest.mark.parametrize("file", WRITERS)
+@pytest.mark.parametrize("order", [["algo", "seed", "step"], ["step", "algo", "seed"]])
+def test_each_training_in_a_table_is_a_run(tmp_path, file, order):
+    rows = [(algo, "Pong", seed, step, seed + step) for algo in ("dqn", "ppo") for seed in (1, 2) for step in (10, 20)]
+    frame = pd.DataFrame(rows, columns=["algo", "env", "seed", "step", "reward"]).astype({"algo": "category"})
+    WRITERS[file](frame.sort_values(order), tmp_path / file)
+    runs = load(tmp_path, cache=False)
+    assert [run.name for run in runs] == [f"log/algo={algo}, seed={seed}" for algo in ("dqn", "ppo") for seed in (1, 2)]
+    assert (runs[1].hparams, points(runs[1])) == ({"algo": "dqn", "seed": 2}, {"reward": [(10, 12), (20, 22)]})
+
+
+def test_a_second_seed_splits_a_growing_table(tmp_path):
+    write_files(tmp_path, {"log.csv": "seed,step,reward\n0,1,5\n0,2,6\n0,3,7\n"})
+    live = Live(tmp_path)
+    assert len(live.runs()) == 1
+    append(tmp_path / "log.csv", "1,1,8\nbroken\n")
+    assert [(points(run), len(run.problems)) for run in live.runs()] == [
+        ({"reward": [(1, 5), (2, 6), (3, 7)]}, 1),
+        ({"reward": [(1, 8)]}, 1),
+    ]
+
+
+@pytest.mark.parametrize(
+    "rows", ["7,1,5\n8,1,6\n9,2,7\n6,2,7\n", "0,1,5\n1,2,6\n0,3,7\n1,4,7\n"], ids=["many", "rising"]
+)
+def test_the_seeds_of_one_trainings_episodes_do_not_split_it(tmp_path, rows):
+    write_files(tmp_path, {"log.csv": f"seed,step,reward\n{rows}"})
+    assert len(only_run(tmp_path).series["reward"]) == 4

@@ -54,7 +54,7 @@ class TorchRLScalarsReader(Reader):
         for rows in table.rows(file):
             names = zip(_COLUMNS, table.layout.names if table.layout else (), strict=False)
             points = Rows(rows.count, {ours: rows.columns[name] for ours, name in names if name in rows.columns})
-            yield Update(run, [replace(series, tag=tag) for series in curves.series(points)])
+            yield Update(run, [replace(series, tag=tag) for series in curves.series(points)[()]])
         curves.note_texts_among_numbers()
         yield Update(run, problems=table.damage.news())
 

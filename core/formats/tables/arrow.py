@@ -51,6 +51,8 @@ def _leaves(names: Sequence[str], arrays: Sequence[pa.Array]) -> Iterator[tuple[
             continue
         if pa.types.is_struct(array.type):
             yield from _leaves([f"{name}/{field.name}" for field in array.type], array.flatten())
+        elif pa.types.is_dictionary(array.type):
+            yield from _leaves([name], [array.dictionary_decode()])
         elif holds_numbers(array.type):
             yield name, _numbers(array if array.type == pa.float64() else array.cast(pa.float64(), safe=False))
         elif pa.types.is_timestamp(array.type) and plain(name) in CLOCKS:

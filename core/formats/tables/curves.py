@@ -1,13 +1,16 @@
 """From a table's columns to curves: which is the step, which the clock, and which hold numbers at all."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from ...runs import Floats, Series, StepUnit
+from ...runs import Floats, Ints, Series, StepUnit
 from ..damage import Damage
+from ..grouping import places_by_key
 from .names import CLOCKS, DATES, INDEX, STEP_UNITS, is_step_name, plain
 from .rows import Cells, Rows, check_width
+from .trainings import Census, Training, trainings_of
 
 ROW_NUMBER = "(row number)"
 _LARGEST_STEP = 2.0**62
@@ -26,6 +29,8 @@ class Plan:
     """The column, and its ticks in a second."""
     text_columns: frozenset[str]
     """Those that are mostly text, although some of it looks like numbers."""
+    telling_columns: tuple[str, ...] = ()
+    """Those that say which of several trainings a row is from."""
 
 
 @dataclass
@@ -49,6 +54,7 @@ class Survey:
     def __init__(self, chosen_step: str | None = None) -> None:
         self._chosen_step = chosen_step
         self._columns: dict[str, _ColumnFacts] = {}
+        self._census = Census()
 
     @property
     def numeric_columns(self) -> list[str]:
@@ -68,6 +74,7 @@ class Survey:
                 facts.whole &= bool((values[1:] == np.rint(values[1:])).all())
                 facts.last = float(values[-1])
         check_width(len(self._columns))
+        self._census.add(rows)
 
     def plan(self) -> Plan:
         numeric = sorted(self.numeric_columns)
@@ -76,7 +83,8 @@ class Survey:
         unit = STEP_UNITS.get(plain(step)) if step and step != INDEX else StepUnit.INDEX
         rewinds = step is not None and self._columns[step].ascends
         clock = self._clock_among([name for name in [*numeric, *self._columns.keys() & {DATES}] if name != step])
-        return Plan(step, unit, rewinds, clock, texts)
+        repeats = step is not None and self._columns[step].rises < self._columns[step].numbers - 1
+        return Plan(step, unit, rewinds, clock, texts, self._census.columns() if repeats else ())
 
     def _step_among(self, numeric: list[str]) -> str | None:
         if self._chosen_step == ROW_NUMBER:
@@ -109,29 +117,33 @@ class Curves:
 
     def __init__(self, plan: Plan, damage: Damage) -> None:
         self.plan = plan
+        self.trainings: set[Training] = set()
         self._damage = damage
         self._rows_read = 0
         self._last_step = 0.0
         self._numeric: set[str] = set()
         self._first_texts: dict[str, tuple[int, str]] = {}
 
-    def series(self, rows: Rows, suffix: str = "") -> list[Series]:
+    def series(self, rows: Rows, suffix: str = "") -> dict[Training, list[Series]]:
         plan = self.plan
         steps, sound = self._steps(rows)
         times = np.full(rows.count, np.nan)
         if plan.clock and plan.clock[0] in rows.columns:
             times = rows.columns[plan.clock[0]].spread(rows.count) / plan.clock[1]
         whole_steps = np.rint(steps).astype(np.int64)
-        found = []
+        trainings = trainings_of(rows, plan.telling_columns) if plan.telling_columns else None
+        no_curves = {plan.step, plan.clock and plan.clock[0], INDEX, DATES, *plan.text_columns, *plan.telling_columns}
+        found: dict[Training, list[Series]] = {} if trainings else {(): []}
         for name, cells in rows.columns.items():
             self._look_for_text(name, cells)
-            if name in (plan.step, plan.clock and plan.clock[0], INDEX, DATES) or name in plan.text_columns:
+            if name in no_curves:
                 continue
             kept = slice(None) if sound is None else sound[cells.rows]
-            if len(places := cells.rows[kept]):
-                values = cells.values[kept]
-                found.append(Series(name + suffix, whole_steps[places], values, times[places], plan.unit, plan.rewinds))
+            for training, places, values in _parted(cells.rows[kept], cells.values[kept], trainings):
+                series = Series(name + suffix, whole_steps[places], values, times[places], plan.unit, plan.rewinds)
+                found.setdefault(training, []).append(series)
         self._rows_read += rows.count
+        self.trainings.update(found)
         return found
 
     def note_texts_among_numbers(self) -> None:
@@ -164,3 +176,13 @@ class Curves:
             sound = np.ones(rows.count, bool)
             sound[list(cells.texts)] = False
         return given[np.cumsum(is_given)], sound
+
+
+def _parted(
+    places: Ints, values: Floats, trainings: Sequence[Training] | None
+) -> Iterator[tuple[Training, Ints, Floats]]:
+    if trainings:
+        for own in places_by_key(trainings[row] for row in places.tolist()):
+            yield trainings[places[own[0]]], places[own], values[own]
+    elif len(places):
+        yield (), places, values

@@ -26,6 +26,8 @@ def widened(rows: Rows) -> Rows:
         return rows
     columns = dict(rows.columns)
     values, runs = columns.pop(value_name), texts.get(RUN_COLUMN, {})
+    if runs:  # now a part of each tag
+        columns = {name: cells for name, cells in columns.items() if plain(name) != RUN_COLUMN}
     places = defaultdict(list)
     for place, row in enumerate(values.rows.tolist()):
         tag = tags.get(row, value_name)

@@ -8,14 +8,15 @@ import numpy as np
 from ...base.errors import IncompleteError, UnreadableError
 from ..configs import parse_json
 from ..reader import File, Stamp
-from .long_form import RUN_COLUMN, TAG_COLUMNS
+from .long_form import TAG_COLUMNS
 from .names import CLOCKS, INDEX, plain
 from .rows import Cells, Rows, Table, check_width
+from .trainings import TELLING_COLUMNS
 
 MOST_CELLS = 200_000_000
 LARGEST_ROW_GROUP_BYTES = 2 << 30
 CELLS_AT_ONCE = 200_000
-_LABELS = (*TAG_COLUMNS, RUN_COLUMN)
+_LABELS = (*TAG_COLUMNS, *TELLING_COLUMNS)
 _UNNAMED_INDEX = "__index_level_"
 
 CountedIndex = tuple[str, int, int]

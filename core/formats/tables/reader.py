@@ -12,7 +12,8 @@ from .dates import dated
 from .long_form import is_export, widened
 from .names import INDEX, speaks_of_learning
 from .placement import LOGGER_STEMS, Placement
-from .rows import Table
+from .rows import Rows, Table
+from .trainings import Training
 
 
 class TableReader(Reader):
@@ -72,29 +73,41 @@ class TableReader(Reader):
                 self._is_export = is_export(block)
                 if not self._is_log(file, place):
                     break
-                self._curves = Curves(self._plan(), table.damage)
+                self._curves = Curves(self._plan(place), table.damage)
                 yield Clear()
-            yield Update(place.run, self._curves.series(rows, place.suffix))
+            yield from self._updates(self._curves, rows, file, place)
         if not self._is_log(file, place):
             self._table = None
             yield Clear()
             return
         if self._curves is None:
             yield Clear()
-        if self._curves and self._curves.plan != self._plan():
+        if self._curves and self._curves.plan != self._plan(place):
             table = self._table = self.open_table(file)
-            self._curves = Curves(self._plan(), table.damage)
+            self._curves = Curves(self._plan(place), table.damage)
             yield Clear()
             for block in table.rows(file):
-                yield Update(place.run, self._curves.series(dated(widened(block)), place.suffix))
+                yield from self._updates(self._curves, dated(widened(block)), file, place)
         if self._curves:
             self._curves.note_texts_among_numbers()
-        yield Update(place.run)
-        yield Clear(place.run.about)
-        yield Update(place.run.about, problems=table.damage.all(), options=[*self._step_option(file), *table.options])
+        problems, options = table.damage.all(), [*self._step_option(file), *table.options]
+        for run in (
+            [_run_of(training, file, place) for training in self._curves.trainings] if self._curves else [place.run]
+        ):
+            yield Update(run)
+            yield Clear(run.about)
+            yield Update(run.about, problems=problems, options=options)
 
-    def _plan(self) -> Plan:
+    @staticmethod
+    def _updates(curves: Curves, rows: Rows, file: File, place: Placement) -> Iterator[Update]:
+        for training, series in curves.series(rows, place.suffix).items():
+            name = _name_of(training, file) if training else None
+            yield Update(_run_of(training, file, place), series, hparams=dict(training), name=name)
+
+    def _plan(self, place: Placement) -> Plan:
         plan = self._survey.plan()
+        if place.suffix:  # a table beside a run's log is about that run
+            plan = replace(plan, telling_columns=())
         if plan.step == "step":
             return replace(plan, unit=self.plain_step_unit(self._survey.numeric_columns))
         return plan
@@ -116,3 +129,13 @@ class TableReader(Reader):
         if self._curves and (columns := self._survey.numeric_columns):
             choices = (ROW_NUMBER, *sorted(columns))
             yield FileOption(file.path, "step", "Step column", self._curves.plan.step or ROW_NUMBER, choices)
+
+
+def _run_of(training: Training, file: File, place: Placement) -> RunKey:
+    return RunKey(file.path, repr(training)) if training else place.run
+
+
+def _name_of(training: Training, file: File) -> str:
+    *_, root = file.folder.ancestry()
+    label = ", ".join(f"{name}={value}" for name, value in training)
+    return f"{file.path.relative_to(root.path).with_suffix('').as_posix()}/{label}"

@@ -32,7 +32,7 @@ class SearchConfig:
     pixels: int = _fixed(2048, "Size of the sample on which expressions are first scored", SEARCH, low=64, high=65_536)
     simulations: int = setting(2048, "Expressions proposed in an iteration", SEARCH, low=16, high=16_384)
     exploration: float = setting(1.0, "How strongly the tree favours untried branches", SEARCH, low=0, high=10)
-    patience: int = setting(15, "Iterations without a gain before it begins afresh; 0 for never", SEARCH, low=0)
+    patience: int = setting(50, "Iterations without a gain before it begins afresh; 0 for never", SEARCH, low=0)
 
     lr: float = setting(0.01, "Adam's learning rate", LEARNING, low=0, high=1)
     updates: int = setting(4, "Gradient steps in an iteration", LEARNING, low=1, high=100)

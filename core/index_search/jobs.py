@@ -1,10 +1,13 @@
 """Jobs that start a search or go on with one."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
+from ..base.errors import InputError
+from ..base.numbers import counted, duration_text
 from ..formats.own.checkpoint_file import read_checkpoint_file
 from ..formats.own.recipe import Recipe
 from ..training.checkpoints import newest_checkpoint
@@ -17,6 +20,9 @@ from .datasets import Dataset
 CHECKPOINT_EVERY = 100
 CHECKPOINTS_KEPT = 3
 
+_LIMIT = re.compile(r"(?P<amount>\d{1,9}(\.\d+)?) *((?P<unit>s|secs?|seconds?|m|mins?|minutes?|h|hours?)|iterations?)")
+_SECONDS_IN = {"s": 1, "m": 60, "h": 3600}
+
 
 @dataclass(frozen=True)
 class Limit:
@@ -24,6 +30,21 @@ class Limit:
 
     seconds: float | None = None
     iterations: int | None = None
+
+    def __str__(self) -> str:
+        time = [duration_text(self.seconds)] if self.seconds else []
+        count = [counted(self.iterations, "iteration")] if self.iterations else []
+        return " or ".join(time + count) or "Until stopped"
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """Such as "90 s", "1.5 h" or "250 iterations"."""
+        if (typed := _LIMIT.fullmatch(text.strip().casefold())) and (amount := float(typed["amount"])):
+            if unit := typed["unit"]:
+                return cls(seconds=amount * _SECONDS_IN[unit[0]])
+            if amount.is_integer():
+                return cls(iterations=int(amount))
+        raise InputError(f"“{text}” is neither a time, such as 90 s, nor a count, such as 250 iterations")
 
     def after(self, reached: Mapping[str, float]) -> dict[str, float]:
         more = {SECONDS: self.seconds, ITERATION: self.iterations}

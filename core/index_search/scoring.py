@@ -57,7 +57,7 @@ class Scorer:
     def keys(self, trees: Sequence[Expression]) -> list[int]:
         """Equal for equivalent expressions, as told by their values on made-up pixels.
 
-        To AUC, all that put pixels in the same or the opposite order are equivalent, such as a / b and (b - a) / (a + b).
+        To AUC, all that put pixels in the same or the opposite order are alike, such as a / b and (b - a) / (a + b).
         """
         with np.errstate(over="ignore"):
             values = evaluate_all(trees, self._probes).astype(np.float32)  # rounding errors fall away

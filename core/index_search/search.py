@@ -126,7 +126,7 @@ class Search:
         return scores, is_new
 
     def _propose(self, count: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        """The nodes passed and the tokens taken, by simulation and position. Beyond the tree, the policy goes on alone."""
+        """The nodes passed and the tokens taken, by simulation and position. Past the tree, the policy is alone."""
         grammar = self._grammar
         nodes, tokens = (np.full((count, grammar.max_length + 1), fill) for fill in (OUTSIDE, END))
         node, state = np.full(count, ROOT_NODE), np.full(count, START)

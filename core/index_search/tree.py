@@ -82,7 +82,7 @@ class SearchTree:
         return {"children": self.children, "visits": self._visits, "totals": self._totals}
 
     def _prune(self) -> NDArray[np.intp]:
-        """Keeps the busier half of the nodes, and gives each old node's new number. A parent is busier than its child."""
+        """Keeps the busier half of the nodes, which holds their parents too, and gives each old node's new number."""
         busy = self._visits[: self._size].sum(axis=1)
         kept = np.concatenate([[OUTSIDE], np.flatnonzero(busy > np.median(busy))])
         numbers = np.full(self._size, OUTSIDE)

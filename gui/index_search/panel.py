@@ -7,12 +7,13 @@ from typing import Any
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QStackedWidget, QTabBar
 
-from ...core.index_search.config import SearchConfig
+from ...core.index_search.config import TRAINABLE, SearchConfig
 from ...core.index_search.datasets import Dataset
 from ...core.index_search.expressions import Expression
 from ...core.index_search.jobs import Limit
 from ...core.index_search.notation import as_latex, as_numpy, as_text
 from ...core.index_search.pictures import save_values
+from ...core.training.registry import built_in_trainable
 from ..shell.commands import Command, Menu
 from ..shell.context import Shell
 from ..shell.panel import Panel
@@ -22,19 +23,12 @@ from ..widgets.dialogs import ask_where_to_save, show_dialog
 from ..widgets.labels import Placeholder
 from .controls import SearchControls
 from .datasets_page import DatasetsPage
+from .limit_choice import LimitChoice
 from .search_page import SearchPage
 from .searches import Searches
 from .settings_dialog import SearchSettingsDialog
 from .shelf import DatasetShelf
 
-LIMITS = {
-    Limit(): "Until stopped",
-    Limit(seconds=10): "10 seconds",
-    Limit(seconds=60): "1 minute",
-    Limit(seconds=600): "10 minutes",
-    Limit(iterations=100): "100 iterations",
-    Limit(iterations=1000): "1,000 iterations",
-}
 SEARCH_TAB, DATASETS_TAB = range(2)
 INVITATION = (
     "Find an expression over image bands, like NDVI, that separates a target from the rest.\n\n"
@@ -106,9 +100,9 @@ class IndexSearchPanel(Panel):
         self.tabs.currentChanged.connect(self.invalidate)
         self.dataset = Choice("Dataset", {}, self.shelf.choose)
         self.dataset.setMaximumWidth(22 * SPACE)
-        self.limit = Choice("How long to search", LIMITS, lambda _: None)
-        self.controls = SearchControls(self.searches, action("search.start"), lambda: self.limit.value)
-        self.bar = Bar(self.tabs, self.dataset, None, self.limit, action("search.settings"), self.controls)
+        self.duration = LimitChoice(self.shell.window)
+        self.controls = SearchControls(self.searches, action("search.start"), lambda: self.duration.limit)
+        self.bar = Bar(self.tabs, self.dataset, None, self.duration, action("search.settings"), self.controls)
         self.search_page = SearchPage(self.shell, self.searches)
         self.datasets_page = DatasetsPage(self.shell, self.shelf)
         self.placeholder = Placeholder(INVITATION)
@@ -124,7 +118,7 @@ class IndexSearchPanel(Panel):
         for signal in self.shelf.changed, self.searches.changed, self.searches.trainings.changed:
             signal.connect(self.invalidate)
         self.shelf.chose.connect(self.searches.make_current)
-        self.shelf.arrived.connect(lambda: self.tabs.setCurrentIndex(SEARCH_TAB))
+        self.shelf.arrived.connect(self._get_ready)
 
     def refresh(self) -> None:
         shelf, searches = self.shelf, self.searches
@@ -150,11 +144,11 @@ class IndexSearchPanel(Panel):
             self.shell.commands.refresh()
 
     def state(self) -> dict[str, Any]:
-        return {"dataset": self.shelf.chosen_id, "settings": self.settings, "limit": asdict(self.limit.value)}
+        return {"dataset": self.shelf.chosen_id, "settings": self.settings, "limit": asdict(self.duration.limit)}
 
     def restore(self, state: Mapping[str, Any]) -> None:
         self.shelf.chosen_id = str(state.get("dataset", ""))
-        self.limit.show_value(Limit(**state.get("limit", {})))
+        self.duration.set_limit(Limit(**state.get("limit", {})))
         SearchConfig.of(settings := dict(state.get("settings", {})))
         self.settings = settings
 
@@ -164,12 +158,18 @@ class IndexSearchPanel(Panel):
         shown = self.searches.shown
         return None if shown and self.searches.lacks_dataset(shown) else self.shelf.chosen
 
+    def _get_ready(self) -> None:
+        """A search is likely to follow an import, and loading torch would be most of the wait for its first list."""
+        self.searches.make_current()
+        self.tabs.setCurrentIndex(SEARCH_TAB)
+        self.shell.jobs.run(lambda _: built_in_trainable(TRAINABLE))
+
     def _start(self) -> None:
         if dataset := self.shelf.chosen:
             self.shell.show_panel(self.name)
             self.tabs.setCurrentIndex(SEARCH_TAB)
             self.search_page.picked = None
-            self.searches.start(dataset, self.settings, self.limit.value)
+            self.searches.start(dataset, self.settings, self.duration.limit)
 
     def _edit_settings(self) -> None:
         def take(settings: dict[str, Any]) -> None:

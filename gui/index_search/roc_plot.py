@@ -18,7 +18,7 @@ class RocPlot(ThemedPlot):
         self.points = pg.ScatterPlotItem(size=7, pen=None)
         for item in self.diagonal, *self.curves, self.points:
             self.addItem(item)
-        self.box.setRange(xRange=(0, 1), yRange=(0, 1), padding=0.04)
+        self.box.setRange(xRange=(0, 1), yRange=(0, 1), padding=0.08)
         for axis in self.x_axis, self.y_axis:
             axis.setTicks([[(0, "0"), (0.5, "0.5"), (1, "1")]])
 

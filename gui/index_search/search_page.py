@@ -84,7 +84,7 @@ class SearchPage(QSplitter):
     def _excuse(self) -> str:
         shown = self._searches.shown
         if shown is None:
-            return "Start a search to see the five best expressions and the search tree here.\nOr type one of your own below."
+            return "Start a search to see the best expressions and the search tree.\nOr type one of your own below."
         problem = self._searches.problem or (shown.failure and shown.failure.message)
         return problem or (
             "Starting the search…" if shown.is_active else "This search ended before its first iteration."

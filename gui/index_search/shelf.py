@@ -136,4 +136,4 @@ class DatasetShelf(QObject):
 
     def _welcome(self, dataset: Dataset) -> None:
         self.chosen_id = dataset.folder.name
-        self.reload(lambda: (self.chose.emit(), self.arrived.emit()))
+        self.reload(self.arrived.emit)

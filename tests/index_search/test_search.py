@@ -118,6 +118,17 @@ def test_resume_is_exact(tmp_path, monkeypatch, settings):
     assert estimates == [True] + [False] * 8
 
 
+def test_typed_limits():
+    assert [str(Limit.parse(text)) for text in ("90s", " 1.5 H", "2500 iterations")] == [
+        "1 min 30 s",
+        "1 h 30 min",
+        "2,500 iterations",
+    ]
+    for text in "90", "0 s", "2.5 iterations":
+        with pytest.raises(InputError, match="neither a time"):
+            Limit.parse(text)
+
+
 def test_forks(tmp_path):
     dataset = stored()
     checkpoint = newest_checkpoint(run(search_job(dataset, QUICK, Limit(iterations=2), tmp_path / "parent")))

@@ -123,8 +123,8 @@ def _grid(lines: Sequence[Line], focus: tuple[float, float] | None) -> Floats:
     parts = [ends]
     for left, right in [(ends[0], ends[-1]), *filter(None, [focus])]:
         inside = [line.x[slice(*line.span(left, right))] for line in lines]
-        logged = np.unique(np.concatenate(inside)) if max(map(len, inside)) <= GRID_POINTS else None
-        few = logged is not None and len(logged) <= GRID_POINTS
+        logged = np.unique(np.concatenate([x[: GRID_POINTS + 1] for x in inside]))
+        few = max(len(logged), *map(len, inside)) <= GRID_POINTS
         parts.append(logged if few else np.linspace(max(left, ends[0]), min(right, ends[-1]), GRID_POINTS))
     grid = np.unique(np.concatenate(parts))
     return grid[(grid >= ends[0]) & (grid <= ends[-1])]

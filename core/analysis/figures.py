@@ -21,6 +21,7 @@ from .markup import printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
     from matplotlib.figure import Figure
 
 FIGURE_KINDS = {"pdf": "PDF", "svg": "Vector drawing", "png": "Picture"}
@@ -197,7 +198,7 @@ def _label_axes(axes: "Axes", chart: Chart, pane: Pane, leftmost: bool, lowest: 
     axes.set_title(printable(pane.title))
     axes.set_xlabel(printable(chart.x_label) * lowest)
     axes.set_ylabel(printable(chart.y_label) * leftmost)
-    linear = [axes.xaxis]
+    linear: list[Axis] = [axes.xaxis]
     if chart.log_y:
         axes.set_yscale("log")
         axes.yaxis.set_major_formatter("{x:g}")

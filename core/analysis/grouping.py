@@ -85,14 +85,14 @@ def _experiments(runs: Sequence[Run], across_environments: bool) -> list[_Experi
     for run, stem in zip(runs, names_less_seed(runs), strict=True):
         paint_gate.wait()
         config = essentials(run)
-        method = {key: text for key, text in config.items() if not is_about_environment(key)}
         environment = environment_of(run)
         if across_environments:
-            config, environment, stem = method, "", without_environment(stem, environment) or stem
+            config = {key: text for key, text in config.items() if not is_about_environment(key)}
+            environment, stem = "", without_environment(stem, environment) or stem
         # A fork shares its past with its parent, so it is no further seed of it.
         fork = run.parent if run.parent and run.parent.step is not None else None
         # A monitor file names the environment and nothing else, which is no config to go by.
-        key = frozenset(config.items()), environment, "" if method else stem, fork
+        key = frozenset(config.items()), environment, stem * all(map(is_about_environment, config)), fork
         experiment = found.setdefault(key, _Experiment(config, [], set(), fork is not None))
         experiment.run_ids.append(run.id)
         experiment.stems.add(stem)
@@ -129,7 +129,7 @@ def _telling_keys(configs: Sequence[Mapping[str, str]]) -> list[str]:
         paint_gate.wait()
         return len(set(zip(*(columns[key] for key in (*chosen, *more)), strict=True)))
 
-    while differing and len(chosen) < MOST_KEYS_IN_A_NAME:
+    while differing and len(chosen) < MOST_KEYS_IN_A_NAME and told_apart() < len(configs):
         best = max(differing, key=told_apart)
         if told_apart(best) == told_apart():
             break

@@ -1,9 +1,10 @@
 """What makes a run the experiment that it is, as against what merely tells its repetitions apart."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from ..runs import Run
 from .hparams import plain_value, value_text
@@ -33,17 +34,28 @@ _CLOSING_NUMBER = re.compile(r"(.*?)(?<!\de)[-_](\d{1,9})")
 _SEPARATORS = "-_,./ "
 
 
-def essentials(run: Run) -> dict[str, str]:
+_known_essentials: WeakKeyDictionary[Run, Mapping[str, str]] = WeakKeyDictionary()
+
+
+def essentials(run: Run) -> Mapping[str, str]:
     """The hparams less seeds, names, paths and times, as text."""
-    texts = ((key, setting_text(value)) for key, value in run.hparams.items() if not _is_incidental(key))
-    return {key: text for key, text in texts if key in ENVIRONMENT_KEYS or not _PATH_OR_TIME.search(text)}
+    if (known := _known_essentials.get(run)) is None:
+        settings = ((key, value) for key, value in run.hparams.items() if not _is_incidental(key))
+        known = _known_essentials[run] = {
+            key: setting_text(value)
+            for key, value in settings
+            if key in ENVIRONMENT_KEYS or not _is_path_or_time(value)
+        }
+    return known
 
 
 def setting_text(value: Any) -> str:
     """The same for the same setting, in whichever format, at whichever address and on whichever GPU."""
-    return _ADDRESS.sub("", value_text(plain_value(value)))
+    text = value_text(plain_value(value))
+    return text if isinstance(value, int | float) else _ADDRESS.sub("", text)
 
 
+@lru_cache(maxsize=8192)
 def is_about_environment(key: str) -> bool:
     return key in ENVIRONMENT_KEYS or _FOLLOWS_ENVIRONMENT.match(key) is not None
 
@@ -75,6 +87,10 @@ def names_less_seed(runs: Sequence[Run]) -> list[str]:
             stem = match[1]
         stems.append(re.sub("//+", "/", stem).strip(_SEPARATORS) or run.path.parent.name)
     return stems
+
+
+def _is_path_or_time(value: Any) -> bool:
+    return not isinstance(value, int | float) and _PATH_OR_TIME.search(str(value)) is not None
 
 
 @lru_cache(maxsize=8192)

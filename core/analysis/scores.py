@@ -42,9 +42,7 @@ def score_of(curve: Curve, last: int | None, threshold: float | None) -> Score:
     window = min(last or math.ceil(len(y) / 10), len(y))
     means = RollingMean(window).feed(y)[window - 1 :] if window > 1 else y
     # Sums of fractions may fall a hair short of a threshold that every point meets.
-    reached = (
-        np.flatnonzero((means >= threshold) | np.isclose(means, threshold, 1e-12, 0)) if threshold is not None else ()
-    )
+    reached = np.flatnonzero(means >= (math.inf if threshold is None else threshold - abs(threshold) * 1e-12))
     return Score(
         float(y[-window:].mean()),
         float(means.max()),

@@ -168,9 +168,10 @@ class Study:
     def improvements(self, most_groups: int | None = None) -> dict[tuple[str, str], Estimate]:
         """For each pair, with the higher IQM first."""
         ranked = sorted(self.strata, key=lambda name: -self.aggregates[name][0].value)[:most_groups]
+        seed = self.question.seed
         return {
-            pair: benchmark.probability_of_improvement(*map(self._strata_of, pair), seed=self.question.seed)
-            for pair in combinations(ranked, 2)
+            (first, second): benchmark.probability_of_improvement(self._strata_of(first), self._strata_of(second), seed)
+            for first, second in combinations(ranked, 2)
         }
 
     def curves_chart(self, centre: Centre, band: Band, smoothing: Smoothing) -> Chart:

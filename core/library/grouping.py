@@ -23,7 +23,7 @@ class Grouping:
         self.groups: Sequence[Group] = ()
         """Of all open runs, so that a group keeps its name and its colour whatever is hidden."""
         self.name_of: dict[str, str] = {}
-        self.colour_of: dict[str, int] = {}
+        self.number_of: dict[str, int] = {}
         """The name and the colour number of each run's group, by run id."""
 
     @property
@@ -60,9 +60,9 @@ class Grouping:
         owners: dict[int, Group] = {}
         newcomers = []
         for group in self.groups:
-            known = next((self.colour_of[each] for each in group.run_ids if each in self.colour_of), None)
+            known = next((self.number_of[each] for each in group.run_ids if each in self.number_of), None)
             if known is None or owners.setdefault(known, group) is not group:
                 newcomers.append(group)
         free = (number for number in count() if number not in owners)
         owners |= dict(zip(free, newcomers, strict=False))
-        self.colour_of = {run_id: number for number, group in owners.items() for run_id in group.run_ids}
+        self.number_of = {run_id: number for number, group in owners.items() for run_id in group.run_ids}

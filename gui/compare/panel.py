@@ -176,7 +176,7 @@ class ComparePanel(Panel):
         if self.content and "over" in self.content.records[0]:
             return dict.fromkeys(chart.labels, QColor(theme.colours.accent))
         if groups.keys() >= set(chart.labels):
-            return {label: self._grouper.colour(groups[label]) for label in chart.labels}
+            return {label: self._grouper.colour_of(groups[label]) for label in chart.labels}
         return {label: theme.run_colour(number) for number, label in enumerate(chart.labels)}
 
     def _explain(self, message: str) -> None:

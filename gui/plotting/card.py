@@ -129,7 +129,7 @@ class PlotCard(QFrame):
         ]
         any_highlighted = any(run.id in highlighted for run, _ in present)
         several_tags = len({curve.series.tag for _, curve in present}) > 1
-        numbers = self._grouper.grouping.colour_of if prepared.pooling else workspace.colours.numbers
+        numbers = self._grouper.grouping.number_of if prepared.pooling else workspace.colours.numbers
         traces, seen = [], dict.fromkeys((run.id for run, _ in present), 0)
         for run, curve in present:
             # A run's second curve in one plot borrows a neighbouring colour.

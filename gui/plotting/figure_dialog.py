@@ -64,7 +64,9 @@ class FigureDialog(QDialog):
         self.message = Label(wrap=True)
         sheet = QWidget()
         self._form = QFormLayout(sheet)
-        self.layout_choice = Choice("Fits", WIDTHS, lambda inches: inches and self.width_field.setValue(inches))
+        self.layout_choice = Choice(
+            "Fits", WIDTHS, lambda inches: self.width_field.setValue(inches or self.width_field.value())
+        )
         self._form.addRow("Fits", self.layout_choice)
         self.width_field = self._number("Width", 1, 30, COLUMN_INCHES, " in")
         self.width_field.valueChanged.connect(self._show_layout)

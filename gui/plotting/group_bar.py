@@ -48,7 +48,7 @@ class GroupBar(QWidget):
         for group in grouping.groups:
             if members := [run_id for run_id in group.run_ids if run_id in shown]:
                 dimmed = highlighted and highlighted.isdisjoint(members)
-                colour = faded(self._grouper.colour(group), 0.3 if dimmed else 1)
+                colour = faded(self._grouper.colour_of(group), 0.3 if dimmed else 1)
                 entries.append((f"{group.name}  n={len(members)}", colour))
                 self._members.append(members)
         self.switch.setChecked(grouping.on)

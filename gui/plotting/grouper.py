@@ -13,6 +13,8 @@ from ...core.runs import Run
 from ..shell.context import Shell
 from ..shell.jobs import Lane
 
+MOST_RUNS_WHILE_LOADING = 100
+
 
 class Grouper(QObject):
     changed = Signal()
@@ -24,13 +26,17 @@ class Grouper(QObject):
         self.grouping = Grouping()
         self.grouping.changed.connect(self._pass_on)
         shell.workspace.runs_changed.connect(self._regroup)
+        shell.workspace.loading_changed.connect(self._regroup)
 
     @classmethod
     def of(cls, shell: Shell) -> "Grouper":
         return shell.findChild(cls) or cls(shell)
 
-    def colour(self, group: Group) -> QColor:
-        return self._shell.theme.run_colour(self.grouping.colour_of[group.run_ids[0]])
+    def colour(self, number: int) -> QColor:
+        return self._shell.theme.run_colour(number)
+
+    def colour_of(self, group: Group) -> QColor:
+        return self.colour(self.grouping.number_of[group.run_ids[0]])
 
     def try_rule(self, rule: Rule, lane: Lane, then: Callable[[list[Group]], object]) -> None:
         runs = self._runs_for(rule)
@@ -46,7 +52,10 @@ class Grouper(QObject):
         self.changed.emit()
 
     def _regroup(self) -> None:
-        rule = self.grouping.rule
+        rule, workspace = self.grouping.rule, self._shell.workspace
+        # Grouping a large folder again and again would slow down reading it.
+        if workspace.loading and len(workspace.runs) > MOST_RUNS_WHILE_LOADING:
+            return
         runs = self._runs_for(rule)
         asked = rule, [(run.id, run.name, run.hparams, run.parent) for run in runs]
         if asked != self._asked:

@@ -57,7 +57,8 @@ class Preparer:
         for key, name in pooling.names.items():
             if len(curves[key].smooth):
                 members[name].append(key)
-        known, self._aggregates, found = self._aggregates, {}, {}
+        known, self._aggregates = self._aggregates, {}
+        found: dict[Key, Aggregate] = {}
         how = pooling.centre, pooling.band, pooling.focus
         for keys in progress.over([keys for keys in members.values() if len(keys) > 1]):
             lines = tuple(curves[key].smooth for key in keys)

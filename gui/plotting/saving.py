@@ -43,7 +43,7 @@ def ask_to_save(shell: Shell, graph: CurvePlot, suffix: str) -> None:
     )
 
 
-def plot_writer(shell: Shell, graph: CurvePlot, suffix: str) -> Callable[[Path, Progress], None]:
+def plot_writer(shell: Shell, graph: CurvePlot, suffix: str) -> Callable[[Path, Progress], object]:
     if suffix == "csv":
         runs = shell.workspace.runs
         named = [(runs[trace.run_id].name, trace.curve.series) for trace in graph.traces if trace.run_id in runs]

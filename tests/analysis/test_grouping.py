@@ -102,6 +102,6 @@ def test_a_growing_sweep_switches_grouping_on_and_keeps_its_colours():
     assert not grouping.on
     grouping.change(groups=group_runs(runs, Rule()))
     assert grouping.on
-    assert grouping.colour_of == {"b_s0": 0, "b_s1": 0, "a_s0": 1, "a_s1": 1}
+    assert grouping.number_of == {"b_s0": 0, "b_s1": 0, "a_s0": 1, "a_s1": 1}
     grouping.change(wanted=False)
     assert not grouping.on

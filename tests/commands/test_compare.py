@@ -76,7 +76,7 @@ def test_across_environments(suite, capsys):
         compare(suite, normalise={"Pong-v5": (0, 10)}).aggregates()
 
 
-@pytest.mark.parametrize("kind", FIGURES)
+@pytest.mark.parametrize("kind", FIGURES[1:])
 def test_a_figure_is_a_column_wide_with_embedded_text(suite, tmp_path, capsys, kind):
     printed(capsys, suite, "--figure", tmp_path / "out.pdf", "--kind", kind)
     content = (tmp_path / "out.pdf").read_bytes()

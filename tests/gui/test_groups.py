@@ -66,9 +66,12 @@ def test_another_rule_is_previewed_applied_and_remembered(open_window, sweep):
     dialog.accept()
     ui.shell.panels["compare"].grouping.change(band=Band.RANGE)
     ui.settle()
-    ui.window.close()
-
-    group = bands(open_window(sweep))["s1"]
+    panel = ui.shell.panels["compare"]
+    saved = json.loads(json.dumps(panel.state()))
+    panel.restore({})
+    assert list(bands(ui)) == ["lr=1", "lr=2"]
+    panel.restore(saved)
+    group = bands(ui)["s1"]
     assert (group.data.low[0], group.data.high[0]) == pytest.approx((110, 210))
 
 

@@ -70,7 +70,8 @@ def most_telling(
     ranked = bearings(hparams, metric, progress)
     places = {bearing.key: place for place, bearing in enumerate(ranked)}
     firsts = [it.key for it in ranked if all(places[it.key] < places[twin] for twin in it.twins)]
-    chosen = list(dict.fromkeys([*firsts, *places, *hparams]))[:count]
+    fullest = sorted(hparams, key=lambda key: hparams[key].count(MISSING))
+    chosen = list(dict.fromkeys([*firsts, *places, *fullest]))[:count]
     return [key for key in hparams if key in chosen]
 
 
@@ -109,4 +110,4 @@ def _bearing(key: str, groups: Ints, names: Sequence[str], scores: Floats) -> Be
     statistic = (len(scores) - 1) * float(sizes @ means**2 / (ranks @ ranks))
     share = (statistic - len(names) + 1) / (len(scores) - len(names))
     p_value = float(chdtrc(len(names) - 1, statistic))
-    return Bearing(key, len(scores), max(share, 0.0), p_value, names[means.argmax()], names[means.argmin()])
+    return Bearing(key, len(scores), max(share, 0.0), p_value, names[int(means.argmax())], names[int(means.argmin())])

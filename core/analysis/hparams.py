@@ -27,8 +27,8 @@ MISSING = _Missing.MISSING
 """The value of a key that a run lacks. None is a value like any other."""
 
 
-def plain_value(value: Any) -> Hashable:
-    """The same for the same setting: 64, 64.0 and "64"; [64, 64] and "[64, 64]"; 0.1 and the float32 nearest to it."""
+def plain_value(value: Any) -> Any:
+    """Hashable, and one for one setting: 64, 64.0 and "64"; [64, 64] and "[64, 64]"; 0.1 and its nearest float32."""
     if isinstance(value, str | float):
         return _plain_scalar(value)
     if value is None or value is MISSING or isinstance(value, int):

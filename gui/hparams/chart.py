@@ -1,6 +1,7 @@
 """What the parallel coordinates and the scatter plot share: runs on scales, their colours, hovering and picking."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -59,7 +60,7 @@ class Chart(QWidget):
         raise NotImplementedError
 
     def highlight(self, chosen: np.ndarray) -> None:
-        run_ids = [self.runs[row].id for row in np.flatnonzero(chosen)]
+        run_ids = [self.runs[row].id for row in np.flatnonzero(chosen).tolist()]
         keeps_current = not run_ids or self.selection.current_id in run_ids
         self.selection.highlight(run_ids, None if keeps_current else run_ids[0])
 
@@ -90,7 +91,7 @@ class Chart(QWidget):
             menu = QMenu(self)
             menu.aboutToHide.connect(menu.deleteLater)
             for kind, title in KIND_TITLES.items():
-                action = menu.addAction(title, lambda kind=kind: self.kind_picked.emit(scale.title, kind))
+                action = menu.addAction(title, partial(self._pick_kind, scale.title, kind))
                 action.setCheckable(True)
                 action.setChecked(kind is scale.kind)
                 action.setEnabled(kind in scale.kinds)
@@ -98,6 +99,9 @@ class Chart(QWidget):
         elif row is not None:
             self.selection.make_current(self.runs[row].id)
             self.shell.commands.menu_for(Subject.RUN, self).popup(event.globalPos())
+
+    def _pick_kind(self, title: str, kind: ScaleKind, _checked: bool = False) -> None:
+        self.kind_picked.emit(title, str(kind))
 
     def write(self, painter: QPainter, area: QRectF, text: str, colour: str, side: Any, backed: bool = False) -> None:
         """One line, shortened to fit. `backed` keeps it legible over lines."""
@@ -108,7 +112,9 @@ class Chart(QWidget):
         if backed:
             painter.setPen(Qt.PenStyle.NoPen)
             painter.setBrush(faded(self.colours.surface, 0.82))
-            painter.drawRoundedRect(painter.boundingRect(area, flags, text).adjusted(-3, 0, 3, 0), 3, 3)
+            painter.drawRoundedRect(
+                painter.fontMetrics().boundingRect(area.toRect(), flags.value, text).adjusted(-3, 0, 3, 0), 3, 3
+            )
         painter.setPen(QColor(colour))
         painter.drawText(area, flags, text)
 
@@ -130,7 +136,7 @@ class Chart(QWidget):
         painter.drawRoundedRect(card, 6, 6)
         for number, (title, value) in enumerate(lines):
             line = QRectF(card.left() + SPACE, card.top() + 6 + number * height, width - 2 * SPACE, height)
-            taken = min(measure(value[:200]) + 2, line.width() / 2)
+            taken = min(measure(value[:200]) + 2, max(line.width() / 2, line.width() - measure(title[:200]) - SPACE))
             ink = self.colours.muted if number else self.colours.text
             self.write(painter, line.adjusted(0, 0, -taken - 4, 0), title, ink, Qt.AlignmentFlag.AlignLeft)
             line.setLeft(line.right() - taken)

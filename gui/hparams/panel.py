@@ -83,7 +83,7 @@ class HparamsPanel(Panel):
         yield Command(
             "run.diff",
             "Compare the configs",
-            lambda: (self.diff.follow_selection(), self.show_page(self.diff)),
+            self._show_diff,
             Menu.RUNS,
             enabled=lambda: len(self.workspace.runs) > 1,
             subjects=(Subject.RUN,),
@@ -192,6 +192,10 @@ class HparamsPanel(Panel):
     def _show_scatter(self, key: str) -> None:
         self.scatter.plot_against(key)
         self.show_page(self.scatter)
+
+    def _show_diff(self) -> None:
+        self.diff.follow_selection()
+        self.show_page(self.diff)
 
     def _focus_filter(self) -> None:
         self.shell.show_panel(self.name)

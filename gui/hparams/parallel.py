@@ -126,7 +126,9 @@ class ParallelChart(Chart):
         if not self._drag:
             return
         title, self._drag = self._drag[0], None
-        if self._has_moved or self.brushes.pop(title, None):
+        if self._has_moved or title in self.brushes:
+            if not self._has_moved:
+                del self.brushes[title]
             self.highlight(self._within_brushes() & bool(self.brushes))
             self._handed_over = self.selection.highlighted
             self.redraw()
@@ -207,12 +209,16 @@ class ParallelChart(Chart):
         ticks = spaced_ticks(scale, length, line * 1.3)
         is_last = scale is self.scales[-1]
         room = SIDE - 12 if is_last or scale is self.scales[0] else self._label_width - 12
-        for position, text in ticks + [(np.nan, "missing")] * bool(np.isnan(scale.positions).any()):
+        for position, text in ticks:
             y = float(self.y_of(position))
             painter.setPen(QColor(colours.muted))
             painter.drawLine(QLineF(x - 3, y, x + 3, y))
             inward = scale is self.scales[0] and scale.kind is ScaleKind.CATEGORICAL
             width = self._label_width / 2 if inward else room
             area = QRectF(x + 10 if is_last or inward else x - 10 - width, y - line / 2, width, line)
-            ink = colours.muted if np.isnan(position) else colours.text
-            self.write(painter, area, text, ink, _Align.AlignLeft if is_last or inward else _Align.AlignRight, True)
+            self.write(
+                painter, area, text, colours.text, _Align.AlignLeft if is_last or inward else _Align.AlignRight, True
+            )
+        if np.isnan(scale.positions).any():
+            below = QRectF(x - 40, float(self.y_of(np.nan)) + 3, 80, line)
+            self.write(painter, below, "missing", colours.muted, _Align.AlignHCenter)

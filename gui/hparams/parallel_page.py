@@ -73,11 +73,9 @@ class ParallelPage(Page):
     def _write_caption(self) -> None:
         runs = counted(len(self.chart.runs), "run")
         if self.chart.brushes:
-            text = (
-                f"{self.chart.lit.sum():,} of {runs} brushed. Drag a brush to move it, or click its axis to clear it."
-            )
+            text = f"{self.chart.lit.sum():,} of {runs} brushed. Click an axis to clear its brush."
         else:
-            text = f"{runs}. Drag along an axis to highlight runs everywhere; right-click it for its scale."
+            text = f"{runs}. Drag along an axis to highlight runs."
         self.caption.setText(self._axes_note + text)
 
 

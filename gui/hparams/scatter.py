@@ -1,5 +1,6 @@
 """One hparam against one metric, a dot for each run."""
 
+import math
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
@@ -58,9 +59,7 @@ class ScatterChart(Chart):
         if box.width() + box.height() < REACH:
             self.pick(event)
         else:
-            self.highlight(
-                ((self.points >= [box.left(), box.top()]) & (self.points <= [box.right(), box.bottom()])).all(1)
-            )
+            self.highlight(np.array([box.contains(x, y) for x, y in np.nan_to_num(self.points, nan=-1e9).tolist()]))
         self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -129,7 +128,7 @@ class ScatterChart(Chart):
         numbers, dim = self.shell.workspace.colours.numbers, faded(self.colours.muted, 0.25)
         for row in np.argsort(lit, kind="stable").tolist():
             x, y = points[row]
-            if x == x and y == y:
+            if not math.isnan(x + y):
                 painter.setBrush(inks[numbers.get(self.runs[row].id, 0) % len(inks)] if lit[row] else dim)
                 painter.drawEllipse(QPointF(x, y), radius, radius)
         painter.setPen(QPen(QColor(self.colours.text), 1.6, c=Qt.PenCapStyle.RoundCap))

@@ -52,9 +52,12 @@ class Annotator(QObject):
         def current() -> Run | None:
             return workspace.current
 
-        yield on_runs("rename", "Rename…", lambda: (run := current()) and self._rename(run), current, "F2")
+        def on_current(act: Callable[[Run], object]) -> Callable[[], object]:
+            return lambda: workspace.current and act(workspace.current)
+
+        yield on_runs("rename", "Rename…", on_current(self._rename), current, "F2")
         yield on_runs("tag", "Tags…", self._tag, self._meant)
-        yield on_runs("note", "Note…", lambda: (run := current()) and self._write_note(run), current)
+        yield on_runs("note", "Note…", on_current(self._write_note), current)
         yield on_runs("hide", "Hide from the list", lambda: self._hide(True), lambda: any_meant(hidden=False))
         yield on_runs("unhide", "Stop hiding", lambda: self._hide(False), lambda: any_meant(hidden=True))
         yield Command(

@@ -167,9 +167,7 @@ class Trainings(QObject):
     def _follow(self, run: Run) -> None:
         self._to_follow = None
         selection = self._workspace.selection
-        if not selection.matching([run]):
-            selection.filter("")
-        selection.show([run.id])
+        selection.reveal(run)
         selection.make_current(run.id)
         self._workspace.cursor.move(None)
 

@@ -6,6 +6,7 @@ import pytest
 
 from rollscope.core.base.errors import UnreadableError
 from rollscope.core.library.annotations import Annotation, AnnotationStore, tags_in
+from rollscope.core.library.selection import Selection
 from rollscope.core.library.views import read_view, write_view
 from rollscope.core.runs import Run
 
@@ -86,3 +87,11 @@ def test_a_bad_view_names_its_file_and_the_cause(tmp_path, text, cause):
     (tmp_path / "v.rollscope").write_text(text)
     with pytest.raises(UnreadableError, match=f"v.rollscope: .*{cause}"):
         read_view(tmp_path / "v.rollscope")
+
+
+def test_revealing_a_run_drops_only_the_filter_that_leaves_it_out(tmp_path):
+    run, selection = Run("id", "ppo", tmp_path, tmp_path, hparams={"lr": 1}), Selection()
+    selection.restore({"query": "ppo", "condition": "lr > 1", "hidden": ["id"]})
+    assert selection.matching([run]) == []
+    selection.reveal(run)
+    assert (selection.matching([run]), selection.query, selection.hidden) == ([run], "ppo", set())

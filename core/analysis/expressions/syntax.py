@@ -101,7 +101,7 @@ def _tokens(text: str) -> Iterator[Node]:
                 raise ExpressionError(
                     f"{word} means nothing here. Put a name that has it in `backticks`", *match.span()
                 )
-        yield Node(*meaning, *match.span())
+        yield Node(meaning[0], meaning[1], *match.span())
     yield Node(Kind.END, None, len(text), len(text))
 
 

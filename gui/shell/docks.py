@@ -3,13 +3,15 @@
 from collections.abc import Iterable
 
 from PySide6.QtCore import QByteArray, Qt, QTimer
-from PySide6.QtGui import QShowEvent
+from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabBar, QTabWidget, QWidget
 
 from .panel import Panel, Place
 
 _WIDTH_SHARES = {Place.LEFT: 0.2, Place.CENTRE: 0.52, Place.RIGHT: 0.28}
 _HEIGHT_SHARES = {Place.LEFT: 0.55, Place.LOWER_LEFT: 0.45}
+_SETTLING_MS = 1000
+"""A window manager gives a maximised window its size only after showing it."""
 
 
 class Docks(QMainWindow):
@@ -26,11 +28,16 @@ class Docks(QMainWindow):
         self._leaders: dict[Place, QDockWidget] = {}
         self._places = {panel.name: panel.place for panel in panels}
         self._default_sizes = True
+        self._stored = QByteArray()
+        """A restored layout, until the docks have their size: Qt squeezes it into whatever room there is."""
+        self._brought_forward: list[str] = []
         self.reset()
 
     def bring_forward(self, name: str) -> None:
         self._docks[name].show()
         self._docks[name].raise_()
+        if self._stored:
+            self._brought_forward.append(name)
 
     def close_panel_with(self, widget: QWidget | None) -> None:
         for dock in self._docks.values():
@@ -38,6 +45,7 @@ class Docks(QMainWindow):
                 dock.close()
 
     def reset(self) -> None:
+        self._forget_stored()
         self._leaders = {}
         for name, dock in self._docks.items():
             dock.setFloating(False)
@@ -62,16 +70,34 @@ class Docks(QMainWindow):
 
     def layout_state(self) -> str:
         """Empty while the docks have never been laid out."""
-        return "" if self._default_sizes else bytes(self.saveState().toBase64().data()).decode()
+        state = self._stored if self._stored and not self.isVisible() else self.saveState()
+        return "" if self._default_sizes else bytes(state.toBase64().data()).decode()
 
     def restore_layout(self, state: str) -> None:
-        if state and self.restoreState(QByteArray.fromBase64(state.encode())):
-            self._default_sizes = False
+        if state and self.restoreState(stored := QByteArray.fromBase64(state.encode())):
+            self._default_sizes, self._stored = False, stored
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
         if self._default_sizes:
             self._share_space()
+        elif self._stored:
+            self._restore_stored()
+            QTimer.singleShot(_SETTLING_MS, self, self._forget_stored)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        if self._stored and self.isVisible():
+            self._restore_stored()
+
+    def _restore_stored(self) -> None:
+        self.restoreState(self._stored)
+        for name in self._brought_forward:
+            self._docks[name].show()
+            self._docks[name].raise_()
+
+    def _forget_stored(self) -> None:
+        self._stored, self._brought_forward = QByteArray(), []
 
     def _make_dock(self, panel: Panel) -> QDockWidget:
         dock = QDockWidget(panel.title, self)

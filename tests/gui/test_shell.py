@@ -86,6 +86,16 @@ def test_everything_comes_back_at_the_next_launch(open_window, logs):
     assert not second.window.findChild(QDockWidget, "counters").isHidden()
 
 
+def test_docks_come_back_at_their_size(open_window, logs):
+    def sizes(user):
+        return [user.window.findChild(QDockWidget, name).size().toTuple() for name in ("runs", "curves", "replay")]
+
+    first = open_window(logs)
+    before = sizes(first)
+    first.window.close()
+    assert sizes(open_window()) == before
+
+
 @pytest.mark.parametrize(
     ("stored", "cause", "kept_as"),
     [("{cut", "damaged", "settings.damaged.json"), (json.dumps({"version": 99}), "newer", "settings.json")],

@@ -16,6 +16,13 @@ from .trainable import Trainable
 log = logging.getLogger(__name__)
 
 
+class _Folder(type(Path())):  # type: ignore[misc]
+    """Tune hands over a string, so Trainables written for it join names with `+`."""
+
+    def __add__(self, rest: str) -> str:
+        return str(self) + rest
+
+
 class Trial:
     """Sets the Trainable up when made, and cleans it up on leaving the `with` block."""
 
@@ -57,14 +64,15 @@ class Trial:
         return returned
 
     def save(self, folder: Path) -> None:
-        state = self.trainable.save_checkpoint(folder)
+        state = self.trainable.save_checkpoint(_Folder(folder))
         if isinstance(state, Mapping):
             write_returned_state(folder, state)
         elif state is not None and not (isinstance(state, str | os.PathLike) and Path(state) == folder):
             raise TypeError(f"save_checkpoint must return None, the folder that it was given or a dict, not {state!r}")
 
     def restore(self, folder: Path, result: Result) -> None:
-        self.trainable.load_checkpoint(read_returned_state(folder) if (folder / STATE_FILE).exists() else folder)
+        was_returned = (folder / STATE_FILE).exists()
+        self.trainable.load_checkpoint(read_returned_state(folder) if was_returned else _Folder(folder))
         self.result = dict(result)
 
     def go_on(self) -> None:

@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 from rollscope.core.base.errors import InputError
@@ -33,6 +34,7 @@ def test_settings_need_neither_torch_nor_gymnasium():
         ("activation", "ReLU", "relu"),
         ("eval_every", "auto", None),
         ("env_kwargs", '{"size": 7}', {"size": 7}),
+        ("env_kwargs", {"size": np.int64(7), "g": np.float32(0.5)}, {"size": 7, "g": 0.5}),
     ],
 )
 def test_values_are_read_as_people_type_them(key, typed, value):

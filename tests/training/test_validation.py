@@ -81,3 +81,22 @@ def test_forgotten_weights_fail_although_the_results_agree():
 def test_the_built_in_algorithms_pass(algo):
     env, settings = QUICK[algo]
     assert rs.validate_save_restore(built_in_trainable(algo), {"env": env, **settings})
+
+
+def test_the_folder_may_be_used_as_a_string_or_as_a_path():
+    class WrittenForTune(rs.Trainable):
+        count = 0
+
+        def step(self):
+            self.count += 1
+            return {"count": self.count}
+
+        def save_checkpoint(self, folder):
+            with open(folder + "/count", "w") as file:  # noqa: PTH123
+                file.write(str(self.count))
+            return folder
+
+        def load_checkpoint(self, folder):
+            self.count = int((folder / "count").read_text())
+
+    assert rs.validate_save_restore(WrittenForTune)

@@ -138,7 +138,14 @@ def _mapping(value: Any) -> dict[str, Any]:
     if not isinstance(value, Mapping):
         raise TypeError(value)
     # As it will be read back from the run folder, so that a resumed run sees the same values.
-    return json.loads(json.dumps(dict(value), allow_nan=False))
+    return json.loads(json.dumps(dict(value), allow_nan=False, default=_plain))
+
+
+def _plain(value: Any) -> Any:
+    """Numpy's numbers are numbers. Any other object would come back as something else."""
+    if not isinstance(value, Real):
+        raise TypeError(value)
+    return int(value) if isinstance(value, Integral) else float(value)
 
 
 _PARSERS: dict[Kind, Any] = {

@@ -48,9 +48,8 @@ def place(run: Run, items: Iterable[Item], unit: StepUnit | None, factor: float 
 
 
 def nearest(marks: list[Mark[Item]], step: float | None) -> Mark[Item] | None:
-    """An aligned mark wins over any that is not. With no step, the last is taken."""
+    """With no step, the last is taken. Of two that are equally near, the aligned one wins."""
     placed = [mark for mark in marks if mark.step is not None]
-    candidates = [mark for mark in placed if mark.aligned] or placed or marks
     if step is None or not placed:
-        return max(reversed(candidates), key=lambda mark: mark.step or 0, default=None)
-    return min(candidates, key=lambda mark: abs((mark.step or 0) - step))
+        return max(reversed(placed or marks), key=lambda mark: (mark.step or 0, mark.aligned), default=None)
+    return min(placed, key=lambda mark: (abs((mark.step or 0) - step), not mark.aligned))

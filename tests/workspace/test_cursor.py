@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -36,6 +37,13 @@ def test_unknown_units_are_unaligned_until_the_user_gives_a_factor():
     assert not cursor.episode(run).aligned
     cursor.set_factor(run, "videos", 4000)
     assert (cursor.episode(run).item.step, cursor.episode(run).aligned) == (1, True)
+
+
+def test_one_aligned_episode_does_not_put_the_unaligned_ones_out_of_reach():
+    run = run_with([0, 4000, 8000], None)
+    run = replace(run, videos=run.videos + run_with([4000], StepUnit.ENV_STEP).videos)
+    marks = [cursor_at(step).episode(run) for step in (3900, 7900)]
+    assert [(mark.step, mark.aligned) for mark in marks] == [(4000, True), (8000, False)]
 
 
 def test_a_chosen_episode_wins_over_its_twin_until_the_cursor_moves():

@@ -1,7 +1,7 @@
 """Gives each run a colour number that it keeps, across launches too."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections import ChainMap, Counter
+from collections.abc import Iterable, Mapping
 
 COLOUR_COUNT = 10
 MOST_REMEMBERED = 10_000
@@ -10,6 +10,12 @@ MOST_REMEMBERED = 10_000
 class ColourBook:
     def __init__(self) -> None:
         self.numbers: dict[str, int] = {}
+        self.lent: dict[str, int] = {}
+        """What runs wear in place of their own while they are drawn as groups."""
+
+    @property
+    def in_use(self) -> Mapping[str, int]:
+        return ChainMap(self.lent, self.numbers)
 
     def advance(self, run_id: str) -> None:
         """For two runs that got the same colour when they were first opened apart."""

@@ -10,6 +10,9 @@ from ..analysis.bands import Band
 from ..analysis.estimates import Centre
 from ..analysis.grouping import Group, Rule
 
+SWEEP_SHARE = 0.75
+"""Of a sweep's runs, at least so many have another seed beside them."""
+
 
 class Grouping:
     changed = Signal()
@@ -33,8 +36,11 @@ class Grouping:
 
     @property
     def on(self) -> bool:
-        """Left to itself, it is on when there are groups to compare, as in a sweep."""
-        return self.repeated > 1 if self.wanted is None else self.wanted
+        """Left to itself, it is on for what looks like a sweep, and off for a heap of unrelated folders."""
+        if self.wanted is not None:
+            return self.wanted
+        in_company = len(self.name_of) - (len(self.groups) - self.repeated)
+        return self.repeated > 1 and in_company >= SWEEP_SHARE * len(self.name_of)
 
     def change(self, **fields: object) -> None:
         if any(getattr(self, name) != value for name, value in fields.items()):

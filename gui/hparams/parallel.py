@@ -70,7 +70,7 @@ class ParallelChart(Chart):
     def redraw(self) -> None:
         if not self._drag and self.selection.highlighted != self._handed_over:
             self.brushes = {}
-        lit, numbers = self.lit, self.shell.workspace.colours.numbers
+        lit, numbers = self.lit, self.shell.workspace.colours.in_use
         inks = self.coloured_by or [numbers.get(run.id) for run in self.runs]
         look = self.scales, lit.tobytes(), inks, self.colours, self.size()
         if len(self.scales) > 1 and look != self._look:

@@ -125,7 +125,7 @@ class ScatterChart(Chart):
         radius = 4.5 if len(points) <= 200 else 3
         painter.setPen(Qt.PenStyle.NoPen)
         inks = {number: faded(colour, 0.85) for number, colour in enumerate(self.colours.runs)}
-        numbers, dim = self.shell.workspace.colours.numbers, faded(self.colours.muted, 0.25)
+        numbers, dim = self.shell.workspace.colours.in_use, faded(self.colours.muted, 0.25)
         for row in np.argsort(lit, kind="stable").tolist():
             x, y = points[row]
             if not math.isnan(x + y):

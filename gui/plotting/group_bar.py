@@ -25,6 +25,8 @@ class GroupBar(QWidget):
         self.band = Choice("A group's band", BAND_TITLES, lambda band: grouping.change(band=band))
         self.remark = Label(tone="muted")
         self.remark.setContentsMargins(SPACE, 0, 0, 0)
+        self.caveat = Label(tone="warning", wrap=True)
+        self.caveat.setContentsMargins(SPACE // 2, 0, 0, 0)
         self.legend = Legend()
         self.legend.itemClicked.connect(self._toggle_highlight)
         bar = Bar(self.switch)
@@ -36,6 +38,7 @@ class GroupBar(QWidget):
         layout.setSpacing(0)
         layout.addWidget(bar)
         layout.addWidget(self.legend)
+        layout.addWidget(self.caveat)
         self.hide()
 
     def refresh(self) -> None:
@@ -57,13 +60,10 @@ class GroupBar(QWidget):
         for choice in self._choices:
             choice.setVisible(grouping.on)
         self.legend.show_entries(entries if grouping.on else [])
-        self.remark.setText(self._remark())
-
-    def _remark(self) -> str:
-        counts, grouping = list(map(len, self._members)), self._grouping
-        if not grouping.on:
-            return f"{counted(sum(counts), 'run')} in {counted(len(counts), 'group')}"
-        return band_caveat(grouping.band, counts)
+        counts = list(map(len, self._members))
+        self.remark.setText("" if grouping.on else f"{counted(sum(counts), 'run')} in {counted(len(counts), 'group')}")
+        self.caveat.setText(band_caveat(grouping.band, counts) if grouping.on else "")
+        self.caveat.setVisible(bool(self.caveat.text()))
 
     def _toggle_highlight(self, item: QListWidgetItem) -> None:
         members, selection = self._members[self.legend.row(item)], self._workspace.selection

@@ -49,6 +49,10 @@ class Grouper(QObject):
 
     def _pass_on(self) -> None:
         self._regroup()
+        workspace, lent = self._shell.workspace, self.grouping.number_of if self.grouping.on else {}
+        if lent != workspace.colours.lent:
+            workspace.colours.lent = lent
+            workspace.runs_changed.emit()
         self.changed.emit()
 
     def _regroup(self) -> None:

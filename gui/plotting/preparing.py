@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from ...core.analysis.axes import XAxis
 from ...core.analysis.bands import Aggregate, Band, aggregate, describe_band
-from ...core.analysis.curves import Curve, CurveBuilder
+from ...core.analysis.curves import Curve, CurveBuilder, inherited
 from ...core.analysis.estimates import Centre
 from ...core.analysis.ranges import Range
 from ...core.analysis.smoothing import Smoothing
@@ -46,10 +46,10 @@ class Preparer:
 
     def prepare(self, wanted: Sequence[tuple[Run, Series]], pooling: Pooling | None, progress: Progress) -> Prepared:
         known, self._builders, curves = self._builders, {}, {}
-        for run, series in progress.over(wanted):
+        for run, series in progress.over(sorted(wanted, key=_parents_first)):
             key = run.id, series.tag
             self._builders[key] = known.get(key) or CurveBuilder(*self.choice)
-            curves[key] = self._builders[key].curve(run, series)
+            curves[key] = self._builders[key].curve(run, series, inherited(run, series.tag, curves))
         return Prepared(self.choice[0], curves, self._pool(curves, pooling, progress) if pooling else {}, pooling)
 
     def _pool(self, curves: Mapping[Key, Curve], pooling: Pooling, progress: Progress) -> dict[Key, Aggregate]:
@@ -65,6 +65,12 @@ class Preparer:
             self._aggregates[lines, how] = known.get((lines, how)) or aggregate(lines, *how)
             found |= dict.fromkeys(keys, self._aggregates[lines, how])
         return found
+
+
+def _parents_first(wanted: tuple[Run, Series]) -> int:
+    """A fork smooths on from where its parent was."""
+    parent = wanted[0].parent
+    return (parent.step or 0) if parent else 0
 
 
 def in_groups(traces: Sequence[Trace], prepared: Prepared) -> Sequence[Trace]:

@@ -142,7 +142,7 @@ class RunTree(QTreeWidget):
             notes.append("Loading was cancelled: open the folder again to read the rest")
         status, is_current = run.status if run else None, run is not None and run is current
         annotation = self._selection.annotation(branch.key)
-        look = hidden, notes, annotation, status, is_current, theme.colours, workspace.colours.numbers.get(branch.key)
+        look = hidden, notes, annotation, status, is_current, theme.colours, workspace.colours.in_use.get(branch.key)
         if look == self._looks.get(branch.key):
             return
         self._looks[branch.key] = look

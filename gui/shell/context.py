@@ -56,7 +56,7 @@ class Shell(QObject):
         )
 
     def colour_of(self, run_id: str) -> QColor:
-        return self.theme.run_colour(self.workspace.colours.numbers.get(run_id, 0))
+        return self.theme.run_colour(self.workspace.colours.in_use.get(run_id, 0))
 
     def notify(self, message: str, tone: Tone = "") -> None:
         """A passing line in the status bar."""

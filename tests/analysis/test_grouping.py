@@ -103,5 +103,7 @@ def test_a_growing_sweep_switches_grouping_on_and_keeps_its_colours():
     grouping.change(groups=group_runs(runs, Rule()))
     assert grouping.on
     assert grouping.number_of == {"b_s0": 0, "b_s1": 0, "a_s0": 1, "a_s1": 1}
-    grouping.change(wanted=False)
+    grouping.change(groups=group_runs([*runs, run("stray"), run("unrelated")], Rule()))
     assert not grouping.on
+    grouping.change(wanted=True)
+    assert grouping.on

@@ -32,7 +32,8 @@ def test_a_sweep_opens_as_bands_that_grow_and_can_be_hovered_and_highlighted(ope
     ui = open_window(sweep)
     board, graph = ui.panel("curves"), ui.plot("return")
     assert bands(ui)["lr=2"].data.centre == pytest.approx([210] * 6 + [205] * 5)
-    assert "too narrow" in board.group_bar.remark.text()
+    assert "too narrow" in board.group_bar.caveat.text()
+    assert ui.shell.colour_of(ui.run_named("lr=2_s1").id) == bands(ui)["lr=2"].colour
 
     QTest.mouseMove(graph.viewport(), ui.point_on(graph, 800, 120))
     assert graph.hovered.label == "lr=1_s2"
@@ -53,6 +54,7 @@ def test_a_sweep_opens_as_bands_that_grow_and_can_be_hovered_and_highlighted(ope
     assert bands(ui)["lr=1"].data.centre[0] == 115
     ui.click(board.group_bar.switch, QPoint(8, board.group_bar.switch.height() // 2))
     assert not bands(ui)
+    assert len({ui.shell.colour_of(run_id).name() for run_id in ui.workspace.runs}) == 6
 
 
 def test_another_rule_is_previewed_applied_and_remembered(open_window, sweep):

@@ -33,9 +33,10 @@ def test_a_second_training_in_one_folder_parts_them_again(tmp_path, second):
     assert {run.name for run in live.runs()} == {"logs", "logs/tb/PPO_1", f"logs/{second}"}
 
 
-def test_a_numbered_folder_with_nothing_above_it_keeps_its_name(tmp_path):
-    write_files(tmp_path, {f"tb/seed_1/{EVENT_FILE}": EVENTS, "data.zip": ""})
-    assert Live(tmp_path).run().name == "tb/seed_1"
+@pytest.mark.parametrize("name", ["tb", "tb/seed_1"])
+def test_an_event_folder_with_no_run_above_it_keeps_its_name(tmp_path, name):
+    write_files(tmp_path, {f"{name}/{EVENT_FILE}": EVENTS, "data.zip": ""})
+    assert Live(tmp_path).run().name == name
 
 
 @pytest.mark.parametrize("config", ["config.yaml", ".hydra/config.yaml"])

@@ -7,14 +7,17 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Self
 
+from ..configs import HYDRA_FOLDER
 from ..reader import Folder
-from ..sb3_folders import has_one_log, run_of_events
+from ..sb3_folders import MONITOR_ENDING, has_one_log, run_of_events
 
 _EVENT_FILE = re.compile(r"\.tfevents(\.|$)|^tfevents\.[0-9]")
 _NOT_EVENTS = (".profile-empty", ".gz", ".zip", ".tar", ".csv", ".json", ".txt", ".py", ".png", ".md5", ".metadata")
 _EVENT_FOLDERS = frozenset(
     {"tb", "tb_log", "tb_logs", "tblogs", "tensorboard", "tensorboard_log", "tensorboard_logs", "summaries", "events"}
 )
+_RUN_SUBFOLDERS = frozenset({HYDRA_FOLDER, "checkpoints", "ckpt", "models", "monitor", "video", "videos"})
+_RUN_FILES = (".json", ".yaml", ".yml", ".pt", ".pth", ".ckpt", ".safetensors", MONITOR_ENDING)
 _UNIX_TIME = re.compile(r"[0-9]{10}\.[0-9]+")
 _EMPTY_FILE_BYTES = 100
 """A file no larger than this only says who wrote it."""
@@ -76,11 +79,14 @@ def _home(folder: Folder) -> Folder:
     """A folder that was made for event files alone is part of the run above it."""
     if not folder.parent or len(_event_files(folder.files)) < len(folder.files):
         return folder
-    return (
-        folder.parent
-        if _EVENT_FOLDERS & folder.parent.subfolders == {folder.path.name}
-        else run_of_events(folder) or folder
-    )
+    above = folder.parent
+    if _EVENT_FOLDERS & above.subfolders == {folder.path.name} and _holds_rest_of_a_run(above):
+        return above
+    return run_of_events(folder) or folder
+
+
+def _holds_rest_of_a_run(folder: Folder) -> bool:
+    return bool(_RUN_SUBFOLDERS & folder.subfolders) or any(name.endswith(_RUN_FILES) for name in folder.files)
 
 
 def _is_sweep(host: Folder) -> bool:

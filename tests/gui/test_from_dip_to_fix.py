@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import numpy as np
+import pytest
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QDialog
 
@@ -58,6 +59,7 @@ def train_until_one_collapses(driver):
     raise AssertionError("no seed learned and then collapsed")
 
 
+@pytest.mark.timeout(900)
 def test_from_a_dip_to_the_fork_that_fixes_it(open_window, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     driver = open_window()

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from io import FileIO
 from pathlib import Path
 from tokenize import TokenError
 from typing import IO, Literal
@@ -125,7 +126,7 @@ def _files_in(source: Path) -> Iterator[Member]:
     for folder in folders:
         if folder.name.casefold() in KINDS:
             for file in filter(Path.is_file, folder.iterdir()):
-                yield Member(file.relative_to(source).as_posix(), partial(file.open, "rb"))
+                yield Member(file.relative_to(source).as_posix(), partial(FileIO, file))
 
 
 def _is_leftover(name: str) -> bool:

@@ -1,6 +1,6 @@
 """The table of datasets, over a preview of any band with its mask."""
 
-from PySide6.QtWidgets import QVBoxLayout, QWidget
+from PySide6.QtWidgets import QHeaderView, QVBoxLayout, QWidget
 
 from ...core.base.numbers import size_text
 from ...core.index_search.datasets import Dataset
@@ -23,10 +23,10 @@ COLUMNS = [
 ]
 BUTTONS = {
     "dataset.import_zip": "Import ZIP…",
-    "dataset.import_folder": "Import folder…",
+    "dataset.import_folder": "Folder…",
     "dataset.sample": "Sample",
     "dataset.rename": "Rename…",
-    "dataset.name_bands": "Name bands…",
+    "dataset.name_bands": "Bands…",
     "dataset.remove": "Remove…",
 }
 
@@ -40,7 +40,6 @@ class DatasetsPage(QWidget):
         for button, text in zip(buttons, BUTTONS.values(), strict=True):
             button.setText(text)
         self.table = Table("Datasets", key=lambda dataset: dataset.folder)
-        self.table.horizontalHeader().setStretchLastSection(True)
         self.table.picked.connect(lambda dataset: shelf.choose(dataset.folder.name))
         self.tile, self.band = (Choice(name, {}, lambda _: self.refresh()) for name in ("Tile", "Band"))
         self.pictures = TilePictures(shell.theme, outcome=False)
@@ -55,6 +54,7 @@ class DatasetsPage(QWidget):
 
     def refresh(self) -> None:
         self.table.show_rows(self._shelf.datasets, COLUMNS)
+        self.table.horizontalHeader().setSectionResizeMode(len(COLUMNS) - 1, QHeaderView.ResizeMode.Stretch)
         dataset = self._shelf.chosen
         if dataset is None or (dataset, self.tile.value, self.band.value, self._shell.theme.colours) == self._previewed:
             return

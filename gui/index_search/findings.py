@@ -33,7 +33,7 @@ class Findings(QSplitter):
         self.table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
         self.table.horizontalHeader().setSortIndicatorShown(False)
         self.table.horizontalHeader().setSectionsClickable(False)
-        self.table.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
+        self.table.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
         self.table.picked.connect(lambda row: self.picked.emit(None if row.title == "1" else row.entry.tree))
         self.tree = SearchTreeView()
         for widget, share in (self.table, 500), (self.tree, 270):

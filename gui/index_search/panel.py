@@ -101,6 +101,8 @@ class IndexSearchPanel(Panel):
         self.dataset = Choice("Dataset", {}, self.shelf.choose)
         self.dataset.setMaximumWidth(22 * SPACE)
         self.duration = LimitChoice(self.shell.window)
+        for choice in self.dataset, self.duration:
+            choice.setMinimumWidth(9 * SPACE)  # or a narrow panel would hide its buttons
         self.controls = SearchControls(self.searches, action("search.start"), lambda: self.duration.limit)
         self.bar = Bar(self.tabs, self.dataset, None, self.duration, action("search.settings"), self.controls)
         self.search_page = SearchPage(self.shell, self.searches)
@@ -136,7 +138,7 @@ class IndexSearchPanel(Panel):
             self.datasets_page.refresh()
         elif shelf.datasets or searches.shown:
             self._pages.setCurrentWidget(self.search_page)
-            self.search_page.refresh(self._dataset, self.settings)
+            self.search_page.show_search(self._dataset, self.settings)
         else:
             self._pages.setCurrentWidget(self.placeholder)
         if (steering := (self._dataset, searches.can_start)) != self._steering:

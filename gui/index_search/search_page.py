@@ -58,7 +58,7 @@ class SearchPage(QSplitter):
         self.setStretchFactor(1, 1)
         self.setSizes([1, 1000])
 
-    def refresh(self, dataset: Dataset | None, settings: Mapping[str, Any]) -> None:
+    def show_search(self, dataset: Dataset | None, settings: Mapping[str, Any]) -> None:
         """Without its dataset, a search still shows its list and its tree."""
         searches, before = self._searches, self._inputs[0]
         if not (before and dataset and before.folder == dataset.folder):
@@ -116,4 +116,4 @@ class SearchPage(QSplitter):
 
     def _pick(self, tree: Expression | None) -> None:
         self.picked = tree
-        self.refresh(*self._inputs)
+        self.show_search(*self._inputs)

@@ -49,7 +49,7 @@ class TilePictures(QWidget):
 
     def show_outcome(self, tile: TileView, threshold: float, sign: int) -> None:
         colours = self._theme.colours
-        key = {"missed": colours.text, "false": colours.warning, "found": colours.accent}
+        key = {"missed": colours.text, "false": colours.runs[1], "found": colours.accent}
         shades = [colours.border, *key.values(), colours.faint]
         self.views[OUTCOME].show_frame(tile.judged(threshold, sign, list(map(_rgb, shades))))
         self.captions[OUTCOME].setTextFormat(Qt.TextFormat.RichText)

@@ -23,7 +23,7 @@ class SearchTreeView(QTreeWidget):
     def __init__(self) -> None:
         super().__init__()
         self.setAccessibleName("Search tree")
-        self.setHeaderLabels(["Search tree", "Visits", "Mean"])
+        self.setHeaderLabels(["Tree", "Visits", "Mean"])
         self.headerItem().setToolTip(2, "The mean score of the simulations that came this way. Repeats earn nothing.")
         self.setUniformRowHeights(True)
         self.setIndentation(12)

@@ -13,6 +13,11 @@ COMMANDS = {
     "train": "train an agent into a new run folder",
     "resume": "go on from a run's last checkpoint",
     "fork": "start a new run from a checkpoint",
+    "rollout": "play and record episodes from a checkpoint",
+    "diff": "show how much each tensor changed between two checkpoints",
+    "compare": "give statistics over seeds, and a figure",
+    "sweep": "train a grid or random search of settings",
+    "index-search": "search for a band expression that separates a target",
 }
 
 

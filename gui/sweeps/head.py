@@ -25,7 +25,7 @@ from .counters import counter
 from .steering import Steering
 from .trials import TrialStrip
 
-_STEERING_BUTTONS = ("retry", "pause", "continue", "stop")
+_BUTTONS = ("retry", "pause", "continue", "stop", "new")
 
 
 class _ElidedChoice(Choice):
@@ -47,7 +47,7 @@ class SweepHead(QWidget):
         self._steering = steering
         self.chooser = _ElidedChoice("Sweep", {}, on_pick)
         self.chooser.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.buttons = {name: _button(shell.commands.action(f"sweep.{name}")) for name in (*_STEERING_BUTTONS, "new")}
+        self.buttons = {name: _button(shell.commands.action(f"sweep.{name}")) for name in _BUTTONS}
         self.strip = TrialStrip(shell.theme)
         self.status = ElidedLabel()
         self.limit = counter("Trials at once", 1, " at once")
@@ -73,7 +73,8 @@ class SweepHead(QWidget):
         self.chooser.offer({folder: folder.name for folder in folders})
         self.chooser.show_value(view.folder)
         self.chooser.setToolTip(tooltip(str(view.folder)))
-        for name in _STEERING_BUTTONS:
+        # Stop keeps its place, so that a second click on Continue cannot land on it.
+        for name in "retry", "pause", "continue":
             self.buttons[name].setVisible(self.buttons[name].isEnabled())
         text, tone = self._steering.status()
         self.status.setText(text)

@@ -39,6 +39,8 @@ class SweepsPanel(Panel):
         self.sweeps.begun.connect(self._follow)
         self.steering = Steering(shell, self.sweeps, lambda: self._plugins.files)
         self.choices = SweepChoices()
+        self._grouper = Grouper.of(shell)
+        self._grouper.changed.connect(self.invalidate)
         self.table = TrialTable(shell.theme, self._colour_of)
         self._run_ids: dict[Path, str] = {}
         self._close_window: Callable[[], object] | None = None
@@ -162,7 +164,7 @@ class SweepsPanel(Panel):
         menu.popup(self.table.viewport().mapToGlobal(point))
 
     def _colour_of(self, trial: TrialView) -> QColor:
-        run_id, grouper = self._run_ids.get(trial.folder), Grouper.of(self.shell)
+        run_id, grouper = self._run_ids.get(trial.folder), self._grouper
         if run_id is None:
             return QColor(self.shell.theme.colours.border)
         number = grouper.grouping.number_of.get(run_id) if grouper.grouping.on else None

@@ -1,3 +1,4 @@
+import pytest
 from PySide6.QtWidgets import QPlainTextEdit
 
 from rollscope.core.training.sweeps.sweep_file import SWEEP_FILE, write_sweep_file
@@ -7,10 +8,18 @@ from rollscope.gui.sweeps.new_sweep import NewSweepDialog, SweepChoices
 from support.cockpit import answer, fill, refusal, shown_dialog, submit
 from support.sweeps import ENDLESS, PLUGIN, record_of, running, states_of, wait_for_states
 
+pytestmark = pytest.mark.usefixtures("torch_loaded")
+
+
+@pytest.fixture
+def torch_loaded():
+    """On a busy machine that takes longer than the window's tests wait."""
+    import rollscope.core.training.algorithms.policies  # noqa: F401
+
 
 def wait_for_rows(driver, *states):
     table = driver.shell.panels["sweeps"].table
-    driver.wait_until(lambda: [str(trial.state) for trial in table.rows] == list(states))
+    driver.wait_until(lambda: [str(trial.state) for trial in table.rows] == list(states), seconds=200)
 
 
 def test_a_sweep_from_the_form_opens_itself_and_groups_its_seeds(open_window, tmp_path):

@@ -32,7 +32,8 @@ def run_window(request: WindowRequest) -> int:
     if request.snapshot:
         # The offscreen platform tells of every window feature that it lacks.
         QLoggingCategory.setFilterRules("default.warning=false")
-    application = QApplication(["rollscope"], applicationName="Rollscope")
+    application = QApplication(["rollscope"])
+    application.setApplicationName("Rollscope")
     application.setStyle("Fusion")
     application.setDesktopFileName("rollscope")
     Collector(application)

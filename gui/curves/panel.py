@@ -25,7 +25,7 @@ class CurvesPanel(Board):
         yield Command(
             "plot.pin",
             "Pin or unpin the plot",
-            lambda: self.card and self.toggle_pin(self.card.plot),
+            lambda: self.toggle_pin(self.card.plot) if self.card else None,
             Menu.CURVES,
             ("Ctrl+P",),
             "pin",

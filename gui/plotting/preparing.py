@@ -45,7 +45,8 @@ class Preparer:
         self._aggregates: dict[tuple[object, ...], Aggregate] = {}
 
     def prepare(self, wanted: Sequence[tuple[Run, Series]], pooling: Pooling | None, progress: Progress) -> Prepared:
-        known, self._builders, curves = self._builders, {}, {}
+        known, self._builders = self._builders, {}
+        curves: dict[Key, Curve] = {}
         for run, series in progress.over(sorted(wanted, key=_parents_first)):
             key = run.id, series.tag
             self._builders[key] = known.get(key) or CurveBuilder(*self.choice)

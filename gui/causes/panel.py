@@ -51,8 +51,8 @@ class CausesPanel(Panel):
             return None
         span = stretch.incident or stretch
         onsets = [lead.onset for lead in self.findings.leads[:1]] if self.findings and stretch.incident else []
-        # What is logged at a step tells of the update that a checkpoint at that step already holds.
-        start = min([span.start, *(onset - 1 for onset in onsets)])
+        # A return lags the policy by an episode, and a checkpoint already holds the update that is logged at its step.
+        start = min([(stretch.start + span.start) / 2, *(onset - 1 for onset in onsets)])
         factor = self.workspace.cursor.factor(run, "checkpoints")
         return checkpoints_around(run, start, span.end, stretch.unit, factor)
 

@@ -76,7 +76,7 @@ class SweepsPanel(Panel):
         yield command(
             "sweep.stop_trials",
             "Stop the selected trials",
-            lambda: steering.queue and steering.queue.stop_trials(selected(State.QUEUED, *ACTIVE)),
+            lambda: steering.stop_trials(selected(State.QUEUED, *ACTIVE)),
             enabled=lambda: steering.queue and selected(State.QUEUED, *ACTIVE),
         )
         yield command(

@@ -78,6 +78,10 @@ class Steering:
         if self.queue:
             self._sweeps.stop(self.queue.folder)
 
+    def stop_trials(self, names: Collection[str]) -> None:
+        if self.queue:
+            self.queue.stop_trials(names)
+
     def retry(self, names: Collection[str]) -> None:
         if self.queue:
             self.queue.retry(names)

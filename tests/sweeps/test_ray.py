@@ -45,6 +45,7 @@ def check_stopping(folder, address):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
+@pytest.mark.timeout(900)
 def test_a_cluster_of_two_nodes(tmp_path, monkeypatch):
     (second := tmp_path / "second").mkdir()
     with two_nodes(tmp_path, second) as (address, variables):

@@ -48,10 +48,10 @@ class TrialQueue:
         self._requests.put(lambda: self._change(parallel=parallel))
 
     def stop_trials(self, names: Collection[str]) -> None:
-        self._requests.put(lambda: [self._stop(name, Ending(State.STOPPED)) for name in names])
+        self._requests.put(lambda: self._stop(names, Ending(State.STOPPED)))
 
     def retry(self, names: Collection[str]) -> None:
-        self._requests.put(lambda: [self._retry(name) for name in names])
+        self._requests.put(lambda: self._retry(names))
 
     def run(self, on_change: Callable[[SweepView], object] = lambda view: None) -> SweepView:
         """An `InputError` before there is a view means that the sweep was refused, with nothing written."""
@@ -72,14 +72,13 @@ class TrialQueue:
             for name in self._named(*ACTIVE):
                 self._look_at(name)
             if self.stop_switch.is_set():
-                for name in self._named(*ACTIVE):
-                    self._stop(name)
+                self._stop(self._named(*ACTIVE))
             elif self._is_paused:
                 self._ask(pause_run, State.RUNNING)
             else:
                 for name, reason in rule.verdicts(self._trials.values()).items() if rule else ():
                     if name not in self._record.spared:
-                        self._stop(name, Ending(State.BELOW_MEDIAN, reason))
+                        self._stop([name], Ending(State.BELOW_MEDIAN, reason))
                 for name in self._named(State.QUEUED)[: max(self._limit - len(self._named(*ACTIVE)), 0)]:
                     self._start(name)
             if self._record is not self._written:
@@ -146,19 +145,22 @@ class TrialQueue:
             trial = replace(trial, state=State.RUNNING if trial.state is State.FINISHED else State.STARTING)
         self._trials[name] = trial
 
-    def _stop(self, name: str, ending: Ending | None = None) -> None:
-        state = self._trials[name].state
-        if state in ACTIVE and name not in self._stopping:
-            self._stopping.add(name)
-            if name in self._launches:
-                self._launches[name].stop()
-        if ending and state in (State.QUEUED, *ACTIVE):
-            self._set_ending(name, ending)
+    def _stop(self, names: Collection[str], ending: Ending | None = None) -> None:
+        """Without an ending, they go back into the queue."""
+        for name in names:
+            state = self._trials[name].state
+            if state in ACTIVE and name not in self._stopping:
+                self._stopping.add(name)
+                if name in self._launches:
+                    self._launches[name].stop()
+            if ending and state in (State.QUEUED, *ACTIVE):
+                self._set_ending(name, ending)
 
-    def _retry(self, name: str) -> None:
-        if self._trials[name].state in RETRIABLE:
+    def _retry(self, names: Collection[str]) -> None:
+        retried = {name for name in names if self._trials[name].state in RETRIABLE}
+        self._record = retrying(self._record, retried)
+        for name in retried:
             del self._deaths[name]
-            self._record = retrying(self._record, [name])
             self._read(name)
 
     def _set_ending(self, name: str, ending: Ending) -> None:

@@ -15,7 +15,7 @@ class PlacementFields:
         self.executor = Choice("Executor", _EXECUTORS, lambda _: self._show_ray_line())
         self.executor.show_value(placement.executor)
         self.limit = counter("Trials at once", parallel or 0, " at once", zero="As many as fit")
-        self.address = QLineEdit(placement.ray_address or "", placeholderText="HOST:PORT, or empty for this machine")
+        self.address = QLineEdit(placement.ray_address or "", placeholderText="This machine, or HOST:PORT")
         self.address.setAccessibleName("Ray address")
         self.cpus = _amount("CPU", placement.cpus_per_trial)
         self.gpus = _amount("GPU", placement.gpus_per_trial)

@@ -1,5 +1,6 @@
 """Starts the window, or takes its picture."""
 
+import math
 import os
 import signal
 import sys
@@ -18,6 +19,9 @@ from .shell.panel import panel_classes
 from .shell.window import Window
 
 SNAPSHOT_SIZE = 1560, 940
+QUIET_ROUNDS = 4
+DRAWING_PATIENCE_S = 60
+"""Views of runs that are still growing may never come to rest."""
 
 
 def run_window(request: WindowRequest) -> int:
@@ -51,18 +55,21 @@ def run_window(request: WindowRequest) -> int:
     return application.exec()
 
 
-def settle(window: Window) -> None:
-    """Runs the event loop until all is read and drawn. One piece of work may start the next, so it looks again."""
-    quiet_rounds = 0
-    while quiet_rounds < 4:
+def settle(window: Window, patience_s: float = math.inf) -> bool:
+    """Runs the event loop until all is read and drawn, and says whether it came to that in time."""
+    quiet_rounds, deadline = 0, time.monotonic() + patience_s
+    # One piece of work may start the next, so one quiet round proves nothing.
+    while quiet_rounds < QUIET_ROUNDS and time.monotonic() < deadline:
         QApplication.processEvents(QEventLoop.ProcessEventsFlag.AllEvents)
         quiet_rounds = 0 if window.shell.busy else quiet_rounds + 1
         time.sleep(0.005)
+    return quiet_rounds == QUIET_ROUNDS
 
 
 def _save_snapshot(window: Window, path: Path) -> int:
     try:
-        settle(window)
+        while not settle(window, DRAWING_PATIENCE_S) and window.shell.workspace.busy:
+            pass
         with written_whole(path.expanduser()) as draft:
             if not window.grab().save(str(draft), None if path.suffix else "PNG"):
                 raise OSError(f"cannot write a picture to {path}")

@@ -45,5 +45,7 @@ class FaultReporter(logging.Handler):
 
     def _show(self, cause: str, details: str) -> None:
         if self.box is None:
-            self.box = tell(self._shell.window, "Something went wrong", f"{cause}\n\nLogged in {self._file}", details)
+            self.box = tell(
+                self._shell.window, "Something went wrong", f"{cause[:300]}\n\nLogged in {self._file}", details
+            )
             self.box.finished.connect(lambda _: setattr(self, "box", None))

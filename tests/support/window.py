@@ -25,7 +25,7 @@ class Driver:
         self.settle()
 
     def settle(self):
-        settle(self.window)
+        assert settle(self.window, patience_s=120), "the window stays busy"
 
     def wait_until(self, condition, seconds=60):
         self._qtbot.waitUntil(lambda: bool(condition()), timeout=int(seconds * 1000))

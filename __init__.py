@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from .core.base.errors import InputError as InputError
     from .core.envs.factory import register_envs as register_envs
     from .core.formats.video.opening import open_video as open_video
+    from .core.index_search.env import ExpressionEnv as ExpressionEnv
     from .core.library.comparing import compare as compare
     from .core.library.loading import load as load
     from .core.models.catalog import ModelCatalog as ModelCatalog
@@ -31,6 +32,7 @@ __version__ = "0.1.0"
 
 _MODULE_OF = {
     "ActionDistribution": "core.models.distributions",
+    "ExpressionEnv": "core.index_search.env",
     "InputError": "core.base.errors",
     "ModelCatalog": "core.models.catalog",
     "Monitor": "core.recording.monitor",

@@ -24,10 +24,11 @@ class Reading:
     stands_out: bool = False
 
 
-def tracks(signals: EpisodeSignals) -> dict[str, Floats]:
+def tracks(signals: EpisodeSignals, counter: str = "") -> dict[str, Floats]:
     """A value for each frame. The rewards are one short, since the last frame has none."""
     values = {} if signals.values is None else {"Value estimate": signals.values}
-    return {"Reward": signals.rewards, "Return so far": signals.returns} | values
+    counts = {"Counter": signals.counters[counter]} if counter in signals.counters else {}
+    return {"Reward": signals.rewards, "Return so far": signals.returns} | values | counts
 
 
 def action_at(signals: EpisodeSignals, frame: int) -> list[Reading]:

@@ -2,9 +2,10 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from itertools import accumulate, product, takewhile
 from typing import Any
 
 import numpy as np
@@ -80,9 +81,10 @@ def compare_weights(before: Weights, after: Weights, progress: Progress | None =
     """In the order of the first's tensors, and then those that were added."""
     progress, changes = progress or Progress(), []
     done, total = 0, before.parameters
-    for name in {**before.tensors, **after.tensors}:
+    later = _named_like(before, after)
+    for name in {**before.tensors, **later}:
         progress.report(done, total)
-        old, new = before.tensors.get(name), after.tensors.get(name)
+        old, new = before.tensors.get(name), later.get(name)
         done += old.size if old else 0
         if not (old and new and old.shape == new.shape):
             changes.append(
@@ -94,6 +96,22 @@ def compare_weights(before: Weights, after: Weights, progress: Progress | None =
         except (InputError, OSError) as error:
             changes.append(TensorChange(name, Fate.UNREADABLE, old, new, problem=describe(error)))
     return changes
+
+
+def _named_like(before: Weights, after: Weights) -> Mapping[str, StoredTensor]:
+    """A wrapper such as torch.compile or DataParallel puts a prefix before every name, which is no change."""
+    for old, new in product(_shared_prefixes(before), _shared_prefixes(after)):
+        renamed = {old + name.removeprefix(new): tensor for name, tensor in after.tensors.items()}
+        if not before.tensors.keys().isdisjoint(renamed):
+            return renamed
+    return after.tensors
+
+
+def _shared_prefixes(weights: Weights) -> list[str]:
+    """From the empty one to the longest that leaves each tensor its layer's name."""
+    levels = zip(*(name.split(".")[:-2] for name in weights.tensors), strict=False)
+    shared = takewhile(lambda words: len(set(words)) == 1, levels)
+    return list(accumulate((f"{words[0]}." for words in shared), initial=""))
 
 
 def summary_text(changes: Sequence[TensorChange]) -> str:

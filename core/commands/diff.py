@@ -24,6 +24,12 @@ def run(arguments: argparse.Namespace) -> None:
         changes = compare_weights(first, second, progress)
     if problem := next((change.problem for change in changes if change.problem), None):
         raise InputError(problem)
+    several = next((weights for weights in (first, second) if weights.parts), None)
+    if several and not any(change.before and change.after for change in changes):
+        raise InputError(
+            f"{several.path} holds {len(several.parts):,} files of weights, such as {several.parts[0]}, "
+            "and the other has none of them: give one checkpoint"
+        )
     if arguments.json:
         print_json({"tensors": [_report(change) for change in changes]})
         return

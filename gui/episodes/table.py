@@ -25,7 +25,6 @@ class EpisodeTable(Table):
         self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
         self.episodes = Episodes.blank(0)
         self.order = np.empty(0, np.int64)
-        self.horizontalHeader().setStretchLastSection(True)
         self.horizontalHeader().sortIndicatorChanged.disconnect()
         self.horizontalHeader().sortIndicatorChanged.connect(self.order_changed)
 
@@ -53,6 +52,7 @@ class EpisodeTable(Table):
             header.setSortIndicator(section, header.sortIndicatorOrder())
         for position, column in enumerate(columns):
             self.setColumnWidth(position, self._fitting_width(column) if is_new else widths[position])
+        header.setStretchLastSection(titles[-1:] == [RECORDING])  # numbers would drift to the far edge
         self.updateGeometries()
         self.horizontalScrollBar().setValue(scrolled[0])
         self.verticalScrollBar().setValue(scrolled[1])

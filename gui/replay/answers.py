@@ -52,7 +52,7 @@ class Answers(QWidget):
         self.opinion: EpisodeSignals | None = None
         self.saliency: Mapping[str, Saliency] = {}
         self.would_do = Readout(theme, "Its action here")
-        self.disagreement = Track(theme, playhead, "Disagreement")
+        self.disagreement = Track(theme, playhead, "Disagreement", spans=(0, 1))
         self.values = Track(theme, playhead, "Value: recorded, its own")
         self.depends = {
             name: Readout(theme, f"{name.title()} depends on", OVERLAY_SIDE) for name in ("action", "value")

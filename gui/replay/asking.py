@@ -149,11 +149,20 @@ class Asking:
 
     def _second_opinion(self) -> None:
         if (shown := self._on_show()) and (chosen := self._any_checkpoint()):
-            run, checkpoint = chosen
-            if checkpoint == checkpoint_behind(*shown):
+            own = checkpoint_behind(*shown)
+            run, checkpoint = next((each for each in self._compared() if each[1] != own), chosen)
+            if checkpoint == own:
                 checkpoint = next((each for each in _pair_at(run, checkpoint) if each != checkpoint), checkpoint)
             show = self._replay.answers.show_opinion
             ProbeDialog(self._shell, self._memory, _OPINION, _second_opinion, shown[2], (run, checkpoint), show).ask()
+
+    def _compared(self) -> Iterator[tuple[Run, Checkpoint]]:
+        """Those that played the episodes that are on show side by side."""
+        if comparison := self._side_by_side.comparison:
+            for entry, episode in zip(comparison.entries, comparison.episodes, strict=True):
+                run, played = self._workspace.runs.get(entry.run_id), episode.signals
+                if run and played and (behind := checkpoint_behind(run, entry.video, played)):
+                    yield run, behind
 
     def _delete(self) -> None:
         if (video := self._shelved()) and (run := self._replay.programme.run):

@@ -132,9 +132,10 @@ class WhatIfDialog(PolicyDialog):
         return branch
 
     def take(self, result: Video) -> None:
-        self.shell.workspace.look_everywhere()
         if run := self.shell.workspace.runs.get(self._original.run_id):
-            self.shell.workspace.cursor.choose(run, self._original.video)
+            _show_episode(self.shell, run, self._original.video)
+        else:
+            self.shell.workspace.look_everywhere()
         self._compare([self._original, Entry.of(self.picker.run, result, "What if")])
 
 

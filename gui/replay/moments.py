@@ -42,10 +42,20 @@ class Moments(QObject):
         self.video: Video | None = None
         self.notes: Notes = {}
         self.marks: list[Highlight] = []
+        self._compared: Sequence[Video] = ()
         self._kinds: set[Kind] = set()
         self._texts: dict[int, list[str]] = {}
         self._label: ElidedLabel | None = None
         playhead.changed.connect(self._tell)
+
+    @property
+    def is_compared(self) -> bool:
+        return self.video in self._compared
+
+    @property
+    def own_marks(self) -> list[Highlight]:
+        """Without the place where two other episodes part."""
+        return [mark for mark in self.marks if self.is_compared or mark.kind is not Kind.PARTING]
 
     def commands(self, enabled: Callable[[], object]) -> Iterator[Command]:
         def command(name: str, title: str, kinds: Sequence[Kind], direction: int, key: str) -> Command:
@@ -97,12 +107,17 @@ class Moments(QObject):
                 self._lane.run(lambda _: highlights(signals), partial(self.set_marks, "found"))
             self._shell.jobs.run(lambda _: read_bookmarks(run.id, video), partial(self._take_notes, video))
 
+    def take_comparison(self, videos: Sequence[Video], parting: int | None) -> None:
+        self._compared = videos
+        marks = [] if parting is None else [Highlight(parting, Kind.PARTING, "The actions part here")]
+        self.set_marks("compared", marks)
+
     def set_marks(self, group: str, marks: Sequence[Highlight]) -> None:
         """Only the group "compared" outlasts the episode."""
         self._groups[group] = marks
         self.marks = [mark for marks in self._groups.values() for mark in marks]
         self._kinds, self._texts = {mark.kind for mark in self.marks}, {}
-        for mark in sorted(self.marks, key=lambda mark: -mark.kind.value):
+        for mark in sorted(self.own_marks, key=lambda mark: -mark.kind.value):
             self._texts.setdefault(mark.frame, []).append(mark.text)
         self._tell()
         self.changed.emit()

@@ -173,7 +173,7 @@ class ReplayPanel(Panel):
         self.shell.jobs.post(self.shell.commands.refresh)
 
     def _show_marks(self) -> None:
-        self.seek_bar.show_marks(self.moments.marks)
+        self.seek_bar.show_marks(self.moments.own_marks)
 
     def _why_empty(self) -> str:
         if not (run := self.programme.run):

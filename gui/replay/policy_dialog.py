@@ -42,6 +42,7 @@ class CheckpointPicker(QWidget):
         self._runs = {run.id: run for run in shell.workspace.runs.values() if playable_checkpoints(run)}
         self._run = Choice(f"{name}: run", {run.id: run.name for run in self._runs.values()}, self._pick_run)
         self._checkpoint = Choice(name, {}, lambda _: on_pick())
+        self.setFocusProxy(self._checkpoint)
         row = QHBoxLayout(self)
         row.setContentsMargins(0, 0, 0, 0)
         for choice, share in (self._run, 2), (self._checkpoint, 3):
@@ -110,7 +111,6 @@ class PolicyDialog(QDialog):
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self.start_button = buttons.addButton(verb, QDialogButtonBox.ButtonRole.AcceptRole)
         self.start_button.setObjectName("primary")
-        self.start_button.setDefault(True)
         buttons.accepted.connect(self._start)
         buttons.rejected.connect(self.reject)
         self.form = QFormLayout()
@@ -125,6 +125,7 @@ class PolicyDialog(QDialog):
             column.addWidget(widget)
             widget.hide()
         column.addWidget(buttons)
+        self.start_button.setDefault(True)  # only once it is in the dialog, or else Cancel stays the default
         self.rejected.connect(self._end)
 
     def work(self) -> Work:
@@ -146,6 +147,7 @@ class PolicyDialog(QDialog):
             self.form.addRow(edit.accessibleName(), edit)
         self.form.setRowVisible(self.env, self._plays)
         self.form.setRowVisible(self.normalizer, False)
+        self._pickers[0].setFocus()
         self._is_laid_out, self._is_eager = True, unless_obvious
         self._look()
         if not unless_obvious:

@@ -24,14 +24,18 @@ Line = tuple[Floats, QColor | None]
 class Track(Strip):
     """Its lines share one scale. Their values at the playhead stand beside its title."""
 
-    def __init__(self, theme: Theme, playhead: Playhead, title: str, tallest_plot: int = PLOT_HEIGHT) -> None:
+    def __init__(
+        self, theme: Theme, playhead: Playhead, title: str, tallest_plot: int = PLOT_HEIGHT, spans: Sequence[float] = ()
+    ) -> None:
+        """The scale always includes the values in `spans`."""
         super().__init__(theme, playhead, title)
+        self._spans = spans
         self._top = self.fontMetrics().height() + SPACE // 2
         self.setMinimumHeight(self._top + PLOT_HEIGHT + SPACE // 2)
         self.setMaximumHeight(self._top + tallest_plot + SPACE // 2)
         self.lines: Sequence[Line] = ()
         self._polygons: list[QPolygonF] = []
-        self._extent = 0.0, 0.0
+        self.extent = 0.0, 0.0
 
     @property
     def value_text(self) -> str:
@@ -49,8 +53,8 @@ class Track(Strip):
         for values, _ in self.lines:
             frames = np.flatnonzero(np.isfinite(values))
             reduced.append(Pyramid().line(frames.astype(float), values[frames]).reduced(0, len(values), self.width()))
-        heights = np.concatenate([np.empty(0), *(y for _, y in reduced)])
-        self._extent = (float(heights.min()), float(heights.max())) if len(heights) else (0.0, 0.0)
+        heights = np.concatenate([np.array(self._spans, float), *(y for _, y in reduced)])
+        self.extent = (float(heights.min()), float(heights.max())) if len(heights) else (0.0, 0.0)
         self._polygons = [arrayToQPolygonF(self.x_of(x), self._y_of(y)) for x, y in reduced]
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -84,7 +88,7 @@ class Track(Strip):
             if measure(text := self._text_of(values)) <= room.width():
                 painter.setPen((colour or self.colour) if len(self.lines) > 1 else QColor(colours.text))
                 room.setRight(painter.drawText(room, Qt.AlignmentFlag.AlignRight, text).left() - 1.5 * SPACE)
-        low, high = (number_text(end, 3) for end in self._extent)
+        low, high = (number_text(end, 3) for end in self.extent)
         painter.setFont(small_font(self.font()))
         if low != high and painter.fontMetrics().horizontalAdvance(text := f"{low} to {high}") <= room.width():
             painter.setPen(faded(colours.muted, 0.7))
@@ -95,6 +99,6 @@ class Track(Strip):
         return number_text(values[frame], 4) if frame < len(values) else "–"
 
     def _y_of(self, values: Floats) -> Floats:
-        low, high = self._extent
+        low, high = self.extent
         shares = (values - low) / (high - low) if high > low else np.full_like(values, 0.5, float)
         return self._top + self._plot_height - 4 - shares * (self._plot_height - 8)

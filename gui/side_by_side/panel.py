@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QSlider, QVBoxLayout, QWidget
 
-from ...core.analysis.highlights import Highlight, Kind
+from ...core.analysis.highlights import Kind
 from ...core.analysis.readings import tracks
 from ...core.formats.own.documents import plain
 from ...core.library.comparison import MOST_EPISODES, Comparison, Entry, Mode, export_comparison
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from ..replay.panel import ReplayPanel
 
 _MODES = {Mode.SIDE_BY_SIDE: "Side by side", Mode.BLEND: "Blend", Mode.DIFFERENCE: "Difference"}
-_TRACKS = "Reward", "Return so far", "Value estimate"
+_TRACKS = "Reward", "Return so far", "Value estimate", "Counter"
 _EMPTY = (
     "Episodes play side by side here, on one frame cursor: those of the shown runs at the training cursor, "
     "or up to nine that you add from the replay."
@@ -82,13 +82,15 @@ class SideBySidePanel(Panel):
         self.share.setRange(0, 100)
         self.share.setValue(50)
         self.share.valueChanged.connect(self.invalidate)
+        self.counter = Choice("Counter to overlay", {}, lambda _: self.invalidate())
         self.summary = ElidedLabel(tone="muted")
         self.summary.setContentsMargins(SPACE, SPACE // 2, SPACE, 0)
         buttons = [command_button(action(f"side_by_side.{name}")) for name in ("clear", "export")]
         for button, text in zip(buttons, ("Clear", "Export…"), strict=True):
             button.setText(text)
-        bar = Bar(self.mode, self.share, None, action("side_by_side.add"), action("rollout.before_after"), *buttons)
-        self._share_item = bar.actions()[1]
+        adders = action("side_by_side.add"), action("rollout.before_after")
+        bar = Bar(self.mode, self.share, self.counter, None, *adders, *buttons)
+        self._share_item, self._counter_item = bar.actions()[1:3]
         self.stage = Stage(self.shell, playhead, self._remove)
         self.seek_bar = SeekBar(theme, playhead)
         self.tracks = {title: Track(theme, playhead, title, tallest_plot=64) for title in _TRACKS}
@@ -128,6 +130,7 @@ class SideBySidePanel(Panel):
         self.mode.setEnabled(len(self._wanted) == 2)
         self._share_item.setVisible(self.mode.isEnabled() and self.mode.value is Mode.BLEND)
         if comparison or not self._wanted:
+            self._offer_counters(comparison)
             self._say("" if comparison else _EMPTY)
         if not comparison:
             return
@@ -135,7 +138,7 @@ class SideBySidePanel(Panel):
         self.stage.set_colours(colours)
         self.summary.setText(self._summary(comparison))
         self.seek_bar.colour = QColor(self.shell.theme.colours.accent)
-        plotted = [tracks(episode.signals) if episode.signals else {} for episode in comparison.episodes]
+        plotted = [tracks(each.signals, self.counter.value) if each.signals else {} for each in comparison.episodes]
         for title, track in self.tracks.items():
             track.show_lines([(each[title], ink) for each, ink in zip(plotted, colours, strict=True) if title in each])
             track.setVisible(bool(track.lines))
@@ -188,8 +191,7 @@ class SideBySidePanel(Panel):
         self.comparison, replay = comparison, self._replay
         replay.accompany(comparison.durations if comparison else [])
         parting = comparison.parting if comparison else None
-        marks = [] if parting is None else [Highlight(parting, Kind.PARTING, "The actions part here")]
-        replay.moments.set_marks("compared", marks)
+        replay.moments.take_comparison([entry.video for entry in comparison.entries] if comparison else [], parting)
         if comparison and self._goes_to_parting:
             self._goes_to_parting = False
             with replay.playhead.steered.blocked():
@@ -204,11 +206,16 @@ class SideBySidePanel(Panel):
         self.placeholder.say(text)
         self.player.setVisible(not text)
 
+    def _offer_counters(self, comparison: Comparison | None) -> None:
+        episodes = comparison.episodes if comparison else ()
+        names = sorted({name for episode in episodes if episode.signals for name in episode.signals.counters})
+        self.counter.offer({name: f"Counter: {name}" for name in names})
+        self._counter_item.setVisible(bool(names))
+
     def _show_marks(self) -> None:
         """The replay's own marks belong here where its episode is one of these."""
         moments = self._replay.moments
-        is_here = any(entry.video == moments.video for entry in self._wanted)
-        self.seek_bar.show_marks([mark for mark in moments.marks if is_here or mark.kind is Kind.PARTING])
+        self.seek_bar.show_marks([mark for mark in moments.marks if moments.is_compared or mark.kind is Kind.PARTING])
 
     def _colours(self) -> list[QColor]:
         entries = self.comparison.entries if self.comparison else ()

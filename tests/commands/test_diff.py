@@ -66,6 +66,23 @@ def test_every_fate_of_a_tensor_is_told(tmp_path, capsys):
     assert "10 tensors: 4 changed, 3 unchanged" in text
 
 
+@pytest.mark.parametrize("prefixes", [("", "_orig_mod."), ("module.net.", "net."), ("model.", "_orig_mod.module.")])
+def test_a_wrappers_prefix_is_no_change(tmp_path, capsys, prefixes):
+    paths = [
+        saved(tmp_path / f"{value}.safetensors", {f"{prefix}body.weight": [value], f"{prefix}head.weight": [1.0]})
+        for value, prefix in zip((2.0, 3.0), prefixes, strict=True)
+    ]
+    changes = {name.removeprefix(prefixes[0]): each["relative_change"] for name, each in diff(capsys, *paths).items()}
+    assert changes == {"body.weight": 0.5, "head.weight": 0}
+
+
+def test_a_folder_of_checkpoints_is_not_taken_for_one(tmp_path, capsys):
+    paths = [saved(tmp_path / f"step_{step}.safetensors", {"w": [1.0]}) for step in (1, 2)]
+    with pytest.raises(SystemExit, match="2"):
+        run_command("diff", [str(tmp_path), str(paths[0])])
+    assert "holds 2 files of weights, such as step_1.safetensors" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("cut", [0, 12, -4])
 def test_a_damaged_checkpoint_gives_one_line_that_names_it(tmp_path, capsys, cut):
     good, bad = saved(tmp_path / "a.safetensors", {"w": np.ones(9)}), tmp_path / "b.safetensors"

@@ -46,6 +46,7 @@ def test_from_a_dip_without_an_episode_to_what_the_policy_looks_at(open_window, 
     driver.command("rollout.second_opinion")
     start(driver)
     replay.playhead.seek(marked(replay.seek_bar, Kind.DISAGREEMENT)[0])
+    assert replay.answers.disagreement.extent == (0, 1)
     assert [bar.name for bar in replay.answers.would_do.readings if bar.stands_out] == ["0"]
 
     replay.playhead.seek(5)
@@ -64,6 +65,27 @@ def test_from_a_dip_without_an_episode_to_what_the_policy_looks_at(open_window, 
     driver.workspace.cursor.move(Moment(31, StepUnit.ENV_STEP))
     driver.settle()
     assert replay.offer.isVisible()
+
+
+def test_a_comparison_speaks_only_of_its_own_episodes(open_window, tmp_path):
+    run = corridor_run(tmp_path / "corridor", stops=(9, 5, 3))
+    write_episode(write_returns(tmp_path / "other", range(5)), 100, 12)
+    driver = open_window(tmp_path)
+    replay, panel = driver.panel("replay"), driver.shell.panels["side_by_side"]
+    driver.workspace.selection.make_current(run.id)
+    driver.command("rollout.before_after")
+    dialog = driver.dialog()
+    dialog.before.choose(dialog.before.run, dialog.before.run.checkpoints[0])
+    driver.settle()
+    start(driver)
+    driver.command("rollout.second_opinion")
+    assert driver.dialog().picker.checkpoint.step == 16
+    driver.press("Escape")
+
+    assert marked(replay.seek_bar, Kind.PARTING) == [3]
+    driver.workspace.selection.make_current(driver.run_named("other").id)
+    driver.settle()
+    assert (marked(panel.seek_bar, Kind.PARTING), marked(replay.seek_bar, Kind.PARTING)) == ([3], [])
 
 
 def test_before_and_after_comes_back_at_the_next_launch_and_can_be_deleted(open_window, corridor):
@@ -96,8 +118,8 @@ def test_code_that_a_log_names_waits_for_a_yes(open_window, corridor, tmp_path):
     driver.press("Return")
     assert str(plugin) in driver.dialog().code.text()
     assert not sign.exists()
-    driver.dialog().trust.click()
-    start(driver)
+    driver.dialog().trust.setFocus()
+    driver.press("Space", "Return")
     assert sign.exists()
     assert len(driver.workspace.current.videos) == 1
 
@@ -115,6 +137,7 @@ def test_runs_of_any_format_share_the_frame_cursor_and_export(open_window, tmp_p
     assert [number_in(pictures[number]) for number in (1, 3, 6, 8)] == [10] * 4
     assert np.ptp(pictures[0]) < np.ptp(pictures[1]) / 2
     assert len(panel.tracks["Reward"].lines) == 4
+    assert (panel.counter.value, panel.tracks["Counter"].value_text.split()) == ("tens", ["1"] * 4)
 
     for name in "run1", "run8", "run8":
         driver.workspace.selection.make_current(driver.run_named(name).id)

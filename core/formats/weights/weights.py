@@ -19,6 +19,8 @@ class Weights:
     """Where the checkpoint itself stores one."""
     step_unit: StepUnit | None = None
     hparams: Mapping[str, Any] = field(default_factory=dict)
+    parts: tuple[str, ...] = ()
+    """Where several files of a folder hold weights: what the names of their tensors start with."""
 
     @property
     def parameters(self) -> int:

@@ -18,12 +18,13 @@ class Lineup:
         self._workspace = workspace
         self.pinned: list[Entry] = []
 
+    def picked(self) -> list[Entry]:
+        """A pinned episode whose run is not open waits for it."""
+        return [entry for entry in self.pinned if entry.run_id in self._workspace.runs]
+
     def entries(self) -> list[Entry]:
-        """A picked episode whose run is not open waits for it."""
-        workspace = self._workspace
-        if picked := [entry for entry in self.pinned if entry.run_id in workspace.runs]:
-            return picked[:MOST_EPISODES]
-        return list(islice(filter(None, map(self._entry_of, workspace.compared)), MOST_EPISODES))
+        chosen = self.picked() or filter(None, map(self._entry_of, self._workspace.compared))
+        return list(islice(chosen, MOST_EPISODES))
 
     def at_cursor(self) -> Entry | None:
         run = self._workspace.current
@@ -31,7 +32,7 @@ class Lineup:
 
     def add(self, entry: Entry) -> str:
         """Says why not, if it does not."""
-        self.pinned = [each for each in self.pinned if each.run_id in self._workspace.runs]
+        self.pinned = self.picked()
         if any(each.video == entry.video for each in self.pinned):
             return "This episode is in the side-by-side already"
         if len(self.pinned) >= MOST_EPISODES:

@@ -81,7 +81,7 @@ class Answers(QWidget):
         """An answer about an episode that is no longer on show is dropped."""
         if played is self._played:
             self.opinion, amounts = opinion, disagreement(played, opinion)
-            self.disagreement.show_values(amounts)
+            self.disagreement.show_values(amounts.round(4))
             self._moments.set_marks("opinion", greatest_disagreements(amounts))
             self._opinion_section.open(f"Second opinion: {whose}")
             self.would_do.start_afresh()

@@ -15,6 +15,7 @@ from PySide6.QtWidgets import (
     QFormLayout,
     QHBoxLayout,
     QLineEdit,
+    QPushButton,
     QSpinBox,
     QVBoxLayout,
     QWidget,
@@ -108,11 +109,6 @@ class PolicyDialog(QDialog):
         self.warning, self.code, self.error = (Label(tone=tone, wrap=True) for tone in ("warning", "", "bad"))
         self.trust = QCheckBox("I trust these files: run their code")
         self.trust.toggled.connect(self._enable)
-        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
-        self.start_button = buttons.addButton(verb, QDialogButtonBox.ButtonRole.AcceptRole)
-        self.start_button.setObjectName("primary")
-        buttons.accepted.connect(self._start)
-        buttons.rejected.connect(self.reject)
         self.form = QFormLayout()
         self.form.setSpacing(SPACE)
         self.form.setLabelAlignment(Qt.AlignmentFlag.AlignLeft)
@@ -124,8 +120,15 @@ class PolicyDialog(QDialog):
         for widget in self.warning, self.code, self.trust, self.error:
             column.addWidget(widget)
             widget.hide()
-        column.addWidget(buttons)
-        self.start_button.setDefault(True)  # only once it is in the dialog, or else Cancel stays the default
+        # The box joins the dialog before it gets buttons, or else Enter would mean Cancel.
+        column.addWidget(buttons := QDialogButtonBox())
+        buttons.addButton(QDialogButtonBox.StandardButton.Cancel)
+        self.start_button = QPushButton(verb)
+        self.start_button.setObjectName("primary")
+        buttons.addButton(self.start_button, QDialogButtonBox.ButtonRole.AcceptRole)
+        self.start_button.setDefault(True)
+        buttons.accepted.connect(self._start)
+        buttons.rejected.connect(self.reject)
         self.rejected.connect(self._end)
 
     def work(self) -> Work:
@@ -193,6 +196,8 @@ class PolicyDialog(QDialog):
         )
         if not self.env.isModified():
             self.env.setText(first.env or "" if len(envs) == 1 else "")
+            if self._plays and not all(envs):
+                self.env.setFocus()
         self.form.setRowVisible(self.normalizer, first.sb3 is not None and len(survey.policies) == 1)
         if not self.normalizer.isModified():
             self.normalizer.setText(str((first.sb3 and first.sb3.normalizer) or ""))
@@ -218,7 +223,10 @@ class PolicyDialog(QDialog):
         self.setFixedHeight(self.heightForWidth(WIDTH))
 
     def _enable(self) -> None:
-        self.start_button.setEnabled(bool(self._survey and (self.trust.isChecked() or not self._survey.code)))
+        survey = self._survey
+        is_allowed = survey and (self.trust.isChecked() or not survey.code)
+        has_env = survey and (not self._plays or all(policy.env_title for policy in survey.policies))
+        self.start_button.setEnabled(bool(is_allowed and has_env))
 
     def _start(self) -> None:
         if not (self._survey and self.start_button.isEnabled()):

@@ -64,7 +64,7 @@ class SideBySidePanel(Panel):
             subjects=(Subject.RUN, Subject.CURVE),
         )
         clear = partial(self._pin, [])
-        yield command("side_by_side.clear", "Clear the side-by-side", clear, enabled=lambda: self.lineup.pinned)
+        yield command("side_by_side.clear", "Clear the side-by-side", clear, enabled=self.lineup.picked)
         yield command(
             "side_by_side.export",
             "Export the side-by-side as mp4 or GIF…",
@@ -227,7 +227,7 @@ class SideBySidePanel(Panel):
             return f"From the same start, their actions first part at step {comparison.parting:,}."
         if comparison.start_alike:
             return "From the same start, their actions never part."
-        if self.lineup.pinned:
+        if self.lineup.picked():
             return "Press A to add the episode at the training cursor."
         return "Each shown run's episode at the training cursor. Press A to pick your own."
 

@@ -106,12 +106,13 @@ def test_before_and_after_comes_back_at_the_next_launch_and_can_be_deleted(open_
     assert [video.step for video in again.workspace.current.videos] == [16]
 
 
-def test_code_that_a_log_names_waits_for_a_yes(open_window, corridor, tmp_path):
+def test_a_rollout_waits_for_an_environment_and_for_a_yes_to_its_code(open_window, corridor, tmp_path):
     plugin, sign = tmp_path / "named_in_window.py", tmp_path / "ran"
     plugin.write_text(f"open({str(sign)!r}, 'w').close()")
     file = corridor.checkpoints[-1].file / "checkpoint.json"
     stored = json.loads(file.read_text())
     stored["recipe"]["plugins"] = [str(plugin)]
+    env = stored["recipe"]["config"].pop("env")
     file.write_text(json.dumps(stored))
     driver = open_window(corridor.path)
     driver.command("rollout.roll_out")
@@ -119,7 +120,11 @@ def test_code_that_a_log_names_waits_for_a_yes(open_window, corridor, tmp_path):
     assert str(plugin) in driver.dialog().code.text()
     assert not sign.exists()
     driver.dialog().trust.setFocus()
-    driver.press("Space", "Return")
+    driver.press("Space")
+    assert not driver.dialog().start_button.isEnabled()
+    driver.type(driver.dialog().env, env)
+    driver.dialog().trust.setFocus()
+    driver.press("Return")
     assert sign.exists()
     assert len(driver.workspace.current.videos) == 1
 

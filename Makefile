@@ -1,13 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test install lint constraints
+.PHONY: run test bench soak install lint constraints
 
 run: install
 	$(BIN)/rollscope $(ARGS)
 
 test: install
 	$(BIN)/pytest -n auto --maxprocesses 4 $(ARGS)
+
+bench: install
+	$(BIN)/python benchmarks/run.py $(ARGS)
+
+soak: install
+	$(BIN)/pytest tests/reliability --long --capture no $(ARGS)
 
 install: .venv/installed
 	@bash .ci/qt-libraries

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import pairwise
 
 import numpy as np
 
@@ -51,6 +52,24 @@ class Aggregate:
         """The last point before each fall in the number of runs, leaving out those near the very end."""
         before = np.flatnonzero(np.diff(self.n) < 0)
         return before[self.x[before] < self.x[-1] - (self.x[-1] - self.x[0]) * 0.02]
+
+    def fall_labels(self, falls: Iterable[int], least_gap: float) -> dict[int, str]:
+        """Falls closer together in x than `least_gap` share a label, which then says how low n goes before the next."""
+        places: list[int] = []
+        for place in falls:
+            if not places or self.x[place] - self.x[places[-1]] > least_gap:
+                places.append(place)
+        labels = {}
+        for place, end in pairwise([*places, len(self.x)]):
+            counts = self.n[place + 1 : end + 1]
+            labels[place] = f"n={counts[0]}" + f"→{counts.min()}" * int(counts.min() < counts[0])
+        return labels
+
+    def centre_by_support(self) -> tuple[Floats, Floats]:
+        """The centre where at least half of the runs count, and the rest, which joins on to it. NaN elsewhere."""
+        few = (self.n > 0) & (self.n < self.n.max() / 2)
+        beside_few = few | np.append(few[1:], False) | np.append(False, few[:-1])
+        return np.where(few, np.nan, self.centre), np.where(beside_few, self.centre, np.nan)
 
     def extent_after(self, place: int) -> tuple[float, float]:
         """The lowest and highest of what is drawn just after a point, for a label to stay clear of."""

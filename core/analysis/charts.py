@@ -79,10 +79,13 @@ class Chart:
 
 
 def curves_note(entries: Iterable[Entry], centre: Centre, band: Band, smoothing: Smoothing) -> str:
-    counts = [entry.data.n.max() for entry in entries]
+    groups = [entry.data for entry in entries]
+    counts = [data.n.max() for data in groups]
     most = max(counts, default=0)
     lines = describe_band(centre, band) if most >= fewest_for(band) else CENTRE_TITLES[centre]
     parts = [lines, band_caveat(band, counts)] if most > 1 else ["One run a line"]
+    if any(np.isfinite(data.centre_by_support()[1]).any() for data in groups):
+        parts.append("Faint where under half of the runs count")
     if smoothing.smoother():
         parts.append(f"Smoothed: {smoothing.description}")
     return " ".join(f"{part}." for part in parts if part)

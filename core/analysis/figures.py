@@ -14,7 +14,7 @@ import numpy as np
 from ..base.errors import InputError
 from ..base.files import written_whole
 from ..base.numbers import tick_texts
-from .bands import Aggregate
+from .bands import Aggregate, stretches
 from .charts import Chart, Form, Pane
 from .export import rows_as_text
 from .markup import printable
@@ -155,17 +155,21 @@ def _characters_in(inches: float, points: float) -> int:
 def _draw_line(axes: "Axes", data: Aggregate, pen: Mapping[str, Any], form: Form, style: FigureStyle) -> None:
     stairs = form is Form.STAIRS
     axes.fill_between(data.x, data.low, data.high, step="post" if stairs else None, fc=pen["color"], alpha=0.18, lw=0)
-    marker = "o" if len(data.x) == 1 else ""
-    axes.plot(data.x, data.centre, drawstyle="steps-post" if stairs else "default", marker=marker, ms=3, **pen)
-    labelled, colour = -math.inf, pen["color"]
-    for place in data.falls():
-        point = data.x[place], data.centre[place]
-        axes.plot(*point, "o", ms=2.5, mfc="white", mew=0.7, color=colour)
-        if point[0] - labelled > np.ptp(data.x) / 10:
-            labelled = point[0]
-            text, size = f"n={data.n[place + 1]}", style.font_points - 2
-            below = point[0], data.extent_after(place)[0]
-            axes.annotate(text, below, (0, -2), textcoords="offset points", va="top", size=size, color=colour)
+    colour, falls, (firm, thin) = pen["color"], data.falls(), data.centre_by_support()
+    axes.plot(data.x, firm, drawstyle="steps-post" if stairs else "default", **pen)
+    axes.plot(data.x, thin, alpha=0.45, lw=0.5, **pen)
+    # A lone point has no line, and its band no area.
+    lone = [part.start for part in stretches(np.isfinite(firm)) if part.stop == part.start + 1]
+    axes.plot(data.x[lone], firm[lone], "o", ms=3, color=colour)
+    for part in stretches(np.isfinite(data.low)):
+        if part.stop == part.start + 1:
+            axes.vlines(data.x[part], data.low[part], data.high[part], color=colour, alpha=0.3, lw=5)
+    axes.plot(data.x[falls], data.centre[falls], "o", ms=2.5, mfc="white", mew=0.7, color=colour)
+    for place, text in data.fall_labels(falls, np.ptp(data.x) / 7).items():
+        below = data.x[place], data.extent_after(place)[0]
+        side = "right" if data.x[-1] - data.x[place] < np.ptp(data.x) / 7 else "left"
+        lettering: dict[str, Any] = {"ha": side, "va": "top", "size": style.font_points - 2, "color": colour}
+        axes.annotate(text, below, (0, -2), textcoords="offset points", **lettering)
 
 
 def _draw_intervals(axes: "Axes", pane: Pane, pens: Mapping[str, Any], style: FigureStyle, labelled: bool) -> None:

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from ..base.errors import InputError
 from ..base.gate import paint_gate
@@ -106,15 +107,22 @@ def _names(experiments: Sequence[_Experiment]) -> list[str]:
         namesakes[experiment.stem].append(experiment.config)
     namesakes[""] = [experiment.config for experiment in experiments]
     keys = {stem: _telling_keys(namesakes[stem]) for stem in {experiment.stem for experiment in experiments}}
+    shared = _shared_folders([stem for experiment in experiments for stem in experiment.stems])
     names, uses = [], Counter[str]()
     for experiment in experiments:
         config = experiment.config
         settings = ", ".join(f"{key}={_short(config[key])}" for key in keys[experiment.stem] if key in config)
         plainly = " ".join(config[key] for key in _TELLING_KEYS if key in config) or min(experiment.stems)
-        name = f"{experiment.stem} {settings}".strip() or plainly
+        name = (f"{experiment.stem} {settings}".strip() or plainly).removeprefix(shared)
         uses[name] += 1
         names.append(name if uses[name] == 1 else f"{name} ({'fork ' * experiment.is_fork}{uses[name]})")
     return names
+
+
+def _shared_folders(stems: Sequence[str]) -> str:
+    """Such as "logs/", which says nothing where every name begins with it."""
+    levels = zip(*(stem.split("/")[:-1] for stem in stems), strict=False)
+    return "".join(f"{names[0]}/" for names in takewhile(lambda names: len(set(names)) == 1, levels))
 
 
 def _telling_keys(configs: Sequence[Mapping[str, str]]) -> list[str]:

@@ -107,8 +107,9 @@ class Study:
 
     @cached_property
     def summaries(self) -> list[Summary]:
+        last = self.question.last or 1
         return [
-            summarise(name, [member.score for member in members], _caveats(members), self.question.seed)
+            summarise(name, [member.score for member in members], _caveats(members, last), self.question.seed)
             for name, members in self.groups.items()
         ]
 
@@ -241,10 +242,11 @@ def _finals(members: Iterable[Member]) -> Floats:
     return np.array([member.score.final for member in members])
 
 
-def _caveats(members: Sequence[Member]) -> str:
+def _caveats(members: Sequence[Member], last: int) -> str:
     curves = [member.curve for member in members]
     ends = np.array([curve.raw.x[-1] for curve in curves])
     short = int((ends < ends.max() * 0.9).sum())
+    sparse = sum(len(curve.raw) < last for curve in curves)
     diverged = sum(curve.non_finite_x.max(initial=-np.inf) > curve.raw.x[-1] for curve in curves)
     environments = len({member.environment for member in members})
     parts = [
@@ -252,6 +254,7 @@ def _caveats(members: Sequence[Member]) -> str:
         f"pools {environments} environments" * (environments > 1),
         "mixes units of steps" * (len({curve.unit for curve in curves} - {None}) > 1),
         f"{counted(short, 'run')} shorter than the rest" * bool(short),
+        f"{counted(sparse, 'run')} with fewer than {last:,} points" * bool(sparse),
         f"{counted(diverged, 'run')} ending in NaN or infinity, scored before that" * bool(diverged),
     ]
     return "; ".join(filter(None, parts))

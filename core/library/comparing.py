@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -139,7 +140,12 @@ def study_of(
     for key in keys:
         if key not in known:
             raise InputError(f"no run has the hparam {key}{suggestion(key, known)}")
-    return Study(runs, Question(plot, Rule(keys, pattern), last, threshold, _normalising(normalise), seed))
+    rule = Rule(keys, pattern)
+    if not any(re.search(pattern, run.name) for run in runs):
+        raise InputError(f"the pattern {pattern} is found in no run's name, such as {runs[0].name}")
+    if threshold is not None and not math.isfinite(threshold):
+        raise InputError(f"the threshold must be a finite number, not {threshold}")
+    return Study(runs, Question(plot, rule, last, threshold, _normalising(normalise), seed))
 
 
 def chart_of(study: Study, kind: str, centre: str, band: str, smooth: int) -> Chart:

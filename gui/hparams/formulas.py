@@ -36,7 +36,8 @@ class FormulaDialog(QDialog):
         )
         self.verdict = Label(wrap=True)
         self.verdict.setMinimumHeight(2 * self.fontMetrics().lineSpacing())
-        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
+        # A default button counts only if it is in the dialog already.
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close, self)
         self.save_button = buttons.addButton("Plot", QDialogButtonBox.ButtonRole.AcceptRole)
         self.save_button.setObjectName("primary")
         self.save_button.setDefault(True)

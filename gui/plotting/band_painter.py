@@ -9,7 +9,7 @@ from ...core.analysis.bands import Aggregate, stretches
 from ..shell.theme import faded
 from .projection import Projection, cut_far_ends
 
-LABEL_PIXELS = 34
+LABEL_PIXELS = 52
 """Falls in n that are closer together than this share a label."""
 
 
@@ -29,16 +29,16 @@ def paint_band(painter: QPainter, data: Aggregate, colour: QColor, projection: P
 
 def paint_falls(painter: QPainter, data: Aggregate, colour: QColor, projection: Projection) -> None:
     painter.setPen(QPen(colour, 1.2))
-    labelled = -np.inf
-    for place in data.falls():
-        point = projection.point(data.x[place], data.centre[place])
-        if projection.area.contains(point):
-            painter.drawLine(point - QPointF(0, 5), point + QPointF(0, 5))
-            if point.x() - labelled > LABEL_PIXELS:
-                labelled = point.x()
-                top, bottom = projection.pixel_y(data.extent_after(place))[::-1]
-                y = top - 5 if top - projection.area.top() > 18 else min(bottom + 14, projection.area.bottom())
-                painter.drawText(QPointF(point.x() - 2, y), f"n={data.n[place + 1]}")
+    area, (left, right) = projection.area, projection.x
+    points = {place: projection.point(data.x[place], data.centre[place]) for place in data.falls()}
+    shown = {place: point for place, point in points.items() if area.contains(point)}
+    for point in shown.values():
+        painter.drawLine(point - QPointF(0, 5), point + QPointF(0, 5))
+    for place, text in data.fall_labels(shown, (right - left) * LABEL_PIXELS / max(area.width(), 1)).items():
+        top, bottom = projection.pixel_y(data.extent_after(place))[::-1]
+        x = min(shown[place].x() - 2, area.right() - painter.fontMetrics().horizontalAdvance(text))
+        y = top - 5 if top - area.top() > 18 else min(bottom + 14, area.bottom())
+        painter.drawText(QPointF(x, y), text)
 
 
 def _near_view(data: Aggregate, projection: Projection) -> np.ndarray:

@@ -82,6 +82,11 @@ class FigureDialog(QDialog):
         self.x_field = self._text("X axis", chart.x_label)
         self.y_field = self._text("Y axis", chart.y_label)
         self.note_field = self._text("Note", chart.note)
+        self.pane_fields = {
+            pane.title: self._text(f"Panel {number}", pane.title)
+            for number, pane in enumerate(chart.panes, 1)
+            if pane.title
+        }
         self.label_fields = {
             label: self._text(f"Label {number}", label)
             for number, label in enumerate(chart.labels[:MOST_LEGEND_ENTRIES], 1)
@@ -90,7 +95,7 @@ class FigureDialog(QDialog):
         fields.setWidget(sheet)
         fields.setFixedWidth(360)
 
-        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close, self)
         buttons.rejected.connect(self.reject)
         self.numbers_button = buttons.addButton("Save the numbers…", QDialogButtonBox.ButtonRole.ActionRole)
         self.numbers_button.clicked.connect(lambda: self._ask_to_save({"csv": "Plotted numbers"}))
@@ -143,7 +148,9 @@ class FigureDialog(QDialog):
             {label: field.text() for label, field in self.label_fields.items()},
             self.dashed.isChecked(),
         )
-        return replace(self._chart, x_label=texts[0], y_label=texts[1], note=texts[2]), style
+        titles = {title: field.text() for title, field in self.pane_fields.items()}
+        panes = tuple(replace(pane, title=titles.get(pane.title, "")) for pane in self._chart.panes)
+        return replace(self._chart, panes=panes, x_label=texts[0], y_label=texts[1], note=texts[2]), style
 
     def _draw_preview(self) -> None:
         chart, style = self._figure()

@@ -104,9 +104,11 @@ class LinePainter:
         paint_band(self._painter, data, colour, self._projection)
 
     def draw_centre(self, data: Aggregate, colour: QColor) -> None:
-        for part in stretches(np.isfinite(data.centre)):
-            line = Pyramid().line(data.x[part], data.centre[part])
-            self._draw(line, colour, bold=colour.alphaF() == 1, dots=True, whole=True)
+        firm, thin = data.centre_by_support()
+        for centre, ink in (thin, faded(colour, colour.alphaF() * 0.55)), (firm, colour):
+            for part in stretches(np.isfinite(centre)):
+                line = Pyramid().line(data.x[part], centre[part])
+                self._draw(line, ink, bold=ink.alphaF() == 1, dots=True, whole=True)
         paint_falls(self._painter, data, colour, self._projection)
 
     def draw_member(self, trace: Trace) -> None:

@@ -56,6 +56,7 @@ def test_a_path_inside_a_key_does_not_split_a_group():
         (["ppo/s0", "ppo/s10", "sac/7", "sac/42"], ["ppo", "sac"]),
         (["seed0/ppo", "seed1/ppo"], ["ppo"]),
         (["seed0", "seed1"], ["logs"]),
+        (["logs/all/ppo_s0", "logs/all/ppo2_s0", "logs/also/ppo_s0"], ["all/ppo", "all/ppo2", "also/ppo"]),
         (["PPO_1", "PPO_2", "run3", "run9"], ["logs", "PPO"]),
         (["Pong-v5__ppo__1__1798218097", "Pong-v5__ppo__7__1798218194"], ["Pong-v5__ppo"]),
         (["sac_2026-01-02_03-04-05", "sac_20260103-040506"], ["sac"]),

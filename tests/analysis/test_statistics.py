@@ -58,6 +58,14 @@ def test_runs_are_aligned_and_never_extrapolated():
     assert np.isfinite(aggregate(lines, Centre.MEAN, Band.BOOTSTRAP).low).tolist() == (found.n == 3).tolist()
 
 
+def test_the_end_of_one_run_does_not_pass_for_the_whole_group():
+    found = aggregate([line([0, end], [1, 1]) for end in (50, 90, 92, 99, 100)], Centre.MEAN, Band.BOOTSTRAP)
+    labels = found.fall_labels(found.falls(), least_gap=10)
+    assert {found.x[place]: text for place, text in labels.items()} == {50: "n=4", 90: "n=3→1"}
+    firm, thin = (found.x[np.isfinite(part)].tolist() for part in found.centre_by_support())
+    assert (firm, thin) == ([0, 50, 90, 92], [92, 99, 100])
+
+
 @pytest.mark.parametrize(
     ("band", "edges"),
     [

@@ -61,6 +61,16 @@ def test_a_diverged_or_short_run_is_owned_up_to(tmp_path):
     comparison = compare(load(tmp_path / "logs"))
     assert "1 run shorter than the rest; 1 run ending in NaN" in comparison.summary().note[0]
     assert comparison.curves()[["step", "n"]].to_numpy().tolist() == [[0, 3], [100, 3], [200, 2]]
+    assert "1 run with fewer than 3 points" in compare(tmp_path / "logs", last=3).summary().note[0]
+
+
+def test_a_figure_of_one_final_score_a_run_shows_its_interval(tmp_path):
+    for seed in range(3):
+        write_run(tmp_path / f"logs/ppo_s{seed}", {"return": [100 + 10 * seed]})
+    compare(tmp_path / "logs").save_figure(tmp_path / "out.svg")
+    bar = ElementTree.parse(tmp_path / "out.svg").find(".//*[@id='LineCollection_1']/{*}path")
+    _, bottom, _, top = map(float, re.findall(r"[\d.]+", bar.get("d")))
+    assert bottom - top > 50
 
 
 def test_across_environments(suite, capsys):
@@ -102,6 +112,8 @@ def test_labels_stay_text_and_the_numbers_can_be_saved(logs, tmp_path):
         (["--group-by", "LR"], "no run has the hparam LR"),
         (["--last", "0"], "at least the last 1 point"),
         (["--pattern", "("], "not a regular expression"),
+        (["--pattern", "sac"], "found in no run's name, such as lr=0.1_s0"),
+        (["--threshold", "nan"], "must be a finite number"),
         (["--figure", "out.doc"], "must end in .pdf"),
         (["--normalise", "missing.csv"], "missing.csv"),
     ],

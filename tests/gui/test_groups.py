@@ -128,3 +128,14 @@ def test_a_figure_is_previewed_relabelled_and_saved_with_its_numbers(open_window
         ui.answer_file_dialog(tmp_path / name)
     assert ">Fast $x$ (n=3)<" in (tmp_path / "figure.svg").read_text()
     assert len((tmp_path / "numbers.csv").read_text().splitlines()) == 1 + 2 * 11
+
+
+def test_a_panel_is_retitled_and_enter_saves_the_figure(open_window, tmp_path):
+    write_run(tmp_path / "logs/ppo", {"return": [1, 2]}, {"env": "Pong-v5"})
+    ui = open_window(tmp_path / "logs")
+    ui.command("panel.compare")
+    ui.command("figure.export")
+    ui.type(ui.dialog(FigureDialog).pane_fields["Pong-v5"], "(a) Pong")
+    ui.press("Return")
+    ui.answer_file_dialog(tmp_path / "figure.svg")
+    assert ">(a) Pong<" in (tmp_path / "figure.svg").read_text()

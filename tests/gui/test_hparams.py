@@ -116,7 +116,7 @@ def test_a_derived_curve_plots_grows_and_comes_back(open_window, logs):
     assert not dialog.save_button.isEnabled()
     dialog.field.setText("episode/return / episode/length")
     dialog.name.setText("per step")
-    driver.click(dialog.save_button)
+    driver.press("Return")
     assert len(driver.plot("derived/per step").traces) == 1
     before = driver.workspace.current.series["derived/per step"]
     with (logs / "fast0/metrics.jsonl").open("a") as file:

@@ -105,3 +105,9 @@ def _reach_the_disk(folder: Path) -> None:
         if file.is_file():
             with suppress(PermissionError), file.open("r+b") as opened:
                 os.fsync(opened.fileno())
+
+
+def last_saved_step(run_folder: Path) -> int:
+    """From the disk: the library may not have seen the checkpoint of a run that has only just stopped."""
+    newest = newest_checkpoint(run_folder)
+    return read_checkpoint_file(newest).step if newest else 0

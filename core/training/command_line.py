@@ -11,9 +11,9 @@ from ..base.errors import InputError
 from ..formats.own.recipe import CodeName, Recipe
 from ..formats.own.run_file import RunRecord, read_run_file
 from ..runs import StepUnit
-from .algorithms.config import Config, settings_of
+from .algorithms.config import CONFIGS, Config, saved_config, settings_of
 from .algorithms.presets import make_config
-from .recipes import algorithm_config
+from .registry import own_module
 from .results import STEP_KEYS, TIMESTEPS
 from .trust import Consent, outside_code
 
@@ -29,6 +29,8 @@ def command_for(run_folder: Path, out: Path | None = None) -> str:
     out = out or _free_sibling(run_folder)
     if isinstance(recipe.trainable, CodeName):
         words = _run_script(recipe, recipe.trainable, out)
+    elif recipe.trainable not in CONFIGS:
+        words = own_module(recipe.trainable, "command_line").repeating_words(run_folder, recipe, out)
     elif recipe.restore:
         words = _fork_command(record, recipe, recipe.restore, out)
     elif recipe.env_function:
@@ -119,9 +121,7 @@ def _literal(value: object) -> str:
 
 
 def _config_of(recipe: Recipe) -> Config:
-    if config := algorithm_config(recipe):
-        return config
-    raise InputError(f"no command repeats a run of {recipe.trainable}")
+    return saved_config(str(recipe.trainable), recipe.config)
 
 
 def _check_findable(code: CodeName) -> None:

@@ -1,6 +1,5 @@
 """What to run and where: a new run, a resume or a fork. Making a job imports no torch and writes nothing."""
 
-import math
 import os
 import re
 import time
@@ -24,7 +23,7 @@ from .algorithms.config import CONFIGS
 from .algorithms.presets import make_config
 from .checkpoints import newest_checkpoint
 from .recipes import EnvFunction, changed, going_on, stop_criteria, survives_json, whole_number
-from .results import STEP_KEYS, TIMESTEPS
+from .results import STEP_KEYS, TIMESTEPS, meets
 from .trainable import Trainable
 from .trust import Consent, name_of, outside_code
 
@@ -192,7 +191,7 @@ def fork_job(
     if steps is None and "steps" in recipe.changes and recipe.trainable in CONFIGS:
         steps = recipe.config["steps"]
     recipe = going_on(recipe, steps, record.step_unit, env)
-    if recipe.stop.get(STEP_KEYS[record.step_unit], math.inf) <= record.step:
+    if meets(record.result | {STEP_KEYS[record.step_unit]: record.step}, recipe.stop):
         raise _too_few_steps(source, record.step)
     needed = [file for file in recipe.plugins if not consent.covers(file)] + list(map(str, consent.plugins))
     return Job(

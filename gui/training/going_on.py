@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from PySide6.QtWidgets import QPushButton
@@ -15,10 +14,9 @@ from ...core.runs import Checkpoint, Run, Status
 from ...core.runs.hparams import flatten
 from ...core.training.algorithms.config import RUN, settings_of
 from ...core.training.algorithms.settings import Setting
-from ...core.training.checkpoints import newest_checkpoint
 from ...core.training.jobs import Job, fork_job, resume_job
 from ...core.training.recipes import algorithm_config, changed
-from ...core.training.results import STEP_KEYS
+from ...core.training.results import STEP_KEYS, meets
 from ..shell.context import Shell
 from ..shell.theme import SPACE
 from ..widgets.labels import ElidedLabel, Label
@@ -42,12 +40,6 @@ def _steps_setting(reached: int, end: float | None) -> Setting:
 def _new_end(steps: int | None, end: float | None) -> int | None:
     """Giving steps replaces all of a run's stop criteria, so unchanged ones are left out."""
     return None if steps == end else steps
-
-
-def last_saved_step(run_folder: Path) -> int:
-    """From the disk: the library may not have seen the checkpoint of a run that has only just stopped."""
-    newest = newest_checkpoint(run_folder)
-    return read_checkpoint_file(newest).step if newest else 0
 
 
 def read_origin(checkpoint: Checkpoint) -> CheckpointRecord:
@@ -103,6 +95,8 @@ class ForkDialog(LaunchDialog):
         training = trainings.by_folder.get(parent.path)
         recipe = training.recipe if training and training.recipe else record.recipe
         self._end = recipe.stop.get(STEP_KEYS[record.step_unit])
+        if meets(record.result, recipe.stop):  # such as a time that is up
+            self._end = min(self._end or record.step, record.step)
         steps = {"steps": _steps_setting(record.step, self._end)}
         config = algorithm_config(record.recipe)
         if config:

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QApplication, QMessageBox
 
 from ...core.base.numbers import counted
 from ...core.formats.own.checkpoint_file import CheckpointRecord
+from ...core.training.checkpoints import last_saved_step
 from ...core.training.command_line import command_for
 from ...core.training.jobs import train_job
 from ..shell.commands import Command, Menu, Subject
@@ -17,7 +18,7 @@ from ..widgets.controls import Bar, command_button
 from ..widgets.dialogs import confirm, show_dialog
 from ..widgets.labels import Placeholder
 from .chosen_checkpoint import ChosenCheckpoint
-from .going_on import ForkDialog, ResumeDialog, last_saved_step, read_origin
+from .going_on import ForkDialog, ResumeDialog, read_origin
 from .launch_dialog import Choices
 from .new_run import NewRunDialog
 from .plugins import Plugins

@@ -1,4 +1,5 @@
 import json
+import shlex
 import threading
 from dataclasses import asdict
 
@@ -19,6 +20,7 @@ from rollscope.core.index_search.policy import RECENT, Policy
 from rollscope.core.index_search.reports import Reports
 from rollscope.core.index_search.search import Search
 from rollscope.core.training.checkpoints import newest_checkpoint
+from rollscope.core.training.command_line import command_for
 from rollscope.core.training.jobs import fork_job
 from rollscope.core.training.loop import execute
 from support.band_sets import QUICK, files_of, small_tiles, stored, write_zip
@@ -143,6 +145,19 @@ def test_forks(tmp_path):
     remove_dataset(dataset)
     with pytest.raises(InputError, match=r"dataset small is not among .* import it again"):
         run(fork_job(checkpoint, tmp_path / "orphan", 3))
+
+
+def test_the_copied_command_repeats_a_timed_search_and_its_fork(tmp_path):
+    dataset = stored()
+    parent = run(search_job(dataset, QUICK | {"seed": 4}, Limit(seconds=1e-6), tmp_path / "parent"))
+    with pytest.raises(InputError, match="at step 1 already"):  # its time is up, so it would do nothing
+        fork_job(newest_checkpoint(parent), tmp_path / "child")
+    child = run(fork_job(newest_checkpoint(parent), tmp_path / "child", 2, {"exploration": "3"}))
+    rename_dataset(dataset, "-it's renamed")
+    for folder in parent, child:
+        _, name, *arguments = shlex.split(command_for(folder))
+        assert run_command(name, arguments) == 0
+        assert history(tmp_path / f"{folder.name}_again") == history(folder)
 
 
 def command(*arguments):

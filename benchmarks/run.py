@@ -27,6 +27,8 @@ NO_OUTSIDE_CONTACT = {
 def run_one(name: str, repeats: int) -> None:
     with tempfile.TemporaryDirectory(prefix="rollscope-bench-") as scratch:
         os.environ.update(NO_OUTSIDE_CONTACT, ROLLSCOPE_HOME=str(Path(scratch, "home")))
+        # An installed program starts from bytecode, and so do the peers.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         for row in import_module(f"rows.{name}").measure(Path(scratch), repeats):
             print(row, flush=True)
 

@@ -60,6 +60,16 @@ def test_the_palette_runs_what_is_typed(open_window, logs):
     assert driver.plot("episode/return").backgroundBrush().color().name() == "#ffffff"
 
 
+def test_the_palette_takes_moving_keys_that_lead_nowhere(open_window):
+    driver = open_window()
+    palette = driver.window.command_palette
+    driver.press("Ctrl+K", "Up", "PgUp", "Down")
+    assert palette.list.currentIndex().row() == 1
+    driver.type(palette.query, "no such command")
+    driver.press("Down", "Return")
+    assert palette.isVisible()
+
+
 def test_everything_comes_back_at_the_next_launch(open_window, logs):
     first = open_window(logs)
     first.workspace.selection.show([first.run_named("seed1").id], shown=False)

@@ -13,6 +13,16 @@ class IncompleteError(UnreadableError):
     """A file that ends too early: no fault while it is still being written."""
 
 
+class NewerFormatError(UnreadableError):
+    """A file that only a later release may read or change."""
+
+    @classmethod
+    def check(cls, path: object, version: int, newest_known: int) -> None:
+        """Comes before any other look at the file, whose layout may have changed."""
+        if version > newest_known:
+            raise cls(f"{path}: it has format version {version}, from a newer Rollscope: upgrade to open it")
+
+
 def describe(error: BaseException) -> str:
     """One line for the user about any exception."""
     if isinstance(error, InputError):

@@ -89,9 +89,10 @@ def _seconds(text: str) -> float:
 def _dataset(arguments: argparse.Namespace) -> Dataset:
     path = Path(arguments.dataset).expanduser()
     if not path.exists():
-        if named := [each for each in list_datasets()[0] if each.name.casefold() == arguments.dataset.casefold()]:
+        datasets, problems = list_datasets()
+        if named := [each for each in datasets if each.name.casefold() == arguments.dataset.casefold()]:
             return named[0]
-        raise InputError(f"no such file, folder or imported dataset: {arguments.dataset}")
+        raise InputError("; ".join([f"no such file, folder or imported dataset: {arguments.dataset}", *problems[:1]]))
     try:
         with progress_bar("Importing", " tiles") as progress:
             return import_dataset(path.resolve(), band_axis=arguments.bands, progress=progress)

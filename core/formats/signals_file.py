@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..base.errors import UnreadableError
+from ..base.errors import NewerFormatError, UnreadableError
 from ..base.files import written_whole
 from ..runs.signals import EpisodeSignals
 
@@ -34,8 +34,7 @@ def read_signals(path: Path) -> EpisodeSignals:
     try:
         with np.load(path, allow_pickle=False) as stored:
             about = json.loads(str(stored["about"]))
-            if about["version"] > VERSION:
-                raise UnreadableError(f"{path} was written by a newer Rollscope: upgrade to open it")
+            NewerFormatError.check(path, about["version"], VERSION)
             fields: dict[str, Any] = {name: stored[name] for name in _ARRAYS if name in stored}
             for group in _GROUPS:
                 prefix = f"{group}:"
@@ -47,7 +46,7 @@ def read_signals(path: Path) -> EpisodeSignals:
             action_names=tuple(about["action_names"]),
             details=about["details"],
         )
-    except UnreadableError:
+    except NewerFormatError:
         raise
     except (KeyError, TypeError, ValueError, EOFError, zipfile.BadZipFile) as error:
         raise UnreadableError(f"{path} does not hold an episode's signals: {error}") from error

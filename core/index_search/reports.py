@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..base.errors import UnreadableError
+from ..base.errors import NewerFormatError
 from ..base.progress import Progress
 from ..formats.own.documents import plain
 from .assessment import Scored
@@ -63,8 +63,7 @@ class Reports:
         return None
 
     def _report_from(self, stored: dict[str, Any]) -> Report:
-        if stored["version"] > VERSION:
-            raise UnreadableError(f"{self.file} was written by a newer Rollscope: upgrade to open it")
+        NewerFormatError.check(self.file, stored["version"], VERSION)
         return Report(
             stored["iteration"],
             stored["scored"],

@@ -12,7 +12,7 @@ from ..training.algorithms.state_files import TRAINER_FILE, read_state, read_wei
 from ..training.trainable import BuiltInTrainable
 from .config import DIGEST, NAME, SETTINGS, SearchConfig
 from .datasets import find_dataset
-from .reports import Report, append_report
+from .reports import Report, Reports, append_report
 from .search import Search
 
 BRANCHES_REPORTED = 250
@@ -52,6 +52,7 @@ class IndexSearch(BuiltInTrainable):
         write_state(checkpoint_dir / TRAINER_FILE, state)
 
     def load_checkpoint(self, checkpoint: Path) -> None:
+        Reports(checkpoint.parent).read()  # refuses those of a newer release, which a resume would add to
         state, config = read_state(checkpoint / TRAINER_FILE), self.search.config
         if state[DIGEST] != self._dataset.digest:
             raise InputError("a fork cannot change the dataset: start a new search")

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from ..base.errors import InputError, UnreadableError
+from ..base.errors import InputError, NewerFormatError, UnreadableError
 from ..base.files import write_text_whole
 from ..formats.configs import LARGEST_CONFIG_BYTES, parse_json
 from ..runs import Run
@@ -86,12 +86,13 @@ def read_view(file: Path) -> View:
     if not isinstance(stored, dict) or stored.get("format") != FORMAT:
         raise UnreadableError(f"{file}: it is not a Rollscope view")
     try:
-        if (version := stored["version"]) <= VERSION:
-            return _view(file, stored)
+        NewerFormatError.check(file, stored["version"], VERSION)
+        return _view(file, stored)
+    except NewerFormatError:
+        raise
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         cause = f"it has no {error}" if isinstance(error, KeyError) else error
         raise UnreadableError(f"{file}: the view is damaged ({cause})") from None
-    raise UnreadableError(f"{file}: the view has format version {version}, from a newer Rollscope: upgrade to open it")
 
 
 def _view(file: Path, stored: Mapping[str, Any]) -> View:

@@ -6,7 +6,7 @@ from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ...base.errors import UnreadableError
+from ...base.errors import NewerFormatError, UnreadableError
 from ...base.files import write_text_whole
 from ..configs import read_config
 
@@ -28,11 +28,12 @@ def read_document(path: Path, build: Callable[[dict[str, Any]], T]) -> T:
     if not isinstance(stored, dict) or stored.get("format") != FORMAT:
         raise UnreadableError(f"{path}: it was not written by Rollscope")
     try:
-        if (version := stored["version"]) <= VERSION:
-            return build(stored)
+        NewerFormatError.check(path, stored["version"], VERSION)
+        return build(stored)
+    except NewerFormatError:
+        raise
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise UnreadableError(f"{path}: it is damaged ({type(error).__name__}: {error})") from None
-    raise UnreadableError(f"{path}: it has format version {version}, from a newer Rollscope: upgrade to open it")
 
 
 def known_fields(kind: Any, stored: Mapping[str, Any]) -> dict[str, Any]:

@@ -13,7 +13,7 @@ import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 
-from ...base.errors import UnreadableError
+from ...base.errors import NewerFormatError, UnreadableError
 
 VERSION = 1
 POLICY_FILE = "policy.safetensors"
@@ -58,13 +58,12 @@ def read_state(path: Path) -> dict[str, Any]:
         return tensors[entry[_ARRAY]].numpy() if entry.keys() == {_ARRAY} else entry
 
     try:
-        stored = json.loads(header["layout"], object_hook=take_back)
-        version, state = stored["version"], stored["state"]
+        NewerFormatError.check(path, json.loads(header["layout"])["version"], VERSION)
+        return json.loads(header["layout"], object_hook=take_back)["state"]
+    except NewerFormatError:
+        raise
     except (KeyError, TypeError, ValueError) as error:
         raise UnreadableError(f"{path} does not hold a trainer's state") from error
-    if version > VERSION:
-        raise UnreadableError(f"{path} was written by a newer Rollscope: upgrade to open it")
-    return state
 
 
 def as_tensors(arrays: Mapping[str, Any]) -> dict[str, torch.Tensor]:

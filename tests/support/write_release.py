@@ -1,0 +1,132 @@
+"""Has the installed Rollscope write one of everything that it stores, into `stored/releases/<its version>`.
+
+Run it for a release that changes a format. A folder that is there already is never written again.
+"""
+
+import os
+import shutil
+import sys
+import tempfile
+from contextlib import redirect_stdout
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtWidgets import QApplication
+
+import rollscope as rs
+from rollscope.core.analysis.expressions.conditions import Condition
+from rollscope.core.analysis.expressions.formulas import Formula
+from rollscope.core.analysis.plots import Plot
+from rollscope.core.commands import run_command
+from rollscope.core.formats.signals_file import read_signals, write_signals
+from rollscope.core.index_search.datasets import name_bands, store_dataset
+from rollscope.core.index_search.jobs import Limit, search_job
+from rollscope.core.index_search.planted import planted_tiles
+from rollscope.core.library.alignment import Moment
+from rollscope.core.library.annotations import Annotation, AnnotationStore
+from rollscope.core.library.bookmarks import set_bookmark
+from rollscope.core.runs import StepUnit
+from rollscope.core.training.checkpoints import set_pinned
+from rollscope.core.training.foreground import run_in_foreground
+from rollscope.core.training.jobs import trainable_job
+from rollscope.core.training.plugins import load_plugin
+from rollscope.core.training.rollouts.recording import roll_out
+from rollscope.core.training.rollouts.saved_policy import saved_policy
+from rollscope.core.training.rollouts.what_if import what_if
+from rollscope.gui.app import settle
+from rollscope.gui.shell.window import Window
+from support.releases import STAND_IN, STORED
+
+SMALL = {"hidden": [4], "batch_size": 8, "n_envs": 2, "max_episode_steps": 6, "eval_episodes": 1, "eval_every": 0}
+PPO = SMALL | {"n_steps": 8, "n_epochs": 1, "normalize_obs": True, "checkpoint_every": 0}
+REPLAY = SMALL | {"learning_starts": 8, "train_every": 8, "gradient_steps": 1, "checkpoint_every": 0}
+
+
+def write_runs(logs):
+    ppo = rs.train("CartPole-v1", "ppo", 32, 1, logs / "ppo", **PPO | {"checkpoint_every": 16, "lr": 0.01})
+    set_pinned(ppo.checkpoints[0].file, True)
+    rs.fork(ppo.checkpoints[0], logs / "fork", lr=0.02)
+    rs.train("CartPole-v1", "dqn", 32, 1, logs / "dqn", **REPLAY)
+    rs.train("Pendulum-v1", "sac", 32, 1, logs / "sac", **REPLAY)
+    rs.sweep("CartPole-v1", "ppo", 16, logs / "sweep", grid={"lr": [0.01, 1e30]}, executor="thread", **PPO)
+
+    climber = load_plugin(shutil.copy(STORED / "climber.py", logs.parent)).Climber
+    run_in_foreground(trainable_job(climber, {"stride": 3}, {"training_iteration": 2}, logs / "climber"))
+    (logs.parent / "climber.py").unlink()
+
+    dataset = store_dataset(planted_tiles("(c2 - c0) / (c2 + c0)", 3, 4, 8), "Meadows", reuse=False)
+    dataset = name_bands(dataset, ["red", "green", "nir"])
+    quick = {"simulations": 16, "pixels": 64, "updates": 1, "hidden": 4}
+    run_in_foreground(search_job(dataset, quick, Limit(iterations=2), logs / "search"))
+
+    with rs.get_logger("rollscope", logs, "logged", step_unit="env_step") as logger:
+        logger.log_hparams({"lr": 0.1, "model": {"hidden": [8, 8]}, "note": "größer"})
+        for step, value in (0, 0.1), (10, float("nan")), (2**40, -1e300):
+            logger.log_scalar("loss", value, step)
+        logger.log_histogram("weights", [1, 2, 2, 3], 10, bins=2)
+        logger.log_episode(10, 2.5, 10, True, {"dirt": 4})
+        logger.log_frames("clip", [np.full((16, 32, 3), grey, np.uint8) for grey in (0, 100, 200)], 10, fps=5)
+    return ppo
+
+
+def write_additions(ppo, logs):
+    policy = saved_policy(ppo.checkpoints[-1].file)
+    roll_out(policy, 2, 7, out=logs / "played")
+    what_if(policy, read_signals(ppo.videos[-1].signals_file), 1, {"": 0})
+    set_bookmark(ppo.id, ppo.videos[-1], 2, "it tips hére")
+    annotations = AnnotationStore()
+    annotations.edit([ppo.id], lambda _: Annotation("baseline", ("paper",), "Figure 2"))
+    annotations.edit([rs.load(logs / "climber")[0].id], lambda _: Annotation(hidden=True))
+    annotations.sync()
+
+
+def write_view_and_settings(ppo, logs):
+    application = QApplication([])
+    window = Window([logs])
+    window.show()
+    settle(window)
+    shell, workspace = window.shell, window.shell.workspace
+    shell.theme.choose("dark")
+    workspace.selection.require(Condition.parsed("lr >= 0.01"))
+    workspace.selection.show([rs.load(logs / "fork")[0].id], False)
+    workspace.selection.highlight([ppo.id], ppo.id)
+    workspace.cursor.move(Moment(16, StepUnit.ENV_STEP))
+    workspace.derive({"twice": Formula.parsed("2 * episode/return")})
+    shell.panels["curves"].grid.pinned = [Plot.of_tag("episode/length")]
+    shell.panels["curves"].view.change_look(log_y=True)
+    shell.show_panel("hparams")
+    settle(window)
+    shell.panels["runs"]._views._save(logs.parent / "paper.rollscope")
+    settle(window)
+    window.close()
+    application.shutdown()
+
+
+def leave_out_path(root):
+    for file in root.rglob("*.json"):
+        file.write_text(file.read_text().replace(str(root), STAND_IN))
+    for file in root.rglob("episode-*.npz"):
+        signals = read_signals(file)
+        checkpoint = signals.details["checkpoint"].replace(str(root), STAND_IN)
+        write_signals(file, replace(signals, details={**signals.details, "checkpoint": checkpoint}))
+
+
+def main():
+    release = STORED / "releases" / rs.__version__
+    if release.exists():
+        sys.exit(f"{release} is there already")
+    with tempfile.TemporaryDirectory() as scratch:
+        root = Path(scratch).resolve()
+        os.environ.update(ROLLSCOPE_HOME=str(root / "home"), QT_QPA_PLATFORM="offscreen", SDL_VIDEODRIVER="dummy")
+        ppo = write_runs(root / "logs")
+        write_additions(ppo, root / "logs")
+        write_view_and_settings(ppo, root / "logs")
+        with (root / "inspect.json").open("w") as file, redirect_stdout(file):
+            run_command("inspect", [str(root / "logs"), "--json"])
+        leave_out_path(root)
+        shutil.copytree(root, release, ignore=shutil.ignore_patterns("cache", "*.lock"))
+
+
+if __name__ == "__main__":
+    main()

@@ -72,9 +72,6 @@ class Launch(ABC):
 
 
 class Executor(ABC):
-    outlives_caller = False
-    """Whether its runs go on once the program that started them has ended."""
-
     def __init__(self) -> None:
         self._launches: list[Launch] = []
 
@@ -194,7 +191,7 @@ class _ProcessLaunch(Launch):
 
 
 class ProcessExecutor(Executor):
-    outlives_caller = True
+    """Its runs go on once the program that started them has ended."""
 
     def _launch(self, job: Job) -> Launch:
         return _ProcessLaunch(job)

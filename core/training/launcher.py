@@ -17,9 +17,5 @@ class Launcher:
         """The runs that quitting would stop. Those in processes go on."""
         return self._threads.active()
 
-    def begin_closing(self) -> None:
-        """Asks those runs to save a checkpoint and end, and does not wait."""
-        self._threads.stop_all()
-
     def close(self) -> None:
         self._threads.close()

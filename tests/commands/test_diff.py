@@ -11,7 +11,7 @@ from rollscope.core.analysis.layer_history import LayerHistory, first_nan
 from rollscope.core.analysis.weight_changes import compare_weights, difference_map
 from rollscope.core.base.progress import Progress
 from rollscope.core.commands import run_command
-from rollscope.core.formats.weights.opening import open_weights, probe_checkpoint
+from rollscope.core.formats.weights.opening import checkpoint_of, open_weights
 
 
 def saved(path, tensors):
@@ -113,7 +113,7 @@ def test_a_large_tensor_is_compared_exactly_without_being_loaded_whole(tmp_path,
 def test_a_history_joins_a_layers_tensors_and_steps_over_what_is_unreadable(tmp_path):
     def checkpoint(step, scale, head):
         tensors = {"body.weight": [3.0 * scale], "body.bias": [4.0 * scale], "body.calls": 7, "head.weight": [head]}
-        return probe_checkpoint(saved(tmp_path / f"{step}.safetensors", tensors), step)
+        return checkpoint_of(open_weights(saved(tmp_path / f"{step}.safetensors", tensors)), step)
 
     checkpoints = [checkpoint(1, 1, 1.0), checkpoint(2, 9, 1.0), checkpoint(3, 2, 1.0), checkpoint(4, 2, np.nan)]
     checkpoints[1].file.write_bytes(b"damaged")

@@ -13,7 +13,7 @@ from safetensors.torch import save_file
 from torch import nn
 
 from rollscope.core.base.errors import UnreadableError
-from rollscope.core.formats.weights.opening import open_weights, probe_checkpoint
+from rollscope.core.formats.weights.opening import checkpoint_of, open_weights
 from rollscope.core.runs import StepUnit
 
 
@@ -92,7 +92,7 @@ def saved(tmp_path_factory):
 @pytest.mark.parametrize("name", WRITERS)
 def test_every_form_gives_the_models_state_dict(saved, name):
     np.testing.assert_equal(loaded(saved / name), as_arrays(STATE))
-    checkpoint = probe_checkpoint(saved / name)
+    checkpoint = checkpoint_of(open_weights(saved / name))
     assert checkpoint.parameters == sum(tensor.numel() for tensor in STATE.values())
     assert checkpoint.step == (48_000 if name.startswith("training") else None)
     assert checkpoint.size_bytes == (saved / name).stat().st_size
@@ -163,7 +163,7 @@ def test_an_rllib_folder_gives_each_policys_weights(tmp_path, place, wrap):
 def test_a_trainables_folder_may_hold_anything(tmp_path):
     (tmp_path / "checkpoint.pkl").write_bytes(pickle.dumps({"position": 3}))
     (tmp_path / "notes.bin").write_bytes(b"no weights")
-    assert probe_checkpoint(tmp_path).parameters is None
+    assert checkpoint_of(open_weights(tmp_path)).parameters is None
     torch.save(STATE, tmp_path / "net.pt")
     torch.save(training_dict()["adam"], tmp_path / "adam.pt")
     assert list(loaded(tmp_path)) == list(STATE)

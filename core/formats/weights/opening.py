@@ -15,12 +15,8 @@ def open_weights(path: str | os.PathLike[str]) -> Weights:
     return read_folder(path) if path.is_dir() else read_file(path)
 
 
-def probe_checkpoint(path: Path, step: int | None = None, step_unit: StepUnit | None = None) -> Checkpoint:
-    """Without a step, it has the one stored inside, if any."""
-    return checkpoint_of(open_weights(path), step, step_unit)
-
-
 def checkpoint_of(weights: Weights, step: int | None = None, step_unit: StepUnit | None = None) -> Checkpoint:
+    """Without a step, it has the one stored inside, if any."""
     if step is None:
         step, step_unit = weights.step, weights.step_unit
     path = weights.path

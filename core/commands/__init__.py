@@ -18,6 +18,7 @@ COMMANDS = {
     "compare": "give statistics over seeds, and a figure",
     "sweep": "train a grid or random search of settings",
     "index-search": "search for a band expression that separates a target",
+    "add-launcher": "add Rollscope to the desktop's applications",
 }
 
 

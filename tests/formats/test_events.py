@@ -136,7 +136,7 @@ def test_a_writer_used_only_for_add_hparams_makes_a_run_of_each_trial(tmp_path):
     with SummaryWriter(tmp_path) as writer:
         for rate in 0.1, 0.2:
             writer.add_hparams({"lr": rate}, {"score": rate})
-    assert [run.hparams["lr"] for run in load(tmp_path) if run.series] == [0.1, 0.2]
+    assert sorted(run.hparams["lr"] for run in load(tmp_path) if run.series) == [0.1, 0.2]
 
 
 def test_a_folder_that_only_looked_like_add_scalars_becomes_a_run(tmp_path):

@@ -1,5 +1,6 @@
 """Writes that appear whole or not at all."""
 
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -38,6 +39,14 @@ def remove_drafts(folder: Path) -> None:
     """Clears away what a killed writer left. Nobody else may be writing in the folder."""
     for draft in list(folder.rglob(f"{_DRAFT_PREFIX}*")):
         _remove(draft)
+
+
+def drop_half_line(log: Path) -> int:
+    """Takes off what a killed writer left of its last line, which the next would run into. Gives the count of lines."""
+    written = log.read_bytes() if log.exists() else b""
+    if written and not written.endswith(b"\n"):
+        os.truncate(log, written.rfind(b"\n") + 1)
+    return written.count(b"\n")
 
 
 def _draft_beside(path: Path) -> Path:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, replace
 from itertools import count
 from pathlib import Path
@@ -14,10 +14,12 @@ from filelock import FileLock
 from numpy.typing import NDArray
 
 from ..base.errors import InputError, UnreadableError, describe
-from ..base.files import remove_whole, written_whole
+from ..base.files import remove_drafts, remove_whole
 from ..base.home import data_folder
 from ..base.progress import Progress
 from ..formats.own.documents import known_fields, read_document, write_document
+from ..formats.own.layout import LOCK_FILE
+from ..formats.own.run_file import has_writer
 from ..runs.tags import natural_key
 from .notation import checked_band_names, plain_names
 from .sources import IMAGES, KINDS, MASKS, BandAxis, checked_pairs
@@ -118,19 +120,13 @@ def import_dataset(
 
 def store_dataset(tiles: Iterable[NamedTile], name: str, *, reuse: bool) -> Dataset:
     """With `reuse`, equal pixels are not stored twice, and a name that is taken gets a number."""
-    folder = data_folder("datasets") / uuid4().hex[:12]
-    with written_whole(folder) as draft:
-        dataset = _write_tiles(draft, tiles)
-    # Only its dataset.json makes the folder count.
-    try:
+    with _new_folder() as folder:
+        dataset = _write_tiles(folder, tiles)
         with _changing() as others:
             if reuse and (twin := next((other for other in others if other.digest == dataset.digest), None)):
                 return twin
             name = _free_name(name, others) if reuse else checked_name(name, others)
-            return _saved(replace(dataset, folder=folder, name=name))
-    finally:
-        if not (folder / DATASET_FILE).exists():
-            remove_whole(folder)
+            return _saved(replace(dataset, name=name))
 
 
 def rename_dataset(dataset: Dataset, name: str) -> Dataset:
@@ -160,6 +156,28 @@ def remove_dataset(dataset: Dataset) -> None:
 def _changing() -> Iterator[list[Dataset]]:
     with FileLock(data_folder("datasets") / ".lock"):
         yield list_datasets()[0]
+
+
+@contextmanager
+def _new_folder() -> Iterator[Path]:
+    """Only its dataset.json makes a folder count. Until then, its lock tells it from what a killed import left."""
+    folder = data_folder("datasets") / uuid4().hex[:12]
+    try:
+        with ExitStack() as held:
+            with _changing():
+                _remove_unfinished()
+                held.enter_context(FileLock(folder / LOCK_FILE))
+            yield folder
+    finally:
+        with _changing():
+            _remove_unfinished()
+
+
+def _remove_unfinished() -> None:
+    remove_drafts(data_folder("datasets"))
+    for folder in list(data_folder("datasets").glob("[0-9a-f]" * 12)):
+        if not (folder / DATASET_FILE).exists() and not has_writer(folder):
+            remove_whole(folder)
 
 
 def _free_name(stem: str, taken: Iterable[Dataset]) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import BinaryIO, Self
 
+from ..base.files import drop_half_line
 from ..formats.own import layout
 from ..formats.own.documents import plain
 from ..formats.own.video_index import parse_video_entries
@@ -21,11 +22,7 @@ class JsonLinesLog:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._file: BinaryIO | None = None
-        self.count = 0
-        if path.exists():
-            written = path.read_bytes()
-            self.count = written.count(b"\n")
-            os.truncate(path, written.rfind(b"\n") + 1)  # a killed writer may have left half a line
+        self.count = drop_half_line(path)
 
     def __enter__(self) -> Self:
         return self

@@ -15,6 +15,7 @@ from rollscope.core.index_search.datasets import (
     name_bands,
     remove_dataset,
     rename_dataset,
+    store_dataset,
 )
 from rollscope.core.index_search.sources import AmbiguousAxisError, looks_like_dataset
 from support.band_sets import files_of, npy, small_tiles, write_zip
@@ -133,3 +134,19 @@ def test_logs_are_not_taken_for_a_dataset(tmp_path):
     assert not any(
         map(looks_like_dataset, [tmp_path / "logs", model, tmp_path / "logs/images/frame.npy", tmp_path / "gone"])
     )
+
+
+def test_an_import_clears_away_a_killed_one_but_not_one_that_goes_on(tmp_path, rollscope_home):
+    left, foreign = rollscope_home / "datasets/0123456789ab/images", rollscope_home / "datasets/mine"
+    for folder in left, foreign:
+        folder.mkdir(parents=True)
+    source, others = write_zip(tmp_path / "set.zip", FILES), []
+
+    def tiles_with_another_import_between():
+        for tile in TILES:
+            yield tile
+            others.append(import_dataset(source))
+
+    dataset = store_dataset(tiles_with_another_import_between(), "slow", reuse=False)
+    assert set(kept_folders()) == {dataset.folder, others[0].folder, foreign}
+    np.testing.assert_array_equal(dataset.read(1)[0], IMAGE)

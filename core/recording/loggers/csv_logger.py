@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...base.errors import InputError
-from ...base.files import write_text_whole, written_whole
+from ...base.files import drop_half_line, write_text_whole, written_whole
 from ...formats.video.source import Frame
 from ...formats.video.writing import write_video
 from ..frames import chained_frames
@@ -43,6 +43,7 @@ class CsvLogger(Logger):
         if name not in self._scalar_files:
             path = self._folder / "scalars" / f"{name}.csv"
             path.parent.mkdir(parents=True, exist_ok=True)
+            drop_half_line(path)
             self._scalar_files[name] = path
         with self._scalar_files[name].open("a", encoding="utf-8") as file:
             file.write(f"{step},{value}\n")

@@ -4,7 +4,9 @@ import argparse
 import sys
 from pathlib import Path
 
+from ..base.errors import describe
 from ..base.numbers import counted, number_text
+from ..library.shelf import shelve_copy
 from ..training.rollouts.recording import roll_out
 from ..training.rollouts.saved_policy import saved_policy
 from .terminal import existing_path, print_json, progress_bar
@@ -16,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--episodes", type=int, default=1, metavar="N")
     parser.add_argument("--seed", type=int, default=0, metavar="S", help="of the first episode; the next has S + 1")
     parser.add_argument(
-        "--out", type=Path, metavar="DIR", help="a new folder; by default Rollscope's own, to show under the run"
+        "--out", type=Path, metavar="DIR", help="a new folder for them; they show under their run either way"
     )
     parser.add_argument("--env", metavar="ENV", help="by default the one that it was trained in")
     parser.add_argument("--sample", action="store_true", help="sample the actions, instead of taking the likeliest")
@@ -36,6 +38,8 @@ def run(arguments: argparse.Namespace) -> None:
         policy = policy.with_normalizer(arguments.normalizer)
     if arguments.trust:
         policy = policy.trusted()
+    for warning in policy.warnings:
+        _warn(warning)
     with progress_bar("Playing", " episodes") as progress:
         rollout = roll_out(
             policy,
@@ -45,8 +49,11 @@ def run(arguments: argparse.Namespace) -> None:
             out=arguments.out,
             progress=progress,
         )
-    for warning in policy.warnings:
-        print(f"Warning: {warning}", file=sys.stderr)
+    if arguments.out:
+        try:
+            shelve_copy(rollout.folder)
+        except OSError as error:
+            _warn(f"The episodes will not show under their run: {describe(error)}")
     returns = [video.episode_return or 0.0 for video in rollout.videos]
     lengths = [video.frames - 1 for video in rollout.videos]
     if arguments.json:
@@ -55,3 +62,7 @@ def run(arguments: argparse.Namespace) -> None:
     for seed, (episode_return, length) in enumerate(zip(returns, lengths, strict=True), arguments.seed):
         print(f"Seed {seed}: return {number_text(episode_return)} in {counted(length, 'step')}")
     print(f"Recorded in {rollout.folder}")
+
+
+def _warn(warning: str) -> None:
+    print(f"Warning: {warning}", file=sys.stderr)

@@ -1,6 +1,7 @@
 """The rollouts in Rollscope's own folder, which show under the runs that they came from."""
 
 import os
+import shutil
 import time
 from collections import defaultdict
 from collections.abc import Mapping
@@ -10,7 +11,7 @@ from pathlib import Path
 from uuid import uuid4
 
 from ..base.errors import InputError, describe
-from ..base.files import remove_whole
+from ..base.files import remove_whole, written_whole
 from ..base.home import data_folder
 from ..formats.own.rollout_file import ROLLOUT_FILE, RolloutRecord, read_rollout_file
 from ..runs import Problem, Run, Video
@@ -18,6 +19,11 @@ from ..runs import Problem, Run, Video
 
 def new_shelf_folder() -> Path:
     return data_folder("rollouts") / f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid4().hex[:8]}"
+
+
+def shelve_copy(rollout_folder: Path) -> None:
+    with written_whole(new_shelf_folder()) as draft:
+        shutil.copytree(rollout_folder, draft)
 
 
 class Shelf:

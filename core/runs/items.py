@@ -38,6 +38,8 @@ class Checkpoint:
     size_bytes: int
     saved_at: float
     """Unix seconds."""
+    trainable: str | None = None
+    """What Rollscope trained, where it wrote the checkpoint."""
 
 
 @dataclass(frozen=True, eq=False)

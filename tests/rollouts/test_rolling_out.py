@@ -10,7 +10,8 @@ from rollscope.core.commands import run_command
 from rollscope.core.formats.signals_file import read_signals
 from rollscope.core.library.shelf import Shelf, delete_rollout
 from rollscope.core.training.rollouts.recording import roll_out
-from rollscope.core.training.rollouts.saved_policy import saved_policy
+from rollscope.core.training.rollouts.saved_policy import playable_checkpoints, saved_policy
+from support.trainables import Walker
 
 
 def rollout(*arguments):
@@ -28,6 +29,8 @@ def test_the_command_records_episodes_that_open_like_any_log(run, tmp_path, caps
             assert len(frames) == len(signals.values) == signals.steps + 1 == 13
             assert [round((frame.mean() - 20) / 25) for frame in frames] == [0, 1, 2, *[3] * 10]
         assert (signals.seed, video.step, video.episode_return) == (seed, 32, 3)
+    (shelf := Shelf()).poll()
+    assert [read_signals(video.signals_file).seed for video in shelf.with_rollouts(run).videos] == [5, 6]
 
 
 def test_sampled_actions_repeat_with_their_seed(run):
@@ -90,6 +93,12 @@ def test_what_is_no_policy_and_a_full_folder_are_refused(run):
         saved_policy(run.path / "run.json")
     with pytest.raises(InputError, match="already holds"):
         roll_out(saved_policy(run.checkpoints[0].file), out=run.path)
+
+
+def test_only_checkpoints_that_hold_a_policy_are_on_offer(run, tmp_path):
+    (walk,) = rollscope.run(Walker, stop={"training_iteration": 1}, storage_path=tmp_path)
+    assert walk.checkpoints
+    assert (playable_checkpoints(walk), playable_checkpoints(run)) == ([], list(run.checkpoints))
 
 
 def test_code_that_a_log_names_runs_only_with_trust(run, tmp_path):

@@ -5,9 +5,10 @@ import zipfile
 import gymnasium as gym
 import numpy as np
 import pytest
+from gymnasium.wrappers import TimeAwareObservation, TimeLimit
 from stable_baselines3 import DQN, PPO, SAC
 from stable_baselines3.common.env_util import make_vec_env
-from stable_baselines3.common.vec_env import VecNormalize
+from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 
 from rollscope.core.base.errors import InputError
 from rollscope.core.base.progress import CancelledError, Progress
@@ -56,6 +57,38 @@ def test_a_missing_normaliser_is_warned_of_and_anothers_is_not_taken(trained, tm
     normalizer.unlink()
     assert "VecNormalize" in saved_policy(file).warnings[0]
     assert not saved_policy(plain).warnings
+
+
+@pytest.mark.parametrize("normalize", [False, True])
+def test_the_zoos_wrappers_and_frame_stack_give_it_what_it_saw_in_training(tmp_path, normalize):
+    env = make_vec_env("Pendulum-v1", wrapper_class=lambda env: TimeAwareObservation(TimeLimit(env, 10)))
+    stacked = VecFrameStack(env := VecNormalize(env) if normalize else env, 3)
+    model = small(PPO, stacked, n_steps=8, batch_size=8, n_epochs=1).learn(8)
+    model.save(tmp_path / "model.zip")
+    if normalize:
+        env.save(tmp_path / "vecnormalize.pkl")
+        env.training = False
+    wrappers = [{"gymnasium.wrappers.TimeLimit": {"max_episode_steps": 10}}, "gymnasium.wrappers.TimeAwareObservation"]
+
+    def policy_with(**settings):
+        (tmp_path / "config.yml").write_text(json.dumps({"env": "Pendulum-v1", "frame_stack": 3} | settings))
+        return saved_policy(tmp_path / "model.zip")
+
+    policy = policy_with(env_wrapper=wrappers)
+    assert not policy.warnings
+    assert policy.outside_code()[-1] == f"the wrapper {wrappers[1]}"
+    agent = Sb3Agent(policy, [])
+    signals = agent.episode(agent.make_env(), 4, {}).play()
+    assert signals.steps == 10
+    stacked.seed(4)
+    seen = stacked.reset()
+    for action in signals.actions[""]:
+        assert action == pytest.approx(model.predict(seen, deterministic=True)[0][0], abs=1e-6)
+        seen, *_ = stacked.step(action[None])
+
+    with pytest.raises(InputError, match=r"wrapper gone\.Wrapper cannot be made.*--env"):
+        Sb3Agent(policy_with(env_wrapper="gone.Wrapper"), []).make_env()
+    assert "env_wrapper and vec_env_wrapper" in policy_with(env_wrapper=[3], vec_env_wrapper="a.B").warnings[0]
 
 
 def with_pickle(file, key, pickled):

@@ -121,7 +121,10 @@ class CheckpointFolderReader(_OwnReader, WholeReader):
             return
         record = read_checkpoint_file(folder)
         size = sum(file.stamp.size for file in files)
-        checkpoint = Checkpoint(folder, record.step, record.step_unit, record.parameters, size, record.saved_at)
+        trainable = str(record.recipe.trainable)
+        checkpoint = Checkpoint(
+            folder, record.step, record.step_unit, record.parameters, size, record.saved_at, trainable
+        )
         yield Update(self.run_of(files[0]), checkpoints=[checkpoint])
 
 

@@ -67,11 +67,11 @@ class Agent(ABC):
         source: EnvSource = find_code(function, self._plugins, saved.consent) if function else str(saved.env)
         env = make_env(source, saved.env_kwargs, self.max_episode_steps, render=True, trust=True)
         try:
-            trained_for = describe_spaces(self.observation_space, self.action_space)
-            check_spaces_fit(saved.checkpoint, trained_for, self._as_seen(env.observation_space), env.action_space)
-        except InputError as error:
+            env = self._wrapped(env)
+            self._check_fit(env)
+        except InputError:
             env.close()
-            raise InputError(f"{error} of {saved.env_title}") from None
+            raise
         return env
 
     def episode(self, env: Env, seed: int, details: dict[str, Any], **how: Any) -> Episode:
@@ -95,6 +95,16 @@ class Agent(ABC):
             _steepness(value.flatten(), inputs),
             None if memory is None else memory.detach(),
         )
+
+    def _check_fit(self, env: Env) -> None:
+        saved, trained_for = self.saved, describe_spaces(self.observation_space, self.action_space)
+        try:
+            check_spaces_fit(saved.checkpoint, trained_for, self._as_seen(env.observation_space), env.action_space)
+        except InputError as error:
+            raise InputError(f"{error} of {saved.env_title}") from None
+
+    def _wrapped(self, env: Env) -> Env:
+        return env
 
     def _as_seen(self, observation_space: spaces.Space[Any]) -> spaces.Space[Any]:
         """An environment's space as the policy would have been given it in training."""

@@ -9,13 +9,12 @@ from ...base.errors import InputError
 from ...base.extras import require_extra
 from ...formats.own import layout
 from ...formats.own.checkpoint_file import read_checkpoint_file
-from ...formats.own.documents import FORMAT
 from ...formats.own.recipe import Recipe
 from ...runs import Checkpoint, Run, StepUnit, Video
 from ...runs.signals import EpisodeSignals
 from ..algorithms.config import CONFIGS
 from ..trust import Consent, outside_code
-from .sb3_files import Sb3Files, survey_sb3
+from .sb3_files import Sb3Files, Wrapping, survey_sb3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,13 +43,14 @@ class SavedPolicy:
         return str(self.env or self.code.env_function or "")
 
     def in_env(self, env: str | None, *, typed: bool) -> Self:
-        """The run's own keywords and function go with its own environment only."""
+        """The run's own keywords, function and wrappers go with its own environment only."""
         if not env:
             return self
         if env == self.env:
             return replace(self, env_is_typed=typed)
         recipe = self.recipe and replace(self.recipe, env_function=None)
-        return replace(self, env=env, env_kwargs={}, recipe=recipe, env_is_typed=typed)
+        sb3 = replace(self.sb3, wrapping=Wrapping()) if self.sb3 and self.env else self.sb3
+        return replace(self, env=env, env_kwargs={}, recipe=recipe, sb3=sb3, env_is_typed=typed)
 
     def with_normalizer(self, file: Path | None) -> Self:
         if self.sb3 is None and file:
@@ -82,8 +82,11 @@ class SavedPolicy:
 
     def outside_code(self) -> list[str]:
         """What using it would run that the user has yet to allow, in words."""
-        pickled = [self.checkpoint, self.sb3.normalizer] if self.sb3 and not self.consent.trust else []
-        return [*(f"the pickled code in {file}" for file in pickled if file), *outside_code(self.code, self.consent)]
+        needs = []
+        if self.sb3 and not self.consent.trust:
+            needs += [f"the pickled code in {file}" for file in (self.checkpoint, self.sb3.normalizer) if file]
+            needs += [f"the wrapper {name}" for name, _ in self.sb3.wrapping.wrappers if self.env]
+        return needs + outside_code(self.code, self.consent)
 
     def check_env_is_known(self) -> None:
         function = self.recipe and self.recipe.env_function
@@ -107,13 +110,12 @@ def saved_policy(checkpoint: Path, run: Run | None = None, plugins: Iterable[Pat
 
 
 def playable_checkpoints(run: Run) -> list[Checkpoint]:
-    """Going by names alone, so that it costs no look at the disk."""
-    is_ours, is_sb3 = FORMAT in run.formats, "sb3" in run.formats
+    """It costs no look at the disk."""
+    is_sb3 = "sb3" in run.formats
     return [
         checkpoint
         for checkpoint in run.checkpoints
-        if (is_ours and layout.checkpoint_number(checkpoint.file.name) is not None)
-        or (is_sb3 and checkpoint.file.suffix.lower() == ".zip")
+        if checkpoint.trainable in CONFIGS or (is_sb3 and checkpoint.file.suffix.lower() == ".zip")
     ]
 
 

@@ -17,17 +17,19 @@ from gymnasium import spaces
 from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.preprocessing import is_image_space, is_image_space_channels_first
 from stable_baselines3.common.save_util import load_from_zip_file
-from stable_baselines3.common.vec_env import VecNormalize, VecTransposeImage
+from stable_baselines3.common.vec_env import StackedObservations, VecNormalize, VecTransposeImage
 from stable_baselines3.common.vec_env.patch_gym import _convert_space
 from stable_baselines3.dqn.policies import DQNPolicy
 from torch import Tensor
 
 from ...base.errors import InputError, describe
+from ...envs.making import Env
 from ...envs.vector import SEED_LIMIT
 from ..algorithms.policy import Decision
 from .agent import Agent, Outputs, preference
 from .saved_policy import SavedPolicy
 from .sb3_files import saved_under
+from .zoo_wrappers import FrameStack, stacking_axis, wrapped
 
 _NEEDED = ("policy_class", "policy_kwargs", "observation_space", "action_space")
 _ALSO_USED = ("use_sde", "gamma", "exploration_final_eps")
@@ -41,7 +43,8 @@ class Sb3Agent(Agent):
         self.observation_space, self.action_space = self._policy.observation_space, self._policy.action_space
         self.gamma = data.get("gamma", 0.99)
         self._epsilon = data.get("exploration_final_eps", 0.0)
-        file = saved.sb3 and saved.sb3.normalizer
+        assert saved.sb3
+        file, self._wrapping = saved.sb3.normalizer, saved.sb3.wrapping
         self._normalizer = self._load_normalizer(file) if file else None
         self.values_are_scaled = bool(self._normalizer and self._normalizer.norm_reward)
 
@@ -99,7 +102,20 @@ class Sb3Agent(Agent):
     def _normalized(self, observation: Any) -> Any:
         if not isinstance(observation, dict):
             observation = np.asarray(observation)
-        return self._normalizer.normalize_obs(observation) if self._normalizer else observation
+        normalizer, count = self._normalizer, self._wrapping.frame_stack
+        if not normalizer:
+            return observation
+        if count == 1:
+            return normalizer.normalize_obs(observation)
+        axis = stacking_axis(normalizer.observation_space)
+        frames: list[Any] = [normalizer.normalize_obs(frame) for frame in np.split(observation, count, axis)]
+        return np.concatenate(frames, axis)
+
+    def _wrapped(self, env: Env) -> Env:
+        for name, kwargs in self._wrapping.wrappers:
+            env = wrapped(env, name, kwargs)
+        count, normalizer = self._wrapping.frame_stack, self._normalizer
+        return FrameStack(env, count, normalizer.unnormalize_obs if normalizer else np.asarray) if count > 1 else env
 
     def _as_seen(self, observation_space: spaces.Space[Any]) -> spaces.Space[Any]:
         if isinstance(observation_space, spaces.Dict):
@@ -115,7 +131,10 @@ class Sb3Agent(Agent):
             normalizer = pickle.loads(file.read_bytes())
         if not isinstance(normalizer, VecNormalize):
             raise InputError(f"{file} holds a {type(normalizer).__name__}, not a VecNormalize")
-        shapes = self._as_seen(normalizer.observation_space).shape, self.observation_space.shape
+        space: Any = normalizer.observation_space
+        if (count := self._wrapping.frame_stack) > 1:
+            space = StackedObservations(1, count, space).stacked_observation_space
+        shapes = self._as_seen(space).shape, self.observation_space.shape
         if shapes[0] != shapes[1]:
             raise InputError(f"{file} normalises observations of shape {shapes[0]}, but the model takes {shapes[1]}")
         return normalizer

@@ -17,8 +17,18 @@ from ...library.assembler import MEDIA_FOLDERS
 
 _NORMALIZER = re.compile(r".*(vec_?norm|normali[sz]).*\.pkl", re.IGNORECASE)
 _NUMBERED = re.compile(r"(?P<prefix>.*)_(?P<step>[0-9]+)_steps\.(zip|pkl)")
-_ZOO_WRAPPERS = ("env_wrapper", "vec_env_wrapper", "frame_stack")
 _LONGEST_HEADER = 4096
+
+
+@dataclass(frozen=True)
+class Wrapping:
+    """RL Zoo's settings that change the environment."""
+
+    wrappers: tuple[tuple[str, Mapping[str, Any]], ...] = ()
+    """Dotted names with their keywords, innermost first."""
+    frame_stack: int = 1
+    left_out: tuple[str, ...] = ()
+    """The keys of settings that cannot be applied."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,8 +38,7 @@ class Sb3Files:
     env_kwargs: Mapping[str, Any]
     normalizer: Path | None
     needs_normalizer: bool
-    wrappers: tuple[str, ...]
-    """RL Zoo's settings that change the environment."""
+    wrapping: Wrapping
 
     def warnings(self) -> list[str]:
         found = []
@@ -38,8 +47,8 @@ class Sb3Files:
                 "This model seems to have been trained with VecNormalize, but has no saved normaliser. "
                 "Without one it may play far worse than it did in training."
             )
-        if self.wrappers:
-            found.append(f"The run sets {' and '.join(self.wrappers)}, which Rollscope does not apply.")
+        if self.wrapping.left_out:
+            found.append(f"The run sets {' and '.join(self.wrapping.left_out)}, which Rollscope does not apply.")
         return found
 
 
@@ -65,7 +74,7 @@ def survey_sb3(model: Path, hparams: Mapping[str, Any]) -> Sb3Files:
         env_kwargs=env_kwargs if isinstance(env_kwargs, dict) else {},
         normalizer=None if was_normalized is False else _normalizer_of(model, normalizers),
         needs_normalizer=bool(zoo.get("normalize") or normalizers) if was_normalized is None else was_normalized,
-        wrappers=tuple(key for key in _ZOO_WRAPPERS if zoo.get(key)),
+        wrapping=_wrapping(zoo),
     )
 
 
@@ -95,6 +104,22 @@ def _zoo_settings(folder: Path) -> Iterator[tuple[str, Any]]:
         with suppress(UnreadableError):  # the run's problems tell of it
             if isinstance(settings := read_config(file), dict):
                 yield from settings.items()
+
+
+def _wrapping(zoo: Mapping[str, Any]) -> Wrapping:
+    named, frame_stack = zoo.get("env_wrapper") or [], zoo.get("frame_stack") or 1
+    wrappers: list[tuple[str, Mapping[str, Any]]] = []
+    left_out = {"vec_env_wrapper"} if zoo.get("vec_env_wrapper") else set()
+    for entry in named if isinstance(named, list) else [named]:
+        match list(entry.items()) if isinstance(entry, dict) else [(entry, {})]:
+            case [(str(name), dict(kwargs))]:
+                wrappers.append((name, kwargs))
+            case _:
+                left_out.add("env_wrapper")
+    if not (isinstance(frame_stack, int) and frame_stack > 0):
+        left_out.add("frame_stack")
+        frame_stack = 1
+    return Wrapping(tuple(wrappers), frame_stack, tuple(sorted(left_out)))
 
 
 def _monitored_envs(folders: list[Path]) -> Iterator[Any]:

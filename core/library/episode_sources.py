@@ -19,6 +19,7 @@ from ..formats.reader import Stamp
 from ..formats.signals_file import read_signals
 from ..formats.tail import Tail
 from ..runs import Floats, Ints, Run, Series, StepUnit, Video
+from ..runs.signals import without_residue
 from ..runs.tags import COUNTER_PREFIX, return_tag
 from .alignment import place
 from .episode_table import ENDED, LENGTH, RETURN, STEP, Episodes
@@ -67,7 +68,9 @@ class EpisodeFinder:
                 columns, counters = self._recorded[mark.item]
                 rows.append((columns | {STEP: step}, counters))
             videos[row] = mark.item
-        return replace(Episodes.joined([logged, _table(rows)]), videos=videos, unit=unit, problem=logged.problem)
+        every = Episodes.joined([logged, _table(rows)])
+        tidied = {**every.columns, RETURN: without_residue(every.columns[RETURN])}
+        return replace(every, columns=tidied, videos=videos, unit=unit, problem=logged.problem)
 
 
 class _OwnRows:

@@ -11,6 +11,11 @@ from numpy.typing import NDArray
 from .series import Floats
 
 
+def without_residue(returns: Floats) -> Floats:
+    """Rewards such as 1 and ten times -0.1 cancel, but their floats add up to 1e-16."""
+    return np.where(abs(returns) < 1e-13, 0.0, returns)
+
+
 @dataclass(frozen=True, eq=False)
 class EpisodeSignals:
     """An episode of n steps has n + 1 frames.
@@ -49,4 +54,4 @@ class EpisodeSignals:
     @cached_property
     def returns(self) -> Floats:
         """n + 1: the return so far in each frame."""
-        return np.concatenate([[0.0], np.cumsum(self.rewards)])
+        return without_residue(np.concatenate([[0.0], np.cumsum(self.rewards)]))

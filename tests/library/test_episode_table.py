@@ -11,6 +11,7 @@ from rollscope.core.library.episode_sources import EpisodeFinder
 from rollscope.core.library.episode_table import Episodes
 from rollscope.core.recording.run_folder import RunWriter
 from rollscope.core.runs import Run, Series, StepUnit, Video
+from rollscope.core.runs.signals import EpisodeSignals
 from support.clips import write_clip
 from support.live import age
 
@@ -89,6 +90,14 @@ def test_a_monitor_file_gives_rows_and_a_video_joins_the_episode_that_it_shows(t
     assert (columns["step"], columns["return"]) == ([5, 14, 34, 34], [1, 2, 3, None])
     assert columns["is_success"] == [0, 1, 1, None]
     assert {row: video.file for row, video in episodes.videos.items()} == {1: shown, 3: other}
+
+
+def test_rewards_that_cancel_give_a_return_of_zero():
+    rewards = np.array([1, *[-0.1] * 10])
+    series = Series.of("episode/return", [1, 2], [sum(rewards), 1e-9])
+    assert series.values[0]
+    assert table_of(Run("run", "run", Path(), Path(), series={series.tag: series}))[1]["return"] == [0, 1e-9]
+    assert EpisodeSignals(rewards, {}, {}).returns[-1] == 0
 
 
 def test_values_are_left_out_where_it_is_unclear_whose_they_are_and_means_make_no_rows():

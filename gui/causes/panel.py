@@ -167,11 +167,14 @@ class CausesPanel(Panel):
         self.shell.commands.refresh()
 
     def _reveal(self, lead: Lead) -> None:
-        curves, stretch = self.shell.panels["curves"], self.inquiry.stretch
-        if stretch and isinstance(curves, CurvesPanel):
+        if stretch := self.inquiry.stretch:
             self.workspace.selection.make_current(stretch.run_id)
             self.workspace.cursor.move(Moment(lead.onset, stretch.unit))
-            curves.reveal(Plot.of_tag(lead.tag))
+            self._show_plot(lead.tag)
+
+    def _show_plot(self, tag: str) -> None:
+        if isinstance(curves := self.shell.panels["curves"], CurvesPanel):
+            curves.reveal(Plot.of_tag(tag))
 
     def _go_to(self, checkpoint: Checkpoint) -> None:
         if run := self.run:
@@ -194,8 +197,9 @@ class CausesPanel(Panel):
             panel.compare_with(pair[0].file, f"{self.run.name}, {pair[0].file.name}")
 
     def _fork(self) -> None:
-        if pair := self.checkpoints:
+        if (pair := self.checkpoints) and (stretch := self.inquiry.stretch):
             self._go_to(pair[0])
+            self._show_plot(stretch.tag)  # where the child is about to branch off
             self.shell.commands.refresh()
             if not self.shell.commands.action("checkpoint.fork").isEnabled():
                 self.shell.notify("Only runs that Rollscope trained can be forked")

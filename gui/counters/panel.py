@@ -16,7 +16,7 @@ class CountersPanel(Board):
         self.caption = ElidedLabel(tone="muted")
         self.caption.setContentsMargins(SPACE, SPACE // 2, SPACE, SPACE // 2)
         self.tiles = Tiles(self.shell.theme)
-        self.tiles.clicked.connect(lambda tag: self.grid.scroll_to(_plot(tag)))
+        self.tiles.clicked.connect(lambda tag: self.grid.point_at(_plot(tag)))
         self.build_board(self.caption, self.tiles)
 
     def refresh(self) -> None:

@@ -55,7 +55,7 @@ class CurvesPanel(Board):
         self.filter.clear()
         self.shell.show_panel(self.name)
         self.refresh()
-        self.grid.scroll_to(plot)
+        self.grid.point_at(plot)
 
     def state(self) -> dict[str, Any]:
         return super().state() | {"pinned": [vars(plot).copy() for plot in self.grid.pinned]}

@@ -68,6 +68,13 @@ class PlotCard(QFrame):
         layout.addLayout(head)
         layout.addWidget(self.graph)
 
+    def set_outlined(self, outlined: bool) -> None:
+        if outlined != bool(self.property("outlined")):
+            self.setProperty("outlined", outlined)
+            self.style().unpolish(self)
+            self.style().polish(self)
+            self.update()
+
     def show_plot(self, plot: Plot, runs: Sequence[Run]) -> None:
         if plot != self.plot:
             self.release()

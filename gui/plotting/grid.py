@@ -16,6 +16,7 @@ from .card import PlotCard
 NARROWEST_CARD = 340
 CARD_HEIGHT = 236
 HEADER_HEIGHT = 26
+POINTING_MS = 2500
 
 Slot = tuple[str, Plot]
 """A section's key, and a plot in it."""
@@ -46,6 +47,9 @@ class PlotGrid(QScrollArea):
         self.verticalScrollBar().valueChanged.connect(self._fill_view)
         self._fill_timer = QTimer(self, singleShot=True, interval=0)
         self._fill_timer.timeout.connect(self._fill_view)
+        self._pointed_at: Plot | None = None
+        self._pointing_timer = QTimer(self, singleShot=True, interval=POINTING_MS)
+        self._pointing_timer.timeout.connect(lambda: self.point_at(None))
 
     @property
     def busy(self) -> bool:
@@ -78,6 +82,15 @@ class PlotGrid(QScrollArea):
             self._arrange()
         if place := next((place for slot, place in self._card_places.items() if slot[1] == plot), None):
             self.ensureVisible(0, place.center().y(), 0, place.height() // 2 + HEADER_HEIGHT)
+
+    def point_at(self, plot: Plot | None) -> None:
+        """Brings it into view, and outlines it for a moment."""
+        self._pointed_at = plot
+        if plot:
+            self.scroll_to(plot)
+            self._pointing_timer.start()
+        for card in self.cards.values():
+            card.set_outlined(card.plot == plot)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
@@ -152,6 +165,7 @@ class PlotGrid(QScrollArea):
         card.show_plot(plot, self._runs)
         card.pin_button.setChecked(plot in self.pinned)
         card.enlarge_button.setChecked(plot == self.enlarged)
+        card.set_outlined(plot == self._pointed_at)
 
     def _fill_headers(self, view: QRect) -> None:
         wanted = {key: item for key, item in self._header_places.items() if item[1].intersects(view)}

@@ -1,6 +1,6 @@
 """The status bar: messages, and long work with its progress and Cancel."""
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QProgressBar, QPushButton, QStatusBar
 
 from ...core.base.numbers import counted, size_text
@@ -18,6 +18,7 @@ class StatusBar(QStatusBar):
         self.message = ElidedLabel()
         self._dismiss = icon_button(shell.theme, "close", "Dismiss the message", self._clear_message)
         self.activity = Label(tone="muted")
+        self.activity.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self._bar = QProgressBar(textVisible=False)
         self._bar.setAccessibleName("Progress")
         self._bar.setFixedWidth(140)

@@ -90,7 +90,9 @@ class SideBySidePanel(Panel):
             button.setText(text)
         adders = action("side_by_side.add"), action("rollout.before_after")
         bar = Bar(self.mode, self.share, self.counter, None, *adders, *buttons)
-        self._share_item, self._counter_item = bar.actions()[1:3]
+        self._mode_item, self._share_item, self._counter_item = optional = bar.actions()[:3]
+        for item in optional:
+            item.setVisible(False)
         self.stage = Stage(self.shell, playhead, self._remove)
         self.seek_bar = SeekBar(theme, playhead)
         self.tracks = {title: Track(theme, playhead, title, tallest_plot=64) for title in _TRACKS}
@@ -127,8 +129,9 @@ class SideBySidePanel(Panel):
     def refresh(self) -> None:
         self._load(self.lineup.entries())
         comparison, colours = self.comparison, self._colours()
-        self.mode.setEnabled(len(self._wanted) == 2)
-        self._share_item.setVisible(self.mode.isEnabled() and self.mode.value is Mode.BLEND)
+        is_pair = len(self._wanted) == 2
+        self._mode_item.setVisible(is_pair)
+        self._share_item.setVisible(is_pair and self.mode.value is Mode.BLEND)
         if comparison or not self._wanted:
             self._offer_counters(comparison)
             self._say("" if comparison else _EMPTY)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QPixmap, QResizeEvent
 from PySide6.QtWidgets import QGridLayout, QHBoxLayout, QLabel, QSizePolicy, QVBoxLayout, QWidget
 
@@ -31,6 +32,7 @@ class Tile(QWidget):
     def __init__(self, shell: Shell, remove: Callable[[], object]) -> None:
         super().__init__()
         self.title, self.status = ElidedLabel(kind="title"), ElidedLabel(tone="muted")
+        self.status.gives_way = Qt.TextElideMode.ElideRight  # cut in the middle, frame 73/100 reads as 73/1
         self.picture = PictureView(shell.theme, "Frame")
         self.picture.setMinimumSize(40, 24)
         self.remove = icon_button(shell.theme, "close", "Take this episode out", remove)

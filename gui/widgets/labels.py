@@ -34,6 +34,8 @@ class Label(QLabel):
 class ElidedLabel(Label):
     """Gives way in the middle where there is no room, and has the whole text as its tooltip."""
 
+    gives_way = Qt.TextElideMode.ElideMiddle
+
     def setText(self, text: str) -> None:
         if text != self.text():
             super().setText(text)
@@ -44,9 +46,7 @@ class ElidedLabel(Label):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         area = self.contentsRect()
-        text = self.fontMetrics().elidedText(
-            " ".join(self.text().splitlines()), Qt.TextElideMode.ElideMiddle, area.width()
-        )
+        text = self.fontMetrics().elidedText(" ".join(self.text().splitlines()), self.gives_way, area.width())
         with QPainter(self) as painter:
             painter.drawText(area, self.alignment(), text)
 

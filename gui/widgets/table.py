@@ -29,6 +29,8 @@ from .labels import tooltip
 Row = TypeVar("Row")
 Index = QModelIndex | QPersistentModelIndex
 _Role = Qt.ItemDataRole
+_LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
+_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 WIDEST_COLUMN = 280
 
 
@@ -58,10 +60,16 @@ class RowsModel(QAbstractTableModel):
         return len(self.columns)
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = _Role.DisplayRole) -> Any:
-        if orientation == Qt.Orientation.Horizontal and role in (_Role.DisplayRole, _Role.ToolTipRole):
-            title = self.columns[section].title
-            return title if role == _Role.DisplayRole else tooltip(title)
-        return None
+        if orientation != Qt.Orientation.Horizontal:
+            return None
+        column = self.columns[section]
+        if role == _Role.TextAlignmentRole:
+            # A title on the right, as numbers are, would lie under the sorting arrow.
+            has_numbers = any(_is_number(column.value(row)) for row in _sample(self.rows))
+            return Qt.AlignmentFlag.AlignCenter if has_numbers else _LEFT
+        if role == _Role.ToolTipRole:
+            return tooltip(column.title)
+        return column.title if role == _Role.DisplayRole else None
 
     def data(self, index: Index, role: int = _Role.DisplayRole) -> Any:
         column, row = self.columns[index.column()], self.rows[index.row()]
@@ -72,8 +80,7 @@ class RowsModel(QAbstractTableModel):
         if (value := column.value(row)) is None:
             return None
         if role == _Role.TextAlignmentRole:
-            side = Qt.AlignmentFlag.AlignRight if _is_number(value) else Qt.AlignmentFlag.AlignLeft
-            return side | Qt.AlignmentFlag.AlignVCenter
+            return _RIGHT if _is_number(value) else _LEFT
         return column.text(value) if role == _Role.DisplayRole else tooltip(column.text(value)[:2000])
 
 
@@ -214,8 +221,7 @@ class Table(QTableView):
         self.show_rows(self._unsorted, self.rows_model.columns)
 
     def _fitting_width(self, column: TableColumn[Any]) -> int:
-        sample = self.rows[:: len(self.rows) // 30 + 1]
-        texts = [column.text(value)[:80] for row in sample if (value := column.value(row)) is not None]
+        texts = [column.text(value)[:80] for row in _sample(self.rows) if (value := column.value(row)) is not None]
         measure = self.fontMetrics().horizontalAdvance
         cells = measure(max(texts, key=len, default="")) + (44 if column.swatch else 24)
         return min(max(cells, measure(column.title) + 36), WIDEST_COLUMN)
@@ -223,6 +229,10 @@ class Table(QTableView):
 
 def _is_number(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool)
+
+
+def _sample(rows: Sequence[Row]) -> Sequence[Row]:
+    return rows[:: len(rows) // 30 + 1]
 
 
 def _sorted(rows: Sequence[Row], column: TableColumn[Row], descending: bool) -> list[Row]:

@@ -3,6 +3,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
+from rollscope.core.analysis.plots import Plot
 from support.simple_logs import write_run
 
 RETURN, CAUSE = "episode/return", "zz/<b>entropy"
@@ -37,6 +38,8 @@ def test_a_flag_explains_itself_and_leads_to_the_plot_of_what_moved_first(driver
     driver.click(causes.leads, causes.leads.visualItemRect(causes.leads.item(0)).center())
     assert curves.grid.card_for(CAUSE)
     assert driver.workspace.cursor.moment.step == 13_000
+    curves.reveal(Plot.of_tag(CAUSE))  # afresh, since the outline soon goes
+    assert [card.plot.title for card in curves.grid.cards.values() if card.property("outlined")] == [CAUSE]
 
 
 def test_dragging_with_ctrl_asks_about_that_stretch_without_zooming(driver):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from gymnasium.envs.classic_control import CartPoleEnv
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QDialog
 
@@ -20,6 +21,19 @@ CAREFUL = {"lr": 0.001, "clip_range": 0.2}
 UNFILMED = {} if PICTURES else {"eval_every": 0, "eval_episodes": 1}
 # Training is chaotic, so which seeds learn and then collapse depends on the processor's rounding. About a third do.
 SEEDS = range(1, 17)
+
+
+@pytest.fixture(autouse=True)
+def small_frames(monkeypatch):
+    """Drawing and encoding CartPole at its own size takes longer than training on it."""
+    set_up = CartPoleEnv.__init__
+
+    def set_up_small(env, **options):
+        set_up(env, **options)
+        env.screen_width, env.screen_height = 192, 128
+
+    if not PICTURES:
+        monkeypatch.setattr(CartPoleEnv, "__init__", set_up_small)
 
 
 def picture(driver, name):
@@ -64,6 +78,9 @@ def test_from_a_dip_to_the_fork_that_fixes_it(open_window, tmp_path, monkeypatch
     monkeypatch.chdir(tmp_path)
     driver = open_window()
     driver.window.resize(1400, 840)
+    curves = driver.shell.panels["curves"]
+    if not PICTURES:
+        curves.filter.setText(RETURN)  # fewer plots to paint while it trains
     parent, flag = train_until_one_collapses(driver)
     fallen = mean_return(parent, flag.incident.end, np.inf)
 
@@ -106,10 +123,11 @@ def test_from_a_dip_to_the_fork_that_fixes_it(open_window, tmp_path, monkeypatch
     assert layers.map.layers == ["actor.hidden.0", "actor.hidden.2", "critic.hidden.0", "critic.hidden.2"]
 
     driver.click(causes.buttons["fork"])
+    assert curves.is_on_show
+    curves.grid.toggle_enlarged(Plot.of_tag(RETURN))
     child = launch(driver, shown_dialog(driver), "clipped", CAREFUL | {"steps": before.step + 5120})
     assert (child.parent.run_id, child.parent.step) == (parent.id, before.step)
     assert mean_return(child, before.step + 2048, np.inf) > 4 * fallen
-    driver.panel("curves").grid.toggle_enlarged(Plot.of_tag(RETURN))
     assert {trace.run_id for trace in driver.plot(RETURN).traces} == {parent.id, child.id}
     driver.command("causes.forget")
     driver.panel("training")

@@ -138,7 +138,7 @@ def test_runs_of_any_format_share_the_frame_cursor_and_export(open_window, tmp_p
     driver.window.focus_panel("side_by_side")
     driver.press("Shift+Right")
     pictures = [tile.picture.frame for tile in panel.stage.tiles]
-    assert len(pictures) == 9
+    assert (len(pictures), panel.mode.isVisible()) == (9, False)
     assert [number_in(pictures[number]) for number in (1, 3, 6, 8)] == [10] * 4
     assert np.ptp(pictures[0]) < np.ptp(pictures[1]) / 2
     assert len(panel.tracks["Reward"].lines) == 4
@@ -150,7 +150,7 @@ def test_runs_of_any_format_share_the_frame_cursor_and_export(open_window, tmp_p
     panel.mode.show_value(Mode.DIFFERENCE)
     panel.invalidate()
     driver.settle()
-    assert panel.stage.merged.isVisible()
+    assert (panel.stage.merged.isVisible(), panel.mode.isVisible(), panel.mode.isEnabled()) == (True, True, True)
     assert panel.stage.merged.frame.mean() < 8
     driver.command("side_by_side.export")
     driver.answer_file_dialog(tmp_path / "both.gif")

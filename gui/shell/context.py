@@ -24,6 +24,8 @@ NEWS_INTERVALS_S = 0.25, 1.0
 """The shortest and the longest wait between two redrawings of live views."""
 DRAWING_SHARE = 0.12
 """Between those, the wait is such that drawing takes this share of the time, and training the rest."""
+LOADING_DRAWING_SHARE, LONGEST_LOADING_WAIT_S = 0.25, 5.0
+"""Reading waits while the window draws, so redrawing for every few runs of a large folder would starve it."""
 
 
 class Shell(QObject):
@@ -99,6 +101,8 @@ class Shell(QObject):
             shortest_s, longest_s = NEWS_INTERVALS_S
             training = any(run.status is Status.RUNNING for run in self.workspace.runs.values())
             wait_s = min(max(cost_s / DRAWING_SHARE, shortest_s), longest_s) if training else shortest_s
+            if self.workspace.loading:
+                wait_s = max(wait_s, min(cost_s / LOADING_DRAWING_SHARE, LONGEST_LOADING_WAIT_S))
             self._news_timer.start(int(wait_s * 1000))
             with paint_gate.closed():
                 self.workspace.catch_up()

@@ -1,9 +1,10 @@
 """The best expressions and the baselines: nominated by their score on the sample, ranked by their score in full."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import combinations
 from typing import Any
 
+from ..base.gate import paint_gate
 from .assessment import Assessment, Scored, Survey
 from .datasets import Dataset
 from .expressions import Expression, Tokens, normalised_difference, tokens_of
@@ -52,12 +53,12 @@ class Ranking:
                 chosen[kind] = max(rescored, key=lambda each: each.auc or 0, default=nominees[0])
         return chosen
 
-    def advance(self, candidates: Sequence[Scored], heartbeat: Callable[[], None]) -> None:
+    def advance(self, candidates: Sequence[Scored]) -> None:
         """The candidates are distinct, with the best first."""
         self._nominees = list(candidates[:NOMINEES])
         budget = VALUES_PER_ITERATION
         while budget > 0 and (survey := self._survey or self._next_survey()):
-            heartbeat()
+            paint_gate.wait()
             budget -= max(survey.advance(), LEAST_BLOCK_COST)
             self._survey = None if survey.done else survey
             if survey.done:

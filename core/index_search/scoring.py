@@ -1,12 +1,13 @@
 """Scoring batches of expressions on a sample of pixels, each distinct one once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import islice
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..base.gate import paint_gate
 from . import indexrl
 from .auc import sign_free_aucs
 from .datasets import Dataset
@@ -37,16 +38,23 @@ class Scorer:
         self.scored = 0
         self._known: dict[int, float] = {}
 
-    def scores(self, trees: Sequence[Expression]) -> NDArray[np.float64]:
+    def scores(
+        self, trees: Sequence[Expression], heartbeat: Callable[[], None] = paint_gate.wait
+    ) -> NDArray[np.float64]:
         batch = max(VALUES_AT_ONCE // self._is_target.size, 1)
-        batches = (self._score_batch(trees[start : start + batch]) for start in range(0, len(trees), batch))
-        return np.concatenate([np.empty(0), *batches])
+        scores = np.empty(len(trees))
+        for start in range(0, len(trees), batch):
+            heartbeat()
+            scores[start : start + batch] = self._score_batch(trees[start : start + batch])
+        return scores
 
-    def score_once(self, trees: Sequence[Expression]) -> tuple[list[int], NDArray[np.float64], NDArray[np.bool_]]:
+    def score_once(
+        self, trees: Sequence[Expression], heartbeat: Callable[[], None] = paint_gate.wait
+    ) -> tuple[list[int], NDArray[np.float64], NDArray[np.bool_]]:
         """Each one's key, its score, and whether it is the first of its kind."""
         keys, known = self.keys(trees), self._known
         new = {key: row for row, key in enumerate(keys) if key not in known}
-        known.update(zip(new, self.scores([trees[row] for row in new.values()]).tolist(), strict=True))
+        known.update(zip(new, self.scores([trees[row] for row in new.values()], heartbeat).tolist(), strict=True))
         self.scored += len(new)
         scores, is_new = np.array([known[key] for key in keys]), np.zeros(len(keys), bool)
         is_new[list(new.values())] = True

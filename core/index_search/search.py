@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from ..base.gate import paint_gate
 from ..models.seeding import DrawingFrom
 from ..training.algorithms.optimiser import Adam
 from .buffer import Buffer
@@ -56,28 +57,32 @@ class Search:
         self._grammar = Grammar(dataset.bands, config.max_length)
         self._generator = np.random.default_rng(config.seed)
         self.iteration = 0
+        self._simulated = 0
+        """Of the iteration in hand."""
         self._begin_afresh()
 
     def iterate(self) -> float | None:
-        """Gives the policy's loss, where there is a policy."""
+        """Gives the policy's loss, where there is a policy. If the heartbeat raises, the next call goes on."""
         config = self.config
         if not self.iteration:
             self._try_the_obvious()
         elif config.method == TREE and 0 < config.patience <= self._attempt.stale:
             self._begin_afresh()
-        for start in range(0, config.simulations, WAVE):
-            self._simulate(min(WAVE, config.simulations - start))
+        while self._simulated < config.simulations:
+            self._simulate(min(WAVE, config.simulations - self._simulated))
+        # The rest is short, and is never cut.
         size = max(round(config.buffer_size * config.buffer_shrink**self._attempt.age), config.least_buffer_size)
         self.buffer.trim(min(size, config.buffer_size))
         self._attempt.note(self.buffer.entries[0].score)
-        self.ranking.advance(self.buffer.entries, self._heartbeat)
-        self.iteration += 1
+        self.ranking.advance(self.buffer.entries)
+        self.iteration, self._simulated = self.iteration + 1, 0
         return self._train() if config.method == TREE else None
 
     def state(self) -> dict[str, Any]:
         """All but the policy's weights."""
         own = {
             "iteration": self.iteration,
+            "simulated": self._simulated,
             "attempt": vars(self._attempt),
             "generator": self._generator.bit_generator.state,
         }
@@ -85,6 +90,7 @@ class Search:
 
     def restore(self, state: dict[str, Any], *, keep_seed: bool = False) -> None:
         self.iteration, self._attempt = state["iteration"], _Attempt(**state["attempt"])
+        self._simulated = state.get("simulated", 0)
         if not keep_seed:
             self._generator.bit_generator.state = state["generator"]
         for name, part in self._parts().items():
@@ -110,8 +116,14 @@ class Search:
             self._score(trees[start : start + WAVE])
 
     def _simulate(self, count: int) -> None:
-        nodes, tokens = self._propose(count)
-        scores, is_new = self._score(list(map(tree_of, tokens.tolist())))
+        before = self._generator.bit_generator.state
+        try:
+            nodes, tokens = self._propose(count)
+            scores, is_new = self._score(list(map(tree_of, tokens.tolist())))
+        except BaseException:
+            self._generator.bit_generator.state = before  # nothing else has changed yet
+            raise
+        self._simulated += count
         if self.config.method == TREE:
             # A repeat earns nothing, which turns the search away from branches that it has used up.
             self.tree.back_up(nodes, tokens, np.where(is_new, scores, self.scorer.floor))
@@ -120,8 +132,7 @@ class Search:
             )
 
     def _score(self, trees: list[Expression]) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-        self._heartbeat()
-        keys, scores, is_new = self.scorer.score_once(trees)
+        keys, scores, is_new = self.scorer.score_once(trees, self._heartbeat)
         self.buffer.offer(trees, keys, scores)
         return scores, is_new
 
@@ -154,7 +165,7 @@ class Search:
     def _train(self) -> float:
         entries, losses = self.buffer.entries, []
         for _ in range(self.config.updates):
-            self._heartbeat()
+            paint_gate.wait()
             # Squaring draws the better ones more often.
             picks = (self._generator.random(TRAINING_BATCH) ** 2 * len(entries)).astype(int)
             loss = self.policy.loss([entries[pick].tokens for pick in picks])

@@ -20,6 +20,8 @@ BRANCHES_REPORTED = 250
 
 class IndexSearch(BuiltInTrainable):
     step_unit = StepUnit.ITERATION
+    stop_grace_s = 0.3
+    saves_within_a_step = True
 
     def setup(self, config: dict[str, Any]) -> None:
         self._dataset = find_dataset(config[DIGEST], config[NAME])

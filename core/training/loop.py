@@ -115,7 +115,12 @@ class _Loop:
                 self._reporter.note(f"it began with {name} {then} and went on with {now}, so it may not repeat exactly")
         try:
             while not self._is_finished() and not self._must_stop():
-                self._step()
+                try:
+                    self._step()
+                except StepAbandoned:
+                    if not (self._built_in and self._built_in.saves_within_a_step):
+                        raise
+                    break
                 if self._is_finished():
                     self._finish()
                 elif self._is_checkpoint_due():

@@ -8,7 +8,8 @@ from .algorithms.config import CONFIGS
 from .trainable import Trainable
 
 _WITH_OWN_PACKAGE = {"index_search": "IndexSearch"}
-"""Those that are no RL algorithm, with their class. Each has a package in `core` of its name."""
+"""Those that are no RL algorithm, with their class. Each has a package in `core` of its name, with the
+modules `trainable`, `config` (its `SETTINGS`) and `command_line`."""
 
 
 def built_in_trainable(name: str) -> type[Trainable]:

@@ -51,6 +51,9 @@ class BuiltInTrainable(Trainable):
     stop_grace_s: ClassVar[float] = 60.0
     """How long a step may go on after a request to stop, so that it ends in a checkpoint."""
 
+    saves_within_a_step: ClassVar[bool] = False
+    """Whether a step that is abandoned at a heartbeat leaves a state to save, from which the step goes on."""
+
     @property
     def reporter(self) -> Reporter:
         return self._reporter

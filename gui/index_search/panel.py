@@ -45,7 +45,7 @@ class IndexSearchPanel(Panel):
         self.searches = Searches(shell, self.shelf)
         self.settings: dict[str, Any] = {}
         """For new searches, where they differ from the usual."""
-        self._has_listed = False
+        self._has_listed = self._has_loaded = False
         self._steering: object = None
         shell.path_openers.append(self.shelf.opener_for)
 
@@ -120,13 +120,15 @@ class IndexSearchPanel(Panel):
         for signal in self.shelf.changed, self.searches.changed, self.searches.trainings.changed:
             signal.connect(self.invalidate)
         self.shelf.chose.connect(self.searches.make_current)
-        self.shelf.arrived.connect(self._get_ready)
+        self.shelf.arrived.connect(self._show_arrival)
 
     def refresh(self) -> None:
         shelf, searches = self.shelf, self.searches
         if not self._has_listed:
             self._has_listed = True
             shelf.reload()
+        if shelf.datasets:
+            self._load_trainable()
         searches.follow_current_run()
         searches.read()
         self.dataset.offer({dataset.folder.name: dataset.name for dataset in shelf.datasets})
@@ -160,11 +162,15 @@ class IndexSearchPanel(Panel):
         shown = self.searches.shown
         return None if shown and self.searches.lacks_dataset(shown) else self.shelf.chosen
 
-    def _get_ready(self) -> None:
-        """A search is likely to follow an import, and loading torch would be most of the wait for its first list."""
+    def _show_arrival(self) -> None:
         self.searches.make_current()
         self.tabs.setCurrentIndex(SEARCH_TAB)
-        self.shell.jobs.run(lambda _: built_in_trainable(TRAINABLE))
+
+    def _load_trainable(self) -> None:
+        """A search is likely to follow, and loading torch would be most of the wait for its first list."""
+        if not self._has_loaded:
+            self._has_loaded = True
+            self.shell.jobs.run(lambda _: built_in_trainable(TRAINABLE))
 
     def _start(self) -> None:
         if dataset := self.shelf.chosen:

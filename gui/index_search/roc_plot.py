@@ -2,6 +2,7 @@
 
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QSizePolicy
 
 from ...core.index_search.roc import Separation
 from ..plotting.themed import ThemedPlot
@@ -13,6 +14,8 @@ class RocPlot(ThemedPlot):
         super().__init__(theme, "ROC curve")
         self.setToolTip("The share of the target that is found, over the share of the rest that is taken for it")
         self.setMinimumSize(110, 60)
+        # Beside wrapped text, a layout would grant its large size hint and squeeze the tiles.
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         self.diagonal = pg.PlotCurveItem([0, 1], [0, 1], antialias=True)
         self.curves = [pg.PlotCurveItem(antialias=True) for _ in range(2)]
         self.points = pg.ScatterPlotItem(size=7, pen=None)

@@ -12,10 +12,11 @@ from ...core.formats.own.checkpoint_file import CheckpointRecord, read_checkpoin
 from ...core.formats.own.recipe import CodeName
 from ...core.runs import Checkpoint, Run, Status
 from ...core.runs.hparams import flatten
-from ...core.training.algorithms.config import RUN, settings_of
+from ...core.training.algorithms.config import CONFIGS, RUN, settings_of
 from ...core.training.algorithms.settings import Setting
 from ...core.training.jobs import Job, fork_job, resume_job
 from ...core.training.recipes import algorithm_config, changed
+from ...core.training.registry import own_module
 from ...core.training.results import STEP_KEYS, meets
 from ..shell.context import Shell
 from ..shell.theme import SPACE
@@ -45,6 +46,8 @@ def _new_end(steps: int | None, end: float | None) -> int | None:
 def read_origin(checkpoint: Checkpoint) -> CheckpointRecord:
     record = read_checkpoint_file(checkpoint.file)
     algorithm_config(record.recipe)  # refuses settings that the form could not show
+    if isinstance(name := record.recipe.trainable, str) and name not in CONFIGS:
+        own_module(name, "config")
     return record
 
 
@@ -102,6 +105,9 @@ class ForkDialog(LaunchDialog):
         if config:
             settings = {**settings_of(config.algo), **steps}
             base = {name: value for name, value in config.to_dict().items() if name not in steps}
+        elif isinstance(name := record.recipe.trainable, str):
+            own = {key: each for key, each in own_module(name, "config").SETTINGS.items() if not each.shapes_weights}
+            settings, base = steps | own, {key: value for key, value in record.recipe.config.items() if key in own}
         else:
             settings, base = steps | _config_settings(record.recipe.config), {}
             self.require_process(True)

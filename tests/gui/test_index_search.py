@@ -7,7 +7,7 @@ from rollscope.core.runs import Status
 from rollscope.gui.index_search.settings_dialog import SearchSettingsDialog
 from rollscope.gui.widgets.dialogs import Question
 from support.band_sets import QUICK, files_of, small_tiles, stored, write_zip
-from support.cockpit import answer, fill, row_in_state, shown_dialog
+from support.cockpit import answer, fill, open_form, row_in_state, shown_dialog
 
 
 def reply(driver, text=None):
@@ -64,6 +64,10 @@ def test_from_a_drop_to_a_search_that_is_resumed_after_a_relaunch(open_window, t
     assert visits() == 2 * QUICK["simulations"]
     (item,) = [item for item in map(tree.topLevelItem, range(tree.topLevelItemCount())) if item.isExpanded()]
     assert item.child(0).text(0).startswith(f"{opened} ")
+
+    fork = open_form(driver, "checkpoint.fork")
+    assert {"exploration", "max_length", "dataset"} & fork.form.fields.keys() == {"exploration"}
+    fork.reject()
 
     driver.window.close()
     driver = open_window()

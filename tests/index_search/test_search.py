@@ -2,6 +2,7 @@ import json
 import shlex
 import threading
 from dataclasses import asdict
+from itertools import count
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ import rollscope as rs
 from rollscope.core.base.errors import InputError
 from rollscope.core.commands import run_command
 from rollscope.core.index_search import ranking, scoring, tree
+from rollscope.core.index_search import search as search_module
 from rollscope.core.index_search.config import SearchConfig
 from rollscope.core.index_search.datasets import remove_dataset, rename_dataset
 from rollscope.core.index_search.expressions import END
@@ -19,7 +21,8 @@ from rollscope.core.index_search.notation import as_text, parse, plain_names
 from rollscope.core.index_search.policy import RECENT, Policy
 from rollscope.core.index_search.reports import Reports
 from rollscope.core.index_search.search import Search
-from rollscope.core.training.checkpoints import newest_checkpoint
+from rollscope.core.index_search.trainable import IndexSearch
+from rollscope.core.training.checkpoints import last_saved_step, newest_checkpoint
 from rollscope.core.training.command_line import command_for
 from rollscope.core.training.jobs import fork_job
 from rollscope.core.training.loop import execute
@@ -118,6 +121,23 @@ def test_resume_is_exact(tmp_path, monkeypatch, settings):
     assert curves(whole)["search/buffer_size"][-1] < 500
     estimates = [report["best"][0]["auc"] is None for report in history(whole)]
     assert estimates == [True] + [False] * 8
+
+
+def test_a_stop_cuts_into_an_iteration_and_the_resume_is_exact(tmp_path, monkeypatch):
+    monkeypatch.setattr(search_module, "WAVE", 48)
+    monkeypatch.setattr(IndexSearch, "stop_grace_s", 0)
+    dataset, stop, waves, score_once = stored(), threading.Event(), count(), scoring.Scorer.score_once
+    whole = run(search_job(dataset, QUICK, Limit(iterations=3), tmp_path / "whole"))
+
+    def stopping_in_the_second_iteration(*arguments):
+        if next(waves) == 5:
+            stop.set()
+        return score_once(*arguments)
+
+    monkeypatch.setattr(scoring.Scorer, "score_once", stopping_in_the_second_iteration)
+    assert execute(search_job(dataset, QUICK, Limit(iterations=3), tmp_path / "cut"), stop) == "stopped"
+    assert last_saved_step(tmp_path / "cut") == len(history(tmp_path / "cut")) == 1
+    assert history(run(resume_search_job(tmp_path / "cut", Limit()))) == history(whole)
 
 
 def test_typed_limits():

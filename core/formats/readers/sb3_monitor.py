@@ -18,9 +18,7 @@ from ..tables.delimited import DelimitedTable
 from ..tables.rows import Cells, Rows
 
 _COLUMNS = ("r", "l", "t")
-_LOOKS_RIGHT = re.compile(
-    rb"t_start|(?:^|[\r\n\xbf])\W*r\W+l\W+t\b|\A[-0-9.e]+,[0-9]+,[0-9.]+|\A[^\r\n]*\Z", re.IGNORECASE
-)
+_LOOKS_RIGHT = re.compile(rb"t_start|(?:^|[\r\n])\W*r\W+l\W+t\b|\A[-0-9.e]+,[0-9]+,[0-9.]+|\A[^\r\n]*\Z", re.IGNORECASE)
 _START = re.compile(r"t_start\W+([0-9]+(?:\.[0-9]+)?)")
 _ENVIRONMENT = re.compile(r'env_id"+: "+([^"]+)')
 _LONGEST_EPISODE = 1e12

@@ -8,12 +8,12 @@ import numpy as np
 from ...runs import Floats, Ints, Series, StepUnit
 from ..damage import Damage
 from ..grouping import places_by_key
+from ..step_maps import LARGEST_STEP
 from .names import CLOCKS, DATES, INDEX, STEP_UNITS, is_step_name, plain
 from .rows import Cells, Rows, check_width
 from .trainings import Census, Training, trainings_of
 
 ROW_NUMBER = "(row number)"
-_LARGEST_STEP = 2.0**62
 _UNIX_TIMES = 6e8, 6e9
 _RISES_PER_FALL = 3
 """A column of steps falls only at a restart. One that falls more often is something else, such as episode lengths."""
@@ -55,6 +55,10 @@ class Survey:
         self._chosen_step = chosen_step
         self._columns: dict[str, _ColumnFacts] = {}
         self._census = Census()
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._columns
 
     @property
     def numeric_columns(self) -> list[str]:
@@ -166,7 +170,7 @@ class Curves:
             return np.arange(self._rows_read, self._rows_read + rows.count, dtype=np.float64), None
         if (cells := rows.columns.get(self.plan.step)) is None:
             return np.full(rows.count, self._last_step), None
-        usable = np.abs(cells.values) < _LARGEST_STEP
+        usable = np.abs(cells.values) < LARGEST_STEP
         given = np.append(self._last_step, cells.values[usable])
         self._last_step = float(given[-1])
         is_given = np.zeros(rows.count, np.int64)

@@ -1,6 +1,5 @@
 """JSON Lines: an object a line, with whichever keys were logged then."""
 
-import codecs
 import json
 import math
 from collections import defaultdict
@@ -21,7 +20,7 @@ from .rows import Cells, Rows, check_width
 MOST_ARROW_CELLS = 8_000_000
 """Arrow gives every key a cell in every row."""
 
-PADDING = b"\0\x1a \t\r\n"
+PADDING = "\0\x1a \t\r\n"
 """Crashes leave NUL bytes at the end of a file, and old DOS tools a Ctrl-Z."""
 
 Object = dict[str, Any]
@@ -45,16 +44,14 @@ class JsonLines(LineTable):
         return self._blocks(file, lambda block, _: (self._parse_at_once(block) or self._learn(block), len(block)))
 
     def _parse_lines(self, block: bytes) -> list[Object]:
-        if block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            raise UnreadableError("it is UTF-16 text: save it as UTF-8")
         objects = []
-        lines = block.removeprefix(codecs.BOM_UTF8).splitlines(keepends=True)
+        lines = block.splitlines(keepends=True)
         for place, line in enumerate(lines):
             paint_gate.wait()
-            if not (text := line.strip(PADDING)):
+            if not (text := line.decode("utf-8-sig", "replace").strip(PADDING)):
                 continue
             try:
-                parsed = json.loads(text.decode(errors="replace"))
+                parsed = json.loads(text)
             except RecursionError:
                 raise UnreadableError(_TOO_DEEP) from None
             except ValueError:
@@ -62,7 +59,7 @@ class JsonLines(LineTable):
             if type(parsed) is dict:
                 objects.append(parsed)
             else:
-                self._note_damaged(lines, place, "is not a JSON object")
+                self._note_damaged(lines, place, "is not a JSON object in UTF-8")
         return objects
 
     def _learn(self, block: bytes) -> Rows:

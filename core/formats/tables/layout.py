@@ -1,13 +1,11 @@
 """How a CSV file is laid out, judged by its first lines: separator, header and decimal mark."""
 
-import codecs
 import csv
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from ...base.errors import UnreadableError
 from .names import INDEX, is_step_name
 from .numbers import decimal_mark, read_cell
 from .rows import check_width
@@ -51,7 +49,8 @@ class _Record:
 
 
 def decoded(lines: Sequence[bytes]) -> list[str]:
-    return [line.decode(errors="replace").lstrip("\ufeff").replace("\0", "") for line in lines]
+    """Without the NULs that a crash leaves."""
+    return [line.decode("utf-8-sig", "replace").replace("\0", "") for line in lines]
 
 
 def records(lines: Sequence[str], separator: str) -> "Reader":
@@ -60,8 +59,6 @@ def records(lines: Sequence[str], separator: str) -> "Reader":
 
 def detect_layout(head: Sequence[bytes], default_names: Sequence[str] = ()) -> Layout:
     """`default_names` are those of the first columns where the file has no header."""
-    if head and head[0].startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raise UnreadableError("it is UTF-16 text: save it as CSV in UTF-8")
     lines = decoded(head)
     text = "".join(lines)
     splits = {mark: _split(lines, mark) for mark in _SEPARATORS if mark in text or mark == ","}

@@ -123,7 +123,8 @@ class TableReader(Reader):
         has_step = self._survey.plan().step not in (None, INDEX) or "step" in self.options
         names = [file.path.stem, *columns]
         signs = place.named_like_a_log or place.opened or has_step or any(map(speaks_of_learning, names))
-        return bool(columns) and signs
+        is_all_damage = self._survey.is_empty and self._table is not None and bool(self._table.damage.all())
+        return signs and (bool(columns) or is_all_damage)
 
     def _step_option(self, file: File) -> Iterator[FileOption]:
         if self._curves and (columns := self._survey.numeric_columns):

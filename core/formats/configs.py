@@ -22,6 +22,8 @@ LONGEST_LITERAL = 10_000
 _TOO_DEEP = f"it is nested more than {DEEPEST_NESTING} levels deep"
 _NUMBER = re.compile(r"[-+]?(?:(?P<whole>0|[1-9][0-9]{0,99})|(?:[0-9]+\.[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)")
 _EXPONENT = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)[eE][-+]?[0-9]{1,3}$")
+_ONLY_LIKE_A_NUMBER = re.compile(r"[1-9][0-9]?\.[1-9]0|[0-9]{4,}e[0-9]+")
+"""A version such as 1.10, or a commit such as 1234e56. Python prints no float like that."""
 _NUMBER_TYPE = re.compile(r"b1|[iu][1248]|f[248]")
 _WORDS = {"True": True, "False": False, "None": None} | {word: float(word) for word in ("nan", "inf", "-inf")}
 
@@ -68,6 +70,8 @@ def literal_or_text(text: str) -> Any:
     """The value that Python's `str()` turned into this text, where it is made of JSON's types; else the text."""
     if text in _WORDS:
         return _WORDS[text]
+    if _ONLY_LIKE_A_NUMBER.fullmatch(text):
+        return text
     if number := _NUMBER.fullmatch(text):
         return int(text) if number["whole"] else float(text)
     if _EXPONENT.match(text):

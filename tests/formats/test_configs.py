@@ -69,7 +69,9 @@ def test_printed_values_come_back(text, value):
     assert repr(literal_or_text(text)) == repr(value)
 
 
-@pytest.mark.parametrize("text", ["007", "1_000", "lin_0.001", "dict(a=1)", "[print(1)]", "{1}", "[" * 5000, ""])
+@pytest.mark.parametrize(
+    "text", ["007", "1.10", "1234e56", "1_000", "lin_0.001", "dict(a=1)", "[print(1)]", "{1}", "[" * 5000, ""]
+)
 def test_other_text_stays(text):
     assert literal_or_text(text) == text
 

@@ -16,9 +16,9 @@ CONFIG_SUFFIXES = (".json", ".yaml", ".yml")
 
 LOGGER_STEMS = ("progress", "metrics")
 """What loggers call their table. Such a file is meant to be a log, whatever is in it."""
-_MAIN_STEMS = (*LOGGER_STEMS, "scalars", "log", "logs", "history", "results", "result", "stats")
+MAIN_STEMS = (*LOGGER_STEMS, "scalars", "log", "logs", "history", "results", "result", "stats")
 _ROLE_STEMS = frozenset({"train", "training", "eval", "evaluation", "val", "valid", "validation", "test", "episodes"})
-_TABLE_SUFFIXES = DELIMITED_SUFFIXES + JSON_LINES_SUFFIXES + PARQUET_SUFFIXES
+TABLE_SUFFIXES = DELIMITED_SUFFIXES + JSON_LINES_SUFFIXES + PARQUET_SUFFIXES
 
 
 def stem_of(name: str) -> str:
@@ -31,14 +31,14 @@ def tables_by_stem(names: frozenset[str]) -> Mapping[str, str]:
 
 
 def _is_table(name: str) -> bool:
-    is_listed = name.endswith(_TABLE_SUFFIXES) or name in ("progress.txt", "progress.json")
+    is_listed = name.endswith(TABLE_SUFFIXES) or name in ("progress.txt", "progress.json")
     return is_listed and not name.endswith(MONITOR_ENDING)
 
 
 @lru_cache(maxsize=16)
 def _main_stem(names: frozenset[str]) -> str | None:
     lowered = {stem.lower() for stem in tables_by_stem(names)}
-    return next((stem for stem in _MAIN_STEMS if stem in lowered), None)
+    return next((stem for stem in MAIN_STEMS if stem in lowered), None)
 
 
 @dataclass(frozen=True)
@@ -63,4 +63,4 @@ class Placement:
             run, suffix = folder.path, f"/{stem}"
         else:
             run, suffix = folder.path / name, ""
-        return cls(RunKey(run), suffix, stem.lower() in _MAIN_STEMS, folder.parent is None)
+        return cls(RunKey(run), suffix, stem.lower() in MAIN_STEMS, folder.parent is None)

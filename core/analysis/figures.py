@@ -170,6 +170,7 @@ def _draw_line(axes: "Axes", data: Aggregate, pen: Mapping[str, Any], form: Form
         side = "right" if data.x[-1] - data.x[place] < np.ptp(data.x) / 7 else "left"
         lettering: dict[str, Any] = {"ha": side, "va": "top", "size": style.font_points - 2, "color": colour}
         axes.annotate(text, below, (0, -2), textcoords="offset points", **lettering)
+        axes.set_ymargin(0.09)  # room for it below the lowest band
 
 
 def _draw_intervals(axes: "Axes", pane: Pane, pens: Mapping[str, Any], style: FigureStyle, labelled: bool) -> None:

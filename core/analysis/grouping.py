@@ -40,6 +40,12 @@ class Rule:
         except (re.error, OverflowError) as error:
             raise InputError(f"the pattern {self.pattern} is not a regular expression: {error}") from error
 
+    def fits(self, runs: Sequence[Run]) -> bool:
+        """Whether it has anything to go by."""
+        if self.keys:
+            return any(key in run.hparams for run in runs for key in self.keys)
+        return any(re.search(self.pattern, run.name) for run in runs)
+
 
 @dataclass(frozen=True)
 class Group:

@@ -28,6 +28,7 @@ class Grouping:
         self.name_of: dict[str, str] = {}
         self.number_of: dict[str, int] = {}
         """The name and the colour number of each run's group, by run id."""
+        self._restored_numbers: dict[str, int] = {}
 
     @property
     def repeated(self) -> int:
@@ -51,24 +52,30 @@ class Grouping:
 
     def state(self) -> dict[str, Any]:
         rule = {"keys": list(self.rule.keys), "pattern": self.rule.pattern}
-        return {"on": self.wanted, "centre": self.centre.value, "band": self.band.value} | rule
+        colours = {group.run_ids[0]: self.number_of[group.run_ids[0]] for group in self.groups}
+        return {"on": self.wanted, "centre": self.centre.value, "band": self.band.value, "colours": colours} | rule
 
     def restore(self, state: Mapping[str, Any]) -> None:
+        self._restored_numbers = {run_id: int(number) for run_id, number in dict(state.get("colours", {})).items()}
+        self._colour_groups()
         self.change(
             wanted=state.get("on"),
             rule=Rule(tuple(state.get("keys", ())), state.get("pattern", "")),
             centre=Centre(state.get("centre", Centre.MEAN)),
             band=Band(state.get("band", Band.BOOTSTRAP)),
         )
+        self.changed.emit()
 
     def _colour_groups(self) -> None:
-        """A group keeps its colour while a sweep adds runs to it and groups around it."""
+        """A group keeps its colour while a sweep adds runs to it and groups around it, and across launches."""
         owners: dict[int, Group] = {}
-        newcomers = []
-        for group in self.groups:
-            known = next((self.number_of[each] for each in group.run_ids if each in self.number_of), None)
-            if known is None or owners.setdefault(known, group) is not group:
-                newcomers.append(group)
+        newcomers = list(self.groups)
+        for numbers in self._restored_numbers, self.number_of:
+            waiting, newcomers = newcomers, []
+            for group in waiting:
+                known = next((numbers[each] for each in group.run_ids if each in numbers), None)
+                if known is None or owners.setdefault(known, group) is not group:
+                    newcomers.append(group)
         free = (number for number in count() if number not in owners)
         owners |= dict(zip(free, newcomers, strict=False))
         self.number_of = {run_id: number for number, group in owners.items() for run_id in group.run_ids}

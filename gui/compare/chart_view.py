@@ -59,7 +59,8 @@ class _PanePlot(ThemedPlot):
             painter.setPen(QPen(QColor(self.theme.colours.muted), 1, Qt.PenStyle.DashLine))
             painter.drawLine(QPointF(x, area.top()), QPointF(x, area.bottom()))
         pitch = min(area.height() / len(self.entries), ROW_PIXELS * 2.5)
-        for row, entry in enumerate(self.entries):
+        dimmed_first = sorted(enumerate(self.entries), key=lambda placed: self._colours[placed[1].label].alpha())
+        for row, entry in dimmed_first:
             colour = self._colours[entry.label]
             if self._chart.form is Form.INTERVALS:
                 place = QRectF(

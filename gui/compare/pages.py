@@ -10,6 +10,7 @@ from ...core.analysis.charts import Chart
 from ...core.analysis.study import MOST_PAIRED_GROUPS, Study
 from ...core.base.numbers import number_text
 from ...core.library.comparing import aggregate_records, improvement_records, summary_records, with_intervals_split
+from ...core.runs.tags import natural_key
 from ..widgets.table import TableColumn, cell_text
 
 
@@ -46,7 +47,9 @@ class Content:
     chart: Chart
     note: str
     run_ids: dict[str, list[str]]
-    """Of each row, by its name."""
+    """Of each row and each line, by its name."""
+    methods: list[str]
+    """All that reach across environments, also those that this page leaves out."""
 
     @property
     def columns(self) -> list[TableColumn[dict[str, Any]]]:
@@ -59,17 +62,18 @@ class Content:
 
 
 def content_of(study: Study, page: Page, curves_chart: Callable[[], Chart]) -> Content:
+    groups = {name: [each for members in ran.values() for each in members] for name, ran in study.methods.items()}
     if page is Page.SUMMARY:
-        records, chart, groups = summary_records(study), curves_chart(), study.groups
+        records, chart = summary_records(study), curves_chart()
+        groups |= study.groups
+    elif page is Page.IMPROVEMENT:
+        records, chart = improvement_records(study, MOST_PAIRED_GROUPS), study.improvement_chart()
     else:
-        groups = {name: [each for members in ran.values() for each in members] for name, ran in study.methods.items()}
-        if page is Page.IMPROVEMENT:
-            records, chart = improvement_records(study, MOST_PAIRED_GROUPS), study.improvement_chart()
-        else:
-            records = aggregate_records(study)
-            chart = study.profiles_chart() if page is Page.PROFILES else study.aggregates_chart()
+        records = aggregate_records(study)
+        chart = study.profiles_chart() if page is Page.PROFILES else study.aggregates_chart()
     run_ids = {name: [member.run.id for member in members] for name, members in groups.items()}
-    return Content(with_intervals_split(records), chart, f"{study.score_note} {chart.note}", run_ids)
+    methods = sorted(study.methods, key=natural_key)
+    return Content(with_intervals_split(records), chart, f"{study.score_note} {chart.note}", run_ids, methods)
 
 
 def _text(value: Any) -> str:

@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QSplitter, QTabBar, QVBoxLayout, QWidget
 
-from ...core.analysis.charts import Chart, Form
+from ...core.analysis.charts import Form
 from ...core.analysis.study import Study
 from ...core.base.errors import InputError
 from ...core.base.progress import Progress
@@ -21,7 +21,7 @@ from ..shell.commands import Command, Menu, Subject
 from ..shell.context import Shell
 from ..shell.jobs import Lane
 from ..shell.panel import Panel
-from ..shell.theme import SPACE
+from ..shell.theme import SPACE, faded
 from ..widgets.dialogs import show_dialog
 from ..widgets.labels import Label, Placeholder
 from ..widgets.table import Table
@@ -31,6 +31,7 @@ from .scoring_bar import ScoringBar
 
 MOST_TABLE_ROWS = 7
 """Before it scrolls, unless the user drags the divider."""
+DIMMED = 0.3
 
 
 class ComparePanel(Panel):
@@ -83,7 +84,7 @@ class ComparePanel(Panel):
         for title in PAGE_TITLES.values():
             self.tabs.addTab(title)
         self.tabs.currentChanged.connect(self.invalidate)
-        self.table = Table("Comparison", key=lambda record: (record["name"], record.get("over")))
+        self.table = Table("Comparison", key=_key_of)
         self.table.picked.connect(self._highlight)
         self.legend, self.chart_view = Legend(), ChartView(self.shell.theme)
         self.note = Label(tone="muted", wrap=True)
@@ -153,14 +154,14 @@ class ComparePanel(Panel):
 
     def _show(self, content: Content) -> None:
         self.content, chart = content, content.chart
-        colours = self._colours(chart)
+        colours = self._colours(content)
         name, *columns = content.columns
         swatched = all(record["name"] in colours for record in content.records)
         name = replace(name, swatch=lambda record: colours[record["name"]]) if swatched else name
         rows_before = len(self.table.rows)
         self.table.show_rows(content.records, [name, *columns])
         self.legend.show_entries([] if swatched or chart.form is Form.INTERVALS else list(colours.items()))
-        self.chart_view.show_chart(chart, colours)
+        self._follow_highlight(content, colours)
         self.note.setText(f"{content.note} {cut_note(chart)}")
         self.placeholder.say("")
         self._split.show()
@@ -170,14 +171,27 @@ class ComparePanel(Panel):
             self._split.setSizes([height, max(self._split.height() - height, height)])
         self.shell.commands.refresh()
 
-    def _colours(self, chart: Chart) -> dict[str, QColor]:
-        """As on the curves, where the chart is of the same groups."""
+    def _follow_highlight(self, content: Content, colours: Mapping[str, QColor]) -> None:
+        highlighted = self.workspace.selection.highlighted
+        lit = {name for name, run_ids in content.run_ids.items() if not highlighted.isdisjoint(run_ids)}
+        dimmed = content.run_ids.keys() - lit if lit else ()
+        self.chart_view.show_chart(
+            content.chart, {name: faded(each, DIMMED) if name in dimmed else each for name, each in colours.items()}
+        )
+        if highlighted != self._selected_run_ids():
+            self.table.select_keys([_key_of(record) for record in content.records if record["name"] in lit])
+
+    def _colours(self, content: Content) -> dict[str, QColor]:
+        """As on the curves, where the chart is of the same groups, and the same on every page."""
         theme, groups = self.shell.theme, {group.name: group for group in self.grouping.groups}
-        if self.content and "over" in self.content.records[0]:
-            return dict.fromkeys(chart.labels, QColor(theme.colours.accent))
-        if groups.keys() >= set(chart.labels):
-            return {label: self._grouper.colour_of(groups[label]) for label in chart.labels}
-        return {label: theme.run_colour(number) for number, label in enumerate(chart.labels)}
+        labels = content.chart.labels
+        if "over" in content.records[0]:
+            return dict.fromkeys(labels, QColor(theme.colours.accent))
+        if not groups.keys() >= set(labels):
+            return {label: theme.run_colour(content.methods.index(label)) for label in labels}
+        if not self.grouping.repeated:
+            return {label: self.shell.colour_of(groups[label].run_ids[0]) for label in labels}
+        return {label: self._grouper.colour_of(groups[label]) for label in labels}
 
     def _explain(self, message: str) -> None:
         self.content = None
@@ -185,9 +199,12 @@ class ComparePanel(Panel):
         self.placeholder.say(f"{message[:1].upper()}{message[1:]}." if message else "Comparing…")
         self.shell.commands.refresh()
 
-    def _highlight(self, record: Mapping[str, Any]) -> None:
-        if self.content:
-            self.workspace.selection.highlight(self.content.run_ids[record["name"]])
+    def _selected_run_ids(self) -> set[str]:
+        run_ids = self.content.run_ids if self.content else {}
+        return {run_id for record in self.table.selected_rows for run_id in run_ids.get(record["name"], ())}
+
+    def _highlight(self) -> None:
+        self.workspace.selection.highlight(self._selected_run_ids())
 
     def _exported_board(self) -> Board | None:
         """The board whose plot is meant, unless this panel is the one in use."""
@@ -200,3 +217,7 @@ class ComparePanel(Panel):
             show_dialog(FigureDialog(self.shell, chart_of(board.card.graph, board.view, self.grouping)))
         elif self.content:
             show_dialog(FigureDialog(self.shell, self.content.chart))
+
+
+def _key_of(record: Mapping[str, Any]) -> tuple[str, str | None]:
+    return record["name"], record.get("over")

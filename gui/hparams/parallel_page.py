@@ -24,12 +24,13 @@ class ParallelPage(Page):
         super().__init__(shell)
         self.chart = ParallelChart(shell)
         self.by_metric = QCheckBox("Colour by the metric")
-        self.by_metric.setChecked(True)
-        self.by_metric.toggled.connect(self.changed)
+        self.by_metric.clicked.connect(self._pick_colouring)
         self.chart.kind_picked.connect(self._pick_kind)
         self.chart.brushed.connect(self._write_caption)
         self.controls = [self.by_metric]
         self._kinds: dict[str, ScaleKind] = {}
+        self._wants_metric: bool | None = None
+        """None until the user has said."""
         self._axes_note = ""
         self.lay_out(self.chart)
 
@@ -38,7 +39,8 @@ class ParallelPage(Page):
 
     def show_result(self, result: tuple[Material, list[Scale], list[Scale]]) -> None:
         material, hparams, metrics = result
-        self.chart.coloured_by = metrics[-1] if metrics and self.by_metric.isChecked() else None
+        self.by_metric.setChecked(self._colours_by_metric)
+        self.chart.coloured_by = metrics[-1] if metrics and self._colours_by_metric else None
         self.chart.show_scales(material.sheet.runs, [*hparams, *metrics])
         varying = len(material.varying)
         self._axes_note = f"The {len(hparams)} most telling of {varying:,} hparams. " * (len(hparams) < varying)
@@ -53,18 +55,27 @@ class ParallelPage(Page):
         self.changed.emit()
 
     def inputs(self) -> object:
-        return self.state(), self._most_axes
+        return self.state(), self._most_axes, self._colours_by_metric
 
     def state(self) -> dict[str, Any]:
-        return {"kinds": dict(self._kinds), "by_metric": self.by_metric.isChecked()}
+        return {"kinds": dict(self._kinds), "by_metric": self._wants_metric}
 
     def restore(self, state: Mapping[str, Any]) -> None:
         self._kinds = restored_kinds(state.get("kinds", {}))
-        self.by_metric.setChecked(bool(state.get("by_metric", True)))
+        self._wants_metric = state.get("by_metric")
+
+    @property
+    def _colours_by_metric(self) -> bool:
+        """Left to itself, not beside groups: the ramp's colours would be taken for theirs."""
+        return not self.shell.workspace.colours.lent if self._wants_metric is None else bool(self._wants_metric)
 
     @property
     def _most_axes(self) -> int:
         return self.width() // NARROWEST_GAP
+
+    def _pick_colouring(self, by_metric: bool) -> None:
+        self._wants_metric = by_metric
+        self.changed.emit()
 
     def _pick_kind(self, title: str, kind: str) -> None:
         self._kinds[title] = ScaleKind(kind)

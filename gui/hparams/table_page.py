@@ -60,7 +60,8 @@ class TablePage(Page):
             *(TableColumn[Row](key, partial(_cell, sheet.hparams[key]), str) for key in keys),
         ]
         self.table.show_rows(list(enumerate(sheet.runs)), columns)
-        shown = f"{len(keys):,} of {counted(len(sheet.hparams), 'hparam')}, of which {len(sheet.differing):,} vary"
+        varying = "1 varies" if len(sheet.differing) == 1 else f"{len(sheet.differing):,} vary"
+        shown = f"{len(keys):,} of {counted(len(sheet.hparams), 'hparam')} shown · {varying}"
         self.caption.setText(f"{counted(len(sheet.runs), 'run')} · {shown if sheet.hparams else 'no hparams logged'}")
         self.explain_emptiness("")
 

@@ -61,6 +61,10 @@ class Grouper(QObject):
         if workspace.loading and len(workspace.runs) > MOST_RUNS_WHILE_LOADING:
             return
         runs = self._runs_for(rule)
+        if runs and not workspace.loading and not rule.fits(runs):  # such as one left from other logs
+            self._shell.notify(f"Grouped by config, as no run has {rule.pattern or ' or '.join(rule.keys)}")
+            self.grouping.change(rule=Rule())
+            return
         asked = rule, [(run.id, run.name, run.hparams, run.parent) for run in runs]
         if asked != self._asked:
             self._asked = asked

@@ -11,7 +11,6 @@ from PySide6.QtWidgets import QMenu, QMessageBox
 from ...core.base.numbers import counted
 from ...core.training.sweeps.sweep_file import ACTIVE, RETRIABLE, SWEEP_FILE, State
 from ...core.training.sweeps.views import SweepView, TrialView
-from ..plotting.grouper import Grouper
 from ..shell.commands import Command, Menu
 from ..shell.context import Shell
 from ..shell.panel import Panel, Place
@@ -39,10 +38,10 @@ class SweepsPanel(Panel):
         self.sweeps.begun.connect(self._follow)
         self.steering = Steering(shell, self.sweeps, lambda: self._plugins.files)
         self.choices = SweepChoices()
-        self._grouper = Grouper.of(shell)
-        self._grouper.changed.connect(self.invalidate)
         self.table = TrialTable(shell.theme, self._colour_of)
         self._run_ids: dict[Path, str] = {}
+        self._marked: frozenset[str] = frozenset()
+        """The highlight that the selected rows last followed."""
         self._close_window: Callable[[], object] | None = None
         shell.path_openers.append(self._opener_of)
 
@@ -115,6 +114,9 @@ class SweepsPanel(Panel):
         self._run_ids = {run.path: run.id for run in self.workspace.runs.values() if run.path.parent == view.folder}
         self.head.show_sweep(view, self.sweeps.views)
         self.table.show_trials(view.trials)
+        if (highlighted := self.workspace.selection.highlighted) != self._marked:
+            self._marked = highlighted
+            self.table.select_keys([folder for folder, run_id in self._run_ids.items() if run_id in highlighted])
         self._show_cause(view)
 
     def state(self) -> dict[str, Any]:
@@ -164,14 +166,12 @@ class SweepsPanel(Panel):
         menu.popup(self.table.viewport().mapToGlobal(point))
 
     def _colour_of(self, trial: TrialView) -> QColor:
-        run_id, grouper = self._run_ids.get(trial.folder), self._grouper
-        if run_id is None:
-            return QColor(self.shell.theme.colours.border)
-        number = grouper.grouping.number_of.get(run_id) if grouper.grouping.on else None
-        return self.shell.colour_of(run_id) if number is None else grouper.colour(number)
+        run_id = self._run_ids.get(trial.folder)
+        return QColor(self.shell.theme.colours.border) if run_id is None else self.shell.colour_of(run_id)
 
     def _highlight(self, trial: TrialView) -> None:
         if run_id := self._run_ids.get(trial.folder):
+            self._marked = frozenset()
             self.workspace.selection.highlight((), run_id)
 
     def _new_sweep(self) -> None:

@@ -65,10 +65,10 @@ class _StateDelegate(QStyledItemDelegate):
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         trial, colours = self._table.rows[index.row()], self._theme.colours
         self._table.style().drawPrimitive(QStyle.PrimitiveElement.PE_PanelItemViewItem, option, painter, self._table)
-        area, colour = QRectF(option.rect).adjusted(0, 0, -SPACE, 0), _colour_of(trial.state, colours)
+        area, colour = QRectF(option.rect).adjusted(SPACE // 2, 0, -SPACE // 2, 0), _colour_of(trial.state, colours)
         painter.save()
         painter.setPen(colour)
-        painter.drawText(area, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter, state_text(trial))
+        painter.drawText(area, Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter, state_text(trial))
         if trial.state in (State.RUNNING, State.PAUSED):
             line = QRectF(area.left(), area.bottom() - LINE_HEIGHT - 1, area.width(), LINE_HEIGHT)
             painter.fillRect(line, QColor(colours.border))

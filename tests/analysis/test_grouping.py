@@ -104,6 +104,11 @@ def test_a_growing_sweep_switches_grouping_on_and_keeps_its_colours():
     grouping.change(groups=group_runs(runs, Rule()))
     assert grouping.on
     assert grouping.number_of == {"b_s0": 0, "b_s1": 0, "a_s0": 1, "a_s1": 1}
+    relaunched = Grouping()
+    relaunched.restore(grouping.state())
+    for read_so_far in runs[2:], runs:
+        relaunched.change(groups=group_runs(read_so_far, Rule()))
+    assert relaunched.number_of == grouping.number_of
     grouping.change(groups=group_runs([*runs, run("stray"), run("unrelated")], Rule()))
     assert not grouping.on
     grouping.change(wanted=True)

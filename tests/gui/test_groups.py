@@ -75,6 +75,9 @@ def test_another_rule_is_previewed_applied_and_remembered(open_window, sweep):
     panel.restore(saved)
     group = bands(ui)["s1"]
     assert (group.data.low[0], group.data.high[0]) == pytest.approx((110, 210))
+    panel.restore({"grouping": {"pattern": "from other logs"}})
+    ui.settle()
+    assert list(bands(ui)) == ["lr=1", "lr=2"]
 
 
 def test_the_panel_gives_tables_that_copy_and_a_chart_on_each_page(open_window, sweep):
@@ -86,6 +89,10 @@ def test_the_panel_gives_tables_that_copy_and_a_chart_on_each_page(open_window, 
         ("lr=1", 110, 0),
         ("lr=2", 210, 3),
     ]
+    ui.workspace.selection.highlight([ui.run_named("lr=2_s0").id])
+    ui.settle()
+    assert [row["name"] for row in panel.table.selected_rows] == ["lr=2"]
+    assert len(ui.workspace.selection.highlighted) == 1
 
     QApplication.sendEvent(
         panel.table.viewport(), QContextMenuEvent(QContextMenuEvent.Reason.Mouse, QPoint(), QPoint())

@@ -78,6 +78,9 @@ def test_brushes_boxes_bearings_and_the_diff(open_window, logs):
     driver.command("hparams.parallel")
     chart = panel.parallel.chart
     assert [scale.title for scale in chart.scales] == ["lr", "seed", "tail(episode/return)"]
+    assert chart.coloured_by is None  # the lines wear their groups' colours
+    driver.click(panel.parallel.by_metric, QPoint(8, 8))
+    assert chart.coloured_by is chart.scales[-1]
 
     def on_axis(number, position):
         return QPoint(int(chart.xs[number]), int(chart.y_of(position)))

@@ -55,6 +55,9 @@ def test_a_sweep_from_the_form_opens_itself_and_groups_its_seeds(open_window, tm
     assert panel.head.status.text() == "4 of 4 finished"
     panel.table.selectRow(1)
     assert driver.workspace.current.name == "lr=0.0001_seed0"
+    driver.workspace.selection.highlight(grouping.groups[0].run_ids)
+    driver.settle()
+    assert {trial.name for trial in panel.table.selected_rows} == {f"{grouping.groups[0].name}_seed{n}" for n in (0, 1)}
     assert SweepChoices.restored(panel.state()["choices"]) == panel.choices != SweepChoices()
 
 

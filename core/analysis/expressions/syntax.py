@@ -99,7 +99,7 @@ def _tokens(text: str) -> Iterator[Node]:
                 raise ExpressionError(f"This {word} is never closed", match.start(), len(text))
             case _:
                 raise ExpressionError(
-                    f"{word} means nothing here. Put a name that has it in `backticks`", *match.span()
+                    f"“{word}” means nothing here. Put a name that has it in `backticks`", *match.span()
                 )
         yield Node(meaning[0], meaning[1], *match.span())
     yield Node(Kind.END, None, len(text), len(text))

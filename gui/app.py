@@ -29,18 +29,14 @@ def run_window(request: WindowRequest) -> int:
     panel = request.panel and request.panel.lower().replace("-", "_")
     if panel and panel not in names:
         return _refuse(f"no panel called {request.panel}: choose from {', '.join(names)}")
-    if not _has_display():
+    if not has_display():
         if not request.snapshot:
             return _refuse("there is no display to open the window on; --snapshot and the commands need none")
         os.environ["QT_QPA_PLATFORM"] = "offscreen"
     if request.snapshot:
         # The offscreen platform tells of every window feature that it lacks.
         QLoggingCategory.setFilterRules("default.warning=false")
-    application = QApplication(["rollscope"])
-    application.setApplicationName("Rollscope")
-    application.setStyle("Fusion")
-    application.setDesktopFileName("rollscope")
-    Collector(application)
+    application = start_application()
     window = Window(request.paths, remember=not request.snapshot)
     if request.snapshot:
         window.resize(*SNAPSHOT_SIZE)
@@ -53,6 +49,15 @@ def run_window(request: WindowRequest) -> int:
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, lambda *_: window.shell.jobs.post(window.close))
     return application.exec()
+
+
+def start_application() -> QApplication:
+    application = QApplication(["rollscope"])
+    application.setApplicationName("Rollscope")
+    application.setStyle("Fusion")
+    application.setDesktopFileName("rollscope")
+    Collector(application)
+    return application
 
 
 def settle(window: Window, patience_s: float = math.inf) -> bool:
@@ -80,7 +85,7 @@ def _save_snapshot(window: Window, path: Path) -> int:
     return 0
 
 
-def _has_display() -> bool:
+def has_display() -> bool:
     return sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")))
 
 

@@ -1,6 +1,8 @@
 """Thinning a line for drawing without losing a spike."""
 
+import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,6 +10,15 @@ from ..runs import Floats
 from ..runs.series import Column
 
 FAN = 8
+MOST_BLOCKS_A_COLUMN = 64
+
+
+class Bars(NamedTuple):
+    """The lowest and highest y in each of some neighbouring columns, of which `first` is the leftmost."""
+
+    first: int
+    lows: Floats
+    highs: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,18 +47,12 @@ class Line:
 
     def extent(self, start: int, stop: int) -> tuple[float, float]:
         """The lowest and highest y of these points."""
-        low, high = np.inf, -np.inf
-        for lows, highs in self.levels:
-            inner_start, inner_stop = -(-start // FAN), stop // FAN
-            whole = stop - start < 4096
-            for part in (
-                [slice(start, stop)] if whole else [slice(start, inner_start * FAN), slice(inner_stop * FAN, stop)]
-            ):
-                low, high = lows[part].min(initial=low), highs[part].max(initial=high)
-            if whole:
-                break
-            start, stop = inner_start, inner_stop
-        return float(low), float(high)
+        level = min(int(math.log(max(stop - start, 1), FAN) / 2), len(self.levels) - 1)
+        size, (lows, highs) = FAN**level, self.levels[level]
+        whole = slice(-(-start // size), stop // size)
+        rest = self.y[start : whole.start * size], self.y[whole.stop * size : stop]
+        low, high = np.concatenate([lows[whole], *rest]), np.concatenate([highs[whole], *rest])
+        return float(low.min(initial=np.inf)), float(high.max(initial=-np.inf))
 
     def reduced(self, left: float, right: float, columns: int) -> tuple[Floats, Floats]:
         """A polyline that covers the same pixels as the whole one, give or take a column, in four points a column."""
@@ -66,6 +71,36 @@ class Line:
         x = np.column_stack([self.x[first], middle, middle, self.x[last]])
         y = np.column_stack([self.y[first], np.where(rising, low, high), np.where(rising, high, low), self.y[last]])
         return x.ravel(), y.ravel()
+
+    def bars(self, left: float, right: float, columns: int) -> Bars | None:
+        """The same pixels as `reduced` covers, at a fraction of its cost. Each bar touches the next.
+
+        None unless each column on the line's way has a point, and none has far fewer than the others.
+        """
+        cuts = self.x.searchsorted(left + np.arange(columns + 1) * ((right - left) / columns))
+        counts = cuts[1:] - cuts[:-1]
+        (filled,) = counts.nonzero()
+        if len(filled) < 3 or filled[-1] - filled[0] >= len(filled):
+            return None
+        first, last = int(filled[0]), int(filled[-1])
+        start, stop = int(cuts[0]), int(cuts[-1])
+        if (first > 0 and start > 0) or (last < columns - 1 and stop < len(self)):
+            return None
+        # No block is longer than a column, so none moves a point by more than one.
+        level = min(int(math.log(counts[first + 1 : last].min(), FAN)), len(self.levels) - 1)
+        size = FAN**level
+        if (stop - start) // size > MOST_BLOCKS_A_COLUMN * columns:
+            return None
+        blocks = cuts[first + 1 : last + 1] // size
+        ends = self.y[start : cuts[first + 1]], self.y[blocks[-1] * size : stop]
+        lows, highs = (
+            np.concatenate(
+                [[pick.reduce(ends[0])], pick.reduceat(values[: blocks[-1]], blocks[:-1]), [pick.reduce(ends[1])]]
+            )
+            for pick, values in zip((np.minimum, np.maximum), self.levels[level], strict=True)
+        )
+        lows[1:], highs[1:] = np.minimum(lows[1:], highs[:-1]), np.maximum(highs[1:], lows[:-1])
+        return Bars(first, lows, highs)
 
     def _blocks(self, start: int, stop: int, width: float) -> tuple[np.ndarray, Floats, Floats]:
         """The largest blocks that tile these points and are each no wider than `width`, in order."""

@@ -6,6 +6,8 @@ from typing import Any, Literal
 
 import numpy as np
 import pyqtgraph as pg
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QFontMetrics, QPainter
 
 from ...core.base.numbers import duration_text, tick_texts
 
@@ -13,6 +15,8 @@ Scale = Literal["linear", "log", "clock", "duration"]
 
 _TIME_SPACINGS = (1, 2, 5, 15, 30, 60, 120, 300, 900, 1800, 3600, 7200, 10_800, 21_600, 43_200, 86_400)
 _DAY = 86_400
+_LABEL_GAP = 5
+_LABEL_FLAGS = int(Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextDontClip)
 _LAST_CLOCK_TIME = 3e10
 
 
@@ -23,7 +27,7 @@ class Axis(pg.AxisItem):
         super().__init__(side, maxTickLength=0)
         self.kind: Scale = "linear"
         self.enableAutoSIPrefix(False)
-        self.setStyle(maxTickLevel=0, tickAlpha=255, tickTextOffset=5, hideOverlappingLabels=True)
+        self.setStyle(tickTextOffset=_LABEL_GAP, hideOverlappingLabels=True)
 
     def set_kind(self, kind: Scale) -> None:
         if kind != self.kind:
@@ -32,10 +36,41 @@ class Axis(pg.AxisItem):
 
     def fit_width(self) -> None:
         """Before painting, since pyqtgraph measures labels only while it paints and would show one frame too narrow."""
-        ((spacing, values),) = self.tickValues(self.range[0], self.range[1], max(self.height(), 1))
-        measure = pg.QtGui.QFontMetrics(self.style["tickFont"]).horizontalAdvance
-        widest = max(map(measure, self.tickStrings(values, 1, spacing)), default=0)
-        self.setWidth(max(44, math.ceil((widest + 8) / 12) * 12))
+        measure = QFontMetrics(self.style["tickFont"]).horizontalAdvance
+        widest = max((measure(text) for _, text in self._labelled_ticks(self.height())), default=0)
+        if (width := max(44, math.ceil((widest + 8) / 12) * 12)) != self.fixedWidth:
+            self.setWidth(width)
+
+    def generateDrawSpecs(self, painter: QPainter) -> tuple[Any, list[Any], list[Any]]:
+        """The axis line, the grid lines and the labels. pyqtgraph's general way takes longer than ten curves do."""
+        own, room = self.mapRectFromParent(self.geometry()), self.boundingRect()
+        (low, high), upright = self.range, self.orientation == "left"
+        length = own.height() if upright else own.width()
+        measure, pen = painter.fontMetrics(), self.tickPen()
+        height, lines, labels = measure.height() * 0.8, [], []
+        for value, text in self._labelled_ticks(length):
+            if not 0 <= (along := (value - low) / ((high - low) or 1) * length) <= length:
+                continue
+            width = measure.horizontalAdvance(text)
+            if upright:
+                y = length - along
+                lines.append((pen, QPointF(own.right(), y), QPointF(room.right(), y)))
+                place = QRectF(own.right() - _LABEL_GAP - width, y - height / 2, width, height)
+            else:
+                lines.append((pen, QPointF(along, own.top()), QPointF(along, room.top())))
+                place = QRectF(along - width / 2, own.top() + _LABEL_GAP, width, height)
+            if room.contains(place):
+                labels.append((place, _LABEL_FLAGS, text))
+        if not upright:
+            self._updateMaxTextSize(height if lines else 0)
+        rim = own.adjusted(-1, -1, -1, 1) if upright else own.adjusted(-1, 1, 1, 0)
+        return (self.pen(), rim.topRight(), rim.bottomRight() if upright else rim.topLeft()), lines, labels
+
+    def _labelled_ticks(self, length: float) -> list[tuple[float, str]]:
+        if self._tickLevels:
+            return self._tickLevels[0]
+        ((spacing, values),) = self.tickValues(self.range[0], self.range[1], max(length, 1))
+        return list(zip(values, self.tickStrings(values, 1, spacing), strict=True))
 
     def tickValues(self, low: float, high: float, size: float) -> list[tuple[float, list[float]]]:
         if not (size > 0 and 0 < high - low < math.inf):

@@ -1,6 +1,7 @@
 """The painted curves, kept for the repaints that hovering causes. However many there are, no frame waits long."""
 
 import time
+from collections import deque
 from collections.abc import Sequence
 
 from PySide6.QtCore import Qt
@@ -8,6 +9,7 @@ from PySide6.QtGui import QPainter, QPixmap
 
 from .lines import LinePainter, Trace, strokes
 from .projection import Projection
+from .shading import Shading
 from .themed import small_font
 
 PAINT_BUDGET_S = 0.015
@@ -19,20 +21,22 @@ class _Picture:
         self.pixmap = QPixmap((projection.area.size() * ratio).toSize())
         self.pixmap.setDevicePixelRatio(ratio)
         self.pixmap.fill(Qt.GlobalColor.transparent)
-        self.finished = False
-        self._strokes = strokes(traces)
+        self._strokes = deque(strokes(traces))
+
+    @property
+    def finished(self) -> bool:
+        return not self._strokes
 
     def paint_on(self) -> None:
         deadline = time.monotonic() + PAINT_BUDGET_S
         with QPainter(self.pixmap) as painter:
             painter.translate(-self.projection.area.topLeft())
             painter.setFont(small_font(painter.font()))
-            lines = LinePainter(painter, self.projection)
-            for stroke in self._strokes:
-                stroke(lines)
-                if time.monotonic() > deadline:
-                    return
-        self.finished = True
+            shading = Shading(painter, self.projection.area)
+            lines = LinePainter(painter, self.projection, shading=shading)
+            while self._strokes and time.monotonic() < deadline:
+                self._strokes.popleft()(lines)
+            shading.flush()
 
 
 class Canvas:

@@ -1,38 +1,30 @@
-"""One plot of curves, and what the mouse does on it."""
-
-from collections.abc import Sequence
+"""What the mouse does on a plot of curves."""
 
 import numpy as np
-from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, QTimer, Signal
+from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QContextMenuEvent, QMouseEvent, QPainter, QPen, QWheelEvent
-from PySide6.QtWidgets import QApplication, QGraphicsView
+from PySide6.QtWidgets import QApplication
 
-from ...core.analysis.axes import UNIT_NAMES, XAxis
+from ...core.analysis.axes import UNIT_NAMES
 from ...core.analysis.leads import Stretch
-from ...core.analysis.ranges import Range, x_range, y_range, zoomed
+from ...core.analysis.ranges import zoomed
 from ...core.library.alignment import Moment
-from ...core.runs import StepUnit, Video
+from ...core.runs import Video
 from ..shell.context import Shell
 from ..shell.theme import faded
-from .axes import Scale
-from .canvas import Canvas
-from .flags import RADIUS, Flag, paint_flags, paint_shade, paint_stretch
+from .flags import RADIUS, Flag, paint_shade
 from .hover import REACH_PIXELS, HoverTable, Reading, readings_at
-from .inquiry import Inquiry
-from .lines import LinePainter, Trace, drawn_lines, strokes
-from .marks import PlotMark, marks_on, paint_marks
+from .lines import Trace
+from .marks import PlotMark
 from .projection import Projection
-from .themed import ThemedPlot
+from .trace_plot import TracePlot, draw_rule
 from .view import View
 
 MARK_REACH_PIXELS = 6
-MOST_FLAGGED = 10
-"""With more curves than this, only the current run's incidents are marked."""
 _Key = Qt.KeyboardModifier
-_X_SCALES: dict[XAxis, Scale] = {XAxis.STEP: "linear", XAxis.WALL_TIME: "clock", XAxis.ELAPSED: "duration"}
 
 
-class CurvePlot(ThemedPlot):
+class CurvePlot(TracePlot):
     """Click: move the cursor. Drag: pan. Shift and drag: zoom to a box. Ctrl and wheel: zoom. Double click: follow.
 
     Ctrl and drag, or a click on a flag: ask what moved first.
@@ -42,106 +34,36 @@ class CurvePlot(ThemedPlot):
     used = Signal()
 
     def __init__(self, shell: Shell, view: View, hover: HoverTable) -> None:
-        super().__init__(shell.theme, "Plot")
-        self._shell, self._view, self._hover = shell, view, hover
-        self.title = ""
-        self.traces: Sequence[Trace] = ()
-        self.marks: list[PlotMark] = []
-        self.flags: list[Flag] = []
-        self.exporting = False
-        self._inquiry = Inquiry.of(shell)
-        self._inquiry.changed.connect(self._raise_flags)
-        self._axis = XAxis.STEP
-        self._x: Range = 0.0, 1.0
-        self._y: Range = 0.0, 1.0
-        self._marked: Trace | None = None
-        self._canvas = Canvas()
+        super().__init__(shell, view)
+        self._hover = hover
         self._pointer: QPointF | None = None
         self._readings: list[Reading] = []
         self._press: tuple[QPointF, Projection, Qt.KeyboardModifier] | None = None
         """Where, on what view, and with which key held."""
         self._dragging = False
-        self.box.disableAutoRange()
-        self.setViewportUpdateMode(QGraphicsView.ViewportUpdateMode.FullViewportUpdate)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
-        self._paint_on = QTimer(self, singleShot=True, interval=0)
-        self._paint_on.timeout.connect(self.viewport().update)
-
-    @property
-    def unfinished(self) -> bool:
-        return self._paint_on.isActive()
 
     @property
     def hovered(self) -> Trace | None:
         return self._readings[0].trace if self._readings else None
 
-    @property
-    def projection(self) -> Projection:
-        area = QRectF(self.box.sceneBoundingRect().toRect())
-        area.setSize(area.size().expandedTo(QRectF(0, 0, 1, 1).size()))
-        return Projection(area, self._x, self._y, self._view.look.log_y)
-
-    @property
-    def link(self) -> str:
-        """Plots with the same link zoom together."""
-        units = {trace.curve.unit or StepUnit.ENV_STEP for trace in self.traces}
-        return self._axis if self._axis is not XAxis.STEP else units.pop() if len(units) == 1 else StepUnit.ENV_STEP
-
-    def show_traces(self, title: str, traces: Sequence[Trace], axis: XAxis) -> None:
-        if title != self.title:
-            self.title, self._canvas = title, Canvas()
-            self.setAccessibleName(f"Plot of {title}")
-        if list(traces) != list(self.traces):
-            self.traces = traces
-        self._axis = axis
-        run = self._shell.workspace.current
-        self._marked = next((trace for trace in traces if run and trace.run_id == run.id), None)
-        self.marks = marks_on(self._marked, run, self._shell.workspace.cursor) if run and self._marked else []
-        self._raise_flags()
-        self.fit_view()
-
     def fit_view(self) -> None:
-        look, curves = self._view.look, [trace.curve for trace in self.traces]
-        self._x = self._view.x_ranges.get(self.link) or x_range(curves, [mark.x for mark in self.marks if mark.aligned])
-        self._y = self._view.y_ranges.get(self.title) or y_range(
-            drawn_lines(self.traces), self._x, look.log_y, look.ignore_outliers
-        )
-        self.x_axis.set_kind(_X_SCALES[self._axis])
-        self.y_axis.set_kind("log" if look.log_y else "linear")
-        self.box.setRange(xRange=self._x, yRange=self._y, padding=0)
+        super().fit_view()
         self._read_under_pointer()
 
     def drawForeground(self, painter: QPainter, exposed: QRectF) -> None:
-        projection, colours = self.projection, self.theme.colours
-        area = projection.area
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        if self.exporting:
-            painter.setClipRect(area)
-            lines = LinePainter(painter, projection, vector=True)
-            for stroke in strokes(self.traces):
-                stroke(lines)
+        super().drawForeground(painter, exposed)
+        if self.exporting or not self._pointer:
             return
-        painter.drawPixmap(area.topLeft(), self._canvas.pixmap(self.traces, projection, self.devicePixelRatioF()))
-        if self._canvas.unfinished:
-            self._paint_on.start()
-        painter.setClipRect(area)
-        self._lift_members(LinePainter(painter, projection))
-        painter.setClipRect(area.adjusted(-RADIUS - 1, -5, RADIUS + 1, 5))
-        if self._inquiry.stretch:
-            paint_stretch(painter, self._inquiry.stretch, self.traces, colours, projection)
-        if (x := self._cursor_x()) is not None and self._x[0] <= x <= self._x[1]:
-            _draw_rule(painter, projection.pixel_x(x).item(), area, faded(colours.text, 0.7))
-        if self._marked:
-            paint_marks(painter, self.marks, self._marked.colour, colours, projection)
-        paint_flags(painter, self.flags, colours, projection)
-        if self._press and self._dragging and self._pointer and self._press[2] == _Key.ControlModifier:
+        colours, area = self.theme.colours, self.projection.area
+        if self._press and self._dragging and self._press[2] == _Key.ControlModifier:
             paint_shade(painter, self._press[0].x(), self._pointer.x(), colours, area)
-        elif self._press and self._dragging and self._pointer and self._press[2] == _Key.ShiftModifier:
+        elif self._press and self._dragging and self._press[2] == _Key.ShiftModifier:
             painter.setPen(QColor(colours.accent))
             painter.setBrush(faded(colours.accent, 0.15))
             painter.drawRect(QRectF(self._press[0], self._pointer).normalized())
         elif self._readings:
-            _draw_rule(painter, self._readings[0].point.x(), area, QColor(colours.faint))
+            draw_rule(painter, self._readings[0].point.x(), area, QColor(colours.faint))
             for reading in [self._readings[0], *(each for each in self._readings[1:12] if not each.trace.group)]:
                 painter.setPen(QPen(reading.trace.colour, 1.5))
                 painter.setBrush(Qt.BrushStyle.NoBrush)
@@ -204,14 +126,6 @@ class CurvePlot(ThemedPlot):
     def hideEvent(self, event: QEvent) -> None:
         self._forget_pointer()
 
-    def zoom_by(self, factor: float, centre: float | None = None) -> None:
-        """About the training cursor unless told."""
-        if centre is None:
-            centre = self._cursor_x()
-        if centre is None or not self._x[0] <= centre <= self._x[1]:
-            centre = sum(self._x) / 2
-        self._view.zoom(self.link, zoomed(self._x, centre, factor))
-
     def stretch_at_cursor(self) -> Stretch | None:
         """Of the current run: around the incident near the cursor, else a quarter of the view that leads up to it."""
         trace, reach = self._marked, (self._x[1] - self._x[0]) / 4
@@ -224,37 +138,11 @@ class CurvePlot(ThemedPlot):
         near = [flag for flag in flags if stretch and stretch.start <= flag.step <= stretch.end]
         return Stretch.around(trace.run_id, trace.curve, near[-1].incident) if near else stretch
 
-    def _lift_members(self, lines: LinePainter) -> None:
-        """Out of their groups: the run whose episodes are marked on its curve, and the one under the pointer."""
-        if self._marked and self._marked.group and any(mark.y is not None for mark in self.marks):
-            lines.draw_lifted(self._marked, faded(self._marked.colour, 0.45))
-        if self.hovered and self.hovered.group:
-            lines.draw_lifted(self.hovered, QColor(self.theme.colours.text))
-
-    def _cursor_x(self) -> float | None:
-        workspace = self._shell.workspace
-        moment, run, trace = workspace.cursor.moment, workspace.current, self._marked or next(iter(self.traces), None)
-        if not (moment and run and trace):
-            return None
-        unit = trace.curve.unit
-        step = moment.step if unit == moment.unit else run.convert_step(moment.step, moment.unit, unit)
-        return None if step is None else trace.curve.x_at_step(step)
-
     def _mark_at(self, pointer: QPointF) -> PlotMark | None:
         projection = self.projection
         distances = [((mark.position(projection) - pointer).manhattanLength(), mark) for mark in self.marks]
         distance, mark = min(distances, key=lambda pair: pair[0], default=(0, None))
         return mark if distance <= MARK_REACH_PIXELS else None
-
-    def _raise_flags(self) -> None:
-        runs, few = self._shell.workspace.runs, len(self.traces) <= MOST_FLAGGED
-        self.flags = [
-            Flag(incident, trace)
-            for trace in sorted(self.traces, key=lambda trace: trace is self._marked)
-            if trace.run_id in runs and (trace is self._marked or (few and not (trace.dimmed or trace.group)))
-            for incident in self._inquiry.incidents(runs[trace.run_id], trace.curve)
-        ]
-        self.viewport().update()
 
     def _flag_at(self, pointer: QPointF) -> Flag | None:
         projection = self.projection
@@ -309,10 +197,6 @@ def _stretch(trace: Trace, left: float, right: float) -> Stretch | None:
     curve = trace.curve
     start, end = np.interp([left, right], curve.raw.x, curve.steps).tolist() if len(curve.raw) else (0, 0)
     return Stretch(trace.run_id, curve.series.tag, start, end, curve.unit) if start < end else None
-
-
-def _draw_rule(painter: QPainter, x: float, area: QRectF, colour: QColor) -> None:
-    painter.fillRect(QRectF(round(x), area.top(), 1, area.height()), colour)
 
 
 def _mark_text(mark: PlotMark | None) -> str:

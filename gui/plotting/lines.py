@@ -16,10 +16,13 @@ from ...core.analysis.reduction import Line, Pyramid
 from ..shell.theme import faded
 from .band_painter import paint_band, paint_falls
 from .projection import Projection, cut_far_ends
+from .shading import Shading
 
 CROWD = 30
 """With more curves than this, lines are thin and only highlighted runs keep their raw line."""
 FEW_POINTS = 12
+TALL_PIXELS = 12
+"""A bold line whose bars are this tall on average is a ribbon of noise, which gains nothing from smooth edges."""
 _THICKENING = (QPointF(-0.35, -0.35), QPointF(0.35, 0.35), QPointF(0.35, -0.35))
 
 
@@ -83,10 +86,20 @@ def strokes(traces: Sequence[Trace]) -> Iterator[Callable[["LinePainter"], None]
 
 
 class LinePainter:
-    def __init__(self, painter: QPainter, projection: Projection, vector: bool = False) -> None:
-        self._painter, self._projection, self._vector = painter, projection, vector
+    def __init__(
+        self, painter: QPainter, projection: Projection, vector: bool = False, shading: Shading | None = None
+    ) -> None:
+        """Whoever gives a `shading` flushes it at the end."""
+        self._pen_painter, self._projection, self._vector, self._shading = painter, projection, vector, shading
         self._columns = max(int(projection.area.width() * painter.device().devicePixelRatioF()), 1)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+
+    @property
+    def _painter(self) -> QPainter:
+        """With all earlier lines on it."""
+        if self._shading:
+            self._shading.flush()
+        return self._pen_painter
 
     def draw_raw(self, trace: Trace, opacity: float) -> None:
         if trace.curve.smooth is not trace.curve.raw:
@@ -122,6 +135,8 @@ class LinePainter:
         self._draw(trace.curve.smooth, colour, dots=True)
 
     def _draw(self, line: Line, colour: QColor, bold: bool = False, dots: bool = False, whole: bool = False) -> None:
+        if not whole and self._shade(line, colour, bold):
+            return
         painter, projection = self._painter, self._projection
         x, y = line.reduced(*projection.x, self._columns)
         if not len(x):
@@ -142,6 +157,18 @@ class LinePainter:
             painter.setPen(QPen(colour, 7 if len(line) == 1 else 4, c=Qt.PenCapStyle.RoundCap))
             painter.drawPoints(polygon)
 
+    def _shade(self, line: Line, colour: QColor, bold: bool) -> bool:
+        """Says whether the line was dense enough."""
+        projection = self._projection
+        if not (self._shading and len(line) > self._columns and (bars := line.bars(*projection.x, self._columns))):
+            return False
+        ends = projection.pixel_y([bars.highs, bars.lows])
+        if bold and (ends[1] - ends[0]).sum() < TALL_PIXELS * len(bars.lows):
+            return False
+        # A pen passes over most pixels twice, going up and coming down.
+        self._shading.add(bars.first, ends, faded(colour, 1 - (1 - colour.alphaF()) ** 1.5))
+        return True
+
     def _draw_branch(self, trace: Trace, colour: QColor) -> None:
         line = trace.curve.smooth
         if trace.forked_at and len(line):
@@ -153,10 +180,10 @@ class LinePainter:
 
     def _draw_non_finite(self, curve: Curve, colour: QColor) -> None:
         """A cross at the top for NaN; an arrowhead at the top or the bottom for an infinity."""
-        area, painter = self._projection.area, self._painter
         start, stop = curve.non_finite_x.searchsorted(self._projection.x)
         if start == stop:
             return
+        area, painter = self._projection.area, self._painter
         values = curve.non_finite_values[start:stop]
         pixels = self._projection.pixel_x(curve.non_finite_x[start:stop])
         painter.setPen(QPen(colour, 1.3))

@@ -48,6 +48,25 @@ def test_reduction_keeps_every_spike_within_a_column_or_two(seed, count, left, s
     assert line.extent(start, stop) == (y[start:stop].min(), y[start:stop].max())
 
 
+@given(st.integers(0, 1000), st.integers(1, 60_000), st.floats(-0.5, 0.9), st.floats(0.01, 2), st.sampled_from([1, 2]))
+def test_bars_keep_every_spike_within_a_column_and_invent_none(seed, count, left, share, power):
+    x, y = np.linspace(0, 1, count) ** power, np.random.default_rng(seed).standard_cauchy(count)
+    edges = left + np.arange(51) * (share / 50)
+    bars = Pyramid().line(x, y).bars(left, left + share, 50)
+    if power == 1 and count > 5000 and min(left + share, 1) - max(left, 0) > share / 10:
+        assert bars
+    if not bars:
+        return
+    columns = edges.searchsorted(x, "right") - 1
+    for number, column in enumerate(range(bars.first, bars.first + len(bars.lows))):
+        own, around = y[columns == column], y[abs(columns - column) <= 2]
+        assert bars.lows[number : number + 2].min() <= own.min()
+        assert bars.highs[number : number + 2].max() >= own.max()
+        assert around.min() <= bars.lows[number] <= bars.highs[number] <= around.max()
+    assert set(columns[(columns >= 0) & (columns < 50)]) == set(range(bars.first, bars.first + len(bars.lows)))
+    assert (np.maximum(bars.lows[1:], bars.lows[:-1]) <= np.minimum(bars.highs[1:], bars.highs[:-1])).all()
+
+
 @given(
     st.lists(st.tuples(st.integers(-3, 9), st.sampled_from([1.0, 2.5, -4.0, np.nan, np.inf])), min_size=1, max_size=40),
     st.lists(st.integers(1, 40), max_size=4),

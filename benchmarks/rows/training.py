@@ -1,16 +1,14 @@
 """Steps a second beside Stable-Baselines3, with the same settings, on one torch thread.
 
-    python benchmarks/training_speed.py [--repeats 3] [--only ppo] [--fraction 0.25]
-
 Both sides only learn: neither evaluates, records or saves. They take turns, and are timed in CPU seconds.
 """
 
-import argparse
 import statistics
 import time
 from collections import deque
 
 import torch
+from measuring import Row, ratios
 from stable_baselines3 import PPO, SAC
 from stable_baselines3.common.env_util import make_vec_env
 
@@ -53,15 +51,18 @@ def peer_sac(env, config):
     )
 
 
+# The environment, the peer, the target and the settings.
 CASES = {
     "ppo": (
         "CartPole-v1",
         peer_ppo,
+        2,
         {"steps": 30_000, "lr": 1e-3, "gamma": 0.98, "gae_lambda": 0.8, "n_steps": 32, "n_epochs": 20},
     ),
     "sac": (
         "Pendulum-v1",
         peer_sac,
+        1.3,
         {
             "steps": 6000,
             "lr": 3e-3,
@@ -101,28 +102,20 @@ def time_peer(env_id, config, make_peer):
     return speed, statistics.mean(episode["r"] for episode in list(model.ep_info_buffer)[-LAST_EPISODES:])
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--repeats", type=int, default=3, help="seeds to time each side on")
-    parser.add_argument("--only", choices=CASES)
-    parser.add_argument("--fraction", type=float, default=1.0, help="train for this share of the usual steps")
-    arguments = parser.parse_args()
+def measure(scratch, repeats):
     torch.set_num_threads(1)
-    for algo in [arguments.only] if arguments.only else CASES:
-        env_id, make_peer, settings = CASES[algo]
-        settings = settings | {"steps": round(settings["steps"] * arguments.fraction), "eval_every": 0}
-        ratios = []
-        for seed in range(arguments.repeats):
-            config = config_class(algo)(**settings, seed=seed)
-            (ours, our_return), (peer, peer_return) = time_ours(env_id, config), time_peer(env_id, config, make_peer)
-            ratios.append(ours / peer)
-            print(
-                f"{algo} seed {seed}: {ours:,.0f} steps/s, return {our_return:.0f}; "
-                f"Stable-Baselines3 {peer:,.0f} steps/s, return {peer_return:.0f}",
-                flush=True,
-            )
-        print(f"{algo} on {env_id}: {statistics.median(ratios):.2f} times ({min(ratios):.2f} to {max(ratios):.2f})")
+    for algo, (env_id, make_peer, target, settings) in CASES.items():
+        configs = [config_class(algo)(**settings, eval_every=0, seed=seed) for seed in range(repeats)]
+        turns = [(*time_ours(env_id, config), *time_peer(env_id, config, make_peer)) for config in configs]
+        ours, our_returns, peers, peer_returns = zip(*turns, strict=True)
+        yield Row(
+            f"{algo.upper()} on {env_id}, beside Stable-Baselines3",
+            ratios(ours, peers),
+            at_least=target,
+            detail=f"{statistics.median(ours):,.0f} against {statistics.median(peers):,.0f} steps a second; "
+            f"returns by seed after {settings['steps']:,} steps: {listed(our_returns)} against {listed(peer_returns)}",
+        )
 
 
-if __name__ == "__main__":
-    main()
+def listed(returns):
+    return ", ".join(f"{each:.0f}" for each in returns)

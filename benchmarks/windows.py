@@ -1,0 +1,11 @@
+"""What the benchmarks that show a window share."""
+
+import os
+
+from rollscope.gui.app import has_display
+
+
+def allow_no_display():
+    if not has_display():
+        # The offscreen platform tells of every window feature that it lacks.
+        os.environ.update(QT_QPA_PLATFORM="offscreen", QT_LOGGING_RULES="default.warning=false")

@@ -3,9 +3,9 @@
 import json
 import os
 import subprocess
-import sys
 import threading
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -13,11 +13,11 @@ from uuid import uuid4
 
 from ..base.errors import InputError, describe
 from ..base.home import cache_folder
-from ..formats.own.run_file import has_writer
 from .control import stop_run
 from .jobs import Job
 from .loop import execute
 from .orders import pack
+from .processes import module_command, start_detached
 from .reporter import RunFailedError
 
 MOST_REVIVALS = 3
@@ -150,15 +150,8 @@ class _ProcessLaunch(Launch):
         order.write_bytes(packed_job)
         self._stop_asked = self._collected = False
         with self._output.open("wb") as output:
-            self._process = subprocess.Popen(
-                # -P: a `rollscope` or `torch` folder in the working directory must not pass for the package.
-                [sys.executable, "-P", "-m", f"{__package__}.worker", order, self._failure_file],
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                start_new_session=True,
-                creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
-            )
+            command = module_command(f"{__package__}.worker", order, self._failure_file)
+            self._process = start_detached(command, subprocess.DEVNULL, output, output)
 
     def wait(self, timeout_s: float | None = None) -> bool:
         try:
@@ -176,10 +169,11 @@ class _ProcessLaunch(Launch):
         if self._stop_asked:
             return  # a second signal would not wait for the checkpoint
         self._stop_asked = True
-        if os.name == "nt" and has_writer(self.job.folder):  # where `terminate` cannot be caught
-            stop_run(self.job.folder)
-        else:
-            self._process.terminate()
+        if os.name == "nt":  # where `terminate` cannot be caught
+            with suppress(InputError, OSError):  # it is being set up or has ended, so nothing is lost
+                stop_run(self.job.folder)
+                return
+        self._process.terminate()
 
     def _failure(self, code: int) -> Failure | None:
         if self._failure_file.exists():

@@ -5,11 +5,10 @@ however that program ends, the driver notices and stops its runs with a checkpoi
 """
 
 import pickle
-import subprocess
-import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
+from subprocess import PIPE
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
@@ -19,6 +18,7 @@ from ...base.home import cache_folder
 from ..executors import Executor, Failure, Launch
 from ..jobs import Job
 from ..orders import pack
+from ..processes import module_command, start_detached
 
 if TYPE_CHECKING:
     from ..placement import Placement
@@ -46,14 +46,7 @@ class _Driver:
         self._output = cache_folder() / "workers" / f"ray-{uuid4().hex}.log"
         self._output.parent.mkdir(parents=True, exist_ok=True)
         with self._output.open("wb") as output:
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", f"{__package__}.driver"],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=output,
-                start_new_session=True,
-                creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
-            )
+            self._process = start_detached(module_command(f"{__package__}.driver"), PIPE, PIPE, output)
         assert self._process.stdin is not None
         assert self._process.stdout is not None
         self._requests, self._replies = self._process.stdin, self._process.stdout

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from ...base.errors import InputError, describe
 from ...base.progress import CancelledError, Progress
+from ..processes import module_command
 from ..trust import load_code
 from .saved_policy import SavedPolicy
 
@@ -31,7 +32,7 @@ def perform(policy: SavedPolicy, task: Task[T], progress: Progress) -> T:
         return _perform_here(policy, task, progress)
     if needs := policy.outside_code():
         raise InputError(f"loading a Stable-Baselines3 model runs {'; '.join(needs)}. Allow that with --trust")
-    with TemporaryDirectory(prefix="rollscope-") as folder:
+    with TemporaryDirectory(prefix="rollscope-", ignore_cleanup_errors=True) as folder:
         return _perform_apart(policy, task, progress, Path(folder))
 
 
@@ -52,8 +53,7 @@ def _perform_here(policy: SavedPolicy, task: Task[T], progress: Progress) -> T:
 
 def _perform_apart(policy: SavedPolicy, task: Task[T], progress: Progress, folder: Path) -> T:
     (folder / _ORDER).write_bytes(pickle.dumps((sys.path, pickle.dumps((policy, task)))))
-    # -P: a `rollscope` or `torch` folder in the working directory must not pass for the package.
-    command = [sys.executable, "-P", "-m", __name__, str(folder)]
+    command = module_command(__name__, folder)
     with (folder / _OUTPUT).open("wb") as output:
         process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
     try:

@@ -24,6 +24,8 @@ _HOME_VARIABLES = ("HOME", "USERPROFILE")
 def connected(address: str | None, **local_options: Any) -> Iterator[dict[str, str]]:
     """Gives the environment variables that tasks must set, to undo what was changed for Ray's sake."""
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    # Under `uv run`, Ray would copy the working directory, logs and all, and install the project for its workers.
+    os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")
     host = _reached_host(address) if address else None
     if not address or host in ("localhost", "127.0.0.1", "::1"):
         # Else Ray finds its own address by routing to a public one, and listens there.

@@ -1,7 +1,6 @@
 """Nested state as safetensors files: arrays are stored as tensors, and the rest as JSON in the header."""
 
 import json
-import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -77,10 +76,10 @@ def _write(path: Path, tensors: dict[str, torch.Tensor], header: dict[str, str] 
     try:
         save_file(tensors, path, header)
     except SafetensorError as error:
-        if not (code := re.search(r"os error (\d+)", str(error))):
+        if not (cause := re.search(r"([^:]*)\(os error (\d+)\)", str(error))):
             raise
-        # As Python would have raised it, so that a full disk is known for one.
-        raise OSError(int(code[1]), os.strerror(int(code[1])), str(path)) from error
+        # As Python would have raised it, so that a full disk is known for one. Windows reads the last argument.
+        raise OSError(int(cause[2]), cause[1].strip(), str(path), int(cause[2])) from error
     with suppress(OSError):  # Some network and removable drives have no modes.
         path.chmod(usual_mode)
 

@@ -2,12 +2,14 @@
 
 import os
 import shutil
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
 
 _DRAFT_PREFIX = ".draft-"
+_RENAME_WAITS_S = (0.01, 0.05, 0.2, 0.5, 1.0) if os.name == "nt" else ()
 
 
 @contextmanager
@@ -20,7 +22,7 @@ def written_whole(path: Path) -> Iterator[Path]:
     draft = _draft_beside(path)
     try:
         yield draft
-        draft.replace(path)
+        _rename(draft, path)
     finally:
         _remove(draft)
 
@@ -32,7 +34,7 @@ def write_text_whole(path: Path, text: str) -> None:
 
 def remove_whole(path: Path) -> None:
     """Hides a folder before emptying it, so that nobody sees half of it."""
-    _remove(path.replace(_draft_beside(path)))
+    _remove(_rename(path, _draft_beside(path)))
 
 
 def remove_drafts(folder: Path) -> None:
@@ -51,6 +53,15 @@ def drop_half_line(log: Path) -> int:
 
 def _draft_beside(path: Path) -> Path:
     return path.with_name(f"{_DRAFT_PREFIX}{uuid4().hex[:12]}{path.suffix}")
+
+
+def _rename(source: Path, target: Path) -> Path:
+    """Windows refuses for as long as anyone, such as a window that follows the run, is reading either."""
+    for wait_s in _RENAME_WAITS_S:
+        with suppress(PermissionError):
+            return source.replace(target)
+        time.sleep(wait_s)
+    return source.replace(target)
 
 
 def _remove(path: Path) -> None:

@@ -41,22 +41,31 @@ class CheckpointStore:
         return folder
 
     def prune(self) -> None:
+        """Windows cannot remove what someone has open, so that stays until the next time."""
         if self._keep:
             scored = {folder: score for folder, score in self._scores.items() if score is not None}
             best = max(scored, key=scored.__getitem__, default=None)
             for folder in list(self._scores)[: -self._keep]:
                 if folder != best and not _is_marked(folder):
-                    del self._scores[folder]
-                    with suppress(FileNotFoundError):
+                    with suppress(FileNotFoundError, PermissionError):
                         remove_whole(folder)
+                    if not folder.exists():
+                        del self._scores[folder]
         for name in self._bulky_files:
             for folder in list(self._scores)[:-1]:
                 if not _is_marked(folder):
-                    (folder / name).unlink(missing_ok=True)
+                    with suppress(FileNotFoundError, PermissionError):
+                        (folder / name).unlink()
 
 
 def newest_checkpoint(run_folder: Path) -> Path | None:
     return next(reversed(layout.checkpoint_folders(run_folder)), None)
+
+
+def last_saved_step(run_folder: Path) -> int:
+    """From the disk: the library may not have seen the checkpoint of a run that has only just stopped."""
+    newest = newest_checkpoint(run_folder)
+    return read_checkpoint_file(newest).step if newest else 0
 
 
 def is_pinned(checkpoint: Path) -> bool:
@@ -105,9 +114,3 @@ def _reach_the_disk(folder: Path) -> None:
         if file.is_file():
             with suppress(PermissionError), file.open("r+b") as opened:
                 os.fsync(opened.fileno())
-
-
-def last_saved_step(run_folder: Path) -> int:
-    """From the disk: the library may not have seen the checkpoint of a run that has only just stopped."""
-    newest = newest_checkpoint(run_folder)
-    return read_checkpoint_file(newest).step if newest else 0

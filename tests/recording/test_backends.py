@@ -4,6 +4,7 @@ import io
 import json
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import av
@@ -136,6 +137,15 @@ def test_wandb_reads_its_run(wandb, tmp_path):
     assert frames_and_rate(run.path / "files" / about["summary"]["eval/video"]["path"]) == (FRAMES, FPS)
 
 
+def test_wandb_keeps_a_nested_axis_and_tells_ctrl_c_from_a_failure(wandb, tmp_path):
+    with suppress(KeyboardInterrupt), rs.get_logger("wandb", tmp_path, "trial", offline=True) as logger:
+        logger._run.define_metric("eval.score", step_metric="eval.frames")
+        logger._run.log({"eval": {"frames": 500, "score": 1}})
+        raise KeyboardInterrupt
+    (run,) = rs.load(tmp_path)
+    assert (run.status, run.series["eval/score"].steps.tolist()) == ("stopped", [500])
+
+
 def test_mlflow_reads_its_run(tmp_path, monkeypatch):
     import mlflow
 
@@ -152,13 +162,14 @@ def test_mlflow_reads_its_run(tmp_path, monkeypatch):
     video = client.download_artifacts(run.info.run_id, "videos/eval/video_step_0015.mp4", str(tmp_path))
     assert frames_and_rate(video) == (FRAMES, FPS)
 
-    logger = rs.get_logger("mlflow", store, "trial", run_name="second")
+    logger = rs.get_logger("mlflow", store, "trial", run_name="second", tags={"seed": 3})
     logger.log_scalar("..reward (raw)", 1)
     logger.log_hparams({"lr": 1})
     with pytest.raises(rs.InputError, match="cannot change the hparam 'lr'"), logger:
         logger.log_hparams({"lr": 2})
     (second,) = client.search_runs(experiments, "run_name = 'second'")
     assert (second.info.status, second.data.metrics) == ("FAILED", {"_reward _raw_": 1})
+    assert second.data.tags["seed"] == "3"
 
 
 def test_mlflow_refuses_a_folder_that_its_address_would_misspell(tmp_path):

@@ -36,11 +36,12 @@ class Axes:
     def declare(self, name: str, glob: str, axis: str) -> None:
         self.declarations += 1
         if glob:
-            self._by_prefix[glob.removesuffix("*")] = axis
+            self._by_prefix[_slashed(glob.removesuffix("*"))] = axis
         else:
-            self._by_name[name] = axis
+            self._by_name[_slashed(name)] = axis
 
     def of(self, tag: str) -> str:
+        tag = _slashed(tag)
         if tag in self._by_name:
             return self._by_name[tag]
         prefix = max(filter(tag.startswith, self._by_prefix), key=len, default=None)
@@ -95,7 +96,8 @@ class Timeline:
 
     def _carried_forward(self, history: History, axis: str) -> Ints:
         """The axis in each row. A row without it takes the latest value, or 0 before the first."""
-        values = np.append(self._latest.get(axis, 0.0), history.spread(axis))
+        tag = axis if axis in history.numbers or axis in self._latest else _slashed(axis)
+        values = np.append(self._latest.get(tag, 0.0), history.spread(tag))
         latest_known = np.maximum.accumulate(np.where(np.isfinite(values), np.arange(len(values)), 0))
         return as_steps(values[latest_known][1:])
 
@@ -122,6 +124,11 @@ class Timeline:
                 path = PurePosixPath(media.replace("\\", "/"))
                 if not path.is_absolute() and ".." not in path.parts:
                     yield self._media_folder / path
+
+
+def _slashed(name: str) -> str:
+    """`define_metric` joins nested keys with dots, and may escape a key's own. Our tags join them with slashes."""
+    return name.replace("\\.", ".").replace(".", "/")
 
 
 def _unit_of(axis: str) -> StepUnit | None:

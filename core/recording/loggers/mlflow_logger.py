@@ -49,6 +49,7 @@ class MlflowLogger(Logger):
         self._client = mlflow.MlflowClient(tracking_uri)
         known = self._client.get_experiment_by_name(exp_name)
         experiment_id = known.experiment_id if known else self._client.create_experiment(exp_name, artifacts)
+        tags = {key: str(value) for key, value in (tags or {}).items()}  # unlike `set_tag`, this call takes only text
         self._run_id = self._client.create_run(experiment_id, tags=tags, run_name=run_name or exp_name).info.run_id
         self._params: dict[str, str] = {}
         self._unsent: list[Any] = []

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ...formats.video.source import Frame
 from ...formats.video.writing import write_video
+from ...formats.wandb.description import CTRL_C_EXIT_CODE
 from ...formats.wandb.timeline import LOGGER_STEP
 from ...runs import Floats
 from .logger import Logger
@@ -50,4 +51,4 @@ class WandbLogger(Logger):
         self._run.config.update({str(key): value for key, value in hparams.items()}, allow_val_change=True)
 
     def _close(self, error: BaseException | None) -> None:
-        self._run.finish(exit_code=0 if error is None else 1)
+        self._run.finish(exit_code=CTRL_C_EXIT_CODE if isinstance(error, KeyboardInterrupt) else int(error is not None))

@@ -38,6 +38,14 @@ def test_an_mp4_has_a_keyframe_every_15_frames(tmp_path):
     assert max(np.diff([*keyframes, 50])) <= 15
 
 
+def test_an_mp4_says_how_its_colours_are_coded(tmp_path):
+    write_video(tmp_path / "red.mp4", [np.full((16, 16, 3), (200, 40, 30), np.uint8)])
+    with av.open(str(tmp_path / "red.mp4")) as container:
+        frame = next(container.decode(video=0))
+    assert frame.colorspace == 6  # BT.601, whose weights are these
+    assert frame.to_ndarray()[0, 0, 0] == pytest.approx(16 + (0.299 * 200 + 0.587 * 40 + 0.114 * 30) * 219 / 255, abs=1)
+
+
 def test_single_pixels_keep_their_colour_in_a_small_mp4(tmp_path):
     colours = np.array([[255, 0, 0], [0, 255, 0], [0, 0, 255], [20, 20, 20]], np.uint8)
     frames = colours[np.random.default_rng(0).integers(4, size=(5, 16, 16))]

@@ -20,6 +20,8 @@ from .source import DEFAULT_FPS, Frame, FrameSource
 KEYFRAME_EVERY = 15
 LARGEST_CRISP_PIXELS = 320 * 320
 """Up to this size a frame is likely to be zoomed into, and keeps the colour of every pixel."""
+_BT601 = 6
+"""FFmpeg's number for the matrix that it converts RGB with. Unless told, players take a large video for BT.709."""
 
 
 class VideoWriter(ABC):
@@ -86,6 +88,7 @@ class _Mp4Writer(VideoWriter):
         self._stream.pix_fmt = "yuv444p" if small or height % 2 or width % 2 else "yuv420p"
         self._stream.time_base = self._stream.codec_context.time_base = Fraction(1, self.TICKS_PER_SECOND)
         self._stream.codec_context.thread_count = 1
+        self._stream.codec_context.colorspace = _BT601
         self._to_yuv = VideoReformatter()
         self._ticks_of: dict[Any, int] = {}
 

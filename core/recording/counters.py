@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from ..runs.series import Floats
-from .frames import as_number
 from .monitor import Monitor
+from .values import as_number
 
 BOOKKEEPING = frozenset(
     {"episode", "final_info", "final_obs", "final_observation", "terminal_observation", "TimeLimit.truncated"}

@@ -2,38 +2,15 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..base.errors import InputError
+from ..formats.video.pixels import as_frame, byte_scale
 from ..formats.video.source import Frame
-
-
-def as_array(data: Any, what: str) -> NDArray[Any]:
-    """Takes a tensor on any device too, without importing torch."""
-    if hasattr(data, "detach"):
-        data = data.detach().cpu()
-        if data.is_floating_point() and str(data.dtype) not in ("torch.float16", "torch.float32", "torch.float64"):
-            data = data.float()  # numpy has no bfloat16
-    try:
-        array = np.asarray(data)
-    except ValueError as error:
-        raise InputError(f"{what} is not one array: its parts differ in size") from error
-    if array.dtype.kind not in "biuf":
-        raise InputError(f"{what} must hold numbers, not {type(data).__name__} of {array.dtype}")
-    return array
-
-
-def as_number(value: Any, what: str) -> float:
-    if isinstance(value, float | int | Real):
-        return float(value)
-    array = as_array(value, what)
-    if array.size != 1:
-        raise InputError(f"{what} must be one number, not an array of shape {array.shape}")
-    return float(array.item())
+from .values import as_array
 
 
 def as_clips(video: Any, name: str) -> NDArray[Any]:
@@ -62,11 +39,6 @@ def chained_frames(clips: NDArray[Any]) -> Iterator[Frame]:
         yield from (as_frame(picture, scale) for picture in clip)
 
 
-def byte_scale(pixels: NDArray[Any]) -> int:
-    """Floats run from 0 to 1 or to 255. Those of the first kind often overshoot a little."""
-    return 255 if pixels.dtype.kind in "bf" and np.fmax.reduce(pixels, axis=None) < 2 else 1
-
-
 def as_picture(pixels: NDArray[Any]) -> NDArray[Any]:
     """H x W x 1 or H x W x 3, from grey, RGB or RGBA pixels with their channels first or last."""
     if pixels.ndim == 2:
@@ -76,13 +48,6 @@ def as_picture(pixels: NDArray[Any]) -> NDArray[Any]:
     if pixels.ndim != 3 or pixels.shape[2] not in (1, 3, 4):
         raise InputError(f"a frame must be a grey, RGB or RGBA picture, not an array of shape {pixels.shape}")
     return pixels[..., :3]
-
-
-def as_frame(picture: NDArray[Any], scale: int) -> Frame:
-    """From H x W x 1 or H x W x 3, of any type."""
-    if picture.dtype != np.uint8:
-        picture = (np.nan_to_num(picture.astype(np.float32)).clip(0, 255 / scale) * scale).round().astype(np.uint8)
-    return picture.repeat(3, axis=2) if picture.shape[2] == 1 else np.ascontiguousarray(picture)
 
 
 def grid(frames: Sequence[Frame]) -> Frame:

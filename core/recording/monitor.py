@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self
 
 from ..base.errors import InputError
-from .frames import as_number
+from .values import as_number
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -7,11 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..base.errors import InputError
+from ..formats.video.pixels import as_frame, byte_scale
 from ..formats.video.source import DEFAULT_FPS, Frame
 from .frame_spool import FrameSpool
-from .frames import as_array, as_frame, as_picture, byte_scale, grid
+from .frames import as_picture, grid
 from .info_keys import PIXELS, Key, key_path, value_at
 from .loggers.logger import Logger, checked_fps, checked_name
+from .values import as_array
 from .watcher import Watcher
 
 

@@ -43,6 +43,12 @@ def test_grey_becomes_rgb_and_a_dark_frame_stays_dark(tmp_path):
         assert [frame[4, 4].tolist() for frame in video] == [[1] * 3, [200] * 3, [0] * 3]
 
 
+def test_floats_that_overshoot_one_are_scaled_as_the_loggers_scale_them(tmp_path):
+    torch.save(torch.tensor([0.2, 1.9, float("inf")]).reshape(1, 3, 1, 1, 1), tmp_path / "clip.pt")
+    with open_video(tmp_path / "clip.pt") as video:
+        assert [frame[0, 0, 0] for frame in video] == [51, 255, 255]
+
+
 def test_a_clip_that_was_overwritten_says_so(tmp_path):
     torch.save(CLIP, tmp_path / "clip.pt")
     with open_video(tmp_path / "clip.pt") as video:

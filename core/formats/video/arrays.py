@@ -14,6 +14,7 @@ from ...base.gate import paint_gate
 from ..span import Span, blaming
 from ..weights.tensor import StoredTensor, item_bytes
 from ..weights.torch_file import load_torch, tensor_of
+from .pixels import as_frame, byte_scale
 from .source import DEFAULT_FPS, Frame, FrameSource, check_frame_size
 
 MOST_FRAMES = 10_000_000
@@ -52,9 +53,7 @@ class ArrayFrames(FrameSource):
 
     def _frame(self, index: int) -> Frame:
         values = np.moveaxis(self._stored(index), self._channel_axis, 2)[..., :3]
-        if values.dtype != np.uint8:
-            values = np.nan_to_num(values.astype(np.float32)).clip(0, 255 / self._scale) * self._scale + 0.5
-        return np.broadcast_to(values, (self.height, self.width, 3)).astype(np.uint8, order="C")
+        return as_frame(values, self._scale).copy()
 
     def _stored(self, index: int) -> np.ndarray:
         return self._tensor.at(*map(int, np.unravel_index(index, self._tensor.shape[:-3]))).load()
@@ -66,8 +65,7 @@ class ArrayFrames(FrameSource):
             return 1
         for index in range(len(self)):
             paint_gate.wait()
-            values = self._stored(index)
-            if (values[np.isfinite(values)] > 1.5).any():  # resizing and noise overshoot 1 a little
+            if byte_scale(self._stored(index)) == 1:
                 return 1
         return 255
 

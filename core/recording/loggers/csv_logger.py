@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from ...base.errors import InputError
 from ...base.files import drop_half_line, write_text_whole, written_whole
+from ...formats.video.arrays import side_file_of
 from ...formats.video.source import Frame
 from ...formats.video.writing import write_video
 from ..frames import chained_frames
@@ -97,6 +98,6 @@ def _save_tensor(path: Path, clips: NDArray[Any]) -> None:
 def _save_memmap(path: Path, clips: NDArray[Any], fps: float) -> None:
     """The bare array tells nothing of itself, so its side file comes first."""
     layout = {"shape": clips.shape, "dtype": clips.dtype.name, "fps": fps}
-    write_text_whole(path.with_name(f"{path.name}.json"), json.dumps(layout))
+    write_text_whole(side_file_of(path), json.dumps(layout))
     with written_whole(path) as draft:
         clips.tofile(draft)

@@ -20,7 +20,8 @@ from numpy.typing import NDArray
 from ...base.errors import InputError
 from ...formats.video.source import DEFAULT_FPS, Frame
 from ...runs.series import Floats
-from ..frames import as_array, as_clips, as_number, tiled_frames
+from ..frames import as_clips, tiled_frames
+from ..values import as_array, as_number
 
 
 class Logger(ABC):

@@ -1,7 +1,6 @@
 """An episode's signals as an npz file of plain arrays."""
 
 import json
-import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 from ..base.errors import NewerFormatError, UnreadableError
 from ..base.files import written_whole
 from ..runs.signals import EpisodeSignals
+from .span import DAMAGE_ERRORS
 
 VERSION = 1
 _GROUPS = ("actions", "observations", "counters")
@@ -48,5 +48,5 @@ def read_signals(path: Path) -> EpisodeSignals:
         )
     except NewerFormatError:
         raise
-    except (KeyError, TypeError, ValueError, EOFError, zipfile.BadZipFile) as error:
+    except DAMAGE_ERRORS as error:
         raise UnreadableError(f"{path} does not hold an episode's signals: {error}") from error

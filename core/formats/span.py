@@ -9,12 +9,28 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from tokenize import TokenError
 from typing import IO, Any, Self
 
 from ..base.errors import IncompleteError, UnreadableError
 from .reader import Stamp
 
 LARGEST_UNPACKED_BYTES = 512 << 20
+DAMAGE_ERRORS = (
+    ArithmeticError,
+    AttributeError,
+    EOFError,
+    LookupError,
+    RuntimeError,
+    SyntaxError,
+    TokenError,
+    TypeError,
+    ValueError,
+    struct.error,
+    zipfile.BadZipFile,
+    zlib.error,
+)
+"""What zipfile, numpy and our own unpacking raise over damaged bytes."""
 ZIP_MAGIC = b"PK\x03\x04"
 _ZIP_MEMBER_HEADER = struct.Struct("<26xHH")  # ends with the lengths of the name and of the extra field
 
@@ -145,16 +161,5 @@ def blaming(path: Path) -> Iterator[None]:
         if str(error).startswith(str(path)):
             raise
         raise type(error)(f"{path}: {error}") from error
-    except (
-        ArithmeticError,
-        AttributeError,
-        EOFError,
-        LookupError,
-        RuntimeError,
-        TypeError,
-        ValueError,
-        struct.error,
-        zipfile.BadZipFile,
-        zlib.error,
-    ) as error:
+    except DAMAGE_ERRORS as error:
         raise UnreadableError(f"{path}: it is damaged ({str(error)[:200] or type(error).__name__})") from error

@@ -20,6 +20,7 @@ from ..base.progress import Progress
 from ..formats.own.documents import known_fields, read_document, write_document
 from ..formats.own.layout import LOCK_FILE
 from ..formats.own.run_file import has_writer
+from ..formats.span import DAMAGE_ERRORS
 from ..runs.tags import natural_key
 from .notation import checked_band_names, plain_names
 from .sources import IMAGES, KINDS, MASKS, BandAxis, checked_pairs
@@ -64,7 +65,7 @@ class Dataset:
         """The image and the mask, mapped from the disk."""
         try:
             image, mask = (np.asarray(np.load(_file(self.folder, kind, tile), mmap_mode="r")) for kind in KINDS)
-        except (ValueError, EOFError, FileNotFoundError) as error:
+        except (*DAMAGE_ERRORS, FileNotFoundError) as error:
             raise UnreadableError(
                 f"the dataset {self.name} is damaged, so import it again: {describe(error)}"
             ) from error

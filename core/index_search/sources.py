@@ -3,14 +3,12 @@
 import math
 import re
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from io import FileIO
 from pathlib import Path
-from tokenize import TokenError
 from typing import IO, Literal
 
 import numpy as np
@@ -18,6 +16,7 @@ import numpy as np
 from ..base.errors import InputError, UnreadableError
 from ..base.numbers import size_text
 from ..base.progress import Progress
+from ..formats.span import DAMAGE_ERRORS
 from ..runs.tags import natural_key
 
 MOST_TILES = 10_000
@@ -45,7 +44,7 @@ class Member:
                 yield stream
         except InputError:
             raise
-        except (ValueError, EOFError, TokenError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+        except DAMAGE_ERRORS as error:
             raise UnreadableError(f"{self.name} cannot be read as a .npy array: {error}") from error
 
     def load(self) -> np.ndarray:
@@ -113,7 +112,7 @@ def _members_of(source: Path) -> Iterator[list[Member]]:
         return
     try:
         archive = zipfile.ZipFile(source)
-    except (zipfile.BadZipFile, ValueError, NotImplementedError) as error:
+    except DAMAGE_ERRORS as error:
         raise UnreadableError("it is neither a folder nor a whole ZIP file") from error
     with archive:
         yield [Member(info.filename, partial(archive.open, info)) for info in archive.infolist()]

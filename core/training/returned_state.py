@@ -11,6 +11,7 @@ import numpy as np
 
 from ..base.errors import UnreadableError
 from ..formats.own.layout import MODEL_FILE
+from ..formats.span import DAMAGE_ERRORS
 
 STATE_FILE = "returned_state.json"
 _ARRAYS_FILE = "returned_state.npz"
@@ -87,5 +88,5 @@ def read_returned_state(folder: Path) -> dict[Any, Any]:
 
     try:
         return decoded(json.loads((folder / STATE_FILE).read_bytes()))
-    except (KeyError, TypeError, ValueError) as error:
+    except DAMAGE_ERRORS as error:
         raise UnreadableError(f"the state in {folder} is damaged: {error}") from error

@@ -1,5 +1,6 @@
 """The command line. Each command is a module with `add_arguments(parser)` and `run(arguments)`, loaded when named."""
 
+import io
 import os
 import sys
 from importlib import import_module
@@ -23,6 +24,8 @@ COMMANDS = {
 
 
 def run_command(name: str, arguments: list[str]) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name may hold what its encoding cannot
     module = import_module(f".{name.replace('-', '_')}", __name__)
     parser = Parser(prog=f"rollscope {name}", description=module.__doc__)
     module.add_arguments(parser)

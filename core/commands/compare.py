@@ -1,7 +1,6 @@
 """Group the runs under these folders and give statistics over their seeds, as a table, JSON or a figure."""
 
 import argparse
-import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,11 +11,10 @@ from ..analysis.figures import COLUMN_INCHES, FigureStyle, check_figure_path, sa
 from ..analysis.markup import as_plain_text, printable
 from ..analysis.normalising import describe_normalising
 from ..analysis.study import Study
-from ..base.errors import InputError
 from ..base.numbers import number_text
 from ..library.comparing import FIGURES, aggregate_records, chart_of, improvement_records, study_of, summary_records
-from ..library.loading import load
-from .terminal import existing_path, print_json, progress_bar
+from .reading import read_logs
+from .terminal import existing_path, print_json
 
 _TITLES = {"name": "group", "iqm": "IQM", "auc": "AUC"} | dict.fromkeys(["ci", "iqm_ci", "optimality_gap_ci"], "95% CI")
 
@@ -56,16 +54,11 @@ def run(arguments: argparse.Namespace) -> None:
     style, figure = FigureStyle(arguments.width), arguments.figure and arguments.figure.expanduser()
     if figure:
         check_figure_path(figure)
-    with progress_bar("Reading", "B") as progress:
-        runs = load(*arguments.paths, progress=progress)
-    for problem in runs.problems:
-        print(f"Problem in {problem.file}: {problem.message}", file=sys.stderr)
+    runs = read_logs(arguments.paths, figure)
     options = "tag", "group_by", "pattern", "last", "threshold", "normalise", "seed"
     study = study_of(runs, **{name: getattr(arguments, name) for name in options})
     report = _report(study, pairs=arguments.json)
     if figure:
-        if figure.resolve() in {*arguments.paths, *(option.file for item in runs for option in item.options)}:
-            raise InputError(f"{figure} is one of the logs that were read: choose another name")
         save_figure(chart_of(study, arguments.kind, arguments.centre, arguments.band, arguments.smooth), style, figure)
     if arguments.json:
         print_json(report)

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from ..analysis.markup import as_plain_text
 from ..analysis.weight_changes import Fate, TensorChange, compare_weights, summary_text
 from ..base.errors import InputError
 from ..base.numbers import number_text
@@ -34,12 +35,7 @@ def run(arguments: argparse.Namespace) -> None:
         print_json({"tensors": [_report(change) for change in changes]})
         return
     rows = [("Tensor", "Shape", "Relative change", "Cosine"), *map(_cells, changes)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        print(
-            "  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(row, "<<>>", widths, strict=True)).rstrip()
-        )
-    print(f"\n{summary_text(changes)}")
+    print(as_plain_text(rows, numeric=(False, False, True, True)), summary_text(changes), sep="\n")
 
 
 def _open(path: Path) -> Weights:

@@ -1,7 +1,6 @@
 """List the runs under these folders or files, and what they hold."""
 
 import argparse
-import sys
 from typing import Any
 
 import numpy as np
@@ -26,9 +25,9 @@ def run(arguments: argparse.Namespace) -> None:
         print_json({"runs": [_run_report(run) for run in runs], "problems": problems})
         return
     for run in runs:
-        print(_printable(_run_text(run)), end="\n\n")
+        print(_run_text(run), end="\n\n")
     for problem in runs.problems:
-        print(_printable(f"Problem in {problem.file}: {problem.message}"))
+        print(f"Problem in {problem.file}: {problem.message}")
     print(f"{counted(len(runs), 'run')}, {counted(len(runs.problems), 'problem')}")
 
 
@@ -71,11 +70,6 @@ def _run_text(run: Run) -> str:
         last = f"last {series.values[-1]:.6g} at step {series.steps[-1]:,}"
         lines.append(f"  {tag:<{width}}  {counted(len(series), 'point'):>16}  {last}")
     return "\n".join(lines)
-
-
-def _printable(text: str) -> str:
-    """A name may hold what the terminal's encoding cannot."""
-    return text.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding)
 
 
 def _fields(item: object, *names: str) -> dict[str, Any]:

@@ -1,4 +1,5 @@
 import csv
+import io
 import math
 
 import pandas as pd
@@ -99,3 +100,11 @@ def test_any_text_makes_one_visible_file(tmp_path_factory, text):
     folder, name = tmp_path_factory.mktemp("names"), safe_file_name(text) + ".csv"
     (folder / name).touch()
     assert [path.name for path in folder.glob("[!.]*")] == [name]
+
+
+def test_a_name_that_the_terminal_cannot_show_is_escaped(logs, tmp_path, monkeypatch):
+    terminal = io.TextIOWrapper(io.BytesIO(), "cp1252")
+    monkeypatch.setattr("sys.stdout", terminal)
+    export(logs, tmp_path / "曲线.csv")
+    terminal.seek(0)
+    assert terminal.read().endswith("\\u66f2\\u7ebf.csv\n")

@@ -1,0 +1,21 @@
+"""What the commands that read logs and write a file share."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..base.errors import InputError
+from ..library.loading import load
+from ..runs import Run
+from .terminal import progress_bar
+
+
+def read_logs(paths: Sequence[Path], out: Path | None) -> Sequence[Run]:
+    """Tells of their problems on standard error, and refuses an `out` that would replace one of them."""
+    with progress_bar("Reading", "B") as progress:
+        runs = load(*paths, progress=progress)
+    for problem in runs.problems:
+        print(f"Problem in {problem.file}: {problem.message}", file=sys.stderr)
+    if out and out.resolve() in {*paths, *(option.file for run in runs for option in run.options)}:
+        raise InputError(f"{out} is one of the logs that were read: choose another name")
+    return runs

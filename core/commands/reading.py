@@ -16,6 +16,6 @@ def read_logs(paths: Sequence[Path], out: Path | None) -> Sequence[Run]:
         runs = load(*paths, progress=progress)
     for problem in runs.problems:
         print(f"Problem in {problem.file}: {problem.message}", file=sys.stderr)
-    if out and out.resolve() in {*paths, *(option.file for run in runs for option in run.options)}:
+    if out and out.resolve() in {*paths, *runs.files_read}:
         raise InputError(f"{out} is one of the logs that were read: choose another name")
     return runs

@@ -83,6 +83,11 @@ class Library:
         """Those that concern no run."""
         return tuple(self._tree.problems.values())
 
+    @property
+    def files_read(self) -> frozenset[Path]:
+        """Those that told of a run."""
+        return frozenset(path for source in self._sources.values() if source.parts for path in source.files)
+
     def open(self, root: Path) -> None:
         """Takes a resolved path. Opening one that was cancelled starts it again."""
         if root in self._cancelled_roots:

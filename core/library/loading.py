@@ -21,8 +21,9 @@ PathLike = str | os.PathLike[str]
 class Runs(list[Run]):
     """A list of runs that also has every problem met, those that concern no run included."""
 
-    def __init__(self, runs: Iterable[Run], other_problems: Iterable[Problem] = ()) -> None:
+    def __init__(self, runs: Iterable[Run], other_problems: Iterable[Problem], files_read: frozenset[Path]) -> None:
         super().__init__(runs)
+        self.files_read = files_read
         self.problems = list(dict.fromkeys([*(problem for run in self for problem in run.problems), *other_problems]))
 
 
@@ -46,8 +47,8 @@ def load(
             progress.report(loading.read_bytes, loading.found_bytes)
         library.work(0.1)
     library.collect()
-    runs = with_distinct_names(library.runs.values())
-    return Runs(sorted(runs, key=lambda run: (natural_key(run.name), run.id)), library.problems)
+    runs = sorted(with_distinct_names(library.runs.values()), key=lambda run: (natural_key(run.name), run.id))
+    return Runs(runs, library.problems, library.files_read)
 
 
 def with_distinct_names(runs: Iterable[Run]) -> list[Run]:

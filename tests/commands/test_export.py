@@ -75,6 +75,13 @@ def test_a_refusal_is_one_line_and_writes_nothing(logs, tmp_path, capsys, out, m
     assert (list(tmp_path.iterdir()), (logs / "@run" / "progress.csv").read_text("utf-8")) == ([logs], TABLE)
 
 
+def test_a_log_of_any_format_is_not_written_over(tmp_path):
+    write_files(tmp_path, {"run/monitor.csv": (log := '#{"t_start": 1}\nr,l,t\n1,2,3\n')})
+    with pytest.raises(SystemExit, match="2"):
+        export(tmp_path, tmp_path / "run" / "monitor.csv")
+    assert (tmp_path / "run" / "monitor.csv").read_text() == log
+
+
 def test_a_cancelled_export_leaves_the_old_file(tmp_path):
     (tmp_path / "old.csv").write_text("old")
     progress = Progress(lambda done, total: done and progress.cancel())

@@ -30,3 +30,8 @@ def describe(error: BaseException) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     return " ".join(f"{type(error).__name__}: {error}".split())
+
+
+def cause_of(error: BaseException, path: object) -> str:
+    """The same without the file's name, for where that stands beside it."""
+    return describe(error).removeprefix(f"{path}: ")

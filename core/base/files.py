@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
 
-_DRAFT_PREFIX = ".draft-"
+DRAFT_PREFIX = ".draft-"
 _RENAME_WAITS_S = (0.01, 0.05, 0.2, 0.5, 1.0) if os.name == "nt" else ()
 
 
@@ -39,7 +39,7 @@ def remove_whole(path: Path) -> None:
 
 def remove_drafts(folder: Path) -> None:
     """Clears away what a killed writer left. Nobody else may be writing in the folder."""
-    for draft in list(folder.rglob(f"{_DRAFT_PREFIX}*")):
+    for draft in list(folder.rglob(f"{DRAFT_PREFIX}*")):
         _remove(draft)
 
 
@@ -52,7 +52,7 @@ def drop_half_line(log: Path) -> int:
 
 
 def _draft_beside(path: Path) -> Path:
-    return path.with_name(f"{_DRAFT_PREFIX}{uuid4().hex[:12]}{path.suffix}")
+    return path.with_name(f"{DRAFT_PREFIX}{uuid4().hex[:12]}{path.suffix}")
 
 
 def _rename(source: Path, target: Path) -> Path:

@@ -7,15 +7,11 @@ from typing import Any
 
 from filelock import FileLock
 
-from .errors import UnreadableError
+from .errors import NewerFormatError, UnreadableError
 from .files import write_text_whole
 from .home import settings_folder
 
 VERSION = 1
-
-
-class NewerSettingsError(UnreadableError):
-    pass
 
 
 class Settings:
@@ -39,7 +35,7 @@ class Settings:
         with FileLock(self.path.with_suffix(".lock"), timeout=5):
             try:
                 stored = self._read()
-            except NewerSettingsError:
+            except NewerFormatError:
                 return
             except UnreadableError:
                 self.path.replace(self.path.with_suffix(".damaged.json"))
@@ -57,5 +53,5 @@ class Settings:
         except (ValueError, KeyError, TypeError) as error:
             raise UnreadableError(f"{self.path} is damaged ({error}): starting with the default settings") from error
         if newer:
-            raise NewerSettingsError(f"{self.path} was written by a newer Rollscope: it is neither used nor changed")
+            raise NewerFormatError(f"{self.path} was written by a newer Rollscope: it is neither used nor changed")
         return sections

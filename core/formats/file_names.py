@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..runs import StepUnit
+from .mlflow.folders import artifacts_above
 from .reader import Folder
 
 _NUMBER = r"(?P<step>[0-9]{1,18})"
@@ -23,7 +24,6 @@ _VIDEO_NAMES = (
     (rf"(?P<tag>.+-|.*(?:episode|step)){_NUMBER}", None),
 )
 _ARTIFACT_NAMES = (*_RECORDERS_NAMES, (rf"(?P<tag>.+)_step_{_NUMBER}", None))
-_MLFLOW_RUN = re.compile(r"[0-9a-f]{32}")
 _LOGGERS_FOLDERS = frozenset({"scalars", "texts"})
 _DEEPEST_TAG = 6
 
@@ -52,7 +52,7 @@ def video_name(file: Path, folder: Folder) -> VideoName:
     """A `/` in a logger's tag makes folders under `videos`."""
     videos = _videos_folder(folder)
     name = (file.relative_to(videos) if videos else Path(file.name)).with_suffix("").as_posix()
-    for pattern, unit in _ARTIFACT_NAMES if _mlflow_run(folder) else _VIDEO_NAMES:
+    for pattern, unit in _ARTIFACT_NAMES if artifacts_above(folder) else _VIDEO_NAMES:
         if found := re.fullmatch(pattern, name, re.DOTALL):
             return VideoName(found["tag"].removesuffix("-"), int(found["step"]), unit)
     return VideoName(name, None, None)
@@ -68,11 +68,13 @@ def checkpoint_step(name: str) -> tuple[int | None, StepUnit | None]:
 
 def home_of(folder: Folder) -> Path:
     """Where to look for the run of a file in this folder. Folders that a tag made are no runs."""
+    if artifacts := artifacts_above(folder):
+        return artifacts.parent
     videos = _videos_folder(folder)
     is_loggers = videos and any(
         above.path == videos.parent and _LOGGERS_FOLDERS & above.subfolders for above in folder.ancestry()
     )
-    return _mlflow_run(folder) or (videos if videos and is_loggers else folder.path)
+    return videos if videos and is_loggers else folder.path
 
 
 def is_under_videos(folder: Folder) -> bool:
@@ -81,8 +83,3 @@ def is_under_videos(folder: Folder) -> bool:
 
 def _videos_folder(folder: Folder) -> Path | None:
     return next((above.path for above in islice(folder.ancestry(), _DEEPEST_TAG) if above.path.name == "videos"), None)
-
-
-def _mlflow_run(folder: Folder) -> Path | None:
-    paths = (above.path for above in folder.ancestry() if above.path.name == "artifacts")
-    return next((path.parent for path in paths if _MLFLOW_RUN.fullmatch(path.parent.name)), None)

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ..base.errors import IncompleteError, UnreadableError
+from ..base.errors import IncompleteError, UnreadableError, cause_of
 from ..runs import Problem
 from .file_names import checkpoint_step, home_of, is_under_videos, video_name
 from .reader import Belonging, File, RunKey, Update, WholeReader
@@ -41,8 +41,7 @@ class LooseReader(WholeReader):
             if not all(file.settled for file in files):
                 raise IncompleteError(str(error)) from error
             at_fault = next((file for file in files if str(error).startswith(f"{file.path}: ")), main).path
-            cause = str(error).removeprefix(f"{at_fault}: ")
-            update.problems.append(Problem(at_fault, f"{cause}; nothing was read from it"))
+            update.problems.append(Problem(at_fault, f"{cause_of(error, at_fault)}; nothing was read from it"))
         if update.videos or update.checkpoints or update.problems:
             yield update
 

@@ -11,6 +11,7 @@ from filelock import FileLock
 
 from ..base.home import data_folder
 from ..formats.own.documents import read_document, write_document
+from ..formats.reader import Stamp
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class AnnotationStore:
         self.path = data_folder("annotations") / "runs.json"
         self._waiting: deque[tuple[list[str], Edit]] = deque()
         self._syncing = threading.Lock()
-        self._known: tuple[object, Annotations] = None, {}
+        self._known: tuple[Stamp | None, Annotations] = None, {}
 
     @property
     def unsaved(self) -> bool:
@@ -65,8 +66,7 @@ class AnnotationStore:
                     write_document(self.path, {"runs": {key: it for key, it in annotations.items() if it != BLANK}})
                 for _ in edits:
                     self._waiting.popleft()
-            status = self.path.stat() if self.path.exists() else None
-            stamp = status and (status.st_ino, status.st_mtime_ns, status.st_size)
+            stamp = Stamp.of(self.path.stat()) if self.path.exists() else None
             if edits or stamp != self._known[0]:
                 self._known = stamp, _read(self.path)
             return self._known[1]

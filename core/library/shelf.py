@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from uuid import uuid4
 
-from ..base.errors import InputError, describe
+from ..base.errors import InputError, cause_of
 from ..base.files import remove_whole, written_whole
 from ..base.home import data_folder
 from ..formats.own.rollout_file import ROLLOUT_FILE, RolloutRecord, read_rollout_file
@@ -73,7 +73,7 @@ class Shelf:
         try:
             return read_rollout_file(file.parent) if file.is_file() else None
         except (InputError, OSError) as error:
-            return Problem(file, describe(error).removeprefix(f"{file}: "))
+            return Problem(file, cause_of(error, file))
 
 
 def is_shelved(video: Video, shelf_folder: Path) -> bool:

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from ..base.errors import IncompleteError, InputError, describe
+from ..base.errors import IncompleteError, InputError, cause_of, describe
 from ..formats.reader import Belonging, Clear, File, Folder, Reader, RunKey, Stamp, Update
 from ..runs import Problem
 from .part import Part
@@ -97,13 +97,11 @@ class Source:
         self.touched.add(update.run)
 
     def _report(self, error: Exception, files: Sequence[File], outdated: bool) -> None:
-        cause = describe(error)
-        file = next((file for file in files if cause.startswith(f"{file.path}: ")), files[0])
+        file = next((file for file in files if describe(error).startswith(f"{file.path}: ")), files[0])
         if not isinstance(error, InputError | OSError):
             log.info("Reading %s failed", file.path, exc_info=error)
         if outdated:
             self.clear()
         kept = "what came before was read" if self.parts else "nothing was read from it"
         key = next((key for key in self.parts if key.belonging is Belonging.OWN), self.reader_class.run_of(file))
-        cause = cause.removeprefix(f"{file.path}: ")
-        self._apply(Update(key, problems=[Problem(file.path, f"{cause}; {kept}")]))
+        self._apply(Update(key, problems=[Problem(file.path, f"{cause_of(error, file.path)}; {kept}")]))

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ..base.errors import describe
+from ..base.errors import cause_of
 from ..formats.reader import Reader
 from ..runs import Problem
 from ..runs.tags import natural_key
@@ -99,5 +99,4 @@ class Tree:
             self.problems.pop(directory, None)
         else:
             path = directory.folder.path
-            cause = describe(error).removeprefix(f"{path}: ")
-            self.problems[directory] = Problem(path, f"{cause}; it will be read when it can be reached")
+            self.problems[directory] = Problem(path, f"{cause_of(error, path)}; it will be read when it can be reached")

@@ -40,11 +40,6 @@ class EventWriter:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    @property
-    def position(self) -> int:
-        """The file's size once it is flushed."""
-        return self._file.tell()
-
     def flush(self) -> None:
         self._file.flush()
 

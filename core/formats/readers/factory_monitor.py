@@ -11,6 +11,7 @@ from ..pickles.frames import columns_of
 from ..pickles.loading import read_pickle
 from ..reader import File, Folder, RunKey, Update, WholeReader
 from ..span import blaming
+from ..step_maps import LARGEST_STEP
 
 _BOOKKEEPING = ("episode", "index")
 
@@ -47,5 +48,5 @@ def _numbers(column: NDArray[Any]) -> Floats:
 def _series(name: str, values: Floats, episodes: Floats | None) -> Series:
     steps = np.arange(len(values)) if episodes is None else episodes
     # NaN means that the key never came up in that episode.
-    written = ~np.isnan(values) & (np.abs(steps) < 2**62)
+    written = ~np.isnan(values) & (np.abs(steps) < LARGEST_STEP)
     return Series.of(name, steps[written], values[written], step_unit=StepUnit.EPISODE)

@@ -10,11 +10,11 @@ from ...base.errors import IncompleteError, UnreadableError, describe
 from ...runs import Image, Problem, Text
 from ..configs import read_config
 from ..mlflow.description import DELETED, TAGS, Description
+from ..mlflow.folders import RUN_ID, artifacts_above
 from ..mlflow.metric_file import MetricFile
 from ..reader import Belonging, Change, Clear, File, Folder, Ignorer, Reader, RunKey, Update, WholeReader
 
 META = "meta.yaml"
-RUN_ID = re.compile(r"[0-9a-f]{32}")
 RUN_PARTS = frozenset({"metrics", "params", "tags"})
 STATUS_NAMES = {1: "RUNNING", 2: "SCHEDULED", 3: "FINISHED", 4: "FAILED", 5: "KILLED"}
 LARGEST_TEXT_BYTES = 256 << 10
@@ -102,11 +102,11 @@ class MlflowArtifact(WholeReader):
     @classmethod
     def claims(cls, name: str, folder: Folder) -> bool:
         wanted = name.lower().endswith(IMAGE_SUFFIXES + TEXT_SUFFIXES) and name != "progress.txt"
-        return wanted and "MLmodel" not in folder.files and _artifacts_above(folder) is not None
+        return wanted and "MLmodel" not in folder.files and artifacts_above(folder) is not None
 
     def read_whole(self, files: Sequence[File]) -> Iterator[Update]:
         (file,) = files
-        artifacts = _artifacts_above(file.folder) or file.folder.path
+        artifacts = artifacts_above(file.folder) or file.folder.path
         tag = file.path.relative_to(artifacts).with_suffix("").as_posix()
         update = Update(RunKey(artifacts, belonging=Belonging.BESIDE))
         if file.path.suffix.lower() in TEXT_SUFFIXES:
@@ -145,14 +145,6 @@ def _run_above(folder: Folder, part: str) -> Path | None:
         for above in folder.ancestry():
             if above.path.name == part and above.parent and _is_run(above.parent):
                 return above.parent.path
-    return None
-
-
-def _artifacts_above(folder: Folder) -> Path | None:
-    if "artifacts" in folder.path.parts:
-        for above in folder.ancestry():
-            if above.path.name == "artifacts" and RUN_ID.fullmatch(above.path.parent.name):
-                return above.path
     return None
 
 

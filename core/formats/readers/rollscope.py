@@ -12,7 +12,7 @@ from ..own.checkpoint_file import read_checkpoint_file
 from ..own.documents import FORMAT
 from ..own.run_file import LIVE, RunRecord, current_record
 from ..own.video_index import VideoEntry, parse_video_entries
-from ..reader import Change, Clear, File, Folder, Reader, RunKey, Update, WholeReader
+from ..reader import Change, Clear, File, Folder, Ignorer, Reader, RunKey, Update, WholeReader
 from ..tail import Tail
 
 _SIGNATURE = re.compile(rf'"format"\s*:\s*"{FORMAT}"'.encode())
@@ -60,7 +60,7 @@ class RunFileReader(_OwnReader):
             )
 
 
-class RepeatsReader(_OwnReader):
+class RepeatsReader(_OwnReader, Ignorer):
     """Keeps other readers off the episode rows and the mirrors, which would show the run's curves twice."""
 
     @classmethod
@@ -69,9 +69,6 @@ class RepeatsReader(_OwnReader):
             return True
         branch = _branch(folder)
         return branch is not None and branch.name == layout.MIRROR_FOLDER
-
-    def read(self, files: Sequence[File]) -> Iterator[Change]:
-        return iter(())
 
 
 class EpisodeVideoReader(_OwnReader):
@@ -105,7 +102,7 @@ class EpisodeVideoReader(_OwnReader):
             yield Update(key, videos=videos)
 
 
-class CheckpointFolderReader(_OwnReader, WholeReader):
+class OwnCheckpointReader(_OwnReader, WholeReader):
     @classmethod
     def claims(cls, name: str, folder: Folder) -> bool:
         branch = _branch(folder)

@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from ...runs import StepUnit, Video
+from ...runs import Video
 from ..span import ZIP_MAGIC, Span, blaming
 from ..weights.torch_file import is_legacy
 from .arrays import open_memmap, open_tensor
@@ -35,15 +35,13 @@ def probe_video(
     file: Path,
     tag: str | None = None,
     step: int | None = None,
-    step_unit: StepUnit | None = None,
     *,
     byte_range: tuple[int, int] | None = None,
     raw_layout: str | None = None,
-    signals_file: Path | None = None,
 ) -> Video:
     """Describes a clip without playing it."""
     video, _ = survey_video(file, byte_range, raw_layout)
-    return replace(video, tag=tag, step=step, step_unit=step_unit, signals_file=signals_file)
+    return replace(video, tag=tag, step=step)
 
 
 def survey_video(file: Path, byte_range: tuple[int, int] | None, raw_layout: str | None) -> tuple[Video, bool]:

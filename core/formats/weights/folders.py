@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from ...base.errors import UnreadableError
+from ..own.layout import MODEL_FILE
 from ..pickles.loading import read_pickle
 from .files import SUFFIXES, read_file, seems_checkpoint
 from .model_state import stored_step
 from .weights import Weights
 
-MODEL_FILE = "model.safetensors"
 RLLIB_MARKER = "rllib_checkpoint.json"
 
 _RLLIB_STATE = "algorithm_state.pkl"

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...base.errors import InputError
-from ...base.files import drop_half_line, write_text_whole, written_whole
+from ...base.files import DRAFT_PREFIX, drop_half_line, write_text_whole, written_whole
 from ...formats.video.arrays import side_file_of
 from ...formats.video.source import Frame
 from ...formats.video.writing import write_video
@@ -89,7 +89,7 @@ def _save_tensor(path: Path, clips: NDArray[Any]) -> None:
     import torch
 
     path.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".draft-", dir=path.parent) as hidden:
+    with TemporaryDirectory(prefix=DRAFT_PREFIX, dir=path.parent) as hidden:
         draft = Path(hidden) / path.name
         torch.save(torch.from_numpy(np.require(clips, requirements=["C", "W"]).ravel()).view(clips.shape), draft)
         draft.replace(path)

@@ -29,7 +29,7 @@ class TagPicker(QDialog):
         for tag in sorted(tags, key=lambda tag: (tag not in chosen, natural_key(tag))):
             item = QListWidgetItem(tag, self.list)
             item.setCheckState(Qt.CheckState.Checked if tag in chosen else Qt.CheckState.Unchecked)
-        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel, self)
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self._add = buttons.addButton("Pin the plot", QDialogButtonBox.ButtonRole.AcceptRole)
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)

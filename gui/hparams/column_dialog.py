@@ -75,7 +75,7 @@ class ColumnDialog(QDialog):
         self.only_differing.setChecked(choice.only_differing)
         self.only_differing.toggled.connect(self._offer)
         self.summary = Choice("What to take from each curve", SUMMARIES, self._offer)
-        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel, self)
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel)
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)
         ticking = self._tick_button("All", True), self._tick_button("None", False)

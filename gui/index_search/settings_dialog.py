@@ -24,7 +24,7 @@ class SearchSettingsDialog(QDialog):
         self.form.edited.connect(lambda: self.error.setText(next(iter(self.form.errors.values()), "")))
         self.form.offer(SETTINGS, rule=SearchConfig.of)
         self.form.enter({name: SETTINGS[name].format(value) for name, value in changes.items()})
-        buttons = QDialogButtonBox(_Button.Ok | _Button.Cancel | _Button.RestoreDefaults, self)
+        buttons = QDialogButtonBox(_Button.Ok | _Button.Cancel | _Button.RestoreDefaults)
         buttons.button(_Button.RestoreDefaults).clicked.connect(lambda: self.form.enter({}))
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)

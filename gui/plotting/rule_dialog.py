@@ -40,9 +40,7 @@ class RuleDialog(QDialog):
         self.pattern.setAccessibleName("Pattern")
         self.preview = Label(wrap=True)
         self.preview.setMinimumHeight(self.fontMetrics().height() * 3)
-        self._buttons = QDialogButtonBox(
-            QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel, self
-        )
+        self._buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel)
         self._buttons.accepted.connect(self.accept)
         self._buttons.rejected.connect(self.reject)
         layout = QVBoxLayout(self)

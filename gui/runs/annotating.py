@@ -146,7 +146,7 @@ class NoteDialog(QDialog):
         self.text = QPlainTextEdit(plainText=note, placeholderText="What was this run for, and what came of it?")
         self.text.setAccessibleName("Note")
         self.text.setTabChangesFocus(True)
-        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Save | QDialogButtonBox.StandardButton.Cancel, self)
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Save | QDialogButtonBox.StandardButton.Cancel)
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)
         layout = QVBoxLayout(self)

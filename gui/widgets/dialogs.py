@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QFontDatabase, QGuiApplication, QTextCursor
+from PySide6.QtGui import QFontDatabase, QGuiApplication, QIcon, QTextCursor
 from PySide6.QtWidgets import (
     QDialog,
     QDialogButtonBox,
@@ -25,6 +25,10 @@ Shown = TypeVar("Shown", bound=QDialog)
 
 def show_dialog(dialog: Shown) -> Shown:
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    # A box that was made without a parent has not seen the window's style sheet, which turns these off.
+    for box in dialog.findChildren(QDialogButtonBox):
+        for button in box.buttons():
+            button.setIcon(QIcon())
     dialog.open()
     return dialog
 
@@ -86,7 +90,7 @@ class Question(QDialog):
         self.field.setAccessibleName(title)
         self.field.selectAll()
         self.error = Label(tone="bad", wrap=True)
-        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel, self)
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel)
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)
         layout = QVBoxLayout(self)
@@ -110,7 +114,7 @@ def show_traceback(parent: QWidget, run_name: str, error: str) -> QDialog:
     text.setAccessibleName("Traceback")
     text.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
     text.moveCursor(QTextCursor.MoveOperation.End)
-    buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close, dialog)
+    buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
     buttons.rejected.connect(dialog.reject)
     copy = buttons.addButton("Copy", QDialogButtonBox.ButtonRole.ActionRole)
     copy.clicked.connect(lambda: QGuiApplication.clipboard().setText(error))

@@ -171,6 +171,7 @@ def test_keys_jump_between_marks_and_bookmarks_are_kept(open_window, tmp_path):
         driver.press(key)
         assert replay.playhead.frame == frame
     driver.press("B")
+    assert driver.dialog().focusWidget() is driver.dialog().field
     driver.type(driver.dialog().field, "slips <here>")
     driver.press("Return")
     driver.window.close()

@@ -20,10 +20,10 @@ if TYPE_CHECKING:
     from .core.recording.monitor_callback import MonitorCallback as MonitorCallback
     from .core.recording.pixel_render import PixelRender as PixelRender
     from .core.recording.video_recorder import VideoRecorder as VideoRecorder
-    from .core.training.experiments import run as run
-    from .core.training.launching import fork as fork
-    from .core.training.launching import resume as resume
-    from .core.training.launching import train as train
+    from .core.training.python_api import fork as fork
+    from .core.training.python_api import resume as resume
+    from .core.training.python_api import run as run
+    from .core.training.python_api import train as train
     from .core.training.sweeps.sweeping import sweep as sweep
     from .core.training.trainable import Trainable as Trainable
     from .core.training.validation import validate_save_restore as validate_save_restore
@@ -44,15 +44,15 @@ _MODULE_OF = {
     "Trainable": "core.training.trainable",
     "VideoRecorder": "core.recording.video_recorder",
     "compare": "core.library.comparing",
-    "fork": "core.training.launching",
+    "fork": "core.training.python_api",
     "get_logger": "core.recording.loggers",
     "load": "core.library.loading",
     "open_video": "core.formats.video.opening",
     "register_envs": "core.envs.factory",
-    "resume": "core.training.launching",
-    "run": "core.training.experiments",
+    "resume": "core.training.python_api",
+    "run": "core.training.python_api",
     "sweep": "core.training.sweeps.sweeping",
-    "train": "core.training.launching",
+    "train": "core.training.python_api",
     "validate_save_restore": "core.training.validation",
 }
 

@@ -20,7 +20,7 @@ from ..index_search.scoring import AUC
 from ..index_search.sources import AmbiguousAxisError
 from ..index_search.tiles import split_tiles
 from ..recording.run_folder import check_new_folder
-from ..training.jobs import absolute
+from ..training.folders import absolute
 from .terminal import print_json, progress_bar
 from .training import add_mirror_argument, add_new_run_arguments, count, run_job
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from ..base.errors import InputError
 from ..training.algorithms.config import CONFIGS
-from ..training.jobs import absolute
+from ..training.folders import absolute
 from ..training.placement import EXECUTORS, Placement
 from ..training.sweeps.opening import folder_for, needs_consent, placed_in, retrying, with_plugins
 from ..training.sweeps.plan import make_plan

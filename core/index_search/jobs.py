@@ -11,7 +11,8 @@ from ..base.numbers import counted, duration_text
 from ..formats.own.checkpoint_file import read_checkpoint_file
 from ..formats.own.recipe import Recipe
 from ..training.checkpoints import newest_checkpoint
-from ..training.jobs import Job, new_folder, resume_job
+from ..training.folders import new_folder
+from ..training.jobs import Job, resume_job
 from ..training.results import ITERATION, SECONDS, meets
 from ..training.trust import Consent
 from .config import DIGEST, NAME, TRAINABLE, SearchConfig

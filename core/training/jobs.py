@@ -1,39 +1,26 @@
 """What to run and where: a new run, a resume or a fork. Making a job imports no torch and writes nothing."""
 
-import os
-import re
-import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import count
 from pathlib import Path
 from typing import Any
 
 from ..base.errors import InputError
-from ..base.home import data_folder
 from ..formats.own.checkpoint_file import CheckpointRecord, read_checkpoint_file
 from ..formats.own.documents import plain
 from ..formats.own.layout import RUN_FILE
 from ..formats.own.recipe import Recipe
 from ..formats.own.run_file import read_run_file
-from ..recording.run_folder import check_new_folder
 from ..runs import Checkpoint, Parent, Status
 from .algorithms.config import CONFIGS
 from .algorithms.presets import make_config
 from .checkpoints import newest_checkpoint
+from .folders import PathLike, absolute, fork_label, new_folder
 from .recipes import EnvFunction, changed, going_on, stop_criteria, survives_json, whole_number
 from .results import STEP_KEYS, TIMESTEPS, meets
 from .trainable import Trainable
 from .trust import Consent, name_of, outside_code
-
-PathLike = str | os.PathLike[str]
-
-_DEFAULT_ENDING = re.compile(r"(_fork)?_\d{8}-\d{6}(_\d+)?$")
-"""A fork's name leaves out its parent's, or names would grow with each generation."""
-
-_promised: set[Path] = set()
-"""Default folders that were handed out. A job makes its folder only once it is set up, seconds later."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -193,10 +180,9 @@ def fork_job(
     recipe = going_on(recipe, steps, record.step_unit, env)
     if meets(record.result | {STEP_KEYS[record.step_unit]: record.step}, recipe.stop):
         raise _too_few_steps(source, record.step)
-    needed = [file for file in recipe.plugins if not consent.covers(file)] + list(map(str, consent.plugins))
     return Job(
-        folder=new_folder(out, f"{_DEFAULT_ENDING.sub('', source.parent.name)}_fork"),
-        recipe=replace(recipe, restore=str(source), plugins=needed),
+        folder=new_folder(out, fork_label(source.parent)),
+        recipe=replace(recipe, restore=str(source), plugins=consent.plugins_for(recipe.plugins)),
         consent=consent,
         parent=_parent(source),
         env_function=env,
@@ -210,10 +196,6 @@ def check_trainable(trainable: Any, config: Any) -> None:
         raise InputError(f"{trainable.__name__} must define step()")
     if not isinstance(config, Mapping | None):
         raise InputError(f"config must be a dict, not {type(config).__name__}")
-
-
-def absolute(path: PathLike) -> Path:
-    return Path(path).expanduser().resolve()
 
 
 def plugin_files(plugins: PathLike | Iterable[PathLike]) -> tuple[Path, ...]:
@@ -244,22 +226,6 @@ def _checkpoint_folder(checkpoint: Checkpoint | PathLike) -> Path:
 def _parent(checkpoint: Path) -> Parent:
     record = read_checkpoint_file(checkpoint)
     return Parent(record.run_id, record.step)
-
-
-def new_folder(out: PathLike | None, label: str) -> Path:
-    if out is None:
-        return default_folder(label)
-    check_new_folder(absolute(out))
-    return absolute(out)
-
-
-def default_folder(label: str) -> Path:
-    name = "".join(letter if letter.isalnum() or letter in "-_" else "-" for letter in label)[:80]
-    stem = f"{name}_{time.strftime('%Y%m%d-%H%M%S')}"
-    candidates = (data_folder("runs") / (f"{stem}_{number}" if number > 1 else stem) for number in count(1))
-    folder = next(each for each in candidates if not each.exists() and each not in _promised)
-    _promised.add(folder)
-    return folder
 
 
 def _consent(plugins: Any, trust: bool) -> Consent:

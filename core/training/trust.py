@@ -33,6 +33,10 @@ class Consent:
             return False
         return any(plugin.name == Path(file).name for plugin in self.plugins) or not Path(file).exists()
 
+    def plugins_for(self, recorded: Sequence[str]) -> list[str]:
+        """The files to run: those that the user gives take the place of those that were recorded."""
+        return [file for file in recorded if not self.covers(file)] + list(map(str, self.plugins))
+
 
 def name_of(code: Callable[..., Any]) -> CodeName:
     module = getattr(code, "__module__", None) or ""
@@ -67,8 +71,7 @@ def load_code(recipe: Recipe, consent: Consent) -> list[ModuleType]:
             f"this run needs code from outside Rollscope: {'; '.join(needs)}. "
             "Give that code with --plugin FILE.py, or let it run from where it is with --trust"
         )
-    recorded = [Path(file) for file in recipe.plugins if not consent.covers(file)]
-    return [load_plugin(file) for file in (*recorded, *consent.plugins)]
+    return [load_plugin(file) for file in consent.plugins_for(recipe.plugins)]
 
 
 def find_code(code: CodeName, plugins: Sequence[ModuleType], consent: Consent) -> Any:

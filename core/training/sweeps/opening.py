@@ -9,7 +9,8 @@ from ...formats.own.recipe import Recipe
 from ...formats.own.run_file import has_writer
 from ...recording.run_folder import check_new_folder
 from ..algorithms.presets import make_config
-from ..jobs import Job, PathLike, absolute, default_folder, train_recipe
+from ..folders import PathLike, absolute, default_folder
+from ..jobs import Job, train_recipe
 from ..plugins import load_plugin
 from ..trust import Consent, outside_code
 from .plan import Plan, PlannedTrial
@@ -46,9 +47,7 @@ def needs_consent(plan: Plan, consent: Consent) -> list[str]:
 
 
 def with_plugins(record: SweepRecord, consent: Consent) -> SweepRecord:
-    """Plugins that the user gives take the place of those that the file names."""
-    plugins = [file for file in record.plan.plugins if not consent.covers(file)] + list(map(str, consent.plugins))
-    return replace(record, plan=replace(record.plan, plugins=plugins))
+    return replace(record, plan=replace(record.plan, plugins=consent.plugins_for(record.plan.plugins)))
 
 
 def job_for(folder: Path, plan: Plan, trial: PlannedTrial) -> Job:

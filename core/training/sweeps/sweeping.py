@@ -7,8 +7,9 @@ from typing import Any
 
 from ...library.loading import load
 from ...runs import Run
+from ..folders import PathLike
 from ..foreground import signals_held_back
-from ..jobs import PathLike, plugin_files
+from ..jobs import plugin_files
 from ..placement import Placement
 from ..plugins import refuse_within_plugin
 from .opening import folder_for, placed_in, retrying

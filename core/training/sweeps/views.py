@@ -58,8 +58,8 @@ class SweepView:
 
     @property
     def tally(self) -> str:
-        others = [f"{self.counts[state]:,} {state}" for state in reversed(RETRIABLE) if self.counts[state]]
-        return ", ".join([f"{self.counts[State.FINISHED]:,} of {len(self.trials):,} finished", *others[::-1]])
+        others = [f"{self.counts[state]:,} {state}" for state in RETRIABLE if self.counts[state]]
+        return ", ".join([f"{self.counts[State.FINISHED]:,} of {len(self.trials):,} finished", *others])
 
 
 def read_trial(sweep_folder: Path, trial: PlannedTrial, ending: Ending | None) -> TrialView:

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..formats.video.source import Frame
 from ..recording.frames import as_array, as_frame, as_picture, byte_scale
 from .making import RENDER_MODE, Env
 from .nested import to_leaves
-from .rendering import Frame
 
 _DEFAULT_FPS = 10.0
 _HEIGHT, _WIDTH = 128, 192

@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 Leaves = dict[str, NDArray[Any]]
 """Keyed by the path within the space, joined with "/". The key of a plain space is ""."""
 
-_ARRAY_SPACES = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
+ARRAY_SPACES = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
 
 
 def to_leaves(space: spaces.Space[Any], value: Any, path: str = "") -> Leaves:
     """Copies, since an environment may reuse its arrays. Parts that are no arrays, such as text, are left out."""
     children = _children(space)
     if children is None:
-        return {path: np.array(value, dtype=space.dtype)} if isinstance(space, _ARRAY_SPACES) else {}
+        return {path: np.array(value, dtype=space.dtype)} if isinstance(space, ARRAY_SPACES) else {}
     leaves: Leaves = {}
     for key, child in children.items():
         leaves |= to_leaves(child, value[key], _joined(path, key))
@@ -36,7 +36,7 @@ def misfit(space: spaces.Space[Any], value: Any, path: str = "") -> str | None:
     """Why a value does not have the space's layout. Bounds and types are not looked at: many environments stray."""
     children = _children(space)
     if children is None:
-        fits = not isinstance(space, _ARRAY_SPACES) or np.shape(value) == space.shape
+        fits = not isinstance(space, ARRAY_SPACES) or np.shape(value) == space.shape
         return None if fits else f"{repr(path) if path else 'it'} has the shape {np.shape(value)}, not {space.shape}"
     for key, child in children.items():
         try:

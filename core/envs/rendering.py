@@ -7,10 +7,6 @@ from typing import Any
 from weakref import WeakSet
 
 import gymnasium as gym
-import numpy as np
-from numpy.typing import NDArray
-
-Frame = NDArray[np.uint8]
 
 _lock = threading.RLock()
 _drawing: WeakSet[gym.Env[Any, Any]] = WeakSet()

@@ -10,9 +10,9 @@ from gymnasium import spaces
 from gymnasium.spaces import Box, Space
 
 from ..base.errors import InputError
+from ..envs.nested import ARRAY_SPACES
 
 NESTED = (spaces.Tuple, spaces.Dict)
-LEAVES = (Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
 
 
 class UnsupportedSpaceError(InputError):
@@ -65,7 +65,7 @@ def supported_leaves(space: Space, role: str) -> list[Any]:
     if not found:
         raise UnsupportedSpaceError(role, space, "it is empty")
     for leaf in found:
-        if not isinstance(leaf, LEAVES):
+        if not isinstance(leaf, ARRAY_SPACES):
             raise UnsupportedSpaceError(role, leaf)
     return found
 

@@ -11,7 +11,7 @@ from ...base.gate import paint_gate
 from ...envs.frames import frames_of, frames_per_second
 from ...envs.making import Env
 from ...envs.nested import Leaves, stacked, to_leaves
-from ...envs.rendering import Frame
+from ...formats.video.source import Frame
 from ...recording.counters import EpisodeCounters, counter_columns
 from ...runs.signals import EpisodeSignals
 from .policy import Decision

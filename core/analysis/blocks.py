@@ -5,10 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ..runs import Floats, Ints, Run, Series
-from .axes import XAxis
-from .curves import Curve, CurveBuilder
-from .smoothing import Smoothing
+from ..runs import Floats, Ints
 
 LARGEST = 1e100
 """Values are held within this, so that their squares can be summed."""
@@ -35,11 +32,6 @@ class Blocks:
 
     def points(self, first: int, last: int) -> slice:
         return slice(self.edges[max(first, 0)], self.edges[min(last + 1, len(self))])
-
-
-def as_logged(run: Run, series: Series) -> Curve:
-    """Unsmoothed and in order of step, without what a restart took back."""
-    return CurveBuilder(XAxis.STEP, Smoothing()).curve(run, series)
 
 
 def bounded(values: Floats) -> Floats:

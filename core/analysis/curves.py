@@ -54,6 +54,7 @@ class Curve:
 
 def surviving(steps: Ints) -> np.ndarray:
     """Which points no restart took back. A restart takes back all from its first step on; a negative step is none."""
+    steps = unwrapped(steps)
     restarts = np.flatnonzero((steps[1:] < steps[:-1]) & (steps[1:] >= 0)) + 1
     limit = np.full(len(steps), np.iinfo(np.int64).max)
     limit[restarts - 1] = steps[restarts]
@@ -164,6 +165,11 @@ class CurveBuilder:
             self._steps.extend(steps)
         if self._smoother:
             self._smoothed.extend(_levelled(x, self._smoother.feed(values)))
+
+
+def as_logged(run: Run, series: Series) -> Curve:
+    """Unsmoothed and in order of step, without what a restart took back."""
+    return CurveBuilder(XAxis.STEP, Smoothing()).curve(run, series)
 
 
 def inherited(run: Run, tag: str, curves: Mapping[tuple[str, str], Curve]) -> Floats:

@@ -1,16 +1,11 @@
 """Points out of Rollscope, as CSV or Parquet."""
 
 import csv
-import io
 import math
-import re
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from itertools import repeat
-from numbers import Real
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -18,20 +13,16 @@ from ..base.errors import InputError
 from ..base.files import written_whole
 from ..base.progress import Progress
 from ..runs import Run, Series
+from .markup import safe_cell
 
 COLUMNS = ("run", "tag", "step", "wall_time", "value")
 POINTS_AT_ONCE = {".csv": 2_000, ".parquet": 500_000}
-LONGEST_NAME_BYTES = 150
 
-Curve = tuple[str, Series]
+NamedSeries = tuple[str, Series]
 """A run's name, and one of its series."""
 
-_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
-_UNSAFE_IN_NAMES = re.compile(r'[<>:"/\\|?*\x00-\x1f\x7f\ud800-\udfff]+')
-_DEVICE_NAME = re.compile(r"(con|prn|aux|nul|com[0-9]|lpt[0-9]) *(\.|$)", re.IGNORECASE)
 
-
-def curves_of(runs: Iterable[Run], patterns: Sequence[str] = ()) -> list[Curve]:
+def curves_of(runs: Iterable[Run], patterns: Sequence[str] = ()) -> list[NamedSeries]:
     """The series whose tag is one of the glob patterns or matches one; all, if there is no pattern."""
     return [
         (run.name, series)
@@ -48,7 +39,7 @@ def check_export_path(path: Path) -> None:
         raise InputError(f"{path} is a folder")
 
 
-def export_curves(curves: Sequence[Curve], path: Path, progress: Progress | None = None) -> int:
+def export_curves(curves: Sequence[NamedSeries], path: Path, progress: Progress | None = None) -> int:
     """Writes every point, in the format that the suffix names, and says how many. The file appears whole."""
     check_export_path(path)
     suffix = path.suffix.lower()
@@ -58,28 +49,7 @@ def export_curves(curves: Sequence[Curve], path: Path, progress: Progress | None
     return sum(len(series) for _, series in curves)
 
 
-def safe_cell(text: str) -> str:
-    """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
-    return f"'{text}" if _FORMULA.match(text) else text
-
-
-def rows_as_text(rows: Iterable[Iterable[Any]], separator: str = ",") -> str:
-    """CSV or TSV text for a spreadsheet. Numbers stay numbers, None is an empty cell, and all else is text."""
-    text = io.StringIO()
-    csv.writer(text, delimiter=separator, lineterminator="\n").writerows(
-        [cell if cell is None or isinstance(cell, Real) else safe_cell(str(cell)) for cell in row] for row in rows
-    )
-    return text.getvalue()
-
-
-def safe_file_name(text: str) -> str:
-    """One visible file name that every system takes, as close to the text as it can be. Add the suffix after."""
-    name = _UNSAFE_IN_NAMES.sub("_", unicodedata.normalize("NFC", text)).lstrip(" .-")
-    name = name.encode()[:LONGEST_NAME_BYTES].decode(errors="ignore").rstrip(" .")
-    return f"_{name}" if _DEVICE_NAME.match(name) else name or "untitled"
-
-
-def _pieces(curves: Sequence[Curve], size: int, progress: Progress) -> Iterator[tuple[str, Series]]:
+def _pieces(curves: Sequence[NamedSeries], size: int, progress: Progress) -> Iterator[NamedSeries]:
     done, total = 0, sum(len(series) for _, series in curves)
     for name, series in curves:
         # A folder's name need not be valid text.
@@ -91,7 +61,7 @@ def _pieces(curves: Sequence[Curve], size: int, progress: Progress) -> Iterator[
         done += len(series)
 
 
-def _write_csv(pieces: Iterable[Curve], path: Path) -> None:
+def _write_csv(pieces: Iterable[NamedSeries], path: Path) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(COLUMNS)
@@ -101,7 +71,7 @@ def _write_csv(pieces: Iterable[Curve], path: Path) -> None:
             writer.writerows(zip(*names, piece.steps.tolist(), times, piece.values.tolist(), strict=False))
 
 
-def _write_parquet(pieces: Iterable[Curve], path: Path) -> None:
+def _write_parquet(pieces: Iterable[NamedSeries], path: Path) -> None:
     import pyarrow as pa
     from pyarrow import parquet
 

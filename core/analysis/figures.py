@@ -16,8 +16,7 @@ from ..base.files import written_whole
 from ..base.numbers import tick_texts
 from .bands import Aggregate, stretches
 from .charts import Chart, Form, Pane
-from .export import rows_as_text
-from .markup import printable
+from .markup import printable, rows_as_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

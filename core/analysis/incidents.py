@@ -6,12 +6,12 @@ from enum import StrEnum
 
 import numpy as np
 
+from ..base.numbers import rough_text
 from ..runs import Floats, Run
 from ..runs.tags import is_return_like, return_tag
 from .axes import axis_steps, step_axis_unit
-from .blocks import Blocks, as_logged, bounded, scatter, windows
-from .curves import Curve
-from .rough import rough_text
+from .blocks import Blocks, bounded, scatter, windows
+from .curves import Curve, as_logged
 
 MOST_BLOCKS = 100
 FEWEST_BLOCKS = 8

@@ -9,8 +9,8 @@ from ..base.progress import Progress
 from ..runs import Floats, Run, StepUnit
 from ..runs.tags import is_return_like
 from .axes import step_axis_unit
-from .blocks import LARGEST, Blocks, as_logged, bounded, scatter
-from .curves import Curve
+from .blocks import LARGEST, Blocks, bounded, scatter
+from .curves import Curve, as_logged
 from .incidents import Incident
 
 MOST_BLOCKS = 80

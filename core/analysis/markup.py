@@ -1,10 +1,15 @@
-"""Tables for documents. The first row holds the titles, and whatever the cells say stays text."""
+"""Tables for documents and spreadsheets. The first row holds the titles, and whatever the cells say stays text."""
 
+import csv
+import io
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from numbers import Real
+from typing import Any
 
 Cells = Sequence[Sequence[str]]
 
+_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*_\[\]<>|~$&]")
 _LATEX = str.maketrans(
     {character: rf"\{character}" for character in "&%$#_{}"}
@@ -44,6 +49,20 @@ def as_plain_text(cells: Cells, numeric: Sequence[bool]) -> str:
         for row in rows
     )
     return "".join("  ".join(row).rstrip() + "\n" for row in padded)
+
+
+def safe_cell(text: str) -> str:
+    """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def rows_as_text(rows: Iterable[Iterable[Any]], separator: str = ",") -> str:
+    """CSV or TSV text for a spreadsheet. Numbers stay numbers, None is an empty cell, and all else is text."""
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator, lineterminator="\n").writerows(
+        [cell if cell is None or isinstance(cell, Real) else safe_cell(str(cell)) for cell in row] for row in rows
+    )
+    return text.getvalue()
 
 
 def printable(text: str) -> str:

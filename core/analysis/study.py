@@ -18,7 +18,7 @@ from . import benchmark
 from .axes import XAxis
 from .bands import Aggregate, Band, aggregate
 from .charts import Chart, Entry, Form, Pane, curves_note, steps_label
-from .curves import Curve, CurveBuilder
+from .curves import Curve, CurveBuilder, as_logged
 from .estimates import FEWEST_SEEDS, Centre, Estimate, seeds_caveat
 from .grouping import Group, Rule, group_runs
 from .identity import environment_of
@@ -79,7 +79,7 @@ class Study:
         self.members: dict[str, Member] = {}
         for run in (progress or Progress()).over(runs):
             for series in question.plot.series_of(run)[:1]:
-                curve = CurveBuilder(XAxis.STEP, Smoothing()).curve(run, series)
+                curve = as_logged(run, series)
                 if len(curve.raw):
                     score = score_of(curve, question.last, question.threshold)
                     self.members[run.id] = Member(run, environment_of(run), curve, score)

@@ -14,6 +14,11 @@ def number_text(value: float, digits: int = 5) -> str:
     return f"{value:.{digits}g}"
 
 
+def rough_text(value: float, digits: int = 3) -> str:
+    """An estimate, with no more digits than it deserves."""
+    return number_text(float(f"{value:.{digits}g}"))
+
+
 def logged_text(value: float) -> str:
     """With every digit that was logged, and none that widening a float32 made up."""
     with np.errstate(over="ignore"):

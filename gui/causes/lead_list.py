@@ -9,7 +9,7 @@ from PySide6.QtGui import QColor, QPainter, QPen
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from ...core.analysis.leads import Findings, Lead
-from ...core.analysis.rough import rough_text
+from ...core.base.numbers import rough_text
 from ..plotting.themed import small_font
 from ..shell.theme import SPACE, Theme, faded
 from ..widgets.labels import tooltip

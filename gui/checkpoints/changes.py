@@ -19,8 +19,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from ...core.analysis.rough import rough_text
 from ...core.analysis.weight_changes import TensorChange, compare_weights, difference_map, summary_text
+from ...core.base.numbers import rough_text
 from ...core.base.progress import Progress
 from ...core.formats.weights.opening import open_weights
 from ...core.library.whereabouts import step_text

@@ -9,7 +9,7 @@ from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QToolTip, QWidget
 
-from ...core.analysis.rough import rough_text
+from ...core.base.numbers import rough_text
 from ..plotting.themed import small_font
 from ..shell.theme import SPACE, Theme
 from ..widgets.labels import tooltip

@@ -7,8 +7,8 @@ from PySide6.QtCore import QEvent, QPoint, QRect, QRectF, QSize, QSizeF, QString
 from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPen, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QAbstractItemView, QListView, QStyledItemDelegate, QStyleOptionViewItem
 
-from ...core.analysis.rough import rough_text
 from ...core.base.errors import InputError
+from ...core.base.numbers import rough_text
 from ...core.base.progress import Progress
 from ...core.library.episodes import Reel
 from ...core.library.whereabouts import step_text

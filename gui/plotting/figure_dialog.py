@@ -18,8 +18,8 @@ from PySide6.QtWidgets import (
 )
 
 from ...core.analysis.charts import Chart
-from ...core.analysis.export import safe_file_name
 from ...core.analysis.figures import COLUMN_INCHES, FIGURE_KINDS, MOST_LEGEND_ENTRIES, FigureStyle, render, save_figure
+from ...core.base.safe_names import safe_file_name
 from ..shell.context import Shell
 from ..shell.jobs import Lane
 from ..widgets.controls import Choice

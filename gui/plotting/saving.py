@@ -9,10 +9,11 @@ from PySide6.QtSvg import QSvgGenerator
 
 from ...core.analysis.axes import XAxis
 from ...core.analysis.charts import Chart, Entry, Form, Pane, curves_note, steps_label
-from ...core.analysis.export import export_curves, safe_file_name
+from ...core.analysis.export import export_curves
 from ...core.base.errors import InputError
 from ...core.base.files import written_whole
 from ...core.base.progress import Progress
+from ...core.base.safe_names import safe_file_name
 from ...core.library.grouping import Grouping
 from ..shell.context import Shell
 from ..shell.theme import SPACE

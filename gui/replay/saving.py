@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from ...core.analysis.export import safe_file_name
 from ...core.base.errors import InputError
 from ...core.base.progress import Progress
+from ...core.base.safe_names import safe_file_name
 from ...core.formats.video.opening import open_video
 from ...core.formats.video.source import FrameSource
 from ...core.runs import Run, Video

@@ -55,6 +55,13 @@ def test_the_return_at_a_step_is_the_last_that_no_restart_took_back():
     assert values_at(run, "r", [20], StepUnit.EPISODE) == [None]
 
 
+def test_a_restart_takes_points_back_after_a_32_bit_counter_has_wrapped():
+    steps = np.array([2**31 - 10, 2**31 + 10, 2**31 + 30, 2**31 + 20]).astype(np.int32)
+    series = Series.of("r", steps, [1, 2, 3, 4], step_unit=StepUnit.ENV_STEP, rewinds=True)
+    run = Run("id", "run", Path(), Path(), series={"r": series})
+    assert values_at(run, "r", [2**31 + 15, 2**31 + 35], StepUnit.ENV_STEP) == [2, 4]
+
+
 def test_quantiles_of_a_histogram_are_close_to_those_of_its_values():
     values, shares = np.random.default_rng(0).normal(size=20_000), [0.05, 0.5, 0.75]
     counts, edges = np.histogram(values, 200)

@@ -7,8 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rollscope.core.analysis.export import export_curves, rows_as_text, safe_file_name
+from rollscope.core.analysis.export import export_curves
+from rollscope.core.analysis.markup import rows_as_text
 from rollscope.core.base.progress import CancelledError, Progress
+from rollscope.core.base.safe_names import safe_file_name
 from rollscope.core.commands import run_command
 from rollscope.core.runs import Series
 from support.events import EVENT_FILE, scalar_record

@@ -71,6 +71,19 @@ def test_several_values_in_an_event_and_exact_values(tmp_path):
     assert points(only_run(tmp_path)) == {"a": [(1, 1)], "b": [(1, 7)], "c": [(0, 0), (1, 0.1), (2, 0.2)]}
 
 
+def test_summaries_that_begin_alike_but_differ_after_the_tag_are_told_apart(tmp_path):
+    def tensor(dtype, number):
+        return {"tag": "x", "tensor": {"dtype": dtype, "tensor_content": number.tobytes()}}
+
+    styles = [
+        lambda step: tensor(1, np.float32(step)),
+        lambda step: tensor(3, np.int32(step)),
+        lambda step: {"tag": "x", "tensor": {"dtype": 1, "float_val": [step]}},
+    ]
+    write_files(tmp_path, {EVENT_FILE: b"".join(record(step, styles[step % 3](step)) for step in range(1, 30))})
+    assert points(only_run(tmp_path)) == {"x": [(step, step) for step in range(1, 30)]}
+
+
 def test_histograms_images_videos_and_text(tmp_path):
     gif = Summary.Image(height=48, width=64, encoded_image_string=encode_gif(numbered_frames(5)))
     with SummaryWriter(tmp_path) as writer:

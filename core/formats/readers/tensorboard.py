@@ -1,7 +1,6 @@
 """TensorBoard's event files, from any writer."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from ...runs import StepUnit
@@ -15,6 +14,8 @@ CHUNK_BYTES = 1 << 20
 """Small enough for the work on a chunk to stay in the processor's cache."""
 HELD_BACK = 8
 """A long file is shown after its first chunk, and again whenever this many times as much has been read."""
+MOST_HELD_BYTES = 64 << 20
+"""Or this much more, since points take twice the memory while they move into their series."""
 
 ENV_STEP_TAGS = frozenset(
     {"time/fps", "rollout/ep_rew_mean", "eval/mean_ep_length"}  # Stable-Baselines3
@@ -48,11 +49,11 @@ class TensorBoardReader(Reader):
         if self._pass and not self._pass.tail.rewound(file.stamp):
             yield from self._pass.read(file)
         else:
-            yield from self._begin(file, set())
+            yield from self._begin(file, ())
         while self._pass and self._pass.misplaced:
-            yield from self._begin(file, self._pass.decoder.scalar_tags)
+            yield from self._begin(file, self._pass.decoder.held.tags)
 
-    def _begin(self, file: File, known_tags: set[str]) -> Iterator[Change]:
+    def _begin(self, file: File, known_tags: Iterable[str]) -> Iterator[Change]:
         self._pass = _Pass(file, known_tags)
         yield Clear()
         yield from self._pass.read(file)
@@ -61,10 +62,11 @@ class TensorBoardReader(Reader):
 class _Pass:
     """One pass through a file. Its tags decide its run, so a new tag can show that it began in the wrong one."""
 
-    def __init__(self, file: File, known_tags: set[str]) -> None:
+    def __init__(self, file: File, known_tags: Iterable[str]) -> None:
         self.tail = Tail(file.path)
         self.decoder = EventDecoder(file.path)
-        self.decoder.scalar_tags |= known_tags
+        for tag in known_tags:
+            self.decoder.held.number_of(tag)
         self.misplaced = False
         self._surroundings = Surroundings.of(file.folder)
         self._place: tuple[Path, str] | None = None
@@ -75,7 +77,7 @@ class _Pass:
         for window in self._windows(file):
             update = Update(RunKey(file.folder.path))
             self.tail.consume(self.decoder.decode(window, self.tail.offset, update))
-            if due := self.tail.offset - first >= HELD_BACK * (shown - first):
+            if due := self.tail.offset - shown >= min((HELD_BACK - 1) * (shown - first), MOST_HELD_BYTES):
                 shown = self.tail.offset
             yield from self._placed(update, with_series=due)
             if self.misplaced or shown == file.stamp.size:
@@ -92,7 +94,7 @@ class _Pass:
                 yield chunk[start:end]
 
     def _placed(self, update: Update, with_series: bool) -> Iterator[Update]:
-        tags = self.decoder.scalar_tags
+        tags = self.decoder.held.tags
         update.problems = self.decoder.damage.news()
         self._empty &= not (tags or update != Update(update.run))
         folder, suffix = place = self._surroundings.place(tags, self._empty)
@@ -100,9 +102,7 @@ class _Pass:
         if self.misplaced:
             return
         self._place = place
-        yield replace(
-            update,
-            run=RunKey(folder),
-            series=self.decoder.take_series(suffix) if with_series else [],
-            step_unit=None if ENV_STEP_TAGS.isdisjoint(tags) else StepUnit.ENV_STEP,
-        )
+        update.run = RunKey(folder)
+        update.series = self.decoder.held.take_series(suffix) if with_series else []
+        update.step_unit = None if tags.isdisjoint(ENV_STEP_TAGS) else StepUnit.ENV_STEP
+        yield update

@@ -6,9 +6,9 @@ from numbers import Real
 from typing import Any
 
 from ..base.errors import InputError
-from ..formats.configs import parse_yaml
 from ..formats.own.documents import plain
 from ..formats.own.recipe import CodeName, Recipe
+from ..formats.plain_yaml import parse_yaml
 from ..runs import StepUnit
 from .algorithms.config import CONFIGS, Config, saved_config
 from .results import STEP_KEYS

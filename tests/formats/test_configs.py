@@ -11,7 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rollscope.core.base.errors import IncompleteError, UnreadableError
-from rollscope.core.formats.configs import literal_or_text, parse_json, parse_yaml
+from rollscope.core.formats.configs import literal_or_text, parse_json
+from rollscope.core.formats.plain_yaml import parse_yaml
 
 data = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text("ab: #\né'", max_size=5),

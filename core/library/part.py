@@ -1,9 +1,12 @@
 """What one source has said about one run."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
+from typing import Any
+
+import numpy as np
 
 from ..formats.reader import RunKey, Update
-from ..runs import SeriesBuffer
+from ..runs import Ints, SeriesBuffer
 
 _BESIDE_SERIES = [field.name for field in fields(Update) if field.name not in ("run", "series")]
 
@@ -13,6 +16,16 @@ class Part:
         self.buffers: dict[str, SeriesBuffer] = {}
         self.said = Update(key)
         """Everything but the series, summed over the updates so far."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Tags that were logged together share one array of steps, which takes a third off a cache entry."""
+        buffers: dict[str, SeriesBuffer] = {}
+        known: dict[tuple[int, int], Ints] = {}
+        for tag, buffer in self.buffers.items():
+            steps = buffer.series.steps
+            twin = known.setdefault((len(steps), int(steps[-1])), steps)
+            buffers[tag] = SeriesBuffer(replace(buffer.series, steps=twin)) if np.array_equal(twin, steps) else buffer
+        return vars(self) | {"buffers": buffers}
 
     def apply(self, update: Update) -> None:
         for series in filter(len, update.series):

@@ -1,6 +1,7 @@
 import os
 import shutil
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -63,6 +64,19 @@ def test_a_file_that_grows_after_a_cached_opening_has_only_its_new_bytes_read(lo
     assert bytes_read[log] == len(points([COUNT]))
     write(log, points([3]))
     assert steps_of(run_in(library)) == [3]
+
+
+def test_tags_share_their_steps_in_an_entry_only_where_all_are_equal_and_then_grow_apart(tmp_path, folder):
+    steps = {"a": [1, 2, 9], "b": [1, 2, 9], "c": [1, 3, 9]}
+    log = write(tmp_path / "logs/x.points", "".join(f"{tag} {step} 0.123456\n" for tag in steps for step in steps[tag]))
+    age(log)
+    opened(log.parent, folder)
+    library = opened(log.parent, folder)
+    series = run_in(library).series
+    assert np.shares_memory(series["a"].steps, series["b"].steps)
+    write(log, "a 10 0\nb 11 0\n", "a")
+    grown = {tag: series.steps.tolist() for tag, series in run_in(library).series.items()}
+    assert grown == {"a": [1, 2, 9, 10], "b": [1, 2, 9, 11], "c": [1, 3, 9]}
 
 
 def test_a_reader_that_cannot_be_pickled_is_cached_and_followed_too(log, folder):

@@ -1,0 +1,86 @@
+"""Dropping 1,000 finished runs on the window: how soon it shows curves, and what it costs once it is left alone."""
+
+import statistics
+import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+
+from logs.events import write_runs
+from logs.points import digest_of_runs
+from measuring import Row
+from opening import compile_modules
+from PySide6.QtCore import QEventLoop, QMimeData, QPointF, Qt, QTimer, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QApplication
+from windows import allow_no_display
+
+from rollscope.gui.app import settle, start_application
+from rollscope.gui.plotting.curve_plot import CurvePlot
+from rollscope.gui.shell.window import Window
+
+RUNS, STEPS = 1000, 200
+IDLE_S = 10
+"""Long enough to hold one saving of the settings."""
+
+
+def drop(window, folder):
+    data = QMimeData()
+    data.setUrls([QUrl.fromLocalFile(str(folder))])
+    rest = Qt.DropAction.CopyAction, data, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+    for kind in QDragEnterEvent, QDropEvent:
+        QApplication.sendEvent(window.windowHandle(), kind(QPointF(window.rect().center()), *rest))
+
+
+def wait(seconds):
+    loop = QEventLoop()
+    QTimer.singleShot(int(seconds * 1000), loop.quit)
+    loop.exec()
+
+
+def note_paints(moments):
+    """Of plots that have curves."""
+    paint = CurvePlot.drawForeground
+
+    def noting(plot, *arguments):
+        paint(plot, *arguments)
+        if plot.traces:
+            moments.append(time.perf_counter())
+
+    CurvePlot.drawForeground = noting
+
+
+def visit(folder, digest):
+    """Seconds to the first curves and to all of them, and the share of a core that the idle window then takes."""
+    start_application()
+    note_paints(painted := [])
+    window = Window()
+    window.show()
+    wait(1)
+    dropped = time.perf_counter()
+    drop(window, folder)
+    while len(window.shell.workspace.runs) < RUNS or window.shell.busy:
+        assert time.perf_counter() - dropped < 300, "the window does not come to rest"
+        wait(0.05)
+    settle(window)
+    first_s, all_s = painted[0] - dropped, painted[-1] - dropped
+    assert digest_of_runs(window.shell.workspace.runs.values()) == digest
+    wait(1)
+    start, used = time.perf_counter(), time.process_time()
+    wait(IDLE_S)
+    share = (time.process_time() - used) / (time.perf_counter() - start)
+    window.shell.workspace.close([folder])
+    settle(window)
+    window.close()
+    return first_s, all_s, share * 100
+
+
+def measure(scratch, repeats):
+    allow_no_display()
+    compile_modules()
+    digest = write_runs(scratch / "logs", RUNS, STEPS)
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as fresh:
+        visits = [fresh.submit(visit, scratch / "logs", digest).result() for _ in range(repeats)]
+    first_s, all_s, idle = zip(*visits, strict=True)
+    detail = f"all of them are read and drawn after {statistics.median(all_s):.1f} s"
+    yield Row("From dropping 1,000 runs to the first curves on screen", first_s, "s", at_most=1, detail=detail)
+    yield Row("Idle with 1,000 finished runs on show", idle, "% of a core", at_most=2)

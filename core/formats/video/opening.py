@@ -5,7 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...runs import Video
-from ..span import ZIP_MAGIC, Span, blaming
+from ..archive import ZIP_MAGIC
+from ..span import Span, blaming
 from ..weights.torch_file import is_legacy
 from .arrays import open_memmap, open_tensor
 from .source import FrameSource

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from ...base.errors import IncompleteError, UnreadableError
+from ..archive import ZIP_MAGIC, Archive, first_zip_member
 from ..pickles.loading import load_pickle
-from ..span import ZIP_MAGIC, Archive, Span, blaming, first_zip_member
+from ..span import Span, blaming
 from .model_state import model_tensors, stored_step
 from .safetensors_file import is_safetensors, read_safetensors
 from .sb3_zip import is_sb3_zip, read_sb3_zip

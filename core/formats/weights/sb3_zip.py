@@ -7,7 +7,7 @@ from typing import Any
 
 from ...base.errors import UnreadableError
 from ...runs.hparams import flatten
-from ..span import Archive
+from ..archive import Archive
 from .model_state import model_tensors, stored_step
 from .torch_file import load_torch
 from .weights import Weights

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from ...base.errors import UnreadableError
+from ..archive import ZIP_MAGIC, Archive
 from ..pickles.loading import load_pickle
 from ..pickles.records import Global, Record
-from ..span import ZIP_MAGIC, Archive, Span
+from ..span import Span
 from .tensor import StoredTensor, item_bytes
 
 _LEGACY_MAGIC = bytes.fromhex("8a0a6cfc9c46f9206aa85019")

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from ...base.errors import InputError, UnreadableError
+from ...formats.archive import Archive
 from ...formats.configs import read_config
-from ...formats.span import Archive, Span, blaming
+from ...formats.span import Span, blaming
 from ...formats.weights.sb3_zip import is_sb3_zip, read_sb3_settings
 from ...library.assembler import MEDIA_FOLDERS
 

@@ -7,7 +7,7 @@ from itertools import islice
 
 from ..base.progress import CancelledError
 from ..runs import Run
-from .comparison import MOST_EPISODES, Comparison, Entry
+from .episode_comparison import MOST_EPISODES, Entry, EpisodeComparison
 from .workspace import Workspace
 
 
@@ -60,17 +60,17 @@ class Projector:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._comparison: Comparison | None = None
+        self._comparison: EpisodeComparison | None = None
         self._closed = False
 
-    def load(self, entries: Sequence[Entry]) -> Comparison | None:
+    def load(self, entries: Sequence[Entry]) -> EpisodeComparison | None:
         with self._lock:
             if self._comparison:
                 self._comparison.close()
             self._comparison = None
             if entries and self._closed:
                 raise CancelledError
-            self._comparison = Comparison(entries) if entries else None
+            self._comparison = EpisodeComparison(entries) if entries else None
             return self._comparison
 
     def shut_down(self) -> None:

@@ -11,7 +11,7 @@ from ...core.base.home import data_folder
 from ...core.base.numbers import counted
 from ...core.base.progress import Progress
 from ...core.library.alignment import Mark
-from ...core.library.comparison import Entry
+from ...core.library.episode_comparison import Entry
 from ...core.library.shelf import delete_rollout, is_shelved
 from ...core.library.whereabouts import step_text
 from ...core.runs import Checkpoint, Run, Video

@@ -10,7 +10,7 @@ from ...core.analysis.readings import action_choices
 from ...core.base.errors import InputError
 from ...core.base.numbers import counted, number_text
 from ...core.base.progress import Progress
-from ...core.library.comparison import Entry
+from ...core.library.episode_comparison import Entry
 from ...core.runs import Checkpoint, Run, Video
 from ...core.runs.signals import EpisodeSignals
 from ...core.training.rollouts.saved_policy import SavedPolicy

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QSlider, QVBoxLayout, QWidget
 from ...core.analysis.highlights import Kind
 from ...core.analysis.readings import tracks
 from ...core.formats.own.documents import plain
-from ...core.library.comparison import MOST_EPISODES, Comparison, Entry, Mode, export_comparison
+from ...core.library.episode_comparison import MOST_EPISODES, Entry, EpisodeComparison, Mode, export_comparison
 from ...core.library.lineup import Lineup, Projector
 from ..replay.strips import SeekBar
 from ..replay.track import Track
@@ -42,7 +42,7 @@ class SideBySidePanel(Panel):
     def __init__(self, shell: Shell) -> None:
         super().__init__(shell)
         self.lineup = Lineup(self.workspace)
-        self.comparison: Comparison | None = None
+        self.comparison: EpisodeComparison | None = None
         self._projector = Projector()
         self._lane = Lane(shell.jobs)
         self._wanted: Sequence[Entry] = ()
@@ -190,7 +190,7 @@ class SideBySidePanel(Panel):
             self.comparison = None
             self._lane.run(lambda _: self._projector.load(entries), self._take, self._fail)
 
-    def _take(self, comparison: Comparison | None) -> None:
+    def _take(self, comparison: EpisodeComparison | None) -> None:
         self.comparison, replay = comparison, self._replay
         replay.accompany(comparison.durations if comparison else [])
         parting = comparison.parting if comparison else None
@@ -209,7 +209,7 @@ class SideBySidePanel(Panel):
         self.placeholder.say(text)
         self.player.setVisible(not text)
 
-    def _offer_counters(self, comparison: Comparison | None) -> None:
+    def _offer_counters(self, comparison: EpisodeComparison | None) -> None:
         episodes = comparison.episodes if comparison else ()
         names = sorted({name for episode in episodes if episode.signals for name in episode.signals.counters})
         self.counter.offer({name: f"Counter: {name}" for name in names})
@@ -225,7 +225,7 @@ class SideBySidePanel(Panel):
         theme = self.shell.theme
         return list(map(theme.run_colour, self.lineup.colour_numbers(entries, len(theme.colours.runs))))
 
-    def _summary(self, comparison: Comparison) -> str:
+    def _summary(self, comparison: EpisodeComparison) -> str:
         if comparison.parting is not None:
             return f"From the same start, their actions first part at step {comparison.parting:,}."
         if comparison.start_alike:

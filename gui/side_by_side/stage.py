@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QGridLayout, QHBoxLayout, QLabel, QSizePolicy, QVB
 
 from ...core.base.progress import Progress
 from ...core.formats.video.source import Frame
-from ...core.library.comparison import MOST_EPISODES, Comparison, Mode
+from ...core.library.episode_comparison import MOST_EPISODES, EpisodeComparison, Mode
 from ...core.library.playback import Playhead
 from ..shell.context import Shell
 from ..shell.jobs import Lane
@@ -21,7 +21,7 @@ from ..widgets.picture import PictureView
 
 
 class _Request(NamedTuple):
-    comparison: Comparison
+    comparison: EpisodeComparison
     frame: int
     heading: int
     mode: Mode
@@ -67,7 +67,7 @@ class Stage(QWidget):
         super().__init__()
         self._shell, self._playhead, self._remove = shell, playhead, remove
         self._lane = Lane(shell.jobs)
-        self._comparison: Comparison | None = None
+        self._comparison: EpisodeComparison | None = None
         self._request: _Request | None = None
         self._mode, self._share = Mode.SIDE_BY_SIDE, 0.5
         self.tiles: list[Tile] = []
@@ -78,7 +78,7 @@ class Stage(QWidget):
         self._arrangement: object = None
         playhead.changed.connect(self._follow)
 
-    def show_comparison(self, comparison: Comparison, mode: Mode, share: float) -> None:
+    def show_comparison(self, comparison: EpisodeComparison, mode: Mode, share: float) -> None:
         entries = comparison.entries
         self._comparison, self._share = comparison, share
         self._mode = mode if len(entries) == 2 else Mode.SIDE_BY_SIDE

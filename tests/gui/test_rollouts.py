@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QMessageBox
 import rollscope
 from rollscope.core.analysis.highlights import Kind
 from rollscope.core.library.alignment import Moment
-from rollscope.core.library.comparison import Mode
+from rollscope.core.library.episode_comparison import Mode
 from rollscope.core.runs import StepUnit
 from rollscope.gui.replay.policy_dialog import PolicyDialog
 from support.clips import number_in, write_clip

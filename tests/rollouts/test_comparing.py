@@ -12,7 +12,7 @@ from rollscope.core.base.progress import Progress
 from rollscope.core.formats.video.opening import probe_video
 from rollscope.core.formats.video.writing import write_video
 from rollscope.core.library.bookmarks import read_bookmarks, set_bookmark
-from rollscope.core.library.comparison import Comparison, Entry, Mode, export_comparison
+from rollscope.core.library.episode_comparison import Entry, EpisodeComparison, Mode, export_comparison
 from rollscope.core.runs.signals import EpisodeSignals
 
 
@@ -27,7 +27,7 @@ def pair(tmp_path):
 
 
 def test_the_shorter_holds_its_last_frame_dimmed_and_two_merge(pair):
-    with closing(Comparison(pair)) as comparison:
+    with closing(EpisodeComparison(pair)) as comparison:
 
         def levels(*how):
             return pytest.approx([picture.mean() for picture in comparison.pictures(*how)], abs=4)

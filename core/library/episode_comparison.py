@@ -57,7 +57,7 @@ class Entry:
         return cls(str(stored["run_id"]), video, str(stored["title"]))
 
 
-class Comparison:
+class EpisodeComparison:
     """Opens the episodes, and must be closed."""
 
     def __init__(self, entries: Sequence[Entry]) -> None:
@@ -117,7 +117,7 @@ def export_comparison(
     if path.exists() and any(path.samefile(entry.video.file) for entry in entries):
         raise InputError(f"{path} is one of the episodes: choose another name")
     labels = [(entry.title, colour) for entry, colour in zip(entries, colours, strict=True)]
-    with closing(Comparison(entries)) as comparison:
+    with closing(EpisodeComparison(entries)) as comparison:
         durations = comparison.durations
         wanted = [frame for frame in frames or range(len(durations)) if frame < len(durations)]
         with video_writer(path, 1 / float(np.mean(durations))) as writer:

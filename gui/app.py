@@ -1,5 +1,6 @@
 """Starts the window, or takes its picture."""
 
+import gc
 import math
 import os
 import signal
@@ -25,9 +26,8 @@ DRAWING_PATIENCE_S = 60
 
 
 def run_window(request: WindowRequest) -> int:
-    names = [panel.name for panel in panel_classes()]
     panel = request.panel and request.panel.lower().replace("-", "_")
-    if panel and panel not in names:
+    if panel and panel not in (names := [kind.name for kind in panel_classes()]):
         return _refuse(f"no panel called {request.panel}: choose from {', '.join(names)}")
     if not has_display():
         if not request.snapshot:
@@ -37,7 +37,7 @@ def run_window(request: WindowRequest) -> int:
         # The offscreen platform tells of every window feature that it lacks.
         QLoggingCategory.setFilterRules("default.warning=false")
     application = start_application()
-    window = Window(request.paths, remember=not request.snapshot)
+    window = Window(request.paths, remember=not request.snapshot, show_early=not request.snapshot)
     if request.snapshot:
         window.resize(*SNAPSHOT_SIZE)
     window.show()
@@ -45,6 +45,7 @@ def run_window(request: WindowRequest) -> int:
         window.shell.show_panel(panel)
     if request.snapshot:
         return _save_snapshot(window, request.snapshot)
+    gc.freeze()  # What exists by now stays, so no collection need look through it.
     FaultReporter(window.shell).install()
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, lambda *_: window.shell.jobs.post(window.close))

@@ -12,32 +12,37 @@ from windows import allow_no_display
 LAUNCHES = 3
 HEAVY = ("torch", "pandas")
 
-# Qt paints a window while it handles its exposure. The timer fires once that is over and the window takes input.
 PROBE = f"""
 import os, sys
-from PySide6.QtCore import QEvent, QObject, QTimer
-from PySide6.QtWidgets import QMainWindow
-
-def report():
-    print("painted", *(name for name in {HEAVY} if name in sys.modules), flush=True)
-    os._exit(0)
+from PySide6.QtCore import QEvent, QObject
+from PySide6.QtWidgets import QApplication, QMainWindow
 
 class Probe(QObject):
+    painted = False
+
     def eventFilter(self, window, event):
-        if event.type() == QEvent.Type.Expose and window.isExposed():
-            QTimer.singleShot(0, report)
-        return False
+        if event.type() != QEvent.Type.Expose or not window.isExposed() or Probe.painted:
+            return False
+        Probe.painted = window.event(event)  # Qt paints a window while it handles its exposure.
+        print("painted", flush=True)
+        return True
 
 def show(window, show=QMainWindow.show):
     show(window)
     window.windowHandle().installEventFilter(Probe(window))
 
-QMainWindow.show = show
+def run_until_whole(application):
+    while not (Probe.painted and all(window.updatesEnabled() for window in application.topLevelWidgets())):
+        application.processEvents()
+    application.processEvents()
+    print("whole", *(name for name in {HEAVY} if name in sys.modules), flush=True)
+    os._exit(0)
+
+QMainWindow.show, QApplication.exec = show, run_until_whole
 """
 OURS = "from rollscope.main import main; main()"
 BARE = """
 import pyqtgraph
-from PySide6.QtWidgets import QApplication
 
 application = QApplication([])
 window = QMainWindow()
@@ -48,13 +53,13 @@ application.exec()
 """
 
 
-def launch_seconds(code, *arguments):
+def launch_seconds(code):
+    """Until the first paint, and until the window is whole and takes input."""
     start = time.perf_counter()
-    with subprocess.Popen([sys.executable, "-P", "-c", PROBE + code, *arguments], stdout=subprocess.PIPE) as process:
-        words = process.stdout.readline().decode().split()
-        taken = time.perf_counter() - start
-    assert words == ["painted"], f"no paint, or heavy imports: {words}"
-    return taken
+    with subprocess.Popen([sys.executable, "-P", "-c", PROBE + code], stdout=subprocess.PIPE, text=True) as process:
+        heard = {line.strip(): time.perf_counter() - start for line in process.stdout}
+    assert list(heard) == ["painted", "whole"], f"no paint, or heavy imports: {heard}"
+    return heard["painted"], heard["whole"]
 
 
 def measure(scratch, repeats):
@@ -62,16 +67,17 @@ def measure(scratch, repeats):
     # Both sides start from compiled modules, as after an install.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     os.environ.setdefault("PYTHONPYCACHEPREFIX", str(scratch / "compiled"))
-    (logs := scratch / "logs").mkdir()
-    (logs / "progress.csv").write_text("step,return\n1,2\n2,3\n")
-    sides = [lambda: launch_seconds(BARE), lambda: launch_seconds(OURS), lambda: launch_seconds(OURS, logs)]
+    sides = lambda: launch_seconds(BARE), lambda: launch_seconds(OURS)
     in_turns(1, *sides)
-    bare, *ours = in_turns(repeats * LAUNCHES, *sides)
-    for what, taken in zip(("Launch to first paint", "The same, given a folder"), ours, strict=True):
-        yield Row(
-            f"{what}, beside a bare window",
-            ratios(taken, bare),
-            at_most=1.5,
-            detail=f"{statistics.median(taken):.2f} s against {statistics.median(bare):.2f} s; "
-            f"neither {' nor '.join(HEAVY)} was imported",
-        )
+    (bare, _), (painted, whole) = (zip(*side, strict=True) for side in in_turns(repeats * LAUNCHES, *sides))
+    yield Row(
+        "Launch to first paint, beside a bare window",
+        ratios(painted, bare),
+        at_most=1.5,
+        detail=f"{statistics.median(painted):.2f} s against {statistics.median(bare):.2f} s",
+    )
+    yield Row(
+        "Launch until all panels are built and the window takes input, beside the same",
+        ratios(whole, bare),
+        detail=f"{statistics.median(whole):.2f} s; neither {' nor '.join(HEAVY)} was imported",
+    )

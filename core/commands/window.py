@@ -2,7 +2,6 @@
 
 import argparse
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 
 from . import COMMANDS
@@ -20,6 +19,8 @@ class _PrintVersion(argparse.Action):
     """Looks the version up only when asked, since that reads package metadata."""
 
     def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:
+        from importlib.metadata import version
+
         print(f"rollscope {version('rollscope')}")
         parser.exit()
 

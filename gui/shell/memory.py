@@ -30,26 +30,30 @@ def restore_or_report(shell: Shell, file: Path, restore: Callable[[Any], None], 
 class Memory(QObject):
     """Saves now and then, so that a crash loses little, and at the end."""
 
-    def __init__(self, shell: Shell, docks: Docks) -> None:
+    def __init__(self, shell: Shell) -> None:
         super().__init__(shell)
-        self._shell, self._docks = shell, docks
+        self._shell = shell
+        self._stored: dict[str, Any] = {}
         self._settings = Settings()
         self._lane = Lane(shell.jobs)
         self._timer = QTimer(self, interval=SAVE_EVERY_MS)
         self._timer.timeout.connect(self._save_in_background)
 
-    def restore(self, with_folders: bool) -> None:
-        """Before the window shows."""
+    def restore_frame(self) -> None:
+        """The theme and the window's place, before it shows."""
         try:
-            sections = self._settings.load()
+            self._stored = self._settings.load()
         except (UnreadableError, OSError) as error:
             self._shell.report(describe(error))
-            sections = {}
+        self._try(self._restore_window, self._stored.get("window", {}))
+
+    def restore_contents(self, docks: Docks, with_folders: bool) -> None:
+        self._docks, sections, self._stored = docks, self._stored, {}
         if not with_folders:
             sections["roots"] = []
             sections.pop("selection", None)
             sections["cursor"] = {"factors": sections.get("cursor", {}).get("factors", {})}
-        self._try(self._restore_window, sections.get("window", {}))
+        self._try(lambda state: docks.restore_layout(state.get("docks", "")), sections.get("window", {}))
         self._try(self._shell.workspace.restore, sections)
         for name, panel in self._shell.panels.items():
             self._try(panel.restore, sections.get(f"panel.{name}", {}))
@@ -79,7 +83,6 @@ class Memory(QObject):
         if state.get("theme", "system") != self._shell.theme.choice:
             self._shell.theme.choose(state["theme"])
         self._shell.window.restoreGeometry(QByteArray.fromBase64(state.get("geometry", "").encode()))
-        self._docks.restore_layout(state.get("docks", ""))
 
     def _try(self, restore: Callable[[Any], None], state: object) -> None:
         restore_or_report(self._shell, self._settings.path, restore, state)

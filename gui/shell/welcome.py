@@ -23,18 +23,22 @@ def app_icon() -> QIcon:
     return QIcon(str(RESOURCES / "icons/rollscope.svg"))
 
 
+def logo() -> QLabel:
+    label = QLabel(alignment=_CENTRE)
+    label.setPixmap(app_icon().pixmap(64))
+    return label
+
+
 class Welcome(QWidget):
     def __init__(self, shell: Shell) -> None:
         super().__init__()
         self._shell = shell
-        logo = QLabel(alignment=_CENTRE)
-        logo.setPixmap(app_icon().pixmap(64))
         target = QFrame()
         target.setObjectName("dropTarget")
         inside = QVBoxLayout(target)
         inside.setContentsMargins(*[5 * SPACE] * 4)
         inside.setSpacing(2 * SPACE)
-        inside.addWidget(logo)
+        inside.addWidget(logo())
         for label in Label("Drop log folders here", kind="headline"), Label(_FORMATS, tone="muted", wrap=True):
             label.setAlignment(_CENTRE)
             inside.addWidget(label)

@@ -1,9 +1,10 @@
 """The main window: puts shell and panels together, takes drops, and closes in order."""
 
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from PySide6.QtCore import QEvent, QMimeData, QSize, Qt, QTimer
+from PySide6.QtCore import QEvent, QEventLoop, QMimeData, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDropEvent, QKeyEvent
 from PySide6.QtWidgets import (
     QAbstractButton,
@@ -25,8 +26,10 @@ from .memory import Memory
 from .palette import Palette
 from .panel import panel_classes
 from .status import StatusBar
-from .welcome import DropVeil, Welcome, app_icon
+from .welcome import DropVeil, Welcome, app_icon, logo
 from .window_commands import window_commands
+
+LONGEST_WAIT_FOR_SCREEN_S = 0.3
 
 _Key = Qt.Key
 _MOVING_KEYS = {_Key.Key_Left, _Key.Key_Right, _Key.Key_Up, _Key.Key_Down, _Key.Key_Home, _Key.Key_End}
@@ -40,26 +43,36 @@ _OWN_KEYS: dict[type[QWidget], set[Qt.Key]] = {
 
 
 class Window(QMainWindow):
-    """With `remember`, it comes back as it was left; given paths, it opens those instead of the earlier ones."""
+    """With `remember`, it comes back as it was left; given paths, it opens those instead of the earlier ones.
 
-    def __init__(self, paths: Sequence[Path] = (), remember: bool = True) -> None:
+    With `show_early`, it is on the screen before its panels are imported and built, which is most of a launch.
+    """
+
+    def __init__(self, paths: Sequence[Path] = (), remember: bool = True, show_early: bool = False) -> None:
         super().__init__()
         self.setWindowTitle("Rollscope")
         self.setWindowIcon(app_icon())
-        self.setAcceptDrops(True)
         self.resize(self.screen().availableSize().boundedTo(QSize(1560, 940)))
         self.shell = shell = Shell(self)
         shell.theme.choose("system")
         self._closed = False
+        self.status = StatusBar(shell)
+        self.setStatusBar(self.status)
+        self._pages = QStackedWidget()
+        self.setCentralWidget(self._pages)
+        self._memory = Memory(shell) if remember else None
+        if self._memory:
+            self._memory.restore_frame()
+        if show_early:
+            self._show_logo()
         self._assemble()
         workspace = shell.workspace
         for signal in workspace.runs_changed, workspace.selection.changed, workspace.cursor.changed:
             signal.connect(self._invalidate)
         shell.theme.changed.connect(self._invalidate)
         shell.panel_wanted.connect(self._show_panel)
-        self._memory = Memory(shell, self.docks) if remember else None
         if self._memory:
-            self._memory.restore(with_folders=not paths)
+            self._memory.restore_contents(self.docks, with_folders=not paths)
         self._had_roots = False
         self._pages.setCurrentWidget(self.docks if paths or workspace.busy else self.welcome)
         if paths:
@@ -113,24 +126,34 @@ class Window(QMainWindow):
         if save:
             save()
 
+    def _show_logo(self) -> None:
+        """Keys, clicks and a request to close wait until the window is whole."""
+        self._pages.addWidget(logo())
+        self.menuBar().show()
+        self.show()
+        deadline = time.monotonic() + LONGEST_WAIT_FOR_SCREEN_S
+        while not self.windowHandle().isExposed() and time.monotonic() < deadline:
+            time.sleep(0.002)
+            QApplication.processEvents(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
+        # The logo stays until the panels have had their first turns to arrange themselves.
+        self.setUpdatesEnabled(False)
+        QTimer.singleShot(0, self, lambda: QTimer.singleShot(0, self, _let_all_windows_paint))
+
     def _assemble(self) -> None:
         shell = self.shell
         shell.panels = {kind.name: kind(shell) for kind in panel_classes()}
         self.docks = Docks(shell.panels.values())
+        self._pages.addWidget(self.docks)
         self.command_palette = Palette(shell)
-        self.status = StatusBar(shell)
-        self.setStatusBar(self.status)
         shell.commands.add(window_commands(self))
         for panel in shell.panels.values():
             shell.commands.add(panel.commands())
         for panel in shell.panels.values():
             panel.build()
         self.welcome = Welcome(shell)
-        self._pages = QStackedWidget()
         self._pages.addWidget(self.welcome)
-        self._pages.addWidget(self.docks)
-        self.setCentralWidget(self._pages)
         self.veil = DropVeil(self)
+        self.setAcceptDrops(True)
         file_menu = shell.commands.fill_menu_bar(self.menuBar())[Menu.FILE]
         self._recent_menu = QMenu("Open recent", file_menu)
         self._recent_menu.aboutToShow.connect(self._list_recent)
@@ -163,6 +186,12 @@ class Window(QMainWindow):
         for path in self.shell.workspace.recent:
             action = self._recent_menu.addAction(str(path).replace("&", "&&"))
             action.triggered.connect(lambda _=False, path=path: self.shell.open_paths([path]))
+
+
+def _let_all_windows_paint() -> None:
+    """A dock that has floated off since no longer takes that from the main window."""
+    for window in QApplication.topLevelWidgets():
+        window.setUpdatesEnabled(True)
 
 
 def _local_paths(data: QMimeData) -> list[Path]:

@@ -1,0 +1,189 @@
+"""The window's frames while four threads train, beside the same frames with no training, and what training loses.
+
+Each repeat trains without a window, which also tapes the run folders; trains in the window; and then shows the
+window the tape, so that it has the same points to draw at the same pace with nothing training.
+"""
+
+import statistics
+import threading
+import time
+from contextlib import ExitStack, contextmanager
+from typing import NamedTuple
+
+import numpy as np
+from measuring import Row, ratios
+from PySide6.QtCore import QEvent, QEventLoop, QTimer
+from windows import allow_no_display
+
+import rollscope as rs
+from rollscope.core.recording.run_folder import RunLock
+from rollscope.core.training.executors import ThreadExecutor
+from rollscope.core.training.jobs import train_job
+from rollscope.core.training.pace import read_pace
+from rollscope.gui.app import SNAPSHOT_SIZE, settle, start_application
+from rollscope.gui.shell.window import Window
+
+THREADS = 4
+WARM_UP_S, TIMED_S, TAPE_EVERY_S = 5, 15, 0.25
+ENV = "CartPole-v1"
+
+
+class Watched(NamedTuple):
+    frame_ms: float
+    """At the 95th percentile."""
+    frames_a_second: float
+    pictures_a_second: float
+    updates_a_second: float
+
+
+class TimedWindow(Window):
+    def __init__(self, folder):
+        self.frame_seconds = []
+        super().__init__([folder], remember=False)
+
+    def event(self, event):
+        if event.type() != QEvent.Type.UpdateRequest:
+            return super().event(event)
+        start = time.perf_counter()
+        handled = super().event(event)
+        self.frame_seconds.append(time.perf_counter() - start)
+        return handled
+
+
+def jobs_in(folder):
+    settings = {"eval_every": 0, "checkpoint_every": 0}
+    return [train_job(ENV, "ppo", settings | {"seed": n}, folder / f"seed{n}", steps=10**9) for n in range(THREADS)]
+
+
+def steps_a_second(jobs, wait):
+    """`wait` is called for the timed span, once all are under way."""
+    before, start = sum(read_pace(job.folder).step for job in jobs), time.perf_counter()
+    wait()
+    return (sum(read_pace(job.folder).step for job in jobs) - before) / (time.perf_counter() - start)
+
+
+def train_without_window(folder):
+    """The speed, and the tape: all files as they were at each moment."""
+    jobs, tape = jobs_in(folder), []
+
+    def record(seconds):
+        end = time.monotonic() + seconds
+        while time.monotonic() < end:
+            time.sleep(TAPE_EVERY_S)
+            logs = (file for name in ("run.json", "*.jsonl", "events.*", ".pace.json") for file in folder.rglob(name))
+            tape.append({file.relative_to(folder): file.read_bytes() for file in logs})
+
+    with ThreadExecutor() as executor:
+        launches = [executor.start(job) for job in jobs]
+        while not all(read_pace(job.folder) for job in jobs):
+            assert not any(launch.done for launch in launches), "a run has ended"
+            time.sleep(0.1)
+        record(WARM_UP_S)
+        return steps_a_second(jobs, lambda: record(TIMED_S)), tape
+
+
+@contextmanager
+def playing(tape, folder):
+    def play():
+        for before, files in zip([{}, *tape], tape, strict=False):
+            for name, content in files.items():
+                if name in before and content.startswith(before[name]):
+                    with (folder / name).open("ab") as file:
+                        file.write(content[len(before[name]) :])
+                else:
+                    (draft := folder.with_suffix(".draft")).write_bytes(content)
+                    draft.replace(folder / name)
+            time.sleep((WARM_UP_S + TIMED_S) / len(tape))
+
+    with ExitStack() as held:
+        for run in {name.parent for name in tape[0]}:
+            (folder / run).mkdir(parents=True)
+            held.enter_context(RunLock(folder / run))
+        (thread := threading.Thread(target=play)).start()
+        held.callback(thread.join)
+        yield
+
+
+def run_events(seconds):
+    loop = QEventLoop()
+    QTimer.singleShot(round(1000 * seconds), loop.quit)
+    loop.exec()
+
+
+@contextmanager
+def window_with_replay(recorded):
+    window = TimedWindow(recorded)
+    window.resize(*SNAPSHOT_SIZE)
+    window.show()
+    settle(window)
+    playhead = window.shell.panels["replay"].playhead
+    assert playhead.count, "no episode is on show"
+    playhead.set_looping(True)
+    playhead.play()
+    yield window
+    window.shell.panels["training"].may_close = lambda _: True
+    window.close()
+    window.deleteLater()
+    run_events(0.1)
+
+
+def watch(window):
+    shell, pictures, updates = window.shell, [], []
+    graph = shell.panels["curves"].card.graph
+    assert len(graph.traces) == THREADS + 1, "the runs are not on show"
+    screen = shell.panels["replay"].screen_view
+    screen.show_frame = lambda frame, show=screen.show_frame: pictures.append(show(frame))
+    shell.workspace.runs_changed.connect(lambda: updates.append(sum(len(trace.curve.raw) for trace in graph.traces)))
+    window.frame_seconds.clear()
+    run_events(TIMED_S)
+    assert updates[0] < updates[-1], "the curves did not grow"
+    counts = len(window.frame_seconds), len(pictures), len(updates)
+    return Watched(1000 * np.percentile(window.frame_seconds, 95), *(count / TIMED_S for count in counts))
+
+
+def train_in_window(recorded, folder):
+    jobs, watched = jobs_in(folder), []
+    with window_with_replay(recorded) as window:
+        trainings = window.shell.panels["training"].trainings
+        for job in jobs:
+            trainings.start(job, follow=False)
+        while not all(read_pace(job.folder) for job in jobs):
+            assert len(trainings.started_folders) == THREADS, "a run has ended"
+            run_events(0.1)
+        run_events(WARM_UP_S)
+        return steps_a_second(jobs, lambda: watched.append(watch(window))), watched[0]
+
+
+def show_tape(recorded, tape, folder):
+    with window_with_replay(recorded) as window, playing(tape, folder):
+        window.shell.open_paths(list(folder.iterdir()))
+        run_events(WARM_UP_S)
+        return watch(window)
+
+
+def measure(scratch, repeats):
+    allow_no_display()
+    start_application()
+    recorded, turns = scratch / "recorded", []
+    rs.train(ENV, algo="ppo", steps=4000, seed=THREADS, eval_every=0, out=recorded)
+    for repeat in range(repeats):
+        alone, tape = train_without_window(scratch / f"alone{repeat}")
+        watched_speed, busy = train_in_window(recorded, scratch / f"watched{repeat}")
+        turns.append((alone, watched_speed, busy, show_tape(recorded, tape, scratch / f"tape{repeat}")))
+    alone, watched_speed, busy, quiet = zip(*turns, strict=True)
+    usual, usual_quiet = (Watched(*np.median(side, axis=0)) for side in (busy, quiet))
+    yield Row(
+        f"A frame while {THREADS} threads train, beside no training, at the 95th percentile",
+        ratios([each.frame_ms for each in busy], [each.frame_ms for each in quiet]),
+        at_most=1.5,
+        detail=f"{usual.frame_ms:.1f} ms against {usual_quiet.frame_ms:.1f} ms; each second has "
+        f"{usual.frames_a_second:.0f} frames, {usual.updates_a_second:.1f} updates of the plots "
+        f"and {usual.pictures_a_second:.0f} pictures of the replay",
+    )
+    yield Row(
+        "Training's speed in that same run, beside no window",
+        [100 * ratio for ratio in ratios(watched_speed, alone)],
+        unit="%",
+        at_least=80,
+        detail=f"{statistics.median(watched_speed):,.0f} against {statistics.median(alone):,.0f} steps a second",
+    )

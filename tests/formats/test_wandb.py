@@ -1,8 +1,6 @@
 import json
 import math
-import struct
 import tracemalloc
-import zlib
 
 import numpy as np
 import pytest
@@ -17,6 +15,7 @@ from rollscope.core.runs import Status, StepUnit
 from support.clips import write_clip
 from support.live import Live, age, contents, footprint
 from support.peers import run_script
+from support.wandb_logs import framed
 
 WRITER = """
     import sys, time
@@ -110,23 +109,6 @@ def row(record):
     return serialised
 
 
-def framed(every_record):
-    """The file, and where each record ends in it."""
-    data, ends = bytearray(records.MAGIC), []
-    for rest in every_record:
-        first = True
-        while first or rest:
-            if (room := -len(data) % records.BLOCK_BYTES or records.BLOCK_BYTES) < 7:
-                data += bytes(room)
-                continue
-            piece, rest = rest[: room - 7], rest[room - 7 :]
-            kind = (records.FIRST if rest else records.WHOLE) if first else (records.MIDDLE if rest else records.LAST)
-            data += struct.pack("<IHB", zlib.crc32(bytes([kind]) + piece), len(piece), kind) + piece
-            first = False
-        ends.append(len(data))
-    return bytes(data), ends
-
-
 def write_log(folder, data):
     path = folder / "run-abc.wandb"
     with path.open("ab") as file:
@@ -180,6 +162,16 @@ def test_a_removed_hparam_goes_and_a_silent_run_was_interrupted(tmp_path, record
     write_log(tmp_path, framed([*log, record(config={"remove": [{"key": "a"}]})])[0])
     age(tmp_path)
     assert (live.run().hparams, live.run().status, live.run().problems) == ({"b": 1}, Status.INTERRUPTED, ())
+
+
+@pytest.mark.parametrize("within", [b"", b"\x12\x02"], ids=["record", "row"])
+def test_a_length_that_reaches_past_its_record_does_not_swallow_the_next(tmp_path, row, within):
+    for length in range(1, 60):
+        folder, overlong = tmp_path / str(length), within + bytes([0x7A, length])
+        folder.mkdir()
+        write_log(folder, framed([row(0, {"loss": 1}), overlong, row(1, {"loss": 1}), row(2, {"loss": 1})])[0])
+        (run,) = load(folder)
+        assert (steps_in(run), len(run.problems)) == ([0, 1, 2], 1)
 
 
 def test_a_malformed_record_with_a_sound_checksum_costs_only_itself(tmp_path, row, record):

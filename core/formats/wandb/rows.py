@@ -10,6 +10,7 @@ import numpy as np
 
 from ...runs import Floats, Ints
 from ..grouping import places_by_key
+from ..protobuf import DecodeError
 from ..tables.json_lines import rows_of
 from ..tables.rows import Cells, check_width
 from .schema import messages
@@ -106,6 +107,8 @@ def _columns(records: Sequence[bytes]) -> dict[Key, tuple[Ints, np.ndarray]]:
             places[key_of(item)].append(alike)
         elif items[alike[0]] == _ROW_END:
             row_ends[alike] = 1
+    if row_ends.sum() != max(len(records) - 1, 0):
+        raise DecodeError("a row runs on into the next")
     check_width(len(places))
     rows, every_text = np.cumsum(row_ends), np.array(texts, object)
     ordered = {key: np.sort(np.concatenate(pieces)) for key, pieces in places.items()}

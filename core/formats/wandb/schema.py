@@ -14,6 +14,7 @@ messages = message_classes(
             13: "repeated bytes outputs",
             17: "repeated Run runs",
             18: "repeated Exit exits",
+            2047: "repeated bool joints",  # Rollscope's own, put between records
         },
         "History": {1: "repeated bytes items", 2: "Step step"},
         "Step": {1: "int64 num"},

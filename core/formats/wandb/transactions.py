@@ -15,6 +15,8 @@ from .timeline import Axes, Timeline
 
 T = TypeVar("T")
 
+_JOINT = messages.Records(joints=[True]).SerializeToString()
+
 
 class Transactions:
     def __init__(self, path: Path, key: RunKey, axes: Axes) -> None:
@@ -54,4 +56,7 @@ class Transactions:
 
 
 def _sorted_by_kind(records: Sequence[bytes]) -> Any:
-    return messages.Records.FromString(b"".join(records))
+    joined = messages.Records.FromString(_JOINT.join(records))
+    if len(joined.joints) < len(records) - 1:
+        raise DecodeError("a record runs on into the next")
+    return joined

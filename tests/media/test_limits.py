@@ -9,6 +9,9 @@ import zipfile
 
 import pytest
 
+from rollscope.core.base.errors import UnreadableError
+from rollscope.core.formats.weights.opening import open_weights
+
 CAP_BYTES = 500 << 20
 CAPPED = f"""
 import json, resource, sys
@@ -79,3 +82,10 @@ def test_each_file_gets_its_answer_without_torch_or_pandas(report):
     assert {name: outcome for name, outcome in outcomes.items() if EXPECTED[name] not in outcome} == {}
     assert outcomes.keys() == EXPECTED.keys()
     assert heavy_imports == []
+
+
+def test_words_that_are_referred_to_again_and_again_count_too(tmp_path, monkeypatch):
+    monkeypatch.setattr("rollscope.core.formats.weights.model_state.MOST_GLANCES", 10_000)
+    (tmp_path / "words.pkl").write_bytes(pickle.dumps([["word"] * 200] * 200))
+    with pytest.raises(UnreadableError, match="more than the limit"):
+        open_weights(tmp_path / "words.pkl")

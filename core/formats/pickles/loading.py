@@ -5,8 +5,10 @@ gigabytes, and a deeply nested key overflows the stack.
 """
 
 import io
+import pickle
 import pickletools
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -20,6 +22,10 @@ LARGEST_PICKLE_BYTES = 1 << 30
 MOST_INSTRUCTIONS = 2_000_000
 _LONGEST_LINE_BYTES = 16 << 20
 _LONGEST_KEY = 16
+_BETWEEN_PAUSES = 1000
+_SHORT_BYTES = 16
+"""The limit on instructions bounds what reads of this size add up to."""
+_ENDS_EARLY = "the pickle ends early"
 
 _CONSTANTS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False, "EMPTY_TUPLE": ()}
 _LITERALS = frozenset(
@@ -36,20 +42,22 @@ def read_pickle(path: Path) -> Any:
 
 def load_pickle(data: bytes | IO[bytes], resolve: Callable[[Any], Any] | None = None) -> Any:
     """Reads one pickle, and leaves a file just after it. `resolve` says what a persistent id stands for."""
-    file = _BoundedFile(io.BytesIO(data) if isinstance(data, bytes) else data)
+    source = io.BytesIO(data) if isinstance(data, bytes) else data
+    file, read = _BoundedFile(source), source.read
     machine = _Machine(resolve or (lambda identity: Record("persistent_id", (identity,))), file)
     try:
-        for count, (opcode, argument, _) in enumerate(pickletools.genops(file)):  # type: ignore[arg-type]
-            if not count % 1024:
-                paint_gate.wait()
-                if count >= MOST_INSTRUCTIONS:
-                    raise UnreadableError(f"the pickle has more than the limit of {MOST_INSTRUCTIONS:,} instructions")
-            machine.follow(opcode.name, argument)
-        return machine.stack.pop()
+        for _ in range(MOST_INSTRUCTIONS // _BETWEEN_PAUSES):
+            paint_gate.wait()
+            for _ in range(_BETWEEN_PAUSES):
+                if (instruction := _INSTRUCTIONS.get(code := read(1))) is None:
+                    return machine.stop(code)
+                follow, read_argument = instruction
+                follow(machine, read_argument and read_argument(file))
     except UnreadableError:
         raise
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, DeprecationWarning) as error:
         raise UnreadableError(f"the pickle is damaged ({str(error)[:200]})") from error
+    raise UnreadableError(f"the pickle has more than the limit of {MOST_INSTRUCTIONS:,} instructions")
 
 
 class _BoundedFile:
@@ -58,23 +66,24 @@ class _BoundedFile:
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
         start = file.tell()
-        self._left = file.seek(0, io.SEEK_END) - start
+        self._end = file.seek(0, io.SEEK_END)
         self._allowed = LARGEST_PICKLE_BYTES
         file.seek(start)
 
     def read(self, size: int) -> bytes:
-        if size > self._left:
-            raise IncompleteError("the pickle ends early")
-        self._left -= size
-        self.charge(size)
-        return self._file.read(size)
+        if size > _SHORT_BYTES:
+            if size > self._end - self._file.tell():
+                raise IncompleteError(_ENDS_EARLY)
+            self.charge(size)
+        if len(data := self._file.read(size)) < size:
+            raise IncompleteError(_ENDS_EARLY)
+        return data
 
     def readline(self) -> bytes:
         line = self._file.readline(_LONGEST_LINE_BYTES)
-        self._left -= len(line)
         self.charge(len(line))
-        if not self._left:
-            raise IncompleteError("the pickle ends early")
+        if self._file.tell() == self._end:
+            raise IncompleteError(_ENDS_EARLY)
         return line
 
     def charge(self, size: int) -> None:
@@ -92,21 +101,32 @@ class _Machine:
         self._memo_key_of: dict[int, int] = {}
         """Where the records of unfinished arrays are remembered, by their identity."""
 
-    def follow(self, opcode: str, argument: Any) -> None:
+    def stop(self, code: bytes) -> Any:
+        """At what is no instruction to follow."""
+        if code == pickle.STOP:
+            return self.stack.pop()
+        raise ValueError(f"{code!r} is no instruction") if code else IncompleteError(_ENDS_EARLY)
+
+    def push(self, value: Any) -> None:
+        self.stack.append(value)
+
+    def remember(self, key: int | None) -> None:
+        key = len(self._memo) if key is None else key
+        self._memo[key] = top = self.stack[-1]
+        if type(top) is Record and top.name == "_reconstruct":
+            self._memo_key_of[id(top)] = key
+
+    def recall(self, key: int) -> None:
+        self.stack.append(self._memo[key])
+
+    def follow(self, argument: Any, opcode: str) -> None:
+        """All but the commonest instructions."""
         stack = self.stack
-        if opcode in _LITERALS:
-            stack.append(argument)
-            return
         match opcode:
-            case "MEMOIZE" | "BINPUT" | "LONG_BINPUT" | "PUT":
-                key = len(self._memo) if argument is None else argument
-                self._memo[key] = top = stack[-1]
-                if isinstance(top, Record) and top.name == "_reconstruct":
-                    self._memo_key_of[id(top)] = key
-            case "BINGET" | "LONG_BINGET" | "GET":
-                stack.append(self._memo[argument])
             case "MARK":
                 self._marks.append(len(stack))
+            case "EMPTY_DICT":
+                stack.append({})
             case "NONE" | "NEWTRUE" | "NEWFALSE" | "EMPTY_TUPLE":
                 stack.append(_CONSTANTS[opcode])
             case "TUPLE":
@@ -120,8 +140,6 @@ class _Machine:
             case "APPEND" | "APPENDS" | "ADDITEMS":
                 values = self._take(1) if opcode == "APPEND" else self._marked()
                 (stack[-1].appended if isinstance(stack[-1], Record) else stack[-1]).extend(values)
-            case "EMPTY_DICT":
-                stack.append({})
             case "DICT":
                 stack.append(_paired(self._marked()))
             case "SETITEM" | "SETITEMS":
@@ -148,13 +166,17 @@ class _Machine:
                 self._marked()
             case "DUP":
                 stack.append(stack[-1])
-            case "PROTO" | "FRAME" | "STOP" | "READONLY_BUFFER":
+            case "PROTO" | "FRAME" | "READONLY_BUFFER":
                 pass
             case _:
                 raise UnreadableError(f"the pickle needs something from outside the file ({opcode})")
 
     def _take(self, count: int) -> list[Any]:
-        return [self.stack.pop() for _ in range(count)][::-1]
+        if count > len(self.stack):
+            raise IndexError("a value is missing")
+        values = self.stack[-count:]
+        del self.stack[-count:]
+        return values
 
     def _marked(self) -> list[Any]:
         mark = self._marks.pop()
@@ -198,6 +220,19 @@ class _Machine:
         return made
 
 
+def _instruction(opcode: pickletools.OpcodeInfo) -> tuple[Callable[[_Machine, Any], None], Any]:
+    """How to follow it, and how to read its argument if it has one."""
+    name, reader = opcode.name, opcode.arg and opcode.arg.reader
+    if name in _LITERALS:
+        return _Machine.push, reader
+    if name.endswith(("MEMOIZE", "PUT", "GET")):
+        return _Machine.recall if name.endswith("GET") else _Machine.remember, reader
+    return partial(_Machine.follow, opcode=name), reader
+
+
+_INSTRUCTIONS = {each.code.encode("latin-1"): _instruction(each) for each in pickletools.opcodes if each.name != "STOP"}
+
+
 def _global(name: str) -> Global:
     return Global(name[-200:].rpartition(" ")[2].rpartition(".")[2])
 
@@ -208,6 +243,8 @@ def _paired(values: list[Any]) -> dict[Any, Any]:
 
 def _key(key: Any) -> Any:
     """Hashing a tuple visits all that is in it, so only short, flat ones stay as they are."""
+    if type(key) is str:
+        return key
     parts = key if isinstance(key, tuple) and len(key) <= _LONGEST_KEY else (key,)
     is_plain = all(part.__hash__ and not isinstance(part, tuple) for part in parts)
     return key if is_plain else Record("key", (key,))

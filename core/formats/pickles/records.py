@@ -1,5 +1,7 @@
 """What stands in for the classes, functions and objects that a pickle names."""
 
+from collections import ChainMap
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -22,10 +24,10 @@ class Record:
     appended: list[Any] = field(default_factory=list)
 
     @property
-    def attributes(self) -> dict[Any, Any]:
+    def attributes(self) -> Mapping[Any, Any]:
         # An object with slots has the state (dict or None, slots).
         parts = self.state if isinstance(self.state, tuple) and len(self.state) == 2 else (self.state,)
-        return {key: value for part in parts if isinstance(part, dict) for key, value in part.items()}
+        return ChainMap(*(part for part in reversed(parts) if isinstance(part, dict)))
 
     def __repr__(self) -> str:
         return f"<{self.name}>"

@@ -1,6 +1,6 @@
 """What Tune notes beside its results: each trial's status, and at which iteration each checkpoint was saved."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
@@ -67,7 +67,7 @@ def _checkpoint_iterations(manager: Any) -> Iterator[tuple[str, int]]:
                 yield _last_part(path), iteration
 
 
-def _attributes(record: Any) -> dict[str, Any]:
+def _attributes(record: Any) -> Mapping[str, Any]:
     return getattr(record, "attributes", {})
 
 

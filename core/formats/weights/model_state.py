@@ -10,12 +10,15 @@ import numpy as np
 from ...base.errors import UnreadableError
 from ...base.gate import paint_gate
 from ...runs import StepUnit
+from ..pickles.loading import MOST_INSTRUCTIONS
 from ..pickles.records import Record
 from .tensor import StoredTensor
 from .torch_file import tensor_of
 
 DEEPEST_NESTING = 64
 MOST_VISITS = 200_000
+MOST_GLANCES = 2 * MOST_INSTRUCTIONS
+"""At values of any kind. Only a file that refers to the same ones again and again has so many."""
 LONGEST_NAME = 1000
 LONE_TENSOR = "(tensor)"
 """The name of a tensor that was saved on its own."""
@@ -63,7 +66,7 @@ def stored_step(saved: Any) -> tuple[int | None, StepUnit | None]:
 class _Search:
     def __init__(self, file: Path) -> None:
         self._file = file
-        self._visits = 0
+        self._visits = self._glances = 0
         self._ancestors: set[int] = set()
         self._arrays: dict[int, StoredTensor] = {}
 
@@ -81,7 +84,7 @@ class _Search:
     def _leaves(self, value: Any, name: str) -> Iterator[tuple[str, Any]]:
         paint_gate.wait()
         self._visits += 1
-        if self._visits > MOST_VISITS:
+        if self._visits > MOST_VISITS or self._glances > MOST_GLANCES:
             raise UnreadableError(f"it holds more than the limit of {MOST_VISITS:,} objects")
         if len(self._ancestors) > DEEPEST_NESTING:
             raise UnreadableError(f"it is nested deeper than the limit of {DEEPEST_NESTING}")
@@ -93,6 +96,7 @@ class _Search:
         elif id(value) not in self._ancestors:
             self._ancestors.add(id(value))
             for key, child in _children(value):
+                self._glances += 1
                 if isinstance(child, dict | list | tuple | Record | np.ndarray) and not _is_optimizer(child):
                     yield from self._leaves(child, (f"{name}.{_text(key)}" if name else _text(key))[:LONGEST_NAME])
             self._ancestors.remove(id(value))

@@ -193,3 +193,17 @@ def test_a_formula_may_use_the_one_before_it():
 def test_a_formula_must_give_a_curve(text):
     with pytest.raises(ExpressionError):
         Formula.parsed(text).check_names([RUN])
+
+
+COMPARED = st.lists(st.sampled_from(["a", "b", "-a", "a + b", "2", "a * b ** 2"]), min_size=2, max_size=3).flatmap(
+    lambda sides: st.sampled_from([" < ", " <= ", " == ", " != ", " > ", " >= "]).map(lambda sign: sign.join(sides))
+) | st.sampled_from(["a", "a in [1, b]", "b not in (0, 2)"])
+PHRASES = ["{} and {}", "{} or {}", "not {} and {}", "{} or not {}", "({}) and ({})", "not ({} or {})"]
+
+
+@given(
+    st.recursive(COMPARED, lambda inner: st.builds(str.format, st.sampled_from(PHRASES), inner, inner), max_leaves=6)
+)
+def test_a_filter_on_known_numbers_means_what_it_does_in_python(text):
+    for hparams in ({"a": a, "b": b} for a in (-1, 0, 2) for b in (0, 1, 2)):
+        assert Condition.parsed(text).holds(run_with(hparams)) == bool(eval(text, {}, hparams))

@@ -53,6 +53,7 @@ class Grouping:
     def state(self) -> dict[str, Any]:
         rule = {"keys": list(self.rule.keys), "pattern": self.rule.pattern}
         colours = {group.run_ids[0]: self.number_of[group.run_ids[0]] for group in self.groups}
+        colours = colours or self._restored_numbers  # closed before any run was read
         return {"on": self.wanted, "centre": self.centre.value, "band": self.band.value, "colours": colours} | rule
 
     def restore(self, state: Mapping[str, Any]) -> None:

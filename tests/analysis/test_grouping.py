@@ -106,6 +106,7 @@ def test_a_growing_sweep_switches_grouping_on_and_keeps_its_colours():
     assert grouping.number_of == {"b_s0": 0, "b_s1": 0, "a_s0": 1, "a_s1": 1}
     relaunched = Grouping()
     relaunched.restore(grouping.state())
+    assert relaunched.state() == grouping.state()
     for read_so_far in runs[2:], runs:
         relaunched.change(groups=group_runs(read_so_far, Rule()))
     assert relaunched.number_of == grouping.number_of

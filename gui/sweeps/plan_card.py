@@ -1,7 +1,8 @@
 """The trials that the form describes, listed while it is filled in."""
 
 from ...core.base.numbers import counted
-from ...core.training.sweeps.plan import Plan, PlannedTrial, value_text
+from ...core.training.algorithms.settings import as_typed
+from ...core.training.sweeps.plan import Plan, PlannedTrial
 from ..shell.context import Tone
 from ..training.form_dialog import Card
 from ..widgets.labels import ElidedLabel, Label
@@ -36,4 +37,4 @@ class PlanCard(Card):
 
 
 def _column(key: str) -> TableColumn[PlannedTrial]:
-    return TableColumn(key, lambda trial: trial.values[key], value_text)
+    return TableColumn(key, lambda trial: trial.values[key], as_typed)

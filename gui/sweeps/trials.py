@@ -7,7 +7,7 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QWidget
 
-from ...core.training.sweeps.plan import value_text
+from ...core.training.algorithms.settings import as_typed
 from ...core.training.sweeps.sweep_file import ACTIVE, RETRIABLE, State
 from ...core.training.sweeps.views import TrialView
 from ..shell.theme import SPACE, Colours, Theme
@@ -99,4 +99,4 @@ class TrialTable(Table):
 
 
 def _values_text(trial: TrialView) -> str:
-    return ", ".join(map(value_text, trial.trial.values.values())) or trial.name
+    return ", ".join(map(as_typed, trial.trial.values.values())) or trial.name

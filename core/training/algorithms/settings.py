@@ -62,9 +62,7 @@ class Setting:
 
     def format(self, value: Any) -> str:
         """Text that `parse` turns back into the value."""
-        if value is None:
-            return AUTO
-        return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
+        return AUTO if value is None else as_typed(value)
 
     def with_entry(self, mapping: Any, key: str, value: Any) -> dict[str, Any]:
         """A mapping's value with one entry changed. Text is read as JSON where it is JSON."""
@@ -90,6 +88,11 @@ class Setting:
             and (self.above is None or number > self.above)
             for number in (value if self.kind == "sizes" else [value])
         )
+
+
+def as_typed(value: Any) -> str:
+    """As it would stand after `--set KEY=`."""
+    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
 
 
 def setting(default: Any, help: str, group: str, **rules: Any) -> Any:

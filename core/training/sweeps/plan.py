@@ -14,6 +14,7 @@ from ...base.errors import InputError
 from ...formats.own.documents import plain
 from ..algorithms.config import Config, settings_of
 from ..algorithms.presets import make_config
+from ..algorithms.settings import as_typed
 from ..recipes import whole_number
 from .space import Span, listed_values, read_range
 
@@ -32,7 +33,7 @@ class PlannedTrial:
 
     @cached_property
     def label(self) -> str:
-        return "  ".join(f"{key}={value_text(value)}" for key, value in self.values.items())
+        return "  ".join(f"{key}={as_typed(value)}" for key, value in self.values.items())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,10 +93,6 @@ def make_plan(
     return Plan(env=env, algo=algo, settings=base.to_dict(), trials=trials, plugins=plugins or [])
 
 
-def value_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
-
-
 def _checked(base: Config, key: str, value: Any) -> Any:
     """The value as the run will hold it."""
     if setting := settings_of(base.algo).get(key):
@@ -128,7 +125,7 @@ def _by_stem(points: list[dict[str, Any]]) -> list[tuple[str, dict[str, Any]]]:
     """Names that any file system takes. Where shortening or letter case would make two alike, all are numbered."""
 
     def stem(point: dict[str, Any]) -> str:
-        texts = {key: re.sub(r"[^A-Za-z0-9.+-]+", "-", value_text(value).strip("[]")) for key, value in point.items()}
+        texts = {key: re.sub(r"[^A-Za-z0-9.+-]+", "-", as_typed(value).strip("[]")) for key, value in point.items()}
         label = ",".join(f"{key}={text}" for key, text in texts.items())
         return re.sub(r"[^\w.,=+-]", "-", label, flags=re.ASCII)[:LONGEST_LABEL] + "_" * bool(label)
 

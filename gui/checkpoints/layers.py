@@ -46,7 +46,7 @@ class Layers(QWidget):
         self.faults.setContentsMargins(*[SPACE] * 4)
         self.map = LayerMap(shell.theme)
         self.map.picked.connect(self._choose)
-        self._scroll = QScrollArea()
+        self._scroll = QScrollArea(accessibleName="Layers across the run")
         self._scroll.setFrameShape(QFrame.Shape.NoFrame)
         self._scroll.setWidgetResizable(True)
         self._scroll.setWidget(self.map)

@@ -59,6 +59,7 @@ class CheckpointsPanel(Panel):
         self.contents = Contents(self.shell)
         self.changes, self.layers = Changes(self.shell), Layers(self.shell)
         self.views = QTabWidget(documentMode=True)
+        self.views.tabBar().setAccessibleName("Views of the checkpoint")
         for view, title in (self.contents, "Tensors"), (self.changes, "Changes"), (self.layers, "Across the run"):
             self.views.addTab(view, title)
         self.views.currentChanged.connect(self.invalidate)

@@ -3,17 +3,18 @@
 from collections.abc import Callable, Iterable
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QLineEdit, QListWidget, QListWidgetItem, QVBoxLayout
+from PySide6.QtWidgets import QDialogButtonBox, QLineEdit, QListWidget, QListWidgetItem, QVBoxLayout
 
 from ...core.analysis.plots import Plot
 from ...core.base.matching import matcher
 from ...core.runs.tags import natural_key
 from ..shell.context import Shell
 from ..widgets.controls import filter_field
+from ..widgets.dialogs import Dialog
 from ..widgets.labels import Label
 
 
-class TagPicker(QDialog):
+class TagPicker(Dialog):
     def __init__(self, shell: Shell, tags: Iterable[str], start: Plot | None, then: Callable[[Plot], object]) -> None:
         super().__init__(shell.window)
         self.setWindowTitle("Plot tags together")

@@ -7,7 +7,6 @@ from typing import Any
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
     QCheckBox,
-    QDialog,
     QDialogButtonBox,
     QGridLayout,
     QListWidget,
@@ -24,6 +23,7 @@ from ...core.base.matching import matcher
 from ...core.runs.tags import natural_key
 from ..shell.context import Shell
 from ..widgets.controls import Bar, Choice, filter_field
+from ..widgets.dialogs import Dialog
 from ..widgets.labels import Label
 
 
@@ -59,7 +59,7 @@ class TickList(QListWidget):
             self.ticked.pop(self._offered[self.row(item)], None)
 
 
-class ColumnDialog(QDialog):
+class ColumnDialog(Dialog):
     def __init__(
         self, shell: Shell, sheet: Sheet, choice: ColumnChoice, then: Callable[[ColumnChoice], object]
     ) -> None:

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QLineEdit, QListWidget, QVBoxLayout
+from PySide6.QtWidgets import QDialogButtonBox, QFormLayout, QLineEdit, QListWidget, QVBoxLayout
 
 from ...core.analysis.expressions.formulas import DERIVED_PREFIX, Formula
 from ...core.analysis.expressions.syntax import ExpressionError
 from ...core.analysis.plots import all_tags
 from ...core.base.numbers import counted
 from ..shell.context import Shell, Tone
+from ..widgets.dialogs import Dialog
 from ..widgets.labels import Label
 from .expression_field import ExpressionField
 
@@ -18,7 +19,7 @@ HINT = (
 )
 
 
-class FormulaDialog(QDialog):
+class FormulaDialog(Dialog):
     """`then` is given the tag of the curve that was saved."""
 
     def __init__(self, shell: Shell, then: Callable[[str], object]) -> None:

@@ -3,17 +3,18 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QVBoxLayout
+from PySide6.QtWidgets import QDialogButtonBox, QVBoxLayout
 
 from ...core.index_search.config import SETTINGS, SearchConfig
 from ..shell.context import Shell
 from ..training.settings_form import SettingsForm
+from ..widgets.dialogs import Dialog
 from ..widgets.labels import Label
 
 _Button = QDialogButtonBox.StandardButton
 
 
-class SearchSettingsDialog(QDialog):
+class SearchSettingsDialog(Dialog):
     def __init__(self, shell: Shell, changes: Mapping[str, Any], then: Callable[[dict[str, Any]], object]) -> None:
         super().__init__(shell.window)
         self.setWindowTitle("Settings for new searches")

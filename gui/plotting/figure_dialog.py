@@ -7,7 +7,6 @@ from PySide6.QtCore import QRectF, QSizeF, Qt, QTimer
 from PySide6.QtGui import QImage, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QCheckBox,
-    QDialog,
     QDialogButtonBox,
     QDoubleSpinBox,
     QFormLayout,
@@ -23,7 +22,7 @@ from ...core.base.safe_names import safe_file_name
 from ..shell.context import Shell
 from ..shell.jobs import Lane
 from ..widgets.controls import Choice
-from ..widgets.dialogs import ask_where_to_save
+from ..widgets.dialogs import Dialog, ask_where_to_save
 from ..widgets.labels import Label
 
 WIDTHS = {COLUMN_INCHES: "One column", 5.5: "Single-column page", 6.75: "Two columns", 0: "Other"}
@@ -50,7 +49,7 @@ class _Preview(QWidget):
                 painter.drawImage(place, self.image.scaled(size.toSize(), mode=smoothly))
 
 
-class FigureDialog(QDialog):
+class FigureDialog(Dialog):
     """Holds the chart as it was when asked for, whatever the runs do meanwhile."""
 
     def __init__(self, shell: Shell, chart: Chart) -> None:
@@ -92,6 +91,7 @@ class FigureDialog(QDialog):
             for number, label in enumerate(chart.labels[:MOST_LEGEND_ENTRIES], 1)
         }
         fields = QScrollArea(widgetResizable=True)
+        fields.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         fields.setWidget(sheet)
         fields.setFixedWidth(360)
 

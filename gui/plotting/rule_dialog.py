@@ -2,7 +2,6 @@
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
-    QDialog,
     QDialogButtonBox,
     QLineEdit,
     QListWidget,
@@ -17,13 +16,14 @@ from ...core.base.errors import InputError
 from ...core.base.numbers import counted
 from ..shell.context import Shell
 from ..shell.jobs import Lane
+from ..widgets.dialogs import Dialog
 from ..widgets.labels import Label
 from .grouper import Grouper
 
 NAMES_IN_PREVIEW = 6
 
 
-class RuleDialog(QDialog):
+class RuleDialog(Dialog):
     def __init__(self, shell: Shell) -> None:
         super().__init__(shell.window)
         self.setWindowTitle("Group runs")

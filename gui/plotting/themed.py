@@ -1,6 +1,7 @@
 """A quiet pyqtgraph plot that follows the theme. Escape users' text before giving it to pyqtgraph."""
 
 import pyqtgraph as pg
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QFont
 
 from ..shell.theme import Theme
@@ -25,6 +26,7 @@ class ThemedPlot(pg.PlotWidget):
         self.getPlotItem().hideButtons()
         self.getPlotItem().layout.setContentsMargins(0, 6, 12, 2)
         self.setAccessibleName(name)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         # Drops belong to the window.
         self.setAcceptDrops(False)
         self.viewport().setAcceptDrops(False)

@@ -10,7 +10,6 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
-    QDialog,
     QDialogButtonBox,
     QFormLayout,
     QHBoxLayout,
@@ -30,6 +29,7 @@ from ..shell.context import Shell
 from ..shell.jobs import Lane
 from ..shell.theme import SPACE
 from ..widgets.controls import Choice
+from ..widgets.dialogs import Dialog
 from ..widgets.labels import Label
 
 Work = Callable[[list[SavedPolicy], Progress], Any]
@@ -90,7 +90,7 @@ class _Survey:
     code: list[str]
 
 
-class PolicyDialog(QDialog):
+class PolicyDialog(Dialog):
     """It steps aside while its work runs, and comes back with the reason if that is refused."""
 
     def __init__(self, shell: Shell, memory: Memory, title: str, intro: str, verb: str, *, plays: bool) -> None:

@@ -18,7 +18,7 @@ class SignalsView(QScrollArea):
         """`heading` stands above the signals, and scrolls with them."""
         super().__init__(widgetResizable=True)
         self.setAccessibleName("Signals")
-        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._theme, self._playhead = theme, playhead
         self._signals: EpisodeSignals | None = None

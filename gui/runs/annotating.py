@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from PySide6.QtCore import QObject, QTimer
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QPlainTextEdit, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QDialogButtonBox, QPlainTextEdit, QVBoxLayout, QWidget
 
 from ...core.base.errors import InputError
 from ...core.base.numbers import counted
@@ -14,7 +14,7 @@ from ...core.runs import Run
 from ..shell.commands import Command, Menu, Subject
 from ..shell.context import Shell
 from ..shell.jobs import Lane
-from ..widgets.dialogs import Question, show_dialog
+from ..widgets.dialogs import Dialog, Question, show_dialog
 
 SYNC_EVERY_MS = 3000
 """To see what another window has changed."""
@@ -138,7 +138,7 @@ class Annotator(QObject):
             self._selection.forget(run_ids)
 
 
-class NoteDialog(QDialog):
+class NoteDialog(Dialog):
     def __init__(self, parent: QWidget, run_name: str, note: str) -> None:
         super().__init__(parent)
         self.setWindowTitle(f"Note on {run_name}")

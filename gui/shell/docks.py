@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabBar, QTabWidget, QWi
 from .panel import Panel, Place
 
 _WIDTH_SHARES = {Place.LEFT: 0.2, Place.CENTRE: 0.52, Place.RIGHT: 0.28}
-_HEIGHT_SHARES = {Place.LEFT: 0.55, Place.LOWER_LEFT: 0.45}
+_HEIGHT_SHARES = {Place.LEFT: 0.6, Place.LOWER_LEFT: 0.4}
 _SETTLING_MS = 1000
 """A window manager gives a maximised window its size only after showing it."""
 
@@ -132,6 +132,7 @@ class Docks(QMainWindow):
                 dock.setTitleBarWidget(None)  # type: ignore[arg-type]
                 blank.deleteLater()
         for bar in self.findChildren(QTabBar, options=Qt.FindChildOption.FindDirectChildrenOnly):
+            bar.setAccessibleName("Panels")
             bar.setDrawBase(False)
             bar.setExpanding(False)
             bar.setElideMode(Qt.TextElideMode.ElideNone)

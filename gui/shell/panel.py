@@ -10,10 +10,11 @@ from typing import Any, ClassVar
 
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QVBoxLayout, QWidget
+from PySide6.QtWidgets import QApplication, QVBoxLayout, QWidget
 
 from ... import gui
 from ...core.base.gate import paint_gate
+from ..widgets.focus import focus_visibly, step_focus, tab_stops
 from .commands import Command
 from .context import Shell
 
@@ -52,6 +53,11 @@ class Panel(QWidget):
         return self._in_front and self.isVisible()
 
     @property
+    def holds_focus(self) -> bool:
+        focus = QApplication.focusWidget()
+        return focus is not None and self.isAncestorOf(focus)
+
+    @property
     def busy(self) -> bool:
         """Whether a snapshot should still wait. Jobs count by themselves."""
         return self._stale
@@ -85,8 +91,23 @@ class Panel(QWidget):
     def shut_down(self) -> None:
         """Stops timers and joins threads."""
 
+    def take_focus(self) -> None:
+        """Gives it to the focus proxy, or to the first control while that is not on show."""
+        self._refresh_if_stale()
+        main: QWidget = self
+        while proxy := main.focusProxy():
+            main = proxy
+        stops = tab_stops(self)
+        focus_visibly(main if main.isVisible() else stops[0] if stops else self.parentWidget() or self)
+
+    def focusNextPrevChild(self, forwards: bool) -> bool:
+        """A floating dock is a window too."""
+        return step_focus(self.window(), forwards)
+
     def set_in_front(self, in_front: bool) -> None:
         """Qt calls a dock behind another tab visible, so the dock tells."""
+        if self._in_front and not in_front and self.holds_focus and self.isVisible():
+            self.window().setFocus()  # or keys would go to a control that nobody sees
         self._in_front = in_front
         if self._stale:
             self.invalidate()

@@ -19,6 +19,7 @@ from PySide6.QtWidgets import (
 )
 
 from ...core.base.gate import paint_gate
+from ..widgets.focus import step_focus
 from .commands import Menu
 from .context import Shell
 from .docks import Docks
@@ -81,7 +82,16 @@ class Window(QMainWindow):
 
     def focus_panel(self, name: str) -> None:
         self._show_panel(name)
-        self.shell.panels[name].setFocus()
+        self.shell.panels[name].take_focus()
+
+    def focus_next_panel(self, direction: int) -> None:
+        panels = [panel for panel in self.shell.panels.values() if panel.is_on_show][::direction]
+        after = next((number for number, panel in enumerate(panels, 1) if panel.holds_focus), 0)
+        if panels:
+            panels[after % len(panels)].take_focus()
+
+    def focusNextPrevChild(self, forwards: bool) -> bool:
+        return step_focus(self, forwards)
 
     def event(self, event: QEvent) -> bool:
         if event.type() == QEvent.Type.UpdateRequest:

@@ -66,6 +66,10 @@ def window_commands(window: "Window") -> Iterator[Command]:
     for number, panel in enumerate(shell.panels.values(), 1):
         keys = (f"Ctrl+{number}",) if number < 10 else ()
         yield Command(f"panel.{panel.name}", panel.title, partial(window.focus_panel, panel.name), Menu.VIEW, keys)
+    yield Command("layout.next_panel", "Next panel", partial(window.focus_next_panel, 1), Menu.VIEW, ("F6",))
+    yield Command(
+        "layout.previous_panel", "Previous panel", partial(window.focus_next_panel, -1), Menu.VIEW, ("Shift+F6",)
+    )
     yield Command(
         "layout.close_panel",
         "Close the focused panel",

@@ -88,7 +88,6 @@ class AxisLine(QWidget):
 
 class AxisLines(QWidget):
     edited = Signal()
-    rebuilt = Signal()
 
     def __init__(self, theme: Theme, axes: Iterable[Axis]) -> None:
         super().__init__()
@@ -114,7 +113,6 @@ class AxisLines(QWidget):
         taken = {axis.key for axis in self.axes}
         self._append(Axis(next((key for key in _OFTEN_SWEPT if key not in taken), ""), GRID, ""))
         self.lines[-1].key.setFocus()
-        self.rebuilt.emit()
         self.edited.emit()
 
     def _append(self, axis: Axis) -> None:

@@ -75,7 +75,6 @@ class NewSweepDialog(FormDialog):
         self.form.texts = dict(choices.texts)
         for signal in self.form.edited, self.swept.edited, self.seeds.valueChanged, self.samples.valueChanged:
             signal.connect(self._preview)
-        self.swept.rebuilt.connect(self.order_tab_stops)
         self.subject.changed.connect(self._offer_settings)
         plugins.failed.connect(self.refuse)
         self._offer_settings()

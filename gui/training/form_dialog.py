@@ -1,12 +1,11 @@
 """The frame of a dialog that starts something from a settings form."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QFrame, QHBoxLayout, QLayout, QLineEdit, QPushButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QLineEdit, QPushButton, QVBoxLayout, QWidget
 from shiboken6 import isValid
 
 from ...core.base.home import data_folder
@@ -14,7 +13,7 @@ from ..shell.context import Shell
 from ..shell.jobs import Lane
 from ..shell.theme import SPACE
 from ..widgets.controls import icon_button
-from ..widgets.dialogs import ask_for_folder, confirm
+from ..widgets.dialogs import Dialog, ask_for_folder, confirm
 from ..widgets.labels import Label
 from .settings_form import LABEL_LETTERS, SettingsForm
 
@@ -50,7 +49,7 @@ def ask_consent(parent: QWidget, noun: str, needs: Sequence[str], then: Callable
     confirm(parent, "Run code from outside Rollscope?", text, {"Run it": then})
 
 
-class FormDialog(QDialog):
+class FormDialog(Dialog):
     """Stays open until what it starts is under way, so that any refusal stands beside what was entered."""
 
     noun = "run"
@@ -62,9 +61,6 @@ class FormDialog(QDialog):
         self._lane = Lane(shell.jobs)
         self.form = SettingsForm(shell.theme)
         self.form.edited.connect(self._show_form_errors)
-        self.form.rebuilt.connect(self.order_tab_stops)
-        self._head = QWidget()
-        self._foot_controls: list[QWidget] = []
         self.folder = QLineEdit(placeholderText=f"A new one in {data_folder('runs')}")
         self.folder.setAccessibleName(f"{self.noun.capitalize()} folder")
         self.folder.textChanged.connect(self._show_form_errors)
@@ -93,7 +89,6 @@ class FormDialog(QDialog):
             left.addLayout(labelled(self.folder.accessibleName(), self.folder, self._browse_button))
         for line in foot_lines:
             left.addLayout(line)
-        self._head, self._foot_controls = head, [widget for line in foot_lines for widget in _widgets_in(line)]
         body = QHBoxLayout()
         body.setSpacing(2 * SPACE)
         body.addWidget(self._inputs, 1)
@@ -121,14 +116,6 @@ class FormDialog(QDialog):
     def _show_form_errors(self) -> None:
         self.message.set_tone("bad")
         self.message.setText(next(iter(self.form.errors.values()), ""))
-
-    def order_tab_stops(self) -> None:
-        """Qt puts new widgets last, behind the buttons."""
-        foot = [self.folder, self._browse_button, *self._foot_controls, self._cancel_button, self.start_button]
-        controls = [*_widgets_in(self._head.layout()), *self.form.controls, *foot]
-        stops = [each for each in controls if each.focusPolicy() != Qt.FocusPolicy.NoFocus and self.isAncestorOf(each)]
-        for first, second in pairwise(stops):
-            self.setTabOrder(first, second)
 
     def _browse(self) -> None:
         def put_in(parent: Path) -> None:
@@ -159,12 +146,3 @@ class FormDialog(QDialog):
         self._cancel_button.setText("Cancel")
         self.message.set_tone("muted")
         self.message.setText("Starting…" if waiting else "")
-
-
-def _widgets_in(layout: QLayout | None) -> Iterator[QWidget]:
-    """In reading order. One that takes no focus is looked into."""
-    for item in filter(None, map(layout.itemAt, range(layout.count()))) if layout else ():
-        if widget := item.widget():
-            yield from _widgets_in(widget.layout()) if widget.focusPolicy() == Qt.FocusPolicy.NoFocus else [widget]
-        else:
-            yield from _widgets_in(item.layout())

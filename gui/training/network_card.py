@@ -34,7 +34,7 @@ class NetworkCard(Card):
         self.layers.setIndentation(12)
         self.layers.setAccessibleName("Layers")
         self.layers.setSelectionMode(QTreeWidget.SelectionMode.NoSelection)
-        self.layers.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.layers.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         header = self.layers.header()
         header.setStretchLastSection(False)
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)

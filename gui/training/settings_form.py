@@ -62,7 +62,6 @@ class SettingsForm(QWidget):
     """The main settings on top, and a tab for each other group. What differs from the base values is marked."""
 
     edited = Signal()
-    rebuilt = Signal()
 
     def __init__(self, theme: Theme, main: Collection[str] = ("lr",)) -> None:
         """The settings of the group "Run" are main ones too."""
@@ -91,12 +90,6 @@ class SettingsForm(QWidget):
     @property
     def values(self) -> dict[str, Any]:
         return {**self._base, **self.changes}
-
-    @property
-    def controls(self) -> list[QWidget]:
-        """In the order of the Tab key."""
-        main = [field.editor for field in self.fields.values() if self._is_main(field.setting)]
-        return [*main, self.tabs, *(each.editor for each in self.fields.values() if each.editor not in main)]
 
     def offer(
         self, settings: Mapping[str, Setting], base: Mapping[str, Any] | None = None, rule: Rule | None = None
@@ -154,7 +147,6 @@ class SettingsForm(QWidget):
             self.tabs.addTab(page, group)
         self._groups = list(groups)
         self.tabs.setVisible(bool(groups))
-        self.rebuilt.emit()
 
     def _make_field(self, setting: Setting) -> Field:
         field = Field(setting, lambda text: self._edit(setting.name, text))

@@ -18,9 +18,17 @@ from PySide6.QtWidgets import (
 )
 
 from ...core.base.errors import InputError
+from .focus import step_focus
 from .labels import Label
 
 Shown = TypeVar("Shown", bound=QDialog)
+
+
+class Dialog(QDialog):
+    """The Tab key goes through it in reading order."""
+
+    def focusNextPrevChild(self, forwards: bool) -> bool:
+        return step_focus(self, forwards)
 
 
 def show_dialog(dialog: Shown) -> Shown:
@@ -78,7 +86,7 @@ def _box(parent: QWidget, title: str, text: str, details: str = "") -> QMessageB
     return box
 
 
-class Question(QDialog):
+class Question(Dialog):
     """Asks for a line of text. While `then` raises InputError, it shows the message and stays open."""
 
     def __init__(self, parent: QWidget, title: str, prompt: str, text: str, then: Callable[[str], object]) -> None:
@@ -107,7 +115,7 @@ class Question(QDialog):
 
 
 def show_traceback(parent: QWidget, run_name: str, error: str) -> QDialog:
-    dialog = QDialog(parent)
+    dialog = Dialog(parent)
     dialog.setWindowTitle(f"Error in {run_name}")
     dialog.resize(860, 520)
     text = QPlainTextEdit(readOnly=True, plainText=error)

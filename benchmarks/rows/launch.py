@@ -9,7 +9,7 @@ import time
 from measuring import Row, in_turns, ratios
 from windows import allow_no_display
 
-LAUNCHES = 3
+LAUNCHES = 2
 HEAVY = ("torch", "pandas")
 
 PROBE = f"""

@@ -16,6 +16,7 @@ from PySide6.QtCore import QEvent, QEventLoop, QTimer
 from windows import allow_no_display
 
 import rollscope as rs
+from rollscope.core.base.thrift import thrift
 from rollscope.core.recording.run_folder import RunLock
 from rollscope.core.training.executors import ThreadExecutor
 from rollscope.core.training.jobs import train_job
@@ -24,7 +25,7 @@ from rollscope.gui.app import SNAPSHOT_SIZE, settle, start_application
 from rollscope.gui.shell.window import Window
 
 THREADS = 4
-WARM_UP_S, TIMED_S, TAPE_EVERY_S = 5, 15, 0.25
+WARM_UP_S, TIMED_S, TAPE_EVERY_S = 5, 12, 0.25
 ENV = "CartPole-v1"
 
 
@@ -93,6 +94,7 @@ def playing(tape, folder):
                 else:
                     (draft := folder.with_suffix(".draft")).write_bytes(content)
                     draft.replace(folder / name)
+            thrift.note_training()  # The window paces itself as it does beside training.
             time.sleep((WARM_UP_S + TIMED_S) / len(tape))
 
     with ExitStack() as held:

@@ -13,9 +13,9 @@ from measuring import Row, ratios
 import rollscope as rs
 
 WIDTH, HEIGHT = 600, 400
-EPISODE, FILM = 500, 3000
-"""Frames. An episode fits into the frame cache, and the film is five times too long for it."""
-SEEKS = 60
+EPISODE, FILM = 500, 2000
+"""Frames. An episode fits into the frame cache, and the film is over three times too long for it."""
+STEPS_BACK, SEEKS = 150, 100
 CACHE_MB = 64
 
 GROWTH_PROBE = f"""
@@ -78,10 +78,10 @@ def compare(work, path, walks, target):
 def measure(scratch, repeats):
     episode, film = write_clip(scratch / "episode.mp4", EPISODE), write_clip(scratch / "film.mp4", FILM)
     random = np.random.default_rng(0)
-    yield compare("One frame back", episode, [range(EPISODE - 1, EPISODE // 2 - 1, -1)] * repeats, 30)
+    yield compare("One frame back", episode, [range(EPISODE - 1, EPISODE - 1 - STEPS_BACK, -1)] * repeats, 30)
     yield compare("A random seek", episode, random.integers(EPISODE, size=(repeats, SEEKS)).tolist(), 8)
-    seeks = random.integers(FILM, size=(repeats, SEEKS // 2)).tolist()
-    yield compare("A random seek in a clip five times the size of the cache", film, seeks, None)
+    seeks = random.integers(FILM, size=(repeats, SEEKS // 5)).tolist()
+    yield compare("A random seek in a clip three times the size of the cache", film, seeks, None)
     if sys.platform == "linux":
         growth = float(subprocess.check_output([sys.executable, "-P", "-c", GROWTH_PROBE, film]))
         yield Row(

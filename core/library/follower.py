@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from queue import Empty, SimpleQueue
 
+from ..base.thrift import thrift
 from ..runs import Problem, Run
 from .cache import SourceCache
 from .library import FileOptions, Library, Loading
@@ -95,7 +96,7 @@ class Follower:
                 except Empty:
                     if time.monotonic() >= next_poll:
                         self._poll(library)
-                        next_poll = time.monotonic() + POLL_S
+                        next_poll = time.monotonic() + thrift.stretched(POLL_S)
                     library.work(WORK_SLICE_S)
                 else:
                     if request is None:

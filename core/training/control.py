@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..base.errors import InputError
 from ..base.gate import paint_gate
+from ..base.thrift import thrift
 from ..formats.own.run_file import has_writer
 
 # Empty files, which even a full disk has room for.
@@ -70,6 +71,7 @@ class RunControl:
             return False
         if self._must_pause():
             self._pause()
+        thrift.note_training()
         self._next_look = time.monotonic() + LOOK_EVERY_S
         return True
 

@@ -80,7 +80,7 @@ class PlotCard(QFrame):
             self.release()
             self.plot = plot
             self.title.setText(plot.title)
-        self._runs = runs
+        same_runs, self._runs = [run.id for run in runs] == [run.id for run in self._runs], runs
         look = self._view.look
         if not self._preparer or self._preparer.choice != (look.axis, look.smoothing):
             self._preparer, self._asked = Preparer(look.axis, look.smoothing), ()
@@ -91,8 +91,11 @@ class PlotCard(QFrame):
         ]
         pooling = self._pooling(wanted)
         if (versions, pooling) != self._asked:
+            only_grown = same_runs and self._asked[1:] == (pooling,)
             self._asked = versions, pooling
             self._lane.run(lambda progress: preparer.prepare(wanted, pooling, progress), self._take)
+            if only_grown:  # Painting the old points once more would double the cost of a live plot.
+                return
         self._show_curves()
 
     def follow_view(self) -> None:

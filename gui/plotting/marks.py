@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
 
@@ -27,11 +26,12 @@ class PlotMark:
     chosen: bool
 
     def position(self, projection: Projection) -> QPointF:
-        area = projection.area
-        y = area.bottom() - (5 if isinstance(self.item, Checkpoint) else 14)
-        if self.y is not None:
-            y = float(np.clip(projection.pixel_y(self.y), area.top(), area.bottom()))
-        return QPointF(float(projection.pixel_x(self.x)), y)
+        area, point = projection.area, projection.point(self.x, self.y or 0.0)
+        if self.y is None:
+            point.setY(area.bottom() - (5 if isinstance(self.item, Checkpoint) else 14))
+        else:
+            point.setY(min(max(point.y(), area.top()), area.bottom()))
+        return point
 
 
 def marks_on(trace: Trace, run: Run, cursor: TrainingCursor) -> list[PlotMark]:
@@ -53,12 +53,12 @@ def paint_marks(
     painter: QPainter, marks: list[PlotMark], colour: QColor, colours: Colours, projection: Projection
 ) -> None:
     """Hollow where unaligned, ringed where chosen."""
-    taken = set()
+    taken, (left, right) = set(), projection.x
+    slots = projection.area.width() / GAP_PIXELS / (right - left)
     for mark in sorted(marks, key=lambda mark: mark.chosen):
-        if not projection.x[0] <= mark.x <= projection.x[1]:
+        if not left <= mark.x <= right:
             continue
-        slot = type(mark.item), (mark.x - projection.x[0]) / (projection.x[1] - projection.x[0])
-        slot = slot[0], slot[1] * projection.area.width() // GAP_PIXELS
+        slot = type(mark.item), (mark.x - left) * slots // 1
         if slot in taken and not mark.chosen:
             continue
         taken.add(slot)

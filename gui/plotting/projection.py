@@ -1,5 +1,6 @@
 """From data to pixels and back."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,10 +28,15 @@ class Projection:
         with np.errstate(divide="ignore", over="ignore"):
             height = np.log10(np.maximum(y, 0)) if self.log_y else np.asarray(y)
             pixels = self.area.bottom() - (height - self.y[0]) / (self.y[1] - self.y[0]) * self.area.height()
-        return np.clip(pixels, -_FAR_PIXELS, _FAR_PIXELS)
+        return np.minimum(np.maximum(pixels, -_FAR_PIXELS), _FAR_PIXELS)
 
     def point(self, x: float, y: float) -> QPointF:
-        return QPointF(float(self.pixel_x(x)), float(self.pixel_y(y)))
+        """As `pixel_x` and `pixel_y`, without what numpy charges for a call."""
+        (left, right), (low, high), area, y = self.x, self.y, self.area, float(y)
+        height = y if not self.log_y else -math.inf if y <= 0 else math.log10(y)
+        down = area.bottom() - (height - low) / (high - low) * area.height()
+        across = area.left() + (float(x) - left) * (area.width() / (right - left))
+        return QPointF(across, min(max(down, -_FAR_PIXELS), _FAR_PIXELS))
 
     def x_at(self, pixel: float) -> float:
         return self.x[0] + (pixel - self.area.left()) / self.area.width() * (self.x[1] - self.x[0])

@@ -9,6 +9,7 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QHBoxLayout, QMenu, QToolButton, QWidget
 
 from ...core.base.gate import paint_gate
+from ...core.base.thrift import thrift
 from ...core.library.playback import SPEEDS, Playhead
 from ..shell.context import Shell
 from ..shell.theme import SPACE
@@ -16,7 +17,7 @@ from ..widgets.controls import ICON_SIZE, Choice, icon_button
 from ..widgets.labels import ElidedLabel
 
 SHORTEST_TICK_MS = 15
-SPARING_TICK_MS = 50
+SPARING_TICK_MS = 40
 ROOMY_WIDTH = 360
 
 
@@ -41,7 +42,7 @@ class Clock(QObject):
     def _wind(self) -> None:
         if self._playhead.playing and not self._stopped:
             self._since = time.monotonic()
-            shortest = SPARING_TICK_MS if self.sparing else SHORTEST_TICK_MS
+            shortest = round(thrift.stretched(SPARING_TICK_MS)) if self.sparing else SHORTEST_TICK_MS
             self._timer.start(max(math.ceil(self._playhead.seconds_to_next_frame * 1000), shortest))
         else:
             self._timer.stop()
@@ -53,13 +54,27 @@ class Clock(QObject):
         self._since = now
 
 
+class _Ticker(ElidedLabel):
+    """Its text changes with every frame. QLabel's own `setText` would have the whole window laid out each time."""
+
+    _text = ""
+
+    def text(self) -> str:
+        return self._text
+
+    def setText(self, text: str) -> None:
+        self._text = text
+        self.setAccessibleDescription(text)
+        self.update()
+
+
 class Transport(QWidget):
     def __init__(self, shell: Shell, playhead: Playhead, saving: Sequence[str]) -> None:
         """`saving` are the ids of the commands behind its save button."""
         super().__init__()
         self._shell, self._playhead = shell, playhead
         self.buttons = {name: self._button(name) for name in ("first", "back", "play", "forward", "last", "loop")}
-        self.position = ElidedLabel()
+        self.position = _Ticker()
         self.position.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.position.setAccessibleName("Frame number")
         self.speed = Choice("Speed", {speed: f"{speed:g}×" for speed in SPEEDS}, playhead.set_speed)

@@ -9,6 +9,7 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QWidget
 
 from ...core.base.gate import paint_gate
+from ...core.base.thrift import DRAWING_SHARE
 from ...core.library.workspace import Workspace
 from ...core.runs import Status
 from .commands import CommandTable
@@ -21,9 +22,7 @@ if TYPE_CHECKING:
 Tone = Literal["", "muted", "good", "warning", "bad"]
 
 NEWS_INTERVALS_S = 0.25, 1.0
-"""The shortest and the longest wait between two redrawings of live views."""
-DRAWING_SHARE = 0.12
-"""Between those, the wait is such that drawing takes this share of the time, and training the rest."""
+"""The shortest and the longest wait between two redrawings of live views. Between them, drawing gets its share."""
 LOADING_DRAWING_SHARE, LONGEST_LOADING_WAIT_S = 0.25, 5.0
 """Reading waits while the window draws, so redrawing for every few runs of a large folder would starve it."""
 

@@ -11,6 +11,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from ...core.base.errors import InputError
 from ...core.base.home import data_folder
 from ...core.base.progress import CancelledError, Progress
+from ...core.base.thrift import thrift
 from ...core.formats.own.documents import FORMAT
 from ...core.formats.own.run_file import LIVE
 from ...core.library.workspace import Workspace
@@ -70,7 +71,7 @@ class Trainings(QObject):
         self._stopping: set[Path] = set()
         self._to_follow: Path | None = None
         self._lane = Lane(shell.jobs)
-        self._timer = QTimer(self, singleShot=True, interval=LOOK_EVERY_MS)
+        self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self._look)
         self._workspace.runs_changed.connect(self._take_runs)
 
@@ -111,10 +112,10 @@ class Trainings(QObject):
             self._shell.show_panel("training")
 
     def pause(self, training: Training) -> None:
-        self._shell.jobs.run(lambda _: pause_run(training.folder))
+        self._shell.jobs.run(lambda _: pause_run(training.folder), self._look_soon)
 
     def go_on(self, training: Training) -> None:
-        self._shell.jobs.run(lambda _: continue_run(training.folder))
+        self._shell.jobs.run(lambda _: continue_run(training.folder), self._look_soon)
 
     def stop(self, training: Training) -> None:
         folder = training.folder
@@ -171,6 +172,9 @@ class Trainings(QObject):
         selection.make_current(run.id)
         self._workspace.cursor.move(None)
 
+    def _look_soon(self, _: object) -> None:
+        self._timer.start(LOOK_EVERY_MS)
+
     def _look(self) -> None:
         for folder, start in self._starts.items():
             if start.launch and folder in self._stopping:
@@ -204,7 +208,8 @@ class Trainings(QObject):
                 self._stopping.discard(folder)
         self._publish(always=bool(ended))
         if self._outdated or self._starts or any(training.is_active for training in self.by_folder.values()):
-            self._timer.start()
+            in_passage = any(isinstance(training.state, Passage) for training in self.by_folder.values())
+            self._timer.start(LOOK_EVERY_MS if in_passage else round(thrift.stretched(LOOK_EVERY_MS)))
 
     def _begin(self, start: _Start) -> None:
         start.begun = True

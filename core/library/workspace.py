@@ -11,6 +11,7 @@ from ..analysis.expressions.formulas import Formula
 from ..runs import FileOption, Problem, Run
 from ..runs.tags import natural_key
 from .annotations import Annotations
+from .arrivals import Arrivals
 from .colours import ColourBook
 from .cursor import TrainingCursor
 from .deriver import Derived, Deriver
@@ -44,6 +45,7 @@ class Workspace:
         self._shown: tuple[int, list[Run], Run | None] | None = None
         self._when_loaded: Callable[[], object] | None = None
         self._news = News()
+        self._arrivals = Arrivals()
         self._as_read: dict[str, Run] = {}
         self._options: dict[Path, dict[str, str]] = {}
 
@@ -148,13 +150,9 @@ class Workspace:
         self._derived |= derived
         for run_id in derived:
             self._replace_run(self._as_read[run_id])
-        if news.runs:
-            self._take_runs(news.runs)
-        if (
-            news.runs
-            or derived
-            or replace(before, loading=news.loading, requests_done=news.requests_done) != self._news
-        ):
+        if changed := self._arrivals.due(news.runs, news.loading is not None):
+            self._take_runs(changed)
+        if changed or derived or replace(before, loading=news.loading, requests_done=news.requests_done) != self._news:
             self.runs_changed.emit()
         if news.loading != before.loading:
             self.loading_changed.emit()

@@ -92,4 +92,5 @@ def curves_note(entries: Iterable[Entry], centre: Centre, band: Band, smoothing:
 
 
 def steps_label(curves: Iterable[Curve]) -> str:
-    return " or ".join(sorted({UNIT_NAMES[curve.unit] for curve in curves})).capitalize()
+    names = {UNIT_NAMES[curve.unit] for curve in curves}
+    return "Steps of mixed units" if len(names) > 1 else "".join(names).capitalize()

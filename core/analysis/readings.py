@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..base.numbers import number_text
+from ..base.numbers import number_text, percent_text
 from ..runs import Floats
 from ..runs.signals import EpisodeSignals
 
@@ -44,7 +44,7 @@ def action_at(signals: EpisodeSignals, frame: int) -> list[Reading]:
     likeliest = np.argsort(-probabilities, kind="stable")[:MOST_READINGS].tolist()
     is_listed = taken is not None and 0 <= taken < len(probabilities)
     bars = [
-        Reading(names.get(action, str(action)), f"{probability:.1%}", probability, action == taken)
+        Reading(names.get(action, str(action)), percent_text(probability, 1), probability, action == taken)
         for action, probability in enumerate(probabilities.tolist())
         if action in likeliest or action == taken
     ]
@@ -60,7 +60,7 @@ def action_choices(signals: EpisodeSignals, frame: int) -> dict[int, str]:
         return {}
     names = dict(enumerate(signals.action_names))
     return {
-        action: f"{names.get(action, action)} · {probabilities[frame, action]:.1%}"
+        action: f"{names.get(action, action)} · {percent_text(probabilities[frame, action], 1)}"
         + " · taken" * (action == taken[frame].item())
         for action in np.argsort(-probabilities[frame], kind="stable").tolist()
     }

@@ -19,6 +19,10 @@ def rough_text(value: float, digits: int = 3) -> str:
     return number_text(float(f"{value:.{digits}g}"))
 
 
+def percent_text(share: float, decimals: int = 0) -> str:
+    return f"{share:.{decimals}%}" if math.isfinite(share) else number_text(share)
+
+
 def logged_text(value: float) -> str:
     """With every digit that was logged, and none that widening a float32 made up."""
     with np.errstate(over="ignore"):

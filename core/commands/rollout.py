@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ..base.errors import describe
 from ..base.numbers import counted, number_text
+from ..formats.signals_file import read_signals
 from ..library.shelf import shelve_copy
 from ..training.rollouts.recording import roll_out
 from ..training.rollouts.saved_policy import saved_policy
@@ -49,6 +50,9 @@ def run(arguments: argparse.Namespace) -> None:
             out=arguments.out,
             progress=progress,
         )
+    if signals_file := rollout.videos[0].signals_file:
+        for warning in read_signals(signals_file).details["warnings"][len(policy.warnings) :]:
+            _warn(warning)  # what shows only once the policy is loaded
     if arguments.out:
         try:
             shelve_copy(rollout.folder)

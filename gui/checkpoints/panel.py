@@ -24,6 +24,8 @@ from .changes import Changes
 from .contents import Contents
 from .layers import Layers
 
+PURPOSE = "The current run's checkpoints are listed here, with their weights."
+
 Row = Mark[Checkpoint]
 Listing = tuple[list[Row], list[TableColumn[Row]]]
 
@@ -77,7 +79,7 @@ class CheckpointsPanel(Panel):
         mark = cursor.checkpoint(run) if run else None
         view = self.views.currentWidget()
         self.contents.show_checkpoint(mark.item if mark and view is self.contents else None)
-        self.placeholder.say("" if mark else f"{run.name} has no checkpoints." if run else "No run is shown.")
+        self.placeholder.say("" if mark else f"{run.name} has no checkpoints." if run else self.why_no_runs(PURPOSE))
         self.unaligned.say(
             doubt_text(run, mark, cursor.moment, "checkpoint") if run and mark else "",
             with_button=bool(mark and mark.step is not None),

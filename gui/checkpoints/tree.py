@@ -38,7 +38,7 @@ class TensorTree(QTreeWidget):
         self.setIndentation(14)
         self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.header().setStretchLastSection(False)
-        self.header().setDefaultSectionSize(self.fontMetrics().horizontalAdvance("-0.000123") + SPACE)
+        self.header().setDefaultSectionSize(self.fontMetrics().horizontalAdvance("-0.000123") + 2 * SPACE)
         self.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         self._theme = theme
         self.rows: dict[str, QTreeWidgetItem] = {}

@@ -113,6 +113,8 @@ class ComparePanel(Panel):
         runs = [run for run in self.workspace.shown if run.id in grouping.name_of]
         self.scoring.show_for(runs, threshold=page is Page.SUMMARY, scale=page in (Page.AGGREGATES, Page.PROFILES))
         try:
+            if not self.workspace.shown:
+                raise InputError(self.why_no_runs("Groups of seeds are scored against each other here."))
             if self.scoring.tag.value is None:
                 raise InputError("no shown run has curves to compare")
             question = self.scoring.question(grouping.rule)
@@ -196,7 +198,8 @@ class ComparePanel(Panel):
     def _explain(self, message: str) -> None:
         self.content = None
         self._split.hide()
-        self.placeholder.say(f"{message[:1].upper()}{message[1:]}." if message else "Comparing…")
+        ending = "" if message.endswith((".", "…")) else "."
+        self.placeholder.say(message[:1].upper() + message[1:] + ending if message else "Comparing…")
         self.shell.commands.refresh()
 
     def _selected_run_ids(self) -> set[str]:

@@ -10,6 +10,7 @@ from .tiles import Tile, Tiles
 
 class CountersPanel(Board):
     name, title, order = "counters", "Counters", 10
+    purpose = "What an environment counts in each episode, such as collisions, is shown here."
     default_smoothing = Smoothing(SmoothingKind.ROLLING, 50)
 
     def build(self) -> None:

@@ -24,7 +24,7 @@ def plot_commands(shell: Shell) -> Iterator[Command]:
         return board().is_on_show and board().card is not None
 
     def on_plot(command_id: str, title: str, act: Callable[[PlotCard], object], *keys: str) -> Command:
-        subjects = () if command_id.startswith("zoom") else (Subject.CURVE,)
+        subjects = () if command_id.startswith(("zoom", "cursor")) else (Subject.CURVE,)
         return Command(
             command_id,
             title,
@@ -67,6 +67,7 @@ def plot_commands(shell: Shell) -> Iterator[Command]:
     yield from map(axis_command, XAxis)
     yield on_plot("zoom.in", "Zoom in on the cursor", lambda card: card.graph.zoom_by(0.6), "Alt+=")
     yield on_plot("zoom.out", "Zoom out", lambda card: card.graph.zoom_by(1 / 0.6), "Alt+-")
+    yield on_plot("plot.fit_run", "Zoom to the current run", lambda card: card.graph.zoom_to_current_run(), "Alt+0")
     yield Command(
         "zoom.follow",
         "Show everything and follow new points",
@@ -76,6 +77,8 @@ def plot_commands(shell: Shell) -> Iterator[Command]:
         "follow",
         checked=lambda: board().view.following,
     )
+    yield on_plot("cursor.back", "Move the cursor back", lambda card: card.graph.step_cursor(-1), "Ctrl+Left")
+    yield on_plot("cursor.on", "Move the cursor on", lambda card: card.graph.step_cursor(1), "Ctrl+Right")
     yield on_plot("plot.enlarge", "Enlarge or shrink the plot", lambda card: card.enlarge_button.click(), "Ctrl+E")
     yield on_plot("save.copy", "Copy the plot", lambda card: QApplication.clipboard().setImage(image_of(card.graph)))
     for suffix in KINDS:

@@ -17,6 +17,7 @@ _sections = lru_cache(maxsize=1)(curve_sections)
 class CurvesPanel(Board):
     name, title, order = "curves", "Curves", 0
     default_smoothing = Smoothing(SmoothingKind.EMA, 0.6)
+    purpose = "Every logged number is drawn here as a curve."
     pinnable = True
 
     def commands(self) -> Iterator[Command]:

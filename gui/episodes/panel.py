@@ -54,6 +54,7 @@ class Listing:
 
 class EpisodesPanel(Board):
     name, title, order = "episodes", "Episodes", 15
+    purpose = "The current run's episodes are listed here, with a picture of each that was recorded."
     default_smoothing = Smoothing(SmoothingKind.EMA, 0.6)
 
     def __init__(self, shell: Shell) -> None:
@@ -110,7 +111,7 @@ class EpisodesPanel(Board):
             self._request = self.listing = self._picked = None
             self.table.show_episodes(Episodes.blank(0), np.empty(0, np.int64), [])
             self.caption.setText("Not read yet.")
-            self._say("" if run else "No run is shown.")
+            self._say("" if run else self.why_no_runs(self.purpose))
         if run is None:
             return
         self._show_curve(run)

@@ -30,7 +30,7 @@ class Chart(QWidget):
         super().__init__()
         self.setAccessibleName(name)
         self.setMouseTracking(True)
-        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setMinimumSize(200, 160)
         self.setFont(small_font(self.font()))
         self.shell, self.selection = shell, shell.workspace.selection
@@ -79,26 +79,47 @@ class Chart(QWidget):
         self.hovered = None
         self.update()
 
+    def focusOutEvent(self, event: QEvent) -> None:
+        self.leaveEvent(event)
+
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape:
             self.selection.highlight(())
+        elif event.key() in (Qt.Key.Key_Up, Qt.Key.Key_Down) and self.scales:
+            self._step(1 if event.key() == Qt.Key.Key_Up else -1)
         else:
             super().keyPressEvent(event)
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         scale, row = self.scale_at(QPointF(event.pos())), self.row_at(QPointF(event.pos()))
-        if scale:
+        by_key = event.reason() == QContextMenuEvent.Reason.Keyboard
+        if scale or by_key:
             menu = QMenu(self)
             menu.aboutToHide.connect(menu.deleteLater)
-            for kind, title in KIND_TITLES.items():
-                action = menu.addAction(title, partial(self._pick_kind, scale.title, kind))
-                action.setCheckable(True)
-                action.setChecked(kind is scale.kind)
-                action.setEnabled(kind in scale.kinds)
+            for each in self.scales if by_key or not scale else [scale]:
+                self._offer_kinds(menu.addMenu(each.title.replace("&", "&&")) if by_key else menu, each)
             menu.popup(event.globalPos())
         elif row is not None:
             self.selection.make_current(self.runs[row].id)
             self.shell.commands.menu_for(Subject.RUN, self).popup(event.globalPos())
+
+    def _step(self, direction: int) -> None:
+        """Highlights the next run along the last scale, which is the metric, and shows its values."""
+        positions = self.scales[-1].positions
+        rows = [row for row in np.argsort(positions).tolist() if not np.isnan(positions[row])][::direction]
+        if rows:
+            lit = np.flatnonzero(self.highlighted[rows])
+            self.hovered = rows[min(lit[-1] + 1, len(rows) - 1) if len(lit) else 0]
+            self._pointer = QPointF(self.rect().center())
+            self.highlight(np.arange(len(self.runs)) == self.hovered)
+            self.update()
+
+    def _offer_kinds(self, menu: QMenu, scale: Scale) -> None:
+        for kind, title in KIND_TITLES.items():
+            action = menu.addAction(title, partial(self._pick_kind, scale.title, kind))
+            action.setCheckable(True)
+            action.setChecked(kind is scale.kind)
+            action.setEnabled(kind in scale.kinds)
 
     def _pick_kind(self, title: str, kind: ScaleKind, _checked: bool = False) -> None:
         self.kind_picked.emit(title, str(kind))

@@ -133,7 +133,7 @@ class HparamsPanel(Panel):
         self._asked = asked
         if not runs:
             self._lane.cancel()
-            page.explain_emptiness(self._why_empty())
+            page.explain_emptiness(self.why_no_runs("Runs are set against their hparams here."))
             return
         work = page.work()
 
@@ -165,12 +165,6 @@ class HparamsPanel(Panel):
         page.show_result(result)
         page.show_selection()
         self.shell.commands.refresh()
-
-    def _why_empty(self) -> str:
-        if not self.workspace.runs:
-            return "No runs yet. Drop a log folder here, or start training."
-        listed = self.workspace.selection.matching(self.workspace.runs.values())
-        return "No run is shown. Tick one in the list of runs." if listed else "No run passes the filter."
 
     def _change(self, **changes: Any) -> None:
         self._choose(replace(self.choice, **changes))

@@ -26,6 +26,7 @@ class SearchSettingsDialog(Dialog):
         self.form.offer(SETTINGS, rule=SearchConfig.of)
         self.form.enter({name: SETTINGS[name].format(value) for name, value in changes.items()})
         buttons = QDialogButtonBox(_Button.Ok | _Button.Cancel | _Button.RestoreDefaults)
+        buttons.button(_Button.RestoreDefaults).setText("Reset")
         buttons.button(_Button.RestoreDefaults).clicked.connect(lambda: self.form.enter({}))
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)

@@ -62,7 +62,8 @@ class MediaPanel(Panel):
         self.splitter.addWidget(self._build_viewer())
         self.splitter.setSizes([3400, 6600])
         self.placeholder = Placeholder()
-        self.column.addWidget(Bar(self.filter, self.runs))
+        self.bar = Bar(self.filter, self.runs)
+        self.column.addWidget(self.bar)
         self.column.addWidget(self.splitter, 1)
         self.column.addWidget(self.placeholder, 1)
         self.setFocusProxy(self.table)
@@ -73,10 +74,12 @@ class MediaPanel(Panel):
         runs = {run.id: run for run in (*self.workspace.shown, current) if run and has_media(run)}
         self._run = run = runs.get(current.id if current else "") or next(iter(runs.values()), None)
         self.runs.offer({run.id: run.name for run in runs.values()})
-        self.runs.setEnabled(bool(runs))
+        self.bar.setVisible(bool(runs))
         matches = matcher(self.filter.text())
         media = [medium for medium in media_of(run) if matches(medium.tag)] if run else []
         why = "No tag matches the filter." if run else "No shown run has histograms, images or text."
+        if not (run or self.workspace.shown):
+            why = self.why_no_runs("Logged histograms, images and text are shown here.")
         self.placeholder.say("" if media else why)
         self.splitter.setVisible(bool(media))
         if run and media:

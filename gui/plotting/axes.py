@@ -87,7 +87,7 @@ class Axis(pg.AxisItem):
     def tickStrings(self, values: Any, scale: float, spacing: float) -> list[str]:
         if self.kind == "log":
             powers = [10 ** min(value, 308) for value in values]
-            return tick_texts(powers, spacing) if spacing else [f"{power:.3g}" for power in powers]
+            return tick_texts(powers, spacing) if spacing else [tick_texts([power], power)[0] for power in powers]
         if self.kind == "duration":
             return [duration_text(value) if spacing >= 1 else f"{value:.7g} s" for value in values]
         if self.kind == "clock" and all(0 <= value < _LAST_CLOCK_TIME for value in values):

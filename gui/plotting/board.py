@@ -30,6 +30,7 @@ class Board(Panel):
     """The commands in the Curves menu act on the board that was last used."""
 
     default_smoothing: ClassVar[Smoothing]
+    purpose: ClassVar[str]
     pinnable: ClassVar[bool] = False
 
     def __init__(self, shell: Shell) -> None:
@@ -76,10 +77,8 @@ class Board(Panel):
     def explain_emptiness(self, what: str) -> None:
         workspace, text = self.workspace, ""
         if not self.grid.sections:
-            if not workspace.runs:
-                text = "Reading…" if workspace.busy else "No runs yet. Drop a log folder here, or start training."
-            elif not workspace.shown:
-                text = "No run is shown. Tick one in the list of runs."
+            if not workspace.shown:
+                text = self.why_no_runs(self.purpose)
             else:
                 text = f"No {self.title.lower()} match the filter." if self.filter.text() else what
         self.placeholder.say(text)

@@ -1,13 +1,13 @@
-"""What the mouse does on a plot of curves."""
+"""What the mouse and the keyboard do on a plot of curves."""
 
 import numpy as np
 from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QContextMenuEvent, QMouseEvent, QPainter, QPen, QWheelEvent
+from PySide6.QtGui import QColor, QContextMenuEvent, QFocusEvent, QMouseEvent, QPainter, QPen, QWheelEvent
 from PySide6.QtWidgets import QApplication
 
 from ...core.analysis.axes import UNIT_NAMES
 from ...core.analysis.leads import Stretch
-from ...core.analysis.ranges import zoomed
+from ...core.analysis.ranges import x_range, zoomed
 from ...core.library.alignment import Moment
 from ...core.runs import Video
 from ..shell.context import Shell
@@ -21,6 +21,7 @@ from .trace_plot import TracePlot, draw_rule
 from .view import View
 
 MARK_REACH_PIXELS = 6
+CURSOR_STEPS_IN_VIEW = 50
 _Key = Qt.KeyboardModifier
 
 
@@ -41,7 +42,7 @@ class CurvePlot(TracePlot):
         self._press: tuple[QPointF, Projection, Qt.KeyboardModifier] | None = None
         """Where, on what view, and with which key held."""
         self._dragging = False
-        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
 
     @property
     def hovered(self) -> Trace | None:
@@ -116,7 +117,8 @@ class CurvePlot(TracePlot):
             event.ignore()
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
-        self._move_cursor(QPointF(event.pos()))
+        if event.reason() == QContextMenuEvent.Reason.Mouse:
+            self._move_cursor(QPointF(event.pos()))
         self._forget_pointer()
         self.menu_wanted.emit(event.globalPos())
 
@@ -126,13 +128,44 @@ class CurvePlot(TracePlot):
     def hideEvent(self, event: QEvent) -> None:
         self._forget_pointer()
 
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        self.used.emit()
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        self._forget_pointer()
+
+    def step_cursor(self, direction: int) -> None:
+        """Along the current run's curve, or else the first, by a logged point or more. The view follows it."""
+        trace = self._marked or next(iter(self.traces), None)
+        if not (trace and len(line := trace.curve.smooth)):
+            return
+        (left, right), x = self._x, self._cursor_x()
+        x = min(line.x[-1], right) if x is None else x
+        index = line.nearest(x + direction * (right - left) / CURSOR_STEPS_IN_VIEW)
+        if line.x[index] == line.x[line.nearest(x)]:
+            beyond = line.x.searchsorted(line.x[index], "right" if direction > 0 else "left") - (direction < 0)
+            index = min(max(int(beyond), 0), len(line) - 1)
+        self._shell.workspace.selection.make_current(trace.run_id)
+        self._shell.workspace.cursor.move(Moment(float(trace.curve.steps[index]), trace.curve.unit))
+        if not left <= (x := float(line.x[index])) <= right:
+            self._view.zoom(self.link, (x - (right - left) / 2, x + (right - left) / 2))
+        self.setFocus()
+        self._pointer = self.projection.point(x, line.y[index])
+        self._read_under_pointer()
+
+    def zoom_to_current_run(self) -> None:
+        if self._marked:
+            self._view.zoom(self.link, x_range([self._marked.curve]))
+        else:
+            self._shell.notify("This plot has no curve of the current run")
+
     def stretch_at_cursor(self) -> Stretch | None:
         """Of the current run: around the incident near the cursor, else a quarter of the view that leads up to it."""
         trace, reach = self._marked, (self._x[1] - self._x[0]) / 4
-        if trace is None:
+        if trace is None or trace.curve.x_extent is None:
             return None
         x = self._cursor_x()
-        x = self._x[1] if x is None else min(max(x, self._x[0]), self._x[1])
+        x = min(max(self._x[1] if x is None else x, self._x[0]), self._x[1], trace.curve.x_extent[1])
         stretch = _stretch(trace, x - 0.75 * reach, x + 0.25 * reach)
         flags = [flag for flag in self.flags if flag.trace is trace]
         near = [flag for flag in flags if stretch and stretch.start <= flag.step <= stretch.end]

@@ -13,7 +13,7 @@ from ..shell.context import Shell
 from ..shell.theme import SPACE
 from .card import PlotCard
 
-NARROWEST_CARD = 340
+NARROWEST_CARD = 320
 CARD_HEIGHT = 236
 HEADER_HEIGHT = 26
 POINTING_MS = 2500

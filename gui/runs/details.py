@@ -38,19 +38,20 @@ class RunDetails(QScrollArea):
             self._column.setContentsMargins(SPACE, SPACE // 2, SPACE, SPACE // 2)
             self._column.setSpacing(2)
             if run:
-                self._add_line(" · ".join(filter(None, [run.name, run.status, ", ".join(run.formats)])), "muted")
+                line = " · ".join(filter(None, [run.name, run.status, ", ".join(run.formats)]))
+                self._add_line(line, "muted").gives_way = Qt.TextElideMode.ElideRight
                 if annotation.tags:
                     self._add_line(annotation.tag_line, "muted")
                 if annotation.note:
                     self._add_paragraph(annotation.note)
                 if run.error:
                     self._add_error(run.name, run.error, run.status)
+                for option in run.options[:MOST_LISTED]:
+                    self._add_option(option)
             for problem in problems[:MOST_LISTED]:
                 self._add_problem(problem)
             if len(problems) > MOST_LISTED:
                 self._add_line(f"and {len(problems) - MOST_LISTED:,} more: see rollscope inspect", "muted")
-            for option in run.options[:MOST_LISTED] if run else ():
-                self._add_option(option)
             if old := self.takeWidget():
                 old.deleteLater()
             self.setWidget(sheet)
@@ -58,16 +59,16 @@ class RunDetails(QScrollArea):
         height = layout.heightForWidth(self.width()) if layout.hasHeightForWidth() else layout.sizeHint().height()
         self.setFixedHeight(min(height, TALLEST))
 
-    def _add_line(self, text: str, tone: Tone, tip: str = "") -> None:
+    def _add_line(self, text: str, tone: Tone, tip: str = "") -> ElidedLabel:
         line = ElidedLabel(tone=tone)
         line.setText(text)
         line.setToolTip(tooltip(tip or text))
         self._column.addWidget(line)
+        return line
 
     def _add_paragraph(self, text: str, tone: Tone = "") -> None:
         label = Label(text, tone, wrap=True)
         label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        label.setMinimumWidth(1)
         self._column.addWidget(label)
 
     def _add_error(self, name: str, error: str, status: Status | None) -> None:

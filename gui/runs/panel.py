@@ -11,6 +11,7 @@ from ..shell.commands import Command, Menu, Subject
 from ..shell.context import Shell
 from ..shell.panel import Panel, Place
 from ..widgets.controls import Bar, filter_field
+from ..widgets.labels import Placeholder
 from ..widgets.notice import Notice
 from .annotating import Annotator
 from .details import RunDetails
@@ -77,10 +78,11 @@ class RunsPanel(Panel):
         self.hidden_notice = Notice(self.shell.commands.action("annotate.list_hidden"), "List")
         for notice in self.condition_notice, self.hidden_notice:
             notice.button.setObjectName("small")
-            notice.label.setMinimumWidth(1)
             notice.label.set_tone("muted")
         self.column.addWidget(self.condition_notice)
+        self.placeholder = Placeholder()
         self.column.addWidget(self.tree, 1)
+        self.column.addWidget(self.placeholder, 1)
         self.column.addWidget(self.hidden_notice)
         self.column.addWidget(self.details)
         self.setFocusProxy(self.tree)
@@ -90,6 +92,9 @@ class RunsPanel(Panel):
             self.filter.setText(self.workspace.selection.query)
         self.tree.refresh()
         self.details.refresh()
+        why = "No run passes the filter." if self.workspace.runs else "Runs are listed here."
+        self.placeholder.say("" if self.tree.items else why)
+        self.tree.setVisible(bool(self.tree.items))
         selection, runs, hidden = self.workspace.selection, self.workspace.runs, len(self.annotator.put_away)
         condition = selection.condition and shorten(selection.condition.text, 120, placeholder="…")
         self.condition_notice.say(

@@ -91,6 +91,17 @@ class Panel(QWidget):
     def shut_down(self) -> None:
         """Stops timers and joins threads."""
 
+    def why_no_runs(self, purpose: str) -> str:
+        """For a panel with no run to show: what it is for, and the next step."""
+        workspace = self.workspace
+        if not workspace.runs:
+            step = "Reading…" if workspace.busy else "Drop a log folder here, or start training."
+        elif workspace.selection.matching(workspace.runs.values()):
+            step = "No run is shown. Tick one in the list of runs."
+        else:
+            step = "No run passes the filter."
+        return f"{purpose}\n\n{step}"
+
     def take_focus(self) -> None:
         """Gives it to the focus proxy, or to the first control while that is not on show."""
         self._refresh_if_stale()

@@ -43,7 +43,6 @@ class TrainingRow(QWidget):
         self.title, self.cause = ElidedLabel(), Label(tone="bad", wrap=True)
         self.activity, self.extent = Label(), ElidedLabel(tone="muted")
         self.extent.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-        self.cause.setMinimumWidth(1)
         self._head = QHBoxLayout()
         self._head.setSpacing(0)
         self._head.addSpacing(2 * SPACE)

@@ -78,6 +78,7 @@ class SettingsForm(QWidget):
         self._groups: list[str] = []
         self._top = QWidget()
         self.tabs = QTabWidget()
+        self.tabs.tabBar().setAccessibleName("Groups of settings")
         self.tabs.setMinimumHeight(15 * SPACE)
         self.hint = ElidedLabel(tone="muted")
         self._column = QVBoxLayout(self)

@@ -21,6 +21,8 @@ class Label(QLabel):
         self, text: str = "", tone: Tone = "", kind: Literal["", "title", "headline"] = "", wrap: bool = False
     ) -> None:
         super().__init__(text, wordWrap=wrap, textFormat=Qt.TextFormat.PlainText)
+        if wrap:
+            self.setMinimumWidth(1)  # or one long name would widen its panel for good
         self.setProperty("kind", kind)
         self.setProperty("tone", tone)
 

@@ -108,6 +108,8 @@ def test_brushes_boxes_bearings_and_the_diff(open_window, logs):
     assert names(driver, selection.highlighted) == FAST
     driver.click(scatter, QPointF(*scatter.points[-1]).toPoint())
     assert driver.workspace.current.name == "slow3"
+    driver.press("Up", "Up", "Down")
+    assert names(driver, selection.highlighted) == ["fast0"]
 
 
 def test_a_derived_curve_plots_grows_and_comes_back(open_window, logs):

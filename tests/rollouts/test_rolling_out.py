@@ -4,11 +4,13 @@ import shutil
 import pytest
 
 import rollscope
+from rollscope.core.analysis.readings import action_at
 from rollscope.core.base.errors import InputError
 from rollscope.core.base.progress import CancelledError, Progress
 from rollscope.core.commands import run_command
 from rollscope.core.formats.signals_file import read_signals
 from rollscope.core.library.shelf import Shelf, delete_rollout
+from rollscope.core.training.algorithms.policies import load_policy
 from rollscope.core.training.rollouts.recording import roll_out
 from rollscope.core.training.rollouts.saved_policy import playable_checkpoints, saved_policy
 from support.trainables import Walker
@@ -31,6 +33,17 @@ def test_the_command_records_episodes_that_open_like_any_log(run, tmp_path, caps
         assert (signals.seed, video.step, video.episode_return) == (seed, 32, 3)
     (shelf := Shelf()).poll()
     assert [read_signals(video.signals_file).seed for video in shelf.with_rollouts(run).videos] == [5, 6]
+
+
+def test_weights_that_are_no_numbers_are_warned_of(run, tmp_path, capsys):
+    checkpoint = shutil.copytree(run.checkpoints[1].file, tmp_path / "broken")
+    policy = load_policy(checkpoint)
+    next(policy.actor.parameters()).data.fill_(float("nan"))
+    policy.save(checkpoint)
+    rollout(checkpoint, "--out", tmp_path / "out")
+    assert "Warning: broken has NaN or infinite weights (actor." in capsys.readouterr().err
+    signals = read_signals(next(tmp_path.glob("out/*.npz")))
+    assert [reading.text for reading in action_at(signals, 0)] == ["nan", "nan"]
 
 
 def test_sampled_actions_repeat_with_their_seed(run):

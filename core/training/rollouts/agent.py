@@ -61,6 +61,18 @@ class Agent(ABC):
     @abstractmethod
     def _outputs(self, inputs: dict[str, Tensor], memory: Any) -> Outputs: ...
 
+    @abstractmethod
+    def _networks(self) -> torch.nn.Module: ...
+
+    @property
+    def warnings(self) -> list[str]:
+        broken = [name for name, weights in self._networks().named_parameters() if not weights.isfinite().all()]
+        if not broken:
+            return self.saved.warnings
+        where = broken[0] + f" and {len(broken) - 1} more" * (len(broken) > 1)
+        name = self.saved.checkpoint.name
+        return [*self.saved.warnings, f"{name} has NaN or infinite weights ({where}), so its actions may mean nothing."]
+
     def make_env(self) -> Env:
         saved = self.saved
         function = saved.code.env_function
@@ -82,7 +94,7 @@ class Agent(ABC):
             "checkpoint": str(saved.checkpoint),
             "env": saved.env,
             "normalizer": str(saved.sb3.normalizer) if saved.sb3 and saved.sb3.normalizer else None,
-            "warnings": saved.warnings,
+            "warnings": self.warnings,
         }
         return Episode(env, self, seed, max_steps=self.max_episode_steps, details=about | details, **how)
 
@@ -122,6 +134,9 @@ class OwnAgent(Agent):
 
     def decide(self, observation: Any, memory: Any = None, generator: torch.Generator | None = None) -> Decision:
         return self._policy.decide(observation, memory, generator)
+
+    def _networks(self) -> torch.nn.Module:
+        return self._policy.networks
 
     def _inputs(self, observation: Any) -> dict[str, Tensor]:
         whole, space = self._policy.inputs_for(observation), self._policy.feature_space

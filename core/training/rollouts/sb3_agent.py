@@ -64,6 +64,9 @@ class Sb3Agent(Agent):
             memory,
         )
 
+    def _networks(self) -> torch.nn.Module:
+        return self._policy
+
     def _inputs(self, observation: Any) -> dict[str, Tensor]:
         inputs, _ = self._policy.obs_to_tensor(self._normalized(observation))
         return inputs if isinstance(inputs, dict) else {"": inputs}

@@ -1,11 +1,9 @@
 """Recorded episodes: opening one, naming it, and deciding which is on show."""
 
-import threading
 from dataclasses import dataclass
 
 from ..base.errors import InputError, UnreadableError, describe
 from ..base.numbers import number_text
-from ..base.progress import CancelledError
 from ..formats.signals_file import read_signals
 from ..formats.video.opening import CACHE_BYTES, open_video
 from ..formats.video.source import FrameSource
@@ -23,9 +21,12 @@ class Episode:
     signals: EpisodeSignals | None = None
     signals_problem: str = ""
 
+    def close(self) -> None:
+        self.frames.close()
+
 
 def open_episode(video: Video, cache_bytes: int = CACHE_BYTES) -> Episode:
-    """Close its `frames`. Signals that cannot be read, or that do not fit the frames, cost only themselves."""
+    """Close it after use. Signals that cannot be read, or that do not fit the frames, cost only themselves."""
     frames = open_video(video, cache_bytes=cache_bytes)
     if not video.signals_file:
         return Episode(video, frames)
@@ -56,34 +57,6 @@ def episode_titles(run: Run) -> dict[Video, str]:
             parts.append(video.tag)
         titles[video] = " · ".join(parts)
     return titles
-
-
-class Reel:
-    """Keeps the episode that was last asked for open. Any thread may use it."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._episode: Episode | None = None
-        self._closed = False
-
-    def episode(self, video: Video) -> Episode:
-        with self._lock:
-            if self._closed:
-                raise CancelledError
-            if not (self._episode and self._episode.video == video):
-                self._release()
-                self._episode = open_episode(video)
-            return self._episode
-
-    def eject(self, for_good: bool = False) -> None:
-        with self._lock:
-            self._closed |= for_good
-            self._release()
-
-    def _release(self) -> None:
-        if self._episode:
-            self._episode.frames.close()
-        self._episode = None
 
 
 class Programme:

@@ -1,13 +1,11 @@
 """Which episodes stand side by side."""
 
-import threading
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 
-from ..base.progress import CancelledError
 from ..runs import Run
-from .episode_comparison import MOST_EPISODES, Entry, EpisodeComparison
+from .episode_comparison import MOST_EPISODES, Entry
 from .workspace import Workspace
 
 
@@ -53,26 +51,3 @@ class Lineup:
             return None
         entry = Entry.of(run, mark.item)
         return entry if mark.aligned or not run.series else replace(entry, title=f"{entry.title} (unaligned)")
-
-
-class Projector:
-    """Keeps the comparison that was last asked for open. Any thread may use it."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._comparison: EpisodeComparison | None = None
-        self._closed = False
-
-    def load(self, entries: Sequence[Entry]) -> EpisodeComparison | None:
-        with self._lock:
-            if self._comparison:
-                self._comparison.close()
-            self._comparison = None
-            if entries and self._closed:
-                raise CancelledError
-            self._comparison = EpisodeComparison(entries) if entries else None
-            return self._comparison
-
-    def shut_down(self) -> None:
-        self._closed = True
-        self.load(())

@@ -10,7 +10,8 @@ from PySide6.QtWidgets import QAbstractItemView, QListView, QStyledItemDelegate,
 from ...core.base.errors import InputError
 from ...core.base.numbers import rough_text
 from ...core.base.progress import Progress
-from ...core.library.episodes import Reel
+from ...core.library.episodes import Episode, open_episode
+from ...core.library.reel import Reel
 from ...core.library.whereabouts import step_text
 from ...core.runs import Video
 from ..plotting.themed import small_font
@@ -50,7 +51,7 @@ class Filmstrip(QListView):
         """Each episode's last frame, which tells how it ended. A null image where it cannot be read."""
         self.scrubbed: tuple[Video, int, QImage] | None = None
         self._lane, self._scrub_lane = Lane(shell.jobs), Lane(shell.jobs)
-        self._reel, self._scrub_reel = Reel(), Reel()
+        self._reel, self._scrub_reel = Reel(open_episode), Reel(open_episode)
         self.clicked.connect(self._pick)
         self.horizontalScrollBar().valueChanged.connect(self._fetch_next)
 
@@ -183,9 +184,9 @@ def _caption(video: Video) -> str:
     return video.file.name if video.step is None else step_text(video).removeprefix("Step ")
 
 
-def _still(reel: Reel, video: Video, frame: int, ratio: float, _: Progress) -> QImage:
+def _still(reel: Reel[Video, Episode], video: Video, frame: int, ratio: float, _: Progress) -> QImage:
     try:
-        frames = reel.episode(video).frames
+        frames = reel.load(video).frames
         image = as_image(frames[min(frame, len(frames) - 1)])
     except (InputError, OSError):  # the replay says why, when the episode is opened
         return QImage()

@@ -8,8 +8,9 @@ from PySide6.QtCore import Signal
 from ...core.analysis.montage import dimmed
 from ...core.base.progress import Progress
 from ...core.formats.video.source import Frame
-from ...core.library.episodes import Episode, Reel
+from ...core.library.episodes import Episode, open_episode
 from ...core.library.playback import Playhead
+from ...core.library.reel import Reel
 from ...core.runs import Video
 from ..shell.context import Shell
 from ..shell.jobs import Lane
@@ -36,7 +37,7 @@ class Screen(PictureView):
         """None while it is being opened, and where it cannot be."""
         self._playhead = playhead
         self._lane = Lane(shell.jobs)
-        self._reel = Reel()
+        self._reel = Reel(open_episode)
         self._request: _Request | None = None
         playhead.changed.connect(self._follow)
 
@@ -47,7 +48,7 @@ class Screen(PictureView):
         self._lane.cancel()
         self.show_message("")
         if video:
-            self._lane.run(lambda _: self._reel.episode(video), self._take_episode, self._fail_to_open)
+            self._lane.run(lambda _: self._reel.load(video), self._take_episode, self._fail_to_open)
         else:
             self._lane.run(lambda _: self._reel.eject())
             self.opened.emit()

@@ -11,7 +11,8 @@ from ...core.analysis.highlights import Kind
 from ...core.analysis.readings import tracks
 from ...core.formats.own.documents import plain
 from ...core.library.episode_comparison import MOST_EPISODES, Entry, EpisodeComparison, Mode, export_comparison
-from ...core.library.lineup import Lineup, Projector
+from ...core.library.lineup import Lineup
+from ...core.library.reel import Reel
 from ..replay.strips import SeekBar
 from ..replay.track import Track
 from ..replay.transport import Transport
@@ -43,7 +44,7 @@ class SideBySidePanel(Panel):
         super().__init__(shell)
         self.lineup = Lineup(self.workspace)
         self.comparison: EpisodeComparison | None = None
-        self._projector = Projector()
+        self._reel = Reel(EpisodeComparison)
         self._lane = Lane(shell.jobs)
         self._wanted: Sequence[Entry] = ()
         self._goes_to_parting = False
@@ -163,7 +164,7 @@ class SideBySidePanel(Panel):
 
     def shut_down(self) -> None:
         self._lane.cancel()
-        self._projector.shut_down()
+        self._reel.eject(for_good=True)
 
     def _pin(self, entries: Sequence[Entry]) -> None:
         self.lineup.pinned = list(entries)
@@ -188,7 +189,10 @@ class SideBySidePanel(Panel):
             self._lane.cancel()
             self.stage.freeze()
             self.comparison = None
-            self._lane.run(lambda _: self._projector.load(entries), self._take, self._fail)
+            if entries:
+                self._lane.run(lambda _: self._reel.load(entries), self._take, self._fail)
+            else:
+                self._lane.run(lambda _: self._reel.eject(), self._take, self._fail)
 
     def _take(self, comparison: EpisodeComparison | None) -> None:
         self.comparison, replay = comparison, self._replay

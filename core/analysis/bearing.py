@@ -16,7 +16,7 @@ from ..base.numbers import number_text
 from ..base.progress import Progress
 from ..runs import Floats, Ints
 from .hparams import MISSING, value_text
-from .scales import finite_numbers, is_numeric
+from .scales import categories_of, finite_numbers, is_numeric
 
 FEWEST_RUNS = 8
 MOST_BINS = 6
@@ -77,8 +77,7 @@ def most_telling(
 
 def _grouped(values: Sequence[Any]) -> tuple[Ints, list[str]]:
     """A number for each value's group, and the groups' names. Numbers that are many are cut into equal shares."""
-    order = {value: number for number, value in enumerate(dict.fromkeys(values))}
-    groups, labels = np.array(list(map(order.get, values)), np.int64), list(order)
+    labels, groups = categories_of(values)
     numbers = finite_numbers(labels)
     is_number = ~np.isnan(numbers)
     finite = np.sort(numbers[groups][is_number[groups]])

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..base.numbers import number_text, tick_texts
-from ..runs import Floats
+from ..runs import Floats, Ints
 from .hparams import MISSING, as_number, value_order, value_text
 
 MOST_CATEGORIES = 12
@@ -80,11 +80,21 @@ def _spans_magnitudes(distinct: Floats) -> bool:
     return bool(low > 0 and high / 8 >= low and middle - low < 0.3 * (high - low))
 
 
+def categories_of(values: Sequence[Any]) -> tuple[list[Any], Ints]:
+    """The distinct values as they first occur, and each value's number among them. True is not 1 here."""
+    numbers: dict[tuple[Any, bool], int] = {}
+    codes = [numbers.setdefault((value, isinstance(value, bool)), len(numbers)) for value in values]
+    return [value for value, _ in numbers], np.array(codes, np.int64)
+
+
 def _categories(values: Sequence[Any]) -> tuple[Floats, list[tuple[float, str]]]:
-    names = sorted(dict.fromkeys(value for value in values if value is not MISSING), key=value_order)
-    places = {name: index / (len(names) - 1) if len(names) > 1 else 0.5 for index, name in enumerate(names)}
-    positions = np.array([places.get(value, np.nan) for value in values], np.float64)
-    return positions, [(place, value_text(name)) for name, place in places.items()]
+    names, codes = categories_of(values)
+    order = sorted(
+        (code for code, name in enumerate(names) if name is not MISSING), key=lambda code: value_order(names[code])
+    )
+    places = np.full(len(names), np.nan)
+    places[order] = np.arange(len(order)) / (len(order) - 1) if len(order) > 1 else 0.5
+    return places[codes], [(float(places[code]), value_text(names[code])) for code in order]
 
 
 def _numbers(numbers: Floats, distinct: Floats, kind: ScaleKind) -> tuple[Floats, list[tuple[float, str]]]:

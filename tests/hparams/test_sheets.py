@@ -49,6 +49,7 @@ def test_summaries_pass_over_nan_but_do_not_hide_a_run_that_ends_in_it():
         ([1, 6, 11], "linear", [0, 0.5, 1]),
         ([10, "auto", 2], "categorical", [0.5, 1, 0]),
         ([True, False], "categorical", [1, 0]),
+        ([True, 1, 2, MISSING], "categorical", [0, 0.5, 1, math.nan]),
         ([7, 7], "linear", [0.5, 0.5]),
     ],
 )

@@ -5,7 +5,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSizePolicy
 
 from ...core.index_search.roc import Separation
-from ..plotting.themed import ThemedPlot
+from ..plotting.themed import ThemedPlot, small_font
 from ..shell.theme import Theme
 
 
@@ -22,7 +22,9 @@ class RocPlot(ThemedPlot):
         for item in self.diagonal, *self.curves, self.points:
             self.addItem(item)
         self.box.setRange(xRange=(0, 1), yRange=(0, 1), padding=0.08)
-        for axis in self.x_axis, self.y_axis:
+        for axis, title in (self.x_axis, "False positives"), (self.y_axis, "Recall"):
+            axis.label.setFont(small_font(self.font()))
+            axis.setLabel(title)
             axis.setTicks([[(0, "0"), (0.5, "0.5"), (1, "1")]])
 
     @property
@@ -40,4 +42,4 @@ class RocPlot(ThemedPlot):
         self.points.setData(pos=points, brush=[pg.mkBrush(colour) for colour in self.line_colours[: len(points)]])
 
     def _fit_y_axis(self) -> None:
-        self.y_axis.setWidth(28)
+        self.y_axis.setWidth(42)

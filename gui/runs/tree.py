@@ -14,7 +14,6 @@ from ..widgets.controls import ICON_SIZE
 from ..widgets.labels import tooltip
 from .chips import ANNOTATION, ChipDelegate
 
-_KEY = Qt.ItemDataRole.UserRole
 NAME, PROBLEMS, STATUS = range(3)
 _STATUS_LOOKS = {
     Status.RUNNING: ("play", "good"),
@@ -33,7 +32,8 @@ class RunTree(QTreeWidget):
         self.setUniformRowHeights(True)
         self.setAccessibleName("Runs")
         self._shell, self._selection = shell, shell.workspace.selection
-        self.branches: dict[str, Branch] = {}
+        self._branches: dict[QTreeWidgetItem, Branch] = {}
+        """Not in the items' data: Qt drops the bytes of a path that are not UTF-8."""
         self.items: dict[str, QTreeWidgetItem] = {}
         self.folded: set[str] = set()
         self._shape: object = None
@@ -51,12 +51,12 @@ class RunTree(QTreeWidget):
         self.header().resizeSection(PROBLEMS, 24)
         self.header().resizeSection(STATUS, 26)
         self.itemSelectionChanged.connect(self._highlight_selected)
-        self.itemCollapsed.connect(lambda item: self.folded.add(item.data(NAME, _KEY)))
-        self.itemExpanded.connect(lambda item: self.folded.discard(item.data(NAME, _KEY)))
+        self.itemCollapsed.connect(lambda item: self.folded.add(self._branches[item].key))
+        self.itemExpanded.connect(lambda item: self.folded.discard(self._branches[item].key))
 
     @property
     def selected_branches(self) -> list[Branch]:
-        return [self._branch(item) for item in self.selectedItems()]
+        return [self._branches[item] for item in self.selectedItems()]
 
     def refresh(self) -> None:
         workspace = self._shell.workspace
@@ -67,7 +67,7 @@ class RunTree(QTreeWidget):
                 self._shape = shape
                 self._rebuild(runs)
             current = workspace.current
-            for branch in self.branches.values():
+            for branch in self._branches.values():
                 self._dress(branch, workspace.runs.get(branch.run_id or ""), current)
             self._show_highlight()
         if current and current.id != self._current_id and current.id in self.items and self._selection.current_id:
@@ -94,9 +94,6 @@ class RunTree(QTreeWidget):
         else:
             super().keyPressEvent(event)
 
-    def _branch(self, item: QTreeWidgetItem) -> Branch:
-        return self.branches[item.data(NAME, _KEY)]
-
     def _toggle_if_on_box(self, event: QMouseEvent) -> bool:
         point = event.position().toPoint()
         item = self.itemAt(point)
@@ -104,14 +101,14 @@ class RunTree(QTreeWidget):
             return False
         on_box = 0 <= point.x() - self.visualRect(self.indexFromItem(item, NAME)).left() <= ICON_SIZE.width() + 8
         if on_box:
-            self.toggle([self._branch(item)])
+            self.toggle([self._branches[item]])
         return on_box
 
     def _rebuild(self, runs: Sequence[Run]) -> None:
         scrolled, current = self.verticalScrollBar().value(), self.currentItem()
-        current_key = current.data(NAME, _KEY) if current else None
+        current_key = self._branches[current].key if current else None
         self.clear()
-        self.branches, self.items, self._looks = {}, {}, {}
+        self._branches, self.items, self._looks = {}, {}, {}
         tops = outline(self._shell.workspace.roots, [self._shell.workspace.as_read(run) for run in runs])
         unfiltered = len(runs) == len(self._shell.workspace.runs)
         self.addTopLevelItems([self._make_item(top) for top in tops if top.run_ids or unfiltered])
@@ -125,9 +122,8 @@ class RunTree(QTreeWidget):
 
     def _make_item(self, branch: Branch) -> QTreeWidgetItem:
         item = QTreeWidgetItem([branch.label])
-        item.setData(NAME, _KEY, branch.key)
         item.addChildren([self._make_item(child) for child in branch.children])
-        self.branches[branch.key], self.items[branch.key] = branch, item
+        self._branches[item], self.items[branch.key] = branch, item
         return item
 
     def _dress(self, branch: Branch, run: Run | None, current: Run | None) -> None:
@@ -180,7 +176,7 @@ class RunTree(QTreeWidget):
 
     def _highlight_selected(self) -> None:
         run_ids, item = self._selected_run_ids(), self.currentItem()
-        candidates = [*(self._branch(item).run_ids if item else ()), self._selection.current_id, *sorted(run_ids)]
+        candidates = [*(self._branches[item].run_ids if item else ()), self._selection.current_id, *sorted(run_ids)]
         self._selection.highlight(run_ids, next((run_id for run_id in candidates if run_id in run_ids), None))
 
 

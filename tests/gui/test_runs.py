@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QComboBox, QLabel
@@ -56,3 +58,10 @@ def test_the_step_column_can_be_changed(open_window, tmp_path):
     choice.setFocus()
     driver.press("E")
     driver.wait_until(lambda: driver.workspace.current.series["loss"].steps.tolist() == [1, 2])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_folder_whose_name_is_not_utf8_can_be_picked(open_window, logs):
+    driver = open_window(logs.rename(logs.with_name("caf\udce9")))
+    click_row(driver, "caf", on_box=False)
+    assert len(driver.workspace.selection.highlighted) == 3

@@ -153,6 +153,7 @@ class ScatterPage(Page):
         self._key = ""
         self._kinds: dict[str, ScaleKind] = {}
         self.lay_out(self.chart)
+        self.chart.hide()  # It cannot answer the pointer before it has scales.
 
     def plot_against(self, key: str) -> None:
         self._key = key

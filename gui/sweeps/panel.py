@@ -178,11 +178,11 @@ class SweepsPanel(Panel):
         show_dialog(NewSweepDialog(self.shell, self.sweeps, self.choices, self._plugins))
 
     def _opener_of(self, path: Path) -> Callable[[], object] | None:
-        def open_sweep() -> None:
+        def open_sweep(resolved: Path) -> None:
             self.workspace.open([path.parent])
-            self._follow(path.parent.resolve())
+            self._follow(resolved)
 
-        return open_sweep if path.name == SWEEP_FILE and path.is_file() else None
+        return partial(open_sweep, path.parent.resolve()) if path.name == SWEEP_FILE and path.is_file() else None
 
     def _follow(self, folder: Path) -> None:
         self.steering.folder = folder

@@ -7,6 +7,7 @@ from typing import Any, Self
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from ...core.base.errors import InputError
+from ...core.base.progress import Progress
 from ...core.formats.own.documents import known_fields
 from ...core.training.jobs import Job
 from ..shell.context import Shell
@@ -70,7 +71,12 @@ class LaunchDialog(FormDialog):
 
     def submit(self, out: str | None) -> None:
         make, mirrors = self.job_maker(out), self._mirror_kinds()
-        self._lane.run(lambda _: make().mirrored(mirrors), self._seek_consent, self.refuse)
+
+        def prepare(_: Progress) -> tuple[Job, list[str]]:
+            job = make().mirrored(mirrors)
+            return job, job.outside_code()
+
+        self._lane.run(prepare, lambda prepared: self._seek_consent(*prepared), self.refuse)
 
     def _choose_process(self, wanted: bool) -> None:
         self._wants_process = wanted
@@ -78,8 +84,8 @@ class LaunchDialog(FormDialog):
     def _mirror_kinds(self) -> list[str]:
         return [kind for kind, box in self.mirrors.items() if box.isChecked()]
 
-    def _seek_consent(self, job: Job) -> None:
-        if needs := job.outside_code():
+    def _seek_consent(self, job: Job, needs: list[str]) -> None:
+        if needs:
             self._set_waiting(False)
             ask_consent(self, self.noun, needs, lambda: self._launch(job.trusted()))
         else:

@@ -16,6 +16,7 @@ from ...core.runs.signals import EpisodeSignals
 from ...core.training.rollouts.saved_policy import SavedPolicy
 from ..shell.context import Shell
 from ..widgets.controls import Choice
+from ..widgets.labels import Label
 from .policy_dialog import Memory, PolicyDialog, Work, number_field
 
 MOST_EPISODES = 1000
@@ -116,7 +117,7 @@ class WhatIfDialog(PolicyDialog):
         for key, field in self.numbers.items():
             field.setText(", ".join(f"{number:.6g}" for number in np.ravel(played.actions[key][frame]).tolist()))
             field.setAccessibleName(f"Action {key}".strip())
-            self.form.addRow(field.accessibleName(), field)
+            self.form.addRow(Label(field.accessibleName()), field)
         self.picker = self.add_picker("Plays on", *player)
 
     def work(self) -> Work:

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialogButtonBox, QLineEdit, QListWidget, QListWidgetItem, QVBoxLayout
+from PySide6.QtWidgets import QDialogButtonBox, QLineEdit, QVBoxLayout
 
 from ...core.analysis.plots import Plot
 from ...core.base.matching import matcher
@@ -12,6 +11,7 @@ from ..shell.context import Shell
 from ..widgets.controls import filter_field
 from ..widgets.dialogs import Dialog
 from ..widgets.labels import Label
+from ..widgets.tick_list import TickList
 
 
 class TagPicker(Dialog):
@@ -24,12 +24,9 @@ class TagPicker(Dialog):
         self.name = QLineEdit(placeholderText="Title of the plot")
         self.name.setAccessibleName("Title of the plot")
         self.filter = filter_field(shell.theme, "Filter tags", self._filter)
-        self.list = QListWidget()
-        self.list.setAccessibleName("Tags")
-        self.list.setUniformItemSizes(True)
-        for tag in sorted(tags, key=lambda tag: (tag not in chosen, natural_key(tag))):
-            item = QListWidgetItem(tag, self.list)
-            item.setCheckState(Qt.CheckState.Checked if tag in chosen else Qt.CheckState.Unchecked)
+        self._tags = sorted(tags, key=lambda tag: (tag not in chosen, natural_key(tag)))
+        self.list = TickList("Tags", chosen)
+        self._filter("")
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self._add = buttons.addButton("Pin the plot", QDialogButtonBox.ButtonRole.AcceptRole)
         buttons.accepted.connect(self.accept)
@@ -46,16 +43,11 @@ class TagPicker(Dialog):
             self._then(Plot(self.name.text().strip() or " + ".join(tags), tags))
             super().accept()
 
-    def _items(self) -> list[QListWidgetItem]:
-        return [self.list.item(row) for row in range(self.list.count())]
-
     def _ticked(self) -> tuple[str, ...]:
-        return tuple(item.text() for item in self._items() if item.checkState() == Qt.CheckState.Checked)
+        return tuple(tag for tag in self._tags if tag in self.list.ticked)
 
     def _allow_adding(self) -> None:
         self._add.setEnabled(bool(self._ticked()))
 
     def _filter(self, query: str) -> None:
-        matches = matcher(query)
-        for item in self._items():
-            item.setHidden(not matches(item.text()))
+        self.list.offer({tag: tag for tag in filter(matcher(query), self._tags)})

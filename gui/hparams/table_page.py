@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QItemSelection, QPoint, Qt
-from PySide6.QtWidgets import QTableView
 
 from ...core.analysis.hparams import MISSING, value_text
 from ...core.base.matching import matcher
@@ -34,8 +33,7 @@ class RunTable(Table):
         self._on_select = on_select
 
     def selectionChanged(self, selected: QItemSelection, deselected: QItemSelection) -> None:
-        # Past `picked`, which lists every selected cell.
-        QTableView.selectionChanged(self, selected, deselected)
+        super().selectionChanged(selected, deselected)
         if not self._showing and (selected.count() or deselected.count()):
             self._on_select(self.selected_rows)
 

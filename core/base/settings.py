@@ -15,20 +15,24 @@ VERSION = 1
 
 
 class Settings:
-    """Several windows may share the file: each writes only the sections that it changed."""
+    """Several windows may share the file: each overwrites only the entries that it changed."""
 
     def __init__(self, path: Path | None = None) -> None:
         self.path = path or settings_folder() / "settings.json"
         self._known: dict[str, Any] = {}
+        self._defaults: dict[str, Any] = {}
 
     def load(self) -> dict[str, Any]:
         self._known = self._read()
-        return json.loads(json.dumps(self._known))
+        return _plain(self._known)
+
+    def note_defaults(self, sections: Mapping[str, Any]) -> None:
+        """How a window began. What the file lacked then is no change of this window's."""
+        self._defaults = _plain(sections)
 
     def save(self, sections: Mapping[str, Any]) -> None:
         """A damaged file is set aside first. One from a newer release is left alone."""
-        plain = json.loads(json.dumps(sections))
-        changed = {name: section for name, section in plain.items() if section != self._known.get(name)}
+        changed = {name: section for name, section in _plain(sections).items() if section != self._known.get(name)}
         if not changed:
             return
         self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -40,7 +44,10 @@ class Settings:
             except UnreadableError:
                 self.path.replace(self.path.with_suffix(".damaged.json"))
                 stored = {}
-            write_text_whole(self.path, json.dumps({"version": VERSION, "sections": stored | changed}, indent=1))
+            before = self._defaults | self._known
+            for name, section in changed.items():
+                stored[name] = _merged(before.get(name), section, stored[name]) if name in stored else section
+            write_text_whole(self.path, json.dumps({"version": VERSION, "sections": stored}, indent=1))
         self._known |= changed
 
     def _read(self) -> dict[str, Any]:
@@ -55,3 +62,15 @@ class Settings:
         if newer:
             raise NewerFormatError(f"{self.path} was written by a newer Rollscope: it is neither used nor changed")
         return sections
+
+
+def _plain(sections: Mapping[str, Any]) -> dict[str, Any]:
+    return json.loads(json.dumps(sections))
+
+
+def _merged(before: Any, ours: Any, stored: Any) -> Any:
+    """A section as this window has it, with what another has changed in the entries that this one left alone."""
+    if not all(isinstance(section, dict) for section in (before, ours, stored)):
+        return stored if ours == before else ours
+    theirs = {key: value for key, value in stored.items() if ours.get(key) == before.get(key)}
+    return ours | theirs

@@ -57,6 +57,7 @@ class Memory(QObject):
         self._try(self._shell.workspace.restore, sections)
         for name, panel in self._shell.panels.items():
             self._try(panel.restore, sections.get(f"panel.{name}", {}))
+        self._settings.note_defaults(self._sections())
         self._timer.start()
 
     def last_save(self) -> Callable[[], None]:

@@ -94,8 +94,9 @@ def put(nested: dict[str, Any], key: Key, value: Any) -> None:
 
 def _columns(records: Sequence[bytes]) -> dict[Key, tuple[Ints, np.ndarray]]:
     """For each key, the rows that have it and its JSON in each."""
-    items = list(messages.History.FromString(_BETWEEN_RECORDS.join(records)).items)
-    texts = list(messages.Items.FromString(b"".join(items)).values_json)
+    # Slicing makes the list in one call, where `list` would ask for item after item.
+    items = messages.History.FromString(_BETWEEN_RECORDS.join(records)).items[:]
+    texts = messages.Items.FromString(b"".join(items)).values_json[:]
     if len(texts) != len(items):
         texts = [messages.Item.FromString(item).value_json for item in items]
     places: dict[Key, list[Ints]] = defaultdict(list)

@@ -39,7 +39,7 @@ def pandas(folder):
     import pandas as pd
 
     yield
-    table = pd.read_json(folder / "metrics.jsonl", lines=True, convert_dates=False, precise_float=True)
+    table = pd.read_json(folder / "metrics.jsonl", lines=True, dtype=False, precise_float=True)
     yield
     from logs.points import TAGS, digest_of_curve
 
@@ -47,16 +47,15 @@ def pandas(folder):
 
 
 def mlflow(folder):
+    from logs.points import TAGS, digest_of_curve
     from mlflow import MlflowClient
 
     database = folder / "mlflow.db"
     client = MlflowClient(f"sqlite:///{database}" if database.exists() else folder.as_uri())
     (run,) = client.search_runs([client.get_experiment_by_name("bench").experiment_id], max_results=1)
     yield
-    histories = {tag: client.get_metric_history(run.info.run_id, tag) for tag in run.data.metrics}
+    histories = {tag: client.get_metric_history(run.info.run_id, tag) for tag in TAGS}
     yield
-    from logs.points import digest_of_curve
-
     rows = {tag: [(one.step, one.value, one.timestamp / 1000) for one in points] for tag, points in histories.items()}
     yield sum(digest_of_curve(tag, *zip(*points, strict=True)) for tag, points in rows.items())
 

@@ -1,5 +1,6 @@
 """Dropping 1,000 finished runs on the window: how soon it shows curves, and what it costs once it is left alone."""
 
+import shutil
 import statistics
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -14,7 +15,8 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication
 from windows import allow_no_display
 
-from rollscope.gui.app import settle, start_application
+from rollscope.core.base.home import settings_folder
+from rollscope.gui.app import start_application
 from rollscope.gui.plotting.curve_plot import CurvePlot
 from rollscope.gui.shell.window import Window
 
@@ -49,27 +51,29 @@ def note_paints(moments):
     CurvePlot.drawForeground = noting
 
 
+def has_rested(painted):
+    return painted and time.perf_counter() - painted[-1] > 1
+
+
 def visit(folder, digest):
     """Seconds to the first curves and to all of them, and the share of a core that the idle window then takes."""
+    shutil.rmtree(settings_folder(), ignore_errors=True)  # or the window would come back with the folder open
     start_application()
     note_paints(painted := [])
     window = Window()
+    window.resize(1560, 940)
     window.show()
     wait(1)
     dropped = time.perf_counter()
     drop(window, folder)
-    while len(window.shell.workspace.runs) < RUNS or window.shell.busy:
+    while len(window.shell.workspace.runs) < RUNS or window.shell.busy or not has_rested(painted):
         assert time.perf_counter() - dropped < 300, "the window does not come to rest"
         wait(0.05)
-    settle(window)
     first_s, all_s = painted[0] - dropped, painted[-1] - dropped
     assert digest_of_runs(window.shell.workspace.runs.values()) == digest
-    wait(1)
     start, used = time.perf_counter(), time.process_time()
     wait(IDLE_S)
     share = (time.process_time() - used) / (time.perf_counter() - start)
-    window.shell.workspace.close([folder])
-    settle(window)
     window.close()
     return first_s, all_s, share * 100
 

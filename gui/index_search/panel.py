@@ -1,7 +1,6 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Qt
@@ -19,8 +18,9 @@ from ..shell.context import Shell
 from ..shell.panel import Panel
 from ..shell.theme import SPACE
 from ..widgets.controls import Bar, Choice, command_button
-from ..widgets.dialogs import ask_where_to_save, show_dialog
+from ..widgets.dialogs import show_dialog
 from ..widgets.labels import Placeholder
+from ..widgets.saving import save_as
 from .controls import SearchControls
 from .datasets_page import DatasetsPage
 from .limit_choice import LimitChoice
@@ -188,12 +188,10 @@ class IndexSearchPanel(Panel):
 
     def _save_values(self, dataset: Dataset, tree: Expression) -> None:
         tile = self.search_page.inspector.tile.value
-
-        def save(path: Path) -> None:
-            self.shell.jobs.run(
-                lambda _: save_values(dataset, tile, tree, path), lambda _: self.shell.notify(f"Saved {path}")
-            )
-
-        ask_where_to_save(
-            self, "Save the values on this tile", f"{dataset.tiles[tile].name}_index", {"npy": "Array"}, save
+        save_as(
+            self.shell,
+            "Save the values on this tile",
+            f"{dataset.tiles[tile].name}_index",
+            {"npy": "Array"},
+            lambda path, _: save_values(dataset, tile, tree, path),
         )

@@ -5,12 +5,11 @@ from pathlib import Path
 
 from ...core.base.errors import InputError
 from ...core.base.progress import Progress
-from ...core.base.safe_names import safe_file_name
 from ...core.formats.video.opening import open_video
 from ...core.formats.video.source import FrameSource
 from ...core.runs import Run, Video
 from ..shell.context import Shell
-from ..widgets.dialogs import ask_where_to_save
+from ..widgets.saving import save_as
 
 _CACHE_BYTES = 16 << 20
 
@@ -49,12 +48,5 @@ def _save(
         with open_video(video, cache_bytes=_CACHE_BYTES) as source:
             write(source, path, progress)
 
-    def start(path: Path) -> None:
-        shell.jobs.run(
-            lambda progress: work(path, progress),
-            lambda _: shell.notify(f"Saved {path}", "good"),
-            label=f"Saving {path.name}",
-        )
-
-    name = safe_file_name(f"{run.name} {video.file.stem if video.step is None else video.step} {what}")
-    ask_where_to_save(shell.window, f"Save {what}", name, kinds, start)
+    name = f"{run.name} {video.file.stem if video.step is None else video.step} {what}"
+    save_as(shell, f"Save {what}", name, kinds, work)

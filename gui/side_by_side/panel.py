@@ -22,8 +22,8 @@ from ..shell.jobs import Lane
 from ..shell.panel import Panel
 from ..shell.theme import SPACE
 from ..widgets.controls import Bar, Choice, command_button
-from ..widgets.dialogs import ask_where_to_save
 from ..widgets.labels import ElidedLabel, Placeholder
+from ..widgets.saving import save_as
 from .stage import Stage
 
 if TYPE_CHECKING:
@@ -250,11 +250,5 @@ class SideBySidePanel(Panel):
             share=self.share.value() / 100,
             frames=self._replay.playhead.marked,
         )
-
-        def start(path: Path) -> None:
-            self.shell.jobs.run(
-                partial(export, path), lambda _: self.shell.notify(f"Saved {path}", "good"), label=f"Saving {path.name}"
-            )
-
         kinds = {"mp4": "Video", "gif": "Animated GIF"}
-        ask_where_to_save(self.shell.window, "Export the side-by-side", "comparison", kinds, start)
+        save_as(self.shell, "Export the side-by-side", "comparison", kinds, export)

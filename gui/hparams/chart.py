@@ -15,6 +15,7 @@ from ..plotting.themed import small_font
 from ..shell.commands import Subject
 from ..shell.context import Shell
 from ..shell.theme import SPACE, Colours, faded
+from ..widgets.controls import passing_menu
 
 REACH = 7
 """How near the pointer must be, in pixels."""
@@ -94,8 +95,7 @@ class Chart(QWidget):
         scale, row = self.scale_at(QPointF(event.pos())), self.row_at(QPointF(event.pos()))
         by_key = event.reason() == QContextMenuEvent.Reason.Keyboard
         if scale or by_key:
-            menu = QMenu(self)
-            menu.aboutToHide.connect(menu.deleteLater)
+            menu = passing_menu(self)
             for each in self.scales if by_key or not scale else [scale]:
                 self._offer_kinds(menu.addMenu(each.title.replace("&", "&&")) if by_key else menu, each)
             menu.popup(event.globalPos())

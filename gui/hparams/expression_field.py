@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QCompleter, QLineEdit
 from ...core.analysis.expressions.syntax import ExpressionError, spelled
 from ...core.runs.tags import natural_key
 from ..shell.theme import Theme
+from ..widgets.controls import mark_invalid
 
 MOST_COMPLETIONS = 200
 _BEGUN_NAME = re.compile(r"(?<![\w./\"'])[^\W\d][\w./]+$")
@@ -31,9 +32,7 @@ class ExpressionField(QLineEdit):
 
     def point_at(self, mistake: ExpressionError | None) -> None:
         self.mistake = mistake
-        if self.property("invalid") != bool(mistake):
-            self.setProperty("invalid", bool(mistake))
-            self.style().polish(self)
+        mark_invalid(self, bool(mistake))
         self.update()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:

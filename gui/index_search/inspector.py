@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
-from PySide6.QtWidgets import QGridLayout, QHBoxLayout, QLineEdit, QMenu, QSlider, QToolButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QGridLayout, QHBoxLayout, QLineEdit, QSlider, QVBoxLayout, QWidget
 
 from ...core.base.numbers import number_text
 from ...core.base.progress import Progress
@@ -17,8 +17,7 @@ from ...core.index_search.tiles import Split
 from ..shell.context import Shell
 from ..shell.jobs import Lane
 from ..shell.theme import SPACE
-from ..training.settings_form import mark_invalid
-from ..widgets.controls import Choice, icon_button
+from ..widgets.controls import Choice, icon_button, mark_invalid, menu_button
 from ..widgets.labels import ElidedLabel, Label
 from .roc_plot import RocPlot
 from .tile_pictures import TilePictures, legend
@@ -107,11 +106,7 @@ class Inspector(QWidget):
 
     def _arrange(self) -> None:
         theme, action = self._shell.theme, self._shell.commands.action
-        copy = icon_button(theme, "copy", "Copy the expression", lambda: None)
-        menu = QMenu(copy)
-        menu.addActions([action(command_id) for command_id in COPY_COMMANDS])
-        copy.setMenu(menu)
-        copy.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        copy = menu_button(theme, "copy", "Copy the expression", map(action, COPY_COMMANDS))
         save = icon_button(theme, "save", "Save its values on this tile as .npy", action("expression.save").trigger)
         top = QHBoxLayout()
         top.setSpacing(SPACE // 2)

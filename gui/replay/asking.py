@@ -5,7 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QMenu, QToolButton
+from PySide6.QtWidgets import QToolButton
 
 from ...core.base.home import data_folder
 from ...core.base.numbers import counted
@@ -19,7 +19,7 @@ from ...core.runs.signals import EpisodeSignals
 from ...core.training.rollouts.saved_policy import SavedPolicy, checkpoint_behind, playable_checkpoints
 from ..shell.commands import Command, Menu, Subject
 from ..shell.context import Shell
-from ..widgets.controls import icon_button
+from ..widgets.controls import menu_button
 from ..widgets.dialogs import confirm
 from .dialogs import BeforeAfterDialog, ProbeDialog, RollOutDialog, WhatIfDialog
 from .policy_dialog import Memory
@@ -65,16 +65,11 @@ class Asking:
         yield command("rollout.delete", "Delete this rollout…", self._delete, enabled=self._shelved)
 
     def button(self) -> QToolButton:
-        button = icon_button(self._shell.theme, "bolt", "Ask the policy", lambda: None)
+        sections = (map(self._shell.commands.action, section) for section in _IN_THE_BUTTON)
+        button = menu_button(self._shell.theme, "bolt", "Ask the policy", *sections)
         button.setText("Ask")
         button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-        button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
-        button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        button.setMenu(menu := QMenu(button))
-        menu.aboutToShow.connect(self._shell.commands.refresh)
-        for section in _IN_THE_BUTTON:
-            menu.addSeparator()
-            menu.addActions([self._shell.commands.action(command) for command in section])
+        button.menu().aboutToShow.connect(self._shell.commands.refresh)
         return button
 
     def before_and_after(self, run: Run, before: Checkpoint, after: Checkpoint) -> None:

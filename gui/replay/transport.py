@@ -6,14 +6,14 @@ from collections.abc import Sequence
 
 from PySide6.QtCore import QObject, Qt, QTimer
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QHBoxLayout, QMenu, QToolButton, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QToolButton, QWidget
 
 from ...core.base.gate import paint_gate
 from ...core.base.thrift import thrift
 from ...core.library.playback import SPEEDS, Playhead
 from ..shell.context import Shell
 from ..shell.theme import SPACE
-from ..widgets.controls import ICON_SIZE, Choice, icon_button
+from ..widgets.controls import ICON_SIZE, Choice, menu_button
 from ..widgets.labels import ElidedLabel
 
 SHORTEST_TICK_MS = 15
@@ -79,11 +79,7 @@ class Transport(QWidget):
         self.position.setAccessibleName("Frame number")
         self.speed = Choice("Speed", {speed: f"{speed:g}×" for speed in SPEEDS}, playhead.set_speed)
         self.speed.setFixedWidth(self.fontMetrics().horizontalAdvance("0.25×") + 4 * SPACE)
-        self.save = icon_button(shell.theme, "save", "Save", lambda: None)
-        self.save.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
-        self.save.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.save.setMenu(menu := QMenu(self))
-        menu.addActions([shell.commands.action(command) for command in saving])
+        self.save = menu_button(shell.theme, "save", "Save", map(shell.commands.action, saving))
         row = QHBoxLayout(self)
         row.setContentsMargins(SPACE // 2, 0, SPACE // 2, SPACE // 2)
         row.setSpacing(0)

@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from PySide6.QtCore import QSignalBlocker, Qt, Signal
-from PySide6.QtWidgets import QComboBox, QCompleter, QHBoxLayout, QLineEdit, QVBoxLayout, QWidget
+from PySide6.QtCore import QSignalBlocker, Signal
+from PySide6.QtWidgets import QHBoxLayout, QLineEdit, QVBoxLayout, QWidget
 
 from ...core.base.errors import InputError
 from ...core.training.algorithms.settings import Setting
 from ..shell.theme import SPACE, Theme
 from ..training.settings_form import LABEL_LETTERS
-from ..widgets.controls import Choice, icon_button
+from ..widgets.controls import Choice, icon_button, searchable_box
 from ..widgets.labels import tooltip
 
 GRID = "grid"
@@ -37,12 +37,8 @@ class AxisLine(QWidget):
     def __init__(self, theme: Theme, axis: Axis) -> None:
         super().__init__()
         self._settings: Mapping[str, Setting] = {}
-        self.key = QComboBox(editable=True, insertPolicy=QComboBox.InsertPolicy.NoInsert, maxVisibleItems=18)
-        self.key.setAccessibleName("Swept setting")
+        self.key = searchable_box("Swept setting")
         self.key.setFixedWidth(LABEL_LETTERS * self.fontMetrics().horizontalAdvance("e"))
-        if completer := self.key.completer():
-            completer.setCompletionMode(QCompleter.CompletionMode.PopupCompletion)
-            completer.setFilterMode(Qt.MatchFlag.MatchContains)
         self.key.setEditText(axis.key)
         self.kind = Choice("How it is swept", KINDS, lambda _: self._edit())
         self.kind.show_value(axis.kind)

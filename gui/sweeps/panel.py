@@ -6,7 +6,7 @@ from typing import Any
 
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QMenu, QMessageBox
+from PySide6.QtWidgets import QMessageBox
 
 from ...core.base.numbers import counted
 from ...core.training.sweeps.sweep_file import ACTIVE, RETRIABLE, SWEEP_FILE, State
@@ -18,7 +18,7 @@ from ..shell.theme import SPACE
 from ..training.panel import TrainingPanel
 from ..training.plugins import Plugins
 from ..training.rows import LONGEST_CAUSE
-from ..widgets.controls import command_button
+from ..widgets.controls import command_button, passing_menu
 from ..widgets.dialogs import confirm, show_dialog, show_traceback
 from ..widgets.labels import Label, Placeholder, tooltip
 from .head import SweepHead
@@ -159,8 +159,7 @@ class SweepsPanel(Panel):
         show_traceback(self.shell.window, *self._crashed()[0])
 
     def _show_menu(self, point: QPoint) -> None:
-        menu = QMenu(self)
-        menu.aboutToHide.connect(menu.deleteLater)
+        menu = passing_menu(self)
         names = "stop_trials", "retry_trials", "traceback"
         menu.addActions([self.shell.commands.action(f"sweep.{name}") for name in names])
         menu.popup(self.table.viewport().mapToGlobal(point))

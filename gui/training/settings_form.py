@@ -10,20 +10,13 @@ from ...core.base.errors import InputError
 from ...core.training.algorithms.config import RUN
 from ...core.training.algorithms.settings import Setting
 from ..shell.theme import SPACE, Theme
-from ..widgets.controls import Choice
+from ..widgets.controls import Choice, mark_invalid
 from ..widgets.labels import ElidedLabel, tooltip
 
 LABEL_LETTERS = 20
 
 Rule = Callable[[dict[str, Any]], object]
 """Raises InputError for a change that is not allowed, although its value is well formed."""
-
-
-def mark_invalid(field: QWidget, invalid: bool) -> None:
-    if invalid != bool(field.property("invalid")):
-        field.setProperty("invalid", invalid)
-        field.style().unpolish(field)
-        field.style().polish(field)
 
 
 class Field:

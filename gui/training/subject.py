@@ -1,7 +1,7 @@
 """The head of a form: which environment, and which algorithm."""
 
-from PySide6.QtCore import QSignalBlocker, Qt, Signal
-from PySide6.QtWidgets import QComboBox, QCompleter, QPushButton, QVBoxLayout, QWidget
+from PySide6.QtCore import QSignalBlocker, Signal
+from PySide6.QtWidgets import QComboBox, QPushButton, QVBoxLayout, QWidget
 
 from ...core.base.progress import Progress
 from ...core.training.algorithms.config import CONFIGS, settings_of
@@ -9,7 +9,7 @@ from ...core.training.algorithms.presets import make_config, presets
 from ..shell.context import Shell
 from ..shell.jobs import Lane
 from ..shell.theme import SPACE
-from ..widgets.controls import Choice
+from ..widgets.controls import Choice, searchable_box
 from ..widgets.labels import ElidedLabel
 from .form_dialog import labelled
 from .plugins import Plugins
@@ -25,12 +25,8 @@ class SubjectChooser(QWidget):
         super().__init__()
         self._form, self._plugins, self._with_trainables = form, plugins, with_trainables
         self._lane = Lane(shell.jobs)
-        self.env = QComboBox(editable=True, insertPolicy=QComboBox.InsertPolicy.NoInsert, maxVisibleItems=18)
-        self.env.setAccessibleName("Environment")
+        self.env = searchable_box("Environment")
         self.env.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        if completer := self.env.completer():
-            completer.setCompletionMode(QCompleter.CompletionMode.PopupCompletion)
-            completer.setFilterMode(Qt.MatchFlag.MatchContains)
         self.env.addItems(list(presets()))
         self.env.setEditText(env)
         self.algo = Choice("Algorithm", self._algorithms(), lambda _: self.changed.emit())

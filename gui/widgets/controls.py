@@ -1,13 +1,24 @@
 """Buttons, fields and the bar that holds them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from PySide6.QtCore import QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QComboBox, QLineEdit, QPushButton, QSizePolicy, QToolBar, QToolButton, QWidget
+from PySide6.QtWidgets import (
+    QComboBox,
+    QCompleter,
+    QLineEdit,
+    QMenu,
+    QPushButton,
+    QSizePolicy,
+    QToolBar,
+    QToolButton,
+    QWidget,
+)
 
 from ..shell.theme import Theme
+from .labels import restyle
 
 ICON_SIZE = QSize(16, 16)
 
@@ -41,6 +52,24 @@ def icon_button(theme: Theme, icon: str, name: str, on_click: Callable[[], objec
     return button
 
 
+def menu_button(theme: Theme, icon: str, name: str, *sections: Iterable[QAction]) -> QToolButton:
+    button = icon_button(theme, icon, name, lambda: None)
+    button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+    button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    button.setMenu(menu := QMenu(button))
+    for section in sections:
+        menu.addSeparator()
+        menu.addActions(list(section))
+    return button
+
+
+def passing_menu(parent: QWidget) -> QMenu:
+    """Show it with `popup`. It deletes itself."""
+    menu = QMenu(parent)
+    menu.aboutToHide.connect(menu.deleteLater)
+    return menu
+
+
 def command_button(action: QAction, primary: bool = False) -> QPushButton:
     """A button with the command's title, enabled when the command is."""
     button = QPushButton(action.text())
@@ -61,6 +90,20 @@ def filter_field(theme: Theme, name: str, on_change: Callable[[str], object]) ->
     theme.set_icon(field.addAction(theme.icon("search"), QLineEdit.ActionPosition.LeadingPosition), "search")
     field.textChanged.connect(on_change)
     return field
+
+
+def mark_invalid(field: QWidget, invalid: bool) -> None:
+    restyle(field, "invalid", invalid)
+
+
+def searchable_box(name: str) -> QComboBox:
+    """Takes any text, and offers the items that contain what is typed."""
+    box = QComboBox(editable=True, insertPolicy=QComboBox.InsertPolicy.NoInsert, maxVisibleItems=18)
+    box.setAccessibleName(name)
+    if completer := box.completer():
+        completer.setCompletionMode(QCompleter.CompletionMode.PopupCompletion)
+        completer.setFilterMode(Qt.MatchFlag.MatchContains)
+    return box
 
 
 class Choice(QComboBox):

@@ -16,6 +16,14 @@ def tooltip(text: str) -> str:
     return f"<p style='white-space: pre-wrap'>{html.escape(text)}</p>" if text else ""
 
 
+def restyle(widget: QWidget, name: str, value: str | bool) -> None:
+    """Sets a property that the style sheet selects by, which Qt does not notice by itself."""
+    if (widget.property(name) or None) != (value or None):  # unset looks like False
+        widget.setProperty(name, value)
+        widget.style().unpolish(widget)
+        widget.style().polish(widget)
+
+
 class Label(QLabel):
     def __init__(
         self, text: str = "", tone: Tone = "", kind: Literal["", "title", "headline"] = "", wrap: bool = False
@@ -27,10 +35,7 @@ class Label(QLabel):
         self.setProperty("tone", tone)
 
     def set_tone(self, tone: Tone) -> None:
-        if tone != self.property("tone"):
-            self.setProperty("tone", tone)
-            self.style().unpolish(self)
-            self.style().polish(self)
+        restyle(self, "tone", tone)
 
 
 class ElidedLabel(Label):

@@ -24,6 +24,7 @@ from ...core.analysis.bands import stretches
 from ...core.analysis.markup import as_latex, as_markdown, rows_as_text
 from ...core.base.numbers import number_text
 from ...core.runs.tags import natural_key
+from .controls import passing_menu
 from .labels import tooltip
 
 Row = TypeVar("Row")
@@ -192,8 +193,7 @@ class Table(QTableView):
             action.triggered.connect(lambda _=False, write=write: QApplication.clipboard().setText(write()))
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
-        menu = QMenu(self)
-        menu.aboutToHide.connect(menu.deleteLater)
+        menu = passing_menu(self)
         self.add_copy_actions(menu)
         menu.popup(event.globalPos())
 

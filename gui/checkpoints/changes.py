@@ -31,6 +31,7 @@ from ..shell.jobs import Lane
 from ..shell.theme import SPACE, Theme, faded
 from ..widgets.controls import Bar, Choice
 from ..widgets.labels import ElidedLabel, Label, Placeholder
+from ..widgets.stack import stack
 from ..widgets.table import Index, Table, TableColumn
 from .contents import SLOW_TO_READ
 from .heat_map import HeatMap
@@ -92,12 +93,8 @@ class Changes(QWidget):
         self._splitter.setSizes([6000, 4000])
         self.placeholder = Placeholder()
         since = Label(" Since ", tone="muted")
-        column = QVBoxLayout(self)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(0)
-        column.addWidget(Bar(since, self.chooser, shell.commands.action("weights.file"), self.summary))
-        column.addWidget(self._splitter, 1)
-        column.addWidget(self.placeholder, 1)
+        bar = Bar(since, self.chooser, shell.commands.action("weights.file"), self.summary)
+        stack(self, bar, self._splitter, self.placeholder, stretched=[self._splitter, self.placeholder])
         shell.theme.changed.connect(self._draw_map)
 
     def compare_with(self, baseline: Path | str, title: str = "") -> None:

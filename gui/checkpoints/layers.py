@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QFrame, QScrollArea, QSizePolicy, QWidget
 
 from ...core.analysis.layer_history import LayerHistory, Reading, first_nan
 from ...core.base.numbers import counted
@@ -18,6 +18,7 @@ from ..shell.jobs import Lane
 from ..shell.theme import SPACE
 from ..widgets.controls import Bar, Choice
 from ..widgets.labels import ElidedLabel, Label, Placeholder
+from ..widgets.stack import stack
 from .layer_map import LayerMap
 
 MEASURES = {"change": "Change since the checkpoint before", "norm": "Norm", "dormant": "Share of dormant units"}
@@ -51,16 +52,8 @@ class Layers(QWidget):
         self._scroll.setWidgetResizable(True)
         self._scroll.setWidget(self.map)
         self.placeholder = Placeholder()
-        column = QVBoxLayout(self)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(0)
-        for widget, stretch in (
-            (Bar(self.measure, self.legend), 0),
-            (self.faults, 0),
-            (self._scroll, 1),
-            (self.placeholder, 1),
-        ):
-            column.addWidget(widget, stretch)
+        bar = Bar(self.measure, self.legend)
+        stack(self, bar, self.faults, self._scroll, self.placeholder, stretched=[self._scroll, self.placeholder])
 
     def show_checkpoint(self, run: Run, checkpoint: Checkpoint) -> None:
         self._shown, measure = (run, checkpoint), self.measure.value

@@ -5,7 +5,7 @@ from typing import Any
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QSplitter, QTabBar, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QSplitter, QTabBar, QWidget
 
 from ...core.analysis.charts import Form
 from ...core.analysis.study import Study
@@ -24,6 +24,7 @@ from ..shell.panel import Panel
 from ..shell.theme import SPACE, faded
 from ..widgets.dialogs import show_dialog
 from ..widgets.labels import Label, Placeholder
+from ..widgets.stack import stack
 from ..widgets.table import Table
 from .chart_view import ChartView, cut_note
 from .pages import PAGE_TITLES, Content, Page, content_of
@@ -89,13 +90,7 @@ class ComparePanel(Panel):
         self.legend, self.chart_view = Legend(), ChartView(self.shell.theme)
         self.note = Label(tone="muted", wrap=True)
         self.note.setContentsMargins(SPACE, SPACE // 2, SPACE, SPACE // 2)
-        lower = QWidget()
-        layout = QVBoxLayout(lower)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(0)
-        layout.addWidget(self.legend)
-        layout.addWidget(self.chart_view, 1)
-        layout.addWidget(self.note)
+        lower = stack(QWidget(), self.legend, self.chart_view, self.note, stretched=[self.chart_view])
         self._split = QSplitter(Qt.Orientation.Vertical)
         self._split.addWidget(self.table)
         self._split.addWidget(lower)

@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QSizePolicy, QSplitter, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QCheckBox, QSizePolicy, QSplitter, QWidget
 
 from ...core.analysis.plots import Plot, Section
 from ...core.analysis.smoothing import Smoothing, SmoothingKind
@@ -25,6 +25,7 @@ from ..shell.jobs import Lane
 from ..shell.theme import SPACE
 from ..widgets.controls import Bar
 from ..widgets.labels import ElidedLabel, tooltip
+from ..widgets.stack import stack
 from ..widgets.table import TableColumn
 from .filmstrip import Filmstrip
 from .table import EpisodeTable, columns_of
@@ -91,11 +92,8 @@ class EpisodesPanel(Board):
         self.grid.changed.connect(self.invalidate)
         below = QWidget()
         below.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        column = QVBoxLayout(below)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(0)
-        for widget in self.filmstrip, Bar(self.filter, self.only_recorded, *ranks), self.table, self.caption:
-            column.addWidget(widget, int(widget is self.table))
+        bar = Bar(self.filter, self.only_recorded, *ranks)
+        stack(below, self.filmstrip, bar, self.table, self.caption, stretched=[self.table])
         self.splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         self.splitter.addWidget(self.grid)
         self.splitter.addWidget(below)

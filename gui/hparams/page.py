@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QComboBox, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QComboBox, QWidget
 
 from ...core.analysis.hparams import Sheet
 from ...core.analysis.metrics import Metric
@@ -14,6 +14,7 @@ from ..shell.context import Shell
 from ..shell.theme import SPACE
 from ..widgets.controls import Choice
 from ..widgets.labels import Label, Placeholder
+from ..widgets.stack import stack
 
 
 @dataclass(frozen=True)
@@ -57,11 +58,7 @@ class Page(QWidget):
 
     def lay_out(self, body: QWidget, *above: QWidget) -> None:
         self._body = body
-        column = QVBoxLayout(self)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(0)
-        for widget in *above, body, self.placeholder, self.caption:
-            column.addWidget(widget, int(widget in (body, self.placeholder)))
+        stack(self, *above, body, self.placeholder, self.caption, stretched=[body, self.placeholder])
         self.setFocusProxy(body)
 
     def explain_emptiness(self, why: str) -> None:

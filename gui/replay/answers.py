@@ -16,6 +16,7 @@ from ..shell.theme import SPACE, Theme
 from ..widgets.controls import icon_button
 from ..widgets.labels import ElidedLabel
 from ..widgets.picture import as_image
+from ..widgets.stack import stack
 from .moments import Moments
 from .readout import Readout
 from .track import Track
@@ -65,11 +66,7 @@ class Answers(QWidget):
         for readout in self.depends.values():
             self._both.addWidget(readout, 1)
         self._saliency_section = _Section(theme, self.drop_saliency, both)
-        column = QVBoxLayout(self)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(0)
-        column.addWidget(self._opinion_section)
-        column.addWidget(self._saliency_section)
+        stack(self, self._opinion_section, self._saliency_section)
         playhead.changed.connect(self._read)
 
     def start_afresh(self, played: EpisodeSignals | None) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSizePolicy, QSplitter, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSizePolicy, QSplitter, QWidget
 
 from ...core.library.episodes import Programme, episode_titles
 from ...core.library.playback import Playhead
@@ -19,6 +19,7 @@ from ..widgets.controls import Bar, Choice, command_button
 from ..widgets.labels import ElidedLabel, Label, Placeholder
 from ..widgets.notice import Notice
 from ..widgets.picture import ZOOM_STEP
+from ..widgets.stack import stack
 from .answers import Answers
 from .asking import Asking
 from .commands import playhead_commands, replay_command
@@ -78,11 +79,11 @@ class ReplayPanel(Panel):
         self.no_signals.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         controls = self.seek_bar, self.transport, self.moments.label()
-        self.splitter.addWidget(_stack(self.screen_view, *controls, stretched=self.screen_view))
+        self.splitter.addWidget(stack(QWidget(), self.screen_view, *controls, stretched=[self.screen_view]))
         self.splitter.addWidget(self.signals)
         self.splitter.setSizes([4700, 5300])
         parts = bar, self._build_caption(), self.unaligned, self.splitter, self.no_signals
-        self.player = _stack(*parts, stretched=self.splitter)
+        self.player = stack(QWidget(), *parts, stretched=[self.splitter])
         self.player.hide()
         self.placeholder = Placeholder()
         self.first_offer = command_button(action("rollout.roll_out"), primary=True)
@@ -221,13 +222,3 @@ class ReplayPanel(Panel):
             self.playhead.pause()
             span, whole = self.playhead.span, range(len(episode.frames))
             save_clip(self.shell, run, episode.video, whole[span.start : span.stop] or whole)
-
-
-def _stack(*widgets: QWidget, stretched: QWidget) -> QWidget:
-    stack = QWidget()
-    column = QVBoxLayout(stack)
-    column.setContentsMargins(0, 0, 0, 0)
-    column.setSpacing(0)
-    for widget in widgets:
-        column.addWidget(widget, int(widget is stretched))
-    return stack

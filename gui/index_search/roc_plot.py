@@ -21,8 +21,9 @@ class RocPlot(ThemedPlot):
         self.points = pg.ScatterPlotItem(size=7, pen=None)
         for item in self.diagonal, *self.curves, self.points:
             self.addItem(item)
+        self.getPlotItem().layout.setContentsMargins(4, 6, 12, 2)
         self.box.setRange(xRange=(0, 1), yRange=(0, 1), padding=0.08)
-        for axis, title in (self.x_axis, "False positives"), (self.y_axis, "Recall"):
+        for axis, title in (self.x_axis, "False positive rate"), (self.y_axis, "Recall"):
             axis.label.setFont(small_font(self.font()))
             axis.setLabel(title)
             axis.setTicks([[(0, "0"), (0.5, "0.5"), (1, "1")]])

@@ -225,7 +225,7 @@ def test_the_tab_key_goes_through_the_form_from_top_to_bottom(open_window):
     for _ in range(40):
         stops.append(dialog.focusWidget())
         dialog.focusNextChild()
-    stops = stops[: stops.index(dialog.start_button)]
+    stops = stops[: stops.index(dialog.network.layers)]
     heights = [stop.mapTo(dialog, stop.rect().center()).y() for stop in stops]
     assert dialog.form.fields["gamma"].editor in stops
     assert all(lower > upper - 5 for upper, lower in pairwise(heights))

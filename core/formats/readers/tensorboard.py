@@ -16,6 +16,8 @@ HELD_BACK = 8
 """A long file is shown after its first chunk, and again whenever this many times as much has been read."""
 MOST_HELD_BYTES = 64 << 20
 """Or this much more, since points take twice the memory while they move into their series."""
+LEAST_BYTES_A_TAG = 8 << 10
+"""But no sooner than this, since each showing has a price for every tag."""
 
 ENV_STEP_TAGS = frozenset(
     {"time/fps", "rollout/ep_rew_mean", "eval/mean_ep_length"}  # Stable-Baselines3
@@ -77,7 +79,9 @@ class _Pass:
         for window in self._windows(file):
             update = Update(RunKey(file.folder.path))
             self.tail.consume(self.decoder.decode(window, self.tail.offset, update))
-            if due := self.tail.offset - shown >= min((HELD_BACK - 1) * (shown - first), MOST_HELD_BYTES):
+            wait_bytes = min((HELD_BACK - 1) * (shown - first), MOST_HELD_BYTES)
+            wait_bytes = max(wait_bytes, LEAST_BYTES_A_TAG * len(self.decoder.held.tags))
+            if due := self.tail.offset - shown >= wait_bytes or self.tail.offset == file.stamp.size:
                 shown = self.tail.offset
             yield from self._placed(update, with_series=due)
             if self.misplaced or shown == file.stamp.size:

@@ -174,6 +174,20 @@ def test_a_length_that_reaches_past_its_record_does_not_swallow_the_next(tmp_pat
         assert (steps_in(run), len(run.problems)) == ([0, 1, 2], 1)
 
 
+def test_a_histogram_that_cannot_be_drawn_is_left_out(tmp_path, row):
+    histograms = [
+        {"values": [1], "bins": [0, math.inf]},
+        {"values": [math.nan], "bins": [0, 1]},
+        {"values": [], "bins": [0]},
+        {"values": [1], "packedBins": {"min": 0, "size": math.inf}},
+        {"values": [1], "bins": [0, 1]},
+    ]
+    rows = [row(step, {"q": {"_type": "histogram", **each}}) for step, each in enumerate(histograms)]
+    write_log(tmp_path, framed(rows)[0])
+    (run,) = load(tmp_path)
+    assert ([histogram.step for histogram in run.histograms["q"]], run.problems) == ([4], ())
+
+
 def test_a_malformed_record_with_a_sound_checksum_costs_only_itself(tmp_path, row, record):
     bad_json = record(history={"item": [{"key": "loss", "value_json": "[" * 100_000}]})
     write_log(

@@ -141,9 +141,12 @@ def _histogram(logged: Mapping[str, Any], tag: str, step: int, unit: StepUnit | 
     try:
         counts = np.array(logged["values"], np.float64)
         if packed := logged.get("packedBins"):
-            edges = float(packed["min"]) + float(packed["size"]) * np.arange(len(counts) + 1.0)
+            with np.errstate(all="ignore"):
+                edges = float(packed["min"]) + float(packed["size"]) * np.arange(len(counts) + 1.0)
         else:
             edges = np.array(logged["bins"], np.float64)
     except (KeyError, TypeError, ValueError, OverflowError):
         return None
-    return Histogram(tag, step, edges, counts, unit) if counts.ndim == 1 and edges.shape == (len(counts) + 1,) else None
+    fits = counts.ndim == 1 and edges.shape == (len(counts) + 1,)
+    can_be_drawn = fits and len(counts) and np.isfinite(edges).all() and np.isfinite(counts).all()
+    return Histogram(tag, step, edges, counts, unit) if can_be_drawn else None

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout, QVBoxLayout
 from ...core.analysis.axes import UNIT_NAMES, XAxis
 from ...core.analysis.curves import Curve
 from ...core.analysis.plots import Plot
+from ...core.base.numbers import counted
 from ...core.runs import Run, Series, StepUnit
 from ..shell.context import Shell
 from ..shell.jobs import Lane
@@ -159,7 +160,7 @@ class PlotCard(QFrame):
         return None if x is None else (x, parent.smooth.height_at(x))
 
     def _show_note(self, traces: Sequence[Trace]) -> None:
-        """Says so where x is not simply environment steps."""
+        """Says so where x is not simply environment steps, or where values are out of the axis's reach."""
         units = {trace.curve.unit for trace in traces}
         note = detail = ""
         if self._prepared.axis is not XAxis.STEP:
@@ -171,6 +172,10 @@ class PlotCard(QFrame):
         elif units - {StepUnit.ENV_STEP, None}:
             names = sorted(UNIT_NAMES[unit] for unit in units)
             note, detail = names[0] if len(names) == 1 else "mixed units", f"The x axis counts {' and '.join(names)}"
+        lines = (trace.curve.raw for trace in traces if self._view.look.log_y)
+        if below := sum(1 for line in lines if len(line) and line.extent(0, len(line))[0] <= 0):
+            note = " · ".join(filter(None, [note, "≤ 0 left out"]))
+            detail = f"{detail}\nA log axis cannot show values of 0 or less, as in {counted(below, 'curve')}".strip()
         self.note.setText(note)
         self.note.setToolTip(tooltip(detail))
 

@@ -12,6 +12,7 @@ from ...core.library.alignment import Moment
 from ...core.runs import Video
 from ..shell.context import Shell
 from ..shell.theme import faded
+from ..widgets.focus import focus_visibly
 from .flags import RADIUS, Flag, paint_shade
 from .hover import REACH_PIXELS, HoverTable, Reading, readings_at
 from .lines import Trace
@@ -149,7 +150,7 @@ class CurvePlot(TracePlot):
         self._shell.workspace.cursor.move(Moment(float(trace.curve.steps[index]), trace.curve.unit))
         if not left <= (x := float(line.x[index])) <= right:
             self._view.zoom(self.link, (x - (right - left) / 2, x + (right - left) / 2))
-        self.setFocus()
+        focus_visibly(self)
         self._pointer = self.projection.point(x, line.y[index])
         self._read_under_pointer()
 

@@ -12,7 +12,7 @@ from ...core.base.numbers import number_text
 from ...core.library.playback import Playhead
 from ...core.runs import Floats
 from ..plotting.themed import small_font
-from ..shell.theme import SPACE, Theme, faded
+from ..shell.theme import SPACE, Theme
 from .strips import Strip
 
 PLOT_HEIGHT = 30
@@ -91,7 +91,7 @@ class Track(Strip):
         low, high = (number_text(end, 3) for end in self.extent)
         painter.setFont(small_font(self.font()))
         if low != high and painter.fontMetrics().horizontalAdvance(text := f"{low} to {high}") <= room.width():
-            painter.setPen(faded(colours.muted, 0.7))
+            painter.setPen(QColor(colours.muted))
             painter.drawText(QPointF(room.left(), room.top() + self.fontMetrics().ascent()), text)
 
     def _text_of(self, values: Floats) -> str:

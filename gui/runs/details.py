@@ -15,6 +15,7 @@ from ..widgets.labels import ElidedLabel, Label, tooltip
 
 MOST_LISTED = 20
 TALLEST = 170
+MOST_OF_PANEL = 0.4
 
 
 class RunDetails(QScrollArea):
@@ -25,7 +26,8 @@ class RunDetails(QScrollArea):
         self._shown: object = None
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
 
-    def refresh(self) -> None:
+    def refresh(self, room: int) -> None:
+        """`room` is the height that it shares with the tree."""
         run = self._shell.workspace.current
         problems = [*(run.problems if run else ()), *self._shell.workspace.problems]
         annotation = self._shell.workspace.selection.annotation(run.id if run else "")
@@ -57,7 +59,7 @@ class RunDetails(QScrollArea):
             self.setWidget(sheet)
         layout = self._column
         height = layout.heightForWidth(self.width()) if layout.hasHeightForWidth() else layout.sizeHint().height()
-        self.setFixedHeight(min(height, TALLEST))
+        self.setFixedHeight(min(height, TALLEST, int(room * MOST_OF_PANEL)))
 
     def _add_line(self, text: str, tone: Tone, tip: str = "") -> ElidedLabel:
         line = ElidedLabel(tone=tone)

@@ -90,8 +90,9 @@ class RunsPanel(Panel):
     def refresh(self) -> None:
         if self.filter.text() != self.workspace.selection.query:
             self.filter.setText(self.workspace.selection.query)
+        self.details.refresh(self.height())
+        self.column.activate()  # the tree scrolls to the current run, so it needs its new height first
         self.tree.refresh()
-        self.details.refresh()
         why = "No run passes the filter." if self.workspace.runs else "Runs are listed here."
         self.placeholder.say("" if self.tree.items else why)
         self.tree.setVisible(bool(self.tree.items))

@@ -49,6 +49,7 @@ class StatusBar(QStatusBar):
             next(reversed(self._shell.jobs.listed)).cancel()
         else:
             self._shell.workspace.cancel_loading()
+            self._shell.notify("Loading was cancelled: open the folder again to read the rest")
 
     def _show_message(self, message: str, tone: Tone) -> None:
         self.message.setText(message)

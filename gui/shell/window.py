@@ -34,6 +34,7 @@ LONGEST_WAIT_FOR_SCREEN_S = 0.3
 
 _Key = Qt.Key
 _MOVING_KEYS = {_Key.Key_Left, _Key.Key_Right, _Key.Key_Up, _Key.Key_Down, _Key.Key_Home, _Key.Key_End}
+_COMMAND_MODIFIERS = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.AltModifier
 _OWN_KEYS: dict[type[QWidget], set[Qt.Key]] = {
     QAbstractItemView: _MOVING_KEYS | {_Key.Key_Space},
     QComboBox: _MOVING_KEYS | {_Key.Key_Space},
@@ -99,7 +100,8 @@ class Window(QMainWindow):
                 return super().event(event)
         if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent):
             focus = QApplication.focusWidget()
-            if any(isinstance(focus, kind) and event.key() in keys for kind, keys in _OWN_KEYS.items()):
+            is_plain = not event.modifiers() & _COMMAND_MODIFIERS
+            if is_plain and any(isinstance(focus, kind) and event.key() in keys for kind, keys in _OWN_KEYS.items()):
                 event.accept()
                 return True
         return super().event(event)

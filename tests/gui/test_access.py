@@ -1,0 +1,153 @@
+"""Every panel and dialog, on a small screen and without a mouse."""
+
+import pytest
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QAccessible
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QTabBar, QWidget
+
+import rollscope
+from rollscope.core.recording.event_writer import EventWriter
+from rollscope.gui.widgets.focus import FocusRing
+from support.band_sets import stored
+from support.cockpit import shown_dialog
+from support.episodes import write_episode, write_returns
+from support.scenery import ENV, TINY
+from support.simple_logs import write_run
+
+SMALL_SCREEN = QSize(1280, 720)
+DIALOGS = """train.new checkpoint.fork steer.resume sweep.new rollout.roll_out rollout.before_after rollout.what_if
+rollout.second_opinion groups.rule figure.export plot.derive plot.join search.settings annotate.note annotate.rename
+hparams.columns"""
+
+
+def name_of(widget):
+    """As a screen reader is told. Qt would offer what a combo box or a tab bar has selected, which names nothing."""
+    face = QAccessible.queryAccessibleInterface(widget)
+    labels = [label.text(QAccessible.Text.Name) for label, _ in face.relations(QAccessible.RelationFlag.Label)]
+    return widget.accessibleName() or "".join(labels) or (isinstance(widget, QAbstractButton) and widget.text())
+
+
+def controls_in(root):
+    widgets = [each for each in root.findChildren(QWidget) if each.isVisible() and each.isEnabled()]
+    return [
+        each
+        for each in widgets
+        if each.focusPolicy().value & Qt.FocusPolicy.TabFocus.value
+        and not (each.focusProxy() or isinstance(each.parent(), QTabBar))
+    ]
+
+
+def tab(window):
+    QTest.keyClick(window.focusWidget() or window, Qt.Key.Key_Tab)
+    return window.focusWidget()
+
+
+def tab_round(window):
+    reached = []
+    while (widget := tab(window)) not in reached:
+        reached.append(widget)
+    assert widget is reached[0], f"the Tab key is trapped in {name_of(widget)}"
+    return reached
+
+
+def faults_in(root):
+    window = root.window()
+    controls, reached = controls_in(root), tab_round(window)
+    off_screen = [each for each in reached if each.mapTo(window, each.rect().topRight()).x() < 0]
+    needed = window.minimumSizeHint().expandedTo(window.size())
+    return [
+        *(f"no name: {each} in {each.parent()}" for each in controls if not name_of(each)),
+        *(f"out of reach: {name_of(each)}" for each in controls if each not in reached and each.isVisible()),
+        *(f"behind a tab: {name_of(each)}" for each in off_screen),
+        *[f"too large: {needed}"] * (needed.boundedTo(SMALL_SCREEN) != needed),
+    ]
+
+
+def faults_of_panels(driver):
+    faults = []
+    for name, panel in driver.shell.panels.items():
+        driver.command(f"panel.{name}")
+        if not panel.parent().hasFocus():
+            assert panel.holds_focus, name
+        faults += [f"{name}: {fault}" for fault in faults_in(panel)]
+        for bar in filter(QTabBar.isVisible, panel.findChildren(QTabBar)):
+            for page in range(1, bar.count()):
+                bar.setCurrentIndex(page)
+                driver.settle()
+                faults += [f"{bar.tabText(page)}: {fault}" for fault in faults_in(panel)]
+    return faults
+
+
+@pytest.fixture
+def open_small_window(open_window):
+    def open_small_window(*paths):
+        driver = open_window(*paths)
+        driver.window.resize(SMALL_SCREEN)
+        driver.settle()
+        return driver
+
+    return open_small_window
+
+
+def test_every_control_fits_has_a_name_and_is_reached_with_tab(open_small_window, tmp_path):
+    driver = open_small_window()
+    driver.window.setUpdatesEnabled(False)  # painting would be most of this test's time
+    assert not faults_in(driver.window)
+    assert not faults_of_panels(driver)
+
+    stored()
+    driver.shell.panels["index_search"].shelf.reload()
+    rollscope.train(ENV, steps=64, out=tmp_path / "own", checkpoint_every=32, eval_every=64, **TINY)
+    write_run(tmp_path / "other", {"episode/return": [1, 2]}, {"lr": 1})
+    with EventWriter(tmp_path / "other") as writer:
+        writer.add_histogram("weights", [0, 1, 2], [5, 1], 0)
+    driver.shell.open_paths([tmp_path])
+    driver.settle()
+    driver.workspace.selection.make_current(driver.run_named("own").id)
+    faults = faults_of_panels(driver)
+    driver.panel("curves")
+    for command_id in DIALOGS.split():
+        if command_id.startswith("hparams"):
+            driver.panel("hparams")
+        driver.command(command_id)
+        dialog = shown_dialog(driver, QDialog)
+        faults += [f"{command_id}: {fault}" for fault in faults_in(dialog)]
+        dialog.reject()
+    assert not faults
+
+
+def test_the_keyboard_goes_from_panel_to_panel_and_shows_where_it_is(open_small_window, tmp_path):
+    write_episode(write_returns(tmp_path, range(30)), 500)
+    driver = open_small_window(tmp_path)
+    panels = driver.shell.panels
+    driver.press("Ctrl+1")
+    assert panels["runs"].tree.findChild(FocusRing).isVisible()
+    visited = []
+    for _ in range(4):
+        driver.press("F6")
+        visited += [name for name, panel in panels.items() if panel.holds_focus]
+    assert visited == ["training", "curves", "replay", "runs"]
+    rings = filter(FocusRing.isVisible, driver.window.findChildren(FocusRing))
+    assert [ring.parent() for ring in rings] == [panels["runs"].tree]
+
+    driver.press("Ctrl+Left", "Ctrl+Left", "Ctrl+Right")
+    assert driver.workspace.cursor.moment.step == 2800
+    assert panels["curves"].hover.rows[1][1] == "28"
+
+    driver.press("Ctrl+F")
+    driver.panel("media")
+    assert QApplication.focusWidget() is not panels["curves"].filter
+
+
+def test_a_short_run_beside_a_long_one_is_one_key_away(open_small_window, tmp_path):
+    write_returns(tmp_path / "long", range(30), every=10**8)
+    write_returns(tmp_path / "short", [-1, 2, 9, 1000])
+    driver = open_small_window(tmp_path)
+    driver.workspace.selection.make_current(driver.run_named("short").id)
+    graph = driver.plot("episode/return")
+    assert graph.stretch_at_cursor().end == 300
+    driver.press("Alt+0", "Ctrl+L")
+    assert graph.projection.x == pytest.approx((0, 300), abs=10)
+    assert graph.parent().note.text() == "≤ 0 left out"
+    assert graph.y_axis.tickStrings([-1, 0, 3, 6], 1, 0) == ["0.1", "1", "1,000", "1M"]

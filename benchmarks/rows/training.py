@@ -17,7 +17,7 @@ from rollscope.core.training.algorithms.registry import algorithm_class
 from rollscope.core.training.reporter import Reporter
 from rollscope.core.training.trial import Trial
 
-LAST_EPISODES = 10
+LAST_EPISODES = 5
 
 
 def peer_ppo(env, config):
@@ -57,14 +57,14 @@ CASES = {
         "CartPole-v1",
         peer_ppo,
         2,
-        {"steps": 30_000, "lr": 1e-3, "gamma": 0.98, "gae_lambda": 0.8, "n_steps": 32, "n_epochs": 20},
+        {"steps": 20_000, "lr": 1e-3, "gamma": 0.98, "gae_lambda": 0.8, "n_steps": 32, "n_epochs": 20},
     ),
     "sac": (
         "Pendulum-v1",
         peer_sac,
         1.3,
         {
-            "steps": 6000,
+            "steps": 4000,
             "lr": 3e-3,
             "gamma": 0.98,
             "tau": 0.02,

@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.vector import AutoresetMode, SyncVectorEnv
-from gymnasium.vector.utils import concatenate, create_empty_array
+from gymnasium.vector.utils import batch_space, concatenate, create_empty_array, iterate
 from numpy.typing import NDArray
 
 from ..base.errors import InputError
@@ -32,7 +31,7 @@ class EndedEpisode:
 
 class Outcome(NamedTuple):
     observations: Any
-    """Where an episode ended, the first of the next one. The arrays are reused by the next step."""
+    """Where an episode ended, the first of the next one."""
     rewards: NDArray[np.float64]
     terminated: NDArray[np.bool_]
     truncated: NDArray[np.bool_]
@@ -62,13 +61,14 @@ class _Tracked(gym.Wrapper[Any, Any, Any, Any]):
             raise InputError(f"the environment's reset() does not fit its observation_space: {reason}")
         return start
 
-    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+    def step_on(self, action: Any) -> tuple[float, bool, bool]:
+        """Begins the next episode where this one ends."""
         reward, terminated, truncated = self._advance(action)
         if terminated or truncated:
             last, counters = deepcopy(self.observation), self._counters.finish()
             self._on_end(EndedEpisode(self._index, self._return, len(self._actions), terminated, counters, last))
-        # The counters have read the info; batching it too would cost more than a small environment's step.
-        return self.observation, reward, terminated, truncated, {}
+            self.reset()
+        return reward, terminated, truncated
 
     def _advance(self, action: Any) -> tuple[float, bool, bool]:
         self._actions.append(action if isinstance(action, np.generic) else deepcopy(action))
@@ -99,7 +99,10 @@ class _Tracked(gym.Wrapper[Any, Any, Any, Any]):
 
 
 class TrainingEnvs:
-    """An episode that ends is followed by a reset within the same step, so every step is a real transition."""
+    """An episode that ends is followed by a reset within the same step, so every step is a real transition.
+
+    Gymnasium's SyncVectorEnv would add half to the cost of a small environment's step.
+    """
 
     def __init__(self, make: Callable[[], Env], count: int, seed: np.random.SeedSequence) -> None:
         self.count = count
@@ -112,12 +115,14 @@ class TrainingEnvs:
             ]
             if len({id(env.unwrapped) for env in self._envs}) < count:
                 raise InputError("the function must make a new environment each time it is called")
-            makers: list[Any] = [lambda env=env: env for env in self._envs]
-            self._vector = SyncVectorEnv(makers, copy=False, autoreset_mode=AutoresetMode.SAME_STEP)
-            self._vector.reset()
-            made.pop_all()
-        self.observation_space = self._vector.single_observation_space
-        self.action_space = self._vector.single_action_space
+            spaces = [(env.observation_space, env.action_space) for env in self._envs]
+            if any(other != spaces[0] for other in spaces[1:]):
+                raise InputError("the function must make environments with the same spaces each time it is called")
+            for env in self._envs:
+                env.reset()
+            self._made = made.pop_all()
+        self.observation_space, self.action_space = spaces[0]
+        self._batched_actions = batch_space(self.action_space, count)
 
     def _next_seed(self) -> int:
         return int(self._seeds.integers(SEED_LIMIT))
@@ -127,14 +132,17 @@ class TrainingEnvs:
 
     def batch(self, observations: list[Any]) -> Any:
         space = self.observation_space
+        if isinstance(space, gym.spaces.Box) and space.dtype == np.float32:  # The usual case, several times faster.
+            return np.array(observations, space.dtype)
         room: Any = create_empty_array(space, len(observations))
         return concatenate(space, observations, room)
 
     def step(self, actions: Any) -> Outcome:
-        observations, rewards, terminated, truncated, _ = self._vector.step(actions)
+        pairs = zip(self._envs, iterate(self._batched_actions, actions), strict=True)
+        rewards, terminated, truncated = zip(*(env.step_on(action) for env, action in pairs), strict=True)
         ended = self._ended.copy()
         self._ended.clear()
-        return Outcome(observations, rewards, terminated, truncated, ended)
+        return Outcome(self.observations(), np.array(rewards, float), np.array(terminated), np.array(truncated), ended)
 
     def state(self) -> dict[str, Any]:
         return {"seeds": self._seeds.bit_generator.state, "episodes": [env.state() for env in self._envs]}
@@ -153,4 +161,4 @@ class TrainingEnvs:
         return restored
 
     def close(self) -> None:
-        self._vector.close()
+        self._made.close()

@@ -33,13 +33,14 @@ class Categorical(ActionDistribution):
         return {"start": int(action_space.start)}
 
     def sample(self, generator: torch.Generator | None = None) -> Tensor:
-        return _draw(self.log_probs, generator) + self.start
+        chosen = _draw(self.log_probs, generator)
+        return chosen + self.start if self.start else chosen
 
     def mode(self) -> Tensor:
         return self.inputs.argmax(-1) + self.start
 
     def log_prob(self, actions: Tensor) -> Tensor:
-        return _pick(self.log_probs, actions.long() - self.start)
+        return _pick(self.log_probs, actions.long() - self.start if self.start else actions.long())
 
     def entropy(self) -> Tensor:
         return _entropy(self.log_probs)

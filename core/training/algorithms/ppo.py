@@ -110,6 +110,7 @@ class PPO(Algorithm):
         rewards, cut_off_values, ended = np.zeros(shape), np.zeros(shape), np.zeros(shape, bool)
         seen, taken = [], []
         for step in range(settings.n_steps):
+            self.heartbeat()
             seen.append(policy.inputs(self.features))
             distribution, memory = policy.choices(seen[-1], self._memory)
             action = distribution.sample(self.generator)
@@ -137,10 +138,10 @@ class PPO(Algorithm):
 
     def _update(self, rollout: Rollout, first_memory: Tensor | None, lr: float) -> dict[str, float]:
         """The numbers that it returns are means over the last epoch."""
-        settings = self.settings
+        settings, flat = self.settings, rollout.flattened()
         for epochs_left in reversed(range(settings.n_epochs)):
             measured = []
-            batches = self._shuffled(rollout) if first_memory is None else self._sequences(rollout, first_memory)
+            batches = self._shuffled(flat) if first_memory is None else self._sequences(rollout, first_memory)
             for steps, (_, distribution, values, _) in batches:
                 self.heartbeat()
                 log_ratio = distribution.log_prob(self.policy.actions.unpack(steps.actions)) - steps.log_probs
@@ -159,11 +160,11 @@ class PPO(Algorithm):
                         measured.append(torch.stack([*numbers, (ratio != clipped).float().mean()]))
                     if settings.target_kl and kl > settings.target_kl:
                         return _named(measured)
+                self.heartbeat()
                 self.optimisers["policy"].minimise(loss, lr)
         return _named(measured)
 
-    def _shuffled(self, rollout: Rollout) -> Iterator[Minibatch]:
-        steps = rollout.flattened()
+    def _shuffled(self, steps: Rollout) -> Iterator[Minibatch]:
         count, size = len(steps.inputs), self.settings.batch_size
         if size >= count:
             yield Minibatch(steps, self.policy.assess(steps.inputs))

@@ -25,7 +25,7 @@ from rollscope.gui.app import SNAPSHOT_SIZE, settle, start_application
 from rollscope.gui.shell.window import Window
 
 THREADS = 4
-WARM_UP_S, TIMED_S, TAPE_EVERY_S = 5, 12, 0.25
+WARM_UP_S, TIMED_S, TAPE_EVERY_S = 4, 10, 0.25
 ENV = "CartPole-v1"
 
 

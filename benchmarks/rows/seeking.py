@@ -15,7 +15,9 @@ import rollscope as rs
 WIDTH, HEIGHT = 600, 400
 EPISODE, FILM = 500, 2000
 """Frames. An episode fits into the frame cache, and the film is over three times too long for it."""
-STEPS_BACK, SEEKS = 150, 100
+STEPS_BACK, SEEKS = 250, 100
+MOST_PEER_READS = 25
+"""imageio keeps no frames, so an evenly spread sample of a walk costs it as much a frame as the whole."""
 CACHE_MB = 64
 
 GROWTH_PROBE = f"""
@@ -64,11 +66,12 @@ def compare(work, path, walks, target):
     """Each walk begins on a freshly opened clip, with nothing decoded and no time to prefetch."""
     ours, peers = [], []
     for indices in walks:
+        sample = slice(None, None, -(-len(indices) // MOST_PEER_READS))
         with rs.open_video(path) as video:
             our_s, our_frames = time_reads(video.__getitem__, indices)
         with iio.imopen(path, "r", plugin="pyav") as file:
-            peer_s, peer_frames = time_reads(lambda index, file=file: file.read(index=index), indices)
-        assert our_frames == peer_frames, "the two gave different frames"
+            peer_s, peer_frames = time_reads(lambda index, file=file: file.read(index=index), indices[sample])
+        assert our_frames[sample] == peer_frames, "the two gave different frames"
         ours.append(our_s)
         peers.append(peer_s)
     detail = f"{1000 * statistics.median(ours):.1f} ms against {1000 * statistics.median(peers):.0f} ms"
@@ -80,7 +83,7 @@ def measure(scratch, repeats):
     random = np.random.default_rng(0)
     yield compare("One frame back", episode, [range(EPISODE - 1, EPISODE - 1 - STEPS_BACK, -1)] * repeats, 30)
     yield compare("A random seek", episode, random.integers(EPISODE, size=(repeats, SEEKS)).tolist(), 8)
-    seeks = random.integers(FILM, size=(repeats, SEEKS // 5)).tolist()
+    seeks = random.integers(FILM, size=(repeats, SEEKS // 10)).tolist()
     yield compare("A random seek in a clip three times the size of the cache", film, seeks, None)
     if sys.platform == "linux":
         growth = float(subprocess.check_output([sys.executable, "-P", "-c", GROWTH_PROBE, film]))

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 LONGEST_WAIT_S = 0.1
+BETWEEN_EVENTS_S = 0.0005
+"""A paint follows its cause at once. Workers that set off between the two would be in its way."""
 
 
 class PaintGate:
@@ -24,8 +26,11 @@ class PaintGate:
         """How long it has been closed in all."""
 
     def wait(self) -> None:
-        if not self._open.is_set() and threading.current_thread() is not threading.main_thread():
-            self._open.wait(LONGEST_WAIT_S)
+        if self._open.is_set() or threading.current_thread() is threading.main_thread():
+            return
+        deadline = time.monotonic() + LONGEST_WAIT_S
+        while not self._open.is_set() and self._open.wait(deadline - time.monotonic()):
+            time.sleep(BETWEEN_EVENTS_S)
 
     @contextmanager
     def closed(self) -> Iterator[None]:

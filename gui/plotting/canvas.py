@@ -12,7 +12,9 @@ from .projection import Projection
 from .shading import Shading
 from .themed import small_font
 
-PAINT_BUDGET_S = 0.015
+PAINT_BUDGETS_S = 0.015, 0.045
+"""For a small plot, of which many share a frame, and for a large one."""
+PAINT_BUDGET_S_A_PIXEL = 1e-7
 
 
 class _Picture:
@@ -28,7 +30,8 @@ class _Picture:
         return not self._strokes
 
     def paint_on(self) -> None:
-        deadline = time.monotonic() + PAINT_BUDGET_S
+        area, (least_s, most_s) = self.projection.area, PAINT_BUDGETS_S
+        deadline = time.monotonic() + min(max(area.width() * area.height() * PAINT_BUDGET_S_A_PIXEL, least_s), most_s)
         with QPainter(self.pixmap) as painter:
             painter.translate(-self.projection.area.topLeft())
             painter.setFont(small_font(painter.font()))

@@ -165,8 +165,7 @@ class LinePainter:
         ends = projection.pixel_y([bars.highs, bars.lows])
         if bold and (ends[1] - ends[0]).sum() < TALL_PIXELS * len(bars.lows):
             return False
-        # A pen passes over most pixels twice, going up and coming down.
-        self._shading.add(bars.first, ends, faded(colour, 1 - (1 - colour.alphaF()) ** 1.5))
+        self._shading.add(bars.first, ends, colour)
         return True
 
     def _draw_branch(self, trace: Trace, colour: QColor) -> None:

@@ -7,8 +7,8 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QHBoxLayout, QPushButton, QWidget
 
 from ...core.index_search.jobs import Limit
+from ...core.training.standing import Training
 from ..shell.theme import SPACE
-from ..training.training import Training
 from ..widgets.controls import command_button
 from .searches import Searches
 

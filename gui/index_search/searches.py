@@ -14,10 +14,10 @@ from ...core.index_search.jobs import Limit, resume_search_job, search_job
 from ...core.index_search.reports import Report, Reports
 from ...core.runs import StepUnit
 from ...core.training.jobs import Job
+from ...core.training.standing import Training
 from ..shell.context import Shell
 from ..shell.jobs import Lane
 from ..training.panel import TrainingPanel
-from ..training.training import Training
 from ..training.trainings import Trainings
 from .shelf import DatasetShelf
 

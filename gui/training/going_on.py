@@ -18,13 +18,13 @@ from ...core.training.jobs import Job, fork_job, resume_job
 from ...core.training.recipes import algorithm_config, changed
 from ...core.training.registry import own_module
 from ...core.training.results import STEP_KEYS, meets
+from ...core.training.standing import Training
 from ..shell.context import Shell
 from ..shell.theme import SPACE
 from ..widgets.labels import ElidedLabel, Label
 from .form_dialog import Card
 from .launch_dialog import Choices, LaunchDialog
 from .plugins import Plugins
-from .training import Training
 from .trainings import Trainings
 
 _CONFIG = "config."

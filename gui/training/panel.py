@@ -11,6 +11,7 @@ from ...core.formats.own.checkpoint_file import CheckpointRecord
 from ...core.training.checkpoints import last_saved_step
 from ...core.training.command_line import command_for
 from ...core.training.jobs import train_job
+from ...core.training.standing import Training
 from ..shell.commands import Command, Menu, Subject
 from ..shell.context import Shell
 from ..shell.panel import Panel, Place
@@ -23,7 +24,6 @@ from .launch_dialog import Choices
 from .new_run import NewRunDialog
 from .plugins import Plugins
 from .rows import TrainingList
-from .training import Training
 from .trainings import Trainings
 
 DEMO_ENV = "Rollscope/Factory-v0"

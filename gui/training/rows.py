@@ -8,13 +8,13 @@ from PySide6.QtGui import QColor, QContextMenuEvent, QMouseEvent, QPainter, QPai
 from PySide6.QtWidgets import QHBoxLayout, QScrollArea, QToolButton, QVBoxLayout, QWidget
 
 from ...core.runs import Status
+from ...core.training.standing import Passage, Training
 from ..shell.commands import Subject
 from ..shell.context import Shell, Tone
 from ..shell.theme import SPACE
 from ..widgets.controls import icon_button
 from ..widgets.dialogs import show_traceback
 from ..widgets.labels import ElidedLabel, Label, tooltip
-from .training import Passage, Training
 from .trainings import Trainings
 
 MOST_ENDED_ROWS = 20

@@ -20,9 +20,9 @@ from ...core.training.control import continue_run, pause_run, stop_run
 from ...core.training.executors import Failure, Launch
 from ...core.training.jobs import Job
 from ...core.training.launcher import Launcher
+from ...core.training.standing import Passage, Reading, Training, failure_in, read_training
 from ..shell.context import Shell
 from ..shell.jobs import Lane
-from .training import Passage, Reading, Training, failure_in, read_training
 
 LOOK_EVERY_MS = 250
 

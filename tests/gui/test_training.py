@@ -18,8 +18,8 @@ from rollscope.core.training.jobs import train_job, trainable_job
 from rollscope.core.training.loop import execute
 from rollscope.core.training.pace import Pace
 from rollscope.core.training.results import ITERATION
+from rollscope.core.training.standing import Passage, Training
 from rollscope.gui.training import rows
-from rollscope.gui.training.training import Passage, Training
 from support.cockpit import (
     ENV,
     SMALL,

@@ -1,16 +1,16 @@
-"""One training as the panel shows it, and what its folder says of it."""
+"""Where one training stands, by its folder and by what the window has asked of it."""
 
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from ...core.base.errors import InputError
-from ...core.base.numbers import duration_text, number_text
-from ...core.formats.own.recipe import Recipe
-from ...core.formats.own.run_file import LIVE, RunRecord, current_record
-from ...core.runs import Status
-from ...core.training.executors import Failure
-from ...core.training.pace import Pace, read_pace
+from ..base.errors import InputError
+from ..base.numbers import duration_text, number_text
+from ..formats.own.recipe import Recipe
+from ..formats.own.run_file import LIVE, RunRecord, current_record
+from ..runs import Status
+from .executors import Failure
+from .pace import Pace, read_pace
 
 
 class Passage(StrEnum):

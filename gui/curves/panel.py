@@ -58,6 +58,11 @@ class CurvesPanel(Board):
         self.refresh()
         self.grid.point_at(plot)
 
+    def pin_and_reveal(self, plot: Plot) -> None:
+        if plot not in self.grid.pinned:
+            self.toggle_pin(plot)
+        self.reveal(plot)
+
     def state(self) -> dict[str, Any]:
         return super().state() | {"pinned": [vars(plot).copy() for plot in self.grid.pinned]}
 
@@ -72,9 +77,4 @@ class CurvesPanel(Board):
 
     def _pick_tags(self) -> None:
         start = self.used_card.plot if self.used_card else None
-        show_dialog(TagPicker(self.shell, all_tags(self.workspace.shown), start, self._add_plot))
-
-    def _add_plot(self, plot: Plot) -> None:
-        if plot not in self.grid.pinned:
-            self.toggle_pin(plot)
-        self.reveal(plot)
+        show_dialog(TagPicker(self.shell, all_tags(self.workspace.shown), start, self.pin_and_reveal))

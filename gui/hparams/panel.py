@@ -198,9 +198,7 @@ class HparamsPanel(Panel):
 
     def _show_curve(self, tag: str) -> None:
         """Pinned, so that it stands on top as soon as it is worked out."""
-        curves, plot = self.shell.panels["curves"], Plot.of_tag(tag)
+        curves = self.shell.panels["curves"]
         assert isinstance(curves, CurvesPanel)
-        if plot not in curves.grid.pinned:
-            curves.toggle_pin(plot)
-        curves.reveal(plot)
+        curves.pin_and_reveal(Plot.of_tag(tag))
         curves.grid.verticalScrollBar().setValue(0)

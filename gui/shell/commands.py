@@ -21,6 +21,16 @@ class Menu(StrEnum):
     HELP = "&Help"
 
 
+SUBMENUS = {
+    (Menu.CURVES, "save"): "Save or copy the plot",
+    (Menu.REPLAY, "moments"): "Moments and bookmarks",
+    (Menu.ANALYSE, "weights"): "Weights",
+    (Menu.ANALYSE, "hparams"): "Hparams",
+    (Menu.ANALYSE, "index_search"): "Expression",
+}
+"""The sections that fold, so that the menu bar's menus fit a screen 720 pixels high."""
+
+
 class Subject(StrEnum):
     """What was right-clicked. Before its menu opens, the current run and the cursor are moved to it."""
 
@@ -92,7 +102,7 @@ class CommandTable:
         menus = {}
         for name in Menu:
             if commands := [command for command in self if command.menu is name]:
-                menus[name] = self._fill(bar.addMenu(name), commands)
+                menus[name] = self._fill(bar.addMenu(name), commands, name)
                 menus[name].aboutToShow.connect(self.refresh)
         return menus
 
@@ -103,13 +113,14 @@ class CommandTable:
         menu.aboutToHide.connect(menu.deleteLater)
         return menu
 
-    def _fill(self, menu: QMenu, commands: list[Command]) -> QMenu:
+    def _fill(self, menu: QMenu, commands: list[Command], name: Menu | None = None) -> QMenu:
         sections: dict[str, list[QAction]] = {}
         for command in commands:
             sections.setdefault(command.section or command.id.partition(".")[0], []).append(self.action(command.id))
         for section in sorted(sections, key=lambda section: section == "quit"):
             menu.addSeparator()
-            menu.addActions(sections[section])
+            title = SUBMENUS.get((name, section)) if name else None
+            (menu.addMenu(title) if title else menu).addActions(sections[section])
         return menu
 
 

@@ -54,8 +54,9 @@ class Panel(QWidget):
 
     @property
     def holds_focus(self) -> bool:
+        """Its dock holds it for a panel with no control on show."""
         focus = QApplication.focusWidget()
-        return focus is not None and self.isAncestorOf(focus)
+        return focus is not None and (focus is self.parent() or self.isAncestorOf(focus))
 
     @property
     def busy(self) -> bool:
@@ -105,6 +106,7 @@ class Panel(QWidget):
     def take_focus(self) -> None:
         """Gives it to the focus proxy, or to the first control while that is not on show."""
         self._refresh_if_stale()
+        self.activateWindow()
         main: QWidget = self
         while proxy := main.focusProxy():
             main = proxy

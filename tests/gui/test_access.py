@@ -4,7 +4,7 @@ import pytest
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAccessible
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QTabBar, QWidget
+from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QMenu, QTabBar, QWidget
 
 import rollscope
 from rollscope.core.recording.event_writer import EventWriter
@@ -16,6 +16,7 @@ from support.scenery import ENV, TINY
 from support.simple_logs import write_run
 
 SMALL_SCREEN = QSize(1280, 720)
+MOST_MENU_LINES = 32
 DIALOGS = """train.new checkpoint.fork steer.resume sweep.new rollout.roll_out rollout.before_after rollout.what_if
 rollout.second_opinion groups.rule figure.export plot.derive plot.join search.settings annotate.note annotate.rename
 hparams.columns"""
@@ -68,8 +69,7 @@ def faults_of_panels(driver):
     faults = []
     for name, panel in driver.shell.panels.items():
         driver.command(f"panel.{name}")
-        if not panel.parent().hasFocus():
-            assert panel.holds_focus, name
+        assert panel.holds_focus, name
         faults += [f"{name}: {fault}" for fault in faults_in(panel)]
         for bar in filter(QTabBar.isVisible, panel.findChildren(QTabBar)):
             for page in range(1, bar.count()):
@@ -94,6 +94,8 @@ def test_every_control_fits_has_a_name_and_is_reached_with_tab(open_small_window
     driver = open_small_window()
     driver.window.setUpdatesEnabled(False)  # painting would be most of this test's time
     assert not faults_in(driver.window)
+    menus = driver.window.menuBar().findChildren(QMenu)
+    assert max(len(menu.actions()) for menu in menus) <= MOST_MENU_LINES
     assert not faults_of_panels(driver)
 
     stored()

@@ -24,7 +24,7 @@ POINTS = 1_000_000
 SIZE = 1000, 600
 VIEWS = [(0, 1), (0.1, 0.9), (0.25, 0.75), (0.4, 0.9), (0.55, 0.75), (0.6, 0.65), (0.62, 0.67), (0.64, 0.65)]
 """As shares of the steps: zooming in a hundredfold, with two pans on the way."""
-OUR_ROUNDS = 5
+OUR_ROUNDS = 3
 
 
 def learning_curves(count):

@@ -54,5 +54,5 @@ def measure(scratch, repeats):
         ratios(on_long, on_short),
         at_most=2,
         detail=f"{statistics.median(on_long) * 1000:.2f} ms against {statistics.median(on_short) * 1000:.2f} ms on "
-        f"average; the slowest, in which the columns are moved to make room, took {rounds[:, 0].max() * 1000:.0f} ms",
+        f"average; the slowest round on the long run took {rounds[:, 0].max() * 1000:.0f} ms",
     )

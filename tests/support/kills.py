@@ -117,5 +117,6 @@ def torment(name, root, kills, tripwire):
 
 if __name__ == "__main__":
     logging.disable()
+    sys.dont_write_bytecode = True  # or late imports would count as changes
     scratch, plan, tripwire = Path(sys.argv[1]).resolve(), json.loads(sys.argv[2]), Tripwire()
     print(json.dumps({name: torment(name, scratch / name, kills, tripwire) for name, kills in plan.items()}))

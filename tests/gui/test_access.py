@@ -39,22 +39,27 @@ def controls_in(root):
     ]
 
 
-def tab(window):
-    QTest.keyClick(window.focusWidget() or window, Qt.Key.Key_Tab)
-    return window.focusWidget()
-
-
-def tab_round(window):
-    reached = []
-    while (widget := tab(window)) not in reached:
-        reached.append(widget)
-    assert widget is reached[0], f"the Tab key is trapped in {name_of(widget)}"
-    return reached
+def reached_with_tab(root):
+    """Both ways from the focus, up to the first control outside `root`. In a window, once round."""
+    window = root.window()
+    start, reached = window.focusWidget(), []
+    for key in [Qt.Key.Key_Tab, Qt.Key.Key_Backtab][: 1 if root is window else 2]:
+        path = []
+        while not path or root.isAncestorOf(path[-1]):
+            QTest.keyClick(window.focusWidget() or window, key)
+            if (widget := window.focusWidget()) in path:
+                assert (root, widget) == (window, path[0]), f"the Tab key is trapped in {name_of(widget)}"
+                break
+            path.append(widget)
+        reached += path
+        if root is not window:
+            start.setFocus()
+    return reached if root is window else [start, *reached]
 
 
 def faults_in(root):
     window = root.window()
-    controls, reached = controls_in(root), tab_round(window)
+    controls, reached = controls_in(root), reached_with_tab(root)
     off_screen = [each for each in reached if each.mapTo(window, each.rect().topRight()).x() < 0]
     needed = window.minimumSizeHint().expandedTo(window.size())
     return [
@@ -73,6 +78,7 @@ def faults_of_panels(driver):
         faults += [f"{name}: {fault}" for fault in faults_in(panel)]
         for bar in filter(QTabBar.isVisible, panel.findChildren(QTabBar)):
             for page in range(1, bar.count()):
+                bar.setFocus()
                 bar.setCurrentIndex(page)
                 driver.settle()
                 faults += [f"{bar.tabText(page)}: {fault}" for fault in faults_in(panel)]
@@ -83,6 +89,7 @@ def faults_of_panels(driver):
 def open_small_window(open_window):
     def open_small_window(*paths):
         driver = open_window(*paths)
+        driver.window.setUpdatesEnabled(False)  # painting would be much of these tests' time
         driver.window.resize(SMALL_SCREEN)
         driver.settle()
         return driver
@@ -92,7 +99,6 @@ def open_small_window(open_window):
 
 def test_every_control_fits_has_a_name_and_is_reached_with_tab(open_small_window, tmp_path):
     driver = open_small_window()
-    driver.window.setUpdatesEnabled(False)  # painting would be most of this test's time
     assert not faults_in(driver.window)
     menus = driver.window.menuBar().findChildren(QMenu)
     assert max(len(menu.actions()) for menu in menus) <= MOST_MENU_LINES

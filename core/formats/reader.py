@@ -169,6 +169,8 @@ class Reader(ABC):
     """A file goes to the least general reader that claims it."""
     cacheable: ClassVar[bool] = True
     """False where the result depends on more than the claimed files and their options."""
+    frees_interpreter: ClassVar[bool] = False
+    """True where numpy does nearly all the work, so that two files are read sooner side by side."""
 
     def __init__(self, options: Mapping[str, str]) -> None:
         self.options = options

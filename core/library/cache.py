@@ -51,6 +51,11 @@ class SourceCache:
         facts = (_reading_code_version(), files, source.has_settled(), neighbours, sorted(options.items()))
         return Entry(self._folder / _digest(source.reader_class.__name__, files[0][0]).hex(), _digest(*facts))
 
+    def holds(self, entry: Entry) -> bool:
+        with suppress(OSError, ValueError, struct.error), closing(_read_sections(entry.path)) as sections:
+            return next(sections, None) == entry.fingerprint
+        return False
+
     def load(self, entry: Entry, source: Source) -> bool:
         """Gives the source what it said before, if that is known."""
         try:

@@ -100,6 +100,7 @@ class Follower:
                     library.work(WORK_SLICE_S)
                 else:
                     if request is None:
+                        library.stop()
                         return
                     requests_done += 1
                     request(library)

@@ -16,10 +16,12 @@ from .assembler import Assembler, RunChanges
 from .cache import SourceCache
 from .directory import Directory, SourceKey
 from .polling import PollSchedule
+from .read_ahead import ReadAhead, is_worth_a_thread
 from .source import Source
 from .tree import Finding, Tree
 
 FILES_PER_STEP = 200
+WAIT_S = 0.02
 
 FileOptions = Mapping[Path, Mapping[str, str]]
 
@@ -41,6 +43,7 @@ class Library:
     ) -> None:
         self._live = live
         self._cache = cache
+        self._ahead = ReadAhead(cache, self._options_of)
         self._tree = Tree(readers or all_readers())
         self._schedule = PollSchedule()
         self._assembler = Assembler()
@@ -115,6 +118,10 @@ class Library:
                     self._abandon_reading(source)
         self._loading_roots -= self._cancelled_roots
         self._note_loaded()
+
+    def stop(self) -> None:
+        """For a library that is dropped while it is still busy."""
+        self._ahead.stop()
 
     def set_options(self, options: FileOptions) -> None:
         """Takes all of the user's answers to `FileOption`s, and reads again the files whose answers changed."""
@@ -199,6 +206,7 @@ class Library:
                     self._changed[source] = None
                 elif not change.before:
                     self._found_bytes += change.after.stamp.size
+                    self._ahead.offer(source)
 
     def _take_away(self, key: SourceKey, path: Path) -> None:
         source = self._sources.get(key)
@@ -216,6 +224,7 @@ class Library:
             self._assembler.take(source)
 
     def _abandon_reading(self, source: Source) -> None:
+        self._ahead.withdraw(source)
         self._unread.pop(source, None)
         self._changed.pop(source, None)
         self._revisit.discard(source)
@@ -228,7 +237,12 @@ class Library:
             del self._changed[changed]
             self._reads.appendleft((changed, self._read(changed)))
         elif self._unread and not self._reads:
-            source, _ = self._unread.popitem(last=False)
+            source = next((source for source in self._unread if not self._ahead.is_reading(source)), None)
+            if source is None:
+                self._ahead.wait(WAIT_S)
+                return True
+            self._ahead.withdraw(source)
+            del self._unread[source]
             self._reads.append((source, self._read_first(source)))
         if not self._reads:
             return False
@@ -242,13 +256,15 @@ class Library:
         uncounted = source.size
         entry = self._cache.entry_for(source, self._options_of(source)) if self._cache else None
         if not (self._cache and entry and self._cache.load(entry, source)):
-            metered = meter.consumed_bytes
+            metered, is_large = meter.consumed_bytes, is_worth_a_thread(source)
             for _ in self._read(source):
+                if is_large:  # a lone large file stays here, where it shows as it is read
+                    self._ahead.keep_busy()
                 advance = min(meter.consumed_bytes - metered, uncounted)
                 self._read_bytes, uncounted = self._read_bytes + advance, uncounted - advance
                 yield
                 metered = meter.consumed_bytes
-            if self._cache and entry and source.sound and not (source.unsettled or source.watching):
+            if self._cache and entry and source.is_complete:
                 self._cache.store(entry, source)
         self._read_bytes += uncounted
 

@@ -42,10 +42,13 @@ def load(
             if not root.exists():
                 raise InputError(f"no such file or folder: {path}")
             library.open(root)
-    while library.busy:
-        if progress and (loading := library.loading):
-            progress.report(loading.read_bytes, loading.found_bytes)
-        library.work(0.1)
+    try:
+        while library.busy:
+            if progress and (loading := library.loading):
+                progress.report(loading.read_bytes, loading.found_bytes)
+            library.work(0.1)
+    finally:
+        library.stop()
     library.collect()
     runs = sorted(with_distinct_names(library.runs.values()), key=lambda run: (natural_key(run.name), run.id))
     return Runs(runs, library.problems, library.files_read)

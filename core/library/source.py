@@ -33,6 +33,11 @@ class Source:
     def watching(self) -> bool:
         return bool(self.reader and self.reader.watching)
 
+    @property
+    def is_complete(self) -> bool:
+        """Whether the last read holds for as long as the files stay as they are."""
+        return self.sound and not (self.unsettled or self.watching)
+
     def has_settled(self) -> bool:
         return all(stamp.is_quiet for _, stamp in self.files.values())
 

@@ -42,7 +42,7 @@ class PointsReader(Reader):
                     [int(row[1]) for row in rows if row[0] == tag],
                     [float(row[2]) * scale for row in rows if row[0] == tag],
                 )
-                for tag in {row[0] for row in rows}
+                for tag in sorted({row[0] for row in rows})
             ]
             yield Update(RunKey(file.folder.path), series=series)
 

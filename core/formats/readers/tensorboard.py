@@ -29,6 +29,7 @@ class TensorBoardReader(Reader):
     format = "tensorboard"
     priority = 10
     generality = 10
+    frees_interpreter = True
 
     def __init__(self, options: Mapping[str, str]) -> None:
         super().__init__(options)

@@ -53,7 +53,7 @@ class SourceCache:
 
     def holds(self, entry: Entry) -> bool:
         with suppress(OSError, ValueError, struct.error), closing(_read_sections(entry.path)) as sections:
-            return next(sections, None) == entry.fingerprint
+            return bytes(next(sections, b"")) == entry.fingerprint
         return False
 
     def load(self, entry: Entry, source: Source) -> bool:

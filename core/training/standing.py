@@ -85,7 +85,7 @@ class Training:
         if pace is None:
             return ""
         if self.state in LIVE and pace.seconds_left is not None:
-            return f"{int(100 * self.fraction)} % · {duration_text(round(pace.seconds_left))} left"
+            return f"{int(100 * self.fraction)}% · {duration_text(round(pace.seconds_left))} left"
         if pace.total and self.state is not Status.FINISHED:
             return f"{pace.step:,} of {pace.total:,}"
         return f"{pace.step:,} steps"

@@ -18,7 +18,7 @@ COLUMNS = [
     TableColumn[Dataset]("Bands", lambda dataset: dataset.bands),
     TableColumn[Dataset]("Tiles", lambda dataset: len(dataset.tiles)),
     TableColumn[Dataset]("Size", lambda dataset: dataset.size_bytes, size_text),
-    TableColumn[Dataset]("Target", lambda dataset: 100 * dataset.target_share, "{:.3g} %".format),
+    TableColumn[Dataset]("Target", lambda dataset: 100 * dataset.target_share, "{:.3g}%".format),
     TableColumn[Dataset]("Place", lambda dataset: str(dataset.folder)),
 ]
 BUTTONS = {

@@ -62,7 +62,7 @@ class HistogramView(QWidget):
         self._theme, self._lane = shell.theme, Lane(shell.jobs)
         self.spread, self.histogram = SpreadPlot(shell.theme), HistogramPlot(shell.theme)
         self.facts, legend = ElidedLabel(tone="muted"), ElidedLabel(tone="muted")
-        legend.setText("Over training: the median, the middle 50 % and 90 %, and all values")
+        legend.setText("Over training: the median, the middle 50% and 90%, and all values")
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(SPACE // 2)

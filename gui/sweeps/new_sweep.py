@@ -66,7 +66,7 @@ class NewSweepDialog(FormDialog):
         self.seeds = counter("Seeds: runs of each setting", choices.seeds)
         self.samples = counter("Random draws", choices.samples, " draws")
         self.median_stop = QCheckBox("Stop trials below the median")
-        self.median_stop.setToolTip("From 30 % of the steps on, a trial ends when its return is below the median")
+        self.median_stop.setToolTip("From 30% of the steps on, a trial ends when its return is below the median")
         self.median_stop.setChecked(choices.median_stop)
         self.where = PlacementFields(choices.placement, choices.parallel)
         self.card = PlanCard()

@@ -19,7 +19,7 @@ LINE_HEIGHT = 2
 
 def state_text(trial: TrialView) -> str:
     if trial.state is State.RUNNING or (trial.state is State.QUEUED and trial.fraction):
-        return f"{'Queued · ' * (trial.state is State.QUEUED)}{int(100 * trial.fraction)} %"
+        return f"{'Queued · ' * (trial.state is State.QUEUED)}{int(100 * trial.fraction)}%"
     return trial.state.capitalize() + "…" * (trial.state in (State.STARTING, State.STOPPING))
 
 
@@ -95,7 +95,7 @@ class TrialTable(Table):
         header, measure = self.horizontalHeader(), self.fontMetrics().horizontalAdvance
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         header.resizeSection(1, measure("Seed") + 3 * SPACE)
-        header.resizeSection(2, measure("Queued · 99 %") + SPACE + SPACE // 2)
+        header.resizeSection(2, measure("Queued · 99%") + SPACE + SPACE // 2)
 
 
 def _values_text(trial: TrialView) -> str:

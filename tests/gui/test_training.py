@@ -185,9 +185,9 @@ def test_only_the_newest_of_our_own_trainings_are_listed(open_window, tmp_path, 
 @pytest.mark.parametrize(
     ("state", "pace", "words"),
     [
-        (Status.RUNNING, Pace(420, 1000, 0.42, 5231.7, 75.2), ("5,232 steps/s", "42 % · 1 min 15 s left")),
+        (Status.RUNNING, Pace(420, 1000, 0.42, 5231.7, 75.2), ("5,232 steps/s", "42% · 1 min 15 s left")),
         (Status.RUNNING, Pace(7, steps_per_second=0.25), ("0.25 steps/s", "7 steps")),
-        (Status.PAUSED, Pace(999, 1000, 0.999, 10.0, 0.1), ("Paused", "99 % · 0 s left")),
+        (Status.PAUSED, Pace(999, 1000, 0.999, 10.0, 0.1), ("Paused", "99% · 0 s left")),
         (Status.INTERRUPTED, Pace(420, 1000, 0.42, 10.0, 58.0), ("Interrupted", "420 of 1,000")),
         (Passage.STARTING, None, ("Starting…", "")),
     ],

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...base.errors import UnreadableError, describe
+from ...base.errors import UnreadableError, cause_of
 from ...base.gate import paint_gate
 from ...runs import Histogram, Image, Ints, Text
 from ..damage import Damage
@@ -38,7 +38,8 @@ class EventDecoder:
         others = np.flatnonzero(points.tags == NO_TAG)
         if scalars := self._decode_singly(chunk, offset, records, others, update):
             places, *columns = zip(*scalars, strict=True)
-            points = Points._make(np.insert(old, places, new) for old, new in zip(points, columns, strict=True))
+            in_bulk: tuple[np.ndarray, ...] = points
+            points = Points._make(np.insert(old, places, new) for old, new in zip(in_bulk, columns, strict=True))
         self.held.add(points)
         return records.taken
 
@@ -93,7 +94,7 @@ class EventDecoder:
             try:
                 update.videos.append(probe_video(self._path, tag, step, byte_range=span))
             except UnreadableError as error:
-                cause = describe(error).removeprefix(f"{self._path}: ")
+                cause = cause_of(error, self._path)
                 self.damage.note("video", f"the video {tag!r} at step {step:,} was skipped: {cause}; the rest was read")
         elif picture:
             update.images.append(Image(self._path, tag, step, byte_range=span))

@@ -56,4 +56,5 @@ def _joined(folder: Path, parts: Mapping[str, Weights]) -> Weights:
         for name, tensor in part.tensors.items()
     }
     steps = ((part.step, part.step_unit) for part in parts.values() if part.step is not None)
-    return Weights(folder, tensors, *next(steps, (None, None)), parts=tuple(held) if len(held) > 1 else ())
+    step, unit = next(steps, (None, None))
+    return Weights(folder, tensors, step, unit, parts=tuple(held) if len(held) > 1 else ())

@@ -32,6 +32,10 @@ class PaintGate:
         while not self._open.is_set() and self._open.wait(deadline - time.monotonic()):
             time.sleep(BETWEEN_EVENTS_S)
 
+    def open(self) -> None:
+        """For the GUI thread, before it waits for workers: they would crawl, and it with them."""
+        self._open.set()
+
     @contextmanager
     def closed(self) -> Iterator[None]:
         """For the GUI thread only. It may nest."""

@@ -132,6 +132,7 @@ class Window(QMainWindow):
         self._closed = True
         save = self._memory.last_save() if self._memory else None
         self.hide()
+        paint_gate.open()
         for panel in panels:
             panel.shut_down()
         self.shell.close()

@@ -6,6 +6,7 @@ import pytest
 from PySide6.QtWidgets import QDockWidget
 
 from rollscope.core.base.errors import InputError
+from rollscope.core.base.gate import paint_gate
 from rollscope.gui.shell.jobs import Lane
 from support.simple_logs import write_run
 
@@ -139,6 +140,17 @@ def test_long_work_is_listed_and_can_be_cancelled(open_window):
     driver.click(driver.window.status.cancel_button)
     assert not driver.shell.jobs.busy
     assert results == []
+
+
+def test_closing_from_a_posted_call_does_not_hold_workers_at_the_gate(open_window, monkeypatch):
+    monkeypatch.setattr("rollscope.core.base.gate.LONGEST_WAIT_S", 30)
+    driver = open_window()
+    worker = threading.Thread(target=paint_gate.wait, daemon=True)
+    with paint_gate.closed():
+        worker.start()
+        driver.window.close()
+        worker.join(10)
+        assert not worker.is_alive()
 
 
 def test_a_failed_job_says_why(open_window):

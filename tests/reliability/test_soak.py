@@ -122,7 +122,7 @@ def soak(window, scratch, rounds, seconds=0, training=False, leaking=False):
 
 def test_memory_threads_files_and_qt_objects_level_off(scratch, long):
     samples = Visit(
-        soak, scratch, **{"rounds": 9, "seconds": 20 * 60, "training": True} if long else {"rounds": 3}
+        soak, scratch, **{"rounds": 30, "seconds": 20 * 60, "training": True} if long else {"rounds": 3}
     ).result()
     print(f"\n{len(samples)} rounds", *samples[:: max(len(samples) // 6, 1)], samples[-1], sep="\n")
     assert samples[-1]["points"] > samples[0]["points"]

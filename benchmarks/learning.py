@@ -25,6 +25,10 @@ TARGETS = [
     ("ppo", "CartPole-v1", 475),
     ("dqn", "CartPole-v1", 400),
     ("sac", "Pendulum-v1", -200),
+    ("ppo", "Acrobot-v1", -100),
+    ("ppo", "MountainCar-v0", -150),
+    ("ppo", "MountainCarContinuous-v0", 90),
+    ("ppo", "Pendulum-v1", -200),
     # Random play scores about 0 in the factory.
     ("ppo", "Rollscope/Factory-v0", 15),
     ("ppo", "Rollscope/FactoryDict-v0", 15),

@@ -8,7 +8,7 @@ run: install
 	$(BIN)/rollscope $(ARGS)
 
 test: install
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 bench: install
 	$(BIN)/python benchmarks/run.py $(ARGS)

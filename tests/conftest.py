@@ -28,6 +28,9 @@ def pytest_addoption(parser):
 
 
 def pytest_collection_modifyitems(config, items):
+    # Files with a test that needs its own time limit go first, so that no core is left waiting for one at the end.
+    slow_files = {item.path for item in items if item.get_closest_marker("timeout")}
+    items.sort(key=lambda item: item.path not in slow_files)
     if config.getoption("--long"):
         for item in items:
             item.add_marker(pytest.mark.timeout(2 * 3600))

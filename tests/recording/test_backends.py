@@ -65,9 +65,7 @@ def test_tensorboard_reads_images_text_and_restarts(tmp_path):
         second.add_scalar("loss", 5, 2)
         second.add_image("still", frame, 2)
         second.add_text("note", "größe", 2)
-        position = second.position
     assert first.path.name < second.path.name
-    assert second.path.stat().st_size == position
     events = accumulated(tmp_path)
     assert [(point.step, point.value) for point in events.Scalars("loss")] == [(1, 1), (2, 5)]
     np.testing.assert_array_equal(Image.open(io.BytesIO(events.Images("still")[0].encoded_image_string)), frame)

@@ -8,7 +8,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, ClassVar
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import QEvent, QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QApplication, QVBoxLayout, QWidget
 
@@ -17,6 +17,7 @@ from ...core.base.gate import paint_gate
 from ..widgets.focus import focus_visibly, step_focus, tab_stops
 from .commands import Command
 from .context import Shell
+from .own_keys import keep_own_key
 
 
 class Place(Enum):
@@ -124,6 +125,10 @@ class Panel(QWidget):
         self._in_front = in_front
         if self._stale:
             self.invalidate()
+
+    def event(self, event: QEvent) -> bool:
+        """From a floating dock, keys do not reach the window."""
+        return keep_own_key(event) or super().event(event)
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)

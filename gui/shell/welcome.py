@@ -1,7 +1,5 @@
 """The empty window, and what shows over any window during a drag."""
 
-from pathlib import Path
-
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QListWidget, QListWidgetItem, QVBoxLayout, QWidget
@@ -78,12 +76,13 @@ class Welcome(QWidget):
         self.recent.clear()
         for path in self._shell.workspace.recent[:6]:
             item = QListWidgetItem(self._shell.theme.icon("folder"), str(path), self.recent)
+            item.setData(Qt.ItemDataRole.UserRole, path)  # its text loses any bytes that are not UTF-8
             item.setToolTip(tooltip(str(path)))
         self.recent.setFixedHeight(self.recent.count() * max(self.recent.sizeHintForRow(0), 0) + SPACE)
         self._recent_title.setVisible(bool(self.recent.count()))
 
     def _open_recent(self, item: QListWidgetItem) -> None:
-        self._shell.open_paths([Path(item.text())])
+        self._shell.open_paths([item.data(Qt.ItemDataRole.UserRole)])
 
 
 class DropVeil(QLabel):

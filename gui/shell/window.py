@@ -5,17 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from PySide6.QtCore import QEvent, QEventLoop, QMimeData, QSize, Qt, QTimer
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDropEvent, QKeyEvent
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDropEvent
 from PySide6.QtWidgets import (
-    QAbstractButton,
-    QAbstractItemView,
-    QAbstractSlider,
     QApplication,
-    QComboBox,
     QMainWindow,
     QMenu,
     QStackedWidget,
-    QWidget,
 )
 
 from ...core.base.gate import paint_gate
@@ -24,6 +19,7 @@ from .commands import Menu
 from .context import Shell
 from .docks import Docks
 from .memory import Memory
+from .own_keys import keep_own_key
 from .palette import Palette
 from .panel import panel_classes
 from .status import StatusBar
@@ -31,17 +27,6 @@ from .welcome import DropVeil, Welcome, app_icon, logo
 from .window_commands import window_commands
 
 LONGEST_WAIT_FOR_SCREEN_S = 0.3
-
-_Key = Qt.Key
-_MOVING_KEYS = {_Key.Key_Left, _Key.Key_Right, _Key.Key_Up, _Key.Key_Down, _Key.Key_Home, _Key.Key_End}
-_COMMAND_MODIFIERS = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.AltModifier
-_OWN_KEYS: dict[type[QWidget], set[Qt.Key]] = {
-    QAbstractItemView: _MOVING_KEYS | {_Key.Key_Space},
-    QComboBox: _MOVING_KEYS | {_Key.Key_Space},
-    QAbstractSlider: _MOVING_KEYS,
-    QAbstractButton: {_Key.Key_Space},
-}
-"""The keys that a focused control keeps although a command has them too. Text fields see to that themselves."""
 
 
 class Window(QMainWindow):
@@ -98,13 +83,7 @@ class Window(QMainWindow):
         if event.type() == QEvent.Type.UpdateRequest:
             with paint_gate.closed():
                 return super().event(event)
-        if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent):
-            focus = QApplication.focusWidget()
-            is_plain = not event.modifiers() & _COMMAND_MODIFIERS
-            if is_plain and any(isinstance(focus, kind) and event.key() in keys for kind, keys in _OWN_KEYS.items()):
-                event.accept()
-                return True
-        return super().event(event)
+        return keep_own_key(event) or super().event(event)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if _local_paths(event.mimeData()):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QLineEdit, QPushButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QDialogButtonBox, QFrame, QHBoxLayout, QLineEdit, QPushButton, QVBoxLayout, QWidget
 from shiboken6 import isValid
 
 from ...core.base.home import data_folder
@@ -68,7 +68,7 @@ class FormDialog(Dialog):
         self.message = Label(wrap=True)
         self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.message.setMinimumSize(1, 2 * self.fontMetrics().lineSpacing())
-        self.start_button = QPushButton(verb, default=True)
+        self.start_button = QPushButton(verb)
         self.start_button.setObjectName("primary")
         self.start_button.clicked.connect(self._prepare)
         self._cancel_button = QPushButton("Cancel", autoDefault=False)
@@ -97,8 +97,11 @@ class FormDialog(Dialog):
         foot = QHBoxLayout()
         foot.setSpacing(SPACE)
         foot.addWidget(self.message, 1)
-        for button in self._cancel_button, self.start_button:
-            foot.addWidget(button, alignment=Qt.AlignmentFlag.AlignBottom)
+        buttons = QDialogButtonBox(self)
+        buttons.addButton(self.start_button, QDialogButtonBox.ButtonRole.AcceptRole)
+        buttons.addButton(self._cancel_button, QDialogButtonBox.ButtonRole.RejectRole)
+        self.start_button.setDefault(True)
+        foot.addWidget(buttons, alignment=Qt.AlignmentFlag.AlignBottom)
         column = QVBoxLayout(self)
         column.setContentsMargins(*[2 * SPACE] * 4)
         column.addLayout(body, 1)

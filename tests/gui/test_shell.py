@@ -1,9 +1,12 @@
 import json
+import os
 import threading
 from collections import Counter
 
 import pytest
-from PySide6.QtWidgets import QDockWidget
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QApplication, QDockWidget
 
 from rollscope.core.base.errors import InputError
 from rollscope.core.base.gate import paint_gate
@@ -172,3 +175,28 @@ def test_a_lane_skips_what_was_overtaken(open_window):
     go.set()
     driver.settle()
     assert results == [0, 4]
+
+
+@pytest.mark.parametrize("floating", [False, True])
+def test_a_list_keeps_the_keys_that_a_command_has_too(open_window, logs, floating):
+    driver = open_window(logs)
+    panel = driver.panel("runs")
+    panel.parent().setFloating(floating)
+    driver.settle()
+    panel.activateWindow()
+    panel.tree.setFocus()
+    driver.wait_until(panel.tree.hasFocus, 10)
+    question = QKeyEvent(QEvent.Type.ShortcutOverride, Qt.Key.Key_Space, Qt.KeyboardModifier.NoModifier)
+    question.ignore()
+    QApplication.sendEvent(panel.tree, question)
+    assert question.isAccepted()
+
+
+def test_a_recent_folder_opens_whatever_bytes_its_name_has(open_window, tmp_path):
+    folder = write_run(tmp_path / os.fsdecode(b"gr\xf6\xdfe"), {"loss": [1, 2]})
+    driver = open_window(folder)
+    driver.workspace.close([folder])
+    driver.settle()
+    recent = driver.window.welcome.recent
+    driver.click(recent, recent.visualItemRect(recent.item(0)).center())
+    assert list(driver.workspace.roots) == [folder]

@@ -1,0 +1,26 @@
+"""The keys that a focused control keeps although a command has them too. Text fields see to that themselves."""
+
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QAbstractButton, QAbstractItemView, QAbstractSlider, QApplication, QComboBox, QWidget
+
+_Key = Qt.Key
+_MOVING_KEYS = {_Key.Key_Left, _Key.Key_Right, _Key.Key_Up, _Key.Key_Down, _Key.Key_Home, _Key.Key_End}
+_COMMAND_MODIFIERS = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.AltModifier
+_OWN_KEYS: dict[type[QWidget], set[Qt.Key]] = {
+    QAbstractItemView: _MOVING_KEYS | {_Key.Key_Space},
+    QComboBox: _MOVING_KEYS | {_Key.Key_Space},
+    QAbstractSlider: _MOVING_KEYS,
+    QAbstractButton: {_Key.Key_Space},
+}
+
+
+def keep_own_key(event: QEvent) -> bool:
+    """Says whether the event asked about such a key, which then goes to the control."""
+    if event.type() != QEvent.Type.ShortcutOverride or not isinstance(event, QKeyEvent):
+        return False
+    focus = QApplication.focusWidget()
+    is_own = any(isinstance(focus, kind) and event.key() in keys for kind, keys in _OWN_KEYS.items())
+    if kept := is_own and not event.modifiers() & _COMMAND_MODIFIERS:
+        event.accept()
+    return kept

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 from measuring import Row, ratios
-from PySide6.QtCore import QEvent, QEventLoop, QTimer
-from windows import allow_no_display
+from PySide6.QtCore import QEvent
+from windows import allow_no_display, run_events
 
 import rollscope as rs
 from rollscope.core.base.thrift import thrift
@@ -104,12 +104,6 @@ def playing(tape, folder):
         (thread := threading.Thread(target=play)).start()
         held.callback(thread.join)
         yield
-
-
-def run_events(seconds):
-    loop = QEventLoop()
-    QTimer.singleShot(round(1000 * seconds), loop.quit)
-    loop.exec()
 
 
 @contextmanager

@@ -10,10 +10,10 @@ from logs.events import write_runs
 from logs.points import digest_of_runs
 from measuring import Row
 from opening import compile_modules
-from PySide6.QtCore import QEventLoop, QMimeData, QPointF, Qt, QTimer, QUrl
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication
-from windows import allow_no_display
+from windows import allow_no_display, run_events
 
 from rollscope.core.base.home import settings_folder
 from rollscope.gui.app import start_application
@@ -31,12 +31,6 @@ def drop(window, folder):
     rest = Qt.DropAction.CopyAction, data, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
     for kind in QDragEnterEvent, QDropEvent:
         QApplication.sendEvent(window.windowHandle(), kind(QPointF(window.rect().center()), *rest))
-
-
-def wait(seconds):
-    loop = QEventLoop()
-    QTimer.singleShot(int(seconds * 1000), loop.quit)
-    loop.exec()
 
 
 def note_paints(moments):
@@ -63,16 +57,16 @@ def visit(folder, digest):
     window = Window()
     window.resize(1560, 940)
     window.show()
-    wait(1)
+    run_events(1)
     dropped = time.perf_counter()
     drop(window, folder)
     while len(window.shell.workspace.runs) < RUNS or window.shell.busy or not has_rested(painted):
         assert time.perf_counter() - dropped < 300, "the window does not come to rest"
-        wait(0.05)
+        run_events(0.05)
     first_s, all_s = painted[0] - dropped, painted[-1] - dropped
     assert digest_of_runs(window.shell.workspace.runs.values()) == digest
     start, used = time.perf_counter(), time.process_time()
-    wait(IDLE_S)
+    run_events(IDLE_S)
     share = (time.process_time() - used) / (time.perf_counter() - start)
     window.close()
     return first_s, all_s, share * 100

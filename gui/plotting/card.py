@@ -14,7 +14,7 @@ from ..shell.context import Shell
 from ..shell.jobs import Lane
 from ..shell.theme import SPACE
 from ..widgets.controls import icon_button
-from ..widgets.labels import ElidedLabel, Label, tooltip
+from ..widgets.labels import ElidedLabel, Label, restyle, tooltip
 from .curve_plot import CurvePlot
 from .grouper import Grouper
 from .hover import HoverTable
@@ -70,11 +70,7 @@ class PlotCard(QFrame):
         layout.addWidget(self.graph)
 
     def set_outlined(self, outlined: bool) -> None:
-        if outlined != bool(self.property("outlined")):
-            self.setProperty("outlined", outlined)
-            self.style().unpolish(self)
-            self.style().polish(self)
-            self.update()
+        restyle(self, "outlined", outlined)
 
     def show_plot(self, plot: Plot, runs: Sequence[Run]) -> None:
         if plot != self.plot:

@@ -2,18 +2,17 @@
 
 import json
 import sqlite3
-import struct
 import zlib
 from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 
-from rollscope.core.formats.wandb.records import BLOCK_BYTES, FIRST, LAST, MAGIC, MIDDLE, WHOLE
+from rollscope.core.formats.wandb.pieces import BLOCK_BYTES, FIRST, HEADER, LAST, MIDDLE, WHOLE
+from rollscope.core.formats.wandb.records import MAGIC
 
 from .points import START_TIME, TAGS, digest_of_curves, make_finished, noisy_curves, wall_times
 
-_PIECE_HEADER = struct.Struct("<IHB")
 _INDEXES = "SELECT name, sql FROM sqlite_master WHERE type = 'index' AND tbl_name = 'metrics' AND sql IS NOT NULL"
 
 
@@ -118,10 +117,10 @@ def _in_blocks(records):
         record.num = number
         rest, kinds = record.SerializeToString(), (FIRST, WHOLE)
         while rest:
-            if (room := BLOCK_BYTES - len(data) % BLOCK_BYTES - _PIECE_HEADER.size) < 0:
+            if (room := BLOCK_BYTES - len(data) % BLOCK_BYTES - HEADER.size) < 0:
                 data += bytes(-len(data) % BLOCK_BYTES)
                 continue
             piece, rest = rest[:room], rest[room:]
             kind, kinds = kinds[not rest], (MIDDLE, LAST)
-            data += _PIECE_HEADER.pack(zlib.crc32(bytes([kind]) + piece), len(piece), kind) + piece
+            data += HEADER.pack(zlib.crc32(bytes([kind]) + piece), len(piece), kind) + piece
     return data

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterable
 from itertools import count
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..runs import Ints
 
@@ -17,5 +18,9 @@ def places_by_key(keys: Iterable[Hashable]) -> list[Ints]:
     # The narrowest type that fits is sorted by radix.
     numbers = np.empty(len(firsts), np.min_scalar_type(len(first_places)))
     numbers[list(first_places.values())] = np.arange(len(first_places))
-    codes = numbers[firsts]
+    return places_by_code(numbers[firsts])
+
+
+def places_by_code(codes: NDArray[np.integer]) -> list[Ints]:
+    """For each whole number from zero to the largest, the places at which it stands."""
     return np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])

@@ -3,7 +3,7 @@
 import struct
 import zlib
 
-from rollscope.core.formats.wandb import records
+from rollscope.core.formats.wandb import pieces, records
 
 
 def framed(every_record):
@@ -12,11 +12,11 @@ def framed(every_record):
     for rest in every_record:
         first = True
         while first or rest:
-            if (room := -len(data) % records.BLOCK_BYTES or records.BLOCK_BYTES) < 7:
+            if (room := -len(data) % pieces.BLOCK_BYTES or pieces.BLOCK_BYTES) < 7:
                 data += bytes(room)
                 continue
             piece, rest = rest[: room - 7], rest[room - 7 :]
-            kind = (records.FIRST if rest else records.WHOLE) if first else (records.MIDDLE if rest else records.LAST)
+            kind = (pieces.FIRST if rest else pieces.WHOLE) if first else (pieces.MIDDLE if rest else pieces.LAST)
             data += struct.pack("<IHB", zlib.crc32(bytes([kind]) + piece), len(piece), kind) + piece
             first = False
         ends.append(len(data))

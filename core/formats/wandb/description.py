@@ -12,8 +12,8 @@ from ...runs import Status
 from ...runs.hparams import flatten
 from ..configs import parse_json
 from ..protobuf import DecodeError
-from .rows import key_of, put
-from .schema import STDERR, messages
+from .rows import put
+from .schema import STDERR, key_of, messages
 
 CTRL_C_EXIT_CODE = 255
 KEPT_OUTPUTS = 500

@@ -2,24 +2,20 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from ...runs import Floats, Ints
-from ..grouping import places_by_key
-from ..protobuf import DecodeError
+from ...runs import Floats
 from ..tables.json_lines import rows_of
-from ..tables.rows import Cells, check_width
-from .schema import messages
-
-Key = tuple[str, ...]
+from ..tables.rows import Cells
+from .items import columns_of
+from .schema import Key, messages
 
 STEP = "_step"
-_ROW_END = messages.Item(value_json=b"end of row").SerializeToString()
-_BETWEEN_RECORDS = messages.History(items=[_ROW_END]).SerializeToString()
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,24 +32,24 @@ class History:
 def history_of_records(records: Sequence[bytes]) -> History:
     numbers: dict[str, list[Cells]] = defaultdict(list)
     rest: dict[int, dict[str, Any]] = defaultdict(dict)
-    columns = _columns(records)
+    columns = columns_of(records)
     # Newer writers split an object into its leaves, some of which are numbers.
     objects = {key[:-1] for key in columns if key[-1] == "_type"}
-    for key, (rows, texts) in columns.items():
+    for key, column in columns.items():
         if not any(key[:length] in objects for length in range(1, len(key))):
             try:
-                numbers["/".join(key)].append(Cells(rows, texts.astype(np.float64)))
+                numbers["/".join(key)].append(Cells(column.rows, column.numbers()))
                 continue
             except ValueError:
                 pass
-        for row, text in zip(rows.tolist(), texts, strict=True):
+        for row, text in zip(column.rows.tolist(), column.texts.listed(), strict=True):
             put(rest[row], key, json.loads(text.decode(errors="replace") or "null"))
 
     places = np.array(sorted(rest), np.int64)
     mixed = history_of_objects([rest[row] for row in places.tolist()])
     for tag, cells in mixed.numbers.items():
         numbers[tag].append(Cells(places[cells.rows], cells.values))
-    joined = {tag: _in_row_order(pieces) for tag, pieces in numbers.items() if pieces}
+    joined = {tag: reduce(Cells.joined, pieces) for tag, pieces in numbers.items() if pieces}
     history = History(len(records), joined, [(int(places[row]), tag, value) for row, tag, value in mixed.others])
     steps = history.spread(STEP)
     for row in np.flatnonzero(np.isnan(steps)).tolist():
@@ -80,43 +76,9 @@ def history_of_objects(rows: Sequence[Mapping[str, Any]]) -> History:
     return History(len(rows), dict(columns), others)
 
 
-def key_of(item: Any) -> Key:
-    return tuple(item.nested_key) or (item.key,)
-
-
 def put(nested: dict[str, Any], key: Key, value: Any) -> None:
     for part in key[:-1]:
         if type(nested.get(part)) is not dict:
             nested[part] = {}
         nested = nested[part]
     nested[key[-1]] = value
-
-
-def _columns(records: Sequence[bytes]) -> dict[Key, tuple[Ints, np.ndarray]]:
-    """For each key, the rows that have it and its JSON in each."""
-    # Slicing makes the list in one call, where `list` would ask for item after item.
-    items = messages.History.FromString(_BETWEEN_RECORDS.join(records)).items[:]
-    texts = messages.Items.FromString(b"".join(items)).values_json[:]
-    if len(texts) != len(items):
-        texts = [messages.Item.FromString(item).value_json for item in items]
-    places: dict[Key, list[Ints]] = defaultdict(list)
-    row_ends = np.zeros(len(items), np.int64)
-    # Without its value, an item is its key and the value's length: there are few of those.
-    for alike in places_by_key(map(bytes.removesuffix, items, texts)):
-        item = messages.Item.FromString(items[alike[0]])
-        if item.HasField("key") or item.nested_key:
-            places[key_of(item)].append(alike)
-        elif items[alike[0]] == _ROW_END:
-            row_ends[alike] = 1
-    if row_ends.sum() != max(len(records) - 1, 0):
-        raise DecodeError("a row runs on into the next")
-    check_width(len(places))
-    rows, every_text = np.cumsum(row_ends), np.array(texts, object)
-    ordered = {key: np.sort(np.concatenate(pieces)) for key, pieces in places.items()}
-    return {key: (rows[where], every_text[where]) for key, where in ordered.items()}
-
-
-def _in_row_order(pieces: Iterable[Cells]) -> Cells:
-    rows, values = map(np.concatenate, zip(*((cells.rows, cells.values) for cells in pieces), strict=True))
-    order = np.argsort(rows, kind="stable")
-    return Cells(rows[order], values[order])

@@ -1,12 +1,19 @@
 """The fields of W&B's messages that Rollscope reads."""
 
+from typing import Any
+
 from ..protobuf import message_classes
+
+Key = tuple[str, ...]
 
 # Protobuf merges messages that are joined end to end. Declared as repeated, a field then lists its value in each of
 # them, so that one call takes thousands of records apart.
 messages = message_classes(
     "rollscope.wandb",
     {
+        # Rollscope's own: records end to end, read as one or as a list. The number is such that its tag takes 4 bytes.
+        "Batch": {1 << 18: "Records merged"},
+        "BatchApart": {1 << 18: "repeated bytes records"},
         "Records": {
             2: "repeated bytes histories",
             5: "repeated Config configs",
@@ -14,12 +21,11 @@ messages = message_classes(
             13: "repeated bytes outputs",
             17: "repeated Run runs",
             18: "repeated Exit exits",
-            2047: "repeated bool joints",  # Rollscope's own, put between records
         },
-        "History": {1: "repeated bytes items", 2: "Step step"},
+        # The joints are Rollscope's own, put between rows.
+        "History": {1: "repeated bytes items", 2: "Step step", 2047: "repeated bool joints"},
         "Step": {1: "int64 num"},
         "Item": {1: "string key", 2: "repeated string nested_key", 16: "bytes value_json"},
-        "Items": {16: "repeated bytes values_json"},
         "Config": {1: "repeated Item update", 2: "repeated Item remove"},
         "Metric": {1: "string name", 2: "string glob_name", 4: "string step_metric"},
         "Output": {1: "int32 stream", 3: "bytes line"},
@@ -29,3 +35,11 @@ messages = message_classes(
 )
 
 STDERR = 0
+
+
+def batch_of(record: bytes) -> bytes:
+    return bytes(messages.BatchApart(records=[record]).SerializeToString())
+
+
+def key_of(item: Any) -> Key:
+    return tuple(item.nested_key) or (item.key,)

@@ -1,21 +1,18 @@
 """One pass through a `.wandb` file, which goes on as the file grows."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from ...base.errors import UnreadableError
 from ..protobuf import DecodeError
 from ..reader import RunKey, Stamp, Update
 from .description import Description
 from .records import RecordLog
-from .rows import history_of_records
+from .rows import History, history_of_records
 from .schema import messages
 from .timeline import Axes, Timeline
-
-T = TypeVar("T")
-
-_JOINT = messages.Records(joints=[True]).SerializeToString()
 
 
 class Transactions:
@@ -31,32 +28,39 @@ class Transactions:
 
     def updates(self, stamp: Stamp) -> Iterator[Update]:
         for batch in self.log.batches(stamp):
-            for records in self._parsed(_sorted_by_kind, batch):
-                self.description.take(records)
-                declared = [metric for metric in records.metrics if metric.step_metric]
-                for metric in declared[max(self.axes.declarations - self._declarations, 0) :]:
-                    self.axes.declare(metric.name, metric.glob_name, metric.step_metric)
-                if declared:
-                    self._declarations += len(declared)
-                    self.outdated = self._timeline.outdated
-                yield from map(self._timeline.place, self._parsed(history_of_records, list(records.histories)))
+            records = self._sorted_by_kind(batch)
+            self.description.take(records)
+            declared = [metric for metric in records.metrics if metric.step_metric]
+            for metric in declared[max(self.axes.declarations - self._declarations, 0) :]:
+                self.axes.declare(metric.name, metric.glob_name, metric.step_metric)
+            if declared:
+                self._declarations += len(declared)
+                self.outdated = self._timeline.outdated
+            yield from map(self._timeline.place, self._histories(records.histories[:]))
 
-    def _parsed(self, parse: Callable[[Sequence[bytes]], T], records: Sequence[bytes]) -> list[T]:
+    def _sorted_by_kind(self, batch: bytes) -> Any:
+        try:
+            return messages.Batch.FromString(batch).merged
+        except DecodeError:
+            self._note_malformed()
+        records = messages.Records()
+        for record in messages.BatchApart.FromString(batch).records:
+            with suppress(DecodeError):
+                records.MergeFrom(messages.Records.FromString(record))
+        return records
+
+    def _histories(self, rows: Sequence[bytes]) -> list[History]:
         """Parses all at once. If that fails, halves them until the malformed ones stand alone."""
         try:
-            return [parse(records)]
+            return [history_of_records(rows)]
         except UnreadableError:
             raise
         except (DecodeError, ValueError, RecursionError):
-            if len(records) <= 1:
-                self.log.damage.note("contents", "a record is malformed; it was skipped, and the rest was read")
+            if len(rows) <= 1:
+                self._note_malformed()
                 return []
-        half = len(records) // 2
-        return self._parsed(parse, records[:half]) + self._parsed(parse, records[half:])
+        half = len(rows) // 2
+        return self._histories(rows[:half]) + self._histories(rows[half:])
 
-
-def _sorted_by_kind(records: Sequence[bytes]) -> Any:
-    joined = messages.Records.FromString(_JOINT.join(records))
-    if len(joined.joints) < len(records) - 1:
-        raise DecodeError("a record runs on into the next")
-    return joined
+    def _note_malformed(self) -> None:
+        self.log.damage.note("contents", "a record is malformed; it was skipped, and the rest was read")

@@ -33,6 +33,14 @@ class Blocks:
     def points(self, first: int, last: int) -> slice:
         return slice(self.edges[max(first, 0)], self.edges[min(last + 1, len(self))])
 
+    def extremes(self, values: Floats) -> Ints:
+        """Where each block is first at its lowest and at its highest, in order."""
+        starts, places = self.edges[:-1], []
+        for extreme in np.minimum, np.maximum:
+            reached = np.flatnonzero(values == np.repeat(extreme.reduceat(values, starts), np.diff(self.edges)))
+            places.append(reached[reached.searchsorted(starts)])
+        return np.union1d(*places)
+
 
 def bounded(values: Floats) -> Floats:
     return np.clip(values, -LARGEST, LARGEST) if max(values.max(), -values.min()) > LARGEST else values

@@ -83,14 +83,14 @@ def _noise(blocks: Blocks) -> float:
 def _collapses(blocks: Blocks, level: Floats, steps: Floats, values: Floats) -> Iterator[Incident]:
     """A fall from the best level so far that gives up much of the gain and is far beyond the curve's own noise."""
     noise = _noise(blocks) * (1 + 6 / len(blocks))  # few blocks tell it poorly
-    peak, at = 0, 1
+    peak, at, lowest_yet = 0, 1, np.minimum.accumulate(level)
     while at < len(level):
         if level[at] >= level[peak]:
             peak = at
         top, fall = level[peak], level[peak] - level[at]
         # A return that loses nearly all its size needs less evidence: its noise was that of the good times.
         deviations = COLLAPSE_DEVIATIONS * (0.6 if 0 < level[at] < 0.2 * top else 1)
-        if fall > max(COLLAPSE_SHARE * (top - level[: at + 1].min()), deviations * noise, 0.02 * abs(top)):
+        if fall > max(COLLAPSE_SHARE * (top - lowest_yet[at]), deviations * noise, 0.02 * abs(top)):
             back_up = np.flatnonzero(level[at:] > top - fall / 2)
             over = at + int(back_up[0]) if len(back_up) else len(level)
             low = level[at:over].min()
@@ -114,20 +114,20 @@ def _differ(before: Floats, after: Floats) -> bool:
 
 def _spikes(blocks: Blocks, level: Floats, steps: Floats, values: Floats) -> Iterator[Incident]:
     """A point or two, further from all their neighbours than those are from each other."""
-    least, done = 0.6 * np.ptp(level), -1
-    for block in range(len(blocks)):
-        within = blocks.points(block, block)
-        for at in sorted({within.start + int(pick(values[within])) for pick in (np.argmin, np.argmax)}):
-            left, right = values[max(at - SPIKE_NEIGHBOURS, 0) : max(at - 2, 0)], values[at + 3 : at + SPIKE_NEIGHBOURS]
-            if at <= done or min(len(left), len(right)) < 3 or len(left) + len(right) < 15:
-                continue
-            low, high = min(left.min(), right.min()), max(left.max(), right.max())
-            beyond = max(values[at] - high, low - values[at])
-            # Where games are won or lost, a lone loss is no spike: that very value is common.
-            if beyond > max(SPIKE_SPREADS * (high - low), least, 1e-6 * abs(high)) and _is_rare(values, at):
-                done, step, usual = at + 2, float(steps[at]), np.median(np.append(left, right))
-                text = f"{rough_text(values[at])} at step {step:,.0f}, among values of about {rough_text(usual)}"
-                yield Incident(Kind.SPIKE, step, step, text)
+    places, reach = blocks.extremes(values), np.arange(-SPIKE_NEIGHBOURS, SPIKE_NEIGHBOURS)
+    near = places[:, None] + reach[abs(reach) > 2]
+    exists, neighbours = (near >= 0) & (near < len(values)), values.take(near, mode="clip")
+    low, high = neighbours.min(1, where=exists, initial=np.inf), neighbours.max(1, where=exists, initial=-np.inf)
+    beyond = np.maximum(values[places] - high, low - values[places])
+    least = np.maximum(np.maximum(SPIKE_SPREADS * (high - low), 1e-6 * abs(high)), 0.6 * np.ptp(level))
+    surrounded = (places >= 5) & (places < len(values) - 5) & (exists.sum(1) >= 15)
+    done = -1
+    for row in np.flatnonzero(surrounded & (beyond > least)):
+        # Where games are won or lost, a lone loss is no spike: that very value is common.
+        if (at := places[row]) > done and _is_rare(values, at):
+            done, step, usual = at + 2, float(steps[at]), np.median(neighbours[row, exists[row]])
+            text = f"{rough_text(values[at])} at step {step:,.0f}, among values of about {rough_text(usual)}"
+            yield Incident(Kind.SPIKE, step, step, text)
 
 
 def _is_rare(values: Floats, at: int) -> bool:
@@ -141,12 +141,11 @@ def _stall(blocks: Blocks, level: Floats, last_step: float) -> list[Incident]:
         return []
     calm, noise, whole = windows(level, 5).mean(axis=1), _noise(blocks), np.ptp(level)
     band, ends = max(0.06 * whole, 2.5 * noise), np.append(blocks.steps[1:], last_step)
-    stretches = []
-    for first in range(len(calm)):
-        spread = np.maximum.accumulate(calm[first:]) - np.minimum.accumulate(calm[first:])
-        last = first + int(spread.searchsorted(band, "right")) - 1
-        stretches.append((ends[last] - blocks.steps[first], first, last))
-    length, first, last = max(stretches)
+    firsts = np.arange(len(calm))
+    onwards = calm[np.maximum.outer(firsts, firsts)]  # row i stands still up to block i
+    spreads = np.maximum.accumulate(onwards, axis=1) - np.minimum.accumulate(onwards, axis=1)
+    lasts = (spreads <= band).sum(axis=1) - 1
+    length, first, last = max(zip(ends[lasts] - blocks.steps, firsts, lasts, strict=True))
     if length < STALL_SHARE * (last_step - blocks.steps[0]) or last - first < FEWEST_BLOCKS:
         return []
     # A slow learner also stays within the band for long. Its halves differ, or the run goes on rising around it.

@@ -9,7 +9,7 @@ import numpy as np
 from ..base.errors import NewerFormatError, UnreadableError
 from ..base.files import written_whole
 from ..runs.signals import EpisodeSignals
-from .span import DAMAGE_ERRORS
+from .damage import DAMAGE_ERRORS
 
 VERSION = 1
 _GROUPS = ("actions", "observations", "counters")

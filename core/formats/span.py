@@ -2,34 +2,14 @@
 
 import io
 import os
-import struct
-import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from tokenize import TokenError
 from typing import IO, Any, Self
 
-from ..base.errors import IncompleteError, UnreadableError
+from ..base.errors import IncompleteError
 from .reader import Stamp
-
-DAMAGE_ERRORS = (
-    ArithmeticError,
-    AttributeError,
-    EOFError,
-    LookupError,
-    RuntimeError,
-    SyntaxError,
-    TokenError,
-    TypeError,
-    ValueError,
-    struct.error,
-    zipfile.BadZipFile,
-    zlib.error,
-)
-"""What zipfile, numpy and our own unpacking raise over damaged bytes."""
 
 
 @dataclass(frozen=True)
@@ -102,16 +82,3 @@ class _Window(io.RawIOBase):
         buffer[: len(data)] = data
         self._position += len(data)
         return len(data)
-
-
-@contextmanager
-def blaming(path: Path) -> Iterator[None]:
-    """Turns whatever a file's contents make go wrong into one error that names the file."""
-    try:
-        yield
-    except UnreadableError as error:
-        if str(error).startswith(str(path)):
-            raise
-        raise type(error)(f"{path}: {error}") from error
-    except DAMAGE_ERRORS as error:
-        raise UnreadableError(f"{path}: it is damaged ({str(error)[:200] or type(error).__name__})") from error

@@ -17,10 +17,10 @@ from ..base.errors import InputError, UnreadableError, describe
 from ..base.files import remove_drafts, remove_whole
 from ..base.home import data_folder
 from ..base.progress import Progress
+from ..formats.damage import DAMAGE_ERRORS
 from ..formats.own.documents import known_fields, read_document, write_document
 from ..formats.own.layout import LOCK_FILE
 from ..formats.own.run_file import has_writer
-from ..formats.span import DAMAGE_ERRORS
 from ..runs.tags import natural_key
 from .notation import checked_band_names, plain_names
 from .sources import IMAGES, KINDS, MASKS, BandAxis, checked_pairs

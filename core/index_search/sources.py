@@ -16,7 +16,7 @@ import numpy as np
 from ..base.errors import InputError, UnreadableError
 from ..base.numbers import size_text
 from ..base.progress import Progress
-from ..formats.span import DAMAGE_ERRORS
+from ..formats.damage import DAMAGE_ERRORS
 from ..runs.tags import natural_key
 
 MOST_TILES = 10_000

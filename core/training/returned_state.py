@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from ..base.errors import UnreadableError
+from ..formats.damage import DAMAGE_ERRORS
 from ..formats.own.layout import MODEL_FILE
-from ..formats.span import DAMAGE_ERRORS
 
 STATE_FILE = "returned_state.json"
 _ARRAYS_FILE = "returned_state.npz"

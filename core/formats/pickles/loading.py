@@ -14,7 +14,7 @@ from typing import IO, Any
 
 from ...base.errors import IncompleteError, UnreadableError
 from ...base.gate import paint_gate
-from ..span import blaming
+from ..damage import blaming
 from .arrays import array_of_call, array_of_state
 from .records import Global, Record
 

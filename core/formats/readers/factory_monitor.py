@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...runs import Floats, Series, StepUnit
+from ..damage import blaming
 from ..pickles.frames import columns_of
 from ..pickles.loading import read_pickle
 from ..reader import File, Folder, RunKey, Update, WholeReader
-from ..span import blaming
 from ..step_maps import LARGEST_STEP
 
 _BOOKKEEPING = ("episode", "index")

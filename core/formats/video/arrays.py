@@ -11,7 +11,8 @@ import numpy as np
 
 from ...base.errors import IncompleteError, UnreadableError
 from ...base.gate import paint_gate
-from ..span import Span, blaming
+from ..damage import blaming
+from ..span import Span
 from ..weights.tensor import StoredTensor, item_bytes
 from ..weights.torch_file import load_torch, tensor_of
 from .pixels import as_frame, byte_scale

@@ -13,7 +13,7 @@ from av.video.reformatter import VideoReformatter
 from ...base.errors import UnreadableError
 from ...base.gate import paint_gate
 from ...runs import Floats
-from ..span import blaming
+from ..damage import blaming
 from .cache import FrameCache
 from .container import Container, PacketIndex
 from .source import DEFAULT_FPS, Frame, FrameSource, Outline

@@ -6,7 +6,8 @@ import numpy as np
 
 from ...base.errors import UnreadableError
 from ...runs import Image
-from ..span import Span, blaming
+from ..damage import blaming
+from ..span import Span
 from .source import LARGEST_FRAME_PIXELS, Frame, check_frame_size
 
 # Some of Pillow's other formats start outside programs.

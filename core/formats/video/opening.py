@@ -6,7 +6,8 @@ from pathlib import Path
 
 from ...runs import Video
 from ..archive import ZIP_MAGIC
-from ..span import Span, blaming
+from ..damage import blaming
+from ..span import Span
 from ..weights.torch_file import is_legacy
 from .arrays import open_memmap, open_tensor
 from .source import FrameSource

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ...base.errors import UnreadableError
 from ...runs import Floats
-from ..span import blaming
+from ..damage import blaming
 
 Frame = NDArray[np.uint8]
 """Height x width x 3, RGB."""

@@ -6,8 +6,9 @@ from typing import Any
 
 from ...base.errors import IncompleteError, UnreadableError
 from ..archive import ZIP_MAGIC, Archive, first_zip_member
+from ..damage import blaming
 from ..pickles.loading import load_pickle
-from ..span import Span, blaming
+from ..span import Span
 from .model_state import model_tensors, stored_step
 from .safetensors_file import is_safetensors, read_safetensors
 from .sb3_zip import is_sb3_zip, read_sb3_zip

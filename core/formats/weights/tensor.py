@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...base.errors import UnreadableError
-from ..span import Span, blaming
+from ..damage import blaming
+from ..span import Span
 
 LARGEST_TENSOR_ELEMENTS = 1 << 31
 MOST_DIMENSIONS = 32

@@ -12,7 +12,8 @@ from typing import Any
 from ...base.errors import InputError, UnreadableError
 from ...formats.archive import Archive
 from ...formats.configs import read_config
-from ...formats.span import Span, blaming
+from ...formats.damage import blaming
+from ...formats.span import Span
 from ...formats.weights.sb3_zip import is_sb3_zip, read_sb3_settings
 from ...library.assembler import MEDIA_FOLDERS
 

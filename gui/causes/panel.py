@@ -1,4 +1,4 @@
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -15,6 +15,7 @@ from ...core.training.rollouts.saved_policy import playable_checkpoints
 from ..checkpoints.panel import CheckpointsPanel
 from ..curves.panel import CurvesPanel
 from ..plotting.board import active_board
+from ..plotting.curve_plot import CurvePlot
 from ..plotting.inquiry import Inquiry
 from ..replay.panel import ReplayPanel
 from ..shell.commands import Command, Menu, Subject
@@ -58,14 +59,18 @@ class CausesPanel(Panel):
 
     def commands(self) -> Iterator[Command]:
         command = partial(Command, menu=Menu.ANALYSE)
-        yield command(
-            "causes.ask",
-            "What moved first here?",
-            self._ask_here,
-            keys=("Ctrl+M",),
-            enabled=lambda: self.workspace.current and active_board(self.shell).card,
-            subjects=(Subject.CURVE,),
-        )
+        for name, where, find, key in (
+            ("ask", "here", CurvePlot.stretch_at_cursor, "Ctrl+M"),
+            ("ask_in_view", "in the part in view", CurvePlot.stretch_in_view, "Ctrl+Shift+M"),
+        ):
+            yield command(
+                f"causes.{name}",
+                f"What moved first {where}?",
+                partial(self._ask, find),
+                keys=(key,),
+                enabled=lambda: self.workspace.current and active_board(self.shell).card,
+                subjects=(Subject.CURVE,),
+            )
         for name, title, act in (
             ("play", "Play before and after the stretch…", self._play),
             ("layers", "Compare the weights before and after the stretch", self._compare_weights),
@@ -134,9 +139,9 @@ class CausesPanel(Panel):
         if bool(state.get("marking", True)) != self.inquiry.marking:
             self.inquiry.toggle_marking()
 
-    def _ask_here(self) -> None:
+    def _ask(self, find: Callable[[CurvePlot], Stretch | None]) -> None:
         card, run = active_board(self.shell).card, self.workspace.current
-        if card and run and (stretch := card.graph.stretch_at_cursor()):
+        if card and run and (stretch := find(card.graph)):
             self.inquiry.ask(stretch)
         else:
             self.shell.notify("This plot has no curve of the current run")

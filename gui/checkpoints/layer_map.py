@@ -5,13 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QPen
-from PySide6.QtWidgets import QToolTip, QWidget
+from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QHelpEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
+from PySide6.QtWidgets import QScrollArea, QToolTip, QWidget
 
 from ...core.base.numbers import rough_text
 from ..plotting.themed import small_font
 from ..shell.theme import SPACE, Theme
+from ..widgets.focus import ARROWS, ancestors
 from ..widgets.labels import tooltip
 from ..widgets.picture import as_image
 
@@ -23,13 +24,16 @@ class LayerMap(QWidget):
     """Layers run down and checkpoints across. A masked cell is empty, and one that is no number is red."""
 
     picked = Signal(int)
+    own_keys = tuple(ARROWS)
 
     def __init__(self, theme: Theme) -> None:
         super().__init__()
         self.setAccessibleName("Layers by steps")
         self.setFont(small_font(self.font()))
         self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self._theme = theme
+        self._row = 0
         self.layers: Sequence[str] = ()
         self.steps: Sequence[str] = ()
         self.cells = np.ma.masked_all((0, 0))
@@ -94,14 +98,32 @@ class LayerMap(QWidget):
         if cell and cell[1] != self.chosen and event.buttons() & Qt.MouseButton.LeftButton:
             self.picked.emit(cell[1])
 
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() not in ARROWS or not self.cells.size:
+            super().keyPressEvent(event)
+            return
+        right, up = ARROWS[event.key()]
+        moved = np.array([self._row - up, (self.chosen or 0) + right])
+        self._row, column = moved.clip(0, np.subtract(self.cells.shape, 1)).tolist()
+        if column != self.chosen:
+            self.picked.emit(column)
+        middle = self.cell_rect(self._row, column).center().toPoint()
+        for area in ancestors(self):
+            if isinstance(area, QScrollArea):
+                area.ensureVisible(middle.x(), middle.y())
+        self._tell((self._row, column), self.mapToGlobal(middle))
+
     def event(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent) and (cell := self._cell_at(QPointF(event.pos()))):
-            value = "nothing to show" if self.cells[cell] is np.ma.masked else self.text_of(self.cells[cell])
-            QToolTip.showText(
-                event.globalPos(), tooltip(f"{self.layers[cell[0]]} at {self.steps[cell[1]]}: {value}"), self
-            )
+            self._tell(cell, event.globalPos())
             return True
         return super().event(event)
+
+    def _tell(self, cell: tuple[int, int], where: QPoint) -> None:
+        value = "nothing to show" if self.cells[cell] is np.ma.masked else self.text_of(self.cells[cell])
+        text = f"{self.layers[cell[0]]} at {self.steps[cell[1]]}: {value}"
+        self.setAccessibleDescription(text)
+        QToolTip.showText(where, tooltip(text), self)
 
     def _area(self) -> QRectF:
         metrics = self.fontMetrics()

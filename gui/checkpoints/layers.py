@@ -48,7 +48,7 @@ class Layers(QWidget):
         self.map = LayerMap(shell.theme)
         self.map.picked.connect(self._choose)
         self._scroll = QScrollArea()
-        self._scroll.setAccessibleName("Layers across the run")
+        self._scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._scroll.setFrameShape(QFrame.Shape.NoFrame)
         self._scroll.setWidgetResizable(True)
         self._scroll.setWidget(self.map)

@@ -67,6 +67,8 @@ def plot_commands(shell: Shell) -> Iterator[Command]:
     yield from map(axis_command, XAxis)
     yield on_plot("zoom.in", "Zoom in on the cursor", lambda card: card.graph.zoom_by(0.6), "Alt+=")
     yield on_plot("zoom.out", "Zoom out", lambda card: card.graph.zoom_by(1 / 0.6), "Alt+-")
+    yield on_plot("zoom.y_in", "Zoom in on the y axis", lambda card: card.graph.zoom_y_by(0.6), "Alt+PgUp")
+    yield on_plot("zoom.y_out", "Zoom out on the y axis", lambda card: card.graph.zoom_y_by(1 / 0.6), "Alt+PgDown")
     yield on_plot("plot.fit_run", "Zoom to the current run", lambda card: card.graph.zoom_to_current_run(), "Alt+0")
     yield Command(
         "zoom.follow",
@@ -79,6 +81,8 @@ def plot_commands(shell: Shell) -> Iterator[Command]:
     )
     yield on_plot("cursor.back", "Move the cursor back", lambda card: card.graph.step_cursor(-1), "Ctrl+Left")
     yield on_plot("cursor.on", "Move the cursor on", lambda card: card.graph.step_cursor(1), "Ctrl+Right")
+    yield on_plot("cursor.previous_flag", "Previous flag", lambda card: card.graph.step_to_flag(-1), "Shift+F3")
+    yield on_plot("cursor.next_flag", "Next flag", lambda card: card.graph.step_to_flag(1), "F3")
     yield on_plot("plot.enlarge", "Enlarge or shrink the plot", lambda card: card.enlarge_button.click(), "Ctrl+E")
     yield on_plot("save.copy", "Copy the plot", lambda card: QApplication.clipboard().setImage(image_of(card.graph)))
     for suffix in KINDS:

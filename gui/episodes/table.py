@@ -60,7 +60,7 @@ class EpisodeTable(Table):
     def select_row(self, row: int | None, scroll: bool) -> None:
         """Without `picked`."""
         positions = np.flatnonzero(self.order == row)
-        index = self.rows_model.index(int(positions[0]) if len(positions) else -1, max(self.columnAt(0), 0))
+        index = self.rows_model.index(int(positions[0]) if len(positions) else -1, self.current_column)
         selection = self.selectionModel()
         self.setAutoScroll(False)
         with QSignalBlocker(self):

@@ -63,7 +63,7 @@ class BearingPage(Page):
                 f"How much of the runs' order by {material.metric.title} goes with each hparam, taken alone. This is"
                 " association, not cause: hparams that were changed together, or that act together, mislead it."
                 + f" Not ranked, for want of runs that share a value: {counted(unranked, 'hparam')}." * bool(unranked)
-                + " Double-click a row to see its runs."
+                + " Double-click a row, or press Enter, to see its runs."
             )
 
 

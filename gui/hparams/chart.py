@@ -1,4 +1,4 @@
-"""What the parallel coordinates and the scatter plot share: runs on scales, their colours, hovering and picking."""
+"""What the parallel coordinates and the scatter plot share: runs on scales, hovering, picking and brushes."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -9,13 +9,15 @@ from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QContextMenuEvent, QKeyEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import QMenu, QWidget
 
-from ...core.analysis.scales import Scale, ScaleKind
+from ...core.analysis.brushing import Brush, slid, stretched
+from ...core.analysis.scales import Scale, ScaleKind, brushed
 from ...core.runs import Run
 from ..plotting.themed import small_font
 from ..shell.commands import Subject
 from ..shell.context import Shell
 from ..shell.theme import SPACE, Colours, faded
-from ..widgets.controls import passing_menu
+from ..widgets.focus import ARROWS
+from ..widgets.menus import passing_menu
 
 REACH = 7
 """How near the pointer must be, in pixels."""
@@ -26,6 +28,8 @@ KIND_TITLES = {ScaleKind.LINEAR: "Linear axis", ScaleKind.LOG: "Log axis", Scale
 class Chart(QWidget):
     kind_picked = Signal(str, str)
     """The title of a scale, and the kind that it should have."""
+    brushed = Signal()
+    own_keys = tuple(ARROWS)
 
     def __init__(self, shell: Shell, name: str) -> None:
         super().__init__()
@@ -38,7 +42,15 @@ class Chart(QWidget):
         self.runs: Sequence[Run] = ()
         self.scales: Sequence[Scale] = ()
         self.hovered: int | None = None
+        self.brushes: dict[str, Brush] = {}
+        """By the title of their scale."""
+        self._handed_over: frozenset[str] = frozenset()
+        """The highlight that the brushes made. They last as long as it does."""
         self._pointer = QPointF()
+
+    @property
+    def is_dragging(self) -> bool:
+        raise NotImplementedError
 
     @property
     def colours(self) -> Colours:
@@ -49,10 +61,46 @@ class Chart(QWidget):
         return np.array([run.id in self.selection.highlighted for run in self.runs], bool)
 
     def show_scales(self, runs: Sequence[Run], scales: Sequence[Scale]) -> None:
+        """Where a scale has changed, its brush closes in on the runs that it had chosen."""
         if len(runs) != len(self.runs):
             self.hovered = None
-        self.runs, self.scales = runs, scales
+        before, brushes = {scale.title: scale.positions for scale in self.scales}, self.brushes
+        self.runs, self.scales, self.brushes = runs, scales, {}
+        for scale in (scale for scale in scales if scale.title in brushes):
+            chosen = scale.positions[self.highlighted & ~np.isnan(scale.positions)]
+            if self.is_dragging or np.array_equal(before[scale.title], scale.positions, equal_nan=True):
+                self.brushes[scale.title] = brushes[scale.title]
+            elif len(chosen):
+                self.brushes[scale.title] = chosen.min() - 0.01, chosen.max() + 0.01
         self.update()
+
+    def redraw(self) -> None:
+        if not self.is_dragging and self.selection.highlighted != self._handed_over:
+            self.brushes = {}
+        self.update()
+
+    def scale_along(self, right: int, up: int) -> Scale | None:
+        """The one that a key in this direction brushes."""
+        raise NotImplementedError
+
+    def step_sideways(self, direction: int) -> None:
+        raise NotImplementedError
+
+    def within_brushes(self) -> np.ndarray:
+        brushes = [(s.positions, *self.brushes[s.title]) for s in self.scales if s.title in self.brushes]
+        return brushed(brushes, len(self.runs))
+
+    def set_brush(self, title: str, brush: Brush | None) -> None:
+        self.brushes = {key: each for key, each in (self.brushes | {title: brush}).items() if each}
+        self._take_brushes()
+
+    def stretch_brush(self, right: int, up: int) -> None:
+        if scale := self.scale_along(right, up):
+            self.set_brush(scale.title, stretched(self.brushes.get(scale.title), scale.positions, right + up))
+
+    def pan(self, right: int, up: int) -> None:
+        if (scale := self.scale_along(right, up)) and scale.title in self.brushes:
+            self.set_brush(scale.title, slid(self.brushes[scale.title], scale.positions, right + up))
 
     def row_at(self, point: QPointF) -> int | None:
         raise NotImplementedError
@@ -84,12 +132,20 @@ class Chart(QWidget):
         self.leaveEvent(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
+        right, up = ARROWS.get(event.key(), (0, 0))
         if event.key() == Qt.Key.Key_Escape:
-            self.selection.highlight(())
-        elif event.key() in (Qt.Key.Key_Up, Qt.Key.Key_Down) and self.scales:
-            self._step(1 if event.key() == Qt.Key.Key_Up else -1)
-        else:
+            self.brushes = {}
+            self._take_brushes()
+        elif event.key() in (Qt.Key.Key_Delete, Qt.Key.Key_Backspace) and (scale := self.scale_along(0, 1)):
+            self.set_brush(scale.title, None)
+        elif not (self.scales and (right or up)):
             super().keyPressEvent(event)
+        elif event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
+            self.stretch_brush(right, up)
+        elif up:
+            self.step_along(self.scales[-1], up)
+        else:
+            self.step_sideways(right)
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         scale, row = self.scale_at(QPointF(event.pos())), self.row_at(QPointF(event.pos()))
@@ -103,9 +159,9 @@ class Chart(QWidget):
             self.selection.make_current(self.runs[row].id)
             self.shell.commands.menu_for(Subject.RUN, self).popup(event.globalPos())
 
-    def _step(self, direction: int) -> None:
-        """Highlights the next run along the last scale, which is the metric, and shows its values."""
-        positions = self.scales[-1].positions
+    def step_along(self, scale: Scale, direction: int) -> None:
+        """Highlights the next run, and shows its values."""
+        positions = scale.positions
         rows = [row for row in np.argsort(positions).tolist() if not np.isnan(positions[row])][::direction]
         if rows:
             lit = np.flatnonzero(self.highlighted[rows])
@@ -113,6 +169,13 @@ class Chart(QWidget):
             self._pointer = QPointF(self.rect().center())
             self.highlight(np.arange(len(self.runs)) == self.hovered)
             self.update()
+
+    def _take_brushes(self) -> None:
+        self.hovered = None
+        self.highlight(self.within_brushes() & bool(self.brushes))
+        self._handed_over = self.selection.highlighted
+        self.redraw()
+        self.brushed.emit()
 
     def _offer_kinds(self, menu: QMenu, scale: Scale) -> None:
         for kind, title in KIND_TITLES.items():

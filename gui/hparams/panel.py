@@ -12,6 +12,7 @@ from ...core.analysis.plots import Plot, all_tags
 from ...core.base.progress import Progress
 from ...core.runs.tags import natural_key
 from ..curves.panel import CurvesPanel
+from ..shell.at_hand import AtHand
 from ..shell.commands import Command, Menu, Subject
 from ..shell.context import Shell
 from ..shell.jobs import Lane
@@ -20,6 +21,7 @@ from ..shell.theme import SPACE
 from ..widgets.controls import Bar, Choice
 from ..widgets.dialogs import show_dialog
 from .bearing_page import BearingPage
+from .chart import Chart
 from .column_dialog import ColumnDialog
 from .condition_field import ConditionField
 from .diff_page import DiffPage
@@ -64,6 +66,15 @@ class HparamsPanel(Panel):
                 partial(self.show_page, page),
                 Menu.ANALYSE,
                 enabled=has_runs,
+            )
+        for name, side in ("up", 1), ("down", -1):
+            yield Command(
+                f"hparams.brush_{name}",
+                f"Brush {name} the chart's axis",
+                partial(self._brush, side),
+                Menu.ANALYSE,
+                (f"Shift+{name.title()}",),
+                enabled=partial(AtHand.of(self.shell).nearest, Chart),
             )
         yield Command(
             "hparams.columns",
@@ -147,6 +158,7 @@ class HparamsPanel(Panel):
     def show_page(self, page: Page) -> None:
         self.tabs.setCurrentIndex(self.pages.index(page))
         self.shell.show_panel(self.name)
+        self.take_focus()
 
     def state(self) -> dict[str, Any]:
         return self.choice.state() | {"page": self.page.name} | {page.name: page.state() for page in self.pages}
@@ -182,6 +194,9 @@ class HparamsPanel(Panel):
         self._controls.setCurrentIndex(number)
         self.setFocusProxy(self.page)
         self.invalidate()
+
+    def _brush(self, side: int) -> None:
+        AtHand.of(self.shell).nearest(Chart).stretch_brush(0, side)
 
     def _show_scatter(self, key: str) -> None:
         self.scatter.plot_against(key)

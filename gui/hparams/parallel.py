@@ -1,15 +1,15 @@
 """Parallel coordinates: an axis for each hparam and metric, a line for each run, and brushes that highlight runs."""
 
 import re
-from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import QLineF, QPointF, QRectF, Qt, Signal
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QLinearGradient, QMouseEvent, QPainter, QPaintEvent, QPen, QResizeEvent
 
-from ...core.analysis.scales import Scale, ScaleKind, brushed
-from ...core.runs import Floats, Run
+from ...core.analysis.brushing import OVERHANG, Brush
+from ...core.analysis.scales import Scale, ScaleKind
+from ...core.runs import Floats
 from ..shell.context import Shell
 from ..shell.jobs import Lane
 from ..shell.theme import faded
@@ -25,21 +25,22 @@ _Align = Qt.AlignmentFlag
 
 
 class ParallelChart(Chart):
-    brushed = Signal()
-
     def __init__(self, shell: Shell) -> None:
         super().__init__(shell, "Parallel coordinates")
-        self.brushes: dict[str, tuple[float, float]] = {}
-        """By the title of their scale."""
         self.coloured_by: Scale | None = None
         self._lane = Lane(shell.jobs)
         self._picture = QImage()
         self._inks: list[QColor] = []
         self._look: object = None
-        self._handed_over: frozenset[str] = frozenset()
-        self._drag: tuple[str, float, tuple[float, float] | None] | None = None
+        self._axis = -1
+        """The one that keys act on. At first the last, which is the metric."""
+        self._drag: tuple[str, float, Brush | None] | None = None
         """The scale, where the press was, and the brush that it took hold of."""
         self._has_moved = False
+
+    @property
+    def is_dragging(self) -> bool:
+        return self._drag is not None
 
     @property
     def xs(self) -> list[float]:
@@ -48,28 +49,15 @@ class ParallelChart(Chart):
     @property
     def lit(self) -> np.ndarray:
         if self.brushes and self._drag:
-            return self._within_brushes()
+            return self.within_brushes()
         highlighted = self.highlighted
         return highlighted if highlighted.any() or self.brushes else ~highlighted
 
     def y_of(self, positions: Floats | float) -> Floats:
         return TOP + self._length * (1 - np.where(np.isnan(positions), -MISSING_DROP / self._length, positions))
 
-    def show_scales(self, runs: Sequence[Run], scales: Sequence[Scale]) -> None:
-        """Where a scale has changed, its brush closes in on the runs that it had chosen."""
-        before = {scale.title: scale.positions for scale in self.scales}
-        super().show_scales(runs, scales)
-        brushes, self.brushes = self.brushes, {}
-        for scale in (scale for scale in scales if scale.title in brushes):
-            chosen = scale.positions[self.highlighted & ~np.isnan(scale.positions)]
-            if self._drag or np.array_equal(before[scale.title], scale.positions, equal_nan=True):
-                self.brushes[scale.title] = brushes[scale.title]
-            elif len(chosen):
-                self.brushes[scale.title] = chosen.min() - 0.01, chosen.max() + 0.01
-
     def redraw(self) -> None:
-        if not self._drag and self.selection.highlighted != self._handed_over:
-            self.brushes = {}
+        super().redraw()
         lit, numbers = self.lit, self.shell.workspace.colours.in_use
         inks = self.coloured_by or [numbers.get(run.id) for run in self.runs]
         look = self.scales, lit.tobytes(), inks, self.colours, self.size()
@@ -82,6 +70,13 @@ class ParallelChart(Chart):
             order = np.argsort(np.nan_to_num((self.coloured_by or self.scales[-1]).positions, nan=-1))
             ribbons = Ribbons(self.xs, self._ys, self._inks, lit, self.colours.muted, order)
             self._lane.run(partial(ribbons.picture, self.size(), self.devicePixelRatioF()), self._show_picture)
+
+    def scale_along(self, right: int, up: int) -> Scale | None:
+        return self.scales[min(self._axis, len(self.scales) - 1)] if up and self.scales else None
+
+    def step_sideways(self, direction: int) -> None:
+        self._axis = (min(self._axis, len(self.scales) - 1) + direction) % len(self.scales)
+        self.setAccessibleDescription(f"On the axis {self.scales[self._axis].title}")
         self.update()
 
     def row_at(self, point: QPointF) -> int | None:
@@ -101,6 +96,7 @@ class ParallelChart(Chart):
             position, brush = self._position_at(event), self.brushes.get(scale.title)
             self._drag = scale.title, position, brush if brush and min(brush) <= position <= max(brush) else None
             self._has_moved, self.hovered = False, None
+            self._axis = [each.title for each in self.scales].index(scale.title)
         else:
             self.brushes = {}
             self.pick(event)
@@ -127,12 +123,7 @@ class ParallelChart(Chart):
             return
         title, self._drag = self._drag[0], None
         if self._has_moved or title in self.brushes:
-            if not self._has_moved:
-                del self.brushes[title]
-            self.highlight(self._within_brushes() & bool(self.brushes))
-            self._handed_over = self.selection.highlighted
-            self.redraw()
-            self.brushed.emit()
+            self.set_brush(title, self.brushes.get(title) if self._has_moved else None)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.redraw()
@@ -164,11 +155,7 @@ class ParallelChart(Chart):
         return (self.width() - 2 * SIDE) / max(len(self.scales) - 1, 1) - 8
 
     def _position_at(self, event: QMouseEvent) -> float:
-        return min(max(1 - (event.position().y() - TOP) / self._length, -0.02), 1.02)
-
-    def _within_brushes(self) -> np.ndarray:
-        brushes = [(s.positions, *self.brushes[s.title]) for s in self.scales if s.title in self.brushes]
-        return brushed(brushes, len(self.runs))
+        return min(max(1 - (event.position().y() - TOP) / self._length, -OVERHANG), 1 + OVERHANG)
 
     def _show_picture(self, picture: QImage) -> None:
         self._picture = picture
@@ -198,11 +185,15 @@ class ParallelChart(Chart):
         cuts = [match.end() for match in re.finditer(r"[/._(]", title)]
         cut = min(cuts, key=lambda cut: abs(2 * cut - len(title)), default=len(title))
         cut = cut if metrics.horizontalAdvance(title) > self._label_width else len(title)
+        is_at_hand = self.hasFocus() and scale is self.scale_along(0, 1)
+        ink = self.colours.accent if is_at_hand else self.colours.text
+        if is_at_hand:
+            painter.fillRect(QRectF(x - 10, TOP - 12, 20, 2), QColor(ink))
         for number, text in enumerate([title[:cut], f"{title[cut:]} {'(log)' * (scale.kind is ScaleKind.LOG)}"]):
             width = min(metrics.horizontalAdvance(text) + 2, self._label_width)
             left = min(max(x - width / 2, 4), self.width() - width - 4)
             area = QRectF(left, 6 + number * metrics.height(), width, metrics.height())
-            self.write(painter, area, text, self.colours.text, _Align.AlignHCenter)
+            self.write(painter, area, text, ink, _Align.AlignHCenter)
 
     def _paint_ticks(self, painter: QPainter, x: float, scale: Scale) -> None:
         colours, line, length = self.colours, painter.fontMetrics().height(), self._length

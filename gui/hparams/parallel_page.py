@@ -84,9 +84,9 @@ class ParallelPage(Page):
     def _write_caption(self) -> None:
         runs = counted(len(self.chart.runs), "run")
         if self.chart.brushes:
-            text = f"{self.chart.lit.sum():,} of {runs} brushed. Click an axis to clear its brush."
+            text = f"{self.chart.lit.sum():,} of {runs} brushed. A click on an axis, or Delete, clears its brush."
         else:
-            text = f"{runs}. Drag along an axis to highlight runs."
+            text = f"{runs}. To highlight some, drag along an axis, or pick one with ← → and press Shift+↑ ↓."
         self.caption.setText(self._axes_note + text)
 
 

@@ -10,6 +10,7 @@ from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen
 
 from ...core.analysis.bearing import most_telling
+from ...core.analysis.brushing import OVERHANG
 from ...core.analysis.scales import Scale, ScaleKind, medians, scale_of, sidesteps
 from ...core.base.numbers import counted
 from ...core.base.progress import Progress
@@ -29,17 +30,30 @@ class ScatterChart(Chart):
         self._box: tuple[QPointF, QPointF] | None = None
 
     @property
+    def is_dragging(self) -> bool:
+        return self._box is not None
+
+    @property
     def points(self) -> Floats:
         """In pixels, a row for each run. NaN where it lacks either value."""
+        if not self.scales:
+            return np.full((len(self.runs), 2), np.nan)
         across, up = (scale.positions for scale in self.scales)
         return np.column_stack([self._x_of(across) + sidesteps(across) * self._slot, self._y_of(up)])
 
     def row_at(self, point: QPointF) -> int | None:
         distances = np.nan_to_num(np.hypot(*(self.points - [point.x(), point.y()]).T), nan=np.inf)
-        return int(distances.argmin()) if distances.min() <= REACH else None
+        return int(distances.argmin()) if distances.min(initial=np.inf) <= REACH else None
 
     def scale_at(self, point: QPointF) -> Scale | None:
-        return self.scales[0] if point.y() > self._area.bottom() else self.scales[1] if point.x() < LEFT else None
+        below = point.y() > self._area.bottom()
+        return self.scale_along(below, not below) if below or point.x() < LEFT else None
+
+    def scale_along(self, right: int, up: int) -> Scale | None:
+        return self.scales[bool(up)] if self.scales else None
+
+    def step_sideways(self, direction: int) -> None:
+        self.step_along(self.scales[0], direction)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if event.button() == Qt.MouseButton.LeftButton:
@@ -70,15 +84,23 @@ class ScatterChart(Chart):
             self._paint_axes(painter)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             self._paint_dots(painter)
-            if self._box:
+            if self._box or self.brushes:
                 painter.setPen(QColor(self.colours.accent))
                 painter.setBrush(faded(self.colours.accent, 0.15))
-                painter.drawRect(QRectF(*self._box))
+                painter.drawRect(QRectF(*self._box) if self._box else self._brushed_area)
             self.paint_card(painter)
 
     @property
     def _area(self) -> QRectF:
         return QRectF(self.rect()).adjusted(LEFT, TOP, -RIGHT, -BOTTOM)
+
+    @property
+    def _brushed_area(self) -> QRectF:
+        """A brush that reaches the end of its scale goes on to the edge of the plot."""
+        ends = np.array([sorted(self.brushes.get(scale.title, (-1, 2))) for scale in self.scales])
+        across, up = np.where(ends <= -OVERHANG, -100, np.where(ends >= 1 + OVERHANG, 100, ends))
+        (left, right), (bottom, top) = self._x_of(across).tolist(), self._y_of(up).tolist()
+        return QRectF(QPointF(left, top), QPointF(right, bottom)) & self._area
 
     @property
     def _inset(self) -> float:
@@ -153,7 +175,6 @@ class ScatterPage(Page):
         self._key = ""
         self._kinds: dict[str, ScaleKind] = {}
         self.lay_out(self.chart)
-        self.chart.hide()  # It cannot answer the pointer before it has scales.
 
     def plot_against(self, key: str) -> None:
         self._key = key
@@ -172,14 +193,15 @@ class ScatterPage(Page):
             self._key = self._key or scales[0].title * bool(sheet.differing)
             self.across.show_value(scales[0].title)
             lacking = int(np.isnan(scales[0].positions + scales[1].positions).sum())
-            sentences = [f"{counted(len(sheet.runs) - lacking, 'run')}; drag a box to highlight some."]
+            shown = counted(len(sheet.runs) - lacking, "run")
+            sentences = [f"{shown}. To highlight some, drag a box or press Shift and an arrow."]
             sentences += [f"Left out, for want of a value: {lacking:,}."] * bool(lacking)
             if medians(*(scale.positions for scale in scales)):
                 sentences.append("Runs that share a value stand side by side, with a bar at their median.")
             self.caption.setText(" ".join(sentences))
 
     def show_selection(self) -> None:
-        self.chart.update()
+        self.chart.redraw()
 
     def state(self) -> dict[str, Any]:
         return {"key": self._key, "kinds": dict(self._kinds)}

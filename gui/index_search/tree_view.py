@@ -18,7 +18,7 @@ class SearchTreeView(QTreeWidget):
     """Only open branches have items, the most visited first."""
 
     chosen = Signal(str)
-    """The beginning of an expression was double-clicked."""
+    """The beginning of an expression was chosen, with a double click or Enter."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -39,7 +39,7 @@ class SearchTreeView(QTreeWidget):
         self._open: set[Tokens] = set()
         self.itemExpanded.connect(self._take_opening)
         self.itemCollapsed.connect(lambda item: self._open.discard(_tokens_of(item)))
-        self.itemDoubleClicked.connect(lambda item: self.chosen.emit(item.text(0)))
+        self.itemActivated.connect(lambda item: self.chosen.emit(item.text(0)))
 
     def show_branches(self, branches: Sequence[Branch], names: Sequence[str]) -> None:
         paths: list[Tokens] = []

@@ -104,6 +104,10 @@ class Board(Panel):
         card.pin_wanted.connect(self.toggle_pin)
         return card
 
+    def pan(self, right: int, up: int) -> None:
+        if card := self.card:
+            card.graph.pan(right, up)
+
     def toggle_pin(self, plot: Plot) -> None:
         pinned = self.grid.pinned
         self.grid.pinned = [other for other in pinned if other != plot] if plot in pinned else [*pinned, plot]

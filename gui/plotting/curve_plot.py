@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QApplication
 
 from ...core.analysis.axes import UNIT_NAMES
 from ...core.analysis.leads import Stretch
-from ...core.analysis.ranges import x_range, zoomed
+from ...core.analysis.ranges import Range, x_range, zoomed
 from ...core.library.alignment import Moment
 from ...core.runs import Video
 from ..shell.context import Shell
@@ -23,6 +23,7 @@ from .view import View
 
 MARK_REACH_PIXELS = 6
 CURSOR_STEPS_IN_VIEW = 50
+PAN_SHARE = 0.2
 _Key = Qt.KeyboardModifier
 
 
@@ -148,11 +149,35 @@ class CurvePlot(TracePlot):
             index = min(max(int(beyond), 0), len(line) - 1)
         self._shell.workspace.selection.make_current(trace.run_id)
         self._shell.workspace.cursor.move(Moment(float(trace.curve.steps[index]), trace.curve.unit))
-        if not left <= (x := float(line.x[index])) <= right:
-            self._view.zoom(self.link, (x - (right - left) / 2, x + (right - left) / 2))
+        self._bring_into_view(float(line.x[index]))
         focus_visibly(self)
-        self._pointer = self.projection.point(x, line.y[index])
+        self._pointer = self.projection.point(line.x[index], line.y[index])
         self._read_under_pointer()
+
+    def step_to_flag(self, direction: int) -> None:
+        """As a click on it does. After the last comes the first."""
+        places = [(x, flag) for flag in self.flags if (x := flag.trace.curve.x_at_step(flag.step)) is not None]
+        places.sort(key=lambda place: place[0] * direction)
+        if not places:
+            self._shell.notify("This plot has no flags")
+            return
+        here = self._cursor_x()
+        x, flag = next((each for each in places if here is None or (each[0] - here) * direction > 0), places[0])
+        self._forget_pointer()
+        self._bring_into_view(x)
+        self._ask_about(flag)
+
+    def pan(self, right: int, up: int) -> None:
+        self._forget_pointer()
+        self._view.zoom(self.link, _panned(self._x, right), self.title, _panned(self._y, up) if up else None)
+
+    def zoom_y_by(self, factor: float) -> None:
+        """About the current run's value at the cursor, where that is in view."""
+        projection, x, centre = self.projection, self._cursor_x(), sum(self._y) / 2
+        if self._marked and x is not None and len(line := self._marked.curve.smooth):
+            height = projection.y_at(projection.point(x, line.height_at(x)).y())
+            centre = height if self._y[0] <= height <= self._y[1] else centre
+        self._view.zoom(self.link, self._x, self.title, zoomed(self._y, centre, factor))
 
     def zoom_to_current_run(self) -> None:
         if self._marked:
@@ -171,6 +196,14 @@ class CurvePlot(TracePlot):
         flags = [flag for flag in self.flags if flag.trace is trace]
         near = [flag for flag in flags if stretch and stretch.start <= flag.step <= stretch.end]
         return Stretch.around(trace.run_id, trace.curve, near[-1].incident) if near else stretch
+
+    def stretch_in_view(self) -> Stretch | None:
+        return self._marked and _stretch(self._marked, *self._x)
+
+    def _bring_into_view(self, x: float) -> None:
+        left, right = self._x
+        if not left <= x <= right:
+            self._view.zoom(self.link, (x - (right - left) / 2, x + (right - left) / 2))
 
     def _mark_at(self, pointer: QPointF) -> PlotMark | None:
         projection = self.projection
@@ -225,6 +258,11 @@ class CurvePlot(TracePlot):
             else:
                 self._hover.hide()
         self.viewport().update()
+
+
+def _panned(view: Range, steps: int) -> Range:
+    shift = (view[1] - view[0]) * PAN_SHARE * steps
+    return view[0] + shift, view[1] + shift
 
 
 def _stretch(trace: Trace, left: float, right: float) -> Stretch | None:

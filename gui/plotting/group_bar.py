@@ -1,6 +1,6 @@
 """Above the plots, wherever there are groups: the switch, what the lines and bands are, and the legend."""
 
-from PySide6.QtWidgets import QCheckBox, QListWidgetItem, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QCheckBox, QVBoxLayout, QWidget
 
 from ...core.analysis.bands import BAND_TITLES, band_caveat
 from ...core.analysis.estimates import CENTRE_TITLES
@@ -28,7 +28,7 @@ class GroupBar(QWidget):
         self.caveat = Label(tone="warning", wrap=True)
         self.caveat.setContentsMargins(SPACE // 2, 0, 0, 0)
         self.legend = Legend()
-        self.legend.itemClicked.connect(self._toggle_highlight)
+        self.legend.picked.connect(self._toggle_highlight)
         bar = Bar(self.switch)
         self._choices = [bar.addWidget(choice) for choice in (self.centre, self.band)]
         bar.addWidget(command_button(shell.commands.action("groups.rule")))
@@ -65,6 +65,6 @@ class GroupBar(QWidget):
         self.caveat.setText(band_caveat(grouping.band, counts) if grouping.on else "")
         self.caveat.setVisible(bool(self.caveat.text()))
 
-    def _toggle_highlight(self, item: QListWidgetItem) -> None:
-        members, selection = self._members[self.legend.row(item)], self._workspace.selection
+    def _toggle_highlight(self, row: int) -> None:
+        members, selection = self._members[row], self._workspace.selection
         selection.highlight(() if selection.highlighted == set(members) else members)

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QColor, QResizeEvent
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtGui import QColor, QKeyEvent, QResizeEvent
 from PySide6.QtWidgets import QListWidget, QListWidgetItem
 
 from ..shell.theme import SPACE
@@ -15,6 +15,8 @@ WIDEST_ENTRY = 340
 
 class Legend(QListWidget):
     """As high as its rows need, up to a few; beyond that it scrolls."""
+
+    picked = Signal(int)
 
     def __init__(self) -> None:
         super().__init__()
@@ -29,12 +31,13 @@ class Legend(QListWidget):
         self.setIconSize(QSize(10, 10))
         self.setStyleSheet("QListWidget { background: transparent; border: none; }")
         self.entries: Sequence[tuple[str, QColor]] = ()
+        self.itemClicked.connect(lambda item: self.picked.emit(self.row(item)))
 
     def show_entries(self, entries: Sequence[tuple[str, QColor]]) -> None:
         self.setVisible(bool(entries))
         if entries == self.entries:
             return
-        self.entries = entries
+        self.entries, current = entries, self.currentRow()
         self.clear()
         for text, colour in entries:
             item = QListWidgetItem(text, self)
@@ -42,7 +45,14 @@ class Legend(QListWidget):
             item.setToolTip(tooltip(text))
             width = min(self.fontMetrics().horizontalAdvance(text) + 5 * SPACE, WIDEST_ENTRY)
             item.setSizeHint(QSize(width, self.fontMetrics().height() + SPACE // 2))
+        self.setCurrentRow(current)
         self._fit_height()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Space, Qt.Key.Key_Return, Qt.Key.Key_Enter) and self.currentRow() >= 0:
+            self.picked.emit(self.currentRow())
+        else:
+            super().keyPressEvent(event)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)

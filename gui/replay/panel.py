@@ -11,6 +11,7 @@ from ...core.library.episodes import Programme, episode_titles
 from ...core.library.playback import Playhead
 from ...core.library.whereabouts import distance_text, doubt_text
 from ...core.runs import Status, Video
+from ..shell.at_hand import AtHand
 from ..shell.commands import Command
 from ..shell.context import Shell
 from ..shell.panel import Panel, Place
@@ -18,7 +19,7 @@ from ..shell.theme import SPACE
 from ..widgets.controls import Bar, Choice, command_button
 from ..widgets.labels import ElidedLabel, Label, Placeholder
 from ..widgets.notice import Notice
-from ..widgets.picture import ZOOM_STEP
+from ..widgets.picture import ZOOM_STEP, PictureView
 from ..widgets.stack import stack
 from .answers import Answers
 from .asking import Asking
@@ -52,10 +53,15 @@ class ReplayPanel(Panel):
         yield from playhead_commands(self.playhead, self._can_steer)
         yield from self.moments.commands(self._can_steer)
         yield from self.asking.commands()
-        view, command = self.screen_view, partial(replay_command, self._can_play, "zoom")
-        yield command("zoom_in", "Zoom into the frame", lambda: view.zoom_by(ZOOM_STEP), "+", "=")
-        yield command("zoom_out", "Zoom out of the frame", lambda: view.zoom_by(1 / ZOOM_STEP), "-")
-        yield command("fit", "Fit the frame", view.fit, "0", icon="expand")
+        focused = partial(AtHand.of(self.shell).nearest, PictureView)
+        command = partial(replay_command, lambda: focused() or self._can_play(), "zoom")
+
+        def zoom_by(factor: float) -> None:
+            (focused() or self.screen_view).zoom_by(factor)
+
+        yield command("zoom_in", "Zoom into the picture", partial(zoom_by, ZOOM_STEP), "+", "=")
+        yield command("zoom_out", "Zoom out of the picture", partial(zoom_by, 1 / ZOOM_STEP), "-")
+        yield command("fit", "Fit the picture", partial(zoom_by, 0), "0", icon="expand")
         command = partial(replay_command, self._can_play, "save")
         yield command("save_frame", "Save the frame as PNG…", self._save_frame, icon="camera")
         yield command("save_clip", "Save the range as mp4 or GIF…", self._save_clip, icon="film")

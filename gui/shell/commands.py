@@ -7,6 +7,7 @@ from enum import StrEnum
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu, QMenuBar, QWidget
 
+from ..widgets.menus import passing_menu
 from .theme import Theme
 
 
@@ -22,6 +23,11 @@ class Menu(StrEnum):
 
 
 SUBMENUS = {
+    (Menu.VIEW, "theme"): "Theme",
+    (Menu.VIEW, "dock"): "The focused panel",
+    (Menu.VIEW, "table"): "The focused table",
+    (Menu.VIEW, "pan"): "Pan a plot, picture or brush",
+    (Menu.CURVES, "zoom"): "Zoom",
     (Menu.CURVES, "save"): "Save or copy the plot",
     (Menu.REPLAY, "moments"): "Moments and bookmarks",
     (Menu.ANALYSE, "weights"): "Weights",
@@ -109,9 +115,7 @@ class CommandTable:
     def menu_for(self, subject: Subject, parent: QWidget) -> QMenu:
         """Show it with `popup`. It deletes itself."""
         self.refresh()
-        menu = self._fill(QMenu(parent), [command for command in self if subject in command.subjects])
-        menu.aboutToHide.connect(menu.deleteLater)
-        return menu
+        return self._fill(passing_menu(parent), [command for command in self if subject in command.subjects])
 
     def _fill(self, menu: QMenu, commands: list[Command], name: Menu | None = None) -> QMenu:
         sections: dict[str, list[QAction]] = {}

@@ -12,6 +12,8 @@ _WIDTH_SHARES = {Place.LEFT: 0.2, Place.CENTRE: 0.52, Place.RIGHT: 0.28}
 _HEIGHT_SHARES = {Place.LEFT: 0.6, Place.LOWER_LEFT: 0.4}
 _SETTLING_MS = 1000
 """A window manager gives a maximised window its size only after showing it."""
+_MAPPING_MS = 150
+"""It activates a window only once it has put it on the screen."""
 
 
 class Docks(QMainWindow):
@@ -39,10 +41,26 @@ class Docks(QMainWindow):
         if self._stored:
             self._brought_forward.append(name)
 
-    def close_panel_with(self, widget: QWidget | None) -> None:
-        for dock in self._docks.values():
-            if widget and dock.isAncestorOf(widget):
-                dock.close()
+    def resize_dock(self, dock: QDockWidget, orientation: Qt.Orientation, pixels: int) -> None:
+        across = orientation == Qt.Orientation.Horizontal
+        if dock.isFloating():
+            dock.resize(dock.width() + pixels * across, dock.height() + pixels * (not across))
+        else:
+            self.resizeDocks([dock], [max((dock.width() if across else dock.height()) + pixels, 1)], orientation)
+
+    def move_to_next_tabs(self, dock: QDockWidget) -> None:
+        """Rightwards and downwards, then round to the first."""
+        fronts = [each for each in self._docks.values() if _panel_of(each).is_on_show and not each.isFloating()]
+        fronts.sort(key=lambda each: (each.x(), each.y()))
+        after = fronts.index(dock) + 1 if dock in fronts else 0
+        if host := next((each for each in fronts[after:] + fronts[:after] if each is not dock), None):
+            dock.setFloating(False)
+            self.tabifyDockWidget(host, dock)
+            self._refocus(dock)
+
+    def toggle_floating(self, dock: QDockWidget) -> None:
+        dock.setFloating(not dock.isFloating())
+        self._refocus(dock)
 
     def reset(self) -> None:
         self._forget_stored()
@@ -89,6 +107,15 @@ class Docks(QMainWindow):
         super().resizeEvent(event)
         if self._stored and self.isVisible():
             self._restore_stored()
+
+    def _refocus(self, dock: QDockWidget) -> None:
+        """After Qt has laid the docks out anew."""
+
+        def come_forward() -> None:
+            self.bring_forward(dock.objectName())
+            _panel_of(dock).take_focus()
+
+        QTimer.singleShot(_MAPPING_MS * dock.isFloating(), self, come_forward)
 
     def _restore_stored(self) -> None:
         self.restoreState(self._stored)
@@ -137,3 +164,9 @@ class Docks(QMainWindow):
             bar.setExpanding(False)
             bar.setElideMode(Qt.TextElideMode.ElideNone)
             bar.setUsesScrollButtons(True)
+
+
+def _panel_of(dock: QDockWidget) -> Panel:
+    panel = dock.widget()
+    assert isinstance(panel, Panel)
+    return panel

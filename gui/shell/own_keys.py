@@ -1,8 +1,20 @@
-"""The keys that a focused control keeps although a command has them too. Text fields see to that themselves."""
+"""The keys that a focused control keeps although a command has them too. Text fields see to that themselves.
+
+A widget of ours names them in `own_keys`.
+"""
 
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QAbstractButton, QAbstractItemView, QAbstractSlider, QApplication, QComboBox, QWidget
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QAbstractItemView,
+    QAbstractSlider,
+    QApplication,
+    QComboBox,
+    QPlainTextEdit,
+    QTabBar,
+    QWidget,
+)
 
 _Key = Qt.Key
 _MOVING_KEYS = {_Key.Key_Left, _Key.Key_Right, _Key.Key_Up, _Key.Key_Down, _Key.Key_Home, _Key.Key_End}
@@ -11,6 +23,8 @@ _OWN_KEYS: dict[type[QWidget], set[Qt.Key]] = {
     QAbstractItemView: _MOVING_KEYS | {_Key.Key_Space},
     QComboBox: _MOVING_KEYS | {_Key.Key_Space},
     QAbstractSlider: _MOVING_KEYS,
+    QPlainTextEdit: _MOVING_KEYS,  # one that is read-only does not
+    QTabBar: {_Key.Key_Left, _Key.Key_Right},
     QAbstractButton: {_Key.Key_Space},
 }
 
@@ -21,6 +35,7 @@ def keep_own_key(event: QEvent) -> bool:
         return False
     focus = QApplication.focusWidget()
     is_own = any(isinstance(focus, kind) and event.key() in keys for kind, keys in _OWN_KEYS.items())
+    is_own |= event.key() in getattr(focus, "own_keys", ())
     if kept := is_own and not event.modifiers() & _COMMAND_MODIFIERS:
         event.accept()
     return kept

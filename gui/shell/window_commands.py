@@ -5,11 +5,11 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QKeySequence
-from PySide6.QtWidgets import QApplication
 
 from ... import __version__
 from ..widgets.dialogs import ask_for_files, ask_for_folder, tell
 from .commands import Command, Menu
+from .focus_commands import focus_commands
 
 if TYPE_CHECKING:
     from .window import Window
@@ -64,19 +64,14 @@ def window_commands(window: "Window") -> Iterator[Command]:
         "palette.open", "Command palette…", window.command_palette.open, Menu.VIEW, ("Ctrl+K", "Ctrl+Shift+P")
     )
     for number, panel in enumerate(shell.panels.values(), 1):
-        keys = (f"Ctrl+{number}",) if number < 10 else ()
+        keys = (f"Ctrl+{number}" if number < 10 else f"Alt+{number - 9}",)
         yield Command(f"panel.{panel.name}", panel.title, partial(window.focus_panel, panel.name), Menu.VIEW, keys)
     yield Command("layout.next_panel", "Next panel", partial(window.focus_next_panel, 1), Menu.VIEW, ("F6",))
     yield Command(
         "layout.previous_panel", "Previous panel", partial(window.focus_next_panel, -1), Menu.VIEW, ("Shift+F6",)
     )
-    yield Command(
-        "layout.close_panel",
-        "Close the focused panel",
-        lambda: window.docks.close_panel_with(QApplication.focusWidget()),
-        Menu.VIEW,
-    )
     yield Command("layout.reset", "Reset the layout", lambda: window.docks.reset(), Menu.VIEW)
+    yield from focus_commands(shell, window.docks)
     for choice, title in ("light", "Light theme"), ("dark", "Dark theme"), ("system", "Theme of the system"):
         yield Command(
             f"theme.{choice}",

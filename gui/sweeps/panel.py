@@ -18,9 +18,10 @@ from ..shell.theme import SPACE
 from ..training.panel import TrainingPanel
 from ..training.plugins import Plugins
 from ..training.rows import LONGEST_CAUSE
-from ..widgets.controls import command_button, passing_menu
+from ..widgets.controls import command_button
 from ..widgets.dialogs import confirm, show_dialog, show_traceback
 from ..widgets.labels import Label, Placeholder, tooltip
+from ..widgets.menus import passing_menu
 from .head import SweepHead
 from .new_sweep import NewSweepDialog, SweepChoices
 from .steering import Steering
@@ -93,7 +94,7 @@ class SweepsPanel(Panel):
         self.cause.setContentsMargins(SPACE, SPACE // 2, SPACE, SPACE // 2)
         self.table.selectionModel().selectionChanged.connect(self._take_change)
         self.table.picked.connect(self._highlight)
-        self.table.doubleClicked.connect(lambda _: self.shell.commands.run("sweep.traceback"))
+        self.table.activated.connect(lambda _: self.shell.commands.run("sweep.traceback"))
         self.table.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.table.customContextMenuRequested.connect(self._show_menu)
         self.head = SweepHead(self.shell, self.steering, self._follow)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QContextMenuEvent, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtGui import QColor, QContextMenuEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QHBoxLayout, QScrollArea, QToolButton, QVBoxLayout, QWidget
 
 from ...core.runs import Status
@@ -35,8 +35,11 @@ Action = Callable[[Training], object]
 
 
 class TrainingRow(QWidget):
+    own_keys = Qt.Key.Key_Space, Qt.Key.Key_Return, Qt.Key.Key_Enter
+
     def __init__(self, shell: Shell, trainings: Trainings, resume: Action, training: Training) -> None:
         super().__init__()
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self._shell = shell
         self.training = training
         self._look: tuple[object, ...] = ()
@@ -112,6 +115,12 @@ class TrainingRow(QWidget):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._make_current()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in self.own_keys:
+            self._make_current()
+        else:
+            super().keyPressEvent(event)
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         if self._make_current():

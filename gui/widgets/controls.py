@@ -66,13 +66,6 @@ def menu_button(theme: Theme, icon: str, name: str, *sections: Iterable[QAction]
     return button
 
 
-def passing_menu(parent: QWidget) -> QMenu:
-    """Show it with `popup`. It deletes itself."""
-    menu = QMenu(parent)
-    menu.aboutToHide.connect(menu.deleteLater)
-    return menu
-
-
 def command_button(action: QAction, primary: bool = False) -> QPushButton:
     """A button with the command's title, enabled when the command is."""
     button = QPushButton(action.text())

@@ -24,6 +24,13 @@ from PySide6.QtWidgets import (
 )
 
 RING_WIDTH = 2
+ARROWS: dict[int, tuple[int, int]] = {
+    Qt.Key.Key_Left: (-1, 0),
+    Qt.Key.Key_Right: (1, 0),
+    Qt.Key.Key_Up: (0, 1),
+    Qt.Key.Key_Down: (0, -1),
+}
+"""How far right and up each goes."""
 _SHOW_THEIR_OWN_FOCUS = QAbstractButton, QAbstractSpinBox, QComboBox, QLineEdit, QPlainTextEdit
 _PASSING = Qt.FocusReason.ActiveWindowFocusReason, Qt.FocusReason.PopupFocusReason, Qt.FocusReason.MenuBarFocusReason
 
@@ -38,7 +45,7 @@ def step_focus(window: QWidget, forwards: bool) -> bool:
     current = window.focusWidget()
     if current and not (current.isVisible() and current.isEnabled()):
         # The focus stays near, and goes to no field, where it would take the keys of commands as typing.
-        next((each for each in _ancestors(current) if _can_hold_focus(each)), window).setFocus()
+        next((each for each in ancestors(current) if _can_hold_focus(each)), window).setFocus()
         return False
     widgets = list(_on_show(window))[:: 1 if forwards else -1]
     after = widgets.index(current) + 1 if current in widgets else 0
@@ -51,7 +58,7 @@ def step_focus(window: QWidget, forwards: bool) -> bool:
 def focus_visibly(widget: QWidget, reason: Qt.FocusReason = Qt.FocusReason.ShortcutFocusReason) -> None:
     """For the keyboard's moves only: after a click the user knows where the focus is."""
     widget.setFocus(reason)
-    for area in _ancestors(widget):
+    for area in ancestors(widget):
         if isinstance(area, QScrollArea):
             area.ensureWidgetVisible(widget, 0, 0)
     rings = widget.findChildren(FocusRing, options=Qt.FindChildOption.FindDirectChildrenOnly)
@@ -115,6 +122,6 @@ def _can_hold_focus(widget: QWidget) -> bool:
     return widget.isVisible() and widget.isEnabled() and not widget.focusProxy()
 
 
-def _ancestors(widget: QWidget) -> Iterator[QWidget]:
+def ancestors(widget: QWidget) -> Iterator[QWidget]:
     while not widget.isWindow() and (parent := widget.parentWidget()):
         yield (widget := parent)

@@ -10,6 +10,7 @@ from ..shell.theme import SPACE, Theme, faded
 
 MOST_ZOOM = 64.0
 ZOOM_STEP = 2**0.5
+PAN_SHARE = 0.2
 
 
 def as_image(frame: Frame) -> QImage:
@@ -63,6 +64,10 @@ class PictureView(QWidget):
         self.zoom = min(max(self.zoom * factor, 1.0), MOST_ZOOM)
         self.setCursor(Qt.CursorShape.OpenHandCursor if self.zoom > 1 else Qt.CursorShape.ArrowCursor)
         self._bring(pixel, about)
+
+    def pan(self, right: int, up: int) -> None:
+        middle = QRectF(self.rect()).center()
+        self._bring(self._pixel_at(middle + QPointF(right * self.width(), -up * self.height()) * PAN_SHARE), middle)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         self.zoom_by(ZOOM_STEP ** (event.angleDelta().y() / 120), event.position())

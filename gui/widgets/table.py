@@ -24,8 +24,9 @@ from ...core.analysis.bands import stretches
 from ...core.analysis.markup import as_latex, as_markdown, rows_as_text
 from ...core.base.numbers import number_text
 from ...core.runs.tags import natural_key
-from .controls import passing_menu
+from .focus import ARROWS
 from .labels import tooltip
+from .menus import passing_menu
 
 Row = TypeVar("Row")
 Index = QModelIndex | QPersistentModelIndex
@@ -55,10 +56,10 @@ class RowsModel(QAbstractTableModel):
         self.rows: Sequence[Any] = ()
 
     def rowCount(self, parent: Index | None = None) -> int:
-        return len(self.rows)
+        return 0 if parent and parent.isValid() else len(self.rows)
 
     def columnCount(self, parent: Index | None = None) -> int:
-        return len(self.columns)
+        return 0 if parent and parent.isValid() else len(self.columns)
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = _Role.DisplayRole) -> Any:
         if orientation != Qt.Orientation.Horizontal:
@@ -98,6 +99,8 @@ class Table(QTableView):
         self._key = key
         self._unsorted: Sequence[Any] = ()
         self._showing = False
+        self._column = 0
+        """Where the keys are. Qt forgets its current cell whenever the rows change."""
         self.rows_model = RowsModel(self)
         self.setModel(self.rows_model)
         self.setTabKeyNavigation(False)
@@ -115,6 +118,13 @@ class Table(QTableView):
         header.setSortIndicatorShown(True)
         header.setSortIndicatorClearable(True)
         header.sortIndicatorChanged.connect(self._sort_again)
+        self.rows_model.modelReset.connect(self._return_to_column)
+
+    @property
+    def current_column(self) -> int:
+        """Without the focus, the first in view, so that selecting a row does not scroll sideways."""
+        column = self._column if self.window().focusWidget() is self else self.columnAt(0)
+        return max(min(column, self.rows_model.columnCount() - 1), 0)
 
     @property
     def rows(self) -> Sequence[Any]:
@@ -170,10 +180,19 @@ class Table(QTableView):
             ranges.select(model.index(part.start, 0), model.index(part.stop - 1, model.columnCount() - 1))
         selection.select(ranges, selection.SelectionFlag.Select)
         if parts:
-            last = model.index(parts[-1].stop - 1, max(self.columnAt(0), 0))
+            last = model.index(parts[-1].stop - 1, self.current_column)
             selection.setCurrentIndex(last, selection.SelectionFlag.NoUpdate)
         self.setAutoScroll(True)
         self._showing = False
+
+    def toggle_sorting(self, order: Qt.SortOrder) -> None:
+        """By the current column. Asked for again, it goes back to the table's own order."""
+        header, column = self.horizontalHeader(), self.current_column
+        again = (header.sortIndicatorSection(), header.sortIndicatorOrder()) == (column, order)
+        header.setSortIndicator(-1 if again else column, order)
+
+    def fit_column(self) -> None:
+        self.resizeColumnToContents(self.current_column)
 
     def cells(self, rows: Sequence[Any]) -> list[list[Any]]:
         """The titles, then the values of these rows."""
@@ -197,6 +216,11 @@ class Table(QTableView):
         self.add_copy_actions(menu)
         menu.popup(event.globalPos())
 
+    def currentChanged(self, current: Index, previous: Index) -> None:
+        super().currentChanged(current, previous)
+        if current.isValid():
+            self._column = current.column()
+
     def selectionChanged(self, selected: QItemSelection, deselected: QItemSelection) -> None:
         super().selectionChanged(selected, deselected)
         if not self._showing and selected.count():
@@ -205,8 +229,21 @@ class Table(QTableView):
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.matches(QKeySequence.StandardKey.Copy):
             QApplication.clipboard().setText(rows_as_text(self.cells(self.selected_rows or self.rows), "\t"))
+        elif right := ARROWS.get(event.key(), (0, 0))[0]:
+            self._go_to_column(self.current_column + right)  # Qt would select the row as well
         else:
             super().keyPressEvent(event)
+
+    def _go_to_column(self, column: int) -> None:
+        index, selection = self.rows_model.index(max(self.currentIndex().row(), 0), column), self.selectionModel()
+        if index.isValid():
+            selection.setCurrentIndex(index, selection.SelectionFlag.NoUpdate)
+
+    def _return_to_column(self) -> None:
+        if self.hasFocus():
+            self.setAutoScroll(False)
+            self._go_to_column(self.current_column)
+            self.setAutoScroll(True)
 
     def _as_shown(self, rows: Sequence[Any]) -> tuple[list[list[str]], list[bool]]:
         """The text of the cells, and which columns hold numbers."""

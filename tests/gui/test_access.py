@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QMenu, QTa
 
 import rollscope
 from rollscope.core.recording.event_writer import EventWriter
+from rollscope.gui.shell.focus_commands import RESIZE_STEP
 from rollscope.gui.widgets.focus import FocusRing
 from support.band_sets import stored
 from support.cockpit import shown_dialog
@@ -103,6 +104,7 @@ def test_every_control_fits_has_a_name_and_is_reached_with_tab(open_small_window
     menus = driver.window.menuBar().findChildren(QMenu)
     assert max(len(menu.actions()) for menu in menus) <= MOST_MENU_LINES
     assert not faults_of_panels(driver)
+    assert all(driver.shell.commands.action(f"panel.{name}").shortcuts() for name in driver.shell.panels)
 
     stored()
     driver.shell.panels["index_search"].shelf.reload()
@@ -146,6 +148,34 @@ def test_the_keyboard_goes_from_panel_to_panel_and_shows_where_it_is(open_small_
     driver.press("Ctrl+F")
     driver.panel("media")
     assert QApplication.focusWidget() is not panels["curves"].filter
+
+
+def test_keys_size_and_move_panels_and_the_replay_leaves_tabs_their_arrows(open_small_window, tmp_path):
+    write_episode(write_returns(tmp_path, range(30)), 500)
+    driver = open_small_window(tmp_path)
+    replay, hparams, runs = map(driver.shell.panels.get, ("replay", "hparams", "runs"))
+    view = replay.screen_view
+    driver.press("Alt+5")
+    size = view.size()
+    driver.press("F8", "F7")
+    assert view.width() > size.width()
+    assert view.height() == size.height() + RESIZE_STEP
+    driver.press("+", "+", "+")
+    left = view.picture_rect().left()
+    driver.press("Ctrl+Shift+Right")
+    assert view.picture_rect().left() == pytest.approx(left - view.width() / 5)
+
+    driver.panel("hparams").tabs.setFocus()
+    driver.press("Right")
+    assert (hparams.page, replay.playhead.frame) == (hparams.parallel, 0)
+
+    driver.press("Alt+5", "F9")
+    assert replay.holds_focus
+    assert driver.window.docks.tabifiedDockWidgets(replay.parent()) == [runs.parent()]
+    driver.press("Ctrl+K")
+    driver.type(driver.window.command_palette.query, "close the focused")
+    driver.press("Return")
+    assert not replay.isVisible()
 
 
 def test_a_short_run_beside_a_long_one_is_one_key_away(open_small_window, tmp_path):

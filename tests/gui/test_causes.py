@@ -42,6 +42,18 @@ def test_a_flag_explains_itself_and_leads_to_the_plot_of_what_moved_first(driver
     assert [card.plot.title for card in curves.grid.cards.values() if card.property("outlined")] == [CAUSE]
 
 
+def test_keys_go_to_a_flag_and_pan_and_zoom_to_a_stretch(driver):
+    graph, causes = driver.plot(RETURN), driver.shell.panels["causes"]
+    driver.press("Ctrl+5", "F3")
+    assert (driver.workspace.current.name, causes.leads.item(0).text()) == ("fallen", CAUSE)
+    driver.press("Alt+=")
+    (left, right), (low, high) = graph.projection.x, graph.projection.y
+    driver.press("Alt+PgUp", "Ctrl+Shift+Left", "Ctrl+Shift+M")
+    shift, stretch = (right - left) / 5, causes.findings.stretch
+    assert (stretch.start, stretch.end) == pytest.approx((left - shift, right - shift))
+    assert np.ptp(graph.projection.y) == pytest.approx(0.6 * (high - low))
+
+
 def test_dragging_with_ctrl_asks_about_that_stretch_without_zooming(driver):
     graph, causes = driver.plot(RETURN), driver.shell.panels["causes"]
     start, end = driver.point_on(graph, 5000, 50), driver.point_on(graph, 9000, 50)

@@ -137,3 +137,7 @@ def test_the_layers_across_the_run_name_the_first_nan_and_move_the_cursor(open_w
     assert layers.map.cells[layers.map.layers.index("actor.0")].tolist()[:2] == [None, 1]
     driver.click(layers.map, layers.map.cell_rect(0, 1).center().toPoint())
     assert (driver.workspace.cursor.moment.step, layers.map.chosen) == (2000, 1)
+    layers.map.setFocus()
+    driver.press("Left")
+    assert layers.map.chosen == 0
+    assert layers.map.accessibleDescription() == f"{layers.map.layers[0]} at 1,000: nothing to show"

@@ -42,6 +42,11 @@ def test_a_sweep_opens_as_bands_that_grow_and_can_be_hovered_and_highlighted(ope
     assert board.hover.note == "Mean, 95% bootstrap interval"
 
     legend = board.group_bar.legend
+    legend.setFocus()
+    ui.press("End", "Return")
+    assert ui.workspace.selection.highlighted
+    ui.press("Space")
+    assert not ui.workspace.selection.highlighted
     ui.click(legend, legend.visualItemRect(legend.item(1)).center())
     assert [group.dimmed for group in bands(ui).values()] == [True, False]
 

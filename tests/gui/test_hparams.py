@@ -38,6 +38,36 @@ def answer(driver, command, text):
 FAST = ["fast0", "fast1", "fast2", "fast3"]
 
 
+def test_keys_sort_the_table_and_brush_the_charts(open_window, logs):
+    driver = open_window(logs)
+    panel, selection = driver.panel("hparams"), driver.workspace.selection
+    table = panel.table.table
+    unsorted = list(table.rows)
+    driver.press("Alt+2", "Right", "Alt+Down")
+    assert ([run.name for _, run in table.rows[:2]], selection.highlighted) == (["fast3", "fast2"], set())
+    driver.press("Right", "Right", "Alt+Up")
+    assert [run.name[-1] for _, run in table.rows[:3]] == ["0", "0", "1"]
+    driver.press("Alt+Up")
+    assert table.rows == unsorted
+    driver.press("Shift+F10")
+    assert QApplication.activePopupWidget().actions()[-1].text() == "Copy the table as LaTeX"
+    driver.press("Escape")
+
+    def after(*keys):
+        driver.press(*keys)
+        return names(driver, selection.highlighted)
+
+    driver.command("hparams.parallel")
+    assert [scale.title for scale in panel.parallel.chart.scales][:2] == ["lr", "seed"]
+    assert after("Right", "Shift+Down") == FAST
+    assert after("Right", "Shift+Up", "Shift+Up") == ["fast0", "fast1"]
+    assert after("Ctrl+Shift+Up") == ["fast1", "fast2"]
+    assert after("Delete") == FAST
+    assert after("Escape") == []
+    driver.command("hparams.scatter")
+    assert after("Shift+Right", "Shift+Up", "Shift+Up") == ["slow0", "slow1"]
+
+
 def test_the_table_sorts_filters_and_takes_the_chosen_columns(open_window, logs):
     driver = open_window(logs)
     panel = driver.panel("hparams")

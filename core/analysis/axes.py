@@ -31,8 +31,9 @@ def step_axis_unit(run: Run, series: Series) -> StepUnit | None:
 
 def unwrapped(steps: Ints) -> Ints:
     """A 32-bit counter that passes 2**31 goes on from -2**31. No writer means such a step to be negative."""
-    wrapped = (steps < -(2**20)) & (steps >= -(2**31))
-    return steps + wrapped * 2**32 if wrapped.any() else steps
+    if steps.min(initial=0) >= -(2**20):
+        return steps
+    return steps + ((steps < -(2**20)) & (steps >= -(2**31))) * 2**32
 
 
 def axis_steps(run: Run, series: Series, start: int = 0) -> Floats:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -36,7 +37,7 @@ class Curve:
     def position(self, index: int) -> int:
         return index if self.positions is None else int(self.positions[index])
 
-    @property
+    @cached_property
     def x_extent(self) -> tuple[float, float] | None:
         parts = [x for x in (self.raw.x, self.non_finite_x, *(tail.x for tail in self.superseded)) if len(x)]
         return (min(x[0] for x in parts), max(x[-1] for x in parts)) if parts else None
@@ -181,8 +182,8 @@ def inherited(run: Run, tag: str, curves: Mapping[tuple[str, str], Curve]) -> Fl
 
 def _levelled(x: Floats, y: Floats) -> Floats:
     """Points at one x, as from parallel environments, share their mean: their order among themselves means nothing."""
-    starts = np.flatnonzero(np.diff(x, prepend=-np.inf))
-    if len(starts) == len(x):
+    if (x[1:] > x[:-1]).all():
         return y
+    starts = np.flatnonzero(np.diff(x, prepend=-np.inf))
     counts = np.diff(starts, append=len(x))
     return np.repeat(np.add.reduceat(y, starts) / counts, counts)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import lru_cache
 from typing import Protocol
 
 import numpy as np
@@ -87,9 +88,17 @@ class RollingMean:
 
 def _decaying_sums(inflow: Floats, weight: float) -> Floats:
     """y[i] = weight * y[i - 1] + inflow[i], a row at a time. SciPy's filter does this but takes a second to import."""
-    powers = weight ** np.arange(_ROW + 1)
-    ages = np.arange(_ROW) - np.arange(_ROW)[:, None]
-    rows = np.pad(inflow, (0, -len(inflow) % _ROW)).reshape(-1, _ROW) @ np.triu(powers[ages])
+    rows = np.zeros((-(-len(inflow) // _ROW), _ROW))
+    rows.ravel()[: len(inflow)] = inflow
+    decay = _decay_along_a_row(weight)
+    rows = rows @ decay
     if len(rows) > 1:
-        rows[1:] += _decaying_sums(rows[:-1, -1], powers[-1])[:, None] * powers[1:]
+        carried = weight * decay[0]
+        rows[1:] += _decaying_sums(rows[:-1, -1], carried[-1])[:, None] * carried
     return rows.ravel()[: len(inflow)]
+
+
+@lru_cache(maxsize=16)
+def _decay_along_a_row(weight: float) -> Floats:
+    """What is left at place j of a unit that came in at place i. It costs more than smoothing a short line."""
+    return np.triu(weight ** abs(np.arange(_ROW) - np.arange(_ROW)[:, None]))

@@ -2,12 +2,12 @@
 
 import math
 import time
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QFontMetrics, QPainter
+from PySide6.QtCore import QLineF, QPointF, QRectF
+from PySide6.QtGui import QFontMetrics, QFontMetricsF, QPainter
 
 from ...core.base.numbers import duration_text, tick_texts
 
@@ -16,8 +16,13 @@ Scale = Literal["linear", "log", "clock", "duration"]
 _TIME_SPACINGS = (1, 2, 5, 15, 30, 60, 120, 300, 900, 1800, 3600, 7200, 10_800, 21_600, 43_200, 86_400)
 _DAY = 86_400
 _LABEL_GAP = 5
-_LABEL_FLAGS = int(Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextDontClip)
 _LAST_CLOCK_TIME = 3e10
+
+
+class _Drawing(NamedTuple):
+    rim: QLineF
+    grid: list[QLineF]
+    labels: list[tuple[QPointF, str]]
 
 
 class Axis(pg.AxisItem):
@@ -41,30 +46,43 @@ class Axis(pg.AxisItem):
         if (width := max(44, math.ceil((widest + 8) / 12) * 12)) != self.fixedWidth:
             self.setWidth(width)
 
-    def generateDrawSpecs(self, painter: QPainter) -> tuple[Any, list[Any], list[Any]]:
-        """The axis line, the grid lines and the labels. pyqtgraph's general way takes longer than ten curves do."""
+    def paint(self, painter: QPainter, *_: object) -> None:
+        """pyqtgraph's general way takes longer than ten curves do. It clears `picture` whenever anything changes."""
+        self.picture = drawing = self.picture or self._lay_out()
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+        painter.setPen(self.pen())
+        painter.drawLine(drawing.rim)
+        painter.setPen(self.tickPen())
+        painter.drawLines(drawing.grid)
+        painter.setFont(self.style["tickFont"])
+        painter.setPen(self.textPen())
+        for place, text in drawing.labels:
+            painter.drawText(place, text)
+
+    def _lay_out(self) -> _Drawing:
         own, room = self.mapRectFromParent(self.geometry()), self.boundingRect()
         (low, high), upright = self.range, self.orientation == "left"
         length = own.height() if upright else own.width()
-        measure, pen = painter.fontMetrics(), self.tickPen()
-        height, lines, labels = measure.height() * 0.8, [], []
+        measure = QFontMetricsF(self.style["tickFont"])
+        height, grid, labels = measure.height() * 0.8, [], []
+        baseline = (height + measure.ascent() - measure.descent()) / 2
         for value, text in self._labelled_ticks(length):
             if not 0 <= (along := (value - low) / ((high - low) or 1) * length) <= length:
                 continue
             width = measure.horizontalAdvance(text)
             if upright:
                 y = length - along
-                lines.append((pen, QPointF(own.right(), y), QPointF(room.right(), y)))
+                grid.append(QLineF(own.right(), y, room.right(), y))
                 place = QRectF(own.right() - _LABEL_GAP - width, y - height / 2, width, height)
             else:
-                lines.append((pen, QPointF(along, own.top()), QPointF(along, room.top())))
+                grid.append(QLineF(along, own.top(), along, room.top()))
                 place = QRectF(along - width / 2, own.top() + _LABEL_GAP, width, height)
             if room.contains(place):
-                labels.append((place, _LABEL_FLAGS, text))
+                labels.append((QPointF(place.left(), place.top() + baseline), text))
         if not upright:
-            self._updateMaxTextSize(height if lines else 0)
+            self._updateMaxTextSize(height if grid else 0)
         rim = own.adjusted(-1, -1, -1, 1) if upright else own.adjusted(-1, 1, 1, 0)
-        return (self.pen(), rim.topRight(), rim.bottomRight() if upright else rim.topLeft()), lines, labels
+        return _Drawing(QLineF(rim.topRight(), rim.bottomRight() if upright else rim.topLeft()), grid, labels)
 
     def _labelled_ticks(self, length: float) -> list[tuple[float, str]]:
         if self._tickLevels:

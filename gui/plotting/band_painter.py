@@ -38,7 +38,7 @@ def paint_falls(painter: QPainter, data: Aggregate, colour: QColor, projection: 
         top, bottom = projection.pixel_y(data.extent_after(place))[::-1]
         x = min(shown[place].x() - 2, area.right() - painter.fontMetrics().horizontalAdvance(text))
         y = top - 5 if top - area.top() > 18 else min(bottom + 14, area.bottom())
-        painter.drawText(QPointF(x, y), text)
+        painter.drawText(round(x), round(y), text)
 
 
 def _near_view(data: Aggregate, projection: Projection) -> np.ndarray:

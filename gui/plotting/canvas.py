@@ -4,12 +4,11 @@ import time
 from collections import deque
 from collections.abc import Sequence
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QPainter, QPixmap
+from PySide6.QtGui import QImage
 
 from .lines import LinePainter, Trace, strokes
 from .projection import Projection
-from .shading import Shading
+from .shading import Shading, Sheet
 from .themed import small_font
 
 PAINT_BUDGETS_S = 0.015, 0.045
@@ -20,26 +19,29 @@ PAINT_BUDGET_S_A_PIXEL = 1e-7
 class _Picture:
     def __init__(self, traces: Sequence[Trace], projection: Projection, ratio: float) -> None:
         self.traces, self.projection, self.ratio = traces, projection, ratio
-        self.pixmap = QPixmap((projection.area.size() * ratio).toSize())
-        self.pixmap.setDevicePixelRatio(ratio)
-        self.pixmap.fill(Qt.GlobalColor.transparent)
+        self._sheet: Sheet | None = Sheet(projection.area, ratio)
+        """Until the picture is finished."""
+        self.image = QImage()
         self._strokes = deque(strokes(traces))
 
     @property
     def finished(self) -> bool:
-        return not self._strokes
+        return self._sheet is None
 
     def paint_on(self) -> None:
+        if not (sheet := self._sheet):
+            return
         area, (least_s, most_s) = self.projection.area, PAINT_BUDGETS_S
         deadline = time.monotonic() + min(max(area.width() * area.height() * PAINT_BUDGET_S_A_PIXEL, least_s), most_s)
-        with QPainter(self.pixmap) as painter:
-            painter.translate(-self.projection.area.topLeft())
+        with sheet.painter() as painter:
             painter.setFont(small_font(painter.font()))
-            shading = Shading(painter, self.projection.area)
+            shading = Shading(sheet, painter)
             lines = LinePainter(painter, self.projection, shading=shading)
             while self._strokes and time.monotonic() < deadline:
                 self._strokes.popleft()(lines)
             shading.flush()
+        self.image = sheet.upright()
+        self._sheet = sheet if self._strokes else None
 
 
 class Canvas:
@@ -48,7 +50,7 @@ class Canvas:
         self._shown: _Picture | None = None
         self._draft: _Picture | None = None
 
-    def pixmap(self, traces: Sequence[Trace], projection: Projection, ratio: float) -> QPixmap:
+    def image(self, traces: Sequence[Trace], projection: Projection, ratio: float) -> QImage:
         """Paints on for a moment. Until it is done, it gives the last whole picture if that fits, else the draft."""
 
         def fits(picture: _Picture) -> bool:
@@ -58,9 +60,8 @@ class Canvas:
         # New points wait for the draft in hand, or a crowded live plot would never be finished.
         if not (draft and fits(draft) and (draft.traces is traces or not draft.finished)):
             draft = self._draft = _Picture(traces, projection, ratio)
-        if not draft.finished:
-            draft.paint_on()
+        draft.paint_on()
         if draft.finished or not (self._shown and fits(self._shown)):
             self._shown = draft
         self.unfinished = not (draft.finished and draft.traces is traces)
-        return self._shown.pixmap
+        return self._shown.image

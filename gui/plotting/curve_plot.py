@@ -52,7 +52,8 @@ class CurvePlot(TracePlot):
 
     def fit_view(self) -> None:
         super().fit_view()
-        self._read_under_pointer()
+        if self._pointer:
+            self._read_under_pointer()
 
     def drawForeground(self, painter: QPainter, exposed: QRectF) -> None:
         super().drawForeground(painter, exposed)

@@ -91,7 +91,8 @@ class LinePainter:
     ) -> None:
         """Whoever gives a `shading` flushes it at the end."""
         self._pen_painter, self._projection, self._vector, self._shading = painter, projection, vector, shading
-        self._columns = max(int(projection.area.width() * painter.device().devicePixelRatioF()), 1)
+        ratio = shading.sheet.ratio if shading else painter.device().devicePixelRatioF()
+        self._columns = max(int(projection.area.width() * ratio), 1)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
 
     @property
@@ -162,8 +163,8 @@ class LinePainter:
         projection = self._projection
         if not (self._shading and len(line) > self._columns and (bars := line.bars(*projection.x, self._columns))):
             return False
-        ends = projection.pixel_y([bars.highs, bars.lows])
-        if bold and (ends[1] - ends[0]).sum() < TALL_PIXELS * len(bars.lows):
+        ends = projection.pixel_y(bars.ends)
+        if bold and (ends[0] - ends[1]).sum() < TALL_PIXELS * ends.shape[1]:
             return False
         self._shading.add(bars.first, ends, colour)
         return True
@@ -179,7 +180,7 @@ class LinePainter:
 
     def _draw_non_finite(self, curve: Curve, colour: QColor) -> None:
         """A cross at the top for NaN; an arrowhead at the top or the bottom for an infinity."""
-        start, stop = curve.non_finite_x.searchsorted(self._projection.x)
+        start, stop = curve.non_finite_x.searchsorted(self._projection.x) if len(curve.non_finite_x) else (0, 0)
         if start == stop:
             return
         area, painter = self._projection.area, self._painter

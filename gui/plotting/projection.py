@@ -28,7 +28,7 @@ class Projection:
         with np.errstate(divide="ignore", over="ignore"):
             height = np.log10(np.maximum(y, 0)) if self.log_y else np.asarray(y)
             pixels = self.area.bottom() - (height - self.y[0]) / (self.y[1] - self.y[0]) * self.area.height()
-        return np.minimum(np.maximum(pixels, -_FAR_PIXELS), _FAR_PIXELS)
+        return pixels.clip(-_FAR_PIXELS, _FAR_PIXELS)
 
     def point(self, x: float, y: float) -> QPointF:
         """As `pixel_x` and `pixel_y`, without what numpy charges for a call."""

@@ -34,6 +34,8 @@ class ThemedPlot(pg.PlotWidget):
             axis.setTickFont(small_font(self.font()))
             axis.setGrid(255)
             axis.setZValue(-1000)
+        for side in "top", "right":  # hidden, but they would lay out a label at every change of range
+            self.getPlotItem().getAxis(side).unlinkFromView()
         y_axis.setWidth(44)
         self.box.sigYRangeChanged.connect(self._fit_y_axis)
         self.box.sigResized.connect(self._fit_y_axis)

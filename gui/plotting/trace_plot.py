@@ -41,6 +41,7 @@ class TracePlot(ThemedPlot):
         self._x: Range = 0.0, 1.0
         self._y: Range = 0.0, 1.0
         self._marked: Trace | None = None
+        self._painted: tuple[object, ...] = ()
         self.canvas = Canvas()
         self.box.disableAutoRange()
         self.setViewportUpdateMode(QGraphicsView.ViewportUpdateMode.FullViewportUpdate)
@@ -88,8 +89,9 @@ class TracePlot(ThemedPlot):
         )
         self.x_axis.set_kind(_X_SCALES[self._axis])
         self.y_axis.set_kind("log" if look.log_y else "linear")
-        self.box.setRange(xRange=self._x, yRange=self._y, padding=0)
-        self.viewport().update()
+        if self.box.targetRange() != [list(self._x), list(self._y)]:
+            self.box.setRange(xRange=self._x, yRange=self._y, padding=0)
+        self._repaint_if_changed()
 
     def drawForeground(self, painter: QPainter, exposed: QRectF) -> None:
         projection, colours = self.projection, self.theme.colours
@@ -101,7 +103,7 @@ class TracePlot(ThemedPlot):
             for stroke in strokes(self.traces):
                 stroke(lines)
             return
-        painter.drawPixmap(area.topLeft(), self.canvas.pixmap(self.traces, projection, self.devicePixelRatioF()))
+        painter.drawImage(area.topLeft(), self.canvas.image(self.traces, projection, self.devicePixelRatioF()))
         if self.canvas.unfinished:
             self._paint_on.start()
         painter.setClipRect(area)
@@ -147,7 +149,14 @@ class TracePlot(ThemedPlot):
             if trace.run_id in runs and (trace is self._marked or (few and not (trace.dimmed or trace.group)))
             for incident in self._inquiry.incidents(runs[trace.run_id], trace.curve)
         ]
-        self.viewport().update()
+        self._repaint_if_changed()
+
+    def _repaint_if_changed(self) -> None:
+        """Any news comes to every plot, and beside training each needless paint is taken from the trainers."""
+        view = self._x, self._y, self._view.look.log_y, self._cursor_x(), self._inquiry.stretch
+        if (painted := (*view, self.traces, self._marked, self.marks, self.flags)) != self._painted:
+            self._painted = painted
+            self.viewport().update()
 
 
 def draw_rule(painter: QPainter, x: float, area: QRectF, colour: QColor) -> None:

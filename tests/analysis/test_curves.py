@@ -58,13 +58,15 @@ def test_bars_keep_every_spike_within_a_column_and_invent_none(seed, count, left
     if not bars:
         return
     columns = edges.searchsorted(x, "right") - 1
-    for number, column in enumerate(range(bars.first, bars.first + len(bars.lows))):
-        own, around = y[columns == column], y[abs(columns - column) <= 2]
-        assert bars.lows[number : number + 2].min() <= own.min()
-        assert bars.highs[number : number + 2].max() >= own.max()
-        assert around.min() <= bars.lows[number] <= bars.highs[number] <= around.max()
-    assert set(columns[(columns >= 0) & (columns < 50)]) == set(range(bars.first, bars.first + len(bars.lows)))
-    assert (np.maximum(bars.lows[1:], bars.lows[:-1]) <= np.minimum(bars.highs[1:], bars.highs[:-1])).all()
+    (lows, highs), spanned = bars.ends, range(bars.first, bars.first + bars.ends.shape[1])
+    inside = (columns >= 0) & (columns < 50)
+    for number, column in enumerate(spanned):
+        own, around = y[columns == column], y[inside & (abs(columns - column) <= 2)]
+        assert lows[number : number + 2].min() <= own.min()
+        assert highs[number : number + 2].max() >= own.max()
+        assert around.min() <= lows[number] <= highs[number] <= around.max()
+    assert set(columns[inside]) == set(spanned)
+    assert (np.maximum(lows[1:], lows[:-1]) <= np.minimum(highs[1:], highs[:-1])).all()
 
 
 @given(

@@ -1,31 +1,50 @@
 import numpy as np
 import pytest
 from pyqtgraph.functions import ndarray_from_qimage
-from PySide6.QtCore import QRectF
+from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter
 
-from rollscope.gui.plotting.shading import Shading
+from rollscope.gui.plotting.shading import Shading, Sheet
 
-AREA = QRectF(3, 5, 21, 30)
+AREA = QRectF(4, 6, 22, 60)
+
+
+def plain_picture(ratio):
+    picture = QImage((AREA.size() * ratio).toSize(), QImage.Format.Format_ARGB32_Premultiplied)
+    picture.fill(Qt.GlobalColor.transparent)
+    return picture
+
+
+def difference(sheet, picture):
+    upright = sheet.upright()
+    fast, plain = (ndarray_from_qimage(image).astype(int) for image in (upright, picture))
+    assert plain.std() > 30
+    return abs(fast - plain).max()
+
+
+@pytest.mark.parametrize("ratio", [1, 1.5, 2])
+@pytest.mark.parametrize(("lines", "alphas"), [(5, (40, 256)), (40, (255, 256)), (150, (191, 192)), (120, (56, 256))])
+def test_shaded_lines_look_like_their_bars_painted_one_by_one(qapp, ratio, lines, alphas):
+    random, sheet, picture = np.random.default_rng(0), Sheet(AREA, ratio), plain_picture(ratio)
+    with sheet.painter() as fast, QPainter(picture) as plain:
+        shading = Shading(sheet, fast)
+        for _ in range(lines):
+            colour = QColor(*random.integers(0, 256, 3).tolist(), int(random.integers(*alphas)))
+            first = int(random.integers(8))
+            rows = np.sort(random.integers(-5, sheet.rows + 5, (2, int(13 * ratio))), axis=0)
+            shading.add(first, AREA.top() + (rows[::-1] + 0.5) / ratio, colour)
+            for column, (top, bottom) in enumerate(rows.T.tolist(), first):
+                plain.fillRect(column, top, 1, bottom + 1 - top, colour)
+        shading.flush()
+    assert difference(sheet, picture) <= 2
 
 
 @pytest.mark.parametrize("ratio", [1, 2])
-def test_shaded_lines_look_like_their_bars_painted_one_by_one(qapp, ratio):
-    random = np.random.default_rng(0)
-    pictures = [QImage(30 * ratio, 40 * ratio, QImage.Format.Format_RGB32) for _ in range(2)]
-    for picture in pictures:
-        picture.fill(QColor("white"))
-    pictures[0].setDevicePixelRatio(ratio)
-    with QPainter(pictures[0]) as fast, QPainter(pictures[1]) as plain:
-        plain.setClipRect(QRectF(AREA.topLeft() * ratio, AREA.size() * ratio))
-        shading = Shading(fast, AREA)
-        for _ in range(19):
-            colour, first = QColor(*random.integers(40, 256, 4).tolist()), int(random.integers(8))
-            rows = np.sort(random.integers(-10, 50 * ratio, (2, 13 * ratio)), axis=0)
-            shading.add(first, (rows + 0.5) / ratio, colour)
-            for column, (top, bottom) in enumerate(rows.T.tolist(), first):
-                plain.fillRect(3 * ratio + column, top, 1, bottom + 1 - top, colour)
-        shading.flush()
-    shaded, painted = (ndarray_from_qimage(picture).astype(int) for picture in pictures)
-    assert painted.std() > 30
-    assert abs(shaded - painted).max() <= 5
+def test_a_sheet_takes_the_coordinates_of_its_upright_area(qapp, ratio):
+    sheet, picture, box = Sheet(AREA, ratio), plain_picture(ratio), QRectF(7, 10, 9, 31)
+    with sheet.painter() as turned, QPainter(picture) as plain:
+        plain.scale(ratio, ratio)
+        plain.translate(-AREA.topLeft())
+        for painter in turned, plain:
+            painter.fillRect(box, QColor("white"))
+    assert difference(sheet, picture) == 0

@@ -107,6 +107,8 @@ def _contents(data: NDArray[np.uint8], lengths_at: Ints) -> tuple[Ints, Ints]:
     starts, lengths = lengths_at + 1, data.take(lengths_at, mode="clip").astype(np.int64)
     longer = np.flatnonzero(lengths >= _MORE_BIT)
     for shift in 7, 14, 21:
+        if not len(longer):
+            break
         byte = data.take(starts[longer], mode="clip").astype(np.int64)
         lengths[longer] += (byte - 1) << shift  # less the bit that announced it
         starts[longer] += 1

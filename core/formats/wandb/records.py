@@ -34,7 +34,10 @@ class RecordLog:
         self.damage.note("record", f"{where} is damaged; damaged records were skipped, and the rest was read")
 
     def _split(self, chunk: bytes, base: int) -> tuple[list[bytes | memoryview], int]:
-        """The whole records in a chunk that lies at `base` in the file, and how many bytes are done with."""
+        """The whole records in a chunk that lies at `base` in the file, and how many bytes are done with.
+
+        Only what lies between sound stretches goes piece by piece: records that span blocks, damage, and the end.
+        """
         position, size = 0 if base else len(MAGIC), len(chunk)
         if size < position:
             return [], 0

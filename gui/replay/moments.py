@@ -15,7 +15,7 @@ from ..shell.context import Shell
 from ..shell.jobs import Lane
 from ..shell.theme import SPACE
 from ..widgets.dialogs import Question, show_dialog
-from ..widgets.labels import ElidedLabel
+from ..widgets.labels import Ticker
 
 _SERIES = (
     ("", "marked moment", tuple(Kind), "N"),
@@ -45,7 +45,7 @@ class Moments(QObject):
         self._compared: Sequence[Video] = ()
         self._kinds: set[Kind] = set()
         self._texts: dict[int, list[str]] = {}
-        self._label: ElidedLabel | None = None
+        self._label: Ticker | None = None
         playhead.changed.connect(self._tell)
 
     @property
@@ -88,9 +88,9 @@ class Moments(QObject):
             enabled=lambda: enabled() and self.notes,
         )
 
-    def label(self) -> ElidedLabel:
+    def label(self) -> Ticker:
         """Says what is marked at the playhead."""
-        self._label = ElidedLabel()
+        self._label = Ticker()
         self._label.setAccessibleName("Marked at this frame")
         self._label.setContentsMargins(SPACE, 0, SPACE, SPACE // 2)
         self._tell()

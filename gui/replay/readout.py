@@ -19,6 +19,7 @@ class Readout(QWidget):
     def __init__(self, theme: Theme, title: str, picture_side: int = PICTURE_SIDE) -> None:
         super().__init__()
         self.setAccessibleName(title)
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self._theme, self._picture_side = theme, picture_side
         self.readings: Sequence[Reading] = ()
         self.pictures: Sequence[QImage] = ()
@@ -26,16 +27,20 @@ class Readout(QWidget):
         self._pitch = self.fontMetrics().height() + 6
         self._cells: list[QRect] = []
         self._frames: list[QRect] = []
+        self._laid_out_for: object = None
 
     def show_readings(self, readings: Sequence[Reading], pictures: Sequence[QImage] = ()) -> None:
         self.readings, self.pictures = readings, pictures
-        self.setVisible(bool(readings or pictures))
-        self._lay_out()
+        if (contents := ([reading.name for reading in readings], len(pictures))) != self._laid_out_for:
+            self._laid_out_for = contents
+            self.setVisible(bool(readings or pictures))
+            self._lay_out()
         self.update()
 
     def start_afresh(self) -> None:
         """Within an episode it only grows, so that what is under it stays still."""
         self.setFixedHeight(0)
+        self._laid_out_for = None
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         if event.size().width() != event.oldSize().width():
@@ -44,6 +49,7 @@ class Readout(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
+            painter.fillRect(event.rect(), QColor(self._theme.colours.window))
             painter.setPen(QColor(self._theme.colours.muted))
             painter.drawText(QRect(SPACE, 0, self.width(), self._pitch), _Align.AlignVCenter, self.accessibleName())
             for picture, frame in zip(self.pictures, self._frames, strict=True):

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QPen, QResizeEvent
+from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap, QResizeEvent
 from PySide6.QtWidgets import QToolTip, QWidget
 
 from ...core.analysis.highlights import Highlight, Kind
@@ -26,20 +26,33 @@ class Strip(QWidget):
         self.setAccessibleName(name)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.theme, self.playhead = theme, playhead
         self.values: Floats = np.empty(0)
         self.colour = QColor()
         self._marking_from: int | None = None
         self._traced_for = playhead.count
+        self._backdrop = QPixmap()
+        self._backdrop_look: tuple[object, ...] = ()
         playhead.changed.connect(self._repaint)
 
     def show_values(self, values: Floats) -> None:
         self.values = values
+        self.retrace()
+
+    def retrace(self) -> None:
+        self._traced_for, self._backdrop_look = self.playhead.count, ()
         self.trace()
         self.update()
 
     def trace(self) -> None:
         """Works out what depends on the values and the size alone, so that playing does not."""
+
+    def paint_backdrop(self, painter: QPainter) -> None:
+        """All that stays while the playhead moves. It is kept as a picture."""
+
+    def paint_playhead(self, painter: QPainter, x: float) -> None:
+        """The rest."""
 
     def x_of(self, frame: float | Floats) -> Floats:
         return SPACE + np.asarray(frame) / max(self.playhead.count - 1, 1) * (self.width() - 2 * SPACE)
@@ -48,7 +61,15 @@ class Strip(QWidget):
         return round((x - SPACE) / max(self.width() - 2 * SPACE, 1) * (self.playhead.count - 1))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self.trace()
+        self.retrace()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        look = self.theme.colours, self.colour, self.playhead.marked, self.playhead.looping, self.devicePixelRatioF()
+        if look != self._backdrop_look:
+            self._backdrop, self._backdrop_look = self._new_backdrop(), look
+        with QPainter(self) as painter:
+            painter.drawPixmap(0, 0, self._backdrop)
+            self.paint_playhead(painter, float(self.x_of(self.playhead.frame)))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         marking = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
@@ -69,10 +90,19 @@ class Strip(QWidget):
             painter.setPen(QPen(QColor(colour), 0))
             painter.drawLines([QLineF(x, top, x, bottom) for x in (left, right)])
 
+    def _new_backdrop(self) -> QPixmap:
+        ratio = self.devicePixelRatioF()
+        backdrop = QPixmap((self.size() + QSize(1, 1)) * ratio)  # or rounding might leave an edge unpainted
+        backdrop.setDevicePixelRatio(ratio)
+        backdrop.fill(self.theme.colours.window)
+        with QPainter(backdrop) as painter:
+            painter.setFont(self.font())
+            self.paint_backdrop(painter)
+        return backdrop
+
     def _repaint(self) -> None:
         if self._traced_for != self.playhead.count:
-            self._traced_for = self.playhead.count
-            self.trace()
+            self.retrace()
         self.update()
 
 
@@ -94,8 +124,7 @@ class SeekBar(Strip):
 
     def show_marks(self, marks: Sequence[Highlight]) -> None:
         self.marks = marks
-        self.trace()
-        self.update()
+        self.retrace()
 
     def event(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent):
@@ -119,23 +148,28 @@ class SeekBar(Strip):
         places = ((mark.kind, float(self.x_of(mark.frame))) for mark in self.marks)
         self._glyphs = {(kind, int(x // 3)): x for kind, x in sorted(places, key=lambda place: place[0].value)}
 
-    def paintEvent(self, event: QPaintEvent) -> None:
-        colours, middle, x = self.theme.colours, self.MIDDLE, float(self.x_of(self.playhead.frame))
-        with QPainter(self) as painter:
-            self.paint_marked(painter, GLYPH_HEIGHT, self.HEIGHT - 2)
-            for stems, colour in (self._gains, colours.good), (self._losses, colours.bad):
-                painter.setPen(QPen(faded(colour, 0.5), 1))
-                painter.drawLines(stems)
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            for (kind, _), place in self._glyphs.items():
-                paint_glyph(painter, kind, place, colours)
-            for end, ink in (self.width() - SPACE, QColor(colours.border)), (x, self.colour):
-                painter.setPen(QPen(ink, 4, c=Qt.PenCapStyle.RoundCap))
-                painter.drawLine(QLineF(SPACE, middle, end, middle))
-            if self.playhead.count:
-                painter.setPen(QPen(QColor(colours.window), 2))
-                painter.setBrush(QColor(colours.text))
-                painter.drawEllipse(QPointF(x, middle), 6.5, 6.5)
+    def paint_backdrop(self, painter: QPainter) -> None:
+        colours = self.theme.colours
+        self.paint_marked(painter, GLYPH_HEIGHT, self.HEIGHT - 2)
+        for stems, colour in (self._gains, colours.good), (self._losses, colours.bad):
+            painter.setPen(QPen(faded(colour, 0.5), 1))
+            painter.drawLines(stems)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        for (kind, _), place in self._glyphs.items():
+            paint_glyph(painter, kind, place, colours)
+        self._paint_rail(painter, self.width() - SPACE, QColor(colours.border))
+
+    def paint_playhead(self, painter: QPainter, x: float) -> None:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        self._paint_rail(painter, x, self.colour)
+        if self.playhead.count:
+            painter.setPen(QPen(QColor(self.theme.colours.window), 2))
+            painter.setBrush(QColor(self.theme.colours.text))
+            painter.drawEllipse(QPointF(x, self.MIDDLE), 6.5, 6.5)
+
+    def _paint_rail(self, painter: QPainter, end: float, colour: QColor) -> None:
+        painter.setPen(QPen(colour, 4, c=Qt.PenCapStyle.RoundCap))
+        painter.drawLine(QLineF(SPACE, self.MIDDLE, end, self.MIDDLE))
 
     def _marked_frame_near(self, x: float) -> int | None:
         gaps = {mark.frame: abs(float(self.x_of(mark.frame)) - x) for mark in self.marks}

@@ -1,11 +1,12 @@
 """A small plot along the episode."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 from pyqtgraph.functions import arrayToQPolygonF
-from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen, QPolygonF
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
 
 from ...core.analysis.reduction import Pyramid
 from ...core.base.numbers import number_text
@@ -16,6 +17,7 @@ from ..shell.theme import SPACE, Theme
 from .strips import Strip
 
 PLOT_HEIGHT = 30
+WIDEST_VALUE = "-0.000000"
 
 Line = tuple[Floats, QColor | None]
 """None stands for the track's own colour."""
@@ -31,11 +33,13 @@ class Track(Strip):
         super().__init__(theme, playhead, title)
         self._spans = spans
         self._top = self.fontMetrics().height() + SPACE // 2
+        self._baseline = self.fontMetrics().ascent() + 2
         self.setMinimumHeight(self._top + PLOT_HEIGHT + SPACE // 2)
         self.setMaximumHeight(self._top + tallest_plot + SPACE // 2)
         self.lines: Sequence[Line] = ()
         self._polygons: list[QPolygonF] = []
         self.extent = 0.0, 0.0
+        self._title_end = 0.0
 
     @property
     def value_text(self) -> str:
@@ -57,42 +61,52 @@ class Track(Strip):
         self.extent = (float(heights.min()), float(heights.max())) if len(heights) else (0.0, 0.0)
         self._polygons = [arrayToQPolygonF(self.x_of(x), self._y_of(y)) for x, y in reduced]
 
-    def paintEvent(self, event: QPaintEvent) -> None:
-        colours, frame = self.theme.colours, self.playhead.frame
+    def paint_backdrop(self, painter: QPainter) -> None:
         area = QRectF(SPACE, self._top, self.width() - 2 * SPACE, self._plot_height)
-        with QPainter(self) as painter:
-            self._paint_heading(painter, QRectF(SPACE, 2, area.width(), self._top))
-            painter.fillRect(area, QColor(colours.surface))
-            self.paint_marked(painter, area.top(), area.bottom())
-            x = float(self.x_of(frame))
-            painter.setPen(QPen(QColor(colours.muted), 0))
-            painter.drawLine(QLineF(x, area.top(), x, area.bottom() - 1))
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            for (values, colour), polygon in zip(self.lines, self._polygons, strict=True):
-                painter.setPen(QPen(colour or self.colour, 1))
-                painter.drawPolyline(polygon)
-                if frame < len(values) and np.isfinite(values[frame]):
-                    painter.setBrush(colour or self.colour)
-                    painter.drawEllipse(QPointF(x, float(self._y_of(values[frame]))), 2.5, 2.5)
+        self._paint_title(painter)
+        painter.fillRect(area, QColor(self.theme.colours.surface))
+        self.paint_marked(painter, area.top(), area.bottom())
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        for (_, colour), polygon in zip(self.lines, self._polygons, strict=True):
+            painter.setPen(QPen(colour or self.colour, 1))
+            painter.drawPolyline(polygon)
+
+    def paint_playhead(self, painter: QPainter, x: float) -> None:
+        self._paint_values(painter)
+        painter.fillRect(int(x), self._top, 1, self._plot_height, QColor(self.theme.colours.muted))
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(Qt.PenStyle.NoPen)
+        frame = self.playhead.frame
+        for values, colour in self.lines:
+            if frame < len(values) and math.isfinite(values[frame]):
+                painter.setBrush(colour or self.colour)
+                painter.drawEllipse(QPointF(x, float(self._y_of(values[frame]))), 3, 3)
 
     @property
     def _plot_height(self) -> int:
         return self.height() - self._top - SPACE // 2
 
-    def _paint_heading(self, painter: QPainter, room: QRectF) -> None:
-        """What does not fit is left out: first the range, then values."""
-        colours, measure = self.theme.colours, self.fontMetrics().horizontalAdvance
-        painter.setPen(QColor(colours.muted))
-        room.setLeft(painter.drawText(room, Qt.AlignmentFlag.AlignLeft, self.accessibleName()).right() + SPACE)
-        for values, colour in reversed(self.lines):
-            if measure(text := self._text_of(values)) <= room.width():
-                painter.setPen((colour or self.colour) if len(self.lines) > 1 else QColor(colours.text))
-                room.setRight(painter.drawText(room, Qt.AlignmentFlag.AlignRight, text).left() - 1.5 * SPACE)
+    def _paint_title(self, painter: QPainter) -> None:
+        """The range follows it, if that leaves room for any values."""
+        measure, title = self.fontMetrics().horizontalAdvance, self.accessibleName()
+        painter.setPen(QColor(self.theme.colours.muted))
+        painter.drawText(QPointF(SPACE, self._baseline), title)
+        self._title_end = measure(title) + 2 * SPACE
+        room = self.width() - self._title_end - len(self.lines) * (measure(WIDEST_VALUE) + 2 * SPACE)
         low, high = (number_text(end, 3) for end in self.extent)
         painter.setFont(small_font(self.font()))
-        if low != high and painter.fontMetrics().horizontalAdvance(text := f"{low} to {high}") <= room.width():
-            painter.setPen(QColor(colours.muted))
-            painter.drawText(QPointF(room.left(), room.top() + self.fontMetrics().ascent()), text)
+        if low != high and painter.fontMetrics().horizontalAdvance(text := f"{low} to {high}") <= room:
+            painter.drawText(QPointF(self._title_end, self._baseline), text)
+
+    def _paint_values(self, painter: QPainter) -> None:
+        """Those that fit."""
+        right: float = self.width() - SPACE
+        for values, colour in reversed(self.lines):
+            left = right - self.fontMetrics().horizontalAdvance(text := self._text_of(values))
+            if left >= self._title_end:
+                painter.setPen((colour or self.colour) if len(self.lines) > 1 else QColor(self.theme.colours.text))
+                painter.drawText(QPointF(left, self._baseline), text)
+                right = left - 1.5 * SPACE
 
     def _text_of(self, values: Floats) -> str:
         frame = self.playhead.frame

@@ -14,7 +14,7 @@ from ...core.library.playback import SPEEDS, Playhead
 from ..shell.context import Shell
 from ..shell.theme import SPACE
 from ..widgets.controls import ICON_SIZE, Choice, menu_button
-from ..widgets.labels import ElidedLabel
+from ..widgets.labels import Ticker
 
 SHORTEST_TICK_MS = 15
 SPARING_TICK_MS = 40
@@ -54,27 +54,14 @@ class Clock(QObject):
         self._since = now
 
 
-class _Ticker(ElidedLabel):
-    """Its text changes with every frame. QLabel's own `setText` would have the whole window laid out each time."""
-
-    _text = ""
-
-    def text(self) -> str:
-        return self._text
-
-    def setText(self, text: str) -> None:
-        self._text = text
-        self.setAccessibleDescription(text)
-        self.update()
-
-
 class Transport(QWidget):
     def __init__(self, shell: Shell, playhead: Playhead, saving: Sequence[str]) -> None:
         """`saving` are the ids of the commands behind its save button."""
         super().__init__()
         self._shell, self._playhead = shell, playhead
+        self.setAutoFillBackground(True)  # or all that is behind the frame number is painted with it
         self.buttons = {name: self._button(name) for name in ("first", "back", "play", "forward", "last", "loop")}
-        self.position = _Ticker()
+        self.position = Ticker()
         self.position.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.position.setAccessibleName("Frame number")
         self.speed = Choice("Speed", {speed: f"{speed:g}×" for speed in SPEEDS}, playhead.set_speed)

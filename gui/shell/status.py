@@ -88,5 +88,7 @@ class StatusBar(QStatusBar):
         self._bar.setMaximum(0 if fraction is None and self.can_cancel else 1000)
         self._bar.setValue(int((fraction or 0) * 1000))
         self._bar.setVisible(self.can_cancel)
+        could_cancel = not self.cancel_button.isHidden()
         self.cancel_button.setVisible(self.can_cancel)
-        self._shell.commands.refresh()
+        if self.can_cancel != could_cancel:
+            self._shell.commands.refresh()

@@ -58,6 +58,22 @@ class ElidedLabel(Label):
             painter.drawText(area, self.alignment(), text)
 
 
+class Ticker(ElidedLabel):
+    """For text that keeps changing. It asks for no width: QLabel's `setText` has the whole window laid out anew."""
+
+    _text = ""
+
+    def text(self) -> str:
+        return self._text
+
+    def setText(self, text: str) -> None:
+        if text != self._text:
+            self._text = text
+            self.setAccessibleDescription(text)
+            self.setToolTip(tooltip(text))
+            self.update()
+
+
 class Placeholder(QWidget):
     """Stands where there is nothing to show, and says why. Buttons may be added to `column`."""
 

@@ -15,7 +15,8 @@ PAN_SHARE = 0.2
 
 def as_image(frame: Frame) -> QImage:
     height, width, _ = frame.shape
-    return QImage(np.ascontiguousarray(frame).data, width, height, 3 * width, QImage.Format.Format_RGB888).copy()
+    view = QImage(np.ascontiguousarray(frame).data, width, height, 3 * width, QImage.Format.Format_RGB888)
+    return view.convertToFormat(QImage.Format.Format_RGB32)  # which Qt scales twice as fast
 
 
 class PictureView(QWidget):
@@ -25,6 +26,7 @@ class PictureView(QWidget):
         super().__init__()
         self.setAccessibleName(name)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.setMinimumSize(120, 90)
         self._theme = theme
         self.frame: Frame | None = None

@@ -1,20 +1,18 @@
 """One episode's picture, which follows a playhead."""
 
-from functools import partial
 from typing import NamedTuple
 
 from PySide6.QtCore import Signal
 
 from ...core.analysis.montage import dimmed
-from ...core.base.progress import Progress
 from ...core.formats.video.source import Frame
 from ...core.library.episodes import Episode, open_episode
 from ...core.library.playback import Playhead
 from ...core.library.reel import Reel
 from ...core.runs import Video
 from ..shell.context import Shell
-from ..shell.jobs import Lane
 from ..widgets.picture import PictureView
+from .feed import Feed
 
 
 class _Request(NamedTuple):
@@ -22,6 +20,13 @@ class _Request(NamedTuple):
     frame: int
     heading: int
     is_over: bool
+
+    def decode(self) -> Frame:
+        picture = self.episode.frames[self.frame]
+        return dimmed(picture) if self.is_over else picture
+
+    def prefetch(self) -> bool:
+        return self.episode.frames.prefetch(self.frame, self.heading)
 
 
 class Screen(PictureView):
@@ -36,26 +41,25 @@ class Screen(PictureView):
         self.episode: Episode | None = None
         """None while it is being opened, and where it cannot be."""
         self._playhead = playhead
-        self._lane = Lane(shell.jobs)
+        self._feed = Feed[_Request](shell.jobs, lambda _, frame: self.show_frame(frame), self.show_message)
         self._reel = Reel(open_episode)
-        self._request: _Request | None = None
         playhead.changed.connect(self._follow)
 
     def show_video(self, video: Video | None) -> None:
         if video == self.video:
             return
-        self.video, self.episode, self._request = video, None, None
-        self._lane.cancel()
+        self.video, self.episode = video, None
+        self._feed.cancel()
         self.show_message("")
         if video:
-            self._lane.run(lambda _: self._reel.load(video), self._take_episode, self._fail_to_open)
+            self._feed.lane.run(lambda _: self._reel.load(video), self._take_episode, self._fail_to_open)
         else:
-            self._lane.run(lambda _: self._reel.eject())
+            self._feed.lane.run(lambda _: self._reel.eject())
             self.opened.emit()
 
     def shut_down(self) -> None:
-        self.episode = self._request = None
-        self._lane.cancel()
+        self.episode = None
+        self._feed.cancel()
         self._reel.eject(for_good=True)
 
     def _take_episode(self, episode: Episode) -> None:
@@ -68,21 +72,6 @@ class Screen(PictureView):
         self.opened.emit()
 
     def _follow(self) -> None:
-        if not self.episode:
-            return
-        frames = self.episode.frames
-        frame, last = self._playhead.frame, len(frames) - 1
-        request = _Request(self.episode, min(frame, last), self._playhead.heading, frame > last)
-        if request != self._request:
-            self._request = request
-            self._lane.run(lambda _: frames[request.frame], partial(self._take_frame, request), self.show_message)
-
-    def _take_frame(self, request: _Request, frame: Frame) -> None:
-        self.show_frame(dimmed(frame) if request.is_over else frame)
-        if request is self._request:
-            # Damage ahead is told when its frame is asked for.
-            self._lane.run(partial(self._prefetch, request), failed=lambda _: None)
-
-    def _prefetch(self, request: _Request, progress: Progress) -> None:
-        while request is self._request and request.episode.frames.prefetch(request.frame, request.heading):
-            progress.check()
+        if self.episode:
+            frame, last = self._playhead.frame, len(self.episode.frames) - 1
+            self._feed.ask(_Request(self.episode, min(frame, last), self._playhead.heading, frame > last))

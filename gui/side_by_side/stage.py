@@ -8,15 +8,14 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QPixmap, QResizeEvent
 from PySide6.QtWidgets import QGridLayout, QHBoxLayout, QLabel, QSizePolicy, QVBoxLayout, QWidget
 
-from ...core.base.progress import Progress
 from ...core.formats.video.source import Frame
 from ...core.library.episode_comparison import MOST_EPISODES, EpisodeComparison, Mode
 from ...core.library.playback import Playhead
+from ..replay.feed import Feed
 from ..shell.context import Shell
-from ..shell.jobs import Lane
 from ..shell.theme import SPACE
 from ..widgets.controls import icon_button
-from ..widgets.labels import ElidedLabel
+from ..widgets.labels import ElidedLabel, Ticker
 from ..widgets.picture import PictureView
 
 
@@ -27,11 +26,17 @@ class _Request(NamedTuple):
     mode: Mode
     share: float
 
+    def decode(self) -> list[Frame]:
+        return self.comparison.pictures(self.frame, self.mode, self.share)
+
+    def prefetch(self) -> bool:
+        return self.comparison.prefetch(self.frame, self.heading)
+
 
 class Tile(QWidget):
     def __init__(self, shell: Shell, remove: Callable[[], object]) -> None:
         super().__init__()
-        self.title, self.status = ElidedLabel(kind="title"), ElidedLabel(tone="muted")
+        self.title, self.status = ElidedLabel(kind="title"), Ticker(tone="muted")
         self.status.gives_way = Qt.TextElideMode.ElideRight  # cut in the middle, frame 73/100 reads as 73/1
         self.picture = PictureView(shell.theme, "Frame")
         self.picture.setMinimumSize(40, 24)
@@ -66,9 +71,8 @@ class Stage(QWidget):
     def __init__(self, shell: Shell, playhead: Playhead, remove: Callable[[int], object]) -> None:
         super().__init__()
         self._shell, self._playhead, self._remove = shell, playhead, remove
-        self._lane = Lane(shell.jobs)
+        self._feed = Feed(shell.jobs, self._take, self._fail)
         self._comparison: EpisodeComparison | None = None
-        self._request: _Request | None = None
         self._mode, self._share = Mode.SIDE_BY_SIDE, 0.5
         self.tiles: list[Tile] = []
         self.merged = PictureView(shell.theme, "Both episodes")
@@ -91,8 +95,8 @@ class Stage(QWidget):
 
     def freeze(self) -> None:
         """Lets go of the comparison, and keeps its last pictures until the next."""
-        self._lane.cancel()
-        self._comparison = self._request = None
+        self._feed.cancel()
+        self._comparison = None
 
     def set_colours(self, colours: Sequence[QColor]) -> None:
         for tile, colour in zip(self.tiles, colours, strict=False):
@@ -131,13 +135,9 @@ class Stage(QWidget):
         return min(self.width() / columns, height * frames.width / frames.height) * (1.2 if rows == 1 else 1)
 
     def _follow(self) -> None:
-        if not (comparison := self._comparison):
-            return
-        request = _Request(comparison, self._playhead.frame, self._playhead.heading, self._mode, self._share)
-        if request != self._request:
-            self._request = request
-            decode = partial(comparison.pictures, request.frame, request.mode, request.share)
-            self._lane.run(lambda _: decode(), partial(self._take, request), self._fail)
+        if self._comparison:
+            frame, heading = self._playhead.frame, self._playhead.heading
+            self._feed.ask(_Request(self._comparison, frame, heading, self._mode, self._share))
 
     def _take(self, request: _Request, pictures: list[Frame]) -> None:
         views = [tile.picture for tile in self.tiles] if request.mode is Mode.SIDE_BY_SIDE else [self.merged]
@@ -145,14 +145,7 @@ class Stage(QWidget):
             view.show_frame(picture)
         for tile, status in zip(self.tiles, request.comparison.statuses(request.frame), strict=False):
             tile.status.setText(status)
-        if request is self._request:
-            # Damage ahead is told when its frame is asked for.
-            self._lane.run(partial(self._prefetch, request), failed=lambda _: None)
 
     def _fail(self, message: str) -> None:
         for view in self.merged, *(tile.picture for tile in self.tiles):
             view.show_message(message)
-
-    def _prefetch(self, request: _Request, progress: Progress) -> None:
-        while request is self._request and request.comparison.prefetch(request.frame, request.heading):
-            progress.check()

@@ -19,7 +19,7 @@ from ..formats.video.opening import CACHE_BYTES
 from ..formats.video.source import Frame
 from ..runs import Floats, Run, StepUnit, Video
 from .episodes import Episode, open_episode
-from .whereabouts import step_text
+from .whereabouts import place_text
 
 MOST_EPISODES = 9
 
@@ -40,7 +40,7 @@ class Entry:
 
     @classmethod
     def of(cls, run: Run, video: Video, role: str = "") -> Self:
-        where = video.file.name if video.step is None else step_text(video).lower()
+        where = place_text(video, "sentence")
         return cls(run.id, video, " · ".join(filter(None, (role, run.name, where))))
 
     @classmethod

@@ -10,7 +10,7 @@ from ..formats.video.source import FrameSource
 from ..runs import Run, Status, Video
 from ..runs.signals import EpisodeSignals
 from .alignment import Mark
-from .whereabouts import step_text
+from .whereabouts import place_text
 from .workspace import Workspace
 
 
@@ -50,7 +50,7 @@ def episode_titles(run: Run) -> dict[Video, str]:
     several_tags = len({video.tag for video in run.videos}) > 1
     titles = {}
     for video in run.videos:
-        parts = [video.file.name if video.step is None else step_text(video)]
+        parts = [place_text(video)]
         if video.episode_return is not None:
             parts.append(f"return {number_text(video.episode_return, 4)}")
         if several_tags and video.tag and video.step is not None:

@@ -1,9 +1,9 @@
 """Words for where an episode, a checkpoint or a picture stands in training."""
 
-from typing import Any
+from typing import Any, Literal
 
 from ..analysis.axes import UNIT_NAMES
-from ..runs import Run, StepUnit
+from ..runs import Checkpoint, Run, StepUnit, Video
 from .alignment import Mark, Moment, Stepped
 
 _COUNTED = {StepUnit.ITERATION: "Iteration", StepUnit.EPISODE: "Episode", StepUnit.INDEX: "Number"}
@@ -14,6 +14,14 @@ def step_text(item: Stepped) -> str:
     if item.step is None:
         return "No step"
     return f"{_COUNTED.get(item.step_unit or StepUnit.ENV_STEP, 'Step')} {item.step:,}"
+
+
+def place_text(item: Checkpoint | Video, form: Literal["title", "sentence", "short"] = "title") -> str:
+    """As in "Step 100", "step 100" or "100". Where it has no step, its file's name."""
+    if item.step is None:
+        return item.file.name
+    text = step_text(item)
+    return {"title": text, "sentence": text.lower(), "short": text.removeprefix("Step ")}[form]
 
 
 def distance_text(mark: Mark[Any], moment: Moment | None) -> str:

@@ -12,7 +12,7 @@ from ...core.base.numbers import rough_text
 from ...core.base.progress import Progress
 from ...core.library.episodes import Episode, open_episode
 from ...core.library.reel import Reel
-from ...core.library.whereabouts import step_text
+from ...core.library.whereabouts import place_text
 from ...core.runs import Video
 from ..plotting.themed import small_font
 from ..shell.context import Shell
@@ -63,7 +63,7 @@ class Filmstrip(QListView):
     def show_videos(self, videos: Sequence[Video], chosen: Video | None, colour: QColor) -> None:
         if videos != self.videos:
             scrolled, self.videos = self.horizontalScrollBar().value(), videos
-            self._titles.setStringList([_caption(video) for video in videos])
+            self._titles.setStringList([place_text(video, "short") for video in videos])
             self.doItemsLayout()
             self.horizontalScrollBar().setValue(scrolled)
         if chosen != self.chosen and chosen and not self.underMouse():
@@ -168,7 +168,7 @@ class _Cell(QStyledItemDelegate):
             painter.setPen(QPen(strip.colour, 2))
             painter.drawRect(area)
         line = QRectF(area.left() - 2, area.bottom() + 2, area.width() + 4, painter.fontMetrics().height())
-        for text, ink in (_caption(video), colours.text), (outcome, colours.muted):
+        for text, ink in (place_text(video, "short"), colours.text), (outcome, colours.muted):
             painter.setPen(QColor(ink))
             text = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, int(line.width()))
             painter.drawText(line, Qt.AlignmentFlag.AlignCenter, text)
@@ -178,10 +178,6 @@ class _Cell(QStyledItemDelegate):
 
 def _picture_area(cell: QRect) -> QRectF:
     return QRectF(cell.left() + SPACE / 2, cell.top() + SPACE / 2, cell.width() - SPACE / 2 - 1, PICTURE_HEIGHT)
-
-
-def _caption(video: Video) -> str:
-    return video.file.name if video.step is None else step_text(video).removeprefix("Step ")
 
 
 def _still(reel: Reel[Video, Episode], video: Video, frame: int, ratio: float, _: Progress) -> QImage:

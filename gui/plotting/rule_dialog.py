@@ -1,14 +1,8 @@
 """Asks what to group runs by, and shows the groups that would come of it."""
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import (
-    QDialogButtonBox,
-    QLineEdit,
-    QListWidget,
-    QListWidgetItem,
-    QRadioButton,
-    QVBoxLayout,
-)
+from collections.abc import Iterable
+
+from PySide6.QtWidgets import QDialogButtonBox, QLineEdit, QRadioButton, QVBoxLayout
 
 from ...core.analysis.grouping import Group, Rule
 from ...core.analysis.hparams import SheetBuilder
@@ -18,6 +12,7 @@ from ..shell.context import Shell
 from ..shell.jobs import Lane
 from ..widgets.dialogs import Dialog
 from ..widgets.labels import Label
+from ..widgets.tick_list import TickList
 from .grouper import Grouper
 
 NAMES_IN_PREVIEW = 6
@@ -34,8 +29,7 @@ class RuleDialog(Dialog):
         self.automatic = QRadioButton("By config: runs that differ only in seed, names, paths and times")
         self.by_keys = QRadioButton("By these hparams")
         self.by_pattern = QRadioButton("By what a regular expression finds in the name")
-        self.keys = QListWidget()
-        self.keys.setAccessibleName("Hparams to group by")
+        self.keys = TickList("Hparams to group by", rule.keys)
         self.pattern = QLineEdit(rule.pattern, placeholderText=r"Such as ^(\w+)- for the word before the first dash")
         self.pattern.setAccessibleName("Pattern")
         self.preview = Label(wrap=True)
@@ -49,12 +43,10 @@ class RuleDialog(Dialog):
         layout.addWidget(self._buttons)
 
         (self.by_keys if rule.keys else self.by_pattern if rule.pattern else self.automatic).setChecked(True)
-        self._add_keys(list(rule.keys), Qt.CheckState.Checked)
+        self._offer_keys(rule.keys)
         self._finding_keys = shell.jobs.run(
             lambda progress: SheetBuilder().sheet(runs, (), progress),
-            lambda sheet: self._add_keys(
-                [key for key in sheet.hparams if key in sheet.differing and key not in rule.keys]
-            ),
+            lambda sheet: self._offer_keys([*rule.keys, *(key for key in sheet.hparams if key in sheet.differing)]),
         )
         self.keys.itemChanged.connect(self.by_keys.click)
         self.pattern.textEdited.connect(self.by_pattern.click)
@@ -71,16 +63,12 @@ class RuleDialog(Dialog):
         self._finding_keys.cancel()
         super().done(result)
 
-    def _add_keys(self, keys: list[str], state: Qt.CheckState = Qt.CheckState.Unchecked) -> None:
-        for key in keys:
-            item = QListWidgetItem(key)
-            item.setCheckState(state)
-            self.keys.addItem(item)
+    def _offer_keys(self, keys: Iterable[str]) -> None:
+        self.keys.offer({key: key for key in keys})
 
     def _rule(self) -> Rule:
-        items = map(self.keys.item, range(self.keys.count()))
-        keys = tuple(item.text() for item in items if item.checkState() == Qt.CheckState.Checked)
-        return Rule(keys if self.by_keys.isChecked() else (), self.pattern.text() * self.by_pattern.isChecked())
+        keys = tuple(self.keys.ticked) if self.by_keys.isChecked() else ()
+        return Rule(keys, self.pattern.text() * self.by_pattern.isChecked())
 
     def _try_rule(self) -> None:
         self._lane.cancel()

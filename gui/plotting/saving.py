@@ -13,11 +13,10 @@ from ...core.analysis.export import export_curves
 from ...core.base.errors import InputError
 from ...core.base.files import written_whole
 from ...core.base.progress import Progress
-from ...core.base.safe_names import safe_file_name
 from ...core.library.grouping import Grouping
 from ..shell.context import Shell
 from ..shell.theme import SPACE
-from ..widgets.dialogs import ask_where_to_save
+from ..widgets.saving import save_as
 from .curve_plot import CurvePlot
 from .lines import GroupTrace, legend_of
 from .view import View
@@ -32,16 +31,8 @@ _TIME_LABELS = {XAxis.WALL_TIME: "Unix time (s)", XAxis.ELAPSED: "Elapsed time (
 
 def ask_to_save(shell: Shell, graph: CurvePlot, suffix: str) -> None:
     """Saves the plot as it is now, whatever happens to it while the user picks a name."""
-    write, title = plot_writer(shell, graph, suffix), graph.title
-
-    def save(path: Path) -> None:
-        shell.jobs.run(
-            lambda progress: write(path, progress), lambda _: shell.notify(f"Saved {path}"), label=f"Saving {path.name}"
-        )
-
-    ask_where_to_save(
-        shell.window, f"Save the plot as {suffix.upper()}", safe_file_name(title), {suffix: KINDS[suffix]}, save
-    )
+    write = plot_writer(shell, graph, suffix)
+    save_as(shell, f"Save the plot as {suffix.upper()}", graph.title, {suffix: KINDS[suffix]}, write)
 
 
 def plot_writer(shell: Shell, graph: CurvePlot, suffix: str) -> Callable[[Path, Progress], object]:

@@ -22,11 +22,12 @@ from ..shell.commands import Command, Menu, Subject
 from ..shell.context import Shell
 from ..shell.panel import Panel, Place
 from ..shell.theme import SPACE
-from ..widgets.controls import Bar, icon_button
+from ..widgets.bar import Bar
+from ..widgets.controls import icon_button
 from ..widgets.labels import ElidedLabel, Label, Placeholder, tooltip
 from .lead_list import LeadList
 
-HOW_TO_ASK = "Click a flag on a return curve, or hold Ctrl and drag across any plot, to see what moved first."
+HOW_TO_ASK = "Click a flag on a return curve (F3), or hold Ctrl and drag across any plot, to see what moved first."
 CAUTION = "Leads, not proof: what moves first need not be the cause."
 
 

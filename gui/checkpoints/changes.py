@@ -23,13 +23,14 @@ from ...core.analysis.weight_changes import TensorChange, compare_weights, diffe
 from ...core.base.numbers import rough_text
 from ...core.base.progress import Progress
 from ...core.formats.weights.opening import open_weights
-from ...core.library.whereabouts import step_text
+from ...core.library.whereabouts import place_text
 from ...core.runs import Checkpoint, Run
 from ...core.runs.tags import natural_key
 from ..shell.context import Shell
 from ..shell.jobs import Lane
 from ..shell.theme import SPACE, Theme, faded
-from ..widgets.controls import Bar, Choice
+from ..widgets.bar import Bar
+from ..widgets.controls import Choice
 from ..widgets.labels import ElidedLabel, Label, Placeholder
 from ..widgets.stack import stack
 from ..widgets.table import Index, Table, TableColumn
@@ -103,9 +104,7 @@ class Changes(QWidget):
     def show_checkpoint(self, run: Run, checkpoint: Checkpoint) -> None:
         self._shown = run, checkpoint
         titles: dict[Path | str, str] = {PREVIOUS: PREVIOUS, FIRST: FIRST}
-        titles |= {
-            each.file: each.file.name if each.step is None else step_text(each).lower() for each in run.checkpoints
-        }
+        titles |= {each.file: place_text(each, "sentence") for each in run.checkpoints}
         titles.setdefault(self.baseline, self._baseline_title)
         self.chooser.offer(titles)
         self.chooser.show_value(self.baseline)

@@ -66,7 +66,7 @@ class LayerMap(QWidget):
         if not self.cells.size:
             return
         colours, area, metrics = self._theme.colours, self._area(), self.fontMetrics()
-        scale = pg.ColorMap([0, 0.55, 1], [colours.raised, colours.accent, colours.warning])
+        scale = pg.ColorMap([0, 0.55, 1], [colours.raised, colours.accent, colours.runs[1]])
         pixels = scale.map(self._heat)[..., :3]
         pixels[~np.isfinite(self.cells.filled(0))] = pg.mkColor(colours.bad).getRgb()[:3]
         empty = np.ma.getmaskarray(self.cells)

@@ -10,13 +10,14 @@ from PySide6.QtWidgets import QFrame, QScrollArea, QSizePolicy, QWidget
 from ...core.analysis.layer_history import LayerHistory, Reading, first_nan
 from ...core.base.numbers import counted
 from ...core.base.progress import Progress
-from ...core.library.whereabouts import step_text
+from ...core.library.whereabouts import place_text
 from ...core.runs import Checkpoint, Run
 from ...core.runs.tags import natural_key
 from ..shell.context import Shell
 from ..shell.jobs import Lane
 from ..shell.theme import SPACE
-from ..widgets.controls import Bar, Choice
+from ..widgets.bar import Bar
+from ..widgets.controls import Choice
 from ..widgets.labels import ElidedLabel, Label, Placeholder
 from ..widgets.stack import stack
 from .layer_map import LayerMap
@@ -91,7 +92,7 @@ class Layers(QWidget):
         if found := first_nan(readings):
             checkpoint, layers = found
             others = f" and {counted(len(layers) - 1, 'other layer')}" if len(layers) > 1 else ""
-            faults.append(f"First NaN or infinity: {_where(checkpoint).lower()}, in {layers[0]}{others}.")
+            faults.append(f"First NaN or infinity: {place_text(checkpoint, 'sentence')}, in {layers[0]}{others}.")
         if problems := [reading.problem for reading in readings if reading.problem]:
             faults.append(f"{counted(len(problems), 'checkpoint')} could not be read. {problems[0]}")
         self.faults.setText("\n".join(faults))
@@ -106,7 +107,7 @@ class Layers(QWidget):
             [[layer not in column for column in columns.values()] for layer in layers],
         )
         shares = self.measure.value == "dormant"
-        self.map.show_cells(layers, [_where(each).removeprefix("Step ") for each in columns], cells, shares)
+        self.map.show_cells(layers, [place_text(each, "short") for each in columns], cells, shares)
         if layers:
             low, high = map(self.map.text_of, self.map.scale)
             self.legend.setText(f"{low} to {high} (amber)" + ("" if shares else ", log scale"))
@@ -129,7 +130,3 @@ def _dormancy(run: Run, progress: Progress) -> Columns:
     from ...core.training.dormancy import dormancy_of_run
 
     return dormancy_of_run(run.checkpoints, run.videos, progress)
-
-
-def _where(checkpoint: Checkpoint) -> str:
-    return checkpoint.file.name if checkpoint.step is None else step_text(checkpoint)

@@ -16,7 +16,8 @@ from ...core.runs import Run
 from ...core.runs.tags import is_return_like, natural_key
 from ..shell.context import Shell
 from ..shell.theme import SPACE
-from ..widgets.controls import Bar, Choice, command_button
+from ..widgets.bar import Bar
+from ..widgets.controls import Choice, command_button
 from ..widgets.dialogs import ask_for_files
 
 _SCALES = {
@@ -49,15 +50,12 @@ class ScoringBar(Bar):
         self.threshold.setFixedWidth(90)
         self.threshold.editingFinished.connect(changed)
         self.scale = Choice("How scores are normalised in each environment", _SCALES, self._choose_scale)
-        self.addWidget(self.tag)
-        self.addWidget(self.last)
-        self._threshold_action, self._scale_action = self.addWidget(self.threshold), self.addWidget(self.scale)
-        self.addWidget(command_button(shell.commands.action("groups.rule")))
-        self.addWidget(command_button(shell.commands.action("figure.export")))
+        buttons = (command_button(shell.commands.action(each)) for each in ("groups.rule", "figure.export"))
+        self.add(self.tag, self.last, self.threshold, self.scale, *buttons)
 
     def show_for(self, runs: Sequence[Run], threshold: bool, scale: bool) -> None:
-        self._threshold_action.setVisible(threshold)
-        self._scale_action.setVisible(scale)
+        self.threshold.setVisible(threshold)
+        self.scale.setVisible(scale)
         tags = all_tags(runs)
         if not self._offered or tags != self._offered[0]:
             self._offered = tags, usual_plot(runs)

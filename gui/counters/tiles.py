@@ -94,6 +94,6 @@ class Tiles(QWidget):
         if len(tile.trend) > 1 and left < inside.right():
             low, spread = tile.trend.min(), np.ptp(tile.trend)
             heights = (tile.trend - low) / spread if spread > abs(low) * 1e-9 else np.full(len(tile.trend), 0.5)
-            painter.setPen(QPen(self._colour, 0))
+            painter.setPen(QPen(self._colour, 1))
             x = np.linspace(left, inside.right(), len(heights))
             painter.drawPolyline(arrayToQPolygonF(x, inside.bottom() - 2 - heights * 24))

@@ -23,7 +23,7 @@ from ..shell.commands import Command, Menu
 from ..shell.context import Shell
 from ..shell.jobs import Lane
 from ..shell.theme import SPACE
-from ..widgets.controls import Bar
+from ..widgets.bar import Bar
 from ..widgets.labels import ElidedLabel, tooltip
 from ..widgets.stack import stack
 from ..widgets.table import TableColumn

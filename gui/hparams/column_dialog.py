@@ -18,7 +18,8 @@ from ...core.analysis.plots import all_tags
 from ...core.base.matching import matcher
 from ...core.runs.tags import natural_key
 from ..shell.context import Shell
-from ..widgets.controls import Bar, Choice, filter_field
+from ..widgets.bar import Bar
+from ..widgets.controls import Choice, filter_field
 from ..widgets.dialogs import Dialog
 from ..widgets.labels import Label
 from ..widgets.tick_list import TickList

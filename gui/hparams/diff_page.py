@@ -14,7 +14,8 @@ from ...core.base.progress import Progress
 from ...core.runs import Run
 from ..shell.context import Shell
 from ..shell.theme import faded
-from ..widgets.controls import Bar, icon_button
+from ..widgets.bar import Bar
+from ..widgets.controls import icon_button
 from ..widgets.table import Table, TableColumn
 from .page import Material, Page, narrow_choice
 

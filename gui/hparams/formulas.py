@@ -40,7 +40,6 @@ class FormulaDialog(Dialog):
         # A default button counts only if it is in the dialog already.
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close, self)
         self.save_button = buttons.addButton("Plot", QDialogButtonBox.ButtonRole.AcceptRole)
-        self.save_button.setObjectName("primary")
         self.save_button.setDefault(True)
         self.remove_button = buttons.addButton("Remove", QDialogButtonBox.ButtonRole.ResetRole)
         buttons.accepted.connect(self.accept)

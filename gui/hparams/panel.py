@@ -18,7 +18,8 @@ from ..shell.context import Shell
 from ..shell.jobs import Lane
 from ..shell.panel import Panel
 from ..shell.theme import SPACE
-from ..widgets.controls import Bar, Choice
+from ..widgets.bar import Bar
+from ..widgets.controls import Choice
 from ..widgets.dialogs import show_dialog
 from .bearing_page import BearingPage
 from .chart import Chart

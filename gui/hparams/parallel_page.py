@@ -86,7 +86,7 @@ class ParallelPage(Page):
         if self.chart.brushes:
             text = f"{self.chart.lit.sum():,} of {runs} brushed. A click on an axis, or Delete, clears its brush."
         else:
-            text = f"{runs}. To highlight some, drag along an axis, or pick one with ← → and press Shift+↑ ↓."
+            text = f"{runs}. Drag along an axis, or press Shift+↑ or ↓, to highlight some."
         self.caption.setText(self._axes_note + text)
 
 

@@ -8,7 +8,8 @@ from ...core.index_search.pictures import TileView
 from ..shell.context import Shell
 from ..shell.jobs import Lane
 from ..shell.theme import SPACE
-from ..widgets.controls import Bar, Choice, command_button
+from ..widgets.bar import Bar
+from ..widgets.controls import Choice, command_button
 from ..widgets.table import Table, TableColumn
 from .shelf import DatasetShelf
 from .tile_pictures import TilePictures

@@ -17,7 +17,8 @@ from ..shell.commands import Command, Menu
 from ..shell.context import Shell
 from ..shell.panel import Panel
 from ..shell.theme import SPACE
-from ..widgets.controls import Bar, Choice, command_button
+from ..widgets.bar import Bar
+from ..widgets.controls import Choice, command_button
 from ..widgets.dialogs import show_dialog
 from ..widgets.labels import Placeholder
 from ..widgets.saving import save_as
@@ -102,7 +103,7 @@ class IndexSearchPanel(Panel):
         self.dataset.setMaximumWidth(22 * SPACE)
         self.duration = LimitChoice(self.shell.window)
         for choice in self.dataset, self.duration:
-            choice.setMinimumWidth(9 * SPACE)  # or a narrow panel would hide its buttons
+            choice.setMinimumWidth(9 * SPACE)  # so that a narrow panel keeps to one row
         self.controls = SearchControls(self.searches, action("search.start"), lambda: self.duration.limit)
         self.bar = Bar(self.tabs, self.dataset, None, self.duration, action("search.settings"), self.controls)
         self.search_page = SearchPage(self.shell, self.searches)

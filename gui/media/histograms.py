@@ -41,7 +41,7 @@ class SpreadPlot(ThemedPlot):
         steps, table = steps[filled], table[:, filled]
         if len(steps) and not np.ptp(steps):
             steps, table = steps[0] + np.array([-0.5, 0.5]), table[:, [-1, -1]]
-        self.median.setData(steps, table[0], pen=colour)
+        self.median.setData(steps, table[0], pen=pg.mkPen(colour, width=self.devicePixelRatioF()))
         for band, ends in zip(self.bands, table[1:].reshape(len(BANDS), 2, len(steps)), strict=True):
             band.setBrush(faded(colour, 0.2))
             band.setCurves(*(pg.PlotCurveItem(steps, end) for end in ends))

@@ -23,7 +23,8 @@ from ...core.runs import Histogram, Image, Run, Text
 from ..shell.jobs import Lane
 from ..shell.panel import Panel
 from ..shell.theme import SPACE
-from ..widgets.controls import Bar, Choice, filter_field
+from ..widgets.bar import Bar
+from ..widgets.controls import Choice, filter_field
 from ..widgets.labels import ElidedLabel, Label, Placeholder
 from ..widgets.picture import PictureView
 from ..widgets.table import Table, TableColumn

@@ -13,7 +13,8 @@ from ...core.runs import Run
 from ..shell.commands import Subject
 from ..shell.context import Shell
 from ..shell.panel import Panel
-from ..widgets.controls import Bar, Choice, filter_field
+from ..widgets.bar import Bar
+from ..widgets.controls import Choice, filter_field
 from ..widgets.labels import Placeholder
 from .card import PlotCard
 from .grid import PlotGrid

@@ -100,7 +100,6 @@ class FigureDialog(Dialog):
         self.numbers_button = buttons.addButton("Save the numbers…", QDialogButtonBox.ButtonRole.ActionRole)
         self.numbers_button.clicked.connect(lambda: self._ask_to_save({"csv": "Plotted numbers"}))
         self.save_button = buttons.addButton("Save the figure…", QDialogButtonBox.ButtonRole.ActionRole)
-        self.save_button.setObjectName("primary")
         self.save_button.setDefault(True)
         self.save_button.clicked.connect(lambda: self._ask_to_save(FIGURE_KINDS))
         layout = QGridLayout(self)

@@ -7,7 +7,8 @@ from ...core.analysis.estimates import CENTRE_TITLES
 from ...core.base.numbers import counted
 from ..shell.context import Shell
 from ..shell.theme import SPACE, faded
-from ..widgets.controls import Bar, Choice, command_button
+from ..widgets.bar import Bar
+from ..widgets.controls import Choice, command_button
 from ..widgets.labels import Label
 from .grouper import Grouper
 from .legend import Legend
@@ -29,10 +30,9 @@ class GroupBar(QWidget):
         self.caveat.setContentsMargins(SPACE // 2, 0, 0, 0)
         self.legend = Legend()
         self.legend.picked.connect(self._toggle_highlight)
-        bar = Bar(self.switch)
-        self._choices = [bar.addWidget(choice) for choice in (self.centre, self.band)]
-        bar.addWidget(command_button(shell.commands.action("groups.rule")))
-        bar.addWidget(self.remark)
+        bar = Bar(
+            self.switch, self.centre, self.band, command_button(shell.commands.action("groups.rule")), self.remark
+        )
         layout = QVBoxLayout(self)
         layout.setContentsMargins(SPACE // 2, 0, 0, 0)
         layout.setSpacing(0)
@@ -57,7 +57,7 @@ class GroupBar(QWidget):
         self.switch.setChecked(grouping.on)
         self.centre.show_value(grouping.centre)
         self.band.show_value(grouping.band)
-        for choice in self._choices:
+        for choice in self.centre, self.band:
             choice.setVisible(grouping.on)
         self.legend.show_entries(entries if grouping.on else [])
         counts = list(map(len, self._members))

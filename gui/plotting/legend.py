@@ -62,4 +62,4 @@ class Legend(QListWidget):
         if self.count():
             self.doItemsLayout()
             first, last = (self.visualItemRect(self.item(row)) for row in (0, self.count() - 1))
-            self.setFixedHeight(min(last.bottom() + 1 - first.top(), MOST_ROWS * first.height()) + SPACE // 2)
+            self.setFixedHeight(min(last.bottom() + 1 - first.top(), MOST_ROWS * first.height()))

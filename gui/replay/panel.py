@@ -16,7 +16,8 @@ from ..shell.commands import Command
 from ..shell.context import Shell
 from ..shell.panel import Panel, Place
 from ..shell.theme import SPACE
-from ..widgets.controls import Bar, Choice, command_button
+from ..widgets.bar import Bar
+from ..widgets.controls import Choice, command_button
 from ..widgets.labels import ElidedLabel, Label, Placeholder
 from ..widgets.notice import Notice
 from ..widgets.picture import ZOOM_STEP, PictureView

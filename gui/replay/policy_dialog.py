@@ -21,7 +21,7 @@ from PySide6.QtWidgets import (
 )
 
 from ...core.base.progress import Progress
-from ...core.library.whereabouts import step_text
+from ...core.library.whereabouts import place_text, step_text
 from ...core.runs import Checkpoint, Run
 from ...core.training.plugins import loaded_plugins
 from ...core.training.rollouts.saved_policy import SavedPolicy, playable_checkpoints, saved_policy
@@ -60,7 +60,7 @@ class CheckpointPicker(QWidget):
 
     @property
     def title(self) -> str:
-        return f"{self.run.name}, {step_text(self.checkpoint).lower()}"
+        return f"{self.run.name}, {place_text(self.checkpoint, 'sentence')}"
 
     def choose(self, run: Run, checkpoint: Checkpoint) -> None:
         self._run.show_value(run.id)
@@ -113,7 +113,6 @@ class PolicyDialog(Dialog):
         self.form.setSpacing(SPACE)
         self.form.setLabelAlignment(Qt.AlignmentFlag.AlignLeft)
         column = QVBoxLayout(self)
-        column.setContentsMargins(*[2 * SPACE] * 4)
         column.setSpacing(SPACE + SPACE // 2)
         column.addWidget(Label(intro, tone="muted", wrap=True))
         column.addLayout(self.form)
@@ -124,7 +123,6 @@ class PolicyDialog(Dialog):
         column.addWidget(buttons := QDialogButtonBox())
         buttons.addButton(QDialogButtonBox.StandardButton.Cancel)
         self.start_button = QPushButton(verb)
-        self.start_button.setObjectName("primary")
         buttons.addButton(self.start_button, QDialogButtonBox.ButtonRole.AcceptRole)
         self.start_button.setDefault(True)
         buttons.accepted.connect(self._start)

@@ -34,6 +34,7 @@ class SignalsView(QScrollArea):
         self._column.addWidget(heading)
         for readout in self._readouts:
             self._column.addWidget(readout)
+            readout.hide()
         self._column.addStretch()
         playhead.changed.connect(self._read)
 

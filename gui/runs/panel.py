@@ -10,7 +10,8 @@ from ...core.base.numbers import counted
 from ..shell.commands import Command, Menu, Subject
 from ..shell.context import Shell
 from ..shell.panel import Panel, Place
-from ..widgets.controls import Bar, filter_field
+from ..widgets.bar import Bar
+from ..widgets.controls import filter_field
 from ..widgets.labels import Placeholder
 from ..widgets.notice import Notice
 from .annotating import Annotator

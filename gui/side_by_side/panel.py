@@ -21,7 +21,8 @@ from ..shell.context import Shell
 from ..shell.jobs import Lane
 from ..shell.panel import Panel
 from ..shell.theme import SPACE
-from ..widgets.controls import Bar, Choice, command_button
+from ..widgets.bar import Bar
+from ..widgets.controls import Choice, command_button
 from ..widgets.labels import ElidedLabel, Placeholder
 from ..widgets.saving import save_as
 from .stage import Stage
@@ -91,9 +92,8 @@ class SideBySidePanel(Panel):
             button.setText(text)
         adders = action("side_by_side.add"), action("rollout.before_after")
         bar = Bar(self.mode, self.share, self.counter, None, *adders, *buttons)
-        self._mode_item, self._share_item, self._counter_item = optional = bar.actions()[:3]
-        for item in optional:
-            item.setVisible(False)
+        for optional in self.mode, self.share, self.counter:
+            optional.hide()
         self.stage = Stage(self.shell, playhead, self._remove)
         self.seek_bar = SeekBar(theme, playhead)
         self.tracks = {title: Track(theme, playhead, title, tallest_plot=64) for title in _TRACKS}
@@ -131,8 +131,8 @@ class SideBySidePanel(Panel):
         self._load(self.lineup.entries())
         comparison, colours = self.comparison, self._colours()
         is_pair = len(self._wanted) == 2
-        self._mode_item.setVisible(is_pair)
-        self._share_item.setVisible(is_pair and self.mode.value is Mode.BLEND)
+        self.mode.setVisible(is_pair)
+        self.share.setVisible(is_pair and self.mode.value is Mode.BLEND)
         if comparison or not self._wanted:
             self._offer_counters(comparison)
             self._say("" if comparison else _EMPTY)
@@ -217,7 +217,7 @@ class SideBySidePanel(Panel):
         episodes = comparison.episodes if comparison else ()
         names = sorted({name for episode in episodes if episode.signals for name in episode.signals.counters})
         self.counter.offer({name: f"Counter: {name}" for name in names})
-        self._counter_item.setVisible(bool(names))
+        self.counter.setVisible(bool(names))
 
     def _show_marks(self) -> None:
         """The replay's own marks belong here where its episode is one of these."""

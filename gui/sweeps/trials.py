@@ -95,7 +95,8 @@ class TrialTable(Table):
         header, measure = self.horizontalHeader(), self.fontMetrics().horizontalAdvance
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         header.resizeSection(1, measure("Seed") + 3 * SPACE)
-        header.resizeSection(2, measure("Queued · 99%") + SPACE + SPACE // 2)
+        states = {"Finished", *map(state_text, trials)}
+        header.resizeSection(2, max(map(measure, states)) + SPACE + SPACE // 2)
 
 
 def _values_text(trial: TrialView) -> str:

@@ -69,7 +69,6 @@ class FormDialog(Dialog):
         self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.message.setMinimumSize(1, 2 * self.fontMetrics().lineSpacing())
         self.start_button = QPushButton(verb)
-        self.start_button.setObjectName("primary")
         self.start_button.clicked.connect(self._prepare)
         self._cancel_button = QPushButton("Cancel", autoDefault=False)
         self._cancel_button.clicked.connect(self.reject)
@@ -103,7 +102,6 @@ class FormDialog(Dialog):
         self.start_button.setDefault(True)
         foot.addWidget(buttons, alignment=Qt.AlignmentFlag.AlignBottom)
         column = QVBoxLayout(self)
-        column.setContentsMargins(*[2 * SPACE] * 4)
         column.addLayout(body, 1)
         column.addLayout(foot)
 

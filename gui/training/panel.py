@@ -15,7 +15,8 @@ from ...core.training.standing import Training
 from ..shell.commands import Command, Menu, Subject
 from ..shell.context import Shell
 from ..shell.panel import Panel, Place
-from ..widgets.controls import Bar, command_button
+from ..widgets.bar import Bar
+from ..widgets.controls import command_button
 from ..widgets.dialogs import confirm, show_dialog
 from ..widgets.labels import Placeholder
 from .chosen_checkpoint import ChosenCheckpoint

@@ -1,4 +1,4 @@
-"""Buttons, fields and the bar that holds them."""
+"""Buttons and fields."""
 
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
@@ -11,11 +11,9 @@ from PySide6.QtWidgets import (
     QLineEdit,
     QMenu,
     QPushButton,
-    QSizePolicy,
     QStyle,
     QStyleOptionComboBox,
     QStylePainter,
-    QToolBar,
     QToolButton,
     QWidget,
 )
@@ -24,25 +22,6 @@ from ..shell.theme import Theme
 from .labels import restyle
 
 ICON_SIZE = QSize(16, 16)
-
-
-class Bar(QToolBar):
-    """A panel's row of controls. What does not fit goes behind a button at its end. None stands for a gap."""
-
-    def __init__(self, *items: QWidget | QAction | None) -> None:
-        super().__init__(movable=False)
-        self.setIconSize(ICON_SIZE)
-        for item in items:
-            if isinstance(item, QAction):
-                self.addAction(item)
-            else:
-                self.addWidget(item or _gap())
-
-
-def _gap() -> QWidget:
-    gap = QWidget()
-    gap.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
-    return gap
 
 
 def icon_button(theme: Theme, icon: str, name: str, on_click: Callable[[], object]) -> QToolButton:

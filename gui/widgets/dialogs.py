@@ -4,28 +4,42 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TypeVar
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QFontDatabase, QGuiApplication, QIcon, QTextCursor
 from PySide6.QtWidgets import (
     QDialog,
     QDialogButtonBox,
     QFileDialog,
+    QHeaderView,
     QLineEdit,
     QMessageBox,
     QPlainTextEdit,
+    QPushButton,
+    QTreeView,
     QVBoxLayout,
     QWidget,
 )
 
 from ...core.base.errors import InputError
+from ..shell.theme import SPACE
 from .focus import step_focus
-from .labels import Label
+from .labels import Label, restyle
 
 Shown = TypeVar("Shown", bound=QDialog)
 
 
 class Dialog(QDialog):
     """The Tab key goes through it in reading order."""
+
+    def open(self) -> None:
+        """All have the same margins, and the button that Enter presses in the accent colour."""
+        if layout := self.layout():
+            layout.setContentsMargins(*[2 * SPACE] * 4)
+        for box in self.findChildren(QDialogButtonBox):
+            for button in box.findChildren(QPushButton):
+                if button.isDefault() or box.buttonRole(button) == QDialogButtonBox.ButtonRole.AcceptRole:
+                    restyle(button, "objectName", "primary")
+        super().open()
 
     def focusNextPrevChild(self, forwards: bool) -> bool:
         return step_focus(self, forwards)
@@ -41,16 +55,27 @@ def show_dialog(dialog: Shown) -> Shown:
     return dialog
 
 
+def _show_file_dialog(dialog: QFileDialog) -> None:
+    """Where the platform has none, Qt's own opens so small that it shortens sizes and dates."""
+    dialog.resize(860, 520)
+    show_dialog(dialog)
+    if files := dialog.findChild(QTreeView):
+        files.header().setStretchLastSection(False)
+        files.header().setResizeContentsPrecision(0)  # the rows in view
+        files.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        files.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+
+
 def ask_for_folder(parent: QWidget, title: str, then: Callable[[Path], object]) -> None:
     dialog = QFileDialog(parent, title, fileMode=QFileDialog.FileMode.Directory)
     dialog.fileSelected.connect(lambda name: then(Path(name)))
-    show_dialog(dialog)
+    _show_file_dialog(dialog)
 
 
 def ask_for_files(parent: QWidget, title: str, then: Callable[[list[Path]], object], kinds: str = "") -> None:
     dialog = QFileDialog(parent, title, "", kinds, fileMode=QFileDialog.FileMode.ExistingFiles)
     dialog.filesSelected.connect(lambda names: then([Path(name) for name in names]))
-    show_dialog(dialog)
+    _show_file_dialog(dialog)
 
 
 def ask_where_to_save(
@@ -63,7 +88,7 @@ def ask_where_to_save(
     dialog.selectFile(f"{name}.{dialog.defaultSuffix()}")
     dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix(suffixes[chosen]))
     dialog.fileSelected.connect(lambda chosen: then(Path(chosen)))
-    show_dialog(dialog)
+    _show_file_dialog(dialog)
 
 
 def tell(parent: QWidget, title: str, text: str, details: str = "") -> QMessageBox:
@@ -71,11 +96,11 @@ def tell(parent: QWidget, title: str, text: str, details: str = "") -> QMessageB
 
 
 def confirm(parent: QWidget, title: str, text: str, answers: Mapping[str, Callable[[], object]]) -> QMessageBox:
-    """A button for each answer, and Cancel."""
+    """A button for each answer, and Cancel, which Enter presses, since most answers lose work or run code."""
     box = _box(parent, title, text)
     for answer, then in answers.items():
         box.addButton(answer, QMessageBox.ButtonRole.AcceptRole).clicked.connect(lambda _=False, then=then: then())
-    box.addButton(QMessageBox.StandardButton.Cancel)
+    box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
     return show_dialog(box)
 
 
@@ -104,6 +129,10 @@ class Question(Dialog):
         layout = QVBoxLayout(self)
         for widget in Label(prompt, wrap=True), self.field, self.error, buttons:
             layout.addWidget(widget)
+
+    def sizeHint(self) -> QSize:
+        """Qt's own is as high as the prompt would be at half the width."""
+        return QSize(self.minimumWidth(), self.heightForWidth(self.minimumWidth()))
 
     def accept(self) -> None:
         try:

@@ -4,12 +4,14 @@ import pytest
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAccessible
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QMenu, QTabBar, QWidget
+from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QLineEdit, QMenu, QTabBar, QWidget
 
 import rollscope
 from rollscope.core.recording.event_writer import EventWriter
 from rollscope.gui.shell.focus_commands import RESIZE_STEP
+from rollscope.gui.widgets.bar import Bar
 from rollscope.gui.widgets.focus import FocusRing
+from rollscope.gui.widgets.stack import stack
 from support.band_sets import stored
 from support.cockpit import shown_dialog
 from support.episodes import write_episode, write_returns
@@ -176,6 +178,19 @@ def test_keys_size_and_move_panels_and_the_replay_leaves_tabs_their_arrows(open_
     driver.type(driver.window.command_palette.query, "close the focused")
     driver.press("Return")
     assert not replay.isVisible()
+
+
+def test_a_narrow_bar_goes_on_in_another_row_and_loses_no_control(qtbot):
+    fields = [QLineEdit(minimumWidth=100) for _ in range(4)]
+    qtbot.addWidget(holder := stack(QWidget(), Bar(*fields)))
+    holder.show()
+    for width, hidden, rows in (500, [], 1), (250, [], 2), (150, [], 4), (250, fields[:2], 1):
+        for field in hidden:
+            field.hide()
+        holder.resize(width, 200)
+        shown = fields[len(hidden) :]
+        qtbot.waitUntil(lambda: len({field.y() for field in shown}) == rows)  # noqa: B023
+        assert all(field.isVisible() and field.geometry().right() < width for field in shown)
 
 
 def test_a_short_run_beside_a_long_one_is_one_key_away(open_small_window, tmp_path):

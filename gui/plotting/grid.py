@@ -50,6 +50,7 @@ class PlotGrid(QScrollArea):
         self._pointed_at: Plot | None = None
         self._pointing_timer = QTimer(self, singleShot=True, interval=POINTING_MS)
         self._pointing_timer.timeout.connect(lambda: self.point_at(None))
+        shell.workspace.runs_changed.connect(self._forget_closed_runs)
 
     @property
     def busy(self) -> bool:
@@ -95,6 +96,12 @@ class PlotGrid(QScrollArea):
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
         self._arrange()
+
+    def _forget_closed_runs(self) -> None:
+        """Out of sight, a grid is not refreshed, and would keep them and their curves."""
+        runs = [run for run in self._runs if run.id in self._shell.workspace.runs]
+        if len(runs) < len(self._runs):
+            self.show_sections(self.sections, runs)
 
     def _arrange(self) -> None:
         width, height = self.viewport().width(), self.viewport().height()

@@ -32,6 +32,7 @@ class Inquiry(QObject):
         self._found: dict[_Key, list[Incident]] = {}
         self._asked: dict[_Key, tuple[Run, float]] = {}
         self._waiting: dict[_Key, Run] = {}
+        shell.workspace.runs_changed.connect(self._forget_closed_runs)
 
     @classmethod
     def of(cls, shell: Shell) -> "Inquiry":
@@ -66,8 +67,13 @@ class Inquiry(QObject):
         return found
 
     def _take(self, found: dict[_Key, list[Incident]]) -> None:
-        before, runs = self._found, self._workspace.runs
-        self._asked = {key: asked for key, asked in self._asked.items() if key[0] in runs}
-        self._found = {key: incidents for key, incidents in (before | found).items() if incidents and key[0] in runs}
+        before = self._found
+        self._found = {key: incidents for key, incidents in (before | found).items() if incidents}
+        self._forget_closed_runs()
         if self._found != before:
             self.changed.emit()
+
+    def _forget_closed_runs(self) -> None:
+        runs = self._workspace.runs
+        self._asked = {key: asked for key, asked in self._asked.items() if key[0] in runs}
+        self._found = {key: incidents for key, incidents in self._found.items() if key[0] in runs}

@@ -1,3 +1,6 @@
+import gc
+import weakref
+
 import numpy as np
 import pytest
 from PySide6.QtCore import Qt
@@ -52,6 +55,15 @@ def test_keys_go_to_a_flag_and_pan_and_zoom_to_a_stretch(driver):
     shift, stretch = (right - left) / 5, causes.findings.stretch
     assert (stretch.start, stretch.end) == pytest.approx((left - shift, right - shift))
     assert np.ptp(graph.projection.y) == pytest.approx(0.6 * (high - low))
+
+
+def test_plots_and_their_flags_let_go_of_closed_runs(driver, tmp_path):
+    assert driver.plot(RETURN).flags
+    run = weakref.ref(driver.run_named("fallen"))
+    driver.workspace.close([tmp_path / "logs"])
+    driver.settle()
+    gc.collect()
+    assert run() is None
 
 
 def test_dragging_with_ctrl_asks_about_that_stretch_without_zooming(driver):

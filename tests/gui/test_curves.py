@@ -9,6 +9,7 @@ from PySide6.QtGui import QImage, QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
+from rollscope.core.library.alignment import Moment
 from rollscope.gui.curves.tag_picker import TagPicker
 from support.simple_logs import write_run
 
@@ -38,6 +39,17 @@ def test_a_click_moves_the_cursor_to_the_nearest_run_and_point(open_window, logs
     driver = open_window(logs)
     driver.click_curve(RETURN, 3020, 15)
     assert (driver.workspace.current.name, driver.workspace.cursor.moment.step) == ("low", 3000)
+
+
+def test_a_plot_repaints_for_the_cursor_but_not_for_news_that_leaves_it_the_same(open_window, logs):
+    driver = open_window(logs)
+    graph, paints = driver.plot(RETURN), []
+    graph.scene().sigPrepareForPaint.connect(lambda: paints.append(None))
+    driver.workspace.runs_changed.emit()
+    driver.settle()
+    assert not paints
+    driver.workspace.cursor.move(Moment(3000, graph.traces[0].curve.unit))
+    driver.wait_until(lambda: paints)
 
 
 def test_hovering_lists_the_logged_values(open_window, logs):

@@ -48,6 +48,7 @@ class ScoringBar(Bar):
         self.threshold.setAccessibleName("Threshold")
         self.threshold.setToolTip("Gives the steps that it took to reach this score")
         self.threshold.setFixedWidth(90)
+        self.threshold.setAcceptDrops(False)
         self.threshold.editingFinished.connect(changed)
         self.scale = Choice("How scores are normalised in each environment", _SCALES, self._choose_scale)
         buttons = (command_button(shell.commands.action(each)) for each in ("groups.rule", "figure.export"))

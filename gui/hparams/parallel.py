@@ -4,7 +4,7 @@ import re
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QLinearGradient, QMouseEvent, QPainter, QPaintEvent, QPen, QResizeEvent
 
 from ...core.analysis.brushing import OVERHANG, Brush
@@ -60,7 +60,7 @@ class ParallelChart(Chart):
         super().redraw()
         lit, numbers = self.lit, self.shell.workspace.colours.in_use
         inks = self.coloured_by or [numbers.get(run.id) for run in self.runs]
-        look = self.scales, lit.tobytes(), inks, self.colours, self.size()
+        look = self.scales, lit.tobytes(), inks, self.colours, self.size(), self.devicePixelRatioF()
         if len(self.scales) > 1 and look != self._look:
             self._look = look
             if self.coloured_by:
@@ -127,6 +127,11 @@ class ParallelChart(Chart):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.redraw()
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.DevicePixelRatioChange:
+            self.redraw()
+        return super().event(event)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:

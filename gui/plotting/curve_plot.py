@@ -199,7 +199,7 @@ class CurvePlot(TracePlot):
         return Stretch.around(trace.run_id, trace.curve, near[-1].incident) if near else stretch
 
     def stretch_in_view(self) -> Stretch | None:
-        return self._marked and _stretch(self._marked, *self._x)
+        return _stretch(self._marked, *self._x) if self._marked else None
 
     def _bring_into_view(self, x: float) -> None:
         left, right = self._x

@@ -103,5 +103,6 @@ def _choice(option: FileOption, answer: Callable[[str], None]) -> QWidget:
 def _field(option: FileOption, answer: Callable[[str], None]) -> QWidget:
     field = QLineEdit(option.value, placeholderText=option.hint)
     field.setAccessibleName(option.label)
+    field.setAcceptDrops(False)
     field.editingFinished.connect(lambda: answer(field.text().strip()))
     return field

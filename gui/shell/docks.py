@@ -131,6 +131,7 @@ class Docks(QMainWindow):
         dock.setObjectName(panel.name)
         dock.setWidget(panel)
         dock.visibilityChanged.connect(panel.set_in_front)
+        dock.topLevelChanged.connect(panel.setAcceptDrops)
         for signal in dock.visibilityChanged, dock.topLevelChanged, dock.dockLocationChanged:
             signal.connect(self._titles_may_have_changed)
         return dock

@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from typing import Any, ClassVar
 
 from PySide6.QtCore import QEvent, QTimer
-from PySide6.QtGui import QShowEvent
+from PySide6.QtGui import QDragLeaveEvent, QDropEvent, QShowEvent
 from PySide6.QtWidgets import QApplication, QVBoxLayout, QWidget
 
 from ... import gui
@@ -127,7 +127,9 @@ class Panel(QWidget):
             self.invalidate()
 
     def event(self, event: QEvent) -> bool:
-        """From a floating dock, keys do not reach the window."""
+        """From a floating dock, keys and drops do not reach the window."""
+        if isinstance(event, QDropEvent | QDragLeaveEvent):
+            return self.shell.window.event(event)
         return keep_own_key(event) or super().event(event)
 
     def showEvent(self, event: QShowEvent) -> None:

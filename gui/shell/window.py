@@ -86,10 +86,7 @@ class Window(QMainWindow):
         return keep_own_key(event) or super().event(event)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        if _local_paths(event.mimeData()):
-            # A move would let the file manager delete what was dropped.
-            event.setDropAction(Qt.DropAction.CopyAction)
-            event.accept()
+        if _accept(event):
             self.veil.cover(self._pages)
 
     def dragLeaveEvent(self, event: QDragLeaveEvent) -> None:
@@ -97,9 +94,8 @@ class Window(QMainWindow):
 
     def dropEvent(self, event: QDropEvent) -> None:
         self.veil.hide()
-        event.setDropAction(Qt.DropAction.CopyAction)
-        event.accept()
-        self.shell.open_paths(_local_paths(event.mimeData()))
+        if _accept(event):
+            self.shell.open_paths(_local_paths(event.mimeData()))
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if self._closed:
@@ -184,6 +180,14 @@ def _let_all_windows_paint() -> None:
     """A dock that has floated off since no longer takes that from the main window."""
     for window in QApplication.topLevelWidgets():
         window.setUpdatesEnabled(True)
+
+
+def _accept(event: QDropEvent) -> bool:
+    """Never as a move, after which the source deletes the files. Qt falls back on that for an action not on offer."""
+    harmless = [each for each in (Qt.DropAction.CopyAction, Qt.DropAction.LinkAction) if event.possibleActions() & each]
+    event.setAccepted(bool(harmless and _local_paths(event.mimeData())))
+    event.setDropAction(harmless[0] if event.isAccepted() else Qt.DropAction.IgnoreAction)
+    return event.isAccepted()
 
 
 def _local_paths(data: QMimeData) -> list[Path]:

@@ -49,7 +49,8 @@ class ElidedLabel(Label):
             self.setToolTip(tooltip(text))
 
     def minimumSizeHint(self) -> QSize:
-        return QSize(0, self.fontMetrics().height())
+        margins = self.contentsMargins()
+        return QSize(0, margins.top() + self.fontMetrics().height() + margins.bottom())
 
     def paintEvent(self, event: QPaintEvent) -> None:
         area = self.contentsRect()

@@ -62,7 +62,7 @@ class RowsModel(QAbstractTableModel):
         return 0 if parent and parent.isValid() else len(self.columns)
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = _Role.DisplayRole) -> Any:
-        if orientation != Qt.Orientation.Horizontal:
+        if orientation != Qt.Orientation.Horizontal or not 0 <= section < len(self.columns):
             return None
         column = self.columns[section]
         if role == _Role.TextAlignmentRole:
@@ -74,6 +74,8 @@ class RowsModel(QAbstractTableModel):
         return column.title if role == _Role.DisplayRole else None
 
     def data(self, index: Index, role: int = _Role.DisplayRole) -> Any:
+        if not index.isValid():
+            return None
         column, row = self.columns[index.column()], self.rows[index.row()]
         if role == _Role.DecorationRole:
             return column.swatch and column.swatch(row)
@@ -149,7 +151,8 @@ class Table(QTableView):
             rows = _sorted(rows, columns[section], header.sortIndicatorOrder() == Qt.SortOrder.DescendingOrder)
         if titles == old_titles and list(map(self._key, rows)) == list(map(self._key, model.rows)):
             model.rows, model.columns = rows, columns
-            self.viewport().update()
+            if rows and columns:
+                model.dataChanged.emit(model.index(0, 0), model.index(len(rows) - 1, len(columns) - 1))
             return
         selected, had_rows = [self._key(row) for row in self.selected_rows], bool(model.rows)
         scrolled = self.horizontalScrollBar().value(), self.verticalScrollBar().value()

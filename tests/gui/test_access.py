@@ -68,6 +68,7 @@ def faults_in(root):
     return [
         *(f"no name: {each} in {each.parent()}" for each in controls if not name_of(each)),
         *(f"out of reach: {name_of(each)}" for each in controls if each not in reached and each.isVisible()),
+        *(f"takes drops: {name_of(each)}" for each in controls if each.acceptDrops() and root is not window),
         *(f"behind a tab: {name_of(each)}" for each in off_screen),
         *[f"too large: {needed}"] * (needed.boundedTo(SMALL_SCREEN) != needed),
     ]

@@ -38,7 +38,7 @@ def answer(driver, command, text):
 FAST = ["fast0", "fast1", "fast2", "fast3"]
 
 
-def test_keys_sort_the_table_and_brush_the_charts(open_window, logs):
+def test_keys_sort_the_table_and_brush_the_charts(open_window, logs, qtmodeltester):
     driver = open_window(logs)
     panel, selection = driver.panel("hparams"), driver.workspace.selection
     table = panel.table.table
@@ -49,6 +49,7 @@ def test_keys_sort_the_table_and_brush_the_charts(open_window, logs):
     assert [run.name[-1] for _, run in table.rows[:3]] == ["0", "0", "1"]
     driver.press("Alt+Up")
     assert table.rows == unsorted
+    qtmodeltester.check(table.model())
     driver.press("Shift+F10")
     assert QApplication.activePopupWidget().actions()[-1].text() == "Copy the table as LaTeX"
     driver.press("Escape")

@@ -38,6 +38,11 @@ def test_a_drop_opens_folders_and_files_wherever_it_lands(open_window, logs, tmp
     assert names(driver) == ["seed1", "seed2", "seed3", "other"]
     assert driver.panel("runs").filter.text() == ""
 
+    late, move, link = write_run(tmp_path / "late", {"loss": [1]}), Qt.DropAction.MoveAction, Qt.DropAction.LinkAction
+    assert (driver.drop(late, actions=move), len(names(driver))) == (None, 4)
+    driver.shell.panels["runs"].parent().setFloating(True)
+    assert (driver.drop(late, onto=driver.panel("runs").tree, actions=move | link), names(driver)[-1]) == (link, "late")
+
 
 def test_closing_everything_leads_back_to_the_recent_folders(open_window, logs):
     driver = open_window(logs)

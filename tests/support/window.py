@@ -46,17 +46,18 @@ class Driver:
         action.trigger()
         self.settle()
 
-    def drop(self, *paths, onto=None):
-        """Through the window system's way in, so that it lands on whatever widget is there."""
+    def drop(self, *paths, onto=None, actions=Qt.DropAction.CopyAction | Qt.DropAction.MoveAction):
+        """Through the window system's way in, so that it lands on whatever widget is there. Gives the action taken."""
         onto = onto or self.window
-        point = onto.mapTo(self.window, onto.rect().center())
+        point = onto.mapTo(onto.window(), onto.rect().center())
         data = QMimeData()
         data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
-        rest = Qt.DropAction.CopyAction | Qt.DropAction.MoveAction, data, LEFT, NO_MODIFIER
-        QApplication.sendEvent(self.window.windowHandle(), QDragEnterEvent(QPointF(point), *rest))
-        assert self.window.veil.isVisible()
-        QApplication.sendEvent(self.window.windowHandle(), QDropEvent(QPointF(point), *rest))
+        rest, handle = (actions, data, LEFT, NO_MODIFIER), onto.window().windowHandle()
+        QApplication.sendEvent(handle, entering := QDragEnterEvent(QPointF(point), *rest))
+        assert self.window.veil.isVisible() == entering.isAccepted()
+        QApplication.sendEvent(handle, dropping := QDropEvent(QPointF(point), *rest))
         self.settle()
+        return dropping.dropAction() if dropping.isAccepted() else None
 
     def press(self, *keys):
         """Such as "Ctrl+K" or "Right", to whatever has the focus."""

@@ -45,6 +45,10 @@ class Follower:
         self._shelf = Shelf()
         self._thread = threading.Thread(target=self._follow, name="rollscope-follower", daemon=True)
 
+    @property
+    def is_loading(self) -> bool:
+        return self._news.loading is not None
+
     def open(self, path: Path) -> None:
         def request(library: Library) -> None:
             root = path.expanduser().resolve()

@@ -11,7 +11,6 @@ from ..analysis.expressions.formulas import Formula
 from ..runs import FileOption, Problem, Run
 from ..runs.tags import natural_key
 from .annotations import Annotations
-from .arrivals import Arrivals
 from .colours import ColourBook
 from .cursor import TrainingCursor
 from .deriver import Derived, Deriver
@@ -45,7 +44,6 @@ class Workspace:
         self._shown: tuple[int, list[Run], Run | None] | None = None
         self._when_loaded: Callable[[], object] | None = None
         self._news = News()
-        self._arrivals = Arrivals()
         self._as_read: dict[str, Run] = {}
         self._options: dict[Path, dict[str, str]] = {}
 
@@ -65,6 +63,11 @@ class Workspace:
     @property
     def loading(self) -> Loading | None:
         return self._news.loading
+
+    @property
+    def more_is_coming(self) -> bool:
+        """Whether loading goes on now. `loading` is as of the last `catch_up`."""
+        return self._follower.is_loading
 
     @property
     def busy(self) -> bool:
@@ -150,7 +153,7 @@ class Workspace:
         self._derived |= derived
         for run_id in derived:
             self._replace_run(self._as_read[run_id])
-        if changed := self._arrivals.due(news.runs, news.loading is not None):
+        if changed := news.runs:
             self._take_runs(changed)
         if changed or derived or replace(before, loading=news.loading, requests_done=news.requests_done) != self._news:
             self.runs_changed.emit()

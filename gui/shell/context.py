@@ -1,15 +1,16 @@
 """What every panel is given."""
 
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QWidget
 
 from ...core.base.gate import paint_gate
-from ...core.base.thrift import DRAWING_SHARE
+from ...core.base.thrift import NewsPace
 from ...core.library.workspace import Workspace
 from ...core.runs import Status
 from .commands import CommandTable
@@ -20,11 +21,6 @@ if TYPE_CHECKING:
     from .panel import Panel
 
 Tone = Literal["", "muted", "good", "warning", "bad"]
-
-NEWS_INTERVALS_S = 0.25, 1.0
-"""The shortest and the longest wait between two redrawings of live views. Between them, drawing gets its share."""
-LOADING_DRAWING_SHARE, LONGEST_LOADING_WAIT_S = 0.25, 5.0
-"""Reading waits while the window draws, so redrawing for every few runs of a large folder would starve it."""
 
 
 class Shell(QObject):
@@ -37,14 +33,13 @@ class Shell(QObject):
         self.jobs = Jobs(self)
         self.theme = Theme(window)
         self.commands = CommandTable(window, self.theme)
-        self.workspace = Workspace(on_news=lambda: self.jobs.post(self._expect_news))
+        self.workspace = Workspace(on_news=lambda: self.jobs.post(self._take_news))
         self.panels: dict[str, Panel] = {}
         self.path_openers: list[Callable[[Path], Callable[[], object] | None]] = []
         """Asked in a worker about each dropped or opened path. One that takes it gives what to do on the GUI thread."""
-        self._news_timer = QTimer(self, singleShot=True)
-        self._news_timer.timeout.connect(self._take_waiting_news)
-        self._news_waiting = False
-        self._drawn_s = paint_gate.closed_s
+        self._news_timer = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
+        self._news_timer.timeout.connect(self._take_news)
+        self._news_pace = NewsPace(paint_gate)
         self.jobs.failed.connect(self.report)
 
     @property
@@ -88,20 +83,12 @@ class Shell(QObject):
         self.workspace.stop()
         self.jobs.close()
 
-    def _expect_news(self) -> None:
-        self._news_waiting = True
-        if not self._news_timer.isActive():
-            self._take_waiting_news()
-
-    def _take_waiting_news(self) -> None:
-        if self._news_waiting:
-            self._news_waiting = False
-            cost_s, self._drawn_s = paint_gate.closed_s - self._drawn_s, paint_gate.closed_s
-            shortest_s, longest_s = NEWS_INTERVALS_S
-            training = any(run.status is Status.RUNNING for run in self.workspace.runs.values())
-            wait_s = min(max(cost_s / DRAWING_SHARE, shortest_s), longest_s) if training else shortest_s
-            if self.workspace.loading:
-                wait_s = max(wait_s, min(cost_s / LOADING_DRAWING_SHARE, LONGEST_LOADING_WAIT_S))
-            self._news_timer.start(int(wait_s * 1000))
+    def _take_news(self) -> None:
+        training = any(run.status is Status.RUNNING for run in self.workspace.runs.values())
+        if wait_s := self._news_pace.wait_s(loading=self.workspace.more_is_coming, training=training):
+            self._news_timer.start(math.ceil(wait_s * 1000))
+        else:
+            self._news_timer.stop()
+            self._news_pace.note_taken()
             with paint_gate.closed():
                 self.workspace.catch_up()

@@ -17,6 +17,7 @@ FILE_NAME = f"events.out.tfevents.{START_TIME}.host.1.0"
 MIXED_TAGS = tuple(f"{'layers/block_' * (number % 7)}m{number}" for number in range(40))
 TENSOR_TAGS = frozenset(MIXED_TAGS[::2])
 STEPS_A_HISTOGRAM, STEPS_AN_IMAGE = 100, 1000
+ORDERS = 4
 
 _MARK = np.float32(1234.567)
 _TIME_AT, _STEP_AT = 1, 10
@@ -25,6 +26,11 @@ _TIME_AT, _STEP_AT = 1, 10
 def write_runs(folder: Path, runs, steps, tags=TAGS):
     """Scalars, as torch's SummaryWriter writes them. Gives their digest."""
     return _write(folder, runs, steps, tags, lambda steps, curves: [scalar_records(steps, curves)])
+
+
+def write_irregular_runs(folder: Path, runs, steps):
+    """The same, but each step logs its tags in an order picked at random, so that no round repeats for long."""
+    return _write(folder, runs, steps, TAGS, _irregular_records)
 
 
 def write_mixed_runs(folder: Path, runs, steps):
@@ -49,6 +55,14 @@ def _write(folder, runs, count, tags, records):
         digest += digest_of_curves(steps, curves)
     make_finished(folder)
     return digest
+
+
+def _irregular_records(steps, curves):
+    random = np.random.default_rng(0)
+    orders = [{tag: curves[tag] for tag in random.permutation(TAGS).tolist()} for _ in range(ORDERS)]
+    for blocks in zip(*(_blocks(steps, order) for order in orders), strict=True):
+        rows = np.arange(len(blocks[0]))
+        yield np.stack(blocks)[random.integers(ORDERS, size=len(rows)), rows].tobytes()
 
 
 def _mixed_records(steps, curves):

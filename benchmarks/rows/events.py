@@ -3,7 +3,7 @@
 import shutil
 import statistics
 
-from logs.events import MIXED_TAGS, write_mixed_runs, write_runs
+from logs.events import MIXED_TAGS, write_irregular_runs, write_mixed_runs, write_runs
 from logs.points import TAGS
 from measuring import Row, in_turns, ratios
 from opening import against, compile_modules, opened, opened_cold, rust_loader_seconds
@@ -35,6 +35,9 @@ def measure(scratch, repeats):
 
     digest = write_mixed_runs(folder, RUNS, POINTS // RUNS // len(MIXED_TAGS))
     yield from large_runs("10 M scalars and tensors among histograms and images", folder, digest, repeats)
+
+    digest = write_irregular_runs(folder, RUNS, POINTS // RUNS // len(TAGS))
+    yield from large_runs("10 M scalars in no regular order", folder, digest, repeats)
 
     digest = write_runs(folder, SMALL_RUNS, SMALL_STEPS)
     ours, rust = in_turns(repeats, lambda: opened_cold(folder, digest).whole_s, lambda: rust_loader_seconds(folder))

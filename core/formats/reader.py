@@ -77,6 +77,8 @@ class File:
     stamp: Stamp
     settled: bool
     """Whether its writer seems to be done with it. Until then, ending early is no problem."""
+    on_show: bool = True
+    """Whether anyone sees what is read of it before all is."""
 
 
 class Belonging(IntEnum):
@@ -171,6 +173,8 @@ class Reader(ABC):
     """False where the result depends on more than the claimed files and their options."""
     frees_interpreter: ClassVar[bool] = False
     """True where numpy does nearly all the work, so that two files are read sooner side by side."""
+    begins_together: ClassVar[bool] = False
+    """True where a source is one file without options, and `begun_together` saves time on many small ones."""
 
     def __init__(self, options: Mapping[str, str]) -> None:
         self.options = options
@@ -187,6 +191,11 @@ class Reader(ABC):
     def source_of(cls, name: str, folder: Folder) -> Hashable:
         """Claimed files with equal answers go to one instance."""
         return folder.path / name
+
+    @classmethod
+    def begun_together(cls, files: Sequence[File]) -> Iterator["Reader"]:
+        """A reader for each of these small sources, with the work done that they can share. See `begins_together`."""
+        return (cls({}) for _ in files)
 
     @abstractmethod
     def read(self, files: Sequence[File]) -> Iterator[Change]:

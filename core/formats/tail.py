@@ -79,7 +79,8 @@ class Tail:
 
     def consume(self, count: int) -> None:
         """Moves past the next `count` bytes of the current chunk."""
-        consumed, self._chunk = self._chunk[:count], self._chunk[count:]
+        # Even an empty view would keep the whole chunk in memory.
+        consumed, self._chunk = self._chunk[:count], self._chunk[count:] or memoryview(b"")
         self.offset += count
         meter.consumed_bytes += count
         self._first_bytes += consumed[: _FINGERPRINT_BYTES - len(self._first_bytes)]

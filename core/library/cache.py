@@ -4,11 +4,11 @@ import hashlib
 import os
 import pickle
 import struct
-from collections.abc import Generator, Mapping
-from contextlib import closing, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import google_crc32c
 import numpy as np
@@ -31,7 +31,7 @@ class Entry(NamedTuple):
 
 
 class SourceCache:
-    """An entry is a row of checksummed sections: its fingerprint, a pickle, and the arrays that the pickle refers to.
+    """An entry is its fingerprint and a row of checksummed sections: a pickle, and the arrays that it refers to.
 
     Entries are pickles that Rollscope wrote in the user's own cache folder; nothing in a log is ever unpickled here.
     """
@@ -52,17 +52,18 @@ class SourceCache:
         return Entry(self._folder / _digest(source.reader_class.__name__, files[0][0]).hex(), _digest(*facts))
 
     def holds(self, entry: Entry) -> bool:
-        with suppress(OSError, ValueError, struct.error), closing(_read_sections(entry.path)) as sections:
-            return bytes(next(sections, b"")) == entry.fingerprint
+        with suppress(OSError), entry.path.open("rb") as file:
+            return _begins_as(file, entry)
         return False
 
     def load(self, entry: Entry, source: Source) -> bool:
         """Gives the source what it said before, if that is known."""
         try:
-            with closing(_read_sections(entry.path)) as sections:
-                if next(sections) != entry.fingerprint:
+            with entry.path.open("rb") as file:
+                if not _begins_as(file, entry):
                     return False
-                parts, reader = pickle.loads(next(sections), buffers=list(sections))
+                skeleton, *arrays = _sections_in(file)
+            parts, reader = pickle.loads(skeleton, buffers=arrays)
         except Exception:  # missing or damaged: the source is read instead
             return False
         source.adopt(parts, reader)
@@ -72,15 +73,16 @@ class SourceCache:
 
     def store(self, entry: Entry, source: Source) -> None:
         pickled = _pickled((source.parts, source.reader)) or _pickled((source.parts, None))
-        sections = [np.frombuffer(data, np.uint8) for data in [memoryview(entry.fingerprint), *pickled]]
+        sections = [np.frombuffer(data, np.uint8) for data in pickled]
         size = sum(_SECTION.size + len(section) for section in sections)
         if not pickled or size > self._limit_bytes:
             return
         with suppress(OSError):  # a full or read-only cache only costs time
             with written_whole(entry.path) as draft, draft.open("wb") as file:
+                file.write(entry.fingerprint)
                 for section in sections:
-                    file.write(_SECTION.pack(len(section), _checksum(section)))
-                    file.write(section.data)
+                    header = _SECTION.pack(len(section), _checksum(section))
+                    file.writelines([header, section.data, _padding(len(section))])
             if self._stored_bytes is None or self._stored_bytes + size > self._limit_bytes:
                 self._evict()
             else:
@@ -111,15 +113,24 @@ def _pickled(contents: object) -> list[memoryview]:
     return [memoryview(skeleton), *(buffer.raw() for buffer in buffers)]
 
 
-def _read_sections(path: Path) -> Generator[memoryview, None, None]:
-    with path.open("rb") as file:
-        size = os.fstat(file.fileno()).st_size
-        while header := file.read(_SECTION.size):
-            length, checksum = _SECTION.unpack(header)
-            section = np.empty(min(length, size), np.uint8)
-            if file.readinto(section.data) != length or _checksum(section) != checksum:
-                raise ValueError("damaged cache entry")
-            yield section.data
+def _begins_as(file: BinaryIO, entry: Entry) -> bool:
+    return file.read(len(entry.fingerprint)) == entry.fingerprint
+
+
+def _sections_in(file: BinaryIO) -> Iterator[memoryview]:
+    """All in one block of memory, which the system provides far sooner than many small ones."""
+    rest = np.fromfile(file, np.uint8)
+    while len(rest):
+        length, checksum = _SECTION.unpack_from(rest.data)
+        section, rest = rest[_SECTION.size :][:length], rest[_SECTION.size + length + len(_padding(length)) :]
+        if len(section) != length or _checksum(section) != checksum:
+            raise ValueError("damaged cache entry")
+        yield section.data
+
+
+def _padding(length: int) -> bytes:
+    """Keeps the arrays aligned."""
+    return bytes(-length % _SECTION.size)
 
 
 def _checksum(section: np.ndarray) -> int:

@@ -15,6 +15,7 @@ from ..runs import Problem, Run
 from .assembler import Assembler, RunChanges
 from .cache import SourceCache
 from .directory import Directory, SourceKey
+from .head_start import give_head_start
 from .polling import PollSchedule
 from .read_ahead import ReadAhead, is_worth_a_thread
 from .source import Source
@@ -243,6 +244,7 @@ class Library:
                 return True
             self._ahead.withdraw(source)
             del self._unread[source]
+            give_head_start(source, self._unread, self._live)
             self._reads.append((source, self._read_first(source)))
         if not self._reads:
             return False

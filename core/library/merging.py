@@ -71,9 +71,9 @@ class RunMerger:
                 series = joins[tag].of(pieces)
             if series.step_unit is None:
                 # A copy of the curve that begins at the same step may know what its steps count.
-                units = (twin.step_unit for _, twin in offers[tag] if twin.steps[0] == series.steps[0])
-                if unit := next(filter(None, units), default_unit):
-                    series = replace(series, step_unit=unit)
+                twins = [twin for _, twin in offers[tag] if twin.step_unit and twin.steps[0] == series.steps[0]]
+                if unit := twins[0].step_unit if twins else default_unit:
+                    series = series.in_unit(unit)
             merged[tag] = series
         self._joins = joins
         return merged

@@ -55,12 +55,15 @@ class Source:
         self.parts, self.reader = parts, reader
         self.touched |= parts.keys()
 
-    def read(self, options: Mapping[str, str], live: bool) -> Iterator[None]:
-        """Takes in the changes, pausing after each."""
-        files = [
-            File(path, folder, stamp, not live or stamp.is_quiet)
+    def files_to_read(self, live: bool) -> list[File]:
+        return [
+            File(path, folder, stamp, settled=not live or stamp.is_quiet, on_show=live)
             for path, (folder, stamp) in sorted(self.files.items())
         ]
+
+    def read(self, options: Mapping[str, str], live: bool) -> Iterator[None]:
+        """Takes in the changes, pausing after each."""
+        files = self.files_to_read(live)
         self.first_path = files[0].path
         self.unsettled = not all(file.settled for file in files)
         self.sound = True

@@ -44,6 +44,10 @@ class Series:
     def __len__(self) -> int:
         return len(self.steps)
 
+    def in_unit(self, unit: StepUnit) -> Self:
+        """The same points, known to count that unit."""
+        return type(self)(self.tag, self.steps, self.values, self.wall_times, unit, self.rewinds, self.lineage)
+
     def after(self, count: int) -> Self:
         """What follows the first `count` points."""
         rest = slice(count, None)
@@ -87,22 +91,18 @@ class SeriesBuffer:
     """Collects the points of a growing series. `series` is a snapshot that later points leave alone."""
 
     def __init__(self, first: Series) -> None:
-        self._steps = Column(first.steps)
-        self._values = Column(first.values)
-        self._wall_times = Column(first.wall_times)
-        self.series = replace(first, lineage=object())
+        self._columns: tuple[Column[Any], ...] = ()
+        """Made when it first grows, which that of a finished run never does."""
+        self.series = Series(first.tag, first.steps, first.values, first.wall_times, first.step_unit, first.rewinds)
 
     def extend(self, more: Series) -> None:
-        self._steps.extend(more.steps)
-        self._values.extend(more.values)
-        self._wall_times.extend(more.wall_times)
-        self.series = replace(
-            self.series,
-            steps=self._steps.array,
-            values=self._values.array,
-            wall_times=self._wall_times.array,
-            step_unit=more.step_unit or self.series.step_unit,
-        )
+        held = self.series
+        self._columns = self._columns or (Column(held.steps), Column(held.values), Column(held.wall_times))
+        for column, news in zip(self._columns, (more.steps, more.values, more.wall_times), strict=True):
+            column.extend(news)
+        steps, values, wall_times = (column.array for column in self._columns)
+        unit = more.step_unit or held.step_unit
+        self.series = replace(held, steps=steps, values=values, wall_times=wall_times, step_unit=unit)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return SeriesBuffer, (self.series,)

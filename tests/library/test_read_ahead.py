@@ -5,7 +5,7 @@ import pytest
 from rollscope import load
 from rollscope.core.formats.events import decoding
 from rollscope.core.formats.readers import tensorboard
-from rollscope.core.library import cache, read_ahead
+from rollscope.core.library import cache, head_start, read_ahead
 from rollscope.core.library.cache import SourceCache
 from rollscope.core.library.library import Library
 from support.events import EVENT_FILE, scalar_record
@@ -16,6 +16,7 @@ from support.live import age, contents
 def logs(tmp_path, monkeypatch):
     monkeypatch.setattr(read_ahead, "SMALLEST_SOURCE_BYTES", 0)
     monkeypatch.setattr(cache, "SMALLEST_SOURCE_BYTES", 0)
+    monkeypatch.setattr(head_start, "SMALLEST_SOURCE_BYTES", 0)
     monkeypatch.setattr(tensorboard, "CHUNK_BYTES", 1000)
     for number in range(4):
         (file := tmp_path / f"run{number}" / EVENT_FILE).parent.mkdir()

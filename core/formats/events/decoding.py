@@ -11,9 +11,9 @@ from ...runs import Histogram, Image, Ints, Text
 from ..damage import Damage
 from ..protobuf import DecodeError
 from ..reader import Update
-from .points import NO_TAG, HeldPoints, Points
-from .scalars import ScalarDecoder
-from .scanning import LARGEST_EVENT_BYTES, Scan, is_too_long, scan
+from .bulk import BulkDecoder, Events
+from .points import NO_TAG, HeldPoints, Points, TagNumbers
+from .scanning import LARGEST_EVENT_BYTES, is_too_long
 from .schema import DT_STRING, messages
 from .summaries import histogram_of, plugin_hparams, plugin_of, scalar_of, table_hparams, text_of
 
@@ -23,32 +23,40 @@ _GIF = b"GIF8"
 class EventDecoder:
     def __init__(self, path: Path) -> None:
         self.damage = Damage(path)
-        self.held = HeldPoints()
+        self.numbers = TagNumbers()
+        self.held = HeldPoints(self.numbers)
         self._path = path
-        self._scalars = ScalarDecoder(self.held.number_of)
+        self._bulk = BulkDecoder(self.numbers)
         self._plugins: dict[str, str] = {}
         """Some writers name a tag's plugin only the first time."""
 
     def decode(self, chunk: bytes, offset: int, update: Update) -> int:
         """Adds the scalars to `held` and all else to `update`, and says how many bytes it took."""
-        records = scan(chunk)
-        if records.first_damage is not None:
-            self._note_damage(offset + records.first_damage, is_too_long(chunk, records.first_damage))
-        points = self._scalars.decode(records)
-        others = np.flatnonzero(points.tags == NO_TAG)
-        if scalars := self._decode_singly(chunk, offset, records, others, update):
+        events = self._bulk.decode(chunk)
+        self._add(events, chunk, offset, update)
+        return events.taken
+
+    def adopt(self, events: Events, numbers: TagNumbers, file: bytes, update: Update) -> None:
+        """As `decode`, for a whole file that was decoded together with others."""
+        self._add(events._replace(points=self.numbers.adopted(events.points, numbers)), file, 0, update)
+
+    def _add(self, events: Events, chunk: bytes, offset: int, update: Update) -> None:
+        if events.first_damage is not None:
+            self._note_damage(offset + events.first_damage, is_too_long(chunk, events.first_damage))
+        points = events.points
+        (others,) = (points.tags == NO_TAG).nonzero()
+        if scalars := self._decode_singly(chunk, offset, events, others, update):
             places, *columns = zip(*scalars, strict=True)
             in_bulk: tuple[np.ndarray, ...] = points
             points = Points._make(np.insert(old, places, new) for old, new in zip(in_bulk, columns, strict=True))
         self.held.add(points)
-        return records.taken
 
     def _decode_singly(
-        self, chunk: bytes, offset: int, records: Scan, places: Ints, update: Update
+        self, chunk: bytes, offset: int, events: Events, places: Ints, update: Update
     ) -> list[tuple[int, int, int, float, float]]:
         """Gives the scalars among them: the place of each one's event, and then the fields of `Points`."""
         scalars = []
-        starts, lengths = records.starts[places].tolist(), records.lengths[places].tolist()
+        starts, lengths = events.starts[places].tolist(), events.lengths[places].tolist()
         for place, start, length in zip(places.tolist(), starts, lengths, strict=True):
             paint_gate.wait()
             record = chunk[start : start + length]
@@ -57,7 +65,7 @@ class EventDecoder:
                 step, wall_time = event.step, event.wall_time if event.HasField("wall_time") else np.nan
                 for value in event.summary.value:
                     if (number := scalar_of(value)) is not None:
-                        scalars.append((place, self.held.number_of(value.tag), step, number, wall_time))
+                        scalars.append((place, self.numbers.of(value.tag), step, number, wall_time))
                     else:
                         self._decode_value(value, step, record, offset + start, update)
             except (DecodeError, UnreadableError):

@@ -17,7 +17,7 @@ from .templates import TAG_AT, Template, template_of
 
 Words = NDArray[np.uint64]
 
-_WALL_TIME_KEY, _STEP_KEY, _SUMMARY_KEY = 0x09, 0x10, 0x2A
+WALL_TIME_KEY, STEP_KEY, _SUMMARY_KEY = 0x09, 0x10, 0x2A
 _EVENT_HEAD = np.dtype([("time_key", "u1"), ("wall_time", "<f8"), ("step_key", "u1"), ("step", "<u8")])
 _WIDEST = 136
 """Whole words that hold any summary whose size takes one byte."""
@@ -94,20 +94,28 @@ class _Table:
         self.value_at, self.is_double = np.array(value_at), np.array(is_double)
 
 
+def varints_of(words: Words) -> Ints:
+    """Each word holds one varint and then zeros. It is overwritten."""
+    # Closes the gaps that the continuation bits leave: within pairs of bytes, then of those, then of those.
+    words &= 0x7F7F7F7F7F7F7F7F
+    for gap, upper_halves in (1, 0x7F007F007F007F00), (2, 0x3FFF00003FFF0000), (4, 0x0FFFFFFF00000000):
+        upper = words & upper_halves
+        words ^= upper
+        upper >>= gap
+        words |= upper
+    return words.view(np.int64)
+
+
 def _steps(heads: NDArray[np.void]) -> tuple[Ints, Bytes, NDArray[np.bool_]]:
     """Each event's step, where its summary begins, and whether it is laid out so that these are right."""
-    has_step = heads["step_key"] == _STEP_KEY
+    has_step = heads["step_key"] == STEP_KEY
     steps = heads["step"].copy()
     last_bytes = ~steps & 0x8080808080808080
     masks = last_bytes ^ (last_bytes - 1)
     masks[~has_step] = 0
     steps &= masks
-    # Closes the gaps that the continuation bits leave: within pairs of bytes, then of those, then of those.
-    steps = steps & 0x007F007F007F007F | (steps & 0x7F007F007F007F00) >> 1
-    steps = steps & 0x00003FFF00003FFF | (steps & 0x3FFF00003FFF0000) >> 2
-    steps = steps & 0x000000000FFFFFFF | (steps & 0x0FFFFFFF00000000) >> 4
     summary_at = (np.bitwise_count(masks) >> 3) + has_step.view(np.uint8) + np.uint8(9)
-    return steps.view(np.int64), summary_at, (heads["time_key"] == _WALL_TIME_KEY) & ((last_bytes != 0) | ~has_step)
+    return varints_of(steps), summary_at, (heads["time_key"] == WALL_TIME_KEY) & ((last_bytes != 0) | ~has_step)
 
 
 def _summaries(data: Bytes, starts: Ints, sizes: Ints) -> tuple[Words, Words]:

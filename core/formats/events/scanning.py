@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import google_crc32c
 import numpy as np
 from numpy.typing import NDArray
 
 from ...base.gate import paint_gate
 from ...runs import Ints
-from .records import FOOTER, FRAME_BYTES, HEADER, MASK_DELTA, header_of, masked_crc
+from .checksums import BRIDGE, ends_clear, registers_of
+from .records import FOOTER, FRAME_BYTES, HEADER, header_of, masked_crc
 
 LARGEST_EVENT_BYTES = 256 << 20
 SLACK_BYTES = 160
@@ -21,9 +21,6 @@ Bytes = NDArray[np.uint8]
 
 _SHORT_HEADER_ENDS = np.array([int.from_bytes(header_of(length)[4:], "little") for length in range(256)], np.uint64)
 _END_OF_A_LENGTH = re.compile(rb"[^\0]\0{4}")
-_ALL_ONES = 0xFFFFFFFF
-_STARTS_A_CRC = 0x641F6454
-"""The four bytes that take a CRC register from zero to its starting value."""
 _FEW_RECORDS = 16
 
 # Until it has seen a block this large freed, glibc returns a chunk's temporary arrays to the system, and faulting them
@@ -135,22 +132,15 @@ def _next_header(chunk: bytes, start: int) -> int:
 
 
 def _failing_checksums(chunk: bytes, data: Bytes, heads: Ints, lengths: Ints) -> Iterator[int]:
-    """Checks all records with one CRC over the lot, and halves only a span that fails.
-
-    That takes rewriting their frames in `data`. A record's own CRC register, appended to it, clears the register;
-    zeros leave it clear; and `_STARTS_A_CRC` readies it for the next record. So a sound span ends on a clear register.
-    """
+    """Checks all records at once, and halves only a span that fails. Their frames in `data` are overwritten."""
     words = at_every_byte(data, "<u4")
     footers = heads + lengths + HEADER.size
-    rotated = words[footers] - np.uint32(MASK_DELTA)
-    words[footers] = ~(rotated << 15 | rotated >> 17)
-    at_every_byte(data, f"V{HEADER.size}")[heads] = np.void(HEADER.pack(0, _STARTS_A_CRC))
-    frozen = data.view()
-    frozen.flags.writeable = False
+    words[footers] = registers_of(words[footers])
+    at_every_byte(data, f"V{HEADER.size}")[heads] = np.void(BRIDGE)
     spans = [(0, len(heads))]
     while spans:
         first, end = spans.pop()
         if end - first <= _FEW_RECORDS:
             yield from (place for place in range(first, end) if not _is_sound(chunk, heads[place], lengths[place]))
-        elif google_crc32c.extend(_ALL_ONES, frozen[heads[first] : footers[end - 1] + FOOTER.size]) != _ALL_ONES:
+        elif not ends_clear(data[heads[first] : footers[end - 1] + FOOTER.size]):
             spans += [((first + end) // 2, end), (first, (first + end) // 2)]

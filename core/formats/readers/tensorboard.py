@@ -1,17 +1,21 @@
 """TensorBoard's event files, from any writer."""
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from ...runs import StepUnit
+from ..events.bulk import Events
 from ..events.decoding import EventDecoder
 from ..events.placement import Surroundings, is_event_file
+from ..events.points import TagNumbers
 from ..events.scanning import first_record_bytes
+from ..events.together import decode_together
 from ..reader import Change, Clear, File, Folder, Reader, RunKey, Update
 from ..tail import Tail
 
-CHUNK_BYTES = 1 << 20
-"""Small enough for the work on a chunk to stay in the processor's cache."""
+CHUNK_BYTES = 4 << 20
+"""Smaller ones have two threads hand over the interpreter too often; larger ones overflow the processor's cache."""
 HELD_BACK = 8
 """A long file is shown after its first chunk, and again whenever this many times as much has been read."""
 MOST_HELD_BYTES = 64 << 20
@@ -30,6 +34,7 @@ class TensorBoardReader(Reader):
     priority = 10
     generality = 10
     frees_interpreter = True
+    begins_together = True
 
     def __init__(self, options: Mapping[str, str]) -> None:
         super().__init__(options)
@@ -47,6 +52,18 @@ class TensorBoardReader(Reader):
     def run_of(cls, file: File) -> RunKey:
         return RunKey(file.folder.path)
 
+    @classmethod
+    def begun_together(cls, files: Sequence[File]) -> Iterator[Reader]:
+        passes = [_Pass(file, ()) for file in files]
+        contents = [each.first_chunk(file) for each, file in zip(passes, files, strict=True)]
+        numbers = TagNumbers()
+        for each, content, events in zip(passes, contents, decode_together(contents, numbers), strict=True):
+            reader = cls({})
+            reader._pass = each
+            if events:
+                each.adopt(events, numbers, content)
+            yield reader
+
     def read(self, files: Sequence[File]) -> Iterator[Change]:
         (file,) = files
         if self._pass and not self._pass.tail.rewound(file.stamp):
@@ -54,7 +71,7 @@ class TensorBoardReader(Reader):
         else:
             yield from self._begin(file, ())
         while self._pass and self._pass.misplaced:
-            yield from self._begin(file, self._pass.decoder.held.tags)
+            yield from self._begin(file, self._pass.decoder.numbers.tags)
 
     def _begin(self, file: File, known_tags: Iterable[str]) -> Iterator[Change]:
         self._pass = _Pass(file, known_tags)
@@ -69,25 +86,34 @@ class _Pass:
         self.tail = Tail(file.path)
         self.decoder = EventDecoder(file.path)
         for tag in known_tags:
-            self.decoder.held.number_of(tag)
+            self.decoder.numbers.of(tag)
         self.misplaced = False
         self._surroundings = Surroundings.of(file.folder)
         self._place: tuple[Path, str] | None = None
         self._empty = True
+        self._news = Update(RunKey(file.folder.path))
+
+    def first_chunk(self, file: File) -> bytes:
+        with suppress(OSError):  # `read` meets it again, and reports it
+            return next(self.tail.chunks(file.stamp), b"")
+        return b""
+
+    def adopt(self, events: Events, numbers: TagNumbers, chunk: bytes) -> None:
+        self.decoder.adopt(events, numbers, chunk, self._news)
+        self.tail.consume(len(chunk))
 
     def read(self, file: File) -> Iterator[Update]:
         first = shown = self.tail.offset
         for window in self._windows(file):
-            update = Update(RunKey(file.folder.path))
-            self.tail.consume(self.decoder.decode(window, self.tail.offset, update))
-            wait_bytes = min((HELD_BACK - 1) * (shown - first), MOST_HELD_BYTES)
-            wait_bytes = max(wait_bytes, LEAST_BYTES_A_TAG * len(self.decoder.held.tags))
+            self.tail.consume(self.decoder.decode(window, self.tail.offset, self._news))
+            wait_bytes = min((HELD_BACK - 1) * (shown - first), MOST_HELD_BYTES) if file.on_show else MOST_HELD_BYTES
+            wait_bytes = max(wait_bytes, LEAST_BYTES_A_TAG * len(self.decoder.numbers.tags))
             if due := self.tail.offset - shown >= wait_bytes or self.tail.offset == file.stamp.size:
                 shown = self.tail.offset
-            yield from self._placed(update, with_series=due)
+            yield from self._placed(with_series=due)
             if self.misplaced or shown == file.stamp.size:
                 return
-        yield from self._placed(Update(RunKey(file.folder.path)), with_series=True)
+        yield from self._placed(with_series=True)
 
     def _windows(self, file: File) -> Iterator[bytes]:
         """A chunk that grew to hold a long record is cut up again, so that the work on it stays small."""
@@ -98,10 +124,11 @@ class _Pass:
                 end = start + max(CHUNK_BYTES, first_record_bytes(chunk, start))
                 yield chunk[start:end]
 
-    def _placed(self, update: Update, with_series: bool) -> Iterator[Update]:
-        tags = self.decoder.held.tags
+    def _placed(self, with_series: bool) -> Iterator[Update]:
+        update, self._news = self._news, Update(self._news.run)
+        tags = self.decoder.numbers.tags
         update.problems = self.decoder.damage.news()
-        self._empty &= not (tags or update != Update(update.run))
+        self._empty &= not (tags or update != self._news)
         folder, suffix = place = self._surroundings.place(tags, self._empty)
         self.misplaced = self._place not in (None, place)
         if self.misplaced:

@@ -1,6 +1,7 @@
 """Painting dense lines as what they amount to: one bar in each column of pixels."""
 
 import math
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,7 @@ from ...core.runs import Floats
 
 MOST_WAITING = 128
 FRONT = 8
-"""So many of the uppermost lines are painted whole."""
+"""So many lines at the front are painted whole: among fewer, finding what is hidden costs more than painting it."""
 _NO_BAR = [[[-np.inf]], [[np.inf]]]
 Pixels = NDArray[np.int32]
 
@@ -46,7 +47,7 @@ class Sheet:
 
 
 class Shading:
-    """Collects lines before it paints them, to leave out what later ones hide: in a crowd, nearly all."""
+    """Collects lines before it paints them, to leave out what later ones hide: in a crowd, most of each."""
 
     def __init__(self, sheet: Sheet, painter: QPainter) -> None:
         self.sheet, self._painter = sheet, painter
@@ -75,7 +76,7 @@ class Shading:
         for colour, corners in zip(self._colours, _in_sight(self.sheet.rows_at(heights), depth), strict=True):
             if len(corners):
                 painter.setBrush(colour)
-                painter.drawRects(wrapInstance(corners.ctypes.data, QRect), len(corners))
+                painter.drawRects(cast(QRect, wrapInstance(corners.ctypes.data, QRect)), len(corners))
         painter.restore()
         self._bars, self._colours = [], []
 
@@ -86,7 +87,7 @@ def _hiding_depth(opacity: float) -> int:
 
 
 def _in_sight(bars: Pixels, depth: int) -> list[Pixels]:
-    """For each line, the parts of its bars that may show. The lower half of the lines is hidden by the upper half."""
+    """For each line, the parts of its bars that may show. The later half of the lines is in front of the other."""
     lows, highs = bars
     behind = len(lows) // 2
     if len(lows) - behind < max(FRONT, 2 * depth):
@@ -107,7 +108,10 @@ def _cover(lows: Pixels, highs: Pixels, depth: int) -> tuple[Pixels, Pixels]:
 
 
 def _rectangles(lows: Pixels, highs: Pixels) -> list[Pixels]:
-    """By line, part and column. For each line, those that are not empty, laid out as Qt holds an array of QRect."""
+    """From bars by line, part and column: for each line, the corners of those that are not empty.
+
+    They are laid out as Qt holds an array of QRect, which it then paints in one call.
+    """
     places = np.flatnonzero(lows <= highs).astype(np.int32)
     columns = places % lows.shape[2]
     corners = np.stack([lows.take(places), columns, highs.take(places), columns], axis=1)

@@ -66,6 +66,8 @@ class EpisodeTable(Table):
         with QSignalBlocker(self):
             selection.setCurrentIndex(index, selection.SelectionFlag.ClearAndSelect | selection.SelectionFlag.Rows)
         self.setAutoScroll(True)
+        if not index.isValid():
+            self._return_to_column()
         if scroll and not self.viewport().rect().contains(self.visualRect(index).center()):
             self.scrollTo(index, QAbstractItemView.ScrollHint.PositionAtCenter)
 

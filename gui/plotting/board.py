@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from PySide6.QtCore import QPoint
+from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtWidgets import QWidget
 
 from ...core.analysis.axes import XAxis
@@ -108,6 +109,10 @@ class Board(Panel):
     def pan(self, right: int, up: int) -> None:
         if card := self.card:
             card.graph.pan(right, up)
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        if self.card and event.reason() == QContextMenuEvent.Reason.Keyboard:
+            self._show_menu(self.card.mapToGlobal(self.card.rect().center()))
 
     def toggle_pin(self, plot: Plot) -> None:
         pinned = self.grid.pinned

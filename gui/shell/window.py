@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from PySide6.QtCore import QEvent, QEventLoop, QMimeData, QSize, Qt, QTimer
+from PySide6.QtCore import QEvent, QEventLoop, QMargins, QMimeData, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDropEvent
 from PySide6.QtWidgets import (
     QApplication,
@@ -27,6 +27,8 @@ from .welcome import DropVeil, Welcome, app_icon, logo
 from .window_commands import window_commands
 
 LONGEST_WAIT_FOR_SCREEN_S = 0.3
+FRAME_ROOM = QMargins(1, 36, 1, 4)
+"""For the title bar, which a window's size leaves out and which is not known until it shows."""
 
 
 class Window(QMainWindow):
@@ -39,7 +41,7 @@ class Window(QMainWindow):
         super().__init__()
         self.setWindowTitle("Rollscope")
         self.setWindowIcon(app_icon())
-        self.resize(self.screen().availableSize().boundedTo(QSize(1560, 940)))
+        self.resize(self.screen().availableSize().shrunkBy(FRAME_ROOM).boundedTo(QSize(1560, 940)))
         self.shell = shell = Shell(self)
         shell.theme.choose("system")
         self._closed = False

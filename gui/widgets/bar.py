@@ -17,7 +17,7 @@ class Bar(QWidget):
     def __init__(self, *items: QWidget | QAction | None) -> None:
         """None stands for a gap that takes the spare room."""
         super().__init__()
-        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
         self._widgets: list[QWidget] = []
         self._rows: list[QHBoxLayout] = []
         self._arranged: list[list[QWidget]] = []
@@ -33,7 +33,8 @@ class Bar(QWidget):
         self._arrange([list(self._widgets)])
 
     def minimumSizeHint(self) -> QSize:
-        return QSize(NARROWEST, self._column.minimumSize().height())
+        """Of one row, or a bar that is narrow for a moment would make the window taller for good."""
+        return QSize(NARROWEST, max(row.minimumSize().height() for row in self._rows) + 2 * GAP)
 
     def event(self, event: QEvent) -> bool:
         if event.type() in (QEvent.Type.Resize, QEvent.Type.LayoutRequest):
@@ -65,8 +66,13 @@ class Bar(QWidget):
         for row, widgets in zip(self._rows, rows, strict=False):
             for widget in widgets:
                 row.addWidget(widget)
-            if not row.expandingDirections() & Qt.Orientation.Horizontal:
+            if not any(map(_expands, widgets)):
                 row.addStretch()
+
+
+def _expands(widget: QWidget) -> bool:
+    wants_to = QWidgetItem(widget).expandingDirections() & Qt.Orientation.Horizontal
+    return bool(wants_to) and widget.minimumWidth() < widget.maximumWidth()
 
 
 def _button(action: QAction) -> QToolButton:

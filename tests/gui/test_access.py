@@ -192,6 +192,7 @@ def test_a_narrow_bar_goes_on_in_another_row_and_loses_no_control(qtbot):
         shown = fields[len(hidden) :]
         qtbot.waitUntil(lambda: len({field.y() for field in shown}) == rows)  # noqa: B023
         assert all(field.isVisible() and field.geometry().right() < width for field in shown)
+        assert holder.minimumSizeHint().height() < 2 * fields[-1].height()
 
 
 def test_a_short_run_beside_a_long_one_is_one_key_away(open_small_window, tmp_path):

@@ -18,6 +18,7 @@ from .schema import Key, key_of, messages
 from .texts import Texts
 
 _ITEM_TAG = 0x0A
+_IS_KEY_TAG = np.isin(np.arange(256), [0x0A, 0x12])
 _VALUE_TAG = 0x82, 0x01
 _MORE_BIT = 0x80
 _JOINT = messages.History(joints=[True]).SerializeToString()
@@ -53,53 +54,54 @@ def _in_the_usual_layout(record: bytes) -> bytes:
 
 
 def _columns_of(records: Sequence[bytes]) -> dict[Key, Column]:
-    joined = _JOINT.join(records)
+    joined = _JOINT.join([*records, b""])
     merged = messages.History.FromString(joined)
-    if len(merged.joints) < len(records) - 1:
+    if len(merged.joints) < len(records):
         raise DecodeError("a row runs on into the next")
     if not merged.items:
         return {}
-    data = np.frombuffer(joined, np.uint8)
     sizes = np.fromiter(map(len, records), np.int64, len(records)) + len(_JOINT)
-    rows, starts, ends = _items(data, np.cumsum(sizes) - sizes)
-    if len(rows) != len(merged.items):
+    row_ends = np.cumsum(sizes)
+    tags = _item_tags(np.frombuffer(joined, np.uint8), row_ends - sizes)
+    if len(tags) != len(merged.items):
         raise DecodeError("a row does not begin with its items")
-    key_ends, text_starts = _values(data, starts, ends)
-    places = _places_by_key(Texts(joined, starts, key_ends))
-    texts = Texts(joined, text_starts, ends)
+    rows = np.repeat(np.arange(len(records)), np.diff(tags.searchsorted(row_ends), prepend=0))
+
+    keys, texts = _keys_and_values(joined, tags)
+    places = _places_by_key(keys)
     numbers = texts.plain_numbers()
     return {key: Column(rows[own], texts.at(own), numbers[own]) for key, own in places.items()}
 
 
-def _items(data: NDArray[np.uint8], row_starts: Ints) -> tuple[Ints, Ints, Ints]:
-    """The row, start and end of each item. A byte that looks like a tag counts if a row's start leads to it."""
-    tags = np.flatnonzero(data == _ITEM_TAG)
-    starts, ends = _contents(data, tags + 1)
-    nowhere = len(tags)
-    rows = np.full(nowhere + 1, -1)
-    rows[_places_in(tags, row_starts)] = np.arange(len(row_starts))
-    # The leaps double, so that a row of a thousand items takes ten rounds.
-    leaps = np.append(_places_in(tags, ends), nowhere)
-    while True:
-        reached = np.flatnonzero(rows[:nowhere] >= 0)
-        further = leaps[reached]
-        if (further == nowhere).all():
-            return rows[reached], starts[reached], ends[reached]
-        rows[further] = rows[reached]
-        leaps = leaps[leaps]
+def _item_tags(data: NDArray[np.uint8], row_starts: Ints) -> Ints:
+    """Where each item has its tag. All rows are walked in step."""
+    found, tags = [], row_starts
+    while len(tags):
+        found.append(tags := tags[data.take(tags, mode="clip") == _ITEM_TAG])
+        _, tags = _contents(data, tags + 1)
+    return np.sort(np.concatenate(found))
 
 
-def _values(data: NDArray[np.uint8], item_starts: Ints, item_ends: Ints) -> tuple[Ints, Ints]:
-    """Where each item's value has its tag, and its text. It is the last to end with the item: JSON cannot mimic one."""
-    tags = np.flatnonzero(data[:-1] == _VALUE_TAG[0])
-    tags = tags[data[tags + 1] == _VALUE_TAG[1]]
-    starts, ends = _contents(data, tags + len(_VALUE_TAG))
-    chosen = np.full(len(item_ends) + 1, -1)
-    np.maximum.at(chosen, _places_in(item_ends, ends), np.arange(len(tags)))
-    chosen = chosen[:-1]
-    if (chosen < 0).any() or (tags[chosen] < item_starts).any():
-        raise DecodeError("an item does not end with its value")
-    return tags[chosen], starts[chosen]
+def _keys_and_values(joined: bytes, item_tags: Ints) -> tuple[Texts, Texts]:
+    data = np.frombuffer(joined, np.uint8)
+    starts, ends = _contents(data, item_tags + 1)
+    key_ends = _key_ends(data, starts, ends)
+    text_starts, text_ends = _contents(data, key_ends + len(_VALUE_TAG))
+    tagged = all((data.take(key_ends + place, mode="clip") == byte).all() for place, byte in enumerate(_VALUE_TAG))
+    if not tagged or (text_ends != ends).any():
+        raise DecodeError("an item is more or less than a key and a value")
+    return Texts(joined, starts, key_ends), Texts(joined, text_starts, ends)
+
+
+def _key_ends(data: NDArray[np.uint8], item_starts: Ints, item_ends: Ints) -> Ints:
+    """All keys are walked in step, a part at a time."""
+    key_ends = np.empty_like(item_starts)
+    going, tags = np.arange(len(item_starts)), item_starts
+    while len(going):
+        key_ends[going] = tags
+        is_part = _IS_KEY_TAG.take(data.take(tags, mode="clip")) & (tags < item_ends[going])
+        going, (_, tags) = going[is_part], _contents(data, tags[is_part] + 1)
+    return key_ends
 
 
 def _contents(data: NDArray[np.uint8], lengths_at: Ints) -> tuple[Ints, Ints]:
@@ -116,14 +118,8 @@ def _contents(data: NDArray[np.uint8], lengths_at: Ints) -> tuple[Ints, Ints]:
     return starts, starts + lengths
 
 
-def _places_in(ascending: Ints, wanted: Ints) -> Ints:
-    """One past the last place for those that are not there."""
-    places = ascending.searchsorted(wanted)
-    return np.where(np.append(ascending, -1)[places] == wanted, places, len(ascending))
-
-
 def _places_by_key(written_keys: Texts) -> dict[Key, Ints]:
-    """Protobuf reads each distinct key once. That also proves that the value's tag stood between two fields."""
+    """Protobuf reads each distinct key once."""
     places: dict[Key, list[Ints]] = defaultdict(list)
     for written, own in written_keys.places_of_each().items():
         if _has_key(item := messages.Item.FromString(written)):

@@ -28,6 +28,8 @@ class _Drawing(NamedTuple):
 class Axis(pg.AxisItem):
     """On the log scale, the view's coordinates are powers of ten."""
 
+    picture: _Drawing | None
+
     def __init__(self, side: str) -> None:
         super().__init__(side, maxTickLength=0)
         self.kind: Scale = "linear"

@@ -1,7 +1,7 @@
 """The events of a chunk: its repeating rounds as rows, and all between them by a search for records."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -26,11 +26,20 @@ class Events(NamedTuple):
     """What follows is the beginning of a record."""
     first_damage: int | None = None
 
+    def apart(self, spans: Sequence[range]) -> Iterator["Events"]:
+        """For bytes that were decoded end to end: the events of each span, counted from where it really lies."""
+        borders = list(accumulate(map(len, spans), initial=0))
+        places = pairwise(self.starts.searchsorted(borders).tolist())
+        for span, border, (first, last) in zip(spans, borders, places, strict=False):
+            own = slice(first, last)
+            points = Points._make(np.asarray(column)[own] for column in self.points)
+            yield Events(self.starts[own] + (span.start - border), self.lengths[own], points, span.stop)
+
 
 class BulkDecoder:
     def __init__(self, numbers: TagNumbers) -> None:
         self._scalars = ScalarDecoder(numbers.of)
-        self._number_of = numbers.of
+        self._numbers = numbers
 
     def decode(self, chunk: bytes) -> Events:
         stretches = list(stretches_in(chunk))
@@ -43,32 +52,26 @@ class BulkDecoder:
 
     def _decode_around(self, stretches: Sequence[Stretch], chunk: bytes) -> Events | None:
         """None where there is damage, which only a search of the whole chunk gets around."""
-        borders = [0, *(at for _, start, rows in stretches for at in (start, start + rows.size)), len(chunk)]
-        gaps = [chunk[begin:end] for begin, end in zip(borders[::2], borders[1::2], strict=True)]
-        rest, in_rounds = self._search(b"".join(gaps)), _decode_rounds(stretches, self._number_of)
-        if rest.first_damage is not None or in_rounds is None:
+        ends, starts = [stretch.span.stop for stretch in stretches], [stretch.span.start for stretch in stretches]
+        gaps = list(map(range, [0, *ends], [*starts, len(chunk)]))
+        between = b"".join(chunk[gap.start : gap.stop] for gap in gaps)
+        if (rest := self._search(between)).first_damage is not None:
             return None
-        gap_starts = [0, *accumulate(map(len, gaps))]
-        parts = []
-        for number, (first, last) in enumerate(pairwise(rest.starts.searchsorted(gap_starts).tolist())):
-            starts, *others = (column[first:last] for column in (rest.starts, rest.lengths, *rest.points))
-            parts += [[starts + (borders[2 * number] - gap_starts[number]), *others], *in_rounds[number : number + 1]]
-        starts, lengths, *points = joined(parts)
-        return Events(starts, lengths, Points._make(points), rest.taken + len(chunk) - gap_starts[-1])
+        parts = list(rest.apart(gaps))
+        by_round: dict[Round, list[Stretch]] = defaultdict(list)
+        for stretch in stretches:
+            by_round[stretch.round].append(stretch)
+        for alike in by_round.values():
+            if (events := self._decode_alike(alike)) is None:
+                return None
+            parts += events.apart([stretch.span for stretch in alike])
+        parts.sort(key=lambda part: part.taken)
+        event_starts, lengths, *points = joined([(part.starts, part.lengths, *part.points) for part in parts])
+        return Events(event_starts, lengths, Points._make(points), len(chunk) - (len(between) - rest.taken))
 
-
-def _decode_rounds(stretches: Sequence[Stretch], number_of: Callable[[str], int]) -> list[list[np.ndarray]] | None:
-    """The starts, lengths and points of each stretch. Those of one round are decoded together."""
-    by_round: dict[Round, list[Stretch]] = defaultdict(list)
-    for stretch in stretches:
-        by_round[stretch.round].append(stretch)
-    by_start = {}
-    for round_, alike in by_round.items():
-        if (points := round_.decode(np.concatenate([stretch.rows for stretch in alike]), number_of)) is None:
-            return None
-        lengths, first = np.tile(round_.lengths, len(points.tags) // len(round_.lengths)), 0
-        for _, start, rows in alike:
-            starts = np.add.outer(np.arange(start, start + rows.size, round_.size), round_.starts).ravel()
-            by_start[start] = [starts, *(column[first : first + len(starts)] for column in (lengths, *points))]
-            first += len(starts)
-    return [by_start[stretch.start] for stretch in stretches]
+    def _decode_alike(self, stretches: Sequence[Stretch]) -> Events | None:
+        """Stretches of one round, end to end. None if a checksum fails."""
+        round_, rows = stretches[0].round, np.concatenate([stretch.rows for stretch in stretches])
+        starts = np.add.outer(np.arange(0, rows.size, round_.size), round_.starts).ravel()
+        points = round_.decode(rows, self._numbers.of)
+        return points and Events(starts, np.tile(round_.lengths, len(rows)), points, rows.size)

@@ -16,7 +16,7 @@ _ALL_ONES = 0xFFFFFFFF
 
 def registers_of(footers: NDArray[np.uint32]) -> NDArray[np.uint32]:
     rotated = footers - np.uint32(MASK_DELTA)
-    return ~(rotated << 15 | rotated >> 17)
+    return np.invert(rotated << 15 | rotated >> 17)
 
 
 def ends_clear(rewritten: NDArray[np.uint8]) -> bool:

@@ -33,6 +33,10 @@ class Stretch(NamedTuple):
     start: int
     rows: Bytes
 
+    @property
+    def span(self) -> range:
+        return range(self.start, self.start + self.rows.size)
+
 
 def stretches_in(chunk: bytes) -> Iterator[Stretch]:
     """Goes from record to record until a tag comes again, and then over all the rows that are like those between."""
@@ -52,7 +56,7 @@ def stretches_in(chunk: bytes) -> Iterator[Stretch]:
             seen = {}
             if stretch and (records := len(stretch.rows) * len(stretch.round.starts)) >= FEWEST_RECORDS:
                 yield stretch
-                position, patience = start + stretch.rows.size, patience + records // 8
+                position, patience = stretch.span.stop, patience + records // 8
                 continue
             patience -= _A_FALSE_START
         seen[sketch] = event

@@ -1,26 +1,20 @@
 """Decodes many short files as one chunk. Alone, each would cost more in calls to numpy than in work."""
 
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, pairwise
-
-import numpy as np
 
 from .bulk import BulkDecoder, Events
-from .points import Points, TagNumbers
-from .records import FOOTER, FRAME_BYTES
+from .points import TagNumbers
+from .records import FOOTER, FRAME_BYTES, HEADER
 
 
 def decode_together(files: Sequence[bytes], numbers: TagNumbers) -> Iterator[Events | None]:
     """None for a file that is not made of whole, sound records. It is to be read alone."""
-    starts, lengths, points, *_ = BulkDecoder(numbers).decode(b"".join(files))
-    borders = [0, *accumulate(map(len, files))]
-    for (begin, end), (first, last) in zip(
-        pairwise(borders), pairwise(starts.searchsorted(borders).tolist()), strict=True
-    ):
-        own = slice(first, last)
-        is_covered = last > first and lengths[own].sum() + FRAME_BYTES * (last - first) == end - begin
-        if is_covered and starts[last - 1] + lengths[last - 1] + FOOTER.size == end:
-            own_points = Points._make(np.asarray(column)[own] for column in points)
-            yield Events(starts[own] - begin, lengths[own], own_points, end - begin)
-        else:
-            yield None
+    together = BulkDecoder(numbers).decode(b"".join(files))
+    for file, events in zip(files, together.apart([range(len(file)) for file in files]), strict=True):
+        yield events if _fill(events, len(file)) else None
+
+
+def _fill(events: Events, size: int) -> bool:
+    starts, lengths = events.starts, events.lengths
+    spans_it = len(starts) > 0 and starts[0] == HEADER.size and starts[-1] + lengths[-1] + FOOTER.size == size
+    return spans_it and lengths.sum() + FRAME_BYTES * len(lengths) == size

@@ -126,8 +126,10 @@ def _figure(chart: Chart, style: FigureStyle) -> "Figure":
             _draw_intervals(axes, pane, pens, style, labelled=number % columns == 0)
         else:
             for entry in pane.entries:
-                _draw_line(axes, entry.data, pens[entry.label], chart.form, style)
+                _draw_line(axes, entry.data, pens[entry.label], chart.form)
         _label_axes(axes, chart, pane, leftmost=number % columns == 0, lowest=number >= len(chart.panes) - columns)
+        for entry in () if intervals else pane.entries:
+            _label_falls(axes, entry.data, pens[entry.label]["color"], style)
 
     note = textwrap.fill(printable(chart.note), _characters_in(width, style.font_points - 2))
     text_inches = (len(note.splitlines()) + 1.5 * bool(style.title) * intervals) * line_inches
@@ -151,7 +153,7 @@ def _characters_in(inches: float, points: float) -> int:
     return max(int(inches * 72 / (points * 0.56)), 8)
 
 
-def _draw_line(axes: "Axes", data: Aggregate, pen: Mapping[str, Any], form: Form, style: FigureStyle) -> None:
+def _draw_line(axes: "Axes", data: Aggregate, pen: Mapping[str, Any], form: Form) -> None:
     stairs = form is Form.STAIRS
     axes.fill_between(data.x, data.low, data.high, step="post" if stairs else None, fc=pen["color"], alpha=0.18, lw=0)
     colour, falls, (firm, thin) = pen["color"], data.falls(), data.centre_by_support()
@@ -164,9 +166,15 @@ def _draw_line(axes: "Axes", data: Aggregate, pen: Mapping[str, Any], form: Form
         if part.stop == part.start + 1:
             axes.vlines(data.x[part], data.low[part], data.high[part], color=colour, alpha=0.3, lw=5)
     axes.plot(data.x[falls], data.centre[falls], "o", ms=2.5, mfc="white", mew=0.7, color=colour)
-    for place, text in data.fall_labels(falls, np.ptp(data.x) / 7).items():
+
+
+def _label_falls(axes: "Axes", data: Aggregate, colour: str, style: FigureStyle) -> None:
+    """Once the x axis has its range, of which a label takes about a seventh."""
+    left, right = axes.get_xlim()
+    label_width = (right - left) / 7
+    for place, text in data.fall_labels(data.falls(), label_width).items():
         below = data.x[place], data.extent_after(place)[0]
-        side = "right" if data.x[-1] - data.x[place] < np.ptp(data.x) / 7 else "left"
+        side = "right" if right - data.x[place] < label_width else "left"
         lettering: dict[str, Any] = {"ha": side, "va": "top", "size": style.font_points - 2, "color": colour}
         axes.annotate(text, below, (0, -2), textcoords="offset points", **lettering)
         axes.set_ymargin(0.09)  # room for it below the lowest band

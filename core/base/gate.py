@@ -13,9 +13,8 @@ BETWEEN_EVENTS_S = 0.0005
 class PaintGate:
     """Workers wait here while the GUI thread is busy.
 
-    Qt releases the interpreter lock in every call, and a busy worker then keeps it for milliseconds: beside one
-    spinning thread, a frame of a thousand calls takes seconds. The wait is bounded, so a stuck window slows a worker
-    but cannot stop it. Hold no lock while waiting.
+    A frame gives up the interpreter lock again and again, and a busy worker then keeps it for milliseconds. The wait
+    is bounded, so a stuck window slows a worker but cannot stop it. Hold no lock while waiting.
     """
 
     def __init__(self) -> None:

@@ -9,6 +9,7 @@ from ..base.errors import InputError
 from ..base.gate import paint_gate
 from ..base.thrift import thrift
 from ..formats.own.run_file import has_writer
+from .turns import turns
 
 # Empty files, which even a full disk has room for.
 _PAUSE_FILE = ".pause"
@@ -65,7 +66,9 @@ class RunControl:
         return None if self._stopping_since is None else time.monotonic() - self._stopping_since
 
     def obey(self) -> bool:
-        """Waits for the window to paint and for a pause to end. Says whether it was time to look at the folder."""
+        """Waits for its turn, for the window to paint and for a pause to end. Says whether it looked at the folder."""
+        if wait_s := turns.wait_s(threading.get_ident(), time.monotonic()):
+            self._stop_switch.wait(wait_s)
         paint_gate.wait()
         if time.monotonic() < self._next_look and not self._stop_switch.is_set():
             return False

@@ -1,5 +1,6 @@
 """One pass through a `.wandb` file, which goes on as the file grows."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +14,9 @@ from .records import RecordLog
 from .rows import History, history_of_records
 from .schema import messages
 from .timeline import Axes, Timeline
+
+_PARTS = 10
+"""Halving would take twice the attempts where most rows are malformed."""
 
 
 class Transactions:
@@ -50,7 +54,7 @@ class Transactions:
         return records
 
     def _histories(self, rows: Sequence[bytes]) -> list[History]:
-        """Parses all at once. If that fails, halves them until the malformed ones stand alone."""
+        """Parses all at once. If that fails, divides them until the malformed ones stand alone."""
         try:
             return [history_of_records(rows)]
         except UnreadableError:
@@ -59,8 +63,8 @@ class Transactions:
             if len(rows) <= 1:
                 self._note_malformed()
                 return []
-        half = len(rows) // 2
-        return self._histories(rows[:half]) + self._histories(rows[half:])
+        size = math.ceil(len(rows) / _PARTS)
+        return [each for start in range(0, len(rows), size) for each in self._histories(rows[start : start + size])]
 
     def _note_malformed(self) -> None:
         self.log.damage.note("contents", "a record is malformed; it was skipped, and the rest was read")

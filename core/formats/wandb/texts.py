@@ -55,7 +55,7 @@ class Texts:
         import pyarrow as pa
 
         edges = np.stack([self.starts, self.ends], axis=1, dtype=np.int32)
-        even = np.arange(0, edges.size, 2, np.int32)
+        even = np.arange(0, edges.size, 2, dtype=np.int32)
         buffers = [None, pa.py_buffer(edges), pa.py_buffer(self.data)]
         every = pa.Array.from_buffers(pa.binary(), edges.size - 1, buffers)
         return every.take(pa.Array.from_buffers(pa.int32(), len(even), [None, pa.py_buffer(even)]))

@@ -17,6 +17,8 @@ FEWEST_BEATS = 4
 """In a round. A run with fewer heartbeats is left alone."""
 LEAD_STEP = math.log(1.15)
 GREATEST_LEAD = 6
+MOST_STEPS_A_TRIAL = 3
+"""A round in which the machine stalled must not undo a clear lead."""
 
 
 class Turns:
@@ -61,8 +63,12 @@ class Turns:
     def _judge_trial(self) -> None:
         """Each run is compared with itself, since one's heartbeats may be worth many of another's."""
         gain = fmean(math.log(max(self._beats[run], 1) / before) for run, before in self._last_beats.items())
-        lead = self._lead + (gain if self._places else -gain) / LEAD_STEP
-        self._lead = min(max(lead, -GREATEST_LEAD), GREATEST_LEAD)
+        steps = _within((gain if self._places else -gain) / LEAD_STEP, MOST_STEPS_A_TRIAL)
+        self._lead = _within(self._lead + steps, GREATEST_LEAD)
+
+
+def _within(value: float, limit: float) -> float:
+    return min(max(value, -limit), limit)
 
 
 turns = Turns()

@@ -40,6 +40,8 @@ class CurvePlot(TracePlot):
         super().__init__(shell, view)
         self._hover = hover
         self._pointer: QPointF | None = None
+        self._keyed = False
+        """Whether keys lead the pointer. It then keeps to the cursor, wherever that is drawn."""
         self._readings: list[Reading] = []
         self._press: tuple[QPointF, Projection, Qt.KeyboardModifier] | None = None
         """Where, on what view, and with which key held."""
@@ -52,7 +54,9 @@ class CurvePlot(TracePlot):
 
     def fit_view(self) -> None:
         super().fit_view()
-        if self._pointer:
+        if self._keyed:
+            self._read_at_cursor()
+        elif self._pointer:
             self._read_under_pointer()
 
     def drawForeground(self, painter: QPainter, exposed: QRectF) -> None:
@@ -80,7 +84,7 @@ class CurvePlot(TracePlot):
             self._press, self._dragging = (event.position(), self.projection, next(held, _Key.NoModifier)), False
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        self._pointer = event.position()
+        self._pointer, self._keyed = event.position(), False
         if self._press:
             start, before, key = self._press
             self._dragging |= (self._pointer - start).manhattanLength() >= QApplication.startDragDistance()
@@ -139,7 +143,7 @@ class CurvePlot(TracePlot):
 
     def step_cursor(self, direction: int) -> None:
         """Along the current run's curve, or else the first, by a logged point or more. The view follows it."""
-        trace = self._marked or next(iter(self.traces), None)
+        trace = self._leading
         if not (trace and len(line := trace.curve.smooth)):
             return
         (left, right), x = self._x, self._cursor_x()
@@ -152,8 +156,8 @@ class CurvePlot(TracePlot):
         self._shell.workspace.cursor.move(Moment(float(trace.curve.steps[index]), trace.curve.unit))
         self._bring_into_view(float(line.x[index]))
         focus_visibly(self)
-        self._pointer = self.projection.point(line.x[index], line.y[index])
-        self._read_under_pointer()
+        self._keyed = True
+        self._read_at_cursor()
 
     def step_to_flag(self, direction: int) -> None:
         """As a click on it does. After the last comes the first."""
@@ -245,19 +249,32 @@ class CurvePlot(TracePlot):
     def _forget_pointer(self) -> None:
         if self._pointer:
             self._hover.hide()
-        self._pointer, self._readings = None, []
+        self._pointer, self._keyed, self._readings = None, False, []
         self.viewport().update()
 
+    def _read_at_cursor(self) -> None:
+        trace, x = self._leading, self._cursor_x()
+        if not (trace and len(line := trace.curve.smooth)) or x is None or not self._x[0] <= x <= self._x[1]:
+            self._forget_pointer()
+            return
+        index = line.nearest(x)
+        pointer = self.projection.point(line.x[index], line.y[index])
+        readings = readings_at(self.traces, self.projection, pointer, slack=0)
+        self._list(sorted(readings, key=lambda reading: reading.trace is not trace), pointer)
+
     def _read_under_pointer(self) -> None:
-        if self._pointer:
-            flag = self._flag_at(self._pointer)
-            self.viewport().setCursor(Qt.CursorShape.PointingHandCursor if flag else Qt.CursorShape.ArrowCursor)
-            self._readings = [] if self._dragging else readings_at(self.traces, self.projection, self._pointer)
-            if self._readings:
-                note = flag.text if flag else _mark_text(self._mark_at(self._pointer))
-                self._hover.show_readings(self._readings, note, self, self._pointer.toPoint())
-            else:
-                self._hover.hide()
+        if pointer := self._pointer:
+            shape = Qt.CursorShape.PointingHandCursor if self._flag_at(pointer) else Qt.CursorShape.ArrowCursor
+            self.viewport().setCursor(shape)
+            self._list([] if self._dragging else readings_at(self.traces, self.projection, pointer), pointer)
+
+    def _list(self, readings: list[Reading], pointer: QPointF) -> None:
+        self._pointer, self._readings = pointer, readings
+        if readings:
+            note = flag.text if (flag := self._flag_at(pointer)) else _mark_text(self._mark_at(pointer))
+            self._hover.show_readings(readings, note, self, pointer.toPoint())
+        else:
+            self._hover.hide()
         self.viewport().update()
 
 

@@ -19,6 +19,8 @@ from .themed import small_font
 MOST_ROWS = 12
 WIDEST_NAME = 260
 REACH_PIXELS = 24
+SLACK_PIXELS = 1.5
+"""How far to the side a mouse may be of the point that it means."""
 
 
 @dataclass(frozen=True)
@@ -36,9 +38,11 @@ class Reading:
     distance: float
 
 
-def readings_at(traces: Sequence[Trace], projection: Projection, pointer: QPointF) -> list[Reading]:
+def readings_at(
+    traces: Sequence[Trace], projection: Projection, pointer: QPointF, slack: float = SLACK_PIXELS
+) -> list[Reading]:
     """Nearest first. A curve that ended well before the pointer counts only when all did."""
-    readings = [reading for trace in traces if (reading := _read(trace, projection, pointer))]
+    readings = [reading for trace in traces if (reading := _read(trace, projection, pointer, slack))]
     x, reach = projection.x_at(pointer.x()), projection.x_at(REACH_PIXELS) - projection.x_at(0)
     under = [
         reading
@@ -48,14 +52,14 @@ def readings_at(traces: Sequence[Trace], projection: Projection, pointer: QPoint
     return sorted(under or readings, key=lambda reading: reading.distance)
 
 
-def _read(trace: Trace, projection: Projection, pointer: QPointF) -> Reading | None:
+def _read(trace: Trace, projection: Projection, pointer: QPointF, slack: float) -> Reading | None:
     curve, x = trace.curve, projection.x_at(pointer.x())
     if not len(curve.raw):
         return None
     line = curve.smooth
     index = line.nearest(x)
     # Where many points share a pixel, the one at the pointer's height is meant, such as the tip of a spike.
-    start, stop = line.x.searchsorted([projection.x_at(pointer.x() + shift) for shift in (-1.5, 1.5)])
+    start, stop = line.x.searchsorted([projection.x_at(pointer.x() + shift) for shift in (-slack, slack)])
     if stop - start > 1 and len(curve.raw.y[start:stop]) <= 100_000:
         index = int(start + abs(projection.pixel_y(curve.raw.y[start:stop]) - pointer.y()).argmin())
     point = projection.point(line.x[index], line.y[index])

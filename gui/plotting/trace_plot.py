@@ -76,7 +76,7 @@ class TracePlot(ThemedPlot):
             self.traces = traces
         self._axis = axis
         run = self._shell.workspace.current
-        self._marked = next((trace for trace in traces if run and trace.run_id == run.id), None)
+        self._marked = next((trace for trace in self.traces if run and trace.run_id == run.id), None)
         self.marks = marks_on(self._marked, run, self._shell.workspace.cursor) if run and self._marked else []
         self._raise_flags()
         self.fit_view()
@@ -132,9 +132,14 @@ class TracePlot(ThemedPlot):
         if self.hovered and self.hovered.group:
             lines.draw_lifted(self.hovered, QColor(self.theme.colours.text))
 
+    @property
+    def _leading(self) -> Trace | None:
+        """The curve that the cursor goes along: the current run's, or else the first."""
+        return self._marked or next(iter(self.traces), None)
+
     def _cursor_x(self) -> float | None:
         workspace = self._shell.workspace
-        moment, run, trace = workspace.cursor.moment, workspace.current, self._marked or next(iter(self.traces), None)
+        moment, run, trace = workspace.cursor.moment, workspace.current, self._leading
         if not (moment and run and trace):
             return None
         unit = trace.curve.unit

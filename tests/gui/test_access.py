@@ -206,3 +206,16 @@ def test_a_short_run_beside_a_long_one_is_one_key_away(open_small_window, tmp_pa
     assert graph.projection.x == pytest.approx((0, 300), abs=10)
     assert graph.parent().note.text() == "≤ 0 left out"
     assert graph.y_axis.tickStrings([-1, 0, 3, 6], 1, 0) == ["0.1", "1", "1,000", "1M"]
+
+
+def test_the_values_that_keys_list_are_those_at_the_cursor_through_any_zoom(open_small_window, tmp_path):
+    for name, phase in ("a", 0), ("b", 3):
+        write_returns(tmp_path / name, [(step * 37 + phase) % 101 for step in range(5000)], every=1)
+    driver = open_small_window(tmp_path)
+    graph, hover = driver.plot("episode/return"), driver.shell.panels["curves"].hover
+    for key in "Ctrl+Left", "Ctrl+Left", "Alt+=", "Alt+PgUp", "Ctrl+Left", "Ctrl+0":
+        driver.press(key)
+        step = int(driver.workspace.cursor.moment.step)
+        listed = {row[0]: (row[1], row[3]) for row in hover.rows[1:]}
+        assert listed == {"a": (str(step * 37 % 101), f"{step:,}"), "b": (str((step * 37 + 3) % 101), f"{step:,}")}
+        assert graph.hovered.run_id == driver.workspace.current.id

@@ -7,6 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 from rollscope.core.analysis.plots import Plot
+from rollscope.gui.plotting.trace_plot import MOST_FLAGGED
 from support.simple_logs import write_run
 
 RETURN, CAUSE = "episode/return", "zz/<b>entropy"
@@ -82,3 +83,15 @@ def test_the_keyboard_asks_at_the_cursor_and_flags_can_be_switched_off(driver):
     assert driver.shell.panels["causes"].findings.leads[0].tag == CAUSE
     driver.command("causes.marks")
     assert driver.plot(RETURN).flags == []
+
+
+def test_the_current_run_keeps_its_flag_in_a_crowd_as_the_cursor_moves(open_window, tmp_path):
+    at = np.arange(60)
+    write_run(tmp_path / "a fallen one", {RETURN: at * (at < 40)})
+    for number in range(MOST_FLAGGED):
+        write_run(tmp_path / f"healthy {number}", {RETURN: at + number})
+    driver = open_window(tmp_path)
+    graph = driver.plot(RETURN)
+    driver.workspace.selection.make_current(driver.run_named("a fallen one").id)
+    driver.press("Ctrl+Left", "Ctrl+Left")
+    assert [flag.trace.label for flag in graph.flags] == ["a fallen one"]

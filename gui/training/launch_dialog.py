@@ -99,3 +99,8 @@ class LaunchDialog(FormDialog):
             self._trainings.start(job, own_process=self.own_process.isChecked(), answer=self._hear)
         except InputError as error:
             self.refuse(str(error))
+
+    def accept(self) -> None:
+        """Its curves come first: a new run has nothing yet for the panel that it was started from."""
+        self.shell.show_panel("curves")
+        super().accept()

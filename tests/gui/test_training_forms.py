@@ -133,6 +133,7 @@ def test_a_fork_starts_at_the_cursor_and_hangs_under_its_parent(open_window, par
     for subject in Subject.CURVE, Subject.CHECKPOINT:
         menu = driver.shell.commands.menu_for(subject, driver.window)
         assert "Fork from here…" in [action.text() for action in menu.actions() if action.isEnabled()]
+    driver.panel("checkpoints")
     dialog = open_form(driver, "checkpoint.fork")
     assert dialog.origin.text() == "From step 64 of parent"
     fill(driver, dialog, {"hidden": "9"})
@@ -148,6 +149,7 @@ def test_a_fork_starts_at_the_cursor_and_hangs_under_its_parent(open_window, par
     assert (child.parent.run_id, child.parent.step, child.hparams["gamma"]) == (parent.id, 64, 0.5)
     assert driver.workspace.roots == (tmp_path / "logs",)
     assert driver.workspace.cursor.moment is None
+    assert driver.shell.panels["curves"].is_on_show
 
 
 def test_an_unchanged_fork_repeats_its_parent(open_window, parent, tmp_path):

@@ -24,6 +24,8 @@ FEW_POINTS = 12
 TALL_PIXELS = 12
 """A bold line whose bars are this tall on average is a ribbon of noise, which gains nothing from smooth edges."""
 _THICKENING = (QPointF(-0.35, -0.35), QPointF(0.35, 0.35), QPointF(0.35, -0.35))
+_FINE_THICKENING = (QPointF(0.45, -0.12), QPointF(-0.12, 0.45), QPointF(-0.33, -0.33), QPointF())
+"""A fine screen shows the hairlines apart, so there they stand evenly around one in the middle."""
 
 
 @dataclass(frozen=True)
@@ -93,6 +95,7 @@ class LinePainter:
         self._pen_painter, self._projection, self._vector, self._shading = painter, projection, vector, shading
         ratio = shading.sheet.ratio if shading else painter.device().devicePixelRatioF()
         self._columns = max(int(projection.area.width() * ratio), 1)
+        self._thickening = _FINE_THICKENING if ratio > 1 else _THICKENING
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
 
     @property
@@ -151,7 +154,7 @@ class LinePainter:
         else:
             # Qt draws hairlines a hundred times faster than wide ones, so a bold line is several hairlines.
             painter.setPen(QPen(colour, 0))
-            for shift in _THICKENING if bold and not dense else [QPointF()]:
+            for shift in self._thickening if bold and not dense else [QPointF()]:
                 painter.drawPolyline(polygon.translated(shift))
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         if (dots and len(x) <= FEW_POINTS) or x[0] == x[-1]:

@@ -4,6 +4,9 @@ from pyqtgraph.functions import ndarray_from_qimage
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter
 
+from rollscope.core.analysis.reduction import Pyramid
+from rollscope.gui.plotting.lines import LinePainter
+from rollscope.gui.plotting.projection import Projection
 from rollscope.gui.plotting.shading import Shading, Sheet
 
 AREA = QRectF(4, 6, 22, 60)
@@ -48,3 +51,18 @@ def test_a_sheet_takes_the_coordinates_of_its_upright_area(qapp, ratio):
         for painter in turned, plain:
             painter.fillRect(box, QColor("white"))
     assert difference(sheet, picture) == 0
+
+
+def test_on_a_fine_screen_a_bold_line_is_as_heavy_where_it_falls_as_where_it_rises(qapp):
+    ratio = 2
+
+    def ink(y):
+        picture, x = plain_picture(ratio), np.array([-1.0, 2.0])
+        picture.setDevicePixelRatio(ratio)
+        line = Pyramid().line(x, np.array(y))
+        with QPainter(picture) as painter:
+            lines = LinePainter(painter, Projection(QRectF(0, 0, 22, 22), (0, 1), (0, 1), False))
+            lines._draw(line, QColor("red"), bold=True)
+        return int(ndarray_from_qimage(picture)[: 22 * ratio, :, 3].sum())
+
+    assert ink([2.0, -1.0]) == pytest.approx(ink([-1.0, 2.0]), rel=0.12)

@@ -66,9 +66,9 @@ class Filmstrip(QListView):
             self._titles.setStringList([place_text(video, "short") for video in videos])
             self.doItemsLayout()
             self.horizontalScrollBar().setValue(scrolled)
-        if chosen != self.chosen and chosen and not self.underMouse():
-            self.scrollTo(self._titles.index(videos.index(chosen)))
-        self.chosen, self.colour = chosen, colour
+        moved, self.chosen, self.colour = chosen != self.chosen, chosen, colour
+        if moved and not self.underMouse():
+            self._scroll_to_chosen()
         self._fetch_next()
 
     def shut_down(self) -> None:
@@ -78,6 +78,7 @@ class Filmstrip(QListView):
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
         self.doItemsLayout()
+        self._scroll_to_chosen()
         self._fetch_next()
 
     def wheelEvent(self, event: QWheelEvent) -> None:
@@ -97,6 +98,10 @@ class Filmstrip(QListView):
 
     def leaveEvent(self, event: QEvent) -> None:
         self._stop_scrubbing()
+
+    def _scroll_to_chosen(self) -> None:
+        if self.chosen:
+            self.scrollTo(self._titles.index(self.videos.index(self.chosen)))
 
     def _pick(self, index: Index) -> None:
         self.picked.emit(self.videos[index.row()])

@@ -81,3 +81,12 @@ def test_the_filmstrip_scrubs_under_the_pointer_and_opens_on_a_click(driver):
     driver.click(strip, middle)
     assert driver.shell.panels["replay"].screen_view.video == video
     assert chosen(driver.shell.panels["episodes"].table)["Step"] == 1005
+
+
+def test_the_filmstrip_keeps_the_chosen_episode_in_view_as_it_narrows(driver):
+    strip = driver.panel("episodes").filmstrip
+    strip.setFixedWidth(strip.cell_size.width() // 2 + 60)
+    driver.settle()
+    assert strip.chosen == strip.videos[-1]
+    assert strip.horizontalScrollBar().value() > 0
+    assert strip.viewport().rect().contains(strip.visualRect(strip.model().index(1)).center())

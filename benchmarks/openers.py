@@ -20,6 +20,14 @@ def rollscope(folder):
     yield digest_of_runs(runs)
 
 
+def rollscope_events(folder):
+    """For timing without the imports, of which the first event would make one more."""
+    from rollscope.core.formats.events.schema import messages
+
+    messages.Event()
+    yield from rollscope(folder)
+
+
 def rollscope_frames(folder):
     """In place of a digest, the number of frames."""
     import av  # noqa: F401 - or the first clip would pay for it

@@ -31,7 +31,7 @@ def write_frames(folder, count):
     return count
 
 
-def tenfold(scratch, repeats, what, count, write, reader="rollscope"):
+def tenfold(scratch, repeats, what, count, write, reader="rollscope_events"):
     few, many = scratch / what / "few", scratch / what / "many"
     few_digest, many_digest = write(few, count), write(many, count * 10)
     small, large = in_turns(

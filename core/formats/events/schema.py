@@ -1,12 +1,12 @@
 """The part of TensorBoard's messages that Rollscope reads and writes, under TensorBoard's own names."""
 
-from ..protobuf import message_classes
+from ..protobuf import MessageClasses
 
 FILE_VERSION = "brain.Event:2"
 SESSION_START = 1
 DT_FLOAT, DT_DOUBLE, DT_STRING = 1, 2, 7
 
-messages = message_classes(
+messages = MessageClasses(
     "events",
     {
         "Event": {

@@ -21,7 +21,6 @@ _ITEM_TAG = 0x0A
 _IS_KEY_TAG = np.isin(np.arange(256), [0x0A, 0x12])
 _VALUE_TAG = 0x82, 0x01
 _MORE_BIT = 0x80
-_JOINT = messages.History(joints=[True]).SerializeToString()
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,13 +53,14 @@ def _in_the_usual_layout(record: bytes) -> bytes:
 
 
 def _columns_of(records: Sequence[bytes]) -> dict[Key, Column]:
-    joined = _JOINT.join([*records, b""])
+    joint = messages.History(joints=[True]).SerializeToString()
+    joined = joint.join([*records, b""])
     merged = messages.History.FromString(joined)
     if len(merged.joints) < len(records):
         raise DecodeError("a row runs on into the next")
     if not merged.items:
         return {}
-    sizes = np.fromiter(map(len, records), np.int64, len(records)) + len(_JOINT)
+    sizes = np.fromiter(map(len, records), np.int64, len(records)) + len(joint)
     row_ends = np.cumsum(sizes)
     tags = _item_tags(np.frombuffer(joined, np.uint8), row_ends - sizes)
     if len(tags) != len(merged.items):

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from ..protobuf import message_classes
+from ..protobuf import MessageClasses
 
 Key = tuple[str, ...]
 
 # Protobuf merges messages that are joined end to end. Declared as repeated, a field then lists its value in each of
 # them, so that one call takes thousands of records apart.
-messages = message_classes(
+messages = MessageClasses(
     "rollscope.wandb",
     {
         # Rollscope's own: records end to end, read as one or as a list. The number is such that its tag takes 4 bytes.

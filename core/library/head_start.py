@@ -28,7 +28,7 @@ def give_head_start(first: Source, waiting: Iterable[Source], live: bool) -> Non
         for source, reader in zip(batch, readers, strict=True):
             source.reader = reader
     except Exception as error:  # the rest are read singly, where the error finds its file
-        log.info("Reading %s with others failed", first.first_path, exc_info=error)
+        log.info("Reading %s with others failed", min(first.files), exc_info=error)
 
 
 def _wants_one(source: Source) -> bool:

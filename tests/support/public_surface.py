@@ -31,7 +31,7 @@ HANDED_OUT = Run, Series, Video, Checkpoint, Histogram, Problem, FrameSource, Lo
 """The classes of what the public functions return."""
 INTERNAL = {
     Run: {"step_maps", "options"},
-    Series: {"rewinds", "lineage", "of", "after"},
+    Series: {"rewinds", "lineage", "of", "after", "in_unit"},
     Video: {"byte_range", "raw_layout", "modified_ns"},
     FrameSource: {"outline", "prefetch"},
 }

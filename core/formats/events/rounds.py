@@ -3,16 +3,15 @@
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from operator import xor
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .checksums import BRIDGE, ends_clear, registers_of
 from .points import Points
 from .records import FOOTER, FRAME_BYTES, HEADER, header_of
 from .scalars import STEP_KEY, WALL_TIME_KEY, varints_of
-from .scanning import Bytes
+from .scanning import Bytes, at_every_byte
 from .templates import Template
 
 _STEP_KEY_AT = 9
@@ -58,15 +57,15 @@ class Round:
     def decode(self, rows: Bytes, number_of: Callable[[str], int]) -> Points | None:
         """None if a checksum fails. The rows' frames are overwritten."""
         rows ^= self._bridges
-        words, footers = _at_every_column(rows, "<u4"), self.starts + self.lengths
+        words, footers = at_every_byte(rows, "<u4"), self.starts + self.lengths
         words[:, footers] = registers_of(words[:, footers])
         if not ends_clear(rows.ravel()):
             return None
         tags = np.tile(np.array([number_of(tag) for tag in self._tags], np.uint32), len(rows))
-        steps = _at_every_column(rows, "<u8")[:, self.starts + _STEP_KEY_AT + 1] & self._step_masks
-        doubles = _at_every_column(rows, "<f8")
+        steps = at_every_byte(rows, "<u8")[:, self.starts + _STEP_KEY_AT + 1] & self._step_masks
+        doubles = at_every_byte(rows, "<f8")
         with np.errstate(invalid="ignore"):  # a signalling NaN is a NaN like any other
-            values = _at_every_column(rows, "<f4")[:, self._value_at].astype(np.float64, order="C")
+            values = at_every_byte(rows, "<f4")[:, self._value_at].astype(np.float64, order="C")
         values[:, self._is_double] = doubles[:, self._value_at[self._is_double]]
         return Points(tags, varints_of(steps.ravel()), values.ravel(), doubles[:, self.starts + 1].ravel())
 
@@ -80,9 +79,3 @@ def _bytes_of(layout: Layout) -> tuple[bytes, bytes, bytes]:
     header, footer = header_of(len(event)), bytes(FOOTER.size)
     mask = b"\xff" * (HEADER.size + 1) + bytes(8) + step_mask + summary.mask + footer
     return header + event + footer, mask, bytes(map(xor, header, BRIDGE)).ljust(len(mask), b"\0")
-
-
-def _at_every_column(rows: Bytes, dtype: str) -> NDArray[Any]:
-    """A view whose item in column i is the one that begins at byte i of its row."""
-    shape = len(rows), rows.shape[1] - np.dtype(dtype).itemsize + 1
-    return np.ndarray(shape, dtype, rows, strides=(rows.shape[1], 1))

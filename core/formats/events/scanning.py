@@ -41,8 +41,9 @@ class Scan:
 
 
 def at_every_byte(data: Bytes, dtype: str) -> NDArray[Any]:
-    """A view whose item i is the one that begins at byte i."""
-    return np.ndarray((len(data) - np.dtype(dtype).itemsize + 1,), dtype, data, strides=(1,))
+    """A view whose item i is the one that begins at byte i, of the data or of each of its rows."""
+    shape = *data.shape[:-1], data.shape[-1] - np.dtype(dtype).itemsize + 1
+    return np.ndarray(shape, dtype, data, strides=(*data.strides[:-1], 1))
 
 
 def first_record_bytes(chunk: bytes, head: int = 0) -> int:

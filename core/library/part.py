@@ -28,10 +28,10 @@ class Part:
         return vars(self) | {"buffers": buffers}
 
     def apply(self, update: Update) -> None:
-        for series in filter(len, update.series):
+        for series in update.series:
             if series.tag in self.buffers:
                 self.buffers[series.tag].extend(series)
-            else:
+            elif len(series):
                 self.buffers[series.tag] = SeriesBuffer(series)
         for name in _BESIDE_SERIES:
             news = getattr(update, name)

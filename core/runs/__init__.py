@@ -2,7 +2,7 @@
 
 from .items import Checkpoint, FileOption, Histogram, Image, Problem, Text, Video
 from .run import Parent, Run, Status
-from .series import Floats, Ints, Series, SeriesBuffer
+from .series import Floats, Ints, Restart, Series, SeriesBuffer
 from .steps import StepMap, StepUnit
 
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "Ints",
     "Parent",
     "Problem",
+    "Restart",
     "Run",
     "Series",
     "SeriesBuffer",

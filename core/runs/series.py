@@ -1,7 +1,8 @@
 """The points of one tag."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,6 +12,26 @@ from .steps import StepUnit
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
 ScalarT = TypeVar("ScalarT", bound=np.generic)
+
+
+class Restart(NamedTuple):
+    """Evidence that training went back to `step`. It supersedes the points in `[start:end]` from that step on."""
+
+    step: int
+    end: int = 0
+    """How many points of the series were written before it."""
+    start: int | None = None
+    """None reaches back to the first point, also of the pieces that this one is appended to."""
+
+    def shifted(self, count: int) -> "Restart":
+        return Restart(self.step, self.end + count, None if self.start is None else self.start + count)
+
+
+def unwrapped(steps: Ints) -> Ints:
+    """A 32-bit counter that passes 2**31 goes on from -2**31. No writer means such a step to be negative."""
+    if steps.min(initial=0) >= -(2**20):
+        return steps
+    return steps + ((steps < -(2**20)) & (steps >= -(2**31))) * 2**32
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,9 +44,10 @@ class Series:
     wall_times: Floats
     step_unit: StepUnit | None = None
     rewinds: bool = False
-    """Whether a step that goes back marks a restart, which supersedes earlier points. If not, steps are unordered."""
+    restarts: tuple[Restart, ...] = field(default=(), kw_only=True)
+    """Only these supersede points. A step that goes back without one is just out of order."""
     lineage: object = field(default_factory=object, repr=False)
-    """Of two series with the same lineage, the shorter is a prefix of the longer: work done on it still holds."""
+    """Of two series with the same lineage, the shorter is a prefix of the longer, and they have the same restarts."""
 
     @classmethod
     def of(
@@ -35,25 +57,35 @@ class Series:
         values: ArrayLike,
         wall_times: ArrayLike | None = None,
         step_unit: StepUnit | None = None,
-        rewinds: bool = False,
+        restarts: Iterable[Restart] = (),
     ) -> Self:
         numbers = np.asarray(values, np.float64)
         times = np.full(len(numbers), np.nan) if wall_times is None else np.asarray(wall_times, np.float64)
-        return cls(tag, np.asarray(steps, np.int64), numbers, times, step_unit, rewinds)
+        return cls(tag, np.asarray(steps, np.int64), numbers, times, step_unit, restarts=tuple(restarts))
 
     def __len__(self) -> int:
         return len(self.steps)
 
+    @property
+    def superseded(self) -> NDArray[np.bool_]:
+        """For each point, whether a restart took it back. Such points count in no score."""
+        lost = np.zeros(len(self), np.bool_)
+        for step, end, start in self.restarts:
+            lost[start:end] |= unwrapped(self.steps[start:end]) >= step
+        return lost
+
+    def standing(self) -> Ints:
+        """The positions of the points that are not superseded, in order of step. There may be none."""
+        kept = np.flatnonzero(~self.superseded)
+        return kept[np.argsort(unwrapped(self.steps)[kept], kind="stable")]
+
     def in_unit(self, unit: StepUnit) -> Self:
         """The same points, known to count that unit."""
-        return type(self)(self.tag, self.steps, self.values, self.wall_times, unit, self.rewinds, self.lineage)
+        return replace(self, step_unit=unit)
 
     def after(self, count: int) -> Self:
-        """What follows the first `count` points."""
-        rest = slice(count, None)
-        return replace(
-            self, steps=self.steps[rest], values=self.values[rest], wall_times=self.wall_times[rest], lineage=object()
-        )
+        """What follows the first `count` points, without the restarts."""
+        return type(self)(self.tag, self.steps[count:], self.values[count:], self.wall_times[count:], self.step_unit)
 
 
 class Column(Generic[ScalarT]):
@@ -93,7 +125,7 @@ class SeriesBuffer:
     def __init__(self, first: Series) -> None:
         self._columns: tuple[Column[Any], ...] = ()
         """Made when it first grows, which that of a finished run never does."""
-        self.series = Series(first.tag, first.steps, first.values, first.wall_times, first.step_unit, first.rewinds)
+        self.series = replace(first, lineage=object())
 
     def extend(self, more: Series) -> None:
         held = self.series
@@ -103,6 +135,11 @@ class SeriesBuffer:
         steps, values, wall_times = (column.array for column in self._columns)
         unit = more.step_unit or held.step_unit
         self.series = replace(held, steps=steps, values=values, wall_times=wall_times, step_unit=unit)
+        self.add_restarts(restart.shifted(len(held)) for restart in more.restarts)
+
+    def add_restarts(self, restarts: Iterable[Restart]) -> None:
+        if news := tuple(restarts):
+            self.series = replace(self.series, restarts=self.series.restarts + news, lineage=object())
 
     def __reduce__(self) -> tuple[Any, ...]:
         return SeriesBuffer, (self.series,)

@@ -5,7 +5,15 @@ from dataclasses import dataclass
 
 from ..base.matching import matcher
 from ..runs import Run, Series
-from ..runs.tags import COUNTER_PREFIX, EPISODE_RETURN_TAGS, is_return_like, natural_key
+from ..runs.tags import (
+    COUNTER_PREFIX,
+    EPISODE_RETURN_TAGS,
+    is_evaluation,
+    is_return_like,
+    natural_key,
+    return_rank,
+    return_tag,
+)
 
 PINNED, RETURNS, UNGROUPED = "Pinned", "Returns", "Other"
 MOST_RETURN_PLOTS = 5
@@ -17,15 +25,17 @@ class Plot:
     title: str
     tags: tuple[str, ...]
     first_only: bool = False
-    """Whether the tags are names for one thing, so that each run shows the first that it has."""
+    """Whether the tags are names for the training return, so that each run shows only its own."""
 
     @classmethod
     def of_tag(cls, tag: str) -> "Plot":
         return cls(tag, (tag,))
 
     def series_of(self, run: Run) -> list[Series]:
-        found = [run.series[tag] for tag in self.tags if tag in run.series]
-        return found[:1] if self.first_only else found
+        if self.first_only:
+            tag = return_tag(run)
+            return [run.series[tag]] if tag and not is_evaluation(tag) else []
+        return [run.series[tag] for tag in self.tags if tag in run.series]
 
 
 EPISODE_RETURN = Plot("Episode return", EPISODE_RETURN_TAGS, first_only=True)
@@ -50,7 +60,9 @@ def curve_sections(tags: frozenset[str], query: str = "", pinned: Sequence[Plot]
     usual = [tag for tag in EPISODE_RETURN_TAGS if tag in tags]
     joined = [EPISODE_RETURN] if len(usual) > 1 and any(map(matches, [EPISODE_RETURN.title, *usual])) else []
     telling = [tag for tag in wanted if is_return_like(tag) and not (joined and tag in usual)]
-    telling.sort(key=lambda tag: (tag not in usual, "eval" not in tag.lower(), tag.count("/"), len(tag)))
+    telling.sort(
+        key=lambda tag: (tag not in usual, not return_rank(tag), not is_evaluation(tag), tag.count("/"), len(tag))
+    )
     leading = telling[: MOST_RETURN_PLOTS + 1 - len(joined)]
 
     groups: dict[str, list[Plot]] = {}

@@ -8,6 +8,7 @@ import numpy as np
 from ..base.numbers import counted
 from ..library.loading import load
 from ..runs import Run, Series
+from ..runs.tags import return_tag
 from .terminal import existing_path, print_json, progress_bar
 
 
@@ -33,6 +34,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _run_report(run: Run) -> dict[str, Any]:
     return _fields(run, "id", "name", "path", "formats", "status", "hparams") | {
+        "return_tag": return_tag(run),
         "series": [_series_report(series) for series in run.series.values()],
         "histograms": [{"tag": tag, "count": len(items)} for tag, items in run.histograms.items()],
         "images": [{"tag": tag, "count": len(items)} for tag, items in run.images.items()],
@@ -65,6 +67,8 @@ def _run_text(run: Run) -> str:
     for noun, items in ("hparam", run.hparams), ("video", run.videos), ("checkpoint", run.checkpoints):
         facts.append(counted(len(items), noun) if items else "")
     lines = [f"{run.name}  ({'; '.join(filter(None, facts))})", f"  {run.path}"]
+    if run.series:
+        lines.append(f"  Main return: {return_tag(run) or 'no tag clearly is one'}")
     width = max(map(len, run.series), default=0)
     for tag, series in run.series.items():
         last = f"last {series.values[-1]:.6g} at step {series.steps[-1]:,}"

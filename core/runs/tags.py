@@ -1,10 +1,11 @@
 """What the names that different tools give their curves mean."""
 
 import re
+from functools import lru_cache
 
 from .run import Run
 
-EPISODE_RETURN_TAGS = (
+_STACK_RETURN_TAGS = (
     "episode/return",  # Rollscope
     "rollout/ep_rew_mean",  # Stable-Baselines3
     "charts/episodic_return",  # CleanRL
@@ -17,25 +18,91 @@ EPISODE_RETURN_TAGS = (
     "EpRewMean",
     "mean 100 episode reward",
     "monitor/r",
-    "train/return",
-    "train/reward",  # TorchRL's examples
-    "rollout/return",
+    "Train/mean_reward",  # rsl_rl
+    "Training/mean_reward",
+    "Reward / Total reward (mean)",  # skrl
+    "reward/reward",  # Sample Factory
+    "Environment/Cumulative Reward",  # ML-Agents
+    "collection_reward_episode_reward_mean",  # BenchMARL
+    "critic/score/mean",  # verl
 )
+
+EPISODE_RETURN_TAGS = (*_STACK_RETURN_TAGS, "train/return", "rollout/return", "train/reward")
 """The usual names for the return of training episodes, the most telling first."""
+
+_RETURN_TAGS_BESIDE = (
+    ("rewards/step", "rewards/iter"),  # rl_games, where the ending names the axis
+    ("environment", "critic_loss"),  # d3rlpy
+    ("environment", "time_algorithm_update"),
+    ("metrics/environment", "metrics/time_algorithm_update"),
+)
+"""Names that mean the return only in a run that also has the second tag."""
+
+_FORMAT_RETURN_TAGS = {"factory": "step_reward"}  # its monitor sums each column over the episode
 
 COUNTER_PREFIX = "counters/"
 
 _RETURN_LIKE = re.compile(r"return|reward|(?<![a-z])(rew|score)(?![a-z])|epret|eprew|^monitor/r$", re.IGNORECASE)
+_WORD = re.compile(r"/|[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_REWARD = _words("reward rewards rew")
+_RETURN = _words("return returns ret score scores epret eprew")
+_WHOLE_EPISODE = _RETURN | _words("episode episodes episodic ep cumulative cum total sum")
+_EVALUATION = _words("eval evaluation evaluator test testing val valid validation")
+_PLAIN = _words(
+    "/ mean avg average ave ema moving running rolling smoothed last per raw true undiscounted extrinsic "
+    "train training rollout collection charts metrics stats stat env environment agent iter iteration epoch"
+)
+_ANOTHER_QUANTITY = _words(
+    "max maximum min minimum std stdev stddev var variance sem best worst highest lowest hist hparam hparams "
+    "step steps timestep instant instantaneous batch buffer replay "
+    "gail airl amp intrinsic curiosity icm rnd shaped shaping bonus penalty cost aux style "
+    "discounted normalized normalised norm scaled scale clipped clip "
+    "loss losses error pred predicted imagined model target advantage value weight coef length len count frac time"
+)
 
 
 def is_return_like(tag: str) -> bool:
     return _RETURN_LIKE.search(tag) is not None
 
 
+def is_evaluation(tag: str) -> bool:
+    return any(word.lower() in _EVALUATION for word in _WORD.findall(tag))
+
+
 def return_tag(run: Run) -> str | None:
-    """The tag that best says how well a run is doing."""
-    usual = next((tag for tag in EPISODE_RETURN_TAGS if tag in run.series), None)
-    return usual or min(filter(is_return_like, run.series), key=lambda tag: (len(tag), tag), default=None)
+    """The run's mean return: of training if it logs that, else of evaluation. None if no tag clearly is one."""
+    known = (
+        *_STACK_RETURN_TAGS,
+        *(tag for tag, companion in _RETURN_TAGS_BESIDE if companion in run.series),
+        *(tag for name, tag in _FORMAT_RETURN_TAGS.items() if name in run.formats),
+    )
+    if tag := next((tag for tag in known if tag in run.series), None):
+        return tag
+    return min(((rank, tag) for tag in run.series if (rank := return_rank(tag))), default=(None, None))[1]
+
+
+@lru_cache(maxsize=1 << 16)
+def return_rank(tag: str) -> tuple[int, ...] | None:
+    """Lower is more surely the mean return. None for a maximum, a spread, a reward for one step, or one term."""
+    words = [word.lower() for word in _WORD.findall(tag)]
+    nouns = [place for place, word in enumerate(words) if word in _REWARD | _RETURN]
+    if not nouns or not _ANOTHER_QUANTITY.isdisjoint(words):
+        return None
+    unknown = [place for place, word in enumerate(words) if word not in _REWARD | _WHOLE_EPISODE | _EVALUATION | _PLAIN]
+    whole_episode = not _WHOLE_EPISODE.isdisjoint(words)
+    if _RETURN.isdisjoint(words):
+        # A word of the user's own names a term, as in `reward_ctrl` and `forward_reward`, unless it is only a prefix.
+        named_after = any(place > nouns[0] for place in unknown)
+        named_before = any("/" not in words[place : nouns[0]] for place in unknown)
+        if named_after or (named_before and not whole_episode):
+            return None
+    return not whole_episode, bool(unknown), is_evaluation(tag), tag not in EPISODE_RETURN_TAGS, len(tag)
 
 
 def natural_key(text: str) -> list[str | int]:

@@ -46,7 +46,8 @@ def test_the_text_report(logs, capsys):
     run_command("inspect", [str(logs)])
     lines = capsys.readouterr().out.splitlines()
     assert lines[0] == "trial  (tune; 1 hparam)"
-    assert lines[2].split() == ["loss", "4", "points", "last", "-inf", "at", "step", "4"]
+    assert lines[2] == "  Main return: no tag clearly is one"
+    assert lines[3].split() == ["loss", "4", "points", "last", "-inf", "at", "step", "4"]
     assert lines[-1] == "1 run, 1 problem"
 
 

@@ -26,6 +26,8 @@ class Video:
     episode_return: float | None = None
     modified_ns: int = 0
     """Tells a clip from the one that it overwrote."""
+    superseded: bool = False
+    """Whether a resume went back to a checkpoint from before it."""
 
 
 @dataclass(frozen=True)

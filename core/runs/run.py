@@ -55,6 +55,8 @@ class Run:
     step_maps: Mapping[StepUnit, StepMap] = field(default_factory=dict)
     options: tuple[FileOption, ...] = ()
     problems: tuple[Problem, ...] = ()
+    superseded_videos: tuple[Video, ...] = ()
+    """Recorded after the checkpoint that a resume went back to. They can be played, but count for nothing."""
 
     def __repr__(self) -> str:
         return f"<Run {self.name!r}: {len(self.series)} series, {len(self.videos)} videos, in {self.path}>"

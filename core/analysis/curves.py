@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from ..runs import Floats, Ints, Run, Series, StepUnit
-from ..runs.series import Column
-from .axes import XAxis, axis_steps, start_time, step_axis_unit, unwrapped
+from ..runs.series import Column, unwrapped
+from .axes import XAxis, axis_steps, start_time, step_axis_unit
 from .reduction import Line, Pyramid
 from .smoothing import Smoothing
 
@@ -66,7 +66,7 @@ class CurveBuilder:
     """For one series under one choice of axis and smoothing."""
 
     MOST_TAILS = 50
-    """Steps that go back more often than this are not restarts, but several writers or a counter that wraps."""
+    """Each is a line to paint, so any further ones are drawn as one."""
 
     def __init__(self, axis: XAxis, smoothing: Smoothing) -> None:
         self._axis, self._smoothing = axis, smoothing
@@ -114,29 +114,25 @@ class CurveBuilder:
             self._smoother.feed(past)
         self._superseded: tuple[Line, ...] = ()
         self._last_x = -np.inf
-        if self._extend(run, series, 0):
+        lost = series.superseded if series.restarts else None
+        if (lost is None or not lost.any()) and self._extend(run, series, 0):
             return
         steps, x = self._coordinates(run, series, 0)
         kept = np.isfinite(x)
-        if series.rewinds:
-            kept &= self._set_tails_aside(series, x)
+        if lost is not None:
+            self._set_tails_aside(series, np.flatnonzero(lost), x)
+            kept &= ~lost
         order = np.flatnonzero(kept)
         order = order[np.argsort(x[order], kind="stable")]
         self._positions = Column(np.empty(0, np.int64))
         self._append(x[order], steps[order], series.values[order], order)
 
-    def _set_tails_aside(self, series: Series, x: Floats) -> np.ndarray:
-        steps = unwrapped(series.steps)
-        kept = surviving(steps)
-        lost = np.flatnonzero(~kept)
-        tails = np.split(lost, np.flatnonzero((np.diff(lost) > 1) | (np.diff(steps[lost]) < 0)) + 1)
-        if len(tails) > self.MOST_TAILS:
-            return np.ones_like(kept)
-        for tail in tails:
+    def _set_tails_aside(self, series: Series, lost: Ints, x: Floats) -> None:
+        ends = np.flatnonzero((np.diff(lost) > 1) | (np.diff(unwrapped(series.steps[lost])) < 0)) + 1
+        for tail in np.split(lost, ends[: self.MOST_TAILS]):
             tail = tail[np.isfinite(x[tail]) & np.isfinite(series.values[tail])]
             tail = tail[np.argsort(x[tail], kind="stable")]
             self._superseded += (Pyramid().line(x[tail], series.values[tail]),) if len(tail) else ()
-        return kept
 
     def _extend(self, run: Run, series: Series, start: int) -> bool:
         """Takes the points from `start` on, if they simply carry on."""

@@ -2,12 +2,9 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from ..runs import Run, StepUnit
 from ..runs.tags import return_tag
 from .axes import axis_steps, step_axis_unit
-from .curves import surviving
 
 EVALUATION_TAGS = ("eval/return", "eval/mean_reward")
 
@@ -21,12 +18,8 @@ def return_tags(run: Run) -> list[str]:
 def values_at(run: Run, tag: str, steps: Sequence[float | None], unit: StepUnit | None) -> list[float | None]:
     """The last value logged at or before each step. Points that a restart superseded do not count."""
     series = run.series[tag]
-    series_unit, logged, values = step_axis_unit(run, series), axis_steps(run, series), series.values
-    if series.rewinds:
-        kept = surviving(series.steps)
-        logged, values = logged[kept], values[kept]
-    order = np.argsort(logged, kind="stable")
-    logged = logged[order]
+    series_unit, order = step_axis_unit(run, series), series.standing()
+    logged, values = axis_steps(run, series)[order], series.values
 
     def value_at(step: float | None) -> float | None:
         if step is not None and unit != series_unit:

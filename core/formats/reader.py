@@ -115,6 +115,24 @@ class Label(NamedTuple):
     tag: str | None = None
 
 
+class Purge(NamedTuple):
+    """A writer's word that what was logged so far, in any tag, is superseded from `step` on."""
+
+    step: int
+    wall_time_s: float
+
+
+class Session(NamedTuple):
+    """When the one writer of a file was at work. It tells a restart from writers that worked at once."""
+
+    order: str
+    """Sorts the files of a folder by when they were begun, as far as their names say."""
+    began_s: float
+    ended_s: float
+    purges: tuple[Purge, ...] = ()
+    """They are applied to the run's other files. The file's own series carry their `Restart`s."""
+
+
 @dataclass
 class Update:
     """News about one run. Lists add to what this reader said before, mappings merge, and other fields replace."""
@@ -144,6 +162,7 @@ class Update:
     """The run's folder, where that is not the key's path. Loose files under it join the run too."""
     step_unit: StepUnit | None = None
     """What the steps count in those of the run's series, histograms, images and texts that do not say."""
+    session: Session | None = None
 
 
 @dataclass(frozen=True)

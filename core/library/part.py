@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..formats.reader import RunKey, Update
-from ..runs import Ints, SeriesBuffer
+from ..runs import SeriesBuffer, Steps
 
 _BESIDE_SERIES = [field.name for field in fields(Update) if field.name not in ("run", "series")]
 
@@ -20,10 +20,10 @@ class Part:
     def __getstate__(self) -> dict[str, Any]:
         """Tags that were logged together share one array of steps, which takes a third off a cache entry."""
         buffers: dict[str, SeriesBuffer] = {}
-        known: dict[tuple[int, int], Ints] = {}
+        known: dict[tuple[int, float, str], Steps] = {}
         for tag, buffer in self.buffers.items():
             steps = buffer.series.steps
-            twin = known.setdefault((len(steps), int(steps[-1])), steps)
+            twin = known.setdefault((len(steps), float(steps[-1]), steps.dtype.kind), steps)
             buffers[tag] = SeriesBuffer(replace(buffer.series, steps=twin)) if np.array_equal(twin, steps) else buffer
         return vars(self) | {"buffers": buffers}
 

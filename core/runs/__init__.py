@@ -2,7 +2,7 @@
 
 from .items import Checkpoint, FileOption, Histogram, Image, Problem, Text, Video
 from .run import Parent, Run, Status
-from .series import Floats, Ints, Restart, Series, SeriesBuffer
+from .series import Floats, Ints, Restart, Series, SeriesBuffer, Steps
 from .steps import StepMap, StepUnit
 
 __all__ = [
@@ -21,6 +21,7 @@ __all__ = [
     "Status",
     "StepMap",
     "StepUnit",
+    "Steps",
     "Text",
     "Video",
 ]

@@ -1,7 +1,9 @@
 """The points of one tag."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from itertools import groupby, pairwise
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -11,13 +13,15 @@ from .steps import StepUnit
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
+Steps = NDArray[Any]
+"""Of int64, or of float64 where an axis has fractions, as epochs may."""
 ScalarT = TypeVar("ScalarT", bound=np.generic)
 
 
 class Restart(NamedTuple):
     """Evidence that training went back to `step`. It supersedes the points in `[start:end]` from that step on."""
 
-    step: int
+    step: float
     end: int = 0
     """How many points of the series were written before it."""
     start: int | None = None
@@ -27,7 +31,7 @@ class Restart(NamedTuple):
         return Restart(self.step, self.end + count, None if self.start is None else self.start + count)
 
 
-def unwrapped(steps: Ints) -> Ints:
+def unwrapped(steps: Steps) -> Steps:
     """A 32-bit counter that passes 2**31 goes on from -2**31. No writer means such a step to be negative."""
     if steps.min(initial=0) >= -(2**20):
         return steps
@@ -39,7 +43,7 @@ class Series:
     """Every point of a tag, in the order written. A wall time is Unix seconds, or NaN where the log has no clock."""
 
     tag: str
-    steps: Ints
+    steps: Steps
     values: Floats
     wall_times: Floats
     step_unit: StepUnit | None = None
@@ -61,7 +65,10 @@ class Series:
     ) -> Self:
         numbers = np.asarray(values, np.float64)
         times = np.full(len(numbers), np.nan) if wall_times is None else np.asarray(wall_times, np.float64)
-        return cls(tag, np.asarray(steps, np.int64), numbers, times, step_unit, restarts=tuple(restarts))
+        axis = np.asarray(steps)
+        has_fractions = axis.dtype.kind == "f" and bool((axis != np.floor(axis)).any())
+        axis = axis.astype(np.float64 if has_fractions else np.int64, copy=False)
+        return cls(tag, axis, numbers, times, step_unit, restarts=tuple(restarts))
 
     def __len__(self) -> int:
         return len(self.steps)
@@ -70,8 +77,13 @@ class Series:
     def superseded(self) -> NDArray[np.bool_]:
         """For each point, whether a restart took it back. Such points count in no score."""
         lost = np.zeros(len(self), np.bool_)
-        for step, end, start in self.restarts:
-            lost[start:end] |= unwrapped(self.steps[start:end]) >= step
+        by_start = sorted(self.restarts, key=lambda restart: (restart.start or 0, -restart.end))
+        for start, restarts in groupby(by_start, key=lambda restart: restart.start or 0):
+            # From the last back, so that each point is compared once however many restarts follow it.
+            lowest = math.inf
+            for restart, earlier in pairwise([*restarts, Restart(0, start)]):
+                lowest, part = min(lowest, restart.step), slice(earlier.end, restart.end)
+                lost[part] |= unwrapped(self.steps[part]) >= lowest
         return lost
 
     def standing(self) -> Ints:
@@ -111,8 +123,9 @@ class Column(Generic[ScalarT]):
         if not len(more):
             return
         end = self._length + len(more)
-        if end > len(self._store):
-            grown = np.empty(int(end * self.GROWTH) + 16, self._store.dtype)
+        dtype = np.result_type(self._store, more)
+        if end > len(self._store) or dtype != self._store.dtype:
+            grown = np.empty(int(end * self.GROWTH) + 16, dtype)
             grown[: self._length] = self.array
             self._store = grown
         self._store[self._length : end] = more

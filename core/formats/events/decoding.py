@@ -1,5 +1,8 @@
 """From the chunks of an event file to what a run is made of."""
 
+import math
+from bisect import bisect_left
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +13,11 @@ from ...base.gate import paint_gate
 from ...runs import Histogram, Image, Ints, Text
 from ..damage import Damage
 from ..protobuf import DecodeError
-from ..reader import Update
+from ..reader import Purge, Update
 from .bulk import BulkDecoder, Events
 from .points import NO_TAG, HeldPoints, Points, TagNumbers
 from .scanning import LARGEST_EVENT_BYTES, is_too_long
-from .schema import DT_STRING, messages
+from .schema import DT_STRING, SESSION_START, messages
 from .summaries import histogram_of, plugin_hparams, plugin_of, scalar_of, table_hparams, text_of
 
 _GIF = b"GIF8"
@@ -25,6 +28,9 @@ class EventDecoder:
         self.damage = Damage(path)
         self.numbers = TagNumbers()
         self.held = HeldPoints(self.numbers)
+        self.purges: list[Purge] = []
+        self.began_s, self.ended_s = math.inf, -math.inf
+        self._has_points = False
         self._path = path
         self._bulk = BulkDecoder(self.numbers)
         self._plugins: dict[str, str] = {}
@@ -45,17 +51,29 @@ class EventDecoder:
             self._note_damage(offset + events.first_damage, is_too_long(chunk, events.first_damage))
         points = events.points
         (others,) = (points.tags == NO_TAG).nonzero()
-        if scalars := self._decode_singly(chunk, offset, events, others, update):
+        scalars, restarts = self._decode_singly(chunk, offset, events, others, update)
+        if len(points.tags) and points.tags[-1] != NO_TAG and not math.isnan(points.wall_times[-1]):
+            self.ended_s = float(points.wall_times[-1])
+        places: Sequence[int] = ()
+        if scalars:
             places, *columns = zip(*scalars, strict=True)
             in_bulk: tuple[np.ndarray, ...] = points
             points = Points._make(np.insert(old, places, new) for old, new in zip(in_bulk, columns, strict=True))
-        self.held.add(points)
+        if not self._has_points and len(times := points.wall_times[points.tags != NO_TAG]):
+            self._has_points, self.began_s = True, min(self.began_s, float(times[0]))
+        start = 0
+        for place, step in restarts:
+            end = place + bisect_left(places, place)
+            self.held.add(Points._make(np.asarray(column)[start:end] for column in points))
+            self.held.restart(step)
+            start = end
+        self.held.add(Points._make(np.asarray(column)[start:] for column in points) if start else points)
 
     def _decode_singly(
         self, chunk: bytes, offset: int, events: Events, places: Ints, update: Update
-    ) -> list[tuple[int, int, int, float, float]]:
-        """Gives the scalars among them: the place of each one's event, and then the fields of `Points`."""
-        scalars = []
+    ) -> tuple[list[tuple[int, int, int, float, float]], list[tuple[int, int]]]:
+        """Gives the scalars and the restarts among them: each one's place, then the fields of `Points` or the step."""
+        scalars, restarts = [], []
         starts, lengths = events.starts[places].tolist(), events.lengths[places].tolist()
         for place, start, length in zip(places.tolist(), starts, lengths, strict=True):
             paint_gate.wait()
@@ -63,6 +81,11 @@ class EventDecoder:
             try:
                 event = messages.Event.FromString(record)
                 step, wall_time = event.step, event.wall_time if event.HasField("wall_time") else np.nan
+                if not math.isnan(wall_time):
+                    self.began_s, self.ended_s = min(self.began_s, wall_time), wall_time
+                if event.session_log.status == SESSION_START:
+                    restarts.append((place, step))
+                    self.purges.append(Purge(step, wall_time))
                 for value in event.summary.value:
                     if (number := scalar_of(value)) is not None:
                         scalars.append((place, self.numbers.of(value.tag), step, number, wall_time))
@@ -70,7 +93,7 @@ class EventDecoder:
                         self._decode_value(value, step, record, offset + start, update)
             except (DecodeError, UnreadableError):
                 self._note_damage(offset + start)
-        return scalars
+        return scalars, restarts
 
     def _decode_value(self, value: Any, step: int, record: bytes, offset: int, update: Update) -> None:
         tag = value.tag

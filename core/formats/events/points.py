@@ -1,6 +1,6 @@
 """The scalars of an event file on their way from the order of the file into a series for each tag."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, KeysView, Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...runs import Floats, Ints, Series
+from ...runs import Floats, Ints, Restart, Series
 
 NO_TAG = 0
 _POINTS_A_PIECE = 250
@@ -56,6 +56,16 @@ class HeldPoints:
         self._unsorted: list[Points] = []
         self._unsorted_count = 0
         self._pieces: dict[str, list[Sequence[np.ndarray]]] = defaultdict(list)
+        self._taken: Counter[str] = Counter()
+        self._restarts: dict[str, list[Restart]] = defaultdict(list)
+
+    def restart(self, step: int) -> None:
+        """Supersedes the points added so far, from `step` on."""
+        if self._unsorted:
+            self._sort()
+        for tag in self._taken.keys() | self._pieces.keys():
+            held = sum(len(piece[0]) for piece in self._pieces.get(tag, ()))
+            self._restarts[tag].append(Restart(step, held, -self._taken[tag]))
 
     def add(self, points: Points) -> None:
         self._unsorted.append(points)
@@ -72,10 +82,13 @@ class HeldPoints:
             # The tags share their arrays, as the system provides one large block far sooner than many small ones.
             ends = accumulate((sum(len(piece[0]) for piece in pieces) for pieces in by_tag.values()), initial=0)
             whole = _cut(joined([piece for pieces in by_tag.values() for piece in pieces]), ends)
-        return [
-            Series(tag + suffix, steps, values, wall_times, rewinds=True)
+        restarts, self._restarts = self._restarts, defaultdict(list)
+        series = [
+            Series(tag + suffix, steps, values, wall_times, restarts=tuple(restarts.pop(tag, ())))
             for tag, (steps, values, wall_times) in zip(by_tag, whole, strict=True)
         ]
+        self._taken.update(dict(zip(by_tag, map(len, series), strict=True)))
+        return series + [Series.of(tag + suffix, [], [], restarts=own) for tag, own in restarts.items()]
 
     def _sort(self) -> None:
         tags, *columns = joined(self._unsorted)

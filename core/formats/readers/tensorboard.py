@@ -1,5 +1,7 @@
 """TensorBoard's event files, from any writer."""
 
+import math
+import re
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -11,7 +13,7 @@ from ..events.placement import Surroundings, is_event_file
 from ..events.points import TagNumbers
 from ..events.scanning import first_record_bytes
 from ..events.together import decode_together
-from ..reader import Change, Clear, File, Folder, Reader, RunKey, Update
+from ..reader import Change, Clear, File, Folder, Reader, RunKey, Session, Update
 from ..tail import Tail
 
 CHUNK_BYTES = 4 << 20
@@ -27,6 +29,9 @@ ENV_STEP_TAGS = frozenset(
     {"time/fps", "rollout/ep_rew_mean", "eval/mean_ep_length"}  # Stable-Baselines3
     | {"charts/SPS", "charts/episodic_return"}  # CleanRL
 )
+_UP_TO_THE_SECOND = re.compile(r".*tfevents\.[0-9]+|.*", re.DOTALL)
+"""What follows in a name, such as the host and the process, does not say which file came first."""
+_OWN_FILE = re.compile(r"tfevents\.[0-9]+\.rollscope\.")
 
 
 class TensorBoardReader(Reader):
@@ -128,7 +133,7 @@ class _Pass:
         update, self._news = self._news, Update(self._news.run)
         tags = self.decoder.numbers.tags
         update.problems = self.decoder.damage.news()
-        self._empty &= not (tags or update != self._news)
+        self._empty &= not (tags or self.decoder.purges or update != self._news)
         folder, suffix = place = self._surroundings.place(tags, self._empty)
         self.misplaced = self._place not in (None, place)
         if self.misplaced:
@@ -137,4 +142,12 @@ class _Pass:
         update.run = RunKey(folder)
         update.series = self.decoder.held.take_series(suffix) if with_series else []
         update.step_unit = None if tags.isdisjoint(ENV_STEP_TAGS) else StepUnit.ENV_STEP
+        update.session = self._session()
         yield update
+
+    def _session(self) -> Session:
+        name, decoder = self.tail.path.name, self.decoder
+        purges = decoder.purges
+        if _OWN_FILE.search(name):  # A resume has the folder to itself, even if the clock was set back meanwhile.
+            purges = [purge._replace(wall_time_s=math.inf) for purge in purges]
+        return Session(_UP_TO_THE_SECOND.findall(name)[0], decoder.began_s, decoder.ended_s, tuple(purges))

@@ -1,0 +1,40 @@
+"""Whether steps that go back are a training that resumed, where its log does not say so itself."""
+
+import numpy as np
+
+from .series import Steps, unwrapped
+
+SAMPLE = 16
+"""So many steps on either side are looked at, which keeps the cost the same however long the log is."""
+_PACE_RATIO = 10
+"""Episodes differ in length, but a counter of something else differs by more."""
+
+
+def step_gone_back_to(old: Steps, new: Steps) -> float | None:
+    """Where `new` begins, if `old` had got further."""
+    reached = max(unwrapped(old[-SAMPLE:]).tolist())
+    head = _head(new)
+    return head[0] if head[0] < reached else None
+
+
+def retraces(old: Steps, new: Steps) -> bool:
+    """Whether `new` covers steps of `old` again as a resumed training does: at a like pace, or most of the way."""
+    head, tail = _head(new), sorted(set(unwrapped(old[-SAMPLE:]).tolist()))
+    if len(head) < 2:
+        return False
+    if len(head) > 2 and 2 * max(unwrapped(new[-SAMPLE:]).tolist()) >= head[0] + tail[-1]:
+        return True
+    place = min(int(old.searchsorted(head[0])), max(len(old) - SAMPLE, 0))
+    before = sorted(set(unwrapped(old[place : place + SAMPLE]).tolist()))
+    return len(before) < 2 or 1 / _PACE_RATIO < _pace(head) / _pace(before) < _PACE_RATIO
+
+
+def _head(steps: Steps) -> list[float]:
+    """The first steps, sorted. A point logged without a step lies at 0 or below, far from the rest, and is left out."""
+    head = sorted(set(unwrapped(steps[:SAMPLE]).tolist()))
+    rest = [step for step in head if step > 0]
+    return rest if len(rest) > 1 and rest[0] > _PACE_RATIO * _pace(rest) else head
+
+
+def _pace(steps: list[float]) -> float:
+    return float(np.median(np.diff(np.array(steps, np.float64)))) or 1.0

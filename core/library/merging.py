@@ -7,12 +7,10 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ..formats.reader import Label, RunKey
-from ..runs import Checkpoint, Histogram, Image, Run, Series, SeriesBuffer, StepUnit, Text, Video
+from ..runs import Checkpoint, Histogram, Image, Run, Series, StepUnit, Text, Video
 from ..runs.tags import natural_key
-from .part import Part
-from .source import Source
+from .joining import Joiner, Member
 
-Member = tuple[Source, Part]
 Tagged = TypeVar("Tagged", Histogram, Image, Text)
 Filed = TypeVar("Filed", Video, Checkpoint)
 
@@ -22,7 +20,7 @@ class RunMerger:
 
     def __init__(self, key: RunKey) -> None:
         self._key = key
-        self._joins: dict[str, _Join] = {}
+        self._joiner = Joiner()
 
     def merge(self, members: Iterable[Member]) -> Run:
         """The id is the writer's, or empty: the assembler sees to it that ids are unique."""
@@ -34,6 +32,7 @@ class RunMerger:
         strongest: Callable[[str], Any] = stated.get
         root, path, unit = ranked[-1][0].root, strongest("path") or self._key.path, strongest("step_unit")
         labels = {file: label for update in said for file, label in update.labels.items()}
+        videos = _by_step((_on_axis(video, unit) for update in said for video in update.videos), labels)
         return Run(
             id=strongest("run_id") or "",
             name=strongest("name") or _name_under(root, path),
@@ -45,7 +44,8 @@ class RunMerger:
             parent=strongest("parent"),
             hparams={key: value for update in said for key, value in update.hparams.items()},
             series=self._merge_series(ranked, unit),
-            videos=_by_step((_on_axis(video, unit) for update in said for video in update.videos), labels),
+            videos=tuple(video for video in videos if not video.superseded),
+            superseded_videos=tuple(video for video in videos if video.superseded),
             checkpoints=_by_step((checkpoint for update in said for checkpoint in update.checkpoints), labels),
             histograms=_by_tag((item for update in said for item in update.histograms), unit),
             images=_by_tag((item for update in said for item in update.images), unit),
@@ -61,42 +61,15 @@ class RunMerger:
             for tag, buffer in part.buffers.items():
                 offers[tag].append((source.reader_class, buffer.series))
 
-        merged, joins = {}, {}
-        for tag in sorted(offers):
-            winner = offers[tag][-1][0]
-            pieces = [series for reader_class, series in offers[tag] if reader_class is winner]
-            series = pieces[0]
-            if len(pieces) > 1:
-                joins[tag] = self._joins.get(tag) or _Join()
-                series = joins[tag].of(pieces)
+        joined = self._joiner.join(ranked, {tag: each[-1][0] for tag, each in offers.items()})
+        merged = {tag: joined[tag] for tag in sorted(offers)}
+        for tag, series in merged.items():
             if series.step_unit is None:
                 # A copy of the curve that begins at the same step may know what its steps count.
                 twins = [twin for _, twin in offers[tag] if twin.step_unit and twin.steps[0] == series.steps[0]]
                 if unit := twins[0].step_unit if twins else default_unit:
-                    series = series.in_unit(unit)
-            merged[tag] = series
-        self._joins = joins
+                    merged[tag] = series.in_unit(unit)
         return merged
-
-
-class _Join:
-    """Pieces of a series, end to end. While only the last one grows, only its new points are copied."""
-
-    def __init__(self) -> None:
-        self._taken: list[tuple[object, int]] = []
-        self._buffer: SeriesBuffer | None = None
-
-    def of(self, pieces: Sequence[Series]) -> Series:
-        now = [(piece.lineage, len(piece)) for piece in pieces]
-        if self._buffer and now[:-1] == self._taken[:-1] and now[-1][0] is self._taken[-1][0]:
-            if now != self._taken:
-                self._buffer.extend(pieces[-1].after(self._taken[-1][1]))
-        else:
-            self._buffer = SeriesBuffer(pieces[0])
-            for piece in pieces[1:]:
-                self._buffer.extend(piece)
-        self._taken = now
-        return self._buffer.series
 
 
 def _rank(member: Member) -> tuple[int, Path, int, Path]:

@@ -4,7 +4,8 @@ from enum import StrEnum
 
 import numpy as np
 
-from ..runs import Floats, Ints, Run, Series, StepUnit
+from ..runs import Floats, Run, Series, StepUnit
+from ..runs.series import unwrapped
 
 UNIT_NAMES = {
     StepUnit.ENV_STEP: "environment steps",
@@ -29,20 +30,12 @@ def step_axis_unit(run: Run, series: Series) -> StepUnit | None:
     return series.step_unit
 
 
-def unwrapped(steps: Ints) -> Ints:
-    """A 32-bit counter that passes 2**31 goes on from -2**31. No writer means such a step to be negative."""
-    if steps.min(initial=0) >= -(2**20):
-        return steps
-    return steps + ((steps < -(2**20)) & (steps >= -(2**31))) * 2**32
-
-
 def axis_steps(run: Run, series: Series, start: int = 0) -> Floats:
     """The steps from point `start` on, in `step_axis_unit`."""
     steps = unwrapped(series.steps[start:]).astype(np.float64)
     if series.step_unit is None or series.step_unit == step_axis_unit(run, series):
         return steps
-    step_map = run.step_maps[series.step_unit]
-    return np.interp(steps, step_map.counts, step_map.env_steps)
+    return run.step_maps[series.step_unit].to_env_steps(steps)
 
 
 def start_time(run: Run) -> float:

@@ -1,9 +1,9 @@
-"""Building a `StepMap` as a log grows."""
+"""Steps from logged numbers, and building a `StepMap` as a log grows."""
 
 import numpy as np
 
 from ..runs import Floats, Ints, StepMap
-from ..runs.series import Column
+from ..runs.series import Column, Steps
 
 LARGEST_STEP = 2.0**62
 
@@ -13,8 +13,15 @@ def as_steps(numbers: Floats) -> Ints:
     return np.rint(np.nan_to_num(numbers).clip(-LARGEST_STEP, LARGEST_STEP)).astype(np.int64)
 
 
+def as_axis(numbers: Floats) -> Steps:
+    """As `as_steps`, but where any has a fraction they all stay floats."""
+    exact = np.nan_to_num(numbers).clip(-LARGEST_STEP, LARGEST_STEP)
+    whole = exact.astype(np.int64)
+    return whole if np.array_equal(whole, exact) else exact
+
+
 class StepMapBuffer:
-    """Where either count goes back, the run was restarted, and the later attempt holds."""
+    """Every count keeps the environment step that was logged with it. Of a count that repeats, the last holds."""
 
     def __init__(self) -> None:
         self._counts = Column(np.empty(0, np.int64))
@@ -30,14 +37,9 @@ class StepMapBuffer:
     def extend(self, counts: Ints, env_steps: Floats) -> None:
         """Takes NaN where the environment step is not known."""
         known = np.isfinite(env_steps)
-        last = slice(max(len(self) - 1, 0), None)
+        last = max(len(self) - 1, 0)
         self._counts.extend(counts[known])
         self._env_steps.extend(as_steps(env_steps[known]))
-        every_count, every_step = self._counts.array, self._env_steps.array
-        if (np.diff(every_count[last]) <= 0).any() or (np.diff(every_step[last]) < 0).any():
-            standing = (every_count < _least_after(every_count)) & (every_step <= _least_after(every_step))
-            self._counts, self._env_steps = Column(every_count[standing]), Column(every_step[standing])
-
-
-def _least_after(numbers: Ints) -> Ints:
-    return np.append(np.minimum.accumulate(numbers[:0:-1])[::-1], np.iinfo(np.int64).max)
+        if (np.diff(self._counts.array[last:]) <= 0).any():
+            distinct, from_end = np.unique(self._counts.array[::-1], return_index=True)
+            self._counts, self._env_steps = Column(distinct), Column(self._env_steps.array[::-1][from_end])

@@ -1,7 +1,9 @@
 """What a step counts, and how one count turns into another."""
 
+import math
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,22 +20,47 @@ class StepUnit(StrEnum):
 
 @dataclass(frozen=True, eq=False)
 class StepMap:
-    """Moments of one run at which both a count in some unit and the environment step are known. Both ascend."""
+    """Moments of one run at which both a count in some unit and the environment step are known.
+
+    The counts ascend. The environment steps need not, since a script may log out of turn or go back to a checkpoint.
+    """
 
     counts: NDArray[np.int64]
     env_steps: NDArray[np.int64]
 
+    def to_env_steps(self, counts: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Interpolates. Between two moments that go back it holds the first, and outside the map the nearest."""
+        if not len(counts):
+            return counts
+        first, last = self.counts.searchsorted([math.floor(counts.min()), math.ceil(counts.max())])
+        near = slice(max(first - 1, 0), last + 1)
+        known, env_steps = self.counts[near], self.env_steps[near]
+        between = np.interp(counts, known, env_steps)
+        if (env_steps[1:] >= env_steps[:-1]).all():
+            return between
+        return np.maximum(between, env_steps[np.maximum(known.searchsorted(counts, "right") - 1, 0)])
+
     def to_env_step(self, count: float) -> float | None:
-        return _between(count, self.counts, self.env_steps)
+        """None outside the map."""
+        if not len(self.counts) or not self.counts[0] <= count <= self.counts[-1]:
+            return None
+        return float(self.to_env_steps(np.array([count], np.float64))[0])
 
     def from_env_step(self, env_step: float) -> float | None:
-        return _between(env_step, self.env_steps, self.counts)
+        """The count at which the run last passed that step. None where it never did."""
+        starts, lasts = self._rises
+        passing = np.flatnonzero((self.env_steps[starts] <= env_step) & (env_step <= self.env_steps[lasts]))
+        if not len(passing):
+            return None
+        rise = slice(starts[passing[-1]], lasts[passing[-1]] + 1)
+        counts, env_steps = self.counts[rise], self.env_steps[rise]
+        after = int(env_steps.searchsorted(math.ceil(env_step)))
+        near = slice(max(after - 1, 0), after + 1)
+        return float(np.interp(env_step, env_steps[near], counts[near]))
 
-
-def _between(x: float, xs: NDArray[np.int64], ys: NDArray[np.int64]) -> float | None:
-    """Interpolates, and never extrapolates."""
-    if not len(xs) or not xs[0] <= x <= xs[-1]:
-        return None
-    after = int(np.searchsorted(xs, int(np.ceil(x))))
-    near = slice(max(after - 1, 0), after + 1)
-    return float(np.interp(x, xs[near], ys[near]))
+    @cached_property
+    def _rises(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """The first and last position of each stretch within which the environment step never goes back."""
+        edges = np.ones(len(self.counts) + 1, np.bool_)
+        edges[1:-1] = self.env_steps[1:] < self.env_steps[:-1]
+        return np.flatnonzero(edges[:-1]), np.flatnonzero(edges[1:])

@@ -43,7 +43,7 @@ def test_an_mp4_says_how_its_colours_are_coded(tmp_path):
     with av.open(str(tmp_path / "red.mp4")) as container:
         frame = next(container.decode(video=0))
     assert frame.colorspace == 6  # BT.601, whose weights are these
-    assert frame.to_ndarray()[0, 0, 0] == pytest.approx(16 + (0.299 * 200 + 0.587 * 40 + 0.114 * 30) * 219 / 255, abs=1)
+    assert frame.to_ndarray()[0, 0] == pytest.approx(16 + (0.299 * 200 + 0.587 * 40 + 0.114 * 30) * 219 / 255, abs=1)
 
 
 def test_single_pixels_keep_their_colour_in_a_small_mp4(tmp_path):

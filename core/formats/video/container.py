@@ -4,7 +4,7 @@ import io
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain, dropwhile
+from itertools import chain, dropwhile, islice
 from pathlib import Path
 
 import av
@@ -14,11 +14,16 @@ from ...base.errors import IncompleteError, UnreadableError
 from ...base.gate import paint_gate
 from ...runs import Floats, Ints
 from ..span import Span
+from .enlarging import Enlargement
+from .h264 import is_intra_picture
+from .orientation import Orientation
 from .source import DEFAULT_FPS, LARGEST_FRAME_PIXELS, check_frame_size
 
 _FIRST_MP4_BOXES = (b"ftyp", b"moov", b"mdat", b"free", b"wide", b"skip")
 _GIF_END = b"\0;"
 _SHORTEST_HEAD = 8
+_MOST_PACKETS_TO_A_FRAME = 300
+"""How far to look for the first frame, in a file that was cut between two keyframes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +51,10 @@ class Container:
         self._origin = span.read() if byte_range else path.absolute()
         self._open()
         self.height, self.width = self.stream.height, self.stream.width
+        """As stored."""
         self.seconds = (self._file.duration or 0) / av.time_base
+        self.enlargement = Enlargement.of_stream(self.stream)
+        self.orientation = Orientation() if self.format == "gif" else self._find_orientation()
 
     def _open(self) -> None:
         origin = io.BytesIO(self._origin) if isinstance(self._origin, bytes) else str(self._origin)
@@ -66,13 +74,29 @@ class Container:
         self.stream.codec_context.options = limits
         self.stream.codec_context.thread_count = 1
         self._untouched = True
+        self._peeked: list[av.Packet] = []
+
+    def _find_orientation(self) -> Orientation:
+        """PyAV tells it only with a frame. The packets that this takes are kept, to save opening the file again."""
+
+        def peeking() -> Iterator[av.Packet]:
+            for packet in islice(self._packets(), _MOST_PACKETS_TO_A_FRAME):
+                self._peeked.append(packet)
+                yield packet
+
+        first = next(self._decoded(peeking()), None)
+        self.stream.codec_context.flush_buffers()
+        self._untouched = True
+        return Orientation() if first is None else Orientation.of_frame(first)
 
     def close(self) -> None:
         self._file.close()
 
     def frames(self, keyframe_time: int | None) -> Iterator[av.VideoFrame]:
         """Decodes from the start, or from the keyframe at that time."""
-        packets = self._packets_from_start() if keyframe_time is None else self._packets_from(keyframe_time)
+        return self._decoded(self._packets_from_start() if keyframe_time is None else self._packets_from(keyframe_time))
+
+    def _decoded(self, packets: Iterator[av.Packet]) -> Iterator[av.VideoFrame]:
         for packet in chain(packets, [None]):  # None makes the decoder give up the frames that it holds back
             with suppress(av.FFmpegError):
                 yield from self.stream.codec_context.decode(packet)
@@ -92,7 +116,8 @@ class Container:
         if not self._untouched:
             self.close()
             self._open()
-        return self._packets()
+        self._untouched = False
+        return chain(self._peeked, self._packets())
 
     def _packets(self) -> Iterator[av.Packet]:
         self._untouched = False
@@ -108,7 +133,7 @@ class Container:
             if packet.is_corrupt:
                 cut_short = True
             elif packet.pts is not None and not packet.is_discard:
-                rows.append((packet.pts, packet.is_keyframe, packet.duration or 0))
+                rows.append((packet.pts, self._is_keyframe(packet), packet.duration or 0))
         if self._is_unfinished_gif:
             del rows[-1:]
         if not rows:
@@ -121,6 +146,12 @@ class Container:
         known = durations[durations > 0]
         durations[durations <= 0] = np.median(known) if len(known) else 1 / DEFAULT_FPS
         return PacketIndex(times.copy(), np.flatnonzero(is_keyframe), durations, cut_short)
+
+    def _is_keyframe(self, packet: av.Packet) -> bool:
+        decoder = self.stream.codec_context
+        return packet.is_keyframe and (
+            decoder.name != "h264" or is_intra_picture(bytes(packet), decoder.extradata or b"")
+        )
 
 
 def _format_of(head: bytes) -> str:

@@ -32,7 +32,8 @@ class EncodedFrames(FrameSource):
         self.path = path
         self._container = Container(path, byte_range)
         self._is_large = not byte_range and path.stat().st_size > LARGEST_COUNTED_BYTES
-        self.height, self.width = self._container.height, self._container.width
+        own = self._container.enlargement or self._container
+        self.height, self.width = self._container.orientation.size(own.height, own.width)
         self._cache: FrameCache[av.VideoFrame] = FrameCache(cache_bytes // self._decoded_frame_bytes())
         self._to_rgb = VideoReformatter()
         self._lock = threading.RLock()
@@ -93,12 +94,20 @@ class EncodedFrames(FrameSource):
                     raise UnreadableError("the video was closed")
                 self._cache.focus = index
                 if index in self._cache:
-                    picture = self._to_rgb.reformat(self._cache[index], self.width, self.height, "rgb24")
-                    return np.array(picture.to_ndarray(), np.uint8, order="C")
+                    return self._as_shown(self._cache[index])
                 if index in self._lost:
                     raise UnreadableError(f"frame {index} is damaged")
                 self._advance_towards(index)
             paint_gate.wait()
+
+    def _as_shown(self, picture: av.VideoFrame) -> Frame:
+        container = self._container
+        if container.enlargement:
+            pixels = container.enlargement.reduced(picture, self._to_rgb)
+        else:
+            rgb = self._to_rgb.reformat(picture, container.width, container.height, "rgb24")
+            pixels = np.asarray(rgb.to_ndarray(), np.uint8)
+        return np.array(container.orientation.upright(pixels), order="C")
 
     def _is_undecoded(self, index: int) -> bool:
         return index not in self._cache and index not in self._lost
@@ -133,4 +142,4 @@ class EncodedFrames(FrameSource):
         layout = self._container.stream.codec_context.format
         bits = layout.padded_bits_per_pixel if layout else 32
         # Decoders pad rows and planes.
-        return (self.height + 32) * (self.width + 64) * bits // 8 + _FRAME_OVERHEAD_BYTES
+        return (self._container.height + 32) * (self._container.width + 64) * bits // 8 + _FRAME_OVERHEAD_BYTES

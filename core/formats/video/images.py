@@ -16,6 +16,7 @@ _FORMATS = ("PNG", "JPEG", "GIF", "BMP", "WEBP")
 
 def read_image(image: Image) -> Frame:
     import PIL.Image
+    import PIL.ImageOps
 
     with blaming(image.file):
         start, end = image.byte_range or (0, image.file.stat().st_size)
@@ -23,6 +24,7 @@ def read_image(image: Image) -> Frame:
         try:
             with PIL.Image.open(io.BytesIO(data), formats=_FORMATS) as picture:
                 check_frame_size(picture.height, picture.width)
+                PIL.ImageOps.exif_transpose(picture, in_place=True)
                 if picture.mode == "I;16":
                     return np.repeat((np.asarray(picture) >> 8).astype(np.uint8)[..., None], 3, axis=2)
                 return np.array(picture.convert("RGBA").convert("RGB"))

@@ -18,8 +18,6 @@ from ...base.progress import Progress
 from .source import DEFAULT_FPS, Frame, FrameSource
 
 KEYFRAME_EVERY = 15
-LARGEST_CRISP_PIXELS = 320 * 320
-"""Up to this size a frame is likely to be zoomed into, and keeps the colour of every pixel."""
 _BT601 = 6
 """FFmpeg's number for the matrix that it converts RGB with. Unless told, players take a large video for BT.709."""
 
@@ -74,18 +72,28 @@ class VideoWriter(ABC):
 class _Mp4Writer(VideoWriter):
     TICKS_PER_SECOND = 90_000
 
+    def __init__(self, file: IO[bytes], fps: float, portable: bool) -> None:
+        super().__init__(file, fps)
+        self._portable = portable
+
     def _begin(self, height: int, width: int) -> None:
         import av
         from av.video.reformatter import VideoReformatter
 
-        small = height * width <= LARGEST_CRISP_PIXELS
+        from .enlarging import LARGEST_SMALL_PIXELS, Enlargement
+
+        small = height * width <= LARGEST_SMALL_PIXELS
         quality = {"qp": "6"} if small else {"crf": "18"}
         options = {"preset": "veryfast", "g": str(KEYFRAME_EVERY), "bf": "0", **quality}
         self._container = av.open(self._file, "w", "mp4")
         self._stream = self._container.add_stream("libx264", Fraction(self._fps).limit_denominator(1001), options)
-        self._stream.height, self._stream.width = height, width
-        # The usual yuv420p shares colour among four pixels, and so cannot have an odd size.
-        self._stream.pix_fmt = "yuv444p" if small or height % 2 or width % 2 else "yuv420p"
+        self._enlargement = Enlargement.for_size(height, width) if self._portable else None
+        self._stream.pix_fmt = "yuv444p" if not self._portable and (small or height % 2 or width % 2) else "yuv420p"
+        self._stream.height, self._stream.width = (
+            self._enlargement.stored_size if self._enlargement else (height, width)
+        )
+        if self._enlargement:
+            self._container.metadata["comment"] = self._enlargement.comment
         self._stream.time_base = self._stream.codec_context.time_base = Fraction(1, self.TICKS_PER_SECOND)
         self._stream.codec_context.thread_count = 1
         self._stream.codec_context.colorspace = _BT601
@@ -95,7 +103,10 @@ class _Mp4Writer(VideoWriter):
     def _write(self, frame: Frame, ticks: int) -> None:
         import av
 
-        picture = self._to_yuv.reformat(av.VideoFrame.from_ndarray(frame, "rgb24"), format=self._stream.pix_fmt)
+        if self._enlargement:
+            picture = self._enlargement.enlarged(frame, self._to_yuv)
+        else:
+            picture = self._to_yuv.reformat(av.VideoFrame.from_ndarray(frame, "rgb24"), format=self._stream.pix_fmt)
         picture.pts = self._ticks
         self._ticks_of[self._ticks] = ticks
         self._encode(picture)
@@ -134,20 +145,27 @@ class _GifWriter(VideoWriter):
         self._file.write(b";")
 
 
-_WRITERS: dict[str, type[_Mp4Writer | _GifWriter]] = {".mp4": _Mp4Writer, ".gif": _GifWriter}
-
-
 @contextmanager
-def video_writer(path: str | os.PathLike[str], fps: float = DEFAULT_FPS) -> Iterator[VideoWriter]:
+def video_writer(
+    path: str | os.PathLike[str], fps: float = DEFAULT_FPS, *, portable: bool = True
+) -> Iterator[VideoWriter]:
+    """A portable mp4 is 4:2:0, which every player shows. Any other stores its frames at their own size, and sooner."""
     path = Path(path)
-    if path.suffix.lower() not in _WRITERS:
-        raise InputError(f"{path}: a video's name must end in {' or '.join(_WRITERS)}")
-    with written_whole(path) as draft, draft.open("wb") as file, _WRITERS[path.suffix.lower()](file, fps) as writer:
+    suffix = path.suffix.lower()
+    if suffix not in (".mp4", ".gif"):
+        raise InputError(f"{path}: a video's name must end in .mp4 or .gif")
+    with (
+        written_whole(path) as draft,
+        draft.open("wb") as file,
+        _Mp4Writer(file, fps, portable) if suffix == ".mp4" else _GifWriter(file, fps) as writer,
+    ):
         yield writer
 
 
-def write_video(path: str | os.PathLike[str], frames: Iterable[Frame], fps: float = DEFAULT_FPS) -> None:
-    with video_writer(path, fps) as writer:
+def write_video(
+    path: str | os.PathLike[str], frames: Iterable[Frame], fps: float = DEFAULT_FPS, *, portable: bool = True
+) -> None:
+    with video_writer(path, fps, portable=portable) as writer:
         for frame in frames:
             writer.add(frame)
 

@@ -1,0 +1,37 @@
+"""How a video asks to be turned or mirrored, as a phone's clip does."""
+
+import struct
+from dataclasses import dataclass
+from typing import Self
+
+import av
+
+from .source import Frame
+
+_DISPLAY_MATRIX = struct.Struct("=9i")
+
+
+@dataclass(frozen=True)
+class Orientation:
+    """The flips follow the transposition."""
+
+    transposed: bool = False
+    flips_rows: bool = False
+    flips_columns: bool = False
+
+    @classmethod
+    def of_frame(cls, frame: av.VideoFrame) -> Self:
+        """To the nearest quarter turn. The frame's own `rotation` would miss a mirroring."""
+        matrix = frame.side_data.get("DISPLAYMATRIX")
+        if matrix is None:
+            return cls()
+        # A pixel at (x, y) is shown at (ax + cy, bx + dy).
+        a, b, _, c, d, *_ = _DISPLAY_MATRIX.unpack(bytes(matrix))
+        return cls(True, b < 0, c < 0) if abs(b) > abs(a) else cls(False, d < 0, a < 0)
+
+    def size(self, height: int, width: int) -> tuple[int, int]:
+        return (width, height) if self.transposed else (height, width)
+
+    def upright(self, frame: Frame) -> Frame:
+        turned = frame.swapaxes(0, 1) if self.transposed else frame
+        return turned[:: -1 if self.flips_rows else 1, :: -1 if self.flips_columns else 1]

@@ -1,8 +1,8 @@
 """What a figure shows, as plain numbers. The window and the exported figure draw the same chart."""
 
 import math
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any
 
@@ -62,6 +62,8 @@ class Chart:
     y_range: tuple[float, float] | None = None
     rule_at: float | None = None
     """An x worth marking, such as even odds."""
+    colours: Mapping[str, str] = field(default_factory=dict)
+    """By label, as "#rrggbb", where the window has shown them already."""
 
     @property
     def labels(self) -> list[str]:

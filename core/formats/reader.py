@@ -115,6 +115,21 @@ class Label(NamedTuple):
     tag: str | None = None
 
 
+class Synced(NamedTuple):
+    """What one launch of a tracker says of the event files whose points it copied."""
+
+    folder: Path
+    """Where it keeps its links to them, or its copies."""
+    started: float
+    """Unix seconds."""
+    workdir: Path
+    """Where the script most likely ran, as the folders lie now."""
+    log_dirs: tuple[str, ...]
+    """As the script gave them."""
+    names: tuple[str, ...]
+    """Of the event files, where it noted them."""
+
+
 class Purge(NamedTuple):
     """A writer's word that what was logged so far, in any tag, is superseded from `step` on."""
 
@@ -147,6 +162,7 @@ class Update:
     problems: list[Problem] = field(default_factory=list)
     options: list[FileOption] = field(default_factory=list)
     hparams: dict[str, Any] = field(default_factory=dict)
+    counter_reductions: dict[str, list[str]] = field(default_factory=dict)
     step_maps: dict[StepUnit, StepMap] = field(default_factory=dict)
     labels: dict[Path, Label] = field(default_factory=dict)
     status: Status | None = None
@@ -163,6 +179,10 @@ class Update:
     step_unit: StepUnit | None = None
     """What the steps count in those of the run's series, histograms, images and texts that do not say."""
     session: Session | None = None
+    earlier_paths: list[Path] = field(default_factory=list)
+    """The folders of its earlier launches. Loose files under them join the run too."""
+    synced: list[Synced] = field(default_factory=list)
+    """The event files that it names are part of this run, wherever they lie."""
 
 
 @dataclass(frozen=True)

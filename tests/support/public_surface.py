@@ -30,8 +30,8 @@ LIST = STORED / "public.txt"
 HANDED_OUT = Run, Series, Video, Checkpoint, Histogram, Problem, FrameSource, Logger, Comparison
 """The classes of what the public functions return."""
 INTERNAL = {
-    Run: {"step_maps", "options"},
-    Series: {"rewinds", "lineage", "of", "after", "in_unit"},
+    Run: {"step_maps", "options", "aliases"},
+    Series: {"restarts", "standing", "lineage", "of", "after", "in_unit"},
     Video: {"byte_range", "raw_layout", "modified_ns"},
     FrameSource: {"outline", "prefetch"},
 }

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from ..base.errors import InputError
+from ..formats.text import text_of
 from ..runs import Floats
 
 References = Mapping[str, tuple[float, float]]
@@ -39,10 +40,7 @@ def describe_normalising(how: Normalising) -> str:
 
 def read_references(path: Path) -> dict[str, tuple[float, float]]:
     """Rows of environment, low and high. Lines above the first such row are titles."""
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeError as error:
-        raise InputError(f"{path} is not UTF-8 text") from error
+    text = text_of(path.read_bytes())
     lines = text.splitlines()
     last_line = text.strip().rpartition("\n")[2]
     separator = next((each for each in "\t;," if each in last_line), " ")

@@ -19,22 +19,27 @@ def step_gone_back_to(old: Steps, new: Steps) -> float | None:
 
 def retraces(old: Steps, new: Steps) -> bool:
     """Whether `new` covers steps of `old` again as a resumed training does: at a like pace, or most of the way."""
-    head, tail = _head(new), sorted(set(unwrapped(old[-SAMPLE:]).tolist()))
-    if len(head) < 2:
+    head, reached = _head(new), max(unwrapped(old[-SAMPLE:]).tolist())
+    most_of_the_way = len(head) > 2 and 2 * max(unwrapped(new[-SAMPLE:]).tolist()) >= head[0] + reached
+    return most_of_the_way or keeps_pace(old, new)
+
+
+def keeps_pace(old: Steps, new: Steps) -> bool:
+    """Whether `new` begins with steps about as far apart as those of `old` were at that place."""
+    if len(head := _head(new)) < 2:
         return False
-    if len(head) > 2 and 2 * max(unwrapped(new[-SAMPLE:]).tolist()) >= head[0] + tail[-1]:
-        return True
     place = min(int(old.searchsorted(head[0])), max(len(old) - SAMPLE, 0))
     before = sorted(set(unwrapped(old[place : place + SAMPLE]).tolist()))
-    return len(before) < 2 or 1 / _PACE_RATIO < _pace(head) / _pace(before) < _PACE_RATIO
+    return len(before) < 2 or 1 / _PACE_RATIO < pace_of(head) / pace_of(before) < _PACE_RATIO
 
 
 def _head(steps: Steps) -> list[float]:
     """The first steps, sorted. A point logged without a step lies at 0 or below, far from the rest, and is left out."""
     head = sorted(set(unwrapped(steps[:SAMPLE]).tolist()))
     rest = [step for step in head if step > 0]
-    return rest if len(rest) > 1 and rest[0] > _PACE_RATIO * _pace(rest) else head
+    return rest if len(rest) > 1 and rest[0] > _PACE_RATIO * pace_of(rest) else head
 
 
-def _pace(steps: list[float]) -> float:
+def pace_of(steps: list[float]) -> float:
+    """The usual distance between these sorted steps."""
     return float(np.median(np.diff(np.array(steps, np.float64)))) or 1.0

@@ -13,11 +13,12 @@ from ..reader import Change, Clear, File, Folder, Reader, RunKey, Update, WholeR
 from ..tables.curves import Curves, Plan
 from ..tables.delimited import DelimitedTable
 from ..tables.rows import Rows
+from ..text import first_lines, text_of
 
 _HPARAMS_FILE = re.compile(r"hparams[0-9]+\.txt")
 _WIDER_HEADER = re.compile(rb"(?:[^,;\t\r\n]*[A-Za-z][^,;\t\r\n]*[,;\t]){2}\W?[A-Za-z]")
 _COLUMNS = ("step", "value")
-_PLAN = Plan("step", unit=None, rewinds=False, clock=None, text_columns=frozenset())
+_PLAN = Plan("step", unit=None, clock=None, text_columns=frozenset())
 
 
 class TorchRLScalarsReader(Reader):
@@ -35,8 +36,7 @@ class TorchRLScalarsReader(Reader):
     def claims(cls, name: str, folder: Folder) -> bool:
         if not name.lower().endswith(".csv") or not _scalars_folder(folder):
             return False
-        with (folder.path / name).open("rb") as file:
-            return not _WIDER_HEADER.match(file.readline(200))
+        return not any(map(_WIDER_HEADER.match, first_lines(folder.path / name, 1, 400)))
 
     @classmethod
     def run_of(cls, file: File) -> RunKey:
@@ -85,11 +85,11 @@ class TorchRLTextsReader(WholeReader):
                 message = f"it is larger than {LARGEST_CONFIG_BYTES >> 20} MB; nothing was read from it"
                 update.problems.append(Problem(file.path, message))
             elif _HPARAMS_FILE.fullmatch(file.path.name):
-                update.hparams = _hparams(file.path.read_text("utf-8-sig", "replace"))
+                update.hparams = _hparams(text_of(file.path.read_bytes()))
             else:
                 tag = file.path.stem.rstrip("0123456789") or file.path.stem
                 step = file.path.stem.removeprefix(tag)[:18]
-                update.texts.append(Text(tag, int(step) if step else None, file.path.read_text("utf-8-sig", "replace")))
+                update.texts.append(Text(tag, int(step) if step else None, text_of(file.path.read_bytes())))
             yield update
 
 

@@ -7,8 +7,9 @@ from ...base.errors import UnreadableError
 from ..reader import File, Folder, Update, WholeReader
 from ..tables.names import is_step_name, speaks_of_learning
 from ..tables.placement import MAIN_STEMS, TABLE_SUFFIXES, stem_of
+from ..text import text_of
 
-_HEAD_CHARACTERS = 2000
+_HEAD_BYTES = 2000
 _FIRST_RECORD = re.compile(r"\s*\[\s*\{([^}]*)")
 _KEY = re.compile(r'"([^"]*)"\s*:')
 
@@ -34,8 +35,8 @@ class JsonArray(WholeReader):
     def claims(cls, name: str, folder: Folder) -> bool:
         if not name.lower().endswith(".json") or f"{name}l" in folder.files or not _may_be_log(name, folder):
             return False
-        with (folder.path / name).open(encoding="utf-8-sig", errors="replace") as file:
-            record = _FIRST_RECORD.match(file.read(_HEAD_CHARACTERS))
+        with (folder.path / name).open("rb") as file:
+            record = _FIRST_RECORD.match(text_of(file.read(_HEAD_BYTES)))
         keys = _KEY.findall(record[1]) if record else []
         return any(folder.opened_file or is_step_name(key) or speaks_of_learning(key) for key in keys)
 

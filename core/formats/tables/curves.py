@@ -1,15 +1,17 @@
 """From a table's columns to curves: which is the step, which the clock, and which hold numbers at all."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from ...runs import Floats, Ints, Series, StepUnit
+from ...runs import Floats, Ints, Restart, Series, StepUnit
+from ...runs.series import Column
 from ..damage import Damage
 from ..grouping import places_by_key
-from ..step_maps import LARGEST_STEP
+from ..step_maps import LARGEST_STEP, as_axis
 from .names import CLOCKS, DATES, INDEX, STEP_UNITS, is_step_name, plain
+from .resumes import Resume, resumes_in
 from .rows import Cells, Rows, check_width
 from .trainings import Census, Training, trainings_of
 
@@ -24,13 +26,13 @@ class Plan:
     step: str | None
     """None counts the rows."""
     unit: StepUnit | None
-    rewinds: bool
     clock: tuple[str, int] | None
     """The column, and its ticks in a second."""
     text_columns: frozenset[str]
     """Those that are mostly text, although some of it looks like numbers."""
     telling_columns: tuple[str, ...] = ()
     """Those that say which of several trainings a row is from."""
+    resumes: tuple[Resume, ...] = ()
 
 
 @dataclass
@@ -48,12 +50,30 @@ class _ColumnFacts:
         return self.falls * _RISES_PER_FALL <= self.rises
 
 
+@dataclass
+class _StepHistory:
+    steps: Column[np.float64] = field(default_factory=lambda: Column(np.empty(0)))
+    after_headers: list[int] = field(default_factory=list)
+    _judged: tuple[int, tuple[Resume, ...]] = (0, ())
+
+    def add(self, cells: Cells | None, after_headers: Sequence[int]) -> None:
+        rows, values = _usable(cells) if cells else (np.empty(0, np.int64), np.empty(0))
+        self.after_headers += (len(self.steps) + rows.searchsorted(after_headers)).tolist()
+        self.steps.extend(values)
+
+    def resumes(self) -> tuple[Resume, ...]:
+        if self._judged[0] != len(self.steps):
+            self._judged = len(self.steps), resumes_in(self.steps.array, self.after_headers)
+        return self._judged[1]
+
+
 class Survey:
     """What is known about the columns so far. More rows can change the plan: the table is then read again."""
 
     def __init__(self, chosen_step: str | None = None) -> None:
         self._chosen_step = chosen_step
         self._columns: dict[str, _ColumnFacts] = {}
+        self._histories: dict[str, _StepHistory] = {}
         self._census = Census()
 
     @property
@@ -77,6 +97,9 @@ class Survey:
                 facts.falls += int((values[1:] < values[:-1]).sum())
                 facts.whole &= bool((values[1:] == np.rint(values[1:])).all())
                 facts.last = float(values[-1])
+                self._histories.setdefault(name, _StepHistory())
+        for name, history in self._histories.items():
+            history.add(rows.columns.get(name), rows.after_headers)
         check_width(len(self._columns))
         self._census.add(rows)
 
@@ -85,10 +108,11 @@ class Survey:
         step = self._step_among(numeric)
         texts = frozenset(name for name, facts in self._columns.items() if 0 < facts.numbers < facts.texts)
         unit = STEP_UNITS.get(plain(step)) if step and step != INDEX else StepUnit.INDEX
-        rewinds = step is not None and self._columns[step].ascends
         clock = self._clock_among([name for name in [*numeric, *self._columns.keys() & {DATES}] if name != step])
         repeats = step is not None and self._columns[step].rises < self._columns[step].numbers - 1
-        return Plan(step, unit, rewinds, clock, texts, self._census.columns() if repeats else ())
+        telling = self._census.columns() if repeats else ()
+        resumes = self._histories[step].resumes() if step and self._columns[step].falls and not telling else ()
+        return Plan(step, unit, clock, texts, telling, resumes)
 
     def _step_among(self, numeric: list[str]) -> str | None:
         if self._chosen_step == ROW_NUMBER:
@@ -124,6 +148,10 @@ class Curves:
         self.trainings: set[Training] = set()
         self._damage = damage
         self._rows_read = 0
+        self._steps_read = 0
+        self._resumes_passed: list[tuple[int, float]] = []
+        """The row of each, and its step."""
+        self._resumes_told: dict[str, int] = {}
         self._last_step = 0.0
         self._numeric: set[str] = set()
         self._first_texts: dict[str, tuple[int, str]] = {}
@@ -134,7 +162,7 @@ class Curves:
         times = np.full(rows.count, np.nan)
         if plan.clock and plan.clock[0] in rows.columns:
             times = rows.columns[plan.clock[0]].spread(rows.count) / plan.clock[1]
-        whole_steps = np.rint(steps).astype(np.int64)
+        axis = as_axis(steps)
         trainings = trainings_of(rows, plan.telling_columns) if plan.telling_columns else None
         no_curves = {plan.step, plan.clock and plan.clock[0], INDEX, DATES, *plan.text_columns, *plan.telling_columns}
         found: dict[Training, list[Series]] = {} if trainings else {(): []}
@@ -144,7 +172,8 @@ class Curves:
                 continue
             kept = slice(None) if sound is None else sound[cells.rows]
             for training, places, values in _parted(cells.rows[kept], cells.values[kept], trainings):
-                series = Series(name + suffix, whole_steps[places], values, times[places], plan.unit, plan.rewinds)
+                restarts = self._restarts(name, places) if self._resumes_passed else ()
+                series = Series(name + suffix, axis[places], values, times[places], plan.unit, restarts=restarts)
                 found.setdefault(training, []).append(series)
         self._rows_read += rows.count
         self.trainings.update(found)
@@ -156,6 +185,13 @@ class Curves:
             (row, text), name = min((self._first_texts[name], name) for name in mixed)
             cause = f"row {row + 1:,} has {text[:40]!r} among the numbers of {name!r}"
             self._damage.note("cell", f"{cause}; such cells were skipped, and the rest was read")
+
+    def _restarts(self, name: str, places: Ints) -> tuple[Restart, ...]:
+        """A resume counts for a column once that is logged again: the rows after it may be about other things."""
+        told, rows = self._resumes_told.get(name, 0), self._rows_read + places
+        due = [(row, step) for row, step in self._resumes_passed[told:] if row <= rows[-1]]
+        self._resumes_told[name] = told + len(due)
+        return tuple(Restart(step, int(rows.searchsorted(row))) for row, step in due)
 
     def _look_for_text(self, name: str, cells: Cells) -> None:
         if len(cells.rows):
@@ -170,16 +206,25 @@ class Curves:
             return np.arange(self._rows_read, self._rows_read + rows.count, dtype=np.float64), None
         if (cells := rows.columns.get(self.plan.step)) is None:
             return np.full(rows.count, self._last_step), None
-        usable = np.abs(cells.values) < LARGEST_STEP
-        given = np.append(self._last_step, cells.values[usable])
+        given_rows, values = _usable(cells)
+        for place, step in self.plan.resumes[len(self._resumes_passed) :]:
+            if place < self._steps_read + len(values):
+                self._resumes_passed.append((self._rows_read + int(given_rows[place - self._steps_read]), step))
+        self._steps_read += len(values)
+        given = np.append(self._last_step, values)
         self._last_step = float(given[-1])
         is_given = np.zeros(rows.count, np.int64)
-        is_given[cells.rows[usable]] = 1
+        is_given[given_rows] = 1
         sound = None
         if cells.texts:
             sound = np.ones(rows.count, bool)
             sound[list(cells.texts)] = False
         return given[np.cumsum(is_given)], sound
+
+
+def _usable(steps: Cells) -> tuple[Ints, Floats]:
+    usable = np.abs(steps.values) < LARGEST_STEP
+    return steps.rows[usable], steps.values[usable]
 
 
 def _parted(

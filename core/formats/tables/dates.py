@@ -1,5 +1,6 @@
 """A clock that is written as dates."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from .names import CLOCKS, DATES, plain
@@ -14,7 +15,7 @@ def dated(rows: Rows) -> Rows:
         if cells.texts and plain(name) in CLOCKS:
             seconds = Cells.of(list(cells.texts), list(map(_seconds, cells.texts.values())))
             if len(seconds.rows):
-                return Rows(rows.count, {**rows.columns, DATES: seconds})
+                return replace(rows, columns={**rows.columns, DATES: seconds})
     return rows
 
 

@@ -9,8 +9,10 @@ import numpy as np
 from ...base.gate import paint_gate
 from ...runs import FileOption
 from ..reader import File
+from ..text import first_lines
 from .layout import HEAD_LINES, Layout, decoded, detect_layout, records
 from .lines import SMALLEST_ARROW_BYTES, LineTable
+from .names import counts_whole_things
 from .numbers import ambiguous_mark, read_cell
 from .rows import Cells, Rows
 
@@ -36,19 +38,15 @@ class DelimitedTable(LineTable):
         layout = self.layout = self.layout or self._detect_layout(file)
         if any("\ufffd" in name for name in layout.names):
             self.damage.note(
-                "names", "it is not UTF-8 text, so some letters of its column names are lost: save it as UTF-8"
+                "names",
+                "it is neither UTF-8 nor UTF-16 text, so some letters of its column names are lost: save it as UTF-8",
             )
         return self._blocks(file, lambda block, last: self._parse(block, last, layout))
 
     def _detect_layout(self, file: File) -> Layout:
-        head = bytearray()
-        limit = min(file.stamp.size, LARGEST_HEAD_BYTES)
-        with self.path.open("rb") as stream:
-            for _ in range(HEAD_LINES):
-                head += stream.readline(limit - len(head))
-        lines = bytes(head).splitlines(keepends=True)[:HEAD_LINES]
+        lines = first_lines(self.path, HEAD_LINES, min(file.stamp.size, LARGEST_HEAD_BYTES))
         ended = bool(lines) and lines[-1].endswith((b"\n", b"\r"))
-        self._head_is_whole = (ended and len(lines) == HEAD_LINES) or len(head) == LARGEST_HEAD_BYTES
+        self._head_is_whole = (ended and len(lines) == HEAD_LINES) or file.stamp.size >= LARGEST_HEAD_BYTES
         # A line that is still being written says nothing sure, unless it is the first row of all.
         trusted = ended or (file.settled and len(lines) <= 2)
         return detect_layout(lines if trusted else lines[:-1], self._default_names)
@@ -64,27 +62,40 @@ class DelimitedTable(LineTable):
                 b"".join(lines[first:]) if first else block, layout.separator, layout.names
             ):
                 return rows, len(block)
-        table, taken = self._sound_rows(lines, first, last, layout)
+        table, after_headers, taken = self._sound_rows(lines, first, last, layout)
+        # Steps are whole, so a mark in them that could be either parts thousands.
+        counts = {name for name in layout.names if decimal is None and counts_whole_things(name)}
         if "decimal" in self.answers or decimal is None:
-            decimal = self._ask_decimal(table, layout, decimal)
+            decimal = self._ask_decimal(table, layout, decimal, counts)
         columns = {}
         for name, cells in zip(layout.names, zip(*table, strict=True), strict=False):
             paint_gate.wait()
+            if name in counts:
+                cells = tuple(_ungrouped(cell, layout) for cell in cells)
             if any(cells):
                 columns[name] = _read_column(cells, decimal)
-        return Rows(len(table), columns), sum(map(len, lines[:taken]))
+        return Rows(len(table), columns, after_headers), sum(map(len, lines[:taken]))
 
-    def _sound_rows(self, lines: list[bytes], place: int, last: bool, layout: Layout) -> tuple[list[list[str]], int]:
-        """The rows that have all fields, and how many lines were taken: a quoted text may go on in lines to come."""
+    def _sound_rows(
+        self, lines: list[bytes], place: int, last: bool, layout: Layout
+    ) -> tuple[list[list[str]], list[int], int]:
+        """The rows that have all fields, those of them that follow the header again, and how many lines were taken.
+
+        A quoted text may go on in lines to come.
+        """
         texts, width = decoded(lines), len(layout.names)
         needed = width if layout.header is None else max(n for n, name in enumerate(layout.header, 1) if name)
-        table = []
+        table: list[list[str]] = []
+        after_headers = []
         while place < len(texts):
             paint_gate.wait()
             cells, span = _record_at(texts, place, layout.separator)
             if cells is None and not last and place + span == len(texts) and texts[place].count('"') % 2:
                 break
-            if cells is not None and (not "".join(cells).strip(" \t\x1a") or self._is_remark(cells, layout)):
+            if cells is not None and (not "".join(cells).strip(" \t\x1a") or _is_comment(cells, layout)):
+                place += span
+            elif cells is not None and _is_header(cells, layout):
+                after_headers.append(len(table))
                 place += span
             elif cells is not None and len(cells) >= needed and not "".join(cells[width:]).strip():
                 table.append(cells if len(cells) == width else (cells + [""] * width)[:width])
@@ -93,24 +104,12 @@ class DelimitedTable(LineTable):
                 cause = f"has {len(cells)} fields, not {width}" if cells else "has a stray quote, or is too long"
                 self._note_damaged(lines, place, cause)
                 place += 1
-        return table, place
+        return table, after_headers, place
 
-    @staticmethod
-    def _is_remark(cells: list[str], layout: Layout) -> bool:
-        """A comment, or the header again, as a writer that was restarted appends it."""
-        first = cells[0]
-        if first.startswith("#"):
-            return len(cells) != len(layout.names) or first.startswith(("# ", "#{"))
-        return (
-            layout.header is not None
-            and first.strip() == layout.header[0]
-            and tuple(map(str.strip, cells)) == layout.header
-        )
-
-    def _ask_decimal(self, table: list[list[str]], layout: Layout, answer: str | None) -> str:
+    def _ask_decimal(self, table: list[list[str]], layout: Layout, answer: str | None, counts: set[str]) -> str:
         """Where no number shows what a mark means, it is taken as a decimal mark, and the user is told."""
-        marks = "," if layout.separator != ";" else ".,"
-        doubtful = (cell for row in table for cell in row if (mark := ambiguous_mark(cell)) and mark in marks)
+        cells = (cell for row in table for name, cell in zip(layout.names, row, strict=True) if name not in counts)
+        doubtful = (cell for cell in cells if ambiguous_mark(cell) in layout.doubtful_marks)
         if answer is None and not self.options and (cell := next(doubtful, None)):
             answer = ambiguous_mark(cell)
             cause = f"{cell.strip()} could have a decimal mark or a thousands separator"
@@ -119,6 +118,24 @@ class DelimitedTable(LineTable):
             word = next(word for word, mark in DECIMAL_MARKS.items() if mark == answer)
             self.options.append(FileOption(self.path, "decimal", "Decimal mark", word, tuple(DECIMAL_MARKS)))
         return DECIMAL_MARKS[self.options[0].value] if self.options else "."
+
+
+def _is_comment(cells: list[str], layout: Layout) -> bool:
+    first = cells[0]
+    if not first.startswith("#") or _is_header(cells, layout):
+        return False
+    return len(cells) != len(layout.names) or first.startswith(("# ", "#{"))
+
+
+def _is_header(cells: list[str], layout: Layout) -> bool:
+    """A writer that was restarted appends it again."""
+    header = layout.header
+    return header is not None and cells[0].strip() == header[0] and tuple(map(str.strip, cells)) == header
+
+
+def _ungrouped(cell: str, layout: Layout) -> str:
+    mark = None if cell.isdigit() else ambiguous_mark(cell)
+    return cell.replace(mark, "") if mark and mark in layout.doubtful_marks else cell
 
 
 def _record_at(texts: list[str], place: int, separator: str) -> tuple[list[str] | None, int]:

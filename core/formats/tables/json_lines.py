@@ -15,7 +15,7 @@ from ..configs import DEEPEST_NESTING
 from ..reader import File
 from .lines import SMALLEST_ARROW_BYTES, LineTable
 from .numbers import read_cell
-from .rows import Cells, Rows, check_width
+from .rows import MOST_COLUMNS, Cells, Rows, check_width
 
 MOST_ARROW_CELLS = 8_000_000
 """Arrow gives every key a cell in every row."""
@@ -24,7 +24,8 @@ PADDING = "\0\x1a \t\r\n"
 """Crashes leave NUL bytes at the end of a file, and old DOS tools a Ctrl-Z."""
 
 Object = dict[str, Any]
-_TOO_DEEP = f"a line is nested more than {DEEPEST_NESTING} levels deep"
+_TOO_DEEP = f"is nested more than {DEEPEST_NESTING} levels deep"
+_SHORTEST_TOO_DEEP = len('{"":}') * DEEPEST_NESTING
 
 
 class JsonLines(LineTable):
@@ -50,16 +51,10 @@ class JsonLines(LineTable):
             paint_gate.wait()
             if not (text := line.decode("utf-8-sig", "replace").strip(PADDING)):
                 continue
-            try:
-                parsed = json.loads(text)
-            except RecursionError:
-                raise UnreadableError(_TOO_DEEP) from None
-            except ValueError:
-                parsed = None
-            if type(parsed) is dict:
-                objects.append(parsed)
+            if isinstance(parsed := _object_or_fault(text), str):
+                self._note_damaged(lines, place, parsed)
             else:
-                self._note_damaged(lines, place, "is not a JSON object in UTF-8")
+                objects.append(parsed)
         return objects
 
     def _learn(self, block: bytes) -> Rows:
@@ -97,13 +92,32 @@ class JsonLines(LineTable):
             return None
 
 
+def _object_or_fault(line: str) -> Object | str:
+    try:
+        parsed = json.loads(line)
+    except RecursionError:
+        return _TOO_DEEP
+    except ValueError:
+        parsed = None
+    if type(parsed) is not dict:
+        return "is not a JSON object"
+    if len(line) < _SHORTEST_TOO_DEEP or (line.count("{") <= DEEPEST_NESTING and line.count(":") <= MOST_COLUMNS):
+        return parsed
+    level, columns = [parsed], 0
+    for _ in range(DEEPEST_NESTING):
+        values = [value for item in level for value in item.values()]
+        level = [value for value in values if type(value) is dict]
+        columns += len(values) - len(level)
+    return _TOO_DEEP if level else f"has more than {MOST_COLUMNS:,} keys" if columns > MOST_COLUMNS else parsed
+
+
 def rows_of(objects: Sequence[Object]) -> Rows:
     """Nested keys are joined with "/". Booleans count as numbers; lists and nulls are left out."""
     found: dict[str, tuple[list[int], list[Any]]] = defaultdict(lambda: ([], []))
 
     def collect(item: Object, row: int, prefix: str, depth: int) -> None:
         if depth > DEEPEST_NESTING:
-            raise UnreadableError(_TOO_DEEP)
+            raise UnreadableError(f"a value {_TOO_DEEP}")
         for key, value in item.items():
             if type(value) is dict:
                 collect(value, row, f"{prefix}{key}/", depth + 1)

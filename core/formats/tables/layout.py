@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from .names import INDEX, is_step_name
-from .numbers import decimal_mark, read_cell
+from .names import INDEX, counts_whole_things, is_step_name
+from .numbers import ambiguous_mark, decimal_mark, read_cell
 from .rows import check_width
 
 if TYPE_CHECKING:
@@ -30,6 +30,11 @@ class Layout:
     preamble: tuple[str, ...]
     """The lines before the first row: titles, comments and the header."""
     decimal: str | None
+
+    @property
+    def doubtful_marks(self) -> tuple[str, ...]:
+        """Those that may be either in a number such as 1,234. Programs write a point with any other separator."""
+        return (",", ".") if self.separator == ";" else (",",)
 
 
 @dataclass(frozen=True)
@@ -72,9 +77,18 @@ def detect_layout(head: Sequence[bytes], default_names: Sequence[str] = ()) -> L
     if header and names[0] in _INDEX_HEADERS:
         names = [INDEX, *names[1:]]
     start = header.end if header else next((item.end - 1 for item in found if not item.is_comment), len(lines))
-    decimal = decimal_mark(cell for item in found if item.end > start for cell in item.cells)
+    rows = [item.cells for item in found if item.end > start]
+    decimal = decimal_mark(cell for row in rows for cell in row) or _decimal_by_steps(names, rows, separator)
     written = tuple(header.cells) if header else None
     return Layout(separator, _distinct(names), written, tuple(lines[:start]), decimal)
+
+
+def _decimal_by_steps(names: Sequence[str], rows: Sequence[list[str]], separator: str) -> str | None:
+    """Steps are whole, so the mark in a step such as 2,048 parts thousands, and the other one is the decimal mark."""
+    places = [place for place, name in enumerate(names) if counts_whole_things(name)]
+    steps = (row[place] for row in rows if len(row) == len(names) for place in places)
+    marks = {ambiguous_mark(step) for step in steps if not step.endswith("000")}
+    return "." if "," in marks else "," if "." in marks and separator in ";\t" else None
 
 
 def _split(lines: Sequence[str], separator: str) -> list[_Record]:

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from ..reader import File, Stamp
 from ..tail import Tail
+from ..text import text_decoder
 from .rows import Table
 
 BLOCK_BYTES = 512 << 10
@@ -20,6 +21,11 @@ class LineTable(Table):
     def __init__(self, path: Path, options: Mapping[str, str] | None = None) -> None:
         super().__init__(path, options)
         self._tail = Tail(path)
+        self._decoder = text_decoder()
+        self._unparsed = b""
+        """What was read and is no whole row yet, in UTF-8."""
+        self._skipping = False
+        """Whether the line at hand is too long."""
         self._lines_read = 0
         self._ended_at: Stamp | None = None
 
@@ -28,26 +34,49 @@ class LineTable(Table):
         return self._ended_at not in (None, file.stamp) or self._tail.rewound(file.stamp)
 
     def _blocks(self, file: File, parse: Callable[[bytes, bool], tuple[T, int]]) -> Iterator[T]:
-        """Parses the new lines. `parse` is told whether no more will follow, and says how many bytes it took.
+        """Parses the new lines, in UTF-8. `parse` is told whether no more will follow, and says how many bytes it took.
 
         A last line without a line end counts once the file has settled. If it is not whole, that is no damage.
         """
         if self._ended_at:
             return
-        for chunk in self._tail.chunks(file.stamp, BLOCK_BYTES, LONGEST_LINE_BYTES):
-            last = file.settled and self._tail.offset + len(chunk) == file.stamp.size
-            end = len(chunk) if last else chunk.rfind(b"\n") + 1 or chunk.rfind(b"\r", 0, -1) + 1
-            if not end:
-                continue
-            block = chunk[:end]
-            if last and not block.endswith(b"\n"):
-                self._ended_at = file.stamp
-            parsed, taken = parse(block, last)
-            self._lines_read += block.count(b"\n", 0, taken) or block.count(b"\r", 0, taken)
-            self._tail.consume(taken)
+        for chunk in self._tail.chunks(file.stamp, BLOCK_BYTES):
+            self._tail.consume(len(chunk))
+            yield from self._take(chunk, file, parse)
+            if self._tail.offset == file.stamp.size:
+                return
+        if file.settled and self._unparsed:
+            yield from self._take(b"", file, parse)
+
+    def _take(self, chunk: bytes, file: File, parse: Callable[[bytes, bool], tuple[T, int]]) -> Iterator[T]:
+        last = file.settled and self._tail.offset == file.stamp.size
+        text = self._decoder.decode(chunk, last).encode()
+        if last and not (text or self._unparsed).endswith(b"\n"):
+            self._ended_at = file.stamp
+        text = self._past_long_line(self._unparsed + text)
+        end = len(text) if last else text.rfind(b"\n") + 1 or text.rfind(b"\r", 0, -1) + 1
+        self._unparsed = text
+        if end:
+            parsed, taken = parse(text[:end], last or len(text) > LONGEST_LINE_BYTES)
+            self._lines_read += text.count(b"\n", 0, taken) or text.count(b"\r", 0, taken)
+            self._unparsed = text[taken:]
             yield parsed
+
+    def _past_long_line(self, text: bytes) -> bytes:
+        if not self._skipping and len(text) <= LONGEST_LINE_BYTES:
+            return text
+        length = text.find(b"\n") + 1 or text.find(b"\r", 0, -1) + 1
+        if not self._skipping and 0 < length <= LONGEST_LINE_BYTES:
+            return text
+        self._note_line(0, f"is longer than {LONGEST_LINE_BYTES >> 20} MB")
+        self._skipping = not length
+        self._lines_read += bool(length)
+        return text[length:] if length else b""
 
     def _note_damaged(self, lines: list[bytes], place: int, cause: str) -> None:
         if lines[place].endswith((b"\n", b"\r")):
-            number = self._lines_read + place + 1
-            self.damage.note("line", f"line {number:,} {cause}; damaged lines were skipped, and the rest was read")
+            self._note_line(place, cause)
+
+    def _note_line(self, place: int, cause: str) -> None:
+        number = self._lines_read + place + 1
+        self.damage.note("line", f"line {number:,} {cause}; damaged lines were skipped, and the rest was read")

@@ -1,6 +1,7 @@
 """Tables with a row for each point, whose curve is named in a cell: tag, step, value."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,12 +10,13 @@ from .rows import Cells, Rows
 
 TAG_COLUMNS = ("tag", "metric", "key", "name")
 RUN_COLUMN = "run"
+SUPERSEDED_COLUMN = "superseded"
 _EXPORTED = frozenset({"run", "tag", "step", "value"})
 
 
 def is_export(rows: Rows) -> bool:
     """Whether `rollscope export` wrote these rows."""
-    return rows.columns.keys() - {"wall_time"} == _EXPORTED
+    return rows.columns.keys() - {"wall_time", SUPERSEDED_COLUMN} == _EXPORTED
 
 
 def widened(rows: Rows) -> Rows:
@@ -28,11 +30,15 @@ def widened(rows: Rows) -> Rows:
     values, runs = columns.pop(value_name), texts.get(RUN_COLUMN, {})
     if runs:  # now a part of each tag
         columns = {name: cells for name, cells in columns.items() if plain(name) != RUN_COLUMN}
+    superseded: set[int] = set()
+    if is_export(rows) and (marks := columns.pop(SUPERSEDED_COLUMN, None)):
+        superseded.update(marks.rows[marks.values != 0].tolist())
     places = defaultdict(list)
     for place, row in enumerate(values.rows.tolist()):
         tag = tags.get(row, value_name)
-        places[f"{tag}/{runs[row]}" if row in runs else tag].append(place)
+        tag = f"{tag}/{runs[row]}" if row in runs else tag
+        places[f"{tag}/{SUPERSEDED_COLUMN}" if row in superseded else tag].append(place)
     for tag, own in places.items():
         chosen = np.array(own)
         columns[f"{tag}/{value_name}" if tag in columns else tag] = Cells(values.rows[chosen], values.values[chosen])
-    return Rows(rows.count, columns)
+    return replace(rows, columns=columns)

@@ -59,5 +59,10 @@ def is_step_name(name: str) -> bool:
     return plain(name) in STEP_UNITS
 
 
+def counts_whole_things(name: str) -> bool:
+    """Epochs may be logged in fractions."""
+    return is_step_name(name) and plain(name) != "epoch"
+
+
 def speaks_of_learning(name: str) -> bool:
     return _LEARNING.search(name) is not None

@@ -66,6 +66,7 @@ class TableReader(Reader):
         table = self._table
         for block in table.rows(file):
             if not block.count:
+                self._survey.add(block)  # It may hold the header again.
                 continue
             rows = dated(widened(block))
             self._survey.add(rows)

@@ -46,6 +46,8 @@ class Cells:
 class Rows:
     count: int
     columns: Mapping[str, Cells]
+    after_headers: Sequence[int] = ()
+    """The rows that follow a repeat of the header. `count` stands for the first row of the next block."""
 
 
 class Table(ABC):

@@ -68,7 +68,7 @@ def _read(previous: Checkpoint | None, checkpoint: Checkpoint, progress: Progres
         earlier = _earlier_tensors(previous)
         for name, tensor in open_weights(checkpoint.file).tensors.items():
             progress.check()
-            if "float" in tensor.dtype or "complex" in tensor.dtype:  # the rest are counters and masks
+            if not tensor.is_integral:
                 layer, old = layer_of(name), earlier.get(name)
                 if not (old and old.shape == tensor.shape):
                     old = tensor

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
 from itertools import accumulate, product, takewhile
 from typing import Any
@@ -171,8 +171,4 @@ def _bands(
     height = max(BAND_ELEMENTS * rows // before.size // multiple, 1) * multiple
     for top in range(0, rows, height):
         progress.check()
-        yield _rows(before, top, min(height, rows - top)).load(), _rows(after, top, min(height, rows - top)).load()
-
-
-def _rows(tensor: StoredTensor, top: int, count: int) -> StoredTensor:
-    return replace(tensor, shape=(count, *tensor.shape[1:]), offset=tensor.offset + top * tensor.strides[0])
+        yield before.rows(top, min(height, rows - top)).load(), after.rows(top, min(height, rows - top)).load()

@@ -62,7 +62,7 @@ class ArrayFrames(FrameSource):
     @cached_property
     def _scale(self) -> int:
         """Floats run to 1 or to 255. The whole clip decides, or its dark frames would flash."""
-        if "int" in self._tensor.dtype:
+        if self._tensor.is_integral and self._tensor.dtype != "bool":
             return 1
         for index in range(len(self)):
             paint_gate.wait()

@@ -12,6 +12,7 @@ from ...base.gate import paint_gate
 from ...runs import StepUnit
 from ..pickles.loading import MOST_INSTRUCTIONS
 from ..pickles.records import Record
+from .packed import is_packed, packed_parts, with_usual_names
 from .tensor import StoredTensor
 from .torch_file import tensor_of
 
@@ -74,7 +75,7 @@ class _Search:
         """numpy's arrays count only where torch has no tensors: beside those, they are histories and seeds."""
         leaves = list(self._leaves(value, name))
         tensors = {name: leaf for name, leaf in leaves if isinstance(leaf, StoredTensor)}
-        return tensors or {name: self._stored(leaf) for name, leaf in leaves}
+        return with_usual_names(tensors) or {name: self._stored(leaf) for name, leaf in leaves}
 
     def _stored(self, array: Any) -> StoredTensor:
         if id(array) not in self._arrays:
@@ -110,10 +111,13 @@ def _children(value: Any) -> Iterator[tuple[Any, Any]]:
         yield from enumerate(value if value and not isinstance(value[0], int | float) else ())
     elif isinstance(value, Record):
         attributes = value.attributes
-        if isinstance(attributes.get("_modules"), dict):
+        if parts := packed_parts(value):
+            yield from parts.items()
+        elif isinstance(attributes.get("_modules"), dict):
             transient = attributes.get("_non_persistent_buffers_set") or ()
             for part in _MODULE_PARTS:
                 yield from (pair for pair in attributes.get(part, {}).items() if pair[0] not in transient)
+            yield from (pair for pair in attributes.items() if is_packed(pair[1]))
         else:
             yield from (*attributes.items(), *value.items.items(), *enumerate(value.appended))
 

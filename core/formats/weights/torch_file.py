@@ -1,9 +1,11 @@
 """What `torch.save` wrote, in its zip and its legacy form, as records."""
 
 import struct
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from ...base.errors import UnreadableError
 from ..archive import ZIP_MAGIC, Archive
@@ -26,9 +28,11 @@ _STORAGE_TYPES = {
     "Half": "float16",
     "Int": "int32",
     "Long": "int64",
-    "QInt32": "int32",
-    "QInt8": "int8",
-    "QUInt8": "uint8",
+    "QInt32": "qint32",
+    "QInt8": "qint8",
+    "QUInt2x4": "quint2x4",
+    "QUInt4x2": "quint4x2",
+    "QUInt8": "quint8",
     "Short": "int16",
     "Untyped": "uint8",
 }
@@ -110,15 +114,38 @@ def tensor_of(value: Any, file: Path) -> StoredTensor | None:
             case Record("_rebuild_tensor_v3", (storage, offset, shape, strides, _, _, Global(dtype), *_)):
                 return StoredTensor(file, _found(storage)[1], dtype, tuple(shape), tuple(strides), offset)
             case Record(
-                "_rebuild_tensor" | "_rebuild_tensor_v2" | "_rebuild_qtensor", (storage, offset, shape, strides, *_)
+                "_rebuild_tensor" | "_rebuild_tensor_v2" | "_rebuild_qtensor", (storage, offset, shape, strides, *rest)
             ):
                 dtype, data = _found(storage)
                 tensor = StoredTensor(file, data, dtype, tuple(shape), tuple(strides), offset)
                 tensor.extent()  # fails now, rather than when the user looks, if the data is short
-                return tensor
+                return _quantized(tensor, rest[0]) if value.name == "_rebuild_qtensor" else tensor
             case _:
                 break
     return None
+
+
+def _quantized(tensor: StoredTensor, quantizer: Any) -> StoredTensor:
+    match quantizer:
+        case (_, scale, zero_point):
+            parts = [_broadcast([number], tensor, None) for number in (scale, zero_point)]
+        case (_, scales, zero_points, int(axis)) if 0 <= axis < len(tensor.shape):
+            parts = [_broadcast(numbers, tensor, axis) for numbers in (scales, zero_points)]
+        case _:
+            raise UnreadableError("a quantized tensor's scales are damaged")
+    return replace(tensor, quantization=tuple(parts))
+
+
+def _broadcast(numbers: Any, like: StoredTensor, axis: int | None) -> StoredTensor:
+    """From a number for each channel along that axis, or one for all."""
+    if isinstance(numbers, list) and all(isinstance(number, int | float) for number in numbers):
+        vector: StoredTensor | None = StoredTensor.of_array(like.file, np.array(numbers, np.float64))
+    else:
+        vector = tensor_of(numbers, like.file)
+    if not vector or vector.quantization or vector.shape != (1 if axis is None else like.shape[axis],):
+        raise UnreadableError("a quantized tensor's scales are damaged")
+    strides = tuple(vector.strides[0] if each == axis else 0 for each in range(len(like.shape)))
+    return replace(vector, shape=like.shape, strides=strides)
 
 
 def _found(storage: Any) -> tuple[str, Span]:

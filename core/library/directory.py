@@ -1,6 +1,5 @@
 """One watched folder: its listing, and which reader each of its files goes to."""
 
-import logging
 import os
 import time
 from collections.abc import Hashable, Iterator, Sequence
@@ -8,8 +7,10 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
+from ..base.errors import cause_of
 from ..formats.configs import HYDRA_FOLDER
 from ..formats.reader import Folder, Reader, Stamp
+from ..runs import Problem
 
 SKIPPED_FOLDERS = frozenset({"__MACOSX", "__pycache__", "node_modules", "site-packages", "dist-packages"})
 ENVIRONMENT_MARKERS = frozenset({"pyvenv.cfg", "conda-meta"})
@@ -22,8 +23,6 @@ CLOCK_GRAIN_S = 3.0
 
 SourceKey = tuple[type[Reader], Hashable]
 _listing_numbers = count()
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -50,6 +49,8 @@ class Directory:
         self.claims: dict[str, Claim] = {}
         self.links: frozenset[str] = frozenset()
         self.error: OSError | None = None
+        self.file_problems: dict[str, Problem] = {}
+        """Files of which it could not be told what they are. They are offered again at every look."""
         self.changed_at = 0.0
         """Unix seconds of the latest change to the folder or to a claimed file in it."""
         self.listing_number = -1
@@ -95,16 +96,17 @@ class Directory:
         context = tuple(directory.listing_number for directory in self._ancestry())
         repeating, self._repeating = self._repeating, False
         if neighbours_changed := repeating or context != self._context:
-            self._context, self._offered = context, {}
+            self._context, self._offered, self.file_problems = context, {}, {}
             wanted = (self.folder.files & {self.root.name} if self.holds_one_file else self.folder.files) - skipped
             for name in self.claims.keys() - wanted:
                 yield FileChange(self.folder.path / name, self.claims.pop(name), None)
             names = sorted(wanted)
         else:
-            names = [*self.claims, *self._offered]
+            names = [*{**self.claims, **self._offered, **self.file_problems}]
         for name in names:
             before = self.claims.get(name)
-            after = self._claim(name, readers, None if neighbours_changed else before)
+            failed = self.file_problems.pop(name, None)
+            after = self._claim(name, readers, None if neighbours_changed or failed else before)
             if after == before and not (repeating and after):
                 yield None
                 continue
@@ -122,8 +124,9 @@ class Directory:
     def _claim(self, name: str, readers: Sequence[type[Reader]], standing: Claim | None) -> Claim | None:
         try:
             stamp = Stamp.of(os.stat(f"{self.folder.path}{os.sep}{name}"))  # noqa: PTH116 - twice as fast when idle
-        except OSError:
+        except OSError as error:
             self._context = ()  # it may be back before the listing has noticed
+            self._note_failure(name, error, "it will be read when it can be reached")
             return None
         if standing:
             return Claim(standing.source, stamp)
@@ -133,10 +136,15 @@ class Directory:
                     if reader.claims(name, self.folder):
                         return Claim((reader, reader.source_of(name, self.folder)), stamp)
                 except Exception as error:  # one odd file must not end the search
-                    log.info("%s could not tell whether %s is its own", reader.__name__, name, exc_info=error)
-        if stamp.age_s < YOUNG_S:
+                    self._note_failure(name, error, f"it could not be checked for the {reader.format} format")
+        if stamp.age_s < YOUNG_S and name not in self.file_problems:
             self._offered[name] = stamp
         return None
+
+    def _note_failure(self, name: str, error: Exception, consequence: str) -> None:
+        path = self.folder.path / name
+        if not isinstance(error, FileNotFoundError):
+            self.file_problems.setdefault(name, Problem(path, f"{cause_of(error, path)}; {consequence}"))
 
     def _ancestry(self) -> Iterator["Directory"]:
         directory: Directory | None = self

@@ -85,7 +85,7 @@ class Library:
     @property
     def problems(self) -> tuple[Problem, ...]:
         """Those that concern no run."""
-        return tuple(self._tree.problems.values())
+        return tuple(problem for problems in self._tree.problems.values() for problem in problems)
 
     @property
     def files_read(self) -> frozenset[Path]:

@@ -22,7 +22,7 @@ class Tree:
         self.directories: dict[Directory, Path] = {}
         """Every watched folder, with its real path."""
         self.unvisited: deque[Directory] = deque()
-        self.problems: dict[Directory, Problem] = {}
+        self.problems: dict[Directory, list[Problem]] = {}
         self._taken: set[Path] = set()
 
     def add_root(self, root: Path) -> Iterator[Finding]:
@@ -54,10 +54,10 @@ class Tree:
             for name in directory.children.keys() - directory.folder.subfolders:
                 yield from self._remove(directory.children.pop(name))
             self._add_children(directory)
-        self._note_error(directory)
         skipped = frozenset(name for name in directory.links if self._is_link_to_known(directory.folder.path / name))
         for change in directory.file_changes(self._readers, skipped):
             yield (directory, change) if change else None
+        self._note_problems(directory)
 
     def _add_children(self, directory: Directory) -> None:
         if directory.holds_one_file:
@@ -93,10 +93,11 @@ class Tree:
             for root in self.roots
         )
 
-    def _note_error(self, directory: Directory) -> None:
-        error = directory.error
-        if error is None or (directory.parent and isinstance(error, FileNotFoundError)):
-            self.problems.pop(directory, None)
+    def _note_problems(self, directory: Directory) -> None:
+        problems, error, path = list(directory.file_problems.values()), directory.error, directory.folder.path
+        if error and not (directory.parent and isinstance(error, FileNotFoundError)):
+            problems.append(Problem(path, f"{cause_of(error, path)}; it will be read when it can be reached"))
+        if problems:
+            self.problems[directory] = problems
         else:
-            path = directory.folder.path
-            self.problems[directory] = Problem(path, f"{cause_of(error, path)}; it will be read when it can be reached")
+            self.problems.pop(directory, None)

@@ -130,9 +130,9 @@ class RunTree(QTreeWidget):
         workspace, theme = self._shell.workspace, self._shell.theme
         run_ids = _governed(branch)
         hidden = len(self._selection.hidden.intersection(run_ids))
-        problems = (
-            run.problems if run else [p for p in workspace.problems if str(branch.root) == branch.key == str(p.file)]
-        )
+        problems = run.problems if run else ()
+        if str(branch.root) == branch.key:
+            problems += tuple(each for each in workspace.problems if each.file.is_relative_to(branch.key))
         notes = [f"{problem.file.name}: {problem.message}" for problem in problems[:8]]
         if branch.root in workspace.cancelled_roots and not run:
             notes.append("Loading was cancelled: open the folder again to read the rest")

@@ -2,10 +2,12 @@ import math
 import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import PureWindowsPath
 
 import numpy as np
 import pytest
 
+from rollscope.core.formats.mlflow.database import uri_of
 from rollscope.core.library.loading import load
 from rollscope.core.runs import Status
 from support.clips import write_clip
@@ -144,6 +146,23 @@ def test_a_cut_database_is_a_problem_and_another_programs_is_not(empty_database,
         connection.execute("CREATE TABLE runs (id)")
     age(logs)
     assert [problem.file.name for problem in load(logs).problems] == ["mlflow.db"]
+
+
+def test_a_cut_database_of_any_name_is_a_problem_beside_artifacts(empty_database, tmp_path):
+    (tmp_path / "mlartifacts").mkdir()
+    (path := tmp_path / "tracking.db").write_bytes(empty_database.read_bytes()[:5000])
+    age(tmp_path)
+    assert [problem.file for problem in load([tmp_path]).problems] == [path]
+
+
+def test_sqlite_opens_a_windows_network_path(empty_database, tmp_path):
+    shutil.copyfile(empty_database, path := tmp_path / "50% of #1?é.db")
+    # POSIX takes two slashes for one, so the first two folders can stand for a server and its share.
+    network_path = PureWindowsPath(f"/{path}")
+    assert network_path.drive.startswith("\\\\")
+    with closing(sqlite3.connect(f"{uri_of(network_path)}?mode=ro", uri=True)) as connection:
+        assert connection.execute("SELECT name FROM experiments").fetchall() == [("Default",)]
+    assert uri_of(PureWindowsPath(r"C:\my logs\mlflow.db")) == "file:///C:/my%20logs/mlflow.db"
 
 
 @pytest.mark.parametrize("client", ["files"], indirect=True)

@@ -27,6 +27,7 @@ def accumulated(folder):
 
 def frames_and_rate(path):
     with av.open(path) as container:
+        assert container.streams.video[0].codec_context.pix_fmt == "yuv420p"  # all that most browsers play
         return len(list(container.decode(video=0))), container.streams.video[0].average_rate
 
 

@@ -1,13 +1,15 @@
 """Reading an SQLite database that another process may be writing, without creating or changing a file beside it."""
 
+import os
 import shutil
 import sqlite3
 import tempfile
 import time
 import weakref
 from contextlib import closing, suppress
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
+from urllib.parse import quote
 
 from ...base.errors import IncompleteError
 from ..reader import Stamp
@@ -94,8 +96,14 @@ def tables(connection: sqlite3.Connection) -> set[str]:
     return {name for (name,) in connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
 
 
+def uri_of(path: PurePath) -> str:
+    """With no host. `Path.as_uri` makes one of a Windows network path's server, which SQLite refuses."""
+    text = quote(os.fsencode(path.as_posix()), safe="/:")
+    return f"file://{text}" if text.startswith("/") else f"file:///{text}"
+
+
 def _connect(path: Path, mode: str) -> sqlite3.Connection:
     # A read that was abandoned is closed by whichever thread collects it.
-    connection = sqlite3.connect(f"{path.as_uri()}?{mode}", WAIT_FOR_WRITER_S, uri=True, check_same_thread=False)
+    connection = sqlite3.connect(f"{uri_of(path)}?{mode}", timeout=WAIT_FOR_WRITER_S, uri=True, check_same_thread=False)
     connection.execute("PRAGMA trusted_schema = OFF")
     return connection

@@ -56,7 +56,7 @@ class MlflowDatabase(Reader):
         likely = main.lower().endswith(SUFFIXES) or "mlflow" in main.lower() or main == folder.opened_file
         if main not in folder.files or not (likely or ARTIFACT_FOLDERS & folder.subfolders):
             return False
-        return is_sqlite(folder.path / main) and _may_be_store(folder.path / main)
+        return is_sqlite(folder.path / main) and _may_be_store(main, folder)
 
     @classmethod
     def source_of(cls, name: str, folder: Folder) -> Hashable:
@@ -118,12 +118,16 @@ class MlflowDatabase(Reader):
         return row is None or connection.execute(_METRICS, (row[0], row[0], 1)).fetchall() == [row]
 
 
-def _may_be_store(path: Path) -> bool:
+def _may_be_store(name: str, folder: Folder) -> bool:
     """Another program's database is left alone. A young store's tables may all be in its log still."""
     try:
-        found = Database(path).tables_on_disk()
-    except sqlite3.Error:
-        return "mlflow" in path.name.lower()
+        found = Database(folder.path / name).tables_on_disk()
+    except sqlite3.Error as error:
+        if "mlflow" in name.lower() or name == folder.opened_file or ARTIFACT_FOLDERS & folder.subfolders:
+            return True  # reading it tells the cause
+        if isinstance(error, sqlite3.OperationalError):  # it was not opened, so it may be anyone's
+            raise
+        return False
     return not found or "experiments" in found
 
 

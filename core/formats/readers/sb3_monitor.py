@@ -1,5 +1,6 @@
 """Stable-Baselines3's monitor files: a row for each episode, and a file for each environment."""
 
+import csv
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
@@ -16,11 +17,15 @@ from ..reader import Change, Clear, File, Folder, Reader, RunKey, Update
 from ..sb3_folders import MONITOR_ENDING, monitors_evaluation, run_of_monitors
 from ..tables.delimited import DelimitedTable
 from ..tables.rows import Cells, Rows
+from ..text import first_lines, text_of
 
 _COLUMNS = ("r", "l", "t")
 _LOOKS_RIGHT = re.compile(rb"t_start|(?:^|[\r\n])\W*r\W+l\W+t\b|\A[-0-9.e]+,[0-9]+,[0-9.]+|\A[^\r\n]*\Z", re.IGNORECASE)
 _START = re.compile(r"t_start\W+([0-9]+(?:\.[0-9]+)?)")
 _ENVIRONMENT = re.compile(r'env_id"+: "+([^"]+)')
+_FUSED_HEADER = re.compile(r"\A(?:#[^\r\n]*\}\s*)?(r,l,t[^\r\n]*)")
+_FUSED_RETURN = re.compile(r"-?[0-9]+(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?$")
+_LONGEST_HEAD_BYTES = 1 << 14
 _LONGEST_EPISODE = 1e12
 
 
@@ -89,6 +94,7 @@ class _MonitorFile:
         self.episodes: list[_Episodes] = []
         self.hparams: dict[str, str] = {}
         self._refused = False
+        self._names: dict[str, str] | None = None
         self._rows_read = 0
         self._last_written = 0.0
         self._elapsed = 0.0
@@ -112,7 +118,9 @@ class _MonitorFile:
             self.table.damage.note("refused", f"{error}; the rest of it was not read")
 
     def _episodes(self, rows: Rows, start: float | None) -> _Episodes | None:
-        columns = {name.lower() if name.lower() in _COLUMNS else name: cells for name, cells in rows.columns.items()}
+        if self._names is None:
+            self._names = self._written_names()
+        columns = {self._names.get(name, name): cells for name, cells in rows.columns.items()}
         returns, lengths, written = (columns.get(name) or Cells.of([], []) for name in _COLUMNS)
         sound = (np.abs(lengths.spread(rows.count)) < _LONGEST_EPISODE) & np.isfinite(written.spread(rows.count))
         sound[list(returns.texts)] = False
@@ -131,6 +139,24 @@ class _MonitorFile:
         }
         times = self._rising(kept.pop("t").values) + (start or 0.0)
         return _Episodes(times, times if start else np.full(len(times), np.nan), kept)
+
+    def _written_names(self) -> dict[str, str]:
+        """By the table's names. It finds no header where a lost line end fused that to the notes or the first row."""
+        layout = self.table.layout
+        names = layout.names if layout else ()
+        written = names if layout and layout.header else self._fused_header(len(names)) or names
+        return {old: new.lower() if new.lower() in _COLUMNS else new for old, new in zip(names, written, strict=True)}
+
+    def _fused_header(self, width: int) -> list[str] | None:
+        found = _FUSED_HEADER.search(text_of(b"".join(first_lines(self.table.path, 2, _LONGEST_HEAD_BYTES))))
+        if not found:
+            return None
+        names = next(csv.reader([found[1]]))
+        if len(names) == 2 * width - 1:
+            names[width - 1 :] = [_FUSED_RETURN.sub("", names[width - 1])]
+            if found[0].startswith("#") and len(found[0].splitlines()) == 1:  # the table took it for a comment
+                self.table.damage.note("fused", "its first episode is fused to its header; the rest was read")
+        return names if len(set(names)) == len(names) == width and all(names) else None
 
     def _rising(self, written: Floats) -> Floats:
         """A monitor that appends to an old file counts its seconds from zero again."""

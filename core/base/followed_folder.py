@@ -11,8 +11,11 @@ from .errors import InputError
 
 
 class FolderLostError(InputError):
-    def __init__(self, folder: Path) -> None:
-        super().__init__(f"{folder} was deleted, or moved to another disk, while it was being written")
+    def __init__(self, folder: Path, fate: str = "was deleted, or moved to another disk,") -> None:
+        super().__init__(f"{folder} {fate} while it was being written")
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return InputError, self.args
 
 
 class FollowedFolder:
@@ -26,12 +29,12 @@ class FollowedFolder:
             weakref.finalize(self, os.close, self._handle).atexit = False  # loggers are closed at exit
             stat = os.fstat(self._handle)
             offered = Path(f"/proc/self/fd/{self._handle}"), Path(f"/.vol/{stat.st_dev}/{stat.st_ino}")
-            self._fixed_path = next(filter(self._leads_here, offered), None)
+            self._fixed_path = next(filter(self.is_at, offered), None)
 
     def find(self) -> Path:
         """Its present path, or a `FolderLostError`."""
-        if not self._leads_here(self.last_seen):
-            found = next(filter(self._leads_here, self._likely_paths()), None)
+        if not self.is_at(self.last_seen):
+            found = next(filter(self.is_at, self._likely_paths()), None)
             if found is None:
                 raise FolderLostError(self.last_seen)
             self.last_seen = found
@@ -42,7 +45,7 @@ class FollowedFolder:
         """A path that also survives a rename in the middle of a write. It is not for showing or keeping."""
         return self._fixed_path or self.find()
 
-    def _leads_here(self, path: Path) -> bool:
+    def is_at(self, path: Path) -> bool:
         try:
             return path.is_dir() if self._handle is None else os.path.samestat(path.stat(), os.fstat(self._handle))
         except OSError:

@@ -19,8 +19,8 @@ from ..base.home import data_folder
 from ..base.progress import Progress
 from ..formats.damage import DAMAGE_ERRORS
 from ..formats.own.documents import known_fields, read_document, write_document
-from ..formats.own.layout import LOCK_FILE
-from ..formats.own.run_file import has_writer
+from ..formats.own.writer_file import has_writer
+from ..recording.run_lock import RunLock
 from ..runs.tags import natural_key
 from .notation import checked_band_names, plain_names
 from .sources import IMAGES, KINDS, MASKS, BandAxis, checked_pairs
@@ -167,7 +167,8 @@ def _new_folder() -> Iterator[Path]:
         with ExitStack() as held:
             with _changing():
                 _remove_unfinished()
-                held.enter_context(FileLock(folder / LOCK_FILE))
+                folder.mkdir()
+                held.enter_context(RunLock(folder))
             yield folder
     finally:
         with _changing():

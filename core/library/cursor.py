@@ -50,7 +50,7 @@ class TrainingCursor:
         return next(filter(None, units), None)
 
     def episode(self, run: Run) -> Mark[Video] | None:
-        return self._pick(run, "videos", run.videos)
+        return self._pick(run, "videos", run.videos, run.superseded_videos)
 
     def checkpoint(self, run: Run) -> Mark[Checkpoint] | None:
         return self._pick(run, "checkpoints", run.checkpoints)
@@ -82,9 +82,11 @@ class TrainingCursor:
             self._factors[run_id] = {kind: float(factor) for kind, factor in factors.items() if 0 < factor < math.inf}
         self.changed.emit()
 
-    def _pick(self, run: Run, kind: MarkKind, items: Any) -> Mark[Any] | None:
-        chosen = [item for item in items if _identity(item) == self._chosen[kind]] if kind in self._chosen else []
-        return self.nearest(run, chosen or items, self.factor(run, kind))
+    def _pick(self, run: Run, kind: MarkKind, items: Any, superseded: Any = ()) -> Mark[Any] | None:
+        """A superseded one only if it was chosen, or is all there is."""
+        wanted = self._chosen.get(kind)
+        chosen = [item for item in (*items, *superseded) if _identity(item) == wanted] if wanted else []
+        return self.nearest(run, chosen or items or superseded, self.factor(run, kind))
 
 
 def _identity(item: Video | Checkpoint) -> str:

@@ -10,19 +10,18 @@ from typing import Any
 import numpy as np
 
 from ..analysis.axes import axis_steps, step_axis_unit
-from ..analysis.curves import surviving
 from ..base.errors import InputError
 from ..base.numbers import counted
 from ..base.progress import Progress
-from ..formats.own.layout import EPISODE_ROWS
+from ..formats.own.layout import EPISODE_ROWS, superseded_folders
 from ..formats.reader import Stamp
 from ..formats.signals_file import read_signals
 from ..formats.tail import Tail
-from ..runs import Floats, Ints, Run, Series, StepUnit, Video
+from ..runs import Floats, Run, Series, StepUnit, Video
 from ..runs.signals import without_residue
 from ..runs.tags import COUNTER_PREFIX, return_tag
 from .alignment import place
-from .episode_table import ENDED, LENGTH, RETURN, STEP, Episodes
+from .episode_table import ENDED, LENGTH, RETURN, STEP, SUPERSEDED, Episodes
 
 _PER_EPISODE_TAGS = (
     # The return, the length, and the prefix of further values.
@@ -40,33 +39,43 @@ class EpisodeFinder:
     """Reads only what is new since it was last asked about the same run. For one thread at a time."""
 
     def __init__(self) -> None:
-        self._own: _OwnRows | None = None
+        self._own: dict[Path, _OwnRows] = {}
         self._recorded: dict[Video, _Row] = {}
 
     def episodes(self, run: Run, video_factor: float | None, progress: Progress) -> Episodes:
-        path = run.path / EPISODE_ROWS
-        if "rollscope" in run.formats and path.is_file() and path.stat().st_size:
-            self._own = self._own if self._own and self._own.path == path else _OwnRows(path)
+        is_ours, path = "rollscope" in run.formats, run.path / EPISODE_ROWS
+        set_aside = [folder / EPISODE_ROWS for folder in superseded_folders(run.path)] if is_ours else []
+        files = [file for file in (*set_aside, path) if is_ours and file.is_file() and file.stat().st_size]
+        self._own = {file: self._own.get(file) or _OwnRows(file) for file in files}
+        if files:
             series = run.series.get("episode/return")
+            parts = [
+                rows.read(progress) if file == path else _superseded(rows.read(progress), _resume_of(file))
+                for file, rows in self._own.items()
+            ]
             logged = replace(
-                self._own.read(progress), unit=step_axis_unit(run, series) if series else StepUnit.ENV_STEP
+                Episodes.joined(parts) if len(parts) > 1 else parts[0],
+                unit=step_axis_unit(run, series) if series else StepUnit.ENV_STEP,
+                problem=next((part.problem for part in parts if part.problem), ""),
             )
         else:
             logged = _from_curves(run)
         unit = logged.unit if len(logged) else _unit_of_videos(run)
 
         known, self._recorded = self._recorded, {}
-        for video in progress.over(run.videos):
+        every_video = run.superseded_videos + run.videos
+        for video in progress.over(every_video):
             self._recorded[video] = known.get(video) or _recorded_row(video)
         videos: dict[int, Video] = {}
         rows: list[_Row] = []
-        for mark in place(run, run.videos, unit, video_factor):
+        for mark in place(run, every_video, unit, video_factor):
             step = mark.step if mark.aligned and mark.step is not None else np.nan
-            row = _row_of(mark.item, step, logged)
+            row = None if mark.item.superseded else _row_of(mark.item, step, logged)
             if row is None or row in videos:
                 row = len(logged) + len(rows)
                 columns, counters = self._recorded[mark.item]
-                rows.append((columns | {STEP: step}, counters))
+                resume = {SUPERSEDED: _resume_of(mark.item.file.parent)} if mark.item.superseded else {}
+                rows.append((columns | {STEP: step} | resume, counters))
             videos[row] = mark.item
         every = Episodes.joined([logged, _table(rows)])
         tidied = {**every.columns, RETURN: without_residue(every.columns[RETURN])}
@@ -95,6 +104,15 @@ class _OwnRows:
         return replace(self._episodes, problem=problem)
 
 
+def _resume_of(entry: Path) -> float:
+    """Of an entry in one of the `superseded_folders`."""
+    return float(entry.parent.name) if entry.parent.name.isdecimal() else 0.0
+
+
+def _superseded(episodes: Episodes, resume: float) -> Episodes:
+    return replace(episodes, columns={**episodes.columns, SUPERSEDED: np.full(len(episodes), resume)})
+
+
 def _own_row(line: bytes) -> _Row | None:
     try:
         stored = json.loads(line)
@@ -110,7 +128,8 @@ def _numbers(values: Mapping[str, Any]) -> dict[str, float]:
 
 def _table(rows: Iterable[_Row]) -> Episodes:
     rows = list(rows)
-    names = Episodes.blank(0).columns, dict.fromkeys(name for _, counters in rows for name in counters)
+    own = dict.fromkeys([*Episodes.blank(0).columns, *(name for columns, _ in rows for name in columns)])
+    names = own, dict.fromkeys(name for _, counters in rows for name in counters)
     columns, counters = (
         {name: np.array([row[part].get(name, np.nan) for row in rows], np.float64) for name in names[part]}
         for part in (0, 1)
@@ -132,7 +151,7 @@ def _row_of(video: Video, step: float, logged: Episodes) -> int | None:
     """A video that is numbered by episode is of the logged episode that ended at its step."""
     if video.step_unit is not StepUnit.EPISODE:
         return None
-    rows = np.flatnonzero(logged.columns[STEP] == step)
+    rows = np.flatnonzero((logged.columns[STEP] == step) & ~logged.superseded)
     if len(rows) != 1:
         return None
     # An evaluation environment numbers its episodes too. Then the lengths differ.
@@ -154,7 +173,7 @@ def _from_curves(run: Run) -> Episodes:
         return Episodes.blank(0)
     return_name, length_name, prefix = tags
     lead = run.series.get(return_name) or max(run.series.values(), key=len)
-    kept = _kept(lead)
+    kept = lead.standing()
     named = {RETURN: return_name, LENGTH: length_name}
     columns = {name: _beside(lead, run.series[tag]) for name, tag in named.items() if tag in run.series}
     counters = {
@@ -166,15 +185,9 @@ def _from_curves(run: Run) -> Episodes:
     return Episodes(columns, counters, unit=step_axis_unit(run, lead))
 
 
-def _kept(series: Series) -> Ints:
-    """The points that no restart took back, in order of step."""
-    kept = np.flatnonzero(surviving(series.steps)) if series.rewinds else np.arange(len(series))
-    return kept[np.argsort(series.steps[kept], kind="stable")]
-
-
 def _beside(lead: Series, other: Series) -> Floats:
     """A value for each episode of `lead`. Where several end at one step, only a value for each can be told apart."""
-    steps, kept = lead.steps[_kept(lead)], _kept(other)
+    steps, kept = lead.steps[lead.standing()], other.standing()
     first, own_first = (each.searchsorted(steps) for each in (other.steps[kept], steps))
     paired = other.steps[kept].searchsorted(steps, "right") - first == steps.searchsorted(steps, "right") - own_first
     values = np.full(len(steps), np.nan)

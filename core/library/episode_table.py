@@ -14,6 +14,7 @@ from ..base.errors import InputError
 from ..runs import Floats, Ints, StepUnit, Video
 
 STEP, RETURN, LENGTH, ENDED, RECORDED = "step", "return", "length", "ended", "recorded"
+SUPERSEDED = "superseded"
 TERMINATED, CUT_OFF = 1.0, 0.0
 ENDINGS = {TERMINATED: "terminated", CUT_OFF: "cut off"}
 
@@ -37,7 +38,7 @@ class Episodes:
     """NaN stands for what the log does not say."""
 
     columns: Mapping[str, Floats]
-    """Step, return, length and how it ended."""
+    """Step, return, length how it ended, and for a superseded one the number of the resume that set it aside."""
     counters: Mapping[str, Floats] = field(default_factory=dict)
     videos: Mapping[int, Video] = field(default_factory=dict)
     """By row."""
@@ -71,8 +72,12 @@ class Episodes:
     def recorded(self) -> NDArray[np.bool_]:
         return np.isin(np.arange(len(self)), list(self.videos))
 
+    @cached_property
+    def superseded(self) -> NDArray[np.bool_]:
+        return ~np.isnan(self.columns[SUPERSEDED]) if SUPERSEDED in self.columns else np.zeros(len(self), bool)
+
     def matching(self, query: str) -> Ints:
-        """The rows for which every term holds: "return < 50", "terminated", "cut off", "recorded", or a video's tag."""
+        """The rows for which every term holds: "return < 50", "terminated", "recorded", "superseded", or a tag."""
         kept = np.ones(len(self), bool)
         for name, sign, number, word in _TERM.findall(query.casefold()):
             if word:
@@ -87,9 +92,9 @@ class Episodes:
         return rows[np.argsort(-by[rows] if descending else by[rows], kind="stable")]
 
     def pick(self, rows: Ints, rank: Rank) -> int | None:
-        """Among equal returns, one that was recorded."""
+        """Among equal returns, one that was recorded. Never a superseded one."""
         returns = self.columns[RETURN]
-        rows = rows[~np.isnan(returns[rows])]
+        rows = rows[~np.isnan(returns[rows]) & ~self.superseded[rows]]
         if not len(rows):
             return None
         wanted = np.sort(returns[rows])[{"worst": 0, "median": (len(rows) - 1) // 2, "best": -1}[rank]]
@@ -97,7 +102,7 @@ class Episodes:
         return int(equal[self.recorded[equal].argmax()])
 
     def _described_by(self, word: str) -> NDArray[np.bool_]:
-        found = self.recorded & RECORDED.startswith(word)
+        found = self.recorded & RECORDED.startswith(word) | self.superseded & SUPERSEDED.startswith(word)
         for ending, names in (TERMINATED, "terminated"), (CUT_OFF, "cut off truncated"):
             if any(name.startswith(word) for name in names.split()):
                 found |= self.columns[ENDED] == ending

@@ -49,12 +49,14 @@ def _fits(signals: EpisodeSignals, frames: int) -> bool:
 def episode_titles(run: Run) -> dict[Video, str]:
     several_tags = len({video.tag for video in run.videos}) > 1
     titles = {}
-    for video in run.videos:
+    for video in run.videos + run.superseded_videos:
         parts = [place_text(video)]
         if video.episode_return is not None:
             parts.append(f"return {number_text(video.episode_return, 4)}")
         if several_tags and video.tag and video.step is not None:
             parts.append(video.tag)
+        if video.superseded:
+            parts.insert(0, "Superseded")
         titles[video] = " · ".join(parts)
     return titles
 
@@ -89,8 +91,8 @@ class Programme:
         self.mark = mark = workspace.cursor.episode(run) if run else None
         if run and mark and mark.item != shown:
             following = workspace.cursor.moment is None
-            is_new = bool(before and before.id == run.id and mark.item not in before.videos)
-            if self._held and is_new and shown and shown in run.videos:
+            is_new = bool(before and before.id == run.id and mark.item not in before.videos + before.superseded_videos)
+            if self._held and is_new and shown and shown in run.videos + run.superseded_videos:
                 workspace.cursor.choose(run, shown)
                 self.mark, self.has_newer = workspace.cursor.episode(run), following
             else:

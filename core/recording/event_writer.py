@@ -87,7 +87,9 @@ class EventWriter:
 
     def add_restart(self, step: int) -> None:
         """Tells readers that what was logged so far from `step` on is superseded."""
-        self._write(step=step, session_log={"status": SESSION_START})
+        for _ in range(2):  # TensorBoard takes the first that it sees for the run's beginning
+            self._write(step=step, session_log={"status": SESSION_START})
+        self.flush()
 
     def _write_picture(self, tag: str, encoded: bytes, step: int) -> None:
         from PIL import Image

@@ -6,18 +6,18 @@ import re
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
 from typing import Any, Self
 from uuid import uuid4
 
-from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 
 from ..base.errors import InputError
 from ..base.files import remove_drafts
+from ..base.followed_folder import FolderLostError
 from ..formats.own import layout
 from ..formats.own.documents import plain, write_document
 from ..formats.own.recipe import Recipe
@@ -27,11 +27,13 @@ from ..formats.signals_file import write_signals
 from ..runs import Parent, Status, StepUnit
 from ..runs.signals import EpisodeSignals
 from ..runs.tags import COUNTER_PREFIX
+from .counters import with_reductions
 from .event_writer import EventWriter
-from .run_logs import JsonLinesLog, cut_logs_back, log_sizes
+from .run_lock import RunLock as RunLock
+from .run_logs import JsonLinesLog
+from .superseding import log_sizes, set_aside
 
-LOCK_WAIT_S = 0.5
-"""A reader that probes the lock holds it for an instant."""
+CHECK_EVERY_S = 0.5
 
 RESERVE_FILE = ".reserve"
 RESERVE_BYTES = 32 << 10
@@ -44,11 +46,17 @@ _LIBRARIES = ("rollscope", "numpy", "gymnasium", "torch")
 
 
 class RunWriter:
-    """Holds the folder's lock until `close`. Nothing reaches readers before `flush`. For one thread at a time."""
+    """Holds the folder's lock until `close`. Nothing reaches readers before `flush`. For one thread at a time.
 
-    def __init__(self, folder: Path, lock: "RunLock", record: RunRecord) -> None:
-        self.folder = folder
+    It follows a folder that is renamed.
+    """
+
+    def __init__(self, lock: RunLock, record: RunRecord) -> None:
+        self.place = lock.folder
         self.record = record
+        self._lock = lock
+        self._next_check = 0.0
+        folder = self.place.for_writing
         with ExitStack() as opened:
             opened.callback(lock.release)
             remove_drafts(folder)
@@ -57,8 +65,9 @@ class RunWriter:
             self._logs = ExitStack()
             opened.callback(self._logs.close)
             self.events = self._logs.enter_context(EventWriter(folder))
-            self._rows = self._logs.enter_context(JsonLinesLog(folder / layout.EPISODE_ROWS))
-            self._videos = self._logs.enter_context(JsonLinesLog(folder / layout.VIDEO_INDEX))
+            self._rows = self._logs.enter_context(JsonLinesLog(self.place, layout.EPISODE_ROWS))
+            self._had_episodes = self._rows.count > 0
+            self._videos = self._logs.enter_context(JsonLinesLog(self.place, layout.VIDEO_INDEX))
             self._opened = opened.pop_all()
 
     @classmethod
@@ -87,24 +96,39 @@ class RunWriter:
             lock = failure.enter_context(RunLock(folder))
             check_new_folder(folder)  # another writer may have come and gone meanwhile
             failure.pop_all()
-        return cls(folder, lock, record)
+        return cls(lock, record)
 
     @classmethod
     def reopen(cls, folder: Path) -> Self:
         """Adds to all that the run holds."""
         record = read_run_file(folder)
-        return cls(folder, RunLock(folder), record)
+        return cls(RunLock(folder), record)
 
     @classmethod
-    def rewind(cls, folder: Path, lock: "RunLock", sizes: Mapping[str, int]) -> Self:
-        """Reopens the run as it was when `log_sizes` gave these."""
-        cut_logs_back(folder, sizes)
-        return cls(folder, lock, read_run_file(folder))
+    def rewind(cls, lock: RunLock, sizes: Mapping[str, int], first_superseded_step: int) -> Self:
+        """Goes on from where `log_sizes` gave these. What was logged since is kept, as superseded."""
+        set_aside(lock.folder.for_writing, sizes)
+        writer = cls(lock, read_run_file(lock.folder.find()))
+        writer.events.add_restart(first_superseded_step)
+        return writer
+
+    @property
+    def folder(self) -> Path:
+        """Where it is by now."""
+        return self.place.find()
+
+    def check(self) -> None:
+        """Raises a `FolderLostError` if what is logged no longer reaches the run."""
+        self._lock.check()
+        if not (self.place.for_writing / self.events.path.name).exists():
+            raise FolderLostError(self.folder, "had its curves deleted")
+        self._next_check = time.monotonic() + CHECK_EVERY_S
 
     def update(self, **changes: Any) -> None:
         """Changes fields of `run.json`."""
+        self._lock.check()
         self.record = replace(self.record, **changes)
-        write_document(self.folder / layout.RUN_FILE, self.record)
+        write_document(self.place.for_writing / layout.RUN_FILE, self.record)
 
     def log_hparams(self, hparams: Mapping[str, Any]) -> None:
         self.update(hparams=_merged(self.record.hparams, plain(hparams)))
@@ -115,6 +139,8 @@ class RunWriter:
     def log_episode(
         self, step: int, episode_return: float, length: int, terminated: bool | None, counters: Mapping[str, float]
     ) -> None:
+        if reductions := with_reductions(self.record.counter_reductions, counters, has_episodes=self._had_episodes):
+            self.update(counter_reductions=reductions)
         row = {"step": step, "wall_time": time.time(), "return": episode_return, "length": length}
         self._rows.add({"episode": self._rows.count, **row, "terminated": terminated, "counters": counters})
         for tag, value in episode_points(episode_return, length, counters):
@@ -125,8 +151,9 @@ class RunWriter:
     ) -> Path:
         from ..formats.video.writing import write_video
 
+        self.check()
         label = re.sub(r"[^A-Za-z0-9]+", "_", tag)[:60]
-        file = self.folder / layout.VIDEO_FOLDER / f"{self._videos.count:06d}-{label}-step-{step}.mp4"
+        file = self.place.for_writing / layout.VIDEO_FOLDER / f"{self._videos.count:06d}-{label}-step-{step}.mp4"
         shapes: list[tuple[int, ...]] = []
 
         def measured() -> Iterator[NDArray[Any]]:
@@ -134,7 +161,7 @@ class RunWriter:
                 shapes.append(frame.shape)
                 yield frame
 
-        write_video(file, measured(), fps)
+        write_video(file, measured(), fps, portable=False)
         height, width = shapes[0][:2]
         entry = VideoEntry(
             file=file.name,
@@ -157,40 +184,31 @@ class RunWriter:
     def flush(self) -> None:
         self.events.flush()
         self._rows.flush()
+        if time.monotonic() >= self._next_check:
+            self.check()
 
     def log_sizes(self) -> dict[str, int]:
         """Where the logs stand, for `rewind`."""
+        self.check()
         self.flush()
-        return log_sizes(self.folder)
+        return log_sizes(self.place.for_writing)
 
     def close(self, status: Status = Status.FINISHED, error: str | None = None) -> None:
+        """A run that has lost its folder or its curves fails instead, with a `FolderLostError`."""
+        if status is not Status.FAILED:
+            try:
+                self.check()
+            except FolderLostError as loss:
+                self.close(Status.FAILED, str(loss))
+                raise
         with self._opened:
             if status is Status.FAILED:
                 with suppress(OSError):  # a full disk, which `error` tells of already
                     self._logs.close()
             self._logs.close()
-            (self.folder / RESERVE_FILE).unlink(missing_ok=True)
-            self.update(status=status, error=error)
-
-
-class RunLock:
-    """Taken when made. The system lets go of it when the process dies."""
-
-    def __init__(self, folder: Path) -> None:
-        self._lock = FileLock(folder / layout.LOCK_FILE, thread_local=False)
-        try:
-            self._lock.acquire(timeout=LOCK_WAIT_S)
-        except Timeout:
-            raise InputError(f"another trainer is writing {folder}: stop it first") from None
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.release()
-
-    def release(self) -> None:
-        self._lock.release()
+            with suppress(FolderLostError) if status is Status.FAILED else nullcontext():
+                (self.place.for_writing / RESERVE_FILE).unlink(missing_ok=True)
+                self.update(status=status, error=error)
 
 
 def check_new_folder(folder: Path) -> None:

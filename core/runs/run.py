@@ -1,6 +1,6 @@
 """One run, as it stood at one moment."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
@@ -57,16 +57,20 @@ class Run:
     problems: tuple[Problem, ...] = ()
     superseded_videos: tuple[Video, ...] = ()
     """Recorded after the checkpoint that a resume went back to. They can be played, but count for nothing."""
+    aliases: tuple[str, ...] = ()
+    """The ids that its parts have when opened apart. What the user stored under them holds for this run."""
+    counter_reductions: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """By counter, how its steps became an episode's value: "last", "sum", "mean", "max" or "unknown"."""
 
     def __repr__(self) -> str:
         return f"<Run {self.name!r}: {len(self.series)} series, {len(self.videos)} videos, in {self.path}>"
 
     def scalars(self) -> "pd.DataFrame":
-        """Every point, as the columns tag, step, wall_time and value."""
+        """Every point, as the columns tag, step, wall_time and value; after a restart, also superseded."""
         import pandas as pd
 
         every = list(self.series.values())
-        return pd.DataFrame(
+        table = pd.DataFrame(
             {
                 "tag": np.repeat(np.array([series.tag for series in every], object), [len(series) for series in every]),
                 "step": np.concatenate([np.empty(0, np.int64), *(series.steps for series in every)]),
@@ -74,6 +78,9 @@ class Run:
                 "value": np.concatenate([np.empty(0), *(series.values for series in every)]),
             }
         )
+        if any(series.restarts and series.superseded.any() for series in every):
+            table["superseded"] = np.concatenate([series.superseded for series in every])
+        return table
 
     def convert_step(self, step: float, unit: StepUnit | None, to_unit: StepUnit | None) -> float | None:
         """The same moment in another unit, or None where the run does not hold what that takes."""

@@ -2,6 +2,7 @@
 
 import math
 import os
+import shutil
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -9,53 +10,85 @@ from pathlib import Path
 
 from ..base.errors import InputError
 from ..base.files import remove_whole, written_whole
+from ..base.followed_folder import FollowedFolder
 from ..formats.own import layout
 from ..formats.own.checkpoint_file import CheckpointRecord, read_checkpoint_file
 from ..formats.own.documents import write_document
+from .holds import free_to_remove
 
 PINNED_FILE = "pinned"
 FORKED_FILE = "forked"
 
 
 class CheckpointStore:
-    def __init__(self, run_folder: Path, keep: int = 0, bulky_files: Sequence[str] = ()) -> None:
-        """`keep` is how many of the newest stay, beside the best and the marked ones; 0 keeps all."""
+    def __init__(
+        self, run_folder: FollowedFolder, keep: int = 0, free_space: Callable[[Sequence[Path]], None] | None = None
+    ) -> None:
+        """`keep` is how many of the newest stay, beside the best and the marked ones; 0 keeps all.
+
+        `free_space` is given those that may lose what only a fork needs.
+        """
         self._run_folder = run_folder
         self._keep = keep
-        self._bulky_files = bulky_files
-        self._scores = {folder: _score_of(folder) for folder in layout.checkpoint_folders(run_folder)}
+        self._free_space = free_space
+        folders = layout.checkpoint_folders(run_folder.for_writing)
+        self._saved = {folder.name: _record_of(folder) for folder in folders}
         """Oldest first."""
 
-    def save(self, write_state: Callable[[Path], None], record: CheckpointRecord) -> Path:
-        last = max((layout.checkpoint_number(folder.name) or 0 for folder in self._scores), default=-1)
-        folder = self._run_folder / layout.checkpoint_name(last + 1)
-        with written_whole(folder) as draft:
-            draft.mkdir()
-            write_state(draft)
+    def save(self, write_state: Callable[[Path], None], record: CheckpointRecord) -> None:
+        last = max((layout.checkpoint_number(name) or 0 for name in self._saved), default=-1)
+        name = layout.checkpoint_name(last + 1)
+        with written_whole(self._run_folder.for_writing / name) as draft:
+            self._fill(draft, write_state)
             if (draft / layout.CHECKPOINT_FILE).exists():
                 raise ValueError(f"save_checkpoint wrote {layout.CHECKPOINT_FILE}, a name that Rollscope needs")
             write_document(draft / layout.CHECKPOINT_FILE, replace(record, parameters=_count_parameters(draft)))
             _reach_the_disk(draft)
-        self._scores[folder] = record.score
+        self._saved[name] = record
         self.prune()
-        return folder
 
     def prune(self) -> None:
-        """Windows cannot remove what someone has open, so that stays until the next time."""
-        if self._keep:
-            scored = {folder: score for folder, score in self._scores.items() if score is not None}
-            best = max(scored, key=scored.__getitem__, default=None)
-            for folder in list(self._scores)[: -self._keep]:
-                if folder != best and not _is_marked(folder):
-                    with suppress(FileNotFoundError, PermissionError):
-                        remove_whole(folder)
-                    if not folder.exists():
-                        del self._scores[folder]
-        for name in self._bulky_files:
-            for folder in list(self._scores)[:-1]:
-                if not _is_marked(folder):
-                    with suppress(FileNotFoundError, PermissionError):
-                        (folder / name).unlink()
+        """What someone holds, or on Windows has open, stays until the next time."""
+        run_folder = self._run_folder.for_writing
+        for folder in (run_folder / name for name in self._unwanted()):
+            with suppress(FileNotFoundError, PermissionError), free_to_remove(folder) as is_free:
+                if is_free and not _is_marked(folder):
+                    remove_whole(folder)
+            if not folder.exists():
+                del self._saved[folder.name]
+        if self._free_space:
+            self._free_space([run_folder / name for name in list(self._saved)[:-1] if _is_spare(run_folder / name)])
+
+    def _unwanted(self) -> list[str]:
+        """Timed ones take nobody's place, so that what is kept does not depend on the machine's speed."""
+        timed = [name for name, record in self._saved.items() if record and record.timed]
+        asked_for = {
+            name: record.score if record else None for name, record in self._saved.items() if name not in timed
+        }
+        scores = {name: score for name, score in asked_for.items() if score is not None}
+        best = max(scores, key=scores.__getitem__, default=None)
+        old = [name for name in list(asked_for)[: -self._keep] if name != best] if self._keep else []
+        newest = next(reversed(self._saved), None)
+        return [name for name in old + timed if name != newest]
+
+    def _fill(self, draft: Path, write_state: Callable[[Path], None]) -> None:
+        """A Trainable gets the real path, which it may hand to others. So it saves again if the run moves meanwhile."""
+        while True:
+            draft.mkdir()
+            place = self._run_folder.find()
+            try:
+                write_state(place / draft.name)
+            except Exception:
+                if self._run_folder.find() == place:
+                    raise
+            finally:
+                if not self._run_folder.is_at(place):
+                    with suppress(OSError):  # it may have made the old path anew
+                        shutil.rmtree(place / draft.name)
+                        place.rmdir()
+            if self._run_folder.find() == place:
+                return
+            shutil.rmtree(draft)
 
 
 def newest_checkpoint(run_folder: Path) -> Path | None:
@@ -90,9 +123,14 @@ def _is_marked(checkpoint: Path) -> bool:
     return is_pinned(checkpoint) or (checkpoint / FORKED_FILE).exists()
 
 
-def _score_of(checkpoint: Path) -> float | None:
+def _is_spare(checkpoint: Path) -> bool:
+    with free_to_remove(checkpoint) as is_free:
+        return is_free and not _is_marked(checkpoint)
+
+
+def _record_of(checkpoint: Path) -> CheckpointRecord | None:
     try:
-        return read_checkpoint_file(checkpoint).score
+        return read_checkpoint_file(checkpoint)
     except InputError:  # damage to an old one is no reason not to go on
         return None
 

@@ -1,12 +1,16 @@
-"""What to run and where: a new run, a resume or a fork. Making a job imports no torch and writes nothing."""
+"""What to run and where: a new run, a resume or a fork. Making a job imports no torch and makes no folder."""
 
+import json
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from ..base.errors import InputError
+from ..base.files import write_text_whole
+from ..base.home import cache_folder
 from ..formats.own.checkpoint_file import CheckpointRecord, read_checkpoint_file
 from ..formats.own.documents import plain
 from ..formats.own.layout import RUN_FILE
@@ -17,7 +21,10 @@ from .algorithms.config import CONFIGS
 from .algorithms.presets import make_config
 from .checkpoints import newest_checkpoint
 from .folders import PathLike, absolute, fork_label, new_folder
-from .recipes import EnvFunction, changed, going_on, stop_criteria, survives_json, whole_number
+from .holds import CheckpointHold
+from .pace import read_pace
+from .recipes import EnvFunction, algorithm_config, changed, going_on, stop_criteria, survives_json, whole_number
+from .replay_files import fork_warnings
 from .results import STEP_KEYS, TIMESTEPS, meets
 from .trainable import Trainable
 from .trust import Consent, name_of, outside_code
@@ -36,6 +43,11 @@ class Job:
     """These three are the user's own objects, where they are at hand. The recipe only describes them."""
     mirrors: tuple[Any, ...] = ()
     """Loggers, or their kinds."""
+    hold: CheckpointHold | None = field(default=None, compare=False, repr=False)
+    """On the checkpoint that it begins from, for as long as it waits."""
+    warnings: tuple[str, ...] = ()
+    """What the user is told before it starts."""
+    token: str = field(default_factory=lambda: uuid4().hex, compare=False, repr=False)
 
     @property
     def is_built_in(self) -> bool:
@@ -56,7 +68,25 @@ class Job:
 
     def continued(self) -> "Job":
         """The same job again after an interruption: it goes on from whatever its folder holds by now."""
-        return replace(self, resumes=(self.folder / RUN_FILE).exists())
+        folder = self.present_folder()
+        return replace(self, folder=folder, resumes=(folder / RUN_FILE).exists())
+
+    def present_folder(self) -> Path:
+        """Where its run is by now, if the user has renamed that. It reads the disk."""
+        try:
+            return Path(json.loads(self._move_file.read_bytes()))
+        except OSError:
+            return self.folder
+
+    def note_move(self, folder: Path) -> None:
+        """Through a file, since the job may have been started by another process."""
+        if folder != self.present_folder():
+            with suppress(OSError):
+                write_text_whole(self._move_file, json.dumps(str(folder)))
+
+    @property
+    def _move_file(self) -> Path:
+        return cache_folder() / "workers" / f"{self.token}.moved"
 
     def mirrored(self, mirror: Any) -> "Job":
         return replace(self, mirrors=_several(mirror))
@@ -119,6 +149,7 @@ def trainable_job(
     check_trainable(trainable, config)
     config, consent = dict(config or {}), _consent(plugins, trust=True)
     source = None if restore is None else _checkpoint_folder(restore)
+    hold = CheckpointHold(source) if source else None
     recipe = Recipe(
         trainable=name_of(trainable),
         config=plain(config),
@@ -136,6 +167,7 @@ def trainable_job(
         parent=_parent(source) if source else None,
         trainable=trainable,
         config=config,
+        hold=hold,
     )
 
 
@@ -156,6 +188,12 @@ def resume_job(
         reached = read_checkpoint_file(newest).step
         if steps is not None and steps < reached and recipe.stop != record.recipe.stop:
             raise _too_few_steps(folder, reached)
+        end = read_pace(folder) if record.status is Status.FINISHED else None
+        if end and steps is not None and reached < end.step and steps < end.step:
+            raise InputError(
+                f"{folder} finished at step {end.step:,}, and a resume to step {steps:,} would supersede its end: "
+                f"fork {newest.name} instead, or give at least {end.step:,} steps"
+            )
     elif record.status is Status.FINISHED:
         raise InputError(f"{folder} has no checkpoint left to go on from")
     return Job(folder=folder, recipe=recipe, consent=_consent(plugins, trust), resumes=True, env_function=env)
@@ -173,6 +211,7 @@ def fork_job(
 ) -> Job:
     """`steps` counts from the parent's beginning, as the curves do."""
     source = _checkpoint_folder(checkpoint)
+    hold = CheckpointHold(source)
     record, consent = read_checkpoint_file(source), _consent(plugins, trust)
     recipe = changed(replace(record.recipe, stop=_present_end(source, record)), changes or {})
     if steps is None and "steps" in recipe.changes and recipe.trainable in CONFIGS:
@@ -186,6 +225,8 @@ def fork_job(
         consent=consent,
         parent=_parent(source),
         env_function=env,
+        hold=hold,
+        warnings=tuple(fork_warnings(source, algorithm_config(record.recipe), algorithm_config(recipe))),
     )
 
 

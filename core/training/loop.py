@@ -12,10 +12,12 @@ from pathlib import Path
 from typing import Any
 
 from ..base.errors import InputError, describe
+from ..base.followed_folder import FolderLostError
 from ..base.progress import Progress
 from ..formats.own.checkpoint_file import CheckpointRecord, read_checkpoint_file
 from ..formats.own.recipe import CodeName
-from ..recording.run_folder import RunLock, RunWriter, check_new_folder, library_versions
+from ..recording.run_folder import RunWriter, check_new_folder, library_versions
+from ..recording.run_lock import RunLock
 from ..runs import Status, StepUnit
 from .checkpoints import CheckpointStore, mark_forked, newest_checkpoint
 from .control import StepAbandoned, clear_requests
@@ -32,6 +34,10 @@ from .trust import find_code, load_code
 
 STOP_GRACE_S = 5.0
 """How long a user's step may go on after a request to stop, before its next heartbeat abandons it."""
+
+CHECKPOINT_EVERY_S = 300.0
+LEAST_WORK_PER_SAVE = 20
+"""Where saving is slow, checkpoints by time are rarer, and take a twentieth of the time at most."""
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +57,7 @@ def execute(job: Job, stop_switch: threading.Event, progress: Progress | None = 
         own_checkpoint = newest_checkpoint(job.folder) if lock else None
         source = own_checkpoint or (Path(job.recipe.restore) if job.recipe.restore else None)
         saved = read_checkpoint_file(source) if source else None
-        reporter = RunReporter(job.folder, stop_switch)
+        reporter = RunReporter(job.folder, stop_switch, job.note_move)
         try:
             trainable_class, config = _code_of(job)
             held.enter_context(_torch_threads(job.recipe.torch_threads))
@@ -62,10 +68,14 @@ def execute(job: Job, stop_switch: threading.Event, progress: Progress | None = 
             raise
         except Exception as crash:
             # A run that cannot be resumed stays as it was.
-            raise _failure(job, crash, None if lock else _new_writer(job)) from crash
+            failed = None if lock else _new_writer(job)
+            if failed:
+                reporter.attach(failed, job.mirrors)
+            raise _failure(job, crash, reporter, failed) from crash
 
+        first_superseded_step = saved.step + 1 if saved and own_checkpoint else 0
         if lock:
-            writer = RunWriter.rewind(job.folder, lock, saved.log_sizes if saved and own_checkpoint else {})
+            writer = RunWriter.rewind(lock, saved.log_sizes if saved and own_checkpoint else {}, first_superseded_step)
         else:
             writer = _new_writer(job)
         if saved and not (own_checkpoint and saved.recipe.stop == job.recipe.stop):
@@ -73,15 +83,26 @@ def execute(job: Job, stop_switch: threading.Event, progress: Progress | None = 
         try:
             if source and not own_checkpoint:
                 mark_forked(source)
-            status = _Loop(job, trial, reporter, writer, progress, saved, is_saved=bool(own_checkpoint)).run()
-        except StepAbandoned:
+            if job.hold:
+                job.hold.release()
+            reporter.attach(writer, job.mirrors)
+            if lock:
+                reporter.restart_mirrors(first_superseded_step)
             status = Status.STOPPED
-        except KeyboardInterrupt:
-            writer.close(Status.STOPPED)
+            with suppress(StepAbandoned):
+                status = _Loop(job, trial, reporter, writer, progress, saved, is_saved=bool(own_checkpoint)).run()
+            writer.check()
+            clear_requests(writer.folder)
+            job.note_move(writer.folder)
+            reporter.close_mirrors(KeyboardInterrupt() if status is Status.STOPPED else None)
+        except KeyboardInterrupt as interrupt:
+            try:
+                reporter.close_mirrors(interrupt)
+            finally:
+                writer.close(Status.STOPPED)
             raise
         except BaseException as crash:  # a `sys.exit()` in an environment too
-            raise _failure(job, crash, writer) from crash
-        clear_requests(job.folder)
+            raise _failure(job, crash, reporter, writer) from crash
         writer.close(status)
         return status
 
@@ -99,38 +120,38 @@ class _Loop:
     ) -> None:
         self._job, self._trial, self._reporter, self._writer, self._progress = job, trial, reporter, writer, progress
         self._built_in = trial.trainable if isinstance(trial.trainable, BuiltInTrainable) else None
-        bulky_files = self._built_in.bulky_files if self._built_in else ()
-        self._store = CheckpointStore(job.folder, job.recipe.keep_checkpoints, bulky_files)
-        self._pace = PaceWriter(job.folder, job.recipe.stop, trial.result)
+        free_space = self._built_in.free_space if self._built_in else None
+        self._store = CheckpointStore(writer.place, job.recipe.keep_checkpoints, free_space)
+        self._pace = PaceWriter(writer.place, job.recipe.stop, trial.result)
         self._unit = self._built_in.step_unit if self._built_in else origin.step_unit if origin else None
-        self._is_saved = is_saved
-        """Whether the run's newest checkpoint holds the present state."""
+        self._is_saved = is_saved and not (origin and origin.timed)
+        """Whether the run's newest checkpoint holds the present state, and is one that stays."""
+        self._save_by = reporter.control.clock() + CHECKPOINT_EVERY_S
+        if is_saved and origin and origin.timed:
+            reporter.score = origin.score
 
     def run(self) -> Status:
         self._writer.update(recipe=self._job.recipe, step_unit=self._unit)
         self._store.prune()
-        self._reporter.attach(self._writer, self._job.mirrors)
         for name, now in library_versions().items():
             if (then := self._writer.record.versions.get(name, now)) != now:
                 self._reporter.note(f"it began with {name} {then} and went on with {now}, so it may not repeat exactly")
-        try:
-            while not self._is_finished() and not self._must_stop():
-                try:
-                    self._step()
-                except StepAbandoned:
-                    if not (self._built_in and self._built_in.saves_within_a_step):
-                        raise
-                    break
-                if self._is_finished():
-                    self._finish()
-                elif self._is_checkpoint_due():
-                    self._save()
-            if self._trial.iteration:
+        while not self._is_finished() and not self._must_stop():
+            try:
+                self._step()
+            except StepAbandoned:
+                if not (self._built_in and self._built_in.saves_within_a_step):
+                    raise
+                break
+            if self._is_finished():
+                self._finish()
+            elif self._is_checkpoint_due():
                 self._save()
-                self._pace.note(self._trial.result, self._step_key, last=True)
-        finally:
-            with suppress(OSError):
-                self._reporter.close_mirrors()
+            elif self._reporter.control.clock() >= self._save_by:
+                self._save_by_time()
+        if self._trial.iteration:
+            self._save()
+            self._pace.note(self._trial.result, self._step_key, last=True)
         return Status.FINISHED if self._is_finished() else Status.STOPPED
 
     @property
@@ -185,8 +206,25 @@ class _Loop:
             self._built_in.finish()
 
     def _save(self) -> None:
-        if self._is_saved:
-            return
+        if not self._is_saved:
+            self._write_checkpoint(timed=False)
+            self._is_saved, self._reporter.checkpoint_wanted, self._reporter.score = True, False, None
+
+    def _save_by_time(self) -> None:
+        """Nobody asked for it, so it changes nothing else, and its failure does not fail the run."""
+        if type(self._trial.trainable).save_checkpoint is Trainable.save_checkpoint:
+            return  # a resume would go on from a checkpoint that holds no state
+        try:
+            self._write_checkpoint(timed=True)
+        except FolderLostError:
+            raise
+        except Exception as error:
+            cause = error.strerror if isinstance(error, OSError) and error.strerror else describe(error)
+            self._reporter.note(f"a checkpoint by time could not be saved: {cause}")
+
+    def _write_checkpoint(self, timed: bool) -> None:
+        clock = self._reporter.control.clock
+        began = clock()
         record = CheckpointRecord(
             run_id=self._writer.record.id,
             step=self._position,
@@ -195,10 +233,14 @@ class _Loop:
             score=self._reporter.score,
             result=self._trial.result,
             log_sizes=self._writer.log_sizes(),
+            timed=timed,
             recipe=self._job.recipe,
         )
-        self._store.save(self._trial.save, record)
-        self._is_saved, self._reporter.checkpoint_wanted, self._reporter.score = True, False, None
+        try:
+            with self._reporter.control.saving():
+                self._store.save(self._trial.save, record)
+        finally:
+            self._save_by = clock() + max(CHECKPOINT_EVERY_S, LEAST_WORK_PER_SAVE * (clock() - began))
 
 
 def _code_of(job: Job) -> tuple[type[Trainable], dict[str, Any]]:
@@ -218,19 +260,32 @@ def _new_writer(job: Job) -> RunWriter:
     return RunWriter.create(job.folder, hparams=hparams, recipe=recipe, parent=job.parent)
 
 
-def _failure(job: Job, crash: BaseException, writer: RunWriter | None) -> RunFailedError:
-    """Records the crash in the run, and gives the error to raise."""
+def _failure(job: Job, crash: BaseException, reporter: RunReporter, writer: RunWriter | None) -> RunFailedError:
+    """Records the crash in the run and its mirrors, and gives the error to raise."""
+    folder = None
+    if writer:
+        try:
+            job.note_move(writer.folder)
+            writer.check()
+            folder = writer.folder
+        except FolderLostError as loss:  # whichever write met it first
+            crash = RunFailedError(str(loss))
     is_disk_full = isinstance(crash, OSError) and crash.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
     if is_disk_full or isinstance(crash, RunFailedError):
         cause = f"the disk is full ({describe(crash)})" if is_disk_full else str(crash)
-        sound = newest_checkpoint(job.folder) if writer else None
+        if writer and folder:
+            cause = cause.replace(str(writer.place.for_writing), str(folder))
+        sound = newest_checkpoint(folder) if folder else None
         error = RunFailedError(f"{cause.rstrip('.')}; the last sound checkpoint is {sound.name}" if sound else cause)
     else:
         error = RunFailedError(describe(crash))
         error.details = "".join(traceback.format_exception(crash))
     if writer:
-        with suppress(OSError):
-            writer.close(Status.FAILED, error.details or str(error))
+        try:
+            reporter.close_mirrors(crash)
+        finally:
+            with suppress(OSError):
+                writer.close(Status.FAILED, error.details or str(error))
     return error
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..base.errors import InputError, describe
+from ..base.followed_folder import FolderLostError
 from ..formats.own.layout import MIRROR_FOLDER
 
 FLUSH_EVERY_S = 1.0
@@ -24,7 +25,10 @@ def check_mirrors(wanted: Iterable[Any]) -> None:
 
 
 class Mirrors:
-    """A kind is opened within the run's folder, and closed with the run. A logger stays its owner's to close."""
+    """A kind is opened within the run's folder, and closed with the run. A logger stays its owner's to close.
+
+    Both end with the run's status.
+    """
 
     def __init__(self, wanted: Iterable[Any], run_folder: Path, on_failure: Callable[[str], None]) -> None:
         self._on_failure = on_failure
@@ -36,6 +40,7 @@ class Mirrors:
                 self._attempt(mirror, partial(self._open, mirror, run_folder))
             else:
                 self._loggers.append(mirror)
+        self._all = list(self._loggers)
 
     def each(self, action: Callable[[Any], object]) -> None:
         for logger in list(self._loggers):
@@ -47,8 +52,16 @@ class Mirrors:
             self.each(lambda logger: logger.flush())
             self._next_flush = time.monotonic() + FLUSH_EVERY_S
 
-    def close(self) -> None:
+    def restart(self, first_superseded_step: int) -> None:
+        """Only our own: the user's logger may hold other things too."""
+        for logger in self._own:
+            self._attempt(type(logger).__name__, partial(logger._note_restart, first_superseded_step))
+
+    def close(self, ending: BaseException | None) -> None:
         self.each(lambda logger: logger.flush())
+        for logger in self._all:
+            if hasattr(logger, "_ending"):
+                logger._ending = ending
         for logger in self._own:
             self._attempt(type(logger).__name__, logger.close)
 
@@ -62,9 +75,10 @@ class Mirrors:
     def _attempt(self, name: str, action: Callable[[], object]) -> bool:
         try:
             action()
-        except InputError as error:  # such as a tag that it cannot take
-            self._on_failure(f"mirroring to {name} leaves something out: {error}")
         except Exception as error:
+            if isinstance(error, InputError) and not isinstance(error, FolderLostError):  # such as a tag
+                self._on_failure(f"mirroring to {name} leaves something out: {error}")
+                return True
             self._on_failure(f"mirroring to {name} ended early: {describe(error)}")
             return False
         return True

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..base.errors import InputError
+from ..base.followed_folder import FollowedFolder
 from ..formats.own.documents import known_fields, read_document, write_document
 from .results import COUNTERS, SECONDS, Result
 
@@ -34,8 +35,8 @@ def read_pace(folder: Path) -> Pace | None:
 
 
 class PaceWriter:
-    def __init__(self, folder: Path, stop: Mapping[str, float], start: Result) -> None:
-        self._file = folder / _PACE_FILE
+    def __init__(self, folder: FollowedFolder, stop: Mapping[str, float], start: Result) -> None:
+        self._folder = folder
         self._limits = {key: limit for key, limit in stop.items() if key in COUNTERS and 0 < limit < float("inf")}
         self._recent = deque([start], AVERAGED_WRITES)
         self._next_write = 0.0
@@ -54,7 +55,7 @@ class PaceWriter:
             steps_per_second=self._rate(step_key),
             seconds_left=min(left, default=None),
         )
-        write_document(self._file, pace)
+        write_document(self._folder.for_writing / _PACE_FILE, pace)
 
     def _rate(self, key: str) -> float | None:
         first, last = self._recent[0], self._recent[-1]

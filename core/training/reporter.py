@@ -21,8 +21,11 @@ class Reporter:
 
     keeps_videos = False
     """Where it is false, rendering is wasted."""
-    folder: Path | None = None
-    """The run's, once it exists, for a file of the Trainable's own."""
+
+    @property
+    def folder(self) -> Path | None:
+        """The run's, once it exists, for a file of the Trainable's own. Ask each time: the user may rename it."""
+        return None
 
     def heartbeat(self) -> None:
         """May wait, and may raise to abandon the step."""

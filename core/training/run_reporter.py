@@ -3,12 +3,14 @@
 import logging
 import math
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
 
+from ..base.followed_folder import FolderLostError
 from ..recording.run_folder import LateSignals, RunWriter, episode_points
 from ..runs import Status
 from .control import RunControl, StepAbandoned
@@ -23,8 +25,9 @@ class RunReporter(Reporter):
 
     keeps_videos = True
 
-    def __init__(self, folder: Path, stop_switch: threading.Event) -> None:
-        self.control = RunControl(folder, stop_switch, self._show_pause)
+    def __init__(self, folder: Path, stop_switch: threading.Event, on_move: Callable[[Path], None]) -> None:
+        self._known_folder, self._on_move = folder, on_move
+        self.control = RunControl(lambda: self.folder or folder, stop_switch, self._show_pause)
         self.checkpoint_wanted = False
         self.score: float | None = None
         self.stop_grace_s = math.inf
@@ -33,22 +36,37 @@ class RunReporter(Reporter):
         self._mirrors = Mirrors((), folder, self.note)
         self._early_notes: list[str] = []
 
+    @property
+    def folder(self) -> Path | None:
+        if self._writer is None:
+            return None
+        if (folder := self._writer.folder) != self._known_folder:
+            self._known_folder = folder
+            self._on_move(folder)
+        return folder
+
     def attach(self, writer: RunWriter, mirrors: Iterable[Any]) -> None:
-        self._writer, self.folder = writer, writer.folder
+        self._writer = writer
         for note in self._early_notes:
             self.note(note)
         self._mirrors = Mirrors(mirrors, writer.folder, self.note)
         self._mirrors.each(lambda logger: logger.log_hparams(writer.record.hparams))
 
-    def close_mirrors(self) -> None:
-        self._mirrors.close()
+    def restart_mirrors(self, first_superseded_step: int) -> None:
+        self._mirrors.restart(first_superseded_step)
+
+    def close_mirrors(self, ending: BaseException | None) -> None:
+        """`ending` is None for a run that finished, and a `KeyboardInterrupt` for one that was stopped."""
+        mirrors, self._mirrors = self._mirrors, Mirrors((), self._known_folder, self.note)
+        mirrors.close(ending)
 
     def note(self, text: str) -> None:
         if not self._writer:
             self._early_notes.append(text)
         elif text not in self._writer.record.notes:
-            log.warning("%s: %s", self._writer.folder, text)
-            self._writer.update(notes=[*self._writer.record.notes, text])
+            log.warning("%s: %s", self._writer.place.last_seen, text)
+            with suppress(OSError, FolderLostError):  # the run's own logs meet the same, and fail it
+                self._writer.update(notes=[*self._writer.record.notes, text])
 
     def heartbeat(self) -> None:
         if self._writer and self.control.obey():

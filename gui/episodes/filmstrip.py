@@ -23,6 +23,7 @@ from ..widgets.table import Index
 
 NARROWEST, WIDEST, PICTURE_HEIGHT = 72, 132, 72
 MOST_KEPT = 400
+SUPERSEDED_OPACITY = 0.45
 
 
 class Filmstrip(QListView):
@@ -164,7 +165,13 @@ class _Cell(QStyledItemDelegate):
                 area.topLeft(), QSizeF(image.size()).scaled(area.size(), Qt.AspectRatioMode.KeepAspectRatio)
             )
             fitted.moveCenter(area.center())
+            painter.setOpacity(SUPERSEDED_OPACITY if video.superseded and not scrubbed else 1.0)
             painter.drawImage(fitted, image)
+            painter.setOpacity(1.0)
+        if video.superseded and not scrubbed:
+            label = QRectF(area.left(), area.top(), area.width(), painter.fontMetrics().height() + 2)
+            painter.fillRect(label, QColor(colours.raised))
+            painter.drawText(label, Qt.AlignmentFlag.AlignCenter, "superseded")
         outcome = "" if video.episode_return is None else f"return {rough_text(video.episode_return)}"
         if scrubbed:
             outcome, share = f"frame {scrubbed[1]:,}", scrubbed[1] / max(video.frames - 1, 1)

@@ -31,7 +31,8 @@ from .filmstrip import Filmstrip
 from .table import EpisodeTable, columns_of
 
 FILTER_HELP = (
-    "Words and comparisons, all of which must hold:\nreturn < 50   length >= 200   terminated   cut off   eval"
+    "Words and comparisons, all of which must hold:\n"
+    "return < 50   length >= 200   terminated   cut off   superseded   eval"
 )
 
 
@@ -114,8 +115,9 @@ class EpisodesPanel(Board):
             return
         self._show_curve(run)
         mark = cursor.episode(run)
+        videos = run.videos + run.superseded_videos
         self.filmstrip.setVisible(bool(mark))
-        self.filmstrip.show_videos(run.videos, mark.item if mark else None, self.shell.colour_of(run.id))
+        self.filmstrip.show_videos(videos, mark.item if mark else None, self.shell.colour_of(run.id))
         query = f"{RECORDED * self.only_recorded.isChecked()} {self.filter.text()}"
         request = Request(run, cursor.factor(run, "videos"), query, self.table.sorted_by)
         if request != self._request:
@@ -187,12 +189,14 @@ class EpisodesPanel(Board):
         chosen = self._picked[0] if self._picked else self._row_at_cursor(listing)
         if [chosen] != self.table.selected_rows:
             self.table.select_row(chosen, scroll)
+        superseded = int(episodes.superseded.sum())
         shown = counted(len(episodes), "episode")
         shown = shown if len(listing.order) == len(episodes) else f"{len(listing.order):,} of {shown}"
+        aside = f"; {superseded:,} superseded by a resume" if superseded else ""
         warning = listing.complaint or episodes.problem
         if self._picked and chosen not in episodes.videos and self.table.selected_rows:
             warning = "This episode was not recorded." + " The replay shows the nearest one that was." * bool(playing)
-        self.caption.setText(warning or f"{shown} of {run.name}; {len(episodes.videos):,} recorded")
+        self.caption.setText(warning or f"{shown} of {run.name}; {len(episodes.videos):,} recorded{aside}")
         self.caption.set_tone("warning" if warning else "muted")
 
     def _row_at_cursor(self, listing: Listing) -> int | None:
@@ -207,11 +211,14 @@ class EpisodesPanel(Board):
             moment.step if moment.unit == episodes.unit else run.convert_step(moment.step, moment.unit, episodes.unit)
         )
         distances = np.nan_to_num(abs(episodes.columns[STEP][listing.order] - (step or 0)), nan=np.inf)
+        distances[episodes.superseded[listing.order]] = np.inf
         return int(listing.order[distances.argmin()]) if step is not None and len(distances) else None
 
     def _has_returns(self) -> bool:
         listing = self.listing
-        return bool(listing and self.is_on_show and not np.isnan(listing.episodes.columns[RETURN][listing.order]).all())
+        if listing is None or not self.is_on_show:
+            return False
+        return not (np.isnan(listing.episodes.columns[RETURN]) | listing.episodes.superseded)[listing.order].all()
 
     def _pick_by_rank(self, rank: Rank) -> None:
         if self.listing and (row := self.listing.episodes.pick(self.listing.order, rank)) is not None:

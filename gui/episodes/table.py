@@ -9,12 +9,13 @@ from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QAbstractItemView
 
 from ...core.base.numbers import counted
-from ...core.library.episode_table import ENDED, ENDINGS, STEP, Episodes
+from ...core.library.episode_table import ENDED, ENDINGS, STEP, SUPERSEDED, Episodes
 from ...core.library.whereabouts import step_text
 from ...core.runs import Floats, Ints
 from ..widgets.table import Table, TableColumn
 
 RECORDING = "Recording"
+_SHOWN_AS: dict[str, Callable[[float], Any]] = {ENDED: ENDINGS.get, STEP: round, SUPERSEDED: "by resume {:.0f}".format}
 
 
 class EpisodeTable(Table):
@@ -77,7 +78,7 @@ def columns_of(episodes: Episodes) -> dict[str, tuple[TableColumn[int], Floats]]
     columns = {}
     for name, values in episodes.columns.items():
         if not np.isnan(values).all():
-            cell = _cell(values, ENDINGS.get if name == ENDED else round if name == STEP else float)
+            cell = _cell(values, _SHOWN_AS.get(name, float))
             columns[name.title()] = TableColumn(name.title(), cell), values
 
     def recording(row: int) -> str | None:

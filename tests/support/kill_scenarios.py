@@ -56,7 +56,7 @@ def settled_runs(folder):
 
 
 def open_media(run):
-    for video in run.videos:
+    for video in run.videos + run.superseded_videos:
         with rs.open_video(video.file) as frames:
             assert len(frames) == video.frames
             assert frames[len(frames) - 1].shape == (video.height, video.width, 3)
@@ -70,7 +70,9 @@ def outcome(run):
     """All that must repeat."""
     episodes = EpisodeFinder().episodes(run, None, Progress())
     assert not episodes.problem, episodes.problem
-    played = np.column_stack([episodes.columns["step"], episodes.columns["return"]])[~episodes.recorded]
+    played = np.column_stack([episodes.columns["step"], episodes.columns["return"]])[
+        ~episodes.recorded & ~episodes.superseded
+    ]
     return {
         **{tag: each for tag, each in curves(run).items() if not tag.endswith("per_second")},
         "videos": [(video.step, video.file.name, video.episode_return) for video in run.videos],
@@ -80,6 +82,7 @@ def outcome(run):
 
 def ending(run):
     names = {path.relative_to(run.path) for path in run.path.rglob("*") if "tfevents" not in path.name}
+    names = {name for name in names if name.parts[0] != "superseded"}
     return {"status": run.status, "weights": final_weights(run.path), "files": names} | outcome(run)
 
 

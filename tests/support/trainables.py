@@ -46,7 +46,11 @@ def status_of(folder):
 
 
 def curves(run, after=-1):
-    points = {tag: zip(each.steps.tolist(), each.values.tolist(), strict=True) for tag, each in run.series.items()}
+    """The points that count, in the order written."""
+    points = {
+        tag: zip(each.steps[~each.superseded].tolist(), each.values[~each.superseded].tolist(), strict=True)
+        for tag, each in run.series.items()
+    }
     later = {tag: [point for point in each if point[0] > after] for tag, each in points.items()}
     return {tag: each for tag, each in later.items() if each}
 

@@ -108,11 +108,6 @@ def test_a_fork_with_nothing_changed_repeats_its_parent(tmp_path, uninterrupted,
     assert curves(child) == curves(parent, after=source.step)
 
 
-def test_only_the_newest_checkpoint_keeps_its_replay_buffer(uninterrupted):
-    first, *_, last = checkpoint_folders(uninterrupted("dqn").path)
-    assert {file.name for file in last.iterdir()} - {file.name for file in first.iterdir()} == {"replay.safetensors"}
-
-
 def test_a_finished_run_ends_with_a_checkpoint_and_an_episode(uninterrupted):
     run = uninterrupted("ppo")
     video, checkpoint = run.videos[-1], run.checkpoints[-1]

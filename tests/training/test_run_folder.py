@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 import rollscope as rs
-from rollscope.core.recording.run_folder import RunLock, RunWriter
+from rollscope.core.recording.run_folder import RunWriter
+from rollscope.core.recording.run_lock import RunLock
 from rollscope.core.runs import StepUnit
 from rollscope.core.runs.signals import EpisodeSignals
 from support.clips import numbered_frames
@@ -33,9 +34,10 @@ def test_a_live_view_follows_the_writer_and_its_rewind(tmp_path):
     writer.close()
     assert (live.run().status, len(live.run().videos)) == ("finished", 2)
 
-    RunWriter.rewind(tmp_path, RunLock(tmp_path), sizes).close()
+    RunWriter.rewind(RunLock(tmp_path), sizes, 6).close()
     assert (curves(live.run()), live.run().videos) == (curves(early), early.videos)
     assert len(list(tmp_path.glob("episodes/*.mp4"))) == 1
+    assert [video.frames for video in live.run().superseded_videos] == [2]
 
 
 def test_losing_the_lock_shows_although_no_file_changes(tmp_path):

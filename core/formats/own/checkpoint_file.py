@@ -22,7 +22,9 @@ class CheckpointRecord:
     result: dict[str, float] = field(default_factory=dict)
     """The numbers of the last step, with the counters."""
     log_sizes: dict[str, int] = field(default_factory=dict)
-    """How long each of the run's logs was. A resume cuts them back to that."""
+    """How long each of the run's logs was. A resume supersedes what came after."""
+    timed: bool = False
+    """Saved only because minutes had passed. It lasts until there is a newer one."""
     recipe: Recipe
 
 

@@ -17,7 +17,11 @@ T = TypeVar("T")
 
 
 def write_document(path: Path, document: object) -> None:
-    write_text_whole(path, json.dumps({"format": FORMAT, "version": VERSION, **plain(document)}, indent=2) + "\n")
+    write_text_whole(path, document_text(document))
+
+
+def document_text(document: object) -> str:
+    return json.dumps({"format": FORMAT, "version": VERSION, **plain(document)}, indent=2) + "\n"
 
 
 def read_document(path: Path, build: Callable[[dict[str, Any]], T]) -> T:

@@ -5,10 +5,12 @@ from pathlib import Path
 
 RUN_FILE = "run.json"
 LOCK_FILE = ".lock"
+WRITER_FILE = ".writer.json"
 EPISODE_ROWS = "episodes.jsonl"
 VIDEO_FOLDER = "episodes"
 VIDEO_INDEX = f"{VIDEO_FOLDER}/index.jsonl"
 MIRROR_FOLDER = "mirrors"
+SUPERSEDED_FOLDER = "superseded"
 CHECKPOINT_FILE = "checkpoint.json"
 MODEL_FILE = "model.safetensors"
 
@@ -28,3 +30,9 @@ def checkpoint_folders(run_folder: Path) -> list[Path]:
     """Oldest first."""
     numbered = [(checkpoint_number(path.name), path) for path in run_folder.iterdir()]
     return [path for _, path in sorted(pair for pair in numbered if pair[0] is not None)]
+
+
+def superseded_folders(run_folder: Path) -> list[Path]:
+    """One for each resume that went back over episodes, oldest first. Each has its own rows and videos."""
+    numbered = (path for path in (run_folder / SUPERSEDED_FOLDER).glob("*") if re.fullmatch("[0-9]+", path.name))
+    return sorted(numbered, key=lambda path: int(path.name))

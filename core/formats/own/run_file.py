@@ -1,6 +1,5 @@
-"""`run.json`, and the lock that tells whether its writer is alive."""
+"""`run.json`: what a run is, and its status."""
 
-import sys
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -8,8 +7,9 @@ from typing import Any
 from ...base.errors import InputError
 from ...runs import Parent, Status, StepUnit
 from .documents import known_fields, read_document
-from .layout import LOCK_FILE, RUN_FILE
+from .layout import RUN_FILE
 from .recipe import Recipe
+from .writer_file import has_writer as has_writer
 
 LIVE = (Status.RUNNING, Status.PAUSED)
 
@@ -28,6 +28,8 @@ class RunRecord:
     recipe: Recipe | None = None
     """None where the user's own code trains, and only logs here."""
     versions: dict[str, str] = field(default_factory=dict)
+    counter_reductions: dict[str, list[str]] = field(default_factory=dict)
+    """How each counter's steps became its episode's value: "last", "sum", "mean" or "max"; several if that changed."""
 
 
 def read_run_file(folder: Path) -> RunRecord:
@@ -47,21 +49,6 @@ def current_record(folder: Path) -> RunRecord:
     return replace(record, status=Status.INTERRUPTED) if record.status in LIVE else record
 
 
-def has_writer(folder: Path) -> bool:
-    """Probes the writer's `filelock` through a read-only handle, since taking it would write in the folder."""
-    try:
-        with (folder / LOCK_FILE).open("rb") as file:
-            if sys.platform == "win32":
-                file.read(1)
-            else:
-                import fcntl
-
-                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except OSError as error:
-        return not isinstance(error, FileNotFoundError)
-    return False
-
-
 def _record(stored: dict[str, Any]) -> RunRecord:
     record = RunRecord(**known_fields(RunRecord, stored))
     return replace(
@@ -70,6 +57,7 @@ def _record(stored: dict[str, Any]) -> RunRecord:
         status=Status(record.status),
         step_unit=StepUnit(record.step_unit) if record.step_unit else None,
         hparams=dict(record.hparams),
+        counter_reductions={name: list(map(str, kinds)) for name, kinds in dict(record.counter_reductions).items()},
         parent=Parent(**known_fields(Parent, stored["parent"])) if record.parent else None,
         recipe=Recipe.from_json(stored["recipe"]) if record.recipe else None,
     )

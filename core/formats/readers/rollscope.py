@@ -56,6 +56,7 @@ class RunFileReader(_OwnReader):
                 parent=record.parent,
                 step_unit=record.step_unit,
                 hparams=flatten(record.hparams),
+                counter_reductions=record.counter_reductions,
                 problems=[Problem(key.path / layout.RUN_FILE, note) for note in record.notes],
             )
 
@@ -68,6 +69,8 @@ class RepeatsReader(_OwnReader, Ignorer):
         if name == layout.EPISODE_ROWS and _is_run(folder):
             return True
         branch = _branch(folder)
+        if branch and branch.name == layout.SUPERSEDED_FOLDER:
+            return not _holds_superseded_videos(folder)
         return branch is not None and branch.name == layout.MIRROR_FOLDER
 
 
@@ -80,7 +83,8 @@ class EpisodeVideoReader(_OwnReader):
 
     @classmethod
     def claims(cls, name: str, folder: Folder) -> bool:
-        return folder.path.name == layout.VIDEO_FOLDER and _branch(folder) == folder.path
+        is_video_folder = folder.path.name == layout.VIDEO_FOLDER
+        return is_video_folder and (_branch(folder) == folder.path or _holds_superseded_videos(folder))
 
     @classmethod
     def source_of(cls, name: str, folder: Folder) -> Hashable:
@@ -95,7 +99,8 @@ class EpisodeVideoReader(_OwnReader):
                 self._entries = []
             for lines in self._tail.lines(index.stamp):
                 self._entries += parse_video_entries(lines, index.path)
-        videos = [_video(entry, by_name) for entry in self._entries if entry.file in by_name]
+        superseded = _holds_superseded_videos(files[0].folder)
+        videos = [_video(entry, by_name, superseded) for entry in self._entries if entry.file in by_name]
         if videos != self._shown:
             self._shown = videos
             yield Clear()
@@ -125,7 +130,7 @@ class OwnCheckpointReader(_OwnReader, WholeReader):
         yield Update(self.run_of(files[0]), checkpoints=[checkpoint])
 
 
-def _video(entry: VideoEntry, files: Mapping[str, File]) -> Video:
+def _video(entry: VideoEntry, files: Mapping[str, File], superseded: bool) -> Video:
     file, signals = files[entry.file], files.get(entry.signals_file or "")
     return Video(
         file.path,
@@ -139,7 +144,15 @@ def _video(entry: VideoEntry, files: Mapping[str, File]) -> Video:
         signals_file=signals.path if signals else None,
         episode_return=entry.episode_return,
         modified_ns=file.stamp.modified_ns,
+        superseded=superseded,
     )
+
+
+def _holds_superseded_videos(folder: Folder) -> bool:
+    above = folder.path.parent.parent
+    return (folder.path.name, above.name) == (layout.VIDEO_FOLDER, layout.SUPERSEDED_FOLDER) and _branch(
+        folder
+    ) == above
 
 
 def _branch(folder: Folder) -> Path | None:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from ...base.errors import InputError
 from ...base.files import DRAFT_PREFIX, drop_half_line, write_text_whole, written_whole
+from ...base.followed_folder import FollowedFolder
 from ...formats.video.arrays import side_file_of
 from ...formats.video.source import Frame
 from ...formats.video.writing import write_video
@@ -27,12 +28,17 @@ class CsvLogger(Logger):
     def __init__(self, log_dir: Path, exp_name: str, *, video_format: str = "pt") -> None:
         if video_format not in VIDEO_FORMATS:
             raise InputError(f"video_format must be one of {', '.join(VIDEO_FORMATS)}, not {video_format!r}")
-        self._folder = log_dir / exp_name
         self._video_format = video_format
         for part in ("scalars", "videos", "texts"):
-            (self._folder / part).mkdir(parents=True, exist_ok=True)
-        self._scalar_files: dict[str, Path] = {}
+            (log_dir / exp_name / part).mkdir(parents=True, exist_ok=True)
+        self._place = FollowedFolder(log_dir / exp_name)
+        self._scalar_names: set[str] = set()
         super().__init__()
+
+    @property
+    def _folder(self) -> Path:
+        self._place.find()  # says plainly that it is gone
+        return self._place.for_writing
 
     def _step(self, of: str, name: str, step: Any) -> Any:
         """TorchRL prints a scalar's step as it was passed, so 1000.0 stays that."""
@@ -41,12 +47,12 @@ class CsvLogger(Logger):
 
     def _write_scalar(self, name: str, value: float, step: int) -> None:
         """No file stays open, since there may be more names than the system allows open files."""
-        if name not in self._scalar_files:
-            path = self._folder / "scalars" / f"{name}.csv"
+        path = self._folder / "scalars" / f"{name}.csv"
+        if name not in self._scalar_names:
             path.parent.mkdir(parents=True, exist_ok=True)
             drop_half_line(path)
-            self._scalar_files[name] = path
-        with self._scalar_files[name].open("a", encoding="utf-8") as file:
+            self._scalar_names.add(name)
+        with path.open("a", encoding="utf-8") as file:
             file.write(f"{step},{value}\n")
 
     def _write_hparams(self, hparams: dict[Any, Any]) -> None:

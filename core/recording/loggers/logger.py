@@ -34,6 +34,8 @@ class Logger(ABC):
         self.closed = False
         self._lock = threading.RLock()
         self._counts: Counter[tuple[str, str]] = Counter()
+        self._ending: BaseException | None = None
+        """What ended the run that it last mirrored, which is its status even if its owner's code goes on."""
         atexit.register(self._close_at_exit)
 
     def __enter__(self) -> Self:
@@ -100,6 +102,9 @@ class Logger(ABC):
     def _close(self, error: BaseException | None) -> None:
         """`error` is what ended the user's code."""
 
+    def _note_restart(self, step: int) -> None:  # noqa: B027 (not every format can say so)
+        """What its folder holds from this step on is superseded."""
+
     def _write_clips(self, name: str, clips: NDArray[Any], step: int, fps: float) -> None:
         self._write_frames(name, tiled_frames(clips), step, fps)
 
@@ -125,7 +130,7 @@ class Logger(ABC):
             if not self.closed:
                 self.closed = True
                 atexit.unregister(self._close_at_exit)
-                self._close(error)
+                self._close(error or self._ending)
 
     def _close_at_exit(self) -> None:
         """In an interactive session, the last error is not what ended it."""

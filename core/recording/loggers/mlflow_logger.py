@@ -6,17 +6,23 @@ import threading
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from functools import cache
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ...base.errors import InputError
+from ...base.followed_folder import FollowedFolder
 from ...formats.video.source import Frame
 from ...formats.video.writing import write_video
 from ...runs.hparams import flatten
 from .logger import Logger
 
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+
 SEND_EVERY_S = 1.0
+_ARTIFACTS = "mlruns"
 
 
 class MlflowLogger(Logger):
@@ -40,17 +46,22 @@ class MlflowLogger(Logger):
         import mlflow
 
         artifacts = None
+        self._store: FollowedFolder | None = None
         if tracking_uri is None:
             if re.search(r"\?|%[0-9A-Fa-f]{2}", str(log_dir)):
                 raise InputError(f"MLflow would misread the ? or % in {log_dir}: choose another folder")
             log_dir.mkdir(parents=True, exist_ok=True)
-            tracking_uri, artifacts = f"sqlite:///{(log_dir / 'mlflow.db').as_posix()}", (log_dir / "mlruns").as_uri()
+            self._store = FollowedFolder(log_dir)
+            tracking_uri, artifacts = _address_of(log_dir), (log_dir / _ARTIFACTS).as_uri()
         self._entities = mlflow.entities
-        self._client = mlflow.MlflowClient(tracking_uri)
+        self._address, self._client_at = tracking_uri, cache(mlflow.MlflowClient)
         known = self._client.get_experiment_by_name(exp_name)
         experiment_id = known.experiment_id if known else self._client.create_experiment(exp_name, artifacts)
         tags = {key: str(value) for key, value in (tags or {}).items()}  # unlike `set_tag`, this call takes only text
-        self._run_id = self._client.create_run(experiment_id, tags=tags, run_name=run_name or exp_name).info.run_id
+        run = self._client.create_run(experiment_id, tags=tags, run_name=run_name or exp_name).info
+        self._run_id, self._artifact_address = run.run_id, str(run.artifact_uri)
+        self._last_points: dict[str, tuple[int, int]] = {}
+        """The step and the time in milliseconds, by key."""
         self._params: dict[str, str] = {}
         self._unsent: list[Any] = []
         self._sending = threading.Lock()
@@ -58,6 +69,11 @@ class MlflowLogger(Logger):
         self._sender = threading.Thread(target=self._keep_sending, name="rollscope-mlflow", daemon=True)
         self._sender.start()
         super().__init__()
+
+    @property
+    def _client(self) -> "MlflowClient":
+        """SQLite cannot write to a database that has moved, so it is opened again."""
+        return self._client_at(_address_of(self._store.find()) if self._store else self._address)
 
     def flush(self) -> None:
         with self._sending:
@@ -71,10 +87,20 @@ class MlflowLogger(Logger):
                 self.flush()
 
     def _write_scalar(self, name: str, value: float, step: int) -> None:
-        self._unsent.append(self._entities.Metric(_key(name), value, int(time.time() * 1000), step))
+        """MLflow keeps one of the points that agree in step, time and value, so no two at a step share a time."""
+        key, time_ms = _key(name), int(time.time() * 1000)
+        last_step, last_ms = self._last_points.get(key, (step, 0))
+        time_ms = max(time_ms, last_ms + (step <= last_step))
+        self._last_points[key] = step, time_ms
+        self._unsent.append(self._entities.Metric(key, value, time_ms, step))
 
     def _write_frames(self, name: str, frames: Iterable[Frame], step: int, fps: float) -> None:
         artifact = PurePosixPath("videos", f"{_key(name)}_step_{step:04d}.mp4")
+        within_store = f"{_ARTIFACTS}/{self._run_id}/artifacts"
+        if self._store and self._artifact_address.startswith("file:") and self._artifact_address.endswith(within_store):
+            # MLflow would write where the store was when the experiment was made.
+            write_video(self._store.for_writing / within_store / artifact, frames, fps)
+            return
         with TemporaryDirectory() as folder:
             path = Path(folder) / artifact.name
             write_video(path, frames, fps)
@@ -91,9 +117,15 @@ class MlflowLogger(Logger):
     def _close(self, error: BaseException | None) -> None:
         self._closing.set()
         self._sender.join()
-        self.flush()
         status = "FINISHED" if error is None else "KILLED" if isinstance(error, KeyboardInterrupt) else "FAILED"
-        self._client.set_terminated(self._run_id, status)
+        try:
+            self.flush()
+        finally:
+            self._client.set_terminated(self._run_id, status)
+
+
+def _address_of(store: Path) -> str:
+    return f"sqlite:///{(store / 'mlflow.db').as_posix()}"
 
 
 def _key(name: str) -> str:

@@ -27,6 +27,11 @@ class RollscopeLogger(Logger):
         self._writer = _open(log_dir / exp_name, StepUnit(step_unit) if step_unit else None)
         super().__init__()
 
+    @property
+    def folder(self) -> Path:
+        """Where the run was last seen, since the user may rename it."""
+        return self._writer.place.last_seen
+
     def log_episode(
         self, step: int, episode_return: float, length: int, terminated: bool | None, counters: Mapping[str, float]
     ) -> None:
@@ -48,6 +53,9 @@ class RollscopeLogger(Logger):
 
     def _write_hparams(self, hparams: dict[Any, Any]) -> None:
         self._writer.log_hparams(hparams)
+
+    def _note_restart(self, step: int) -> None:
+        self._writer.events.add_restart(step)
 
     def _close(self, error: BaseException | None) -> None:
         if error is None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from ...base.followed_folder import FollowedFolder
 from ...formats.video.source import Frame
 from ...runs import Floats
 from ...runs.hparams import flatten
@@ -18,6 +19,7 @@ class TensorBoardLogger(Logger):
 
     def __init__(self, log_dir: Path, exp_name: str) -> None:
         self._events = EventWriter(log_dir / exp_name)
+        self._folder = FollowedFolder(log_dir / exp_name)
         self._hparams: dict[str, Any] = {}
         super().__init__()
 
@@ -38,5 +40,10 @@ class TensorBoardLogger(Logger):
         self._events.add_hparams(self._hparams)
         self._events.flush()
 
+    def _note_restart(self, step: int) -> None:
+        self._events.add_restart(step)
+
     def _close(self, error: BaseException | None) -> None:
         self._events.close()
+        if error is None:
+            self._folder.find()  # writing to a deleted file raises nothing

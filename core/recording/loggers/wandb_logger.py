@@ -1,13 +1,16 @@
 """Logs through the client of Weights & Biases."""
 
 import os
+import shutil
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from numpy.typing import NDArray
 
+from ...base.followed_folder import FollowedFolder
 from ...formats.video.source import Frame
 from ...formats.video.writing import write_video
 from ...formats.wandb.description import CTRL_C_EXIT_CODE
@@ -31,6 +34,8 @@ class WandbLogger(Logger):
             defaults["mode"] = "offline"
         self._wandb = wandb
         self._run = wandb.init(**defaults | init_arguments)
+        self._first_folder = Path(self._run.dir).parent
+        self._folder = FollowedFolder(self._first_folder) if self._first_folder.is_dir() else None
         self._run.define_metric(LOGGER_STEP, hidden=True)
         self._run.define_metric("*", step_metric=LOGGER_STEP)
         super().__init__()
@@ -43,6 +48,8 @@ class WandbLogger(Logger):
             path = Path(folder) / "video.mp4"
             write_video(path, frames, fps)
             self._run.log({name: self._wandb.Video(str(path), format="mp4"), LOGGER_STEP: step})
+        if self._run.offline:  # else the video has yet to be uploaded from where it is
+            self._gather_strays()
 
     def _write_histogram(self, name: str, edges: Floats, counts: NDArray[Any], step: int) -> None:
         self._run.log({name: self._wandb.Histogram(np_histogram=(counts, edges)), LOGGER_STEP: step})
@@ -52,3 +59,16 @@ class WandbLogger(Logger):
 
     def _close(self, error: BaseException | None) -> None:
         self._run.finish(exit_code=CTRL_C_EXIT_CODE if isinstance(error, KeyboardInterrupt) else int(error is not None))
+        self._gather_strays()
+
+    def _gather_strays(self) -> None:
+        """The client makes its folder anew when that has been renamed."""
+        old = self._first_folder
+        if self._folder and old.exists() and (new := self._folder.find()) != old and not old.samefile(new):
+            shutil.copytree(old, new, dirs_exist_ok=True)
+            shutil.rmtree(old)
+            with suppress(OSError):  # one that holds something else
+                for made, moved in zip(old.parents, new.parents, strict=False):
+                    made.rmdir()
+                    if made.name != moved.name:
+                        break

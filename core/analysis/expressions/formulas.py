@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ...runs import Floats, Ints, Run, Series
+from ...runs import Floats, Run, Series
+from ...runs.series import Steps
 from ..axes import axis_steps, step_axis_unit
 from ..hparams import as_number, plain_value
 from ..metrics import Metric, standing_points
@@ -70,6 +71,8 @@ class Formula:
         if not self.applies_to(run):
             return None
         inputs = [standing_points(series) for series in self._inputs(run).values()]
+        if not all(map(len, inputs)):
+            return None
         if len({series.step_unit for series in inputs}) > 1:
             inputs = [_on_step_axis(run, series) for series in inputs]
         aligned = _aligned(inputs)
@@ -112,8 +115,11 @@ def _values(node: Node, run: Run, columns: Mapping[str, Floats]) -> Any:
 
 
 def _on_step_axis(run: Run, series: Series) -> Series:
-    steps = np.rint(axis_steps(run, series)).astype(np.int64)
-    return replace(series, steps=steps, step_unit=step_axis_unit(run, series))
+    unit = step_axis_unit(run, series)
+    if unit == series.step_unit:
+        return series
+    # The environment steps need not come in the order of what the series counts.
+    return standing_points(replace(series, steps=np.rint(axis_steps(run, series)).astype(np.int64), step_unit=unit))
 
 
 def _aligned(inputs: Sequence[Series]) -> list[Series]:
@@ -128,7 +134,7 @@ def _aligned(inputs: Sequence[Series]) -> list[Series]:
     return [_interpolated(series, steps[(steps >= start) & (steps <= end)]) for series in inputs]
 
 
-def _interpolated(series: Series, steps: Ints) -> Series:
+def _interpolated(series: Series, steps: Steps) -> Series:
     """Points that share a step count as their mean."""
     known, starts, counts = np.unique(series.steps, return_index=True, return_counts=True)
     with np.errstate(all="ignore"):

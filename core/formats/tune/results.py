@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ...runs import Histogram, Series, StepUnit, Text
+from ...runs import Histogram, Restart, Series, StepUnit, Text
 from ..reader import File, Label, RunKey, Update
-from ..step_maps import StepMapBuffer, as_steps
+from ..step_maps import as_steps
 from ..tables.json_lines import JsonLines, rows_of
+from .counters import Counters
 
 ITERATION = StepUnit.ITERATION
 BOOKKEEPING = (
@@ -25,7 +26,6 @@ BOOKKEEPING = (
     "should_checkpoint",
     "trial_id",
 )
-ENV_STEP_TAGS = ("num_env_steps_sampled_lifetime", "timesteps_total")
 HISTOGRAM_BINS = 30
 _CONTAINERS = frozenset({dict, list})
 _NUMBERS = frozenset({int, float})
@@ -39,7 +39,8 @@ class Results:
         self.done = False
         self._folder = path.parent
         self._count = 0
-        self._step_maps = {tag: StepMapBuffer() for tag in ENV_STEP_TAGS}
+        self._counters = Counters()
+        self._tags: dict[str, None] = {}
 
     def updates(self, file: File) -> Iterator[Update]:
         for results in self.lines.objects(file):
@@ -62,21 +63,26 @@ class Results:
             return columns.pop(tag).spread(rows.count) if tag in columns else np.full(rows.count, np.nan)
 
         iterations, wall_times = take_out("training_iteration"), take_out("timestamp")
-        steps = as_steps(np.where(np.isnan(iterations), self._count + 1 + np.arange(rows.count), iterations))
+        logged = as_steps(np.where(np.isnan(iterations), self._count + 1 + np.arange(rows.count), iterations))
         self._count += rows.count
+        steps, restarted_rows = self._counters.take(logged, columns)
+        if restarted_rows:  # a restart holds for the tags that the new attempt has not logged too
+            silent = [tag for tag in self._tags if tag not in columns]
+            restarts = [Restart(int(steps[row])) for row in restarted_rows]
+            update.series += [Series.of(tag, [], [], restarts=restarts) for tag in silent]
+        self._tags |= dict.fromkeys(columns)
         for tag, cells in columns.items():
-            update.series.append(Series(tag, steps[cells.rows], cells.values, wall_times[cells.rows], ITERATION, True))
+            own = tuple(Restart(int(steps[row]), int(cells.rows.searchsorted(row))) for row in restarted_rows)
+            times = wall_times[cells.rows]
+            update.series.append(Series(tag, steps[cells.rows], cells.values, times, ITERATION, restarts=own))
             update.texts += [Text(tag, int(steps[row]), text, ITERATION) for row, text in cells.texts.items()]
         for step, item in zip(steps.tolist(), results, strict=True):
             update.histograms += _histograms(item, step)
         update.labels = {
             self._folder / str(name): Label(int(steps[row]), ITERATION) for row, name in checkpoints.items()
         }
-
-        for tag in self._step_maps.keys() & columns.keys():
-            self._step_maps[tag].extend(steps, columns[tag].spread(rows.count))
-        if buffer := next(filter(len, self._step_maps.values()), None):
-            update.step_maps[ITERATION] = buffer.map
+        if step_map := self._counters.step_map:
+            update.step_maps[ITERATION] = step_map
 
 
 def _histograms(result: dict[str, Any], step: int, prefix: str = "") -> Iterator[Histogram]:

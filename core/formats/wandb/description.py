@@ -1,17 +1,21 @@
-"""What a W&B log says about its run: name, config, and how it ended."""
+"""What a W&B log says about its run: name, config, the event files that it synced from, and how it ended."""
 
+import os
 from collections import deque
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import reduce
 from operator import getitem
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from ...base.errors import UnreadableError
 from ...runs import Status
 from ...runs.hparams import flatten
 from ..configs import parse_json
+from ..events.placement import is_event_file
 from ..protobuf import DecodeError
+from ..reader import Synced
 from .rows import put
 from .schema import STDERR, key_of, messages
 
@@ -27,6 +31,9 @@ class Description:
         self._group = ""
         self._config: dict[str, Any] = {}
         self._started = False
+        self._start_time_s = 0
+        self._log_dirs: dict[str, None] = {}
+        self._event_files: dict[str, None] = {}
         self._outputs: deque[bytes] = deque(maxlen=KEPT_OUTPUTS)
 
     def take(self, records: Any) -> None:
@@ -34,7 +41,11 @@ class Description:
             self.name, self._group = run.display_name or self.name, run.group or self._group
             if not self._started:  # later run records only repeat the config
                 self._change_config(run.config)
-                self._started = True
+                self._started, self._start_time_s = True, run.start_time.seconds
+        self._log_dirs |= dict.fromkeys(os.fsdecode(each.log_dir) for each in records.tensorboards)
+        saved = (os.fsdecode(file.path) for each in records.files for file in each.files if b"tfevents" in file.path)
+        # A Windows path takes either slash.
+        self._event_files |= dict.fromkeys(filter(is_event_file, (PureWindowsPath(path).name for path in saved)))
         for config in records.configs:
             self._change_config(config)
         self._outputs.extend(records.outputs[-KEPT_OUTPUTS:])
@@ -43,6 +54,12 @@ class Description:
                 self.ending = Status.STOPPED
             else:
                 self.ending = Status.FAILED if end.exit_code else Status.FINISHED
+
+    def synced(self, run_folder: Path) -> list[Synced]:
+        if not self._log_dirs:
+            return []
+        files, workdir = run_folder / "files", run_folder.parent.parent
+        return [Synced(files, self._start_time_s, workdir, tuple(self._log_dirs), tuple(self._event_files))]
 
     @property
     def hparams(self) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from ..protobuf import DecodeError
 from ..reader import RunKey, Stamp, Update
 from .description import Description
 from .records import RecordLog
+from .resuming import Evidence
 from .rows import History, history_of_records
 from .schema import messages
 from .timeline import Axes, Timeline
@@ -20,15 +21,19 @@ _PARTS = 10
 
 
 class Transactions:
-    def __init__(self, path: Path, key: RunKey, axes: Axes) -> None:
+    def __init__(
+        self, path: Path, key: RunKey, before: "Transactions | None", last_pass: "Transactions | None"
+    ) -> None:
+        """`before` read the launch before this one. `last_pass` read this file, and was outdated."""
         self.log = RecordLog(path)
         self.description = Description()
-        self.axes = axes
-        self.outdated = False
-        """Whether an axis was declared for points already given. Another pass with the same `axes` gets them right."""
+        self.axes: Axes = last_pass.axes if last_pass else Axes()
+        self.evidence: Evidence = last_pass.evidence if last_pass else Evidence()
         self._declarations = 0
         """How many this pass has met. Those that `axes` has from an earlier pass are not made again."""
-        self._timeline = Timeline(key, path.parent / "files", axes)
+        self.timeline: Timeline = Timeline(
+            key, path.parent / "files", self.axes, self.evidence, before.timeline if before else None
+        )
 
     def updates(self, stamp: Stamp) -> Iterator[Update]:
         for batch in self.log.batches(stamp):
@@ -37,10 +42,9 @@ class Transactions:
             declared = [metric for metric in records.metrics if metric.step_metric]
             for metric in declared[max(self.axes.declarations - self._declarations, 0) :]:
                 self.axes.declare(metric.name, metric.glob_name, metric.step_metric)
-            if declared:
-                self._declarations += len(declared)
-                self.outdated = self._timeline.outdated
-            yield from map(self._timeline.place, self._histories(records.histories[:]))
+            self._declarations += len(declared)
+            self.evidence.own_steps |= any(each.features.set_step_log for each in records.telemetries)
+            yield from map(self.timeline.place, self._histories(records.histories[:]))
 
     def _sorted_by_kind(self, batch: bytes) -> Any:
         try:

@@ -2,7 +2,7 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -31,6 +31,25 @@ BLANK = Annotation()
 Annotations = Mapping[str, Annotation]
 Edit = Callable[[Annotation], Annotation]
 
+Aliases = Mapping[str, Sequence[str]]
+"""By a run's id, those that its parts have when opened apart."""
+
+
+def annotation_of(annotations: Annotations, run_id: str, aliases: Sequence[str]) -> Annotation:
+    """All that was written under any of a run's ids. Whoever hid one of two twins meant to keep the other."""
+    own = annotations.get(run_id, BLANK)
+    if not aliases:
+        return own
+    others = [annotations[alias] for alias in aliases if alias in annotations]
+    every = [own, *others]
+    notes = dict.fromkeys(it.note for it in every if it.note)
+    return Annotation(
+        next((it.name for it in every if it.name), ""),
+        tuple(dict.fromkeys(tag for it in every for tag in it.tags)),
+        "\n\n".join(notes),
+        own.hidden and any(it.hidden for it in others),
+    )
+
 
 def tags_in(text: str) -> tuple[str, ...]:
     """As they are typed: with commas or spaces between them, and with or without a # in front."""
@@ -42,7 +61,7 @@ class AnnotationStore:
 
     def __init__(self) -> None:
         self.path = data_folder("annotations") / "runs.json"
-        self._waiting: deque[tuple[list[str], Edit]] = deque()
+        self._waiting: deque[tuple[Aliases, Edit]] = deque()
         self._syncing = threading.Lock()
         self._known: tuple[Stamp | None, Annotations] = None, {}
 
@@ -50,9 +69,9 @@ class AnnotationStore:
     def unsaved(self) -> bool:
         return bool(self._waiting)
 
-    def edit(self, run_ids: Iterable[str], edit: Edit) -> None:
-        """Touches no disk. The edit waits until a `sync` has saved it."""
-        self._waiting.append((list(run_ids), edit))
+    def edit(self, run_ids: Iterable[str], edit: Edit, aliases: Aliases | None = None) -> None:
+        """Touches no disk. The edit waits until a `sync` has saved it, under all of each run's ids."""
+        self._waiting.append(({run_id: (aliases or {}).get(run_id, ()) for run_id in run_ids}, edit))
 
     def sync(self) -> Annotations:
         """Saves the edits, and gives all annotations. A file that is damaged or newer raises, and stays as it is."""
@@ -61,8 +80,10 @@ class AnnotationStore:
                 self.path.parent.mkdir(parents=True, exist_ok=True)
                 with FileLock(self.path.with_suffix(".lock"), timeout=5):
                     annotations = _read(self.path)
-                    for run_ids, edit in edits:
-                        annotations |= {run_id: edit(annotations.get(run_id, BLANK)) for run_id in run_ids}
+                    for runs, edit in edits:
+                        for run_id, aliases in runs.items():
+                            edited = edit(annotation_of(annotations, run_id, aliases))
+                            annotations |= dict.fromkeys([run_id, *aliases], edited)
                     write_document(self.path, {"runs": {key: it for key, it in annotations.items() if it != BLANK}})
                 for _ in edits:
                     self._waiting.popleft()

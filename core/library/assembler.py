@@ -7,8 +7,10 @@ from pathlib import Path
 
 from ..formats.reader import Belonging, RunKey
 from ..runs import Run
+from .event_matching import Said
 from .merging import RunMerger
 from .source import Source
+from .twins import Twins
 
 LOOSE_REACH = 4
 """How many folders above a loose file its run may be. Beyond that, one table in a home folder would own it all.
@@ -20,7 +22,6 @@ MEDIA_FOLDERS = frozenset(
     {"checkpoint", "checkpoints", "ckpt", "ckpts", "media", "models", "video", "videos", "weights"}
 )
 
-Said = tuple[Source, RunKey]
 Place = tuple[str, ...] | str | RunKey
 """Where a part looks for its run: in a folder (as its path's parts), under a folder's name, or under one key."""
 
@@ -50,10 +51,12 @@ class Assembler:
         """Under the writer's id, which a copied folder repeats."""
         self._namesakes: dict[str, set[RunKey]] = defaultdict(set)
         self._ids: dict[RunKey, str] = {}
+        self._twins = Twins()
 
     def take(self, source: Source) -> None:
         """Notes what a source has changed."""
         for key in source.touched:
+            self._twins.take(source, key)
             if key.belonging is Belonging.OWN:
                 self._take_own(source, key)
             else:
@@ -63,7 +66,7 @@ class Assembler:
     def collect(self) -> RunChanges:
         while self._unplaced:
             self._place_guest(self._unplaced.pop())
-        changed, self._changed = self._changed, set()
+        changed, self._changed = self._twins.affected(self._changed), set()
         for key in list(changed):
             for writers_id in self._merge(key):
                 changed |= self._namesakes.get(writers_id, set())
@@ -79,7 +82,8 @@ class Assembler:
         before = self._own_places.pop(said, set())
         places: set[Place] = set()
         if part:
-            places = self._own_places[said] = {key, (part.said.path or key.path).parts, key.id or key}
+            folders = [part.said.path or key.path, *part.said.earlier_paths]
+            places = self._own_places[said] = {key, *(folder.parts for folder in folders), key.id or key}
             self._members[key].add(said)
         else:
             self._members[key].discard(said)
@@ -119,14 +123,19 @@ class Assembler:
         """Merges a run again, and gives the writer's ids that it took up or gave up."""
         before = self._merged.pop(key).id if key in self._merged else ""
         now = ""
-        members = [(source, source.parts[said]) for source, said in self._members[key]]
-        if not members:
+        members = self._twins.members_of(key, self._members)
+        if not self._members[key]:
             del self._members[key]
+        if not members:
             self._mergers.pop(key, None)
         elif not any(part.said.deleted for _, part in members):
             if key not in self._mergers:
                 self._mergers[key] = RunMerger(key)
-            self._merged[key] = self._mergers[key].merge(members)
+            run = self._mergers[key].merge(members)
+            if others := self._twins.other_keys(key):
+                ids = [part.said.run_id for _, part in members] + [_id_from_path(it) for it in others if not it.id]
+                run = replace(run, aliases=tuple(sorted({each for each in ids if each} - {run.id})))
+            self._merged[key] = run
             now = self._merged[key].id
         moved = ({before} ^ {now}) - {""}
         for writers_id in moved:
@@ -137,11 +146,14 @@ class Assembler:
         """Of copies, the first by path keeps the writer's id, whatever the order in which they were found."""
         run = self._merged[key]
         if not run.id or key != min(self._namesakes[run.id], key=_order):
-            digest = hashlib.sha256(ascii(_order(key)).encode())
-            run = replace(run, id=digest.hexdigest()[:16])
+            run = replace(run, id=_id_from_path(key))
         self._ids[key] = run.id
         self.runs[run.id] = run
         return run
+
+
+def _id_from_path(key: RunKey) -> str:
+    return hashlib.sha256(ascii(_order(key)).encode()).hexdigest()[:16]
 
 
 def _order(key: RunKey) -> tuple[tuple[str, ...], str]:

@@ -30,7 +30,9 @@ class RunMerger:
 
         stated = {name: value for update in said for name, value in vars(update).items() if value is not None}
         strongest: Callable[[str], Any] = stated.get
-        root, path, unit = ranked[-1][0].root, strongest("path") or self._key.path, strongest("step_unit")
+        path, unit = strongest("path") or self._key.path, strongest("step_unit")
+        roots = list(dict.fromkeys(source.root for source, _ in reversed(ranked)))
+        root = next(filter(path.is_relative_to, roots), roots[0]) if len(roots) > 1 else roots[0]
         labels = {file: label for update in said for file, label in update.labels.items()}
         videos = _by_step((_on_axis(video, unit) for update in said for video in update.videos), labels)
         return Run(
@@ -51,6 +53,7 @@ class RunMerger:
             images=_by_tag((item for update in said for item in update.images), unit),
             texts=_by_tag((item for update in said for item in update.texts), unit),
             step_maps={key: value for update in said for key, value in update.step_maps.items()},
+            counter_reductions={key: value for update in said for key, value in update.counter_reductions.items()},
             options=tuple({(item.file, item.key): item for update in said for item in update.options}.values()),
             problems=tuple(dict.fromkeys(problem for update in said for problem in update.problems)),
         )

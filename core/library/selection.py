@@ -1,5 +1,6 @@
 """Which runs the user is looking at."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -9,9 +10,9 @@ from psygnal import Signal
 from ..analysis.expressions.conditions import Condition
 from ..base.matching import matcher
 from ..runs import Run
-from .annotations import BLANK, Annotation, Annotations
+from .annotations import Aliases, Annotation, Annotations, annotation_of
 
-_FILTERS = {"query", "condition", "annotations", "lists_put_away"}
+_FILTERS = {"query", "condition", "annotations", "aliases", "lists_put_away"}
 
 
 class Selection:
@@ -24,6 +25,7 @@ class Selection:
         """Words to find in a run's name, status, tags or note."""
         self.condition: Condition | None = None
         self.annotations: Annotations = {}
+        self.aliases: Aliases = {}
         self.lists_put_away = False
         """Whether the runs that an annotation hides are listed all the same."""
         self.hidden: frozenset[str] = frozenset()
@@ -35,7 +37,7 @@ class Selection:
         self._verdicts: WeakKeyDictionary[Run, bool] = WeakKeyDictionary()
 
     def annotation(self, run_id: str) -> Annotation:
-        return self.annotations.get(run_id, BLANK)
+        return annotation_of(self.annotations, run_id, self.aliases.get(run_id, ()))
 
     def matching(self, runs: Iterable[Run]) -> list[Run]:
         if not (self.query or self.condition or self.annotations):
@@ -53,6 +55,17 @@ class Selection:
 
     def take_annotations(self, annotations: Annotations) -> None:
         self._set(annotations=annotations)
+
+    def take_aliases(self, runs: Collection[Run]) -> None:
+        """Takes all open runs. An id that two of them answer to says nothing of either."""
+        uses = Counter(each for run in runs for each in (run.id, *run.aliases))
+        aliases = {run.id: [each for each in run.aliases if uses[each] == 1] for run in runs if run.aliases}
+        ids = {alias: run_id for run_id, each in aliases.items() for alias in each}
+        self._set(
+            aliases=aliases,
+            highlighted=frozenset(ids.get(run_id, run_id) for run_id in self.highlighted),
+            current_id=ids.get(self.current_id or "", self.current_id),
+        )
 
     def reveal(self, run: Run) -> None:
         """Ticks the run, and drops whichever filter leaves it out."""

@@ -88,4 +88,4 @@ def delete_rollout(video: Video) -> None:
 
 
 def _owners(run: Run) -> list[str]:
-    return [run.id, *(str(checkpoint.file) for checkpoint in run.checkpoints)]
+    return [run.id, *run.aliases, *(str(checkpoint.file) for checkpoint in run.checkpoints)]

@@ -105,7 +105,8 @@ class Moments(QObject):
             signals, video = episode.signals, episode.video
             if signals:
                 self._lane.run(lambda _: highlights(signals), partial(self.set_marks, "found"))
-            self._shell.jobs.run(lambda _: read_bookmarks(run.id, video), partial(self._take_notes, video))
+            aliases = self._aliases(run.id)
+            self._shell.jobs.run(lambda _: read_bookmarks(run.id, video, aliases), partial(self._take_notes, video))
 
     def take_comparison(self, videos: Sequence[Video], parting: int | None) -> None:
         self._compared = videos
@@ -155,7 +156,11 @@ class Moments(QObject):
             self._shell.notify("This frame has no bookmark")
 
     def _store(self, run_id: str, video: Video, frame: int, note: str | None) -> None:
-        self._shell.jobs.run(lambda _: set_bookmark(run_id, video, frame, note), partial(self._take_notes, video))
+        store = partial(set_bookmark, run_id, video, frame, note, self._aliases(run_id))
+        self._shell.jobs.run(lambda _: store(), partial(self._take_notes, video))
+
+    def _aliases(self, run_id: str) -> Sequence[str]:
+        return self._shell.workspace.selection.aliases.get(run_id, ())
 
     def _take_notes(self, video: Video | None, notes: Notes) -> None:
         if video == self.video:

@@ -36,7 +36,8 @@ class Annotator(QObject):
     @property
     def put_away(self) -> list[str]:
         """The open runs that are hidden."""
-        return [key for key, it in self._selection.annotations.items() if it.hidden and key in self._workspace.runs]
+        selection, runs = self._selection, self._workspace.runs
+        return [key for key in selection.annotations if key in runs and selection.annotation(key).hidden]
 
     def commands(self) -> Iterator[Command]:
         workspace, selection = self._workspace, self._selection
@@ -78,7 +79,7 @@ class Annotator(QObject):
                 self._store.sync()
 
     def _edit(self, run_ids: list[str], edit: Edit) -> None:
-        self._store.edit(run_ids, edit)
+        self._store.edit(run_ids, edit, self._selection.aliases)
         self._trouble = ""
         self.sync()
 

@@ -125,6 +125,9 @@ class Monitor:
         columns = {key: counter.over(steps) for key, counter in self._counters.items()}
         return pd.DataFrame(columns, index=pd.RangeIndex(steps.start, steps.stop, name="step"))
 
+    def _reductions(self) -> dict[str, str]:
+        return {key: counter.reduce for key, counter in self._counters.items()}
+
     def _counter(self, key: str) -> _Counter:
         if key not in self._counters:
             self._counters[key] = _Counter()

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from gymnasium.wrappers import NormalizeReward
+from numpy.typing import NDArray
 
 from ..base.extras import require_extra
 from ..runs import StepUnit
@@ -49,6 +51,7 @@ class MonitorCallback(BaseCallback):
 
     def _opened(self) -> RollscopeLogger:
         if self._run is None or self._run.closed:
+            self._folder = self._run.folder if self._run else self._folder  # it may have been renamed
             self._run = RollscopeLogger(self._folder.parent, self._folder.name, step_unit=StepUnit.ENV_STEP)
         return self._run
 
@@ -58,6 +61,8 @@ class MonitorCallback(BaseCallback):
         self._opened().log_hparams({"algo": type(self.model).__name__, **numbers})
         envs = self.training_env
         self._monitored = envs.env_is_wrapped(EpisodeMonitor)
+        self._normalized = np.flatnonzero(envs.env_is_wrapped(NormalizeReward)).tolist()
+        self._gammas, self._discounted = self._of_normalizers("gamma"), self._of_normalizers("discounted_reward")
         if self.model.num_timesteps == 0 or len(self._counters) != envs.num_envs:
             self._counters = [EpisodeCounters(self._ignore) for _ in range(envs.num_envs)]
             self._returns, self._lengths = np.zeros(envs.num_envs), np.zeros(envs.num_envs, int)
@@ -65,8 +70,7 @@ class MonitorCallback(BaseCallback):
                 self._begin_episode(index)
 
     def _on_step(self) -> bool:
-        normaliser = self.model.get_vec_normalize_env()
-        self._returns += normaliser.get_original_reward() if normaliser else self.locals["rewards"]
+        self._returns += self._true_rewards()
         self._lengths += 1
         for index, (info, done) in enumerate(zip(self.locals["infos"], self.locals["dones"], strict=True)):
             self._counters[index].observe(info)
@@ -80,13 +84,30 @@ class MonitorCallback(BaseCallback):
         if not self._in_with:
             self._opened().close()
 
+    def _true_rewards(self) -> NDArray[np.float64]:
+        """Gymnasium's `NormalizeReward` keeps a discounted sum of them, which can be read in another process too."""
+        normaliser = self.model.get_vec_normalize_env()
+        rewards = np.array(normaliser.get_original_reward() if normaliser else self.locals["rewards"], np.float64)
+        if self._normalized:
+            dones, infos = self.locals["dones"], self.locals["infos"]
+            goes_on = [not dones[index] or infos[index].get("TimeLimit.truncated", False) for index in self._normalized]
+            before, self._discounted = self._discounted, self._of_normalizers("discounted_reward")
+            rewards[self._normalized] = self._discounted - before * self._gammas * goes_on
+        return rewards
+
+    def _of_normalizers(self, attribute: str) -> NDArray[np.float64]:
+        values = self.training_env.get_attr(attribute, self._normalized) if self._normalized else []
+        return np.array(values, np.float64).ravel()
+
     def _begin_episode(self, index: int) -> None:
         self._returns[index] = self._lengths[index] = 0
-        self._counters[index].observe(self.training_env.unwrapped.reset_infos[index])
+        self._counters[index].begin(self.training_env.unwrapped.reset_infos[index])
 
     def _log_episode(self, index: int, info: dict[str, Any]) -> None:
-        """An episode monitor knows better than our own sums: it sees rewards before they are clipped or scaled."""
+        """An episode monitor sees rewards before they are clipped or scaled, unless a normaliser lies within it."""
         monitored = info["episode"] if isinstance(info.get("episode"), dict) else {}
+        if index in self._normalized:
+            monitored = monitored | {"r": round(self._returns[index], 6)}  # as a monitor rounds
         self._opened().log_episode(
             step=self.num_timesteps,
             episode_return=float(monitored.get("r", self._returns[index])),

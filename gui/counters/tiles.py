@@ -29,9 +29,10 @@ class Tile:
 
     @classmethod
     def of(cls, series: Series, smoothing: Smoothing) -> "Tile":
-        trend = smoothing.apply(series.values[-4 * TREND_EPISODES :])[-TREND_EPISODES:]
+        values = series.values[series.standing()] if series.restarts else series.values
+        trend = smoothing.apply(values[-4 * TREND_EPISODES :])[-TREND_EPISODES:]
         trend = trend[np.isfinite(trend)]
-        return cls(series.tag, series.values[-1], trend[:: -(len(trend) // 60 + 1)][::-1])
+        return cls(series.tag, values[-1] if len(values) else np.nan, trend[:: -(len(trend) // 60 + 1)][::-1])
 
 
 class Tiles(QWidget):

@@ -60,6 +60,14 @@ def make_env(
     return GuardedRendering(env)
 
 
+def layers_of(env: Env) -> list[Env]:
+    """Its wrappers, outermost first, and then the environment itself."""
+    layers = [env]
+    while isinstance(outer := layers[-1], gym.Wrapper):
+        layers.append(outer.env)
+    return layers
+
+
 def _from_id(env_id: str, kwargs: dict[str, Any], max_episode_steps: int, render: bool, trust: bool) -> Env:
     if imports_code(env_id) and not trust:
         raise InputError(f"the environment {env_id!r} imports and runs a module: give --trust to allow that")

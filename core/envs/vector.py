@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from copy import deepcopy
 from dataclasses import dataclass
+from itertools import cycle
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -15,6 +16,7 @@ from ..base.errors import InputError
 from ..recording.counters import EpisodeCounters
 from .making import Env
 from .nested import misfit, same_leaves, stacked, to_leaves, value_at
+from .normalizing import Moments, WrapperStatistics, pooled, tap_rewards
 
 SEED_LIMIT = 2**31
 
@@ -44,14 +46,19 @@ class _Tracked(gym.Wrapper[Any, Any, Any, Any]):
     def __init__(self, env: Env, index: int, next_seed: Callable[[], int], on_end: Callable[[EndedEpisode], None]):
         super().__init__(env)
         self._index, self._next_seed, self._on_end = index, next_seed, on_end
+        self.statistics, self._tap = WrapperStatistics(env), tap_rewards(env)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         self._seed = self._next_seed() if seed is None else seed
         self._actions: list[Any] = []
-        self._return = 0.0
+        self._return = self._true_return = 0.0
+        """As the learner is paid, and as the task pays."""
+        self._first_statistics = self.statistics.state() if self.statistics else None
         self._counters = EpisodeCounters()
         self.observation, info = self._checked_start(self.env.reset(seed=self._seed, options=options))
-        self._counters.observe(info)
+        self._counters.begin(info)
+        if self._tap:
+            self._tap.take()  # of the steps that the reset took
         return self.observation, {}
 
     def _checked_start(self, start: Any) -> tuple[Any, dict[str, Any]]:
@@ -66,7 +73,7 @@ class _Tracked(gym.Wrapper[Any, Any, Any, Any]):
         reward, terminated, truncated = self._advance(action)
         if terminated or truncated:
             last, counters = deepcopy(self.observation), self._counters.finish()
-            self._on_end(EndedEpisode(self._index, self._return, len(self._actions), terminated, counters, last))
+            self._on_end(EndedEpisode(self._index, self._true_return, len(self._actions), terminated, counters, last))
             self.reset()
         return reward, terminated, truncated
 
@@ -75,6 +82,7 @@ class _Tracked(gym.Wrapper[Any, Any, Any, Any]):
         self.observation, reward, terminated, truncated, info = self.env.step(action)
         reward = reward.item() if isinstance(reward, np.ndarray) else float(reward)
         self._return += reward
+        self._true_return += self._tap.take() if self._tap else reward
         self._counters.observe(info)
         return reward, bool(terminated), bool(truncated)
 
@@ -85,10 +93,21 @@ class _Tracked(gym.Wrapper[Any, Any, Any, Any]):
             "return": self._return,
             "actions": stacked([to_leaves(self.action_space, action) for action in self._actions]),
             "observation": to_leaves(self.observation_space, self.observation),
+            "first_statistics": self._first_statistics,
+            "statistics": self.statistics.state(),
         }
+
+    def restart_with_statistics(self, state: Mapping[str, Any]) -> None:
+        """Begins its episode again, with the wrappers' statistics as they were saved."""
+        if "statistics" in state:
+            self.statistics.restore(state["statistics"])
+            if self.statistics:
+                self.reset(seed=self._seed)
 
     def replay(self, state: Mapping[str, Any]) -> bool:
         """Whether the saved actions led to the saved observation."""
+        if first_statistics := state.get("first_statistics"):
+            self.statistics.restore(first_statistics)
         self.reset(seed=state["seed"])
         for step in range(state["steps"]):
             _, terminated, truncated = self._advance(value_at(self.action_space, state["actions"], step))
@@ -152,13 +171,27 @@ class TrainingEnvs:
 
     def restore_episodes(self, state: Mapping[str, Any]) -> list[int]:
         """The indices of the copies that go on where they were. The others begin a new episode."""
-        restored = []
+        restored, episodes = [], state["episodes"]
         for index, env in enumerate(self._envs):
-            if index < len(state["episodes"]) and env.replay(state["episodes"][index]):
+            if index < len(episodes) and env.replay(episodes[index]):
                 restored.append(index)
             else:
                 env.reset()
+                env.restart_with_statistics(episodes[index % len(episodes)])
         return restored
+
+    def restore_statistics(self, state: Mapping[str, Any]) -> None:
+        """For where no episode goes on."""
+        for env, episode in zip(self._envs, cycle(state["episodes"])):
+            env.restart_with_statistics(episode)
+
+    def lacks_statistics(self, state: Mapping[str, Any]) -> bool:
+        """Whether the environment's wrappers keep statistics that were not saved."""
+        return bool(self._envs[0].statistics) and "statistics" not in state["episodes"][0]
+
+    def observation_statistics(self) -> list[Moments]:
+        """For each `NormalizeObservation` in the environment, over all copies."""
+        return list(map(pooled, zip(*(env.statistics.of_observations() for env in self._envs), strict=True)))
 
     def close(self) -> None:
         self._made.close()

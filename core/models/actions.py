@@ -6,17 +6,23 @@ from typing import Any
 import numpy as np
 import torch
 from gymnasium.spaces import Box, Space
+from numpy.typing import NDArray
 from torch import Tensor
 
-from .spaces import NESTED, is_continuous, leaf_values, nest, supported_leaves, unflatten
+from .spaces import NESTED, Simplex, is_continuous, leaf_values, nest, supported_leaves, unflatten
+
+NO_BOUND_FROM = 1e9
+"""Environments write "unbounded" as a huge number too, such as the largest float."""
 
 
 class ActionAdapter:
     """`shape` and `dtype` are those of one packed action."""
 
-    def __init__(self, action_space: Space) -> None:
+    def __init__(self, action_space: Space, scaled: bool = False) -> None:
+        """With `scaled`, real actions from -1 to 1 span their Box."""
         self._space = action_space
         self._leaves = supported_leaves(action_space, "action")
+        self._scales = [_scale_of(leaf) if scaled else None for leaf in self._leaves]
         self._nested = isinstance(action_space, NESTED)
         width = sum(math.prod(leaf.shape) for leaf in self._leaves)
         self.shape: tuple[int, ...] = (width,) if self._nested else self._leaves[0].shape
@@ -42,9 +48,23 @@ class ActionAdapter:
 
     def _arrays(self, actions: Any) -> list[np.ndarray]:
         arrays = []
-        for leaf, part in zip(self._leaves, leaf_values(self._space, actions), strict=True):
+        for leaf, scale, part in zip(self._leaves, self._scales, leaf_values(self._space, actions), strict=True):
             array = part.numpy(force=True).reshape(-1, *leaf.shape)
+            if scale:
+                centre, radius = scale
+                array = centre + radius * array
             if isinstance(leaf, Box):
                 array = np.minimum(np.maximum(array, leaf.low), leaf.high)
             arrays.append(array.astype(leaf.dtype))  # a copy, for an environment may change what it is given
         return arrays
+
+
+def _scale_of(space: Space[Any]) -> tuple[NDArray[np.float64], NDArray[np.float64]] | None:
+    """The centre and radius. A value that lacks a bound keeps its units, around the allowed value nearest to 0."""
+    if not isinstance(space, Box) or not is_continuous(space) or isinstance(space, Simplex):
+        return None
+    low, high = space.low.astype(np.float64), space.high.astype(np.float64)
+    bounded = (low > -NO_BOUND_FROM) & (high < NO_BOUND_FROM)
+    nearest = np.clip(0.0, low, high)
+    low, high = np.where(bounded, low, nearest - 1), np.where(bounded, high, nearest + 1)
+    return (high + low) / 2, (high - low) / 2

@@ -8,9 +8,9 @@ from gymnasium import spaces
 
 import rollscope as rs
 from rollscope.core.base.errors import InputError
+from rollscope.core.envs import limits
 from rollscope.core.envs.making import make_env
 from rollscope.core.envs.nested import value_at
-from rollscope.core.training.algorithms import playing
 from rollscope.core.training.algorithms.config import config_class
 from rollscope.core.training.algorithms.evaluation import play_together
 from rollscope.core.training.algorithms.playing import Episode
@@ -80,11 +80,12 @@ def test_an_episode_that_would_never_end_is_cut_off(monkeypatch):
         def step(self, action):
             return self.shown, 1.0, False, False, {}
 
-    monkeypatch.setattr(playing, "LONGEST_EPISODE", 20)
+    monkeypatch.setattr(limits, "LONGEST_EPISODE", 20)
     policy = fresh_policy("dqn", Endless)
     signals = Episode(Endless(), policy, 0).play()
     assert (signals.steps, len(signals.values), signals.terminated) == (20, 21, False)
-    assert play_together([Endless()], policy, [0], lambda: None) == ([20], [20])
+    assert "cut off after 20 steps" in signals.details["warnings"][0]
+    assert play_together([Endless()], policy, [0], lambda: None) == ([20], [20], True)
 
 
 def test_episodes_played_together_score_as_they_do_alone():

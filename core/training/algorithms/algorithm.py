@@ -95,6 +95,7 @@ class Algorithm(BuiltInTrainable, ABC):
         self._resources.close()
 
     def _evaluate(self) -> None:
+        self.policy.env_statistics = self.envs.observation_statistics()
         self._evaluator.evaluate(self.reporter, self.env_steps)
         self._evaluated_at = self.env_steps
 
@@ -145,6 +146,7 @@ class Algorithm(BuiltInTrainable, ABC):
         self._check_finite({"a weight": float(largest.max())})
 
     def save_checkpoint(self, checkpoint_dir: Path) -> None:
+        self.policy.env_statistics = self.envs.observation_statistics()
         self.policy.save(Path(checkpoint_dir))
         write_state(Path(checkpoint_dir) / TRAINER_FILE, self._state())
 
@@ -187,5 +189,11 @@ class Algorithm(BuiltInTrainable, ABC):
                 self.reporter.report_inexact_restore(
                     "the environment did not repeat an episode from its seed and actions, so that one began afresh"
                 )
+        else:
+            self.envs.restore_statistics(state["envs"])
+        if self.envs.lacks_statistics(state["envs"]):
+            self.reporter.report_inexact_restore(
+                "it does not hold the statistics of the environment's normalising wrappers, so they began afresh"
+            )
         self.features = self.policy.preprocessor.transform_batch(self.envs.observations())
         return going_on

@@ -17,6 +17,8 @@ RUN, LEARNING, NETWORK, ENVIRONMENT, RECORDING = GROUPS = ("Run", "Learning", "N
 DEVICES = ("cpu", "cuda", "mps", "auto")
 SCHEDULES = ("constant", "linear")
 TIMES_PER_RUN = 10
+WHEN_NOT_STORED: dict[str, Any] = {"scale_actions": False}
+"""What a stored run or sweep that lacks a setting was trained with, where that is not the default."""
 
 _SETTING_FOR_MODEL_KEY = {
     "fcnet_hiddens": "hidden",
@@ -71,7 +73,7 @@ class Config:
     )
     eval_episodes: int = setting(5, "Greedy episodes in each evaluation", RECORDING, low=1)
     checkpoint_every: int | None = setting(
-        None, "Steps between checkpoints; 0 for only the last, auto for ten a run", RECORDING, low=0
+        None, "Steps between the checkpoints that are kept; 0 for only the last, auto for ten a run", RECORDING, low=0
     )
     keep_checkpoints: int = setting(
         0, "Keep this many of the newest, beside the best, pinned and forked ones; 0 keeps all", RECORDING, low=0
@@ -154,6 +156,9 @@ class PPOConfig(Config):
     ent_coef: float = setting(0.0, "Weight of the entropy bonus, which keeps exploration up", LEARNING, low=0)
     vf_coef: float = setting(0.5, "Weight of the value loss", LEARNING, low=0)
     target_kl: float = setting(0.0, "Ends an update once the policy has moved this far; 0 for off", LEARNING, low=0)
+    scale_actions: bool = _network(
+        True, "The Gaussian's -1 to 1 spans a Box's bounds; if off, it is in the Box's units"
+    )
     use_lstm: bool = _network(False, "Give the network a memory of the episode")
     lstm_size: int = _network(64, "Units of that memory", low=1, high=65_536)
 
@@ -169,6 +174,9 @@ class ReplayConfig(Config):
     train_every: int = setting(1, "Environment steps between rounds of updates", LEARNING, low=1)
     return_steps: int = setting(1, "Rewards summed in a target before the critic's value", LEARNING, low=1, high=1000)
     gradient_steps: int = setting(1, "Updates in each round", LEARNING, low=1)
+    replay_disk_gb: float = setting(
+        10.0, "Disk for the transitions that only older checkpoints need; past it, the oldest go", RECORDING, low=0
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -211,6 +219,7 @@ def config_class(algo: str) -> type[Config]:
 
 def saved_config(algo: str, saved: Mapping[str, Any]) -> Config:
     """From a run's hparams, which hold more than settings."""
+    saved = {**WHEN_NOT_STORED, **saved}
     return config_class(algo)(**{name: saved[name] for name in settings_of(algo) if name in saved})
 
 

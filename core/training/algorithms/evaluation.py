@@ -8,10 +8,12 @@ import torch
 from gymnasium.vector.utils import batch_space, iterate
 
 from ...base.errors import describe
+from ...envs.limits import step_limit
 from ...envs.making import Env
+from ...envs.normalizing import with_true_rewards
 from ...envs.vector import SEED_LIMIT
 from ..reporter import Reporter
-from .playing import Episode, step_limit
+from .playing import Episode, cut_off_warning
 from .policy import Policy
 
 
@@ -27,7 +29,9 @@ class Evaluator:
     def evaluate(self, reporter: Reporter, step: int) -> None:
         while len(self._envs) < len(self._seeds):
             render = reporter.keeps_videos and not self._envs
-            self._envs.append(self._made.enter_context(self._make_env(render=render)))
+            self._envs.append(with_true_rewards(self._made.enter_context(self._make_env(render=render))))
+        for env in self._envs:
+            self._policy.freeze_normalizers(env)
         config = self._policy.config
         first = Episode(
             self._envs[0],
@@ -41,7 +45,9 @@ class Evaluator:
             ),
         )
         signals = first.record(reporter.log_video, "eval", step) if reporter.keeps_videos else first.play()
-        returns, lengths = play_together(self._envs[1:], self._policy, self._seeds[1:], reporter.heartbeat)
+        returns, lengths, any_cut_off = play_together(self._envs[1:], self._policy, self._seeds[1:], reporter.heartbeat)
+        if (first.was_cut_off or any_cut_off) and not config.max_episode_steps:
+            reporter.note(f"in evaluation: {cut_off_warning(step_limit(self._envs[0]))}")
         score = float(np.mean([signals.returns[-1], *returns]))
         reporter.log_scalar("eval/return", score, step)
         reporter.log_scalar("eval/length", float(np.mean([signals.steps, *lengths])), step)
@@ -54,10 +60,13 @@ class Evaluator:
 @torch.no_grad()
 def play_together(
     envs: Sequence[Env], policy: Policy, seeds: Sequence[int], heartbeat: Callable[[], None]
-) -> tuple[list[float], list[int]]:
-    """The return and length of a greedy episode in each environment. One pass of the network serves them all."""
+) -> tuple[list[float], list[int], bool]:
+    """The return and length of a greedy episode in each environment, and whether any had to be cut off.
+
+    One pass of the network serves them all.
+    """
     if not envs:
-        return [], []
+        return [], [], False
     transform, batched = policy.preprocessor.transform, batch_space(policy.action_space, len(envs))
     features = np.stack([transform(env.reset(seed=seed)[0]) for env, seed in zip(envs, seeds, strict=True)])
     returns, lengths = [0.0] * len(envs), [0] * len(envs)
@@ -75,4 +84,4 @@ def play_together(
                 playing.remove(index)
         if not playing:
             break
-    return returns, lengths
+    return returns, lengths, bool(playing)

@@ -9,23 +9,26 @@ import torch
 
 from ...base.gate import paint_gate
 from ...envs.frames import frames_of, frames_per_second
+from ...envs.limits import step_limit as step_limit
 from ...envs.making import Env
 from ...envs.nested import Leaves, stacked, to_leaves
+from ...envs.normalizing import scales_rewards
 from ...formats.video.source import Frame
 from ...recording.counters import EpisodeCounters, counter_columns
 from ...runs.signals import EpisodeSignals
+from .observation_spool import ObservationSpool
 from .policy import Decision
-
-LONGEST_EPISODE = 5000
-"""Where an episode that has no longer limit of its own is cut off: a greedy policy may never end it."""
 
 
 class Player(Protocol):
     def decide(self, observation: Any, memory: Any = None, generator: torch.Generator | None = None) -> Decision: ...
 
 
-def step_limit(env: Env, max_episode_steps: int = 0) -> int:
-    return max_episode_steps or (env.spec and env.spec.max_episode_steps) or LONGEST_EPISODE
+def cut_off_warning(steps: int) -> str:
+    return (
+        f"An episode was cut off after {steps:,} steps, as the environment states no limit, so its return is only that "
+        "of those steps. A TimeLimit wrapper or max_episode_steps sets another."
+    )
 
 
 @dataclass(eq=False)
@@ -49,12 +52,14 @@ class Episode:
     """Given this, the episode goes on without the environment's own frames."""
 
     def __post_init__(self) -> None:
-        self._observations: list[Leaves] = []
+        self._observations = ObservationSpool()
         self._decisions: list[Decision] = []
         self._counters: list[dict[str, float]] = []
         self._actions: list[Leaves] = []
         self._rewards: list[float] = []
         self._terminated = False
+        self.was_cut_off = False
+        """By Rollscope's own limit, which nobody asked for."""
         self._counter_row: dict[str, float] = {}
 
     def play(self) -> EpisodeSignals:
@@ -77,20 +82,22 @@ class Episode:
         generator = None if self.greedy else torch.Generator().manual_seed(self.seed)
         limit, memory, ended = step_limit(env, self.max_steps), None, False
         observation, info = env.reset(seed=self.seed)
+        counters.begin(info)
         for step in range(limit + 1):
             self.heartbeat()
-            counters.observe(info)
             decision = self.policy.decide(observation, memory, generator)
             self._observations.append(to_leaves(env.observation_space, observation))
             self._counters.append(counters.current())
             self._decisions.append(decision._replace(memory=None))
             yield observation
             if ended or step == limit:
-                self._counter_row = counters.finish()
+                self._counter_row = dict(counters.finish())
+                self.was_cut_off = not ended and not self.max_steps
                 return
             action = self.first_actions[step] if step < len(self.first_actions) else decision.action
             self._actions.append(to_leaves(env.action_space, action))
             observation, reward, terminated, truncated, info = env.step(action)
+            counters.observe(info)
             self._rewards.append(np.asarray(reward, np.float64).item())
             memory, self._terminated, ended = decision.memory, bool(terminated), terminated or truncated
 
@@ -99,15 +106,20 @@ class Episode:
         values = [decision.value for decision in self._decisions]
         probabilities = [decision.probabilities for decision in self._decisions]
         meanings = getattr(self.env.unwrapped, "get_action_meanings", tuple)
+        details = {"greedy": self.greedy, "counters": self._counter_row, **self.details}
+        if scales_rewards(self.env):
+            details["values_are_scaled"] = True
+        if self.was_cut_off:
+            details["warnings"] = [*details.get("warnings", ()), cut_off_warning(len(self._rewards))]
         return EpisodeSignals(
             rewards=np.array(self._rewards),
             actions=stacked(self._actions),
-            observations=stacked(self._observations),
+            observations=self._observations.stacked(),
             values=None if values[0] is None else np.array(values),
             action_probabilities=None if probabilities[0] is None else np.array(probabilities, np.float64)[:-1],
             counters=counter_columns(self._counters),
             terminated=self._terminated,
             seed=self.seed,
             action_names=tuple(map(str, meanings())),
-            details={"greedy": self.greedy, "counters": self._counter_row, **self.details},
+            details=details,
         )

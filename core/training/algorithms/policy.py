@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from ...base.errors import InputError
+from ...envs.making import Env
+from ...envs.normalizing import Moments, WrapperStatistics, has_observation_normalizer, with_true_rewards
 from ...formats.own.layout import MODEL_FILE
 from ...models.actions import ActionAdapter
 from ...models.catalog import ModelCatalog, get_training_preprocessor
@@ -64,7 +66,9 @@ class Policy(ABC):
         self.preprocessor = get_training_preprocessor(observation_space, config.model_config())
         self.feature_space = self.preprocessor.observation_space
         self.normalizer = self._normalizer() if config.normalize_obs else None
-        self.actions = ActionAdapter(action_space)
+        self.actions = ActionAdapter(action_space, scaled=self._scales_actions())
+        self.env_statistics: list[Moments] | None = None
+        """Of each `NormalizeObservation` within the environment, as in training. None where they are not known."""
         # Built on the CPU, so that a seed gives the same first weights on every device.
         self.networks = nn.ModuleDict(self._build_networks(generator)).to(device)
         if not any(parameter.requires_grad for parameter in self.networks.parameters()):
@@ -82,6 +86,28 @@ class Policy(ABC):
         """The distribution and the next memory, for where the values would be wasted work."""
         assessment = self.assess(inputs, memory)
         return assessment.distribution, assessment.memory
+
+    def playing_env(self, env: Env) -> Env:
+        """Makes a new environment show what training showed, learn nothing from play, and pay its true rewards."""
+        self.freeze_normalizers(env)
+        return with_true_rewards(env)
+
+    def freeze_normalizers(self, env: Env) -> None:
+        """Gives the environment's `NormalizeObservation` wrappers the training's statistics, for good."""
+        if self.env_statistics is not None:
+            WrapperStatistics(env).freeze_at(self.env_statistics)
+
+    def env_warnings(self, env: Env) -> list[str]:
+        if self.env_statistics is not None or not has_observation_normalizer(env):
+            return []
+        return [
+            "The checkpoint does not hold the statistics of the environment's NormalizeObservation, so the policy sees "
+            "other values than in training. Resume or fork the run to get checkpoints that hold them."
+        ]
+
+    def _scales_actions(self) -> bool:
+        """Whether the distribution's actions are in units of half their Box, rather than in the environment's."""
+        return False
 
     def _model(self, num_outputs: Any, generator: torch.Generator, **defaults: Any) -> nn.Module:
         settings = defaults | self.config.model_config()
@@ -127,6 +153,7 @@ class Policy(ABC):
             "config": self.config.to_dict(),
             "spaces": describe_spaces(self.observation_space, self.action_space),
             "normalizer": self.normalizer.state_dict() if self.normalizer else None,
+            "env_statistics": self.env_statistics,
         }
         write_state(folder / POLICY_FILE, state)
 
@@ -139,6 +166,7 @@ class Policy(ABC):
         if (saved["normalizer"] is None) != (self.normalizer is None):
             raise InputError(f"the weights in {folder} were trained with another value of normalize_obs")
         self.networks.load_state_dict(weights)
+        self.env_statistics = saved.get("env_statistics")
         if self.normalizer:
             self.normalizer.load_state_dict(as_tensors(saved["normalizer"]))
 

@@ -32,6 +32,12 @@ class PPOPolicy(Policy):
         self.critic: Any = self._model(1, generator)
         return {"actor": self.actor, "critic": self.critic}
 
+    def _scales_actions(self) -> bool:
+        """Any other distribution than the plain Gaussian knows its space itself."""
+        config = self.config
+        is_gaussian = not config.custom_action_dist and config.model.get("action_dist", "gaussian") == "gaussian"
+        return config.scale_actions and is_gaussian
+
     def blank_memory(self, count: int) -> Tensor | None:
         return self.actor.initial_state(count).repeat(1, 2) if self.config.use_lstm else None
 

@@ -1,6 +1,7 @@
 """Start a new run from a checkpoint, with some settings changed. With none changed, it repeats its parent."""
 
 import argparse
+import sys
 
 from ..training.jobs import fork_job
 from .terminal import existing_path
@@ -24,4 +25,6 @@ def run(arguments: argparse.Namespace) -> int:
         plugins=arguments.plugins,
         trust=arguments.trust,
     )
+    for warning in job.warnings:
+        print(f"Warning: {warning}", file=sys.stderr)
     return run_job(job.mirrored(arguments.mirror))

@@ -1,5 +1,6 @@
 """What the run loop runs."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -45,9 +46,6 @@ class BuiltInTrainable(Trainable):
     step_unit: ClassVar[StepUnit] = StepUnit.ENV_STEP
     """What its curves are drawn over: the `timesteps_total` of its results, or iterations."""
 
-    bulky_files: ClassVar[tuple[str, ...]] = ()
-    """Names in a checkpoint that only the newest needs. `load_checkpoint` must do without them."""
-
     stop_grace_s: ClassVar[float] = 60.0
     """How long a step may go on after a request to stop, so that it ends in a checkpoint."""
 
@@ -57,6 +55,9 @@ class BuiltInTrainable(Trainable):
     @property
     def reporter(self) -> Reporter:
         return self._reporter
+
+    def free_space(self, expendable: Sequence[Path]) -> None:
+        """May delete files within these checkpoints: the run's older ones that are neither pinned nor in use."""
 
     def finish(self) -> None:
         """Called after the last step, before the last checkpoint. It must not change how training would go on."""

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from PySide6.QtWidgets import QPushButton
 
@@ -12,11 +12,13 @@ from ...core.formats.own.checkpoint_file import CheckpointRecord, read_checkpoin
 from ...core.formats.own.recipe import CodeName
 from ...core.runs import Checkpoint, Run, Status
 from ...core.runs.hparams import flatten
-from ...core.training.algorithms.config import CONFIGS, RUN, settings_of
+from ...core.training.algorithms.config import CONFIGS, RUN, ReplayConfig, settings_of
 from ...core.training.algorithms.settings import Setting
+from ...core.training.holds import CheckpointHold
 from ...core.training.jobs import Job, fork_job, resume_job
 from ...core.training.recipes import algorithm_config, changed
 from ...core.training.registry import own_module
+from ...core.training.replay_files import SavedBuffer
 from ...core.training.results import STEP_KEYS, meets
 from ...core.training.standing import Training
 from ..shell.context import Shell
@@ -43,12 +45,23 @@ def _new_end(steps: int | None, end: float | None) -> int | None:
     return None if steps == end else steps
 
 
-def read_origin(checkpoint: Checkpoint) -> CheckpointRecord:
+class Origin(NamedTuple):
+    """What a fork begins from."""
+
+    record: CheckpointRecord
+    buffer: SavedBuffer
+    hold: CheckpointHold
+
+
+def read_origin(checkpoint: Checkpoint) -> Origin:
+    hold = CheckpointHold(checkpoint.file)
     record = read_checkpoint_file(checkpoint.file)
-    algorithm_config(record.recipe)  # refuses settings that the form could not show
+    config = algorithm_config(record.recipe)  # refuses settings that the form could not show
     if isinstance(name := record.recipe.trainable, str) and name not in CONFIGS:
         own_module(name, "config")
-    return record
+    return Origin(
+        record, SavedBuffer.read(checkpoint.file) if isinstance(config, ReplayConfig) else SavedBuffer(), hold
+    )
 
 
 class ResumeDialog(LaunchDialog):
@@ -81,14 +94,16 @@ class ForkDialog(LaunchDialog):
         trainings: Trainings,
         choices: Choices,
         plugins: Plugins,
-        origin: tuple[Run, Checkpoint, CheckpointRecord],
+        origin: tuple[Run, Checkpoint, Origin],
     ) -> None:
-        parent, self._checkpoint, record = origin
+        parent, self._checkpoint, (record, self._buffer, self._hold) = origin
+        self._config = config = algorithm_config(record.recipe)
         super().__init__(shell, trainings, choices, f"Fork {parent.name}", "Fork")
         self._plugins = plugins
         self.origin = ElidedLabel(kind="title")
         self.origin.setText(f"From step {record.step:,} of {parent.name}")
         self.differences = Label(wrap=True)
+        self.buffer_note = Label(wrap=True)
         self.reset_button = QPushButton("Reset", autoDefault=False)
         self.reset_button.clicked.connect(lambda: self.form.enter({}))
         self.arrange(self.origin, self._card(record))
@@ -101,7 +116,6 @@ class ForkDialog(LaunchDialog):
         if meets(record.result, recipe.stop):  # such as a time that is up
             self._end = min(self._end or record.step, record.step)
         steps = {"steps": _steps_setting(record.step, self._end)}
-        config = algorithm_config(record.recipe)
         if config:
             settings = {**settings_of(config.algo), **steps}
             base = {name: value for name, value in config.to_dict().items() if name not in steps}
@@ -113,6 +127,11 @@ class ForkDialog(LaunchDialog):
             self.require_process(True)
         self.form.offer(settings, base, lambda change: changed(record.recipe, _hparams_among(change)))
         self.form.reveal("lr" if config else "steps")
+
+    def done(self, result: int) -> None:
+        hold = self._hold  # the job has its own
+        self.shell.jobs.run(lambda _: hold.release())
+        super().done(result)
 
     def job_maker(self, out: str | None) -> Callable[[], Job]:
         changes, files = _hparams_among(self.form.changes), list(self._plugins.files)
@@ -129,6 +148,8 @@ class ForkDialog(LaunchDialog):
         card.column.addSpacing(2 * SPACE)
         card.column.addWidget(Label("Differs from its parent in", kind="title"))
         card.column.addWidget(self.differences)
+        card.column.addSpacing(SPACE)
+        card.column.addWidget(self.buffer_note)
         card.column.addStretch()
         card.column.addWidget(self.reset_button)
         return card
@@ -136,9 +157,23 @@ class ForkDialog(LaunchDialog):
     def _list_differences(self) -> None:
         form = self.form
         lines = [f"{name}: {form.base_text(name)} → {form.texts[name]}" for name in form.changes if name != "steps"]
-        self.differences.setText("\n".join(lines) or "Nothing yet, so it goes on just as its parent would.")
+        is_whole = self._tell_of_buffer()
+        nothing = "Nothing yet, so it goes on just as its parent would." if is_whole else "No setting yet."
+        self.differences.setText("\n".join(lines) or nothing)
         self.differences.set_tone("" if lines else "muted")
         self.reset_button.setEnabled(bool(form.texts))
+
+    def _tell_of_buffer(self) -> bool:
+        """Whether the fork begins with all of its parent's transitions that it has room for."""
+        parent, lost, emptied = self._config, "", ""
+        if isinstance(parent, ReplayConfig):
+            fork = parent.changed({name: self.form.values[name] for name in ("buffer_size", "env_kwargs")})
+            lost = self._buffer.loss_warning(parent, fork)
+            if fork.env_kwargs != parent.env_kwargs:
+                emptied = "It starts with an empty replay buffer, since its parent's steps are of another environment."
+        self.buffer_note.setText(lost or emptied)
+        self.buffer_note.set_tone("bad" if lost else "muted")
+        return not (lost or emptied)
 
 
 def _hparams_among(changes: dict[str, Any]) -> dict[str, Any]:

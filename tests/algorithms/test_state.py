@@ -11,7 +11,7 @@ from rollscope.core.base.errors import InputError, UnreadableError
 from rollscope.core.models.spaces import Simplex
 from rollscope.core.training.algorithms import state_files
 from rollscope.core.training.algorithms.policies import load_policy
-from rollscope.core.training.algorithms.state_files import REPLAY_FILE, TRAINER_FILE, read_state, write_state
+from rollscope.core.training.algorithms.state_files import TRAINER_FILE, read_state, write_state
 from support.learners import learner, saved, train_to, weights
 from support.toy_envs import Aim, AnySpaces, Guess, Ladder, Unrepeatable
 
@@ -153,26 +153,12 @@ def test_an_environment_that_does_not_repeat_starts_afresh_and_says_so(tmp_path)
         assert restored.reporter.episodes[0][0] == 50 + 2 * 10
 
 
-@pytest.mark.parametrize(("buffer_size", "lost"), [(1000, 0), (150, 50), (60, 60)])
-def test_an_older_checkpoint_finds_its_replay_buffer_in_the_newest(tmp_path, buffer_size, lost):
-    with learner("dqn", Guess, buffer_size=buffer_size) as parent:
-        train_to(parent, 100)
-        older = saved(parent, tmp_path / "checkpoint_000000")
-        train_to(parent, 200)
-        saved(parent, tmp_path / "checkpoint_000001")
-    (older / REPLAY_FILE).unlink()
-    with learner("dqn", Guess, restore=older, buffer_size=buffer_size) as child:
-        assert "loss/q" in train_to(child, 200)[-1]
-        assert (weights(child) == weights(parent)) == (not lost)
-        assert [note.split()[0] for note in child.reporter.inexact] == ([str(lost)] if lost else [])
-
-
 def test_another_runs_replay_buffer_is_not_taken_for_ones_own(tmp_path):
     for seed in (0, 1):
         with learner("dqn", "CartPole-v1", seed=seed) as dqn:
             train_to(dqn, 100)
             saved(dqn, tmp_path / f"checkpoint_00000{seed}")
-    (tmp_path / "checkpoint_000000" / REPLAY_FILE).unlink()
+    (tmp_path / "checkpoint_000000/replay-0-100.safetensors").unlink()
     with learner("dqn", "CartPole-v1", restore=tmp_path / "checkpoint_000000") as child:
         assert child.reporter.inexact[0].startswith("100 steps")
 

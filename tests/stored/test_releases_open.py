@@ -120,8 +120,13 @@ def test_a_trainer_takes_back_all_of_its_state(stored, tmp_path, name):
     weights = load_file(checkpoint / "model.safetensors")
     np.testing.assert_equal(load_file(tmp_path / "model.safetensors"), weights)
     np.testing.assert_equal({key: tensor.load() for key, tensor in open_weights(checkpoint).tensors.items()}, weights)
-    states = [file.name for file in checkpoint.glob("*.safetensors") if file.stem != "model"]
+    states = [file.name for file in checkpoint.glob("*.safetensors") if file.stem not in ("model", "replay")]
     assert "trainer.safetensors" in states
+    if name in ("dqn", "sac"):
+        (segment,) = tmp_path.glob("replay-*")
+        np.testing.assert_equal(
+            read_state(segment)["columns"], read_state(checkpoint / "replay.safetensors")["columns"]
+        )
     for state in states:
         then = read_state(checkpoint / state)
         np.testing.assert_equal(within(read_state(tmp_path / state), then), then)

@@ -1,7 +1,7 @@
 """What DQN and SAC do alike: play into a replay buffer, and learn from samples of it."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,10 +10,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ..replay_files import trim_to_budget
 from .algorithm import Algorithm
 from .config import ReplayConfig
 from .replay import ReplayBuffer
-from .state_files import REPLAY_FILE, as_tensors, weights_of
+from .replay_store import ReplayStore
+from .state_files import as_tensors, weights_of
 
 STEPS_PER_ITERATION = 100
 
@@ -29,8 +31,6 @@ class Batch(NamedTuple):
 
 
 class OffPolicyAlgorithm(Algorithm):
-    bulky_files = (REPLAY_FILE,)
-
     settings: ReplayConfig
     target: nn.Module
     """A copy of the critic that lags behind it, so that what is learnt from holds still."""
@@ -50,6 +50,7 @@ class OffPolicyAlgorithm(Algorithm):
         self.target = deepcopy(critic).requires_grad_(False)
         policy = self.policy
         self._buffer = ReplayBuffer(self.settings.buffer_size, policy.feature_space, policy.actions.shape, action_dtype)
+        self._store = ReplayStore(self._buffer)
 
     def _learn(self) -> dict[str, float]:
         """Where an iteration ends has no bearing on what is learnt, so it can end just where something is due."""
@@ -101,18 +102,22 @@ class OffPolicyAlgorithm(Algorithm):
 
     def save_checkpoint(self, checkpoint_dir: Path) -> None:
         super().save_checkpoint(checkpoint_dir)
-        self._buffer.save(Path(checkpoint_dir))
+        self._store.save(Path(checkpoint_dir))
+
+    def free_space(self, expendable: Sequence[Path]) -> None:
+        trim_to_budget(expendable, self.settings.replay_disk_gb * 1e9)
 
     def _state(self) -> dict[str, Any]:
         return super()._state() | {"target": weights_of(self.target), "buffer": self._buffer.extent()}
 
     def _restore(self, state: Mapping[str, Any], checkpoint: Path) -> list[int]:
         self.target.load_state_dict(as_tensors(state["target"]))
-        if lost := self._buffer.restore(checkpoint, state["buffer"]):
-            self.reporter.report_inexact_restore(
-                f"{lost:,} steps of its replay buffer are gone: only a run's newest checkpoint keeps the buffer"
-            )
+        env_kwargs, _ = state["env_settings"]
+        if env_kwargs != self.settings.env_kwargs:  # what the old environment did says nothing of this one
+            self._store.clear(state["buffer"]["end"])
+        elif lost := self._store.restore(checkpoint, state["buffer"]):
+            self.reporter.report_inexact_restore(f"{lost:,} steps of its replay buffer are no longer on disk")
         going_on = super()._restore(state, checkpoint)
         if not len(going_on) == self.envs.count == len(state["envs"]["episodes"]):
-            self._buffer.cut_episodes()
+            self._store.cut_episodes()
         return going_on

@@ -13,11 +13,10 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 
 from ...base.errors import NewerFormatError, UnreadableError
+from ..replay_files import TRAINER_FILE as TRAINER_FILE
 
 VERSION = 1
 POLICY_FILE = "policy.safetensors"
-TRAINER_FILE = "trainer.safetensors"
-REPLAY_FILE = "replay.safetensors"
 
 _ARRAY = "$array"
 

@@ -1,7 +1,9 @@
 """Starts Rollscope: a command when the first argument names one, else the window."""
 
+import shlex
 import sys
 
+from rollscope.core.base.crashes import record_crashes, take_crashes
 from rollscope.core.commands import COMMANDS, run_command
 from rollscope.core.commands.window import parse_window_arguments
 
@@ -9,8 +11,12 @@ from rollscope.core.commands.window import parse_window_arguments
 def main() -> int:
     arguments = sys.argv[1:]
     if arguments and arguments[0] in COMMANDS:
+        for crash in take_crashes():
+            print(f"rollscope: {crash.summary}", file=sys.stderr)
+        record_crashes(f"`rollscope {shlex.join(arguments)}`")
         return run_command(arguments[0], arguments[1:])
     request = parse_window_arguments(arguments)
+    record_crashes("The window")
 
     from rollscope.gui.app import run_window
 

@@ -1,10 +1,10 @@
 """The command line. Each command is a module with `add_arguments(parser)` and `run(arguments)`, loaded when named."""
 
 import io
-import os
 import sys
 from importlib import import_module
 
+from ..base.console import discard_output
 from ..base.errors import InputError, describe
 from .terminal import Parser
 
@@ -32,8 +32,7 @@ def run_command(name: str, arguments: list[str]) -> int:
     try:
         return module.run(parser.parse_args(arguments)) or 0
     except BrokenPipeError:
-        # The reader, such as `head`, has seen enough. Python would complain again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        discard_output(sys.stdout)  # The reader, such as `head`, has seen enough.
         return 1
     except (InputError, OSError) as error:
         parser.error(describe(error))

@@ -67,7 +67,7 @@ def run(arguments: argparse.Namespace) -> int:
         if states:
             print(f"Stopped. `rollscope sweep --out DIR` continues the sweep in {folder}", file=sys.stderr)
         raise
-    print(f"{view.tally}: {folder}")
+    print(f"{view.tally}: {view.folder}")
     return 1 if view.counts[State.FAILED] else 0
 
 

@@ -61,14 +61,14 @@ def run_job(job: Job) -> int:
         with progress_bar("Training", " steps") as progress:
             status = run_in_foreground(job, progress)
     except RunFailedError as error:
-        print(f"{error.details}{job.folder} failed: {error}", file=sys.stderr)
+        print(f"{error.details}{job.present_folder()} failed: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
-        if job.folder.is_dir() and (checkpoint := newest_checkpoint(job.folder)):
+        if (folder := job.present_folder()).is_dir() and (checkpoint := newest_checkpoint(folder)):
             print(f"Stopped. `rollscope resume` goes on from {checkpoint}", file=sys.stderr)
         raise
-    pace = read_pace(job.folder)
-    print(f"{status.capitalize()}{f' at step {pace.step:,}' if pace else ''}: {job.folder}")
+    pace = read_pace(folder := job.present_folder())
+    print(f"{status.capitalize()}{f' at step {pace.step:,}' if pace else ''}: {folder}")
     return 0
 
 

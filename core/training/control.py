@@ -3,12 +3,14 @@
 import threading
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from ..base.errors import InputError
 from ..base.gate import paint_gate
 from ..base.thrift import thrift
 from ..formats.own.run_file import has_writer
+from .heartbeat import HEARTBEAT_FILE, HeartbeatWriter
 from .turns import turns
 
 # Empty files, which even a full disk has room for.
@@ -32,7 +34,7 @@ def stop_run(folder: Path) -> None:
 
 
 def clear_requests(folder: Path) -> None:
-    for name in _PAUSE_FILE, _STOP_FILE:
+    for name in _PAUSE_FILE, _STOP_FILE, HEARTBEAT_FILE:
         (folder / name).unlink(missing_ok=True)
 
 
@@ -49,13 +51,16 @@ class StepAbandoned(BaseException):
 class RunControl:
     """The run's side: it obeys the requests in its folder, and a switch that its own process holds."""
 
-    def __init__(self, folder: Path, stop_switch: threading.Event, on_pause: Callable[[bool], None]) -> None:
+    def __init__(
+        self, folder: Callable[[], Path], stop_switch: threading.Event, on_pause: Callable[[bool], None]
+    ) -> None:
         self._folder = folder
         self._stop_switch = stop_switch
         self._on_pause = on_pause
         self._next_look = 0.0
         self._paused_s = 0.0
         self._stopping_since: float | None = None
+        self._heartbeat = HeartbeatWriter()
 
     def clock(self) -> float:
         """Seconds, which stand still during a pause."""
@@ -65,6 +70,10 @@ class RunControl:
     def stopping_for_s(self) -> float | None:
         return None if self._stopping_since is None else time.monotonic() - self._stopping_since
 
+    def saving(self) -> AbstractContextManager[None]:
+        """A checkpoint may take long without a heartbeat, and must not be taken for a hang."""
+        return self._heartbeat.saving(self._folder())
+
     def obey(self) -> bool:
         """Waits for its turn, for the window to paint and for a pause to end. Says whether it looked at the folder."""
         if wait_s := turns.wait_s(threading.get_ident(), time.monotonic()):
@@ -72,6 +81,7 @@ class RunControl:
         paint_gate.wait()
         if time.monotonic() < self._next_look and not self._stop_switch.is_set():
             return False
+        self._heartbeat.beat(self._folder())
         if self._must_pause():
             self._pause()
         thrift.note_training()
@@ -79,14 +89,15 @@ class RunControl:
         return True
 
     def _must_pause(self) -> bool:
-        if self._stopping_since is None and (self._stop_switch.is_set() or (self._folder / _STOP_FILE).exists()):
+        if self._stopping_since is None and (self._stop_switch.is_set() or (self._folder() / _STOP_FILE).exists()):
             self._stopping_since = time.monotonic()
-        return self._stopping_since is None and (self._folder / _PAUSE_FILE).exists()
+        return self._stopping_since is None and (self._folder() / _PAUSE_FILE).exists()
 
     def _pause(self) -> None:
         start = time.monotonic()
         self._on_pause(True)
         while self._must_pause():
             time.sleep(LOOK_EVERY_S)
+            self._heartbeat.beat(self._folder())
         self._on_pause(False)
         self._paused_s += time.monotonic() - start

@@ -1,7 +1,10 @@
-"""Starting one of Rollscope's modules as a program of its own."""
+"""Starting one of Rollscope's modules as a program of its own, and killing it."""
 
+import os
+import signal
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
@@ -12,7 +15,7 @@ def module_command(module: str, *arguments: Path) -> list[str]:
 
 
 def start_detached(
-    command: list[str], stdin: int, stdout: int | IO[bytes], stderr: IO[bytes]
+    command: list[str], stdin: int, stdout: int | IO[bytes], stderr: int | IO[bytes]
 ) -> subprocess.Popen[bytes]:
     """Out of reach of the terminal's Ctrl-C, and of its closing."""
     return subprocess.Popen(
@@ -24,3 +27,12 @@ def start_detached(
         # A hidden console. With none at all, a virtual environment's python.exe would open one for its child.
         creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
     )
+
+
+def kill_with_children(pid: int) -> None:
+    """A detached process leads a group, which holds what it has started, such as a simulator."""
+    with suppress(OSError):  # it has ended
+        if sys.platform == "win32":
+            os.kill(pid, signal.SIGTERM)
+        else:
+            os.killpg(pid, signal.SIGKILL)

@@ -1,15 +1,18 @@
 """Training from Python: `train`, `resume`, `fork`, and `run` for a user's own Trainable."""
 
 import threading
+import warnings
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
 from ..base.home import data_folder
+from ..base.stop_signals import HANG_UP
 from ..library.loading import load
 from ..runs import Checkpoint, Run
 from .control import LOOK_EVERY_S
+from .executors import ProcessExecutor
 from .folders import PathLike, absolute
 from .foreground import run_in_foreground, signals_held_back
 from .jobs import Job, check_trainable, fork_job, resume_job, train_job, trainable_job
@@ -34,8 +37,8 @@ def train(
     """Trains on an environment, given by its id or by a function that makes it, into the new folder `out`.
 
     `settings` change the algorithm's preset for the environment. `threads` is how many torch may use. `mirror` is a
-    logger from `get_logger`, the name of a kind, or a list of these. Ctrl-C saves a checkpoint before it takes effect.
-    Bad input raises `InputError` before anything is written, and a run that fails raises `RuntimeError`.
+    logger from `get_logger`, the name of a kind, or a list of these. Ctrl-C, SIGTERM and SIGHUP save a checkpoint
+    first. Bad input raises `InputError` before anything is written, and a run that fails raises `RuntimeError`.
     """
     job = train_job(env, algo, {"seed": seed, **settings}, out, steps=steps, threads=threads, plugins=plugins)
     return _done(job.mirrored(mirror))
@@ -69,8 +72,14 @@ def fork(
     mirror: Any = None,
     **settings: Any,
 ) -> Run:
-    """Starts a new run from a checkpoint, with these settings changed. The other arguments are those of `resume`."""
-    return _done(fork_job(checkpoint, out, steps, settings, plugins=plugins, trust=trust, env=env).mirrored(mirror))
+    """Starts a new run from a checkpoint, with these settings changed. The other arguments are those of `resume`.
+
+    If the checkpoint's replay buffer is no longer whole, it warns before it starts.
+    """
+    job = fork_job(checkpoint, out, steps, settings, plugins=plugins, trust=trust, env=env)
+    for warning in job.warnings:
+        warnings.warn(warning, stacklevel=2)
+    return _done(job.mirrored(mirror))
 
 
 def run(
@@ -110,16 +119,19 @@ def run(
         restore=restore,
     )
     interrupted = threading.Event()
-    chosen = Placement(executor, ray_address, cpus_per_trial, gpus_per_trial).make_executor()
-    with signals_held_back(interrupted), chosen:
+    placement = Placement(executor, ray_address, cpus_per_trial, gpus_per_trial)
+    goes_on = executor == "process"  # when the script is killed, or its terminal closes
+    chosen = ProcessExecutor(outlives_parent=True) if goes_on else placement.make_executor()
+    with signals_held_back(interrupted, chosen.kill_all, but=HANG_UP if goes_on else ()), chosen:
         chosen.prepare(job.folder.parent)
         launch = chosen.start(job.mirrored(mirror))
         while not launch.wait(LOOK_EVERY_S):
             if interrupted.is_set():
                 launch.stop()
+                launch.kill_if_hung()
     if launch.failure:
         raise launch.failure.as_error()
-    return [_run_in(job.folder)]
+    return [_run_in(job.present_folder())]
 
 
 def _run_in(folder: Path) -> Run:
@@ -128,4 +140,4 @@ def _run_in(folder: Path) -> Run:
 
 def _done(job: Job) -> Run:
     run_in_foreground(job)
-    return _run_in(job.folder)
+    return _run_in(job.present_folder())

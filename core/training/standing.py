@@ -10,6 +10,7 @@ from ..formats.own.recipe import Recipe
 from ..formats.own.run_file import LIVE, RunRecord, current_record
 from ..runs import Status
 from .executors import Failure
+from .heartbeat import HeartbeatWatch
 from .pace import Pace, read_pace
 
 
@@ -25,15 +26,17 @@ class Passage(StrEnum):
 class Reading:
     record: RunRecord
     pace: Pace | None
+    unresponsive_s: int | None = None
 
 
-def read_training(folder: Path) -> Reading | None:
+def read_training(folder: Path, watch: HeartbeatWatch | None = None) -> Reading | None:
     """None unless Rollscope's own loop trains there. The library tells of a damaged run."""
     try:
         record = current_record(folder)
     except (InputError, OSError):
         return None
-    return Reading(record, read_pace(folder)) if record.recipe else None
+    silent_s = watch.unresponsive_s() if watch and record.status in LIVE else None
+    return Reading(record, read_pace(folder), round(silent_s) if silent_s else None) if record.recipe else None
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,8 @@ class Training:
     pace: Pace | None = None
     failure: Failure | None = None
     recipe: Recipe | None = None
+    unresponsive_s: int | None = None
+    """For how long it has had no heartbeat, once that is unusual for it."""
 
     @property
     def can_pause(self) -> bool:
@@ -74,6 +79,8 @@ class Training:
     @property
     def activity(self) -> str:
         """The speed while it runs, else its state."""
+        if self.unresponsive_s:
+            return f"No response for {duration_text(self.unresponsive_s)}"
         if self.state is Status.RUNNING and self.pace and (speed := self.pace.steps_per_second):
             return f"{number_text(speed, 3)} steps/s"
         return self.state.capitalize() + ("…" if self.state in (Passage.STARTING, Passage.STOPPING) else "")
@@ -84,7 +91,7 @@ class Training:
         pace = self.pace
         if pace is None:
             return ""
-        if self.state in LIVE and pace.seconds_left is not None:
+        if self.state in LIVE and pace.seconds_left is not None and not self.unresponsive_s:
             return f"{int(100 * self.fraction)}% · {duration_text(round(pace.seconds_left))} left"
         if pace.total and self.state is not Status.FINISHED:
             return f"{pace.step:,} of {pace.total:,}"

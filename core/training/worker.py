@@ -5,13 +5,15 @@ import sys
 from dataclasses import asdict
 from pathlib import Path
 
+from ..base.crashes import record_crashes
 from ..base.files import write_text_whole
 from .executors import Failure
 from .foreground import run_in_foreground
 from .orders import unpack
 
 
-def work(order: Path, failure_file: Path) -> int:
+def work(order: Path, failure_file: Path, crash_file: Path) -> int:
+    record_crashes("A run's process", crash_file)
     try:
         packed_job = order.read_bytes()
         order.unlink()

@@ -4,7 +4,6 @@ import os
 import pickle
 import sys
 import threading
-import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import takewhile
@@ -13,15 +12,16 @@ from queue import Empty, SimpleQueue
 from typing import IO, Any
 from uuid import uuid4
 
+from ...base.crashes import record_crashes
 from ...base.errors import InputError, describe
 from ..control import LOOK_EVERY_S, stop_run
 from ..executors import MOST_REVIVALS, Failure
+from ..heartbeat import HeartbeatWatch
 from ..placement import Placement
 from . import tasks
 from .connecting import connected
 
 CHECK_WITHIN_S = 120
-STOP_WITHIN_S = 60
 
 
 class _Tasks:
@@ -36,20 +36,33 @@ class _Tasks:
         )(tasks.do_job)
         self._arguments = marker, variables
         self.active: dict[Path, Any] = {}
-        self._stopping: set[Path] = set()
+        self._stopping: dict[Path, HeartbeatWatch] = {}
+        self._killed: set[Path] = set()
+        self._places: dict[Path, Path] = {}
 
     def start(self, folder: Path, order: bytes) -> None:
         self.active[folder] = self._task.remote(order, *self._arguments)
 
-    def stop(self, folder: Path) -> None:
+    def stop(self, folder: Path, renamed_to: Path | None = None) -> None:
         if folder not in self.active:
             return
+        present = self._places[folder] = renamed_to or self._places.get(folder, folder)
         try:
-            stop_run(folder)
+            stop_run(present)
         except (InputError, OSError):  # it waits for a worker or is being set up, so nothing is lost
             if folder not in self._stopping:
-                self._ray.cancel(self.active[folder], force=True)
-        self._stopping.add(folder)
+                self.kill(folder)
+        self._stopping.setdefault(folder, HeartbeatWatch(present))
+
+    def kill(self, folder: Path) -> None:
+        if folder in self.active and folder not in self._killed:
+            self._killed.add(folder)
+            self._stopping.setdefault(folder, HeartbeatWatch(folder))
+            self._ray.cancel(self.active[folder], force=True)
+
+    @property
+    def any_respond(self) -> bool:
+        return bool(self.active.keys() - self._killed)
 
     def ended(self) -> Iterator[tuple[Path, Failure | None]]:
         ready, _ = self._ray.wait(list(self.active.values()), num_returns=len(self.active), timeout=0)
@@ -58,12 +71,16 @@ class _Tasks:
                 failure = self._ray.get(self.active.pop(folder))
             except self._ray.exceptions.RayError as error:
                 failure = None if folder in self._stopping else Failure(f"Ray gave it up: {_cause(error)}", str(error))
-            self._stopping.discard(folder)
+            self._stopping.pop(folder, None)
+            self._killed.discard(folder)
+            self._places.pop(folder, None)
             yield folder, failure
         # A worker that died has been replaced by one that knows nothing of the request.
-        for folder in self._stopping:
+        for folder, watch in self._stopping.items():
             with suppress(InputError, OSError):
-                stop_run(folder)
+                stop_run(self._places.get(folder, folder))
+            if watch.is_hung():
+                self.kill(folder)
 
 
 def serve(requests: IO[bytes], reply: Callable[[object], None]) -> None:
@@ -78,16 +95,18 @@ def serve(requests: IO[bytes], reply: Callable[[object], None]) -> None:
             return
         reply(room)
         running, inbox = _Tasks(placement, marker, variables), _inbox(requests)
-        deadline = float("inf")
-        while deadline == float("inf") or (running.active and time.monotonic() < deadline):
+        is_open = True
+        while is_open or running.any_respond:
             with suppress(Empty):
                 match inbox.get(timeout=LOOK_EVERY_S):
                     case "start", folder, order:
                         running.start(folder, order)
-                    case "stop", folder:
-                        running.stop(folder)
+                    case "stop", folder, renamed_to:
+                        running.stop(folder, renamed_to)
+                    case "kill", folder:
+                        running.kill(folder)
                     case None:
-                        deadline = time.monotonic() + STOP_WITHIN_S
+                        is_open = False
                         for folder in running.active:
                             running.stop(folder)
             for outcome in running.ended() if running.active else ():
@@ -159,6 +178,7 @@ def _inbox(requests: IO[bytes]) -> SimpleQueue[Any]:
 
 
 def main() -> None:
+    record_crashes("The connection to Ray")
     requests, replies = os.fdopen(os.dup(sys.stdin.fileno()), "rb"), os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     # What Ray and its workers print must not pass for a reply.
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())

@@ -33,8 +33,12 @@ class _RayLaunch(Launch):
     def wait(self, timeout_s: float | None = None) -> bool:
         return self._ended.wait(timeout_s)
 
-    def stop(self) -> None:
-        self._driver.send(("stop", self.job.folder))
+    def kill(self) -> None:
+        if not self._ended.is_set():
+            self._driver.send(("kill", self.job.folder))
+
+    def _ask_to_stop(self) -> None:
+        self._driver.send(("stop", self.job.folder, self.job.present_folder()))
 
     def end(self, failure: Failure | None) -> None:
         self.failure = failure
@@ -50,7 +54,7 @@ class _Driver:
         assert self._process.stdin is not None
         assert self._process.stdout is not None
         self._requests, self._replies = self._process.stdin, self._process.stdout
-        self._sending = threading.Lock()
+        self._sending = threading.RLock()  # A signal handler may send.
 
     @property
     def loss(self) -> Failure:
@@ -58,7 +62,7 @@ class _Driver:
 
     def send(self, request: object) -> None:
         """If the driver has gone, `receive` tells."""
-        with self._sending, suppress(OSError, ValueError):
+        with self._sending, suppress(OSError, ValueError, RuntimeError):
             pickle.dump(request, self._requests)
             self._requests.flush()
 

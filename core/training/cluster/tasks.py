@@ -45,7 +45,7 @@ def do_job(order: bytes, marker: Path, variables: Mapping[str, str]) -> Failure 
     try:
         job = unpack(order)
         deadline = time.monotonic() + LOCK_WAIT_S
-        while has_writer(job.folder) and time.monotonic() < deadline:
+        while has_writer(job.present_folder()) and time.monotonic() < deadline:
             time.sleep(LOOK_EVERY_S)
         execute(job.continued(), threading.Event())
     except Exception as error:

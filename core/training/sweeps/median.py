@@ -35,9 +35,12 @@ class MedianRule:
         runs = load(trial.folder, cache=False) if trial.folder.is_dir() else []
         scores = [math.nan] * stages
         if series := next((run.series.get(TAG) for run in runs if run.path == trial.folder), None):
+            steps, values = series.steps[~series.superseded], series.values[~series.superseded]
             for stage in range(stages):
-                within = (series.steps > stage * self._stage_steps) & (series.steps <= (stage + 1) * self._stage_steps)
-                scores[stage] = float(series.values[within].mean()) if within.any() else math.nan
+                within = (steps > stage * self._stage_steps) & (steps <= (stage + 1) * self._stage_steps)
+                scores[stage] = float(values[within].mean()) if within.any() else math.nan
+                if within.any() and math.isnan(scores[stage]):
+                    scores[stage] = -math.inf  # It diverged. NaN stands for a stage without episodes.
         self._scores[trial.name] = scores
         return True
 
@@ -47,7 +50,8 @@ class MedianRule:
         if len(own) == STAGES or not own[-1] < middle:
             return None
         step = round(len(own) * self._stage_steps)
-        return f"near step {step:,} its return was {number_text(own[-1], 4)}, and the median {number_text(middle, 4)}"
+        own_text = number_text(own[-1], 4) if own[-1] > -math.inf else "not finite"
+        return f"near step {step:,} its return was {own_text}, and the median {number_text(middle, 4)}"
 
 
 def _median_at(stage: int, scores: Mapping[str, Sequence[float]]) -> float:

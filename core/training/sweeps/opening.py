@@ -8,6 +8,7 @@ from ...base.errors import InputError
 from ...formats.own.recipe import Recipe
 from ...formats.own.run_file import has_writer
 from ...recording.run_folder import check_new_folder
+from ..algorithms.config import WHEN_NOT_STORED
 from ..algorithms.presets import make_config
 from ..folders import PathLike, absolute, default_folder
 from ..jobs import Job, train_recipe
@@ -27,6 +28,9 @@ def placed_in(folder: Path, record: SweepRecord) -> SweepRecord:
         check_new_folder(folder)
         return record
     earlier = read_sweep_file(folder)
+    # A sweep that was stored before a default changed goes on with what its trials had.
+    kept = {name: value for name, value in WHEN_NOT_STORED.items() if earlier.plan.settings.get(name) == value}
+    record = replace(record, plan=replace(record.plan, settings=record.plan.settings | kept))
     if not record.plan.extends(earlier.plan):
         raise InputError(f"{folder} holds a sweep with other settings: choose another folder")
     return replace(record, endings=earlier.endings, spared=earlier.spared)

@@ -5,14 +5,17 @@ from collections import Counter
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
 from ...base.errors import InputError
+from ...base.followed_folder import FollowedFolder
 from ...recording.run_folder import RunLock
 from ..control import continue_run, pause_run, stop_run
 from ..executors import MOST_REVIVALS, Failure, Launch
+from ..heartbeat import HeartbeatWatch
 from .median import MedianRule
 from .opening import check_can_start, job_for, retrying
 from .sweep_file import ACTIVE, RETRIABLE, Ending, State, SweepRecord, write_sweep_file
@@ -35,13 +38,19 @@ class TrialQueue:
         self._requests: SimpleQueue[Callable[[], object]] = SimpleQueue()
         self._trials: dict[str, TrialView] = {}
         self._launches: dict[str, Launch] = {}
-        self._stopping: set[str] = set()
+        self._stopping: dict[str, HeartbeatWatch] = {}
+        self._abandoned: dict[str, Launch] = {}
         self._deaths: Counter[str] = Counter()
         self._is_paused = False
         self._room = 1
 
     def pause(self, paused: bool) -> None:
         self._requests.put(lambda: self._set_paused(paused))
+
+    def kill(self) -> None:
+        """Ends the sweep without waiting for checkpoints."""
+        self.stop_switch.set()
+        self._executor.kill_all()
 
     def limit_to(self, parallel: int) -> None:
         """Trials that are running go on."""
@@ -59,16 +68,20 @@ class TrialQueue:
         with self._executor:
             self._room = self._executor.prepare(self.folder)
             self.folder.mkdir(parents=True, exist_ok=True)
-            with RunLock(self.folder):
+            with RunLock(self.folder) as lock:
                 write_sweep_file(self.folder, self._record)
-                self._work(on_change)
+                self._work(lock.folder, on_change)
         return self._publish(on_change, is_live=False)
 
-    def _work(self, on_change: Callable[[SweepView], object]) -> None:
+    def _work(self, followed: FollowedFolder, on_change: Callable[[SweepView], object]) -> None:
         self._trials = {trial.name: trial for trial in view_of(self.folder, self._record).trials}
         self._set_paused(False)
         rule = MedianRule(self._record.plan.settings["steps"]) if self._record.median_stop else None
         while True:
+            if (present := followed.find()) != self.folder:
+                self.folder = present
+                for name in self._trials:
+                    self._read(name)
             for name in self._named(*ACTIVE):
                 self._look_at(name)
             if self.stop_switch.is_set():
@@ -86,7 +99,7 @@ class TrialQueue:
                 self._written = self._record
             self._publish(on_change, is_live=True)
             waiting = () if self.stop_switch.is_set() else (State.QUEUED,)
-            if not self._named(*ACTIVE, *waiting) and self._requests.empty():
+            if not self._unended(*waiting) and self._requests.empty():
                 return
             with suppress(Empty):
                 self._requests.get(timeout=TICK_S)()
@@ -95,8 +108,16 @@ class TrialQueue:
     def _limit(self) -> int:
         return self._record.parallel or self._room
 
+    def _folder_of(self, name: str) -> Path:
+        return self.folder / name
+
     def _named(self, *states: State) -> list[str]:
         return [name for name, trial in self._trials.items() if trial.state in states]
+
+    def _unended(self, *waiting: State) -> list[str]:
+        """A hung trial that an earlier sweep left cannot be killed from here, and must not hold this one."""
+        hung = {name for name, watch in self._stopping.items() if name not in self._launches and watch.is_hung()}
+        return [name for name in self._named(*ACTIVE, *waiting) if name not in hung]
 
     def _start(self, name: str) -> None:
         self._read(name)  # it may have been resumed by itself
@@ -113,16 +134,20 @@ class TrialQueue:
     def _look_at(self, name: str) -> None:
         """A trial without a launch was left running by an earlier sweep, and is only watched."""
         launch = self._launches.get(name)
+        if launch:
+            launch.kill_if_hung()
         if launch and launch.done:
             del self._launches[name]
+            if launch.is_abandoned:
+                self._abandoned[name] = launch
         self._read(name)
         if self._trials[name].state in ACTIVE:
             if name in self._stopping and name not in self._launches:
                 with suppress(InputError, OSError):
                     stop_run(self.folder / name)
             return
-        was_asked = name in self._stopping
-        self._stopping.discard(name)
+        was_asked = name in self._stopping or self.stop_switch.is_set()
+        self._stopping.pop(name, None)
         if launch and self._trials[name].state is State.QUEUED and not was_asked:
             self._settle(name, launch.failure)
 
@@ -136,7 +161,10 @@ class TrialQueue:
             self._set_ending(name, Ending(State.FAILED, failure.message, failure.details))
 
     def _read(self, name: str) -> None:
-        trial = read_trial(self.folder, self._trials[name].trial, self._record.endings.get(name))
+        ending = self._record.endings.get(name)
+        trial = read_trial(self.folder, self._trials[name].trial, ending)
+        if name in self._abandoned and self._abandoned[name].is_abandoned:
+            trial = replace(trial, state=ending.state if ending else State.QUEUED, ending=ending)
         is_live = trial.state in ACTIVE
         if name in self._stopping and (is_live or name in self._launches):
             trial = replace(trial, state=State.STOPPING)
@@ -150,7 +178,7 @@ class TrialQueue:
         for name in names:
             state = self._trials[name].state
             if state in ACTIVE and name not in self._stopping:
-                self._stopping.add(name)
+                self._stopping[name] = HeartbeatWatch(partial(self._folder_of, name))
                 if name in self._launches:
                     self._launches[name].stop()
             if ending and state in (State.QUEUED, *ACTIVE):

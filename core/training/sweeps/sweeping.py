@@ -62,14 +62,14 @@ def sweep(
     for trial in view.trials:
         if trial.ending and trial.state is State.FAILED:
             log.warning("%s failed: %s", trial.folder, trial.ending.message)
-    runs = {run.path: run for run in load(folder, cache=False)}
+    runs = {run.path: run for run in load(view.folder, cache=False)}
     return [runs[trial.folder] for trial in view.trials if trial.folder in runs]
 
 
 def sweep_in_foreground(
     folder: Path, record: SweepRecord, on_change: Callable[[SweepView], object] = lambda view: None
 ) -> SweepView:
-    """Ctrl-C and SIGTERM take effect once the trials have saved a checkpoint."""
+    """Ctrl-C, SIGTERM and SIGHUP take effect once the trials have saved a checkpoint."""
     queue = TrialQueue(folder, record)
-    with signals_held_back(queue.stop_switch):
+    with signals_held_back(queue.stop_switch, queue.kill):
         return queue.run(on_change)

@@ -69,6 +69,20 @@ def measure_marks(runs):
     print(f"{'all':32}", shares(totals, runs * len(NOISES) * len(LENGTHS)))
 
 
+def measure_recovered_dips(runs):
+    """A dip early in a run, which then goes on for ten times as long."""
+    for count in LENGTHS[1:]:
+        rng, time, live, kept = np.random.default_rng(count), np.linspace(0, 1, count), 0, 0
+        for noisy, _ in product(NOISES.values(), range(runs)):
+            when = rng.uniform(0.07, 0.1)
+            dip = np.interp(time, when + np.array([0, 0.002, 0.014, 0.016]), [1, 0.3, 0.3, 1])
+            values = noisy(rng, (1 - np.exp(-60 * time)) * dip)
+            if Kind.COLLAPSE in kinds(values[time < when + 0.014]):
+                live += 1
+                kept += Kind.COLLAPSE in kinds(values, when)
+        print(f"{count:7,} points: of {live} dips flagged while they lasted, {kept / live:.0%} still are at the end")
+
+
 def shares(tally, runs):
     cells = product(("false", "found"), (Kind.COLLAPSE, Kind.SPIKE, Kind.STALL))
     return " ".join(f"{tally[cell] / runs:9.1%}" for cell in cells)
@@ -101,4 +115,5 @@ if __name__ == "__main__":
     parser.add_argument("--runs", type=int, default=100, help="for each kind of noise and length")
     runs = parser.parse_args().runs
     measure_marks(runs)
+    measure_recovered_dips(runs)
     measure_leads(runs)

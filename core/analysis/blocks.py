@@ -1,6 +1,7 @@
 """A curve cut into stretches of training, so that a thousand short episodes weigh no more than ten long ones."""
 
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -9,7 +10,6 @@ from ..runs import Floats, Ints
 
 LARGEST = 1e100
 """Values are held within this, so that their squares can be summed."""
-_MAD_TO_DEVIATION = 1.4826
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,11 @@ def windows(values: Floats, width: int) -> Floats:
     return sliding_window_view(np.pad(values, width // 2, mode="reflect"), width)
 
 
-def scatter(values: Floats, lag: int = 1) -> float:
-    """The standard deviation about a smooth course, unmoved by a few jumps. A longer lag also sees slow wandering."""
+def scatter(values: Floats, lag: int = 1, quantile: float = 0.5) -> float:
+    """The standard deviation about a smooth course, unmoved by a few jumps. A longer lag also sees slow wandering.
+
+    A lower quantile withstands more jumps, and is less precise.
+    """
     bends = values[2 * lag :] - 2 * values[lag:-lag] + values[: -2 * lag]
-    return float(np.median(abs(bends))) * _MAD_TO_DEVIATION / 6**0.5 if len(bends) else 0.0
+    if_normal = NormalDist(0, 6**0.5).inv_cdf(0.5 + quantile / 2)
+    return float(np.quantile(abs(bends), quantile)) / if_normal if len(bends) else 0.0

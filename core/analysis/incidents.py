@@ -8,12 +8,14 @@ import numpy as np
 
 from ..base.numbers import rough_text
 from ..runs import Floats, Run
-from ..runs.tags import is_return_like, return_tag
+from ..runs.tags import is_evaluation, return_rank, return_tag
 from .axes import axis_steps, step_axis_unit
 from .blocks import Blocks, bounded, scatter, windows
 from .curves import Curve, as_logged
 
 MOST_BLOCKS = 100
+FINER_BLOCKS = 300, 900, 2_700, 8_100
+"""A dip that spanned many blocks while the run was young is lost within one of them once the run is long."""
 FEWEST_BLOCKS = 8
 COLLAPSE_SHARE = 0.45
 """Of all that the run had gained."""
@@ -45,9 +47,7 @@ class Incident:
 
 def is_watched(run: Run, tag: str) -> bool:
     """The run's main return, and that of its evaluations."""
-    words = tag.lower()
-    is_evaluation = is_return_like(tag) and "eval" in words and not any(map(words.count, ("std", "min", "max")))
-    return bool(run.series.get(tag)) and (is_evaluation or tag == return_tag(run))
+    return bool(run.series.get(tag)) and bool((is_evaluation(tag) and return_rank(tag)) or tag == return_tag(run))
 
 
 def find_incidents(run: Run, tag: str) -> list[Incident]:
@@ -64,26 +64,59 @@ def incidents_in(steps: Floats, values: Floats) -> list[Incident]:
     blocks = Blocks.of(steps, values, MOST_BLOCKS)
     if len(blocks) < FEWEST_BLOCKS:
         return []
-    level = np.median(windows(blocks.means, 5 if len(blocks) >= 60 else 3 if len(blocks) >= 25 else 1), axis=1)
-    collapses = list(_collapses(blocks, level, steps, values))
-    spikes = [
-        spike
-        for spike in _spikes(blocks, level, steps, values)
-        if not any(collapse.start <= spike.start <= collapse.end for collapse in collapses)
-    ]
+    level = _running_median(blocks, 5 if len(blocks) >= 60 else 3 if len(blocks) >= 25 else 1)
+    collapses = list(_collapses(blocks, level, _noise(blocks), steps, values))
+    spikes = [spike for spike in _spikes(blocks, level, steps, values) if not _overlaps(spike, collapses)]
+    for finer, width in _finer_views(blocks, steps, values):
+        # The wider median cuts off lucky peaks, from which any return to normal would be a fall.
+        detail = np.minimum(_running_median(finer, width), _running_median(finer, 2 * width + 3))
+        # A long dip is itself most of the wandering that the median sees.
+        noise = max(_noise(finer, quantile=0.25), _jitter(finer))
+        dips = _collapses(finer, detail, noise, steps, values)
+        collapses += [dip for dip in dips if not _overlaps(dip, collapses + spikes)]
     stalls = [] if collapses else _stall(blocks, level, float(steps[-1]))
     return [*collapses, *(spikes if len(spikes) <= MOST_SPIKES else []), *stalls]
 
 
-def _noise(blocks: Blocks) -> float:
+def _running_median(blocks: Blocks, width: int) -> Floats:
+    return np.median(windows(blocks.means, width), axis=1)
+
+
+def _overlaps(incident: Incident, others: list[Incident]) -> bool:
+    return any(other.start <= incident.end and incident.start <= other.end for other in others)
+
+
+def _finer_views(blocks: Blocks, steps: Floats, values: Floats) -> Iterator[tuple[Blocks, int]]:
+    """Ever shorter blocks, with the width of the median over them. A short curve ends with its bare points."""
+    for most in FINER_BLOCKS:
+        if len(blocks) == len(values):
+            break
+        blocks = Blocks.of(steps, values, most)
+        yield blocks, 5
+    if len(blocks) == len(values):
+        yield blocks, 3
+    if len(values) <= MOST_BLOCKS:
+        yield blocks, 1
+
+
+def _jitter(blocks: Blocks) -> float:
+    """Unlike `_noise`, this counts rare jumps, as of games now and then lost. A dip's own two edges are left out."""
+    jumps = np.sort(np.diff(blocks.means) ** 2)[:-2]
+    return float(np.sqrt(jumps.mean() / 2))
+
+
+def _noise(blocks: Blocks, quantile: float = 0.5) -> float:
     """A logged running mean wanders more than its neighbouring points differ."""
-    return max(scatter(blocks.means, len(blocks) // parts or 1) for parts in (MOST_BLOCKS, 20, 10))
+    return max(scatter(blocks.means, len(blocks) // parts or 1, quantile) for parts in (MOST_BLOCKS, 20, 10))
 
 
-def _collapses(blocks: Blocks, level: Floats, steps: Floats, values: Floats) -> Iterator[Incident]:
+def _collapses(blocks: Blocks, level: Floats, noise: float, steps: Floats, values: Floats) -> Iterator[Incident]:
     """A fall from the best level so far that gives up much of the gain and is far beyond the curve's own noise."""
-    noise = _noise(blocks) * (1 + 6 / len(blocks))  # few blocks tell it poorly
+    noise *= 1 + 6 / len(blocks)  # few blocks tell it poorly
     peak, at, lowest_yet = 0, 1, np.minimum.accumulate(level)
+    least_fall = 0.25 * np.ptp(level)
+    if (np.maximum.accumulate(level) - level).max() < least_fall:
+        return
     while at < len(level):
         if level[at] >= level[peak]:
             peak = at
@@ -97,7 +130,7 @@ def _collapses(blocks: Blocks, level: Floats, steps: Floats, values: Floats) -> 
             start = peak + int(np.flatnonzero(level[peak:at] >= top - 0.2 * (top - low))[-1])
             end = at + int(np.argmax(level[at:over] <= low + 0.1 * (top - low)))
             before, after = values[blocks.points(start - 4, start)], values[blocks.points(end, min(end + 4, over - 1))]
-            if _differ(before, after) and top - low >= 0.25 * np.ptp(level):
+            if _differ(before, after) and top - low >= least_fall:
                 first, last = steps[blocks.edges[start + 1] - 1], blocks.steps[end]
                 when = f"between steps {first:,.0f} and {last:,.0f}"
                 text = f"fell from about {rough_text(top)} to {rough_text(low)} {when}"
@@ -166,11 +199,13 @@ def _first_nan(run: Run, curve: Curve) -> list[Incident]:
         own = series.tag == curve.series.tag
         if not len(series) or not (own or not np.isfinite(series.values[-1])):
             continue
-        finite = np.isfinite(series.values)
+        standing = series.standing()
+        finite = np.isfinite(series.values[standing])
         turns = np.flatnonzero(finite[:-1] & ~finite[1:]) + 1
         # A series that comes and goes, such as a rare evaluation, has gaps and no fault.
-        broke = 0 < len(turns) <= 2 if own else len(turns) == 1 and finite.sum() > 1
+        broke = 0 < len(turns) <= 2 if own else len(turns) == 1 and finite.sum() > 1 and not finite[-1]
         if broke and step_axis_unit(run, series) == curve.unit:
-            step, value = float(axis_steps(run, series)[turns[0]]), series.values[turns[0]]
+            first = standing[turns[0]]
+            step, value = float(axis_steps(run, series)[first]), series.values[first]
             found.append(Incident(Kind.NAN, step, step, f"{series.tag} became {value} at step {step:,.0f}"))
     return sorted(found, key=lambda incident: incident.start)[:1]

@@ -5,7 +5,7 @@ import pytest
 
 from rollscope.core.analysis.incidents import Kind, find_incidents, incidents_in
 from rollscope.core.analysis.leads import Stretch, what_moved_first
-from rollscope.core.runs import Run, Series, StepUnit
+from rollscope.core.runs import Restart, Run, Series, StepUnit
 
 RETURN = "episode/return"
 STEPS = np.arange(1000) * 100.0
@@ -104,3 +104,27 @@ def test_the_upheaval_at_the_start_of_training_does_not_hide_a_later_move():
     loss = [7.8, 0.43, 0.55, 0.25, 0.08, 0.03, 0.05, 0.04, 0.06, 0.03, 0.04, 0.05, 0.6, 0.5]
     run = run_of({"loss": Series.of("loss", np.arange(14) * 5500, loss)})
     assert [(lead.tag, lead.onset) for lead in what_moved_first(run, STRETCH).leads] == [("loss", 66_000)]
+
+
+@pytest.mark.parametrize("points", [300, 3_000, 100_000])
+@pytest.mark.parametrize("share", [0.02, 0.1, 1])
+def test_a_dip_that_recovered_stays_a_collapse_however_long_the_run_goes_on(points, share):
+    steps = np.linspace(0, 1e6, points)
+    course = np.interp(steps, [0, 3000, 7000, 30_000, 31_000, 45_000, 46_000], [20, 141, 494, 494, 203, 203, 500])
+    so_far = slice(int(points * (0.044 + share)))
+    values = course + np.random.default_rng(0).normal(0, 8, points)
+    (found,) = incidents_in(steps[so_far], values[so_far])
+    assert found.kind is Kind.COLLAPSE
+    assert (found.start, found.end) == pytest.approx((30_000, 31_000), abs=11_000)
+
+
+def test_one_bad_evaluation_stays_flagged_among_many_good_ones():
+    values = np.array([20, 141, 480, 494, 490, 494, 497, 203, *[500] * 50], float)
+    for count in 20, len(values):
+        (found,) = incidents_in(np.arange(count) * 5000.0, values[:count])
+        assert (found.kind, found.end) == (Kind.COLLAPSE, 35_000)
+
+
+def test_a_nan_that_a_resume_took_back_is_no_incident():
+    steps, values = np.append(STEPS[:600], STEPS[500:]), np.concatenate([LEARNING[:599], [np.nan], LEARNING[500:]])
+    assert incidents_of({RETURN: Series.of(RETURN, steps, values, restarts=[Restart(STEPS[500], 600)])}) == []

@@ -1,11 +1,13 @@
 """Charts as figures for a paper: at its column's width, with real text, in colours that survive colour blindness."""
 
 import io
+import logging
 import math
 import textwrap
 import threading
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +18,7 @@ from ..base.files import written_whole
 from ..base.numbers import tick_texts
 from .bands import Aggregate, stretches
 from .charts import Chart, Form, Pane
+from .fonts import choose_fonts
 from .markup import printable, rows_as_text
 
 if TYPE_CHECKING:
@@ -31,11 +34,12 @@ OKABE_ITO = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "
 """Less its yellow, which is too pale on white."""
 _DASHES = ("-", (0, (4, 1.2)), (0, (1, 1)), (0, (5, 1, 1, 1)))
 _MUTED = "#555555"
-_FONTS_FOR_OTHER_SCRIPTS = ("Noto Sans CJK JP", "Microsoft YaHei", "PingFang SC", "Arial Unicode MS")
 _UNDATED: dict[str, dict[str, Any]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}, "png": {}}
 
 _matplotlib_lock = threading.Lock()
 """Its settings belong to the whole process."""
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -78,21 +82,39 @@ def render(chart: Chart, style: FigureStyle, suffix: str, dpi: float = PRINT_DPI
     from matplotlib.style import context
 
     file = io.BytesIO()
-    with _matplotlib_lock, context(["default", _settings(style.font_points)]):
-        _figure(chart, style).savefig(file, format=suffix, dpi=dpi, metadata=_UNDATED[suffix])
+    texts = [chart.x_label, chart.y_label, chart.note, style.title, *map(style.label, chart.labels)]
+    with _matplotlib_lock:
+        fonts = choose_fonts(frozenset(printable("".join([*texts, *(pane.title for pane in chart.panes)]))))
+        if fonts.missing:
+            chart, style = _with_code_points(chart, style, fonts.missing)
+        with context(["default", _settings(style.font_points, fonts.fallbacks)]):
+            _figure(chart, style).savefig(file, format=suffix, dpi=dpi, metadata=_UNDATED[suffix])
     return file.getvalue()
 
 
-def _settings(points: float) -> dict[str, Any]:
-    from matplotlib.font_manager import get_font_names
+def _with_code_points(chart: Chart, style: FigureStyle, missing: frozenset[str]) -> tuple[Chart, FigureStyle]:
+    """Boxes would make different labels look the same."""
+    log.warning(
+        "No installed font has %s, so the figure gives their code points. Install one that does, such as a Noto font.",
+        " ".join(sorted(missing)),
+    )
+    table = {ord(character): f"<U+{ord(character):04X}>" for character in missing}
+    x_label, y_label, note = (text.translate(table) for text in (chart.x_label, chart.y_label, chart.note))
+    panes = tuple(replace(pane, title=pane.title.translate(table)) for pane in chart.panes)
+    labels = {label: style.label(label).translate(table) for label in chart.labels}
+    return (
+        replace(chart, x_label=x_label, y_label=y_label, note=note, panes=panes),
+        replace(style, title=style.title.translate(table), labels=labels),
+    )
 
-    installed = set(get_font_names())
+
+def _settings(points: float, fallback_fonts: Sequence[str]) -> dict[str, Any]:
     return {
         "text.parse_math": False,
         "pdf.fonttype": 42,
         "svg.fonttype": "none",
         "svg.hashsalt": "rollscope",
-        "font.family": ["sans-serif", *(name for name in _FONTS_FOR_OTHER_SCRIPTS if name in installed)],
+        "font.family": ["sans-serif", *fallback_fonts],
         **dict.fromkeys(["font.size", "axes.titlesize", "figure.labelsize"], points),
         **dict.fromkeys(["xtick.labelsize", "ytick.labelsize", "legend.fontsize"], points - 1),
         **dict.fromkeys(["axes.linewidth", "xtick.major.width", "ytick.major.width", "grid.linewidth"], 0.5),
@@ -119,7 +141,7 @@ def _figure(chart: Chart, style: FigureStyle) -> "Figure":
     columns = max(min(len(chart.panes), int(width / (1.5 if intervals else 2))), 1)
     rows = math.ceil(len(chart.panes) / columns)
     figure = Figure((width, 2), layout="constrained")
-    pens = {label: _pen(number, style.dashed) for number, label in enumerate(chart.labels)}
+    pens = _pens(chart, style.dashed)
     for number, pane in enumerate(chart.panes):
         axes = figure.add_subplot(rows, columns, number + 1)
         if intervals:
@@ -144,9 +166,14 @@ def _figure(chart: Chart, style: FigureStyle) -> "Figure":
     return figure
 
 
-def _pen(number: int, dashed: bool) -> dict[str, Any]:
-    lap, colour = divmod(number, len(OKABE_ITO))
-    return {"color": OKABE_ITO[colour], "linestyle": _DASHES[(number if dashed else lap) % len(_DASHES)]}
+def _pens(chart: Chart, dashed: bool) -> dict[str, dict[str, Any]]:
+    """The window's colours where the chart has them. A colour that comes again gets other dashes."""
+    pens, uses = {}, Counter[str]()
+    for number, label in enumerate(chart.labels):
+        colour = chart.colours.get(label, OKABE_ITO[number % len(OKABE_ITO)])
+        pens[label] = {"color": colour, "linestyle": _DASHES[(number if dashed else uses[colour]) % len(_DASHES)]}
+        uses[colour] += 1
+    return pens
 
 
 def _characters_in(inches: float, points: float) -> int:
@@ -155,8 +182,9 @@ def _characters_in(inches: float, points: float) -> int:
 
 def _draw_line(axes: "Axes", data: Aggregate, pen: Mapping[str, Any], form: Form) -> None:
     stairs = form is Form.STAIRS
-    axes.fill_between(data.x, data.low, data.high, step="post" if stairs else None, fc=pen["color"], alpha=0.18, lw=0)
     colour, falls, (firm, thin) = pen["color"], data.falls(), data.centre_by_support()
+    # With an edge, so that a dip narrower than a dot still shows in the band.
+    axes.fill_between(data.x, data.low, data.high, step="post" if stairs else None, color=colour, alpha=0.18, lw=0.4)
     axes.plot(data.x, firm, drawstyle="steps-post" if stairs else "default", **pen)
     axes.plot(data.x, thin, alpha=0.45, lw=0.5, **pen)
     # A lone point has no line, and its band no area.

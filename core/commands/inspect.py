@@ -53,6 +53,7 @@ def _series_report(series: Series) -> dict[str, Any]:
     return {
         "tag": series.tag,
         "count": len(series),
+        "superseded": series.superseded.sum(),
         "first": [series.steps[0], series.values[0]],
         "last": [series.steps[-1], series.values[-1]],
         "min": finite.min() if len(finite) else None,
@@ -71,8 +72,10 @@ def _run_text(run: Run) -> str:
         lines.append(f"  Main return: {return_tag(run) or 'no tag clearly is one'}")
     width = max(map(len, run.series), default=0)
     for tag, series in run.series.items():
-        last = f"last {series.values[-1]:.6g} at step {series.steps[-1]:,}"
-        lines.append(f"  {tag:<{width}}  {counted(len(series), 'point'):>16}  {last}")
+        standing = series.standing()
+        notes = [f"last {series.values[last]:.6g} at step {series.steps[last]:,}" for last in standing[-1:]]
+        notes += [f"{len(series) - len(standing):,} superseded"] if len(standing) < len(series) else []
+        lines.append(f"  {tag:<{width}}  {counted(len(series), 'point'):>16}  {', '.join(notes)}")
     return "\n".join(lines)
 
 

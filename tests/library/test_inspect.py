@@ -31,6 +31,7 @@ def test_the_report_is_strict_json_and_problems_are_no_failure(logs, capsys):
         {
             "tag": "loss",
             "count": 4,
+            "superseded": 0,
             "first": [1, "nan"],
             "last": [4, "-inf"],
             "min": 2,

@@ -12,6 +12,7 @@ from .files import write_text_whole
 from .home import settings_folder
 
 VERSION = 1
+_ABSENT = {"absent": None}
 
 
 class Settings:
@@ -19,6 +20,7 @@ class Settings:
 
     def __init__(self, path: Path | None = None) -> None:
         self.path = path or settings_folder() / "settings.json"
+        self._set_aside = self.path.with_suffix(".damaged.json")
         self._known: dict[str, Any] = {}
         self._defaults: dict[str, Any] = {}
 
@@ -32,7 +34,9 @@ class Settings:
 
     def save(self, sections: Mapping[str, Any]) -> None:
         """A damaged file is set aside first. One from a newer release is left alone."""
-        changed = {name: section for name, section in _plain(sections).items() if section != self._known.get(name)}
+        changed = {
+            name: section for name, section in _plain(sections).items() if not _same(section, self._known.get(name))
+        }
         if not changed:
             return
         self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -42,7 +46,7 @@ class Settings:
             except NewerFormatError:
                 return
             except UnreadableError:
-                self.path.replace(self.path.with_suffix(".damaged.json"))
+                self.path.replace(self._set_aside)
                 stored = {}
             before = self._defaults | self._known
             for name, section in changed.items():
@@ -57,8 +61,9 @@ class Settings:
             sections = {} if newer else dict(stored["sections"])
         except FileNotFoundError:
             return {}
-        except (ValueError, KeyError, TypeError) as error:
-            raise UnreadableError(f"{self.path} is damaged ({error}): starting with the default settings") from error
+        except (ValueError, KeyError, TypeError, RecursionError) as error:
+            plan = f"starting with the default settings, and keeping it as {self._set_aside.name}"
+            raise UnreadableError(f"{self.path} is damaged ({error}): {plan}") from error
         if newer:
             raise NewerFormatError(f"{self.path} was written by a newer Rollscope: it is neither used nor changed")
         return sections
@@ -68,9 +73,14 @@ def _plain(sections: Mapping[str, Any]) -> dict[str, Any]:
     return json.loads(json.dumps(sections))
 
 
+def _same(one: object, other: object) -> bool:
+    """Unlike ==, it tells 0 from false, so that a value of the wrong type gets replaced."""
+    return json.dumps(one, sort_keys=True) == json.dumps(other, sort_keys=True)
+
+
 def _merged(before: Any, ours: Any, stored: Any) -> Any:
     """A section as this window has it, with what another has changed in the entries that this one left alone."""
     if not all(isinstance(section, dict) for section in (before, ours, stored)):
-        return stored if ours == before else ours
-    theirs = {key: value for key, value in stored.items() if ours.get(key) == before.get(key)}
+        return stored if _same(ours, before) else ours
+    theirs = {key: value for key, value in stored.items() if _same(ours.get(key, _ABSENT), before.get(key, _ABSENT))}
     return ours | theirs

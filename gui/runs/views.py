@@ -12,7 +12,7 @@ from ...core.base.numbers import counted
 from ...core.library.views import SUFFIX, View, read_view, write_view
 from ..shell.commands import Command, Menu
 from ..shell.context import Shell
-from ..shell.memory import restore_or_report
+from ..shell.memory import SavedSections
 from ..shell.panel import Place
 from ..widgets.dialogs import ask_for_files, ask_where_to_save
 
@@ -77,13 +77,15 @@ class Views(QObject):
         runs = list(map(workspace.as_read, workspace.runs.values()))
         if lost := view.find(runs).count(None):
             shell.notify(f"{view.file.name}: found all but {counted(lost, 'run')} of the view", "warning")
-        sections = view.sections(runs)
-        restore_or_report(shell, view.file, workspace.restore, {key: sections.get(key, {}) for key in SECTIONS})
+        taken = {*SECTIONS, *(f"panel.{name}" for name in PANELS), "front"}
+        saved = SavedSections(view.file, {name: each for name, each in view.sections(runs).items() if name in taken})
+        saved.restore_together(SECTIONS, workspace.restore)
         for name in filter(shell.panels.__contains__, PANELS):
-            restore_or_report(shell, view.file, shell.panels[name].restore, sections.get(f"panel.{name}", {}))
+            saved.restore(f"panel.{name}", shell.panels[name].restore)
             shell.panels[name].invalidate()
-        if sections.get("front") in PANELS and self._is_central(sections["front"]) and not self._panel_was_named:
-            shell.show_panel(sections["front"])
+        saved.report(shell)
+        if (front := saved.sections.get("front")) in PANELS and self._is_central(front) and not self._panel_was_named:
+            shell.show_panel(front)
         self._panel_was_named = False
 
     def _is_central(self, name: str) -> bool:

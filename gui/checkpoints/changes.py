@@ -119,8 +119,9 @@ class Changes(QWidget):
         if before == checkpoint.file:
             self._say("Pick another checkpoint above to see how it differs from this one.")
         else:
-            if (checkpoint.parameters or 0) > SLOW_TO_READ:
-                self._say("Not compared yet.")
+            self._say("Not compared yet." if (checkpoint.parameters or 0) > SLOW_TO_READ else "")
+            self.table.show_rows([], _COLUMNS)
+            self._explain("")
             work = partial(_compare, pair)
             self._lane.run(work, self._list, self._say, f"Comparing {before.name} with {checkpoint.file.name}")
 

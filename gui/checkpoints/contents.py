@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
+from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSplitter, QVBoxLayout, QWidget
@@ -29,6 +30,8 @@ class Contents(QWidget):
         self._jobs = shell.jobs
         self._survey_lane, self._detail_lane = Lane(shell.jobs), Lane(shell.jobs)
         self.checkpoint: Checkpoint | None = None
+        self._folder: Path | None = None
+        """Of the checkpoint that the tree's names come from. Its neighbours have the same."""
         self.selected = ""
         """The name of the tensor that the user last picked. It is shown in every checkpoint that has it."""
         self._tensors: Mapping[str, StoredTensor] = {}
@@ -51,7 +54,13 @@ class Contents(QWidget):
         self.checkpoint, self._tensors = checkpoint, {}
         self._survey_lane.cancel()
         self._detail_lane.cancel()
+        self._say("")
+        self.tree.clear_values()
+        self.detail.show_message("", "")
         if checkpoint:
+            if checkpoint.file.parent != self._folder:
+                self._folder = checkpoint.file.parent
+                self.tree.show_tensors({}, "")
             self._survey_lane.run(lambda _: open_weights(checkpoint.file), self._list, self._fail)
 
     def _say(self, text: str) -> None:

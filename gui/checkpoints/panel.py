@@ -49,7 +49,7 @@ class CheckpointsPanel(Panel):
 
     def build(self) -> None:
         self._lane = Lane(self.shell.jobs)
-        self._listed: object = None
+        self._listed: tuple[Run, StepUnit | None, float | None] | None = None
         self.caption = ElidedLabel(tone="muted")
         self.caption.setContentsMargins(*[SPACE] * 4)
         self.unaligned = Notice(self.shell.commands.action("align.checkpoints"), "Align…")
@@ -95,6 +95,9 @@ class CheckpointsPanel(Panel):
         self.contents.detail.set_colour(self.shell.colour_of(run.id))
         wanted = run, cursor.unit_for(run), cursor.factor(run, "checkpoints")
         if wanted != self._listed:
+            if self._listed and self._listed[0].id != run.id:
+                self._lane.cancel()
+                self.table.show_rows([], self.table.rows_model.columns)
             self._listed = wanted
             self._lane.run(lambda _: _listing(*wanted), self._show_listing)
         self._select()

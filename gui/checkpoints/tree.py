@@ -47,18 +47,24 @@ class TensorTree(QTreeWidget):
         self.currentItemChanged.connect(self._pick)
         theme.changed.connect(self._show_faults)
 
-    def show_tensors(self, tensors: Mapping[str, StoredTensor], selected: str) -> None:
+    def clear_values(self) -> None:
+        """The names stay, and with them what is folded."""
         for faults in self._faults.values():
             faults.clear()
         self._show_faults()
         self._faults = {}
+        for row in self.rows.values():
+            for column in range(1, len(TITLES)):
+                row.setText(column, "")
+
+    def show_tensors(self, tensors: Mapping[str, StoredTensor], selected: str) -> None:
+        self.clear_values()
         is_new = list(tensors) != list(self.rows)
         with QSignalBlocker(self):
             if is_new:
                 self._grow(list(tensors))
             for name, tensor in tensors.items():
-                texts = shape_text(tensor.shape), tensor.dtype, *[""] * (len(TITLES) - _FIRST_NUMBER)
-                for column, text in enumerate(texts, 1):
+                for column, text in enumerate((shape_text(tensor.shape), tensor.dtype), 1):
                     self.rows[name].setText(column, text)
             if selected in self.rows and is_new:
                 self.setCurrentItem(self.rows[selected])

@@ -66,6 +66,8 @@ class DatasetsPage(QWidget):
         self.band.offer(dict(enumerate(dataset.band_names)))
         tile, band = self.tile.value, self.band.value
         self._previewed = dataset, tile, band, self._shell.theme.colours
+        self._lane.cancel()
+        self.pictures.show_message("")
         self._lane.run(
             lambda _: TileView.of(dataset, tile, band),
             lambda view: self.pictures.show_tile(view, dataset.band_names[band]),

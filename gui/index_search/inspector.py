@@ -55,7 +55,7 @@ class Inspector(QWidget):
         self.field.returnPressed.connect(lambda: self._read_field(insist=True))
         self.mistake = ElidedLabel()
         self.mistake.hide()
-        self.tile = Choice("Tile", {}, lambda _: self._draw_tile())
+        self.tile = Choice("Tile", {}, self._choose_tile)
         self.tile.setMaximumWidth(24 * SPACE)
         self.pictures = TilePictures(shell.theme, outcome=True)
         self.roc = RocPlot(shell.theme)
@@ -90,9 +90,9 @@ class Inspector(QWidget):
             return assessment.result(), Separation.of(assessment)
 
         is_slow = dataset.size_bytes > SLOW_BYTES
-        if is_slow or not before or before.dataset.folder != dataset.folder:
-            self._scoring.cancel()
-            self._take_scores(None, None)
+        self._scoring.cancel()
+        self._clear_tile()
+        self._take_scores(None, None)
         self._scoring.run(
             score, lambda found: self._take_scores(*found), self._fail, "Scoring the expression" * is_slow
         )
@@ -183,6 +183,15 @@ class Inspector(QWidget):
         for label, name, colour in zip(self.side_names, SIDES, self.roc.line_colours, strict=True):
             label.setText(legend([(name, colour)], "●"))
         self._show_threshold()
+        self._draw_tile()
+
+    def _clear_tile(self) -> None:
+        self._drawing.cancel()
+        self._tile_view = None
+        self.pictures.show_message("")
+
+    def _choose_tile(self, _: int) -> None:
+        self._clear_tile()
         self._draw_tile()
 
     def _draw_tile(self) -> None:

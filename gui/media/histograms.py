@@ -71,8 +71,16 @@ class HistogramView(QWidget):
             column.addWidget(label)
             column.addWidget(plot, 1)
         self._drawn: object = None
+        self._source: object = None
 
-    def show_histograms(self, marks: Sequence[Mark[Histogram]], mark: Mark[Histogram], colour: QColor) -> None:
+    def show_histograms(
+        self, source: object, marks: Sequence[Mark[Histogram]], mark: Mark[Histogram], colour: QColor
+    ) -> None:
+        """`source` stands for the run and tag. While it is the same, the spread stays until a newer one is ready."""
+        if source != self._source:
+            self._source, self._drawn = source, None
+            self._lane.cancel()
+            self.spread.show_spread(np.empty(0), colour, np.empty((len(_SHARES), 0)))
         if (marks, colour) != self._drawn:
             self._drawn = marks, colour
             steps = np.array([each.step for each in marks], float)

@@ -140,7 +140,7 @@ class MediaPanel(Panel):
         self.unaligned.setVisible(bool(self.unaligned.text()))
         if isinstance(mark.item, Histogram):
             self.pages.setCurrentWidget(self.histograms)
-            self.histograms.show_histograms(marks, mark, self.shell.colour_of(run.id))
+            self.histograms.show_histograms((run.id, medium.key), marks, mark, self.shell.colour_of(run.id))
         else:
             self._show_item(mark.item)
 
@@ -149,6 +149,8 @@ class MediaPanel(Panel):
         if item == self._shown:
             return
         self._shown = item
+        self._lane.cancel()
+        self.picture.show_message("")
         if isinstance(item, Image):
             self._lane.run(lambda _: read_image(item), self.picture.show_frame, self.picture.show_message)
         else:

@@ -42,11 +42,14 @@ class ReplayPanel(Panel):
         self.programme = Programme(self.workspace)
         self.playhead.steered.connect(self.programme.hold)
         self.screen_view = Screen(shell, self.playhead)
+        self.screen_view.opening.connect(self._clear_episode)
         self.screen_view.opened.connect(self._start_episode)
         self._clock = Clock(self, self.playhead)
         self.moments = Moments(shell, self.playhead)
         self.asking = Asking(shell, self)
         self._listed: tuple[Video, ...] = ()
+        self._plays_on = False
+        """Whether the last episode was playing when it made way for the one that is being opened."""
         self._left_at: list[Any] = []
         """The file and the frame that were on show when the window last closed."""
 
@@ -114,8 +117,8 @@ class ReplayPanel(Panel):
         if not (run and mark):
             return
         self._clock.sparing = any(each.status == Status.RUNNING for each in self.workspace.runs.values())
-        if run.videos != self._listed:
-            self._listed = run.videos
+        if (listed := run.videos + run.superseded_videos) != self._listed:
+            self._listed = listed
             self.chooser.offer(episode_titles(run))
         self.chooser.show_value(mark.item)
         self.caption.setText(" · ".join(filter(None, (run.name, distance_text(mark, moment)))))
@@ -197,12 +200,26 @@ class ReplayPanel(Panel):
             self.workspace.cursor.choose(run, video)
             self.screen_view.setFocus()
 
+    def _clear_episode(self) -> None:
+        """Or its signals would stand under the next one's name while that is read."""
+        playhead = self.playhead
+        if playhead.marked:
+            playhead.unmark()
+        self._plays_on = (self._plays_on or playhead.playing) and not playhead.is_accompanied
+        playhead.load([], playhead.playing)
+        self.seek_bar.show_values(np.empty(0))
+        self.signals.clear()
+        self.answers.start_afresh(None)
+        self.moments.take_episode(None, None)
+        self.no_signals.setText("")
+
     def _start_episode(self) -> None:
         episode, playhead = self.screen_view.episode, self.playhead
         signals = episode.signals if episode else None
         if playhead.marked:
             playhead.unmark()
-        playhead.load(episode.frames.durations if episode else [], self.programme.is_live or playhead.playing)
+        plays, self._plays_on = self.programme.is_live or playhead.playing or self._plays_on, False
+        playhead.load(episode.frames.durations if episode else [], plays)
         self.seek_bar.show_values(signals.rewards if signals else np.empty(0))
         self.signals.show_signals(signals)
         self.answers.start_afresh(signals)

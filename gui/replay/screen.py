@@ -32,8 +32,10 @@ class _Request(NamedTuple):
 class Screen(PictureView):
     """Decodes in a lane of its own, so several may share a playhead. Past its end, it holds its last frame, dimmed."""
 
+    opening = Signal()
+    """The last episode has gone, and another is being opened."""
     opened = Signal()
-    """`episode` has changed."""
+    """`episode` is that of `video`, or None for good."""
 
     def __init__(self, shell: Shell, playhead: Playhead) -> None:
         super().__init__(shell.theme, "Frame")
@@ -52,6 +54,7 @@ class Screen(PictureView):
         self._feed.cancel()
         self.show_message("")
         if video:
+            self.opening.emit()
             self._feed.lane.run(lambda _: self._reel.load(video), self._take_episode, self._fail_to_open)
         else:
             self._feed.lane.run(lambda _: self._reel.eject())

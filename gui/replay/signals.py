@@ -27,7 +27,8 @@ class SignalsView(QScrollArea):
         self.action, self.counters, self.observation = self._readouts = [
             Readout(theme, title) for title in ("Action", "Counters", "Observation")
         ]
-        self.setWidget(content := QWidget())
+        self._content = content = QWidget()
+        self.setWidget(content)
         self._column = QVBoxLayout(content)
         self._column.setContentsMargins(0, 0, 0, 0)
         self._column.setSpacing(0)
@@ -38,8 +39,14 @@ class SignalsView(QScrollArea):
         self._column.addStretch()
         playhead.changed.connect(self._read)
 
+    def clear(self) -> None:
+        """It keeps its room, so that the picture does not jump between two episodes."""
+        self._signals = None
+        self._content.hide()
+
     def show_signals(self, signals: EpisodeSignals | None) -> None:
         self._signals = signals
+        self._content.show()
         self.setVisible(signals is not None)
         plotted = tracks(signals) if signals else {}
         for title, values in plotted.items():

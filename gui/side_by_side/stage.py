@@ -71,7 +71,7 @@ class Stage(QWidget):
     def __init__(self, shell: Shell, playhead: Playhead, remove: Callable[[int], object]) -> None:
         super().__init__()
         self._shell, self._playhead, self._remove = shell, playhead, remove
-        self._feed = Feed(shell.jobs, self._take, self._fail)
+        self._feed = Feed(shell.jobs, self._take, self._say)
         self._comparison: EpisodeComparison | None = None
         self._mode, self._share = Mode.SIDE_BY_SIDE, 0.5
         self.tiles: list[Tile] = []
@@ -84,6 +84,10 @@ class Stage(QWidget):
 
     def show_comparison(self, comparison: EpisodeComparison, mode: Mode, share: float) -> None:
         entries = comparison.entries
+        if comparison is not self._comparison:  # The last one's pictures must not stand under these titles.
+            self._say("")
+            for tile in self.tiles:
+                tile.status.setText("")
         self._comparison, self._share = comparison, share
         self._mode = mode if len(entries) == 2 else Mode.SIDE_BY_SIDE
         while len(self.tiles) < len(entries):
@@ -94,7 +98,7 @@ class Stage(QWidget):
         self._follow()
 
     def freeze(self) -> None:
-        """Lets go of the comparison, and keeps its last pictures until the next."""
+        """Lets go of the comparison, and keeps its last pictures and titles until the next."""
         self._feed.cancel()
         self._comparison = None
 
@@ -146,6 +150,6 @@ class Stage(QWidget):
         for tile, status in zip(self.tiles, request.comparison.statuses(request.frame), strict=False):
             tile.status.setText(status)
 
-    def _fail(self, message: str) -> None:
+    def _say(self, message: str) -> None:
         for view in self.merged, *(tile.picture for tile in self.tiles):
             view.show_message(message)

@@ -50,7 +50,7 @@ class NetworkCard(Card):
 
     def describe(self, env_id: str, config: Config) -> None:
         if (env_id, config) != self._wanted:
-            if self._wanted is None:
+            if self._wanted is None or self._wanted[0] != env_id:
                 self._show("Network", "Working it out…")
             self.cancel()
             self._wanted = env_id, config

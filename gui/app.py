@@ -3,20 +3,23 @@
 import gc
 import math
 import os
-import signal
 import sys
+import threading
 import time
 from pathlib import Path
 
 from PySide6.QtCore import QEventLoop, QLoggingCategory
 from PySide6.QtWidgets import QApplication
 
+from ..core.base.console import lost_console_tolerated
 from ..core.base.errors import describe
 from ..core.base.files import written_whole
+from ..core.base.stop_signals import exit_now
 from ..core.commands.window import WindowRequest
 from .shell.collector import Collector
 from .shell.faults import FaultReporter
 from .shell.panel import panel_classes
+from .shell.quitting import quit_on_lost_display, quit_on_signals
 from .shell.window import Window
 
 SNAPSHOT_SIZE = 1560, 940
@@ -46,10 +49,19 @@ def run_window(request: WindowRequest) -> int:
     if request.snapshot:
         return _save_snapshot(window, request.snapshot)
     gc.freeze()  # What exists by now stays, so no collection need look through it.
-    FaultReporter(window.shell).install()
-    for number in signal.SIGINT, signal.SIGTERM:
-        signal.signal(number, lambda *_: window.shell.jobs.post(window.close))
-    return application.exec()
+    faults = FaultReporter(window.shell)
+    faults.install()
+    faults.tell_of_earlier_crashes()
+    quit_on_signals(window)
+    quit_on_lost_display(window)
+    with lost_console_tolerated():
+        status = application.exec()
+    # Python's own exit would wait for these, or tear down what they stand in.
+    if hung := [
+        each.name for each in threading.enumerate() if each.name.startswith(("rollscope-run", "rollscope-job"))
+    ]:
+        exit_now(status, f"quit without waiting for {', '.join(hung)}")
+    return status
 
 
 def start_application() -> QApplication:

@@ -1,4 +1,4 @@
-"""An unexpected error is written to a log file and shown with its details. The window stays up."""
+"""An unexpected error is written to a log file and shown with its details, and so is an earlier crash."""
 
 import logging
 import sys
@@ -9,10 +9,13 @@ from logging.handlers import RotatingFileHandler
 
 from PySide6.QtWidgets import QMessageBox
 
+from ...core.base.crashes import Crash, take_crashes
 from ...core.base.errors import describe
 from ...core.base.home import data_folder
 from ..widgets.dialogs import tell
 from .context import Shell
+
+MOST_CRASHES_SHOWN = 10
 
 
 class FaultReporter(logging.Handler):
@@ -34,6 +37,9 @@ class FaultReporter(logging.Handler):
         sys.excepthook = lambda _, error, __: self._log.error("Unexpected error", exc_info=error)
         threading.excepthook = lambda failure: self._log.error("Unexpected error", exc_info=failure.exc_value)
 
+    def tell_of_earlier_crashes(self) -> None:
+        self._shell.jobs.run(lambda _: take_crashes(), self._tell_of_crashes)
+
     def emit(self, record: logging.LogRecord) -> None:
         error = record.exc_info[1] if record.exc_info else None
         cause, details = describe(error) if error else record.getMessage(), self.format(record)
@@ -42,6 +48,13 @@ class FaultReporter(logging.Handler):
             self._seen.add(cause)
             print(details, file=sys.stderr)
             self._shell.jobs.post(partial(self._show, cause, details))
+
+    def _tell_of_crashes(self, crashes: list[Crash]) -> None:
+        if crashes:
+            text = crashes[0].summary + f"\n\nThere were {len(crashes):,} crashes in all." * (len(crashes) > 1)
+            details = "\n\n".join(f"{crash.summary}\n{crash.trace}" for crash in crashes[:MOST_CRASHES_SHOWN])
+            advice = "A run that was training can be resumed from its last checkpoint."
+            tell(self._shell.window, "Rollscope crashed earlier", f"{text}\n\n{advice}", details)
 
     def _show(self, cause: str, details: str) -> None:
         if self.box is None:

@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import partial
 from queue import SimpleQueue
 from typing import Any, TypeVar
@@ -16,6 +16,8 @@ from ...core.base.progress import CancelledError, Progress
 
 T = TypeVar("T")
 MOST_THREADS = 16
+CLOSE_WITHIN_S = 10.0
+"""A job that is stuck, as in a hung environment, must not keep the program from ending."""
 
 log = logging.getLogger(__name__)
 
@@ -32,9 +34,9 @@ class Jobs(QObject):
         super().__init__(parent)
         self.listed: dict[Progress, str] = {}
         """The running jobs that have a label, which the status bar shows with a Cancel button."""
-        self._running: set[Progress] = set()
         self._calls: SimpleQueue[Callable[[], object]] = SimpleQueue()
         self._pool = ThreadPoolExecutor(MOST_THREADS, "rollscope-job")
+        self._running: dict[Progress, Future[None]] = {}
         self._closed = threading.Event()
         self._posted.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
 
@@ -54,7 +56,6 @@ class Jobs(QObject):
         progress = Progress()
         if self._closed.is_set():
             return progress
-        self._running.add(progress)
         if label:
             self.listed[progress] = label
             self.listed_changed.emit()
@@ -73,7 +74,7 @@ class Jobs(QObject):
                 outcome = partial(failed or self.failed.emit, describe(error))
             self.post(partial(self._finish, progress, outcome, ended))
 
-        self._pool.submit(attempt)
+        self._running[progress] = self._pool.submit(attempt)
         return progress
 
     def post(self, call: Callable[[], object]) -> None:
@@ -86,7 +87,8 @@ class Jobs(QObject):
         self._closed.set()
         for progress in self._running:
             progress.cancel()
-        self._pool.shutdown(cancel_futures=True)
+        started = [future for future in self._running.values() if not future.cancel()]
+        self._pool.shutdown(wait=not wait(started, CLOSE_WITHIN_S).not_done)
 
     def _deliver(self) -> None:
         if not self._closed.is_set():
@@ -96,7 +98,7 @@ class Jobs(QObject):
     def _finish(
         self, progress: Progress, outcome: Callable[[], object] | None, ended: Callable[[], object] | None
     ) -> None:
-        self._running.discard(progress)
+        del self._running[progress]
         if self.listed.pop(progress, None):
             self.listed_changed.emit()
         try:

@@ -90,6 +90,12 @@ class Panel(QWidget):
         """A panel that must ask or wait first says no, and calls `close_again` when it is ready."""
         return True
 
+    def stop_work(self) -> None:
+        """Comes before `shut_down` and does not wait, so that the runs of all panels save at the same time."""
+
+    def abandon_work(self) -> None:
+        """Ends its runs without a checkpoint. A signal handler may call it."""
+
     def shut_down(self) -> None:
         """Stops timers and joins threads."""
 

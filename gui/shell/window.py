@@ -45,6 +45,7 @@ class Window(QMainWindow):
         self.shell = shell = Shell(self)
         shell.theme.choose("system")
         self._closed = False
+        self._asks = True
         self.status = StatusBar(shell)
         self.setStatusBar(self.status)
         self._pages = QStackedWidget()
@@ -100,21 +101,33 @@ class Window(QMainWindow):
             self.shell.open_paths(_local_paths(event.mimeData()))
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        panels = self.shell.panels.values()
+        if self._closed or not self._asks or all(panel.may_close(self.close) for panel in panels):
+            self.shut_down(hide=True)
+        else:
+            event.ignore()
+
+    def close_unasked(self) -> None:
+        """Runs stop with a checkpoint, as after "Stop and quit"."""
+        self._asks = False
+        self.close()
+
+    def shut_down(self, hide: bool = False) -> None:
+        """Waits for the runs that respond. Without `hide`, it needs no display."""
         if self._closed:
             return
-        panels = self.shell.panels.values()
-        if not all(panel.may_close(self.close) for panel in panels):
-            event.ignore()
-            return
-        self._closed = True
+        self._closed, panels = True, self.shell.panels.values()
+        for panel in panels:
+            panel.stop_work()
         save = self._memory.last_save() if self._memory else None
-        self.hide()
+        if hide:
+            self.hide()
         paint_gate.open()
+        if save:
+            save()
         for panel in panels:
             panel.shut_down()
         self.shell.close()
-        if save:
-            save()
 
     def _show_logo(self) -> None:
         """Keys, clicks and a request to close wait until the window is whole."""

@@ -128,11 +128,24 @@ class SweepsPanel(Panel):
 
     def may_close(self, close_again: Callable[[], object]) -> bool:
         names = [folder.name for folder in self.sweeps.queues]
-        if names and not self._close_window and not any(box.isVisible() for box in self.findChildren(QMessageBox)):
+        if not names or any(box.isVisible() for box in self.findChildren(QMessageBox)):
+            return not names
+        if self._close_window:
+            text = "\n".join([*names, "", "A trial that has not saved goes on later from its last checkpoint."])
+            confirm(self, "Quit without waiting for the trials?", text, {"Quit now": self.abandon_work})
+        else:
             text = "\n".join([*names, "", "Running trials save a checkpoint, so you can continue later."])
             answers = {"Stop and quit": lambda: self._stop_and_quit(close_again)}
             confirm(self, f"Stop {counted(len(names), 'sweep')} and quit?", text, answers)
-        return not names
+        return False
+
+    def stop_work(self) -> None:
+        for queue in self.sweeps.queues.values():
+            queue.stop_switch.set()
+
+    def abandon_work(self) -> None:
+        for queue in self.sweeps.queues.values():
+            queue.kill()
 
     def shut_down(self) -> None:
         self.sweeps.close()

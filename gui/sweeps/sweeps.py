@@ -93,6 +93,11 @@ class Sweeps(QObject):
         for folder, work in list(self._works.items()):
             has_ended = not (work.thread and work.thread.is_alive())  # asked first, so that the view is the last
             if view := work.queue.view:
+                if view.folder != folder:  # renamed by the user
+                    self.views.pop(folder, None)
+                    self._works[view.folder] = self._works.pop(folder)
+                    folder = view.folder
+                    open_or_look(self._workspace, folder)
                 self.views[folder] = view
                 if not work.begun:
                     self._begin(folder, work)

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -7,7 +7,6 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QMessageBox
 
 from ...core.base.numbers import counted
-from ...core.formats.own.checkpoint_file import CheckpointRecord
 from ...core.training.checkpoints import last_saved_step
 from ...core.training.command_line import command_for
 from ...core.training.jobs import train_job
@@ -20,7 +19,7 @@ from ..widgets.controls import command_button
 from ..widgets.dialogs import confirm, show_dialog
 from ..widgets.labels import Placeholder
 from .chosen_checkpoint import ChosenCheckpoint
-from .going_on import ForkDialog, ResumeDialog, read_origin
+from .going_on import ForkDialog, Origin, ResumeDialog, read_origin
 from .launch_dialog import Choices
 from .new_run import NewRunDialog
 from .plugins import Plugins
@@ -43,6 +42,7 @@ class TrainingPanel(Panel):
         self._checkpoint = ChosenCheckpoint(shell, self.trainings)
         self._states: object = None
         self._close_window: Callable[[], object] | None = None
+        self._offered_to_abandon = False
 
     def commands(self) -> Iterator[Command]:
         trainings, checkpoint = self.trainings, self._checkpoint
@@ -118,20 +118,38 @@ class TrainingPanel(Panel):
 
     def may_close(self, close_again: Callable[[], object]) -> bool:
         ending = self.trainings.ending_with_window
-        if ending and not self._close_window and not any(box.isVisible() for box in self.findChildren(QMessageBox)):
-            names = [training.name for training in ending[:MOST_NAMED]] + ["…"] * (len(ending) > MOST_NAMED)
-            text = "\n".join([*names, "", "Stopping saves a checkpoint, so you can resume later."])
+        if not ending or any(box.isVisible() for box in self.findChildren(QMessageBox)):
+            return not ending
+        if self._close_window or all(training.unresponsive_s for training in ending):
+            self._offer_to_abandon(ending, close_again)
+        else:
+            text = "\n".join([*_listed(ending), "", "Stopping saves a checkpoint, so you can resume later."])
             answers = {"Stop and quit": lambda: self._stop_and_quit(close_again)}
             confirm(self, f"Stop {counted(len(ending), 'run')} and quit?", text, answers)
-        return not ending
+        return False
+
+    def stop_work(self) -> None:
+        self.trainings.stop_all()
+
+    def abandon_work(self) -> None:
+        self.trainings.abandon()
 
     def shut_down(self) -> None:
         self.trainings.close()
 
     def _stop_and_quit(self, close_again: Callable[[], object]) -> None:
-        self._close_window = close_again
+        self._close_window, self._offered_to_abandon = close_again, False
         self.shell.notify("Saving checkpoints before quitting…")
         self._take_change()
+
+    def _offer_to_abandon(self, ending: Sequence[Training], close_again: Callable[[], object]) -> None:
+        def abandon() -> None:
+            self.abandon_work()
+            self.shell.jobs.post(close_again)
+
+        self._offered_to_abandon = True
+        text = "\n".join([*_listed(ending), "", "A run that has not saved can be resumed from its last checkpoint."])
+        confirm(self, f"Quit without waiting for {counted(len(ending), 'run')}?", text, {"Quit now": abandon})
 
     def _take_change(self) -> None:
         self.invalidate()
@@ -150,6 +168,8 @@ class TrainingPanel(Panel):
         if self._close_window and not ending:
             close, self._close_window = self._close_window, None
             close()
+        elif self._close_window and not self._offered_to_abandon and all(each.unresponsive_s for each in ending):
+            self._offer_to_abandon(ending, self._close_window)
 
     def _new_run(self) -> None:
         show_dialog(NewRunDialog(self.shell, self.trainings, self.choices, self.plugins))
@@ -168,8 +188,8 @@ class TrainingPanel(Panel):
         if run is None or checkpoint is None:
             return
 
-        def ask(record: CheckpointRecord) -> None:
-            show_dialog(ForkDialog(self.shell, self.trainings, self.choices, self.plugins, (run, checkpoint, record)))
+        def ask(origin: Origin) -> None:
+            show_dialog(ForkDialog(self.shell, self.trainings, self.choices, self.plugins, (run, checkpoint, origin)))
 
         self.shell.jobs.run(lambda _: read_origin(checkpoint), ask)
 
@@ -179,3 +199,8 @@ class TrainingPanel(Panel):
             self.shell.notify(f"Copied the command that repeats {training.name}")
 
         self.shell.jobs.run(lambda _: command_for(training.folder), copy)
+
+
+def _listed(trainings: Sequence[Training]) -> list[str]:
+    names = [f"{each.name}: {each.activity.lower()}" if each.unresponsive_s else each.name for each in trainings]
+    return names[:MOST_NAMED] + ["…"] * (len(names) > MOST_NAMED)

@@ -80,7 +80,7 @@ class TrainingRow(QWidget):
         self.setAccessibleName(training.name)
         self.title.setText(training.name)
         self.activity.setText(training.activity)
-        self.activity.set_tone(_TONES.get(training.state, "muted"))
+        self.activity.set_tone("warning" if training.unresponsive_s else _TONES.get(training.state, "muted"))
         self.extent.setText(training.extent)
         self.cause.setText(failure.message[:LONGEST_CAUSE] if failure else "")
         self.cause.setToolTip(tooltip(failure.message if failure else ""))

@@ -18,6 +18,7 @@ from ...core.library.workspace import Workspace
 from ...core.runs import Run
 from ...core.training.control import continue_run, pause_run, stop_run
 from ...core.training.executors import Failure, Launch
+from ...core.training.heartbeat import HeartbeatWatch
 from ...core.training.jobs import Job
 from ...core.training.launcher import Launcher
 from ...core.training.standing import Passage, Reading, Training, failure_in, read_training
@@ -34,7 +35,7 @@ Answer = Callable[[str | None], bool]
 class _Start:
     """A job of this window's, until it has ended."""
 
-    job: Job
+    folder: Path
     follow: bool
     answer: Answer | None
     asked_at: float = field(default_factory=time.time)
@@ -66,6 +67,7 @@ class Trainings(QObject):
         self._starts: dict[Path, _Start] = {}
         self._runs: dict[Path, Run] = {}
         self._readings: dict[Path, Reading | None] = {}
+        self._watches: dict[Path, HeartbeatWatch] = {}
         self._outdated: set[Path] = set()
         self._failures: dict[Path, tuple[float, Failure]] = {}
         self._stopping: set[Path] = set()
@@ -86,14 +88,15 @@ class Trainings(QObject):
 
     @property
     def ending_with_window(self) -> list[Training]:
-        folders = {launch.job.folder for launch in self._launcher.ending_with_window()}
+        ending = self._launcher.ending_with_window()
+        folders = {folder for folder, start in self._starts.items() if start.launch in ending}
         return [training for folder, training in self.by_folder.items() if folder in folders]
 
     def start(self, job: Job, *, own_process: bool = False, follow: bool = True, answer: Answer | None = None) -> None:
         """With `follow`, it becomes the current run. It opens by itself, unless an open folder holds it."""
         if job.folder in self._starts:
             raise InputError(f"{job.folder} is being trained already")
-        start = self._starts[job.folder] = _Start(job, follow, answer)
+        start = self._starts[job.folder] = _Start(job.folder, follow, answer)
         self._failures.pop(job.folder, None)
 
         def launch(_: Progress) -> None:
@@ -148,11 +151,19 @@ class Trainings(QObject):
 
         self._shell.jobs.run(search, open_all)
 
+    def stop_all(self) -> None:
+        """Those that end with the window, which starts no more."""
+        with self._launching:
+            self._closed = True
+        self._launcher.stop()
+
+    def abandon(self) -> None:
+        self._launcher.abandon()
+
     def close(self) -> None:
         self._timer.stop()
         self._lane.cancel()
-        with self._launching:
-            self._closed = True
+        self.stop_all()
         self._launcher.close()
 
     def _take_runs(self) -> None:
@@ -184,15 +195,28 @@ class Trainings(QObject):
         active = {folder for folder, training in self.by_folder.items() if training.is_active}
         folders, self._outdated = self._outdated | active, set()
         launches = {folder: start.launch for folder, start in self._starts.items() if start.launch}
+        self._watches = watches = {
+            each: self._watches.get(each) or HeartbeatWatch(each) for each in {*folders, *launches}
+        }
 
-        def read(progress: Progress) -> tuple[list[Path], dict[Path, Reading | None]]:
+        def read(progress: Progress) -> tuple[list[Path], dict[Path, Reading | None], dict[Path, Path]]:
+            for launch in launches.values():
+                if launch.can_be_killed:
+                    launch.kill_if_hung()
             # In this order, so that the last reading of a run that has ended is final.
             ended = [folder for folder, launch in launches.items() if launch.done]
-            return ended, {folder: read_training(folder) for folder in progress.over({*folders, *launches})}
+            readings = {folder: read_training(folder, watches[folder]) for folder in progress.over(watches)}
+            return ended, readings, {folder: launch.job.present_folder() for folder, launch in launches.items()}
 
         self._lane.run(read, lambda found: self._take_readings(*found))
 
-    def _take_readings(self, ended: list[Path], readings: dict[Path, Reading | None]) -> None:
+    def _take_readings(
+        self, ended: list[Path], readings: dict[Path, Reading | None], present: dict[Path, Path]
+    ) -> None:
+        for old, new in present.items():
+            if old != new and old in self._starts:
+                self._take_rename(old, new)
+                readings.pop(old)
         self._readings |= readings
         for folder, reading in readings.items():
             is_live = reading and reading.record.status in LIVE
@@ -211,9 +235,18 @@ class Trainings(QObject):
             in_passage = any(isinstance(training.state, Passage) for training in self.by_folder.values())
             self._timer.start(LOOK_EVERY_MS if in_passage else round(thrift.stretched(LOOK_EVERY_MS)))
 
+    def _take_rename(self, old: Path, new: Path) -> None:
+        start = self._starts[new] = self._starts.pop(old)
+        start.folder = new
+        if old in self._stopping:
+            self._stopping ^= {old, new}
+        if self._to_follow == old:
+            self._to_follow = new
+        open_or_look(self._workspace, new)
+
     def _begin(self, start: _Start) -> None:
         start.begun = True
-        folder = start.job.folder
+        folder = start.folder
         open_or_look(self._workspace, folder)
         if start.follow:
             self._to_follow = folder
@@ -224,7 +257,7 @@ class Trainings(QObject):
             start.answer = None
 
     def _end(self, start: _Start, failure: Failure | None) -> None:
-        folder = start.job.folder
+        folder = start.folder
         del self._starts[folder]
         self._stopping.discard(folder)
         told = start.answer and start.answer(failure.message if failure and failure.refused else None)
@@ -251,7 +284,8 @@ class Trainings(QObject):
             record = reading.record
             failure = failure or (None if passage else failure_in(record))
             state = passage or record.status
-            return Training(folder, name, state, record.created_at, record.id, reading.pace, failure, record.recipe)
+            known = record.created_at, record.id, reading.pace, failure, record.recipe, reading.unresponsive_s
+            return Training(folder, name, state, *known)
         if start:
             return Training(folder, name, passage or Passage.STARTING, start.asked_at)
         return Training(folder, name, Passage.REFUSED, asked_at, failure=failure) if failure else None

@@ -1,6 +1,7 @@
 """The curves of a group as one line with a band."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from itertools import pairwise
@@ -9,16 +10,26 @@ import numpy as np
 
 from ..base.gate import paint_gate
 from ..runs import Floats, Ints
-from .estimates import CENTRE_TITLES, ENOUGH_SEEDS, FEWEST_SEEDS, Centre, centre_of, interval_of, resampled_centres
+from .binning import bin_extremes, bin_means, grid_for
+from .estimates import (
+    CENTRE_TITLES,
+    ENOUGH_TO_RESAMPLE,
+    FEWEST_SEEDS,
+    Centre,
+    centre_of,
+    confidence_interval,
+    interval_of,
+    resampled_centres,
+)
 from .reduction import Line, Pyramid
 
-GRID_POINTS = 500
 CURVE_RESAMPLES = 200, 2000
 DRAWS = 50_000
 """Large groups have narrow bands, and are resampled less often so that they still draw at once."""
 
 
 class Band(StrEnum):
+    INTERVAL = "ci"
     BOOTSTRAP = "bootstrap"
     STANDARD_ERROR = "stderr"
     DEVIATION = "std"
@@ -26,6 +37,7 @@ class Band(StrEnum):
 
 
 BAND_TITLES = {
+    Band.INTERVAL: "95% confidence interval",
     Band.BOOTSTRAP: "95% bootstrap interval",
     Band.STANDARD_ERROR: "± standard error",
     Band.DEVIATION: "± standard deviation",
@@ -90,17 +102,26 @@ def fewest_for(band: Band) -> int:
 
 def band_caveat(band: Band, counts: Iterable[int]) -> str:
     """About groups of these sizes."""
-    least = min(counts, default=ENOUGH_SEEDS)
+    least = min(counts, default=ENOUGH_TO_RESAMPLE)
     if least < fewest_for(band):
         return f"No band with fewer than {fewest_for(band)} seeds"
-    narrow = least < ENOUGH_SEEDS and band is Band.BOOTSTRAP
-    return f"With fewer than {ENOUGH_SEEDS} seeds the interval is too narrow" if narrow else ""
+    narrow = least < ENOUGH_TO_RESAMPLE and band is Band.BOOTSTRAP
+    return f"With fewer than {ENOUGH_TO_RESAMPLE} seeds a bootstrap interval is too narrow" if narrow else ""
 
 
-def aggregate(lines: Sequence[Line], centre: Centre, band: Band, focus: tuple[float, float] | None = None) -> Aggregate:
-    """No line may be empty. Each counts from its first point to its last only. The grid is finer within `focus`."""
-    x = _grid(lines, focus)
-    heights = np.array([_heights(line, x) for line in lines])
+def aggregate(
+    lines: Sequence[Line],
+    centre: Centre,
+    band: Band,
+    focus: tuple[float, float] | None = None,
+    seeds: Sequence[Hashable] = (),
+) -> Aggregate:
+    """No line may be empty. Each counts from its first point to its last only. The bins are finer within `focus`.
+
+    Lines with the same of `seeds` are reruns, which count as one, by their mean.
+    """
+    x = grid_for(lines, focus)
+    heights = _one_row_a_seed([bin_means(line, x) for line in lines], seeds or range(len(lines)))
     heights.sort(axis=0)
     n = np.isfinite(heights).sum(axis=0)
     middle, low, high = np.full((3, len(x)), np.nan)
@@ -112,6 +133,10 @@ def aggregate(lines: Sequence[Line], centre: Centre, band: Band, focus: tuple[fl
             middle[where] = centre_of(values, centre)
             if count >= fewest_for(band):
                 low[where], high[where] = _edges(values, middle[where], centre, band)
+    if band is Band.RANGE:
+        for line in lines:
+            lowest, highest = bin_extremes(line, x)
+            low, high = np.where(lowest < low, lowest, low), np.where(highest > high, highest, high)
     return Aggregate(x, middle, low, high, n)
 
 
@@ -125,6 +150,8 @@ def _edges(values: Floats, middle: Floats, centre: Centre, band: Band) -> Floats
     resamples = int(np.clip(DRAWS // len(values), *CURVE_RESAMPLES))
     if band is Band.RANGE:
         return values[[0, -1]]
+    if band is Band.INTERVAL:
+        return confidence_interval(values, centre)
     if band is Band.BOOTSTRAP:
         return interval_of(resampled_centres(values, centre, resamples))
     if band is Band.DEVIATION:
@@ -136,23 +163,9 @@ def _edges(values: Floats, middle: Floats, centre: Centre, band: Band) -> Floats
     return np.array([middle - reach, middle + reach])
 
 
-def _grid(lines: Sequence[Line], focus: tuple[float, float] | None) -> Floats:
-    """The logged steps themselves where they are few, else even ones. Every run's ends are always on it."""
-    ends = np.unique([line.x[[0, -1]] for line in lines])
-    parts = [ends]
-    for left, right in [(ends[0], ends[-1]), *filter(None, [focus])]:
-        inside = [line.x[slice(*line.span(left, right))] for line in lines]
-        logged = np.unique(np.concatenate([x[: GRID_POINTS + 1] for x in inside]))
-        few = max(len(logged), *map(len, inside)) <= GRID_POINTS
-        parts.append(logged if few else np.linspace(max(left, ends[0]), min(right, ends[-1]), GRID_POINTS))
-    grid = np.unique(np.concatenate(parts))
-    return grid[(grid >= ends[0]) & (grid <= ends[-1])]
-
-
-def _heights(line: Line, x: Floats) -> Floats:
-    """Points that share a step, as parallel environments log them, count as their mean."""
-    heights = np.interp(x, line.x, line.y, left=np.nan, right=np.nan)
-    starts, stops = line.x.searchsorted(x), line.x.searchsorted(x, "right")
-    for place in np.flatnonzero(stops - starts > 1):
-        heights[place] = line.y[starts[place] : stops[place]].mean()
-    return heights
+def _one_row_a_seed(rows: Sequence[Floats], seeds: Iterable[Hashable]) -> Floats:
+    reruns = defaultdict(list)
+    for row, seed in zip(rows, seeds, strict=True):
+        reruns[seed].append(row)
+    with np.errstate(invalid="ignore"):
+        return np.array([np.nansum(same, axis=0) / np.isfinite(same).sum(axis=0) for same in reruns.values()])

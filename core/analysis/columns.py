@@ -1,11 +1,14 @@
 """Which hparams and metrics the user wants to see."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from ..base.progress import Progress
 from ..runs import Run
-from .hparams import Sheet
+from .common_tails import common_tails
+from .hparams import MISSING, Sheet
+from .identity import environment_of
 from .metrics import SUMMARIES, Metric, usual_tag
 
 
@@ -46,3 +49,15 @@ class ColumnChoice:
             frozenset(map(str, state.get("left_out", ()))),
             bool(state.get("only_differing", True)),
         )
+
+
+def at_common_step(sheet: Sheet, progress: Progress) -> tuple[Sheet, str]:
+    """With every tail taken at the last step that the runs have in common, and a note on what that changed."""
+    environments = list(map(environment_of, progress.over(sheet.runs)))
+    metrics, notes = dict(sheet.metrics), []
+    for metric in sheet.metrics:
+        if metric.summary == "tail":
+            tails, note = common_tails(sheet.runs, environments, metric, progress)
+            metrics[metric] = [MISSING if tail is None else tail for tail in tails]
+            notes.append(note)
+    return replace(sheet, metrics=metrics), " ".join(filter(None, notes))

@@ -10,8 +10,8 @@ from ..runs import Floats
 
 FEWEST_SEEDS = 3
 """With fewer, no interval is given."""
-ENOUGH_SEEDS = 5
-"""With fewer, a bootstrap interval is much too narrow, and comes with a warning."""
+ENOUGH_TO_RESAMPLE = 20
+"""With fewer seeds, a 95 % percentile bootstrap interval covers under 93 %, and comes with a warning."""
 RESAMPLES = 10_000
 CONFIDENCE = 0.95
 _MOST_REMEMBERED = 32
@@ -24,6 +24,16 @@ class Centre(StrEnum):
 
 
 CENTRE_TITLES = {Centre.MEAN: "Mean", Centre.MEDIAN: "Median", Centre.IQM: "IQM"}
+
+
+class Interval(StrEnum):
+    T = "t"
+    """Student's for the mean, and Yuen's for the IQM."""
+    BOOTSTRAP = "bootstrap"
+    """By the percentile method, as in rliable."""
+
+
+INTERVAL_TITLES = {Interval.T: "t interval", Interval.BOOTSTRAP: "Bootstrap"}
 
 
 @dataclass(frozen=True)
@@ -49,16 +59,41 @@ def interval_of(resampled: Floats) -> Floats:
     return np.quantile(resampled, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2], axis=0)
 
 
-def estimate(values: Floats, centre: Centre, seed: int = 0) -> Estimate:
-    enough = len(values) >= FEWEST_SEEDS
-    interval = tuple(interval_of(resampled_centres(values, centre, RESAMPLES, seed)).tolist()) if enough else None
-    return Estimate(float(centre_of(values, centre)), interval)
+def confidence_interval(values: Floats, centre: Centre) -> Floats:
+    """Low then high, along the first axis, which has three seeds or more.
+
+    Yuen's (1974) takes the spread of a trimmed mean from the winsorised values. With nothing trimmed, it is Student's.
+    The median's lies between two of the values. Up to five have no such pair at 95 %, and get the mean's interval.
+    """
+    from scipy.special import bdtr, stdtrit
+
+    count, ordered, tail = len(values), np.sort(values, axis=0), (1 - CONFIDENCE) / 2
+    if centre is Centre.MEDIAN:
+        if rank := int((bdtr(np.arange(count), count, 0.5) <= tail).sum()):
+            return ordered[[rank - 1, -rank]]
+        centre = Centre.MEAN
+    kept = ordered[_kept_ranks(count, centre)]
+    squares = np.clip(ordered, kept[0], kept[-1]).var(axis=0) * count
+    reach = stdtrit(len(kept) - 1, 1 - tail) * np.sqrt(squares / (len(kept) * (len(kept) - 1)))
+    return np.array([kept.mean(axis=0) - reach, kept.mean(axis=0) + reach])
 
 
-def seeds_caveat(count: int) -> str:
+def estimate(values: Floats, centre: Centre, interval: Interval = Interval.T, seed: int = 0) -> Estimate:
+    middle = float(centre_of(values, centre))
+    if len(values) < FEWEST_SEEDS:
+        return Estimate(middle, None)
+    if interval is Interval.BOOTSTRAP:
+        low, high = interval_of(resampled_centres(values, centre, RESAMPLES, seed))
+    else:
+        low, high = confidence_interval(values, centre)
+    return Estimate(middle, (float(low), float(high)))
+
+
+def seeds_caveat(count: int, interval: Interval) -> str:
     if count < FEWEST_SEEDS:
         return "too few seeds for an interval"
-    return "few seeds: the interval is too narrow" if count < ENOUGH_SEEDS else ""
+    narrow = interval is Interval.BOOTSTRAP and count < ENOUGH_TO_RESAMPLE
+    return "few seeds: a bootstrap interval is too narrow" if narrow else ""
 
 
 def _kept_ranks(count: int, centre: Centre) -> slice:

@@ -2,23 +2,16 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import takewhile
 
 from ..base.errors import InputError
 from ..base.gate import paint_gate
 from ..runs import Run
 from ..runs.tags import natural_key
-from .identity import (
-    ENVIRONMENT_KEYS,
-    environment_of,
-    essentials,
-    is_about_environment,
-    names_less_seed,
-    setting_text,
-    without_environment,
-)
+from .experiments import Experiment, experiments_of
+from .identity import ENVIRONMENT_KEYS, identity_of, setting_text, without_environment
+from .run_names import shared_folders, stems_of
 
 MOST_KEYS_IN_A_NAME = 3
 UNSET = "unset"
@@ -51,32 +44,54 @@ class Rule:
 class Group:
     name: str
     run_ids: tuple[str, ...]
+    reruns: tuple[tuple[str, ...], ...] = ()
+    """The runs of each seed that ran more than once. Together they count as one."""
+    experiments: int = 1
+    """More only where a rule pools them."""
+
+    def seed_of(self, run_id: str) -> str:
+        """The same for reruns of one seed, and else the run's id."""
+        return next((same[0] for same in self.reruns if run_id in same), run_id)
 
 
-@dataclass
-class _Experiment:
+@dataclass(frozen=True)
+class _Naming:
     config: Mapping[str, str]
-    run_ids: list[str]
     stems: set[str]
     is_fork: bool
 
     @property
     def stem(self) -> str:
-        """Empty unless all its runs have the same name but for the seed."""
-        return next(iter(self.stems)) if len(self.stems) == 1 else ""
+        """Empty unless all its runs have the same name but for the seed, and for folders that tell namesakes apart."""
+        longest = max(self.stems, key=len)
+        return longest if all(f"/{longest}".endswith(f"/{stem}") for stem in self.stems) else ""
 
 
 def group_runs(runs: Sequence[Run], rule: Rule, across_environments: bool = False) -> list[Group]:
     """Sorted by name. Across environments, automatic groups also take runs that differ in their environment."""
+    experiments = experiments_of(runs, across_environments)
     if rule.keys or rule.pattern:
-        members = defaultdict(list)
-        for run in runs:
-            members[_name_by_rule(run, rule)].append(run.id)
-        groups = [Group(name, tuple(run_ids)) for name, run_ids in members.items()]
+        groups = _by_rule(runs, rule, experiments)
     else:
-        experiments = _experiments(runs, across_environments)
-        groups = [Group(name, tuple(each.run_ids)) for name, each in zip(_names(experiments), experiments, strict=True)]
+        names = _names(_namings(runs, experiments, across_environments))
+        groups = [
+            Group(name, tuple(seed.run.id for seed in each.seeds), tuple(each.reruns))
+            for name, each in zip(names, experiments, strict=True)
+        ]
     return sorted(groups, key=lambda group: natural_key(group.name))
+
+
+def _by_rule(runs: Sequence[Run], rule: Rule, experiments: Sequence[Experiment]) -> list[Group]:
+    name_of = {run.id: _name_by_rule(run, rule) for run in runs}
+    members, reruns, pooled = defaultdict(list), defaultdict(list), Counter[str]()
+    for run_id, name in name_of.items():
+        members[name].append(run_id)
+    for experiment in experiments:
+        pooled.update({name_of[seed.run.id] for seed in experiment.seeds})
+        for same in experiment.reruns:
+            for name, count in Counter(map(name_of.__getitem__, same)).items():
+                reruns[name] += [tuple(each for each in same if name_of[each] == name)] * (count > 1)
+    return [Group(name, tuple(run_ids), tuple(reruns[name]), pooled[name]) for name, run_ids in members.items()]
 
 
 def _name_by_rule(run: Run, rule: Rule) -> str:
@@ -87,33 +102,29 @@ def _name_by_rule(run: Run, rule: Rule) -> str:
     return (match and (", ".join(filter(None, match.groups())) or match[0])) or run.name
 
 
-def _experiments(runs: Sequence[Run], across_environments: bool) -> list[_Experiment]:
-    found: dict[Hashable, _Experiment] = {}
-    for run, stem in zip(runs, names_less_seed(runs), strict=True):
-        paint_gate.wait()
-        config = essentials(run)
-        environment = environment_of(run)
-        if across_environments:
-            config = {key: text for key, text in config.items() if not is_about_environment(key)}
-            environment, stem = "", without_environment(stem, environment) or stem
-        # A fork shares its past with its parent, so it is no further seed of it.
-        fork = run.parent if run.parent and run.parent.step is not None else None
-        # A monitor file names the environment and nothing else, which is no config to go by.
-        key = frozenset(config.items()), environment, stem * all(map(is_about_environment, config)), fork
-        experiment = found.setdefault(key, _Experiment(config, [], set(), fork is not None))
-        experiment.run_ids.append(run.id)
-        experiment.stems.add(stem)
-    return list(found.values())
+def _namings(runs: Sequence[Run], experiments: Sequence[Experiment], across_environments: bool) -> list[_Naming]:
+    stems = stems_of([run.name for run in runs], [identity_of(run).seed for run in runs])
+    stem_of = {run.id: stem or run.path.parent.name for run, stem in zip(runs, stems, strict=True)}
+    for seed in (seed for each in experiments for seed in each.seeds) if across_environments else ():
+        stem_of[seed.run.id] = without_environment(stem_of[seed.run.id], seed.environment) or stem_of[seed.run.id]
+    return [
+        _Naming(
+            {**each.seeds[0].settings, **each.marks},
+            {stem_of[seed.run.id] for seed in each.seeds},
+            each.seeds[0].fork is not None,
+        )
+        for each in experiments
+    ]
 
 
-def _names(experiments: Sequence[_Experiment]) -> list[str]:
+def _names(experiments: Sequence[_Naming]) -> list[str]:
     """The folder name less the seed, and where that does not tell groups apart, the settings that do."""
     namesakes = defaultdict(list)
     for experiment in experiments:
         namesakes[experiment.stem].append(experiment.config)
     namesakes[""] = [experiment.config for experiment in experiments]
     keys = {stem: _telling_keys(namesakes[stem]) for stem in {experiment.stem for experiment in experiments}}
-    shared = _shared_folders([stem for experiment in experiments for stem in experiment.stems])
+    shared = shared_folders([stem for experiment in experiments for stem in experiment.stems])
     names, uses = [], Counter[str]()
     for experiment in experiments:
         config = experiment.config
@@ -123,12 +134,6 @@ def _names(experiments: Sequence[_Experiment]) -> list[str]:
         uses[name] += 1
         names.append(name if uses[name] == 1 else f"{name} ({'fork ' * experiment.is_fork}{uses[name]})")
     return names
-
-
-def _shared_folders(stems: Sequence[str]) -> str:
-    """Such as "logs/", which says nothing where every name begins with it."""
-    levels = zip(*(stem.split("/")[:-1] for stem in stems), strict=False)
-    return "".join(f"{names[0]}/" for names in takewhile(lambda names: len(set(names)) == 1, levels))
 
 
 def _telling_keys(configs: Sequence[Mapping[str, str]]) -> list[str]:
@@ -152,4 +157,6 @@ def _telling_keys(configs: Sequence[Mapping[str, str]]) -> list[str]:
 
 
 def _short(text: str) -> str:
-    return f"{float(text):.4g}" if re.fullmatch(r"-?\d\.\d{8,}(e-\d+)?", text) else text[:40]
+    if re.fullmatch(r"-?\d\.\d{8,}(e-\d+)?", text):
+        return f"{float(text):.4g}"
+    return text if len(text) <= 40 else f"{text[:19]}…{text[-20:]}"

@@ -1,51 +1,65 @@
-"""What makes a run the experiment that it is, as against what merely tells its repetitions apart."""
+"""A run's config as settings, which make it the experiment that it is, its seed, and names, paths and times."""
 
+import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from ..runs import Run
 from .hparams import plain_value, value_text
+from .run_names import TIME, seed_in
 
 ENVIRONMENT_KEYS = ("env_id", "env", "env_name", "env.id", "env.name", "environment", "gym_id", "task", "game")
 
-_INCIDENTAL_KEY = re.compile(
-    r"""(^|[._])(seed|random_state|uuid|hostname|host|pid|node_ip|timestamp|datetime|date|tensorboard_log)$
-    | (dir|directory|folder|(^|[._])(path|file|filename))$
-    | (^|[._])(run|exp|experiment|trial|job|project|group|log)_(name|id|tag|index|number)$
+_SEED_KEY = re.compile(r"(^|[._])(seed|random_state)$")
+_MACHINE_KEY = re.compile(r"(^|[._])(hostname|host|pid|node_ip)$|<[^>]*/")
+_STAMP_KEY = re.compile(
+    r"""(^|[._])(uuid|timestamp|datetime|date|(run|trial|job|log|wandb)_(id|index|number))$
     | (^|[._])((start|end|launch|creation)_time|(created|started|finished)(_at)?)$
-    | ^(name|id|group|project|comment|notes?|description|tags|time|out|output)$
-    | ^(wandb|mlflow)[._]
-    | <[^>]*/""",
+    | ^id$""",
     re.VERBOSE,
 )
+_NUMBERING_KEY = re.compile(r"(^|[._])(run|exp|experiment|trial|job|project|group|log)_(name|id|tag|index|number)$")
+_LABEL_KEY = re.compile(
+    r"""(dir|directory|folder|(^|[._])(path|file|filename|tensorboard_log))$
+    | ^(name|group|project|comment|notes?|description|tags|time|out|output)$
+    | ^(wandb|mlflow)[._]""",
+    re.VERBOSE,
+)
+_LABEL_TEXT = re.compile(rf"^(/|~/|\.\.?/|[A-Za-z]:[\\/]|\w+://)|{TIME}|(?<![a-z])seed[-_]?\d")
+_UNIX_TIMES = 1.4e9, 2e9
 _FOLLOWS_ENVIRONMENT = re.compile(r"(observation|action)_space\b")
-_TIME = r"\d{4}[-_]?[01]\d[-_]?[0-3]\d[-_T ][0-2]\d[-_:]?[0-5]\d(?:[-_:]?[0-5]\d)?"
-_PATH_OR_TIME = re.compile(rf"^(/|~/|\.\.?/|[A-Za-z]:[\\/]|\w+://)|{_TIME}")
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+|(?<=cuda):\d+")
 _GYM_ID = re.compile(r"[A-Za-z][A-Za-z0-9]*-v\d+")
 
-_SEED_IN_NAME = re.compile(r"[-_,. ]*(?:(?<![a-z0-9])s|seed[-_= ]?)\d+(?![a-z0-9])", re.IGNORECASE)
-_TIME_IN_NAME = re.compile(rf"[-_ ]*(?<!\d)(?:{_TIME}|1[4-9]\d{{8}}(?<!0000))(?!\d)")
-_REPEAT = re.compile(r"(?:(?:^|/|__)|[-_ /]*(?<![a-z])(?:run|trial|rep|repeat)[-_ ]?)\d+$", re.IGNORECASE)
-_CLOSING_NUMBER = re.compile(r"(.*?)(?<!\de)[-_](\d{1,9})")
-_SEPARATORS = "-_,./ "
+
+@dataclass(frozen=True)
+class Identity:
+    settings: Mapping[str, str]
+    """Runs that differ in any are different experiments."""
+    labels: Mapping[str, str]
+    """Names and paths. Only the other runs' values tell whether one marks an experiment."""
+    stamps: Mapping[str, str]
+    """Times and ids of the launch."""
+    seed: str | None
+    """From the hparams, or else from the name. Several seeds, as of the agent and the environment, are joined."""
 
 
-_known_essentials: WeakKeyDictionary[Run, Mapping[str, str]] = WeakKeyDictionary()
+_known: WeakKeyDictionary[Run, Identity] = WeakKeyDictionary()
 
 
-def essentials(run: Run) -> Mapping[str, str]:
-    """The hparams less seeds, names, paths and times, as text."""
-    if (known := _known_essentials.get(run)) is None:
-        settings = ((key, value) for key, value in run.hparams.items() if not _is_incidental(key))
-        known = _known_essentials[run] = {
-            key: setting_text(value)
-            for key, value in settings
-            if key in ENVIRONMENT_KEYS or not _is_path_or_time(value)
-        }
+def identity_of(run: Run) -> Identity:
+    if (known := _known.get(run)) is None:
+        parts: dict[str, dict[str, str]] = {kind: {} for kind in ("setting", "label", "stamp", "seed", "machine")}
+        for key, value in run.hparams.items():
+            parts[_kind_of(key, plain_value(value))][key] = setting_text(value)
+        # None and -1 ask for a random seed.
+        seeds = [text for _, text in sorted(parts["seed"].items()) if text not in ("None", "-1", "")]
+        seed = "/".join(dict.fromkeys(seeds)) or seed_in(run.name)
+        known = _known[run] = Identity(parts["setting"], parts["label"], parts["stamp"], seed)
     return known
 
 
@@ -68,32 +82,26 @@ def environment_of(run: Run) -> str:
 
 
 def without_environment(name: str, environment: str) -> str:
+    """Also without its short form, as in hopper-medium for Hopper-v4."""
     rest = _GYM_ID.sub("", name.replace(environment, ""))
-    return re.sub(r"([-_/])[-_/]+", r"\1", rest).strip(_SEPARATORS)
+    if short := re.sub(r"-v\d+$", "", environment.rpartition("/")[2]):
+        rest = re.sub(rf"(?<![a-z]){re.escape(short)}(?![a-z])", "", rest, flags=re.IGNORECASE)
+    return re.sub(r"([-_/])[-_/]+", r"\1", rest).strip("-_,./ ")
 
 
-def names_less_seed(runs: Sequence[Run]) -> list[str]:
-    """A bare closing number may be a setting, as in width_64. It is a seed only beside the next or previous number."""
-    timeless = [_TIME_IN_NAME.sub("", run.name) for run in runs]
-    numbered = [_CLOSING_NUMBER.fullmatch(name) for name in timeless]
-    numbers = {(match[1], int(match[2])) for match in numbered if match}
-    counted = {stem for stem, number in numbers if (stem, number + 1) in numbers}
-    stems = []
-    for run, name, match in zip(runs, timeless, numbered, strict=True):
-        stem = _SEED_IN_NAME.sub("", name)
-        if stem == name:
-            stem = _REPEAT.sub("", name)
-        if stem == name and match and match[1] in counted:
-            stem = match[1]
-        stems.append(re.sub("//+", "/", stem).strip(_SEPARATORS) or run.path.parent.name)
-    return stems
-
-
-def _is_path_or_time(value: Any) -> bool:
-    return not isinstance(value, int | float) and _PATH_OR_TIME.search(str(value)) is not None
-
-
-@lru_cache(maxsize=8192)
-def _is_incidental(key: str) -> bool:
+@lru_cache(maxsize=1 << 15, typed=True)
+def _kind_of(key: str, value: Any) -> str:
+    """Of a plain value. Numbers under a key such as goal_dir are a setting, since no name or path is a number."""
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|-", "_", key).lower()
-    return _INCIDENTAL_KEY.search(words) is not None
+    if key in ENVIRONMENT_KEYS or isinstance(value, bool):
+        return "setting"
+    for kind, pattern in ("machine", _MACHINE_KEY), ("seed", _SEED_KEY), ("stamp", _STAMP_KEY):
+        if pattern.search(words):
+            return kind
+    if _NUMBERING_KEY.search(words):
+        return "label"
+    if isinstance(value, int | float):
+        return "stamp" if _UNIX_TIMES[0] < value < _UNIX_TIMES[1] and math.fmod(value, 10_000) else "setting"
+    if isinstance(value, tuple) and value and all(isinstance(each, int | float) for each in value):
+        return "setting"
+    return "label" if _LABEL_KEY.search(words) or _LABEL_TEXT.search(str(value)) else "setting"

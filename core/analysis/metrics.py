@@ -8,9 +8,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ..runs import Floats, Run, Series
+from ..runs.series import unwrapped
 from ..runs.tags import return_tag
-from .axes import unwrapped
-from .curves import surviving
+from .common_step import Span
 from .expressions.syntax import spelled
 
 SUMMARIES = {
@@ -38,7 +38,7 @@ class Metric:
         if (series := run.series.get(self.tag)) is None:
             return None
         if series not in _known:
-            _known[series] = _summaries(standing_points(series).values)
+            _known[series] = _summaries(standing_points(series))
         return _known[series][self.summary]
 
 
@@ -51,17 +51,25 @@ def usual_tag(runs: Sequence[Run]) -> str | None:
 def standing_points(series: Series) -> Series:
     """In the order of their steps, and without those that a restart took back."""
     steps = unwrapped(series.steps)
-    if (steps[1:] >= steps[:-1]).all():
+    if not series.restarts and (steps[1:] >= steps[:-1]).all():
         return replace(series, steps=steps)
-    kept = np.flatnonzero(surviving(steps)) if series.rewinds else np.arange(len(steps))
-    kept = kept[np.argsort(steps[kept], kind="stable")] if len(kept) else np.array([len(steps) - 1])
-    return replace(series, steps=steps[kept], values=series.values[kept], wall_times=series.wall_times[kept])
+    kept = series.standing()
+    return Series(series.tag, steps[kept], series.values[kept], series.wall_times[kept], series.step_unit)
 
 
-def _summaries(values: Floats) -> dict[str, float]:
-    """All but the last value pass over NaN and infinity. A run that ends in nothing else has a tail of NaN."""
-    finite, tail = (part[np.isfinite(part)] for part in (values, values[-math.ceil(len(values) / 10) :]))
+def tail_of(values: Floats) -> float:
+    tail = values[-math.ceil(len(values) / 10) :]
     with np.errstate(all="ignore"):
-        found = {"last": values[-1]} | ({"tail": tail.mean()} if len(tail) else {})
+        return float(tail[np.isfinite(tail)].mean()) if np.isfinite(tail).any() else math.nan
+
+
+def _summaries(series: Series) -> dict[str, float]:
+    """All but the last value pass over NaN and infinity. A run that diverged has a tail of NaN."""
+    values, is_finite = series.values, np.isfinite(series.values)
+    finite, steps = values[is_finite], series.steps.astype(np.float64)
+    found = {"last": values[-1]} if len(values) else {}
+    if is_finite.all() or not Span.of(steps[is_finite], steps[~is_finite], None).diverged:
+        found["tail"] = tail_of(values)
+    with np.errstate(all="ignore"):
         found |= {"highest": finite.max(), "lowest": finite.min(), "mean": finite.mean()} if len(finite) else {}
     return {summary: float(found.get(summary, math.nan)) for summary in SUMMARIES}

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 
-from .curves import Curve
-from .estimates import Centre, Estimate, estimate
+from ..runs import Floats
+from .estimates import Centre, Estimate, Interval, estimate
 from .smoothing import RollingMean
 
 
@@ -23,22 +23,17 @@ class Score:
 
 @dataclass(frozen=True)
 class Summary:
-    name: str
-    n: int
-    mean: float
+    """Of the scores of a group's seeds."""
+
+    mean: Estimate
     median: float
     iqm: Estimate
     best: float
     area: float
-    reached: int
-    steps_to_threshold: float | None
-    """The median over all runs. None unless more than half got there."""
-    note: str
 
 
-def score_of(curve: Curve, last: int | None, threshold: float | None) -> Score:
+def score_of(x: Floats, y: Floats, last: int | None, threshold: float | None) -> Score:
     """All but the area go by the mean of `last` points in a row: a tenth of the curve unless told."""
-    x, y = curve.raw.x, curve.raw.y
     window = min(last or math.ceil(len(y) / 10), len(y))
     means = RollingMean(window).feed(y)[window - 1 :] if window > 1 else y
     # Sums of fractions may fall a hair short of a threshold that every point meets.
@@ -51,19 +46,17 @@ def score_of(curve: Curve, last: int | None, threshold: float | None) -> Score:
     )
 
 
-def summarise(name: str, scores: Sequence[Score], note: str, seed: int) -> Summary:
+def mean_score(scores: Sequence[Score]) -> Score:
+    """Of the reruns of one seed."""
+    return Score(*np.mean([astuple(score) for score in scores], axis=0).tolist())
+
+
+def summarise(scores: Sequence[Score], interval: Interval, seed: int) -> Summary:
     finals = np.array([score.final for score in scores])
-    steps = np.array([score.steps_to_threshold for score in scores])
-    typical_steps = float(np.median(steps))
     return Summary(
-        name,
-        len(scores),
-        float(finals.mean()),
+        estimate(finals, Centre.MEAN, interval, seed),
         float(np.median(finals)),
-        estimate(finals, Centre.IQM, seed),
+        estimate(finals, Centre.IQM, interval, seed),
         float(np.mean([score.best for score in scores])),
         float(np.mean([score.area for score in scores])),
-        int(np.isfinite(steps).sum()),
-        typical_steps if math.isfinite(typical_steps) else None,
-        note,
     )

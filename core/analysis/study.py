@@ -1,6 +1,7 @@
 """Groups of runs compared on one curve: the numbers and charts behind the command, the Python API and the panel."""
 
-from collections import defaultdict
+import math
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -13,22 +14,25 @@ from ..base.errors import InputError
 from ..base.numbers import counted
 from ..base.progress import Progress
 from ..runs import Floats, Run
-from ..runs.tags import EPISODE_RETURN_TAGS, return_tag
+from ..runs.tags import is_evaluation, return_tag
 from . import benchmark
 from .axes import XAxis
 from .bands import Aggregate, Band, aggregate
 from .charts import Chart, Entry, Form, Pane, curves_note, steps_label
-from .curves import Curve, CurveBuilder, as_logged
-from .estimates import FEWEST_SEEDS, Centre, Estimate, seeds_caveat
+from .common_step import steps_text
+from .curves import CurveBuilder
+from .estimates import FEWEST_SEEDS, Centre, Estimate, Interval, estimate, seeds_caveat
 from .grouping import Group, Rule, group_runs
-from .identity import environment_of
+from .members import Member, Scoring, members_of, remarks, seed_scores
 from .normalising import Normalising, describe_normalising, normalised
 from .plots import EPISODE_RETURN, Plot, all_tags
-from .scores import Score, Summary, score_of, summarise
+from .scores import Summary, summarise
 from .smoothing import Smoothing
 
 MOST_PAIRED_GROUPS = 6
 PROFILE_POINTS = 200
+ENOUGH_IN_A_STRATUM = 10
+"""With fewer seeds in an environment, a stratified bootstrap interval is too narrow, and comes with a warning."""
 
 
 @dataclass(frozen=True)
@@ -39,28 +43,42 @@ class Question:
     threshold: float | None = None
     normalising: Normalising = "range"
     seed: int = 0
+    interval: Interval = Interval.T
+    at: float | None = None
 
     def __post_init__(self) -> None:
         if self.last is not None and self.last < 1:
             raise InputError(f"a score needs at least the last 1 point, not {self.last}")
         if self.seed < 0:
             raise InputError(f"the seed cannot be negative, as {self.seed} is")
+        if self.at is not None and not math.isfinite(self.at):
+            raise InputError(f"the step to compare at must be a finite number, not {self.at}")
 
 
 @dataclass(frozen=True)
-class Member:
-    run: Run
-    environment: str
-    curve: Curve
-    score: Score
+class Row:
+    """A group in the table."""
+
+    name: str
+    runs: int
+    seeds: int
+    """Those behind the statistics: the runs that have a score, with reruns counted once."""
+    failed: int
+    step: float | None
+    """None where its runs are compared at several."""
+    summary: Summary | None
+    reached: int
+    steps_to_threshold: float | None
+    """The median over all runs. None unless more than half got there."""
+    note: str
 
 
 def usual_plot(runs: Sequence[Run]) -> Plot | None:
     """The return, under whatever name each run logs it."""
-    tags = [tag for run in runs if (tag := return_tag(run))]
-    if len(set(tags) & set(EPISODE_RETURN_TAGS)) > 1:
+    tags = Counter(tag for run in runs if (tag := return_tag(run)))
+    if sum(not is_evaluation(tag) for tag in tags) > 1:
         return EPISODE_RETURN
-    return Plot.of_tag(max(dict.fromkeys(tags), key=tags.count)) if tags else None
+    return Plot.of_tag(tags.most_common(1)[0][0]) if tags else None
 
 
 def suggestion(wanted: str, known: Iterable[str]) -> str:
@@ -75,61 +93,82 @@ class Study:
     def __init__(
         self, runs: Sequence[Run], question: Question, progress: Progress | None = None, groups: Sequence[Group] = ()
     ) -> None:
-        self.question, self._runs, self._groups = question, runs, groups
-        self.members: dict[str, Member] = {}
-        for run in (progress or Progress()).over(runs):
-            for series in question.plot.series_of(run)[:1]:
-                curve = as_logged(run, series)
-                if len(curve.raw):
-                    score = score_of(curve, question.last, question.threshold)
-                    self.members[run.id] = Member(run, environment_of(run), curve, score)
-        if not self.members:
+        self.question, self._runs = question, runs
+        self._groups = groups or group_runs(runs, question.rule)
+        scoring = Scoring(question.last, question.threshold, question.at)
+        self.members = members_of(runs, self._groups, question.plot, scoring, progress or Progress())
+        if not any(member.curve for member in self.members.values()):
             tag = question.plot.title
             raise InputError(f"no run has a finite value of {tag}{suggestion(tag, all_tags(runs) - {tag})}")
         self.left_out = [run for run in runs if run.id not in self.members]
-        self.environments = sorted({member.environment for member in self.members.values()})
+        self.environments = sorted({member.environment for member in self.members.values() if member.curve})
+        self._scored = [member for member in self.members.values() if member.score]
+
+    @cached_property
+    def tags(self) -> list[str]:
+        """Those compared on, the commonest first. Several where the runs call their return by different names."""
+        uses = Counter(member.curve.series.tag for member in self.members.values() if member.curve)
+        return [tag for tag, _ in uses.most_common()]
+
+    @cached_property
+    def steps(self) -> dict[str, float]:
+        """At which the runs of each environment are compared."""
+        return dict(sorted((each.environment, each.step) for each in self.members.values() if each.curve))
+
+    @property
+    def heading(self) -> str:
+        failed = sum(member.failed for member in self.members.values())
+        failures = f"; {failed:,} of {counted(len(self.members), 'run')} failed" * bool(failed)
+        return f"Compared on {' and '.join(self.tags)} at {steps_text(self.steps)}{failures}"
 
     @cached_property
     def groups(self) -> dict[str, list[Member]]:
-        return self._members_of(self._groups or group_runs(self._runs, self.question.rule))
+        return self._members_of(self._groups)
 
     @cached_property
     def methods(self) -> dict[str, dict[str, list[Member]]]:
         """The groups that reach across environments, and their runs in each."""
-        groups = self.groups
-        if len(self.environments) > 1:
-            groups = self._members_of(group_runs(self._runs, self.question.rule, across_environments=True))
+        groups = self._method_members
         methods: dict[str, dict[str, list[Member]]] = {name: defaultdict(list) for name in groups}
         for name, members in groups.items():
             for member in members:
-                methods[name][member.environment].append(member)
-        return {name: dict(by_environment) for name, by_environment in methods.items()}
+                if member.curve:
+                    methods[name][member.environment].append(member)
+        return {name: dict(by_environment) for name, by_environment in methods.items() if by_environment}
 
     @cached_property
-    def summaries(self) -> list[Summary]:
-        last = self.question.last or 1
-        return [
-            summarise(name, [member.score for member in members], _caveats(members, last), self.question.seed)
-            for name, members in self.groups.items()
-        ]
+    def rows(self) -> list[Row]:
+        return [self._row(group, self.groups[group.name]) for group in self._groups if group.name in self.groups]
 
     @property
     def score_note(self) -> str:
         last = self.question.last
         points = f"its last {counted(last, 'point')}" if last else "the last tenth of its points"
-        missing = f" Left out for lack of it: {counted(len(self.left_out), 'run')}." if self.left_out else ""
-        return f"A run's score is the mean of {self.question.plot.title} over {points}.{missing}"
+        cut = any(member.span.last > member.step for member in self._scored) and self.question.at is None
+        common = ", where the shortest of the scored runs ends" * cut
+        missing = f" Left out for lack of the curve: {counted(len(self.left_out), 'run')}." if self.left_out else ""
+        return f"A run's score is its mean over {points} up to that step{common}.{missing}"
+
+    @property
+    def interval_note(self) -> str:
+        if not any(row.seeds >= FEWEST_SEEDS for row in self.rows):
+            return ""
+        is_t = self.question.interval is Interval.T
+        how = "Student's for the mean and Yuen's for the IQM" if is_t else "by the percentile bootstrap"
+        return f"The table's 95% intervals are {how}."
 
     @cached_property
     def strata(self) -> dict[str, dict[str, Floats]]:
         """Normalised scores by group and environment, of those groups and environments that leave no holes."""
-        scores = {
-            name: {environment: _finals(members) for environment, members in by_environment.items()}
-            for name, by_environment in self.methods.items()
+        finals = {
+            name: {place: found for place, members in ran.items() if len(found := _finals(members))}
+            for name, ran in self.methods.items()
         }
+        if not (scores := {name: by_environment for name, by_environment in finals.items() if by_environment}):
+            raise InputError(f"no run has a score at {steps_text(self.steps)}")
         names, environments = benchmark.common_ground(scores)
         everyones = {
-            environment: _finals(member for member in self.members.values() if member.environment == environment)
+            environment: _finals(member for member in self._scored if member.environment == environment)
             for environment in environments
         }
         how = self.question.normalising
@@ -138,30 +177,41 @@ class Study:
             for name in names
         }
 
-    @property
-    def strata_note(self) -> str:
+    def strata_note(self, by_t: bool = False) -> str:
         counts = [len(scores) for by_environment in self.strata.values() for scores in by_environment.values()]
         environments = next(iter(self.strata.values()))
         left_out = [name for name in self.methods if name not in self.strata]
         left_out += [name or "runs that name no environment" for name in self.environments if name not in environments]
         more = f" and {len(left_out) - 8} more" * (len(left_out) > 8)
+        unscored = len(self.members) - len(self._scored)
         parts = [
             f"Over {counted(len(environments), 'environment')}",
-            "95% stratified bootstrap intervals" * (max(counts) >= FEWEST_SEEDS),
-            seeds_caveat(min(counts)).capitalize(),
+            ("95% t intervals" if by_t else "95% stratified bootstrap intervals") * (max(counts) >= FEWEST_SEEDS),
+            seeds_caveat(min(counts), Interval.T if by_t else Interval.BOOTSTRAP).capitalize()
+            * (min(counts) < ENOUGH_IN_A_STRATUM),
+            f"Without the {counted(unscored, 'run')} that had no score" * bool(unscored),
             f"Left out, as not all groups ran everywhere: {', '.join(left_out[:8])}{more}" * bool(left_out),
         ]
         return ". ".join(filter(None, parts)) + "."
 
+    @property
+    def aggregates_note(self) -> str:
+        return f"{describe_normalising(self.question.normalising)}. {self.strata_note(self._aggregates_by_t)}"
+
     @cached_property
     def aggregates(self) -> dict[str, tuple[Estimate, Estimate]]:
         """The IQM and the optimality gap."""
-        seed = self.question.seed
-        return {
-            name: (benchmark.interquartile_mean(strata, seed), benchmark.optimality_gap(strata, seed))
-            for name in self.strata
-            if (strata := self._strata_of(name))
-        }
+        found, seed = {}, self.question.seed
+        for name in self.strata:
+            strata = self._strata_of(name)
+            if self._aggregates_by_t:
+                found[name] = estimate(strata[0], Centre.IQM), estimate(np.maximum(1 - strata[0], 0), Centre.MEAN)
+            else:
+                found[name] = benchmark.interquartile_mean(strata, seed), benchmark.optimality_gap(strata, seed)
+        return found
+
+    def failed_count(self, name: str) -> int:
+        return sum(member.failed for member in self._method_members[name])
 
     def run_count(self, name: str) -> int:
         return sum(map(len, self._strata_of(name)))
@@ -179,15 +229,16 @@ class Study:
         """A pane for each environment."""
 
         def entry(name: str, members: Sequence[Member]) -> Entry:
-            curves = (CurveBuilder(XAxis.STEP, smoothing).curve(each.run, each.curve.series) for each in members)
-            return Entry(name, aggregate([curve.smooth for curve in curves], centre, band))
+            series = {each: each.curve.series for each in members if each.curve}
+            lines = [CurveBuilder(XAxis.STEP, smoothing).curve(each.run, one).smooth for each, one in series.items()]
+            return Entry(name, aggregate(lines, centre, band, seeds=[each.seed for each in series]))
 
         panes = tuple(
             Pane(place, tuple(entry(name, ran[place]) for name, ran in self.methods.items() if place in ran))
             for place in self.environments
         )
         note = curves_note([entry for pane in panes for entry in pane.entries], centre, band, smoothing)
-        x_label = steps_label(member.curve for member in self.members.values())
+        x_label = steps_label(member.curve for member in self.members.values() if member.curve)
         return Chart(self.question.plot.title, Form.LINES, panes, x_label, self.question.plot.title, note)
 
     def aggregates_chart(self) -> Chart:
@@ -196,7 +247,7 @@ class Study:
             for name, estimates in self.aggregates.items()
         ]
         panes = tuple(map(Pane, ("IQM", "Optimality gap"), zip(*rows, strict=True)))
-        return Chart("IQM and optimality gap", Form.INTERVALS, panes, self._score_label, note=self._scaled_note)
+        return Chart("IQM and optimality gap", Form.INTERVALS, panes, self._score_label, note=self.aggregates_note)
 
     def profiles_chart(self) -> Chart:
         steps = np.unique(np.concatenate([scores for name in self.strata for scores in self._strata_of(name)]))
@@ -219,7 +270,7 @@ class Study:
             for pair, estimate in self.improvements(MOST_PAIRED_GROUPS).items()
         )
         cut = f" Only the {MOST_PAIRED_GROUPS} groups with the highest IQM." * (len(self.strata) > MOST_PAIRED_GROUPS)
-        name, note = "Probability of improvement", self.strata_note + cut
+        name, note = "Probability of improvement", self.strata_note() + cut
         return Chart(name, Form.INTERVALS, (Pane("", entries),), name, note=note, x_range=(0, 1), rule_at=0.5)
 
     @property
@@ -228,7 +279,42 @@ class Study:
 
     @property
     def _scaled_note(self) -> str:
-        return f"{describe_normalising(self.question.normalising)}. {self.strata_note}"
+        return f"{describe_normalising(self.question.normalising)}. {self.strata_note()}"
+
+    @property
+    def _aggregates_by_t(self) -> bool:
+        """In one environment there is nothing to stratify."""
+        return self.question.interval is Interval.T and len(next(iter(self.strata.values()))) == 1
+
+    @cached_property
+    def _method_members(self) -> dict[str, list[Member]]:
+        if len(self.environments) == 1:
+            return self.groups
+        return self._members_of(group_runs(self._runs, self.question.rule, across_environments=True))
+
+    def _row(self, group: Group, members: Sequence[Member]) -> Row:
+        question, scores = self.question, seed_scores(members)
+        steps = {member.step for member in members if member.curve}
+        to_threshold = np.array([member.steps_to_threshold for member in members])
+        typical = float(np.median(to_threshold))
+        lacking = sum(run.id in group.run_ids for run in self.left_out)
+        notes = [
+            *remarks(members, question.last or 1),
+            f"{counted(lacking, 'more run')} without the curve" * bool(lacking),
+            f"pools {group.experiments} experiments" * (group.experiments > len({m.environment for m in members})),
+            seeds_caveat(len(scores), question.interval) * bool(scores),
+        ]
+        return Row(
+            group.name,
+            len(members),
+            len(scores),
+            sum(member.failed for member in members),
+            steps.pop() if len(steps) == 1 else None,
+            summarise(scores, question.interval, question.seed) if scores else None,
+            int(np.isfinite(to_threshold).sum()),
+            typical if math.isfinite(typical) else None,
+            "; ".join(filter(None, notes)),
+        )
 
     def _strata_of(self, name: str) -> list[Floats]:
         return list(self.strata[name].values())
@@ -239,22 +325,4 @@ class Study:
 
 
 def _finals(members: Iterable[Member]) -> Floats:
-    return np.array([member.score.final for member in members])
-
-
-def _caveats(members: Sequence[Member], last: int) -> str:
-    curves = [member.curve for member in members]
-    ends = np.array([curve.raw.x[-1] for curve in curves])
-    short = int((ends < ends.max() * 0.9).sum())
-    sparse = sum(len(curve.raw) < last for curve in curves)
-    diverged = sum(curve.non_finite_x.max(initial=-np.inf) > curve.raw.x[-1] for curve in curves)
-    environments = len({member.environment for member in members})
-    parts = [
-        seeds_caveat(len(members)),
-        f"pools {environments} environments" * (environments > 1),
-        "mixes units of steps" * (len({curve.unit for curve in curves} - {None}) > 1),
-        f"{counted(short, 'run')} shorter than the rest" * bool(short),
-        f"{counted(sparse, 'run')} with fewer than {last:,} points" * bool(sparse),
-        f"{counted(diverged, 'run')} ending in NaN or infinity, scored before that" * bool(diverged),
-    ]
-    return "; ".join(filter(None, parts))
+    return np.array([score.final for score in seed_scores(members)])

@@ -6,17 +6,26 @@ from pathlib import Path
 from typing import Any
 
 from ..analysis.bands import Band
-from ..analysis.estimates import Centre
+from ..analysis.estimates import Centre, Interval
 from ..analysis.figures import COLUMN_INCHES, FigureStyle, check_figure_path, save_figure
 from ..analysis.markup import as_plain_text, printable
-from ..analysis.normalising import describe_normalising
 from ..analysis.study import Study
 from ..base.numbers import number_text
-from ..library.comparing import FIGURES, aggregate_records, chart_of, improvement_records, study_of, summary_records
+from ..library.comparing import (
+    FIGURES,
+    aggregate_records,
+    chart_of,
+    improvement_records,
+    study_of,
+    summary_records,
+    telling_keys,
+)
 from .reading import read_logs
 from .terminal import existing_path, print_json
 
-_TITLES = {"name": "group", "iqm": "IQM", "auc": "AUC"} | dict.fromkeys(["ci", "iqm_ci", "optimality_gap_ci"], "95% CI")
+_TITLES = {"name": "group", "iqm": "IQM", "auc": "AUC"} | dict.fromkeys(
+    ["ci", "mean_ci", "iqm_ci", "optimality_gap_ci"], "95% CI"
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,10 +37,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="KEY",
-        help="an hparam; may repeat (default: all but the seed)",
+        help="an hparam; may repeat (default: by experiment)",
     )
     add("--pattern", default="", metavar="REGEX", help="group by what this finds in each run's name")
     add("--last", type=int, metavar="K", help="a run's score is the mean of its last K points (default: a tenth)")
+    add("--at", type=float, metavar="STEP", help="score runs up to this step (default: the last that they all reach)")
+    add(
+        "--interval",
+        choices=[interval.value for interval in Interval],
+        default="t",
+        help="t (Student's for the mean, Yuen's for the IQM; default), or rliable's percentile bootstrap",
+    )
     add("--threshold", type=float, metavar="SCORE", help="also give the steps that it took to reach this")
     add(
         "--normalise",
@@ -45,7 +61,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--figure", type=Path, metavar="OUT", help="a .pdf, .svg or .png file, or .csv for the plotted numbers")
     add("--kind", choices=FIGURES, default="curves", help="what it shows (default: curves)")
     add("--centre", choices=[centre.value for centre in Centre], default="mean", help="the line (default: mean)")
-    add("--band", choices=[band.value for band in Band], default="bootstrap", help="the band (default: bootstrap)")
+    add("--band", choices=[band.value for band in Band], help="the band (default: the interval)")
     add("--smooth", type=int, default=1, metavar="N", help="first take each run's rolling mean of N points")
     add("--width", type=float, default=COLUMN_INCHES, metavar="INCHES", help="default: %(default)s, one column")
 
@@ -55,7 +71,7 @@ def run(arguments: argparse.Namespace) -> None:
     if figure:
         check_figure_path(figure)
     runs = read_logs(arguments.paths, figure)
-    options = "tag", "group_by", "pattern", "last", "threshold", "normalise", "seed"
+    options = "tag", "group_by", "pattern", "last", "threshold", "normalise", "seed", "interval", "at"
     study = study_of(runs, **{name: getattr(arguments, name) for name in options})
     report = _report(study, pairs=arguments.json)
     if figure:
@@ -63,7 +79,8 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.json:
         print_json(report)
         return
-    print(_table(report["groups"]), printable(study.score_note), sep="\n")
+    notes = filter(None, [study.score_note, study.interval_note])
+    print(printable(study.heading), "", _table(report["groups"]), *map(printable, notes), sep="\n")
     if across := report.get("across_environments"):
         print("", _table(across["groups"]), printable(across["note"]), sep="\n")
     if figure:
@@ -71,22 +88,32 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _report(study: Study, pairs: bool) -> dict[str, Any]:
-    runs = {name: [member.run.name for member in members] for name, members in study.groups.items()}
+    runs = {
+        name: {
+            "runs": [member.run.name for member in members],
+            "failed_runs": [member.run.name for member in members if member.failed],
+        }
+        for name, members in study.groups.items()
+    }
     report: dict[str, Any] = {
-        "groups": [record | {"runs": runs[record["name"]]} for record in summary_records(study)],
+        "return_tag": study.tags[0],
+        "tags": study.tags,
+        "interval": study.question.interval.value,
+        "groups": [record | runs[record["name"]] for record in summary_records(study)],
         "left_out": [run.name for run in study.left_out],
     }
-    if len(study.environments) > 1 or study.question.normalising != "range":
+    wanted = len(study.environments) > 1 or study.question.normalising != "range"
+    if wanted and any(row.seeds for row in study.rows):
         report["across_environments"] = {
             "groups": aggregate_records(study),
             "improvement": improvement_records(study) if pairs else [],
-            "note": f"{describe_normalising(study.question.normalising)}. {study.strata_note}",
+            "note": study.aggregates_note,
         }
     return report
 
 
 def _table(records: Sequence[Mapping[str, Any]]) -> str:
-    keys = [key for key in records[0] if key != "runs" and any(record[key] not in (None, "") for record in records)]
+    keys = [key for key in telling_keys(records) if key not in ("runs", "failed_runs")]
     titles = [_TITLES.get(key, key.replace("_", " ")) for key in keys]
     rows = [[_cell(record[key]) for key in keys] for record in records]
     return as_plain_text([titles, *rows], [not isinstance(records[0][key], str) for key in keys])

@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING, Any
 
 from ..analysis.bands import Band
 from ..analysis.charts import Chart
-from ..analysis.estimates import Centre, Estimate
+from ..analysis.estimates import Centre, Estimate, Interval
 from ..analysis.figures import COLUMN_INCHES, FigureStyle, save_figure
 from ..analysis.grouping import Rule
+from ..analysis.members import Member
 from ..analysis.normalising import Normalising, References, read_references
 from ..analysis.plots import Plot, all_tags
 from ..analysis.smoothing import Smoothing, SmoothingKind
-from ..analysis.study import Question, Study, suggestion, usual_plot
+from ..analysis.study import Question, Row, Study, suggestion, usual_plot
 from ..base.errors import InputError
 from ..runs import Run
 from .loading import PathLike, load
@@ -34,27 +35,27 @@ class Comparison:
         self._study = study
 
     def __repr__(self) -> str:
-        return f"<Comparison of {len(self._study.groups)} groups on {self._study.question.plot.title!r}>"
+        return f"<Comparison of {len(self._study.groups)} groups on {self.return_tag!r}>"
+
+    @property
+    def return_tag(self) -> str:
+        """The tag compared on. Where runs call their return by different names, the commonest: `scores` has each."""
+        return self._study.tags[0]
 
     def summary(self) -> "pd.DataFrame":
-        """A row for each group. The interval is the IQM's."""
+        """A row for each group. `ci` is the IQM's interval, and `mean_ci` the mean's."""
         return _frame(summary_records(self._study))
 
     def scores(self) -> "pd.DataFrame":
-        """A row for each run."""
+        """A row for each run. One without a score at the common step has NaN, and a note says why."""
+        timed = self._study.question.threshold is not None
         return _frame(
-            {"group": name, "run": member.run.name, "environment": member.environment}
-            | {"final": member.score.final, "best": member.score.best, "auc": member.score.area}
-            | (
-                {}
-                if self._study.question.threshold is None
-                else {"steps_to_threshold": member.score.steps_to_threshold}
-            )
+            {"group": name} | _run_record(member, timed)
             for name, members in self._study.groups.items()
             for member in members
         )
 
-    def curves(self, centre: str = "mean", band: str = "bootstrap", smooth: int = 1) -> "pd.DataFrame":
+    def curves(self, centre: str = "mean", band: str | None = None, smooth: int = 1) -> "pd.DataFrame":
         """Each group's line and band in each environment, with the number of runs at each step."""
         frame = _chart_frame(chart_of(self._study, "curves", centre, band, smooth))
         return frame.rename(columns={"panel": "environment", "x": "step"})
@@ -78,7 +79,7 @@ class Comparison:
         kind: str = "curves",
         *,
         centre: str = "mean",
-        band: str = "bootstrap",
+        band: str | None = None,
         smooth: int = 1,
         width: float = COLUMN_INCHES,
         height: float | None = None,
@@ -106,18 +107,21 @@ def compare(
     threshold: float | None = None,
     normalise: References | PathLike = "range",
     seed: int = 0,
+    interval: str = "t",
+    at: float | None = None,
 ) -> Comparison:
     """Groups the runs, given as such or as folders, and compares them on a tag: the return unless told.
 
-    A run's score is the mean of its `last` points, by default the last tenth. `normalise` is "range", "none", a pair
-    of low and high scores by environment, or a CSV file of them. `seed` seeds the resampling.
+    A run's score is the mean of its `last` points, by default the last tenth, up to the step `at`, by default the last
+    that the runs have in common. `normalise` is "range", "none", a pair of low and high scores by environment, or a CSV
+    file of them. `interval` is "t", for Student's and Yuen's, or "bootstrap". `seed` seeds the resampling.
     """
     given = [each for one in sources for each in ([one] if isinstance(one, str | os.PathLike | Run) else one)]
     runs = [
         *load(each for each in given if not isinstance(each, Run)),
         *(each for each in given if isinstance(each, Run)),
     ]
-    return Comparison(study_of(runs, tag, group_by, pattern, last, threshold, normalise, seed))
+    return Comparison(study_of(runs, tag, group_by, pattern, last, threshold, normalise, seed, interval, at))
 
 
 def study_of(
@@ -129,7 +133,10 @@ def study_of(
     threshold: float | None,
     normalise: References | PathLike,
     seed: int,
+    interval: str,
+    at: float | None,
 ) -> Study:
+    _check_choice("interval", interval, Interval)
     runs = list({run.id: run for run in runs}.values())
     if not runs:
         raise InputError("no runs were found")
@@ -145,13 +152,14 @@ def study_of(
         raise InputError(f"the pattern {pattern} is found in no run's name, such as {runs[0].name}")
     if threshold is not None and not math.isfinite(threshold):
         raise InputError(f"the threshold must be a finite number, not {threshold}")
-    return Study(runs, Question(plot, rule, last, threshold, _normalising(normalise), seed))
+    return Study(runs, Question(plot, rule, last, threshold, _normalising(normalise), seed, Interval(interval), at))
 
 
-def chart_of(study: Study, kind: str, centre: str, band: str, smooth: int) -> Chart:
+def chart_of(study: Study, kind: str, centre: str, band: str | None, smooth: int) -> Chart:
+    """Without a `band`, it is the interval of the study's table."""
+    band = band or (Band.INTERVAL if study.question.interval is Interval.T else Band.BOOTSTRAP)
     for name, value, choices in ("figure", kind, FIGURES), ("centre", centre, Centre), ("band", band, Band):
-        if value not in list(choices):
-            raise InputError(f"the {name} must be one of {', '.join(choices)}, not {value}")
+        _check_choice(name, value, choices)
     if not 1 <= smooth <= 1_000_000:
         raise InputError(f"smoothing takes the mean of 1 to 1,000,000 points, not {smooth}")
     return {
@@ -165,17 +173,25 @@ def chart_of(study: Study, kind: str, centre: str, band: str, smooth: int) -> Ch
 def summary_records(study: Study) -> list[dict[str, Any]]:
     timed = study.question.threshold is not None
     return [
-        {"name": row.name, "n": row.n, "mean": row.mean, "median": row.median}
-        | {"iqm": row.iqm.value, "ci": row.iqm.interval, "best": row.best, "auc": row.area}
+        {"name": row.name, "n": row.runs, "failed": row.failed, "seeds": row.seeds}
+        | _statistics(row)
         | ({"reached": row.reached, "steps_to_threshold": row.steps_to_threshold} if timed else {})
-        | {"note": row.note}
-        for row in study.summaries
+        | {"step": row.step, "note": row.note}
+        for row in study.rows
     ]
+
+
+def telling_keys(records: Sequence[Mapping[str, Any]]) -> list[str]:
+    """The columns that a table for reading needs. Its heading has the step."""
+    idle = {"step": True, "failed": not any(record.get("failed") for record in records)}
+    idle["seeds"] = all(record.get("seeds") == record.get("n") for record in records)
+    return [key for key in records[0] if not idle.get(key) and any(each[key] not in (None, "") for each in records)]
 
 
 def aggregate_records(study: Study) -> list[dict[str, Any]]:
     return [
-        {"name": name, "n": study.run_count(name), "environments": len(study.strata[name])}
+        {"name": name, "n": study.run_count(name), "failed": study.failed_count(name)}
+        | {"environments": len(study.strata[name])}
         | _fields("iqm", iqm)
         | _fields("optimality_gap", gap)
         for name, (iqm, gap) in study.aggregates.items()
@@ -198,6 +214,29 @@ def with_intervals_split(records: Iterable[Mapping[str, Any]]) -> list[dict[str,
                 yield key, value
 
     return [dict(cells(record)) for record in records]
+
+
+def _check_choice(name: str, value: str, choices: Iterable[str]) -> None:
+    if value not in list(choices):
+        raise InputError(f"the {name} must be one of {', '.join(choices)}, not {value}")
+
+
+def _statistics(row: Row) -> dict[str, Any]:
+    if not (of := row.summary):
+        return dict.fromkeys(["mean", "mean_ci", "median", "iqm", "ci", "best", "auc"])
+    centres = _fields("mean", of.mean) | {"median": of.median, "iqm": of.iqm.value, "ci": of.iqm.interval}
+    return centres | {"best": of.best, "auc": of.area}
+
+
+def _run_record(member: Member, timed: bool) -> dict[str, Any]:
+    score, why = member.score, member.shortfall or member.span.failure
+    return (
+        {"run": member.run.name, "environment": member.environment}
+        | {"final": score and score.final, "best": score and score.best, "auc": score and score.area}
+        | ({"steps_to_threshold": member.steps_to_threshold} if timed else {})
+        | {"tag": member.curve and member.curve.series.tag, "failed": member.failed}
+        | {"note": f"a run {why.value}" if why else ""}
+    )
 
 
 def _fields(name: str, estimate: Estimate) -> dict[str, Any]:

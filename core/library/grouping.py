@@ -22,7 +22,7 @@ class Grouping:
         """Whether curves are drawn as groups. None until the user has said."""
         self.rule = Rule()
         self.centre = Centre.MEAN
-        self.band = Band.BOOTSTRAP
+        self.band = Band.INTERVAL
         self.groups: Sequence[Group] = ()
         """Of all open runs, so that a group keeps its name and its colour whatever is hidden."""
         self.name_of: dict[str, str] = {}
@@ -54,16 +54,21 @@ class Grouping:
         rule = {"keys": list(self.rule.keys), "pattern": self.rule.pattern}
         colours = {group.run_ids[0]: self.number_of[group.run_ids[0]] for group in self.groups}
         colours = colours or self._restored_numbers  # closed before any run was read
-        return {"on": self.wanted, "centre": self.centre.value, "band": self.band.value, "colours": colours} | rule
+        drawing = {"centre": self.centre.value, "band": self.band.value, "band_chosen": self.band is not Band.INTERVAL}
+        return {"on": self.wanted, "colours": colours} | drawing | rule
 
     def restore(self, state: Mapping[str, Any]) -> None:
         self._restored_numbers = {run_id: int(number) for run_id, number in dict(state.get("colours", {})).items()}
         self._colour_groups()
+        band = Band(state.get("band", Band.INTERVAL))
+        # Version 0.1 stored the bootstrap for everyone who had chosen nothing.
+        if band is Band.BOOTSTRAP and not state.get("band_chosen"):
+            band = Band.INTERVAL
         self.change(
             wanted=state.get("on"),
             rule=Rule(tuple(state.get("keys", ())), state.get("pattern", "")),
             centre=Centre(state.get("centre", Centre.MEAN)),
-            band=Band(state.get("band", Band.BOOTSTRAP)),
+            band=band,
         )
         self.changed.emit()
 

@@ -40,7 +40,7 @@ class Lineup:
 
     def colour_numbers(self, entries: Sequence[Entry], colours: int) -> list[int]:
         """The run's colour. Where an earlier episode has that, another: if possible, one that no run has."""
-        of_runs = {run_id: self._workspace.colours.numbers.get(run_id, 0) % colours for run_id in self._workspace.runs}
+        of_runs = {run_id: self._workspace.colours.in_use.get(run_id, 0) % colours for run_id in self._workspace.runs}
         own, taken = [of_runs.get(entry.run_id, 0) for entry in entries], set(of_runs.values())
         free = iter(sorted((number for number in range(colours) if number not in own), key=taken.__contains__))
         return [next(free, number) if number in own[:place] else number for place, number in enumerate(own)]

@@ -9,7 +9,13 @@ from typing import Any
 from ...core.analysis.charts import Chart
 from ...core.analysis.study import MOST_PAIRED_GROUPS, Study
 from ...core.base.numbers import number_text
-from ...core.library.comparing import aggregate_records, improvement_records, summary_records, with_intervals_split
+from ...core.library.comparing import (
+    aggregate_records,
+    improvement_records,
+    summary_records,
+    telling_keys,
+    with_intervals_split,
+)
 from ...core.runs.tags import natural_key
 from ..widgets.table import TableColumn, cell_text
 
@@ -32,6 +38,8 @@ _COLUMN_TITLES = {
     "n": "n",
     "iqm": "IQM",
     "auc": "AUC",
+    "mean_ci_low": "95% low",
+    "mean_ci_high": "95% high",
     "ci_low": "95% low",
     "ci_high": "95% high",
     "iqm_ci_low": "IQM low",
@@ -43,6 +51,8 @@ _COLUMN_TITLES = {
 
 @dataclass(frozen=True)
 class Content:
+    heading: str
+    """The tag and the step, and how many runs failed."""
     records: Sequence[dict[str, Any]]
     chart: Chart
     note: str
@@ -53,11 +63,9 @@ class Content:
 
     @property
     def columns(self) -> list[TableColumn[dict[str, Any]]]:
-        """Those that have something in them."""
-        keys = [key for key in self.records[0] if any(record[key] not in (None, "") for record in self.records)]
         return [
             TableColumn(_COLUMN_TITLES.get(key, key.replace("_", " ").capitalize()), itemgetter(key), _text)
-            for key in keys
+            for key in telling_keys(self.records)
         ]
 
 
@@ -73,7 +81,8 @@ def content_of(study: Study, page: Page, curves_chart: Callable[[], Chart]) -> C
         chart = study.profiles_chart() if page is Page.PROFILES else study.aggregates_chart()
     run_ids = {name: [member.run.id for member in members] for name, members in groups.items()}
     methods = sorted(study.methods, key=natural_key)
-    return Content(with_intervals_split(records), chart, f"{study.score_note} {chart.note}", run_ids, methods)
+    note = " ".join(filter(None, [study.score_note, study.interval_note * (page is Page.SUMMARY), chart.note]))
+    return Content(study.heading, with_intervals_split(records), chart, note, run_ids, methods)
 
 
 def _text(value: Any) -> str:

@@ -85,6 +85,8 @@ class ComparePanel(Panel):
         for title in PAGE_TITLES.values():
             self.tabs.addTab(title)
         self.tabs.currentChanged.connect(self.invalidate)
+        self.heading = Label(kind="title", wrap=True)
+        self.heading.setContentsMargins(SPACE, SPACE, SPACE, SPACE // 2)
         self.table = Table("Comparison", key=_key_of)
         self.table.picked.connect(self._highlight)
         self.legend, self.chart_view = Legend(), ChartView(self.shell.theme)
@@ -98,6 +100,7 @@ class ComparePanel(Panel):
         self.placeholder = Placeholder()
         self.column.addWidget(self.scoring)
         self.column.addWidget(self.tabs)
+        self.column.addWidget(self.heading)
         self.column.addWidget(self._split, 1)
         self.column.addWidget(self.placeholder, 1)
         self.setFocusProxy(self.table)
@@ -106,7 +109,8 @@ class ComparePanel(Panel):
     def refresh(self) -> None:
         grouping, page = self.grouping, self.page
         runs = [run for run in self.workspace.shown if run.id in grouping.name_of]
-        self.scoring.show_for(runs, threshold=page is Page.SUMMARY, scale=page in (Page.AGGREGATES, Page.PROFILES))
+        scaled, with_choice = page in (Page.AGGREGATES, Page.PROFILES), page in (Page.SUMMARY, Page.AGGREGATES)
+        self.scoring.show_for(runs, threshold=page is Page.SUMMARY, scale=scaled, interval=with_choice)
         try:
             if not self.workspace.shown:
                 raise InputError(self.why_no_runs("Groups of seeds are scored against each other here."))
@@ -120,12 +124,16 @@ class ComparePanel(Panel):
             return
         groups, drawing = grouping.groups, (grouping.centre, grouping.band, self._curves_board().view.look.smoothing)
         versions = [(run.id, one.lineage, len(one)) for run in runs for one in question.plot.series_of(run)]
+        statuses = [run.status for run in runs]
 
         def work(progress: Progress) -> Content:
             study = Study(runs, question, progress, groups)
             return content_of(study, page, partial(study.curves_chart, *drawing))
 
-        if (asked := (question, page, groups, drawing, versions, len(runs))) != self._asked:
+        if (asked := (question, page, groups, drawing, versions, statuses)) != self._asked:
+            if asked[:2] != self._asked[:2]:  # The old numbers must not stand under the new controls.
+                self._lane.cancel()
+                self._explain("")
             self._asked = asked
             self._lane.run(work, self._show, self._explain)
         elif self.content:
@@ -161,6 +169,8 @@ class ComparePanel(Panel):
         self._follow_highlight(content, colours)
         self.note.setText(f"{content.note} {cut_note(chart)}")
         self.placeholder.say("")
+        self.heading.setText(content.heading)
+        self.heading.show()
         self._split.show()
         if rows_before != len(content.records):
             rows = min(len(content.records), MOST_TABLE_ROWS) + 1.7
@@ -192,6 +202,7 @@ class ComparePanel(Panel):
 
     def _explain(self, message: str) -> None:
         self.content = None
+        self.heading.hide()
         self._split.hide()
         ending = "" if message.endswith((".", "…")) else "."
         self.placeholder.say(message[:1].upper() + message[1:] + ending if message else "Comparing…")
@@ -214,7 +225,8 @@ class ComparePanel(Panel):
         if (board := self._exported_board()) and board.card:
             show_dialog(FigureDialog(self.shell, chart_of(board.card.graph, board.view, self.grouping)))
         elif self.content:
-            show_dialog(FigureDialog(self.shell, self.content.chart))
+            colours = {label: colour.name() for label, colour in self._colours(self.content).items()}
+            show_dialog(FigureDialog(self.shell, replace(self.content.chart, colours=colours)))
 
 
 def _key_of(record: Mapping[str, Any]) -> tuple[str, str | None]:

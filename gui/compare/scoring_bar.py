@@ -7,6 +7,7 @@ from typing import Any
 
 from PySide6.QtWidgets import QComboBox, QLineEdit, QSpinBox
 
+from ...core.analysis.estimates import INTERVAL_TITLES, Interval
 from ...core.analysis.grouping import Rule
 from ...core.analysis.normalising import Normalising, read_references
 from ...core.analysis.plots import EPISODE_RETURN, Plot, all_tags
@@ -44,19 +45,19 @@ class ScoringBar(Bar):
         self.last.setAccessibleName("Points in a score")
         self.last.setToolTip("A run's score is the mean of so many of its last points")
         self.last.valueChanged.connect(lambda _: changed())
-        self.threshold = QLineEdit(placeholderText="Threshold")
-        self.threshold.setAccessibleName("Threshold")
-        self.threshold.setToolTip("Gives the steps that it took to reach this score")
-        self.threshold.setFixedWidth(90)
-        self.threshold.setAcceptDrops(False)
-        self.threshold.editingFinished.connect(changed)
+        self.at = self._number_field(
+            "At step", "Scores runs up to this step. Left empty, it is the last they all reach"
+        )
+        self.threshold = self._number_field("Threshold", "Gives the steps that it took to reach this score")
+        self.interval = Choice("The table's 95% intervals", INTERVAL_TITLES, lambda _: changed())
         self.scale = Choice("How scores are normalised in each environment", _SCALES, self._choose_scale)
         buttons = (command_button(shell.commands.action(each)) for each in ("groups.rule", "figure.export"))
-        self.add(self.tag, self.last, self.threshold, self.scale, *buttons)
+        self.add(self.tag, self.last, self.at, self.threshold, self.scale, self.interval, *buttons)
 
-    def show_for(self, runs: Sequence[Run], threshold: bool, scale: bool) -> None:
+    def show_for(self, runs: Sequence[Run], threshold: bool, scale: bool, interval: bool) -> None:
         self.threshold.setVisible(threshold)
         self.scale.setVisible(scale)
+        self.interval.setVisible(interval)
         tags = all_tags(runs)
         if not self._offered or tags != self._offered[0]:
             self._offered = tags, usual_plot(runs)
@@ -66,15 +67,23 @@ class ScoringBar(Bar):
         self.tag.show_value(Plot.of_tag(self._chosen_tag) if self._chosen_tag in tags else self._offered[1])
 
     def question(self, rule: Rule) -> Question:
-        return Question(self.tag.value, rule, self.last.value() or None, self._threshold(), self.normalising)
+        threshold, at = _number_in(self.threshold, "the threshold", "195.5"), _number_in(self.at, "the step", "1e6")
+        last, interval = self.last.value() or None, self.interval.value
+        return Question(self.tag.value, rule, last, threshold, self.normalising, interval=interval, at=at)
 
     def state(self) -> dict[str, Any]:
-        texts = {"tag": self._chosen_tag, "threshold": self.threshold.text()}
-        return texts | {"last": self.last.value(), "normalising": self.normalising}
+        texts = {"tag": self._chosen_tag, "threshold": self.threshold.text(), "at": self.at.text()}
+        return texts | {
+            "last": self.last.value(),
+            "normalising": self.normalising,
+            "interval": self.interval.value.value,
+        }
 
     def restore(self, state: Mapping[str, Any]) -> None:
         self._chosen_tag = state.get("tag", "")
         self.threshold.setText(state.get("threshold", ""))
+        self.at.setText(state.get("at", ""))
+        self.interval.show_value(Interval(state.get("interval", Interval.T)))
         self.last.setValue(state.get("last", 0))
         saved = state.get("normalising", "range")
         if isinstance(saved, str):
@@ -82,12 +91,14 @@ class ScoringBar(Bar):
         else:
             self._normalise({name: (float(low), float(high)) for name, (low, high) in saved.items()})
 
-    def _threshold(self) -> float | None:
-        text = self.threshold.text().strip()
-        try:
-            return float(text) if text and not math.isnan(float(text)) else None
-        except ValueError as error:
-            raise InputError(f"the threshold must be a number such as 195.5, not {text}") from error
+    def _number_field(self, name: str, tip: str) -> QLineEdit:
+        field = QLineEdit(placeholderText=name)
+        field.setAccessibleName(name)
+        field.setToolTip(tip)
+        field.setFixedWidth(84)
+        field.setAcceptDrops(False)
+        field.editingFinished.connect(self._changed)
+        return field
 
     def _choose_plot(self, plot: Plot) -> None:
         self._chosen_tag = plot.title
@@ -107,3 +118,11 @@ class ScoringBar(Bar):
         self.normalising = how
         self.scale.show_value(how if isinstance(how, str) else "file")
         self._changed()
+
+
+def _number_in(field: QLineEdit, name: str, example: str) -> float | None:
+    text = field.text().strip()
+    try:
+        return float(text) if text and not math.isnan(float(text)) else None
+    except ValueError as error:
+        raise InputError(f"{name} must be a number such as {example}, not {text}") from error

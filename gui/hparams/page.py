@@ -22,6 +22,8 @@ class Material:
     sheet: Sheet
     keys: Sequence[str]
     """The chosen hparams."""
+    note: str = ""
+    """Where tails were not taken at the runs' own ends, and which runs have none."""
 
     @property
     def metric(self) -> Metric | None:

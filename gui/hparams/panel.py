@@ -5,7 +5,7 @@ from typing import Any
 
 from PySide6.QtWidgets import QHBoxLayout, QStackedWidget, QTabBar
 
-from ...core.analysis.columns import ColumnChoice
+from ...core.analysis.columns import ColumnChoice, at_common_step
 from ...core.analysis.hparams import Sheet, SheetBuilder
 from ...core.analysis.metrics import SUMMARIES
 from ...core.analysis.plots import Plot, all_tags
@@ -21,6 +21,7 @@ from ..shell.theme import SPACE
 from ..widgets.bar import Bar
 from ..widgets.controls import Choice
 from ..widgets.dialogs import show_dialog
+from ..widgets.labels import Label
 from .bearing_page import BearingPage
 from .chart import Chart
 from .column_dialog import ColumnDialog
@@ -132,6 +133,10 @@ class HparamsPanel(Panel):
         self.column.addWidget(self.condition.message)
         self.column.addLayout(tab_row)
         self.column.addWidget(self._stack, 1)
+        self.note = Label(tone="warning", wrap=True)
+        self.note.setContentsMargins(SPACE, 0, SPACE, SPACE // 2)
+        self.note.hide()
+        self.column.addWidget(self.note)
         self._turn_page(0)
 
     def refresh(self) -> None:
@@ -145,13 +150,14 @@ class HparamsPanel(Panel):
         self._asked = asked
         if not runs:
             self._lane.cancel()
+            self.note.hide()
             page.explain_emptiness(self.why_no_runs("Runs are set against their hparams here."))
             return
         work = page.work()
 
         def prepare(progress: Progress) -> tuple[Material, list[str], Any]:
-            sheet = self._builder.sheet(runs, choice.metrics(runs), progress)
-            material = Material(sheet, choice.keys(sheet))
+            sheet, note = at_common_step(self._builder.sheet(runs, choice.metrics(runs), progress), progress)
+            material = Material(sheet, choice.keys(sheet), note)
             return material, sorted(all_tags(runs), key=natural_key), work(material, progress)
 
         self._lane.run(prepare, lambda prepared: self._show(page, *prepared))
@@ -175,6 +181,8 @@ class HparamsPanel(Panel):
         self._sheet = material.sheet
         self.tag.offer({tag: tag for tag in tags})
         self.tag.show_value(material.metric and material.metric.tag)
+        self.note.setText(material.note)
+        self.note.setVisible(bool(material.note))
         page.show_result(result)
         page.show_selection()
         self.shell.commands.refresh()

@@ -2,7 +2,7 @@
 
 import numpy as np
 from pyqtgraph.functions import arrayToQPolygonF
-from PySide6.QtCore import QPointF, Qt
+from PySide6.QtCore import QPointF
 from PySide6.QtGui import QColor, QPainter, QPen
 
 from ...core.analysis.bands import Aggregate, stretches
@@ -14,7 +14,8 @@ LABEL_PIXELS = 52
 
 
 def paint_band(painter: QPainter, data: Aggregate, colour: QColor, projection: Projection) -> None:
-    painter.setPen(Qt.PenStyle.NoPen)
+    # Without an outline, a dip that is narrower than a pixel would not be filled.
+    painter.setPen(QPen(faded(colour, colour.alphaF() * 0.22), 0))
     painter.setBrush(faded(colour, colour.alphaF() * 0.22))
     # Smooth edges would not show on so faint a fill, and cost ten times as much.
     painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)

@@ -6,6 +6,7 @@ from PySide6.QtCore import QPoint, Signal
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QVBoxLayout
 
 from ...core.analysis.axes import UNIT_NAMES, XAxis
+from ...core.analysis.counter_labels import reduction_label
 from ...core.analysis.curves import Curve
 from ...core.analysis.plots import Plot
 from ...core.base.numbers import counted
@@ -119,7 +120,8 @@ class PlotCard(QFrame):
             for run, series in wanted
             if run.id in grouping.name_of
         }
-        return Pooling(names, grouping.centre, grouping.band, self._view.x_ranges.get(self.graph.link))
+        reruns = {run_id: same[0] for group in grouping.groups for same in group.reruns for run_id in same}
+        return Pooling(names, grouping.centre, grouping.band, self._view.x_ranges.get(self.graph.link), reruns)
 
     def _take(self, prepared: Prepared) -> None:
         self._prepared = prepared
@@ -136,7 +138,7 @@ class PlotCard(QFrame):
         ]
         any_highlighted = any(run.id in highlighted for run, _ in present)
         several_tags = len({curve.series.tag for _, curve in present}) > 1
-        numbers = self._grouper.grouping.number_of if prepared.pooling else workspace.colours.numbers
+        numbers = workspace.colours.in_use
         traces, seen = [], dict.fromkeys((run.id for run, _ in present), 0)
         for run, curve in present:
             # A run's second curve in one plot borrows a neighbouring colour.
@@ -172,6 +174,8 @@ class PlotCard(QFrame):
         if below := sum(1 for line in lines if len(line) and line.extent(0, len(line))[0] <= 0):
             note = " · ".join(filter(None, [note, "≤ 0 left out"]))
             detail = f"{detail}\nA log axis cannot show values of 0 or less, as in {counted(below, 'curve')}".strip()
+        reduced, how = reduction_label((run, series.tag) for run in self._runs for series in self.plot.series_of(run))
+        note, detail = " · ".join(filter(None, [reduced, note])), f"{how}\n{detail}".strip()
         self.note.setText(note)
         self.note.setToolTip(tooltip(detail))
 

@@ -47,12 +47,16 @@ class GroupBar(QWidget):
         if self.isHidden():
             return
         shown = {run.id for run in self._workspace.shown}
-        entries, self._members = [], []
+        entries, counts, self._members = [], [], []
         for group in grouping.groups:
             if members := [run_id for run_id in group.run_ids if run_id in shown]:
                 dimmed = highlighted and highlighted.isdisjoint(members)
                 colour = faded(self._grouper.colour_of(group), 0.3 if dimmed else 1)
-                entries.append((f"{group.name}  n={len(members)}", colour))
+                counts.append(len(set(map(group.seed_of, members))))
+                again = len(members) - counts[-1]
+                entries.append(
+                    (f"{group.name}  n={counts[-1]}" + f" and {counted(again, 'rerun')}" * bool(again), colour)
+                )
                 self._members.append(members)
         self.switch.setChecked(grouping.on)
         self.centre.show_value(grouping.centre)
@@ -60,8 +64,8 @@ class GroupBar(QWidget):
         for choice in self.centre, self.band:
             choice.setVisible(grouping.on)
         self.legend.show_entries(entries if grouping.on else [])
-        counts = list(map(len, self._members))
-        self.remark.setText("" if grouping.on else f"{counted(sum(counts), 'run')} in {counted(len(counts), 'group')}")
+        runs = counted(sum(map(len, self._members)), "run")
+        self.remark.setText("" if grouping.on else f"{runs} in {counted(len(counts), 'group')}")
         self.caveat.setText(band_caveat(grouping.band, counts) if grouping.on else "")
         self.caveat.setVisible(bool(self.caveat.text()))
 

@@ -65,7 +65,10 @@ class Grouper(QObject):
             self._shell.notify(f"Grouped by config, as no run has {rule.pattern or ' or '.join(rule.keys)}")
             self.grouping.change(rule=Rule())
             return
-        asked = rule, [(run.id, run.name, run.hparams, run.parent) for run in runs]
+        asked = (
+            rule,
+            [(run.id, run.name, run.hparams, run.parent, len(run.series), bool(run.checkpoints)) for run in runs],
+        )
         if asked != self._asked:
             self._asked = asked
             self.try_rule(rule, self._lane, lambda groups: self.grouping.change(groups=groups))

@@ -168,8 +168,8 @@ def _group_cells(group: GroupTrace, x: float, smoothed: bool) -> list[str]:
 def _cells(reading: Reading) -> list[str]:
     curve, position = reading.trace.curve, reading.position
     wall_time = curve.series.wall_times[position]
-    written = int(curve.series.steps[position])
-    step = f"{written:,}"
+    written = curve.series.steps[position].item()
+    step = f"{written:,}" if isinstance(written, int) else f"{written:,.10g}"
     if curve.unit != curve.series.step_unit:
         step = f"{reading.step:,.0f} ({curve.series.step_unit} {step})"
     elif reading.step != float(written):

@@ -9,7 +9,8 @@ from pyqtgraph.functions import arrayToQPolygonF
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
 
-from ...core.analysis.bands import GRID_POINTS, Aggregate, stretches
+from ...core.analysis.bands import Aggregate, stretches
+from ...core.analysis.binning import GRID_POINTS
 from ...core.analysis.curves import Curve
 from ...core.analysis.ranges import lines_of
 from ...core.analysis.reduction import Line, Pyramid

@@ -25,6 +25,8 @@ class Pooling:
     centre: Centre
     band: Band
     focus: Range | None
+    reruns: Mapping[str, str]
+    """For each run whose seed ran more than once, the id of the first of them."""
 
 
 @dataclass(frozen=True)
@@ -63,8 +65,9 @@ class Preparer:
         how = pooling.centre, pooling.band, pooling.focus
         for keys in progress.over([keys for keys in members.values() if len(keys) > 1]):
             lines = tuple(curves[key].smooth for key in keys)
-            self._aggregates[lines, how] = known.get((lines, how)) or aggregate(lines, *how)
-            found |= dict.fromkeys(keys, self._aggregates[lines, how])
+            seeds = tuple(pooling.reruns.get(run_id, run_id) for run_id, _ in keys)
+            data = self._aggregates[lines, how, seeds] = known.get((lines, how, seeds)) or aggregate(lines, *how, seeds)
+            found |= dict.fromkeys(keys, data)
         return found
 
 

@@ -26,7 +26,7 @@ class RuleDialog(Dialog):
         self._grouper, self._lane = Grouper.of(shell), Lane(shell.jobs)
         runs = list(shell.workspace.runs.values())
         rule = self._grouper.grouping.rule
-        self.automatic = QRadioButton("By config: runs that differ only in seed, names, paths and times")
+        self.automatic = QRadioButton("By experiment: seeds that share their settings, names and paths")
         self.by_keys = QRadioButton("By these hparams")
         self.by_pattern = QRadioButton("By what a regular expression finds in the name")
         self.keys = TickList("Hparams to group by", rule.keys)

@@ -71,6 +71,7 @@ def chart_of(graph: CurvePlot, view: View, grouping: Grouping) -> Chart:
         look.log_y,
         view.x_ranges.get(graph.link),
         (low, high) if look.ignore_outliers or graph.title in view.y_ranges else None,
+        colours={drawn.label: drawn.colour.name() for drawn in legend_of(graph.traces)},
     )
 
 

@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from rollscope import InputError
+from rollscope.core.analysis.bands import Band
 from rollscope.core.analysis.grouping import Rule, group_runs
 from rollscope.core.library.grouping import Grouping
 from rollscope.core.runs import Parent, Run
@@ -114,3 +115,13 @@ def test_a_growing_sweep_switches_grouping_on_and_keeps_its_colours():
     assert not grouping.on
     grouping.change(wanted=True)
     assert grouping.on
+
+
+def test_the_bootstrap_is_restored_only_where_it_was_chosen():
+    grouping = Grouping()
+    grouping.restore({"band": "bootstrap"})
+    assert grouping.band is Band.INTERVAL
+    grouping.change(band=Band.BOOTSTRAP)
+    relaunched = Grouping()
+    relaunched.restore(grouping.state())
+    assert relaunched.band is Band.BOOTSTRAP

@@ -7,7 +7,7 @@ from scipy import stats
 from rollscope import InputError
 from rollscope.core.analysis import benchmark
 from rollscope.core.analysis.bands import Band, aggregate
-from rollscope.core.analysis.estimates import Centre, estimate
+from rollscope.core.analysis.estimates import Centre, Interval, estimate
 from rollscope.core.analysis.markup import as_latex, as_markdown
 from rollscope.core.analysis.normalising import read_references
 from rollscope.core.analysis.reduction import Pyramid
@@ -32,16 +32,17 @@ def scipy_interval(samples, statistic):
 
 @pytest.mark.parametrize("centre", Centre)
 @pytest.mark.parametrize("count", [3, 8, 21])
-def test_centres_and_their_intervals_agree_with_scipy(centre, count):
+def test_centres_and_their_bootstrap_intervals_agree_with_scipy(centre, count):
     values = np.random.default_rng(count).normal(size=count)
-    found = estimate(values, centre)
+    found = estimate(values, centre, Interval.BOOTSTRAP)
     assert found.value == pytest.approx(PEERS[centre](values))
     assert found.interval == pytest.approx(scipy_interval([values], PEERS[centre]), abs=0.06)
 
 
 def test_resampling_is_seeded_and_needs_three_seeds():
     values = OURS[0]
-    assert estimate(values, Centre.IQM) == estimate(values[::-1], Centre.IQM) != estimate(values, Centre.IQM, seed=1)
+    how = Centre.IQM, Interval.BOOTSTRAP
+    assert estimate(values, *how) == estimate(values[::-1], *how) != estimate(values, *how, seed=1)
     assert estimate(values[:2], Centre.IQM).interval is None
     assert benchmark.interquartile_mean([values, values[:2]]).interval is None
     assert benchmark.probability_of_improvement([values], [values[:2]]).interval is None

@@ -5,6 +5,7 @@ import re
 from xml.etree import ElementTree
 
 import pytest
+from scipy import stats
 
 from rollscope import InputError, load
 from rollscope.core.commands import run_command
@@ -41,7 +42,13 @@ def printed(capsys, *arguments):
 def test_json_gives_statistics_over_seeds(logs, capsys):
     five, two = json.loads(printed(capsys, logs, "--tag", "return", "--last", 2, "--json"))["groups"]
     assert [five[key] for key in ("name", "n", "mean", "median", "iqm")] == ["lr=0.1", 5, 22, 3, 3]
-    assert 1 <= five["ci"][0] < 3 < five["ci"][1] < 100
+    assert five["ci"] == pytest.approx(
+        stats.ttest_ind(FINALS[0.1], [0] * 5, equal_var=False, trim=0.25).confidence_interval()
+    )
+    assert five["mean_ci"] == pytest.approx(stats.ttest_1samp(FINALS[0.1], 0).confidence_interval())
+    resampled, _ = json.loads(printed(capsys, logs, "--last", 2, "--interval", "bootstrap", "--json"))["groups"]
+    assert 1 <= resampled["ci"][0] < 3 < resampled["ci"][1] < 100
+    assert "too narrow" in resampled["note"]
     assert (two["iqm"], two["ci"], two["note"]) == (8, None, "too few seeds for an interval")
     (pooled,) = json.loads(printed(capsys, logs, "--group-by", "n", "--json"))["groups"]
     assert (pooled["name"], pooled["n"]) == ("n=1", 7)
@@ -49,19 +56,24 @@ def test_json_gives_statistics_over_seeds(logs, capsys):
 
 def test_best_score_area_and_steps_to_a_threshold(logs):
     comparison = compare(logs, last=1, threshold=7)
-    assert comparison.scores().iloc[0].tolist()[3:] == [2, 5, pytest.approx((2.5 + 2.5 + 1) / 3), math.inf]
+    assert comparison.scores().iloc[0].tolist()[3:7] == [2, 5, pytest.approx((2.5 + 2.5 + 1) / 3), math.inf]
     summary = comparison.summary()
     assert summary[["best", "reached", "steps_to_threshold"]].to_numpy().tolist() == [[26, 3, 100], [12, 2, 100]]
     assert math.isnan(compare(logs, last=1, threshold=8).summary().steps_to_threshold[0])
 
 
-def test_a_diverged_or_short_run_is_owned_up_to(tmp_path):
+def test_the_tag_that_was_chosen_is_named_first(logs, capsys):
+    assert printed(capsys, logs).startswith("Compared on return at step 300\n")
+    assert json.loads(printed(capsys, logs, "--json"))["return_tag"] == compare(logs).return_tag == "return"
+
+
+def test_a_diverged_or_sparse_run_is_owned_up_to(tmp_path):
     for seed, curve in enumerate([[1, 2, 3], [1, 2, 3], [1, 2, math.nan]]):
         write_run(tmp_path / f"logs/ppo_s{seed}", {"return": curve})
     comparison = compare(load(tmp_path / "logs"))
-    assert "1 run shorter than the rest; 1 run ending in NaN" in comparison.summary().note[0]
+    assert "no score for 1 run ending in NaN" in comparison.summary().note[0]
     assert comparison.curves()[["step", "n"]].to_numpy().tolist() == [[0, 3], [100, 3], [200, 2]]
-    assert "1 run with fewer than 3 points" in compare(tmp_path / "logs", last=3).summary().note[0]
+    assert "2 runs with fewer than 4 points" in compare(tmp_path / "logs", last=4).summary().note[0]
 
 
 def test_a_figure_of_one_final_score_a_run_shows_its_interval(tmp_path):
@@ -114,6 +126,7 @@ def test_labels_stay_text_and_the_numbers_can_be_saved(logs, tmp_path):
         (["--pattern", "("], "not a regular expression"),
         (["--pattern", "sac"], "found in no run's name, such as lr=0.1_s0"),
         (["--threshold", "nan"], "must be a finite number"),
+        (["--at", "inf"], "must be a finite number"),
         (["--figure", "out.doc"], "must end in .pdf"),
         (["--normalise", "missing.csv"], "missing.csv"),
     ],

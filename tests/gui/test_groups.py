@@ -1,4 +1,5 @@
 import json
+import math
 
 import pytest
 from PySide6.QtCore import QPoint
@@ -6,6 +7,7 @@ from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
+from rollscope.core.analysis.axes import XAxis
 from rollscope.core.analysis.bands import Band
 from rollscope.gui.compare.pages import Page
 from rollscope.gui.plotting.figure_dialog import FigureDialog
@@ -32,14 +34,14 @@ def test_a_sweep_opens_as_bands_that_grow_and_can_be_hovered_and_highlighted(ope
     ui = open_window(sweep)
     board, graph = ui.panel("curves"), ui.plot("return")
     assert bands(ui)["lr=2"].data.centre == pytest.approx([210] * 6 + [205] * 5)
-    assert "too narrow" in board.group_bar.caveat.text()
+    assert bands(ui)["lr=1"].data.high[0] == pytest.approx(110 + 4.302653 * 10 / 3**0.5)
     assert ui.shell.colour_of(ui.run_named("lr=2_s1").id) == bands(ui)["lr=2"].colour
 
     QTest.mouseMove(graph.viewport(), ui.point_on(graph, 800, 120))
     assert graph.hovered.label == "lr=1_s2"
     assert [row[0] for row in board.hover.rows[1:]] == ["lr=1  n=3", "lr=2  n=2", "lr=1_s2"]
     assert "too few seeds" in board.hover.rows[2]
-    assert board.hover.note == "Mean, 95% bootstrap interval"
+    assert board.hover.note == "Mean, 95% confidence interval"
 
     legend = board.group_bar.legend
     legend.setFocus()
@@ -151,3 +153,50 @@ def test_a_panel_is_retitled_and_enter_saves_the_figure(open_window, tmp_path):
     ui.press("Return")
     ui.answer_file_dialog(tmp_path / "figure.svg")
     assert ">(a) Pong<" in (tmp_path / "figure.svg").read_text()
+
+
+def test_a_group_has_one_colour_in_the_window_and_in_its_figures(open_window, sweep, tmp_path):
+    ui = open_window(sweep)
+    ui.workspace.selection.filter("lr=2")
+    ui.settle()
+    colour, other = (ui.shell.colour_of(ui.run_named(f"lr={lr}_s0").id).name() for lr in (2, 1))
+    assert bands(ui)["lr=2"].colour.name() == colour
+    for panel in "curves", "compare":
+        ui.command(f"panel.{panel}")
+        ui.command("figure.export")
+        dialog = ui.dialog(FigureDialog)
+        ui.click(dialog.save_button)
+        ui.answer_file_dialog(tmp_path / f"{panel}.svg")
+        dialog.reject()
+        drawing = (tmp_path / f"{panel}.svg").read_text()
+        assert f"stroke: {colour}" in drawing
+        assert other not in drawing
+
+
+def test_a_run_has_one_colour_on_every_axis_and_in_every_panel(open_window, sweep):
+    ui = open_window(sweep)
+    for axis in XAxis.WALL_TIME, XAxis.STEP:
+        ui.panel("curves").view.change_look(axis=axis)
+        ui.settle()
+        traces = ui.plot("return").traces
+        assert [trace.colour for trace in traces] == [ui.shell.colour_of(trace.run_id) for trace in traces]
+        assert len({trace.colour.name() for trace in traces}) == 2
+
+
+def test_the_panels_name_the_tag_the_step_and_the_failures(open_window, sweep):
+    write_run(sweep / "lr=1_s3", {"return": [900, 900, math.nan]}, {"lr": 1, "seed": 3})
+    write_run(sweep / "lr=3_s0", {"return": [0] * 3}, {"lr": 3, "seed": 0})
+    ui = open_window(sweep)
+    panel = ui.panel("compare")
+    assert panel.heading.text() == "Compared on return at step 500; 2 of 8 runs failed"
+    assert [(row["n"], row["failed"], row["mean"]) for row in panel.table.rows] == [
+        (4, 1, 110),
+        (3, 0, 210),
+        (1, 1, None),
+    ]
+    ui.type(panel.scoring.at, "1000")
+    ui.press("Return")
+    assert [(row["failed"], row["mean"]) for row in panel.table.rows[:2]] == [(1, 110), (1, 205)]
+    note = ui.panel("hparams").note.text()
+    assert "at step 500" in note
+    assert "no value for 1 run ending in NaN or infinity; no value for 1 run that stopped short" in note

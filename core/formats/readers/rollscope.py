@@ -167,6 +167,10 @@ def _branch(folder: Folder) -> Path | None:
 def _is_run(folder: Folder) -> bool:
     if layout.RUN_FILE not in folder.files:
         return False
+    if any(
+        each.path.name == layout.MIRROR_FOLDER and each.parent and _is_run(each.parent) for each in folder.ancestry()
+    ):
+        return False
     path = folder.path / layout.RUN_FILE
     return _is_ours(path, path.stat().st_mtime_ns)
 

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QDialog
 
 from rollscope.core.analysis.incidents import Kind
 from rollscope.core.analysis.plots import Plot
+from rollscope.core.training.algorithms.ppo import PPO
 from support.cockpit import fill, open_form, shown_dialog, submit
 
 RETURN = "episode/return"
@@ -19,8 +20,31 @@ RECKLESS = {"steps": 10_240, "lr": 0.02, "batch_size": 512, "clip_range": 100}
 CAREFUL = {"lr": 0.001, "clip_range": 0.2}
 # Evaluations leave training as it is, and filming them takes longer than all the rest.
 UNFILMED = {} if PICTURES else {"eval_every": 0, "eval_episodes": 1}
-# Training is chaotic, so which seeds learn and then collapse depends on the processor's rounding. About a third do.
-SEEDS = range(1, 17)
+SEED = 1
+BREAKS_AT = 6_656
+"""Midway between two checkpoints."""
+
+
+@pytest.fixture(autouse=True)
+def planted_dip(monkeypatch):
+    """Whether an unclipped run collapses by itself depends on the processor's rounding. Here it always does.
+
+    It learns at a safe rate, and from `BREAKS_AT` on makes its worst actions likelier. A clipped run is left alone,
+    so a fork that lost its changed settings would collapse too.
+    """
+    update = PPO._update
+
+    def planted_update(ppo, rollout, memory, lr):
+        if ppo.settings.clip_range < 1:
+            return update(ppo, rollout, memory, lr)
+        if ppo.env_steps < BREAKS_AT:
+            return update(ppo, rollout, memory, CAREFUL["lr"])
+        # Pushing away from where the pole turns is wrong however poor the critic's advantages are.
+        is_wrong = (rollout.inputs[..., 3] > 0) != rollout.actions.view_as(rollout.advantages).bool()
+        return update(ppo, rollout._replace(advantages=is_wrong * 2.0 - 1), memory, 2 * lr)
+
+    if not PICTURES:
+        monkeypatch.setattr(PPO, "_update", planted_update)
 
 
 @pytest.fixture(autouse=True)
@@ -57,23 +81,21 @@ def mean_return(run, start, end):
     return np.mean(series.values[(series.steps > start) & (series.steps <= end)])
 
 
-def train_until_one_collapses(driver):
-    for seed in SEEDS:
-        dialog = open_form(driver, "train.new")
-        driver.type(dialog.env.lineEdit(), "CartPole-v1")
-        dialog.form.reveal("lr_schedule")
-        QTest.keyClicks(dialog.form.fields["lr_schedule"].editor, "constant")
-        run = launch(driver, dialog, f"unclipped_{seed}", RECKLESS | UNFILMED | {"seed": seed})
-        flags = [flag for flag in driver.plot(RETURN).flags if flag.trace.run_id == run.id]
-        for flag in flags:
-            start, end = flag.incident.start, flag.incident.end
-            if flag.incident.kind is Kind.COLLAPSE and start > 4000 and mean_return(run, end, np.inf) < 20:
-                return run, flag
-        driver.workspace.close([run.root])
-    raise AssertionError("no seed learned and then collapsed")
+def train_a_run_that_collapses(driver):
+    dialog = open_form(driver, "train.new")
+    driver.type(dialog.env.lineEdit(), "CartPole-v1")
+    dialog.form.reveal("lr_schedule")
+    QTest.keyClicks(dialog.form.fields["lr_schedule"].editor, "constant")
+    run = launch(driver, dialog, f"unclipped_{SEED}", RECKLESS | UNFILMED | {"seed": SEED})
+    driver.wait_until(lambda: collapses(driver))
+    return run, collapses(driver)[-1]
 
 
-@pytest.mark.timeout(900)
+def collapses(driver):
+    return [flag for flag in driver.plot(RETURN).flags if flag.incident.kind is Kind.COLLAPSE]
+
+
+@pytest.mark.timeout(600)
 def test_from_a_dip_to_the_fork_that_fixes_it(open_window, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     driver = open_window()
@@ -81,7 +103,7 @@ def test_from_a_dip_to_the_fork_that_fixes_it(open_window, tmp_path, monkeypatch
     curves = driver.shell.panels["curves"]
     if not PICTURES:
         curves.filter.setText(RETURN)  # fewer plots to paint while it trains
-    parent, flag = train_until_one_collapses(driver)
+    parent, flag = train_a_run_that_collapses(driver)
     fallen = mean_return(parent, flag.incident.end, np.inf)
 
     graph, causes = driver.plot(RETURN), driver.shell.panels["causes"]

@@ -1,14 +1,23 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install
+PYTEST := pytest -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
-.PHONY: run test bench soak install lint constraints
+.PHONY: run test test-lowest bench soak install lint constraints
 
 run: install
 	$(BIN)/rollscope $(ARGS)
 
 test: install
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(BIN)/$(PYTEST) $(ARGS)
+
+# With the oldest versions that pyproject.toml allows, in an environment of its own. The test tools are the newest that fit.
+test-lowest: install
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python build/lowest
+	$(BIN)/uv pip compile --quiet --python build/lowest --resolution lowest-direct \
+	  --extra mlflow --extra ray --extra sb3 --extra wandb pyproject.toml > build/lowest/constraints.txt
+	$(BIN)/uv pip install --quiet --python build/lowest --constraint build/lowest/constraints.txt --editable '.[dev]'
+	build/lowest/bin/$(PYTEST) $(ARGS)
 
 bench: install
 	$(BIN)/python benchmarks/run.py $(ARGS)

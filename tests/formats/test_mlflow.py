@@ -82,7 +82,7 @@ def test_a_moved_store_is_read_whole_and_left_as_it_was(client, logs, tmp_path):
     assert run.parent.run_id == parent
     assert run.hparams == {"lr": 1e-5, "net/width": 8, "config.json": "relu", "shape": [1, 2], "on": True}
     (series,) = run.series.values()
-    assert (series.tag, series.rewinds) == ("train/metrics/loss.csv", False)
+    assert (series.tag, series.restarts) == ("train/metrics/loss.csv", ())
     assert repr(list(zip(series.steps.tolist(), series.values.tolist(), strict=True))) == repr(points)
     assert series.wall_times[1] == 1_700_000_000.001
     assert [(video.tag, video.step, video.file.is_relative_to(moved)) for video in run.videos] == [("eval", 10, True)]

@@ -53,15 +53,6 @@ class Curve:
         return float(np.interp(step, self.steps[near], self.raw.x[near]))
 
 
-def surviving(steps: Ints) -> np.ndarray:
-    """Which points no restart took back. A restart takes back all from its first step on; a negative step is none."""
-    steps = unwrapped(steps)
-    restarts = np.flatnonzero((steps[1:] < steps[:-1]) & (steps[1:] >= 0)) + 1
-    limit = np.full(len(steps), np.iinfo(np.int64).max)
-    limit[restarts - 1] = steps[restarts]
-    return steps < np.minimum.accumulate(limit[::-1])[::-1]
-
-
 class CurveBuilder:
     """For one series under one choice of axis and smoothing."""
 

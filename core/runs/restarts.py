@@ -8,6 +8,8 @@ SAMPLE = 16
 """So many steps on either side are looked at, which keeps the cost the same however long the log is."""
 _PACE_RATIO = 10
 """Episodes differ in length, but a counter of something else differs by more."""
+_NARROW_RATIO = 3
+"""For a single distance, which could also be that from a point without a step."""
 
 
 def step_gone_back_to(old: Steps, new: Steps) -> float | None:
@@ -30,14 +32,15 @@ def keeps_pace(old: Steps, new: Steps) -> bool:
         return False
     place = min(int(old.searchsorted(head[0])), max(len(old) - SAMPLE, 0))
     before = sorted(set(unwrapped(old[place : place + SAMPLE]).tolist()))
-    return len(before) < 2 or 1 / _PACE_RATIO < pace_of(head) / pace_of(before) < _PACE_RATIO
+    highest = _PACE_RATIO if len(head) > 2 or head[0] > 0 else _NARROW_RATIO
+    return len(before) < 2 or 1 / _PACE_RATIO < pace_of(head) / pace_of(before) < highest
 
 
 def _head(steps: Steps) -> list[float]:
     """The first steps, sorted. A point logged without a step lies at 0 or below, far from the rest, and is left out."""
     head = sorted(set(unwrapped(steps[:SAMPLE]).tolist()))
     rest = [step for step in head if step > 0]
-    return rest if len(rest) > 1 and rest[0] > _PACE_RATIO * pace_of(rest) else head
+    return rest if len(rest) > 1 and rest[0] > _NARROW_RATIO * pace_of(rest) else head
 
 
 def pace_of(steps: list[float]) -> float:

@@ -47,7 +47,6 @@ class Series:
     values: Floats
     wall_times: Floats
     step_unit: StepUnit | None = None
-    rewinds: bool = False
     restarts: tuple[Restart, ...] = field(default=(), kw_only=True)
     """Only these supersede points. A step that goes back without one is just out of order."""
     lineage: object = field(default_factory=object, repr=False)
@@ -138,7 +137,9 @@ class SeriesBuffer:
     def __init__(self, first: Series) -> None:
         self._columns: tuple[Column[Any], ...] = ()
         """Made when it first grows, which that of a finished run never does."""
-        self.series = replace(first, lineage=object())
+        self.series = Series(
+            first.tag, first.steps, first.values, first.wall_times, first.step_unit, restarts=first.restarts
+        )
 
     def extend(self, more: Series) -> None:
         held = self.series

@@ -13,7 +13,7 @@ from rollscope.core.analysis.plots import EPISODE_RETURN, Plot, curve_sections
 from rollscope.core.analysis.ranges import lines_of, x_range, y_range
 from rollscope.core.analysis.reduction import Pyramid
 from rollscope.core.analysis.smoothing import Smoothing, SmoothingKind
-from rollscope.core.runs import Run, Series, SeriesBuffer, StepMap, StepUnit
+from rollscope.core.runs import Restart, Run, Series, SeriesBuffer, StepMap, StepUnit
 from rollscope.core.runs.run import Parent
 
 SMOOTHING = Smoothing(SmoothingKind.EMA, 0.6)
@@ -72,13 +72,13 @@ def test_bars_keep_every_spike_within_a_column_and_invent_none(seed, count, left
 @given(
     st.lists(st.tuples(st.integers(-3, 9), st.sampled_from([1.0, 2.5, -4.0, np.nan, np.inf])), min_size=1, max_size=40),
     st.lists(st.integers(1, 40), max_size=4),
-    st.booleans(),
+    st.lists(st.builds(Restart, st.integers(0, 100)), max_size=1),
     st.sampled_from(XAxis),
 )
-def test_a_curve_that_grew_equals_one_built_at_once(points, cuts, rewinds, axis):
+def test_a_curve_that_grew_equals_one_built_at_once(points, cuts, restarts, axis):
     steps, values = np.cumsum([gap for gap, _ in points]), np.array([value for _, value in points])
     first, *rest = (
-        Series.of("tag", steps[part], values[part], 1e9 + part, rewinds=rewinds)
+        Series.of("tag", steps[part], values[part], 1e9 + part, restarts=restarts)
         for part in np.split(np.arange(len(steps)), sorted(cuts))
     )
     buffer, builder = SeriesBuffer(first), CurveBuilder(axis, SMOOTHING)
@@ -93,18 +93,18 @@ def test_a_curve_that_grew_equals_one_built_at_once(points, cuts, rewinds, axis)
 
 
 def test_a_restart_sets_the_superseded_tail_aside():
-    curve = curve_of([0, 1, 2, 3, 2, 3, 4], [0, 1, 2, 3, 20, 30, 40], rewinds=True)
+    curve = curve_of([0, 1, 2, 3, 2, 3, 4], [0, 1, 2, 3, 20, 30, 40], restarts=[Restart(2, 4)])
     assert curve.raw.y.tolist() == [0, 1, 20, 30, 40]
     assert [tail.y.tolist() for tail in curve.superseded] == [[2, 3]]
 
 
 def test_steps_that_wrapped_in_32_bits_carry_on():
-    curve = curve_of([2**31 - 10, -(2**31) + 10], [1, 2], rewinds=True)
+    curve = curve_of([2**31 - 10, -(2**31) + 10], [1, 2])
     assert curve.raw.x.tolist() == [2**31 - 10, 2**31 + 10]
 
 
 def test_equal_and_unordered_steps_all_stay():
-    assert curve_of([5, 5, 5], [1, 2, 3], rewinds=True).raw.y.tolist() == [1, 2, 3]
+    assert curve_of([5, 5, 5], [1, 2, 3]).raw.y.tolist() == [1, 2, 3]
     assert curve_of([3, 1, 2], [30, 10, 20]).raw.y.tolist() == [10, 20, 30]
 
 

@@ -7,7 +7,7 @@ import pytest
 from rollscope.core.analysis.distributions import evenly_binned, quantiles
 from rollscope.core.analysis.readings import action_at, counters_at, observation_at, observed_pictures
 from rollscope.core.analysis.returns import values_at
-from rollscope.core.runs import Histogram, Run, Series, StepMap, StepUnit
+from rollscope.core.runs import Histogram, Restart, Run, Series, StepMap, StepUnit
 from support.episodes import numbered_signals
 
 
@@ -47,7 +47,9 @@ def test_a_counter_stands_out_in_the_frame_where_it_changed():
 
 
 def test_the_return_at_a_step_is_the_last_that_no_restart_took_back():
-    series = Series.of("r", [10, 20, 30, 20, 40], [1, 2, 3, 4, 5], step_unit=StepUnit.ENV_STEP, rewinds=True)
+    series = Series.of(
+        "r", [10, 20, 30, 20, 40], [1, 2, 3, 4, 5], step_unit=StepUnit.ENV_STEP, restarts=[Restart(20, 3)]
+    )
     iterations = {StepUnit.ITERATION: StepMap(np.array([0, 4]), np.array([0, 40]))}
     run = Run("id", "run", Path(), Path(), series={"r": series}, step_maps=iterations)
     assert values_at(run, "r", [5, 10, 35, 99, None], StepUnit.ENV_STEP) == [None, 1, 4, 5, None]
@@ -57,7 +59,7 @@ def test_the_return_at_a_step_is_the_last_that_no_restart_took_back():
 
 def test_a_restart_takes_points_back_after_a_32_bit_counter_has_wrapped():
     steps = np.array([2**31 - 10, 2**31 + 10, 2**31 + 30, 2**31 + 20]).astype(np.int32)
-    series = Series.of("r", steps, [1, 2, 3, 4], step_unit=StepUnit.ENV_STEP, rewinds=True)
+    series = Series.of("r", steps, [1, 2, 3, 4], step_unit=StepUnit.ENV_STEP, restarts=[Restart(2**31 + 20, 3)])
     run = Run("id", "run", Path(), Path(), series={"r": series})
     assert values_at(run, "r", [2**31 + 15, 2**31 + 35], StepUnit.ENV_STEP) == [2, 4]
 

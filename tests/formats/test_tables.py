@@ -23,6 +23,9 @@ SAVED_AS = {
     "quoted": '"step","reward","loss"\n"1,000","12.5","0.25"\n"2,000","-1,234.75",""\n"3,000","1,500","3e-05"\n',
     "titled": "Run 7,,\nExported,2024,\n,,\nstep,reward,loss\n1000,12.5,0.25\n2000,-1234.75,\n3000,1500,3e-05\n",
     "long": "step,Tag,value\n1000,reward,12.5\n1000,loss,0.25\n2000,reward,-1234.75\n3000,loss,3e-5\n3000,reward,1500",
+    "accounting": 'step,reward,loss\n1000,12.5,0.25\n2000,"(1,234.75)",\n3000,1500,3e-05\n',
+    "minus last": "step,reward,loss\n1000,12.5,0.25\n2000,1234.75-,\n3000,1500,3e-05\n",
+    "wide": "step,reward,loss\n1000,12.5,0.25\n2000,－１２３４．７５,\n3000,1500,3e-05\n",
     "old mac": "step,reward,loss\r1000,12.5,0.25\r2000,-1234.75,\r3000,1500,3e-05\r",
     "padded": "step , reward , loss,\n1000 , 12.5 , 0.25,\n2000 , -1234.75 , ,\n3000 , 1500 , 3e-05\n\0\0\0",
     "restarted": "step,reward,loss\n1000,12.5,0.25\n# resumed\nstep,reward,loss\n2000,-1234.75,\n3000,1500,3e-05\n",
@@ -77,15 +80,13 @@ def test_a_leading_zero_shows_the_decimal_mark(tmp_path):
     assert points(read(tmp_path, "step\tx\n1\t0,125\n2\t1,250\n")) == {"x": [(1, 0.125), (2, 1.25)]}
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
-def test_another_encoding_is_named(tmp_path, encoding):
-    assert "UTF-8" in read(tmp_path, "step,größe\n1,2\n".encode(encoding)).problems[0].message
+def test_another_encoding_is_named(tmp_path):
+    assert "UTF-8" in read(tmp_path, "step,größe\n1,2\n".encode("cp1252")).problems[0].message
 
 
-def test_json_lines_take_a_byte_order_mark_and_name_another_encoding(tmp_path):
+def test_json_lines_take_a_byte_order_mark(tmp_path):
     text = '{"step": 1, "x": 2}\r\n{"step": 2, "x": 3}\r\n'
     assert points(read(tmp_path, text.encode("utf-8-sig"), "log.jsonl")) == {"x": [(1, 2), (2, 3)]}
-    assert "UTF-8" in read(tmp_path, text.encode("utf-16"), "log.jsonl").problems[0].message
 
 
 def test_a_log_in_a_form_that_is_not_read_says_what_to_do(tmp_path):

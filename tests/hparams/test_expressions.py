@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from rollscope.core.analysis.expressions.conditions import Condition
 from rollscope.core.analysis.expressions.formulas import Formula, derived_series
 from rollscope.core.analysis.expressions.syntax import ExpressionError, Kind, parse, spelled
-from rollscope.core.runs import Run, Series, Status, StepMap, StepUnit
+from rollscope.core.runs import Restart, Run, Series, Status, StepMap, StepUnit
 
 
 def run_with(hparams=None, *series, **rest):
@@ -164,7 +164,7 @@ def test_differing_grids_are_interpolated_and_never_extrapolated():
 
 
 def test_what_a_restart_took_back_is_left_out():
-    a = Series.of("a", [1, 2, 3, 2, 3], [1, 99, 99, 2, 4], rewinds=True)
+    a = Series.of("a", [1, 2, 3, 2, 3], [1, 99, 99, 2, 4], restarts=[Restart(2, 3)])
     assert points("a * scale / highest(a) + step", a) == [(1, 1.5), (2, 3), (3, 5)]
 
 

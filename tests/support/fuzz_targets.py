@@ -25,7 +25,7 @@ from rollscope.core.formats.weights.opening import open_weights
 from rollscope.core.index_search import notation
 from rollscope.core.library.episode_table import Episodes
 from rollscope.core.library.loading import load
-from rollscope.core.runs import Run, Series, StepUnit
+from rollscope.core.runs import Restart, Run, Series, StepUnit
 from support import wandb_logs
 from support.events import EVENT_FILE, scalar_record
 from support.live import age
@@ -198,7 +198,7 @@ class Typed:
 HPARAMS = {"lr": 3e-4, "algo": "ppo", "model.hidden": [8, [8]], "huge": 10**400, "odd": math.nan, "off": None}
 CURVES = [
     Series.of("eval/return", [0, 10, 20], [1, math.nan, 1e308], step_unit=StepUnit.ENV_STEP),
-    Series.of("loss", [5, 5, 2**62, 7], [math.inf, -1e308, 0, 2], rewinds=True),
+    Series.of("loss", [5, 5, 2**62, 7], [math.inf, -1e308, 0, 2], restarts=[Restart(7, 3)]),
     Series.of("one", [-3], [math.nan], step_unit=StepUnit.ITERATION),
 ]
 RUNS = [

@@ -24,6 +24,7 @@ def contents(run):
             tag: (series.step_unit, series.steps.tolist(), repr(series.values.tolist()), series.wall_times.tobytes())
             for tag, series in run.series.items()
         },
+        "superseded": {tag: series.superseded.tobytes() for tag, series in run.series.items()},
         "histograms": {
             tag: [(item.step, item.edges.tobytes(), item.counts.tobytes()) for item in items]
             for tag, items in run.histograms.items()

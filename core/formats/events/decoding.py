@@ -59,8 +59,9 @@ class EventDecoder:
             places, *columns = zip(*scalars, strict=True)
             in_bulk: tuple[np.ndarray, ...] = points
             points = Points._make(np.insert(old, places, new) for old, new in zip(in_bulk, columns, strict=True))
-        if not self._has_points and len(times := points.wall_times[points.tags != NO_TAG]):
-            self._has_points, self.began_s = True, min(self.began_s, float(times[0]))
+        if not self._has_points and len(points.tags) > len(others):
+            first = (points.tags != NO_TAG).argmax()
+            self._has_points, self.began_s = True, min(self.began_s, float(points.wall_times[first]))
         start = 0
         for place, step in restarts:
             end = place + bisect_left(places, place)

@@ -1,6 +1,6 @@
 """The scalars of an event file on their way from the order of the file into a series for each tag."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, KeysView, Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
@@ -56,7 +56,7 @@ class HeldPoints:
         self._unsorted: list[Points] = []
         self._unsorted_count = 0
         self._pieces: dict[str, list[Sequence[np.ndarray]]] = defaultdict(list)
-        self._taken: Counter[str] = Counter()
+        self._taken: dict[str, int] = defaultdict(int)
         self._restarts: dict[str, list[Restart]] = defaultdict(list)
 
     def restart(self, step: int) -> None:
@@ -65,7 +65,7 @@ class HeldPoints:
             self._sort()
         for tag in self._taken.keys() | self._pieces.keys():
             held = sum(len(piece[0]) for piece in self._pieces.get(tag, ()))
-            self._restarts[tag].append(Restart(step, held, -self._taken[tag]))
+            self._restarts[tag].append(Restart(step, held, -self._taken.get(tag, 0)))
 
     def add(self, points: Points) -> None:
         self._unsorted.append(points)
@@ -83,11 +83,10 @@ class HeldPoints:
             ends = accumulate((sum(len(piece[0]) for piece in pieces) for pieces in by_tag.values()), initial=0)
             whole = _cut(joined([piece for pieces in by_tag.values() for piece in pieces]), ends)
         restarts, self._restarts = self._restarts, defaultdict(list)
-        series = [
-            Series(tag + suffix, steps, values, wall_times, restarts=tuple(restarts.pop(tag, ())))
-            for tag, (steps, values, wall_times) in zip(by_tag, whole, strict=True)
-        ]
-        self._taken.update(dict(zip(by_tag, map(len, series), strict=True)))
+        series = []
+        for tag, (steps, values, wall_times) in zip(by_tag, whole, strict=True):
+            self._taken[tag] += len(steps)
+            series.append(Series(tag + suffix, steps, values, wall_times, restarts=tuple(restarts.pop(tag, ()))))
         return series + [Series.of(tag + suffix, [], [], restarts=own) for tag, own in restarts.items()]
 
     def _sort(self) -> None:

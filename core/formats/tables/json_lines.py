@@ -94,13 +94,13 @@ class JsonLines(LineTable):
 
 def _object_or_fault(line: str) -> Object | str:
     try:
-        parsed = json.loads(line)
+        parsed = json.loads(line.removesuffix(","))
     except RecursionError:
         return _TOO_DEEP
     except ValueError:
         parsed = None
     if type(parsed) is not dict:
-        return "is not a JSON object"
+        return "begins a JSON array, but each line must be one object" if line[0] == "[" else "is not a JSON object"
     if len(line) < _SHORTEST_TOO_DEEP or (line.count("{") <= DEEPEST_NESTING and line.count(":") <= MOST_COLUMNS):
         return parsed
     level, columns = [parsed], 0

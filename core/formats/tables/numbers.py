@@ -12,6 +12,8 @@ _FORMS = {
 }
 _PRINTED = re.compile(r"(?:tensor|[aA]rray|(?:np|numpy)\.\w+)\(\[*([-+.\w]+)\]*(?:, *\w+=.*)?\)")
 """One number, as torch, JAX and numpy print it: tensor(0.5, device='cuda:0')."""
+_SYMBOLS = str.maketrans("−－＋．，％", "--+.,%")
+"""Unicode's minus, and the wide forms of East Asian keyboards."""
 _OTHER_MARK = {".": ",", ",": "."}
 
 
@@ -27,15 +29,23 @@ def read_cell(text: str, decimal: str = ".") -> float | str | None:
         return _WORDS[word]
     if printed := _PRINTED.fullmatch(text):
         return read_cell(printed[1])
-    digits = _GROUPING.sub("", text.replace("−", "-")).removesuffix("%").rstrip()
+    spelled = _plainly_signed(text if text.isascii() else text.translate(_SYMBOLS))
+    digits = _GROUPING.sub("", spelled).removesuffix("%").rstrip()
     for mark in decimal, _OTHER_MARK[decimal]:
         if _FORMS[mark].fullmatch(digits):
             try:
                 number = float(digits.replace(_OTHER_MARK[mark], "").replace(mark, "."))
             except ValueError:
                 break
-            return number / 100 if text.endswith("%") else number
+            return number / 100 if spelled.endswith("%") else number
     return text
+
+
+def _plainly_signed(text: str) -> str:
+    """Spreadsheets also write -5 as (5) and as 5-."""
+    if text.startswith("(") and text.endswith(")") and text[-2] not in ",(":  # not a tuple such as (5,)
+        return f"-{text[1:-1]}"
+    return f"-{text[:-1]}" if text.endswith("-") else text
 
 
 def ambiguous_mark(text: str) -> str | None:

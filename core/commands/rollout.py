@@ -6,7 +6,6 @@ from pathlib import Path
 
 from ..base.errors import describe
 from ..base.numbers import counted, number_text
-from ..formats.signals_file import read_signals
 from ..library.shelf import shelve_copy
 from ..training.rollouts.recording import roll_out
 from ..training.rollouts.saved_policy import saved_policy
@@ -22,25 +21,39 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--out", type=Path, metavar="DIR", help="a new folder for them; they show under their run either way"
     )
     parser.add_argument("--env", metavar="ENV", help="by default the one that it was trained in")
+    parser.add_argument(
+        "--wrapper",
+        action="append",
+        dest="wrappers",
+        metavar="W",
+        help='such as "RescaleAction(-1, 1)"; repeat it, innermost first. They replace those that the run names',
+    )
     parser.add_argument("--sample", action="store_true", help="sample the actions, instead of taking the likeliest")
     parser.add_argument(
         "--normalizer",
         type=existing_path,
         metavar="FILE.pkl",
-        help="a Stable-Baselines3 model's saved VecNormalize, where it is not found beside it",
+        help="a Stable-Baselines3 model's saved VecNormalize; with any but its own, the episodes are labelled inexact",
+    )
+    parser.add_argument(
+        "--inexact",
+        action="store_true",
+        help="play even where it cannot play as it was trained, and label the episodes so",
     )
     add_code_arguments(parser, trust=True)
     parser.add_argument("--json", action="store_true", help="print the returns and lengths as JSON")
 
 
 def run(arguments: argparse.Namespace) -> None:
-    policy = saved_policy(arguments.checkpoint, plugins=arguments.plugins).in_env(arguments.env, typed=True)
+    policy = saved_policy(arguments.checkpoint, plugins=arguments.plugins, env=arguments.env)
+    if arguments.wrappers:
+        policy = policy.with_wrappers(arguments.wrappers, typed=True)
     if arguments.normalizer:
         policy = policy.with_normalizer(arguments.normalizer)
     if arguments.trust:
         policy = policy.trusted()
-    for warning in policy.warnings:
-        _warn(warning)
+    if arguments.inexact:
+        policy = policy.inexact()
     with progress_bar("Playing", " episodes") as progress:
         rollout = roll_out(
             policy,
@@ -50,9 +63,8 @@ def run(arguments: argparse.Namespace) -> None:
             out=arguments.out,
             progress=progress,
         )
-    if signals_file := rollout.videos[0].signals_file:
-        for warning in read_signals(signals_file).details["warnings"][len(policy.warnings) :]:
-            _warn(warning)  # what shows only once the policy is loaded
+    for warning in rollout.warnings:
+        _warn(warning)
     if arguments.out:
         try:
             shelve_copy(rollout.folder)
@@ -61,10 +73,11 @@ def run(arguments: argparse.Namespace) -> None:
     returns = [video.episode_return or 0.0 for video in rollout.videos]
     lengths = [video.frames - 1 for video in rollout.videos]
     if arguments.json:
-        print_json({"returns": returns, "lengths": lengths})
+        print_json({"returns": returns, "lengths": lengths} | ({"inexact": True} if rollout.inexact else {}))
         return
+    label = " (inexact)" if rollout.inexact else ""
     for seed, (episode_return, length) in enumerate(zip(returns, lengths, strict=True), arguments.seed):
-        print(f"Seed {seed}: return {number_text(episode_return)} in {counted(length, 'step')}")
+        print(f"Seed {seed}: return {number_text(episode_return)} in {counted(length, 'step')}{label}")
     print(f"Recorded in {rollout.folder}")
 
 

@@ -22,6 +22,11 @@ def has_monitor_files(names: frozenset[str]) -> bool:
     return any(name.lower().endswith(MONITOR_ENDING) for name in names)
 
 
+def is_monitor_name(name: str) -> bool:
+    """Of a monitor file, or of a folder for them."""
+    return name.lower().endswith(MONITOR_ENDING) or name in _MONITOR_FOLDERS
+
+
 def monitors_evaluation(name: str, folder: Folder) -> bool:
     """Whether this monitor file is that of the environment in which the agent is evaluated."""
     return bool(_EVALUATING.search(name) or (folder.parent and folder.path.name in EVALUATION_FOLDERS))

@@ -13,7 +13,7 @@ from .damage import DAMAGE_ERRORS
 
 VERSION = 1
 _GROUPS = ("actions", "observations", "counters")
-_ARRAYS = ("rewards", "values", "action_probabilities")
+_ARRAYS = ("rewards", "values", "action_probabilities", "action_masks")
 
 
 def write_signals(path: Path, signals: EpisodeSignals) -> None:

@@ -15,6 +15,7 @@ from ..base.errors import InputError
 from ..base.numbers import number_text
 from ..base.progress import Progress
 from ..formats.own.documents import known_fields
+from ..formats.own.rollout_file import INEXACT, is_inexact
 from ..formats.video.opening import CACHE_BYTES
 from ..formats.video.source import Frame
 from ..runs import Floats, Run, StepUnit, Video
@@ -41,7 +42,7 @@ class Entry:
     @classmethod
     def of(cls, run: Run, video: Video, role: str = "") -> Self:
         where = place_text(video, "sentence")
-        return cls(run.id, video, " · ".join(filter(None, (role, run.name, where))))
+        return cls(run.id, video, " · ".join(filter(None, (role, run.name, where, INEXACT * is_inexact(video)))))
 
     @classmethod
     def restored(cls, stored: dict[str, Any]) -> Self:

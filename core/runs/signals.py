@@ -46,6 +46,8 @@ class EpisodeSignals:
     action_names: tuple[str, ...] = ()
     details: Mapping[str, Any] = field(default_factory=dict)
     """JSON-like notes on how it was played, such as the discount or the checkpoint."""
+    action_masks: NDArray[np.bool_] | None = None
+    """n + 1: the actions that the environment allowed, where the policy asked."""
 
     @property
     def steps(self) -> int:

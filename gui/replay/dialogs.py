@@ -10,6 +10,7 @@ from ...core.analysis.readings import action_choices
 from ...core.base.errors import InputError
 from ...core.base.numbers import counted, number_text
 from ...core.base.progress import Progress
+from ...core.formats.own.rollout_file import INEXACT, is_inexact
 from ...core.library.episode_comparison import Entry
 from ...core.runs import Checkpoint, Run, Video
 from ...core.runs.signals import EpisodeSignals
@@ -62,7 +63,8 @@ class RollOutDialog(_PlayingDialog):
         mean = number_text(float(np.mean([video.episode_return or 0 for video in result])), 4)
         _show_episode(self.shell, self.picker.run, result[0])
         self.shell.show_panel("replay")
-        self.shell.notify(f"Recorded {counted(len(result), 'episode')}, with a mean return of {mean}", "good")
+        episodes = counted(len(result), f"{INEXACT} episode" if is_inexact(result[0]) else "episode")
+        self.shell.notify(f"Recorded {episodes}, with a mean return of {mean}", "good")
 
 
 class BeforeAfterDialog(_PlayingDialog):
@@ -160,10 +162,12 @@ class ProbeDialog(PolicyDialog):
 
     def work(self) -> Work:
         probe, played = self._probe, self._played
-        return lambda policies, progress: probe(policies[0], played, progress)
+        return lambda policies, progress: (probe(policies[0], played, progress), policies[0])
 
-    def take(self, result: Any) -> None:
-        self._show(self._played, self.picker.title, result)
+    def take(self, result: tuple[Any, SavedPolicy]) -> None:
+        answer, policy = result
+        label = f" ({INEXACT})" if policy.departures or policy.allows_inexact else ""
+        self._show(self._played, self.picker.title + label, answer)
 
 
 def _numbers_in(text: str) -> list[float]:

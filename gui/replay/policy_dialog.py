@@ -1,6 +1,7 @@
 """What the dialogs that use a checkpoint share: choosing it, its environment, and the user's yes to its code."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -24,6 +25,7 @@ from ...core.base.progress import Progress
 from ...core.library.whereabouts import place_text, step_text
 from ...core.runs import Checkpoint, Run
 from ...core.training.plugins import loaded_plugins
+from ...core.training.rollouts.departures import PLAY_ANYWAY, refusal_of
 from ...core.training.rollouts.saved_policy import SavedPolicy, playable_checkpoints, saved_policy
 from ..shell.context import Shell
 from ..shell.jobs import Lane
@@ -81,6 +83,8 @@ class Memory:
     """Outside code."""
     envs: dict[str | None, str | None] = field(default_factory=dict)
     """By the id of a run, for those whose log names none."""
+    wrappers: dict[str | None, str] = field(default_factory=dict)
+    """By the id of a run, for those whose log names none."""
 
 
 @dataclass(frozen=True)
@@ -88,6 +92,7 @@ class _Survey:
     policies: list[SavedPolicy]
     """As they are used once the user has allowed `code`."""
     code: list[str]
+    refusal: str
 
 
 class PolicyDialog(Dialog):
@@ -103,9 +108,11 @@ class PolicyDialog(Dialog):
         self._survey: _Survey | None = None
         self._is_laid_out = self._is_eager = self._was_refused = False
         self.recorded_with: dict[str, Any] = {}
-        """The details of an episode, whose environment and normaliser then come first."""
-        self.env, self.normalizer = self._field("Environment"), self._field("Normaliser")
-        self.normalizer.setPlaceholderText("None. The path of a saved VecNormalize goes here")
+        """The details of an episode, whose environment, wrappers and normaliser then come first."""
+        self.env, self.wrappers, self.normalizer = map(self._field, ("Environment", "Wrappers", "Normaliser"))
+        self.normalizer.setPlaceholderText("The path of a saved VecNormalize")
+        self.inexact = QCheckBox("Play it anyway, labelled as inexact")
+        self.inexact.toggled.connect(self._look)
         self.warning, self.code, self.error = (Label(tone=tone, wrap=True) for tone in ("warning", "", "bad"))
         self.trust = QCheckBox("I trust these files: run their code")
         self.trust.toggled.connect(self._enable)
@@ -116,7 +123,7 @@ class PolicyDialog(Dialog):
         column.setSpacing(SPACE + SPACE // 2)
         column.addWidget(Label(intro, tone="muted", wrap=True))
         column.addLayout(self.form)
-        for widget in self.warning, self.code, self.trust, self.error:
+        for widget in self.code, self.trust, self.error, self.warning, self.inexact:
             column.addWidget(widget)
             widget.hide()
         # The box joins the dialog before it gets buttons, or else Enter would mean Cancel.
@@ -144,9 +151,10 @@ class PolicyDialog(Dialog):
 
     def ask(self, unless_obvious: bool = False) -> None:
         """With `unless_obvious`, it starts unseen where there is nothing to warn of and no code to allow."""
-        for edit in self.env, self.normalizer:
+        for edit in self.env, self.wrappers, self.normalizer:
             self.form.addRow(edit.accessibleName(), edit)
         self.form.setRowVisible(self.env, self._plays)
+        self.form.setRowVisible(self.wrappers, self._plays)
         self.form.setRowVisible(self.normalizer, False)
         self._pickers[0].setFocus()
         self._is_laid_out, self._is_eager = True, unless_obvious
@@ -164,22 +172,35 @@ class PolicyDialog(Dialog):
         if not self._is_laid_out:
             return
         chosen = [(picker.checkpoint.file, picker.run) for picker in self._pickers]
-        env, normalizer = (edit.text().strip() if edit.isModified() else None for edit in (self.env, self.normalizer))
-        recorded, plays, typed_before = self.recorded_with, self._plays, dict(self._memory.envs)
+        edits = self.env, self.wrappers, self.normalizer
+        env, wrappers, normalizer = (edit.text().strip() if edit.isModified() else None for edit in edits)
+        recorded, plays, inexact, before = (
+            self.recorded_with,
+            self._plays,
+            self.inexact.isChecked(),
+            deepcopy(self._memory),
+        )
 
         def prepared(file: Path, run: Run) -> SavedPolicy:
             policy = saved_policy(file, run, loaded_plugins()).as_when_it_played(recorded)
             if not policy.env_title:
-                policy = policy.in_env(typed_before.get(run.id), typed=True)
-            if normalizer is not None and policy.sb3:
-                policy = policy.with_normalizer(Path(normalizer).expanduser() if normalizer else None)
-            return policy.in_env(env, typed=True) if plays else policy.without_env()
+                policy = policy.in_env(before.envs.get(run.id), typed=True)
+            policy = policy.in_env(env, typed=True)
+            if wrappers is not None:
+                policy = policy.with_wrappers([wrappers], typed=True)
+            elif run.id in before.wrappers and not (policy.wrappers or recorded):
+                policy = policy.with_wrappers([before.wrappers[run.id]], typed=True)
+            if normalizer and policy.sb3:
+                policy = policy.with_normalizer(Path(normalizer).expanduser())
+            policy = policy.inexact() if inexact else policy
+            return policy if plays else policy.without_env()
 
         def survey(_: Progress) -> _Survey:
             policies = [prepared(file, run) for file, run in chosen]
             needs = [policy.outside_code() for policy in policies]
             once_allowed = [policy.trusted() if need else policy for policy, need in zip(policies, needs, strict=True)]
-            return _Survey(once_allowed, list(dict.fromkeys(chain(*needs))))
+            refusal = refusal_of(chain(*(policy.departures for policy in policies if not policy.allows_inexact)))
+            return _Survey(once_allowed, list(dict.fromkeys(chain(*needs))), refusal)
 
         self._survey = None
         self._enable()
@@ -196,16 +217,22 @@ class PolicyDialog(Dialog):
             self.env.setText(first.env or "" if len(envs) == 1 else "")
             if self._plays and not all(envs):
                 self.env.setFocus()
+        wrappers = {", ".join(map(str, policy.wrappers)) for policy in survey.policies}
+        self.wrappers.setPlaceholderText("Each run's own" if len(wrappers) > 1 else "Such as RescaleAction(-1, 1)")
+        if not self.wrappers.isModified():
+            self.wrappers.setText(wrappers.pop() if len(wrappers) == 1 else "")
         self.form.setRowVisible(self.normalizer, first.sb3 is not None and len(survey.policies) == 1)
         if not self.normalizer.isModified():
-            self.normalizer.setText(str((first.sb3 and first.sb3.normalizer) or ""))
+            self.normalizer.setText(str((first.sb3 and not survey.refusal and first.sb3.normalizer) or ""))
         warnings = list(dict.fromkeys(warning for policy in survey.policies for warning in policy.warnings))
         heading = "This runs code from outside Rollscope, which can do anything that you can:"
         code = "\n".join([heading, *(f"• {need}" for need in survey.code)]) if survey.code else ""
         if code != self.code.text():
             self.trust.setChecked(self._memory.allowed.issuperset(survey.code))
         self.trust.setVisible(bool(code))
-        self._say({self.warning: "\n".join(warnings), self.code: code, self.error: ""})
+        self._say(
+            {self.warning: "" if survey.refusal else "\n".join(warnings), self.code: code, self.error: survey.refusal}
+        )
         self._enable()
         if self._is_eager:
             self._is_eager = False
@@ -218,11 +245,12 @@ class PolicyDialog(Dialog):
         for label, text in texts.items():
             label.setText(text)
             label.setVisible(bool(text))
+        self.inexact.setVisible(self.inexact.isChecked() or PLAY_ANYWAY in self.error.text())
         self.setFixedHeight(self.heightForWidth(WIDTH))
 
     def _enable(self) -> None:
         survey = self._survey
-        is_allowed = survey and (self.trust.isChecked() or not survey.code)
+        is_allowed = survey and not survey.refusal and (self.trust.isChecked() or not survey.code)
         has_env = survey and (not self._plays or all(policy.env_title for policy in survey.policies))
         self.start_button.setEnabled(bool(is_allowed and has_env))
 
@@ -232,6 +260,9 @@ class PolicyDialog(Dialog):
         self._memory.allowed.update(self._survey.code)
         policies = self._survey.policies
         self._memory.envs |= {each.run_id: each.env for each in policies if each.env_is_typed}
+        self._memory.wrappers |= {
+            each.run_id: ", ".join(map(str, each.wrappers)) for each in policies if each.wrappers_are_typed
+        }
         work, self._was_refused = self.work(), False
         self.hide()
         self.shell.jobs.run(
@@ -240,7 +271,8 @@ class PolicyDialog(Dialog):
 
     def _refuse(self, message: str) -> None:
         self._was_refused, self._is_eager = True, False
-        self._say({self.error: message[:1].upper() + message[1:]})
+        starts_with_a_word = message.partition(" ")[0].isalpha()  # and not with the name of a file
+        self._say({self.error: message[:1].upper() + message[1:] if starts_with_a_word else message})
         if not self.isVisible():
             self.open()
 

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 
 import pytest
@@ -82,11 +83,36 @@ def test_a_cancelled_rollout_leaves_nothing(run, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_what_a_killed_rollout_left_is_cleared_away_once_it_is_old(run):
+    policy = saved_policy(run.checkpoints[0].file)
+    whole, killed, playing = (roll_out(policy).folder for _ in range(3))
+    for folder in killed, playing:
+        (folder / "rollout.json").unlink()
+    for folder in whole, killed:
+        for path in folder, *folder.iterdir():
+            os.utime(path, (0, 0))
+    roll_out(policy)
+    assert [folder.exists() for folder in (whole, killed, playing)] == [True, False, True]
+
+
+def test_wrappers_apply_to_our_own_checkpoints_and_those_of_an_episode_need_trust(run, tmp_path, capsys):
+    file = run.checkpoints[0].file
+    rollout(
+        file, "--wrapper", "TimeLimit(5)", "--wrapper", "gymnasium.wrappers.TimeLimit(4)", "--out", tmp_path, "--json"
+    )
+    assert json.loads(capsys.readouterr().out) == {"returns": [4], "lengths": [4]}
+    again = saved_policy(file).as_when_it_played(read_signals(tmp_path / "episode-000.npz").details)
+    with pytest.raises(InputError, match=r"the wrapper TimeLimit.*--trust"):
+        roll_out(again)
+    assert roll_out(again.trusted()).videos[0].frames == 5
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
         (["--env", "CartPole-v1"], "does not fit"),
         (["--env", "Nowhere-v0"], "unknown environment"),
+        (["--wrapper", "Nothing"], "wrapper Nothing cannot be made"),
         (["--episodes", 0], "episodes must be"),
         (["--seed", -1], "seed must be"),
     ],

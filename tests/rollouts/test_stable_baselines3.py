@@ -17,10 +17,7 @@ from rollscope.core.training.rollouts.recording import roll_out
 from rollscope.core.training.rollouts.saved_policy import saved_policy
 from rollscope.core.training.rollouts.sb3_agent import Sb3Agent
 from support.policies import CORRIDOR
-
-
-def small(algorithm, env, **settings):
-    return algorithm("MlpPolicy", env, policy_kwargs={"net_arch": [8]}, seed=0, device="cpu", **settings)
+from support.sb3_models import small
 
 
 @pytest.fixture
@@ -48,17 +45,6 @@ def test_it_plays_as_the_library_does_with_its_normaliser_and_only_with_trust(tr
     assert np.allclose(signals.values, values.detach().ravel(), atol=1e-5)
 
 
-def test_a_missing_normaliser_is_warned_of_and_anothers_is_not_taken(trained, tmp_path):
-    *_, file = trained
-    plain = tmp_path / "checkpoints/plain.zip"
-    small(PPO, "CartPole-v1", n_steps=8, batch_size=8, n_epochs=1).learn(8).save(plain)
-    normalizer = next(tmp_path.rglob("*.pkl")).rename(tmp_path / "vecnormalize.pkl")
-    assert (saved_policy(file).sb3.normalizer, saved_policy(plain).sb3.normalizer) == (normalizer, None)
-    normalizer.unlink()
-    assert "VecNormalize" in saved_policy(file).warnings[0]
-    assert not saved_policy(plain).warnings
-
-
 @pytest.mark.parametrize("normalize", [False, True])
 def test_the_zoos_wrappers_and_frame_stack_give_it_what_it_saw_in_training(tmp_path, normalize):
     env = make_vec_env("Pendulum-v1", wrapper_class=lambda env: TimeAwareObservation(TimeLimit(env, 10)))
@@ -76,7 +62,7 @@ def test_the_zoos_wrappers_and_frame_stack_give_it_what_it_saw_in_training(tmp_p
 
     policy = policy_with(env_wrapper=wrappers)
     assert not policy.warnings
-    assert policy.outside_code()[-1] == f"the wrapper {wrappers[1]}"
+    assert policy.outside_code()[-2] == f"the wrapper {wrappers[1]}"
     agent = Sb3Agent(policy, [])
     signals = agent.episode(agent.make_env(), 4, {}).play()
     assert signals.steps == 10
@@ -88,7 +74,8 @@ def test_the_zoos_wrappers_and_frame_stack_give_it_what_it_saw_in_training(tmp_p
 
     with pytest.raises(InputError, match=r"wrapper gone\.Wrapper cannot be made.*--env"):
         Sb3Agent(policy_with(env_wrapper="gone.Wrapper"), []).make_env()
-    assert "env_wrapper and vec_env_wrapper" in policy_with(env_wrapper=[3], vec_env_wrapper="a.B").warnings[0]
+    with pytest.raises(InputError, match=r"env_wrapper cannot be read.*--wrapper"):
+        roll_out(policy_with(env_wrapper=[3]).trusted())
 
 
 def with_pickle(file, key, pickled):

@@ -9,6 +9,7 @@ from .documents import known_fields, read_document
 
 ROLLOUT_FILE = "rollout.json"
 EPISODE_PREFIX = "episode-"
+INEXACT = "inexact"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,13 +33,15 @@ class RolloutRecord:
     step_unit: StepUnit | None = None
     tag: str
     warnings: list[str] = field(default_factory=list)
+    inexact: bool = False
+    """Whether the policy played otherwise than it was trained. The warnings say how."""
     episodes: list[PlayedEpisode]
 
     def videos(self, folder: Path) -> list[Video]:
         return [
             Video(
                 folder / Path(episode.file).name,
-                self.tag,
+                f"{INEXACT} {self.tag}" if self.inexact else self.tag,
                 self.step,
                 self.step_unit,
                 episode.frames,
@@ -50,6 +53,10 @@ class RolloutRecord:
             )
             for episode in self.episodes
         ]
+
+
+def is_inexact(video: Video) -> bool:
+    return (video.tag or "").startswith(f"{INEXACT} ")
 
 
 def read_rollout_file(folder: Path) -> RolloutRecord:

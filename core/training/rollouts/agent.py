@@ -1,25 +1,30 @@
 """A loaded policy, whoever trained it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from types import ModuleType
 from typing import Any, NamedTuple
 
+import gymnasium as gym
 import torch
 from gymnasium import spaces
 from torch import Tensor
 
-from ...base.errors import InputError
+from ...base.errors import InputError, describe
 from ...envs.making import Env, EnvSource, make_env
-from ...envs.nested import Leaves, to_leaves
+from ...envs.nested import Leaves, to_leaves, value_at
 from ...models.preprocessors import Chained
 from ...models.spaces import FlatBox, is_continuous, leaf_values, unflatten
+from ...runs.signals import EpisodeSignals
 from ..algorithms.playing import Episode
 from ..algorithms.policies import load_policy
 from ..algorithms.policy import Decision
 from ..algorithms.saved_spaces import check_spaces_fit, describe_spaces
 from ..trust import find_code
+from .bounds import compare_bounds
+from .departures import Departure
 from .saved_policy import SavedPolicy
+from .wrappers import Wrapper
 
 MOST_ACTION_PARTS = 32
 
@@ -46,16 +51,23 @@ class Agent(ABC):
     gamma: float
     values_are_scaled: bool
     max_episode_steps = 0
+    _CURE_FOR_SHAPES = "Name its environment (--env) and the wrappers that it was trained with (--wrapper)"
 
     def __init__(self, saved: SavedPolicy, plugins: Sequence[ModuleType]) -> None:
         """Only once the user has allowed all of `saved.outside_code()`."""
         self.saved, self._plugins = saved, plugins
+        self.departures = saved.departures
+        """With those that show only as it is used."""
 
     @abstractmethod
     def decide(self, observation: Any, memory: Any = None, generator: torch.Generator | None = None) -> Decision: ...
 
+    def along(self, played: EpisodeSignals) -> Iterator[Any]:
+        """Its recorded observations in turn, to be asked about as they come."""
+        return (value_at(self.observation_space, played.observations, frame) for frame in range(played.steps + 1))
+
     @abstractmethod
-    def _inputs(self, observation: Any) -> dict[str, Tensor]:
+    def _inputs(self, observation: Any, memory: Any) -> dict[str, Tensor]:
         """Batches of one, keyed like the observation's parts."""
 
     @abstractmethod
@@ -67,11 +79,12 @@ class Agent(ABC):
     @property
     def warnings(self) -> list[str]:
         broken = [name for name, weights in self._networks().named_parameters() if not weights.isfinite().all()]
+        found = [departure.warning for departure in self.departures]
         if not broken:
-            return self.saved.warnings
+            return found
         where = broken[0] + f" and {len(broken) - 1} more" * (len(broken) > 1)
         name = self.saved.checkpoint.name
-        return [*self.saved.warnings, f"{name} has NaN or infinite weights ({where}), so its actions may mean nothing."]
+        return [*found, f"{name} has NaN or infinite weights ({where}), so its actions may mean nothing."]
 
     def make_env(self) -> Env:
         saved = self.saved
@@ -94,29 +107,59 @@ class Agent(ABC):
             "checkpoint": str(saved.checkpoint),
             "env": saved.env,
             "normalizer": str(saved.sb3.normalizer) if saved.sb3 and saved.sb3.normalizer else None,
+            "wrappers": list(map(str, saved.wrappers)) if saved.has_other_wrappers else None,
+            "inexact": bool(self.departures),
             "warnings": self.warnings,
         }
-        return Episode(env, self, seed, max_steps=self.max_episode_steps, details=about | details, **how)
+        return self._episode(env, seed, max_steps=self.max_episode_steps, details=about | details, **how)
 
     def slopes(self, observation: Any, memory: Any) -> Slopes:
-        inputs = {key: part.float().requires_grad_() for key, part in self._inputs(observation).items()}
+        inputs = {key: part.float().requires_grad_() for key, part in self._inputs(observation, memory).items()}
         action, value, memory = self._outputs(inputs, memory)
         return Slopes(
             {key: part[0].numpy(force=True) for key, part in inputs.items()},
             _steepness(action.flatten()[:MOST_ACTION_PARTS], inputs),
             _steepness(value.flatten(), inputs),
-            None if memory is None else memory.detach(),
+            memory.detach() if isinstance(memory, Tensor) else memory,
         )
+
+    def _episode(self, env: Env, seed: int, **how: Any) -> Episode:
+        return Episode(env, self, seed, **how)
+
+    def _depart(self, departures: Iterable[Departure]) -> None:
+        found = [each for each in departures if each not in self.departures]
+        self.saved.check_allowed(found)
+        self.departures += found
 
     def _check_fit(self, env: Env) -> None:
         saved, trained_for = self.saved, describe_spaces(self.observation_space, self.action_space)
+        seen = self._as_seen(env.observation_space)
         try:
-            check_spaces_fit(saved.checkpoint, trained_for, self._as_seen(env.observation_space), env.action_space)
+            check_spaces_fit(saved.checkpoint, trained_for, seen, env.action_space)
         except InputError as error:
-            raise InputError(f"{error} of {saved.env_title}") from None
+            raise InputError(f"{error} of {saved.env_title}. {self._CURE_FOR_SHAPES}") from None
+        self._depart(self._other_bounds("action", self.action_space, env.action_space))
+        self._depart(self._other_bounds("observation", self.observation_space, seen))
+
+    def _other_bounds(self, role: str, trained: spaces.Space[Any], given: spaces.Space[Any]) -> Iterable[Departure]:
+        return compare_bounds(self.saved.checkpoint.name, role, trained, given, self.saved.env_title)
 
     def _wrapped(self, env: Env) -> Env:
+        for wrapper in self.saved.wrappers:
+            try:
+                env = self._wrap(env, wrapper, wrapper.find(self._plugins))
+            except Exception as error:
+                raise InputError(
+                    f"the wrapper {wrapper} cannot be made: {describe(error)}. Install its package, define it in a "
+                    "plugin (--plugin, --wrapper), or name an environment that has it built in (--env)"
+                ) from error
         return env
+
+    def _wrap(self, env: Env, wrapper: Wrapper, make: Callable[..., Any]) -> Env:
+        wrapped = make(env, *wrapper.args, **wrapper.kwargs)
+        if not isinstance(wrapped, gym.Env):
+            raise InputError(f"it gives a {type(wrapped).__name__}, not an environment")
+        return wrapped
 
     def _as_seen(self, observation_space: spaces.Space[Any]) -> spaces.Space[Any]:
         """An environment's space as the policy would have been given it in training."""
@@ -131,6 +174,7 @@ class OwnAgent(Agent):
         self.observation_space, self.action_space = policy.observation_space, policy.action_space
         self.gamma, self.values_are_scaled = policy.config.gamma, policy.config.normalize_reward
         self.max_episode_steps = policy.config.max_episode_steps
+        self._env_warnings: list[str] = []
 
     def decide(self, observation: Any, memory: Any = None, generator: torch.Generator | None = None) -> Decision:
         return self._policy.decide(observation, memory, generator)
@@ -138,7 +182,21 @@ class OwnAgent(Agent):
     def _networks(self) -> torch.nn.Module:
         return self._policy.networks
 
-    def _inputs(self, observation: Any) -> dict[str, Tensor]:
+    def _wrapped(self, env: Env) -> Env:
+        env = super()._wrapped(env)
+        self._env_warnings = self._policy.env_warnings(env)
+        return self._policy.playing_env(env)
+
+    @property
+    def warnings(self) -> list[str]:
+        return [*super().warnings, *self._env_warnings]
+
+    def _other_bounds(self, role: str, trained: spaces.Space[Any], given: spaces.Space[Any]) -> Iterable[Departure]:
+        # It knows its own environment, so one that the user names is meant to differ.
+        is_chosen = self.saved.env_is_typed or self.saved.wrappers_are_typed
+        return [Departure(each.label) if is_chosen else each for each in super()._other_bounds(role, trained, given)]
+
+    def _inputs(self, observation: Any, memory: Any) -> dict[str, Tensor]:
         whole, space = self._policy.inputs_for(observation), self._policy.feature_space
         if isinstance(self._policy.preprocessor, Chained):
             return {"preprocessed": whole}

@@ -13,7 +13,7 @@ from ...analysis.readings import is_picture
 from ...analysis.saliency import Saliency
 from ...base.errors import InputError
 from ...base.progress import Progress
-from ...envs.nested import Leaves, stacked, to_leaves, value_at
+from ...envs.nested import Leaves, stacked, to_leaves
 from ...runs.signals import EpisodeSignals
 from .running import perform
 from .saved_policy import SavedPolicy
@@ -54,8 +54,9 @@ def _check_fit(agent: "Agent", role: str, space: spaces.Space[Any], recorded: Ma
 
 def _observations(agent: "Agent", played: EpisodeSignals, progress: Progress) -> Iterator[Any]:
     _check_fit(agent, "observation", agent.observation_space, played.observations)
-    for frame in progress.over(range(played.steps + 1)):
-        yield value_at(agent.observation_space, played.observations, frame)
+    for frame, observation in enumerate(agent.along(played)):
+        progress.report(frame, played.steps + 1)
+        yield observation
 
 
 def _opinion(played: EpisodeSignals, agent: "Agent", progress: Progress) -> dict[str, Any]:

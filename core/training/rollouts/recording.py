@@ -1,5 +1,6 @@
 """Plays episodes into a rollout's folder."""
 
+import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -8,7 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...base.errors import InputError
-from ...base.files import remove_drafts
+from ...base.files import DRAFT_PREFIX, remove_drafts, remove_whole
+from ...base.home import data_folder
 from ...base.progress import Progress
 from ...envs.frames import frames_per_second
 from ...formats.own.documents import write_document
@@ -28,14 +30,20 @@ if TYPE_CHECKING:
     from .agent import Agent
 
 LARGEST_SEED = 2**32 - 1
+ABANDONED_AFTER_S = 24 * 3600
+"""Without a write. Another window may be in the middle of a long episode."""
 
-Recorder = Callable[[Path, "Agent", Progress], list[PlayedEpisode]]
+Written = tuple[PlayedEpisode, list[str]]
+"""An episode and its warnings."""
+Recorder = Callable[[Path, "Agent", Progress], list[Written]]
 
 
 @dataclass(frozen=True)
 class Rollout:
     folder: Path
     videos: list[Video]
+    warnings: list[str]
+    inexact: bool
 
 
 def roll_out(
@@ -59,6 +67,8 @@ def before_and_after(
     policies: Sequence[SavedPolicy], seed: int, *, greedy: bool = True, progress: Progress | None = None
 ) -> list[Rollout]:
     """Each plays the same seed."""
+    for policy in policies:  # or the first would be played for nothing
+        policy.check_allowed(policy.departures)
     parts = [_Share(progress or Progress(), number, len(policies)) for number in range(len(policies))]
     return [roll_out(each, 1, seed, greedy=greedy, progress=part) for each, part in zip(policies, parts, strict=True)]
 
@@ -68,17 +78,10 @@ def record(policy: SavedPolicy, recorder: Recorder, tag: str, out: Path | None, 
     policy.check_env_is_known()
     folder = out.expanduser().resolve() if out else new_shelf_folder()
     check_new_folder(folder)
+    _remove_abandoned(data_folder("rollouts"))
     was_there = folder.exists()
     try:
-        made = RolloutRecord(
-            checkpoint=str(policy.checkpoint),
-            run_id=policy.run_id,
-            step=policy.step,
-            step_unit=policy.step_unit,
-            tag=tag,
-            warnings=policy.warnings,
-            episodes=perform(policy, partial(recorder, folder), progress),
-        )
+        made = perform(policy, partial(_recorded, recorder, folder, tag), progress)
         write_document(folder / ROLLOUT_FILE, made)
     except BaseException:
         with suppress(OSError):
@@ -88,10 +91,35 @@ def record(policy: SavedPolicy, recorder: Recorder, tag: str, out: Path | None, 
             if not was_there:
                 folder.rmdir()
         raise
-    return Rollout(folder, made.videos(folder))
+    return Rollout(folder, made.videos(folder), made.warnings, made.inexact)
 
 
-def write_episode(folder: Path, number: int, episode: "Episode", frames: Iterable[Frame]) -> PlayedEpisode:
+def _recorded(recorder: Recorder, folder: Path, tag: str, agent: "Agent", progress: Progress) -> RolloutRecord:
+    episodes, policy = recorder(folder, agent, progress), agent.saved
+    return RolloutRecord(
+        checkpoint=str(policy.checkpoint),
+        run_id=policy.run_id,
+        step=policy.step,
+        step_unit=policy.step_unit,
+        tag=tag,
+        warnings=list(dict.fromkeys(warning for _, warnings in episodes for warning in warnings)),
+        inexact=bool(agent.departures),
+        episodes=[played for played, _ in episodes],
+    )
+
+
+def _remove_abandoned(store: Path) -> None:
+    """What killed rollouts left: they have no `rollout.json`, so nothing lists them."""
+    for folder in store.glob("*"):
+        with suppress(OSError):
+            if not (folder / ROLLOUT_FILE).exists():
+                files = list(folder.iterdir())
+                is_ours = all(file.name.startswith((EPISODE_PREFIX, DRAFT_PREFIX)) for file in files)
+                if is_ours and time.time() - max(each.stat().st_mtime for each in (folder, *files)) > ABANDONED_AFTER_S:
+                    remove_whole(folder)
+
+
+def write_episode(folder: Path, number: int, episode: "Episode", frames: Iterable[Frame]) -> Written:
     """`frames` are the episode's, which is played as they are taken."""
     file, fps = folder / f"{EPISODE_PREFIX}{number:03d}.mp4", frames_per_second(episode.env)
     with video_writer(file, fps) as writer:
@@ -99,7 +127,7 @@ def write_episode(folder: Path, number: int, episode: "Episode", frames: Iterabl
             writer.add(frame)
     signals = episode.signals()
     write_signals(file.with_suffix(".npz"), signals)
-    return PlayedEpisode(
+    played = PlayedEpisode(
         file=file.name,
         signals_file=f"{file.stem}.npz",
         seed=episode.seed,
@@ -109,6 +137,7 @@ def write_episode(folder: Path, number: int, episode: "Episode", frames: Iterabl
         width=frame.shape[1],
         fps=fps,
     )
+    return played, signals.details["warnings"]
 
 
 def reporting(episode: "Episode", progress: Progress, number: int = 0, count: int = 1) -> Iterable[Frame]:
@@ -121,7 +150,7 @@ def reporting(episode: "Episode", progress: Progress, number: int = 0, count: in
         yield frame
 
 
-def _play(seeds: range, greedy: bool, folder: Path, agent: "Agent", progress: Progress) -> list[PlayedEpisode]:
+def _play(seeds: range, greedy: bool, folder: Path, agent: "Agent", progress: Progress) -> list[Written]:
     played = []
     with closing(agent.make_env()) as env:
         for number, seed in enumerate(seeds):

@@ -10,10 +10,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, TypeVar
 
+from ...base.crashes import new_crash_file, record_crashes, take_crash
 from ...base.errors import InputError, describe
 from ...base.progress import CancelledError, Progress
 from ..processes import module_command
 from ..trust import load_code
+from ..watchdog import Watchdog
 from .saved_policy import SavedPolicy
 
 if TYPE_CHECKING:
@@ -28,10 +30,11 @@ _ORDER, _ANSWER, _PROGRESS, _OUTPUT = "order", "answer", "progress", "output"
 
 
 def perform(policy: SavedPolicy, task: Task[T], progress: Progress) -> T:
+    policy.check_allowed(policy.departures)
+    if (needs := policy.outside_code()) and (policy.sb3 or (policy.wrappers and not policy.wrappers_are_typed)):
+        raise InputError(f"playing {policy.checkpoint.name} runs {'; '.join(needs)}. Allow that with --trust")
     if policy.sb3 is None:
         return _perform_here(policy, task, progress)
-    if needs := policy.outside_code():
-        raise InputError(f"loading a Stable-Baselines3 model runs {'; '.join(needs)}. Allow that with --trust")
     with TemporaryDirectory(prefix="rollscope-", ignore_cleanup_errors=True) as folder:
         return _perform_apart(policy, task, progress, Path(folder))
 
@@ -53,19 +56,25 @@ def _perform_here(policy: SavedPolicy, task: Task[T], progress: Progress) -> T:
 
 def _perform_apart(policy: SavedPolicy, task: Task[T], progress: Progress, folder: Path) -> T:
     (folder / _ORDER).write_bytes(pickle.dumps((sys.path, pickle.dumps((policy, task)))))
-    command = module_command(__name__, folder)
+    crash_file = new_crash_file()
+    command = module_command(__name__, folder, crash_file)
     with (folder / _OUTPUT).open("wb") as output:
         process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
-    try:
-        while process.poll() is None:
-            time.sleep(POLL_S)
-            progress.check()
-            with suppress(FileNotFoundError, ValueError):  # not yet written, or only half
-                done, total = (folder / _PROGRESS).read_text().split()
-                progress.report(float(done), float(total))
-    finally:
-        process.kill()
-        process.wait()
+    with Watchdog(process.pid):
+        try:
+            while process.poll() is None:
+                time.sleep(POLL_S)
+                progress.check()
+                with suppress(FileNotFoundError, ValueError):  # not yet written, or only half
+                    done, total = (folder / _PROGRESS).read_text().split()
+                    progress.report(float(done), float(total))
+        finally:
+            process.kill()
+            process.wait()
+            crash = take_crash(crash_file)
+            crash_file.unlink(missing_ok=True)
+    if crash:
+        raise InputError(crash.summary)
     if process.returncode or not (folder / _ANSWER).exists():
         last_words = (folder / _OUTPUT).read_text(errors="replace").strip().splitlines()[-1:]
         cause = ": ".join([f"its process ended with status {process.returncode}", *last_words])
@@ -76,7 +85,8 @@ def _perform_apart(policy: SavedPolicy, task: Task[T], progress: Progress, folde
     return result
 
 
-def _serve(folder: Path) -> None:
+def _serve(folder: Path, crash_file: Path) -> None:
+    record_crashes("The rollout's process", crash_file)
     due = 0.0
 
     def tell(done: float, total: float) -> None:
@@ -95,4 +105,4 @@ def _serve(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    _serve(Path(sys.argv[1]))
+    _serve(*map(Path, sys.argv[1:]))

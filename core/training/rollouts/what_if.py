@@ -13,11 +13,10 @@ from ...base.errors import InputError
 from ...base.progress import Progress
 from ...envs.making import Env
 from ...envs.nested import Leaves, from_leaves, to_leaves, value_at
-from ...formats.own.rollout_file import PlayedEpisode
 from ...formats.video.source import Frame
 from ...runs.signals import EpisodeSignals
 from .probing import check_actions_fit
-from .recording import Rollout, record, reporting, write_episode
+from .recording import Rollout, Written, record, reporting, write_episode
 from .saved_policy import SavedPolicy
 
 if TYPE_CHECKING:
@@ -36,6 +35,10 @@ def what_if(
     if not 0 <= frame < played.steps:
         raise InputError(f"no action is chosen in frame {frame}: choose one from 0 to {played.steps - 1}")
     forced = {key: _like(recorded[frame], action[key]) for key, recorded in played.actions.items()}
+    if played.action_masks is not None and (choice := forced.get("")) is not None and choice.ndim == 0:
+        allowed = np.flatnonzero(played.action_masks[frame]).tolist()
+        if choice not in allowed:
+            raise InputError(f"the environment's mask forbids action {choice} in frame {frame}: it allows {allowed}")
     return record(policy, partial(_branch, played, frame, forced), "what-if", None, progress or Progress())
 
 
@@ -50,7 +53,7 @@ def _like(recorded: Any, given: Any) -> Any:
 
 def _branch(
     played: EpisodeSignals, frame: int, forced: Leaves, folder: Path, agent: "Agent", progress: Progress
-) -> list[PlayedEpisode]:
+) -> list[Written]:
     assert played.seed is not None
     check_actions_fit(agent, played)
     with closing(agent.make_env()) as env:

@@ -199,7 +199,7 @@ class Reader(ABC):
     """Reads one source: a file, or several that only make sense together. Define it in `readers/`.
 
     Where two readers give a run the same tag, hparam or file, the higher priority wins. Sources of the same reader
-    that repeat a tag are joined end to end, in the order of their paths.
+    that repeat a tag are joined end to end, in the order of their paths, or of their `Session`s where they give them.
 
     An instance that can be pickled is cached with its results, and goes on from there when its files grow.
     """

@@ -1,14 +1,21 @@
 """Bytes as text: UTF-8, or the UTF-16 that a byte-order mark announces, as PowerShell and Excel write it."""
 
 import copyreg
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import webencodings
 
 _READ_BYTES = 16 << 10
 
-# A reader is cached with its decoder, and a codec cannot be pickled.
-copyreg.pickle(webencodings.Encoding, lambda encoding: (webencodings.lookup, (encoding.name,)))
+
+def _by_name(encoding: webencodings.Encoding) -> tuple[Callable[..., Any], tuple[str]]:
+    """A reader is cached with its decoder, and a codec cannot be pickled."""
+    return webencodings.lookup, (encoding.name,)
+
+
+copyreg.pickle(webencodings.Encoding, _by_name)
 
 
 def text_of(data: bytes) -> str:

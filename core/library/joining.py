@@ -63,7 +63,10 @@ class _Files:
         self._writers: list[_Writer] = []
         parts = [part for _, part in members]
         if len(timed) == len(members) > 1:
-            timed.sort(key=lambda file: (file[0], file[1].order, file[1].began_s))
+            begun: dict[Path, float] = {}
+            for folder, session, _ in timed:
+                begun[folder] = min(begun.get(folder, session.began_s), session.began_s)
+            timed.sort(key=lambda file: (begun[file[0]], file[0], file[1].order, file[1].began_s))
             parts = [part for _, _, part in timed]
             self._writers = list(_writers_of([(folder, session) for folder, session, _ in timed]))
         self.pieces: dict[str, dict[int, Series]] = {}

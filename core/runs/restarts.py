@@ -13,17 +13,17 @@ _NARROW_RATIO = 3
 
 
 def step_gone_back_to(old: Steps, new: Steps) -> float | None:
-    """Where `new` begins, if `old` had got further."""
+    """Where `new` begins, if `old` had got that far."""
     reached = max(unwrapped(old[-SAMPLE:]).tolist())
     head = _head(new)
-    return head[0] if head[0] < reached else None
+    return head[0] if head[0] <= reached else None
 
 
 def retraces(old: Steps, new: Steps) -> bool:
     """Whether `new` covers steps of `old` again as a resumed training does: at a like pace, or most of the way."""
     head, reached = _head(new), max(unwrapped(old[-SAMPLE:]).tolist())
     most_of_the_way = len(head) > 2 and 2 * max(unwrapped(new[-SAMPLE:]).tolist()) >= head[0] + reached
-    return most_of_the_way or keeps_pace(old, new)
+    return head[0] < reached and (most_of_the_way or keeps_pace(old, new))
 
 
 def keeps_pace(old: Steps, new: Steps) -> bool:

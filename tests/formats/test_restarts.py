@@ -45,7 +45,7 @@ def lost(run, tag=TAG):
 
 
 def mean_of_all(folder):
-    (score,) = rs.compare(folder, tag=TAG, last=10_000).scores()["score"]
+    (score,) = rs.compare(folder, tag=TAG, last=10_000).scores()["final"]
     return score
 
 
@@ -142,7 +142,7 @@ def test_a_run_whose_points_are_all_purged_has_no_curve_and_no_score(tmp_path):
     session(tmp_path / "whole", range(5), 3)
     run = only_run(tmp_path / "purged")
     assert len(as_logged(run, run.series[TAG]).raw) == 0
-    assert rs.compare(tmp_path, tag=TAG).scores()["score"].dropna().tolist() == [3]
+    assert rs.compare(tmp_path, tag=TAG).scores()["final"].dropna().tolist() == [3]
 
 
 def test_a_purge_in_a_subfolder_leaves_the_run_above_alone(tmp_path):

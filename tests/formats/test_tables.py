@@ -25,7 +25,7 @@ SAVED_AS = {
     "long": "step,Tag,value\n1000,reward,12.5\n1000,loss,0.25\n2000,reward,-1234.75\n3000,loss,3e-5\n3000,reward,1500",
     "accounting": 'step,reward,loss\n1000,12.5,0.25\n2000,"(1,234.75)",\n3000,1500,3e-05\n',
     "minus last": "step,reward,loss\n1000,12.5,0.25\n2000,1234.75-,\n3000,1500,3e-05\n",
-    "wide": "step,reward,loss\n1000,12.5,0.25\n2000,－１２３４．７５,\n3000,1500,3e-05\n",
+    "wide": "step,reward,loss\n1000,12.5,0.25\n2000,\uff0d\uff11234\uff0e75,\n3000,1500,3e-05\n",
     "old mac": "step,reward,loss\r1000,12.5,0.25\r2000,-1234.75,\r3000,1500,3e-05\r",
     "padded": "step , reward , loss,\n1000 , 12.5 , 0.25,\n2000 , -1234.75 , ,\n3000 , 1500 , 3e-05\n\0\0\0",
     "restarted": "step,reward,loss\n1000,12.5,0.25\n# resumed\nstep,reward,loss\n2000,-1234.75,\n3000,1500,3e-05\n",

@@ -12,7 +12,7 @@ _FORMS = {
 }
 _PRINTED = re.compile(r"(?:tensor|[aA]rray|(?:np|numpy)\.\w+)\(\[*([-+.\w]+)\]*(?:, *\w+=.*)?\)")
 """One number, as torch, JAX and numpy print it: tensor(0.5, device='cuda:0')."""
-_SYMBOLS = str.maketrans("−－＋．，％", "--+.,%")
+_SYMBOLS = str.maketrans("−\uff0d\uff0b\uff0e\uff0c\uff05", "--+.,%")
 """Unicode's minus, and the wide forms of East Asian keyboards."""
 _OTHER_MARK = {".": ",", ",": "."}
 

@@ -59,9 +59,12 @@ class TrainingCursor:
         return nearest(place(run, items, self.unit_for(run), factor), self.moment.step if self.moment else None)
 
     def factor(self, run: Run, kind: MarkKind) -> float | None:
-        return self._factors.get(run.id, {}).get(kind)
+        stored = (self._factors.get(key, {}) for key in (run.id, *run.aliases))
+        return next((factors[kind] for factors in stored if kind in factors), None)
 
     def set_factor(self, run: Run, kind: MarkKind, factor: float | None) -> None:
+        for alias in run.aliases:
+            self._factors.get(alias, {}).pop(kind, None)
         factors = self._factors.setdefault(run.id, {})
         if factor is None:
             factors.pop(kind, None)

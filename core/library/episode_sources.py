@@ -18,6 +18,7 @@ from ..formats.reader import Stamp
 from ..formats.signals_file import read_signals
 from ..formats.tail import Tail
 from ..runs import Floats, Run, Series, StepUnit, Video
+from ..runs.series import unwrapped
 from ..runs.signals import without_residue
 from ..runs.tags import COUNTER_PREFIX, return_tag
 from .alignment import place
@@ -187,9 +188,10 @@ def _from_curves(run: Run) -> Episodes:
 
 def _beside(lead: Series, other: Series) -> Floats:
     """A value for each episode of `lead`. Where several end at one step, only a value for each can be told apart."""
-    steps, kept = lead.steps[lead.standing()], other.standing()
-    first, own_first = (each.searchsorted(steps) for each in (other.steps[kept], steps))
-    paired = other.steps[kept].searchsorted(steps, "right") - first == steps.searchsorted(steps, "right") - own_first
+    steps, kept = unwrapped(lead.steps)[lead.standing()], other.standing()
+    other_steps = unwrapped(other.steps)[kept]
+    first, own_first = (each.searchsorted(steps) for each in (other_steps, steps))
+    paired = other_steps.searchsorted(steps, "right") - first == steps.searchsorted(steps, "right") - own_first
     values = np.full(len(steps), np.nan)
     values[paired] = other.values[kept][(first + np.arange(len(steps)) - own_first)[paired]]
     return values

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from ..base.errors import InputError, UnreadableError, describe
 from ..base.numbers import number_text
+from ..formats.own.rollout_file import is_inexact
 from ..formats.signals_file import read_signals
 from ..formats.video.opening import CACHE_BYTES, open_video
 from ..formats.video.source import FrameSource
@@ -53,7 +54,7 @@ def episode_titles(run: Run) -> dict[Video, str]:
         parts = [place_text(video)]
         if video.episode_return is not None:
             parts.append(f"return {number_text(video.episode_return, 4)}")
-        if several_tags and video.tag and video.step is not None:
+        if video.tag and (is_inexact(video) or (several_tags and video.step is not None)):
             parts.append(video.tag)
         if video.superseded:
             parts.insert(0, "Superseded")

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -36,7 +37,9 @@ class RunChanges:
 
 
 class Assembler:
-    def __init__(self) -> None:
+    def __init__(self, is_opened: Callable[[Source], bool]) -> None:
+        """A source that is not under an opened path may add to a run, but makes none."""
+        self._is_opened = is_opened
         self.runs: dict[str, Run] = {}
         self._members: dict[RunKey, set[Said]] = defaultdict(set)
         self._own_places: dict[Said, set[Place]] = {}
@@ -126,7 +129,7 @@ class Assembler:
         members = self._twins.members_of(key, self._members)
         if not self._members[key]:
             del self._members[key]
-        if not members:
+        if not any(self._is_opened(source) for source, _ in members):
             self._mergers.pop(key, None)
         elif not any(part.said.deleted for _, part in members):
             if key not in self._mergers:

@@ -69,7 +69,8 @@ def synced_logs(launches: list[Launch], events: list[Said]) -> list[SyncedLog]:
         # Told not to save them, it names only their folder.
         for log_dir in () if launch.names else launch.log_dirs:
             there = by_folder.get(Path(os.path.normpath(launch.workdir / log_dir)).parts, ())
-            offers += [((0, 0, launch.started), number, it) for it in there if _began(it) >= launch.started]
+            since = (said for said in there if began_s(said[0].first_path) >= launch.started)
+            offers += [((0, 0, launch.started), number, said) for said in since]
     originals: list[dict[str, Said]] = [{} for _ in launches]
     taken: set[Said] = set()
     for _, number, said in sorted(offers, key=lambda offer: offer[0], reverse=True):
@@ -114,8 +115,8 @@ def _shared(first: Iterable[str], second: Iterable[str]) -> int:
     return len(list(takewhile(lambda pair: pair[0] == pair[1], zip(first, second, strict=False))))
 
 
-def _began(said: Said) -> int:
-    found = _BEGAN.search(said[0].first_path.name)
+def began_s(event_file: Path) -> int:
+    found = _BEGAN.search(event_file.name)
     return int(found[1]) if found else 0
 
 

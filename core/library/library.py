@@ -14,6 +14,7 @@ from ..formats.tail import meter
 from ..runs import Problem, Run
 from .assembler import Assembler, RunChanges
 from .cache import SourceCache
+from .companions import CompanionSearch
 from .directory import Directory, SourceKey
 from .head_start import give_head_start
 from .polling import PollSchedule
@@ -47,7 +48,9 @@ class Library:
         self._ahead = ReadAhead(cache, self._options_of)
         self._tree = Tree(readers or all_readers())
         self._schedule = PollSchedule()
-        self._assembler = Assembler()
+        self._assembler = Assembler(self._is_opened)
+        self._companions = CompanionSearch()
+        self._companion_search: Iterator[tuple[Path, Path] | None] | None = None
         self._sources: dict[SourceKey, Source] = {}
         self._options: FileOptions = {}
         self._unread: OrderedDict[Source, None] = OrderedDict()
@@ -68,7 +71,7 @@ class Library:
 
     @property
     def busy(self) -> bool:
-        return bool(self._searching or self._unread or self._changed or self._reads)
+        return bool(self._finding or self._changed or self._seeking_companions)
 
     @property
     def loading(self) -> Loading | None:
@@ -77,6 +80,14 @@ class Library:
     @property
     def _searching(self) -> bool:
         return bool(self._tree.unvisited or self._first_look)
+
+    @property
+    def _finding(self) -> bool:
+        return bool(self._searching or self._unread or self._reads)
+
+    @property
+    def _seeking_companions(self) -> bool:
+        return self._companions.due or self._companion_search is not None
 
     @property
     def cancelled_roots(self) -> frozenset[Path]:
@@ -99,12 +110,14 @@ class Library:
         if root not in self._tree.roots:
             self._loading_roots.add(root)
             self._apply(self._tree.add_root(root))
+            self._companions.due = True
 
     def close(self, root: Path) -> None:
         if root in self._tree.roots:
             self._loading_roots.discard(root)
             self._cancelled_roots.discard(root)
             self._apply(self._tree.remove_root(root))
+            self._companions.due = bool(self._tree.roots)
             self._note_loaded()
 
     def cancel(self) -> None:
@@ -118,6 +131,7 @@ class Library:
                 if source.root == root:
                     self._abandon_reading(source)
         self._loading_roots -= self._cancelled_roots
+        self._companions.due, self._companion_search = False, None  # the next poll takes it up for the other paths
         self._note_loaded()
 
     def stop(self) -> None:
@@ -136,6 +150,7 @@ class Library:
 
     def poll(self, everything: bool = False) -> None:
         """Looks for changes in the folders that are due, or in all."""
+        self._companions.poll(everything)
         watched = self._tree.directories
         unsearched = self._unsearched()
         for directory in list(watched if everything else self._schedule.due(watched)):
@@ -155,6 +170,8 @@ class Library:
                 self._search_some()
             while time.monotonic() < deadline and self._read_some():
                 paint_gate.wait()
+            while self._seeking_companions and not self._finding and time.monotonic() < deadline:
+                self._seek_companions()
         self._note_loaded()
 
     def collect(self) -> RunChanges:
@@ -170,7 +187,7 @@ class Library:
         return self.collect()
 
     def _note_loaded(self) -> None:
-        if not (self._searching or self._unread or self._reads):
+        if not (self._finding or self._seeking_companions):
             self._loading_roots.clear()
             self._read_bytes = self._found_bytes = 0
 
@@ -187,6 +204,27 @@ class Library:
         if len(some) < FILES_PER_STEP:
             self._first_look = None
             self._schedule.note(directory)
+
+    def _seek_companions(self) -> None:
+        """Goes on with the search up to its next pause."""
+        roots = {root for root, directory in self._tree.roots.items() if not directory.holds_one_file}
+        roots -= self._cancelled_roots
+        self._companion_search = self._companion_search or self._companions.search(list(self._sources.values()), roots)
+        for found in self._companion_search:
+            if found is None:
+                paint_gate.wait()
+                return
+            # What is found may lead further: from one event file to W&B, and on to those of other launches.
+            if found[1] in roots and self._tree.add_companion(*found):
+                self._companions.due = True
+        self._companion_search = None
+
+    def _is_opened(self, source: Source) -> bool:
+        return not self._tree.companions or any(self._root_of(path, source.root) for path in source.files)
+
+    def _root_of(self, path: Path, likeliest: Path) -> Path | None:
+        roots = [likeliest, *self._tree.roots] if likeliest in self._tree.roots else self._tree.roots
+        return next(filter(path.is_relative_to, roots), None)
 
     def _apply(self, changes: Iterable[Finding]) -> None:
         for item in changes:
@@ -213,6 +251,8 @@ class Library:
         source = self._sources.get(key)
         if source is None or source.files.pop(path, None) is None:
             return
+        if source.files and not any(file.is_relative_to(source.root) for file in source.files):
+            source.root = next(filter(None, (self._root_of(file, source.root) for file in source.files)), source.root)
         if source.files and source in self._unread:
             return
         self._abandon_reading(source)

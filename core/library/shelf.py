@@ -5,7 +5,6 @@ import shutil
 import time
 from collections import defaultdict
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from uuid import uuid4
@@ -35,15 +34,21 @@ class Shelf:
         self._by_owner: dict[str, list[tuple[Path, RolloutRecord]]] = {}
         """By a run's id or a checkpoint's path."""
         self._changed_owners: set[str] = set()
+        self._trouble: tuple[Problem, ...] = ()
 
     @property
     def problems(self) -> tuple[Problem, ...]:
-        return tuple(record for record in self._records.values() if isinstance(record, Problem))
+        return self._trouble + tuple(record for record in self._records.values() if isinstance(record, Problem))
 
     def poll(self) -> None:
         names: list[str] = []
-        with suppress(OSError):
+        self._trouble = ()
+        try:
             names = sorted(name for name in os.listdir(self.folder) if not name.startswith("."))  # noqa: PTH208
+        except FileNotFoundError:
+            pass
+        except OSError as error:
+            self._trouble = (Problem(self.folder, f"{cause_of(error, self.folder)}; no rollouts are shown"),)
         records = {name: record for name in names if (record := self._records.get(name) or self._read(name))}
         if records.keys() == self._records.keys():
             return

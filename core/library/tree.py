@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from ..base.errors import cause_of
@@ -19,6 +19,8 @@ class Tree:
     def __init__(self, readers: Sequence[type[Reader]]) -> None:
         self._readers = readers
         self.roots: dict[Path, Directory] = {}
+        self.companions: dict[Path, Directory] = {}
+        """Folders outside all opened ones, which hold the rest of a run that lies in one."""
         self.directories: dict[Directory, Path] = {}
         """Every watched folder, with its real path."""
         self.unvisited: deque[Directory] = deque()
@@ -27,6 +29,7 @@ class Tree:
 
     def add_root(self, root: Path) -> Iterator[Finding]:
         """Starts on a resolved path. Where an opened folder holds it already, it takes those files over."""
+        yield from self._drop_companions(lambda it, _: it.is_relative_to(root) or root.is_relative_to(it))
         for directory in [directory for directory, real in self.directories.items() if real == root]:
             if directory.parent:
                 del directory.parent.children[directory.folder.path.name]
@@ -35,6 +38,7 @@ class Tree:
         self._watch(self.roots[root], root)
 
     def remove_root(self, root: Path) -> Iterator[Finding]:
+        yield from self._drop_companions(lambda _, owner: owner == root)
         yield from self._remove(self.roots.pop(root))
         # What was also reached from another opened path, or by a link, is now read from there.
         for directory, real in list(self.directories.items()):
@@ -42,6 +46,21 @@ class Tree:
                 directory.offer_again()
                 self.unvisited.append(directory)
                 self._add_children(directory)
+
+    def add_companion(self, folder: Path, root: Path) -> bool:
+        """Says whether it is new."""
+        real = Path(os.path.realpath(folder))
+        if real in self._taken or self._is_link_to_known(real) or not self.companions.keys().isdisjoint(real.parents):
+            return False
+        # With a parent it may fall dormant, but its files are judged as if it had been opened alone.
+        self.companions[real] = directory = Directory(real, root, self.roots[root])
+        directory.folder.parent = None
+        self._watch(directory, real)
+        return True
+
+    def _drop_companions(self, is_meant: Callable[[Path, Path], bool]) -> Iterator[Finding]:
+        for folder in [folder for folder, directory in self.companions.items() if is_meant(folder, directory.root)]:
+            yield from self._remove(self.companions.pop(folder))
 
     def stop_following(self, root: Path) -> None:
         for directory in [directory for directory in self.directories if directory.root == root]:

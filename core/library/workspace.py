@@ -204,6 +204,7 @@ class Workspace:
         self.colours.numbers |= {run_id: int(number) for run_id, number in state.get("colours", {}).items()}
         self._add_formulas(state.get("formulas", {}))
         self.selection.restore(state.get("selection", {}))
+        self.selection.take_aliases(self.runs.values())
         self.cursor.restore(state.get("cursor", {}))
         if options := state.get("file_options"):
             self._set_options(
@@ -237,7 +238,7 @@ class Workspace:
                 self._as_read[run_id] = run
             else:
                 self._derived.pop(run_id, None)
-            if run and known and (run.name, run.root) == (known.name, known.root):
+            if run and known and (run.name, run.root, run.aliases) == (known.name, known.root, known.aliases):
                 self._replace_run(run)
             else:
                 same_names = False
@@ -254,8 +255,12 @@ class Workspace:
         rank = {root: position for position, root in enumerate(self.roots)}
         named = with_distinct_names(self._as_read.values())
         named.sort(key=lambda run: (rank.get(run.root, len(rank)), natural_key(run.name), run.id))
+        with self.selection.changed.blocked():  # `runs_changed` follows, once the runs are in place
+            self.selection.take_aliases(named)
         dressed = (self._dressed(run, self.selection.annotation(run.id).name or run.name) for run in named)
         self.runs, self._shown = {run.id: run for run in with_distinct_names(dressed)}, None
+        for run_id, aliases in self.selection.aliases.items():
+            self.colours.inherit(run_id, aliases)
         self.colours.admit(self.runs)
 
     def _dressed(self, run: Run, name: str) -> Run:

@@ -185,7 +185,8 @@ def test_a_histogram_that_cannot_be_drawn_is_left_out(tmp_path, row):
     rows = [row(step, {"q": {"_type": "histogram", **each}}) for step, each in enumerate(histograms)]
     write_log(tmp_path, framed(rows)[0])
     (run,) = load(tmp_path)
-    assert ([histogram.step for histogram in run.histograms["q"]], run.problems) == ([4], ())
+    assert [histogram.step for histogram in run.histograms["q"]] == [4]
+    assert ["'q' at step 0" in problem.message for problem in run.problems] == [True]
 
 
 def test_a_malformed_record_with_a_sound_checksum_costs_only_itself(tmp_path, row, record):

@@ -1,6 +1,5 @@
 """Weights & Biases run folders."""
 
-import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -10,13 +9,13 @@ from ..configs import read_config
 from ..liveness import unended_status
 from ..reader import Change, Clear, File, Folder, Ignorer, Reader, RunKey, Stamp, Update, WholeReader
 from ..tables.json_lines import JsonLines
-from ..wandb.description import hparams_of
+from ..wandb.config import hparams_of
+from ..wandb.folders import RUN_FOLDER
 from ..wandb.resuming import Evidence
 from ..wandb.rows import history_of_objects
 from ..wandb.timeline import Axes, Timeline
 from ..wandb.transactions import Transactions
 
-RUN_FOLDER = re.compile(r"(?:offline-run|dryrun|run)-(?P<began>\d{8}_\d{6})-(?P<id>.+)")
 EARLY_HISTORY = "wandb-history.jsonl"
 CONFIG = "config.yaml"
 COPIES = frozenset(

@@ -2,7 +2,6 @@
 
 import os
 from collections import deque
-from collections.abc import Mapping
 from contextlib import suppress
 from functools import reduce
 from operator import getitem
@@ -11,11 +10,11 @@ from typing import Any
 
 from ...base.errors import UnreadableError
 from ...runs import Status
-from ...runs.hparams import flatten
 from ..configs import parse_json
 from ..events.placement import is_event_file
 from ..protobuf import DecodeError
 from ..reader import Synced
+from .config import hparams_of
 from .rows import put
 from .schema import STDERR, key_of, messages
 
@@ -85,10 +84,6 @@ class Description:
             *outer, last = key_of(item)
             with suppress(KeyError, TypeError):
                 del reduce(getitem, outer, self._config)[last]
-
-
-def hparams_of(config: Mapping[str, Any]) -> dict[str, Any]:
-    return flatten({key: value for key, value in config.items() if key not in ("_wandb", "wandb_version")})
 
 
 def _value(item: Any) -> Any:

@@ -64,6 +64,8 @@ class Timeline:
         self._step_maps: dict[str, StepMapBuffer] = (
             before._step_maps if before else {tag: StepMapBuffer() for tag in ENV_STEP_TAGS}
         )
+        self.skipped_histogram: tuple[str, int] | None = None
+        """The tag and step of the first that cannot be drawn."""
         self._rows = 0
         self._last_count: int = before._last_count if before else -1
         self._ended_s: float = before._ended_s if before else -math.inf
@@ -161,6 +163,8 @@ class Timeline:
             case {"_type": "histogram"}:
                 if histogram := _histogram(value, tag, step, unit):
                     update.histograms.append(histogram)
+                else:
+                    self.skipped_histogram = self.skipped_histogram or (tag, step)
             case {"_type": "image-file" | "images/separated"}:
                 update.images += [Image(file, tag, step, unit) for file in self._files(value)]
             case {"_type": "video-file" | "videos"}:

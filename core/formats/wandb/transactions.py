@@ -45,6 +45,9 @@ class Transactions:
             self._declarations += len(declared)
             self.evidence.own_steps |= any(each.features.set_step_log for each in records.telemetries)
             yield from map(self.timeline.place, self._histories(records.histories[:]))
+            if skipped := self.timeline.skipped_histogram:
+                cause = f"the histogram {skipped[0]!r} at step {skipped[1]:,} has no finite bins"
+                self.log.damage.note("histogram", f"{cause}; such ones were skipped, and the rest was read")
 
     def _sorted_by_kind(self, batch: bytes) -> Any:
         try:

@@ -37,6 +37,7 @@ class Span:
 
     first: float
     last: float
+    points: int
     slack: float
     """How much further the run may have gone without logging."""
     diverged: bool
@@ -46,7 +47,7 @@ class Span:
     def of(cls, steps: Floats, non_finite_steps: Floats, status: Status | None) -> Self:
         """Both in order. NaN at the end is divergence, unless the curve has come back from as many before."""
         if not len(steps):
-            return cls(math.inf, -math.inf, 0, len(non_finite_steps) > 0, status)
+            return cls(math.inf, -math.inf, 0, 0, len(non_finite_steps) > 0, status)
         # RLlib logs NaN for an iteration in which no episode ended.
         stretches = np.bincount(np.minimum(steps.searchsorted(non_finite_steps, "right"), len(steps)), minlength=1)
         diverged = len(stretches) > len(steps) and stretches[-1] > stretches[1:-1].max(initial=0)
@@ -58,7 +59,7 @@ class Span:
         slack = max(min(float(gap), abs(last) / 4), abs(last) / 100)
         if not diverged and len(stretches) > len(steps):
             slack += non_finite_steps[-1] - last
-        return cls(float(steps[0]), last, 0 if diverged else slack, bool(diverged), status)
+        return cls(float(steps[0]), last, len(steps), 0 if diverged else slack, bool(diverged), status)
 
     @property
     def failure(self) -> Shortfall | None:
@@ -69,7 +70,7 @@ class Span:
 
     def shortfall(self, step: float) -> Shortfall | None:
         """Why it has no score at this step, if it has none."""
-        if not self.reaches(step) or (self.diverged and self.last <= step):
+        if self.first > self.last or not self.reaches(step) or (self.diverged and self.last <= step):
             return self.failure or (Shortfall.RUNNING if self._is_under_way else Shortfall.SHORT)
         return Shortfall.LATE if self.first > step else None
 
@@ -95,7 +96,7 @@ def common_step(groups: Iterable[Sequence[Span]]) -> float:
     counted = []
     for group, target in zip(sound, targets, strict=True):
         if target >= least and (target >= least_alone or _has_own_budget(group, target)):
-            counted += [span for span in group if span.reaches(_share(target, FAR_SHORTER))]
+            counted += _whole_runs(group, target)
     furthest = max(span.last for span in counted)
     if not (shorter := [span for span in counted if not span.reaches(furthest)]):
         return furthest
@@ -114,6 +115,13 @@ def steps_text(steps: Mapping[str, float]) -> str:
 
 def _share(step: float, share: float) -> float:
     return min(step * share, step)
+
+
+def _whole_runs(group: Sequence[Span], target: float) -> list[Span]:
+    """A run may be short by design: it ended once it had solved its task, or after as many episodes as the others."""
+    points = max(group, key=lambda span: span.last).points
+    by_design = {span for span in group if span.status is Status.FINISHED or span.points == points}
+    return [span for span in group if span.reaches(_share(target, NEGLIGIBLE if span in by_design else FAR_SHORTER))]
 
 
 def _has_own_budget(group: Sequence[Span], target: float) -> bool:

@@ -32,7 +32,7 @@ def common_tails(
     for (environment, _), span_of in spans.items():
         step = common_step([span] for span in span_of.values())
         for run, span in progress.over(list(span_of.items())):
-            if shortfall := span.shortfall(step) if span.first <= span.last else Shortfall.DIVERGED:
+            if shortfall := span.shortfall(step):
                 tails[run] = math.nan
                 unscored[shortfall] += 1
             elif span.last > step:

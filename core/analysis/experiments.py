@@ -144,8 +144,8 @@ def _marking_column(seeds: Sequence[Seed]) -> Column | None:
     if Counter(seed.value for seed in seeds).most_common(1)[0][1] > len(seeds) / 2:
         for key, texts in labels:
             is_own = key == FOLDER or all(seed.run.path.name in text for seed, text in zip(seeds, texts, strict=True))
-            names = list(map(less_launch, texts))
-            names = stems_of(names, [seed.value for seed in seeds]) if is_own else list(map(less_seed, names))
+            plain = list(map(less_launch, texts))
+            names = stems_of(plain, [seed.value for seed in seeds]) if is_own else list(map(less_seed, plain))
             if _varies(seeds, names):
                 return key, names
     return None
@@ -196,7 +196,8 @@ def _batches(seeds: Sequence[Seed], texts: Sequence[str]) -> list[str] | None:
             seen = set()
         batches[-1].append(text)
         seen |= members[text]
-    first_of, first = {}, next(batch[0] for batch in batches if not shared.isdisjoint(batch))
+    first_of: dict[str, str] = {}
+    first = next(batch[0] for batch in batches if not shared.isdisjoint(batch))
     for batch in batches:
         first = first if shared.isdisjoint(batch) else batch[0]  # a lone seed that came again is a rerun
         first_of |= dict.fromkeys(batch, first)

@@ -83,7 +83,8 @@ def group_runs(runs: Sequence[Run], rule: Rule, across_environments: bool = Fals
 
 def _by_rule(runs: Sequence[Run], rule: Rule, experiments: Sequence[Experiment]) -> list[Group]:
     name_of = {run.id: _name_by_rule(run, rule) for run in runs}
-    members, reruns, pooled = defaultdict(list), defaultdict(list), Counter[str]()
+    members, pooled = defaultdict(list), Counter[str]()
+    reruns: dict[str, list[tuple[str, ...]]] = defaultdict(list)
     for run_id, name in name_of.items():
         members[name].append(run_id)
     for experiment in experiments:

@@ -119,7 +119,9 @@ class Study:
     def heading(self) -> str:
         failed = sum(member.failed for member in self.members.values())
         failures = f"; {failed:,} of {counted(len(self.members), 'run')} failed" * bool(failed)
-        return f"Compared on {' and '.join(self.tags)} at {steps_text(self.steps)}{failures}"
+        again = len(self.members) - len({member.seed for member in self.members.values()})
+        reruns = f"; {counted(again, 'rerun')} of a seed" * bool(again)
+        return f"Compared on {' and '.join(self.tags)} at {steps_text(self.steps)}{failures}{reruns}"
 
     @cached_property
     def groups(self) -> dict[str, list[Member]]:

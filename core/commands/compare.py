@@ -23,7 +23,7 @@ from ..library.comparing import (
 from .reading import read_logs
 from .terminal import existing_path, print_json
 
-_TITLES = {"name": "group", "iqm": "IQM", "auc": "AUC"} | dict.fromkeys(
+_TITLES = {"name": "group", "iqm": "IQM", "auc": "AUC", "seeds": "seeds scored"} | dict.fromkeys(
     ["ci", "mean_ci", "iqm_ci", "optimality_gap_ci"], "95% CI"
 )
 

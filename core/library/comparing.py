@@ -141,7 +141,9 @@ def study_of(
     if not runs:
         raise InputError("no runs were found")
     if not (plot := Plot.of_tag(tag) if tag else usual_plot(runs)):
-        raise InputError(f"no tag looks like a return, so name one{suggestion('', all_tags(runs))}")
+        raise InputError(
+            f"no tag is clearly the mean return, so name one (--tag, or tag=){suggestion('', all_tags(runs))}"
+        )
     keys = (group_by,) if isinstance(group_by, str) else tuple(group_by)
     known = {key for run in runs for key in run.hparams}
     for key in keys:

@@ -114,8 +114,10 @@ class ComparePanel(Panel):
         try:
             if not self.workspace.shown:
                 raise InputError(self.why_no_runs("Groups of seeds are scored against each other here."))
-            if self.scoring.tag.value is None:
+            if not self.scoring.tag.count():
                 raise InputError("no shown run has curves to compare")
+            if self.scoring.tag.value is None:
+                raise InputError("no curve is clearly the mean return, so choose one above")
             question = self.scoring.question(grouping.rule)
         except InputError as error:
             self._lane.cancel()

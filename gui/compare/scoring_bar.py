@@ -64,7 +64,10 @@ class ScoringBar(Bar):
             ordered = sorted(tags, key=lambda tag: (not is_return_like(tag), natural_key(tag)))
             plots = [EPISODE_RETURN] * (self._offered[1] == EPISODE_RETURN) + list(map(Plot.of_tag, ordered))
             self.tag.offer({plot: plot.title for plot in plots})
-        self.tag.show_value(Plot.of_tag(self._chosen_tag) if self._chosen_tag in tags else self._offered[1])
+        if plot := Plot.of_tag(self._chosen_tag) if self._chosen_tag in tags else self._offered[1]:
+            self.tag.show_value(plot)
+        else:
+            self.tag.setCurrentIndex(-1)
 
     def question(self, rule: Rule) -> Question:
         threshold, at = _number_in(self.threshold, "the threshold", "195.5"), _number_in(self.at, "the step", "1e6")

@@ -111,6 +111,8 @@ class LinePainter:
             self._draw(trace.curve.raw, faded(trace.colour, opacity))
         for tail in trace.curve.superseded:
             self._draw(tail, faded(trace.colour, 0.4))
+        if trace.curve.superseded and opacity > 0.2:  # among few runs
+            self._name_superseded(trace.curve.superseded[-1], trace.colour)
 
     def draw_main(self, trace: Trace, opacity: float) -> None:
         colour = faded(trace.colour, opacity)
@@ -172,6 +174,15 @@ class LinePainter:
             return False
         self._shading.add(bars.first, ends, colour)
         return True
+
+    def _name_superseded(self, tail: Line, colour: QColor) -> None:
+        """Or it would pass for the raw line behind a smoothed one."""
+        end, area, painter = self._projection.point(tail.x[-1], tail.y[-1]), self._projection.area, self._painter
+        if area.contains(end):
+            text, metrics = "superseded", painter.fontMetrics()
+            x = max(end.x() - metrics.horizontalAdvance(text), area.left())
+            painter.setPen(faded(colour, 0.8))
+            painter.drawText(QPointF(x, max(end.y() - 6, area.top() + metrics.ascent())), text)
 
     def _draw_branch(self, trace: Trace, colour: QColor) -> None:
         line = trace.curve.smooth

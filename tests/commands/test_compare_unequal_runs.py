@@ -47,6 +47,12 @@ def test_neither_a_smoke_test_nor_a_run_trained_on_nor_a_crash_moves_the_step():
     assert table(*runs) == [["a", 4, 1, 1000], ["smoke", 2, 2, -1]]
 
 
+def test_a_run_that_is_short_by_design_sets_the_step():
+    assert table(*seeds("a", 1000, 1000), rising("a_s2", 200, Status.FINISHED)) == [["a", 3, 0, 200]]
+    as_many_episodes = rising("a_s2", 0, steps=np.arange(0, 201, 2))
+    assert table(*seeds("a", 1000, 1000), as_many_episodes) == [["a", 3, 0, 200]]
+
+
 def test_a_run_under_way_has_not_failed():
     comparison = compare(seeds("a", 1000, 1000), rising("a_s2", 100, Status.RUNNING), last=1)
     (row,) = comparison.summary().itertuples()

@@ -200,3 +200,9 @@ def test_the_panels_name_the_tag_the_step_and_the_failures(open_window, sweep):
     note = ui.panel("hparams").note.text()
     assert "at step 500" in note
     assert "no value for 1 run ending in NaN or infinity; no value for 1 run that stopped short" in note
+
+
+def test_the_panel_asks_which_curve_is_meant_where_none_is_the_return(open_window, tmp_path):
+    write_run(tmp_path / "logs/ppo", {"reward_max": [1, 2], "loss": [2, 1]})
+    ui = open_window(tmp_path / "logs")
+    assert "choose one" in ui.panel("compare").placeholder.label.text()

@@ -55,7 +55,11 @@ def without_copies(
     def is_trackers(part: Part) -> bool:
         return RunKey(part.said.run.path, part.said.run.id) in trackers
 
-    return [(source, reduced(part) if is_trackers(part) else part) for source, part in members]
+    # It keeps an event file's clip as an animated picture, which would show as one more video.
+    clip_tags = copied if any(part.said.videos for _, part in events) else set()
+    clips = {it.file for _, part in members if is_trackers(part) for it in part.said.images if it.tag in clip_tags}
+    kept = [(source, part) for source, part in members if source.first_path not in clips]
+    return [(source, reduced(part) if is_trackers(part) else part) for source, part in kept]
 
 
 def _copied_tags(launches: Sequence[Synced], events: Sequence[Member]) -> set[str]:

@@ -6,6 +6,7 @@ import time
 from dataclasses import replace
 
 import pytest
+from tensorboard.compat.proto.summary_pb2 import Summary
 from torch.utils.tensorboard import SummaryWriter
 from wandb.proto.wandb_internal_pb2 import Record
 
@@ -25,7 +26,8 @@ RETURN = "charts/episodic_return"
 WRITER = """
     import sys, wandb
     from stable_baselines3 import PPO
-    from torch.utils.tensorboard import SummaryWriter
+    from tensorboard.compat.proto.summary_pb2 import Summary
+from torch.utils.tensorboard import SummaryWriter
     from wandb.integration.sb3 import WandbCallback
 
     settings = wandb.Settings(x_disable_stats=True, x_disable_meta=True, disable_git=True, silent=True)
@@ -93,7 +95,7 @@ def write_events(folder, steps, name=None, began_s=None):
     return file.rename(folder / name) if name else file
 
 
-def write_launch(project, run_id, events, steps=(1,), config=None, named=True, number=0, began_s=0):
+def write_launch(project, run_id, events, steps=(1,), config=None, named=True, number=0, began_s=0, more=()):
     """Its own points are 0 where the event file's are 1."""
     config = [{"key": key, "value_json": json.dumps(value)} for key, value in (config or {"seed": run_id}).items()]
     records = [
@@ -106,7 +108,7 @@ def write_launch(project, run_id, events, steps=(1,), config=None, named=True, n
         records.append(Record(history={"item": [{"key": key, "value_json": str(it)} for key, it in row.items()]}))
     folder = project / f"wandb/offline-run-{time.strftime('%Y%m%d_%H')}000{number}-{run_id}"
     (folder / "files").mkdir(parents=True)
-    data = framed([record.SerializeToString() for record in [*records, Record(exit={})]])[0]
+    data = framed([record.SerializeToString() for record in [*records, *more, Record(exit={})]])[0]
     (folder / f"run-{run_id}.wandb").write_bytes(data)
     return folder
 
@@ -173,6 +175,21 @@ def test_the_fullest_record_is_shown(tmp_path):
     assert returns(load(tmp_path)) == {"abc": [1, 1, 1]}
     copy.unlink()
     assert returns(load(tmp_path)) == {"abc": [0, 0, 0]}
+
+
+def test_a_clip_in_the_event_file_shows_once(tmp_path):
+    gif = write_clip(tmp_path / "clip.gif", 2)
+    with SummaryWriter(tmp_path / "runs/a") as writer:
+        image = {"height": 1, "width": 1, "encoded_image_string": gif.read_bytes()}
+        writer.file_writer.add_summary(Summary(value=[{"tag": "clip", "image": image}]), 1)
+    (events,) = (tmp_path / "runs/a").iterdir()
+    picture = json.dumps({"_type": "images/separated", "filenames": ["clip.gif"]})
+    folder = write_launch(
+        tmp_path, "abc", events, (), more=[Record(history={"item": [{"key": "clip", "value_json": picture}]})]
+    )
+    gif.rename(folder / "files/clip.gif")
+    (run,) = load(tmp_path)
+    assert ([video.file for video in run.videos], dict(run.images)) == ([events], {})
 
 
 def test_a_requeued_job_is_one_run_and_keeps_the_half_whose_event_file_is_lost(tmp_path):

@@ -133,13 +133,13 @@ def _marking_column(seeds: Sequence[Seed]) -> Column | None:
     labels = [(key, [seed.labels.get(key, "") for seed in seeds]) for key in keys]
     labels = [(key, texts) for key, texts in labels if _varies(seeds, texts)]
     for key, texts in labels if seeds[0].has_config else ():
-        for names in _names(key, texts, seeds):
-            if _varies(seeds, names) and _shared(seeds, names):
-                return key, names
+        for form in _names(key, texts, seeds):
+            if _varies(seeds, form) and _shared(seeds, form):
+                return key, form
     if not _repeats(seeds):
         return None
-    for key, texts in _launches(labels, seeds):
-        if batches := _batches(seeds, texts):
+    for key, launches in _launches(labels, seeds):
+        if batches := _batches(seeds, launches):
             return key, batches
     if Counter(seed.value for seed in seeds).most_common(1)[0][1] > len(seeds) / 2:
         for key, texts in labels:

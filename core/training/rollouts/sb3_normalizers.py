@@ -126,7 +126,7 @@ class Normalizers:
                 )
             return self.configured if told is None else told
         if self.model.settings.get("_last_original_obs") is None:  # only VecNormalize sets it
-            return False if seen else self.configured
+            return False if seen or self.model.step else self.configured
         # It is the training's first observation, so it differs from the last even where only rewards are normalised.
         return self.configured is not False
 

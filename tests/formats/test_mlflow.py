@@ -182,3 +182,13 @@ def test_damage_in_the_file_store_costs_only_itself(client, logs):
         "loss": "line 2 is not a time, a value and a step",
         "meta.yaml": "it is empty",
     }
+
+
+@pytest.mark.parametrize("client", ["files"], indirect=True)
+def test_a_damaged_experiment_is_a_problem_and_its_runs_are_read(client, logs):
+    run_id = start_run(client, logs, "only")
+    (meta,) = [folder.parent / "meta.yaml" for folder in logs.rglob(run_id) if (folder / "meta.yaml").exists()]
+    meta.write_text("name: [")
+    age(logs)
+    (run,) = load(logs)
+    assert [problem.file for problem in run.problems] == [meta]

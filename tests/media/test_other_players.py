@@ -9,7 +9,7 @@ from PIL import Image
 
 import rollscope
 from rollscope.core.formats.video.images import read_image
-from rollscope.core.formats.video.opening import open_video, probe_video
+from rollscope.core.formats.video.opening import open_video, probe_video, survey_video
 from rollscope.core.formats.video.writing import export_frames, write_video
 from rollscope.core.runs import Image as LoggedImage
 from support.clips import number_in, numbered_frames, write_clip
@@ -139,3 +139,13 @@ def test_whole_pictures_stay_places_to_seek_to_in_closed_and_open_groups(tmp_pat
     with open_video(write_clip(tmp_path / "clip.mp4", 40, keyframe_every=10, b_frames=b_frames)) as video:
         assert list(video.index.keyframes) == [0, 10, 20, 30]
         assert number_in(video[31]) == 31
+
+
+@pytest.mark.parametrize("suffix", [".mkv", ".webm"])
+def test_a_cut_matroska_file_is_known_to_end_early(tmp_path, suffix):
+    path = write_clip(tmp_path / f"clip{suffix}", 40)
+    assert not survey_video(path, None, None)[1]
+    path.write_bytes(path.read_bytes()[:-400])
+    video, ends_early = survey_video(path, None, None)
+    assert (0 < video.frames < 40, ends_early) == (True, True)
+    assert not survey_video(write_clip(tmp_path / f"stream{suffix}", 40, live="1"), None, None)[1]

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ...base.errors import IncompleteError, UnreadableError, describe
+from ...base.errors import IncompleteError, UnreadableError, cause_of, describe
 from ...runs import Image, Problem, Text
 from ..configs import read_config
 from ..mlflow.description import DELETED, TAGS, Description
@@ -59,7 +59,14 @@ class MlflowRun(WholeReader):
                 problems.append(Problem(file.path, f"{describe(error)}; the rest of the run was read"))
         name, status = meta.get("run_name") or meta.get("name"), STATUS_NAMES.get(meta.get("status", 0))
         deleted = meta.get("lifecycle_stage") == DELETED
-        description = Description(run.name, name and str(name), _experiment_name(run), status, deleted, **texts)
+        try:
+            experiment = _experiment_name(run)
+        except (UnreadableError, OSError) as error:
+            experiment, path = None, run.parent / META
+            problems.append(
+                Problem(path, f"{cause_of(error, path)}; its runs were read without their experiment's name")
+            )
+        description = Description(run.name, name and str(name), experiment, status, deleted, **texts)
         update = description.update(_run_key(run))
         update.run_id, update.problems = _run_id(run), problems
         yield update
@@ -163,7 +170,7 @@ def _read_meta(path: Path) -> Mapping[str, Any]:
 
 
 def _experiment_name(run: Path) -> str | None:
-    with suppress(UnreadableError, OSError, KeyError):
+    with suppress(FileNotFoundError, KeyError):  # a run that was copied out of its store
         return str(_read_meta(run.parent / META)["name"])
     return None
 

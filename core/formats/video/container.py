@@ -21,6 +21,7 @@ from .source import DEFAULT_FPS, LARGEST_FRAME_PIXELS, check_frame_size
 
 _FIRST_MP4_BOXES = (b"ftyp", b"moov", b"mdat", b"free", b"wide", b"skip")
 _GIF_END = b"\0;"
+_MATROSKA_SEGMENT = b"\x18\x53\x80\x67"
 _SHORTEST_HEAD = 8
 _MOST_PACKETS_TO_A_FRAME = 300
 """How far to look for the first frame, in a file that was cut between two keyframes."""
@@ -48,6 +49,7 @@ class Container:
         span = Span(path, start, end - start)
         self.format = _format_of(span.head(_SHORTEST_HEAD))
         self._is_unfinished_gif = self.format == "gif" and span.part(span.size - 2, 2).read() != _GIF_END
+        self._ends_early = self._is_unfinished_gif or (self.format == "matroska" and _is_cut_matroska(span))
         self._origin = span.read() if byte_range else path.absolute()
         self._open()
         self.height, self.width = self.stream.height, self.stream.width
@@ -124,14 +126,14 @@ class Container:
         try:
             yield from (packet for packet in self._file.demux(self.stream) if packet.size)
         except (av.FFmpegError, IndexError):  # what came before the damage is still shown
-            return
+            self._ends_early = True
 
     def index(self) -> PacketIndex:
-        rows, cut_short = [], self._is_unfinished_gif
+        rows = []
         for packet in self._packets_from_start():
             paint_gate.wait()
             if packet.is_corrupt:
-                cut_short = True
+                self._ends_early = True
             elif packet.pts is not None and not packet.is_discard:
                 rows.append((packet.pts, self._is_keyframe(packet), packet.duration or 0))
         if self._is_unfinished_gif:
@@ -145,7 +147,7 @@ class Container:
         durations = np.diff(times, append=times[-1] + lengths[-1]) * float(self.stream.time_base or 0)
         known = durations[durations > 0]
         durations[durations <= 0] = np.median(known) if len(known) else 1 / DEFAULT_FPS
-        return PacketIndex(times.copy(), np.flatnonzero(is_keyframe), durations, cut_short)
+        return PacketIndex(times.copy(), np.flatnonzero(is_keyframe), durations, self._ends_early)
 
     def _is_keyframe(self, packet: av.Packet) -> bool:
         decoder = self.stream.codec_context
@@ -164,6 +166,18 @@ def _format_of(head: bytes) -> str:
     if len(head) < _SHORTEST_HEAD:
         raise IncompleteError("the video is empty")
     raise UnreadableError("it is no mp4, WebM or GIF video")
+
+
+def _is_cut_matroska(span: Span) -> bool:
+    """Whether its segment announces more bytes than there are. FFmpeg only stops there, with no error."""
+    head = span.head(256)
+    _, found, rest = head.partition(_MATROSKA_SEGMENT)
+    if not (found and rest and rest[0]):
+        return False
+    width = 9 - rest[0].bit_length()
+    unknown = (1 << 7 * width) - 1  # as a live stream has it
+    size = int.from_bytes(rest[:width]) & unknown
+    return size != unknown and len(head) - len(rest) + width + size > span.size
 
 
 def _video_stream(file: av.container.InputContainer) -> av.VideoStream:

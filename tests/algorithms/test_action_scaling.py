@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -8,7 +10,10 @@ from rollscope.core.models.spaces import Simplex
 from rollscope.core.training.algorithms.config import saved_config
 from rollscope.core.training.algorithms.policies import load_policy
 from rollscope.core.training.algorithms.state_files import POLICY_FILE, read_state, write_state
+from rollscope.core.training.sweeps.opening import placed_in
+from rollscope.core.training.sweeps.sweep_file import read_sweep_file
 from support.learners import learner, saved, train_to
+from support.releases import STORED
 from support.toy_envs import Aim
 
 LARGEST = np.finfo(np.float32).max
@@ -57,10 +62,10 @@ def test_a_distribution_that_spans_the_box_itself_is_not_scaled_again():
 def test_ppo_learns_far_from_zero():
     """Without learning, the middle of the Box gives about 5 of 10, and its lower bound less than 0."""
     settings = {"n_envs": 8, "n_steps": 16, "batch_size": 128, "n_epochs": 6, "lr": 0.01, "gamma": 0.3}
-    with learner("ppo", FarAim, steps=2500, eval_episodes=20, lr_schedule="linear", **settings) as ppo:
-        train_to(ppo, 2500)
+    with learner("ppo", FarAim, steps=4000, eval_episodes=20, **settings) as ppo:
+        train_to(ppo, 4000)
         ppo.finish()
-        assert ppo.reporter.scalars["eval/return"][-1][1] > 7
+        assert ppo.reporter.scalars["eval/return"][-1][1] > 8
 
 
 def test_a_stored_policy_that_lacks_the_setting_acts_in_the_units_of_its_box(tmp_path):
@@ -73,3 +78,10 @@ def test_a_stored_policy_that_lacks_the_setting_acts_in_the_units_of_its_box(tmp
     write_state(folder / POLICY_FILE, state)
     assert load_policy(folder).decide(observation).action == 10
     assert not saved_config("ppo", state["config"]).forked({"lr": 0.1}).scale_actions
+
+
+def test_a_stored_sweep_that_is_asked_for_again_goes_on_without_scaling():
+    folder = STORED / "releases/0.1.0/logs/sweep"
+    stored = read_sweep_file(folder)
+    asked = replace(stored, plan=replace(stored.plan, settings=stored.plan.settings | {"scale_actions": True}))
+    assert placed_in(folder, asked).plan.settings["scale_actions"] is False

@@ -19,7 +19,7 @@ def step_limit(env: Env, max_episode_steps: int = 0) -> int:
         return max_episode_steps
     layers = layers_of(env)
     limits = [layer._max_episode_steps for layer in layers if isinstance(layer, gym.wrappers.TimeLimit)]
-    limits += [env.spec and env.spec.max_episode_steps, _atari_limit(layers[-1])]
+    limits += [(env.spec.max_episode_steps or 0) if env.spec else 0, _atari_limit(layers[-1])]
     if known := [limit for limit in limits if limit]:
         return int(max(known))  # a wrapper may go on past a limit beneath it
     # A name is weak evidence, so it only ever lengthens an episode.
@@ -29,7 +29,8 @@ def step_limit(env: Env, max_episode_steps: int = 0) -> int:
 
 def _atari_limit(env: Env) -> int:
     """The emulator counts frames, of which a step takes a fixed number, or a random one within a range."""
-    if not hasattr(ale := getattr(env, "ale", None), "getInt"):
+    ale = getattr(env, "ale", None)
+    if ale is None or not hasattr(ale, "getInt"):
         return 0
     skip = getattr(env, "_frameskip", 1)
     return int(-(-ale.getInt("max_num_frames_per_episode") // (skip[0] if isinstance(skip, tuple) else skip)))

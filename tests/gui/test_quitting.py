@@ -54,7 +54,7 @@ def test_a_signal_stops_and_saves_without_a_question(open_window, tmp_path, monk
 
 def test_a_hung_run_shows_no_speed_and_lets_the_window_quit(open_window, tmp_path, hang):
     driver, folder = open_window(), tmp_path / "run"
-    driver.shell.panels["training"].trainings.start(train_job("Moody-v0", "ppo", SMALL, folder, steps=ENDLESS))
+    driver.shell.panels["training"].trainings.start(train_job("Hanging-v0", "ppo", SMALL, folder, steps=ENDLESS))
     row = row_in_state(driver, folder, "running")
     driver.wait_until(lambda: "steps/s" in row.activity.text())
     hang.touch()
@@ -68,7 +68,7 @@ def test_a_hung_run_shows_no_speed_and_lets_the_window_quit(open_window, tmp_pat
 
 def test_a_hung_trial_in_a_thread_lets_the_window_quit(open_window, tmp_path, hang):
     hang.touch()
-    driver, plan = open_window(), make_plan("Moody-v0", "ppo", SMALL | {"steps": ENDLESS}, seeds=2)
+    driver, plan = open_window(), make_plan("Hanging-v0", "ppo", SMALL | {"steps": ENDLESS}, seeds=2)
     record = SweepRecord(plan=plan, placement=Placement("thread"), parallel=1)
     driver.shell.panels["sweeps"].sweeps.start(tmp_path / "sweep", record)
     driver.wait_until((tmp_path / "stuck").exists)
@@ -86,3 +86,16 @@ def test_the_window_tells_of_an_earlier_crash(open_window):
     text = answer(driver, "OK")
     assert "The window crashed on" in text
     assert str(file.with_suffix(".log")) in text
+
+
+@pytest.mark.skipif(os.name == "nt", reason="it renames no folder with an open file")
+def test_a_renamed_run_keeps_one_row_and_is_stopped_on_quitting(open_window, tmp_path):
+    driver, old, new = open_window(), tmp_path / "old", tmp_path / "new"
+    start(driver, old)
+    row_in_state(driver, old, "running")
+    old.rename(new)
+    driver.wait_until(lambda: list(driver.shell.panels["training"].trainings.by_folder) == [new])
+    driver.window.close()
+    answer(driver, "Stop and quit")
+    driver.wait_until(driver.window.isHidden)
+    assert status_of(new) == "stopped"

@@ -30,7 +30,7 @@ def misbehave():
                 libc.pthread_mutex_lock(mutex)
 
 
-class Moody(CartPoleEnv):
+class Hanging(CartPoleEnv):
     def step(self, action):
         misbehave()
         return super().step(action)
@@ -54,5 +54,5 @@ class Talker(rs.Trainable):
         self.count = int((checkpoint_dir / "count").read_text())
 
 
-if "Moody-v0" not in gymnasium.registry:
-    gymnasium.register("Moody-v0", Moody, max_episode_steps=20)
+if "Hanging-v0" not in gymnasium.registry:
+    gymnasium.register("Hanging-v0", Hanging, max_episode_steps=20)

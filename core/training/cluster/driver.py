@@ -15,7 +15,7 @@ from uuid import uuid4
 from ...base.crashes import record_crashes
 from ...base.errors import InputError, describe
 from ..control import LOOK_EVERY_S, stop_run
-from ..executors import MOST_REVIVALS, Failure
+from ..executors import HUNG, MOST_REVIVALS, Failure
 from ..heartbeat import HeartbeatWatch
 from ..placement import Placement
 from . import tasks
@@ -37,7 +37,7 @@ class _Tasks:
         self._arguments = marker, variables
         self.active: dict[Path, Any] = {}
         self._stopping: dict[Path, HeartbeatWatch] = {}
-        self._killed: set[Path] = set()
+        self.killed: dict[Path, Failure | None] = {}
         self._places: dict[Path, Path] = {}
 
     def start(self, folder: Path, order: bytes) -> None:
@@ -51,18 +51,18 @@ class _Tasks:
             stop_run(present)
         except (InputError, OSError):  # it waits for a worker or is being set up, so nothing is lost
             if folder not in self._stopping:
-                self.kill(folder)
+                self.kill(folder, None)
         self._stopping.setdefault(folder, HeartbeatWatch(present))
 
-    def kill(self, folder: Path) -> None:
-        if folder in self.active and folder not in self._killed:
-            self._killed.add(folder)
+    def kill(self, folder: Path, failure: Failure | None = HUNG) -> None:
+        if folder in self.active and folder not in self.killed:
+            self.killed[folder] = failure
             self._stopping.setdefault(folder, HeartbeatWatch(folder))
             self._ray.cancel(self.active[folder], force=True)
 
     @property
     def any_respond(self) -> bool:
-        return bool(self.active.keys() - self._killed)
+        return bool(self.active.keys() - self.killed.keys())
 
     def ended(self) -> Iterator[tuple[Path, Failure | None]]:
         ready, _ = self._ray.wait(list(self.active.values()), num_returns=len(self.active), timeout=0)
@@ -70,9 +70,10 @@ class _Tasks:
             try:
                 failure = self._ray.get(self.active.pop(folder))
             except self._ray.exceptions.RayError as error:
-                failure = None if folder in self._stopping else Failure(f"Ray gave it up: {_cause(error)}", str(error))
+                given_up = Failure(f"Ray gave it up: {_cause(error)}", str(error))
+                failure = self.killed.get(folder) if folder in self._stopping else given_up
             self._stopping.pop(folder, None)
-            self._killed.discard(folder)
+            self.killed.pop(folder, None)
             self._places.pop(folder, None)
             yield folder, failure
         # A worker that died has been replaced by one that knows nothing of the request.
@@ -111,6 +112,8 @@ def serve(requests: IO[bytes], reply: Callable[[object], None]) -> None:
                             running.stop(folder)
             for outcome in running.ended() if running.active else ():
                 reply(outcome)
+        for outcome in running.killed.items():
+            reply(outcome)
 
 
 @contextmanager

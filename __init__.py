@@ -8,8 +8,7 @@ if TYPE_CHECKING:
     from .core.envs.factory import register_envs as register_envs
     from .core.formats.video.opening import open_video as open_video
     from .core.index_search.env import ExpressionEnv as ExpressionEnv
-    from .core.library.comparing import compare as compare
-    from .core.library.loading import load as load
+    from .core.ingest.loading import load as load
     from .core.models.catalog import ModelCatalog as ModelCatalog
     from .core.models.distributions import ActionDistribution as ActionDistribution
     from .core.models.distributions import MultiActionDistribution as MultiActionDistribution
@@ -24,9 +23,10 @@ if TYPE_CHECKING:
     from .core.training.python_api import resume as resume
     from .core.training.python_api import run as run
     from .core.training.python_api import train as train
-    from .core.training.sweeps.sweeping import sweep as sweep
+    from .core.training.sweeps.python_api import sweep as sweep
     from .core.training.trainable import Trainable as Trainable
     from .core.training.validation import validate_save_restore as validate_save_restore
+    from .core.workspace.python_api import compare as compare
 
 __version__ = "0.1.0"
 
@@ -43,15 +43,15 @@ _MODULE_OF = {
     "Simplex": "core.models.spaces",
     "Trainable": "core.training.trainable",
     "VideoRecorder": "core.recording.video_recorder",
-    "compare": "core.library.comparing",
+    "compare": "core.workspace.python_api",
     "fork": "core.training.python_api",
     "get_logger": "core.recording.loggers",
-    "load": "core.library.loading",
+    "load": "core.ingest.loading",
     "open_video": "core.formats.video.opening",
     "register_envs": "core.envs.factory",
     "resume": "core.training.python_api",
     "run": "core.training.python_api",
-    "sweep": "core.training.sweeps.sweeping",
+    "sweep": "core.training.sweeps.python_api",
     "train": "core.training.python_api",
     "validate_save_restore": "core.training.validation",
 }

@@ -14,8 +14,8 @@ from pathlib import Path
 import numpy as np
 from scipy.signal import lfilter
 
-from rollscope.core.analysis.incidents import Kind, incidents_in
-from rollscope.core.analysis.leads import Stretch, what_moved_first
+from rollscope.core.analysis.diagnosis.change_points import StepSelection, what_moved_first
+from rollscope.core.analysis.diagnosis.incidents import IncidentKind, incidents_in
 from rollscope.core.runs import Run, Series
 
 LENGTHS = 40, 200, 2_000, 20_000
@@ -62,8 +62,12 @@ def measure_marks(runs):
             spiked = noisy(rng, learning(rng, count))
             spiked[int(when * count)] -= 5
             planted = fallen, spiked, learning(rng, count, fast=True)
-            for kind, values in zip((Kind.COLLAPSE, Kind.SPIKE, Kind.STALL), planted, strict=True):
-                tally["found", kind] += kind in kinds(values if kind is Kind.SPIKE else noisy(rng, values), when)
+            for kind, values in zip(
+                (IncidentKind.COLLAPSE, IncidentKind.SPIKE, IncidentKind.STALL), planted, strict=True
+            ):
+                tally["found", kind] += kind in kinds(
+                    values if kind is IncidentKind.SPIKE else noisy(rng, values), when
+                )
         totals += tally
         print(f"{name:24} {count:7,}", shares(tally, runs))
     print(f"{'all':32}", shares(totals, runs * len(NOISES) * len(LENGTHS)))
@@ -77,14 +81,14 @@ def measure_recovered_dips(runs):
             when = rng.uniform(0.07, 0.1)
             dip = np.interp(time, when + np.array([0, 0.002, 0.014, 0.016]), [1, 0.3, 0.3, 1])
             values = noisy(rng, (1 - np.exp(-60 * time)) * dip)
-            if Kind.COLLAPSE in kinds(values[time < when + 0.014]):
+            if IncidentKind.COLLAPSE in kinds(values[time < when + 0.014]):
                 live += 1
-                kept += Kind.COLLAPSE in kinds(values, when)
+                kept += IncidentKind.COLLAPSE in kinds(values, when)
         print(f"{count:7,} points: of {live} dips flagged while they lasted, {kept / live:.0%} still are at the end")
 
 
 def shares(tally, runs):
-    cells = product(("false", "found"), (Kind.COLLAPSE, Kind.SPIKE, Kind.STALL))
+    cells = product(("false", "found"), (IncidentKind.COLLAPSE, IncidentKind.SPIKE, IncidentKind.STALL))
     return " ".join(f"{tally[cell] / runs:9.1%}" for cell in cells)
 
 
@@ -101,7 +105,7 @@ def measure_leads(runs):
             curves["effect"] = curves.pop("other1") + 5.0 * (time > 0.72)
             series = {tag: Series.of(tag, time * 1e6, values) for tag, values in curves.items()}
             run = Run("run", "run", Path(), Path(), series=series)
-            tags = [lead.tag for lead in what_moved_first(run, Stretch("run", "", 6e5, 8e5, None)).leads]
+            tags = [lead.tag for lead in what_moved_first(run, StepSelection("run", "", 6e5, 8e5, None)).leads]
             false += sum(tag.startswith("other") for tag in tags)
             first += tags[:1] == ["cause"]
         print(

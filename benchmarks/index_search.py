@@ -18,13 +18,13 @@ from pathlib import Path
 
 import torch
 
-from rollscope.core.index_search.assessment import Scored, assess
 from rollscope.core.index_search.config import METHODS, SearchConfig
-from rollscope.core.index_search.datasets import import_dataset, store_dataset
-from rollscope.core.index_search.notation import as_text, parse
-from rollscope.core.index_search.planted import planted_tiles
-from rollscope.core.index_search.search import Search
-from rollscope.core.index_search.tiles import split_tiles
+from rollscope.core.index_search.datasets.store import import_dataset, store_dataset
+from rollscope.core.index_search.datasets.synthetic import planted_tiles
+from rollscope.core.index_search.datasets.tiles import split_tiles
+from rollscope.core.index_search.expressions.notation import as_text, parse
+from rollscope.core.index_search.scoring.full_pass import Scored, assess
+from rollscope.core.index_search.search.mcts import Search
 
 EASY = "(c5 - c2) / (c5 + c2)"
 HARD = ["c10 / c3 - c6 / c2", "(c7 - c3) / (c11 + c1)", "c2 * c9 / (c5 + c12) / c0"]

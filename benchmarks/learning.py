@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory
 import rollscope as rs
 from rollscope.core.envs.making import make_env
 from rollscope.core.envs.vector import SEED_LIMIT
-from rollscope.core.training.algorithms.playing import Episode
+from rollscope.core.training.algorithms.playing import LiveEpisode
 from rollscope.core.training.algorithms.policies import load_policy
 
 EPISODES = 20
@@ -39,7 +39,7 @@ TARGETS = [
 def mean_return(checkpoint, env_id):
     with closing(make_env(env_id)) as env:
         policy = load_policy(checkpoint, env)
-        return statistics.mean(Episode(env, policy, SEED_LIMIT + n).play().returns[-1] for n in range(EPISODES))
+        return statistics.mean(LiveEpisode(env, policy, SEED_LIMIT + n).play().returns[-1] for n in range(EPISODES))
 
 
 def main():

@@ -22,7 +22,7 @@ def rollscope(folder):
 
 def rollscope_events(folder):
     """For timing without the imports, of which the first event would make one more."""
-    from rollscope.core.formats.events.schema import messages
+    from rollscope.core.formats.tensorboard.schema import messages
 
     messages.Event()
     yield from rollscope(folder)

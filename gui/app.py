@@ -16,8 +16,8 @@ from ..core.base.errors import describe
 from ..core.base.files import written_whole
 from ..core.base.stop_signals import exit_now
 from ..core.commands.window import WindowRequest
-from .shell.collector import Collector
 from .shell.faults import FaultReporter
+from .shell.garbage_collector import GarbageCollector
 from .shell.panel import panel_classes
 from .shell.quitting import quit_on_lost_display, quit_on_signals
 from .shell.window import Window
@@ -69,7 +69,7 @@ def start_application() -> QApplication:
     application.setApplicationName("Rollscope")
     application.setStyle("Fusion")
     application.setDesktopFileName("rollscope")
-    Collector(application)
+    GarbageCollector(application)
     return application
 
 

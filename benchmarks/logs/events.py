@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 from tensorboard.compat.proto.event_pb2 import Event
 
-from rollscope.core.formats.events.records import MASK_DELTA, framed, header_of
+from rollscope.core.formats.tensorboard.records import MASK_DELTA, framed, header_of
 
 from .points import START_TIME, TAGS, digest_of_curves, make_finished, noisy_curves, wall_times
 

@@ -8,10 +8,10 @@ from logs.events import FILE_NAME, scalar_records, write_runs
 from logs.points import TAGS, noisy_curves
 from measuring import Row, in_turns, ratios
 
-from rollscope.core.analysis.axes import XAxis
-from rollscope.core.analysis.curves import CurveBuilder
-from rollscope.core.analysis.smoothing import Smoothing
-from rollscope.core.library.library import Library
+from rollscope.core.analysis.curves.axes import XAxis
+from rollscope.core.analysis.curves.builder import CurveBuilder
+from rollscope.core.analysis.curves.smoothing import Smoothing
+from rollscope.core.ingest.library import Library
 
 LONG, SHORT, NEW = 10_000_000, 10_000, 100
 ROUNDS = 200

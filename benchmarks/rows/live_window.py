@@ -16,11 +16,11 @@ from PySide6.QtCore import QEvent
 from windows import allow_no_display, run_events
 
 import rollscope as rs
-from rollscope.core.base.thrift import thrift
+from rollscope.core.base.refresh_throttle import thrift
 from rollscope.core.recording.run_folder import RunLock
-from rollscope.core.training.executors import ThreadExecutor
-from rollscope.core.training.jobs import train_job
-from rollscope.core.training.pace import read_pace
+from rollscope.core.training.execution.executors import ThreadExecutor
+from rollscope.core.training.jobs.job import train_job
+from rollscope.core.training.progress_file import read_pace
 from rollscope.gui.app import SNAPSHOT_SIZE, settle, start_application
 from rollscope.gui.shell.window import Window
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sized
 from typing import TypeVar
 
-from .gate import paint_gate
+from .paint_gate import paint_gate
 
 T = TypeVar("T")
 

@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..analysis.bands import Band
-from ..analysis.estimates import Centre, Interval
-from ..analysis.figures import COLUMN_INCHES, FigureStyle, check_figure_path, save_figure
-from ..analysis.markup import as_plain_text, printable
-from ..analysis.study import Study
+from ..analysis.figures.markup import as_plain_text, printable
+from ..analysis.figures.rendering import COLUMN_INCHES, FigureStyle, check_figure_path, save_figure
+from ..analysis.seeds.bands import Band
+from ..analysis.seeds.estimates import Centre, Interval
+from ..analysis.seeds.study import Study
 from ..base.numbers import number_text
-from ..library.comparing import (
+from ..workspace.python_api import (
     FIGURES,
     aggregate_records,
     chart_of,

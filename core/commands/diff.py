@@ -4,12 +4,12 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from ..analysis.markup import as_plain_text
-from ..analysis.weight_changes import Fate, TensorChange, compare_weights, summary_text
+from ..analysis.figures.markup import as_plain_text
+from ..analysis.weights.changes import TensorChange, TensorStatus, compare_weights, summary_text
 from ..base.errors import InputError
 from ..base.numbers import number_text
-from ..formats.weights.opening import open_weights
-from ..formats.weights.weights import Weights
+from ..formats.checkpoints.opening import open_weights
+from ..formats.checkpoints.weights import Weights
 from .terminal import existing_path, print_json, progress_bar
 
 
@@ -58,7 +58,7 @@ def _report(change: TensorChange) -> dict[str, Any]:
 
 def _cells(change: TensorChange) -> tuple[str, str, str, str]:
     name, shape = repr(change.name)[1:-1], str(list(change.shape))
-    if change.fate is Fate.RESHAPED and change.before:
+    if change.fate is TensorStatus.RESHAPED and change.before:
         shape = f"{list(change.before.shape)} to {shape}"
     if change.sums is None:
         return name, shape, change.fate, ""

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from ..analysis.export import check_export_path, curves_of, export_curves
+from ..analysis.curves.export import check_export_path, curves_of, export_curves
 from ..base.errors import InputError
 from ..base.numbers import counted
 from .reading import read_logs

@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from ..training.jobs import fork_job
+from ..training.jobs.job import fork_job
 from .terminal import existing_path
 from .training import add_code_arguments, add_mirror_argument, add_new_run_arguments, add_steps_argument, run_job
 

@@ -9,18 +9,18 @@ from pathlib import Path
 from typing import Any
 
 from ..base.errors import InputError
-from ..index_search.assessment import Scored, assess
 from ..index_search.config import SearchConfig
-from ..index_search.datasets import Dataset, import_dataset, list_datasets
+from ..index_search.datasets.sources import AmbiguousAxisError
+from ..index_search.datasets.store import Dataset, import_dataset, list_datasets
+from ..index_search.datasets.tiles import split_tiles
+from ..index_search.expressions.notation import as_text
 from ..index_search.jobs import Limit, search_job
-from ..index_search.notation import as_text
-from ..index_search.ranking import BASELINE_TITLES
-from ..index_search.reports import Reports
-from ..index_search.scoring import AUC
-from ..index_search.sources import AmbiguousAxisError
-from ..index_search.tiles import split_tiles
+from ..index_search.scoring.full_pass import Scored, assess
+from ..index_search.scoring.ranking import BASELINE_TITLES
+from ..index_search.scoring.scorer import AUC
+from ..index_search.search.reports import Reports
 from ..recording.run_folder import check_new_folder
-from ..training.folders import absolute
+from ..training.jobs.folders import absolute
 from .terminal import print_json, progress_bar
 from .training import add_mirror_argument, add_new_run_arguments, count, run_job
 

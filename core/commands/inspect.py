@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..base.numbers import counted
-from ..library.loading import load
+from ..ingest.loading import load
 from ..runs import Run, Series
 from ..runs.tags import return_tag
 from .terminal import existing_path, print_json, progress_bar

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..base.errors import InputError
-from ..library.loading import load
+from ..ingest.loading import load
 from ..runs import Run
 from .terminal import progress_bar
 

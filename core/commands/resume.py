@@ -2,7 +2,7 @@
 
 import argparse
 
-from ..training.jobs import resume_job
+from ..training.jobs.job import resume_job
 from .terminal import existing_path
 from .training import add_code_arguments, add_mirror_argument, add_steps_argument, run_job
 

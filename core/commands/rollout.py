@@ -6,9 +6,9 @@ from pathlib import Path
 
 from ..base.errors import describe
 from ..base.numbers import counted, number_text
-from ..library.shelf import shelve_copy
-from ..training.rollouts.recording import roll_out
-from ..training.rollouts.saved_policy import saved_policy
+from ..ingest.rollout_store import shelve_copy
+from ..policies.rollouts import roll_out
+from ..policies.saved_policy import saved_policy
 from .terminal import existing_path, print_json, progress_bar
 from .training import add_code_arguments
 

@@ -10,16 +10,16 @@ from pathlib import Path
 from typing import Any
 
 from ..base.errors import InputError
-from ..training.algorithms.config import CONFIGS
-from ..training.folders import absolute
-from ..training.placement import EXECUTORS, Placement
+from ..training.config.algorithms import CONFIGS
+from ..training.execution.executor_config import EXECUTORS, ExecutorConfig
+from ..training.jobs.folders import absolute
+from ..training.jobs.trust import Consent
 from ..training.sweeps.opening import folder_for, needs_consent, placed_in, retrying, with_plugins
 from ..training.sweeps.plan import make_plan
+from ..training.sweeps.python_api import sweep_in_foreground
 from ..training.sweeps.space import RANGE_FORMS
+from ..training.sweeps.status import SweepView
 from ..training.sweeps.sweep_file import RETRIABLE, State, SweepRecord, read_sweep_file
-from ..training.sweeps.sweeping import sweep_in_foreground
-from ..training.sweeps.views import SweepView
-from ..training.trust import Consent
 from .terminal import progress_bar
 from .training import add_code_arguments, add_new_run_arguments, add_steps_argument, count, key_and_value
 
@@ -84,7 +84,7 @@ def _described(arguments: argparse.Namespace) -> tuple[Path, SweepRecord]:
         **_given(arguments, "samples", "seeds"),
     )
     folder = folder_for(plan, arguments.out)
-    return folder, placed_in(folder, _as_asked(SweepRecord(plan=plan, placement=Placement()), arguments))
+    return folder, placed_in(folder, _as_asked(SweepRecord(plan=plan, placement=ExecutorConfig()), arguments))
 
 
 def _stored(arguments: argparse.Namespace) -> tuple[Path, SweepRecord]:
@@ -102,7 +102,9 @@ def _stored(arguments: argparse.Namespace) -> tuple[Path, SweepRecord]:
 def _as_asked(record: SweepRecord, arguments: argparse.Namespace) -> SweepRecord:
     executor = arguments.executor or ("ray" if arguments.ray_address else record.placement.executor)
     usual = (
-        replace(record.placement, ray_address=None) if executor == record.placement.executor else Placement(executor)
+        replace(record.placement, ray_address=None)
+        if executor == record.placement.executor
+        else ExecutorConfig(executor)
     )
     return replace(
         record,

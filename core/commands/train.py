@@ -2,8 +2,8 @@
 
 import argparse
 
-from ..training.algorithms.config import CONFIGS, DEVICES
-from ..training.jobs import train_job
+from ..training.config.algorithms import CONFIGS, DEVICES
+from ..training.jobs.job import train_job
 from .training import add_code_arguments, add_mirror_argument, add_new_run_arguments, add_steps_argument, run_job
 
 

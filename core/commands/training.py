@@ -4,10 +4,10 @@ import argparse
 import sys
 from pathlib import Path
 
-from ..training.checkpoints import newest_checkpoint
-from ..training.foreground import run_in_foreground
-from ..training.jobs import Job
-from ..training.pace import read_pace
+from ..training.checkpoints.store import newest_checkpoint
+from ..training.execution.foreground import run_in_foreground
+from ..training.jobs.job import Job
+from ..training.progress_file import read_pace
 from ..training.reporter import RunFailedError
 from .terminal import existing_path, progress_bar
 

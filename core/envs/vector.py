@@ -31,7 +31,7 @@ class EndedEpisode:
     last_observation: Any
 
 
-class Outcome(NamedTuple):
+class VectorStep(NamedTuple):
     observations: Any
     """Where an episode ended, the first of the next one."""
     rewards: NDArray[np.float64]
@@ -156,12 +156,14 @@ class TrainingEnvs:
         room: Any = create_empty_array(space, len(observations))
         return concatenate(space, observations, room)
 
-    def step(self, actions: Any) -> Outcome:
+    def step(self, actions: Any) -> VectorStep:
         pairs = zip(self._envs, iterate(self._batched_actions, actions), strict=True)
         rewards, terminated, truncated = zip(*(env.step_on(action) for env, action in pairs), strict=True)
         ended = self._ended.copy()
         self._ended.clear()
-        return Outcome(self.observations(), np.array(rewards, float), np.array(terminated), np.array(truncated), ended)
+        return VectorStep(
+            self.observations(), np.array(rewards, float), np.array(terminated), np.array(truncated), ended
+        )
 
     def state(self) -> dict[str, Any]:
         return {"seeds": self._seeds.bit_generator.state, "episodes": [env.state() for env in self._envs]}

@@ -6,14 +6,14 @@ from dataclasses import replace
 
 from ..base.errors import IncompleteError, UnreadableError, cause_of
 from ..runs import Problem
+from .checkpoints.files import read_file, seems_checkpoint
+from .checkpoints.model_state import LONE_TENSOR
+from .checkpoints.opening import checkpoint_of
+from .checkpoints.weights import Weights
 from .file_names import checkpoint_step, home_of, is_under_videos, video_name
 from .reader import Belonging, File, RunKey, Update, WholeReader
 from .video.arrays import channel_axis
 from .video.opening import survey_video
-from .weights.files import read_file, seems_checkpoint
-from .weights.model_state import LONE_TENSOR
-from .weights.opening import checkpoint_of
-from .weights.weights import Weights
 
 SIGNALS_SUFFIX = ".npz"
 

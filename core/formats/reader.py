@@ -107,7 +107,7 @@ class RunKey:
         return RunKey(self.path, self.id, Belonging.ABOUT)
 
 
-class Label(NamedTuple):
+class FileLabel(NamedTuple):
     """What a log knows about a video or a checkpoint that another reader reads."""
 
     step: int | None
@@ -164,7 +164,7 @@ class Update:
     hparams: dict[str, Any] = field(default_factory=dict)
     counter_reductions: dict[str, list[str]] = field(default_factory=dict)
     step_maps: dict[StepUnit, StepMap] = field(default_factory=dict)
-    labels: dict[Path, Label] = field(default_factory=dict)
+    labels: dict[Path, FileLabel] = field(default_factory=dict)
     status: Status | None = None
     error: str | None = None
     parent: Parent | None = None

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..runs import Floats, Ints, StepMap
-from ..runs.series import Column, Steps
+from ..runs.series import GrowingArray, Steps
 
 LARGEST_STEP = 2.0**62
 
@@ -24,8 +24,8 @@ class StepMapBuffer:
     """Every count keeps the environment step that was logged with it. Of a count that repeats, the last holds."""
 
     def __init__(self) -> None:
-        self._counts = Column(np.empty(0, np.int64))
-        self._env_steps = Column(np.empty(0, np.int64))
+        self._counts = GrowingArray(np.empty(0, np.int64))
+        self._env_steps = GrowingArray(np.empty(0, np.int64))
 
     def __len__(self) -> int:
         return len(self._counts)
@@ -42,4 +42,4 @@ class StepMapBuffer:
         self._env_steps.extend(as_steps(env_steps[known]))
         if (np.diff(self._counts.array[last:]) <= 0).any():
             distinct, from_end = np.unique(self._counts.array[::-1], return_index=True)
-            self._counts, self._env_steps = Column(distinct), Column(self._env_steps.array[::-1][from_end])
+            self._counts, self._env_steps = GrowingArray(distinct), GrowingArray(self._env_steps.array[::-1][from_end])

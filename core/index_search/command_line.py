@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from ..formats.own.recipe import Recipe
-from ..training.checkpoints import last_saved_step
+from ..formats.rollscope.recipe import Recipe
+from ..training.checkpoints.store import last_saved_step
 from ..training.results import ITERATION, SECONDS
 from .config import DIGEST, NAME, SETTINGS, SearchConfig
-from .datasets import find_dataset
+from .datasets.store import find_dataset
 
 
 def repeating_words(run_folder: Path, recipe: Recipe, out: Path) -> list[str]:

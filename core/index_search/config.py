@@ -5,9 +5,9 @@ from dataclasses import dataclass, fields
 from typing import Any, Self
 
 from ..base.errors import InputError
-from ..training.algorithms.config import LEARNING, RUN
-from ..training.algorithms.settings import describe_field, setting
-from .scoring import AUC, MEASURES
+from ..training.config.algorithms import LEARNING, RUN
+from ..training.config.settings import describe_field, setting
+from .scoring.scorer import AUC, MEASURES
 
 TRAINABLE = "index_search"
 NAME, DIGEST = "dataset", "dataset_digest"

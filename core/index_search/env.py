@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from ..base.errors import InputError
 from .config import SearchConfig
-from .datasets import import_dataset
-from .expressions import END, tree_of
-from .grammar import START, Grammar
-from .notation import as_text
-from .scoring import Scorer
-from .tiles import split_tiles
+from .datasets.store import import_dataset
+from .datasets.tiles import split_tiles
+from .expressions.grammar import START, Grammar
+from .expressions.notation import as_text
+from .expressions.tree import END, tree_of
+from .scoring.scorer import Scorer
 
 Observation = NDArray[np.int64]
 

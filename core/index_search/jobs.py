@@ -8,15 +8,15 @@ from typing import Any, Self
 
 from ..base.errors import InputError
 from ..base.numbers import counted, duration_text
-from ..formats.own.checkpoint_file import read_checkpoint_file
-from ..formats.own.recipe import Recipe
-from ..training.checkpoints import newest_checkpoint
-from ..training.folders import new_folder
-from ..training.jobs import Job, resume_job
+from ..formats.rollscope.checkpoint_file import read_checkpoint_file
+from ..formats.rollscope.recipe import Recipe
+from ..training.checkpoints.store import newest_checkpoint
+from ..training.jobs.folders import new_folder
+from ..training.jobs.job import Job, resume_job
+from ..training.jobs.trust import Consent
 from ..training.results import ITERATION, SECONDS, meets
-from ..training.trust import Consent
 from .config import DIGEST, NAME, TRAINABLE, SearchConfig
-from .datasets import Dataset
+from .datasets.store import Dataset
 
 CHECKPOINT_EVERY = 100
 CHECKPOINTS_KEPT = 3

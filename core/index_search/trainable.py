@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from ..base.errors import InputError
-from ..formats.own.layout import MODEL_FILE
+from ..formats.rollscope.layout import MODEL_FILE
 from ..runs import StepUnit
 from ..training.algorithms.state_files import TRAINER_FILE, read_state, read_weights, write_state, write_weights
 from ..training.trainable import BuiltInTrainable
 from .config import DIGEST, NAME, SETTINGS, SearchConfig
-from .datasets import find_dataset
-from .reports import Report, Reports, append_report
-from .search import Search
+from .datasets.store import find_dataset
+from .search.mcts import Search
+from .search.reports import Report, Reports, append_report
 
 BRANCHES_REPORTED = 250
 

@@ -12,8 +12,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..formats.events.records import framed
-from ..formats.events.schema import DT_STRING, FILE_VERSION, SESSION_START, messages
+from ..formats.tensorboard.records import framed
+from ..formats.tensorboard.schema import DT_STRING, FILE_VERSION, SESSION_START, messages
 from ..formats.video.source import Frame
 from ..formats.video.writing import encode_gif, encode_png
 from ..runs.hparams import flatten

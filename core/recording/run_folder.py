@@ -18,12 +18,12 @@ from numpy.typing import NDArray
 from ..base.errors import InputError
 from ..base.files import remove_drafts
 from ..base.followed_folder import FolderLostError
-from ..formats.own import layout
-from ..formats.own.documents import plain, write_document
-from ..formats.own.recipe import Recipe
-from ..formats.own.run_file import RunRecord, read_run_file
-from ..formats.own.video_index import VideoEntry
-from ..formats.signals_file import write_signals
+from ..formats.rollscope import layout
+from ..formats.rollscope.documents import plain, write_document
+from ..formats.rollscope.recipe import Recipe
+from ..formats.rollscope.run_file import RunRecord, read_run_file
+from ..formats.rollscope.signals_file import write_signals
+from ..formats.rollscope.video_index import VideoEntry
 from ..runs import Parent, Status, StepUnit
 from ..runs.signals import EpisodeSignals
 from ..runs.tags import COUNTER_PREFIX

@@ -13,10 +13,17 @@ from filelock import FileLock, Timeout
 
 from ..base.errors import InputError
 from ..base.followed_folder import FolderLostError, FollowedFolder
-from ..formats.own import writer_file
-from ..formats.own.documents import document_text
-from ..formats.own.layout import LOCK_FILE, WRITER_FILE
-from ..formats.own.writer_file import WriterRecord, is_locked, look_for_writer, process_start, read_writer, this_machine
+from ..formats.rollscope import writer_file
+from ..formats.rollscope.documents import document_text
+from ..formats.rollscope.layout import LOCK_FILE, WRITER_FILE
+from ..formats.rollscope.writer_file import (
+    WriterRecord,
+    is_locked,
+    look_for_writer,
+    process_start,
+    read_writer,
+    this_machine,
+)
 
 LOCK_WAIT_S = 0.5
 """A reader that probes the lock holds it for an instant."""

@@ -5,7 +5,7 @@ from typing import BinaryIO, Self
 
 from ..base.files import drop_half_line
 from ..base.followed_folder import FollowedFolder
-from ..formats.own.documents import plain
+from ..formats.rollscope.documents import plain
 
 
 class JsonLinesLog:

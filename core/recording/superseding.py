@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ..base.files import drop_half_line, written_whole
-from ..formats.events.records import FRAME_BYTES, HEADER, header_of
-from ..formats.own import layout
-from ..formats.own.video_index import parse_video_entries
+from ..formats.rollscope import layout
+from ..formats.rollscope.video_index import parse_video_entries
+from ..formats.tensorboard.records import FRAME_BYTES, HEADER, header_of
 
 _OWN_EVENT_FILES = "events.out.tfevents.*.rollscope.*"
 _OWN_EPISODE_FILE = re.compile(r"[0-9]{6,}-\w*-step--?[0-9]+\.(mp4|npz)")

@@ -99,7 +99,7 @@ class Series:
         return type(self)(self.tag, self.steps[count:], self.values[count:], self.wall_times[count:], self.step_unit)
 
 
-class Column(Generic[ScalarT]):
+class GrowingArray(Generic[ScalarT]):
     """An array that grows in amortised constant time. Views handed out earlier never change."""
 
     GROWTH = 1.25
@@ -112,7 +112,7 @@ class Column(Generic[ScalarT]):
         return self._length
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Column, (self.array,)
+        return GrowingArray, (self.array,)
 
     @property
     def array(self) -> NDArray[ScalarT]:
@@ -135,7 +135,7 @@ class SeriesBuffer:
     """Collects the points of a growing series. `series` is a snapshot that later points leave alone."""
 
     def __init__(self, first: Series) -> None:
-        self._columns: tuple[Column[Any], ...] = ()
+        self._columns: tuple[GrowingArray[Any], ...] = ()
         """Made when it first grows, which that of a finished run never does."""
         self.series = Series(
             first.tag, first.steps, first.values, first.wall_times, first.step_unit, restarts=first.restarts
@@ -143,7 +143,11 @@ class SeriesBuffer:
 
     def extend(self, more: Series) -> None:
         held = self.series
-        self._columns = self._columns or (Column(held.steps), Column(held.values), Column(held.wall_times))
+        self._columns = self._columns or (
+            GrowingArray(held.steps),
+            GrowingArray(held.values),
+            GrowingArray(held.wall_times),
+        )
         for column, news in zip(self._columns, (more.steps, more.values, more.wall_times), strict=True):
             column.extend(news)
         steps, values, wall_times = (column.array for column in self._columns)

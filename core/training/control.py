@@ -7,11 +7,11 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from ..base.errors import InputError
-from ..base.gate import paint_gate
-from ..base.thrift import thrift
-from ..formats.own.run_file import has_writer
+from ..base.paint_gate import paint_gate
+from ..base.refresh_throttle import thrift
+from ..formats.rollscope.run_file import has_writer
 from .heartbeat import HEARTBEAT_FILE, HeartbeatWriter
-from .turns import turns
+from .thread_scheduler import turns
 
 # Empty files, which even a full disk has room for.
 _PAUSE_FILE = ".pause"

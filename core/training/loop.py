@@ -14,23 +14,23 @@ from typing import Any
 from ..base.errors import InputError, describe
 from ..base.followed_folder import FolderLostError
 from ..base.progress import Progress
-from ..formats.own.checkpoint_file import CheckpointRecord, read_checkpoint_file
-from ..formats.own.recipe import CodeName
+from ..formats.rollscope.checkpoint_file import CheckpointRecord, read_checkpoint_file
+from ..formats.rollscope.recipe import CodeName
 from ..recording.run_folder import RunWriter, check_new_folder, library_versions
 from ..recording.run_lock import RunLock
 from ..runs import Status, StepUnit
-from .checkpoints import CheckpointStore, mark_forked, newest_checkpoint
+from .checkpoints.store import CheckpointStore, mark_forked, newest_checkpoint
 from .control import StepAbandoned, clear_requests
-from .jobs import Job
+from .jobs.job import Job
+from .jobs.trust import find_code, load_code
 from .mirrors import check_mirrors
-from .pace import PaceWriter
+from .progress_file import ProgressWriter
 from .registry import built_in_trainable
 from .reporter import RunFailedError
 from .results import COUNTERS, DONE, SCORE, SECONDS, STEP_KEYS, TIMESTEPS, first_nan_loss, meets
 from .run_reporter import RunReporter
 from .trainable import BuiltInTrainable, Trainable
 from .trial import Trial
-from .trust import find_code, load_code
 
 STOP_GRACE_S = 5.0
 """How long a user's step may go on after a request to stop, before its next heartbeat abandons it."""
@@ -122,7 +122,7 @@ class _Loop:
         self._built_in = trial.trainable if isinstance(trial.trainable, BuiltInTrainable) else None
         free_space = self._built_in.free_space if self._built_in else None
         self._store = CheckpointStore(writer.place, job.recipe.keep_checkpoints, free_space)
-        self._pace = PaceWriter(writer.place, job.recipe.stop, trial.result)
+        self._pace = ProgressWriter(writer.place, job.recipe.stop, trial.result)
         self._unit = self._built_in.step_unit if self._built_in else origin.step_unit if origin else None
         self._is_saved = is_saved and not (origin and origin.timed)
         """Whether the run's newest checkpoint holds the present state, and is one that stays."""

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..base.errors import InputError, describe
 from ..base.followed_folder import FolderLostError
-from ..formats.own.layout import MIRROR_FOLDER
+from ..formats.rollscope.layout import MIRROR_FOLDER
 
 FLUSH_EVERY_S = 1.0
 """For some loggers a flush is a request to a server."""

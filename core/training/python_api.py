@@ -9,16 +9,16 @@ from uuid import uuid4
 
 from ..base.home import data_folder
 from ..base.stop_signals import HANG_UP
-from ..library.loading import load
+from ..ingest.loading import load
 from ..runs import Checkpoint, Run
 from .control import LOOK_EVERY_S
-from .executors import ProcessExecutor
-from .folders import PathLike, absolute
-from .foreground import run_in_foreground, signals_held_back
-from .jobs import Job, check_trainable, fork_job, resume_job, train_job, trainable_job
-from .placement import Placement
-from .plugins import refuse_within_plugin
-from .recipes import EnvFunction
+from .execution.executor_config import ExecutorConfig
+from .execution.executors import ProcessExecutor
+from .execution.foreground import run_in_foreground, signals_held_back
+from .jobs.folders import PathLike, absolute
+from .jobs.job import Job, check_trainable, fork_job, resume_job, train_job, trainable_job
+from .jobs.plugins import refuse_within_plugin
+from .jobs.recipes import EnvFunction
 from .trainable import Trainable
 
 
@@ -119,7 +119,7 @@ def run(
         restore=restore,
     )
     interrupted = threading.Event()
-    placement = Placement(executor, ray_address, cpus_per_trial, gpus_per_trial)
+    placement = ExecutorConfig(executor, ray_address, cpus_per_trial, gpus_per_trial)
     goes_on = executor == "process"  # when the script is killed, or its terminal closes
     chosen = ProcessExecutor(outlives_parent=True) if goes_on else placement.make_executor()
     with signals_held_back(interrupted, chosen.kill_all, but=HANG_UP if goes_on else ()), chosen:

@@ -4,7 +4,7 @@ from importlib import import_module
 from types import ModuleType
 
 from ..base.errors import InputError
-from .algorithms.config import CONFIGS
+from .config.algorithms import CONFIGS
 from .trainable import Trainable
 
 _WITH_OWN_PACKAGE = {"index_search": "IndexSearch"}

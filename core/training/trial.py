@@ -8,9 +8,9 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
+from .checkpoints.returned_state import STATE_FILE, read_returned_state, write_returned_state
 from .reporter import Reporter
 from .results import DONE, ITERATION, Result, numbers_in, with_counters
-from .returned_state import STATE_FILE, read_returned_state, write_returned_state
 from .trainable import Trainable
 
 log = logging.getLogger(__name__)

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ..formats.own.layout import MODEL_FILE
+from ..formats.rollscope.layout import MODEL_FILE
 from ..runs.hparams import flatten
-from .jobs import check_trainable
+from .jobs.job import check_trainable
 from .trainable import Trainable
 from .trial import Trial
 

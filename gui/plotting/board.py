@@ -7,11 +7,11 @@ from PySide6.QtCore import QPoint
 from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtWidgets import QWidget
 
-from ...core.analysis.axes import XAxis
-from ...core.analysis.plots import Plot, Section
-from ...core.analysis.smoothing import Smoothing
+from ...core.analysis.curves.axes import XAxis
+from ...core.analysis.curves.plots import Plot, Section
+from ...core.analysis.curves.smoothing import Smoothing
 from ...core.runs import Run
-from ..shell.commands import Subject
+from ..shell.commands import MenuTarget
 from ..shell.context import Shell
 from ..shell.panel import Panel
 from ..widgets.bar import Bar
@@ -19,11 +19,11 @@ from ..widgets.controls import Choice, filter_field
 from ..widgets.labels import Placeholder
 from .card import PlotCard
 from .grid import PlotGrid
-from .group_bar import GroupBar
-from .grouper import Grouper
+from .groups.bar import GroupBar
+from .groups.grouper import Grouper
 from .hover import HoverTable
 from .smoothing_control import SmoothingControl
-from .view import View
+from .view import PlotView
 
 AXIS_TITLES = {XAxis.STEP: "Step", XAxis.WALL_TIME: "Wall time", XAxis.ELAPSED: "Elapsed time"}
 
@@ -37,7 +37,7 @@ class Board(Panel):
 
     def __init__(self, shell: Shell) -> None:
         super().__init__(shell)
-        self.view = View(self, self.default_smoothing)
+        self.view = PlotView(self, self.default_smoothing)
         self.hover = HoverTable(self, shell.theme)
         self.grid = PlotGrid(shell, self._make_card)
         self.placeholder = Placeholder()
@@ -128,7 +128,7 @@ class Board(Panel):
         self._become_active()
 
     def _show_menu(self, position: QPoint) -> None:
-        self.shell.commands.menu_for(Subject.CURVE, self).popup(position)
+        self.shell.commands.menu_for(MenuTarget.CURVE, self).popup(position)
 
     def _view_changed(self) -> None:
         self.axis.show_value(self.view.look.axis)

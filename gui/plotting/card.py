@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from PySide6.QtCore import QPoint, Signal
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QVBoxLayout
 
-from ...core.analysis.axes import UNIT_NAMES, XAxis
-from ...core.analysis.counter_labels import reduction_label
-from ...core.analysis.curves import Curve
-from ...core.analysis.plots import Plot
+from ...core.analysis.curves.axes import UNIT_NAMES, XAxis
+from ...core.analysis.curves.builder import Curve
+from ...core.analysis.curves.counter_labels import reduction_label
+from ...core.analysis.curves.plots import Plot
 from ...core.base.numbers import counted
 from ...core.runs import Run, Series, StepUnit
 from ..shell.context import Shell
@@ -17,12 +17,12 @@ from ..shell.theme import SPACE
 from ..widgets.controls import icon_button
 from ..widgets.labels import ElidedLabel, Label, restyle, tooltip
 from .curve_plot import CurvePlot
-from .grouper import Grouper
+from .groups.grouper import Grouper
 from .hover import HoverTable
-from .lines import Trace
+from .painting.lines import Trace
 from .preparing import Pooling, Prepared, Preparer, in_groups
 from .themed import small_font
-from .view import View
+from .view import PlotView
 
 _NOTHING = Prepared(XAxis.STEP, {}, {})
 
@@ -33,7 +33,7 @@ class PlotCard(QFrame):
     enlarge_wanted = Signal(object)
     menu_wanted = Signal(object)
 
-    def __init__(self, shell: Shell, view: View, hover: HoverTable, pinnable: bool, grouped: bool) -> None:
+    def __init__(self, shell: Shell, view: PlotView, hover: HoverTable, pinnable: bool, grouped: bool) -> None:
         super().__init__()
         self.setObjectName("card")
         self._shell, self._view = shell, view

@@ -5,21 +5,21 @@ from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QContextMenuEvent, QFocusEvent, QMouseEvent, QPainter, QPen, QWheelEvent
 from PySide6.QtWidgets import QApplication
 
-from ...core.analysis.axes import UNIT_NAMES
-from ...core.analysis.leads import Stretch
-from ...core.analysis.ranges import Range, x_range, zoomed
-from ...core.library.alignment import Moment
+from ...core.analysis.curves.axes import UNIT_NAMES
+from ...core.analysis.curves.ranges import Range, x_range, zoomed
+from ...core.analysis.diagnosis.change_points import StepSelection
+from ...core.episodes.alignment import Moment
 from ...core.runs import Video
 from ..shell.context import Shell
 from ..shell.theme import faded
 from ..widgets.focus import focus_visibly
-from .flags import RADIUS, Flag, paint_shade
-from .hover import REACH_PIXELS, HoverTable, Reading, readings_at
-from .lines import Trace
-from .marks import PlotMark
-from .projection import Projection
+from .hover import REACH_PIXELS, HoveredPoint, HoverTable, readings_at
+from .painting.flags import RADIUS, Flag, paint_shade
+from .painting.lines import Trace
+from .painting.marks import PlotMark
+from .painting.projection import Projection
 from .trace_plot import TracePlot, draw_rule
-from .view import View
+from .view import PlotView
 
 MARK_REACH_PIXELS = 6
 CURSOR_STEPS_IN_VIEW = 50
@@ -36,13 +36,13 @@ class CurvePlot(TracePlot):
     menu_wanted = Signal(object)
     used = Signal()
 
-    def __init__(self, shell: Shell, view: View, hover: HoverTable) -> None:
+    def __init__(self, shell: Shell, view: PlotView, hover: HoverTable) -> None:
         super().__init__(shell, view)
         self._hover = hover
         self._pointer: QPointF | None = None
         self._keyed = False
         """Whether keys lead the pointer. It then keeps to the cursor, wherever that is drawn."""
-        self._readings: list[Reading] = []
+        self._readings: list[HoveredPoint] = []
         self._press: tuple[QPointF, Projection, Qt.KeyboardModifier] | None = None
         """Where, on what view, and with which key held."""
         self._dragging = False
@@ -190,7 +190,7 @@ class CurvePlot(TracePlot):
         else:
             self._shell.notify("This plot has no curve of the current run")
 
-    def stretch_at_cursor(self) -> Stretch | None:
+    def stretch_at_cursor(self) -> StepSelection | None:
         """Of the current run: around the incident near the cursor, else a quarter of the view that leads up to it."""
         trace, reach = self._marked, (self._x[1] - self._x[0]) / 4
         if trace is None or trace.curve.x_extent is None:
@@ -200,9 +200,9 @@ class CurvePlot(TracePlot):
         stretch = _stretch(trace, x - 0.75 * reach, x + 0.25 * reach)
         flags = [flag for flag in self.flags if flag.trace is trace]
         near = [flag for flag in flags if stretch and stretch.start <= flag.step <= stretch.end]
-        return Stretch.around(trace.run_id, trace.curve, near[-1].incident) if near else stretch
+        return StepSelection.around(trace.run_id, trace.curve, near[-1].incident) if near else stretch
 
-    def stretch_in_view(self) -> Stretch | None:
+    def stretch_in_view(self) -> StepSelection | None:
         return _stretch(self._marked, *self._x) if self._marked else None
 
     def _bring_into_view(self, x: float) -> None:
@@ -225,7 +225,7 @@ class CurvePlot(TracePlot):
         workspace, trace = self._shell.workspace, flag.trace
         workspace.selection.make_current(trace.run_id)
         workspace.cursor.move(Moment(flag.step, trace.curve.unit))
-        self._inquiry.ask(Stretch.around(trace.run_id, trace.curve, flag.incident))
+        self._inquiry.ask(StepSelection.around(trace.run_id, trace.curve, flag.incident))
 
     def _ask_between(self, left: float, right: float, pointer: QPointF) -> None:
         """About the run on whose curve the drag began, or else the current one."""
@@ -268,7 +268,7 @@ class CurvePlot(TracePlot):
             self.viewport().setCursor(shape)
             self._list([] if self._dragging else readings_at(self.traces, self.projection, pointer), pointer)
 
-    def _list(self, readings: list[Reading], pointer: QPointF) -> None:
+    def _list(self, readings: list[HoveredPoint], pointer: QPointF) -> None:
         self._pointer, self._readings = pointer, readings
         if readings:
             note = flag.text if (flag := self._flag_at(pointer)) else _mark_text(self._mark_at(pointer))
@@ -283,10 +283,10 @@ def _panned(view: Range, steps: int) -> Range:
     return view[0] + shift, view[1] + shift
 
 
-def _stretch(trace: Trace, left: float, right: float) -> Stretch | None:
+def _stretch(trace: Trace, left: float, right: float) -> StepSelection | None:
     curve = trace.curve
     start, end = np.interp([left, right], curve.raw.x, curve.steps).tolist() if len(curve.raw) else (0, 0)
-    return Stretch(trace.run_id, curve.series.tag, start, end, curve.unit) if start < end else None
+    return StepSelection(trace.run_id, curve.series.tag, start, end, curve.unit) if start < end else None
 
 
 def _mark_text(mark: PlotMark | None) -> str:

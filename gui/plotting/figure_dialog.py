@@ -16,8 +16,15 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from ...core.analysis.charts import Chart
-from ...core.analysis.figures import COLUMN_INCHES, FIGURE_KINDS, MOST_LEGEND_ENTRIES, FigureStyle, render, save_figure
+from ...core.analysis.figures.charts import Chart
+from ...core.analysis.figures.rendering import (
+    COLUMN_INCHES,
+    FIGURE_KINDS,
+    MOST_LEGEND_ENTRIES,
+    FigureStyle,
+    render,
+    save_figure,
+)
 from ...core.base.safe_names import safe_file_name
 from ..shell.context import Shell
 from ..shell.jobs import Lane

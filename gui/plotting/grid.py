@@ -6,8 +6,8 @@ from PySide6.QtCore import QRect, Qt, QTimer, Signal
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QScrollArea, QToolButton, QWidget
 
-from ...core.analysis.plots import Plot, Section
-from ...core.base.gate import paint_gate
+from ...core.analysis.curves.plots import Plot, Section
+from ...core.base.paint_gate import paint_gate
 from ...core.runs import Run
 from ..shell.context import Shell
 from ..shell.theme import SPACE

@@ -12,8 +12,8 @@ from PySide6.QtWidgets import QWidget
 from ...core.base.numbers import logged_text, number_text
 from ...core.runs.tags import natural_key
 from ..shell.theme import SPACE, Theme
-from .lines import GroupTrace, Trace, groups_of
-from .projection import Projection
+from .painting.lines import GroupTrace, Trace, groups_of
+from .painting.projection import Projection
 from .themed import small_font
 
 MOST_ROWS = 12
@@ -24,7 +24,7 @@ SLACK_PIXELS = 1.5
 
 
 @dataclass(frozen=True)
-class Reading:
+class HoveredPoint:
     """The logged point of one curve that is nearest to the pointer."""
 
     trace: Trace
@@ -40,7 +40,7 @@ class Reading:
 
 def readings_at(
     traces: Sequence[Trace], projection: Projection, pointer: QPointF, slack: float = SLACK_PIXELS
-) -> list[Reading]:
+) -> list[HoveredPoint]:
     """Nearest first. A curve that ended well before the pointer counts only when all did."""
     readings = [reading for trace in traces if (reading := _read(trace, projection, pointer, slack))]
     x, reach = projection.x_at(pointer.x()), projection.x_at(REACH_PIXELS) - projection.x_at(0)
@@ -52,7 +52,7 @@ def readings_at(
     return sorted(under or readings, key=lambda reading: reading.distance)
 
 
-def _read(trace: Trace, projection: Projection, pointer: QPointF, slack: float) -> Reading | None:
+def _read(trace: Trace, projection: Projection, pointer: QPointF, slack: float) -> HoveredPoint | None:
     curve, x = trace.curve, projection.x_at(pointer.x())
     if not len(curve.raw):
         return None
@@ -68,7 +68,7 @@ def _read(trace: Trace, projection: Projection, pointer: QPointF, slack: float) 
         float(projection.pixel_x(line.x[0])) - pointer.x(), pointer.x() - float(projection.pixel_x(line.x[-1]))
     )
     distance = math.hypot(height - pointer.y(), max(beyond, 0)) + (REACH_PIXELS if trace.dimmed else 0)
-    return Reading(trace, curve.position(index), curve.steps[index], line.x[index], line.y[index], point, distance)
+    return HoveredPoint(trace, curve.position(index), curve.steps[index], line.x[index], line.y[index], point, distance)
 
 
 class HoverTable(QWidget):
@@ -84,7 +84,7 @@ class HoverTable(QWidget):
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self.hide()
 
-    def show_readings(self, readings: list[Reading], note: str, plot: QWidget, pointer: QPoint) -> None:
+    def show_readings(self, readings: list[HoveredPoint], note: str, plot: QWidget, pointer: QPoint) -> None:
         """Below the plot, or else above it, so that it hides none of it."""
         nearest, groups = readings[0], groups_of([reading.trace for reading in readings])
         alone = [reading for reading in readings if reading is nearest or not reading.trace.group]
@@ -165,7 +165,7 @@ def _group_cells(group: GroupTrace, x: float, smoothed: bool) -> list[str]:
     return [f"{group.label}  n={data.n[place]}", *(["", value] if smoothed else [value, ""]), band, "", ""]
 
 
-def _cells(reading: Reading) -> list[str]:
+def _cells(reading: HoveredPoint) -> list[str]:
     curve, position = reading.trace.curve, reading.position
     wall_time = curve.series.wall_times[position]
     written = curve.series.steps[position].item()

@@ -4,15 +4,15 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from ...core.analysis.axes import XAxis
-from ...core.analysis.bands import Aggregate, Band, aggregate, describe_band
-from ...core.analysis.curves import Curve, CurveBuilder, inherited
-from ...core.analysis.estimates import Centre
-from ...core.analysis.ranges import Range
-from ...core.analysis.smoothing import Smoothing
+from ...core.analysis.curves.axes import XAxis
+from ...core.analysis.curves.builder import Curve, CurveBuilder, inherited
+from ...core.analysis.curves.ranges import Range
+from ...core.analysis.curves.smoothing import Smoothing
+from ...core.analysis.seeds.bands import Aggregate, Band, aggregate, describe_band
+from ...core.analysis.seeds.estimates import Centre
 from ...core.base.progress import Progress
 from ...core.runs import Run, Series
-from .lines import GroupTrace, Trace
+from .painting.lines import GroupTrace, Trace
 
 Key = tuple[str, str]
 """A run's id and a tag."""

@@ -7,19 +7,19 @@ from PySide6.QtCore import QBuffer, QPointF, QRect, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QFont, QImage, QPaintDevice, QPainter, QPen
 from PySide6.QtSvg import QSvgGenerator
 
-from ...core.analysis.axes import XAxis
-from ...core.analysis.charts import Chart, Entry, Form, Pane, curves_note, steps_label
-from ...core.analysis.export import export_curves
+from ...core.analysis.curves.axes import XAxis
+from ...core.analysis.curves.export import export_curves
+from ...core.analysis.figures.charts import Chart, ChartEntry, ChartForm, Pane, curves_note, steps_label
 from ...core.base.errors import InputError
 from ...core.base.files import written_whole
 from ...core.base.progress import Progress
-from ...core.library.grouping import Grouping
+from ...core.workspace.grouping import Grouping
 from ..shell.context import Shell
 from ..shell.theme import SPACE
 from ..widgets.saving import save_as
 from .curve_plot import CurvePlot
-from .lines import GroupTrace, legend_of
-from .view import View
+from .painting.lines import GroupTrace, legend_of
+from .view import PlotView
 
 KINDS = {"png": "Picture", "svg": "Vector drawing", "csv": "Logged points"}
 MOST_LEGEND_ROWS = 24
@@ -52,18 +52,18 @@ def plot_writer(shell: Shell, graph: CurvePlot, suffix: str) -> Callable[[Path, 
     return write
 
 
-def chart_of(graph: CurvePlot, view: View, grouping: Grouping) -> Chart:
+def chart_of(graph: CurvePlot, view: PlotView, grouping: Grouping) -> Chart:
     """What the plot shows now, as zoomed."""
     look, projection, entries = view.look, graph.projection, []
     for drawn in legend_of(graph.traces):
         if isinstance(drawn, GroupTrace):
-            entries.append(Entry(drawn.label, drawn.data))
+            entries.append(ChartEntry(drawn.label, drawn.data))
         elif len(drawn.curve.smooth):
-            entries.append(Entry.of_line(drawn.label, *drawn.curve.smooth.reduced(*projection.x, FIGURE_COLUMNS)))
+            entries.append(ChartEntry.of_line(drawn.label, *drawn.curve.smooth.reduced(*projection.x, FIGURE_COLUMNS)))
     low, high = (10 ** min(edge, 308) if look.log_y else edge for edge in projection.y)
     return Chart(
         graph.title,
-        Form.LINES,
+        ChartForm.LINES,
         (Pane("", tuple(entries)),),
         _TIME_LABELS.get(look.axis) or steps_label(trace.curve for trace in graph.traces),
         graph.title,

@@ -3,11 +3,11 @@
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QSlider, QWidget
 
-from ...core.analysis.smoothing import Smoothing, SmoothingKind
+from ...core.analysis.curves.smoothing import Smoothing, SmoothingKind
 from ..shell.theme import SPACE
 from ..widgets.controls import Choice
 from ..widgets.labels import Label
-from .view import View
+from .view import PlotView
 
 _AMOUNTS = {
     SmoothingKind.EMA: (0, 0.2, 0.4, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99, 0.995, 0.999),
@@ -16,7 +16,7 @@ _AMOUNTS = {
 
 
 class SmoothingControl(QWidget):
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: PlotView) -> None:
         super().__init__()
         self._view = view
         self.kind = Choice("Smoothing", {SmoothingKind.EMA: "EMA", SmoothingKind.ROLLING: "Mean"}, self._apply)

@@ -5,7 +5,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QFont
 
 from ..shell.theme import Theme
-from .axes import Axis
+from .painting.axes import Axis
 
 pg.setConfigOptions(imageAxisOrder="row-major", exitCleanup=False)
 

@@ -6,20 +6,20 @@ from PySide6.QtCore import QRectF, QTimer
 from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QGraphicsView
 
-from ...core.analysis.axes import XAxis
-from ...core.analysis.ranges import Range, x_range, y_range, zoomed
+from ...core.analysis.curves.axes import XAxis
+from ...core.analysis.curves.ranges import Range, x_range, y_range, zoomed
 from ...core.runs import StepUnit
 from ..shell.context import Shell
 from ..shell.theme import faded
-from .axes import Scale
-from .canvas import Canvas
-from .flags import RADIUS, Flag, paint_flags, paint_stretch
-from .inquiry import Inquiry
-from .lines import LinePainter, Trace, drawn_lines, strokes
-from .marks import PlotMark, marks_on, paint_marks
-from .projection import Projection
+from .incidents import IncidentTracker
+from .painting.axes import Scale
+from .painting.canvas import Canvas
+from .painting.flags import RADIUS, Flag, paint_flags, paint_stretch
+from .painting.lines import LinePainter, Trace, drawn_lines, strokes
+from .painting.marks import PlotMark, marks_on, paint_marks
+from .painting.projection import Projection
 from .themed import ThemedPlot
-from .view import View
+from .view import PlotView
 
 MOST_FLAGGED = 10
 """With more curves than this, only the current run's incidents are marked."""
@@ -27,7 +27,7 @@ _X_SCALES: dict[XAxis, Scale] = {XAxis.STEP: "linear", XAxis.WALL_TIME: "clock",
 
 
 class TracePlot(ThemedPlot):
-    def __init__(self, shell: Shell, view: View) -> None:
+    def __init__(self, shell: Shell, view: PlotView) -> None:
         super().__init__(shell.theme, "Plot")
         self._shell, self._view = shell, view
         self.title = ""
@@ -35,7 +35,7 @@ class TracePlot(ThemedPlot):
         self.marks: list[PlotMark] = []
         self.flags: list[Flag] = []
         self.exporting = False
-        self._inquiry = Inquiry.of(shell)
+        self._inquiry = IncidentTracker.of(shell)
         self._inquiry.changed.connect(self._raise_flags)
         self._axis = XAxis.STEP
         self._x: Range = 0.0, 1.0

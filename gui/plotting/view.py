@@ -6,27 +6,27 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
-from ...core.analysis.axes import XAxis
-from ...core.analysis.ranges import Range
-from ...core.analysis.smoothing import Smoothing, SmoothingKind
+from ...core.analysis.curves.axes import XAxis
+from ...core.analysis.curves.ranges import Range
+from ...core.analysis.curves.smoothing import Smoothing, SmoothingKind
 
 
 @dataclass(frozen=True)
-class Look:
+class PlotStyle:
     smoothing: Smoothing
     axis: XAxis = XAxis.STEP
     log_y: bool = False
     ignore_outliers: bool = False
 
 
-class View(QObject):
+class PlotView(QObject):
     """Plots whose x counts the same thing zoom together. Until one is zoomed, they follow their data."""
 
     changed = Signal()
 
     def __init__(self, parent: QObject, smoothing: Smoothing) -> None:
         super().__init__(parent)
-        self.look = Look(smoothing)
+        self.look = PlotStyle(smoothing)
         self.x_ranges: dict[str, Range] = {}
         """By what x counts."""
         self.y_ranges: dict[str, Range] = {}
@@ -62,7 +62,7 @@ class View(QObject):
 
     def restore(self, state: Mapping[str, Any]) -> None:
         smoothing = vars(self.look.smoothing) | state.get("smoothing", {})
-        self.look = Look(
+        self.look = PlotStyle(
             Smoothing(SmoothingKind(smoothing["kind"]), float(smoothing["amount"])),
             XAxis(state.get("axis", XAxis.STEP)),
             bool(state.get("log_y")),

@@ -37,7 +37,7 @@ SUBMENUS = {
 """The sections that fold, so that the menu bar's menus fit a screen 720 pixels high."""
 
 
-class Subject(StrEnum):
+class MenuTarget(StrEnum):
     """What was right-clicked. Before its menu opens, the current run and the cursor are moved to it."""
 
     RUN = "run"
@@ -55,7 +55,7 @@ class Command:
     icon: str = ""
     enabled: Callable[[], object] | None = None
     checked: Callable[[], object] | None = None
-    subjects: tuple[Subject, ...] = ()
+    subjects: tuple[MenuTarget, ...] = ()
     section: str = ""
     """Within a menu, a line divides sections. Without one, it is the part of the id before the dot."""
 
@@ -112,7 +112,7 @@ class CommandTable:
                 menus[name].aboutToShow.connect(self.refresh)
         return menus
 
-    def menu_for(self, subject: Subject, parent: QWidget) -> QMenu:
+    def menu_for(self, subject: MenuTarget, parent: QWidget) -> QMenu:
         """Show it with `popup`. It deletes itself."""
         self.refresh()
         return self._fill(passing_menu(parent), [command for command in self if subject in command.subjects])

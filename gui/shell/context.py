@@ -9,10 +9,10 @@ from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QWidget
 
-from ...core.base.gate import paint_gate
-from ...core.base.thrift import NewsPace
-from ...core.library.workspace import Workspace
+from ...core.base.paint_gate import paint_gate
+from ...core.base.refresh_throttle import NewsPace
 from ...core.runs import Status
+from ...core.workspace.workspace import Workspace
 from .commands import CommandTable
 from .jobs import Jobs
 from .theme import Theme

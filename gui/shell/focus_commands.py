@@ -10,10 +10,10 @@ from PySide6.QtWidgets import QAbstractItemView, QApplication, QDockWidget, QSpl
 
 from ..widgets.focus import ARROWS
 from ..widgets.table import Table
-from .at_hand import AtHand
 from .commands import Command, Menu
 from .context import Shell
 from .docks import Docks
+from .focus_target import FocusTarget
 from .theme import SPACE
 
 RESIZE_STEP = 6 * SPACE
@@ -26,7 +26,7 @@ class Pannable(Protocol):
 
 
 def focus_commands(shell: Shell, docks: Docks) -> Iterator[Command]:
-    at_hand = AtHand.of(shell)
+    at_hand = FocusTarget.of(shell)
 
     def on(kind: type, command_id: str, title: str, act: Callable[[Any], object], *keys: str) -> Command:
         target = partial(at_hand.nearest, kind)

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from PySide6.QtCore import QObject, Qt, Signal
 
 from ...core.base.errors import InputError, describe
-from ...core.base.gate import paint_gate
+from ...core.base.paint_gate import paint_gate
 from ...core.base.progress import CancelledError, Progress
 
 T = TypeVar("T")

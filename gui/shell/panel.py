@@ -1,23 +1,22 @@
-"""What a panel is. Each lives in `gui/<name>/panel.py`, where the window finds it."""
+"""What a panel is. Each lives in `gui/panels/<name>/panel.py`, where the window finds it."""
 
 import inspect
 import pkgutil
 from collections.abc import Callable, Iterable, Mapping
 from enum import Enum, auto
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any, ClassVar
 
 from PySide6.QtCore import QEvent, QTimer
 from PySide6.QtGui import QDragLeaveEvent, QDropEvent, QShowEvent
 from PySide6.QtWidgets import QApplication, QVBoxLayout, QWidget
 
-from ... import gui
-from ...core.base.gate import paint_gate
+from ...core.base.paint_gate import paint_gate
+from .. import panels
 from ..widgets.focus import focus_visibly, step_focus, tab_stops
 from .commands import Command
 from .context import Shell
-from .own_keys import keep_own_key
+from .shortcut_override import keep_own_key
 
 
 class Place(Enum):
@@ -150,8 +149,7 @@ class Panel(QWidget):
 
 
 def panel_classes() -> list[type[Panel]]:
-    names = [f"{gui.__name__}.{info.name}.panel" for info in pkgutil.iter_modules(gui.__path__) if info.ispkg]
-    modules = [import_module(name) for name in names if name != __name__ and find_spec(name)]
+    modules = [import_module(f"{panels.__name__}.{info.name}.panel") for info in pkgutil.iter_modules(panels.__path__)]
     found = [
         member
         for module in modules

@@ -85,7 +85,7 @@ class Welcome(QWidget):
         self._shell.open_paths([item.data(Qt.ItemDataRole.UserRole)])
 
 
-class DropVeil(QLabel):
+class DropOverlay(QLabel):
     def __init__(self, window: QWidget) -> None:
         super().__init__("Drop to open", window, alignment=_CENTRE)
         self.setObjectName("dropVeil")

@@ -13,17 +13,17 @@ from PySide6.QtWidgets import (
     QStackedWidget,
 )
 
-from ...core.base.gate import paint_gate
+from ...core.base.paint_gate import paint_gate
 from ..widgets.focus import step_focus
 from .commands import Menu
 from .context import Shell
 from .docks import Docks
-from .memory import Memory
-from .own_keys import keep_own_key
 from .palette import Palette
 from .panel import panel_classes
+from .saved_state import SavedState
+from .shortcut_override import keep_own_key
 from .status import StatusBar
-from .welcome import DropVeil, Welcome, app_icon, logo
+from .welcome import DropOverlay, Welcome, app_icon, logo
 from .window_commands import window_commands
 
 LONGEST_WAIT_FOR_SCREEN_S = 0.3
@@ -50,7 +50,7 @@ class Window(QMainWindow):
         self.setStatusBar(self.status)
         self._pages = QStackedWidget()
         self.setCentralWidget(self._pages)
-        self._memory = Memory(shell) if remember else None
+        self._memory = SavedState(shell) if remember else None
         if self._memory:
             self._memory.restore_frame()
         if show_early:
@@ -155,7 +155,7 @@ class Window(QMainWindow):
             panel.build()
         self.welcome = Welcome(shell)
         self._pages.addWidget(self.welcome)
-        self.veil = DropVeil(self)
+        self.veil = DropOverlay(self)
         self.setAcceptDrops(True)
         file_menu = shell.commands.fill_menu_bar(self.menuBar())[Menu.FILE]
         self._recent_menu = QMenu("Open recent", file_menu)

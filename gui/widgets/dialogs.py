@@ -111,7 +111,7 @@ def _box(parent: QWidget, title: str, text: str, details: str = "") -> QMessageB
     return box
 
 
-class Question(Dialog):
+class TextPrompt(Dialog):
     """Asks for a line of text. While `then` raises InputError, it shows the message and stays open."""
 
     def __init__(self, parent: QWidget, title: str, prompt: str, text: str, then: Callable[[str], object]) -> None:

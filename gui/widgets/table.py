@@ -20,8 +20,8 @@ from PySide6.QtCore import (
 from PySide6.QtGui import QColor, QContextMenuEvent, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QAbstractItemView, QApplication, QHeaderView, QMenu, QTableView
 
-from ...core.analysis.bands import stretches
-from ...core.analysis.markup import as_latex, as_markdown, rows_as_text
+from ...core.analysis.figures.markup import as_latex, as_markdown, rows_as_text
+from ...core.analysis.seeds.bands import stretches
 from ...core.base.numbers import number_text
 from ...core.runs.tags import natural_key
 from .focus import ARROWS

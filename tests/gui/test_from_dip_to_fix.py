@@ -9,8 +9,8 @@ from gymnasium.envs.classic_control import CartPoleEnv
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QDialog
 
-from rollscope.core.analysis.incidents import Kind
-from rollscope.core.analysis.plots import Plot
+from rollscope.core.analysis.curves.plots import Plot
+from rollscope.core.analysis.diagnosis.incidents import IncidentKind
 from rollscope.core.training.algorithms.ppo import PPO
 from support.cockpit import fill, open_form, shown_dialog, submit
 
@@ -92,7 +92,7 @@ def train_a_run_that_collapses(driver):
 
 
 def collapses(driver):
-    return [flag for flag in driver.plot(RETURN).flags if flag.incident.kind is Kind.COLLAPSE]
+    return [flag for flag in driver.plot(RETURN).flags if flag.incident.kind is IncidentKind.COLLAPSE]
 
 
 @pytest.mark.timeout(600)

@@ -1,7 +1,6 @@
 import os
 import subprocess
 import sys
-import tomllib
 from pathlib import Path
 
 import pytest
@@ -19,10 +18,9 @@ def python(*arguments, **environment):
     return subprocess.run(command, env=headless | environment, capture_output=True, text=True, check=False)
 
 
-def test_the_wheel_lists_every_package():
-    listed = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+def test_every_folder_of_code_is_a_package_that_the_build_finds():
     folders = {path.parent for top in ("core", "gui", "resources") for path in (CHECKOUT / top).rglob("*.py")}
-    assert set(listed) == {"rollscope"} | {".".join(("rollscope", *f.relative_to(CHECKOUT).parts)) for f in folders}
+    assert [folder for folder in folders if not (folder / "__init__.py").exists()] == []
 
 
 def test_every_public_name_loads():

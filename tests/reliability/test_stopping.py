@@ -13,9 +13,9 @@ import rollscope as rs
 from rollscope.core.base.crashes import take_crashes
 from rollscope.core.base.stop_signals import StopRequests
 from rollscope.core.training import heartbeat
-from rollscope.core.training.executors import HUNG, ProcessExecutor
-from rollscope.core.training.jobs import trainable_job
-from rollscope.core.training.pace import read_pace
+from rollscope.core.training.execution.executors import HUNG, ProcessExecutor
+from rollscope.core.training.jobs.job import trainable_job
+from rollscope.core.training.progress_file import read_pace
 from support import hanging
 from support.trainables import status_of, wait_until
 

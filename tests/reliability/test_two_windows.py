@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QApplication, QMessageBox, QTextEdit
 
 from rollscope.core.base.home import cache_folder
 from rollscope.core.base.settings import Settings
-from rollscope.core.library.annotations import AnnotationStore
+from rollscope.core.workspace.annotations import AnnotationStore
 from support.scenery import LARGE_POINTS
 from support.visits import PLANTED, Visit, agree_to_quit, at_rest, until
 

@@ -9,14 +9,14 @@ from safetensors.numpy import save_file
 import rollscope as rs
 from rollscope.core.base.settings import Settings
 from rollscope.core.commands import run_command
-from rollscope.core.formats.signals_file import read_signals
-from rollscope.core.index_search.datasets import list_datasets, rename_dataset
-from rollscope.core.index_search.reports import Reports
-from rollscope.core.library.annotations import Annotation, AnnotationStore
-from rollscope.core.library.bookmarks import read_bookmarks, set_bookmark
-from rollscope.core.library.shelf import Shelf
-from rollscope.core.library.views import read_view
-from rollscope.core.training.checkpoints import set_pinned
+from rollscope.core.episodes.bookmarks import read_bookmarks, set_bookmark
+from rollscope.core.formats.rollscope.signals_file import read_signals
+from rollscope.core.index_search.datasets.store import list_datasets, rename_dataset
+from rollscope.core.index_search.search.reports import Reports
+from rollscope.core.ingest.rollout_store import RolloutStore
+from rollscope.core.training.checkpoints.store import set_pinned
+from rollscope.core.workspace.annotations import Annotation, AnnotationStore
+from rollscope.core.workspace.views import read_view
 from support.points import only_run
 from support.releases import STORED
 from support.trainables import files_of
@@ -124,7 +124,7 @@ def test_signals_and_reports(refused, stored):
 def test_a_rollout_on_the_shelf(stored):
     (file,) = stored.glob("home/rollouts/*/rollout.json")
     make_newer(file)
-    shelf = Shelf()
+    shelf = RolloutStore()
     shelf.poll()
     assert [(problem.file, "newer Rollscope" in problem.message) for problem in shelf.problems] == [(file, True)]
 

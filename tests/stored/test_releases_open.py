@@ -12,23 +12,23 @@ from safetensors.numpy import load_file
 
 import rollscope as rs
 from rollscope.core.base.progress import Progress
-from rollscope.core.formats.own.checkpoint_file import read_checkpoint_file
-from rollscope.core.formats.signals_file import read_signals
-from rollscope.core.formats.weights.opening import open_weights
-from rollscope.core.index_search.datasets import list_datasets
-from rollscope.core.index_search.notation import as_text
-from rollscope.core.index_search.reports import Reports
-from rollscope.core.library.annotations import Annotation, AnnotationStore
-from rollscope.core.library.bookmarks import read_bookmarks
-from rollscope.core.library.episode_sources import EpisodeFinder
-from rollscope.core.library.shelf import Shelf
+from rollscope.core.episodes.bookmarks import read_bookmarks
+from rollscope.core.episodes.sources import EpisodeFinder
+from rollscope.core.formats.checkpoints.opening import open_weights
+from rollscope.core.formats.rollscope.checkpoint_file import read_checkpoint_file
+from rollscope.core.formats.rollscope.signals_file import read_signals
+from rollscope.core.index_search.datasets.store import list_datasets
+from rollscope.core.index_search.expressions.notation import as_text
+from rollscope.core.index_search.search.reports import Reports
+from rollscope.core.ingest.rollout_store import RolloutStore
 from rollscope.core.runs import Parent
 from rollscope.core.training.algorithms.state_files import read_state
-from rollscope.core.training.checkpoints import is_pinned
+from rollscope.core.training.checkpoints.store import is_pinned
 from rollscope.core.training.registry import built_in_trainable
+from rollscope.core.training.sweeps.status import view_of
 from rollscope.core.training.sweeps.sweep_file import read_sweep_file
-from rollscope.core.training.sweeps.views import view_of
 from rollscope.core.training.trial import Trial
+from rollscope.core.workspace.annotations import Annotation, AnnotationStore
 from support.points import only_run, points
 from support.releases import STAND_IN, STORED, printed_json
 from support.trainables import curves, files_of
@@ -84,7 +84,7 @@ def test_forks_pins_and_failures_are_known(stored):
 
 
 def test_every_episode_has_its_frames_and_signals(stored):
-    shelf = Shelf()
+    shelf = RolloutStore()
     shelf.poll()
     runs = map(shelf.with_rollouts, rs.load(stored / "logs"))
     videos = [(run, video) for run in runs for video in run.videos if video.signals_file]

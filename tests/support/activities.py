@@ -5,8 +5,8 @@ from uuid import uuid4
 
 from PySide6.QtWidgets import QApplication, QLineEdit
 
-from rollscope.core.training.jobs import train_job
-from rollscope.core.training.placement import Placement
+from rollscope.core.training.execution.executor_config import ExecutorConfig
+from rollscope.core.training.jobs.job import train_job
 from support.band_sets import QUICK
 from support.scenery import ENV, TINY
 from support.visits import until
@@ -21,7 +21,7 @@ def keep_forms_small(shell, steps, executor="thread"):
     texts = {name: str(value) for name, value in (TINY | {"steps": steps, "eval_every": 320}).items()}
     vars(shell.panels["training"].choices).update(env=ENV, algo="ppo", texts=texts)
     sweeps = shell.panels["sweeps"]
-    sweeps.choices = type(sweeps.choices)(ENV, "ppo", texts, seeds=1, placement=Placement(executor))
+    sweeps.choices = type(sweeps.choices)(ENV, "ppo", texts, seeds=1, placement=ExecutorConfig(executor))
     shell.panels["index_search"].settings = dict(QUICK)
 
 

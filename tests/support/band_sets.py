@@ -5,8 +5,8 @@ import zipfile
 
 import numpy as np
 
-from rollscope.core.index_search.datasets import store_dataset
-from rollscope.core.index_search.planted import planted_tiles
+from rollscope.core.index_search.datasets.store import store_dataset
+from rollscope.core.index_search.datasets.synthetic import planted_tiles
 
 INDEX = "(c3 - c1) / (c3 + c1)"
 QUICK = {"simulations": 128, "pixels": 256, "updates": 1, "hidden": 16}

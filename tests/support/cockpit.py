@@ -2,8 +2,8 @@
 
 from PySide6.QtWidgets import QMessageBox
 
-from rollscope.core.training.jobs import train_job
-from rollscope.gui.training.launch_dialog import LaunchDialog
+from rollscope.core.training.jobs.job import train_job
+from rollscope.gui.panels.training.launch_dialog import LaunchDialog
 from support.training_settings import QUICK
 
 ENV = QUICK["ppo"][0]

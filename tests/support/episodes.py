@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 
-from rollscope.core.formats.signals_file import write_signals
+from rollscope.core.formats.rollscope.signals_file import write_signals
 from rollscope.core.runs.signals import EpisodeSignals
 from support.clips import write_clip
 from support.live import age

@@ -1,7 +1,7 @@
 """Event files put together record by record, for what no real writer does on request."""
 
-from rollscope.core.formats.events.records import framed
-from rollscope.core.formats.events.schema import messages
+from rollscope.core.formats.tensorboard.records import framed
+from rollscope.core.formats.tensorboard.schema import messages
 
 EVENT_FILE = "events.out.tfevents.1700000000.host.1.0"
 

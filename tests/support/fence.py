@@ -7,7 +7,10 @@ from pathlib import Path
 _CHANGES = {"os.mkdir": 2, "os.remove": 1, "os.rmdir": 1, "os.rename": 2, "shutil.rmtree": 1}
 """Audit events, and where in their arguments the descriptor of a folder stands that the path is relative to."""
 _NETWORK = {"socket.connect", "socket.sendto", "socket.getaddrinfo", "socket.gethostbyname"}
-_OWN_WORKERS = {f"rollscope.core.training.{name}" for name in ("worker", "watchdog", "rollouts.running")}
+_OWN_WORKERS = {
+    f"rollscope.core.{name}"
+    for name in ("training.execution.worker", "training.execution.watchdog", "policies.running")
+}
 _LOOK_UPS = {"fc-list", "ldconfig", "uname"}
 """What libraries run to find fonts and each other."""
 

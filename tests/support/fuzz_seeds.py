@@ -9,7 +9,7 @@ import pandas as pd
 import torch
 from wandb.proto.wandb_internal_pb2 import Record
 
-from rollscope.core.formats.events.schema import DT_DOUBLE, DT_FLOAT, DT_STRING
+from rollscope.core.formats.tensorboard.schema import DT_DOUBLE, DT_FLOAT, DT_STRING
 from rollscope.core.recording.event_writer import EventWriter
 from support.events import record
 

@@ -13,18 +13,18 @@ import numpy as np
 from rollscope.core.analysis.expressions.conditions import Condition
 from rollscope.core.analysis.expressions.formulas import Formula
 from rollscope.core.analysis.expressions.syntax import ExpressionError
-from rollscope.core.analysis.hparams import SheetBuilder
+from rollscope.core.analysis.hparams.table import HparamTableBuilder
 from rollscope.core.base.errors import InputError, UnreadableError
-from rollscope.core.formats.events.records import FRAME_BYTES, HEADER, framed
-from rollscope.core.formats.events.schema import messages
-from rollscope.core.formats.events.summaries import scalar_of
-from rollscope.core.formats.protobuf import DecodeError
+from rollscope.core.episodes.table import Episodes
+from rollscope.core.formats.checkpoints.opening import open_weights
+from rollscope.core.formats.fileio.protobuf import DecodeError
+from rollscope.core.formats.tensorboard.records import FRAME_BYTES, HEADER, framed
+from rollscope.core.formats.tensorboard.schema import messages
+from rollscope.core.formats.tensorboard.summaries import scalar_of
 from rollscope.core.formats.video import opening  # noqa: F401 (so that no case pays for the import)
 from rollscope.core.formats.wandb.schema import messages as wandb_messages
-from rollscope.core.formats.weights.opening import open_weights
-from rollscope.core.index_search import notation
-from rollscope.core.library.episode_table import Episodes
-from rollscope.core.library.loading import load
+from rollscope.core.index_search.expressions import notation
+from rollscope.core.ingest.loading import load
 from rollscope.core.runs import Restart, Run, Series, StepUnit
 from support import wandb_logs
 from support.events import EVENT_FILE, scalar_record
@@ -42,7 +42,7 @@ def opened(folder, name, data):
     age(folder)
     runs = load(folder, cache=False)
     assert all(problem.file == folder / name and problem.message for problem in runs.problems), runs.problems
-    SheetBuilder().sheet(runs)
+    HparamTableBuilder().sheet(runs)
     for run in runs:
         assert all(len(each.steps) == len(each.values) == len(each.wall_times) > 0 for each in run.series.values())
         for histogram in (each for tag in run.histograms for each in run.histograms[tag]):

@@ -10,20 +10,20 @@ import torch
 import rollscope as rs
 from rollscope.core.base.progress import Progress
 from rollscope.core.base.settings import Settings
-from rollscope.core.formats.own.layout import checkpoint_folders
-from rollscope.core.formats.signals_file import read_signals
-from rollscope.core.formats.weights.opening import open_weights
-from rollscope.core.index_search.datasets import import_dataset, list_datasets, remove_dataset, rename_dataset
+from rollscope.core.episodes.bookmarks import read_bookmarks, set_bookmark
+from rollscope.core.episodes.sources import EpisodeFinder
+from rollscope.core.formats.checkpoints.opening import open_weights
+from rollscope.core.formats.rollscope.layout import checkpoint_folders
+from rollscope.core.formats.rollscope.signals_file import read_signals
+from rollscope.core.index_search.datasets.store import import_dataset, list_datasets, remove_dataset, rename_dataset
 from rollscope.core.index_search.jobs import Limit, search_job
-from rollscope.core.index_search.reports import Reports
-from rollscope.core.library.annotations import Annotation, AnnotationStore
-from rollscope.core.library.bookmarks import read_bookmarks, set_bookmark
-from rollscope.core.library.episode_sources import EpisodeFinder
-from rollscope.core.library.views import read_view, write_view
+from rollscope.core.index_search.search.reports import Reports
 from rollscope.core.recording.event_writer import EventWriter
 from rollscope.core.runs import Video
-from rollscope.core.training.foreground import run_in_foreground
-from rollscope.core.training.jobs import fork_job, resume_job, train_job, trainable_job
+from rollscope.core.training.execution.foreground import run_in_foreground
+from rollscope.core.training.jobs.job import fork_job, resume_job, train_job, trainable_job
+from rollscope.core.workspace.annotations import Annotation, AnnotationStore
+from rollscope.core.workspace.views import read_view, write_view
 from support import band_sets
 from support.live import age, contents
 from support.points import points

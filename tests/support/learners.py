@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 import torch
 
-from rollscope.core.training.algorithms.config import config_class
 from rollscope.core.training.algorithms.registry import algorithm_class
+from rollscope.core.training.config.algorithms import config_class
 from rollscope.core.training.reporter import Reporter
 from rollscope.core.training.trial import Trial
 

@@ -4,7 +4,7 @@ import os
 import time
 from pathlib import Path
 
-from rollscope.core.library.library import Library
+from rollscope.core.ingest.library import Library
 
 
 def age(*paths, seconds=3600):

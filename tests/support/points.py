@@ -1,6 +1,6 @@
 """Reading a folder's points in a form that compares by value."""
 
-from rollscope.core.library.loading import load
+from rollscope.core.ingest.loading import load
 
 
 def points(run):

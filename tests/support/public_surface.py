@@ -17,12 +17,12 @@ from rollscope.core.commands import COMMANDS, run_command
 from rollscope.core.commands.window import parse_window_arguments
 from rollscope.core.formats.video.source import FrameSource
 from rollscope.core.index_search.config import SETTINGS
-from rollscope.core.library.comparing import Comparison
 from rollscope.core.recording import loggers
 from rollscope.core.recording.event_writer import EventWriter
 from rollscope.core.recording.loggers.logger import Logger
 from rollscope.core.runs import Checkpoint, Histogram, Problem, Run, Series, Status, StepUnit, Video
-from rollscope.core.training.algorithms.config import CONFIGS
+from rollscope.core.training.config.algorithms import CONFIGS
+from rollscope.core.workspace.python_api import Comparison
 from rollscope.gui.shell.panel import panel_classes
 from support.releases import RELEASES, STORED, copy_release, printed_json
 

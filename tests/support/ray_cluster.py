@@ -12,7 +12,7 @@ from support.peers import private_environment
 # Ray's makers that its usage statistics are off.
 _SCRIPT = """
 import json, os, sys
-from rollscope.core.training.cluster.connecting import OBJECT_STORE_BYTES, connected
+from rollscope.core.training.execution.ray.connecting import OBJECT_STORE_BYTES, connected
 
 with connected(None, num_cpus=1):
     import ray

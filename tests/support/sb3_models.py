@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from rollscope.core.training.rollouts.sb3_agent import Sb3Agent
+from rollscope.core.policies.sb3.agent import Sb3Agent
 
 BRIEF = {"n_steps": 16, "batch_size": 16, "n_epochs": 1}
 

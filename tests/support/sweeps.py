@@ -4,7 +4,7 @@ import threading
 from contextlib import contextmanager
 from pathlib import Path
 
-from rollscope.core.training.placement import Placement
+from rollscope.core.training.execution.executor_config import ExecutorConfig
 from rollscope.core.training.sweeps.plan import make_plan
 from rollscope.core.training.sweeps.queue import TrialQueue
 from rollscope.core.training.sweeps.sweep_file import SweepRecord
@@ -21,7 +21,7 @@ SMALL_FLAGS = [word for key, value in SMALL.items() for word in ("--set", f"{key
 
 def record_of(settings=None, *, executor="thread", parallel=None, median_stop=False, **space):
     plan = make_plan(ENV, "ppo", SMALL | (settings or {}), plugins=[str(PLUGIN)], **space)
-    return SweepRecord(plan=plan, placement=Placement(executor), parallel=parallel, median_stop=median_stop)
+    return SweepRecord(plan=plan, placement=ExecutorConfig(executor), parallel=parallel, median_stop=median_stop)
 
 
 @contextmanager

@@ -4,8 +4,8 @@ import json
 from collections import Counter
 
 from rollscope.core.base.errors import IncompleteError, UnreadableError
-from rollscope.core.formats.reader import Belonging, Clear, Label, Reader, RunKey, Update, WholeReader
-from rollscope.core.formats.tail import Tail
+from rollscope.core.formats.fileio.tail import Tail
+from rollscope.core.formats.reader import Belonging, Clear, FileLabel, Reader, RunKey, Update, WholeReader
 from rollscope.core.runs import Series, StepUnit, Video
 from support.live import Live
 
@@ -63,7 +63,7 @@ class CardReader(WholeReader):
             card = json.loads(files[0].path.read_text())
         except ValueError as error:
             raise IncompleteError("it ends early") from error
-        labels = {folder / name: Label(step, StepUnit.ENV_STEP) for name, step in card.pop("clips", {}).items()}
+        labels = {folder / name: FileLabel(step, StepUnit.ENV_STEP) for name, step in card.pop("clips", {}).items()}
         key = RunKey(folder).about if card.pop("only_about", False) else RunKey(folder)
         yield Update(key, run_id=card.pop("id", None), hparams=card, labels=labels)
 

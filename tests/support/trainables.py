@@ -5,8 +5,8 @@ import random
 import time
 
 import rollscope as rs
-from rollscope.core.formats.own.layout import MODEL_FILE, checkpoint_folders
-from rollscope.core.formats.own.run_file import current_record
+from rollscope.core.formats.rollscope.layout import MODEL_FILE, checkpoint_folders
+from rollscope.core.formats.rollscope.run_file import current_record
 
 
 class Walker(rs.Trainable):

@@ -15,25 +15,25 @@ import numpy as np
 from PySide6.QtWidgets import QApplication
 
 import rollscope as rs
+from rollscope.core.analysis.curves.plots import Plot
 from rollscope.core.analysis.expressions.conditions import Condition
 from rollscope.core.analysis.expressions.formulas import Formula
-from rollscope.core.analysis.plots import Plot
 from rollscope.core.commands import run_command
-from rollscope.core.formats.signals_file import read_signals, write_signals
-from rollscope.core.index_search.datasets import name_bands, store_dataset
+from rollscope.core.episodes.alignment import Moment
+from rollscope.core.episodes.bookmarks import set_bookmark
+from rollscope.core.formats.rollscope.signals_file import read_signals, write_signals
+from rollscope.core.index_search.datasets.store import name_bands, store_dataset
+from rollscope.core.index_search.datasets.synthetic import planted_tiles
 from rollscope.core.index_search.jobs import Limit, search_job
-from rollscope.core.index_search.planted import planted_tiles
-from rollscope.core.library.alignment import Moment
-from rollscope.core.library.annotations import Annotation, AnnotationStore
-from rollscope.core.library.bookmarks import set_bookmark
+from rollscope.core.policies.rollouts import roll_out
+from rollscope.core.policies.saved_policy import saved_policy
+from rollscope.core.policies.what_if import what_if
 from rollscope.core.runs import StepUnit
-from rollscope.core.training.checkpoints import set_pinned
-from rollscope.core.training.foreground import run_in_foreground
-from rollscope.core.training.jobs import trainable_job
-from rollscope.core.training.plugins import load_plugin
-from rollscope.core.training.rollouts.recording import roll_out
-from rollscope.core.training.rollouts.saved_policy import saved_policy
-from rollscope.core.training.rollouts.what_if import what_if
+from rollscope.core.training.checkpoints.store import set_pinned
+from rollscope.core.training.execution.foreground import run_in_foreground
+from rollscope.core.training.jobs.job import trainable_job
+from rollscope.core.training.jobs.plugins import load_plugin
+from rollscope.core.workspace.annotations import Annotation, AnnotationStore
 from rollscope.gui.app import settle
 from rollscope.gui.shell.window import Window
 from support.releases import STAND_IN, STORED

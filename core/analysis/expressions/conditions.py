@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 from ...runs import Run
-from ..hparams import MISSING, as_number, plain_value
-from ..metrics import Metric
-from ..plots import all_tags
-from .syntax import COMPARISONS, Kind, Node, mistake, parse, spelled
+from ..curves.plots import all_tags
+from ..hparams.metrics import Metric
+from ..hparams.table import MISSING, as_number, plain_value
+from .syntax import COMPARISONS, Node, NodeKind, mistake, parse, spelled
 from .vocabulary import ARITHMETIC, check_calls, is_summary, summarised_names, unknown_name, value_names
 
 FACTS = ("run.name", "run.status", "run.tags", "run.note")
@@ -54,17 +54,17 @@ class Condition:
 
 
 def _value(node: Node, run: Run, facts: Mapping[str, Any]) -> Any:
-    if node.kind is Kind.VALUE:
+    if node.kind is NodeKind.VALUE:
         return node.value
-    if node.kind is Kind.NAME:
+    if node.kind is NodeKind.NAME:
         return run.hparams.get(node.value, facts.get(node.value, MISSING))
     if is_summary(node):
         number = Metric(node.parts[0].value, node.value).of(run)
         return MISSING if number is None else number
-    if node.kind is Kind.CALL and node.value == "has":
+    if node.kind is NodeKind.CALL and node.value == "has":
         return node.parts[0].value in run.hparams or node.parts[0].value in run.series
     operands = [_value(part, run, facts) for part in node.parts]
-    if node.kind is Kind.LIST:
+    if node.kind is NodeKind.LIST:
         return operands
     if node.value in ("and", "or"):
         truths, decisive = set(map(_truth, operands)), node.value == "or"

@@ -9,11 +9,11 @@ import numpy as np
 
 from ...runs import Floats, Run, Series
 from ...runs.series import Steps
-from ..axes import axis_steps, step_axis_unit
-from ..hparams import as_number, plain_value
-from ..metrics import Metric, standing_points
-from ..plots import all_tags
-from .syntax import Kind, Node, mistake, parse
+from ..curves.axes import axis_steps, step_axis_unit
+from ..curves.plots import all_tags
+from ..hparams.metrics import Metric, standing_points
+from ..hparams.table import as_number, plain_value
+from .syntax import Node, NodeKind, mistake, parse
 from .vocabulary import ARITHMETIC, check_calls, is_summary, summarised_names, unknown_name, value_names
 
 DERIVED_PREFIX = "derived/"
@@ -32,9 +32,9 @@ class Formula:
         tree = parse(text)
         check_calls(tree)
         for node in tree.walk():
-            is_number = node.kind is Kind.VALUE and as_number(node.value) is not None
-            is_arithmetic = node.kind is Kind.OPERATOR and (node.value, len(node.parts)) in ARITHMETIC
-            if not (is_number or is_arithmetic or node.kind in (Kind.NAME, Kind.CALL)):
+            is_number = node.kind is NodeKind.VALUE and as_number(node.value) is not None
+            is_arithmetic = node.kind is NodeKind.OPERATOR and (node.value, len(node.parts)) in ARITHMETIC
+            if not (is_number or is_arithmetic or node.kind in (NodeKind.NAME, NodeKind.CALL)):
                 advice = ". Put an odd tag in `backticks`" if isinstance(node.value, str) and not node.parts else ""
                 raise mistake(f"A formula has only tags, numbers, functions and + - * / **{advice}", node)
         return cls(text, tree)
@@ -51,7 +51,7 @@ class Formula:
     def check_order(self, later_names: Collection[str]) -> None:
         """Takes its own name, and those of the formulas after it."""
         for node in self.tree.walk():
-            if node.kind is Kind.NAME and any(node.value == DERIVED_PREFIX + name for name in later_names):
+            if node.kind is NodeKind.NAME and any(node.value == DERIVED_PREFIX + name for name in later_names):
                 raise mistake("A formula can use only the derived curves before it", node)
 
     def applies_to(self, run: Run) -> bool:
@@ -105,9 +105,9 @@ def _constant(run: Run, node: Node) -> float | None:
 
 
 def _values(node: Node, run: Run, columns: Mapping[str, Floats]) -> Any:
-    if node.kind is Kind.VALUE:
+    if node.kind is NodeKind.VALUE:
         return float(node.value)
-    if node.kind is Kind.NAME:
+    if node.kind is NodeKind.NAME:
         return columns[node.value] if node.value in columns else _constant(run, node)
     if is_summary(node):
         return Metric(node.parts[0].value, node.value).of(run)

@@ -30,7 +30,7 @@ _TOKEN = re.compile(
 )
 
 
-class Kind(Enum):
+class NodeKind(Enum):
     VALUE = auto()
     NAME = auto()
     OPERATOR = auto()
@@ -43,7 +43,7 @@ class Kind(Enum):
 class Node:
     """A token, or a tree. `start` and `end` say where its own word or sign stands in the text."""
 
-    kind: Kind
+    kind: NodeKind
     value: Any
     start: int
     end: int
@@ -81,20 +81,20 @@ def spelled(name: str) -> str:
 def _tokens(text: str) -> Iterator[Node]:
     for match in _TOKEN.finditer(text):
         word = match[0]
-        meaning: tuple[Kind, Any]
+        meaning: tuple[NodeKind, Any]
         match match.lastgroup:
             case "number":
-                meaning = Kind.VALUE, int(word) if word.isdigit() and len(word) < 100 else float(word)
+                meaning = NodeKind.VALUE, int(word) if word.isdigit() and len(word) < 100 else float(word)
             case "word" if word.lower() in _OPERATOR_WORDS:
-                meaning = Kind.OPERATOR, word.lower()
+                meaning = NodeKind.OPERATOR, word.lower()
             case "word" if word.lower() in _CONSTANTS:
-                meaning = Kind.VALUE, _CONSTANTS[word.lower()]
+                meaning = NodeKind.VALUE, _CONSTANTS[word.lower()]
             case "word":
-                meaning = Kind.NAME, word
+                meaning = NodeKind.NAME, word
             case "name" | "text":
-                meaning = Kind.NAME if word[0] == "`" else Kind.VALUE, word[1:-1].replace(word[0] * 2, word[0])
+                meaning = NodeKind.NAME if word[0] == "`" else NodeKind.VALUE, word[1:-1].replace(word[0] * 2, word[0])
             case "sign":
-                meaning = Kind.OPERATOR, _SPELLINGS.get(word, word)
+                meaning = NodeKind.OPERATOR, _SPELLINGS.get(word, word)
             case _ if word in "`\"'":
                 raise ExpressionError(f"This {word} is never closed", match.start(), len(text))
             case _:
@@ -102,7 +102,7 @@ def _tokens(text: str) -> Iterator[Node]:
                     f"“{word}” means nothing here. Put a name that has it in `backticks`", *match.span()
                 )
         yield Node(meaning[0], meaning[1], *match.span())
-    yield Node(Kind.END, None, len(text), len(text))
+    yield Node(NodeKind.END, None, len(text), len(text))
 
 
 class _Parser:
@@ -115,7 +115,7 @@ class _Parser:
 
     def whole(self) -> Node:
         tree = self._expression(0)
-        if self._ahead[-1].kind is not Kind.END:
+        if self._ahead[-1].kind is not NodeKind.END:
             raise self._unexpected("an operator such as ==, and or *")
         return tree
 
@@ -127,41 +127,41 @@ class _Parser:
         while _STRENGTHS.get(sign := self._next_sign(), 0) > weakest:
             token = self._ahead.pop()
             if sign == "not in":
-                token = Node(Kind.OPERATOR, sign, token.start, self._ahead.pop().end)
+                token = Node(NodeKind.OPERATOR, sign, token.start, self._ahead.pop().end)
             right = self._expression(_STRENGTHS[sign] - (sign == "**"))
             if compared and sign in COMPARISONS:
                 # The middle is used twice, so chains within chains would double the work at every level.
-                if any(node.kind is Kind.OPERATOR and node.value in COMPARISONS for node in compared.walk()):
+                if any(node.kind is NodeKind.OPERATOR and node.value in COMPARISONS for node in compared.walk()):
                     raise mistake("A chain of comparisons cannot have a comparison in its middle", token)
-                tree = _joined("and", token, tree, _tree(Kind.OPERATOR, sign, token, compared, right))
+                tree = _joined("and", token, tree, _tree(NodeKind.OPERATOR, sign, token, compared, right))
             elif sign in ("and", "or"):
                 tree = _joined(sign, token, tree, right)
             else:
-                tree = _tree(Kind.OPERATOR, sign, token, tree, right)
+                tree = _tree(NodeKind.OPERATOR, sign, token, tree, right)
             compared = right if sign in COMPARISONS else None
         self._nesting -= 1
         return tree
 
     def _operand(self) -> Node:
         token, sign = self._ahead[-1], self._next_sign()
-        if token.kind not in (Kind.VALUE, Kind.NAME) and sign not in (*_PREFIX_STRENGTHS, "(", "["):
+        if token.kind not in (NodeKind.VALUE, NodeKind.NAME) and sign not in (*_PREFIX_STRENGTHS, "(", "["):
             raise self._unexpected("a name or a value")
         self._ahead.pop()
         if sign in _PREFIX_STRENGTHS:
-            return _tree(Kind.OPERATOR, sign, token, self._expression(_PREFIX_STRENGTHS[sign]))
+            return _tree(NodeKind.OPERATOR, sign, token, self._expression(_PREFIX_STRENGTHS[sign]))
         if sign == "[":
-            return _tree(Kind.LIST, None, token, *self._items(token, "]"))
+            return _tree(NodeKind.LIST, None, token, *self._items(token, "]"))
         if sign == "(":
             items = self._items(token, ")")
-            return items[0] if len(items) == 1 else _tree(Kind.LIST, None, token, *items)
-        if token.kind is Kind.NAME and self._next_sign() == "(":
-            return _tree(Kind.CALL, token.value.lower(), token, *self._items(self._ahead.pop(), ")"))
+            return items[0] if len(items) == 1 else _tree(NodeKind.LIST, None, token, *items)
+        if token.kind is NodeKind.NAME and self._next_sign() == "(":
+            return _tree(NodeKind.CALL, token.value.lower(), token, *self._items(self._ahead.pop(), ")"))
         return token
 
     def _items(self, opening: Node, closing: str) -> list[Node]:
         items: list[Node] = []
         while self._next_sign() != closing:
-            if self._ahead[-1].kind is Kind.END:
+            if self._ahead[-1].kind is NodeKind.END:
                 raise mistake(f"This {opening.value} is never closed", opening)
             if items:
                 if self._next_sign() != ",":
@@ -172,16 +172,16 @@ class _Parser:
         return items
 
     def _next_sign(self) -> str:
-        signs = [token.value if token.kind is Kind.OPERATOR else "" for token in self._ahead[:-3:-1]]
+        signs = [token.value if token.kind is NodeKind.OPERATOR else "" for token in self._ahead[:-3:-1]]
         return "not in" if signs == ["not", "in"] else signs[0]
 
     def _unexpected(self, wanted: str) -> ExpressionError:
         token = self._ahead[-1]
-        found = "at the end" if token.kind is Kind.END else f"before {self._text[token.start : token.end][:40]}"
+        found = "at the end" if token.kind is NodeKind.END else f"before {self._text[token.start : token.end][:40]}"
         return mistake(f"Expected {wanted} {found}", token)
 
 
-def _tree(kind: Kind, value: Any, token: Node, *parts: Node) -> Node:
+def _tree(kind: NodeKind, value: Any, token: Node, *parts: Node) -> Node:
     depth = 1 + max((part.depth for part in parts), default=0)
     _check_depth(depth, token)
     return Node(kind, value, token.start, token.end, parts, depth)
@@ -189,8 +189,8 @@ def _tree(kind: Kind, value: Any, token: Node, *parts: Node) -> Node:
 
 def _joined(word: str, token: Node, left: Node, right: Node) -> Node:
     """A row of "and" or of "or" is one node, however long."""
-    carries_on = left.kind is Kind.OPERATOR and left.value == word
-    return _tree(Kind.OPERATOR, word, token, *(left.parts if carries_on else [left]), right)
+    carries_on = left.kind is NodeKind.OPERATOR and left.value == word
+    return _tree(NodeKind.OPERATOR, word, token, *(left.parts if carries_on else [left]), right)
 
 
 def _check_depth(depth: int, token: Node) -> None:

@@ -5,8 +5,8 @@ from difflib import get_close_matches
 
 import numpy as np
 
-from ..metrics import SUMMARIES
-from .syntax import ExpressionError, Kind, Node, mistake, spelled
+from ..hparams.metrics import SUMMARIES
+from .syntax import ExpressionError, Node, NodeKind, mistake, spelled
 
 ARITHMETIC: dict[tuple[str, int], np.ufunc] = {
     ("+", 1): np.positive,
@@ -33,10 +33,10 @@ def check_calls(tree: Node, others: Collection[str] = ()) -> None:
     """`others` are further functions that take one name."""
     of_a_name = [*SUMMARIES, *others]
     for node in tree.walk():
-        if node.kind is not Kind.CALL:
+        if node.kind is not NodeKind.CALL:
             continue
         if node.value in of_a_name:
-            if [part.kind for part in node.parts] != [Kind.NAME]:
+            if [part.kind for part in node.parts] != [NodeKind.NAME]:
                 raise mistake(f"{node.value} takes one name, as in {node.value}(train/loss)", node)
         elif node.value not in _OPERANDS:
             raise mistake(f"There is no function {node.value}. There are {', '.join([*of_a_name, *_OPERANDS])}", node)
@@ -46,7 +46,7 @@ def check_calls(tree: Node, others: Collection[str] = ()) -> None:
 
 
 def is_summary(node: Node) -> bool:
-    return node.kind is Kind.CALL and node.value in SUMMARIES
+    return node.kind is NodeKind.CALL and node.value in SUMMARIES
 
 
 def summarised_names(tree: Node) -> list[Node]:
@@ -55,9 +55,9 @@ def summarised_names(tree: Node) -> list[Node]:
 
 def value_names(tree: Node) -> Iterator[Node]:
     """Those that stand for a value, unlike the name that a summary is given."""
-    if tree.kind is Kind.NAME:
+    if tree.kind is NodeKind.NAME:
         yield tree
-    elif tree.kind is not Kind.CALL or tree.value in _OPERANDS:
+    elif tree.kind is not NodeKind.CALL or tree.value in _OPERANDS:
         for part in tree.parts:
             yield from value_names(part)
 

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from .floor import DIRECTIONS, WALLS, Floor, Outcome, Tile
+from .floor import DIRECTIONS, WALLS, ActionOutcome, Floor, Tile
 
 Picture = NDArray[np.float64]
 Shape = NDArray[np.float64]
@@ -16,7 +16,11 @@ FLOOR_COLOURS = ((236, 233, 226), (229, 225, 216))
 WALL, WALL_TOP, SHADOW = (47, 56, 74), (72, 85, 110), (30, 34, 46)
 DIRT, DARK_DIRT = (176, 132, 82), (128, 90, 52)
 ROBOT, ROBOT_RIM, EYE = (38, 139, 210), (22, 96, 152), (255, 255, 255)
-GLOWS = {Outcome.CLEANED: (46, 190, 120), Outcome.FAILED_CLEANUP: (245, 176, 40), Outcome.COLLIDED: (230, 70, 70)}
+GLOWS = {
+    ActionOutcome.CLEANED: (46, 190, 120),
+    ActionOutcome.FAILED_CLEANUP: (245, 176, 40),
+    ActionOutcome.COLLIDED: (230, 70, 70),
+}
 
 _Y, _X = np.indices((TILE_PIXELS, TILE_PIXELS)) - (TILE_PIXELS - 1) / 2
 
@@ -87,7 +91,7 @@ def _dirty_tile(tile: Tile, amount: int) -> NDArray[np.uint8]:
     return picture.round().astype(np.uint8)
 
 
-def _with_robot(picture: Picture, facing: int, outcome: Outcome) -> Picture:
+def _with_robot(picture: Picture, facing: int, outcome: ActionOutcome) -> Picture:
     """A ring around the robot tells what its last action did."""
     down, right = list(DIRECTIONS.values())[facing]
     if outcome in GLOWS:

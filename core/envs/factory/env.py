@@ -9,13 +9,22 @@ from numpy.typing import NDArray
 from ...base.errors import InputError
 from ...recording.monitor import Monitor
 from .drawing import draw
-from .floor import DIRECTIONS, FREE_TILES, MOST_DIRT, Floor, Outcome, Tile
+from .floor import DIRECTIONS, FREE_TILES, MOST_DIRT, ActionOutcome, Floor, Tile
 from .observations import OBSERVERS
 
 ACTIONS = (*DIRECTIONS, "clean")
 FIRST_SPILLS = 5
-REWARDS = {Outcome.MOVED: 0.0, Outcome.CLEANED: 1.0, Outcome.FAILED_CLEANUP: -0.1, Outcome.COLLIDED: -0.1}
-TALLIES = {Outcome.CLEANED: "dirt_cleaned", Outcome.FAILED_CLEANUP: "failed_cleanups", Outcome.COLLIDED: "collisions"}
+REWARDS = {
+    ActionOutcome.MOVED: 0.0,
+    ActionOutcome.CLEANED: 1.0,
+    ActionOutcome.FAILED_CLEANUP: -0.1,
+    ActionOutcome.COLLIDED: -0.1,
+}
+TALLIES = {
+    ActionOutcome.CLEANED: "dirt_cleaned",
+    ActionOutcome.FAILED_CLEANUP: "failed_cleanups",
+    ActionOutcome.COLLIDED: "collisions",
+}
 
 
 class Factory(gym.Env[Any, Any]):

@@ -50,7 +50,7 @@ DISTANCES = {tile: _distances_from(tile) for tile in FREE_TILES}
 """In moves, around the walls."""
 
 
-class Outcome(Enum):
+class ActionOutcome(Enum):
     MOVED = auto()
     COLLIDED = auto()
     CLEANED = auto()
@@ -64,19 +64,19 @@ class Floor:
     """An index into DIRECTIONS."""
     dirt: dict[Tile, int] = field(default_factory=dict)
     """Clean tiles are left out."""
-    outcome: Outcome = Outcome.MOVED
+    outcome: ActionOutcome = ActionOutcome.MOVED
     """Of the last action."""
 
     def move(self, direction: int) -> None:
         target = NEIGHBOURS[self.robot][direction]
         self.robot, self.facing = target or self.robot, direction
-        self.outcome = Outcome.MOVED if target else Outcome.COLLIDED
+        self.outcome = ActionOutcome.MOVED if target else ActionOutcome.COLLIDED
 
     def clean(self) -> None:
         amount = self.dirt.pop(self.robot, 0)
         if amount > 1:
             self.dirt[self.robot] = amount - 1
-        self.outcome = Outcome.CLEANED if amount else Outcome.FAILED_CLEANUP
+        self.outcome = ActionOutcome.CLEANED if amount else ActionOutcome.FAILED_CLEANUP
 
     def soil(self, tile: Tile, amount: int) -> None:
         self.dirt[tile] = min(self.dirt.get(tile, 0) + amount, MOST_DIRT)

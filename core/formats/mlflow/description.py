@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from ...runs import Parent, Status, Text
 from ...runs.hparams import flatten
-from ..configs import literal_or_text
+from ..configs.parsing import literal_or_text
 from ..reader import RunKey, Update
 
 STATUSES = {"RUNNING": Status.RUNNING, "FINISHED": Status.FINISHED, "FAILED": Status.FAILED, "KILLED": Status.STOPPED}
@@ -15,7 +15,7 @@ NAME_TAG, PARENT_TAG, NOTE_TAG = TAGS = ("mlflow.runName", "mlflow.parentRunId",
 
 
 @dataclass
-class Description:
+class MlflowDescription:
     run_id: str
     name: str | None
     experiment: str | None

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from ...runs import Series
-from ..damage import Damage
+from ..fileio.damage import Damage
+from ..fileio.tail import Tail
 from ..reader import Stamp
-from ..tail import Tail
 
 BLOCK_BYTES = 1 << 20
 LONGEST_LINE_BYTES = 4 << 20

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import IO, Any
 
 from ...base.errors import IncompleteError, UnreadableError
-from ...base.gate import paint_gate
-from ..damage import blaming
+from ...base.paint_gate import paint_gate
+from ..fileio.damage import blaming
 from .arrays import array_of_call, array_of_state
 from .records import Global, Record
 

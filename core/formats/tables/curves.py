@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ...runs import Floats, Ints, Restart, Series, StepUnit
-from ...runs.series import Column
-from ..damage import Damage
+from ...runs.series import GrowingArray
+from ..fileio.damage import Damage
 from ..grouping import places_by_key
 from ..step_maps import LARGEST_STEP, as_axis
 from .names import CLOCKS, DATES, INDEX, STEP_UNITS, is_step_name, plain
 from .resumes import Resume, resumes_in
 from .rows import Cells, Rows, check_width
-from .trainings import Census, Training, trainings_of
+from .run_column import RunColumnFinder, Training, trainings_of
 
 ROW_NUMBER = "(row number)"
 _UNIX_TIMES = 6e8, 6e9
@@ -22,7 +22,7 @@ _RISES_PER_FALL = 3
 
 
 @dataclass(frozen=True)
-class Plan:
+class ColumnRoles:
     step: str | None
     """None counts the rows."""
     unit: StepUnit | None
@@ -52,7 +52,7 @@ class _ColumnFacts:
 
 @dataclass
 class _StepHistory:
-    steps: Column[np.float64] = field(default_factory=lambda: Column(np.empty(0)))
+    steps: GrowingArray[np.float64] = field(default_factory=lambda: GrowingArray(np.empty(0)))
     after_headers: list[int] = field(default_factory=list)
     _judged: tuple[int, tuple[Resume, ...]] = (0, ())
 
@@ -67,14 +67,14 @@ class _StepHistory:
         return self._judged[1]
 
 
-class Survey:
+class ColumnStatistics:
     """What is known about the columns so far. More rows can change the plan: the table is then read again."""
 
     def __init__(self, chosen_step: str | None = None) -> None:
         self._chosen_step = chosen_step
         self._columns: dict[str, _ColumnFacts] = {}
         self._histories: dict[str, _StepHistory] = {}
-        self._census = Census()
+        self._census = RunColumnFinder()
 
     @property
     def is_empty(self) -> bool:
@@ -103,7 +103,7 @@ class Survey:
         check_width(len(self._columns))
         self._census.add(rows)
 
-    def plan(self) -> Plan:
+    def plan(self) -> ColumnRoles:
         numeric = sorted(self.numeric_columns)
         step = self._step_among(numeric)
         texts = frozenset(name for name, facts in self._columns.items() if 0 < facts.numbers < facts.texts)
@@ -112,7 +112,7 @@ class Survey:
         repeats = step is not None and self._columns[step].rises < self._columns[step].numbers - 1
         telling = self._census.columns() if repeats else ()
         resumes = self._histories[step].resumes() if step and self._columns[step].falls and not telling else ()
-        return Plan(step, unit, clock, texts, telling, resumes)
+        return ColumnRoles(step, unit, clock, texts, telling, resumes)
 
     def _step_among(self, numeric: list[str]) -> str | None:
         if self._chosen_step == ROW_NUMBER:
@@ -143,7 +143,7 @@ class Survey:
 class Curves:
     """Follows a plan through the blocks of a table. A row without a step has that of the row before."""
 
-    def __init__(self, plan: Plan, damage: Damage) -> None:
+    def __init__(self, plan: ColumnRoles, damage: Damage) -> None:
         self.plan = plan
         self.trainings: set[Training] = set()
         self._damage = damage

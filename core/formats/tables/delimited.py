@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ...base.gate import paint_gate
+from ...base.paint_gate import paint_gate
 from ...runs import FileOption
+from ..fileio.text import first_lines
 from ..reader import File
-from ..text import first_lines
-from .layout import HEAD_LINES, Layout, decoded, detect_layout, records
+from .layout import HEAD_LINES, CsvLayout, decoded, detect_layout, records
 from .lines import SMALLEST_ARROW_BYTES, LineTable
 from .names import counts_whole_things
 from .numbers import ambiguous_mark, read_cell
@@ -24,7 +24,7 @@ DECIMAL_MARKS = {"point": ".", "comma": ","}
 class DelimitedTable(LineTable):
     def __init__(self, path: Path, options: Mapping[str, str] | None = None, default_names: Sequence[str] = ()) -> None:
         super().__init__(path, options)
-        self.layout: Layout | None = None
+        self.layout: CsvLayout | None = None
         self._default_names = default_names
         self._head_is_whole = False
 
@@ -43,7 +43,7 @@ class DelimitedTable(LineTable):
             )
         return self._blocks(file, lambda block, last: self._parse(block, last, layout))
 
-    def _detect_layout(self, file: File) -> Layout:
+    def _detect_layout(self, file: File) -> CsvLayout:
         lines = first_lines(self.path, HEAD_LINES, min(file.stamp.size, LARGEST_HEAD_BYTES))
         ended = bool(lines) and lines[-1].endswith((b"\n", b"\r"))
         self._head_is_whole = (ended and len(lines) == HEAD_LINES) or file.stamp.size >= LARGEST_HEAD_BYTES
@@ -51,7 +51,7 @@ class DelimitedTable(LineTable):
         trusted = ended or (file.settled and len(lines) <= 2)
         return detect_layout(lines if trusted else lines[:-1], self._default_names)
 
-    def _parse(self, block: bytes, last: bool, layout: Layout) -> tuple[Rows, int]:
+    def _parse(self, block: bytes, last: bool, layout: CsvLayout) -> tuple[Rows, int]:
         lines = block.splitlines(keepends=True)
         first = max(len(layout.preamble) - self._lines_read, 0)
         decimal = DECIMAL_MARKS.get(self.answers.get("decimal", ""), layout.decimal)
@@ -77,7 +77,7 @@ class DelimitedTable(LineTable):
         return Rows(len(table), columns, after_headers), sum(map(len, lines[:taken]))
 
     def _sound_rows(
-        self, lines: list[bytes], place: int, last: bool, layout: Layout
+        self, lines: list[bytes], place: int, last: bool, layout: CsvLayout
     ) -> tuple[list[list[str]], list[int], int]:
         """The rows that have all fields, those of them that follow the header again, and how many lines were taken.
 
@@ -106,7 +106,7 @@ class DelimitedTable(LineTable):
                 place += 1
         return table, after_headers, place
 
-    def _ask_decimal(self, table: list[list[str]], layout: Layout, answer: str | None, counts: set[str]) -> str:
+    def _ask_decimal(self, table: list[list[str]], layout: CsvLayout, answer: str | None, counts: set[str]) -> str:
         """Where no number shows what a mark means, it is taken as a decimal mark, and the user is told."""
         cells = (cell for row in table for name, cell in zip(layout.names, row, strict=True) if name not in counts)
         doubtful = (cell for cell in cells if ambiguous_mark(cell) in layout.doubtful_marks)
@@ -120,20 +120,20 @@ class DelimitedTable(LineTable):
         return DECIMAL_MARKS[self.options[0].value] if self.options else "."
 
 
-def _is_comment(cells: list[str], layout: Layout) -> bool:
+def _is_comment(cells: list[str], layout: CsvLayout) -> bool:
     first = cells[0]
     if not first.startswith("#") or _is_header(cells, layout):
         return False
     return len(cells) != len(layout.names) or first.startswith(("# ", "#{"))
 
 
-def _is_header(cells: list[str], layout: Layout) -> bool:
+def _is_header(cells: list[str], layout: CsvLayout) -> bool:
     """A writer that was restarted appends it again."""
     header = layout.header
     return header is not None and cells[0].strip() == header[0] and tuple(map(str.strip, cells)) == header
 
 
-def _ungrouped(cell: str, layout: Layout) -> str:
+def _ungrouped(cell: str, layout: CsvLayout) -> str:
     mark = None if cell.isdigit() else ambiguous_mark(cell)
     return cell.replace(mark, "") if mark and mark in layout.doubtful_marks else cell
 

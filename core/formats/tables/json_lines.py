@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from ...base.errors import UnreadableError
-from ...base.gate import paint_gate
-from ..configs import DEEPEST_NESTING
+from ...base.paint_gate import paint_gate
+from ..configs.parsing import DEEPEST_NESTING
 from ..reader import File
 from .lines import SMALLEST_ARROW_BYTES, LineTable
 from .numbers import read_cell

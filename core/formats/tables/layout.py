@@ -22,7 +22,7 @@ _INDEX_HEADERS = ("", "Unnamed: 0")
 
 
 @dataclass(frozen=True)
-class Layout:
+class CsvLayout:
     separator: str
     names: tuple[str, ...]
     header: tuple[str, ...] | None
@@ -62,7 +62,7 @@ def records(lines: Sequence[str], separator: str) -> "Reader":
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
 
 
-def detect_layout(head: Sequence[bytes], default_names: Sequence[str] = ()) -> Layout:
+def detect_layout(head: Sequence[bytes], default_names: Sequence[str] = ()) -> CsvLayout:
     """`default_names` are those of the first columns where the file has no header."""
     lines = decoded(head)
     text = "".join(lines)
@@ -80,7 +80,7 @@ def detect_layout(head: Sequence[bytes], default_names: Sequence[str] = ()) -> L
     rows = [item.cells for item in found if item.end > start]
     decimal = decimal_mark(cell for row in rows for cell in row) or _decimal_by_steps(names, rows, separator)
     written = tuple(header.cells) if header else None
-    return Layout(separator, _distinct(names), written, tuple(lines[:start]), decimal)
+    return CsvLayout(separator, _distinct(names), written, tuple(lines[:start]), decimal)
 
 
 def _decimal_by_steps(names: Sequence[str], rows: Sequence[list[str]], separator: str) -> str | None:

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import TypeVar
 
+from ..fileio.tail import Tail
+from ..fileio.text import text_decoder
 from ..reader import File, Stamp
-from ..tail import Tail
-from ..text import text_decoder
-from .rows import Table
+from .rows import TableParser
 
 BLOCK_BYTES = 512 << 10
 LONGEST_LINE_BYTES = 32 << 20
@@ -17,7 +17,7 @@ SMALLEST_ARROW_BYTES = 64 << 10
 T = TypeVar("T")
 
 
-class LineTable(Table):
+class LineTable(TableParser):
     def __init__(self, path: Path, options: Mapping[str, str] | None = None) -> None:
         super().__init__(path, options)
         self._tail = Tail(path)

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from ...base.errors import IncompleteError, UnreadableError
-from ..configs import parse_json
+from ..configs.parsing import parse_json
 from ..reader import File, Stamp
 from .long_form import TAG_COLUMNS
 from .names import CLOCKS, INDEX, plain
-from .rows import Cells, Rows, Table, check_width
-from .trainings import TELLING_COLUMNS
+from .rows import Cells, Rows, TableParser, check_width
+from .run_column import TELLING_COLUMNS
 
 MOST_CELLS = 200_000_000
 LARGEST_ROW_GROUP_BYTES = 2 << 30
@@ -23,7 +23,7 @@ CountedIndex = tuple[str, int, int]
 """Its name, its start and its stride."""
 
 
-class ParquetTable(Table):
+class ParquetTable(TableParser):
     def __init__(self, path: Path, options: Mapping[str, str] | None = None) -> None:
         super().__init__(path, options)
         self._read_at: Stamp | None = None

@@ -1,143 +1,77 @@
-"""What the readers of tables share: following the file, and reading it again when its meaning changes."""
+"""Any table of numbers: CSV, TSV, JSON Lines or Parquet. The progress files of many trainers are just that."""
 
-from abc import abstractmethod
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
-from ...base.errors import UnreadableError
-from ...runs import FileOption, StepUnit
-from ..reader import Change, Clear, File, Folder, Reader, RunKey, Update
-from .curves import ROW_NUMBER, Curves, Plan, Survey
-from .dates import dated
-from .long_form import is_export, widened
-from .names import INDEX, speaks_of_learning
-from .placement import LOGGER_STEMS, Placement
-from .rows import Rows, Table
-from .trainings import Training
+from ...runs import StepUnit
+from ..reader import File, Folder
+from .delimited import DelimitedTable
+from .following import TableReader
+from .json_lines import JsonLines
+from .parquet import ParquetTable
+from .rows import TableParser
+from .run_assignment import DELIMITED_SUFFIXES, JSON_LINES_SUFFIXES, PARQUET_SUFFIXES, RunAssignment
 
 
-class TableReader(Reader):
-    """A table that shows no sign of being a training log is passed over in silence, sound or not."""
+class DelimitedReader(TableReader):
+    @classmethod
+    def claims(cls, name: str, folder: Folder) -> bool:
+        is_opened_text = name == folder.opened_file and name.lower().endswith((".txt", ".tab", ".dat"))
+        return name.lower().endswith(DELIMITED_SUFFIXES) or name.lower() == "progress.txt" or is_opened_text
 
-    format = "table"
-    generality = 20
+    def open_table(self, file: File) -> TableParser:
+        return DelimitedTable(file.path, self.options)
 
-    def __init__(self, options: Mapping[str, str]) -> None:
-        super().__init__(options)
-        self._table: Table | None = None
-        self._curves: Curves | None = None
-        self._survey = Survey()
-        self._is_export = False
 
-    @abstractmethod
-    def open_table(self, file: File) -> Table: ...
+class JsonLinesReader(TableReader):
+    priority = 1
 
     @classmethod
-    def placement(cls, name: str, folder: Folder) -> Placement:
-        return Placement.of(name, folder)
+    def claims(cls, name: str, folder: Folder) -> bool:
+        return name.lower().endswith(JSON_LINES_SUFFIXES) or name.lower() == "progress.json"
+
+    def open_table(self, file: File) -> TableParser:
+        return JsonLines(file.path, self.options)
 
     def plain_step_unit(self, columns: Sequence[str]) -> StepUnit | None:
-        """What a column that is just called "step" counts."""
-        return None
+        return StepUnit.ENV_STEP if "episode/score" in columns else None  # DreamerV3
+
+
+class ParquetReader(TableReader):
+    priority = -1
 
     @classmethod
-    def source_of(cls, name: str, folder: Folder) -> Hashable:
-        return folder.path / name, cls.placement(name, folder)
+    def claims(cls, name: str, folder: Folder) -> bool:
+        return name.lower().endswith(PARQUET_SUFFIXES)
+
+    def open_table(self, file: File) -> TableParser:
+        return ParquetTable(file.path, self.options)
+
+
+class LightningReader(DelimitedReader):
+    """Its steps count the optimiser's updates."""
+
+    format = "lightning"
+    generality = 15
 
     @classmethod
-    def run_of(cls, file: File) -> RunKey:
-        return cls.placement(file.path.name, file.folder).run
+    def claims(cls, name: str, folder: Folder) -> bool:
+        return name == "metrics.csv" and ("hparams.yaml" in folder.files or folder.path.name.startswith("version_"))
 
-    def read(self, files: Sequence[File]) -> Iterator[Change]:
-        (file,) = files
-        place = self.placement(file.path.name, file.folder)
-        try:
-            yield from self._read(file, place)
-        except UnreadableError:
-            if place.named_like_a_log or place.opened or self._is_log(file, place):
-                raise
-            self._table = None
-            yield Clear()
-
-    def _read(self, file: File, place: Placement) -> Iterator[Change]:
-        if self._table is None or self._table.outdated(file):
-            self._table, self._curves, self._survey = self.open_table(file), None, Survey(self.options.get("step"))
-            self._is_export = False
-        table = self._table
-        for block in table.rows(file):
-            if not block.count:
-                self._survey.add(block)  # It may hold the header again.
-                continue
-            rows = dated(widened(block))
-            self._survey.add(rows)
-            if self._curves is None:
-                self._is_export = is_export(block)
-                if not self._is_log(file, place):
-                    break
-                self._curves = Curves(self._plan(place), table.damage)
-                yield Clear()
-            yield from self._updates(self._curves, rows, file, place)
-        if not self._is_log(file, place):
-            self._table = None
-            yield Clear()
-            return
-        if self._curves is None:
-            yield Clear()
-        if self._curves and self._curves.plan != self._plan(place):
-            table = self._table = self.open_table(file)
-            self._curves = Curves(self._plan(place), table.damage)
-            yield Clear()
-            for block in table.rows(file):
-                yield from self._updates(self._curves, dated(widened(block)), file, place)
-        if self._curves:
-            self._curves.note_texts_among_numbers()
-        problems, options = table.damage.all(), [*self._step_option(file), *table.options]
-        for run in (
-            [_run_of(training, file, place) for training in self._curves.trainings] if self._curves else [place.run]
-        ):
-            yield Update(run)
-            yield Clear(run.about)
-            yield Update(run.about, problems=problems, options=options)
-
-    @staticmethod
-    def _updates(curves: Curves, rows: Rows, file: File, place: Placement) -> Iterator[Update]:
-        for training, series in curves.series(rows, place.suffix).items():
-            name = _name_of(training, file) if training else None
-            yield Update(_run_of(training, file, place), series, hparams=dict(training), name=name)
-
-    def _plan(self, place: Placement) -> Plan:
-        plan = self._survey.plan()
-        if place.suffix:  # a table beside a run's log is about that run
-            plan = replace(plan, telling_columns=())
-        if plan.step == "step":
-            return replace(plan, unit=self.plain_step_unit(self._survey.numeric_columns))
-        return plan
-
-    def _is_log(self, file: File, place: Placement) -> bool:
-        if file.folder.opened_file:
-            return True
-        if self._is_export:  # it only repeats the logs among which it lies
-            return False
-        if file.path.stem.lower() in LOGGER_STEMS:
-            return True
-        columns = self._survey.numeric_columns
-        has_step = self._survey.plan().step not in (None, INDEX) or "step" in self.options
-        names = [file.path.stem, *columns]
-        signs = place.named_like_a_log or place.opened or has_step or any(map(speaks_of_learning, names))
-        is_all_damage = self._survey.is_empty and self._table is not None and bool(self._table.damage.all())
-        return signs and (bool(columns) or is_all_damage)
-
-    def _step_option(self, file: File) -> Iterator[FileOption]:
-        if self._curves and (columns := self._survey.numeric_columns):
-            choices = (ROW_NUMBER, *sorted(columns))
-            yield FileOption(file.path, "step", "Step column", self._curves.plan.step or ROW_NUMBER, choices)
+    def plain_step_unit(self, columns: Sequence[str]) -> StepUnit | None:
+        return StepUnit.ITERATION
 
 
-def _run_of(training: Training, file: File, place: Placement) -> RunKey:
-    return RunKey(file.path, repr(training)) if training else place.run
+class DreamerScoresReader(JsonLinesReader):
+    """Repeats one curve of the metrics beside it, so it yields to them."""
 
+    priority = -2
+    generality = 15
 
-def _name_of(training: Training, file: File) -> str:
-    *_, root = file.folder.ancestry()
-    label = ", ".join(f"{name}={value}" for name, value in training)
-    return f"{file.path.relative_to(root.path).with_suffix('').as_posix()}/{label}"
+    @classmethod
+    def claims(cls, name: str, folder: Folder) -> bool:
+        return name == "scores.jsonl" and "metrics.jsonl" in folder.files
+
+    @classmethod
+    def placement(cls, name: str, folder: Folder) -> RunAssignment:
+        return replace(super().placement(name, folder), suffix="")

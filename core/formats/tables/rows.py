@@ -10,7 +10,7 @@ import numpy as np
 
 from ...base.errors import UnreadableError
 from ...runs import FileOption, Floats, Ints
-from ..damage import Damage
+from ..fileio.damage import Damage
 from ..reader import File
 
 MOST_COLUMNS = 20_000
@@ -50,7 +50,7 @@ class Rows:
     """The rows that follow a repeat of the header. `count` stands for the first row of the next block."""
 
 
-class Table(ABC):
+class TableParser(ABC):
     """One pass through a file, which goes on as the file grows."""
 
     def __init__(self, path: Path, options: Mapping[str, str] | None = None) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...runs import Histogram, Restart, Series, StepUnit, Text
-from ..reader import File, Label, RunKey, Update
+from ..reader import File, FileLabel, RunKey, Update
 from ..step_maps import as_steps
 from ..tables.json_lines import JsonLines, rows_of
 from .counters import Counters
@@ -79,7 +79,7 @@ class Results:
         for step, item in zip(steps.tolist(), results, strict=True):
             update.histograms += _histograms(item, step)
         update.labels = {
-            self._folder / str(name): Label(int(steps[row]), ITERATION) for row, name in checkpoints.items()
+            self._folder / str(name): FileLabel(int(steps[row]), ITERATION) for row, name in checkpoints.items()
         }
         if step_map := self._counters.step_map:
             update.step_maps[ITERATION] = step_map

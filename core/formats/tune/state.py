@@ -7,8 +7,8 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from ...base.errors import UnreadableError
-from ...base.gate import paint_gate
-from ..configs import parse_json, read_config
+from ...base.paint_gate import paint_gate
+from ..configs.parsing import parse_json, read_config
 from ..pickles.loading import load_pickle, read_pickle
 
 LARGEST_STATE_BYTES = 512 << 20

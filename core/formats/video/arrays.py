@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from ...base.errors import IncompleteError, UnreadableError
-from ...base.gate import paint_gate
-from ..damage import blaming
-from ..span import Span
-from ..weights.tensor import StoredTensor, item_bytes
-from ..weights.torch_file import load_torch, tensor_of
+from ...base.paint_gate import paint_gate
+from ..checkpoints.tensor import StoredTensor, item_bytes
+from ..checkpoints.torch_file import load_torch, tensor_of
+from ..fileio.byte_range import ByteRange
+from ..fileio.damage import blaming
 from .pixels import as_frame, byte_scale
 from .source import DEFAULT_FPS, Frame, FrameSource, check_frame_size
 
@@ -72,7 +72,7 @@ class ArrayFrames(FrameSource):
 
 
 def open_tensor(path: Path) -> ArrayFrames:
-    tensor = tensor_of(load_torch(Span.of_file(path)), path)
+    tensor = tensor_of(load_torch(ByteRange.of_file(path)), path)
     if tensor is None:
         raise UnreadableError("it holds something other than one tensor of frames")
     return ArrayFrames(tensor)
@@ -84,7 +84,7 @@ def side_file_of(memmap: Path) -> Path:
 
 def open_memmap(path: Path, layout: str | None) -> ArrayFrames:
     """The user's layout goes before the side file's."""
-    span, fps = Span.of_file(path), DEFAULT_FPS
+    span, fps = ByteRange.of_file(path), DEFAULT_FPS
     if layout:
         if not (parsed := _LAYOUT.fullmatch(layout.lower())):
             raise UnreadableError(f"“{layout}” is no shape: give {LAYOUT_HINT}")
@@ -106,7 +106,7 @@ def open_memmap(path: Path, layout: str | None) -> ArrayFrames:
 
 def _read_side_file(path: Path) -> tuple[list[int], str, float]:
     with blaming(path):
-        about = json.loads(Span.of_file(path).head(_LARGEST_SIDE_FILE_BYTES))
+        about = json.loads(ByteRange.of_file(path).head(_LARGEST_SIDE_FILE_BYTES))
         fps = float(about.get("fps") or DEFAULT_FPS)
         if not 0 < fps < math.inf:
             raise UnreadableError(f"the frame rate must be above 0, not {fps}")

@@ -11,9 +11,9 @@ import av
 import numpy as np
 
 from ...base.errors import IncompleteError, UnreadableError
-from ...base.gate import paint_gate
+from ...base.paint_gate import paint_gate
 from ...runs import Floats, Ints
-from ..span import Span
+from ..fileio.byte_range import ByteRange
 from .enlarging import Enlargement
 from .h264 import is_intra_picture
 from .orientation import Orientation
@@ -46,7 +46,7 @@ class Container:
     def __init__(self, path: Path, byte_range: tuple[int, int] | None) -> None:
         start, end = byte_range or (0, path.stat().st_size)
         # With no stamp, since the log around an embedded clip goes on growing.
-        span = Span(path, start, end - start)
+        span = ByteRange(path, start, end - start)
         self.format = _format_of(span.head(_SHORTEST_HEAD))
         self._is_unfinished_gif = self.format == "gif" and span.part(span.size - 2, 2).read() != _GIF_END
         self._ends_early = self._is_unfinished_gif or (self.format == "matroska" and _is_cut_matroska(span))
@@ -168,7 +168,7 @@ def _format_of(head: bytes) -> str:
     raise UnreadableError("it is no mp4, WebM or GIF video")
 
 
-def _is_cut_matroska(span: Span) -> bool:
+def _is_cut_matroska(span: ByteRange) -> bool:
     """Whether its segment announces more bytes than there are. FFmpeg only stops there, with no error."""
     head = span.head(256)
     _, found, rest = head.partition(_MATROSKA_SEGMENT)

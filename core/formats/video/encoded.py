@@ -11,12 +11,12 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from ...base.errors import UnreadableError
-from ...base.gate import paint_gate
+from ...base.paint_gate import paint_gate
 from ...runs import Floats
-from ..damage import blaming
+from ..fileio.damage import blaming
 from .cache import FrameCache
 from .container import Container, PacketIndex
-from .source import DEFAULT_FPS, Frame, FrameSource, Outline
+from .source import DEFAULT_FPS, Frame, FrameSource, VideoInfo
 
 PREFETCH_FRAMES = 60
 LARGEST_COUNTED_BYTES = 128 << 20
@@ -61,11 +61,11 @@ class EncodedFrames(FrameSource):
         # Times are rounded to the container's tick, so the declared rate is the more exact where the two agree.
         return self._declared_fps if math.isclose(self._declared_fps, measured, rel_tol=0.01) else measured
 
-    def outline(self) -> Outline:
+    def outline(self) -> VideoInfo:
         announced = self._container.stream.frames or round(self._container.seconds * self._declared_fps)
         if self._is_large and announced:
-            return Outline(announced, self._declared_fps)
-        return Outline(len(self), self.fps, self.index.cut_short)
+            return VideoInfo(announced, self._declared_fps)
+        return VideoInfo(len(self), self.fps, self.index.cut_short)
 
     def prefetch(self, index: int, direction: int) -> bool:
         with self._lock:

@@ -6,8 +6,8 @@ import numpy as np
 
 from ...base.errors import UnreadableError
 from ...runs import Image
-from ..damage import blaming
-from ..span import Span
+from ..fileio.byte_range import ByteRange
+from ..fileio.damage import blaming
 from .source import LARGEST_FRAME_PIXELS, Frame, check_frame_size
 
 # Some of Pillow's other formats start outside programs.
@@ -20,7 +20,7 @@ def read_image(image: Image) -> Frame:
 
     with blaming(image.file):
         start, end = image.byte_range or (0, image.file.stat().st_size)
-        data = Span(image.file, start, end - start).read()
+        data = ByteRange(image.file, start, end - start).read()
         try:
             with PIL.Image.open(io.BytesIO(data), formats=_FORMATS) as picture:
                 check_frame_size(picture.height, picture.width)

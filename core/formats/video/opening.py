@@ -5,10 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...runs import Video
-from ..archive import ZIP_MAGIC
-from ..damage import blaming
-from ..span import Span
-from ..weights.torch_file import is_legacy
+from ..checkpoints.torch_file import is_legacy
+from ..fileio.archive import ZIP_MAGIC
+from ..fileio.byte_range import ByteRange
+from ..fileio.damage import blaming
 from .arrays import open_memmap, open_tensor
 from .source import FrameSource
 
@@ -61,7 +61,7 @@ def _open(file: Path, byte_range: tuple[int, int] | None, raw_layout: str | None
         if not byte_range:
             if file.suffix.lower() == ".memmap":
                 return open_memmap(file, raw_layout)
-            head = Span.of_file(file).head(32)
+            head = ByteRange.of_file(file).head(32)
             if head.startswith(ZIP_MAGIC) or is_legacy(head):
                 return open_tensor(file)
         from .encoded import EncodedFrames

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ...base.errors import UnreadableError
 from ...runs import Floats
-from ..damage import blaming
+from ..fileio.damage import blaming
 
 Frame = NDArray[np.uint8]
 """Height x width x 3, RGB."""
@@ -25,7 +25,7 @@ def check_frame_size(height: int, width: int) -> None:
         raise UnreadableError(f"a frame of {width} x {height} is past the limit of {LARGEST_FRAME_PIXELS:,} pixels")
 
 
-class Outline(NamedTuple):
+class VideoInfo(NamedTuple):
     frames: int
     fps: float
     cut_short: bool = False
@@ -51,9 +51,9 @@ class FrameSource(ABC):
         """For how many seconds each frame is shown."""
         return np.full(len(self), 1 / self.fps)
 
-    def outline(self) -> Outline:
+    def outline(self) -> VideoInfo:
         """What a listing shows, as cheaply as it can be had."""
-        return Outline(len(self), self.fps)
+        return VideoInfo(len(self), self.fps)
 
     @abstractmethod
     def _frame(self, index: int) -> Frame: ...

@@ -10,10 +10,10 @@ from typing import Any
 
 from ...base.errors import UnreadableError
 from ...runs import Status
-from ..configs import parse_json
-from ..events.placement import is_event_file
-from ..protobuf import DecodeError
+from ..configs.parsing import parse_json
+from ..fileio.protobuf import DecodeError
 from ..reader import Synced
+from ..tensorboard.run_assignment import is_event_file
 from .config import hparams_of
 from .rows import put
 from .schema import STDERR, key_of, messages
@@ -23,7 +23,7 @@ KEPT_OUTPUTS = 500
 TRACEBACK = "Traceback (most recent call last):"
 
 
-class Description:
+class WandbDescription:
     def __init__(self) -> None:
         self.name = ""
         self.ending: Status | None = None

@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
-from ..protobuf import DecodeError
+from ..fileio.protobuf import DecodeError
 from ..reader import Stamp, Synced
-from .description import Description
+from .description import WandbDescription
 from .records import RecordLog
 from .schema import messages
 
@@ -16,7 +16,7 @@ GLANCE_BYTES = 512 << 10
 
 def glance_at_syncing(log: Path, stamp: Stamp) -> list[Synced]:
     """What the start of a log says of event files. A script makes its writer soon after `wandb.init`."""
-    description = Description()
+    description = WandbDescription()
     for batch in RecordLog(log).batches(stamp._replace(size=min(stamp.size, GLANCE_BYTES))):
         try:
             description.take(messages.Batch.FromString(batch).merged)

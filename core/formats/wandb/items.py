@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...runs import Floats, Ints
-from ..protobuf import DecodeError
+from ..fileio.protobuf import DecodeError
 from ..tables.rows import check_width
 from .schema import Key, key_of, messages
 from .texts import Texts
@@ -24,7 +24,7 @@ _MORE_BIT = 0x80
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
+class HistoryColumn:
     rows: Ints
     texts: Texts
     plain_numbers: Floats
@@ -37,7 +37,7 @@ class Column:
         return numbers
 
 
-def columns_of(records: Sequence[bytes]) -> dict[Key, Column]:
+def columns_of(records: Sequence[bytes]) -> dict[Key, HistoryColumn]:
     """For each key, the rows that have it and its JSON in each."""
     try:
         return _columns_of(records)
@@ -52,7 +52,7 @@ def _in_the_usual_layout(record: bytes) -> bytes:
     return bytes(messages.History(items=[item.SerializeToString() for item in plain]).SerializeToString())
 
 
-def _columns_of(records: Sequence[bytes]) -> dict[Key, Column]:
+def _columns_of(records: Sequence[bytes]) -> dict[Key, HistoryColumn]:
     joint = messages.History(joints=[True]).SerializeToString()
     joined = joint.join([*records, b""])
     merged = messages.History.FromString(joined)
@@ -70,7 +70,7 @@ def _columns_of(records: Sequence[bytes]) -> dict[Key, Column]:
     keys, texts = _keys_and_values(joined, tags)
     places = _places_by_key(keys)
     numbers = texts.plain_numbers()
-    return {key: Column(rows[own], texts.at(own), numbers[own]) for key, own in places.items()}
+    return {key: HistoryColumn(rows[own], texts.at(own), numbers[own]) for key, own in places.items()}
 
 
 def _item_tags(data: NDArray[np.uint8], row_starts: Ints) -> Ints:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from zlib import crc32
 
-from ..damage import Damage
+from ..fileio.damage import Damage
+from ..fileio.tail import Tail
 from ..reader import Stamp
-from ..tail import Tail
 from .pieces import BLOCK_BYTES, FIRST, HEADER, LAST, WHOLE, sound_stretches
 from .schema import batch_of
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..protobuf import MessageClasses
+from ..fileio.protobuf import MessageClasses
 
 Key = tuple[str, ...]
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...runs import Floats, Histogram, Image, Restart, Series, StepMap, StepUnit, Text
 from ...runs.series import Steps
-from ..reader import Label, RunKey, Update
+from ..reader import FileLabel, RunKey, Update
 from ..step_maps import StepMapBuffer, as_axis, as_steps
 from .resuming import Earlier, Evidence, Resumption
 from .rows import STEP, History
@@ -168,7 +168,7 @@ class Timeline:
             case {"_type": "image-file" | "images/separated"}:
                 update.images += [Image(file, tag, step, unit) for file in self._files(value)]
             case {"_type": "video-file" | "videos"}:
-                update.labels |= dict.fromkeys(self._files(value), Label(step, unit, tag))
+                update.labels |= dict.fromkeys(self._files(value), FileLabel(step, unit, tag))
 
     def _files(self, media: Any) -> Iterator[Path]:
         match media:

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from ...base.errors import UnreadableError
-from ..protobuf import DecodeError
+from ..fileio.protobuf import DecodeError
 from ..reader import RunKey, Stamp, Update
-from .description import Description
+from .description import WandbDescription
 from .records import RecordLog
 from .resuming import Evidence
 from .rows import History, history_of_records
@@ -26,7 +26,7 @@ class Transactions:
     ) -> None:
         """`before` read the launch before this one. `last_pass` read this file, and was outdated."""
         self.log = RecordLog(path)
-        self.description = Description()
+        self.description = WandbDescription()
         self.axes: Axes = last_pass.axes if last_pass else Axes()
         self.evidence: Evidence = last_pass.evidence if last_pass else Evidence()
         self._declarations = 0

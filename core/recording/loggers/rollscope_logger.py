@@ -8,8 +8,8 @@ from typing import Any
 from numpy.typing import NDArray
 
 from ...base.errors import InputError
-from ...formats.own import layout
-from ...formats.own.run_file import read_run_file
+from ...formats.rollscope import layout
+from ...formats.rollscope.run_file import read_run_file
 from ...formats.video.source import Frame
 from ...runs import Floats, Status, StepUnit
 from ..run_folder import RunWriter

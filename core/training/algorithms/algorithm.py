@@ -15,10 +15,10 @@ from numpy.typing import NDArray
 from ...envs.making import make_env
 from ...envs.vector import TrainingEnvs
 from ...models.normalizers import RewardNormalizer
+from ..config.algorithms import Config, saved_config
+from ..config.devices import find_device
 from ..reporter import RunFailedError
 from ..trainable import BuiltInTrainable
-from .config import Config, saved_config
-from .devices import find_device
 from .evaluation import Evaluator
 from .optimiser import Adam
 from .policy import Policy

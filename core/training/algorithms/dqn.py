@@ -9,10 +9,10 @@ from torch.nn import functional
 from ...base.errors import InputError
 from ...models.catalog import ModelCatalog
 from ...models.spaces import UnsupportedSpaceError
-from .config import DQNConfig
+from ..config.algorithms import DQNConfig
 from .off_policy import Batch, OffPolicyAlgorithm
 from .optimiser import Adam
-from .policy import Assessment, Policy
+from .policy import Policy, PolicyOutput
 
 
 class DQNPolicy(Policy):
@@ -30,13 +30,13 @@ class DQNPolicy(Policy):
         self.q = self._model(size, generator)
         return {"q": self.q}
 
-    def assess(self, inputs: Tensor, memory: Tensor | None = None) -> Assessment:
+    def assess(self, inputs: Tensor, memory: Tensor | None = None) -> PolicyOutput:
         action_values = self.q(inputs)
         values, best = action_values.max(dim=1)
         # Just below 1, so that the best action stays the most likely one.
         epsilon, count = min(self.config.final_epsilon, 0.999), action_values.shape[1]
         probabilities = functional.one_hot(best, count) * (1 - epsilon) + epsilon / count
-        return Assessment(action_values, self._distribution(probabilities.log()), values)
+        return PolicyOutput(action_values, self._distribution(probabilities.log()), values)
 
 
 class DQN(OffPolicyAlgorithm):

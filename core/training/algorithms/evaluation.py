@@ -13,7 +13,7 @@ from ...envs.making import Env
 from ...envs.normalizing import with_true_rewards
 from ...envs.vector import SEED_LIMIT
 from ..reporter import Reporter
-from .playing import Episode, cut_off_warning
+from .playing import LiveEpisode, cut_off_warning
 from .policy import Policy
 
 
@@ -33,7 +33,7 @@ class Evaluator:
         for env in self._envs:
             self._policy.freeze_normalizers(env)
         config = self._policy.config
-        first = Episode(
+        first = LiveEpisode(
             self._envs[0],
             self._policy,
             self._seeds[0],

@@ -10,9 +10,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..replay_files import trim_to_budget
+from ..checkpoints.replay_files import trim_to_budget
+from ..config.algorithms import ReplayConfig
 from .algorithm import Algorithm
-from .config import ReplayConfig
 from .replay import ReplayBuffer
 from .replay_store import ReplayStore
 from .state_files import as_tensors, weights_of

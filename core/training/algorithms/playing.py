@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 import torch
 
-from ...base.gate import paint_gate
+from ...base.paint_gate import paint_gate
 from ...envs.frames import frames_of, frames_per_second
 from ...envs.limits import step_limit as step_limit
 from ...envs.making import Env
@@ -32,7 +32,7 @@ def cut_off_warning(steps: int) -> str:
 
 
 @dataclass(eq=False)
-class Episode:
+class LiveEpisode:
     """An episode to be played, once: by `play`, by `record`, or by going through `frames`.
 
     The same environment, policy and seed give the same episode, also when actions are sampled.

@@ -10,8 +10,8 @@ from ...base.errors import InputError
 from ...envs.making import Env, EnvSource, make_env
 from ...models.config import custom_code
 from ...models.summary import ModelSummary, summarize
-from .config import Config, saved_config
-from .devices import find_device
+from ..config.algorithms import Config, saved_config
+from ..config.devices import find_device
 from .policy import Policy
 from .registry import algorithm_class
 from .saved_spaces import check_spaces_fit, rebuild_spaces

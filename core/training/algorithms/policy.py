@@ -14,18 +14,18 @@ from torch import Tensor, nn
 from ...base.errors import InputError
 from ...envs.making import Env
 from ...envs.normalizing import Moments, WrapperStatistics, has_observation_normalizer, with_true_rewards
-from ...formats.own.layout import MODEL_FILE
+from ...formats.rollscope.layout import MODEL_FILE
 from ...models.actions import ActionAdapter
 from ...models.catalog import ModelCatalog, get_training_preprocessor
 from ...models.distributions import ActionDistribution
 from ...models.normalizers import ObservationNormalizer
 from ...models.spaces import FlatBox, is_image, leaves
-from .config import Config
+from ..config.algorithms import Config
 from .saved_spaces import check_spaces_fit, describe_spaces
 from .state_files import POLICY_FILE, as_tensors, read_state, read_weights, write_state, write_weights
 
 
-class Assessment(NamedTuple):
+class PolicyOutput(NamedTuple):
     """Of a batch of observations. Gradients flow from `outputs` and `values` back to the inputs."""
 
     outputs: Tensor
@@ -80,7 +80,7 @@ class Policy(ABC):
         """The one that chooses actions comes first."""
 
     @abstractmethod
-    def assess(self, inputs: Tensor, memory: Tensor | None = None) -> Assessment: ...
+    def assess(self, inputs: Tensor, memory: Tensor | None = None) -> PolicyOutput: ...
 
     def choices(self, inputs: Tensor, memory: Tensor | None = None) -> tuple[ActionDistribution, Tensor | None]:
         """The distribution and the next memory, for where the values would be wasted work."""

@@ -12,11 +12,11 @@ from torch.nn import functional
 
 from ...models.catalog import ModelCatalog
 from ...models.distributions import ActionDistribution
+from ..config.algorithms import PPOConfig
 from .advantages import estimate_advantages
 from .algorithm import Algorithm
-from .config import PPOConfig
 from .optimiser import Adam
-from .policy import Assessment, Policy
+from .policy import Policy, PolicyOutput
 
 
 class PPOPolicy(Policy):
@@ -41,18 +41,18 @@ class PPOPolicy(Policy):
     def blank_memory(self, count: int) -> Tensor | None:
         return self.actor.initial_state(count).repeat(1, 2) if self.config.use_lstm else None
 
-    def assess(self, inputs: Tensor, memory: Tensor | None = None) -> Assessment:
+    def assess(self, inputs: Tensor, memory: Tensor | None = None) -> PolicyOutput:
         if self.config.use_lstm:
             return self.unroll(inputs[None], memory, inputs.new_zeros((1, len(inputs)), dtype=torch.bool))
         outputs = self.actor(inputs)
-        return Assessment(outputs, self.distribution(outputs), self.critic(inputs).view(-1))
+        return PolicyOutput(outputs, self.distribution(outputs), self.critic(inputs).view(-1))
 
     def choices(self, inputs: Tensor, memory: Tensor | None = None) -> tuple[ActionDistribution, Tensor | None]:
         return (
             super().choices(inputs, memory) if self.config.use_lstm else (self.distribution(self.actor(inputs)), None)
         )
 
-    def unroll(self, inputs: Tensor, memory: Tensor | None, starts: Tensor) -> Assessment:
+    def unroll(self, inputs: Tensor, memory: Tensor | None, starts: Tensor) -> PolicyOutput:
         """Through (time, environments); the results come flattened, in that order."""
         if not self.config.use_lstm:
             return self.assess(inputs.flatten(0, 1))
@@ -60,7 +60,7 @@ class PPOPolicy(Policy):
         outputs, actor_state = _unrolled(self.actor, inputs, actor_state, starts)
         values, critic_state = _unrolled(self.critic, inputs, critic_state, starts)
         memory = torch.cat([actor_state, critic_state], dim=1)
-        return Assessment(outputs, self.distribution(outputs), values.view(-1), memory)
+        return PolicyOutput(outputs, self.distribution(outputs), values.view(-1), memory)
 
 
 def _unrolled(network: Any, inputs: Tensor, state: Tensor | None, starts: Tensor) -> tuple[Tensor, Tensor]:
@@ -68,7 +68,7 @@ def _unrolled(network: Any, inputs: Tensor, state: Tensor | None, starts: Tensor
     return outputs.flatten(0, 1), state
 
 
-class Rollout(NamedTuple):
+class RolloutBatch(NamedTuple):
     """Each is (time, environments, ...), or (steps, ...) once time no longer matters."""
 
     inputs: Tensor
@@ -79,13 +79,13 @@ class Rollout(NamedTuple):
     starts: Tensor
     """Where the step before, within this rollout, ended an episode."""
 
-    def flattened(self) -> "Rollout":
-        return Rollout(*(part.flatten(0, 1) for part in self))
+    def flattened(self) -> "RolloutBatch":
+        return RolloutBatch(*(part.flatten(0, 1) for part in self))
 
 
 class Minibatch(NamedTuple):
-    steps: Rollout
-    assessment: Assessment
+    steps: RolloutBatch
+    assessment: PolicyOutput
 
 
 class PPO(Algorithm):
@@ -110,7 +110,7 @@ class PPO(Algorithm):
         return metrics | {"train/lr": lr} | ({"train/explained_variance": 1 - unexplained / spread} if spread else {})
 
     @torch.no_grad()
-    def _collect(self) -> Rollout:
+    def _collect(self) -> RolloutBatch:
         policy, settings, first_memory = self.policy, self.settings, self._memory
         shape = (settings.n_steps, self.envs.count)
         rewards, cut_off_values, ended = np.zeros(shape), np.zeros(shape), np.zeros(shape, bool)
@@ -137,12 +137,14 @@ class PPO(Algorithm):
         following = np.vstack([values[1:], self._values(self.features, self._memory)])
         next_values = np.where(ended, cut_off_values, following)
         advantages = estimate_advantages(rewards, values, next_values, ended, settings.gamma, settings.gae_lambda)
-        return Rollout(inputs, actions, log_probs, self._tensor(advantages), self._tensor(advantages + values), starts)
+        return RolloutBatch(
+            inputs, actions, log_probs, self._tensor(advantages), self._tensor(advantages + values), starts
+        )
 
     def _values(self, features: NDArray[Any], memory: Tensor | None) -> NDArray[Any]:
         return self.policy.assess(self.policy.inputs(features), memory).values.numpy(force=True)
 
-    def _update(self, rollout: Rollout, first_memory: Tensor | None, lr: float) -> dict[str, float]:
+    def _update(self, rollout: RolloutBatch, first_memory: Tensor | None, lr: float) -> dict[str, float]:
         """The numbers that it returns are means over the last epoch."""
         settings, flat = self.settings, rollout.flattened()
         for epochs_left in reversed(range(settings.n_epochs)):
@@ -170,20 +172,20 @@ class PPO(Algorithm):
                 self.optimisers["policy"].minimise(loss, lr)
         return _named(measured)
 
-    def _shuffled(self, steps: Rollout) -> Iterator[Minibatch]:
+    def _shuffled(self, steps: RolloutBatch) -> Iterator[Minibatch]:
         count, size = len(steps.inputs), self.settings.batch_size
         if size >= count:
             yield Minibatch(steps, self.policy.assess(steps.inputs))
             return
         for chosen in self._tensor(self.random.permutation(count)).split(size):
-            batch = Rollout(*(part.index_select(0, chosen) for part in steps))
+            batch = RolloutBatch(*(part.index_select(0, chosen) for part in steps))
             yield Minibatch(batch, self.policy.assess(batch.inputs))
 
-    def _sequences(self, rollout: Rollout, first_memory: Tensor) -> Iterator[Minibatch]:
+    def _sequences(self, rollout: RolloutBatch, first_memory: Tensor) -> Iterator[Minibatch]:
         """A memory learns through time, so a minibatch is the whole rollouts of some environments."""
         size = max(self.settings.batch_size // self.settings.n_steps, 1)
         for chosen in self._tensor(self.random.permutation(self.envs.count)).split(size):
-            batch = Rollout(*(part[:, chosen] for part in rollout))
+            batch = RolloutBatch(*(part[:, chosen] for part in rollout))
             yield Minibatch(batch.flattened(), self.policy.unroll(batch.inputs, first_memory[chosen], batch.starts))
 
     def _state(self) -> dict[str, Any]:

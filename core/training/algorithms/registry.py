@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from .config import config_class
+from ..config.algorithms import config_class
 
 if TYPE_CHECKING:
     from .algorithm import Algorithm

@@ -5,8 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...base.errors import UnreadableError
-from ...formats.own import layout
-from ..replay_files import WHOLE_BUFFER_FILE, Segment, find_segments
+from ...formats.rollscope import layout
+from ..checkpoints.replay_files import WHOLE_BUFFER_FILE, Segment, find_segments
 from .replay import ReplayBuffer
 from .state_files import read_state, write_state
 

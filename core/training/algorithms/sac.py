@@ -13,10 +13,10 @@ from torch.nn import functional
 from ...models.catalog import ModelCatalog, get_critic
 from ...models.distributions import ActionDistribution
 from ...models.spaces import Simplex, UnsupportedSpaceError, is_continuous
-from .config import SACConfig
+from ..config.algorithms import SACConfig
 from .off_policy import Batch, OffPolicyAlgorithm
 from .optimiser import Adam
-from .policy import Assessment, Policy
+from .policy import Policy, PolicyOutput
 
 
 class SACPolicy(Policy):
@@ -38,11 +38,11 @@ class SACPolicy(Policy):
         self._log_volume = self._radius.log().sum()
         return {"actor": self.actor, "critics": self.critics}
 
-    def assess(self, inputs: Tensor, memory: Tensor | None = None) -> Assessment:
+    def assess(self, inputs: Tensor, memory: Tensor | None = None) -> PolicyOutput:
         outputs = self.actor(inputs)
         distribution = self.distribution(outputs)
         values = torch.minimum(*self.action_values(self.critics, inputs, distribution.mode()))
-        return Assessment(outputs, distribution, values)
+        return PolicyOutput(outputs, distribution, values)
 
     def choices(self, inputs: Tensor, memory: Tensor | None = None) -> tuple[ActionDistribution, None]:
         return self.distribution(self.actor(inputs)), None

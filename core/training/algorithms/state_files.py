@@ -13,7 +13,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 
 from ...base.errors import NewerFormatError, UnreadableError
-from ..replay_files import TRAINER_FILE as TRAINER_FILE
+from ..checkpoints.replay_files import TRAINER_FILE as TRAINER_FILE
 
 VERSION = 1
 POLICY_FILE = "policy.safetensors"

@@ -5,20 +5,20 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...base.errors import InputError
-from ...formats.own.recipe import Recipe
-from ...formats.own.run_file import has_writer
+from ...formats.rollscope.recipe import Recipe
+from ...formats.rollscope.run_file import has_writer
 from ...recording.run_folder import check_new_folder
-from ..algorithms.config import WHEN_NOT_STORED
-from ..algorithms.presets import make_config
-from ..folders import PathLike, absolute, default_folder
-from ..jobs import Job, train_recipe
-from ..plugins import load_plugin
-from ..trust import Consent, outside_code
-from .plan import Plan, PlannedTrial
+from ..config.algorithms import WHEN_NOT_STORED
+from ..config.presets import make_config
+from ..jobs.folders import PathLike, absolute, default_folder
+from ..jobs.job import Job, train_recipe
+from ..jobs.plugins import load_plugin
+from ..jobs.trust import Consent, outside_code
+from .plan import PlannedTrial, SweepPlan
 from .sweep_file import SWEEP_FILE, State, SweepRecord, read_sweep_file
 
 
-def folder_for(plan: Plan, out: PathLike | None) -> Path:
+def folder_for(plan: SweepPlan, out: PathLike | None) -> Path:
     return default_folder(f"{plan.env.rpartition('/')[2]}_{plan.algo}_sweep") if out is None else absolute(out)
 
 
@@ -44,7 +44,7 @@ def retrying(record: SweepRecord, names: Collection[str] | None = None) -> Sweep
     return replace(record, endings=kept, spared=[*record.spared, *(name for name in below_median if name in names)])
 
 
-def needs_consent(plan: Plan, consent: Consent) -> list[str]:
+def needs_consent(plan: SweepPlan, consent: Consent) -> list[str]:
     """A sweep file may come from anyone. This is the outside code that it names and the user has not allowed."""
     recipes = (_recipe(plan, trial) for trial in plan.one_per_setting())
     return list(dict.fromkeys(need for recipe in recipes for need in outside_code(recipe, consent)))
@@ -54,12 +54,12 @@ def with_plugins(record: SweepRecord, consent: Consent) -> SweepRecord:
     return replace(record, plan=replace(record.plan, plugins=consent.plugins_for(record.plan.plugins)))
 
 
-def job_for(folder: Path, plan: Plan, trial: PlannedTrial) -> Job:
+def job_for(folder: Path, plan: SweepPlan, trial: PlannedTrial) -> Job:
     consent = Consent(tuple(map(Path, plan.plugins)), trust=True)
     return Job(folder=folder / trial.name, recipe=_recipe(plan, trial), consent=consent).continued()
 
 
-def check_can_start(folder: Path, plan: Plan) -> None:
+def check_can_start(folder: Path, plan: SweepPlan) -> None:
     """Refuses what would fail every trial, such as an unknown environment. It runs the plugins."""
     from ...envs.making import check_env_id
 
@@ -83,5 +83,5 @@ def check_can_start(folder: Path, plan: Plan) -> None:
     raise refusals[0]
 
 
-def _recipe(plan: Plan, trial: PlannedTrial) -> Recipe:
+def _recipe(plan: SweepPlan, trial: PlannedTrial) -> Recipe:
     return train_recipe(plan.env, plan.algo, plan.settings_for(trial), plan.plugins)

@@ -11,12 +11,12 @@ from random import Random
 from typing import Any
 
 from ...base.errors import InputError
-from ...formats.own.documents import plain
-from ..algorithms.config import Config, settings_of
-from ..algorithms.presets import make_config
-from ..algorithms.settings import as_typed
-from ..recipes import whole_number
-from .space import Span, listed_values, read_range
+from ...formats.rollscope.documents import plain
+from ..config.algorithms import Config, settings_of
+from ..config.presets import make_config
+from ..config.settings import as_typed
+from ..jobs.recipes import whole_number
+from .space import ValueRange, listed_values, read_range
 
 MOST_TRIALS = 10_000
 LONGEST_LABEL = 80
@@ -37,7 +37,7 @@ class PlannedTrial:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
+class SweepPlan:
     env: str
     algo: str
     settings: dict[str, Any]
@@ -51,7 +51,7 @@ class Plan:
     def one_per_setting(self) -> list[PlannedTrial]:
         return list({trial.label: trial for trial in self.trials}.values())
 
-    def extends(self, earlier: "Plan") -> bool:
+    def extends(self, earlier: "SweepPlan") -> bool:
         """Whether it has every trial of the other, and perhaps more."""
         own = {trial.name: self.settings_for(trial) for trial in self.trials}
         same_trials = all(own.get(trial.name) == earlier.settings_for(trial) for trial in earlier.trials)
@@ -68,7 +68,7 @@ def make_plan(
     samples: int = 10,
     seeds: int = 1,
     plugins: list[str] | None = None,
-) -> Plan:
+) -> SweepPlan:
     """Every point of the grid, times each random sample, times seeds that count up from the setting `seed`."""
     if not isinstance(env, str) or not env:
         raise InputError(f"a sweep needs the id of an environment, such as CartPole-v1, not {env!r}")
@@ -90,7 +90,7 @@ def make_plan(
     # Seed by seed, so that every setting has a curve early.
     named = _by_stem(points)
     trials = [PlannedTrial(f"{stem}seed{seed}", point, seed) for seed in seed_values for stem, point in named]
-    return Plan(env=env, algo=algo, settings=base.to_dict(), trials=trials, plugins=plugins or [])
+    return SweepPlan(env=env, algo=algo, settings=base.to_dict(), trials=trials, plugins=plugins or [])
 
 
 def _checked(base: Config, key: str, value: Any) -> Any:
@@ -107,7 +107,7 @@ def _draws(base: Config, given: Mapping[str, Any], samples: int) -> list[dict[st
         for value in each.values:
             _checked(base, key, value)
     kinds = {key: settings_of(base.algo)[key.partition(".")[0]].kind for key in ranges}
-    whole = {key: isinstance(ranges[key], Span) and kinds[key] in ("int", "sizes") for key in ranges}
+    whole = {key: isinstance(ranges[key], ValueRange) and kinds[key] in ("int", "sizes") for key in ranges}
     generator, drawn = Random(base.seed), {}
     for _ in range(samples * DRAWS_PER_SAMPLE):
         point = {key: _checked(base, key, each.draw(generator, whole[key])) for key, each in ranges.items()}

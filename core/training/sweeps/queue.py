@@ -14,12 +14,12 @@ from ...base.errors import InputError
 from ...base.followed_folder import FollowedFolder
 from ...recording.run_folder import RunLock
 from ..control import continue_run, pause_run, stop_run
-from ..executors import MOST_REVIVALS, Failure, Launch
+from ..execution.executors import MOST_REVIVALS, Failure, Launch
 from ..heartbeat import HeartbeatWatch
-from .median import MedianRule
+from .median_stopping import MedianRule
 from .opening import check_can_start, job_for, retrying
+from .status import SweepView, TrialView, read_trial, view_of
 from .sweep_file import ACTIVE, RETRIABLE, Ending, State, SweepRecord, write_sweep_file
-from .views import SweepView, TrialView, read_trial, view_of
 
 TICK_S = 0.1
 

@@ -38,7 +38,7 @@ def listed_values(key: str, given: Any) -> list[Any]:
 
 
 @dataclass(frozen=True)
-class Choice:
+class ValueList:
     values: list[Any]
 
     def draw(self, random: Random, whole: bool) -> Any:
@@ -46,7 +46,7 @@ class Choice:
 
 
 @dataclass(frozen=True)
-class Span:
+class ValueRange:
     low: float
     high: float
     logarithmic: bool
@@ -66,15 +66,15 @@ class Span:
         return min(max(round(value, 3 - math.floor(math.log10(scale))), low), high)
 
 
-def read_range(key: str, given: Any) -> Choice | Span:
+def read_range(key: str, given: Any) -> ValueList | ValueRange:
     """A list is a choice."""
     if not isinstance(given, str):
-        return Choice(listed_values(key, given))
+        return ValueList(listed_values(key, given))
     if not (call := _CALL.fullmatch(given)):
         raise InputError(f"the range of {key} must be {RANGE_FORMS}, not {given!r}")
     kind = call[1].lower()
     if kind == "choice":
-        return Choice(listed_values(key, call[2]))
+        return ValueList(listed_values(key, call[2]))
     try:
         low, high = map(float, split_values(call[2]))
     except ValueError:
@@ -83,4 +83,4 @@ def read_range(key: str, given: Any) -> Choice | Span:
         raise InputError(f"the range of {key} must go from a lower number to a higher one, not {low:g} to {high:g}")
     if kind != "uniform" and low <= 0:
         raise InputError(f"the log-uniform range of {key} must begin above 0, not at {low:g}")
-    return Span(low, high, logarithmic=kind != "uniform")
+    return ValueRange(low, high, logarithmic=kind != "uniform")

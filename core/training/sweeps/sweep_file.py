@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from ...base.errors import InputError
-from ...formats.own.documents import known_fields, read_document, write_document
-from ..algorithms.config import saved_config
-from ..placement import Placement
-from ..recipes import whole_number
-from .plan import Plan, PlannedTrial
+from ...formats.rollscope.documents import known_fields, read_document, write_document
+from ..config.algorithms import saved_config
+from ..execution.executor_config import ExecutorConfig
+from ..jobs.recipes import whole_number
+from .plan import PlannedTrial, SweepPlan
 
 SWEEP_FILE = "sweep.json"
 
@@ -45,8 +45,8 @@ class Ending:
 
 @dataclass(frozen=True, kw_only=True)
 class SweepRecord:
-    plan: Plan
-    placement: Placement
+    plan: SweepPlan
+    placement: ExecutorConfig
     parallel: int | None = None
     """How many trials may run at once. None is as many as there is room for."""
     median_stop: bool = False
@@ -71,15 +71,15 @@ def read_sweep_file(folder: Path) -> SweepRecord:
 
 
 def _record(stored: dict[str, Any]) -> SweepRecord:
-    plan = Plan(**known_fields(Plan, stored["plan"]))
+    plan = SweepPlan(**known_fields(SweepPlan, stored["plan"]))
     trials = [_trial(each) for each in stored["plan"]["trials"]]
     if not trials or len({trial.name for trial in trials}) < len(trials):
         raise ValueError("it needs trials, each with a name of its own")
     settings = saved_config(plan.algo, plan.settings).to_dict()
     plugins = list(map(str, plan.plugins))
     return SweepRecord(
-        plan=Plan(env=str(plan.env), algo=str(plan.algo), settings=settings, trials=trials, plugins=plugins),
-        placement=Placement(**known_fields(Placement, stored["placement"])),
+        plan=SweepPlan(env=str(plan.env), algo=str(plan.algo), settings=settings, trials=trials, plugins=plugins),
+        placement=ExecutorConfig(**known_fields(ExecutorConfig, stored["placement"])),
         parallel=stored.get("parallel"),
         median_stop=bool(stored.get("median_stop")),
         endings={name: _ending(each) for name, each in stored.get("endings", {}).items()},

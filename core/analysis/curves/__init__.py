@@ -1,0 +1,1 @@
+"""One curve: its axis, smoothing, downsampling and export."""

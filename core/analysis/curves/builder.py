@@ -1,0 +1,176 @@
+"""A series made ready to draw: ordered, smoothed and indexed, and kept so at the cost of its new points only."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ...runs import Floats, Ints, Run, Series, StepUnit
+from ...runs.series import GrowingArray, unwrapped
+from .axes import XAxis, axis_steps, start_time, step_axis_unit
+from .downsampling import Line, Pyramid
+from .smoothing import Smoothing
+
+_NO_PAST = np.empty(0)
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    series: Series
+    unit: StepUnit | None
+    """What `steps` count."""
+    raw: Line
+    smooth: Line
+    """The same as `raw` when there is no smoothing."""
+    steps: Floats
+    """Of each point of `raw`, whatever the x axis."""
+    positions: Ints | None
+    """Where in the series each point of `raw` is. None when they are one to one."""
+    non_finite_x: Floats
+    non_finite_values: Floats
+    superseded: tuple[Line, ...]
+    """What restarts have taken back."""
+    past: Floats
+    """A fork's values from before it branched off, which its smoothing carries on from."""
+
+    def position(self, index: int) -> int:
+        return index if self.positions is None else int(self.positions[index])
+
+    @cached_property
+    def x_extent(self) -> tuple[float, float] | None:
+        parts = [x for x in (self.raw.x, self.non_finite_x, *(tail.x for tail in self.superseded)) if len(x)]
+        return (min(x[0] for x in parts), max(x[-1] for x in parts)) if parts else None
+
+    def x_at_step(self, step: float) -> float | None:
+        """None on a time axis for a step outside the curve."""
+        if self.steps is self.raw.x:
+            return step
+        if not len(self.raw) or not self.steps[0] <= step <= self.steps[-1]:
+            return None
+        after = int(self.steps.searchsorted(step))
+        near = slice(max(after - 1, 0), after + 1)
+        return float(np.interp(step, self.steps[near], self.raw.x[near]))
+
+
+class CurveBuilder:
+    """For one series under one choice of axis and smoothing."""
+
+    MOST_TAILS = 50
+    """Each is a line to paint, so any further ones are drawn as one."""
+
+    def __init__(self, axis: XAxis, smoothing: Smoothing) -> None:
+        self._axis, self._smoothing = axis, smoothing
+        self._curve: Curve | None = None
+
+    def curve(self, run: Run, series: Series, past: Floats = _NO_PAST) -> Curve:
+        unit, known = step_axis_unit(run, series), self._curve
+        origin = start_time(run) if self._axis is XAxis.ELAPSED else 0.0
+        same = known and known.series.lineage is series.lineage and known.unit == unit and origin == self._origin
+        if known and not np.array_equal(known.past, past):
+            same = False
+        if known and same and len(known.series) == len(series):
+            return known
+        self._origin: float = origin
+        if not (known and same and len(known.series) < len(series) and self._extend(run, series, len(known.series))):
+            self._rebuild(run, series, past)
+        x, values = self._x.array, self._values.array
+        raw = self._raw_pyramid.line(x, values)
+        self._curve = Curve(
+            series,
+            unit,
+            raw,
+            self._smooth_pyramid.line(x, self._smoothed.array) if self._smoother else raw,
+            x if self._axis is XAxis.STEP else self._steps.array,
+            None if self._positions is None else self._positions.array,
+            self._non_finite_x.array,
+            self._non_finite_values.array,
+            self._superseded,
+            past,
+        )
+        return self._curve
+
+    def _coordinates(self, run: Run, series: Series, start: int) -> tuple[Floats, Floats]:
+        steps = axis_steps(run, series, start)
+        return steps, steps if self._axis is XAxis.STEP else series.wall_times[start:] - self._origin
+
+    def _rebuild(self, run: Run, series: Series, past: Floats) -> None:
+        self._x, self._steps, self._values, self._smoothed, self._non_finite_x, self._non_finite_values = (
+            GrowingArray(np.empty(0)) for _ in range(6)
+        )
+        self._positions: GrowingArray[np.int64] | None = None
+        self._raw_pyramid, self._smooth_pyramid = Pyramid(), Pyramid()
+        self._smoother = self._smoothing.smoother()
+        if self._smoother and len(past):
+            self._smoother.feed(past)
+        self._superseded: tuple[Line, ...] = ()
+        self._last_x = -np.inf
+        lost = series.superseded if series.restarts else None
+        if (lost is None or not lost.any()) and self._extend(run, series, 0):
+            return
+        steps, x = self._coordinates(run, series, 0)
+        kept = np.isfinite(x)
+        if lost is not None:
+            self._set_tails_aside(series, np.flatnonzero(lost), x)
+            kept &= ~lost
+        order = np.flatnonzero(kept)
+        order = order[np.argsort(x[order], kind="stable")]
+        self._positions = GrowingArray(np.empty(0, np.int64))
+        self._append(x[order], steps[order], series.values[order], order)
+
+    def _set_tails_aside(self, series: Series, lost: Ints, x: Floats) -> None:
+        ends = np.flatnonzero((np.diff(lost) > 1) | (np.diff(unwrapped(series.steps[lost])) < 0)) + 1
+        for tail in np.split(lost, ends[: self.MOST_TAILS]):
+            tail = tail[np.isfinite(x[tail]) & np.isfinite(series.values[tail])]
+            tail = tail[np.argsort(x[tail], kind="stable")]
+            self._superseded += (Pyramid().line(x[tail], series.values[tail]),) if len(tail) else ()
+
+    def _extend(self, run: Run, series: Series, start: int) -> bool:
+        """Takes the points from `start` on, if they simply carry on."""
+        steps, x = self._coordinates(run, series, start)
+        written = unwrapped(series.steps[max(start - 1, 0) :])
+        follows = x[0] > self._last_x or (x[0] == self._last_x and not self._smoother)
+        if not (follows and (x[1:] >= x[:-1]).all() and (written[1:] >= written[:-1]).all()):
+            return False
+        self._append(x, steps, series.values[start:], range(start, len(series)))
+        return True
+
+    def _append(self, x: Floats, steps: Floats, values: Floats, positions: range | Ints) -> None:
+        if len(x):
+            self._last_x = x[-1]
+        finite = np.isfinite(values)
+        if self._positions is None and not finite.all():
+            self._positions = GrowingArray(np.arange(len(self._x)))
+        if self._positions is not None:
+            numbers = np.arange(positions.start, positions.stop) if isinstance(positions, range) else positions
+            self._positions.extend(numbers[finite])
+            self._non_finite_x.extend(x[~finite])
+            self._non_finite_values.extend(values[~finite])
+            x, steps, values = x[finite], steps[finite], values[finite]
+        self._x.extend(x)
+        self._values.extend(values)
+        if self._axis is not XAxis.STEP:
+            self._steps.extend(steps)
+        if self._smoother:
+            self._smoothed.extend(_levelled(x, self._smoother.feed(values)))
+
+
+def as_logged(run: Run, series: Series) -> Curve:
+    """Unsmoothed and in order of step, without what a restart took back."""
+    return CurveBuilder(XAxis.STEP, Smoothing()).curve(run, series)
+
+
+def inherited(run: Run, tag: str, curves: Mapping[tuple[str, str], Curve]) -> Floats:
+    """The values that led up to a fork, if its parent's curve is among these, which are keyed by run id and tag."""
+    if not run.parent or run.parent.step is None or not (parent := curves.get((run.parent.run_id, tag))):
+        return _NO_PAST
+    return np.concatenate([parent.past, parent.raw.y[parent.steps <= run.parent.step]])
+
+
+def _levelled(x: Floats, y: Floats) -> Floats:
+    """Points at one x, as from parallel environments, share their mean: their order among themselves means nothing."""
+    if (x[1:] > x[:-1]).all():
+        return y
+    starts = np.flatnonzero(np.diff(x, prepend=-np.inf))
+    counts = np.diff(starts, append=len(x))
+    return np.repeat(np.add.reduceat(y, starts) / counts, counts)

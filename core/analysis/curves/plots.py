@@ -1,0 +1,87 @@
+"""Which plots there are for some runs, and in what order."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from ...base.matching import matcher
+from ...runs import Run, Series
+from ...runs.tags import (
+    COUNTER_PREFIX,
+    EPISODE_RETURN_TAGS,
+    is_evaluation,
+    is_return_like,
+    natural_key,
+    return_rank,
+    return_tag,
+)
+
+PINNED, RETURNS, UNGROUPED = "Pinned", "Returns", "Other"
+MOST_RETURN_PLOTS = 5
+"""RLlib alone has a dozen return-like tags. The rest lead their own groups."""
+
+
+@dataclass(frozen=True)
+class Plot:
+    title: str
+    tags: tuple[str, ...]
+    first_only: bool = False
+    """Whether the tags are names for the training return, so that each run shows only its own."""
+
+    @classmethod
+    def of_tag(cls, tag: str) -> "Plot":
+        return cls(tag, (tag,))
+
+    def series_of(self, run: Run) -> list[Series]:
+        if self.first_only:
+            tag = return_tag(run)
+            return [run.series[tag]] if tag and not is_evaluation(tag) else []
+        return [run.series[tag] for tag in self.tags if tag in run.series]
+
+
+EPISODE_RETURN = Plot("Episode return", EPISODE_RETURN_TAGS, first_only=True)
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    plots: tuple[Plot, ...]
+    key: str
+    """Differs from the title where a tag prefix could be mistaken for a section of ours."""
+
+
+def all_tags(runs: Iterable[Run]) -> frozenset[str]:
+    return frozenset().union(*(run.series for run in runs))
+
+
+def curve_sections(tags: frozenset[str], query: str = "", pinned: Sequence[Plot] = ()) -> list[Section]:
+    """Pinned plots, then return-like ones, then a section for each tag prefix."""
+    matches = matcher(query)
+    wanted = sorted(filter(matches, tags), key=lambda tag: (not is_return_like(tag), natural_key(tag)))
+    usual = [tag for tag in EPISODE_RETURN_TAGS if tag in tags]
+    joined = [EPISODE_RETURN] if len(usual) > 1 and any(map(matches, [EPISODE_RETURN.title, *usual])) else []
+    telling = [tag for tag in wanted if is_return_like(tag) and not (joined and tag in usual)]
+    telling.sort(
+        key=lambda tag: (tag not in usual, not return_rank(tag), not is_evaluation(tag), tag.count("/"), len(tag))
+    )
+    leading = telling[: MOST_RETURN_PLOTS + 1 - len(joined)]
+
+    groups: dict[str, list[Plot]] = {}
+    for tag in wanted:
+        if tag not in leading:
+            groups.setdefault(tag.rpartition("/")[0].partition("/")[0], []).append(Plot.of_tag(tag))
+    pins = [plot for plot in pinned if not tags.isdisjoint(plot.tags) and any(map(matches, [plot.title, *plot.tags]))]
+    sections = [
+        Section(PINNED, tuple(pins), PINNED),
+        Section(RETURNS, (*joined, *map(Plot.of_tag, leading)), RETURNS),
+        *(
+            Section(prefix or UNGROUPED, tuple(groups[prefix]), f"{prefix}/")
+            for prefix in sorted(groups, key=lambda prefix: (not prefix, natural_key(prefix)))
+        ),
+    ]
+    return [section for section in sections if section.plots]
+
+
+def counter_tags(runs: Sequence[Run]) -> list[str]:
+    """A factory monitor file holds nothing but counters, under their bare names."""
+    tags = {tag for tag in all_tags(runs) if tag.startswith(COUNTER_PREFIX)}
+    return sorted(tags | all_tags(run for run in runs if run.formats[:1] == ("factory",)), key=natural_key)

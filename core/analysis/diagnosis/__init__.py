@@ -1,0 +1,1 @@
+"""What went wrong on a curve, and what changed first."""

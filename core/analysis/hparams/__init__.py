@@ -1,0 +1,1 @@
+"""Hparams and metrics across runs."""

@@ -1,0 +1,1 @@
+"""Groups of runs, and statistics over their seeds."""

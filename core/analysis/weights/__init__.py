@@ -1,0 +1,1 @@
+"""Tensors, and how they change between checkpoints."""

@@ -1,0 +1,1 @@
+"""Recorded episodes: their clips and signals, playback and comparison."""

@@ -1,0 +1,68 @@
+"""The user's notes on frames. They are kept in Rollscope's own folder, a file for each episode."""
+
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from ..base.errors import InputError
+from ..base.home import data_folder
+from ..formats.rollscope.documents import read_document, write_document
+from ..runs import StepUnit, Video
+
+Notes = dict[int, str]
+"""By frame. A bookmark may have an empty note."""
+
+
+def read_bookmarks(run_id: str, video: Video, aliases: Sequence[str] = ()) -> Notes:
+    return _notes_in(_files_of([*aliases, run_id], video))
+
+
+def set_bookmark(run_id: str, video: Video, frame: int, note: str | None, aliases: Sequence[str] = ()) -> Notes:
+    """None removes it. Gives all that the episode now has, which another window may have added to."""
+    own = _file_of(run_id, video)
+    own.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(own.with_name(".lock"), timeout=5):
+        files = _files_of([*aliases, run_id], video)
+        changed = {**_notes_in(files), frame: note}
+        notes = {frame: note for frame, note in sorted(changed.items()) if note is not None}
+        bookmarks = [{"frame": frame, "note": note} for frame, note in notes.items()]
+        for file, owner in (files | {own: run_id}).items():
+            if notes:
+                write_document(file, {"run_id": owner, "episode": video.file, "bookmarks": bookmarks})
+            else:
+                file.unlink(missing_ok=True)
+    return notes
+
+
+def _notes_in(files: Iterable[Path]) -> Notes:
+    marks = (read_document(file, _notes_of) for file in files)
+    return {frame: note for notes in marks for frame, note in notes.items()}
+
+
+def _notes_of(stored: Mapping[str, Any]) -> Notes:
+    return {int(mark["frame"]): str(mark["note"]) for mark in stored["bookmarks"]}
+
+
+def _files_of(run_ids: Sequence[str], video: Video) -> dict[Path, str]:
+    """Those that hold bookmarks of this episode, each with the run id that it is kept under."""
+    files = {file: run_id for run_id in run_ids if (file := _file_of(run_id, video)).exists()}
+    if files or video.step_unit is not StepUnit.INDEX:
+        return files
+    # The number of a W&B row depends on which of the run's launches are open. The name of its file does not.
+    for file in sorted(data_folder("bookmarks").glob("*.json")):
+        with suppress(InputError, OSError):
+            owner, episode = read_document(file, lambda stored: (stored["run_id"], Path(stored["episode"])))
+            if owner in run_ids and episode == video.file:
+                files[file] = owner
+    return files
+
+
+def _file_of(run_id: str, video: Video) -> Path:
+    """Without the whole path, so that a run which keeps its id when it is moved keeps its bookmarks too."""
+    folder = video.file.parent.name
+    identity = ascii((run_id, folder, video.file.name, video.byte_range, video.tag, video.step))
+    return data_folder("bookmarks") / f"{hashlib.sha256(identity.encode()).hexdigest()[:24]}.json"

@@ -1,0 +1,197 @@
+"""Gathers a run's episodes from wherever it tells of them: its own rows, curves with a point an episode, videos."""
+
+import json
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..analysis.curves.axes import axis_steps, step_axis_unit
+from ..base.errors import InputError
+from ..base.numbers import counted
+from ..base.progress import Progress
+from ..formats.fileio.tail import Tail
+from ..formats.reader import Stamp
+from ..formats.rollscope.layout import EPISODE_ROWS, superseded_folders
+from ..formats.rollscope.signals_file import read_signals
+from ..runs import Floats, Run, Series, StepUnit, Video
+from ..runs.series import unwrapped
+from ..runs.signals import without_residue
+from ..runs.tags import COUNTER_PREFIX, return_tag
+from .alignment import place
+from .table import ENDED, LENGTH, RETURN, STEP, SUPERSEDED, Episodes
+
+_PER_EPISODE_TAGS = (
+    # The return, the length, and the prefix of further values.
+    ("episode/return", "episode/length", COUNTER_PREFIX),
+    ("monitor/r", "monitor/l", "monitor/"),  # Stable-Baselines3
+    ("charts/episodic_return", "charts/episodic_length", "charts/episodic_"),  # CleanRL
+    ("episode/score", "episode/length", "episode/"),  # DreamerV3
+)
+_CHUNK_BYTES = 1 << 18
+_Row = tuple[dict[str, float], dict[str, float]]
+"""Its columns, and its counters."""
+
+
+class EpisodeFinder:
+    """Reads only what is new since it was last asked about the same run. For one thread at a time."""
+
+    def __init__(self) -> None:
+        self._own: dict[Path, _OwnRows] = {}
+        self._recorded: dict[Video, _Row] = {}
+
+    def episodes(self, run: Run, video_factor: float | None, progress: Progress) -> Episodes:
+        is_ours, path = "rollscope" in run.formats, run.path / EPISODE_ROWS
+        set_aside = [folder / EPISODE_ROWS for folder in superseded_folders(run.path)] if is_ours else []
+        files = [file for file in (*set_aside, path) if is_ours and file.is_file() and file.stat().st_size]
+        self._own = {file: self._own.get(file) or _OwnRows(file) for file in files}
+        if files:
+            series = run.series.get("episode/return")
+            parts = [
+                rows.read(progress) if file == path else _superseded(rows.read(progress), _resume_of(file))
+                for file, rows in self._own.items()
+            ]
+            logged = replace(
+                Episodes.joined(parts) if len(parts) > 1 else parts[0],
+                unit=step_axis_unit(run, series) if series else StepUnit.ENV_STEP,
+                problem=next((part.problem for part in parts if part.problem), ""),
+            )
+        else:
+            logged = _from_curves(run)
+        unit = logged.unit if len(logged) else _unit_of_videos(run)
+
+        known, self._recorded = self._recorded, {}
+        every_video = run.superseded_videos + run.videos
+        for video in progress.over(every_video):
+            self._recorded[video] = known.get(video) or _recorded_row(video)
+        videos: dict[int, Video] = {}
+        rows: list[_Row] = []
+        for mark in place(run, every_video, unit, video_factor):
+            step = mark.step if mark.aligned and mark.step is not None else np.nan
+            row = None if mark.item.superseded else _row_of(mark.item, step, logged)
+            if row is None or row in videos:
+                row = len(logged) + len(rows)
+                columns, counters = self._recorded[mark.item]
+                resume = {SUPERSEDED: _resume_of(mark.item.file.parent)} if mark.item.superseded else {}
+                rows.append((columns | {STEP: step} | resume, counters))
+            videos[row] = mark.item
+        every = Episodes.joined([logged, _table(rows)])
+        tidied = {**every.columns, RETURN: without_residue(every.columns[RETURN])}
+        return replace(every, columns=tidied, videos=videos, unit=unit, problem=logged.problem)
+
+
+class _OwnRows:
+    def __init__(self, path: Path) -> None:
+        self.path, self._tail = path, Tail(path)
+        self._episodes, self._damaged = Episodes.blank(0), 0
+
+    def read(self, progress: Progress) -> Episodes:
+        stamp = Stamp.of(self.path.stat())
+        if self._tail.rewound(stamp):
+            self._episodes, self._damaged = Episodes.blank(0), 0
+        parts = [self._episodes]
+        try:
+            for block in self._tail.lines(stamp, _CHUNK_BYTES):
+                rows = [_own_row(line) for line in block.splitlines() if line.strip()]
+                self._damaged += rows.count(None)
+                parts.append(_table(filter(None, rows)))
+                progress.report(self._tail.offset, stamp.size)
+        finally:  # what the tail has passed must be kept, also after a cancel
+            self._episodes = Episodes.joined(parts)
+        problem = f"Skipped {counted(self._damaged, 'damaged line')} of {self.path}" if self._damaged else ""
+        return replace(self._episodes, problem=problem)
+
+
+def _resume_of(entry: Path) -> float:
+    """Of an entry in one of the `superseded_folders`."""
+    return float(entry.parent.name) if entry.parent.name.isdecimal() else 0.0
+
+
+def _superseded(episodes: Episodes, resume: float) -> Episodes:
+    return replace(episodes, columns={**episodes.columns, SUPERSEDED: np.full(len(episodes), resume)})
+
+
+def _own_row(line: bytes) -> _Row | None:
+    try:
+        stored = json.loads(line)
+        columns = {STEP: stored["step"], RETURN: stored["return"], LENGTH: stored["length"]}
+        return _numbers(columns | {ENDED: stored.get("terminated")}), _numbers(stored.get("counters", {}))
+    except (AttributeError, KeyError, TypeError, ValueError, OverflowError, RecursionError):
+        return None
+
+
+def _numbers(values: Mapping[str, Any]) -> dict[str, float]:
+    return {name: float(value) for name, value in values.items() if value is not None}
+
+
+def _table(rows: Iterable[_Row]) -> Episodes:
+    rows = list(rows)
+    own = dict.fromkeys([*Episodes.blank(0).columns, *(name for columns, _ in rows for name in columns)])
+    names = own, dict.fromkeys(name for _, counters in rows for name in counters)
+    columns, counters = (
+        {name: np.array([row[part].get(name, np.nan) for row in rows], np.float64) for name in names[part]}
+        for part in (0, 1)
+    )
+    return Episodes(columns, counters)
+
+
+def _recorded_row(video: Video) -> _Row:
+    # Damaged signals cost only their cells. The replay says why, when the episode is opened.
+    with suppress(InputError, OSError, AttributeError, TypeError, ValueError):
+        if video.signals_file:
+            signals = read_signals(video.signals_file)
+            told = {RETURN: signals.returns[-1], LENGTH: signals.steps, ENDED: signals.terminated}
+            return _numbers(told), _numbers(signals.details.get("counters") or {})
+    return _numbers({RETURN: video.episode_return}), {}
+
+
+def _row_of(video: Video, step: float, logged: Episodes) -> int | None:
+    """A video that is numbered by episode is of the logged episode that ended at its step."""
+    if video.step_unit is not StepUnit.EPISODE:
+        return None
+    rows = np.flatnonzero((logged.columns[STEP] == step) & ~logged.superseded)
+    if len(rows) != 1:
+        return None
+    # An evaluation environment numbers its episodes too. Then the lengths differ.
+    return int(rows[0]) if abs(logged.columns[LENGTH][rows[0]] - video.frames) <= 2 else None
+
+
+def _unit_of_videos(run: Run) -> StepUnit | None:
+    if tag := return_tag(run):
+        return step_axis_unit(run, run.series[tag])
+    return next((video.step_unit for video in run.videos if video.step_unit), None)
+
+
+def _from_curves(run: Run) -> Episodes:
+    """Means over episodes, which most logs hold, make no rows."""
+    tags = next((tags for tags in _PER_EPISODE_TAGS if run.series.get(tags[0])), None)
+    if tags is None and "factory" in run.formats and run.series:
+        tags = "", "", ""
+    if tags is None:
+        return Episodes.blank(0)
+    return_name, length_name, prefix = tags
+    lead = run.series.get(return_name) or max(run.series.values(), key=len)
+    kept = lead.standing()
+    named = {RETURN: return_name, LENGTH: length_name}
+    columns = {name: _beside(lead, run.series[tag]) for name, tag in named.items() if tag in run.series}
+    counters = {
+        tag.removeprefix(prefix): _beside(lead, series)
+        for tag, series in run.series.items()
+        if tag.startswith(prefix) and tag not in tags and series.step_unit == lead.step_unit and len(series)
+    }
+    columns = {**Episodes.blank(len(kept)).columns, **columns, STEP: axis_steps(run, lead)[kept]}
+    return Episodes(columns, counters, unit=step_axis_unit(run, lead))
+
+
+def _beside(lead: Series, other: Series) -> Floats:
+    """A value for each episode of `lead`. Where several end at one step, only a value for each can be told apart."""
+    steps, kept = unwrapped(lead.steps)[lead.standing()], other.standing()
+    other_steps = unwrapped(other.steps)[kept]
+    first, own_first = (each.searchsorted(steps) for each in (other_steps, steps))
+    paired = other_steps.searchsorted(steps, "right") - first == steps.searchsorted(steps, "right") - own_first
+    values = np.full(len(steps), np.nan)
+    values[paired] = other.values[kept][(first + np.arange(len(steps)) - own_first)[paired]]
+    return values

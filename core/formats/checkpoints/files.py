@@ -1,0 +1,73 @@
+"""Reading one checkpoint file, which is recognised by its contents: suffixes vary."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from ...base.errors import IncompleteError, UnreadableError
+from ..fileio.archive import ZIP_MAGIC, Archive, first_zip_member
+from ..fileio.byte_range import ByteRange
+from ..fileio.damage import blaming
+from ..pickles.loading import load_pickle
+from ..sb3.model_zip import is_sb3_zip, read_sb3_zip
+from .model_state import model_tensors, stored_step
+from .safetensors_file import is_safetensors, read_safetensors
+from .torch_file import is_legacy, load_torch, load_torch_zip
+from .weights import Weights
+
+SUFFIXES = (".pt", ".pth", ".pth.tar", ".pt.tar", ".ckpt", ".safetensors", ".bin", ".pkl", ".pickle", ".zip")
+
+_TORCH_SUFFIXES = (".pt", ".pth", ".ckpt")
+_SB3_MEMBERS = re.compile(rb"data|_stable_baselines3_version|system_info\.txt|[^/]+\.pth")
+_HEAD_BYTES = 4096
+_SHORTEST_TELLING_HEAD = 32
+
+
+def read_file(path: Path) -> Weights:
+    with blaming(path):
+        span = ByteRange.of_file(path)
+        head = span.head(_SHORTEST_TELLING_HEAD)
+        if head.startswith(ZIP_MAGIC):
+            archive = Archive(span)
+            return read_sb3_zip(path, archive) if is_sb3_zip(archive) else _weights_in(load_torch_zip(archive), path)
+        if is_safetensors(head):
+            return read_safetensors(path, span)
+        if is_legacy(head):
+            return _weights_in(load_torch(span), path)
+        if head.startswith(b"\x80"):
+            with span.open() as file:
+                return _weights_in(load_pickle(file), path)
+        if not head:
+            raise IncompleteError("it is empty")
+        raise UnreadableError("it is no torch, safetensors, Stable-Baselines3 or pickle file")
+
+
+def seems_checkpoint(path: Path) -> bool:
+    """Whether a file was meant to be one, sound or not. Most zips, pickles and `.bin` files were not."""
+    span = ByteRange.of_file(path)
+    head = span.head(_HEAD_BYTES)
+    if head.startswith(ZIP_MAGIC):
+        first = first_zip_member(head)
+        if _SB3_MEMBERS.fullmatch(first):
+            return b"policy_class" in head or _is_repacked_model(path, span)
+        return first.endswith(b"/data.pkl") or path.suffix.lower() in _TORCH_SUFFIXES
+    if is_safetensors(head) or is_legacy(head):
+        return True
+    if head.startswith(b"\x80"):
+        return b"torch._utils" in head
+    # A save that was killed at once. Python's path files share the suffix `.pth`, but are text.
+    is_stub = len(head) < _SHORTEST_TELLING_HEAD and (ZIP_MAGIC.startswith(head) or not head.strip(b"\0"))
+    suffix = path.suffix.lower()
+    return suffix == ".safetensors" or (is_stub and suffix in _TORCH_SUFFIXES)
+
+
+def _is_repacked_model(path: Path, span: ByteRange) -> bool:
+    try:
+        with blaming(path):
+            return is_sb3_zip(Archive(span))
+    except UnreadableError:
+        return False
+
+
+def _weights_in(saved: Any, path: Path) -> Weights:
+    return Weights(path, model_tensors(saved, path), *stored_step(saved))

@@ -1,0 +1,60 @@
+"""Checkpoints that are folders: ours, RLlib's, and whatever a Trainable saved."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from ...base.errors import UnreadableError
+from ..pickles.loading import read_pickle
+from ..rollscope.layout import MODEL_FILE
+from .files import SUFFIXES, read_file, seems_checkpoint
+from .model_state import stored_step
+from .weights import Weights
+
+RLLIB_MARKER = "rllib_checkpoint.json"
+
+_RLLIB_STATE = "algorithm_state.pkl"
+_RLLIB_WEIGHTS = (
+    "learner_group/learner/rl_module/*/module_state.pkl",
+    "policies/*/policy_state.pkl",
+    # The parts of an algorithm can be saved, or opened, on their own.
+    "learner/rl_module/*/module_state.pkl",
+    "rl_module/*/module_state.pkl",
+    "module_state.pkl",
+    "policy_state.pkl",
+    "*/module_state.pkl",
+)
+_DEPTHS = ("*", "*/*", "*/*/*")
+
+
+def read_folder(folder: Path) -> Weights:
+    if (folder / MODEL_FILE).is_file():
+        return _joined(folder, {"": read_file(folder / MODEL_FILE)})
+    if files := next(filter(None, (sorted(folder.glob(pattern)) for pattern in _RLLIB_WEIGHTS)), None):
+        weights = _joined(folder, {file.parent.name: read_file(file) for file in files})
+        state = read_pickle(folder / _RLLIB_STATE) if (folder / _RLLIB_STATE).is_file() else None
+        return Weights(folder, weights.tensors, *stored_step(state))
+    return _joined(folder, {weights.path.relative_to(folder).as_posix(): weights for weights in _anything_in(folder)})
+
+
+def _anything_in(folder: Path) -> Iterator[Weights]:
+    for file in (file for pattern in _DEPTHS for file in sorted(folder.glob(pattern))):
+        if file.name.lower().endswith(SUFFIXES) and file.name[0] != "." and file.is_file():
+            try:
+                yield read_file(file)
+            except UnreadableError:
+                # A Trainable may save anything at all.
+                if seems_checkpoint(file):
+                    raise
+
+
+def _joined(folder: Path, parts: Mapping[str, Weights]) -> Weights:
+    """Names get a prefix only where several files hold weights."""
+    held = {prefix: part for prefix, part in parts.items() if part.tensors}
+    tensors = {
+        f"{prefix}.{name}" if len(held) > 1 else name: tensor
+        for prefix, part in held.items()
+        for name, tensor in part.tensors.items()
+    }
+    steps = ((part.step, part.step_unit) for part in parts.values() if part.step is not None)
+    step, unit = next(steps, (None, None))
+    return Weights(folder, tensors, step, unit, parts=tuple(held) if len(held) > 1 else ())

@@ -1,0 +1,149 @@
+"""Finding the model among all that was saved with it."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...base.errors import UnreadableError
+from ...base.paint_gate import paint_gate
+from ...runs import StepUnit
+from ..pickles.loading import MOST_INSTRUCTIONS
+from ..pickles.records import Record
+from .packed import is_packed, packed_parts, with_usual_names
+from .tensor import StoredTensor
+from .torch_file import tensor_of
+
+DEEPEST_NESTING = 64
+MOST_VISITS = 200_000
+MOST_GLANCES = 2 * MOST_INSTRUCTIONS
+"""At values of any kind. Only a file that refers to the same ones again and again has so many."""
+LONGEST_NAME = 1000
+LONE_TENSOR = "(tensor)"
+"""The name of a tensor that was saved on its own."""
+
+_MODEL_KEYS = ("model_state_dict", "state_dict", "model_state", "model", "weights", "module", "net", "network")
+_NOT_MODEL = re.compile(r"optimi[sz]er|(^|_)(optims?|opt|scheduler|rng|random_state|replay_buffer)(_|$)", re.IGNORECASE)
+_MODULE_PARTS = ("_parameters", "_buffers", "_modules")
+_STEP_KEYS: dict[str, StepUnit | None] = {
+    "global_step": None,
+    "num_timesteps": StepUnit.ENV_STEP,
+    "env_steps": StepUnit.ENV_STEP,
+    "env_step": StepUnit.ENV_STEP,
+    "training_iteration": StepUnit.ITERATION,
+}
+
+Tensors = dict[str, StoredTensor]
+
+
+def model_tensors(saved: Any, file: Path) -> Tensors:
+    """By dotted name: parameters, buffers and target networks, without the optimizer's state."""
+    search = _Search(file)
+    if _is_optimizer(saved):
+        return {}
+    if not isinstance(saved, dict):
+        return search.tensors(saved, "")
+    branches = {key: value for key, value in saved.items() if not _is_training_state(key)}
+    for key in _MODEL_KEYS:
+        if _is_collection(branches.get(key), file) and (model := search.tensors(branches[key], "")):
+            del branches[key]
+            # What else looks like a network, such as a target or an average, keeps its key as a prefix.
+            others = (search.tensors({name: value}, "") for name, value in branches.items() if _may_be_network(value))
+            return model | {name: other[name] for other in filter(_is_network, others) for name in other}
+    return search.tensors(branches, "")
+
+
+def stored_step(saved: Any) -> tuple[int | None, StepUnit | None]:
+    for key, unit in _STEP_KEYS.items():
+        step = saved.get(key) if isinstance(saved, dict) else None
+        if isinstance(step, int | float | np.integer | np.floating) and -(2**63) < step < 2**63 and step == int(step):
+            # Lightning's global step counts optimiser steps, as its logs do.
+            return int(step), StepUnit.ITERATION if "pytorch-lightning_version" in saved else unit
+    return None, None
+
+
+class _Search:
+    def __init__(self, file: Path) -> None:
+        self._file = file
+        self._visits = self._glances = 0
+        self._ancestors: set[int] = set()
+        self._arrays: dict[int, StoredTensor] = {}
+
+    def tensors(self, value: Any, name: str) -> Tensors:
+        """numpy's arrays count only where torch has no tensors: beside those, they are histories and seeds."""
+        leaves = list(self._leaves(value, name))
+        tensors = {name: leaf for name, leaf in leaves if isinstance(leaf, StoredTensor)}
+        return with_usual_names(tensors) or {name: self._stored(leaf) for name, leaf in leaves}
+
+    def _stored(self, array: Any) -> StoredTensor:
+        if id(array) not in self._arrays:
+            self._arrays[id(array)] = StoredTensor.of_array(self._file, array)
+        return self._arrays[id(array)]
+
+    def _leaves(self, value: Any, name: str) -> Iterator[tuple[str, Any]]:
+        paint_gate.wait()
+        self._visits += 1
+        if self._visits > MOST_VISITS or self._glances > MOST_GLANCES:
+            raise UnreadableError(f"it holds more than the limit of {MOST_VISITS:,} objects")
+        if len(self._ancestors) > DEEPEST_NESTING:
+            raise UnreadableError(f"it is nested deeper than the limit of {DEEPEST_NESTING}")
+        if isinstance(value, np.ndarray):
+            if value.dtype.kind in "biufc":
+                yield name or LONE_TENSOR, value
+        elif tensor := tensor_of(value, self._file):
+            yield name or LONE_TENSOR, tensor
+        elif id(value) not in self._ancestors:
+            self._ancestors.add(id(value))
+            for key, child in _children(value):
+                self._glances += 1
+                if isinstance(child, dict | list | tuple | Record | np.ndarray) and not _is_optimizer(child):
+                    yield from self._leaves(child, (f"{name}.{_text(key)}" if name else _text(key))[:LONGEST_NAME])
+            self._ancestors.remove(id(value))
+
+
+def _children(value: Any) -> Iterator[tuple[Any, Any]]:
+    if isinstance(value, dict):
+        yield from value.items()
+    elif isinstance(value, list | tuple):
+        # A long history of numbers is not worth walking.
+        yield from enumerate(value if value and not isinstance(value[0], int | float) else ())
+    elif isinstance(value, Record):
+        attributes = value.attributes
+        if parts := packed_parts(value):
+            yield from parts.items()
+        elif isinstance(attributes.get("_modules"), dict):
+            transient = attributes.get("_non_persistent_buffers_set") or ()
+            for part in _MODULE_PARTS:
+                yield from (pair for pair in attributes.get(part, {}).items() if pair[0] not in transient)
+            yield from (pair for pair in attributes.items() if is_packed(pair[1]))
+        else:
+            yield from (*attributes.items(), *value.items.items(), *enumerate(value.appended))
+
+
+def _text(key: Any) -> str:
+    return "/".join(map(str, key)) if isinstance(key, tuple) else str(key)
+
+
+def _is_collection(value: Any, file: Path) -> bool:
+    return isinstance(value, dict | list | Record) and tensor_of(value, file) is None
+
+
+def _is_optimizer(value: Any) -> bool:
+    return "param_groups" in (
+        value.attributes if isinstance(value, Record) else value if isinstance(value, dict) else ()
+    )
+
+
+def _is_training_state(key: Any) -> bool:
+    # A dotted key is a tensor's name in a state dict, whatever its layer is called.
+    return isinstance(key, str) and "." not in key and bool(_NOT_MODEL.search(key))
+
+
+def _may_be_network(value: Any) -> bool:
+    return isinstance(value, dict) or (isinstance(value, Record) and "_modules" in value.attributes)
+
+
+def _is_network(tensors: Tensors) -> bool:
+    return any(name.endswith(".weight") for name in tensors)

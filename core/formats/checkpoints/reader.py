@@ -1,0 +1,80 @@
+"""Checkpoint files and folders that no log names, and Stable-Baselines3's model zips."""
+
+import re
+from collections.abc import Hashable, Sequence
+from itertools import islice
+
+from ...runs import StepUnit
+from ..loose_files import LooseReader, add_saved_file
+from ..reader import Belonging, File, Folder, RunKey, Update
+from .files import SUFFIXES
+from .folders import RLLIB_MARKER, read_folder
+from .opening import checkpoint_of
+
+_NUMBERED_FOLDER = re.compile(r"checkpoint_([0-9]{1,18})")
+_TUNES_DIGITS = 6
+_DEEPEST_FILE = 6
+
+
+class CheckpointFileReader(LooseReader):
+    """It takes files by name and then keeps quiet about most, because a file being written does not yet tell."""
+
+    format = "checkpoints"
+    generality = 14
+
+    @classmethod
+    def claims(cls, name: str, folder: Folder) -> bool:
+        return name.lower().endswith(SUFFIXES)
+
+    def fill(self, update: Update, files: Sequence[File]) -> None:
+        add_saved_file(update, files)
+
+
+class Sb3ModelReader(CheckpointFileReader):
+    format = "sb3"
+    priority = -5
+    generality = 13
+
+    @classmethod
+    def claims(cls, name: str, folder: Folder) -> bool:
+        return name.lower().endswith(".zip")
+
+
+class CheckpointFolderReader(LooseReader):
+    format = "checkpoints"
+    generality = 12
+    cacheable = False
+
+    @classmethod
+    def claims(cls, name: str, folder: Folder) -> bool:
+        return _checkpoint_around(folder) is not None
+
+    @classmethod
+    def source_of(cls, name: str, folder: Folder) -> Hashable:
+        return (_checkpoint_around(folder) or folder).path
+
+    @classmethod
+    def run_of(cls, file: File) -> RunKey:
+        checkpoint = _checkpoint_around(file.folder) or file.folder
+        return RunKey((checkpoint.parent or checkpoint).path, belonging=Belonging.LOOSE)
+
+    def fill(self, update: Update, files: Sequence[File]) -> None:
+        folder = (_checkpoint_around(files[0].folder) or files[0].folder).path
+        weights = read_folder(folder)
+        numbered = weights.step is None and _NUMBERED_FOLDER.fullmatch(folder.name)
+        named_step = (int(numbered[1]), StepUnit.INDEX) if numbered else (None, None)
+        update.checkpoints.append(checkpoint_of(weights, *named_step))
+
+
+def _checkpoint_around(folder: Folder) -> Folder | None:
+    """The outermost, since RLlib's marker recurs in a checkpoint's parts."""
+    return next(filter(_is_checkpoint, reversed(list(islice(folder.ancestry(), _DEEPEST_FILE)))), None)
+
+
+def _is_checkpoint(folder: Folder) -> bool:
+    if numbered := _NUMBERED_FOLDER.fullmatch(folder.path.name):
+        # Early versions of Tune did not pad the number.
+        is_in_trial = folder.parent is not None and "result.json" in folder.parent.files
+        if len(numbered[1]) == _TUNES_DIGITS or is_in_trial:
+            return True
+    return RLLIB_MARKER in folder.files

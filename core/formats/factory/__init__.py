@@ -1,0 +1,1 @@
+"""marl-factory-grid's monitor file."""

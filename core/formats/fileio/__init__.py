@@ -1,0 +1,1 @@
+"""Reading files that may be huge, damaged or still growing."""

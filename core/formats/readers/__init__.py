@@ -1,1 +1,0 @@
-"""One module a log format. Every reader defined here is found and used."""

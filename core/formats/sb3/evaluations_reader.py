@@ -1,0 +1,65 @@
+"""The evaluations.npz of Stable-Baselines3's EvalCallback, under the tags that the callback logs."""
+
+import math
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from ...base.errors import IncompleteError, UnreadableError
+from ...runs import Floats, Series, StepUnit
+from ..reader import Belonging, File, Folder, RunKey, Update, WholeReader
+from .folders import EVALUATION_FOLDERS, EVALUATIONS_FILE
+
+LARGEST_ARRAY_BYTES = 256 << 20
+_TAGS = {"results": "eval/mean_reward", "ep_lengths": "eval/mean_ep_length", "successes": "eval/success_rate"}
+_FOLDERS_WITHIN_A_RUN = EVALUATION_FOLDERS | {"best_model", "results"}
+
+
+class EvaluationsReader(WholeReader):
+    format = "sb3"
+    priority = -3
+    generality = 5
+
+    @classmethod
+    def claims(cls, name: str, folder: Folder) -> bool:
+        return name == EVALUATIONS_FILE
+
+    @classmethod
+    def run_of(cls, file: File) -> RunKey:
+        within = file.folder.path.name in _FOLDERS_WITHIN_A_RUN
+        return RunKey(file.folder.path, belonging=Belonging.LOOSE if within else Belonging.OWN)
+
+    def read_whole(self, files: Sequence[File]) -> Iterator[Update]:
+        (file,) = files
+        try:
+            with zipfile.ZipFile(file.path) as archive:
+                arrays = {name: _numbers(archive, f"{name}.npy") for name in ("timesteps", *_TAGS)}
+        except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+            raise IncompleteError(f"it is not a whole npz archive ({error})") from None
+        if (steps := arrays["timesteps"]) is None:
+            return
+        series = []
+        for name, tag in _TAGS.items():
+            if (scores := arrays[name]) is not None and scores.size and scores.shape[:1] == steps.shape:
+                with np.errstate(all="ignore"):
+                    means = scores.reshape(len(steps), -1).mean(axis=1)
+                    series.append(Series.of(tag, steps.astype(np.int64), means, step_unit=StepUnit.ENV_STEP))
+        yield Update(self.run_of(file), series)
+
+
+def _numbers(archive: zipfile.ZipFile, member: str) -> Floats | None:
+    """None for an array that is missing or pickled."""
+    if member not in archive.namelist():
+        return None
+    with archive.open(member) as stream:
+        is_first_version = np.lib.format.read_magic(stream) == (1, 0)
+        read_header = np.lib.format.read_array_header_1_0 if is_first_version else np.lib.format.read_array_header_2_0
+        shape, _, dtype = read_header(stream)
+        if dtype.kind not in "biuf":
+            return None
+        if math.prod(shape) * 8 > LARGEST_ARRAY_BYTES:
+            raise UnreadableError(f"{member} unpacks to more than {LARGEST_ARRAY_BYTES >> 20} MB")
+        stream.seek(0)
+        return np.lib.format.read_array(stream, allow_pickle=False).astype(np.float64)

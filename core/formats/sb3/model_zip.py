@@ -1,0 +1,69 @@
+"""Stable-Baselines3's model zip: its settings as JSON, and torch files within."""
+
+import base64
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from ...base.errors import UnreadableError
+from ...runs.hparams import flatten
+from ..checkpoints.model_state import model_tensors, stored_step
+from ..checkpoints.torch_file import load_torch
+from ..checkpoints.weights import Weights
+from ..fileio.archive import Archive
+from ..pickles.functions import describe_function
+
+LARGEST_SETTINGS_BYTES = 64 << 20
+_NO_SETTING = re.compile(
+    r"[_:].*|ep_.*_buffer|exploration_rate|lr_schedule|num_timesteps|start_time|batch_norm_stats.*|bounded_.*|.*_repr"
+    r"|noise_prev"
+)
+_SETTINGS_WITH_UNDERSCORE = {"_total_timesteps", "_stats_window_size", "_mu", "_sigma", "_theta", "_dt", "_base_noise"}
+_FUNCTION_TYPES = ("<class 'function'>", "<class 'functools.partial'>", "<class 'method'>")
+_CONSTANT_SCHEDULE = re.compile(r"ConstantSchedule\(val=([-+.e0-9]+)\)")
+_PICKLED = ":serialized:"
+
+
+def is_sb3_zip(archive: Archive) -> bool:
+    return "data" in archive.listing and "policy.pth" in archive.listing
+
+
+def read_sb3_settings(archive: Archive) -> dict[str, Any]:
+    if archive.listing["data"].file_size > LARGEST_SETTINGS_BYTES:
+        raise UnreadableError(f"its settings are past the limit of {LARGEST_SETTINGS_BYTES >> 20} MiB")
+    return json.loads(archive.member("data").read())
+
+
+def read_sb3_zip(path: Path, archive: Archive) -> Weights:
+    data = read_sb3_settings(archive)
+    tensors = model_tensors(load_torch(archive.member("policy.pth")), path)
+    return Weights(path, tensors, *stored_step(data), hparams=flatten(_settings(data)))
+
+
+def _settings(saved: dict[str, Any]) -> dict[str, Any]:
+    """What JSON could not hold was pickled, beside readable copies of its attributes. Nothing is unpickled."""
+    settings = {}
+    for written, value in saved.items():
+        key = written[1:] if written in _SETTINGS_WITH_UNDERSCORE else written
+        if _NO_SETTING.fullmatch(key):
+            continue
+        if not isinstance(value, dict) or _PICKLED not in value:
+            if " at 0x" not in str(value):  # an address would make equal settings differ
+                settings[key] = value
+        elif constant := _CONSTANT_SCHEDULE.fullmatch(str(value.get("value_schedule"))):
+            settings[key] = float(constant[1])
+        elif value.get(":type:") in _FUNCTION_TYPES or " at 0x" in str(value.get("value_schedule")):
+            settings[key] = _schedule(value[_PICKLED])
+        elif key.endswith("_class") and "__module__" in value:  # the class itself is not named
+            settings[key] = value["__module__"]
+        elif attributes := _settings(value):
+            settings[key] = attributes
+    return settings
+
+
+def _schedule(pickled: object) -> str:
+    try:
+        return describe_function(base64.b64decode(str(pickled)))
+    except ValueError:  # the weights are of use all the same
+        return "a function that is damaged"

@@ -1,0 +1,82 @@
+"""Finds the stretches of a chunk in which one round repeats, and soon gives up on a log that has none."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ...base.paint_gate import paint_gate
+from .records import FRAME_BYTES, HEADER
+from .rounds import RecordLayout, Round
+from .scanning import Bytes, first_record_bytes
+from .templates import TAG_AT, template_of
+
+FEWEST_RECORDS = 200
+"""A shorter stretch is decoded sooner with the records around it."""
+PATIENCE = 600
+"""How many records are looked at one by one. Each stretch that is found earns an eighth of its own."""
+_A_FALSE_START = 60
+"""What trying a round for nothing costs, in such records."""
+_MOST_REMEMBERED = 64
+_SHORT_EVENT = re.compile(rb"(?s)(.)\0{7}.{4}\x09.{8}((?:\x10[\x80-\xff]{0,7}[\0-\x7f])?)(?=\x2a[\5-\x7f].{4})")
+"""A header with its length, a wall time, and a step, before a summary whose size takes one byte."""
+
+Sketch = tuple[bytes, bytes]
+"""The length of an event, and its summary up to the end of its tag."""
+
+_remembered: dict[tuple[Sketch, ...], Round] = {}
+
+
+class RepeatedRounds(NamedTuple):
+    round: Round
+    start: int
+    rows: Bytes
+
+    @property
+    def span(self) -> range:
+        return range(self.start, self.start + self.rows.size)
+
+
+def stretches_in(chunk: bytes) -> Iterator[RepeatedRounds]:
+    """Goes from record to record until a tag comes again, and then over all the rows that are like those between."""
+    position, patience = 0, PATIENCE
+    seen: dict[Sketch, re.Match[bytes]] = {}
+    while patience > 0 and position < len(chunk):
+        patience -= 1
+        if not (event := _SHORT_EVENT.match(chunk, position)):
+            position, seen = position + (first_record_bytes(chunk, position) or len(chunk)), {}
+            continue
+        summary_at = event.end()
+        sketch = event[1], chunk[summary_at : summary_at + TAG_AT + chunk[summary_at + TAG_AT - 1]]
+        if sketch in seen:
+            paint_gate.wait()
+            start = seen[sketch].start()
+            stretch = _stretch_from(chunk, start, {key: one for key, one in seen.items() if one.start() >= start})
+            seen = {}
+            if stretch and (records := len(stretch.rows) * len(stretch.round.starts)) >= FEWEST_RECORDS:
+                yield stretch
+                position, patience = stretch.span.stop, patience + records // 8
+                continue
+            patience -= _A_FALSE_START
+        seen[sketch] = event
+        position += ord(event[1]) + FRAME_BYTES
+
+
+def _stretch_from(chunk: bytes, start: int, events: dict[Sketch, re.Match[bytes]]) -> RepeatedRounds | None:
+    data, sketches = np.frombuffer(chunk, np.uint8, offset=start), tuple(events)
+    if (known := _remembered.get(sketches)) and len(rows := known.rows_in(data)):
+        return RepeatedRounds(known, start, rows)
+    layouts = list(filter(None, map(_layout_of, events.values())))
+    if len(layouts) < len(events):
+        return None
+    if len(_remembered) >= _MOST_REMEMBERED:
+        _remembered.clear()
+    learnt = _remembered[sketches] = Round(layouts)
+    return RepeatedRounds(learnt, start, learnt.rows_in(data))
+
+
+def _layout_of(event: re.Match[bytes]) -> RecordLayout | None:
+    summary = event.string[event.end() : event.start() + HEADER.size + ord(event[1])]
+    template = template_of(summary) if len(summary) > TAG_AT and len(summary) == 2 + summary[1] else None
+    return template and RecordLayout(len(event[2]), template)

@@ -1,0 +1,1 @@
+"""TorchRL's CSV logger."""

@@ -1,0 +1,1 @@
+"""How well an expression separates the target."""

@@ -1,0 +1,1 @@
+"""Finding, following and caching the runs under opened folders."""

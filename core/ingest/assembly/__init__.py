@@ -1,0 +1,1 @@
+"""Making whole runs from what each reader gave."""

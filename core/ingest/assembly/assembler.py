@@ -1,0 +1,190 @@
+"""Decides which run each part belongs to, and hands out the runs that changed."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ...formats.reader import Belonging, RunKey
+from ...runs import Run
+from ..source import Source
+from .event_matching import Said
+from .merging import RunMerger
+from .twins import Twins
+
+LOOSE_REACH = 4
+"""How many folders above a loose file its run may be. Beyond that, one table in a home folder would own it all.
+
+A writer that gives its runs ids keeps a folder for each, and that run owns files at any depth in it.
+"""
+
+MEDIA_FOLDERS = frozenset(
+    {"checkpoint", "checkpoints", "ckpt", "ckpts", "media", "models", "video", "videos", "weights"}
+)
+
+Place = tuple[str, ...] | str | RunKey
+"""Where a part looks for its run: in a folder (as its path's parts), under a folder's name, or under one key."""
+
+
+@dataclass(frozen=True)
+class RunChanges:
+    updated: tuple[Run, ...] = ()
+    removed: tuple[str, ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.updated or self.removed)
+
+
+class Assembler:
+    def __init__(self, is_opened: Callable[[Source], bool]) -> None:
+        """A source that is not under an opened path may add to a run, but makes none."""
+        self._is_opened = is_opened
+        self.runs: dict[str, Run] = {}
+        self._members: dict[RunKey, set[Said]] = defaultdict(set)
+        self._own_places: dict[Said, set[Place]] = {}
+        self._homes: dict[Place, set[Said]] = defaultdict(set)
+        """The parts that make a run which others may join."""
+        self._guests: dict[Said, RunKey | None] = {}
+        self._guests_near: dict[Place, set[Said]] = defaultdict(set)
+        self._unplaced: set[Said] = set()
+        self._changed: set[RunKey] = set()
+        self._mergers: dict[RunKey, RunMerger] = {}
+        self._merged: dict[RunKey, Run] = {}
+        """Under the writer's id, which a copied folder repeats."""
+        self._namesakes: dict[str, set[RunKey]] = defaultdict(set)
+        self._ids: dict[RunKey, str] = {}
+        self._twins = Twins()
+
+    def take(self, source: Source) -> None:
+        """Notes what a source has changed."""
+        for key in source.touched:
+            self._twins.take(source, key)
+            if key.belonging is Belonging.OWN:
+                self._take_own(source, key)
+            else:
+                self._unplaced.add((source, key))
+        source.touched.clear()
+
+    def collect(self) -> RunChanges:
+        while self._unplaced:
+            self._place_guest(self._unplaced.pop())
+        changed, self._changed = self._twins.affected(self._changed), set()
+        for key in list(changed):
+            for writers_id in self._merge(key):
+                changed |= self._namesakes.get(writers_id, set())
+        before = {self._ids.pop(key) for key in changed if key in self._ids}
+        for run_id in before:
+            del self.runs[run_id]
+        updated = tuple(self._publish(key) for key in sorted(changed & self._merged.keys(), key=_order))
+        return RunChanges(updated, tuple(sorted(before - self.runs.keys())))
+
+    def _take_own(self, source: Source, key: RunKey) -> None:
+        said, part = (source, key), source.parts.get(key)
+        self._changed.add(key)
+        before = self._own_places.pop(said, set())
+        places: set[Place] = set()
+        if part:
+            folders = [part.said.path or key.path, *part.said.earlier_paths]
+            places = self._own_places[said] = {key, *(folder.parts for folder in folders), key.id or key}
+            self._members[key].add(said)
+        else:
+            self._members[key].discard(said)
+        for place in places ^ before:
+            _set_membership(self._homes, place, said, place in places)
+            self._unplaced |= self._guests_near.get(place, set())
+
+    def _place_guest(self, guest: Said) -> None:
+        source, key = guest
+        present = key in source.parts
+        places = _places_of(key)
+        if present != (guest in self._guests):
+            for place, _ in places:
+                _set_membership(self._guests_near, place, guest, present)
+        if old_host := self._guests.pop(guest, None):
+            self._members[old_host].discard(guest)
+            self._changed.add(old_host)
+        if not present:
+            return
+        host = next(filter(None, (self._host_at(place, near) for place, near in places)), None)
+        if host is None and key.belonging is Belonging.LOOSE:
+            host = RunKey(_folder_of_loose_run(key.path, source.root))
+        self._guests[guest] = host
+        if host:
+            self._members[host].add(guest)
+            self._changed.add(host)
+
+    def _host_at(self, place: Place, near: bool) -> RunKey | None:
+        """A place with several runs does not say whose a file is."""
+        homes = self._homes.get(place, set())
+        host = next((key for _, key in homes), None)
+        if any(key != host for _, key in homes):
+            return None
+        return host if near or any(source.parts[key].said.run_id for source, key in homes) else None
+
+    def _merge(self, key: RunKey) -> set[str]:
+        """Merges a run again, and gives the writer's ids that it took up or gave up."""
+        before = self._merged.pop(key).id if key in self._merged else ""
+        now = ""
+        members = self._twins.members_of(key, self._members)
+        if not self._members[key]:
+            del self._members[key]
+        if not any(self._is_opened(source) for source, _ in members):
+            self._mergers.pop(key, None)
+        elif not any(part.said.deleted for _, part in members):
+            if key not in self._mergers:
+                self._mergers[key] = RunMerger(key)
+            run = self._mergers[key].merge(members)
+            if others := self._twins.other_keys(key):
+                ids = [part.said.run_id for _, part in members] + [_id_from_path(it) for it in others if not it.id]
+                run = replace(run, aliases=tuple(sorted({each for each in ids if each} - {run.id})))
+            self._merged[key] = run
+            now = self._merged[key].id
+        moved = ({before} ^ {now}) - {""}
+        for writers_id in moved:
+            _set_membership(self._namesakes, writers_id, key, writers_id == now)
+        return moved
+
+    def _publish(self, key: RunKey) -> Run:
+        """Of copies, the first by path keeps the writer's id, whatever the order in which they were found."""
+        run = self._merged[key]
+        if not run.id or key != min(self._namesakes[run.id], key=_order):
+            run = replace(run, id=_id_from_path(key))
+        self._ids[key] = run.id
+        self.runs[run.id] = run
+        return run
+
+
+def _id_from_path(key: RunKey) -> str:
+    return hashlib.sha256(ascii(_order(key)).encode()).hexdigest()[:16]
+
+
+def _order(key: RunKey) -> tuple[tuple[str, ...], str]:
+    return key.path.parts, key.id or ""
+
+
+def _places_of(key: RunKey) -> list[tuple[Place, bool]]:
+    """Where a part may find its run, the nearest first, and whether each is within reach."""
+    if key.belonging is Belonging.ABOUT:
+        return [(RunKey(key.path, key.id), True)]
+    places: list[tuple[Place, bool]] = []
+    parts = key.path.parts
+    for distance in range(len(parts)):
+        folder, near = parts[: len(parts) - distance], distance <= LOOSE_REACH
+        places += [(folder, near), (folder[-1], near)]
+    return places
+
+
+def _folder_of_loose_run(folder: Path, root: Path) -> Path:
+    while folder.name.lower() in MEDIA_FOLDERS and root in folder.parents:
+        folder = folder.parent
+    return folder
+
+
+def _set_membership(groups: dict, place: Place, item: object, member: bool) -> None:
+    if member:
+        groups[place].add(item)
+    else:
+        groups[place].discard(item)
+        if not groups[place]:
+            del groups[place]

@@ -1,0 +1,95 @@
+"""The other half of a training that W&B synced from TensorBoard, where only one half is under an opened folder."""
+
+import os
+import time
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path, PureWindowsPath
+
+from ..base.errors import UnreadableError
+from ..formats.liveness import GIVEN_UP_AFTER_S
+from ..formats.reader import Stamp, Synced
+from ..formats.tensorboard.run_assignment import is_event_file
+from ..formats.wandb.folders import HOME, RUN_FOLDER, glance_at_syncing
+from .assembly.event_matching import began_s
+from .source import Source
+
+REACH = 4
+"""How many folders above an opened one `wandb/` is looked for."""
+SAME_DAY_S = 24 * 3600
+"""A launch's folder is named after its local time, in a zone that is not known."""
+SEARCH_EVERY_S = 10.0
+
+
+class CompanionSearch:
+    def __init__(self) -> None:
+        self.due = False
+        self._searched_at = -SEARCH_EVERY_S
+        self._glances: dict[Path, tuple[Stamp, list[Synced]]] = {}
+
+    def poll(self, everything: bool) -> None:
+        self.due |= everything or time.monotonic() > self._searched_at + SEARCH_EVERY_S
+
+    def search(self, sources: Iterable[Source], roots: Collection[Path]) -> Iterator[tuple[Path, Path] | None]:
+        """Each folder to read too, with the opened one that it goes with. None is a chance to pause."""
+        self.due, self._searched_at = False, time.monotonic()
+        events: dict[Path, list[Path]] = defaultdict(list)
+        launches: list[tuple[Path, Synced]] = []
+        for source in sources:
+            if source.root in roots and is_event_file(source.first_path.name):
+                events[source.root].append(source.first_path)
+            elif source.root in roots:
+                launches += [(source.root, launch) for part in source.parts.values() for launch in part.said.synced]
+        found = {file.name for files in events.values() for file in files}
+        for root, launch in launches:
+            if missing := set(launch.names) - found:
+                yield from ((folder, root) for folder in _event_folders(launch, missing))
+        named = {name for _, launch in launches for name in launch.names}
+        for root, files in events.items():
+            if unclaimed := [file for file in files if file.name not in named]:
+                for above in root.parents[:REACH]:
+                    for folder in self._launch_folders(above / HOME, unclaimed):
+                        yield (folder, root) if folder else None
+
+    def _launch_folders(self, home: Path, events: list[Path]) -> Iterator[Path | None]:
+        """All of each run that synced from one of these files."""
+        try:
+            launches = list(filter(None, map(RUN_FOLDER.fullmatch, sorted(os.listdir(home)))))  # noqa: PTH208
+        except OSError:
+            return
+        times = sorted(began_s(file) for file in events)
+        names, folders = {file.name for file in events}, {file.parent for file in events}
+        ids = set()
+        for launch in launches:
+            with suppress(OSError, ValueError, UnreadableError):  # nobody asked for it, so its troubles are not told
+                began = datetime.strptime(launch["began"], "%Y%m%d_%H%M%S").replace(tzinfo=UTC).timestamp()
+                if bisect_left(times, began - SAME_DAY_S) == bisect_left(times, began + SAME_DAY_S):
+                    continue
+                for synced in self._glance(home / launch[0] / f"run-{launch['id']}.wandb"):
+                    log_dirs = (Path(os.path.normpath(synced.workdir / log_dir)) for log_dir in synced.log_dirs)
+                    if names.intersection(synced.names) or (not synced.names and folders.intersection(log_dirs)):
+                        ids.add(launch["id"])
+            yield None
+        yield from (home / launch[0] for launch in launches if launch["id"] in ids)
+
+    def _glance(self, log: Path) -> list[Synced]:
+        known = self._glances.get(log)
+        if known is None or known[0].age_s < GIVEN_UP_AFTER_S:
+            stamp = Stamp.of(log.stat())
+            if known is None or known[0] != stamp:
+                known = self._glances[log] = stamp, glance_at_syncing(log, stamp)
+        return known[1]
+
+
+def _event_folders(launch: Synced, names: Collection[str]) -> Iterator[Path]:
+    """Where the script wrote them, or where that place lies now that the project has moved."""
+    for log_dir in launch.log_dirs:
+        parts = PureWindowsPath(log_dir).parts
+        tails = [launch.workdir.joinpath(*parts[start:]) for start in range(1, len(parts))]
+        for folder in [launch.workdir / log_dir, *(tails if PureWindowsPath(log_dir).root else ())]:
+            if any(os.path.isfile(folder / name) for name in names):  # noqa: PTH113 - it never raises
+                yield Path(os.path.normpath(folder))
+                break

@@ -1,0 +1,165 @@
+"""One watched folder: its listing, and which reader each of its files goes to."""
+
+import os
+import time
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from ..base.errors import cause_of
+from ..formats.configs.parsing import HYDRA_FOLDER
+from ..formats.reader import Folder, Reader, Stamp
+from ..runs import Problem
+
+SKIPPED_FOLDERS = frozenset({"__MACOSX", "__pycache__", "node_modules", "site-packages", "dist-packages"})
+ENVIRONMENT_MARKERS = frozenset({"pyvenv.cfg", "conda-meta"})
+
+YOUNG_S = 60.0
+"""A file this new that no reader wants is offered again as it grows: it may have been too short to recognise."""
+
+CLOCK_GRAIN_S = 3.0
+"""A folder modified this recently may change again without its time changing."""
+
+SourceKey = tuple[type[Reader], Hashable]
+_listing_numbers = count()
+
+
+@dataclass(frozen=True)
+class Claim:
+    source: SourceKey
+    stamp: Stamp
+
+
+@dataclass(frozen=True)
+class FileChange:
+    path: Path
+    before: Claim | None
+    after: Claim | None
+
+
+class Directory:
+    def __init__(self, path: Path, root: Path, parent: "Directory | None") -> None:
+        self.folder: Folder = Folder(path, parent.folder if parent else None)
+        if parent is None and root != path:
+            self.folder.opened_file = root.name
+        self.root = root
+        self.parent = parent
+        self.children: dict[str, Directory] = {}
+        self.claims: dict[str, Claim] = {}
+        self.links: frozenset[str] = frozenset()
+        self.error: OSError | None = None
+        self.file_problems: dict[str, Problem] = {}
+        """Files of which it could not be told what they are. They are offered again at every look."""
+        self.changed_at = 0.0
+        """Unix seconds of the latest change to the folder or to a claimed file in it."""
+        self.listing_number = -1
+        self._listed: Stamp | None = None
+        self._offered: dict[str, Stamp] = {}
+        """Young files that no reader wanted."""
+        self._context: tuple[int, ...] = ()
+        self._repeating = False
+
+    @property
+    def holds_one_file(self) -> bool:
+        return self.folder.opened_file is not None
+
+    def relist(self) -> bool:
+        """Brings the listing up to date, and says whether it changed."""
+        files: set[str] = set()
+        subfolders: set[str] = set()
+        links: set[str] = set()
+        try:
+            stamp = Stamp.of(self.folder.path.stat())
+            if stamp == self._listed:
+                return False
+            self._listed = stamp if stamp.age_s > CLOCK_GRAIN_S else None
+            self.changed_at = max(self.changed_at, time.time() - stamp.age_s)
+            for entry in _visible_entries(self.folder.path):
+                (subfolders if entry.is_dir() else files).add(entry.name)
+                if entry.is_symlink():
+                    links.add(entry.name)
+            self.error = None
+        except OSError as error:
+            self._listed, self.error = None, error
+        if self.parent and not ENVIRONMENT_MARKERS.isdisjoint(files | subfolders):
+            files = subfolders = set()
+        if files == self.folder.files and subfolders == self.folder.subfolders and links == self.links:
+            return False
+        self.folder.files, self.folder.subfolders = frozenset(files), frozenset(subfolders)
+        self.links = frozenset(links)
+        self.listing_number = next(_listing_numbers)
+        return True
+
+    def file_changes(self, readers: Sequence[type[Reader]], skipped: frozenset[str]) -> Iterator[FileChange | None]:
+        """What changed among the files since the last call, with a None now and then as a chance to pause."""
+        context = tuple(directory.listing_number for directory in self._ancestry())
+        repeating, self._repeating = self._repeating, False
+        if neighbours_changed := repeating or context != self._context:
+            self._context, self._offered, self.file_problems = context, {}, {}
+            wanted = (self.folder.files & {self.root.name} if self.holds_one_file else self.folder.files) - skipped
+            for name in self.claims.keys() - wanted:
+                yield FileChange(self.folder.path / name, self.claims.pop(name), None)
+            names = sorted(wanted)
+        else:
+            names = [*{**self.claims, **self._offered, **self.file_problems}]
+        for name in names:
+            before = self.claims.get(name)
+            failed = self.file_problems.pop(name, None)
+            after = self._claim(name, readers, None if neighbours_changed or failed else before)
+            if after == before and not (repeating and after):
+                yield None
+                continue
+            if after:
+                self.claims[name] = after
+                self.changed_at = max(self.changed_at, time.time() - (0 if before else after.stamp.age_s))
+            else:
+                del self.claims[name]
+            yield FileChange(self.folder.path / name, before, after)
+
+    def offer_again(self) -> None:
+        """Makes the next look report every claimed file, changed or not."""
+        self._repeating = True
+
+    def _claim(self, name: str, readers: Sequence[type[Reader]], standing: Claim | None) -> Claim | None:
+        try:
+            stamp = Stamp.of(os.stat(f"{self.folder.path}{os.sep}{name}"))  # noqa: PTH116 - twice as fast when idle
+        except OSError as error:
+            self._context = ()  # it may be back before the listing has noticed
+            self._note_failure(name, error, "it will be read when it can be reached")
+            return None
+        if standing:
+            return Claim(standing.source, stamp)
+        if self._offered.pop(name, None) != stamp:
+            for reader in readers:
+                try:
+                    if reader.claims(name, self.folder):
+                        return Claim((reader, reader.source_of(name, self.folder)), stamp)
+                except Exception as error:  # one odd file must not end the search
+                    self._note_failure(name, error, f"it could not be checked for the {reader.format} format")
+        if stamp.age_s < YOUNG_S and name not in self.file_problems:
+            self._offered[name] = stamp
+        return None
+
+    def _note_failure(self, name: str, error: Exception, consequence: str) -> None:
+        path = self.folder.path / name
+        if not isinstance(error, FileNotFoundError):
+            self.file_problems.setdefault(name, Problem(path, f"{cause_of(error, path)}; {consequence}"))
+
+    def _ancestry(self) -> Iterator["Directory"]:
+        directory: Directory | None = self
+        while directory:
+            yield directory
+            directory = directory.parent
+
+
+def _visible_entries(path: Path) -> Iterator[os.DirEntry[str]]:
+    """Regular files and folders. Hidden names are version control, macOS leftovers and unfinished copies."""
+    with os.scandir(path) as entries:
+        for entry in entries:
+            try:
+                hidden = entry.name[0] == "." and entry.name != HYDRA_FOLDER
+                if not hidden and (entry.is_file() or (entry.is_dir() and entry.name not in SKIPPED_FOLDERS)):
+                    yield entry
+            except OSError:  # a link that points at itself
+                continue

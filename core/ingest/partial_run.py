@@ -1,0 +1,43 @@
+"""What one source has said about one run."""
+
+from dataclasses import fields, replace
+from typing import Any
+
+import numpy as np
+
+from ..formats.reader import RunKey, Update
+from ..runs import SeriesBuffer, Steps
+
+_BESIDE_SERIES = [field.name for field in fields(Update) if field.name not in ("run", "series")]
+
+
+class PartialRun:
+    def __init__(self, key: RunKey) -> None:
+        self.buffers: dict[str, SeriesBuffer] = {}
+        self.said = Update(key)
+        """Everything but the series, summed over the updates so far."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Tags that were logged together share one array of steps, which takes a third off a cache entry."""
+        buffers: dict[str, SeriesBuffer] = {}
+        known: dict[tuple[int, float, str], Steps] = {}
+        for tag, buffer in self.buffers.items():
+            steps = buffer.series.steps
+            twin = known.setdefault((len(steps), float(steps[-1]), steps.dtype.kind), steps)
+            buffers[tag] = SeriesBuffer(replace(buffer.series, steps=twin)) if np.array_equal(twin, steps) else buffer
+        return vars(self) | {"buffers": buffers}
+
+    def apply(self, update: Update) -> None:
+        for series in update.series:
+            if series.tag in self.buffers:
+                self.buffers[series.tag].extend(series)
+            elif len(series):
+                self.buffers[series.tag] = SeriesBuffer(series)
+        for name in _BESIDE_SERIES:
+            news = getattr(update, name)
+            if isinstance(news, list):
+                getattr(self.said, name).extend(news)
+            elif isinstance(news, dict):
+                getattr(self.said, name).update(news)
+            elif news is not None:
+                setattr(self.said, name, news)

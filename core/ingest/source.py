@@ -1,0 +1,115 @@
+"""One reader, the files it was given, and what it has said."""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from ..base.errors import IncompleteError, InputError, cause_of, describe
+from ..formats.reader import Belonging, Clear, File, Folder, Reader, RunKey, Stamp, Update
+from ..runs import Problem
+from .partial_run import PartialRun
+
+log = logging.getLogger(__name__)
+
+
+class Source:
+    def __init__(self, reader_class: type[Reader], root: Path) -> None:
+        self.reader_class = reader_class
+        self.root = root
+        self.files: dict[Path, tuple[Folder, Stamp]] = {}
+        self.parts: dict[RunKey, PartialRun] = {}
+        self.touched: set[RunKey] = set()
+        """The runs whose parts changed since the assembler last looked."""
+        self.first_path = root
+        self.unsettled = False
+        self.sound = True
+        self.reader: Reader | None = None
+
+    @property
+    def size(self) -> int:
+        return sum(stamp.size for _, stamp in self.files.values())
+
+    @property
+    def watching(self) -> bool:
+        return bool(self.reader and self.reader.watching)
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether the last read holds for as long as the files stay as they are."""
+        return self.sound and not (self.unsettled or self.watching)
+
+    def has_settled(self) -> bool:
+        return all(stamp.is_quiet for _, stamp in self.files.values())
+
+    def restart(self) -> None:
+        """Makes the next read begin afresh. What was read stays until then."""
+        self.reader = None
+
+    def clear(self) -> None:
+        self.touched |= self.parts.keys()
+        self.parts = {}
+
+    def adopt(self, parts: dict[RunKey, PartialRun], reader: Reader | None) -> None:
+        """Takes the result of an earlier read of the same files, and the reader that can go on from there."""
+        self.first_path = min(self.files)
+        self.parts, self.reader = parts, reader
+        self.touched |= parts.keys()
+
+    def files_to_read(self, live: bool) -> list[File]:
+        return [
+            File(path, folder, stamp, settled=not live or stamp.is_quiet, on_show=live)
+            for path, (folder, stamp) in sorted(self.files.items())
+        ]
+
+    def read(self, options: Mapping[str, str], live: bool) -> Iterator[None]:
+        """Takes in the changes, pausing after each."""
+        files = self.files_to_read(live)
+        self.first_path = files[0].path
+        self.unsettled = not all(file.settled for file in files)
+        self.sound = True
+        afresh = outdated = self.reader is None
+        try:
+            self.reader = self.reader or self.reader_class(options)
+            for change in self.reader.read(files):
+                if outdated:
+                    self.clear()
+                    outdated = False
+                if isinstance(change, Clear):
+                    self._withdraw(change.run)
+                else:
+                    self._apply(change)
+                    yield
+        except Exception as error:  # whatever is in one file must not cost the others
+            self.reader = None
+            self.sound = False
+            if isinstance(error, FileNotFoundError) or (isinstance(error, IncompleteError) and self.unsettled):
+                return
+            if afresh:
+                self._report(error, files, outdated)
+            else:
+                yield from self.read(options, live)  # so that what is shown does not depend on what was read earlier
+        else:
+            if outdated:
+                self.clear()
+
+    def _withdraw(self, key: RunKey | None) -> None:
+        if key is None:
+            self.clear()
+        elif self.parts.pop(key, None):
+            self.touched.add(key)
+
+    def _apply(self, update: Update) -> None:
+        if update.run not in self.parts:
+            self.parts[update.run] = PartialRun(update.run)
+        self.parts[update.run].apply(update)
+        self.touched.add(update.run)
+
+    def _report(self, error: Exception, files: Sequence[File], outdated: bool) -> None:
+        file = next((file for file in files if describe(error).startswith(f"{file.path}: ")), files[0])
+        if not isinstance(error, InputError | OSError):
+            log.info("Reading %s failed", file.path, exc_info=error)
+        if outdated:
+            self.clear()
+        kept = "what came before was read" if self.parts else "nothing was read from it"
+        key = next((key for key in self.parts if key.belonging is Belonging.OWN), self.reader_class.run_of(file))
+        self._apply(Update(key, problems=[Problem(file.path, f"{cause_of(error, file.path)}; {kept}")]))

@@ -1,0 +1,103 @@
+"""Questions to a policy along a recorded episode. They make no environment."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from ..base.errors import InputError
+from ..base.progress import Progress
+from ..envs.nested import Leaves, stacked, to_leaves
+from ..episodes.frame_signals import is_picture
+from ..episodes.saliency import Saliency
+from ..runs.signals import EpisodeSignals
+from .running import perform
+from .saved_policy import SavedPolicy
+
+if TYPE_CHECKING:
+    from .agent import Agent
+
+
+def second_opinion(policy: SavedPolicy, played: EpisodeSignals, progress: Progress | None = None) -> EpisodeSignals:
+    """The episode with this policy's greedy actions, probabilities and values in place of those recorded."""
+    answers = perform(policy.without_env(), partial(_opinion, played), progress or Progress())
+    return replace(played, **answers)
+
+
+def saliency(policy: SavedPolicy, played: EpisodeSignals, progress: Progress | None = None) -> dict[str, Saliency]:
+    """Of the "action" and of the "value". A recurrent policy's memory counts as given."""
+    return perform(policy.without_env(), partial(_saliency, played), progress or Progress())
+
+
+def check_actions_fit(agent: "Agent", played: EpisodeSignals) -> None:
+    _check_fit(agent, "action", agent.action_space, played.actions)
+    probabilities, space = played.action_probabilities, agent.action_space
+    if probabilities is not None and isinstance(space, spaces.Discrete) and probabilities.shape[1] != space.n:
+        raise InputError(f"{agent.saved.checkpoint} has {space.n} actions, and this episode {probabilities.shape[1]}")
+
+
+def _check_fit(agent: "Agent", role: str, space: spaces.Space[Any], recorded: Mapping[str, NDArray[Any]]) -> None:
+    wanted = {key: part.shape for key, part in to_leaves(space, space.sample()).items()}
+    had = {key: array.shape[1:] for key, array in recorded.items()}
+    # Stable-Baselines3 turns an image's channels to the front by itself.
+    turned = {
+        key: (shape[2], *shape[:2]) if len(shape) == 3 and agent.saved.sb3 else shape for key, shape in had.items()
+    }
+    if wanted not in (had, turned):
+        was, now = (shapes.get("", shapes) for shapes in (wanted, had))
+        raise InputError(f"{agent.saved.checkpoint} was trained for {role}s of shape {was}, and this episode has {now}")
+
+
+def _observations(agent: "Agent", played: EpisodeSignals, progress: Progress) -> Iterator[Any]:
+    _check_fit(agent, "observation", agent.observation_space, played.observations)
+    for frame, observation in enumerate(agent.along(played)):
+        progress.report(frame, played.steps + 1)
+        yield observation
+
+
+def _opinion(played: EpisodeSignals, agent: "Agent", progress: Progress) -> dict[str, Any]:
+    decisions, memory = [], None
+    for observation in _observations(agent, played, progress):
+        decisions.append(decision := agent.decide(observation, memory))
+        memory = decision.memory
+    check_actions_fit(agent, played)
+    actions, values, probabilities, _ = zip(*decisions, strict=True)
+    return {
+        "actions": stacked([to_leaves(agent.action_space, action) for action in actions[:-1]]),
+        "values": None if values[0] is None else np.array(values),
+        "action_probabilities": None if probabilities[0] is None else np.array(probabilities[:-1], np.float64),
+    }
+
+
+def _saliency(played: EpisodeSignals, agent: "Agent", progress: Progress) -> dict[str, Saliency]:
+    inputs: list[Leaves] = []
+    rows: dict[str, list[Leaves]] = {"action": [], "value": []}
+    memory = None
+    for observation in _observations(agent, played, progress):
+        slopes = agent.slopes(observation, memory)
+        memory = slopes.memory
+        pictures = [key for key in slopes.inputs if key in played.observations and is_picture(played.observations[key])]
+        inputs.append({key: part for key, part in slopes.inputs.items() if key not in pictures})
+        for name, parts in ("action", slopes.action), ("value", slopes.value):
+            rows[name].append(parts | {key: _heat(parts[key]) for key in pictures})
+    spreads = {key: np.nan_to_num(array.std(axis=0)) for key, array in stacked(inputs).items()}
+    return {name: _gathered(found, spreads, played) for name, found in rows.items()}
+
+
+def _gathered(rows: Sequence[Leaves], spreads: Leaves, played: EpisodeSignals) -> Saliency:
+    images = stacked(rows)
+    vectors = {key: images.pop(key) * spread for key, spread in spreads.items()}
+    for key, amounts in vectors.items():
+        if key in played.observations and played.observations[key].ndim == 1:  # one choice, given as one-hot
+            vectors[key] = amounts.reshape(len(amounts), -1).sum(axis=1)
+    return Saliency(vectors, images)
+
+
+def _heat(slopes: NDArray[Any]) -> NDArray[np.uint8]:
+    if slopes.ndim == 3:
+        slopes = slopes.sum(axis=0 if slopes.shape[0] < min(slopes.shape[1:]) else 2)
+    return np.rint(slopes / (slopes.max() or 1) * 255).astype(np.uint8)

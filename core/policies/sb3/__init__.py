@@ -1,0 +1,1 @@
+"""Playing Stable-Baselines3 models."""

@@ -1,0 +1,21 @@
+"""Settings that are known to work, by environment and algorithm."""
+
+import tomllib
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+from ....resources import RESOURCES
+from .algorithms import Config, config_class
+
+
+@cache
+def presets() -> Mapping[str, Mapping[str, Mapping[str, Any]]]:
+    """Environment id, then algorithm, then the settings that differ from the defaults."""
+    return tomllib.loads((RESOURCES / "presets.toml").read_text(encoding="utf-8"))
+
+
+def make_config(algo: str, env_id: str | None = None, settings: Mapping[str, Any] | None = None) -> Config:
+    """The algorithm's defaults, then the environment's preset if it has one, then `settings`."""
+    preset = presets().get(env_id or "", {}).get(algo, {})
+    return config_class(algo)(**preset).changed(settings or {})

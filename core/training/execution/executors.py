@@ -1,0 +1,264 @@
+"""Where jobs run without blocking the caller. Results travel through the run folder, so all look the same."""
+
+import json
+import os
+import signal
+import subprocess
+import threading
+from abc import ABC, abstractmethod
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar, Self
+from uuid import uuid4
+
+from ...base.crashes import new_crash_file, take_crash
+from ...base.errors import InputError, describe
+from ...base.home import cache_folder
+from ..control import LOOK_EVERY_S, stop_run
+from ..heartbeat import HeartbeatWatch
+from ..jobs.job import Job
+from ..loop import execute
+from ..reporter import RunFailedError
+from .job_serialization import pack
+from .processes import kill_with_children, module_command, start_detached
+from .watchdog import Watchdog
+
+MOST_REVIVALS = 3
+"""How often a trial whose worker has died is taken up again from its checkpoint."""
+
+
+@dataclass(frozen=True)
+class Failure:
+    message: str
+    """One line."""
+    details: str = ""
+    """The traceback of a crash."""
+    refused: bool = False
+    """Whether the job was turned down, with nothing written."""
+    lost: bool = False
+    """Whether its process died, through no fault that the run knows of."""
+
+    @classmethod
+    def of(cls, error: BaseException) -> Self:
+        if isinstance(error, RunFailedError):
+            return cls(str(error), error.details)
+        return cls(describe(error), refused=isinstance(error, InputError | OSError))
+
+    def as_error(self) -> Exception:
+        if self.refused:
+            return InputError(self.message)
+        error = RunFailedError(self.message)
+        error.details = self.details
+        error.add_note(self.details)
+        return error
+
+
+HUNG = Failure("it did not respond, so it was ended without a new checkpoint")
+
+
+class Launch(ABC):
+    """A job that was started. Only `wait` blocks, and `kill_if_hung` reads the disk."""
+
+    can_be_killed: ClassVar[bool] = True
+    """A thread cannot. `kill` only gives it up: it then counts as done, and still holds its run."""
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.failure: Failure | None = None
+        """Known once it is done."""
+        self._watch: HeartbeatWatch | None = None
+
+    @property
+    def done(self) -> bool:
+        return self.wait(0)
+
+    @abstractmethod
+    def wait(self, timeout_s: float | None = None) -> bool:
+        """Says whether it is done."""
+
+    @property
+    def is_abandoned(self) -> bool:
+        return False
+
+    def stop(self) -> None:
+        """As `stop_run`, but also before the run has its folder."""
+        if not self._watch:  # a second signal would not wait for the checkpoint
+            self._watch = HeartbeatWatch(self.job.present_folder)
+            self._ask_to_stop()
+
+    def kill_if_hung(self) -> None:
+        """Only once it has been asked to stop."""
+        if self._watch and self._watch.is_hung():
+            self.kill()
+
+    @abstractmethod
+    def kill(self) -> None:
+        """Does not wait for a checkpoint."""
+
+    @abstractmethod
+    def _ask_to_stop(self) -> None: ...
+
+
+class Executor(ABC):
+    def __init__(self) -> None:
+        self._launches: list[Launch] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, KeyboardInterrupt):  # a second Ctrl-C does not wait
+            self.kill_all()
+        self.close()
+
+    def prepare(self, storage: Path) -> int:
+        """Gets ready to write runs in this folder, or refuses to. Says how many fit at once. It may take seconds."""
+        return os.cpu_count() or 1
+
+    def start(self, job: Job) -> Launch:
+        """Returns at once. A refusal arrives as the launch's `failure`."""
+        launch = self._launch(job)
+        self._launches = [*self.active(), launch]
+        return launch
+
+    def active(self) -> list[Launch]:
+        return [launch for launch in self._launches if not launch.done]
+
+    def stop_all(self) -> None:
+        for launch in self.active():
+            launch.stop()
+
+    def kill_all(self) -> None:
+        """A signal handler may call it."""
+        for launch in self._launches:
+            launch.kill()
+
+    def join(self) -> None:
+        while active := self.active():
+            for launch in active:
+                launch.kill_if_hung()
+            active[0].wait(LOOK_EVERY_S)
+
+    def close(self) -> None:
+        """Stops its runs, and waits for those that respond."""
+        self.stop_all()
+        self.join()
+
+    @abstractmethod
+    def _launch(self, job: Job) -> Launch: ...
+
+
+class _ThreadLaunch(Launch):
+    can_be_killed = False
+
+    def __init__(self, job: Job) -> None:
+        super().__init__(job)
+        self._stop_switch = threading.Event()
+        self._killed = False
+        self._thread = threading.Thread(target=self._work, name=f"rollscope-run-{job.folder.name}", daemon=True)
+        self._thread.start()
+
+    @property
+    def is_abandoned(self) -> bool:
+        return self._killed and self._thread.is_alive()
+
+    def wait(self, timeout_s: float | None = None) -> bool:
+        if not self._killed:
+            self._thread.join(timeout_s)
+        return self._killed or not self._thread.is_alive()
+
+    def kill(self) -> None:
+        if self._thread.is_alive():
+            self._stop_switch.set()
+            self.failure, self._killed = HUNG, True
+
+    def _ask_to_stop(self) -> None:
+        self._stop_switch.set()
+
+    def _work(self) -> None:
+        try:
+            execute(self.job, self._stop_switch)
+        except BaseException as error:
+            self.failure = Failure.of(error)
+
+
+class ThreadExecutor(Executor):
+    def _launch(self, job: Job) -> Launch:
+        return _ThreadLaunch(job)
+
+
+class _ProcessLaunch(Launch):
+    """Talks to its worker through files, since a pipe would break when this program ends."""
+
+    def __init__(self, job: Job, outlives_parent: bool) -> None:
+        super().__init__(job)
+        packed_job = pack(job)
+        stem = cache_folder() / "workers" / uuid4().hex
+        stem.parent.mkdir(parents=True, exist_ok=True)
+        order, self._failure_file, self._output = (stem.with_suffix(suffix) for suffix in (".job", ".json", ".log"))
+        order.write_bytes(packed_job)
+        self._crash_file = new_crash_file()
+        self._killed = self._collected = False
+        self._collecting = threading.RLock()
+        with self._output.open("wb") as output:
+            command = module_command(f"{__package__}.worker", order, self._failure_file, self._crash_file)
+            self._process = start_detached(command, subprocess.DEVNULL, output, output)
+        self._watchdog = None if outlives_parent else Watchdog(self._process.pid, job.folder)
+
+    def wait(self, timeout_s: float | None = None) -> bool:
+        try:
+            code = self._process.wait(timeout_s)
+        except subprocess.TimeoutExpired:
+            return False
+        with self._collecting:
+            if not self._collected:
+                self._collected = True
+                self._collect(code)
+        return True
+
+    def kill(self) -> None:
+        if self._process.returncode is None:
+            self._killed = True
+            kill_with_children(self._process.pid)
+
+    def _collect(self, code: int) -> None:
+        if self._watchdog:
+            self._watchdog.close()
+        self.failure = self._failure(code)
+        if self.failure and os.name != "nt" and not self._failure_file.exists():
+            kill_with_children(self._process.pid)  # It died without closing its environments.
+        for file in self._failure_file, self._crash_file:
+            file.unlink(missing_ok=True)
+        if not code and self._output.exists() and not self._output.stat().st_size:
+            self._output.unlink()
+
+    def _ask_to_stop(self) -> None:
+        if os.name == "nt":  # where `terminate` cannot be caught
+            with suppress(InputError, OSError):  # it is being set up or has ended, so nothing is lost
+                stop_run(self.job.present_folder())
+                return
+        self._process.terminate()
+
+    def _failure(self, code: int) -> Failure | None:
+        if self._failure_file.exists():
+            return Failure(**json.loads(self._failure_file.read_bytes()))
+        if crash := take_crash(self._crash_file):
+            return Failure(crash.summary, crash.trace, lost=True)
+        if self._killed or code == 128 + signal.SIGTERM:
+            return HUNG
+        if code and not self._watch:
+            how = f"was killed by signal {-code}" if code < 0 else f"ended with status {code}"
+            return Failure(f"the run's process {how}; what it printed is in {self._output}", lost=True)
+        return None
+
+
+class ProcessExecutor(Executor):
+    """When this program ends, however it does, its runs stop with a checkpoint, unless they are to outlive it."""
+
+    def __init__(self, *, outlives_parent: bool = False) -> None:
+        super().__init__()
+        self._outlives_parent = outlives_parent
+
+    def _launch(self, job: Job) -> Launch:
+        return _ProcessLaunch(job, self._outlives_parent)

@@ -1,0 +1,279 @@
+"""What to run and where: a new run, a resume or a fork. Making a job imports no torch and makes no folder."""
+
+import json
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from ...base.errors import InputError
+from ...base.files import write_text_whole
+from ...base.home import cache_folder
+from ...formats.rollscope.checkpoint_file import CheckpointRecord, read_checkpoint_file
+from ...formats.rollscope.documents import plain
+from ...formats.rollscope.layout import RUN_FILE
+from ...formats.rollscope.recipe import Recipe
+from ...formats.rollscope.run_file import read_run_file
+from ...runs import Checkpoint, Parent, Status
+from ..checkpoints.holds import CheckpointHold
+from ..checkpoints.replay_files import fork_warnings
+from ..checkpoints.store import newest_checkpoint
+from ..config.algorithms import CONFIGS
+from ..config.presets import make_config
+from ..progress_file import read_pace
+from ..results import STEP_KEYS, TIMESTEPS, meets
+from ..trainable import Trainable
+from .folders import PathLike, absolute, fork_label, new_folder
+from .recipes import EnvFunction, algorithm_config, changed, going_on, stop_criteria, survives_json, whole_number
+from .trust import Consent, name_of, outside_code
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    folder: Path
+    recipe: Recipe
+    consent: Consent
+    resumes: bool = False
+    parent: Parent | None = None
+    trainable: type[Trainable] | None = None
+    config: Mapping[str, Any] | None = None
+    env_function: EnvFunction | None = None
+    """These three are the user's own objects, where they are at hand. The recipe only describes them."""
+    mirrors: tuple[Any, ...] = ()
+    """Loggers, or their kinds."""
+    hold: CheckpointHold | None = field(default=None, compare=False, repr=False)
+    """On the checkpoint that it begins from, for as long as it waits."""
+    warnings: tuple[str, ...] = ()
+    """What the user is told before it starts."""
+    token: str = field(default_factory=lambda: uuid4().hex, compare=False, repr=False)
+
+    @property
+    def is_built_in(self) -> bool:
+        """Any other may never call `heartbeat`, so a window should give it a process."""
+        return isinstance(self.recipe.trainable, str)
+
+    @property
+    def stored_code(self) -> Recipe:
+        """The recipe, less the code that is at hand."""
+        return replace(self.recipe, env_function=None) if self.env_function else self.recipe
+
+    def outside_code(self) -> list[str]:
+        """What it would run that the user has yet to allow."""
+        return outside_code(self.stored_code, self.consent)
+
+    def trusted(self) -> "Job":
+        return replace(self, consent=replace(self.consent, trust=True))
+
+    def continued(self) -> "Job":
+        """The same job again after an interruption: it goes on from whatever its folder holds by now."""
+        folder = self.present_folder()
+        return replace(self, folder=folder, resumes=(folder / RUN_FILE).exists())
+
+    def present_folder(self) -> Path:
+        """Where its run is by now, if the user has renamed that. It reads the disk."""
+        try:
+            return Path(json.loads(self._move_file.read_bytes()))
+        except OSError:
+            return self.folder
+
+    def note_move(self, folder: Path) -> None:
+        """Through a file, since the job may have been started by another process."""
+        if folder != self.present_folder():
+            with suppress(OSError):
+                write_text_whole(self._move_file, json.dumps(str(folder)))
+
+    @property
+    def _move_file(self) -> Path:
+        return cache_folder() / "workers" / f"{self.token}.moved"
+
+    def mirrored(self, mirror: Any) -> "Job":
+        return replace(self, mirrors=_several(mirror))
+
+
+def train_job(
+    env: str | EnvFunction,
+    algo: str = "ppo",
+    settings: Mapping[str, Any] | None = None,
+    out: PathLike | None = None,
+    *,
+    steps: int | None = None,
+    threads: int = 1,
+    plugins: PathLike | Iterable[PathLike] = (),
+) -> Job:
+    """`steps` ends the run. It is also the schedules' horizon, unless `settings` has steps of its own."""
+    if not isinstance(env, str) and not callable(env):
+        raise InputError(f"the environment must be an id or a function that makes one, not {type(env).__name__}")
+    env_id, function = (env, None) if isinstance(env, str) else (None, env)
+    consent = _consent(plugins, trust=True)
+    recipe = replace(
+        train_recipe(env_id, algo, settings or {}, consent.plugins, steps, threads),
+        env_function=name_of(function) if function else None,
+    )
+    folder = new_folder(out, f"{(env_id or 'custom').rpartition('/')[2]}_{algo}")
+    return Job(folder=folder, recipe=recipe, consent=consent, env_function=function)
+
+
+def train_recipe(
+    env_id: str | None,
+    algo: str,
+    settings: Mapping[str, Any],
+    plugins: Iterable[PathLike],
+    steps: int | None = None,
+    threads: int = 1,
+) -> Recipe:
+    length = {} if steps is None else {"steps": steps}
+    config = make_config(algo, env_id, {**length, **settings})
+    return Recipe(
+        trainable=algo,
+        config={"env": env_id, "algo": algo, **config.to_dict()},
+        stop={TIMESTEPS: config.changed(length).steps},
+        keep_checkpoints=config.keep_checkpoints,
+        torch_threads=whole_number("threads", threads, 1),
+        plugins=list(map(str, plugins)),
+    )
+
+
+def trainable_job(
+    trainable: type[Trainable],
+    config: Mapping[str, Any] | None = None,
+    stop: Mapping[str, float] | None = None,
+    out: PathLike | None = None,
+    *,
+    checkpoint_frequency: int = 0,
+    keep_checkpoints: int = 0,
+    restore: Checkpoint | PathLike | None = None,
+    plugins: PathLike | Iterable[PathLike] = (),
+) -> Job:
+    check_trainable(trainable, config)
+    config, consent = dict(config or {}), _consent(plugins, trust=True)
+    source = None if restore is None else _checkpoint_folder(restore)
+    hold = CheckpointHold(source) if source else None
+    recipe = Recipe(
+        trainable=name_of(trainable),
+        config=plain(config),
+        stop=stop_criteria(stop),
+        checkpoint_frequency=whole_number("checkpoint_frequency", checkpoint_frequency, 0),
+        keep_checkpoints=whole_number("keep_checkpoints", keep_checkpoints, 0),
+        plugins=list(map(str, consent.plugins)),
+        unsaved=[str(key) for key, value in config.items() if not survives_json({key: value})],
+        restore=str(source) if source else None,
+    )
+    return Job(
+        folder=new_folder(out, trainable.__name__),
+        recipe=recipe,
+        consent=consent,
+        parent=_parent(source) if source else None,
+        trainable=trainable,
+        config=config,
+        hold=hold,
+    )
+
+
+def resume_job(
+    run: PathLike,
+    steps: int | None = None,
+    *,
+    plugins: PathLike | Iterable[PathLike] = (),
+    trust: bool = False,
+    env: EnvFunction | None = None,
+) -> Job:
+    folder = absolute(run)
+    record = read_run_file(folder)
+    if record.recipe is None:
+        raise InputError(f"{folder} was logged by your own training code, so Rollscope cannot resume it")
+    recipe = going_on(record.recipe, steps, record.step_unit, env)
+    if newest := newest_checkpoint(folder):
+        reached = read_checkpoint_file(newest).step
+        if steps is not None and steps < reached and recipe.stop != record.recipe.stop:
+            raise _too_few_steps(folder, reached)
+        end = read_pace(folder) if record.status is Status.FINISHED else None
+        if end and steps is not None and reached < end.step and steps < end.step:
+            raise InputError(
+                f"{folder} finished at step {end.step:,}, and a resume to step {steps:,} would supersede its end: "
+                f"fork {newest.name} instead, or give at least {end.step:,} steps"
+            )
+    elif record.status is Status.FINISHED:
+        raise InputError(f"{folder} has no checkpoint left to go on from")
+    return Job(folder=folder, recipe=recipe, consent=_consent(plugins, trust), resumes=True, env_function=env)
+
+
+def fork_job(
+    checkpoint: Checkpoint | PathLike,
+    out: PathLike | None = None,
+    steps: int | None = None,
+    changes: Mapping[str, Any] | None = None,
+    *,
+    plugins: PathLike | Iterable[PathLike] = (),
+    trust: bool = False,
+    env: EnvFunction | None = None,
+) -> Job:
+    """`steps` counts from the parent's beginning, as the curves do."""
+    source = _checkpoint_folder(checkpoint)
+    hold = CheckpointHold(source)
+    record, consent = read_checkpoint_file(source), _consent(plugins, trust)
+    recipe = changed(replace(record.recipe, stop=_present_end(source, record)), changes or {})
+    if steps is None and "steps" in recipe.changes and recipe.trainable in CONFIGS:
+        steps = recipe.config["steps"]
+    recipe = going_on(recipe, steps, record.step_unit, env)
+    if meets(record.result | {STEP_KEYS[record.step_unit]: record.step}, recipe.stop):
+        raise _too_few_steps(source, record.step)
+    return Job(
+        folder=new_folder(out, fork_label(source.parent)),
+        recipe=replace(recipe, restore=str(source), plugins=consent.plugins_for(recipe.plugins)),
+        consent=consent,
+        parent=_parent(source),
+        env_function=env,
+        hold=hold,
+        warnings=tuple(fork_warnings(source, algorithm_config(record.recipe), algorithm_config(recipe))),
+    )
+
+
+def check_trainable(trainable: Any, config: Any) -> None:
+    if not (isinstance(trainable, type) and issubclass(trainable, Trainable)):
+        raise InputError(f"expected a subclass of rollscope.Trainable, not {trainable!r}")
+    if trainable.step is Trainable.step:
+        raise InputError(f"{trainable.__name__} must define step()")
+    if not isinstance(config, Mapping | None):
+        raise InputError(f"config must be a dict, not {type(config).__name__}")
+
+
+def plugin_files(plugins: PathLike | Iterable[PathLike]) -> tuple[Path, ...]:
+    return tuple(map(absolute, _several(plugins)))
+
+
+def _present_end(checkpoint: Path, record: CheckpointRecord) -> dict[str, float]:
+    """The run may have been resumed to more steps since it saved this checkpoint."""
+    with suppress(InputError):
+        run = read_run_file(checkpoint.parent)
+        if run.id == record.run_id and run.recipe:
+            return run.recipe.stop
+    return record.recipe.stop
+
+
+def _too_few_steps(folder: Path, reached: int) -> InputError:
+    return InputError(f"{folder} is at step {reached:,} already: give a larger number of steps in all (--steps)")
+
+
+def _checkpoint_folder(checkpoint: Checkpoint | PathLike) -> Path:
+    """A file in a checkpoint stands for the checkpoint."""
+    given = absolute(checkpoint.file if isinstance(checkpoint, Checkpoint) else checkpoint)
+    if (given / RUN_FILE).exists():
+        raise InputError(f"{given} is a run, not a checkpoint: name one of its checkpoint_… folders")
+    return given.parent if given.is_file() else given
+
+
+def _parent(checkpoint: Path) -> Parent:
+    record = read_checkpoint_file(checkpoint)
+    return Parent(record.run_id, record.step)
+
+
+def _consent(plugins: Any, trust: bool) -> Consent:
+    return Consent(plugin_files(plugins), trust)
+
+
+def _several(given: Any) -> tuple[Any, ...]:
+    if given is None:
+        return ()
+    return tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)

@@ -1,0 +1,75 @@
+"""Running a sweep from Python."""
+
+import logging
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from ...ingest.loading import load
+from ...runs import Run
+from ..execution.executor_config import ExecutorConfig
+from ..execution.foreground import signals_held_back
+from ..jobs.folders import PathLike
+from ..jobs.job import plugin_files
+from ..jobs.plugins import refuse_within_plugin
+from .opening import folder_for, placed_in, retrying
+from .plan import make_plan
+from .queue import TrialQueue
+from .status import SweepView
+from .sweep_file import State, SweepRecord
+
+log = logging.getLogger(__name__)
+
+
+def sweep(
+    env: str,
+    algo: str = "ppo",
+    steps: int | None = None,
+    out: PathLike | None = None,
+    *,
+    grid: Mapping[str, Any] | None = None,
+    random: Mapping[str, Any] | None = None,
+    samples: int = 10,
+    seeds: int = 1,
+    parallel: int | None = None,
+    median_stop: bool = False,
+    retry: bool = False,
+    executor: str | None = None,
+    ray_address: str | None = None,
+    cpus_per_trial: float = 1,
+    gpus_per_trial: float = 0,
+    plugins: PathLike | Iterable[PathLike] = (),
+    **settings: Any,
+) -> list[Run]:
+    """Trains a run in `out` for each point of `grid`, each of `samples` draws from `random`, and each seed.
+
+    `grid` is such as {"lr": [1e-3, 3e-4]}, and `random` such as {"lr": "loguniform(1e-5, 1e-2)", "n_epochs": [4, 10]}.
+    `settings` hold for all trials. `executor` is "thread", "process" or "ray"; by default "process", or "ray" with a
+    `ray_address`. The same call again continues a sweep that was interrupted, and with `retry` its failed trials too.
+
+    A trial that fails is logged as a warning, and its run has the status "failed". Bad input raises `InputError`
+    before anything is written.
+    """
+    refuse_within_plugin()
+    settings |= {} if steps is None else {"steps": steps}
+    files = list(map(str, plugin_files(plugins)))
+    plan = make_plan(env, algo, settings, grid=grid, random=random, samples=samples, seeds=seeds, plugins=files)
+    executor = executor or ("ray" if ray_address else "process")
+    placement = ExecutorConfig(executor, ray_address, cpus_per_trial, gpus_per_trial)
+    folder = folder_for(plan, out)
+    record = placed_in(folder, SweepRecord(plan=plan, placement=placement, parallel=parallel, median_stop=median_stop))
+    view = sweep_in_foreground(folder, retrying(record) if retry else record)
+    for trial in view.trials:
+        if trial.ending and trial.state is State.FAILED:
+            log.warning("%s failed: %s", trial.folder, trial.ending.message)
+    runs = {run.path: run for run in load(view.folder, cache=False)}
+    return [runs[trial.folder] for trial in view.trials if trial.folder in runs]
+
+
+def sweep_in_foreground(
+    folder: Path, record: SweepRecord, on_change: Callable[[SweepView], object] = lambda view: None
+) -> SweepView:
+    """Ctrl-C, SIGTERM and SIGHUP take effect once the trials have saved a checkpoint."""
+    queue = TrialQueue(folder, record)
+    with signals_held_back(queue.stop_switch, queue.kill):
+        return queue.run(on_change)

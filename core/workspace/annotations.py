@@ -1,0 +1,104 @@
+"""The names, tags and notes that the user gives runs, and which runs are hidden. Kept by run id in our own folder."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from ..base.home import data_folder
+from ..formats.reader import Stamp
+from ..formats.rollscope.documents import read_document, write_document
+
+
+@dataclass(frozen=True)
+class Annotation:
+    name: str = ""
+    tags: tuple[str, ...] = ()
+    note: str = ""
+    hidden: bool = False
+
+    @property
+    def tag_line(self) -> str:
+        return " ".join(f"#{tag}" for tag in self.tags)
+
+
+BLANK = Annotation()
+
+Annotations = Mapping[str, Annotation]
+Edit = Callable[[Annotation], Annotation]
+
+Aliases = Mapping[str, Sequence[str]]
+"""By a run's id, those that its parts have when opened apart."""
+
+
+def annotation_of(annotations: Annotations, run_id: str, aliases: Sequence[str]) -> Annotation:
+    """All that was written under any of a run's ids. Whoever hid one of two twins meant to keep the other."""
+    own = annotations.get(run_id, BLANK)
+    if not aliases:
+        return own
+    others = [annotations[alias] for alias in aliases if alias in annotations]
+    every = [own, *others]
+    notes = dict.fromkeys(it.note for it in every if it.note)
+    return Annotation(
+        next((it.name for it in every if it.name), ""),
+        tuple(dict.fromkeys(tag for it in every for tag in it.tags)),
+        "\n\n".join(notes),
+        own.hidden and any(it.hidden for it in others),
+    )
+
+
+def tags_in(text: str) -> tuple[str, ...]:
+    """As they are typed: with commas or spaces between them, and with or without a # in front."""
+    return tuple(dict.fromkeys(filter(None, (word.lstrip("#") for word in text.replace(",", " ").split()))))
+
+
+class AnnotationStore:
+    """An edit is applied to what the file holds at that moment, under a lock, so two windows keep each other's."""
+
+    def __init__(self) -> None:
+        self.path = data_folder("annotations") / "runs.json"
+        self._waiting: deque[tuple[Aliases, Edit]] = deque()
+        self._syncing = threading.Lock()
+        self._known: tuple[Stamp | None, Annotations] = None, {}
+
+    @property
+    def unsaved(self) -> bool:
+        return bool(self._waiting)
+
+    def edit(self, run_ids: Iterable[str], edit: Edit, aliases: Aliases | None = None) -> None:
+        """Touches no disk. The edit waits until a `sync` has saved it, under all of each run's ids."""
+        self._waiting.append(({run_id: (aliases or {}).get(run_id, ()) for run_id in run_ids}, edit))
+
+    def sync(self) -> Annotations:
+        """Saves the edits, and gives all annotations. A file that is damaged or newer raises, and stays as it is."""
+        with self._syncing:
+            if edits := self._waiting.copy():
+                self.path.parent.mkdir(parents=True, exist_ok=True)
+                with FileLock(self.path.with_suffix(".lock"), timeout=5):
+                    annotations = _read(self.path)
+                    for runs, edit in edits:
+                        for run_id, aliases in runs.items():
+                            edited = edit(annotation_of(annotations, run_id, aliases))
+                            annotations |= dict.fromkeys([run_id, *aliases], edited)
+                    write_document(self.path, {"runs": {key: it for key, it in annotations.items() if it != BLANK}})
+                for _ in edits:
+                    self._waiting.popleft()
+            stamp = Stamp.of(self.path.stat()) if self.path.exists() else None
+            if edits or stamp != self._known[0]:
+                self._known = stamp, _read(self.path)
+            return self._known[1]
+
+
+def _read(path: Path) -> dict[str, Annotation]:
+    if not path.exists():
+        return {}
+    return read_document(path, lambda stored: {run_id: _built(it) for run_id, it in stored["runs"].items()})
+
+
+def _built(stored: Mapping[str, Any]) -> Annotation:
+    name, note = str(stored.get("name", "")), str(stored.get("note", ""))
+    return Annotation(name, tuple(map(str, stored.get("tags", ()))), note, bool(stored.get("hidden")))

@@ -1,0 +1,97 @@
+"""The training cursor, and the episode and checkpoint that it leads to."""
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal
+
+from psygnal import Signal
+
+from ..analysis.curves.axes import step_axis_unit
+from ..episodes.alignment import Item, Mark, Moment, nearest, place
+from ..runs import Checkpoint, Run, StepUnit, Video
+from ..runs.tags import return_tag
+
+MarkKind = Literal["videos", "checkpoints"]
+
+
+class TrainingCursor:
+    """Without a moment it follows the end of the run."""
+
+    changed = Signal()
+
+    def __init__(self) -> None:
+        self.moment: Moment | None = None
+        self._chosen: dict[str, str] = {}
+        """What the user picked by name, since several items may share a step or have none."""
+        self._factors: dict[str, dict[str, float]] = {}
+
+    def move(self, moment: Moment | None) -> None:
+        self.moment, self._chosen = moment, {}
+        self.changed.emit()
+
+    def choose(self, run: Run, item: Video | Checkpoint) -> None:
+        """Goes to this very episode or checkpoint."""
+        kind: MarkKind = "videos" if isinstance(item, Video) else "checkpoints"
+        unit = self.unit_for(run)
+        (mark,) = place(run, [item], unit, self.factor(run, kind))
+        if mark.aligned and mark.step is not None:
+            self.moment, self._chosen = Moment(mark.step, unit), {}
+        self._chosen[kind] = _identity(item)
+        self.changed.emit()
+
+    def unit_for(self, run: Run) -> StepUnit | None:
+        """What the cursor's steps count: without a moment, the same as the run's main curve."""
+        if self.moment:
+            return self.moment.unit
+        tag = return_tag(run) or next(iter(run.series), None)
+        if tag:
+            return step_axis_unit(run, run.series[tag])
+        units = [video.step_unit for video in run.videos] + [checkpoint.step_unit for checkpoint in run.checkpoints]
+        return next(filter(None, units), None)
+
+    def episode(self, run: Run) -> Mark[Video] | None:
+        return self._pick(run, "videos", run.videos, run.superseded_videos)
+
+    def checkpoint(self, run: Run) -> Mark[Checkpoint] | None:
+        return self._pick(run, "checkpoints", run.checkpoints)
+
+    def nearest(self, run: Run, items: Iterable[Item], factor: float | None = None) -> Mark[Item] | None:
+        return nearest(place(run, items, self.unit_for(run), factor), self.moment.step if self.moment else None)
+
+    def factor(self, run: Run, kind: MarkKind) -> float | None:
+        stored = (self._factors.get(key, {}) for key in (run.id, *run.aliases))
+        return next((factors[kind] for factors in stored if kind in factors), None)
+
+    def set_factor(self, run: Run, kind: MarkKind, factor: float | None) -> None:
+        for alias in run.aliases:
+            self._factors.get(alias, {}).pop(kind, None)
+        factors = self._factors.setdefault(run.id, {})
+        if factor is None:
+            factors.pop(kind, None)
+        else:
+            factors[kind] = factor
+        self.changed.emit()
+
+    def state(self) -> dict[str, Any]:
+        moment = [self.moment.step, self.moment.unit] if self.moment else None
+        factors = {run_id: dict(factors) for run_id, factors in self._factors.items() if factors}
+        return {"moment": moment, "chosen": dict(self._chosen), "factors": factors}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        step, unit = state.get("moment") or (math.nan, None)
+        self.moment = Moment(float(step), StepUnit(unit) if unit else None) if math.isfinite(step) else None
+        self._chosen = dict(state.get("chosen", {}))
+        for run_id, factors in state.get("factors", {}).items():
+            self._factors[run_id] = {kind: float(factor) for kind, factor in factors.items() if 0 < factor < math.inf}
+        self.changed.emit()
+
+    def _pick(self, run: Run, kind: MarkKind, items: Any, superseded: Any = ()) -> Mark[Any] | None:
+        """A superseded one only if it was chosen, or is all there is."""
+        wanted = self._chosen.get(kind)
+        chosen = [item for item in (*items, *superseded) if _identity(item) == wanted] if wanted else []
+        return self.nearest(run, chosen or items or superseded, self.factor(run, kind))
+
+
+def _identity(item: Video | Checkpoint) -> str:
+    byte_range = item.byte_range if isinstance(item, Video) else None
+    return f"{item.file}@{byte_range[0]}" if byte_range else str(item.file)

@@ -1,0 +1,87 @@
+"""How runs are grouped in every view."""
+
+from collections.abc import Mapping, Sequence
+from itertools import count
+from typing import Any
+
+from psygnal import Signal
+
+from ..analysis.seeds.bands import Band
+from ..analysis.seeds.estimates import Centre
+from ..analysis.seeds.grouping import Group, Rule
+
+SWEEP_SHARE = 0.75
+"""Of a sweep's runs, at least so many have another seed beside them."""
+
+
+class Grouping:
+    changed = Signal()
+
+    def __init__(self) -> None:
+        self.wanted: bool | None = None
+        """Whether curves are drawn as groups. None until the user has said."""
+        self.rule = Rule()
+        self.centre = Centre.MEAN
+        self.band = Band.INTERVAL
+        self.groups: Sequence[Group] = ()
+        """Of all open runs, so that a group keeps its name and its colour whatever is hidden."""
+        self.name_of: dict[str, str] = {}
+        self.number_of: dict[str, int] = {}
+        """The name and the colour number of each run's group, by run id."""
+        self._restored_numbers: dict[str, int] = {}
+
+    @property
+    def repeated(self) -> int:
+        """How many groups have more than one run."""
+        return sum(len(group.run_ids) > 1 for group in self.groups)
+
+    @property
+    def on(self) -> bool:
+        """Left to itself, it is on for what looks like a sweep, and off for a heap of unrelated folders."""
+        if self.wanted is not None:
+            return self.wanted
+        in_company = len(self.name_of) - (len(self.groups) - self.repeated)
+        return self.repeated > 1 and in_company >= SWEEP_SHARE * len(self.name_of)
+
+    def change(self, **fields: object) -> None:
+        if any(getattr(self, name) != value for name, value in fields.items()):
+            vars(self).update(fields)
+            self.name_of = {run_id: group.name for group in self.groups for run_id in group.run_ids}
+            self._colour_groups()
+            self.changed.emit()
+
+    def state(self) -> dict[str, Any]:
+        rule = {"keys": list(self.rule.keys), "pattern": self.rule.pattern}
+        colours = {group.run_ids[0]: self.number_of[group.run_ids[0]] for group in self.groups}
+        colours = colours or self._restored_numbers  # closed before any run was read
+        drawing = {"centre": self.centre.value, "band": self.band.value, "band_chosen": self.band is not Band.INTERVAL}
+        return {"on": self.wanted, "colours": colours} | drawing | rule
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        self._restored_numbers = {run_id: int(number) for run_id, number in dict(state.get("colours", {})).items()}
+        self._colour_groups()
+        band = Band(state.get("band", Band.INTERVAL))
+        # Version 0.1 stored the bootstrap for everyone who had chosen nothing.
+        if band is Band.BOOTSTRAP and not state.get("band_chosen"):
+            band = Band.INTERVAL
+        self.change(
+            wanted=state.get("on"),
+            rule=Rule(tuple(state.get("keys", ())), state.get("pattern", "")),
+            centre=Centre(state.get("centre", Centre.MEAN)),
+            band=band,
+        )
+        self.changed.emit()
+
+    def _colour_groups(self) -> None:
+        """A group keeps its colour while a sweep adds runs to it and groups around it, and across launches."""
+        owners: dict[int, Group] = {}
+        newcomers = list(self.groups)
+        for numbers in self._restored_numbers, self.number_of:
+            waiting, newcomers = newcomers, []
+            for group in waiting:
+                known = next((numbers[each] for each in group.run_ids if each in numbers), None)
+                if known is None or owners.setdefault(known, group) is not group:
+                    newcomers.append(group)
+        free = (number for number in count() if number not in owners)
+        owners |= dict(zip(free, newcomers, strict=False))
+        self.number_of = {run_id: number for number, group in owners.items() for run_id in group.run_ids}

@@ -1,0 +1,108 @@
+"""The head of a form: which environment, and which algorithm."""
+
+from PySide6.QtCore import QSignalBlocker, Signal
+from PySide6.QtWidgets import QComboBox, QPushButton, QVBoxLayout, QWidget
+
+from ...core.base.progress import Progress
+from ...core.training.config.algorithms import CONFIGS, settings_of
+from ...core.training.config.presets import make_config, presets
+from ..shell.context import Shell
+from ..shell.jobs import Lane
+from ..shell.theme import SPACE
+from ..widgets.controls import Choice, searchable_box
+from ..widgets.labels import ElidedLabel
+from .form_dialog import labelled
+from .plugins import Plugins
+from .settings_form import SettingsForm
+
+
+class EnvAlgoFields(QWidget):
+    changed = Signal()
+
+    def __init__(
+        self, shell: Shell, form: SettingsForm, plugins: Plugins, env: str, algo: str, *, with_trainables: bool
+    ) -> None:
+        super().__init__()
+        self._form, self._plugins, self._with_trainables = form, plugins, with_trainables
+        self._lane = Lane(shell.jobs)
+        self.env = searchable_box("Environment")
+        self.env.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.env.addItems(list(presets()))
+        self.env.setEditText(env)
+        self.algo = Choice("Algorithm", self._algorithms(), lambda _: self.changed.emit())
+        self.algo.show_value(algo)
+        self.preset_note = ElidedLabel(tone="muted")
+        self.plugin_button = QPushButton("Load plugin…", autoDefault=False)
+        self.plugin_button.setToolTip("A Python file with your own environment, model or Trainable")
+        self.plugin_button.clicked.connect(lambda: plugins.ask(self))
+        self.reset_button = QPushButton("Reset", autoDefault=False)
+        self.reset_button.setToolTip("Undo the changes that are marked with •")
+        self.reset_button.clicked.connect(lambda: form.enter({}))
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, SPACE // 2)
+        column.setSpacing(SPACE - 2)
+        first = labelled("Environment", self.env, self.plugin_button)
+        first.setStretchFactor(self.env, 1)
+        second = labelled("Algorithm", self.algo, self.preset_note, self.reset_button)
+        second.insertSpacing(2, SPACE)
+        second.setStretchFactor(self.preset_note, 1)
+        column.addLayout(first)
+        column.addLayout(second)
+        self.env.editTextChanged.connect(lambda _: self.changed.emit())
+        form.edited.connect(self._enable_reset)
+        plugins.loaded.connect(self._take_plugin)
+        self._list_environments()
+
+    @property
+    def env_id(self) -> str:
+        return self.env.currentText().strip()
+
+    def offer_settings(self) -> None:
+        """Fills the form for a built-in algorithm."""
+        algo = self.algo.value
+        config = make_config(algo, self.env_id)
+        self.preset_note.setText(_preset_note(self.env_id, algo))
+        self._form.offer(settings_of(algo), config.to_dict(), config.changed)
+
+    def cancel(self) -> None:
+        self._lane.cancel()
+
+    def _enable_reset(self) -> None:
+        self.reset_button.setEnabled(bool(self._form.changes or self._form.errors))
+
+    def _algorithms(self) -> dict[str, str]:
+        trainables = self._plugins.trainables if self._with_trainables else ()
+        return {algo: algo.upper() for algo in CONFIGS} | {title: title for title in trainables}
+
+    def _list_environments(self) -> None:
+        def show(env_ids: list[str]) -> None:
+            listed = {self.env.itemText(index) for index in range(self.env.count())}
+            with QSignalBlocker(self.env):
+                self.env.addItems([env_id for env_id in env_ids if env_id not in listed])
+
+        self._lane.run(_environments, show)
+
+    def _take_plugin(self, new_envs: list[str], trainables: list[str]) -> None:
+        self.algo.offer(self._algorithms())
+        if trainables and self._with_trainables:
+            self.algo.show_value(trainables[0])
+        elif new_envs and self.env_id not in new_envs:
+            self.env.setEditText(new_envs[0])
+        self.changed.emit()
+        self._list_environments()
+
+
+def _environments(_: Progress) -> list[str]:
+    from ...core.envs.factory import FACTORY_IDS
+    from ...core.envs.making import env_ids
+
+    return list(dict.fromkeys([*FACTORY_IDS, *env_ids()]))
+
+
+def _preset_note(env_id: str, algo: str) -> str:
+    with_preset = presets().get(env_id, {})
+    if algo in with_preset:
+        return "With the preset for this environment"
+    if with_preset:
+        return f"With its defaults; there is a preset for {' and '.join(with_preset).upper()}"
+    return "With its defaults"

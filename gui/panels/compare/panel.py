@@ -1,0 +1,238 @@
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QSplitter, QTabBar, QWidget
+
+from ....core.analysis.figures.charts import ChartForm
+from ....core.analysis.seeds.study import Study
+from ....core.base.errors import InputError
+from ....core.base.progress import Progress
+from ...plotting.board import Board, active_board
+from ...plotting.figure_dialog import FigureDialog
+from ...plotting.groups.grouper import Grouper
+from ...plotting.groups.legend import Legend
+from ...plotting.groups.rule_dialog import RuleDialog
+from ...plotting.saving import chart_of
+from ...shell.commands import Command, Menu, MenuTarget
+from ...shell.context import Shell
+from ...shell.jobs import Lane
+from ...shell.panel import Panel
+from ...shell.theme import SPACE, faded
+from ...widgets.dialogs import show_dialog
+from ...widgets.labels import Label, Placeholder
+from ...widgets.stack import stack
+from ...widgets.table import Table
+from .chart_view import ChartView, cut_note
+from .pages import PAGE_TITLES, ComparePage, Content, content_of
+from .scoring_bar import ScoringBar
+
+MOST_TABLE_ROWS = 7
+"""Before it scrolls, unless the user drags the divider."""
+DIMMED = 0.3
+
+
+class ComparePanel(Panel):
+    name, title, order = "compare", "Compare", 28
+
+    def __init__(self, shell: Shell) -> None:
+        super().__init__(shell)
+        self._grouper, self._lane = Grouper.of(shell), Lane(shell.jobs)
+        self._grouper.changed.connect(self.invalidate)
+        self.grouping = self._grouper.grouping
+        self.content: Content | None = None
+        self._asked: tuple[Any, ...] = ()
+
+    @property
+    def page(self) -> ComparePage:
+        return list(ComparePage)[self.tabs.currentIndex()]
+
+    def commands(self) -> Iterator[Command]:
+        shell, grouping = self.shell, self.grouping
+        yield Command(
+            "groups.draw",
+            "Draw as groups",
+            lambda: grouping.change(wanted=not grouping.on),
+            Menu.ANALYSE,
+            ("Ctrl+G",),
+            checked=lambda: grouping.on,
+        )
+        yield Command(
+            "groups.rule",
+            "Group by…",
+            lambda: show_dialog(RuleDialog(shell)),
+            Menu.ANALYSE,
+            enabled=lambda: self.workspace.runs,
+        )
+        yield Command(
+            "figure.export",
+            "Export figure…",
+            self._export_figure,
+            Menu.FILE,
+            ("Ctrl+Shift+E",),
+            "chart",
+            lambda: self._exported_board() or (self.is_on_show and self.content),
+            subjects=(MenuTarget.CURVE,),
+        )
+
+    def build(self) -> None:
+        self.scoring = ScoringBar(self.shell, self.invalidate)
+        self.tabs = QTabBar(expanding=False, drawBase=False)
+        self.tabs.setAccessibleName("What to compare")
+        for title in PAGE_TITLES.values():
+            self.tabs.addTab(title)
+        self.tabs.currentChanged.connect(self.invalidate)
+        self.heading = Label(kind="title", wrap=True)
+        self.heading.setContentsMargins(SPACE, SPACE, SPACE, SPACE // 2)
+        self.table = Table("Comparison", key=_key_of)
+        self.table.picked.connect(self._highlight)
+        self.legend, self.chart_view = Legend(), ChartView(self.shell.theme)
+        self.note = Label(tone="muted", wrap=True)
+        self.note.setContentsMargins(SPACE, SPACE // 2, SPACE, SPACE // 2)
+        lower = stack(QWidget(), self.legend, self.chart_view, self.note, stretched=[self.chart_view])
+        self._split = QSplitter(Qt.Orientation.Vertical)
+        self._split.addWidget(self.table)
+        self._split.addWidget(lower)
+        self._split.setStretchFactor(1, 1)
+        self.placeholder = Placeholder()
+        self.column.addWidget(self.scoring)
+        self.column.addWidget(self.tabs)
+        self.column.addWidget(self.heading)
+        self.column.addWidget(self._split, 1)
+        self.column.addWidget(self.placeholder, 1)
+        self.setFocusProxy(self.table)
+        self._explain("")
+
+    def refresh(self) -> None:
+        grouping, page = self.grouping, self.page
+        runs = [run for run in self.workspace.shown if run.id in grouping.name_of]
+        scaled, with_choice = (
+            page in (ComparePage.AGGREGATES, ComparePage.PROFILES),
+            page in (ComparePage.SUMMARY, ComparePage.AGGREGATES),
+        )
+        self.scoring.show_for(runs, threshold=page is ComparePage.SUMMARY, scale=scaled, interval=with_choice)
+        try:
+            if not self.workspace.shown:
+                raise InputError(self.why_no_runs("Groups of seeds are scored against each other here."))
+            if not self.scoring.tag.count():
+                raise InputError("no shown run has curves to compare")
+            if self.scoring.tag.value is None:
+                raise InputError("no curve is clearly the mean return, so choose one above")
+            question = self.scoring.question(grouping.rule)
+        except InputError as error:
+            self._lane.cancel()
+            self._asked = ()
+            self._explain(str(error))
+            return
+        groups, drawing = grouping.groups, (grouping.centre, grouping.band, self._curves_board().view.look.smoothing)
+        versions = [(run.id, one.lineage, len(one)) for run in runs for one in question.plot.series_of(run)]
+        statuses = [run.status for run in runs]
+
+        def work(progress: Progress) -> Content:
+            study = Study(runs, question, progress, groups)
+            return content_of(study, page, partial(study.curves_chart, *drawing))
+
+        if (asked := (question, page, groups, drawing, versions, statuses)) != self._asked:
+            if asked[:2] != self._asked[:2]:  # The old numbers must not stand under the new controls.
+                self._lane.cancel()
+                self._explain("")
+            self._asked = asked
+            self._lane.run(work, self._show, self._explain)
+        elif self.content:
+            self._show(self.content)
+
+    def set_in_front(self, in_front: bool) -> None:
+        super().set_in_front(in_front)
+        self.invalidate()
+        self.shell.commands.refresh()
+
+    def state(self) -> dict[str, Any]:
+        return {"grouping": self.grouping.state(), "page": self.page.value} | self.scoring.state()
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        self.grouping.restore(state.get("grouping", {}))
+        self.scoring.restore(state)
+        self.tabs.setCurrentIndex(list(ComparePage).index(ComparePage(state.get("page", ComparePage.SUMMARY))))
+
+    def _curves_board(self) -> Board:
+        board = self.shell.panels["curves"]
+        assert isinstance(board, Board)
+        return board
+
+    def _show(self, content: Content) -> None:
+        self.content, chart = content, content.chart
+        colours = self._colours(content)
+        name, *columns = content.columns
+        swatched = all(record["name"] in colours for record in content.records)
+        name = replace(name, swatch=lambda record: colours[record["name"]]) if swatched else name
+        rows_before = len(self.table.rows)
+        self.table.show_rows(content.records, [name, *columns])
+        self.legend.show_entries([] if swatched or chart.form is ChartForm.INTERVALS else list(colours.items()))
+        self._follow_highlight(content, colours)
+        self.note.setText(f"{content.note} {cut_note(chart)}")
+        self.placeholder.say("")
+        self.heading.setText(content.heading)
+        self.heading.show()
+        self._split.show()
+        if rows_before != len(content.records):
+            rows = min(len(content.records), MOST_TABLE_ROWS) + 1.7
+            height = int(rows * self.table.verticalHeader().defaultSectionSize())
+            self._split.setSizes([height, max(self._split.height() - height, height)])
+        self.shell.commands.refresh()
+
+    def _follow_highlight(self, content: Content, colours: Mapping[str, QColor]) -> None:
+        highlighted = self.workspace.selection.highlighted
+        lit = {name for name, run_ids in content.run_ids.items() if not highlighted.isdisjoint(run_ids)}
+        dimmed = content.run_ids.keys() - lit if lit else ()
+        self.chart_view.show_chart(
+            content.chart, {name: faded(each, DIMMED) if name in dimmed else each for name, each in colours.items()}
+        )
+        if highlighted != self._selected_run_ids():
+            self.table.select_keys([_key_of(record) for record in content.records if record["name"] in lit])
+
+    def _colours(self, content: Content) -> dict[str, QColor]:
+        """As on the curves, where the chart is of the same groups, and the same on every page."""
+        theme, groups = self.shell.theme, {group.name: group for group in self.grouping.groups}
+        labels = content.chart.labels
+        if "over" in content.records[0]:
+            return dict.fromkeys(labels, QColor(theme.colours.accent))
+        if not groups.keys() >= set(labels):
+            return {label: theme.run_colour(content.methods.index(label)) for label in labels}
+        if not self.grouping.repeated:
+            return {label: self.shell.colour_of(groups[label].run_ids[0]) for label in labels}
+        return {label: self._grouper.colour_of(groups[label]) for label in labels}
+
+    def _explain(self, message: str) -> None:
+        self.content = None
+        self.heading.hide()
+        self._split.hide()
+        ending = "" if message.endswith((".", "…")) else "."
+        self.placeholder.say(message[:1].upper() + message[1:] + ending if message else "Comparing…")
+        self.shell.commands.refresh()
+
+    def _selected_run_ids(self) -> set[str]:
+        run_ids = self.content.run_ids if self.content else {}
+        return {run_id for record in self.table.selected_rows for run_id in run_ids.get(record["name"], ())}
+
+    def _highlight(self) -> None:
+        self.workspace.selection.highlight(self._selected_run_ids())
+
+    def _exported_board(self) -> Board | None:
+        """The board whose plot is meant, unless this panel is the one in use."""
+        board = active_board(self.shell)
+        in_use = self.is_on_show and self.isAncestorOf(self.window().focusWidget())
+        return board if board.is_on_show and board.card and board.card.graph.traces and not in_use else None
+
+    def _export_figure(self) -> None:
+        if (board := self._exported_board()) and board.card:
+            show_dialog(FigureDialog(self.shell, chart_of(board.card.graph, board.view, self.grouping)))
+        elif self.content:
+            colours = {label: colour.name() for label, colour in self._colours(self.content).items()}
+            show_dialog(FigureDialog(self.shell, replace(self.content.chart, colours=colours)))
+
+
+def _key_of(record: Mapping[str, Any]) -> tuple[str, str | None]:
+    return record["name"], record.get("over")

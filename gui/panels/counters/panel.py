@@ -1,0 +1,42 @@
+from ....core.analysis.curves.plots import Plot, Section, counter_tags
+from ....core.analysis.curves.smoothing import Smoothing, SmoothingKind
+from ....core.base.matching import matcher
+from ....core.runs.tags import COUNTER_PREFIX
+from ...plotting.board import Board
+from ...shell.theme import SPACE
+from ...widgets.labels import ElidedLabel
+from .tiles import CounterTile, CounterTiles
+
+
+class CountersPanel(Board):
+    name, title, order = "counters", "Counters", 10
+    purpose = "What an environment counts in each episode, such as collisions, is shown here."
+    default_smoothing = Smoothing(SmoothingKind.ROLLING, 50)
+
+    def build(self) -> None:
+        self.caption = ElidedLabel(tone="muted")
+        self.caption.setContentsMargins(SPACE, SPACE // 2, SPACE, SPACE // 2)
+        self.tiles = CounterTiles(self.shell.theme)
+        self.tiles.clicked.connect(lambda tag: self.grid.point_at(_plot(tag)))
+        self.build_board(self.caption, self.tiles)
+
+    def refresh(self) -> None:
+        runs, current = self.workspace.shown, self.workspace.current
+        tags = list(filter(matcher(self.filter.text()), counter_tags(runs)))
+        self.show_sections([Section("", tuple(map(_plot, tags)), "")] if tags else [], runs)
+        self.explain_emptiness(
+            "The shown runs have no counters. They come from an environment's Monitor, or from numbers in its info."
+        )
+        run = next((run for run in [current, *runs] if run and any(tag in run.series for tag in tags)), None)
+        self.caption.setVisible(run is not None)
+        self.tiles.setVisible(run is not None)
+        if run:
+            self.caption.setText(f"Latest episode of {run.name}")
+            tiles = [
+                CounterTile.of(run.series[tag], self.view.look.smoothing) for tag in tags[:60] if tag in run.series
+            ]
+            self.tiles.show_tiles(tiles, self.shell.colour_of(run.id))
+
+
+def _plot(tag: str) -> Plot:
+    return Plot(tag.removeprefix(COUNTER_PREFIX), (tag,))

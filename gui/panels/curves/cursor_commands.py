@@ -1,0 +1,85 @@
+"""Moving the training cursor from the keyboard, and aligning marks that the run cannot place."""
+
+import math
+from collections.abc import Iterator
+from functools import partial
+
+from ....core.analysis.curves.axes import UNIT_NAMES
+from ....core.base.errors import InputError
+from ....core.workspace.cursor import MarkKind
+from ...shell.commands import Command, Menu, MenuTarget
+from ...shell.context import Shell
+from ...widgets.dialogs import TextPrompt, show_dialog
+
+_NOUNS: dict[MarkKind, str] = {"videos": "episode", "checkpoints": "checkpoint"}
+
+
+def cursor_commands(shell: Shell) -> Iterator[Command]:
+    workspace = shell.workspace
+
+    def has(kind: MarkKind) -> bool:
+        return bool(workspace.current and getattr(workspace.current, kind))
+
+    for (kind, noun), modifiers in zip(_NOUNS.items(), ("Alt", "Alt+Shift"), strict=True):
+        for word, direction, side in ("previous", -1, "left"), ("next", 1, "right"):
+            yield Command(
+                f"cursor.{word}_{noun}",
+                f"{word.title()} {noun}",
+                partial(_step, shell, kind, direction),
+                Menu.CURVES,
+                (f"{modifiers}+{side.title()}",),
+                side,
+                partial(has, kind),
+            )
+    yield Command(
+        "cursor.latest",
+        "Keep the cursor at the latest step",
+        lambda: workspace.cursor.move(None),
+        Menu.CURVES,
+        ("Alt+End",),
+        "last",
+    )
+    for kind, noun in _NOUNS.items():
+        yield Command(
+            f"align.{kind}",
+            f"Align {noun}s…",
+            partial(_ask_for_factor, shell, kind),
+            Menu.RUNS,
+            enabled=partial(has, kind),
+            subjects=(MenuTarget.RUN,),
+        )
+
+
+def _step(shell: Shell, kind: MarkKind, direction: int) -> None:
+    run, cursor = shell.workspace.current, shell.workspace.cursor
+    mark = run and (cursor.episode(run) if kind == "videos" else cursor.checkpoint(run))
+    if run and mark:
+        items = getattr(run, kind)
+        shell.workspace.selection.make_current(run.id)
+        cursor.choose(run, items[min(max(items.index(mark.item) + direction, 0), len(items) - 1)])
+
+
+def _ask_for_factor(shell: Shell, kind: MarkKind) -> None:
+    run, cursor = shell.workspace.current, shell.workspace.cursor
+    if run is None:
+        return
+    steps = [item.step for item in getattr(run, kind) if item.step is not None]
+    numbered = f" They are numbered from {min(steps):,} to {max(steps):,}." if steps else ""
+    prompt = (
+        f"How many {UNIT_NAMES[cursor.unit_for(run)]} on the curves is one step in the numbers of the "
+        f"{_NOUNS[kind]}s of {run.name}?{numbered}\n\n"
+        "Give 1 if they count the same, or the number of environments for a Stable-Baselines3 video of the "
+        "training environment. Leave it empty to take the answer back."
+    )
+
+    def take(text: str) -> None:
+        try:
+            factor = float(text) if text else None
+        except ValueError:
+            factor = math.nan
+        if factor is not None and not 0 < factor < math.inf:
+            raise InputError(f"Give a number above 0, not {text}")
+        cursor.set_factor(run, kind, factor)
+
+    known = cursor.factor(run, kind)
+    show_dialog(TextPrompt(shell.window, f"Align {_NOUNS[kind]}s", prompt, f"{known or 1:.12g}", take))

@@ -1,0 +1,243 @@
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, get_args
+
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QCheckBox, QSizePolicy, QSplitter, QWidget
+
+from ....core.analysis.curves.plots import Plot, Section
+from ....core.analysis.curves.smoothing import Smoothing, SmoothingKind
+from ....core.base.errors import InputError
+from ....core.base.numbers import counted
+from ....core.base.progress import Progress
+from ....core.episodes.alignment import Moment
+from ....core.episodes.sources import EpisodeFinder
+from ....core.episodes.table import RECORDED, RETURN, STEP, Episodes, Rank
+from ....core.runs import Ints, Run, Video
+from ....core.runs.tags import return_tag
+from ...plotting.board import Board
+from ...shell.commands import Command, Menu
+from ...shell.context import Shell
+from ...shell.jobs import Lane
+from ...shell.theme import SPACE
+from ...widgets.bar import Bar
+from ...widgets.labels import ElidedLabel, tooltip
+from ...widgets.stack import stack
+from ...widgets.table import TableColumn
+from .filmstrip import Filmstrip
+from .table import EpisodeTable, columns_of
+
+FILTER_HELP = (
+    "Words and comparisons, all of which must hold:\n"
+    "return < 50   length >= 200   terminated   cut off   superseded   eval"
+)
+
+
+@dataclass(frozen=True)
+class Request:
+    run: Run
+    video_factor: float | None
+    query: str
+    sorted_by: tuple[str, bool]
+
+
+@dataclass(frozen=True, eq=False)
+class Listing:
+    request: Request
+    episodes: Episodes
+    order: Ints
+    columns: list[TableColumn[int]]
+    complaint: str
+    """About the query."""
+
+
+class EpisodesPanel(Board):
+    name, title, order = "episodes", "Episodes", 15
+    purpose = "The current run's episodes are listed here, with a picture of each that was recorded."
+    default_smoothing = Smoothing(SmoothingKind.EMA, 0.6)
+
+    def __init__(self, shell: Shell) -> None:
+        super().__init__(shell)
+        self._lane, self._finder = Lane(shell.jobs), EpisodeFinder()
+        self._request: Request | None = None
+        self.listing: Listing | None = None
+        self._picked: tuple[int, Moment | None] | None = None
+        """The row that the user chose, which holds while the cursor stays where that put it."""
+
+    def commands(self) -> Iterator[Command]:
+        for rank in get_args(Rank):
+            title, pick = f"Go to the {rank} episode", partial(self._pick_by_rank, rank)
+            yield Command(f"episodes.{rank}", title, pick, Menu.ANALYSE, enabled=self._has_returns)
+
+    def build(self) -> None:
+        self.filter.setPlaceholderText("Filter: return < 50")
+        self.filter.setToolTip(tooltip(FILTER_HELP))
+        self.only_recorded = QCheckBox("Recorded")
+        self.only_recorded.setToolTip("List only the episodes that can be played")
+        self.only_recorded.toggled.connect(self.invalidate)
+        ranks = [self.shell.commands.action(f"episodes.{rank}") for rank in get_args(Rank)]
+        for rank, action in zip(get_args(Rank), ranks, strict=True):
+            action.setIconText(rank.title())
+        self.filmstrip = Filmstrip(self.shell)
+        self.filmstrip.picked.connect(self._play)
+        self.table = EpisodeTable()
+        self.table.picked.connect(self._pick)
+        self.table.order_changed.connect(self.invalidate)
+        self.caption = ElidedLabel(tone="muted")
+        self.caption.setContentsMargins(SPACE, SPACE // 2, SPACE, SPACE // 2)
+        self.grid.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.grid.setMinimumHeight(120)
+        self.grid.changed.connect(self.invalidate)
+        below = QWidget()
+        below.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        bar = Bar(self.filter, self.only_recorded, *ranks)
+        stack(below, self.filmstrip, bar, self.table, self.caption, stretched=[self.table])
+        self.splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
+        self.splitter.addWidget(self.grid)
+        self.splitter.addWidget(below)
+        self.splitter.setSizes([2800, 7200])
+        self.column.addWidget(self.splitter, 1)
+        self.column.addWidget(self.placeholder, 1)
+        self.setFocusProxy(self.table)
+
+    def refresh(self) -> None:
+        run, cursor = self.workspace.current, self.workspace.cursor
+        if not (run and self._request and run.id == self._request.run.id):
+            self._lane.cancel()
+            self._request = self.listing = self._picked = None
+            self.table.show_episodes(Episodes.blank(0), np.empty(0, np.int64), [])
+            self.caption.setText("Not read yet.")
+            self._say("" if run else self.why_no_runs(self.purpose))
+        if run is None:
+            return
+        self._show_curve(run)
+        mark = cursor.episode(run)
+        videos = run.videos + run.superseded_videos
+        self.filmstrip.setVisible(bool(mark))
+        self.filmstrip.show_videos(videos, mark.item if mark else None, self.shell.colour_of(run.id))
+        query = f"{RECORDED * self.only_recorded.isChecked()} {self.filter.text()}"
+        request = Request(run, cursor.factor(run, "videos"), query, self.table.sorted_by)
+        if request != self._request:
+            label = "" if self.listing else f"Reading the episodes of {run.name}"
+            self._request = request
+            self._lane.run(partial(self._list, request), self._show_listing, self._say, label)
+        self._follow_cursor(scroll=True)
+
+    def state(self) -> dict[str, Any]:
+        return super().state() | {"only_recorded": self.only_recorded.isChecked()}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        super().restore(state)
+        self.only_recorded.setChecked(state.get("only_recorded", False))
+
+    def shut_down(self) -> None:
+        self.filmstrip.shut_down()
+
+    def _say(self, text: str) -> None:
+        self.placeholder.say(text)
+        self.splitter.setVisible(not text)
+
+    def _show_curve(self, run: Run) -> None:
+        tag = return_tag(run)
+        self.grid.setVisible(bool(tag))
+        self.grid.enlarged = plot = Plot.of_tag(tag) if tag else None
+        self.grid.show_sections([Section("", (plot,), "")] if plot else [], [run])
+        for card in self.grid.cards.values():
+            card.enlarge_button.hide()
+
+    def _list(self, request: Request, progress: Progress) -> Listing:
+        """In a worker."""
+        episodes, complaint = self._finder.episodes(request.run, request.video_factor, progress), ""
+        try:
+            rows = episodes.matching(request.query)
+        except InputError as error:
+            rows, complaint = np.empty(0, np.int64), str(error)
+        columns, (title, descending) = columns_of(episodes), request.sorted_by
+        rows = episodes.ordered(rows, episodes.columns[STEP])
+        if title in columns:
+            rows = episodes.ordered(rows, columns[title][1], descending)
+        return Listing(request, episodes, rows, [column for column, _ in columns.values()], complaint)
+
+    def _show_listing(self, listing: Listing) -> None:
+        before, self.listing = self.listing, listing
+        if before and self._picked and (video := before.episodes.videos.get(self._picked[0])):
+            # Recorded episodes come after the logged ones, so their numbers move as a run grows.
+            row = next((row for row, other in listing.episodes.videos.items() if other == video), None)
+            self._picked = None if row is None else (row, self._picked[1])
+        self.table.show_episodes(listing.episodes, listing.order, listing.columns)
+        empty = f"{listing.request.run.name} has no recorded episode, and its log does not tell of single ones."
+        self._say("" if len(listing.episodes) else empty)
+        self._follow_cursor(scroll=before is None)
+        if before and before.request.sorted_by != listing.request.sorted_by:
+            self.table.scrollToTop()
+        self.shell.commands.refresh()
+
+    def _follow_cursor(self, scroll: bool) -> None:
+        if self.listing is None:
+            return
+        listing, cursor = self.listing, self.workspace.cursor
+        episodes, run = listing.episodes, listing.request.run
+        playing = cursor.episode(run)
+        if self._picked:
+            row, moment = self._picked
+            video = episodes.videos.get(row)
+            if moment != cursor.moment or (video and playing and video != playing.item):
+                self._picked = None
+        chosen = self._picked[0] if self._picked else self._row_at_cursor(listing)
+        if [chosen] != self.table.selected_rows:
+            self.table.select_row(chosen, scroll)
+        superseded = int(episodes.superseded.sum())
+        shown = counted(len(episodes), "episode")
+        shown = shown if len(listing.order) == len(episodes) else f"{len(listing.order):,} of {shown}"
+        aside = f"; {superseded:,} superseded by a resume" if superseded else ""
+        warning = listing.complaint or episodes.problem
+        if self._picked and chosen not in episodes.videos and self.table.selected_rows:
+            warning = "This episode was not recorded." + " The replay shows the nearest one that was." * bool(playing)
+        self.caption.setText(warning or f"{shown} of {run.name}; {len(episodes.videos):,} recorded{aside}")
+        self.caption.set_tone("warning" if warning else "muted")
+
+    def _row_at_cursor(self, listing: Listing) -> int | None:
+        """The recorded episode if the cursor is on it, else the listed one that ended nearest."""
+        cursor, episodes, run = self.workspace.cursor, listing.episodes, listing.request.run
+        mark, moment = cursor.episode(run), cursor.moment
+        if moment is None:
+            return None
+        if mark and (mark.step == moment.step or not mark.aligned):
+            return next((row for row, video in episodes.videos.items() if video == mark.item), None)
+        step = (
+            moment.step if moment.unit == episodes.unit else run.convert_step(moment.step, moment.unit, episodes.unit)
+        )
+        distances = np.nan_to_num(abs(episodes.columns[STEP][listing.order] - (step or 0)), nan=np.inf)
+        distances[episodes.superseded[listing.order]] = np.inf
+        return int(listing.order[distances.argmin()]) if step is not None and len(distances) else None
+
+    def _has_returns(self) -> bool:
+        listing = self.listing
+        if listing is None or not self.is_on_show:
+            return False
+        return not (np.isnan(listing.episodes.columns[RETURN]) | listing.episodes.superseded)[listing.order].all()
+
+    def _pick_by_rank(self, rank: Rank) -> None:
+        if self.listing and (row := self.listing.episodes.pick(self.listing.order, rank)) is not None:
+            self._pick(row)
+
+    def _pick(self, row: int) -> None:
+        if self.listing is None:
+            return
+        episodes, cursor = self.listing.episodes, self.workspace.cursor
+        self.workspace.selection.make_current(self.listing.request.run.id)
+        if video := episodes.videos.get(row):
+            self._play(video)
+        elif math.isfinite(step := float(episodes.columns[STEP][row])):
+            cursor.move(Moment(step, episodes.unit))
+        self._picked = row, cursor.moment
+        self._follow_cursor(scroll=True)
+
+    def _play(self, video: Video) -> None:
+        if run := self.workspace.current:
+            self.workspace.selection.make_current(run.id)
+            self.workspace.cursor.choose(run, video)
+            self.shell.show_panel("replay")

@@ -1,0 +1,137 @@
+"""The configs of two runs, key by key."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtGui import QPainter
+from PySide6.QtWidgets import QCheckBox, QHeaderView, QSizePolicy, QStyledItemDelegate, QStyleOptionViewItem
+
+from ....core.analysis.hparams.table import MISSING, Difference, config_diff, value_text
+from ....core.base.numbers import counted, number_text
+from ....core.base.progress import Progress
+from ....core.runs import Run
+from ...shell.context import Shell
+from ...shell.theme import faded
+from ...widgets.bar import Bar
+from ...widgets.controls import icon_button
+from ...widgets.table import Table, TableColumn
+from .page import HparamsPage, PageData, narrow_choice
+
+
+class DiffPage(HparamsPage):
+    name, title, command_title = "diff", "Diff", "Config diff"
+
+    def __init__(self, shell: Shell) -> None:
+        super().__init__(shell)
+        self._picked: list[str] = []
+        self._highlight: frozenset[str] = frozenset()
+        self.sides = [narrow_choice(f"{which} run", self._pick, 8) for which in ("First", "Second")]
+        for side in self.sides:
+            side.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+        self.same_too = QCheckBox("Also what is the same")
+        self.same_too.toggled.connect(self.changed)
+        self.table = Table("Config diff", key=lambda difference: difference.key)
+        self.table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        self.table.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
+        self.table.setAlternatingRowColors(False)
+        self._tint = Tint(self.table, shell)
+        self.table.setItemDelegate(self._tint)
+        self.controls = [self.same_too]
+        swap = icon_button(shell.theme, "swap", "Swap the two", self._swap)
+        self.lay_out(self.table, Bar(self.sides[0], swap, self.sides[1]))
+
+    def follow_selection(self) -> None:
+        """Drops the pair that was picked by hand."""
+        self._picked = []
+        self.changed.emit()
+
+    def inputs(self) -> object:
+        """Highlighting two runs picks them."""
+        if self.selection.highlighted != self._highlight:
+            self._highlight = self.selection.highlighted
+            self._picked = [] if len(self._highlight) == 2 else self._picked
+        return self._pair(), self.same_too.isChecked()
+
+    def work(self) -> Callable[[PageData, Progress], Any]:
+        return partial(_diff, self._pair())
+
+    def show_result(self, result: tuple[PageData, list[Run], list[Difference]]) -> None:
+        material, pair, differences = result
+        for side, run in zip(self.sides, pair, strict=False):
+            side.offer({run.id: run.name for run in [*material.sheet.runs, *pair]})
+            side.show_value(run.id)
+        if not differences:
+            self.explain_emptiness("These two runs have logged no hparams." if pair else "This needs two runs.")
+            return
+        differing = [difference for difference in differences if difference.differs]
+        rows = differences if self.same_too.isChecked() else differing
+        self.table.show_rows(
+            rows,
+            [
+                TableColumn[Difference]("Hparam", lambda row: row.key),
+                TableColumn[Difference](pair[0].name, lambda row: _text(row.first)),
+                TableColumn[Difference](pair[1].name, lambda row: _text(row.second)),
+            ],
+        )
+        self._tint.run_ids = [run.id for run in pair]
+        self.explain_emptiness("" if rows else f"These two runs agree on {counted(len(differences), 'hparam')}.")
+        text = f"They differ in {len(differing):,} of {counted(len(differences), 'hparam')}."
+        if (metric := material.metric) and None not in (scores := [metric.of(run) for run in pair]):
+            text += f" {metric.title}: " + " against ".join(number_text(score or 0) for score in scores)
+        self.caption.setText(text)
+
+    def state(self) -> dict[str, Any]:
+        return {"picked": list(self._picked), "same_too": self.same_too.isChecked()}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        self._picked, self._highlight = list(map(str, state.get("picked", ())))[:2], self.selection.highlighted
+        self.same_too.setChecked(bool(state.get("same_too")))
+
+    def _pair(self) -> list[Run]:
+        """Those picked, or the highlighted; else the current run after its parent, or before the next in the list."""
+        workspace, current = self.shell.workspace, self.shell.workspace.current
+        if len(picked := [workspace.runs[key] for key in self._picked if key in workspace.runs]) == 2:
+            return picked
+        runs = workspace.compared
+        if current and len(self._highlight) < 2:
+            parent = workspace.runs.get(current.parent.run_id) if current.parent else None
+            place = runs.index(current) if current in runs else 0
+            runs = [parent, current] if parent else runs[place:] + runs[:place]
+        runs = sorted(runs, key=lambda run: not run.hparams) if len(self._highlight) < 2 else runs
+        return runs[:2] if len(runs) > 1 else []
+
+    def _pick(self, _: object) -> None:
+        self._picked = [side.value for side in self.sides]
+        self.changed.emit()
+
+    def _swap(self) -> None:
+        self._picked = [run.id for run in reversed(self._pair())]
+        self.changed.emit()
+
+
+class Tint(QStyledItemDelegate):
+    """Values that differ stand on their run's colour."""
+
+    def __init__(self, table: Table, shell: Shell) -> None:
+        super().__init__(table)
+        self._table, self._shell = table, shell
+        self.run_ids: list[str] = []
+
+    def paint(
+        self, painter: QPainter, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
+    ) -> None:
+        super().paint(painter, option, index)
+        row: Difference = self._table.rows[index.row()]
+        if index.column() and row.differs and (row.first, row.second)[index.column() - 1] is not MISSING:
+            ink = self._shell.colour_of(self.run_ids[index.column() - 1])
+            painter.fillRect(option.rect.adjusted(1, 1, -1, -1), faded(ink, 0.14))
+
+
+def _diff(pair: list[Run], material: PageData, _: Progress) -> tuple[PageData, list[Run], list[Difference]]:
+    return material, pair, config_diff(*pair) if pair else []
+
+
+def _text(value: Any) -> str:
+    return "(not set)" if value is MISSING else value_text(value)

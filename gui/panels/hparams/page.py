@@ -1,0 +1,99 @@
+"""What the views within the hparams panel have in common."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QComboBox, QWidget
+
+from ....core.analysis.hparams.metrics import Metric
+from ....core.analysis.hparams.table import HparamTable
+from ....core.base.progress import Progress
+from ...shell.context import Shell
+from ...shell.theme import SPACE
+from ...widgets.controls import Choice
+from ...widgets.labels import Label, Placeholder
+from ...widgets.stack import stack
+
+
+@dataclass(frozen=True)
+class PageData:
+    sheet: HparamTable
+    keys: Sequence[str]
+    """The chosen hparams."""
+    note: str = ""
+    """Where tails were not taken at the runs' own ends, and which runs have none."""
+
+    @property
+    def metric(self) -> Metric | None:
+        """The leading one."""
+        return next(iter(self.sheet.metrics), None)
+
+    @property
+    def scores(self) -> Sequence[Any]:
+        """Of the leading metric."""
+        return self.sheet.metrics[self.metric] if self.metric else ()
+
+    @property
+    def varying(self) -> dict[str, Sequence[Any]]:
+        return {key: self.sheet.hparams[key] for key in self.keys if key in self.sheet.differing}
+
+
+class HparamsPage(QWidget):
+    name: ClassVar[str]
+    title: ClassVar[str]
+    command_title: ClassVar[str]
+
+    changed = Signal()
+    """Its `state` did."""
+
+    def __init__(self, shell: Shell) -> None:
+        super().__init__()
+        self.shell, self.selection = shell, shell.workspace.selection
+        self.controls: list[QWidget] = []
+        """To stand beside the tabs."""
+        self.caption = Label(tone="muted", wrap=True)
+        self.caption.setContentsMargins(SPACE, SPACE // 2, SPACE, SPACE // 2)
+        self.placeholder = Placeholder()
+        self._body: QWidget = self
+
+    def lay_out(self, body: QWidget, *above: QWidget) -> None:
+        self._body = body
+        stack(self, *above, body, self.placeholder, self.caption, stretched=[body, self.placeholder])
+        self.setFocusProxy(body)
+
+    def explain_emptiness(self, why: str) -> None:
+        self.placeholder.say(why)
+        self._body.setVisible(not why)
+        self.caption.setVisible(not why)
+
+    def inputs(self) -> object:
+        """The work is done again when this changes, or the runs do."""
+        return self.state()
+
+    def work(self) -> Callable[[PageData, Progress], Any]:
+        """What to do off the GUI thread, for `show_result`. It must hold its own copy of the page's state."""
+        return lambda material, _: material
+
+    def show_result(self, result: Any) -> None:
+        """Is given what `work` gave."""
+
+    def show_selection(self) -> None:
+        """Follows the highlight, the runs' colours and the theme."""
+
+    def state(self) -> dict[str, Any]:
+        return {}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        """Any key may be missing."""
+
+
+def narrow_choice(name: str, on_pick: Callable[[Any], object], characters: int) -> Choice:
+    """For titles of any length, which only its list shows in full."""
+    choice = Choice(name, {}, on_pick)
+    choice.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    choice.setMinimumContentsLength(characters)
+    choice.view().setMinimumWidth(340)
+    choice.setMaxVisibleItems(20)
+    return choice

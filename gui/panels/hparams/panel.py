@@ -1,0 +1,228 @@
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from PySide6.QtWidgets import QHBoxLayout, QStackedWidget, QTabBar
+
+from ....core.analysis.curves.plots import Plot, all_tags
+from ....core.analysis.hparams.columns import ColumnChoice, at_common_step
+from ....core.analysis.hparams.metrics import SUMMARIES
+from ....core.analysis.hparams.table import HparamTable, HparamTableBuilder
+from ....core.base.progress import Progress
+from ....core.runs.tags import natural_key
+from ...shell.commands import Command, Menu, MenuTarget
+from ...shell.context import Shell
+from ...shell.focus_target import FocusTarget
+from ...shell.jobs import Lane
+from ...shell.panel import Panel
+from ...shell.theme import SPACE
+from ...widgets.bar import Bar
+from ...widgets.controls import Choice
+from ...widgets.dialogs import show_dialog
+from ...widgets.labels import Label
+from ..curves.panel import CurvesPanel
+from .chart import HparamChart
+from .column_dialog import ColumnDialog
+from .condition_field import ConditionField
+from .diff_page import DiffPage
+from .formulas import FormulaDialog
+from .importance_page import ImportancePage
+from .page import HparamsPage, PageData, narrow_choice
+from .parallel_page import ParallelPage
+from .scatter import ScatterPage
+from .table_page import TablePage
+
+
+class HparamsPanel(Panel):
+    name, title, order = "hparams", "Hparams", 30
+
+    def __init__(self, shell: Shell) -> None:
+        super().__init__(shell)
+        self.choice = ColumnChoice()
+        self.table, self.parallel, self.scatter = TablePage(shell), ParallelPage(shell), ScatterPage(shell)
+        self.bearing, self.diff = ImportancePage(shell), DiffPage(shell)
+        self.pages: list[HparamsPage] = [self.table, self.parallel, self.scatter, self.bearing, self.diff]
+        self.tabs = QTabBar(drawBase=False, expanding=False)
+        self._builder, self._lane = HparamTableBuilder(), Lane(shell.jobs)
+        self._sheet: HparamTable | None = None
+        self._asked: object = None
+
+    @property
+    def page(self) -> HparamsPage:
+        return self.pages[self.tabs.currentIndex()]
+
+    @property
+    def busy(self) -> bool:
+        return super().busy or self.condition.is_waiting
+
+    def commands(self) -> Iterator[Command]:
+        def has_runs() -> bool:
+            return bool(self.workspace.runs)
+
+        yield Command("hparams.filter", "Filter runs by hparams", self._focus_filter, Menu.ANALYSE, enabled=has_runs)
+        for page in self.pages:
+            yield Command(
+                f"hparams.{page.name}",
+                page.command_title,
+                partial(self.show_page, page),
+                Menu.ANALYSE,
+                enabled=has_runs,
+            )
+        for name, side in ("up", 1), ("down", -1):
+            yield Command(
+                f"hparams.brush_{name}",
+                f"Brush {name} the chart's axis",
+                partial(self._brush, side),
+                Menu.ANALYSE,
+                (f"Shift+{name.title()}",),
+                enabled=partial(FocusTarget.of(self.shell).nearest, HparamChart),
+            )
+        yield Command(
+            "hparams.columns",
+            "Choose hparams and metrics…",
+            self._choose_columns,
+            Menu.ANALYSE,
+            icon="columns",
+            enabled=lambda: self._sheet and self.is_on_show,
+        )
+        yield Command(
+            "hparams.only_differing",
+            "Only the hparams that vary",
+            lambda: self._change(only_differing=not self.choice.only_differing),
+            Menu.ANALYSE,
+            checked=lambda: self.choice.only_differing,
+        )
+        yield Command(
+            "run.diff",
+            "Compare the configs",
+            self._show_diff,
+            Menu.RUNS,
+            enabled=lambda: len(self.workspace.runs) > 1,
+            subjects=(MenuTarget.RUN,),
+        )
+        yield Command(
+            "plot.derive",
+            "Derived curves…",
+            lambda: show_dialog(FormulaDialog(self.shell, self._show_curve)),
+            Menu.CURVES,
+            enabled=has_runs,
+            subjects=(MenuTarget.CURVE,),
+        )
+
+    def build(self) -> None:
+        self.condition = ConditionField(self.shell)
+        self.tag = narrow_choice("The metric", lambda tag: self._change(tag=tag), 15)
+        self.summary = Choice("What to take from its curve", SUMMARIES, lambda summary: self._change(summary=summary))
+        self._stack, self._controls = QStackedWidget(), QStackedWidget()
+        self.tabs.setAccessibleName("Views of the hparams")
+        for page in self.pages:
+            self.tabs.addTab(page.title)
+            self._stack.addWidget(page)
+            self._controls.addWidget(Bar(None, *page.controls))
+            page.changed.connect(self.invalidate)
+        self.tabs.currentChanged.connect(self._turn_page)
+        self.bearing.opened.connect(self._show_scatter)
+        tab_row = QHBoxLayout()
+        tab_row.setContentsMargins(SPACE // 2, 0, 0, 0)
+        tab_row.addWidget(self.tabs)
+        tab_row.addWidget(self._controls, 1)
+        self.column.addWidget(
+            Bar(self.condition, self.tag, self.summary, self.shell.commands.action("hparams.columns"))
+        )
+        self.column.addWidget(self.condition.message)
+        self.column.addLayout(tab_row)
+        self.column.addWidget(self._stack, 1)
+        self.note = Label(tone="warning", wrap=True)
+        self.note.setContentsMargins(SPACE, 0, SPACE, SPACE // 2)
+        self.note.hide()
+        self.column.addWidget(self.note)
+        self._turn_page(0)
+
+    def refresh(self) -> None:
+        runs, choice, page = self.workspace.shown, self.choice, self.page
+        self.condition.follow_selection()
+        self.summary.show_value(choice.summary)
+        asked = runs, choice, page, page.inputs()
+        if asked == self._asked:
+            page.show_selection()
+            return
+        self._asked = asked
+        if not runs:
+            self._lane.cancel()
+            self.note.hide()
+            page.explain_emptiness(self.why_no_runs("Runs are set against their hparams here."))
+            return
+        work = page.work()
+
+        def prepare(progress: Progress) -> tuple[PageData, list[str], Any]:
+            sheet, note = at_common_step(self._builder.sheet(runs, choice.metrics(runs), progress), progress)
+            material = PageData(sheet, choice.keys(sheet), note)
+            return material, sorted(all_tags(runs), key=natural_key), work(material, progress)
+
+        self._lane.run(prepare, lambda prepared: self._show(page, *prepared))
+
+    def show_page(self, page: HparamsPage) -> None:
+        self.tabs.setCurrentIndex(self.pages.index(page))
+        self.shell.show_panel(self.name)
+        self.take_focus()
+
+    def state(self) -> dict[str, Any]:
+        return self.choice.state() | {"page": self.page.name} | {page.name: page.state() for page in self.pages}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        self.choice = ColumnChoice.restored(state)
+        for number, page in enumerate(self.pages):
+            page.restore(state.get(page.name, {}))
+            if page.name == state.get("page"):
+                self.tabs.setCurrentIndex(number)
+
+    def _show(self, page: HparamsPage, material: PageData, tags: list[str], result: Any) -> None:
+        self._sheet = material.sheet
+        self.tag.offer({tag: tag for tag in tags})
+        self.tag.show_value(material.metric and material.metric.tag)
+        self.note.setText(material.note)
+        self.note.setVisible(bool(material.note))
+        page.show_result(result)
+        page.show_selection()
+        self.shell.commands.refresh()
+
+    def _change(self, **changes: Any) -> None:
+        self._choose(replace(self.choice, **changes))
+
+    def _choose(self, choice: ColumnChoice) -> None:
+        self.choice = choice
+        self.invalidate()
+
+    def _choose_columns(self) -> None:
+        if self._sheet:
+            show_dialog(ColumnDialog(self.shell, self._sheet, self.choice, self._choose))
+
+    def _turn_page(self, number: int) -> None:
+        self._stack.setCurrentIndex(number)
+        self._controls.setCurrentIndex(number)
+        self.setFocusProxy(self.page)
+        self.invalidate()
+
+    def _brush(self, side: int) -> None:
+        FocusTarget.of(self.shell).nearest(HparamChart).stretch_brush(0, side)
+
+    def _show_scatter(self, key: str) -> None:
+        self.scatter.plot_against(key)
+        self.show_page(self.scatter)
+
+    def _show_diff(self) -> None:
+        self.diff.follow_selection()
+        self.show_page(self.diff)
+
+    def _focus_filter(self) -> None:
+        self.shell.show_panel(self.name)
+        self.condition.setFocus()
+        self.condition.selectAll()
+
+    def _show_curve(self, tag: str) -> None:
+        """Pinned, so that it stands on top as soon as it is worked out."""
+        curves = self.shell.panels["curves"]
+        assert isinstance(curves, CurvesPanel)
+        curves.pin_and_reveal(Plot.of_tag(tag))
+        curves.grid.verticalScrollBar().setValue(0)

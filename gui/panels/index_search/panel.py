@@ -1,0 +1,198 @@
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import asdict
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QApplication, QStackedWidget, QTabBar
+
+from ....core.index_search.config import TRAINABLE, SearchConfig
+from ....core.index_search.datasets.pictures import save_values
+from ....core.index_search.datasets.store import Dataset
+from ....core.index_search.expressions.notation import as_latex, as_numpy, as_text
+from ....core.index_search.expressions.tree import Expression
+from ....core.index_search.jobs import Limit
+from ....core.training.registry import built_in_trainable
+from ...shell.commands import Command, Menu
+from ...shell.context import Shell
+from ...shell.panel import Panel
+from ...shell.theme import SPACE
+from ...widgets.bar import Bar
+from ...widgets.controls import Choice, command_button
+from ...widgets.dialogs import show_dialog
+from ...widgets.labels import Placeholder
+from ...widgets.saving import save_as
+from .controls import SearchControls
+from .dataset_library import DatasetLibrary
+from .datasets_page import DatasetsPage
+from .limit_choice import LimitChoice
+from .search_page import SearchPage
+from .searches import Searches
+from .settings_dialog import SearchSettingsDialog
+
+SEARCH_TAB, DATASETS_TAB = range(2)
+INVITATION = (
+    "Find an expression over image bands, like NDVI, that separates a target from the rest.\n\n"
+    "Drop a ZIP or a folder of images/*.npy and masks/*.npy."
+)
+
+
+class IndexSearchPanel(Panel):
+    name, title, order = "index_search", "Index search", 90
+
+    def __init__(self, shell: Shell) -> None:
+        super().__init__(shell)
+        self.shelf = DatasetLibrary(shell)
+        self.searches = Searches(shell, self.shelf)
+        self.settings: dict[str, Any] = {}
+        """For new searches, where they differ from the usual."""
+        self._has_listed = self._has_loaded = False
+        self._steering: object = None
+        shell.path_openers.append(self.shelf.opener_for)
+
+    def commands(self) -> Iterator[Command]:
+        shelf, searches = self.shelf, self.searches
+        command = partial(Command, menu=Menu.ANALYSE, section="index_search")
+
+        def on_dataset(name: str, title: str, act: Callable[[Dataset], object]) -> Command:
+            return Command(
+                f"dataset.{name}",
+                title,
+                lambda: shelf.chosen and act(shelf.chosen),
+                Menu.FILE,
+                enabled=lambda: shelf.chosen,
+            )
+
+        def on_expression(name: str, title: str, act: Callable[[Dataset, Expression], object]) -> Command:
+            def run() -> None:
+                if subject := self.search_page.inspector.subject:
+                    act(subject.dataset, subject.tree)
+
+            return command(f"expression.{name}", title, run, enabled=lambda: self._dataset and self._has_listed)
+
+        def copying(name: str, kind: str, write: Callable[[Expression, tuple[str, ...]], str]) -> Command:
+            def copy(dataset: Dataset, tree: Expression) -> None:
+                QApplication.clipboard().setText(text := write(tree, dataset.band_names))
+                self.shell.notify(f"Copied {text}")
+
+            return on_expression(f"copy_{name}", f"Copy the expression as {kind}", copy)
+
+        yield Command("dataset.import_zip", "Import a dataset ZIP…", shelf.ask_for_zip, Menu.FILE)
+        yield Command("dataset.import_folder", "Import a dataset folder…", shelf.ask_for_folder, Menu.FILE)
+        yield Command("dataset.sample", "Try a sample dataset", shelf.add_sample, Menu.FILE)
+        yield on_dataset("rename", "Rename the dataset…", shelf.rename)
+        yield on_dataset("name_bands", "Name the dataset’s bands…", shelf.name_bands)
+        yield on_dataset("remove", "Remove the dataset…", shelf.remove)
+        yield Command(
+            "search.start", "Start an index search", self._start, Menu.TRAIN, enabled=lambda: searches.can_start
+        )
+        yield Command("search.settings", "Index search settings…", self._edit_settings, Menu.TRAIN, icon="sliders")
+        yield copying("text", "text", as_text)
+        yield copying("numpy", "numpy", lambda tree, _: as_numpy(tree))
+        yield copying("latex", "LaTeX", as_latex)
+        yield on_expression("save", "Save the expression’s values…", self._save_values)
+
+    def build(self) -> None:
+        action = self.shell.commands.action
+        self.tabs = QTabBar(expanding=False)
+        self.tabs.setAccessibleName("Search or datasets")
+        for title in "Search", "Datasets":
+            self.tabs.addTab(title)
+        self.tabs.currentChanged.connect(self.invalidate)
+        self.dataset = Choice("Dataset", {}, self.shelf.choose)
+        self.dataset.setMaximumWidth(22 * SPACE)
+        self.duration = LimitChoice(self.shell.window)
+        for choice in self.dataset, self.duration:
+            choice.setMinimumWidth(9 * SPACE)  # so that a narrow panel keeps to one row
+        self.controls = SearchControls(self.searches, action("search.start"), lambda: self.duration.limit)
+        self.bar = Bar(self.tabs, self.dataset, None, self.duration, action("search.settings"), self.controls)
+        self.search_page = SearchPage(self.shell, self.searches)
+        self.datasets_page = DatasetsPage(self.shell, self.shelf)
+        self.placeholder = Placeholder(INVITATION)
+        for command_id in "dataset.sample", "dataset.import_zip", "dataset.import_folder":
+            button = command_button(action(command_id), primary=command_id == "dataset.sample")
+            button.setMinimumWidth(26 * SPACE)
+            self.placeholder.column.addWidget(button, alignment=Qt.AlignmentFlag.AlignHCenter)
+        self._pages = QStackedWidget()
+        for page in self.search_page, self.datasets_page, self.placeholder:
+            self._pages.addWidget(page)
+        self.column.addWidget(self.bar)
+        self.column.addWidget(self._pages, 1)
+        for signal in self.shelf.changed, self.searches.changed, self.searches.trainings.changed:
+            signal.connect(self.invalidate)
+        self.shelf.chose.connect(self.searches.make_current)
+        self.shelf.arrived.connect(self._show_arrival)
+
+    def refresh(self) -> None:
+        shelf, searches = self.shelf, self.searches
+        if not self._has_listed:
+            self._has_listed = True
+            shelf.reload()
+        if shelf.datasets:
+            self._load_trainable()
+        searches.follow_current_run()
+        searches.read()
+        self.dataset.offer({dataset.folder.name: dataset.name for dataset in shelf.datasets})
+        self.dataset.show_value(shelf.chosen and shelf.chosen.folder.name)
+        self.bar.setVisible(bool(shelf.datasets))
+        self.controls.refresh()
+        if shelf.datasets and self.tabs.currentIndex() == DATASETS_TAB:
+            self._pages.setCurrentWidget(self.datasets_page)
+            self.datasets_page.refresh()
+        elif shelf.datasets or searches.shown:
+            self._pages.setCurrentWidget(self.search_page)
+            self.search_page.show_search(self._dataset, self.settings)
+        else:
+            self._pages.setCurrentWidget(self.placeholder)
+        if (steering := (self._dataset, searches.can_start)) != self._steering:
+            self._steering = steering
+            self.shell.commands.refresh()
+
+    def state(self) -> dict[str, Any]:
+        return {"dataset": self.shelf.chosen_id, "settings": self.settings, "limit": asdict(self.duration.limit)}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        self.shelf.chosen_id = str(state.get("dataset", ""))
+        self.duration.set_limit(Limit(**state.get("limit", {})))
+        SearchConfig.of(settings := dict(state.get("settings", {})))
+        self.settings = settings
+
+    @property
+    def _dataset(self) -> Dataset | None:
+        """That of the search on show."""
+        shown = self.searches.shown
+        return None if shown and self.searches.lacks_dataset(shown) else self.shelf.chosen
+
+    def _show_arrival(self) -> None:
+        self.searches.make_current()
+        self.tabs.setCurrentIndex(SEARCH_TAB)
+
+    def _load_trainable(self) -> None:
+        """A search is likely to follow, and loading torch would be most of the wait for its first list."""
+        if not self._has_loaded:
+            self._has_loaded = True
+            self.shell.jobs.run(lambda _: built_in_trainable(TRAINABLE))
+
+    def _start(self) -> None:
+        if dataset := self.shelf.chosen:
+            self.shell.show_panel(self.name)
+            self.tabs.setCurrentIndex(SEARCH_TAB)
+            self.search_page.picked = None
+            self.searches.start(dataset, self.settings, self.duration.limit)
+
+    def _edit_settings(self) -> None:
+        def take(settings: dict[str, Any]) -> None:
+            self.settings = settings
+            self.invalidate()
+
+        show_dialog(SearchSettingsDialog(self.shell, self.settings, take))
+
+    def _save_values(self, dataset: Dataset, tree: Expression) -> None:
+        tile = self.search_page.inspector.tile.value
+        save_as(
+            self.shell,
+            "Save the values on this tile",
+            f"{dataset.tiles[tile].name}_index",
+            {"npy": "Array"},
+            lambda path, _: save_values(dataset, tile, tree, path),
+        )

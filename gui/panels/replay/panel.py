@@ -1,0 +1,249 @@
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSizePolicy, QSplitter, QWidget
+
+from ....core.episodes.episode import episode_titles
+from ....core.episodes.playback import Playhead
+from ....core.episodes.step_labels import distance_text, doubt_text
+from ....core.runs import Status, Video
+from ....core.workspace.episode_selection import EpisodeSelection
+from ...playback.strips import SeekBar
+from ...playback.transport import Clock, Transport
+from ...shell.commands import Command
+from ...shell.context import Shell
+from ...shell.focus_target import FocusTarget
+from ...shell.panel import Panel, Place
+from ...shell.theme import SPACE
+from ...widgets.bar import Bar
+from ...widgets.controls import Choice, command_button
+from ...widgets.labels import ElidedLabel, Label, Placeholder
+from ...widgets.notice import Notice
+from ...widgets.picture import ZOOM_STEP, PictureView
+from ...widgets.stack import stack
+from .commands import playhead_commands, replay_command
+from .frame_marks import FrameMarks
+from .policy_commands import PolicyCommands
+from .policy_outputs import PolicyOutputsView
+from .saving import save_clip, save_frame
+from .screen import Screen
+from .signals import SignalsView
+
+
+class ReplayPanel(Panel):
+    name, title, place, order = "replay", "Replay", Place.RIGHT, 0
+
+    def __init__(self, shell: Shell) -> None:
+        super().__init__(shell)
+        self.playhead = Playhead()
+        self.programme = EpisodeSelection(self.workspace)
+        self.playhead.steered.connect(self.programme.hold)
+        self.screen_view = Screen(shell, self.playhead)
+        self.screen_view.opening.connect(self._clear_episode)
+        self.screen_view.opened.connect(self._start_episode)
+        self._clock = Clock(self, self.playhead)
+        self.moments = FrameMarks(shell, self.playhead)
+        self.asking = PolicyCommands(shell, self)
+        self._listed: tuple[Video, ...] = ()
+        self._plays_on = False
+        """Whether the last episode was playing when it made way for the one that is being opened."""
+        self._left_at: list[Any] = []
+        """The file and the frame that were on show when the window last closed."""
+
+    def commands(self) -> Iterator[Command]:
+        yield from playhead_commands(self.playhead, self._can_steer)
+        yield from self.moments.commands(self._can_steer)
+        yield from self.asking.commands()
+        focused = partial(FocusTarget.of(self.shell).nearest, PictureView)
+        command = partial(replay_command, lambda: focused() or self._can_play(), "zoom")
+
+        def zoom_by(factor: float) -> None:
+            (focused() or self.screen_view).zoom_by(factor)
+
+        yield command("zoom_in", "Zoom into the picture", partial(zoom_by, ZOOM_STEP), "+", "=")
+        yield command("zoom_out", "Zoom out of the picture", partial(zoom_by, 1 / ZOOM_STEP), "-")
+        yield command("fit", "Fit the picture", partial(zoom_by, 0), "0", icon="expand")
+        command = partial(replay_command, self._can_play, "save")
+        yield command("save_frame", "Save the frame as PNG…", self._save_frame, icon="camera")
+        yield command("save_clip", "Save the range as mp4 or GIF…", self._save_clip, icon="film")
+
+    def build(self) -> None:
+        theme, action = self.shell.theme, self.shell.commands.action
+        self.chooser = Choice("Episode", {}, self._choose)
+        self.chooser.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.chooser.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+        self.chooser.setMaxVisibleItems(24)
+        moves = map(action, ("cursor.next_episode", "cursor.latest"))
+        bar = Bar(action("cursor.previous_episode"), self.chooser, *moves, self.asking.button())
+        self.unaligned = Notice(action("align.videos"), "Align…")
+        self.seek_bar = SeekBar(theme, self.playhead)
+        self.transport = Transport(self.shell, self.playhead, ("replay.save_frame", "replay.save_clip"))
+        self.moments.changed.connect(self._show_marks)
+        self.answers = PolicyOutputsView(theme, self.playhead, self.moments)
+        self.signals = SignalsView(theme, self.playhead, self.answers)
+        self.no_signals = Label(tone="muted", wrap=True)
+        self.no_signals.setContentsMargins(*[SPACE] * 4)
+        self.no_signals.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
+        controls = self.seek_bar, self.transport, self.moments.label()
+        self.splitter.addWidget(stack(QWidget(), self.screen_view, *controls, stretched=[self.screen_view]))
+        self.splitter.addWidget(self.signals)
+        self.splitter.setSizes([4700, 5300])
+        parts = bar, self._build_caption(), self.unaligned, self.splitter, self.no_signals
+        self.player = stack(QWidget(), *parts, stretched=[self.splitter])
+        self.player.hide()
+        self.placeholder = Placeholder()
+        self.first_offer = command_button(action("rollout.roll_out"), primary=True)
+        self.placeholder.column.addWidget(self.first_offer, alignment=Qt.AlignmentFlag.AlignCenter)
+        self.column.addWidget(self.player, 1)
+        self.column.addWidget(self.placeholder, 1)
+        # A click anywhere in the panel takes the arrow keys back from a list that had them.
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.setFocusProxy(self.screen_view)
+
+    def refresh(self) -> None:
+        self.programme.catch_up()
+        run, mark, moment = self.programme.run, self.programme.mark, self.workspace.cursor.moment
+        self.screen_view.show_video(self.programme.video)
+        self.player.setVisible(mark is not None)
+        self.placeholder.say("" if mark else self._why_empty())
+        offer = self.asking.offer()
+        for button in self.first_offer, self.offer:
+            button.setText(offer)
+            button.setVisible(bool(offer))
+        if not (run and mark):
+            return
+        self._clock.sparing = any(each.status == Status.RUNNING for each in self.workspace.runs.values())
+        if (listed := run.videos + run.superseded_videos) != self._listed:
+            self._listed = listed
+            self.chooser.offer(episode_titles(run))
+        self.chooser.show_value(mark.item)
+        self.caption.setText(" · ".join(filter(None, (run.name, distance_text(mark, moment)))))
+        self.unaligned.say(doubt_text(run, mark, moment, "episode"), with_button=mark.step is not None)
+        self.newer.setVisible(self.programme.has_newer)
+        self.seek_bar.colour = self.shell.colour_of(run.id)
+        self.seek_bar.update()
+        self.signals.set_colour(self.seek_bar.colour)
+        self.answers.set_colour(self.seek_bar.colour)
+
+    def state(self) -> dict[str, Any]:
+        video = self.screen_view.video
+        return {
+            "speed": self.playhead.speed,
+            "looping": self.playhead.looping and not self.playhead.marked,
+            "left_at": [str(video.file), self.playhead.frame] if video else self._left_at,
+        }
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        self.playhead.set_speed(state.get("speed", 1.0))
+        self.playhead.set_looping(state.get("looping", False))
+        self._left_at = state.get("left_at", [])
+
+    def set_in_front(self, in_front: bool) -> None:
+        super().set_in_front(in_front)
+        self._wind_clock()
+
+    def accompany(self, durations: ArrayLike) -> None:
+        """Lends the playhead and its keys to other clips, as `Playhead.accompany` does."""
+        self.playhead.accompany(durations)
+        self._wind_clock()
+
+    def shut_down(self) -> None:
+        self._clock.set_stopped(True)
+        self.screen_view.shut_down()
+
+    def _build_caption(self) -> QWidget:
+        """It keeps its height when the button appears, so that no control moves from under the pointer."""
+        self.caption = ElidedLabel(tone="muted")
+        self.newer = command_button(self.shell.commands.action("cursor.latest"))
+        self.newer.setText("Newer episode")
+        self.newer.setObjectName("small")
+        self.offer = command_button(self.shell.commands.action("rollout.roll_out"))
+        self.offer.setObjectName("small")
+        self.offer.setToolTip("A checkpoint is nearer to the cursor than any recorded episode")
+        line = QWidget()
+        line.setFixedHeight(self.fontMetrics().height() + SPACE + 2)
+        row = QHBoxLayout(line)
+        row.setContentsMargins(SPACE, 0, SPACE // 2, SPACE // 2)
+        row.addWidget(self.caption, 1)
+        row.addWidget(self.newer)
+        row.addWidget(self.offer)
+        return line
+
+    def _can_play(self) -> bool:
+        return self.is_on_show and self.screen_view.episode is not None
+
+    def _can_steer(self) -> bool:
+        return self.playhead.is_accompanied or (self.is_on_show and self.playhead.count > 0)
+
+    def _wind_clock(self) -> None:
+        self._clock.set_stopped(not (self._in_front or self.playhead.is_accompanied))
+        self.shell.jobs.post(self.shell.commands.refresh)
+
+    def _show_marks(self) -> None:
+        self.seek_bar.show_marks(self.moments.own_marks)
+
+    def _why_empty(self) -> str:
+        if not (run := self.programme.run):
+            return "Episodes play here. Click a curve to see the one nearest to that point."
+        if run.status in (Status.RUNNING, Status.PAUSED):
+            return f"{run.name} has not recorded an episode yet."
+        others = any(other.videos for other in self.workspace.shown)
+        return f"{run.name} has no recorded episode." + " Pick another run to see its episodes." * others
+
+    def _choose(self, video: Video) -> None:
+        if run := self.programme.run:
+            self.workspace.selection.make_current(run.id)
+            self.workspace.cursor.choose(run, video)
+            self.screen_view.setFocus()
+
+    def _clear_episode(self) -> None:
+        """Or its signals would stand under the next one's name while that is read."""
+        playhead = self.playhead
+        if playhead.marked:
+            playhead.unmark()
+        self._plays_on = (self._plays_on or playhead.playing) and not playhead.is_accompanied
+        playhead.load([], playhead.playing)
+        self.seek_bar.show_values(np.empty(0))
+        self.signals.clear()
+        self.answers.start_afresh(None)
+        self.moments.take_episode(None, None)
+        self.no_signals.setText("")
+
+    def _start_episode(self) -> None:
+        episode, playhead = self.screen_view.episode, self.playhead
+        signals = episode.signals if episode else None
+        if playhead.marked:
+            playhead.unmark()
+        plays, self._plays_on = self.programme.is_live or playhead.playing or self._plays_on, False
+        playhead.load(episode.frames.durations if episode else [], plays)
+        self.seek_bar.show_values(signals.rewards if signals else np.empty(0))
+        self.signals.show_signals(signals)
+        self.answers.start_afresh(signals)
+        self.moments.take_episode(self.programme.run, episode)
+        warnings = signals.details.get("warnings") if signals else None
+        warning = " ".join(map(str, warnings)) if isinstance(warnings, list) else ""
+        self.no_signals.setVisible(bool(episode and (warning or not signals)))
+        if episode:
+            warning = warning or episode.signals_problem
+            self.no_signals.setText(warning or "No rewards or actions were recorded with this video.")
+            self.no_signals.set_tone("warning" if warning else "muted")
+            if self._left_at[:1] == [str(episode.video.file)] and not playhead.playing:
+                frame, self._left_at = self._left_at[1], []
+                with playhead.steered.blocked():
+                    playhead.seek(frame)
+
+    def _save_frame(self) -> None:
+        if (run := self.programme.run) and (episode := self.screen_view.episode):
+            self.playhead.pause()
+            save_frame(self.shell, run, episode.video, min(self.playhead.frame, len(episode.frames) - 1))
+
+    def _save_clip(self) -> None:
+        if (run := self.programme.run) and (episode := self.screen_view.episode):
+            self.playhead.pause()
+            span, whole = self.playhead.span, range(len(episode.frames))
+            save_clip(self.shell, run, episode.video, whole[span.start : span.stop] or whole)

@@ -1,0 +1,199 @@
+"""The commands that put a checkpoint to work."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING, Any, cast
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QToolButton
+
+from ....core.base.home import data_folder
+from ....core.base.numbers import counted
+from ....core.base.progress import Progress
+from ....core.episodes.alignment import Mark
+from ....core.episodes.comparison import ComparedEpisode
+from ....core.episodes.step_labels import step_text
+from ....core.ingest.rollout_store import delete_rollout, is_shelved
+from ....core.policies.saved_policy import SavedPolicy, checkpoint_behind, playable_checkpoints
+from ....core.runs import Checkpoint, Run, Video
+from ....core.runs.signals import EpisodeSignals
+from ...shell.commands import Command, Menu, MenuTarget
+from ...shell.context import Shell
+from ...widgets.controls import menu_button
+from ...widgets.dialogs import confirm
+from .dialogs import BeforeAfterDialog, ProbeDialog, RollOutDialog, WhatIfDialog
+from .policy_dialog import RememberedAnswers
+
+if TYPE_CHECKING:
+    from ..side_by_side.panel import SideBySidePanel
+    from .panel import ReplayPanel
+
+_IN_THE_BUTTON = (
+    ("rollout.what_if", "rollout.saliency", "rollout.second_opinion"),
+    ("rollout.roll_out", "rollout.before_after", "side_by_side.add"),
+    ("moments.bookmark", "rollout.delete"),
+)
+_OPINION = (
+    "What would that checkpoint do here?",
+    "Shows it this episode's observations, and marks the steps at which it disagrees most with what was recorded.",
+)
+_SALIENCY = "Saliency", "Shows which parts of each observation this checkpoint's action and value depend on."
+
+
+class PolicyCommands:
+    def __init__(self, shell: Shell, replay: "ReplayPanel") -> None:
+        self._shell, self._workspace, self._replay = shell, shell.workspace, replay
+        self._memory = RememberedAnswers()
+        self._shelf_folder = data_folder("rollouts")
+
+    def commands(self) -> Iterator[Command]:
+        command = partial(Command, menu=Menu.ANALYSE, enabled=self._nearest)
+        subjects = MenuTarget.CHECKPOINT, MenuTarget.CURVE
+        yield command("rollout.roll_out", "Roll out…", self._roll_out, keys=("Ctrl+R",), icon="play", subjects=subjects)
+        yield command(
+            "rollout.before_after",
+            "Before and after…",
+            self._before_after,
+            keys=("Ctrl+B",),
+            icon="side-by-side",
+            subjects=subjects,
+        )
+        command = partial(Command, menu=Menu.ANALYSE, enabled=self._can_ask)
+        yield command("rollout.what_if", "What if…", self._what_if, keys=("F",), icon="fork")
+        yield command("rollout.saliency", "Saliency", self._saliency, keys=("S",), icon="eye")
+        yield command("rollout.second_opinion", _OPINION[0] + "…", self._second_opinion, keys=("D",))
+        yield command("rollout.delete", "Delete this rollout…", self._delete, enabled=self._shelved)
+
+    def button(self) -> QToolButton:
+        sections = (map(self._shell.commands.action, section) for section in _IN_THE_BUTTON)
+        button = menu_button(self._shell.theme, "bolt", "Ask the policy", *sections)
+        button.setText("Ask")
+        button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        button.menu().aboutToShow.connect(self._shell.commands.refresh)
+        return button
+
+    def before_and_after(self, run: Run, before: Checkpoint, after: Checkpoint) -> None:
+        """Opens the dialog on two of the run's `playable_checkpoints`."""
+        BeforeAfterDialog(self._shell, self._memory, run, (before, after), self._side_by_side.compare).ask()
+
+    def offer(self) -> str:
+        """The title of a button, where a checkpoint is nearer to the cursor than any episode."""
+        run, moment, checkpoint = self._workspace.current, self._workspace.cursor.moment, self._nearest()
+        if not (run and checkpoint):
+            return ""
+        episode = self._workspace.cursor.episode(run)
+        if episode and not (moment and _gap(checkpoint, moment.step) < _gap(episode, moment.step)):
+            return ""
+        return "Roll out…" if checkpoint.step is None else f"Roll out {step_text(checkpoint.item).lower()}…"
+
+    def _nearest(self) -> Mark[Checkpoint] | None:
+        run, cursor = self._workspace.current, self._workspace.cursor
+        if not (run and (playable := playable_checkpoints(run))):
+            return None
+        mark = cursor.checkpoint(run)
+        return (
+            mark if mark and mark.item in playable else cursor.nearest(run, playable, cursor.factor(run, "checkpoints"))
+        )
+
+    def _on_show(self) -> tuple[Run, Video, EpisodeSignals] | None:
+        run, episode = self._replay.programme.run, self._replay.screen_view.episode
+        signals = episode.signals if episode and self._replay.is_on_show else None
+        return (run, episode.video, signals) if run and episode and signals and signals.observations else None
+
+    def _any_checkpoint(self) -> tuple[Run, Checkpoint] | None:
+        if (run := self._workspace.current) and (mark := self._nearest()):
+            return run, mark.item
+        runs = self._workspace.runs.values()
+        return next(((run, playable[-1]) for run in runs if (playable := playable_checkpoints(run))), None)
+
+    def _can_ask(self) -> object:
+        return self._on_show() and self._any_checkpoint()
+
+    def _shelved(self) -> Video | None:
+        video = self._replay.screen_view.video
+        return video if video and is_shelved(video, self._shelf_folder) else None
+
+    def _roll_out(self) -> None:
+        if chosen := self._any_checkpoint():
+            RollOutDialog(self._shell, self._memory, *chosen).ask()
+
+    def _before_after(self) -> None:
+        if chosen := self._any_checkpoint():
+            run, checkpoint = chosen
+            self.before_and_after(run, *_pair_at(run, checkpoint))
+
+    def _what_if(self) -> None:
+        if (shown := self._on_show()) and (fallback := self._any_checkpoint()):
+            (run, video, played), playhead = shown, self._replay.playhead
+            playhead.pause()
+            if playhead.frame >= played.steps:
+                self._shell.notify("No action is chosen in the last frame: go back one", "warning")
+                return
+            player = (run, behind) if (behind := checkpoint_behind(*shown)) else fallback
+            original = ComparedEpisode.of(run, video, "Original")
+            WhatIfDialog(
+                self._shell, self._memory, original, played, playhead.frame, player, self._side_by_side.compare
+            ).ask()
+
+    def _saliency(self) -> None:
+        if (shown := self._on_show()) and (fallback := self._any_checkpoint()):
+            behind, show = checkpoint_behind(*shown), self._replay.answers.show_saliency
+            asked = (shown[0], behind) if behind else fallback
+            dialog = ProbeDialog(self._shell, self._memory, _SALIENCY, _saliency, shown[2], asked, show)
+            dialog.ask(unless_obvious=behind is not None)
+
+    def _second_opinion(self) -> None:
+        if (shown := self._on_show()) and (chosen := self._any_checkpoint()):
+            own = checkpoint_behind(*shown)
+            run, checkpoint = next((each for each in self._compared() if each[1] != own), chosen)
+            if checkpoint == own:
+                checkpoint = next((each for each in _pair_at(run, checkpoint) if each != checkpoint), checkpoint)
+            show = self._replay.answers.show_opinion
+            ProbeDialog(self._shell, self._memory, _OPINION, _second_opinion, shown[2], (run, checkpoint), show).ask()
+
+    def _compared(self) -> Iterator[tuple[Run, Checkpoint]]:
+        """Those that played the episodes that are on show side by side."""
+        if comparison := self._side_by_side.comparison:
+            for entry, episode in zip(comparison.entries, comparison.episodes, strict=True):
+                run, played = self._workspace.runs.get(entry.run_id), episode.signals
+                if run and played and (behind := checkpoint_behind(run, entry.video, played)):
+                    yield run, behind
+
+    def _delete(self) -> None:
+        if (video := self._shelved()) and (run := self._replay.programme.run):
+            count = sum(each.file.parent == video.file.parent for each in run.videos)
+            text = f"This deletes {counted(count, 'episode')} in {video.file.parent}. The run is not touched."
+
+            def delete() -> None:
+                self._side_by_side.forget(video.file.parent)
+                self._shell.jobs.run(lambda _: delete_rollout(video), lambda _: self._workspace.look_everywhere())
+
+            confirm(self._shell.window, "Delete this rollout?", text, {"Delete": delete})
+
+    @property
+    def _side_by_side(self) -> "SideBySidePanel":
+        return cast("SideBySidePanel", self._shell.panels["side_by_side"])
+
+
+def _gap(mark: Mark[Any], step: float) -> float:
+    return abs(mark.step - step) if mark.aligned and mark.step is not None else float("inf")
+
+
+def _pair_at(run: Run, checkpoint: Checkpoint) -> list[Checkpoint]:
+    """The last one from an earlier step and this one, or else this one and the next."""
+    playable = playable_checkpoints(run)
+    place = playable.index(checkpoint)
+    earlier = [each for each in playable[:place] if each.step != checkpoint.step]
+    return [earlier[-1], checkpoint] if earlier else [checkpoint, playable[min(place + 1, len(playable) - 1)]]
+
+
+def _saliency(policy: SavedPolicy, played: EpisodeSignals, progress: Progress) -> Any:
+    from ....core.policies.probing import saliency
+
+    return saliency(policy, played, progress)
+
+
+def _second_opinion(policy: SavedPolicy, played: EpisodeSignals, progress: Progress) -> Any:
+    from ....core.policies.probing import second_opinion
+
+    return second_opinion(policy, played, progress)

@@ -1,0 +1,131 @@
+"""What a checkpoint answered about the episode on show, at the playhead."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QBoxLayout, QHBoxLayout, QVBoxLayout, QWidget
+
+from ....core.episodes.disagreement import disagreement, greatest_disagreements
+from ....core.episodes.frame_signals import action_at, observed_pictures
+from ....core.episodes.playback import Playhead
+from ....core.episodes.saliency import Saliency, overlaid
+from ....core.formats.video.source import Frame
+from ....core.runs.signals import EpisodeSignals
+from ...playback.track import Track
+from ...shell.theme import SPACE, Theme
+from ...widgets.controls import icon_button
+from ...widgets.labels import ElidedLabel
+from ...widgets.picture import as_image
+from ...widgets.stack import stack
+from .frame_marks import FrameMarks
+from .readout import Readout
+
+OVERLAY_SIDE = 148
+
+
+class _Section(QWidget):
+    def __init__(self, theme: Theme, dismiss: Callable[[], object], *parts: QWidget) -> None:
+        super().__init__()
+        self.title = ElidedLabel(kind="title")
+        head = QHBoxLayout()
+        head.setContentsMargins(SPACE, 0, SPACE // 2, 0)
+        head.addWidget(self.title, 1)
+        head.addWidget(icon_button(theme, "close", "Dismiss", dismiss))
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, SPACE)
+        column.setSpacing(0)
+        column.addLayout(head)
+        for part in parts:
+            column.addWidget(part)
+        self.hide()
+
+    def open(self, title: str) -> None:
+        self.title.setText(title)
+        self.show()
+
+
+class PolicyOutputsView(QWidget):
+    def __init__(self, theme: Theme, playhead: Playhead, moments: FrameMarks) -> None:
+        super().__init__()
+        self._theme, self._playhead, self._moments = theme, playhead, moments
+        self._played: EpisodeSignals | None = None
+        self.opinion: EpisodeSignals | None = None
+        self.saliency: Mapping[str, Saliency] = {}
+        self.would_do = Readout(theme, "Its action here")
+        self.disagreement = Track(theme, playhead, "Disagreement", spans=(0, 1))
+        self.values = Track(theme, playhead, "Value: recorded, its own")
+        self.depends = {
+            name: Readout(theme, f"{name.title()} depends on", OVERLAY_SIDE) for name in ("action", "value")
+        }
+        self._opinion_section = _Section(theme, self.drop_opinion, self.would_do, self.disagreement, self.values)
+        both = QWidget()
+        self._both = QBoxLayout(QBoxLayout.Direction.TopToBottom, both)
+        self._both.setContentsMargins(0, 0, 0, 0)
+        self._both.setSpacing(0)
+        for readout in self.depends.values():
+            self._both.addWidget(readout, 1)
+        self._saliency_section = _Section(theme, self.drop_saliency, both)
+        stack(self, self._opinion_section, self._saliency_section)
+        playhead.changed.connect(self._read)
+
+    def start_afresh(self, played: EpisodeSignals | None) -> None:
+        self._played = played
+        self.drop_opinion()
+        self.drop_saliency()
+
+    def show_opinion(self, played: EpisodeSignals, whose: str, opinion: EpisodeSignals) -> None:
+        """An answer about an episode that is no longer on show is dropped."""
+        if played is self._played:
+            self.opinion, amounts = opinion, disagreement(played, opinion)
+            self.disagreement.show_values(amounts.round(4))
+            self._moments.set_marks("opinion", greatest_disagreements(amounts))
+            self._opinion_section.open(f"Second opinion: {whose}")
+            self.would_do.start_afresh()
+            self.set_colour(self.values.colour)
+            self._read()
+
+    def show_saliency(self, played: EpisodeSignals, whose: str, saliency: Mapping[str, Saliency]) -> None:
+        if played is self._played:
+            self.saliency, ways = saliency, QBoxLayout.Direction
+            self._both.setDirection(ways.TopToBottom if saliency["action"].vectors else ways.LeftToRight)
+            self._saliency_section.open(f"Saliency: {whose}")
+            for readout in self.depends.values():
+                readout.start_afresh()
+            self._read()
+
+    def drop_opinion(self) -> None:
+        self.opinion = None
+        self._opinion_section.hide()
+        self._moments.set_marks("opinion", ())
+
+    def drop_saliency(self) -> None:
+        self.saliency = {}
+        self._saliency_section.hide()
+
+    def set_colour(self, colour: QColor) -> None:
+        """The episode's. The other checkpoint takes the colour of text, which no run has."""
+        other = QColor(self._theme.colours.text)
+        self.would_do.colour = self.disagreement.colour = other
+        self.values.colour = colour
+        for readout in self.depends.values():
+            readout.colour = colour
+        if self._played and self.opinion:
+            lines = (self._played.values, None), (self.opinion.values, other)
+            self.values.show_lines([(values, ink) for values, ink in lines if values is not None])
+            self.values.setVisible(self.opinion.values is not None)
+        self.update()
+
+    def _read(self) -> None:
+        if played := self._played:
+            frame = min(self._playhead.frame, played.steps)
+            if self.opinion:
+                self.would_do.show_readings(action_at(self.opinion, frame))
+            for name, saliency in self.saliency.items():
+                overlays = [overlaid(_seen(played, key, frame), heat[frame]) for key, heat in saliency.images.items()]
+                self.depends[name].show_readings(saliency.bars(frame), list(map(as_image, overlays)))
+
+
+def _seen(played: EpisodeSignals, key: str, frame: int) -> Frame:
+    """Of stacked frames, the newest."""
+    return observed_pictures(replace(played, observations={key: played.observations[key]}), frame)[-1]

@@ -1,0 +1,64 @@
+"""Draws a run's tags, and a sign for its note, at the end of its row."""
+
+from PySide6.QtCore import QModelIndex, QObject, QPersistentModelIndex, QRect, Qt
+from PySide6.QtGui import QColor, QFontMetrics, QPainter
+from PySide6.QtWidgets import QApplication, QStyle, QStyledItemDelegate, QStyleOptionViewItem
+
+from ...plotting.themed import small_font
+from ...shell.theme import Theme, faded
+
+ANNOTATION = Qt.ItemDataRole.UserRole + 1
+PADDING, GAP, NOTE_WIDTH, BOX_WIDTH = 6, 3, 14, 32
+
+
+class ChipDelegate(QStyledItemDelegate):
+    def __init__(self, parent: QObject, theme: Theme) -> None:
+        super().__init__(parent)
+        self._theme = theme
+
+    def paint(
+        self, painter: QPainter, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
+    ) -> None:
+        annotation = index.data(ANNOTATION)
+        if not annotation or not (annotation.tags or annotation.note):
+            super().paint(painter, option, index)
+            return
+        look = QStyleOptionViewItem(option)
+        self.initStyleOption(look, index)
+        font = small_font(option.font)
+        metrics, row, colours = QFontMetrics(font), look.rect, self._theme.colours
+        room = row.width() - BOX_WIDTH - NOTE_WIDTH * bool(annotation.note)
+        chips = _fitted(annotation.tags, metrics, max(room - look.fontMetrics.horizontalAdvance(look.text), room // 2))
+        used = sum(_width(chip, metrics) for chip in chips)
+        look.text = look.fontMetrics.elidedText(look.text, Qt.TextElideMode.ElideMiddle, room - used)
+        (look.widget or QApplication).style().drawControl(
+            QStyle.ControlElement.CE_ItemViewItem, look, painter, look.widget
+        )
+        painter.save()
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setFont(font)
+        left = row.left() + BOX_WIDTH + room - used
+        for chip in chips:
+            area = QRect(left, row.top() + 3, _width(chip, metrics) - GAP, row.height() - 6)
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(faded(colours.accent, 0.16))
+            painter.drawRoundedRect(area, area.height() / 2, area.height() / 2)
+            painter.setPen(QColor(colours.accent))
+            painter.drawText(area, Qt.AlignmentFlag.AlignCenter, chip)
+            left += _width(chip, metrics)
+        if annotation.note:
+            self._theme.icon("memo", colours.muted).paint(painter, left, row.top(), NOTE_WIDTH, row.height())
+        painter.restore()
+
+
+def _width(chip: str, metrics: QFontMetrics) -> int:
+    return metrics.horizontalAdvance(chip) + 2 * PADDING + GAP
+
+
+def _fitted(tags: tuple[str, ...], metrics: QFontMetrics, room: int) -> list[str]:
+    """As many as fit, and a count of the rest."""
+    for count in range(len(tags), 0, -1):
+        chips = [*tags[:count], *[f"+{len(tags) - count}"] * (count < len(tags))]
+        if sum(_width(chip, metrics) for chip in chips) <= room:
+            return chips
+    return [f"+{len(tags)}"] if tags else []

@@ -1,0 +1,149 @@
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from textwrap import shorten
+from typing import Any
+
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtWidgets import QApplication
+
+from ....core.base.numbers import counted
+from ...shell.commands import Command, Menu, MenuTarget
+from ...shell.context import Shell
+from ...shell.panel import Panel, Place
+from ...widgets.bar import Bar
+from ...widgets.controls import filter_field
+from ...widgets.labels import Placeholder
+from ...widgets.notice import Notice
+from .annotating import Annotator
+from .details import RunDetails
+from .tree import RunTree
+from .views import Views
+
+
+class RunsPanel(Panel):
+    name, title, place, order = "runs", "Runs", Place.LEFT, 0
+
+    def __init__(self, shell: Shell) -> None:
+        super().__init__(shell)
+        self.annotator = Annotator(shell, self._meant)
+        self._views = Views(shell)
+
+    def commands(self) -> Iterator[Command]:
+        workspace, selection = self.workspace, self.workspace.selection
+
+        def on_runs(command_id: str, title: str, run: Callable[[], object], *keys: str) -> Command:
+            return Command(command_id, title, run, Menu.RUNS, keys, enabled=self._meant, subjects=(MenuTarget.RUN,))
+
+        yield Command("runs.filter", "Filter runs", self._focus_filter, Menu.RUNS, ("Ctrl+Shift+F",), "search")
+        yield Command(
+            "runs.clear_condition",
+            "Clear the filter by hparams",
+            lambda: selection.require(None),
+            Menu.RUNS,
+            enabled=lambda: selection.condition,
+        )
+        yield on_runs("show.toggle", "Tick or untick", self._toggle_meant)
+        yield on_runs("show.only", "Show only these", self._show_only_meant, "Ctrl+I")
+        yield Command(
+            "show.all",
+            "Show all runs",
+            lambda: selection.show(workspace.runs),
+            Menu.RUNS,
+            ("Ctrl+Shift+I",),
+            "eye",
+            lambda: not selection.hidden.isdisjoint(workspace.runs),
+            subjects=(MenuTarget.RUN,),
+        )
+        yield from self.annotator.commands()
+        yield from self._views.commands()
+        yield on_runs("run.recolour", "Next colour", lambda: workspace.recolour(self._meant()))
+        yield on_runs("run.copy_path", "Copy the path", self._copy_paths)
+        yield Command(
+            "run.close_folder",
+            "Close its folder",
+            lambda: workspace.close(self._meant_roots()),
+            Menu.RUNS,
+            ("Ctrl+W",),
+            enabled=self._meant_roots,
+            subjects=(MenuTarget.RUN,),
+        )
+
+    def build(self) -> None:
+        self.filter = filter_field(self.shell.theme, "Filter runs", self.workspace.selection.filter)
+        self.tree = RunTree(self.shell)
+        self.tree.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        self.tree.customContextMenuRequested.connect(self._show_menu)
+        self.details = RunDetails(self.shell)
+        self.column.addWidget(Bar(self.filter, *map(self.shell.commands.action, ("show.all", "file.open_folder"))))
+        self.condition_notice = Notice(self.shell.commands.action("runs.clear_condition"), "Clear")
+        self.hidden_notice = Notice(self.shell.commands.action("annotate.list_hidden"), "List")
+        for notice in self.condition_notice, self.hidden_notice:
+            notice.button.setObjectName("small")
+            notice.label.set_tone("muted")
+        self.column.addWidget(self.condition_notice)
+        self.placeholder = Placeholder()
+        self.column.addWidget(self.tree, 1)
+        self.column.addWidget(self.placeholder, 1)
+        self.column.addWidget(self.hidden_notice)
+        self.column.addWidget(self.details)
+        self.setFocusProxy(self.tree)
+
+    def refresh(self) -> None:
+        if self.filter.text() != self.workspace.selection.query:
+            self.filter.setText(self.workspace.selection.query)
+        self.details.refresh(self.height())
+        self.column.activate()  # the tree scrolls to the current run, so it needs its new height first
+        self.tree.refresh()
+        why = "No run passes the filter." if self.workspace.runs else "Runs are listed here."
+        self.placeholder.say("" if self.tree.items else why)
+        self.tree.setVisible(bool(self.tree.items))
+        selection, runs, hidden = self.workspace.selection, self.workspace.runs, len(self.annotator.put_away)
+        condition = selection.condition and shorten(selection.condition.text, 120, placeholder="…")
+        self.condition_notice.say(
+            f"{len(selection.matching(runs.values())):,} of {len(runs):,}: {condition}" if condition else ""
+        )
+        self.hidden_notice.say(counted(hidden, "hidden run") if hidden else "")
+        self.hidden_notice.button.setText("Leave out" if selection.lists_put_away else "List")
+
+    def shut_down(self) -> None:
+        self.annotator.shut_down()
+
+    def resizeEvent(self, event: object) -> None:
+        self.invalidate()
+
+    def state(self) -> dict[str, Any]:
+        return {"collapsed": sorted(self.tree.folded)}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        self.tree.folded = set(state.get("collapsed", ()))
+
+    def _meant(self) -> list[str]:
+        """The highlighted runs, or else the current one."""
+        workspace = self.workspace
+        highlighted = [run_id for run_id in workspace.selection.highlighted if run_id in workspace.runs]
+        return highlighted or ([workspace.current.id] if workspace.current else [])
+
+    def _meant_roots(self) -> set[Path]:
+        selected = {branch.root for branch in self.tree.selected_branches}
+        return selected or {self.workspace.runs[run_id].root for run_id in self._meant()}
+
+    def _toggle_meant(self) -> None:
+        selection = self.workspace.selection
+        selection.show(self._meant(), shown=not selection.hidden.isdisjoint(self._meant()))
+
+    def _show_only_meant(self) -> None:
+        meant = self._meant()
+        self.workspace.selection.show(self.workspace.runs.keys() - meant, shown=False)
+        self.workspace.selection.show(meant)
+
+    def _copy_paths(self) -> None:
+        paths = sorted(str(self.workspace.runs[run_id].path) for run_id in self._meant())
+        QApplication.clipboard().setText("\n".join(paths))
+
+    def _focus_filter(self) -> None:
+        self.shell.show_panel(self.name)
+        self.filter.setFocus()
+        self.filter.selectAll()
+
+    def _show_menu(self, point: QPoint) -> None:
+        self.shell.commands.menu_for(MenuTarget.RUN, self).popup(self.tree.viewport().mapToGlobal(point))

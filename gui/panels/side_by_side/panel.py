@@ -1,0 +1,266 @@
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QSlider, QVBoxLayout, QWidget
+
+from ....core.episodes.comparison import (
+    MOST_EPISODES,
+    ComparedEpisode,
+    ComparisonMode,
+    EpisodeComparison,
+    export_comparison,
+)
+from ....core.episodes.frame_signals import tracks
+from ....core.episodes.highlights import HighlightKind
+from ....core.episodes.open_clip import OpenClip
+from ....core.formats.rollscope.documents import plain
+from ....core.workspace.side_by_side import SideBySideSelection
+from ...playback.strips import SeekBar
+from ...playback.track import Track
+from ...playback.transport import Transport
+from ...shell.commands import Command, Menu, MenuTarget
+from ...shell.context import Shell
+from ...shell.jobs import Lane
+from ...shell.panel import Panel
+from ...shell.theme import SPACE
+from ...widgets.bar import Bar
+from ...widgets.controls import Choice, command_button
+from ...widgets.labels import ElidedLabel, Placeholder
+from ...widgets.saving import save_as
+from .stage import Stage
+
+if TYPE_CHECKING:
+    from ..replay.panel import ReplayPanel
+
+_MODES = {
+    ComparisonMode.SIDE_BY_SIDE: "Side by side",
+    ComparisonMode.BLEND: "Blend",
+    ComparisonMode.DIFFERENCE: "Difference",
+}
+_TRACKS = "Reward", "Return so far", "Value estimate", "Counter"
+_EMPTY = (
+    "Episodes play side by side here, on one frame cursor: those of the shown runs at the training cursor, "
+    "or up to nine that you add from the replay."
+)
+
+
+class SideBySidePanel(Panel):
+    name, title, order = "side_by_side", "Side by side", 25
+
+    def __init__(self, shell: Shell) -> None:
+        super().__init__(shell)
+        self.lineup = SideBySideSelection(self.workspace)
+        self.comparison: EpisodeComparison | None = None
+        self._reel = OpenClip(EpisodeComparison)
+        self._lane = Lane(shell.jobs)
+        self._wanted: Sequence[ComparedEpisode] = ()
+        self._goes_to_parting = False
+
+    @property
+    def _replay(self) -> "ReplayPanel":
+        return cast("ReplayPanel", self.shell.panels["replay"])
+
+    def commands(self) -> Iterator[Command]:
+        command = partial(Command, menu=Menu.ANALYSE)
+        yield command(
+            "side_by_side.add",
+            "Add this episode to the side-by-side",
+            self._add,
+            keys=("A",),
+            icon="plus",
+            enabled=self.lineup.at_cursor,
+            subjects=(MenuTarget.RUN, MenuTarget.CURVE),
+        )
+        clear = partial(self._pin, [])
+        yield command("side_by_side.clear", "Clear the side-by-side", clear, enabled=self.lineup.picked)
+        yield command(
+            "side_by_side.export",
+            "Export the side-by-side as mp4 or GIF…",
+            self._ask_to_export,
+            icon="film",
+            enabled=lambda: self.comparison,
+        )
+
+    def build(self) -> None:
+        theme, action, playhead = self.shell.theme, self.shell.commands.action, self._replay.playhead
+        self.mode = Choice("View of two episodes", _MODES, lambda _: self.invalidate())
+        self.share = QSlider(Qt.Orientation.Horizontal)
+        self.share.setAccessibleName("Share of the second episode")
+        self.share.setFixedWidth(110)
+        self.share.setRange(0, 100)
+        self.share.setValue(50)
+        self.share.valueChanged.connect(self.invalidate)
+        self.counter = Choice("Counter to overlay", {}, lambda _: self.invalidate())
+        self.summary = ElidedLabel(tone="muted")
+        self.summary.setContentsMargins(SPACE, SPACE // 2, SPACE, 0)
+        buttons = [command_button(action(f"side_by_side.{name}")) for name in ("clear", "export")]
+        for button, text in zip(buttons, ("Clear", "Export…"), strict=True):
+            button.setText(text)
+        adders = action("side_by_side.add"), action("rollout.before_after")
+        bar = Bar(self.mode, self.share, self.counter, None, *adders, *buttons)
+        for optional in self.mode, self.share, self.counter:
+            optional.hide()
+        self.stage = Stage(self.shell, playhead, self._remove)
+        self.seek_bar = SeekBar(theme, playhead)
+        self.tracks = {title: Track(theme, playhead, title, tallest_plot=64) for title in _TRACKS}
+        self.player = QWidget()
+        column = QVBoxLayout(self.player)
+        column.setContentsMargins(0, 0, 0, SPACE // 2)
+        column.setSpacing(0)
+        transport = Transport(self.shell, playhead, ["side_by_side.export"])
+        for part in self.stage, self.summary, self.seek_bar, transport, *self.tracks.values():
+            column.addWidget(part, 5 if part is self.stage else int(isinstance(part, Track)))
+        self.player.hide()
+        self.placeholder = Placeholder()
+        self.placeholder.column.addWidget(
+            command_button(action("rollout.before_after")), alignment=Qt.AlignmentFlag.AlignCenter
+        )
+        self.column.addWidget(bar)
+        self.column.addWidget(self.player, 1)
+        self.column.addWidget(self.placeholder, 1)
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self._replay.moments.changed.connect(self._show_marks)
+
+    def compare(self, entries: Sequence[ComparedEpisode]) -> None:
+        """Comes forward with these, at the step where their actions part."""
+        self._goes_to_parting = True
+        self.mode.show_value(ComparisonMode.SIDE_BY_SIDE)
+        self._pin(entries)
+        self.shell.show_panel(self.name)
+        self.setFocus()
+
+    def forget(self, folder: Path) -> None:
+        """Takes out the episodes of a rollout that is deleted."""
+        self._pin([entry for entry in self.lineup.pinned if entry.video.file.parent != folder])
+
+    def refresh(self) -> None:
+        self._load(self.lineup.entries())
+        comparison, colours = self.comparison, self._colours()
+        is_pair = len(self._wanted) == 2
+        self.mode.setVisible(is_pair)
+        self.share.setVisible(is_pair and self.mode.value is ComparisonMode.BLEND)
+        if comparison or not self._wanted:
+            self._offer_counters(comparison)
+            self._say("" if comparison else _EMPTY)
+        if not comparison:
+            return
+        self.stage.show_comparison(comparison, self.mode.value, self.share.value() / 100)
+        self.stage.set_colours(colours)
+        self.summary.setText(self._summary(comparison))
+        self.seek_bar.colour = QColor(self.shell.theme.colours.accent)
+        plotted = [tracks(each.signals, self.counter.value) if each.signals else {} for each in comparison.episodes]
+        for title, track in self.tracks.items():
+            track.show_lines([(each[title], ink) for each, ink in zip(plotted, colours, strict=True) if title in each])
+            track.setVisible(bool(track.lines))
+
+    def state(self) -> dict[str, Any]:
+        return {"pinned": plain(self.lineup.pinned), "mode": self.mode.value, "share": self.share.value()}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        self.mode.show_value(state.get("mode"))
+        self.share.setValue(int(state.get("share", 50)))
+        self._pin([ComparedEpisode.restored(entry) for entry in state.get("pinned", ())])
+
+    def set_in_front(self, in_front: bool) -> None:
+        """Out of sight it gives the playhead back, and the memory of its frames."""
+        if not in_front and self._wanted:
+            self._load(())
+        self.invalidate()
+        super().set_in_front(in_front)
+
+    def shut_down(self) -> None:
+        self._lane.cancel()
+        self._reel.eject(for_good=True)
+
+    def _pin(self, entries: Sequence[ComparedEpisode]) -> None:
+        self.lineup.pinned = list(entries)
+        self.invalidate()
+
+    def _add(self) -> None:
+        if entry := self.lineup.at_cursor():
+            if refusal := self.lineup.add(entry):
+                self.shell.notify(refusal, "warning")
+            else:
+                self.shell.notify(f"Side by side: {len(self.lineup.pinned)} of {MOST_EPISODES}, with {entry.title}")
+            self.invalidate()
+
+    def _remove(self, number: int) -> None:
+        if self.comparison:
+            self._pin([entry for entry in self._wanted if entry != self.comparison.entries[number]])
+            self.shell.commands.refresh()
+
+    def _load(self, entries: Sequence[ComparedEpisode]) -> None:
+        if list(entries) != list(self._wanted):
+            self._wanted = entries
+            self._lane.cancel()
+            self.stage.freeze()
+            self.comparison = None
+            if entries:
+                self._lane.run(lambda _: self._reel.load(entries), self._take, self._fail)
+            else:
+                self._lane.run(lambda _: self._reel.eject(), self._take, self._fail)
+
+    def _take(self, comparison: EpisodeComparison | None) -> None:
+        self.comparison, replay = comparison, self._replay
+        replay.accompany(comparison.durations if comparison else [])
+        parting = comparison.parting if comparison else None
+        replay.moments.take_comparison([entry.video for entry in comparison.entries] if comparison else [], parting)
+        if comparison and self._goes_to_parting:
+            self._goes_to_parting = False
+            with replay.playhead.steered.blocked():
+                replay.playhead.seek(parting or 0)
+        self.invalidate()
+
+    def _fail(self, message: str) -> None:
+        self._take(None)
+        self._say(f"These episodes cannot be played.\n\n{message}")
+
+    def _say(self, text: str) -> None:
+        self.placeholder.say(text)
+        self.player.setVisible(not text)
+
+    def _offer_counters(self, comparison: EpisodeComparison | None) -> None:
+        episodes = comparison.episodes if comparison else ()
+        names = sorted({name for episode in episodes if episode.signals for name in episode.signals.counters})
+        self.counter.offer({name: f"Counter: {name}" for name in names})
+        self.counter.setVisible(bool(names))
+
+    def _show_marks(self) -> None:
+        """The replay's own marks belong here where its episode is one of these."""
+        moments = self._replay.moments
+        self.seek_bar.show_marks(
+            [mark for mark in moments.marks if moments.is_compared or mark.kind is HighlightKind.PARTING]
+        )
+
+    def _colours(self) -> list[QColor]:
+        entries = self.comparison.entries if self.comparison else ()
+        theme = self.shell.theme
+        return list(map(theme.run_colour, self.lineup.colour_numbers(entries, len(theme.colours.runs))))
+
+    def _summary(self, comparison: EpisodeComparison) -> str:
+        if comparison.parting is not None:
+            return f"From the same start, their actions first part at step {comparison.parting:,}."
+        if comparison.start_alike:
+            return "From the same start, their actions never part."
+        if self.lineup.picked():
+            return "Press A to add the episode at the training cursor."
+        return "Each shown run's episode at the training cursor. Press A to pick your own."
+
+    def _ask_to_export(self) -> None:
+        if not self.comparison:
+            return
+        self._replay.playhead.pause()
+        export = partial(
+            export_comparison,
+            self.comparison.entries,
+            colours=[colour.name() for colour in self._colours()],
+            mode=self.mode.value,
+            share=self.share.value() / 100,
+            frames=self._replay.playhead.marked,
+        )
+        kinds = {"mp4": "Video", "gif": "Animated GIF"}
+        save_as(self.shell, "Export the side-by-side", "comparison", kinds, export)

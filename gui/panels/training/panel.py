@@ -1,0 +1,206 @@
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QApplication, QMessageBox
+
+from ....core.base.numbers import counted
+from ....core.training.checkpoints.store import last_saved_step
+from ....core.training.execution.status import Training
+from ....core.training.jobs.command_line import command_for
+from ....core.training.jobs.job import train_job
+from ...forms.plugins import Plugins
+from ...shell.commands import Command, Menu, MenuTarget
+from ...shell.context import Shell
+from ...shell.panel import Panel, Place
+from ...widgets.bar import Bar
+from ...widgets.controls import command_button
+from ...widgets.dialogs import confirm, show_dialog
+from ...widgets.labels import Placeholder
+from .chosen_checkpoint import ChosenCheckpoint
+from .launch_dialog import Choices
+from .new_run import NewRunDialog
+from .resume_fork_dialogs import ForkDialog, Origin, ResumeDialog, read_origin
+from .rows import TrainingList
+from .trainings import Trainings
+
+DEMO_ENV = "Rollscope/Factory-v0"
+MOST_NAMED = 6
+
+
+class TrainingPanel(Panel):
+    name, title, place, order = "training", "Training", Place.LOWER_LEFT, 0
+
+    def __init__(self, shell: Shell) -> None:
+        super().__init__(shell)
+        self.trainings = Trainings(shell)
+        self.trainings.changed.connect(self._take_change)
+        self.plugins = Plugins(shell)
+        self.choices = Choices()
+        self._checkpoint = ChosenCheckpoint(shell, self.trainings)
+        self._states: object = None
+        self._close_window: Callable[[], object] | None = None
+        self._offered_to_abandon = False
+
+    def commands(self) -> Iterator[Command]:
+        trainings, checkpoint = self.trainings, self._checkpoint
+
+        def steering(name: str, title: str, icon: str, act: Callable[[Training], object], able: str) -> Command:
+            return Command(
+                f"steer.{name}",
+                title,
+                lambda: trainings.current and act(trainings.current),
+                Menu.TRAIN,
+                icon=icon,
+                enabled=lambda: trainings.current and getattr(trainings.current, able),
+                subjects=(MenuTarget.RUN,),
+            )
+
+        yield Command("train.new", "New training run…", self._new_run, Menu.TRAIN, ("Ctrl+N",), "plus")
+        yield Command("train.demo", "Train a demo", self._train_demo, Menu.TRAIN, icon="bolt")
+        yield Command("train.load_plugin", "Load plugin…", lambda: self.plugins.ask(self.shell.window), Menu.TRAIN)
+        yield steering("pause", "Pause training", "pause", trainings.pause, "can_pause")
+        yield steering("continue", "Continue training", "play", trainings.go_on, "can_continue")
+        yield steering("stop", "Stop training", "stop", trainings.stop, "can_stop")
+        yield steering("resume", "Resume training…", "refresh", self._resume, "can_resume")
+        yield steering("copy_command", "Copy as command", "copy", self._copy_command, "run_id")
+        yield Command(
+            "checkpoint.fork",
+            "Fork from here…",
+            self._fork,
+            Menu.TRAIN,
+            ("Ctrl+Shift+N",),
+            "fork",
+            checkpoint.find,
+            subjects=(MenuTarget.CHECKPOINT, MenuTarget.CURVE),
+        )
+        yield Command(
+            "checkpoint.pin",
+            "Pin the checkpoint",
+            checkpoint.toggle_pin,
+            Menu.TRAIN,
+            icon="pin",
+            enabled=checkpoint.find,
+            checked=checkpoint.is_pinned,
+            subjects=(MenuTarget.CHECKPOINT,),
+        )
+
+    def build(self) -> None:
+        action = self.shell.commands.action
+        new_run = command_button(action("train.new"))
+        new_run.setText("New run…")
+        self.bar = Bar(new_run, None, action("checkpoint.fork"), action("steer.copy_command"))
+        self.list = TrainingList(self.shell, self.trainings, self._resume)
+        self.placeholder = Placeholder("Nothing is training.")
+        for command_id in "train.new", "train.demo":
+            button = command_button(action(command_id))
+            self.placeholder.column.addWidget(button, alignment=Qt.AlignmentFlag.AlignHCenter)
+        self.column.addWidget(self.bar)
+        self.column.addWidget(self.list, 1)
+        self.column.addWidget(self.placeholder, 1)
+        self.setFocusProxy(self.list)
+
+    def refresh(self) -> None:
+        has_rows = bool(self.trainings.by_folder)
+        self.bar.setVisible(has_rows)
+        self.list.setVisible(has_rows)
+        self.placeholder.setVisible(not has_rows)
+        self.list.refresh()
+
+    def state(self) -> dict[str, Any]:
+        return {"choices": asdict(self.choices), "left_running": list(map(str, self.trainings.started_folders))}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        self.trainings.find_earlier([Path(folder) for folder in state.get("left_running", ())])
+        self.choices = Choices.restored(state.get("choices", {}))
+
+    def may_close(self, close_again: Callable[[], object]) -> bool:
+        ending = self.trainings.ending_with_window
+        if not ending or any(box.isVisible() for box in self.findChildren(QMessageBox)):
+            return not ending
+        if self._close_window or all(training.unresponsive_s for training in ending):
+            self._offer_to_abandon(ending, close_again)
+        else:
+            text = "\n".join([*_listed(ending), "", "Stopping saves a checkpoint, so you can resume later."])
+            answers = {"Stop and quit": lambda: self._stop_and_quit(close_again)}
+            confirm(self, f"Stop {counted(len(ending), 'run')} and quit?", text, answers)
+        return False
+
+    def stop_work(self) -> None:
+        self.trainings.stop_all()
+
+    def abandon_work(self) -> None:
+        self.trainings.abandon()
+
+    def shut_down(self) -> None:
+        self.trainings.close()
+
+    def _stop_and_quit(self, close_again: Callable[[], object]) -> None:
+        self._close_window, self._offered_to_abandon = close_again, False
+        self.shell.notify("Saving checkpoints before quitting…")
+        self._take_change()
+
+    def _offer_to_abandon(self, ending: Sequence[Training], close_again: Callable[[], object]) -> None:
+        def abandon() -> None:
+            self.abandon_work()
+            self.shell.jobs.post(close_again)
+
+        self._offered_to_abandon = True
+        text = "\n".join([*_listed(ending), "", "A run that has not saved can be resumed from its last checkpoint."])
+        confirm(self, f"Quit without waiting for {counted(len(ending), 'run')}?", text, {"Quit now": abandon})
+
+    def _take_change(self) -> None:
+        self.invalidate()
+        states = [(training.folder, training.state) for training in self.trainings.by_folder.values()]
+        if states != self._states:
+            self._states = states
+            self.shell.commands.refresh()
+        if self._close_window:
+            self.shell.jobs.post(self._go_on_quitting)
+
+    def _go_on_quitting(self) -> None:
+        ending = self.trainings.ending_with_window
+        for training in ending:
+            if training.can_stop:
+                self.trainings.stop(training)
+        if self._close_window and not ending:
+            close, self._close_window = self._close_window, None
+            close()
+        elif self._close_window and not self._offered_to_abandon and all(each.unresponsive_s for each in ending):
+            self._offer_to_abandon(ending, self._close_window)
+
+    def _new_run(self) -> None:
+        show_dialog(NewRunDialog(self.shell, self.trainings, self.choices, self.plugins))
+
+    def _train_demo(self) -> None:
+        self.shell.jobs.run(lambda _: train_job(DEMO_ENV), self.trainings.start)
+
+    def _resume(self, training: Training) -> None:
+        def ask(saved_at: int) -> None:
+            show_dialog(ResumeDialog(self.shell, self.trainings, self.choices, self.plugins, training, saved_at))
+
+        self.shell.jobs.run(lambda _: last_saved_step(training.folder), ask)
+
+    def _fork(self) -> None:
+        run, checkpoint = self.workspace.current, self._checkpoint.find()
+        if run is None or checkpoint is None:
+            return
+
+        def ask(origin: Origin) -> None:
+            show_dialog(ForkDialog(self.shell, self.trainings, self.choices, self.plugins, (run, checkpoint, origin)))
+
+        self.shell.jobs.run(lambda _: read_origin(checkpoint), ask)
+
+    def _copy_command(self, training: Training) -> None:
+        def copy(line: str) -> None:
+            QApplication.clipboard().setText(line)
+            self.shell.notify(f"Copied the command that repeats {training.name}")
+
+        self.shell.jobs.run(lambda _: command_for(training.folder), copy)
+
+
+def _listed(trainings: Sequence[Training]) -> list[str]:
+    names = [f"{each.name}: {each.activity.lower()}" if each.unresponsive_s else each.name for each in trainings]
+    return names[:MOST_NAMED] + ["…"] * (len(names) > MOST_NAMED)

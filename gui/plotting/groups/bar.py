@@ -1,0 +1,74 @@
+"""Above the plots, wherever there are groups: the switch, what the lines and bands are, and the legend."""
+
+from PySide6.QtWidgets import QCheckBox, QVBoxLayout, QWidget
+
+from ....core.analysis.seeds.bands import BAND_TITLES, band_caveat
+from ....core.analysis.seeds.estimates import CENTRE_TITLES
+from ....core.base.numbers import counted
+from ...shell.context import Shell
+from ...shell.theme import SPACE, faded
+from ...widgets.bar import Bar
+from ...widgets.controls import Choice, command_button
+from ...widgets.labels import Label
+from .grouper import Grouper
+from .legend import Legend
+
+
+class GroupBar(QWidget):
+    def __init__(self, shell: Shell) -> None:
+        super().__init__()
+        self._workspace, self._grouper = shell.workspace, Grouper.of(shell)
+        grouping = self._grouping = self._grouper.grouping
+        self._members: list[list[str]] = []
+        self.switch = QCheckBox("Draw as groups")
+        self.switch.clicked.connect(lambda on: grouping.change(wanted=on))
+        self.centre = Choice("A group's line", CENTRE_TITLES, lambda centre: grouping.change(centre=centre))
+        self.band = Choice("A group's band", BAND_TITLES, lambda band: grouping.change(band=band))
+        self.remark = Label(tone="muted")
+        self.remark.setContentsMargins(SPACE, 0, 0, 0)
+        self.caveat = Label(tone="warning", wrap=True)
+        self.caveat.setContentsMargins(SPACE // 2, 0, 0, 0)
+        self.legend = Legend()
+        self.legend.picked.connect(self._toggle_highlight)
+        bar = Bar(
+            self.switch, self.centre, self.band, command_button(shell.commands.action("groups.rule")), self.remark
+        )
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(SPACE // 2, 0, 0, 0)
+        layout.setSpacing(0)
+        layout.addWidget(bar)
+        layout.addWidget(self.legend)
+        layout.addWidget(self.caveat)
+        self.hide()
+
+    def refresh(self) -> None:
+        grouping, highlighted = self._grouping, self._workspace.selection.highlighted
+        self.setVisible(bool(grouping.groups) and (grouping.on or grouping.repeated > 0))
+        if self.isHidden():
+            return
+        shown = {run.id for run in self._workspace.shown}
+        entries, counts, self._members = [], [], []
+        for group in grouping.groups:
+            if members := [run_id for run_id in group.run_ids if run_id in shown]:
+                dimmed = highlighted and highlighted.isdisjoint(members)
+                colour = faded(self._grouper.colour_of(group), 0.3 if dimmed else 1)
+                counts.append(len(set(map(group.seed_of, members))))
+                again = len(members) - counts[-1]
+                entries.append(
+                    (f"{group.name}  n={counts[-1]}" + f" and {counted(again, 'rerun')}" * bool(again), colour)
+                )
+                self._members.append(members)
+        self.switch.setChecked(grouping.on)
+        self.centre.show_value(grouping.centre)
+        self.band.show_value(grouping.band)
+        for choice in self.centre, self.band:
+            choice.setVisible(grouping.on)
+        self.legend.show_entries(entries if grouping.on else [])
+        runs = counted(sum(map(len, self._members)), "run")
+        self.remark.setText("" if grouping.on else f"{runs} in {counted(len(counts), 'group')}")
+        self.caveat.setText(band_caveat(grouping.band, counts) if grouping.on else "")
+        self.caveat.setVisible(bool(self.caveat.text()))
+
+    def _toggle_highlight(self, row: int) -> None:
+        members, selection = self._members[row], self._workspace.selection
+        selection.highlight(() if selection.highlighted == set(members) else members)

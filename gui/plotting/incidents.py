@@ -1,0 +1,79 @@
+"""What all plots share about asking the curves: the incidents found so far, and the stretch in question."""
+
+import math
+import time
+from collections.abc import Sequence
+
+from PySide6.QtCore import QObject, Signal
+
+from ...core.analysis.curves.builder import Curve
+from ...core.analysis.diagnosis.change_points import StepSelection
+from ...core.analysis.diagnosis.incidents import Incident, find_incidents, is_watched
+from ...core.base.progress import Progress
+from ...core.runs import Run, Status
+from ..shell.context import Shell
+from ..shell.jobs import Lane
+
+LIVE_INTERVAL_S = 2.0
+"""A run in training is searched no more often than this."""
+_Key = tuple[str, str]
+"""A run's id and a tag."""
+
+
+class IncidentTracker(QObject):
+    changed = Signal()
+    asked = Signal()
+
+    def __init__(self, shell: Shell) -> None:
+        super().__init__(shell)
+        self._workspace, self._lane = shell.workspace, Lane(shell.jobs)
+        self.stretch: StepSelection | None = None
+        self.marking = True
+        self._found: dict[_Key, list[Incident]] = {}
+        self._asked: dict[_Key, tuple[Run, float]] = {}
+        self._waiting: dict[_Key, Run] = {}
+        shell.workspace.runs_changed.connect(self._forget_closed_runs)
+
+    @classmethod
+    def of(cls, shell: Shell) -> "IncidentTracker":
+        return shell.findChild(cls) or cls(shell)
+
+    def ask(self, stretch: StepSelection | None) -> None:
+        self.stretch = stretch
+        self.changed.emit()
+        if stretch:
+            self.asked.emit()
+
+    def toggle_marking(self) -> None:
+        self.marking = not self.marking
+        self.changed.emit()
+
+    def incidents(self, run: Run, curve: Curve) -> Sequence[Incident]:
+        """As far as they are known. `changed` follows when a newer state of the run shows others."""
+        if not (self.marking and curve.x_extent and is_watched(run, curve.series.tag)):
+            return ()
+        key, now = (run.id, curve.series.tag), time.monotonic()
+        asked, when = self._asked.get(key, (None, -math.inf))
+        if asked is not run and (run.status is not Status.RUNNING or now - when > LIVE_INTERVAL_S):
+            self._asked[key], self._waiting[key] = (run, now), run
+            self._lane.run(self._search, self._take)
+        return self._found.get(key, ())
+
+    def _search(self, progress: Progress) -> dict[_Key, list[Incident]]:
+        """In a worker."""
+        found = {}
+        for key in progress.over(list(self._waiting)):
+            found[key] = find_incidents(self._waiting.pop(key), key[1])
+        return found
+
+    def _take(self, found: dict[_Key, list[Incident]]) -> None:
+        before = self._found
+        self._found = {key: incidents for key, incidents in (before | found).items() if incidents}
+        self._forget_closed_runs()
+        if self._found != before:
+            self.changed.emit()
+
+    def _forget_closed_runs(self) -> None:
+        runs = self._workspace.runs
+        self._asked = {key: asked for key, asked in self._asked.items() if key[0] in runs}
+        self._found = {key: incidents for key, incidents in self._found.items() if key[0] in runs}

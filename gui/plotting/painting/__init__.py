@@ -1,0 +1,1 @@
+"""Painting lines, bands, axes and marks."""

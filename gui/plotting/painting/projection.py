@@ -1,0 +1,54 @@
+"""From data to pixels and back."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from PySide6.QtCore import QPointF, QRectF
+
+from ....core.analysis.curves.ranges import Range
+from ....core.runs import Floats
+
+_FAR_PIXELS = 1e6
+
+
+@dataclass(frozen=True)
+class Projection:
+    area: QRectF
+    x: Range
+    y: Range
+    log_y: bool
+
+    def pixel_x(self, x: ArrayLike) -> Floats:
+        return self.area.left() + (np.asarray(x) - self.x[0]) * (self.area.width() / (self.x[1] - self.x[0]))
+
+    def pixel_y(self, y: ArrayLike) -> Floats:
+        """What a log axis cannot show falls off its bottom."""
+        with np.errstate(divide="ignore", over="ignore"):
+            height = np.log10(np.maximum(y, 0)) if self.log_y else np.asarray(y)
+            pixels = self.area.bottom() - (height - self.y[0]) / (self.y[1] - self.y[0]) * self.area.height()
+        return pixels.clip(-_FAR_PIXELS, _FAR_PIXELS)
+
+    def point(self, x: float, y: float) -> QPointF:
+        """As `pixel_x` and `pixel_y`, without what numpy charges for a call."""
+        (left, right), (low, high), area, y = self.x, self.y, self.area, float(y)
+        height = y if not self.log_y else -math.inf if y <= 0 else math.log10(y)
+        down = area.bottom() - (height - low) / (high - low) * area.height()
+        across = area.left() + (float(x) - left) * (area.width() / (right - left))
+        return QPointF(across, min(max(down, -_FAR_PIXELS), _FAR_PIXELS))
+
+    def x_at(self, pixel: float) -> float:
+        return self.x[0] + (pixel - self.area.left()) / self.area.width() * (self.x[1] - self.x[0])
+
+    def y_at(self, pixel: float) -> float:
+        """In the axis's own coordinates, which are powers of ten on a log axis."""
+        return self.y[0] + (self.area.bottom() - pixel) / self.area.height() * (self.y[1] - self.y[0])
+
+
+def cut_far_ends(x: Floats, y: Floats) -> tuple[Floats, Floats]:
+    """Zoomed far in, the points just outside the view lie beyond what Qt's integer arithmetic takes."""
+    if len(x) < 2 or (x[0] > -_FAR_PIXELS and x[-1] < _FAR_PIXELS):
+        return x, y
+    near = np.clip(x, -_FAR_PIXELS, _FAR_PIXELS)
+    return near, np.where(near == x, y, np.interp(near, x, y))

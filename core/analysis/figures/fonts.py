@@ -1,5 +1,6 @@
 """Finding fonts for text in any script. matplotlib's own covers only a few, and it draws the rest as boxes."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -28,7 +29,7 @@ def choose_fonts(characters: frozenset[str]) -> FontChoice:
         if found := {character for character in missing if font.get_char_index(ord(character))}:
             missing -= found
             if number:
-                fontManager.addfont(font.fname)
+                fontManager.addfont(os.fsdecode(font.fname))
                 fallbacks.append(ttfFontProperty(font).name)
         if not missing:
             break

@@ -8,6 +8,7 @@ from typing import Any
 from uuid import uuid4
 
 from ..base.home import data_folder
+from ..base.plugins import refuse_within_plugin
 from ..base.stop_signals import HANG_UP
 from ..ingest.loading import load
 from ..runs import Checkpoint, Run
@@ -17,7 +18,6 @@ from .execution.executors import ProcessExecutor
 from .execution.foreground import run_in_foreground, signals_held_back
 from .jobs.folders import PathLike, absolute
 from .jobs.job import Job, check_trainable, fork_job, resume_job, train_job, trainable_job
-from .jobs.plugins import refuse_within_plugin
 from .jobs.recipes import EnvFunction
 from .trainable import Trainable
 

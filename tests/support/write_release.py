@@ -18,6 +18,7 @@ import rollscope as rs
 from rollscope.core.analysis.curves.plots import Plot
 from rollscope.core.analysis.expressions.conditions import Condition
 from rollscope.core.analysis.expressions.formulas import Formula
+from rollscope.core.base.plugins import load_plugin
 from rollscope.core.commands import run_command
 from rollscope.core.episodes.alignment import Moment
 from rollscope.core.episodes.bookmarks import set_bookmark
@@ -32,7 +33,6 @@ from rollscope.core.runs import StepUnit
 from rollscope.core.training.checkpoints.store import set_pinned
 from rollscope.core.training.execution.foreground import run_in_foreground
 from rollscope.core.training.jobs.job import trainable_job
-from rollscope.core.training.jobs.plugins import load_plugin
 from rollscope.core.workspace.annotations import Annotation, AnnotationStore
 from rollscope.gui.app import settle
 from rollscope.gui.shell.window import Window

@@ -11,9 +11,9 @@ from types import ModuleType
 from typing import Any
 
 from ...base.errors import InputError
+from ...base.plugins import load_plugin
 from ...formats.rollscope.recipe import CodeName, Recipe
 from ..trainable import Trainable
-from .plugins import load_plugin
 
 _IMPORTED_SETTINGS = {"env": ":", "custom_model": ".:", "custom_action_dist": ".:", "custom_preprocessor": ".:"}
 """Settings of the algorithms that name a module to import when they hold one of these characters."""

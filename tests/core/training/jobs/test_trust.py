@@ -6,9 +6,9 @@ import sys
 import pytest
 
 import rollscope as rs
+from rollscope.core.base.plugins import classes_in, load_plugin
 from rollscope.core.training.jobs.command_line import command_for
 from rollscope.core.training.jobs.job import resume_job
-from rollscope.core.training.jobs.plugins import load_plugin, trainables_in
 from support.trainables import curves, files_of
 
 SCRIPT = """
@@ -113,4 +113,4 @@ def test_a_plugin_runs_again_only_when_edited_and_hides_no_module(tmp_path):
     assert load_plugin(file) is first
     assert sys.modules["json"] is json
     file.write_text(SCRIPT.replace("Doubler", "Twicer"))
-    assert [each.__name__ for each in trainables_in(load_plugin(file))] == ["Twicer"]
+    assert [each.__name__ for each in classes_in(load_plugin(file), rs.Trainable)] == ["Twicer"]

@@ -9,6 +9,7 @@ from enum import IntEnum, auto
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
 
+from ..base.progress import Progress
 from ..runs import (
     Checkpoint,
     FileOption,
@@ -79,6 +80,7 @@ class File:
     """Whether its writer seems to be done with it. Until then, ending early is no problem."""
     on_show: bool = True
     """Whether anyone sees what is read of it before all is."""
+    progress: Progress = field(default_factory=Progress, compare=False, repr=False)
 
 
 class Belonging(IntEnum):

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterable
 from itertools import islice
 
+from ..base.progress import Progress
 from .cache import SMALLEST_SOURCE_BYTES
 from .source import Source
 
@@ -13,7 +14,7 @@ MOST_LOOKED_AT = 200
 log = logging.getLogger(__name__)
 
 
-def give_head_start(first: Source, waiting: Iterable[Source], live: bool) -> None:
+def give_head_start(first: Source, waiting: Iterable[Source], live: bool, progress: Progress) -> None:
     """To `first`, and to those of its kind that are read soon after it."""
     if not _wants_one(first):
         return
@@ -23,7 +24,7 @@ def give_head_start(first: Source, waiting: Iterable[Source], live: bool) -> Non
             batch.append(source)
             if (size := size + source.size) >= MOST_BYTES:
                 break
-    readers = first.reader_class.begun_together([source.files_to_read(live)[0] for source in batch])
+    readers = first.reader_class.begun_together([source.files_to_read(live, progress)[0] for source in batch])
     try:
         for source, reader in zip(batch, readers, strict=True):
             source.reader = reader

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from ..base.paint_gate import paint_gate
+from ..base.progress import Progress
 from ..formats.fileio.tail import meter
 from ..formats.reader import Reader
 from ..formats.registry import all_readers
@@ -45,6 +45,7 @@ class Library:
     ) -> None:
         self._live = live
         self._cache = cache
+        self._progress = Progress()
         self._ahead = ReadAhead(cache, self._options_of)
         self._tree = Tree(readers or all_readers())
         self._schedule = PollSchedule()
@@ -169,7 +170,7 @@ class Library:
             while self._searching and time.monotonic() < search_until:
                 self._search_some()
             while time.monotonic() < deadline and self._read_some():
-                paint_gate.wait()
+                self._progress.check()
             while self._seeking_companions and not self._finding and time.monotonic() < deadline:
                 self._seek_companions()
         self._note_loaded()
@@ -212,7 +213,7 @@ class Library:
         self._companion_search = self._companion_search or self._companions.search(list(self._sources.values()), roots)
         for found in self._companion_search:
             if found is None:
-                paint_gate.wait()
+                self._progress.check()
                 return
             # What is found may lead further: from one event file to W&B, and on to those of other launches.
             if found[1] in roots and self._tree.add_companion(*found):
@@ -228,7 +229,7 @@ class Library:
 
     def _apply(self, changes: Iterable[Finding]) -> None:
         for item in changes:
-            paint_gate.wait()
+            self._progress.check()
             if item is None:
                 continue
             directory, change = item
@@ -284,7 +285,7 @@ class Library:
                 return True
             self._ahead.withdraw(source)
             del self._unread[source]
-            give_head_start(source, self._unread, self._live)
+            give_head_start(source, self._unread, self._live, self._progress)
             self._reads.append((source, self._read_first(source)))
         if not self._reads:
             return False
@@ -312,7 +313,7 @@ class Library:
 
     def _read(self, source: Source) -> Iterator[None]:
         self._revisit.discard(source)
-        yield from source.read(self._options_of(source), self._live)
+        yield from source.read(self._options_of(source), self._live, self._progress)
         if source.unsettled or source.watching:
             self._revisit.add(source)
 

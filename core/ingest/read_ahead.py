@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Mapping
 
-from ..base.paint_gate import paint_gate
+from ..base.progress import Progress
 from .cache import SourceCache
 from .source import Source
 
@@ -65,8 +65,9 @@ class ReadAhead:
         entry = cache.entry_for(source, options)
         if not entry or cache.holds(entry):
             return
-        for _ in source.read(options, live=False):
-            paint_gate.wait()
+        progress = Progress()
+        for _ in source.read(options, live=False, progress=progress):
+            progress.check()
             if self._unwanted.is_set():
                 return
         if source.is_complete:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from ..base.errors import IncompleteError, InputError, cause_of, describe
+from ..base.progress import Progress
 from ..formats.reader import Belonging, Clear, File, Folder, Reader, RunKey, Stamp, Update
 from ..runs import Problem
 from .partial_run import PartialRun
@@ -55,15 +56,15 @@ class Source:
         self.parts, self.reader = parts, reader
         self.touched |= parts.keys()
 
-    def files_to_read(self, live: bool) -> list[File]:
+    def files_to_read(self, live: bool, progress: Progress) -> list[File]:
         return [
-            File(path, folder, stamp, settled=not live or stamp.is_quiet, on_show=live)
+            File(path, folder, stamp, settled=not live or stamp.is_quiet, on_show=live, progress=progress)
             for path, (folder, stamp) in sorted(self.files.items())
         ]
 
-    def read(self, options: Mapping[str, str], live: bool) -> Iterator[None]:
+    def read(self, options: Mapping[str, str], live: bool, progress: Progress) -> Iterator[None]:
         """Takes in the changes, pausing after each."""
-        files = self.files_to_read(live)
+        files = self.files_to_read(live, progress)
         self.first_path = files[0].path
         self.unsettled = not all(file.settled for file in files)
         self.sound = True
@@ -87,7 +88,7 @@ class Source:
             if afresh:
                 self._report(error, files, outdated)
             else:
-                yield from self.read(options, live)  # so that what is shown does not depend on what was read earlier
+                yield from self.read(options, live, progress)  # so that the result does not depend on earlier reads
         else:
             if outdated:
                 self.clear()

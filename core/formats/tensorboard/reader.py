@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from ...base.progress import Progress
 from ...runs import StepUnit
 from ..fileio.tail import Tail
 from ..reader import Change, Clear, File, Folder, Reader, RunKey, Session, Update
@@ -61,12 +62,12 @@ class TensorBoardReader(Reader):
     def begun_together(cls, files: Sequence[File]) -> Iterator[Reader]:
         passes = [_Pass(file, ()) for file in files]
         contents = [each.first_chunk(file) for each, file in zip(passes, files, strict=True)]
-        numbers = TagNumbers()
-        for each, content, events in zip(passes, contents, decode_together(contents, numbers), strict=True):
+        numbers, progress = TagNumbers(), files[0].progress
+        for each, content, events in zip(passes, contents, decode_together(contents, numbers, progress), strict=True):
             reader = cls({})
             reader._pass = each
             if events:
-                each.adopt(events, numbers, content)
+                each.adopt(events, numbers, content, progress)
             yield reader
 
     def read(self, files: Sequence[File]) -> Iterator[Change]:
@@ -103,14 +104,14 @@ class _Pass:
             return next(self.tail.chunks(file.stamp), b"")
         return b""
 
-    def adopt(self, events: Events, numbers: TagNumbers, chunk: bytes) -> None:
-        self.decoder.adopt(events, numbers, chunk, self._news)
+    def adopt(self, events: Events, numbers: TagNumbers, chunk: bytes, progress: Progress) -> None:
+        self.decoder.adopt(events, numbers, chunk, self._news, progress)
         self.tail.consume(len(chunk))
 
     def read(self, file: File) -> Iterator[Update]:
         first = shown = self.tail.offset
         for window in self._windows(file):
-            self.tail.consume(self.decoder.decode(window, self.tail.offset, self._news))
+            self.tail.consume(self.decoder.decode(window, self.tail.offset, self._news, file.progress))
             wait_bytes = min((HELD_BACK - 1) * (shown - first), MOST_HELD_BYTES) if file.on_show else MOST_HELD_BYTES
             wait_bytes = max(wait_bytes, LEAST_BYTES_A_TAG * len(self.decoder.numbers.tags))
             if due := self.tail.offset - shown >= wait_bytes or self.tail.offset == file.stamp.size:

@@ -7,15 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from ...base.errors import IncompleteError, UnreadableError
+from .plain_data import DEEPEST_NESTING, EXPONENT, TOO_DEEP
 
 HYDRA_FOLDER = ".hydra"
 LARGEST_CONFIG_BYTES = 16 << 20
-DEEPEST_NESTING = 100
 LONGEST_LITERAL = 10_000
 
-TOO_DEEP = f"it is nested more than {DEEPEST_NESTING} levels deep"
 _NUMBER = re.compile(r"[-+]?(?:(?P<whole>0|[1-9][0-9]{0,99})|(?:[0-9]+\.[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)")
-EXPONENT = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)[eE][-+]?[0-9]{1,3}$")
 _ONLY_LIKE_A_NUMBER = re.compile(r"[1-9][0-9]?\.[1-9]0|[0-9]{4,}e[0-9]+")
 """A version such as 1.10, or a commit such as 1234e56. Python prints no float like that."""
 _WORDS = {"True": True, "False": False, "None": None} | {word: float(word) for word in ("nan", "inf", "-inf")}

@@ -10,7 +10,7 @@ import numpy as np
 import yaml
 
 from ...base.errors import IncompleteError, UnreadableError
-from .parsing import DEEPEST_NESTING, EXPONENT, TOO_DEEP
+from .plain_data import DEEPEST_NESTING, EXPONENT, TOO_DEEP
 
 MOST_VALUES = 1_000_000
 """Counting a YAML alias as all that it stands for."""

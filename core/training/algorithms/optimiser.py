@@ -5,12 +5,13 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.optim.adam import adam
 
 _DEFAULTS = {"beta1": 0.9, "beta2": 0.999, "weight_decay": 0.0, "amsgrad": False, "maximize": False}
 
 
 class Adam:
-    """torch's fused kernel without `torch.optim`, which spends seconds on imports and a fifth of each small update.
+    """torch's functional Adam, fused, without `torch.optim.Adam`, which spends seconds on imports.
 
     Gradients and moments each lie in one flat tensor, so clipping and saving are one operation. The learning rate is
     an argument of each step and no part of the state: a fork's new rate cannot be overwritten by its parent's.
@@ -29,27 +30,30 @@ class Adam:
             [part.view_as(parameter) for part, parameter in zip(flat.split(sizes), self._parameters, strict=True)]
             for flat in (self._gradient, self._mean, self._square)
         )
-        self._count = first.new_zeros(())
+        self._count = first.new_zeros(len(sizes))
+        self._counts = list(self._count.unbind())
 
     def minimise(self, loss: Tensor, lr: float) -> None:
-        """One step down the loss. Parameters of other optimisers get no gradient, which saves their share of work."""
+        """One step down the loss. Parameters of other optimisers get no gradient, which saves their share of work.
+
+        :param loss: A single number that depends on the parameters.
+        :param lr: The learning rate of this step.
+        """
         gradients = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
         with torch.no_grad():
-            torch._foreach_copy_(self._gradients, gradients)
+            torch.cat([gradient.ravel() for gradient in gradients], out=self._gradient)
             if self._max_grad_norm:
                 norm = torch.linalg.vector_norm(self._gradient)
                 self._gradient.div_(norm.div_(self._max_grad_norm).clamp_(min=1))
-            counts = [self._count.add_(1)] * len(gradients)
-            torch._fused_adam_(
-                self._parameters, self._gradients, self._means, self._squares, [], counts, lr=lr, **self._constants
-            )
-
-    def _tensors(self) -> dict[str, Tensor]:
-        return {"mean": self._mean, "square": self._square, "count": self._count}
+            moments = self._means, self._squares
+            adam(self._parameters, self._gradients, *moments, [], self._counts, fused=True, lr=lr, **self._constants)
 
     def state(self) -> dict[str, Any]:
-        return {name: tensor.numpy(force=True) for name, tensor in self._tensors().items()}
+        """The moments and the number of steps, for a checkpoint."""
+        tensors = {"mean": self._mean, "square": self._square, "count": self._counts[0]}
+        return {name: tensor.numpy(force=True) for name, tensor in tensors.items()}
 
     def restore(self, state: Mapping[str, Any]) -> None:
-        for name, tensor in self._tensors().items():
+        """Takes back what `state` gave."""
+        for name, tensor in {"mean": self._mean, "square": self._square, "count": self._count}.items():
             tensor.copy_(torch.from_numpy(state[name]))

@@ -1,5 +1,9 @@
-"""Lets the window paint without fighting worker threads for Python's interpreter lock."""
+"""Lets the window paint without fighting worker threads for the GIL.
 
+The GUI closes the gate. Long work waits at it in `Progress.check`, and training in its heartbeat.
+"""
+
+import math
 import threading
 import time
 from collections.abc import Iterator
@@ -8,21 +12,31 @@ from contextlib import contextmanager
 LONGEST_WAIT_S = 0.1
 BETWEEN_EVENTS_S = 0.0005
 """A paint follows its cause at once. Workers that set off between the two would be in its way."""
+TRAINING_LAPSES_S = 3.0
 
 
 class PaintGate:
     """Workers wait here while the GUI thread is busy.
 
-    A frame gives up the interpreter lock again and again, and a busy worker then keeps it for milliseconds. The wait
-    is bounded, so a stuck window slows a worker but cannot stop it. Hold no lock while waiting.
+    A frame releases the GIL again and again, and a busy worker then keeps it for milliseconds. The wait is
+    bounded, so a stuck window slows a worker but cannot stop it. Hold no lock while waiting.
     """
 
     def __init__(self) -> None:
         self._open = threading.Event()
         self._open.set()
         self._depth = 0
+        self._trained_at = -math.inf
         self.closed_s = 0.0
         """How long it has been closed in all."""
+
+    @property
+    def delays_training(self) -> bool:
+        """Whether a run is training in this process, and so stands still whenever the gate is closed."""
+        return time.monotonic() - self._trained_at <= TRAINING_LAPSES_S
+
+    def note_training(self) -> None:
+        self._trained_at = time.monotonic()
 
     def wait(self) -> None:
         if self._open.is_set() or threading.current_thread() is threading.main_thread():

@@ -13,7 +13,11 @@ class CancelledError(Exception):
 
 
 class Progress:
-    """Handed to long work, which calls `report` or `check` often. Any thread may read it or cancel it."""
+    """Handed to long work, which calls `report` or `check` often. Any thread may read it or cancel it.
+
+    Python code should check every millisecond or so, since it holds the GIL. Code that spends its time in calls that
+    release the GIL, as numpy's and FFmpeg's do, need only check often enough to be cancelled.
+    """
 
     def __init__(self, on_report: Callable[[float, float], None] | None = None) -> None:
         self.fraction: float | None = None
@@ -24,6 +28,7 @@ class Progress:
         self.cancelled = True
 
     def check(self) -> None:
+        """Waits while the window paints, and raises `CancelledError` once cancelled. Hold no lock."""
         paint_gate.wait()
         if self.cancelled:
             raise CancelledError

@@ -1,66 +1,81 @@
-"""Makes live views update less often while they would take too much from training, or from reading a folder."""
+"""Makes live views refresh less often while drawing them would slow training, or the reading of a folder.
+
+Both need the GIL, and wait while the window draws.
+"""
 
 import math
 import time
+from collections import deque
 
 from .paint_gate import PaintGate, paint_gate
 
-DRAWING_SHARE = 0.12
-"""Of the time, as far as `MOST_STRETCH` allows. Training waits while the window draws."""
-MOST_STRETCH = 4.0
-REVIEW_EVERY_S = 1.0
-TRAINING_LAPSES_S = 3.0
-
-NEWS_EVERY_S = 0.25
+TRAINING_DRAWING_SHARE, MOST_STRETCH = 0.12, 4.0
+"""Beside training, drawing gets this share of the time, but an interval grows by no more than this factor."""
 LOADING_DRAWING_SHARE, LONGEST_LOADING_WAIT_S = 0.25, 5.0
-"""Reading waits too, so redrawing for every few runs of a large folder would starve it."""
+"""Redrawing for every few runs of a large folder would starve its reading."""
+AVERAGED_OVER_S = 1.0
+"""So that one costly frame does not make a replay stutter."""
 
 
 class RefreshThrottle:
-    """Any thread may use it."""
+    """Spaces the refreshes of one view by how long the window draws between them. For one thread.
 
-    def __init__(self, gate: PaintGate) -> None:
-        self._gate = gate
-        self._trained_at = -math.inf
-        self._review = -math.inf, 0.0, 1.0
-        """When it last was, the gate's count then, and the stretch since."""
+    Args:
+        interval_s: The time between two refreshes where there is time to spare.
+        gate: The one that the window closes while it draws.
+    """
 
+    def __init__(self, interval_s: float, gate: PaintGate = paint_gate) -> None:
+        self._interval_s, self._gate = interval_s, gate
+        self._refreshes: deque[tuple[float, float]] = deque()
+        """When each recent one was, and how long the gate had been closed by then."""
+
+    def note_refresh(self) -> None:
+        now = time.monotonic()
+        self._refreshes.append((now, self._gate.closed_s))
+        while len(self._refreshes) > 1 and self._refreshes[0][0] < now - AVERAGED_OVER_S:
+            self._refreshes.popleft()
+
+    def wait_s(self, *, loading: bool = False, training: bool = False) -> float:
+        """How long until the next refresh is due. Ask again after waiting, since drawing may have gone on.
+
+        Args:
+            loading: Whether a folder is being read for the first time.
+            training: Whether to spare a run in another process. One in this process is always spared.
+        """
+        last = self._refreshes[-1][0] if self._refreshes else -math.inf
+        return max(last + self._stretched_s(loading, training) - time.monotonic(), 0.0)
+
+    def next_interval_s(self) -> float:
+        """For a view on a timer: notes a refresh, and says how long to wait for the next."""
+        interval_s = self._stretched_s(loading=False, training=False)
+        self.note_refresh()
+        return interval_s
+
+    def _stretched_s(self, loading: bool, training: bool) -> float:
+        interval_s, refreshes = self._interval_s, self._refreshes
+        drawn_s = (self._gate.closed_s - refreshes[0][1]) / len(refreshes) if refreshes else 0.0
+        if training or self._gate.delays_training:
+            interval_s = max(interval_s, min(drawn_s / TRAINING_DRAWING_SHARE, interval_s * MOST_STRETCH))
+        if loading:
+            interval_s = max(interval_s, min(drawn_s / LOADING_DRAWING_SHARE, LONGEST_LOADING_WAIT_S))
+        return interval_s
+
+
+# OLD
+class _Old:
     def note_training(self) -> None:
-        self._trained_at = time.monotonic()
+        paint_gate.note_training()
 
     def stretched(self, interval: float) -> float:
-        """How long to wait between two updates, given the wait where there is time to spare."""
-        now, (then, closed_s, stretch) = time.monotonic(), self._review
-        if now - self._trained_at > TRAINING_LAPSES_S:
-            stretch = 1.0
-        elif now - then < REVIEW_EVERY_S:
-            return interval * stretch
-        else:
-            share = (self._gate.closed_s - closed_s) / (now - then)
-            # The root keeps one busy second from making the views swing between fast and slow.
-            stretch = min(max(stretch * math.sqrt(share / DRAWING_SHARE), 1.0), MOST_STRETCH)
-        self._review = now, self._gate.closed_s, stretch
-        return interval * stretch
+        return interval
 
 
-class NewsPace:
-    """When the window may next take in what was read: once the drawing that the last news caused is paid for."""
-
+class NewsPace(RefreshThrottle):
     def __init__(self, gate: PaintGate) -> None:
-        self._gate = gate
-        self._taken_at, self._closed_s = -math.inf, gate.closed_s
+        super().__init__(0.25, gate)
 
-    def note_taken(self) -> None:
-        self._taken_at, self._closed_s = time.monotonic(), self._gate.closed_s
-
-    def wait_s(self, *, loading: bool, training: bool) -> float:
-        """Ask again after waiting, since drawing may have gone on."""
-        drawn_s, interval = self._gate.closed_s - self._closed_s, NEWS_EVERY_S
-        if training:
-            interval = max(interval, min(drawn_s / DRAWING_SHARE, NEWS_EVERY_S * MOST_STRETCH))
-        if loading:
-            interval = max(interval, min(drawn_s / LOADING_DRAWING_SHARE, LONGEST_LOADING_WAIT_S))
-        return max(self._taken_at + interval - time.monotonic(), 0.0)
+    note_taken = RefreshThrottle.note_refresh
 
 
-thrift = RefreshThrottle(paint_gate)
+thrift = _Old()

@@ -62,7 +62,7 @@ def add_saved_file(update: Update, files: Sequence[File]) -> None:
     file = files[0]
     if not seems_checkpoint(file.path):
         return
-    weights = read_file(file.path)
+    weights = read_file(file.path, file.progress)
     if list(weights.tensors) == [LONE_TENSOR]:
         if _is_clip(weights, file):
             add_video(update, files)

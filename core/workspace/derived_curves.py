@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..analysis.expressions.formulas import Formula, derived_series
-from ..base.paint_gate import paint_gate
+from ..base.progress import Progress
 from ..runs import Run, Series
 
 Derived = dict[str, Series]
@@ -50,8 +50,7 @@ class DerivedCurveWorker:
         self._pool.shutdown()
 
     def _work(self) -> None:
-        while request := self._next():
-            paint_gate.wait()
+        for request in Progress().over(iter(self._next, None)):
             run, formulas, before = request
             try:
                 derived = {tag: _carried_on(before.get(tag), new) for tag, new in derived_series(run, formulas).items()}

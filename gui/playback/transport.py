@@ -9,7 +9,7 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QHBoxLayout, QToolButton, QWidget
 
 from ...core.base.paint_gate import paint_gate
-from ...core.base.refresh_throttle import thrift
+from ...core.base.refresh_throttle import RefreshThrottle
 from ...core.episodes.playback import SPEEDS, Playhead
 from ..shell.context import Shell
 from ..shell.theme import SPACE
@@ -30,6 +30,8 @@ class Clock(QObject):
         self._since = 0.0
         self._timer = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._tick)
+        self._throttle = RefreshThrottle(SPARING_TICK_MS / 1000)
+        self._sparing_tick_ms = SPARING_TICK_MS
         self._stopped = False
         self.sparing = False
         """Skips more frames, so that training keeps its share of the processor."""
@@ -42,13 +44,14 @@ class Clock(QObject):
     def _wind(self) -> None:
         if self._playhead.playing and not self._stopped:
             self._since = time.monotonic()
-            shortest = round(thrift.stretched(SPARING_TICK_MS)) if self.sparing else SHORTEST_TICK_MS
+            shortest = self._sparing_tick_ms if self.sparing else SHORTEST_TICK_MS
             self._timer.start(max(math.ceil(self._playhead.seconds_to_next_frame * 1000), shortest))
         else:
             self._timer.stop()
 
     def _tick(self) -> None:
         now = time.monotonic()
+        self._sparing_tick_ms = round(1000 * self._throttle.next_interval_s())
         with paint_gate.closed():
             self._playhead.advance(now - self._since)
         self._since = now

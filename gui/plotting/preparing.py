@@ -66,7 +66,8 @@ class Preparer:
         for keys in progress.over([keys for keys in members.values() if len(keys) > 1]):
             lines = tuple(curves[key].smooth for key in keys)
             seeds = tuple(pooling.reruns.get(run_id, run_id) for run_id, _ in keys)
-            data = self._aggregates[lines, how, seeds] = known.get((lines, how, seeds)) or aggregate(lines, *how, seeds)
+            data = known.get((lines, how, seeds)) or aggregate(lines, *how, seeds, progress)
+            self._aggregates[lines, how, seeds] = data
             found |= dict.fromkeys(keys, data)
         return found
 

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ...base.paint_gate import paint_gate
+from ...base.progress import Progress
 from ...runs import Floats, Ints
 from ..curves.downsampling import Line, Pyramid
 from .binning import bin_extremes, bin_means, grid_for
@@ -115,26 +115,28 @@ def aggregate(
     band: Band,
     focus: tuple[float, float] | None = None,
     seeds: Sequence[Hashable] = (),
+    progress: Progress | None = None,
 ) -> Aggregate:
     """No line may be empty. Each counts from its first point to its last only. The bins are finer within `focus`.
 
     Lines with the same of `seeds` are reruns, which count as one, by their mean.
     """
-    x = grid_for(lines, focus)
-    heights = _one_row_a_seed([bin_means(line, x) for line in lines], seeds or range(len(lines)))
+    progress = progress or Progress()
+    x = grid_for(lines, focus, progress)
+    heights = _one_row_a_seed([bin_means(line, x) for line in progress.over(lines)], seeds or range(len(lines)))
     heights.sort(axis=0)
     n = np.isfinite(heights).sum(axis=0)
     middle, low, high = np.full((3, len(x)), np.nan)
     with np.errstate(over="ignore", invalid="ignore"):
         for count in np.unique(n[n > 0]):
-            paint_gate.wait()
+            progress.check()
             where = n == count
             values = heights[:count, where]
             middle[where] = centre_of(values, centre)
             if count >= fewest_for(band):
                 low[where], high[where] = _edges(values, middle[where], centre, band)
     if band is Band.RANGE:
-        for line in lines:
+        for line in progress.over(lines):
             lowest, highest = bin_extremes(line, x)
             low, high = np.where(lowest < low, lowest, low), np.where(highest > high, highest, high)
     return Aggregate(x, middle, low, high, n)

@@ -7,7 +7,6 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from ...base.paint_gate import paint_gate
 from ...runs import Floats
 from .estimates import FEWEST_SEEDS, RESAMPLES, Centre, Estimate, centre_of, interval_of
 
@@ -73,7 +72,6 @@ def _estimate(statistic: Callable[[Strata], Floats], strata: Strata, seed: int) 
     value = float(statistic(strata))
     if not _enough(strata):
         return Estimate(value, None)
-    paint_gate.wait()
     rng = np.random.default_rng(seed)
     drawn = [rng.choice(np.sort(scores), (len(scores), RESAMPLES)) for scores in strata]
     return Estimate(value, tuple(interval_of(statistic(drawn)).tolist()))
@@ -85,5 +83,4 @@ def _enough(strata: Strata) -> bool:
 
 def _drawn_shares(count: int, rng: np.random.Generator) -> Floats:
     """What share of each resample each run makes up."""
-    paint_gate.wait()
     return rng.multinomial(count, np.full(count, 1 / count), SLOW_RESAMPLES) / count

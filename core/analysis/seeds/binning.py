@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ...base.paint_gate import paint_gate
+from ...base.progress import Progress
 from ...runs import Floats, Ints
 from ..curves.downsampling import Line
 
@@ -19,7 +19,7 @@ MOST_DIVIDED = 48
 MOST_DIVISIONS = 7
 
 
-def grid_for(lines: Sequence[Line], focus: tuple[float, float] | None) -> Floats:
+def grid_for(lines: Sequence[Line], focus: tuple[float, float] | None, progress: Progress) -> Floats:
     """The logged steps where they are few, else even ones and more around dips. Every line's ends are on it."""
     ends = np.unique([line.x[[0, -1]] for line in lines])
     parts = [ends]
@@ -30,7 +30,7 @@ def grid_for(lines: Sequence[Line], focus: tuple[float, float] | None) -> Floats
             parts.append(logged)
         elif max(left, ends[0]) < min(right, ends[-1]):
             even = np.linspace(max(left, ends[0]), min(right, ends[-1]), GRID_POINTS)
-            parts += [even, *_finer_steps(lines, even)]
+            parts += [even, *_finer_steps(lines, even, progress)]
     grid = np.unique(np.concatenate(parts))
     return grid[(grid >= ends[0]) & (grid <= ends[-1])]
 
@@ -55,16 +55,15 @@ def bin_extremes(line: Line, x: Floats) -> tuple[Floats, Floats]:
 
 def _bins(line: Line, x: Floats) -> tuple[Ints, Ints]:
     """Where each begins among the line's points, and how many it has."""
-    paint_gate.wait()
     starts = np.append(0, line.x.searchsorted(x[:-1] + np.diff(x) / 2, "right"))
     return starts, np.diff(starts, append=len(line))
 
 
-def _finer_steps(lines: Sequence[Line], even: Floats) -> list[Floats]:
+def _finer_steps(lines: Sequence[Line], even: Floats, progress: Progress) -> list[Floats]:
     """Divides bins until the edges of a dip have bins of their own, so that a mean does not make it shallower."""
     width = even[1] - even[0]
     lefts = even - width / 2
-    spread = _spread(lines, lefts, width)
+    spread = _spread(lines, lefts, width, progress)
     neighbours = sliding_window_view(np.pad(spread, NEIGHBOURS, "reflect"), 2 * NEIGHBOURS + 1)
     usual, found = np.median(neighbours, axis=1) * UNUSUAL_SPREAD, []
     for _ in range(MOST_DIVISIONS):
@@ -76,15 +75,15 @@ def _finer_steps(lines: Sequence[Line], even: Floats) -> list[Floats]:
         # One more on each side, or the bins beside these would reach into them.
         found.append((lefts[chosen, None] + width * (np.arange(-1, PARTS + 1) + 0.5)).ravel())
         lefts, usual = (lefts[chosen, None] + width * np.arange(PARTS)).ravel(), usual[chosen].repeat(PARTS)
-        spread = _spread(lines, lefts, width)
+        spread = _spread(lines, lefts, width, progress)
     return found
 
 
-def _spread(lines: Sequence[Line], lefts: Floats, width: float) -> Floats:
+def _spread(lines: Sequence[Line], lefts: Floats, width: float, progress: Progress) -> Floats:
     """From the lowest to the highest value in each bin, as a mean over the lines. Points on one step have none."""
     total = np.zeros(len(lefts))
     for line in lines:
-        paint_gate.wait()
+        progress.check()
         starts, stops = line.x.searchsorted(lefts), line.x.searchsorted(lefts + width)
         wide = np.flatnonzero(stops - starts > 1)
         wide = wide[line.x[starts[wide]] < line.x[stops[wide] - 1]]

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ...base.errors import InputError
-from ...base.paint_gate import paint_gate
+from ...base.progress import Progress
 from ...runs import Run
 from ...runs.tags import natural_key
 from .config_fingerprint import ENVIRONMENT_KEYS, identity_of, setting_text, without_environment
@@ -67,13 +67,16 @@ class _Naming:
         return longest if all(f"/{longest}".endswith(f"/{stem}") for stem in self.stems) else ""
 
 
-def group_runs(runs: Sequence[Run], rule: Rule, across_environments: bool = False) -> list[Group]:
+def group_runs(
+    runs: Sequence[Run], rule: Rule, across_environments: bool = False, progress: Progress | None = None
+) -> list[Group]:
     """Sorted by name. Across environments, automatic groups also take runs that differ in their environment."""
+    progress = progress or Progress()
     experiments = experiments_of(runs, across_environments)
     if rule.keys or rule.pattern:
         groups = _by_rule(runs, rule, experiments)
     else:
-        names = _names(_namings(runs, experiments, across_environments))
+        names = _names(_namings(runs, experiments, across_environments), progress)
         groups = [
             Group(name, tuple(seed.run.id for seed in each.seeds), tuple(each.reruns))
             for name, each in zip(names, experiments, strict=True)
@@ -118,13 +121,13 @@ def _namings(runs: Sequence[Run], experiments: Sequence[Experiment], across_envi
     ]
 
 
-def _names(experiments: Sequence[_Naming]) -> list[str]:
+def _names(experiments: Sequence[_Naming], progress: Progress) -> list[str]:
     """The folder name less the seed, and where that does not tell groups apart, the settings that do."""
     namesakes = defaultdict(list)
     for experiment in experiments:
         namesakes[experiment.stem].append(experiment.config)
     namesakes[""] = [experiment.config for experiment in experiments]
-    keys = {stem: _telling_keys(namesakes[stem]) for stem in {experiment.stem for experiment in experiments}}
+    keys = {stem: _telling_keys(namesakes[stem], progress) for stem in {experiment.stem for experiment in experiments}}
     shared = shared_folders([stem for experiment in experiments for stem in experiment.stems])
     names, uses = [], Counter[str]()
     for experiment in experiments:
@@ -137,7 +140,7 @@ def _names(experiments: Sequence[_Naming]) -> list[str]:
     return names
 
 
-def _telling_keys(configs: Sequence[Mapping[str, str]]) -> list[str]:
+def _telling_keys(configs: Sequence[Mapping[str, str]], progress: Progress) -> list[str]:
     """A few keys that tell the configs apart, those that tell most first."""
     if len(configs) < 2:
         return []
@@ -146,7 +149,7 @@ def _telling_keys(configs: Sequence[Mapping[str, str]]) -> list[str]:
     chosen = [key for key in _TELLING_KEYS if key in differing][:2]
 
     def told_apart(*more: str) -> int:
-        paint_gate.wait()
+        progress.check()
         return len(set(zip(*(columns[key] for key in (*chosen, *more)), strict=True)))
 
     while differing and len(chosen) < MOST_KEYS_IN_A_NAME and told_apart() < len(configs):

@@ -93,10 +93,10 @@ class Study:
     def __init__(
         self, runs: Sequence[Run], question: StudyConfig, progress: Progress | None = None, groups: Sequence[Group] = ()
     ) -> None:
-        self.question, self._runs = question, runs
-        self._groups = groups or group_runs(runs, question.rule)
+        self.question, self._runs, self._progress = question, runs, progress or Progress()
+        self._groups = groups or group_runs(runs, question.rule, progress=self._progress)
         scoring = Scoring(question.last, question.threshold, question.at)
-        self.members = members_of(runs, self._groups, question.plot, scoring, progress or Progress())
+        self.members = members_of(runs, self._groups, question.plot, scoring, self._progress)
         if not any(member.curve for member in self.members.values()):
             tag = question.plot.title
             raise InputError(f"no run has a finite value of {tag}{suggestion(tag, all_tags(runs) - {tag})}")
@@ -204,7 +204,7 @@ class Study:
     def aggregates(self) -> dict[str, tuple[Estimate, Estimate]]:
         """The IQM and the optimality gap."""
         found, seed = {}, self.question.seed
-        for name in self.strata:
+        for name in self._progress.over(self.strata):
             strata = self._strata_of(name)
             if self._aggregates_by_t:
                 found[name] = estimate(strata[0], Centre.IQM), estimate(np.maximum(1 - strata[0], 0), Centre.MEAN)
@@ -224,7 +224,7 @@ class Study:
         seed = self.question.seed
         return {
             (first, second): benchmark.probability_of_improvement(self._strata_of(first), self._strata_of(second), seed)
-            for first, second in combinations(ranked, 2)
+            for first, second in self._progress.over(list(combinations(ranked, 2)))
         }
 
     def curves_chart(self, centre: Centre, band: Band, smoothing: Smoothing) -> Chart:
@@ -233,7 +233,8 @@ class Study:
         def entry(name: str, members: Sequence[GroupMember]) -> ChartEntry:
             series = {each: each.curve.series for each in members if each.curve}
             lines = [CurveBuilder(XAxis.STEP, smoothing).curve(each.run, one).smooth for each, one in series.items()]
-            return ChartEntry(name, aggregate(lines, centre, band, seeds=[each.seed for each in series]))
+            seeds = [each.seed for each in series]
+            return ChartEntry(name, aggregate(lines, centre, band, seeds=seeds, progress=self._progress))
 
         panes = tuple(
             Pane(place, tuple(entry(name, ran[place]) for name, ran in self.methods.items() if place in ran))
@@ -258,7 +259,7 @@ class Study:
         margin = np.ptp(steps) * 0.04 or 0.5
         x = np.concatenate([[steps[0] - margin], steps, [steps[-1] + margin]])
         entries = []
-        for name in self.strata:
+        for name in self._progress.over(self.strata):
             profile = benchmark.performance_profile(self._strata_of(name), x, self.question.seed)
             entries.append(ChartEntry(name, Aggregate(x, *profile, np.full(len(x), self.run_count(name)))))
         labels = f"{self._score_label} τ", "Share of runs above τ"
@@ -292,7 +293,9 @@ class Study:
     def _method_members(self) -> dict[str, list[GroupMember]]:
         if len(self.environments) == 1:
             return self.groups
-        return self._members_of(group_runs(self._runs, self.question.rule, across_environments=True))
+        return self._members_of(
+            group_runs(self._runs, self.question.rule, across_environments=True, progress=self._progress)
+        )
 
     def _row(self, group: Group, members: Sequence[GroupMember]) -> GroupRow:
         question, scores = self.question, seed_scores(members)

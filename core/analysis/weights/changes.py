@@ -134,6 +134,7 @@ def sums_of(before: StoredTensor, after: StoredTensor, progress: Progress) -> Su
     with np.errstate(over="ignore", invalid="ignore"):
         for bands in _bands(before, after, progress):
             for old, new in zip(*(pieces(_parts(band, bands)) for band in bands), strict=True):
+                progress.check()
                 step = _difference(old, new)
                 sums += Sums(
                     *(float(np.einsum("i,i", *pair)) for pair in ((old, old), (new, new), (step, step), (old, new)))
@@ -151,7 +152,7 @@ def difference_map(before: StoredTensor, after: StoredTensor, progress: Progress
             wide = np.result_type(old, new, np.float32)
             cells = math.ceil(len(np.atleast_1d(new)) / rows_per_cell)
             step = _difference(old.astype(wide, copy=False), new.astype(wide, copy=False))
-            maps.append(heat_map(step, cells, cells if step.ndim < 2 else MOST_CELLS))
+            maps.append(heat_map(step, cells, cells if step.ndim < 2 else MOST_CELLS, progress))
     return np.concatenate(maps, axis=0 if len(after.shape) > 1 else 1)
 
 

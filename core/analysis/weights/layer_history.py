@@ -65,8 +65,8 @@ def _read(previous: Checkpoint | None, checkpoint: Checkpoint, progress: Progres
     sums: dict[str, Sums] = {}
     new_layers = set()
     try:
-        earlier = _earlier_tensors(previous)
-        for name, tensor in open_weights(checkpoint.file).tensors.items():
+        earlier = _earlier_tensors(previous, progress)
+        for name, tensor in open_weights(checkpoint.file, progress).tensors.items():
             progress.check()
             if not tensor.is_integral:
                 layer, old = layer_of(name), earlier.get(name)
@@ -80,8 +80,8 @@ def _read(previous: Checkpoint | None, checkpoint: Checkpoint, progress: Progres
     return LayerMeasures(checkpoint, {layer: each.norm for layer, each in sums.items()}, changes)
 
 
-def _earlier_tensors(previous: Checkpoint | None) -> Mapping[str, StoredTensor]:
+def _earlier_tensors(previous: Checkpoint | None, progress: Progress) -> Mapping[str, StoredTensor]:
     try:
-        return open_weights(previous.file).tensors if previous else {}
+        return open_weights(previous.file, progress).tensors if previous else {}
     except (InputError, OSError):  # pruned since it was measured
         return {}

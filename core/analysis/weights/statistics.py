@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...base.paint_gate import paint_gate
+from ...base.progress import Progress
 from ...runs import Floats, Ints
 
 PIECE_ELEMENTS = 1 << 18
@@ -34,7 +34,6 @@ class TensorStatistics:
 def pieces(array: NDArray[Any]) -> Iterator[Floats]:
     """All the values in row-major order, as flat arrays. Tensors of one shape are cut at the same places."""
     if array.size <= PIECE_ELEMENTS:
-        paint_gate.wait()
         yield _real(array).ravel()
     elif len(array) == 1:
         yield from pieces(array[0])
@@ -44,11 +43,13 @@ def pieces(array: NDArray[Any]) -> Iterator[Floats]:
             yield from pieces(array[start : start + rows])
 
 
-def statistics(array: NDArray[Any]) -> TensorStatistics:
+def statistics(array: NDArray[Any], progress: Progress | None = None) -> TensorStatistics:
+    progress = progress or Progress()
     nans = zeros = seen = 0
     low, high, mean, spread = math.inf, -math.inf, 0.0, 0.0
     with np.errstate(over="ignore", invalid="ignore"):
         for piece in pieces(array):
+            progress.check()
             nans += int(np.isnan(piece).sum())
             zeros += int((piece == 0).sum())
             if len(finite := piece[np.isfinite(piece)]):
@@ -64,20 +65,24 @@ def statistics(array: NDArray[Any]) -> TensorStatistics:
     return TensorStatistics(*counts, low, high, mean, math.sqrt(spread / seen), math.sqrt(spread + seen * mean * mean))
 
 
-def histogram(array: NDArray[Any], bins: int = 64) -> tuple[Floats, Ints]:
+def histogram(array: NDArray[Any], bins: int = 64, progress: Progress | None = None) -> tuple[Floats, Ints]:
     """The edges and counts of equal bins over the finite values."""
-    summary = statistics(array)
+    progress = progress or Progress()
+    summary = statistics(array, progress)
     low, high = np.clip(np.nan_to_num([summary.min, summary.max]), -_LARGEST_EDGE, _LARGEST_EDGE)
     if high - low < 4 * bins * np.spacing(max(abs(low), abs(high))):  # too narrow for distinct edges
         margin = max(abs(low), 1e-300) / 2 if low else 0.5
         low, high = low - margin, high + margin
     counts = np.zeros(bins, np.int64)
     for piece in pieces(array):
+        progress.check()
         counts += np.histogram(piece[np.isfinite(piece)].clip(low, high), bins, (low, high))[0]
     return np.linspace(low, high, bins + 1), counts
 
 
-def heat_map(array: NDArray[Any], rows: int = 256, columns: int = 256) -> NDArray[np.float32]:
+def heat_map(
+    array: NDArray[Any], rows: int = 256, columns: int = 256, progress: Progress | None = None
+) -> NDArray[np.float32]:
     """The first axis down and the others across, in at most that many cells.
 
     A cell has the value of the largest magnitude among those that it covers, or NaN if any is: no outlier is lost.
@@ -87,10 +92,10 @@ def heat_map(array: NDArray[Any], rows: int = 256, columns: int = 256) -> NDArra
     matrix = array if array.ndim > 1 else array.reshape(1, -1)
     width = matrix.size // len(matrix)
     starts = _bounds(width, columns)[:-1]
-    cells = []
+    progress, cells = progress or Progress(), []
     with np.errstate(over="ignore", invalid="ignore"):
         for top, bottom in pairwise(_bounds(len(matrix), rows)):
-            paint_gate.wait()
+            progress.check()
             band = np.abs(matrix[top:bottom]) if array.dtype.kind == "c" else matrix[top:bottom]
             low = np.minimum.reduceat(band.min(axis=0).ravel(), starts).astype(np.float32)
             high = np.maximum.reduceat(band.max(axis=0).ravel(), starts).astype(np.float32)

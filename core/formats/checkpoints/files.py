@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ...base.errors import IncompleteError, UnreadableError
+from ...base.progress import Progress
 from ..fileio.archive import ZIP_MAGIC, Archive, first_zip_member
 from ..fileio.byte_range import ByteRange
 from ..fileio.damage import blaming
@@ -23,20 +24,22 @@ _HEAD_BYTES = 4096
 _SHORTEST_TELLING_HEAD = 32
 
 
-def read_file(path: Path) -> Weights:
+def read_file(path: Path, progress: Progress) -> Weights:
     with blaming(path):
         span = ByteRange.of_file(path)
         head = span.head(_SHORTEST_TELLING_HEAD)
         if head.startswith(ZIP_MAGIC):
             archive = Archive(span)
-            return read_sb3_zip(path, archive) if is_sb3_zip(archive) else _weights_in(load_torch_zip(archive), path)
+            if is_sb3_zip(archive):
+                return read_sb3_zip(path, archive, progress)
+            return _weights_in(load_torch_zip(archive, progress), path, progress)
         if is_safetensors(head):
             return read_safetensors(path, span)
         if is_legacy(head):
-            return _weights_in(load_torch(span), path)
+            return _weights_in(load_torch(span, progress), path, progress)
         if head.startswith(b"\x80"):
             with span.open() as file:
-                return _weights_in(load_pickle(file), path)
+                return _weights_in(load_pickle(file, progress=progress), path, progress)
         if not head:
             raise IncompleteError("it is empty")
         raise UnreadableError("it is no torch, safetensors, Stable-Baselines3 or pickle file")
@@ -69,5 +72,5 @@ def _is_repacked_model(path: Path, span: ByteRange) -> bool:
         return False
 
 
-def _weights_in(saved: Any, path: Path) -> Weights:
-    return Weights(path, model_tensors(saved, path), *stored_step(saved))
+def _weights_in(saved: Any, path: Path, progress: Progress) -> Weights:
+    return Weights(path, model_tensors(saved, path, progress), *stored_step(saved))

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from ...base.errors import UnreadableError
+from ...base.progress import Progress
 from ..pickles.loading import read_pickle
 from ..rollscope.layout import MODEL_FILE
 from .files import SUFFIXES, read_file, seems_checkpoint
@@ -26,21 +27,22 @@ _RLLIB_WEIGHTS = (
 _DEPTHS = ("*", "*/*", "*/*/*")
 
 
-def read_folder(folder: Path) -> Weights:
+def read_folder(folder: Path, progress: Progress) -> Weights:
     if (folder / MODEL_FILE).is_file():
-        return _joined(folder, {"": read_file(folder / MODEL_FILE)})
+        return _joined(folder, {"": read_file(folder / MODEL_FILE, progress)})
     if files := next(filter(None, (sorted(folder.glob(pattern)) for pattern in _RLLIB_WEIGHTS)), None):
-        weights = _joined(folder, {file.parent.name: read_file(file) for file in files})
-        state = read_pickle(folder / _RLLIB_STATE) if (folder / _RLLIB_STATE).is_file() else None
+        weights = _joined(folder, {file.parent.name: read_file(file, progress) for file in files})
+        state = read_pickle(folder / _RLLIB_STATE, progress) if (folder / _RLLIB_STATE).is_file() else None
         return Weights(folder, weights.tensors, *stored_step(state))
-    return _joined(folder, {weights.path.relative_to(folder).as_posix(): weights for weights in _anything_in(folder)})
+    found = _anything_in(folder, progress)
+    return _joined(folder, {weights.path.relative_to(folder).as_posix(): weights for weights in found})
 
 
-def _anything_in(folder: Path) -> Iterator[Weights]:
+def _anything_in(folder: Path, progress: Progress) -> Iterator[Weights]:
     for file in (file for pattern in _DEPTHS for file in sorted(folder.glob(pattern))):
         if file.name.lower().endswith(SUFFIXES) and file.name[0] != "." and file.is_file():
             try:
-                yield read_file(file)
+                yield read_file(file, progress)
             except UnreadableError:
                 # A Trainable may save anything at all.
                 if seems_checkpoint(file):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...base.errors import UnreadableError
-from ...base.paint_gate import paint_gate
+from ...base.progress import Progress
 from ...runs import StepUnit
 from ..pickles.loading import MOST_INSTRUCTIONS
 from ..pickles.records import Record
@@ -38,9 +38,9 @@ _STEP_KEYS: dict[str, StepUnit | None] = {
 Tensors = dict[str, StoredTensor]
 
 
-def model_tensors(saved: Any, file: Path) -> Tensors:
+def model_tensors(saved: Any, file: Path, progress: Progress) -> Tensors:
     """By dotted name: parameters, buffers and target networks, without the optimizer's state."""
-    search = _Search(file)
+    search = _Search(file, progress)
     if _is_optimizer(saved):
         return {}
     if not isinstance(saved, dict):
@@ -65,8 +65,8 @@ def stored_step(saved: Any) -> tuple[int | None, StepUnit | None]:
 
 
 class _Search:
-    def __init__(self, file: Path) -> None:
-        self._file = file
+    def __init__(self, file: Path, progress: Progress) -> None:
+        self._file, self._progress = file, progress
         self._visits = self._glances = 0
         self._ancestors: set[int] = set()
         self._arrays: dict[int, StoredTensor] = {}
@@ -83,7 +83,7 @@ class _Search:
         return self._arrays[id(array)]
 
     def _leaves(self, value: Any, name: str) -> Iterator[tuple[str, Any]]:
-        paint_gate.wait()
+        self._progress.check()
         self._visits += 1
         if self._visits > MOST_VISITS or self._glances > MOST_GLANCES:
             raise UnreadableError(f"it holds more than the limit of {MOST_VISITS:,} objects")

@@ -3,16 +3,17 @@
 import os
 from pathlib import Path
 
+from ...base.progress import Progress
 from ...runs import Checkpoint, StepUnit
 from .files import read_file
 from .folders import read_folder
 from .weights import Weights
 
 
-def open_weights(path: str | os.PathLike[str]) -> Weights:
+def open_weights(path: str | os.PathLike[str], progress: Progress | None = None) -> Weights:
     """Lists the tensors in a checkpoint file or folder, without reading their values or running anything."""
-    path = Path(path).expanduser()
-    return read_folder(path) if path.is_dir() else read_file(path)
+    path, progress = Path(path).expanduser(), progress or Progress()
+    return read_folder(path, progress) if path.is_dir() else read_file(path, progress)
 
 
 def checkpoint_of(weights: Weights, step: int | None = None, step_unit: StepUnit | None = None) -> Checkpoint:

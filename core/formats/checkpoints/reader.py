@@ -60,7 +60,7 @@ class CheckpointFolderReader(LooseReader):
 
     def fill(self, update: Update, files: Sequence[File]) -> None:
         folder = (_checkpoint_around(files[0].folder) or files[0].folder).path
-        weights = read_folder(folder)
+        weights = read_folder(folder, files[0].progress)
         numbered = weights.step is None and _NUMBERED_FOLDER.fullmatch(folder.name)
         named_step = (int(numbered[1]), StepUnit.INDEX) if numbered else (None, None)
         update.checkpoints.append(checkpoint_of(weights, *named_step))

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...base.errors import UnreadableError
+from ...base.progress import Progress
 from ..fileio.archive import ZIP_MAGIC, Archive
 from ..fileio.byte_range import ByteRange
 from ..pickles.loading import load_pickle
@@ -55,16 +56,16 @@ def pickle_member(archive: Archive) -> str | None:
     return next((name for name in archive.listing if name.partition("/")[2] == "data.pkl"), None)
 
 
-def load_torch(span: ByteRange) -> Any:
+def load_torch(span: ByteRange, progress: Progress | None = None) -> Any:
     head = span.head(32)
     if head.startswith(ZIP_MAGIC):
-        return load_torch_zip(Archive(span))
+        return load_torch_zip(Archive(span), progress)
     if is_legacy(head):
-        return _load_legacy(span)
+        return _load_legacy(span, progress)
     raise UnreadableError("it was not saved by torch")
 
 
-def load_torch_zip(archive: Archive) -> Any:
+def load_torch_zip(archive: Archive, progress: Progress | None = None) -> Any:
     if (name := pickle_member(archive)) is None:
         raise UnreadableError("the zip was not saved by torch")
     folder = name.removesuffix("data.pkl")
@@ -78,10 +79,10 @@ def load_torch_zip(archive: Archive) -> Any:
         raise UnreadableError("a tensor's storage is damaged")
 
     with archive.member(name).open() as file:
-        return load_pickle(file, resolve)
+        return load_pickle(file, resolve, progress)
 
 
-def _load_legacy(span: ByteRange) -> Any:
+def _load_legacy(span: ByteRange, progress: Progress | None) -> Any:
     storages: dict[str, _Storage] = {}
 
     def resolve(identity: Any) -> Any:
@@ -93,7 +94,7 @@ def _load_legacy(span: ByteRange) -> Any:
         raise UnreadableError("a tensor's storage is damaged")
 
     with span.open() as file:
-        _magic, _version, _system, saved, keys = (load_pickle(file, resolve) for _ in range(5))
+        _magic, _version, _system, saved, keys = (load_pickle(file, resolve, progress) for _ in range(5))
         position = file.tell()
     for key in keys:
         storage = storages[key if isinstance(key, str) else ""]

@@ -26,7 +26,8 @@ class FactoryMonitorReader(WholeReader):
     def read_whole(self, files: Sequence[File]) -> Iterator[Update]:
         (file,) = files
         with blaming(file.path):
-            columns = {name: _numbers(column) for name, column in columns_of(read_pickle(file.path)).items()}
+            saved = read_pickle(file.path, file.progress)
+            columns = {name: _numbers(column) for name, column in columns_of(saved).items()}
             series = [
                 _series(name, column, columns.get("episode"))
                 for name, column in columns.items()

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from ...base.errors import IncompleteError, UnreadableError
-from ...base.paint_gate import paint_gate
+from ...base.progress import Progress
 from ..fileio.damage import blaming
 from .arrays import array_of_call, array_of_state
 from .records import Global, Record
@@ -22,7 +22,7 @@ LARGEST_PICKLE_BYTES = 1 << 30
 MOST_INSTRUCTIONS = 2_000_000
 _LONGEST_LINE_BYTES = 16 << 20
 _LONGEST_KEY = 16
-_BETWEEN_PAUSES = 1000
+_BETWEEN_CHECKS = 1000
 _SHORT_BYTES = 16
 """The limit on instructions bounds what reads of this size add up to."""
 _ENDS_EARLY = "the pickle ends early"
@@ -35,20 +35,23 @@ _LITERALS = frozenset(
 ) | {"LONG"}
 
 
-def read_pickle(path: Path) -> Any:
+def read_pickle(path: Path, progress: Progress | None = None) -> Any:
     with path.open("rb") as file, blaming(path):
-        return load_pickle(file)
+        return load_pickle(file, progress=progress)
 
 
-def load_pickle(data: bytes | IO[bytes], resolve: Callable[[Any], Any] | None = None) -> Any:
+def load_pickle(
+    data: bytes | IO[bytes], resolve: Callable[[Any], Any] | None = None, progress: Progress | None = None
+) -> Any:
     """Reads one pickle, and leaves a file just after it. `resolve` says what a persistent id stands for."""
     source = io.BytesIO(data) if isinstance(data, bytes) else data
     file, read = _BoundedFile(source), source.read
     machine = _Machine(resolve or (lambda identity: Record("persistent_id", (identity,))), file)
     try:
-        for _ in range(MOST_INSTRUCTIONS // _BETWEEN_PAUSES):
-            paint_gate.wait()
-            for _ in range(_BETWEEN_PAUSES):
+        for _ in range(MOST_INSTRUCTIONS // _BETWEEN_CHECKS):
+            if progress:
+                progress.check()
+            for _ in range(_BETWEEN_CHECKS):
                 if (instruction := _INSTRUCTIONS.get(code := read(1))) is None:
                     return machine.stop(code)
                 follow, read_argument = instruction

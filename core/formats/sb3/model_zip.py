@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ...base.errors import UnreadableError
+from ...base.progress import Progress
 from ...runs.hparams import flatten
 from ..checkpoints.model_state import model_tensors, stored_step
 from ..checkpoints.torch_file import load_torch
@@ -35,9 +36,9 @@ def read_sb3_settings(archive: Archive) -> dict[str, Any]:
     return json.loads(archive.member("data").read())
 
 
-def read_sb3_zip(path: Path, archive: Archive) -> Weights:
+def read_sb3_zip(path: Path, archive: Archive, progress: Progress) -> Weights:
     data = read_sb3_settings(archive)
-    tensors = model_tensors(load_torch(archive.member("policy.pth")), path)
+    tensors = model_tensors(load_torch(archive.member("policy.pth"), progress), path, progress)
     return Weights(path, tensors, *stored_step(data), hparams=flatten(_settings(data)))
 
 

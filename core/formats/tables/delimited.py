@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...base.paint_gate import paint_gate
+from ...base.progress import Progress
 from ...runs import FileOption
 from ..fileio.text import first_lines
 from ..reader import File
@@ -41,7 +41,7 @@ class DelimitedTable(LineTable):
                 "names",
                 "it is neither UTF-8 nor UTF-16 text, so some letters of its column names are lost: save it as UTF-8",
             )
-        return self._blocks(file, lambda block, last: self._parse(block, last, layout))
+        return self._blocks(file, lambda block, last: self._parse(block, last, layout, file.progress))
 
     def _detect_layout(self, file: File) -> CsvLayout:
         lines = first_lines(self.path, HEAD_LINES, min(file.stamp.size, LARGEST_HEAD_BYTES))
@@ -51,7 +51,7 @@ class DelimitedTable(LineTable):
         trusted = ended or (file.settled and len(lines) <= 2)
         return detect_layout(lines if trusted else lines[:-1], self._default_names)
 
-    def _parse(self, block: bytes, last: bool, layout: CsvLayout) -> tuple[Rows, int]:
+    def _parse(self, block: bytes, last: bool, layout: CsvLayout, progress: Progress) -> tuple[Rows, int]:
         lines = block.splitlines(keepends=True)
         first = max(len(layout.preamble) - self._lines_read, 0)
         decimal = DECIMAL_MARKS.get(self.answers.get("decimal", ""), layout.decimal)
@@ -62,14 +62,14 @@ class DelimitedTable(LineTable):
                 b"".join(lines[first:]) if first else block, layout.separator, layout.names
             ):
                 return rows, len(block)
-        table, after_headers, taken = self._sound_rows(lines, first, last, layout)
+        table, after_headers, taken = self._sound_rows(lines, first, last, layout, progress)
         # Steps are whole, so a mark in them that could be either parts thousands.
         counts = {name for name in layout.names if decimal is None and counts_whole_things(name)}
         if "decimal" in self.answers or decimal is None:
             decimal = self._ask_decimal(table, layout, decimal, counts)
         columns = {}
         for name, cells in zip(layout.names, zip(*table, strict=True), strict=False):
-            paint_gate.wait()
+            progress.check()
             if name in counts:
                 cells = tuple(_ungrouped(cell, layout) for cell in cells)
             if any(cells):
@@ -77,7 +77,7 @@ class DelimitedTable(LineTable):
         return Rows(len(table), columns, after_headers), sum(map(len, lines[:taken]))
 
     def _sound_rows(
-        self, lines: list[bytes], place: int, last: bool, layout: CsvLayout
+        self, lines: list[bytes], place: int, last: bool, layout: CsvLayout, progress: Progress
     ) -> tuple[list[list[str]], list[int], int]:
         """The rows that have all fields, those of them that follow the header again, and how many lines were taken.
 
@@ -88,7 +88,7 @@ class DelimitedTable(LineTable):
         table: list[list[str]] = []
         after_headers = []
         while place < len(texts):
-            paint_gate.wait()
+            progress.check()
             cells, span = _record_at(texts, place, layout.separator)
             if cells is None and not last and place + span == len(texts) and texts[place].count('"') % 2:
                 break

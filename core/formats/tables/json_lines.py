@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from ...base.errors import UnreadableError
-from ...base.paint_gate import paint_gate
-from ..configs.parsing import DEEPEST_NESTING
+from ...base.progress import Progress
+from ..configs.plain_data import DEEPEST_NESTING
 from ..reader import File
 from .lines import SMALLEST_ARROW_BYTES, LineTable
 from .numbers import read_cell
@@ -39,16 +39,18 @@ class JsonLines(LineTable):
 
     def objects(self, file: File) -> Iterator[list[Object]]:
         """The sound lines that came since the last call, a block at a time."""
-        return self._blocks(file, lambda block, _: (self._parse_lines(block), len(block)))
+        return self._blocks(file, lambda block, _: (self._parse_lines(block, file.progress), len(block)))
 
     def rows(self, file: File) -> Iterator[Rows]:
-        return self._blocks(file, lambda block, _: (self._parse_at_once(block) or self._learn(block), len(block)))
+        return self._blocks(
+            file, lambda block, _: (self._parse_at_once(block) or self._learn(block, file.progress), len(block))
+        )
 
-    def _parse_lines(self, block: bytes) -> list[Object]:
+    def _parse_lines(self, block: bytes, progress: Progress) -> list[Object]:
         objects = []
         lines = block.splitlines(keepends=True)
         for place, line in enumerate(lines):
-            paint_gate.wait()
+            progress.check()
             if not (text := line.decode("utf-8-sig", "replace").strip(PADDING)):
                 continue
             if isinstance(parsed := _object_or_fault(text), str):
@@ -57,10 +59,10 @@ class JsonLines(LineTable):
                 objects.append(parsed)
         return objects
 
-    def _learn(self, block: bytes) -> Rows:
+    def _learn(self, block: bytes, progress: Progress) -> Rows:
         """Reads line by line, and notes the keys, so that Arrow can take the blocks that bring no others."""
-        objects = self._parse_lines(block)
-        rows = rows_of(objects)
+        objects = self._parse_lines(block, progress)
+        rows = rows_of(objects, progress)
         self._names.update(rows.columns)
         check_width(len(self._names))
         if len(block) >= SMALLEST_ARROW_BYTES:
@@ -111,7 +113,7 @@ def _object_or_fault(line: str) -> Object | str:
     return _TOO_DEEP if level else f"has more than {MOST_COLUMNS:,} keys" if columns > MOST_COLUMNS else parsed
 
 
-def rows_of(objects: Sequence[Object]) -> Rows:
+def rows_of(objects: Sequence[Object], progress: Progress) -> Rows:
     """Nested keys are joined with "/". Booleans count as numbers; lists and nulls are left out."""
     found: dict[str, tuple[list[int], list[Any]]] = defaultdict(lambda: ([], []))
 
@@ -127,7 +129,7 @@ def rows_of(objects: Sequence[Object]) -> Rows:
                 values.append(value)
 
     for row, item in enumerate(objects):
-        paint_gate.wait()
+        progress.check()
         collect(item, row, "", 1)
     check_width(len(found))
     return Rows(len(objects), {_printable(name): _cells(*column) for name, column in found.items()})

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...base.progress import Progress
 from ...runs import Ints
 from .points import Points, TagNumbers, joined
 from .rounds import Round
@@ -41,21 +42,21 @@ class BulkDecoder:
         self._scalars = ScalarDecoder(numbers.of)
         self._numbers = numbers
 
-    def decode(self, chunk: bytes) -> Events:
-        stretches = list(stretches_in(chunk))
-        return (self._decode_around(stretches, chunk) if stretches else None) or self._search(chunk)
+    def decode(self, chunk: bytes, progress: Progress) -> Events:
+        stretches = list(stretches_in(chunk, progress))
+        return (self._decode_around(stretches, chunk, progress) if stretches else None) or self._search(chunk, progress)
 
-    def _search(self, chunk: bytes) -> Events:
-        records = scan(chunk)
-        points = self._scalars.decode(records)
+    def _search(self, chunk: bytes, progress: Progress) -> Events:
+        records = scan(chunk, progress)
+        points = self._scalars.decode(records, progress)
         return Events(records.starts, records.lengths, points, records.taken, records.first_damage)
 
-    def _decode_around(self, stretches: Sequence[RepeatedRounds], chunk: bytes) -> Events | None:
+    def _decode_around(self, stretches: Sequence[RepeatedRounds], chunk: bytes, progress: Progress) -> Events | None:
         """None where there is damage, which only a search of the whole chunk gets around."""
         ends, starts = [stretch.span.stop for stretch in stretches], [stretch.span.start for stretch in stretches]
         gaps = list(map(range, [0, *ends], [*starts, len(chunk)]))
         between = b"".join(chunk[gap.start : gap.stop] for gap in gaps)
-        if (rest := self._search(between)).first_damage is not None:
+        if (rest := self._search(between, progress)).first_damage is not None:
             return None
         parts = list(rest.apart(gaps))
         by_round: dict[Round, list[RepeatedRounds]] = defaultdict(list)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...base.errors import UnreadableError, cause_of
-from ...base.paint_gate import paint_gate
+from ...base.progress import Progress
 from ...runs import Histogram, Image, Ints, Text
 from ..fileio.damage import Damage
 from ..fileio.protobuf import DecodeError
@@ -36,22 +36,22 @@ class EventDecoder:
         self._plugins: dict[str, str] = {}
         """Some writers name a tag's plugin only the first time."""
 
-    def decode(self, chunk: bytes, offset: int, update: Update) -> int:
+    def decode(self, chunk: bytes, offset: int, update: Update, progress: Progress) -> int:
         """Adds the scalars to `held` and all else to `update`, and says how many bytes it took."""
-        events = self._bulk.decode(chunk)
-        self._add(events, chunk, offset, update)
+        events = self._bulk.decode(chunk, progress)
+        self._add(events, chunk, offset, update, progress)
         return events.taken
 
-    def adopt(self, events: Events, numbers: TagNumbers, file: bytes, update: Update) -> None:
+    def adopt(self, events: Events, numbers: TagNumbers, file: bytes, update: Update, progress: Progress) -> None:
         """As `decode`, for a whole file that was decoded together with others."""
-        self._add(events._replace(points=self.numbers.adopted(events.points, numbers)), file, 0, update)
+        self._add(events._replace(points=self.numbers.adopted(events.points, numbers)), file, 0, update, progress)
 
-    def _add(self, events: Events, chunk: bytes, offset: int, update: Update) -> None:
+    def _add(self, events: Events, chunk: bytes, offset: int, update: Update, progress: Progress) -> None:
         if events.first_damage is not None:
             self._note_damage(offset + events.first_damage, is_too_long(chunk, events.first_damage))
         points = events.points
         (others,) = (points.tags == NO_TAG).nonzero()
-        scalars, restarts = self._decode_singly(chunk, offset, events, others, update)
+        scalars, restarts = self._decode_singly(chunk, offset, events, others, update, progress)
         if len(points.tags) and points.tags[-1] != NO_TAG and not math.isnan(points.wall_times[-1]):
             self.ended_s = float(points.wall_times[-1])
         places: Sequence[int] = ()
@@ -71,13 +71,13 @@ class EventDecoder:
         self.held.add(Points._make(np.asarray(column)[start:] for column in points) if start else points)
 
     def _decode_singly(
-        self, chunk: bytes, offset: int, events: Events, places: Ints, update: Update
+        self, chunk: bytes, offset: int, events: Events, places: Ints, update: Update, progress: Progress
     ) -> tuple[list[tuple[int, int, int, float, float]], list[tuple[int, int]]]:
         """Gives the scalars and the restarts among them: each one's place, then the fields of `Points` or the step."""
         scalars, restarts = [], []
         starts, lengths = events.starts[places].tolist(), events.lengths[places].tolist()
         for place, start, length in zip(places.tolist(), starts, lengths, strict=True):
-            paint_gate.wait()
+            progress.check()
             record = chunk[start : start + length]
             try:
                 event = messages.Event.FromString(record)

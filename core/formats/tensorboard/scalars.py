@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from ...base.paint_gate import paint_gate
+from ...base.progress import Progress
 from ...runs import Floats, Ints
 from .points import NO_TAG, Points
 from .scanning import Bytes, Scan, at_every_byte
@@ -34,32 +34,32 @@ class ScalarDecoder:
         """With their tags' numbers, by a hash of the summary up to the end of its tag."""
         self._table: _Table | None = None
 
-    def decode(self, scan: Scan) -> Points:
+    def decode(self, scan: Scan, progress: Progress) -> Points:
         """A point for each event. That of an event which is no plain scalar has `NO_TAG`."""
         data = scan.data
         heads = at_every_byte(data, f"V{_EVENT_HEAD.itemsize}")[scan.starts].view(_EVENT_HEAD)
         steps, summary_at, plain = _steps(heads)
         starts = scan.starts + summary_at
         summaries, hashes = _summaries(data, starts, (scan.lengths - summary_at) * plain)
-        paint_gate.wait()
+        progress.check()
         if self._table is None:
-            self._learn(data, starts, hashes)
+            self._learn(data, starts, hashes, progress)
         tags, values = self._lift(data, starts, summaries, hashes)
         for _ in range(_LAYOUTS_A_TAG):
             missed = np.flatnonzero((tags == NO_TAG) & (hashes != 0))
-            if not (len(missed) and self._learn(data, starts[missed], hashes[missed])):
+            if not (len(missed) and self._learn(data, starts[missed], hashes[missed], progress)):
                 break
             tags[missed], values[missed] = self._lift(data, starts[missed], summaries[missed], hashes[missed])
         return Points(tags, steps, values, heads["wall_time"].copy())
 
-    def _learn(self, data: Bytes, starts: Ints, hashes: Words) -> bool:
+    def _learn(self, data: Bytes, starts: Ints, hashes: Words, progress: Progress) -> bool:
         """From one summary of each hash but 0. Says whether any gave a template."""
         learnt = False
         order = hashes.argsort()
         in_order = hashes.take(order)
         chosen = order[in_order != np.append(np.uint64(0), in_order[:-1])]
         for key, start in zip(hashes[chosen].tolist(), starts[chosen].tolist(), strict=True):
-            paint_gate.wait()
+            progress.check()
             if template := template_of(data[start : start + 2 + data.item(start + 1)].tobytes()):
                 self._templates[key], learnt = (template, self._number_of(template.tag)), True
                 self._table = None

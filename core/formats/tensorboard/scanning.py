@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...base.paint_gate import paint_gate
+from ...base.progress import Progress
 from ...runs import Ints
 from .checksums import BRIDGE, ends_clear, registers_of
 from .records import FOOTER, FRAME_BYTES, HEADER, header_of, masked_crc
@@ -56,11 +56,11 @@ def is_too_long(chunk: bytes, head: int) -> bool:
     return (_length_at(chunk, head) or 0) > LARGEST_EVENT_BYTES
 
 
-def scan(chunk: bytes) -> Scan:
+def scan(chunk: bytes, progress: Progress) -> Scan:
     data = np.empty((len(chunk) + SLACK_BYTES) // 4 * 4, np.uint8)
     data[: len(chunk)], data[len(chunk) :] = np.frombuffer(chunk, np.uint8), 0
     searched = 0 if first_record_bytes(chunk) >= len(chunk) else len(chunk)
-    heads, lengths, taken, damaged = _walk(chunk, *_short_records(data, searched))
+    heads, lengths, taken, damaged = _walk(chunk, *_short_records(data, searched), progress)
     if failed := list(_failing_checksums(chunk, data, heads, lengths)):
         damaged.append(int(heads[failed[0]]))
         heads, lengths = np.delete(heads, failed), np.delete(lengths, failed)
@@ -79,14 +79,14 @@ def _short_records(data: Bytes, size: int) -> tuple[Ints, Ints]:
     return (heads, lengths) if sound.all() else (heads[sound], lengths[sound])
 
 
-def _walk(chunk: bytes, heads: Ints, lengths: Ints) -> tuple[Ints, Ints, int, list[int]]:
+def _walk(chunk: bytes, heads: Ints, lengths: Ints, progress: Progress) -> tuple[Ints, Ints, int, list[int]]:
     """Goes from record to record: over each stretch of short ones in one stride, and around damage."""
     ends = heads + lengths + FRAME_BYTES
     stretch_ends = np.append(np.flatnonzero(ends[:-1] != heads[1:]) + 1, len(heads))
     found_heads, found_lengths, damaged = [heads[:0]], [lengths[:0]], []
     position = 0
     while position + HEADER.size <= len(chunk):
-        paint_gate.wait()
+        progress.check()
         first = int(heads.searchsorted(position))
         if first < len(heads) and heads[first] == position:
             last = int(stretch_ends[stretch_ends.searchsorted(first, "right")]) - 1

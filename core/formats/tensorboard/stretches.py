@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...base.paint_gate import paint_gate
+from ...base.progress import Progress
 from .records import FRAME_BYTES, HEADER
 from .rounds import RecordLayout, Round
 from .scanning import Bytes, first_record_bytes
@@ -38,7 +38,7 @@ class RepeatedRounds(NamedTuple):
         return range(self.start, self.start + self.rows.size)
 
 
-def stretches_in(chunk: bytes) -> Iterator[RepeatedRounds]:
+def stretches_in(chunk: bytes, progress: Progress) -> Iterator[RepeatedRounds]:
     """Goes from record to record until a tag comes again, and then over all the rows that are like those between."""
     position, patience = 0, PATIENCE
     seen: dict[Sketch, re.Match[bytes]] = {}
@@ -50,7 +50,7 @@ def stretches_in(chunk: bytes) -> Iterator[RepeatedRounds]:
         summary_at = event.end()
         sketch = event[1], chunk[summary_at : summary_at + TAG_AT + chunk[summary_at + TAG_AT - 1]]
         if sketch in seen:
-            paint_gate.wait()
+            progress.check()
             start = seen[sketch].start()
             stretch = _stretch_from(chunk, start, {key: one for key, one in seen.items() if one.start() >= start})
             seen = {}

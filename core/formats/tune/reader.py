@@ -111,7 +111,7 @@ class TuneExperiment(Reader):
         unended = unended_status(file.stamp)
         if self._read == (file.stamp, unended):
             return
-        trials, unreadable = read_experiment_state(file.path)
+        trials, unreadable = read_experiment_state(file.path, file.progress)
         self._read = file.stamp, unended
         yield Clear()
         statuses = [STATUSES.get(trial.status, unended if trial.status == "RUNNING" else None) for trial in trials]

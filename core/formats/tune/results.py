@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ...base.progress import Progress
 from ...runs import Histogram, Restart, Series, StepUnit, Text
 from ..reader import File, FileLabel, RunKey, Update
 from ..step_maps import as_steps
@@ -46,17 +47,17 @@ class Results:
         for results in self.lines.objects(file):
             update = Update(RunKey(self._folder), problems=self.lines.damage.news())
             if results:
-                self._take(results, update)
+                self._take(results, update, file.progress)
             yield update
 
-    def _take(self, results: list[dict[str, Any]], update: Update) -> None:
+    def _take(self, results: list[dict[str, Any]], update: Update, progress: Progress) -> None:
         self.done = results[-1].get("done") is True
         self.config = next((item["config"] for item in results[::-1] if type(item.get("config")) is dict), self.config)
         checkpoints = {row: name for row, item in enumerate(results) if (name := item.get("checkpoint_dir_name"))}
         for item in results:
             for key in BOOKKEEPING:
                 item.pop(key, None)
-        rows = rows_of(results)
+        rows = rows_of(results, progress)
         columns = dict(rows.columns)
 
         def take_out(tag: str) -> np.ndarray:

@@ -7,7 +7,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from ...base.errors import UnreadableError
-from ...base.paint_gate import paint_gate
+from ...base.progress import Progress
 from ..configs.parsing import parse_json, read_config
 from ..pickles.loading import load_pickle, read_pickle
 
@@ -22,7 +22,7 @@ class TrialState:
     """By the name of the checkpoint's folder."""
 
 
-def read_experiment_state(path: Path) -> tuple[list[TrialState], int]:
+def read_experiment_state(path: Path, progress: Progress) -> tuple[list[TrialState], int]:
     """The trials, and how many more entries could not be read."""
     match read_config(path, LARGEST_STATE_BYTES):
         case {"trial_data": list(entries)} | {"checkpoints": list(entries)}:  # the second up to Ray 2.6
@@ -31,9 +31,9 @@ def read_experiment_state(path: Path) -> tuple[list[TrialState], int]:
             raise UnreadableError("it lists no trials")
     trials = []
     for entry in entries:
-        paint_gate.wait()
+        progress.check()
         with suppress(UnreadableError, KeyError, TypeError, ValueError):
-            trials.append(_trial_state(entry))
+            trials.append(_trial_state(entry, progress))
     return trials, len(entries) - len(trials)
 
 
@@ -47,7 +47,7 @@ def noted_iteration(checkpoint: Path) -> int | None:
     return None
 
 
-def _trial_state(entry: Any) -> TrialState:
+def _trial_state(entry: Any, progress: Progress) -> TrialState:
     fields: dict[str, Any] = {}
     for part in entry if isinstance(entry, list) else [entry]:
         fields |= parse_json(part) if isinstance(part, str) else part
@@ -55,7 +55,7 @@ def _trial_state(entry: Any) -> TrialState:
     match fields.get("checkpoint_manager"):
         case {"value": str(pickled)}:
             with suppress(UnreadableError, ValueError):  # without it, checkpoints keep their numbers
-                state.iterations = dict(_checkpoint_iterations(load_pickle(bytes.fromhex(pickled))))
+                state.iterations = dict(_checkpoint_iterations(load_pickle(bytes.fromhex(pickled), progress=progress)))
     return state
 
 

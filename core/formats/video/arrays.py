@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 
 from ...base.errors import IncompleteError, UnreadableError
-from ...base.paint_gate import paint_gate
 from ..checkpoints.tensor import StoredTensor, item_bytes
 from ..checkpoints.torch_file import load_torch, tensor_of
 from ..fileio.byte_range import ByteRange
@@ -64,11 +63,7 @@ class ArrayFrames(FrameSource):
         """Floats run to 1 or to 255. The whole clip decides, or its dark frames would flash."""
         if self._tensor.is_integral and self._tensor.dtype != "bool":
             return 1
-        for index in range(len(self)):
-            paint_gate.wait()
-            if byte_scale(self._stored(index)) == 1:
-                return 1
-        return 255
+        return 1 if any(byte_scale(self._stored(index)) == 1 for index in range(len(self))) else 255
 
 
 def open_tensor(path: Path) -> ArrayFrames:

@@ -11,7 +11,6 @@ import av
 import numpy as np
 
 from ...base.errors import IncompleteError, UnreadableError
-from ...base.paint_gate import paint_gate
 from ...runs import Floats, Ints
 from ..fileio.byte_range import ByteRange
 from .enlarging import Enlargement
@@ -131,7 +130,6 @@ class Container:
     def index(self) -> PacketIndex:
         rows = []
         for packet in self._packets_from_start():
-            paint_gate.wait()
             if packet.is_corrupt:
                 self._ends_early = True
             elif packet.pts is not None and not packet.is_discard:

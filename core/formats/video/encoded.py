@@ -11,7 +11,6 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from ...base.errors import UnreadableError
-from ...base.paint_gate import paint_gate
 from ...runs import Floats
 from ..fileio.damage import blaming
 from .cache import FrameCache
@@ -98,7 +97,6 @@ class EncodedFrames(FrameSource):
                 if index in self._lost:
                     raise UnreadableError(f"frame {index} is damaged")
                 self._advance_towards(index)
-            paint_gate.wait()
 
     def _as_shown(self, picture: av.VideoFrame) -> Frame:
         container = self._container

@@ -84,7 +84,7 @@ class WandbLog(Reader):
                 before = self._passes[-1] if number else None
                 self._passes.append(Transactions(file.path, key, before, last_passes[number] if last_passes else None))
             try:
-                yield from self._passes[number].updates(file.stamp)
+                yield from self._passes[number].updates(file.stamp, file.progress)
             except FileNotFoundError:
                 raise
             except (UnreadableError, OSError) as error:  # it must not cost the other launches
@@ -132,7 +132,7 @@ class EarlyWandbHistory(Reader):
             self._timeline = Timeline(self.run_of(file), file.folder.path, Axes(), Evidence())
             yield from _beginning(self.run_of(file), [file])
         for objects in self._lines.objects(file):
-            update = self._timeline.place(history_of_objects(objects))
+            update = self._timeline.place(history_of_objects(objects, file.progress))
             update.problems = self._lines.damage.news()
             yield update
 

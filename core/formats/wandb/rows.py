@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ...base.progress import Progress
 from ...runs import Floats
 from ..tables.json_lines import rows_of
 from ..tables.rows import Cells
@@ -29,7 +30,7 @@ class History:
         return self.numbers[tag].spread(self.count) if tag in self.numbers else np.full(self.count, np.nan)
 
 
-def history_of_records(records: Sequence[bytes]) -> History:
+def history_of_records(records: Sequence[bytes], progress: Progress) -> History:
     numbers: dict[str, list[Cells]] = defaultdict(list)
     rest: dict[int, dict[str, Any]] = defaultdict(dict)
     columns = columns_of(records)
@@ -46,7 +47,7 @@ def history_of_records(records: Sequence[bytes]) -> History:
             put(rest[row], key, json.loads(text.decode(errors="replace") or "null"))
 
     places = np.array(sorted(rest), np.int64)
-    mixed = history_of_objects([rest[row] for row in places.tolist()])
+    mixed = history_of_objects([rest[row] for row in places.tolist()], progress)
     for tag, cells in mixed.numbers.items():
         numbers[tag].append(Cells(places[cells.rows], cells.values))
     joined = {tag: reduce(Cells.joined, pieces) for tag, pieces in numbers.items() if pieces}
@@ -58,7 +59,7 @@ def history_of_records(records: Sequence[bytes]) -> History:
     return history
 
 
-def history_of_objects(rows: Sequence[Mapping[str, Any]]) -> History:
+def history_of_objects(rows: Sequence[Mapping[str, Any]], progress: Progress) -> History:
     others: list[tuple[int, str, str | dict[str, Any]]] = []
 
     def numbers_in(item: Mapping[str, Any], row: int, prefix: str) -> dict[str, Any]:
@@ -72,7 +73,7 @@ def history_of_objects(rows: Sequence[Mapping[str, Any]]) -> History:
                 numbers[key] = value
         return numbers
 
-    columns = rows_of([numbers_in(item, row, "") for row, item in enumerate(rows)]).columns
+    columns = rows_of([numbers_in(item, row, "") for row, item in enumerate(rows)], progress).columns
     return History(len(rows), dict(columns), others)
 
 

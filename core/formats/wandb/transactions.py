@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ...base.errors import UnreadableError
+from ...base.progress import Progress
 from ..fileio.protobuf import DecodeError
 from ..reader import RunKey, Stamp, Update
 from .description import WandbDescription
@@ -35,7 +36,7 @@ class Transactions:
             key, path.parent / "files", self.axes, self.evidence, before.timeline if before else None
         )
 
-    def updates(self, stamp: Stamp) -> Iterator[Update]:
+    def updates(self, stamp: Stamp, progress: Progress) -> Iterator[Update]:
         for batch in self.log.batches(stamp):
             records = self._sorted_by_kind(batch)
             self.description.take(records)
@@ -44,7 +45,7 @@ class Transactions:
                 self.axes.declare(metric.name, metric.glob_name, metric.step_metric)
             self._declarations += len(declared)
             self.evidence.own_steps |= any(each.features.set_step_log for each in records.telemetries)
-            yield from map(self.timeline.place, self._histories(records.histories[:]))
+            yield from map(self.timeline.place, self._histories(records.histories[:], progress))
             if skipped := self.timeline.skipped_histogram:
                 cause = f"the histogram {skipped[0]!r} at step {skipped[1]:,} has no finite bins"
                 self.log.damage.note("histogram", f"{cause}; such ones were skipped, and the rest was read")
@@ -60,10 +61,10 @@ class Transactions:
                 records.MergeFrom(messages.Records.FromString(record))
         return records
 
-    def _histories(self, rows: Sequence[bytes]) -> list[History]:
+    def _histories(self, rows: Sequence[bytes], progress: Progress) -> list[History]:
         """Parses all at once. If that fails, divides them until the malformed ones stand alone."""
         try:
-            return [history_of_records(rows)]
+            return [history_of_records(rows, progress)]
         except UnreadableError:
             raise
         except (DecodeError, ValueError, RecursionError):
@@ -71,7 +72,8 @@ class Transactions:
                 self._note_malformed()
                 return []
         size = math.ceil(len(rows) / _PARTS)
-        return [each for start in range(0, len(rows), size) for each in self._histories(rows[start : start + size])]
+        parts = (rows[start : start + size] for start in range(0, len(rows), size))
+        return [each for part in parts for each in self._histories(part, progress)]
 
     def _note_malformed(self) -> None:
         self.log.damage.note("contents", "a record is malformed; it was skipped, and the rest was read")

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import combinations
 from typing import Any
 
-from ...base.paint_gate import paint_gate
+from ...base.progress import Progress
 from ..datasets.store import Dataset
 from ..datasets.tiles import Split
 from ..expressions.tree import Expression, Tokens, normalised_difference, tokens_of
@@ -26,12 +26,16 @@ BASELINE_TITLES = {BAND: "Best band", DIFFERENCE: "Best ND"}
 class Ranking:
     """Each iteration does a fixed amount of rescoring, so its length does not grow with the dataset."""
 
-    def __init__(self, dataset: Dataset, split: Split, scorer: Scorer, auc_scorer: Scorer, max_length: int) -> None:
+    def __init__(
+        self, dataset: Dataset, split: Split, scorer: Scorer, auc_scorer: Scorer, max_length: int, progress: Progress
+    ) -> None:
+        self._progress = progress
         self._dataset, self._split, self._scorer, self._max_length = dataset, split, scorer, max_length
         bands = range(dataset.bands)
+        differences = [normalised_difference(b, a) for a, b in combinations(bands, 2)]
         self._baseline_nominees = {
-            BAND: _best_on_sample(list(bands), auc_scorer),
-            DIFFERENCE: _best_on_sample([normalised_difference(b, a) for a, b in combinations(bands, 2)], auc_scorer),
+            BAND: _best_on_sample(list(bands), auc_scorer, progress),
+            DIFFERENCE: _best_on_sample(differences, auc_scorer, progress),
         }
         self._nominees: list[Scored] = []
         self._rescored: dict[Tokens, Scored] = {}
@@ -58,7 +62,7 @@ class Ranking:
         self._nominees = list(candidates[:NOMINEES])
         budget = VALUES_PER_ITERATION
         while budget > 0 and (survey := self._survey or self._next_survey()):
-            paint_gate.wait()
+            self._progress.check()
             budget -= max(survey.advance(), LEAST_BLOCK_COST)
             self._survey = None if survey.done else survey
             if survey.done:
@@ -93,8 +97,8 @@ class Ranking:
         self._best = sorted(distinct.values(), key=lambda each: each.rank)[:LISTED]
 
 
-def _best_on_sample(trees: list[Expression], scorer: Scorer) -> list[Scored]:
-    scores = scorer.scores(trees)
+def _best_on_sample(trees: list[Expression], scorer: Scorer, progress: Progress) -> list[Scored]:
+    scores = scorer.scores(trees, progress.check)
     return [
         Scored(tokens_of(trees[row]), float(scores[row]))
         for row in (-scores).argsort(kind="stable")[:BASELINE_NOMINEES]

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...base.paint_gate import paint_gate
 from ..datasets.store import Dataset
 from ..datasets.tiles import draw_pixels, draw_rows
 from ..expressions.tree import Expression, evaluate_all
@@ -38,9 +37,7 @@ class Scorer:
         self.scored = 0
         self._known: dict[int, float] = {}
 
-    def scores(
-        self, trees: Sequence[Expression], heartbeat: Callable[[], None] = paint_gate.wait
-    ) -> NDArray[np.float64]:
+    def scores(self, trees: Sequence[Expression], heartbeat: Callable[[], None] = lambda: None) -> NDArray[np.float64]:
         batch = max(VALUES_AT_ONCE // self._is_target.size, 1)
         scores = np.empty(len(trees))
         for start in range(0, len(trees), batch):
@@ -49,7 +46,7 @@ class Scorer:
         return scores
 
     def score_once(
-        self, trees: Sequence[Expression], heartbeat: Callable[[], None] = paint_gate.wait
+        self, trees: Sequence[Expression], heartbeat: Callable[[], None] = lambda: None
     ) -> tuple[list[int], NDArray[np.float64], NDArray[np.bool_]]:
         """Each one's key, its score, and whether it is the first of its kind."""
         keys, known = self.keys(trees), self._known

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ...base.paint_gate import paint_gate
+from ...base.progress import Progress
 from ...models.seeding import DrawingFrom
 from ...training.algorithms.optimiser import Adam
 from ..config import TREE, SearchConfig
@@ -49,10 +49,12 @@ class _Attempt:
 class Search:
     def __init__(self, dataset: Dataset, config: SearchConfig, heartbeat: Callable[[], None] = lambda: None) -> None:
         self.config, self._heartbeat = config, heartbeat
+        self._progress = Progress()
+        """For the parts of an iteration that a heartbeat must not cut short. It is never cancelled."""
         self.split = split_tiles(dataset, config.set_aside_every)
         self.scorer = Scorer(dataset, self.split.searched, config.measure, config.pixels)
         by_auc = self.scorer if config.measure == AUC else Scorer(dataset, self.split.searched, AUC, config.pixels)
-        self.ranking = Ranking(dataset, self.split, self.scorer, by_auc, config.max_length)
+        self.ranking = Ranking(dataset, self.split, self.scorer, by_auc, config.max_length, self._progress)
         self._bands = dataset.bands
         self._grammar = Grammar(dataset.bands, config.max_length)
         self._generator = np.random.default_rng(config.seed)
@@ -165,7 +167,7 @@ class Search:
     def _train(self) -> float:
         entries, losses = self.buffer.entries, []
         for _ in range(self.config.updates):
-            paint_gate.wait()
+            self._progress.check()
             # Squaring draws the better ones more often.
             picks = (self._generator.random(TRAINING_BATCH) ** 2 * len(entries)).astype(int)
             loss = self.policy.loss([entries[pick].tokens for pick in picks])

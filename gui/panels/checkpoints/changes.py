@@ -196,7 +196,8 @@ class _Bars(QStyledItemDelegate):
 
 
 def _compare(pair: tuple[Path, Path], progress: Progress) -> list[TensorChange]:
-    return sorted(compare_weights(open_weights(pair[0]), open_weights(pair[1]), progress), key=_rank)
+    before, after = (open_weights(path, progress) for path in pair)
+    return sorted(compare_weights(before, after, progress), key=_rank)
 
 
 def _rank(change: TensorChange) -> tuple[float, list[str | int]]:

@@ -61,7 +61,7 @@ class Contents(QWidget):
             if checkpoint.file.parent != self._folder:
                 self._folder = checkpoint.file.parent
                 self.tree.show_tensors({}, "")
-            self._survey_lane.run(lambda _: open_weights(checkpoint.file), self._list, self._fail)
+            self._survey_lane.run(partial(open_weights, checkpoint.file), self._list, self._fail)
 
     def _say(self, text: str) -> None:
         self.placeholder.say(text)
@@ -91,7 +91,7 @@ class Contents(QWidget):
         for name, tensor in tensors.items():
             progress.report(done, total)
             try:
-                deliver(partial(self.tree.show_statistics, name, statistics(tensor.load())))
+                deliver(partial(self.tree.show_statistics, name, statistics(tensor.load(), progress)))
             except (InputError, OSError):
                 deliver(partial(self.tree.flag, name, "unreadable"))
             done += tensor.size

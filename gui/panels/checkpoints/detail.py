@@ -33,11 +33,11 @@ class TensorSummary:
     def of(cls, tensor: StoredTensor, progress: Progress) -> Self:
         array = tensor.load()
         progress.report(1, 5)
-        summary = statistics(array)
+        summary = statistics(array, progress)
         progress.report(2, 5)
-        bins = histogram(array, min(max(2 * math.isqrt(array.size), 8), 64))
+        bins = histogram(array, min(max(2 * math.isqrt(array.size), 8), 64), progress)
         progress.report(4, 5)
-        return cls(summary, bins, heat_map(array), len(array) if array.ndim > 1 else 1)
+        return cls(summary, bins, heat_map(array, progress=progress), len(array) if array.ndim > 1 else 1)
 
 
 class TensorDetail(QWidget):

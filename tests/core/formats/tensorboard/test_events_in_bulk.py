@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rollscope import load
+from rollscope.core.base.progress import Progress
 from rollscope.core.formats.tensorboard import bulk, reader, stretches
 from rollscope.core.formats.tensorboard.points import TagNumbers
 from rollscope.core.formats.tensorboard.schema import DT_DOUBLE, DT_FLOAT
@@ -80,7 +81,9 @@ def test_a_loop_is_found_on_both_sides_of_an_interruption_and_of_a_longer_step()
     tags = ["plain", "train/exact", "tensor/double"]
     chunk = b"".join(data for data, _ in written([(tags, 1, 20, True), (tags, 100, 60, False)]))
     assert [len(stretch.rows) for stretch in stretches.stretches_in(chunk)] == [20, 28, 32]
-    events = bulk.BulkDecoder(TagNumbers())._decode_around(list(stretches.stretches_in(chunk)), chunk)
+    events = bulk.BulkDecoder(TagNumbers())._decode_around(
+        list(stretches.stretches_in(chunk, Progress())), chunk, Progress()
+    )
     assert (len(events.starts), events.taken) == (241, len(chunk))
 
 

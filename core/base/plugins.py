@@ -38,9 +38,10 @@ class PluginClass(Generic[T]):
 @dataclass(frozen=True)
 class PluginFailure:
     name: str
-    """The entry point's or the class's name, or the file's path."""
+    """The entry point's, the class's or the file's name."""
     message: str
     """One line that names the plugin and the cause."""
+    file: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ class ExtensionPoint(Generic[T]):
             cause = f"{cls.__name__} does not define {', '.join(lacking)}"
         else:
             return PluginClass(name, cls, origin, file)
-        return PluginFailure(name, f"{origin} failed: {cause}")
+        return PluginFailure(name, f"{origin} failed: {cause}", file)
 
 
 def load_plugin(file: str | Path) -> ModuleType:
@@ -109,12 +110,24 @@ def try_plugins(files: Iterable[str | Path]) -> list[PluginFailure]:
         try:
             load_plugin(file)
         except (InputError, OSError) as error:
-            failures.append(PluginFailure(str(file), describe(error)))
+            failures.append(PluginFailure(Path(file).name, describe(error), Path(file)))
     return failures
 
 
 def loaded_plugins() -> list[Path]:
     return list(_loaded)
+
+
+def loaded_modules() -> tuple[ModuleType, ...]:
+    """Differs whenever a file has been loaded, or loaded again."""
+    return tuple(module for _, module in list(_loaded.values()))
+
+
+def failure_text(origin: str, error: BaseException, file: Path | None) -> str:
+    """Gives the last line of `file` that the error came through."""
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [frame.lineno for frame in frames if Path(frame.filename).resolve() == file]
+    return f"{origin} failed{f' in line {lines[-1]}' if lines else ''}: {describe(error)}"
 
 
 def classes_in(plugin: ModuleType, base: type[T]) -> list[type[T]]:
@@ -138,14 +151,18 @@ def refuse_within_plugin() -> None:
 def _installed(point: ExtensionPoint[T]) -> list[PluginClass[T] | PluginFailure]:
     from importlib.metadata import entry_points
 
+    try:
+        entries = sorted(entry_points(group=point.group), key=lambda entry: entry.name)
+    except Exception as error:  # any package's damaged list of entry points ends the search
+        return [PluginFailure(point.group, f"the installed plugins could not be listed: {describe(error)}")]
     found: list[PluginClass[T] | PluginFailure] = []
-    for entry in sorted(entry_points(group=point.group), key=lambda entry: entry.name):
+    for entry in entries:
         package = f" of the package {entry.dist.name} {entry.dist.version}" if entry.dist else ""
         origin = f"the plugin {entry.name}{package}"
         try:
             found.append(point._checked(entry.name, entry.load(), origin, None))
         except (Exception, SystemExit) as error:
-            found.append(PluginFailure(entry.name, f"{origin} failed: {describe(error)}"))
+            found.append(PluginFailure(entry.name, failure_text(origin, error, None)))
     return found
 
 
@@ -167,9 +184,7 @@ def _executed(path: Path, source: bytes) -> ModuleType:
         exec(compile(source, path, "exec"), vars(module))
     except (Exception, SystemExit) as error:
         del sys.modules[name]
-        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
-        where = f" in line {lines[-1]}" if lines else ""
-        raise InputError(f"the plugin {path} failed{where}: {describe(error)}") from error
+        raise InputError(failure_text(f"the plugin {path}", error, path)) from error
     finally:
         _loading.active = False
     return module

@@ -23,6 +23,18 @@ def existing_path(text: str) -> Path:
     return path.resolve()
 
 
+def add_plugin_argument(parser: argparse.ArgumentParser, purpose: str = "to read your own log format") -> None:
+    parser.add_argument(
+        "--plugin",
+        type=existing_path,
+        action="append",
+        default=[],
+        dest="plugins",
+        metavar="FILE.py",
+        help=f"run this file first, {purpose}; may repeat",
+    )
+
+
 @contextmanager
 def progress_bar(label: str, unit: str = "it") -> Iterator[Progress]:
     """Shows on standard error, and only when that is a terminal."""

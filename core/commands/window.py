@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import COMMANDS
-from .terminal import Parser, existing_path
+from .terminal import Parser, add_plugin_argument, existing_path
 
 
 @dataclass(frozen=True)
@@ -13,6 +13,7 @@ class WindowRequest:
     paths: tuple[Path, ...] = ()
     snapshot: Path | None = None
     panel: str | None = None
+    plugins: tuple[Path, ...] = ()
 
 
 class _PrintVersion(argparse.Action):
@@ -36,6 +37,7 @@ def parse_window_arguments(arguments: list[str]) -> WindowRequest:
     parser.add_argument("paths", nargs="*", type=existing_path, metavar="PATH")
     parser.add_argument("--snapshot", type=Path, metavar="OUT.png", help="save a picture of the window and exit")
     parser.add_argument("--panel", metavar="NAME", help="bring this panel to the front")
+    add_plugin_argument(parser, "for your own log format, policy loader, algorithm or environment")
     parser.add_argument("--version", action=_PrintVersion, nargs=0, help="print the version and exit")
     parsed = parser.parse_intermixed_args(arguments)
-    return WindowRequest(tuple(parsed.paths), parsed.snapshot, parsed.panel)
+    return WindowRequest(tuple(parsed.paths), parsed.snapshot, parsed.panel, tuple(parsed.plugins))

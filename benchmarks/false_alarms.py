@@ -1,9 +1,9 @@
-"""Measures how often the curves raise a mark or a lead where nothing happened, and how often they find what did.
+"""Measures how often a mark or a change point is raised where nothing happened, and how often what did is found.
 
     python benchmarks/false_alarms.py [--runs 100]
 
 Healthy runs are made up, so that the truth is known: they learn, early or late, under five kinds of noise and at four
-lengths. The same runs then get a planted collapse, spike or stall. Leads are asked for among series that only drift.
+lengths. The same runs then get a planted collapse, spike or stall. Change points are sought in series that only drift.
 """
 
 import argparse
@@ -105,11 +105,11 @@ def measure_leads(runs):
             curves["effect"] = curves.pop("other1") + 5.0 * (time > 0.72)
             series = {tag: Series.of(tag, time * 1e6, values) for tag, values in curves.items()}
             run = Run("run", "run", Path(), Path(), series=series)
-            tags = [lead.tag for lead in what_moved_first(run, StepSelection("run", "", 6e5, 8e5, None)).leads]
+            tags = [point.tag for point in what_moved_first(run, StepSelection("run", "", 6e5, 8e5, None)).points]
             false += sum(tag.startswith("other") for tag in tags)
             first += tags[:1] == ["cause"]
         print(
-            f"{count:7,} points: {false / runs / OTHER_SERIES:.1%} of drifting series are listed as leads; "
+            f"{count:7,} points: {false / runs / OTHER_SERIES:.1%} of drifting series are listed as change points; "
             f"the planted cause is first in {first / runs:.0%}"
         )
 

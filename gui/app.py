@@ -16,11 +16,11 @@ from ..core.base.errors import describe
 from ..core.base.files import written_whole
 from ..core.base.stop_signals import exit_now
 from ..core.commands.window import WindowRequest
-from .shell.faults import FaultReporter
-from .shell.garbage_collector import GarbageCollector
-from .shell.panel import panel_classes
-from .shell.quitting import quit_on_lost_display, quit_on_signals
-from .shell.window import Window
+from .window.discovery import panel_classes
+from .window.faults import FaultReporter
+from .window.garbage_collector import GarbageCollector
+from .window.quitting import quit_on_lost_display, quit_on_signals
+from .window.window import Window
 
 SNAPSHOT_SIZE = 1560, 940
 QUIET_ROUNDS = 4
@@ -79,7 +79,7 @@ def settle(window: Window, patience_s: float = math.inf) -> bool:
     # One piece of work may start the next, so one quiet round proves nothing.
     while quiet_rounds < QUIET_ROUNDS and time.monotonic() < deadline:
         QApplication.processEvents(QEventLoop.ProcessEventsFlag.AllEvents)
-        quiet_rounds = 0 if window.shell.busy else quiet_rounds + 1
+        quiet_rounds = 0 if window.busy else quiet_rounds + 1
         time.sleep(0.005)
     return quiet_rounds == QUIET_ROUNDS
 

@@ -13,11 +13,11 @@ from rollscope.core.analysis.curves.builder import Curve
 from rollscope.core.analysis.curves.downsampling import Pyramid
 from rollscope.core.analysis.curves.smoothing import Smoothing, SmoothingKind
 from rollscope.core.runs import Series
+from rollscope.core.workspace.plots.view import PlotView
 from rollscope.gui.app import start_application
 from rollscope.gui.plotting.curve_plot import CurvePlot
 from rollscope.gui.plotting.hover import HoverTable
 from rollscope.gui.plotting.painting.lines import Trace
-from rollscope.gui.plotting.view import PlotView
 from rollscope.gui.shell.context import Shell
 
 POINTS = 1_000_000
@@ -41,7 +41,7 @@ class Ours:
         self.window = QMainWindow()
         self.shell = shell = Shell(self.window)
         shell.theme.choose("dark")
-        self.view = PlotView(self.window, Smoothing(SmoothingKind.EMA, 0))
+        self.view = PlotView(Smoothing(SmoothingKind.EMA, 0))
         self.plot = CurvePlot(shell, self.view, HoverTable(self.window, shell.theme))
         self.view.changed.connect(self.plot.fit_view)
         traces = [Trace(str(n), str(n), curve, shell.theme.run_colour(n)) for n, curve in enumerate(curves)]

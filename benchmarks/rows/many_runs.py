@@ -18,7 +18,7 @@ from windows import allow_no_display, run_events
 from rollscope.core.base.home import settings_folder
 from rollscope.gui.app import start_application
 from rollscope.gui.plotting.curve_plot import CurvePlot
-from rollscope.gui.shell.window import Window
+from rollscope.gui.window.window import Window
 
 RUNS, STEPS = 1000, 200
 IDLE_S = 10
@@ -60,7 +60,7 @@ def visit(folder, digest):
     run_events(1)
     dropped = time.perf_counter()
     drop(window, folder)
-    while len(window.shell.workspace.runs) < RUNS or window.shell.busy or not has_rested(painted):
+    while len(window.shell.workspace.runs) < RUNS or window.busy or not has_rested(painted):
         assert time.perf_counter() - dropped < 300, "the window does not come to rest"
         run_events(0.05)
     first_s, all_s = painted[0] - dropped, painted[-1] - dropped

@@ -34,7 +34,7 @@ def tracks(signals: EpisodeSignals, counter: str = "") -> dict[str, Floats]:
 def action_at(signals: EpisodeSignals, frame: int) -> list[SignalValue]:
     """The action that was taken stands out among the probabilities."""
     if frame >= signals.steps:
-        return [SignalValue("None: the episode " + ("terminated" if signals.terminated else "was cut off"), "")]
+        return [SignalValue("None: the episode " + ("terminated" if signals.terminated else "was truncated"), "")]
     plain = signals.actions.get("")
     taken = int(plain[frame].item()) if plain is not None and _is_choice(plain) else None
     names = dict(enumerate(signals.action_names))

@@ -16,7 +16,7 @@ from ..runs import Floats, Ints, StepUnit, Video
 STEP, RETURN, LENGTH, ENDED, RECORDED = "step", "return", "length", "ended", "recorded"
 SUPERSEDED = "superseded"
 TERMINATED, CUT_OFF = 1.0, 0.0
-ENDINGS = {TERMINATED: "terminated", CUT_OFF: "cut off"}
+ENDINGS = {TERMINATED: "terminated", CUT_OFF: "truncated"}
 
 Rank = Literal["best", "median", "worst"]
 

@@ -43,6 +43,10 @@ class Grouping:
         in_company = len(self.name_of) - (len(self.groups) - self.repeated)
         return self.repeated > 1 and in_company >= SWEEP_SHARE * len(self.name_of)
 
+    def colour_number(self, group: Group) -> int:
+        """The number of the colour in which `group` is drawn."""
+        return self.number_of[group.run_ids[0]]
+
     def change(self, **fields: object) -> None:
         if any(getattr(self, name) != value for name, value in fields.items()):
             vars(self).update(fields)

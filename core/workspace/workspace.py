@@ -1,273 +1,69 @@
-"""The state that every panel shows: open folders, their runs, the selection and the training cursor."""
+"""All the state that panels share. A panel reaches another only through it, or through the command table."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING
 
-from psygnal import Signal
+from ..episodes.playback import Playhead
+from .background import InlineTask, LatestTask, Post
+from .checkpoint_pairs import CheckpointComparison
+from .grouper import Grouper
+from .grouping import Grouping
+from .open_runs import OpenRuns
+from .plots.curve_plots import CurvePlots
+from .plots.incidents import IncidentTracker
+from .plots.step_range import SelectedStepRange
+from .replay.frame_marks import FrameMarks
+from .replay.side_by_side import SideBySideSelection
 
-from ..analysis.expressions.formulas import Formula
-from ..ingest.follower import Follower, LibraryDelta
-from ..ingest.library import Loading
-from ..ingest.loading import with_distinct_names
-from ..runs import FileOption, Problem, Run
-from ..runs.tags import natural_key
-from .annotations import Annotations
-from .colours import RunColours
-from .cursor import TrainingCursor
-from .derived_curves import Derived, DerivedCurveWorker
-from .selection import Selection
-
-MOST_RECENT_ROOTS = 8
+if TYPE_CHECKING:
+    from .training.plugins import LoadedPlugins
+    from .training.sweeps import Sweeps
+    from .training.trainings import Trainings
 
 
-class Workspace:
-    """Belongs to one thread, which calls `catch_up` to take in what the follower has read. Nothing here waits."""
+class Workspace(OpenRuns):
+    """The open runs, and one small object for each thing that several panels show. It needs no Qt.
 
-    runs_changed = Signal()
-    """Runs came, went or grew, or the open folders or their problems changed."""
-    loading_changed = Signal()
+    Args:
+        on_news: Called from any thread when `catch_up` has something to take in.
+        new_task: Makes a runner for slow work, such as grouping. By default that work is done on the spot.
+        post: Makes a call on the workspace's thread. By default the next `catch_up` does.
+    """
 
-    def __init__(self, on_news: Callable[[], None] = lambda: None) -> None:
-        self.runs: dict[str, Run] = {}
-        """By id, in the order of their folders and names. Names are the user's, and distinct. Derived curves are in."""
-        self.recent: list[Path] = []
-        self.selection = Selection()
-        self.cursor = TrainingCursor()
-        self.colours = RunColours()
-        self.formulas: Mapping[str, Formula] = {}
-        """Of the derived curves, by their names."""
-        self._follower = Follower(on_news)
-        self._deriver = DerivedCurveWorker(on_news)
-        self._derived: dict[str, Derived] = {}
-        self._shown: tuple[int, list[Run], Run | None] | None = None
-        self._when_loaded: Callable[[], object] | None = None
-        self._news = LibraryDelta()
-        self._as_read: dict[str, Run] = {}
-        self._options: dict[Path, dict[str, str]] = {}
+    def __init__(
+        self,
+        on_news: Callable[[], None] = lambda: None,
+        new_task: Callable[[], LatestTask] = InlineTask,
+        post: Post | None = None,
+    ) -> None:
+        super().__init__(on_news, post)
+        self.grouping = Grouping()
+        self.grouper = Grouper(self, self.grouping, new_task())
+        self.curves = CurvePlots()
+        self.incidents = IncidentTracker(self, new_task())
+        self.step_range = SelectedStepRange()
+        self.playhead = Playhead()
+        self.frame_marks = FrameMarks()
+        self.side_by_side = SideBySideSelection(self, self.playhead, self.frame_marks)
+        self.checkpoint_comparison = CheckpointComparison()
 
-    @property
-    def roots(self) -> tuple[Path, ...]:
-        return self._news.roots
+    # These are imported on first use, so that the window's logo shows before the training modules are.
 
-    @property
-    def cancelled_roots(self) -> frozenset[Path]:
-        return self._news.cancelled_roots
+    @cached_property
+    def trainings(self) -> "Trainings":
+        from .training.trainings import Trainings
 
-    @property
-    def problems(self) -> tuple[Problem, ...]:
-        """Those that concern no run."""
-        return self._news.problems
+        return Trainings(self)
 
-    @property
-    def loading(self) -> Loading | None:
-        return self._news.loading
+    @cached_property
+    def sweeps(self) -> "Sweeps":
+        from .training.sweeps import Sweeps
 
-    @property
-    def more_is_coming(self) -> bool:
-        """Whether loading goes on now. `loading` is as of the last `catch_up`."""
-        return self._follower.is_loading
+        return Sweeps(self)
 
-    @property
-    def busy(self) -> bool:
-        return self._reading or self._deriver.busy
+    @cached_property
+    def plugins(self) -> "LoadedPlugins":
+        from .training.plugins import LoadedPlugins
 
-    @property
-    def _reading(self) -> bool:
-        return self.loading is not None or self._news.requests_done < self._follower.requests_made
-
-    @property
-    def shown(self) -> list[Run]:
-        return list(self._on_show()[0])
-
-    @property
-    def compared(self) -> list[Run]:
-        """What a table over several runs lists: the highlighted ones if there are several, else all that are shown."""
-        highlighted = [run for run in self.runs.values() if run.id in self.selection.highlighted]
-        return highlighted if len(highlighted) > 1 else self.shown
-
-    @property
-    def current(self) -> Run | None:
-        """The run whose episodes and checkpoints are on show. Until the user picks one, the first that has some."""
-        if self.selection.current_id in self.runs:
-            return self.runs[self.selection.current_id]
-        return self._on_show()[1]
-
-    def as_read(self, run: Run) -> Run:
-        """The run under its own name, which others may share, and without derived curves."""
-        return self._as_read[run.id]
-
-    def open(self, paths: Iterable[Path]) -> None:
-        for path in paths:
-            self._follower.open(path)
-
-    def open_only(self, roots: Sequence[Path], then: Callable[[], object]) -> None:
-        """Closes all other folders, and makes the call once these are read."""
-        self.close(root for root in self.roots if root not in roots)
-        self.open(roots)
-        self.look_everywhere()
-        self._when_loaded = then
-
-    def close(self, roots: Iterable[Path]) -> None:
-        for root in roots:
-            self._follower.close(root)
-
-    def cancel_loading(self) -> None:
-        self._follower.cancel()
-
-    def look_everywhere(self) -> None:
-        """Checks dormant folders too, now."""
-        self._follower.look_everywhere()
-
-    def recolour(self, run_ids: Iterable[str]) -> None:
-        for run_id in run_ids:
-            self.colours.advance(run_id)
-        self.runs_changed.emit()
-
-    def take_annotations(self, annotations: Annotations) -> None:
-        names = [
-            {key: it.name for key, it in each.items() if it.name} for each in (self.selection.annotations, annotations)
-        ]
-        with self.selection.changed.paused():
-            self.selection.take_annotations(annotations)
-            if names[0] != names[1]:
-                self._name_runs()
-                self.runs_changed.emit()
-
-    def derive(self, formulas: Mapping[str, Formula]) -> None:
-        """Takes all formulas. Their curves follow shortly."""
-        if list(formulas.items()) != list(self.formulas.items()):
-            self.formulas = dict(formulas)
-            self._ask_to_derive(self._as_read.values())
-
-    def answer(self, option: FileOption, value: str) -> None:
-        self._set_options({option.file: self._options.get(option.file, {}) | {option.key: value}})
-
-    def catch_up(self) -> None:
-        before, news = self._news, self._follower.take()
-        self._news = replace(news, runs={})
-        opened = [root for root in news.roots if root not in before.roots]
-        self.recent = list(dict.fromkeys([*reversed(opened), *self.recent]))[:MOST_RECENT_ROOTS]
-        derived = {run_id: series for run_id, series in self._deriver.take().items() if run_id in self._as_read}
-        self._derived |= derived
-        for run_id in derived:
-            self._replace_run(self._as_read[run_id])
-        if changed := news.runs:
-            self._take_runs(changed)
-        if changed or derived or replace(before, loading=news.loading, requests_done=news.requests_done) != self._news:
-            self.runs_changed.emit()
-        if news.loading != before.loading:
-            self.loading_changed.emit()
-        if self._when_loaded and not self._reading:
-            then, self._when_loaded = self._when_loaded, None
-            then()
-
-    def stop(self) -> None:
-        self._follower.stop()
-        self._deriver.stop()
-
-    def state(self) -> dict[str, Any]:
-        """Sections for the settings. A folder whose loading was cancelled does not come back."""
-        return {
-            "roots": [str(root) for root in self.roots if root not in self.cancelled_roots],
-            "recent": [str(root) for root in self.recent],
-            "selection": self.selection.state(),
-            "cursor": self.cursor.state(),
-            "formulas": {name: formula.text for name, formula in self.formulas.items()},
-            "colours": dict(self.colours.numbers),
-            "file_options": {str(path): answers for path, answers in self._options.items()},
-        }
-
-    def shareable_state(self) -> dict[str, Any]:
-        """Sections for a view, which say nothing of any folder or run that is not open."""
-        state, cursor = self.state(), self.cursor.state()
-
-        def is_open(path: str) -> bool:
-            return any(map(Path(path).is_relative_to, self.roots))
-
-        unnamed = [replace(run, name=self.as_read(run).name) for run in self.runs.values()]
-        return {
-            "selection": self.selection.shareable_state(self.runs.values(), unnamed),
-            "cursor": cursor
-            | {
-                "chosen": {kind: file for kind, file in cursor["chosen"].items() if is_open(file)},
-                "factors": {run_id: factors for run_id, factors in cursor["factors"].items() if run_id in self.runs},
-            },
-            "formulas": state["formulas"],
-            "colours": {run_id: self.colours.numbers[run_id] for run_id in self.runs},
-            "file_options": {path: answers for path, answers in state["file_options"].items() if is_open(path)},
-        }
-
-    def restore(self, state: Mapping[str, Any]) -> None:
-        self.recent = [Path(root) for root in state.get("recent", self.recent)]
-        self.colours.numbers |= {run_id: int(number) for run_id, number in state.get("colours", {}).items()}
-        self._add_formulas(state.get("formulas", {}))
-        self.selection.restore(state.get("selection", {}))
-        self.selection.take_aliases(self.runs.values())
-        self.cursor.restore(state.get("cursor", {}))
-        if options := state.get("file_options"):
-            self._set_options(
-                {Path(path): {k: str(v) for k, v in answers.items()} for path, answers in options.items()}
-            )
-        self.open(map(Path, state.get("roots", ())))
-
-    def _add_formulas(self, texts: Mapping[str, str]) -> None:
-        """One that would be replaced is kept under another name."""
-        added = {name: Formula.parsed(text) for name, text in texts.items()}
-        ousted = {f"{name} ({old.text})": old for name, old in self.formulas.items() if added.get(name, old) != old}
-        self.derive({**self.formulas, **added, **ousted})
-
-    def _on_show(self) -> tuple[list[Run], Run | None]:
-        """The shown runs and the likeliest of them. Kept, since every command asks after every change."""
-        if not self._shown or self._shown[0] != self.selection.revision:
-            shown = [run for run in self.selection.matching(self.runs.values()) if run.id not in self.selection.hidden]
-            first = max(shown, key=lambda run: (bool(run.videos), bool(run.checkpoints)), default=None)
-            self._shown = self.selection.revision, shown, first
-        return self._shown[1:]
-
-    def _set_options(self, options: Mapping[Path, dict[str, str]]) -> None:
-        self._options = {**self._options, **options}
-        self._follower.set_options(self._options)
-
-    def _take_runs(self, changed: Mapping[str, Run | None]) -> None:
-        same_names = True
-        for run_id, run in changed.items():
-            known = self._as_read.pop(run_id, None)
-            if run:
-                self._as_read[run_id] = run
-            else:
-                self._derived.pop(run_id, None)
-            if run and known and (run.name, run.root, run.aliases) == (known.name, known.root, known.aliases):
-                self._replace_run(run)
-            else:
-                same_names = False
-        if not same_names:
-            self._name_runs()
-        if self.formulas:
-            self._ask_to_derive(filter(None, changed.values()))
-
-    def _replace_run(self, run: Run) -> None:
-        self.runs[run.id], self._shown = self._dressed(run, self.runs[run.id].name), None
-
-    def _name_runs(self) -> None:
-        """A renamed run keeps its place."""
-        rank = {root: position for position, root in enumerate(self.roots)}
-        named = with_distinct_names(self._as_read.values())
-        named.sort(key=lambda run: (rank.get(run.root, len(rank)), natural_key(run.name), run.id))
-        with self.selection.changed.blocked():  # `runs_changed` follows, once the runs are in place
-            self.selection.take_aliases(named)
-        dressed = (self._dressed(run, self.selection.annotation(run.id).name or run.name) for run in named)
-        self.runs, self._shown = {run.id: run for run in with_distinct_names(dressed)}, None
-        for run_id, aliases in self.selection.aliases.items():
-            self.colours.inherit(run_id, aliases)
-        self.colours.admit(self.runs)
-
-    def _dressed(self, run: Run, name: str) -> Run:
-        if derived := self._derived.get(run.id):
-            return replace(run, name=name, series={**run.series, **derived})
-        return run if run.name == name else replace(run, name=name)
-
-    def _ask_to_derive(self, runs: Iterable[Run]) -> None:
-        for run in runs:
-            self._deriver.ask(run, self.formulas, self._derived.get(run.id, {}))
+        return LoadedPlugins()

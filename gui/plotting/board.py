@@ -9,8 +9,9 @@ from PySide6.QtWidgets import QWidget
 
 from ...core.analysis.curves.axes import XAxis
 from ...core.analysis.curves.plots import Plot, Section
-from ...core.analysis.curves.smoothing import Smoothing
 from ...core.runs import Run
+from ...core.workspace.plots.curve_plots import CurvePlots
+from ...core.workspace.plots.view import PlotView
 from ..shell.commands import MenuTarget
 from ..shell.context import Shell
 from ..shell.panel import Panel
@@ -20,26 +21,28 @@ from ..widgets.labels import Placeholder
 from .card import PlotCard
 from .grid import PlotGrid
 from .groups.bar import GroupBar
-from .groups.grouper import Grouper
 from .hover import HoverTable
 from .smoothing_control import SmoothingControl
-from .view import PlotView
 
 AXIS_TITLES = {XAxis.STEP: "Step", XAxis.WALL_TIME: "Wall time", XAxis.ELAPSED: "Elapsed time"}
 
 
 class Board(Panel):
-    """The commands in the Curves menu act on the board that was last used."""
+    """The commands in the Curves menu act on the board that was last used.
 
-    default_smoothing: ClassVar[Smoothing]
+    Args:
+        shell: The window's services.
+        view: The smoothing, axes and zoom of its plots.
+        pins: Where pinned plots are kept. Without it, plots cannot be pinned.
+    """
+
     purpose: ClassVar[str]
-    pinnable: ClassVar[bool] = False
 
-    def __init__(self, shell: Shell) -> None:
+    def __init__(self, shell: Shell, view: PlotView, pins: CurvePlots | None = None) -> None:
         super().__init__(shell)
-        self.view = PlotView(self, self.default_smoothing)
+        self.view, self._pins = view, pins
         self.hover = HoverTable(self, shell.theme)
-        self.grid = PlotGrid(shell, self._make_card)
+        self.grid = PlotGrid(shell, self._make_card, pins)
         self.placeholder = Placeholder()
         self.filter = filter_field(shell.theme, f"Filter {self.title.lower()}", lambda _: self.invalidate())
         self.smoothing = SmoothingControl(self.view)
@@ -65,7 +68,7 @@ class Board(Panel):
         toggles = map(self.shell.commands.action, ("look.log_y", "look.ignore_outliers", "zoom.follow", *extra))
         self.column.addWidget(Bar(self.filter, self.smoothing, self.axis, *toggles))
         self.group_bar = GroupBar(self.shell)
-        Grouper.of(self.shell).changed.connect(self.invalidate)
+        self.workspace.grouping.changed.connect(self.invalidate)
         for widget in self.group_bar, *above:
             self.column.addWidget(widget)
         self.column.addWidget(self.grid, 1)
@@ -100,10 +103,10 @@ class Board(Panel):
         self.grid.collapsed = set(state.get("collapsed", ()))
 
     def _make_card(self) -> PlotCard:
-        card = PlotCard(self.shell, self.view, self.hover, self.pinnable, grouped=self.group_bar is not None)
+        card = PlotCard(self.shell, self.view, self.hover, self._pins is not None, grouped=self.group_bar is not None)
         card.used.connect(self._note_use)
         card.menu_wanted.connect(self._show_menu)
-        card.pin_wanted.connect(self.toggle_pin)
+        card.pin_wanted.connect(self._toggle_pin)
         return card
 
     def pan(self, right: int, up: int) -> None:
@@ -114,13 +117,12 @@ class Board(Panel):
         if self.card and event.reason() == QContextMenuEvent.Reason.Keyboard:
             self._show_menu(self.card.mapToGlobal(self.card.rect().center()))
 
-    def toggle_pin(self, plot: Plot) -> None:
-        pinned = self.grid.pinned
-        self.grid.pinned = [other for other in pinned if other != plot] if plot in pinned else [*pinned, plot]
-        self.invalidate()
+    def _toggle_pin(self, plot: Plot) -> None:
+        if self._pins:
+            self._pins.toggle_pin(plot)
 
     def _become_active(self) -> None:
-        self.shell.setProperty("board", self.name)
+        self.shell.focus.note_use(self)
         self.shell.commands.refresh()
 
     def _note_use(self, card: PlotCard) -> None:
@@ -141,6 +143,5 @@ class Board(Panel):
 
 
 def active_board(shell: Shell) -> Board:
-    board = shell.panels[shell.property("board") or "curves"]
-    assert isinstance(board, Board)
-    return board
+    """The board that the commands of `shell` mean."""
+    return shell.focus.last_used(Board)

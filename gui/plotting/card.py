@@ -11,18 +11,17 @@ from ...core.analysis.curves.counter_labels import reduction_label
 from ...core.analysis.curves.plots import Plot
 from ...core.base.numbers import counted
 from ...core.runs import Run, Series, StepUnit
+from ...core.workspace.plots.view import PlotView
 from ..shell.context import Shell
 from ..shell.jobs import Lane
 from ..shell.theme import SPACE
 from ..widgets.controls import icon_button
 from ..widgets.labels import ElidedLabel, Label, restyle, tooltip
 from .curve_plot import CurvePlot
-from .groups.grouper import Grouper
 from .hover import HoverTable
 from .painting.lines import Trace
 from .preparing import Pooling, Prepared, Preparer, in_groups
 from .themed import small_font
-from .view import PlotView
 
 _NOTHING = Prepared(XAxis.STEP, {}, {})
 
@@ -43,7 +42,7 @@ class PlotCard(QFrame):
         self._preparer: Preparer | None = None
         self._asked: tuple[object, ...] = ()
         self._prepared = _NOTHING
-        self._grouper, self._grouped = Grouper.of(shell), grouped
+        self._grouped = grouped
 
         self.graph = CurvePlot(shell, view, hover)
         self.graph.used.connect(self._note_use)
@@ -111,7 +110,7 @@ class PlotCard(QFrame):
 
     def _pooling(self, wanted: Sequence[tuple[Run, Series]]) -> Pooling | None:
         """Seeds seldom run at the same time of day, so there are no groups against the wall clock."""
-        grouping = self._grouper.grouping
+        grouping = self._shell.workspace.grouping
         if not (self._grouped and grouping.on) or self._view.look.axis is XAxis.WALL_TIME:
             return None
         one_thing = self.plot.first_only or len(self.plot.tags) == 1

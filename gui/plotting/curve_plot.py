@@ -10,16 +10,16 @@ from ...core.analysis.curves.ranges import Range, x_range, zoomed
 from ...core.analysis.diagnosis.change_points import StepSelection
 from ...core.episodes.alignment import Moment
 from ...core.runs import Video
+from ...core.workspace.plots.view import PlotView
 from ..shell.context import Shell
+from ..shell.focus import focus_visibly
 from ..shell.theme import faded
-from ..widgets.focus import focus_visibly
 from .hover import REACH_PIXELS, HoveredPoint, HoverTable, readings_at
 from .painting.flags import RADIUS, Flag, paint_shade
 from .painting.lines import Trace
 from .painting.marks import PlotMark
 from .painting.projection import Projection
 from .trace_plot import TracePlot, draw_rule
-from .view import PlotView
 
 MARK_REACH_PIXELS = 6
 CURSOR_STEPS_IN_VIEW = 50
@@ -190,20 +190,20 @@ class CurvePlot(TracePlot):
         else:
             self._shell.notify("This plot has no curve of the current run")
 
-    def stretch_at_cursor(self) -> StepSelection | None:
+    def steps_at_cursor(self) -> StepSelection | None:
         """Of the current run: around the incident near the cursor, else a quarter of the view that leads up to it."""
         trace, reach = self._marked, (self._x[1] - self._x[0]) / 4
         if trace is None or trace.curve.x_extent is None:
             return None
         x = self._cursor_x()
         x = min(max(self._x[1] if x is None else x, self._x[0]), self._x[1], trace.curve.x_extent[1])
-        stretch = _stretch(trace, x - 0.75 * reach, x + 0.25 * reach)
+        selected = _steps_between(trace, x - 0.75 * reach, x + 0.25 * reach)
         flags = [flag for flag in self.flags if flag.trace is trace]
-        near = [flag for flag in flags if stretch and stretch.start <= flag.step <= stretch.end]
-        return StepSelection.around(trace.run_id, trace.curve, near[-1].incident) if near else stretch
+        near = [flag for flag in flags if selected and selected.start <= flag.step <= selected.end]
+        return StepSelection.around(trace.run_id, trace.curve, near[-1].incident) if near else selected
 
-    def stretch_in_view(self) -> StepSelection | None:
-        return _stretch(self._marked, *self._x) if self._marked else None
+    def steps_in_view(self) -> StepSelection | None:
+        return _steps_between(self._marked, *self._x) if self._marked else None
 
     def _bring_into_view(self, x: float) -> None:
         left, right = self._x
@@ -225,7 +225,7 @@ class CurvePlot(TracePlot):
         workspace, trace = self._shell.workspace, flag.trace
         workspace.selection.make_current(trace.run_id)
         workspace.cursor.move(Moment(flag.step, trace.curve.unit))
-        self._inquiry.ask(StepSelection.around(trace.run_id, trace.curve, flag.incident))
+        self._step_range.select(StepSelection.around(trace.run_id, trace.curve, flag.incident))
 
     def _ask_between(self, left: float, right: float, pointer: QPointF) -> None:
         """About the run on whose curve the drag began, or else the current one."""
@@ -233,9 +233,9 @@ class CurvePlot(TracePlot):
         if not readings:
             return
         trace = readings[0].trace if readings[0].distance < REACH_PIXELS else self._marked or readings[0].trace
-        if stretch := _stretch(trace, left, right):
+        if selected := _steps_between(trace, left, right):
             self._shell.workspace.selection.make_current(trace.run_id)
-            self._inquiry.ask(stretch)
+            self._step_range.select(selected)
 
     def _move_cursor(self, pointer: QPointF) -> None:
         workspace = self._shell.workspace
@@ -283,7 +283,7 @@ def _panned(view: Range, steps: int) -> Range:
     return view[0] + shift, view[1] + shift
 
 
-def _stretch(trace: Trace, left: float, right: float) -> StepSelection | None:
+def _steps_between(trace: Trace, left: float, right: float) -> StepSelection | None:
     curve = trace.curve
     start, end = np.interp([left, right], curve.raw.x, curve.steps).tolist() if len(curve.raw) else (0, 0)
     return StepSelection(trace.run_id, curve.series.tag, start, end, curve.unit) if start < end else None

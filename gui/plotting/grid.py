@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QScrollArea, QToolButton, QWidget
 from ...core.analysis.curves.plots import Plot, Section
 from ...core.base.paint_gate import paint_gate
 from ...core.runs import Run
+from ...core.workspace.plots.curve_plots import CurvePlots
 from ..shell.context import Shell
 from ..shell.theme import SPACE
 from .card import PlotCard
@@ -25,13 +26,13 @@ Slot = tuple[str, Plot]
 class PlotGrid(QScrollArea):
     changed = Signal()
 
-    def __init__(self, shell: Shell, make_card: Callable[[], PlotCard]) -> None:
+    def __init__(self, shell: Shell, make_card: Callable[[], PlotCard], pins: CurvePlots | None) -> None:
         super().__init__()
         self.setAccessibleName("Plots")
         self._shell, self._make_card = shell, make_card
         self.sections: Sequence[Section] = ()
         self.collapsed: set[str] = set()
-        self.pinned: list[Plot] = []
+        self._pins = pins
         self.enlarged: Plot | None = None
         self.cards: dict[Slot, PlotCard] = {}
         self.headers: dict[str, QToolButton] = {}
@@ -170,7 +171,7 @@ class PlotGrid(QScrollArea):
 
     def _show_on(self, card: PlotCard, plot: Plot) -> None:
         card.show_plot(plot, self._runs)
-        card.pin_button.setChecked(plot in self.pinned)
+        card.pin_button.setChecked(self._pins is not None and plot in self._pins.pinned)
         card.enlarge_button.setChecked(plot == self.enlarged)
         card.set_outlined(plot == self._pointed_at)
 

@@ -14,12 +14,12 @@ from ...core.base.errors import InputError
 from ...core.base.files import written_whole
 from ...core.base.progress import Progress
 from ...core.workspace.grouping import Grouping
+from ...core.workspace.plots.view import PlotView
 from ..shell.context import Shell
 from ..shell.theme import SPACE
 from ..widgets.saving import save_as
 from .curve_plot import CurvePlot
 from .painting.lines import GroupTrace, legend_of
-from .view import PlotView
 
 KINDS = {"png": "Picture", "svg": "Vector drawing", "csv": "Logged points"}
 MOST_LEGEND_ROWS = 24

@@ -4,10 +4,10 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QSlider, QWidget
 
 from ...core.analysis.curves.smoothing import Smoothing, SmoothingKind
+from ...core.workspace.plots.view import PlotView
 from ..shell.theme import SPACE
 from ..widgets.controls import Choice
 from ..widgets.labels import Label
-from .view import PlotView
 
 _AMOUNTS = {
     SmoothingKind.EMA: (0, 0.2, 0.4, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99, 0.995, 0.999),

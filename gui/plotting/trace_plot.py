@@ -9,9 +9,9 @@ from PySide6.QtWidgets import QGraphicsView
 from ...core.analysis.curves.axes import XAxis
 from ...core.analysis.curves.ranges import Range, x_range, y_range, zoomed
 from ...core.runs import StepUnit
+from ...core.workspace.plots.view import PlotView
 from ..shell.context import Shell
 from ..shell.theme import faded
-from .incidents import IncidentTracker
 from .painting.axes import Scale
 from .painting.canvas import Canvas
 from .painting.flags import RADIUS, Flag, paint_flags, paint_stretch
@@ -19,7 +19,6 @@ from .painting.lines import LinePainter, Trace, drawn_lines, strokes
 from .painting.marks import PlotMark, marks_on, paint_marks
 from .painting.projection import Projection
 from .themed import ThemedPlot
-from .view import PlotView
 
 MOST_FLAGGED = 10
 """With more curves than this, only the current run's incidents are marked."""
@@ -35,8 +34,9 @@ class TracePlot(ThemedPlot):
         self.marks: list[PlotMark] = []
         self.flags: list[Flag] = []
         self.exporting = False
-        self._inquiry = IncidentTracker.of(shell)
-        self._inquiry.changed.connect(self._raise_flags)
+        self._step_range = shell.workspace.step_range
+        self._step_range.changed.connect(self._raise_flags)
+        shell.workspace.incidents.changed.connect(self._raise_flags)
         self._axis = XAxis.STEP
         self._x: Range = 0.0, 1.0
         self._y: Range = 0.0, 1.0
@@ -109,8 +109,8 @@ class TracePlot(ThemedPlot):
         painter.setClipRect(area)
         self._lift_members(LinePainter(painter, projection))
         painter.setClipRect(area.adjusted(-RADIUS - 1, -5, RADIUS + 1, 5))
-        if self._inquiry.stretch:
-            paint_stretch(painter, self._inquiry.stretch, self.traces, colours, projection)
+        if self._step_range.steps:
+            paint_stretch(painter, self._step_range.steps, self.traces, colours, projection)
         if (x := self._cursor_x()) is not None and self._x[0] <= x <= self._x[1]:
             draw_rule(painter, projection.pixel_x(x).item(), area, faded(colours.text, 0.7))
         if self._marked:
@@ -152,13 +152,13 @@ class TracePlot(ThemedPlot):
             Flag(incident, trace)
             for trace in sorted(self.traces, key=lambda trace: trace is self._marked)
             if trace.run_id in runs and (trace is self._marked or (few and not (trace.dimmed or trace.group)))
-            for incident in self._inquiry.incidents(runs[trace.run_id], trace.curve)
+            for incident in self._shell.workspace.incidents.found_in(runs[trace.run_id], trace.curve)
         ]
         self._repaint_if_changed()
 
     def _repaint_if_changed(self) -> None:
         """Any news comes to every plot, and beside training each needless paint is taken from the trainers."""
-        view = self._x, self._y, self._view.look.log_y, self._cursor_x(), self._inquiry.stretch
+        view = self._x, self._y, self._view.look.log_y, self._cursor_x(), self._step_range.steps
         if (painted := (*view, self.traces, self._marked, self.marks, self.flags)) != self._painted:
             self._painted = painted
             self.viewport().update()

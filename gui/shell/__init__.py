@@ -1,1 +1,1 @@
-"""What surrounds the panels: window, commands, theme, and the one bridge from threads to Qt."""
+"""What every panel builds on: its base class, the command table, background jobs, the theme and the focus."""

@@ -7,7 +7,7 @@ from enum import StrEnum
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu, QMenuBar, QWidget
 
-from ..widgets.menus import passing_menu
+from .menus import passing_menu
 from .theme import Theme
 
 
@@ -29,7 +29,7 @@ SUBMENUS = {
     (Menu.VIEW, "pan"): "Pan a plot, picture or brush",
     (Menu.CURVES, "zoom"): "Zoom",
     (Menu.CURVES, "save"): "Save or copy the plot",
-    (Menu.REPLAY, "moments"): "Moments and bookmarks",
+    (Menu.REPLAY, "moments"): "Marks and bookmarks",
     (Menu.ANALYSE, "weights"): "Weights",
     (Menu.ANALYSE, "hparams"): "Hparams",
     (Menu.ANALYSE, "index_search"): "Expression",

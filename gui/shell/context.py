@@ -3,27 +3,28 @@
 import math
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Any, Literal
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QWidget
 
 from ...core.base.paint_gate import paint_gate
-from ...core.base.refresh_throttle import NewsPace
+from ...core.base.refresh_throttle import RefreshThrottle
 from ...core.runs import Status
 from ...core.workspace.workspace import Workspace
 from .commands import CommandTable
-from .jobs import Jobs
+from .focus_target import FocusTarget
+from .jobs import Jobs, Lane
 from .theme import Theme
 
-if TYPE_CHECKING:
-    from .panel import Panel
-
+NEWS_EVERY_S = 0.25
 Tone = Literal["", "muted", "good", "warning", "bad"]
 
 
 class Shell(QObject):
+    """The services of one window. It knows no panel: what panels share is in `workspace`."""
+
     notified = Signal(str, str)
     panel_wanted = Signal(str)
 
@@ -33,23 +34,21 @@ class Shell(QObject):
         self.jobs = Jobs(self)
         self.theme = Theme(window)
         self.commands = CommandTable(window, self.theme)
-        self.workspace = Workspace(on_news=lambda: self.jobs.post(self._take_news))
-        self.panels: dict[str, Panel] = {}
+        self.focus = FocusTarget(self, self.commands)
+        self.workspace = Workspace(lambda: self.jobs.post(self._take_news), lambda: Lane(self.jobs), self.jobs.post)
+        self.workspace.grouper.rule_dropped.connect(self.notify)
+        self.panels: dict[str, Any] = {}
         self.path_openers: list[Callable[[Path], Callable[[], object] | None]] = []
         """Asked in a worker about each dropped or opened path. One that takes it gives what to do on the GUI thread."""
         self._news_timer = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
         self._news_timer.timeout.connect(self._take_news)
-        self._news_pace = NewsPace(paint_gate)
+        self._throttle = RefreshThrottle(NEWS_EVERY_S)
         self.jobs.failed.connect(self.report)
 
     @property
     def busy(self) -> bool:
-        """Whether anything on show is still to be read, worked out or drawn."""
-        return (
-            self.workspace.busy
-            or self.jobs.busy
-            or any(panel.busy for panel in self.panels.values() if panel.is_on_show)
-        )
+        """Whether anything is still to be read or worked out."""
+        return self.workspace.busy or self.jobs.busy
 
     def colour_of(self, run_id: str) -> QColor:
         return self.theme.run_colour(self.workspace.colours.in_use.get(run_id, 0))
@@ -85,10 +84,10 @@ class Shell(QObject):
 
     def _take_news(self) -> None:
         training = any(run.status is Status.RUNNING for run in self.workspace.runs.values())
-        if wait_s := self._news_pace.wait_s(loading=self.workspace.more_is_coming, training=training):
+        if wait_s := self._throttle.wait_s(loading=self.workspace.more_is_coming, training=training):
             self._news_timer.start(math.ceil(wait_s * 1000))
         else:
             self._news_timer.stop()
-            self._news_pace.note_taken()
+            self._throttle.note_refresh()
             with paint_gate.closed():
                 self.workspace.catch_up()

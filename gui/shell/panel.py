@@ -1,10 +1,7 @@
 """What a panel is. Each lives in `gui/panels/<name>/panel.py`, where the window finds it."""
 
-import inspect
-import pkgutil
 from collections.abc import Callable, Iterable, Mapping
 from enum import Enum, auto
-from importlib import import_module
 from typing import Any, ClassVar
 
 from PySide6.QtCore import QEvent, QTimer
@@ -12,10 +9,9 @@ from PySide6.QtGui import QDragLeaveEvent, QDropEvent, QShowEvent
 from PySide6.QtWidgets import QApplication, QVBoxLayout, QWidget
 
 from ...core.base.paint_gate import paint_gate
-from .. import panels
-from ..widgets.focus import focus_visibly, step_focus, tab_stops
 from .commands import Command
 from .context import Shell
+from .focus import focus_visibly, step_focus, tab_stops
 from .shortcut_override import keep_own_key
 
 
@@ -35,6 +31,8 @@ class Panel(QWidget):
     title: ClassVar[str]
     place: ClassVar[Place] = Place.CENTRE
     order: ClassVar[int] = 50
+    saved_in_views: ClassVar[bool] = False
+    """Only for a panel that just shows things. One that can start work takes nothing from a file of someone else's."""
 
     def __init__(self, shell: Shell) -> None:
         super().__init__()
@@ -146,14 +144,3 @@ class Panel(QWidget):
             self._stale = False
             with paint_gate.closed():
                 self.refresh()
-
-
-def panel_classes() -> list[type[Panel]]:
-    modules = [import_module(f"{panels.__name__}.{info.name}.panel") for info in pkgutil.iter_modules(panels.__path__)]
-    found = [
-        member
-        for module in modules
-        for _, member in inspect.getmembers(module, inspect.isclass)
-        if issubclass(member, Panel) and member.__module__ == module.__name__
-    ]
-    return sorted(found, key=lambda panel: (panel.place.value, panel.order))

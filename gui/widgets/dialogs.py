@@ -21,8 +21,8 @@ from PySide6.QtWidgets import (
 )
 
 from ...core.base.errors import InputError
+from ..shell.focus import step_focus
 from ..shell.theme import SPACE
-from .focus import step_focus
 from .labels import Label, restyle
 
 Shown = TypeVar("Shown", bound=QDialog)

@@ -1,10 +1,3 @@
-"""Right-click menus."""
+from ..shell.menus import passing_menu
 
-from PySide6.QtWidgets import QMenu, QWidget
-
-
-def passing_menu(parent: QWidget) -> QMenu:
-    """Show it with `popup`. It deletes itself."""
-    menu = QMenu(parent)
-    menu.aboutToHide.connect(menu.deleteLater)
-    return menu
+__all__ = ["passing_menu"]

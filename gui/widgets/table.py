@@ -24,9 +24,9 @@ from ...core.analysis.figures.markup import as_latex, as_markdown, rows_as_text
 from ...core.analysis.seeds.bands import stretches
 from ...core.base.numbers import number_text
 from ...core.runs.tags import natural_key
-from .focus import ARROWS
+from ..shell.focus import ARROWS
+from ..shell.menus import passing_menu
 from .labels import tooltip
-from .menus import passing_menu
 
 Row = TypeVar("Row")
 Index = QModelIndex | QPersistentModelIndex

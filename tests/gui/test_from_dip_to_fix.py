@@ -100,20 +100,20 @@ def test_from_a_dip_to_the_fork_that_fixes_it(open_window, tmp_path, monkeypatch
     monkeypatch.chdir(tmp_path)
     driver = open_window()
     driver.window.resize(1400, 840)
-    curves = driver.shell.panels["curves"]
+    curves = driver.window.panels["curves"]
     if not PICTURES:
         curves.filter.setText(RETURN)  # fewer plots to paint while it trains
     parent, flag = train_a_run_that_collapses(driver)
     fallen = mean_return(parent, flag.incident.end, np.inf)
 
-    graph, causes = driver.plot(RETURN), driver.shell.panels["causes"]
+    graph, causes = driver.plot(RETURN), driver.window.panels["causes"]
     driver.click(graph, flag.position(graph.projection).toPoint())
     assert driver.workspace.cursor.moment.step == flag.incident.end
-    tags = [lead.tag for lead in causes.findings.leads]
+    tags = [point.tag for point in causes.findings.points]
     assert tags
     assert "train/lr" not in tags
-    picture(driver, "dip-leads")
-    driver.click(causes.leads, causes.leads.visualItemRect(causes.leads.item(0)).center())
+    picture(driver, "dip-change-points")
+    driver.click(causes.list, causes.list.visualItemRect(causes.list.item(0)).center())
     assert driver.panel("curves").grid.card_for(tags[0])
 
     before, after = causes.checkpoints
@@ -126,11 +126,11 @@ def test_from_a_dip_to_the_fork_that_fixes_it(open_window, tmp_path, monkeypatch
     assert good.seed == bad.seed
     assert good.returns[-1] > bad.returns[-1]
     assert comparison.parting is not None
-    driver.shell.panels["replay"].playhead.seek(bad.steps)
+    driver.window.panels["replay"].playhead.seek(bad.steps)
     picture(driver, "dip-side-by-side")
 
     driver.click(causes.buttons["layers"])
-    checkpoints = driver.shell.panels["checkpoints"]
+    checkpoints = driver.window.panels["checkpoints"]
     assert checkpoints.is_on_show
     assert checkpoints.changes.pair == (before.file, after.file)
     changes = [row.sums.relative_change for row in checkpoints.changes.table.rows]

@@ -18,8 +18,8 @@ MOST_ACTIONS_TO_GET_AROUND = 1000
 FIRST_SEED = int(os.environ.get("MONKEY_SEED", 0))
 
 
-def stop_training(shell):
-    sweeps, trainings = shell.panels["sweeps"].sweeps, shell.panels["training"].trainings
+def stop_training(window):
+    sweeps, trainings = window.panels["sweeps"].sweeps, window.panels["training"].trainings
     for folder in sweeps.queues:
         sweeps.stop(folder)
     for folder in trainings.started_folders:
@@ -28,7 +28,7 @@ def stop_training(shell):
 
 
 def run_wild(window, scratch, original, seed, actions, with_processes):
-    shell, random = window.shell, Random(seed)
+    random = Random(seed)
     weather = Weather(random, Path(original), [scratch / "logs", data_folder("runs"), scratch / "saved"])
     monkey = Monkey(window, random, weather, scratch / "logs", scratch / "saved", with_processes)
     window.resize(1280, 720)
@@ -36,20 +36,20 @@ def run_wild(window, scratch, original, seed, actions, with_processes):
         if number >= actions and monkey.has_been_around:
             break
         if number % 100 == 0:
-            activities.keep_forms_small(shell, steps=640)
-            stop_training(shell)
+            activities.keep_forms_small(window, steps=640)
+            stop_training(window)
         yield monkey.next_action()
         patience = time.monotonic() + random.choice([0, 0.1, 1])
-        yield from until(lambda: not shell.busy or time.monotonic() > patience, "a pause")  # noqa: B023
+        yield from until(lambda: not window.busy or time.monotonic() > patience, "a pause")  # noqa: B023
     yield {
         "actions": monkey.actions,
-        "commands": {command.id: monkey.commands_run[command.id] for command in shell.commands},
-        "panels": {name: monkey.panels_used[name] for name in shell.panels},
+        "commands": {command.id: monkey.commands_run[command.id] for command in window.shell.commands},
+        "panels": {name: monkey.panels_used[name] for name in window.panels},
         "dialogs": monkey.dialogs_used,
     }
     while top := QApplication.activePopupWidget() or QApplication.activeModalWidget():
         yield top.close
-    yield from until(lambda: stop_training(shell), "training to stop")
+    yield from until(lambda: stop_training(window), "training to stop")
     yield from at_rest(window)
     for activity in activities.rolling_out, activities.training, activities.exporting, activities.loading:
         yield from activity(window, scratch, Path(original))

@@ -52,17 +52,17 @@ def rises(samples, slack=SLACK):
 
 
 def show(window, name):
-    panel = window.shell.panels[name]
+    panel = window.panels[name]
     yield lambda: window.shell.show_panel(name)
     yield from until(lambda: not panel.busy, f"the panel {name}")
     patience = time.monotonic() + 1
-    yield from until(lambda: not window.shell.busy or time.monotonic() > patience, "a pause")
+    yield from until(lambda: not window.busy or time.monotonic() > patience, "a pause")
 
 
 def look_at_new_folders(window, scratch, folder, training):
     """They have a new path each time, so that whatever is kept by run or by file adds up."""
     shell, workspace = window.shell, window.shell.workspace
-    trainings, replay = shell.panels["training"].trainings, shell.panels["replay"]
+    trainings, replay = window.panels["training"].trainings, window.panels["replay"]
     shutil.copytree(scratch / "logs", folder)
     shell.open_paths([folder])
     if training:
@@ -71,7 +71,7 @@ def look_at_new_folders(window, scratch, folder, training):
     yield from until(lambda: not workspace.busy, "the new folder")
     for name, panels in (
         ("media", ["media"]),
-        ("own", sorted(shell.panels) if training else ["episodes", "checkpoints"]),
+        ("own", sorted(window.panels) if training else ["episodes", "checkpoints"]),
         ("clips", ["curves", "replay"]),
     ):
         yield from make_current(window, folder / name)

@@ -16,18 +16,18 @@ WORK = "work"
 """The part of the scratch folder that these write in."""
 
 
-def keep_forms_small(shell, steps, executor="thread"):
+def keep_forms_small(window, steps, executor="thread"):
     """As if they had last been used for tiny runs."""
     texts = {name: str(value) for name, value in (TINY | {"steps": steps, "eval_every": 320}).items()}
-    vars(shell.panels["training"].choices).update(env=ENV, algo="ppo", texts=texts)
-    sweeps = shell.panels["sweeps"]
+    vars(window.panels["training"].choices).update(env=ENV, algo="ppo", texts=texts)
+    sweeps = window.panels["sweeps"]
     sweeps.choices = type(sweeps.choices)(ENV, "ppo", texts, seeds=1, placement=ExecutorConfig(executor))
-    shell.panels["index_search"].settings = dict(QUICK)
+    window.panels["index_search"].settings = dict(QUICK)
 
 
 def train(window, folder, steps, every):
     settings = TINY | {"n_steps": min(every, 128), "eval_every": every, "checkpoint_every": every}
-    window.shell.panels["training"].trainings.start(train_job(ENV, "ppo", settings, folder, steps=steps), follow=False)
+    window.panels["training"].trainings.start(train_job(ENV, "ppo", settings, folder, steps=steps), follow=False)
 
 
 def make_current(window, folder):
@@ -81,7 +81,7 @@ def training(window, scratch, scenery):
 def exporting(window, scratch, scenery):
     yield from _open_copy(window, scratch, scenery / "long clip")
     window.shell.show_panel("replay")
-    replay = window.shell.panels["replay"]
+    replay = window.panels["replay"]
     yield from until(lambda: replay.playhead.count > 100, "the clip")
     dialog = yield from _dialog_of(window, "replay.save_clip")
     path = _new_path(scratch).with_suffix(".gif")
@@ -102,11 +102,11 @@ def rolling_out(window, scratch, scenery):
 def searching(window, scratch, scenery):
     yield from _run_command(window, "dataset.sample")
     yield from _run_command(window, "search.start")
-    return lambda: window.shell.panels["index_search"].searches.report
+    return lambda: window.panels["index_search"].searches.report
 
 
 def sweeping(window, scratch, scenery):
-    keep_forms_small(window.shell, ENDLESS, "process")
+    keep_forms_small(window, ENDLESS, "process")
     dialog = yield from _dialog_of(window, "sweep.new")
     dialog.folder.setText(str(folder := _new_path(scratch)))
     yield dialog.start_button.click

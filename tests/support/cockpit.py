@@ -12,12 +12,12 @@ ENDLESS = 10**9
 
 
 def start(driver, folder, steps=ENDLESS, **settings):
-    driver.shell.panels["training"].trainings.start(train_job(ENV, "ppo", SMALL | settings, folder, steps=steps))
+    driver.window.panels["training"].trainings.start(train_job(ENV, "ppo", SMALL | settings, folder, steps=steps))
 
 
 def row_in_state(driver, folder, state):
     """Waits for the row, and for the workspace to hold the run in the same state."""
-    rows = driver.shell.panels["training"].list.rows
+    rows = driver.window.panels["training"].list.rows
 
     def has_arrived():
         training = rows[folder].training if folder in rows else None

@@ -59,7 +59,9 @@ class Monkey:
     @property
     def has_been_around(self):
         """Until it has used every panel and most commands, it hurries on to new ones."""
-        return len(self.panels_used) == len(self._shell.panels) and len(self.commands_run) > len(self._commands) / 2 + 1
+        return (
+            len(self.panels_used) == len(self._window.panels) and len(self.commands_run) > len(self._commands) / 2 + 1
+        )
 
     def next_action(self):
         """Chosen now, and written to the journal. The call that it gives does it."""
@@ -86,7 +88,7 @@ class Monkey:
             }
             odds |= {self._hover: 3, self._change_files: 8, self._resize: 0.3}
             odds[self._drop] = 4 if len(self._shell.workspace.runs) > 3 else 50 * haste
-            if any(panel.is_on_show and name not in self.panels_used for name, panel in self._shell.panels.items()):
+            if any(panel.is_on_show and name not in self.panels_used for name, panel in self._window.panels.items()):
                 odds[self._click] *= 10
         if not QApplication.activeWindow():
             (QApplication.activeModalWidget() or self._window).activateWindow()
@@ -113,7 +115,7 @@ class Monkey:
             fewest = min(self.commands_run[name] for name in enabled)
             enabled = [name for name in enabled if self.commands_run[name] == fewest]
         if self._random.random() < 0.12:
-            enabled = [f"panel.{min(self._shell.panels, key=self.panels_used.__getitem__)}"]
+            enabled = [f"panel.{min(self._window.panels, key=self.panels_used.__getitem__)}"]
         name = self._random.choice(enabled)
         return name, table.action(name).trigger
 
@@ -231,7 +233,7 @@ class Monkey:
 
     def _aim(self, top):
         """A widget on show, and a point on it in its window. In the main window, the panel that was used least."""
-        panels = {name: panel for name, panel in self._shell.panels.items() if panel.is_on_show}
+        panels = {name: panel for name, panel in self._window.panels.items() if panel.is_on_show}
         if top is self._window and panels and self._random.random() < 0.85:
             name = min(panels, key=lambda name: self.panels_used[name] + self._random.random())
             self.panels_used[name] += 1

@@ -23,7 +23,7 @@ from rollscope.core.recording.loggers.logger import Logger
 from rollscope.core.runs import Checkpoint, Histogram, Problem, Run, Series, Status, StepUnit, Video
 from rollscope.core.training.config.algorithms import CONFIGS
 from rollscope.core.workspace.python_api import Comparison
-from rollscope.gui.shell.panel import panel_classes
+from rollscope.gui.window.discovery import panel_classes
 from support.releases import RELEASES, STORED, copy_release, printed_json
 
 LIST = STORED / "public.txt"

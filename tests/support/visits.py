@@ -101,7 +101,7 @@ def at_rest(window):
     """One piece of work may start the next, so one quiet round proves nothing."""
     for _ in range(3):
         yield
-        yield from until(lambda: not window.shell.busy, "the window to come to rest")
+        yield from until(lambda: not window.busy, "the window to come to rest")
 
 
 def agree_to_quit(window):
@@ -129,7 +129,7 @@ class Visitor(logging.Handler):
             fault(text)
 
     def attend(self):
-        from rollscope.gui.shell.window import Window
+        from rollscope.gui.window.window import Window
 
         (window,) = [widget for widget in QApplication.topLevelWidgets() if isinstance(widget, Window)]
         self._steps = self._script(window)

@@ -8,7 +8,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QLineEdit
 
 from rollscope.gui.app import settle
-from rollscope.gui.shell.window import Window
+from rollscope.gui.window.window import Window
 
 LEFT, NO_MODIFIER = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 
@@ -34,7 +34,7 @@ class Driver:
         """Brings it to the front."""
         self.shell.show_panel(name)
         self.settle()
-        return self.shell.panels[name]
+        return self.window.panels[name]
 
     def run_named(self, name):
         return next(run for run in self.workspace.runs.values() if run.name == name)
@@ -53,8 +53,8 @@ class Driver:
         data = QMimeData()
         data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
         rest, handle = (actions, data, LEFT, NO_MODIFIER), onto.window().windowHandle()
-        QApplication.sendEvent(handle, entering := QDragEnterEvent(QPointF(point), *rest))
-        assert self.window.veil.isVisible() == entering.isAccepted()
+        QApplication.sendEvent(handle, entering := QDragEnterEvent(point, *rest))
+        assert self.window.drop_overlay.isVisible() == entering.isAccepted()
         QApplication.sendEvent(handle, dropping := QDropEvent(QPointF(point), *rest))
         self.settle()
         return dropping.dropAction() if dropping.isAccepted() else None
@@ -108,7 +108,7 @@ class Driver:
 
     def destroy(self):
         """Also where a panel would ask first."""
-        for panel in self.shell.panels.values():
+        for panel in self.window.panels.values():
             panel.may_close = lambda close_again: True
         self.window.close()
         self.window.deleteLater()

@@ -35,7 +35,7 @@ from rollscope.core.training.execution.foreground import run_in_foreground
 from rollscope.core.training.jobs.job import trainable_job
 from rollscope.core.workspace.annotations import Annotation, AnnotationStore
 from rollscope.gui.app import settle
-from rollscope.gui.shell.window import Window
+from rollscope.gui.window.window import Window
 from support.releases import STAND_IN, STORED
 
 SMALL = {"hidden": [4], "batch_size": 8, "n_envs": 2, "max_episode_steps": 6, "eval_episodes": 1, "eval_every": 0}
@@ -93,11 +93,11 @@ def write_view_and_settings(ppo, logs):
     workspace.selection.highlight([ppo.id], ppo.id)
     workspace.cursor.move(Moment(16, StepUnit.ENV_STEP))
     workspace.derive({"twice": Formula.parsed("2 * episode/return")})
-    shell.panels["curves"].grid.pinned = [Plot.of_tag("episode/length")]
-    shell.panels["curves"].view.change_look(log_y=True)
+    shell.workspace.curves.pin(Plot.of_tag("episode/length"))
+    shell.workspace.curves.view.change_look(log_y=True)
     shell.show_panel("hparams")
     settle(window)
-    shell.panels["runs"]._views._save(logs.parent / "paper.rollscope")
+    window.views.save(logs.parent / "paper.rollscope")
     settle(window)
     window.close()
     application.shutdown()

@@ -1,4 +1,4 @@
-"""What moved first: a run's series, ranked by how sharply and how early they left their course. Leads, not proof."""
+"""What moved first: a run's series, ranked by how sharply and how early they left their trend. It proves no cause."""
 
 import re
 from dataclasses import dataclass
@@ -44,7 +44,7 @@ class StepSelection:
 class ChangePoint:
     tag: str
     onset: float
-    """The first step at which it was off its course."""
+    """The first step at which it was off its trend."""
     sharpness: float
     """How far off it got, in standard deviations of its earlier noise. Infinite where it had been constant."""
     before: float
@@ -52,7 +52,7 @@ class ChangePoint:
     """At its furthest. NaN or infinite where it stopped being a number."""
     steps: Floats
     values: Floats
-    """A sketch of the stretch and of what came before."""
+    """A sketch of the selected range and of what came before."""
 
     @property
     def is_faint(self) -> bool:
@@ -62,42 +62,42 @@ class ChangePoint:
 
 @dataclass(frozen=True)
 class ChangePoints:
-    stretch: StepSelection
-    leads: list[ChangePoint]
-    """The most telling first."""
+    selected: StepSelection
+    points: list[ChangePoint]
+    """The likeliest cause first."""
     steady: int
     unjudged: int
     """Series with too few points there, or whose steps count something else."""
 
 
-def what_moved_first(run: Run, stretch: StepSelection, progress: Progress | None = None) -> ChangePoints:
-    leads, steady, unjudged = [], 0, 0
-    for series in (progress or Progress()).over([each for each in run.series.values() if each.tag != stretch.tag]):
+def what_moved_first(run: Run, selected: StepSelection, progress: Progress | None = None) -> ChangePoints:
+    points, steady, unjudged = [], 0, 0
+    for series in (progress or Progress()).over([each for each in run.series.values() if each.tag != selected.tag]):
         sketch = None
         # A log that does not say what its steps count is drawn on the axis of environment steps.
-        if len(series) and (step_axis_unit(run, series) or StepUnit.ENV_STEP) == (stretch.unit or StepUnit.ENV_STEP):
+        if len(series) and (step_axis_unit(run, series) or StepUnit.ENV_STEP) == (selected.unit or StepUnit.ENV_STEP):
             curve = as_logged(run, series)
-            sketch = _sketch(curve, stretch)
-        lead = sketch and (_departure(series.tag, *sketch) or _breakdown(curve, stretch, *sketch))
-        if lead:
-            leads.append(lead)
+            sketch = _sketch(curve, selected)
+        point = sketch and (_departure(series.tag, *sketch) or _breakdown(curve, selected, *sketch))
+        if point:
+            points.append(point)
         else:
             steady, unjudged = steady + bool(sketch), unjudged + (not sketch)
-    leads.sort(key=lambda lead: (-_score(lead, stretch), -lead.sharpness, lead.tag))
-    return ChangePoints(stretch, leads, steady, unjudged)
+    points.sort(key=lambda point: (-_score(point, selected), -point.sharpness, point.tag))
+    return ChangePoints(selected, points, steady, unjudged)
 
 
-def _sketch(curve: Curve, stretch: StepSelection) -> tuple[Blocks, int] | None:
-    """The stretch and up to twice as much before it, and how many of those blocks show the usual course."""
+def _sketch(curve: Curve, selected: StepSelection) -> tuple[Blocks, int] | None:
+    """The selected range and up to twice as much before it, and how many of those blocks show the usual trend."""
     steps = curve.steps
-    inside, stop = int(steps.searchsorted(stretch.start)), int(steps.searchsorted(stretch.end, "right"))
-    first = min(int(steps.searchsorted(3 * stretch.start - 2 * stretch.end)), max(inside - 3 * FEWEST_BEFORE, 0))
+    inside, stop = int(steps.searchsorted(selected.start)), int(steps.searchsorted(selected.end, "right"))
+    first = min(int(steps.searchsorted(3 * selected.start - 2 * selected.end)), max(inside - 3 * FEWEST_BEFORE, 0))
     if stop - inside < 20:  # a point of a sparse series tells of the steps before it
-        stop = min(int(steps.searchsorted(stretch.end + (stretch.end - stretch.start) / 2, "right")), stop + 1)
+        stop = min(int(steps.searchsorted(selected.end + (selected.end - selected.start) / 2, "right")), stop + 1)
     if stop - first < FEWEST_BEFORE:
         return None
     blocks = Blocks.of(steps[first:stop], bounded(curve.raw.y[first:stop]), MOST_BLOCKS)
-    usual = max(int(blocks.steps.searchsorted(stretch.start)), FEWEST_BEFORE, len(blocks) // 6)
+    usual = max(int(blocks.steps.searchsorted(selected.start)), FEWEST_BEFORE, len(blocks) // 6)
     return (blocks, usual) if usual < len(blocks) or len(curve.non_finite_x) else None
 
 
@@ -138,10 +138,10 @@ def _departure(tag: str, blocks: Blocks, usual: int) -> ChangePoint | None:
     return ChangePoint(tag, float(blocks.steps[usual + onset]), sharpness, level, after, blocks.steps, y)
 
 
-def _breakdown(curve: Curve, stretch: StepSelection, blocks: Blocks, usual: int) -> ChangePoint | None:
+def _breakdown(curve: Curve, selected: StepSelection, blocks: Blocks, usual: int) -> ChangePoint | None:
     """The first value that is no number, where none came since the sketch began."""
     at = int(curve.non_finite_x.searchsorted(blocks.steps[0]))
-    if at == len(curve.non_finite_x) or not stretch.start <= curve.non_finite_x[at] <= stretch.end:
+    if at == len(curve.non_finite_x) or not selected.start <= curve.non_finite_x[at] <= selected.end:
         return None
     step, value = float(curve.non_finite_x[at]), float(curve.non_finite_values[at])
     return ChangePoint(
@@ -149,11 +149,11 @@ def _breakdown(curve: Curve, stretch: StepSelection, blocks: Blocks, usual: int)
     )
 
 
-def _score(lead: ChangePoint, stretch: StepSelection) -> float:
+def _score(point: ChangePoint, selected: StepSelection) -> float:
     """Sharpness counts until a change is beyond doubt; from there on, the earlier one wins."""
-    earliness = 1 - 0.7 * min((lead.onset - stretch.start) / max(stretch.end - stretch.start, 1), 1.3)
-    certainty = 1 - 0.6 * LEAST_SHARPNESS / lead.sharpness
+    earliness = 1 - 0.7 * min((point.onset - selected.start) / max(selected.end - selected.start, 1), 1.3)
+    certainty = 1 - 0.6 * LEAST_SHARPNESS / point.sharpness
     # Other returns and episode lengths repeat the question, and clocks tell of the machine.
-    repeats = is_return_like(stretch.tag) and (is_return_like(lead.tag) or _LENGTH.search(lead.tag))
-    aside = repeats or _CLOCK.search(lead.tag)
+    repeats = is_return_like(selected.tag) and (is_return_like(point.tag) or _LENGTH.search(point.tag))
+    aside = repeats or _CLOCK.search(point.tag)
     return earliness * certainty * (0.25 if aside else 1)

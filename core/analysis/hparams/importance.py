@@ -33,13 +33,13 @@ class HparamImportance:
     p_value: float
     highest_at: str
     lowest_at: str
-    beyond_chance: bool = False
+    significant: bool = False
     """At `LEVEL`, allowing for how many hparams were tried (Holm, 1979)."""
-    twins: tuple[str, ...] = ()
-    """Hparams that split the runs in the very same way, so that nothing tells their bearings apart."""
+    confounded: tuple[str, ...] = ()
+    """Hparams that split the runs in the very same way, so that nothing tells their effects apart."""
 
 
-def bearings(
+def hparam_importances(
     hparams: Mapping[str, Sequence[Any]], metric: Sequence[Any], progress: Progress | None = None
 ) -> list[HparamImportance]:
     """The strongest first. Hparams with one value, or with another in nearly every run, such as names, are left out."""
@@ -51,25 +51,27 @@ def bearings(
         groups, names = _grouped([column[row] for row in rows])
         if 1 < len(names) <= len(rows) / 1.5 and np.ptp(scores[rows]):
             firsts = np.unique(groups, return_index=True)[1]
-            splits[np.array([rows, firsts[groups]]).tobytes()].append(_bearing(key, groups, names, scores[rows]))
-    found, still_beyond = [], True
-    for place, twins in enumerate(sorted(splits.values(), key=lambda twins: twins[0].p_value)):
-        still_beyond &= twins[0].p_value * (len(splits) - place) <= LEVEL
-        for twin in twins:
-            others = tuple(other.key for other in twins if other is not twin)
-            found.append(replace(twin, beyond_chance=still_beyond and twin.runs >= FEWEST_RUNS, twins=others))
-    return sorted(found, key=lambda bearing: (not bearing.beyond_chance, -bearing.share, bearing.p_value))
+            splits[np.array([rows, firsts[groups]]).tobytes()].append(_importance(key, groups, names, scores[rows]))
+    found, still_significant = [], True
+    for place, confounded in enumerate(sorted(splits.values(), key=lambda confounded: confounded[0].p_value)):
+        still_significant &= confounded[0].p_value * (len(splits) - place) <= LEVEL
+        for member in confounded:
+            others = tuple(other.key for other in confounded if other is not member)
+            found.append(
+                replace(member, significant=still_significant and member.runs >= FEWEST_RUNS, confounded=others)
+            )
+    return sorted(found, key=lambda importance: (not importance.significant, -importance.share, importance.p_value))
 
 
-def most_telling(
+def most_important(
     hparams: Mapping[str, Sequence[Any]], metric: Sequence[Any], count: int, progress: Progress | None = None
 ) -> list[str]:
-    """The keys with the strongest bearing, and of twins one first. In their given order, which new points leave be."""
+    """The most important keys, and of confounded ones one first. In their given order, which new points leave be."""
     if len(hparams) <= count:
         return list(hparams)
-    ranked = bearings(hparams, metric, progress)
-    places = {bearing.key: place for place, bearing in enumerate(ranked)}
-    firsts = [it.key for it in ranked if all(places[it.key] < places[twin] for twin in it.twins)]
+    ranked = hparam_importances(hparams, metric, progress)
+    places = {importance.key: place for place, importance in enumerate(ranked)}
+    firsts = [it.key for it in ranked if all(places[it.key] < places[member] for member in it.confounded)]
     fullest = sorted(hparams, key=lambda key: hparams[key].count(MISSING))
     chosen = list(dict.fromkeys([*firsts, *places, *fullest]))[:count]
     return [key for key in hparams if key in chosen]
@@ -89,17 +91,17 @@ def _grouped(values: Sequence[Any]) -> tuple[Ints, list[str]]:
         np.where(is_number, cuts, bins + np.arange(len(labels))), return_index=True, return_inverse=True
     )
     names = [
-        _stretch_text(numbers[is_number & (cuts == code)]) if code < bins else value_text(labels[first])
+        _range_text(numbers[is_number & (cuts == code)]) if code < bins else value_text(labels[first])
         for code, first in zip(codes, firsts, strict=True)
     ]
     return merged[groups], names
 
 
-def _stretch_text(numbers: Floats) -> str:
+def _range_text(numbers: Floats) -> str:
     return " to ".join(dict.fromkeys(number_text(end, 3) for end in (numbers.min(), numbers.max())))
 
 
-def _bearing(key: str, groups: Ints, names: Sequence[str], scores: Floats) -> HparamImportance:
+def _importance(key: str, groups: Ints, names: Sequence[str], scores: Floats) -> HparamImportance:
     from scipy.special import chdtrc
 
     _, tie, ties = np.unique(scores, return_inverse=True, return_counts=True)

@@ -1,4 +1,4 @@
-"""Leads as a list of rows, each with a sketch of its series."""
+"""Change points as a list of rows, each with a sketch of its series."""
 
 import math
 
@@ -15,7 +15,7 @@ from ...shell.theme import SPACE, Theme, faded
 from ...widgets.labels import tooltip
 from ...widgets.table import Index
 
-MOST_LEADS = 50
+MOST_ROWS = 50
 SKETCH_WIDTH = 56
 
 
@@ -24,7 +24,7 @@ class ChangePointList(QListWidget):
 
     def __init__(self, theme: Theme) -> None:
         super().__init__()
-        self.setAccessibleName("Leads")
+        self.setAccessibleName("Change points")
         self.theme, self.colour = theme, QColor()
         self.findings: ChangePoints | None = None
         self.setItemDelegate(_Row(self))
@@ -39,13 +39,13 @@ class ChangePointList(QListWidget):
         if findings is not self.findings:
             self.clear()
             self.findings = findings
-            for lead in findings.leads[:MOST_LEADS] if findings else ():
-                QListWidgetItem(lead.tag, self).setToolTip(tooltip(_explanation(lead)))
+            for point in findings.points[:MOST_ROWS] if findings else ():
+                QListWidgetItem(point.tag, self).setToolTip(tooltip(_explanation(point)))
         self.viewport().update()
 
     def _pick(self, item: QListWidgetItem) -> None:
         if self.findings:
-            self.picked.emit(self.findings.leads[self.row(item)])
+            self.picked.emit(self.findings.points[self.row(item)])
 
 
 class _Row(QStyledItemDelegate):
@@ -60,17 +60,17 @@ class _Row(QStyledItemDelegate):
         findings, colours, font = self._owner.findings, self._owner.theme.colours, self._owner.font()
         if findings is None:
             return
-        lead, area = findings.leads[index.row()], QRectF(option.rect)
+        point, area = findings.points[index.row()], QRectF(option.rect)
         painter.save()
         if option.state & (QStyle.StateFlag.State_Selected | QStyle.StateFlag.State_MouseOver):
             selected = option.state & QStyle.StateFlag.State_Selected
             painter.fillRect(area, QColor(colours.selection if selected else colours.raised))
         area.adjust(SPACE, SPACE / 2, -SPACE, -SPACE / 2)
-        change = f"{rough_text(lead.before, 2)} → {rough_text(lead.after, 2)}, at {lead.onset:,.0f}"
-        title = f"{lead.tag} (faint)" if lead.is_faint else lead.tag
+        change = f"{rough_text(point.before, 2)} → {rough_text(point.after, 2)}, at {point.onset:,.0f}"
+        title = f"{point.tag} (weak)" if point.is_faint else point.tag
         words = area.adjusted(0, 0, -SKETCH_WIDTH - SPACE, -area.height() / 2)
         for text, ink, face in (
-            (title, colours.muted if lead.is_faint else colours.text, font),
+            (title, colours.muted if point.is_faint else colours.text, font),
             (change, colours.muted, small_font(font)),
         ):
             painter.setFont(face)
@@ -79,17 +79,17 @@ class _Row(QStyledItemDelegate):
             painter.drawText(words, Qt.AlignmentFlag.AlignVCenter, text)
             words.translate(0, words.height())
         area.setLeft(area.right() - SKETCH_WIDTH)
-        self._sketch(painter, area, lead, findings)
+        self._sketch(painter, area, point, findings)
         painter.restore()
 
-    def _sketch(self, painter: QPainter, area: QRectF, lead: ChangePoint, findings: ChangePoints) -> None:
+    def _sketch(self, painter: QPainter, area: QRectF, point: ChangePoint, findings: ChangePoints) -> None:
         """All rows share one x axis, so that their dots line up in the order of events."""
-        stretch = findings.stretch
-        span = stretch.start - (stretch.end - stretch.start) / 2, stretch.end
-        shown = slice(max(int(lead.steps.searchsorted(span[0])) - 1, 0), None)
-        steps, values = lead.steps[shown], lead.values[shown]
+        selected = findings.selected
+        span = selected.start - (selected.end - selected.start) / 2, selected.end
+        shown = slice(max(int(point.steps.searchsorted(span[0])) - 1, 0), None)
+        steps, values = point.steps[shown], point.values[shown]
         x, (start, onset) = (
-            np.interp(each, span, (area.left(), area.right())) for each in (steps, [stretch.start, lead.onset])
+            np.interp(each, span, (area.left(), area.right())) for each in (steps, [selected.start, point.onset])
         )
         y = area.bottom() - 3 - (values - values.min()) / (np.ptp(values) or 1) * (area.height() - 6)
         painter.fillRect(area.adjusted(start - area.left(), 0, 0, 0), faded(self._owner.theme.colours.accent, 0.13))
@@ -100,11 +100,11 @@ class _Row(QStyledItemDelegate):
         painter.drawPoint(QPointF(onset, float(np.interp(onset, x, y))))
 
 
-def _explanation(lead: ChangePoint) -> str:
-    how = f"by {rough_text(lead.sharpness, 2)} times its earlier noise"
-    if math.isinf(lead.sharpness):
-        how = "having been constant" if math.isfinite(lead.after) else "and stopped being a number"
+def _explanation(point: ChangePoint) -> str:
+    how = f"by {rough_text(point.sharpness, 2)} times its earlier noise"
+    if math.isinf(point.sharpness):
+        how = "having been constant" if math.isfinite(point.after) else "and became NaN or infinite"
     return (
-        f"{lead.tag} left its course at step {lead.onset:,.0f}, {how}: "
-        f"from {rough_text(lead.before)} to {rough_text(lead.after)}.\nClick to see its plot."
+        f"{point.tag} left its trend at step {point.onset:,.0f}, {how}: "
+        f"from {rough_text(point.before)} to {rough_text(point.after)}.\nClick to see its plot."
     )

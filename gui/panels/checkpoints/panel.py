@@ -1,7 +1,6 @@
 import time
 from collections.abc import Iterator, Mapping
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QPoint, Qt
@@ -32,6 +31,7 @@ Listing = tuple[list[Row], list[TableColumn[Row]]]
 
 class CheckpointsPanel(Panel):
     name, title, order = "checkpoints", "Checkpoints", 20
+    saved_in_views = True
 
     @property
     def chosen(self) -> Checkpoint | None:
@@ -40,7 +40,7 @@ class CheckpointsPanel(Panel):
 
     def commands(self) -> Iterator[Command]:
         command = partial(Command, menu=Menu.ANALYSE, enabled=lambda: self.chosen)
-        yield command("weights.changes", "Show what changed in the weights", lambda: self._show_view(self.changes))
+        yield command("weights.changes", "Show what changed in the weights", self._show_changes)
         yield command("weights.layers", "Show the layers across the run", lambda: self._show_view(self.layers))
         yield command(
             "weights.hold", "Compare other checkpoints with this one", self._hold, subjects=(MenuTarget.CHECKPOINT,)
@@ -65,6 +65,8 @@ class CheckpointsPanel(Panel):
         for view, title in (self.contents, "Tensors"), (self.changes, "Changes"), (self.layers, "Across the run"):
             self.views.addTab(view, title)
         self.views.currentChanged.connect(self.invalidate)
+        self.workspace.checkpoint_comparison.baseline_changed.connect(self.invalidate)
+        self.workspace.checkpoint_comparison.weights_requested.connect(self._show_changes)
         self.splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         self.splitter.addWidget(self.table)
         self.splitter.addWidget(self.views)
@@ -102,11 +104,6 @@ class CheckpointsPanel(Panel):
             self._lane.run(lambda _: _listing(*wanted), self._show_listing)
         self._select()
 
-    def compare_with(self, baseline: Path, title: str) -> None:
-        """Shows how the cursor's checkpoint, in whichever run, differs from this one."""
-        self.changes.compare_with(baseline, title)
-        self._show_view(self.changes)
-
     def state(self) -> dict[str, Any]:
         return {"tensor": self.contents.selected, "view": self.views.currentIndex()}
 
@@ -119,12 +116,21 @@ class CheckpointsPanel(Panel):
         self.shell.show_panel(self.name)
         self.invalidate()
 
+    def _show_changes(self) -> None:
+        self._show_view(self.changes)
+
     def _hold(self) -> None:
         if (run := self.workspace.current) and self.chosen:
-            self.compare_with(self.chosen.file, f"{run.name}, {self.chosen.file.name}")
+            self.workspace.checkpoint_comparison.compare_weights(
+                self.chosen.file, f"{run.name}, {self.chosen.file.name}"
+            )
 
     def _ask_for_file(self) -> None:
-        ask_for_files(self, "Compare with", lambda files: self.compare_with(files[0], files[0].name))
+        ask_for_files(
+            self,
+            "Compare with",
+            lambda files: self.workspace.checkpoint_comparison.compare_weights(files[0], files[0].name),
+        )
 
     def _show_listing(self, listing: Listing) -> None:
         self.table.show_rows(*listing)

@@ -13,7 +13,6 @@ from ....core.base.errors import InputError
 from ....core.base.progress import Progress
 from ...plotting.board import Board, active_board
 from ...plotting.figure_dialog import FigureDialog
-from ...plotting.groups.grouper import Grouper
 from ...plotting.groups.legend import Legend
 from ...plotting.groups.rule_dialog import RuleDialog
 from ...plotting.saving import chart_of
@@ -37,12 +36,12 @@ DIMMED = 0.3
 
 class ComparePanel(Panel):
     name, title, order = "compare", "Compare", 28
+    saved_in_views = True
 
     def __init__(self, shell: Shell) -> None:
         super().__init__(shell)
-        self._grouper, self._lane = Grouper.of(shell), Lane(shell.jobs)
-        self._grouper.changed.connect(self.invalidate)
-        self.grouping = self._grouper.grouping
+        self.grouping, self._lane = self.workspace.grouping, Lane(shell.jobs)
+        self.grouping.changed.connect(self.invalidate)
         self.content: Content | None = None
         self._asked: tuple[Any, ...] = ()
 
@@ -127,7 +126,7 @@ class ComparePanel(Panel):
             self._asked = ()
             self._explain(str(error))
             return
-        groups, drawing = grouping.groups, (grouping.centre, grouping.band, self._curves_board().view.look.smoothing)
+        groups, drawing = grouping.groups, (grouping.centre, grouping.band, self.workspace.curves.view.look.smoothing)
         versions = [(run.id, one.lineage, len(one)) for run in runs for one in question.plot.series_of(run)]
         statuses = [run.status for run in runs]
 
@@ -156,11 +155,6 @@ class ComparePanel(Panel):
         self.grouping.restore(state.get("grouping", {}))
         self.scoring.restore(state)
         self.tabs.setCurrentIndex(list(ComparePage).index(ComparePage(state.get("page", ComparePage.SUMMARY))))
-
-    def _curves_board(self) -> Board:
-        board = self.shell.panels["curves"]
-        assert isinstance(board, Board)
-        return board
 
     def _show(self, content: Content) -> None:
         self.content, chart = content, content.chart
@@ -203,7 +197,7 @@ class ComparePanel(Panel):
             return {label: theme.run_colour(content.methods.index(label)) for label in labels}
         if not self.grouping.repeated:
             return {label: self.shell.colour_of(groups[label].run_ids[0]) for label in labels}
-        return {label: self._grouper.colour_of(groups[label]) for label in labels}
+        return {label: theme.run_colour(self.grouping.colour_number(groups[label])) for label in labels}
 
     def _explain(self, message: str) -> None:
         self.content = None

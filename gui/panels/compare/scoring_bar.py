@@ -22,7 +22,7 @@ from ...widgets.controls import Choice, command_button
 from ...widgets.dialogs import ask_for_files
 
 _SCALES = {
-    "range": "Scale: worst to best",
+    "range": "Scale: min-max",
     "none": "Scale: as logged",
     "file": "Scale: from a file…",
 }

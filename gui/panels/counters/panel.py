@@ -2,7 +2,9 @@ from ....core.analysis.curves.plots import Plot, Section, counter_tags
 from ....core.analysis.curves.smoothing import Smoothing, SmoothingKind
 from ....core.base.matching import matcher
 from ....core.runs.tags import COUNTER_PREFIX
+from ....core.workspace.plots.view import PlotView
 from ...plotting.board import Board
+from ...shell.context import Shell
 from ...shell.theme import SPACE
 from ...widgets.labels import ElidedLabel
 from .tiles import CounterTile, CounterTiles
@@ -10,8 +12,11 @@ from .tiles import CounterTile, CounterTiles
 
 class CountersPanel(Board):
     name, title, order = "counters", "Counters", 10
+    saved_in_views = True
     purpose = "What an environment counts in each episode, such as collisions, is shown here."
-    default_smoothing = Smoothing(SmoothingKind.ROLLING, 50)
+
+    def __init__(self, shell: Shell) -> None:
+        super().__init__(shell, PlotView(Smoothing(SmoothingKind.ROLLING, 50)))
 
     def build(self) -> None:
         self.caption = ElidedLabel(tone="muted")

@@ -6,10 +6,10 @@ from functools import partial
 from PySide6.QtWidgets import QApplication
 
 from ....core.analysis.curves.axes import XAxis
+from ....core.workspace.plots.view import PlotStyle
 from ...plotting.board import AXIS_TITLES, active_board
 from ...plotting.card import PlotCard
 from ...plotting.saving import KINDS, ask_to_save, image_of
-from ...plotting.view import PlotStyle
 from ...shell.commands import Command, Menu, MenuTarget
 from ...shell.context import Shell
 
@@ -80,7 +80,7 @@ def plot_commands(shell: Shell) -> Iterator[Command]:
         checked=lambda: board().view.following,
     )
     yield on_plot("cursor.back", "Move the cursor back", lambda card: card.graph.step_cursor(-1), "Ctrl+Left")
-    yield on_plot("cursor.on", "Move the cursor on", lambda card: card.graph.step_cursor(1), "Ctrl+Right")
+    yield on_plot("cursor.on", "Move the cursor forward", lambda card: card.graph.step_cursor(1), "Ctrl+Right")
     yield on_plot("cursor.previous_flag", "Previous flag", lambda card: card.graph.step_to_flag(-1), "Shift+F3")
     yield on_plot("cursor.next_flag", "Next flag", lambda card: card.graph.step_to_flag(1), "F3")
     yield on_plot("plot.enlarge", "Enlarge or shrink the plot", lambda card: card.enlarge_button.click(), "Ctrl+E")

@@ -3,9 +3,9 @@ from functools import lru_cache
 from typing import Any
 
 from ....core.analysis.curves.plots import Plot, all_tags, curve_sections
-from ....core.analysis.curves.smoothing import Smoothing, SmoothingKind
 from ...plotting.board import Board, active_board
 from ...shell.commands import Command, Menu, MenuTarget
+from ...shell.context import Shell
 from ...widgets.dialogs import show_dialog
 from .commands import plot_commands
 from .cursor_commands import cursor_commands
@@ -16,9 +16,16 @@ _sections = lru_cache(maxsize=1)(curve_sections)
 
 class CurvesPanel(Board):
     name, title, order = "curves", "Curves", 0
-    default_smoothing = Smoothing(SmoothingKind.EMA, 0.6)
+    saved_in_views = True
     purpose = "Every logged number is drawn here as a curve."
-    pinnable = True
+
+    def __init__(self, shell: Shell) -> None:
+        curves = shell.workspace.curves
+        super().__init__(shell, curves.view, curves)
+        self._curves = curves
+        curves.pinned_changed.connect(self.invalidate)
+        curves.reveal_requested.connect(self._reveal)
+        shell.focus.note_use(self)  # until a board comes to the front
 
     def commands(self) -> Iterator[Command]:
         yield Command("find.curves", "Filter curves", self._focus_filter, Menu.CURVES, ("Ctrl+F",), "search")
@@ -26,7 +33,7 @@ class CurvesPanel(Board):
         yield Command(
             "plot.pin",
             "Pin or unpin the plot",
-            lambda: self.toggle_pin(self.card.plot) if self.card else None,
+            lambda: self._curves.toggle_pin(self.card.plot) if self.card else None,
             Menu.CURVES,
             ("Ctrl+P",),
             "pin",
@@ -49,26 +56,27 @@ class CurvesPanel(Board):
 
     def refresh(self) -> None:
         runs = self.workspace.shown
-        self.show_sections(_sections(all_tags(runs), self.filter.text(), tuple(self.grid.pinned)), runs)
+        self.show_sections(_sections(all_tags(runs), self.filter.text(), self._curves.pinned), runs)
         self.explain_emptiness("The shown runs have logged no curves.")
 
-    def reveal(self, plot: Plot) -> None:
+    def state(self) -> dict[str, Any]:
+        return super().state() | {"pinned": [vars(plot).copy() for plot in self._curves.pinned]}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        super().restore(state)
+        self._curves.set_pinned(*(Plot(**plot | {"tags": tuple(plot["tags"])}) for plot in state.get("pinned", ())))
+
+    def _reveal(self, plot: Plot, scroll_to_top: bool) -> None:
         self.filter.clear()
         self.shell.show_panel(self.name)
         self.refresh()
         self.grid.point_at(plot)
+        if scroll_to_top:
+            self.grid.verticalScrollBar().setValue(0)
 
-    def pin_and_reveal(self, plot: Plot) -> None:
-        if plot not in self.grid.pinned:
-            self.toggle_pin(plot)
-        self.reveal(plot)
-
-    def state(self) -> dict[str, Any]:
-        return super().state() | {"pinned": [vars(plot).copy() for plot in self.grid.pinned]}
-
-    def restore(self, state: Mapping[str, Any]) -> None:
-        super().restore(state)
-        self.grid.pinned = [Plot(**plot | {"tags": tuple(plot["tags"])}) for plot in state.get("pinned", ())]
+    def _pin_and_reveal(self, plot: Plot) -> None:
+        self._curves.pin(plot)
+        self._curves.reveal(plot)
 
     def _focus_filter(self) -> None:
         self.shell.show_panel(self.name)
@@ -77,4 +85,4 @@ class CurvesPanel(Board):
 
     def _pick_tags(self) -> None:
         start = self.used_card.plot if self.used_card else None
-        show_dialog(TagPicker(self.shell, all_tags(self.workspace.shown), start, self.pin_and_reveal))
+        show_dialog(TagPicker(self.shell, all_tags(self.workspace.shown), start, self._pin_and_reveal))

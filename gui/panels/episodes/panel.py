@@ -18,6 +18,7 @@ from ....core.episodes.sources import EpisodeFinder
 from ....core.episodes.table import RECORDED, RETURN, STEP, Episodes, Rank
 from ....core.runs import Ints, Run, Video
 from ....core.runs.tags import return_tag
+from ....core.workspace.plots.view import PlotView
 from ...plotting.board import Board
 from ...shell.commands import Command, Menu
 from ...shell.context import Shell
@@ -32,7 +33,7 @@ from .table import EpisodeTable, columns_of
 
 FILTER_HELP = (
     "Words and comparisons, all of which must hold:\n"
-    "return < 50   length >= 200   terminated   cut off   superseded   eval"
+    "return < 50   length >= 200   terminated   truncated   superseded   eval"
 )
 
 
@@ -56,11 +57,11 @@ class Listing:
 
 class EpisodesPanel(Board):
     name, title, order = "episodes", "Episodes", 15
+    saved_in_views = True
     purpose = "The current run's episodes are listed here, with a picture of each that was recorded."
-    default_smoothing = Smoothing(SmoothingKind.EMA, 0.6)
 
     def __init__(self, shell: Shell) -> None:
-        super().__init__(shell)
+        super().__init__(shell, PlotView(Smoothing(SmoothingKind.EMA, 0.6)))
         self._lane, self._finder = Lane(shell.jobs), EpisodeFinder()
         self._request: Request | None = None
         self.listing: Listing | None = None

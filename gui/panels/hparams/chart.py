@@ -15,9 +15,9 @@ from ....core.runs import Run
 from ...plotting.themed import small_font
 from ...shell.commands import MenuTarget
 from ...shell.context import Shell
+from ...shell.focus import ARROWS
+from ...shell.menus import passing_menu
 from ...shell.theme import SPACE, Colours, faded
-from ...widgets.focus import ARROWS
-from ...widgets.menus import passing_menu
 
 REACH = 7
 """How near the pointer must be, in pixels."""

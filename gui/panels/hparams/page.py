@@ -42,6 +42,8 @@ class PageData:
 
 class HparamsPage(QWidget):
     name: ClassVar[str]
+    stored_as: ClassVar[str] = ""
+    """Its key in settings and views, where that is not its name."""
     title: ClassVar[str]
     command_title: ClassVar[str]
 
@@ -57,6 +59,10 @@ class HparamsPage(QWidget):
         self.caption.setContentsMargins(SPACE, SPACE // 2, SPACE, SPACE // 2)
         self.placeholder = Placeholder()
         self._body: QWidget = self
+
+    @property
+    def state_key(self) -> str:
+        return self.stored_as or self.name
 
     def lay_out(self, body: QWidget, *above: QWidget) -> None:
         self._body = body

@@ -13,7 +13,6 @@ from ....core.base.progress import Progress
 from ....core.runs.tags import natural_key
 from ...shell.commands import Command, Menu, MenuTarget
 from ...shell.context import Shell
-from ...shell.focus_target import FocusTarget
 from ...shell.jobs import Lane
 from ...shell.panel import Panel
 from ...shell.theme import SPACE
@@ -21,7 +20,6 @@ from ...widgets.bar import Bar
 from ...widgets.controls import Choice
 from ...widgets.dialogs import show_dialog
 from ...widgets.labels import Label
-from ..curves.panel import CurvesPanel
 from .chart import HparamChart
 from .column_dialog import ColumnDialog
 from .condition_field import ConditionField
@@ -36,13 +34,14 @@ from .table_page import TablePage
 
 class HparamsPanel(Panel):
     name, title, order = "hparams", "Hparams", 30
+    saved_in_views = True
 
     def __init__(self, shell: Shell) -> None:
         super().__init__(shell)
         self.choice = ColumnChoice()
         self.table, self.parallel, self.scatter = TablePage(shell), ParallelPage(shell), ScatterPage(shell)
-        self.bearing, self.diff = ImportancePage(shell), DiffPage(shell)
-        self.pages: list[HparamsPage] = [self.table, self.parallel, self.scatter, self.bearing, self.diff]
+        self.importance, self.diff = ImportancePage(shell), DiffPage(shell)
+        self.pages: list[HparamsPage] = [self.table, self.parallel, self.scatter, self.importance, self.diff]
         self.tabs = QTabBar(drawBase=False, expanding=False)
         self._builder, self._lane = HparamTableBuilder(), Lane(shell.jobs)
         self._sheet: HparamTable | None = None
@@ -76,7 +75,7 @@ class HparamsPanel(Panel):
                 partial(self._brush, side),
                 Menu.ANALYSE,
                 (f"Shift+{name.title()}",),
-                enabled=partial(FocusTarget.of(self.shell).nearest, HparamChart),
+                enabled=partial(self.shell.focus.nearest, HparamChart),
             )
         yield Command(
             "hparams.columns",
@@ -122,7 +121,7 @@ class HparamsPanel(Panel):
             self._controls.addWidget(Bar(None, *page.controls))
             page.changed.connect(self.invalidate)
         self.tabs.currentChanged.connect(self._turn_page)
-        self.bearing.opened.connect(self._show_scatter)
+        self.importance.opened.connect(self._show_scatter)
         tab_row = QHBoxLayout()
         tab_row.setContentsMargins(SPACE // 2, 0, 0, 0)
         tab_row.addWidget(self.tabs)
@@ -168,13 +167,15 @@ class HparamsPanel(Panel):
         self.take_focus()
 
     def state(self) -> dict[str, Any]:
-        return self.choice.state() | {"page": self.page.name} | {page.name: page.state() for page in self.pages}
+        return (
+            self.choice.state() | {"page": self.page.state_key} | {page.state_key: page.state() for page in self.pages}
+        )
 
     def restore(self, state: Mapping[str, Any]) -> None:
         self.choice = ColumnChoice.restored(state)
         for number, page in enumerate(self.pages):
-            page.restore(state.get(page.name, {}))
-            if page.name == state.get("page"):
+            page.restore(state.get(page.state_key, {}))
+            if page.state_key == state.get("page"):
                 self.tabs.setCurrentIndex(number)
 
     def _show(self, page: HparamsPage, material: PageData, tags: list[str], result: Any) -> None:
@@ -205,7 +206,7 @@ class HparamsPanel(Panel):
         self.invalidate()
 
     def _brush(self, side: int) -> None:
-        FocusTarget.of(self.shell).nearest(HparamChart).stretch_brush(0, side)
+        self.shell.focus.nearest(HparamChart).stretch_brush(0, side)
 
     def _show_scatter(self, key: str) -> None:
         self.scatter.plot_against(key)
@@ -222,7 +223,6 @@ class HparamsPanel(Panel):
 
     def _show_curve(self, tag: str) -> None:
         """Pinned, so that it stands on top as soon as it is worked out."""
-        curves = self.shell.panels["curves"]
-        assert isinstance(curves, CurvesPanel)
-        curves.pin_and_reveal(Plot.of_tag(tag))
-        curves.grid.verticalScrollBar().setValue(0)
+        plot = Plot.of_tag(tag)
+        self.workspace.curves.pin(plot)
+        self.workspace.curves.reveal(plot, scroll_to_top=True)

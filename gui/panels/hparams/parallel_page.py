@@ -5,7 +5,7 @@ from typing import Any
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QCheckBox
 
-from ....core.analysis.hparams.importance import most_telling
+from ....core.analysis.hparams.importance import most_important
 from ....core.analysis.hparams.scales import Scale, ScaleKind, scale_of
 from ....core.base.numbers import counted
 from ....core.base.progress import Progress
@@ -43,7 +43,7 @@ class ParallelPage(HparamsPage):
         self.chart.coloured_by = metrics[-1] if metrics and self._colours_by_metric else None
         self.chart.show_scales(material.sheet.runs, [*hparams, *metrics])
         varying = len(material.varying)
-        self._axes_note = f"The {len(hparams)} most telling of {varying:,} hparams. " * (len(hparams) < varying)
+        self._axes_note = f"The {len(hparams)} most important of {varying:,} hparams. " * (len(hparams) < varying)
         enough = len(hparams) + len(metrics) > 1
         self.explain_emptiness("" if enough else "This needs two axes: runs with an hparam that varies, and a metric.")
 
@@ -98,6 +98,6 @@ def _scales(
 
     sheet, varying = material.sheet, material.varying
     room = max(most_axes - len(sheet.metrics), 2)
-    keys = most_telling(varying, material.scores, room, progress)
+    keys = most_important(varying, material.scores, room, progress)
     metrics = [(metric.title, values) for metric, values in reversed(list(sheet.metrics.items()))]
     return material, scales([(key, varying[key]) for key in keys]), scales(metrics)

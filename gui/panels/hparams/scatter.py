@@ -10,7 +10,7 @@ from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen
 
 from ....core.analysis.hparams.brushing import OVERHANG
-from ....core.analysis.hparams.importance import most_telling
+from ....core.analysis.hparams.importance import most_important
 from ....core.analysis.hparams.scales import Scale, ScaleKind, medians, scale_of, sidesteps
 from ....core.base.numbers import counted
 from ....core.base.progress import Progress
@@ -221,6 +221,6 @@ def _scales(
     if not (hparams and material.metric):
         return material, []
     if key not in hparams:
-        (key,) = most_telling(material.varying or hparams, material.scores, 1, progress)
+        (key,) = most_important(material.varying or hparams, material.scores, 1, progress)
     columns = (key, hparams[key]), (material.metric.title, material.scores)
     return material, [scale_of(title, values, kinds.get(title)) for title, values in columns]

@@ -39,6 +39,7 @@ _COLUMNS = [
 
 class MediaPanel(Panel):
     name, title, order = "media", "Media", 40
+    saved_in_views = True
 
     def build(self) -> None:
         self._lane = Lane(self.shell.jobs)

@@ -3,20 +3,17 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSizePolicy, QSplitter, QWidget
 
 from ....core.episodes.episode import episode_titles
-from ....core.episodes.playback import Playhead
 from ....core.episodes.step_labels import distance_text, doubt_text
 from ....core.runs import Status, Video
-from ....core.workspace.episode_selection import EpisodeSelection
+from ....core.workspace.replay.episode_selection import EpisodeSelection
 from ...playback.strips import SeekBar
 from ...playback.transport import Clock, Transport
 from ...shell.commands import Command
 from ...shell.context import Shell
-from ...shell.focus_target import FocusTarget
 from ...shell.panel import Panel, Place
 from ...shell.theme import SPACE
 from ...widgets.bar import Bar
@@ -26,7 +23,7 @@ from ...widgets.notice import Notice
 from ...widgets.picture import ZOOM_STEP, PictureView
 from ...widgets.stack import stack
 from .commands import playhead_commands, replay_command
-from .frame_marks import FrameMarks
+from .mark_commands import MarkCommands
 from .policy_commands import PolicyCommands
 from .policy_outputs import PolicyOutputsView
 from .saving import save_clip, save_frame
@@ -36,18 +33,23 @@ from .signals import SignalsView
 
 class ReplayPanel(Panel):
     name, title, place, order = "replay", "Replay", Place.RIGHT, 0
+    saved_in_views = True
 
     def __init__(self, shell: Shell) -> None:
         super().__init__(shell)
-        self.playhead = Playhead()
-        self.programme = EpisodeSelection(self.workspace)
-        self.playhead.steered.connect(self.programme.hold)
+        self.playhead = self.workspace.playhead
+        self.episode_selection = EpisodeSelection(self.workspace)
+        self.playhead.steered.connect(self.episode_selection.hold)
         self.screen_view = Screen(shell, self.playhead)
         self.screen_view.opening.connect(self._clear_episode)
         self.screen_view.opened.connect(self._start_episode)
         self._clock = Clock(self, self.playhead)
-        self.moments = FrameMarks(shell, self.playhead)
-        self.asking = PolicyCommands(shell, self)
+        self.workspace.side_by_side.loaded.connect(self._wind_clock)
+        self.mark_commands = MarkCommands(shell)
+        self.policy_outputs = PolicyOutputsView(shell.theme, self.playhead, self.workspace.frame_marks)
+        self.policy_commands = PolicyCommands(
+            shell, self, self.episode_selection, self.screen_view, self.policy_outputs
+        )
         self._listed: tuple[Video, ...] = ()
         self._plays_on = False
         """Whether the last episode was playing when it made way for the one that is being opened."""
@@ -56,9 +58,9 @@ class ReplayPanel(Panel):
 
     def commands(self) -> Iterator[Command]:
         yield from playhead_commands(self.playhead, self._can_steer)
-        yield from self.moments.commands(self._can_steer)
-        yield from self.asking.commands()
-        focused = partial(FocusTarget.of(self.shell).nearest, PictureView)
+        yield from self.mark_commands.commands(self._can_steer)
+        yield from self.policy_commands.commands()
+        focused = partial(self.shell.focus.nearest, PictureView)
         command = partial(replay_command, lambda: focused() or self._can_play(), "zoom")
 
         def zoom_by(factor: float) -> None:
@@ -78,18 +80,17 @@ class ReplayPanel(Panel):
         self.chooser.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         self.chooser.setMaxVisibleItems(24)
         moves = map(action, ("cursor.next_episode", "cursor.latest"))
-        bar = Bar(action("cursor.previous_episode"), self.chooser, *moves, self.asking.button())
+        bar = Bar(action("cursor.previous_episode"), self.chooser, *moves, self.policy_commands.button())
         self.unaligned = Notice(action("align.videos"), "Align…")
         self.seek_bar = SeekBar(theme, self.playhead)
         self.transport = Transport(self.shell, self.playhead, ("replay.save_frame", "replay.save_clip"))
-        self.moments.changed.connect(self._show_marks)
-        self.answers = PolicyOutputsView(theme, self.playhead, self.moments)
-        self.signals = SignalsView(theme, self.playhead, self.answers)
+        self.workspace.frame_marks.changed.connect(self._show_marks)
+        self.signals = SignalsView(theme, self.playhead, self.policy_outputs)
         self.no_signals = Label(tone="muted", wrap=True)
         self.no_signals.setContentsMargins(*[SPACE] * 4)
         self.no_signals.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
-        controls = self.seek_bar, self.transport, self.moments.label()
+        controls = self.seek_bar, self.transport, self.mark_commands.label()
         self.splitter.addWidget(stack(QWidget(), self.screen_view, *controls, stretched=[self.screen_view]))
         self.splitter.addWidget(self.signals)
         self.splitter.setSizes([4700, 5300])
@@ -106,12 +107,12 @@ class ReplayPanel(Panel):
         self.setFocusProxy(self.screen_view)
 
     def refresh(self) -> None:
-        self.programme.catch_up()
-        run, mark, moment = self.programme.run, self.programme.mark, self.workspace.cursor.moment
-        self.screen_view.show_video(self.programme.video)
+        self.episode_selection.catch_up()
+        run, mark, moment = self.episode_selection.run, self.episode_selection.mark, self.workspace.cursor.moment
+        self.screen_view.show_video(self.episode_selection.video)
         self.player.setVisible(mark is not None)
         self.placeholder.say("" if mark else self._why_empty())
-        offer = self.asking.offer()
+        offer = self.policy_commands.offer()
         for button in self.first_offer, self.offer:
             button.setText(offer)
             button.setVisible(bool(offer))
@@ -124,11 +125,11 @@ class ReplayPanel(Panel):
         self.chooser.show_value(mark.item)
         self.caption.setText(" · ".join(filter(None, (run.name, distance_text(mark, moment)))))
         self.unaligned.say(doubt_text(run, mark, moment, "episode"), with_button=mark.step is not None)
-        self.newer.setVisible(self.programme.has_newer)
+        self.newer.setVisible(self.episode_selection.has_newer)
         self.seek_bar.colour = self.shell.colour_of(run.id)
         self.seek_bar.update()
         self.signals.set_colour(self.seek_bar.colour)
-        self.answers.set_colour(self.seek_bar.colour)
+        self.policy_outputs.set_colour(self.seek_bar.colour)
 
     def state(self) -> dict[str, Any]:
         video = self.screen_view.video
@@ -145,11 +146,6 @@ class ReplayPanel(Panel):
 
     def set_in_front(self, in_front: bool) -> None:
         super().set_in_front(in_front)
-        self._wind_clock()
-
-    def accompany(self, durations: ArrayLike) -> None:
-        """Lends the playhead and its keys to other clips, as `Playhead.accompany` does."""
-        self.playhead.accompany(durations)
         self._wind_clock()
 
     def shut_down(self) -> None:
@@ -185,10 +181,10 @@ class ReplayPanel(Panel):
         self.shell.jobs.post(self.shell.commands.refresh)
 
     def _show_marks(self) -> None:
-        self.seek_bar.show_marks(self.moments.own_marks)
+        self.seek_bar.show_marks(self.workspace.frame_marks.of_episode)
 
     def _why_empty(self) -> str:
-        if not (run := self.programme.run):
+        if not (run := self.episode_selection.run):
             return "Episodes play here. Click a curve to see the one nearest to that point."
         if run.status in (Status.RUNNING, Status.PAUSED):
             return f"{run.name} has not recorded an episode yet."
@@ -196,7 +192,7 @@ class ReplayPanel(Panel):
         return f"{run.name} has no recorded episode." + " Pick another run to see its episodes." * others
 
     def _choose(self, video: Video) -> None:
-        if run := self.programme.run:
+        if run := self.episode_selection.run:
             self.workspace.selection.make_current(run.id)
             self.workspace.cursor.choose(run, video)
             self.screen_view.setFocus()
@@ -210,8 +206,8 @@ class ReplayPanel(Panel):
         playhead.load([], playhead.playing)
         self.seek_bar.show_values(np.empty(0))
         self.signals.clear()
-        self.answers.start_afresh(None)
-        self.moments.take_episode(None, None)
+        self.policy_outputs.start_afresh(None)
+        self.mark_commands.take_episode(None, None)
         self.no_signals.setText("")
 
     def _start_episode(self) -> None:
@@ -219,12 +215,12 @@ class ReplayPanel(Panel):
         signals = episode.signals if episode else None
         if playhead.marked:
             playhead.unmark()
-        plays, self._plays_on = self.programme.is_live or playhead.playing or self._plays_on, False
+        plays, self._plays_on = self.episode_selection.is_live or playhead.playing or self._plays_on, False
         playhead.load(episode.frames.durations if episode else [], plays)
         self.seek_bar.show_values(signals.rewards if signals else np.empty(0))
         self.signals.show_signals(signals)
-        self.answers.start_afresh(signals)
-        self.moments.take_episode(self.programme.run, episode)
+        self.policy_outputs.start_afresh(signals)
+        self.mark_commands.take_episode(self.episode_selection.run, episode)
         warnings = signals.details.get("warnings") if signals else None
         warning = " ".join(map(str, warnings)) if isinstance(warnings, list) else ""
         self.no_signals.setVisible(bool(episode and (warning or not signals)))
@@ -238,12 +234,12 @@ class ReplayPanel(Panel):
                     playhead.seek(frame)
 
     def _save_frame(self) -> None:
-        if (run := self.programme.run) and (episode := self.screen_view.episode):
+        if (run := self.episode_selection.run) and (episode := self.screen_view.episode):
             self.playhead.pause()
             save_frame(self.shell, run, episode.video, min(self.playhead.frame, len(episode.frames) - 1))
 
     def _save_clip(self) -> None:
-        if (run := self.programme.run) and (episode := self.screen_view.episode):
+        if (run := self.episode_selection.run) and (episode := self.screen_view.episode):
             self.playhead.pause()
             span, whole = self.playhead.span, range(len(episode.frames))
             save_clip(self.shell, run, episode.video, whole[span.start : span.stop] or whole)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QToolButton
@@ -17,16 +17,16 @@ from ....core.ingest.rollout_store import delete_rollout, is_shelved
 from ....core.policies.saved_policy import SavedPolicy, checkpoint_behind, playable_checkpoints
 from ....core.runs import Checkpoint, Run, Video
 from ....core.runs.signals import EpisodeSignals
+from ....core.workspace.replay.episode_selection import EpisodeSelection
 from ...shell.commands import Command, Menu, MenuTarget
 from ...shell.context import Shell
+from ...shell.panel import Panel
 from ...widgets.controls import menu_button
 from ...widgets.dialogs import confirm
 from .dialogs import BeforeAfterDialog, ProbeDialog, RollOutDialog, WhatIfDialog
 from .policy_dialog import RememberedAnswers
-
-if TYPE_CHECKING:
-    from ..side_by_side.panel import SideBySidePanel
-    from .panel import ReplayPanel
+from .policy_outputs import PolicyOutputsView
+from .screen import Screen
 
 _IN_THE_BUTTON = (
     ("rollout.what_if", "rollout.saliency", "rollout.second_opinion"),
@@ -41,10 +41,24 @@ _SALIENCY = "Saliency", "Shows which parts of each observation this checkpoint's
 
 
 class PolicyCommands:
-    def __init__(self, shell: Shell, replay: "ReplayPanel") -> None:
-        self._shell, self._workspace, self._replay = shell, shell.workspace, replay
-        self._memory = RememberedAnswers()
-        self._shelf_folder = data_folder("rollouts")
+    """Rollouts, what-if, saliency and the actions of another checkpoint.
+
+    Args:
+        shell: The window's services.
+        panel: Questions about an episode can be asked only while it is on show.
+        episodes: Says which run is replayed.
+        screen: Holds the open episode.
+        outputs: Shows what a checkpoint answers.
+    """
+
+    def __init__(
+        self, shell: Shell, panel: Panel, episodes: EpisodeSelection, screen: Screen, outputs: PolicyOutputsView
+    ) -> None:
+        self._shell, self._workspace, self._side_by_side = shell, shell.workspace, shell.workspace.side_by_side
+        self._panel, self._episodes, self._screen, self._outputs = panel, episodes, screen, outputs
+        self._workspace.checkpoint_comparison.rollouts_requested.connect(self._ask_before_after)
+        self._remembered = RememberedAnswers()
+        self._rollouts_folder = data_folder("rollouts")
 
     def commands(self) -> Iterator[Command]:
         command = partial(Command, menu=Menu.ANALYSE, enabled=self._nearest)
@@ -62,7 +76,7 @@ class PolicyCommands:
         yield command("rollout.what_if", "What if…", self._what_if, keys=("F",), icon="fork")
         yield command("rollout.saliency", "Saliency", self._saliency, keys=("S",), icon="eye")
         yield command("rollout.second_opinion", _OPINION[0] + "…", self._second_opinion, keys=("D",))
-        yield command("rollout.delete", "Delete this rollout…", self._delete, enabled=self._shelved)
+        yield command("rollout.delete", "Delete this rollout…", self._delete, enabled=self._stored_rollout)
 
     def button(self) -> QToolButton:
         sections = (map(self._shell.commands.action, section) for section in _IN_THE_BUTTON)
@@ -72,9 +86,9 @@ class PolicyCommands:
         button.menu().aboutToShow.connect(self._shell.commands.refresh)
         return button
 
-    def before_and_after(self, run: Run, before: Checkpoint, after: Checkpoint) -> None:
+    def _ask_before_after(self, run: Run, before: Checkpoint, after: Checkpoint) -> None:
         """Opens the dialog on two of the run's `playable_checkpoints`."""
-        BeforeAfterDialog(self._shell, self._memory, run, (before, after), self._side_by_side.compare).ask()
+        BeforeAfterDialog(self._shell, self._remembered, run, (before, after), self._side_by_side.compare).ask()
 
     def offer(self) -> str:
         """The title of a button, where a checkpoint is nearer to the cursor than any episode."""
@@ -96,8 +110,8 @@ class PolicyCommands:
         )
 
     def _on_show(self) -> tuple[Run, Video, EpisodeSignals] | None:
-        run, episode = self._replay.programme.run, self._replay.screen_view.episode
-        signals = episode.signals if episode and self._replay.is_on_show else None
+        run, episode = self._episodes.run, self._screen.episode
+        signals = episode.signals if episode and self._panel.is_on_show else None
         return (run, episode.video, signals) if run and episode and signals and signals.observations else None
 
     def _any_checkpoint(self) -> tuple[Run, Checkpoint] | None:
@@ -109,22 +123,22 @@ class PolicyCommands:
     def _can_ask(self) -> object:
         return self._on_show() and self._any_checkpoint()
 
-    def _shelved(self) -> Video | None:
-        video = self._replay.screen_view.video
-        return video if video and is_shelved(video, self._shelf_folder) else None
+    def _stored_rollout(self) -> Video | None:
+        video = self._screen.video
+        return video if video and is_shelved(video, self._rollouts_folder) else None
 
     def _roll_out(self) -> None:
         if chosen := self._any_checkpoint():
-            RollOutDialog(self._shell, self._memory, *chosen).ask()
+            RollOutDialog(self._shell, self._remembered, *chosen).ask()
 
     def _before_after(self) -> None:
         if chosen := self._any_checkpoint():
             run, checkpoint = chosen
-            self.before_and_after(run, *_pair_at(run, checkpoint))
+            self._ask_before_after(run, *_pair_at(run, checkpoint))
 
     def _what_if(self) -> None:
         if (shown := self._on_show()) and (fallback := self._any_checkpoint()):
-            (run, video, played), playhead = shown, self._replay.playhead
+            (run, video, played), playhead = shown, self._workspace.playhead
             playhead.pause()
             if playhead.frame >= played.steps:
                 self._shell.notify("No action is chosen in the last frame: go back one", "warning")
@@ -132,14 +146,14 @@ class PolicyCommands:
             player = (run, behind) if (behind := checkpoint_behind(*shown)) else fallback
             original = ComparedEpisode.of(run, video, "Original")
             WhatIfDialog(
-                self._shell, self._memory, original, played, playhead.frame, player, self._side_by_side.compare
+                self._shell, self._remembered, original, played, playhead.frame, player, self._side_by_side.compare
             ).ask()
 
     def _saliency(self) -> None:
         if (shown := self._on_show()) and (fallback := self._any_checkpoint()):
-            behind, show = checkpoint_behind(*shown), self._replay.answers.show_saliency
+            behind, show = checkpoint_behind(*shown), self._outputs.show_saliency
             asked = (shown[0], behind) if behind else fallback
-            dialog = ProbeDialog(self._shell, self._memory, _SALIENCY, _saliency, shown[2], asked, show)
+            dialog = ProbeDialog(self._shell, self._remembered, _SALIENCY, _saliency, shown[2], asked, show)
             dialog.ask(unless_obvious=behind is not None)
 
     def _second_opinion(self) -> None:
@@ -148,8 +162,10 @@ class PolicyCommands:
             run, checkpoint = next((each for each in self._compared() if each[1] != own), chosen)
             if checkpoint == own:
                 checkpoint = next((each for each in _pair_at(run, checkpoint) if each != checkpoint), checkpoint)
-            show = self._replay.answers.show_opinion
-            ProbeDialog(self._shell, self._memory, _OPINION, _second_opinion, shown[2], (run, checkpoint), show).ask()
+            show = self._outputs.show_opinion
+            ProbeDialog(
+                self._shell, self._remembered, _OPINION, _second_opinion, shown[2], (run, checkpoint), show
+            ).ask()
 
     def _compared(self) -> Iterator[tuple[Run, Checkpoint]]:
         """Those that played the episodes that are on show side by side."""
@@ -160,7 +176,7 @@ class PolicyCommands:
                     yield run, behind
 
     def _delete(self) -> None:
-        if (video := self._shelved()) and (run := self._replay.programme.run):
+        if (video := self._stored_rollout()) and (run := self._episodes.run):
             count = sum(each.file.parent == video.file.parent for each in run.videos)
             text = f"This deletes {counted(count, 'episode')} in {video.file.parent}. The run is not touched."
 
@@ -169,10 +185,6 @@ class PolicyCommands:
                 self._shell.jobs.run(lambda _: delete_rollout(video), lambda _: self._workspace.look_everywhere())
 
             confirm(self._shell.window, "Delete this rollout?", text, {"Delete": delete})
-
-    @property
-    def _side_by_side(self) -> "SideBySidePanel":
-        return cast("SideBySidePanel", self._shell.panels["side_by_side"])
 
 
 def _gap(mark: Mark[Any], step: float) -> float:

@@ -12,13 +12,13 @@ from ....core.episodes.playback import Playhead
 from ....core.episodes.saliency import Saliency, overlaid
 from ....core.formats.video.source import Frame
 from ....core.runs.signals import EpisodeSignals
+from ....core.workspace.replay.frame_marks import FrameMarks
 from ...playback.track import Track
 from ...shell.theme import SPACE, Theme
 from ...widgets.controls import icon_button
 from ...widgets.labels import ElidedLabel
 from ...widgets.picture import as_image
 from ...widgets.stack import stack
-from .frame_marks import FrameMarks
 from .readout import Readout
 
 OVERLAY_SIDE = 148
@@ -46,9 +46,9 @@ class _Section(QWidget):
 
 
 class PolicyOutputsView(QWidget):
-    def __init__(self, theme: Theme, playhead: Playhead, moments: FrameMarks) -> None:
+    def __init__(self, theme: Theme, playhead: Playhead, marks: FrameMarks) -> None:
         super().__init__()
-        self._theme, self._playhead, self._moments = theme, playhead, moments
+        self._theme, self._playhead, self._marks = theme, playhead, marks
         self._played: EpisodeSignals | None = None
         self.opinion: EpisodeSignals | None = None
         self.saliency: Mapping[str, Saliency] = {}
@@ -79,8 +79,8 @@ class PolicyOutputsView(QWidget):
         if played is self._played:
             self.opinion, amounts = opinion, disagreement(played, opinion)
             self.disagreement.show_values(amounts.round(4))
-            self._moments.set_marks("opinion", greatest_disagreements(amounts))
-            self._opinion_section.open(f"Second opinion: {whose}")
+            self._marks.set_marks("opinion", greatest_disagreements(amounts))
+            self._opinion_section.open(f"Actions of {whose}")
             self.would_do.start_afresh()
             self.set_colour(self.values.colour)
             self._read()
@@ -97,7 +97,7 @@ class PolicyOutputsView(QWidget):
     def drop_opinion(self) -> None:
         self.opinion = None
         self._opinion_section.hide()
-        self._moments.set_marks("opinion", ())
+        self._marks.set_marks("opinion", ())
 
     def drop_saliency(self) -> None:
         self.saliency = {}

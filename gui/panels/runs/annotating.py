@@ -60,7 +60,7 @@ class Annotator(QObject):
         yield on_runs("tag", "Tags…", self._tag, self._meant)
         yield on_runs("note", "Note…", on_current(self._write_note), current)
         yield on_runs("hide", "Hide from the list", lambda: self._hide(True), lambda: any_meant(hidden=False))
-        yield on_runs("unhide", "Stop hiding", lambda: self._hide(False), lambda: any_meant(hidden=True))
+        yield on_runs("unhide", "Unhide", lambda: self._hide(False), lambda: any_meant(hidden=True))
         yield Command(
             "annotate.list_hidden",
             "List the hidden runs",

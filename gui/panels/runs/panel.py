@@ -17,7 +17,6 @@ from ...widgets.notice import Notice
 from .annotating import Annotator
 from .details import RunDetails
 from .tree import RunTree
-from .views import Views
 
 
 class RunsPanel(Panel):
@@ -26,7 +25,6 @@ class RunsPanel(Panel):
     def __init__(self, shell: Shell) -> None:
         super().__init__(shell)
         self.annotator = Annotator(shell, self._meant)
-        self._views = Views(shell)
 
     def commands(self) -> Iterator[Command]:
         workspace, selection = self.workspace, self.workspace.selection
@@ -55,7 +53,6 @@ class RunsPanel(Panel):
             subjects=(MenuTarget.RUN,),
         )
         yield from self.annotator.commands()
-        yield from self._views.commands()
         yield on_runs("run.recolour", "Next colour", lambda: workspace.recolour(self._meant()))
         yield on_runs("run.copy_path", "Copy the path", self._copy_paths)
         yield Command(

@@ -1,7 +1,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
@@ -15,10 +14,8 @@ from ....core.episodes.comparison import (
     export_comparison,
 )
 from ....core.episodes.frame_signals import tracks
-from ....core.episodes.highlights import HighlightKind
 from ....core.episodes.open_clip import OpenClip
 from ....core.formats.rollscope.documents import plain
-from ....core.workspace.side_by_side import SideBySideSelection
 from ...playback.strips import SeekBar
 from ...playback.track import Track
 from ...playback.transport import Transport
@@ -32,9 +29,6 @@ from ...widgets.controls import Choice, command_button
 from ...widgets.labels import ElidedLabel, Placeholder
 from ...widgets.saving import save_as
 from .stage import Stage
-
-if TYPE_CHECKING:
-    from ..replay.panel import ReplayPanel
 
 _MODES = {
     ComparisonMode.SIDE_BY_SIDE: "Side by side",
@@ -50,19 +44,20 @@ _EMPTY = (
 
 class SideBySidePanel(Panel):
     name, title, order = "side_by_side", "Side by side", 25
+    saved_in_views = True
 
     def __init__(self, shell: Shell) -> None:
         super().__init__(shell)
-        self.lineup = SideBySideSelection(self.workspace)
-        self.comparison: EpisodeComparison | None = None
-        self._reel = OpenClip(EpisodeComparison)
+        self._selection = self.workspace.side_by_side
+        self._selection.changed.connect(self.invalidate)
+        self._selection.show_requested.connect(self._come_forward)
+        self._clips = OpenClip(EpisodeComparison)
         self._lane = Lane(shell.jobs)
         self._wanted: Sequence[ComparedEpisode] = ()
-        self._goes_to_parting = False
 
     @property
-    def _replay(self) -> "ReplayPanel":
-        return cast("ReplayPanel", self.shell.panels["replay"])
+    def comparison(self) -> EpisodeComparison | None:
+        return self._selection.comparison
 
     def commands(self) -> Iterator[Command]:
         command = partial(Command, menu=Menu.ANALYSE)
@@ -72,11 +67,11 @@ class SideBySidePanel(Panel):
             self._add,
             keys=("A",),
             icon="plus",
-            enabled=self.lineup.at_cursor,
+            enabled=self._selection.at_cursor,
             subjects=(MenuTarget.RUN, MenuTarget.CURVE),
         )
-        clear = partial(self._pin, [])
-        yield command("side_by_side.clear", "Clear the side-by-side", clear, enabled=self.lineup.picked)
+        clear = partial(self._selection.pin, [])
+        yield command("side_by_side.clear", "Clear the side-by-side", clear, enabled=self._selection.picked)
         yield command(
             "side_by_side.export",
             "Export the side-by-side as mp4 or GIF…",
@@ -86,7 +81,7 @@ class SideBySidePanel(Panel):
         )
 
     def build(self) -> None:
-        theme, action, playhead = self.shell.theme, self.shell.commands.action, self._replay.playhead
+        theme, action, playhead = self.shell.theme, self.shell.commands.action, self.workspace.playhead
         self.mode = Choice("View of two episodes", _MODES, lambda _: self.invalidate())
         self.share = QSlider(Qt.Orientation.Horizontal)
         self.share.setAccessibleName("Share of the second episode")
@@ -123,22 +118,10 @@ class SideBySidePanel(Panel):
         self.column.addWidget(self.player, 1)
         self.column.addWidget(self.placeholder, 1)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
-        self._replay.moments.changed.connect(self._show_marks)
-
-    def compare(self, entries: Sequence[ComparedEpisode]) -> None:
-        """Comes forward with these, at the step where their actions part."""
-        self._goes_to_parting = True
-        self.mode.show_value(ComparisonMode.SIDE_BY_SIDE)
-        self._pin(entries)
-        self.shell.show_panel(self.name)
-        self.setFocus()
-
-    def forget(self, folder: Path) -> None:
-        """Takes out the episodes of a rollout that is deleted."""
-        self._pin([entry for entry in self.lineup.pinned if entry.video.file.parent != folder])
+        self.workspace.frame_marks.changed.connect(self._show_marks)
 
     def refresh(self) -> None:
-        self._load(self.lineup.entries())
+        self._load(self._selection.entries())
         comparison, colours = self.comparison, self._colours()
         is_pair = len(self._wanted) == 2
         self.mode.setVisible(is_pair)
@@ -158,12 +141,12 @@ class SideBySidePanel(Panel):
             track.setVisible(bool(track.lines))
 
     def state(self) -> dict[str, Any]:
-        return {"pinned": plain(self.lineup.pinned), "mode": self.mode.value, "share": self.share.value()}
+        return {"pinned": plain(self._selection.pinned), "mode": self.mode.value, "share": self.share.value()}
 
     def restore(self, state: Mapping[str, Any]) -> None:
         self.mode.show_value(state.get("mode"))
         self.share.setValue(int(state.get("share", 50)))
-        self._pin([ComparedEpisode.restored(entry) for entry in state.get("pinned", ())])
+        self._selection.pin([ComparedEpisode.restored(entry) for entry in state.get("pinned", ())])
 
     def set_in_front(self, in_front: bool) -> None:
         """Out of sight it gives the playhead back, and the memory of its frames."""
@@ -174,23 +157,23 @@ class SideBySidePanel(Panel):
 
     def shut_down(self) -> None:
         self._lane.cancel()
-        self._reel.eject(for_good=True)
+        self._clips.eject(for_good=True)
 
-    def _pin(self, entries: Sequence[ComparedEpisode]) -> None:
-        self.lineup.pinned = list(entries)
-        self.invalidate()
+    def _come_forward(self) -> None:
+        self.mode.show_value(ComparisonMode.SIDE_BY_SIDE)
+        self.shell.show_panel(self.name)
+        self.setFocus()
 
     def _add(self) -> None:
-        if entry := self.lineup.at_cursor():
-            if refusal := self.lineup.add(entry):
+        if entry := self._selection.at_cursor():
+            if refusal := self._selection.add(entry):
                 self.shell.notify(refusal, "warning")
             else:
-                self.shell.notify(f"Side by side: {len(self.lineup.pinned)} of {MOST_EPISODES}, with {entry.title}")
-            self.invalidate()
+                self.shell.notify(f"Side by side: {len(self._selection.pinned)} of {MOST_EPISODES}, with {entry.title}")
 
     def _remove(self, number: int) -> None:
         if self.comparison:
-            self._pin([entry for entry in self._wanted if entry != self.comparison.entries[number]])
+            self._selection.pin([entry for entry in self._wanted if entry != self.comparison.entries[number]])
             self.shell.commands.refresh()
 
     def _load(self, entries: Sequence[ComparedEpisode]) -> None:
@@ -198,21 +181,14 @@ class SideBySidePanel(Panel):
             self._wanted = entries
             self._lane.cancel()
             self.stage.freeze()
-            self.comparison = None
+            self._selection.begin_loading()
             if entries:
-                self._lane.run(lambda _: self._reel.load(entries), self._take, self._fail)
+                self._lane.run(lambda _: self._clips.load(entries), self._take, self._fail)
             else:
-                self._lane.run(lambda _: self._reel.eject(), self._take, self._fail)
+                self._lane.run(lambda _: self._clips.eject(), self._take, self._fail)
 
     def _take(self, comparison: EpisodeComparison | None) -> None:
-        self.comparison, replay = comparison, self._replay
-        replay.accompany(comparison.durations if comparison else [])
-        parting = comparison.parting if comparison else None
-        replay.moments.take_comparison([entry.video for entry in comparison.entries] if comparison else [], parting)
-        if comparison and self._goes_to_parting:
-            self._goes_to_parting = False
-            with replay.playhead.steered.blocked():
-                replay.playhead.seek(parting or 0)
+        self._selection.take_loaded(comparison)
         self.invalidate()
 
     def _fail(self, message: str) -> None:
@@ -230,37 +206,33 @@ class SideBySidePanel(Panel):
         self.counter.setVisible(bool(names))
 
     def _show_marks(self) -> None:
-        """The replay's own marks belong here where its episode is one of these."""
-        moments = self._replay.moments
-        self.seek_bar.show_marks(
-            [mark for mark in moments.marks if moments.is_compared or mark.kind is HighlightKind.PARTING]
-        )
+        self.seek_bar.show_marks(self.workspace.frame_marks.of_comparison)
 
     def _colours(self) -> list[QColor]:
         entries = self.comparison.entries if self.comparison else ()
         theme = self.shell.theme
-        return list(map(theme.run_colour, self.lineup.colour_numbers(entries, len(theme.colours.runs))))
+        return list(map(theme.run_colour, self._selection.colour_numbers(entries, len(theme.colours.runs))))
 
     def _summary(self, comparison: EpisodeComparison) -> str:
         if comparison.parting is not None:
-            return f"From the same start, their actions first part at step {comparison.parting:,}."
+            return f"From the same start, their actions first diverge at step {comparison.parting:,}."
         if comparison.start_alike:
-            return "From the same start, their actions never part."
-        if self.lineup.picked():
+            return "From the same start, their actions never diverge."
+        if self._selection.picked():
             return "Press A to add the episode at the training cursor."
         return "Each shown run's episode at the training cursor. Press A to pick your own."
 
     def _ask_to_export(self) -> None:
         if not self.comparison:
             return
-        self._replay.playhead.pause()
+        self.workspace.playhead.pause()
         export = partial(
             export_comparison,
             self.comparison.entries,
             colours=[colour.name() for colour in self._colours()],
             mode=self.mode.value,
             share=self.share.value() / 100,
-            frames=self._replay.playhead.marked,
+            frames=self.workspace.playhead.marked,
         )
         kinds = {"mp4": "Video", "gif": "Animated GIF"}
         save_as(self.shell, "Export the side-by-side", "comparison", kinds, export)

@@ -10,15 +10,14 @@ from ...shell.theme import SPACE, faded
 from ...widgets.bar import Bar
 from ...widgets.controls import Choice, command_button
 from ...widgets.labels import Label
-from .grouper import Grouper
 from .legend import Legend
 
 
 class GroupBar(QWidget):
     def __init__(self, shell: Shell) -> None:
         super().__init__()
-        self._workspace, self._grouper = shell.workspace, Grouper.of(shell)
-        grouping = self._grouping = self._grouper.grouping
+        self._workspace, self._theme = shell.workspace, shell.theme
+        grouping = self._grouping = shell.workspace.grouping
         self._members: list[list[str]] = []
         self.switch = QCheckBox("Draw as groups")
         self.switch.clicked.connect(lambda on: grouping.change(wanted=on))
@@ -51,7 +50,7 @@ class GroupBar(QWidget):
         for group in grouping.groups:
             if members := [run_id for run_id in group.run_ids if run_id in shown]:
                 dimmed = highlighted and highlighted.isdisjoint(members)
-                colour = faded(self._grouper.colour_of(group), 0.3 if dimmed else 1)
+                colour = faded(self._theme.run_colour(grouping.colour_number(group)), 0.3 if dimmed else 1)
                 counts.append(len(set(map(group.seed_of, members))))
                 again = len(members) - counts[-1]
                 entries.append(

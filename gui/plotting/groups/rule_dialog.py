@@ -13,7 +13,6 @@ from ...shell.jobs import Lane
 from ...widgets.dialogs import Dialog
 from ...widgets.labels import Label
 from ...widgets.tick_list import TickList
-from .grouper import Grouper
 
 NAMES_IN_PREVIEW = 6
 
@@ -23,9 +22,9 @@ class RuleDialog(Dialog):
         super().__init__(shell.window)
         self.setWindowTitle("Group runs")
         self.resize(480, 480)
-        self._grouper, self._lane = Grouper.of(shell), Lane(shell.jobs)
+        self._workspace, self._lane = shell.workspace, Lane(shell.jobs)
         runs = list(shell.workspace.runs.values())
-        rule = self._grouper.grouping.rule
+        rule = self._workspace.grouping.rule
         self.automatic = QRadioButton("By experiment: seeds that share their settings, names and paths")
         self.by_keys = QRadioButton("By these hparams")
         self.by_pattern = QRadioButton("By what a regular expression finds in the name")
@@ -55,7 +54,7 @@ class RuleDialog(Dialog):
         self._try_rule()
 
     def accept(self) -> None:
-        self._grouper.grouping.change(rule=self._rule(), wanted=True)
+        self._workspace.grouping.change(rule=self._rule(), wanted=True)
         super().accept()
 
     def done(self, result: int) -> None:
@@ -78,7 +77,7 @@ class RuleDialog(Dialog):
             self._say(str(error), usable=False)
         else:
             self._say(self.preview.text(), usable=True)
-            self._grouper.try_rule(rule, self._lane, self._show_groups)
+            self._workspace.grouper.try_rule(rule, self._lane, self._show_groups)
 
     def _show_groups(self, groups: list[Group]) -> None:
         names = [f"{group.name} (n={len(group.run_ids)})" for group in groups[:NAMES_IN_PREVIEW]]

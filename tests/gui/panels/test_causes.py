@@ -31,30 +31,30 @@ def test_a_flag_explains_itself_and_leads_to_the_plot_of_what_moved_first(driver
     assert curves.hover.note.startswith("Collapse in fallen: fell from about 13")
 
     driver.click(graph, point)
-    causes = driver.shell.panels["causes"]
+    causes = driver.window.panels["causes"]
     assert causes.is_on_show
     assert (driver.workspace.current.name, driver.workspace.cursor.moment.step) == ("fallen", pytest.approx(14e3, 0.02))
-    assert (causes.leads.count(), causes.leads.item(0).text()) == (1, CAUSE)
+    assert (causes.list.count(), causes.list.item(0).text()) == (1, CAUSE)
     assert "not proof" in causes.caption.text()
     assert not causes.buttons["fork"].isEnabled()
 
     assert curves.grid.card_for(CAUSE) is None
-    driver.click(causes.leads, causes.leads.visualItemRect(causes.leads.item(0)).center())
+    driver.click(causes.list, causes.list.visualItemRect(causes.list.item(0)).center())
     assert curves.grid.card_for(CAUSE)
     assert driver.workspace.cursor.moment.step == 13_000
-    curves.reveal(Plot.of_tag(CAUSE))  # afresh, since the outline soon goes
+    driver.workspace.curves.reveal(Plot.of_tag(CAUSE))  # afresh, since the outline soon goes
     assert [card.plot.title for card in curves.grid.cards.values() if card.property("outlined")] == [CAUSE]
 
 
-def test_keys_go_to_a_flag_and_pan_and_zoom_to_a_stretch(driver):
-    graph, causes = driver.plot(RETURN), driver.shell.panels["causes"]
+def test_keys_go_to_a_flag_and_pan_and_zoom_to_a_step_range(driver):
+    graph, causes = driver.plot(RETURN), driver.window.panels["causes"]
     driver.press("Ctrl+5", "F3")
-    assert (driver.workspace.current.name, causes.leads.item(0).text()) == ("fallen", CAUSE)
+    assert (driver.workspace.current.name, causes.list.item(0).text()) == ("fallen", CAUSE)
     driver.press("Alt+=")
     (left, right), (low, high) = graph.projection.x, graph.projection.y
     driver.press("Alt+PgUp", "Ctrl+Shift+Left", "Ctrl+Shift+M")
-    shift, stretch = (right - left) / 5, causes.findings.stretch
-    assert (stretch.start, stretch.end) == pytest.approx((left - shift, right - shift))
+    shift, selected = (right - left) / 5, causes.findings.selected
+    assert (selected.start, selected.end) == pytest.approx((left - shift, right - shift))
     assert np.ptp(graph.projection.y) == pytest.approx(0.6 * (high - low))
 
 
@@ -67,20 +67,23 @@ def test_plots_and_their_flags_let_go_of_closed_runs(driver, tmp_path):
     assert run() is None
 
 
-def test_dragging_with_ctrl_asks_about_that_stretch_without_zooming(driver):
-    graph, causes = driver.plot(RETURN), driver.shell.panels["causes"]
+def test_dragging_with_ctrl_asks_about_that_step_range_without_zooming(driver):
+    graph, causes = driver.plot(RETURN), driver.window.panels["causes"]
     start, end = driver.point_on(graph, 5000, 50), driver.point_on(graph, 9000, 50)
     driver.drag(graph, start, end, Qt.KeyboardModifier.ControlModifier)
-    stretch = causes.findings.stretch
-    assert (causes.run.name, stretch.start, stretch.end) == ("fallen", *[pytest.approx(x, abs=100) for x in (5e3, 9e3)])
-    assert causes.placeholder.label.text() == "No lead. 0 other series moved, 13 kept their course."
+    selected = causes.findings.selected
+    assert (causes.run.name, selected.start, selected.end) == (
+        "fallen",
+        *[pytest.approx(x, abs=100) for x in (5e3, 9e3)],
+    )
+    assert causes.placeholder.label.text() == "No change point. 0 other series moved, 13 kept their trend."
     assert driver.panel("curves").view.following
 
 
 def test_the_keyboard_asks_at_the_cursor_and_flags_can_be_switched_off(driver):
     driver.click_curve(RETURN, 15_000, 0)
     driver.press("Ctrl+M")
-    assert driver.shell.panels["causes"].findings.leads[0].tag == CAUSE
+    assert driver.window.panels["causes"].findings.points[0].tag == CAUSE
     driver.command("causes.marks")
     assert driver.plot(RETURN).flags == []
 

@@ -118,7 +118,7 @@ def test_changes_follow_the_cursor_and_can_be_from_any_file(open_window, run, tm
     driver = open_window(run)
     driver.click_curve("episode/return", 2000, 40)
     driver.command("weights.changes")
-    changes = driver.shell.panels["checkpoints"].changes
+    changes = driver.window.panels["checkpoints"].changes
     assert column(changes.table, "Relative change") == [1, 1, 0]
     assert changes.legend.text() == "actor.0.weight: -11 (blue) to +11 (amber)"
 
@@ -132,7 +132,7 @@ def test_changes_follow_the_cursor_and_can_be_from_any_file(open_window, run, tm
 def test_the_layers_across_the_run_name_the_first_nan_and_move_the_cursor(open_window, run):
     driver = open_window(run)
     driver.command("weights.layers")
-    layers = driver.shell.panels["checkpoints"].layers
+    layers = driver.window.panels["checkpoints"].layers
     assert layers.faults.text() == "First NaN or infinity: step 3,000, in actor.0."
     assert layers.map.cells[layers.map.layers.index("actor.0")].tolist()[:2] == [None, 1]
     driver.click(layers.map, layers.map.cell_rect(0, 1).center().toPoint())

@@ -30,14 +30,14 @@ def number_on(image):
 
 
 def test_best_and_worst_move_the_cursor_and_play_only_what_was_recorded(driver):
-    panel, replay = driver.panel("episodes"), driver.shell.panels["replay"]
+    panel, replay = driver.panel("episodes"), driver.window.panels["replay"]
     assert panel.caption.text() == "302 episodes of run; 2 recorded"
     driver.command("episodes.worst")
     assert chosen(panel.table) == {
         "Step": 1010,
         "Return": 0,
         "Length": 10,
-        "Ended": "cut off",
+        "Ended": "truncated",
         "Recording": None,
         "dirt": 101,
     }
@@ -79,8 +79,8 @@ def test_the_filmstrip_scrubs_under_the_pointer_and_opens_on_a_click(driver):
     video, frame, image = strip.scrubbed
     assert (video.step, frame, number_on(image)) == (1005, 10, 10)
     driver.click(strip, middle)
-    assert driver.shell.panels["replay"].screen_view.video == video
-    assert chosen(driver.shell.panels["episodes"].table)["Step"] == 1005
+    assert driver.window.panels["replay"].screen_view.video == video
+    assert chosen(driver.window.panels["episodes"].table)["Step"] == 1005
 
 
 def test_the_filmstrip_keeps_the_chosen_episode_in_view_as_it_narrows(driver):

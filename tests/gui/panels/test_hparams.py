@@ -9,7 +9,6 @@ from rollscope.core.analysis.expressions.conditions import Condition
 from rollscope.core.analysis.expressions.formulas import Formula
 from rollscope.core.analysis.seeds.grouping import Rule
 from rollscope.core.episodes.alignment import Moment
-from rollscope.gui.plotting.groups.grouper import Grouper
 from support.simple_logs import write_run
 
 
@@ -103,7 +102,7 @@ def test_the_table_sorts_filters_and_takes_the_chosen_columns(open_window, logs)
     assert (len(names(driver)), panel.condition.text()) == (8, "")
 
 
-def test_brushes_boxes_bearings_and_the_diff(open_window, logs):
+def test_brushes_boxes_importance_and_the_diff(open_window, logs):
     driver = open_window(logs)
     panel, selection = driver.panel("hparams"), driver.workspace.selection
     driver.command("hparams.parallel")
@@ -127,11 +126,11 @@ def test_brushes_boxes_bearings_and_the_diff(open_window, logs):
     driver.click(chart, on_axis(2, 0.7))
     assert names(driver, selection.highlighted) == ["fast0", "fast1", "slow0", "slow1"]
 
-    driver.command("hparams.bearing")
-    assert [bearing.key for bearing in panel.bearing.table.rows] == ["lr", "seed"]
-    panel.bearing.table.setFocus()
-    panel.bearing.table.select_keys(["lr"])
-    panel.bearing.table.activated.emit(panel.bearing.table.currentIndex())
+    driver.command("hparams.importance")
+    assert [importance.key for importance in panel.importance.table.rows] == ["lr", "seed"]
+    panel.importance.table.setFocus()
+    panel.importance.table.select_keys(["lr"])
+    panel.importance.table.activated.emit(panel.importance.table.currentIndex())
     driver.settle()
     scatter = panel.scatter.chart
     assert panel.page is panel.scatter
@@ -215,8 +214,8 @@ def test_a_view_opens_for_a_colleague_after_the_tree_has_moved(open_window, logs
     driver.workspace.cursor.move(Moment(100, None))
     selection.require(Condition.parsed("lr > 1e-3"))
     driver.workspace.derive({"double": Formula.parsed("2 * episode/return")})
-    driver.shell.panels["curves"].view.change_look(log_y=True)
-    Grouper.of(driver.shell).grouping.change(wanted=True, rule=Rule(keys=("seed",)))
+    driver.window.panels["curves"].view.change_look(log_y=True)
+    driver.workspace.grouping.change(wanted=True, rule=Rule(keys=("seed",)))
     driver.command("hparams.scatter")
     driver.command("views.save")
     driver.answer_file_dialog(logs.parent / "look")
@@ -236,10 +235,10 @@ def test_a_view_opens_for_a_colleague_after_the_tree_has_moved(open_window, logs
     assert names(other) == ["fast1", "fast2"]
     assert other.workspace.current.series["derived/double"].values.tolist() == [0, 104]
     assert other.workspace.cursor.moment.step == 100
-    assert other.shell.panels["curves"].view.look.log_y
-    assert Grouper.of(other.shell).grouping.rule == Rule(keys=("seed",))
-    assert other.shell.panels["hparams"].scatter.chart.isVisible()
-    assert other.shell.panels["hparams"].condition.text() == "lr > 1e-3"
+    assert other.window.panels["curves"].view.look.log_y
+    assert other.workspace.grouping.rule == Rule(keys=("seed",))
+    assert other.window.panels["hparams"].scatter.chart.isVisible()
+    assert other.window.panels["hparams"].condition.text() == "lr > 1e-3"
     assert "not understood" not in other.window.status.message.text()
     assert sorted(moved.rglob("*")) == files
 

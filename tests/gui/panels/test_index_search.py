@@ -27,7 +27,7 @@ def figures(inspector, side):
 
 def test_from_a_drop_to_a_search_that_is_resumed_after_a_relaunch(open_window, tmp_path):
     driver = open_window()
-    panel = driver.shell.panels["index_search"]
+    panel = driver.window.panels["index_search"]
     driver.drop(write_zip(tmp_path / "fields.zip", files_of(small_tiles())))
     reply(driver)
     assert panel.is_on_show
@@ -71,7 +71,7 @@ def test_from_a_drop_to_a_search_that_is_resumed_after_a_relaunch(open_window, t
 
     driver.window.close()
     driver = open_window()
-    panel = driver.shell.panels["index_search"]
+    panel = driver.window.panels["index_search"]
     driver.wait_until(panel.controls.resume.isVisible)
     panel.controls.resume.click()
     driver.wait_until(lambda: panel.searches.report and panel.searches.report.iteration > last.iteration)

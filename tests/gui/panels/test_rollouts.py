@@ -42,12 +42,12 @@ def test_from_a_dip_without_an_episode_to_what_the_policy_looks_at(open_window, 
     assert (replay.screen_view.video.step, replay.playhead.count, replay.offer.isVisible()) == (16, 9, False)
 
     driver.command("rollout.saliency")
-    assert [bar.text for bar in replay.answers.depends["action"].readings] == ["0%", "100%", "0%"]
+    assert [bar.text for bar in replay.policy_outputs.depends["action"].readings] == ["0%", "100%", "0%"]
     driver.command("rollout.second_opinion")
     start(driver)
     replay.playhead.seek(marked(replay.seek_bar, HighlightKind.DISAGREEMENT)[0])
-    assert replay.answers.disagreement.extent == (0, 1)
-    assert [bar.name for bar in replay.answers.would_do.readings if bar.stands_out] == ["0"]
+    assert replay.policy_outputs.disagreement.extent == (0, 1)
+    assert [bar.name for bar in replay.policy_outputs.would_do.readings if bar.stands_out] == ["0"]
 
     replay.playhead.seek(5)
     monkeypatch.setattr(Corridor, "drift", 1)
@@ -56,7 +56,7 @@ def test_from_a_dip_without_an_episode_to_what_the_policy_looks_at(open_window, 
     assert "does not repeat" in driver.dialog().error.text()
     monkeypatch.setattr(Corridor, "drift", 0)
     start(driver)
-    panel = driver.shell.panels["side_by_side"]
+    panel = driver.window.panels["side_by_side"]
     assert panel.is_on_show
     assert [len(episode.frames) for episode in panel.comparison.episodes] == [9, 10]
     assert replay.playhead.frame == panel.comparison.parting == 5
@@ -71,7 +71,7 @@ def test_a_comparison_speaks_only_of_its_own_episodes(open_window, tmp_path):
     run = corridor_run(tmp_path / "corridor", stops=(9, 5, 3))
     write_episode(write_returns(tmp_path / "other", range(5)), 100, 12)
     driver = open_window(tmp_path)
-    replay, panel = driver.panel("replay"), driver.shell.panels["side_by_side"]
+    replay, panel = driver.panel("replay"), driver.window.panels["side_by_side"]
     driver.workspace.selection.make_current(run.id)
     driver.command("rollout.before_after")
     dialog = driver.dialog()
@@ -92,7 +92,7 @@ def test_before_and_after_comes_back_at_the_next_launch_and_can_be_deleted(open_
     driver = open_window(corridor.path)
     driver.command("rollout.before_after")
     start(driver)
-    panel, playhead = driver.shell.panels["side_by_side"], driver.shell.panels["replay"].playhead
+    panel, playhead = driver.window.panels["side_by_side"], driver.window.panels["replay"].playhead
     assert [playhead.frame] == marked(panel.seek_bar, HighlightKind.PARTING) == [3]
     assert [tile.status.text()[-8:] for tile in panel.stage.tiles] == ["action 1", "action 0"]
     assert [values[-1] for values, _ in panel.tracks["Return so far"].lines] == [8, 3]
@@ -159,7 +159,7 @@ def test_runs_of_any_format_share_the_frame_cursor_and_export(open_window, tmp_p
 
     driver.workspace.selection.make_current(driver.run_named("run0").id)
     driver.panel("curves")
-    assert driver.shell.panels["replay"].playhead.count == 6
+    assert driver.window.panels["replay"].playhead.count == 6
 
 
 def test_keys_jump_between_marks_and_bookmarks_are_kept(open_window, tmp_path):
@@ -180,6 +180,6 @@ def test_keys_jump_between_marks_and_bookmarks_are_kept(open_window, tmp_path):
     replay = again.panel("replay")
     replay.playhead.seek(0)
     again.click(replay.seek_bar, QPoint(round(float(replay.seek_bar.x_of(19))) + 4, 8))
-    assert (replay.playhead.frame, replay.moments.notes) == (19, {19: "slips <here>"})
+    assert (replay.playhead.frame, replay.mark_commands.notes) == (19, {19: "slips <here>"})
     again.command("moments.remove_bookmark")
     assert not marked(replay.seek_bar, HighlightKind.BOOKMARK)

@@ -20,7 +20,7 @@ def test_a_superseded_episode_plays_when_asked_for_and_is_never_the_best(open_wi
     writer.close()
 
     driver = open_window(tmp_path)
-    panel, replay = driver.panel("episodes"), driver.shell.panels["replay"]
+    panel, replay = driver.panel("episodes"), driver.window.panels["replay"]
     assert panel.caption.text().endswith("; 2 superseded by a resume")
     assert replay.screen_view.video.step == 20
     driver.command("episodes.best")

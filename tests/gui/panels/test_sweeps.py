@@ -4,7 +4,6 @@ from PySide6.QtWidgets import QPlainTextEdit
 from rollscope.core.training.sweeps.status import read_sweep
 from rollscope.core.training.sweeps.sweep_file import SWEEP_FILE, write_sweep_file
 from rollscope.gui.panels.sweeps.new_sweep import NewSweepDialog, SweepChoices
-from rollscope.gui.plotting.groups.grouper import Grouper
 from support.cockpit import answer, fill, refusal, shown_dialog, submit
 from support.sweeps import ENDLESS, PLUGIN, record_of, running, states_of, wait_for_states
 
@@ -18,7 +17,7 @@ def torch_loaded():
 
 
 def wait_for_rows(driver, *states):
-    table = driver.shell.panels["sweeps"].table
+    table = driver.window.panels["sweeps"].table
     driver.wait_until(lambda: [str(trial.state) for trial in table.rows] == list(states), seconds=200)
 
 
@@ -49,7 +48,7 @@ def test_a_sweep_from_the_form_opens_itself_and_groups_its_seeds(open_window, tm
     submit(driver, dialog)
 
     wait_for_rows(driver, *["finished"] * 4)
-    grouping, panel = Grouper.of(driver.shell).grouping, driver.shell.panels["sweeps"]
+    grouping, panel = driver.workspace.grouping, driver.window.panels["sweeps"]
     driver.wait_until(lambda: [len(group.run_ids) for group in grouping.groups] == [2, 2])
     assert grouping.on
     assert panel.head.status.text() == "4 of 4 finished"
@@ -63,7 +62,7 @@ def test_a_sweep_from_the_form_opens_itself_and_groups_its_seeds(open_window, tm
 
 def test_a_sweep_is_steered_stopped_at_quitting_and_continued_later(open_window, tmp_path):
     driver = open_window()
-    panel = driver.shell.panels["sweeps"]
+    panel = driver.window.panels["sweeps"]
     panel.sweeps.start(tmp_path, record_of(ENDLESS, seeds=3, parallel=1))
     wait_for_rows(driver, "running", "queued", "queued")
     panel.head.buttons["pause"].click()
@@ -93,7 +92,7 @@ def test_a_sweep_is_steered_stopped_at_quitting_and_continued_later(open_window,
 def test_a_failed_trial_shows_its_cause_and_is_retried(open_window, tmp_path):
     (crash := tmp_path / "crash").touch()
     driver = open_window()
-    panel = driver.shell.panels["sweeps"]
+    panel = driver.window.panels["sweeps"]
     panel.sweeps.start(tmp_path / "sweep", record_of({"env_kwargs.crash_if": str(crash)}))
     wait_for_rows(driver, "failed")
     driver.wait_until(lambda: not panel.sweeps.queues)
@@ -114,7 +113,7 @@ def test_a_sweep_that_runs_elsewhere_is_followed_but_not_steered(open_window, tm
         driver = open_window()
         driver.workspace.open([tmp_path])
         driver.shell.show_panel("sweeps")
-        panel = driver.shell.panels["sweeps"]
+        panel = driver.window.panels["sweeps"]
         wait_for_rows(driver, "running", "queued")
         assert panel.head.status.text().startswith("Running elsewhere")
         assert [name for name, button in panel.head.buttons.items() if button.isEnabled()] == ["new"]
@@ -129,4 +128,4 @@ def test_a_sweep_from_a_newer_release_is_named_and_left_alone(open_window, tmp_p
     driver.shell.notified.connect(lambda message, _: messages.append(message))
     driver.drop(tmp_path)
     driver.wait_until(lambda: any("newer Rollscope" in message for message in messages))
-    assert not driver.shell.panels["sweeps"].sweeps.views
+    assert not driver.window.panels["sweeps"].sweeps.views

@@ -59,7 +59,7 @@ def test_the_replay(driver):
         assert panel.caption.text().startswith("b")
         assert not panel.signals.tracks["Reward"].isVisible()
         assert not panel.signals.observation.isVisible()
-        assert (panel.screen_view.frame, panel.playhead.count, panel.moments.marks) == (None, 0, [])
+        assert (panel.screen_view.frame, panel.playhead.count, driver.workspace.frame_marks.marks) == (None, 0, [])
     assert panel.signals.tracks["Reward"].isVisible()
     assert (panel.playhead.count, panel.playhead.playing) == (40, True)
 

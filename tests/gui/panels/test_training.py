@@ -47,14 +47,14 @@ def test_the_demo_opens_by_itself_with_a_curve_and_a_video(open_window, rollscop
     (run,) = driver.workspace.runs.values()
     assert run.name.startswith("Factory-v0_ppo_")
     assert driver.workspace.selection.current_id == run.id
-    assert driver.shell.panels["training"].is_on_show
+    assert driver.window.panels["training"].is_on_show
 
 
 def test_two_runs_are_steered_apart_and_one_is_resumed(open_window, tmp_path):
     driver = open_window()
     first, second = tmp_path / "first", tmp_path / "second"
     start(driver, first)
-    assert driver.shell.panels["training"].trainings.by_folder[first].activity == "Starting…"
+    assert driver.window.panels["training"].trainings.by_folder[first].activity == "Starting…"
     row = row_in_state(driver, first, "running")
     driver.wait_until(lambda: row.activity.text().endswith("steps/s") and row.extent.text().endswith("left"))
     row.pause_button.click()
@@ -93,7 +93,7 @@ def test_a_crash_fails_its_own_run_and_shows_the_traceback(open_window, tmp_path
     monkeypatch.setitem(gym.registry, "Brittle-v0", gym.envs.registration.EnvSpec("Brittle-v0", Brittle))
     driver = open_window()
     start(driver, tmp_path / "sound", steps=128)
-    driver.shell.panels["training"].trainings.start(train_job("Brittle-v0", "ppo", SMALL, tmp_path / "brittle"))
+    driver.window.panels["training"].trainings.start(train_job("Brittle-v0", "ppo", SMALL, tmp_path / "brittle"))
     row_in_state(driver, tmp_path / "sound", "finished")
     row = row_in_state(driver, tmp_path / "brittle", "failed")
     assert row.cause.text() == "KeyError: '<b>snapped</b>'"
@@ -103,7 +103,7 @@ def test_a_crash_fails_its_own_run_and_shows_the_traceback(open_window, tmp_path
 
 def test_a_refused_job_keeps_a_row_until_it_is_dismissed(open_window, tmp_path):
     driver = open_window()
-    panel, folder = driver.shell.panels["training"], tmp_path / "never"
+    panel, folder = driver.window.panels["training"], tmp_path / "never"
     panel.trainings.start(train_job("Nowhere-v0", out=folder))
     driver.wait_until(lambda: folder in panel.list.rows and panel.list.rows[folder].dismiss_button.isVisible())
     assert "unknown environment" in panel.list.rows[folder].cause.text()
@@ -135,7 +135,7 @@ def test_quitting_asks_and_leaves_a_checkpoint(open_window, tmp_path):
 
 def test_a_process_goes_on_and_is_stopped_from_the_next_window(open_window, tmp_path):
     driver, folder = open_window(), tmp_path / "run"
-    trainings = driver.shell.panels["training"].trainings
+    trainings = driver.window.panels["training"].trainings
     trainings.start(trainable_job(Walker, {"sleep_s": 0.05}, {ITERATION: 2400}, folder))
     row_in_state(driver, folder, "running")
     assert driver.window.close()
@@ -150,7 +150,7 @@ def test_a_process_goes_on_and_is_stopped_from_the_next_window(open_window, tmp_
 
 def test_a_killed_run_shows_as_interrupted_and_is_resumed(open_window, tmp_path):
     driver, folder = open_window(), tmp_path / "run"
-    trainings = driver.shell.panels["training"].trainings
+    trainings = driver.window.panels["training"].trainings
     trainings.start(trainable_job(Walker, {"sleep_s": 0.05}, {ITERATION: 2400}, folder, checkpoint_frequency=2))
     row_in_state(driver, folder, "running")
     driver.wait_until(lambda: driver.workspace.current.checkpoints)
@@ -158,7 +158,7 @@ def test_a_killed_run_shows_as_interrupted_and_is_resumed(open_window, tmp_path)
     row = row_in_state(driver, folder, "interrupted")
     driver.wait_until(lambda: "process" in row.cause.text())
 
-    driver.shell.panels["training"].plugins.files.append(Path(inspect.getfile(Walker)))
+    driver.window.panels["training"].plugins.files.append(Path(inspect.getfile(Walker)))
     driver.click(row.resume_button)
     dialog = shown_dialog(driver)
     assert dialog.form.values["steps"] is None

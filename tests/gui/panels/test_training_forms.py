@@ -94,7 +94,7 @@ def test_bad_input_is_refused_in_place_with_nothing_written(open_window, tmp_pat
     assert "already exists" in refusal(driver, dialog)
     assert [path.name for path in tmp_path.iterdir()] == ["thesis.txt"]
     assert not (rollscope_home / "runs").exists()
-    assert not driver.shell.panels["training"].trainings.by_folder
+    assert not driver.window.panels["training"].trainings.by_folder
 
 
 def test_a_run_on_a_plugins_environment_is_mirrored_and_its_choices_come_back(open_window, tmp_path, request):
@@ -149,7 +149,7 @@ def test_a_fork_starts_at_the_cursor_and_hangs_under_its_parent(open_window, par
     assert (child.parent.run_id, child.parent.step, child.hparams["gamma"]) == (parent.id, 64, 0.5)
     assert driver.workspace.roots == (tmp_path / "logs",)
     assert driver.workspace.cursor.moment is None
-    assert driver.shell.panels["curves"].is_on_show
+    assert driver.window.panels["curves"].is_on_show
 
 
 def test_an_unchanged_fork_repeats_its_parent(open_window, parent, tmp_path):
@@ -191,8 +191,8 @@ def test_a_plugins_trainable_gets_a_process_and_its_fork_needs_a_yes(open_window
     dialog.folder.setText(str(folder))
     submit(driver, dialog)
     row_in_state(driver, folder, "finished")
-    assert not driver.shell.panels["training"].choices.own_process
-    driver.wait_until(lambda: not driver.shell.panels["training"].trainings.started_folders)
+    assert not driver.window.panels["training"].choices.own_process
+    driver.wait_until(lambda: not driver.window.panels["training"].trainings.started_folders)
     driver.window.close()
 
     later, child = open_window(folder), tmp_path / "child"
@@ -202,12 +202,12 @@ def test_a_plugins_trainable_gets_a_process_and_its_fork_needs_a_yes(open_window
     dialog.start_button.click()
     assert "climbing.py" in answer(later, "Cancel")
     later.settle()
-    assert not later.shell.panels["training"].trainings.started_folders
+    assert not later.window.panels["training"].trainings.started_folders
     assert not child.exists()
     dialog.start_button.click()
     answer(later, "Run it")
     row_in_state(later, child, "finished")
-    later.wait_until(lambda: not later.shell.panels["training"].trainings.started_folders)
+    later.wait_until(lambda: not later.window.panels["training"].trainings.started_folders)
     assert rs.load(child)[0].series["height"].values.tolist() == [16, 26]
 
 

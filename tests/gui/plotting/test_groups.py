@@ -73,9 +73,9 @@ def test_another_rule_is_previewed_applied_and_remembered(open_window, sweep):
     ui.type(dialog.pattern, r"s\d")
     assert dialog.preview.text() == "3 groups: s0 (n=2); s1 (n=2); s2 (n=2)"
     dialog.accept()
-    ui.shell.panels["compare"].grouping.change(band=Band.RANGE)
+    ui.window.panels["compare"].grouping.change(band=Band.RANGE)
     ui.settle()
-    panel = ui.shell.panels["compare"]
+    panel = ui.window.panels["compare"]
     saved = json.loads(json.dumps(panel.state()))
     panel.restore({})
     assert list(bands(ui)) == ["lr=1", "lr=2"]

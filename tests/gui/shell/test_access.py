@@ -8,10 +8,10 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QLineEdit,
 
 import rollscope
 from rollscope.core.recording.event_writer import EventWriter
-from rollscope.gui.shell.focus_commands import RESIZE_STEP
+from rollscope.gui.shell.focus import FocusRing
 from rollscope.gui.widgets.bar import Bar
-from rollscope.gui.widgets.focus import FocusRing
 from rollscope.gui.widgets.stack import stack
+from rollscope.gui.window.focus_commands import RESIZE_STEP
 from support.band_sets import stored
 from support.cockpit import shown_dialog
 from support.episodes import write_episode, write_returns
@@ -76,7 +76,7 @@ def faults_in(root):
 
 def faults_of_panels(driver):
     faults = []
-    for name, panel in driver.shell.panels.items():
+    for name, panel in driver.window.panels.items():
         driver.command(f"panel.{name}")
         assert panel.holds_focus, name
         faults += [f"{name}: {fault}" for fault in faults_in(panel)]
@@ -107,10 +107,10 @@ def test_every_control_fits_has_a_name_and_is_reached_with_tab(open_small_window
     menus = driver.window.menuBar().findChildren(QMenu)
     assert max(len(menu.actions()) for menu in menus) <= MOST_MENU_LINES
     assert not faults_of_panels(driver)
-    assert all(driver.shell.commands.action(f"panel.{name}").shortcuts() for name in driver.shell.panels)
+    assert all(driver.shell.commands.action(f"panel.{name}").shortcuts() for name in driver.window.panels)
 
     stored()
-    driver.shell.panels["index_search"].shelf.reload()
+    driver.window.panels["index_search"].shelf.reload()
     rollscope.train(ENV, steps=64, out=tmp_path / "own", checkpoint_every=32, eval_every=64, **TINY)
     write_run(tmp_path / "other", {"episode/return": [1, 2]}, {"lr": 1})
     with EventWriter(tmp_path / "other") as writer:
@@ -133,7 +133,7 @@ def test_every_control_fits_has_a_name_and_is_reached_with_tab(open_small_window
 def test_the_keyboard_goes_from_panel_to_panel_and_shows_where_it_is(open_small_window, tmp_path):
     write_episode(write_returns(tmp_path, range(30)), 500)
     driver = open_small_window(tmp_path)
-    panels = driver.shell.panels
+    panels = driver.window.panels
     driver.press("Ctrl+1")
     assert panels["runs"].tree.findChild(FocusRing).isVisible()
     visited = []
@@ -156,7 +156,7 @@ def test_the_keyboard_goes_from_panel_to_panel_and_shows_where_it_is(open_small_
 def test_keys_size_and_move_panels_and_the_replay_leaves_tabs_their_arrows(open_small_window, tmp_path):
     write_episode(write_returns(tmp_path, range(30)), 500)
     driver = open_small_window(tmp_path)
-    replay, hparams, runs = map(driver.shell.panels.get, ("replay", "hparams", "runs"))
+    replay, hparams, runs = map(driver.window.panels.get, ("replay", "hparams", "runs"))
     view = replay.screen_view
     driver.press("Alt+5")
     size = view.size()
@@ -201,7 +201,7 @@ def test_a_short_run_beside_a_long_one_is_one_key_away(open_small_window, tmp_pa
     driver = open_small_window(tmp_path)
     driver.workspace.selection.make_current(driver.run_named("short").id)
     graph = driver.plot("episode/return")
-    assert graph.stretch_at_cursor().end == 300
+    assert graph.steps_at_cursor().end == 300
     driver.press("Alt+0", "Ctrl+L")
     assert graph.projection.x == pytest.approx((0, 300), abs=10)
     assert graph.parent().note.text() == "≤ 0 left out"
@@ -212,7 +212,7 @@ def test_the_values_that_keys_list_are_those_at_the_cursor_through_any_zoom(open
     for name, phase in ("a", 0), ("b", 3):
         write_returns(tmp_path / name, [(step * 37 + phase) % 101 for step in range(5000)], every=1)
     driver = open_small_window(tmp_path)
-    graph, hover = driver.plot("episode/return"), driver.shell.panels["curves"].hover
+    graph, hover = driver.plot("episode/return"), driver.window.panels["curves"].hover
     for key in "Ctrl+Left", "Ctrl+Left", "Alt+=", "Alt+PgUp", "Ctrl+Left", "Ctrl+0":
         driver.press(key)
         step = int(driver.workspace.cursor.moment.step)

@@ -13,8 +13,8 @@ from rollscope.core.training.jobs.job import train_job
 from rollscope.core.training.progress_file import read_pace
 from rollscope.core.training.sweeps.plan import make_plan
 from rollscope.core.training.sweeps.sweep_file import SweepRecord
-from rollscope.gui.shell import quitting
-from rollscope.gui.shell.faults import FaultReporter
+from rollscope.gui.window import quitting
+from rollscope.gui.window.faults import FaultReporter
 from support import hanging
 from support.cockpit import ENDLESS, SMALL, answer, row_in_state, start
 from support.trainables import status_of
@@ -54,7 +54,7 @@ def test_a_signal_stops_and_saves_without_a_question(open_window, tmp_path, monk
 
 def test_a_hung_run_shows_no_speed_and_lets_the_window_quit(open_window, tmp_path, hang):
     driver, folder = open_window(), tmp_path / "run"
-    driver.shell.panels["training"].trainings.start(train_job("Hanging-v0", "ppo", SMALL, folder, steps=ENDLESS))
+    driver.window.panels["training"].trainings.start(train_job("Hanging-v0", "ppo", SMALL, folder, steps=ENDLESS))
     row = row_in_state(driver, folder, "running")
     driver.wait_until(lambda: "steps/s" in row.activity.text())
     hang.touch()
@@ -70,7 +70,7 @@ def test_a_hung_trial_in_a_thread_lets_the_window_quit(open_window, tmp_path, ha
     hang.touch()
     driver, plan = open_window(), make_plan("Hanging-v0", "ppo", SMALL | {"steps": ENDLESS}, seeds=2)
     record = SweepRecord(plan=plan, placement=ExecutorConfig("thread"), parallel=1)
-    driver.shell.panels["sweeps"].sweeps.start(tmp_path / "sweep", record)
+    driver.window.panels["sweeps"].sweeps.start(tmp_path / "sweep", record)
     driver.wait_until((tmp_path / "stuck").exists)
     driver.window.close()
     answer(driver, "Stop and quit")
@@ -94,7 +94,7 @@ def test_a_renamed_run_keeps_one_row_and_is_stopped_on_quitting(open_window, tmp
     start(driver, old)
     row_in_state(driver, old, "running")
     old.rename(new)
-    driver.wait_until(lambda: list(driver.shell.panels["training"].trainings.by_folder) == [new])
+    driver.wait_until(lambda: list(driver.window.panels["training"].trainings.by_folder) == [new])
     driver.window.close()
     answer(driver, "Stop and quit")
     driver.wait_until(driver.window.isHidden)

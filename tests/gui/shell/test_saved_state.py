@@ -7,8 +7,8 @@ import pytest
 
 from rollscope.core.base.home import settings_folder
 from rollscope.core.base.saved_state import well_typed
-from rollscope.gui.shell.saved_state import SavedSections
-from rollscope.gui.shell.state_shapes import SECTION_SHAPES
+from rollscope.gui.window.saved_state import SavedSections
+from rollscope.gui.window.state_shapes import SECTION_SHAPES
 from support.episodes import write_episode, write_returns
 
 ODD_VALUES = None, True, 7, -1.5, 10**400, float("nan"), "odd", [], [None], [[7]], {"odd": None}
@@ -36,8 +36,8 @@ def used(open_window, logs):
     driver = open_window(logs)
     driver.click_curve("episode/return", 1000, 10)
     driver.command("side_by_side.add")
-    driver.shell.panels["curves"].grid.card_for("episode/return").pin_button.click()
-    driver.shell.panels["curves"].view.change_look(log_y=True)
+    driver.window.panels["curves"].grid.card_for("episode/return").pin_button.click()
+    driver.window.panels["curves"].view.change_look(log_y=True)
     driver.window.close()
     return stored_sections()
 
@@ -64,7 +64,7 @@ def test_all_that_is_saved_has_a_shape_and_fits_it(used):
 
 def test_no_odd_value_breaks_a_panel(open_window, used, logs):
     driver = open_window()
-    panels = {f"panel.{name}": panel for name, panel in driver.shell.panels.items()}
+    panels = {f"panel.{name}": panel for name, panel in driver.window.panels.items()}
     for path in places(used):
         section, panel = path[0], panels.get(path[0])
         for value in ODD_VALUES if section not in ("window", "roots") else ():
@@ -124,4 +124,4 @@ def test_a_view_with_bad_values_gives_the_rest(open_window, logs):
     view.write_text(json.dumps(document))
     driver = open_window(view)
     assert driver.window.status.message.text().endswith("left out: cursor, front, panel.curves.filter")
-    assert driver.shell.panels["curves"].view.look.log_y
+    assert driver.window.panels["curves"].view.look.log_y

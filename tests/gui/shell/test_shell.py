@@ -31,7 +31,7 @@ def test_a_drop_opens_folders_and_files_wherever_it_lands(open_window, logs, tmp
     driver.drop(logs / "seed1", logs / "seed2")
     assert names(driver) == ["seed1", "seed2"]
     assert not driver.window.welcome.isVisible()
-    assert not driver.window.veil.isVisible()
+    assert not driver.window.drop_overlay.isVisible()
 
     driver.drop(logs / "seed3/metrics.jsonl", onto=driver.plot("episode/return"))
     driver.drop(write_run(tmp_path / "other", {"loss": [1]}), onto=driver.panel("runs").filter)
@@ -40,7 +40,7 @@ def test_a_drop_opens_folders_and_files_wherever_it_lands(open_window, logs, tmp
 
     late, move, link = write_run(tmp_path / "late", {"loss": [1]}), Qt.DropAction.MoveAction, Qt.DropAction.LinkAction
     assert (driver.drop(late, actions=move), len(names(driver))) == (None, 4)
-    driver.shell.panels["runs"].parent().setFloating(True)
+    driver.window.panels["runs"].parent().setFloating(True)
     assert (driver.drop(late, onto=driver.panel("runs").tree, actions=move | link), names(driver)[-1]) == (link, "late")
 
 
@@ -95,7 +95,7 @@ def test_everything_comes_back_at_the_next_launch(open_window, logs):
     assert second.workspace.state() == before
     assert second.workspace.current.name == "seed3"
     assert second.workspace.cursor.moment.step == 2000
-    assert second.shell.panels["hparams"].is_on_show
+    assert second.window.panels["hparams"].is_on_show
     assert second.window.findChild(QDockWidget, "counters").isHidden()
     assert not second.shell.theme.is_dark
     assert second.panel("curves").view.look.log_y

@@ -19,12 +19,15 @@ def test_the_window_is_as_it_was_left(open_window, tmp_path, monkeypatch, releas
         driver.wait_until(lambda: driver.workspace.current and driver.workspace.current.name == "baseline")
     else:
         driver = open_window(root / "paper.rollscope")
-    workspace, panels = driver.workspace, driver.shell.panels
+    workspace, panels = driver.workspace, driver.window.panels
     assert (workspace.roots, reports) == ((root / "logs",), [])
     assert workspace.selection.condition.text == "lr >= 0.01"
     shown = [run.path.name for run in workspace.shown]
     assert shown == ["logged", "ppo", "search", "lr=0.01_seed0", "lr=1e+30_seed0"]
     assert (workspace.current.path.name, workspace.cursor.moment) == ("ppo", Moment(16, "env_step"))
     assert set(workspace.current.series["derived/twice"].values) == {12}
-    assert (panels["curves"].grid.pinned, panels["curves"].view.look.log_y) == ([Plot.of_tag("episode/length")], True)
+    assert (driver.workspace.curves.pinned, panels["curves"].view.look.log_y) == (
+        (Plot.of_tag("episode/length"),),
+        True,
+    )
     assert panels["hparams"].is_on_show

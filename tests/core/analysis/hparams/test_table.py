@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import kruskal
 
-from rollscope.core.analysis.hparams.importance import bearings, most_telling
+from rollscope.core.analysis.hparams.importance import hparam_importances, most_important
 from rollscope.core.analysis.hparams.metrics import SUMMARIES, Metric
 from rollscope.core.analysis.hparams.scales import ScaleKind, scale_of
 from rollscope.core.analysis.hparams.table import MISSING, HparamTableBuilder, config_diff, plain_value
@@ -69,13 +69,13 @@ def test_whatever_the_values_they_stay_on_the_axis(values, kind):
     assert not (np.abs(places - 0.5) > 0.5 + 1e-6).any()
 
 
-def test_bearing_agrees_with_scipy():
+def test_importance_agrees_with_scipy():
     groups = [[3, 1, 4, 1], [5, 9, 2, 6, 5], [3, 5, 8]]
     names = [name for name, group in zip("abc", groups, strict=True) for _ in group]
-    (bearing,) = bearings({"algo": names}, [score for group in groups for score in group])
+    (importance,) = hparam_importances({"algo": names}, [score for group in groups for score in group])
     statistic, p_value = kruskal(*groups)
-    assert (bearing.share, bearing.p_value) == pytest.approx(((statistic - 2) / 9, p_value))
-    assert (bearing.highest_at, bearing.lowest_at, bearing.beyond_chance) == ("b", "a", False)
+    assert (importance.share, importance.p_value) == pytest.approx(((statistic - 2) / 9, p_value))
+    assert (importance.highest_at, importance.lowest_at, importance.significant) == ("b", "a", False)
 
 
 def test_a_peak_in_the_middle_is_found_among_many_idle_hparams():
@@ -84,13 +84,13 @@ def test_a_peak_in_the_middle_is_found_among_many_idle_hparams():
     hparams = {f"idle{n}": chance.integers(3, size=80).tolist() for n in range(100)}
     hparams |= {"lr": lr.tolist(), "lr_again": (lr * 2).tolist(), "name": [f"run {n}" for n in range(80)]}
     scores = (-np.abs(np.log10(lr) + 3) + chance.normal(0, 0.2, 80)).tolist()
-    ranked = bearings(hparams, scores)
-    assert {it.key: it.twins for it in ranked if it.beyond_chance} == {"lr": ("lr_again",), "lr_again": ("lr",)}
+    ranked = hparam_importances(hparams, scores)
+    assert {it.key: it.confounded for it in ranked if it.significant} == {"lr": ("lr_again",), "lr_again": ("lr",)}
     assert "name" not in [it.key for it in ranked]
-    assert [key for key in most_telling(hparams, scores, 3) if "lr" in key] == ["lr"]
+    assert [key for key in most_important(hparams, scores, 3) if "lr" in key] == ["lr"]
 
 
 def test_a_handful_of_runs_proves_nothing():
-    (bearing,) = bearings({"lr": [1, 1, 1, 2, 2, 2]}, [1, 2, 3, 7, 8, 9])
-    assert bearing.p_value < 0.05
-    assert not bearing.beyond_chance
+    (importance,) = hparam_importances({"lr": [1, 1, 1, 2, 2, 2]}, [1, 2, 3, 7, 8, 9])
+    assert importance.p_value < 0.05
+    assert not importance.significant

@@ -1,14 +1,11 @@
-"""The marked frames of the episode on show, the keys that jump between them, and bookmarks."""
+"""Finds the frames to mark in the episode on show, jumps between them, and keeps bookmarks."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from PySide6.QtCore import QObject, Signal
-
 from ....core.episodes.bookmarks import Notes, read_bookmarks, set_bookmark
 from ....core.episodes.episode import Episode
 from ....core.episodes.highlights import Highlight, HighlightKind, highlights, neighbour
-from ....core.episodes.playback import Playhead
 from ....core.runs import Run, Video
 from ...shell.commands import Command, Menu
 from ...shell.context import Shell
@@ -18,7 +15,7 @@ from ...widgets.dialogs import TextPrompt, show_dialog
 from ...widgets.labels import Ticker
 
 _SERIES = (
-    ("", "marked moment", tuple(HighlightKind), "N"),
+    ("", "mark", tuple(HighlightKind), "N"),
     ("_reward", "reward", (HighlightKind.REWARD, HighlightKind.PENALTY), "W"),
     ("_counter", "change of a counter", (HighlightKind.COUNTER,), "C"),
     ("_bookmark", "bookmark", (HighlightKind.BOOKMARK,), "M"),
@@ -26,36 +23,23 @@ _SERIES = (
 _SINGLES = (
     ("value_drop", "Largest drop in value", HighlightKind.VALUE_DROP, "V"),
     ("td_error", "Largest TD error", HighlightKind.TD_ERROR, "T"),
-    ("parting", "Where the actions part", HighlightKind.PARTING, "P"),
+    ("parting", "Where the actions diverge", HighlightKind.PARTING, "P"),
 )
 
 
-class FrameMarks(QObject):
-    changed = Signal()
+class MarkCommands:
+    """Fills the workspace's `FrameMarks` for the episode on show, and acts on them."""
 
-    def __init__(self, shell: Shell, playhead: Playhead) -> None:
-        super().__init__(shell)
-        self._shell, self._playhead = shell, playhead
+    def __init__(self, shell: Shell) -> None:
+        self._shell, self._playhead, self._marks = shell, shell.workspace.playhead, shell.workspace.frame_marks
         self._lane = Lane(shell.jobs)
-        self._groups: dict[str, Sequence[Highlight]] = {}
         self._run_id = ""
-        self.video: Video | None = None
         self.notes: Notes = {}
-        self.marks: list[Highlight] = []
-        self._compared: Sequence[Video] = ()
         self._kinds: set[HighlightKind] = set()
         self._texts: dict[int, list[str]] = {}
         self._label: Ticker | None = None
-        playhead.changed.connect(self._tell)
-
-    @property
-    def is_compared(self) -> bool:
-        return self.video in self._compared
-
-    @property
-    def own_marks(self) -> list[Highlight]:
-        """Without the place where two other episodes part."""
-        return [mark for mark in self.marks if self.is_compared or mark.kind is not HighlightKind.PARTING]
+        self._playhead.changed.connect(self._tell)
+        self._marks.changed.connect(self._follow_marks)
 
     def commands(self, enabled: Callable[[], object]) -> Iterator[Command]:
         def command(name: str, title: str, kinds: Sequence[HighlightKind], direction: int, key: str) -> Command:
@@ -77,7 +61,7 @@ class FrameMarks(QObject):
             Menu.REPLAY,
             ("B",),
             "bookmark",
-            lambda: enabled() and self.video,
+            lambda: enabled() and self._marks.video,
         )
         yield Command(
             "moments.remove_bookmark",
@@ -98,41 +82,32 @@ class FrameMarks(QObject):
 
     def take_episode(self, run: Run | None, episode: Episode | None) -> None:
         self._lane.cancel()
-        self._groups = {"compared": self._groups.get("compared", ())}
-        self._run_id, self.video = (run.id, episode.video) if run and episode else ("", None)
-        self._take_notes(self.video, {})
+        self._run_id = run.id if run and episode else ""
+        self._marks.take_episode(episode.video if run and episode else None)
+        self._take_notes(self._marks.video, {})
         if run and episode:
             signals, video = episode.signals, episode.video
             if signals:
-                self._lane.run(lambda _: highlights(signals), partial(self.set_marks, "found"))
+                self._lane.run(lambda _: highlights(signals), partial(self._marks.set_marks, "found"))
             aliases = self._aliases(run.id)
             self._shell.jobs.run(lambda _: read_bookmarks(run.id, video, aliases), partial(self._take_notes, video))
 
-    def take_comparison(self, videos: Sequence[Video], parting: int | None) -> None:
-        self._compared = videos
-        marks = [] if parting is None else [Highlight(parting, HighlightKind.PARTING, "The actions part here")]
-        self.set_marks("compared", marks)
-
-    def set_marks(self, group: str, marks: Sequence[Highlight]) -> None:
-        """Only the group "compared" outlasts the episode."""
-        self._groups[group] = marks
-        self.marks = [mark for marks in self._groups.values() for mark in marks]
-        self._kinds, self._texts = {mark.kind for mark in self.marks}, {}
-        for mark in sorted(self.own_marks, key=lambda mark: -mark.kind.value):
+    def _follow_marks(self) -> None:
+        self._kinds, self._texts = {mark.kind for mark in self._marks.marks}, {}
+        for mark in sorted(self._marks.of_episode, key=lambda mark: -mark.kind.value):
             self._texts.setdefault(mark.frame, []).append(mark.text)
         self._tell()
-        self.changed.emit()
         self._shell.commands.refresh()
 
     def _tell(self) -> None:
         if self._label:
             here = " · ".join(self._texts.get(self._playhead.frame, ()))
             self._label.set_tone("" if here else "muted")
-            self._label.setText(here or ("N jumps to the next mark, B adds a bookmark" if self.marks else ""))
+            self._label.setText(here or ("N jumps to the next mark, B adds a bookmark" if self._marks.marks else ""))
 
     def _jump(self, kinds: Sequence[HighlightKind], direction: int) -> None:
         """With no direction, to the first of its kind."""
-        marks = [mark for mark in self.marks if mark.kind in kinds]
+        marks = [mark for mark in self._marks.marks if mark.kind in kinds]
         frame = neighbour(marks, self._playhead.frame if direction else -1, direction or 1)
         if frame is None:
             self._shell.notify(f"There is none {'after' if direction > 0 else 'before'} this frame")
@@ -140,7 +115,7 @@ class FrameMarks(QObject):
             self._playhead.seek(frame)
 
     def _ask_for_note(self) -> None:
-        if video := self.video:
+        if video := self._marks.video:
             self._playhead.pause()
             frame = min(self._playhead.frame, video.frames - 1)
             keep = partial(self._store, self._run_id, video, frame)
@@ -150,8 +125,8 @@ class FrameMarks(QObject):
             )
 
     def _remove_bookmark(self) -> None:
-        if self.video and self._playhead.frame in self.notes:
-            self._store(self._run_id, self.video, self._playhead.frame, None)
+        if self._marks.video and self._playhead.frame in self.notes:
+            self._store(self._run_id, self._marks.video, self._playhead.frame, None)
         else:
             self._shell.notify("This frame has no bookmark")
 
@@ -163,7 +138,7 @@ class FrameMarks(QObject):
         return self._shell.workspace.selection.aliases.get(run_id, ())
 
     def _take_notes(self, video: Video | None, notes: Notes) -> None:
-        if video == self.video:
+        if video == self._marks.video:
             self.notes = notes
             marks = [Highlight(frame, HighlightKind.BOOKMARK, note or "Bookmark") for frame, note in notes.items()]
-            self.set_marks("bookmarks", marks)
+            self._marks.set_marks("bookmarks", marks)

@@ -4,9 +4,9 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QProgressBar, QPushButton, QStatusBar
 
 from ...core.base.numbers import counted, size_text
+from ..shell.context import Shell, Tone
 from ..widgets.controls import icon_button
 from ..widgets.labels import ElidedLabel, Label
-from .context import Shell, Tone
 
 MESSAGE_MS = 8000
 

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from PySide6.QtCore import QObject, Signal
+from psygnal import Signal
 
-from ...core.analysis.curves.axes import XAxis
-from ...core.analysis.curves.ranges import Range
-from ...core.analysis.curves.smoothing import Smoothing, SmoothingKind
+from ...analysis.curves.axes import XAxis
+from ...analysis.curves.ranges import Range
+from ...analysis.curves.smoothing import Smoothing, SmoothingKind
 
 
 @dataclass(frozen=True)
@@ -19,13 +19,12 @@ class PlotStyle:
     ignore_outliers: bool = False
 
 
-class PlotView(QObject):
+class PlotView:
     """Plots whose x counts the same thing zoom together. Until one is zoomed, they follow their data."""
 
     changed = Signal()
 
-    def __init__(self, parent: QObject, smoothing: Smoothing) -> None:
-        super().__init__(parent)
+    def __init__(self, smoothing: Smoothing) -> None:
         self.look = PlotStyle(smoothing)
         self.x_ranges: dict[str, Range] = {}
         """By what x counts."""

@@ -6,7 +6,7 @@ from PySide6.QtCore import QByteArray, Qt, QTimer
 from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabBar, QTabWidget, QWidget
 
-from .panel import Panel, Place
+from ..shell.panel import Panel, Place
 
 _WIDTH_SHARES = {Place.LEFT: 0.2, Place.CENTRE: 0.52, Place.RIGHT: 0.28}
 _HEIGHT_SHARES = {Place.LEFT: 0.6, Place.LOWER_LEFT: 0.4}

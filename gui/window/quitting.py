@@ -3,20 +3,17 @@
 import signal
 import sys
 import threading
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QMessageLogContext, QtMsgType, qFormatLogMessage, qInstallMessageHandler
 from PySide6.QtWidgets import QApplication
 
 from ...core.base.stop_signals import StopRequests, exit_now, obeyed_signals
-
-if TYPE_CHECKING:
-    from .window import Window
+from .window import Window
 
 _DISPLAY_LOST = ("The X11 connection broke", "The Wayland connection broke")
 
 
-def quit_on_signals(window: "Window") -> None:
+def quit_on_signals(window: Window) -> None:
     """The first stops all work with a checkpoint. A second does not wait for that."""
     requests = StopRequests()
 
@@ -26,7 +23,7 @@ def quit_on_signals(window: "Window") -> None:
 
     def hear(number: int, _frame: object) -> None:
         if requests.insists(number):
-            for panel in window.shell.panels.values():
+            for panel in window.panels.values():
                 panel.abandon_work()
             exit_now(128 + number)
         window.shell.jobs.post(close)
@@ -35,7 +32,7 @@ def quit_on_signals(window: "Window") -> None:
         signal.signal(number, hear)
 
 
-def quit_on_lost_display(window: "Window") -> None:
+def quit_on_lost_display(window: Window) -> None:
     """As when `ssh -X` drops. Qt gives no notice but a warning, after which it ends the process on the spot."""
 
     def hear(kind: QtMsgType, context: QMessageLogContext, message: str) -> None:

@@ -14,17 +14,18 @@ from PySide6.QtWidgets import (
 )
 
 from ...core.base.paint_gate import paint_gate
-from ..widgets.focus import step_focus
-from .commands import Menu
-from .context import Shell
+from ..shell.commands import Menu
+from ..shell.context import Shell
+from ..shell.focus import step_focus
+from ..shell.shortcut_override import keep_own_key
+from .discovery import panel_classes
 from .docks import Docks
 from .palette import Palette
-from .panel import panel_classes
 from .saved_state import SavedState
-from .shortcut_override import keep_own_key
 from .status import StatusBar
+from .views import Views
 from .welcome import DropOverlay, Welcome, app_icon, logo
-from .window_commands import window_commands
+from .window_commands import file_commands, help_commands, view_commands
 
 LONGEST_WAIT_FOR_SCREEN_S = 0.3
 FRAME_ROOM = QMargins(1, 36, 1, 4)
@@ -50,9 +51,9 @@ class Window(QMainWindow):
         self.setStatusBar(self.status)
         self._pages = QStackedWidget()
         self.setCentralWidget(self._pages)
-        self._memory = SavedState(shell) if remember else None
-        if self._memory:
-            self._memory.restore_frame()
+        self._saved_state = SavedState(shell) if remember else None
+        if self._saved_state:
+            self._saved_state.restore_frame()
         if show_early:
             self._show_logo()
         self._assemble()
@@ -61,23 +62,23 @@ class Window(QMainWindow):
             signal.connect(self._invalidate)
         shell.theme.changed.connect(self._invalidate)
         shell.panel_wanted.connect(self._show_panel)
-        if self._memory:
-            self._memory.restore_contents(self.docks, with_folders=not paths)
+        if self._saved_state:
+            self._saved_state.restore_contents(self.docks, self.panels, with_folders=not paths)
         self._had_roots = False
         self._pages.setCurrentWidget(self.docks if paths or workspace.busy else self.welcome)
         if paths:
             shell.open_paths(list(paths))
         self._invalidate()
 
-    def focus_panel(self, name: str) -> None:
-        self._show_panel(name)
-        self.shell.panels[name].take_focus()
+    @property
+    def busy(self) -> bool:
+        """Whether anything on show is still to be read, worked out or drawn."""
+        return self.shell.busy or any(panel.busy for panel in self.panels.values() if panel.is_on_show)
 
-    def focus_next_panel(self, direction: int) -> None:
-        panels = [panel for panel in self.shell.panels.values() if panel.is_on_show][::direction]
-        after = next((number for number, panel in enumerate(panels, 1) if panel.holds_focus), 0)
-        if panels:
-            panels[after % len(panels)].take_focus()
+    def focus_panel(self, name: str) -> None:
+        """Brings the panel called `name` to the front, and gives it the focus."""
+        self._show_panel(name)
+        self.panels[name].take_focus()
 
     def focusNextPrevChild(self, forwards: bool) -> bool:
         return step_focus(self, forwards)
@@ -90,18 +91,18 @@ class Window(QMainWindow):
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if _accept(event):
-            self.veil.cover(self._pages)
+            self.drop_overlay.cover(self._pages)
 
     def dragLeaveEvent(self, event: QDragLeaveEvent) -> None:
-        self.veil.hide()
+        self.drop_overlay.hide()
 
     def dropEvent(self, event: QDropEvent) -> None:
-        self.veil.hide()
+        self.drop_overlay.hide()
         if _accept(event):
             self.shell.open_paths(_local_paths(event.mimeData()))
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        panels = self.shell.panels.values()
+        panels = self.panels.values()
         if self._closed or not self._asks or all(panel.may_close(self.close) for panel in panels):
             self.shut_down(hide=True)
         else:
@@ -116,10 +117,10 @@ class Window(QMainWindow):
         """Waits for the runs that respond. Without `hide`, it needs no display."""
         if self._closed:
             return
-        self._closed, panels = True, self.shell.panels.values()
+        self._closed, panels = True, self.panels.values()
         for panel in panels:
             panel.stop_work()
-        save = self._memory.last_save() if self._memory else None
+        save = self._saved_state.last_save() if self._saved_state else None
         if hide:
             self.hide()
         paint_gate.open()
@@ -144,18 +145,23 @@ class Window(QMainWindow):
 
     def _assemble(self) -> None:
         shell = self.shell
-        shell.panels = {kind.name: kind(shell) for kind in panel_classes()}
-        self.docks = Docks(shell.panels.values())
+        self.panels = {kind.name: kind(shell) for kind in panel_classes()}
+        shell.panels = self.panels
+        self.docks = Docks(self.panels.values())
         self._pages.addWidget(self.docks)
         self.command_palette = Palette(shell)
-        shell.commands.add(window_commands(self))
-        for panel in shell.panels.values():
+        shell.commands.add(file_commands(shell, self.status))
+        shell.commands.add(view_commands(shell, self.docks, self.command_palette, self.panels, self.focus_panel))
+        shell.commands.add(help_commands(shell, self.command_palette))
+        self.views = Views(shell, self.panels)
+        shell.commands.add(self.views.commands())
+        for panel in self.panels.values():
             shell.commands.add(panel.commands())
-        for panel in shell.panels.values():
+        for panel in self.panels.values():
             panel.build()
         self.welcome = Welcome(shell)
         self._pages.addWidget(self.welcome)
-        self.veil = DropOverlay(self)
+        self.drop_overlay = DropOverlay(self)
         self.setAcceptDrops(True)
         file_menu = shell.commands.fill_menu_bar(self.menuBar())[Menu.FILE]
         self._recent_menu = QMenu("Open recent", file_menu)
@@ -171,7 +177,7 @@ class Window(QMainWindow):
 
     def _invalidate(self) -> None:
         self._refresh_timer.start()
-        for panel in self.shell.panels.values():
+        for panel in self.panels.values():
             panel.invalidate()
 
     def _refresh(self) -> None:

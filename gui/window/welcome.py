@@ -5,10 +5,10 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QListWidget, QListWidgetItem, QVBoxLayout, QWidget
 
 from ...resources import RESOURCES
+from ..shell.context import Shell
+from ..shell.theme import SPACE
 from ..widgets.controls import command_button
 from ..widgets.labels import Label, tooltip
-from .context import Shell
-from .theme import SPACE
 
 _CENTRE = Qt.AlignmentFlag.AlignCenter
 _FORMATS = (

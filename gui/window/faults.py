@@ -12,8 +12,8 @@ from PySide6.QtWidgets import QMessageBox
 from ...core.base.crashes import Crash, take_crashes
 from ...core.base.errors import describe
 from ...core.base.home import data_folder
+from ..shell.context import Shell
 from ..widgets.dialogs import tell
-from .context import Shell
 
 MOST_CRASHES_SHOWN = 10
 

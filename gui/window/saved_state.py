@@ -10,9 +10,10 @@ from PySide6.QtCore import QByteArray, QObject, QTimer
 from ...core.base.errors import UnreadableError, describe
 from ...core.base.saved_state import restore_what_fits, well_typed
 from ...core.base.settings import Settings
-from .context import Shell
+from ..shell.context import Shell
+from ..shell.jobs import Lane
+from ..shell.panel import Panel
 from .docks import Docks
-from .jobs import Lane
 from .state_shapes import SECTION_SHAPES
 
 SAVE_EVERY_MS = 10_000
@@ -62,15 +63,17 @@ class SavedState(QObject):
             self._shell.report(describe(error))
         self._saved.restore("window", self._restore_window)
 
-    def restore_contents(self, docks: Docks, with_folders: bool) -> None:
-        self._docks, saved, sections = docks, self._saved, self._saved.sections
+    def restore_contents(self, docks: Docks, panels: Mapping[str, Panel], with_folders: bool) -> None:
+        """The layout of `docks`, the workspace and `panels`. The folders open again only `with_folders`."""
+        self._docks, self._panels = docks, panels
+        saved, sections = self._saved, self._saved.sections
         if not with_folders:
             sections["roots"] = []
             sections.pop("selection", None)
             sections["cursor"] = {"factors": sections.get("cursor", {}).get("factors", {})}
         saved.restore("window", lambda state: docks.restore_layout(state.get("docks", "")))
         saved.restore_together(self._shell.workspace.state(), self._shell.workspace.restore)
-        for name, panel in self._shell.panels.items():
+        for name, panel in panels.items():
             saved.restore(f"panel.{name}", panel.restore)
         saved.report(self._shell)
         self._settings.note_defaults(self._sections())
@@ -93,7 +96,7 @@ class SavedState(QObject):
         return {
             "window": {"geometry": geometry, "docks": self._docks.layout_state(), "theme": shell.theme.choice},
             **shell.workspace.state(),
-            **{f"panel.{name}": panel.state() for name, panel in shell.panels.items()},
+            **{f"panel.{name}": panel.state() for name, panel in self._panels.items()},
         }
 
     def _restore_window(self, state: Mapping[str, Any]) -> None:

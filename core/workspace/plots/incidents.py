@@ -1,18 +1,17 @@
-"""What all plots share about asking the curves: the incidents found so far, and the stretch in question."""
+"""The collapses, spikes, NaNs and stalls that have been found in the plotted curves."""
 
 import math
 import time
 from collections.abc import Sequence
 
-from PySide6.QtCore import QObject, Signal
+from psygnal import Signal
 
-from ...core.analysis.curves.builder import Curve
-from ...core.analysis.diagnosis.change_points import StepSelection
-from ...core.analysis.diagnosis.incidents import Incident, find_incidents, is_watched
-from ...core.base.progress import Progress
-from ...core.runs import Run, Status
-from ..shell.context import Shell
-from ..shell.jobs import Lane
+from ...analysis.curves.builder import Curve
+from ...analysis.diagnosis.incidents import Incident, find_incidents, is_watched
+from ...base.progress import Progress
+from ...runs import Run, Status
+from ..background import LatestTask
+from ..open_runs import OpenRuns
 
 LIVE_INTERVAL_S = 2.0
 """A run in training is searched no more often than this."""
@@ -20,43 +19,32 @@ _Key = tuple[str, str]
 """A run's id and a tag."""
 
 
-class IncidentTracker(QObject):
-    changed = Signal()
-    asked = Signal()
+class IncidentTracker:
+    """Searches a curve of `runs` in `task` when it is first asked about, and again after its run has changed."""
 
-    def __init__(self, shell: Shell) -> None:
-        super().__init__(shell)
-        self._workspace, self._lane = shell.workspace, Lane(shell.jobs)
-        self.stretch: StepSelection | None = None
+    changed = Signal()
+
+    def __init__(self, runs: OpenRuns, task: LatestTask) -> None:
+        self._workspace, self._task = runs, task
         self.marking = True
         self._found: dict[_Key, list[Incident]] = {}
         self._asked: dict[_Key, tuple[Run, float]] = {}
         self._waiting: dict[_Key, Run] = {}
-        shell.workspace.runs_changed.connect(self._forget_closed_runs)
-
-    @classmethod
-    def of(cls, shell: Shell) -> "IncidentTracker":
-        return shell.findChild(cls) or cls(shell)
-
-    def ask(self, stretch: StepSelection | None) -> None:
-        self.stretch = stretch
-        self.changed.emit()
-        if stretch:
-            self.asked.emit()
+        runs.runs_changed.connect(self._forget_closed_runs)
 
     def toggle_marking(self) -> None:
         self.marking = not self.marking
         self.changed.emit()
 
-    def incidents(self, run: Run, curve: Curve) -> Sequence[Incident]:
-        """As far as they are known. `changed` follows when a newer state of the run shows others."""
+    def found_in(self, run: Run, curve: Curve) -> Sequence[Incident]:
+        """Those known so far in `curve` of `run`. `changed` follows when a newer state of the run shows others."""
         if not (self.marking and curve.x_extent and is_watched(run, curve.series.tag)):
             return ()
         key, now = (run.id, curve.series.tag), time.monotonic()
         asked, when = self._asked.get(key, (None, -math.inf))
         if asked is not run and (run.status is not Status.RUNNING or now - when > LIVE_INTERVAL_S):
             self._asked[key], self._waiting[key] = (run, now), run
-            self._lane.run(self._search, self._take)
+            self._task.run(self._search, self._take)
         return self._found.get(key, ())
 
     def _search(self, progress: Progress) -> dict[_Key, list[Incident]]:

@@ -8,13 +8,12 @@ from PySide6.QtCore import QEvent, QPoint, Qt
 from PySide6.QtGui import QContextMenuEvent, QHelpEvent, QKeySequence
 from PySide6.QtWidgets import QAbstractItemView, QApplication, QDockWidget, QSplitter, QWidget
 
-from ..widgets.focus import ARROWS
+from ..shell.commands import Command, Menu
+from ..shell.context import Shell
+from ..shell.focus import ARROWS
+from ..shell.theme import SPACE
 from ..widgets.table import Table
-from .commands import Command, Menu
-from .context import Shell
 from .docks import Docks
-from .focus_target import FocusTarget
-from .theme import SPACE
 
 RESIZE_STEP = 6 * SPACE
 _ACROSS, _DOWN = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
@@ -26,15 +25,13 @@ class Pannable(Protocol):
 
 
 def focus_commands(shell: Shell, docks: Docks) -> Iterator[Command]:
-    at_hand = FocusTarget.of(shell)
-
     def on(kind: type, command_id: str, title: str, act: Callable[[Any], object], *keys: str) -> Command:
-        target = partial(at_hand.nearest, kind)
+        target = partial(shell.focus.nearest, kind)
         return Command(command_id, title, lambda: act(target()), Menu.VIEW, keys, enabled=target)
 
     def resize(orientation: Qt.Orientation, pixels: int, dock: QDockWidget) -> None:
         """Within a divided panel, the part that has the focus."""
-        for part in at_hand.outwards():
+        for part in shell.focus.outwards():
             if isinstance(splitter := part.parent(), QSplitter) and _shift(splitter, part, orientation, pixels):
                 return
         docks.resize_dock(dock, orientation, pixels)

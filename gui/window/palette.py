@@ -5,8 +5,8 @@ from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QFrame, QHeaderView, QLineEdit, QTreeWidget, QTreeWidgetItem, QVBoxLayout
 
 from ...core.base.matching import matcher
-from .context import Shell
-from .theme import SPACE
+from ..shell.context import Shell
+from ..shell.theme import SPACE
 
 _ID = Qt.ItemDataRole.UserRole
 

@@ -1,14 +1,14 @@
 """Which episode is on show."""
 
-from ..episodes.alignment import Mark
-from ..runs import Run, Status, Video
-from .workspace import Workspace
+from ...episodes.alignment import Mark
+from ...runs import Run, Status, Video
+from ..open_runs import OpenRuns
 
 
 class EpisodeSelection:
     """The episode on show is the training cursor's. New ones take its place, unless the user has taken hold of it."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: OpenRuns) -> None:
         self._workspace = workspace
         self.run: Run | None = None
         self.mark: Mark[Video] | None = None

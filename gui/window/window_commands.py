@@ -1,24 +1,26 @@
 """The commands that belong to no panel."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
-from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QKeySequence
 
 from ... import __version__
+from ..shell.commands import Command, Menu
+from ..shell.context import Shell
+from ..shell.panel import Panel
 from ..widgets.dialogs import ask_for_files, ask_for_folder, tell
-from .commands import Command, Menu
+from .docks import Docks
 from .focus_commands import focus_commands
-
-if TYPE_CHECKING:
-    from .window import Window
+from .palette import Palette
+from .status import StatusBar
 
 _Standard = QKeySequence.StandardKey
 
 
-def window_commands(window: "Window") -> Iterator[Command]:
-    shell, workspace = window.shell, window.shell.workspace
+def file_commands(shell: Shell, status: StatusBar) -> Iterator[Command]:
+    """The File menu. `status` knows which task can be cancelled."""
+    window, workspace = shell.window, shell.workspace
     yield Command(
         "file.open_folder",
         "Open folder…",
@@ -46,10 +48,10 @@ def window_commands(window: "Window") -> Iterator[Command]:
     yield Command(
         "folders.cancel",
         "Cancel the running task",
-        window.status.cancel,
+        status.cancel,
         Menu.FILE,
         ("Ctrl+.",),
-        enabled=lambda: window.status.can_cancel,
+        enabled=lambda: status.can_cancel,
     )
     yield Command(
         "folders.close_all",
@@ -60,18 +62,20 @@ def window_commands(window: "Window") -> Iterator[Command]:
     )
     yield Command("quit.quit", "Quit", window.close, Menu.FILE, ("Ctrl+Q",))
 
-    yield Command(
-        "palette.open", "Command palette…", window.command_palette.open, Menu.VIEW, ("Ctrl+K", "Ctrl+Shift+P")
-    )
-    for number, panel in enumerate(shell.panels.values(), 1):
+
+def view_commands(
+    shell: Shell, docks: Docks, palette: Palette, panels: Mapping[str, Panel], focus_panel: Callable[[str], object]
+) -> Iterator[Command]:
+    """The View menu, with an entry for each of `panels` that calls `focus_panel` with its name."""
+    focus_next = partial(_focus_next_panel, panels.values())
+    yield Command("palette.open", "Command palette…", palette.open, Menu.VIEW, ("Ctrl+K", "Ctrl+Shift+P"))
+    for number, panel in enumerate(panels.values(), 1):
         keys = (f"Ctrl+{number}" if number < 10 else f"Alt+{number - 9}",)
-        yield Command(f"panel.{panel.name}", panel.title, partial(window.focus_panel, panel.name), Menu.VIEW, keys)
-    yield Command("layout.next_panel", "Next panel", partial(window.focus_next_panel, 1), Menu.VIEW, ("F6",))
-    yield Command(
-        "layout.previous_panel", "Previous panel", partial(window.focus_next_panel, -1), Menu.VIEW, ("Shift+F6",)
-    )
-    yield Command("layout.reset", "Reset the layout", lambda: window.docks.reset(), Menu.VIEW)
-    yield from focus_commands(shell, window.docks)
+        yield Command(f"panel.{panel.name}", panel.title, partial(focus_panel, panel.name), Menu.VIEW, keys)
+    yield Command("layout.next_panel", "Next panel", partial(focus_next, 1), Menu.VIEW, ("F6",))
+    yield Command("layout.previous_panel", "Previous panel", partial(focus_next, -1), Menu.VIEW, ("Shift+F6",))
+    yield Command("layout.reset", "Reset the layout", lambda: docks.reset(), Menu.VIEW)
+    yield from focus_commands(shell, docks)
     for choice, title in ("light", "Light theme"), ("dark", "Dark theme"), ("system", "Theme of the system"):
         yield Command(
             f"theme.{choice}",
@@ -81,14 +85,24 @@ def window_commands(window: "Window") -> Iterator[Command]:
             checked=partial(lambda choice: shell.theme.choice == choice, choice),
         )
 
-    yield Command("help.keys", "Commands and their keys…", window.command_palette.open, Menu.HELP, ("F1",))
+
+def help_commands(shell: Shell, palette: Palette) -> Iterator[Command]:
+    """The Help menu. `palette` lists the keys."""
+    yield Command("help.keys", "Commands and their keys…", palette.open, Menu.HELP, ("F1",))
     yield Command(
         "help.about",
         "About Rollscope",
         lambda: tell(
-            window,
+            shell.window,
             f"Rollscope {__version__}",
             "From a dip in the curve, to the frame that explains it, to a forked run that fixes it.",
         ),
         Menu.HELP,
     )
+
+
+def _focus_next_panel(panels: Iterable[Panel], direction: int) -> None:
+    shown = [panel for panel in panels if panel.is_on_show][::direction]
+    after = next((number for number, panel in enumerate(shown, 1) if panel.holds_focus), 0)
+    if shown:
+        shown[after % len(shown)].take_focus()

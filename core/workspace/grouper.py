@@ -1,0 +1,63 @@
+"""Keeps the workspace's grouping up to date with its runs."""
+
+from collections.abc import Callable
+
+from psygnal import Signal
+
+from ..analysis.seeds.grouping import Group, Rule, group_runs
+from ..ingest.loading import with_distinct_names
+from ..runs import Run
+from .background import LatestTask
+from .grouping import Grouping
+from .open_runs import OpenRuns
+
+MOST_RUNS_WHILE_LOADING = 100
+
+
+class Grouper:
+    """Regroups `runs` in `task` when they or the rule of `grouping` change, and gives runs their group's colour."""
+
+    rule_dropped = Signal(str)
+    """The rule fits no run, and has given way to the default. With a message for the user."""
+
+    def __init__(self, runs: OpenRuns, grouping: Grouping, task: LatestTask) -> None:
+        self._workspace, self._grouping, self._task = runs, grouping, task
+        self._asked: tuple[object, ...] = ()
+        grouping.changed.connect(self._follow_grouping)
+        runs.runs_changed.connect(self._regroup)
+        runs.loading_changed.connect(self._regroup)
+
+    def try_rule(self, rule: Rule, task: LatestTask, then: Callable[[list[Group]], object]) -> None:
+        """Works out in `task` which groups `rule` would give, and hands them to `then`."""
+        runs = self._runs_for(rule)
+        task.run(lambda progress: group_runs(with_distinct_names(runs), rule, progress=progress), then)
+
+    def _runs_for(self, rule: Rule) -> list[Run]:
+        """A pattern goes by the names on show. Otherwise a run that the user renames stays in its group."""
+        workspace = self._workspace
+        return [run if rule.pattern else workspace.as_read(run) for run in workspace.runs.values()]
+
+    def _follow_grouping(self) -> None:
+        self._regroup()
+        workspace, lent = self._workspace, self._grouping.number_of if self._grouping.on else {}
+        if lent != workspace.colours.lent:
+            workspace.colours.lent = lent
+            workspace.runs_changed.emit()
+
+    def _regroup(self) -> None:
+        rule, workspace = self._grouping.rule, self._workspace
+        # Grouping a large folder again and again would slow down reading it.
+        if workspace.loading and len(workspace.runs) > MOST_RUNS_WHILE_LOADING:
+            return
+        runs = self._runs_for(rule)
+        if runs and not workspace.loading and not rule.fits(runs):  # such as one left from other logs
+            self.rule_dropped.emit(f"Grouped by config, as no run has {rule.pattern or ' or '.join(rule.keys)}")
+            self._grouping.change(rule=Rule())
+            return
+        asked = (
+            rule,
+            [(run.id, run.name, run.hparams, run.parent, len(run.series), bool(run.checkpoints)) for run in runs],
+        )
+        if asked != self._asked:
+            self._asked = asked
+            self.try_rule(rule, self._task, lambda groups: self._grouping.change(groups=groups))

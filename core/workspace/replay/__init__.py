@@ -1,0 +1,1 @@
+"""Which episodes are played, and which of their frames are marked."""

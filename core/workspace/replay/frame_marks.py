@@ -1,0 +1,52 @@
+"""The marked frames of the episode on show."""
+
+from collections.abc import Sequence
+
+from psygnal import Signal
+
+from ...episodes.highlights import Highlight, HighlightKind
+from ...runs import Video
+
+_COMPARED = "compared"
+
+
+class FrameMarks:
+    """Marks come in named groups, so that each source can replace its own."""
+
+    changed = Signal()
+
+    def __init__(self) -> None:
+        self.video: Video | None = None
+        self.marks: list[Highlight] = []
+        self._groups: dict[str, Sequence[Highlight]] = {}
+        self._compared: Sequence[Video] = ()
+
+    @property
+    def of_episode(self) -> list[Highlight]:
+        """Without the place where two other episodes diverge."""
+        is_compared = self.video in self._compared
+        return [mark for mark in self.marks if is_compared or mark.kind is not HighlightKind.PARTING]
+
+    @property
+    def of_comparison(self) -> list[Highlight]:
+        """The episode's own marks count only where it is one of those side by side."""
+        is_compared = self.video in self._compared
+        return [mark for mark in self.marks if is_compared or mark.kind is HighlightKind.PARTING]
+
+    def take_episode(self, video: Video | None) -> None:
+        """Goes on to `video`, and keeps only the marks of the side-by-side."""
+        kept = self._groups.get(_COMPARED, ())
+        self.video, self._groups = video, {}
+        self.set_marks(_COMPARED, kept)
+
+    def take_comparison(self, videos: Sequence[Video], parting: int | None) -> None:
+        """Notes that `videos` stand side by side, and that their actions first differ at the frame `parting`."""
+        self._compared = videos
+        marks = [] if parting is None else [Highlight(parting, HighlightKind.PARTING, "The actions diverge here")]
+        self.set_marks(_COMPARED, marks)
+
+    def set_marks(self, group: str, marks: Sequence[Highlight]) -> None:
+        """Replaces those of `group` by `marks`."""
+        self._groups[group] = marks
+        self.marks = [mark for marks in self._groups.values() for mark in marks]
+        self.changed.emit()

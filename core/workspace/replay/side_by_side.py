@@ -1,0 +1,103 @@
+"""Which episodes stand side by side."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+from psygnal import Signal
+
+from ...episodes.comparison import MOST_EPISODES, ComparedEpisode, EpisodeComparison
+from ...episodes.playback import Playhead
+from ...runs import Run
+from ..open_runs import OpenRuns
+from .frame_marks import FrameMarks
+
+
+class SideBySideSelection:
+    """Until the user picks some, it is each compared run's episode at the training cursor.
+
+    Args:
+        workspace: The runs that the episodes belong to.
+        playhead: Drives the loaded episodes together with the replayed one.
+        marks: Gets the frame at which the episodes' actions diverge.
+    """
+
+    changed = Signal()
+    """Other episodes are pinned."""
+    show_requested = Signal()
+    loaded = Signal()
+
+    def __init__(self, workspace: OpenRuns, playhead: Playhead, marks: FrameMarks) -> None:
+        self._workspace, self._playhead, self._marks = workspace, playhead, marks
+        self.pinned: list[ComparedEpisode] = []
+        self.comparison: EpisodeComparison | None = None
+        """The episodes as opened, while they are on show."""
+        self._seek_on_load = False
+
+    def picked(self) -> list[ComparedEpisode]:
+        """A pinned episode whose run is not open waits for it."""
+        return [entry for entry in self.pinned if entry.run_id in self._workspace.runs]
+
+    def entries(self) -> list[ComparedEpisode]:
+        chosen = self.picked() or filter(None, map(self._entry_of, self._workspace.compared))
+        return list(islice(chosen, MOST_EPISODES))
+
+    def at_cursor(self) -> ComparedEpisode | None:
+        run = self._workspace.current
+        return self._entry_of(run) if run else None
+
+    def add(self, entry: ComparedEpisode) -> str:
+        """Says why not, if it does not."""
+        self.pinned = self.picked()
+        if any(each.video == entry.video for each in self.pinned):
+            return "This episode is in the side-by-side already"
+        if len(self.pinned) >= MOST_EPISODES:
+            return f"The side-by-side holds {MOST_EPISODES} episodes at most: take one out first"
+        self.pin([*self.pinned, entry])
+        return ""
+
+    def pin(self, entries: Sequence[ComparedEpisode]) -> None:
+        """Pins `entries` and no others."""
+        self.pinned = list(entries)
+        self.changed.emit()
+
+    def compare(self, entries: Sequence[ComparedEpisode]) -> None:
+        """Pins `entries`, and asks for them to be shown at the step where their actions diverge."""
+        self._seek_on_load = True
+        self.pin(entries)
+        self.show_requested.emit()
+
+    def forget(self, folder: Path) -> None:
+        """Takes out the episodes of the rollout in `folder`, which is about to be deleted."""
+        self.pin([entry for entry in self.pinned if entry.video.file.parent != folder])
+
+    def begin_loading(self) -> None:
+        """Lets go of the comparison. The playhead keeps its length and frame until `take_loaded`."""
+        self.comparison = None
+
+    def take_loaded(self, comparison: EpisodeComparison | None) -> None:
+        """Lets the playhead drive `comparison` too, or with None the replayed episode alone."""
+        self.comparison = comparison
+        self._playhead.accompany(comparison.durations if comparison else [])
+        self.loaded.emit()
+        parting = comparison.parting if comparison else None
+        self._marks.take_comparison([entry.video for entry in comparison.entries] if comparison else [], parting)
+        if comparison and self._seek_on_load:
+            self._seek_on_load = False
+            with self._playhead.steered.blocked():
+                self._playhead.seek(parting or 0)
+
+    def colour_numbers(self, entries: Sequence[ComparedEpisode], colours: int) -> list[int]:
+        """The run's colour. Where an earlier episode has that, another: if possible, one that no run has."""
+        of_runs = {run_id: self._workspace.colours.in_use.get(run_id, 0) % colours for run_id in self._workspace.runs}
+        own, taken = [of_runs.get(entry.run_id, 0) for entry in entries], set(of_runs.values())
+        free = iter(sorted((number for number in range(colours) if number not in own), key=taken.__contains__))
+        return [next(free, number) if number in own[:place] else number for place, number in enumerate(own)]
+
+    def _entry_of(self, run: Run) -> ComparedEpisode | None:
+        mark = self._workspace.cursor.episode(run)
+        if mark is None:
+            return None
+        entry = ComparedEpisode.of(run, mark.item)
+        return entry if mark.aligned or not run.series else replace(entry, title=f"{entry.title} (unaligned)")

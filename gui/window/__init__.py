@@ -1,0 +1,1 @@
+"""The main window: it finds the panels, lays them out, and saves and restores their state."""

@@ -1,4 +1,4 @@
-"""Play episodes with a checkpoint of Rollscope or of Stable-Baselines3, and record them with all their signals."""
+"""Play episodes with a checkpoint of Rollscope, Stable-Baselines3 or a plugin, and record them with their signals."""
 
 import argparse
 import sys
@@ -6,9 +6,10 @@ from pathlib import Path
 
 from ..base.errors import describe
 from ..base.numbers import counted, number_text
+from ..base.plugins import load_plugin
 from ..ingest.rollout_store import shelve_copy
+from ..policies.registry import saved_policy
 from ..policies.rollouts import roll_out
-from ..policies.saved_policy import saved_policy
 from .terminal import existing_path, print_json, progress_bar
 from .training import add_code_arguments
 
@@ -45,7 +46,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    for file in arguments.plugins:  # first, since one may read the checkpoint or its run
+        load_plugin(file)
     policy = saved_policy(arguments.checkpoint, plugins=arguments.plugins, env=arguments.env)
+    for failure in policy.plugin_failures:
+        _warn(failure)
     if arguments.wrappers:
         policy = policy.with_wrappers(arguments.wrappers, typed=True)
     if arguments.normalizer:

@@ -1,1 +1,1 @@
-"""Playing and questioning saved policies: ours in this process, and those of Stable-Baselines3 in another."""
+"""Playing and questioning saved policies. Each kind of checkpoint has a `PolicyLoader`."""

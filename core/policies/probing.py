@@ -1,4 +1,4 @@
-"""Questions to a policy along a recorded episode. They make no environment."""
+"""Questions to a policy along a recorded episode. They play in no environment."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -29,7 +29,7 @@ def second_opinion(policy: SavedPolicy, played: EpisodeSignals, progress: Progre
 
 
 def saliency(policy: SavedPolicy, played: EpisodeSignals, progress: Progress | None = None) -> dict[str, Saliency]:
-    """Of the "action" and of the "value". A recurrent policy's memory counts as given."""
+    """Of the "action" and, where it has one, of the "value". A recurrent policy's memory counts as given."""
     return perform(policy.without_env(), partial(_saliency, played), progress or Progress())
 
 
@@ -43,11 +43,8 @@ def check_actions_fit(agent: "Agent", played: EpisodeSignals) -> None:
 def _check_fit(agent: "Agent", role: str, space: spaces.Space[Any], recorded: Mapping[str, NDArray[Any]]) -> None:
     wanted = {key: part.shape for key, part in to_leaves(space, space.sample()).items()}
     had = {key: array.shape[1:] for key, array in recorded.items()}
-    # Stable-Baselines3 turns an image's channels to the front by itself.
-    turned = {
-        key: (shape[2], *shape[:2]) if len(shape) == 3 and agent.saved.sb3 else shape for key, shape in had.items()
-    }
-    if wanted not in (had, turned):
+    turned = {key: (shape[2], *shape[:2]) if len(shape) == 3 else shape for key, shape in had.items()}
+    if wanted != had and not (agent.transposes_images and wanted == turned):
         was, now = (shapes.get("", shapes) for shapes in (wanted, had))
         raise InputError(f"{agent.saved.checkpoint} was trained for {role}s of shape {was}, and this episode has {now}")
 
@@ -75,7 +72,7 @@ def _opinion(played: EpisodeSignals, agent: "Agent", progress: Progress) -> dict
 
 def _saliency(played: EpisodeSignals, agent: "Agent", progress: Progress) -> dict[str, Saliency]:
     inputs: list[Leaves] = []
-    rows: dict[str, list[Leaves]] = {"action": [], "value": []}
+    rows: dict[str, list[Leaves]] = {}
     memory = None
     for observation in _observations(agent, played, progress):
         slopes = agent.slopes(observation, memory)
@@ -83,7 +80,8 @@ def _saliency(played: EpisodeSignals, agent: "Agent", progress: Progress) -> dic
         pictures = [key for key in slopes.inputs if key in played.observations and is_picture(played.observations[key])]
         inputs.append({key: part for key, part in slopes.inputs.items() if key not in pictures})
         for name, parts in ("action", slopes.action), ("value", slopes.value):
-            rows[name].append(parts | {key: _heat(parts[key]) for key in pictures})
+            if parts is not None:
+                rows.setdefault(name, []).append(parts | {key: _heat(parts[key]) for key in pictures})
     spreads = {key: np.nan_to_num(array.std(axis=0)) for key, array in stacked(inputs).items()}
     return {name: _gathered(found, spreads, played) for name, found in rows.items()}
 

@@ -2,17 +2,14 @@
 
 import inspect
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import replace
-from importlib import import_module
 from types import ModuleType
 from typing import Any, NamedTuple
 
-import gymnasium as gym
 import numpy as np
 import torch
 from gymnasium import spaces
-from gymnasium.wrappers import NormalizeObservation
 from numpy.typing import NDArray
 from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.preprocessing import is_image_space, is_image_space_channels_first
@@ -21,16 +18,17 @@ from stable_baselines3.common.vec_env import VecEnvWrapper, VecNormalize, VecTra
 from torch import Tensor
 
 from ...base.errors import InputError
-from ...envs.making import Env, layers_of
+from ...envs.making import Env
 from ...envs.normalizing import RewardTap, with_true_rewards
 from ...envs.vector import SEED_LIMIT
 from ...runs.signals import EpisodeSignals
 from ...training.algorithms.playing import LiveEpisode
 from ...training.algorithms.policy import Decision
-from ..agent import Agent, Outputs, preference
 from ..departures import Departure
+from ..differentiable_agent import DifferentiableAgent, Outputs, preference
 from ..saved_policy import SavedPolicy
 from ..wrappers import Wrapper
+from .files import VecNormalizeFile
 from .loading import SavedNormalizer, load_sb3_policy
 from .normalizers import lost_normalizer
 from .state import ModelState
@@ -46,18 +44,22 @@ class _Memory(NamedTuple):
     """Of a recurrent policy."""
 
 
-class Sb3Agent(Agent):
-    _CURE_FOR_SHAPES = f'{Agent._CURE_FOR_SHAPES}, such as --wrapper AtariWrapper --wrapper "VecFrameStack(4)"'
+class Sb3Agent(DifferentiableAgent):
+    transposes_images = True
+    _CURE_FOR_SHAPES = (
+        f'{DifferentiableAgent._CURE_FOR_SHAPES}, such as --wrapper AtariWrapper --wrapper "VecFrameStack(4)"'
+    )
 
     def __init__(self, saved: SavedPolicy, plugins: Sequence[ModuleType]) -> None:
         super().__init__(saved, plugins)
         self._policy, self._settings = load_sb3_policy(saved.checkpoint)
         self.observation_space, self.action_space = self._policy.observation_space, self._policy.action_space
         self.gamma = self._settings.get("gamma", 0.99)
-        assert saved.sb3
-        file = saved.sb3.normalizer
+        chosen = saved.normalizer
+        assert isinstance(chosen, VecNormalizeFile)
+        file, self._may_lack_normalizer = chosen.file, chosen.choice.is_unsure
         self._normalizer = SavedNormalizer(file, self.observation_space) if file else None
-        if file and not saved.sb3.choice.departure and saved.sb3.with_normalizer(file).choice.departure:
+        if file and not chosen.departure and chosen.given(file).departure:
             raise InputError(f"{file} or {saved.checkpoint.name} has just been overwritten: ask again")
         self.values_are_scaled = bool(self._normalizer and self._normalizer.saved.norm_reward)
         self._takes_masks = _MASKS in inspect.signature(self._policy.predict).parameters
@@ -93,10 +95,7 @@ class Sb3Agent(Agent):
             yield observation
 
     def make_env(self) -> Env:
-        if self.saved.env not in gym.registry:
-            with suppress(ImportError):
-                import_module("ale_py")  # registers Atari's ids
-        if self.saved.sb3 and self.saved.sb3.choice.is_unsure:
+        if self._may_lack_normalizer:
             self._check_needs_no_normalizer()
         return super().make_env()
 
@@ -174,9 +173,10 @@ class Sb3Agent(Agent):
             logits = torch.cat([part.logits for part in (parts if isinstance(parts, list) else [parts])], dim=1)[0]
             return self._allowed(logits), value, None
         if hasattr(getattr(policy, "critic", None), "q1_forward"):
-            action = policy._predict(observation, deterministic=True)
-            # A critic that shares the actor's features detaches them.
-            policy.critic.share_features_extractor = False
+            action = policy(observation, deterministic=True)
+            # A critic that shares the actor's features detaches them. Reading first fails if the name ever changes.
+            if policy.critic.share_features_extractor:
+                policy.critic.share_features_extractor = False
             return action, torch.cat(policy.critic(observation, action)).min(), None
         return None, None, None
 
@@ -190,10 +190,7 @@ class Sb3Agent(Agent):
 
     def _wrapped(self, env: Env) -> Env:
         env = super()._wrapped(score := RewardTap(env))
-        if any(isinstance(layer, NormalizeObservation) and layer.update_running_mean for layer in layers_of(env)):
-            label = "its NormalizeObservation starts from fresh statistics"
-            refusal = f"{label}, as no zip holds them. Name a wrapper that restores and freezes them (--wrapper)"
-            self._depart([Departure(label, refusal)])
+        self._check_no_fresh_statistics(env, "no zip holds them")
         return WholeGame(env, score) if WholeGame.suits(env) else with_true_rewards(env)
 
     def _wrap(self, env: Env, wrapper: Wrapper, make: Callable[..., Any]) -> Env:

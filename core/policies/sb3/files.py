@@ -12,6 +12,7 @@ from ...base.errors import UnreadableError, cause_of
 from ...formats.configs.parsing import read_config
 from ...formats.sb3.folders import EVALUATION_FOLDERS
 from ...ingest.assembly.assembler import MEDIA_FOLDERS
+from ..departures import Departure
 from ..wrappers import Wrapper
 from .normalizers import NormalizerChoice, Normalizers
 from .state import ModelState
@@ -21,9 +22,31 @@ _REWARDS_ONLY = re.compile(r"norm_obs\W+False")
 _FRAME_STACK = "stable_baselines3.common.vec_env.VecFrameStack"
 
 
+@dataclass(frozen=True)
+class VecNormalizeFile:
+    """The `SeparateNormalizer` of a model zip."""
+
+    model: Path
+    folders: tuple[Path, ...]
+    normalizes: bool | None
+    choice: NormalizerChoice
+    title = "a saved VecNormalize"
+
+    @property
+    def file(self) -> Path | None:
+        return self.choice.file
+
+    @property
+    def departure(self) -> Departure | None:
+        return self.choice.departure
+
+    def given(self, file: Path | None) -> Self:
+        choice = Normalizers(ModelState.read(self.model), self.folders, self.normalizes).given(file)
+        return replace(self, choice=choice)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Sb3Files:
-    model: Path
     step: int | None
     env: str | None
     env_kwargs: Mapping[str, Any]
@@ -31,18 +54,7 @@ class Sb3Files:
     """RL Zoo's, innermost first."""
     unreadable: tuple[str, ...]
     """Those of RL Zoo's settings that may change the environment, but make no sense."""
-    choice: NormalizerChoice
-    """Of its normaliser."""
-    folders: tuple[Path, ...]
-    normalizes: bool | None
-
-    @property
-    def normalizer(self) -> Path | None:
-        return self.choice.file
-
-    def with_normalizer(self, file: Path | None) -> Self:
-        choice = Normalizers(ModelState.read(self.model), self.folders, self.normalizes).given(file)
-        return replace(self, choice=choice)
+    normalizer: VecNormalizeFile
 
 
 def survey_sb3(model: Path) -> Sb3Files:
@@ -58,15 +70,12 @@ def survey_sb3(model: Path) -> Sb3Files:
     searched, normalizes = tuple(dict.fromkeys(folders)), _normalizes(zoo)
     env, env_kwargs = zoo.get("env"), zoo.get("env_kwargs")
     return Sb3Files(
-        model=model,
         step=state.step,
         env=env if isinstance(env, str) and env else None,
         env_kwargs=env_kwargs if isinstance(env_kwargs, dict) else {},
         wrappers=wrappers,
         unreadable=tuple(unreadable),
-        choice=Normalizers(state, searched, normalizes).best(),
-        folders=searched,
-        normalizes=normalizes,
+        normalizer=VecNormalizeFile(model, searched, normalizes, Normalizers(state, searched, normalizes).best()),
     )
 
 

@@ -14,7 +14,6 @@ import stable_baselines3
 from gymnasium import spaces
 from stable_baselines3.common.save_util import load_from_zip_file
 from stable_baselines3.common.vec_env import VecNormalize
-from stable_baselines3.common.vec_env.patch_gym import _convert_space
 
 from ...base.errors import InputError, describe
 from .files import saved_under
@@ -80,7 +79,7 @@ def _load_policy(model: Path) -> tuple[Any, dict[str, Any]]:
     # ARS has no optimiser, and so its policies take no schedule.
     schedule = [] if "n_delta" in unused else [lambda _: 0.0]
     policy = data["policy_class"](
-        _convert_space(data["observation_space"]), _convert_space(data["action_space"]), *schedule, **settings
+        _gymnasium_space(data["observation_space"]), _gymnasium_space(data["action_space"]), *schedule, **settings
     )
     missing, _ = policy.load_state_dict(weights["policy"], strict=False)
     # Versions before 1.7 had one name for the shared features.
@@ -88,6 +87,15 @@ def _load_policy(model: Path) -> tuple[Any, dict[str, Any]]:
         raise ValueError(f"it has no weights for {missing[0]}")
     policy.set_training_mode(False)
     return policy, data
+
+
+def _gymnasium_space(space: object) -> spaces.Space[Any]:
+    if isinstance(space, spaces.Space):
+        return space
+    # Nothing public converts OpenAI Gym's spaces. Imported here, so that losing it would refuse only such old zips.
+    from stable_baselines3.common.vec_env.patch_gym import _convert_space
+
+    return _convert_space(space)
 
 
 @contextmanager

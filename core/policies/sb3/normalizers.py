@@ -50,6 +50,10 @@ class Normalizers:
         if own := next(filter(self._is_own, self._found), None):
             return NormalizerChoice(own.file)
         if not (self._was_normalized or self._seems_normalized()):
+            if lacking := " and ".join(self.model.lacking_evidence):
+                label = "it plays without VecNormalize, and its zip does not tell whether it was trained so"
+                cause = f"lacks {lacking}, and so does not tell whether it was trained with VecNormalize"
+                return NormalizerChoice(None, Departure(label, f"{self.model.file.name} {cause}. {_CURE}"))
             return NormalizerChoice(None, is_unsure=self.model.is_off_policy)
         of_this_training = [each for each in self._found if not self._is_of_another_training(each)]
         step, name = self.model.step or 0, self.model.file.name
@@ -127,7 +131,9 @@ class Normalizers:
                     any(_was_normalized_off_policy(each, *each.last_observations()) for each in self._siblings) or None
                 )
             return self.configured if told is None else told
-        if self.model.settings.get("_last_original_obs") is None:  # only VecNormalize sets it
+        if self.model.lacking_evidence:
+            return self.configured
+        if self.model.settings["_last_original_obs"] is None:  # only VecNormalize sets it
             return False if seen or self.model.step else self.configured
         # It is the training's first observation, so it differs from the last even where only rewards are normalised.
         return self.configured is not False

@@ -28,13 +28,26 @@ class ModelState:
     settings: Mapping[str, Any]
 
     @classmethod
-    def read(cls, file: Path) -> Self:
+    def find(cls, file: Path) -> Self | None:
+        """None where the file is no model zip."""
         if file.is_file() and zipfile.is_zipfile(file):
             with blaming(file):
                 archive = Archive(ByteRange.of_file(file))
                 if is_sb3_zip(archive) and isinstance(settings := read_sb3_settings(archive), dict):
                     return cls(file, settings)
-        raise InputError(f"{file} cannot be played: it is no whole checkpoint of Rollscope or of Stable-Baselines3")
+        return None
+
+    @classmethod
+    def read(cls, file: Path) -> Self:
+        if state := cls.find(file):
+            return state
+        raise InputError(f"{file} cannot be played: it is no whole checkpoint of Stable-Baselines3")
+
+    @property
+    def lacking_evidence(self) -> list[str]:
+        """The private attributes that tell of a normaliser, where `save(exclude=…)` or a new version omits them."""
+        needed = ("_last_original_obs", "_last_obs") if self.is_off_policy else ("_last_original_obs",)
+        return [key for key in needed if key not in self.settings]
 
     @property
     def step(self) -> int | None:

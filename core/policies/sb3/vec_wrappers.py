@@ -73,8 +73,9 @@ class WholeGame(gym.Wrapper[Any, Any, Any, Any]):
         return is_wrapped(env, EpisodicLifeEnv) or is_wrapped(env, ClipRewardEnv)
 
     def reset(self, **how: Any) -> Any:
-        if self._lives:
-            self._lives.was_real_done = True  # or it would go on with a game that was cut off
+        # Or it would go on with a game that was cut off. Reading first fails if the name ever changes.
+        if self._lives and not self._lives.was_real_done:
+            self._lives.was_real_done = True
         self._score.take()
         self.lost_a_life = False
         return self.env.reset(**how)

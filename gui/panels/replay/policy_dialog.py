@@ -21,12 +21,13 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from ....core.base.plugins import loaded_plugins
 from ....core.base.progress import Progress
 from ....core.episodes.step_labels import place_text, step_text
 from ....core.policies.departures import PLAY_ANYWAY, refusal_of
-from ....core.policies.saved_policy import SavedPolicy, playable_checkpoints, saved_policy
+from ....core.policies.registry import playable_checkpoints, saved_policy
+from ....core.policies.saved_policy import SavedPolicy
 from ....core.runs import Checkpoint, Run
-from ....core.training.jobs.plugins import loaded_plugins
 from ...shell.context import Shell
 from ...shell.jobs import Lane
 from ...shell.theme import SPACE
@@ -112,7 +113,6 @@ class PolicyDialog(Dialog):
         self.recorded_with: dict[str, Any] = {}
         """The details of an episode, whose environment, wrappers and normaliser then come first."""
         self.env, self.wrappers, self.normalizer = map(self._field, ("Environment", "Wrappers", "Normaliser"))
-        self.normalizer.setPlaceholderText("The path of a saved VecNormalize")
         self.inexact = QCheckBox("Play it anyway, labelled as inexact")
         self.inexact.toggled.connect(self._look)
         self.warning, self.code, self.error = (Label(tone=tone, wrap=True) for tone in ("warning", "", "bad"))
@@ -192,7 +192,7 @@ class PolicyDialog(Dialog):
                 policy = policy.with_wrappers([wrappers], typed=True)
             elif run.id in before.wrappers and not (policy.wrappers or recorded):
                 policy = policy.with_wrappers([before.wrappers[run.id]], typed=True)
-            if normalizer and policy.sb3:
+            if normalizer and policy.normalizer:
                 policy = policy.with_normalizer(Path(normalizer).expanduser())
             policy = policy.inexact() if inexact else policy
             return policy if plays else policy.without_env()
@@ -211,21 +211,26 @@ class PolicyDialog(Dialog):
 
     def _show_survey(self, survey: _Survey) -> None:
         self._survey, first = survey, survey.policies[0]
+        needs_env = any(map(self._needs_env, survey.policies))
+        for edit in self.env, self.wrappers:
+            self.form.setRowVisible(edit, needs_env)
         envs = list(dict.fromkeys(policy.env_title for policy in survey.policies))
         self.env.setPlaceholderText(
             " and ".join(filter(None, envs)) or "The log names none. Give one, like CartPole-v1"
         )
         if not self.env.isModified():
             self.env.setText(first.env or "" if len(envs) == 1 else "")
-            if self._plays and not all(envs):
+            if needs_env and not all(envs):
                 self.env.setFocus()
         wrappers = {", ".join(map(str, policy.wrappers)) for policy in survey.policies}
         self.wrappers.setPlaceholderText("Each run's own" if len(wrappers) > 1 else "Such as RescaleAction(-1, 1)")
         if not self.wrappers.isModified():
             self.wrappers.setText(wrappers.pop() if len(wrappers) == 1 else "")
-        self.form.setRowVisible(self.normalizer, first.sb3 is not None and len(survey.policies) == 1)
+        self.form.setRowVisible(self.normalizer, first.normalizer is not None and len(survey.policies) == 1)
+        if first.normalizer:
+            self.normalizer.setPlaceholderText(f"The path of {first.normalizer.title}")
         if not self.normalizer.isModified():
-            self.normalizer.setText(str((first.sb3 and not survey.refusal and first.sb3.normalizer) or ""))
+            self.normalizer.setText(str((not survey.refusal and first.normalizer_file) or ""))
         warnings = list(dict.fromkeys(warning for policy in survey.policies for warning in policy.warnings))
         heading = "This runs code from outside Rollscope, which can do anything that you can:"
         code = "\n".join([heading, *(f"• {need}" for need in survey.code)]) if survey.code else ""
@@ -243,6 +248,9 @@ class PolicyDialog(Dialog):
             else:
                 self.open()
 
+    def _needs_env(self, policy: SavedPolicy) -> bool:
+        return self._plays or not policy.knows_spaces
+
     def _say(self, texts: dict[Label, str]) -> None:
         for label, text in texts.items():
             label.setText(text)
@@ -253,7 +261,7 @@ class PolicyDialog(Dialog):
     def _enable(self) -> None:
         survey = self._survey
         is_allowed = survey and not survey.refusal and (self.trust.isChecked() or not survey.code)
-        has_env = survey and (not self._plays or all(policy.env_title for policy in survey.policies))
+        has_env = survey and all(policy.env_title for policy in survey.policies if self._needs_env(policy))
         self.start_button.setEnabled(bool(is_allowed and has_env))
 
     def _start(self) -> None:

@@ -9,8 +9,8 @@ from rollscope.core.base.errors import InputError
 from rollscope.core.episodes.disagreement import disagreement, first_parting, greatest_disagreements
 from rollscope.core.formats.rollscope.signals_file import read_signals
 from rollscope.core.policies.probing import saliency, second_opinion
+from rollscope.core.policies.registry import saved_policy
 from rollscope.core.policies.rollouts import before_and_after, roll_out
-from rollscope.core.policies.saved_policy import saved_policy
 from rollscope.core.policies.what_if import what_if
 from rollscope.core.training.algorithms.policies import load_policy
 from support.policies import CORRIDOR, PIXEL, Corridor

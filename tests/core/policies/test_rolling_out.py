@@ -11,8 +11,8 @@ from rollscope.core.commands import run_command
 from rollscope.core.episodes.frame_signals import action_at
 from rollscope.core.formats.rollscope.signals_file import read_signals
 from rollscope.core.ingest.rollout_store import RolloutStore, delete_rollout
+from rollscope.core.policies.registry import playable_checkpoints, saved_policy
 from rollscope.core.policies.rollouts import roll_out
-from rollscope.core.policies.saved_policy import playable_checkpoints, saved_policy
 from rollscope.core.training.algorithms.policies import load_policy
 from support.trainables import Walker
 

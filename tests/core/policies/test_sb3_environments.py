@@ -23,7 +23,7 @@ from rollscope.core.envs.limits import step_limit
 from rollscope.core.formats.rollscope.signals_file import read_signals, write_signals
 from rollscope.core.policies import checkpoint_run
 from rollscope.core.policies.probing import _opinion, _saliency
-from rollscope.core.policies.saved_policy import saved_policy
+from rollscope.core.policies.registry import saved_policy
 from rollscope.core.policies.sb3.agent import Sb3Agent
 from rollscope.core.policies.what_if import what_if
 from rollscope.core.policies.wrappers import Wrapper, parse_wrappers

@@ -15,8 +15,8 @@ from rollscope.core.commands import run_command
 from rollscope.core.episodes.comparison import ComparedEpisode
 from rollscope.core.formats.rollscope.signals_file import read_signals
 from rollscope.core.policies.probing import saliency, second_opinion
+from rollscope.core.policies.registry import saved_policy
 from rollscope.core.policies.rollouts import before_and_after, roll_out
-from rollscope.core.policies.saved_policy import saved_policy
 from rollscope.core.policies.what_if import what_if
 from support.sb3_models import BRIEF, assert_plays_as, played, predicted, small
 
@@ -40,7 +40,7 @@ def train(folder, algorithm=PPO, name="m", seed=0, normalize=True, env=None, **o
 def found(file):
     """The normaliser's name, and whether it plays without being asked twice."""
     policy = saved_policy(file, env="Any-v0")
-    return policy.sb3.normalizer and policy.sb3.normalizer.name, not policy.departures
+    return policy.normalizer_file and policy.normalizer_file.name, not policy.departures
 
 
 class Unbounded(gym.Wrapper):
@@ -174,5 +174,5 @@ def test_an_episode_with_other_statistics_is_labelled_wherever_it_shows(tmp_path
     assert (video.tag, video.frames) == ("inexact rollout", 4)
     assert ComparedEpisode.of(run, video).title.endswith("inexact")
     again = saved_policy(early).as_when_it_played(details := read_signals(video.signals_file).details)
-    assert (again.sb3.normalizer, again.warnings) == (final, details["warnings"])
+    assert (again.normalizer_file, again.warnings) == (final, details["warnings"])
     assert list(map(str, again.wrappers)) == ["TimeLimit(3)"]

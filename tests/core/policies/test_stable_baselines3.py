@@ -13,8 +13,8 @@ from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 from rollscope.core.base.errors import InputError
 from rollscope.core.base.progress import CancelledError, Progress
 from rollscope.core.formats.rollscope.signals_file import read_signals
+from rollscope.core.policies.registry import saved_policy
 from rollscope.core.policies.rollouts import roll_out
-from rollscope.core.policies.saved_policy import saved_policy
 from rollscope.core.policies.sb3.agent import Sb3Agent
 from support.policies import CORRIDOR
 from support.sb3_models import small

@@ -1,0 +1,1 @@
+"""Playing the checkpoints of Rollscope's own trainer."""

@@ -1,0 +1,121 @@
+"""Finds the loader for a checkpoint, among those of plugins and Rollscope's own."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from threading import Event
+from typing import NamedTuple
+
+from ..base.errors import InputError, cause_of, describe
+from ..base.plugins import ExtensionPoint, loaded_plugins
+from ..formats.rollscope import layout
+from ..runs import Checkpoint, Run, Video
+from ..runs.signals import EpisodeSignals
+from ..training.jobs.trust import Consent
+from .loader import PolicyLoader
+from .own.loader import OwnLoader
+from .saved_policy import SavedPolicy
+from .sb3.loader import Sb3Loader
+
+BUILT_IN: tuple[PolicyLoader, ...] = OwnLoader(), Sb3Loader()
+NO_LOADER = "A plugin with a rollscope.PolicyLoader makes other kinds playable (--plugin)"
+
+_PLUGINS: ExtensionPoint[PolicyLoader] = ExtensionPoint("rollscope.policy_loaders", PolicyLoader)
+_were_imported = Event()
+
+
+class PluginLoaders(NamedTuple):
+    """What the plugins add.
+
+    :param origins: For each loader in order of precedence, the words that name it in a message.
+    :param failures: A line for each that cannot be used.
+    """
+
+    origins: dict[PolicyLoader, str]
+    failures: list[str]
+
+
+def plugin_loaders() -> PluginLoaders:
+    """Those of installed packages, and of the files loaded so far. The first call imports, so it is for a worker."""
+    found = _PLUGINS.find()
+    origins, failures = {}, [failure.message for failure in found.failures]
+    for each in found.classes:
+        try:
+            loader = each.cls()
+            loader.matches(Path())  # so that bad patterns fail here, and not on the GUI thread
+            origins[loader] = f"{each.cls.__name__} of {each.origin}"
+        except Exception as error:
+            failures.append(f"{each.cls.__name__} of {each.origin} failed: {describe(error)}")
+    _were_imported.set()
+    return PluginLoaders(origins, failures)
+
+
+def saved_policy(
+    checkpoint: Path, run: Run | None = None, plugins: Iterable[Path] = (), env: str | None = None
+) -> SavedPolicy:
+    """What the first loader that recognises the checkpoint knows of it. Nothing that the checkpoint holds is run.
+
+    :param checkpoint: A file or folder.
+    :param run: The one that it is shown under, where that is known.
+    :param plugins: Files that the user allows it to run. Their loaders count only once they are loaded.
+    :param env: An environment that the user names.
+    """
+    if checkpoint.name in (layout.MODEL_FILE, layout.CHECKPOINT_FILE) and OwnLoader().recognizes(checkpoint.parent):
+        checkpoint = checkpoint.parent
+    if (checkpoint / layout.RUN_FILE).is_file():
+        raise InputError(f"{checkpoint} is a run: give one of its checkpoint folders")
+    if not checkpoint.exists():
+        raise InputError(f"{checkpoint} is no longer there")
+    policy = _surveyed(checkpoint, run, env)
+    policy = replace(policy, run_id=run.id if run else policy.run_id, consent=Consent(tuple(plugins)))
+    return policy.in_env(env, typed=True)
+
+
+def playable_checkpoints(run: Run) -> list[Checkpoint]:
+    """Those that some loader offers to play. Plugins count once a worker has called `plugin_loaders`.
+
+    :param run: Any run. Its files are not looked at.
+    """
+    loaders = (*_known_loaders(tuple(loaded_plugins())), *BUILT_IN) if _were_imported.is_set() else BUILT_IN
+    return [checkpoint for checkpoint in run.checkpoints if any(each.offers(run, checkpoint) for each in loaders)]
+
+
+def checkpoint_behind(run: Run, video: Video, signals: EpisodeSignals) -> Checkpoint | None:
+    """The checkpoint that played an episode, or that was saved at its step.
+
+    :param run: The episode's run.
+    :param video: The episode.
+    :param signals: Its signals, which may name the checkpoint.
+    """
+    if video.superseded:  # the checkpoint at its step is from a later attempt
+        return None
+    playable, named = playable_checkpoints(run), signals.details.get("checkpoint")
+    moment = video.step, video.step_unit
+    at_its_step = [each for each in playable if video.step is not None and (each.step, each.step_unit) == moment]
+    return next((each for each in at_its_step if str(each.file) == named), next(iter(at_its_step), None))
+
+
+@lru_cache(maxsize=1)
+def _known_loaders(_plugin_files: tuple[Path, ...]) -> tuple[PolicyLoader, ...]:
+    return tuple(plugin_loaders().origins)
+
+
+def _surveyed(checkpoint: Path, run: Run | None, env: str | None) -> SavedPolicy:
+    origins, failures = plugin_loaders()
+    for loader, origin in origins.items():
+        is_recognized = False
+        try:
+            if is_recognized := loader.matches(checkpoint) and loader.recognizes(checkpoint):
+                return replace(loader.survey(checkpoint, run, env), plugin_failures=tuple(failures))
+        except Exception as error:
+            if is_recognized:
+                raise InputError(f"{checkpoint} cannot be played by {origin}: {describe(error)}") from error
+            failures.append(f"{origin} failed on {checkpoint.name}: {cause_of(error, checkpoint)}")
+    for loader in BUILT_IN:
+        if loader.recognizes(checkpoint):
+            return replace(loader.survey(checkpoint, run, env), plugin_failures=tuple(failures))
+    kinds = " or of ".join(loader.title for loader in BUILT_IN)
+    asked = ", ".join(type(loader).__name__ for loader in origins)
+    cause = f"it is no whole checkpoint of {kinds}" + (f", nor one for {asked}" if asked else "")
+    raise InputError(f"{checkpoint} cannot be played: {'; '.join([cause, *failures])}. {NO_LOADER}")

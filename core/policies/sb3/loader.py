@@ -1,0 +1,51 @@
+"""The loader of Stable-Baselines3's model zips."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from ...base.extras import require_extra
+from ...runs import Checkpoint, Run, StepUnit
+from ..checkpoint_run import env_named_by, run_around
+from ..loader import PolicyLoader
+from ..saved_policy import SavedPolicy
+from .files import survey_sb3
+from .state import ModelState
+
+if TYPE_CHECKING:
+    from ..agent import Agent
+
+
+class Sb3Loader(PolicyLoader):
+    """With RL Zoo's settings and the saved `VecNormalize` that lie around the zip."""
+
+    title = "Stable-Baselines3"
+    runs_code = True
+
+    def recognizes(self, checkpoint: Path) -> bool:
+        return ModelState.find(checkpoint) is not None
+
+    def offers(self, run: Run, checkpoint: Checkpoint) -> bool:
+        return "sb3" in run.formats and checkpoint.file.suffix.lower() == ".zip"
+
+    def survey(self, checkpoint: Path, run: Run | None, env: str | None) -> SavedPolicy:
+        files = survey_sb3(checkpoint)
+        require_extra("stable_baselines3", "sb3", f"Playing {checkpoint}")
+        return SavedPolicy(
+            loader=self,
+            checkpoint=checkpoint,
+            step=files.step,
+            step_unit=None if files.step is None else StepUnit.ENV_STEP,
+            env=files.env or (None if env else env_named_by(run or run_around(checkpoint.resolve()))),
+            env_kwargs=files.env_kwargs,
+            wrappers=files.wrappers,
+            trained_wrappers=files.wrappers,
+            unreadable_settings=files.unreadable,
+            normalizer=files.normalizer,
+        )
+
+    def agent(self, saved: SavedPolicy, plugins: Sequence[ModuleType]) -> "Agent":
+        from .agent import Sb3Agent
+
+        return Sb3Agent(saved, plugins)

@@ -1,0 +1,18 @@
+"""Checkpoints as the example package's lab saves them."""
+
+from pathlib import Path
+
+import torch
+from torch import nn
+
+EXAMPLE_LOADER = Path(__file__).parents[2] / "docs/examples/rollscope-lab/rollscope_lab/policies.py"
+
+
+def save_actor(file, sign=1):
+    """For CartPole. It pushes towards where the pole is falling, or with a negative sign away from there."""
+    actor = nn.Sequential(nn.Linear(4, 1), nn.Tanh(), nn.Linear(1, 2))
+    weights = {"0.weight": [[0.0, 0, 1, 1]], "0.bias": [0.0], "2.weight": [[-sign], [sign]], "2.bias": [0.0, 0]}
+    actor.load_state_dict({name: torch.tensor(values) for name, values in weights.items()})
+    file.parent.mkdir(parents=True, exist_ok=True)
+    torch.save(actor.state_dict(), file)
+    return actor

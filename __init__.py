@@ -4,8 +4,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .core.base.errors import IncompleteError as IncompleteError
     from .core.base.errors import InputError as InputError
     from .core.envs.factory import register_envs as register_envs
+    from .core.formats.fileio.tail import Tail as Tail
+    from .core.formats.reader import Clear as Clear
+    from .core.formats.reader import File as File
+    from .core.formats.reader import Folder as Folder
+    from .core.formats.reader import Reader as Reader
+    from .core.formats.reader import RunKey as RunKey
+    from .core.formats.reader import Update as Update
+    from .core.formats.reader import WholeReader as WholeReader
     from .core.formats.video.opening import open_video as open_video
     from .core.index_search.env import ExpressionEnv as ExpressionEnv
     from .core.ingest.loading import load as load
@@ -19,6 +28,11 @@ if TYPE_CHECKING:
     from .core.recording.monitor_callback import MonitorCallback as MonitorCallback
     from .core.recording.pixel_render import PixelRender as PixelRender
     from .core.recording.video_recorder import VideoRecorder as VideoRecorder
+    from .core.runs.items import Checkpoint as Checkpoint
+    from .core.runs.items import Problem as Problem
+    from .core.runs.run import Status as Status
+    from .core.runs.series import Series as Series
+    from .core.runs.steps import StepUnit as StepUnit
     from .core.training.python_api import fork as fork
     from .core.training.python_api import resume as resume
     from .core.training.python_api import run as run
@@ -32,7 +46,12 @@ __version__ = "0.1.0"
 
 _MODULE_OF = {
     "ActionDistribution": "core.models.distributions",
+    "Checkpoint": "core.runs.items",
+    "Clear": "core.formats.reader",
     "ExpressionEnv": "core.index_search.env",
+    "File": "core.formats.reader",
+    "Folder": "core.formats.reader",
+    "IncompleteError": "core.base.errors",
     "InputError": "core.base.errors",
     "ModelCatalog": "core.models.catalog",
     "Monitor": "core.recording.monitor",
@@ -40,9 +59,18 @@ _MODULE_OF = {
     "MultiActionDistribution": "core.models.distributions",
     "PixelRender": "core.recording.pixel_render",
     "Preprocessor": "core.models.preprocessors",
+    "Problem": "core.runs.items",
+    "Reader": "core.formats.reader",
+    "RunKey": "core.formats.reader",
+    "Series": "core.runs.series",
     "Simplex": "core.models.spaces",
+    "Status": "core.runs.run",
+    "StepUnit": "core.runs.steps",
+    "Tail": "core.formats.fileio.tail",
     "Trainable": "core.training.trainable",
+    "Update": "core.formats.reader",
     "VideoRecorder": "core.recording.video_recorder",
+    "WholeReader": "core.formats.reader",
     "compare": "core.workspace.python_api",
     "fork": "core.training.python_api",
     "get_logger": "core.recording.loggers",

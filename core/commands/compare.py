@@ -21,7 +21,7 @@ from ..workspace.python_api import (
     telling_keys,
 )
 from .reading import read_logs
-from .terminal import existing_path, print_json
+from .terminal import add_plugin_argument, existing_path, print_json
 
 _TITLES = {"name": "group", "iqm": "IQM", "auc": "AUC", "seeds": "seeds scored"} | dict.fromkeys(
     ["ci", "mean_ci", "iqm_ci", "optimality_gap_ci"], "95% CI"
@@ -57,6 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--seed", type=int, default=0, help="seeds the resampling of scores")
     add("--json", action="store_true", help="print JSON")
+    add_plugin_argument(parser)
     add = parser.add_argument_group("figure").add_argument
     add("--figure", type=Path, metavar="OUT", help="a .pdf, .svg or .png file, or .csv for the plotted numbers")
     add("--kind", choices=FIGURES, default="curves", help="what it shows (default: curves)")
@@ -70,7 +71,7 @@ def run(arguments: argparse.Namespace) -> None:
     style, figure = FigureStyle(arguments.width), arguments.figure and arguments.figure.expanduser()
     if figure:
         check_figure_path(figure)
-    runs = read_logs(arguments.paths, figure)
+    runs = read_logs(arguments.paths, arguments.plugins, figure)
     options = "tag", "group_by", "pattern", "last", "threshold", "normalise", "seed", "interval", "at"
     study = study_of(runs, **{name: getattr(arguments, name) for name in options})
     report = _report(study, pairs=arguments.json)

@@ -7,7 +7,7 @@ from ..analysis.curves.export import check_export_path, curves_of, export_curves
 from ..base.errors import InputError
 from ..base.numbers import counted
 from .reading import read_logs
-from .terminal import existing_path, progress_bar
+from .terminal import add_plugin_argument, existing_path, progress_bar
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,12 +16,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--tag", action="append", default=[], metavar="GLOB", help="only tags that match, such as 'eval/*'; may repeat"
     )
+    add_plugin_argument(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     out = arguments.out.expanduser()
     check_export_path(out)
-    runs = read_logs(arguments.paths, out)
+    runs = read_logs(arguments.paths, arguments.plugins, out)
     if not (curves := curves_of(runs, arguments.tag)):
         raise InputError(f"no tag matches {', '.join(arguments.tag)}" if arguments.tag else "no curves were found")
     with progress_bar("Writing", " points") as progress:

@@ -9,18 +9,19 @@ from ..base.numbers import counted
 from ..ingest.loading import load
 from ..runs import Run, Series
 from ..runs.tags import return_tag
-from .terminal import existing_path, print_json, progress_bar
+from .terminal import add_plugin_argument, existing_path, print_json, progress_bar
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="+", type=existing_path, metavar="PATH")
     parser.add_argument("--json", action="store_true", help="print everything as JSON")
     parser.add_argument("--no-cache", action="store_true", help="neither use nor fill the cache")
+    add_plugin_argument(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     with progress_bar("Reading", "B") as progress:
-        runs = load(*arguments.paths, cache=not arguments.no_cache, progress=progress)
+        runs = load(*arguments.paths, cache=not arguments.no_cache, progress=progress, plugins=arguments.plugins)
     if arguments.json:
         problems = [_fields(problem, "file", "message") for problem in runs.problems]
         print_json({"runs": [_run_report(run) for run in runs], "problems": problems})

@@ -10,10 +10,10 @@ from ..runs import Run
 from .terminal import progress_bar
 
 
-def read_logs(paths: Sequence[Path], out: Path | None) -> Sequence[Run]:
+def read_logs(paths: Sequence[Path], plugins: Sequence[Path], out: Path | None) -> Sequence[Run]:
     """Tells of their problems on standard error, and refuses an `out` that would replace one of them."""
     with progress_bar("Reading", "B") as progress:
-        runs = load(*paths, progress=progress)
+        runs = load(*paths, progress=progress, plugins=plugins)
     for problem in runs.problems:
         print(f"Problem in {problem.file}: {problem.message}", file=sys.stderr)
     if out and out.resolve() in {*paths, *runs.files_read}:

@@ -11,29 +11,30 @@ from .checkpoints.model_state import LONE_TENSOR
 from .checkpoints.opening import checkpoint_of
 from .checkpoints.weights import Weights
 from .file_names import checkpoint_step, home_of, is_under_videos, video_name
-from .reader import Belonging, File, RunKey, Update, WholeReader
+from .internal import InternalUpdate, InternalWholeReader
+from .reader import Belonging, File, RunKey
 from .video.arrays import channel_axis
 from .video.opening import survey_video
 
 SIGNALS_SUFFIX = ".npz"
 
 
-class LooseReader(WholeReader):
+class LooseReader(InternalWholeReader):
     """For files that are written in place, and belong to whichever run is nearest."""
 
     priority = -10
     generality = 10
 
     @abstractmethod
-    def fill(self, update: Update, files: Sequence[File]) -> None: ...
+    def fill(self, update: InternalUpdate, files: Sequence[File]) -> None: ...
 
     @classmethod
     def run_of(cls, file: File) -> RunKey:
         return RunKey(home_of(file.folder), belonging=Belonging.LOOSE)
 
-    def read_whole(self, files: Sequence[File]) -> Iterator[Update]:
+    def read_whole(self, files: Sequence[File]) -> Iterator[InternalUpdate]:
         main = min(files, key=lambda file: file.path.suffix in (SIGNALS_SUFFIX, ".json"))
-        update = Update(self.run_of(main))
+        update = InternalUpdate(self.run_of(main))
         try:
             self.fill(update, [main, *(file for file in files if file is not main)])
         except UnreadableError as error:
@@ -46,7 +47,7 @@ class LooseReader(WholeReader):
             yield update
 
 
-def add_video(update: Update, files: Sequence[File], raw_layout: str | None = None) -> None:
+def add_video(update: InternalUpdate, files: Sequence[File], raw_layout: str | None = None) -> None:
     clip = files[0]
     video, cut_short = survey_video(clip.path, None, raw_layout)
     if cut_short:
@@ -57,7 +58,7 @@ def add_video(update: Update, files: Sequence[File], raw_layout: str | None = No
     update.videos.append(replace(video, **video_name(clip.path, clip.folder)._asdict(), signals_file=signals))
 
 
-def add_saved_file(update: Update, files: Sequence[File]) -> None:
+def add_saved_file(update: InternalUpdate, files: Sequence[File]) -> None:
     """A checkpoint, a tensor of frames, or something that is none of our business."""
     file = files[0]
     if not seems_checkpoint(file.path):

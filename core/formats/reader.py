@@ -1,44 +1,36 @@
-"""What a log format implements: recognise its files, and say what has changed in them."""
+"""What a log format implements: recognise its files, and say what has changed in them. Plugins build on this."""
 
 import os
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass, field
 from enum import IntEnum, auto
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
 
 from ..base.progress import Progress
-from ..runs import (
-    Checkpoint,
-    FileOption,
-    Histogram,
-    Image,
-    Parent,
-    Problem,
-    Series,
-    Status,
-    StepMap,
-    StepUnit,
-    Text,
-    Video,
-)
+from ..runs import Checkpoint, Problem, Series, Status, StepUnit
 
 SETTLES_AFTER_S = 10.0
 
 
 @dataclass(eq=False)
 class Folder:
-    """A folder's listing, so that readers recognise files by their neighbours without going to the disk."""
+    """A folder's listing, so that readers recognise files by their neighbours without going to the disk.
+
+    :param path: The folder, as an absolute path.
+    :param parent: The folder above it. None for an opened folder.
+    :param files: The names of its files, without hidden ones.
+    :param subfolders: The names of its folders.
+    :param opened_file: Where the user opened one file rather than its folder, its name. No other file is then read.
+    """
 
     path: Path
     parent: "Folder | None"
-    """None for an opened folder."""
     files: frozenset[str] = frozenset()
     subfolders: frozenset[str] = frozenset()
     opened_file: str | None = None
-    """Where the user opened one file rather than its folder, its name. No other file is then read."""
 
     def ancestry(self) -> Iterator["Folder"]:
         """This folder, then each above it, up to the opened one."""
@@ -73,13 +65,19 @@ class Stamp(NamedTuple):
 
 @dataclass(frozen=True)
 class File:
+    """A file that a reader has claimed, as it stood at the last look.
+
+    :param path: The file, as an absolute path.
+    :param folder: The listing of its folder.
+    :param stamp: Differs whenever the file has changed. Its `size` is in bytes.
+    :param settled: Whether its writer seems to be done with it. Until then, ending early is no problem.
+    :param progress: Calling its `check()` in a long Python loop lets the window have the GIL to paint.
+    """
+
     path: Path
     folder: Folder
     stamp: Stamp
     settled: bool
-    """Whether its writer seems to be done with it. Until then, ending early is no problem."""
-    on_show: bool = True
-    """Whether anyone sees what is read of it before all is."""
     progress: Progress = field(default_factory=Progress, compare=False, repr=False)
 
 
@@ -96,12 +94,15 @@ class Belonging(IntEnum):
 
 @dataclass(frozen=True)
 class RunKey:
-    """Updates with equal keys are one run, whichever files they come from."""
+    """Says which run is meant. Updates with equal keys are one run, whichever files and readers they come from.
+
+    :param path: The run's folder as a rule, or the file that is a run by itself. An absolute path.
+    :param id: Tells apart runs that share a path. Videos and checkpoints under any folder of this name join the run.
+    :param belonging: For the built-in readers of videos, checkpoints and configs, which join other readers' runs.
+    """
 
     path: Path
-    """As a rule, the run's folder."""
     id: str | None = None
-    """Tells apart runs that share a path. Loose files under any folder of this name join the run too."""
     belonging: Belonging = Belonging.OWN
 
     @property
@@ -109,87 +110,41 @@ class RunKey:
         return RunKey(self.path, self.id, Belonging.ABOUT)
 
 
-class FileLabel(NamedTuple):
-    """What a log knows about a video or a checkpoint that another reader reads."""
-
-    step: int | None
-    step_unit: StepUnit | None
-    tag: str | None = None
-
-
-class Synced(NamedTuple):
-    """What one launch of a tracker says of the event files whose points it copied."""
-
-    folder: Path
-    """Where it keeps its links to them, or its copies."""
-    started: float
-    """Unix seconds."""
-    workdir: Path
-    """Where the script most likely ran, as the folders lie now."""
-    log_dirs: tuple[str, ...]
-    """As the script gave them."""
-    names: tuple[str, ...]
-    """Of the event files, where it noted them."""
-
-
-class Purge(NamedTuple):
-    """A writer's word that what was logged so far, in any tag, is superseded from `step` on."""
-
-    step: int
-    wall_time_s: float
-
-
-class Session(NamedTuple):
-    """When the one writer of a file was at work. It tells a restart from writers that worked at once."""
-
-    order: str
-    """Sorts the files of a folder by when they were begun, as far as their names say."""
-    began_s: float
-    ended_s: float
-    purges: tuple[Purge, ...] = ()
-    """They are applied to the run's other files. The file's own series carry their `Restart`s."""
-
-
 @dataclass
 class Update:
-    """News about one run. Lists add to what this reader said before, mappings merge, and other fields replace."""
+    """What is new about one run. Lists add to what this reader said before, hparams merge, and the rest replaces.
+
+    :param run: The run that it is about.
+    :param series: New points, which are appended to those of the same tag.
+    :param hparams: The run's settings. From a plugin, nested keys are joined with dots.
+    :param checkpoints: Only those in a format of your own: PyTorch, safetensors and SB3 files are found anyway.
+    :param problems: Damage that reading went on after.
+    :param status: Whether the run is still going, where the log says so.
+    :param error: The traceback of a failed run.
+    :param name: The writer's name for the run. Without one, it is named after its folder.
+    :param run_id: The writer's id for the run, where that is unique in the world. It then survives a move.
+    :param step_unit: What the steps count in those of the run's series that do not say.
+    """
 
     run: RunKey
     series: list[Series] = field(default_factory=list)
-    videos: list[Video] = field(default_factory=list)
-    checkpoints: list[Checkpoint] = field(default_factory=list)
-    histograms: list[Histogram] = field(default_factory=list)
-    images: list[Image] = field(default_factory=list)
-    texts: list[Text] = field(default_factory=list)
-    problems: list[Problem] = field(default_factory=list)
-    options: list[FileOption] = field(default_factory=list)
+    _: KW_ONLY
     hparams: dict[str, Any] = field(default_factory=dict)
-    counter_reductions: dict[str, list[str]] = field(default_factory=dict)
-    step_maps: dict[StepUnit, StepMap] = field(default_factory=dict)
-    labels: dict[Path, FileLabel] = field(default_factory=dict)
+    checkpoints: list[Checkpoint] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
     status: Status | None = None
     error: str | None = None
-    parent: Parent | None = None
-    deleted: bool | None = None
-    """The writer has put the run in its bin, so it is not shown."""
     name: str | None = None
-    """The writer's name for the run. Without one, it is named after its folder."""
     run_id: str | None = None
-    """The writer's id for the run, where that is unique in the world. It then survives a move."""
-    path: Path | None = None
-    """The run's folder, where that is not the key's path. Loose files under it join the run too."""
     step_unit: StepUnit | None = None
-    """What the steps count in those of the run's series, histograms, images and texts that do not say."""
-    session: Session | None = None
-    earlier_paths: list[Path] = field(default_factory=list)
-    """The folders of its earlier launches. Loose files under them join the run too."""
-    synced: list[Synced] = field(default_factory=list)
-    """The event files that it names are part of this run, wherever they lie."""
 
 
 @dataclass(frozen=True)
 class Clear:
-    """Withdraws what this reader said about one run, or about all. Followed by updates, it replaces."""
+    """Withdraws what this reader has said so far. Followed by updates, it replaces.
+
+    :param run: The run to forget, or None for all of them.
+    """
 
     run: RunKey | None = None
 
@@ -198,85 +153,91 @@ Change = Update | Clear
 
 
 class Reader(ABC):
-    """Reads one source: a file, or several that only make sense together. Define it in `readers/`.
+    """A log format. Subclass this to follow files as they grow, or `WholeReader` to read them afresh at each change.
 
-    Where two readers give a run the same tag, hparam or file, the higher priority wins. Sources of the same reader
-    that repeat a tag are joined end to end, in the order of their paths, or of their `Session`s where they give them.
+    Name the `format`, say in `claims` which files are yours, and yield from `read` what is new in them::
 
-    An instance that can be pickled is cached with its results, and goes on from there when its files grow.
+        class ReturnsReader(rollscope.Reader):
+            format = "returns"
+            tail = None
+
+            @classmethod
+            def claims(cls, name, folder):
+                return name == "returns.txt"
+
+            def read(self, files):
+                (file,) = files
+                self.tail = self.tail or rollscope.Tail(file.path)
+                if self.tail.rewound(file.stamp):
+                    yield rollscope.Clear()
+                for block in self.tail.lines(file.stamp):
+                    steps, returns = numpy.loadtxt(block.splitlines(), ndmin=2).T
+                    series = rollscope.Series.of("episode/return", steps, returns)
+                    yield rollscope.Update(rollscope.RunKey(file.folder.path), series=[series])
+
+    Give its file with `--plugin`, or list the class under the entry-point group `rollscope.readers` of your package.
+
+    Each claimed file gets an instance, made without arguments, which is called from one background thread. It must not
+    change the files, nor run or unpickle what is in them. Files that repeat a tag of one run are joined end to end,
+    in the order of their paths.
     """
 
     format: ClassVar[str]
-    priority: ClassVar[int] = 0
-    generality: ClassVar[int] = 0
-    """A file goes to the least general reader that claims it."""
+    """A short name, which is shown beside each run."""
     cacheable: ClassVar[bool] = True
-    """False where the result depends on more than the claimed files and their options."""
-    frees_interpreter: ClassVar[bool] = False
-    """True where numpy does nearly all the work, so that two files are read sooner side by side."""
-    begins_together: ClassVar[bool] = False
-    """True where a source is one file without options, and `begun_together` saves time on many small ones."""
-
-    def __init__(self, options: Mapping[str, str]) -> None:
-        self.options = options
-        """The user's answers to this source's `FileOption`s, by key."""
-        self.watching = False
-        """Set it to be called again at every poll, although no file has changed."""
+    """Set it to False if the result depends on more than the claimed files, or an earlier result may be shown."""
 
     @classmethod
     @abstractmethod
     def claims(cls, name: str, folder: Folder) -> bool:
-        """Whether this file is ours. It is asked of every file in a home folder: go by names before opening any."""
+        """Whether this file is ours. It may be asked of every file in a home folder: go by names before opening any.
 
-    @classmethod
-    def source_of(cls, name: str, folder: Folder) -> Hashable:
-        """Claimed files with equal answers go to one instance."""
-        return folder.path / name
-
-    @classmethod
-    def begun_together(cls, files: Sequence[File]) -> Iterator["Reader"]:
-        """A reader for each of these small sources, with the work done that they can share. See `begins_together`."""
-        return (cls({}) for _ in files)
-
-    @abstractmethod
-    def read(self, files: Sequence[File]) -> Iterator[Change]:
-        """The changes since the last call. Called when a file changes, and once more when all have settled.
-
-        Yield often in long work: between changes, the library shows progress, lets the window paint, and may cancel.
-        Damage is a `Problem` in an update. An exception becomes one too, and a new instance reads after the next
-        change; `IncompleteError` is kept quiet until the files have settled.
+        :param name: The file's name.
+        :param folder: The listing of its folder.
         """
 
     @classmethod
-    def run_of(cls, file: File) -> RunKey:
-        """Where a problem stands when reading fails before any run was named."""
-        return RunKey(file.folder.path, belonging=Belonging.LOOSE)
+    def source_of(cls, name: str, folder: Folder) -> Hashable:
+        """Claimed files with equal answers go to one instance. Return `folder.path` to read a folder's together.
+
+        :param name: A claimed file's name.
+        :param folder: The listing of its folder.
+        """
+        return folder.path / name
+
+    @abstractmethod
+    def read(self, files: Sequence[File]) -> Iterator[Change]:
+        """Yields the changes since the last call. Called when a file changes, and once more when all have settled.
+
+        Yield often in long work: between changes, Rollscope shows progress, lets the window paint, and may cancel.
+        Damage is a `Problem` in an update. An exception becomes one too, and a new instance reads after the next
+        change; `IncompleteError` is kept quiet until the files have settled.
+
+        :param files: All the files of this instance, changed or not, sorted by path.
+        """
 
 
 class WholeReader(Reader):
-    """For files that are small or rewritten in place: any change reads them afresh."""
+    """A `Reader` for files that are small or rewritten in place. Define `read_whole` in place of `read`."""
 
-    def __init__(self, options: Mapping[str, str]) -> None:
-        super().__init__(options)
-        self._stamps: list[tuple[Path, Stamp, bool]] = []
+    _stamps: Sequence[tuple[Path, Stamp, bool]] = ()
 
     @abstractmethod
-    def read_whole(self, files: Sequence[File]) -> Iterator[Update]: ...
+    def read_whole(self, files: Sequence[File]) -> Iterator[Update]:
+        """Yields all that the files hold, which replaces what they held before. Called whenever one has changed.
+
+        :param files: All the files of this instance, sorted by path.
+        """
 
     def read(self, files: Sequence[File]) -> Iterator[Change]:
+        """Calls `read_whole` if a file has changed.
+
+        :param files: All the files of this instance, sorted by path.
+        """
         stamps = [(file.path, file.stamp, file.settled) for file in files]
-        if stamps != self._stamps or self.watching:
+        if stamps != self._stamps:
             # Read before clearing, so that what was shown stays while a file is half rewritten.
             updates = list(self.read_whole(files))
             self._stamps = stamps
             yield Clear()
             yield from updates
-
-
-class Ignorer(Reader):
-    """Claims files that only repeat others, so that no more general reader shows them again."""
-
-    cacheable = False
-
-    def read(self, files: Sequence[File]) -> Iterator[Change]:
-        yield from ()

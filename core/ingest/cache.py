@@ -48,7 +48,8 @@ class SourceCache:
         # Which run a file belongs to can depend on its neighbours.
         folder = source.files[min(source.files)][0]
         neighbours = [sorted(above.files) for above in folder.ancestry()]
-        facts = (_reading_code_version(), files, source.has_settled(), neighbours, sorted(options.items()))
+        code = _reading_code_version(), source.reader_class.code_version
+        facts = (code, files, source.has_settled(), neighbours, sorted(options.items()))
         return CacheEntry(self._folder / _digest(source.reader_class.__name__, files[0][0]).hex(), _digest(*facts))
 
     def holds(self, entry: CacheEntry) -> bool:

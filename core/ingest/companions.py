@@ -10,8 +10,9 @@ from datetime import UTC, datetime
 from pathlib import Path, PureWindowsPath
 
 from ..base.errors import UnreadableError
+from ..formats.internal import Synced
 from ..formats.liveness import GIVEN_UP_AFTER_S
-from ..formats.reader import Stamp, Synced
+from ..formats.reader import Stamp
 from ..formats.tensorboard.run_assignment import is_event_file
 from ..formats.wandb.folders import HOME, RUN_FOLDER, glance_at_syncing
 from .assembly.event_matching import began_s

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from ..base.errors import cause_of
 from ..formats.configs.parsing import HYDRA_FOLDER
-from ..formats.reader import Folder, Reader, Stamp
+from ..formats.internal import InternalReader
+from ..formats.reader import Folder, Stamp
 from ..runs import Problem
 
 SKIPPED_FOLDERS = frozenset({"__MACOSX", "__pycache__", "node_modules", "site-packages", "dist-packages"})
@@ -21,7 +22,7 @@ YOUNG_S = 60.0
 CLOCK_GRAIN_S = 3.0
 """A folder modified this recently may change again without its time changing."""
 
-SourceKey = tuple[type[Reader], Hashable]
+SourceKey = tuple[type[InternalReader], Hashable]
 _listing_numbers = count()
 
 
@@ -58,6 +59,7 @@ class Directory:
         self._offered: dict[str, Stamp] = {}
         """Young files that no reader wanted."""
         self._context: tuple[int, ...] = ()
+        self._readers: Sequence[type[InternalReader]] = ()
         self._repeating = False
 
     @property
@@ -91,11 +93,14 @@ class Directory:
         self.listing_number = next(_listing_numbers)
         return True
 
-    def file_changes(self, readers: Sequence[type[Reader]], skipped: frozenset[str]) -> Iterator[FileChange | None]:
+    def file_changes(
+        self, readers: Sequence[type[InternalReader]], skipped: frozenset[str]
+    ) -> Iterator[FileChange | None]:
         """What changed among the files since the last call, with a None now and then as a chance to pause."""
         context = tuple(directory.listing_number for directory in self._ancestry())
         repeating, self._repeating = self._repeating, False
-        if neighbours_changed := repeating or context != self._context:
+        if neighbours_changed := repeating or context != self._context or readers is not self._readers:
+            self._readers = readers
             self._context, self._offered, self.file_problems = context, {}, {}
             wanted = (self.folder.files & {self.root.name} if self.holds_one_file else self.folder.files) - skipped
             for name in self.claims.keys() - wanted:
@@ -121,7 +126,7 @@ class Directory:
         """Makes the next look report every claimed file, changed or not."""
         self._repeating = True
 
-    def _claim(self, name: str, readers: Sequence[type[Reader]], standing: Claim | None) -> Claim | None:
+    def _claim(self, name: str, readers: Sequence[type[InternalReader]], standing: Claim | None) -> Claim | None:
         try:
             stamp = Stamp.of(os.stat(f"{self.folder.path}{os.sep}{name}"))  # noqa: PTH116 - twice as fast when idle
         except OSError as error:

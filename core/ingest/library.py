@@ -9,8 +9,8 @@ from pathlib import Path
 
 from ..base.progress import Progress
 from ..formats.fileio.tail import meter
-from ..formats.reader import Reader
-from ..formats.registry import all_readers
+from ..formats.internal import InternalReader
+from ..formats.registry import AvailableReaders, available_readers
 from ..runs import Problem, Run
 from .assembly.assembler import Assembler, RunChanges
 from .batch_read import give_head_start
@@ -41,13 +41,15 @@ class Library:
     """For one thread. `live` says that files may still be written, so that a cut-off end is given time."""
 
     def __init__(
-        self, *, live: bool = True, cache: SourceCache | None = None, readers: Sequence[type[Reader]] = ()
+        self, *, live: bool = True, cache: SourceCache | None = None, readers: Sequence[type[InternalReader]] = ()
     ) -> None:
         self._live = live
         self._cache = cache
         self._progress = Progress()
         self._ahead = ReadAhead(cache, self._options_of)
-        self._tree = Tree(readers or all_readers())
+        self._takes_plugins = not readers
+        self._readers = AvailableReaders(tuple(readers)) if readers else available_readers()
+        self._tree = Tree(self._readers.classes)
         self._schedule = PollSchedule()
         self._assembler = Assembler(self._is_opened)
         self._companions = CompanionSearch()
@@ -97,7 +99,7 @@ class Library:
     @property
     def problems(self) -> tuple[Problem, ...]:
         """Those that concern no run."""
-        return tuple(problem for problems in self._tree.problems.values() for problem in problems)
+        return (*self._readers.problems, *(each for problems in self._tree.problems.values() for each in problems))
 
     @property
     def files_read(self) -> frozenset[Path]:
@@ -150,7 +152,9 @@ class Library:
                 self._changed[source] = None
 
     def poll(self, everything: bool = False) -> None:
-        """Looks for changes in the folders that are due, or in all."""
+        """Looks for changes in the folders that are due, or in all. After a plugin was loaded, it looks in all."""
+        if self._takes_plugins and (readers := available_readers()) is not self._readers:
+            self._readers, self._tree.readers, everything = readers, readers.classes, True
         self._companions.poll(everything)
         watched = self._tree.directories
         unsearched = self._unsearched()

@@ -7,7 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..base.errors import InputError
+from ..base.plugins import try_plugins
 from ..base.progress import Progress
+from ..formats.registry import plugin_problem
 from ..runs import Problem, Run
 from ..runs.tags import natural_key
 from .cache import SourceCache
@@ -32,13 +34,23 @@ def load(
     cache: bool = True,
     options: FileOptions | None = None,
     progress: Progress | None = None,
+    plugins: PathLike | Iterable[PathLike] = (),
 ) -> Runs:
-    """Every run under these folders or files, sorted by name. Nothing in them is changed or run."""
+    """Every run under these folders or files, sorted by name. Nothing in them is changed or run.
+
+    :param paths: Folders or files, or lists of them.
+    :param cache: Whether to use and fill the cache of large logs.
+    :param options: By file, the answers to what its reader asks, such as which column is the step.
+    :param progress: Is told how many bytes were read of how many, and can cancel.
+    :param plugins: Python files with your own readers. They are run, and stay loaded for later calls.
+    :return: A list of runs. Its `problems` name each damaged file and each plugin that failed.
+    """
+    failures = try_plugins(_each(plugins))
     library = Library(live=False, cache=SourceCache() if cache else None)
     library.set_options({Path(path).expanduser().resolve(): answers for path, answers in (options or {}).items()})
     for given in paths:
-        for path in [given] if isinstance(given, str | os.PathLike) else given:
-            root = Path(path).expanduser().resolve()
+        for path in _each(given):
+            root = path.expanduser().resolve()
             if not root.exists():
                 raise InputError(f"no such file or folder: {path}")
             library.open(root)
@@ -51,7 +63,11 @@ def load(
         library.stop()
     library.collect()
     runs = sorted(with_distinct_names(library.runs.values()), key=lambda run: (natural_key(run.name), run.id))
-    return Runs(runs, library.problems, library.files_read)
+    return Runs(runs, [*map(plugin_problem, failures), *library.problems], library.files_read)
+
+
+def _each(paths: PathLike | Iterable[PathLike]) -> list[Path]:
+    return [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
 
 
 def with_distinct_names(runs: Iterable[Run]) -> list[Run]:

@@ -1,20 +1,19 @@
 """What one source has said about one run."""
 
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from ..formats.internal import InternalUpdate
 from ..formats.reader import RunKey, Update
 from ..runs import SeriesBuffer, Steps
-
-_BESIDE_SERIES = [field.name for field in fields(Update) if field.name not in ("run", "series")]
 
 
 class PartialRun:
     def __init__(self, key: RunKey) -> None:
         self.buffers: dict[str, SeriesBuffer] = {}
-        self.said = Update(key)
+        self.said = InternalUpdate(key)
         """Everything but the series, summed over the updates so far."""
 
     def __getstate__(self) -> dict[str, Any]:
@@ -33,8 +32,9 @@ class PartialRun:
                 self.buffers[series.tag].extend(series)
             elif len(series):
                 self.buffers[series.tag] = SeriesBuffer(series)
-        for name in _BESIDE_SERIES:
-            news = getattr(update, name)
+        for name, news in vars(update).items():
+            if name in ("run", "series"):
+                continue
             if isinstance(news, list):
                 getattr(self.said, name).extend(news)
             elif isinstance(news, dict):

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from ..base.errors import IncompleteError, InputError, cause_of, describe
 from ..base.progress import Progress
-from ..formats.reader import Belonging, Clear, File, Folder, Reader, RunKey, Stamp, Update
+from ..formats.internal import InternalReader
+from ..formats.reader import Belonging, Clear, File, Folder, RunKey, Stamp, Update
 from ..runs import Problem
 from .partial_run import PartialRun
 
@@ -14,7 +15,7 @@ log = logging.getLogger(__name__)
 
 
 class Source:
-    def __init__(self, reader_class: type[Reader], root: Path) -> None:
+    def __init__(self, reader_class: type[InternalReader], root: Path) -> None:
         self.reader_class = reader_class
         self.root = root
         self.files: dict[Path, tuple[Folder, Stamp]] = {}
@@ -24,7 +25,7 @@ class Source:
         self.first_path = root
         self.unsettled = False
         self.sound = True
-        self.reader: Reader | None = None
+        self.reader: InternalReader | None = None
 
     @property
     def size(self) -> int:
@@ -50,7 +51,7 @@ class Source:
         self.touched |= self.parts.keys()
         self.parts = {}
 
-    def adopt(self, parts: dict[RunKey, PartialRun], reader: Reader | None) -> None:
+    def adopt(self, parts: dict[RunKey, PartialRun], reader: InternalReader | None) -> None:
         """Takes the result of an earlier read of the same files, and the reader that can go on from there."""
         self.first_path = min(self.files)
         self.parts, self.reader = parts, reader
@@ -58,7 +59,7 @@ class Source:
 
     def files_to_read(self, live: bool, progress: Progress) -> list[File]:
         return [
-            File(path, folder, stamp, settled=not live or stamp.is_quiet, on_show=live, progress=progress)
+            File(path, folder, stamp, settled=not live or stamp.is_quiet, progress=progress)
             for path, (folder, stamp) in sorted(self.files.items())
         ]
 
@@ -71,6 +72,7 @@ class Source:
         afresh = outdated = self.reader is None
         try:
             self.reader = self.reader or self.reader_class(options)
+            self.reader.on_show = live
             for change in self.reader.read(files):
                 if outdated:
                     self.clear()

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from ..base.errors import cause_of
-from ..formats.reader import Reader
+from ..formats.internal import InternalReader
 from ..runs import Problem
 from ..runs.tags import natural_key
 from .directory import Directory, FileChange
@@ -16,8 +16,9 @@ Finding = tuple[Directory, FileChange] | None
 
 
 class Tree:
-    def __init__(self, readers: Sequence[type[Reader]]) -> None:
-        self._readers = readers
+    def __init__(self, readers: Sequence[type[InternalReader]]) -> None:
+        self.readers = readers
+        """Once they are replaced, the next look at a folder offers all its files again."""
         self.roots: dict[Path, Directory] = {}
         self.companions: dict[Path, Directory] = {}
         """Folders outside all opened ones, which hold the rest of a run that lies in one."""
@@ -74,7 +75,7 @@ class Tree:
                 yield from self._remove(directory.children.pop(name))
             self._add_children(directory)
         skipped = frozenset(name for name in directory.links if self._is_link_to_known(directory.folder.path / name))
-        for change in directory.file_changes(self._readers, skipped):
+        for change in directory.file_changes(self.readers, skipped):
             yield (directory, change) if change else None
         self._note_problems(directory)
 

@@ -32,16 +32,24 @@ class Video:
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """Saved weights.
+
+    :param file: A file, or the folder that is one checkpoint.
+    :param step: The step at which it was saved, where that is known.
+    :param step_unit: What that step counts.
+    :param parameters: How many weights it holds, where that is known.
+    :param size_bytes: Its size on disk.
+    :param saved_at: When it was saved, in Unix seconds.
+    :param trainable: What Rollscope trained, where it wrote the checkpoint.
+    """
+
     file: Path
-    """A file, or the folder that is one checkpoint."""
     step: int | None
     step_unit: StepUnit | None
     parameters: int | None
     size_bytes: int
     saved_at: float
-    """Unix seconds."""
     trainable: str | None = None
-    """What Rollscope trained, where it wrote the checkpoint."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,9 +81,14 @@ class Text:
 
 @dataclass(frozen=True)
 class Problem:
+    """Something that could not be read, which is shown beside its run.
+
+    :param file: The file that it concerns.
+    :param message: The cause, and what was still read.
+    """
+
     file: Path
     message: str
-    """The cause, and what was still read."""
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 
 class Status(StrEnum):
+    """How a run stands. `None` in its place means that the log does not say."""
+
     RUNNING = "running"
     PAUSED = "paused"
     FINISHED = "finished"

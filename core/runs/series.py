@@ -40,7 +40,16 @@ def unwrapped(steps: Steps) -> Steps:
 
 @dataclass(frozen=True, eq=False)
 class Series:
-    """Every point of a tag, in the order written. A wall time is Unix seconds, or NaN where the log has no clock."""
+    """Every point of a tag, in the order written. Make one with `Series.of`.
+
+    :param tag: The curve's name, such as "episode/return".
+    :param steps: Each point's step.
+    :param values: Each point's value.
+    :param wall_times: Each point's time in Unix seconds, or NaN where the log has no clock.
+    :param step_unit: What the steps count. None where the log does not say.
+    :param restarts: Only these supersede points. A step that goes back without one is just out of order.
+    :param lineage: Of two series with the same, the shorter is a prefix of the longer, with the same restarts.
+    """
 
     tag: str
     steps: Steps
@@ -48,9 +57,7 @@ class Series:
     wall_times: Floats
     step_unit: StepUnit | None = None
     restarts: tuple[Restart, ...] = field(default=(), kw_only=True)
-    """Only these supersede points. A step that goes back without one is just out of order."""
     lineage: object = field(default_factory=object, repr=False)
-    """Of two series with the same lineage, the shorter is a prefix of the longer, and they have the same restarts."""
 
     @classmethod
     def of(
@@ -62,6 +69,15 @@ class Series:
         step_unit: StepUnit | None = None,
         restarts: Iterable[Restart] = (),
     ) -> Self:
+        """From lists or arrays of equal length.
+
+        :param tag: The curve's name, such as "episode/return".
+        :param steps: Each point's step.
+        :param values: Each point's value.
+        :param wall_times: Each point's time in Unix seconds, where the log has a clock.
+        :param step_unit: What the steps count, where that is known.
+        :param restarts: Where the log shows that training went back to an earlier step.
+        """
         numbers = np.asarray(values, np.float64)
         times = np.full(len(numbers), np.nan) if wall_times is None else np.asarray(wall_times, np.float64)
         axis = np.asarray(steps)
@@ -91,11 +107,17 @@ class Series:
         return kept[np.argsort(unwrapped(self.steps)[kept], kind="stable")]
 
     def in_unit(self, unit: StepUnit) -> Self:
-        """The same points, known to count that unit."""
+        """The same points, known to count that unit.
+
+        :param unit: What the steps count.
+        """
         return replace(self, step_unit=unit)
 
     def after(self, count: int) -> Self:
-        """What follows the first `count` points, without the restarts."""
+        """The later points, without the restarts.
+
+        :param count: How many points to leave out.
+        """
         return type(self)(self.tag, self.steps[count:], self.values[count:], self.wall_times[count:], self.step_unit)
 
 

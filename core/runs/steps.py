@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 
 class StepUnit(StrEnum):
-    """`None` in its place means that the log does not say."""
+    """What a step counts. `None` in its place means that the log does not say."""
 
     ENV_STEP = "env_step"
     ITERATION = "iteration"

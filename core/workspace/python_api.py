@@ -1,5 +1,6 @@
 """Statistics over seeds, from a script."""
 
+import logging
 import math
 import os
 import re
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FIGURES = ("curves", "aggregates", "profiles", "improvement")
+
+log = logging.getLogger(__name__)
 
 
 class Comparison:
@@ -109,18 +112,29 @@ def compare(
     seed: int = 0,
     interval: str = "t",
     at: float | None = None,
+    plugins: PathLike | Iterable[PathLike] = (),
 ) -> Comparison:
     """Groups the runs, given as such or as folders, and compares them on a tag: the return unless told.
 
-    A run's score is the mean of its `last` points, by default the last tenth, up to the step `at`, by default the last
-    that the runs have in common. `normalise` is "range", "none", a pair of low and high scores by environment, or a CSV
-    file of them. `interval` is "t", for Student's and Yuen's, or "bootstrap". `seed` seeds the resampling.
+    Each damaged file and each plugin that failed is logged as a warning.
+
+    :param sources: Folders, files or runs, or lists of them.
+    :param tag: The curve to compare on.
+    :param group_by: The hparams whose values make a group. Without them and `pattern`, a group is an experiment.
+    :param pattern: A regular expression. Runs are grouped by what it finds in their names.
+    :param last: A run's score is the mean of this many last points, by default the last tenth.
+    :param threshold: Also gives the steps that it took to reach this score.
+    :param normalise: "range", "none", a pair of low and high scores by environment, or a CSV file of them.
+    :param seed: Seeds the resampling.
+    :param interval: "t", for Student's and Yuen's, or "bootstrap".
+    :param at: Scores runs up to this step, by default the last that they have in common.
+    :param plugins: Python files with your own readers. They are run, and stay loaded for later calls.
     """
     given = [each for one in sources for each in ([one] if isinstance(one, str | os.PathLike | Run) else one)]
-    runs = [
-        *load(each for each in given if not isinstance(each, Run)),
-        *(each for each in given if isinstance(each, Run)),
-    ]
+    read = load((each for each in given if not isinstance(each, Run)), plugins=plugins)
+    for problem in read.problems:
+        log.warning("Problem in %s: %s", problem.file, problem.message)
+    runs = [*read, *(each for each in given if isinstance(each, Run))]
     return Comparison(study_of(runs, tag, group_by, pattern, last, threshold, normalise, seed, interval, at))
 
 

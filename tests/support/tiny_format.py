@@ -5,14 +5,15 @@ from collections import Counter
 
 from rollscope.core.base.errors import IncompleteError, UnreadableError
 from rollscope.core.formats.fileio.tail import Tail
-from rollscope.core.formats.reader import Belonging, Clear, FileLabel, Reader, RunKey, Update, WholeReader
+from rollscope.core.formats.internal import FileLabel, InternalReader, InternalUpdate, InternalWholeReader
+from rollscope.core.formats.reader import Belonging, Clear, RunKey
 from rollscope.core.runs import Series, StepUnit, Video
 from support.live import Live
 
 bytes_read = Counter()
 
 
-class PointsReader(Reader):
+class PointsReader(InternalReader):
     """`*.points` has lines of `tag step value`."""
 
     format = "points"
@@ -44,10 +45,10 @@ class PointsReader(Reader):
                 )
                 for tag in sorted({row[0] for row in rows})
             ]
-            yield Update(RunKey(file.folder.path), series=series)
+            yield InternalUpdate(RunKey(file.folder.path), series=series)
 
 
-class CardReader(WholeReader):
+class CardReader(InternalWholeReader):
     """`card.json` gives a run its id and hparams, and may give its clips their steps."""
 
     format = "card"
@@ -65,10 +66,10 @@ class CardReader(WholeReader):
             raise IncompleteError("it ends early") from error
         labels = {folder / name: FileLabel(step, StepUnit.ENV_STEP) for name, step in card.pop("clips", {}).items()}
         key = RunKey(folder).about if card.pop("only_about", False) else RunKey(folder)
-        yield Update(key, run_id=card.pop("id", None), hparams=card, labels=labels)
+        yield InternalUpdate(key, run_id=card.pop("id", None), hparams=card, labels=labels)
 
 
-class ClipReader(WholeReader):
+class ClipReader(InternalWholeReader):
     format = "clip"
 
     @classmethod
@@ -77,7 +78,7 @@ class ClipReader(WholeReader):
 
     def read_whole(self, files):
         video = Video(files[0].path, None, None, None, frames=files[0].stamp.size, height=1, width=1)
-        yield Update(RunKey(files[0].folder.path, belonging=Belonging.LOOSE), videos=[video])
+        yield InternalUpdate(RunKey(files[0].folder.path, belonging=Belonging.LOOSE), videos=[video])
 
 
 READERS = (PointsReader, CardReader, ClipReader)

@@ -5,8 +5,9 @@ from collections.abc import Hashable, Sequence
 from itertools import islice
 
 from ...runs import StepUnit
+from ..internal import InternalUpdate
 from ..loose_files import LooseReader, add_saved_file
-from ..reader import Belonging, File, Folder, RunKey, Update
+from ..reader import Belonging, File, Folder, RunKey
 from .files import SUFFIXES
 from .folders import RLLIB_MARKER, read_folder
 from .opening import checkpoint_of
@@ -26,7 +27,7 @@ class CheckpointFileReader(LooseReader):
     def claims(cls, name: str, folder: Folder) -> bool:
         return name.lower().endswith(SUFFIXES)
 
-    def fill(self, update: Update, files: Sequence[File]) -> None:
+    def fill(self, update: InternalUpdate, files: Sequence[File]) -> None:
         add_saved_file(update, files)
 
 
@@ -58,7 +59,7 @@ class CheckpointFolderReader(LooseReader):
         checkpoint = _checkpoint_around(file.folder) or file.folder
         return RunKey((checkpoint.parent or checkpoint).path, belonging=Belonging.LOOSE)
 
-    def fill(self, update: Update, files: Sequence[File]) -> None:
+    def fill(self, update: InternalUpdate, files: Sequence[File]) -> None:
         folder = (_checkpoint_around(files[0].folder) or files[0].folder).path
         weights = read_folder(folder, files[0].progress)
         numbered = weights.step is None and _NUMBERED_FOLDER.fullmatch(folder.name)

@@ -7,7 +7,8 @@ from typing import Any
 
 from ...base.errors import UnreadableError
 from ...runs.hparams import flatten
-from ..reader import File, Folder, RunKey, Update, WholeReader
+from ..internal import InternalUpdate, InternalWholeReader
+from ..reader import File, Folder, RunKey
 from ..sb3.folders import has_monitor_files
 from ..tables.run_assignment import CONFIG_SUFFIXES, RunAssignment, stem_of, tables_by_stem
 from ..tensorboard.run_assignment import has_event_files, may_have_events_below
@@ -19,7 +20,7 @@ _CONFIG_STEM = re.compile(
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+(?=>)")
 
 
-class ConfigReader(WholeReader):
+class ConfigReader(InternalWholeReader):
     format = "config"
     priority = -4
     generality = 20
@@ -54,7 +55,7 @@ class ConfigReader(WholeReader):
     def run_of(cls, file: File) -> RunKey:
         return cls.runs_served(file.path.name, file.folder)[-1]
 
-    def read_whole(self, files: Sequence[File]) -> Iterator[Update]:
+    def read_whole(self, files: Sequence[File]) -> Iterator[InternalUpdate]:
         (file,) = files
         try:
             hparams = read_hparams(file.path)
@@ -63,7 +64,7 @@ class ConfigReader(WholeReader):
                 raise
             return  # it was only a guess that this is a config
         for run in self.runs_served(file.path.name, file.folder):
-            yield Update(run, hparams=hparams)
+            yield InternalUpdate(run, hparams=hparams)
 
 
 class ZooConfigReader(ConfigReader):

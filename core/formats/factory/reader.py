@@ -8,22 +8,23 @@ from numpy.typing import NDArray
 
 from ...runs import Floats, Series, StepUnit
 from ..fileio.damage import blaming
+from ..internal import InternalUpdate, InternalWholeReader
 from ..pickles.frames import columns_of
 from ..pickles.loading import read_pickle
-from ..reader import File, Folder, RunKey, Update, WholeReader
+from ..reader import File, Folder, RunKey
 from ..step_maps import LARGEST_STEP
 
 _BOOKKEEPING = ("episode", "index")
 
 
-class FactoryMonitorReader(WholeReader):
+class FactoryMonitorReader(InternalWholeReader):
     format = "factory"
 
     @classmethod
     def claims(cls, name: str, folder: Folder) -> bool:
         return name.endswith(".pick") and "monitor" in name
 
-    def read_whole(self, files: Sequence[File]) -> Iterator[Update]:
+    def read_whole(self, files: Sequence[File]) -> Iterator[InternalUpdate]:
         (file,) = files
         with blaming(file.path):
             saved = read_pickle(file.path, file.progress)
@@ -33,7 +34,7 @@ class FactoryMonitorReader(WholeReader):
                 for name, column in columns.items()
                 if name not in _BOOKKEEPING
             ]
-        yield Update(RunKey(file.folder.path), series=series)
+        yield InternalUpdate(RunKey(file.folder.path), series=series)
 
 
 def _numbers(column: NDArray[Any]) -> Floats:

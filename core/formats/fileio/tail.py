@@ -23,7 +23,10 @@ meter = _Meter()
 
 
 class Tail:
-    """A position in a file, and enough of what came before it to notice a rewrite."""
+    """Lets a `Reader` read only new bytes: a position in a file, and enough of what came before to notice a rewrite.
+
+    :param path: The file.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -37,7 +40,10 @@ class Tail:
         return vars(self) | {"_chunk": b""}
 
     def rewound(self, stamp: Stamp) -> bool:
-        """Goes back to the start, and says so, if the file has changed in another way than by growing."""
+        """Goes back to the start, and says so, if the file has changed in another way than by growing.
+
+        :param stamp: The file's `File.stamp`.
+        """
         if not self.offset:
             return False
         if stamp == self._stamp:
@@ -53,7 +59,12 @@ class Tail:
         return True
 
     def chunks(self, stamp: Stamp, size: int = CHUNK_BYTES, largest: int = LARGEST_RECORD_BYTES) -> Iterator[bytes]:
-        """Unread bytes, from `offset` on. `consume` the whole records of each; the rest comes again, with more."""
+        """Unread bytes, from `offset` on. `consume` the whole records of each; the rest comes again, with more.
+
+        :param stamp: The file's `File.stamp`. Nothing beyond its size is read.
+        :param size: How many bytes to read at a time.
+        :param largest: A record that is longer than this many bytes is an error.
+        """
         self._stamp = stamp
         wanted = size
         while self.offset < stamp.size:
@@ -71,14 +82,22 @@ class Tail:
             wanted = size if self.offset > start else min(wanted * 4, largest)
 
     def lines(self, stamp: Stamp, size: int = CHUNK_BYTES, largest: int = LARGEST_RECORD_BYTES) -> Iterator[bytes]:
-        """Blocks of whole lines, consumed as they are yielded. A last line waits for its line end."""
+        """Blocks of whole lines, consumed as they are yielded. A last line waits for its line end.
+
+        :param stamp: The file's `File.stamp`. Nothing beyond its size is read.
+        :param size: How many bytes to read at a time.
+        :param largest: A line that is longer than this many bytes is an error.
+        """
         for chunk in self.chunks(stamp, size, largest):
             if end := chunk.rfind(b"\n") + 1:
                 self.consume(end)
                 yield chunk[:end]
 
     def consume(self, count: int) -> None:
-        """Moves past the next `count` bytes of the current chunk."""
+        """Moves on in the current chunk.
+
+        :param count: How many bytes have been dealt with.
+        """
         # Even an empty view would keep the whole chunk in memory.
         consumed, self._chunk = self._chunk[:count], self._chunk[count:] or memoryview(b"")
         self.offset += count

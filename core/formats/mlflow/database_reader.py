@@ -14,7 +14,8 @@ import numpy as np
 from ...base.errors import IncompleteError, UnreadableError
 from ...runs import Series
 from ..grouping import places_by_key
-from ..reader import Change, Clear, File, Folder, Reader, RunKey, Update
+from ..internal import InternalReader, InternalUpdate
+from ..reader import Change, Clear, File, Folder, RunKey
 from .database import WAL_SUFFIX, Database, is_sqlite, tables
 from .description import DELETED, TAGS, MlflowDescription
 
@@ -38,7 +39,7 @@ _COLUMNS = np.dtype(
 )
 
 
-class MlflowDatabase(Reader):
+class MlflowDatabase(InternalReader):
     format = "mlflow"
     priority = 12
     generality = -10
@@ -99,14 +100,14 @@ class MlflowDatabase(Reader):
                 key = RunKey(path, run_id)
                 yield Clear(key.about)
                 yield description.update(key.about)
-                yield Update(key, run_id=run_id)
+                yield InternalUpdate(key, run_id=run_id)
         self._runs = runs
 
         while rows := self._rows_after_last(connection, newest):
             self._last_row = rows[-1]
             for run_id, series in _series_by_run(rows).items():
                 if run_id in runs:
-                    yield Update(RunKey(path, run_id), series=series)
+                    yield InternalUpdate(RunKey(path, run_id), series=series)
 
     def _rows_after_last(self, connection: sqlite3.Connection, newest: int) -> list[tuple[Any, ...]]:
         first = self._last_row[0] + 1 if self._last_row else 0

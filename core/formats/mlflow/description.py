@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from ...runs import Parent, Status, Text
 from ...runs.hparams import flatten
 from ..configs.parsing import literal_or_text
-from ..reader import RunKey, Update
+from ..internal import InternalUpdate
+from ..reader import RunKey
 
 STATUSES = {"RUNNING": Status.RUNNING, "FINISHED": Status.FINISHED, "FAILED": Status.FAILED, "KILLED": Status.STOPPED}
 DELETED = "deleted"
@@ -24,9 +25,9 @@ class MlflowDescription:
     params: dict[str, str] = field(default_factory=dict)
     tags: dict[str, str] = field(default_factory=dict)
 
-    def update(self, key: RunKey) -> Update:
+    def update(self, key: RunKey) -> InternalUpdate:
         name = self.name or self.tags.get(NAME_TAG) or self.run_id[:8]
-        return Update(
+        return InternalUpdate(
             key,
             name=name if self.experiment in (None, DEFAULT_EXPERIMENT) else f"{self.experiment}/{name}",
             status=STATUSES.get(self.status or ""),

@@ -9,7 +9,8 @@ from typing import Any
 from ...base.errors import IncompleteError, UnreadableError, cause_of, describe
 from ...runs import Image, Problem, Text
 from ..configs.parsing import read_config
-from ..reader import Belonging, Change, Clear, File, Folder, Ignorer, Reader, RunKey, Update, WholeReader
+from ..internal import Ignorer, InternalReader, InternalUpdate, InternalWholeReader
+from ..reader import Belonging, Change, Clear, File, Folder, RunKey
 from .description import DELETED, TAGS, MlflowDescription
 from .folders import RUN_ID, artifacts_above
 from .metric_file import MetricFile
@@ -23,7 +24,7 @@ TEXT_SUFFIXES = (".txt", ".md")
 LOGGED_IMAGE = re.compile(r"images/(?P<key>.+)[+%]step[+%](?P<step>-?\d{1,18})[+%]timestamp[+%].*")
 
 
-class MlflowRun(WholeReader):
+class MlflowRun(InternalWholeReader):
     """A run's `meta.yaml`, its params and those of its tags that are shown."""
 
     format = "mlflow"
@@ -41,7 +42,7 @@ class MlflowRun(WholeReader):
     def source_of(cls, name: str, folder: Folder) -> Hashable:
         return _run_above(folder, "params") or _run_above(folder, "tags") or folder.path
 
-    def read_whole(self, files: Sequence[File]) -> Iterator[Update]:
+    def read_whole(self, files: Sequence[File]) -> Iterator[InternalUpdate]:
         run = Path(str(self.source_of(files[0].path.name, files[0].folder)))
         meta: Mapping[str, Any] = {}
         texts: dict[str, dict[str, str]] = {"params": {}, "tags": {}}
@@ -72,7 +73,7 @@ class MlflowRun(WholeReader):
         yield update
 
 
-class MlflowMetric(Reader):
+class MlflowMetric(InternalReader):
     format = "mlflow"
     priority = 12
     generality = -10
@@ -96,10 +97,10 @@ class MlflowMetric(Reader):
             self._metric = MetricFile(file.path, file.path.relative_to(key.path / "metrics").as_posix())
             yield Clear()
         for series in self._metric.series(file.stamp):
-            yield Update(key, series=[series], problems=self._metric.damage.news(), run_id=_run_id(key.path))
+            yield InternalUpdate(key, series=[series], problems=self._metric.damage.news(), run_id=_run_id(key.path))
 
 
-class MlflowArtifact(WholeReader):
+class MlflowArtifact(InternalWholeReader):
     """Images and text. Videos and checkpoints are read as loose files are."""
 
     format = "mlflow"
@@ -111,11 +112,11 @@ class MlflowArtifact(WholeReader):
         wanted = name.lower().endswith(IMAGE_SUFFIXES + TEXT_SUFFIXES) and name != "progress.txt"
         return wanted and "MLmodel" not in folder.files and artifacts_above(folder) is not None
 
-    def read_whole(self, files: Sequence[File]) -> Iterator[Update]:
+    def read_whole(self, files: Sequence[File]) -> Iterator[InternalUpdate]:
         (file,) = files
         artifacts = artifacts_above(file.folder) or file.folder.path
         tag = file.path.relative_to(artifacts).with_suffix("").as_posix()
-        update = Update(RunKey(artifacts, belonging=Belonging.BESIDE))
+        update = InternalUpdate(RunKey(artifacts, belonging=Belonging.BESIDE))
         if file.path.suffix.lower() in TEXT_SUFFIXES:
             update.texts.append(Text(tag, None, _read_text(file.path)))
         elif logged := LOGGED_IMAGE.fullmatch(tag):

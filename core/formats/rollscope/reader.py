@@ -8,7 +8,8 @@ from pathlib import Path
 from ...runs import Checkpoint, Problem, StepUnit, Video
 from ...runs.hparams import flatten
 from ..fileio.tail import Tail
-from ..reader import Change, Clear, File, Folder, Ignorer, Reader, RunKey, Update, WholeReader
+from ..internal import Ignorer, InternalReader, InternalUpdate, InternalWholeReader
+from ..reader import Change, Clear, File, Folder, RunKey
 from . import layout
 from .checkpoint_file import read_checkpoint_file
 from .documents import FORMAT
@@ -19,7 +20,7 @@ _SIGNATURE = re.compile(rf'"format"\s*:\s*"{FORMAT}"'.encode())
 _SIGNATURE_WITHIN = 256
 
 
-class _OwnReader(Reader):
+class _OwnReader(InternalReader):
     format = FORMAT
     priority = 50
     generality = -20
@@ -48,7 +49,7 @@ class RunFileReader(_OwnReader):
         if record != self._shown:
             self._shown = record
             yield Clear()
-            yield Update(
+            yield InternalUpdate(
                 key,
                 run_id=record.id,
                 status=record.status,
@@ -104,10 +105,10 @@ class EpisodeVideoReader(_OwnReader):
         if videos != self._shown:
             self._shown = videos
             yield Clear()
-            yield Update(key, videos=videos)
+            yield InternalUpdate(key, videos=videos)
 
 
-class OwnCheckpointReader(_OwnReader, WholeReader):
+class OwnCheckpointReader(_OwnReader, InternalWholeReader):
     @classmethod
     def claims(cls, name: str, folder: Folder) -> bool:
         branch = _branch(folder)
@@ -117,7 +118,7 @@ class OwnCheckpointReader(_OwnReader, WholeReader):
     def source_of(cls, name: str, folder: Folder) -> Hashable:
         return _branch(folder)
 
-    def read_whole(self, files: Sequence[File]) -> Iterator[Update]:
+    def read_whole(self, files: Sequence[File]) -> Iterator[InternalUpdate]:
         folder = _branch(files[0].folder)
         if folder is None or not folder.exists():  # it has just been pruned
             return
@@ -127,7 +128,7 @@ class OwnCheckpointReader(_OwnReader, WholeReader):
         checkpoint = Checkpoint(
             folder, record.step, record.step_unit, record.parameters, size, record.saved_at, trainable
         )
-        yield Update(self.run_of(files[0]), checkpoints=[checkpoint])
+        yield InternalUpdate(self.run_of(files[0]), checkpoints=[checkpoint])
 
 
 def _video(entry: VideoEntry, files: Mapping[str, File], superseded: bool) -> Video:

@@ -9,7 +9,8 @@ import numpy as np
 
 from ...base.errors import IncompleteError, UnreadableError
 from ...runs import Floats, Series, StepUnit
-from ..reader import Belonging, File, Folder, RunKey, Update, WholeReader
+from ..internal import InternalUpdate, InternalWholeReader
+from ..reader import Belonging, File, Folder, RunKey
 from .folders import EVALUATION_FOLDERS, EVALUATIONS_FILE
 
 LARGEST_ARRAY_BYTES = 256 << 20
@@ -17,7 +18,7 @@ _TAGS = {"results": "eval/mean_reward", "ep_lengths": "eval/mean_ep_length", "su
 _FOLDERS_WITHIN_A_RUN = EVALUATION_FOLDERS | {"best_model", "results"}
 
 
-class EvaluationsReader(WholeReader):
+class EvaluationsReader(InternalWholeReader):
     format = "sb3"
     priority = -3
     generality = 5
@@ -31,7 +32,7 @@ class EvaluationsReader(WholeReader):
         within = file.folder.path.name in _FOLDERS_WITHIN_A_RUN
         return RunKey(file.folder.path, belonging=Belonging.LOOSE if within else Belonging.OWN)
 
-    def read_whole(self, files: Sequence[File]) -> Iterator[Update]:
+    def read_whole(self, files: Sequence[File]) -> Iterator[InternalUpdate]:
         (file,) = files
         try:
             with zipfile.ZipFile(file.path) as archive:
@@ -46,7 +47,7 @@ class EvaluationsReader(WholeReader):
                 with np.errstate(all="ignore"):
                     means = scores.reshape(len(steps), -1).mean(axis=1)
                     series.append(Series.of(tag, steps.astype(np.int64), means, step_unit=StepUnit.ENV_STEP))
-        yield Update(self.run_of(file), series)
+        yield InternalUpdate(self.run_of(file), series)
 
 
 def _numbers(archive: zipfile.ZipFile, member: str) -> Floats | None:

@@ -14,7 +14,8 @@ from ...base.errors import UnreadableError
 from ...runs import Floats, Series, StepMap, StepUnit
 from ...runs.series import GrowingArray
 from ..fileio.text import first_lines, text_of
-from ..reader import Change, Clear, File, Folder, Reader, RunKey, Update
+from ..internal import InternalReader, InternalUpdate
+from ..reader import Change, Clear, File, Folder, RunKey
 from ..tables.delimited import DelimitedTable
 from ..tables.rows import Cells, Rows
 from .folders import MONITOR_ENDING, monitors_evaluation, run_of_monitors
@@ -35,7 +36,7 @@ class _Episodes(NamedTuple):
     columns: dict[str, Cells]
 
 
-class MonitorReader(Reader):
+class MonitorReader(InternalReader):
     """As in SB3's own reader, episodes are merged by time, and the step is the sum of their lengths."""
 
     format = "sb3"
@@ -70,13 +71,13 @@ class MonitorReader(Reader):
                 self._files[file.path], afresh = _MonitorFile(file.path, self.options), True
             for episodes in self._files[file.path].read(file):
                 news.append(episodes)
-                yield Update(run)
+                yield InternalUpdate(run)
         monitors = [self._files[file.path] for file in files]
         # One environment's row can reach the disk after a later row of another.
         if afresh or (len(files) > 1 and any(item.times[0] <= self._steps.latest_time for item in news)):
             self._steps, news = _Steps(), [episodes for monitor in monitors for episodes in monitor.episodes]
             yield Clear()
-        update = Update(run, self._steps.series(news) if news else [])
+        update = InternalUpdate(run, self._steps.series(news) if news else [])
         if monitors_evaluation(files[0].path.name, files[0].folder):  # its steps are not those of training
             update.series = [replace(item, tag=f"eval/{item.tag}", step_unit=StepUnit.INDEX) for item in update.series]
         elif len(files) == 1:  # among several environments, an episode's number does not say whose episode it is
@@ -85,7 +86,7 @@ class MonitorReader(Reader):
         yield Clear(run.about)
         for monitor in monitors:
             table = monitor.table
-            yield Update(run.about, problems=table.damage.all(), hparams=monitor.hparams, options=table.options)
+            yield InternalUpdate(run.about, problems=table.damage.all(), hparams=monitor.hparams, options=table.options)
 
 
 class _MonitorFile:

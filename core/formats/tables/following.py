@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from ...base.errors import UnreadableError
 from ...runs import FileOption, StepUnit
-from ..reader import Change, Clear, File, Folder, Reader, RunKey, Update
+from ..internal import InternalReader, InternalUpdate
+from ..reader import Change, Clear, File, Folder, RunKey
 from .curves import ROW_NUMBER, ColumnRoles, ColumnStatistics, Curves
 from .dates import dated
 from .long_form import is_export, widened
@@ -16,7 +17,7 @@ from .run_assignment import LOGGER_STEMS, RunAssignment
 from .run_column import Training
 
 
-class TableReader(Reader):
+class TableReader(InternalReader):
     """A table that shows no sign of being a training log is passed over in silence, sound or not."""
 
     format = "table"
@@ -99,15 +100,15 @@ class TableReader(Reader):
         for run in (
             [_run_of(training, file, place) for training in self._curves.trainings] if self._curves else [place.run]
         ):
-            yield Update(run)
+            yield InternalUpdate(run)
             yield Clear(run.about)
-            yield Update(run.about, problems=problems, options=options)
+            yield InternalUpdate(run.about, problems=problems, options=options)
 
     @staticmethod
-    def _updates(curves: Curves, rows: Rows, file: File, place: RunAssignment) -> Iterator[Update]:
+    def _updates(curves: Curves, rows: Rows, file: File, place: RunAssignment) -> Iterator[InternalUpdate]:
         for training, series in curves.series(rows, place.suffix).items():
             name = _name_of(training, file) if training else None
-            yield Update(_run_of(training, file, place), series, hparams=dict(training), name=name)
+            yield InternalUpdate(_run_of(training, file, place), series, hparams=dict(training), name=name)
 
     def _plan(self, place: RunAssignment) -> ColumnRoles:
         plan = self._survey.plan()

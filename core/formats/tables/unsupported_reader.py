@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from ...base.errors import UnreadableError
 from ..fileio.text import text_of
-from ..reader import File, Folder, Update, WholeReader
+from ..internal import InternalUpdate, InternalWholeReader
+from ..reader import File, Folder
 from .names import is_step_name, speaks_of_learning
 from .run_assignment import MAIN_STEMS, TABLE_SUFFIXES, stem_of
 
@@ -14,7 +15,7 @@ _FIRST_RECORD = re.compile(r"\s*\[\s*\{([^}]*)")
 _KEY = re.compile(r'"([^"]*)"\s*:')
 
 
-class PackedTable(WholeReader):
+class PackedTable(InternalWholeReader):
     format = "table"
     generality = 30
 
@@ -23,11 +24,11 @@ class PackedTable(WholeReader):
         table = name.removesuffix(".gz")
         return table not in folder.files and table.lower().endswith(TABLE_SUFFIXES) and _may_be_log(table, folder)
 
-    def read_whole(self, files: Sequence[File]) -> Iterator[Update]:
+    def read_whole(self, files: Sequence[File]) -> Iterator[InternalUpdate]:
         raise UnreadableError("it is compressed: unpack it, as with gunzip --keep")
 
 
-class JsonArray(WholeReader):
+class JsonArray(InternalWholeReader):
     format = "table"
     generality = 30
 
@@ -40,7 +41,7 @@ class JsonArray(WholeReader):
         keys = _KEY.findall(record[1]) if record else []
         return any(folder.opened_file or is_step_name(key) or speaks_of_learning(key) for key in keys)
 
-    def read_whole(self, files: Sequence[File]) -> Iterator[Update]:
+    def read_whole(self, files: Sequence[File]) -> Iterator[InternalUpdate]:
         raise UnreadableError("it is one JSON array: save it as .jsonl, with an object on each line")
 
 

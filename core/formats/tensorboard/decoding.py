@@ -13,7 +13,7 @@ from ...base.progress import Progress
 from ...runs import Histogram, Image, Ints, Text
 from ..fileio.damage import Damage
 from ..fileio.protobuf import DecodeError
-from ..reader import Purge, Update
+from ..internal import InternalUpdate, Purge
 from .bulk import BulkDecoder, Events
 from .points import NO_TAG, HeldPoints, Points, TagNumbers
 from .scanning import LARGEST_EVENT_BYTES, is_too_long
@@ -36,17 +36,19 @@ class EventDecoder:
         self._plugins: dict[str, str] = {}
         """Some writers name a tag's plugin only the first time."""
 
-    def decode(self, chunk: bytes, offset: int, update: Update, progress: Progress) -> int:
+    def decode(self, chunk: bytes, offset: int, update: InternalUpdate, progress: Progress) -> int:
         """Adds the scalars to `held` and all else to `update`, and says how many bytes it took."""
         events = self._bulk.decode(chunk, progress)
         self._add(events, chunk, offset, update, progress)
         return events.taken
 
-    def adopt(self, events: Events, numbers: TagNumbers, file: bytes, update: Update, progress: Progress) -> None:
+    def adopt(
+        self, events: Events, numbers: TagNumbers, file: bytes, update: InternalUpdate, progress: Progress
+    ) -> None:
         """As `decode`, for a whole file that was decoded together with others."""
         self._add(events._replace(points=self.numbers.adopted(events.points, numbers)), file, 0, update, progress)
 
-    def _add(self, events: Events, chunk: bytes, offset: int, update: Update, progress: Progress) -> None:
+    def _add(self, events: Events, chunk: bytes, offset: int, update: InternalUpdate, progress: Progress) -> None:
         if events.first_damage is not None:
             self._note_damage(offset + events.first_damage, is_too_long(chunk, events.first_damage))
         points = events.points
@@ -71,7 +73,7 @@ class EventDecoder:
         self.held.add(Points._make(np.asarray(column)[start:] for column in points) if start else points)
 
     def _decode_singly(
-        self, chunk: bytes, offset: int, events: Events, places: Ints, update: Update, progress: Progress
+        self, chunk: bytes, offset: int, events: Events, places: Ints, update: InternalUpdate, progress: Progress
     ) -> tuple[list[tuple[int, int, int, float, float]], list[tuple[int, int]]]:
         """Gives the scalars and the restarts among them: each one's place, then the fields of `Points` or the step."""
         scalars, restarts = [], []
@@ -96,7 +98,7 @@ class EventDecoder:
                 self._note_damage(offset + start)
         return scalars, restarts
 
-    def _decode_value(self, value: Any, step: int, record: bytes, offset: int, update: Update) -> None:
+    def _decode_value(self, value: Any, step: int, record: bytes, offset: int, update: InternalUpdate) -> None:
         tag = value.tag
         if plugin_of(value):
             self._plugins[tag] = plugin_of(value)
@@ -117,7 +119,9 @@ class EventDecoder:
             update.texts.append(Text(tag.removesuffix("/text_summary"), step, text))
             update.hparams |= table_hparams(text)
 
-    def _add_picture(self, picture: bytes, tag: str, step: int, record: bytes, offset: int, update: Update) -> None:
+    def _add_picture(
+        self, picture: bytes, tag: str, step: int, record: bytes, offset: int, update: InternalUpdate
+    ) -> None:
         start = offset + record.find(picture)
         span = start, start + len(picture)
         if picture.startswith(_GIF):

@@ -9,7 +9,8 @@ from pathlib import Path
 from ...base.progress import Progress
 from ...runs import StepUnit
 from ..fileio.tail import Tail
-from ..reader import Change, Clear, File, Folder, Reader, RunKey, Session, Update
+from ..internal import InternalReader, InternalUpdate, Session
+from ..reader import Change, Clear, File, Folder, RunKey
 from .bulk import Events
 from .decoding import EventDecoder
 from .points import TagNumbers
@@ -35,7 +36,7 @@ _UP_TO_THE_SECOND = re.compile(r".*tfevents\.[0-9]+|.*", re.DOTALL)
 _OWN_FILE = re.compile(r"tfevents\.[0-9]+\.rollscope\.")
 
 
-class TensorBoardReader(Reader):
+class TensorBoardReader(InternalReader):
     format = "tensorboard"
     priority = 10
     generality = 10
@@ -59,7 +60,7 @@ class TensorBoardReader(Reader):
         return RunKey(file.folder.path)
 
     @classmethod
-    def begun_together(cls, files: Sequence[File]) -> Iterator[Reader]:
+    def begun_together(cls, files: Sequence[File]) -> Iterator[InternalReader]:
         passes = [_Pass(file, ()) for file in files]
         contents = [each.first_chunk(file) for each, file in zip(passes, files, strict=True)]
         numbers, progress = TagNumbers(), files[0].progress
@@ -73,7 +74,7 @@ class TensorBoardReader(Reader):
     def read(self, files: Sequence[File]) -> Iterator[Change]:
         (file,) = files
         if self._pass and not self._pass.tail.rewound(file.stamp):
-            yield from self._pass.read(file)
+            yield from self._pass.read(file, self.on_show)
         else:
             yield from self._begin(file, ())
         while self._pass and self._pass.misplaced:
@@ -82,7 +83,7 @@ class TensorBoardReader(Reader):
     def _begin(self, file: File, known_tags: Iterable[str]) -> Iterator[Change]:
         self._pass = _Pass(file, known_tags)
         yield Clear()
-        yield from self._pass.read(file)
+        yield from self._pass.read(file, self.on_show)
 
 
 class _Pass:
@@ -97,7 +98,7 @@ class _Pass:
         self._surroundings = Surroundings.of(file.folder)
         self._place: tuple[Path, str] | None = None
         self._empty = True
-        self._news = Update(RunKey(file.folder.path))
+        self._news = InternalUpdate(RunKey(file.folder.path))
 
     def first_chunk(self, file: File) -> bytes:
         with suppress(OSError):  # `read` meets it again, and reports it
@@ -108,11 +109,11 @@ class _Pass:
         self.decoder.adopt(events, numbers, chunk, self._news, progress)
         self.tail.consume(len(chunk))
 
-    def read(self, file: File) -> Iterator[Update]:
+    def read(self, file: File, on_show: bool) -> Iterator[InternalUpdate]:
         first = shown = self.tail.offset
         for window in self._windows(file):
             self.tail.consume(self.decoder.decode(window, self.tail.offset, self._news, file.progress))
-            wait_bytes = min((HELD_BACK - 1) * (shown - first), MOST_HELD_BYTES) if file.on_show else MOST_HELD_BYTES
+            wait_bytes = min((HELD_BACK - 1) * (shown - first), MOST_HELD_BYTES) if on_show else MOST_HELD_BYTES
             wait_bytes = max(wait_bytes, LEAST_BYTES_A_TAG * len(self.decoder.numbers.tags))
             if due := self.tail.offset - shown >= wait_bytes or self.tail.offset == file.stamp.size:
                 shown = self.tail.offset
@@ -130,8 +131,8 @@ class _Pass:
                 end = start + max(CHUNK_BYTES, first_record_bytes(chunk, start))
                 yield chunk[start:end]
 
-    def _placed(self, with_series: bool) -> Iterator[Update]:
-        update, self._news = self._news, Update(self._news.run)
+    def _placed(self, with_series: bool) -> Iterator[InternalUpdate]:
+        update, self._news = self._news, InternalUpdate(self._news.run)
         tags = self.decoder.numbers.tags
         update.problems = self.decoder.damage.news()
         self._empty &= not (tags or self.decoder.purges or update != self._news)

@@ -10,7 +10,8 @@ from ...runs.hparams import flatten
 from ...runs.tags import natural_key
 from ..configs.parsing import LARGEST_CONFIG_BYTES, literal_or_text
 from ..fileio.text import first_lines, text_of
-from ..reader import Change, Clear, File, Folder, Reader, RunKey, Update, WholeReader
+from ..internal import InternalReader, InternalUpdate, InternalWholeReader
+from ..reader import Change, Clear, File, Folder, RunKey
 from ..tables.curves import ColumnRoles, Curves
 from ..tables.delimited import DelimitedTable
 from ..tables.rows import Rows
@@ -21,7 +22,7 @@ _COLUMNS = ("step", "value")
 _PLAN = ColumnRoles("step", unit=None, clock=None, text_columns=frozenset())
 
 
-class TorchRLScalarsReader(Reader):
+class TorchRLScalarsReader(InternalReader):
     """A step that goes back is no restart: a new logger on the same folder counts from 0 again."""
 
     format = "torchrl"
@@ -54,12 +55,12 @@ class TorchRLScalarsReader(Reader):
         for rows in table.rows(file):
             names = zip(_COLUMNS, table.layout.names if table.layout else (), strict=False)
             points = Rows(rows.count, {ours: rows.columns[name] for ours, name in names if name in rows.columns})
-            yield Update(run, [replace(series, tag=tag) for series in curves.series(points)[()]])
+            yield InternalUpdate(run, [replace(series, tag=tag) for series in curves.series(points)[()]])
         curves.note_texts_among_numbers()
-        yield Update(run, problems=table.damage.news())
+        yield InternalUpdate(run, problems=table.damage.news())
 
 
-class TorchRLTextsReader(WholeReader):
+class TorchRLTextsReader(InternalWholeReader):
     format = "torchrl"
     priority = 5
     generality = 10
@@ -78,9 +79,9 @@ class TorchRLTextsReader(WholeReader):
     def run_of(cls, file: File) -> RunKey:
         return RunKey(file.folder.path.parent)
 
-    def read_whole(self, files: Sequence[File]) -> Iterator[Update]:
+    def read_whole(self, files: Sequence[File]) -> Iterator[InternalUpdate]:
         for file in sorted(files, key=lambda file: natural_key(file.path.name)):
-            update = Update(self.run_of(file))
+            update = InternalUpdate(self.run_of(file))
             if file.stamp.size > LARGEST_CONFIG_BYTES:
                 message = f"it is larger than {LARGEST_CONFIG_BYTES >> 20} MB; nothing was read from it"
                 update.problems.append(Problem(file.path, message))

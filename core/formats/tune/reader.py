@@ -8,8 +8,9 @@ from typing import Any
 from ...base.errors import IncompleteError, UnreadableError
 from ...runs import Problem, Status, StepUnit, Text
 from ..configs.parsing import read_config
+from ..internal import FileLabel, Ignorer, InternalReader, InternalUpdate
 from ..liveness import unended_status
-from ..reader import Change, Clear, File, FileLabel, Folder, Ignorer, Reader, RunKey, Stamp, Update
+from ..reader import Change, Clear, File, Folder, RunKey, Stamp
 from .config import hparams_of
 from .results import Results
 from .state import noted_iteration, read_experiment_state
@@ -26,7 +27,7 @@ LONGEST_ERROR_BYTES = 256 << 10
 SNIFFED_BYTES = 1 << 20
 
 
-class TuneTrial(Reader):
+class TuneTrial(InternalReader):
     format = "tune"
     priority = 12
     generality = -10
@@ -56,10 +57,10 @@ class TuneTrial(Reader):
         if self._results is None or self._results.lines.outdated(log):
             self._results = Results(log.path)
             yield Clear()
-            yield Update(key)
+            yield InternalUpdate(key)
         yield from self._results.updates(log)
 
-        about = Update(key.about, labels=self._noted_labels(log.folder))
+        about = InternalUpdate(key.about, labels=self._noted_labels(log.folder))
         if PARAMS in named:
             self._read_params(named[PARAMS], about)
         about.hparams = hparams_of(self._params | self._results.config)
@@ -73,7 +74,7 @@ class TuneTrial(Reader):
         yield Clear(key.about)
         yield about
 
-    def _read_params(self, file: File, about: Update) -> None:
+    def _read_params(self, file: File, about: InternalUpdate) -> None:
         try:
             params = read_config(file.path)
         except UnreadableError as error:
@@ -91,7 +92,7 @@ class TuneTrial(Reader):
         }
 
 
-class TuneExperiment(Reader):
+class TuneExperiment(InternalReader):
     """One state for each launch. It knows better than a trial's own files whether the trial was tried again."""
 
     format = "tune"
@@ -121,10 +122,10 @@ class TuneExperiment(Reader):
                 folder = file.folder.path / trial.folder_name
                 labels = {folder / name: FileLabel(step, StepUnit.ITERATION) for name, step in trial.iterations.items()}
                 error = None if status in (Status.FAILED, None) else ""
-                yield Update(RunKey(folder).about, status=status, error=error, labels=labels)
+                yield InternalUpdate(RunKey(folder).about, status=status, error=error, labels=labels)
         if unreadable:
             problem = Problem(file.path, f"the state of {unreadable:,} of its trials is damaged; the others' was read")
-            yield Update(self.run_of(file), problems=[problem])
+            yield InternalUpdate(self.run_of(file), problems=[problem])
 
 
 class TuneCopies(Ignorer):

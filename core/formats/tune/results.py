@@ -8,7 +8,8 @@ import numpy as np
 
 from ...base.progress import Progress
 from ...runs import Histogram, Restart, Series, StepUnit, Text
-from ..reader import File, FileLabel, RunKey, Update
+from ..internal import FileLabel, InternalUpdate
+from ..reader import File, RunKey
 from ..step_maps import as_steps
 from ..tables.json_lines import JsonLines, rows_of
 from .counters import Counters
@@ -43,14 +44,14 @@ class Results:
         self._counters = Counters()
         self._tags: dict[str, None] = {}
 
-    def updates(self, file: File) -> Iterator[Update]:
+    def updates(self, file: File) -> Iterator[InternalUpdate]:
         for results in self.lines.objects(file):
-            update = Update(RunKey(self._folder), problems=self.lines.damage.news())
+            update = InternalUpdate(RunKey(self._folder), problems=self.lines.damage.news())
             if results:
                 self._take(results, update, file.progress)
             yield update
 
-    def _take(self, results: list[dict[str, Any]], update: Update, progress: Progress) -> None:
+    def _take(self, results: list[dict[str, Any]], update: InternalUpdate, progress: Progress) -> None:
         self.done = results[-1].get("done") is True
         self.config = next((item["config"] for item in results[::-1] if type(item.get("config")) is dict), self.config)
         checkpoints = {row: name for row, item in enumerate(results) if (name := item.get("checkpoint_dir_name"))}

@@ -4,8 +4,9 @@ from collections.abc import Hashable, Sequence
 
 from ...runs import FileOption
 from ..file_names import is_under_videos
+from ..internal import InternalUpdate
 from ..loose_files import SIGNALS_SUFFIX, LooseReader, add_saved_file, add_video
-from ..reader import File, Folder, Update
+from ..reader import File, Folder
 from .arrays import LAYOUT_HINT
 
 SUFFIXES = (".mp4", ".webm", ".gif", ".mkv", ".mov", ".m4v", ".memmap")
@@ -23,7 +24,7 @@ class VideoReader(LooseReader):
     def source_of(cls, name: str, folder: Folder) -> Hashable:
         return folder.path / (_clip_of(name, folder) or name)
 
-    def fill(self, update: Update, files: Sequence[File]) -> None:
+    def fill(self, update: InternalUpdate, files: Sequence[File]) -> None:
         match files[0].path.suffix.lower():
             case ".pt":
                 add_saved_file(update, files)

@@ -12,7 +12,7 @@ from ...base.errors import UnreadableError
 from ...runs import Status
 from ..configs.parsing import parse_json
 from ..fileio.protobuf import DecodeError
-from ..reader import Synced
+from ..internal import Synced
 from ..tensorboard.run_assignment import is_event_file
 from .config import hparams_of
 from .rows import put

@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 
 from ..fileio.protobuf import DecodeError
-from ..reader import Stamp, Synced
+from ..internal import Synced
+from ..reader import Stamp
 from .description import WandbDescription
 from .records import RecordLog
 from .schema import messages

@@ -6,8 +6,9 @@ from pathlib import Path
 from ...base.errors import UnreadableError, cause_of
 from ...runs import Problem, Status
 from ..configs.parsing import read_config
+from ..internal import Ignorer, InternalReader, InternalUpdate, InternalWholeReader
 from ..liveness import unended_status
-from ..reader import Change, Clear, File, Folder, Ignorer, Reader, RunKey, Stamp, Update, WholeReader
+from ..reader import Change, Clear, File, Folder, RunKey, Stamp
 from ..tables.json_lines import JsonLines
 from .config import hparams_of
 from .folders import RUN_FOLDER
@@ -23,7 +24,7 @@ COPIES = frozenset(
 )
 
 
-class WandbLog(Reader):
+class WandbLog(InternalReader):
     """`run-<id>.wandb` holds everything but the media files. A resumed run has one in each of its folders."""
 
     format = "wandb"
@@ -91,8 +92,10 @@ class WandbLog(Reader):
                 self._failed = True
                 self._passes[number].log.damage.note("end", f"{cause_of(error, file.path)}; what came before was read")
 
-    def _about(self, key: RunKey, files: Sequence[File]) -> Update:
-        about = Update(key.about, name=key.id, status=self._status, error=self._passes[-1].description.error or "")
+    def _about(self, key: RunKey, files: Sequence[File]) -> InternalUpdate:
+        about = InternalUpdate(
+            key.about, name=key.id, status=self._status, error=self._passes[-1].description.error or ""
+        )
         for file, each in zip(files, self._passes, strict=True):
             about.name = each.description.name or about.name
             about.hparams |= each.description.hparams
@@ -106,7 +109,7 @@ class WandbLog(Reader):
         return about
 
 
-class EarlyWandbHistory(Reader):
+class EarlyWandbHistory(InternalReader):
     """Before W&B 0.10, a run's folder held JSON Lines."""
 
     format = "wandb"
@@ -137,7 +140,7 @@ class EarlyWandbHistory(Reader):
             yield update
 
 
-class EarlyWandbConfig(WholeReader):
+class EarlyWandbConfig(InternalWholeReader):
     format = "wandb"
     priority = 12
     generality = -10
@@ -146,10 +149,10 @@ class EarlyWandbConfig(WholeReader):
     def claims(cls, name: str, folder: Folder) -> bool:
         return name == CONFIG and EARLY_HISTORY in folder.files and not _is_beside_log(folder)
 
-    def read_whole(self, files: Sequence[File]) -> Iterator[Update]:
+    def read_whole(self, files: Sequence[File]) -> Iterator[InternalUpdate]:
         if isinstance(config := read_config(files[0].path), dict):
             values = {key: item.get("value") if isinstance(item, dict) else item for key, item in config.items()}
-            yield Update(_run_key(files[0].folder.path).about, hparams=hparams_of(values))
+            yield InternalUpdate(_run_key(files[0].folder.path).about, hparams=hparams_of(values))
 
 
 class WandbCopies(Ignorer):
@@ -177,7 +180,7 @@ def _launch_order(file: File) -> tuple[str, Path]:
 def _beginning(key: RunKey, files: Sequence[File]) -> Iterator[Change]:
     *earlier, last = (file.folder.path for file in files)
     yield Clear()
-    yield Update(key, run_id=key.id, path=last, earlier_paths=earlier)
+    yield InternalUpdate(key, run_id=key.id, path=last, earlier_paths=earlier)
 
 
 def _is_beside_log(folder: Folder) -> bool:

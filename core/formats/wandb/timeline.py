@@ -10,7 +10,8 @@ import numpy as np
 
 from ...runs import Floats, Histogram, Image, Restart, Series, StepMap, StepUnit, Text
 from ...runs.series import Steps
-from ..reader import FileLabel, RunKey, Update
+from ..internal import FileLabel, InternalUpdate
+from ..reader import RunKey
 from ..step_maps import StepMapBuffer, as_axis, as_steps
 from .resuming import Earlier, Evidence, Resumption
 from .rows import STEP, History
@@ -85,8 +86,8 @@ class Timeline:
     def _step_map(self) -> StepMap | None:
         return next((buffer.map for buffer in self._step_maps.values() if len(buffer)), None)
 
-    def place(self, history: History) -> Update:
-        update, wall_times = Update(self._key), history.spread("_timestamp")
+    def place(self, history: History) -> InternalUpdate:
+        update, wall_times = InternalUpdate(self._key), history.spread("_timestamp")
         if not history.count:
             return update
         counts = self._carried_forward(history, STEP)
@@ -156,7 +157,7 @@ class Timeline:
         latest_known = np.maximum.accumulate(np.where(np.isfinite(values), np.arange(len(values)), 0))
         return values[latest_known][1:]
 
-    def _add_other(self, update: Update, tag: str, step: int, unit: StepUnit | None, value: Any) -> None:
+    def _add_other(self, update: InternalUpdate, tag: str, step: int, unit: StepUnit | None, value: Any) -> None:
         match value:
             case str():
                 update.texts.append(Text(tag, step, value, unit))

@@ -9,7 +9,8 @@ from typing import Any
 from ...base.errors import UnreadableError
 from ...base.progress import Progress
 from ..fileio.protobuf import DecodeError
-from ..reader import RunKey, Stamp, Update
+from ..internal import InternalUpdate
+from ..reader import RunKey, Stamp
 from .description import WandbDescription
 from .records import RecordLog
 from .resuming import Evidence
@@ -36,7 +37,7 @@ class Transactions:
             key, path.parent / "files", self.axes, self.evidence, before.timeline if before else None
         )
 
-    def updates(self, stamp: Stamp, progress: Progress) -> Iterator[Update]:
+    def updates(self, stamp: Stamp, progress: Progress) -> Iterator[InternalUpdate]:
         for batch in self.log.batches(stamp):
             records = self._sorted_by_kind(batch)
             self.description.take(records)

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import Path, PureWindowsPath
 
-from ...formats.reader import RunKey, Synced
+from ...formats.internal import Synced
+from ...formats.reader import RunKey
 from ..source import Source
 
 Said = tuple[Source, RunKey]

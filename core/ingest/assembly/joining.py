@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...formats.reader import Session
+from ...formats.internal import Session
 from ...runs import Restart, Series, SeriesBuffer
 from ...runs.restarts import retraces, step_gone_back_to
 from ..partial_run import PartialRun

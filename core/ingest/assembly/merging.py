@@ -6,7 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ...formats.reader import FileLabel, RunKey
+from ...formats.internal import FileLabel
+from ...formats.reader import RunKey
 from ...runs import Checkpoint, Histogram, Image, Run, Series, StepUnit, Text, Video
 from ...runs.tags import natural_key
 from .joining import Joiner, Member

@@ -8,7 +8,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 
-from ...formats.reader import RunKey, Synced
+from ...formats.internal import Synced
+from ...formats.reader import RunKey
 from ..partial_run import PartialRun
 from .joining import Member
 

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...formats.reader import Belonging, RunKey, Synced
+from ...formats.internal import Synced
+from ...formats.reader import Belonging, RunKey
 from ...formats.tensorboard.run_assignment import is_event_file
 from ..source import Source
 from .event_matching import Said, SyncedLog, synced_logs

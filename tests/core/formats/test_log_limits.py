@@ -19,9 +19,9 @@ CAPPED_INSPECT = """
 import resource, sys
 import pyarrow.parquet, pyarrow.json
 from rollscope.core.commands import run_command
-from rollscope.core.formats.registry import all_readers
+from rollscope.core.formats.registry import available_readers
 
-all_readers()
+available_readers()
 in_use = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (in_use + (400 << 20),) * 2)
 run_command("inspect", [sys.argv[1], "--json", "--no-cache"])

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rollscope.core.formats.reader import File, Folder, Stamp
-from rollscope.core.formats.registry import all_readers
+from rollscope.core.formats.registry import available_readers
 from rollscope.core.ingest.loading import load
 from support.events import EVENT_FILE, scalar_record
 from support.live import Live, age
@@ -84,7 +84,7 @@ def test_a_reader_can_be_cached_with_its_results(tmp_path_factory, name):
     _, path = new_file(tmp_path_factory, name)
     append(path, (TABLES | {"monitor.csv": "r,l,t\n1,2,3\n", EVENT_FILE: scalar_record("x", 1, 2)})[name])
     folder = Folder(path.parent, None, frozenset([path.name]))
-    reader = next(reader for reader in all_readers() if reader.claims(path.name, folder))({})
+    reader = next(reader for reader in available_readers().classes if reader.claims(path.name, folder))({})
     files = [File(path, folder, Stamp.of(path.stat()), settled=True)]
 
     def count_points(reader):

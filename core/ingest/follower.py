@@ -1,14 +1,14 @@
-"""Keeps a library up to date in a thread of its own."""
+"""The one thread that polls the open folders. It keeps a library up to date, and drives its watchers."""
 
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from queue import Empty, SimpleQueue
 
-from ..base.refresh_throttle import thrift
+from ..base.refresh_throttle import RefreshThrottle
 from ..runs import Problem, Run
 from .cache import SourceCache
 from .library import FileOptions, Library, Loading
@@ -16,6 +16,11 @@ from .polling import POLL_S
 from .rollout_store import RolloutStore
 
 WORK_SLICE_S = 0.1
+UNTHROTTLED_FOR_S = 3.0
+"""After `poll_now`, while the user waits for a run to obey."""
+
+Watcher = Callable[[Collection[Path], Sequence[Run]], None]
+"""Gets the open folders and all their runs: the same sequence, until one of them changes."""
 
 log = logging.getLogger(__name__)
 
@@ -37,12 +42,17 @@ class Follower:
 
     def __init__(self, on_news: Callable[[], None] = lambda: None) -> None:
         self.requests_made = 0
+        self.watchers: list[Watcher] = []
+        """Called on the follower's thread after each poll and each change, to read what is no part of a `Run`."""
         self._on_news = on_news
         self._requests: SimpleQueue[Callable[[Library], None] | None] = SimpleQueue()
         self._roots: dict[Path, None] = {}
+        self._runs: Sequence[Run] = ()
+        self._requests_done = 0
+        self._next_poll = self._unthrottled_until = 0.0
         self._lock = threading.Lock()
         self._news = LibraryDelta()
-        self._shelf = RolloutStore()
+        self._rollouts = RolloutStore()
         self._thread = threading.Thread(target=self._follow, name="rollscope-follower", daemon=True)
 
     @property
@@ -70,6 +80,14 @@ class Follower:
     def look_everywhere(self) -> None:
         self._ask(lambda library: self._poll(library, everything=True))
 
+    def poll_now(self) -> None:
+        """From any thread: something has been asked of a run, and its folder is about to change."""
+
+        def request(_: Library) -> None:
+            self._next_poll, self._unthrottled_until = 0.0, time.monotonic() + UNTHROTTLED_FOR_S
+
+        self._send(request)
+
     def set_options(self, options: FileOptions) -> None:
         self._ask(lambda library: library.set_options(options))
 
@@ -80,56 +98,72 @@ class Follower:
 
     def stop(self) -> None:
         self._requests.put(None)
-        if self.requests_made:
+        if self._thread.ident:
             # A read that hangs on a dead mount must not keep the program from ending.
             self._thread.join(timeout=10)
 
     def _ask(self, request: Callable[[Library], None]) -> None:
-        if not self.requests_made:
-            self._thread.start()
+        def counted(library: Library) -> None:
+            self._requests_done += 1
+            request(library)
+
         self.requests_made += 1
+        self._send(counted)
+
+    def _send(self, request: Callable[[Library], None]) -> None:
+        with self._lock:
+            if not self._thread.ident:
+                self._thread.start()
         self._requests.put(request)
 
     def _follow(self) -> None:
         library = Library(cache=SourceCache())
-        requests_done, next_poll = 0, 0.0
+        throttle = RefreshThrottle(POLL_S)
         while True:
             try:
                 try:
-                    request = self._requests.get(timeout=0 if library.busy else max(next_poll - time.monotonic(), 0))
+                    wait_s = 0 if library.busy else max(self._next_poll - time.monotonic(), 0)
+                    request = self._requests.get(timeout=wait_s)
                 except Empty:
-                    if time.monotonic() >= next_poll:
+                    if time.monotonic() >= self._next_poll:
                         self._poll(library)
-                        next_poll = time.monotonic() + thrift.stretched(POLL_S)
+                        now, throttled_s = time.monotonic(), throttle.next_interval_s()
+                        self._next_poll = now + (POLL_S if now < self._unthrottled_until else throttled_s)
                     library.work(WORK_SLICE_S)
                 else:
                     if request is None:
                         library.stop()
                         return
-                    requests_done += 1
                     request(library)
-                self._publish(library, requests_done)
+                self._publish(library)
             except Exception:  # following must outlive whatever one folder does to it
                 log.exception("Following the open folders failed")
                 time.sleep(POLL_S)
 
     def _poll(self, library: Library, everything: bool = False) -> None:
         library.poll(everything)
-        self._shelf.poll()
+        self._rollouts.poll()
 
-    def _publish(self, library: Library, requests_done: int) -> None:
+    def _publish(self, library: Library) -> None:
         changes = library.collect()
-        updated = [*changes.updated, *self._shelf.take_changed(library.runs)]
-        changed = dict.fromkeys(changes.removed) | {run.id: self._shelf.with_rollouts(run) for run in updated}
+        updated = [*changes.updated, *self._rollouts.take_changed(library.runs)]
+        changed = dict.fromkeys(changes.removed) | {run.id: self._rollouts.with_rollouts(run) for run in updated}
+        if changes.updated or changes.removed:
+            self._runs = tuple(library.runs.values())
+        for watcher in self.watchers:
+            try:
+                watcher(tuple(self._roots), self._runs)
+            except Exception:  # the runs that were collected must still arrive
+                log.exception("A watcher of the open folders failed")
         with self._lock:
             before = self._news
             self._news = after = LibraryDelta(
                 before.runs | changed,
                 tuple(self._roots),
                 library.cancelled_roots,
-                library.problems + self._shelf.problems,
+                library.problems + self._rollouts.problems,
                 library.loading,
-                requests_done,
+                self._requests_done,
             )
         if after != before:
             self._on_news()

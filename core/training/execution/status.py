@@ -1,21 +1,28 @@
-"""Where one training stands, by its folder and by what the window has asked of it."""
+"""Where one training stands, by its folder and by what this program has asked of it."""
 
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
+from typing import Self
 
 from ...base.errors import InputError
+from ...base.home import data_folder
 from ...base.numbers import duration_text, number_text
+from ...base.progress import Progress
 from ...formats.rollscope.recipe import Recipe
 from ...formats.rollscope.run_file import LIVE, RunRecord, current_record
 from ...runs import Status
 from ..heartbeat import HeartbeatWatch
 from ..progress_file import TrainingProgress, read_pace
-from .executors import Failure
+from .failure import Failure
+
+LONGEST_CAUSE = 200
+"""Of a failure, in letters, beside its run or trial."""
 
 
-class Passage(StrEnum):
-    """What the window knows of a run before its folder does."""
+class LaunchState(StrEnum):
+    """What this program knows of a run before its folder does."""
 
     STARTING = "starting"
     STOPPING = "stopping"
@@ -28,6 +35,10 @@ class FolderStatus:
     pace: TrainingProgress | None
     unresponsive_s: int | None = None
 
+    @property
+    def is_live(self) -> bool:
+        return self.record.status in LIVE
+
 
 def read_training(folder: Path, watch: HeartbeatWatch | None = None) -> FolderStatus | None:
     """None unless Rollscope's own loop trains there. The library tells of a damaged run."""
@@ -39,11 +50,46 @@ def read_training(folder: Path, watch: HeartbeatWatch | None = None) -> FolderSt
     return FolderStatus(record, read_pace(folder), round(silent_s) if silent_s else None) if record.recipe else None
 
 
+def find_earlier_trainings(left_running: Iterable[Path], progress: Progress) -> list[Path]:
+    """What a new window opens: the runs that an earlier one `left_running`, and live ones in the default folder."""
+    default = progress.over(data_folder("runs").glob("*"))
+    live = [folder for folder in default if (status := read_training(folder)) and status.is_live]
+    return [*filter(read_training, left_running), *live]
+
+
+class StatusCache:
+    """Reads a live run's status at each call, and that of any other only when its files have changed."""
+
+    def __init__(self) -> None:
+        self._statuses: dict[Path, FolderStatus] = {}
+        self._live: dict[Path, HeartbeatWatch] = {}
+
+    def read(self, folders: Collection[Path], changed: set[Path], launched: set[Path]) -> dict[Path, FolderStatus]:
+        """The statuses by folder. A dictionary that was returned never changes.
+
+        Args:
+            folders: Those of the open runs.
+            changed: Those that came, went or changed since the last call.
+            launched: Those of this program's jobs, which may not be open yet.
+        """
+        if due := changed | launched | self._live.keys():
+            statuses, watches, self._live = dict(self._statuses), self._live, {}
+            for folder in Progress().over(due):
+                watch = watches.get(folder) or HeartbeatWatch(folder)
+                statuses.pop(folder, None)
+                if (folder in folders or folder in launched) and (status := read_training(folder, watch)):
+                    statuses[folder] = status
+                    if status.is_live:
+                        self._live[folder] = watch
+            self._statuses = statuses
+        return self._statuses
+
+
 @dataclass(frozen=True)
 class Training:
     folder: Path
     name: str
-    state: Status | Passage
+    state: Status | LaunchState
     began_at: float
     run_id: str | None = None
     pace: TrainingProgress | None = None
@@ -51,6 +97,15 @@ class Training:
     recipe: Recipe | None = None
     unresponsive_s: int | None = None
     """For how long it has had no heartbeat, once that is unusual for it."""
+
+    @classmethod
+    def of(
+        cls, folder: Path, name: str, status: FolderStatus, state: LaunchState | None, failure: Failure | None
+    ) -> Self:
+        """The run in `folder`, by its `status`. A `state` that this program knows counts before the folder's."""
+        record = status.record
+        known = record.created_at, record.id, status.pace, failure, record.recipe, status.unresponsive_s
+        return cls(folder, name, state or record.status, *known)
 
     @property
     def can_pause(self) -> bool:
@@ -62,11 +117,11 @@ class Training:
 
     @property
     def can_stop(self) -> bool:
-        return self.state in (*LIVE, Passage.STARTING)
+        return self.state in (*LIVE, LaunchState.STARTING)
 
     @property
     def is_active(self) -> bool:
-        return self.can_stop or self.state is Passage.STOPPING
+        return self.can_stop or self.state is LaunchState.STOPPING
 
     @property
     def can_resume(self) -> bool:
@@ -83,7 +138,7 @@ class Training:
             return f"No response for {duration_text(self.unresponsive_s)}"
         if self.state is Status.RUNNING and self.pace and (speed := self.pace.steps_per_second):
             return f"{number_text(speed, 3)} steps/s"
-        return self.state.capitalize() + ("…" if self.state in (Passage.STARTING, Passage.STOPPING) else "")
+        return self.state.capitalize() + ("…" if self.state in (LaunchState.STARTING, LaunchState.STOPPING) else "")
 
     @property
     def extent(self) -> str:

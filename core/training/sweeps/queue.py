@@ -14,7 +14,8 @@ from ...base.errors import InputError
 from ...base.followed_folder import FollowedFolder
 from ...recording.run_folder import RunLock
 from ..control import continue_run, pause_run, stop_run
-from ..execution.executors import MOST_REVIVALS, Failure, Launch
+from ..execution.executors import MOST_REVIVALS, Launch
+from ..execution.failure import Failure
 from ..heartbeat import HeartbeatWatch
 from .median_stopping import MedianRule
 from .opening import check_can_start, job_for, retrying

@@ -20,14 +20,14 @@ class SearchControls(QWidget):
         trainings = searches.trainings
         self.start = command_button(start)
         self.pause = self._steering("Pause", trainings.pause)
-        self.go_on = self._steering("Continue", trainings.go_on)
+        self.unpause = self._steering("Continue", trainings.unpause)
         self.stop = self._steering("Stop", trainings.stop)
         self.resume = self._steering("Resume", lambda training: searches.resume(training, limit()))
         self.start.setObjectName("primary")
         row = QHBoxLayout(self)
         row.setContentsMargins(0, 0, 0, 0)
         row.setSpacing(SPACE // 2)
-        for button in self.pause, self.go_on, self.stop, self.resume, self.start:
+        for button in self.pause, self.unpause, self.stop, self.resume, self.start:
             row.addWidget(button)
 
     def refresh(self) -> None:
@@ -37,7 +37,7 @@ class SearchControls(QWidget):
         self.start.setVisible(not is_active)
         self.pause.setVisible(is_active and not (shown and shown.can_continue))
         self.pause.setEnabled(bool(shown and shown.can_pause))
-        self.go_on.setVisible(bool(shown and shown.can_continue))
+        self.unpause.setVisible(bool(shown and shown.can_continue))
         self.stop.setVisible(is_active)
         self.stop.setEnabled(bool(shown and shown.can_stop))
         self.resume.setVisible(bool(shown and shown.can_resume))

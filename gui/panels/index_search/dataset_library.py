@@ -102,9 +102,7 @@ class DatasetLibrary(QObject):
         self._ask("Name the bands", prompt, " ".join(dataset.band_names), apply)
 
     def remove(self, dataset: Dataset) -> None:
-        text = (
-            "Rollscope's copy is deleted, and your own files stay. Its searches cannot go on until you import it again."
-        )
+        text = "Rollscope's copy is deleted, and your own files stay. Import it again to continue its searches."
         answers = {"Remove": lambda: self._change(partial(store.remove_dataset, dataset))}
         confirm(self._shell.window, f"Remove {dataset.name}?", text, answers)
 

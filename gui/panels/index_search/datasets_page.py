@@ -20,7 +20,7 @@ COLUMNS = [
     TableColumn[Dataset]("Tiles", lambda dataset: len(dataset.tiles)),
     TableColumn[Dataset]("Size", lambda dataset: dataset.size_bytes, size_text),
     TableColumn[Dataset]("Target", lambda dataset: 100 * dataset.target_share, "{:.3g}%".format),
-    TableColumn[Dataset]("Place", lambda dataset: str(dataset.folder)),
+    TableColumn[Dataset]("Location", lambda dataset: str(dataset.folder)),
 ]
 BUTTONS = {
     "dataset.import_zip": "Import ZIP…",
@@ -33,15 +33,15 @@ BUTTONS = {
 
 
 class DatasetsPage(QWidget):
-    def __init__(self, shell: Shell, shelf: DatasetLibrary) -> None:
+    def __init__(self, shell: Shell, library: DatasetLibrary) -> None:
         super().__init__()
-        self._shell, self._shelf, self._lane = shell, shelf, Lane(shell.jobs)
+        self._shell, self._library, self._lane = shell, library, Lane(shell.jobs)
         self._previewed: object = None
         buttons = [command_button(shell.commands.action(command_id)) for command_id in BUTTONS]
         for button, text in zip(buttons, BUTTONS.values(), strict=True):
             button.setText(text)
         self.table = Table("Datasets", key=lambda dataset: dataset.folder)
-        self.table.picked.connect(lambda dataset: shelf.choose(dataset.folder.name))
+        self.table.picked.connect(lambda dataset: library.choose(dataset.folder.name))
         self.tile, self.band = (Choice(name, {}, lambda _: self.refresh()) for name in ("Tile", "Band"))
         self.pictures = TilePictures(shell.theme, outcome=False)
         self.pictures.setContentsMargins(SPACE // 2, 0, SPACE // 2, SPACE // 2)
@@ -54,9 +54,9 @@ class DatasetsPage(QWidget):
         column.addWidget(self.pictures, 2)
 
     def refresh(self) -> None:
-        self.table.show_rows(self._shelf.datasets, COLUMNS)
+        self.table.show_rows(self._library.datasets, COLUMNS)
         self.table.horizontalHeader().setSectionResizeMode(len(COLUMNS) - 1, QHeaderView.ResizeMode.Stretch)
-        dataset = self._shelf.chosen
+        dataset = self._library.chosen
         if dataset is None or (dataset, self.tile.value, self.band.value, self._shell.theme.colours) == self._previewed:
             return
         self.table.select_keys([dataset.folder])

@@ -23,7 +23,7 @@ from .roc_plot import RocPlot
 from .tile_pictures import TilePictures, legend
 
 COPY_COMMANDS = ("expression.copy_text", "expression.copy_numpy", "expression.copy_latex")
-SIDES = ("Searched", "Set aside")
+SIDES = ("Searched", "Held out")
 FIGURES = ("AUC", "Precision", "Recall", "F1")
 SLOW_BYTES = 50 * 10**6
 """Scoring more than this shows in the status bar, where it can be cancelled."""
@@ -77,7 +77,7 @@ class Inspector(QWidget):
         if not before or (before.dataset, before.split) != (dataset, split):
             aside = set(split.set_aside)
             self.tile.offer(
-                {place: tile.name + " (set aside)" * (place in aside) for place, tile in enumerate(dataset.tiles)}
+                {place: tile.name + " (held out)" * (place in aside) for place, tile in enumerate(dataset.tiles)}
             )
             self.note.setText(split.note)
             self.note.setVisible(bool(split.note))

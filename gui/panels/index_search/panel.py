@@ -42,25 +42,25 @@ class IndexSearchPanel(Panel):
 
     def __init__(self, shell: Shell) -> None:
         super().__init__(shell)
-        self.shelf = DatasetLibrary(shell)
-        self.searches = Searches(shell, self.shelf)
+        self.library = DatasetLibrary(shell)
+        self.searches = Searches(shell, self.library)
         self.settings: dict[str, Any] = {}
         """For new searches, where they differ from the usual."""
         self._has_listed = self._has_loaded = False
         self._steering: object = None
-        shell.path_openers.append(self.shelf.opener_for)
+        shell.path_openers.append(self.library.opener_for)
 
     def commands(self) -> Iterator[Command]:
-        shelf, searches = self.shelf, self.searches
+        library, searches = self.library, self.searches
         command = partial(Command, menu=Menu.ANALYSE, section="index_search")
 
         def on_dataset(name: str, title: str, act: Callable[[Dataset], object]) -> Command:
             return Command(
                 f"dataset.{name}",
                 title,
-                lambda: shelf.chosen and act(shelf.chosen),
+                lambda: library.chosen and act(library.chosen),
                 Menu.FILE,
-                enabled=lambda: shelf.chosen,
+                enabled=lambda: library.chosen,
             )
 
         def on_expression(name: str, title: str, act: Callable[[Dataset, Expression], object]) -> Command:
@@ -77,12 +77,12 @@ class IndexSearchPanel(Panel):
 
             return on_expression(f"copy_{name}", f"Copy the expression as {kind}", copy)
 
-        yield Command("dataset.import_zip", "Import a dataset ZIP…", shelf.ask_for_zip, Menu.FILE)
-        yield Command("dataset.import_folder", "Import a dataset folder…", shelf.ask_for_folder, Menu.FILE)
-        yield Command("dataset.sample", "Try a sample dataset", shelf.add_sample, Menu.FILE)
-        yield on_dataset("rename", "Rename the dataset…", shelf.rename)
-        yield on_dataset("name_bands", "Name the dataset’s bands…", shelf.name_bands)
-        yield on_dataset("remove", "Remove the dataset…", shelf.remove)
+        yield Command("dataset.import_zip", "Import a dataset ZIP…", library.ask_for_zip, Menu.FILE)
+        yield Command("dataset.import_folder", "Import a dataset folder…", library.ask_for_folder, Menu.FILE)
+        yield Command("dataset.sample", "Try a sample dataset", library.add_sample, Menu.FILE)
+        yield on_dataset("rename", "Rename the dataset…", library.rename)
+        yield on_dataset("name_bands", "Name the dataset’s bands…", library.name_bands)
+        yield on_dataset("remove", "Remove the dataset…", library.remove)
         yield Command(
             "search.start", "Start an index search", self._start, Menu.TRAIN, enabled=lambda: searches.can_start
         )
@@ -99,7 +99,7 @@ class IndexSearchPanel(Panel):
         for title in "Search", "Datasets":
             self.tabs.addTab(title)
         self.tabs.currentChanged.connect(self.invalidate)
-        self.dataset = Choice("Dataset", {}, self.shelf.choose)
+        self.dataset = Choice("Dataset", {}, self.library.choose)
         self.dataset.setMaximumWidth(22 * SPACE)
         self.duration = LimitChoice(self.shell.window)
         for choice in self.dataset, self.duration:
@@ -107,7 +107,7 @@ class IndexSearchPanel(Panel):
         self.controls = SearchControls(self.searches, action("search.start"), lambda: self.duration.limit)
         self.bar = Bar(self.tabs, self.dataset, None, self.duration, action("search.settings"), self.controls)
         self.search_page = SearchPage(self.shell, self.searches)
-        self.datasets_page = DatasetsPage(self.shell, self.shelf)
+        self.datasets_page = DatasetsPage(self.shell, self.library)
         self.placeholder = Placeholder(INVITATION)
         for command_id in "dataset.sample", "dataset.import_zip", "dataset.import_folder":
             button = command_button(action(command_id), primary=command_id == "dataset.sample")
@@ -118,28 +118,28 @@ class IndexSearchPanel(Panel):
             self._pages.addWidget(page)
         self.column.addWidget(self.bar)
         self.column.addWidget(self._pages, 1)
-        for signal in self.shelf.changed, self.searches.changed, self.searches.trainings.changed:
+        for signal in self.library.changed, self.searches.changed, self.searches.trainings.changed:
             signal.connect(self.invalidate)
-        self.shelf.chose.connect(self.searches.make_current)
-        self.shelf.arrived.connect(self._show_arrival)
+        self.library.chose.connect(self.searches.make_current)
+        self.library.arrived.connect(self._show_arrival)
 
     def refresh(self) -> None:
-        shelf, searches = self.shelf, self.searches
+        library, searches = self.library, self.searches
         if not self._has_listed:
             self._has_listed = True
-            shelf.reload()
-        if shelf.datasets:
+            library.reload()
+        if library.datasets:
             self._load_trainable()
         searches.follow_current_run()
         searches.read()
-        self.dataset.offer({dataset.folder.name: dataset.name for dataset in shelf.datasets})
-        self.dataset.show_value(shelf.chosen and shelf.chosen.folder.name)
-        self.bar.setVisible(bool(shelf.datasets))
+        self.dataset.offer({dataset.folder.name: dataset.name for dataset in library.datasets})
+        self.dataset.show_value(library.chosen and library.chosen.folder.name)
+        self.bar.setVisible(bool(library.datasets))
         self.controls.refresh()
-        if shelf.datasets and self.tabs.currentIndex() == DATASETS_TAB:
+        if library.datasets and self.tabs.currentIndex() == DATASETS_TAB:
             self._pages.setCurrentWidget(self.datasets_page)
             self.datasets_page.refresh()
-        elif shelf.datasets or searches.shown:
+        elif library.datasets or searches.shown:
             self._pages.setCurrentWidget(self.search_page)
             self.search_page.show_search(self._dataset, self.settings)
         else:
@@ -149,10 +149,10 @@ class IndexSearchPanel(Panel):
             self.shell.commands.refresh()
 
     def state(self) -> dict[str, Any]:
-        return {"dataset": self.shelf.chosen_id, "settings": self.settings, "limit": asdict(self.duration.limit)}
+        return {"dataset": self.library.chosen_id, "settings": self.settings, "limit": asdict(self.duration.limit)}
 
     def restore(self, state: Mapping[str, Any]) -> None:
-        self.shelf.chosen_id = str(state.get("dataset", ""))
+        self.library.chosen_id = str(state.get("dataset", ""))
         self.duration.set_limit(Limit(**state.get("limit", {})))
         SearchConfig.of(settings := dict(state.get("settings", {})))
         self.settings = settings
@@ -161,7 +161,7 @@ class IndexSearchPanel(Panel):
     def _dataset(self) -> Dataset | None:
         """That of the search on show."""
         shown = self.searches.shown
-        return None if shown and self.searches.lacks_dataset(shown) else self.shelf.chosen
+        return None if shown and self.searches.lacks_dataset(shown) else self.library.chosen
 
     def _show_arrival(self) -> None:
         self.searches.make_current()
@@ -174,7 +174,7 @@ class IndexSearchPanel(Panel):
             self.shell.jobs.run(lambda _: built_in_trainable(TRAINABLE))
 
     def _start(self) -> None:
-        if dataset := self.shelf.chosen:
+        if dataset := self.library.chosen:
             self.shell.show_panel(self.name)
             self.tabs.setCurrentIndex(SEARCH_TAB)
             self.search_page.picked = None

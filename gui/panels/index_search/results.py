@@ -55,7 +55,7 @@ class SearchResults(QSplitter):
             TableColumn[ResultRow](
                 "AUC", lambda row: row.entry.auc or (None if by_reward else f"≈ {row.entry.score:.3f}"), _text
             ),
-            TableColumn[ResultRow]("Set aside", lambda row: row.entry.auc_set_aside, _SCORE),
+            TableColumn[ResultRow]("Held out", lambda row: row.entry.auc_set_aside, _SCORE),
         ]
         if by_reward:
             columns.insert(

@@ -1,4 +1,4 @@
-"""The ROC curves of the searched tiles and of those set aside, with the threshold's point on each."""
+"""The ROC curves of the searched tiles and of those held out, with the threshold's point on each."""
 
 import pyqtgraph as pg
 from PySide6.QtCore import Qt

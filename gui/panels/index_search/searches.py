@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
@@ -17,8 +17,6 @@ from ....core.training.execution.status import Training
 from ....core.training.jobs.job import Job
 from ...shell.context import Shell
 from ...shell.jobs import Lane
-from ..training.panel import TrainingPanel
-from ..training.trainings import Trainings
 from .dataset_library import DatasetLibrary
 
 
@@ -27,9 +25,10 @@ class Searches(QObject):
 
     changed = Signal()
 
-    def __init__(self, shell: Shell, shelf: DatasetLibrary) -> None:
+    def __init__(self, shell: Shell, library: DatasetLibrary) -> None:
         super().__init__(shell)
-        self._shell, self._shelf, self._lane = shell, shelf, Lane(shell.jobs)
+        self._shell, self._library, self._lane = shell, library, Lane(shell.jobs)
+        self.trainings = shell.workspace.trainings
         self.report: Report | None = None
         self.span = range(0)
         """The iterations that have a report."""
@@ -43,12 +42,8 @@ class Searches(QObject):
         self._started: tuple[Path, str] | None = None
 
     @property
-    def trainings(self) -> Trainings:
-        return cast(TrainingPanel, self._shell.panels["training"]).trainings
-
-    @property
     def shown(self) -> Training | None:
-        current, dataset = self.trainings.current, self._shelf.chosen
+        current, dataset = self.trainings.current, self._library.chosen
         if current and self._insists and self.lacks_dataset(current):
             return current
         found = [
@@ -68,21 +63,21 @@ class Searches(QObject):
 
     @property
     def can_start(self) -> bool:
-        return self._shelf.chosen is not None and not self._preparing
+        return self._library.chosen is not None and not self._preparing
 
     def lacks_dataset(self, training: Training) -> bool:
         digest = self._digest_of(training)
-        return digest is not None and all(dataset.digest != digest for dataset in self._shelf.datasets)
+        return digest is not None and all(dataset.digest != digest for dataset in self._library.datasets)
 
     def follow_current_run(self) -> None:
         """Picking a search among the runs picks its dataset, once."""
-        current, shelf = self.trainings.current, self._shelf
+        current, library = self.trainings.current, self._library
         digest = self._digest_of(current) if current else None
         if not current or digest is None:
             self._followed = None
         elif current.folder != self._followed:
             self._followed, self._insists = current.folder, True
-            shelf.reload(lambda: shelf.choose_by_digest(digest))
+            library.reload(lambda: library.choose_by_digest(digest))
 
     def make_current(self) -> None:
         """The user has picked a dataset, whose search becomes the current run."""

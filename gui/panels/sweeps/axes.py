@@ -15,8 +15,8 @@ from ...widgets.labels import tooltip
 
 GRID = "grid"
 KINDS = {
-    GRID: "Each of",
-    "choice": "Random one of",
+    GRID: "Grid",
+    "choice": "Random choice",
     "uniform": "Uniform from, to",
     "loguniform": "Log-uniform from, to",
 }

@@ -1,6 +1,6 @@
 """Above the queue: which sweep it is, how far it has come, and its controls."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import QSignalBlocker, Qt
@@ -17,7 +17,8 @@ from PySide6.QtWidgets import (
 )
 
 from ....core.training.sweeps.status import SweepView
-from ...shell.context import Shell
+from ....core.training.sweeps.sweep_file import State
+from ...shell.context import Shell, Tone
 from ...shell.theme import SPACE
 from ...widgets.controls import ICON_SIZE, Choice
 from ...widgets.labels import ElidedLabel, tooltip
@@ -45,7 +46,7 @@ class _ElidedChoice(Choice):
 class SweepHeader(QWidget):
     def __init__(self, shell: Shell, steering: SweepCommands, on_pick: Callable[[Path], object]) -> None:
         super().__init__()
-        self._steering = steering
+        self._sweeps = shell.workspace.sweeps
         self.chooser = _ElidedChoice("Sweep", {}, on_pick)
         self.chooser.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.buttons = {name: _button(shell.commands.action(f"sweep.{name}")) for name in _BUTTONS}
@@ -70,21 +71,27 @@ class SweepHeader(QWidget):
         column.addWidget(self.strip)
         column.addLayout(last)
 
-    def show_sweep(self, view: SweepView, folders: Iterable[Path]) -> None:
-        self.chooser.offer({folder: folder.name for folder in folders})
+    def show_sweep(self, view: SweepView) -> None:
+        self.chooser.offer({folder: folder.name for folder in self._sweeps.views})
         self.chooser.show_value(view.folder)
         self.chooser.setToolTip(tooltip(str(view.folder)))
         # Stop keeps its place, so that a second click on Continue cannot land on it.
         for name in "retry", "pause", "continue":
             self.buttons[name].setVisible(self.buttons[name].isEnabled())
-        text, tone = self._steering.status()
-        self.status.setText(text)
-        self.status.set_tone(tone)
-        self.limit.setVisible(bool(self._steering.queue))
+        self.status.setText(self._sweeps.activity(view))
+        self.status.set_tone(self._tone_of(view))
+        self.limit.setVisible(bool(self._sweeps.current_queue))
         if view.limit and not self.limit.hasFocus():
             with QSignalBlocker(self.limit):
                 self.limit.setValue(view.limit)
         self.strip.show_trials(view.trials)
+
+    def _tone_of(self, view: SweepView) -> Tone:
+        if view.folder in self._sweeps.queues:
+            return "muted" if not (self._sweeps.current_queue and view.is_live) else "warning" if view.is_paused else ""
+        if view.is_live:
+            return ""
+        return "warning" if view.unended else "bad" if view.counts[State.FAILED] else "good"
 
 
 def _button(action: QAction) -> QToolButton:

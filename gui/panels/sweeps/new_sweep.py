@@ -11,11 +11,12 @@ from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QPushButton, QVBoxLayout, 
 from ....core.base.errors import InputError
 from ....core.base.progress import Progress
 from ....core.formats.rollscope.documents import known_fields
-from ....core.training.config.algorithms import settings_of
+from ....core.training.algorithms.registry import settings_of
 from ....core.training.execution.executor_config import ExecutorConfig
 from ....core.training.sweeps.opening import folder_for, placed_in
 from ....core.training.sweeps.plan import SweepPlan, make_plan
 from ....core.training.sweeps.sweep_file import SweepRecord
+from ....core.workspace.training.sweeps import Sweeps
 from ...forms.env_algo_fields import EnvAlgoFields
 from ...forms.form_dialog import FormDialog, labelled
 from ...forms.plugins import Plugins
@@ -27,7 +28,6 @@ from .axes import GRID, KINDS, AxisLines, SweepAxis, grid_and_random
 from .executor_fields import ExecutorFields
 from .number_fields import counter
 from .plan_card import PlanCard
-from .sweeps import Sweeps
 
 
 @dataclass
@@ -64,7 +64,7 @@ class NewSweepDialog(FormDialog):
         self.add_button = QPushButton("Add a setting", autoDefault=False)
         self.add_button.clicked.connect(self.swept.add)
         self.seeds = counter("Seeds: runs of each setting", choices.seeds)
-        self.samples = counter("Random draws", choices.samples, " draws")
+        self.samples = counter("Random samples", choices.samples, " samples")
         self.median_stop = QCheckBox("Stop trials below the median")
         self.median_stop.setToolTip("From 30% of the steps on, a trial ends when its return is below the median")
         self.median_stop.setChecked(choices.median_stop)

@@ -9,23 +9,21 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QMessageBox
 
 from ....core.base.numbers import counted
+from ....core.training.execution.status import LONGEST_CAUSE
 from ....core.training.sweeps.status import SweepView, TrialView
 from ....core.training.sweeps.sweep_file import ACTIVE, RETRIABLE, SWEEP_FILE, State
 from ...forms.plugins import Plugins
 from ...shell.commands import Command, Menu
 from ...shell.context import Shell
+from ...shell.menus import passing_menu
 from ...shell.panel import Panel, Place
 from ...shell.theme import SPACE
 from ...widgets.controls import command_button
 from ...widgets.dialogs import confirm, show_dialog, show_traceback
 from ...widgets.labels import Label, Placeholder, tooltip
-from ...widgets.menus import passing_menu
-from ..training.panel import TrainingPanel
-from ..training.rows import LONGEST_CAUSE
 from .commands import SweepCommands
 from .header import SweepHeader
 from .new_sweep import NewSweepDialog, SweepChoices
-from .sweeps import Sweeps
 from .trials import TrialTable
 
 
@@ -34,44 +32,46 @@ class SweepsPanel(Panel):
 
     def __init__(self, shell: Shell) -> None:
         super().__init__(shell)
-        self.sweeps = Sweeps(shell)
+        self.sweeps = self.workspace.sweeps
         self.sweeps.changed.connect(self._take_change)
         self.sweeps.begun.connect(self._follow)
-        self.steering = SweepCommands(shell, self.sweeps, lambda: self._plugins.files)
+        self.sweeps.failed.connect(shell.report)
+        self.sweeps.finished.connect(self._announce)
+        self.steering = SweepCommands(shell)
+        self._plugins = Plugins(shell)
         self.choices = SweepChoices()
         self.table = TrialTable(shell.theme, self._colour_of)
         self._run_ids: dict[Path, str] = {}
         self._marked: frozenset[str] = frozenset()
         """The highlight that the selected rows last followed."""
-        self._close_window: Callable[[], object] | None = None
         shell.path_openers.append(self._opener_of)
 
-    @property
-    def _plugins(self) -> Plugins:
-        training = self.shell.panels["training"]
-        assert isinstance(training, TrainingPanel)
-        return training.plugins
-
     def commands(self) -> Iterator[Command]:
-        steering, command = self.steering, partial(Command, menu=Menu.TRAIN)
+        sweeps, steering, command = self.sweeps, self.steering, partial(Command, menu=Menu.TRAIN)
 
         def selected(*states: State) -> list[str]:
             return [trial.name for trial in self._selected() if trial.state in states]
 
         def unfinished() -> list[str]:
-            trials = steering.view.trials if steering.view else ()
+            trials = sweeps.current.trials if sweeps.current else ()
             return [trial.name for trial in trials if trial.state in (State.FAILED, State.STOPPED)]
 
         yield command("sweep.new", "New sweep…", self._new_sweep, icon="plus")
-        yield command("sweep.pause", "Pause the sweep", steering.pause, icon="pause", enabled=steering.can_pause)
-        yield command("sweep.continue", "Continue the sweep", steering.go_on, icon="play", enabled=steering.can_go_on)
+        yield command("sweep.pause", "Pause the sweep", steering.pause, icon="pause", enabled=lambda: sweeps.can_pause)
+        yield command(
+            "sweep.continue",
+            "Continue the sweep",
+            steering.continue_sweep,
+            icon="play",
+            enabled=lambda: sweeps.can_continue,
+        )
         yield command("sweep.stop", "Stop the sweep", steering.stop, icon="stop", enabled=lambda: steering.queue)
         yield command(
             "sweep.retry",
             "Retry failed and stopped trials",
             lambda: steering.retry(unfinished()),
             icon="refresh",
-            enabled=lambda: steering.can_retry() and unfinished(),
+            enabled=lambda: sweeps.can_retry and unfinished(),
         )
         yield command(
             "sweep.stop_trials",
@@ -83,7 +83,7 @@ class SweepsPanel(Panel):
             "sweep.retry_trials",
             "Retry the selected trials",
             lambda: steering.retry(selected(*RETRIABLE)),
-            enabled=lambda: steering.can_retry() and selected(*RETRIABLE),
+            enabled=lambda: sweeps.can_retry and selected(*RETRIABLE),
         )
         yield command("sweep.traceback", "Show the trial's traceback", self._show_traceback, enabled=self._crashed)
 
@@ -105,7 +105,7 @@ class SweepsPanel(Panel):
         self.setFocusProxy(self.table)
 
     def refresh(self) -> None:
-        view = self.steering.view
+        view = self.sweeps.current
         self.placeholder.setVisible(view is None)
         for widget in self.head, self.table:
             widget.setVisible(view is not None)
@@ -113,7 +113,7 @@ class SweepsPanel(Panel):
             self.cause.hide()
             return
         self._run_ids = {run.path: run.id for run in self.workspace.runs.values() if run.path.parent == view.folder}
-        self.head.show_sweep(view, self.sweeps.views)
+        self.head.show_sweep(view)
         self.table.show_trials(view.trials)
         if (highlighted := self.workspace.selection.highlighted) != self._marked:
             self._marked = highlighted
@@ -130,8 +130,8 @@ class SweepsPanel(Panel):
         names = [folder.name for folder in self.sweeps.queues]
         if not names or any(box.isVisible() for box in self.findChildren(QMessageBox)):
             return not names
-        if self._close_window:
-            text = "\n".join([*names, "", "A trial that has not saved goes on later from its last checkpoint."])
+        if self.sweeps.is_quitting:
+            text = "\n".join([*names, "", "A trial that has not saved continues later from its last checkpoint."])
             confirm(self, "Quit without waiting for the trials?", text, {"Quit now": self.abandon_work})
         else:
             text = "\n".join([*names, "", "Running trials save a checkpoint, so you can continue later."])
@@ -140,12 +140,10 @@ class SweepsPanel(Panel):
         return False
 
     def stop_work(self) -> None:
-        for queue in self.sweeps.queues.values():
-            queue.stop_switch.set()
+        self.sweeps.stop_all()
 
     def abandon_work(self) -> None:
-        for queue in self.sweeps.queues.values():
-            queue.kill()
+        self.sweeps.abandon()
 
     def shut_down(self) -> None:
         self.sweeps.close()
@@ -153,7 +151,7 @@ class SweepsPanel(Panel):
     def _selected(self) -> list[TrialView]:
         """As they are now. The table is not kept up while the panel is behind another."""
         folders = {trial.folder for trial in self.table.selected_rows}
-        return [trial for trial in self.steering.view.trials if trial.folder in folders] if self.steering.view else []
+        return [trial for trial in self.sweeps.current.trials if trial.folder in folders] if self.sweeps.current else []
 
     def _show_cause(self, view: SweepView) -> None:
         """Of the selected trial, or else of the first that failed."""
@@ -198,20 +196,17 @@ class SweepsPanel(Panel):
         return partial(open_sweep, path.parent.resolve()) if path.name == SWEEP_FILE and path.is_file() else None
 
     def _follow(self, folder: Path) -> None:
-        self.steering.folder = folder
+        self.sweeps.chosen = folder
         self.shell.show_panel(self.name)
         self._take_change()
 
     def _stop_and_quit(self, close_again: Callable[[], object]) -> None:
-        self._close_window = close_again
         self.shell.notify("Saving checkpoints before quitting…")
-        for folder in self.sweeps.queues:
-            self.sweeps.stop(folder)
-        self._take_change()
+        self.sweeps.quit(close_again)
+
+    def _announce(self, view: SweepView) -> None:
+        self.shell.notify(f"{view.folder.name}: {view.tally}", "warning" if view.counts[State.FAILED] else "good")
 
     def _take_change(self) -> None:
         self.invalidate()
         self.shell.commands.refresh()
-        if self._close_window and not self.sweeps.queues:
-            self.shell.jobs.post(self._close_window)
-            self._close_window = None

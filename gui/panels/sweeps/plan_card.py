@@ -25,7 +25,7 @@ class PlanCard(Card):
         points = plan.one_per_setting()
         steps = sum(plan.settings_for(trial)["steps"] for trial in plan.trials)
         shape = f"{counted(len(points), 'setting')} × {counted(len(plan.trials) // len(points), 'seed')}"
-        self.say(counted(len(plan.trials), "trial"), f"{shape}\n{counted(steps, 'step')} in all")
+        self.say(counted(len(plan.trials), "trial"), f"{shape}\n{counted(steps, 'step')} in total")
         self.table.show_rows(points, [_column(key) for key in points[0].values])
         self.table.setVisible(bool(points[0].values))
 

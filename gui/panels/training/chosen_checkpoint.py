@@ -5,9 +5,9 @@ from pathlib import Path
 from ....core.formats.rollscope.layout import checkpoint_number
 from ....core.runs import Checkpoint
 from ....core.training.checkpoints.store import is_pinned, set_pinned
+from ....core.workspace.training.trainings import Trainings
 from ...shell.context import Shell
 from ...shell.jobs import Lane
-from .trainings import Trainings
 
 
 class ChosenCheckpoint:

@@ -10,10 +10,10 @@ from ....core.base.errors import InputError
 from ....core.base.progress import Progress
 from ....core.formats.rollscope.documents import known_fields
 from ....core.training.jobs.job import Job
+from ....core.workspace.training.trainings import Trainings
 from ...forms.form_dialog import Card, FormDialog, ask_consent, labelled
 from ...shell.context import Shell
 from ...shell.theme import SPACE
-from .trainings import Trainings
 
 MIRRORS = {"csv": "CSV", "tensorboard": "TensorBoard", "wandb": "W&&B", "mlflow": "MLflow"}
 
@@ -96,7 +96,7 @@ class LaunchDialog(FormDialog):
         self._cancel_button.setText("Close")
         self.remember()
         try:
-            self._trainings.start(job, own_process=self.own_process.isChecked(), answer=self._hear)
+            self._trainings.start(job, own_process=self.own_process.isChecked(), on_start=self._hear)
         except InputError as error:
             self.refuse(str(error))
 

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from ....core.base.numbers import counted
 from ....core.base.progress import Progress
-from ....core.training.config.algorithms import Config
+from ....core.training.config.algorithm_config import AlgorithmConfig
 from ...forms.form_dialog import Card
 from ...shell.context import Shell, Tone
 from ...shell.jobs import Lane
@@ -23,7 +23,7 @@ class NetworkCard(Card):
     def __init__(self, shell: Shell) -> None:
         super().__init__()
         self._lane = Lane(shell.jobs)
-        self._wanted: tuple[str, Config] | None = None
+        self._wanted: tuple[str, AlgorithmConfig] | None = None
         self._timer = QTimer(self, singleShot=True, interval=TYPING_PAUSE_MS)
         self._timer.timeout.connect(self._work_out)
         self.title = ElidedLabel(kind="title")
@@ -42,16 +42,16 @@ class NetworkCard(Card):
         for widget in self.title, self.note:
             self.column.addWidget(widget)
         self.column.addWidget(self.layers, 1)
-        self.say("Network", "Working it out…")
+        self.say("Network", "Building the network…")
 
     @property
     def busy(self) -> bool:
         return self._timer.isActive() or self._lane.busy
 
-    def describe(self, env_id: str, config: Config) -> None:
+    def describe(self, env_id: str, config: AlgorithmConfig) -> None:
         if (env_id, config) != self._wanted:
             if self._wanted is None or self._wanted[0] != env_id:
-                self._show("Network", "Working it out…")
+                self._show("Network", "Building the network…")
             self.cancel()
             self._wanted = env_id, config
             self._timer.start()
@@ -94,7 +94,7 @@ class NetworkCard(Card):
         self.layers.expandAll()
 
 
-def _summary(env_id: str, config: Config, progress: Progress) -> "ModelSummary":
+def _summary(env_id: str, config: AlgorithmConfig, progress: Progress) -> "ModelSummary":
     from ....core.envs.making import check_env_id
 
     check_env_id(env_id)  # a slip of the keys need not wait for torch

@@ -3,17 +3,17 @@
 from collections.abc import Callable
 from functools import partial
 
-from ....core.training.config.algorithms import CONFIGS, RUN
+from ....core.training.algorithms.registry import is_algorithm
 from ....core.training.config.presets import make_config
-from ....core.training.config.settings import Setting
+from ....core.training.config.settings import RUN, Setting
 from ....core.training.jobs.job import Job, train_job, trainable_job
 from ....core.training.results import ITERATION
+from ....core.workspace.training.trainings import Trainings
 from ...forms.env_algo_fields import EnvAlgoFields
 from ...forms.plugins import Plugins
 from ...shell.context import Shell
 from .launch_dialog import Choices, LaunchDialog
 from .network_card import NetworkCard
-from .trainings import Trainings
 
 _TRAINABLE_SETTINGS = {
     setting.name: setting
@@ -67,17 +67,17 @@ class NewRunDialog(LaunchDialog):
         super().done(result)
 
     def _offer_settings(self) -> None:
-        is_built_in = self.algo.value in CONFIGS
-        self.env.setEnabled(is_built_in)
-        self.require_process(not is_built_in)
-        if is_built_in:
+        has_algorithm = is_algorithm(self.algo.value)
+        self.env.setEnabled(has_algorithm)
+        self.require_process(not has_algorithm)
+        if has_algorithm:
             self.subject.offer_settings()
         else:
             self.subject.preset_note.setText("")
             self.form.offer(_TRAINABLE_SETTINGS)
 
     def _preview(self) -> None:
-        if self.algo.value not in CONFIGS:
+        if not is_algorithm(self.algo.value):
             self.network.say("Your own Trainable", "It makes its own environment and model, in a process of its own.")
         elif not self.subject.env_id:
             self.network.say("Network", "It depends on the environment: choose one.")

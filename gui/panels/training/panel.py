@@ -1,5 +1,6 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ from PySide6.QtWidgets import QApplication, QMessageBox
 
 from ....core.base.numbers import counted
 from ....core.training.checkpoints.store import last_saved_step
-from ....core.training.execution.status import Training
+from ....core.training.execution.status import Training, find_earlier_trainings
 from ....core.training.jobs.command_line import command_for
 from ....core.training.jobs.job import train_job
 from ...forms.plugins import Plugins
@@ -24,7 +25,6 @@ from .launch_dialog import Choices
 from .new_run import NewRunDialog
 from .resume_fork_dialogs import ForkDialog, Origin, ResumeDialog, read_origin
 from .rows import TrainingList
-from .trainings import Trainings
 
 DEMO_ENV = "Rollscope/Factory-v0"
 MOST_NAMED = 6
@@ -35,14 +35,15 @@ class TrainingPanel(Panel):
 
     def __init__(self, shell: Shell) -> None:
         super().__init__(shell)
-        self.trainings = Trainings(shell)
+        self.trainings = self.workspace.trainings
         self.trainings.changed.connect(self._take_change)
+        self.trainings.failed.connect(shell.report)
+        self.trainings.starting.connect(self._come_forward)
+        self.trainings.quit_stalled.connect(self._offer_to_abandon)
         self.plugins = Plugins(shell)
         self.choices = Choices()
         self._checkpoint = ChosenCheckpoint(shell, self.trainings)
         self._states: object = None
-        self._close_window: Callable[[], object] | None = None
-        self._offered_to_abandon = False
 
     def commands(self) -> Iterator[Command]:
         trainings, checkpoint = self.trainings, self._checkpoint
@@ -62,7 +63,7 @@ class TrainingPanel(Panel):
         yield Command("train.demo", "Train a demo", self._train_demo, Menu.TRAIN, icon="bolt")
         yield Command("train.load_plugin", "Load plugin…", lambda: self.plugins.ask(self.shell.window), Menu.TRAIN)
         yield steering("pause", "Pause training", "pause", trainings.pause, "can_pause")
-        yield steering("continue", "Continue training", "play", trainings.go_on, "can_continue")
+        yield steering("continue", "Continue training", "play", trainings.unpause, "can_continue")
         yield steering("stop", "Stop training", "stop", trainings.stop, "can_stop")
         yield steering("resume", "Resume training…", "refresh", self._resume, "can_resume")
         yield steering("copy_command", "Copy as command", "copy", self._copy_command, "run_id")
@@ -113,15 +114,16 @@ class TrainingPanel(Panel):
         return {"choices": asdict(self.choices), "left_running": list(map(str, self.trainings.started_folders))}
 
     def restore(self, state: Mapping[str, Any]) -> None:
-        self.trainings.find_earlier([Path(folder) for folder in state.get("left_running", ())])
+        left_running = [Path(folder) for folder in state.get("left_running", ())]
+        self.shell.jobs.run(partial(find_earlier_trainings, left_running), self._open_all)
         self.choices = Choices.restored(state.get("choices", {}))
 
     def may_close(self, close_again: Callable[[], object]) -> bool:
         ending = self.trainings.ending_with_window
         if not ending or any(box.isVisible() for box in self.findChildren(QMessageBox)):
             return not ending
-        if self._close_window or all(training.unresponsive_s for training in ending):
-            self._offer_to_abandon(ending, close_again)
+        if self.trainings.is_quitting or all(training.unresponsive_s for training in ending):
+            self._offer_to_abandon()
         else:
             text = "\n".join([*_listed(ending), "", "Stopping saves a checkpoint, so you can resume later."])
             answers = {"Stop and quit": lambda: self._stop_and_quit(close_again)}
@@ -138,16 +140,15 @@ class TrainingPanel(Panel):
         self.trainings.close()
 
     def _stop_and_quit(self, close_again: Callable[[], object]) -> None:
-        self._close_window, self._offered_to_abandon = close_again, False
         self.shell.notify("Saving checkpoints before quitting…")
-        self._take_change()
+        self.trainings.quit(close_again)
 
-    def _offer_to_abandon(self, ending: Sequence[Training], close_again: Callable[[], object]) -> None:
+    def _offer_to_abandon(self) -> None:
         def abandon() -> None:
             self.abandon_work()
-            self.shell.jobs.post(close_again)
+            self.shell.jobs.post(self.shell.window.close)
 
-        self._offered_to_abandon = True
+        ending = self.trainings.ending_with_window
         text = "\n".join([*_listed(ending), "", "A run that has not saved can be resumed from its last checkpoint."])
         confirm(self, f"Quit without waiting for {counted(len(ending), 'run')}?", text, {"Quit now": abandon})
 
@@ -157,19 +158,13 @@ class TrainingPanel(Panel):
         if states != self._states:
             self._states = states
             self.shell.commands.refresh()
-        if self._close_window:
-            self.shell.jobs.post(self._go_on_quitting)
 
-    def _go_on_quitting(self) -> None:
-        ending = self.trainings.ending_with_window
-        for training in ending:
-            if training.can_stop:
-                self.trainings.stop(training)
-        if self._close_window and not ending:
-            close, self._close_window = self._close_window, None
-            close()
-        elif self._close_window and not self._offered_to_abandon and all(each.unresponsive_s for each in ending):
-            self._offer_to_abandon(ending, self._close_window)
+    def _come_forward(self) -> None:
+        self.shell.show_panel(self.name)
+
+    def _open_all(self, folders: list[Path]) -> None:
+        for folder in folders:
+            self.workspace.open_or_rescan(folder)
 
     def _new_run(self) -> None:
         show_dialog(NewRunDialog(self.shell, self.trainings, self.choices, self.plugins))

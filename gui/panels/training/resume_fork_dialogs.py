@@ -1,4 +1,4 @@
-"""The dialogs that go on from a checkpoint: in a new run, or in the same one."""
+"""The dialogs that continue from a checkpoint: in a new run, or in the same one."""
 
 import json
 from collections.abc import Callable
@@ -12,22 +12,24 @@ from ....core.formats.rollscope.checkpoint_file import CheckpointRecord, read_ch
 from ....core.formats.rollscope.recipe import CodeName
 from ....core.runs import Checkpoint, Run, Status
 from ....core.runs.hparams import flatten
+from ....core.training.algorithms.registry import settings_of
 from ....core.training.checkpoints.holds import CheckpointHold
 from ....core.training.checkpoints.replay_files import SavedBuffer
-from ....core.training.config.algorithms import CONFIGS, RUN, ReplayConfig, settings_of
-from ....core.training.config.settings import Setting
+from ....core.training.config.built_in import ReplayConfig
+from ....core.training.config.settings import RUN, Setting
 from ....core.training.execution.status import Training
 from ....core.training.jobs.job import Job, fork_job, resume_job
 from ....core.training.jobs.recipes import algorithm_config, changed
+from ....core.training.jobs.trust import Consent, load_algorithm
 from ....core.training.registry import own_module
 from ....core.training.results import STEP_KEYS, meets
+from ....core.workspace.training.trainings import Trainings
 from ...forms.form_dialog import Card
 from ...forms.plugins import Plugins
 from ...shell.context import Shell
 from ...shell.theme import SPACE
 from ...widgets.labels import ElidedLabel, Label
 from .launch_dialog import Choices, LaunchDialog
-from .trainings import Trainings
 
 _CONFIG = "config."
 """Keeps a Trainable's own keys apart from the steps."""
@@ -36,7 +38,7 @@ _CONFIG = "config."
 def _steps_setting(reached: int, end: float | None) -> Setting:
     """A run that has reached its end is offered as much again."""
     default = None if end is None else int(end) if end > reached else max(2 * int(end), reached + 1)
-    help = "Steps in all, with those so far; auto keeps the run's end. Schedules keep their first horizon"
+    help = "Total steps, including those so far; auto keeps the run's end. Schedules keep their first horizon"
     return Setting("steps", "int", default, help, RUN, optional=True, above=reached)
 
 
@@ -56,8 +58,9 @@ class Origin(NamedTuple):
 def read_origin(checkpoint: Checkpoint) -> Origin:
     hold = CheckpointHold(checkpoint.file)
     record = read_checkpoint_file(checkpoint.file)
+    load_algorithm(record.recipe, Consent())
     config = algorithm_config(record.recipe)  # refuses settings that the form could not show
-    if isinstance(name := record.recipe.trainable, str) and name not in CONFIGS:
+    if isinstance(name := record.recipe.trainable, str) and config is None:
         own_module(name, "config")
     return Origin(
         record, SavedBuffer.read(checkpoint.file) if isinstance(config, ReplayConfig) else SavedBuffer(), hold
@@ -77,7 +80,7 @@ class ResumeDialog(LaunchDialog):
             end = None  # killed after its last checkpoint, it has only to be marked as finished
         self.require_process(training.recipe is not None and isinstance(training.recipe.trainable, CodeName))
         origin = f"its last checkpoint, at step {saved_at:,}" if saved_at else "the beginning, as it has no checkpoint"
-        self.arrange(Label(f"{training.name} goes on from {origin}.", wrap=True), new_folder=False)
+        self.arrange(Label(f"{training.name} continues from {origin}.", wrap=True), new_folder=False)
         self.form.offer({"steps": _steps_setting(saved_at, end)})
         self.resize(640, 0)
         self.form.reveal("steps")
@@ -158,7 +161,7 @@ class ForkDialog(LaunchDialog):
         form = self.form
         lines = [f"{name}: {form.base_text(name)} → {form.texts[name]}" for name in form.changes if name != "steps"]
         is_whole = self._tell_of_buffer()
-        nothing = "Nothing yet, so it goes on just as its parent would." if is_whole else "No setting yet."
+        nothing = "Nothing yet, so it continues just as its parent would." if is_whole else "No setting yet."
         self.differences.setText("\n".join(lines) or nothing)
         self.differences.set_tone("" if lines else "muted")
         self.reset_button.setEnabled(bool(form.texts))

@@ -8,27 +8,26 @@ from PySide6.QtGui import QColor, QContextMenuEvent, QKeyEvent, QMouseEvent, QPa
 from PySide6.QtWidgets import QHBoxLayout, QScrollArea, QToolButton, QVBoxLayout, QWidget
 
 from ....core.runs import Status
-from ....core.training.execution.status import Passage, Training
+from ....core.training.execution.status import LONGEST_CAUSE, LaunchState, Training
+from ....core.workspace.training.trainings import Trainings
 from ...shell.commands import MenuTarget
 from ...shell.context import Shell, Tone
 from ...shell.theme import SPACE
 from ...widgets.controls import icon_button
 from ...widgets.dialogs import show_traceback
 from ...widgets.labels import ElidedLabel, Label, tooltip
-from .trainings import Trainings
 
 MOST_ENDED_ROWS = 20
-LONGEST_CAUSE = 200
 BAR_HEIGHT = 4
 DOT_RADIUS = 4.5
 
-_TONES: dict[Status | Passage, Tone] = {
+_TONES: dict[Status | LaunchState, Tone] = {
     Status.RUNNING: "",
     Status.PAUSED: "warning",
     Status.INTERRUPTED: "warning",
     Status.FINISHED: "good",
     Status.FAILED: "bad",
-    Passage.REFUSED: "bad",
+    LaunchState.REFUSED: "bad",
 }
 
 Action = Callable[[Training], object]
@@ -53,7 +52,7 @@ class TrainingRow(QWidget):
         self._head.addStrut(3 * SPACE)
         self.traceback_button = self._add_button("warning", "Show the traceback", self._show_traceback)
         self.pause_button = self._add_button("pause", "Pause", trainings.pause)
-        self.continue_button = self._add_button("play", "Continue", trainings.go_on)
+        self.continue_button = self._add_button("play", "Continue", trainings.unpause)
         self.stop_button = self._add_button("stop", "Stop", trainings.stop)
         self.resume_button = self._add_button("play", "Resume", resume)
         self.dismiss_button = self._add_button("close", "Dismiss", trainings.dismiss)
@@ -91,7 +90,7 @@ class TrainingRow(QWidget):
             (self.continue_button, training.can_continue),
             (self.stop_button, training.can_stop),
             (self.resume_button, training.can_resume),
-            (self.dismiss_button, training.state is Passage.REFUSED),
+            (self.dismiss_button, training.state is LaunchState.REFUSED),
         ):
             widget.setVisible(bool(wanted))
         self.update()

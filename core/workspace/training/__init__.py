@@ -1,0 +1,1 @@
+"""The state of trainings and sweeps, for the window or a script."""

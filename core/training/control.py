@@ -8,7 +8,6 @@ from pathlib import Path
 
 from ..base.errors import InputError
 from ..base.paint_gate import paint_gate
-from ..base.refresh_throttle import thrift
 from ..formats.rollscope.run_file import has_writer
 from .heartbeat import HEARTBEAT_FILE, HeartbeatWriter
 from .thread_scheduler import turns
@@ -84,7 +83,7 @@ class RunControl:
         self._heartbeat.beat(self._folder())
         if self._must_pause():
             self._pause()
-        thrift.note_training()
+        paint_gate.note_training()
         self._next_look = time.monotonic() + LOOK_EVERY_S
         return True
 

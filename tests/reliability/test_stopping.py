@@ -24,7 +24,9 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it looks at /pr
 PREAMBLE = """
 import sys, signal, threading
 from rollscope.core.base import crashes, stop_signals
-from rollscope.core.training import executors, foreground, heartbeat, jobs
+from rollscope.core.training import heartbeat
+from rollscope.core.training.execution import executors, foreground
+from rollscope.core.training.jobs import job as jobs
 from support.hanging import Talker
 job = jobs.trainable_job(Talker, out=sys.argv[1])
 signal.signal(signal.SIGHUP, signal.SIG_DFL)

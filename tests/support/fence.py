@@ -7,10 +7,7 @@ from pathlib import Path
 _CHANGES = {"os.mkdir": 2, "os.remove": 1, "os.rmdir": 1, "os.rename": 2, "shutil.rmtree": 1}
 """Audit events, and where in their arguments the descriptor of a folder stands that the path is relative to."""
 _NETWORK = {"socket.connect", "socket.sendto", "socket.getaddrinfo", "socket.gethostbyname"}
-_OWN_WORKERS = {
-    f"rollscope.core.{name}"
-    for name in ("training.execution.worker", "training.execution.watchdog", "policies.running")
-}
+_OWN_CHILD = "rollscope.core.training.execution.child_process"
 _LOOK_UPS = {"fc-list", "ldconfig", "uname"}
 """What libraries run to find fonts and each other."""
 
@@ -23,7 +20,7 @@ def trespass(scratch, event, arguments):
         paths = arguments[: 2 if event == "os.rename" else 1]
     elif event == "subprocess.Popen":
         words = list(map(str, arguments[1]))
-        return None if Path(words[0]).name in _LOOK_UPS or _OWN_WORKERS & set(words) else f"starting {words}"
+        return None if Path(words[0]).name in _LOOK_UPS or _OWN_CHILD in words else f"starting {words}"
     else:
         return f"{event} {arguments}" if event in _NETWORK or event == "os.system" else None
     for path in (Path(os.fsdecode(path)).resolve() for path in paths):

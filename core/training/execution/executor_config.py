@@ -6,6 +6,8 @@ from numbers import Real
 
 from ...base.errors import InputError
 from .executors import Executor, ProcessExecutor, ThreadExecutor
+from .ray.executor import RayExecutor
+from .ray.options import RayOptions
 
 EXECUTORS = ("thread", "process", "ray")
 
@@ -33,7 +35,5 @@ class ExecutorConfig:
 
     def make_executor(self) -> Executor:
         if self.executor == "ray":
-            from .ray.executor import RayExecutor
-
-            return RayExecutor(self)
+            return RayExecutor(RayOptions(self.ray_address, self.cpus_per_trial, self.gpus_per_trial))
         return ThreadExecutor() if self.executor == "thread" else ProcessExecutor()

@@ -1,59 +1,26 @@
 """Where jobs run without blocking the caller. Results travel through the run folder, so all look the same."""
 
-import json
 import os
 import signal
-import subprocess
 import threading
 from abc import ABC, abstractmethod
 from contextlib import suppress
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import ClassVar, Self
-from uuid import uuid4
 
-from ...base.crashes import new_crash_file, take_crash
-from ...base.errors import InputError, describe
-from ...base.home import cache_folder
+from ...base.errors import InputError
 from ..control import LOOK_EVERY_S, stop_run
 from ..heartbeat import HeartbeatWatch
 from ..jobs.job import Job
 from ..loop import execute
-from ..reporter import RunFailedError
-from .job_serialization import pack
-from .processes import kill_with_children, module_command, start_detached
-from .watchdog import Watchdog
+from .child_process import ChildProcess, ParentLink
+from .failure import Failure
+from .foreground import run_in_foreground
+from .watchdog import stop_and_wait
 
 MOST_REVIVALS = 3
 """How often a trial whose worker has died is taken up again from its checkpoint."""
-
-
-@dataclass(frozen=True)
-class Failure:
-    message: str
-    """One line."""
-    details: str = ""
-    """The traceback of a crash."""
-    refused: bool = False
-    """Whether the job was turned down, with nothing written."""
-    lost: bool = False
-    """Whether its process died, through no fault that the run knows of."""
-
-    @classmethod
-    def of(cls, error: BaseException) -> Self:
-        if isinstance(error, RunFailedError):
-            return cls(str(error), error.details)
-        return cls(describe(error), refused=isinstance(error, InputError | OSError))
-
-    def as_error(self) -> Exception:
-        if self.refused:
-            return InputError(self.message)
-        error = RunFailedError(self.message)
-        error.details = self.details
-        error.add_note(self.details)
-        return error
-
-
 HUNG = Failure("it did not respond, so it was ended without a new checkpoint")
 
 
@@ -189,68 +156,46 @@ class ThreadExecutor(Executor):
 
 
 class _ProcessLaunch(Launch):
-    """Talks to its worker through files, since a pipe would break when this program ends."""
-
     def __init__(self, job: Job, outlives_parent: bool) -> None:
         super().__init__(job)
-        packed_job = pack(job)
-        stem = cache_folder() / "workers" / uuid4().hex
-        stem.parent.mkdir(parents=True, exist_ok=True)
-        order, self._failure_file, self._output = (stem.with_suffix(suffix) for suffix in (".job", ".json", ".log"))
-        order.write_bytes(packed_job)
-        self._crash_file = new_crash_file()
-        self._killed = self._collected = False
-        self._collecting = threading.RLock()
-        with self._output.open("wb") as output:
-            command = module_command(f"{__package__}.worker", order, self._failure_file, self._crash_file)
-            self._process = start_detached(command, subprocess.DEVNULL, output, output)
-        self._watchdog = None if outlives_parent else Watchdog(self._process.pid, job.folder)
+        self._has_ended = False
+        self._worker = ChildProcess(
+            "A run's process",
+            partial(_work, job),
+            plugins=job.consent.plugins,
+            when_orphaned=None if outlives_parent else partial(stop_and_wait, job.folder),
+        )
 
     def wait(self, timeout_s: float | None = None) -> bool:
-        try:
-            code = self._process.wait(timeout_s)
-        except subprocess.TimeoutExpired:
+        if not self._worker.wait(timeout_s):
             return False
-        with self._collecting:
-            if not self._collected:
-                self._collected = True
-                self._collect(code)
+        if not self._has_ended:
+            self.failure, self._has_ended = self._failure(), True
         return True
 
     def kill(self) -> None:
-        if self._process.returncode is None:
-            self._killed = True
-            kill_with_children(self._process.pid)
-
-    def _collect(self, code: int) -> None:
-        if self._watchdog:
-            self._watchdog.close()
-        self.failure = self._failure(code)
-        if self.failure and os.name != "nt" and not self._failure_file.exists():
-            kill_with_children(self._process.pid)  # It died without closing its environments.
-        for file in self._failure_file, self._crash_file:
-            file.unlink(missing_ok=True)
-        if not code and self._output.exists() and not self._output.stat().st_size:
-            self._output.unlink()
+        self._worker.kill()
 
     def _ask_to_stop(self) -> None:
         if os.name == "nt":  # where `terminate` cannot be caught
             with suppress(InputError, OSError):  # it is being set up or has ended, so nothing is lost
                 stop_run(self.job.present_folder())
                 return
-        self._process.terminate()
+        self._worker.terminate()
 
-    def _failure(self, code: int) -> Failure | None:
-        if self._failure_file.exists():
-            return Failure(**json.loads(self._failure_file.read_bytes()))
-        if crash := take_crash(self._crash_file):
-            return Failure(crash.summary, crash.trace, lost=True)
-        if self._killed or code == 128 + signal.SIGTERM:
+    def _failure(self) -> Failure | None:
+        worker = self._worker
+        if worker.failure:
+            return worker.failure
+        if worker.was_killed or worker.status == 128 + signal.SIGTERM:
             return HUNG
-        if code and not self._watch:
-            how = f"was killed by signal {-code}" if code < 0 else f"ended with status {code}"
-            return Failure(f"the run's process {how}; what it printed is in {self._output}", lost=True)
+        if worker.status and not self._watch:
+            return Failure(f"the run's process {worker.ending}; what it printed is in {worker.log}", lost=True)
         return None
+
+
+def _work(job: Job, _parent: ParentLink) -> None:
+    run_in_foreground(job)
 
 
 class ProcessExecutor(Executor):

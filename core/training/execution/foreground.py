@@ -10,12 +10,12 @@ from contextlib import contextmanager, suppress
 
 from ...base.console import lost_console_tolerated
 from ...base.crashes import stop_recording_crashes
+from ...base.plugins import refuse_within_plugin
 from ...base.progress import Progress
 from ...base.stop_signals import StopRequests, exit_now, obeyed_signals
 from ...runs import Status
 from ..heartbeat import HeartbeatWatch
 from ..jobs.job import Job
-from ..jobs.plugins import refuse_within_plugin
 from ..loop import execute
 
 LOOK_EVERY_S = 0.5

@@ -12,7 +12,7 @@ from support.sb3_models import BRIEF, small
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     """A run under RescaleAction, whose statistics were saved at the end only."""
-    monkeypatch.setattr(running, "_perform_apart", lambda *order: running._perform_here(*order[:3]))  # for speed
+    monkeypatch.setattr(running, "call_in_child", lambda _name, call, progress, _refusal: call(progress))  # for speed
     rescaled = {"wrapper_class": RescaleAction, "wrapper_kwargs": {"min_action": -1, "max_action": 1}}
     monitors = str(tmp_path / "run/monitor")
     env = VecNormalize(

@@ -1,25 +1,22 @@
-"""The program that hands the Ray executor's jobs to Ray. It ends, and stops its runs, when its input closes."""
+"""The child process that hands jobs to Ray. It stops its runs and ends when it is sent None, or its parent dies."""
 
-import os
-import pickle
-import sys
-import threading
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from itertools import takewhile
 from pathlib import Path
-from queue import Empty, SimpleQueue
-from typing import IO, Any
+from queue import Empty
+from typing import Any
 from uuid import uuid4
 
-from ....base.crashes import record_crashes
 from ....base.errors import InputError, describe
 from ...control import LOOK_EVERY_S, stop_run
 from ...heartbeat import HeartbeatWatch
-from ..executor_config import ExecutorConfig
-from ..executors import HUNG, MOST_REVIVALS, Failure
+from ..child_process import ParentLink
+from ..executors import HUNG, MOST_REVIVALS
+from ..failure import Failure
 from . import tasks
 from .connecting import connected
+from .options import RayOptions
 
 CHECK_WITHIN_S = 120
 
@@ -27,12 +24,12 @@ CHECK_WITHIN_S = 120
 class _Tasks:
     """The jobs that Ray has been given, by run folder."""
 
-    def __init__(self, placement: ExecutorConfig, marker: Path, variables: Mapping[str, str]) -> None:
+    def __init__(self, options: RayOptions, marker: Path, variables: Mapping[str, str]) -> None:
         import ray
 
         self._ray = ray
         self._task = ray.remote(
-            num_cpus=placement.cpus_per_trial, num_gpus=placement.gpus_per_trial, max_retries=MOST_REVIVALS
+            num_cpus=options.cpus_per_trial, num_gpus=options.gpus_per_trial, max_retries=MOST_REVIVALS
         )(tasks.do_job)
         self._arguments = marker, variables
         self.active: dict[Path, Any] = {}
@@ -40,8 +37,8 @@ class _Tasks:
         self.killed: dict[Path, Failure | None] = {}
         self._places: dict[Path, Path] = {}
 
-    def start(self, folder: Path, order: bytes) -> None:
-        self.active[folder] = self._task.remote(order, *self._arguments)
+    def start(self, folder: Path, packed_job: bytes) -> None:
+        self.active[folder] = self._task.remote(packed_job, *self._arguments)
 
     def stop(self, folder: Path, renamed_to: Path | None = None) -> None:
         if folder not in self.active:
@@ -84,24 +81,17 @@ class _Tasks:
                 self.kill(folder)
 
 
-def serve(requests: IO[bytes], reply: Callable[[object], None]) -> None:
-    placement, storage = pickle.load(requests)
-    with ExitStack() as stack:
-        try:
-            variables = stack.enter_context(connected(placement.ray_address))
-            marker = stack.enter_context(_marker_in(storage))
-            room = _check_nodes(placement, marker)
-        except (InputError, OSError) as error:
-            reply(Failure.of(error))
-            return
-        reply(room)
-        running, inbox = _Tasks(placement, marker, variables), _inbox(requests)
+def serve(options: RayOptions, storage: Path, parent: ParentLink) -> None:
+    """Sends how many trials fit at once, and then the folder and failure of each job that ends."""
+    with connected(options.address) as variables, _marker_in(storage) as marker:
+        parent.send(_check_nodes(options, marker))
+        running = _Tasks(options, marker, variables)
         is_open = True
         while is_open or running.any_respond:
             with suppress(Empty):
-                match inbox.get(timeout=LOOK_EVERY_S):
-                    case "start", folder, order:
-                        running.start(folder, order)
+                match parent.inbox.get(timeout=LOOK_EVERY_S):
+                    case "start", folder, packed_job:
+                        running.start(folder, packed_job)
                     case "stop", folder, renamed_to:
                         running.stop(folder, renamed_to)
                     case "kill", folder:
@@ -111,9 +101,9 @@ def serve(requests: IO[bytes], reply: Callable[[object], None]) -> None:
                         for folder in running.active:
                             running.stop(folder)
             for outcome in running.ended() if running.active else ():
-                reply(outcome)
+                parent.send(outcome)
         for outcome in running.killed.items():
-            reply(outcome)
+            parent.send(outcome)
 
 
 @contextmanager
@@ -132,12 +122,12 @@ def _marker_in(storage: Path) -> Iterator[Path]:
                 folder.rmdir()
 
 
-def _check_nodes(placement: ExecutorConfig, marker: Path) -> int:
+def _check_nodes(options: RayOptions, marker: Path) -> int:
     """Tries the storage from every node that could be given a trial, and says how many trials they hold."""
     import ray
     from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-    needs = {"CPU": placement.cpus_per_trial, "GPU": placement.gpus_per_trial}
+    needs = {"CPU": options.cpus_per_trial, "GPU": options.gpus_per_trial}
     alive = [node for node in ray.nodes() if node["Alive"]]
 
     def room_on(node: Mapping[str, Any]) -> int:
@@ -164,35 +154,3 @@ def _check_nodes(placement: ExecutorConfig, marker: Path) -> int:
 
 def _cause(error: BaseException) -> str:
     return (str(error).strip().splitlines() or [describe(error)])[-1]
-
-
-def _inbox(requests: IO[bytes]) -> SimpleQueue[Any]:
-    """Ends with None."""
-    inbox: SimpleQueue[Any] = SimpleQueue()
-
-    def read() -> None:
-        with suppress(EOFError, OSError, pickle.UnpicklingError):
-            while True:
-                inbox.put(pickle.load(requests))
-        inbox.put(None)
-
-    threading.Thread(target=read, name="rollscope-requests", daemon=True).start()
-    return inbox
-
-
-def main() -> None:
-    record_crashes("The connection to Ray")
-    requests, replies = os.fdopen(os.dup(sys.stdin.fileno()), "rb"), os.fdopen(os.dup(sys.stdout.fileno()), "wb")
-    # What Ray and its workers print must not pass for a reply.
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-
-    def reply(message: object) -> None:
-        with suppress(OSError):  # nobody listens any more
-            pickle.dump(message, replies)
-            replies.flush()
-
-    serve(requests, reply)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,31 +1,26 @@
-"""The Ray executor. Ray itself is loaded only in a driver process, which this talks to through pipes.
+"""The Ray executor. Ray itself is loaded only in a child process, the driver.
 
 So a window may use several clusters, Ray's signal handlers and environment stay out of the user's program, and
 however that program ends, the driver notices and stops its runs with a checkpoint.
 """
 
-import pickle
 import threading
-from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from subprocess import PIPE
-from typing import TYPE_CHECKING, Any
-from uuid import uuid4
 
 from ....base.errors import InputError
 from ....base.extras import require_extra
-from ....base.home import cache_folder
 from ...jobs.job import Job
-from ..executors import Executor, Failure, Launch
-from ..job_serialization import pack
-from ..processes import module_command, start_detached
-
-if TYPE_CHECKING:
-    from ..executor_config import ExecutorConfig
+from ..child_process import ChildProcess
+from ..executors import Executor, Launch
+from ..failure import Failure
+from ..serialization import pack
+from .driver import serve
+from .options import RayOptions
 
 
 class _RayLaunch(Launch):
-    def __init__(self, job: Job, driver: "_Driver") -> None:
+    def __init__(self, job: Job, driver: ChildProcess) -> None:
         super().__init__(job)
         self._driver = driver
         self._ended = threading.Event()
@@ -45,90 +40,55 @@ class _RayLaunch(Launch):
         self._ended.set()
 
 
-class _Driver:
-    def __init__(self) -> None:
-        self._output = cache_folder() / "workers" / f"ray-{uuid4().hex}.log"
-        self._output.parent.mkdir(parents=True, exist_ok=True)
-        with self._output.open("wb") as output:
-            self._process = start_detached(module_command(f"{__package__}.driver"), PIPE, PIPE, output)
-        assert self._process.stdin is not None
-        assert self._process.stdout is not None
-        self._requests, self._replies = self._process.stdin, self._process.stdout
-        self._sending = threading.RLock()  # A signal handler may send.
-
-    @property
-    def loss(self) -> Failure:
-        return Failure(f"the connection to Ray ended; what Ray printed is in {self._output}")
-
-    def send(self, request: object) -> None:
-        """If the driver has gone, `receive` tells."""
-        with self._sending, suppress(OSError, ValueError, RuntimeError):
-            pickle.dump(request, self._requests)
-            self._requests.flush()
-
-    def receive(self) -> Any:
-        """None once the driver has gone."""
-        with suppress(EOFError, pickle.UnpicklingError):
-            return pickle.load(self._replies)
-        return None
-
-    def end(self) -> None:
-        with self._sending, suppress(OSError):
-            self._requests.close()
-        self._process.wait()
-
-    def clear_away(self) -> None:
-        self._replies.close()
-        if not self._process.returncode and self._output.exists() and not self._output.stat().st_size:
-            self._output.unlink()
-
-
 class RayExecutor(Executor):
-    def __init__(self, placement: "ExecutorConfig") -> None:
+    def __init__(self, options: RayOptions) -> None:
         super().__init__()
         require_extra("ray", "ray", "the ray executor")
-        self._placement = placement
-        self._driver: _Driver | None = None
+        self._options = options
+        self._driver: ChildProcess | None = None
         self._listener = threading.Thread(target=self._listen, name="rollscope-ray", daemon=True)
         self._awaited: dict[Path, _RayLaunch] = {}
         self._lock = threading.Lock()
-        self._is_lost = False
+        self._loss: Failure | None = None
 
     def prepare(self, storage: Path) -> int:
-        driver = _Driver()
-        driver.send((self._placement, storage))
-        reply = driver.receive() or driver.loss
-        if isinstance(reply, Failure):
-            driver.end()
-            driver.clear_away()
-            raise InputError(reply.message)
+        # No watchdog: the driver stops its runs by itself.
+        driver = ChildProcess("The connection to Ray", partial(serve, self._options, storage), when_orphaned=None)
+        room: int | None = next(driver.messages(), None)
+        if room is None:
+            raise InputError(_loss_of(driver).message)
         self._driver = driver
         self._listener.start()
-        return reply
+        return room
 
     def close(self) -> None:
         if self._driver:
-            self._driver.end()
+            self._driver.send(None)
             self._listener.join()
-            self._driver.clear_away()
 
     def _launch(self, job: Job) -> Launch:
         assert self._driver, "`prepare` comes first"
-        launch, order = _RayLaunch(job, self._driver), pack(job)
+        launch, packed_job = _RayLaunch(job, self._driver), pack(job, job.consent.plugins)
         with self._lock:
-            if self._is_lost:
-                launch.end(self._driver.loss)
+            if self._loss:
+                launch.end(self._loss)
             self._awaited[job.folder] = launch
-        self._driver.send(("start", job.folder, order))
+        self._driver.send(("start", job.folder, packed_job))
         return launch
 
     def _listen(self) -> None:
         assert self._driver is not None
-        while reply := self._driver.receive():
-            folder, failure = reply
+        for folder, failure in self._driver.messages():
             with self._lock:
                 self._awaited.pop(folder).end(failure)
         with self._lock:
-            self._is_lost = True
+            self._loss = _loss_of(self._driver)
             for launch in self._awaited.values():
-                launch.end(self._driver.loss)
+                launch.end(self._loss)
+
+
+def _loss_of(driver: ChildProcess) -> Failure:
+    """Never `lost`, since no trial can be taken up again without the driver."""
+    if failure := driver.failure:
+        return Failure(failure.message, failure.details)
+    return Failure(f"the connection to Ray ended; what Ray printed is in {driver.log}")

@@ -12,8 +12,8 @@ from ....base.errors import describe
 from ....formats.rollscope.run_file import has_writer
 from ...control import LOOK_EVERY_S
 from ...loop import execute
-from ..executors import Failure
-from ..job_serialization import unpack
+from ..failure import Failure
+from ..serialization import unpack
 
 MARKER_WAIT_S = 3.0
 """A network file system may take a moment to show a new file."""
@@ -36,14 +36,14 @@ def storage_fault(marker: Path) -> str | None:
     return None
 
 
-def do_job(order: bytes, marker: Path, variables: Mapping[str, str]) -> Failure | None:
+def do_job(packed_job: bytes, marker: Path, variables: Mapping[str, str]) -> Failure | None:
     """Ray calls this again, on any node, when the worker dies."""
     os.environ.update(variables)
     # The node may have joined since the start.
     if fault := storage_fault(marker):
         return Failure(f"the Ray node {socket.gethostname()} cannot use the storage: {fault}", refused=True)
     try:
-        job = unpack(order)
+        job = unpack(packed_job)
         deadline = time.monotonic() + LOCK_WAIT_S
         while has_writer(job.present_folder()) and time.monotonic() < deadline:
             time.sleep(LOOK_EVERY_S)

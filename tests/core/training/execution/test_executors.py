@@ -113,7 +113,9 @@ def test_a_process_outlives_its_starter_which_needs_no_torch(tmp_path):
     script = """
 import sys
 sys.path.append(sys.argv[2])
-from rollscope.core.training import checkpoints, command_line, control, jobs, launcher, pace, plugins
+from rollscope.core.training import control
+from rollscope.core.training.execution import launcher, status
+from rollscope.core.training.jobs import command_line, job as jobs
 from support.trainables import Walker
 jobs.train_job("CartPole-v1", "ppo", {"lr": "1e-3"})
 launcher.Launcher().start(jobs.trainable_job(Walker, {"sleep_s": 0.01}, {"time_total_s": 200}, sys.argv[1]))

@@ -25,10 +25,9 @@ if TYPE_CHECKING:
 class Workspace(OpenRuns):
     """The open runs, and one small object for each thing that several panels show. It needs no Qt.
 
-    Args:
-        on_news: Called from any thread when `catch_up` has something to take in.
-        new_task: Makes a runner for slow work, such as grouping. By default that work is done on the spot.
-        post: Makes a call on the workspace's thread. By default the next `catch_up` does.
+    :param on_news: Called from any thread when `catch_up` has something to take in.
+    :param new_task: Makes a runner for slow work, such as grouping. By default that work is done on the spot.
+    :param post: Makes a call on the workspace's thread. By default the next `catch_up` does.
     """
 
     def __init__(

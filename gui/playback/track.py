@@ -12,8 +12,7 @@ from ...core.analysis.curves.downsampling import Pyramid
 from ...core.base.numbers import number_text
 from ...core.episodes.playback import Playhead
 from ...core.runs import Floats
-from ..plotting.themed import small_font
-from ..shell.theme import SPACE, Theme
+from ..shell.theme import SPACE, Theme, small_font
 from .strips import Strip
 
 PLOT_HEIGHT = 30

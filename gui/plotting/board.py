@@ -30,10 +30,9 @@ AXIS_TITLES = {XAxis.STEP: "Step", XAxis.WALL_TIME: "Wall time", XAxis.ELAPSED: 
 class Board(Panel):
     """The commands in the Curves menu act on the board that was last used.
 
-    Args:
-        shell: The window's services.
-        view: The smoothing, axes and zoom of its plots.
-        pins: Where pinned plots are kept. Without it, plots cannot be pinned.
+    :param shell: The window's services.
+    :param view: The smoothing, axes and zoom of its plots.
+    :param pins: Where pinned plots are kept. Without it, plots cannot be pinned.
     """
 
     purpose: ClassVar[str]

@@ -14,14 +14,13 @@ from ...core.runs import Run, Series, StepUnit
 from ...core.workspace.plots.view import PlotView
 from ..shell.context import Shell
 from ..shell.jobs import Lane
-from ..shell.theme import SPACE
+from ..shell.theme import SPACE, small_font
 from ..widgets.controls import icon_button
 from ..widgets.labels import ElidedLabel, Label, restyle, tooltip
 from .curve_plot import CurvePlot
 from .hover import HoverTable
 from .painting.lines import Trace
 from .preparing import Pooling, Prepared, Preparer, in_groups
-from .themed import small_font
 
 _NOTHING = Prepared(XAxis.STEP, {}, {})
 

@@ -11,10 +11,9 @@ from PySide6.QtWidgets import QWidget
 
 from ...core.base.numbers import logged_text, number_text
 from ...core.runs.tags import natural_key
-from ..shell.theme import SPACE, Theme
+from ..shell.theme import SPACE, Theme, small_font
 from .painting.lines import GroupTrace, Trace, groups_of
 from .painting.projection import Projection
-from .themed import small_font
 
 MOST_ROWS = 12
 WIDEST_NAME = 260

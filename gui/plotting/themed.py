@@ -2,18 +2,11 @@
 
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QFont
 
-from ..shell.theme import Theme
+from ..shell.theme import Theme, small_font
 from .painting.axes import Axis
 
 pg.setConfigOptions(imageAxisOrder="row-major", exitCleanup=False)
-
-
-def small_font(font: QFont) -> QFont:
-    small = QFont(font)
-    small.setPointSizeF(font.pointSizeF() * 0.88)
-    return small
 
 
 class ThemedPlot(pg.PlotWidget):

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QColor
@@ -37,7 +37,6 @@ class Shell(QObject):
         self.focus = FocusTarget(self, self.commands)
         self.workspace = Workspace(lambda: self.jobs.post(self._take_news), lambda: Lane(self.jobs), self.jobs.post)
         self.workspace.grouper.rule_dropped.connect(self.notify)
-        self.panels: dict[str, Any] = {}
         self.path_openers: list[Callable[[Path], Callable[[], object] | None]] = []
         """Asked in a worker about each dropped or opened path. One that takes it gives what to do on the GUI thread."""
         self._news_timer = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)

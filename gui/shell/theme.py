@@ -6,7 +6,7 @@ from functools import cache
 from string import Template
 
 from PySide6.QtCore import QObject, Qt, Signal
-from PySide6.QtGui import QAction, QColor, QGuiApplication, QIcon, QPainter, QPalette, QPixmap
+from PySide6.QtGui import QAction, QColor, QFont, QGuiApplication, QIcon, QPainter, QPalette, QPixmap
 from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QAbstractButton, QApplication, QWidget
 
@@ -128,3 +128,10 @@ def _icon(name: str, colour: str, disabled_colour: str) -> QIcon:
                 renderer.render(painter)
             icon.addPixmap(pixmap, mode)
     return icon
+
+
+def small_font(font: QFont) -> QFont:
+    """A copy of `font` for ticks and captions."""
+    small = QFont(font)
+    small.setPointSizeF(font.pointSizeF() * 0.88)
+    return small

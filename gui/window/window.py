@@ -146,7 +146,6 @@ class Window(QMainWindow):
     def _assemble(self) -> None:
         shell = self.shell
         self.panels = {kind.name: kind(shell) for kind in panel_classes()}
-        shell.panels = self.panels
         self.docks = Docks(self.panels.values())
         self._pages.addWidget(self.docks)
         self.command_palette = Palette(shell)

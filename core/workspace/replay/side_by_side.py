@@ -17,10 +17,9 @@ from .frame_marks import FrameMarks
 class SideBySideSelection:
     """Until the user picks some, it is each compared run's episode at the training cursor.
 
-    Args:
-        workspace: The runs that the episodes belong to.
-        playhead: Drives the loaded episodes together with the replayed one.
-        marks: Gets the frame at which the episodes' actions diverge.
+    :param workspace: The runs that the episodes belong to.
+    :param playhead: Drives the loaded episodes together with the replayed one.
+    :param marks: Gets the frame at which the episodes' actions diverge.
     """
 
     changed = Signal()

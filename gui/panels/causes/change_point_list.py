@@ -10,8 +10,7 @@ from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyle, QStyledItemD
 
 from ....core.analysis.diagnosis.change_points import ChangePoint, ChangePoints
 from ....core.base.numbers import rough_text
-from ...plotting.themed import small_font
-from ...shell.theme import SPACE, Theme, faded
+from ...shell.theme import SPACE, Theme, faded, small_font
 from ...widgets.labels import tooltip
 from ...widgets.table import Index
 

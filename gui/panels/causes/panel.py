@@ -9,7 +9,7 @@ from ....core.analysis.curves.axes import UNIT_NAMES
 from ....core.analysis.curves.plots import Plot
 from ....core.analysis.diagnosis.change_points import ChangePoint, ChangePoints, StepSelection, what_moved_first
 from ....core.episodes.alignment import Moment
-from ....core.policies.saved_policy import playable_checkpoints
+from ....core.policies.registry import NO_LOADER, playable_checkpoints
 from ....core.runs import Checkpoint, Run
 from ....core.workspace.checkpoint_pairs import checkpoints_around
 from ...plotting.board import active_board
@@ -186,7 +186,7 @@ class CausesPanel(Panel):
         if set(pair) <= set(playable_checkpoints(run)):
             self.workspace.checkpoint_comparison.compare_rollouts(run, *pair)
         else:
-            self.shell.notify("Only checkpoints of Rollscope's algorithms and of Stable-Baselines3 can be played")
+            self.shell.notify(f"These checkpoints cannot be played. {NO_LOADER}")
 
     def _compare_weights(self) -> None:
         if (pair := self.checkpoints) and self.run:

@@ -10,9 +10,8 @@ from PySide6.QtGui import QColor, QHelpEvent, QKeyEvent, QMouseEvent, QPainter, 
 from PySide6.QtWidgets import QScrollArea, QToolTip, QWidget
 
 from ....core.base.numbers import rough_text
-from ...plotting.themed import small_font
 from ...shell.focus import ARROWS, ancestors
-from ...shell.theme import SPACE, Theme
+from ...shell.theme import SPACE, Theme, small_font
 from ...widgets.labels import tooltip
 from ...widgets.picture import as_image
 

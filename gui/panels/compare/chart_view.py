@@ -13,8 +13,8 @@ from ....core.analysis.seeds.bands import Aggregate
 from ....core.base.numbers import number_text
 from ...plotting.painting.lines import LinePainter
 from ...plotting.painting.projection import Projection
-from ...plotting.themed import ThemedPlot, small_font
-from ...shell.theme import SPACE, Theme, faded
+from ...plotting.themed import ThemedPlot
+from ...shell.theme import SPACE, Theme, faded, small_font
 from ...widgets.labels import ElidedLabel
 
 MOST_PANES = 12

@@ -12,8 +12,7 @@ from ....core.analysis.curves.smoothing import Smoothing
 from ....core.base.numbers import number_text
 from ....core.runs import Floats, Series
 from ....core.runs.tags import COUNTER_PREFIX
-from ...plotting.themed import small_font
-from ...shell.theme import SPACE, Theme
+from ...shell.theme import SPACE, Theme, small_font
 
 NARROWEST_TILE = 150
 TILE_HEIGHT = 70

@@ -14,10 +14,9 @@ from ....core.episodes.episode import Episode, open_episode
 from ....core.episodes.open_clip import OpenClip
 from ....core.episodes.step_labels import place_text
 from ....core.runs import Video
-from ...plotting.themed import small_font
 from ...shell.context import Shell
 from ...shell.jobs import Lane
-from ...shell.theme import SPACE
+from ...shell.theme import SPACE, small_font
 from ...widgets.picture import as_image
 from ...widgets.table import Index
 

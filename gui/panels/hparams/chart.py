@@ -12,12 +12,11 @@ from PySide6.QtWidgets import QMenu, QWidget
 from ....core.analysis.hparams.brushing import Brush, slid, stretched
 from ....core.analysis.hparams.scales import Scale, ScaleKind, brushed
 from ....core.runs import Run
-from ...plotting.themed import small_font
 from ...shell.commands import MenuTarget
 from ...shell.context import Shell
 from ...shell.focus import ARROWS
 from ...shell.menus import passing_menu
-from ...shell.theme import SPACE, Colours, faded
+from ...shell.theme import SPACE, Colours, faded, small_font
 
 REACH = 7
 """How near the pointer must be, in pixels."""

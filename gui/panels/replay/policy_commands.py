@@ -14,7 +14,8 @@ from ....core.episodes.alignment import Mark
 from ....core.episodes.comparison import ComparedEpisode
 from ....core.episodes.step_labels import step_text
 from ....core.ingest.rollout_store import delete_rollout, is_shelved
-from ....core.policies.saved_policy import SavedPolicy, checkpoint_behind, playable_checkpoints
+from ....core.policies.registry import checkpoint_behind, playable_checkpoints, plugin_loaders
+from ....core.policies.saved_policy import SavedPolicy
 from ....core.runs import Checkpoint, Run, Video
 from ....core.runs.signals import EpisodeSignals
 from ....core.workspace.replay.episode_selection import EpisodeSelection
@@ -43,12 +44,11 @@ _SALIENCY = "Saliency", "Shows which parts of each observation this checkpoint's
 class PolicyCommands:
     """Rollouts, what-if, saliency and the actions of another checkpoint.
 
-    Args:
-        shell: The window's services.
-        panel: Questions about an episode can be asked only while it is on show.
-        episodes: Says which run is replayed.
-        screen: Holds the open episode.
-        outputs: Shows what a checkpoint answers.
+    :param shell: The window's services.
+    :param panel: Questions about an episode can be asked only while it is on show.
+    :param episodes: Says which run is replayed.
+    :param screen: Holds the open episode.
+    :param outputs: Shows what a checkpoint answers.
     """
 
     def __init__(
@@ -59,6 +59,7 @@ class PolicyCommands:
         self._workspace.checkpoint_comparison.rollouts_requested.connect(self._ask_before_after)
         self._remembered = RememberedAnswers()
         self._rollouts_folder = data_folder("rollouts")
+        shell.jobs.run(lambda _: plugin_loaders().failures, self._take_loaders)
 
     def commands(self) -> Iterator[Command]:
         command = partial(Command, menu=Menu.ANALYSE, enabled=self._nearest)
@@ -99,6 +100,13 @@ class PolicyCommands:
         if episode and not (moment and _gap(checkpoint, moment.step) < _gap(episode, moment.step)):
             return ""
         return "Roll out…" if checkpoint.step is None else f"Roll out {step_text(checkpoint.item).lower()}…"
+
+    def _take_loaders(self, failures: list[str]) -> None:
+        """Until a worker has imported the plugins' loaders, only the built-in kinds are offered."""
+        for failure in failures:
+            self._shell.report(failure)
+        self._shell.commands.refresh()
+        self._panel.invalidate()
 
     def _nearest(self) -> Mark[Checkpoint] | None:
         run, cursor = self._workspace.current, self._workspace.cursor

@@ -90,7 +90,8 @@ class PolicyOutputsView(QWidget):
             self.saliency, ways = saliency, QBoxLayout.Direction
             self._both.setDirection(ways.TopToBottom if saliency["action"].vectors else ways.LeftToRight)
             self._saliency_section.open(f"Saliency: {whose}")
-            for readout in self.depends.values():
+            for name, readout in self.depends.items():
+                readout.setVisible(name in saliency)
                 readout.start_afresh()
             self._read()
 

@@ -4,8 +4,7 @@ from PySide6.QtCore import QModelIndex, QObject, QPersistentModelIndex, QRect, Q
 from PySide6.QtGui import QColor, QFontMetrics, QPainter
 from PySide6.QtWidgets import QApplication, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
-from ...plotting.themed import small_font
-from ...shell.theme import Theme, faded
+from ...shell.theme import Theme, faded, small_font
 
 ANNOTATION = Qt.ItemDataRole.UserRole + 1
 PADDING, GAP, NOTE_WIDTH, BOX_WIDTH = 6, 3, 14, 32

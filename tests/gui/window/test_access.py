@@ -110,7 +110,7 @@ def test_every_control_fits_has_a_name_and_is_reached_with_tab(open_small_window
     assert all(driver.shell.commands.action(f"panel.{name}").shortcuts() for name in driver.window.panels)
 
     stored()
-    driver.window.panels["index_search"].shelf.reload()
+    driver.window.panels["index_search"].library.reload()
     rollscope.train(ENV, steps=64, out=tmp_path / "own", checkpoint_every=32, eval_every=64, **TINY)
     write_run(tmp_path / "other", {"episode/return": [1, 2]}, {"lr": 1})
     with EventWriter(tmp_path / "other") as writer:

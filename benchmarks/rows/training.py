@@ -12,8 +12,7 @@ from measuring import Row, ratios
 from stable_baselines3 import PPO, SAC
 from stable_baselines3.common.env_util import make_vec_env
 
-from rollscope.core.training.algorithms.registry import algorithm_class
-from rollscope.core.training.config.algorithms import config_class
+from rollscope.core.training.algorithms.registry import algorithm_class, config_class
 from rollscope.core.training.reporter import Reporter
 from rollscope.core.training.trial import Trial
 

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from ..base.errors import InputError
-from ..training.config.algorithms import CONFIGS
 from ..training.execution.executor_config import EXECUTORS, ExecutorConfig
 from ..training.jobs.folders import absolute
 from ..training.jobs.trust import Consent
@@ -21,7 +20,14 @@ from ..training.sweeps.space import RANGE_FORMS
 from ..training.sweeps.status import SweepView
 from ..training.sweeps.sweep_file import RETRIABLE, State, SweepRecord, read_sweep_file
 from .terminal import progress_bar
-from .training import add_code_arguments, add_new_run_arguments, add_steps_argument, count, key_and_value
+from .training import (
+    add_algo_argument,
+    add_code_arguments,
+    add_new_run_arguments,
+    add_steps_argument,
+    count,
+    key_and_value,
+)
 
 _PLAN_ARGUMENTS = ("algo", "steps", "settings", "grid", "random", "samples", "seeds")
 _RAY_ARGUMENTS = ("ray_address", "cpus_per_trial", "gpus_per_trial")
@@ -29,7 +35,7 @@ _RAY_ARGUMENTS = ("ray_address", "cpus_per_trial", "gpus_per_trial")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("env", metavar="ENV", nargs="?", help="a gymnasium id, such as CartPole-v1")
-    parser.add_argument("--algo", type=str.lower, choices=list(CONFIGS))
+    add_algo_argument(parser)
     add_steps_argument(parser, "environment steps for each trial")
     add_new_run_arguments(parser, "DIR")
     add_code_arguments(parser, trust=True)
@@ -84,7 +90,8 @@ def _described(arguments: argparse.Namespace) -> tuple[Path, SweepRecord]:
         **_given(arguments, "samples", "seeds"),
     )
     folder = folder_for(plan, arguments.out)
-    return folder, placed_in(folder, _as_asked(SweepRecord(plan=plan, placement=ExecutorConfig()), arguments))
+    asked = _as_asked(SweepRecord(plan=plan, placement=ExecutorConfig()), arguments)
+    return folder, placed_in(folder, asked, given=dict(arguments.settings))
 
 
 def _stored(arguments: argparse.Namespace) -> tuple[Path, SweepRecord]:

@@ -2,14 +2,21 @@
 
 import argparse
 
-from ..training.config.algorithms import CONFIGS, DEVICES
+from ..training.config.algorithm_config import DEVICES
 from ..training.jobs.job import train_job
-from .training import add_code_arguments, add_mirror_argument, add_new_run_arguments, add_steps_argument, run_job
+from .training import (
+    add_algo_argument,
+    add_code_arguments,
+    add_mirror_argument,
+    add_new_run_arguments,
+    add_steps_argument,
+    run_job,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("env", metavar="ENV", help="a gymnasium id, such as CartPole-v1")
-    parser.add_argument("--algo", type=str.lower, choices=list(CONFIGS), default="ppo")
+    add_algo_argument(parser, "ppo")
     add_steps_argument(parser, "environment steps to train for")
     parser.add_argument("--seed", metavar="S", help="the same seed gives the same run")
     parser.add_argument("--device", choices=DEVICES)

@@ -5,11 +5,18 @@ import sys
 from pathlib import Path
 
 from ..training.checkpoints.store import newest_checkpoint
+from ..training.config.built_in import BUILT_IN
 from ..training.execution.foreground import run_in_foreground
 from ..training.jobs.job import Job
 from ..training.progress_file import read_pace
 from ..training.reporter import RunFailedError
-from .terminal import existing_path, progress_bar
+from .terminal import add_plugin_argument, progress_bar
+
+
+def add_algo_argument(parser: argparse.ArgumentParser, default: str | None = None) -> None:
+    choices = "{" + ",".join([*BUILT_IN, "NAME"]) + "}"
+    help = "ppo by default; NAME is an algorithm from an installed package or a --plugin"
+    parser.add_argument("--algo", type=str.lower, default=default, metavar=choices, help=help)
 
 
 def add_steps_argument(parser: argparse.ArgumentParser, help: str) -> None:
@@ -32,15 +39,7 @@ def add_new_run_arguments(
 
 
 def add_code_arguments(parser: argparse.ArgumentParser, *, trust: bool) -> None:
-    parser.add_argument(
-        "--plugin",
-        type=existing_path,
-        action="append",
-        default=[],
-        dest="plugins",
-        metavar="FILE.py",
-        help="run this file first, to register your own environment or model",
-    )
+    add_plugin_argument(parser, "to register your own environment, model, algorithm or policy loader")
     if trust:
         parser.add_argument("--trust", action="store_true", help="run the outside code that the run names")
 

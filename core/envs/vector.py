@@ -1,5 +1,6 @@
 """Copies of an environment that are stepped together, and can be saved and restored in mid-episode."""
 
+import json
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from copy import deepcopy
@@ -47,6 +48,8 @@ class _Tracked(gym.Wrapper[Any, Any, Any, Any]):
         super().__init__(env)
         self._index, self._next_seed, self._on_end = index, next_seed, on_end
         self.statistics, self._tap = WrapperStatistics(env), tap_rewards(env)
+        self.last_ended: tuple[int, list[Any], float, Any, Any] | None = None
+        """The arguments of `episode_state`."""
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         self._seed = self._next_seed() if seed is None else seed
@@ -74,6 +77,7 @@ class _Tracked(gym.Wrapper[Any, Any, Any, Any]):
         if terminated or truncated:
             last, counters = deepcopy(self.observation), self._counters.finish()
             self._on_end(EndedEpisode(self._index, self._true_return, len(self._actions), terminated, counters, last))
+            self.last_ended = self._seed, self._actions, self._return, last, self._first_statistics
             self.reset()
         return reward, terminated, truncated
 
@@ -87,14 +91,19 @@ class _Tracked(gym.Wrapper[Any, Any, Any, Any]):
         return reward, bool(terminated), bool(truncated)
 
     def state(self) -> dict[str, Any]:
+        episode = self.episode_state(self._seed, self._actions, self._return, self.observation, self._first_statistics)
+        return episode | {"statistics": self.statistics.state()}
+
+    def episode_state(
+        self, seed: int, actions: list[Any], episode_return: float, observation: Any, first_statistics: Any
+    ) -> dict[str, Any]:
         return {
-            "seed": self._seed,
-            "steps": len(self._actions),
-            "return": self._return,
-            "actions": stacked([to_leaves(self.action_space, action) for action in self._actions]),
-            "observation": to_leaves(self.observation_space, self.observation),
-            "first_statistics": self._first_statistics,
-            "statistics": self.statistics.state(),
+            "seed": seed,
+            "steps": len(actions),
+            "return": episode_return,
+            "actions": stacked([to_leaves(self.action_space, action) for action in actions]),
+            "observation": to_leaves(self.observation_space, observation),
+            "first_statistics": first_statistics,
         }
 
     def restart_with_statistics(self, state: Mapping[str, Any]) -> None:
@@ -106,15 +115,32 @@ class _Tracked(gym.Wrapper[Any, Any, Any, Any]):
 
     def replay(self, state: Mapping[str, Any]) -> bool:
         """Whether the saved actions led to the saved observation."""
+        return not self._play_again(state) and self._has_reached(state)
+
+    def contradicts(self, state: Mapping[str, Any]) -> bool:
+        """Whether the saved actions lead elsewhere, and not by chance: they lead there twice."""
+        self._play_again(state)
+        if self._has_reached(state):
+            return False
+        outcome = deepcopy(self.state())
+        self._play_again(state)
+        return self._has_reached(outcome)
+
+    def _play_again(self, state: Mapping[str, Any]) -> bool:
+        """Returns whether the episode ended."""
         if first_statistics := state.get("first_statistics"):
             self.statistics.restore(first_statistics)
         self.reset(seed=state["seed"])
         for step in range(state["steps"]):
             _, terminated, truncated = self._advance(value_at(self.action_space, state["actions"], step))
             if terminated or truncated:
-                return False
+                return True
+        return False
+
+    def _has_reached(self, state: Mapping[str, Any]) -> bool:
         reached = to_leaves(self.observation_space, self.observation)
-        return self._return == state["return"] and same_leaves(reached, state["observation"])
+        is_same = len(self._actions) == state["steps"] and self._return == state["return"]
+        return is_same and same_leaves(reached, state["observation"])
 
 
 class TrainingEnvs:
@@ -166,7 +192,29 @@ class TrainingEnvs:
         )
 
     def state(self) -> dict[str, Any]:
-        return {"seeds": self._seeds.bit_generator.state, "episodes": [env.state() for env in self._envs]}
+        first = self._envs[0]
+        return {
+            "seeds": self._seeds.bit_generator.state,
+            "episodes": [env.state() for env in self._envs],
+            # For `differs_from`, since the episodes under way may only just have begun.
+            "ended_episode": first.last_ended and first.episode_state(*first.last_ended),
+            "spec": self._spec(),
+        }
+
+    def _spec(self) -> str:
+        """The id and arguments, where `gymnasium.make` made it."""
+        spec = self._envs[0].unwrapped.spec
+        given = {key: value for key, value in spec.kwargs.items() if key != "render_mode"} if spec else {}
+        return json.dumps([spec and spec.id, given], default=lambda value: type(value).__name__, skipkeys=True)
+
+    def differs_from(self, state: Mapping[str, Any], make: Callable[[], Env] | None) -> bool:
+        """Whether the state is that of another environment: by its spec, or by its episodes in a copy from `make`."""
+        if "spec" in state and json.loads(state["spec"]) != json.loads(self._spec()):
+            return True
+        if make is None:
+            return False
+        with _Tracked(make(), 0, self._next_seed, self._ended.append) as env:
+            return any(env.contradicts(each) for each in (state["episodes"][0], state.get("ended_episode")) if each)
 
     def restore_seeds(self, state: Mapping[str, Any]) -> None:
         self._seeds.bit_generator.state = state["seeds"]

@@ -5,8 +5,7 @@ from dataclasses import dataclass, fields
 from typing import Any, Self
 
 from ..base.errors import InputError
-from ..training.config.algorithms import LEARNING, RUN
-from ..training.config.settings import describe_field, setting
+from ..training.config.settings import LEARNING, RUN, describe_settings, setting
 from .scoring.scorer import AUC, MEASURES
 
 TRAINABLE = "index_search"
@@ -57,4 +56,4 @@ class SearchConfig:
         return cls.of({name: value for name, value in stored.items() if name in SETTINGS})
 
 
-SETTINGS = {field.name: describe_field(field) for field in fields(SearchConfig)}
+SETTINGS = {field.name: describe_settings(SearchConfig)[field.name] for field in fields(SearchConfig)}

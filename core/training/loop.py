@@ -19,9 +19,11 @@ from ..formats.rollscope.recipe import CodeName
 from ..recording.run_folder import RunWriter, check_new_folder, library_versions
 from ..recording.run_lock import RunLock
 from ..runs import Status, StepUnit
+from .algorithms.registry import is_algorithm
 from .checkpoints.store import CheckpointStore, mark_forked, newest_checkpoint
 from .control import StepAbandoned, clear_requests
 from .jobs.job import Job
+from .jobs.recipes import env_name
 from .jobs.trust import find_code, load_code
 from .mirrors import check_mirrors
 from .progress_file import ProgressWriter
@@ -29,7 +31,7 @@ from .registry import built_in_trainable
 from .reporter import RunFailedError
 from .results import COUNTERS, DONE, SCORE, SECONDS, STEP_KEYS, TIMESTEPS, first_nan_loss, meets
 from .run_reporter import RunReporter
-from .trainable import BuiltInTrainable, Trainable
+from .trainable import PARENT_ENV, BuiltInTrainable, Trainable
 from .trial import Trial
 
 STOP_GRACE_S = 5.0
@@ -60,6 +62,8 @@ def execute(job: Job, stop_switch: threading.Event, progress: Progress | None = 
         reporter = RunReporter(job.folder, stop_switch, job.note_move)
         try:
             trainable_class, config = _code_of(job)
+            if saved and not own_checkpoint and is_algorithm(job.recipe.trainable):
+                config[PARENT_ENV] = env_name(saved.recipe)
             held.enter_context(_torch_threads(job.recipe.torch_threads))
             trial = held.enter_context(Trial(trainable_class, config, reporter, reporter.control.clock))
             if source and saved:

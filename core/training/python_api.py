@@ -36,6 +36,7 @@ def train(
 ) -> Run:
     """Trains on an environment, given by its id or by a function that makes it, into the new folder `out`.
 
+    `algo` is "ppo", "dqn", "sac", or the name of an `Algorithm` from an installed package or from `plugins`.
     `settings` change the algorithm's preset for the environment. `threads` is how many torch may use. `mirror` is a
     logger from `get_logger`, the name of a kind, or a list of these. Ctrl-C, SIGTERM and SIGHUP save a checkpoint
     first. Bad input raises `InputError` before anything is written, and a run that fails raises `RuntimeError`.

@@ -7,6 +7,13 @@ from typing import Any, ClassVar
 from ..runs import StepUnit
 from .reporter import Reporter
 
+PARENT_ENV = "parent_env"
+"""In the config of an algorithm that begins from another run's checkpoint: that run's environment, by name."""
+
+WITH_OWN_PACKAGE = {"index_search": "IndexSearch"}
+"""Rollscope's Trainables that are no RL algorithm, with their class. Each has a package in `core` of its name, with
+the modules `trainable`, `config` (its `SETTINGS`) and `command_line`."""
+
 
 class Trainable:
     """Anything that learns in steps. Subclass it, and hand the class to `rollscope.run`."""
@@ -41,7 +48,7 @@ class Trainable:
 
 
 class BuiltInTrainable(Trainable):
-    """One of Rollscope's own, which has more to tell the run loop than a step's result."""
+    """One of Rollscope's own or an `Algorithm`, which has more to tell the run loop than a step's result."""
 
     step_unit: ClassVar[StepUnit] = StepUnit.ENV_STEP
     """What its curves are drawn over: the `timesteps_total` of its results, or iterations."""

@@ -1,10 +1,14 @@
 """The head of a form: which environment, and which algorithm."""
 
+from functools import partial
+from pathlib import Path
+
 from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QComboBox, QPushButton, QVBoxLayout, QWidget
 
 from ...core.base.progress import Progress
-from ...core.training.config.algorithms import CONFIGS, settings_of
+from ...core.training.algorithms.registry import list_algorithms, select_algorithm, settings_of
+from ...core.training.config.built_in import BUILT_IN
 from ...core.training.config.presets import make_config, presets
 from ..shell.context import Shell
 from ..shell.jobs import Lane
@@ -24,16 +28,19 @@ class EnvAlgoFields(QWidget):
     ) -> None:
         super().__init__()
         self._form, self._plugins, self._with_trainables = form, plugins, with_trainables
-        self._lane = Lane(shell.jobs)
+        self._shell, self._lane, self._algorithm_lane = shell, Lane(shell.jobs), Lane(shell.jobs)
+        self._names = list(BUILT_IN)
+        self._wanted: str | None = algo
+        """Shown once it is on offer, unless the user has picked another by then."""
         self.env = searchable_box("Environment")
         self.env.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.env.addItems(list(presets()))
         self.env.setEditText(env)
-        self.algo = Choice("Algorithm", self._algorithms(), lambda _: self.changed.emit())
+        self.algo = Choice("Algorithm", self._algorithms(), self._take_pick)
         self.algo.show_value(algo)
         self.preset_note = ElidedLabel(tone="muted")
         self.plugin_button = QPushButton("Load plugin…", autoDefault=False)
-        self.plugin_button.setToolTip("A Python file with your own environment, model or Trainable")
+        self.plugin_button.setToolTip("A Python file with your own environment, model, algorithm or Trainable")
         self.plugin_button.clicked.connect(lambda: plugins.ask(self))
         self.reset_button = QPushButton("Reset", autoDefault=False)
         self.reset_button.setToolTip("Undo the changes that are marked with •")
@@ -52,13 +59,14 @@ class EnvAlgoFields(QWidget):
         form.edited.connect(self._enable_reset)
         plugins.loaded.connect(self._take_plugin)
         self._list_environments()
+        self._list_algorithms(show_new=False)
 
     @property
     def env_id(self) -> str:
         return self.env.currentText().strip()
 
     def offer_settings(self) -> None:
-        """Fills the form for a built-in algorithm."""
+        """Fills the form for an algorithm."""
         algo = self.algo.value
         config = make_config(algo, self.env_id)
         self.preset_note.setText(_preset_note(self.env_id, algo))
@@ -66,13 +74,33 @@ class EnvAlgoFields(QWidget):
 
     def cancel(self) -> None:
         self._lane.cancel()
+        self._algorithm_lane.cancel()
 
     def _enable_reset(self) -> None:
         self.reset_button.setEnabled(bool(self._form.changes or self._form.errors))
 
     def _algorithms(self) -> dict[str, str]:
         trainables = self._plugins.trainables if self._with_trainables else ()
-        return {algo: algo.upper() for algo in CONFIGS} | {title: title for title in trainables}
+        return {algo: algo.upper() for algo in self._names} | {title: title for title in trainables}
+
+    def _take_pick(self, _: str) -> None:
+        self._wanted = None
+        self.changed.emit()
+
+    def _list_algorithms(self, *, show_new: bool) -> None:
+        def show(listed: tuple[list[str], list[str]]) -> None:
+            names, failures = listed
+            new = [name for name in names if name not in self._names]
+            wanted = new[0] if new and show_new else self._wanted
+            self._names, self._wanted, before = names, None, self.algo.value
+            self.algo.offer(self._algorithms())
+            self.algo.show_value(wanted)
+            for line in failures:
+                self._shell.report(line)
+            if show_new or self.algo.value != before:  # a plugin that is loaded again may have other settings
+                self.changed.emit()
+
+        self._algorithm_lane.run(partial(_available_algorithms, list(self._plugins.files)), show)
 
     def _list_environments(self) -> None:
         def show(env_ids: list[str]) -> None:
@@ -90,6 +118,16 @@ class EnvAlgoFields(QWidget):
             self.env.setEditText(new_envs[0])
         self.changed.emit()
         self._list_environments()
+        self._wanted = None
+        self._list_algorithms(show_new=True)
+
+
+def _available_algorithms(plugins: list[Path], _: Progress) -> tuple[list[str], list[str]]:
+    """Selects each one here, so that the form can ask for its settings without waiting."""
+    names, failures = list_algorithms()
+    for name in names:
+        select_algorithm(name, plugins, load=False)
+    return names, failures
 
 
 def _environments(_: Progress) -> list[str]:

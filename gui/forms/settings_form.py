@@ -7,8 +7,7 @@ from PySide6.QtCore import QEvent, QObject, QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QLineEdit, QScrollArea, QTabWidget, QVBoxLayout, QWidget
 
 from ...core.base.errors import InputError
-from ...core.training.config.algorithms import RUN
-from ...core.training.config.settings import Setting
+from ...core.training.config.settings import RUN, Setting
 from ..shell.theme import SPACE, Theme
 from ..widgets.controls import Choice, mark_invalid
 from ..widgets.labels import ElidedLabel, tooltip

@@ -5,8 +5,7 @@ from contextlib import contextmanager
 
 import torch
 
-from rollscope.core.training.algorithms.registry import algorithm_class
-from rollscope.core.training.config.algorithms import config_class
+from rollscope.core.training.algorithms.registry import algorithm_class, config_class
 from rollscope.core.training.reporter import Reporter
 from rollscope.core.training.trial import Trial
 

@@ -1,8 +1,8 @@
-"""What PPO, DQN and SAC do alike: step environments, evaluate, and save and restore their state."""
+"""What all algorithms do alike: step environments, evaluate, and save and restore their state."""
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
@@ -15,10 +15,11 @@ from numpy.typing import NDArray
 from ...envs.making import make_env
 from ...envs.vector import TrainingEnvs
 from ...models.normalizers import RewardNormalizer
-from ..config.algorithms import Config, saved_config
+from ..config.algorithm_config import AlgorithmConfig
 from ..config.devices import find_device
+from ..jobs.trust import name_of
 from ..reporter import RunFailedError
-from ..trainable import BuiltInTrainable
+from ..trainable import PARENT_ENV, BuiltInTrainable
 from .evaluation import Evaluator
 from .optimiser import Adam
 from .policy import Policy
@@ -37,32 +38,77 @@ class Transition(NamedTuple):
 
 
 class Algorithm(BuiltInTrainable, ABC):
-    algo: ClassVar[str]
+    """Trains a `Policy`. Subclass it in a plugin file, or in a package with the entry point `rollscope.algorithms`.
+
+    A subclass names its `config_class` and `policy_class`, and defines `prepare` and `learn`. Rollscope makes the
+    environments and the policy, logs episodes, evaluates, and saves the weights, optimisers and generators. For a run
+    to repeat and resume exactly, draw only from `generator` and `random`, and extend `state` and `restore` with
+    whatever else lasts from one `learn` to the next.
+    """
+
+    config_class: ClassVar[type[AlgorithmConfig]]
+    """Holds its name and its settings."""
     policy_class: ClassVar[type[Policy]]
 
-    settings: Config
+    settings: AlgorithmConfig
     policy: Policy
+    features: NDArray[Any]
+    """Of each environment's present observation. `policy.inputs` makes the networks' inputs of them."""
+    env_steps: int
+    """So far, over all environments."""
+    generator: torch.Generator
+    """On the CPU, whatever the device."""
+    random: np.random.Generator
+    device: torch.device
     optimisers: dict[str, Adam]
+    env_changed = False
+    """Whether the checkpoint being restored is from another environment, so that its experience must be dropped."""
 
     def __init__(self) -> None:
+        self.optimisers = {}
         self._resources = ExitStack()
 
     @abstractmethod
-    def _prepare(self) -> None:
-        """Makes the optimisers, and whatever else learning needs."""
+    def prepare(self) -> None:
+        """Makes the optimisers with `add_optimiser`, and whatever else learning needs. The policy exists by now."""
 
     @abstractmethod
-    def _learn(self) -> dict[str, float]:
-        """Plays some steps and learns from them. Returns the numbers to log."""
+    def learn(self) -> dict[str, float]:
+        """Plays some steps with `act`, and learns from them. Returns the numbers to log, by tag.
+
+        Evaluations and checkpoints come between two calls. In a long update, call `heartbeat` often.
+        """
+
+    def add_optimiser(
+        self,
+        name: str,
+        parameters: Iterable[torch.Tensor],
+        *,
+        max_grad_norm: float | None = None,
+        epsilon: float = 1e-8,
+    ) -> Adam:
+        """An Adam that checkpoints hold. Its `minimise(loss, lr)` takes one gradient step.
+
+        :param name: Its key in `optimisers` and in checkpoints.
+        :param parameters: What it changes.
+        :param max_grad_norm: Longer gradients are scaled down to this; 0 for off. By default, the setting.
+        :param epsilon: Adam's.
+        """
+        limit = self.settings.max_grad_norm if max_grad_norm is None else max_grad_norm
+        self.optimisers[name] = Adam(parameters, limit, epsilon)
+        return self.optimisers[name]
 
     def setup(self, config: dict[str, Any]) -> None:
-        self.settings = settings = saved_config(self.algo, config)
+        self.settings = settings = self.config_class.from_saved(config)
         self.device = find_device(settings.device)
         for_torch, for_numpy, for_envs, for_evaluation = np.random.SeedSequence(settings.seed).spawn(4)
         self.generator = torch.Generator().manual_seed(int(for_torch.generate_state(1)[0]))
         self.random = np.random.default_rng(for_numpy)
 
-        make = partial(make_env, config["env"], settings.env_kwargs, settings.max_episode_steps, trust=True)
+        self._env_source, self._parent_env = config["env"], config.get(PARENT_ENV)
+        self._make_env = make = partial(
+            make_env, config["env"], settings.env_kwargs, settings.max_episode_steps, trust=True
+        )
         self.envs = envs = self._resources.enter_context(closing(TrainingEnvs(make, settings.n_envs, for_envs)))
         self.policy = self.policy_class(
             settings, envs.observation_space, envs.action_space, self.device, self.generator
@@ -73,17 +119,19 @@ class Algorithm(BuiltInTrainable, ABC):
         self.env_steps = 0
         self._evaluated_at: int | None = None
         self._see(envs.observations())
-        self._prepare()
+        self.prepare()
 
     def step(self) -> dict[str, Any]:
         before = self.env_steps
-        metrics = self._learn()
+        metrics = self.learn()
+        if not isinstance(metrics, Mapping):
+            raise TypeError(f"{type(self).__name__}.learn() must return a dict of numbers, not {metrics!r}")
         self._check_finite(metrics)
         self._check_weights()
         # The first evaluation comes at once, so that there is an episode to watch while the run gets going.
-        if self.settings.eval_interval and (before == 0 or self._times_due(before, self.settings.eval_interval)):
+        if self.settings.eval_interval and (before == 0 or self.times_due(before, self.settings.eval_interval)):
             self._evaluate()
-        if self._times_due(before, self.settings.checkpoint_interval):
+        if self.times_due(before, self.settings.checkpoint_interval):
             self.reporter.ask_for_checkpoint()
         return {"timesteps_total": self.env_steps, **metrics}
 
@@ -99,8 +147,12 @@ class Algorithm(BuiltInTrainable, ABC):
         self._evaluator.evaluate(self.reporter, self.env_steps)
         self._evaluated_at = self.env_steps
 
-    def _times_due(self, since: int, interval: int) -> int:
-        """How many multiples of the interval the steps have reached since then."""
+    def times_due(self, since: int, interval: int) -> int:
+        """How many multiples of an interval `env_steps` has reached, for work that is due every so many steps.
+
+        :param since: An earlier value of `env_steps`.
+        :param interval: In environment steps; 0 for never.
+        """
         return self.env_steps // interval - since // interval if interval else 0
 
     def _see(self, observations: Any) -> None:
@@ -108,8 +160,14 @@ class Algorithm(BuiltInTrainable, ABC):
         if self.policy.normalizer:
             self.policy.normalizer.update(self.features)
 
-    def _act(self, actions: Any) -> Transition:
-        """Steps every environment, and moves `features` on to where the next actions are chosen."""
+    def act(self, actions: Any) -> Transition:
+        """Steps every environment, and moves `features` on to where the next actions are chosen.
+
+        Returns arrays with an entry for each environment: `rewards`; `ended`, where an episode is over and the next has
+        begun; `terminated`, where it was not merely cut off; and `reached`, the features that the action led to.
+
+        :param actions: One for each of the `settings.n_envs` environments, as a distribution samples them.
+        """
         self.heartbeat()
         observations, rewards, terminated, truncated, episodes = self.envs.step(self.policy.actions.to_env(actions))
         if not math.isfinite(total := rewards.sum()):
@@ -128,11 +186,18 @@ class Algorithm(BuiltInTrainable, ABC):
             self._reward_scale.update(rewards, ended)
         return Transition(rewards, reached, terminated, ended)
 
-    def _scaled(self, rewards: NDArray[Any]) -> NDArray[Any]:
+    def scaled_rewards(self, rewards: NDArray[Any]) -> NDArray[Any]:
+        """What to learn from: the rewards, scaled if the setting `normalize_reward` is on.
+
+        :param rewards: As `act` gave them.
+        """
         return self._reward_scale(rewards) if self._reward_scale else rewards
 
-    def _tensor(self, array: NDArray[Any]) -> torch.Tensor:
-        """Never float64, which Apple's GPUs lack."""
+    def tensor(self, array: NDArray[Any]) -> torch.Tensor:
+        """On the run's device, and never float64, which Apple's GPUs lack.
+
+        :param array: It may share its memory with the tensor.
+        """
         return torch.from_numpy(array.astype(np.float32) if array.dtype == np.float64 else array).to(self.device)
 
     def _check_finite(self, metrics: Mapping[str, float]) -> None:
@@ -148,17 +213,36 @@ class Algorithm(BuiltInTrainable, ABC):
     def save_checkpoint(self, checkpoint_dir: Path) -> None:
         self.policy.env_statistics = self.envs.observation_statistics()
         self.policy.save(Path(checkpoint_dir))
-        write_state(Path(checkpoint_dir) / TRAINER_FILE, self._state())
+        write_state(Path(checkpoint_dir) / TRAINER_FILE, self.state())
 
     def load_checkpoint(self, checkpoint: Path) -> None:
         """Settings are no part of the state, so whatever a fork changed stays changed."""
         self.policy.restore(Path(checkpoint))
-        self._restore(read_state(Path(checkpoint) / TRAINER_FILE), Path(checkpoint))
+        state = read_state(Path(checkpoint) / TRAINER_FILE)
+        is_replaced = self._is_env_replaced(state)
+        if is_replaced:
+            self.reporter.note("it has another environment than its parent, and takes over none of that one's steps")
+        self.env_changed = is_replaced or state["env_settings"][0] != self.settings.env_kwargs
+        self.restore(state, Path(checkpoint))
+
+    def _is_env_replaced(self, state: Mapping[str, Any]) -> bool:
+        """Whether a fork has another id or function. Lambdas, closures and partials are told apart by how they play."""
+        source = self._env_source
+        if self._parent_env is None:
+            return False
+        if isinstance(source, str):
+            return bool(source != self._parent_env)
+        if (function := name_of(source)).name != self._parent_env:
+            return True
+        if state["env_settings"] != self._env_settings():
+            return False  # its episodes cannot be compared
+        return self.envs.differs_from(state["envs"], self._make_env if function.is_local else None)
 
     def _env_settings(self) -> list[Any]:
         return [self.settings.env_kwargs, self.settings.max_episode_steps]
 
-    def _state(self) -> dict[str, Any]:
+    def state(self) -> dict[str, Any]:
+        """What a checkpoint holds beside the policy. Add JSON values, arrays and tensors to `super().state()`."""
         return {
             "env_steps": self.env_steps,
             "evaluated_at": self._evaluated_at,
@@ -171,8 +255,12 @@ class Algorithm(BuiltInTrainable, ABC):
             "envs": self.envs.state(),
         }
 
-    def _restore(self, state: Mapping[str, Any], checkpoint: Path) -> list[int]:
-        """Returns the indices of the environments whose episodes go on."""
+    def restore(self, state: Mapping[str, Any], checkpoint: Path) -> list[int]:
+        """Takes the state back, after `prepare`. Returns, from `super()`, which environments go on with their episode.
+
+        :param state: What `state` gave, with arrays in place of tensors. A fork may have other settings by now.
+        :param checkpoint: Its folder.
+        """
         self.env_steps, self._evaluated_at = state["env_steps"], state["evaluated_at"]
         for name, optimiser in self.optimisers.items():
             optimiser.restore(state["optimisers"][name])
@@ -183,7 +271,7 @@ class Algorithm(BuiltInTrainable, ABC):
             self.random.bit_generator.state = state["random"]
             self.envs.restore_seeds(state["envs"])
         going_on: list[int] = []
-        if state["env_settings"] == self._env_settings():
+        if not self.env_changed and state["env_settings"] == self._env_settings():
             going_on = self.envs.restore_episodes(state["envs"])
             if len(going_on) < min(self.envs.count, len(state["envs"]["episodes"])):
                 self.reporter.report_inexact_restore(

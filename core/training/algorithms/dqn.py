@@ -9,9 +9,8 @@ from torch.nn import functional
 from ...base.errors import InputError
 from ...models.catalog import ModelCatalog
 from ...models.spaces import UnsupportedSpaceError
-from ..config.algorithms import DQNConfig
+from ..config.built_in import DQNConfig
 from .off_policy import Batch, OffPolicyAlgorithm
-from .optimiser import Adam
 from .policy import Policy, PolicyOutput
 
 
@@ -21,16 +20,16 @@ class DQNPolicy(Policy):
     config: DQNConfig
     action_space: Discrete
 
-    def _build_networks(self, generator: torch.Generator) -> dict[str, nn.Module]:
+    def build_networks(self, generator: torch.Generator) -> dict[str, nn.Module]:
         if not isinstance(self.action_space, Discrete):
             raise UnsupportedSpaceError("action", self.action_space, "DQN needs a Discrete one; PPO takes any")
         if self.config.custom_action_dist:
             raise InputError("DQN has no action distribution to replace: it takes the action of the highest value")
         self._distribution, size = ModelCatalog.get_action_dist(self.action_space)
-        self.q = self._model(size, generator)
+        self.q = self.make_model(size, generator)
         return {"q": self.q}
 
-    def assess(self, inputs: Tensor, memory: Tensor | None = None) -> PolicyOutput:
+    def assess(self, inputs: Tensor, memory: Tensor | None = None) -> PolicyOutput[Tensor]:
         action_values = self.q(inputs)
         values, best = action_values.max(dim=1)
         # Just below 1, so that the best action stays the most likely one.
@@ -40,19 +39,19 @@ class DQNPolicy(Policy):
 
 
 class DQN(OffPolicyAlgorithm):
-    algo = "dqn"
+    config_class = DQNConfig
     policy_class = DQNPolicy
 
     settings: DQNConfig
     policy: DQNPolicy
 
-    def _prepare(self) -> None:
-        self.optimisers = {"q": Adam(self.policy.q.parameters(), self.settings.max_grad_norm)}
+    def prepare(self) -> None:
+        self.add_optimiser("q", self.policy.q.parameters())
         self._first_action = int(self.policy.action_space.start)
         self._prepare_replay(self.policy.q, np.int64)
 
-    def _learn(self) -> dict[str, float]:
-        return super()._learn() | {"train/epsilon": self.settings.epsilon_at(self.env_steps)}
+    def learn(self) -> dict[str, float]:
+        return super().learn() | {"train/epsilon": self.settings.epsilon_at(self.env_steps)}
 
     def _explore(self, at_random: bool) -> Tensor:
         count = self.envs.count
@@ -75,5 +74,5 @@ class DQN(OffPolicyAlgorithm):
         return {"loss/q": loss.detach(), "train/q": values.detach().mean()}
 
     def _after_step(self, steps_before: int) -> None:
-        if self._times_due(steps_before, self.settings.target_every):
+        if self.times_due(steps_before, self.settings.target_every):
             self.target.load_state_dict(self.policy.q.state_dict())

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from ..checkpoints.replay_files import trim_to_budget
-from ..config.algorithms import ReplayConfig
+from ..config.built_in import ReplayConfig
 from .algorithm import Algorithm
 from .replay import ReplayBuffer
 from .replay_store import ReplayStore
@@ -52,16 +52,16 @@ class OffPolicyAlgorithm(Algorithm):
         self._buffer = ReplayBuffer(self.settings.buffer_size, policy.feature_space, policy.actions.shape, action_dtype)
         self._store = ReplayStore(self._buffer)
 
-    def _learn(self) -> dict[str, float]:
+    def learn(self) -> dict[str, float]:
         """Where an iteration ends has no bearing on what is learnt, so it can end just where something is due."""
         settings, start = self.settings, self.env_steps
         intervals = (STEPS_PER_ITERATION, settings.steps, settings.eval_interval, settings.checkpoint_interval)
         measured: list[dict[str, Tensor]] = []
-        while not any(self._times_due(start, interval) for interval in intervals):
+        while not any(self.times_due(start, interval) for interval in intervals):
             before = self.env_steps
             self._play()
             if len(self._buffer) >= min(settings.learning_starts, settings.buffer_size):
-                measured += self._train(self._times_due(before, settings.train_every) * settings.gradient_steps)
+                measured += self._train(self.times_due(before, settings.train_every) * settings.gradient_steps)
             self._after_step(before)
         if not measured:
             return {}
@@ -72,7 +72,7 @@ class OffPolicyAlgorithm(Algorithm):
         features = self.features
         with torch.no_grad():
             actions = self._explore(at_random=self.env_steps < self.settings.learning_starts)
-        rewards, reached, terminated, ended = self._act(actions)
+        rewards, reached, terminated, ended = self.act(actions)
         self._buffer.add(
             ended, features=features, actions=actions.numpy(), rewards=rewards, reached=reached, terminated=terminated
         )
@@ -94,10 +94,10 @@ class OffPolicyAlgorithm(Algorithm):
         rows = self._buffer.sample(self.settings.batch_size, self.random, steps)
         return Batch(
             self.policy.inputs(rows["features"]),
-            self._tensor(rows["actions"]),
-            self._tensor(gamma ** np.arange(steps) @ (self._scaled(rows["rewards"]) * rows["taken"])),
+            self.tensor(rows["actions"]),
+            self.tensor(gamma ** np.arange(steps) @ (self.scaled_rewards(rows["rewards"]) * rows["taken"])),
             self.policy.inputs(rows["reached"]),
-            self._tensor(gamma ** rows["taken"].sum(axis=0) * ~rows["terminated"]),
+            self.tensor(gamma ** rows["taken"].sum(axis=0) * ~rows["terminated"]),
         )
 
     def save_checkpoint(self, checkpoint_dir: Path) -> None:
@@ -107,17 +107,16 @@ class OffPolicyAlgorithm(Algorithm):
     def free_space(self, expendable: Sequence[Path]) -> None:
         trim_to_budget(expendable, self.settings.replay_disk_gb * 1e9)
 
-    def _state(self) -> dict[str, Any]:
-        return super()._state() | {"target": weights_of(self.target), "buffer": self._buffer.extent()}
+    def state(self) -> dict[str, Any]:
+        return super().state() | {"target": weights_of(self.target), "buffer": self._buffer.extent()}
 
-    def _restore(self, state: Mapping[str, Any], checkpoint: Path) -> list[int]:
+    def restore(self, state: Mapping[str, Any], checkpoint: Path) -> list[int]:
         self.target.load_state_dict(as_tensors(state["target"]))
-        env_kwargs, _ = state["env_settings"]
-        if env_kwargs != self.settings.env_kwargs:  # what the old environment did says nothing of this one
+        if self.env_changed:  # what the old environment did says nothing of this one
             self._store.clear(state["buffer"]["end"])
         elif lost := self._store.restore(checkpoint, state["buffer"]):
             self.reporter.report_inexact_restore(f"{lost:,} steps of its replay buffer are no longer on disk")
-        going_on = super()._restore(state, checkpoint)
+        going_on = super().restore(state, checkpoint)
         if not len(going_on) == self.envs.count == len(state["envs"]["episodes"]):
             self._store.cut_episodes()
         return going_on

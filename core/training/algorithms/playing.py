@@ -7,7 +7,6 @@ from typing import Any, Protocol
 import numpy as np
 import torch
 
-from ...base.paint_gate import paint_gate
 from ...envs.frames import frames_of, frames_per_second
 from ...envs.limits import step_limit as step_limit
 from ...envs.making import Env
@@ -45,7 +44,7 @@ class LiveEpisode:
     first_actions: Sequence[Any] = ()
     """Taken at the first steps whatever the policy would do, which still sees them all."""
     max_steps: int = 0
-    heartbeat: Callable[[], None] = paint_gate.wait
+    heartbeat: Callable[[], None] = lambda: None
     """Called at every step. It may raise to give up."""
     details: Mapping[str, Any] = field(default_factory=dict)
     on_render_failure: Callable[[Exception], None] | None = None

@@ -10,10 +10,10 @@ from ...base.errors import InputError
 from ...envs.making import Env, EnvSource, make_env
 from ...models.config import custom_code
 from ...models.summary import ModelSummary, summarize
-from ..config.algorithms import Config, saved_config
+from ..config.algorithm_config import AlgorithmConfig
 from ..config.devices import find_device
 from .policy import Policy
-from .registry import algorithm_class
+from .registry import algorithm_class, saved_config
 from .saved_spaces import check_spaces_fit, rebuild_spaces
 from .state_files import POLICY_FILE, read_state
 
@@ -39,7 +39,7 @@ def load_policy(checkpoint: Path, env: Env | None = None, *, device: str = "cpu"
     return policy
 
 
-def describe_network(source: EnvSource, config: Config) -> ModelSummary:
+def describe_network(source: EnvSource, config: AlgorithmConfig) -> ModelSummary:
     """What a run with these settings would train, or the `InputError` with which it would be refused.
 
     The name is that of the network that chooses actions; the layers and the count cover the critics too.

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -20,42 +20,60 @@ from ...models.catalog import ModelCatalog, get_training_preprocessor
 from ...models.distributions import ActionDistribution
 from ...models.normalizers import ObservationNormalizer
 from ...models.spaces import FlatBox, is_image, leaves
-from ..config.algorithms import Config
+from ..config.algorithm_config import AlgorithmConfig
 from .saved_spaces import check_spaces_fit, describe_spaces
 from .state_files import POLICY_FILE, as_tensors, read_state, read_weights, write_state, write_weights
 
+Values = TypeVar("Values", bound=Tensor | None, covariant=True)
 
-class PolicyOutput(NamedTuple):
-    """Of a batch of observations. Gradients flow from `outputs` and `values` back to the inputs."""
+
+class PolicyOutput(NamedTuple, Generic[Values]):
+    """What a policy makes of a batch of observations. Gradients flow from `outputs` and `values` to the inputs.
+
+    :param outputs: What the action is chosen from: logits, a Gaussian's parameters, or the value of each action.
+    :param distribution: Over actions. Greedy play takes its mode.
+    :param values: One for each observation, or None for a policy without a critic.
+    :param memory: For the next step of a recurrent policy.
+    """
 
     outputs: Tensor
-    """What the action is chosen from: logits, a Gaussian's parameters, or DQN's value of each action."""
     distribution: ActionDistribution
-    values: Tensor
+    values: Values
     memory: Tensor | None = None
-    """For the next step of a recurrent policy."""
 
 
 class Decision(NamedTuple):
-    """In one observation."""
+    """What a policy does in one observation.
+
+    :param action: As the environment takes it.
+    :param value: The return that the policy expects, if it estimates one.
+    :param probabilities: Of each action of a Discrete space.
+    :param memory: Handed back at the next step.
+    """
 
     action: Any
-    """As the environment takes it."""
-    value: float | None
-    probabilities: NDArray[Any] | None
-    """Of each action of a Discrete space."""
+    value: float | None = None
+    probabilities: NDArray[Any] | None = None
     memory: Any = None
 
 
 class Policy(ABC):
-    """An observation becomes features (one array), then inputs (normalised, on the device), then an assessment.
+    """The networks that an `Algorithm` trains. Evaluations, rollouts and the window's probes play it by themselves.
 
+    A subclass defines `build_networks` and `assess`. Rollscope makes the instances, and saves and loads the weights.
+    An observation becomes features (one array), then inputs (normalised, on the device), then an assessment.
     A policy keeps nothing from one call to the next: a recurrent one is handed its memory, None at an episode's start.
+
+    :param config: The algorithm's settings.
+    :param observation_space: The environment's. `feature_space` is that of the networks' inputs.
+    :param action_space: The environment's.
+    :param device: Where the networks go once they are built.
+    :param generator: Draws the first weights.
     """
 
     def __init__(
         self,
-        config: Config,
+        config: AlgorithmConfig,
         observation_space: Space[Any],
         action_space: Space[Any],
         device: torch.device,
@@ -66,24 +84,38 @@ class Policy(ABC):
         self.preprocessor = get_training_preprocessor(observation_space, config.model_config())
         self.feature_space = self.preprocessor.observation_space
         self.normalizer = self._normalizer() if config.normalize_obs else None
-        self.actions = ActionAdapter(action_space, scaled=self._scales_actions())
+        self.actions = ActionAdapter(action_space, scaled=self.scales_actions())
         self.env_statistics: list[Moments] | None = None
         """Of each `NormalizeObservation` within the environment, as in training. None where they are not known."""
         # Built on the CPU, so that a seed gives the same first weights on every device.
-        self.networks = nn.ModuleDict(self._build_networks(generator)).to(device)
+        self.networks = nn.ModuleDict(self.build_networks(generator)).to(device)
         if not any(parameter.requires_grad for parameter in self.networks.parameters()):
             raise InputError(f"the model {config.custom_model} has no parameters to train")
         self.set_training(False)
 
     @abstractmethod
-    def _build_networks(self, generator: torch.Generator) -> dict[str, nn.Module]:
-        """The one that chooses actions comes first."""
+    def build_networks(self, generator: torch.Generator) -> dict[str, nn.Module]:
+        """Makes the networks, and gives them by name, first the one that chooses actions. They become `networks`.
+
+        Raise `InputError` for a space or setting that the algorithm cannot take.
+
+        :param generator: Draw the first weights from it, as `make_model` does, so that a seed repeats.
+        """
 
     @abstractmethod
-    def assess(self, inputs: Tensor, memory: Tensor | None = None) -> PolicyOutput: ...
+    def assess(self, inputs: Tensor, memory: Tensor | None = None) -> PolicyOutput[Tensor | None]:
+        """Runs the networks.
+
+        :param inputs: A batch, from `inputs`.
+        :param memory: What the step before gave, for a recurrent policy.
+        """
 
     def choices(self, inputs: Tensor, memory: Tensor | None = None) -> tuple[ActionDistribution, Tensor | None]:
-        """The distribution and the next memory, for where the values would be wasted work."""
+        """The distribution and the next memory, for where the values would be wasted work.
+
+        :param inputs: As for `assess`.
+        :param memory: As for `assess`.
+        """
         assessment = self.assess(inputs, memory)
         return assessment.distribution, assessment.memory
 
@@ -105,11 +137,17 @@ class Policy(ABC):
             "other values than in training. Resume or fork the run to get checkpoints that hold them."
         ]
 
-    def _scales_actions(self) -> bool:
+    def scales_actions(self) -> bool:
         """Whether the distribution's actions are in units of half their Box, rather than in the environment's."""
         return False
 
-    def _model(self, num_outputs: Any, generator: torch.Generator, **defaults: Any) -> nn.Module:
+    def make_model(self, num_outputs: Any, generator: torch.Generator, **defaults: Any) -> nn.Module:
+        """A network from the catalog, as the settings `hidden`, `activation`, `model` and `custom_model` ask.
+
+        :param num_outputs: How many numbers it gives for each observation.
+        :param generator: Draws its first weights.
+        :param defaults: Keys for the catalog, such as `output_gain`. The user's settings replace them.
+        """
         settings = defaults | self.config.model_config()
         return ModelCatalog.get_model(self.feature_space, self.action_space, num_outputs, settings, generator)
 
@@ -128,6 +166,10 @@ class Policy(ABC):
             self.networks.train(training)
 
     def inputs(self, features: NDArray[Any]) -> Tensor:
+        """What the networks take.
+
+        :param features: A batch, such as `Algorithm.features`.
+        """
         return torch.from_numpy(self.normalizer(features) if self.normalizer else features).to(self.device)
 
     def inputs_for(self, observation: Any) -> Tensor:
@@ -140,7 +182,8 @@ class Policy(ABC):
         _, distribution, values, memory = self.assess(self.inputs_for(observation), memory)
         action = distribution.mode() if generator is None else distribution.sample(generator)
         probabilities = self._probabilities(distribution)
-        return Decision(self.actions.to_single_env(action), float(values), probabilities, memory)
+        value = None if values is None else float(values)
+        return Decision(self.actions.to_single_env(action), value, probabilities, memory)
 
     def _probabilities(self, distribution: Any) -> NDArray[Any] | None:
         known = isinstance(self.action_space, Discrete) and hasattr(distribution, "log_probs")

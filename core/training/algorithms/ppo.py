@@ -12,10 +12,9 @@ from torch.nn import functional
 
 from ...models.catalog import ModelCatalog
 from ...models.distributions import ActionDistribution
-from ..config.algorithms import PPOConfig
+from ..config.built_in import PPOConfig
 from .advantages import estimate_advantages
 from .algorithm import Algorithm
-from .optimiser import Adam
 from .policy import Policy, PolicyOutput
 
 
@@ -24,15 +23,15 @@ class PPOPolicy(Policy):
 
     config: PPOConfig
 
-    def _build_networks(self, generator: torch.Generator) -> dict[str, nn.Module]:
+    def build_networks(self, generator: torch.Generator) -> dict[str, nn.Module]:
         self.distribution, size = ModelCatalog.get_action_dist(self.action_space, self.config.model_config())
         # Small first outputs make all actions about as likely (Andrychowicz et al. 2021).
         free_log_std = not self.config.custom_action_dist
-        self.actor: Any = self._model(size, generator, output_gain=0.01, free_log_std=free_log_std)
-        self.critic: Any = self._model(1, generator)
+        self.actor: Any = self.make_model(size, generator, output_gain=0.01, free_log_std=free_log_std)
+        self.critic: Any = self.make_model(1, generator)
         return {"actor": self.actor, "critic": self.critic}
 
-    def _scales_actions(self) -> bool:
+    def scales_actions(self) -> bool:
         """Any other distribution than the plain Gaussian knows its space itself."""
         config = self.config
         is_gaussian = not config.custom_action_dist and config.model.get("action_dist", "gaussian") == "gaussian"
@@ -41,7 +40,7 @@ class PPOPolicy(Policy):
     def blank_memory(self, count: int) -> Tensor | None:
         return self.actor.initial_state(count).repeat(1, 2) if self.config.use_lstm else None
 
-    def assess(self, inputs: Tensor, memory: Tensor | None = None) -> PolicyOutput:
+    def assess(self, inputs: Tensor, memory: Tensor | None = None) -> PolicyOutput[Tensor]:
         if self.config.use_lstm:
             return self.unroll(inputs[None], memory, inputs.new_zeros((1, len(inputs)), dtype=torch.bool))
         outputs = self.actor(inputs)
@@ -52,7 +51,7 @@ class PPOPolicy(Policy):
             super().choices(inputs, memory) if self.config.use_lstm else (self.distribution(self.actor(inputs)), None)
         )
 
-    def unroll(self, inputs: Tensor, memory: Tensor | None, starts: Tensor) -> PolicyOutput:
+    def unroll(self, inputs: Tensor, memory: Tensor | None, starts: Tensor) -> PolicyOutput[Tensor]:
         """Through (time, environments); the results come flattened, in that order."""
         if not self.config.use_lstm:
             return self.assess(inputs.flatten(0, 1))
@@ -85,21 +84,21 @@ class RolloutBatch(NamedTuple):
 
 class Minibatch(NamedTuple):
     steps: RolloutBatch
-    assessment: PolicyOutput
+    assessment: PolicyOutput[Tensor]
 
 
 class PPO(Algorithm):
-    algo = "ppo"
+    config_class = PPOConfig
     policy_class = PPOPolicy
 
     settings: PPOConfig
     policy: PPOPolicy
 
-    def _prepare(self) -> None:
-        self.optimisers = {"policy": Adam(self.policy.networks.parameters(), self.settings.max_grad_norm, 1e-5)}
+    def prepare(self) -> None:
+        self.add_optimiser("policy", self.policy.networks.parameters(), epsilon=1e-5)
         self._memory = self.policy.blank_memory(self.envs.count)
 
-    def _learn(self) -> dict[str, float]:
+    def learn(self) -> dict[str, float]:
         lr, first_memory = self.settings.lr_at(self.env_steps), self._memory
         rollout = self._collect()
         unexplained, spread = float(rollout.advantages.var(correction=0)), float(rollout.returns.var(correction=0))
@@ -121,16 +120,16 @@ class PPO(Algorithm):
             distribution, memory = policy.choices(seen[-1], self._memory)
             action = distribution.sample(self.generator)
             taken.append(policy.actions.pack(action))
-            transition = self._act(action)
-            rewards[step], ended[step] = self._scaled(transition.rewards), transition.ended
+            transition = self.act(action)
+            rewards[step], ended[step] = self.scaled_rewards(transition.rewards), transition.ended
             if (cut_off := transition.ended & ~transition.terminated).any():
                 cut_off_values[step] = np.where(cut_off, self._values(transition.reached, memory), 0.0)
             if memory is not None:
-                self._memory = memory.masked_fill(self._tensor(transition.ended)[:, None], 0.0)
+                self._memory = memory.masked_fill(self.tensor(transition.ended)[:, None], 0.0)
 
         # One pass over the whole rollout costs far less than a critic's pass and a log-probability at each step.
         inputs, actions = torch.stack(seen), torch.stack(taken)
-        starts = self._tensor(np.vstack([np.zeros_like(ended[:1]), ended[:-1]]))
+        starts = self.tensor(np.vstack([np.zeros_like(ended[:1]), ended[:-1]]))
         _, distribution, estimates, _ = policy.unroll(inputs, first_memory, starts)
         log_probs = distribution.log_prob(policy.actions.unpack(actions.flatten(0, 1))).view(shape)
         values = estimates.view(shape).numpy(force=True)
@@ -138,7 +137,7 @@ class PPO(Algorithm):
         next_values = np.where(ended, cut_off_values, following)
         advantages = estimate_advantages(rewards, values, next_values, ended, settings.gamma, settings.gae_lambda)
         return RolloutBatch(
-            inputs, actions, log_probs, self._tensor(advantages), self._tensor(advantages + values), starts
+            inputs, actions, log_probs, self.tensor(advantages), self.tensor(advantages + values), starts
         )
 
     def _values(self, features: NDArray[Any], memory: Tensor | None) -> NDArray[Any]:
@@ -177,25 +176,25 @@ class PPO(Algorithm):
         if size >= count:
             yield Minibatch(steps, self.policy.assess(steps.inputs))
             return
-        for chosen in self._tensor(self.random.permutation(count)).split(size):
+        for chosen in self.tensor(self.random.permutation(count)).split(size):
             batch = RolloutBatch(*(part.index_select(0, chosen) for part in steps))
             yield Minibatch(batch, self.policy.assess(batch.inputs))
 
     def _sequences(self, rollout: RolloutBatch, first_memory: Tensor) -> Iterator[Minibatch]:
         """A memory learns through time, so a minibatch is the whole rollouts of some environments."""
         size = max(self.settings.batch_size // self.settings.n_steps, 1)
-        for chosen in self._tensor(self.random.permutation(self.envs.count)).split(size):
+        for chosen in self.tensor(self.random.permutation(self.envs.count)).split(size):
             batch = RolloutBatch(*(part[:, chosen] for part in rollout))
             yield Minibatch(batch.flattened(), self.policy.unroll(batch.inputs, first_memory[chosen], batch.starts))
 
-    def _state(self) -> dict[str, Any]:
-        return super()._state() | {"memory": None if self._memory is None else self._memory.numpy(force=True)}
+    def state(self) -> dict[str, Any]:
+        return super().state() | {"memory": None if self._memory is None else self._memory.numpy(force=True)}
 
-    def _restore(self, state: Mapping[str, Any], checkpoint: Path) -> list[int]:
-        going_on = super()._restore(state, checkpoint)
+    def restore(self, state: Mapping[str, Any], checkpoint: Path) -> list[int]:
+        going_on = super().restore(state, checkpoint)
         self._memory = self.policy.blank_memory(self.envs.count)
         if self._memory is not None:
-            self._memory[going_on] = self._tensor(state["memory"][going_on])
+            self._memory[going_on] = self.tensor(state["memory"][going_on])
         return going_on
 
 

@@ -13,9 +13,8 @@ from torch.nn import functional
 from ...models.catalog import ModelCatalog, get_critic
 from ...models.distributions import ActionDistribution
 from ...models.spaces import Simplex, UnsupportedSpaceError, is_continuous
-from ..config.algorithms import SACConfig
+from ..config.built_in import SACConfig
 from .off_policy import Batch, OffPolicyAlgorithm
-from .optimiser import Adam
 from .policy import Policy, PolicyOutput
 
 
@@ -25,20 +24,20 @@ class SACPolicy(Policy):
     config: SACConfig
     action_space: Box
 
-    def _build_networks(self, generator: torch.Generator) -> dict[str, nn.Module]:
+    def build_networks(self, generator: torch.Generator) -> dict[str, nn.Module]:
         space = self.action_space
         if not is_continuous(space) or isinstance(space, Simplex) or not space.is_bounded():
             raise UnsupportedSpaceError("action", space, "SAC needs a float Box with finite bounds; PPO takes any")
         model_config = self.config.model_config() | {"action_dist": "squashed_gaussian"}
         self.distribution, size = ModelCatalog.get_action_dist(space, model_config)
-        self.actor = self._model(size, generator, output_gain=0.01)
+        self.actor = self.make_model(size, generator, output_gain=0.01)
         self.critics = nn.ModuleList(get_critic(self.feature_space, space, model_config, generator) for _ in range(2))
         low, high = (torch.tensor(bound, dtype=torch.float32, device=self.device) for bound in (space.low, space.high))
         self._centre, self._radius = (high + low) / 2, (high - low) / 2
         self._log_volume = self._radius.log().sum()
         return {"actor": self.actor, "critics": self.critics}
 
-    def assess(self, inputs: Tensor, memory: Tensor | None = None) -> PolicyOutput:
+    def assess(self, inputs: Tensor, memory: Tensor | None = None) -> PolicyOutput[Tensor]:
         outputs = self.actor(inputs)
         distribution = self.distribution(outputs)
         values = torch.minimum(*self.action_values(self.critics, inputs, distribution.mode()))
@@ -58,22 +57,20 @@ class SACPolicy(Policy):
 
 
 class SAC(OffPolicyAlgorithm):
-    algo = "sac"
+    config_class = SACConfig
     policy_class = SACPolicy
 
     settings: SACConfig
     policy: SACPolicy
 
-    def _prepare(self) -> None:
+    def prepare(self) -> None:
         settings, policy = self.settings, self.policy
         self._log_ent_coef = torch.zeros((), device=self.device, requires_grad=True)
         action_size = policy.action_space.low.size
         self._target_entropy = -action_size if settings.target_entropy is None else settings.target_entropy
-        self.optimisers = {
-            "actor": Adam(policy.actor.parameters(), settings.max_grad_norm),
-            "critics": Adam(policy.critics.parameters(), settings.max_grad_norm),
-            "ent_coef": Adam([self._log_ent_coef], 0),
-        }
+        self.add_optimiser("actor", policy.actor.parameters())
+        self.add_optimiser("critics", policy.critics.parameters())
+        self.add_optimiser("ent_coef", [self._log_ent_coef], max_grad_norm=0)
         self._prepare_replay(policy.critics, np.float32)
         pairs = zip(self.target.state_dict().values(), policy.critics.state_dict().values(), strict=True)
         self._following = [(lagging, leading) for lagging, leading in pairs if lagging.is_floating_point()]
@@ -115,9 +112,9 @@ class SAC(OffPolicyAlgorithm):
             "train/ent_coef": ent_coef,
         }
 
-    def _state(self) -> dict[str, Any]:
-        return super()._state() | {"log_ent_coef": self._log_ent_coef.item()}
+    def state(self) -> dict[str, Any]:
+        return super().state() | {"log_ent_coef": self._log_ent_coef.item()}
 
-    def _restore(self, state: Mapping[str, Any], checkpoint: Path) -> list[int]:
+    def restore(self, state: Mapping[str, Any], checkpoint: Path) -> list[int]:
         self._log_ent_coef.detach().fill_(state["log_ent_coef"])
-        return super()._restore(state, checkpoint)
+        return super().restore(state, checkpoint)

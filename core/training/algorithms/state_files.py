@@ -39,9 +39,12 @@ def write_state(path: Path, state: Mapping[str, Any]) -> None:
 
     def set_aside(array: Any) -> dict[str, str]:
         name = str(len(tensors))
-        tensors[name] = (
-            array if torch.is_tensor(array) else torch.from_numpy(np.require(array, requirements=["C", "W"]))
-        )
+        if torch.is_tensor(array):
+            tensors[name] = array.detach().to("cpu", copy=True).contiguous()
+        elif isinstance(array, np.ndarray | np.generic):
+            tensors[name] = torch.from_numpy(np.require(array, requirements=["C", "W"]))
+        else:
+            raise TypeError(f"a checkpoint holds JSON values, arrays and tensors, not a {type(array).__name__}")
         return {_ARRAY: name}
 
     layout = json.dumps({"version": VERSION, "state": state}, default=set_aside)

@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 from ...base.errors import InputError
 from ...formats.rollscope import layout
 from ...formats.rollscope.checkpoint_file import read_checkpoint_file
-from ..config.algorithms import Config, ReplayConfig
+from ..config.algorithm_config import AlgorithmConfig
+from ..config.built_in import ReplayConfig
 
 TRAINER_FILE = "trainer.safetensors"
 WHOLE_BUFFER_FILE = "replay.safetensors"
@@ -78,7 +79,7 @@ class SavedBuffer(NamedTuple):
         )
 
 
-def fork_warnings(checkpoint: Path, parent: Config | None, fork: Config | None) -> list[str]:
+def fork_warnings(checkpoint: Path, parent: AlgorithmConfig | None, fork: AlgorithmConfig | None) -> list[str]:
     if not (isinstance(parent, ReplayConfig) and isinstance(fork, ReplayConfig)):
         return []
     return [warning] if (warning := SavedBuffer.read(checkpoint).loss_warning(parent, fork)) else []

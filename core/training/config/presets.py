@@ -6,7 +6,8 @@ from functools import cache
 from typing import Any
 
 from ....resources import RESOURCES
-from .algorithms import Config, config_class
+from ..algorithms.registry import config_class
+from .algorithm_config import AlgorithmConfig
 
 
 @cache
@@ -15,7 +16,7 @@ def presets() -> Mapping[str, Mapping[str, Mapping[str, Any]]]:
     return tomllib.loads((RESOURCES / "presets.toml").read_text(encoding="utf-8"))
 
 
-def make_config(algo: str, env_id: str | None = None, settings: Mapping[str, Any] | None = None) -> Config:
+def make_config(algo: str, env_id: str | None = None, settings: Mapping[str, Any] | None = None) -> AlgorithmConfig:
     """The algorithm's defaults, then the environment's preset if it has one, then `settings`."""
     preset = presets().get(env_id or "", {}).get(algo, {})
     return config_class(algo)(**preset).changed(settings or {})

@@ -1,19 +1,22 @@
 """A setting is a dataclass field that describes itself, and checks a value whether typed or given from Python."""
 
 import dataclasses
+import inspect
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from numbers import Integral, Real
-from typing import Any, Literal
+from typing import Any, Literal, get_type_hints
 
 from ...base.errors import InputError
 
 Kind = Literal["int", "float", "bool", "text", "sizes", "mapping"]
 
+RUN, LEARNING, NETWORK, ENVIRONMENT, RECORDING = GROUPS = ("Run", "Learning", "Network", "Environment", "Recording")
 AUTO = "auto"
 _TRUTH = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 _KIND_OF: dict[Any, Kind] = {
@@ -25,6 +28,7 @@ _KIND_OF: dict[Any, Kind] = {
     str: "text",
     tuple[int, ...]: "sizes",
     Mapping[str, Any]: "mapping",
+    dict[str, Any]: "mapping",
 }
 
 
@@ -53,7 +57,7 @@ class Setting:
         try:
             parsed = _PARSERS[self.kind](value)
             if self.choices:
-                parsed = parsed.lower()
+                parsed = {choice.lower(): choice for choice in self.choices}[parsed.lower()]
             if self._allows(parsed):
                 return parsed
         except (ValueError, TypeError, KeyError, OverflowError):
@@ -95,18 +99,71 @@ def as_typed(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
 
 
-def setting(default: Any, help: str, group: str, **rules: Any) -> Any:
-    """Declares a field of a config class. `rules` are the remaining fields of `Setting`."""
+def setting(
+    default: Any,
+    help: str,
+    group: str = LEARNING,
+    *,
+    low: float | None = None,
+    high: float | None = None,
+    above: float | None = None,
+    choices: Iterable[str] = (),
+    shapes_weights: bool = False,
+) -> Any:
+    """Declares a setting in a subclass of `AlgorithmConfig`.
+
+    Annotate it as `int`, `float`, `bool`, `str`, `tuple[int, ...]` or `dict[str, Any]`. With `int | None` or
+    `float | None` it also takes None, which users type as "auto".
+
+    :param default: Its value where the user gives none.
+    :param help: One line, shown beside it in the window's form.
+    :param group: Its part of the form: "Run", "Learning", "Network", "Environment", "Recording", or a new title.
+    :param low: The lowest number that it takes.
+    :param high: The highest number that it takes.
+    :param above: A number that it must exceed.
+    :param choices: The only texts that it takes.
+    :param shapes_weights: Whether trained weights depend on it, so that a fork may not change it.
+    """
+    rules = {"low": low, "high": high, "above": above, "choices": tuple(choices), "shapes_weights": shapes_weights}
     metadata = {"help": help, "group": group, **rules}
     if isinstance(default, dict):
         return dataclasses.field(default_factory=default.copy, metadata=metadata)
     return dataclasses.field(default=default, metadata=metadata)
 
 
-def describe_field(field: dataclasses.Field[Any]) -> Setting:
+@cache
+def describe_settings(config_class: Any) -> Mapping[str, Setting]:
+    """The settings of a config class by name, in the order of the form. Refuses a class that declares one wrongly."""
+    for kind in config_class.__mro__:
+        if inspect.get_annotations(kind) and "__dataclass_fields__" not in vars(kind):
+            raise InputError(f"{kind.__name__} needs @dataclass(frozen=True, kw_only=True)")
+        for name, value in vars(kind).items():
+            is_setting = isinstance(value, dataclasses.Field) or name in config_class.__dataclass_fields__
+            if is_setting and name != "algo" and name not in inspect.get_annotations(kind):
+                raise InputError(f"{kind.__name__}.{name} needs a type, as in `{name}: float = ...`")
+    types = get_type_hints(config_class)
+    described = [_described(config_class, field, types[field.name]) for field in dataclasses.fields(config_class)]
+    groups = [*GROUPS, *(each.group for each in described)]
+    return {each.name: each for each in sorted(described, key=lambda each: groups.index(each.group))}
+
+
+def _described(config_class: type, field: dataclasses.Field[Any], annotation: object) -> Setting:
+    """One that only has another default keeps the help and rules that it inherits."""
+    title = f"{config_class.__name__}.{field.name}"
+    declared = (getattr(kind, "__dataclass_fields__", {}).get(field.name) for kind in config_class.__mro__)
+    metadata = next((each.metadata for each in declared if each and "help" in each.metadata), None)
+    if metadata is None:
+        raise InputError(f"{title} must be declared with rollscope.setting(...)")
+    if annotation not in _KIND_OF or (metadata["choices"] and annotation is not str):
+        allowed = (
+            "str, as it has choices"
+            if metadata["choices"]
+            else "int, float, bool, str, tuple[int, ...] or dict[str, Any]"
+        )
+        raise InputError(f"{title} must be annotated as {allowed}")
     default = field.default_factory() if callable(field.default_factory) else field.default
-    optional = field.type in (int | None, float | None)
-    return Setting(field.name, _KIND_OF[field.type], default, optional=optional, **field.metadata)
+    optional = annotation in (int | None, float | None)
+    return Setting(field.name, _KIND_OF[annotation], default, optional=optional, **metadata)
 
 
 def _number(value: Any) -> float:

@@ -11,7 +11,8 @@ from ...base.errors import InputError
 from ...formats.rollscope.recipe import CodeName, Recipe
 from ...formats.rollscope.run_file import RunRecord, read_run_file
 from ...runs import StepUnit
-from ..config.algorithms import CONFIGS, Config, saved_config, settings_of
+from ..algorithms.registry import is_algorithm, saved_config, settings_of
+from ..config.algorithm_config import AlgorithmConfig
 from ..config.presets import make_config
 from ..registry import own_module
 from ..results import STEP_KEYS, TIMESTEPS
@@ -29,7 +30,7 @@ def command_for(run_folder: Path, out: Path | None = None) -> str:
     out = out or _free_sibling(run_folder)
     if isinstance(recipe.trainable, CodeName):
         words = _run_script(recipe, recipe.trainable, out)
-    elif recipe.trainable not in CONFIGS:
+    elif not is_algorithm(recipe.trainable):
         words = own_module(recipe.trainable, "command_line").repeating_words(run_folder, recipe, out)
     elif recipe.restore:
         words = _fork_command(record, recipe, recipe.restore, out)
@@ -120,7 +121,7 @@ def _literal(value: object) -> str:
     return repr(value)
 
 
-def _config_of(recipe: Recipe) -> Config:
+def _config_of(recipe: Recipe) -> AlgorithmConfig:
     return saved_config(str(recipe.trainable), recipe.config)
 
 

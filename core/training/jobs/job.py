@@ -1,4 +1,7 @@
-"""What to run and where: a new run, a resume or a fork. Making a job imports no torch and makes no folder."""
+"""What to run and where: a new run, a resume or a fork. Making a job makes no folder.
+
+It imports torch and runs plugins only for an algorithm from outside, whose settings it must check.
+"""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -17,17 +20,26 @@ from ...formats.rollscope.layout import RUN_FILE
 from ...formats.rollscope.recipe import Recipe
 from ...formats.rollscope.run_file import read_run_file
 from ...runs import Checkpoint, Parent, Status
+from ..algorithms.registry import is_algorithm, select_algorithm
 from ..checkpoints.holds import CheckpointHold
 from ..checkpoints.replay_files import fork_warnings
 from ..checkpoints.store import newest_checkpoint
-from ..config.algorithms import CONFIGS
 from ..config.presets import make_config
 from ..progress_file import read_pace
 from ..results import STEP_KEYS, TIMESTEPS, meets
 from ..trainable import Trainable
 from .folders import PathLike, absolute, fork_label, new_folder
-from .recipes import EnvFunction, algorithm_config, changed, going_on, stop_criteria, survives_json, whole_number
-from .trust import Consent, name_of, outside_code
+from .recipes import (
+    EnvFunction,
+    algorithm_config,
+    changed,
+    env_name,
+    going_on,
+    stop_criteria,
+    survives_json,
+    whole_number,
+)
+from .trust import Consent, load_algorithm, name_of, outside_code
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -124,6 +136,7 @@ def train_recipe(
     threads: int = 1,
 ) -> Recipe:
     length = {} if steps is None else {"steps": steps}
+    files = select_algorithm(algo, plugins)
     config = make_config(algo, env_id, {**length, **settings})
     return Recipe(
         trainable=algo,
@@ -131,7 +144,7 @@ def train_recipe(
         stop={TIMESTEPS: config.changed(length).steps},
         keep_checkpoints=config.keep_checkpoints,
         torch_threads=whole_number("threads", threads, 1),
-        plugins=list(map(str, plugins)),
+        plugins=files,
     )
 
 
@@ -213,12 +226,15 @@ def fork_job(
     source = _checkpoint_folder(checkpoint)
     hold = CheckpointHold(source)
     record, consent = read_checkpoint_file(source), _consent(plugins, trust)
+    load_algorithm(record.recipe, consent)
     recipe = changed(replace(record.recipe, stop=_present_end(source, record)), changes or {})
-    if steps is None and "steps" in recipe.changes and recipe.trainable in CONFIGS:
+    if steps is None and "steps" in recipe.changes and is_algorithm(recipe.trainable):
         steps = recipe.config["steps"]
     recipe = going_on(recipe, steps, record.step_unit, env)
     if meets(record.result | {STEP_KEYS[record.step_unit]: record.step}, recipe.stop):
         raise _too_few_steps(source, record.step)
+    same_function = env_name(recipe) == env_name(record.recipe)
+    configs = algorithm_config(record.recipe), algorithm_config(recipe)
     return Job(
         folder=new_folder(out, fork_label(source.parent)),
         recipe=replace(recipe, restore=str(source), plugins=consent.plugins_for(recipe.plugins)),
@@ -226,7 +242,7 @@ def fork_job(
         parent=_parent(source),
         env_function=env,
         hold=hold,
-        warnings=tuple(fork_warnings(source, algorithm_config(record.recipe), algorithm_config(recipe))),
+        warnings=tuple(fork_warnings(source, *configs)) if same_function else (),
     )
 
 

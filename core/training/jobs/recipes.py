@@ -10,17 +10,22 @@ from ...formats.configs.plain_yaml import parse_yaml
 from ...formats.rollscope.documents import plain
 from ...formats.rollscope.recipe import CodeName, Recipe
 from ...runs import StepUnit
-from ..config.algorithms import CONFIGS, Config, saved_config
+from ..algorithms.registry import is_algorithm, saved_config
+from ..config.algorithm_config import AlgorithmConfig
 from ..results import STEP_KEYS
+from .trust import name_of
 
 EnvFunction = Callable[..., Any]
 
 
-def algorithm_config(recipe: Recipe) -> Config | None:
-    """The settings of a run of one of the built-in algorithms."""
-    if not isinstance(recipe.trainable, str) or recipe.trainable not in CONFIGS:
-        return None
-    return saved_config(recipe.trainable, recipe.config)
+def algorithm_config(recipe: Recipe) -> AlgorithmConfig | None:
+    """The settings of a run of an algorithm, which must be available."""
+    return saved_config(str(recipe.trainable), recipe.config) if is_algorithm(recipe.trainable) else None
+
+
+def env_name(recipe: Recipe) -> str:
+    """The id of the run's environment, or the name of the function that makes it."""
+    return recipe.env_function.name if recipe.env_function else str(recipe.config.get("env"))
 
 
 def changed(recipe: Recipe, changes: Mapping[str, Any]) -> Recipe:
@@ -45,6 +50,8 @@ def going_on(recipe: Recipe, steps: int | None, unit: StepUnit | None, env: EnvF
     if isinstance(recipe.trainable, CodeName) and (recipe.unsaved or recipe.trainable.is_local):
         lost = f"the config's {', '.join(recipe.unsaved)}" if recipe.unsaved else f"the class {recipe.trainable}"
         raise InputError(f"{lost} could not be saved with the run: go on with rollscope.run(..., restore=CHECKPOINT)")
+    if env:
+        recipe = replace(recipe, env_function=name_of(env))
     if steps is None:
         return recipe
     return replace(recipe, stop={STEP_KEYS[unit or StepUnit.ITERATION]: whole_number("steps", steps, 1)})

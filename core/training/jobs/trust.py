@@ -13,6 +13,8 @@ from typing import Any
 from ...base.errors import InputError
 from ...base.plugins import load_plugin
 from ...formats.rollscope.recipe import CodeName, Recipe
+from ..algorithms.registry import is_algorithm, is_available, select_algorithm
+from ..config.built_in import BUILT_IN
 from ..trainable import Trainable
 
 _IMPORTED_SETTINGS = {"env": ":", "custom_model": ".:", "custom_action_dist": ".:", "custom_preprocessor": ".:"}
@@ -71,7 +73,23 @@ def load_code(recipe: Recipe, consent: Consent) -> list[ModuleType]:
             f"this run needs code from outside Rollscope: {'; '.join(needs)}. "
             "Give that code with --plugin FILE.py, or let it run from where it is with --trust"
         )
-    return [load_plugin(file) for file in consent.plugins_for(recipe.plugins)]
+    files = consent.plugins_for(recipe.plugins)
+    plugins = [load_plugin(file) for file in files]
+    if is_algorithm(recipe.trainable) and "algo" in recipe.config:
+        select_algorithm(str(recipe.trainable), files)
+    return plugins
+
+
+def load_algorithm(recipe: Recipe, consent: Consent) -> None:
+    """Makes the settings of a stored run's algorithm known, or refuses. It runs only plugins that the user allows."""
+    if not is_algorithm(algo := recipe.trainable) or algo in BUILT_IN:
+        return
+    allowed = consent.plugins_for(recipe.plugins) if consent.trust else list(map(str, consent.plugins))
+    for file in allowed:
+        load_plugin(file)
+    if not is_available(str(algo)):
+        load_code(recipe, consent)  # refuses, with the plugins that the run names if there are any
+    select_algorithm(str(algo), allowed)
 
 
 def find_code(code: CodeName, plugins: Sequence[ModuleType], consent: Consent) -> Any:

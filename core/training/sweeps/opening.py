@@ -5,14 +5,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...base.errors import InputError
+from ...base.plugins import load_plugin
 from ...formats.rollscope.recipe import Recipe
 from ...formats.rollscope.run_file import has_writer
 from ...recording.run_folder import check_new_folder
-from ..config.algorithms import WHEN_NOT_STORED
+from ..algorithms.registry import saved_config, select_algorithm
+from ..config.algorithm_config import WHEN_NOT_STORED
 from ..config.presets import make_config
+from ..config.settings import as_typed
 from ..jobs.folders import PathLike, absolute, default_folder
 from ..jobs.job import Job, train_recipe
-from ..jobs.plugins import load_plugin
 from ..jobs.trust import Consent, outside_code
 from .plan import PlannedTrial, SweepPlan
 from .sweep_file import SWEEP_FILE, State, SweepRecord, read_sweep_file
@@ -22,18 +24,26 @@ def folder_for(plan: SweepPlan, out: PathLike | None) -> Path:
     return default_folder(f"{plan.env.rpartition('/')[2]}_{plan.algo}_sweep") if out is None else absolute(out)
 
 
-def placed_in(folder: Path, record: SweepRecord) -> SweepRecord:
-    """Where the folder holds the same sweep, or a part of it, that is continued."""
+def placed_in(folder: Path, record: SweepRecord, given: Collection[str] = WHEN_NOT_STORED) -> SweepRecord:
+    """Where the folder holds the same sweep, or a part of it, that is continued.
+
+    `given` are the settings that the user named. By default all count as named, as in a form that shows them all.
+    """
     if not (folder / SWEEP_FILE).exists():
         check_new_folder(folder)
         return record
     earlier = read_sweep_file(folder)
+    is_same_task = (earlier.plan.env, earlier.plan.algo) == (record.plan.env, record.plan.algo)
+    stored = saved_config(record.plan.algo, earlier.plan.settings).to_dict() if is_same_task else {}
     # A sweep that was stored before a default changed goes on with what its trials had.
-    kept = {name: value for name, value in WHEN_NOT_STORED.items() if earlier.plan.settings.get(name) == value}
-    record = replace(record, plan=replace(record.plan, settings=record.plan.settings | kept))
-    if not record.plan.extends(earlier.plan):
-        raise InputError(f"{folder} holds a sweep with other settings: choose another folder")
-    return replace(record, endings=earlier.endings, spared=earlier.spared)
+    kept = {name: value for name, value in WHEN_NOT_STORED.items() if name not in given and stored.get(name) == value}
+    plan = replace(record.plan, settings=record.plan.settings | kept)
+    if not plan.extends(replace(earlier.plan, settings=stored)):
+        names = [name for name, value in plan.settings.items() if is_same_task and stored[name] != value]
+        theirs = ", ".join(f"{name}={as_typed(stored[name])}" for name in names)
+        cure = f"continue it with {theirs}, or choose" if theirs else "choose"
+        raise InputError(f"{folder} holds a sweep with other settings: {cure} another folder")
+    return replace(record, plan=plan, endings=earlier.endings, spared=earlier.spared)
 
 
 def retrying(record: SweepRecord, names: Collection[str] | None = None) -> SweepRecord:
@@ -46,7 +56,8 @@ def retrying(record: SweepRecord, names: Collection[str] | None = None) -> Sweep
 
 def needs_consent(plan: SweepPlan, consent: Consent) -> list[str]:
     """A sweep file may come from anyone. This is the outside code that it names and the user has not allowed."""
-    recipes = (_recipe(plan, trial) for trial in plan.one_per_setting())
+    configs = (plan.settings_for(trial) | {"env": plan.env} for trial in plan.one_per_setting())
+    recipes = (Recipe(trainable=plan.algo, config=config, plugins=plan.plugins) for config in configs)
     return list(dict.fromkeys(need for recipe in recipes for need in outside_code(recipe, consent)))
 
 
@@ -56,7 +67,8 @@ def with_plugins(record: SweepRecord, consent: Consent) -> SweepRecord:
 
 def job_for(folder: Path, plan: SweepPlan, trial: PlannedTrial) -> Job:
     consent = Consent(tuple(map(Path, plan.plugins)), trust=True)
-    return Job(folder=folder / trial.name, recipe=_recipe(plan, trial), consent=consent).continued()
+    recipe = train_recipe(plan.env, plan.algo, plan.settings_for(trial), plan.plugins)
+    return Job(folder=folder / trial.name, recipe=recipe, consent=consent).continued()
 
 
 def check_can_start(folder: Path, plan: SweepPlan) -> None:
@@ -67,6 +79,7 @@ def check_can_start(folder: Path, plan: SweepPlan) -> None:
         raise InputError(f"another program is running the sweep in {folder}: stop it first")
     for plugin in plan.plugins:
         load_plugin(plugin)
+    select_algorithm(plan.algo, plan.plugins)
     check_env_id(plan.env)
     from ..algorithms.policies import describe_network
 
@@ -81,7 +94,3 @@ def check_can_start(folder: Path, plan: SweepPlan) -> None:
         else:
             return
     raise refusals[0]
-
-
-def _recipe(plan: SweepPlan, trial: PlannedTrial) -> Recipe:
-    return train_recipe(plan.env, plan.algo, plan.settings_for(trial), plan.plugins)

@@ -12,7 +12,8 @@ from typing import Any
 
 from ...base.errors import InputError
 from ...formats.rollscope.documents import plain
-from ..config.algorithms import Config, settings_of
+from ..algorithms.registry import select_algorithm, settings_of
+from ..config.algorithm_config import AlgorithmConfig
 from ..config.presets import make_config
 from ..config.settings import as_typed
 from ..jobs.recipes import whole_number
@@ -72,6 +73,7 @@ def make_plan(
     """Every point of the grid, times each random sample, times seeds that count up from the setting `seed`."""
     if not isinstance(env, str) or not env:
         raise InputError(f"a sweep needs the id of an environment, such as CartPole-v1, not {env!r}")
+    plugins = select_algorithm(algo, plugins or [])
     base, grid, random = make_config(algo, env, settings), dict(grid or {}), dict(random or {})
     if twice := grid.keys() & random.keys():
         raise InputError(f"{min(twice)} cannot be both in the grid and drawn at random")
@@ -90,10 +92,10 @@ def make_plan(
     # Seed by seed, so that every setting has a curve early.
     named = _by_stem(points)
     trials = [PlannedTrial(f"{stem}seed{seed}", point, seed) for seed in seed_values for stem, point in named]
-    return SweepPlan(env=env, algo=algo, settings=base.to_dict(), trials=trials, plugins=plugins or [])
+    return SweepPlan(env=env, algo=algo, settings=base.to_dict(), trials=trials, plugins=plugins)
 
 
-def _checked(base: Config, key: str, value: Any) -> Any:
+def _checked(base: AlgorithmConfig, key: str, value: Any) -> Any:
     """The value as the run will hold it."""
     if setting := settings_of(base.algo).get(key):
         return plain(setting.parse(value))
@@ -101,7 +103,7 @@ def _checked(base: Config, key: str, value: Any) -> Any:
     return getattr(base.changed({key: value}), name)[entry]
 
 
-def _draws(base: Config, given: Mapping[str, Any], samples: int) -> list[dict[str, Any]]:
+def _draws(base: AlgorithmConfig, given: Mapping[str, Any], samples: int) -> list[dict[str, Any]]:
     ranges = {key: read_range(key, text) for key, text in given.items()}
     for key, each in ranges.items():
         for value in each.values:

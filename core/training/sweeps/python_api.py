@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from ...base.plugins import refuse_within_plugin
 from ...ingest.loading import load
 from ...runs import Run
 from ..execution.executor_config import ExecutorConfig
 from ..execution.foreground import signals_held_back
 from ..jobs.folders import PathLike
 from ..jobs.job import plugin_files
-from ..jobs.plugins import refuse_within_plugin
 from .opening import folder_for, placed_in, retrying
 from .plan import make_plan
 from .queue import TrialQueue
@@ -57,7 +57,8 @@ def sweep(
     executor = executor or ("ray" if ray_address else "process")
     placement = ExecutorConfig(executor, ray_address, cpus_per_trial, gpus_per_trial)
     folder = folder_for(plan, out)
-    record = placed_in(folder, SweepRecord(plan=plan, placement=placement, parallel=parallel, median_stop=median_stop))
+    asked = SweepRecord(plan=plan, placement=placement, parallel=parallel, median_stop=median_stop)
+    record = placed_in(folder, asked, given=settings)
     view = sweep_in_foreground(folder, retrying(record) if retry else record)
     for trial in view.trials:
         if trial.ending and trial.state is State.FAILED:

@@ -8,7 +8,8 @@ from typing import Any
 
 from ...base.errors import InputError
 from ...formats.rollscope.documents import known_fields, read_document, write_document
-from ..config.algorithms import saved_config
+from ..algorithms.registry import is_algorithm
+from ..config.built_in import BUILT_IN
 from ..execution.executor_config import ExecutorConfig
 from ..jobs.recipes import whole_number
 from .plan import PlannedTrial, SweepPlan
@@ -75,7 +76,11 @@ def _record(stored: dict[str, Any]) -> SweepRecord:
     trials = [_trial(each) for each in stored["plan"]["trials"]]
     if not trials or len({trial.name for trial in trials}) < len(trials):
         raise ValueError("it needs trials, each with a name of its own")
-    settings = saved_config(plan.algo, plan.settings).to_dict()
+    if not is_algorithm(plan.algo):
+        raise ValueError(f"{plan.algo!r} is not the name of an algorithm")
+    # Reading runs no plugin, so the settings of an algorithm from outside are checked when the sweep goes on.
+    built_in = BUILT_IN.get(plan.algo)
+    settings = built_in.from_saved(plan.settings).to_dict() if built_in else dict(plan.settings)
     plugins = list(map(str, plan.plugins))
     return SweepRecord(
         plan=SweepPlan(env=str(plan.env), algo=str(plan.algo), settings=settings, trials=trials, plugins=plugins),

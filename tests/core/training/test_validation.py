@@ -3,7 +3,7 @@ import random
 import pytest
 
 import rollscope as rs
-from rollscope.core.training.config.algorithms import CONFIGS
+from rollscope.core.training.config.built_in import BUILT_IN
 from rollscope.core.training.registry import built_in_trainable
 from support.trainables import Walker
 from support.training_settings import QUICK
@@ -77,7 +77,7 @@ def test_forgotten_weights_fail_although_the_results_agree():
         rs.validate_save_restore(Silent)
 
 
-@pytest.mark.parametrize("algo", CONFIGS)
+@pytest.mark.parametrize("algo", BUILT_IN)
 def test_the_built_in_algorithms_pass(algo):
     env, settings = QUICK[algo]
     assert rs.validate_save_restore(built_in_trainable(algo), {"env": env, **settings})

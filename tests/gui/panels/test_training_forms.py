@@ -9,8 +9,8 @@ import torch
 
 import rollscope as rs
 from rollscope.core.episodes.alignment import Moment
+from rollscope.core.training.algorithms.registry import settings_of
 from rollscope.core.training.checkpoints.store import is_pinned
-from rollscope.core.training.config.algorithms import settings_of
 from rollscope.core.training.config.presets import presets
 from rollscope.gui.shell.commands import MenuTarget
 from support.cockpit import ENV, SMALL, answer, fill, open_form, refusal, row_in_state, shown_dialog, submit

@@ -1,3 +1,4 @@
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -5,11 +6,13 @@ import pytest
 import torch
 from gymnasium import spaces
 
+import rollscope as rs
+from rollscope.core.commands import run_command
 from rollscope.core.models.actions import ActionAdapter
 from rollscope.core.models.spaces import Simplex
 from rollscope.core.training.algorithms.policies import load_policy
+from rollscope.core.training.algorithms.registry import saved_config
 from rollscope.core.training.algorithms.state_files import POLICY_FILE, read_state, write_state
-from rollscope.core.training.config.algorithms import saved_config
 from rollscope.core.training.sweeps.opening import placed_in
 from rollscope.core.training.sweeps.sweep_file import read_sweep_file
 from support.learners import learner, saved, train_to
@@ -84,4 +87,15 @@ def test_a_stored_sweep_that_is_asked_for_again_goes_on_without_scaling():
     folder = STORED / "releases/0.1.0/logs/sweep"
     stored = read_sweep_file(folder)
     asked = replace(stored, plan=replace(stored.plan, settings=stored.plan.settings | {"scale_actions": True}))
-    assert placed_in(folder, asked).plan.settings["scale_actions"] is False
+    assert placed_in(folder, asked, given=["lr"]).plan.settings["scale_actions"] is False
+
+
+def test_a_stored_sweep_is_refused_if_the_user_asks_for_scaling(tmp_path, capsys):
+    folder = shutil.copytree(STORED / "releases/0.1.0/logs/sweep", tmp_path / "sweep")
+    plan = read_sweep_file(folder).plan
+    grid = {key: list(dict.fromkeys(trial.values[key] for trial in plan.trials)) for key in plan.trials[0].values}
+    with pytest.raises(rs.InputError, match="continue it with scale_actions=false, or choose another folder"):
+        rs.sweep(plan.env, out=folder, grid=grid, seeds=3, **plan.settings | {"scale_actions": True})
+    with pytest.raises(SystemExit):
+        run_command("sweep", [plan.env, "--out", str(folder), "--set", "scale_actions=true"])
+    assert "scale_actions=false" in capsys.readouterr().err

@@ -14,8 +14,8 @@ from rollscope.core.envs.nested import value_at
 from rollscope.core.training.algorithms.evaluation import play_together
 from rollscope.core.training.algorithms.playing import LiveEpisode
 from rollscope.core.training.algorithms.policies import describe_network, load_policy
+from rollscope.core.training.algorithms.registry import config_class
 from rollscope.core.training.algorithms.state_files import POLICY_FILE, read_state, write_state
-from rollscope.core.training.config.algorithms import config_class
 from rollscope.core.training.config.presets import make_config, presets
 from support.learners import learner, saved, train_to
 from support.toy_envs import Aim, AnySpaces, Guess, Ladder

@@ -6,13 +6,15 @@ import numpy as np
 import pytest
 
 from rollscope.core.base.errors import InputError
-from rollscope.core.training.config.algorithms import CONFIGS, saved_config, settings_of
+from rollscope.core.training.algorithms.registry import saved_config, settings_of
+from rollscope.core.training.config.built_in import BUILT_IN
 from rollscope.core.training.config.presets import make_config, presets
 
 
 def test_settings_need_neither_torch_nor_gymnasium():
     code = (
-        "import sys; from rollscope.core.training.algorithms import presets, registry;"
+        "import sys; from rollscope.core.training.config import presets;"
+        "from rollscope.core.training.algorithms import registry; registry.settings_of('sac');"
         "presets.make_config('ppo', 'CartPole-v1'); assert not {'torch', 'gymnasium'} & sys.modules.keys()"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
@@ -72,7 +74,7 @@ def test_an_unknown_algorithm_is_refused():
         make_config("a2c")
 
 
-@pytest.mark.parametrize("algo", CONFIGS)
+@pytest.mark.parametrize("algo", BUILT_IN)
 def test_a_config_survives_json_and_the_form(algo):
     config = make_config(algo, settings={"env_kwargs.size": "7", "env_kwargs.name": "big", "lr": 1 / 3})
     assert config.env_kwargs == {"size": 7, "name": "big"}

@@ -1,0 +1,74 @@
+"""The settings of Rollscope's own algorithms, apart from their code so that listing them imports no torch."""
+
+from dataclasses import dataclass
+
+from .algorithm_config import AlgorithmConfig, network_setting
+from .settings import LEARNING, RECORDING, setting
+
+
+@dataclass(frozen=True, kw_only=True)
+class PPOConfig(AlgorithmConfig):
+    algo = "ppo"
+
+    batch_size: int = 256
+    n_steps: int = setting(128, "Steps of each environment between updates", LEARNING, low=1)
+    n_epochs: int = setting(10, "Passes over the collected steps in each update", LEARNING, low=1)
+    gae_lambda: float = setting(0.95, "Advantages: 0 trusts the values, 1 the rewards", LEARNING, low=0, high=1)
+    clip_range: float = setting(0.2, "How far an action's probability ratio may move from 1", LEARNING, above=0)
+    ent_coef: float = setting(0.0, "Weight of the entropy bonus, which keeps exploration up", LEARNING, low=0)
+    vf_coef: float = setting(0.5, "Weight of the value loss", LEARNING, low=0)
+    target_kl: float = setting(0.0, "Ends an update once the policy has moved this far; 0 for off", LEARNING, low=0)
+    scale_actions: bool = network_setting(
+        True, "The Gaussian's -1 to 1 spans a Box's bounds; if off, it is in the Box's units"
+    )
+    use_lstm: bool = network_setting(False, "Give the network a memory of the episode")
+    lstm_size: int = network_setting(64, "Units of that memory", low=1, high=65_536)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReplayConfig(AlgorithmConfig):
+    """What the algorithms that learn from a replay buffer share."""
+
+    n_envs: int = 1
+    activation: str = "relu"
+    buffer_size: int = setting(100_000, "Steps that the replay buffer holds", LEARNING, low=1)
+    learning_starts: int = setting(1000, "Steps of random play before the first update", LEARNING, low=0)
+    train_every: int = setting(1, "Environment steps between rounds of updates", LEARNING, low=1)
+    return_steps: int = setting(1, "Rewards summed in a target before the critic's value", LEARNING, low=1, high=1000)
+    gradient_steps: int = setting(1, "Updates in each round", LEARNING, low=1)
+    replay_disk_gb: float = setting(
+        10.0, "Disk for the transitions that only older checkpoints need; past it, the oldest go", RECORDING, low=0
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class DQNConfig(ReplayConfig):
+    algo = "dqn"
+
+    max_grad_norm: float = 10.0
+    train_every: int = 4
+    target_every: int = setting(500, "Environment steps between copies to the target network", LEARNING, low=1)
+    exploration_fraction: float = setting(
+        0.2, "Share of the steps over which random actions become rare", LEARNING, low=0, high=1
+    )
+    final_epsilon: float = setting(0.05, "Chance of a random action after that", LEARNING, low=0, high=1)
+
+    def epsilon_at(self, env_step: int) -> float:
+        span = self.exploration_fraction * self.steps
+        return self.final_epsilon if env_step >= span else 1 - (1 - self.final_epsilon) * env_step / span
+
+
+@dataclass(frozen=True, kw_only=True)
+class SACConfig(ReplayConfig):
+    algo = "sac"
+
+    hidden: tuple[int, ...] = (256, 256)
+    batch_size: int = 256
+    max_grad_norm: float = 0.0
+    tau: float = setting(0.005, "How far the target critics move in each update", LEARNING, above=0, high=1)
+    ent_coef: float | None = setting(None, "Weight of the entropy bonus; auto learns it", LEARNING, low=0)
+    target_entropy: float | None = setting(None, "What a learnt weight aims at; auto is −1 an action value", LEARNING)
+
+
+BUILT_IN: dict[str, type[AlgorithmConfig]] = {config.algo: config for config in (PPOConfig, DQNConfig, SACConfig)}
+"""Each one's `Algorithm` is in the module of its name in `algorithms/`."""

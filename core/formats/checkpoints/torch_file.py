@@ -82,7 +82,7 @@ def load_torch_zip(archive: Archive, progress: Progress | None = None) -> Any:
         return load_pickle(file, resolve, progress)
 
 
-def _load_legacy(span: ByteRange, progress: Progress | None) -> Any:
+def _load_legacy(span: ByteRange, progress: Progress | None = None) -> Any:
     storages: dict[str, _Storage] = {}
 
     def resolve(identity: Any) -> Any:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from .core.models.distributions import MultiActionDistribution as MultiActionDistribution
     from .core.models.preprocessors import Preprocessor as Preprocessor
     from .core.models.spaces import Simplex as Simplex
+    from .core.policies.loader import PolicyLoader as PolicyLoader
     from .core.recording.loggers import get_logger as get_logger
     from .core.recording.monitor import Monitor as Monitor
     from .core.recording.monitor_callback import MonitorCallback as MonitorCallback
@@ -33,6 +34,12 @@ if TYPE_CHECKING:
     from .core.runs.run import Status as Status
     from .core.runs.series import Series as Series
     from .core.runs.steps import StepUnit as StepUnit
+    from .core.training.algorithms.algorithm import Algorithm as Algorithm
+    from .core.training.algorithms.policy import Decision as Decision
+    from .core.training.algorithms.policy import Policy as Policy
+    from .core.training.algorithms.policy import PolicyOutput as PolicyOutput
+    from .core.training.config.algorithm_config import AlgorithmConfig as AlgorithmConfig
+    from .core.training.config.settings import setting as setting
     from .core.training.python_api import fork as fork
     from .core.training.python_api import resume as resume
     from .core.training.python_api import run as run
@@ -46,8 +53,11 @@ __version__ = "0.1.0"
 
 _MODULE_OF = {
     "ActionDistribution": "core.models.distributions",
+    "Algorithm": "core.training.algorithms.algorithm",
+    "AlgorithmConfig": "core.training.config.algorithm_config",
     "Checkpoint": "core.runs.items",
     "Clear": "core.formats.reader",
+    "Decision": "core.training.algorithms.policy",
     "ExpressionEnv": "core.index_search.env",
     "File": "core.formats.reader",
     "Folder": "core.formats.reader",
@@ -58,6 +68,9 @@ _MODULE_OF = {
     "MonitorCallback": "core.recording.monitor_callback",
     "MultiActionDistribution": "core.models.distributions",
     "PixelRender": "core.recording.pixel_render",
+    "Policy": "core.training.algorithms.policy",
+    "PolicyLoader": "core.policies.loader",
+    "PolicyOutput": "core.training.algorithms.policy",
     "Preprocessor": "core.models.preprocessors",
     "Problem": "core.runs.items",
     "Reader": "core.formats.reader",
@@ -79,6 +92,7 @@ _MODULE_OF = {
     "register_envs": "core.envs.factory",
     "resume": "core.training.python_api",
     "run": "core.training.python_api",
+    "setting": "core.training.config.settings",
     "sweep": "core.training.sweeps.python_api",
     "train": "core.training.python_api",
     "validate_save_restore": "core.training.validation",

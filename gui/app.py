@@ -44,6 +44,12 @@ def run_window(request: WindowRequest) -> int:
     if request.snapshot:
         window.resize(*SNAPSHOT_SIZE)
     window.show()
+    if request.plugins:
+        from .forms.plugins import Plugins  # late, as the panels are, so that the window shows early
+
+        plugins = Plugins(window.shell)
+        plugins.failed.connect(_complain)
+        plugins.load(list(request.plugins))
     if panel:
         window.shell.show_panel(panel)
     if request.snapshot:
@@ -102,6 +108,10 @@ def has_display() -> bool:
     return sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")))
 
 
-def _refuse(message: str) -> int:
+def _complain(message: str) -> None:
     print(f"rollscope: {message}", file=sys.stderr)
+
+
+def _refuse(message: str) -> int:
+    _complain(message)
     return 2

@@ -55,3 +55,11 @@ def no_leaked_threads():
     yield
     leaked = [thread for thread in set(threading.enumerate()) - before if thread.name.startswith("rollscope")]
     assert not leaked, f"threads left running: {leaked}"
+
+
+@pytest.fixture(autouse=True)
+def plugins_forgotten(monkeypatch):
+    """A loaded plugin holds for the whole process, and would have a say in what later tests read."""
+    from rollscope.core.base import plugins
+
+    monkeypatch.setattr(plugins, "_loaded", dict(plugins._loaded))

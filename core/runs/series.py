@@ -69,7 +69,7 @@ class Series:
         step_unit: StepUnit | None = None,
         restarts: Iterable[Restart] = (),
     ) -> Self:
-        """From lists or arrays of equal length.
+        """From lists or arrays of equal length. Arrays are not copied.
 
         :param tag: The curve's name, such as "episode/return".
         :param steps: Each point's step.

@@ -14,7 +14,14 @@ from pathlib import Path
 import pytest
 
 DOCS = Path(__file__).parents[2] / "docs"
-PAGES = ["factory", "log-from-your-own-code", "your-own-environment", "your-own-model", "your-own-trainable"]
+PAGES = [
+    "extending",
+    "factory",
+    "log-from-your-own-code",
+    "your-own-environment",
+    "your-own-model",
+    "your-own-trainable",
+]
 
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 FILE_NAME = re.compile(r"# (\w+\.py)\n")

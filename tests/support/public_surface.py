@@ -5,6 +5,7 @@ import io
 import re
 import tempfile
 from contextlib import redirect_stderr, redirect_stdout, suppress
+from enum import Enum
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -31,7 +32,9 @@ HANDED_OUT = Run, Series, Video, Checkpoint, Histogram, Problem, FrameSource, Lo
 """The classes of what the public functions return."""
 INTERNAL = {
     Run: {"step_maps", "options", "aliases"},
-    Series: {"restarts", "standing", "lineage", "of", "after", "in_unit"},
+    Series: {"restarts", "standing", "lineage", "after", "in_unit"},
+    rs.RunKey: {"belonging", "about"},
+    rs.File: {"progress"},
     Video: {"byte_range", "raw_layout", "modified_ns"},
     FrameSource: {"outline", "prefetch"},
 }
@@ -74,9 +77,10 @@ def _python():
 
 def _parameters(function):
     """One that can be given by its place stands with that place."""
-    if inspect.isclass(function) and issubclass(function, Exception):
+    if inspect.isclass(function) and issubclass(function, Exception | Enum):
         return []
-    parameters = [each for each in inspect.signature(function).parameters.values() if each.name != "self"]
+    hidden = {"self", *INTERNAL.get(function, ())}
+    parameters = [each for each in inspect.signature(function).parameters.values() if each.name not in hidden]
     marks = {
         inspect.Parameter.KEYWORD_ONLY: "",
         inspect.Parameter.VAR_POSITIONAL: "*",

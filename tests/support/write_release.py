@@ -26,8 +26,8 @@ from rollscope.core.formats.rollscope.signals_file import read_signals, write_si
 from rollscope.core.index_search.datasets.store import name_bands, store_dataset
 from rollscope.core.index_search.datasets.synthetic import planted_tiles
 from rollscope.core.index_search.jobs import Limit, search_job
+from rollscope.core.policies.registry import saved_policy
 from rollscope.core.policies.rollouts import roll_out
-from rollscope.core.policies.saved_policy import saved_policy
 from rollscope.core.policies.what_if import what_if
 from rollscope.core.runs import StepUnit
 from rollscope.core.training.checkpoints.store import set_pinned

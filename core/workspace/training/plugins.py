@@ -1,0 +1,57 @@
+"""The plugins that the user has loaded in this workspace. None is loaded again unasked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from psygnal import Signal
+
+from ...base.plugins import classes_in, load_plugin, try_plugins
+from ...base.progress import Progress
+from ...training.trainable import BuiltInTrainable, Trainable
+
+
+@dataclass(frozen=True)
+class PluginContents:
+    """What some plugin files have brought."""
+
+    files: Sequence[Path]
+    env_ids: list[str]
+    trainables: dict[str, type[Trainable]]
+    """By title."""
+    errors: list[str]
+    """One for each file that failed, and so is not among `files`."""
+
+
+def run_plugins(files: Sequence[Path], progress: Progress) -> PluginContents:
+    """Runs the code in the `files`, which may take long: call it in a worker, with its `progress`."""
+    from ...envs.making import env_ids
+
+    before = set(env_ids())
+    errors = {failure.file: failure.message for failure in try_plugins(progress.over(files))}
+    loaded = [file for file in files if file not in errors]
+    trainables = {
+        f"{cls.__name__} ({file.name})": cls
+        for file in loaded
+        for cls in classes_in(load_plugin(file), Trainable)
+        if not issubclass(cls, BuiltInTrainable)  # an algorithm, which the forms list by themselves
+    }
+    new_envs = [env_id for env_id in env_ids() if env_id not in before]
+    return PluginContents(loaded, new_envs, trainables, list(errors.values()))
+
+
+class LoadedPlugins:
+    """New runs, resumes, forks and sweeps may use these without asking again."""
+
+    added = Signal(PluginContents)
+
+    def __init__(self) -> None:
+        self.files: list[Path] = []
+        self.trainables: dict[str, type[Trainable]] = {}
+        """By title."""
+
+    def add(self, contents: PluginContents) -> None:
+        """Takes in the `contents` that `run_plugins` gave."""
+        self.files = list(dict.fromkeys([*self.files, *contents.files]))
+        self.trainables |= contents.trainables
+        self.added.emit(contents)

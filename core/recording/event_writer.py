@@ -1,6 +1,5 @@
 """Writes TensorBoard event files, with neither torch nor tensorboard."""
 
-import io
 import json
 import os
 import re
@@ -92,9 +91,9 @@ class EventWriter:
         self.flush()
 
     def _write_picture(self, tag: str, encoded: bytes, step: int) -> None:
-        from PIL import Image
+        import imageio.v3 as iio
 
-        width, height = Image.open(io.BytesIO(encoded)).size
+        height, width = iio.improps(encoded, index=0, plugin="pillow").shape[:2]
         image = {"height": height, "width": width, "colorspace": _RGB, "encoded_image_string": encoded}
         self._write_value(step, tag=tag, image=image)
 

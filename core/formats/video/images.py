@@ -1,6 +1,6 @@
-"""Still pictures."""
+"""Reading still pictures."""
 
-import io
+import re
 
 import numpy as np
 
@@ -8,27 +8,41 @@ from ...base.errors import UnreadableError
 from ...runs import Image
 from ..fileio.byte_range import ByteRange
 from ..fileio.damage import blaming
+from .orientation import Orientation
 from .source import LARGEST_FRAME_PIXELS, Frame, check_frame_size
 
-# Some of Pillow's other formats start outside programs.
-_FORMATS = ("PNG", "JPEG", "GIF", "BMP", "WEBP")
+_SIGNATURES = re.compile(rb"\x89PNG\r\n\x1a\n|\xff\xd8\xff|GIF8[79]a|BM|RIFF.{4}WEBP", re.DOTALL)
+"""imageio would try all of Pillow's formats, some of which start outside programs."""
+_NO_PICTURE = "the picture is damaged, or is no PNG, JPEG, GIF, BMP or WebP"
 
 
 def read_image(image: Image) -> Frame:
-    import PIL.Image
-    import PIL.ImageOps
+    """The picture upright and in RGB. Of an animation, its first frame."""
+    from PIL.Image import DecompressionBombError, DecompressionBombWarning
 
     with blaming(image.file):
         start, end = image.byte_range or (0, image.file.stat().st_size)
         data = ByteRange(image.file, start, end - start).read()
+        if not _SIGNATURES.match(data):
+            raise UnreadableError(_NO_PICTURE)
         try:
-            with PIL.Image.open(io.BytesIO(data), formats=_FORMATS) as picture:
-                check_frame_size(picture.height, picture.width)
-                PIL.ImageOps.exif_transpose(picture, in_place=True)
-                if picture.mode == "I;16":
-                    return np.repeat((np.asarray(picture) >> 8).astype(np.uint8)[..., None], 3, axis=2)
-                return np.array(picture.convert("RGBA").convert("RGB"))
-        except (PIL.Image.DecompressionBombError, PIL.Image.DecompressionBombWarning) as error:
-            raise UnreadableError(f"the picture is past the limit of {LARGEST_FRAME_PIXELS:,} pixels") from error
+            return _decode(data)
         except (OSError, SyntaxError) as error:
-            raise UnreadableError("the picture is damaged, or is no PNG, JPEG, GIF, BMP or WebP") from error
+            if isinstance(error.__cause__, DecompressionBombError | DecompressionBombWarning):
+                raise UnreadableError(f"the picture is past the limit of {LARGEST_FRAME_PIXELS:,} pixels") from error
+            raise UnreadableError(_NO_PICTURE) from error
+
+
+def _decode(data: bytes) -> Frame:
+    import imageio.v3 as iio
+
+    with iio.imopen(data, "r", plugin="pillow") as picture:
+        header = picture.properties(index=0)
+        check_frame_size(*header.shape[:2])
+        if header.dtype == np.uint16:
+            pixels = np.repeat((picture.read(index=0) >> 8).astype(np.uint8)[..., None], 3, axis=2)
+        else:
+            pixels = picture.read(index=0, mode="RGBA", writeable_output=False)[..., :3]
+        # imageio's own `rotate` mirrors the wrong axis of a gray or paletted picture that it made RGB.
+        exif_value = picture.metadata(index=0, exclude_applied=False).get("Orientation")
+    return np.array(Orientation.of_exif(exif_value).upright(pixels), order="C")

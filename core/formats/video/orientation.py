@@ -1,12 +1,13 @@
-"""How a video asks to be turned or mirrored, as a phone's clip does."""
+"""How a video or a photo asks to be turned or mirrored, as a phone's do."""
 
 import struct
 from dataclasses import dataclass
-from typing import Self
-
-import av
+from typing import TYPE_CHECKING, Self
 
 from .source import Frame
+
+if TYPE_CHECKING:
+    import av
 
 _DISPLAY_MATRIX = struct.Struct("=9i")
 
@@ -20,7 +21,7 @@ class Orientation:
     flips_columns: bool = False
 
     @classmethod
-    def of_frame(cls, frame: av.VideoFrame) -> Self:
+    def of_frame(cls, frame: "av.VideoFrame") -> Self:
         """To the nearest quarter turn. The frame's own `rotation` would miss a mirroring."""
         matrix = frame.side_data.get("DISPLAYMATRIX")
         if matrix is None:
@@ -28,6 +29,11 @@ class Orientation:
         # A pixel at (x, y) is shown at (ax + cy, bx + dy).
         a, b, _, c, d, *_ = _DISPLAY_MATRIX.unpack(bytes(matrix))
         return cls(True, b < 0, c < 0) if abs(b) > abs(a) else cls(False, d < 0, a < 0)
+
+    @classmethod
+    def of_exif(cls, value: object) -> Self:
+        """From EXIF's Orientation tag. Any value but 2 to 8 leaves the picture as it is."""
+        return cls(value in (5, 6, 7, 8), value in (3, 4, 7, 8), value in (2, 3, 6, 7))
 
     def size(self, height: int, width: int) -> tuple[int, int]:
         return (width, height) if self.transposed else (height, width)

@@ -59,8 +59,8 @@ class VideoWriter(ABC):
         elif error_type is None:
             raise InputError("a video needs at least one frame")
 
-    @abstractmethod
-    def _begin(self, height: int, width: int) -> None: ...
+    def _begin(self, height: int, width: int) -> None:  # noqa: B027
+        """Called before the first frame is written."""
 
     @abstractmethod
     def _write(self, frame: Frame, ticks: int) -> None: ...
@@ -122,24 +122,26 @@ class _Mp4Writer(VideoWriter):
 
 
 class _GifWriter(VideoWriter):
-    """Pillow's own `save` would hold every frame, and merge those that repeat."""
+    """Joins GIFs of one frame each. Given them all, imageio would hold every frame, and merge those that repeat."""
 
     TICKS_PER_SECOND = 100
     SHORTEST_TICKS = 2  # players slow anything shorter to a tenth of a second
 
-    def _begin(self, height: int, width: int) -> None:
-        from PIL import GifImagePlugin, Image
-
-        header, _ = GifImagePlugin.getheader(Image.new("P", (width, height)), info={"loop": 0})
-        self._file.writelines(header)
-
     def _write(self, frame: Frame, ticks: int) -> None:
-        from PIL import GifImagePlugin, Image
-
-        picture = Image.fromarray(frame).quantize(dither=Image.Dither.NONE)
-        self._file.writelines(
-            GifImagePlugin.getdata(picture, duration=min(ticks, 0xFFFF) * 10, include_color_table=True)
+        is_first = not self._ticks
+        gif = _encoded(
+            frame,
+            ".gif",
+            bits=8,
+            duration=min(ticks, 0xFFFF) * 10,
+            loop=0 if is_first else None,
+            include_color_table=True,
+            optimize=False,
+            interlace=False,
         )
+        # A header of 13 bytes, whose flags give the size of the palette after it; then the frame, and an end mark.
+        frame_start = 13 + 3 * (2 << (gif[10] & 7))
+        self._file.write(gif[0 if is_first else frame_start : -1])
 
     def _end(self) -> None:
         self._file.write(b";")
@@ -186,17 +188,19 @@ def encode_gif(frames: Iterable[Frame], fps: float = DEFAULT_FPS) -> bytes:
 
 
 def encode_png(frame: Frame) -> bytes:
-    from PIL import Image
-
     _check_frame(frame)
-    file = io.BytesIO()
-    Image.fromarray(frame).save(file, "PNG")
-    return file.getvalue()
+    return _encoded(frame, ".png")
 
 
 def write_png(path: str | os.PathLike[str], frame: Frame) -> None:
     with written_whole(Path(path)) as draft:
         draft.write_bytes(encode_png(frame))
+
+
+def _encoded(frame: Frame, extension: str, **options: int | None) -> bytes:
+    import imageio.v3 as iio
+
+    return iio.imwrite("<bytes>", frame, plugin="pillow", extension=extension, **options)
 
 
 def _check_frame(frame: Frame) -> None:

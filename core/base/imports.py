@@ -2,24 +2,29 @@
 
 import sys
 from collections.abc import Callable, Sequence
-from importlib.machinery import ModuleSpec, PathFinder
+from importlib.machinery import ModuleSpec
 from types import ModuleType
 
 
 def when_imported(name: str, act: Callable[[], None]) -> None:
-    """Calls `act` now if the top-level package is loaded, or else as the last step of its import."""
+    """Calls `act` now if the top-level package `name` is loaded, or else as the last step of its import."""
     if name in sys.modules:
         act()
     else:
-        sys.meta_path.insert(0, _Watcher(name, act))
+        sys.meta_path.insert(0, _ImportHook(name, act))
 
 
-class _Watcher:
+class _ImportHook:
+    """Leaves the search to the finders behind it, so it holds however the package was installed."""
+
     def __init__(self, name: str, act: Callable[[], None]) -> None:
         self._name, self._act = name, act
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name, path, target) if name == self._name else None
+        if name != self._name:
+            return None
+        finders = [finder for finder in sys.meta_path[sys.meta_path.index(self) + 1 :] if hasattr(finder, "find_spec")]
+        spec = next(filter(None, (finder.find_spec(name, path, target) for finder in finders)), None)
         if spec and spec.loader:
             execute = spec.loader.exec_module
 

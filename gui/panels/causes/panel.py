@@ -24,7 +24,7 @@ from ...widgets.labels import ElidedLabel, Label, Placeholder, tooltip
 from .change_point_list import ChangePointList
 
 HOW_TO_ASK = "Click a flag on a return curve (F3), or hold Ctrl and drag across any plot, to see what moved first."
-CAUTION = "Change points: what moves first need not be the cause."
+CAUTION = "Change points, not proof: what moves first need not be the cause."
 
 
 class CausesPanel(Panel):

@@ -26,6 +26,7 @@ from ....core.episodes.step_labels import place_text
 from ....core.formats.checkpoints.opening import open_weights
 from ....core.runs import Checkpoint, Run
 from ....core.runs.tags import natural_key
+from ....core.workspace.checkpoint_pairs import FIRST, PREVIOUS
 from ...shell.context import Shell
 from ...shell.jobs import Lane
 from ...shell.theme import SPACE, Theme, faded
@@ -37,8 +38,6 @@ from ...widgets.table import Index, Table, TableColumn
 from .contents import SLOW_TO_READ
 from .heat_map import HeatMap
 from .tree import shape_text
-
-PREVIOUS, FIRST = "the checkpoint before", "the first checkpoint"
 
 
 def _shapes(change: TensorChange) -> str:
@@ -62,9 +61,9 @@ class Changes(QWidget):
     def __init__(self, shell: Shell) -> None:
         super().__init__()
         self._lane, self._map_lane = Lane(shell.jobs), Lane(shell.jobs)
-        self.baseline: Path | str = PREVIOUS
+        self._comparison = shell.workspace.checkpoint_comparison
+        self._comparison.baseline_changed.connect(self._forget_pair)
         self.pair: tuple[Path, Path] | None = None
-        self._baseline_title = ""
         self._shown: tuple[Run, Checkpoint] | None = None
         self._selected = ""
         self._map: tuple[TensorChange, NDArray[np.float32]] | None = None
@@ -98,22 +97,17 @@ class Changes(QWidget):
         stack(self, bar, self._splitter, self.placeholder, stretched=[self._splitter, self.placeholder])
         shell.theme.changed.connect(self._draw_map)
 
-    def compare_with(self, baseline: Path | str, title: str = "") -> None:
-        self.baseline, self._baseline_title, self.pair = baseline, title, None
-
     def show_checkpoint(self, run: Run, checkpoint: Checkpoint) -> None:
         self._shown = run, checkpoint
         titles: dict[Path | str, str] = {PREVIOUS: PREVIOUS, FIRST: FIRST}
         titles |= {each.file: place_text(each, "sentence") for each in run.checkpoints}
-        titles.setdefault(self.baseline, self._baseline_title)
+        titles.setdefault(self._comparison.baseline, self._comparison.baseline_title)
         self.chooser.offer(titles)
-        self.chooser.show_value(self.baseline)
-        before, position = self.baseline, run.checkpoints.index(checkpoint)
-        if isinstance(before, str):
-            before = run.checkpoints[max(position - 1, 0) if before == PREVIOUS else 0].file
-        if (before, checkpoint.file) == self.pair:
+        self.chooser.show_value(self._comparison.baseline)
+        before, _ = pair = self._comparison.files(run, checkpoint)
+        if pair == self.pair:
             return
-        self.pair = pair = before, checkpoint.file
+        self.pair = pair
         self._lane.cancel()
         self._map_lane.cancel()
         if before == checkpoint.file:
@@ -125,10 +119,16 @@ class Changes(QWidget):
             work = partial(_compare, pair)
             self._lane.run(work, self._list, self._say, f"Comparing {before.name} with {checkpoint.file.name}")
 
+    def _forget_pair(self) -> None:
+        self.pair = None
+
     def _choose(self, baseline: Path | str) -> None:
         if self._shown:
             elsewhere = f"{self._shown[0].name}, {self.chooser.currentText()}"
-            self.compare_with(baseline, self._baseline_title if baseline == self.baseline else elsewhere)
+            comparison = self._comparison
+            comparison.set_baseline(
+                baseline, comparison.baseline_title if baseline == comparison.baseline else elsewhere
+            )
             self.show_checkpoint(*self._shown)
 
     def _say(self, text: str) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from PySide6.QtGui import QImage
 
-from ..themed import small_font
+from ...shell.theme import small_font
 from .column_bars import ColumnBarPainter, TransposedImage
 from .lines import LinePainter, Trace, strokes
 from .projection import Projection

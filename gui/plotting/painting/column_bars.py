@@ -1,11 +1,12 @@
 """Painting dense lines as what they amount to: one bar in each column of pixels."""
 
 import math
+from functools import cache
 from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
-from PySide6.QtCore import QRect, QRectF, Qt
+from PySide6.QtCore import QRect, QRectF, Qt, qVersion
 from PySide6.QtGui import QColor, QImage, QPainter, QTransform
 from shiboken6 import wrapInstance
 
@@ -19,7 +20,7 @@ Pixels = NDArray[np.int32]
 
 
 class TransposedImage:
-    """A picture of an area that lies on its side. A bar is then a run of memory, which Qt fills many times faster."""
+    """A transposed image, so that a pixel column is contiguous in memory, where Qt fills it many times faster."""
 
     def __init__(self, area: QRectF, ratio: float) -> None:
         size, self.ratio = (area.size() * ratio).toSize(), ratio
@@ -50,6 +51,7 @@ class ColumnBarPainter:
     """Collects lines before it paints them, to leave out what later ones hide: in a crowd, most of each."""
 
     def __init__(self, sheet: TransposedImage, painter: QPainter) -> None:
+        _check_rect_layout()
         self.sheet, self._painter = sheet, painter
         self._bars: list[tuple[int, Floats]] = []
         self._colours: list[QColor] = []
@@ -76,9 +78,30 @@ class ColumnBarPainter:
         for colour, corners in zip(self._colours, _in_sight(self.sheet.rows_at(heights), depth), strict=True):
             if len(corners):
                 painter.setBrush(colour)
-                painter.drawRects(cast(QRect, wrapInstance(corners.ctypes.data, QRect)), len(corners))
+                _draw_rects(painter, corners)
         painter.restore()
         self._bars, self._colours = [], []
+
+
+def _draw_rects(painter: QPainter, corners: Pixels) -> None:
+    """Hands Qt the rows of left, top, right and bottom as an array of QRect: eight times as fast as a list."""
+    painter.drawRects(cast(QRect, wrapInstance(corners.ctypes.data, QRect)), len(corners))
+
+
+@cache
+def _check_rect_layout() -> None:
+    """Qt does not promise how it holds a QRect. The trial has memory to spare, so another layout cannot crash it."""
+    corners = np.zeros((16, 4), np.int32)
+    corners[:2] = (1, 0, 2, 0), (4, 1, 4, 2)
+    image = QImage(6, 4, QImage.Format.Format_ARGB32_Premultiplied)
+    image.fill(Qt.GlobalColor.transparent)
+    with QPainter(image) as painter:
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(Qt.GlobalColor.black)
+        _draw_rects(painter, corners[:2])
+    painted = {(x, y) for x in range(image.width()) for y in range(image.height()) if image.pixel(x, y)}
+    if painted != {(1, 0), (2, 0), (4, 1), (4, 2)}:
+        raise RuntimeError(f"Rollscope cannot draw dense curves with Qt {qVersion()}: install an earlier PySide6")
 
 
 def _hiding_depth(opacity: float) -> int:
@@ -108,10 +131,7 @@ def _cover(lows: Pixels, highs: Pixels, depth: int) -> tuple[Pixels, Pixels]:
 
 
 def _rectangles(lows: Pixels, highs: Pixels) -> list[Pixels]:
-    """From bars by line, part and column: for each line, the corners of those that are not empty.
-
-    They are laid out as Qt holds an array of QRect, which it then paints in one call.
-    """
+    """From bars by line, part and column: for each line, the corners of those that are not empty."""
     places = np.flatnonzero(lows <= highs).astype(np.int32)
     columns = places % lows.shape[2]
     corners = np.stack([lows.take(places), columns, highs.take(places), columns], axis=1)

@@ -1,4 +1,4 @@
-"""Incidents as flags along the top of a plot, and the shade over the stretch in question."""
+"""Incidents as flags along the top of a plot, and the shade over the selected step range."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

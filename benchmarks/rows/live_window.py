@@ -16,13 +16,13 @@ from PySide6.QtCore import QEvent
 from windows import allow_no_display, run_events
 
 import rollscope as rs
-from rollscope.core.base.refresh_throttle import thrift
+from rollscope.core.base.paint_gate import paint_gate
 from rollscope.core.recording.run_folder import RunLock
 from rollscope.core.training.execution.executors import ThreadExecutor
 from rollscope.core.training.jobs.job import train_job
 from rollscope.core.training.progress_file import read_pace
 from rollscope.gui.app import SNAPSHOT_SIZE, settle, start_application
-from rollscope.gui.shell.window import Window
+from rollscope.gui.window.window import Window
 
 THREADS = 4
 WARM_UP_S, TIMED_S, TAPE_EVERY_S = 4, 10, 0.25
@@ -94,7 +94,7 @@ def playing(tape, folder):
                 else:
                     (draft := folder.with_suffix(".draft")).write_bytes(content)
                     draft.replace(folder / name)
-            thrift.note_training()  # The window paces itself as it does beside training.
+            paint_gate.note_training()  # The window paces itself as it does beside training.
             time.sleep((WARM_UP_S + TIMED_S) / len(tape))
 
     with ExitStack() as held:
@@ -112,12 +112,12 @@ def window_with_replay(recorded):
     window.resize(*SNAPSHOT_SIZE)
     window.show()
     settle(window)
-    playhead = window.shell.panels["replay"].playhead
+    playhead = window.panels["replay"].playhead
     assert playhead.count, "no episode is on show"
     playhead.set_looping(True)
     playhead.play()
     yield window
-    window.shell.panels["training"].may_close = lambda _: True
+    window.panels["training"].may_close = lambda _: True
     window.close()
     window.deleteLater()
     run_events(0.1)
@@ -125,9 +125,9 @@ def window_with_replay(recorded):
 
 def watch(window):
     shell, pictures, updates = window.shell, [], []
-    graph = shell.panels["curves"].card.graph
+    graph = window.panels["curves"].card.graph
     assert len(graph.traces) == THREADS + 1, "the runs are not on show"
-    screen = shell.panels["replay"].screen_view
+    screen = window.panels["replay"].screen_view
     screen.show_frame = lambda frame, show=screen.show_frame: pictures.append(show(frame))
     shell.workspace.runs_changed.connect(lambda: updates.append(sum(len(trace.curve.raw) for trace in graph.traces)))
     window.frame_seconds.clear()
@@ -140,7 +140,7 @@ def watch(window):
 def train_in_window(recorded, folder):
     jobs, watched = jobs_in(folder), []
     with window_with_replay(recorded) as window:
-        trainings = window.shell.panels["training"].trainings
+        trainings = window.shell.workspace.trainings
         for job in jobs:
             trainings.start(job, follow=False)
         while not all(read_pace(job.folder) for job in jobs):

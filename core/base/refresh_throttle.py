@@ -60,22 +60,3 @@ class RefreshThrottle:
         if loading:
             interval_s = max(interval_s, min(drawn_s / LOADING_DRAWING_SHARE, LONGEST_LOADING_WAIT_S))
         return interval_s
-
-
-# OLD
-class _Old:
-    def note_training(self) -> None:
-        paint_gate.note_training()
-
-    def stretched(self, interval: float) -> float:
-        return interval
-
-
-class NewsPace(RefreshThrottle):
-    def __init__(self, gate: PaintGate) -> None:
-        super().__init__(0.25, gate)
-
-    note_taken = RefreshThrottle.note_refresh
-
-
-thrift = _Old()

@@ -2,29 +2,41 @@ from types import SimpleNamespace
 
 import pytest
 
-from rollscope.core.base import refresh_throttle as thrift_module
+from rollscope.core.base import paint_gate, refresh_throttle
 from rollscope.core.base.paint_gate import PaintGate
-from rollscope.core.base.refresh_throttle import DRAWING_SHARE, MOST_STRETCH, NewsPace, RefreshThrottle
+from rollscope.core.base.refresh_throttle import TRAINING_DRAWING_SHARE, RefreshThrottle
 
 
 @pytest.fixture
 def clock(monkeypatch):
     clock = SimpleNamespace(now=0.0)
-    monkeypatch.setattr(thrift_module, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    for module in paint_gate, refresh_throttle:
+        monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: clock.now))
     return clock
 
 
-@pytest.mark.parametrize(("cost_s", "settles_at_s"), [(0.001, 0.04), (0.012, 0.012 / DRAWING_SHARE), (1, 0.16)])
+@pytest.mark.parametrize(
+    ("cost_s", "settles_at_s"), [(0.001, 0.04), (0.012, 0.012 / TRAINING_DRAWING_SHARE), (1, 0.16)]
+)
 def test_updates_slow_down_until_training_has_its_share_and_recover_after_it(clock, cost_s, settles_at_s):
-    thrift = RefreshThrottle(gate := PaintGate())
+    throttle = RefreshThrottle(0.04, gate := PaintGate())
     for _ in range(300):
-        thrift.note_training()
-        clock.now += (wait_s := thrift.stretched(0.04))
+        gate.note_training()
+        clock.now += (wait_s := throttle.next_interval_s())
         gate.closed_s += cost_s
     assert wait_s == pytest.approx(settles_at_s, rel=0.02)
-    assert wait_s <= 0.04 * MOST_STRETCH
     clock.now += 5
-    assert thrift.stretched(0.04) == 0.04
+    assert throttle.next_interval_s() == 0.04
+
+
+def test_one_costly_frame_is_spread_over_the_refreshes_around_it(clock):
+    throttle, waits_s = RefreshThrottle(0.04, gate := PaintGate()), []
+    for number in range(100):
+        gate.note_training()
+        waits_s.append(throttle.next_interval_s())
+        clock.now += waits_s[-1]
+        gate.closed_s += 0.03 if number == 50 else 0.004
+    assert 0.04 < max(waits_s) < 0.05
 
 
 @pytest.mark.parametrize(
@@ -39,12 +51,12 @@ def test_updates_slow_down_until_training_has_its_share_and_recover_after_it(clo
     ],
 )
 def test_news_waits_until_the_drawing_of_the_last_is_paid_for(clock, drawn_s, loading, training, interval_s):
-    pace = NewsPace(gate := PaintGate())
+    throttle = RefreshThrottle(0.25, gate := PaintGate())
     gate.closed_s += 100
-    assert pace.wait_s(loading=loading, training=training) == 0
-    pace.note_taken()
+    assert throttle.wait_s(loading=loading, training=training) == 0
+    throttle.note_refresh()
     gate.closed_s += drawn_s
     clock.now += drawn_s
-    assert pace.wait_s(loading=loading, training=training) == pytest.approx(interval_s - drawn_s)
+    assert throttle.wait_s(loading=loading, training=training) == pytest.approx(interval_s - drawn_s)
     clock.now += interval_s
-    assert pace.wait_s(loading=loading, training=training) == 0
+    assert throttle.wait_s(loading=loading, training=training) == 0

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..fileio.byte_views import Bytes, at_every_byte
 from .checksums import BRIDGE, ends_clear, registers_of
 from .points import Points
 from .records import FOOTER, FRAME_BYTES, HEADER, header_of
 from .scalars import STEP_KEY, WALL_TIME_KEY, varints_of
-from .scanning import Bytes, at_every_byte
 from .templates import Template
 
 _STEP_KEY_AT = 9

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from ...base.progress import Progress
 from ...runs import Floats, Ints
+from ..fileio.byte_views import Bytes, at_every_byte
 from .points import NO_TAG, Points
-from .scanning import Bytes, Scan, at_every_byte
+from .scanning import Scan
 from .templates import TAG_AT, Template, template_of
 
 Words = NDArray[np.uint64]

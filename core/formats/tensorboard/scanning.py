@@ -3,21 +3,18 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...base.progress import Progress
 from ...runs import Ints
+from ..fileio.byte_views import Bytes, at_every_byte
 from .checksums import BRIDGE, ends_clear, registers_of
 from .records import FOOTER, FRAME_BYTES, HEADER, header_of, masked_crc
 
 LARGEST_EVENT_BYTES = 256 << 20
 SLACK_BYTES = 160
 """Zeros after a chunk, so that a read of fixed width may run past its last record."""
-
-Bytes = NDArray[np.uint8]
 
 _SHORT_HEADER_ENDS = np.array([int.from_bytes(header_of(length)[4:], "little") for length in range(256)], np.uint64)
 _END_OF_A_LENGTH = re.compile(rb"[^\0]\0{4}")
@@ -38,12 +35,6 @@ class Scan:
     taken: int
     """What follows is the beginning of a record."""
     first_damage: int | None
-
-
-def at_every_byte(data: Bytes, dtype: str) -> NDArray[Any]:
-    """A view whose item i is the one that begins at byte i, of the data or of each of its rows."""
-    shape = *data.shape[:-1], data.shape[-1] - np.dtype(dtype).itemsize + 1
-    return np.ndarray(shape, dtype, data, strides=(*data.strides[:-1], 1))
 
 
 def first_record_bytes(chunk: bytes, head: int = 0) -> int:

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ...base.progress import Progress
+from ..fileio.byte_views import Bytes
 from .records import FRAME_BYTES, HEADER
 from .rounds import RecordLayout, Round
-from .scanning import Bytes, first_record_bytes
+from .scanning import first_record_bytes
 from .templates import TAG_AT, template_of
 
 FEWEST_RECORDS = 200

@@ -5,8 +5,10 @@ from itertools import pairwise
 from zlib import crc32
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...runs import Ints
+from ..fileio.byte_views import at_every_byte
 from .schema import batch_of
 
 BLOCK_BYTES = 32768
@@ -26,14 +28,15 @@ def sound_stretches(chunk: bytes, start: int, block_end: int) -> dict[int, memor
     """By where it begins, each unbroken stretch of sound, whole records, as a `Batch` of equal length."""
     if len(chunk) < SMALLEST_CHUNK_BYTES:
         return {}
-    heads = _heads(chunk, start, block_end)
-    heads = heads[_headers(chunk)["kind"][heads] == WHOLE]
+    headers = at_every_byte(np.frombuffer(chunk, np.uint8), _HEADER_FIELDS)
+    heads = _heads(headers["length"], len(chunk), start, block_end)
+    heads = heads[headers["kind"][heads] == WHOLE]
     if not len(heads):
         return {}
-    checksums, lengths = _headers(chunk)["checksum"][heads], _headers(chunk)["length"][heads]
+    checksums, lengths = headers["checksum"][heads], headers["length"][heads]
     ends = heads + HEADER.size + lengths
     copy = memoryview(bytearray(memoryview(chunk)[: ends[-1]]))
-    headers = _headers(copy)
+    headers = at_every_byte(np.frombuffer(copy, np.uint8), _HEADER_FIELDS)
 
     # With these in place, one CRC over a stretch comes to its last record's, unless any record is damaged.
     headers["checksum"][heads[1:]] = checksums[:-1] ^ _RESTARTS_A_CRC
@@ -52,11 +55,10 @@ def sound_stretches(chunk: bytes, start: int, block_end: int) -> dict[int, memor
     return stretches
 
 
-def _heads(chunk: bytes, start: int, block_end: int) -> Ints:
+def _heads(lengths: NDArray[np.uint16], size: int, start: int, block_end: int) -> Ints:
     """Where pieces begin, if their lengths can be trusted. Each block begins with one, so all are walked in step."""
-    heads = np.append(start, np.arange(block_end, len(chunk), BLOCK_BYTES))
-    limits = np.append(heads[1:], len(chunk))
-    lengths = _headers(chunk)["length"]
+    heads = np.append(start, np.arange(block_end, size, BLOCK_BYTES))
+    limits = np.append(heads[1:], size)
     found = []
     while len(heads):
         ends = heads + HEADER.size + lengths[np.minimum(heads, len(lengths) - 1)]
@@ -64,8 +66,3 @@ def _heads(chunk: bytes, start: int, block_end: int) -> Ints:
         found.append(heads[fits])
         heads, limits = ends[fits], limits[fits]
     return np.sort(np.concatenate(found))
-
-
-def _headers(data: bytes | memoryview) -> np.ndarray:
-    """A view whose item i is the header that would begin at byte i."""
-    return np.ndarray((len(data) - HEADER.size + 1,), _HEADER_FIELDS, data, strides=(1,))

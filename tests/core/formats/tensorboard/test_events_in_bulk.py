@@ -80,7 +80,7 @@ def test_rounds_give_every_sound_point_and_no_other(tmp_path_factory, loops, cut
 def test_a_loop_is_found_on_both_sides_of_an_interruption_and_of_a_longer_step():
     tags = ["plain", "train/exact", "tensor/double"]
     chunk = b"".join(data for data, _ in written([(tags, 1, 20, True), (tags, 100, 60, False)]))
-    assert [len(stretch.rows) for stretch in stretches.stretches_in(chunk)] == [20, 28, 32]
+    assert [len(stretch.rows) for stretch in stretches.stretches_in(chunk, Progress())] == [20, 28, 32]
     events = bulk.BulkDecoder(TagNumbers())._decode_around(
         list(stretches.stretches_in(chunk, Progress())), chunk, Progress()
     )

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector.utils import batch_space, concatenate, create_empty_array, iterate
 from numpy.typing import NDArray
 
@@ -204,8 +205,10 @@ class TrainingEnvs:
     def _spec(self) -> str:
         """The id and arguments, where `gymnasium.make` made it."""
         spec = self._envs[0].unwrapped.spec
-        given = {key: value for key, value in spec.kwargs.items() if key != "render_mode"} if spec else {}
-        return json.dumps([spec and spec.id, given], default=lambda value: type(value).__name__, skipkeys=True)
+        if not isinstance(spec, EnvSpec):
+            return "null"
+        given = {key: value for key, value in spec.kwargs.items() if key != "render_mode"}
+        return json.dumps([spec.id, given], default=lambda value: type(value).__name__, skipkeys=True)
 
     def differs_from(self, state: Mapping[str, Any], make: Callable[[], Env] | None) -> bool:
         """Whether the state is that of another environment: by its spec, or by its episodes in a copy from `make`."""

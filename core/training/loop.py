@@ -23,7 +23,6 @@ from .algorithms.registry import is_algorithm
 from .checkpoints.store import CheckpointStore, mark_forked, newest_checkpoint
 from .control import StepAbandoned, clear_requests
 from .jobs.job import Job
-from .jobs.recipes import env_name
 from .jobs.trust import find_code, load_code
 from .mirrors import check_mirrors
 from .progress_file import ProgressWriter
@@ -63,7 +62,7 @@ def execute(job: Job, stop_switch: threading.Event, progress: Progress | None = 
         try:
             trainable_class, config = _code_of(job)
             if saved and not own_checkpoint and is_algorithm(job.recipe.trainable):
-                config[PARENT_ENV] = env_name(saved.recipe)
+                config[PARENT_ENV] = saved.recipe.env_function or saved.recipe.config.get("env")
             held.enter_context(_torch_threads(job.recipe.torch_threads))
             trial = held.enter_context(Trial(trainable_class, config, reporter, reporter.control.clock))
             if source and saved:

@@ -8,7 +8,7 @@ from ..runs import StepUnit
 from .reporter import Reporter
 
 PARENT_ENV = "parent_env"
-"""In the config of an algorithm that begins from another run's checkpoint: that run's environment, by name."""
+"""In the config of an algorithm that begins from another run's checkpoint: the id or `CodeName` of its environment."""
 
 WITH_OWN_PACKAGE = {"index_search": "IndexSearch"}
 """Rollscope's Trainables that are no RL algorithm, with their class. Each has a package in `core` of its name, with

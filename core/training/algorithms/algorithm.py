@@ -106,9 +106,7 @@ class Algorithm(BuiltInTrainable, ABC):
         self.random = np.random.default_rng(for_numpy)
 
         self._env_source, self._parent_env = config["env"], config.get(PARENT_ENV)
-        self._make_env = make = partial(
-            make_env, config["env"], settings.env_kwargs, settings.max_episode_steps, trust=True
-        )
+        make = partial(make_env, config["env"], settings.env_kwargs, settings.max_episode_steps, trust=True)
         self.envs = envs = self._resources.enter_context(closing(TrainingEnvs(make, settings.n_envs, for_envs)))
         self.policy = self.policy_class(
             settings, envs.observation_space, envs.action_space, self.device, self.generator
@@ -226,17 +224,21 @@ class Algorithm(BuiltInTrainable, ABC):
         self.restore(state, Path(checkpoint))
 
     def _is_env_replaced(self, state: Mapping[str, Any]) -> bool:
-        """Whether a fork has another id or function. Lambdas, closures and partials are told apart by how they play."""
-        source = self._env_source
-        if self._parent_env is None:
+        """Whether a fork has another id or function than its parent."""
+        source, parents = self._env_source, self._parent_env
+        if parents is None:
             return False
-        if isinstance(source, str):
-            return bool(source != self._parent_env)
-        if (function := name_of(source)).name != self._parent_env:
+        if isinstance(source, str) or isinstance(parents, str):
+            return bool(source != parents)
+        if (function := name_of(source)).name != parents.name:
             return True
-        if state["env_settings"] != self._env_settings():
-            return False  # its episodes cannot be compared
-        return self.envs.differs_from(state["envs"], self._make_env if function.is_local else None)
+        env_kwargs, max_episode_steps = state["env_settings"]
+        if env_kwargs != self.settings.env_kwargs:
+            return False
+        # A name says nothing of a lambda, a closure or a namesake in another file: those are told by how they play.
+        is_in_doubt = function.is_local or function != parents
+        make = partial(make_env, source, env_kwargs, max_episode_steps, trust=True)
+        return self.envs.differs_from(state["envs"], make if is_in_doubt else None)
 
     def _env_settings(self) -> list[Any]:
         return [self.settings.env_kwargs, self.settings.max_episode_steps]

@@ -33,7 +33,6 @@ from .recipes import (
     EnvFunction,
     algorithm_config,
     changed,
-    env_name,
     going_on,
     stop_criteria,
     survives_json,
@@ -233,7 +232,7 @@ def fork_job(
     recipe = going_on(recipe, steps, record.step_unit, env)
     if meets(record.result | {STEP_KEYS[record.step_unit]: record.step}, recipe.stop):
         raise _too_few_steps(source, record.step)
-    same_function = env_name(recipe) == env_name(record.recipe)
+    same_function = len({each.env_function and each.env_function.name for each in (recipe, record.recipe)}) == 1
     configs = algorithm_config(record.recipe), algorithm_config(recipe)
     return Job(
         folder=new_folder(out, fork_label(source.parent)),

@@ -23,11 +23,6 @@ def algorithm_config(recipe: Recipe) -> AlgorithmConfig | None:
     return saved_config(str(recipe.trainable), recipe.config) if is_algorithm(recipe.trainable) else None
 
 
-def env_name(recipe: Recipe) -> str:
-    """The id of the run's environment, or the name of the function that makes it."""
-    return recipe.env_function.name if recipe.env_function else str(recipe.config.get("env"))
-
-
 def changed(recipe: Recipe, changes: Mapping[str, Any]) -> Recipe:
     """The recipe of a fork."""
     if before := algorithm_config(recipe):

@@ -142,5 +142,5 @@ def _preset_note(env_id: str, algo: str) -> str:
     if algo in with_preset:
         return "With the preset for this environment"
     if with_preset:
-        return f"With its defaults; there is a preset for {' and '.join(with_preset).upper()}"
+        return f"With its defaults; there is a preset for {' and '.join(map(str.upper, with_preset))}"
     return "With its defaults"

@@ -1,4 +1,4 @@
-"""Which tiles are searched and which are set aside, and the pixels that are drawn from the searched ones."""
+"""Which tiles are searched and which are held out, and the pixels that are drawn from the searched ones."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,14 +17,14 @@ class Split:
     searched: list[int]
     set_aside: list[int]
     note: str = ""
-    """Why none is set aside."""
+    """Why none is held out."""
 
 
 def split_tiles(dataset: Dataset, every: int) -> Split:
     """One in `every`, from the second on. Tiles with a target are counted apart, so that both sides get some."""
     numbers = list(range(len(dataset.tiles)))
     if not every:
-        return Split(numbers, [], "No tile is set aside, so the scores may flatter.")
+        return Split(numbers, [], "No tile is held out, so the scores may flatter.")
     groups = ([number for number in numbers if bool(dataset.tiles[number].targets) == has] for has in (True, False))
     set_aside = {number for group in groups for number in group[1::every]}
     sides = [number for number in numbers if number not in set_aside], sorted(set_aside)

@@ -5,8 +5,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSizePolicy
 
 from ....core.index_search.scoring.roc import Separation
-from ...plotting.themed import ThemedPlot, small_font
-from ...shell.theme import Theme
+from ...plotting.themed import ThemedPlot
+from ...shell.theme import Theme, small_font
 
 
 class RocPlot(ThemedPlot):

@@ -16,7 +16,6 @@ from ....core.training.execution.executor_config import ExecutorConfig
 from ....core.training.sweeps.opening import folder_for, placed_in
 from ....core.training.sweeps.plan import SweepPlan, make_plan
 from ....core.training.sweeps.sweep_file import SweepRecord
-from ....core.workspace.training.sweeps import Sweeps
 from ...forms.env_algo_fields import EnvAlgoFields
 from ...forms.form_dialog import FormDialog, labelled
 from ...forms.plugins import Plugins
@@ -55,9 +54,9 @@ class SweepChoices:
 class NewSweepDialog(FormDialog):
     noun = "sweep"
 
-    def __init__(self, shell: Shell, sweeps: Sweeps, choices: SweepChoices, plugins: Plugins) -> None:
+    def __init__(self, shell: Shell, choices: SweepChoices, plugins: Plugins) -> None:
         super().__init__(shell, "New sweep", "Start")
-        self._sweeps, self._choices, self._plugins = sweeps, choices, plugins
+        self._choices, self._plugins = choices, plugins
         self._preview_lane = Lane(shell.jobs)
         self.subject = EnvAlgoFields(shell, self.form, plugins, choices.env, choices.algo, with_trainables=False)
         self.swept = AxisLines(shell.theme, choices.axes)
@@ -169,6 +168,6 @@ class NewSweepDialog(FormDialog):
             placement=record.placement,
         )
         try:
-            self._sweeps.start(folder, record, self._hear)
+            self.shell.workspace.sweeps.start(folder, record, self._hear)
         except InputError as error:
             self.refuse(str(error))

@@ -186,7 +186,7 @@ class SweepsPanel(Panel):
             self.workspace.selection.highlight((), run_id)
 
     def _new_sweep(self) -> None:
-        show_dialog(NewSweepDialog(self.shell, self.sweeps, self.choices, self._plugins))
+        show_dialog(NewSweepDialog(self.shell, self.choices, self._plugins))
 
     def _opener_of(self, path: Path) -> Callable[[], object] | None:
         def open_sweep(resolved: Path) -> None:

@@ -5,7 +5,6 @@ from pathlib import Path
 from ....core.formats.rollscope.layout import checkpoint_number
 from ....core.runs import Checkpoint
 from ....core.training.checkpoints.store import is_pinned, set_pinned
-from ....core.workspace.training.trainings import Trainings
 from ...shell.context import Shell
 from ...shell.jobs import Lane
 
@@ -13,8 +12,8 @@ from ...shell.jobs import Lane
 class ChosenCheckpoint:
     """Reads ahead whether it is pinned, since a menu cannot wait for the disk."""
 
-    def __init__(self, shell: Shell, trainings: Trainings) -> None:
-        self._shell, self._trainings = shell, trainings
+    def __init__(self, shell: Shell) -> None:
+        self._shell = shell
         self._lane = Lane(shell.jobs)
         self._looked_at: Path | None = None
         self._pinned: Path | None = None
@@ -22,7 +21,7 @@ class ChosenCheckpoint:
     def find(self) -> Checkpoint | None:
         workspace = self._shell.workspace
         run = workspace.current
-        mark = workspace.cursor.checkpoint(run) if run and self._trainings.current else None
+        mark = workspace.cursor.checkpoint(run) if run and workspace.trainings.current else None
         return mark.item if mark and checkpoint_number(mark.item.file.name) is not None else None
 
     def is_pinned(self) -> bool:

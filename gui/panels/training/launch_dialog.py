@@ -10,7 +10,6 @@ from ....core.base.errors import InputError
 from ....core.base.progress import Progress
 from ....core.formats.rollscope.documents import known_fields
 from ....core.training.jobs.job import Job
-from ....core.workspace.training.trainings import Trainings
 from ...forms.form_dialog import Card, FormDialog, ask_consent, labelled
 from ...shell.context import Shell
 from ...shell.theme import SPACE
@@ -36,9 +35,9 @@ class Choices:
 
 
 class LaunchDialog(FormDialog):
-    def __init__(self, shell: Shell, trainings: Trainings, choices: Choices, title: str, verb: str) -> None:
+    def __init__(self, shell: Shell, choices: Choices, title: str, verb: str) -> None:
         super().__init__(shell, title, verb)
-        self._trainings, self.choices = trainings, choices
+        self.choices = choices
         self.own_process = QCheckBox("In its own process, which outlives the window")
         self.own_process.setChecked(choices.own_process)
         self._wants_process = choices.own_process
@@ -96,7 +95,7 @@ class LaunchDialog(FormDialog):
         self._cancel_button.setText("Close")
         self.remember()
         try:
-            self._trainings.start(job, own_process=self.own_process.isChecked(), on_start=self._hear)
+            self.shell.workspace.trainings.start(job, own_process=self.own_process.isChecked(), on_start=self._hear)
         except InputError as error:
             self.refuse(str(error))
 

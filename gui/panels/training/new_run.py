@@ -8,7 +8,6 @@ from ....core.training.config.presets import make_config
 from ....core.training.config.settings import RUN, Setting
 from ....core.training.jobs.job import Job, train_job, trainable_job
 from ....core.training.results import ITERATION
-from ....core.workspace.training.trainings import Trainings
 from ...forms.env_algo_fields import EnvAlgoFields
 from ...forms.plugins import Plugins
 from ...shell.context import Shell
@@ -27,8 +26,8 @@ _TRAINABLE_SETTINGS = {
 
 
 class NewRunDialog(LaunchDialog):
-    def __init__(self, shell: Shell, trainings: Trainings, choices: Choices, plugins: Plugins) -> None:
-        super().__init__(shell, trainings, choices, "New training run", "Start")
+    def __init__(self, shell: Shell, choices: Choices, plugins: Plugins) -> None:
+        super().__init__(shell, choices, "New training run", "Start")
         self._plugins = plugins
         self.network = NetworkCard(shell)
         plugins.loaded.connect(self.network.cancel)

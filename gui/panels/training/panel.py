@@ -42,7 +42,7 @@ class TrainingPanel(Panel):
         self.trainings.quit_stalled.connect(self._offer_to_abandon)
         self.plugins = Plugins(shell)
         self.choices = Choices()
-        self._checkpoint = ChosenCheckpoint(shell, self.trainings)
+        self._checkpoint = ChosenCheckpoint(shell)
         self._states: object = None
 
     def commands(self) -> Iterator[Command]:
@@ -93,7 +93,7 @@ class TrainingPanel(Panel):
         new_run = command_button(action("train.new"))
         new_run.setText("New run…")
         self.bar = Bar(new_run, None, action("checkpoint.fork"), action("steer.copy_command"))
-        self.list = TrainingList(self.shell, self.trainings, self._resume)
+        self.list = TrainingList(self.shell, self._resume)
         self.placeholder = Placeholder("Nothing is training.")
         for command_id in "train.new", "train.demo":
             button = command_button(action(command_id))
@@ -167,14 +167,14 @@ class TrainingPanel(Panel):
             self.workspace.open_or_rescan(folder)
 
     def _new_run(self) -> None:
-        show_dialog(NewRunDialog(self.shell, self.trainings, self.choices, self.plugins))
+        show_dialog(NewRunDialog(self.shell, self.choices, self.plugins))
 
     def _train_demo(self) -> None:
         self.shell.jobs.run(lambda _: train_job(DEMO_ENV), self.trainings.start)
 
     def _resume(self, training: Training) -> None:
         def ask(saved_at: int) -> None:
-            show_dialog(ResumeDialog(self.shell, self.trainings, self.choices, self.plugins, training, saved_at))
+            show_dialog(ResumeDialog(self.shell, self.choices, training, saved_at))
 
         self.shell.jobs.run(lambda _: last_saved_step(training.folder), ask)
 
@@ -184,7 +184,7 @@ class TrainingPanel(Panel):
             return
 
         def ask(origin: Origin) -> None:
-            show_dialog(ForkDialog(self.shell, self.trainings, self.choices, self.plugins, (run, checkpoint, origin)))
+            show_dialog(ForkDialog(self.shell, self.choices, (run, checkpoint, origin)))
 
         self.shell.jobs.run(lambda _: read_origin(checkpoint), ask)
 

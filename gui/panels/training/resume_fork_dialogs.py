@@ -23,9 +23,7 @@ from ....core.training.jobs.recipes import algorithm_config, changed
 from ....core.training.jobs.trust import Consent, load_algorithm
 from ....core.training.registry import own_module
 from ....core.training.results import STEP_KEYS, meets
-from ....core.workspace.training.trainings import Trainings
 from ...forms.form_dialog import Card
-from ...forms.plugins import Plugins
 from ...shell.context import Shell
 from ...shell.theme import SPACE
 from ...widgets.labels import ElidedLabel, Label
@@ -68,11 +66,9 @@ def read_origin(checkpoint: Checkpoint) -> Origin:
 
 
 class ResumeDialog(LaunchDialog):
-    def __init__(
-        self, shell: Shell, trainings: Trainings, choices: Choices, plugins: Plugins, training: Training, saved_at: int
-    ) -> None:
-        super().__init__(shell, trainings, choices, f"Resume {training.name}", "Resume")
-        self._plugins, self._training = plugins, training
+    def __init__(self, shell: Shell, choices: Choices, training: Training, saved_at: int) -> None:
+        super().__init__(shell, choices, f"Resume {training.name}", "Resume")
+        self._training = training
         self._end = end = training.pace.total if training.pace else None
         if training.state is Status.FINISHED:
             end = min(end or saved_at, saved_at)
@@ -87,22 +83,14 @@ class ResumeDialog(LaunchDialog):
 
     def job_maker(self, out: str | None) -> Callable[[], Job]:
         steps = _new_end(self.form.values["steps"], self._end)
-        return partial(resume_job, self._training.folder, steps, plugins=list(self._plugins.files))
+        return partial(resume_job, self._training.folder, steps, plugins=list(self.shell.workspace.plugins.files))
 
 
 class ForkDialog(LaunchDialog):
-    def __init__(
-        self,
-        shell: Shell,
-        trainings: Trainings,
-        choices: Choices,
-        plugins: Plugins,
-        origin: tuple[Run, Checkpoint, Origin],
-    ) -> None:
+    def __init__(self, shell: Shell, choices: Choices, origin: tuple[Run, Checkpoint, Origin]) -> None:
         parent, self._checkpoint, (record, self._buffer, self._hold) = origin
         self._config = config = algorithm_config(record.recipe)
-        super().__init__(shell, trainings, choices, f"Fork {parent.name}", "Fork")
-        self._plugins = plugins
+        super().__init__(shell, choices, f"Fork {parent.name}", "Fork")
         self.origin = ElidedLabel(kind="title")
         self.origin.setText(f"From step {record.step:,} of {parent.name}")
         self.differences = Label(wrap=True)
@@ -113,7 +101,7 @@ class ForkDialog(LaunchDialog):
         self.resize(960, 540)
         self.form.edited.connect(self._list_differences)
 
-        training = trainings.by_folder.get(parent.path)
+        training = shell.workspace.trainings.by_folder.get(parent.path)
         recipe = training.recipe if training and training.recipe else record.recipe
         self._end = recipe.stop.get(STEP_KEYS[record.step_unit])
         if meets(record.result, recipe.stop):  # such as a time that is up
@@ -137,7 +125,7 @@ class ForkDialog(LaunchDialog):
         super().done(result)
 
     def job_maker(self, out: str | None) -> Callable[[], Job]:
-        changes, files = _hparams_among(self.form.changes), list(self._plugins.files)
+        changes, files = _hparams_among(self.form.changes), list(self.shell.workspace.plugins.files)
         steps = _new_end(self.form.values["steps"], self._end)
         return partial(fork_job, self._checkpoint, out, steps, changes, plugins=files)
 

@@ -9,7 +9,6 @@ from PySide6.QtWidgets import QHBoxLayout, QScrollArea, QToolButton, QVBoxLayout
 
 from ....core.runs import Status
 from ....core.training.execution.status import LONGEST_CAUSE, LaunchState, Training
-from ....core.workspace.training.trainings import Trainings
 from ...shell.commands import MenuTarget
 from ...shell.context import Shell, Tone
 from ...shell.theme import SPACE
@@ -36,10 +35,10 @@ Action = Callable[[Training], object]
 class TrainingRow(QWidget):
     own_keys = Qt.Key.Key_Space, Qt.Key.Key_Return, Qt.Key.Key_Enter
 
-    def __init__(self, shell: Shell, trainings: Trainings, resume: Action, training: Training) -> None:
+    def __init__(self, shell: Shell, resume: Action, training: Training) -> None:
         super().__init__()
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self._shell = shell
+        self._shell, trainings = shell, shell.workspace.trainings
         self.training = training
         self._look: tuple[object, ...] = ()
         self.title, self.cause = ElidedLabel(), Label(tone="bad", wrap=True)
@@ -144,11 +143,11 @@ class TrainingRow(QWidget):
 class TrainingList(QScrollArea):
     """Every active training, and the newest of those that have ended."""
 
-    def __init__(self, shell: Shell, trainings: Trainings, resume: Action) -> None:
+    def __init__(self, shell: Shell, resume: Action) -> None:
         super().__init__(widgetResizable=True)
         self.setAccessibleName("Trainings")
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self._shell, self._trainings, self._resume = shell, trainings, resume
+        self._shell, self._trainings, self._resume = shell, shell.workspace.trainings, resume
         self.rows: dict[Path, TrainingRow] = {}
         self.more = Label(tone="muted", wrap=True)
         sheet = QWidget()
@@ -169,7 +168,7 @@ class TrainingList(QScrollArea):
             row.deleteLater()
         for position, training in enumerate(listed):
             if training.folder not in self.rows:
-                self.rows[training.folder] = TrainingRow(self._shell, self._trainings, self._resume, training)
+                self.rows[training.folder] = TrainingRow(self._shell, self._resume, training)
             row = self.rows[training.folder]
             row.show_training(training, training is current)
             if self._column.indexOf(row) != position:

@@ -110,7 +110,7 @@ def test_typing_thresholding_copying_and_saving(open_window, tmp_path):
         driver.command(f"expression.copy_{kind}")
         assert QApplication.clipboard().text() == text
     inspector.tile.show_value(4)
-    assert inspector.tile.currentText() == "tile_04 (set aside)"
+    assert inspector.tile.currentText() == "tile_04 (held out)"
     driver.command("expression.save")
     driver.answer_file_dialog(tmp_path / "ratio.npy")
     np.testing.assert_allclose(np.load(tmp_path / "ratio.npy"), tiles[4][1][1] / tiles[4][1][3], rtol=1e-6)

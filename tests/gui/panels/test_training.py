@@ -14,7 +14,7 @@ from PySide6.QtWidgets import QApplication, QPlainTextEdit
 
 import rollscope as rs
 from rollscope.core.runs import Status
-from rollscope.core.training.execution.status import Passage, Training
+from rollscope.core.training.execution.status import LaunchState, Training
 from rollscope.core.training.jobs.job import train_job, trainable_job
 from rollscope.core.training.loop import execute
 from rollscope.core.training.progress_file import TrainingProgress
@@ -54,7 +54,7 @@ def test_two_runs_are_steered_apart_and_one_is_resumed(open_window, tmp_path):
     driver = open_window()
     first, second = tmp_path / "first", tmp_path / "second"
     start(driver, first)
-    assert driver.window.panels["training"].trainings.by_folder[first].activity == "Starting…"
+    assert driver.workspace.trainings.by_folder[first].activity == "Starting…"
     row = row_in_state(driver, first, "running")
     driver.wait_until(lambda: row.activity.text().endswith("steps/s") and row.extent.text().endswith("left"))
     row.pause_button.click()
@@ -93,7 +93,7 @@ def test_a_crash_fails_its_own_run_and_shows_the_traceback(open_window, tmp_path
     monkeypatch.setitem(gym.registry, "Brittle-v0", gym.envs.registration.EnvSpec("Brittle-v0", Brittle))
     driver = open_window()
     start(driver, tmp_path / "sound", steps=128)
-    driver.window.panels["training"].trainings.start(train_job("Brittle-v0", "ppo", SMALL, tmp_path / "brittle"))
+    driver.workspace.trainings.start(train_job("Brittle-v0", "ppo", SMALL, tmp_path / "brittle"))
     row_in_state(driver, tmp_path / "sound", "finished")
     row = row_in_state(driver, tmp_path / "brittle", "failed")
     assert row.cause.text() == "KeyError: '<b>snapped</b>'"
@@ -135,7 +135,7 @@ def test_quitting_asks_and_leaves_a_checkpoint(open_window, tmp_path):
 
 def test_a_process_goes_on_and_is_stopped_from_the_next_window(open_window, tmp_path):
     driver, folder = open_window(), tmp_path / "run"
-    trainings = driver.window.panels["training"].trainings
+    trainings = driver.workspace.trainings
     trainings.start(trainable_job(Walker, {"sleep_s": 0.05}, {ITERATION: 2400}, folder))
     row_in_state(driver, folder, "running")
     assert driver.window.close()
@@ -145,20 +145,20 @@ def test_a_process_goes_on_and_is_stopped_from_the_next_window(open_window, tmp_
     row_in_state(later, folder, "running").pause_button.click()
     row_in_state(later, folder, "paused").stop_button.click()
     row_in_state(later, folder, "stopped")
-    assert trainings._starts[folder].launch.wait(60)
+    assert trainings._started[folder].launch.wait(60)
 
 
 def test_a_killed_run_shows_as_interrupted_and_is_resumed(open_window, tmp_path):
     driver, folder = open_window(), tmp_path / "run"
-    trainings = driver.window.panels["training"].trainings
+    trainings = driver.workspace.trainings
     trainings.start(trainable_job(Walker, {"sleep_s": 0.05}, {ITERATION: 2400}, folder, checkpoint_frequency=2))
     row_in_state(driver, folder, "running")
     driver.wait_until(lambda: driver.workspace.current.checkpoints)
-    trainings._starts[folder].launch._process.kill()
+    trainings._started[folder].launch._worker._process.kill()
     row = row_in_state(driver, folder, "interrupted")
     driver.wait_until(lambda: "process" in row.cause.text())
 
-    driver.window.panels["training"].plugins.files.append(Path(inspect.getfile(Walker)))
+    driver.workspace.plugins.files.append(Path(inspect.getfile(Walker)))
     driver.click(row.resume_button)
     dialog = shown_dialog(driver)
     assert dialog.form.values["steps"] is None
@@ -189,7 +189,7 @@ def test_only_the_newest_of_our_own_trainings_are_listed(open_window, tmp_path, 
         (Status.RUNNING, TrainingProgress(7, steps_per_second=0.25), ("0.25 steps/s", "7 steps")),
         (Status.PAUSED, TrainingProgress(999, 1000, 0.999, 10.0, 0.1), ("Paused", "99% · 0 s left")),
         (Status.INTERRUPTED, TrainingProgress(420, 1000, 0.42, 10.0, 58.0), ("Interrupted", "420 of 1,000")),
-        (Passage.STARTING, None, ("Starting…", "")),
+        (LaunchState.STARTING, None, ("Starting…", "")),
     ],
 )
 def test_a_rows_words(tmp_path, state, pace, words):

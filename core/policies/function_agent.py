@@ -1,7 +1,8 @@
 """A policy that a plugin's `PolicyLoader.load` gives as a function."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -19,6 +20,8 @@ from ..training.algorithms.policy import Decision
 from .agent import Agent
 from .saved_policy import SavedPolicy
 
+Load = Callable[[Path, spaces.Space[Any], spaces.Space[Any]], Callable[[Any, Any], Decision]]
+
 _SUM_TOLERANCE = 1e-2
 """Probabilities in half precision sum to 1 no better."""
 
@@ -28,13 +31,13 @@ class FunctionAgent(Agent):
 
     values_are_scaled = False
 
-    def __init__(self, saved: SavedPolicy, plugins: Sequence[ModuleType]) -> None:
+    def __init__(self, saved: SavedPolicy, plugins: Sequence[ModuleType], load: Load) -> None:
         super().__init__(saved, plugins)
         saved.check_env_is_known()
         with closing(self.make_env()) as env:
             self.observation_space, self.action_space = env.observation_space, env.action_space
         self.gamma = saved.gamma
-        self._policy = saved.loader.load(saved.checkpoint, self.observation_space, self.action_space)
+        self._policy = load(saved.checkpoint, self.observation_space, self.action_space)
         if not callable(self._policy):
             raise self._fault(f"is a {type(self._policy).__name__}, not a function")
         self._broken: list[str] = []

@@ -173,7 +173,7 @@ class PolicyLoader(ABC):
         """
         from .function_agent import FunctionAgent
 
-        return FunctionAgent(saved, plugins)
+        return FunctionAgent(saved, plugins, self.load)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Another process cannot import a plugin file, and must run it first.

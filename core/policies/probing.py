@@ -23,13 +23,23 @@ if TYPE_CHECKING:
 
 
 def second_opinion(policy: SavedPolicy, played: EpisodeSignals, progress: Progress | None = None) -> EpisodeSignals:
-    """The episode with this policy's greedy actions, probabilities and values in place of those recorded."""
+    """The episode with this policy's greedy actions, probabilities and values in place of those recorded.
+
+    :param policy: What is asked.
+    :param played: An episode with its observations.
+    :param progress: Hears how far it is, and may cancel it.
+    """
     answers = perform(policy.without_env(), partial(_opinion, played), progress or Progress())
     return replace(played, **answers)
 
 
 def saliency(policy: SavedPolicy, played: EpisodeSignals, progress: Progress | None = None) -> dict[str, Saliency]:
-    """Of the "action" and, where it has one, of the "value". A recurrent policy's memory counts as given."""
+    """Of the "action" and, where it has one, of the "value". A recurrent policy's memory counts as given.
+
+    :param policy: What is asked.
+    :param played: An episode with its observations.
+    :param progress: Hears how far it is, and may cancel it.
+    """
     return perform(policy.without_env(), partial(_saliency, played), progress or Progress())
 
 

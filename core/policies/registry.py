@@ -2,13 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import lru_cache
 from pathlib import Path
-from threading import Event
 from typing import NamedTuple
 
 from ..base.errors import InputError, cause_of, describe
-from ..base.plugins import ExtensionPoint, loaded_plugins
+from ..base.plugins import ExtensionPoint
 from ..formats.rollscope import layout
 from ..runs import Checkpoint, Run, Video
 from ..runs.signals import EpisodeSignals
@@ -22,7 +20,8 @@ BUILT_IN: tuple[PolicyLoader, ...] = OwnLoader(), Sb3Loader()
 NO_LOADER = "A plugin with a rollscope.PolicyLoader makes other kinds playable (--plugin)"
 
 _PLUGINS: ExtensionPoint[PolicyLoader] = ExtensionPoint("rollscope.policy_loaders", PolicyLoader)
-_were_imported = Event()
+_last_found: list[PolicyLoader] = []
+"""For the GUI thread, which must not search."""
 
 
 class PluginLoaders(NamedTuple):
@@ -37,7 +36,7 @@ class PluginLoaders(NamedTuple):
 
 
 def plugin_loaders() -> PluginLoaders:
-    """Those of installed packages, and of the files loaded so far. The first call imports, so it is for a worker."""
+    """Those of installed packages, and of the files loaded so far. It imports, so it is for a worker."""
     found = _PLUGINS.find()
     origins, failures = {}, [failure.message for failure in found.failures]
     for each in found.classes:
@@ -47,7 +46,7 @@ def plugin_loaders() -> PluginLoaders:
             origins[loader] = f"{each.cls.__name__} of {each.origin}"
         except Exception as error:
             failures.append(f"{each.cls.__name__} of {each.origin} failed: {describe(error)}")
-    _were_imported.set()
+    _last_found[:] = origins
     return PluginLoaders(origins, failures)
 
 
@@ -73,11 +72,11 @@ def saved_policy(
 
 
 def playable_checkpoints(run: Run) -> list[Checkpoint]:
-    """Those that some loader offers to play. Plugins count once a worker has called `plugin_loaders`.
+    """Those that some loader offers to play. Plugins count as of the last call of `plugin_loaders`.
 
     :param run: Any run. Its files are not looked at.
     """
-    loaders = (*_known_loaders(tuple(loaded_plugins())), *BUILT_IN) if _were_imported.is_set() else BUILT_IN
+    loaders = *_last_found, *BUILT_IN
     return [checkpoint for checkpoint in run.checkpoints if any(each.offers(run, checkpoint) for each in loaders)]
 
 
@@ -94,11 +93,6 @@ def checkpoint_behind(run: Run, video: Video, signals: EpisodeSignals) -> Checkp
     moment = video.step, video.step_unit
     at_its_step = [each for each in playable if video.step is not None and (each.step, each.step_unit) == moment]
     return next((each for each in at_its_step if str(each.file) == named), next(iter(at_its_step), None))
-
-
-@lru_cache(maxsize=1)
-def _known_loaders(_plugin_files: tuple[Path, ...]) -> tuple[PolicyLoader, ...]:
-    return tuple(plugin_loaders().origins)
 
 
 def _surveyed(checkpoint: Path, run: Run | None, env: str | None) -> SavedPolicy:

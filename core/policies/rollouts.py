@@ -55,7 +55,15 @@ def roll_out(
     out: Path | None = None,
     progress: Progress | None = None,
 ) -> Rollout:
-    """Episode k plays `seed + k`. Without `out`, they go to Rollscope's own folder, and show under their run."""
+    """Plays episodes, and records their frames and signals.
+
+    :param policy: What plays.
+    :param episodes: How many.
+    :param seed: Episode k plays `seed + k`.
+    :param greedy: Whether it takes the likeliest actions, or samples them.
+    :param out: A new folder. Without it, they go to Rollscope's own, and show under their run.
+    :param progress: Hears how far it is, and may cancel it.
+    """
     first = whole_number("seed", seed, 0)
     seeds = range(first, first + whole_number("episodes", episodes, 1))
     if seed > LARGEST_SEED:
@@ -66,7 +74,13 @@ def roll_out(
 def before_and_after(
     policies: Sequence[SavedPolicy], seed: int, *, greedy: bool = True, progress: Progress | None = None
 ) -> list[Rollout]:
-    """Each plays the same seed."""
+    """One episode of each policy.
+
+    :param policies: What plays.
+    :param seed: The same for all.
+    :param greedy: Whether they take the likeliest actions, or sample them.
+    :param progress: Hears how far it is, and may cancel it.
+    """
     for policy in policies:  # or the first would be played for nothing
         policy.check_allowed(policy.departures)
     parts = [_Share(progress or Progress(), number, len(policies)) for number in range(len(policies))]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, Protocol, Self
+from typing import Any, ClassVar, Protocol, Self
 
 from ..base.errors import InputError
 from ..formats.rollscope.recipe import Recipe
@@ -14,9 +14,13 @@ from ..training.jobs.trust import Consent, outside_code
 from .departures import Departure, refusal_of
 from .wrappers import Wrapper, parse_wrappers
 
-if TYPE_CHECKING:
-    from .agent import Agent
-    from .loader import PolicyLoader
+
+class AgentMaker(Protocol):
+    """The part of a `PolicyLoader` that is needed here. It and `Agent` both build on this module."""
+
+    runs_code: ClassVar[bool]
+
+    def agent(self, saved: "SavedPolicy", plugins: Sequence[ModuleType]) -> Any: ...
 
 
 class SeparateNormalizer(Protocol):
@@ -45,7 +49,7 @@ class SeparateNormalizer(Protocol):
 class SavedPolicy:
     """What a loader found out about a checkpoint, with the user's choices. It pickles."""
 
-    loader: "PolicyLoader"
+    loader: AgentMaker
     checkpoint: Path
     run_id: str | None = None
     step: int | None
@@ -185,8 +189,8 @@ class SavedPolicy:
         if (needs := self.outside_code()) and (self.loader.runs_code or has_named_wrappers):
             raise InputError(f"playing {self.checkpoint.name} runs {'; '.join(needs)}. Allow that with --trust")
 
-    def agent(self, plugins: Sequence[ModuleType]) -> "Agent":
-        """Loads it. Only `perform` should, which sees to consent and to the process.
+    def agent(self, plugins: Sequence[ModuleType]) -> Any:
+        """Its loaded `Agent`. Only `perform` should, which sees to consent and to the process.
 
         :param plugins: Those that `load_code` gave.
         """
@@ -198,9 +202,3 @@ class SavedPolicy:
             raise InputError(f"the environment came from {function}, which cannot be found again: name one (--env)")
         if not (self.env or function):
             raise InputError(f"nothing beside {self.checkpoint} names its environment: name one (--env)")
-
-
-def __getattr__(name: str) -> Any:  # TEMPORARY, until the importers use .registry
-    if name in ("saved_policy", "playable_checkpoints", "checkpoint_behind"):
-        return getattr(__import__("importlib").import_module("rollscope.core.policies.registry"), name)
-    raise AttributeError(name)

@@ -29,7 +29,14 @@ TOLERANCE = 1e-5
 def what_if(
     policy: SavedPolicy, played: EpisodeSignals, frame: int, action: Mapping[str, Any], progress: Progress | None = None
 ) -> Rollout:
-    """`action` is keyed like the episode's actions. The frame is reached by replaying the seed and the actions."""
+    """Records the branch.
+
+    :param policy: What plays after the forced action.
+    :param played: The original episode.
+    :param frame: Where it branches, which is reached by replaying the seed and the actions.
+    :param action: Taken there. It is keyed like the episode's actions.
+    :param progress: Hears how far it is, and may cancel it.
+    """
     if played.seed is None:
         raise InputError("this episode was recorded without its seed, so it cannot be played again")
     if not 0 <= frame < played.steps:

@@ -1,9 +1,13 @@
 """Checkpoints as the example package's lab saves them."""
 
+import sys
 from pathlib import Path
 
 import torch
 from torch import nn
+
+from rollscope.core.base import plugins
+from rollscope.core.policies import registry
 
 EXAMPLE_LOADER = Path(__file__).parents[2] / "docs/examples/rollscope-lab/rollscope_lab/policies.py"
 
@@ -16,3 +20,10 @@ def save_actor(file, sign=1):
     file.parent.mkdir(parents=True, exist_ok=True)
     torch.save(actor.state_dict(), file)
     return actor
+
+
+def forget_plugins(monkeypatch):
+    """The files that a test loads are gone after it."""
+    monkeypatch.setattr(plugins, "_loaded", {})
+    monkeypatch.setattr(registry, "_last_found", [])
+    monkeypatch.setattr(sys, "path", list(sys.path))

@@ -72,7 +72,7 @@ class BeforeAfterDialog(_PlayingDialog):
         self, shell: Shell, memory: RememberedAnswers, run: Run, checkpoints: Sequence[Checkpoint], compare: Compare
     ) -> None:
         intro = (
-            "Two checkpoints play the same seed, side by side. The first step at which their actions part is marked."
+            "Two checkpoints play the same seed, side by side. The first step at which their actions diverge is marked."
         )
         super().__init__(shell, memory, "Before and after", intro, "Play both", plays=True)
         self._compare = compare
@@ -125,7 +125,7 @@ class WhatIfDialog(PolicyDialog):
             field.setText(", ".join(f"{number:.6g}" for number in np.ravel(played.actions[key][frame]).tolist()))
             field.setAccessibleName(f"Action {key}".strip())
             self.form.addRow(Label(field.accessibleName()), field)
-        self.picker = self.add_picker("Plays on", *player)
+        self.picker = self.add_picker("Continued by", *player)
 
     def work(self) -> Work:
         played, frame = self._played, self._frame

@@ -176,3 +176,14 @@ def test_an_episode_with_other_statistics_is_labelled_wherever_it_shows(tmp_path
     again = saved_policy(early).as_when_it_played(details := read_signals(video.signals_file).details)
     assert (again.normalizer_file, again.warnings) == (final, details["warnings"])
     assert list(map(str, again.wrappers)) == ["TimeLimit(3)"]
+
+
+@EVERY_KIND
+def test_a_zip_without_the_private_attribute_is_not_taken_to_have_had_no_normaliser(tmp_path, algorithm):
+    env = VecNormalize(make_vec_env(ENVS[algorithm]))
+    model = small(algorithm, env, **BRIEF if algorithm is PPO else {"buffer_size": 100}).learn(16)
+    model.save(tmp_path / "m.zip", exclude=["_last_original_obs"])
+    with pytest.raises(InputError, match=r"m\.zip lacks _last_original_obs.*--normalizer.*--inexact"):
+        roll_out(saved_policy(tmp_path / "m.zip", env=ENVS[algorithm]).trusted())
+    env.save(tmp_path / "stats.pkl")
+    assert found(tmp_path / "m.zip") == ("stats.pkl", True)

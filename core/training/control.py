@@ -10,7 +10,6 @@ from ..base.errors import InputError
 from ..base.paint_gate import paint_gate
 from ..formats.rollscope.run_file import has_writer
 from .heartbeat import HEARTBEAT_FILE, HeartbeatWriter
-from .thread_scheduler import turns
 
 # Empty files, which even a full disk has room for.
 _PAUSE_FILE = ".pause"
@@ -74,9 +73,7 @@ class RunControl:
         return self._heartbeat.saving(self._folder())
 
     def obey(self) -> bool:
-        """Waits for its turn, for the window to paint and for a pause to end. Says whether it looked at the folder."""
-        if wait_s := turns.wait_s(threading.get_ident(), time.monotonic()):
-            self._stop_switch.wait(wait_s)
+        """Waits for the window to paint and for a pause to end. Says whether it looked at the folder."""
         paint_gate.wait()
         if time.monotonic() < self._next_look and not self._stop_switch.is_set():
             return False

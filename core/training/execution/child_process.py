@@ -96,6 +96,10 @@ class ChildProcess:
         self.send(packed)
 
     @property
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
+    @property
     def ending(self) -> str:
         """How it ended, in words."""
         status = self.status or 0

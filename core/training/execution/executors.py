@@ -40,6 +40,11 @@ class Launch(ABC):
     def done(self) -> bool:
         return self.wait(0)
 
+    @property
+    def is_alive(self) -> bool:
+        """For the GUI thread: `done` may read how a process has ended from the disk."""
+        return not self.done
+
     @abstractmethod
     def wait(self, timeout_s: float | None = None) -> bool:
         """Says whether it is done."""
@@ -92,8 +97,12 @@ class Executor(ABC):
     def active(self) -> list[Launch]:
         return [launch for launch in self._launches if not launch.done]
 
+    def alive(self) -> list[Launch]:
+        """As `active`, without reading the disk."""
+        return [launch for launch in self._launches if launch.is_alive]
+
     def stop_all(self) -> None:
-        for launch in self.active():
+        for launch in self.alive():
             launch.stop()
 
     def kill_all(self) -> None:
@@ -166,6 +175,10 @@ class _ProcessLaunch(Launch):
             when_orphaned=None if outlives_parent else partial(stop_and_wait, job.folder),
         )
 
+    @property
+    def is_alive(self) -> bool:
+        return self._worker.is_alive
+
     def wait(self, timeout_s: float | None = None) -> bool:
         if not self._worker.wait(timeout_s):
             return False
@@ -207,3 +220,15 @@ class ProcessExecutor(Executor):
 
     def _launch(self, job: Job) -> Launch:
         return _ProcessLaunch(job, self._outlives_parent)
+
+
+class ThreadFirstExecutor(Executor):
+    """One run at a time has a thread, which starts at once. Each further one gets a process, and so a GIL, of its own.
+
+    All end with this program.
+    """
+
+    def _launch(self, job: Job) -> Launch:
+        if any(isinstance(launch, _ThreadLaunch) for launch in self.active()):
+            return _ProcessLaunch(job, outlives_parent=False)
+        return _ThreadLaunch(job)

@@ -10,7 +10,7 @@ import pytest
 import rollscope as rs
 from rollscope.core.commands import run_command
 from rollscope.core.formats.rollscope.layout import checkpoint_folders
-from rollscope.core.training.execution.launcher import Launcher
+from rollscope.core.training.execution.executors import ThreadExecutor
 from rollscope.core.training.jobs.command_line import command_for
 from rollscope.core.training.jobs.job import train_job
 from support.live import Live
@@ -155,14 +155,14 @@ def test_a_function_may_make_the_environment_and_is_asked_for_again(tmp_path, un
 
 def test_runs_in_threads_do_not_disturb_each_other(tmp_path, uninterrupted):
     env, settings = QUICK["ppo"]
-    launcher = Launcher()
-    endless = launcher.start(train_job(env, "ppo", settings | {"eval_every": 0}, tmp_path / "endless", steps=10**9))
+    executor = ThreadExecutor()
+    endless = executor.start(train_job(env, "ppo", settings | {"eval_every": 0}, tmp_path / "endless", steps=10**9))
     try:
-        same = launcher.start(train_job(env, "ppo", settings | RECORDING | {"seed": 5}, tmp_path / "same", steps=STEPS))
+        same = executor.start(train_job(env, "ppo", settings | RECORDING | {"seed": 5}, tmp_path / "same", steps=STEPS))
         same.wait()
-        assert launcher.ending_with_window() == [endless]
+        assert executor.active() == [endless]
     finally:
-        launcher.close()
+        executor.close()
     assert (same.failure, endless.failure, status_of(endless.job.folder)) == (None, None, "stopped")
     assert checkpoint_folders(endless.job.folder)
     assert final_weights(same.job.folder) == final_weights(uninterrupted("ppo").path)

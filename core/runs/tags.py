@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from typing import NamedTuple
 
 from .run import Run
 
@@ -55,15 +56,16 @@ _RETURN = _words("return returns ret score scores epret eprew")
 _WHOLE_EPISODE = _RETURN | _words("episode episodes episodic ep cumulative cum total sum")
 _EVALUATION = _words("eval evaluation evaluator test testing val valid validation")
 _PLAIN = _words(
-    "/ mean avg average ave ema moving running rolling smoothed last per raw true undiscounted extrinsic "
+    "/ mean median avg average ave ema moving running rolling smoothed last per raw true undiscounted extrinsic "
     "train training rollout collection charts metrics stats stat env environment agent iter iteration epoch"
 )
 _ANOTHER_QUANTITY = _words(
-    "max maximum min minimum std stdev stddev var variance sem best worst highest lowest hist hparam hparams "
-    "step steps timestep instant instantaneous batch buffer replay "
-    "gail airl amp intrinsic curiosity icm rnd shaped shaping bonus penalty cost aux style "
+    "max maximum min minimum p percentile quantile std stdev stddev var variance sem best worst highest lowest "
+    "hist hparam hparams step steps timestep instant instantaneous batch buffer replay "
+    "gail airl amp disc discriminator intrinsic curiosity icm rnd shaped shaping bonus penalty cost aux style "
     "discounted normalized normalised norm scaled scale clipped clip "
-    "loss losses error pred predicted imagined model target advantage value weight coef length len count frac time"
+    "loss losses error pred predicted estimate imagined model target advantage value weight coef "
+    "length len count frac time"
 )
 
 
@@ -84,25 +86,44 @@ def return_tag(run: Run) -> str | None:
     )
     if tag := next((tag for tag in known if tag in run.series), None):
         return tag
-    return min(((rank, tag) for tag in run.series if (rank := return_rank(tag))), default=(None, None))[1]
+    ranked = sorted((rank, len(tag), tag) for tag in run.series if (rank := return_rank(tag)))
+    # Several that only the user's own words tell apart are terms, or one for each agent.
+    is_family = len(ranked) > 1 and ranked[0][0].is_qualified and ranked[0][0] == ranked[1][0]
+    return ranked[0][2] if ranked and not is_family else None
+
+
+class ReturnRank(NamedTuple):
+    """Doubts about a tag being the mean return, the gravest first."""
+
+    is_qualified: bool
+    may_be_per_step: bool
+    has_own_prefix: bool
+    is_evaluation: bool
+    is_median: bool
+    is_unusual: bool
 
 
 @lru_cache(maxsize=1 << 16)
-def return_rank(tag: str) -> tuple[int, ...] | None:
+def return_rank(tag: str) -> ReturnRank | None:
     """Lower is more surely the mean return. None for a maximum, a spread, a reward for one step, or one term."""
     words = [word.lower() for word in _WORD.findall(tag)]
     nouns = [place for place, word in enumerate(words) if word in _REWARD | _RETURN]
     if not nouns or not _ANOTHER_QUANTITY.isdisjoint(words):
         return None
     unknown = [place for place, word in enumerate(words) if word not in _REWARD | _WHOLE_EPISODE | _EVALUATION | _PLAIN]
-    whole_episode = not _WHOLE_EPISODE.isdisjoint(words)
-    if _RETURN.isdisjoint(words):
-        # A word of the user's own names a term, as in `reward_ctrl` and `forward_reward`, unless it is only a prefix.
-        named_after = any(place > nouns[0] for place in unknown)
-        named_before = any("/" not in words[place : nouns[0]] for place in unknown)
-        if named_after or (named_before and not whole_episode):
-            return None
-    return not whole_episode, bool(unknown), is_evaluation(tag), tag not in EPISODE_RETURN_TAGS, len(tag)
+    whole_episode = not _WHOLE_EPISODE.isdisjoint(words) or tag == "eval/mean_reward"  # Stable-Baselines3's
+    # A word of the user's own may name a term, as in `reward_ctrl` and `forward_reward`, unless it is only a prefix.
+    qualifiers = [place for place in unknown if "/" not in words[place : nouns[0]]]
+    if qualifiers and _RETURN.isdisjoint(words) and (qualifiers[-1] >= nouns[0] - 1 or not whole_episode):
+        return None
+    return ReturnRank(
+        bool(qualifiers),
+        not whole_episode,
+        bool(unknown),
+        is_evaluation(tag),
+        "median" in words,
+        tag not in EPISODE_RETURN_TAGS,
+    )
 
 
 def natural_key(text: str) -> list[str | int]:

@@ -17,6 +17,7 @@ MOST_BLOCKS = 100
 FINER_BLOCKS = 300, 900, 2_700, 8_100
 """A dip that spanned many blocks while the run was young is lost within one of them once the run is long."""
 FEWEST_BLOCKS = 8
+MOST_SPARSE_POINTS = 2_000
 COLLAPSE_SHARE = 0.45
 """Of all that the run had gained."""
 COLLAPSE_DEVIATIONS = 5.0
@@ -74,6 +75,7 @@ def incidents_in(steps: Floats, values: Floats) -> list[Incident]:
         noise = max(_noise(finer, quantile=0.25), _jitter(finer))
         dips = _collapses(finer, detail, noise, steps, values)
         collapses += [dip for dip in dips if not _overlaps(dip, collapses + spikes)]
+    collapses += [dip for dip in _lone_dips(steps, values) if not _overlaps(dip, collapses + spikes)]
     stalls = [] if collapses else _stall(blocks, level, float(steps[-1]))
     return [*collapses, *(spikes if len(spikes) <= MOST_SPIKES else []), *stalls]
 
@@ -131,12 +133,31 @@ def _collapses(blocks: Blocks, level: Floats, noise: float, steps: Floats, value
             end = at + int(np.argmax(level[at:over] <= low + 0.1 * (top - low)))
             before, after = values[blocks.points(start - 4, start)], values[blocks.points(end, min(end + 4, over - 1))]
             if _differ(before, after) and top - low >= least_fall:
-                first, last = steps[blocks.edges[start + 1] - 1], blocks.steps[end]
-                when = f"between steps {first:,.0f} and {last:,.0f}"
-                text = f"fell from about {rough_text(top)} to {rough_text(low)} {when}"
-                yield Incident(IncidentKind.COLLAPSE, float(first), float(last), text)
+                yield _collapse(top, low, steps[blocks.edges[start + 1] - 1], blocks.steps[end])
                 peak = at = over
         at += 1
+
+
+def _lone_dips(steps: Floats, values: Floats) -> Iterator[Incident]:
+    """Falls straight from a peak, as of an evaluation, that only the calm after them shows to be no noise."""
+    if len(values) > MOST_SPARSE_POINTS:
+        return
+    best, lowest = np.maximum.accumulate(values), np.minimum.accumulate(values)
+    least_fall = np.maximum(COLLAPSE_SHARE * (best - lowest), 0.25 * np.ptp(values))
+    near_best = values >= best - 0.2 * least_fall
+    for at in np.flatnonzero(near_best[:-1] & (values[1:] < (best - least_fall)[1:])):
+        top, low = values[at], values[at + 1]
+        back = at + 1 + int(np.argmax(values[at + 1 :] >= top - 0.2 * (top - low)))
+        calm = values[back:]
+        is_calm = len(calm) >= max(FEWEST_BLOCKS, len(values) / 2) and np.ptp(calm) < (top - low) / 3
+        # Where games are won or lost, a loss is no dip: that very value is common.
+        if back > at + 1 and is_calm and low not in values[:at]:
+            yield _collapse(top, low, steps[at], steps[at + 1])
+
+
+def _collapse(top: float, low: float, start: float, end: float) -> Incident:
+    text = f"fell from about {rough_text(top)} to {rough_text(low)} between steps {start:,.0f} and {end:,.0f}"
+    return Incident(IncidentKind.COLLAPSE, float(start), float(end), text)
 
 
 def _differ(before: Floats, after: Floats) -> bool:

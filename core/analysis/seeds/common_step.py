@@ -88,9 +88,9 @@ def common_step(groups: Iterable[Sequence[StepRange]]) -> float:
     sound = [[span for span in group if not span.failure and span.first <= span.last] for group in everyone]
     if not (sound := [group for group in sound if group]):
         return max(span.last for group in everyone for span in group)
-    ends = sorted(span.last for group in sound for span in group)
-    # One run that was trained on does not make all others short.
-    longest = ends[-2] if len(ends) > 2 else ends[-1]
+    first, *others = sorted((span for group in sound for span in group), key=lambda span: -span.last)
+    # One run that was trained on does not make short the others that ended together.
+    longest = others[0].last if len(others) > 1 and others[1].reaches(others[0].last) else first.last
     targets = [min(max(span.last for span in group), longest) for group in sound]
     least_alone, least = (_share(median_low(targets), FAR_SHORTER), _share(median_high(targets), NEGLIGIBLE))
     counted = []

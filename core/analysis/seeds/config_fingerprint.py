@@ -15,14 +15,16 @@ from .run_names import TIME, seed_in
 ENVIRONMENT_KEYS = ("env_id", "env", "env_name", "env.id", "env.name", "environment", "gym_id", "task", "game")
 
 _SEED_KEY = re.compile(r"(^|[._])(seed|random_state)$")
-_MACHINE_KEY = re.compile(r"(^|[._])(hostname|host|pid|node_ip)$|<[^>]*/")
+_MACHINE_KEY = re.compile(r"(^|[._])(hostname|host|pid|port|node_ip)$|<[^>]*/")
 _STAMP_KEY = re.compile(
     r"""(^|[._])(uuid|timestamp|datetime|date|(run|trial|job|log|wandb)_(id|index|number))$
     | (^|[._])((start|end|launch|creation)_time|(created|started|finished)(_at)?)$
     | ^id$""",
     re.VERBOSE,
 )
-_NUMBERING_KEY = re.compile(r"(^|[._])(run|exp|experiment|trial|job|project|group|log)_(name|id|tag|index|number)$")
+_NUMBERING_KEY = re.compile(
+    r"(^|[._])(run|exp|experiment|trial|job|project|group|log)_(name|id|tag|index|number)$|^(run|trial)$"
+)
 _LABEL_KEY = re.compile(
     r"""(dir|directory|folder|(^|[._])(path|file|filename|tensorboard_log))$
     | ^(name|group|project|comment|notes?|description|tags|time|out|output)$

@@ -16,7 +16,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ...base.paint_gate import paint_gate
+from ...base.progress import Progress
 from ...runs import Run
 from ...runs.tags import natural_key
 from .config_fingerprint import environment_of, identity_of, is_about_environment, without_environment
@@ -27,6 +27,8 @@ FOLDER = "folder"
 _LOGGED_SETTINGS = ("train/learning_rate", "train/clip_range")
 """Of Stable-Baselines3."""
 _WORD_END = re.compile(r"(?<=[^-_/, ])(?:[-_/, ]|$)")
+_FILE_SUFFIX = re.compile(r"\.[a-z]\w*$")
+_DAY = re.compile(r"20\d\d[-_]?\d\d[-_]?\d\d")
 _MOST_WORDS = 24
 
 Column = tuple[str, Sequence[str]]
@@ -73,22 +75,22 @@ class Experiment:
         return [tuple(same) for same in run_ids.values() if len(same) > 1]
 
 
-def experiments_of(runs: Sequence[Run], across_environments: bool = False) -> list[Experiment]:
+def experiments_of(runs: Sequence[Run], across_environments: bool, progress: Progress) -> list[Experiment]:
     cohorts = defaultdict(list)
-    for seed in _seeds_of(runs, across_environments):
+    for seed in _seeds_of(runs, across_environments, progress):
         environment = "" if across_environments else seed.environment
         place = None if seed.has_config else seed.stem
         cohorts[frozenset(seed.settings.items()), environment, place, seed.fork].append(seed)
-    found = [experiment for cohort in cohorts.values() for experiment in _split(Experiment(cohort))]
-    _adopt_unsaved(found, across_environments)
+    found = [experiment for cohort in cohorts.values() for experiment in _split(Experiment(cohort), progress)]
+    _adopt_unsaved(found, across_environments, progress)
     return [experiment for experiment in found if experiment.seeds]
 
 
-def _seeds_of(runs: Sequence[Run], across_environments: bool) -> Iterator[Seed]:
+def _seeds_of(runs: Sequence[Run], across_environments: bool, progress: Progress) -> Iterator[Seed]:
     places = _less_shared_folders([_place_of(run) for run in runs])
     stems = stems_of(places, [identity_of(run).seed for run in runs])
     for run, place, stem in zip(runs, places, stems, strict=True):
-        paint_gate.wait()
+        progress.check()
         identity, environment = identity_of(run), environment_of(run)
         settings = identity.settings
         labels = {key: text.replace("\\", "/") for key, text in identity.labels.items()} | {FOLDER: place}
@@ -110,12 +112,12 @@ def _less_shared_folders(paths: Sequence[str]) -> list[str]:
     return [path.removeprefix(shared) for path in paths]
 
 
-def _split(experiment: Experiment) -> list[Experiment]:
+def _split(experiment: Experiment, progress: Progress) -> list[Experiment]:
     done, waiting = [], [experiment]
     while waiting:
-        paint_gate.wait()
+        progress.check()
         whole = waiting.pop()
-        if not (column := _marking_column(whole.seeds)):
+        if not (column := _marking_column(whole.seeds, progress)):
             done.append(whole)
             continue
         parts = defaultdict(list)
@@ -125,10 +127,14 @@ def _split(experiment: Experiment) -> list[Experiment]:
     return done
 
 
-def _marking_column(seeds: Sequence[Seed]) -> Column | None:
+def _marking_column(seeds: Sequence[Seed], progress: Progress) -> Column | None:
     """What tells these runs to be of several experiments, if anything does."""
     if len(seeds) < 2:
         return None
+    for tag in () if seeds[0].has_config else _LOGGED_SETTINGS:
+        logged = [f"{seed.run.series[tag].values[0]:.2g}" if seed.run.series.get(tag) else "" for seed in seeds]
+        if len(set(logged) - {""}) > 1:
+            return tag, logged
     keys = sorted({key for seed in seeds for key in seed.labels}, key=lambda key: (key == FOLDER, len(key), key))
     labels = [(key, [seed.labels.get(key, "") for seed in seeds]) for key in keys]
     labels = [(key, texts) for key, texts in labels if _varies(seeds, texts)]
@@ -138,13 +144,13 @@ def _marking_column(seeds: Sequence[Seed]) -> Column | None:
                 return key, form
     if not _repeats(seeds):
         return None
-    for key, launches in _launches(labels, seeds):
+    for key, launches in _launches(labels, seeds, progress):
         if batches := _batches(seeds, launches):
             return key, batches
     if Counter(seed.value for seed in seeds).most_common(1)[0][1] > len(seeds) / 2:
         for key, texts in labels:
             is_own = key == FOLDER or all(seed.run.path.name in text for seed, text in zip(seeds, texts, strict=True))
-            plain = list(map(less_launch, texts))
+            plain = [text if _FILE_SUFFIX.search(text) else less_launch(text) for text in texts]
             names = stems_of(plain, [seed.value for seed in seeds]) if is_own else list(map(less_seed, plain))
             if _varies(seeds, names):
                 return key, names
@@ -164,11 +170,12 @@ def _names(key: str, texts: Sequence[str], seeds: Sequence[Seed]) -> Iterator[Se
 
 
 def _tells_launch(text: str, run: Run) -> bool:
-    """A date in the path of a dataset is part of its name. One that the run's own path has too is not."""
-    return any("/" not in text or stamp in f"{run.path}/{run.name}".replace("\\", "/") for stamp in stamps_in(text))
+    """A day, or a time in a path or file name, is part of a dataset's name, unless the run's own path has it too."""
+    own_path, is_file = f"{run.path}/{run.name}".replace("\\", "/"), "/" in text or _FILE_SUFFIX.search(text)
+    return any(stamp in own_path or not (is_file or _DAY.fullmatch(stamp)) for stamp in stamps_in(text))
 
 
-def _launches(labels: Sequence[Column], seeds: Sequence[Seed]) -> Iterator[Column]:
+def _launches(labels: Sequence[Column], seeds: Sequence[Seed], progress: Progress) -> Iterator[Column]:
     stamps = [identity_of(seed.run).stamps for seed in seeds]
     for key in sorted(set().union(*stamps)):
         yield key, [each.get(key, "") for each in stamps]
@@ -177,7 +184,7 @@ def _launches(labels: Sequence[Column], seeds: Sequence[Seed]) -> Iterator[Colum
         for names in list(map(less_seed, texts)), [less_seed(less_launch(text)) for text in texts]:
             ends = [[match.start() for match in _WORD_END.finditer(name)] or [0] for name in names]
             for words in reversed(range(min(max(map(len, ends)), _MOST_WORDS))):
-                paint_gate.wait()
+                progress.check()
                 yield key, [name[: each[min(words, len(each) - 1)]] for name, each in zip(names, ends, strict=True)]
 
 
@@ -224,21 +231,27 @@ def _repeats(seeds: Sequence[Seed], texts: Sequence[str] = ()) -> int:
     return len(known) - len(set(known))
 
 
-def _adopt_unsaved(experiments: Sequence[Experiment], across_environments: bool) -> None:
+def _adopt_unsaved(experiments: Sequence[Experiment], across_environments: bool, progress: Progress) -> None:
     """Moves each run that ended before it saved its config to the experiment beside it, if only one can be meant.
 
     Stable-Baselines3 writes its settings only into a model's zip. RL Zoo writes some more at the start.
     """
     beside: dict[Hashable, dict[int, tuple[Experiment, Seed]]] = defaultdict(dict)
     beside_zips: dict[Hashable, dict[int, tuple[Experiment, Seed]]] = defaultdict(dict)
+    uses = Counter(name for each in experiments for seed in each.seeds for name in set(seed.stem.split("/")))
+
+    def place_of(seed: Seed) -> Hashable:
+        """A name that no other run has is a generated one, as W&B's are. Without a config, it is all there is."""
+        return tuple("*" if seed.has_config and uses[name] == 1 else name for name in seed.stem.split("/")), seed.fork
+
     for experiment in experiments:
         for seed in experiment.seeds:
             for index in [beside] * seed.has_config + [beside_zips] * (seed.has_config and _has_zip(seed.run)):
-                index[seed.stem, seed.fork].setdefault(id(experiment), (experiment, seed))
+                index[place_of(seed)].setdefault(id(experiment), (experiment, seed))
     for experiment in experiments:
         for seed in [seed for seed in experiment.seeds if not (seed.has_config and _has_zip(seed.run))]:
-            paint_gate.wait()
-            others = (beside_zips if seed.has_config else beside)[seed.stem, seed.fork].values()
+            progress.check()
+            others = (beside_zips if seed.has_config else beside)[place_of(seed)].values()
             hosts = [host for host, fellow in others if _may_be_part_of(seed, fellow, across_environments)]
             if len(hosts) > 1 and seed.value is not None:
                 hosts = [host for host in hosts if seed.value not in (fellow.value for fellow in host.seeds)]
@@ -252,6 +265,7 @@ def _may_be_part_of(seed: Seed, fellow: Seed, across_environments: bool) -> bool
     ours, theirs = seed.run.series, fellow.run.series
     return (
         seed.settings.items() <= fellow.settings.items()
+        and (seed.stem == fellow.stem or seed.settings != fellow.settings)
         and (across_environments or seed.environment in ("", fellow.environment))
         and ours.keys() <= theirs.keys()
         and all(

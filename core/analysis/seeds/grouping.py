@@ -72,7 +72,7 @@ def group_runs(
 ) -> list[Group]:
     """Sorted by name. Across environments, automatic groups also take runs that differ in their environment."""
     progress = progress or Progress()
-    experiments = experiments_of(runs, across_environments)
+    experiments = experiments_of(runs, across_environments, progress)
     if rule.keys or rule.pattern:
         groups = _by_rule(runs, rule, experiments)
     else:

@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from ...base.progress import Progress
 from ...runs import Run, Status, StepUnit
 from ..curves.builder import Curve, as_logged
 from ..curves.plots import Plot
-from .common_step import Shortfall, StepRange, common_step
+from .common_step import FAR_SHORTER, Shortfall, StepRange, common_step
 from .config_fingerprint import environment_of, identity_of
 from .grouping import Group
 from .scores import Score, mean_score, score_of
@@ -56,12 +56,19 @@ def members_of(
     group_of = {run_id: group for group in groups for run_id in group.run_ids}
     curves: dict[str, Curve] = {}
     spans: dict[tuple[str, StepUnit], dict[str, dict[Run, StepRange]]] = defaultdict(lambda: defaultdict(dict))
+    furthest: dict[str, float] = defaultdict(float)
+    for run in runs:
+        if plot.series_of(run):
+            furthest[group_of[run.id].name] = max(furthest[group_of[run.id].name], _last_step(run))
     for run in progress.over(runs):
         curve = next((as_logged(run, series) for series in plot.series_of(run) if len(series)), None)
         if curve:
             span = StepRange.of(curve.raw.x, curve.non_finite_x, run.status)
+            span = replace(span, slack=0, diverged=True) if _loss_diverged(run) else span
             curves |= {run.id: curve} if len(curve.raw) else {}
-        elif run.status is Status.FAILED:
+        elif run.status is Status.FAILED or (
+            run.status is not Status.FINISHED and _last_step(run) < FAR_SHORTER * furthest[group_of[run.id].name]
+        ):  # it ended before its first point
             span = StepRange.of(np.empty(0), np.empty(0), run.status)
         else:
             continue
@@ -86,6 +93,20 @@ def members_of(
     return members
 
 
+def _last_step(run: Run) -> float:
+    return max((float(series.steps[-1]) for series in run.series.values() if len(series)), default=0)
+
+
+def _loss_diverged(run: Run) -> bool:
+    """Whether a loss became NaN or infinite and stayed so. One that comes and goes has gaps and no fault."""
+    for tag, series in run.series.items():
+        if len(series) and not math.isfinite(series.values[-1]) and "loss" in tag.rpartition("/")[2].lower():
+            finite = np.isfinite(series.values[series.standing()])
+            if np.count_nonzero(finite[:-1] & ~finite[1:]) == 1 and not finite[-1]:
+                return True
+    return False
+
+
 def seed_scores(members: Iterable[GroupMember]) -> list[Score]:
     """One for each seed that has a score."""
     reruns = defaultdict(list)
@@ -102,8 +123,9 @@ def remarks(members: Sequence[GroupMember], last: int) -> list[str]:
     later = Counter(member.span.failure for member, _ in scored if member.span.failure)
     furthest = max((member.span.last for member, _ in scored), default=0)
     short = sum(not member.span.reaches(furthest) for member, _ in scored)
-    sparse = sum(curve.raw.x.searchsorted(member.step, "right") < last for member, curve in scored)
     environments = len({member.environment for member in members})
+    went_on = environments == 1 and any(member.step < FAR_SHORTER * furthest for member, _ in scored)
+    sparse = sum(curve.raw.x.searchsorted(member.step, "right") < last for member, curve in scored)
     repeats = Counter(member.seed for member in members)
     again = {identity_of(member.run).seed: repeats[member.seed] for member in members if repeats[member.seed] > 1}
     reruns = ", ".join(f"seed {seed} ran {count} times" for seed, count in again.items())
@@ -114,6 +136,7 @@ def remarks(members: Sequence[GroupMember], last: int) -> list[str]:
         f"pools {environments} environments" * (environments > 1),
         "mixes units of steps" * (len({curve.unit for _, curve in scored} - {None}) > 1),
         f"{counted(short, 'run')} shorter than the rest" * (short > 0 and environments == 1),
+        f"goes on to step {furthest:,.10g}" * went_on,
         f"{counted(int(sparse), 'run')} with fewer than {last:,} points" * bool(sparse),
     ]
     return [part for part in parts if part]

@@ -121,11 +121,15 @@ class ColumnStatistics:
             return self._chosen_step
         ranks = list(STEP_UNITS)
 
-        def doubt(name: str) -> tuple[bool, bool, int]:
+        def doubt(name: str) -> tuple[bool, bool, bool, int]:
             facts = self._columns[name]
-            return not facts.ascends, not facts.rises, ranks.index(plain(name))
+            return not facts.whole, not facts.ascends, not facts.rises, ranks.index(plain(name))
 
-        named = (name for name in numeric if is_step_name(name) and self._columns[name].whole)
+        def may_count(facts: _ColumnFacts) -> bool:
+            """Fractions that go up and down are a mean, such as of the steps in an episode."""
+            return facts.whole or (facts.rises > 0 and not facts.falls)
+
+        named = (name for name in numeric if is_step_name(name) and may_count(self._columns[name]))
         if len(numeric) - (INDEX in numeric) > 1 and (step := min(named, key=doubt, default=None)):
             return step
         index = self._columns[INDEX] if INDEX in numeric else None

@@ -97,3 +97,23 @@ def test_hparams_are_set_against_tails_at_a_common_step():
     assert sheet.metrics[Metric("return")][:4] == pytest.approx([570, 570, 570, math.nan], nan_ok=True)
     assert "at step 600" in note
     assert math.isnan(Metric("return").of(runs[-1]))
+
+
+def test_the_only_seed_that_survived_sets_the_step():
+    assert table(*seeds("a", 1000, 100, 70)) == [["a", 3, 2, 1000]]
+
+
+def test_a_group_that_is_scored_long_before_its_end_says_so():
+    notes = compare([*seeds("ppo", 1000, 1000, 1000), *seeds("sac", 80, 80, 80)]).summary()["note"]
+    assert ["goes on to step 1,000" in note for note in notes] == [True, False]
+
+
+@pytest.mark.parametrize(("tag", "row"), [("value_loss", [1, 1000]), ("losses/explained_variance", [0, 600])])
+def test_a_run_that_ends_with_a_nan_loss_has_failed(tag, row):
+    last = rising("a_s3", 600)
+    broken = replace(last, series={**last.series, tag: Series.of(tag, [300, 600], [1, math.nan])})
+    assert table(*seeds("a", 1000, 1000, 1000), broken) == [["a", 4, *row]]
+
+
+def test_a_seed_that_died_before_its_first_episode_has_failed():
+    assert table(*seeds("a", 1000, 1000), replace(rising("a_s2", 0), series={})) == [["a", 3, 1, 1000]]

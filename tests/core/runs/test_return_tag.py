@@ -32,6 +32,10 @@ LOGS = {
     "imitation": "mean/gen/rollout/ep_rew_mean, mean/gen/rollout/ep_rew_wrapped_mean",
     "per step beside per episode": "rewards/episode, rewards/step",
     "a bare reward beside a return": "train/episode_return, train/reward",
+    "summed terms": "mean_reward, ep_ctrl_reward, return/ctrl, f1_score",
+    "a discriminator": "eval/mean_reward, disc/episode_reward, train/return_estimate, train/reward",
+    "quantiles": "episodic_return_median, episodic_return_p90",
+    "a median": "return_average, return_median",
     "terms": "ppo/reward, reward_up, up_reward",
 }
 
@@ -50,6 +54,11 @@ def test_the_mean_return_is_chosen_in_any_order(tags):
 )
 def test_no_other_quantity_stands_in_for_a_missing_return(tag):
     assert return_tag(run_of([tag, "loss"])) is None
+
+
+def test_none_of_a_family_of_terms_is_the_return():
+    assert return_tag(run_of(["return/ctrl", "return/forward"])) is None
+    assert return_tag(run_of(["team_return"])) == "team_return"
 
 
 def test_a_factory_monitor_sums_its_step_reward():

@@ -67,7 +67,7 @@ def test_healthy_noisy_runs_raise_nothing():
 @pytest.mark.parametrize("values", [np.full(1000, np.nan), np.full(1000, 1e308), noise(1e300), np.zeros(1000)])
 def test_odd_curves_are_searched_without_a_fault(values):
     assert IncidentKind.COLLAPSE not in [found.kind for found in incidents_of({RETURN: values})]
-    assert what_moved_first(run_of({"odd": values}), STRETCH).leads == []
+    assert what_moved_first(run_of({"odd": values}), STRETCH).points == []
 
 
 def test_leads_come_in_the_order_of_events_and_leave_out_what_kept_its_course():
@@ -87,23 +87,23 @@ def test_leads_come_in_the_order_of_events_and_leave_out_what_kept_its_course():
         ),
         STRETCH,
     )
-    assert [lead.tag for lead in findings.leads] == ["early", "broken", "late and huge"]
-    onsets = [lead.onset for lead in findings.leads]
+    assert [point.tag for point in findings.points] == ["early", "broken", "late and huge"]
+    onsets = [point.onset for point in findings.points]
     assert onsets == pytest.approx([60_000, 65_000, 72_000], abs=800)
-    assert (findings.leads[0].before, findings.leads[0].after) == pytest.approx((5, 3), abs=0.3)
+    assert (findings.points[0].before, findings.points[0].after) == pytest.approx((5, 3), abs=0.3)
     assert (findings.steady, findings.unjudged) == (4, 1)
 
 
 def test_of_two_that_move_together_the_sharper_leads():
     jump = STEPS >= 60_000
     findings = what_moved_first(run_of({"faint": 2 * jump + noise(1), "sharp": 50 * jump + noise(1, 1)}), STRETCH)
-    assert [lead.tag for lead in findings.leads] == ["sharp", "faint"]
+    assert [point.tag for point in findings.points] == ["sharp", "faint"]
 
 
 def test_the_upheaval_at_the_start_of_training_does_not_hide_a_later_move():
     loss = [7.8, 0.43, 0.55, 0.25, 0.08, 0.03, 0.05, 0.04, 0.06, 0.03, 0.04, 0.05, 0.6, 0.5]
     run = run_of({"loss": Series.of("loss", np.arange(14) * 5500, loss)})
-    assert [(lead.tag, lead.onset) for lead in what_moved_first(run, STRETCH).leads] == [("loss", 66_000)]
+    assert [(point.tag, point.onset) for point in what_moved_first(run, STRETCH).points] == [("loss", 66_000)]
 
 
 @pytest.mark.parametrize("points", [300, 3_000, 100_000])
@@ -128,3 +128,11 @@ def test_one_bad_evaluation_stays_flagged_among_many_good_ones():
 def test_a_nan_that_a_resume_took_back_is_no_incident():
     steps, values = np.append(STEPS[:600], STEPS[500:]), np.concatenate([LEARNING[:599], [np.nan], LEARNING[500:]])
     assert incidents_of({RETURN: Series.of(RETURN, steps, values, restarts=[Restart(STEPS[500], 600)])}) == []
+
+
+@pytest.mark.parametrize("rise", [[141], [20, 80, 141, 350, 480], [141, 141, 494]])
+@pytest.mark.parametrize("later", [10, 47, 1000])
+def test_a_fall_straight_from_the_first_peak_is_a_collapse(rise, later):
+    values = np.array([*rise, 494, 203, *[500] * later], float)
+    (found,) = incidents_in(np.arange(len(values), dtype=float), values)
+    assert (found.kind, found.end) == (IncidentKind.COLLAPSE, len(rise) + 1)

@@ -1,12 +1,13 @@
 """Each case gives experiments as lists of runs, and the grouping must find just those, in any order."""
 
 import random
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from rollscope.core.analysis.seeds.grouping import Rule, group_runs
-from rollscope.core.runs import Run
+from rollscope.core.runs import Checkpoint, Run, Series
 
 T = 1_798_218_097
 DAY = 86_400
@@ -47,6 +48,7 @@ LABELS = {
     "exp_name": ("ppo", "ppo_lstm"),
     "dataset": ("/data/expert.h5", "/data/medium.h5"),
     "dataset_path": ("data/shard_1", "data/shard_2"),
+    "buffer": ("demos_2024-01-05.hdf5", "demos_2024-06-05.hdf5"),
     "demos": ("C:\\demos\\a", "C:\\demos\\b"),
     "env_kwargs.xml_file": ("ant.xml", "ant_long_legs.xml"),
     "goal_dir": ("left", "right"),
@@ -135,3 +137,21 @@ def test_across_environments_a_name_still_marks_an_experiment(seeds):
     ]
     everything = [run for runs in methods for run in runs]
     assert found(everything, across_environments=True) == {frozenset(run.id for run in runs) for runs in methods}
+
+
+def test_a_port_or_a_trial_number_for_each_seed_is_bookkeeping():
+    assert len(found([run(f"job{seed}", seed, master_port=29500 + seed, trial=seed) for seed in range(3)])) == 1
+
+
+def test_runs_without_a_config_are_told_apart_by_their_logged_learning_rate():
+    tag, rates = "train/learning_rate", [3e-4, 3e-4, 1e-2, 1e-2]
+    runs = [replace(bare(f"PPO_{n}"), series={tag: Series.of(tag, [1], [lr])}) for n, lr in enumerate(rates)]
+    assert found(runs) == {frozenset({"PPO_0", "PPO_1"}), frozenset({"PPO_2", "PPO_3"})}
+
+
+def test_a_seed_that_died_before_its_zip_stays_with_fellows_that_have_generated_names():
+    zips = (Checkpoint(Path("model.zip"), None, None, None, 0, 0),)
+    whole = [
+        replace(tracked(name, seed, n_actions=2), checkpoints=zips) for seed, name in enumerate(["qwerty", "zxcvbn"])
+    ]
+    assert len(found([*whole, tracked("poiuyt", 2)])) == 1

@@ -103,3 +103,9 @@ def test_the_records_of_an_array_are_read_where_each_has_its_line(tmp_path):
     run = only_run(tmp_path)
     assert points(run) == {"r": [(1, 1), (2, 2)]}
     assert "line 1 begins a JSON array" in run.problems[0].message
+
+
+def test_epochs_in_fractions_are_the_steps_but_a_mean_number_of_steps_is_not(tmp_path):
+    write_files(tmp_path, {"a/log.csv": "epoch,loss\n0.25,3\n0.5,2\n", "b/log.csv": "steps,loss\n9.5,3\n7.5,2\n"})
+    assert only_run(tmp_path / "a").series["loss"].steps.tolist() == [0.25, 0.5]
+    assert only_run(tmp_path / "b").series["loss"].steps.tolist() == [0, 1]

@@ -13,7 +13,7 @@ from functools import cache
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
-from typing import Generic, TypeVar
+from typing import Generic, TypeVar, cast
 
 from .errors import InputError, describe
 
@@ -85,7 +85,7 @@ class ExtensionPoint(Generic[T]):
         elif lacking := sorted(getattr(cls, "__abstractmethods__", ())):
             cause = f"{cls.__name__} does not define {', '.join(lacking)}"
         else:
-            return PluginClass(name, cls, origin, file)
+            return PluginClass(name, cast(type[T], cls), origin, file)
         return PluginFailure(name, f"{origin} failed: {cause}", file)
 
 

@@ -22,7 +22,7 @@ from rollscope.core.recording import loggers
 from rollscope.core.recording.event_writer import EventWriter
 from rollscope.core.recording.loggers.logger import Logger
 from rollscope.core.runs import Checkpoint, Histogram, Problem, Run, Series, Status, StepUnit, Video
-from rollscope.core.training.config.algorithms import CONFIGS
+from rollscope.core.training.config.built_in import BUILT_IN
 from rollscope.core.workspace.python_api import Comparison
 from rollscope.gui.window.discovery import panel_classes
 from support.releases import RELEASES, STORED, copy_release, printed_json
@@ -33,12 +33,17 @@ HANDED_OUT = Run, Series, Video, Checkpoint, Histogram, Problem, FrameSource, Lo
 INTERNAL = {
     Run: {"step_maps", "options", "aliases"},
     Series: {"restarts", "standing", "lineage", "after", "in_unit"},
+    Series.of: {"restarts"},
     rs.RunKey: {"belonging", "about"},
     rs.File: {"progress"},
+    rs.Algorithm: {"step_unit", "stop_grace_s", "saves_within_a_step", "reporter", "free_space", "finish"},
+    rs.AlgorithmConfig: {"eval_interval", "checkpoint_interval", "changed", "forked", "from_saved"},
+    rs.Policy: {"playing_env", "freeze_normalizers", "env_warnings", "inputs_for", "decide", "save", "restore"},
+    rs.PolicyLoader: {"matches", "offers", "survey", "agent"},
     Video: {"byte_range", "raw_layout", "modified_ns"},
     FrameSource: {"outline", "prefetch"},
 }
-"""What only the window and the readers use."""
+"""What only Rollscope itself uses."""
 
 
 def listed():
@@ -94,7 +99,7 @@ def _command_line():
     yield "rollscope --panel", [panel.name for panel in panel_classes()]
     for command in COMMANDS:
         yield f"rollscope {command}", _flags(partial(run_command, command))
-    for algo, config in CONFIGS.items():
+    for algo, config in BUILT_IN.items():
         yield f"--set for {algo}", list(config().to_dict())
     yield "--set for index-search", list(SETTINGS)
 
@@ -104,7 +109,11 @@ def _flags(parse):
     with redirect_stdout(io.StringIO()) as printed, suppress(SystemExit):
         parse(["--help"])
     flags = re.findall(r"(--[\w-]+)(?:\s+\{(.*?)\})?", printed.getvalue().partition("\n\n")[0])
-    return [f"{flag}={choice}" if choice else flag for flag, choices in flags for choice in choices.split(",")]
+    return [
+        f"{flag}={choice}" if choice else flag
+        for flag, choices in flags
+        for choice in choices.removesuffix(",NAME").split(",")
+    ]
 
 
 def _outputs(logs, scratch):

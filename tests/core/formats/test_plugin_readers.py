@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import re
 import subprocess
 import sys
 import textwrap
@@ -197,3 +198,15 @@ def test_code_that_changed_since_the_start_is_not_cached(tmp_path, monkeypatch, 
     monkeypatch.setattr(code_version, "_STARTED_NS", time.time_ns() + started_in_s * 10**9)
     load_plugin(plugin(tmp_path, ONE_POINT.format(1)))
     assert [each.cacheable for each in available_readers().classes if issubclass(each, ReaderAdapter)] == [cacheable]
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["Reader", "WholeReader", "Update", "Clear", "RunKey", "File", "Folder", "Tail", "Series", "load", "compare"],
+)
+def test_every_parameter_is_documented(name):
+    public = getattr(rs, name)
+    methods = [getattr(public, each) for each in vars(public) if each[0] != "_"]
+    for function in public, *filter(inspect.isroutine, methods):
+        wanted = set(inspect.signature(function).parameters) - {"self"}
+        assert set(re.findall(r":param (\w+):", inspect.getdoc(function))) == wanted, function

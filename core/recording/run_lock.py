@@ -44,7 +44,8 @@ class RunLock:
         self._released = threading.Event()
         taken = InputError(f"another trainer is writing {folder}: stop it first")
         with ExitStack() as held:
-            (folder / LOCK_FILE).touch()
+            with suppress(FileExistsError):  # a resume that is refused changes nothing
+                (folder / LOCK_FILE).touch(exist_ok=False)
             if has_lock := is_locked(folder) is not None:
                 try:
                     held.enter_context(FileLock(folder / LOCK_FILE, thread_local=False).acquire(timeout=LOCK_WAIT_S))

@@ -1,6 +1,7 @@
 """Show how much each tensor changed from one checkpoint to another, whoever wrote them. Nothing in them is run."""
 
 import argparse
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +41,8 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _open(path: Path) -> Weights:
     weights = open_weights(path)
+    for problem in weights.problems:
+        print(f"rollscope: {problem.file}: {problem.message}", file=sys.stderr)
     if not weights.tensors:
         raise InputError(f"{path} holds no tensors that can be read")
     return weights

@@ -64,6 +64,7 @@ def add_saved_file(update: InternalUpdate, files: Sequence[File]) -> None:
     if not seems_checkpoint(file.path):
         return
     weights = read_file(file.path, file.progress)
+    update.problems += weights.problems
     if list(weights.tensors) == [LONE_TENSOR]:
         if _is_clip(weights, file):
             add_video(update, files)

@@ -45,12 +45,13 @@ class RolloutStore:
         self._trouble = ()
         try:
             names = sorted(name for name in os.listdir(self.folder) if not name.startswith("."))  # noqa: PTH208
-        except FileNotFoundError:
-            pass
+        except FileNotFoundError:  # before the first rollout
+            if link := next((path for path in (self.folder, *self.folder.parents) if _leads_nowhere(path)), None):
+                self._trouble = (Problem(link, "it links to a folder that is not there; no rollouts are shown"),)
         except OSError as error:
             self._trouble = (Problem(self.folder, f"{cause_of(error, self.folder)}; no rollouts are shown"),)
-        records = {name: record for name in names if (record := self._records.get(name) or self._read(name))}
-        if records.keys() == self._records.keys():
+        records = {name: record for name in names if (record := self._read(name))}
+        if records == self._records:
             return
         before, self._records, self._by_owner = self._by_owner, records, defaultdict(list)
         for name, record in records.items():
@@ -74,11 +75,20 @@ class RolloutStore:
         return replace(run, videos=tuple(sorted(videos, key=lambda video: (video.step is None, video.step or 0))))
 
     def _read(self, name: str) -> RolloutRecord | Problem | None:
+        if isinstance(known := self._records.get(name), RolloutRecord):
+            return known
         file = self.folder / name / ROLLOUT_FILE
         try:
-            return read_rollout_file(file.parent) if file.is_file() else None
+            file.stat()
+            return read_rollout_file(file.parent)
+        except (FileNotFoundError, NotADirectoryError):  # still being played, or no rollout
+            return None
         except (InputError, OSError) as error:
             return Problem(file, cause_of(error, file))
+
+
+def _leads_nowhere(path: Path) -> bool:
+    return path.is_symlink() and not path.exists()
 
 
 def is_shelved(video: Video, shelf_folder: Path) -> bool:

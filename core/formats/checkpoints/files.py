@@ -73,4 +73,5 @@ def _is_repacked_model(path: Path, span: ByteRange) -> bool:
 
 
 def _weights_in(saved: Any, path: Path, progress: Progress) -> Weights:
-    return Weights(path, model_tensors(saved, path, progress), *stored_step(saved))
+    tensors, unread = model_tensors(saved, path, progress)
+    return Weights(path, tensors, *stored_step(saved), unread=unread)

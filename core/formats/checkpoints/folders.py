@@ -33,7 +33,7 @@ def read_folder(folder: Path, progress: Progress) -> Weights:
     if files := next(filter(None, (sorted(folder.glob(pattern)) for pattern in _RLLIB_WEIGHTS)), None):
         weights = _joined(folder, {file.parent.name: read_file(file, progress) for file in files})
         state = read_pickle(folder / _RLLIB_STATE, progress) if (folder / _RLLIB_STATE).is_file() else None
-        return Weights(folder, weights.tensors, *stored_step(state))
+        return Weights(folder, weights.tensors, *stored_step(state), unread=weights.unread)
     found = _anything_in(folder, progress)
     return _joined(folder, {weights.path.relative_to(folder).as_posix(): weights for weights in found})
 
@@ -59,4 +59,5 @@ def _joined(folder: Path, parts: Mapping[str, Weights]) -> Weights:
     }
     steps = ((part.step, part.step_unit) for part in parts.values() if part.step is not None)
     step, unit = next(steps, (None, None))
-    return Weights(folder, tensors, step, unit, parts=tuple(held) if len(held) > 1 else ())
+    unread = tuple(name for part in parts.values() for name in part.unread)
+    return Weights(folder, tensors, step, unit, parts=tuple(held) if len(held) > 1 else (), unread=unread)

@@ -14,7 +14,7 @@ from ..pickles.loading import MOST_INSTRUCTIONS
 from ..pickles.records import Record
 from .packed import is_packed, packed_parts, with_usual_names
 from .tensor import StoredTensor
-from .torch_file import tensor_of
+from .torch_file import is_tensor, tensor_of
 
 DEEPEST_NESTING = 64
 MOST_VISITS = 200_000
@@ -38,16 +38,23 @@ _STEP_KEYS: dict[str, StepUnit | None] = {
 Tensors = dict[str, StoredTensor]
 
 
-def model_tensors(saved: Any, file: Path, progress: Progress) -> Tensors:
-    """By dotted name: parameters, buffers and target networks, without the optimizer's state."""
+def model_tensors(saved: Any, file: Path, progress: Progress) -> tuple[Tensors, tuple[str, ...]]:
+    """By dotted name: parameters, buffers and target networks, without the optimizer's state.
+
+    With them, the names of the tensors whose kind cannot be read.
+    """
     search = _Search(file, progress)
+    return _model_in(saved, search), tuple(search.unread)
+
+
+def _model_in(saved: Any, search: "_Search") -> Tensors:
     if _is_optimizer(saved):
         return {}
     if not isinstance(saved, dict):
         return search.tensors(saved, "")
     branches = {key: value for key, value in saved.items() if not _is_training_state(key)}
     for key in _MODEL_KEYS:
-        if _is_collection(branches.get(key), file) and (model := search.tensors(branches[key], "")):
+        if _is_collection(branches.get(key)) and ((model := search.tensors(branches[key], "")) or search.unread):
             del branches[key]
             # What else looks like a network, such as a target or an average, keeps its key as a prefix.
             others = (search.tensors({name: value}, "") for name, value in branches.items() if _may_be_network(value))
@@ -68,6 +75,7 @@ class _Search:
     def __init__(self, file: Path, progress: Progress) -> None:
         self._file, self._progress = file, progress
         self._visits = self._glances = 0
+        self.unread: dict[str, None] = {}
         self._ancestors: set[int] = set()
         self._arrays: dict[int, StoredTensor] = {}
 
@@ -94,6 +102,8 @@ class _Search:
                 yield name or LONE_TENSOR, value
         elif tensor := tensor_of(value, self._file):
             yield name or LONE_TENSOR, tensor
+        elif is_tensor(value):
+            self.unread[name or LONE_TENSOR] = None
         elif id(value) not in self._ancestors:
             self._ancestors.add(id(value))
             for key, child in _children(value):
@@ -126,8 +136,8 @@ def _text(key: Any) -> str:
     return "/".join(map(str, key)) if isinstance(key, tuple) else str(key)
 
 
-def _is_collection(value: Any, file: Path) -> bool:
-    return isinstance(value, dict | list | Record) and tensor_of(value, file) is None
+def _is_collection(value: Any) -> bool:
+    return isinstance(value, dict | list | Record) and not is_tensor(value)
 
 
 def _is_optimizer(value: Any) -> bool:

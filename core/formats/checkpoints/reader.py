@@ -65,6 +65,7 @@ class CheckpointFolderReader(LooseReader):
         numbered = weights.step is None and _NUMBERED_FOLDER.fullmatch(folder.name)
         named_step = (int(numbered[1]), StepUnit.INDEX) if numbered else (None, None)
         update.checkpoints.append(checkpoint_of(weights, *named_step))
+        update.problems += weights.problems
 
 
 def _checkpoint_around(folder: Folder) -> Folder | None:

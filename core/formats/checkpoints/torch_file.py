@@ -1,5 +1,6 @@
 """What `torch.save` wrote, in its zip and its legacy form, as records."""
 
+import re
 import struct
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -38,6 +39,7 @@ _STORAGE_TYPES = {
     "Untyped": "uint8",
 }
 _MOST_WRAPPERS = 4
+_REBUILDS_A_TENSOR = re.compile(r"_rebuild_.*(tensor|parameter|from_type|wrapper_subclass)")
 
 
 @dataclass(eq=False)
@@ -110,6 +112,8 @@ def tensor_of(value: Any, file: Path) -> StoredTensor | None:
         match value:
             case Record("_rebuild_parameter" | "_rebuild_parameter_with_state", (inner, *_)):
                 value = inner
+            case Record("_rebuild_device_tensor_from_cpu_tensor", (inner, *_)):
+                value = inner
             case Record("_rebuild_from_type_v2", (Global(name), _, tuple(args), *_)):
                 value = Record(name, args)
             case Record("_rebuild_tensor_v3", (storage, offset, shape, strides, _, _, Global(dtype), *_)):
@@ -124,6 +128,11 @@ def tensor_of(value: Any, file: Path) -> StoredTensor | None:
             case _:
                 break
     return None
+
+
+def is_tensor(value: Any) -> bool:
+    """Of any kind, also one that `tensor_of` cannot read."""
+    return isinstance(value, Record) and _REBUILDS_A_TENSOR.match(value.name) is not None
 
 
 def _quantized(tensor: StoredTensor, quantizer: Any) -> StoredTensor:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ...runs import StepUnit
+from ...runs import Problem, StepUnit
 from .tensor import StoredTensor
 
 
@@ -21,6 +21,16 @@ class Weights:
     hparams: Mapping[str, Any] = field(default_factory=dict)
     parts: tuple[str, ...] = ()
     """Where several files of a folder hold weights: what the names of their tensors start with."""
+    unread: tuple[str, ...] = ()
+    """The names of the tensors that are left out, for their kind."""
+
+    @property
+    def problems(self) -> list[Problem]:
+        if not self.unread:
+            return []
+        names = ", ".join(self.unread[:3]) + (f" and {len(self.unread) - 3:,} more" if len(self.unread) > 3 else "")
+        cause = "sparse, nested and meta tensors and tensor subclasses, such as torchao's, cannot be read"
+        return [Problem(self.path, f"{cause}, so it is shown without {names}; save dense copies to see them")]
 
     @property
     def parameters(self) -> int:

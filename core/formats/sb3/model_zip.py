@@ -38,8 +38,8 @@ def read_sb3_settings(archive: Archive) -> dict[str, Any]:
 
 def read_sb3_zip(path: Path, archive: Archive, progress: Progress) -> Weights:
     data = read_sb3_settings(archive)
-    tensors = model_tensors(load_torch(archive.member("policy.pth"), progress), path, progress)
-    return Weights(path, tensors, *stored_step(data), hparams=flatten(_settings(data)))
+    tensors, unread = model_tensors(load_torch(archive.member("policy.pth"), progress), path, progress)
+    return Weights(path, tensors, *stored_step(data), hparams=flatten(_settings(data)), unread=unread)
 
 
 def _settings(saved: dict[str, Any]) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -19,10 +20,6 @@ SLACK_BYTES = 160
 _SHORT_HEADER_ENDS = np.array([int.from_bytes(header_of(length)[4:], "little") for length in range(256)], np.uint64)
 _END_OF_A_LENGTH = re.compile(rb"[^\0]\0{4}")
 _FEW_RECORDS = 16
-
-# Until it has seen a block this large freed, glibc returns a chunk's temporary arrays to the system, and faulting them
-# in again for the next chunk takes as long as the decoding.
-np.empty(8 << 20, np.uint8)
 
 
 @dataclass(frozen=True)
@@ -48,6 +45,7 @@ def is_too_long(chunk: bytes, head: int) -> bool:
 
 
 def scan(chunk: bytes, progress: Progress) -> Scan:
+    _raise_mmap_threshold()
     data = np.empty((len(chunk) + SLACK_BYTES) // 4 * 4, np.uint8)
     data[: len(chunk)], data[len(chunk) :] = np.frombuffer(chunk, np.uint8), 0
     searched = 0 if first_record_bytes(chunk) >= len(chunk) else len(chunk)
@@ -56,6 +54,15 @@ def scan(chunk: bytes, progress: Progress) -> Scan:
         damaged.append(int(heads[failed[0]]))
         heads, lengths = np.delete(heads, failed), np.delete(lengths, failed)
     return Scan(data, heads + HEADER.size, lengths, taken, min(damaged, default=None))
+
+
+@cache
+def _raise_mmap_threshold() -> None:
+    """Until glibc has seen so large a block freed, it returns each chunk's temporary arrays to the system.
+
+    Faulting them in again makes a log in no regular order take half as long again. Other allocators are unaffected.
+    """
+    np.empty(8 << 20, np.uint8)
 
 
 def _short_records(data: Bytes, size: int) -> tuple[Ints, Ints]:

@@ -36,7 +36,7 @@ class TuneTrial(InternalReader):
         super().__init__(options)
         self._results: Results | None = None
         self._params: dict[str, Any] = {}
-        self._noted_iterations: dict[str, int | None] = {}
+        self._noted_iterations: dict[str, int | Problem | None] = {}
 
     @classmethod
     def claims(cls, name: str, folder: Folder) -> bool:
@@ -61,6 +61,7 @@ class TuneTrial(InternalReader):
         yield from self._results.updates(log)
 
         about = InternalUpdate(key.about, labels=self._noted_labels(log.folder))
+        about.problems += [note for note in self._noted_iterations.values() if isinstance(note, Problem)]
         if PARAMS in named:
             self._read_params(named[PARAMS], about)
         about.hparams = hparams_of(self._params | self._results.config)
@@ -84,11 +85,15 @@ class TuneTrial(InternalReader):
             self._params = params if isinstance(params, dict) else {}
 
     def _noted_labels(self, folder: Folder) -> dict[Path, FileLabel]:
-        noted = self._noted_iterations
+        # A damaged note is read again, as it may have been half written.
+        noted = {name: note for name, note in self._noted_iterations.items() if not isinstance(note, Problem)}
+        self._noted_iterations = noted
         for name in folder.subfolders - noted.keys():
             noted[name] = noted_iteration(folder.path / name) if name.startswith("checkpoint_") else None
         return {
-            folder.path / name: FileLabel(step, StepUnit.ITERATION) for name, step in noted.items() if step is not None
+            folder.path / name: FileLabel(step, StepUnit.ITERATION)
+            for name, step in noted.items()
+            if isinstance(step, int)
         }
 
 
@@ -123,6 +128,9 @@ class TuneExperiment(InternalReader):
                 labels = {folder / name: FileLabel(step, StepUnit.ITERATION) for name, step in trial.iterations.items()}
                 error = None if status in (Status.FAILED, None) else ""
                 yield InternalUpdate(RunKey(folder).about, status=status, error=error, labels=labels)
+        if damaged := sum(trial.has_damaged_checkpoint_list for trial in trials):
+            cause = f"the list of checkpoints of {damaged:,} of its trials is damaged; their iterations may be unknown"
+            yield InternalUpdate(self.run_of(file), problems=[Problem(file.path, cause)])
         if unreadable:
             problem = Problem(file.path, f"the state of {unreadable:,} of its trials is damaged; the others' was read")
             yield InternalUpdate(self.run_of(file), problems=[problem])

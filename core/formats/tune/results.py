@@ -1,5 +1,6 @@
 """A trial's `result.json`: an object for each training iteration."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...base.progress import Progress
-from ...runs import Histogram, Restart, Series, StepUnit, Text
+from ...runs import Histogram, Problem, Restart, Series, StepUnit, Text
 from ..internal import FileLabel, InternalUpdate
 from ..reader import File, RunKey
 from ..step_maps import as_steps
@@ -39,7 +40,8 @@ class Results:
         self.config: dict[str, Any] = {}
         """The latest, which a scheduler may have changed."""
         self.done = False
-        self._folder = path.parent
+        self._path, self._folder = path, path.parent
+        self._too_large: set[str] = set()
         self._count = 0
         self._counters = Counters()
         self._tags: dict[str, None] = {}
@@ -79,7 +81,15 @@ class Results:
             update.series.append(Series(tag, steps[cells.rows], cells.values, times, ITERATION, restarts=own))
             update.texts += [Text(tag, int(steps[row]), text, ITERATION) for row, text in cells.texts.items()]
         for step, item in zip(steps.tolist(), results, strict=True):
-            update.histograms += _histograms(item, step)
+            for tag, values in _samples(item):
+                if histogram := _histogram(tag, values, step):
+                    update.histograms.append(histogram)
+                elif tag not in self._too_large:
+                    self._too_large.add(tag)
+                    cause = (
+                        f"{tag} lists a number that is too large, first at iteration {step:,}; such lists are left out"
+                    )
+                    update.problems.append(Problem(self._path, cause))
         update.labels = {
             self._folder / str(name): FileLabel(int(steps[row]), ITERATION) for row, name in checkpoints.items()
         }
@@ -87,18 +97,29 @@ class Results:
             update.step_maps[ITERATION] = step_map
 
 
-def _histograms(result: dict[str, Any], step: int, prefix: str = "") -> Iterator[Histogram]:
+def _samples(result: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, list[float]]]:
     """A list of numbers is a sample, such as the returns of the latest episodes."""
     if _CONTAINERS.isdisjoint(map(type, result.values())):
         return
     for key, value in result.items():
         if type(value) is dict:
-            yield from _histograms(value, step, f"{prefix}{key}/")
+            yield from _samples(value, f"{prefix}{key}/")
         elif type(value) is list and value and _NUMBERS.issuperset(map(type, value)):
-            try:
-                sample = np.array(value, np.float64)
-                with np.errstate(all="ignore"):
-                    counts, edges = np.histogram(sample[np.isfinite(sample)], HISTOGRAM_BINS)
-            except (ValueError, OverflowError, IndexError):  # too large, or too close together, to be put in bins
-                continue
-            yield Histogram(prefix + key, step, edges, counts.astype(np.float64), ITERATION)
+            yield prefix + key, value
+
+
+def _histogram(tag: str, values: list[float], step: int) -> Histogram | None:
+    """None for numbers that no float can hold."""
+    try:
+        sample = np.array(values, np.float64)
+    except OverflowError:
+        return None
+    sample = sample[np.isfinite(sample)]
+    try:
+        with np.errstate(all="ignore"):
+            counts, edges = np.histogram(sample, HISTOGRAM_BINS)
+    except (ValueError, OverflowError, IndexError):  # too far apart, or too close together, for so many bins
+        low, high = float(sample.min()), float(sample.max())
+        ends = (low, high) if low < high else sorted([low, math.nextafter(low, 0)])
+        counts, edges = np.array([len(sample)]), np.array(ends)
+    return Histogram(tag, step, edges, counts.astype(np.float64), ITERATION)

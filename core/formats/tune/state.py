@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from ...base.errors import UnreadableError
+from ...base.errors import UnreadableError, cause_of
 from ...base.progress import Progress
+from ...runs import Problem
 from ..configs.parsing import parse_json, read_config
 from ..pickles.loading import load_pickle, read_pickle
 
@@ -20,6 +21,7 @@ class TrialState:
     status: str
     iterations: dict[str, int] = field(default_factory=dict)
     """By the name of the checkpoint's folder."""
+    has_damaged_checkpoint_list: bool = False
 
 
 def read_experiment_state(path: Path, progress: Progress) -> tuple[list[TrialState], int]:
@@ -37,13 +39,15 @@ def read_experiment_state(path: Path, progress: Progress) -> tuple[list[TrialSta
     return trials, len(entries) - len(trials)
 
 
-def noted_iteration(checkpoint: Path) -> int | None:
+def noted_iteration(checkpoint: Path) -> int | Problem | None:
     """Up to Ray 2.6, a checkpoint's folder holds a note of its own."""
     for note in checkpoint.glob("*.tune_metadata"):
-        with suppress(UnreadableError, OSError):
+        try:
             match read_pickle(note):
                 case {"iteration": int(iteration)}:
                     return iteration
+        except (UnreadableError, OSError) as error:
+            return Problem(note, f"{cause_of(error, note)}; the checkpoint's iteration was not taken from it")
     return None
 
 
@@ -54,8 +58,10 @@ def _trial_state(entry: Any, progress: Progress) -> TrialState:
     state = TrialState(_last_part(fields.get("relative_logdir") or fields.get("logdir") or ""), str(fields["status"]))
     match fields.get("checkpoint_manager"):
         case {"value": str(pickled)}:
-            with suppress(UnreadableError, ValueError):  # without it, checkpoints keep their numbers
+            try:
                 state.iterations = dict(_checkpoint_iterations(load_pickle(bytes.fromhex(pickled), progress=progress)))
+            except (UnreadableError, ValueError):
+                state.has_damaged_checkpoint_list = True
     return state
 
 

@@ -27,7 +27,7 @@ WRITER = """
     import sys, wandb
     from stable_baselines3 import PPO
     from tensorboard.compat.proto.summary_pb2 import Summary
-from torch.utils.tensorboard import SummaryWriter
+    from torch.utils.tensorboard import SummaryWriter
     from wandb.integration.sb3 import WandbCallback
 
     settings = wandb.Settings(x_disable_stats=True, x_disable_meta=True, disable_git=True, silent=True)

@@ -32,9 +32,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--sample", action="store_true", help="sample the actions, instead of taking the likeliest")
     parser.add_argument(
         "--normalizer",
-        type=existing_path,
         metavar="FILE.pkl",
-        help="a Stable-Baselines3 model's saved VecNormalize; with any but its own, the episodes are labelled inexact",
+        help="a Stable-Baselines3 model's saved VecNormalize, or none if it had none; "
+        "with any but its own, the episodes are labelled inexact",
     )
     parser.add_argument(
         "--inexact",
@@ -54,7 +54,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.wrappers:
         policy = policy.with_wrappers(arguments.wrappers, typed=True)
     if arguments.normalizer:
-        policy = policy.with_normalizer(arguments.normalizer)
+        policy = policy.with_typed_normalizer(arguments.normalizer)
     if arguments.trust:
         policy = policy.trusted()
     if arguments.inexact:

@@ -85,7 +85,7 @@ class Agent(ABC):
         return env
 
     def episode(self, env: Env, seed: int, details: dict[str, Any], **how: Any) -> LiveEpisode:
-        saved = self.saved
+        saved, warnings = self.saved, self.warnings
         about = {
             "gamma": self.gamma,
             "values_are_scaled": self.values_are_scaled,
@@ -94,9 +94,16 @@ class Agent(ABC):
             "normalizer": str(saved.normalizer_file) if saved.normalizer_file else None,
             "wrappers": list(map(str, saved.wrappers)) if saved.has_other_wrappers else None,
             "inexact": bool(self.departures),
-            "warnings": self.warnings,
+            "warnings": warnings,
         }
-        return self._episode(env, seed, max_steps=self.max_episode_steps, details=about | details, **how)
+        return self._episode(
+            env,
+            seed,
+            max_steps=self.max_episode_steps,
+            details=about | details,
+            on_render_failure=lambda error: warnings.append(_render_warning(env, error)),
+            **how,
+        )
 
     def slopes(self, observation: Any, memory: Any) -> Slopes:
         loader = type(self.saved.loader).__name__
@@ -153,3 +160,9 @@ class Agent(ABC):
     def _as_seen(self, observation_space: spaces.Space[Any]) -> spaces.Space[Any]:
         """An environment's space as the policy would have been given it in training."""
         return observation_space
+
+
+def _render_warning(env: Env, error: Exception) -> str:
+    warning = f"The episode shows the observation, because the environment could not render: {describe(error)}."
+    hint = " Without a display, MuJoCo needs MUJOCO_GL=egl, or MUJOCO_GL=osmesa where there is no GPU."
+    return warning + hint if hasattr(env.unwrapped, "mujoco_renderer") else warning

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ..base.errors import InputError, UnreadableError
 from ..envs.making import Env
 from ..envs.nested import from_leaves, misfit, to_leaves
-from ..envs.normalizing import with_true_rewards
+from ..envs.true_episodes import with_true_rewards
 from ..formats.checkpoints.opening import open_weights
 from ..training.algorithms.policy import Decision
 from .agent import Agent

@@ -14,6 +14,9 @@ from ..training.jobs.trust import Consent, outside_code
 from .departures import Departure, refusal_of
 from .wrappers import Wrapper, parse_wrappers
 
+NO_NORMALIZER = "none"
+"""What the user gives in place of a file, for a model that was trained without one."""
+
 
 class AgentMaker(Protocol):
     """The part of a `PolicyLoader` that is needed here. It and `Agent` both build on this module."""
@@ -140,6 +143,13 @@ class SavedPolicy:
             raise InputError(f"the normaliser {file} does not exist")
         return replace(self, normalizer=self.normalizer and self.normalizer.given(file and file.resolve()))
 
+    def with_typed_normalizer(self, text: str) -> Self:
+        """As the user names it.
+
+        :param text: A path, or `NO_NORMALIZER`.
+        """
+        return self.with_normalizer(None if text == NO_NORMALIZER else Path(text).expanduser())
+
     def inexact(self) -> Self:
         return replace(self, allows_inexact=True)
 
@@ -153,9 +163,12 @@ class SavedPolicy:
             return policy
         if self.normalizer and (normalizer is None or Path(str(normalizer)).is_file()):
             again = policy.with_normalizer(None if normalizer is None else Path(str(normalizer)))
+            departure = again.normalizer and again.normalizer.departure
             # A training that goes on overwrites its normaliser, and that is nobody's choice.
-            was_overwritten = details.get("inexact") is False and again.normalizer and again.normalizer.departure
-            policy = policy if was_overwritten else again
+            was_overwritten = details.get("inexact") is False and departure
+            # Nor is playing on in doubt the same as saying that it had none.
+            was_in_doubt = details.get("inexact") and normalizer is None and not departure
+            policy = policy if was_overwritten or was_in_doubt else again
         return policy.inexact() if details.get("inexact") else policy
 
     def without_env(self) -> Self:

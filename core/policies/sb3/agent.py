@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
 from dataclasses import replace
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -18,8 +17,9 @@ from stable_baselines3.common.vec_env import VecEnvWrapper, VecNormalize, VecTra
 from torch import Tensor
 
 from ...base.errors import InputError
+from ...envs.limits import LONGEST_EPISODE
 from ...envs.making import Env
-from ...envs.normalizing import RewardTap, with_true_rewards
+from ...envs.true_episodes import RewardTap, with_true_rewards
 from ...envs.vector import SEED_LIMIT
 from ...runs.signals import EpisodeSignals
 from ...training.algorithms.playing import LiveEpisode
@@ -28,11 +28,9 @@ from ..departures import Departure
 from ..differentiable_agent import DifferentiableAgent, Outputs, preference
 from ..saved_policy import SavedPolicy
 from ..wrappers import Wrapper
+from .environment_evidence import EnvironmentEvidence
 from .files import VecNormalizeFile
 from .loading import SavedNormalizer, load_sb3_policy
-from .normalizers import lost_normalizer
-from .state import ModelState
-from .transitions import is_no_transition
 from .vec_wrappers import VecWrapped, WholeGame
 
 _MASKS = "action_masks"
@@ -57,7 +55,7 @@ class Sb3Agent(DifferentiableAgent):
         self.gamma = self._settings.get("gamma", 0.99)
         chosen = saved.normalizer
         assert isinstance(chosen, VecNormalizeFile)
-        file, self._may_lack_normalizer = chosen.file, chosen.choice.is_unsure
+        file, self._choice = chosen.file, chosen.choice
         self._normalizer = SavedNormalizer(file, self.observation_space) if file else None
         if file and not chosen.departure and chosen.given(file).departure:
             raise InputError(f"{file} or {saved.checkpoint.name} has just been overwritten: ask again")
@@ -95,18 +93,25 @@ class Sb3Agent(DifferentiableAgent):
             yield observation
 
     def make_env(self) -> Env:
-        if self._may_lack_normalizer:
-            self._check_needs_no_normalizer()
+        env = super().make_env()
+        act = None if self._takes_masks else self._trial_action
+        try:
+            evidence = EnvironmentEvidence(
+                self.saved, env, act, lambda steps: self._episode(env, 0, max_steps=steps).play()
+            )
+            set_random_seed(0)
+            self._depart(evidence.departures(self._choice, self.observation_space))
+        except BaseException:
+            env.close()
+            raise
+        if not evidence.has_stepped:
+            return env
+        env.close()  # not every environment forgets all at a reset
         return super().make_env()
 
-    def _check_needs_no_normalizer(self) -> None:
-        seen, raw = ModelState.read(self.saved.checkpoint).last_observations()
-        if any(part.dtype == np.float32 for part in seen.values()):
-            set_random_seed(0)
-            # In an environment of its own, since not every one forgets all at a reset.
-            with closing(super().make_env()) as env:
-                if is_no_transition(env, lambda observation: self._policy.predict(observation)[0][()], raw, seen):
-                    self._depart([lost_normalizer(self.saved.checkpoint)])
+    def _trial_action(self, observation: Any) -> Any:
+        # As late in an episode, where a frame stack is full.
+        return self._policy.predict(self._normalized(observation, LONGEST_EPISODE))[0][()]
 
     def _episode(self, env: Env, seed: int, **how: Any) -> LiveEpisode:
         set_random_seed(seed % 2**32)  # wrappers such as the Zoo's draw from the process-wide generators

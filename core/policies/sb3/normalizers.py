@@ -14,14 +14,14 @@ from numpy.typing import NDArray
 
 from ...base.errors import InputError
 from ..departures import Departure
-from .state import Batch, ModelState, Statistics, distance
+from .pairing import checkpoint_of, is_left_over, is_one_step_on, verified
+from .state import Batch, ModelState, Statistics, angles, distance
 
-TOLERANCE = 1e-5
 _NAMED = re.compile(r"vec_?norm|normali[sz]", re.IGNORECASE)
-_OF_A_CHECKPOINT = re.compile(r"(.*)_vecnormalize(_[0-9]+_steps)\.pkl")
 _HEAD_BYTES = 200
 _MOST_SIBLINGS = 10
 _WITHOUT = "it plays without the VecNormalize that it was trained with"
+_PERHAPS_WITHOUT = "it plays without VecNormalize, though it may have been trained with one"
 _CURE = "Give its own with --normalizer (CheckpointCallback saves them with save_vecnormalize=True)"
 
 
@@ -29,7 +29,9 @@ class NormalizerChoice(NamedTuple):
     file: Path | None
     departure: Departure | None = None
     is_unsure: bool = False
-    """Whether only its environment can tell that it needs none."""
+    """Whether only its environment can tell that it needs none, or that this one is its own."""
+    is_given: bool = False
+    """Whether the user has said that it needs none, which settles a doubt."""
 
 
 @dataclass(frozen=True)
@@ -46,14 +48,12 @@ class Normalizers:
         if self._was_normalized is False:
             return NormalizerChoice(self._of_rewards())
         if self._namesake and self._is_own(self._namesake):
-            return NormalizerChoice(self._namesake.file)
+            return self._own_choice(self._namesake)
         if own := next(filter(self._is_own, self._found), None):
-            return NormalizerChoice(own.file)
+            return self._own_choice(own)
         if not (self._was_normalized or self._seems_normalized()):
             if lacking := " and ".join(self.model.lacking_evidence):
-                label = "it plays without VecNormalize, and its zip does not tell whether it was trained so"
-                cause = f"lacks {lacking}, and so does not tell whether it was trained with VecNormalize"
-                return NormalizerChoice(None, Departure(label, f"{self.model.file.name} {cause}. {_CURE}"))
+                return NormalizerChoice(None, doubtful_normalizer(self.model.file, f"it lacks {lacking}"))
             return NormalizerChoice(None, is_unsure=self.model.is_off_policy)
         of_this_training = [each for each in self._found if not self._is_of_another_training(each)]
         step, name = self.model.step or 0, self.model.file.name
@@ -71,14 +71,22 @@ class Normalizers:
         """One that the user has chosen, or their choice of none."""
         if file is None:
             best = self.best()
+            if not best.file and (not best.departure or best.departure.label == _PERHAPS_WITHOUT):
+                return best._replace(departure=None, is_given=True)
             needs_one = Statistics.read(best.file).moments if best.file else best.departure
             return NormalizerChoice(None, Departure(_WITHOUT)) if needs_one else best
         saved = Statistics.read(file)
         if self._was_normalized is False:
             label = f"it plays with the VecNormalize in {file.name}, but was trained with raw observations"
             return NormalizerChoice(file, Departure(label) if saved.moments else None)
-        is_exact = self._is_own(saved, is_given=True) or self.best() == NormalizerChoice(file)
+        is_exact = self._is_own(saved, is_given=True) or self.best()[:2] == (file, None)
         return NormalizerChoice(file, None if is_exact else Departure(self._label(saved)))
+
+    def _own_choice(self, saved: Statistics) -> NormalizerChoice:
+        is_unsure = (
+            not self.model.is_off_policy and not verified(self.model, saved) and is_one_step_on(self.model, saved)
+        )
+        return NormalizerChoice(saved.file, is_unsure=is_unsure)
 
     def _of_rewards(self) -> Path | None:
         """One that leaves observations alone still tells the scale of the values."""
@@ -100,11 +108,13 @@ class Normalizers:
 
     def _is_own(self, saved: Statistics, is_given: bool = False) -> bool:
         model = self.model
-        is_named_so = _checkpoint_of(saved.file).name == model.file.name
+        is_named_so = checkpoint_of(saved.file).name == model.file.name
+        if is_left_over(model, saved):
+            return False
         # Only an off-policy model can be verified when a callback has saved it.
         if is_named_so and not model.is_off_policy and saved.file.parent == model.file.parent:
             return True
-        if (verdict := _verified(model, saved)) is not None:
+        if (verdict := verified(model, saved)) is not None:
             return verdict
         # ARS's workers count no steps in it, so there it can only be the last one saved.
         is_last = model.is_ars and saved.step is None and (model.progress or 0) >= 1
@@ -114,8 +124,10 @@ class Normalizers:
         return is_given or model.file.stem in saved.file.stem or not any(rivals)
 
     def _is_of_another_training(self, saved: Statistics) -> bool:
-        namesake = _checkpoint_of(saved.file)
-        owners = [other for other in self._others if other.file == namesake or _verified(other, saved)]
+        if is_left_over(self.model, saved):
+            return True
+        namesake = checkpoint_of(saved.file)
+        owners = [other for other in self._others if other.file == namesake or verified(other, saved)]
         return bool(owners) and all(owner.training != self.model.training for owner in owners)
 
     @cached_property
@@ -123,6 +135,8 @@ class Normalizers:
         """Whether its observations were, as far as the zip and the run's settings tell."""
         seen, raw = self.model.last_observations()
         if seen and all(part.dtype.kind != "f" for part in seen.values()):
+            return False
+        if not seen and raw and all(_cannot_be_normalized(key, part, self.model) for key, part in raw.items()):
             return False
         if self.model.is_off_policy:
             told = _was_normalized_off_policy(self.model, seen, raw) if seen and raw else None
@@ -192,24 +206,24 @@ def lost_normalizer(model: Path) -> Departure:
     return Departure(_WITHOUT, f"{model.name} {cause}. {_CURE}")
 
 
-def _checkpoint_of(normalizer: Path) -> Path:
-    """The zip that `CheckpointCallback` would have saved with it."""
-    return normalizer.with_name(_OF_A_CHECKPOINT.sub(r"\1\2.zip", normalizer.name))
+def doubtful_normalizer(model: Path, cause: str) -> Departure:
+    refusal = f"{model.name} does not tell whether it was trained with VecNormalize, since {cause}"
+    return Departure(
+        _PERHAPS_WITHOUT, f"{refusal}. Give its own with --normalizer FILE, or say that it had none (--normalizer none)"
+    )
 
 
-def _verified(model: ModelState, saved: Statistics) -> bool | None:
-    """Whether the statistics turn the last raw observation into the one that the model saw. None if that is lost."""
-    seen, raw = model.last_observations()
-    if not model.is_off_policy:
-        raw = saved.last_raw
-    if not (seen and raw) or model.is_ars:
-        return None
-    if min(distance(each.normalized(raw), seen) for each in (saved, saved.a_step_earlier())) <= TOLERANCE:
-        return True
-    if model.is_off_policy and model.is_between_steps:
-        return False
-    # A frozen one has the last observation of an evaluation.
-    return False if (model.is_off_policy or model.is_between_steps) and not saved.is_frozen else None
+def foreign_normalizer(model: Path, normalizer: Path) -> Departure:
+    cause = f"{normalizer.name} is of another training than {model.name}: no step joins their last observations"
+    return Departure(
+        f"it plays with the VecNormalize statistics of another training ({normalizer.name})", f"{cause}. {_CURE}"
+    )
+
+
+def _cannot_be_normalized(key: str, raw: NDArray[Any], model: ModelState) -> bool:
+    """A normalised image would have a space of floats."""
+    bounds = model.observation_bounds().get(key)
+    return bounds is None or (raw.ndim == 4 and np.asarray(bounds[0]).dtype == np.uint8)
 
 
 def _was_normalized_off_policy(model: ModelState, seen: Batch, raw: Batch) -> bool | None:
@@ -225,17 +239,8 @@ def _was_normalized_off_policy(model: ModelState, seen: Batch, raw: Batch) -> bo
             is_within = [((bounds[key][0] <= each) & (each <= bounds[key][1])).all() for each in (before, after)]
             if is_within == [True, False]:
                 return True
-        if angles := _angles(before):
-            if not angles & _angles(after):
+        if on_circle := angles(before):
+            if not on_circle & angles(after):
                 return True
             verdict = False if len(seen) == 1 else None
     return verdict
-
-
-def _angles(batch: NDArray[Any]) -> set[int]:
-    """Where two neighbouring numbers are a cosine and a sine. Normalising takes them off the unit circle."""
-    if batch.ndim != 2 or batch.dtype.kind != "f":
-        return set()
-    first, second = batch[:, :-1].astype(float), batch[:, 1:].astype(float)
-    on_circle = (abs(first**2 + second**2 - 1) < 5e-7) & (first * second != 0)
-    return set(np.flatnonzero(on_circle.all(axis=0)).tolist())

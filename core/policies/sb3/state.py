@@ -2,7 +2,7 @@
 
 import base64
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -45,9 +45,27 @@ class ModelState:
 
     @property
     def lacking_evidence(self) -> list[str]:
-        """The private attributes that tell of a normaliser, where `save(exclude=…)` or a new version omits them."""
-        needed = ("_last_original_obs", "_last_obs") if self.is_off_policy else ("_last_original_obs",)
-        return [key for key in needed if key not in self.settings]
+        """The private attributes that tell of a normaliser, where they are gone.
+
+        `save(exclude=…)` or a new version may omit them, and `load(env=…)` clears `_last_obs`.
+        """
+        if self.is_off_policy and self.step:
+            return [key for key in ("_last_original_obs", "_last_obs") if self.settings.get(key) is None]
+        return [] if "_last_original_obs" in self.settings or self.is_off_policy else ["_last_original_obs"]
+
+    @property
+    def started_at(self) -> float | None:
+        """Of its call to `learn`, in Unix seconds. Later versions count nanoseconds."""
+        start = self.training
+        return (start / 1e9 if start > 1e12 else start) if isinstance(start, int | float) else None
+
+    def episode_lengths(self) -> list[int]:
+        """Of its last hundred episodes, where a `Monitor` counted them."""
+        saved = self._unpickled("ep_info_buffer")
+        lengths = (
+            each.get("l") for each in (saved.appended if isinstance(saved, Record) else ()) if isinstance(each, dict)
+        )
+        return [int(length) for length in lengths if isinstance(length, int | np.integer)]
 
     @property
     def step(self) -> int | None:
@@ -150,6 +168,18 @@ class Statistics:
         }
         return replace(self, moments=moments)
 
+    def unnormalized(self, seen: Batch) -> Batch:
+        """The newest frames of the parts that it normalises. Empty where they have other shapes, or were clipped."""
+        raw = {}
+        for key, each in self.moments.items():
+            if key not in seen or seen[key].ndim != each.mean.ndim + 1:
+                return {}
+            frames = seen[key][(slice(None), *(slice(-size, None) for size in each.mean.shape))]
+            if not _fits(frames, each) or (abs(frames) >= self.clip).any():
+                return {}
+            raw[key] = frames * np.sqrt(abs(each.var) + self.epsilon) + each.mean
+        return raw
+
     def normalized(self, raw: Batch) -> Batch:
         """The parts that it normalises, or all where it normalises none. Empty where they have other shapes."""
         if not self.moments:
@@ -172,6 +202,20 @@ def distance(frames: Batch, seen: Batch) -> float:
         newest = stack[tuple(slice(-size, None) for size in frame.shape)]
         gaps.append(abs(newest.astype(float) - frame).max() if newest.shape == frame.shape else np.inf)
     return float(np.max(gaps)) if gaps else np.inf
+
+
+def angles(batch: NDArray[Any]) -> set[int]:
+    """Where two neighbouring numbers are a cosine and a sine. Normalising takes them off the unit circle."""
+    if batch.ndim != 2 or batch.dtype.kind != "f":
+        return set()
+    first, second = batch[:, :-1].astype(float), batch[:, 1:].astype(float)
+    on_circle = (abs(first**2 + second**2 - 1) < 5e-7) & (first * second != 0)
+    return set(np.flatnonzero(on_circle.all(axis=0)).tolist())
+
+
+def leave_circle(batch: NDArray[Any], places: Iterable[int]) -> bool:
+    """Whether all of the cosines and sines at these places are clearly none."""
+    return all(abs(batch[:, place] ** 2 + batch[:, place + 1] ** 2 - 1).max() > 1e-3 for place in places)
 
 
 def _fits(batch: NDArray[Any], moments: Moments) -> bool:

@@ -10,7 +10,7 @@ from stable_baselines3.common.env_util import is_wrapped, unwrap_wrapper
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 
 from ...envs.making import Env
-from ...envs.normalizing import RewardTap
+from ...envs.true_episodes import RewardTap
 
 
 class VecWrapped(gym.Wrapper[Any, Any, Any, Any]):

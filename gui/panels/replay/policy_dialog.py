@@ -26,7 +26,7 @@ from ....core.base.progress import Progress
 from ....core.episodes.step_labels import place_text, step_text
 from ....core.policies.departures import PLAY_ANYWAY, refusal_of
 from ....core.policies.registry import playable_checkpoints, saved_policy
-from ....core.policies.saved_policy import SavedPolicy
+from ....core.policies.saved_policy import NO_NORMALIZER, SavedPolicy
 from ....core.runs import Checkpoint, Run
 from ...shell.context import Shell
 from ...shell.jobs import Lane
@@ -193,7 +193,7 @@ class PolicyDialog(Dialog):
             elif run.id in before.wrappers and not (policy.wrappers or recorded):
                 policy = policy.with_wrappers([before.wrappers[run.id]], typed=True)
             if normalizer and policy.normalizer:
-                policy = policy.with_normalizer(Path(normalizer).expanduser())
+                policy = policy.with_typed_normalizer(normalizer)
             policy = policy.inexact() if inexact else policy
             return policy if plays else policy.without_env()
 
@@ -228,7 +228,7 @@ class PolicyDialog(Dialog):
             self.wrappers.setText(wrappers.pop() if len(wrappers) == 1 else "")
         self.form.setRowVisible(self.normalizer, first.normalizer is not None and len(survey.policies) == 1)
         if first.normalizer:
-            self.normalizer.setPlaceholderText(f"The path of {first.normalizer.title}")
+            self.normalizer.setPlaceholderText(f"The path of {first.normalizer.title}, or {NO_NORMALIZER}")
         if not self.normalizer.isModified():
             self.normalizer.setText(str((not survey.refusal and first.normalizer_file) or ""))
         warnings = list(dict.fromkeys(warning for policy in survey.policies for warning in policy.warnings))

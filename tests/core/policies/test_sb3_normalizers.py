@@ -183,7 +183,7 @@ def test_a_zip_without_the_private_attribute_is_not_taken_to_have_had_no_normali
     env = VecNormalize(make_vec_env(ENVS[algorithm]))
     model = small(algorithm, env, **BRIEF if algorithm is PPO else {"buffer_size": 100}).learn(16)
     model.save(tmp_path / "m.zip", exclude=["_last_original_obs"])
-    with pytest.raises(InputError, match=r"m\.zip lacks _last_original_obs.*--normalizer.*--inexact"):
+    with pytest.raises(InputError, match=r"m\.zip does not tell.*lacks _last_original_obs.*--normalizer.*--inexact"):
         roll_out(saved_policy(tmp_path / "m.zip", env=ENVS[algorithm]).trusted())
     env.save(tmp_path / "stats.pkl")
     assert found(tmp_path / "m.zip") == ("stats.pkl", True)

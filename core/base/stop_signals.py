@@ -1,22 +1,36 @@
 """The signals that ask a program to end, and which of them mean "do not wait"."""
 
 import os
+import re
 import signal
 import sys
 import time
 from contextlib import suppress
+from pathlib import Path
 from typing import NoReturn
 
 from .crashes import stop_recording_crashes
 
 HANG_UP: tuple[int, ...] = (signal.SIGHUP,) if sys.platform != "win32" else ()
 STOP_SIGNALS: tuple[int, ...] = (signal.SIGINT, signal.SIGTERM, *HANG_UP)
+WARNINGS: tuple[int, ...] = (signal.SIGUSR1, signal.SIGUSR2) if sys.platform != "win32" else ()
+"""What a scheduler such as Slurm sends ahead of a time limit. They end a program that does not handle them."""
 REPEAT_WITHIN_S = 2.0
 
 
 def obeyed_signals() -> list[int]:
-    """Without those that the program was started to ignore, as by nohup."""
-    return [number for number in STOP_SIGNALS if signal.getsignal(number) not in (None, signal.SIG_IGN)]
+    """Without those that the program was started to ignore, as by nohup, or the warnings that it handles itself."""
+    stops = [number for number in STOP_SIGNALS if signal.getsignal(number) not in (None, signal.SIG_IGN)]
+    return stops + [number for number in WARNINGS if _is_unhandled(number)]
+
+
+def _is_unhandled(number: int) -> bool:
+    """Python does not know of native handlers, such as that of `faulthandler.register`, but Linux does."""
+    caught = 0
+    with suppress(OSError):
+        if found := re.search(rb"^SigCgt:\s*([0-9a-f]+)", Path("/proc/self/status").read_bytes(), re.MULTILINE):
+            caught = int(found[1], 16)
+    return signal.getsignal(number) is signal.SIG_DFL and not caught >> (number - 1) & 1
 
 
 class StopRequests:

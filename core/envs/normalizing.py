@@ -1,67 +1,18 @@
-"""Gymnasium's wrappers that rescale rewards and observations within an environment, and the state that they keep."""
+"""The state of Gymnasium's wrappers that normalise rewards and observations within an environment."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, SupportsFloat
+from typing import Any
 
-import gymnasium as gym
 import numpy as np
-from gymnasium.wrappers import ClipReward, NormalizeObservation, NormalizeReward
+from gymnasium.wrappers import NormalizeObservation, NormalizeReward
 
 from ..base.errors import InputError
 from .making import Env, layers_of
+from .true_episodes import RewardTap as RewardTap
+from .true_episodes import with_true_rewards as with_true_rewards
 
 Moments = dict[str, Any]
 """The `mean`, `var` and `count` of one running normaliser."""
-
-Step = tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]
-
-
-class RewardTap(gym.Wrapper[Any, Any, Any, Any]):
-    """Lies beneath the wrappers that normalise or clip rewards, and adds up what passes."""
-
-    _total = 0.0
-
-    def step(self, action: Any) -> Step:
-        outcome = self.env.step(action)
-        self._total += np.asarray(outcome[1], np.float64).item()
-        return outcome
-
-    def take(self) -> float:
-        """Of all steps since the last call, as a wrapper further out may take several for one."""
-        total, self._total = self._total, 0.0
-        return total
-
-
-def tap_rewards(env: Env) -> RewardTap | None:
-    """Puts a tap into the environment's chain of wrappers, if any of them rescales rewards."""
-    scalers = _reward_scalers(env)
-    if not scalers:
-        return None
-    tap = scalers[-1].env
-    if not isinstance(tap, RewardTap):
-        tap = scalers[-1].env = RewardTap(tap)
-    return tap
-
-
-def scales_rewards(env: Env) -> bool:
-    return bool(_reward_scalers(env))
-
-
-def with_true_rewards(env: Env) -> Env:
-    """For scoring: it pays what the task pays, not what a learner is given."""
-    tap = tap_rewards(env)
-    return _TrueRewards(env, tap) if tap else env
-
-
-class _TrueRewards(gym.Wrapper[Any, Any, Any, Any]):
-    def __init__(self, env: Env, tap: RewardTap) -> None:
-        super().__init__(env)
-        self._tap = tap
-
-    def step(self, action: Any) -> Step:
-        self._tap.take()  # of the steps that a reset took
-        observation, _, terminated, truncated, info = self.env.step(action)
-        return observation, self._tap.take(), terminated, truncated, info
 
 
 class WrapperStatistics:
@@ -122,16 +73,6 @@ def pooled(copies: Sequence[Moments]) -> Moments:
     variance = np.average(variances + (means - mean) ** 2, axis=0, weights=counts)
     dtype = first["mean"].dtype
     return {"mean": np.array(mean, dtype), "var": np.array(variance, dtype), "count": sum(counts)}
-
-
-def _reward_scalers(env: Env) -> list[gym.Wrapper[Any, Any, Any, Any]]:
-    """Outermost first. `ClipRewardEnv` is Stable-Baselines3's and CleanRL's, for Atari."""
-    wrappers = [layer for layer in layers_of(env) if isinstance(layer, gym.Wrapper)]
-    return [
-        wrapper
-        for wrapper in wrappers
-        if isinstance(wrapper, NormalizeReward | ClipReward) or type(wrapper).__name__ == "ClipRewardEnv"
-    ]
 
 
 def _moments(running: Any) -> Moments:

@@ -11,6 +11,8 @@ import gymnasium as gym
 _lock = threading.RLock()
 _drawing: WeakSet[gym.Env[Any, Any]] = WeakSet()
 _waiting_to_close: list[gym.Env[Any, Any]] = []
+_mujoco_failures: list[Exception] = []
+"""Once MuJoCo has failed to load OpenGL, a second try aborts the process, whichever environment makes it."""
 
 
 def keep_sdl_headless() -> None:
@@ -26,7 +28,15 @@ class GuardedRendering(gym.Wrapper[Any, Any, Any, Any]):
     def render(self) -> Any:
         with _lock:
             _drawing.add(self)
-            return self.env.render()
+            renderer = getattr(self.unwrapped, "mujoco_renderer", None)
+            if renderer and _mujoco_failures:
+                raise _mujoco_failures[0].with_traceback(None)
+            try:
+                return self.env.render()
+            except Exception as error:
+                if renderer and isinstance(error, sys.modules["mujoco"].FatalError) and renderer.viewer is None:
+                    _mujoco_failures.append(error)
+                raise
 
     def close(self) -> None:
         with _lock:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from copy import deepcopy
 from dataclasses import dataclass
-from itertools import cycle
+from itertools import cycle, pairwise
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -16,21 +16,33 @@ from numpy.typing import NDArray
 
 from ..base.errors import InputError
 from ..recording.counters import EpisodeCounters
+from .action_bounds import bounded_action_space
+from .frame_skips import watch_inner_steps
 from .making import Env
 from .nested import misfit, same_leaves, stacked, to_leaves, value_at
-from .normalizing import Moments, WrapperStatistics, pooled, tap_rewards
+from .normalizing import Moments, WrapperStatistics, pooled
+from .true_episodes import end_game, tap_rewards
 
 SEED_LIMIT = 2**31
 
 
-@dataclass(frozen=True)
-class EndedEpisode:
-    env_index: int
+class EpisodeOutcome(NamedTuple):
+    """Of the task's own episode."""
+
     episode_return: float
     length: int
     terminated: bool
     counters: dict[str, float]
+
+
+@dataclass(frozen=True)
+class EndedEpisode:
+    """As the learner sees it: under `EpisodicLifeEnv`, one life."""
+
+    env_index: int
     last_observation: Any
+    outcome: EpisodeOutcome | None
+    """None where the task's own episode goes on."""
 
 
 class VectorStep(NamedTuple):
@@ -49,21 +61,33 @@ class _Tracked(gym.Wrapper[Any, Any, Any, Any]):
         super().__init__(env)
         self._index, self._next_seed, self._on_end = index, next_seed, on_end
         self.statistics, self._tap = WrapperStatistics(env), tap_rewards(env)
+        self._inner_steps, self._counters = watch_inner_steps(env), EpisodeCounters()
+        self._earlier_lives: list[dict[str, Any]] = []
+        """The learner's ended episodes within the task's present one."""
         self.last_ended: tuple[int, list[Any], float, Any, Any] | None = None
         """The arguments of `episode_state`."""
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        info = self._begin_life(seed)
+        if self._tap:
+            self._tap.take_ended()
+        self._begin_game(info)
+        return self.observation, {}
+
+    def _begin_life(self, seed: int | None) -> dict[str, Any]:
         self._seed = self._next_seed() if seed is None else seed
         self._actions: list[Any] = []
-        self._return = self._true_return = 0.0
-        """As the learner is paid, and as the task pays."""
+        self._return = 0.0
+        """As the learner is paid."""
         self._first_statistics = self.statistics.state() if self.statistics else None
-        self._counters = EpisodeCounters()
-        self.observation, info = self._checked_start(self.env.reset(seed=self._seed, options=options))
+        self.observation, info = self._checked_start(self.env.reset(seed=self._seed))
+        if self._inner_steps:
+            self._inner_steps.take()
+        return info
+
+    def _begin_game(self, info: dict[str, Any]) -> None:
+        self._true_return, self._length, self._earlier_lives = 0.0, 0, []
         self._counters.begin(info)
-        if self._tap:
-            self._tap.take()  # of the steps that the reset took
-        return self.observation, {}
 
     def _checked_start(self, start: Any) -> tuple[Any, dict[str, Any]]:
         if not (isinstance(start, tuple) and len(start) == 2 and isinstance(start[1], Mapping)):
@@ -76,24 +100,41 @@ class _Tracked(gym.Wrapper[Any, Any, Any, Any]):
         """Begins the next episode where this one ends."""
         reward, terminated, truncated = self._advance(action)
         if terminated or truncated:
-            last, counters = deepcopy(self.observation), self._counters.finish()
-            self._on_end(EndedEpisode(self._index, self._true_return, len(self._actions), terminated, counters, last))
-            self.last_ended = self._seed, self._actions, self._return, last, self._first_statistics
-            self.reset()
+            last = deepcopy(self.observation)
+            life = self._seed, self._actions, self._return, last, self._first_statistics
+            # Before the reset, which may change a Monitor.
+            counters = self._counters.row()
+            info = self._begin_life(None)
+            rest = self._tap.take_ended() if self._tap else 0.0
+            if not self._earlier_lives:  # a later life does not follow from its seed
+                self.last_ended = life
+            outcome = None
+            if rest is None:
+                self._earlier_lives.append(self.episode_state(*life))
+            else:
+                outcome = EpisodeOutcome(self._true_return + rest, self._length, terminated, counters)
+                self._begin_game(info)
+            self._on_end(EndedEpisode(self._index, last, outcome))
         return reward, terminated, truncated
 
     def _advance(self, action: Any) -> tuple[float, bool, bool]:
         self._actions.append(action if isinstance(action, np.generic) else deepcopy(action))
         self.observation, reward, terminated, truncated, info = self.env.step(action)
         reward = reward.item() if isinstance(reward, np.ndarray) else float(reward)
+        true_reward = self._tap.take() if self._tap else reward
         self._return += reward
-        self._true_return += self._tap.take() if self._tap else reward
-        self._counters.observe(info)
+        self._true_return += true_reward
+        self._length += 1
+        self._counters.observe(info, true_reward, self._inner_steps.take() if self._inner_steps else ())
         return reward, bool(terminated), bool(truncated)
 
     def state(self) -> dict[str, Any]:
         episode = self.episode_state(self._seed, self._actions, self._return, self.observation, self._first_statistics)
-        return episode | {"statistics": self.statistics.state()}
+        return episode | {
+            "statistics": self.statistics.state(),
+            "earlier_lives": list(self._earlier_lives),
+            "running_totals": dict(self._counters.running_totals),
+        }
 
     def episode_state(
         self, seed: int, actions: list[Any], episode_return: float, observation: Any, first_statistics: Any
@@ -112,10 +153,12 @@ class _Tracked(gym.Wrapper[Any, Any, Any, Any]):
         if "statistics" in state:
             self.statistics.restore(state["statistics"])
             if self.statistics:
+                end_game(self.env)
                 self.reset(seed=self._seed)
 
     def replay(self, state: Mapping[str, Any]) -> bool:
         """Whether the saved actions led to the saved observation."""
+        self._counters.running_totals = dict(state.get("running_totals", {}))
         return not self._play_again(state) and self._has_reached(state)
 
     def contradicts(self, state: Mapping[str, Any]) -> bool:
@@ -129,11 +172,20 @@ class _Tracked(gym.Wrapper[Any, Any, Any, Any]):
 
     def _play_again(self, state: Mapping[str, Any]) -> bool:
         """Returns whether the episode ended."""
-        if first_statistics := state.get("first_statistics"):
+        lives = [*state.get("earlier_lives", ()), state]
+        if first_statistics := lives[0].get("first_statistics"):
             self.statistics.restore(first_statistics)
-        self.reset(seed=state["seed"])
-        for step in range(state["steps"]):
-            _, terminated, truncated = self._advance(value_at(self.action_space, state["actions"], step))
+        end_game(self.env)
+        self.reset(seed=lives[0]["seed"])
+        for life, following in pairwise(lives):
+            self._take_actions(life)
+            self._begin_life(following["seed"])
+            self._earlier_lives.append(life)
+        return self._take_actions(state)
+
+    def _take_actions(self, life: Mapping[str, Any]) -> bool:
+        for step in range(life["steps"]):
+            _, terminated, truncated = self._advance(value_at(self.action_space, life["actions"], step))
             if terminated or truncated:
                 return True
         return False
@@ -168,6 +220,7 @@ class TrainingEnvs:
                 env.reset()
             self._made = made.pop_all()
         self.observation_space, self.action_space = spaces[0]
+        self.bounded_action_space = bounded_action_space(self._envs[0])
         self._batched_actions = batch_space(self.action_space, count)
 
     def _next_seed(self) -> int:
@@ -229,6 +282,7 @@ class TrainingEnvs:
             if index < len(episodes) and env.replay(episodes[index]):
                 restored.append(index)
             else:
+                end_game(env)
                 env.reset()
                 env.restart_with_statistics(episodes[index % len(episodes)])
         return restored

@@ -1,8 +1,10 @@
 """Turns what an environment says in its `info` into counters."""
 
+import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
+from itertools import chain
 from numbers import Real
 from typing import Any
 
@@ -12,8 +14,12 @@ from ..runs.series import Floats
 from .monitor import Monitor
 from .values import as_number
 
+LIFE_LOST = "rollscope.life_lost"
+"""In the info of a step at which a learner's episode would have ended, though the game goes on."""
+
 BOOKKEEPING = frozenset(
     {"episode", "final_info", "final_obs", "final_observation", "terminal_observation", "TimeLimit.truncated"}
+    | {LIFE_LOST}
 )
 """What gymnasium's and Stable-Baselines3's wrappers put into an info: it is not the environment speaking."""
 
@@ -21,13 +27,10 @@ UNKNOWN = "unknown"
 """The reduction of episodes that were logged without theirs."""
 
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_REWARD_WORDS = frozenset({"reward", "rewards", "rew", "penalty", "penalties", "bonus", "cost", "costs"})
-_NO_AMOUNT_WORDS = frozenset(
-    {"total", "sum", "cum", "cumulative", "accumulated", "running", "episode", "episodic", "ep", "return"}
-    | {"mean", "avg", "average", "std", "max", "min", "best"}
-    | {"weight", "scale", "coef", "coeff", "factor", "threshold", "limit"}
-)
-"""Beside a reward's name, they mark a running total, a statistic or a setting, which it would be wrong to add up."""
+_REWARD_WORDS = frozenset({"reward", "rewards", "rew", "rwd", "penalty", "penalties", "bonus", "cost", "costs"})
+_TOTAL_WORDS = frozenset({"total", "sum", "cum", "cumulative", "accumulated", "episode", "episodic", "ep", "return"})
+_STATISTIC_WORDS = frozenset({"mean", "avg", "average", "std", "max", "min", "best"})
+_SETTING_WORDS = frozenset({"weight", "weights", "scale", "scales", "coef", "coeff", "factor", "threshold", "limit"})
 
 
 class CounterRow(dict[str, float]):
@@ -60,8 +63,62 @@ def with_reductions(
 @lru_cache(maxsize=4096)
 def is_reward_term(name: str) -> bool:
     """Whether it names what one step earned or cost, as MuJoCo's `reward_survive` does."""
-    words = {word.lower() for word in _WORDS.findall(name)}
-    return not words.isdisjoint(_REWARD_WORDS) and words.isdisjoint(_NO_AMOUNT_WORDS)
+    return _names_a_reward(name) and not _names_a_total(name)
+
+
+@lru_cache(maxsize=4096)
+def _names_a_reward(name: str) -> bool:
+    """Of one step, or of the steps so far.
+
+    A word marks a statistic or a setting only where it describes the reward: in `reward_limit`, but not in
+    `joint_limit_penalty`, `reward_joint_limit` or `rewards/weight_shift`.
+    """
+    words = _words(name)
+    if words[:1] == ["r"] and len(words) > 1:
+        words[0] = "reward"
+    at = next((index for index, word in enumerate(words) if word in _REWARD_WORDS), None)
+    if at is None:
+        return False
+    before, after = words[:at], words[at + 1 :]
+    if not _STATISTIC_WORDS.isdisjoint(before[-1:] + after[-1:]):
+        return False
+    if after and after[-1] in _SETTING_WORDS and (len(after) == 1 or after[-1] != "limit"):
+        return False
+    group = name.rpartition("/")[0]  # all within `reward_scales` are settings
+    return _names_a_reward(group) or _REWARD_WORDS.isdisjoint(_words(group)) if group else True
+
+
+def _rewards_among(names: Collection[str]) -> list[str]:
+    """Beside `l_hip`, `r_hip` is the right one."""
+    return [name for name in names if _names_a_reward(name) and not (name[:2] == "r_" and f"l{name[1:]}" in names)]
+
+
+def _names_a_total(name: str) -> bool:
+    text = " ".join(_words(name))
+    return not _TOTAL_WORDS.isdisjoint(text.split()) or "so far" in text or "running rew" in text
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in _WORDS.findall(name)]
+
+
+def _is_close(first: float, second: float) -> bool:
+    """An environment may add up in float32."""
+    return math.isclose(first, second, rel_tol=1e-4, abs_tol=1e-6)
+
+
+class _Tally:
+    """One number over an episode, and the evidence on whether it is an amount or a running total."""
+
+    def __init__(self) -> None:
+        self.total = self.last = 0.0
+        self.is_reward = self.is_return = True
+        """Whether it has equalled the step's reward, and the return so far, at every step."""
+
+    def add(self, value: float, skipped: float, reward: float, episode_return: float) -> None:
+        self.total, self.last = self.total + skipped + value, value
+        self.is_reward = self.is_reward and _is_close(skipped + value, reward)
+        self.is_return = self.is_return and _is_close(value, episode_return)
 
 
 class EpisodeCounters:
@@ -73,34 +130,66 @@ class EpisodeCounters:
     def __init__(self, ignore: Iterable[str] = ()) -> None:
         self._ignored = frozenset([ignore] if isinstance(ignore, str) else ignore)
         self._numbers: dict[str, float] = {}
-        self._sums: dict[str, float] = {}
+        self._terms: dict[str, _Tally] = {}
+        self._return = 0.0
+        self.running_totals: dict[str, bool] = {}
+        """Whether a reward term is one, where an episode has shown that."""
         self._monitors: dict[str, Monitor] = {}
 
     def begin(self, info: Mapping[Any, Any]) -> None:
         """Takes the info of a reset, at which nothing is earned."""
-        self._gather(info, "")
-        self._sums = dict.fromkeys(self._sums, 0.0)
+        self._monitors, self._return = {}, 0.0
+        self._numbers = self._numbers_in(info)
+        self._terms = {name: _Tally() for name in _rewards_among(self._numbers) if is_reward_term(name)}
 
-    def observe(self, info: Mapping[Any, Any]) -> None:
-        """Takes the info of a step."""
-        self._numbers.update(dict.fromkeys(self._sums, 0.0))  # a term that a step leaves out earned nothing in it
-        self._gather(info, "")
+    def observe(
+        self, info: Mapping[Any, Any], reward: float = math.nan, inner: Sequence[Mapping[Any, Any]] = ()
+    ) -> None:
+        """Takes the info and the task's reward of a step. Under a frame skip, `inner` has the infos of its frames."""
+        frames = [self._numbers_in(each) for each in inner] if len(inner) > 1 else []
+        numbers = self._numbers_in(info)
+        # A term that a step leaves out earned nothing in it.
+        self._numbers |= dict.fromkeys(filter(is_reward_term, self._terms), 0.0) | numbers
+        self._return += reward
+        for name in _rewards_among(dict.fromkeys(chain(numbers, *frames)) if frames else numbers):
+            term, value = self._terms.get(name) or self._terms.setdefault(name, _Tally()), numbers.get(name, 0.0)
+            # Where it is not the last frame's, a wrapper has added it up or changed it.
+            is_last_frames = bool(frames) and frames[-1].get(name, 0.0) == value
+            skipped = sum(frame.get(name, 0.0) for frame in frames[:-1]) if is_last_frames else 0.0
+            term.add(value, skipped, reward, self._return)
+            self._numbers[name] = value if term.is_return else value + skipped
 
     def current(self) -> dict[str, float]:
         """The values after the last observed step."""
         return self._with_numbers({prefix: monitor.current() for prefix, monitor in self._monitors.items()})
 
     def finish(self) -> CounterRow:
-        """The row of the episode that has ended. A reward term gives its sum, any other plain number its last value."""
-        self._numbers |= self._sums
+        """The row of the episode that has ended."""
+        row = self.row()
+        self.begin({})
+        return row
+
+    def row(self) -> CounterRow:
+        """Of the episode so far. A reward term gives its sum, any other plain number its last value."""
+        sums = {name: term.total for name, term in self._terms.items() if not self._is_running_total(name, term)}
+        self._numbers |= {name: term.last for name, term in self._terms.items()} | sums
         values = self._with_numbers({prefix: monitor.summary() for prefix, monitor in self._monitors.items()})
-        reductions = {name: "sum" if name in self._sums else "last" for name in self._numbers}
+        reductions = {name: "sum" if name in sums else "last" for name in self._numbers}
         for prefix, monitor in self._monitors.items():
             reductions |= {f"{prefix}{key}": reduction for key, reduction in monitor._reductions().items()}
-        self._numbers, self._sums, self._monitors = {}, {}, {}
         return CounterRow(values, reductions)
 
-    def _gather(self, info: Mapping[Any, Any], prefix: str) -> None:
+    def _is_running_total(self, name: str, term: _Tally) -> bool:
+        """The data decides where it is just one of the reward and the return. Else the name does."""
+        if term.is_return != term.is_reward and term.total:
+            self.running_totals[name] = term.is_return
+        elif not term.is_return and term.total and self.running_totals.get(name):
+            del self.running_totals[name]
+        return self.running_totals.get(name, _names_a_total(name))
+
+    def _numbers_in(self, info: Mapping[Any, Any], prefix: str = "") -> dict[str, float]:
+        """It notes the Monitors that it meets."""
+        numbers = {}
         for key, value in info.items():
             name = f"{prefix}{key}"
             if name in BOOKKEEPING:
@@ -108,11 +197,10 @@ class EpisodeCounters:
             if isinstance(value, Monitor):
                 self._monitors[prefix if key == "monitor" else f"{name}/"] = value
             elif _is_number(value):
-                number = self._numbers[name] = as_number(value, name)
-                if is_reward_term(name):
-                    self._sums[name] = self._sums.get(name, 0.0) + number
+                numbers[name] = as_number(value, name)
             elif isinstance(value, Mapping):
-                self._gather(value, f"{name}/")
+                numbers |= self._numbers_in(value, f"{name}/")
+        return numbers
 
     def _with_numbers(self, monitored: Mapping[str, Mapping[str, float]]) -> dict[str, float]:
         values = self._numbers | {

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import time
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -27,7 +28,7 @@ class EventWriter:
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self.path = _next_file(folder)
-        self._file = self.path.open("xb")
+        self._file = self.path.open("x+b")
         self._scalar_event = messages.Event()
         self._scalar = self._scalar_event.summary.value.add()
         self._write(file_version=FILE_VERSION)
@@ -44,6 +45,14 @@ class EventWriter:
 
     def close(self) -> None:
         self._file.close()
+
+    def restore(self, folder: Path) -> None:
+        """Writes the file anew after it was deleted, from what is still open. The folder may have moved."""
+        self._file.seek(0)
+        with self._file as deleted:
+            self._file = (folder / self.path.name).open("x+b")
+            shutil.copyfileobj(deleted, self._file)
+        self.flush()
 
     def add_scalar(self, tag: str, value: float, step: int, wall_time: float | None = None) -> None:
         """One message serves every scalar: building it anew would take most of the time."""

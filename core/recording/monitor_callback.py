@@ -70,10 +70,11 @@ class MonitorCallback(BaseCallback):
                 self._begin_episode(index)
 
     def _on_step(self) -> bool:
-        self._returns += self._true_rewards()
+        rewards = self._true_rewards()
+        self._returns += rewards
         self._lengths += 1
         for index, (info, done) in enumerate(zip(self.locals["infos"], self.locals["dones"], strict=True)):
-            self._counters[index].observe(info)
+            self._counters[index].observe(info, float(rewards[index]))
             # Wrappers around an episode monitor may cut one episode up, as Atari's do at each lost life.
             if done and ("episode" in info or not self._monitored[index]):
                 self._log_episode(index, info)

@@ -118,10 +118,12 @@ class RunWriter:
         return self.place.find()
 
     def check(self) -> None:
-        """Raises a `FolderLostError` if what is logged no longer reaches the run."""
+        """Raises a `FolderLostError` if what is logged no longer reaches the run. Restores a deleted event file."""
         self._lock.check()
         if not (self.place.for_writing / self.events.path.name).exists():
-            raise FolderLostError(self.folder, "had its curves deleted")
+            if not (self.place.for_writing / layout.RUN_FILE).exists():  # the whole run is being deleted
+                raise FolderLostError(self.folder, "had its curves deleted")
+            self.events.restore(self.place.for_writing)
         self._next_check = time.monotonic() + CHECK_EVERY_S
 
     def update(self, **changes: Any) -> None:

@@ -34,7 +34,10 @@ from .trainable import PARENT_ENV, BuiltInTrainable, Trainable
 from .trial import Trial
 
 STOP_GRACE_S = 5.0
-"""How long a user's step may go on after a request to stop, before its next heartbeat abandons it."""
+"""How long a step may go on after a request to stop, before its next heartbeat abandons it."""
+
+LONG_STEP_S = 5.0
+"""A step that takes longer is followed by a checkpoint, so that a stop need not wait for the next step's end."""
 
 CHECKPOINT_EVERY_S = 300.0
 LEAST_WORK_PER_SAVE = 20
@@ -129,6 +132,9 @@ class _Loop:
         self._unit = self._built_in.step_unit if self._built_in else origin.step_unit if origin else None
         self._is_saved = is_saved and not (origin and origin.timed)
         """Whether the run's newest checkpoint holds the present state, and is one that stays."""
+        self._can_go_back = bool(origin) or not trial.iteration
+        """Whether a resume would begin at the present state, so that abandoning the next step loses only that step."""
+        self._may_save_from = reporter.control.clock()
         self._save_by = reporter.control.clock() + CHECKPOINT_EVERY_S
         if is_saved and origin and origin.timed:
             reporter.score = origin.score
@@ -139,7 +145,13 @@ class _Loop:
         for name, now in library_versions().items():
             if (then := self._writer.record.versions.get(name, now)) != now:
                 self._reporter.note(f"it began with {name} {then} and went on with {now}, so it may not repeat exactly")
+        if self._reporter.owes_evaluation:
+            self._finish()
+            self._is_saved = False
+            self._save()
+        clock = self._reporter.control.clock
         while not self._is_finished() and not self._must_stop():
+            began = clock()
             try:
                 self._step()
             except StepAbandoned:
@@ -150,12 +162,12 @@ class _Loop:
                 self._finish()
             elif self._is_checkpoint_due():
                 self._save()
-            elif self._reporter.control.clock() >= self._save_by:
+            elif clock() >= (self._may_save_from if clock() - began > LONG_STEP_S else self._save_by):
                 self._save_by_time()
         if self._trial.iteration:
             self._save()
             self._pace.note(self._trial.result, self._step_key, last=True)
-        return Status.FINISHED if self._is_finished() else Status.STOPPED
+        return Status.FINISHED if self._is_finished() and not self._reporter.owes_evaluation else Status.STOPPED
 
     @property
     def _step_key(self) -> str:
@@ -178,7 +190,9 @@ class _Loop:
 
     def _step(self) -> None:
         self._is_saved = False
-        self._reporter.stop_grace_s = self._built_in.stop_grace_s if self._built_in else STOP_GRACE_S
+        grace_s = self._built_in.stop_grace_s if self._built_in else STOP_GRACE_S
+        self._reporter.stop_grace_s = min(grace_s, STOP_GRACE_S) if self._can_go_back else grace_s
+        self._can_go_back = False
         self._trial.step()
         self._reporter.stop_grace_s = math.inf
         result = self._trial.result
@@ -210,7 +224,8 @@ class _Loop:
 
     def _save(self) -> None:
         if not self._is_saved:
-            self._write_checkpoint(timed=False)
+            # One that lacks its evaluation's score gives way to the one that follows that evaluation.
+            self._write_checkpoint(timed=self._reporter.owes_evaluation)
             self._is_saved, self._reporter.checkpoint_wanted, self._reporter.score = True, False, None
 
     def _save_by_time(self) -> None:
@@ -242,8 +257,10 @@ class _Loop:
         try:
             with self._reporter.control.saving():
                 self._store.save(self._trial.save, record)
+            self._can_go_back = True
         finally:
-            self._save_by = clock() + max(CHECKPOINT_EVERY_S, LEAST_WORK_PER_SAVE * (clock() - began))
+            self._may_save_from = clock() + LEAST_WORK_PER_SAVE * (clock() - began)
+            self._save_by = max(clock() + CHECKPOINT_EVERY_S, self._may_save_from)
 
 
 def _code_of(job: Job) -> tuple[type[Trainable], dict[str, Any]]:

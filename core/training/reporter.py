@@ -1,6 +1,7 @@
 """How a Trainable speaks to the run that it is part of."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,9 @@ class Reporter:
     keeps_videos = False
     """Where it is false, rendering is wasted."""
 
+    owes_evaluation = False
+    """Set while an evaluation is due and not done. The run loop has the Trainable's `finish` make up for it."""
+
     @property
     def folder(self) -> Path | None:
         """The run's, once it exists, for a file of the Trainable's own. Ask each time: the user may rename it."""
@@ -29,6 +33,10 @@ class Reporter:
 
     def heartbeat(self) -> None:
         """May wait, and may raise to abandon the step."""
+
+    def given_up_at_a_stop(self) -> AbstractContextManager[None]:
+        """For work that changes no state: soon after a request to stop, a heartbeat in it skips to the block's end."""
+        return nullcontext()
 
     def note(self, text: str) -> None:
         """Tells the user something about the run that does not fail it."""

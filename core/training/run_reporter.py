@@ -3,8 +3,8 @@
 import logging
 import math
 import threading
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,8 @@ from ..runs import Status
 from .control import RunControl, StepAbandoned
 from .mirrors import Mirrors
 from .reporter import Reporter
+
+GIVE_UP_AFTER_S = 1.0
 
 log = logging.getLogger(__name__)
 
@@ -73,6 +75,15 @@ class RunReporter(Reporter):
             self.flush()
             if (self.control.stopping_for_s or 0) > self.stop_grace_s:
                 raise StepAbandoned
+
+    @contextmanager
+    def given_up_at_a_stop(self) -> Iterator[None]:
+        usual, self.stop_grace_s = self.stop_grace_s, GIVE_UP_AFTER_S
+        try:
+            with suppress(StepAbandoned):
+                yield
+        finally:
+            self.stop_grace_s = usual
 
     def log_scalar(self, tag: str, value: float, step: int) -> None:
         if self._writer:

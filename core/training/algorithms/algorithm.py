@@ -22,7 +22,7 @@ from ..reporter import RunFailedError
 from ..trainable import PARENT_ENV, BuiltInTrainable
 from .evaluation import Evaluator
 from .optimiser import Adam
-from .policy import Policy
+from .policy import Policy, uses_action_bounds
 from .state_files import TRAINER_FILE, as_tensors, read_state, write_state
 
 
@@ -108,9 +108,8 @@ class Algorithm(BuiltInTrainable, ABC):
         self._env_source, self._parent_env = config["env"], config.get(PARENT_ENV)
         make = partial(make_env, config["env"], settings.env_kwargs, settings.max_episode_steps, trust=True)
         self.envs = envs = self._resources.enter_context(closing(TrainingEnvs(make, settings.n_envs, for_envs)))
-        self.policy = self.policy_class(
-            settings, envs.observation_space, envs.action_space, self.device, self.generator
-        )
+        action_space = envs.bounded_action_space if uses_action_bounds(settings) else envs.action_space
+        self.policy = self.policy_class(settings, envs.observation_space, action_space, self.device, self.generator)
         self._evaluator = self._resources.enter_context(closing(Evaluator(make, self.policy, for_evaluation)))
         self._reward_scale = RewardNormalizer(settings.n_envs, settings.gamma) if settings.normalize_reward else None
 
@@ -142,8 +141,10 @@ class Algorithm(BuiltInTrainable, ABC):
 
     def _evaluate(self) -> None:
         self.policy.env_statistics = self.envs.observation_statistics()
-        self._evaluator.evaluate(self.reporter, self.env_steps)
-        self._evaluated_at = self.env_steps
+        self.reporter.owes_evaluation = True
+        with self.reporter.given_up_at_a_stop():
+            self._evaluator.evaluate(self.reporter, self.env_steps)
+            self._evaluated_at, self.reporter.owes_evaluation = self.env_steps, False
 
     def times_due(self, since: int, interval: int) -> int:
         """How many multiples of an interval `env_steps` has reached, for work that is due every so many steps.
@@ -176,9 +177,8 @@ class Algorithm(BuiltInTrainable, ABC):
         reached = self.features.copy() if episodes else self.features
         for episode in episodes:
             reached[episode.env_index] = self.policy.preprocessor.transform(episode.last_observation)
-            self.reporter.log_episode(
-                self.env_steps, episode.episode_return, episode.length, episode.terminated, episode.counters
-            )
+            if episode.outcome:
+                self.reporter.log_episode(self.env_steps, *episode.outcome)
         ended = terminated | truncated
         if self._reward_scale:
             self._reward_scale.update(rewards, ended)
@@ -248,6 +248,7 @@ class Algorithm(BuiltInTrainable, ABC):
         return {
             "env_steps": self.env_steps,
             "evaluated_at": self._evaluated_at,
+            "owes_evaluation": self.reporter.owes_evaluation,
             "optimisers": {name: optimiser.state() for name, optimiser in self.optimisers.items()},
             "reward_scale": self._reward_scale.state_dict() if self._reward_scale else None,
             "seed": self.settings.seed,
@@ -264,6 +265,7 @@ class Algorithm(BuiltInTrainable, ABC):
         :param checkpoint: Its folder.
         """
         self.env_steps, self._evaluated_at = state["env_steps"], state["evaluated_at"]
+        self.reporter.owes_evaluation = state.get("owes_evaluation", False)
         for name, optimiser in self.optimisers.items():
             optimiser.restore(state["optimisers"][name])
         if self._reward_scale and state["reward_scale"]:

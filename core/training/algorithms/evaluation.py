@@ -10,8 +10,9 @@ from gymnasium.vector.utils import batch_space, iterate
 from ...base.errors import describe
 from ...envs.limits import step_limit
 from ...envs.making import Env
-from ...envs.normalizing import with_true_rewards
+from ...envs.true_episodes import with_true_rewards
 from ...envs.vector import SEED_LIMIT
+from ...recording.counters import LIFE_LOST
 from ..reporter import Reporter
 from .playing import LiveEpisode, cut_off_warning
 from .policy import Policy
@@ -44,8 +45,9 @@ class Evaluator:
                 f"episodes show the observation, because the environment could not render: {describe(error)}"
             ),
         )
-        signals = first.record(reporter.log_video, "eval", step) if reporter.keeps_videos else first.play()
         returns, lengths, any_cut_off = play_together(self._envs[1:], self._policy, self._seeds[1:], reporter.heartbeat)
+        # Last, so that an evaluation that is given up leaves nothing.
+        signals = first.record(reporter.log_video, "eval", step) if reporter.keeps_videos else first.play()
         if (first.was_cut_off or any_cut_off) and not config.max_episode_steps:
             reporter.note(f"in evaluation: {cut_off_warning(step_limit(self._envs[0]))}")
         score = float(np.mean([signals.returns[-1], *returns]))
@@ -76,10 +78,12 @@ def play_together(
         distribution, memory = policy.choices(policy.inputs(features), memory)
         actions = list(iterate(batched, policy.actions.to_env(distribution.mode())))
         for index in sorted(playing):
-            observation, reward, terminated, truncated, _ = envs[index].step(actions[index])
+            observation, reward, terminated, truncated, info = envs[index].step(actions[index])
             features[index] = transform(observation)
             returns[index] += np.asarray(reward, np.float64).item()
             lengths[index] += 1
+            if memory is not None and LIFE_LOST in info:  # as in training
+                memory[index] = 0.0
             if terminated or truncated:
                 playing.remove(index)
         if not playing:

@@ -7,13 +7,14 @@ from typing import Any, Protocol
 import numpy as np
 import torch
 
+from ...envs.frame_skips import watch_inner_steps
 from ...envs.frames import frames_of, frames_per_second
 from ...envs.limits import step_limit as step_limit
 from ...envs.making import Env
 from ...envs.nested import Leaves, stacked, to_leaves
-from ...envs.normalizing import scales_rewards
+from ...envs.true_episodes import scales_rewards
 from ...formats.video.source import Frame
-from ...recording.counters import EpisodeCounters, counter_columns
+from ...recording.counters import LIFE_LOST, EpisodeCounters, counter_columns
 from ...runs.signals import EpisodeSignals
 from .observation_spool import ObservationSpool
 from .policy import Decision
@@ -82,6 +83,8 @@ class LiveEpisode:
         limit, memory, ended = step_limit(env, self.max_steps), None, False
         observation, info = env.reset(seed=self.seed)
         counters.begin(info)
+        if inner_steps := watch_inner_steps(env):
+            inner_steps.take()
         for step in range(limit + 1):
             self.heartbeat()
             decision = self.policy.decide(observation, memory, generator)
@@ -96,9 +99,10 @@ class LiveEpisode:
             action = self.first_actions[step] if step < len(self.first_actions) else decision.action
             self._actions.append(to_leaves(env.action_space, action))
             observation, reward, terminated, truncated, info = env.step(action)
-            counters.observe(info)
             self._rewards.append(np.asarray(reward, np.float64).item())
-            memory, self._terminated, ended = decision.memory, bool(terminated), terminated or truncated
+            counters.observe(info, self._rewards[-1], inner_steps.take() if inner_steps else ())
+            memory = None if LIFE_LOST in info else decision.memory  # as in training
+            self._terminated, ended = bool(terminated), terminated or truncated
 
     def signals(self) -> EpisodeSignals:
         """Of what has been played so far."""

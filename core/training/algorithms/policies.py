@@ -3,16 +3,19 @@
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import torch
+from gymnasium.spaces import Space
 
 from ...base.errors import InputError
+from ...envs.action_bounds import bounded_action_space
 from ...envs.making import Env, EnvSource, make_env
 from ...models.config import custom_code
 from ...models.summary import ModelSummary, summarize
 from ..config.algorithm_config import AlgorithmConfig
 from ..config.devices import find_device
-from .policy import Policy
+from .policy import Policy, uses_action_bounds
 from .registry import algorithm_class, saved_config
 from .saved_spaces import check_spaces_fit, rebuild_spaces
 from .state_files import POLICY_FILE, read_state
@@ -31,12 +34,16 @@ def load_policy(checkpoint: Path, env: Env | None = None, *, device: str = "cpu"
     if env is None:
         observation_space, action_space = rebuild_spaces(saved["spaces"])
     else:
-        observation_space, action_space = env.observation_space, env.action_space
+        observation_space, action_space = _spaces(env, config)
         check_spaces_fit(checkpoint, saved["spaces"], observation_space, action_space)
     policy_class = algorithm_class(config.algo).policy_class
     policy = policy_class(config, observation_space, action_space, find_device(device), torch.Generator())
     policy.restore(checkpoint)
     return policy
+
+
+def _spaces(env: Env, config: AlgorithmConfig) -> tuple[Space[Any], Space[Any]]:
+    return env.observation_space, bounded_action_space(env) if uses_action_bounds(config) else env.action_space
 
 
 def describe_network(source: EnvSource, config: AlgorithmConfig) -> ModelSummary:
@@ -47,5 +54,5 @@ def describe_network(source: EnvSource, config: AlgorithmConfig) -> ModelSummary
     find_device(config.device)
     with closing(make_env(source, config.env_kwargs, trust=True)) as env:
         policy_class = algorithm_class(config.algo).policy_class
-        policy = policy_class(config, env.observation_space, env.action_space, torch.device("cpu"), torch.Generator())
+        policy = policy_class(config, *_spaces(env, config), torch.device("cpu"), torch.Generator())
     return replace(summarize(policy.networks), name=type(next(policy.networks.children())).__name__)

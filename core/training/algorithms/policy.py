@@ -13,7 +13,8 @@ from torch import Tensor, nn
 
 from ...base.errors import InputError
 from ...envs.making import Env
-from ...envs.normalizing import Moments, WrapperStatistics, has_observation_normalizer, with_true_rewards
+from ...envs.normalizing import Moments, WrapperStatistics, has_observation_normalizer
+from ...envs.true_episodes import with_true_rewards
 from ...formats.rollscope.layout import MODEL_FILE
 from ...models.actions import ActionAdapter
 from ...models.catalog import ModelCatalog, get_training_preprocessor
@@ -212,6 +213,11 @@ class Policy(ABC):
         self.env_statistics = saved.get("env_statistics")
         if self.normalizer:
             self.normalizer.load_state_dict(as_tensors(saved["normalizer"]))
+
+
+def uses_action_bounds(config: AlgorithmConfig) -> bool:
+    """Whether a policy's action space has the bounds that `ClipAction` hides."""
+    return getattr(config, "scale_actions", True)
 
 
 def _first_misfit(saved: Mapping[str, Tensor], wanted: Mapping[str, Tensor]) -> str | None:

@@ -98,6 +98,7 @@ class SweepCache:
     def __init__(self) -> None:
         self._views: dict[Path, SweepView] = {}
         self._errors: dict[Path, str] = {}
+        self._found: tuple[dict[Path, SweepView], set[str]] = {}, set()
         self._roots: set[Path] = set()
         self._run_statuses: dict[Path, Status | None] = {}
         self._next_live_read = 0.0
@@ -134,7 +135,9 @@ class SweepCache:
                     self._views[folder] = _read_again(folder, None if folder in reread else before, moved)
             except (InputError, OSError) as error:
                 self._errors[folder] = describe(error)
-        return dict(sorted(self._views.items())), set(self._errors.values())
+        if due:
+            self._found = dict(sorted(self._views.items())), set(self._errors.values())
+        return self._found
 
 
 def _read_again(folder: Path, before: SweepView | None, moved: set[Path]) -> SweepView:

@@ -52,8 +52,21 @@ def test_the_callback_logs_the_true_return_from_beneath_a_normaliser(tmp_path):
 
 def test_names_of_amounts_are_reward_terms_and_those_of_totals_and_settings_are_not():
     terms = ["reward_ctrl", "forward_reward", "rewards/upright", "distance_penalty", "cost", "aliveBonus"]
+    terms += ["joint_limit_penalty", "reward_joint_limit", "rewards/dof_pos_limit", "rewards/weight_shift"]
+    terms += ["reward_running", "rwd_dict/alive", "r_alive"]
     others = ["total_reward", "episode_reward", "reward_scale", "crew", "x_velocity", "is_success"]
+    others += ["reward_so_far", "running_reward", "ctrl_cost_weight", "reward_scales/alive", "cost_limit", "max_reward"]
     assert list(filter(is_reward_term, terms + others)) == terms
+
+
+def test_the_data_tells_a_running_total_from_an_amount_whatever_its_name():
+    counters = EpisodeCounters()
+    for reward, so_far in (2, 2), (3, 5), (1, 6):
+        counters.observe({"score_reward": so_far, "total_reward": reward, "r_hip": 1, "l_hip": 1}, reward)
+    row = counters.finish()
+    assert row == {"score_reward": 6, "total_reward": 6, "r_hip": 1, "l_hip": 1}
+    counters.observe({"score_reward": 4, "total_reward": 4, "r_hip": 1, "l_hip": 1}, 4)  # which tells nothing
+    assert counters.finish().reductions == row.reductions
 
 
 def test_a_term_counts_only_in_the_steps_that_give_it():

@@ -85,10 +85,22 @@ def test_a_deleted_run_fails_and_stays_deleted(tmp_path, moment):
     assert not list((tmp_path / "runs").iterdir())
 
 
-def test_a_run_whose_curves_are_deleted_fails(tmp_path):
+def test_a_run_whose_event_file_is_deleted_writes_it_again(tmp_path):
+    def curves(folder, act):
+        folder.mkdir()
+        run(folder, "step", act)
+        (found,) = rs.load(folder)
+        return found.status, {tag: series.steps.tolist() for tag, series in found.series.items()}
+
+    deleted = curves(tmp_path / "deleted", lambda folder: next(folder.glob("events.*")).unlink())
+    assert deleted == curves(tmp_path / "kept", lambda folder: None)
+
+
+def test_a_run_whose_files_are_deleted_fails(tmp_path):
     with pytest.raises(RuntimeError, match="had its curves deleted"):
-        run(tmp_path, "step", lambda folder: next(folder.glob("events.*")).unlink())
-    assert rs.load(tmp_path)[0].status == "failed"
+        run(
+            tmp_path, "step", lambda folder: [file.unlink() for file in (*folder.glob("events.*"), folder / "run.json")]
+        )
 
 
 @pytest.mark.parametrize("kind", ["rollscope", "csv", "tensorboard"])

@@ -172,7 +172,7 @@ def test_runs_in_threads_do_not_disturb_each_other(tmp_path, uninterrupted):
     ("arguments", "cause"),
     [
         ("train CartPol-v1", "did you mean CartPole-v1"),
-        ("train CartPole-v1 --algo a2c", "invalid choice"),
+        ("train CartPole-v1 --algo a2c", "'a2c' is not installed"),
         ("train CartPole-v1 --steps 0", "at least 1"),
         ("train CartPole-v1 --set lr", "KEY=VALUE"),
         ("train CartPole-v1 --set lr=fast", "lr must be a number"),

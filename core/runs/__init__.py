@@ -1,6 +1,7 @@
 """The vocabulary: what a run is made of. Everything here is immutable, so threads share it freely."""
 
 from .items import Checkpoint, FileOption, Histogram, Image, Problem, Text, Video
+from .provenance import ProvenanceFile
 from .run import Parent, Run, Status
 from .series import Floats, Ints, Restart, Series, SeriesBuffer, Steps
 from .steps import StepMap, StepUnit
@@ -14,6 +15,7 @@ __all__ = [
     "Ints",
     "Parent",
     "Problem",
+    "ProvenanceFile",
     "Restart",
     "Run",
     "Series",

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .items import Checkpoint, FileOption, Histogram, Image, Problem, Text, Video
+from .provenance import ProvenanceFile
 from .series import Series
 from .steps import StepMap, StepUnit
 
@@ -63,6 +64,9 @@ class Run:
     """The ids that its parts have when opened apart. What the user stored under them holds for this run."""
     counter_reductions: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """By counter, how its steps became an episode's value: "last", "sum", "mean", "max" or "unknown"."""
+    console_logs: tuple[Path, ...] = ()
+    """The files in its folders that hold what it printed."""
+    provenance_files: tuple[ProvenanceFile, ...] = ()
 
     def __repr__(self) -> str:
         return f"<Run {self.name!r}: {len(self.series)} series, {len(self.videos)} videos, in {self.path}>"

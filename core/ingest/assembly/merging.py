@@ -56,6 +56,8 @@ class RunMerger:
             step_maps={key: value for update in said for key, value in update.step_maps.items()},
             counter_reductions={key: value for update in said for key, value in update.counter_reductions.items()},
             options=tuple({(item.file, item.key): item for update in said for item in update.options}.values()),
+            console_logs=tuple(dict.fromkeys(file for update in said for file in update.console_logs)),
+            provenance_files=tuple(dict.fromkeys(file for update in said for file in update.provenance_files)),
             problems=tuple(dict.fromkeys(problem for update in said for problem in update.problems)),
         )
 

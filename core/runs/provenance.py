@@ -1,0 +1,43 @@
+"""What a run was made with: its code, packages and command line."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class ProvenanceFile:
+    """Where a run recorded some of that. It is read only when two runs are compared."""
+
+    kind: str
+    """Whose layout it has. See `formats.provenance.reading`."""
+    file: Path
+    values: tuple[tuple[str, str], ...] = ()
+    """What the run's reader has taken from it already, where the file is a database."""
+
+
+@dataclass(frozen=True)
+class Repository:
+    """A git working tree, as a run found it. None stands for what was not recorded."""
+
+    name: str | None
+    commit: str | None
+    patch: str | None
+    """The uncommitted changes. Empty where there were none."""
+    left_out: tuple[str, ...] = ()
+    """Changed files that are not in the patch."""
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """Of one launch of a run. None stands for what was not recorded."""
+
+    command: str | None = None
+    python: str | None = None
+    packages: Mapping[str, str] | None = None
+    repositories: tuple[Repository, ...] = ()
+    sources: Mapping[str, str] = field(default_factory=dict)
+    """Whole files that were saved with the run, by their paths in the project."""
+    slurm_job: str | None = None
+    notes: tuple[str, ...] = ()
+    """What could not be recorded or read."""

@@ -20,17 +20,13 @@ from ..formats.rollscope.signals_file import read_signals
 from ..runs import Floats, Run, Series, StepUnit, Video
 from ..runs.series import unwrapped
 from ..runs.signals import without_residue
-from ..runs.tags import COUNTER_PREFIX, return_tag
+from ..runs.stack import EpisodeTags
+from ..runs.stacks import STACKS
+from ..runs.tags import return_tag
 from .alignment import place
 from .table import ENDED, LENGTH, RETURN, STEP, SUPERSEDED, Episodes
 
-_PER_EPISODE_TAGS = (
-    # The return, the length, and the prefix of further values.
-    ("episode/return", "episode/length", COUNTER_PREFIX),
-    ("monitor/r", "monitor/l", "monitor/"),  # Stable-Baselines3
-    ("charts/episodic_return", "charts/episodic_length", "charts/episodic_"),  # CleanRL
-    ("episode/score", "episode/length", "episode/"),  # DreamerV3
-)
+_PER_EPISODE_TAGS = tuple(stack.episodes for stack in STACKS if stack.episodes)
 _CHUNK_BYTES = 1 << 18
 _Row = tuple[dict[str, float], dict[str, float]]
 """Its columns, and its counters."""
@@ -167,9 +163,9 @@ def _unit_of_videos(run: Run) -> StepUnit | None:
 
 def _from_curves(run: Run) -> Episodes:
     """Means over episodes, which most logs hold, make no rows."""
-    tags = next((tags for tags in _PER_EPISODE_TAGS if run.series.get(tags[0])), None)
+    tags = next((tags for tags in _PER_EPISODE_TAGS if run.series.get(tags.return_tag)), None)
     if tags is None and "factory" in run.formats and run.series:
-        tags = "", "", ""
+        tags = EpisodeTags("", "", "")
     if tags is None:
         return Episodes.blank(0)
     return_name, length_name, prefix = tags

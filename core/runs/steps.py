@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,9 @@ class StepUnit(StrEnum):
     ITERATION = "iteration"
     EPISODE = "episode"
     INDEX = "index"
+    VECTOR_STEP = "vector_step"
+    """One step of every environment at once."""
+    SECOND = "second"
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +30,13 @@ class StepMap:
 
     counts: NDArray[np.int64]
     env_steps: NDArray[np.int64]
+
+    @staticmethod
+    @lru_cache(maxsize=1024)
+    def uniform(size: int, start: int = 0) -> "StepMap":
+        """Where every count is `size` environment steps, and count 0 lies at `start`. Equal maps are one object."""
+        counts = np.array([0, 1 << (52 - size.bit_length())], np.int64)  # as far as floats are exact
+        return StepMap(counts, start + counts * size)
 
     def to_env_steps(self, counts: NDArray[np.float64]) -> NDArray[np.float64]:
         """Interpolates. Between two moments that go back it holds the first, and outside the map the nearest."""

@@ -1,47 +1,20 @@
-"""What the names that different tools give their curves mean."""
+"""Which of a run's tags is its return: by its stack where that is known, else by the tags' words."""
 
 import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from .meanings import stacks_of
 from .run import Run
+from .stacks import COUNTER_PREFIX as COUNTER_PREFIX
+from .stacks import STACKS
 
-_STACK_RETURN_TAGS = (
-    "episode/return",  # Rollscope
-    "rollout/ep_rew_mean",  # Stable-Baselines3
-    "charts/episodic_return",  # CleanRL
-    "env_runners/episode_return_mean",  # RLlib
-    "env_runners/episode_reward_mean",
-    "episode_reward_mean",
-    "AverageEpRet",  # Spinning Up
-    "episode/score",  # DreamerV3
-    "eprewmean",  # OpenAI Baselines
-    "EpRewMean",
-    "mean 100 episode reward",
-    "monitor/r",
-    "Train/mean_reward",  # rsl_rl
-    "Training/mean_reward",
-    "Reward / Total reward (mean)",  # skrl
-    "reward/reward",  # Sample Factory
-    "Environment/Cumulative Reward",  # ML-Agents
-    "collection_reward_episode_reward_mean",  # BenchMARL
-    "critic/score/mean",  # verl
-)
+_STACK_RETURN_TAGS = tuple(tag for stack in STACKS for tag in stack.returns)
 
 EPISODE_RETURN_TAGS = (*_STACK_RETURN_TAGS, "train/return", "rollout/return", "train/reward")
 """The usual names for the return of training episodes, the most telling first."""
 
-_RETURN_TAGS_BESIDE = (
-    ("rewards/step", "rewards/iter"),  # rl_games, where the ending names the axis
-    ("environment", "critic_loss"),  # d3rlpy
-    ("environment", "time_algorithm_update"),
-    ("metrics/environment", "metrics/time_algorithm_update"),
-)
-"""Names that mean the return only in a run that also has the second tag."""
-
-_FORMAT_RETURN_TAGS = {"factory": "step_reward"}  # its monitor sums each column over the episode
-
-COUNTER_PREFIX = "counters/"
+EVALUATION_RETURN_TAGS = tuple(tag for stack in STACKS for tag in stack.evaluation_returns)
 
 _RETURN_LIKE = re.compile(r"return|reward|(?<![a-z])(rew|score)(?![a-z])|epret|eprew|^monitor/r$", re.IGNORECASE)
 _WORD = re.compile(r"/|[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
@@ -79,12 +52,9 @@ def is_evaluation(tag: str) -> bool:
 
 def return_tag(run: Run) -> str | None:
     """The run's mean return: of training if it logs that, else of evaluation. None if no tag clearly is one."""
-    known = (
-        *_STACK_RETURN_TAGS,
-        *(tag for tag, companion in _RETURN_TAGS_BESIDE if companion in run.series),
-        *(tag for name, tag in _FORMAT_RETURN_TAGS.items() if name in run.formats),
-    )
-    if tag := next((tag for tag in known if tag in run.series), None):
+    if tag := next((tag for tag in _STACK_RETURN_TAGS if tag in run.series), None):
+        return tag
+    if tag := next((tag for stack in stacks_of(run) for tag in stack.plain_returns if tag in run.series), None):
         return tag
     ranked = sorted((rank, len(tag), tag) for tag in run.series if (rank := return_rank(tag)))
     # Several that only the user's own words tell apart are terms, or one for each agent.
@@ -111,7 +81,7 @@ def return_rank(tag: str) -> ReturnRank | None:
     if not nouns or not _ANOTHER_QUANTITY.isdisjoint(words):
         return None
     unknown = [place for place, word in enumerate(words) if word not in _REWARD | _WHOLE_EPISODE | _EVALUATION | _PLAIN]
-    whole_episode = not _WHOLE_EPISODE.isdisjoint(words) or tag == "eval/mean_reward"  # Stable-Baselines3's
+    whole_episode = not _WHOLE_EPISODE.isdisjoint(words) or tag in EVALUATION_RETURN_TAGS
     # A word of the user's own may name a term, as in `reward_ctrl` and `forward_reward`, unless it is only a prefix.
     qualifiers = [place for place in unknown if "/" not in words[place : nouns[0]]]
     if qualifiers and _RETURN.isdisjoint(words) and (qualifiers[-1] >= nouns[0] - 1 or not whole_episode):

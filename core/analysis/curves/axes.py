@@ -12,6 +12,8 @@ UNIT_NAMES = {
     StepUnit.ITERATION: "iterations",
     StepUnit.EPISODE: "episodes",
     StepUnit.INDEX: "entries",
+    StepUnit.VECTOR_STEP: "vector steps",
+    StepUnit.SECOND: "seconds",
     None: "steps",
 }
 

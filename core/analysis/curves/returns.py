@@ -3,15 +3,13 @@
 from collections.abc import Sequence
 
 from ...runs import Run, StepUnit
-from ...runs.tags import return_tag
+from ...runs.tags import EVALUATION_RETURN_TAGS, return_tag
 from .axes import axis_steps, step_axis_unit
-
-EVALUATION_TAGS = ("eval/return", "eval/mean_reward")
 
 
 def return_tags(run: Run) -> list[str]:
     """The return in training, and in evaluation where the run has that too."""
-    tags = return_tag(run), next((tag for tag in EVALUATION_TAGS if tag in run.series), None)
+    tags = return_tag(run), next((tag for tag in EVALUATION_RETURN_TAGS if tag in run.series), None)
     return list(dict.fromkeys(filter(None, tags)))
 
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...base.progress import Progress
-from ...runs import StepUnit
+from ...runs.meanings import in_stack_unit, recognised
 from ..fileio.tail import Tail
 from ..internal import InternalReader, InternalUpdate, Session
 from ..reader import Change, Clear, File, Folder, RunKey
@@ -27,10 +27,6 @@ MOST_HELD_BYTES = 64 << 20
 LEAST_BYTES_A_TAG = 8 << 10
 """But no sooner than this, since each showing has a price for every tag."""
 
-ENV_STEP_TAGS = frozenset(
-    {"time/fps", "rollout/ep_rew_mean", "eval/mean_ep_length"}  # Stable-Baselines3
-    | {"charts/SPS", "charts/episodic_return"}  # CleanRL
-)
 _UP_TO_THE_SECOND = re.compile(r".*tfevents\.[0-9]+|.*", re.DOTALL)
 """What follows in a name, such as the host and the process, does not say which file came first."""
 _OWN_FILE = re.compile(r"tfevents\.[0-9]+\.rollscope\.")
@@ -143,7 +139,9 @@ class _Pass:
         self._place = place
         update.run = RunKey(folder)
         update.series = self.decoder.held.take_series(suffix) if with_series else []
-        update.step_unit = None if tags.isdisjoint(ENV_STEP_TAGS) else StepUnit.ENV_STEP
+        if stack := next((stack for stack in recognised(tags) if stack.step_unit), None):
+            update.step_unit = stack.step_unit
+            update.series = [in_stack_unit(series, stack) for series in update.series]
         update.session = self._session()
         yield update
 

@@ -1,0 +1,74 @@
+"""How to describe a training stack's tags. `stacks.py` holds the descriptions, and `meanings.py` applies them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+from .steps import StepUnit
+
+
+class Quantity(StrEnum):
+    """What a curve measures. The values are shown to users."""
+
+    ENTROPY = "entropy"
+    NEGATIVE_ENTROPY = "minus the entropy"
+    KL = "KL divergence"
+    VALUE_LOSS = "value loss"
+    EXPLAINED_VARIANCE = "explained variance"
+    Q_VALUE = "Q value"
+    ACTION_STD = "action std"
+    LEARNING_RATE = "learning rate"
+
+
+class Scale(StrEnum):
+    """How a family's values relate to an episode."""
+
+    PER_EPISODE = "per episode"
+    PER_SECOND = "per second"
+    """The episode's sum over the seconds that an episode may last at most."""
+    PER_STEP = "per step"
+
+
+class Family(NamedTuple):
+    """Tags that differ only in a name, for which the pattern's one `*` stands."""
+
+    pattern: str
+    scale: Scale = Scale.PER_EPISODE
+    excluded: tuple[str, ...] = ()
+    """Patterns of tags that fit but are no members, such as a total or a spread."""
+
+
+class EpisodeTags(NamedTuple):
+    """Curves with a point for every episode, as against means over episodes."""
+
+    return_tag: str
+    length_tag: str
+    prefix: str
+    """Of further values."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Stack:
+    """In a pattern, `*` stands for any text. Of several tags or patterns, the most telling comes first."""
+
+    name: str
+    signs: tuple[str | tuple[str, ...], ...] = ()
+    """A run is of this stack if it has one of these tags, or all the tags of one tuple."""
+    formats: tuple[str, ...] = ()
+    """Or if it was read in one of these formats."""
+    step_unit: StepUnit | None = None
+    """What the steps of its event files count. Other formats say that themselves."""
+    step_units: Mapping[str, StepUnit] = field(default_factory=dict)
+    """The exceptions, by pattern."""
+    returns: tuple[str, ...] = ()
+    """Tags of the mean return in training. They count in any run, as scripts borrow such names."""
+    plain_returns: tuple[str, ...] = ()
+    """The same, where the name may mean something else in a run of another stack."""
+    evaluation_returns: tuple[str, ...] = ()
+    episodes: EpisodeTags | None = None
+    quantities: Mapping[str, Quantity] = field(default_factory=dict)
+    """By pattern."""
+    reward_terms: tuple[Family, ...] = ()
+    terminations: tuple[Family, ...] = ()
+    """A curve for each cause that ends episodes."""

@@ -1,0 +1,308 @@
+"""What each training stack's tags mean. To add a stack, add an entry. Of two that fit a run, the earlier one wins."""
+
+from .stack import EpisodeTags, Family, Quantity, Scale, Stack
+from .steps import StepUnit
+
+COUNTER_PREFIX = "counters/"
+
+ROLLSCOPE = Stack(
+    name="Rollscope",
+    formats=("rollscope",),
+    returns=("episode/return",),
+    evaluation_returns=("eval/return",),
+    episodes=EpisodeTags("episode/return", "episode/length", COUNTER_PREFIX),
+    quantities={
+        "train/entropy": Quantity.ENTROPY,
+        "train/approx_kl": Quantity.KL,
+        "loss/value": Quantity.VALUE_LOSS,
+        "loss/critic": Quantity.VALUE_LOSS,
+        "loss/q": Quantity.VALUE_LOSS,
+        "train/explained_variance": Quantity.EXPLAINED_VARIANCE,
+        "train/q": Quantity.Q_VALUE,
+        "train/lr": Quantity.LEARNING_RATE,
+    },
+)
+
+SB3 = Stack(
+    name="Stable-Baselines3",
+    signs=("time/fps", "rollout/ep_rew_mean", "eval/mean_ep_length"),
+    step_unit=StepUnit.ENV_STEP,
+    returns=("rollout/ep_rew_mean",),
+    evaluation_returns=("eval/mean_reward",),
+    quantities={
+        "train/entropy_loss": Quantity.NEGATIVE_ENTROPY,
+        "train/approx_kl": Quantity.KL,
+        "train/value_loss": Quantity.VALUE_LOSS,
+        "train/critic_loss": Quantity.VALUE_LOSS,
+        "train/explained_variance": Quantity.EXPLAINED_VARIANCE,
+        "train/std": Quantity.ACTION_STD,
+        "train/learning_rate": Quantity.LEARNING_RATE,
+    },
+)
+
+MONITOR = Stack(
+    name="Monitor wrapper",
+    signs=("monitor/r",),
+    returns=("monitor/r",),
+    episodes=EpisodeTags("monitor/r", "monitor/l", "monitor/"),
+)
+
+CLEANRL = Stack(
+    name="CleanRL",
+    signs=("charts/SPS", "charts/episodic_return"),
+    step_unit=StepUnit.ENV_STEP,
+    step_units={"eval/episodic_return": StepUnit.INDEX},  # numbers the episodes of one evaluation, after training
+    returns=("charts/episodic_return",),
+    episodes=EpisodeTags("charts/episodic_return", "charts/episodic_length", "charts/episodic_"),
+    quantities={
+        "losses/entropy": Quantity.ENTROPY,
+        "losses/approx_kl": Quantity.KL,
+        "losses/value_loss": Quantity.VALUE_LOSS,
+        "losses/td_loss": Quantity.VALUE_LOSS,
+        "losses/qf_loss": Quantity.VALUE_LOSS,
+        "losses/explained_variance": Quantity.EXPLAINED_VARIANCE,
+        "losses/q_values": Quantity.Q_VALUE,
+        "losses/qf1_values": Quantity.Q_VALUE,
+        "charts/learning_rate": Quantity.LEARNING_RATE,
+    },
+)
+
+RLLIB = Stack(
+    name="RLlib",
+    signs=("env_runners/episode_return_mean", "env_runners/episode_reward_mean", "num_agent_steps_sampled"),
+    returns=("env_runners/episode_return_mean", "env_runners/episode_reward_mean", "episode_reward_mean"),
+    evaluation_returns=("evaluation/env_runners/episode_return_mean",),
+    quantities={
+        "*/entropy": Quantity.ENTROPY,
+        "*/mean_kl_loss": Quantity.KL,
+        "*/learner_stats/kl": Quantity.KL,
+        "*/vf_loss": Quantity.VALUE_LOSS,
+        "*/qf_loss": Quantity.VALUE_LOSS,
+        "*/vf_explained_var": Quantity.EXPLAINED_VARIANCE,
+        "*/qf_mean": Quantity.Q_VALUE,
+    },
+)
+
+SPINNING_UP = Stack(
+    name="Spinning Up",
+    signs=("AverageEpRet",),
+    returns=("AverageEpRet",),
+    evaluation_returns=("AverageTestEpRet",),
+    quantities={
+        "Entropy": Quantity.ENTROPY,
+        "KL": Quantity.KL,
+        "LossV": Quantity.VALUE_LOSS,
+        "LossQ": Quantity.VALUE_LOSS,
+        "AverageQ1Vals": Quantity.Q_VALUE,
+    },
+)
+
+DREAMER = Stack(
+    name="DreamerV3",
+    signs=("episode/score",),
+    returns=("episode/score",),
+    episodes=EpisodeTags("episode/score", "episode/length", "episode/"),
+)
+
+BASELINES = Stack(
+    name="OpenAI Baselines",
+    signs=("eprewmean", "EpRewMean", "mean 100 episode reward"),
+    returns=("eprewmean", "EpRewMean", "mean 100 episode reward"),
+    quantities={
+        "loss/policy_entropy": Quantity.ENTROPY,
+        "loss/approxkl": Quantity.KL,
+        "loss/value_loss": Quantity.VALUE_LOSS,
+        "misc/explained_variance": Quantity.EXPLAINED_VARIANCE,
+    },
+)
+
+RSL_RL_6 = Stack(
+    name="rsl_rl",
+    signs=("Model/mean_policy_std", ("Training/mean_reward", "Training/mean_episode_length")),
+    step_unit=StepUnit.ITERATION,
+    step_units={"Training/*/time": StepUnit.SECOND},
+    returns=("Training/mean_reward",),
+    quantities={
+        "Loss/entropy": Quantity.NEGATIVE_ENTROPY,
+        "Loss/value": Quantity.VALUE_LOSS,
+        "Model/mean_policy_std": Quantity.ACTION_STD,
+        "Optimizer/learning_rate": Quantity.LEARNING_RATE,
+    },
+)
+
+RSL_RL = Stack(
+    name="rsl_rl",
+    signs=("Policy/mean_noise_std", "Policy/mean_std", ("Train/mean_reward", "Train/mean_episode_length")),
+    step_unit=StepUnit.ITERATION,
+    step_units={"Train/*/time": StepUnit.SECOND},
+    returns=("Train/mean_reward",),
+    quantities={
+        "Loss/entropy": Quantity.ENTROPY,
+        "Loss/value": Quantity.VALUE_LOSS,
+        "Loss/value_function": Quantity.VALUE_LOSS,
+        "Policy/mean_std": Quantity.ACTION_STD,
+        "Policy/mean_noise_std": Quantity.ACTION_STD,
+        "Loss/learning_rate": Quantity.LEARNING_RATE,
+    },
+)
+
+SKRL = Stack(
+    name="skrl",
+    signs=("Reward / Total reward (mean)", "Reward / Instantaneous reward (mean)"),
+    step_unit=StepUnit.VECTOR_STEP,
+    returns=("Reward / Total reward (mean)",),
+    quantities={
+        "Loss / Value loss*": Quantity.VALUE_LOSS,
+        "Loss / Critic loss*": Quantity.VALUE_LOSS,
+        "Loss / Q-network loss": Quantity.VALUE_LOSS,
+        "Q-network / Q1 (mean)": Quantity.Q_VALUE,
+        "Policy / Standard deviation*": Quantity.ACTION_STD,
+        "Learning / Learning rate*": Quantity.LEARNING_RATE,
+    },
+    reward_terms=(Family("Info / Episode_Reward/*", Scale.PER_SECOND),),
+    terminations=(Family("Info / Episode_Termination/*"),),
+)
+
+RL_GAMES = Stack(
+    name="rl_games",
+    signs=("performance/step_fps", "rewards/iter"),
+    step_unit=StepUnit.ENV_STEP,
+    step_units={
+        "performance/*": StepUnit.ENV_STEP,
+        "Episode/*": StepUnit.ITERATION,
+        "*/iter": StepUnit.ITERATION,
+        "*/time": StepUnit.SECOND,
+    },
+    plain_returns=("rewards/step", "rewards/frame", "rewards/iter"),
+    quantities={
+        "losses/entropy": Quantity.ENTROPY,
+        "info/kl": Quantity.KL,
+        "losses/c_loss": Quantity.VALUE_LOSS,
+        "losses/c1_loss": Quantity.VALUE_LOSS,
+        "info/last_lr": Quantity.LEARNING_RATE,
+    },
+    reward_terms=(Family("Episode/Episode_Reward/*", Scale.PER_SECOND),),
+    terminations=(Family("Episode/Episode_Termination/*"),),
+)
+
+BRAX = Stack(
+    name="Brax",
+    signs=(("eval/episode_reward", "eval/avg_episode_length"), ("training/sps", "training/walltime")),
+    step_unit=StepUnit.ENV_STEP,
+    plain_returns=("episode/sum_reward", "eval/episode_reward"),
+    evaluation_returns=("eval/episode_reward",),
+    quantities={
+        "training/kl_mean": Quantity.KL,
+        "training/v_loss": Quantity.VALUE_LOSS,
+        "training/critic_loss": Quantity.VALUE_LOSS,
+        "training/policy_dist_mean_std": Quantity.ACTION_STD,
+        "training/learning_rate": Quantity.LEARNING_RATE,
+    },
+    reward_terms=(
+        Family("eval/episode_reward/*", excluded=("*_std",)),
+        Family("eval/episode_reward_*", excluded=("*_std",)),
+    ),
+)
+
+SAMPLE_FACTORY = Stack(
+    name="Sample Factory",
+    signs=("perf/_fps", ("reward/reward", "len/len")),
+    step_unit=StepUnit.ENV_STEP,
+    returns=("reward/reward",),
+    quantities={
+        "train/entropy": Quantity.ENTROPY,
+        "train/kl_divergence": Quantity.KL,
+        "train/value_loss": Quantity.VALUE_LOSS,
+        "train/actual_lr": Quantity.LEARNING_RATE,
+    },
+)
+
+ML_AGENTS = Stack(
+    name="ML-Agents",
+    signs=("Environment/Cumulative Reward", "Policy/Extrinsic Value Estimate"),
+    step_unit=StepUnit.ENV_STEP,
+    returns=("Environment/Cumulative Reward",),
+    quantities={
+        "Policy/Entropy": Quantity.ENTROPY,
+        "Losses/Value Loss": Quantity.VALUE_LOSS,
+        "Policy/Learning Rate": Quantity.LEARNING_RATE,
+    },
+)
+
+BENCHMARL = Stack(
+    name="BenchMARL",
+    signs=(
+        *("collection_reward_episode_reward_mean", "eval_reward_episode_reward_mean"),
+        *("collection/reward/episode_reward_mean", "eval/reward/episode_reward_mean"),
+    ),
+    step_unit=StepUnit.ITERATION,
+    returns=("collection_reward_episode_reward_mean", "collection/reward/episode_reward_mean"),
+    evaluation_returns=("eval_reward_episode_reward_mean", "eval/reward/episode_reward_mean"),
+    quantities={
+        "train*kl_approx": Quantity.KL,
+        "train*loss_critic": Quantity.VALUE_LOSS,
+        "train*explained_variance": Quantity.EXPLAINED_VARIANCE,
+    },
+)
+
+D3RLPY = Stack(
+    name="d3rlpy",
+    signs=(
+        ("environment", "critic_loss"),
+        ("environment", "time_algorithm_update"),
+        ("metrics/environment", "metrics/time_algorithm_update"),
+    ),
+    plain_returns=("environment", "metrics/environment"),
+    quantities={"critic_loss": Quantity.VALUE_LOSS, "metrics/critic_loss": Quantity.VALUE_LOSS},
+)
+
+VERL = Stack(
+    name="verl",
+    signs=("critic/score/mean",),
+    returns=("critic/score/mean",),
+    quantities={
+        "actor/entropy": Quantity.ENTROPY,
+        "actor/ppo_kl": Quantity.KL,
+        "critic/vf_loss": Quantity.VALUE_LOSS,
+        "critic/vf_explained_var": Quantity.EXPLAINED_VARIANCE,
+        "actor/lr": Quantity.LEARNING_RATE,
+    },
+)
+
+FACTORY = Stack(
+    name="Factory monitor",
+    formats=("factory",),
+    plain_returns=("step_reward",),  # its monitor sums each column over the episode
+)
+
+ANY_RUN = Stack(
+    name="Any run",
+    reward_terms=(
+        Family("Episode_Reward/*", Scale.PER_SECOND),  # Isaac Lab and mjlab
+        Family("Episode/rew_*", Scale.PER_SECOND),  # Genesis and legged_gym
+    ),
+    terminations=(Family("Episode_Termination/*"),),
+)
+"""What environments name, whichever stack logs it. It applies after the run's own stacks."""
+
+STACKS = (
+    ROLLSCOPE,
+    SB3,
+    CLEANRL,
+    RLLIB,
+    SPINNING_UP,
+    DREAMER,
+    BASELINES,
+    MONITOR,
+    RSL_RL_6,
+    RSL_RL,
+    SKRL,
+    RL_GAMES,
+    BRAX,
+    SAMPLE_FACTORY,
+    ML_AGENTS,
+    BENCHMARL,
+    D3RLPY,
+    VERL,
+    FACTORY,
+)

@@ -17,7 +17,7 @@ from windows import allow_no_display, run_events
 
 import rollscope as rs
 from rollscope.core.base.paint_gate import paint_gate
-from rollscope.core.recording.run_folder import RunLock
+from rollscope.core.recording.run_lock import RunLock
 from rollscope.core.training.execution.executors import ThreadExecutor
 from rollscope.core.training.jobs.job import train_job
 from rollscope.core.training.progress_file import read_pace

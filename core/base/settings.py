@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from filelock import FileLock
 
@@ -70,7 +70,7 @@ class Settings:
 
 
 def _plain(sections: Mapping[str, Any]) -> dict[str, Any]:
-    return json.loads(json.dumps(sections))
+    return cast(dict[str, Any], json.loads(json.dumps(sections)))
 
 
 def _same(one: object, other: object) -> bool:

@@ -1,13 +1,15 @@
 """A picture of each step of an episode, also for an environment that draws none."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..formats.video.pixels import as_frame, byte_scale
 from ..formats.video.source import Frame
-from ..recording.frames import as_array, as_frame, as_picture, byte_scale
+from ..recording.frames import as_picture
+from ..recording.values import as_array
 from .making import RENDER_MODE, Env
 from .nested import to_leaves
 
@@ -52,7 +54,7 @@ def frame_of(env: Env, observation: Any) -> Frame:
 
 def _stretched(frame: Frame, height: int, width: int) -> Frame:
     rows, columns = np.arange(height) * frame.shape[0] // height, np.arange(width) * frame.shape[1] // width
-    return frame[rows[:, None], columns]
+    return cast(Frame, frame[rows[:, None], columns])
 
 
 def _observation_frame(env: Env, observation: Any) -> Frame:

@@ -8,8 +8,6 @@ from gymnasium.wrappers import NormalizeObservation, NormalizeReward
 
 from ..base.errors import InputError
 from .making import Env, layers_of
-from .true_episodes import RewardTap as RewardTap
-from .true_episodes import with_true_rewards as with_true_rewards
 
 Moments = dict[str, Any]
 """The `mean`, `var` and `count` of one running normaliser."""

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from copy import deepcopy
 from dataclasses import dataclass
 from itertools import cycle, pairwise
@@ -180,7 +180,7 @@ class _Tracked(gym.Wrapper[Any, Any, Any, Any]):
         for life, following in pairwise(lives):
             self._take_actions(life)
             self._begin_life(following["seed"])
-            self._earlier_lives.append(life)
+            self._earlier_lives.append(dict(life))
         return self._take_actions(state)
 
     def _take_actions(self, life: Mapping[str, Any]) -> bool:
@@ -269,7 +269,7 @@ class TrainingEnvs:
             return True
         if make is None:
             return False
-        with _Tracked(make(), 0, self._next_seed, self._ended.append) as env:
+        with closing(_Tracked(make(), 0, self._next_seed, self._ended.append)) as env:
             return any(env.contradicts(each) for each in (state["episodes"][0], state.get("ended_episode")) if each)
 
     def restore_seeds(self, state: Mapping[str, Any]) -> None:

@@ -1,7 +1,7 @@
 """Where two policies, or two episodes, choose differently."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,7 +45,7 @@ def disagreement(played: EpisodeSignals, opinion: EpisodeSignals) -> Floats:
     """For each step, from 0 to 1: how much of the probability lies elsewhere, or else how far apart the actions are."""
     own, other = played.action_probabilities, opinion.action_probabilities
     if own is not None and other is not None and own.shape == other.shape:
-        return np.abs(own - other).sum(axis=1) / 2
+        return cast(Floats, np.abs(own - other).sum(axis=1) / 2)
     return _distances(played.actions, opinion.actions)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import cast
 
 import numpy as np
 
@@ -55,7 +56,7 @@ def td_errors(signals: EpisodeSignals) -> Floats:
     values = np.append(signals.values[:-1], 0 if signals.terminated else signals.values[-1])
     with np.errstate(all="ignore"):
         scale = _reward_scale(signals.rewards, values, gamma) if signals.details.get("values_are_scaled") else 1
-        return scale * signals.rewards + gamma * values[1:] - values[:-1]
+        return cast(Floats, scale * signals.rewards + gamma * values[1:] - values[:-1])
 
 
 def _reward_scale(rewards: Floats, values: Floats, gamma: float) -> float:

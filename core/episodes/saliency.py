@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,7 +42,7 @@ def overlaid(picture: Frame, heat: NDArray[np.uint8]) -> Frame:
     level = np.asarray(Image.fromarray(heat).resize((width, height), Image.Resampling.BILINEAR)) / 255
     glow = np.dstack([np.interp(level, [0, 0.5, 1], channel) for channel in _HEAT_STOPS.T])
     grey, cover = 20 + 0.6 * picture.mean(axis=2, keepdims=True), np.minimum(1.5 * level, 0.9)[..., None]
-    return (grey * (1 - cover) + glow * cover).astype(np.uint8)
+    return cast(Frame, (grey * (1 - cover) + glow * cover).astype(np.uint8))
 
 
 def _names(key: str, shape: tuple[Any, ...]) -> list[str]:

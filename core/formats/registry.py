@@ -63,6 +63,5 @@ def _built_in() -> tuple[type[InternalReader], ...]:
     """Those in each format's `reader.py` or `*_reader.py`."""
     names = [info.name for info in pkgutil.walk_packages(formats.__path__, f"{formats.__name__}.")]
     modules = [import_module(name) for name in names if name.endswith("reader")]
-    base: type = InternalReader  # mypy takes no abstract class for a `type[T]`
-    found: list[type[InternalReader]] = [each for module in modules for each in classes_in(module, base)]
+    found = [each for module in modules for each in classes_in(module, InternalReader)]
     return tuple(each for each in found if not inspect.isabstract(each))

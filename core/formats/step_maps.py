@@ -1,5 +1,7 @@
 """Steps from logged numbers, and building a `StepMap` as a log grows."""
 
+from typing import cast
+
 import numpy as np
 
 from ..runs import Floats, Ints, StepMap
@@ -10,7 +12,7 @@ LARGEST_STEP = 2.0**62
 
 def as_steps(numbers: Floats) -> Ints:
     """The nearest whole numbers, with 0 for NaN."""
-    return np.rint(np.nan_to_num(numbers).clip(-LARGEST_STEP, LARGEST_STEP)).astype(np.int64)
+    return cast(Ints, np.rint(np.nan_to_num(numbers).clip(-LARGEST_STEP, LARGEST_STEP)).astype(np.int64))
 
 
 def as_axis(numbers: Floats) -> Steps:

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import gymnasium
 import numpy as np
@@ -40,7 +40,7 @@ class ExpressionEnv(gymnasium.Env[Observation, Any]):
 
     def action_masks(self) -> NDArray[np.bool_]:
         """Which tokens are legal. Every info has it too, as "action_mask"."""
-        return self._grammar.legal[len(self._tokens), self._state].copy()
+        return cast(NDArray[np.bool_], self._grammar.legal[len(self._tokens), self._state].copy())
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

@@ -8,7 +8,8 @@ from typing import Any
 from ..base.errors import InputError
 from ..formats.rollscope.layout import MODEL_FILE
 from ..runs import StepUnit
-from ..training.algorithms.state_files import TRAINER_FILE, read_state, read_weights, write_state, write_weights
+from ..training.algorithms.state_files import read_state, read_weights, write_state, write_weights
+from ..training.checkpoints.replay_files import TRAINER_FILE
 from ..training.trainable import BuiltInTrainable
 from .config import DIGEST, NAME, SETTINGS, SearchConfig
 from .datasets.store import find_dataset

@@ -137,7 +137,7 @@ def _padding(length: int) -> bytes:
 def _checksum(section: np.ndarray) -> int:
     view = section.view()
     view.flags.writeable = False
-    return google_crc32c.value(view)
+    return int(google_crc32c.value(view))
 
 
 @cache

@@ -1,7 +1,7 @@
 """Carries batches of sampled actions to a buffer, and to an environment."""
 
 import math
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -18,7 +18,7 @@ NO_BOUND_FROM = 1e9
 class ActionAdapter:
     """`shape` and `dtype` are those of one packed action."""
 
-    def __init__(self, action_space: Space, scaled: bool = False) -> None:
+    def __init__(self, action_space: Space[Any], scaled: bool = False) -> None:
         """With `scaled`, real actions from -1 to 1 span their Box."""
         self._space = action_space
         self._leaves = supported_leaves(action_space, "action")
@@ -31,7 +31,7 @@ class ActionAdapter:
     def pack(self, actions: Any) -> Tensor:
         """One tensor, also for a Tuple or Dict."""
         if not self._nested:
-            return actions
+            return cast(Tensor, actions)
         return torch.cat([part.reshape(len(part), -1).to(self.dtype) for part in leaf_values(self._space, actions)], 1)
 
     def unpack(self, packed: Tensor) -> Any:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -51,8 +51,8 @@ class ModelCatalog:
 
     @staticmethod
     def get_model(
-        obs_space: Space,
-        action_space: Space,
+        obs_space: Space[Any],
+        action_space: Space[Any],
         num_outputs: int | Sequence[int],
         model_config: ModelConfig | None = None,
         generator: torch.Generator | None = None,
@@ -70,7 +70,7 @@ class ModelCatalog:
 
     @staticmethod
     def get_action_dist(
-        action_space: Space, model_config: ModelConfig | None = None
+        action_space: Space[Any], model_config: ModelConfig | None = None
     ) -> tuple[type[ActionDistribution], Any]:
         """A distribution class bound to this space, and the number (or shape) of the model outputs that it takes."""
         config = complete(model_config)
@@ -88,11 +88,11 @@ class ModelCatalog:
         return bind(cls, action_space, config, shape), (shape if np.ndim(size) else shape[0])
 
     @staticmethod
-    def get_preprocessor(obs_space: Space, model_config: ModelConfig | None = None) -> Preprocessor:
+    def get_preprocessor(obs_space: Space[Any], model_config: ModelConfig | None = None) -> Preprocessor:
         """Its `transform(obs)` gives one array, which lies in its `observation_space`."""
         config = complete(model_config)
         if custom := config["custom_preprocessor"]:
-            return _PREPROCESSORS.find(custom)(obs_space, config)
+            return cast(Preprocessor, _PREPROCESSORS.find(custom)(obs_space, config))
         return built_in_preprocessor(obs_space, config)
 
     @staticmethod
@@ -111,7 +111,7 @@ class ModelCatalog:
         _PREPROCESSORS.register(name, cls)
 
 
-def get_training_preprocessor(obs_space: Space, model_config: ModelConfig | None = None) -> Preprocessor:
+def get_training_preprocessor(obs_space: Space[Any], model_config: ModelConfig | None = None) -> Preprocessor:
     """Always gives a Box. An image stays in bytes, a quarter of the room in a buffer, for the network to scale."""
     config = complete(model_config)
     keep_bytes = not config["custom_model"]  # a user's network is spared the scaling
@@ -122,7 +122,7 @@ def get_training_preprocessor(obs_space: Space, model_config: ModelConfig | None
 
 
 def get_critic(
-    obs_space: Space,
+    obs_space: Space[Any],
     action_space: Box,
     model_config: ModelConfig | None = None,
     generator: torch.Generator | None = None,
@@ -134,7 +134,9 @@ def get_critic(
         return Critic(*_encoder(obs_space, action_space, encoder_config), action_space, config)
 
 
-def _network(obs_space: Space, action_space: Space, num_outputs: int | None, config: ModelConfig) -> nn.Module:
+def _network(
+    obs_space: Space[Any], action_space: Space[Any], num_outputs: int | None, config: ModelConfig
+) -> nn.Module:
     custom = config["custom_model"]
     if isinstance(obs_space, FlatBox) and (custom or any(map(is_image, leaves(obs_space.original_space)))):
         network = _network(obs_space.original_space, action_space, num_outputs, config)
@@ -144,7 +146,7 @@ def _network(obs_space: Space, action_space: Space, num_outputs: int | None, con
         network = _MODELS.find(custom)(obs_space, action_space, num_outputs, config)
         _make_lazy_weights(network, obs_space)
         network.register_forward_hook(partial(_check_outputs, num_outputs))
-        return network
+        return cast(nn.Module, network)
     if isinstance(obs_space, Box) and is_vector(obs_space):
         return FullyConnectedNetwork(obs_space, action_space, num_outputs, config)
     if isinstance(obs_space, Box) and is_image(obs_space):
@@ -152,7 +154,7 @@ def _network(obs_space: Space, action_space: Space, num_outputs: int | None, con
     return ComplexInputNetwork(obs_space, action_space, num_outputs, config)
 
 
-def _make_lazy_weights(model: nn.Module, obs_space: Space) -> None:
+def _make_lazy_weights(model: nn.Module, obs_space: Space[Any]) -> None:
     """Lazy layers, such as `nn.LazyLinear`, make their weights in the first pass: that must be under our generator."""
     if any(map(nn.parameter.is_lazy, model.parameters())):
         with torch.no_grad():
@@ -169,7 +171,7 @@ def _check_outputs(num_outputs: int | None, model: nn.Module, _arguments: Any, o
         )
 
 
-def _encoder(obs_space: Space, action_space: Space, config: ModelConfig) -> tuple[nn.Module, int]:
+def _encoder(obs_space: Space[Any], action_space: Space[Any], config: ModelConfig) -> tuple[nn.Module, int]:
     """A network to build upon, and the number of features that it gives."""
     if config["custom_model"]:
         config = {**config, "output_gain": 1.0}
@@ -178,11 +180,11 @@ def _encoder(obs_space: Space, action_space: Space, config: ModelConfig) -> tupl
     return network, network.width
 
 
-def _restore_nesting(space: Space, _network: nn.Module, arguments: tuple[Tensor]) -> tuple[Any]:
+def _restore_nesting(space: Space[Any], _network: nn.Module, arguments: tuple[Tensor]) -> tuple[Any]:
     return (unflatten(space, arguments[0]),)
 
 
-def _built_in_distribution(space: Space, config: ModelConfig) -> type[ActionDistribution]:
+def _built_in_distribution(space: Space[Any], config: ModelConfig) -> type[ActionDistribution]:
     supported_leaves(space, "action")
     if isinstance(space, NESTED):
         return MultiActionDistribution

@@ -1,7 +1,7 @@
 """What every action distribution offers, and the one that joins several."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import torch
 from gymnasium.spaces import Space
@@ -80,7 +80,7 @@ class MultiActionDistribution(ActionDistribution):
 
 
 def bind(
-    cls: Any, action_space: Space, config: ModelConfig, shape: tuple[int, ...] = (), **attributes: Any
+    cls: Any, action_space: Space[Any], config: ModelConfig, shape: tuple[int, ...] = (), **attributes: Any
 ) -> type[ActionDistribution]:
     """A subclass of the same name that knows its space and configuration, and gets its inputs in `shape`."""
     if issubclass(cls, ActionDistribution):
@@ -97,7 +97,7 @@ def bind(
             super(bound, self).__init__(inputs if shaped else inputs.unflatten(-1, shape))
 
         bound.__init__ = reshape_inputs
-    return bound
+    return cast(type[ActionDistribution], bound)
 
 
 def _total(terms: Iterable[Tensor]) -> Tensor:

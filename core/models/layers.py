@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import torch
@@ -49,7 +49,7 @@ def dense_layers(sizes: Sequence[int], activation: str) -> list[nn.Module]:
     return layers
 
 
-def output_layer(width: int, num_outputs: int, action_space: Space, config: ModelConfig) -> nn.Module:
+def output_layer(width: int, num_outputs: int, action_space: Space[Any], config: ModelConfig) -> nn.Module:
     gaussian = is_continuous(action_space) and num_outputs == 2 * math.prod(action_space.shape or ())
     if config["free_log_std"] and gaussian:
         return MeanAndFreeLogStd(orthogonal(nn.Linear(width, num_outputs // 2), config["output_gain"]))
@@ -82,7 +82,7 @@ class Flattening(nn.Module):
 class OneHot(nn.Module):
     offsets: Tensor
 
-    def __init__(self, space: Space) -> None:
+    def __init__(self, space: Space[Any]) -> None:
         super().__init__()
         lowest, counts = choices(space)
         self.width = int(counts.sum())
@@ -119,7 +119,7 @@ class ImageEncoder(nn.Module):
 
     def forward(self, obs: Tensor) -> Tensor:
         images = _scaled(obs if self.channels_first else obs.permute(0, 3, 1, 2), self.brightness)
-        return self.convolutions(images).flatten(1)
+        return cast(Tensor, self.convolutions(images).flatten(1))
 
 
 def default_filters(height: int, width: int) -> list[Any]:
@@ -136,7 +136,7 @@ def default_filters(height: int, width: int) -> list[Any]:
 def _padding(size: np.ndarray, kernel: np.ndarray, stride: np.ndarray, last: bool) -> np.ndarray:
     """Enough for `size / stride` positions, rounded up; for the last layer, only what makes its kernel fit."""
     positions = 1 if last else -(-size // stride)
-    return (np.maximum((positions - 1) * stride + kernel - size, 0) + 1) // 2
+    return cast(np.ndarray, (np.maximum((positions - 1) * stride + kernel - size, 0) + 1) // 2)
 
 
 def _pair(values: np.ndarray) -> tuple[int, int]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import torch
 from gymnasium.spaces import Box, Space
@@ -21,7 +21,7 @@ class Network(nn.Module):
         inputs: "Flattening | ImageEncoder | _JoinedLeaves",
         hidden: Sequence[int],
         activation: str,
-        action_space: Space,
+        action_space: Space[Any],
         num_outputs: int | None,
         config: ModelConfig,
     ) -> None:
@@ -33,17 +33,17 @@ class Network(nn.Module):
         self.head = output_layer(self.width, num_outputs, action_space, config) if num_outputs else nn.Identity()
 
     def forward(self, obs: Any) -> Tensor:
-        return self.head(self.hidden(self.inputs(obs)))
+        return cast(Tensor, self.head(self.hidden(self.inputs(obs))))
 
 
 class FullyConnectedNetwork(Network):
-    def __init__(self, obs_space: Box, action_space: Space, num_outputs: int | None, config: ModelConfig) -> None:
+    def __init__(self, obs_space: Box, action_space: Space[Any], num_outputs: int | None, config: ModelConfig) -> None:
         inputs = Flattening(obs_space)
         super().__init__(inputs, config["fcnet_hiddens"], config["fcnet_activation"], action_space, num_outputs, config)
 
 
 class VisionNetwork(Network):
-    def __init__(self, obs_space: Box, action_space: Space, num_outputs: int | None, config: ModelConfig) -> None:
+    def __init__(self, obs_space: Box, action_space: Space[Any], num_outputs: int | None, config: ModelConfig) -> None:
         inputs = ImageEncoder(obs_space, config)
         hidden = config["post_fcnet_hiddens"]
         super().__init__(inputs, hidden, config["conv_activation"], action_space, num_outputs, config)
@@ -52,7 +52,9 @@ class VisionNetwork(Network):
 class ComplexInputNetwork(Network):
     """The hidden layers come after the leaves are joined, so that an output can depend on how two leaves relate."""
 
-    def __init__(self, obs_space: Space, action_space: Space, num_outputs: int | None, config: ModelConfig) -> None:
+    def __init__(
+        self, obs_space: Space[Any], action_space: Space[Any], num_outputs: int | None, config: ModelConfig
+    ) -> None:
         inputs = _JoinedLeaves(obs_space, config)
         super().__init__(inputs, config["fcnet_hiddens"], config["fcnet_activation"], action_space, num_outputs, config)
 
@@ -69,11 +71,11 @@ class Critic(nn.Module):
 
     def forward(self, obs: Any, action: Tensor) -> Tensor:
         joined = torch.cat([self.encoder(obs), action.reshape(len(action), -1).float()], dim=1)
-        return self.head(self.hidden(joined)).squeeze(1)
+        return cast(Tensor, self.head(self.hidden(joined)).squeeze(1))
 
 
 class _JoinedLeaves(nn.Module):
-    def __init__(self, space: Space, config: ModelConfig) -> None:
+    def __init__(self, space: Space[Any], config: ModelConfig) -> None:
         super().__init__()
         encoders = [_leaf_encoder(leaf, config) for leaf in supported_leaves(space, "observation")]
         self.space = space

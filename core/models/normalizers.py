@@ -1,6 +1,7 @@
 """Running normalisation of observations and rewards. Applying one never updates it, so evaluation changes nothing."""
 
 from collections.abc import Mapping
+from typing import cast
 
 import numpy as np
 import torch
@@ -38,7 +39,9 @@ class _RunningMoments:
         self.variance = (1 - share) * (self.variance + share * shift**2) + share * batch.var(axis=0, dtype=np.float64)
 
     def _scaled(self, values: np.ndarray) -> np.ndarray:
-        return (values / np.sqrt(self.variance + _EPSILON)).clip(-self.clip, self.clip).astype(np.float32)
+        return cast(
+            np.ndarray, (values / np.sqrt(self.variance + _EPSILON)).clip(-self.clip, self.clip).astype(np.float32)
+        )
 
 
 class ObservationNormalizer(_RunningMoments):

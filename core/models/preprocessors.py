@@ -34,7 +34,7 @@ class Preprocessor:
 
     observation_space: Any
 
-    def __init__(self, obs_space: Space, model_config: ModelConfig | None = None) -> None:
+    def __init__(self, obs_space: Space[Any], model_config: ModelConfig | None = None) -> None:
         self.input_space: Any = obs_space
         self.observation_space = obs_space
         self.model_config = complete(model_config)
@@ -47,7 +47,7 @@ class Preprocessor:
         return np.stack([self.transform(single) for single in iterate(self._batch_space, obs)])
 
     @cached_property
-    def _batch_space(self) -> Space:
+    def _batch_space(self) -> Space[Any]:
         return batch_space(self.input_space, 1)
 
 
@@ -80,7 +80,7 @@ class FloatPreprocessor(_Batched):
 
 
 class OneHotPreprocessor(_Batched):
-    def __init__(self, obs_space: Space, model_config: ModelConfig | None = None) -> None:
+    def __init__(self, obs_space: Space[Any], model_config: ModelConfig | None = None) -> None:
         super().__init__(obs_space, model_config)
         self._lowest, self._counts = choices(obs_space)
         self._first_columns = np.cumsum(self._counts) - self._counts
@@ -131,7 +131,7 @@ class ImagePreprocessor(_Batched):
 class FlatteningPreprocessor(_Batched):
     """The preprocessed leaves of a Tuple or Dict, end to end, in the space's own order."""
 
-    def __init__(self, obs_space: Space, model_config: ModelConfig | None = None) -> None:
+    def __init__(self, obs_space: Space[Any], model_config: ModelConfig | None = None) -> None:
         super().__init__(obs_space, model_config)
         found = supported_leaves(obs_space, "observation")
         self._children = [built_in_preprocessor(leaf, self.model_config) for leaf in found]
@@ -147,7 +147,7 @@ class FlatteningPreprocessor(_Batched):
 class Chained(Preprocessor):
     """A user's preprocessor, followed by the built-in one for whatever space it gives."""
 
-    def __init__(self, obs_space: Space, first: Any, then: Preprocessor) -> None:
+    def __init__(self, obs_space: Space[Any], first: Any, then: Preprocessor) -> None:
         super().__init__(obs_space)
         self._first, self._then = first, then
         self.observation_space = then.observation_space

@@ -1,7 +1,7 @@
 """Memory for any network: an LSTM between its features and the head."""
 
 import itertools
-from typing import Any
+from typing import Any, cast
 
 import torch
 from gymnasium.spaces import Space
@@ -15,7 +15,7 @@ class RecurrentNetwork(nn.Module):
     """The state is one tensor, `(batch, state_size)`. `starts` marks the observations that begin an episode."""
 
     def __init__(
-        self, encoder: nn.Module, width: int, action_space: Space, num_outputs: int, config: ModelConfig
+        self, encoder: nn.Module, width: int, action_space: Space[Any], num_outputs: int, config: ModelConfig
     ) -> None:
         super().__init__()
         cell_size = config["lstm_cell_size"]
@@ -32,7 +32,7 @@ class RecurrentNetwork(nn.Module):
     def forward(self, obs: Any) -> Tensor:
         """The outputs for observations that each begin an episode."""
         outputs, _ = self.lstm(self.encoder(obs)[None])
-        return self.head(outputs[0])
+        return cast(Tensor, self.head(outputs[0]))
 
     def step(self, obs: Any, state: Tensor, starts: Tensor) -> tuple[Tensor, Tensor]:
         """One observation for each of a batch of episodes; gives the outputs and the next state."""

@@ -43,7 +43,7 @@ class Simplex(Box):
 class FlatBox(Box):
     """The Boxes of a Tuple or Dict laid end to end. It remembers them, so that a network can take them apart again."""
 
-    def __init__(self, original_space: Space) -> None:
+    def __init__(self, original_space: Space[Any]) -> None:
         parts = leaves(original_space)
         super().__init__(
             np.concatenate([part.low.ravel() for part in parts], dtype=np.float32),
@@ -53,14 +53,14 @@ class FlatBox(Box):
         self.original_space = original_space
 
 
-def leaves(space: Space) -> list[Any]:
+def leaves(space: Space[Any]) -> list[Any]:
     """The spaces inside any nesting of Tuple and Dict, in the space's own order."""
     if isinstance(space, NESTED):
         return [leaf for _, child in _children(space) for leaf in leaves(child)]
     return [space]
 
 
-def supported_leaves(space: Space, role: str) -> list[Any]:
+def supported_leaves(space: Space[Any], role: str) -> list[Any]:
     found = leaves(space)
     if not found:
         raise UnsupportedSpaceError(role, space, "it is empty")
@@ -70,14 +70,14 @@ def supported_leaves(space: Space, role: str) -> list[Any]:
     return found
 
 
-def leaf_values(space: Space, value: Any) -> list[Any]:
+def leaf_values(space: Space[Any], value: Any) -> list[Any]:
     """The parts of a value, or of a batch of values, in the order of `leaves`."""
     if isinstance(space, NESTED):
         return [part for key, child in _children(space) for part in leaf_values(child, value[key])]
     return [value]
 
 
-def nest(space: Space, parts: Iterable[Any], as_tuple: Any = tuple, as_dict: Any = dict) -> Any:
+def nest(space: Space[Any], parts: Iterable[Any], as_tuple: Any = tuple, as_dict: Any = dict) -> Any:
     """The reverse of `leaf_values`."""
     remaining = iter(parts)
     if isinstance(space, spaces.Tuple):
@@ -87,7 +87,7 @@ def nest(space: Space, parts: Iterable[Any], as_tuple: Any = tuple, as_dict: Any
     return next(remaining)
 
 
-def unflatten(space: Space, flat: torch.Tensor) -> Any:
+def unflatten(space: Space[Any], flat: torch.Tensor) -> Any:
     """Cuts the last axis into a tensor for each leaf of the space, shaped and nested like it."""
     shapes = [leaf.shape for leaf in leaves(space)]
     parts = flat.split([math.prod(shape) for shape in shapes], dim=-1)
@@ -100,23 +100,23 @@ def choices(space: Any) -> tuple[np.ndarray, np.ndarray]:
     return np.ravel(space.start).astype(np.int64), np.ravel(counts).astype(np.int64)
 
 
-def is_discrete(space: Space) -> bool:
+def is_discrete(space: Space[Any]) -> bool:
     return isinstance(space, spaces.Discrete | spaces.MultiDiscrete)
 
 
-def is_continuous(space: Space) -> bool:
+def is_continuous(space: Space[Any]) -> bool:
     return isinstance(space, Box) and np.issubdtype(space.dtype, np.floating)
 
 
-def is_vector(space: Space) -> bool:
+def is_vector(space: Space[Any]) -> bool:
     return isinstance(space, Box) and len(space.shape) == 1
 
 
-def is_image(space: Space) -> bool:
+def is_image(space: Space[Any]) -> bool:
     return isinstance(space, Box) and len(space.shape) == 3
 
 
-def full_brightness(space: Space) -> float:
+def full_brightness(space: Space[Any]) -> float:
     """What pixels are divided by to lie in [0, 1]; 1 for anything but a Box of bytes with two or more axes."""
     if isinstance(space, Box) and space.dtype == np.uint8 and len(space.shape) >= 2:
         return max(float(space.high.max()), 1.0)
@@ -131,5 +131,5 @@ def has_channels_first(shape: tuple[int, ...], stated: bool | None) -> bool:
     return first != middle and (middle == last or first < last)
 
 
-def _children(space: spaces.Tuple | spaces.Dict) -> Iterator[tuple[Any, Space]]:
+def _children(space: "spaces.Tuple[Any] | spaces.Dict") -> Iterator[tuple[Any, Space[Any]]]:
     yield from space.items() if isinstance(space, spaces.Dict) else enumerate(space.spaces)

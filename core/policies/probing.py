@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from gymnasium import spaces
@@ -108,4 +108,4 @@ def _gathered(rows: Sequence[Leaves], spreads: Leaves, played: EpisodeSignals) -
 def _heat(slopes: NDArray[Any]) -> NDArray[np.uint8]:
     if slopes.ndim == 3:
         slopes = slopes.sum(axis=0 if slopes.shape[0] < min(slopes.shape[1:]) else 2)
-    return np.rint(slopes / (slopes.max() or 1) * 255).astype(np.uint8)
+    return cast(NDArray[np.uint8], np.rint(slopes / (slopes.max() or 1) * 255).astype(np.uint8))

@@ -156,7 +156,7 @@ def write_episode(folder: Path, number: int, episode: "LiveEpisode", frames: Ite
 
 def reporting(episode: "LiveEpisode", progress: Progress, number: int = 0, count: int = 1) -> Iterable[Frame]:
     """The frames of one of several episodes, each of which is taken to last as long as it may."""
-    from ..training.algorithms.playing import step_limit
+    from ..envs.limits import step_limit
 
     limit = step_limit(episode.env, episode.max_steps)
     for step, frame in enumerate(episode.frames()):

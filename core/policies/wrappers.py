@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pkgutil import resolve_name
 from types import ModuleType
-from typing import Any
+from typing import Any, cast
 
 from ..base.errors import InputError
 
@@ -37,16 +37,14 @@ class Wrapper:
         return self.name.rpartition(".")[2]
 
     def find(self, plugins: Sequence[ModuleType]) -> Callable[..., Any]:
-        found: Callable[..., Any]
         if "." in self.name:
-            found = resolve_name(self.name)
-            return found
+            return cast(Callable[..., Any], resolve_name(self.name))
         for home in (*plugins, *_HOMES):
             try:
                 found = getattr(resolve_name(home) if isinstance(home, str) else home, self.name)
             except (ImportError, AttributeError):
                 continue
-            return found
+            return cast(Callable[..., Any], found)
         raise LookupError("no plugin has that name, nor have Gymnasium and Stable-Baselines3")
 
 

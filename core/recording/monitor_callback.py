@@ -24,7 +24,7 @@ else:
 _SETTINGS = ("learning_rate", "gamma", "gae_lambda", "n_envs", "n_steps", "n_epochs", "batch_size", "ent_coef", "seed")
 
 
-class MonitorCallback(BaseCallback):
+class MonitorCallback(BaseCallback):  # type: ignore[misc]  # an extra, whose types are not followed
     """For `learn(callback=…)`: writes each episode's return, length and counters into a run folder as it ends.
 
     `ignore` lists counters to leave out. The run is finished when `learn` returns. In a `with` statement it lasts

@@ -29,7 +29,7 @@ from ..runs.signals import EpisodeSignals
 from ..runs.tags import COUNTER_PREFIX
 from .counters import with_reductions
 from .event_writer import EventWriter
-from .run_lock import RunLock as RunLock
+from .run_lock import RunLock
 from .run_logs import JsonLinesLog
 from .superseding import log_sizes, set_aside
 

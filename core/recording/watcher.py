@@ -1,7 +1,7 @@
 """Wrappers that only look on, written once for single and vector environments."""
 
 from functools import cache
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
 import gymnasium as gym
 import numpy as np
@@ -24,7 +24,7 @@ class Watcher(_Base):
         if not isinstance(env, gym.Env | gym.vector.VectorEnv):
             raise InputError(f"{cls.__name__} wraps a gymnasium Env or VectorEnv, not {type(env).__name__}")
         declared: type = getattr(cls, "_declared", cls)
-        return object.__new__(_wrapper_class(declared, isinstance(env, gym.vector.VectorEnv)))
+        return cast(Self, object.__new__(_wrapper_class(declared, isinstance(env, gym.vector.VectorEnv))))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Watcher.__new__, (self._declared, self.env), self.__dict__

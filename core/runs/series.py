@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from itertools import groupby, pairwise
-from typing import Any, Generic, NamedTuple, Self, TypeVar
+from typing import Any, Generic, NamedTuple, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -35,7 +35,7 @@ def unwrapped(steps: Steps) -> Steps:
     """A 32-bit counter that passes 2**31 goes on from -2**31. No writer means such a step to be negative."""
     if steps.min(initial=0) >= -(2**20):
         return steps
-    return steps + ((steps < -(2**20)) & (steps >= -(2**31))) * 2**32
+    return cast(Steps, steps + ((steps < -(2**20)) & (steps >= -(2**31))) * 2**32)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..base.errors import InputError
 from ..base.paint_gate import paint_gate
-from ..formats.rollscope.run_file import has_writer
+from ..formats.rollscope.writer_file import has_writer
 from .heartbeat import HEARTBEAT_FILE, HeartbeatWriter
 
 # Empty files, which even a full disk has room for.

@@ -47,7 +47,7 @@ class HeartbeatWatch:
     """Reads the disk. A run that is being set up has no heartbeat, and is silent since the watch began."""
 
     def __init__(self, folder: Path | Callable[[], Path]) -> None:
-        self._folder = (lambda: folder) if isinstance(folder, Path) else folder
+        self._folder: Callable[[], Path] = (lambda: folder) if isinstance(folder, Path) else folder
         self._began = self._heard = time.monotonic()
         self._written_at: float | None = None
         self._longest_gap_s = 0.0

@@ -1,6 +1,7 @@
 """Strips that span the episode, and move the playhead when clicked or dragged. The seek bar is one."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, QSize, Qt
@@ -55,7 +56,7 @@ class Strip(QWidget):
         """The rest."""
 
     def x_of(self, frame: float | Floats) -> Floats:
-        return SPACE + np.asarray(frame) / max(self.playhead.count - 1, 1) * (self.width() - 2 * SPACE)
+        return cast(Floats, SPACE + np.asarray(frame) / max(self.playhead.count - 1, 1) * (self.width() - 2 * SPACE))
 
     def frame_at(self, x: float) -> int:
         return round((x - SPACE) / max(self.width() - 2 * SPACE, 1) * (self.playhead.count - 1))

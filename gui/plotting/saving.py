@@ -94,7 +94,7 @@ def _svg(graph: CurvePlot) -> bytes:
 
 
 def _row_height(graph: CurvePlot) -> int:
-    return graph.fontMetrics().height() + SPACE // 2
+    return int(graph.fontMetrics().height() + SPACE // 2)
 
 
 def _size(graph: CurvePlot) -> QSize:

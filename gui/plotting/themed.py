@@ -9,7 +9,7 @@ from .painting.axes import Axis
 pg.setConfigOptions(imageAxisOrder="row-major", exitCleanup=False)
 
 
-class ThemedPlot(pg.PlotWidget):
+class ThemedPlot(pg.PlotWidget):  # type: ignore[misc]  # pyqtgraph has no types
     def __init__(self, theme: Theme, name: str) -> None:
         x_axis, y_axis = Axis("bottom"), Axis("left")
         super().__init__(axisItems={"bottom": x_axis, "left": y_axis}, enableMenu=False)

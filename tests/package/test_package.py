@@ -1,8 +1,10 @@
 import os
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
+import grimp
 import pytest
 from PIL import Image
 
@@ -21,6 +23,12 @@ def python(*arguments, **environment):
 def test_every_folder_of_code_is_a_package_that_the_build_finds():
     folders = {path.parent for top in ("core", "gui", "resources") for path in (CHECKOUT / top).rglob("*.py")}
     assert [folder for folder in folders if not (folder / "__init__.py").exists()] == []
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    graph = grimp.build_graph("rollscope", exclude_type_checking_imports=True, cache_dir=None)
+    imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
+    assert set(TopologicalSorter(imports).static_order()) == graph.modules  # or a CycleError names the circle
 
 
 def test_every_public_name_loads():

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
-from typing import Protocol
+from typing import Protocol, cast
 
 import numpy as np
 
@@ -63,7 +63,7 @@ class DebiasedEma:
         levels = _decaying_sums(inflow, self._weight)
         counts = np.arange(self._count + 1, self._count + len(values) + 1)
         self._level, self._count = levels[-1], counts[-1]
-        return levels / -np.expm1(counts * np.log(self._weight))
+        return cast(Floats, levels / -np.expm1(counts * np.log(self._weight)))
 
 
 class RollingMean:
@@ -83,7 +83,7 @@ class RollingMean:
         sums = np.cumsum(rows, axis=1)
         sums[1:, :-1] += np.cumsum(rows[:-1, :0:-1], axis=1)[:, ::-1]
         counts = np.minimum(np.arange(known + 1, len(every) + 1), window)
-        return sums.ravel()[known : len(every)] * (window / counts)
+        return cast(Floats, sums.ravel()[known : len(every)] * (window / counts))
 
 
 def _decaying_sums(inflow: Floats, weight: float) -> Floats:

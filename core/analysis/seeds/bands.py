@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from itertools import pairwise
+from typing import cast
 
 import numpy as np
 
@@ -63,7 +64,7 @@ class Aggregate:
     def falls(self) -> Ints:
         """The last point before each fall in the number of runs, leaving out those near the very end."""
         before = np.flatnonzero(np.diff(self.n) < 0)
-        return before[self.x[before] < self.x[-1] - (self.x[-1] - self.x[0]) * 0.02]
+        return cast(Ints, before[self.x[before] < self.x[-1] - (self.x[-1] - self.x[0]) * 0.02])
 
     def fall_labels(self, falls: Iterable[int], least_gap: float) -> dict[int, str]:
         """Falls closer together in x than `least_gap` share a label, which then says how low n goes before the next."""

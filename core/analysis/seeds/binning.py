@@ -1,6 +1,7 @@
 """Common steps for several lines. Each step stands for the bin of points nearest to it, so that every point counts."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -32,7 +33,7 @@ def grid_for(lines: Sequence[Line], focus: tuple[float, float] | None, progress:
             even = np.linspace(max(left, ends[0]), min(right, ends[-1]), GRID_POINTS)
             parts += [even, *_finer_steps(lines, even, progress)]
     grid = np.unique(np.concatenate(parts))
-    return grid[(grid >= ends[0]) & (grid <= ends[-1])]
+    return cast(Floats, grid[(grid >= ends[0]) & (grid <= ends[-1])])
 
 
 def bin_means(line: Line, x: Floats) -> Floats:

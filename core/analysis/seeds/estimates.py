@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
+from typing import cast
 
 import numpy as np
 
@@ -45,7 +46,7 @@ class Estimate:
 
 def centre_of(values: Floats, centre: Centre) -> Floats:
     """Along the first axis."""
-    return np.sort(values, axis=0)[_kept_ranks(len(values), centre)].mean(axis=0)
+    return cast(Floats, np.sort(values, axis=0)[_kept_ranks(len(values), centre)].mean(axis=0))
 
 
 def resampled_centres(values: Floats, centre: Centre, resamples: int, seed: int = 0) -> Floats:
@@ -106,7 +107,7 @@ def _resampling_weights(count: int, centre: Centre, resamples: int, seed: int) -
     """How much each rank weighs in each resample, so that a whole curve is resampled by one product."""
     ranks = np.sort(np.random.default_rng(seed).integers(count, size=(resamples, count)))[:, _kept_ranks(count, centre)]
     cells = (ranks + count * np.arange(resamples)[:, None]).ravel()
-    return np.bincount(cells, minlength=resamples * count).reshape(resamples, count) / ranks.shape[1]
+    return cast(Floats, np.bincount(cells, minlength=resamples * count).reshape(resamples, count) / ranks.shape[1])
 
 
 _remembered_weights = lru_cache(maxsize=32)(_resampling_weights)

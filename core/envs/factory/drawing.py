@@ -1,6 +1,7 @@
 """The factory's frames. Shapes are signed distances in pixels, negative inside, which gives smooth edges for free."""
 
 from functools import cache
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,7 +46,7 @@ def _paint(picture: Picture, shape: Shape, colour: Colour, opacity: float = 1, s
 
 
 def _disc(radius: float, down: float = 0, right: float = 0) -> Shape:
-    return np.hypot(_Y - down, _X - right) - radius
+    return cast(Shape, np.hypot(_Y - down, _X - right) - radius)
 
 
 def _walls(inset: float, down: float = 0) -> Shape:
@@ -73,7 +74,7 @@ def _background() -> NDArray[np.uint8]:
     _paint(picture, _walls(inset=4, down=-1), WALL_TOP)
     rim = TILE_PIXELS // 2
     picture[:rim] = picture[-rim:] = picture[:, :rim] = picture[:, -rim:] = WALL_TOP
-    return picture.round().astype(np.uint8)
+    return cast(NDArray[np.uint8], picture.round().astype(np.uint8))
 
 
 @cache

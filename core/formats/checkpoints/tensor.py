@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -106,7 +106,7 @@ class StoredTensor:
             scales, zero_points = (part.load() for part in self.quantization)
             with np.errstate(over="ignore", invalid="ignore"):
                 real = np.subtract(values, zero_points, out=np.empty(self.shape, np.float32), dtype=np.float32)
-                return np.multiply(real, scales, out=real, dtype=np.float32)
+                return cast(NDArray[Any], np.multiply(real, scales, out=real, dtype=np.float32))
 
 
 def _is_count(number: Any) -> bool:
@@ -123,13 +123,13 @@ def _stored_type(dtype: str) -> np.dtype:
 def _widened(stored: NDArray[Any], dtype: str) -> NDArray[Any]:
     match dtype:
         case "bool":
-            return stored != 0
+            return cast(NDArray[Any], stored != 0)
         case "bfloat16":
-            return np.left_shift(stored, 16, dtype=np.uint32).view(np.float32)
+            return cast(NDArray[Any], np.left_shift(stored, 16, dtype=np.uint32).view(np.float32))
         case "float8_e5m2":
-            return np.left_shift(stored, 8, dtype=np.uint16).view(np.float16).astype(np.float32)
+            return cast(NDArray[Any], np.left_shift(stored, 8, dtype=np.uint16).view(np.float16).astype(np.float32))
         case "float8_e4m3fn":
-            return _e4m3_values()[stored]
+            return cast(NDArray[Any], _e4m3_values()[stored])
         case "quint4x2" | "quint2x4":  # the lowest bits first
             bits = 8 // _ELEMENTS_IN_A_BYTE[dtype]
             return np.ravel((stored[:, None] >> np.arange(0, 8, bits, dtype=np.uint8)) & (2**bits - 1))

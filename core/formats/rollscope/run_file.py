@@ -9,7 +9,7 @@ from ...runs import Parent, Status, StepUnit
 from .documents import known_fields, read_document
 from .layout import RUN_FILE
 from .recipe import Recipe
-from .writer_file import has_writer as has_writer
+from .writer_file import has_writer
 
 LIVE = (Status.RUNNING, Status.PAUSED)
 

@@ -42,7 +42,7 @@ def rows_of_plain_numbers(block: bytes, separator: str, names: Sequence[str]) ->
 
 def holds_numbers(kind: pa.DataType) -> bool:
     types = pa.types
-    return types.is_floating(kind) or types.is_integer(kind) or types.is_boolean(kind) or types.is_decimal(kind)
+    return bool(types.is_floating(kind) or types.is_integer(kind) or types.is_boolean(kind) or types.is_decimal(kind))
 
 
 def _leaves(names: Sequence[str], arrays: Sequence[pa.Array]) -> Iterator[tuple[str, Cells]]:

@@ -4,6 +4,8 @@ A record's own CRC register, appended to it, clears the register; zeros leave it
 it for the next record. So with `BRIDGE` for each header and `registers_of` for the footers, sound records end clear.
 """
 
+from typing import cast
+
 import google_crc32c
 import numpy as np
 from numpy.typing import NDArray
@@ -16,10 +18,10 @@ _ALL_ONES = 0xFFFFFFFF
 
 def registers_of(footers: NDArray[np.uint32]) -> NDArray[np.uint32]:
     rotated = footers - np.uint32(MASK_DELTA)
-    return np.invert(rotated << 15 | rotated >> 17)
+    return cast(NDArray[np.uint32], np.invert(rotated << 15 | rotated >> 17))
 
 
 def ends_clear(rewritten: NDArray[np.uint8]) -> bool:
     frozen = rewritten.view()
     frozen.flags.writeable = False
-    return google_crc32c.extend(_ALL_ONES, frozen) == _ALL_ONES
+    return bool(google_crc32c.extend(_ALL_ONES, frozen) == _ALL_ONES)

@@ -12,7 +12,7 @@ MASK_DELTA = 0xA282EAD8
 
 def masked_crc(data: bytes) -> int:
     crc = google_crc32c.value(data)
-    return ((crc >> 15 | crc << 17) + MASK_DELTA) & 0xFFFFFFFF
+    return int(((crc >> 15 | crc << 17) + MASK_DELTA) & 0xFFFFFFFF)
 
 
 def header_of(length: int) -> bytes:

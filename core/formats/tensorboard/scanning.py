@@ -117,7 +117,7 @@ def _length_within_limit(chunk: bytes, head: int) -> int | None:
 
 def _is_sound(chunk: bytes, head: int, length: int) -> bool:
     start = head + HEADER.size
-    return FOOTER.unpack_from(chunk, start + length)[0] == masked_crc(chunk[start : start + length])
+    return bool(FOOTER.unpack_from(chunk, start + length)[0] == masked_crc(chunk[start : start + length]))
 
 
 def _next_header(chunk: bytes, start: int) -> int:

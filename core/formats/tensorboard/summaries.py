@@ -21,14 +21,14 @@ _OPEN_END = 1e300
 
 
 def plugin_of(value: Any) -> str:
-    return value.metadata.plugin_data.plugin_name
+    return str(value.metadata.plugin_data.plugin_name)
 
 
 def scalar_of(value: Any) -> float | None:
     if value.HasField("exact_value"):
-        return value.exact_value
+        return float(value.exact_value)
     if value.HasField("simple_value"):
-        return value.simple_value
+        return float(value.simple_value)
     if value.HasField("tensor") and plugin_of(value) in ("", "scalars"):
         numbers = _numbers_in(value.tensor)
         return float(numbers[0]) if len(numbers) == 1 else None

@@ -86,8 +86,10 @@ class TuneTrial(InternalReader):
 
     def _noted_labels(self, folder: Folder) -> dict[Path, FileLabel]:
         # A damaged note is read again, as it may have been half written.
-        noted = {name: note for name, note in self._noted_iterations.items() if not isinstance(note, Problem)}
-        self._noted_iterations = noted
+        self._noted_iterations = {
+            name: note for name, note in self._noted_iterations.items() if not isinstance(note, Problem)
+        }
+        noted = self._noted_iterations
         for name in folder.subfolders - noted.keys():
             noted[name] = noted_iteration(folder.path / name) if name.startswith("checkpoint_") else None
         return {

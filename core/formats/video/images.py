@@ -35,8 +35,10 @@ def read_image(image: Image) -> Frame:
 
 def _decode(data: bytes) -> Frame:
     import imageio.v3 as iio
+    from imageio.plugins.pillow import PillowPlugin
 
     with iio.imopen(data, "r", plugin="pillow") as picture:
+        assert isinstance(picture, PillowPlugin)
         header = picture.properties(index=0)
         check_frame_size(*header.shape[:2])
         if header.dtype == np.uint16:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import numpy as np
 
@@ -197,10 +197,10 @@ def write_png(path: str | os.PathLike[str], frame: Frame) -> None:
         draft.write_bytes(encode_png(frame))
 
 
-def _encoded(frame: Frame, extension: str, **options: int | None) -> bytes:
+def _encoded(frame: Frame, extension: str, **options: Any) -> bytes:
     import imageio.v3 as iio
 
-    return iio.imwrite("<bytes>", frame, plugin="pillow", extension=extension, **options)
+    return cast(bytes, iio.imwrite("<bytes>", frame, plugin="pillow", extension=extension, **options))
 
 
 def _check_frame(frame: Frame) -> None:

@@ -1,5 +1,7 @@
 """Made-up scenes whose target follows a known expression."""
 
+from typing import cast
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -35,4 +37,4 @@ def _smooth_fields(generator: np.random.Generator, shape: tuple[int, ...]) -> ND
     frequencies = np.fft.fftfreq(shape[-1])
     blur = np.exp(-(frequencies[:, None] ** 2 + frequencies**2) / 0.05**2)
     fields = np.fft.ifft2(np.fft.fft2(generator.normal(size=shape)) * blur).real
-    return fields / fields.std()
+    return cast(NDArray[np.float64], fields / fields.std())

@@ -1,7 +1,7 @@
 """Expressions as trees, and as the tokens that spell them."""
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -84,13 +84,13 @@ def normalised_difference(first: int, second: int) -> Expression:
 def evaluate(tree: Expression, bands: Any) -> NDArray[Any]:
     """`bands[n]` gives band n as floats. Call it under `np.errstate`: a pixel may well come out as NaN or infinite."""
     if isinstance(tree, int):
-        return bands[tree]
+        return cast(NDArray[Any], bands[tree])
     # The search spends much of its time here, so a band is fetched without another call.
     first, last = tree[1], tree[-1]
     left = bands[first] if type(first) is int else evaluate(first, bands)
     if len(tree) == 2:
-        return _FUNCTIONS[tree[0]](left)
-    return _FUNCTIONS[tree[0]](left, bands[last] if type(last) is int else evaluate(last, bands))
+        return cast(NDArray[Any], _FUNCTIONS[tree[0]](left))
+    return cast(NDArray[Any], _FUNCTIONS[tree[0]](left, bands[last] if type(last) is int else evaluate(last, bands)))
 
 
 def evaluate_on(tree: Expression, image: NDArray[Any], offset: float = 0.0) -> NDArray[np.float64]:

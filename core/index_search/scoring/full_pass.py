@@ -94,7 +94,7 @@ class DatasetPass:
                     each.rewards.append(indexrl.rewards_from(each.counts).item())
                     each.counts = 0
         self.tile, self._row = (self.tile + 1, 0) if ends_tile else (self.tile, rows.stop)
-        return is_target.size * len(self.assessments)
+        return int(is_target.size * len(self.assessments))
 
     def state(self) -> dict[str, Any]:
         tallies = [{"searched": vars(each.searched), "set_aside": vars(each.set_aside)} for each in self.assessments]

@@ -1,6 +1,6 @@
 """IndexRL's two rewards, for comparison. One mostly measures scale, and the other ranks backwards."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,4 +45,4 @@ def rewards_from(counts: NDArray[np.float64]) -> NDArray[np.float64]:
     false, true, targets = at_least[..., 0, 1:], at_least[..., 1, 1:], at_least[..., 1, :1]
     precision, recall = true / (true + false + 1e-4), true / (targets + 1e-4)
     f1 = 2 * precision * recall / (precision + recall + 1e-4)
-    return np.nan_to_num(f1.mean(axis=-1).min(axis=-1), nan=FAILED)
+    return cast(NDArray[np.float64], np.nan_to_num(f1.mean(axis=-1).min(axis=-1), nan=FAILED))

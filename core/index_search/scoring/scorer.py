@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from itertools import islice
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -69,9 +69,9 @@ class Scorer:
         blank = ~np.isfinite(values)
         values[blank] = 0
         if self.measure != AUC:
-            return (((values + 0).view(np.int32) - blank) @ self._mixers).tolist()
+            return cast(list[int], (((values + 0).view(np.int32) - blank) @ self._mixers).tolist())
         rising, falling = (np.where(blank, np.inf, signed).argsort(kind="stable") for signed in (values, -values))
-        return (np.minimum(rising @ self._mixers, falling @ self._mixers) + blank.sum(axis=1)).tolist()
+        return cast(list[int], (np.minimum(rising @ self._mixers, falling @ self._mixers) + blank.sum(axis=1)).tolist())
 
     def state(self) -> dict[str, Any]:
         keys, scores = np.fromiter(self._known, np.int64), np.fromiter(self._known.values(), np.float64)

@@ -1,6 +1,7 @@
 """The network that proposes the next token. Its cost sets the pace of the search, so it has one hidden layer."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 import torch
@@ -49,7 +50,7 @@ class TokenPolicy(nn.Module):
         hidden = embed(places, (self.anywhere + self.placed).flatten(0, 1)).cumsum(0)
         for lag, table in enumerate(self.recent):
             hidden = hidden + embed(tokens[lag : lag + count], table)
-        return self.head(hidden.relu())
+        return cast(Tensor, self.head(hidden.relu()))
 
     def loss(self, expressions: Sequence[Tokens]) -> Tensor:
         """The cross-entropy of each next token."""

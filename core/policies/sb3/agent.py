@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import torch
@@ -145,7 +145,7 @@ class Sb3Agent(DifferentiableAgent):
         self._depart([Departure("it gets no action masks", refusal)])
 
     def _networks(self) -> torch.nn.Module:
-        return self._policy
+        return cast(torch.nn.Module, self._policy)
 
     def _inputs(self, observation: Any, memory: Any) -> dict[str, Tensor]:
         inputs, _ = self._policy.obs_to_tensor(self._normalized(observation, (memory or _Memory()).step))
@@ -221,7 +221,7 @@ class Sb3Agent(DifferentiableAgent):
             clip = self._normalizer.saved.clip_obs
             return spaces.Box(-clip, clip, observation_space.shape)
         if not is_image_space_channels_first(observation_space):
-            return VecTransposeImage.transpose_space(observation_space)
+            return cast(spaces.Space[Any], VecTransposeImage.transpose_space(observation_space))
         return observation_space
 
 

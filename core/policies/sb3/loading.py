@@ -7,7 +7,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import stable_baselines3
@@ -95,7 +95,7 @@ def _gymnasium_space(space: object) -> spaces.Space[Any]:
     # Nothing public converts OpenAI Gym's spaces. Imported here, so that losing it would refuse only such old zips.
     from stable_baselines3.common.vec_env.patch_gym import _convert_space
 
-    return _convert_space(space)
+    return cast(spaces.Space[Any], _convert_space(space))
 
 
 @contextmanager

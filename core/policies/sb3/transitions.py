@@ -6,7 +6,7 @@ reset. With it, they are the same observation, raw and normalised.
 
 from collections.abc import Callable, Mapping, Sequence
 from math import erf, prod, sqrt
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -82,7 +82,10 @@ class EnvironmentTrial:
         return abs(self._rows(after) - self._rows(before)) / np.where(self._largest > 0, self._largest, np.inf)
 
     def _strays(self, batch: Batch) -> NDArray[np.bool_]:
-        return abs(self._rows(batch) - self._resets.mean(axis=0)) > 1.5 * np.ptp(self._resets, axis=0) + 1e-6
+        return cast(
+            NDArray[np.bool_],
+            abs(self._rows(batch) - self._resets.mean(axis=0)) > 1.5 * np.ptp(self._resets, axis=0) + 1e-6,
+        )
 
 
 def _chance(centres: Floats, reaches: Floats) -> float:

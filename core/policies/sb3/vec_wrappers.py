@@ -70,7 +70,7 @@ class WholeGame(gym.Wrapper[Any, Any, Any, Any]):
 
     @staticmethod
     def suits(env: Env) -> bool:
-        return is_wrapped(env, EpisodicLifeEnv) or is_wrapped(env, ClipRewardEnv)
+        return bool(is_wrapped(env, EpisodicLifeEnv) or is_wrapped(env, ClipRewardEnv))
 
     def reset(self, **how: Any) -> Any:
         # Or it would go on with a game that was cut off. Reading first fails if the name ever changes.

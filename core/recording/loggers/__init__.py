@@ -4,7 +4,7 @@ import inspect
 import os
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from ...base.errors import InputError
 from ...base.extras import require_extra
@@ -47,4 +47,4 @@ def get_logger(kind: str, log_dir: str | os.PathLike[str], exp_name: str, **opti
         inspect.signature(backend).bind(*arguments, **options)
     except TypeError as error:
         raise InputError(f"the {kind} logger {error}") from None
-    return backend(*arguments, **options)
+    return cast(Logger, backend(*arguments, **options))

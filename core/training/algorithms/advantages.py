@@ -1,6 +1,6 @@
 """Generalised advantage estimation (Schulman et al. 2016)."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,4 +19,4 @@ def estimate_advantages(
     carried = np.where(ended, 0.0, gamma * gae_lambda)
     for step in reversed(range(len(rewards) - 1)):
         advantages[step] += carried[step] * advantages[step + 1]
-    return advantages
+    return cast(NDArray[Any], advantages)

@@ -15,15 +15,16 @@ from numpy.typing import NDArray
 from ...envs.making import make_env
 from ...envs.vector import TrainingEnvs
 from ...models.normalizers import RewardNormalizer
+from ..checkpoints.replay_files import TRAINER_FILE
+from ..code_names import name_of
 from ..config.algorithm_config import AlgorithmConfig
 from ..config.devices import find_device
-from ..jobs.trust import name_of
 from ..reporter import RunFailedError
 from ..trainable import PARENT_ENV, BuiltInTrainable
 from .evaluation import Evaluator
 from .optimiser import Adam
 from .policy import Policy, uses_action_bounds
-from .state_files import TRAINER_FILE, as_tensors, read_state, write_state
+from .state_files import as_tensors, read_state, write_state
 
 
 class Transition(NamedTuple):

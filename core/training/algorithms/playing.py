@@ -9,7 +9,7 @@ import torch
 
 from ...envs.frame_skips import watch_inner_steps
 from ...envs.frames import frames_of, frames_per_second
-from ...envs.limits import step_limit as step_limit
+from ...envs.limits import step_limit
 from ...envs.making import Env
 from ...envs.nested import Leaves, stacked, to_leaves
 from ...envs.true_episodes import scales_rewards

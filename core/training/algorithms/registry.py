@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, partial
 from importlib import import_module
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -54,7 +55,7 @@ def list_algorithms() -> tuple[list[str], list[str]]:
     return list(dict.fromkeys([*BUILT_IN, *(each.config_class.algo for each in found)])), failures
 
 
-def select_algorithm(algo: str, plugins: Iterable[str | Path] = (), *, load: bool = True) -> list[str]:
+def select_algorithm(algo: str, plugins: Iterable[str | PathLike[str]] = (), *, load: bool = True) -> list[str]:
     """Makes the name mean the algorithm in these files, which the user has allowed, or else the installed one.
 
     Returns the plugins that a run must record. The files are run first, unless `load` is off or it is built in.
@@ -113,7 +114,8 @@ def _candidates(algo: str) -> list[RegisteredAlgorithm]:
 
 def _built_in_class(algo: str) -> "type[Algorithm]":
     module = import_module(f".{algo}", __package__)
-    return next(each for each in classes_in(module, _extension_point().base) if each.config_class.algo == algo)
+    classes: list[type[Algorithm]] = classes_in(module, _extension_point().base)
+    return next(each for each in classes if each.config_class.algo == algo)
 
 
 def _extension_point() -> "ExtensionPoint[Algorithm]":

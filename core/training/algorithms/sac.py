@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -79,7 +79,7 @@ class SAC(OffPolicyAlgorithm):
         policy, space = self.policy, self.policy.action_space
         if at_random:
             return torch.from_numpy(self.random.uniform(space.low, space.high, (self.envs.count, *space.shape))).float()
-        return policy.choices(policy.inputs(self.features))[0].sample(self.generator).cpu()
+        return cast(Tensor, policy.choices(policy.inputs(self.features))[0].sample(self.generator).cpu())
 
     def _update(self, batch: Batch, lr: float) -> dict[str, Tensor]:
         policy, fixed = self.policy, self.settings.ent_coef

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -13,7 +13,6 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 
 from ...base.errors import NewerFormatError, UnreadableError
-from ..checkpoints.replay_files import TRAINER_FILE as TRAINER_FILE
 
 VERSION = 1
 POLICY_FILE = "policy.safetensors"
@@ -60,7 +59,7 @@ def read_state(path: Path) -> dict[str, Any]:
 
     try:
         NewerFormatError.check(path, json.loads(header["layout"])["version"], VERSION)
-        return json.loads(header["layout"], object_hook=take_back)["state"]
+        return cast(dict[str, Any], json.loads(header["layout"], object_hook=take_back)["state"])
     except NewerFormatError:
         raise
     except (KeyError, TypeError, ValueError) as error:

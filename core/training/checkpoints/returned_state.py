@@ -5,7 +5,7 @@ import sys
 from collections import OrderedDict, deque
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -87,6 +87,6 @@ def read_returned_state(folder: Path) -> dict[Any, Any]:
         return value
 
     try:
-        return decoded(json.loads((folder / STATE_FILE).read_bytes()))
+        return cast(dict[Any, Any], decoded(json.loads((folder / STATE_FILE).read_bytes())))
     except DAMAGE_ERRORS as error:
         raise UnreadableError(f"the state in {folder} is damaged: {error}") from error

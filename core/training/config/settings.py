@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from numbers import Integral, Real
-from typing import Any, Literal, get_type_hints
+from typing import Any, Literal, cast, get_type_hints
 
 from ...base.errors import InputError
 
@@ -73,7 +73,7 @@ class Setting:
         if isinstance(value, str):
             with suppress(json.JSONDecodeError):
                 value = json.loads(value)
-        return self.parse(mapping) | {key: value}
+        return cast(dict[str, Any], self.parse(mapping) | {key: value})
 
     @property
     def expectation(self) -> str:
@@ -131,9 +131,13 @@ def setting(
     return dataclasses.field(default=default, metadata=metadata)
 
 
-@cache
-def describe_settings(config_class: Any) -> Mapping[str, Setting]:
+def describe_settings(config_class: type) -> Mapping[str, Setting]:
     """The settings of a config class by name, in the order of the form. Refuses a class that declares one wrongly."""
+    return _settings_of(config_class)
+
+
+@cache
+def _settings_of(config_class: Any) -> Mapping[str, Setting]:
     for kind in config_class.__mro__:
         if inspect.get_annotations(kind) and "__dataclass_fields__" not in vars(kind):
             raise InputError(f"{kind.__name__} needs @dataclass(frozen=True, kw_only=True)")
@@ -198,7 +202,7 @@ def _mapping(value: Any) -> dict[str, Any]:
     if not isinstance(value, Mapping):
         raise TypeError(value)
     # As it will be read back from the run folder, so that a resumed run sees the same values.
-    return json.loads(json.dumps(dict(value), allow_nan=False, default=_plain))
+    return cast(dict[str, Any], json.loads(json.dumps(dict(value), allow_nan=False, default=_plain)))
 
 
 def _plain(value: Any) -> Any:

@@ -24,6 +24,7 @@ from ..algorithms.registry import is_algorithm, select_algorithm
 from ..checkpoints.holds import CheckpointHold
 from ..checkpoints.replay_files import fork_warnings
 from ..checkpoints.store import newest_checkpoint
+from ..code_names import name_of
 from ..config.presets import make_config
 from ..progress_file import read_pace
 from ..results import STEP_KEYS, TIMESTEPS, meets
@@ -38,7 +39,7 @@ from .recipes import (
     survives_json,
     whole_number,
 )
-from .trust import Consent, load_algorithm, name_of, outside_code
+from .trust import Consent, load_algorithm, outside_code
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from numbers import Real
-from typing import Any
+from typing import Any, cast
 
 from ...base.errors import InputError
 from ...formats.configs.plain_yaml import parse_yaml
@@ -11,9 +11,9 @@ from ...formats.rollscope.documents import plain
 from ...formats.rollscope.recipe import CodeName, Recipe
 from ...runs import StepUnit
 from ..algorithms.registry import is_algorithm, saved_config
+from ..code_names import name_of
 from ..config.algorithm_config import AlgorithmConfig
 from ..results import STEP_KEYS
-from .trust import name_of
 
 EnvFunction = Callable[..., Any]
 
@@ -55,7 +55,7 @@ def going_on(recipe: Recipe, steps: int | None, unit: StepUnit | None, env: EnvF
 def stop_criteria(stop: Any) -> dict[str, float]:
     if not isinstance(stop, Mapping | None) or not all(isinstance(limit, Real) for limit in (stop or {}).values()):
         raise InputError(f'stop must map result keys to numbers, like {{"training_iteration": 10}}, not {stop!r}')
-    return plain(stop or {})
+    return cast(dict[str, float], plain(stop or {}))
 
 
 def whole_number(name: str, value: Any, least: int) -> int:

@@ -1,7 +1,7 @@
 """Code outside Rollscope that a run names. A run folder may come from anyone, so none of it runs unasked."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
@@ -38,15 +38,6 @@ class Consent:
     def plugins_for(self, recorded: Sequence[str]) -> list[str]:
         """The files to run: those that the user gives take the place of those that were recorded."""
         return [file for file in recorded if not self.covers(file)] + list(map(str, self.plugins))
-
-
-def name_of(code: Callable[..., Any]) -> CodeName:
-    module = getattr(code, "__module__", None) or ""
-    # A file that was run rather than imported leaves no module, but its functions know where they are from.
-    compiled = getattr(code.step if isinstance(code, type) and issubclass(code, Trainable) else code, "__code__", None)
-    file = getattr(sys.modules.get(module), "__file__", None) or (compiled and compiled.co_filename)
-    name = getattr(code, "__qualname__", f"<{type(code).__name__}>")
-    return CodeName(module, name, str(Path(file).resolve()) if file and Path(file).is_file() else None)
 
 
 def outside_code(recipe: Recipe, consent: Consent) -> list[str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from ...base.errors import InputError
 from ...base.plugins import load_plugin
 from ...formats.rollscope.recipe import Recipe
-from ...formats.rollscope.run_file import has_writer
+from ...formats.rollscope.writer_file import has_writer
 from ...recording.run_folder import check_new_folder
 from ..algorithms.registry import saved_config, select_algorithm
 from ..config.algorithm_config import WHEN_NOT_STORED

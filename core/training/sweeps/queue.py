@@ -12,7 +12,7 @@ from typing import Any
 
 from ...base.errors import InputError
 from ...base.followed_folder import FollowedFolder
-from ...recording.run_folder import RunLock
+from ...recording.run_lock import RunLock
 from ..control import continue_run, pause_run, stop_run
 from ..execution.executors import MOST_REVIVALS, Launch
 from ..execution.failure import Failure

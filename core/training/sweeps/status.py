@@ -9,7 +9,8 @@ from pathlib import Path
 
 from ...base.errors import InputError, describe
 from ...base.progress import Progress
-from ...formats.rollscope.run_file import current_record, has_writer
+from ...formats.rollscope.run_file import current_record
+from ...formats.rollscope.writer_file import has_writer
 from ...runs import Run, Status
 from ..progress_file import TrainingProgress, read_pace
 from .plan import PlannedTrial

@@ -2,6 +2,7 @@
 
 import re
 from functools import partial
+from typing import cast
 
 import numpy as np
 from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt
@@ -44,7 +45,7 @@ class ParallelChart(HparamChart):
 
     @property
     def xs(self) -> list[float]:
-        return np.linspace(SIDE, self.width() - SIDE, len(self.scales)).tolist()
+        return cast(list[float], np.linspace(SIDE, self.width() - SIDE, len(self.scales)).tolist())
 
     @property
     def lit(self) -> np.ndarray:
@@ -54,7 +55,9 @@ class ParallelChart(HparamChart):
         return highlighted if highlighted.any() or self.brushes else ~highlighted
 
     def y_of(self, positions: Floats | float) -> Floats:
-        return TOP + self._length * (1 - np.where(np.isnan(positions), -MISSING_DROP / self._length, positions))
+        return cast(
+            Floats, TOP + self._length * (1 - np.where(np.isnan(positions), -MISSING_DROP / self._length, positions))
+        )
 
     def redraw(self) -> None:
         super().redraw()

@@ -3,6 +3,7 @@
 import html
 from collections.abc import Sequence
 from functools import cache
+from typing import cast
 
 import numpy as np
 import pyqtgraph as pg
@@ -73,4 +74,4 @@ def _rgb(colour: str) -> tuple[int, int, int]:
 
 @cache
 def _ramp() -> np.ndarray:
-    return pg.colormap.get("viridis").getLookupTable(nPts=256, alpha=False)
+    return cast(np.ndarray, pg.colormap.get("viridis").getLookupTable(nPts=256, alpha=False))

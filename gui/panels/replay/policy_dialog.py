@@ -5,7 +5,7 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
@@ -59,7 +59,7 @@ class CheckpointPicker(QWidget):
 
     @property
     def checkpoint(self) -> Checkpoint:
-        return self._checkpoint.value
+        return cast(Checkpoint, self._checkpoint.value)
 
     @property
     def title(self) -> str:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, cast
 
 import numpy as np
 import pyqtgraph as pg
@@ -25,7 +25,7 @@ class _Drawing(NamedTuple):
     labels: list[tuple[QPointF, str]]
 
 
-class Axis(pg.AxisItem):
+class Axis(pg.AxisItem):  # type: ignore[misc]  # pyqtgraph has no types
     """On the log scale, the view's coordinates are powers of ten."""
 
     picture: _Drawing | None
@@ -88,7 +88,7 @@ class Axis(pg.AxisItem):
 
     def _labelled_ticks(self, length: float) -> list[tuple[float, str]]:
         if self._tickLevels:
-            return self._tickLevels[0]
+            return cast(list[tuple[float, str]], self._tickLevels[0])
         ((spacing, values),) = self.tickValues(self.range[0], self.range[1], max(length, 1))
         return list(zip(values, self.tickStrings(values, 1, spacing), strict=True))
 

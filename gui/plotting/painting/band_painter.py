@@ -1,5 +1,7 @@
 """Painting a group: its line, its band, and where runs drop out of it."""
 
+from typing import cast
+
 import numpy as np
 from pyqtgraph.functions import arrayToQPolygonF
 from PySide6.QtCore import QPointF
@@ -45,4 +47,4 @@ def paint_falls(painter: QPainter, data: Aggregate, colour: QColor, projection: 
 def _near_view(data: Aggregate, projection: Projection) -> np.ndarray:
     start, stop = data.x.searchsorted(projection.x)
     places = np.arange(len(data.x))
-    return (places >= start - 1) & (places <= stop)
+    return cast(np.ndarray, (places >= start - 1) & (places <= stop))

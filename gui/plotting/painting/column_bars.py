@@ -39,7 +39,7 @@ class TransposedImage:
         """Counted upwards. What is off the sheet is in the row just beyond it."""
         rows = y * -self.ratio
         rows += self._turn.dx()
-        return np.floor(rows.clip(-1, self.rows, out=rows), out=rows).astype(np.int32)
+        return cast(Pixels, np.floor(rows.clip(-1, self.rows, out=rows), out=rows).astype(np.int32))
 
     def upright(self) -> QImage:
         image = self._image.transformed(QTransform().rotate(-90))

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,7 +22,9 @@ class Projection:
     log_y: bool
 
     def pixel_x(self, x: ArrayLike) -> Floats:
-        return self.area.left() + (np.asarray(x) - self.x[0]) * (self.area.width() / (self.x[1] - self.x[0]))
+        return cast(
+            Floats, self.area.left() + (np.asarray(x) - self.x[0]) * (self.area.width() / (self.x[1] - self.x[0]))
+        )
 
     def pixel_y(self, y: ArrayLike) -> Floats:
         """What a log axis cannot show falls off its bottom."""

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ....base.errors import describe
-from ....formats.rollscope.run_file import has_writer
+from ....formats.rollscope.writer_file import has_writer
 from ...control import LOOK_EVERY_S
 from ...loop import execute
 from ..failure import Failure

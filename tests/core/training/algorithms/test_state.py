@@ -11,7 +11,8 @@ from rollscope.core.base.errors import InputError, UnreadableError
 from rollscope.core.models.spaces import Simplex
 from rollscope.core.training.algorithms import state_files
 from rollscope.core.training.algorithms.policies import load_policy
-from rollscope.core.training.algorithms.state_files import TRAINER_FILE, read_state, write_state
+from rollscope.core.training.algorithms.state_files import read_state, write_state
+from rollscope.core.training.checkpoints.replay_files import TRAINER_FILE
 from support.learners import learner, saved, train_to, weights
 from support.toy_envs import Aim, AnySpaces, Guess, Ladder, Unrepeatable
 

@@ -13,7 +13,8 @@ from rollscope.core.formats.rollscope.signals_file import read_signals, write_si
 from rollscope.core.training.algorithms import observation_spool
 from rollscope.core.training.algorithms.playing import LiveEpisode
 from rollscope.core.training.algorithms.policies import load_policy
-from rollscope.core.training.algorithms.state_files import POLICY_FILE, TRAINER_FILE, read_state, write_state
+from rollscope.core.training.algorithms.state_files import POLICY_FILE, read_state, write_state
+from rollscope.core.training.checkpoints.replay_files import TRAINER_FILE
 from support.learners import learner, saved, train_to, weights
 from support.releases import printed_json
 from support.toy_envs import Guess, Ladder

@@ -3,13 +3,16 @@ BIN := .venv/bin
 INSTALL := $(BIN)/pip install
 PYTEST := pytest -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
-.PHONY: run test test-lowest bench soak install lint constraints
+.PHONY: run test test-quick test-lowest bench soak install lint constraints
 
 run: install
 	$(BIN)/rollscope $(ARGS)
 
 test: install
 	$(BIN)/$(PYTEST) $(ARGS)
+
+test-quick: install
+	$(BIN)/$(PYTEST) -m 'not slow' $(ARGS)
 
 # With the oldest versions that pyproject.toml allows, in an environment of its own. The test tools are the newest that fit.
 test-lowest: install

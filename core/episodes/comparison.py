@@ -2,21 +2,20 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from ..base.errors import InputError
 from ..base.numbers import number_text
 from ..base.progress import Progress
-from ..formats.rollscope.documents import known_fields
 from ..formats.rollscope.rollout_file import INEXACT, is_inexact
 from ..formats.video.opening import CACHE_BYTES
 from ..formats.video.source import Frame
-from ..runs import Floats, Run, StepUnit, Video
+from ..runs import Floats, Run, Video
 from .disagreement import are_comparable, first_parting
 from .episode import Episode, open_episode
 from .montage import Caption, blend, difference, dimmed, sheet
@@ -43,19 +42,6 @@ class ComparedEpisode:
     def of(cls, run: Run, video: Video, role: str = "") -> Self:
         where = place_text(video, "sentence")
         return cls(run.id, video, " · ".join(filter(None, (role, run.name, where, INEXACT * is_inexact(video)))))
-
-    @classmethod
-    def restored(cls, stored: dict[str, Any]) -> Self:
-        """From what `plain` made of it."""
-        video = Video(**known_fields(Video, stored["video"]))
-        video = replace(
-            video,
-            file=Path(video.file),
-            step_unit=StepUnit(video.step_unit) if video.step_unit else None,
-            byte_range=(video.byte_range[0], video.byte_range[1]) if video.byte_range else None,
-            signals_file=Path(video.signals_file) if video.signals_file else None,
-        )
-        return cls(str(stored["run_id"]), video, str(stored["title"]))
 
 
 class EpisodeComparison:

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from ..base.errors import InputError
 from ..base.numbers import counted, duration_text
+from ..base.saved_state import Finite, Int64
 from ..formats.rollscope.checkpoint_file import read_checkpoint_file
 from ..formats.rollscope.recipe import Recipe
 from ..training.checkpoints.store import newest_checkpoint
@@ -29,8 +30,8 @@ _SECONDS_IN = {"s": 1, "m": 60, "h": 3600}
 class Limit:
     """The search ends at whichever comes first. With neither, it goes on until it is stopped."""
 
-    seconds: float | None = None
-    iterations: int | None = None
+    seconds: Finite | None = None
+    iterations: Int64 | None = None
 
     def __str__(self) -> str:
         time = [duration_text(self.seconds)] if self.seconds else []

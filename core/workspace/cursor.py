@@ -1,17 +1,26 @@
 """The training cursor, and the episode and checkpoint that it leads to."""
 
-import math
-from collections.abc import Iterable, Mapping
-from typing import Any, Literal
+import sys
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal
 
+from msgspec import Meta, Struct
 from psygnal import Signal
 
 from ..analysis.curves.axes import step_axis_unit
+from ..base.saved_state import Finite
 from ..episodes.alignment import Item, Mark, Moment, nearest, place
 from ..runs import Checkpoint, Run, StepUnit, Video
 from ..runs.tags import return_tag
 
 MarkKind = Literal["videos", "checkpoints"]
+Factor = Annotated[float, Meta(gt=0, le=sys.float_info.max)]
+
+
+class CursorState(Struct):
+    moment: tuple[Finite, StepUnit | None] | None = None
+    chosen: dict[str, str] = {}
+    factors: dict[str, dict[str, Factor]] = {}
 
 
 class TrainingCursor:
@@ -72,17 +81,15 @@ class TrainingCursor:
             factors[kind] = factor
         self.changed.emit()
 
-    def state(self) -> dict[str, Any]:
-        moment = [self.moment.step, self.moment.unit] if self.moment else None
+    def state(self) -> CursorState:
+        moment = (self.moment.step, self.moment.unit) if self.moment else None
         factors = {run_id: dict(factors) for run_id, factors in self._factors.items() if factors}
-        return {"moment": moment, "chosen": dict(self._chosen), "factors": factors}
+        return CursorState(moment, dict(self._chosen), factors)
 
-    def restore(self, state: Mapping[str, Any]) -> None:
-        step, unit = state.get("moment") or (math.nan, None)
-        self.moment = Moment(float(step), StepUnit(unit) if unit else None) if math.isfinite(step) else None
-        self._chosen = dict(state.get("chosen", {}))
-        for run_id, factors in state.get("factors", {}).items():
-            self._factors[run_id] = {kind: float(factor) for kind, factor in factors.items() if 0 < factor < math.inf}
+    def restore(self, state: CursorState) -> None:
+        self.moment = Moment(*state.moment) if state.moment else None
+        self._chosen = state.chosen
+        self._factors |= state.factors
         self.changed.emit()
 
     def _pick(self, run: Run, kind: MarkKind, items: Any, superseded: Any = ()) -> Mark[Any] | None:

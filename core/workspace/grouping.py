@@ -1,17 +1,30 @@
 """How runs are grouped in every view."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import count
-from typing import Any
 
+from msgspec import Struct
 from psygnal import Signal
 
 from ..analysis.seeds.bands import Band
 from ..analysis.seeds.estimates import Centre
 from ..analysis.seeds.grouping import Group, Rule
+from ..base.saved_state import Int32
 
 SWEEP_SHARE = 0.75
 """Of a sweep's runs, at least so many have another seed beside them."""
+
+
+class GroupingState(Struct):
+    on: bool | None = None
+    colours: dict[str, Int32] = {}
+    """By the id of each group's first run."""
+    centre: Centre = Centre.MEAN
+    band: Band = Band.INTERVAL
+    band_chosen: bool = False
+    """Version 0.1 stored the bootstrap band for everyone who had chosen nothing."""
+    keys: tuple[str, ...] = ()
+    pattern: str = ""
 
 
 class Grouping:
@@ -54,26 +67,23 @@ class Grouping:
             self._colour_groups()
             self.changed.emit()
 
-    def state(self) -> dict[str, Any]:
-        rule = {"keys": list(self.rule.keys), "pattern": self.rule.pattern}
-        colours = {group.run_ids[0]: self.number_of[group.run_ids[0]] for group in self.groups}
-        colours = colours or self._restored_numbers  # closed before any run was read
-        drawing = {"centre": self.centre.value, "band": self.band.value, "band_chosen": self.band is not Band.INTERVAL}
-        return {"on": self.wanted, "colours": colours} | drawing | rule
-
-    def restore(self, state: Mapping[str, Any]) -> None:
-        self._restored_numbers = {run_id: int(number) for run_id, number in dict(state.get("colours", {})).items()}
-        self._colour_groups()
-        band = Band(state.get("band", Band.INTERVAL))
-        # Version 0.1 stored the bootstrap for everyone who had chosen nothing.
-        if band is Band.BOOTSTRAP and not state.get("band_chosen"):
-            band = Band.INTERVAL
-        self.change(
-            wanted=state.get("on"),
-            rule=Rule(tuple(state.get("keys", ())), state.get("pattern", "")),
-            centre=Centre(state.get("centre", Centre.MEAN)),
-            band=band,
+    def state(self) -> GroupingState:
+        colours = {group.run_ids[0]: self.colour_number(group) for group in self.groups}
+        return GroupingState(
+            on=self.wanted,
+            colours=colours or self._restored_numbers,  # closed before any run was read
+            centre=self.centre,
+            band=self.band,
+            band_chosen=self.band is not Band.INTERVAL,
+            keys=self.rule.keys,
+            pattern=self.rule.pattern,
         )
+
+    def restore(self, state: GroupingState) -> None:
+        self._restored_numbers = state.colours
+        self._colour_groups()
+        band = Band.INTERVAL if state.band is Band.BOOTSTRAP and not state.band_chosen else state.band
+        self.change(wanted=state.on, rule=Rule(state.keys, state.pattern), centre=state.centre, band=band)
         self.changed.emit()
 
     def _colour_groups(self) -> None:

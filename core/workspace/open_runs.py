@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from queue import SimpleQueue
-from typing import Any
 
+from msgspec import Struct, field
 from psygnal import Signal
 
 from ..analysis.expressions.formulas import Formula
+from ..base.saved_state import Int32
 from ..ingest.follower import Follower, LibraryDelta
 from ..ingest.library import Loading
 from ..ingest.loading import with_distinct_names
@@ -17,11 +18,28 @@ from ..runs.tags import natural_key
 from .annotations import Annotations
 from .background import Post
 from .colours import RunColours
-from .cursor import TrainingCursor
+from .cursor import CursorState, TrainingCursor
 from .derived_curves import Derived, DerivedCurveWorker
-from .selection import Selection
+from .selection import Selection, SelectionState
 
 MOST_RECENT_ROOTS = 8
+
+
+class SharedState(Struct, kw_only=True):
+    """What a view holds of the workspace. Each field is a section of its file."""
+
+    selection: SelectionState = field(default_factory=SelectionState)
+    cursor: CursorState = field(default_factory=CursorState)
+    formulas: dict[str, str] = {}
+    colours: dict[str, Int32] = {}
+    file_options: dict[str, dict[str, str]] = {}
+
+
+class WorkspaceState(SharedState):
+    """What the settings hold of the workspace."""
+
+    roots: list[Path] = field(default_factory=list)
+    recent: list[Path] = field(default_factory=list)
 
 
 class OpenRuns:
@@ -181,50 +199,51 @@ class OpenRuns:
         self.follower.stop()
         self._deriver.stop()
 
-    def state(self) -> dict[str, Any]:
-        """Sections for the settings. A folder whose loading was cancelled does not come back."""
-        return {
-            "roots": [str(root) for root in self.roots if root not in self.cancelled_roots],
-            "recent": [str(root) for root in self.recent],
-            "selection": self.selection.state(),
-            "cursor": self.cursor.state(),
-            "formulas": {name: formula.text for name, formula in self.formulas.items()},
-            "colours": dict(self.colours.numbers),
-            "file_options": {str(path): answers for path, answers in self._options.items()},
-        }
+    def state(self) -> WorkspaceState:
+        """A folder whose loading was cancelled does not come back."""
+        return WorkspaceState(
+            roots=[root for root in self.roots if root not in self.cancelled_roots],
+            recent=list(self.recent),
+            selection=self.selection.state(),
+            cursor=self.cursor.state(),
+            formulas={name: formula.text for name, formula in self.formulas.items()},
+            colours=dict(self.colours.numbers),
+            file_options={str(path): answers for path, answers in self._options.items()},
+        )
 
-    def shareable_state(self) -> dict[str, Any]:
-        """Sections for a view, which say nothing of any folder or run that is not open."""
-        state, cursor = self.state(), self.cursor.state()
+    def shareable_state(self) -> SharedState:
+        """It says nothing of any folder or run that is not open."""
+        state = self.state()
 
         def is_open(path: str) -> bool:
             return any(map(Path(path).is_relative_to, self.roots))
 
         unnamed = [replace(run, name=self.as_read(run).name) for run in self.runs.values()]
-        return {
-            "selection": self.selection.shareable_state(self.runs.values(), unnamed),
-            "cursor": cursor
-            | {
-                "chosen": {kind: file for kind, file in cursor["chosen"].items() if is_open(file)},
-                "factors": {run_id: factors for run_id, factors in cursor["factors"].items() if run_id in self.runs},
-            },
-            "formulas": state["formulas"],
-            "colours": {run_id: self.colours.numbers[run_id] for run_id in self.runs},
-            "file_options": {path: answers for path, answers in state["file_options"].items() if is_open(path)},
-        }
+        return SharedState(
+            selection=self.selection.shareable_state(self.runs.values(), unnamed),
+            cursor=CursorState(
+                state.cursor.moment,
+                {kind: file for kind, file in state.cursor.chosen.items() if is_open(file)},
+                {run_id: factors for run_id, factors in state.cursor.factors.items() if run_id in self.runs},
+            ),
+            formulas=state.formulas,
+            colours={run_id: self.colours.numbers[run_id] for run_id in self.runs},
+            file_options={path: answers for path, answers in state.file_options.items() if is_open(path)},
+        )
 
-    def restore(self, state: Mapping[str, Any]) -> None:
-        self.recent = [Path(root) for root in state.get("recent", self.recent)]
-        self.colours.numbers |= {run_id: int(number) for run_id, number in state.get("colours", {}).items()}
-        self._add_formulas(state.get("formulas", {}))
-        self.selection.restore(state.get("selection", {}))
+    def restore(self, state: WorkspaceState) -> None:
+        self.recent = state.recent
+        self.restore_shared(state)
+        self.open(state.roots)
+
+    def restore_shared(self, state: SharedState) -> None:
+        self.colours.numbers |= state.colours
+        self._add_formulas(state.formulas)
+        self.selection.restore(state.selection)
         self.selection.take_aliases(self.runs.values())
-        self.cursor.restore(state.get("cursor", {}))
-        if options := state.get("file_options"):
-            self._set_options(
-                {Path(path): {k: str(v) for k, v in answers.items()} for path, answers in options.items()}
-            )
-        self.open(map(Path, state.get("roots", ())))
+        self.cursor.restore(state.cursor)
+        if state.file_options:
+            self._set_options({Path(path): answers for path, answers in state.file_options.items()})
 
     def _add_formulas(self, texts: Mapping[str, str]) -> None:
         """One that would be replaced is kept under another name."""

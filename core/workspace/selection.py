@@ -1,10 +1,10 @@
 """Which runs the user is looking at."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
-from typing import Any
+from collections.abc import Collection, Iterable
 from weakref import WeakKeyDictionary
 
+from msgspec import Struct
 from psygnal import Signal
 
 from ..analysis.expressions.conditions import Condition
@@ -13,6 +13,14 @@ from ..runs import Run
 from .annotations import Aliases, Annotation, Annotations, annotation_of
 
 _FILTERS = {"query", "condition", "annotations", "aliases", "lists_put_away"}
+
+
+class SelectionState(Struct):
+    query: str = ""
+    condition: str = ""
+    hidden: list[str] = []
+    highlighted: list[str] = []
+    current: str | None = None
 
 
 class Selection:
@@ -91,7 +99,7 @@ class Selection:
         current_id = None if self.current_id in run_ids else self.current_id
         self._set(highlighted=self.highlighted.difference(run_ids), current_id=current_id)
 
-    def shareable_state(self, runs: Collection[Run], as_read: Collection[Run]) -> dict[str, Any]:
+    def shareable_state(self, runs: Collection[Run], as_read: Collection[Run]) -> SelectionState:
         """Shows the same runs to someone without our annotations: a filter that needs them becomes unticked runs."""
         ours, theirs = {run.id for run in self.matching(runs)}, Selection()
         theirs.restore(self.state())
@@ -104,22 +112,17 @@ class Selection:
         theirs._set(hidden=hidden, highlighted=self.highlighted & open_ids)
         return theirs.state()
 
-    def state(self) -> dict[str, Any]:
-        return {
-            "query": self.query,
-            "condition": self.condition.text if self.condition else "",
-            "hidden": sorted(self.hidden),
-            "highlighted": sorted(self.highlighted),
-            "current": self.current_id,
-        }
+    def state(self) -> SelectionState:
+        condition = self.condition.text if self.condition else ""
+        return SelectionState(self.query, condition, sorted(self.hidden), sorted(self.highlighted), self.current_id)
 
-    def restore(self, state: Mapping[str, Any]) -> None:
+    def restore(self, state: SelectionState) -> None:
         self._set(
-            query=str(state.get("query", "")),
-            condition=Condition.parsed(state["condition"]) if state.get("condition") else None,
-            hidden=frozenset(map(str, state.get("hidden", ()))),
-            highlighted=frozenset(map(str, state.get("highlighted", ()))),
-            current_id=str(state["current"]) if state.get("current") else None,
+            query=state.query,
+            condition=Condition.parsed(state.condition) if state.condition else None,
+            hidden=frozenset(state.hidden),
+            highlighted=frozenset(state.highlighted),
+            current_id=state.current or None,
         )
 
     def _matches(self, run: Run) -> bool:

@@ -1,8 +1,9 @@
 """A panel that is a grid of curve plots under a bar of controls."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from collections.abc import Sequence
+from typing import ClassVar
 
+from msgspec import Struct, field
 from PySide6.QtCore import QPoint
 from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtWidgets import QWidget
@@ -11,7 +12,7 @@ from ...core.analysis.curves.axes import XAxis
 from ...core.analysis.curves.plots import Plot, Section
 from ...core.runs import Run
 from ...core.workspace.plots.curve_plots import CurvePlots
-from ...core.workspace.plots.view import PlotView
+from ...core.workspace.plots.view import PlotView, PlotViewState
 from ..shell.commands import MenuTarget
 from ..shell.context import Shell
 from ..shell.panel import Panel
@@ -25,6 +26,12 @@ from .hover import HoverTable
 from .smoothing_control import SmoothingControl
 
 AXIS_TITLES = {XAxis.STEP: "Step", XAxis.WALL_TIME: "Wall time", XAxis.ELAPSED: "Elapsed time"}
+
+
+class BoardState(Struct):
+    view: PlotViewState = field(default_factory=PlotViewState)
+    filter: str = ""
+    collapsed: list[str] = []
 
 
 class Board(Panel):
@@ -93,13 +100,13 @@ class Board(Panel):
         if in_front:
             self._become_active()
 
-    def state(self) -> dict[str, Any]:
-        return {"view": self.view.state(), "filter": self.filter.text(), "collapsed": sorted(self.grid.collapsed)}
+    def state(self) -> BoardState:
+        return BoardState(self.view.state(), self.filter.text(), sorted(self.grid.collapsed))
 
-    def restore(self, state: Mapping[str, Any]) -> None:
-        self.view.restore(state.get("view", {}))
-        self.filter.setText(state.get("filter", ""))
-        self.grid.collapsed = set(state.get("collapsed", ()))
+    def restore(self, state: BoardState) -> None:
+        self.view.restore(state.view)
+        self.filter.setText(state.filter)
+        self.grid.collapsed = set(state.collapsed)
 
     def _make_card(self) -> PlotCard:
         card = PlotCard(self.shell, self.view, self.hover, self._pins is not None, grouped=self.group_bar is not None)

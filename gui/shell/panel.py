@@ -1,9 +1,10 @@
 """What a panel is. Each lives in `gui/panels/<name>/panel.py`, where the window finds it."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from enum import Enum, auto
 from typing import Any, ClassVar
 
+from msgspec import Struct
 from PySide6.QtCore import QEvent, QTimer
 from PySide6.QtGui import QDragLeaveEvent, QDropEvent, QShowEvent
 from PySide6.QtWidgets import QApplication, QVBoxLayout, QWidget
@@ -22,6 +23,10 @@ class Place(Enum):
     LOWER_LEFT = auto()
     CENTRE = auto()
     RIGHT = auto()
+
+
+class NoState(Struct):
+    """For a panel or page that saves nothing."""
 
 
 class Panel(QWidget):
@@ -76,12 +81,15 @@ class Panel(QWidget):
         if self.is_on_show:
             self._refresh_timer.start()
 
-    def state(self) -> dict[str, Any]:
-        """What should come back at the next launch, as JSON values."""
-        return {}
+    def state(self) -> Struct:
+        """What should come back at the next launch, as a `Struct` whose fields all have defaults.
 
-    def restore(self, state: Mapping[str, Any]) -> None:
-        """Any key may be missing."""
+        It is stored as JSON, and validated against its type when it is read.
+        """
+        return NoState()
+
+    def restore(self, state: Any) -> None:
+        """Takes the type that `state` gives. If it raises, it is called again without the value at fault."""
 
     def may_close(self, close_again: Callable[[], object]) -> bool:
         """A panel that must ask or wait first says no, and calls `close_again` when it is ready."""

@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass
 from functools import cache
 from string import Template
+from typing import Literal
 
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QAction, QColor, QFont, QGuiApplication, QIcon, QPainter, QPalette, QPixmap
@@ -26,6 +27,9 @@ _PALETTE_ROLES = {
     "selection": [_Role.Highlight],
     "accent": [_Role.Accent, _Role.Link],
 }
+
+
+ThemeChoice = Literal["system", "light", "dark"]
 
 
 @dataclass(frozen=True)
@@ -55,7 +59,7 @@ class Theme(QObject):
     def __init__(self, window: QWidget) -> None:
         super().__init__(window)
         self._window = window
-        self.choice = "system"
+        self.choice: ThemeChoice = "system"
         """"light", "dark" or "system"."""
         self.colours = _colours("dark")
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_system)
@@ -66,7 +70,7 @@ class Theme(QObject):
             return QGuiApplication.styleHints().colorScheme() != Qt.ColorScheme.Light
         return self.choice != "light"
 
-    def choose(self, choice: str) -> None:
+    def choose(self, choice: ThemeChoice) -> None:
         self.choice = choice
         name = "dark" if self.is_dark else "light"
         self.colours = _colours(name)

@@ -1,23 +1,40 @@
 """Brings the window back as it was left."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+from msgspec import Struct
+from msgspec.structs import asdict
 from PySide6.QtCore import QByteArray, QObject, QTimer
 
 from ...core.base.errors import UnreadableError, describe
-from ...core.base.saved_state import restore_what_fits, well_typed
+from ...core.base.saved_state import restore_valid, to_json_values
 from ...core.base.settings import Settings
+from ...core.workspace.cursor import CursorState
+from ...core.workspace.open_runs import WorkspaceState
+from ...core.workspace.selection import SelectionState
 from ..shell.context import Shell
 from ..shell.jobs import Lane
 from ..shell.panel import Panel
+from ..shell.theme import ThemeChoice
 from .docks import Docks
-from .state_shapes import SECTION_SHAPES
 
 SAVE_EVERY_MS = 10_000
 MOST_NAMED = 6
+
+T = TypeVar("T")
+
+
+class WindowState(Struct):
+    geometry: str = ""
+    docks: str = ""
+    theme: ThemeChoice = "system"
+
+
+def panel_sections(panels: Mapping[str, Panel]) -> dict[str, object]:
+    return {f"panel.{name}": panel.state() for name, panel in panels.items()}
 
 
 class SavedSections:
@@ -25,15 +42,23 @@ class SavedSections:
 
     def __init__(self, file: Path, stored: Mapping[str, Any]) -> None:
         self._file = file
-        self.sections, self._left_out = well_typed(stored, SECTION_SHAPES)
+        self._sections = stored
+        self._left_out: list[str] = []
 
-    def restore(self, name: str, restore: Callable[[dict[str, Any]], object]) -> None:
-        self._left_out += [f"{name}.{key}" for key in restore_what_fits(restore, self.sections.get(name, {}))]
+    def restore(self, name: str, state_type: type[T], restore: Callable[[T], object]) -> None:
+        if not isinstance(section := self._sections.get(name, {}), dict):
+            self._left_out.append(name)
+            section = {}
+        self._left_out += [f"{name}.{key}" for key in restore_valid(section, state_type, restore)]
 
-    def restore_together(self, names: Iterable[str], restore: Callable[[dict[str, Any]], object]) -> None:
-        self._left_out += restore_what_fits(
-            restore, {name: self.sections[name] for name in names if name in self.sections}
-        )
+    def restore_together(self, state_type: type[T], restore: Callable[[T], object]) -> None:
+        """For a `state_type` whose fields are whole sections."""
+        self._left_out += restore_valid(self._sections, state_type, restore)
+
+    def restore_panels(self, panels: Mapping[str, Panel]) -> None:
+        for name, panel in panels.items():
+            self.restore(f"panel.{name}", type(panel.state()), panel.restore)
+            panel.invalidate()
 
     def report(self, shell: Shell) -> None:
         if names := list(dict.fromkeys(self._left_out)):
@@ -61,20 +86,22 @@ class SavedState(QObject):
             self._saved = SavedSections(self._settings.path, self._settings.load())
         except (UnreadableError, OSError) as error:
             self._shell.report(describe(error))
-        self._saved.restore("window", self._restore_window)
+        self._saved.restore("window", WindowState, self._restore_window)
 
     def restore_contents(self, docks: Docks, panels: Mapping[str, Panel], with_folders: bool) -> None:
         """The layout of `docks`, the workspace and `panels`. The folders open again only `with_folders`."""
         self._docks, self._panels = docks, panels
-        saved, sections = self._saved, self._saved.sections
-        if not with_folders:
-            sections["roots"] = []
-            sections.pop("selection", None)
-            sections["cursor"] = {"factors": sections.get("cursor", {}).get("factors", {})}
-        saved.restore("window", lambda state: docks.restore_layout(state.get("docks", "")))
-        saved.restore_together(self._shell.workspace.state(), self._shell.workspace.restore)
-        for name, panel in panels.items():
-            saved.restore(f"panel.{name}", panel.restore)
+
+        def restore_workspace(state: WorkspaceState) -> None:
+            if not with_folders:
+                state.roots, state.selection = [], SelectionState()
+                state.cursor = CursorState(factors=state.cursor.factors)
+            self._shell.workspace.restore(state)
+
+        saved = self._saved
+        saved.restore("window", WindowState, lambda state: docks.restore_layout(state.docks))
+        saved.restore_together(WorkspaceState, restore_workspace)
+        saved.restore_panels(panels)
         saved.report(self._shell)
         self._settings.note_defaults(self._sections())
         self._timer.start()
@@ -93,18 +120,13 @@ class SavedState(QObject):
     def _sections(self) -> dict[str, Any]:
         shell = self._shell
         geometry = bytes(shell.window.saveGeometry().toBase64().data()).decode()
-        return {
-            "window": {"geometry": geometry, "docks": self._docks.layout_state(), "theme": shell.theme.choice},
-            **shell.workspace.state(),
-            **{f"panel.{name}": panel.state() for name, panel in self._panels.items()},
-        }
+        window = WindowState(geometry, self._docks.layout_state(), shell.theme.choice)
+        return dict(to_json_values({"window": window} | asdict(shell.workspace.state()) | panel_sections(self._panels)))
 
-    def _restore_window(self, state: Mapping[str, Any]) -> None:
-        if (theme := state.get("theme", "system")) not in ("system", "light", "dark"):
-            raise ValueError(f"there is no theme {theme}")
-        if theme != self._shell.theme.choice:
-            self._shell.theme.choose(theme)
-        self._shell.window.restoreGeometry(QByteArray.fromBase64(state.get("geometry", "").encode()))
+    def _restore_window(self, state: WindowState) -> None:
+        if state.theme != self._shell.theme.choice:
+            self._shell.theme.choose(state.theme)
+        self._shell.window.restoreGeometry(QByteArray.fromBase64(state.geometry.encode()))
 
     def _save_in_background(self) -> None:
         sections = self._sections()

@@ -3,20 +3,26 @@
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
 
+from msgspec import Struct
+from msgspec.structs import asdict
 from PySide6.QtCore import QObject
 
 from ...core.base.errors import InputError, describe
 from ...core.base.numbers import counted
+from ...core.base.saved_state import to_json_values
+from ...core.workspace.open_runs import SharedState
 from ...core.workspace.views import SUFFIX, SavedView, read_view, write_view
 from ..shell.commands import Command, Menu
 from ..shell.context import Shell
 from ..shell.panel import Panel, Place
 from ..widgets.dialogs import ask_for_files, ask_where_to_save
-from .saved_state import SavedSections
+from .saved_state import SavedSections, panel_sections
 
-SECTIONS = ("selection", "cursor", "formulas", "colours", "file_options")
+
+class ViewLayout(Struct):
+    front: str | None = None
+    """The name of the central panel that is in front."""
 
 
 class Views(QObject):
@@ -53,11 +59,9 @@ class Views(QObject):
         workspace, panels = self._workspace, self._panels
         file = file if file.suffix.lower() == f".{SUFFIX}" else file.with_name(f"{file.name}.{SUFFIX}")
         front = next((name for name, panel in panels.items() if name in self._central and panel.is_on_show), None)
-        sections: dict[str, Any] = {
-            **workspace.shareable_state(),
-            **{f"panel.{name}": panel.state() for name, panel in panels.items()},
-            "front": front,
-        }
+        sections = to_json_values(
+            asdict(workspace.shareable_state()) | panel_sections(panels) | asdict(ViewLayout(front))
+        )
         roots, runs = workspace.roots, list(map(workspace.as_read, workspace.runs.values()))
         self._shell.jobs.run(
             lambda _: write_view(file, roots, runs, sections), lambda _: self._shell.notify(f"Saved the view to {file}")
@@ -80,17 +84,16 @@ class Views(QObject):
         runs = list(map(workspace.as_read, workspace.runs.values()))
         if lost := view.find(runs).count(None):
             shell.notify(f"{view.file.name}: found all but {counted(lost, 'run')} of the view", "warning")
-        taken = {*SECTIONS, *(f"panel.{name}" for name in self._panels), "front"}
-        saved = SavedSections(view.file, {name: each for name, each in view.sections(runs).items() if name in taken})
-        saved.restore_together(SECTIONS, workspace.restore)
-        for name, panel in self._panels.items():
-            saved.restore(f"panel.{name}", panel.restore)
-            panel.invalidate()
+        saved = SavedSections(view.file, view.sections(runs))
+        saved.restore_together(SharedState, workspace.restore_shared)
+        saved.restore_panels(self._panels)
+        saved.restore_together(ViewLayout, self._restore_layout)
         saved.report(shell)
-        front = saved.sections.get("front", "")
-        if front in self._panels and front in self._central and not self._panel_was_named:
-            shell.show_panel(front)
         self._panel_was_named = False
+
+    def _restore_layout(self, layout: ViewLayout) -> None:
+        if layout.front in self._panels and layout.front in self._central and not self._panel_was_named:
+            self._shell.show_panel(layout.front)
 
     def _note_panel(self, name: str) -> None:
         """One that is asked for before anything is open, as by --panel, stays in front of the view's own."""

@@ -1,14 +1,13 @@
 """Which hparams and metrics the user wants to see."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 from ...base.progress import Progress
 from ...runs import Run
 from ..seeds.config_fingerprint import environment_of
 from .common_tails import common_tails
-from .metrics import SUMMARIES, Metric, usual_tag
+from .metrics import Metric, usual_tag
 from .table import MISSING, HparamTable
 
 
@@ -35,20 +34,6 @@ class ColumnChoice:
         """With one config there is nothing to differ from, so all of it shows."""
         everything = not self.only_differing or sum(bool(run.hparams) for run in sheet.runs) < 2
         return [key for key in sheet.hparams if key not in self.left_out and (everything or key in sheet.differing)]
-
-    def state(self) -> dict[str, Any]:
-        more = [[metric.tag, metric.summary] for metric in self.more_metrics]
-        return vars(self) | {"more_metrics": more, "left_out": sorted(self.left_out)}
-
-    @classmethod
-    def restored(cls, state: Mapping[str, Any]) -> "ColumnChoice":
-        return cls(
-            None if state.get("tag") is None else str(state["tag"]),
-            state["summary"] if state.get("summary") in SUMMARIES else cls.summary,
-            tuple(Metric(str(tag), summary) for tag, summary in state.get("more_metrics", ()) if summary in SUMMARIES),
-            frozenset(map(str, state.get("left_out", ()))),
-            bool(state.get("only_differing", True)),
-        )
 
 
 def at_common_step(sheet: HparamTable, progress: Progress) -> tuple[HparamTable, str]:

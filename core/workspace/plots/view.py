@@ -1,14 +1,15 @@
 """How a grid's plots are drawn, and which part of them is in view."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from msgspec import Struct, field
 from psygnal import Signal
 
 from ...analysis.curves.axes import XAxis
 from ...analysis.curves.ranges import Range
 from ...analysis.curves.smoothing import Smoothing, SmoothingKind
+from ...base.saved_state import Finite
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,22 @@ class PlotStyle:
     axis: XAxis = XAxis.STEP
     log_y: bool = False
     ignore_outliers: bool = False
+
+
+class SmoothingState(Struct):
+    """What is None stays as the grid has it."""
+
+    kind: SmoothingKind | None = None
+    amount: Finite | None = None
+
+
+class PlotViewState(Struct):
+    smoothing: SmoothingState = field(default_factory=SmoothingState)
+    axis: XAxis = XAxis.STEP
+    log_y: bool = False
+    ignore_outliers: bool = False
+    x_ranges: dict[str, tuple[Finite, Finite]] = {}
+    y_ranges: dict[str, tuple[Finite, Finite]] = {}
 
 
 class PlotView:
@@ -52,23 +69,16 @@ class PlotView:
         self.y_ranges.clear()
         self.changed.emit()
 
-    def state(self) -> dict[str, Any]:
-        return vars(self.look) | {
-            "smoothing": vars(self.look.smoothing).copy(),
-            "x_ranges": dict(self.x_ranges),
-            "y_ranges": dict(self.y_ranges),
-        }
+    def state(self) -> PlotViewState:
+        look = self.look
+        smoothing = SmoothingState(look.smoothing.kind, look.smoothing.amount)
+        return PlotViewState(
+            smoothing, look.axis, look.log_y, look.ignore_outliers, dict(self.x_ranges), dict(self.y_ranges)
+        )
 
-    def restore(self, state: Mapping[str, Any]) -> None:
-        smoothing = vars(self.look.smoothing) | state.get("smoothing", {})
-        self.look = PlotStyle(
-            Smoothing(SmoothingKind(smoothing["kind"]), float(smoothing["amount"])),
-            XAxis(state.get("axis", XAxis.STEP)),
-            bool(state.get("log_y")),
-            bool(state.get("ignore_outliers")),
-        )
-        self.x_ranges, self.y_ranges = (
-            {key: (float(low), float(high)) for key, (low, high) in state.get(name, {}).items()}
-            for name in ("x_ranges", "y_ranges")
-        )
+    def restore(self, state: PlotViewState) -> None:
+        saved, own = state.smoothing, self.look.smoothing
+        smoothing = Smoothing(saved.kind or own.kind, own.amount if saved.amount is None else saved.amount)
+        self.look = PlotStyle(smoothing, state.axis, state.log_y, state.ignore_outliers)
+        self.x_ranges, self.y_ranges = state.x_ranges, state.y_ranges
         self.changed.emit()

@@ -1,7 +1,7 @@
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
 
+from msgspec import Struct
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QHBoxLayout, QPushButton
 
@@ -25,6 +25,10 @@ from .change_point_list import ChangePointList
 
 HOW_TO_ASK = "Click a flag on a return curve (F3), or hold Ctrl and drag across any plot, to see what moved first."
 CAUTION = "Change points, not proof: what moves first need not be the cause."
+
+
+class CausesState(Struct):
+    marking: bool = True
 
 
 class CausesPanel(Panel):
@@ -129,11 +133,11 @@ class CausesPanel(Panel):
             lines += [f"{incident.kind}: {incident.text}"] if incident else []
             self.heading.setToolTip(tooltip("\n".join(lines + ([_tally(findings)] if findings else []))))
 
-    def state(self) -> dict[str, Any]:
-        return {"marking": self._incidents.marking}
+    def state(self) -> CausesState:
+        return CausesState(self._incidents.marking)
 
-    def restore(self, state: Mapping[str, Any]) -> None:
-        if bool(state.get("marking", True)) != self._incidents.marking:
+    def restore(self, state: CausesState) -> None:
+        if state.marking != self._incidents.marking:
             self._incidents.toggle_marking()
 
     def _ask(self, find: Callable[[CurvePlot], StepSelection | None]) -> None:

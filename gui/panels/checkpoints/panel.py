@@ -1,13 +1,14 @@
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
+from msgspec import Struct
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QAbstractItemView, QSplitter, QTabWidget
 
 from ....core.analysis.curves.returns import return_tags, values_at
 from ....core.base.numbers import size_text
+from ....core.base.saved_state import Int32
 from ....core.episodes.alignment import Mark, place
 from ....core.episodes.step_labels import distance_text, doubt_text
 from ....core.runs import Checkpoint, Run, StepUnit
@@ -27,6 +28,11 @@ PURPOSE = "The current run's checkpoints are listed here, with their weights."
 
 Row = Mark[Checkpoint]
 Listing = tuple[list[Row], list[TableColumn[Row]]]
+
+
+class CheckpointsState(Struct):
+    tensor: str = ""
+    view: Int32 = 0
 
 
 class CheckpointsPanel(Panel):
@@ -104,12 +110,12 @@ class CheckpointsPanel(Panel):
             self._lane.run(lambda _: _listing(*wanted), self._show_listing)
         self._select()
 
-    def state(self) -> dict[str, Any]:
-        return {"tensor": self.contents.selected, "view": self.views.currentIndex()}
+    def state(self) -> CheckpointsState:
+        return CheckpointsState(self.contents.selected, self.views.currentIndex())
 
-    def restore(self, state: Mapping[str, Any]) -> None:
-        self.contents.selected = state.get("tensor", "")
-        self.views.setCurrentIndex(state.get("view", 0))
+    def restore(self, state: CheckpointsState) -> None:
+        self.contents.selected = state.tensor
+        self.views.setCurrentIndex(state.view)
 
     def _show_view(self, view: Changes | Layers) -> None:
         self.views.setCurrentWidget(view)

@@ -3,6 +3,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from msgspec import field
+from msgspec.structs import asdict
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QSplitter, QTabBar, QWidget
@@ -11,6 +13,7 @@ from ....core.analysis.figures.charts import ChartForm
 from ....core.analysis.seeds.study import Study
 from ....core.base.errors import InputError
 from ....core.base.progress import Progress
+from ....core.workspace.grouping import GroupingState
 from ...plotting.board import Board, active_board
 from ...plotting.figure_dialog import FigureDialog
 from ...plotting.groups.legend import Legend
@@ -27,11 +30,16 @@ from ...widgets.stack import stack
 from ...widgets.table import Table
 from .chart_view import ChartView, cut_note
 from .pages import PAGE_TITLES, ComparePage, Content, content_of
-from .scoring_bar import ScoringBar
+from .scoring_bar import ScoringBar, ScoringState
 
 MOST_TABLE_ROWS = 7
 """Before it scrolls, unless the user drags the divider."""
 DIMMED = 0.3
+
+
+class CompareState(ScoringState):
+    grouping: GroupingState = field(default_factory=GroupingState)
+    page: ComparePage = ComparePage.SUMMARY
 
 
 class ComparePanel(Panel):
@@ -148,13 +156,13 @@ class ComparePanel(Panel):
         self.invalidate()
         self.shell.commands.refresh()
 
-    def state(self) -> dict[str, Any]:
-        return {"grouping": self.grouping.state(), "page": self.page.value} | self.scoring.state()
+    def state(self) -> CompareState:
+        return CompareState(self.grouping.state(), self.page, **asdict(self.scoring.state()))
 
-    def restore(self, state: Mapping[str, Any]) -> None:
-        self.grouping.restore(state.get("grouping", {}))
+    def restore(self, state: CompareState) -> None:
+        self.grouping.restore(state.grouping)
         self.scoring.restore(state)
-        self.tabs.setCurrentIndex(list(ComparePage).index(ComparePage(state.get("page", ComparePage.SUMMARY))))
+        self.tabs.setCurrentIndex(list(ComparePage).index(state.page))
 
     def _show(self, content: Content) -> None:
         self.content, chart = content, content.chart

@@ -3,8 +3,9 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
+from msgspec import Struct
 from PySide6.QtWidgets import QComboBox, QLineEdit, QSpinBox
 
 from ....core.analysis.curves.plots import EPISODE_RETURN, Plot, all_tags
@@ -13,6 +14,7 @@ from ....core.analysis.seeds.grouping import Rule
 from ....core.analysis.seeds.normalising import Normalising, read_references
 from ....core.analysis.seeds.study import StudyConfig, usual_plot
 from ....core.base.errors import InputError
+from ....core.base.saved_state import Finite, Int32
 from ....core.runs import Run
 from ....core.runs.tags import is_return_like, natural_key
 from ...shell.context import Shell
@@ -26,6 +28,15 @@ _SCALES = {
     "none": "Scale: as logged",
     "file": "Scale: from a file…",
 }
+
+
+class ScoringState(Struct, kw_only=True):
+    tag: str = ""
+    threshold: str = ""
+    at: str = ""
+    last: Int32 = 0
+    normalising: Mapping[str, tuple[Finite, Finite]] | Literal["range", "none"] = "range"
+    interval: Interval = Interval.T
 
 
 class ScoringBar(Bar):
@@ -74,25 +85,23 @@ class ScoringBar(Bar):
         last, interval = self.last.value() or None, self.interval.value
         return StudyConfig(self.tag.value, rule, last, threshold, self.normalising, interval=interval, at=at)
 
-    def state(self) -> dict[str, Any]:
-        texts = {"tag": self._chosen_tag, "threshold": self.threshold.text(), "at": self.at.text()}
-        return texts | {
-            "last": self.last.value(),
-            "normalising": self.normalising,
-            "interval": self.interval.value.value,
-        }
+    def state(self) -> ScoringState:
+        return ScoringState(
+            tag=self._chosen_tag,
+            threshold=self.threshold.text(),
+            at=self.at.text(),
+            last=self.last.value(),
+            normalising=self.normalising,
+            interval=self.interval.value,
+        )
 
-    def restore(self, state: Mapping[str, Any]) -> None:
-        self._chosen_tag = state.get("tag", "")
-        self.threshold.setText(state.get("threshold", ""))
-        self.at.setText(state.get("at", ""))
-        self.interval.show_value(Interval(state.get("interval", Interval.T)))
-        self.last.setValue(state.get("last", 0))
-        saved = state.get("normalising", "range")
-        if isinstance(saved, str):
-            self._normalise("none" if saved == "none" else "range")
-        else:
-            self._normalise({name: (float(low), float(high)) for name, (low, high) in saved.items()})
+    def restore(self, state: ScoringState) -> None:
+        self._chosen_tag = state.tag
+        self.threshold.setText(state.threshold)
+        self.at.setText(state.at)
+        self.interval.show_value(state.interval)
+        self.last.setValue(state.last)
+        self._normalise(state.normalising)
 
     def _number_field(self, name: str, tip: str) -> QLineEdit:
         field = QLineEdit(placeholderText=name)

@@ -1,9 +1,10 @@
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any
+
+from msgspec.structs import asdict
 
 from ....core.analysis.curves.plots import Plot, all_tags, curve_sections
-from ...plotting.board import Board, active_board
+from ...plotting.board import Board, BoardState, active_board
 from ...shell.commands import Command, Menu, MenuTarget
 from ...shell.context import Shell
 from ...widgets.dialogs import show_dialog
@@ -12,6 +13,10 @@ from .cursor_commands import cursor_commands
 from .tag_picker import TagPicker
 
 _sections = lru_cache(maxsize=1)(curve_sections)
+
+
+class CurvesState(BoardState):
+    pinned: tuple[Plot, ...] = ()
 
 
 class CurvesPanel(Board):
@@ -59,12 +64,12 @@ class CurvesPanel(Board):
         self.show_sections(_sections(all_tags(runs), self.filter.text(), self._curves.pinned), runs)
         self.explain_emptiness("The shown runs have logged no curves.")
 
-    def state(self) -> dict[str, Any]:
-        return super().state() | {"pinned": [vars(plot).copy() for plot in self._curves.pinned]}
+    def state(self) -> CurvesState:
+        return CurvesState(**asdict(super().state()), pinned=tuple(self._curves.pinned))
 
-    def restore(self, state: Mapping[str, Any]) -> None:
+    def restore(self, state: CurvesState) -> None:  # type: ignore[override]
         super().restore(state)
-        self._curves.set_pinned(*(Plot(**plot | {"tags": tuple(plot["tags"])}) for plot in state.get("pinned", ())))
+        self._curves.set_pinned(*state.pinned)
 
     def _reveal(self, plot: Plot, scroll_to_top: bool) -> None:
         self.filter.clear()

@@ -1,10 +1,11 @@
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, get_args
+from typing import get_args
 
 import numpy as np
+from msgspec.structs import asdict
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QSizePolicy, QSplitter, QWidget
 
@@ -19,7 +20,7 @@ from ....core.episodes.table import RECORDED, RETURN, STEP, Episodes, Rank
 from ....core.runs import Ints, Run, Video
 from ....core.runs.tags import return_tag
 from ....core.workspace.plots.view import PlotView
-from ...plotting.board import Board
+from ...plotting.board import Board, BoardState
 from ...shell.commands import Command, Menu
 from ...shell.context import Shell
 from ...shell.jobs import Lane
@@ -53,6 +54,10 @@ class Listing:
     columns: list[TableColumn[int]]
     complaint: str
     """About the query."""
+
+
+class EpisodesState(BoardState):
+    only_recorded: bool = False
 
 
 class EpisodesPanel(Board):
@@ -127,12 +132,12 @@ class EpisodesPanel(Board):
             self._lane.run(partial(self._list, request), self._show_listing, self._say, label)
         self._follow_cursor(scroll=True)
 
-    def state(self) -> dict[str, Any]:
-        return super().state() | {"only_recorded": self.only_recorded.isChecked()}
+    def state(self) -> EpisodesState:
+        return EpisodesState(**asdict(super().state()), only_recorded=self.only_recorded.isChecked())
 
-    def restore(self, state: Mapping[str, Any]) -> None:
+    def restore(self, state: EpisodesState) -> None:  # type: ignore[override]
         super().restore(state)
-        self.only_recorded.setChecked(state.get("only_recorded", False))
+        self.only_recorded.setChecked(state.only_recorded)
 
     def shut_down(self) -> None:
         self.filmstrip.shut_down()

@@ -233,7 +233,3 @@ def spaced_ticks(scale: Scale, length: float, room: float) -> list[tuple[float, 
         if not kept or (tick[0] - kept[-1][0]) * length >= room:
             kept.append(tick)
     return kept
-
-
-def restored_kinds(stored: Any) -> dict[str, ScaleKind]:
-    return {title: ScaleKind(kind) for title, kind in stored.items()}

@@ -1,9 +1,10 @@
 """The configs of two runs, key by key."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from msgspec import Struct
 from PySide6.QtCore import QModelIndex, QPersistentModelIndex, Qt
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QCheckBox, QHeaderView, QSizePolicy, QStyledItemDelegate, QStyleOptionViewItem
@@ -18,6 +19,11 @@ from ...widgets.bar import Bar
 from ...widgets.controls import icon_button
 from ...widgets.table import Table, TableColumn
 from .page import HparamsPage, PageData, narrow_choice
+
+
+class DiffPageState(Struct):
+    picked: list[str] = []
+    same_too: bool = False
 
 
 class DiffPage(HparamsPage):
@@ -82,12 +88,12 @@ class DiffPage(HparamsPage):
             text += f" {metric.title}: " + " against ".join(number_text(score or 0) for score in scores)
         self.caption.setText(text)
 
-    def state(self) -> dict[str, Any]:
-        return {"picked": list(self._picked), "same_too": self.same_too.isChecked()}
+    def state(self) -> DiffPageState:
+        return DiffPageState(list(self._picked), self.same_too.isChecked())
 
-    def restore(self, state: Mapping[str, Any]) -> None:
-        self._picked, self._highlight = list(map(str, state.get("picked", ())))[:2], self.selection.highlighted
-        self.same_too.setChecked(bool(state.get("same_too")))
+    def restore(self, state: DiffPageState) -> None:
+        self._picked, self._highlight = state.picked[:2], self.selection.highlighted
+        self.same_too.setChecked(state.same_too)
 
     def _pair(self) -> list[Run]:
         """Those picked, or the highlighted; else the current run after its parent, or before the next in the list."""

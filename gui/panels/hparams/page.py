@@ -1,9 +1,10 @@
 """What the views within the hparams panel have in common."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+from msgspec import Struct
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QWidget
 
@@ -11,6 +12,7 @@ from ....core.analysis.hparams.metrics import Metric
 from ....core.analysis.hparams.table import HparamTable
 from ....core.base.progress import Progress
 from ...shell.context import Shell
+from ...shell.panel import NoState
 from ...shell.theme import SPACE
 from ...widgets.controls import Choice
 from ...widgets.labels import Label, Placeholder
@@ -88,11 +90,8 @@ class HparamsPage(QWidget):
     def show_selection(self) -> None:
         """Follows the highlight, the runs' colours and the theme."""
 
-    def state(self) -> dict[str, Any]:
-        return {}
-
-    def restore(self, state: Mapping[str, Any]) -> None:
-        """Any key may be missing."""
+    def state(self) -> Struct:
+        return NoState()
 
 
 def narrow_choice(name: str, on_pick: Callable[[Any], object], characters: int) -> Choice:

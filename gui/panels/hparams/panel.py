@@ -1,20 +1,22 @@
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import starmap
 from typing import Any
 
+from msgspec import Struct, field
 from PySide6.QtWidgets import QHBoxLayout, QStackedWidget, QTabBar
 
 from ....core.analysis.curves.plots import Plot, all_tags
 from ....core.analysis.hparams.columns import ColumnChoice, at_common_step
-from ....core.analysis.hparams.metrics import SUMMARIES
+from ....core.analysis.hparams.metrics import SUMMARIES, Metric
 from ....core.analysis.hparams.table import HparamTable, HparamTableBuilder
 from ....core.base.progress import Progress
 from ....core.runs.tags import natural_key
 from ...shell.commands import Command, Menu, MenuTarget
 from ...shell.context import Shell
 from ...shell.jobs import Lane
-from ...shell.panel import Panel
+from ...shell.panel import NoState, Panel
 from ...shell.theme import SPACE
 from ...widgets.bar import Bar
 from ...widgets.controls import Choice
@@ -23,13 +25,32 @@ from ...widgets.labels import Label
 from .chart import HparamChart
 from .column_dialog import ColumnDialog
 from .condition_field import ConditionField
-from .diff_page import DiffPage
+from .diff_page import DiffPage, DiffPageState
 from .formulas import FormulaDialog
 from .importance_page import ImportancePage
 from .page import HparamsPage, PageData, narrow_choice
-from .parallel_page import ParallelPage
-from .scatter import ScatterPage
-from .table_page import TablePage
+from .parallel_page import ParallelPage, ParallelPageState
+from .scatter import ScatterPage, ScatterPageState
+from .table_page import TablePage, TablePageState
+
+
+class HparamsState(Struct):
+    tag: str | None = None
+    summary: str = ColumnChoice.summary
+    more_metrics: list[tuple[str, str]] = []
+    """The tag and the summary of each."""
+    left_out: list[str] = []
+    only_differing: bool = True
+    page: str = TablePage.name
+    table: TablePageState = field(default_factory=TablePageState)
+    parallel: ParallelPageState = field(default_factory=ParallelPageState)
+    scatter: ScatterPageState = field(default_factory=ScatterPageState)
+    importance: NoState = field(default_factory=NoState, name=ImportancePage.stored_as)
+    diff: DiffPageState = field(default_factory=DiffPageState)
+
+    def __post_init__(self) -> None:
+        if unknown := {self.summary, *(summary for _, summary in self.more_metrics)} - SUMMARIES.keys():
+            raise ValueError(f"there is no summary {min(unknown)}")
 
 
 class HparamsPanel(Panel):
@@ -166,17 +187,29 @@ class HparamsPanel(Panel):
         self.shell.show_panel(self.name)
         self.take_focus()
 
-    def state(self) -> dict[str, Any]:
-        return (
-            self.choice.state() | {"page": self.page.state_key} | {page.state_key: page.state() for page in self.pages}
+    def state(self) -> HparamsState:
+        choice = self.choice
+        return HparamsState(
+            tag=choice.tag,
+            summary=choice.summary,
+            more_metrics=[(metric.tag, metric.summary) for metric in choice.more_metrics],
+            left_out=sorted(choice.left_out),
+            only_differing=choice.only_differing,
+            page=self.page.state_key,
+            table=self.table.state(),
+            parallel=self.parallel.state(),
+            scatter=self.scatter.state(),
+            diff=self.diff.state(),
         )
 
-    def restore(self, state: Mapping[str, Any]) -> None:
-        self.choice = ColumnChoice.restored(state)
-        for number, page in enumerate(self.pages):
-            page.restore(state.get(page.state_key, {}))
-            if page.state_key == state.get("page"):
-                self.tabs.setCurrentIndex(number)
+    def restore(self, state: HparamsState) -> None:
+        more = tuple(starmap(Metric, state.more_metrics))
+        self.choice = ColumnChoice(state.tag, state.summary, more, frozenset(state.left_out), state.only_differing)
+        self.table.restore(state.table)
+        self.parallel.restore(state.parallel)
+        self.scatter.restore(state.scatter)
+        self.diff.restore(state.diff)
+        self.tabs.setCurrentIndex([page.state_key for page in self.pages].index(state.page))
 
     def _show(self, page: HparamsPage, material: PageData, tags: list[str], result: Any) -> None:
         self._sheet = material.sheet

@@ -2,6 +2,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
+from msgspec import Struct
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QCheckBox
 
@@ -10,11 +11,15 @@ from ....core.analysis.hparams.scales import Scale, ScaleKind, scale_of
 from ....core.base.numbers import counted
 from ....core.base.progress import Progress
 from ...shell.context import Shell
-from .chart import restored_kinds
 from .page import HparamsPage, PageData
 from .parallel import ParallelChart
 
 NARROWEST_GAP = 104
+
+
+class ParallelPageState(Struct):
+    kinds: dict[str, ScaleKind] = {}
+    by_metric: bool | None = None
 
 
 class ParallelPage(HparamsPage):
@@ -57,12 +62,11 @@ class ParallelPage(HparamsPage):
     def inputs(self) -> object:
         return self.state(), self._most_axes, self._colours_by_metric
 
-    def state(self) -> dict[str, Any]:
-        return {"kinds": dict(self._kinds), "by_metric": self._wants_metric}
+    def state(self) -> ParallelPageState:
+        return ParallelPageState(dict(self._kinds), self._wants_metric)
 
-    def restore(self, state: Mapping[str, Any]) -> None:
-        self._kinds = restored_kinds(state.get("kinds", {}))
-        self._wants_metric = state.get("by_metric")
+    def restore(self, state: ParallelPageState) -> None:
+        self._kinds, self._wants_metric = state.kinds, state.by_metric
 
     @property
     def _colours_by_metric(self) -> bool:

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen
 
@@ -17,7 +18,7 @@ from ....core.base.progress import Progress
 from ....core.runs import Floats
 from ...shell.context import Shell
 from ...shell.theme import faded
-from .chart import REACH, HparamChart, restored_kinds, spaced_ticks
+from .chart import REACH, HparamChart, spaced_ticks
 from .page import HparamsPage, PageData, narrow_choice
 
 LEFT, TOP, RIGHT, BOTTOM = 68, 34, 16, 48
@@ -163,6 +164,11 @@ class ScatterChart(HparamChart):
             painter.drawEllipse(QPointF(*points[self.hovered]), radius + 2, radius + 2)
 
 
+class ScatterPageState(Struct):
+    key: str = ""
+    kinds: dict[str, ScaleKind] = {}
+
+
 class ScatterPage(HparamsPage):
     name, title, command_title = "scatter", "Scatter", "Scatter plot of an hparam"
 
@@ -203,11 +209,11 @@ class ScatterPage(HparamsPage):
     def show_selection(self) -> None:
         self.chart.redraw()
 
-    def state(self) -> dict[str, Any]:
-        return {"key": self._key, "kinds": dict(self._kinds)}
+    def state(self) -> ScatterPageState:
+        return ScatterPageState(self._key, dict(self._kinds))
 
-    def restore(self, state: Mapping[str, Any]) -> None:
-        self._key, self._kinds = str(state.get("key", "")), restored_kinds(state.get("kinds", {}))
+    def restore(self, state: ScatterPageState) -> None:
+        self._key, self._kinds = state.key, state.kinds
 
     def _pick_kind(self, title: str, kind: str) -> None:
         self._kinds[title] = ScaleKind(kind)

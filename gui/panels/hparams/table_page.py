@@ -1,9 +1,10 @@
 """A row for each run, with its metrics and hparams."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+from msgspec import Struct
 from PySide6.QtCore import QItemSelection, QPoint, Qt
 
 from ....core.analysis.hparams.table import MISSING, value_text
@@ -38,6 +39,10 @@ class RunTable(Table):
             self._on_select(self.selected_rows)
 
 
+class TablePageState(Struct):
+    filter: str = ""
+
+
 class TablePage(HparamsPage):
     name, title, command_title = "table", "Table", "Table of hparams"
 
@@ -67,11 +72,11 @@ class TablePage(HparamsPage):
         self.table.select_keys(list(self.selection.highlighted), scroll=False)
         self.table.viewport().update()
 
-    def state(self) -> dict[str, Any]:
-        return {"filter": self.filter.text()}
+    def state(self) -> TablePageState:
+        return TablePageState(self.filter.text())
 
-    def restore(self, state: Mapping[str, Any]) -> None:
-        self.filter.setText(state.get("filter", ""))
+    def restore(self, state: TablePageState) -> None:
+        self.filter.setText(state.filter)
 
     def _highlight(self, rows: list[Row]) -> None:
         run_ids, place = [run.id for _, run in rows], self.table.currentIndex().row()

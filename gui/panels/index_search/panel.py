@@ -1,8 +1,8 @@
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import asdict
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
+from msgspec import Struct
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QStackedWidget, QTabBar
 
@@ -35,6 +35,12 @@ INVITATION = (
     "Find an expression over image bands, like NDVI, that separates a target from the rest.\n\n"
     "Drop a ZIP or a folder of images/*.npy and masks/*.npy."
 )
+
+
+class IndexSearchState(Struct):
+    dataset: str = ""
+    settings: dict[str, Any] = {}
+    limit: Limit = Limit()
 
 
 class IndexSearchPanel(Panel):
@@ -148,14 +154,13 @@ class IndexSearchPanel(Panel):
             self._steering = steering
             self.shell.commands.refresh()
 
-    def state(self) -> dict[str, Any]:
-        return {"dataset": self.library.chosen_id, "settings": self.settings, "limit": asdict(self.duration.limit)}
+    def state(self) -> IndexSearchState:
+        return IndexSearchState(self.library.chosen_id, self.settings, self.duration.limit)
 
-    def restore(self, state: Mapping[str, Any]) -> None:
-        self.library.chosen_id = str(state.get("dataset", ""))
-        self.duration.set_limit(Limit(**state.get("limit", {})))
-        SearchConfig.of(settings := dict(state.get("settings", {})))
-        self.settings = settings
+    def restore(self, state: IndexSearchState) -> None:
+        SearchConfig.of(state.settings)  # which raises for a bad one
+        self.library.chosen_id, self.settings = state.dataset, state.settings
+        self.duration.set_limit(state.limit)
 
     @property
     def _dataset(self) -> Dataset | None:

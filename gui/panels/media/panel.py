@@ -1,6 +1,6 @@
-from collections.abc import Mapping
 from typing import Any
 
+from msgspec import Struct
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import (
@@ -35,6 +35,11 @@ _COLUMNS = [
     TableColumn[Medium]("Tag", lambda medium: medium.tag),
     TableColumn[Medium]("Kind", lambda medium: medium.kind),
 ]
+
+
+class MediaState(Struct):
+    filter: str = ""
+    medium: str = ""
 
 
 class MediaPanel(Panel):
@@ -91,12 +96,12 @@ class MediaPanel(Panel):
             self.table.select_keys([medium.key])
             self._show_medium(run, medium)
 
-    def state(self) -> dict[str, Any]:
-        return {"filter": self.filter.text(), "medium": self._key}
+    def state(self) -> MediaState:
+        return MediaState(self.filter.text(), self._key)
 
-    def restore(self, state: Mapping[str, Any]) -> None:
-        self.filter.setText(state.get("filter", ""))
-        self._key = state.get("medium", "")
+    def restore(self, state: MediaState) -> None:
+        self.filter.setText(state.filter)
+        self._key = state.medium
 
     def _build_viewer(self) -> QWidget:
         self.heading, self.caption = ElidedLabel(kind="title"), ElidedLabel(tone="muted")

@@ -1,11 +1,12 @@
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 import numpy as np
+from msgspec import Struct
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSizePolicy, QSplitter, QWidget
 
+from ....core.base.saved_state import Finite, Int32
 from ....core.episodes.episode import episode_titles
 from ....core.episodes.step_labels import distance_text, doubt_text
 from ....core.runs import Status, Video
@@ -31,6 +32,13 @@ from .screen import Screen
 from .signals import SignalsView
 
 
+class ReplayState(Struct):
+    speed: Finite = 1.0
+    looping: bool = False
+    left_at: tuple[str | Int32, ...] = ()
+    """The file and the frame, or nothing."""
+
+
 class ReplayPanel(Panel):
     name, title, place, order = "replay", "Replay", Place.RIGHT, 0
     saved_in_views = True
@@ -53,7 +61,7 @@ class ReplayPanel(Panel):
         self._listed: tuple[Video, ...] = ()
         self._plays_on = False
         """Whether the last episode was playing when it made way for the one that is being opened."""
-        self._left_at: list[Any] = []
+        self._left_at: tuple[str | int, ...] = ()
         """The file and the frame that were on show when the window last closed."""
 
     def commands(self) -> Iterator[Command]:
@@ -131,18 +139,15 @@ class ReplayPanel(Panel):
         self.signals.set_colour(self.seek_bar.colour)
         self.policy_outputs.set_colour(self.seek_bar.colour)
 
-    def state(self) -> dict[str, Any]:
-        video = self.screen_view.video
-        return {
-            "speed": self.playhead.speed,
-            "looping": self.playhead.looping and not self.playhead.marked,
-            "left_at": [str(video.file), self.playhead.frame] if video else self._left_at,
-        }
+    def state(self) -> ReplayState:
+        playhead, video = self.playhead, self.screen_view.video
+        left_at = (str(video.file), playhead.frame) if video else self._left_at
+        return ReplayState(playhead.speed, playhead.looping and not playhead.marked, left_at)
 
-    def restore(self, state: Mapping[str, Any]) -> None:
-        self.playhead.set_speed(state.get("speed", 1.0))
-        self.playhead.set_looping(state.get("looping", False))
-        self._left_at = state.get("left_at", [])
+    def restore(self, state: ReplayState) -> None:
+        self.playhead.set_speed(state.speed)
+        self.playhead.set_looping(state.looping)
+        self._left_at = state.left_at
 
     def set_in_front(self, in_front: bool) -> None:
         super().set_in_front(in_front)
@@ -228,10 +233,11 @@ class ReplayPanel(Panel):
             warning = warning or episode.signals_problem
             self.no_signals.setText(warning or "No rewards or actions were recorded with this video.")
             self.no_signals.set_tone("warning" if warning else "muted")
-            if self._left_at[:1] == [str(episode.video.file)] and not playhead.playing:
-                frame, self._left_at = self._left_at[1], []
-                with playhead.steered.blocked():
-                    playhead.seek(frame)
+            match self._left_at:
+                case (file, int(frame)) if file == str(episode.video.file) and not playhead.playing:
+                    self._left_at = ()
+                    with playhead.steered.blocked():
+                        playhead.seek(frame)
 
     def _save_frame(self) -> None:
         if (run := self.episode_selection.run) and (episode := self.screen_view.episode):

@@ -1,8 +1,8 @@
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from textwrap import shorten
-from typing import Any
 
+from msgspec import Struct
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QApplication
 
@@ -17,6 +17,10 @@ from ...widgets.notice import Notice
 from .annotating import Annotator
 from .details import RunDetails
 from .tree import RunTree
+
+
+class RunsState(Struct):
+    collapsed: list[str] = []
 
 
 class RunsPanel(Panel):
@@ -108,11 +112,11 @@ class RunsPanel(Panel):
     def resizeEvent(self, event: object) -> None:
         self.invalidate()
 
-    def state(self) -> dict[str, Any]:
-        return {"collapsed": sorted(self.tree.folded)}
+    def state(self) -> RunsState:
+        return RunsState(sorted(self.tree.folded))
 
-    def restore(self, state: Mapping[str, Any]) -> None:
-        self.tree.folded = set(state.get("collapsed", ()))
+    def restore(self, state: RunsState) -> None:
+        self.tree.folded = set(state.collapsed)
 
     def _meant(self) -> list[str]:
         """The highlighted runs, or else the current one."""

@@ -1,11 +1,12 @@
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
 
+from msgspec import Struct
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QSlider, QVBoxLayout, QWidget
 
+from ....core.base.saved_state import Int32
 from ....core.episodes.comparison import (
     MOST_EPISODES,
     ComparedEpisode,
@@ -15,7 +16,6 @@ from ....core.episodes.comparison import (
 )
 from ....core.episodes.frame_signals import tracks
 from ....core.episodes.open_clip import OpenClip
-from ....core.formats.rollscope.documents import plain
 from ...playback.strips import SeekBar
 from ...playback.track import Track
 from ...playback.transport import Transport
@@ -40,6 +40,12 @@ _EMPTY = (
     "Episodes play side by side here, on one frame cursor: those of the shown runs at the training cursor, "
     "or up to nine that you add from the replay."
 )
+
+
+class SideBySideState(Struct):
+    pinned: list[ComparedEpisode] = []
+    mode: ComparisonMode = ComparisonMode.SIDE_BY_SIDE
+    share: Int32 = 50
 
 
 class SideBySidePanel(Panel):
@@ -140,13 +146,13 @@ class SideBySidePanel(Panel):
             track.show_lines([(each[title], ink) for each, ink in zip(plotted, colours, strict=True) if title in each])
             track.setVisible(bool(track.lines))
 
-    def state(self) -> dict[str, Any]:
-        return {"pinned": plain(self._selection.pinned), "mode": self.mode.value, "share": self.share.value()}
+    def state(self) -> SideBySideState:
+        return SideBySideState(list(self._selection.pinned), self.mode.value, self.share.value())
 
-    def restore(self, state: Mapping[str, Any]) -> None:
-        self.mode.show_value(state.get("mode"))
-        self.share.setValue(int(state.get("share", 50)))
-        self._selection.pin([ComparedEpisode.restored(entry) for entry in state.get("pinned", ())])
+    def restore(self, state: SideBySideState) -> None:
+        self.mode.show_value(state.mode)
+        self.share.setValue(state.share)
+        self._selection.pin(state.pinned)
 
     def set_in_front(self, in_front: bool) -> None:
         """Out of sight it gives the playhead back, and the memory of its frames."""

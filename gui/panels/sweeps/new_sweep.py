@@ -1,16 +1,15 @@
 """The form for a new sweep."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, Self
 
 from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QPushButton, QVBoxLayout, QWidget
 
 from ....core.base.errors import InputError
 from ....core.base.progress import Progress
-from ....core.formats.rollscope.documents import known_fields
+from ....core.base.saved_state import Int32
 from ....core.training.algorithms.registry import settings_of
 from ....core.training.execution.executor_config import ExecutorConfig
 from ....core.training.sweeps.opening import folder_for, placed_in
@@ -37,18 +36,15 @@ class SweepChoices:
     algo: str = "ppo"
     texts: dict[str, str] = field(default_factory=dict)
     axes: list[SweepAxis] = field(default_factory=lambda: [SweepAxis("lr", GRID, "1e-3, 1e-4")])
-    seeds: int = 5
-    samples: int = 10
+    seeds: Int32 = 5
+    samples: Int32 = 10
     median_stop: bool = False
-    parallel: int | None = None
+    parallel: Int32 | None = None
     placement: ExecutorConfig = field(default_factory=ExecutorConfig)
 
-    @classmethod
-    def restored(cls, state: Mapping[str, Any]) -> Self:
-        last = cls(**known_fields(cls, state))
-        last.axes = [SweepAxis(str(key), kind, str(text)) for key, kind, text in last.axes if kind in KINDS]
-        last.placement = ExecutorConfig(**known_fields(ExecutorConfig, state.get("placement", {})))
-        return last
+    def __post_init__(self) -> None:
+        if unknown := {axis.kind for axis in self.axes} - KINDS.keys():
+            raise ValueError(f"there is no kind of axis {min(unknown)}")
 
 
 class NewSweepDialog(FormDialog):

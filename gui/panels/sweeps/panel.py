@@ -1,9 +1,8 @@
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import asdict
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
 
+from msgspec import Struct, field
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QMessageBox
@@ -25,6 +24,10 @@ from .commands import SweepCommands
 from .header import SweepHeader
 from .new_sweep import NewSweepDialog, SweepChoices
 from .trials import TrialTable
+
+
+class SweepsState(Struct):
+    choices: SweepChoices = field(default_factory=SweepChoices)
 
 
 class SweepsPanel(Panel):
@@ -120,11 +123,11 @@ class SweepsPanel(Panel):
             self.table.select_keys([folder for folder, run_id in self._run_ids.items() if run_id in highlighted])
         self._show_cause(view)
 
-    def state(self) -> dict[str, Any]:
-        return {"choices": asdict(self.choices)}
+    def state(self) -> SweepsState:
+        return SweepsState(self.choices)
 
-    def restore(self, state: Mapping[str, Any]) -> None:
-        self.choices = SweepChoices.restored(state.get("choices", {}))
+    def restore(self, state: SweepsState) -> None:
+        self.choices = state.choices
 
     def may_close(self, close_again: Callable[[], object]) -> bool:
         names = [folder.name for folder in self.sweeps.queues]

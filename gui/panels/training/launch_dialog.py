@@ -1,14 +1,12 @@
 """What the dialogs for a new run, a fork and a resume share."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Self
 
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from ....core.base.errors import InputError
 from ....core.base.progress import Progress
-from ....core.formats.rollscope.documents import known_fields
 from ....core.training.jobs.job import Job
 from ...forms.form_dialog import Card, FormDialog, ask_consent, labelled
 from ...shell.context import Shell
@@ -26,12 +24,6 @@ class Choices:
     texts: dict[str, str] = field(default_factory=dict)
     own_process: bool = False
     mirrors: list[str] = field(default_factory=list)
-
-    @classmethod
-    def restored(cls, state: Mapping[str, Any]) -> Self:
-        last = cls(**known_fields(cls, state))
-        texts = {name: str(text) for name, text in last.texts.items()}
-        return cls(str(last.env), str(last.algo), texts, bool(last.own_process), list(last.mirrors))
 
 
 class LaunchDialog(FormDialog):

@@ -1,9 +1,8 @@
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
+from msgspec import Struct, field
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QMessageBox
 
@@ -28,6 +27,11 @@ from .rows import TrainingList
 
 DEMO_ENV = "Rollscope/Factory-v0"
 MOST_NAMED = 6
+
+
+class TrainingPanelState(Struct):
+    choices: Choices = field(default_factory=Choices)
+    left_running: list[Path] = []
 
 
 class TrainingPanel(Panel):
@@ -110,13 +114,12 @@ class TrainingPanel(Panel):
         self.placeholder.setVisible(not has_rows)
         self.list.refresh()
 
-    def state(self) -> dict[str, Any]:
-        return {"choices": asdict(self.choices), "left_running": list(map(str, self.trainings.started_folders))}
+    def state(self) -> TrainingPanelState:
+        return TrainingPanelState(self.choices, list(self.trainings.started_folders))
 
-    def restore(self, state: Mapping[str, Any]) -> None:
-        left_running = [Path(folder) for folder in state.get("left_running", ())]
-        self.shell.jobs.run(partial(find_earlier_trainings, left_running), self._open_all)
-        self.choices = Choices.restored(state.get("choices", {}))
+    def restore(self, state: TrainingPanelState) -> None:
+        self.shell.jobs.run(partial(find_earlier_trainings, state.left_running), self._open_all)
+        self.choices = state.choices
 
     def may_close(self, close_again: Callable[[], object]) -> bool:
         ending = self.trainings.ending_with_window

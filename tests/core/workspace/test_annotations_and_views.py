@@ -7,7 +7,7 @@ import pytest
 from rollscope.core.base.errors import UnreadableError
 from rollscope.core.runs import Run
 from rollscope.core.workspace.annotations import Annotation, AnnotationStore, tags_in
-from rollscope.core.workspace.selection import Selection
+from rollscope.core.workspace.selection import Selection, SelectionState
 from rollscope.core.workspace.views import read_view, write_view
 
 
@@ -91,7 +91,7 @@ def test_a_bad_view_names_its_file_and_the_cause(tmp_path, text, cause):
 
 def test_revealing_a_run_drops_only_the_filter_that_leaves_it_out(tmp_path):
     run, selection = Run("id", "ppo", tmp_path, tmp_path, hparams={"lr": 1}), Selection()
-    selection.restore({"query": "ppo", "condition": "lr > 1", "hidden": ["id"]})
+    selection.restore(SelectionState(query="ppo", condition="lr > 1", hidden=["id"]))
     assert selection.matching([run]) == []
     selection.reveal(run)
     assert (selection.matching([run]), selection.query, selection.hidden) == ([run], "ppo", set())

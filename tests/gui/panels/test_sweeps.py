@@ -1,6 +1,7 @@
 import pytest
 from PySide6.QtWidgets import QPlainTextEdit
 
+from rollscope.core.base.saved_state import from_json_values, to_json_values
 from rollscope.core.training.sweeps.status import read_sweep
 from rollscope.core.training.sweeps.sweep_file import SWEEP_FILE, write_sweep_file
 from rollscope.gui.panels.sweeps.new_sweep import NewSweepDialog, SweepChoices
@@ -57,7 +58,7 @@ def test_a_sweep_from_the_form_opens_itself_and_groups_its_seeds(open_window, tm
     driver.workspace.selection.highlight(grouping.groups[0].run_ids)
     driver.settle()
     assert {trial.name for trial in panel.table.selected_rows} == {f"{grouping.groups[0].name}_seed{n}" for n in (0, 1)}
-    assert SweepChoices.restored(panel.state()["choices"]) == panel.choices != SweepChoices()
+    assert from_json_values(to_json_values(panel.state())["choices"], SweepChoices) == panel.choices != SweepChoices()
 
 
 def test_a_sweep_is_steered_stopped_at_quitting_and_continued_later(open_window, tmp_path):

@@ -9,7 +9,10 @@ from PySide6.QtWidgets import QApplication
 
 from rollscope.core.analysis.curves.axes import XAxis
 from rollscope.core.analysis.seeds.bands import Band
+from rollscope.core.base.saved_state import from_json_values, to_json_values
+from rollscope.core.workspace.grouping import GroupingState
 from rollscope.gui.panels.compare.pages import ComparePage
+from rollscope.gui.panels.compare.panel import CompareState
 from rollscope.gui.plotting.figure_dialog import FigureDialog
 from rollscope.gui.plotting.groups.rule_dialog import RuleDialog
 from rollscope.gui.plotting.painting.lines import groups_of
@@ -76,13 +79,13 @@ def test_another_rule_is_previewed_applied_and_remembered(open_window, sweep):
     ui.window.panels["compare"].grouping.change(band=Band.RANGE)
     ui.settle()
     panel = ui.window.panels["compare"]
-    saved = json.loads(json.dumps(panel.state()))
-    panel.restore({})
+    saved = from_json_values(json.loads(json.dumps(to_json_values(panel.state()))), CompareState)
+    panel.restore(CompareState())
     assert list(bands(ui)) == ["lr=1", "lr=2"]
     panel.restore(saved)
     group = bands(ui)["s1"]
     assert (group.data.low[0], group.data.high[0]) == pytest.approx((110, 210))
-    panel.restore({"grouping": {"pattern": "from other logs"}})
+    panel.restore(CompareState(GroupingState(pattern="from other logs")))
     ui.settle()
     assert list(bands(ui)) == ["lr=1", "lr=2"]
 

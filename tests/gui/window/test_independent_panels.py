@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from msgspec import Struct
 
 from rollscope.core.base.settings import Settings
 from rollscope.gui.shell.panel import Panel
@@ -34,14 +35,17 @@ def test_the_importance_page_keeps_its_stored_key(open_window, logs):
 
 
 def test_a_new_panel_needs_no_entry_elsewhere_to_be_saved_in_views(open_window, logs, monkeypatch):
+    class NotesState(Struct):
+        text: str = ""
+
     class NotesPanel(Panel):
         name, title, saved_in_views, text = "notes", "Notes", True, ""
 
         def state(self):
-            return {"text": self.text}
+            return NotesState(self.text)
 
         def restore(self, state):
-            self.text = state.get("text", "")
+            self.text = state.text
 
     monkeypatch.setattr(window, "panel_classes", lambda: [*panel_classes(), NotesPanel])
     driver = open_window(logs)

@@ -4,11 +4,12 @@ import copy
 import json
 
 import pytest
+from msgspec import ValidationError
 
 from rollscope.core.base.home import settings_folder
-from rollscope.core.base.saved_state import well_typed
+from rollscope.core.base.saved_state import from_json_values, to_json_values
+from rollscope.core.workspace.open_runs import WorkspaceState
 from rollscope.gui.window.saved_state import SavedSections
-from rollscope.gui.window.state_shapes import SECTION_SHAPES
 from support.episodes import write_episode, write_returns
 
 ODD_VALUES = None, True, 7, -1.5, 10**400, float("nan"), "odd", [], [None], [[7]], {"odd": None}
@@ -56,10 +57,12 @@ def changed(sections, path, value):
     return sections
 
 
-def test_all_that_is_saved_has_a_shape_and_fits_it(used):
-    assert well_typed(used, SECTION_SHAPES) == (used, [])
-    unchecked = [path for path in places(used) if not well_typed(changed(used, path, 1j), SECTION_SHAPES)[1]]
-    assert [path for path in unchecked if path[-1] != "episode_return"] == []
+def test_all_that_is_saved_comes_back_unchanged(open_window, used):
+    driver = open_window()
+    assert "not understood" not in driver.window.status.message.text()
+    for name, panel in driver.window.panels.items():
+        stored = used[f"panel.{name}"]
+        assert json.loads(json.dumps(to_json_values(from_json_values(stored, type(panel.state()))))) == stored
 
 
 def test_no_odd_value_breaks_a_panel(open_window, used, logs):
@@ -69,20 +72,21 @@ def test_no_odd_value_breaks_a_panel(open_window, used, logs):
         section, panel = path[0], panels.get(path[0])
         for value in ODD_VALUES if section not in ("window", "roots") else ():
             stored = changed({section: used[section]}, path, value)
-            saved = SavedSections(logs, stored)
-            if json.dumps(saved.sections) != json.dumps(stored):
+            try:
+                from_json_values(*(stored[section], type(panel.state())) if panel else (stored, WorkspaceState))
+            except ValidationError:
                 continue  # It is left out, as any key may be.
             if panel:
-                saved.restore(section, panel.restore)
+                SavedSections(logs, stored).restore_panels({panel.name: panel})
                 driver.panel(panel.name)
             else:
-                saved.restore_together([section], driver.workspace.restore)
+                SavedSections(logs, stored).restore_together(WorkspaceState, driver.workspace.restore)
                 driver.settle()
 
 
 @pytest.mark.parametrize("with_path", [True, False])
-def test_every_section_may_be_null(open_window, logs, with_path):
-    store(dict.fromkeys(SECTION_SHAPES))
+def test_every_section_may_be_null(open_window, used, logs, with_path):
+    store(dict.fromkeys(used))
     driver = open_window(*[logs] * with_path)
     assert "not understood" in driver.window.status.message.text()
     driver.window.close()
@@ -123,5 +127,5 @@ def test_a_view_with_bad_values_gives_the_rest(open_window, logs):
     document = {"format": "rollscope-view", "version": 1, "folders": ["logs"], "runs": [], "sections": sections}
     view.write_text(json.dumps(document))
     driver = open_window(view)
-    assert driver.window.status.message.text().endswith("left out: cursor, front, panel.curves.filter")
+    assert driver.window.status.message.text().endswith("left out: cursor, panel.curves.filter, front")
     assert driver.window.panels["curves"].view.look.log_y

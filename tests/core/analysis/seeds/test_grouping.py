@@ -6,7 +6,7 @@ from rollscope import InputError
 from rollscope.core.analysis.seeds.bands import Band
 from rollscope.core.analysis.seeds.grouping import Rule, group_runs
 from rollscope.core.runs import Parent, Run
-from rollscope.core.workspace.grouping import Grouping
+from rollscope.core.workspace.grouping import Grouping, GroupingState
 
 
 def run(name, hparams=None, **fields):
@@ -119,7 +119,7 @@ def test_a_growing_sweep_switches_grouping_on_and_keeps_its_colours():
 
 def test_the_bootstrap_is_restored_only_where_it_was_chosen():
     grouping = Grouping()
-    grouping.restore({"band": "bootstrap"})
+    grouping.restore(GroupingState(band=Band.BOOTSTRAP))
     assert grouping.band is Band.INTERVAL
     grouping.change(band=Band.BOOTSTRAP)
     relaunched = Grouping()

@@ -15,6 +15,8 @@ from rollscope.core.ingest.library import Library
 from rollscope.core.ingest.loading import load
 from rollscope.core.runs import Status
 from rollscope.core.workspace.annotations import AnnotationStore
+from rollscope.core.workspace.open_runs import WorkspaceState
+from rollscope.core.workspace.selection import SelectionState
 from rollscope.core.workspace.workspace import Workspace
 from support.clips import write_clip
 from support.live import Live, age, contents, footprint
@@ -239,8 +241,8 @@ def test_what_the_user_stored_under_either_id_holds(tmp_path):
     workspace = Workspace()
     try:
         workspace.take_annotations(store.sync())
-        stored = {"colours": {alone.id: 7}, "selection": {"current": alone.id}}
-        workspace.restore({"roots": [str(tmp_path / "runs")], **stored})
+        selection = SelectionState(current=alone.id)
+        workspace.restore(WorkspaceState([tmp_path / "runs"], colours={alone.id: 7}, selection=selection))
         while workspace.busy:
             time.sleep(0.01)
             workspace.catch_up()

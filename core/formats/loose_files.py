@@ -69,7 +69,9 @@ def add_saved_file(update: InternalUpdate, files: Sequence[File]) -> None:
         if _is_clip(weights, file):
             add_video(update, files)
     elif weights.tensors:
-        named_step = checkpoint_step(file.path.stem) if weights.step is None else (None, None)
+        # In `model.ckpt-1000`, the number is part of the suffix.
+        name = file.path.stem if file.path.suffix[1:].isalpha() else file.path.name
+        named_step = checkpoint_step(name) if weights.step is None else (None, None)
         update.checkpoints.append(checkpoint_of(weights, *named_step))
         update.hparams |= weights.hparams
 

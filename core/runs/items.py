@@ -41,6 +41,7 @@ class Checkpoint:
     :param size_bytes: Its size on disk.
     :param saved_at: When it was saved, in Unix seconds.
     :param trainable: What Rollscope trained, where it wrote the checkpoint.
+    :param library: `"sb3"` for a Stable-Baselines3 model, whatever its suffix.
     """
 
     file: Path
@@ -50,6 +51,7 @@ class Checkpoint:
     size_bytes: int
     saved_at: float
     trainable: str | None = None
+    library: str | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -277,4 +277,4 @@ def _may_be_part_of(seed: Seed, fellow: Seed, across_environments: bool) -> bool
 
 
 def _has_zip(run: Run) -> bool:
-    return any(checkpoint.file.suffix == ".zip" for checkpoint in run.checkpoints)
+    return any(checkpoint.library == "sb3" for checkpoint in run.checkpoints)

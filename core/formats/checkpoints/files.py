@@ -64,6 +64,11 @@ def seems_checkpoint(path: Path) -> bool:
     return suffix == ".safetensors" or (is_stub and suffix in _TORCH_SUFFIXES)
 
 
+def seems_sb3_model(path: Path) -> bool:
+    first = first_zip_member(ByteRange.of_file(path).head(_HEAD_BYTES))
+    return _SB3_MEMBERS.fullmatch(first) is not None and seems_checkpoint(path)
+
+
 def _is_repacked_model(path: Path, span: ByteRange) -> bool:
     try:
         with blaming(path):

@@ -9,6 +9,7 @@ from ..pickles.loading import read_pickle
 from ..rollscope.layout import MODEL_FILE
 from .files import SUFFIXES, read_file, seems_checkpoint
 from .model_state import stored_step
+from .sniffing import may_be_checkpoint
 from .weights import Weights
 
 RLLIB_MARKER = "rllib_checkpoint.json"
@@ -40,7 +41,9 @@ def read_folder(folder: Path, progress: Progress) -> Weights:
 
 def _anything_in(folder: Path, progress: Progress) -> Iterator[Weights]:
     for file in (file for pattern in _DEPTHS for file in sorted(folder.glob(pattern))):
-        if file.name.lower().endswith(SUFFIXES) and file.name[0] != "." and file.is_file():
+        if file.name[0] == "." or not (may_be_checkpoint(file.name) and file.is_file()):
+            continue
+        if file.name.lower().endswith(SUFFIXES) or seems_checkpoint(file):
             try:
                 yield read_file(file, progress)
             except UnreadableError:

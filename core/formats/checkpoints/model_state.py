@@ -1,6 +1,5 @@
 """Finding the model among all that was saved with it."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,7 @@ from ..pickles.records import Record
 from .packed import is_packed, packed_parts, with_usual_names
 from .tensor import StoredTensor
 from .torch_file import is_tensor, tensor_of
+from .training_state import is_training_key, is_training_state, without_random_states
 
 DEEPEST_NESTING = 64
 MOST_VISITS = 200_000
@@ -25,13 +25,15 @@ LONE_TENSOR = "(tensor)"
 """The name of a tensor that was saved on its own."""
 
 _MODEL_KEYS = ("model_state_dict", "state_dict", "model_state", "model", "weights", "module", "net", "network")
-_NOT_MODEL = re.compile(r"optimi[sz]er|(^|_)(optims?|opt|scheduler|rng|random_state|replay_buffer)(_|$)", re.IGNORECASE)
 _MODULE_PARTS = ("_parameters", "_buffers", "_modules")
 _STEP_KEYS: dict[str, StepUnit | None] = {
     "global_step": None,
     "num_timesteps": StepUnit.ENV_STEP,
     "env_steps": StepUnit.ENV_STEP,
     "env_step": StepUnit.ENV_STEP,
+    "num_frames": StepUnit.ENV_STEP,  # torch-ac
+    "frame": StepUnit.ENV_STEP,  # rl_games
+    "total_frames": StepUnit.ENV_STEP,  # BenchMARL
     "training_iteration": StepUnit.ITERATION,
 }
 
@@ -39,7 +41,7 @@ Tensors = dict[str, StoredTensor]
 
 
 def model_tensors(saved: Any, file: Path, progress: Progress) -> tuple[Tensors, tuple[str, ...]]:
-    """By dotted name: parameters, buffers and target networks, without the optimizer's state.
+    """By dotted name: parameters, buffers and target networks, without the state of training.
 
     With them, the names of the tensors whose kind cannot be read.
     """
@@ -48,11 +50,11 @@ def model_tensors(saved: Any, file: Path, progress: Progress) -> tuple[Tensors, 
 
 
 def _model_in(saved: Any, search: "_Search") -> Tensors:
-    if _is_optimizer(saved):
+    if is_training_state(saved):
         return {}
     if not isinstance(saved, dict):
         return search.tensors(saved, "")
-    branches = {key: value for key, value in saved.items() if not _is_training_state(key)}
+    branches = {key: part for key, part in saved.items() if not (is_training_key(key) or is_training_state(part, key))}
     for key in _MODEL_KEYS:
         if _is_collection(branches.get(key)) and ((model := search.tensors(branches[key], "")) or search.unread):
             del branches[key]
@@ -63,8 +65,11 @@ def _model_in(saved: Any, search: "_Search") -> Tensors:
 
 
 def stored_step(saved: Any) -> tuple[int | None, StepUnit | None]:
+    if not isinstance(saved, dict):
+        return None, None
+    counters = state if isinstance(state := saved.get("state"), dict) else {}  # where BenchMARL keeps them
     for key, unit in _STEP_KEYS.items():
-        step = saved.get(key) if isinstance(saved, dict) else None
+        step = saved.get(key, counters.get(key))
         if isinstance(step, int | float | np.integer | np.floating) and -(2**63) < step < 2**63 and step == int(step):
             # Lightning's global step counts optimiser steps, as its logs do.
             return int(step), StepUnit.ITERATION if "pytorch-lightning_version" in saved else unit
@@ -81,7 +86,7 @@ class _Search:
 
     def tensors(self, value: Any, name: str) -> Tensors:
         """numpy's arrays count only where torch has no tensors: beside those, they are histories and seeds."""
-        leaves = list(self._leaves(value, name))
+        leaves = without_random_states(list(self._leaves(value, name)))
         tensors = {name: leaf for name, leaf in leaves if isinstance(leaf, StoredTensor)}
         return with_usual_names(tensors) or {name: self._stored(leaf) for name, leaf in leaves}
 
@@ -108,7 +113,7 @@ class _Search:
             self._ancestors.add(id(value))
             for key, child in _children(value):
                 self._glances += 1
-                if isinstance(child, dict | list | tuple | Record | np.ndarray) and not _is_optimizer(child):
+                if isinstance(child, dict | list | tuple | Record | np.ndarray) and not is_training_state(child, key):
                     yield from self._leaves(child, (f"{name}.{_text(key)}" if name else _text(key))[:LONGEST_NAME])
             self._ancestors.remove(id(value))
 
@@ -138,17 +143,6 @@ def _text(key: Any) -> str:
 
 def _is_collection(value: Any) -> bool:
     return isinstance(value, dict | list | Record) and not is_tensor(value)
-
-
-def _is_optimizer(value: Any) -> bool:
-    return "param_groups" in (
-        value.attributes if isinstance(value, Record) else value if isinstance(value, dict) else ()
-    )
-
-
-def _is_training_state(key: Any) -> bool:
-    # A dotted key is a tensor's name in a state dict, whatever its layer is called.
-    return isinstance(key, str) and "." not in key and bool(_NOT_MODEL.search(key))
 
 
 def _may_be_network(value: Any) -> bool:

@@ -24,4 +24,5 @@ def checkpoint_of(weights: Weights, step: int | None = None, step_unit: StepUnit
     stats = [file.stat() for file in path.rglob("*") if file.is_file()] if path.is_dir() else []
     stats = stats or [path.stat()]
     size_bytes, saved_at = sum(stat.st_size for stat in stats), max(stat.st_mtime for stat in stats)
-    return Checkpoint(path, step, step_unit, weights.parameters if weights.tensors else None, size_bytes, saved_at)
+    parameters = weights.parameters if weights.tensors else None
+    return Checkpoint(path, step, step_unit, parameters, size_bytes, saved_at, library=weights.library)

@@ -8,9 +8,10 @@ from ...runs import StepUnit
 from ..internal import InternalUpdate
 from ..loose_files import LooseReader, add_saved_file
 from ..reader import Belonging, File, Folder, RunKey
-from .files import SUFFIXES
+from .files import SUFFIXES, seems_checkpoint, seems_sb3_model
 from .folders import RLLIB_MARKER, read_folder
 from .opening import checkpoint_of
+from .sniffing import is_worth_opening
 
 _NUMBERED_FOLDER = re.compile(r"checkpoint_([0-9]{1,18})")
 _TUNES_DIGITS = 6
@@ -39,6 +40,26 @@ class Sb3ModelReader(CheckpointFileReader):
     @classmethod
     def claims(cls, name: str, folder: Folder) -> bool:
         return name.lower().endswith(".zip")
+
+
+class SniffedCheckpointReader(CheckpointFileReader):
+    """It opens what no other reader wants, such as CleanRL's `.cleanrl_model`."""
+
+    generality = 41
+
+    @classmethod
+    def claims(cls, name: str, folder: Folder) -> bool:
+        return is_worth_opening(name, folder.path, folder.files) and seems_checkpoint(folder.path / name)
+
+
+class SniffedSb3ModelReader(Sb3ModelReader):
+    """Stable-Baselines3 adds no `.zip` to a name that has a dot, such as `agent.v1` or `ppo_lr0.001`."""
+
+    generality = 40
+
+    @classmethod
+    def claims(cls, name: str, folder: Folder) -> bool:
+        return is_worth_opening(name, folder.path, folder.files) and seems_sb3_model(folder.path / name)
 
 
 class CheckpointFolderReader(LooseReader):

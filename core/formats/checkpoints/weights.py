@@ -23,6 +23,7 @@ class Weights:
     """Where several files of a folder hold weights: what the names of their tensors start with."""
     unread: tuple[str, ...] = ()
     """The names of the tensors that are left out, for their kind."""
+    library: str | None = None
 
     @property
     def problems(self) -> list[Problem]:

@@ -33,13 +33,14 @@ def is_sb3_zip(archive: Archive) -> bool:
 def read_sb3_settings(archive: Archive) -> dict[str, Any]:
     if archive.listing["data"].file_size > LARGEST_SETTINGS_BYTES:
         raise UnreadableError(f"its settings are past the limit of {LARGEST_SETTINGS_BYTES >> 20} MiB")
-    return json.loads(archive.member("data").read())
+    settings: dict[str, Any] = json.loads(archive.member("data").read())
+    return settings
 
 
 def read_sb3_zip(path: Path, archive: Archive, progress: Progress) -> Weights:
     data = read_sb3_settings(archive)
     tensors, unread = model_tensors(load_torch(archive.member("policy.pth"), progress), path, progress)
-    return Weights(path, tensors, *stored_step(data), hparams=flatten(_settings(data)), unread=unread)
+    return Weights(path, tensors, *stored_step(data), hparams=flatten(_settings(data)), unread=unread, library="sb3")
 
 
 def _settings(saved: dict[str, Any]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
-"""An mp4, WebM or GIF file, and the index of its packets."""
+"""An mp4, WebM, AVI or GIF file, and the index of its packets."""
 
+import heapq
 import io
 from collections.abc import Iterator
 from contextlib import suppress
@@ -21,7 +22,7 @@ from .source import DEFAULT_FPS, LARGEST_FRAME_PIXELS, check_frame_size
 _FIRST_MP4_BOXES = (b"ftyp", b"moov", b"mdat", b"free", b"wide", b"skip")
 _GIF_END = b"\0;"
 _MATROSKA_SEGMENT = b"\x18\x53\x80\x67"
-_SHORTEST_HEAD = 8
+_SHORTEST_HEAD = 12
 _MOST_PACKETS_TO_A_FRAME = 300
 """How far to look for the first frame, in a file that was cut between two keyframes."""
 
@@ -48,12 +49,15 @@ class Container:
         span = ByteRange(path, start, end - start)
         self.format = _format_of(span.head(_SHORTEST_HEAD))
         self._is_unfinished_gif = self.format == "gif" and span.part(span.size - 2, 2).read() != _GIF_END
-        self._ends_early = self._is_unfinished_gif or (self.format == "matroska" and _is_cut_matroska(span))
+        self._ends_early = self._is_unfinished_gif or _is_cut(self.format, span)
         self._origin = span.read() if byte_range else path.absolute()
         self._open()
         self.height, self.width = self.stream.height, self.stream.width
         """As stored."""
         self.seconds = (self._file.duration or 0) / av.time_base
+        decoder = self.stream.codec_context
+        self._lacks_times = self.format == "avi" and decoder.name in ("h264", "hevc") and decoder.has_b_frames
+        """Its packets are timed in the order of decoding, so frames can only be counted from the start."""
         self.enlargement = Enlargement.of_stream(self.stream)
         self.orientation = Orientation() if self.format == "gif" else self._find_orientation()
 
@@ -98,9 +102,15 @@ class Container:
         return self._decoded(self._packets_from_start() if keyframe_time is None else self._packets_from(keyframe_time))
 
     def _decoded(self, packets: Iterator[av.Packet]) -> Iterator[av.VideoFrame]:
+        times: list[int] = []
         for packet in chain(packets, [None]):  # None makes the decoder give up the frames that it holds back
+            if self._lacks_times and packet is not None and packet.pts is not None:
+                heapq.heappush(times, packet.pts)
             with suppress(av.FFmpegError):
-                yield from self.stream.codec_context.decode(packet)
+                for frame in self.stream.codec_context.decode(packet):
+                    if times:
+                        frame.pts = heapq.heappop(times)
+                    yield frame
 
     def _packets_from(self, keyframe_time: int) -> Iterator[av.Packet]:
         def onwards(packets: Iterator[av.Packet]) -> Iterator[av.Packet]:
@@ -140,7 +150,7 @@ class Container:
             raise IncompleteError("the video has no frames")
         times, is_keyframe, lengths = np.array(sorted(rows), np.int64).T
         is_keyframe[0] = True
-        if self.format == "gif":  # any frame may paint over the one before
+        if self.format == "gif" or self._lacks_times:  # any frame of a GIF may paint over the one before
             is_keyframe[1:] = False
         durations = np.diff(times, append=times[-1] + lengths[-1]) * float(self.stream.time_base or 0)
         known = durations[durations > 0]
@@ -159,15 +169,24 @@ def _format_of(head: bytes) -> str:
         return "gif"
     if head.startswith(b"\x1a\x45\xdf\xa3"):
         return "matroska"
-    if head[4:] in _FIRST_MP4_BOXES:
+    if head.startswith(b"RIFF") and head[8:] == b"AVI ":
+        return "avi"
+    if head[4:8] in _FIRST_MP4_BOXES:
         return "mp4"
     if len(head) < _SHORTEST_HEAD:
         raise IncompleteError("the video is empty")
-    raise UnreadableError("it is no mp4, WebM or GIF video")
+    raise UnreadableError("it is no mp4, WebM, AVI or GIF video")
+
+
+def _is_cut(kind: str, span: ByteRange) -> bool:
+    """Whether it announces more bytes than there are. FFmpeg only stops there, with no error."""
+    if kind == "avi":
+        announced = int.from_bytes(span.part(4, 4).read(), "little")  # 0 or all ones until its writer closes it
+        return not 0 < announced <= span.size - 8
+    return kind == "matroska" and _is_cut_matroska(span)
 
 
 def _is_cut_matroska(span: ByteRange) -> bool:
-    """Whether its segment announces more bytes than there are. FFmpeg only stops there, with no error."""
     head = span.head(256)
     _, found, rest = head.partition(_MATROSKA_SEGMENT)
     if not (found and rest and rest[0]):

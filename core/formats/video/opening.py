@@ -10,13 +10,14 @@ from ..fileio.archive import ZIP_MAGIC
 from ..fileio.byte_range import ByteRange
 from ..fileio.damage import blaming
 from .arrays import open_memmap, open_tensor
+from .image_sequence import open_sequence, pattern_of
 from .source import FrameSource
 
 CACHE_BYTES = 256 << 20
 
 
 def open_video(source: str | os.PathLike[str] | Video, *, cache_bytes: int = CACHE_BYTES) -> FrameSource:
-    """Opens an mp4, WebM, GIF, `.pt` or `.memmap` file, or one of a run's `videos`.
+    """Opens an mp4, WebM, AVI, GIF, `.pt` or `.memmap` file, a folder of numbered images, or one of a run's `videos`.
 
     `len(video)` counts its frames, and `video[i]` is exactly frame i, as a height x width x 3 array of uint8.
     Decoded frames are kept, up to `cache_bytes`. Close it, or use it in a `with` block.
@@ -59,6 +60,8 @@ def survey_video(file: Path, byte_range: tuple[int, int] | None, raw_layout: str
 def _open(file: Path, byte_range: tuple[int, int] | None, raw_layout: str | None, cache_bytes: int) -> FrameSource:
     with blaming(file):
         if not byte_range:
+            if file.is_dir() or pattern_of(file.name):
+                return open_sequence(file)
             if file.suffix.lower() == ".memmap":
                 return open_memmap(file, raw_layout)
             head = ByteRange.of_file(file).head(32)

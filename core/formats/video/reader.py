@@ -9,7 +9,7 @@ from ..loose_files import SIGNALS_SUFFIX, LooseReader, add_saved_file, add_video
 from ..reader import File, Folder
 from .arrays import LAYOUT_HINT
 
-SUFFIXES = (".mp4", ".webm", ".gif", ".mkv", ".mov", ".m4v", ".memmap")
+SUFFIXES = (".mp4", ".webm", ".gif", ".mkv", ".mov", ".m4v", ".avi", ".memmap")
 _LAYOUT_OPTION = "layout"
 
 

@@ -27,7 +27,7 @@ class Sb3Loader(PolicyLoader):
         return ModelState.find(checkpoint) is not None
 
     def offers(self, run: Run, checkpoint: Checkpoint) -> bool:
-        return "sb3" in run.formats and checkpoint.file.suffix.lower() == ".zip"
+        return checkpoint.library == "sb3"
 
     def survey(self, checkpoint: Path, run: Run | None, env: str | None) -> SavedPolicy:
         files = survey_sb3(checkpoint)

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...base.errors import InputError
+from ...formats.checkpoints.sniffing import may_be_checkpoint
 from ..departures import Departure
 from .pairing import checkpoint_of, is_left_over, is_one_step_on, verified
 from .state import Batch, ModelState, Statistics, angles, distance
@@ -190,9 +191,10 @@ class Normalizers:
     @cached_property
     def _others(self) -> list[ModelState]:
         others = []
-        for file in self._files("*.zip"):
+        for file in self._files("*"):
             with suppress(InputError, OSError):
-                others += [ModelState.read(file)] if file != self.model.file else []
+                if file != self.model.file and may_be_checkpoint(file.name):
+                    others.append(ModelState.read(file))
         return others
 
     def _files(self, pattern: str) -> Iterator[Path]:

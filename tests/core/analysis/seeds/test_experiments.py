@@ -150,7 +150,7 @@ def test_runs_without_a_config_are_told_apart_by_their_logged_learning_rate():
 
 
 def test_a_seed_that_died_before_its_zip_stays_with_fellows_that_have_generated_names():
-    zips = (Checkpoint(Path("model.zip"), None, None, None, 0, 0),)
+    zips = (Checkpoint(Path("model.zip"), None, None, None, 0, 0, library="sb3"),)
     whole = [
         replace(tracked(name, seed, n_actions=2), checkpoints=zips) for seed, name in enumerate(["qwerty", "zxcvbn"])
     ]

@@ -172,7 +172,7 @@ def test_a_recording_cut_before_its_index_is_incomplete(tmp_path, clips):
 def test_a_playlist_is_not_followed(tmp_path, clips):
     (tmp_path / "other.mp4").write_bytes(clips["plain.mp4"].read_bytes())
     (path := tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile other.mp4\n")
-    with pytest.raises(UnreadableError, match="no mp4, WebM or GIF"):
+    with pytest.raises(UnreadableError, match="no mp4, WebM, AVI or GIF"):
         open_video(path)
 
 

@@ -1,0 +1,62 @@
+"""Folders of numbered pictures, which are videos."""
+
+import re
+from collections.abc import Hashable, Sequence
+from functools import lru_cache
+
+from ...runs import Video
+from ..file_names import home_of, video_name
+from ..internal import InternalUpdate
+from ..loose_files import LooseReader
+from ..reader import Belonging, File, Folder, RunKey
+from .image_sequence import ImageSequence, Pattern, pattern_of, sequences_among
+
+FEWEST_ALONE = 3
+FEWEST_AMONG_OTHERS = 8
+"""A few numbered pictures among other files are more often figures."""
+
+_FRAME_WORD = re.compile(r"[-_. ]*((?<![a-z])(frame|image|img|step|t))?[-_. ]*$", re.IGNORECASE)
+
+
+class ImageSequenceReader(LooseReader):
+    format = "videos"
+    generality = 35
+    cacheable = False
+
+    @classmethod
+    def claims(cls, name: str, folder: Folder) -> bool:
+        return not folder.opened_file and (pattern := pattern_of(name)) is not None and pattern in _clips(folder.files)
+
+    @classmethod
+    def source_of(cls, name: str, folder: Folder) -> Hashable:
+        return folder.path, pattern_of(name)
+
+    @classmethod
+    def run_of(cls, file: File) -> RunKey:
+        folder = file.folder
+        return RunKey(home_of((folder.parent or folder) if _is_one_clip(folder) else folder), None, Belonging.LOOSE)
+
+    def fill(self, update: InternalUpdate, files: Sequence[File]) -> None:
+        folder, by_name = files[0].folder, {file.path.name: file for file in files}
+        (((prefix, suffix), names),) = sequences_among(by_name).items()
+        pictures = [by_name[name] for name in names]
+        path = folder.path if _is_one_clip(folder) else pictures[0].path
+        frames = ImageSequence(path, [picture.path for picture in pictures])
+        frames.check_ends()
+        stem = "" if _is_one_clip(folder) else _FRAME_WORD.sub("", prefix)
+        named_in = folder if stem else folder.parent or folder
+        name = video_name(named_in.path / f"{stem or folder.path.name}{suffix}", named_in)
+        size = len(frames), frames.height, frames.width
+        update.videos.append(Video(path, *name, *size, frames.fps, modified_ns=pictures[0].stamp.modified_ns))
+
+
+@lru_cache(maxsize=16)
+def _clips(names: frozenset[str]) -> dict[Pattern, int]:
+    """How many frames each has."""
+    counts = {pattern: len(pictures) for pattern, pictures in sequences_among(names).items()}
+    fewest = FEWEST_ALONE if sum(counts.values()) == len(names) else FEWEST_AMONG_OTHERS
+    return {pattern: count for pattern, count in counts.items() if count >= fewest}
+
+
+def _is_one_clip(folder: Folder) -> bool:
+    return list(_clips(folder.files).values()) == [len(folder.files)]

@@ -1,14 +1,15 @@
 """What a run holds beside its curves. Large contents stay on disk: these say where."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from .placement import Placed, Placement
 from .series import Floats
 from .steps import StepUnit
 
 
 @dataclass(frozen=True)
-class Video:
+class Video(Placed):
     file: Path
     tag: str | None
     step: int | None
@@ -28,10 +29,12 @@ class Video:
     """Tells a clip from the one that it overwrote."""
     superseded: bool = False
     """Whether a resume went back to a checkpoint from before it."""
+    placement: Placement | None = field(default=None, compare=False, repr=False)
+    """Found once its run is put together. It is the same video when a growing log places it better."""
 
 
 @dataclass(frozen=True)
-class Checkpoint:
+class Checkpoint(Placed):
     """Saved weights.
 
     :param file: A file, or the folder that is one checkpoint.
@@ -42,6 +45,7 @@ class Checkpoint:
     :param saved_at: When it was saved, in Unix seconds.
     :param trainable: What Rollscope trained, where it wrote the checkpoint.
     :param library: `"sb3"` for a Stable-Baselines3 model, whatever its suffix.
+    :param placement: Where Rollscope has put it on the run's curves. Read it as `env_step` and `placed_by`.
     """
 
     file: Path
@@ -52,6 +56,7 @@ class Checkpoint:
     saved_at: float
     trainable: str | None = None
     library: str | None = None
+    placement: Placement | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True, eq=False)

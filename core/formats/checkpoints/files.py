@@ -20,6 +20,8 @@ SUFFIXES = (".pt", ".pth", ".pth.tar", ".pt.tar", ".ckpt", ".safetensors", ".bin
 
 _TORCH_SUFFIXES = (".pt", ".pth", ".ckpt")
 _SB3_MEMBERS = re.compile(rb"data|_stable_baselines3_version|system_info\.txt|[^/]+\.pth")
+_D3RLPY_MODEL = re.compile(rb"\x80.{0,16}\x8c\x05torch\x94.{5,9}PK\x03\x04", re.DOTALL)
+"""A pickled dict whose first entry is what `torch.save` wrote."""
 _HEAD_BYTES = 4096
 _SHORTEST_TELLING_HEAD = 32
 
@@ -39,7 +41,10 @@ def read_file(path: Path, progress: Progress) -> Weights:
             return _weights_in(load_torch(span, progress), path, progress)
         if head.startswith(b"\x80"):
             with span.open() as file:
-                return _weights_in(load_pickle(file, progress=progress), path, progress)
+                saved = load_pickle(file, progress=progress)
+            if isinstance(saved, dict) and isinstance(saved.get("torch"), bytes):  # d3rlpy
+                saved = load_torch(ByteRange.of_bytes(saved["torch"]), progress)
+            return _weights_in(saved, path, progress)
         if not head:
             raise IncompleteError("it is empty")
         raise UnreadableError("it is no torch, safetensors, Stable-Baselines3 or pickle file")
@@ -57,7 +62,7 @@ def seems_checkpoint(path: Path) -> bool:
     if is_safetensors(head) or is_legacy(head):
         return True
     if head.startswith(b"\x80"):
-        return b"torch._utils" in head
+        return b"torch._utils" in head or _D3RLPY_MODEL.match(head) is not None
     # A save that was killed at once. Python's path files share the suffix `.pth`, but are text.
     is_stub = len(head) < _SHORTEST_TELLING_HEAD and (ZIP_MAGIC.startswith(head) or not head.strip(b"\0"))
     suffix = path.suffix.lower()

@@ -35,6 +35,7 @@ _STEP_KEYS: dict[str, StepUnit | None] = {
     "frame": StepUnit.ENV_STEP,  # rl_games
     "total_frames": StepUnit.ENV_STEP,  # BenchMARL
     "training_iteration": StepUnit.ITERATION,
+    "_global_episode": StepUnit.EPISODE,  # DrQ-v2
 }
 
 Tensors = dict[str, StoredTensor]

@@ -27,6 +27,8 @@ def is_training_key(key: Any) -> bool:
 
 def is_training_state(value: Any, key: Any = "") -> bool:
     """An optimizer or a replay buffer, by what it holds or else by its key."""
+    if isinstance(key, str) and key.startswith("opt/"):  # DreamerV3 keeps it among the parameters
+        return True
     if not isinstance(value, dict | list | tuple | Record) or is_tensor(value):
         return False
     fields = _fields(value)

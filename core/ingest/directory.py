@@ -11,6 +11,7 @@ from ..base.errors import cause_of
 from ..formats.configs.parsing import HYDRA_FOLDER
 from ..formats.internal import InternalReader
 from ..formats.reader import Folder, Stamp
+from ..formats.tensorboard.layouts import SUMMARY_FOLDER
 from ..runs import Problem
 
 SKIPPED_FOLDERS = frozenset({"__MACOSX", "__pycache__", "node_modules", "site-packages", "dist-packages"})
@@ -163,7 +164,7 @@ def _visible_entries(path: Path) -> Iterator[os.DirEntry[str]]:
     with os.scandir(path) as entries:
         for entry in entries:
             try:
-                hidden = entry.name[0] == "." and entry.name != HYDRA_FOLDER
+                hidden = entry.name[0] == "." and entry.name not in (HYDRA_FOLDER, SUMMARY_FOLDER)
                 if not hidden and (entry.is_file() or (entry.is_dir() and entry.name not in SKIPPED_FOLDERS)):
                     yield entry
             except OSError:  # a link that points at itself

@@ -47,6 +47,16 @@ def quantities_of(run: Run) -> dict[str, Quantity]:
     return {tag: quantity for tag in run.series if (quantity := _look_up(quantities, tag))}
 
 
+def setting(run: Run, patterns: Iterable[str]) -> int | None:
+    """The first hparam with such a key that is a count, or true."""
+    for pattern in patterns:
+        for key in filter(_regex(pattern).fullmatch, run.hparams) if "*" in pattern else (pattern,):
+            value = run.hparams.get(key)
+            if isinstance(value, int | float) and 1 <= value < 2**50 and value == int(value):
+                return int(value)
+    return None
+
+
 def reward_terms(run: Run) -> FamilyTags | None:
     return _first_family(run, (family for stack in (*stacks_of(run), ANY_RUN) for family in stack.reward_terms))
 

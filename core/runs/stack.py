@@ -49,6 +49,27 @@ class EpisodeTags(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
+class Counting:
+    """Where a stack says how its counts relate. Keys are those of hparams; the first that a run has holds."""
+
+    env_count_keys: tuple[str, ...] = ()
+    rollout_length_keys: tuple[str, ...] = ()
+    """The vector steps in an iteration."""
+    counter_tag: str = ""
+    """A curve of iterations against environment steps, or the other way round."""
+    rate_tags: tuple[str, ...] = ()
+    """Environment steps a second, then the times that make up an iteration."""
+    resumes_its_count: bool = False
+    """Whether a resumed launch logs on from its checkpoint's iteration, in a new folder, and plans from there."""
+    resume_keys: tuple[str, ...] = ()
+    """Set in a launch that began at a step which it does not log."""
+    checkpoint_names: Mapping[str, StepUnit] = field(default_factory=dict)
+    """By regular expression, in which `#` stands for the number: what that counts."""
+    planned_keys: Mapping[str, StepUnit] = field(default_factory=dict)
+    """By pattern: the length that was planned, and what it counts."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Stack:
     """In a pattern, `*` stands for any text. Of several tags or patterns, the most telling comes first."""
 
@@ -61,6 +82,7 @@ class Stack:
     """What the steps of its event files count. Other formats say that themselves."""
     step_units: Mapping[str, StepUnit] = field(default_factory=dict)
     """The exceptions, by pattern."""
+    counting: Counting | None = None
     returns: tuple[str, ...] = ()
     """Tags of the mean return in training. They count in any run, as scripts borrow such names."""
     plain_returns: tuple[str, ...] = ()

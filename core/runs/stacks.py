@@ -1,6 +1,8 @@
 """What each training stack's tags mean. To add a stack, add an entry. Of two that fit a run, the earlier one wins."""
 
-from .stack import EpisodeTags, Family, Quantity, Scale, Stack
+from dataclasses import replace
+
+from .stack import Counting, EpisodeTags, Family, Quantity, Scale, Stack
 from .steps import StepUnit
 
 COUNTER_PREFIX = "counters/"
@@ -116,11 +118,30 @@ BASELINES = Stack(
     },
 )
 
+_ISAAC_LAB_ENVS = ("env.scene.num_envs", "env.num_envs")
+
+_RSL_RL_COUNTING = Counting(
+    env_count_keys=_ISAAC_LAB_ENVS,
+    rollout_length_keys=("agent.num_steps_per_env", "agent.runner.num_steps_per_env", "num_steps_per_env"),
+    rate_tags=("Perf/total_fps", "Perf/collection time", "Perf/learning_time"),
+    resumes_its_count=True,
+    checkpoint_names={r"model_#\.pt": StepUnit.ITERATION},
+    planned_keys={"agent.max_iterations": StepUnit.ITERATION, "agent.runner.max_iterations": StepUnit.ITERATION},
+)
+
 RSL_RL_6 = Stack(
     name="rsl_rl",
-    signs=("Model/mean_policy_std", ("Training/mean_reward", "Training/mean_episode_length")),
+    signs=(
+        "Training/mean_reward",
+        "Model/mean_policy_std",
+        ("Performance/collection_time", "Performance/learning_time"),
+    ),
     step_unit=StepUnit.ITERATION,
     step_units={"Training/*/time": StepUnit.SECOND},
+    counting=replace(
+        _RSL_RL_COUNTING,
+        rate_tags=("Performance/steps_per_second", "Performance/collection_time", "Performance/learning_time"),
+    ),
     returns=("Training/mean_reward",),
     quantities={
         "Loss/entropy": Quantity.NEGATIVE_ENTROPY,
@@ -132,9 +153,10 @@ RSL_RL_6 = Stack(
 
 RSL_RL = Stack(
     name="rsl_rl",
-    signs=("Policy/mean_noise_std", "Policy/mean_std", ("Train/mean_reward", "Train/mean_episode_length")),
+    signs=("Train/mean_reward", "Policy/mean_noise_std", ("Perf/total_fps", "Perf/learning_time")),
     step_unit=StepUnit.ITERATION,
     step_units={"Train/*/time": StepUnit.SECOND},
+    counting=_RSL_RL_COUNTING,
     returns=("Train/mean_reward",),
     quantities={
         "Loss/entropy": Quantity.ENTROPY,
@@ -150,6 +172,11 @@ SKRL = Stack(
     name="skrl",
     signs=("Reward / Total reward (mean)", "Reward / Instantaneous reward (mean)"),
     step_unit=StepUnit.VECTOR_STEP,
+    counting=Counting(
+        env_count_keys=_ISAAC_LAB_ENVS,
+        checkpoint_names={r"[a-z][a-z_0-9]*_#\.(pt|pickle)": StepUnit.VECTOR_STEP},
+        planned_keys={"agent.trainer.timesteps": StepUnit.VECTOR_STEP},
+    ),
     returns=("Reward / Total reward (mean)",),
     quantities={
         "Loss / Value loss*": Quantity.VALUE_LOSS,
@@ -168,11 +195,24 @@ RL_GAMES = Stack(
     signs=("performance/step_fps", "rewards/iter"),
     step_unit=StepUnit.ENV_STEP,
     step_units={
-        "performance/*": StepUnit.ENV_STEP,
         "Episode/*": StepUnit.ITERATION,
         "*/iter": StepUnit.ITERATION,
         "*/time": StepUnit.SECOND,
     },
+    counting=Counting(
+        rollout_length_keys=(
+            "agent.params.config.horizon_length",
+            "train.params.config.horizon_length",
+            "params.config.horizon_length",
+        ),
+        counter_tag="info/epochs",
+        resume_keys=("agent.params.load_checkpoint", "params.load_checkpoint"),
+        checkpoint_names={r".*_ep_#_rew_.*": StepUnit.ITERATION},
+        planned_keys={
+            "*params.config.max_epochs": StepUnit.ITERATION,
+            "*params.config.max_frames": StepUnit.ENV_STEP,
+        },
+    ),
     plain_returns=("rewards/step", "rewards/frame", "rewards/iter"),
     quantities={
         "losses/entropy": Quantity.ENTROPY,
@@ -189,6 +229,7 @@ BRAX = Stack(
     name="Brax",
     signs=(("eval/episode_reward", "eval/avg_episode_length"), ("training/sps", "training/walltime")),
     step_unit=StepUnit.ENV_STEP,
+    counting=Counting(checkpoint_names={"#": StepUnit.ENV_STEP}),
     plain_returns=("episode/sum_reward", "eval/episode_reward"),
     evaluation_returns=("eval/episode_reward",),
     quantities={
@@ -208,6 +249,10 @@ SAMPLE_FACTORY = Stack(
     name="Sample Factory",
     signs=("perf/_fps", ("reward/reward", "len/len")),
     step_unit=StepUnit.ENV_STEP,
+    counting=Counting(
+        checkpoint_names={r"[a-z]+_[0-9]+_#(_reward_.*)?\.pth": StepUnit.ENV_STEP},
+        planned_keys={"train_for_env_steps": StepUnit.ENV_STEP},
+    ),
     returns=("reward/reward",),
     quantities={
         "train/entropy": Quantity.ENTROPY,
@@ -221,6 +266,10 @@ ML_AGENTS = Stack(
     name="ML-Agents",
     signs=("Environment/Cumulative Reward", "Policy/Extrinsic Value Estimate"),
     step_unit=StepUnit.ENV_STEP,
+    counting=Counting(
+        checkpoint_names={r".*-#\.(pt|onnx)": StepUnit.ENV_STEP},
+        planned_keys={"behaviors.*.max_steps": StepUnit.ENV_STEP},
+    ),
     returns=("Environment/Cumulative Reward",),
     quantities={
         "Policy/Entropy": Quantity.ENTROPY,
@@ -236,6 +285,11 @@ BENCHMARL = Stack(
         *("collection/reward/episode_reward_mean", "eval/reward/episode_reward_mean"),
     ),
     step_unit=StepUnit.ITERATION,
+    counting=Counting(
+        counter_tag="counters_total_frames",
+        checkpoint_names={r"checkpoint_#\.pt": StepUnit.ENV_STEP},
+        planned_keys={"*max_n_frames": StepUnit.ENV_STEP, "*max_n_iters": StepUnit.ITERATION},
+    ),
     returns=("collection_reward_episode_reward_mean", "collection/reward/episode_reward_mean"),
     evaluation_returns=("eval_reward_episode_reward_mean", "eval/reward/episode_reward_mean"),
     quantities={

@@ -23,11 +23,11 @@ _STAMP_KEY = re.compile(
     re.VERBOSE,
 )
 _NUMBERING_KEY = re.compile(
-    r"(^|[._])(run|exp|experiment|trial|job|project|group|log)_(name|id|tag|index|number)$|^(run|trial)$"
+    r"(^|[._])(run|exp|experiment|trial|job|project|group|log)_(name|id|tag|index|number)$|^(run|trial|experiment)$"
 )
 _LABEL_KEY = re.compile(
     r"""(dir|directory|folder|(^|[._])(path|file|filename|tensorboard_log))$
-    | ^(name|group|project|comment|notes?|description|tags|time|out|output)$
+    | ^(name|group|project|comment|notes?|description|tags|time|out|output|command_line)$
     | ^(wandb|mlflow)[._]""",
     re.VERBOSE,
 )

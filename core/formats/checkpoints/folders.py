@@ -13,6 +13,7 @@ from .sniffing import may_be_checkpoint
 from .weights import Weights
 
 RLLIB_MARKER = "rllib_checkpoint.json"
+ORBAX_MARKERS = frozenset({"_CHECKPOINT_METADATA", "_METADATA", "manifest.ocdbt"})
 
 _RLLIB_STATE = "algorithm_state.pkl"
 _RLLIB_WEIGHTS = (
@@ -35,6 +36,8 @@ def read_folder(folder: Path, progress: Progress) -> Weights:
         weights = _joined(folder, {file.parent.name: read_file(file, progress) for file in files})
         state = read_pickle(folder / _RLLIB_STATE, progress) if (folder / _RLLIB_STATE).is_file() else None
         return Weights(folder, weights.tensors, *stored_step(state), unread=weights.unread)
+    if any((folder / name).is_file() for name in ORBAX_MARKERS):
+        raise UnreadableError(f"{folder}: Orbax's arrays cannot be read; save them with safetensors to see them")
     found = _anything_in(folder, progress)
     return _joined(folder, {weights.path.relative_to(folder).as_posix(): weights for weights in found})
 

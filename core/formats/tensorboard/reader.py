@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from pathlib import Path
 
 from ...base.progress import Progress
 from ...runs.meanings import in_stack_unit, recognised
@@ -13,6 +12,7 @@ from ..internal import InternalReader, InternalUpdate, Session
 from ..reader import Change, Clear, File, Folder, RunKey
 from .bulk import Events
 from .decoding import EventDecoder
+from .layouts import RunFolder
 from .points import TagNumbers
 from .run_assignment import Surroundings, is_event_file
 from .scanning import first_record_bytes
@@ -92,7 +92,7 @@ class _Pass:
             self.decoder.numbers.of(tag)
         self.misplaced = False
         self._surroundings = Surroundings.of(file.folder)
-        self._place: tuple[Path, str] | None = None
+        self._place: tuple[RunFolder, str] | None = None
         self._empty = True
         self._news = InternalUpdate(RunKey(file.folder.path))
 
@@ -137,7 +137,7 @@ class _Pass:
         if self.misplaced:
             return
         self._place = place
-        update.run = RunKey(folder)
+        update.run, update.name, update.parts = RunKey(folder.path), folder.name, folder.parts or None
         update.series = self.decoder.held.take_series(suffix) if with_series else []
         if stack := next((stack for stack in recognised(tags) if stack.step_unit), None):
             update.step_unit = stack.step_unit

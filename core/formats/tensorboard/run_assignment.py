@@ -10,6 +10,7 @@ from typing import Self
 from ..configs.parsing import HYDRA_FOLDER
 from ..reader import Folder
 from ..sb3.folders import MONITOR_ENDING, has_one_log, run_of_events
+from .layouts import RunFolder, run_around
 
 _EVENT_FILE = re.compile(r"\.tfevents(\.|$)|^tfevents\.[0-9]")
 _NOT_EVENTS = (".profile-empty", ".gz", ".zip", ".tar", ".csv", ".json", ".txt", ".py", ".png", ".md5", ".metadata")
@@ -40,7 +41,7 @@ class Surroundings:
     """All that the neighbours of an event file say about where it belongs."""
 
     folder: Path
-    home: Path
+    home: RunFolder
     """The folder of the host's run, or of its own where it has no host."""
     host: Path | None
     """The nearest folder above with event files of its own."""
@@ -52,9 +53,10 @@ class Surroundings:
         host = next(filter(has_event_files, folder.parent.ancestry()), None) if folder.parent else None
         is_hparams = host is not None and host is folder.parent and bool(_UNIX_TIME.fullmatch(folder.path.name))
         holds_hparams = is_hparams and host is not None and not _is_sweep(host)
-        return cls(folder.path, _home(host or folder).path, host.path if host else None, holds_hparams)
+        home = run_around(host or folder) or RunFolder(_home(host or folder).path)
+        return cls(folder.path, home, host.path if host else None, holds_hparams)
 
-    def place(self, scalar_tags: Collection[str], empty: bool) -> tuple[Path, str]:
+    def place(self, scalar_tags: Collection[str], empty: bool) -> tuple[RunFolder, str]:
         """The run's folder, and what to add to the tags so that they stay apart from that run's own."""
         if self.host is None:
             return self.home, ""
@@ -67,7 +69,7 @@ class Surroundings:
             (tag,), name = scalar_tags, self.folder.relative_to(self.host).as_posix()
             if _plain(name).startswith(_plain(f"{tag}/")) and len(name) > len(tag) + 1:
                 return self.home, f"/{name[len(tag) + 1 :]}"
-        return self.folder, ""
+        return RunFolder(self.folder), ""
 
 
 @lru_cache(maxsize=16)

@@ -15,6 +15,7 @@ from ..reader import Change, Clear, File, Folder, RunKey
 from ..tables.curves import ColumnRoles, Curves
 from ..tables.delimited import DelimitedTable
 from ..tables.rows import Rows
+from ..tensorboard.layouts import RunFolder, run_around
 
 _HPARAMS_FILE = re.compile(r"hparams[0-9]+\.txt")
 _WIDER_HEADER = re.compile(rb"(?:[^,;\t\r\n]*[A-Za-z][^,;\t\r\n]*[,;\t]){2}\W?[A-Za-z]")
@@ -41,12 +42,12 @@ class TorchRLScalarsReader(InternalReader):
 
     @classmethod
     def run_of(cls, file: File) -> RunKey:
-        return RunKey((_scalars_folder(file.folder) or file.folder).path.parent)
+        return RunKey(_run_above(_scalars_folder(file.folder) or file.folder).path)
 
     def read(self, files: Sequence[File]) -> Iterator[Change]:
         (file,) = files
-        run = self.run_of(file)
-        tag = file.path.relative_to(run.path / "scalars").as_posix()[: -len(".csv")]
+        run, scalars = self.run_of(file), _scalars_folder(file.folder) or file.folder
+        tag = file.path.relative_to(scalars.path).as_posix()[: -len(".csv")]
         if not self._reading or self._reading[0].outdated(file):
             table = DelimitedTable(file.path, self.options, default_names=_COLUMNS)
             self._reading = table, Curves(_PLAN, table.damage)
@@ -57,7 +58,7 @@ class TorchRLScalarsReader(InternalReader):
             points = Rows(rows.count, {ours: rows.columns[name] for ours, name in names if name in rows.columns})
             yield InternalUpdate(run, [replace(series, tag=tag) for series in curves.series(points)[()]])
         curves.note_texts_among_numbers()
-        yield InternalUpdate(run, problems=table.damage.news())
+        yield InternalUpdate(run, problems=table.damage.news(), parts=_run_above(scalars).parts or None)
 
 
 class TorchRLTextsReader(InternalWholeReader):
@@ -77,7 +78,7 @@ class TorchRLTextsReader(InternalWholeReader):
 
     @classmethod
     def run_of(cls, file: File) -> RunKey:
-        return RunKey(file.folder.path.parent)
+        return RunKey(_run_above(file.folder).path)
 
     def read_whole(self, files: Sequence[File]) -> Iterator[InternalUpdate]:
         for file in sorted(files, key=lambda file: natural_key(file.path.name)):
@@ -92,6 +93,10 @@ class TorchRLTextsReader(InternalWholeReader):
                 step = file.path.stem.removeprefix(tag)[:18]
                 update.texts.append(Text(tag, int(step) if step else None, text_of(file.path.read_bytes())))
             yield update
+
+
+def _run_above(folder: Folder) -> RunFolder:
+    return (run_around(folder.parent) if folder.parent else None) or RunFolder(folder.path.parent)
 
 
 def _scalars_folder(folder: Folder) -> Folder | None:

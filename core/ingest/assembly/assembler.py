@@ -135,7 +135,8 @@ class Assembler:
             if key not in self._mergers:
                 self._mergers[key] = RunMerger(key)
             run = self._mergers[key].merge(members)
-            if others := self._twins.other_keys(key):
+            apart = [RunKey(folder) for _, part in members for folder in part.said.parts or ()]
+            if others := [*self._twins.other_keys(key), *apart]:
                 ids = [part.said.run_id for _, part in members] + [_id_from_path(it) for it in others if not it.id]
                 run = replace(run, aliases=tuple(sorted({each for each in ids if each} - {run.id})))
             self._merged[key] = run

@@ -11,6 +11,7 @@ from ...formats.reader import RunKey
 from ...runs import Checkpoint, Histogram, Image, Run, Series, StepUnit, Text, Video
 from ...runs.tags import natural_key
 from .joining import Joiner, Member
+from .stack_steps import with_stack_steps
 
 Tagged = TypeVar("Tagged", Histogram, Image, Text)
 Filed = TypeVar("Filed", Video, Checkpoint)
@@ -36,7 +37,7 @@ class RunMerger:
         root = next(filter(path.is_relative_to, roots), roots[0]) if len(roots) > 1 else roots[0]
         labels = {file: label for update in said for file, label in update.labels.items()}
         videos = _by_step((_on_axis(video, unit) for update in said for video in update.videos), labels)
-        return Run(
+        run = Run(
             id=strongest("run_id") or "",
             name=strongest("name") or _name_under(root, path),
             path=path,
@@ -60,6 +61,7 @@ class RunMerger:
             provenance_files=tuple(dict.fromkeys(file for update in said for file in update.provenance_files)),
             problems=tuple(dict.fromkeys(problem for update in said for problem in update.problems)),
         )
+        return with_stack_steps(run)
 
     def _merge_series(self, ranked: Sequence[Member], default_unit: StepUnit | None) -> dict[str, Series]:
         offers: dict[str, list[tuple[type, Series]]] = defaultdict(list)

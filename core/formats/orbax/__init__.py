@@ -1,0 +1,1 @@
+"""Orbax checkpoints, as Brax, MuJoCo Playground and other JAX code save them."""

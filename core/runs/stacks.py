@@ -301,13 +301,43 @@ BENCHMARL = Stack(
 
 D3RLPY = Stack(
     name="d3rlpy",
-    signs=(
-        ("environment", "critic_loss"),
-        ("environment", "time_algorithm_update"),
-        ("metrics/environment", "metrics/time_algorithm_update"),
+    signs=(("environment", "critic_loss"), "time_algorithm_update", "metrics/time_algorithm_update"),
+    formats=("d3rlpy",),
+    plain_returns=(
+        *("rollout_return", "environment", "evaluation"),
+        *("metrics/rollout_return", "metrics/environment", "metrics/evaluation"),
     ),
-    plain_returns=("environment", "metrics/environment"),
+    evaluation_returns=("environment", "evaluation", "metrics/environment", "metrics/evaluation"),
     quantities={"critic_loss": Quantity.VALUE_LOSS, "metrics/critic_loss": Quantity.VALUE_LOSS},
+)
+
+PYMARL = Stack(
+    name="PyMARL",
+    signs=(("test_return_mean", "test_return_std"), ("return_mean", "ep_length_mean"), "test_total_return_mean"),
+    step_unit=StepUnit.ENV_STEP,
+    plain_returns=("return_mean", "total_return_mean", "test_return_mean", "test_total_return_mean"),
+    evaluation_returns=("test_return_mean", "test_total_return_mean"),
+    quantities={"critic_loss": Quantity.VALUE_LOSS, "q_taken_mean": Quantity.Q_VALUE},
+)
+
+DRQ_V2 = Stack(
+    name="DrQ-v2",
+    formats=("drq-v2",),
+    plain_returns=("episode_reward/train", "train/episode_reward", "episode_reward", "episode_reward/eval"),
+    evaluation_returns=("episode_reward/eval", "eval/episode_reward"),
+    quantities={
+        "actor_ent/train": Quantity.ENTROPY,
+        "critic_loss/train": Quantity.VALUE_LOSS,
+        "critic_q1/train": Quantity.Q_VALUE,
+    },
+)
+
+TORCH_AC = Stack(
+    name="torch-ac",
+    signs=(("rreturn_mean", "num_frames_mean"),),
+    step_unit=StepUnit.ENV_STEP,
+    plain_returns=("return_mean", "rreturn_mean"),  # the latter is of the reshaped reward
+    quantities={"entropy": Quantity.ENTROPY, "value_loss": Quantity.VALUE_LOSS},
 )
 
 VERL = Stack(
@@ -357,6 +387,9 @@ STACKS = (
     ML_AGENTS,
     BENCHMARL,
     D3RLPY,
+    PYMARL,
+    DRQ_V2,
+    TORCH_AC,
     VERL,
     FACTORY,
 )

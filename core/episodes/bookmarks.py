@@ -1,10 +1,10 @@
 """The user's notes on frames. They are kept in Rollscope's own folder, a file for each episode."""
 
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock
 
@@ -15,6 +15,19 @@ from ..runs import StepUnit, Video
 
 Notes = dict[int, str]
 """By frame. A bookmark may have an empty note."""
+
+
+@dataclass(frozen=True)
+class _Bookmark:
+    frame: int
+    note: str
+
+
+@dataclass(frozen=True)
+class _BookmarkFile:
+    run_id: str
+    episode: str
+    bookmarks: list[_Bookmark]
 
 
 def read_bookmarks(run_id: str, video: Video, aliases: Sequence[str] = ()) -> Notes:
@@ -29,22 +42,17 @@ def set_bookmark(run_id: str, video: Video, frame: int, note: str | None, aliase
         files = _files_of([*aliases, run_id], video)
         changed = {**_notes_in(files), frame: note}
         notes = {frame: note for frame, note in sorted(changed.items()) if note is not None}
-        bookmarks = [{"frame": frame, "note": note} for frame, note in notes.items()]
+        bookmarks = [_Bookmark(frame, note) for frame, note in notes.items()]
         for file, owner in (files | {own: run_id}).items():
             if notes:
-                write_document(file, {"run_id": owner, "episode": video.file, "bookmarks": bookmarks})
+                write_document(file, _BookmarkFile(owner, str(video.file), bookmarks))
             else:
                 file.unlink(missing_ok=True)
     return notes
 
 
 def _notes_in(files: Iterable[Path]) -> Notes:
-    marks = (read_document(file, _notes_of) for file in files)
-    return {frame: note for notes in marks for frame, note in notes.items()}
-
-
-def _notes_of(stored: Mapping[str, Any]) -> Notes:
-    return {int(mark["frame"]): str(mark["note"]) for mark in stored["bookmarks"]}
+    return {mark.frame: mark.note for file in files for mark in read_document(file, _BookmarkFile).bookmarks}
 
 
 def _files_of(run_ids: Sequence[str], video: Video) -> dict[Path, str]:
@@ -55,9 +63,9 @@ def _files_of(run_ids: Sequence[str], video: Video) -> dict[Path, str]:
     # The number of a W&B row depends on which of the run's launches are open. The name of its file does not.
     for file in sorted(data_folder("bookmarks").glob("*.json")):
         with suppress(InputError, OSError):
-            owner, episode = read_document(file, lambda stored: (stored["run_id"], Path(stored["episode"])))
-            if owner in run_ids and episode == video.file:
-                files[file] = owner
+            stored = read_document(file, _BookmarkFile)
+            if stored.run_id in run_ids and Path(stored.episode) == video.file:
+                files[file] = stored.run_id
     return files
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..base.errors import InputError
 from ..base.followed_folder import FollowedFolder
-from ..formats.rollscope.documents import known_fields, read_document, write_document
+from ..formats.rollscope.documents import read_document, write_document
 from .results import COUNTERS, SECONDS, Result
 
 _PACE_FILE = ".pace.json"
@@ -29,9 +29,7 @@ class TrainingProgress:
 def read_pace(folder: Path) -> TrainingProgress | None:
     """As of the run's last step. None before its first."""
     try:
-        return read_document(
-            folder / _PACE_FILE, lambda stored: TrainingProgress(**known_fields(TrainingProgress, stored))
-        )
+        return read_document(folder / _PACE_FILE, TrainingProgress)
     except (InputError, OSError):
         return None
 

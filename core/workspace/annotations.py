@@ -5,7 +5,6 @@ from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock
 
@@ -56,6 +55,11 @@ def tags_in(text: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, (word.lstrip("#") for word in text.replace(",", " ").split()))))
 
 
+@dataclass(frozen=True)
+class _AnnotationFile:
+    runs: dict[str, Annotation]
+
+
 class AnnotationStore:
     """An edit is applied to what the file holds at that moment, under a lock, so two windows keep each other's."""
 
@@ -84,7 +88,9 @@ class AnnotationStore:
                         for run_id, aliases in runs.items():
                             edited = edit(annotation_of(annotations, run_id, aliases))
                             annotations |= dict.fromkeys([run_id, *aliases], edited)
-                    write_document(self.path, {"runs": {key: it for key, it in annotations.items() if it != BLANK}})
+                    write_document(
+                        self.path, _AnnotationFile({key: it for key, it in annotations.items() if it != BLANK})
+                    )
                 for _ in edits:
                     self._waiting.popleft()
             stamp = Stamp.of(self.path.stat()) if self.path.exists() else None
@@ -96,9 +102,4 @@ class AnnotationStore:
 def _read(path: Path) -> dict[str, Annotation]:
     if not path.exists():
         return {}
-    return read_document(path, lambda stored: {run_id: _built(it) for run_id, it in stored["runs"].items()})
-
-
-def _built(stored: Mapping[str, Any]) -> Annotation:
-    name, note = str(stored.get("name", "")), str(stored.get("note", ""))
-    return Annotation(name, tuple(map(str, stored.get("tags", ()))), note, bool(stored.get("hidden")))
+    return read_document(path, _AnnotationFile).runs

@@ -1,12 +1,11 @@
 """`checkpoint.json`: with it, a checkpoint's folder is enough to go on from."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from ...base.errors import InputError
 from ...runs import StepUnit
-from .documents import known_fields, read_document
+from .documents import read_document
 from .layout import CHECKPOINT_FILE
 from .recipe import Recipe
 
@@ -19,8 +18,8 @@ class CheckpointRecord:
     saved_at: float
     score: float | None = None
     parameters: int | None = None
-    result: dict[str, float] = field(default_factory=dict)
-    """The numbers of the last step, with the counters."""
+    result: dict[str, bool | int | float] = field(default_factory=dict)
+    """The numbers of the last step, with the counters. Each keeps its type."""
     log_sizes: dict[str, int] = field(default_factory=dict)
     """How long each of the run's logs was. A resume supersedes what came after."""
     timed: bool = False
@@ -32,11 +31,4 @@ def read_checkpoint_file(folder: Path) -> CheckpointRecord:
     if not (folder / CHECKPOINT_FILE).is_file():
         cause = f"it has no {CHECKPOINT_FILE}" if folder.exists() else "there is no such folder"
         raise InputError(f"{folder} is not a Rollscope checkpoint: {cause}")
-    return read_document(folder / CHECKPOINT_FILE, _record)
-
-
-def _record(stored: dict[str, Any]) -> CheckpointRecord:
-    record = CheckpointRecord(**known_fields(CheckpointRecord, stored))
-    return replace(
-        record, step=int(record.step), step_unit=StepUnit(record.step_unit), recipe=Recipe.from_json(stored["recipe"])
-    )
+    return read_document(folder / CHECKPOINT_FILE, CheckpointRecord)

@@ -1,10 +1,12 @@
 """Dataclasses as JSON files that carry a format version."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any, TypeVar
+
+import msgspec
 
 from ...base.errors import NewerFormatError, UnreadableError
 from ...base.files import write_text_whole
@@ -24,7 +26,7 @@ def document_text(document: object) -> str:
     return json.dumps({"format": FORMAT, "version": VERSION, **plain(document)}, indent=2) + "\n"
 
 
-def read_document(path: Path, build: Callable[[dict[str, Any]], T]) -> T:
+def read_document(path: Path, record_type: type[T]) -> T:
     try:
         stored = read_config(path)
     except UnreadableError as error:
@@ -33,16 +35,20 @@ def read_document(path: Path, build: Callable[[dict[str, Any]], T]) -> T:
         raise UnreadableError(f"{path}: it was not written by Rollscope")
     try:
         NewerFormatError.check(path, stored["version"], VERSION)
-        return build(stored)
+        return to_record(stored, record_type)
     except NewerFormatError:
         raise
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
-        raise UnreadableError(f"{path}: it is damaged ({type(error).__name__}: {error})") from None
+    except (KeyError, TypeError, ValueError) as error:
+        cause = f"it has no {error}" if isinstance(error, KeyError) else error
+        raise UnreadableError(f"{path}: it is damaged ({cause})") from None
 
 
-def known_fields(kind: Any, stored: Mapping[str, Any]) -> dict[str, Any]:
-    """Leaves out what a later release has added within the same version."""
-    return {field.name: stored[field.name] for field in fields(kind) if field.name in stored}
+def to_record(stored: object, record_type: type[T]) -> T:
+    """Raises `ValueError` for a wrong value. Ignores fields that a later release has added within the same version."""
+    try:
+        return msgspec.convert(stored, record_type, strict=False)
+    except msgspec.ValidationError as error:
+        raise ValueError(error) from None
 
 
 def plain(value: Any) -> Any:

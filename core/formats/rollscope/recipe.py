@@ -1,10 +1,7 @@
 """What a run was asked to do: enough to resume, fork or repeat it."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Self
-
-from .documents import known_fields
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -29,7 +26,7 @@ class Recipe:
     trainable: str | CodeName
     """A built-in one, such as "ppo", or the user's class."""
     config: dict[str, Any]
-    stop: dict[str, float] = field(default_factory=dict)
+    stop: dict[str, bool | int | float] = field(default_factory=dict)
     """The run ends when any of these results reaches its value."""
     checkpoint_frequency: int = 0
     """In iterations, beside the checkpoints that the Trainable asks for."""
@@ -44,12 +41,3 @@ class Recipe:
     """The checkpoint that the run began from."""
     changes: list[str] = field(default_factory=list)
     """The settings in which a fork differs from that checkpoint."""
-
-    @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> Self:
-        values = known_fields(cls, stored)
-        for name in "trainable", "env_function":
-            if isinstance(values.get(name), dict):
-                values[name] = CodeName(**known_fields(CodeName, values[name]))
-        values["config"] = dict(values["config"])
-        return cls(**values)

@@ -1,11 +1,10 @@
 """`rollout.json`: the episodes in a rollout's folder, and where they came from. It is written last."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from ...runs import StepUnit, Video
-from .documents import known_fields, read_document
+from .documents import read_document
 
 ROLLOUT_FILE = "rollout.json"
 EPISODE_PREFIX = "episode-"
@@ -49,7 +48,7 @@ class RolloutRecord:
                 episode.width,
                 episode.fps,
                 signals_file=folder / Path(episode.signals_file).name,
-                episode_return=float(episode.episode_return),
+                episode_return=episode.episode_return,
             )
             for episode in self.episodes
         ]
@@ -60,17 +59,4 @@ def is_inexact(video: Video) -> bool:
 
 
 def read_rollout_file(folder: Path) -> RolloutRecord:
-    def build(stored: dict[str, Any]) -> RolloutRecord:
-        record = RolloutRecord(**known_fields(RolloutRecord, stored))
-        record = replace(
-            record,
-            checkpoint=str(record.checkpoint),
-            run_id=record.run_id and str(record.run_id),
-            step=None if record.step is None else int(record.step),
-            step_unit=StepUnit(record.step_unit) if record.step_unit else None,
-            episodes=[PlayedEpisode(**known_fields(PlayedEpisode, episode)) for episode in stored["episodes"]],
-        )
-        record.videos(folder)  # so that damage shows here
-        return record
-
-    return read_document(folder / ROLLOUT_FILE, build)
+    return read_document(folder / ROLLOUT_FILE, RolloutRecord)

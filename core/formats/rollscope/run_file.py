@@ -6,7 +6,7 @@ from typing import Any
 
 from ...base.errors import InputError
 from ...runs import Parent, Status, StepUnit
-from .documents import known_fields, read_document
+from .documents import read_document
 from .layout import RUN_FILE
 from .recipe import Recipe
 from .writer_file import has_writer
@@ -36,7 +36,7 @@ def read_run_file(folder: Path) -> RunRecord:
     if not (folder / RUN_FILE).is_file():
         cause = f"it has no {RUN_FILE}" if folder.is_dir() else "there is no such folder"
         raise InputError(f"{folder} is not a Rollscope run: {cause}")
-    return read_document(folder / RUN_FILE, _record)
+    return read_document(folder / RUN_FILE, RunRecord)
 
 
 def current_record(folder: Path) -> RunRecord:
@@ -47,17 +47,3 @@ def current_record(folder: Path) -> RunRecord:
     # The writer may have ended properly between the two looks.
     record = read_run_file(folder)
     return replace(record, status=Status.INTERRUPTED) if record.status in LIVE else record
-
-
-def _record(stored: dict[str, Any]) -> RunRecord:
-    record = RunRecord(**known_fields(RunRecord, stored))
-    return replace(
-        record,
-        id=str(record.id),
-        status=Status(record.status),
-        step_unit=StepUnit(record.step_unit) if record.step_unit else None,
-        hparams=dict(record.hparams),
-        counter_reductions={name: list(map(str, kinds)) for name, kinds in dict(record.counter_reductions).items()},
-        parent=Parent(**known_fields(Parent, stored["parent"])) if record.parent else None,
-        recipe=Recipe.from_json(stored["recipe"]) if record.recipe else None,
-    )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...base.errors import UnreadableError
-from .documents import known_fields
+from .documents import to_record
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,6 +24,6 @@ class VideoEntry:
 
 def parse_video_entries(lines: bytes, path: Path) -> list[VideoEntry]:
     try:
-        return [VideoEntry(**known_fields(VideoEntry, json.loads(line))) for line in lines.splitlines() if line.strip()]
-    except (TypeError, ValueError) as error:
+        return [to_record(json.loads(line), VideoEntry) for line in lines.splitlines() if line.strip()]
+    except ValueError as error:
         raise UnreadableError(f"{path}: a line is damaged ({error})") from None

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ...base.errors import InputError
 from ..reader import Stamp
-from .documents import known_fields, read_document
+from .documents import read_document
 from .layout import LOCK_FILE, WRITER_FILE
 
 TOUCH_EVERY_S = 5.0
@@ -65,7 +65,7 @@ def look_for_writer(folder: Path, locked: bool | None) -> Sighting:
 
 def read_writer(folder: Path) -> WriterRecord | None:
     try:
-        return read_document(folder / WRITER_FILE, lambda stored: WriterRecord(**known_fields(WriterRecord, stored)))
+        return read_document(folder / WRITER_FILE, WriterRecord)
     except (InputError, OSError):
         return None
 

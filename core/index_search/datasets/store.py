@@ -18,7 +18,7 @@ from ...base.files import remove_drafts, remove_whole
 from ...base.home import data_folder
 from ...base.progress import Progress
 from ...formats.fileio.damage import DAMAGE_ERRORS
-from ...formats.rollscope.documents import known_fields, read_document, write_document
+from ...formats.rollscope.documents import read_document, write_document
 from ...formats.rollscope.writer_file import has_writer
 from ...recording.run_lock import RunLock
 from ...runs.tags import natural_key
@@ -217,6 +217,18 @@ def _write_tiles(folder: Path, named_tiles: Iterable[NamedTile]) -> Dataset:
     return Dataset(folder, "", digest.hexdigest()[:16], size_bytes, tuple(plain_names(bands)), tuple(tiles))
 
 
+@dataclass(frozen=True)
+class _DatasetFile:
+    name: str
+    digest: str
+    size_bytes: int
+    band_names: tuple[str, ...]
+    tiles: tuple[Tile, ...]
+
+    def __post_init__(self) -> None:
+        checked_band_names(self.band_names)
+
+
 def _saved(dataset: Dataset) -> Dataset:
     write_document(
         dataset.folder / DATASET_FILE, {key: value for key, value in asdict(dataset).items() if key != "folder"}
@@ -225,9 +237,4 @@ def _saved(dataset: Dataset) -> Dataset:
 
 
 def _read(folder: Path) -> Dataset:
-    def build(stored: dict[str, Any]) -> Dataset:
-        tiles = tuple(Tile(**known_fields(Tile, tile)) for tile in stored["tiles"])
-        names = tuple(checked_band_names(stored["band_names"]))
-        return Dataset(folder, str(stored["name"]), stored["digest"], stored["size_bytes"], names, tiles)
-
-    return read_document(folder / DATASET_FILE, build)
+    return Dataset(folder, **vars(read_document(folder / DATASET_FILE, _DatasetFile)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -35,10 +35,6 @@ class Scored:
     def rank(self) -> tuple[float, int, Tokens]:
         """The best sorts first, and the shorter wins a tie."""
         return -round(self.score, 9), len(self.tokens), self.tokens
-
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> Self:
-        return cls(tuple(stored["tokens"]), stored["score"], stored["auc"], stored["auc_set_aside"])
 
 
 @dataclass

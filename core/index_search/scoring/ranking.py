@@ -5,6 +5,7 @@ from itertools import combinations
 from typing import Any
 
 from ...base.progress import Progress
+from ...formats.rollscope.documents import to_record
 from ..datasets.store import Dataset
 from ..datasets.tiles import Split
 from ..expressions.tree import Expression, Tokens, normalised_difference, tokens_of
@@ -78,8 +79,8 @@ class Ranking:
         }
 
     def restore(self, state: dict[str, Any]) -> None:
-        self._rescored = {each.tokens: each for each in map(Scored.from_json, state["rescored"])}
-        self._best = list(map(Scored.from_json, state["best"]))
+        self._rescored = {each.tokens: each for each in to_record(state["rescored"], list[Scored])}
+        self._best = to_record(state["best"], list[Scored])
         if state["survey"]:
             self._survey = DatasetPass(self._dataset, self._split, [])
             self._survey.restore(state["survey"])

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...formats.rollscope.documents import to_record
 from ..expressions.tree import Expression, tokens_of
 from ..scoring.full_pass import Scored
 
@@ -37,5 +38,5 @@ class Buffer:
         return {"keys": list(self._by_key), "entries": list(map(vars, self.entries)), "lowest": self._lowest}
 
     def restore(self, state: dict[str, Any]) -> None:
-        self._by_key = dict(zip(state["keys"], map(Scored.from_json, state["entries"]), strict=True))
+        self._by_key = dict(zip(state["keys"], to_record(state["entries"], list[Scored]), strict=True))
         self._lowest = state["lowest"]

@@ -8,7 +8,7 @@ from typing import Any
 
 from ...base.errors import NewerFormatError
 from ...base.progress import Progress
-from ...formats.rollscope.documents import plain
+from ...formats.rollscope.documents import plain, to_record
 from ..scoring.full_pass import Scored
 from .tree import Branch
 
@@ -58,16 +58,12 @@ class Reports:
                 file.seek(offset)
                 try:
                     return self._report_from(json.loads(file.readline().partition(b" ")[2]))
-                except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
+                except NewerFormatError:
+                    raise
+                except (ValueError, KeyError, TypeError):
                     continue  # cut short, or still being written
         return None
 
     def _report_from(self, stored: dict[str, Any]) -> Report:
         NewerFormatError.check(self.file, stored["version"], VERSION)
-        return Report(
-            stored["iteration"],
-            stored["scored"],
-            list(map(Scored.from_json, stored["best"])),
-            {kind: Scored.from_json(each) for kind, each in stored["baselines"].items()},
-            list(map(tuple, stored["tree"])),
-        )
+        return to_record(stored, Report)

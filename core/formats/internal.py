@@ -64,6 +64,8 @@ class InternalUpdate(Update):
     counter_reductions: dict[str, list[str]] = field(default_factory=dict)
     step_maps: dict[StepUnit, StepMap] = field(default_factory=dict)
     labels: dict[Path, FileLabel] = field(default_factory=dict)
+    folder_labels: dict[str, FileLabel] = field(default_factory=dict)
+    """For the checkpoints under any folder of this name, where the log does not know the path."""
     parent: Parent | None = None
     deleted: bool | None = None
     """The writer has put the run in its bin, so it is not shown."""

@@ -84,6 +84,8 @@ class Text:
     step: int | None
     text: str
     step_unit: StepUnit | None = None
+    samples_file: Path | None = None
+    """A table of a model's prompts and answers, which stays on disk. `text` is then empty."""
 
 
 @dataclass(frozen=True)

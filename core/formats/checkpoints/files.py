@@ -11,14 +11,15 @@ from ..fileio.byte_range import ByteRange
 from ..fileio.damage import blaming
 from ..pickles.loading import load_pickle
 from ..sb3.model_zip import is_sb3_zip, read_sb3_zip
+from .exported import is_exported, read_exported
 from .model_state import model_tensors, stored_step
 from .safetensors_file import is_safetensors, read_safetensors
 from .torch_file import is_legacy, load_torch, load_torch_zip
 from .weights import Weights
 
-SUFFIXES = (".pt", ".pth", ".pth.tar", ".pt.tar", ".ckpt", ".safetensors", ".bin", ".pkl", ".pickle", ".zip")
+SUFFIXES = (".pt", ".pth", ".pth.tar", ".pt.tar", ".ckpt", ".safetensors", ".bin", ".pkl", ".pickle", ".zip", ".pt2")
 
-_TORCH_SUFFIXES = (".pt", ".pth", ".ckpt")
+_TORCH_SUFFIXES = (".pt", ".pth", ".ckpt", ".pt2")
 _SB3_MEMBERS = re.compile(rb"data|_stable_baselines3_version|system_info\.txt|[^/]+\.pth")
 _D3RLPY_MODEL = re.compile(rb"\x80.{0,16}\x8c\x05torch\x94.{5,9}PK\x03\x04", re.DOTALL)
 """A pickled dict whose first entry is what `torch.save` wrote."""
@@ -34,6 +35,8 @@ def read_file(path: Path, progress: Progress) -> Weights:
             archive = Archive(span)
             if is_sb3_zip(archive):
                 return read_sb3_zip(path, archive, progress)
+            if is_exported(archive):
+                return read_exported(path, archive)
             return _weights_in(load_torch_zip(archive, progress), path, progress)
         if is_safetensors(head):
             return read_safetensors(path, span)

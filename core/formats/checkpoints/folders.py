@@ -26,6 +26,8 @@ _RLLIB_WEIGHTS = (
     "policy_state.pkl",
     "*/module_state.pkl",
 )
+_PRETRAINED = ("model", "adapter_model", "pytorch_model")
+_SHARDS = ("", "-[0-9]*-of-[0-9]*")
 _DEPTHS = ("*", "*/*", "*/*/*")
 
 
@@ -38,8 +40,24 @@ def read_folder(folder: Path, progress: Progress) -> Weights:
         return Weights(folder, weights.tensors, *stored_step(state), unread=weights.unread)
     if any((folder / name).is_file() for name in ORBAX_MARKERS):
         raise UnreadableError(f"{folder}: Orbax's arrays cannot be read; save them with safetensors to see them")
+    if _is_pretrained(folder) and (shards := [read_file(file, progress) for file in pretrained_files(folder)]):
+        tensors = {name: tensor for shard in shards for name, tensor in shard.tensors.items()}
+        return Weights(folder, tensors, unread=tuple(name for shard in shards for name in shard.unread))
     found = _anything_in(folder, progress)
     return _joined(folder, {weights.path.relative_to(folder).as_posix(): weights for weights in found})
+
+
+def pretrained_files(folder: Path) -> list[Path]:
+    """The weights that Hugging Face's `save_pretrained` wrote: one file, or shards of one model."""
+    names = (
+        f"{stem}{shard}{suffix}" for suffix in (".safetensors", ".bin") for stem in _PRETRAINED for shard in _SHARDS
+    )
+    return next(filter(None, (sorted(folder.glob(name)) for name in names)), [])
+
+
+def _is_pretrained(folder: Path) -> bool:
+    """A Trainable may use the same names for one of several networks."""
+    return any(folder.glob("*config.json")) or any(folder.glob("*.index.json"))
 
 
 def _anything_in(folder: Path, progress: Progress) -> Iterator[Weights]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from ...runs import Parent, Status, Text
 from ...runs.hparams import flatten
 from ..configs.parsing import literal_or_text
-from ..internal import InternalUpdate
+from ..internal import FileLabel, InternalUpdate
 from ..reader import RunKey
 
 STATUSES = {"RUNNING": Status.RUNNING, "FINISHED": Status.FINISHED, "FAILED": Status.FAILED, "KILLED": Status.STOPPED}
@@ -24,6 +24,8 @@ class MlflowDescription:
     deleted: bool
     params: dict[str, str] = field(default_factory=dict)
     tags: dict[str, str] = field(default_factory=dict)
+    model_steps: dict[str, int] = field(default_factory=dict)
+    """By the id of each model that it logged."""
 
     def update(self, key: RunKey) -> InternalUpdate:
         name = self.name or self.tags.get(NAME_TAG) or self.run_id[:8]
@@ -32,6 +34,7 @@ class MlflowDescription:
             name=name if self.experiment in (None, DEFAULT_EXPERIMENT) else f"{self.experiment}/{name}",
             status=STATUSES.get(self.status or ""),
             deleted=bool(self.deleted),
+            folder_labels={model_id: FileLabel(step, None) for model_id, step in self.model_steps.items()},
             hparams=_hparams(self.params),
             parent=Parent(self.tags[PARENT_TAG]) if self.tags.get(PARENT_TAG) else None,
             texts=[Text("description", None, self.tags[NOTE_TAG])] if self.tags.get(NOTE_TAG) else [],

@@ -12,10 +12,9 @@ from ..configs.parsing import read_config
 from ..internal import Ignorer, InternalReader, InternalUpdate, InternalWholeReader
 from ..reader import Belonging, Change, Clear, File, Folder, RunKey
 from .description import DELETED, TAGS, MlflowDescription
-from .folders import RUN_ID, artifacts_above
+from .folders import META, RUN_ID, artifacts_above
 from .metric_file import MetricFile
 
-META = "meta.yaml"
 RUN_PARTS = frozenset({"metrics", "params", "tags"})
 STATUS_NAMES = {1: "RUNNING", 2: "SCHEDULED", 3: "FINISHED", 4: "FAILED", 5: "KILLED"}
 LARGEST_TEXT_BYTES = 256 << 10
@@ -67,7 +66,9 @@ class MlflowRun(InternalWholeReader):
             problems.append(
                 Problem(path, f"{cause_of(error, path)}; its runs were read without their experiment's name")
             )
-        description = MlflowDescription(run.name, name and str(name), experiment, status, deleted, **texts)
+        description = MlflowDescription(
+            run.name, name and str(name), experiment, status, deleted, texts["params"], texts["tags"]
+        )
         update = description.update(_run_key(run))
         update.run_id, update.problems = _run_id(run), problems
         yield update

@@ -10,9 +10,10 @@ import numpy as np
 
 from ...base.errors import UnreadableError, cause_of
 from ...base.progress import Progress
-from ...runs import Histogram, Image, Ints, Text
+from ...runs import Histogram, Image, Ints, StepUnit, Text
 from ..fileio.damage import Damage
 from ..fileio.protobuf import DecodeError
+from ..huggingface.arguments import text_hparams
 from ..internal import InternalUpdate, Purge
 from .bulk import BulkDecoder, Events
 from .points import NO_TAG, HeldPoints, Points, TagNumbers
@@ -115,9 +116,11 @@ class EventDecoder:
             for number, picture in enumerate(pictures):
                 self._add_picture(picture, f"{tag}/{number}" if number else tag, step, record, offset, update)
         elif plugin == "text" and value.tensor.dtype == DT_STRING:
-            text = text_of(value)
-            update.texts.append(Text(tag.removesuffix("/text_summary"), step, text))
-            update.hparams |= table_hparams(text)
+            name, text = tag.removesuffix("/text_summary"), text_of(value)
+            update.texts.append(Text(name, step, text))
+            if trainers := text_hparams(name, text):
+                update.step_unit = StepUnit.ITERATION
+            update.hparams |= trainers or table_hparams(text)
 
     def _add_picture(
         self, picture: bytes, tag: str, step: int, record: bytes, offset: int, update: InternalUpdate

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from ..configs.parsing import HYDRA_FOLDER
+from ..huggingface.launches import EPOCH_TAG, first_launch, is_among_launches
 from ..reader import Folder
 from ..sb3.folders import MONITOR_ENDING, has_one_log, run_of_events
 from .layouts import RunFolder, run_around
@@ -47,6 +48,8 @@ class Surroundings:
     """The nearest folder above with event files of its own."""
     holds_hparams: bool
     """Whether `add_hparams` made the folder for the host."""
+    is_launch: bool
+    """Whether it may be one of the launches of Hugging Face's Trainer."""
 
     @classmethod
     def of(cls, folder: Folder) -> Self:
@@ -54,10 +57,12 @@ class Surroundings:
         is_hparams = host is not None and host is folder.parent and bool(_UNIX_TIME.fullmatch(folder.path.name))
         holds_hparams = is_hparams and host is not None and not _is_sweep(host)
         home = run_around(host or folder) or RunFolder(_home(host or folder).path)
-        return cls(folder.path, home, host.path if host else None, holds_hparams)
+        return cls(folder.path, home, host.path if host else None, holds_hparams, is_among_launches(folder))
 
     def place(self, scalar_tags: Collection[str], empty: bool) -> tuple[RunFolder, str]:
         """The run's folder, and what to add to the tags so that they stay apart from that run's own."""
+        if self.is_launch and EPOCH_TAG in scalar_tags and (first := first_launch(self.folder)) != self.folder:
+            return RunFolder(first, (self.folder,)), ""
         if self.host is None:
             return self.home, ""
         if self.holds_hparams:

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from ...base.errors import UnreadableError, cause_of
-from ...runs import Problem, Status
+from ...runs import Problem, ProvenanceFile, Status
 from ..configs.parsing import read_config
 from ..internal import Ignorer, InternalReader, InternalUpdate, InternalWholeReader
 from ..liveness import unended_status
@@ -58,7 +58,7 @@ class WandbLog(InternalReader):
             if not self._goes_on(files, stamps):
                 self._passes = []
             yield from self._catch_up(key, files, [])
-            while any(each.timeline.outdated for each in self._passes):
+            while any(each.outdated for each in self._passes):
                 last_passes, self._passes = self._passes, []
                 yield from self._catch_up(key, files, last_passes)
             self._read = stamps
@@ -100,6 +100,8 @@ class WandbLog(InternalReader):
             about.name = each.description.name or about.name
             about.hparams |= each.description.hparams
             about.synced += each.description.synced(file.folder.path)
+            about.console_logs.append(file.path)
+            about.provenance_files.append(ProvenanceFile("wandb", file.path))
             problems = each.log.damage.all()
             # A live log ends within a record whenever a block has filled.
             is_live = not each.description.ending and unended_status(file.stamp) is Status.RUNNING

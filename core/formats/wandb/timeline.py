@@ -21,6 +21,8 @@ LOGGER_STEP = "logger/step"
 BOOKKEEPING = frozenset({STEP, LOGGER_STEP, "_runtime", "_timestamp"})
 ENV_STEP_TAGS = ("global_step", "trainer/step", "train/step")
 """Where these are logged, they say which environment step each `_step` stands for."""
+TRAINER_STEP, TRAINER_EPOCH = "train/global_step", "train/epoch"
+"""Hugging Face's Trainer logs both. Its steps are the optimizer's."""
 AXIS_UNITS = {
     StepUnit.ITERATION: re.compile(r"epoch|iter|update|grad|batch|trainer/global_step"),
     StepUnit.ENV_STEP: re.compile(r"step|frame"),
@@ -104,6 +106,8 @@ class Timeline:
             axis = self._used_axes[tag]
             if axis not in steps_on:
                 steps_on[axis] = as_axis(self._carried_forward(history, axis))
+            if axis == TRAINER_STEP and (TRAINER_EPOCH in history.numbers or TRAINER_EPOCH in self._latest):
+                return steps_on[axis], StepUnit.ITERATION
             return steps_on[axis], StepUnit.INDEX if axis == STEP else _unit_of(axis)
 
         for tag, cells in history.numbers.items():
@@ -162,7 +166,7 @@ class Timeline:
             case str():
                 update.texts.append(Text(tag, step, value, unit))
             case {"_type": "histogram"}:
-                if histogram := _histogram(value, tag, step, unit):
+                if histogram := histogram_of(value, tag, step, unit):
                     update.histograms.append(histogram)
                 else:
                     self.skipped_histogram = self.skipped_histogram or (tag, step)
@@ -195,7 +199,7 @@ def _unit_of(axis: str) -> StepUnit | None:
     return next((unit for unit, words in AXIS_UNITS.items() if words.search(axis.lower())), None)
 
 
-def _histogram(logged: Mapping[str, Any], tag: str, step: int, unit: StepUnit | None) -> Histogram | None:
+def histogram_of(logged: Mapping[str, Any], tag: str, step: int, unit: StepUnit | None) -> Histogram | None:
     try:
         counts = np.array(logged["values"], np.float64)
         if packed := logged.get("packedBins"):

@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from typing import Any
 
 from msgspec import Struct
@@ -10,6 +11,7 @@ from PySide6.QtWidgets import (
     QSlider,
     QSplitter,
     QStackedWidget,
+    QTabBar,
     QVBoxLayout,
     QWidget,
 )
@@ -17,9 +19,11 @@ from PySide6.QtWidgets import (
 from ....core.base.matching import matcher
 from ....core.episodes.alignment import Mark, nearest
 from ....core.episodes.step_labels import distance_text, doubt_text, step_text
+from ....core.formats.samples.reading import read_samples
 from ....core.formats.video.images import read_image
 from ....core.runs import Histogram, Image, Run, Text
 from ....core.workspace.media import Medium, has_media, media_of, moment_of
+from ...shell.commands import Command, Menu, MenuTarget
 from ...shell.jobs import Lane
 from ...shell.panel import Panel
 from ...shell.theme import SPACE
@@ -27,7 +31,9 @@ from ...widgets.bar import Bar
 from ...widgets.controls import Choice, filter_field
 from ...widgets.labels import ElidedLabel, Label, Placeholder
 from ...widgets.picture import PictureView
+from ...widgets.stack import stack
 from ...widgets.table import Table, TableColumn
+from .console_page import ConsolePage
 from .histograms import HistogramView
 
 MOST_CHARACTERS = 200_000
@@ -40,11 +46,22 @@ _COLUMNS = [
 class MediaState(Struct):
     filter: str = ""
     medium: str = ""
+    console: bool = False
 
 
 class MediaPanel(Panel):
     name, title, order = "media", "Media", 40
     saved_in_views = True
+
+    def commands(self) -> Iterator[Command]:
+        yield Command(
+            "run.console",
+            "Show the console output",
+            self._show_console,
+            Menu.RUNS,
+            enabled=lambda: bool(self.workspace.runs),
+            subjects=(MenuTarget.RUN,),
+        )
 
     def build(self) -> None:
         self._lane = Lane(self.shell.jobs)
@@ -70,12 +87,52 @@ class MediaPanel(Panel):
         self.splitter.setSizes([3400, 6600])
         self.placeholder = Placeholder()
         self.bar = Bar(self.filter, self.runs)
-        self.column.addWidget(self.bar)
-        self.column.addWidget(self.splitter, 1)
-        self.column.addWidget(self.placeholder, 1)
+        self.console = ConsolePage(self.shell, lambda: self.is_on_show)
+        self._stack = QStackedWidget()
+        body = [self.splitter, self.placeholder]
+        self._stack.addWidget(stack(QWidget(), self.bar, *body, stretched=body))
+        self._stack.addWidget(self.console)
+        self.tabs = QTabBar(drawBase=False, expanding=False)
+        self.tabs.setAccessibleName("Kinds of output")
+        self.tabs.addTab("Histograms, images and text")
+        self.tabs.addTab("Console")
+        self.tabs.currentChanged.connect(self._turn_page)
+        self.column.addWidget(self.tabs)
+        self.column.addWidget(self._stack, 1)
         self.setFocusProxy(self.table)
 
     def refresh(self) -> None:
+        if self.tabs.currentIndex():
+            self.console.refresh(self.why_no_runs("What a run printed is shown here."))
+        else:
+            self._refresh_media()
+
+    def state(self) -> MediaState:
+        return MediaState(self.filter.text(), self._key, bool(self.tabs.currentIndex()))
+
+    def restore(self, state: MediaState) -> None:
+        self.filter.setText(state.filter)
+        self._key = state.medium
+        self.tabs.setCurrentIndex(int(state.console))
+
+    def set_in_front(self, in_front: bool) -> None:
+        super().set_in_front(in_front)
+        self.invalidate()
+
+    def shut_down(self) -> None:
+        self.console.stop()
+
+    def _turn_page(self, number: int) -> None:
+        self._stack.setCurrentIndex(number)
+        self.setFocusProxy(self.console if number else self.table)
+        self.invalidate()
+
+    def _show_console(self) -> None:
+        self.tabs.setCurrentIndex(1)
+        self.shell.show_panel(self.name)
+        self.take_focus()
+
+    def _refresh_media(self) -> None:
         """Shows the current run, or the first that has media where that has none."""
         current = self.workspace.current
         runs = {run.id: run for run in (*self.workspace.shown, current) if run and has_media(run)}
@@ -95,13 +152,6 @@ class MediaPanel(Panel):
             self.table.show_rows(media, _COLUMNS)
             self.table.select_keys([medium.key])
             self._show_medium(run, medium)
-
-    def state(self) -> MediaState:
-        return MediaState(self.filter.text(), self._key)
-
-    def restore(self, state: MediaState) -> None:
-        self.filter.setText(state.filter)
-        self._key = state.medium
 
     def _build_viewer(self) -> QWidget:
         self.heading, self.caption = ElidedLabel(kind="title"), ElidedLabel(tone="muted")
@@ -159,9 +209,14 @@ class MediaPanel(Panel):
         self.picture.show_message("")
         if isinstance(item, Image):
             self._lane.run(lambda _: read_image(item), self.picture.show_frame, self.picture.show_message)
+        elif file := item.samples_file:
+            self._lane.run(lambda _: read_samples(file), self._show_text, self._show_text)
         else:
-            rest = len(item.text) - MOST_CHARACTERS
-            self.text.setPlainText(item.text[:MOST_CHARACTERS] + f"\n\n… and {rest:,} more characters" * (rest > 0))
+            self._show_text(item.text)
+
+    def _show_text(self, text: str) -> None:
+        rest = len(text) - MOST_CHARACTERS
+        self.text.setPlainText(text[:MOST_CHARACTERS] + f"\n\n… and {rest:,} more characters" * (rest > 0))
 
     def _pick(self, medium: Medium) -> None:
         self._key = medium.key

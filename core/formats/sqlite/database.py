@@ -6,6 +6,7 @@ import sqlite3
 import tempfile
 import time
 import weakref
+from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path, PurePath
 from typing import Any
@@ -41,10 +42,16 @@ class Database:
     def stamps(self) -> tuple[Stamp | None, Stamp | None]:
         return self._stamp(), self._stamp(WAL_SUFFIX)
 
-    def tables_on_disk(self) -> set[str]:
-        """Those in the main file. It takes no lock and copies nothing, so it suits any program's database."""
+    def glance(self, question: Callable[[sqlite3.Connection], bool]) -> bool:
+        """Asks about its tables. It takes no lock, so it suits any program's database.
+
+        Only a young one, whose tables are all in its log still, is copied for that.
+        """
         with closing(_connect(self.path, "immutable=1")) as connection:
-            return tables(connection)
+            if tables(connection) or not self._stamp(WAL_SUFFIX):
+                return question(connection)
+        with closing(self.connect()) as connection:
+            return question(connection)
 
     def connect(self) -> sqlite3.Connection:
         if self.in_wal_mode:

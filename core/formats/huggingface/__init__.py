@@ -1,0 +1,1 @@
+"""Hugging Face's Trainer, and TRL's trainers, which build on it."""

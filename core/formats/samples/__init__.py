@@ -1,0 +1,1 @@
+"""Tables of a language model's prompts, answers and rewards, which are shown as text."""

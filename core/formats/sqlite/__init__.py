@@ -1,0 +1,1 @@
+"""Following an SQLite database that is being written, without touching it."""

@@ -1,0 +1,1 @@
+"""Trackio: a database for each project, and media files beside it."""

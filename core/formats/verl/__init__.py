@@ -1,0 +1,1 @@
+"""verl, which trains language models with RL."""

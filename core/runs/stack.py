@@ -14,6 +14,8 @@ class Quantity(StrEnum):
     ENTROPY = "entropy"
     NEGATIVE_ENTROPY = "minus the entropy"
     KL = "KL divergence"
+    REFERENCE_KL = "KL divergence from the reference model"
+    """It adds up over training, unlike that of one update."""
     VALUE_LOSS = "value loss"
     EXPLAINED_VARIANCE = "explained variance"
     Q_VALUE = "Q value"

@@ -342,15 +342,47 @@ TORCH_AC = Stack(
 
 VERL = Stack(
     name="verl",
-    signs=("critic/score/mean",),
-    returns=("critic/score/mean",),
+    signs=("critic/score/mean", "data/critic/score/mean"),  # its file logger nests all under `data`
+    step_unit=StepUnit.ITERATION,
+    returns=("critic/score/mean", "data/critic/score/mean"),
     quantities={
-        "actor/entropy": Quantity.ENTROPY,
-        "actor/ppo_kl": Quantity.KL,
-        "critic/vf_loss": Quantity.VALUE_LOSS,
-        "critic/vf_explained_var": Quantity.EXPLAINED_VARIANCE,
-        "actor/lr": Quantity.LEARNING_RATE,
+        "*actor/entropy": Quantity.ENTROPY,
+        "*actor/ppo_kl": Quantity.KL,
+        "*critic/vf_loss": Quantity.VALUE_LOSS,
+        "*critic/vf_explained_var": Quantity.EXPLAINED_VARIANCE,
+        "*actor/lr": Quantity.LEARNING_RATE,
     },
+)
+
+# Event files and most trackers have `train/` before the names in `trainer_state.json`.
+TRL = Stack(
+    name="TRL",
+    signs=(("train/reward", "train/reward_std", "train/epoch"), ("reward", "reward_std", "epoch")),
+    formats=("huggingface",),
+    plain_returns=("train/reward", "reward", "train/objective/scores", "objective/scores"),
+    evaluation_returns=("eval/reward", "eval_reward"),
+    quantities={
+        prefix + key: quantity
+        for prefix in ("train/", "")
+        for key, quantity in {
+            "entropy": Quantity.ENTROPY,
+            "policy/entropy_avg": Quantity.ENTROPY,
+            "kl": Quantity.REFERENCE_KL,
+            "objective/kl": Quantity.REFERENCE_KL,
+            "policy/approxkl_avg": Quantity.KL,
+            "loss/value_avg": Quantity.VALUE_LOSS,
+            "learning_rate": Quantity.LEARNING_RATE,
+        }.items()
+    },
+    reward_terms=(
+        Family("train/rewards/*/mean"),
+        Family("rewards/*/mean"),
+        # Before TRL 0.17. Preference trainers log the excluded ones, which are no terms.
+        *(
+            Family(pattern, excluded=("*/chosen", "*/rejected", "*/accuracies", "*/margins"))
+            for pattern in ("train/rewards/*", "rewards/*")
+        ),
+    ),
 )
 
 FACTORY = Stack(
@@ -391,5 +423,6 @@ STACKS = (
     DRQ_V2,
     TORCH_AC,
     VERL,
+    TRL,
     FACTORY,
 )

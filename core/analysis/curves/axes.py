@@ -6,6 +6,7 @@ import numpy as np
 
 from ...runs import Floats, Run, Series, StepUnit
 from ...runs.series import unwrapped
+from ...runs.system import training_series
 
 UNIT_NAMES = {
     StepUnit.ENV_STEP: "environment steps",
@@ -42,4 +43,4 @@ def axis_steps(run: Run, series: Series, start: int = 0) -> Floats:
 
 def start_time(run: Run) -> float:
     """The time of the run's first point, or NaN where it has no clock."""
-    return float(np.fmin.reduce([np.nan, *(series.wall_times[0] for series in run.series.values())]))
+    return float(np.fmin.reduce([np.nan, *(series.wall_times[0] for series in training_series(run).values())]))

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...base.progress import Progress
 from ...runs import Floats, Run, StepUnit
+from ...runs.system import training_series
 from ...runs.tags import is_return_like
 from ..curves.axes import step_axis_unit
 from ..curves.builder import Curve, as_logged
@@ -72,7 +73,8 @@ class ChangePoints:
 
 def what_moved_first(run: Run, selected: StepSelection, progress: Progress | None = None) -> ChangePoints:
     points, steady, unjudged = [], 0, 0
-    for series in (progress or Progress()).over([each for each in run.series.values() if each.tag != selected.tag]):
+    others = [series for series in training_series(run).values() if series.tag != selected.tag]
+    for series in (progress or Progress()).over(others):
         sketch = None
         # A log that does not say what its steps count is drawn on the axis of environment steps.
         if len(series) and (step_axis_unit(run, series) or StepUnit.ENV_STEP) == (selected.unit or StepUnit.ENV_STEP):

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...base.numbers import rough_text
 from ...runs import Floats, Run
+from ...runs.system import training_series
 from ...runs.tags import is_evaluation, return_rank, return_tag
 from ..curves.axes import axis_steps, step_axis_unit
 from ..curves.builder import Curve, as_logged
@@ -216,7 +217,7 @@ def _stall(blocks: Blocks, level: Floats, last_step: float) -> list[Incident]:
 def _first_nan(run: Run, curve: Curve) -> list[Incident]:
     """Of the return, or of a series that ends that way. Many loggers write NaN for "nothing to report yet"."""
     found = []
-    for series in run.series.values():
+    for series in training_series(run).values():
         own = series.tag == curve.series.tag
         if not len(series) or not (own or not np.isfinite(series.values[-1])):
             continue

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...runs import Floats, Run, Series
 from ...runs.series import unwrapped
+from ...runs.system import training_series
 from ...runs.tags import return_tag
 from ..expressions.syntax import spelled
 from ..seeds.common_step import StepRange
@@ -45,7 +46,7 @@ class Metric:
 def usual_tag(runs: Sequence[Run]) -> str | None:
     """The return, as most of the runs call it; without one, any curve."""
     tags = [tag for run in runs[:: len(runs) // 20 + 1] if (tag := return_tag(run))]
-    return max(tags, key=tags.count, default=None) or next((tag for run in runs for tag in run.series), None)
+    return max(tags, key=tags.count, default=None) or next((tag for run in runs for tag in training_series(run)), None)
 
 
 def standing_points(series: Series) -> Series:

@@ -18,6 +18,7 @@ from dataclasses import dataclass, field
 
 from ...base.progress import Progress
 from ...runs import Run
+from ...runs.system import training_series
 from ...runs.tags import natural_key
 from .config_fingerprint import environment_of, identity_of, is_about_environment, without_environment
 from .run_names import less_launch, less_own_numbers, less_seed, shared_folders, stamps_in, stems_of
@@ -262,7 +263,7 @@ def _adopt_unsaved(experiments: Sequence[Experiment], across_environments: bool,
 
 def _may_be_part_of(seed: Seed, fellow: Seed, across_environments: bool) -> bool:
     """Whether nothing that it did write contradicts the other."""
-    ours, theirs = seed.run.series, fellow.run.series
+    ours, theirs = training_series(seed.run), fellow.run.series
     return (
         seed.settings.items() <= fellow.settings.items()
         and (seed.stem == fellow.stem or seed.settings != fellow.settings)

@@ -10,6 +10,7 @@ import numpy as np
 from ...base.numbers import counted
 from ...base.progress import Progress
 from ...runs import Run, Status, StepUnit
+from ...runs.system import training_series
 from ..curves.builder import Curve, as_logged
 from ..curves.plots import Plot
 from .common_step import FAR_SHORTER, Shortfall, StepRange, common_step
@@ -94,7 +95,7 @@ def members_of(
 
 
 def _last_step(run: Run) -> float:
-    return max((float(series.steps[-1]) for series in run.series.values() if len(series)), default=0)
+    return max((float(series.steps[-1]) for series in training_series(run).values() if len(series)), default=0)
 
 
 def _loss_diverged(run: Run) -> bool:

@@ -11,6 +11,8 @@ from ..runs import Run, Series
 from ..runs.tags import return_tag
 from .terminal import add_plugin_argument, existing_path, print_json, progress_bar
 
+_STEP_FIELDS = ("step", "step_unit", "env_step", "placed_by")
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="+", type=existing_path, metavar="PATH")
@@ -40,10 +42,8 @@ def _run_report(run: Run) -> dict[str, Any]:
         "histograms": [{"tag": tag, "count": len(items)} for tag, items in run.histograms.items()],
         "images": [{"tag": tag, "count": len(items)} for tag, items in run.images.items()],
         "texts": [{"tag": tag, "count": len(items)} for tag, items in run.texts.items()],
-        "videos": [
-            _fields(video, "file", "tag", "step", "step_unit", "frames", "height", "width") for video in run.videos
-        ],
-        "checkpoints": [_fields(item, "file", "step", "step_unit", "parameters") for item in run.checkpoints],
+        "videos": [_fields(video, "file", "tag", *_STEP_FIELDS, "frames", "height", "width") for video in run.videos],
+        "checkpoints": [_fields(item, "file", *_STEP_FIELDS, "parameters") for item in run.checkpoints],
     }
 
 

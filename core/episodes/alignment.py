@@ -2,9 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from typing import Generic, Protocol, TypeVar
 
-from ..runs import Run, StepUnit
+from ..ingest.placing.factors import by_factor, takes_factor, unplaced
+from ..runs import Checkpoint, Run, StepUnit, Video
+from ..runs.placement import Placement
 
 
 class Stepped(Protocol):
@@ -31,19 +34,27 @@ class Mark(Generic[Item]):
     step: float | None
     """On the curve's axis if aligned, else as written."""
     aligned: bool
+    placement: Placement | None = None
+    """How it was placed, or why it was not. None where its step is simply that of a logged point."""
 
 
 def place(run: Run, items: Iterable[Item], unit: StepUnit | None, factor: float | None = None) -> list[Mark[Item]]:
-    """Where the run cannot say, `factor` is how many of the curve's steps the user takes an item's step for."""
+    """`factor` is how many of the curve's steps the user takes an item's step for."""
+    has_unplaced = cache(lambda kind: bool(unplaced(run.videos if kind is Video else run.checkpoints)))
     marks = []
     for item in items:
-        if item.step is None:
-            marks.append(Mark(item, None, aligned=False))
-        elif factor is not None and (item.step_unit is None or item.step_unit != unit):
-            marks.append(Mark(item, item.step * factor, aligned=True))
+        placement = item.placement if isinstance(item, Video | Checkpoint) else None
+        if factor and item.step is not None and takes_factor(placement, item.step_unit, unit, has_unplaced(type(item))):
+            placement = by_factor(item.step, unit, factor)
+        if placement is None:
+            step = None if item.step is None else run.convert_step(item.step, item.step_unit, unit)
+        elif placement.unit != unit and item.step_unit == unit and unit is not None and placement.step is None:
+            step, placement = item.step, None  # this curve counts as the item does, though the main one does not
+        elif placement.step is None or placement.unit == unit:
+            step = placement.step
         else:
-            step = run.convert_step(item.step, item.step_unit, unit)
-            marks.append(Mark(item, item.step if step is None else step, aligned=step is not None))
+            step = run.convert_step(placement.step, placement.unit, unit)
+        marks.append(Mark(item, item.step if step is None else step, step is not None, placement))
     return marks
 
 

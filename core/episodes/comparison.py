@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Self
@@ -41,7 +41,8 @@ class ComparedEpisode:
     @classmethod
     def of(cls, run: Run, video: Video, role: str = "") -> Self:
         where = place_text(video, "sentence")
-        return cls(run.id, video, " · ".join(filter(None, (role, run.name, where, INEXACT * is_inexact(video)))))
+        title = " · ".join(filter(None, (role, run.name, where, INEXACT * is_inexact(video))))
+        return cls(run.id, replace(video, placement=None), title)  # it is stored, and a placement is found anew
 
 
 class EpisodeComparison:

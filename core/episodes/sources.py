@@ -149,10 +149,9 @@ def _row_of(video: Video, step: float, logged: Episodes) -> int | None:
     if video.step_unit is not StepUnit.EPISODE:
         return None
     rows = np.flatnonzero((logged.columns[STEP] == step) & ~logged.superseded)
-    if len(rows) != 1:
-        return None
-    # An evaluation environment numbers its episodes too. Then the lengths differ.
-    return int(rows[0]) if abs(logged.columns[LENGTH][rows[0]] - video.frames) <= 2 else None
+    # An evaluation environment numbers its episodes too, and several may end at one step. Then the lengths differ.
+    errors = np.abs(logged.columns[LENGTH][rows] + 1 - video.frames)
+    return int(rows[np.nanargmin(errors)]) if (errors <= 2).any() else None
 
 
 def _unit_of_videos(run: Run) -> StepUnit | None:

@@ -4,9 +4,15 @@ from typing import Any, Literal
 
 from ..analysis.curves.axes import UNIT_NAMES
 from ..runs import Checkpoint, Run, StepUnit, Video
+from ..runs.placement import PlacedBy
 from .alignment import Mark, Moment, Stepped
 
-_COUNTED = {StepUnit.ITERATION: "Iteration", StepUnit.EPISODE: "Episode", StepUnit.INDEX: "Number"}
+_COUNTED = {
+    StepUnit.VECTOR_STEP: "Vector step",
+    StepUnit.ITERATION: "Iteration",
+    StepUnit.EPISODE: "Episode",
+    StepUnit.INDEX: "Number",
+}
 
 
 def step_text(item: Stepped) -> str:
@@ -21,6 +27,9 @@ def place_text(item: Checkpoint | Video, form: Literal["title", "sentence", "sho
     if item.step is None:
         return item.file.name
     text = step_text(item)
+    if item.step_unit in (None, StepUnit.ENV_STEP, StepUnit.VECTOR_STEP) and item.env_step not in (None, item.step):
+        # Its own number would be taken for a step of the curves.
+        text = f"Step {'≈' * (item.placed_by is PlacedBy.CLOCK)}{item.env_step:,}"
     return {"title": text, "sentence": text.lower(), "short": text.removeprefix("Step ")}[form]
 
 
@@ -37,12 +46,27 @@ def distance_text(mark: Mark[Any], moment: Moment | None) -> str:
     return f"{abs(distance):,} {unit} {'after' if distance > 0 else 'before'} the cursor"
 
 
+def placed_text(mark: Mark[Any]) -> str:
+    """How it got its place on the curve. Empty for an unaligned one."""
+    if not mark.aligned:
+        return ""
+    return f"placed by {mark.placement.reason if mark.placement else 'the step that was saved with it'}"
+
+
+def position_text(mark: Mark[Any], moment: Moment | None) -> str:
+    """Its distance from the cursor, and how it was placed where that was not by its step as written."""
+    parts = distance_text(mark, moment), "" if mark.step == mark.item.step else placed_text(mark)
+    return " · ".join(filter(None, parts))
+
+
 def doubt_text(run: Run, mark: Mark[Any], moment: Moment | None, noun: str) -> str:
     """Why it may not belong to the cursor. Empty where it does, or where there is no curve or cursor to belong to."""
     if mark.aligned or not (run.series or moment):
         return ""
     if mark.step is None:
         return f"Unaligned: this {noun} has no step, so it may be from any point in training."
+    if mark.placement and mark.placement.step is None and mark.placement.reason:
+        return f"Unaligned: {mark.placement.reason}, so this {noun} may be from another point in training."
     return (
         f"Unaligned: the log does not say where “{step_text(mark.item).lower()}” of this {noun} falls on the curves, "
         "so it may be from another point in training."

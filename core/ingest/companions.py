@@ -1,4 +1,4 @@
-"""The other half of a training that W&B synced from TensorBoard, where only one half is under an opened folder."""
+"""The rest of a run that is only in part under an opened folder: its videos, or what W&B synced from its events."""
 
 import os
 import time
@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path, PureWindowsPath
 
 from ..base.errors import UnreadableError
@@ -16,6 +17,7 @@ from ..formats.reader import Stamp
 from ..formats.tensorboard.run_assignment import is_event_file
 from ..formats.wandb.folders import HOME, RUN_FOLDER, glance_at_syncing
 from .assembly.event_matching import began_s
+from .assembly.siblings import EVALUATION_ENDING, MEDIA_FOLDERS, project_of, run_names
 from .source import Source
 
 REACH = 4
@@ -50,6 +52,9 @@ class CompanionSearch:
                 yield from ((folder, root) for folder in _event_folders(launch, missing))
         named = {name for _, launch in launches for name in launch.names}
         for root, files in events.items():
+            for folder in _sibling_folders(root, {file.parent for file in files}):
+                yield (folder, root)
+            yield None
             if unclaimed := [file for file in files if file.name not in named]:
                 for above in root.parents[:REACH]:
                     for folder in self._launch_folders(above / HOME, unclaimed):
@@ -83,6 +88,30 @@ class CompanionSearch:
             if known is None or known[0] != stamp:
                 known = self._glances[log] = stamp, glance_at_syncing(log, stamp)
         return known[1]
+
+
+def _sibling_folders(root: Path, runs: Collection[Path]) -> Iterator[Path]:
+    """Each folder is listed once, however many runs ask."""
+
+    @cache
+    def names_in(folder: tuple[str, ...]) -> frozenset[str]:
+        try:
+            return frozenset(os.listdir(Path(*folder)))  # noqa: PTH208
+        except OSError:
+            return frozenset()
+
+    for run in runs:
+        named = [
+            Path(*project, media, *name[:-1], last)
+            for project, name in run_names(run.parts)
+            if len(project) < len(root.parts)  # any other lies under the opened folder
+            for media in names_in(project) & MEDIA_FOLDERS
+            for last in (name[-1], name[-1] + EVALUATION_ENDING)
+            if last in names_in((*project, media, *name[:-1]))
+        ]
+        if not named and len(runs) == 1 and project_of(run.parts) == root.parts[:-1]:
+            named = [root.parent / "videos"]
+        yield from filter(os.path.isdir, named)
 
 
 def _event_folders(launch: Synced, names: Collection[str]) -> Iterator[Path]:

@@ -14,6 +14,7 @@ from ..runs import Problem, Run
 from ..runs.tags import natural_key
 from .cache import SourceCache
 from .library import FileOptions, Library
+from .placing.factors import with_stored_factors
 
 MOST_ROOT_PARTS = 4
 
@@ -63,6 +64,7 @@ def load(
         library.stop()
     library.collect()
     runs = sorted(with_distinct_names(library.runs.values()), key=lambda run: (natural_key(run.name), run.id))
+    runs = with_stored_factors(runs)
     return Runs(runs, [*map(plugin_problem, failures), *library.problems], library.files_read)
 
 

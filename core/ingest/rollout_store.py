@@ -14,6 +14,7 @@ from ..base.files import remove_whole, written_whole
 from ..base.home import data_folder
 from ..formats.rollscope.rollout_file import ROLLOUT_FILE, RolloutRecord, read_rollout_file
 from ..runs import Problem, Run, Video
+from .placing.placer import in_order
 
 
 def new_shelf_folder() -> Path:
@@ -72,7 +73,7 @@ class RolloutStore:
         if not owned:
             return run
         videos = [*run.videos, *(video for folder, record in owned for video in record.videos(folder))]
-        return replace(run, videos=tuple(sorted(videos, key=lambda video: (video.step is None, video.step or 0))))
+        return replace(run, videos=in_order(videos))
 
     def _read(self, name: str) -> RolloutRecord | Problem | None:
         if isinstance(known := self._records.get(name), RolloutRecord):

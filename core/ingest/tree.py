@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..base.errors import cause_of
 from ..formats.internal import InternalReader
+from ..formats.reader import Folder
 from ..runs import Problem
 from ..runs.tags import natural_key
 from .directory import Directory, FileChange
@@ -55,7 +56,8 @@ class Tree:
             return False
         # With a parent it may fall dormant, but its files are judged as if it had been opened alone.
         self.companions[real] = directory = Directory(real, root, self.roots[root])
-        directory.folder.parent = None
+        # Only `videos` stays above it, since the tags of its videos are their paths from there.
+        directory.folder.parent = Folder(real.parent, None) if real.parent.name == "videos" else None
         self._watch(directory, real)
         return True
 

@@ -10,6 +10,7 @@ from psygnal import Signal
 from ..analysis.curves.axes import step_axis_unit
 from ..base.saved_state import Finite
 from ..episodes.alignment import Item, Mark, Moment, nearest, place
+from ..ingest.placing.factors import unplaced
 from ..runs import Checkpoint, Run, StepUnit, Video
 from ..runs.tags import return_tag
 
@@ -70,6 +71,10 @@ class TrainingCursor:
     def factor(self, run: Run, kind: MarkKind) -> float | None:
         stored = (self._factors.get(key, {}) for key in (run.id, *run.aliases))
         return next((factors[kind] for factors in stored if kind in factors), None)
+
+    def in_need_of_factor(self, runs: Iterable[Run], kind: MarkKind) -> list[Run]:
+        """Those with numbered files that no evidence places, or with a factor already."""
+        return [run for run in runs if (run.series and unplaced(getattr(run, kind))) or self.factor(run, kind)]
 
     def set_factor(self, run: Run, kind: MarkKind, factor: float | None) -> None:
         for alias in run.aliases:

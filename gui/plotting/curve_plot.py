@@ -294,4 +294,6 @@ def _mark_text(mark: PlotMark | None) -> str:
         return ""
     item = mark.item
     text = f"{'Episode' if isinstance(item, Video) else 'Checkpoint'} {item.file.name}"
-    return text if mark.aligned else f"{text}: unaligned, at {item.step:,} {UNIT_NAMES[item.step_unit]} as written"
+    if mark.aligned:
+        return f"{text}: {mark.placed}"
+    return f"{text}: unaligned, at {item.step:,} {UNIT_NAMES[item.step_unit]} as written"

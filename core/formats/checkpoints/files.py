@@ -12,7 +12,7 @@ from ..fileio.damage import blaming
 from ..pickles.loading import load_pickle
 from ..sb3.model_zip import is_sb3_zip, read_sb3_zip
 from .exported import is_exported, read_exported
-from .model_state import model_tensors, stored_step
+from .model_state import logged_step, model_tensors, stored_step
 from .safetensors_file import is_safetensors, read_safetensors
 from .torch_file import is_legacy, load_torch, load_torch_zip
 from .weights import Weights
@@ -87,4 +87,4 @@ def _is_repacked_model(path: Path, span: ByteRange) -> bool:
 
 def _weights_in(saved: Any, path: Path, progress: Progress) -> Weights:
     tensors, unread = model_tensors(saved, path, progress)
-    return Weights(path, tensors, *stored_step(saved), unread=unread)
+    return Weights(path, tensors, *stored_step(saved), unread=unread, logged_step=logged_step(saved))

@@ -72,9 +72,16 @@ def stored_step(saved: Any) -> tuple[int | None, StepUnit | None]:
     for key, unit in _STEP_KEYS.items():
         step = saved.get(key, counters.get(key))
         if isinstance(step, int | float | np.integer | np.floating) and -(2**63) < step < 2**63 and step == int(step):
-            # Lightning's global step counts optimiser steps, as its logs do.
+            # Lightning's global step counts optimiser steps.
             return int(step), StepUnit.ITERATION if "pytorch-lightning_version" in saved else unit
     return None, None
+
+
+def logged_step(saved: Any) -> int | None:
+    """Lightning's loggers count batches. Its global step is twice that where an actor and a critic each take one."""
+    for key in "loops", "fit_loop", "epoch_loop.state_dict", "_batches_that_stepped":
+        saved = saved.get(key) if isinstance(saved, dict) else None
+    return saved if isinstance(saved, int) and 0 <= saved < 2**63 else None
 
 
 class _Search:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ...base.progress import Progress
 from ...runs import Checkpoint, StepUnit
+from ...runs.placement import PlacedBy, Placement
 from .files import read_file
 from .folders import read_folder
 from .weights import Weights
@@ -25,4 +26,9 @@ def checkpoint_of(weights: Weights, step: int | None = None, step_unit: StepUnit
     stats = stats or [path.stat()]
     size_bytes, saved_at = sum(stat.st_size for stat in stats), max(stat.st_mtime for stat in stats)
     parameters = weights.parameters if weights.tensors else None
-    return Checkpoint(path, step, step_unit, parameters, size_bytes, saved_at, library=weights.library)
+    logged = None
+    if weights.logged_step is not None:
+        logged = Placement(weights.logged_step, step_unit, PlacedBy.LOG, "its trainer's count of logged steps")
+    return Checkpoint(
+        path, step, step_unit, parameters, size_bytes, saved_at, library=weights.library, placement=logged
+    )

@@ -24,6 +24,8 @@ class Weights:
     unread: tuple[str, ...] = ()
     """The names of the tensors that are left out, for their kind."""
     library: str | None = None
+    logged_step: int | None = None
+    """The step that its trainer's own loggers had reached, where it stores that too."""
 
     @property
     def problems(self) -> list[Problem]:

@@ -15,7 +15,7 @@ from .folders import EVALUATION_FOLDERS, EVALUATIONS_FILE
 
 LARGEST_ARRAY_BYTES = 256 << 20
 _TAGS = {"results": "eval/mean_reward", "ep_lengths": "eval/mean_ep_length", "successes": "eval/success_rate"}
-_FOLDERS_WITHIN_A_RUN = EVALUATION_FOLDERS | {"best_model", "results"}
+_FOLDERS_WITHIN_A_RUN = EVALUATION_FOLDERS | {"best_model", "results", "log", "logs"}
 
 
 class EvaluationsReader(InternalWholeReader):

@@ -11,6 +11,7 @@ from ...runs import Run
 from ..source import Source
 from .event_matching import Said
 from .merging import RunMerger
+from .siblings import MEDIA_FOLDERS, named_places, offered_places, unnamed_place
 from .twins import Twins
 
 LOOSE_REACH = 4
@@ -19,12 +20,8 @@ LOOSE_REACH = 4
 A writer that gives its runs ids keeps a folder for each, and that run owns files at any depth in it.
 """
 
-MEDIA_FOLDERS = frozenset(
-    {"checkpoint", "checkpoints", "ckpt", "ckpts", "media", "models", "video", "videos", "weights"}
-)
-
 Place = tuple[str, ...] | str | RunKey
-"""Where a part looks for its run: in a folder (as its path's parts), under a folder's name, or under one key."""
+"""Where a part looks for its run: in a folder (as its path's parts) or its siblings, under a name, or under a key."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +43,8 @@ class Assembler:
         self._homes: dict[Place, set[Said]] = defaultdict(set)
         """The parts that make a run which others may join."""
         self._guests: dict[Said, RunKey | None] = {}
+        self._former_runs: dict[Said, RunKey] = {}
+        """For the parts that joined a sibling, the run that they make when that is not open."""
         self._guests_near: dict[Place, set[Said]] = defaultdict(set)
         self._unplaced: set[Said] = set()
         self._changed: set[RunKey] = set()
@@ -87,6 +86,7 @@ class Assembler:
         if part:
             folders = [part.said.path or key.path, *part.said.earlier_paths]
             places = self._own_places[said] = {key, *(folder.parts for folder in folders), key.id or key}
+            places |= offered_places(folders[0].parts)
             self._members[key].add(said)
         else:
             self._members[key].discard(said)
@@ -104,11 +104,15 @@ class Assembler:
         if old_host := self._guests.pop(guest, None):
             self._members[old_host].discard(guest)
             self._changed.add(old_host)
+        self._former_runs.pop(guest, None)
         if not present:
             return
         host = next(filter(None, (self._host_at(place, near) for place, near in places)), None)
-        if host is None and key.belonging is Belonging.LOOSE:
-            host = RunKey(_folder_of_loose_run(key.path, source.root))
+        if key.belonging is Belonging.LOOSE:
+            if host is None:
+                host = RunKey(_folder_of_loose_run(key.path, source.root))
+            elif not (host.id or key.path.is_relative_to(host.path)):
+                self._former_runs[guest] = RunKey(_folder_of_loose_run(key.path, source.root))
         self._guests[guest] = host
         if host:
             self._members[host].add(guest)
@@ -136,6 +140,7 @@ class Assembler:
                 self._mergers[key] = RunMerger(key)
             run = self._mergers[key].merge(members)
             apart = [RunKey(folder) for _, part in members for folder in part.said.parts or ()]
+            apart += {self._former_runs[said] for said in self._members.get(key, ()) if said in self._former_runs}
             if others := [*self._twins.other_keys(key), *apart]:
                 ids = [part.said.run_id for _, part in members] + [_id_from_path(it) for it in others if not it.id]
                 run = replace(run, aliases=tuple(sorted({each for each in ids if each} - {run.id})))
@@ -173,6 +178,10 @@ def _places_of(key: RunKey) -> list[tuple[Place, bool]]:
     for distance in range(len(parts)):
         folder, near = parts[: len(parts) - distance], distance <= LOOSE_REACH
         places += [(folder, near), (folder[-1], near)]
+        if near and key.belonging is Belonging.LOOSE:
+            places += [(sibling, True) for sibling in named_places(folder)]
+    if key.belonging is Belonging.LOOSE and (project := unnamed_place(parts)):
+        places.append((project, True))
     return places
 
 

@@ -10,6 +10,7 @@ from ...formats.internal import FileLabel
 from ...formats.reader import RunKey
 from ...runs import Checkpoint, Histogram, Image, Run, Series, StepUnit, Text, Video
 from ...runs.tags import natural_key
+from ..placing.placer import Placer
 from .joining import Joiner, Member
 from .stack_steps import with_stack_steps
 
@@ -23,6 +24,7 @@ class RunMerger:
     def __init__(self, key: RunKey) -> None:
         self._key = key
         self._joiner = Joiner()
+        self._placer = Placer()
 
     def merge(self, members: Iterable[Member]) -> Run:
         """The id is the writer's, or empty: the assembler sees to it that ids are unique."""
@@ -61,7 +63,9 @@ class RunMerger:
             provenance_files=tuple(dict.fromkeys(file for update in said for file in update.provenance_files)),
             problems=tuple(dict.fromkeys(problem for update in said for problem in update.problems)),
         )
-        return with_stack_steps(run)
+        run = with_stack_steps(run)
+        stamps = (stamp for source, part in ranked if part.buffers for _, stamp in source.files.values())
+        return self._placer.placed(run, (stamp.modified_ns / 1e9 for stamp in stamps))
 
     def _merge_series(self, ranked: Sequence[Member], default_unit: StepUnit | None) -> dict[str, Series]:
         offers: dict[str, list[tuple[type, Series]]] = defaultdict(list)

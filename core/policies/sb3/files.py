@@ -11,7 +11,7 @@ from typing import Any, Self
 from ...base.errors import UnreadableError, cause_of
 from ...formats.configs.parsing import read_config
 from ...formats.sb3.folders import EVALUATION_FOLDERS
-from ...ingest.assembly.assembler import MEDIA_FOLDERS
+from ...ingest.assembly.siblings import MEDIA_FOLDERS
 from ..departures import Departure
 from ..wrappers import Wrapper
 from .normalizers import NormalizerChoice, Normalizers

@@ -10,7 +10,7 @@ from ....core.analysis.curves.returns import return_tags, values_at
 from ....core.base.numbers import size_text
 from ....core.base.saved_state import Int32
 from ....core.episodes.alignment import Mark, place
-from ....core.episodes.step_labels import distance_text, doubt_text
+from ....core.episodes.step_labels import doubt_text, position_text
 from ....core.runs import Checkpoint, Run, StepUnit
 from ...shell.commands import Command, Menu, MenuTarget
 from ...shell.jobs import Lane
@@ -98,7 +98,7 @@ class CheckpointsPanel(Panel):
             return
         if isinstance(view, Changes | Layers):
             view.show_checkpoint(run, mark.item)
-        parts = run.name, mark.item.file.name, distance_text(mark, cursor.moment)
+        parts = run.name, mark.item.file.name, position_text(mark, cursor.moment)
         self.caption.setText(" · ".join(filter(None, parts)))
         self.contents.detail.set_colour(self.shell.colour_of(run.id))
         wanted = run, cursor.unit_for(run), cursor.factor(run, "checkpoints")
@@ -158,6 +158,12 @@ class CheckpointsPanel(Panel):
             self.shell.commands.menu_for(MenuTarget.CHECKPOINT, self).popup(self.table.viewport().mapToGlobal(point))
 
 
+def _how_placed(row: Row) -> str:
+    if not row.aligned:
+        return "unaligned"
+    return f"by {row.placement.by}" if row.placement else "aligned"
+
+
 def _listing(run: Run, unit: StepUnit | None, factor: float | None) -> Listing:
     rows = place(run, run.checkpoints, unit, factor)
     steps = [row.step if row.aligned else None for row in rows]
@@ -167,8 +173,8 @@ def _listing(run: Run, unit: StepUnit | None, factor: float | None) -> Listing:
         return TableColumn(tag, lambda row: values[row.step] if row.aligned else None)
 
     columns: list[TableColumn[Row]] = [TableColumn("Step", lambda row: None if row.step is None else round(row.step))]
-    if run.series and None in steps:
-        columns.append(TableColumn("On the curves", lambda row: "aligned" if row.aligned else "unaligned"))
+    if run.series and any(not row.aligned or row.step != row.item.step for row in rows):
+        columns.append(TableColumn("On the curves", _how_placed))
     if any(step is not None for step in steps):
         columns += map(return_column, return_tags(run))
     return rows, [

@@ -6,6 +6,7 @@ from functools import partial
 
 from ....core.analysis.curves.axes import UNIT_NAMES
 from ....core.base.errors import InputError
+from ....core.ingest.placing.factors import unplaced
 from ....core.workspace.cursor import MarkKind
 from ...shell.commands import Command, Menu, MenuTarget
 from ...shell.context import Shell
@@ -63,13 +64,17 @@ def _ask_for_factor(shell: Shell, kind: MarkKind) -> None:
     run, cursor = shell.workspace.current, shell.workspace.cursor
     if run is None:
         return
-    steps = [item.step for item in getattr(run, kind) if item.step is not None]
+    # A run that evidence places is only overruled when it is asked for by itself.
+    runs = cursor.in_need_of_factor(dict.fromkeys([run, *shell.workspace.compared]), kind)
+    runs = runs if run in runs else [run]
+    items = [item for each in runs for item in unplaced(getattr(each, kind)) or getattr(each, kind)]
+    steps = [item.step for item in items if item.step is not None]
+    whose = run.name if len(runs) == 1 else f"the {len(runs):,} selected runs that have unaligned ones"
     numbered = f" They are numbered from {min(steps):,} to {max(steps):,}." if steps else ""
     prompt = (
         f"How many {UNIT_NAMES[cursor.unit_for(run)]} on the curves is one step in the numbers of the "
-        f"{_NOUNS[kind]}s of {run.name}?{numbered}\n\n"
-        "Give 1 if they count the same, or the number of environments for a Stable-Baselines3 video of the "
-        "training environment. Leave it empty to take the answer back."
+        f"{_NOUNS[kind]}s of {whose}?{numbered}\n\n"
+        "Give 1 if they count the same. Leave it empty to take the answer back."
     )
 
     def take(text: str) -> None:
@@ -79,7 +84,8 @@ def _ask_for_factor(shell: Shell, kind: MarkKind) -> None:
             factor = math.nan
         if factor is not None and not 0 < factor < math.inf:
             raise InputError(f"Give a number above 0, not {text}")
-        cursor.set_factor(run, kind, factor)
+        for each in runs:
+            cursor.set_factor(each, kind, factor)
 
     known = cursor.factor(run, kind)
     show_dialog(TextPrompt(shell.window, f"Align {_NOUNS[kind]}s", prompt, f"{known or 1:.12g}", take))

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSizePolicy, QSplitter, QW
 
 from ....core.base.saved_state import Finite, Int32
 from ....core.episodes.episode import episode_titles
-from ....core.episodes.step_labels import distance_text, doubt_text
+from ....core.episodes.step_labels import doubt_text, position_text
 from ....core.runs import Status, Video
 from ....core.workspace.replay.episode_selection import EpisodeSelection
 from ...playback.strips import SeekBar
@@ -131,7 +131,7 @@ class ReplayPanel(Panel):
             self._listed = listed
             self.chooser.offer(episode_titles(run))
         self.chooser.show_value(mark.item)
-        self.caption.setText(" · ".join(filter(None, (run.name, distance_text(mark, moment)))))
+        self.caption.setText(" · ".join(filter(None, (run.name, position_text(mark, moment)))))
         self.unaligned.say(doubt_text(run, mark, moment, "episode"), with_button=mark.step is not None)
         self.newer.setVisible(self.episode_selection.has_newer)
         self.seek_bar.colour = self.shell.colour_of(run.id)

@@ -6,6 +6,7 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
 
 from ....core.episodes.alignment import place
+from ....core.episodes.step_labels import placed_text
 from ....core.runs import Checkpoint, Run, Video
 from ....core.workspace.cursor import MarkKind, TrainingCursor
 from ...shell.theme import Colours
@@ -24,6 +25,8 @@ class PlotMark:
     """None for a mark that stands on the axis."""
     aligned: bool
     chosen: bool
+    placed: str
+    """How it got there, in words."""
 
     def position(self, projection: Projection) -> QPointF:
         area, point = projection.area, projection.point(self.x, self.y or 0.0)
@@ -45,7 +48,8 @@ def marks_on(trace: Trace, run: Run, cursor: TrainingCursor) -> list[PlotMark]:
             if x is not None:
                 on_curve = kind == "videos" and mark.aligned and len(curve.smooth)
                 y = curve.smooth.height_at(x) if on_curve else None
-                marks.append(PlotMark(mark.item, x, y, mark.aligned, any(mark.item is item for item in chosen)))
+                is_chosen = any(mark.item is item for item in chosen)
+                marks.append(PlotMark(mark.item, x, y, mark.aligned, is_chosen, placed_text(mark)))
     return marks
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ...formats.internal import FileLabel
+from ...formats.internal import FileLabel, InternalUpdate
 from ...formats.reader import RunKey
 from ...runs import Checkpoint, Histogram, Image, Run, Series, StepUnit, Text, Video
 from ...runs.tags import natural_key
@@ -37,7 +37,7 @@ class RunMerger:
         path, unit = strongest("path") or self._key.path, strongest("step_unit")
         roots = list(dict.fromkeys(source.root for source, _ in reversed(ranked)))
         root = next(filter(path.is_relative_to, roots), roots[0]) if len(roots) > 1 else roots[0]
-        labels = {file: label for update in said for file, label in update.labels.items()}
+        labels = _labels(said)
         videos = _by_step((_on_axis(video, unit) for update in said for video in update.videos), labels)
         run = Run(
             id=strongest("run_id") or "",
@@ -97,6 +97,14 @@ def _name_under(root: Path, path: Path) -> str:
 def _on_axis(video: Video, default_unit: StepUnit | None) -> Video:
     """A clip that is embedded in a log counts its steps as that log's curves do."""
     return replace(video, step_unit=default_unit) if video.byte_range and not video.step_unit else video
+
+
+def _labels(said: Sequence[InternalUpdate]) -> dict[Path, FileLabel]:
+    labels = {file: label for update in said for file, label in update.labels.items()}
+    if by_folder := {name: label for update in said for name, label in update.folder_labels.items()}:
+        files = (checkpoint.file for update in said for checkpoint in update.checkpoints)
+        labels |= {file: by_folder[name] for file in files for name in file.parts if name in by_folder}
+    return labels
 
 
 def _labelled(item: Filed, label: FileLabel) -> Filed:

@@ -12,6 +12,7 @@ from ..base.saved_state import Finite
 from ..episodes.alignment import Item, Mark, Moment, nearest, place
 from ..ingest.placing.factors import unplaced
 from ..runs import Checkpoint, Run, StepUnit, Video
+from ..runs.system import training_series
 from ..runs.tags import return_tag
 
 MarkKind = Literal["videos", "checkpoints"]
@@ -53,7 +54,7 @@ class TrainingCursor:
         """What the cursor's steps count: without a moment, the same as the run's main curve."""
         if self.moment:
             return self.moment.unit
-        tag = return_tag(run) or next(iter(run.series), None)
+        tag = return_tag(run) or next(iter(training_series(run)), None)
         if tag:
             return step_axis_unit(run, run.series[tag])
         units = [video.step_unit for video in run.videos] + [checkpoint.step_unit for checkpoint in run.checkpoints]

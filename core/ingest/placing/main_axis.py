@@ -4,6 +4,7 @@ from functools import cached_property
 
 from ...analysis.curves.axes import step_axis_unit
 from ...runs import Run, Series, StepUnit
+from ...runs.system import training_series
 from ...runs.tags import return_tag
 
 SLACK_SHARE = 0.1
@@ -15,8 +16,8 @@ class MainAxis:
 
     def __init__(self, run: Run) -> None:
         self._run = run
-        self.every_series = run.series.values()
-        self._main = run.series[return_tag(run) or next(iter(run.series))]
+        self.every_series = training_series(run).values()
+        self._main = run.series[return_tag(run) or next(iter(training_series(run)))]
         self.unit = step_axis_unit(run, self._main)
 
     @cached_property

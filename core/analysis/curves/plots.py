@@ -14,6 +14,7 @@ from ...runs.tags import (
     return_rank,
     return_tag,
 )
+from ...runs.terms import terms_among
 
 PINNED, RETURNS, UNGROUPED = "Pinned", "Returns", "Other"
 MOST_RETURN_PLOTS = 5
@@ -54,12 +55,13 @@ def all_tags(runs: Iterable[Run]) -> frozenset[str]:
 
 
 def curve_sections(tags: frozenset[str], query: str = "", pinned: Sequence[Plot] = ()) -> list[Section]:
-    """Pinned plots, then return-like ones, then a section for each tag prefix."""
+    """Pinned plots, then return-like ones other than reward terms, then a section for each tag prefix."""
     matches = matcher(query)
     wanted = sorted(filter(matches, tags), key=lambda tag: (not is_return_like(tag), natural_key(tag)))
     usual = [tag for tag in EPISODE_RETURN_TAGS if tag in tags]
     joined = [EPISODE_RETURN] if len(usual) > 1 and any(map(matches, [EPISODE_RETURN.title, *usual])) else []
-    telling = [tag for tag in wanted if is_return_like(tag) and not (joined and tag in usual)]
+    elsewhere = terms_among(tags).union(usual if joined else ())
+    telling = [tag for tag in wanted if is_return_like(tag) and tag not in elsewhere]
     telling.sort(
         key=lambda tag: (tag not in usual, not return_rank(tag), not is_evaluation(tag), tag.count("/"), len(tag))
     )

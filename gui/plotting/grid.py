@@ -32,6 +32,7 @@ class PlotGrid(QScrollArea):
         self._shell, self._make_card = shell, make_card
         self.sections: Sequence[Section] = ()
         self.collapsed: set[str] = set()
+        """The keys of the sections that the user closed; or opened, of those that begin closed."""
         self._pins = pins
         self.enlarged: Plot | None = None
         self.cards: dict[Slot, PlotCard] = {}
@@ -77,9 +78,9 @@ class PlotGrid(QScrollArea):
         self.changed.emit()
 
     def scroll_to(self, plot: Plot) -> None:
-        holders = [section.key for section in self.sections if plot in section.plots]
-        if holders and (self.collapsed.issuperset(holders) or self.enlarged not in (None, plot)):
-            self.collapsed.discard(holders[0])
+        holders = [section for section in self.sections if plot in section.plots]
+        if holders and (all(map(self._is_closed, holders)) or self.enlarged not in (None, plot)):
+            self.collapsed ^= {holders[0].key} if self._is_closed(holders[0]) else set()
             self.enlarged = None
             self._arrange()
         if place := next((place for slot, place in self._card_places.items() if slot[1] == plot), None):
@@ -124,7 +125,7 @@ class PlotGrid(QScrollArea):
         row_height = CARD_HEIGHT + min(max(pitch - NARROWEST_CARD, 0), 400) // 6
         top = bottom = first_column = 0
         for section in self.sections:
-            plots = () if section.key in self.collapsed else section.plots
+            plots = () if self._is_closed(section) else section.plots
             span = len(plots) or columns
             if first_column + span > columns:
                 top, first_column = bottom, 0
@@ -188,9 +189,12 @@ class PlotGrid(QScrollArea):
                 self.headers[key].clicked.connect(lambda _=False, key=key: self._toggle_section(key))
             header = self.headers[key]
             header.setText(f"{section.title.replace('&', '&&')}  ·  {len(section.plots)}")
-            self._shell.theme.set_icon(header, "right" if key in self.collapsed else "down")
+            self._shell.theme.set_icon(header, "right" if self._is_closed(section) else "down")
             header.setGeometry(place.left(), place.top(), min(header.sizeHint().width(), place.width()), place.height())
             header.show()
+
+    def _is_closed(self, section: Section) -> bool:
+        return (section.key in self.collapsed) != section.begins_closed
 
     def _toggle_section(self, key: str) -> None:
         self.collapsed ^= {key}

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from ...base.matching import matcher
 from ...runs import Run, Series
+from ...runs.system import SYSTEM_PREFIX
 from ...runs.tags import (
     COUNTER_PREFIX,
     EPISODE_RETURN_TAGS,
@@ -17,6 +18,7 @@ from ...runs.tags import (
 from ...runs.terms import terms_among
 
 PINNED, RETURNS, UNGROUPED = "Pinned", "Returns", "Other"
+SYSTEM = "System"
 MOST_RETURN_PLOTS = 5
 """RLlib alone has a dozen return-like tags. The rest lead their own groups."""
 
@@ -48,6 +50,7 @@ class Section:
     plots: tuple[Plot, ...]
     key: str
     """Differs from the title where a tag prefix could be mistaken for a section of ours."""
+    begins_closed: bool = False
 
 
 def all_tags(runs: Iterable[Run]) -> frozenset[str]:
@@ -71,6 +74,8 @@ def curve_sections(tags: frozenset[str], query: str = "", pinned: Sequence[Plot]
     for tag in wanted:
         if tag not in leading:
             groups.setdefault(tag.rpartition("/")[0].partition("/")[0], []).append(Plot.of_tag(tag))
+    # Unless they were searched for, or are all that there is.
+    system = groups.pop(SYSTEM_PREFIX[:-1], []) if not query and (len(groups) > 1 or leading or joined) else []
     pins = [plot for plot in pinned if not tags.isdisjoint(plot.tags) and any(map(matches, [plot.title, *plot.tags]))]
     sections = [
         Section(PINNED, tuple(pins), PINNED),
@@ -79,6 +84,7 @@ def curve_sections(tags: frozenset[str], query: str = "", pinned: Sequence[Plot]
             Section(prefix or UNGROUPED, tuple(groups[prefix]), f"{prefix}/")
             for prefix in sorted(groups, key=lambda prefix: (not prefix, natural_key(prefix)))
         ),
+        Section(SYSTEM, tuple(system), SYSTEM, begins_closed=True),
     ]
     return [section for section in sections if section.plots]
 

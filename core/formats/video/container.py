@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, dropwhile, islice
 from pathlib import Path
+from typing import TypeAlias
 
 import av
 import numpy as np
@@ -25,6 +26,8 @@ _MATROSKA_SEGMENT = b"\x18\x53\x80\x67"
 _SHORTEST_HEAD = 12
 _MOST_PACKETS_TO_A_FRAME = 300
 """How far to look for the first frame, in a file that was cut between two keyframes."""
+
+_Packet: TypeAlias = "av.Packet[av.VideoStream]"
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +73,7 @@ class Container:
         except av.FFmpegError as error:
             if isinstance(error, FileNotFoundError | PermissionError):
                 raise
-            raise IncompleteError("the video has no sound index, as when recording was cut short") from error
+            raise IncompleteError("the video has no index; it may still be being written, or was cut short") from error
         try:
             self.stream = _video_stream(self._file)
         except UnreadableError:
@@ -79,12 +82,12 @@ class Container:
         self.stream.codec_context.options = limits
         self.stream.codec_context.thread_count = 1
         self._untouched = True
-        self._peeked: list[av.Packet] = []
+        self._peeked: list[_Packet] = []
 
     def _find_orientation(self) -> Orientation:
         """PyAV tells it only with a frame. The packets that this takes are kept, to save opening the file again."""
 
-        def peeking() -> Iterator[av.Packet]:
+        def peeking() -> Iterator[_Packet]:
             for packet in islice(self._packets(), _MOST_PACKETS_TO_A_FRAME):
                 self._peeked.append(packet)
                 yield packet
@@ -101,7 +104,7 @@ class Container:
         """Decodes from the start, or from the keyframe at that time."""
         return self._decoded(self._packets_from_start() if keyframe_time is None else self._packets_from(keyframe_time))
 
-    def _decoded(self, packets: Iterator[av.Packet]) -> Iterator[av.VideoFrame]:
+    def _decoded(self, packets: Iterator[_Packet]) -> Iterator[av.VideoFrame]:
         times: list[int] = []
         for packet in chain(packets, [None]):  # None makes the decoder give up the frames that it holds back
             if self._lacks_times and packet is not None and packet.pts is not None:
@@ -112,8 +115,8 @@ class Container:
                         frame.pts = heapq.heappop(times)
                     yield frame
 
-    def _packets_from(self, keyframe_time: int) -> Iterator[av.Packet]:
-        def onwards(packets: Iterator[av.Packet]) -> Iterator[av.Packet]:
+    def _packets_from(self, keyframe_time: int) -> Iterator[_Packet]:
+        def onwards(packets: Iterator[_Packet]) -> Iterator[_Packet]:
             return dropwhile(lambda packet: not packet.is_keyframe or packet.pts != keyframe_time, packets)
 
         with suppress(av.FFmpegError, StopIteration):
@@ -123,14 +126,14 @@ class Container:
         # The file's own table of keyframes is missing or misleading.
         return onwards(self._packets_from_start())
 
-    def _packets_from_start(self) -> Iterator[av.Packet]:
+    def _packets_from_start(self) -> Iterator[_Packet]:
         if not self._untouched:
             self.close()
             self._open()
         self._untouched = False
         return chain(self._peeked, self._packets())
 
-    def _packets(self) -> Iterator[av.Packet]:
+    def _packets(self) -> Iterator[_Packet]:
         self._untouched = False
         try:
             yield from (packet for packet in self._file.demux(self.stream) if packet.size)
@@ -157,7 +160,7 @@ class Container:
         durations[durations <= 0] = np.median(known) if len(known) else 1 / DEFAULT_FPS
         return PacketIndex(times.copy(), np.flatnonzero(is_keyframe), durations, self._ends_early)
 
-    def _is_keyframe(self, packet: av.Packet) -> bool:
+    def _is_keyframe(self, packet: _Packet) -> bool:
         decoder = self.stream.codec_context
         return packet.is_keyframe and (
             decoder.name != "h264" or is_intra_picture(bytes(packet), decoder.extradata or b"")
@@ -202,7 +205,7 @@ def _video_stream(file: av.container.InputContainer) -> av.VideoStream:
         raise IncompleteError("it holds no pictures")
     stream = file.streams.video[0]
     if stream.codec_context is None:
-        raise UnreadableError("its video codec is unknown")
+        raise IncompleteError("its video codec is unknown, or its header is cut short")
     if not stream.height or not stream.width:
         raise IncompleteError(f"its frames are missing, or past the limit of {LARGEST_FRAME_PIXELS:,} pixels")
     check_frame_size(stream.height, stream.width)

@@ -16,7 +16,7 @@ from .state import Batch, angles, leave_circle
 
 RESETS = 20
 STEPS = 200
-FAR, VERY_FAR = 3, 10
+NEAR, FAR, VERY_FAR = 1.5, 3, 10
 """As multiples of the largest change in the trial."""
 MOST_CHANCE = 0.01
 """That normalised values would pass for the environment's, where they are taken for that."""
@@ -60,9 +60,10 @@ class EnvironmentTrial:
 
     def is_transition(self, before: Batch, after: Batch) -> bool:
         """True only where `after` is what a step or a reset gives, and normalised values would hardly be that."""
-        jumps = self._jumps(before, after)
-        is_step = (jumps > FAR).sum(axis=1) <= np.count_nonzero(self._largest) / 4
-        is_step &= np.array([_chance(row, self._largest) < MOST_CHANCE for row in self._rows(before)])
+        is_near = self._jumps(before, after) <= NEAR
+        is_step = (~is_near).sum(axis=1) <= np.count_nonzero(self._largest) / 4
+        chances = map(_chance, self._rows(before), is_near * NEAR * self._largest)
+        is_step &= np.array([chance < MOST_CHANCE for chance in chances])
         is_reset = ~self._strays(after).any(axis=1)
         is_reset &= _chance(self._resets.mean(axis=0), np.ptp(self._resets, axis=0)) < MOST_CHANCE
         return bool((is_step | is_reset).mean() >= 0.5)

@@ -104,7 +104,7 @@ def test_an_ended_episode_keeps_its_last_observation_and_the_next_begins_in_the_
     for _ in range(5):
         outcome = envs.step(np.array([0, 1]))
     assert outcome.observations.tolist() == [[0], [0]]
-    rows = [(e.episode_return, e.length, e.terminated, e.counters, e.last_observation.tolist()) for e in outcome.ended]
+    rows = [(*ended.outcome, ended.last_observation.tolist()) for ended in outcome.ended]
     assert rows == [(100, 5, True, {"rung": 5}, [5]), (105, 5, True, {"rung": 5}, [5])]
     assert envs.step(np.array([0, 1])).rewards.tolist() == [0, 1]
 

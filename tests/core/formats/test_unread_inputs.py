@@ -44,7 +44,7 @@ def test_tunes_damaged_notes_on_checkpoints_are_named(tmp_path):
 def test_tunes_lists_that_defy_thirty_bins_get_one_or_are_named(tmp_path):
     write_trial(tmp_path, close=[1.0, 1.0000000000000002], same=[1e300, 1e300], huge=[10**400])
     runs = rs.load(tmp_path)
-    histograms = {each.tag: each for each in runs[0].histograms}
+    histograms = {tag: each[0] for tag, each in runs[0].histograms.items()}
     assert {tag: each.counts.sum() for tag, each in histograms.items()} == {"close": 2, "same": 2}
     assert all(each.edges[0] < each.edges[-1] for each in histograms.values())
     assert "huge lists a number that is too large" in messages(runs)

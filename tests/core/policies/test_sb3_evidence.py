@@ -86,8 +86,9 @@ def test_a_model_that_was_saved_again_plays_as_exact_only_once_the_user_says_tha
         assert details["inexact"] == played(policy.as_when_it_played(details)).details["inexact"] == is_inexact
 
 
-def test_normalised_values_that_could_pass_for_a_step_leave_a_doubt(tmp_path):
-    small(DQN, VecNormalize(make_vec_env(JUMPY, seed=0)), buffer_size=9).learn(8).save(tmp_path / "m.zip")
+@pytest.mark.parametrize("seed", range(4))
+def test_normalised_values_that_could_pass_for_a_step_leave_a_doubt(tmp_path, seed):
+    small(DQN, VecNormalize(make_vec_env(JUMPY, seed=seed)), buffer_size=9, seed=seed).learn(8).save(tmp_path / "m.zip")
     with pytest.raises(InputError, match="could be a raw or a normalised one"):
         exact(tmp_path / "m.zip", JUMPY)
 

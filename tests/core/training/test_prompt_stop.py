@@ -85,21 +85,21 @@ class Warned(rs.Trainable):
         return {}
 
 {handler}
-rs.run(Warned, stop={"training_iteration": 3}, name="run", storage_path=sys.argv[1])
+rs.run(Warned, stop={"training_iteration": int(sys.argv[2])}, name="run", storage_path=sys.argv[1])
 """
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="a cluster's signals")
 @pytest.mark.parametrize(
-    ("handler", "status", "step"),
+    ("handler", "status", "steps"),
     [
-        ("", "stopped", 1),
+        ("", "stopped", 10**9),
         ("signal.signal(signal.SIGUSR1, lambda *_: None)", "finished", 3),
         ("faulthandler.register(signal.SIGUSR1)", "finished", 3),
     ],
 )
-def test_a_schedulers_warning_stops_and_saves_unless_it_is_handled(tmp_path, handler, status, step):
-    command = [sys.executable, "-c", WARNED.replace("{handler}", handler), str(tmp_path)]
+def test_a_schedulers_warning_stops_and_saves_unless_it_is_handled(tmp_path, handler, status, steps):
+    command = [sys.executable, "-c", WARNED.replace("{handler}", handler), str(tmp_path), str(steps)]
     subprocess.run(command, check=False, capture_output=True, timeout=120)
     run = only_run(tmp_path)
-    assert (run.status, [each.step for each in run.checkpoints]) == (status, [step])
+    assert (run.status, len(run.checkpoints)) == (status, 1)

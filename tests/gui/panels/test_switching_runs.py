@@ -115,7 +115,7 @@ def test_the_side_by_side(driver, monkeypatch, request):
     released, work = threading.Event(), frame_decoder.FrameDecoder._work
     request.addfinalizer(released.set)
     monkeypatch.setattr(frame_decoder.FrameDecoder, "_work", lambda *arguments: released.wait() and work(*arguments))
-    panel.compare([second, first])
+    driver.workspace.side_by_side.compare([second, first])
     tile = panel.stage.tiles[0]
     driver.wait_until(lambda: tile.title.text() == second.title)
     assert (tile.picture.frame, tile.status.text()) == (None, "")

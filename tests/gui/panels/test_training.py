@@ -92,8 +92,8 @@ class Brittle(CartPoleEnv):
 def test_a_crash_fails_its_own_run_and_shows_the_traceback(open_window, tmp_path, monkeypatch):
     monkeypatch.setitem(gym.registry, "Brittle-v0", gym.envs.registration.EnvSpec("Brittle-v0", Brittle))
     driver = open_window()
-    start(driver, tmp_path / "sound", steps=128)
     driver.workspace.trainings.start(train_job("Brittle-v0", "ppo", SMALL, tmp_path / "brittle"))
+    start(driver, tmp_path / "sound", steps=128)
     row_in_state(driver, tmp_path / "sound", "finished")
     row = row_in_state(driver, tmp_path / "brittle", "failed")
     assert row.cause.text() == "KeyError: '<b>snapped</b>'"

@@ -98,10 +98,10 @@ def without_locks(monkeypatch):
 
 
 def read_only(monkeypatch):
-    def touch(path, usual=Path.touch):
+    def touch(path, usual=Path.touch, **options):
         if path.parent.name.startswith("checkpoint_"):
             raise PermissionError(errno.EACCES, "Permission denied")
-        usual(path)
+        usual(path, **options)
 
     monkeypatch.setattr(Path, "touch", touch)
 

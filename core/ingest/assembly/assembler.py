@@ -12,6 +12,7 @@ from ..source import Source
 from .event_matching import Said
 from .merging import RunMerger
 from .siblings import MEDIA_FOLDERS, named_places, offered_places, unnamed_place
+from .trainer_twins import TrainerTwins
 from .twins import Twins
 
 LOOSE_REACH = 4
@@ -54,11 +55,13 @@ class Assembler:
         self._namesakes: dict[str, set[RunKey]] = defaultdict(set)
         self._ids: dict[RunKey, str] = {}
         self._twins = Twins()
+        self._trainer_twins = TrainerTwins()
 
     def take(self, source: Source) -> None:
         """Notes what a source has changed."""
         for key in source.touched:
             self._twins.take(source, key)
+            self._trainer_twins.take(source, key)
             if key.belonging is Belonging.OWN:
                 self._take_own(source, key)
             else:
@@ -69,6 +72,7 @@ class Assembler:
         while self._unplaced:
             self._place_guest(self._unplaced.pop())
         changed, self._changed = self._twins.affected(self._changed), set()
+        changed = self._trainer_twins.affected(changed, self._members)
         for key in list(changed):
             for writers_id in self._merge(key):
                 changed |= self._namesakes.get(writers_id, set())
@@ -130,7 +134,7 @@ class Assembler:
         """Merges a run again, and gives the writer's ids that it took up or gave up."""
         before = self._merged.pop(key).id if key in self._merged else ""
         now = ""
-        members = self._twins.members_of(key, self._members)
+        members = self._trainer_twins.members_of(key, self._twins.members_of(key, self._members), self._members)
         if not self._members[key]:
             del self._members[key]
         if not any(self._is_opened(source) for source, _ in members):
@@ -141,6 +145,7 @@ class Assembler:
             run = self._mergers[key].merge(members)
             apart = [RunKey(folder) for _, part in members for folder in part.said.parts or ()]
             apart += {self._former_runs[said] for said in self._members.get(key, ()) if said in self._former_runs}
+            apart += filter(None, [self._trainer_twins.guest_of(key)])
             if others := [*self._twins.other_keys(key), *apart]:
                 ids = [part.said.run_id for _, part in members] + [_id_from_path(it) for it in others if not it.id]
                 run = replace(run, aliases=tuple(sorted({each for each in ids if each} - {run.id})))

@@ -28,6 +28,7 @@ from rollscope.core.ingest.loading import load
 from rollscope.core.runs import Restart, Run, Series, StepUnit
 from support import wandb_logs
 from support.events import EVENT_FILE, scalar_record
+from support.fuzz_folders import Arrays, D3rlpy, Sacred, Scope
 from support.live import age
 from support.mutating import changed_message, changed_pickle, changed_text, instructions, scrambled
 from support.points import write_files
@@ -270,6 +271,10 @@ TARGETS = {
     "events": Events,
     "wandb": Wandb,
     "pickles": Pickles,
+    "sacred": Sacred,
+    "d3rlpy": D3rlpy,
+    "scope": Scope,
+    "arrays": Arrays,
     "filters": Filters,
     "formulas": Formulas,
     "bands": BandExpressions,

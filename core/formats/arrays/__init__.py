@@ -1,0 +1,1 @@
+"""Curves that a script saved with numpy."""

@@ -1,0 +1,1 @@
+"""DrQ-v2, and the many projects that began as copies of it."""

@@ -1,0 +1,68 @@
+"""DrQ-v2's tables count `frame`s and, fewer by the action repeat, `step`s. Its events and videos go by the frame."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from ...runs import StepUnit
+from ..fileio.text import first_lines
+from ..internal import InternalUpdate
+from ..reader import Change, Clear, File, Folder
+from ..step_maps import StepMapBuffer, as_steps
+from ..tables.reader import DelimitedReader
+from ..video.reader import VideoReader
+
+_TRAIN_FILE, _EVAL_FILE = "train.csv", "eval.csv"
+_COLUMNS = frozenset({b"frame", b"step", b"episode", b"episode_reward"})
+_VIDEO_TAGS = {"train_video": "train", "eval_video": "eval"}
+_VIDEO = re.compile(r"[0-9]{1,18}\.mp4")
+
+
+class DrqTableReader(DelimitedReader):
+    format = "drq-v2"
+    generality = 15
+
+    def __init__(self, options: Mapping[str, str]) -> None:
+        super().__init__({"step": "frame", **options})
+        self._episodes = StepMapBuffer()
+
+    @classmethod
+    def claims(cls, name: str, folder: Folder) -> bool:
+        return name in (_TRAIN_FILE, _EVAL_FILE) and _counts_frames(name, folder)
+
+    def read(self, files: Sequence[File]) -> Iterator[Change]:
+        for change in super().read(files):
+            if change == Clear():
+                self._episodes = StepMapBuffer()
+            elif isinstance(change, InternalUpdate) and change.series and self.options["step"] == "frame":
+                change.step_unit = StepUnit.ENV_STEP
+                if files[0].path.name == _TRAIN_FILE:
+                    self._map_episodes(change)
+            yield change
+
+    def _map_episodes(self, update: InternalUpdate) -> None:
+        """A snapshot says after which episode it was saved."""
+        for series in update.series:
+            if series.tag in ("episode", "episode/train"):
+                self._episodes.extend(as_steps(series.values), series.steps.astype(float))
+                update.step_maps[StepUnit.EPISODE] = self._episodes.map
+
+
+class DrqVideoReader(VideoReader):
+    generality = 9
+
+    @classmethod
+    def claims(cls, name: str, folder: Folder) -> bool:
+        if folder.path.name not in _VIDEO_TAGS or not _VIDEO.fullmatch(name) or not (run := folder.parent):
+            return False
+        return any(_counts_frames(table, run) for table in (_TRAIN_FILE, _EVAL_FILE) if table in run.files)
+
+    def fill(self, update: InternalUpdate, files: Sequence[File]) -> None:
+        super().fill(update, files)
+        tag, frame = _VIDEO_TAGS[files[0].folder.path.name], int(files[0].path.stem)
+        update.videos = [replace(video, tag=tag, step=frame, step_unit=StepUnit.ENV_STEP) for video in update.videos]
+
+
+def _counts_frames(table: str, folder: Folder) -> bool:
+    """A spreadsheet may have put lines above the header."""
+    return any(_COLUMNS.issubset(re.findall(rb"\w+", line)) for line in first_lines(folder.path / table, 10, 4096))

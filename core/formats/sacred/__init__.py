@@ -1,0 +1,1 @@
+"""Sacred's file observer, and PyMARL on top of it."""

@@ -1,0 +1,1 @@
+"""The `scope/` folder that DreamerV3 writes."""

@@ -10,7 +10,7 @@ from ...runs.hparams import flatten
 from ..internal import InternalUpdate, InternalWholeReader
 from ..reader import File, Folder, RunKey
 from ..sb3.folders import has_monitor_files
-from ..tables.run_assignment import CONFIG_SUFFIXES, RunAssignment, stem_of, tables_by_stem
+from ..tables.run_assignment import CONFIG_SUFFIXES, RunAssignment, all_tables_by_stem, stem_of
 from ..tensorboard.run_assignment import has_event_files, may_have_events_below
 from .parsing import HYDRA_FOLDER, read_config
 
@@ -29,7 +29,7 @@ class ConfigReader(InternalWholeReader):
     def claims(cls, name: str, folder: Folder) -> bool:
         if not name.lower().endswith(CONFIG_SUFFIXES) or name.lower() == "progress.json":
             return False
-        tables = tables_by_stem(folder.files)
+        tables = all_tables_by_stem(folder)
         if _CONFIG_STEM.search(stem_of(name)):
             above_logs = "scalars" in folder.subfolders or may_have_events_below(folder)
             return bool(tables) or above_logs or has_event_files(folder) or has_monitor_files(folder.files)
@@ -45,7 +45,7 @@ class ConfigReader(InternalWholeReader):
     @classmethod
     def runs_served(cls, name: str, folder: Folder) -> tuple[RunKey, ...]:
         """The table of the same name, or else whatever is a run in this folder."""
-        tables = tables_by_stem(folder.files)
+        tables = all_tables_by_stem(folder)
         if namesake := tables.get(stem_of(name)):
             return (RunAssignment.of(namesake, folder).run.about,)
         runs = [RunKey(folder.path), *(RunAssignment.of(table, folder).run for table in tables.values())]

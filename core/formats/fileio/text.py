@@ -1,11 +1,15 @@
 """Bytes as text: UTF-8, or the UTF-16 that a byte-order mark announces, as PowerShell and Excel write it."""
 
 import copyreg
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import webencodings
+
+from ...base.errors import UnreadableError
+from .gzipped import plain_chunks
 
 _READ_BYTES = 16 << 10
 
@@ -30,9 +34,15 @@ def text_decoder() -> webencodings.IncrementalDecoder:
 
 def first_lines(path: Path, count: int, limit_bytes: int) -> list[bytes]:
     """In UTF-8, with their line ends. The last may be cut short."""
+    return first_lines_in(plain_chunks(path, _READ_BYTES), count, limit_bytes)
+
+
+def first_lines_in(chunks: Iterable[bytes], count: int, limit_bytes: int) -> list[bytes]:
     decoder, head, ends = text_decoder(), [], 0
-    with path.open("rb") as file:
-        while ends < count and (data := file.read(min(_READ_BYTES, limit_bytes - file.tell()))):
-            head.append(decoder.decode(data))
-            ends += head[-1].count("\n")
+    with suppress(UnreadableError):  # whoever reads on meets it again
+        for chunk in chunks:
+            head.append(decoder.decode(chunk[:limit_bytes]))
+            ends, limit_bytes = ends + head[-1].count("\n"), limit_bytes - len(chunk)
+            if ends >= count or limit_bytes <= 0:
+                break
     return "".join(head).encode().splitlines(keepends=True)[:count]

@@ -13,6 +13,7 @@ import numpy as np
 from ...base.errors import UnreadableError
 from ...runs import Floats, Series, StepMap, StepUnit
 from ...runs.series import GrowingArray
+from ..fileio.gzipped import plain_name
 from ..fileio.text import first_lines, text_of
 from ..internal import InternalReader, InternalUpdate
 from ..reader import Change, Clear, File, Folder, RunKey
@@ -50,10 +51,10 @@ class MonitorReader(InternalReader):
 
     @classmethod
     def claims(cls, name: str, folder: Folder) -> bool:
-        if not name.lower().endswith(MONITOR_ENDING):
+        plain = plain_name(name)
+        if not plain.lower().endswith(MONITOR_ENDING) or (plain != name and plain in folder.files):
             return False
-        with (folder.path / name).open("rb") as file:
-            return bool(_LOOKS_RIGHT.search(file.read(1000)))
+        return bool(_LOOKS_RIGHT.search(b"".join(first_lines(folder.path / name, 1000, 1000))))
 
     @classmethod
     def source_of(cls, name: str, folder: Folder) -> Hashable:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...base.progress import Progress
 from ...runs import FileOption
-from ..fileio.text import first_lines
+from ..fileio.text import first_lines, first_lines_in
 from ..reader import File
 from .layout import HEAD_LINES, CsvLayout, decoded, detect_layout, records
 from .lines import SMALLEST_ARROW_BYTES, LineTable
@@ -44,6 +44,9 @@ class DelimitedTable(LineTable):
         return self._blocks(file, lambda block, last: self._parse(block, last, layout, file.progress))
 
     def _detect_layout(self, file: File) -> CsvLayout:
+        if self.is_packed:
+            self._head_is_whole = True
+            return detect_layout(first_lines_in(self.unpacked(), HEAD_LINES, LARGEST_HEAD_BYTES), self._default_names)
         lines = first_lines(self.path, HEAD_LINES, min(file.stamp.size, LARGEST_HEAD_BYTES))
         ended = bool(lines) and lines[-1].endswith((b"\n", b"\r"))
         self._head_is_whole = (ended and len(lines) == HEAD_LINES) or file.stamp.size >= LARGEST_HEAD_BYTES

@@ -13,12 +13,12 @@ from .dates import dated
 from .long_form import is_export, widened
 from .names import INDEX, speaks_of_learning
 from .rows import Rows, TableParser
-from .run_assignment import LOGGER_STEMS, RunAssignment
+from .run_assignment import LOGGER_STEMS, RunAssignment, stem_of
 from .run_column import Training
 
 
 class TableReader(InternalReader):
-    """A table that shows no sign of being a training log is passed over in silence, sound or not."""
+    """A table that shows no sign of being a training log is left unread, sound or not."""
 
     format = "table"
     generality = 20
@@ -51,7 +51,9 @@ class TableReader(InternalReader):
 
     def read(self, files: Sequence[File]) -> Iterator[Change]:
         (file,) = files
-        place = self.placement(file.path.name, file.folder)
+        return self.read_table(file, self.placement(file.path.name, file.folder))
+
+    def read_table(self, file: File, place: RunAssignment) -> Iterator[Change]:
         try:
             yield from self._read(file, place)
         except UnreadableError:
@@ -123,7 +125,7 @@ class TableReader(InternalReader):
             return True
         if self._is_export:  # it only repeats the logs among which it lies
             return False
-        if file.path.stem.lower() in LOGGER_STEMS:
+        if stem_of(file.path.name).lower() in LOGGER_STEMS:
             return True
         columns = self._survey.numeric_columns
         has_step = self._survey.plan().step not in (None, INDEX) or "step" in self.options
@@ -139,10 +141,15 @@ class TableReader(InternalReader):
 
 
 def _run_of(training: Training, file: File, place: RunAssignment) -> RunKey:
-    return RunKey(file.path, repr(training)) if training else place.run
+    return RunKey(file.path, f"{place.run.id or ''}{training!r}") if training else place.run
 
 
 def _name_of(training: Training, file: File) -> str:
-    *_, root = file.folder.ancestry()
     label = ", ".join(f"{name}={value}" for name, value in training)
-    return f"{file.path.relative_to(root.path).with_suffix('').as_posix()}/{label}"
+    return f"{name_under_opened(file)}/{label}"
+
+
+def name_under_opened(file: File, stem: str | None = None) -> str:
+    """A name for a run that is only a part of this file: the file's place, and its stem or another."""
+    *_, root = file.folder.ancestry()
+    return "/".join([*file.folder.path.relative_to(root.path).parts, stem or stem_of(file.path.name)])

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import TypeVar
 
+from ...base.errors import IncompleteError, UnreadableError
+from ..fileio.gzipped import is_gzipped, plain_chunks
 from ..fileio.tail import Tail
 from ..fileio.text import text_decoder
 from ..reader import File, Stamp
@@ -20,6 +22,8 @@ T = TypeVar("T")
 class LineTable(TableParser):
     def __init__(self, path: Path, options: Mapping[str, str] | None = None) -> None:
         super().__init__(path, options)
+        self.is_packed = is_gzipped(path.name)
+        """Whether its lines come from `unpacked`. It is then read afresh after any change."""
         self._tail = Tail(path)
         self._decoder = text_decoder()
         self._unparsed = b""
@@ -33,6 +37,9 @@ class LineTable(TableParser):
         # A last line that was taken as whole may have gone on after all.
         return self._ended_at not in (None, file.stamp) or self._tail.rewound(file.stamp)
 
+    def unpacked(self) -> Iterator[bytes]:
+        return plain_chunks(self.path, BLOCK_BYTES)
+
     def _blocks(self, file: File, parse: Callable[[bytes, bool], tuple[T, int]]) -> Iterator[T]:
         """Parses the new lines, in UTF-8. `parse` is told whether no more will follow, and says how many bytes it took.
 
@@ -40,16 +47,33 @@ class LineTable(TableParser):
         """
         if self._ended_at:
             return
+        if self.is_packed:
+            yield from self._packed_blocks(file, parse)
+            return
         for chunk in self._tail.chunks(file.stamp, BLOCK_BYTES):
             self._tail.consume(len(chunk))
-            yield from self._take(chunk, file, parse)
+            yield from self._take(chunk, file.settled and self._tail.offset == file.stamp.size, file, parse)
             if self._tail.offset == file.stamp.size:
                 return
         if file.settled and self._unparsed:
-            yield from self._take(b"", file, parse)
+            yield from self._take(b"", self._tail.offset == file.stamp.size, file, parse)
 
-    def _take(self, chunk: bytes, file: File, parse: Callable[[bytes, bool], tuple[T, int]]) -> Iterator[T]:
-        last = file.settled and self._tail.offset == file.stamp.size
+    def _packed_blocks(self, file: File, parse: Callable[[bytes, bool], tuple[T, int]]) -> Iterator[T]:
+        self._ended_at = file.stamp
+        try:
+            for chunk in self.unpacked():
+                yield from self._take(chunk, False, file, parse)
+        except UnreadableError as error:
+            if isinstance(error, IncompleteError) and not file.settled:
+                self._ended_at = file.stamp._replace(size=-1)  # to be read again once it has settled
+            elif self._lines_read:
+                self.damage.note("packing", f"{error}; {self._lines_read:,} lines were read")
+            else:
+                raise
+        else:
+            yield from self._take(b"", True, file, parse)
+
+    def _take(self, chunk: bytes, last: bool, file: File, parse: Callable[[bytes, bool], tuple[T, int]]) -> Iterator[T]:
         text = self._decoder.decode(chunk, last).encode()
         if last and not (text or self._unparsed).endswith(b"\n"):
             self._ended_at = file.stamp

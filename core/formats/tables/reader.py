@@ -1,23 +1,26 @@
-"""Any table of numbers: CSV, TSV, JSON Lines or Parquet. The progress files of many trainers are just that."""
+"""Any table of numbers: CSV, TSV, JSON or Parquet. The progress files of many trainers are just that."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from ...runs import StepUnit
+from ..fileio.gzipped import plain_name
 from ..reader import File, Folder
 from .delimited import DelimitedTable
 from .following import TableReader
+from .json_array import JsonArray, holds_records
 from .json_lines import JsonLines
 from .parquet import ParquetTable
 from .rows import TableParser
-from .run_assignment import DELIMITED_SUFFIXES, JSON_LINES_SUFFIXES, PARQUET_SUFFIXES, RunAssignment
+from .run_assignment import DELIMITED_SUFFIXES, JSON_LINES_SUFFIXES, PARQUET_SUFFIXES, RunAssignment, is_packed_table
 
 
 class DelimitedReader(TableReader):
     @classmethod
     def claims(cls, name: str, folder: Folder) -> bool:
-        is_opened_text = name == folder.opened_file and name.lower().endswith((".txt", ".tab", ".dat"))
-        return name.lower().endswith(DELIMITED_SUFFIXES) or name.lower() == "progress.txt" or is_opened_text
+        plain = _lowered_plain_name(name, folder)
+        is_opened_text = name == folder.opened_file and plain.endswith((".txt", ".tab", ".dat"))
+        return plain.endswith(DELIMITED_SUFFIXES) or plain == "progress.txt" or is_opened_text
 
     def open_table(self, file: File) -> TableParser:
         return DelimitedTable(file.path, self.options)
@@ -28,13 +31,27 @@ class JsonLinesReader(TableReader):
 
     @classmethod
     def claims(cls, name: str, folder: Folder) -> bool:
-        return name.lower().endswith(JSON_LINES_SUFFIXES) or name.lower() == "progress.json"
+        plain = _lowered_plain_name(name, folder)
+        return plain.endswith(JSON_LINES_SUFFIXES) or plain == "progress.json"
 
     def open_table(self, file: File) -> TableParser:
         return JsonLines(file.path, self.options)
 
     def plain_step_unit(self, columns: Sequence[str]) -> StepUnit | None:
         return StepUnit.ENV_STEP if "episode/score" in columns else None  # DreamerV3
+
+
+class JsonArrayReader(JsonLinesReader):
+    generality = 19
+
+    @classmethod
+    def claims(cls, name: str, folder: Folder) -> bool:
+        if name == folder.opened_file or name.lower() == "progress.json":
+            return holds_records(folder.path / name, of_any_kind=True)
+        return is_packed_table(name, folder) and holds_records(folder.path / name)
+
+    def open_table(self, file: File) -> TableParser:
+        return JsonArray(file.path, self.options)
 
 
 class ParquetReader(TableReader):
@@ -75,3 +92,9 @@ class DreamerScoresReader(JsonLinesReader):
     @classmethod
     def placement(cls, name: str, folder: Folder) -> RunAssignment:
         return replace(super().placement(name, folder), suffix="")
+
+
+def _lowered_plain_name(name: str, folder: Folder) -> str:
+    """A gzipped file that lies beside its plain copy keeps its suffix, and so is not read twice."""
+    plain = plain_name(name)
+    return (name if plain in folder.files and not folder.opened_file else plain).lower()

@@ -1,6 +1,5 @@
 """Tables of any origin: what is a step, a curve and a run."""
 
-import gzip
 import json
 import math
 
@@ -87,17 +86,6 @@ def test_another_encoding_is_named(tmp_path):
 def test_json_lines_take_a_byte_order_mark(tmp_path):
     text = '{"step": 1, "x": 2}\r\n{"step": 2, "x": 3}\r\n'
     assert points(read(tmp_path, text.encode("utf-8-sig"), "log.jsonl")) == {"x": [(1, 2), (2, 3)]}
-
-
-def test_a_log_in_a_form_that_is_not_read_says_what_to_do(tmp_path):
-    packed = gzip.compress(b"step,x\n1,2\n")
-    logs = {"a/progress.csv.gz": packed, "b/rewards.json": '\ufeff[\n {"x": 2, "step": 1}]'}
-    others = {"c/prices.csv.gz": packed, "c/results.json": '[{"id": 1}]', "d/log.csv.gz": packed, "d/log.csv": "x\n1\n"}
-    write_files(tmp_path, logs | others)
-    assert [(problem.file.name, problem.message.split(":")[0]) for problem in load(tmp_path).problems] == [
-        ("progress.csv.gz", "it is compressed"),
-        ("rewards.json", "it is one JSON array"),
-    ]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+"""The files that the download buttons of TensorBoard and W&B give."""

@@ -1,0 +1,95 @@
+"""A JSON file that is one array of records. Its closing bracket moves, so any change reads it afresh."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from ...base.errors import IncompleteError, UnreadableError
+from ..fileio.gzipped import plain_chunks, plain_name
+from ..fileio.text import text_of
+from ..reader import File, Stamp
+from .json_lines import PADDING, Object, rows_of
+from .names import is_step_name, speaks_of_learning
+from .rows import Rows, TableParser
+
+LARGEST_BYTES = 256 << 20
+RECORDS_AT_ONCE = 5000
+_HEAD_BYTES = 4000
+_FIRST_RECORD = re.compile(r"\s*\[\s*\{")
+_KEY = re.compile(r'"([^"]*)"\s*:')
+_GAP = re.compile(r"[\s,]*")
+_NEXT_RECORD = re.compile(r",\s*(?=[{\[])")
+
+
+def head_of(path: Path) -> str:
+    with suppress(UnreadableError):
+        return text_of(next(plain_chunks(path, _HEAD_BYTES), b""))
+    return ""
+
+
+def holds_records(path: Path, of_any_kind: bool = False) -> bool:
+    """Whether the file begins as an array of objects that name a step, a reward or a loss."""
+    if not (plain_name(path.name).lower().endswith(".json") and _FIRST_RECORD.match(head := head_of(path))):
+        return False
+    return of_any_kind or any(is_step_name(key) or speaks_of_learning(key) for key in _KEY.findall(head))
+
+
+class JsonArray(TableParser):
+    def __init__(self, path: Path, options: Mapping[str, str] | None = None, columns: tuple[str, ...] = ()) -> None:
+        """`columns` names the values of records that are lists."""
+        super().__init__(path, options)
+        self._columns = columns
+        self._read_at: Stamp | None = None
+
+    def outdated(self, file: File) -> bool:
+        return self._read_at != file.stamp
+
+    def rows(self, file: File) -> Iterator[Rows]:
+        if self._read_at:
+            return
+        self._read_at = file.stamp
+        records = self._records(self._text(file), file)
+        while some := list(islice(records, RECORDS_AT_ONCE)):
+            yield rows_of(some, file.progress)
+
+    def _text(self, file: File) -> str:
+        data = bytearray()
+        with suppress(IncompleteError):  # the array then lacks its end, which is told
+            for chunk in plain_chunks(self.path, 1 << 20):
+                file.progress.check()
+                data += chunk
+                if len(data) > LARGEST_BYTES:
+                    raise UnreadableError(f"it is an array of more than {LARGEST_BYTES >> 20} MB: save it as .jsonl")
+        return text_of(bytes(data)).rstrip(PADDING)
+
+    def _records(self, text: str, file: File) -> Iterator[Object]:
+        decoder, place, number = json.JSONDecoder(), text.find("[") + 1, 0
+        while (gap := _GAP.match(text, place)) and (place := gap.end()) < len(text):
+            file.progress.check()
+            if place == len(text) - 1 and text[place] == "]":
+                return
+            number += 1
+            try:
+                value, place = decoder.raw_decode(text, place)
+            except (ValueError, RecursionError):
+                if not (later := _NEXT_RECORD.search(text, place)):
+                    break
+                value, place = None, later.end()
+            if (record := self._as_record(value)) is not None:
+                yield record
+            else:
+                self.damage.note("record", f"record {number:,} is damaged; such were skipped, and the rest was read")
+        if file.settled:
+            self.damage.note("end", "the array's end is missing or damaged; the records before it were read")
+        else:
+            self._read_at = file.stamp._replace(size=-1)  # to be read again once it has settled
+
+    def _as_record(self, value: Any) -> Object | None:
+        if self._columns:
+            is_row = type(value) is list and len(value) == len(self._columns)
+            return dict(zip(self._columns, value, strict=True)) if is_row else None
+        return value if type(value) is dict else None

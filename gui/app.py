@@ -23,7 +23,7 @@ from .window.quitting import quit_on_lost_display, quit_on_signals
 from .window.window import Window
 
 SNAPSHOT_SIZE = 1560, 940
-QUIET_ROUNDS = 4
+IDLE_POLLS = 4
 DRAWING_PATIENCE_S = 60
 """Views of runs that are still growing may never come to rest."""
 
@@ -48,7 +48,7 @@ def run_window(request: WindowRequest) -> int:
         from .forms.plugins import Plugins  # late, as the panels are, so that the window shows early
 
         plugins = Plugins(window.shell)
-        plugins.failed.connect(_complain)
+        plugins.failed.connect(_show_error)
         plugins.load(list(request.plugins))
     if panel:
         window.shell.show_panel(panel)
@@ -81,13 +81,13 @@ def start_application() -> QApplication:
 
 def settle(window: Window, patience_s: float = math.inf) -> bool:
     """Runs the event loop until all is read and drawn, and says whether it came to that in time."""
-    quiet_rounds, deadline = 0, time.monotonic() + patience_s
+    idle_polls, deadline = 0, time.monotonic() + patience_s
     # One piece of work may start the next, so one quiet round proves nothing.
-    while quiet_rounds < QUIET_ROUNDS and time.monotonic() < deadline:
+    while idle_polls < IDLE_POLLS and time.monotonic() < deadline:
         QApplication.processEvents(QEventLoop.ProcessEventsFlag.AllEvents)
-        quiet_rounds = 0 if window.busy else quiet_rounds + 1
+        idle_polls = 0 if window.busy else idle_polls + 1
         time.sleep(0.005)
-    return quiet_rounds == QUIET_ROUNDS
+    return idle_polls == IDLE_POLLS
 
 
 def _save_snapshot(window: Window, path: Path) -> int:
@@ -108,10 +108,10 @@ def has_display() -> bool:
     return sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")))
 
 
-def _complain(message: str) -> None:
+def _show_error(message: str) -> None:
     print(f"rollscope: {message}", file=sys.stderr)
 
 
 def _refuse(message: str) -> int:
-    _complain(message)
+    _show_error(message)
     return 2

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rollscope.core.formats.wandb.pieces import BLOCK_BYTES, FIRST, HEADER, LAST, MIDDLE, WHOLE
+from rollscope.core.formats.wandb.fragments import BLOCK_BYTES, FIRST, HEADER, LAST, MIDDLE, WHOLE
 from rollscope.core.formats.wandb.records import MAGIC
 
 from .points import START_TIME, TAGS, digest_of_curves, make_finished, noisy_curves, wall_times

@@ -33,13 +33,13 @@ class Followed:
 
     def take_in(self):
         steps = self.steps + np.arange(1, NEW // len(TAGS) + 1)
-        self.steps, news = int(steps[-1]), noisy_curves(self.steps, TAGS, len(steps))
+        self.steps, added = int(steps[-1]), noisy_curves(self.steps, TAGS, len(steps))
         with self.file.open("ab") as file:
-            file.write(scalar_records(steps, news))
+            file.write(scalar_records(steps, added))
         start = time.perf_counter()
         curves = self.catch_up()
         taken = time.perf_counter() - start
-        for tag, values in news.items():
+        for tag, values in added.items():
             assert len(curves[tag].smooth) == self.steps
             assert np.array_equal(curves[tag].raw.y[-len(values) :], values)
         return taken

@@ -11,8 +11,8 @@ from .errors import InputError
 
 
 class FolderLostError(InputError):
-    def __init__(self, folder: Path, fate: str = "was deleted, or moved to another disk,") -> None:
-        super().__init__(f"{folder} {fate} while it was being written")
+    def __init__(self, folder: Path, when_lost: str = "was deleted, or moved to another disk,") -> None:
+        super().__init__(f"{folder} {when_lost} while it was being written")
 
     def __reduce__(self) -> tuple[object, ...]:
         return InputError, self.args

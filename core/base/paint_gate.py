@@ -12,7 +12,7 @@ from contextlib import contextmanager
 LONGEST_WAIT_S = 0.1
 BETWEEN_EVENTS_S = 0.0005
 """A paint follows its cause at once. Workers that set off between the two would be in its way."""
-TRAINING_LAPSES_S = 3.0
+TRAINING_TIMEOUT_S = 3.0
 
 
 class PaintGate:
@@ -33,7 +33,7 @@ class PaintGate:
     @property
     def delays_training(self) -> bool:
         """Whether a run is training in this process, and so stands still whenever the gate is closed."""
-        return time.monotonic() - self._trained_at <= TRAINING_LAPSES_S
+        return time.monotonic() - self._trained_at <= TRAINING_TIMEOUT_S
 
     def note_training(self) -> None:
         self._trained_at = time.monotonic()

@@ -9,7 +9,7 @@ from collections import deque
 
 from .paint_gate import PaintGate, paint_gate
 
-TRAINING_DRAWING_SHARE, MOST_STRETCH = 0.12, 4.0
+TRAINING_DRAWING_SHARE, MOST_SLOWDOWN = 0.12, 4.0
 """Beside training, drawing gets this share of the time, but an interval grows by no more than this factor."""
 LOADING_DRAWING_SHARE, LONGEST_LOADING_WAIT_S = 0.25, 5.0
 """Redrawing for every few runs of a large folder would starve its reading."""
@@ -56,7 +56,7 @@ class RefreshThrottle:
         interval_s, refreshes = self._interval_s, self._refreshes
         drawn_s = (self._gate.closed_s - refreshes[0][1]) / len(refreshes) if refreshes else 0.0
         if training or self._gate.delays_training:
-            interval_s = max(interval_s, min(drawn_s / TRAINING_DRAWING_SHARE, interval_s * MOST_STRETCH))
+            interval_s = max(interval_s, min(drawn_s / TRAINING_DRAWING_SHARE, interval_s * MOST_SLOWDOWN))
         if loading:
             interval_s = max(interval_s, min(drawn_s / LOADING_DRAWING_SHARE, LONGEST_LOADING_WAIT_S))
         return interval_s

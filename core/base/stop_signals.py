@@ -18,7 +18,7 @@ WARNINGS: tuple[int, ...] = (signal.SIGUSR1, signal.SIGUSR2) if sys.platform != 
 REPEAT_WITHIN_S = 2.0
 
 
-def obeyed_signals() -> list[int]:
+def handled_signals() -> list[int]:
     """Without those that the program was started to ignore, as by nohup, or the warnings that it handles itself."""
     stops = [number for number in STOP_SIGNALS if signal.getsignal(number) not in (None, signal.SIG_IGN)]
     return stops + [number for number in WARNINGS if _is_unhandled(number)]
@@ -38,7 +38,7 @@ class StopRequests:
         self.first: int | None = None
         self._first_at = 0.0
 
-    def insists(self, number: int) -> bool:
+    def is_repeat(self, number: int) -> bool:
         """Notes a signal, and says whether it is a second request rather than an echo of the first.
 
         A closing terminal and its shell each send SIGHUP. `timeout` and schedulers send SIGTERM to a process and to

@@ -15,10 +15,10 @@ from ..workspace.python_api import (
     FIGURES,
     aggregate_records,
     chart_of,
+    distinguishing_keys,
     improvement_records,
     study_of,
     summary_records,
-    telling_keys,
 )
 from .reading import read_logs
 from .terminal import add_plugin_argument, existing_path, print_json
@@ -114,7 +114,7 @@ def _report(study: Study, pairs: bool) -> dict[str, Any]:
 
 
 def _table(records: Sequence[Mapping[str, Any]]) -> str:
-    keys = [key for key in telling_keys(records) if key not in ("runs", "failed_runs")]
+    keys = [key for key in distinguishing_keys(records) if key not in ("runs", "failed_runs")]
     titles = [_TITLES.get(key, key.replace("_", " ")) for key in keys]
     rows = [[_cell(record[key]) for key in keys] for record in records]
     return as_plain_text([titles, *rows], [not isinstance(records[0][key], str) for key in keys])

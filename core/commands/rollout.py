@@ -7,7 +7,7 @@ from pathlib import Path
 from ..base.errors import describe
 from ..base.numbers import counted, number_text
 from ..base.plugins import load_plugin
-from ..ingest.rollout_store import shelve_copy
+from ..ingest.rollout_store import store_copy
 from ..policies.registry import saved_policy
 from ..policies.rollouts import roll_out
 from .terminal import existing_path, print_json, progress_bar
@@ -72,7 +72,7 @@ def run(arguments: argparse.Namespace) -> None:
         _warn(warning)
     if arguments.out:
         try:
-            shelve_copy(rollout.folder)
+            store_copy(rollout.folder)
         except OSError as error:
             _warn(f"The episodes will not show under their run: {describe(error)}")
     returns = [video.episode_return or 0.0 for video in rollout.videos]

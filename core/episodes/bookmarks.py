@@ -72,5 +72,5 @@ def _files_of(run_ids: Sequence[str], video: Video) -> dict[Path, str]:
 def _file_of(run_id: str, video: Video) -> Path:
     """Without the whole path, so that a run which keeps its id when it is moved keeps its bookmarks too."""
     folder = video.file.parent.name
-    identity = ascii((run_id, folder, video.file.name, video.byte_range, video.tag, video.step))
-    return data_folder("bookmarks") / f"{hashlib.sha256(identity.encode()).hexdigest()[:24]}.json"
+    episode_key = ascii((run_id, folder, video.file.name, video.byte_range, video.tag, video.step))
+    return data_folder("bookmarks") / f"{hashlib.sha256(episode_key.encode()).hexdigest()[:24]}.json"

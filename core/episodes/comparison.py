@@ -16,9 +16,9 @@ from ..formats.rollscope.rollout_file import INEXACT, is_inexact
 from ..formats.video.opening import CACHE_BYTES
 from ..formats.video.source import Frame
 from ..runs import Floats, Run, Video
-from .disagreement import are_comparable, first_parting
+from .disagreement import are_comparable, first_divergence
 from .episode import Episode, open_episode
-from .montage import Caption, blend, difference, dimmed, sheet
+from .montage import Caption, blend, difference, dimmed, tiled
 from .step_labels import place_text
 
 MOST_EPISODES = 9
@@ -61,11 +61,11 @@ class EpisodeComparison:
             """Those of the longest."""
             self._opened = opened.pop_all()
         self.start_alike = False
-        self.parting: int | None = None
+        self.divergence: int | None = None
         """The first step at which the actions of two episodes that start alike differ."""
         if len(entries) == 2 and (first := self.episodes[0].signals) and (second := self.episodes[1].signals):
             self.start_alike = are_comparable(first, second)
-            self.parting = first_parting(first, second)
+            self.divergence = first_divergence(first, second)
 
     def close(self) -> None:
         self._opened.close()
@@ -115,7 +115,7 @@ def export_comparison(
                 pictures, statuses = comparison.pictures(frame, mode, share), comparison.statuses(frame)
                 captions = [Caption(title, now, colour) for (title, colour), now in zip(labels, statuses, strict=True)]
                 above_each = [[caption] for caption in captions] if len(pictures) > 1 else [captions]
-                writer.add(sheet(pictures, above_each), float(durations[frame]))
+                writer.add(tiled(pictures, above_each), float(durations[frame]))
 
 
 def _status(episode: Episode, frame: int) -> str:

@@ -10,7 +10,7 @@ from ..runs import Floats
 from ..runs.signals import EpisodeSignals
 from .highlights import Highlight, HighlightKind
 
-PARTING_SHARE = 0.05
+DIVERGENCE_SHARE = 0.05
 """Continuous actions never match exactly. They part once they differ by this share of the range that they use."""
 
 MOST_DISAGREEMENTS = 5
@@ -19,14 +19,14 @@ SLIGHT = 0.01
 Actions = Mapping[str, NDArray[Any]]
 
 
-def first_parting(first: EpisodeSignals, second: EpisodeSignals) -> int | None:
+def first_divergence(first: EpisodeSignals, second: EpisodeSignals) -> int | None:
     """The first step at which their actions differ, among the steps that both have."""
     if not are_comparable(first, second):
         return None
     distances = _distances(first.actions, second.actions)
     # An action that the user forced counts however slight the change.
     forced = [signals.details.get("forced_at") for signals in (first, second)]
-    limits = [0 if step in forced else PARTING_SHARE for step in range(len(distances))]
+    limits = [0 if step in forced else DIVERGENCE_SHARE for step in range(len(distances))]
     return next(iter(np.flatnonzero(distances > limits).tolist()), None)
 
 
@@ -41,12 +41,12 @@ def are_comparable(first: EpisodeSignals, second: EpisodeSignals) -> bool:
     )
 
 
-def disagreement(played: EpisodeSignals, opinion: EpisodeSignals) -> Floats:
+def disagreement(played: EpisodeSignals, predicted: EpisodeSignals) -> Floats:
     """For each step, from 0 to 1: how much of the probability lies elsewhere, or else how far apart the actions are."""
-    own, other = played.action_probabilities, opinion.action_probabilities
+    own, other = played.action_probabilities, predicted.action_probabilities
     if own is not None and other is not None and own.shape == other.shape:
         return cast(Floats, np.abs(own - other).sum(axis=1) / 2)
-    return _distances(played.actions, opinion.actions)
+    return _distances(played.actions, predicted.actions)
 
 
 def greatest_disagreements(amounts: Floats) -> list[Highlight]:

@@ -25,7 +25,7 @@ class HighlightKind(Enum):
     VALUE_DROP = auto()
     TD_ERROR = auto()
     DISAGREEMENT = auto()
-    PARTING = auto()
+    DIVERGENCE = auto()
     BOOKMARK = auto()
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..formats.video.source import Frame
 
-NARROWEST_TILE, WIDEST_SHEET = 360, 1440
+NARROWEST_TILE, WIDEST_GRID = 360, 1440
 _GAP, _LINE, _FONT_SIZE = 8, 20, 14
 _BACKGROUND, _TEXT, _MUTED = "#16181d", "#dfe3ec", "#939bad"
 
@@ -45,12 +45,12 @@ def columns_for(count: int) -> int:
     return count if count <= 3 else math.ceil(math.sqrt(count))
 
 
-def sheet(frames: Sequence[Frame], captions: Sequence[Sequence[Caption]]) -> Frame:
+def tiled(frames: Sequence[Frame], captions: Sequence[Sequence[Caption]]) -> Frame:
     """A grid of the frames, each under its captions. Its size depends on theirs alone."""
     from PIL import Image, ImageDraw
 
     columns = columns_for(len(frames))
-    width = min(max(NARROWEST_TILE, *(frame.shape[1] for frame in frames)), WIDEST_SHEET // columns)
+    width = min(max(NARROWEST_TILE, *(frame.shape[1] for frame in frames)), WIDEST_GRID // columns)
     height = min(max(round(width * frame.shape[0] / frame.shape[1]) for frame in frames), 2 * width)
     head = 2 * _LINE * max(map(len, captions))
     across, down = width + _GAP, head + height + _GAP

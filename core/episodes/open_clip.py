@@ -33,7 +33,7 @@ class OpenClip(Generic[Wanted, Opened]):
                 self._held = wanted, self._opener(wanted)
             return self._held[1]
 
-    def eject(self, for_good: bool = False) -> None:
+    def unload(self, for_good: bool = False) -> None:
         with self._lock:
             self._closed |= for_good
             self._release()

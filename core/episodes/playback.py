@@ -13,7 +13,7 @@ class Playhead:
     """It has no clock: its owner calls `advance` with the time that has passed."""
 
     changed = Signal()
-    steered = Signal()
+    user_moved = Signal()
     """Someone sought, played, paused or marked a range, as opposed to time passing or a clip being loaded."""
 
     def __init__(self) -> None:
@@ -157,5 +157,5 @@ class Playhead:
         return max(min(frame, self.count - 1), 0)
 
     def _announce(self) -> None:
-        self.steered.emit()
+        self.user_moved.emit()
         self.changed.emit()

@@ -19,7 +19,7 @@ from ..formats.rollscope.layout import EPISODE_ROWS, superseded_folders
 from ..formats.rollscope.signals_file import read_signals
 from ..runs import Floats, Run, Series, StepUnit, Video
 from ..runs.series import unwrapped
-from ..runs.signals import without_residue
+from ..runs.signals import without_rounding_error
 from ..runs.stack import EpisodeTags
 from ..runs.stacks import STACKS
 from ..runs.tags import return_tag
@@ -75,7 +75,7 @@ class EpisodeFinder:
                 rows.append((columns | {STEP: step} | resume, counters))
             videos[row] = mark.item
         every = Episodes.joined([logged, _table(rows)])
-        tidied = {**every.columns, RETURN: without_residue(every.columns[RETURN])}
+        tidied = {**every.columns, RETURN: without_rounding_error(every.columns[RETURN])}
         return replace(every, columns=tidied, videos=videos, unit=unit, problem=logged.problem)
 
 

@@ -32,12 +32,12 @@ class PartialRun:
                 self.buffers[series.tag].extend(series)
             elif len(series):
                 self.buffers[series.tag] = SeriesBuffer(series)
-        for name, news in vars(update).items():
+        for name, added in vars(update).items():
             if name in ("run", "series"):
                 continue
-            if isinstance(news, list):
-                getattr(self.said, name).extend(news)
-            elif isinstance(news, dict):
-                getattr(self.said, name).update(news)
-            elif news is not None:
-                setattr(self.said, name, news)
+            if isinstance(added, list):
+                getattr(self.said, name).extend(added)
+            elif isinstance(added, dict):
+                getattr(self.said, name).update(added)
+            elif added is not None:
+                setattr(self.said, name, added)

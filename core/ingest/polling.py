@@ -19,7 +19,7 @@ MOST_ACTIVE_FOLDERS_PER_POLL = 200
 class PollSchedule:
     def __init__(self) -> None:
         self._active: dict[Directory, None] = {}
-        self._round: deque[Directory] = deque()
+        self._queue: deque[Directory] = deque()
 
     def note(self, directory: Directory) -> None:
         """Call after each look at a folder. It then goes to the back of the line."""
@@ -34,10 +34,10 @@ class PollSchedule:
                 yield directory
             else:
                 del self._active[directory]
-        if not self._round:
-            self._round.extend(watched)
+        if not self._queue:
+            self._queue.extend(watched)
         share = max(DORMANT_FOLDERS_PER_POLL, int(len(watched) * POLL_S / DORMANT_POLL_S) + 1)
-        for _ in range(min(share, MOST_DORMANT_FOLDERS_PER_POLL, len(self._round))):
-            directory = self._round.popleft()
+        for _ in range(min(share, MOST_DORMANT_FOLDERS_PER_POLL, len(self._queue))):
+            directory = self._queue.popleft()
             if directory in watched and directory not in self._active:
                 yield directory

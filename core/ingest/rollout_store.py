@@ -17,12 +17,12 @@ from ..runs import Problem, Run, Video
 from .placing.placer import in_order
 
 
-def new_shelf_folder() -> Path:
+def new_store_folder() -> Path:
     return data_folder("rollouts") / f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid4().hex[:8]}"
 
 
-def shelve_copy(rollout_folder: Path) -> None:
-    with written_whole(new_shelf_folder()) as draft:
+def store_copy(rollout_folder: Path) -> None:
+    with written_whole(new_store_folder()) as draft:
         shutil.copytree(rollout_folder, draft)
 
 
@@ -35,22 +35,22 @@ class RolloutStore:
         self._by_owner: dict[str, list[tuple[Path, RolloutRecord]]] = {}
         """By a run's id or a checkpoint's path."""
         self._changed_owners: set[str] = set()
-        self._trouble: tuple[Problem, ...] = ()
+        self._problems: tuple[Problem, ...] = ()
 
     @property
     def problems(self) -> tuple[Problem, ...]:
-        return self._trouble + tuple(record for record in self._records.values() if isinstance(record, Problem))
+        return self._problems + tuple(record for record in self._records.values() if isinstance(record, Problem))
 
     def poll(self) -> None:
         names: list[str] = []
-        self._trouble = ()
+        self._problems = ()
         try:
             names = sorted(name for name in os.listdir(self.folder) if not name.startswith("."))  # noqa: PTH208
         except FileNotFoundError:  # before the first rollout
-            if link := next((path for path in (self.folder, *self.folder.parents) if _leads_nowhere(path)), None):
-                self._trouble = (Problem(link, "it links to a folder that is not there; no rollouts are shown"),)
+            if link := next((path for path in (self.folder, *self.folder.parents) if _is_missing(path)), None):
+                self._problems = (Problem(link, "it links to a folder that is not there; no rollouts are shown"),)
         except OSError as error:
-            self._trouble = (Problem(self.folder, f"{cause_of(error, self.folder)}; no rollouts are shown"),)
+            self._problems = (Problem(self.folder, f"{cause_of(error, self.folder)}; no rollouts are shown"),)
         records = {name: record for name in names if (record := self._read(name))}
         if records == self._records:
             return
@@ -88,17 +88,17 @@ class RolloutStore:
             return Problem(file, cause_of(error, file))
 
 
-def _leads_nowhere(path: Path) -> bool:
+def _is_missing(path: Path) -> bool:
     return path.is_symlink() and not path.exists()
 
 
-def is_shelved(video: Video, shelf_folder: Path) -> bool:
-    return video.file.parent.parent == shelf_folder
+def is_in_store(video: Video, store_folder: Path) -> bool:
+    return video.file.parent.parent == store_folder
 
 
 def delete_rollout(video: Video) -> None:
     """With the episodes that were played along with it."""
-    if not is_shelved(video, data_folder("rollouts")):
+    if not is_in_store(video, data_folder("rollouts")):
         raise InputError(f"{video.file} is not one of Rollscope's own rollouts")
     remove_whole(video.file.parent)
 

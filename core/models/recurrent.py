@@ -44,11 +44,11 @@ class RecurrentNetwork(nn.Module):
         features = self.encoder(_merge_time_and_batch(obs)).unflatten(0, starts.shape)
         # The fused LSTM runs through each stretch in which no episode starts.
         cuts = sorted({0, *starts.bool().any(dim=1).nonzero().flatten().tolist(), len(starts)})
-        stretches = []
+        segments = []
         for begin, end in itertools.pairwise(cuts):
             outputs, state = self._remember(features[begin:end], state, starts[begin])
-            stretches.append(outputs)
-        return self.head(torch.cat(stretches)), state
+            segments.append(outputs)
+        return self.head(torch.cat(segments)), state
 
     def _remember(self, features: Tensor, state: Tensor, starts: Tensor) -> tuple[Tensor, Tensor]:
         hidden, cell = state.masked_fill(starts.bool()[:, None], 0.0)[None].chunk(2, dim=-1)

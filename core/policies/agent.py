@@ -21,7 +21,7 @@ from ..training.algorithms.policy import Decision
 from ..training.algorithms.saved_spaces import check_spaces_fit, describe_spaces
 from ..training.jobs.trust import find_code
 from .bounds import compare_bounds
-from .departures import Departure
+from .mismatches import Mismatch
 from .saved_policy import SavedPolicy
 from .wrappers import Wrapper
 
@@ -43,12 +43,12 @@ class Agent(ABC):
     max_episode_steps = 0
     transposes_images = False
     """Whether it moves an image's channels to the front by itself."""
-    _CURE_FOR_SHAPES = "Name its environment (--env) and the wrappers that it was trained with (--wrapper)"
+    _HINT_FOR_SHAPES = "Name its environment (--env) and the wrappers that it was trained with (--wrapper)"
 
     def __init__(self, saved: SavedPolicy, plugins: Sequence[ModuleType]) -> None:
         """Only once the user has allowed all of `saved.outside_code()`."""
         self.saved, self._plugins = saved, plugins
-        self.departures = saved.departures
+        self.mismatches = saved.mismatches
         """With those that show only as it is used."""
 
     @abstractmethod
@@ -61,7 +61,7 @@ class Agent(ABC):
     @property
     def warnings(self) -> list[str]:
         broken = self._broken_weights()
-        found = [departure.warning for departure in self.departures]
+        found = [mismatch.warning for mismatch in self.mismatches]
         if not broken:
             return found
         where = broken[0] + f" and {len(broken) - 1} more" * (len(broken) > 1)
@@ -93,7 +93,7 @@ class Agent(ABC):
             "env": saved.env,
             "normalizer": str(saved.normalizer_file) if saved.normalizer_file else None,
             "wrappers": list(map(str, saved.wrappers)) if saved.has_other_wrappers else None,
-            "inexact": bool(self.departures),
+            "inexact": bool(self.mismatches),
             "warnings": warnings,
         }
         return self._episode(
@@ -117,15 +117,15 @@ class Agent(ABC):
         if any(isinstance(layer, NormalizeObservation) and layer.update_running_mean for layer in layers_of(env)):
             label = "its NormalizeObservation starts from fresh statistics"
             refusal = f"{label}, as {cause}. Name a wrapper that restores and freezes them (--wrapper)"
-            self._depart([Departure(label, refusal)])
+            self._add_mismatches([Mismatch(label, refusal)])
 
     def _episode(self, env: Env, seed: int, **how: Any) -> LiveEpisode:
         return LiveEpisode(env, self, seed, **how)
 
-    def _depart(self, departures: Iterable[Departure]) -> None:
-        found = [each for each in departures if each not in self.departures]
+    def _add_mismatches(self, mismatches: Iterable[Mismatch]) -> None:
+        found = [each for each in mismatches if each not in self.mismatches]
         self.saved.check_allowed(found)
-        self.departures += found
+        self.mismatches += found
 
     def _check_fit(self, env: Env) -> None:
         saved, trained_for = self.saved, describe_spaces(self.observation_space, self.action_space)
@@ -133,11 +133,11 @@ class Agent(ABC):
         try:
             check_spaces_fit(saved.checkpoint, trained_for, seen, env.action_space)
         except InputError as error:
-            raise InputError(f"{error} of {saved.env_title}. {self._CURE_FOR_SHAPES}") from None
-        self._depart(self._other_bounds("action", self.action_space, env.action_space))
-        self._depart(self._other_bounds("observation", self.observation_space, seen))
+            raise InputError(f"{error} of {saved.env_title}. {self._HINT_FOR_SHAPES}") from None
+        self._add_mismatches(self._other_bounds("action", self.action_space, env.action_space))
+        self._add_mismatches(self._other_bounds("observation", self.observation_space, seen))
 
-    def _other_bounds(self, role: str, trained: spaces.Space[Any], given: spaces.Space[Any]) -> Iterable[Departure]:
+    def _other_bounds(self, role: str, trained: spaces.Space[Any], given: spaces.Space[Any]) -> Iterable[Mismatch]:
         return compare_bounds(self.saved.checkpoint.name, role, trained, given, self.saved.env_title)
 
     def _wrapped(self, env: Env) -> Env:

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from .departures import Departure
+from .mismatches import Mismatch
 
 _AS_GOOD_AS_INFINITE = 1e30
 """Environments have said "unbounded" with the largest float32 in one version, and with infinity in the next."""
@@ -16,12 +16,12 @@ _LISTED = 6
 
 def compare_bounds(
     name: str, role: str, trained: spaces.Space[Any], given: spaces.Space[Any], env_title: str
-) -> Iterator[Departure]:
+) -> Iterator[Mismatch]:
     """The two spaces have the same layout."""
     for was, now in _boxes(trained, given):
         if not np.allclose(_bounds(was), _bounds(now)):
             cause = f"was trained for {role}s from {_range(was)}, but {env_title} has {_range(now)}"
-            yield Departure(f"it {cause}", f"{name} {cause}. {_cure(role, trained)}")
+            yield Mismatch(f"it {cause}", f"{name} {cause}. {_hint(role, trained)}")
             return
 
 
@@ -50,7 +50,7 @@ def _numbers(bound: NDArray[Any]) -> str:
     return f"[{', '.join([*(f'{each:g}' for each in bound.flat[:_LISTED]), *['…'] * (bound.size > _LISTED)])}]"
 
 
-def _cure(role: str, trained: spaces.Space[Any]) -> str:
+def _hint(role: str, trained: spaces.Space[Any]) -> str:
     example = "--wrapper"
     if isinstance(trained, spaces.Box) and len(np.unique(trained.low)) == len(np.unique(trained.high)) == 1:
         if trained.is_bounded():

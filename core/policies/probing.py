@@ -22,14 +22,14 @@ if TYPE_CHECKING:
     from .agent import Agent
 
 
-def second_opinion(policy: SavedPolicy, played: EpisodeSignals, progress: Progress | None = None) -> EpisodeSignals:
+def predict_on_episode(policy: SavedPolicy, played: EpisodeSignals, progress: Progress | None = None) -> EpisodeSignals:
     """The episode with this policy's greedy actions, probabilities and values in place of those recorded.
 
     :param policy: What is asked.
     :param played: An episode with its observations.
     :param progress: Hears how far it is, and may cancel it.
     """
-    answers = perform(policy.without_env(), partial(_opinion, played), progress or Progress())
+    answers = perform(policy.without_env(), partial(_predictions, played), progress or Progress())
     return replace(played, **answers)
 
 
@@ -66,7 +66,7 @@ def _observations(agent: "Agent", played: EpisodeSignals, progress: Progress) ->
         yield observation
 
 
-def _opinion(played: EpisodeSignals, agent: "Agent", progress: Progress) -> dict[str, Any]:
+def _predictions(played: EpisodeSignals, agent: "Agent", progress: Progress) -> dict[str, Any]:
     decisions, memory = [], None
     for observation in _observations(agent, played, progress):
         decisions.append(decision := agent.decide(observation, memory))

@@ -18,7 +18,7 @@ from ..formats.rollscope.rollout_file import EPISODE_PREFIX, ROLLOUT_FILE, Playe
 from ..formats.rollscope.signals_file import write_signals
 from ..formats.video.source import Frame
 from ..formats.video.writing import video_writer
-from ..ingest.rollout_store import new_shelf_folder
+from ..ingest.rollout_store import new_store_folder
 from ..recording.run_folder import check_new_folder
 from ..runs import Video
 from ..training.jobs.recipes import whole_number
@@ -82,7 +82,7 @@ def before_and_after(
     :param progress: Hears how far it is, and may cancel it.
     """
     for policy in policies:  # or the first would be played for nothing
-        policy.check_allowed(policy.departures)
+        policy.check_allowed(policy.mismatches)
     parts = [_Share(progress or Progress(), number, len(policies)) for number in range(len(policies))]
     return [roll_out(each, 1, seed, greedy=greedy, progress=part) for each, part in zip(policies, parts, strict=True)]
 
@@ -90,7 +90,7 @@ def before_and_after(
 def record(policy: SavedPolicy, recorder: Recorder, tag: str, out: Path | None, progress: Progress) -> Rollout:
     """A rollout that fails or is cancelled leaves nothing."""
     policy.check_env_is_known()
-    folder = out.expanduser().resolve() if out else new_shelf_folder()
+    folder = out.expanduser().resolve() if out else new_store_folder()
     check_new_folder(folder)
     _remove_abandoned(data_folder("rollouts"))
     was_there = folder.exists()
@@ -117,7 +117,7 @@ def _recorded(recorder: Recorder, folder: Path, tag: str, agent: "Agent", progre
         step_unit=policy.step_unit,
         tag=tag,
         warnings=list(dict.fromkeys(warning for _, warnings in episodes for warning in warnings)),
-        inexact=bool(agent.departures),
+        inexact=bool(agent.mismatches),
         episodes=[played for played, _ in episodes],
     )
 

@@ -11,7 +11,7 @@ from ..formats.rollscope.recipe import Recipe
 from ..runs import StepUnit
 from ..training.checkpoints.holds import CheckpointHold
 from ..training.jobs.trust import Consent, outside_code
-from .departures import Departure, refusal_of
+from .mismatches import Mismatch, refusal_of
 from .wrappers import Wrapper, parse_wrappers
 
 NO_NORMALIZER = "none"
@@ -38,7 +38,7 @@ class SeparateNormalizer(Protocol):
         """None where it plays without one."""
 
     @property
-    def departure(self) -> Departure | None:
+    def mismatch(self) -> Mismatch | None:
         """Where that is not as it was trained."""
 
     def given(self, file: Path | None) -> Self:
@@ -84,14 +84,14 @@ class SavedPolicy:
     hold: CheckpointHold | None = field(default=None, compare=False, repr=False)
 
     @property
-    def departures(self) -> list[Departure]:
+    def mismatches(self) -> list[Mismatch]:
         """Those that show before it is loaded."""
-        normalizer = self.normalizer and self.normalizer.departure
-        return [*([normalizer] if normalizer else []), *self._wrapper_departures()]
+        normalizer = self.normalizer and self.normalizer.mismatch
+        return [*([normalizer] if normalizer else []), *self._wrapper_mismatches()]
 
     @property
     def warnings(self) -> list[str]:
-        return [*(departure.warning for departure in self.departures), *self.plugin_failures]
+        return [*(mismatch.warning for mismatch in self.mismatches), *self.plugin_failures]
 
     @property
     def normalizer_file(self) -> Path | None:
@@ -102,19 +102,19 @@ class SavedPolicy:
         """Than those that its run names."""
         return self.wrappers != self.trained_wrappers
 
-    def check_allowed(self, departures: Iterable[Departure]) -> None:
-        if not self.allows_inexact and (refusal := refusal_of(departures)):
+    def check_allowed(self, mismatches: Iterable[Mismatch]) -> None:
+        if not self.allows_inexact and (refusal := refusal_of(mismatches)):
             raise InputError(refusal)
 
-    def _wrapper_departures(self) -> Iterator[Departure]:
+    def _wrapper_mismatches(self) -> Iterator[Mismatch]:
         if not self.env:
             return
         used = {each.short_name for each in self.wrappers}
         if left_out := ", ".join(each.short_name for each in self.trained_wrappers if each.short_name not in used):
-            yield Departure(f"it plays without {left_out}, which it was trained with")
+            yield Mismatch(f"it plays without {left_out}, which it was trained with")
         if (unreadable := " and ".join(self.unreadable_settings)) and not self.has_other_wrappers:
             refusal = f"the run's {unreadable} cannot be read. Name its wrappers (--wrapper)"
-            yield Departure(f"it plays without the run's {unreadable}", refusal)
+            yield Mismatch(f"it plays without the run's {unreadable}", refusal)
 
     @property
     def env_title(self) -> str:
@@ -163,11 +163,11 @@ class SavedPolicy:
             return policy
         if self.normalizer and (normalizer is None or Path(str(normalizer)).is_file()):
             again = policy.with_normalizer(None if normalizer is None else Path(str(normalizer)))
-            departure = again.normalizer and again.normalizer.departure
+            mismatch = again.normalizer and again.normalizer.mismatch
             # A training that goes on overwrites its normaliser, and that is nobody's choice.
-            was_overwritten = details.get("inexact") is False and departure
+            was_overwritten = details.get("inexact") is False and mismatch
             # Nor is playing on in doubt the same as saying that it had none.
-            was_in_doubt = details.get("inexact") and normalizer is None and not departure
+            was_in_doubt = details.get("inexact") and normalizer is None and not mismatch
             policy = policy if was_overwritten or was_in_doubt else again
         return policy.inexact() if details.get("inexact") else policy
 
@@ -197,7 +197,7 @@ class SavedPolicy:
 
     def check_can_run(self) -> None:
         """Refuses what is inexact or untrusted. The code that its recipe names is left to `load_code`."""
-        self.check_allowed(self.departures)
+        self.check_allowed(self.mismatches)
         has_named_wrappers = self.wrappers and not self.wrappers_are_typed
         if (needs := self.outside_code()) and (self.loader.runs_code or has_named_wrappers):
             raise InputError(f"playing {self.checkpoint.name} runs {'; '.join(needs)}. Allow that with --trust")

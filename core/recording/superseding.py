@@ -33,9 +33,9 @@ def set_aside(folder: Path, sizes: Mapping[str, int]) -> None:
         _move_tail(folder / name, sizes.get(name, 0), aside / name)
     index = folder / layout.VIDEO_INDEX
     entries = parse_video_entries(index.read_bytes(), index) if index.exists() else []
-    standing = {name for entry in entries for name in (entry.file, entry.signals_file)}
+    kept_files = {name for entry in entries for name in (entry.file, entry.signals_file)}
     for file in list(index.parent.glob("*")):
-        if _OWN_EPISODE_FILE.fullmatch(file.name) and file.name not in standing:
+        if _OWN_EPISODE_FILE.fullmatch(file.name) and file.name not in kept_files:
             (aside / layout.VIDEO_FOLDER).mkdir(parents=True, exist_ok=True)
             file.replace(aside / layout.VIDEO_FOLDER / file.name)
     if aside.exists():

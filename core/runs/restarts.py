@@ -6,7 +6,7 @@ from .series import Steps, unwrapped
 
 SAMPLE = 16
 """So many steps on either side are looked at, which keeps the cost the same however long the log is."""
-_PACE_RATIO = 10
+_SPACING_RATIO = 10
 """Episodes differ in length, but a counter of something else differs by more."""
 _NARROW_RATIO = 3
 """For a single distance, which could also be that from a point without a step."""
@@ -23,26 +23,26 @@ def retraces(old: Steps, new: Steps) -> bool:
     """Whether `new` covers steps of `old` again as a resumed training does: at a like pace, or most of the way."""
     head, reached = _head(new), max(unwrapped(old[-SAMPLE:]).tolist())
     most_of_the_way = len(head) > 2 and 2 * max(unwrapped(new[-SAMPLE:]).tolist()) >= head[0] + reached
-    return head[0] < reached and (most_of_the_way or keeps_pace(old, new))
+    return head[0] < reached and (most_of_the_way or has_like_spacing(old, new))
 
 
-def keeps_pace(old: Steps, new: Steps) -> bool:
+def has_like_spacing(old: Steps, new: Steps) -> bool:
     """Whether `new` begins with steps about as far apart as those of `old` were at that place."""
     if len(head := _head(new)) < 2:
         return False
     place = min(int(old.searchsorted(head[0])), max(len(old) - SAMPLE, 0))
     before = sorted(set(unwrapped(old[place : place + SAMPLE]).tolist()))
-    highest = _PACE_RATIO if len(head) > 2 or head[0] > 0 else _NARROW_RATIO
-    return len(before) < 2 or 1 / _PACE_RATIO < pace_of(head) / pace_of(before) < highest
+    highest = _SPACING_RATIO if len(head) > 2 or head[0] > 0 else _NARROW_RATIO
+    return len(before) < 2 or 1 / _SPACING_RATIO < step_spacing(head) / step_spacing(before) < highest
 
 
 def _head(steps: Steps) -> list[float]:
     """The first steps, sorted. A point logged without a step lies at 0 or below, far from the rest, and is left out."""
     head = sorted(set(unwrapped(steps[:SAMPLE]).tolist()))
     rest = [step for step in head if step > 0]
-    return rest if len(rest) > 1 and rest[0] > _NARROW_RATIO * pace_of(rest) else head
+    return rest if len(rest) > 1 and rest[0] > _NARROW_RATIO * step_spacing(rest) else head
 
 
-def pace_of(steps: list[float]) -> float:
+def step_spacing(steps: list[float]) -> float:
     """The usual distance between these sorted steps."""
     return float(np.median(np.diff(np.array(steps, np.float64)))) or 1.0

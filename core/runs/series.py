@@ -170,16 +170,16 @@ class SeriesBuffer:
             GrowingArray(held.values),
             GrowingArray(held.wall_times),
         )
-        for column, news in zip(self._columns, (more.steps, more.values, more.wall_times), strict=True):
-            column.extend(news)
+        for column, added in zip(self._columns, (more.steps, more.values, more.wall_times), strict=True):
+            column.extend(added)
         steps, values, wall_times = (column.array for column in self._columns)
         unit = more.step_unit or held.step_unit
         self.series = replace(held, steps=steps, values=values, wall_times=wall_times, step_unit=unit)
         self.add_restarts(restart.shifted(len(held)) for restart in more.restarts)
 
     def add_restarts(self, restarts: Iterable[Restart]) -> None:
-        if news := tuple(restarts):
-            self.series = replace(self.series, restarts=self.series.restarts + news, lineage=object())
+        if added := tuple(restarts):
+            self.series = replace(self.series, restarts=self.series.restarts + added, lineage=object())
 
     def __reduce__(self) -> tuple[Any, ...]:
         return SeriesBuffer, (self.series,)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from .series import Floats
 
 
-def without_residue(returns: Floats) -> Floats:
+def without_rounding_error(returns: Floats) -> Floats:
     """Rewards such as 1 and ten times -0.1 cancel, but their floats add up to 1e-16."""
     return np.where(abs(returns) < 1e-13, 0.0, returns)
 
@@ -56,4 +56,4 @@ class EpisodeSignals:
     @cached_property
     def returns(self) -> Floats:
         """n + 1: the return so far in each frame."""
-        return without_residue(np.concatenate([[0.0], np.cumsum(self.rewards)]))
+        return without_rounding_error(np.concatenate([[0.0], np.cumsum(self.rewards)]))

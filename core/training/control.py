@@ -72,7 +72,7 @@ class RunControl:
         """A checkpoint may take long without a heartbeat, and must not be taken for a hang."""
         return self._heartbeat.saving(self._folder())
 
-    def obey(self) -> bool:
+    def check_requests(self) -> bool:
         """Waits for the window to paint and for a pause to end. Says whether it looked at the folder."""
         paint_gate.wait()
         if time.monotonic() < self._next_look and not self._stop_switch.is_set():

@@ -48,7 +48,7 @@ class HeartbeatWatch:
 
     def __init__(self, folder: Path | Callable[[], Path]) -> None:
         self._folder: Callable[[], Path] = (lambda: folder) if isinstance(folder, Path) else folder
-        self._began = self._heard = time.monotonic()
+        self._began = self._last_seen = time.monotonic()
         self._written_at: float | None = None
         self._longest_gap_s = 0.0
 
@@ -68,8 +68,8 @@ class HeartbeatWatch:
             if written_at != self._written_at:
                 # Another machine's clock may be off.
                 age_s = max(time.time() - written_at, 0) if host == socket.gethostname() else 0
-                self._written_at, self._heard = written_at, time.monotonic() - age_s
-        silent_s = time.monotonic() - self._heard
+                self._written_at, self._last_seen = written_at, time.monotonic() - age_s
+        silent_s = time.monotonic() - self._last_seen
         return silent_s if silent_s > max(least_s, SLOWNESS_FACTOR * self._longest_gap_s) else None
 
 

@@ -71,7 +71,7 @@ class RunReporter(Reporter):
                 self._writer.update(notes=[*self._writer.record.notes, text])
 
     def heartbeat(self) -> None:
-        if self._writer and self.control.obey():
+        if self._writer and self.control.check_requests():
             self.flush()
             if (self.control.stopping_for_s or 0) > self.stop_grace_s:
                 raise StepAbandoned

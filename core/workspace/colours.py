@@ -10,14 +10,14 @@ MOST_REMEMBERED = 10_000
 class RunColours:
     def __init__(self) -> None:
         self.numbers: dict[str, int] = {}
-        self.lent: dict[str, int] = {}
+        self.group_numbers: dict[str, int] = {}
         """What runs wear in place of their own while they are drawn as groups."""
         self._new: set[str] = set()
         """Runs that got their colour in this launch, and not from the user."""
 
     @property
     def in_use(self) -> Mapping[str, int]:
-        return ChainMap(self.lent, self.numbers)
+        return ChainMap(self.group_numbers, self.numbers)
 
     def advance(self, run_id: str) -> None:
         """For two runs that got the same colour when they were first opened apart."""

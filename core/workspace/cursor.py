@@ -47,7 +47,7 @@ class TrainingCursor:
         (mark,) = place(run, [item], unit, self.factor(run, kind))
         if mark.aligned and mark.step is not None:
             self.moment, self._chosen = Moment(mark.step, unit), {}
-        self._chosen[kind] = _identity(item)
+        self._chosen[kind] = _item_key(item)
         self.changed.emit()
 
     def unit_for(self, run: Run) -> StepUnit | None:
@@ -101,10 +101,10 @@ class TrainingCursor:
     def _pick(self, run: Run, kind: MarkKind, items: Any, superseded: Any = ()) -> Mark[Any] | None:
         """A superseded one only if it was chosen, or is all there is."""
         wanted = self._chosen.get(kind)
-        chosen = [item for item in (*items, *superseded) if _identity(item) == wanted] if wanted else []
+        chosen = [item for item in (*items, *superseded) if _item_key(item) == wanted] if wanted else []
         return self.nearest(run, chosen or items or superseded, self.factor(run, kind))
 
 
-def _identity(item: Video | Checkpoint) -> str:
+def _item_key(item: Video | Checkpoint) -> str:
     byte_range = item.byte_range if isinstance(item, Video) else None
     return f"{item.file}@{byte_range[0]}" if byte_range else str(item.file)

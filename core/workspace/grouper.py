@@ -39,9 +39,9 @@ class Grouper:
 
     def _follow_grouping(self) -> None:
         self._regroup()
-        workspace, lent = self._workspace, self._grouping.number_of if self._grouping.on else {}
-        if lent != workspace.colours.lent:
-            workspace.colours.lent = lent
+        workspace, group_numbers = self._workspace, self._grouping.number_of if self._grouping.on else {}
+        if group_numbers != workspace.colours.group_numbers:
+            workspace.colours.group_numbers = group_numbers
             workspace.runs_changed.emit()
 
     def _regroup(self) -> None:

@@ -53,8 +53,8 @@ class Grouping:
         """Left to itself, it is on for what looks like a sweep, and off for a heap of unrelated folders."""
         if self.wanted is not None:
             return self.wanted
-        in_company = len(self.name_of) - (len(self.groups) - self.repeated)
-        return self.repeated > 1 and in_company >= SWEEP_SHARE * len(self.name_of)
+        with_other_seeds = len(self.name_of) - (len(self.groups) - self.repeated)
+        return self.repeated > 1 and with_other_seeds >= SWEEP_SHARE * len(self.name_of)
 
     def colour_number(self, group: Group) -> int:
         """The number of the colour in which `group` is drawn."""

@@ -12,7 +12,7 @@ from ..base.matching import matcher
 from ..runs import Run
 from .annotations import Aliases, Annotation, Annotations, annotation_of
 
-_FILTERS = {"query", "condition", "annotations", "aliases", "lists_put_away"}
+_FILTERS = {"query", "condition", "annotations", "aliases", "lists_hidden"}
 
 
 class SelectionState(Struct):
@@ -34,7 +34,7 @@ class Selection:
         self.condition: Condition | None = None
         self.annotations: Annotations = {}
         self.aliases: Aliases = {}
-        self.lists_put_away = False
+        self.lists_hidden = False
         """Whether the runs that an annotation hides are listed all the same."""
         self.hidden: frozenset[str] = frozenset()
         """Listed, but not ticked."""
@@ -58,8 +58,8 @@ class Selection:
     def require(self, condition: Condition | None) -> None:
         self._set(condition=condition)
 
-    def list_put_away(self, listed: bool) -> None:
-        self._set(lists_put_away=listed)
+    def list_hidden(self, listed: bool) -> None:
+        self._set(lists_hidden=listed)
 
     def take_annotations(self, annotations: Annotations) -> None:
         self._set(annotations=annotations)
@@ -80,7 +80,7 @@ class Selection:
         self._set(
             query=self.query if self._has_words(run) else "",
             condition=self.condition if self._meets_condition(run) else None,
-            lists_put_away=self.lists_put_away or self.annotation(run.id).hidden,
+            lists_hidden=self.lists_hidden or self.annotation(run.id).hidden,
             hidden=self.hidden - {run.id},
         )
 
@@ -127,7 +127,7 @@ class Selection:
 
     def _matches(self, run: Run) -> bool:
         if (verdict := self._verdicts.get(run)) is None:
-            listed = self.lists_put_away or not self.annotation(run.id).hidden
+            listed = self.lists_hidden or not self.annotation(run.id).hidden
             verdict = self._verdicts[run] = listed and self._has_words(run) and self._meets_condition(run)
         return verdict
 

@@ -75,7 +75,7 @@ class FormDialog(Dialog):
         self._inputs = QWidget()
 
     def submit(self, out: str | None) -> None:
-        """The form is sound. `_hear` or `refuse` ends the wait."""
+        """The form is sound. `_take_result` or `refuse` ends the wait."""
         raise NotImplementedError
 
     def lay_out(self, head: QWidget, foot_lines: Sequence[QHBoxLayout], card: Card | None, new_folder: bool) -> None:
@@ -132,7 +132,7 @@ class FormDialog(Dialog):
         self._set_waiting(True)
         self.submit(self.folder.text().strip() or None)
 
-    def _hear(self, refusal: str | None) -> bool:
+    def _take_result(self, refusal: str | None) -> bool:
         if not isValid(self) or not self.isVisible():
             return False
         if refusal is None:

@@ -182,8 +182,8 @@ class SettingsForm(QWidget):
 
 def _grid(fields: list[Field], top_margin: int = 0) -> QWidget:
     """Two fields a line."""
-    sheet = QWidget()
-    grid = QGridLayout(sheet)
+    body = QWidget()
+    grid = QGridLayout(body)
     grid.setContentsMargins(0, top_margin, 0, 0)
     grid.setHorizontalSpacing(SPACE // 2)
     grid.setVerticalSpacing(SPACE - 2)
@@ -194,4 +194,4 @@ def _grid(fields: list[Field], top_margin: int = 0) -> QWidget:
         grid.setColumnStretch(3 * side + 1, 1)
     grid.setColumnMinimumWidth(2, 2 * SPACE if len(fields) > 1 else 0)
     grid.setRowStretch(grid.rowCount(), 1)
-    return sheet
+    return body

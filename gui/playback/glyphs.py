@@ -15,7 +15,7 @@ _SHAPES: dict[HighlightKind, tuple[str, list[tuple[float, float]]]] = {
     HighlightKind.VALUE_DROP: ("bad", [(-6, -4.5), (6, -4.5), (0, 6)]),
     HighlightKind.TD_ERROR: ("warning", [(0, -5), (4.5, 0), (0, 5), (-4.5, 0)]),
     HighlightKind.DISAGREEMENT: ("text", [(0, -4), (5, 5), (-5, 5)]),
-    HighlightKind.PARTING: (
+    HighlightKind.DIVERGENCE: (
         "text",
         [(-6, -6), (-2, -6), (0, -2), (2, -6), (6, -6), (1.8, 1), (1.8, 6), (-1.8, 6), (-1.8, 1)],
     ),

@@ -34,7 +34,7 @@ class Strip(QWidget):
         self._marking_from: int | None = None
         self._traced_for = playhead.count
         self._backdrop = QPixmap()
-        self._backdrop_look: tuple[object, ...] = ()
+        self._backdrop_appearance: tuple[object, ...] = ()
         playhead.changed.connect(self._repaint)
 
     def show_values(self, values: Floats) -> None:
@@ -42,7 +42,7 @@ class Strip(QWidget):
         self.retrace()
 
     def retrace(self) -> None:
-        self._traced_for, self._backdrop_look = self.playhead.count, ()
+        self._traced_for, self._backdrop_appearance = self.playhead.count, ()
         self.trace()
         self.update()
 
@@ -65,9 +65,15 @@ class Strip(QWidget):
         self.retrace()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        look = self.theme.colours, self.colour, self.playhead.marked, self.playhead.looping, self.devicePixelRatioF()
-        if look != self._backdrop_look:
-            self._backdrop, self._backdrop_look = self._new_backdrop(), look
+        appearance = (
+            self.theme.colours,
+            self.colour,
+            self.playhead.marked,
+            self.playhead.looping,
+            self.devicePixelRatioF(),
+        )
+        if appearance != self._backdrop_appearance:
+            self._backdrop, self._backdrop_appearance = self._new_backdrop(), appearance
         with QPainter(self) as painter:
             painter.drawPixmap(0, 0, self._backdrop)
             self.paint_playhead(painter, float(self.x_of(self.playhead.frame)))

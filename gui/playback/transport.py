@@ -17,7 +17,7 @@ from ..widgets.controls import ICON_SIZE, Choice, menu_button
 from ..widgets.labels import Ticker
 
 SHORTEST_TICK_MS = 15
-SPARING_TICK_MS = 40
+THROTTLED_TICK_MS = 40
 ROOMY_WIDTH = 360
 
 
@@ -30,28 +30,28 @@ class Clock(QObject):
         self._since = 0.0
         self._timer = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._tick)
-        self._throttle = RefreshThrottle(SPARING_TICK_MS / 1000)
-        self._sparing_tick_ms = SPARING_TICK_MS
+        self._throttle = RefreshThrottle(THROTTLED_TICK_MS / 1000)
+        self._throttled_tick_ms = THROTTLED_TICK_MS
         self._stopped = False
-        self.sparing = False
+        self.throttled = False
         """Skips more frames, so that training keeps its share of the processor."""
-        playhead.changed.connect(self._wind)
+        playhead.changed.connect(self._update_timer)
 
     def set_stopped(self, stopped: bool) -> None:
         self._stopped = stopped
-        self._wind()
+        self._update_timer()
 
-    def _wind(self) -> None:
+    def _update_timer(self) -> None:
         if self._playhead.playing and not self._stopped:
             self._since = time.monotonic()
-            shortest = self._sparing_tick_ms if self.sparing else SHORTEST_TICK_MS
+            shortest = self._throttled_tick_ms if self.throttled else SHORTEST_TICK_MS
             self._timer.start(max(math.ceil(self._playhead.seconds_to_next_frame * 1000), shortest))
         else:
             self._timer.stop()
 
     def _tick(self) -> None:
         now = time.monotonic()
-        self._sparing_tick_ms = round(1000 * self._throttle.next_interval_s())
+        self._throttled_tick_ms = round(1000 * self._throttle.next_interval_s())
         with paint_gate.closed():
             self._playhead.advance(now - self._since)
         self._since = now

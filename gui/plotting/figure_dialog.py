@@ -68,8 +68,8 @@ class FigureDialog(Dialog):
         self._redraw.timeout.connect(self._draw_preview)
         self.preview = _Preview()
         self.message = Label(wrap=True)
-        sheet = QWidget()
-        self._form = QFormLayout(sheet)
+        body = QWidget()
+        self._form = QFormLayout(body)
         self.layout_choice = Choice(
             "Fits", WIDTHS, lambda inches: self.width_field.setValue(inches or self.width_field.value())
         )
@@ -99,7 +99,7 @@ class FigureDialog(Dialog):
         }
         fields = QScrollArea(widgetResizable=True)
         fields.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        fields.setWidget(sheet)
+        fields.setWidget(body)
         fields.setFixedWidth(360)
 
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close, self)
@@ -161,14 +161,16 @@ class FigureDialog(Dialog):
     def _draw_preview(self) -> None:
         chart, style = self._figure()
         dpi = PREVIEW_PIXELS / max(style.width_inches, style.height_inches or 0)
-        self._lane.run(lambda _: QImage.fromData(render(chart, style, "png", dpi)), self._show_preview, self._complain)
+        self._lane.run(
+            lambda _: QImage.fromData(render(chart, style, "png", dpi)), self._show_preview, self._show_error
+        )
 
     def _show_preview(self, image: QImage) -> None:
         self.preview.image = image
         self.preview.update()
         self.message.clear()
 
-    def _complain(self, message: str) -> None:
+    def _show_error(self, message: str) -> None:
         self.message.set_tone("bad")
         self.message.setText(message)
 

@@ -41,8 +41,8 @@ class PlotGrid(QScrollArea):
         self._spare: list[PlotCard] = []
         self._card_places: dict[Slot, QRect] = {}
         self._header_places: dict[str, tuple[Section, QRect]] = {}
-        self._sheet = QWidget()
-        self.setWidget(self._sheet)
+        self._body = QWidget()
+        self.setWidget(self._body)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self.verticalScrollBar().setSingleStep(4 * SPACE)
@@ -115,7 +115,7 @@ class PlotGrid(QScrollArea):
         else:
             self.enlarged = None
             bottom = self._arrange_sections(width)
-        self._sheet.resize(width, bottom)
+        self._body.resize(width, bottom)
         self._fill_view()
 
     def _arrange_sections(self, width: int) -> int:
@@ -166,7 +166,7 @@ class PlotGrid(QScrollArea):
 
     def _new_card(self) -> PlotCard:
         card = self._make_card()
-        card.setParent(self._sheet)
+        card.setParent(self._body)
         card.enlarge_wanted.connect(self.toggle_enlarged)
         return card
 
@@ -183,9 +183,7 @@ class PlotGrid(QScrollArea):
             self.headers.pop(key).deleteLater()
         for key, (section, place) in wanted.items():
             if key not in self.headers:
-                self.headers[key] = QToolButton(
-                    self._sheet, toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextBesideIcon
-                )
+                self.headers[key] = QToolButton(self._body, toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
                 self.headers[key].clicked.connect(lambda _=False, key=key: self._toggle_section(key))
             header = self.headers[key]
             header.setText(f"{section.title.replace('&', '&&')}  ·  {len(section.plots)}")

@@ -92,5 +92,5 @@ def in_groups(traces: Sequence[Trace], prepared: Prepared) -> Sequence[Trace]:
         dimmed = [traces[place].dimmed for place in places]
         group = GroupTrace(name, data, traces[places[0]].colour, all(dimmed), description)
         for place in places:
-            grouped[place] = replace(traces[place], group=group, lifted=any(dimmed) and not traces[place].dimmed)
+            grouped[place] = replace(traces[place], group=group, ungrouped=any(dimmed) and not traces[place].dimmed)
     return grouped

@@ -14,7 +14,7 @@ from ..shell.context import Shell
 from ..shell.theme import faded
 from .painting.axes import Scale
 from .painting.canvas import Canvas
-from .painting.flags import RADIUS, Flag, paint_flags, paint_stretch
+from .painting.flags import RADIUS, Flag, paint_flags, paint_step_range
 from .painting.lines import LinePainter, Trace, drawn_lines, strokes
 from .painting.marks import PlotMark, marks_on, paint_marks
 from .painting.projection import Projection
@@ -107,10 +107,10 @@ class TracePlot(ThemedPlot):
         if self.canvas.unfinished:
             self._paint_on.start()
         painter.setClipRect(area)
-        self._lift_members(LinePainter(painter, projection))
+        self._draw_members_apart(LinePainter(painter, projection))
         painter.setClipRect(area.adjusted(-RADIUS - 1, -5, RADIUS + 1, 5))
         if self._step_range.steps:
-            paint_stretch(painter, self._step_range.steps, self.traces, colours, projection)
+            paint_step_range(painter, self._step_range.steps, self.traces, colours, projection)
         if (x := self._cursor_x()) is not None and self._x[0] <= x <= self._x[1]:
             draw_rule(painter, projection.pixel_x(x).item(), area, faded(colours.text, 0.7))
         if self._marked:
@@ -125,12 +125,12 @@ class TracePlot(ThemedPlot):
             centre = sum(self._x) / 2
         self._view.zoom(self.link, zoomed(self._x, centre, factor))
 
-    def _lift_members(self, lines: LinePainter) -> None:
+    def _draw_members_apart(self, lines: LinePainter) -> None:
         """Out of their groups: the run whose episodes are marked on its curve, and the one under the pointer."""
         if self._marked and self._marked.group and any(mark.y is not None for mark in self.marks):
-            lines.draw_lifted(self._marked, faded(self._marked.colour, 0.45))
+            lines.draw_ungrouped(self._marked, faded(self._marked.colour, 0.45))
         if self.hovered and self.hovered.group:
-            lines.draw_lifted(self.hovered, QColor(self.theme.colours.text))
+            lines.draw_ungrouped(self.hovered, QColor(self.theme.colours.text))
 
     @property
     def _leading(self) -> Trace | None:

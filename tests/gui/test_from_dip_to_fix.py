@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QDialog
 from rollscope.core.analysis.curves.plots import Plot
 from rollscope.core.analysis.diagnosis.incidents import IncidentKind
 from rollscope.core.training.algorithms.ppo import PPO
-from support.cockpit import fill, open_form, shown_dialog, submit
+from support.training_ui import fill, open_form, shown_dialog, submit
 
 RETURN = "episode/return"
 PICTURES = os.environ.get("ROLLSCOPE_PICTURES") and Path(os.environ["ROLLSCOPE_PICTURES"]).resolve()
@@ -125,7 +125,7 @@ def test_from_a_dip_to_the_fork_that_fixes_it(open_window, tmp_path, monkeypatch
     good, bad = (episode.signals for episode in comparison.episodes)
     assert good.seed == bad.seed
     assert good.returns[-1] > bad.returns[-1]
-    assert comparison.parting is not None
+    assert comparison.divergence is not None
     driver.window.panels["replay"].playhead.seek(bad.steps)
     picture(driver, "dip-side-by-side")
 

@@ -2,17 +2,17 @@ import shutil
 
 import pytest
 
-from support.scenery import write_scenery
+from support.sample_logs import write_sample_logs
 
 
 @pytest.fixture(scope="session")
-def scenery(tmp_path_factory):
-    return write_scenery(tmp_path_factory.mktemp("scenery"))
+def sample_logs(tmp_path_factory):
+    return write_sample_logs(tmp_path_factory.mktemp("sample_logs"))
 
 
 @pytest.fixture
-def scratch(tmp_path, scenery):
-    """A folder for a window to live in, with a copy of the scenery in `logs`."""
-    shutil.copytree(scenery, tmp_path / "logs")
+def scratch(tmp_path, sample_logs):
+    """A folder for a window to live in, with a copy of the sample_logs in `logs`."""
+    shutil.copytree(sample_logs, tmp_path / "logs")
     (tmp_path / "saved").mkdir()
     return tmp_path.resolve()

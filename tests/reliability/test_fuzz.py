@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from support.apart import printed_by_module
 from support.fuzz_seeds import write_seeds
+from support.subprocesses import printed_by_module
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="caps memory and processor time")
 

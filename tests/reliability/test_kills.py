@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from support.apart import printed_by_module
+from support.subprocesses import printed_by_module
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="forks, and uses the kernel's timers")
 

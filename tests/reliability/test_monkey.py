@@ -11,8 +11,8 @@ from PySide6.QtWidgets import QApplication
 from rollscope.core.base.home import data_folder
 from support import activities
 from support.monkey import Monkey
-from support.scenery import Weather
-from support.visits import Visit, agree_to_quit, at_rest, until
+from support.sample_logs import FileChanger
+from support.scripted_app import ScriptedApp, agree_to_quit, until, until_idle
 
 MOST_ACTIONS_TO_GET_AROUND = 1000
 FIRST_SEED = int(os.environ.get("MONKEY_SEED", 0))
@@ -29,8 +29,8 @@ def stop_training(window):
 
 def run_wild(window, scratch, original, seed, actions, with_processes):
     random = Random(seed)
-    weather = Weather(random, Path(original), [scratch / "logs", data_folder("runs"), scratch / "saved"])
-    monkey = Monkey(window, random, weather, scratch / "logs", scratch / "saved", with_processes)
+    file_changer = FileChanger(random, Path(original), [scratch / "logs", data_folder("runs"), scratch / "saved"])
+    monkey = Monkey(window, random, file_changer, scratch / "logs", scratch / "saved", with_processes)
     window.resize(1280, 720)
     for number in range(max(actions, MOST_ACTIONS_TO_GET_AROUND)):
         if number >= actions and monkey.has_been_around:
@@ -50,22 +50,22 @@ def run_wild(window, scratch, original, seed, actions, with_processes):
     while top := QApplication.activePopupWidget() or QApplication.activeModalWidget():
         yield top.close
     yield from until(lambda: stop_training(window), "training to stop")
-    yield from at_rest(window)
+    yield from until_idle(window)
     for activity in activities.rolling_out, activities.training, activities.exporting, activities.loading:
         yield from activity(window, scratch, Path(original))
     yield window.close
     yield from agree_to_quit(window)
 
 
-def test_no_random_action_breaks_the_window(scratch, scenery, long):
+def test_no_random_action_breaks_the_window(scratch, sample_logs, long):
     """At full length two windows share all files, and each pair takes up the settings and damage of the one before."""
     launches, at_once, actions = (10, 2, 1000) if long else (1, 1, 150)
-    launch = partial(Visit, run_wild, scratch, original=str(scenery), actions=actions, with_processes=long)
+    launch = partial(ScriptedApp, run_wild, scratch, original=str(sample_logs), actions=actions, with_processes=long)
     reached, failures = defaultdict(Counter), []
     for first in range(FIRST_SEED, FIRST_SEED + launches, at_once):
-        for visit in [launch(seed=seed) for seed in range(first, first + at_once)]:
+        for app_run in [launch(seed=seed) for seed in range(first, first + at_once)]:
             try:
-                for kind, counts in visit.result().items():
+                for kind, counts in app_run.result().items():
                     reached[kind].update(counts)
             except AssertionError as failure:
                 failures.append(str(failure))

@@ -12,8 +12,8 @@ from PySide6.QtWidgets import QApplication
 from shiboken6 import Shiboken
 
 from support.activities import ENDLESS, make_current, train
-from support.scenery import LiveLogs
-from support.visits import Visit, agree_to_quit, at_rest, note, pause, until
+from support.sample_logs import LiveLogs
+from support.scripted_app import ScriptedApp, agree_to_quit, note, pause, until, until_idle
 
 pytestmark = pytest.mark.skipif(not Path("/proc/self/statm").exists(), reason="measures through /proc")
 
@@ -107,7 +107,7 @@ def soak(window, scratch, rounds, seconds=0, training=False, leaking=False):
             threading.Thread(target=threading.Event().wait, daemon=True).start()
             leaked += [b"x" * (48 << 20), os.open(os.devnull, os.O_RDONLY), *(QObject(window) for _ in range(20))]
         if not seconds:  # too short for the window's own full collections, and for a passing peak to be outvoted
-            yield from at_rest(window)
+            yield from until_idle(window)
             gc.collect()
         probes = []
         for _ in range(3):
@@ -121,7 +121,7 @@ def soak(window, scratch, rounds, seconds=0, training=False, leaking=False):
 
 
 def test_memory_threads_files_and_qt_objects_level_off(scratch, long):
-    samples = Visit(
+    samples = ScriptedApp(
         soak, scratch, **{"rounds": 30, "seconds": 20 * 60, "training": True} if long else {"rounds": 3}
     ).result()
     print(f"\n{len(samples)} rounds", *samples[:: max(len(samples) // 6, 1)], samples[-1], sep="\n")
@@ -132,4 +132,4 @@ def test_memory_threads_files_and_qt_objects_level_off(scratch, long):
 def test_the_soak_notices_leaks(scratch, long):
     if not long:
         pytest.skip("part of make soak")
-    assert rises(Visit(soak, scratch, rounds=3, leaking=True).result()).keys() == SLACK.keys()
+    assert rises(ScriptedApp(soak, scratch, rounds=3, leaking=True).result()).keys() == SLACK.keys()

@@ -101,7 +101,7 @@ def test_nohup_is_respected(start, run):
 
 
 @pytest.mark.parametrize(
-    ("first", "second", "later_s", "insists"),
+    ("first", "second", "later_s", "is_repeat"),
     [
         ("SIGHUP", "SIGHUP", 100, False),
         ("SIGTERM", "SIGHUP", 100, False),
@@ -110,12 +110,12 @@ def test_nohup_is_respected(start, run):
         ("SIGINT", "SIGINT", 0.1, True),
     ],
 )
-def test_an_echo_of_a_signal_does_not_cost_the_checkpoint(monkeypatch, first, second, later_s, insists):
+def test_an_echo_of_a_signal_does_not_cost_the_checkpoint(monkeypatch, first, second, later_s, is_repeat):
     requests = StopRequests()
     monkeypatch.setattr("time.monotonic", lambda: 0)
-    assert not requests.insists(signal.Signals[first])
+    assert not requests.is_repeat(signal.Signals[first])
     monkeypatch.setattr("time.monotonic", lambda: later_s)
-    assert requests.insists(signal.Signals[second]) == insists
+    assert requests.is_repeat(signal.Signals[second]) == is_repeat
 
 
 def test_a_run_that_hangs_in_native_code_does_not_survive_its_terminal(start, run):

@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QApplication, QMessageBox, QTextEdit
 from rollscope.core.base.home import cache_folder
 from rollscope.core.base.settings import Settings
 from rollscope.core.workspace.annotations import AnnotationStore
-from support.scenery import LARGE_POINTS
-from support.visits import PLANTED, Visit, agree_to_quit, at_rest, until
+from support.sample_logs import LARGE_POINTS
+from support.scripted_app import PLANTED, ScriptedApp, agree_to_quit, until, until_idle
 
 ROUNDS = 5
 
@@ -43,7 +43,7 @@ def share_tags(window, scratch, name):
     question.field.setText(name)
     yield from meet(scratch, name, "tagging")
     yield question.accept
-    yield from at_rest(window)
+    yield from until_idle(window)
 
 
 def suffer_errors(window):
@@ -85,8 +85,10 @@ def test_two_windows_share_their_home_and_errors_leave_them_standing(scratch, mo
     home = scratch / "rollscope_home"
     monkeypatch.setenv("ROLLSCOPE_HOME", str(home))
     commands = {"first": "look.log_y", "second": "theme.light"}
-    visits = [Visit(use_beside_another, scratch, name=name, command=command) for name, command in commands.items()]
-    first, second = (visit.result() for visit in visits)
+    app_runs = [
+        ScriptedApp(use_beside_another, scratch, name=name, command=command) for name, command in commands.items()
+    ]
+    first, second = (app_run.result() for app_run in app_runs)
 
     assert first["read"] == second["read"]
     assert [points for points, _ in first["read"]] == [LARGE_POINTS]

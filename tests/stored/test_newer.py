@@ -124,9 +124,11 @@ def test_signals_and_reports(refused, stored):
 def test_a_rollout_on_the_shelf(stored):
     (file,) = stored.glob("home/rollouts/*/rollout.json")
     make_newer(file)
-    shelf = RolloutStore()
-    shelf.poll()
-    assert [(problem.file, "newer Rollscope" in problem.message) for problem in shelf.problems] == [(file, True)]
+    stored_rollouts = RolloutStore()
+    stored_rollouts.poll()
+    assert [(problem.file, "newer Rollscope" in problem.message) for problem in stored_rollouts.problems] == [
+        (file, True)
+    ]
 
 
 def test_a_dataset(refused):

@@ -84,9 +84,9 @@ def test_forks_pins_and_failures_are_known(stored):
 
 
 def test_every_episode_has_its_frames_and_signals(stored):
-    shelf = RolloutStore()
-    shelf.poll()
-    runs = map(shelf.with_rollouts, rs.load(stored / "logs"))
+    stored_rollouts = RolloutStore()
+    stored_rollouts.poll()
+    runs = map(stored_rollouts.with_rollouts, rs.load(stored / "logs"))
     videos = [(run, video) for run in runs for video in run.videos if video.signals_file]
     assert sorted(video.tag for _, video in videos) == [*["eval"] * 5, "rollout", "rollout", "what-if"]
     for run, video in videos:

@@ -1,4 +1,4 @@
-"""Long work for a visit to start. Each returns once it has asked, with a call that says whether it is under way."""
+"""Long work for a scripted app to start. Each gives a call that says whether the work is under way."""
 
 import shutil
 from uuid import uuid4
@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QApplication, QLineEdit
 from rollscope.core.training.execution.executor_config import ExecutorConfig
 from rollscope.core.training.jobs.job import train_job
 from support.band_sets import QUICK
-from support.scenery import ENV, TINY
-from support.visits import until
+from support.sample_logs import ENV, TINY
+from support.scripted_app import until
 
 ENDLESS = 10**9
 WORK = "work"
@@ -64,22 +64,22 @@ def _open_copy(window, scratch, run_folder):
     yield from make_current(window, copy)
 
 
-def loading(window, scratch, scenery):
+def loading(window, scratch, sample_logs):
     folder = _new_path(scratch)
     for number in range(30):
-        shutil.copytree(scenery / "large", folder / str(number))
+        shutil.copytree(sample_logs / "large", folder / str(number))
     yield lambda: window.shell.open_paths([folder])
     return lambda: folder in window.shell.workspace.roots
 
 
-def training(window, scratch, scenery):
+def training(window, scratch, sample_logs):
     folder = _new_path(scratch)
     yield lambda: train(window, folder, ENDLESS, every=64)
     return lambda: any(folder.glob("checkpoint_*"))
 
 
-def exporting(window, scratch, scenery):
-    yield from _open_copy(window, scratch, scenery / "long clip")
+def exporting(window, scratch, sample_logs):
+    yield from _open_copy(window, scratch, sample_logs / "long clip")
     window.shell.show_panel("replay")
     replay = window.panels["replay"]
     yield from until(lambda: replay.playhead.count > 100, "the clip")
@@ -90,8 +90,8 @@ def exporting(window, scratch, scenery):
     return lambda: path.exists() or any(path.parent.glob(".draft-*"))
 
 
-def rolling_out(window, scratch, scenery):
-    yield from _open_copy(window, scratch, scenery / "own")
+def rolling_out(window, scratch, sample_logs):
+    yield from _open_copy(window, scratch, sample_logs / "own")
     dialog = yield from _dialog_of(window, "rollout.roll_out")
     dialog.episodes.setValue(dialog.episodes.maximum())
     yield from until(dialog.start_button.isEnabled, "the checkpoint")
@@ -99,13 +99,13 @@ def rolling_out(window, scratch, scenery):
     return lambda: any(progress.fraction for progress, label in window.shell.jobs.listed.items() if label == "Roll out")
 
 
-def searching(window, scratch, scenery):
+def searching(window, scratch, sample_logs):
     yield from _run_command(window, "dataset.sample")
     yield from _run_command(window, "search.start")
     return lambda: window.panels["index_search"].searches.report
 
 
-def sweeping(window, scratch, scenery):
+def sweeping(window, scratch, sample_logs):
     keep_forms_small(window, ENDLESS, "process")
     dialog = yield from _dialog_of(window, "sweep.new")
     dialog.folder.setText(str(folder := _new_path(scratch)))

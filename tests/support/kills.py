@@ -23,7 +23,7 @@ CHANGING_EVENTS = {"os.mkdir", "os.remove", "os.rename", "os.rmdir", "os.truncat
 PATIENCE_S = 300
 
 
-class Tripwire:
+class KillTrigger:
     """Counts the changes to files, and makes a call just before one of them."""
 
     def __init__(self):
@@ -60,13 +60,13 @@ def kill_within_a_write(chance, folder):
 WAYS = {"between two changes": lambda *_: kill_now(), "by a timer": kill_soon, "within a write": kill_within_a_write}
 
 
-def live(scenario, folder, tripwire, at, call):
+def live(scenario, folder, trigger, at, call):
     """One victim's life. Gives whether it was killed, and what it had said was done."""
     reading, writing = os.pipe()
     if not (victim := os.fork()):
         try:
             signal.alarm(PATIENCE_S)
-            tripwire.count, tripwire.at, tripwire.call = 0, at, call
+            trigger.count, trigger.at, trigger.call = 0, at, call
             scenario.work(folder, lambda fact: os.write(writing, f"{json.dumps(fact)}\n".encode()))
             os._exit(0)
         except BaseException:
@@ -87,12 +87,12 @@ def entered(folder):
     return folder
 
 
-def torment(name, root, kills, tripwire):
+def kill_repeatedly(name, root, kills, trigger):
     chance, tally = random.Random(name), Counter()
     scenario, reference = SCENARIOS[name](root), entered(root / "never killed")
-    tripwire.count = 0
+    trigger.count = 0
     scenario.work(reference, lambda fact: None)
-    changes = tripwire.count
+    changes = trigger.count
     scenario.learn(reference)
     while tally["kills"] < kills:
         folder, was_killed, history = entered(root / str(tally["finished"])), True, []
@@ -103,7 +103,7 @@ def torment(name, root, kills, tripwire):
             drafts = set(folder.rglob(".draft-*"))
             history.append(f"{way}, at change {at}")
             try:
-                was_killed, facts = live(scenario, folder, tripwire, at, strike)
+                was_killed, facts = live(scenario, folder, trigger, at, strike)
                 if was_killed:
                     tally.update(["kills", way, *["left a draft"] * bool(set(folder.rglob(".draft-*")) - drafts)])
                 scenario.check(folder, facts)
@@ -118,5 +118,5 @@ def torment(name, root, kills, tripwire):
 if __name__ == "__main__":
     logging.disable()
     sys.dont_write_bytecode = True  # or late imports would count as changes
-    scratch, plan, tripwire = Path(sys.argv[1]).resolve(), json.loads(sys.argv[2]), Tripwire()
-    print(json.dumps({name: torment(name, scratch / name, kills, tripwire) for name, kills in plan.items()}))
+    scratch, plan, trigger = Path(sys.argv[1]).resolve(), json.loads(sys.argv[2]), KillTrigger()
+    print(json.dumps({name: kill_repeatedly(name, scratch / name, kills, trigger) for name, kills in plan.items()}))

@@ -26,7 +26,7 @@ from PySide6.QtWidgets import (
 )
 from shiboken6 import isValid
 
-from support.visits import note
+from support.scripted_app import note
 
 Button, Modifier = Qt.MouseButton, Qt.KeyboardModifier
 
@@ -44,10 +44,10 @@ PROCESSES = {"Processes", "In its own process, which outlives the window"}
 
 
 class Monkey:
-    def __init__(self, window, random, weather, logs, saved, with_processes):
+    def __init__(self, window, random, file_changer, logs, saved, with_processes):
         self.commands_run, self.panels_used, self.dialogs_used = Counter(), Counter(), Counter()
         self.actions = Counter()
-        self._window, self._shell, self._random, self._weather = window, window.shell, random, weather
+        self._window, self._shell, self._random, self._weather = window, window.shell, random, file_changer
         self._logs, self._saved = logs, saved
         self._barred = OUTSIDE_SERVICES | (set() if with_processes else PROCESSES)
         self._commands = [command for command in self._shell.commands if command.id != "quit.quit"]

@@ -3,7 +3,7 @@
 import struct
 import zlib
 
-from rollscope.core.formats.wandb import pieces, records
+from rollscope.core.formats.wandb import fragments, records
 
 
 def framed(every_record):
@@ -12,11 +12,15 @@ def framed(every_record):
     for rest in every_record:
         first = True
         while first or rest:
-            if (room := -len(data) % pieces.BLOCK_BYTES or pieces.BLOCK_BYTES) < 7:
+            if (room := -len(data) % fragments.BLOCK_BYTES or fragments.BLOCK_BYTES) < 7:
                 data += bytes(room)
                 continue
             piece, rest = rest[: room - 7], rest[room - 7 :]
-            kind = (pieces.FIRST if rest else pieces.WHOLE) if first else (pieces.MIDDLE if rest else pieces.LAST)
+            kind = (
+                (fragments.FIRST if rest else fragments.WHOLE)
+                if first
+                else (fragments.MIDDLE if rest else fragments.LAST)
+            )
             data += struct.pack("<IHB", zlib.crc32(bytes([kind]) + piece), len(piece), kind) + piece
             first = False
         ends.append(len(data))

@@ -26,7 +26,7 @@ NamedSeries = tuple[str, Series]
 """A run's name, and one of its series."""
 
 
-class _Piece(NamedTuple):
+class _ExportChunk(NamedTuple):
     run: str
     points: Series
     superseded: NDArray[np.bool_]
@@ -54,16 +54,16 @@ def export_curves(curves: Sequence[NamedSeries], path: Path, progress: Progress 
     check_export_path(path)
     suffix = path.suffix.lower()
     marked = any(series.restarts and series.superseded.any() for _, series in curves)
-    pieces = _pieces(curves, POINTS_AT_ONCE[suffix], progress or Progress())
+    chunks = _chunks(curves, POINTS_AT_ONCE[suffix], progress or Progress())
     with written_whole(path) as draft:
         if suffix == ".csv":
-            _write_csv(pieces, draft, marked)
+            _write_csv(chunks, draft, marked)
         else:
-            _write_parquet(pieces, draft, marked, np.result_type(np.int64, *{each.steps.dtype for _, each in curves}))
+            _write_parquet(chunks, draft, marked, np.result_type(np.int64, *{each.steps.dtype for _, each in curves}))
     return sum(len(series) for _, series in curves)
 
 
-def _pieces(curves: Sequence[NamedSeries], size: int, progress: Progress) -> Iterator[_Piece]:
+def _chunks(curves: Sequence[NamedSeries], size: int, progress: Progress) -> Iterator[_ExportChunk]:
     done, total = 0, sum(len(series) for _, series in curves)
     for name, series in curves:
         # A folder's name need not be valid text.
@@ -73,22 +73,22 @@ def _pieces(curves: Sequence[NamedSeries], size: int, progress: Progress) -> Ite
             progress.report(done + first, total)
             part = slice(first, first + size)
             points = Series(tag, series.steps[part], series.values[part], series.wall_times[part])
-            yield _Piece(run, points, superseded[part])
+            yield _ExportChunk(run, points, superseded[part])
         done += len(series)
 
 
-def _write_csv(pieces: Iterable[_Piece], path: Path, marked: bool) -> None:
+def _write_csv(chunks: Iterable[_ExportChunk], path: Path, marked: bool) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         writer.writerow([*COLUMNS, SUPERSEDED] if marked else COLUMNS)
-        for run, piece, superseded in pieces:
-            times = [None if math.isnan(time) else time for time in piece.wall_times.tolist()]
-            names = repeat(safe_cell(run)), repeat(safe_cell(piece.tag))
+        for run, chunk, superseded in chunks:
+            times = [None if math.isnan(time) else time for time in chunk.wall_times.tolist()]
+            names = repeat(safe_cell(run)), repeat(safe_cell(chunk.tag))
             marks = [superseded.tolist()] if marked else []
-            writer.writerows(zip(*names, piece.steps.tolist(), times, piece.values.tolist(), *marks, strict=False))
+            writer.writerows(zip(*names, chunk.steps.tolist(), times, chunk.values.tolist(), *marks, strict=False))
 
 
-def _write_parquet(pieces: Iterable[_Piece], path: Path, marked: bool, step_type: np.dtype) -> None:
+def _write_parquet(chunks: Iterable[_ExportChunk], path: Path, marked: bool, step_type: np.dtype) -> None:
     import pyarrow as pa
     from pyarrow import parquet
 
@@ -96,12 +96,12 @@ def _write_parquet(pieces: Iterable[_Piece], path: Path, marked: bool, step_type
     schema = pa.schema([*zip(COLUMNS, types, strict=True), *([(SUPERSEDED, pa.bool_())] if marked else [])])
     with path.open("wb") as file, parquet.ParquetWriter(file, schema) as writer:
         batches, held = [], 0
-        for run, piece, superseded in pieces:
-            times = pa.array(piece.wall_times, mask=np.isnan(piece.wall_times))
-            names = pa.repeat(run, len(piece)), pa.repeat(piece.tag, len(piece))
-            steps, marks = piece.steps.astype(step_type, copy=False), [superseded] if marked else []
-            batches.append(pa.record_batch([*names, steps, times, piece.values, *marks], schema=schema))
-            held += len(piece)
+        for run, chunk, superseded in chunks:
+            times = pa.array(chunk.wall_times, mask=np.isnan(chunk.wall_times))
+            names = pa.repeat(run, len(chunk)), pa.repeat(chunk.tag, len(chunk))
+            steps, marks = chunk.steps.astype(step_type, copy=False), [superseded] if marked else []
+            batches.append(pa.record_batch([*names, steps, times, chunk.values, *marks], schema=schema))
+            held += len(chunk)
             if held >= POINTS_AT_ONCE[".parquet"]:
                 writer.write_table(pa.Table.from_batches(batches))
                 batches, held = [], 0

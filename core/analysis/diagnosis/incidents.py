@@ -76,7 +76,7 @@ def incidents_in(steps: Floats, values: Floats) -> list[Incident]:
         noise = max(_noise(finer, quantile=0.25), _jitter(finer))
         dips = _collapses(finer, detail, noise, steps, values)
         collapses += [dip for dip in dips if not _overlaps(dip, collapses + spikes)]
-    collapses += [dip for dip in _lone_dips(steps, values) if not _overlaps(dip, collapses + spikes)]
+    collapses += [dip for dip in _isolated_dips(steps, values) if not _overlaps(dip, collapses + spikes)]
     stalls = [] if collapses else _stall(blocks, level, float(steps[-1]))
     return [*collapses, *(spikes if len(spikes) <= MOST_SPIKES else []), *stalls]
 
@@ -139,7 +139,7 @@ def _collapses(blocks: Blocks, level: Floats, noise: float, steps: Floats, value
         at += 1
 
 
-def _lone_dips(steps: Floats, values: Floats) -> Iterator[Incident]:
+def _isolated_dips(steps: Floats, values: Floats) -> Iterator[Incident]:
     """Falls straight from a peak, as of an evaluation, that only the calm after them shows to be no noise."""
     if len(values) > MOST_SPARSE_POINTS:
         return
@@ -223,11 +223,11 @@ def _first_nan(run: Run, curve: Curve) -> list[Incident]:
             continue
         standing = series.standing()
         finite = np.isfinite(series.values[standing])
-        turns = np.flatnonzero(finite[:-1] & ~finite[1:]) + 1
+        onsets = np.flatnonzero(finite[:-1] & ~finite[1:]) + 1
         # A series that comes and goes, such as a rare evaluation, has gaps and no fault.
-        broke = 0 < len(turns) <= 2 if own else len(turns) == 1 and finite.sum() > 1 and not finite[-1]
+        broke = 0 < len(onsets) <= 2 if own else len(onsets) == 1 and finite.sum() > 1 and not finite[-1]
         if broke and step_axis_unit(run, series) == curve.unit:
-            first = standing[turns[0]]
+            first = standing[onsets[0]]
             step, value = float(axis_steps(run, series)[first]), series.values[first]
             found.append(Incident(IncidentKind.NAN, step, step, f"{series.tag} became {value} at step {step:,.0f}"))
     return sorted(found, key=lambda incident: incident.start)[:1]

@@ -11,7 +11,7 @@ from ...runs import Floats, Run, Series
 from ...runs.series import Steps
 from ..curves.axes import axis_steps, step_axis_unit
 from ..curves.plots import all_tags
-from ..hparams.metrics import Metric, standing_points
+from ..hparams.metrics import Metric, current_points
 from ..hparams.table import as_number, plain_value
 from .syntax import Node, NodeKind, mistake, parse
 from .vocabulary import ARITHMETIC, check_calls, is_summary, summarised_names, unknown_name, value_names
@@ -70,7 +70,7 @@ class Formula:
         """None where the formula does not apply, or the curves have no stretch of steps in common."""
         if not self.applies_to(run):
             return None
-        inputs = [standing_points(series) for series in self._inputs(run).values()]
+        inputs = [current_points(series) for series in self._inputs(run).values()]
         if not all(map(len, inputs)):
             return None
         if len({series.step_unit for series in inputs}) > 1:
@@ -119,7 +119,7 @@ def _on_step_axis(run: Run, series: Series) -> Series:
     if unit == series.step_unit:
         return series
     # The environment steps need not come in the order of what the series counts.
-    return standing_points(replace(series, steps=np.rint(axis_steps(run, series)).astype(np.int64), step_unit=unit))
+    return current_points(replace(series, steps=np.rint(axis_steps(run, series)).astype(np.int64), step_unit=unit))
 
 
 def _aligned(inputs: Sequence[Series]) -> list[Series]:

@@ -13,7 +13,7 @@ from ...base.progress import Progress
 from ...runs import Floats, Run, Series, StepUnit
 from ..curves.axes import axis_steps, step_axis_unit
 from ..seeds.common_step import Shortfall, StepRange, common_step, steps_text
-from .metrics import Metric, standing_points, tail_of
+from .metrics import Metric, current_points, tail_of
 
 _spans: WeakKeyDictionary[Series, tuple[StepUnit | None, StepRange]] = WeakKeyDictionary()
 
@@ -53,5 +53,5 @@ def _span_of(run: Run, series: Series, unit: StepUnit | None) -> StepRange:
 
 
 def _points(run: Run, series: Series) -> tuple[Floats, Floats]:
-    standing = standing_points(series)
+    standing = current_points(series)
     return axis_steps(run, standing) if len(standing) else np.empty(0), standing.values

@@ -39,7 +39,7 @@ class Metric:
         if (series := run.series.get(self.tag)) is None:
             return None
         if series not in _known:
-            _known[series] = _summaries(standing_points(series))
+            _known[series] = _summaries(current_points(series))
         return _known[series][self.summary]
 
 
@@ -49,7 +49,7 @@ def usual_tag(runs: Sequence[Run]) -> str | None:
     return max(tags, key=tags.count, default=None) or next((tag for run in runs for tag in training_series(run)), None)
 
 
-def standing_points(series: Series) -> Series:
+def current_points(series: Series) -> Series:
     """In the order of their steps, and without those that a restart took back."""
     steps = unwrapped(series.steps)
     if not series.restarts and (steps[1:] >= steps[:-1]).all():

@@ -53,7 +53,7 @@ def probability_of_improvement(first: Strata, second: Strata, seed: int = 0) -> 
     return Estimate(value, tuple(interval_of(np.mean(resampled, axis=0)).tolist()))
 
 
-def common_ground(scores: Mapping[str, Mapping[str, Floats]]) -> tuple[list[str], list[str]]:
+def largest_full_table(scores: Mapping[str, Mapping[str, Floats]]) -> tuple[list[str], list[str]]:
     """Groups, and environments in which all of them ran: as large a table without holes as is easily found."""
     covered = [frozenset(by_environment) for by_environment in scores.values()]
 

@@ -85,16 +85,16 @@ def common_step(groups: Iterable[Sequence[StepRange]]) -> float:
     Where they ended together, as far as their logs tell, it is the step of the very last point.
     """
     everyone = [list(group) for group in groups]
-    sound = [[span for span in group if not span.failure and span.first <= span.last] for group in everyone]
-    if not (sound := [group for group in sound if group]):
+    valid = [[span for span in group if not span.failure and span.first <= span.last] for group in everyone]
+    if not (valid := [group for group in valid if group]):
         return max(span.last for group in everyone for span in group)
-    first, *others = sorted((span for group in sound for span in group), key=lambda span: -span.last)
+    first, *others = sorted((span for group in valid for span in group), key=lambda span: -span.last)
     # One run that was trained on does not make short the others that ended together.
     longest = others[0].last if len(others) > 1 and others[1].reaches(others[0].last) else first.last
-    targets = [min(max(span.last for span in group), longest) for group in sound]
+    targets = [min(max(span.last for span in group), longest) for group in valid]
     least_alone, least = (_share(median_low(targets), FAR_SHORTER), _share(median_high(targets), NEGLIGIBLE))
     counted = []
-    for group, target in zip(sound, targets, strict=True):
+    for group, target in zip(valid, targets, strict=True):
         if target >= least and (target >= least_alone or _has_own_budget(group, target)):
             counted += _whole_runs(group, target)
     furthest = max(span.last for span in counted)

@@ -53,7 +53,7 @@ class ConfigFingerprint:
 _known: WeakKeyDictionary[Run, ConfigFingerprint] = WeakKeyDictionary()
 
 
-def identity_of(run: Run) -> ConfigFingerprint:
+def fingerprint_of(run: Run) -> ConfigFingerprint:
     if (known := _known.get(run)) is None:
         parts: dict[str, dict[str, str]] = {kind: {} for kind in ("setting", "label", "stamp", "seed", "machine")}
         for key, value in run.hparams.items():

@@ -20,7 +20,7 @@ from ...base.progress import Progress
 from ...runs import Run
 from ...runs.system import training_series
 from ...runs.tags import natural_key
-from .config_fingerprint import environment_of, identity_of, is_about_environment, without_environment
+from .config_fingerprint import environment_of, fingerprint_of, is_about_environment, without_environment
 from .run_names import less_launch, less_own_numbers, less_seed, shared_folders, stamps_in, stems_of
 
 FOLDER = "folder"
@@ -89,17 +89,17 @@ def experiments_of(runs: Sequence[Run], across_environments: bool, progress: Pro
 
 def _seeds_of(runs: Sequence[Run], across_environments: bool, progress: Progress) -> Iterator[Seed]:
     places = _less_shared_folders([_place_of(run) for run in runs])
-    stems = stems_of(places, [identity_of(run).seed for run in runs])
+    stems = stems_of(places, [fingerprint_of(run).seed for run in runs])
     for run, place, stem in zip(runs, places, stems, strict=True):
         progress.check()
-        identity, environment = identity_of(run), environment_of(run)
-        settings = identity.settings
-        labels = {key: text.replace("\\", "/") for key, text in identity.labels.items()} | {FOLDER: place}
+        fingerprint, environment = fingerprint_of(run), environment_of(run)
+        settings = fingerprint.settings
+        labels = {key: text.replace("\\", "/") for key, text in fingerprint.labels.items()} | {FOLDER: place}
         if across_environments:
             settings = {key: text for key, text in settings.items() if not is_about_environment(key)}
             labels = {key: without_environment(text, environment) for key, text in labels.items()}
             stem = without_environment(stem, environment)
-        yield Seed(run, identity.seed, environment, settings, labels, stem)
+        yield Seed(run, fingerprint.seed, environment, settings, labels, stem)
 
 
 def _place_of(run: Run) -> str:
@@ -160,7 +160,7 @@ def _marking_column(seeds: Sequence[Seed], progress: Progress) -> Column | None:
 
 def _names(key: str, texts: Sequence[str], seeds: Sequence[Seed]) -> Iterator[Sequence[str]]:
     """A label as written, then less what belongs to one launch, then the folders that lead to it."""
-    if key != FOLDER and not any(_tells_launch(text, seed.run) for seed, text in zip(seeds, texts, strict=True)):
+    if key != FOLDER and not any(_identifies_launch(text, seed.run) for seed, text in zip(seeds, texts, strict=True)):
         yield texts
     values = [seed.value for seed in seeds]
     stems = less_own_numbers(stems_of(list(map(less_launch, texts)), values), values)
@@ -170,14 +170,14 @@ def _names(key: str, texts: Sequence[str], seeds: Sequence[Seed]) -> Iterator[Se
         yield ["/".join(path[: min(depth, len(path) - 1)]) for path in paths]
 
 
-def _tells_launch(text: str, run: Run) -> bool:
+def _identifies_launch(text: str, run: Run) -> bool:
     """A day, or a time in a path or file name, is part of a dataset's name, unless the run's own path has it too."""
     own_path, is_file = f"{run.path}/{run.name}".replace("\\", "/"), "/" in text or _FILE_SUFFIX.search(text)
     return any(stamp in own_path or not (is_file or _DAY.fullmatch(stamp)) for stamp in stamps_in(text))
 
 
 def _launches(labels: Sequence[Column], seeds: Sequence[Seed], progress: Progress) -> Iterator[Column]:
-    stamps = [identity_of(seed.run).stamps for seed in seeds]
+    stamps = [fingerprint_of(seed.run).stamps for seed in seeds]
     for key in sorted(set().union(*stamps)):
         yield key, [each.get(key, "") for each in stamps]
     for key, texts in labels:
@@ -253,21 +253,21 @@ def _adopt_unsaved(experiments: Sequence[Experiment], across_environments: bool,
         for seed in [seed for seed in experiment.seeds if not (seed.has_config and _has_zip(seed.run))]:
             progress.check()
             others = (beside_zips if seed.has_config else beside)[place_of(seed)].values()
-            hosts = [host for host, fellow in others if _may_be_part_of(seed, fellow, across_environments)]
+            hosts = [host for host, other in others if _may_be_part_of(seed, other, across_environments)]
             if len(hosts) > 1 and seed.value is not None:
-                hosts = [host for host in hosts if seed.value not in (fellow.value for fellow in host.seeds)]
+                hosts = [host for host in hosts if seed.value not in (other.value for other in host.seeds)]
             if len(hosts) == 1 and hosts[0] is not experiment:
                 experiment.seeds.remove(seed)
                 hosts[0].seeds.append(seed)
 
 
-def _may_be_part_of(seed: Seed, fellow: Seed, across_environments: bool) -> bool:
+def _may_be_part_of(seed: Seed, other: Seed, across_environments: bool) -> bool:
     """Whether nothing that it did write contradicts the other."""
-    ours, theirs = training_series(seed.run), fellow.run.series
+    ours, theirs = training_series(seed.run), other.run.series
     return (
-        seed.settings.items() <= fellow.settings.items()
-        and (seed.stem == fellow.stem or seed.settings != fellow.settings)
-        and (across_environments or seed.environment in ("", fellow.environment))
+        seed.settings.items() <= other.settings.items()
+        and (seed.stem == other.stem or seed.settings != other.settings)
+        and (across_environments or seed.environment in ("", other.environment))
         and ours.keys() <= theirs.keys()
         and all(
             math.isclose(ours[tag].values[0], theirs[tag].values[0], rel_tol=0.01)

@@ -9,13 +9,13 @@ from ...base.errors import InputError
 from ...base.progress import Progress
 from ...runs import Run
 from ...runs.tags import natural_key
-from .config_fingerprint import ENVIRONMENT_KEYS, identity_of, setting_text, without_environment
+from .config_fingerprint import ENVIRONMENT_KEYS, fingerprint_of, setting_text, without_environment
 from .experiments import Experiment, experiments_of
 from .run_names import shared_folders, stems_of
 
 MOST_KEYS_IN_A_NAME = 3
 UNSET = "unset"
-_TELLING_KEYS = ("algo", "algorithm", *ENVIRONMENT_KEYS)
+_PREFERRED_KEYS = ("algo", "algorithm", *ENVIRONMENT_KEYS)
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ def _name_by_rule(run: Run, rule: Rule) -> str:
 
 
 def _namings(runs: Sequence[Run], experiments: Sequence[Experiment], across_environments: bool) -> list[_Naming]:
-    stems = stems_of([run.name for run in runs], [identity_of(run).seed for run in runs])
+    stems = stems_of([run.name for run in runs], [fingerprint_of(run).seed for run in runs])
     stem_of = {run.id: stem or run.path.parent.name for run, stem in zip(runs, stems, strict=True)}
     for seed in (seed for each in experiments for seed in each.seeds) if across_environments else ():
         stem_of[seed.run.id] = without_environment(stem_of[seed.run.id], seed.environment) or stem_of[seed.run.id]
@@ -127,26 +127,29 @@ def _names(experiments: Sequence[_Naming], progress: Progress) -> list[str]:
     for experiment in experiments:
         namesakes[experiment.stem].append(experiment.config)
     namesakes[""] = [experiment.config for experiment in experiments]
-    keys = {stem: _telling_keys(namesakes[stem], progress) for stem in {experiment.stem for experiment in experiments}}
+    keys = {
+        stem: _distinguishing_keys(namesakes[stem], progress)
+        for stem in {experiment.stem for experiment in experiments}
+    }
     shared = shared_folders([stem for experiment in experiments for stem in experiment.stems])
     names, uses = [], Counter[str]()
     for experiment in experiments:
         config = experiment.config
         settings = ", ".join(f"{key}={_short(config[key])}" for key in keys[experiment.stem] if key in config)
-        plainly = " ".join(config[key] for key in _TELLING_KEYS if key in config) or min(experiment.stems)
+        plainly = " ".join(config[key] for key in _PREFERRED_KEYS if key in config) or min(experiment.stems)
         name = (f"{experiment.stem} {settings}".strip() or plainly).removeprefix(shared)
         uses[name] += 1
         names.append(name if uses[name] == 1 else f"{name} ({'fork ' * experiment.is_fork}{uses[name]})")
     return names
 
 
-def _telling_keys(configs: Sequence[Mapping[str, str]], progress: Progress) -> list[str]:
+def _distinguishing_keys(configs: Sequence[Mapping[str, str]], progress: Progress) -> list[str]:
     """A few keys that tell the configs apart, those that tell most first."""
     if len(configs) < 2:
         return []
     columns = {key: [config.get(key) for config in configs] for key in set().union(*configs)}
     differing = sorted((key for key in columns if len(set(columns[key])) > 1), key=lambda key: (len(key), key))
-    chosen = [key for key in _TELLING_KEYS if key in differing][:2]
+    chosen = [key for key in _PREFERRED_KEYS if key in differing][:2]
 
     def told_apart(*more: str) -> int:
         progress.check()

@@ -14,7 +14,7 @@ from ...runs.system import training_series
 from ..curves.builder import Curve, as_logged
 from ..curves.plots import Plot
 from .common_step import FAR_SHORTER, Shortfall, StepRange, common_step
-from .config_fingerprint import environment_of, identity_of
+from .config_fingerprint import environment_of, fingerprint_of
 from .grouping import Group
 from .scores import Score, mean_score, score_of
 
@@ -128,7 +128,7 @@ def remarks(members: Sequence[GroupMember], last: int) -> list[str]:
     went_on = environments == 1 and any(member.step < FAR_SHORTER * furthest for member, _ in scored)
     sparse = sum(curve.raw.x.searchsorted(member.step, "right") < last for member, curve in scored)
     repeats = Counter(member.seed for member in members)
-    again = {identity_of(member.run).seed: repeats[member.seed] for member in members if repeats[member.seed] > 1}
+    again = {fingerprint_of(member.run).seed: repeats[member.seed] for member in members if repeats[member.seed] > 1}
     reruns = ", ".join(f"seed {seed} ran {count} times" for seed, count in again.items())
     parts = [
         *(f"no score for {counted(count, 'run')} {why.value}" for why, count in unscored.items()),

@@ -168,7 +168,7 @@ class Study:
         }
         if not (scores := {name: by_environment for name, by_environment in finals.items() if by_environment}):
             raise InputError(f"no run has a score at {steps_text(self.steps)}")
-        names, environments = benchmark.common_ground(scores)
+        names, environments = benchmark.largest_full_table(scores)
         everyones = {
             environment: _finals(member for member in self._scored if member.environment == environment)
             for environment in environments

@@ -16,7 +16,7 @@ from ...base.numbers import counted
 from ...base.progress import Progress
 from ...formats.checkpoints.tensor import StoredTensor
 from ...formats.checkpoints.weights import Weights
-from .statistics import heat_map, pieces
+from .statistics import chunks, heat_map
 
 BAND_ELEMENTS = 1 << 22
 MOST_CELLS = 256
@@ -133,7 +133,7 @@ def sums_of(before: StoredTensor, after: StoredTensor, progress: Progress) -> Su
     sums = Sums()
     with np.errstate(over="ignore", invalid="ignore"):
         for bands in _bands(before, after, progress):
-            for old, new in zip(*(pieces(_parts(band, bands)) for band in bands), strict=True):
+            for old, new in zip(*(chunks(_parts(band, bands)) for band in bands), strict=True):
                 progress.check()
                 step = _difference(old, new)
                 sums += Sums(

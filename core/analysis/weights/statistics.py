@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ...base.progress import Progress
 from ...runs import Floats, Ints
 
-PIECE_ELEMENTS = 1 << 18
+CHUNK_ELEMENTS = 1 << 18
 _LARGEST_EDGE = 1e307
 
 
@@ -31,16 +31,16 @@ class TensorStatistics:
     norm: float
 
 
-def pieces(array: NDArray[Any]) -> Iterator[Floats]:
+def chunks(array: NDArray[Any]) -> Iterator[Floats]:
     """All the values in row-major order, as flat arrays. Tensors of one shape are cut at the same places."""
-    if array.size <= PIECE_ELEMENTS:
+    if array.size <= CHUNK_ELEMENTS:
         yield _real(array).ravel()
     elif len(array) == 1:
-        yield from pieces(array[0])
+        yield from chunks(array[0])
     else:
-        rows = max(PIECE_ELEMENTS * len(array) // array.size, 1)
+        rows = max(CHUNK_ELEMENTS * len(array) // array.size, 1)
         for start in range(0, len(array), rows):
-            yield from pieces(array[start : start + rows])
+            yield from chunks(array[start : start + rows])
 
 
 def statistics(array: NDArray[Any], progress: Progress | None = None) -> TensorStatistics:
@@ -48,11 +48,11 @@ def statistics(array: NDArray[Any], progress: Progress | None = None) -> TensorS
     nans = zeros = seen = 0
     low, high, mean, spread = math.inf, -math.inf, 0.0, 0.0
     with np.errstate(over="ignore", invalid="ignore"):
-        for piece in pieces(array):
+        for chunk in chunks(array):
             progress.check()
-            nans += int(np.isnan(piece).sum())
-            zeros += int((piece == 0).sum())
-            if len(finite := piece[np.isfinite(piece)]):
+            nans += int(np.isnan(chunk).sum())
+            zeros += int((chunk == 0).sum())
+            if len(finite := chunk[np.isfinite(chunk)]):
                 low, high = min(low, float(finite.min())), max(high, float(finite.max()))
                 # Merging means and spreads, unlike summing squares, stays exact for large values close together.
                 shift, share = float(finite.mean()) - mean, len(finite) / (seen + len(finite))
@@ -74,9 +74,9 @@ def histogram(array: NDArray[Any], bins: int = 64, progress: Progress | None = N
         margin = max(abs(low), 1e-300) / 2 if low else 0.5
         low, high = low - margin, high + margin
     counts = np.zeros(bins, np.int64)
-    for piece in pieces(array):
+    for chunk in chunks(array):
         progress.check()
-        counts += np.histogram(piece[np.isfinite(piece)].clip(low, high), bins, (low, high))[0]
+        counts += np.histogram(chunk[np.isfinite(chunk)].clip(low, high), bins, (low, high))[0]
     return np.linspace(low, high, bins + 1), counts
 
 

@@ -19,7 +19,7 @@ def _blocked(floor: Floor) -> list[bool]:
     return [neighbour is None for neighbour in NEIGHBOURS[floor.robot]]
 
 
-def _scent(floor: Floor) -> list[float]:
+def _dirt_nearness(floor: Floor) -> list[float]:
     """For each direction, 1 over the moves to the nearest dirt when setting out that way; 0 for a wall or no dirt."""
     return [
         1 / (1 + min(map(DISTANCES[neighbour].__getitem__, floor.dirt))) if neighbour and floor.dirt else 0
@@ -35,7 +35,7 @@ class VectorObserver:
 
     def observe(self, floor: Floor) -> NDArray[np.float32]:
         dirt_here = floor.dirt.get(floor.robot, 0)
-        return np.array([*_blocked(floor), *_scent(floor), dirt_here > 0, dirt_here / MOST_DIRT], np.float32)
+        return np.array([*_blocked(floor), *_dirt_nearness(floor), dirt_here > 0, dirt_here / MOST_DIRT], np.float32)
 
 
 class DictObserver:
@@ -50,7 +50,7 @@ class DictObserver:
         return {
             "blocked": np.array(_blocked(floor), np.int8),
             "dirt_here": np.int64(floor.dirt.get(floor.robot, 0)),
-            "scent": np.array(_scent(floor), np.float32),
+            "scent": np.array(_dirt_nearness(floor), np.float32),
         }
 
 

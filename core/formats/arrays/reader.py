@@ -9,7 +9,7 @@ import numpy as np
 
 from ...base.errors import IncompleteError, UnreadableError, cause_of
 from ...runs import Floats, Problem
-from ..fileio.damage import blaming
+from ..fileio.damage import errors_naming
 from ..internal import InternalUpdate, InternalWholeReader
 from ..reader import Belonging, File, Folder, RunKey
 from ..sb3.folders import EVALUATION_FOLDERS, has_monitor_files
@@ -44,7 +44,7 @@ class ArrayCurvesReader(InternalWholeReader):
         if not is_telling and len(folder.files) > MOST_ARCHIVES_OPENED and not is_likely:
             return False
         try:
-            with blaming(folder.path / name):
+            with errors_naming(folder.path / name):
                 return _holds_curves(folder.path / name, is_likely, is_telling or is_opened)
         except UnreadableError:
             return is_telling or is_opened
@@ -165,7 +165,7 @@ def _numbers(stream: IO[bytes], header: Header, file: File, update: InternalUpda
 def _reporting(update: InternalUpdate, file: File, consequence: str) -> Iterator[None]:
     """numpy rewrites a file in place, and half of one can look damaged in any way."""
     try:
-        with blaming(file.path):
+        with errors_naming(file.path):
             yield
     except UnreadableError as error:
         if not file.settled:

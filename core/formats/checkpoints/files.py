@@ -8,7 +8,7 @@ from ...base.errors import IncompleteError, UnreadableError
 from ...base.progress import Progress
 from ..fileio.archive import ZIP_MAGIC, Archive, first_zip_member
 from ..fileio.byte_range import ByteRange
-from ..fileio.damage import blaming
+from ..fileio.damage import errors_naming
 from ..pickles.loading import load_pickle
 from ..sb3.model_zip import is_sb3_zip, read_sb3_zip
 from .exported import is_exported, read_exported
@@ -28,7 +28,7 @@ _SHORTEST_TELLING_HEAD = 32
 
 
 def read_file(path: Path, progress: Progress) -> Weights:
-    with blaming(path):
+    with errors_naming(path):
         span = ByteRange.of_file(path)
         head = span.head(_SHORTEST_TELLING_HEAD)
         if head.startswith(ZIP_MAGIC):
@@ -79,7 +79,7 @@ def seems_sb3_model(path: Path) -> bool:
 
 def _is_repacked_model(path: Path, span: ByteRange) -> bool:
     try:
-        with blaming(path):
+        with errors_naming(path):
             return is_sb3_zip(Archive(span))
     except UnreadableError:
         return False

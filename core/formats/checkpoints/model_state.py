@@ -18,7 +18,7 @@ from .training_state import is_training_key, is_training_state, without_random_s
 
 DEEPEST_NESTING = 64
 MOST_VISITS = 200_000
-MOST_GLANCES = 2 * MOST_INSTRUCTIONS
+MOST_LOOKUPS = 2 * MOST_INSTRUCTIONS
 """At values of any kind. Only a file that refers to the same ones again and again has so many."""
 LONGEST_NAME = 1000
 LONE_TENSOR = "(tensor)"
@@ -87,7 +87,7 @@ def logged_step(saved: Any) -> int | None:
 class _Search:
     def __init__(self, file: Path, progress: Progress) -> None:
         self._file, self._progress = file, progress
-        self._visits = self._glances = 0
+        self._visits = self._lookups = 0
         self.unread: dict[str, None] = {}
         self._ancestors: set[int] = set()
         self._arrays: dict[int, StoredTensor] = {}
@@ -106,7 +106,7 @@ class _Search:
     def _leaves(self, value: Any, name: str) -> Iterator[tuple[str, Any]]:
         self._progress.check()
         self._visits += 1
-        if self._visits > MOST_VISITS or self._glances > MOST_GLANCES:
+        if self._visits > MOST_VISITS or self._lookups > MOST_LOOKUPS:
             raise UnreadableError(f"it holds more than the limit of {MOST_VISITS:,} objects")
         if len(self._ancestors) > DEEPEST_NESTING:
             raise UnreadableError(f"it is nested deeper than the limit of {DEEPEST_NESTING}")
@@ -120,7 +120,7 @@ class _Search:
         elif id(value) not in self._ancestors:
             self._ancestors.add(id(value))
             for key, child in _children(value):
-                self._glances += 1
+                self._lookups += 1
                 if isinstance(child, dict | list | tuple | Record | np.ndarray) and not is_training_state(child, key):
                     yield from self._leaves(child, (f"{name}.{_text(key)}" if name else _text(key))[:LONGEST_NAME])
             self._ancestors.remove(id(value))

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ...base.errors import UnreadableError
 from ..fileio.byte_range import ByteRange
-from ..fileio.damage import blaming
+from ..fileio.damage import errors_naming
 
 LARGEST_TENSOR_ELEMENTS = 1 << 31
 MOST_DIMENSIONS = 32
@@ -90,7 +90,7 @@ class StoredTensor:
 
     def load(self) -> NDArray[Any]:
         """Not for writing to. Quantized values, and types that numpy lacks, become float32."""
-        with blaming(self.file):
+        with errors_naming(self.file):
             stored = _stored_type(self.dtype)
             extent = self.extent()
             if max(self.size, extent.size // stored.itemsize) > LARGEST_TENSOR_ELEMENTS:

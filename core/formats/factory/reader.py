@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...runs import Floats, Series, StepUnit
-from ..fileio.damage import blaming
+from ..fileio.damage import errors_naming
 from ..internal import InternalUpdate, InternalWholeReader
 from ..pickles.frames import columns_of
 from ..pickles.loading import read_pickle
@@ -26,7 +26,7 @@ class FactoryMonitorReader(InternalWholeReader):
 
     def read_whole(self, files: Sequence[File]) -> Iterator[InternalUpdate]:
         (file,) = files
-        with blaming(file.path):
+        with errors_naming(file.path):
             saved = read_pickle(file.path, file.progress)
             columns = {name: _numbers(column) for name, column in columns_of(saved).items()}
             series = [

@@ -29,7 +29,7 @@ DAMAGE_ERRORS = (
 
 
 @contextmanager
-def blaming(path: Path) -> Iterator[None]:
+def errors_naming(path: Path) -> Iterator[None]:
     """Turns whatever a file's contents make go wrong into one error that names the file."""
     try:
         yield

@@ -10,7 +10,7 @@ from ...runs.hparams import flatten
 from ..checkpoints.torch_file import load_torch
 from ..configs.parsing import parse_json
 from ..fileio.byte_range import ByteRange
-from ..fileio.damage import blaming
+from ..fileio.damage import errors_naming
 from ..pickles.records import Record
 
 ARGUMENTS_FILE = "training_args.bin"
@@ -44,7 +44,7 @@ def model_hparams(config: Mapping[str, Any]) -> dict[str, Any]:
 
 def read_arguments(path: Path, progress: Progress) -> dict[str, Any]:
     """The pickled object, read as data. Unlike the text in an event file, it holds the user's token for the Hub."""
-    with blaming(path):
+    with errors_naming(path):
         saved = load_torch(ByteRange.of_file(path), progress)
         if not isinstance(saved, Record):
             raise UnreadableError("it holds no training arguments")

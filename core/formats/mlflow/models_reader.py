@@ -8,7 +8,7 @@ from ..checkpoints.files import SUFFIXES
 from ..checkpoints.opening import checkpoint_of
 from ..checkpoints.weights import Weights
 from ..configs.parsing import read_config
-from ..fileio.damage import blaming
+from ..fileio.damage import errors_naming
 from ..internal import FileLabel, Ignorer, InternalUpdate, InternalWholeReader
 from ..loose_files import LooseReader, add_saved_file
 from ..reader import Belonging, File, Folder, RunKey
@@ -40,7 +40,7 @@ class LoggedModel(LooseReader):
     def fill(self, update: InternalUpdate, files: Sequence[File]) -> None:
         model = update.run.path
         artifacts = model / "artifacts"
-        with blaming(artifacts / MODEL_FILE):
+        with errors_naming(artifacts / MODEL_FILE):
             run_id = str(read_config(artifacts / MODEL_FILE).get("run_id"))
         # A folder of the run's name finds it in either store. It need not exist.
         if RUN_ID.fullmatch(run_id) and _is_store_open(files[0].folder):

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...base.errors import UnreadableError
 from ..checkpoints.torch_file import tensor_of
-from ..fileio.damage import blaming
+from ..fileio.damage import errors_naming
 from ..pickles.records import Record
 
 LARGEST_ARRAY_BYTES = 8 << 20
@@ -42,7 +42,7 @@ def plain(value: Any, file: Path, depth: int) -> Any:
 
 def _packed_array(saved: dict[str, Any], file: Path) -> Any:
     """All but the smallest arrays are deflated."""
-    with suppress(UnreadableError), blaming(file):
+    with suppress(UnreadableError), errors_naming(file):
         dtype = np.dtype(saved["dtype"]).newbyteorder(saved.get("byteorder") or "=")
         data = zlib.decompressobj().decompress(base64.b64decode(saved["values"]), LARGEST_ARRAY_BYTES)
         if dtype.kind in "biuf":
@@ -52,7 +52,7 @@ def _packed_array(saved: dict[str, Any], file: Path) -> Any:
 
 def _tensor_number(arguments: Any, file: Path) -> float | str:
     """PyMARL logs its gradient norm as a tensor."""
-    with suppress(UnreadableError), blaming(file):
+    with suppress(UnreadableError), errors_naming(file):
         storage, offset, shape, strides, *_ = arguments
         data = base64.b64decode(storage["py/reduce"][1]["py/tuple"][0]["py/b64"])
         call = Record("_load_from_bytes", (data,)), offset, shape["py/tuple"], strides["py/tuple"]

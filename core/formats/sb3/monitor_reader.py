@@ -66,19 +66,19 @@ class MonitorReader(InternalReader):
 
     def read(self, files: Sequence[File]) -> Iterator[Change]:
         run, afresh = self.run_of(files[0]), False
-        news: list[_Episodes] = []
+        new_episodes: list[_Episodes] = []
         for file in files:
             if file.path not in self._files or self._files[file.path].outdated(file):
                 self._files[file.path], afresh = _MonitorFile(file.path, self.options), True
             for episodes in self._files[file.path].read(file):
-                news.append(episodes)
+                new_episodes.append(episodes)
                 yield InternalUpdate(run)
         monitors = [self._files[file.path] for file in files]
         # One environment's row can reach the disk after a later row of another.
-        if afresh or (len(files) > 1 and any(item.times[0] <= self._steps.latest_time for item in news)):
-            self._steps, news = _Steps(), [episodes for monitor in monitors for episodes in monitor.episodes]
+        if afresh or (len(files) > 1 and any(item.times[0] <= self._steps.latest_time for item in new_episodes)):
+            self._steps, new_episodes = _Steps(), [episodes for monitor in monitors for episodes in monitor.episodes]
             yield Clear()
-        update = InternalUpdate(run, self._steps.series(news) if news else [])
+        update = InternalUpdate(run, self._steps.series(new_episodes) if new_episodes else [])
         if monitors_evaluation(files[0].path.name, files[0].folder):  # its steps are not those of training
             update.series = [replace(item, tag=f"eval/{item.tag}", step_unit=StepUnit.INDEX) for item in update.series]
         elif len(files) == 1:  # among several environments, an episode's number does not say whose episode it is
@@ -124,19 +124,19 @@ class _MonitorFile:
             self._names = self._written_names()
         columns = {self._names.get(name, name): cells for name, cells in rows.columns.items()}
         returns, lengths, written = (columns.get(name) or Cells.of([], []) for name in _COLUMNS)
-        sound = (np.abs(lengths.spread(rows.count)) < _LONGEST_EPISODE) & np.isfinite(written.spread(rows.count))
-        sound[list(returns.texts)] = False
-        if not sound.all():
-            row = int(sound.argmin())
+        valid = (np.abs(lengths.spread(rows.count)) < _LONGEST_EPISODE) & np.isfinite(written.spread(rows.count))
+        valid[list(returns.texts)] = False
+        if not valid.all():
+            row = int(valid.argmin())
             text = next((cells.texts[row] for cells in (returns, lengths, written) if row in cells.texts), "")
             cause = f"row {self._rows_read + row + 1:,} has {text[:40]!r} where r, l and t must be numbers"
             self.table.damage.note("row", f"{cause}; such rows were skipped, and the rest was read")
         self._rows_read += rows.count
-        if not sound.any():
+        if not valid.any():
             return None
-        places = np.cumsum(sound) - 1
+        places = np.cumsum(valid) - 1
         kept = {
-            name: Cells(places[cells.rows[sound[cells.rows]]], cells.values[sound[cells.rows]])
+            name: Cells(places[cells.rows[valid[cells.rows]]], cells.values[valid[cells.rows]])
             for name, cells in columns.items()
         }
         times = self._rising(kept.pop("t").values) + (start or 0.0)

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 from ...runs import StepUnit
 from ..checkpoints.files import read_file
 from ..checkpoints.opening import checkpoint_of
-from ..fileio.damage import blaming
+from ..fileio.damage import errors_naming
 from ..internal import InternalUpdate
 from ..loose_files import LooseReader
 from ..pickles.loading import read_pickle
@@ -33,7 +33,7 @@ class DreamerCheckpointReader(LooseReader):
             return
         agent, counter = files
         weights = read_file(agent.path, agent.progress)
-        with blaming(counter.path):
+        with errors_naming(counter.path):
             saved = read_pickle(counter.path, counter.progress)
         step = saved if isinstance(saved, int) and 0 <= saved < LARGEST_STEP else None
         update.checkpoints.append(checkpoint_of(weights, step, StepUnit.ENV_STEP))

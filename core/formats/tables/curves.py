@@ -30,7 +30,7 @@ class ColumnRoles:
     """The column, and its ticks in a second."""
     text_columns: frozenset[str]
     """Those that are mostly text, although some of it looks like numbers."""
-    telling_columns: tuple[str, ...] = ()
+    run_columns: tuple[str, ...] = ()
     """Those that say which of several trainings a row is from."""
     resumes: tuple[Resume, ...] = ()
 
@@ -74,7 +74,7 @@ class ColumnStatistics:
         self._chosen_step = chosen_step
         self._columns: dict[str, _ColumnFacts] = {}
         self._histories: dict[str, _StepHistory] = {}
-        self._census = RunColumnFinder()
+        self._run_columns = RunColumnFinder()
 
     @property
     def is_empty(self) -> bool:
@@ -101,7 +101,7 @@ class ColumnStatistics:
         for name, history in self._histories.items():
             history.add(rows.columns.get(name), rows.after_headers)
         check_width(len(self._columns))
-        self._census.add(rows)
+        self._run_columns.add(rows)
 
     def plan(self) -> ColumnRoles:
         numeric = sorted(self.numeric_columns)
@@ -110,9 +110,9 @@ class ColumnStatistics:
         unit = STEP_UNITS.get(plain(step)) if step and step != INDEX else StepUnit.INDEX
         clock = self._clock_among([name for name in [*numeric, *self._columns.keys() & {DATES}] if name != step])
         repeats = step is not None and self._columns[step].rises < self._columns[step].numbers - 1
-        telling = self._census.columns() if repeats else ()
-        resumes = self._histories[step].resumes() if step and self._columns[step].falls and not telling else ()
-        return ColumnRoles(step, unit, clock, texts, telling, resumes)
+        columns_of_runs = self._run_columns.columns() if repeats else ()
+        resumes = self._histories[step].resumes() if step and self._columns[step].falls and not columns_of_runs else ()
+        return ColumnRoles(step, unit, clock, texts, columns_of_runs, resumes)
 
     def _step_among(self, numeric: list[str]) -> str | None:
         if self._chosen_step == ROW_NUMBER:
@@ -162,19 +162,19 @@ class Curves:
 
     def series(self, rows: Rows, suffix: str = "") -> dict[Training, list[Series]]:
         plan = self.plan
-        steps, sound = self._steps(rows)
+        steps, valid = self._steps(rows)
         times = np.full(rows.count, np.nan)
         if plan.clock and plan.clock[0] in rows.columns:
             times = rows.columns[plan.clock[0]].spread(rows.count) / plan.clock[1]
         axis = as_axis(steps)
-        trainings = trainings_of(rows, plan.telling_columns) if plan.telling_columns else None
-        no_curves = {plan.step, plan.clock and plan.clock[0], INDEX, DATES, *plan.text_columns, *plan.telling_columns}
+        trainings = trainings_of(rows, plan.run_columns) if plan.run_columns else None
+        no_curves = {plan.step, plan.clock and plan.clock[0], INDEX, DATES, *plan.text_columns, *plan.run_columns}
         found: dict[Training, list[Series]] = {} if trainings else {(): []}
         for name, cells in rows.columns.items():
             self._look_for_text(name, cells)
             if name in no_curves:
                 continue
-            kept = slice(None) if sound is None else sound[cells.rows]
+            kept = slice(None) if valid is None else valid[cells.rows]
             for training, places, values in _parted(cells.rows[kept], cells.values[kept], trainings):
                 restarts = self._restarts(name, places) if self._resumes_passed else ()
                 series = Series(name + suffix, axis[places], values, times[places], plan.unit, restarts=restarts)
@@ -219,11 +219,11 @@ class Curves:
         self._last_step = float(given[-1])
         is_given = np.zeros(rows.count, np.int64)
         is_given[given_rows] = 1
-        sound = None
+        valid = None
         if cells.texts:
-            sound = np.ones(rows.count, bool)
-            sound[list(cells.texts)] = False
-        return given[np.cumsum(is_given)], sound
+            valid = np.ones(rows.count, bool)
+            valid[list(cells.texts)] = False
+        return given[np.cumsum(is_given)], valid
 
 
 def _usable(steps: Cells) -> tuple[Ints, Floats]:

@@ -65,7 +65,7 @@ class DelimitedTable(LineTable):
                 b"".join(lines[first:]) if first else block, layout.separator, layout.names
             ):
                 return rows, len(block)
-        table, after_headers, taken = self._sound_rows(lines, first, last, layout, progress)
+        table, after_headers, taken = self._valid_rows(lines, first, last, layout, progress)
         # Steps are whole, so a mark in them that could be either parts thousands.
         counts = {name for name in layout.names if decimal is None and counts_whole_things(name)}
         if "decimal" in self.answers or decimal is None:
@@ -79,7 +79,7 @@ class DelimitedTable(LineTable):
                 columns[name] = _read_column(cells, decimal)
         return Rows(len(table), columns, after_headers), sum(map(len, lines[:taken]))
 
-    def _sound_rows(
+    def _valid_rows(
         self, lines: list[bytes], place: int, last: bool, layout: CsvLayout, progress: Progress
     ) -> tuple[list[list[str]], list[int], int]:
         """The rows that have all fields, those of them that follow the header again, and how many lines were taken.

@@ -11,7 +11,7 @@ from ..reader import Change, Clear, File, Folder, RunKey
 from .curves import ROW_NUMBER, ColumnRoles, ColumnStatistics, Curves
 from .dates import dated
 from .long_form import is_export, widened
-from .names import INDEX, speaks_of_learning
+from .names import INDEX, is_training_metric
 from .rows import Rows, TableParser
 from .run_assignment import LOGGER_STEMS, RunAssignment, stem_of
 from .run_column import Training
@@ -115,7 +115,7 @@ class TableReader(InternalReader):
     def _plan(self, place: RunAssignment) -> ColumnRoles:
         plan = self._survey.plan()
         if place.suffix:  # a table beside a run's log is about that run
-            plan = replace(plan, telling_columns=())
+            plan = replace(plan, run_columns=())
         if plan.step == "step":
             return replace(plan, unit=self.plain_step_unit(self._survey.numeric_columns))
         return plan
@@ -130,7 +130,7 @@ class TableReader(InternalReader):
         columns = self._survey.numeric_columns
         has_step = self._survey.plan().step not in (None, INDEX) or "step" in self.options
         names = [file.path.stem, *columns]
-        signs = place.named_like_a_log or place.opened or has_step or any(map(speaks_of_learning, names))
+        signs = place.named_like_a_log or place.opened or has_step or any(map(is_training_metric, names))
         is_all_damage = self._survey.is_empty and self._table is not None and bool(self._table.damage.all())
         return signs and (bool(columns) or is_all_damage)
 

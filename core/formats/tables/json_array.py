@@ -13,7 +13,7 @@ from ..fileio.gzipped import plain_chunks, plain_name
 from ..fileio.text import text_of
 from ..reader import File, Stamp
 from .json_lines import PADDING, Object, rows_of
-from .names import is_step_name, speaks_of_learning
+from .names import is_step_name, is_training_metric
 from .rows import Rows, TableParser
 
 LARGEST_BYTES = 256 << 20
@@ -35,7 +35,7 @@ def holds_records(path: Path, of_any_kind: bool = False) -> bool:
     """Whether the file begins as an array of objects that name a step, a reward or a loss."""
     if not (plain_name(path.name).lower().endswith(".json") and _FIRST_RECORD.match(head := head_of(path))):
         return False
-    return of_any_kind or any(is_step_name(key) or speaks_of_learning(key) for key in _KEY.findall(head))
+    return of_any_kind or any(is_step_name(key) or is_training_metric(key) for key in _KEY.findall(head))
 
 
 class JsonArray(TableParser):

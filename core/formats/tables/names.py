@@ -25,7 +25,7 @@ _ENV_STEPS = (
     "environment_step",
     "environment_steps",
 )
-_UNSAID = ("global_step", "trainer/global_step", "step", "_step")
+_UNITLESS = ("global_step", "trainer/global_step", "step", "_step")
 _MAYBE_ENV_STEPS = ("timestep", "timesteps", "frames", "frame")
 _ITERATIONS = ("training_iteration", "iteration", "iter", "itr", "time/iterations", "update", "epoch", "generation")
 _EPISODES = ("episode", "episodes", "time/episodes")
@@ -42,7 +42,7 @@ STEP_UNITS: dict[str, StepUnit | None] = {
     plain(name): unit
     for names, unit in [
         (_ENV_STEPS, StepUnit.ENV_STEP),
-        (_UNSAID, None),
+        (_UNITLESS, None),
         (_MAYBE_ENV_STEPS, StepUnit.ENV_STEP),
         (("steps",), None),
         (_ITERATIONS, StepUnit.ITERATION),
@@ -64,5 +64,5 @@ def counts_whole_things(name: str) -> bool:
     return is_step_name(name) and plain(name) != "epoch"
 
 
-def speaks_of_learning(name: str) -> bool:
+def is_training_metric(name: str) -> bool:
     return _LEARNING.search(name) is not None

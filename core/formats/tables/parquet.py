@@ -11,12 +11,12 @@ from ..reader import File, Stamp
 from .long_form import TAG_COLUMNS
 from .names import CLOCKS, INDEX, plain
 from .rows import Cells, Rows, TableParser, check_width
-from .run_column import TELLING_COLUMNS
+from .run_column import RUN_COLUMN_NAMES
 
 MOST_CELLS = 200_000_000
 LARGEST_ROW_GROUP_BYTES = 2 << 30
 CELLS_AT_ONCE = 200_000
-_LABELS = (*TAG_COLUMNS, *TELLING_COLUMNS)
+_LABELS = (*TAG_COLUMNS, *RUN_COLUMN_NAMES)
 _UNNAMED_INDEX = "__index_level_"
 
 CountedIndex = tuple[str, int, int]

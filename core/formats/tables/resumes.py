@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...runs import Floats
-from ...runs.restarts import SAMPLE, keeps_pace, pace_of, retraces
+from ...runs.restarts import SAMPLE, has_like_spacing, retraces, step_spacing
 from ...runs.series import unwrapped
 
 MOST_RESUMES = 1000
@@ -43,7 +43,7 @@ def resumes_in(written: Floats, after_headers: Sequence[int]) -> tuple[Resume, .
             only_resumes = False
         elif any(places[fall - 1] < place <= places[fall] for place in after_headers) and retraces(old, new):
             announced.append(resume)
-        elif new[0] >= second_step and keeps_pace(old, new):
+        elif new[0] >= second_step and has_like_spacing(old, new):
             inferred.append(resume)
         else:
             only_resumes = False
@@ -63,4 +63,4 @@ def _leaps_back(new: Floats, reached: float) -> bool:
     """Whether the rows return to where the table had got, so that the earlier writer is still at work."""
     place = int(new.searchsorted(reached))
     earlier = np.unique(new[max(place - SAMPLE, 0) : place]).tolist()
-    return place < len(new) and len(earlier) > 1 and new[place] - earlier[-1] > _LEAP * pace_of(earlier)
+    return place < len(new) and len(earlier) > 1 and new[place] - earlier[-1] > _LEAP * step_spacing(earlier)

@@ -6,7 +6,7 @@ from .names import plain
 from .rows import Cells, Rows
 
 MOST_TRAININGS = 1000
-TELLING_COLUMNS = frozenset(
+RUN_COLUMN_NAMES = frozenset(
     {"algo", "algorithm", "method", "variant", "env", "envid", "envname", "environment", "task", "game"}
     | {"run", "runid", "seed"}
 )
@@ -25,7 +25,7 @@ class RunColumnFinder:
 
     def add(self, rows: Rows) -> None:
         self._rows += rows.count
-        names = [name for name in rows.columns if plain(name) in TELLING_COLUMNS]
+        names = [name for name in rows.columns if plain(name) in RUN_COLUMN_NAMES]
         if names and len(self._seen) <= MOST_TRAININGS:
             self._seen.update(filter(None, trainings_of(rows, names)))
 

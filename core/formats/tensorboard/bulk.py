@@ -1,4 +1,4 @@
-"""The events of a chunk: its repeating rounds as rows, and all between them by a search for records."""
+"""The events of a chunk: its repeating rows, and all between them by a search for records."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -10,10 +10,10 @@ import numpy as np
 from ...base.progress import Progress
 from ...runs import Ints
 from .points import Points, TagNumbers, joined
-from .rounds import Round
+from .repeated_rows import RepeatedRows, repeated_rows_in
+from .row_layout import RowLayout
 from .scalars import ScalarDecoder
 from .scanning import scan
-from .stretches import RepeatedRounds, stretches_in
 
 
 class Events(NamedTuple):
@@ -43,36 +43,36 @@ class BulkDecoder:
         self._numbers = numbers
 
     def decode(self, chunk: bytes, progress: Progress) -> Events:
-        stretches = list(stretches_in(chunk, progress))
-        return (self._decode_around(stretches, chunk, progress) if stretches else None) or self._search(chunk, progress)
+        blocks = list(repeated_rows_in(chunk, progress))
+        return (self._decode_around(blocks, chunk, progress) if blocks else None) or self._search(chunk, progress)
 
     def _search(self, chunk: bytes, progress: Progress) -> Events:
         records = scan(chunk, progress)
         points = self._scalars.decode(records, progress)
         return Events(records.starts, records.lengths, points, records.taken, records.first_damage)
 
-    def _decode_around(self, stretches: Sequence[RepeatedRounds], chunk: bytes, progress: Progress) -> Events | None:
+    def _decode_around(self, blocks: Sequence[RepeatedRows], chunk: bytes, progress: Progress) -> Events | None:
         """None where there is damage, which only a search of the whole chunk gets around."""
-        ends, starts = [stretch.span.stop for stretch in stretches], [stretch.span.start for stretch in stretches]
+        ends, starts = [block.span.stop for block in blocks], [block.span.start for block in blocks]
         gaps = list(map(range, [0, *ends], [*starts, len(chunk)]))
         between = b"".join(chunk[gap.start : gap.stop] for gap in gaps)
         if (rest := self._search(between, progress)).first_damage is not None:
             return None
         parts = list(rest.apart(gaps))
-        by_round: dict[Round, list[RepeatedRounds]] = defaultdict(list)
-        for stretch in stretches:
-            by_round[stretch.round].append(stretch)
-        for alike in by_round.values():
+        by_layout: dict[RowLayout, list[RepeatedRows]] = defaultdict(list)
+        for block in blocks:
+            by_layout[block.layout].append(block)
+        for alike in by_layout.values():
             if (events := self._decode_alike(alike)) is None:
                 return None
-            parts += events.apart([stretch.span for stretch in alike])
+            parts += events.apart([block.span for block in alike])
         parts.sort(key=lambda part: part.taken)
         event_starts, lengths, *points = joined([(part.starts, part.lengths, *part.points) for part in parts])
         return Events(event_starts, lengths, Points._make(points), len(chunk) - (len(between) - rest.taken))
 
-    def _decode_alike(self, stretches: Sequence[RepeatedRounds]) -> Events | None:
-        """Stretches of one round, end to end. None if a checksum fails."""
-        round_, rows = stretches[0].round, np.concatenate([stretch.rows for stretch in stretches])
-        starts = np.add.outer(np.arange(0, rows.size, round_.size), round_.starts).ravel()
-        points = round_.decode(rows, self._numbers.of)
-        return points and Events(starts, np.tile(round_.lengths, len(rows)), points, rows.size)
+    def _decode_alike(self, blocks: Sequence[RepeatedRows]) -> Events | None:
+        """Blocks of one layout, end to end. None if a checksum fails."""
+        layout, rows = blocks[0].layout, np.concatenate([block.rows for block in blocks])
+        starts = np.add.outer(np.arange(0, rows.size, layout.size), layout.starts).ravel()
+        points = layout.decode(rows, self._numbers.of)
+        return points and Events(starts, np.tile(layout.lengths, len(rows)), points, rows.size)

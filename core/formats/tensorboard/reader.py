@@ -94,7 +94,7 @@ class _Pass:
         self._surroundings = Surroundings.of(file.folder)
         self._place: tuple[RunFolder, str] | None = None
         self._empty = True
-        self._news = InternalUpdate(RunKey(file.folder.path))
+        self._pending = InternalUpdate(RunKey(file.folder.path))
 
     def first_chunk(self, file: File) -> bytes:
         with suppress(OSError):  # `read` meets it again, and reports it
@@ -102,13 +102,13 @@ class _Pass:
         return b""
 
     def adopt(self, events: Events, numbers: TagNumbers, chunk: bytes, progress: Progress) -> None:
-        self.decoder.adopt(events, numbers, chunk, self._news, progress)
+        self.decoder.adopt(events, numbers, chunk, self._pending, progress)
         self.tail.consume(len(chunk))
 
     def read(self, file: File, on_show: bool) -> Iterator[InternalUpdate]:
         first = shown = self.tail.offset
         for window in self._windows(file):
-            self.tail.consume(self.decoder.decode(window, self.tail.offset, self._news, file.progress))
+            self.tail.consume(self.decoder.decode(window, self.tail.offset, self._pending, file.progress))
             wait_bytes = min((HELD_BACK - 1) * (shown - first), MOST_HELD_BYTES) if on_show else MOST_HELD_BYTES
             wait_bytes = max(wait_bytes, LEAST_BYTES_A_TAG * len(self.decoder.numbers.tags))
             if due := self.tail.offset - shown >= wait_bytes or self.tail.offset == file.stamp.size:
@@ -128,10 +128,10 @@ class _Pass:
                 yield chunk[start:end]
 
     def _placed(self, with_series: bool) -> Iterator[InternalUpdate]:
-        update, self._news = self._news, InternalUpdate(self._news.run)
+        update, self._pending = self._pending, InternalUpdate(self._pending.run)
         tags = self.decoder.numbers.tags
         update.problems = self.decoder.damage.news()
-        self._empty &= not (tags or self.decoder.purges or update != self._news)
+        self._empty &= not (tags or self.decoder.purges or update != self._pending)
         folder, suffix = place = self._surroundings.place(tags, self._empty)
         self.misplaced = self._place not in (None, place)
         if self.misplaced:

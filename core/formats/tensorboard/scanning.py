@@ -72,22 +72,22 @@ def _short_records(data: Bytes, size: int) -> tuple[Ints, Ints]:
     before = words.take(places)
     shift = (before > 0xFF).view(np.uint8) + (before > 0xFFFF).view(np.uint8) + (before > 0xFFFFFF).view(np.uint8)
     heads, lengths = places * 4 + shift, (before >> (shift << 3)).astype(np.int64)
-    sound = (at_every_byte(data[4:], "<u8")[heads] == _SHORT_HEADER_ENDS.take(lengths)) & (lengths > 0)
-    sound &= heads + lengths <= size - FRAME_BYTES
-    return (heads, lengths) if sound.all() else (heads[sound], lengths[sound])
+    valid = (at_every_byte(data[4:], "<u8")[heads] == _SHORT_HEADER_ENDS.take(lengths)) & (lengths > 0)
+    valid &= heads + lengths <= size - FRAME_BYTES
+    return (heads, lengths) if valid.all() else (heads[valid], lengths[valid])
 
 
 def _walk(chunk: bytes, heads: Ints, lengths: Ints, progress: Progress) -> tuple[Ints, Ints, int, list[int]]:
     """Goes from record to record: over each stretch of short ones in one stride, and around damage."""
     ends = heads + lengths + FRAME_BYTES
-    stretch_ends = np.append(np.flatnonzero(ends[:-1] != heads[1:]) + 1, len(heads))
+    span_ends = np.append(np.flatnonzero(ends[:-1] != heads[1:]) + 1, len(heads))
     found_heads, found_lengths, damaged = [heads[:0]], [lengths[:0]], []
     position = 0
     while position + HEADER.size <= len(chunk):
         progress.check()
         first = int(heads.searchsorted(position))
         if first < len(heads) and heads[first] == position:
-            last = int(stretch_ends[stretch_ends.searchsorted(first, "right")]) - 1
+            last = int(span_ends[span_ends.searchsorted(first, "right")]) - 1
             found_heads.append(heads[first:last])
             found_lengths.append(lengths[first:last])
             position = int(heads[last])
@@ -95,7 +95,7 @@ def _walk(chunk: bytes, heads: Ints, lengths: Ints, progress: Progress) -> tuple
         if length is not None and position + length + FRAME_BYTES > len(chunk):
             break
         # Bytes may be missing from this record, so its length is trusted only if its checksum holds.
-        if length is not None and _is_sound(chunk, position, length):
+        if length is not None and _is_valid(chunk, position, length):
             found_heads.append(np.array([position]))
             found_lengths.append(np.array([length]))
             position += length + FRAME_BYTES
@@ -115,7 +115,7 @@ def _length_within_limit(chunk: bytes, head: int) -> int | None:
     return None if length is None or length > LARGEST_EVENT_BYTES else length
 
 
-def _is_sound(chunk: bytes, head: int, length: int) -> bool:
+def _is_valid(chunk: bytes, head: int, length: int) -> bool:
     start = head + HEADER.size
     return bool(FOOTER.unpack_from(chunk, start + length)[0] == masked_crc(chunk[start : start + length]))
 
@@ -140,6 +140,6 @@ def _failing_checksums(chunk: bytes, data: Bytes, heads: Ints, lengths: Ints) ->
     while spans:
         first, end = spans.pop()
         if end - first <= _FEW_RECORDS:
-            yield from (place for place in range(first, end) if not _is_sound(chunk, heads[place], lengths[place]))
+            yield from (place for place in range(first, end) if not _is_valid(chunk, heads[place], lengths[place]))
         elif not ends_clear(data[heads[first] : footers[end - 1] + FOOTER.size]):
             spans += [((first + end) // 2, end), (first, (first + end) // 2)]

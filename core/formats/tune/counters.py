@@ -27,7 +27,7 @@ class Counters:
     def __init__(self) -> None:
         self._tag: str | None = None
         self._step_map = StepMapBuffer()
-        self._standing: list[_Moment] = []
+        self._current: list[_Moment] = []
         self._last_logged: int | None = None
         self._last_since_restore = math.nan
         self._shift = 0
@@ -66,20 +66,20 @@ class Counters:
     def _go_back(self, iteration: int, counter: float) -> None:
         if iteration == 1:
             # A trainable that loads a checkpoint of its own is at Tune's iteration 1, but far into its training.
-            far_in = bool(self._standing) and counter > 1.5 * self._standing[0].env_step > 0
-            self._shift = max(it.iteration for it in self._standing if it.env_step < counter) if far_in else 0
-        while self._standing and self._standing[-1].iteration >= iteration + self._shift:
-            self._standing.pop()
+            far_in = bool(self._current) and counter > 1.5 * self._current[0].env_step > 0
+            self._shift = max(it.iteration for it in self._current if it.env_step < counter) if far_in else 0
+        while self._current and self._current[-1].iteration >= iteration + self._shift:
+            self._current.pop()
 
     def _env_step(self, iteration: int, counter: float, restored: bool) -> float:
         if not math.isfinite(counter):
             return math.nan
         env_step = counter
-        if self._standing:
-            last = self._standing[-1]
-            one_pace = last.env_step / max(last.iteration, 1) * max(iteration - last.iteration, 1)
+        if self._current:
+            last = self._current[-1]
+            expected_advance = last.env_step / max(last.iteration, 1) * max(iteration - last.iteration, 1)
             went_back = counter < last.logged or (restored and counter == last.logged)
-            began_again = went_back and iteration > last.iteration and counter <= 2 * one_pace
+            began_again = went_back and iteration > last.iteration and counter <= 2 * expected_advance
             env_step += last.env_step if began_again else last.env_step - last.logged
-        self._standing.append(_Moment(iteration, env_step, counter))
+        self._current.append(_Moment(iteration, env_step, counter))
         return env_step

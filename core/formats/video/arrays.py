@@ -13,7 +13,7 @@ from ...base.errors import IncompleteError, UnreadableError
 from ..checkpoints.tensor import StoredTensor, item_bytes
 from ..checkpoints.torch_file import load_torch, tensor_of
 from ..fileio.byte_range import ByteRange
-from ..fileio.damage import blaming
+from ..fileio.damage import errors_naming
 from .pixels import as_frame, byte_scale
 from .source import DEFAULT_FPS, Frame, FrameSource, check_frame_size
 
@@ -100,7 +100,7 @@ def open_memmap(path: Path, layout: str | None) -> ArrayFrames:
 
 
 def _read_side_file(path: Path) -> tuple[list[int], str, float]:
-    with blaming(path):
+    with errors_naming(path):
         about = json.loads(ByteRange.of_file(path).head(_LARGEST_SIDE_FILE_BYTES))
         fps = float(about.get("fps") or DEFAULT_FPS)
         if not 0 < fps < math.inf:

@@ -12,7 +12,7 @@ from av.video.reformatter import VideoReformatter
 
 from ...base.errors import UnreadableError
 from ...runs import Floats
-from ..fileio.damage import blaming
+from ..fileio.damage import errors_naming
 from .cache import FrameCache
 from .container import Container, PacketIndex
 from .source import DEFAULT_FPS, Frame, FrameSource, VideoInfo
@@ -44,7 +44,7 @@ class EncodedFrames(FrameSource):
 
     @cached_property
     def index(self) -> PacketIndex:
-        with self._lock, blaming(self.path):
+        with self._lock, errors_naming(self.path):
             return self._container.index()
 
     def __len__(self) -> int:
@@ -75,7 +75,7 @@ class EncodedFrames(FrameSource):
             ahead = (index + distance * (-1 if direction < 0 else 1) for distance in range(reach + 1))
             wanted = next((at for at in ahead if 0 <= at < len(self) and self._is_undecoded(at)), None)
             if wanted is not None:
-                with blaming(self.path):
+                with errors_naming(self.path):
                     self._advance_towards(wanted)
             return wanted is not None
 

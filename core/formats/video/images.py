@@ -7,7 +7,7 @@ import numpy as np
 from ...base.errors import UnreadableError
 from ...runs import Image
 from ..fileio.byte_range import ByteRange
-from ..fileio.damage import blaming
+from ..fileio.damage import errors_naming
 from .orientation import Orientation
 from .source import LARGEST_FRAME_PIXELS, Frame, check_frame_size
 
@@ -20,7 +20,7 @@ def read_image(image: Image) -> Frame:
     """The picture upright and in RGB. Of an animation, its first frame."""
     from PIL.Image import DecompressionBombError, DecompressionBombWarning
 
-    with blaming(image.file):
+    with errors_naming(image.file):
         start, end = image.byte_range or (0, image.file.stat().st_size)
         data = ByteRange(image.file, start, end - start).read()
         if not _SIGNATURES.match(data):

@@ -8,7 +8,7 @@ from ...runs import Video
 from ..checkpoints.torch_file import is_legacy
 from ..fileio.archive import ZIP_MAGIC
 from ..fileio.byte_range import ByteRange
-from ..fileio.damage import blaming
+from ..fileio.damage import errors_naming
 from .arrays import open_memmap, open_tensor
 from .image_sequence import open_sequence, pattern_of
 from .source import FrameSource
@@ -58,7 +58,7 @@ def survey_video(file: Path, byte_range: tuple[int, int] | None, raw_layout: str
 
 
 def _open(file: Path, byte_range: tuple[int, int] | None, raw_layout: str | None, cache_bytes: int) -> FrameSource:
-    with blaming(file):
+    with errors_naming(file):
         if not byte_range:
             if file.is_dir() or pattern_of(file.name):
                 return open_sequence(file)

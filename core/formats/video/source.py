@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ...base.errors import UnreadableError
 from ...runs import Floats
-from ..fileio.damage import blaming
+from ..fileio.damage import errors_naming
 
 Frame = NDArray[np.uint8]
 """Height x width x 3, RGB."""
@@ -62,7 +62,7 @@ class FrameSource(ABC):
         position, count = operator.index(index), len(self)
         if not -count <= position < count:
             raise IndexError(f"frame {position} of a clip that has {count}")
-        with blaming(self.path):
+        with errors_naming(self.path):
             return self._frame(position % count)
 
     def __iter__(self) -> Iterator[Frame]:

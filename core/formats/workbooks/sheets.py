@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 from ...base.errors import IncompleteError, UnreadableError
-from ..fileio.damage import blaming
+from ..fileio.damage import errors_naming
 from ..reader import Clear, File, Folder, Update
 from ..tables.delimited import DelimitedTable
 from ..tables.following import TableReader
@@ -30,7 +30,7 @@ def sheets_of(path: Path) -> Iterator[tuple[str, Iterator[Row]]]:
 
     # It warns of every style and extension that it would lose in saving.
     warnings.filterwarnings("ignore", module="openpyxl")
-    with path.open("rb") as file, blaming(path):
+    with path.open("rb") as file, errors_naming(path):
         if file.read(len(_OLD_OR_LOCKED)) == _OLD_OR_LOCKED:
             raise UnreadableError("it has a password, or Excel's old format: save it as a plain .xlsx or as CSV")
         if not zipfile.is_zipfile(file):
@@ -46,7 +46,7 @@ def sheets_of(path: Path) -> Iterator[tuple[str, Iterator[Row]]]:
 
 def _trimmed(rows: Iterator[Row], path: Path) -> Iterator[Row]:
     width = 0
-    with blaming(path):
+    with errors_naming(path):
         for count, row in enumerate(filter(None, rows), 1):
             filled = next((end for end in range(len(row), 0, -1) if row[end - 1] is not None), 0)
             width = max(width, filled)

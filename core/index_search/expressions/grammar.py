@@ -21,7 +21,7 @@ class _After(IntEnum):
     END = 5
 
 
-_TOKENS_OWED = {_After.OPERATOR: 1, _After.BRACKET: 2, _After.LONE_BAND: 1}
+_TOKENS_NEEDED = {_After.OPERATOR: 1, _After.BRACKET: 2, _After.LONE_BAND: 1}
 """Before the brackets can be closed."""
 
 
@@ -39,7 +39,7 @@ class Grammar:
                 if move := _move(depth, last, token):
                     columns = slice(token, None if token == FIRST_BAND else token + 1)
                     self.following[state, columns] = move[0] * len(_After) + move[1]
-                    needed[state, columns] = (token != END) + move[0] + _TOKENS_OWED.get(move[1], 0)
+                    needed[state, columns] = (token != END) + move[0] + _TOKENS_NEEDED.get(move[1], 0)
         self.legal = needed <= np.arange(max_length, -1, -1)[:, None, None]
         """By position, state and token."""
 

@@ -13,8 +13,8 @@ from .full_pass import DatasetPass, FullScore, Scored
 from .scorer import Scorer
 
 LISTED = 5
-NOMINEES = 16
-BASELINE_NOMINEES = 4
+CANDIDATES = 16
+BASELINE_CANDIDATES = 4
 AT_ONCE = 8
 VALUES_PER_ITERATION = 500_000
 LEAST_BLOCK_COST = 10_000
@@ -34,11 +34,11 @@ class Ranking:
         self._dataset, self._split, self._scorer, self._max_length = dataset, split, scorer, max_length
         bands = range(dataset.bands)
         differences = [normalised_difference(b, a) for a, b in combinations(bands, 2)]
-        self._baseline_nominees = {
+        self._baseline_candidates = {
             BAND: _best_on_sample(list(bands), auc_scorer, progress),
             DIFFERENCE: _best_on_sample(differences, auc_scorer, progress),
         }
-        self._nominees: list[Scored] = []
+        self._candidates: list[Scored] = []
         self._rescored: dict[Tokens, Scored] = {}
         self._best: list[Scored] = []
         self._survey: DatasetPass | None = None
@@ -46,21 +46,21 @@ class Ranking:
     @property
     def best(self) -> list[Scored]:
         """Estimates stand in until the first have been rescored."""
-        return self._best or self._nominees[:LISTED]
+        return self._best or self._candidates[:LISTED]
 
     @property
     def baselines(self) -> dict[str, Scored]:
         """By AUC, whatever the search's measure. A dataset of one band has no normalised difference."""
         chosen = {}
-        for kind, nominees in self._baseline_nominees.items():
-            rescored = [self._rescored[each.tokens] for each in nominees if each.tokens in self._rescored]
-            if nominees:
-                chosen[kind] = max(rescored, key=lambda each: each.auc or 0, default=nominees[0])
+        for kind, shortlist in self._baseline_candidates.items():
+            rescored = [self._rescored[each.tokens] for each in shortlist if each.tokens in self._rescored]
+            if shortlist:
+                chosen[kind] = max(rescored, key=lambda each: each.auc or 0, default=shortlist[0])
         return chosen
 
     def advance(self, candidates: Sequence[Scored]) -> None:
         """The candidates are distinct, with the best first."""
-        self._nominees = list(candidates[:NOMINEES])
+        self._candidates = list(candidates[:CANDIDATES])
         budget = VALUES_PER_ITERATION
         while budget > 0 and (survey := self._survey or self._next_survey()):
             self._progress.check()
@@ -86,8 +86,8 @@ class Ranking:
             self._survey.restore(state["survey"])
 
     def _next_survey(self) -> DatasetPass | None:
-        baselines = [each for nominees in self._baseline_nominees.values() for each in nominees]
-        queue = dict.fromkeys(each.tokens for each in [*self._nominees[:LISTED], *baselines, *self._nominees])
+        baselines = [each for shortlist in self._baseline_candidates.values() for each in shortlist]
+        queue = dict.fromkeys(each.tokens for each in [*self._candidates[:LISTED], *baselines, *self._candidates])
         waiting = [FullScore(tokens, self._scorer.measure) for tokens in queue if tokens not in self._rescored]
         return DatasetPass(self._dataset, self._split, waiting[:AT_ONCE]) if waiting else None
 
@@ -102,5 +102,5 @@ def _best_on_sample(trees: list[Expression], scorer: Scorer, progress: Progress)
     scores = scorer.scores(trees, progress.check)
     return [
         Scored(tokens_of(trees[row]), float(scores[row]))
-        for row in (-scores).argsort(kind="stable")[:BASELINE_NOMINEES]
+        for row in (-scores).argsort(kind="stable")[:BASELINE_CANDIDATES]
     ]

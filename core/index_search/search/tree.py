@@ -41,10 +41,10 @@ class SearchTree:
         np.add.at(self._visits.reshape(-1), edges, 1)
         np.add.at(self._totals.reshape(-1), edges, np.broadcast_to(values[:, None], nodes.shape)[inside])
         edges = np.unique(edges[tokens[inside] != END])
-        ripe = edges[(self._visits.flat[edges] >= EXPAND_AT) & (self.children.flat[edges] == OUTSIDE)]
-        ripe = ripe[: MOST_NODES - self._size]
-        self.children.flat[ripe] = self._size + np.arange(len(ripe))
-        self._size += len(ripe)
+        expandable = edges[(self._visits.flat[edges] >= EXPAND_AT) & (self.children.flat[edges] == OUTSIDE)]
+        expandable = expandable[: MOST_NODES - self._size]
+        self.children.flat[expandable] = self._size + np.arange(len(expandable))
+        self._size += len(expandable)
         self._weigh(np.unique(nodes[inside]))
 
     def outline(self, count: int) -> list[Branch]:
@@ -74,9 +74,9 @@ class SearchTree:
         all_visits = visits.sum(axis=1, keepdims=True)
         usual = totals.sum(axis=1, keepdims=True) / np.maximum(all_visits, 1)
         means = (totals + usual) / (visits + 1)
-        standing = (means - means.max(axis=1, keepdims=True)) / (np.ptp(means, axis=1, keepdims=True) + 1e-6)
+        relative_value = (means - means.max(axis=1, keepdims=True)) / (np.ptp(means, axis=1, keepdims=True) + 1e-6)
         doubt = np.sqrt(np.log1p(all_visits) / (visits + 1))
-        self.preferences[nodes] = np.exp(VALUE_WEIGHT * standing + self._exploration * np.minimum(doubt, 1))
+        self.preferences[nodes] = np.exp(VALUE_WEIGHT * relative_value + self._exploration * np.minimum(doubt, 1))
 
     def _arrays(self) -> dict[str, NDArray[Any]]:
         return {"children": self.children, "visits": self._visits, "totals": self._totals}

@@ -30,15 +30,15 @@ class Joiner:
         joined, joins = {}, {}
         for reader_class in set(winners.values()):
             files = _Files([member for member in ranked if member[0].reader_class is reader_class])
-            for tag, pieces in files.pieces.items():
+            for tag, segments in files.segments.items():
                 if winners.get(tag) is not reader_class:
                     continue
                 restarts = files.restarts(tag)
-                if len(pieces) == 1 and not restarts:
-                    (joined[tag],) = pieces.values()
+                if len(segments) == 1 and not restarts:
+                    (joined[tag],) = segments.values()
                 else:
                     joins[tag] = self._joins.get(tag) or _Join()
-                    joined[tag] = joins[tag].of(list(pieces.values()), restarts)
+                    joined[tag] = joins[tag].of(list(segments.values()), restarts)
         self._joins = joins
         return joined
 
@@ -69,27 +69,27 @@ class _Files:
             timed.sort(key=lambda file: (begun[file[0]], file[0], file[1].order, file[1].began_s))
             parts = [part for _, _, part in timed]
             self._writers = list(_writers_of([(folder, session) for folder, session, _ in timed]))
-        self.pieces: dict[str, dict[int, Series]] = {}
+        self.segments: dict[str, dict[int, Series]] = {}
         for number, part in enumerate(parts):
             for tag, buffer in part.buffers.items():
-                self.pieces.setdefault(tag, {})[number] = buffer.series
+                self.segments.setdefault(tag, {})[number] = buffer.series
         self._resumed = {writer.number: self._resumed_steps(writer, parts[writer.number]) for writer in self._writers}
 
     def restarts(self, tag: str) -> tuple[Restart, ...]:
         if not self._writers:
             return ()
-        pieces = self.pieces[tag]
-        starts = list(accumulate((len(pieces.get(number, ())) for number in range(len(self._writers))), initial=0))
+        segments = self.segments[tag]
+        starts = list(accumulate((len(segments.get(number, ())) for number in range(len(self._writers))), initial=0))
         found: list[Restart] = []
         for writer in self._writers:
             for purge in writer.session.purges:
-                by_clock = (writer.beside | writer.elsewhere) & pieces.keys()
+                by_clock = (writer.beside | writer.elsewhere) & segments.keys()
                 found += _before(writer.number, by_clock, starts, purge.step)
                 for number in sorted(by_clock):
-                    end = starts[number] + int(pieces[number].wall_times.searchsorted(purge.wall_time_s))
+                    end = starts[number] + int(segments[number].wall_times.searchsorted(purge.wall_time_s))
                     found += [Restart(purge.step, end, starts[number])] if end > starts[number] else []
             if (step := self._resumed[writer.number].get(tag)) is not None:
-                found += _before(writer.number, writer.beside & pieces.keys(), starts, step)
+                found += _before(writer.number, writer.beside & segments.keys(), starts, step)
         return tuple(found)
 
     def _resumed_steps(self, writer: _Writer, part: PartialRun) -> dict[str, float]:
@@ -98,10 +98,10 @@ class _Files:
             return {}
         steps, proven, lone = {}, set(), set()
         for tag, buffer in part.buffers.items():
-            pieces, new = self.pieces[tag], buffer.series.steps
+            segments, new = self.segments[tag], buffer.series.steps
             earlier = (number for number in range(writer.number - 1, -1, -1) if number not in writer.beside)
             # A file with one point of a tag, as a script leaves it, does not say how far the training had got.
-            olds = (pieces[number].steps for number in earlier if number in pieces)
+            olds = (segments[number].steps for number in earlier if number in segments)
             if (old := next(olds, None)) is None:
                 continue
             old = old if len(old) > 1 else next((steps for steps in olds if len(steps) > 1), old)
@@ -143,16 +143,16 @@ class _Join:
         self._restarts: tuple[Restart, ...] = ()
         self._buffer: SeriesBuffer | None = None
 
-    def of(self, pieces: Sequence[Series], restarts: tuple[Restart, ...]) -> Series:
-        now = [(piece.lineage, len(piece)) for piece in pieces]
+    def of(self, segments: Sequence[Series], restarts: tuple[Restart, ...]) -> Series:
+        now = [(segment.lineage, len(segment)) for segment in segments]
         same = restarts == self._restarts and now[:-1] == self._taken[:-1]
         if self._buffer and same and now[-1][0] is self._taken[-1][0]:
             if now != self._taken:
-                self._buffer.extend(pieces[-1].after(self._taken[-1][1]))
+                self._buffer.extend(segments[-1].after(self._taken[-1][1]))
         else:
-            self._buffer = SeriesBuffer(pieces[0])
-            for piece in pieces[1:]:
-                self._buffer.extend(piece)
+            self._buffer = SeriesBuffer(segments[0])
+            for segment in segments[1:]:
+                self._buffer.extend(segment)
             self._buffer.add_restarts(restarts)
         self._taken, self._restarts = now, restarts
         return self._buffer.series

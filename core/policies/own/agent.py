@@ -14,8 +14,8 @@ from ...models.preprocessors import Chained
 from ...models.spaces import FlatBox, is_continuous, leaf_values, unflatten
 from ...training.algorithms.policies import load_policy
 from ...training.algorithms.policy import Decision
-from ..departures import Departure
 from ..differentiable_agent import DifferentiableAgent, Outputs, preference
+from ..mismatches import Mismatch
 from ..saved_policy import SavedPolicy
 
 
@@ -44,10 +44,10 @@ class OwnAgent(DifferentiableAgent):
     def warnings(self) -> list[str]:
         return [*super().warnings, *self._env_warnings]
 
-    def _other_bounds(self, role: str, trained: spaces.Space[Any], given: spaces.Space[Any]) -> Iterable[Departure]:
+    def _other_bounds(self, role: str, trained: spaces.Space[Any], given: spaces.Space[Any]) -> Iterable[Mismatch]:
         # It knows its own environment, so one that the user names is meant to differ.
         is_chosen = self.saved.env_is_typed or self.saved.wrappers_are_typed
-        return [Departure(each.label) if is_chosen else each for each in super()._other_bounds(role, trained, given)]
+        return [Mismatch(each.label) if is_chosen else each for each in super()._other_bounds(role, trained, given)]
 
     def _inputs(self, observation: Any, memory: Any) -> dict[str, Tensor]:
         whole, space = self._policy.inputs_for(observation), self._policy.feature_space

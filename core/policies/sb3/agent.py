@@ -24,8 +24,8 @@ from ...envs.vector import SEED_LIMIT
 from ...runs.signals import EpisodeSignals
 from ...training.algorithms.playing import LiveEpisode
 from ...training.algorithms.policy import Decision
-from ..departures import Departure
 from ..differentiable_agent import DifferentiableAgent, Outputs, preference
+from ..mismatches import Mismatch
 from ..saved_policy import SavedPolicy
 from ..wrappers import Wrapper
 from .environment_evidence import EnvironmentEvidence
@@ -44,8 +44,8 @@ class _Memory(NamedTuple):
 
 class Sb3Agent(DifferentiableAgent):
     transposes_images = True
-    _CURE_FOR_SHAPES = (
-        f'{DifferentiableAgent._CURE_FOR_SHAPES}, such as --wrapper AtariWrapper --wrapper "VecFrameStack(4)"'
+    _HINT_FOR_SHAPES = (
+        f'{DifferentiableAgent._HINT_FOR_SHAPES}, such as --wrapper AtariWrapper --wrapper "VecFrameStack(4)"'
     )
 
     def __init__(self, saved: SavedPolicy, plugins: Sequence[ModuleType]) -> None:
@@ -57,7 +57,7 @@ class Sb3Agent(DifferentiableAgent):
         assert isinstance(chosen, VecNormalizeFile)
         file, self._choice = chosen.file, chosen.choice
         self._normalizer = SavedNormalizer(file, self.observation_space) if file else None
-        if file and not chosen.departure and chosen.given(file).departure:
+        if file and not chosen.mismatch and chosen.given(file).mismatch:
             raise InputError(f"{file} or {saved.checkpoint.name} has just been overwritten: ask again")
         self.values_are_scaled = bool(self._normalizer and self._normalizer.saved.norm_reward)
         self._takes_masks = _MASKS in inspect.signature(self._policy.predict).parameters
@@ -100,7 +100,7 @@ class Sb3Agent(DifferentiableAgent):
                 self.saved, env, act, lambda steps: self._episode(env, 0, max_steps=steps).play()
             )
             set_random_seed(0)
-            self._depart(evidence.departures(self._choice, self.observation_space))
+            self._add_mismatches(evidence.mismatches(self._choice, self.observation_space))
         except BaseException:
             env.close()
             raise
@@ -142,7 +142,7 @@ class Sb3Agent(DifferentiableAgent):
 
     def _go_unmasked(self, cause: str) -> None:
         refusal = f"{self.saved.checkpoint.name} takes action masks, but {cause}"
-        self._depart([Departure("it gets no action masks", refusal)])
+        self._add_mismatches([Mismatch("it gets no action masks", refusal)])
 
     def _networks(self) -> torch.nn.Module:
         return cast(torch.nn.Module, self._policy)

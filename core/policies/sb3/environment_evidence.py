@@ -12,7 +12,7 @@ from gymnasium import spaces
 from ...envs.limits import LONGEST_EPISODE, step_limit
 from ...envs.making import Env
 from ...runs.signals import EpisodeSignals
-from ..departures import Departure
+from ..mismatches import Mismatch
 from ..saved_policy import SavedPolicy
 from .normalizers import NormalizerChoice, doubtful_normalizer, foreign_normalizer, lost_normalizer
 from .pairing import last_transition
@@ -28,7 +28,7 @@ class EnvironmentEvidence:
 
     :param saved: The model, with the user's choices.
     :param env: With all wrappers.
-    :param act: From an observation to a sampled action. None where it needs masks, so that random actions may be illegal.
+    :param act: From an observation to a sampled action. None where it needs masks: random actions may be illegal.
     :param play: Plays a greedy episode of at most so many steps.
     """
 
@@ -39,7 +39,7 @@ class EnvironmentEvidence:
         self._model = ModelState.read(saved.checkpoint)
         self.has_stepped = False
 
-    def departures(self, choice: NormalizerChoice, trained_for: spaces.Space[Any]) -> Iterator[Departure]:
+    def mismatches(self, choice: NormalizerChoice, trained_for: spaces.Space[Any]) -> Iterator[Mismatch]:
         """Those that it shows.
 
         :param choice: Of its normaliser.
@@ -63,7 +63,7 @@ class EnvironmentEvidence:
             return EnvironmentTrial(self._env, self._act, sorted(batch))
         return None
 
-    def _of_normalizer(self, choice: NormalizerChoice) -> Iterator[Departure]:
+    def _of_normalizer(self, choice: NormalizerChoice) -> Iterator[Mismatch]:
         model = self._model
         if choice.file:
             before, after = last_transition(model, Statistics.read(choice.file))
@@ -78,7 +78,7 @@ class EnvironmentEvidence:
             elif not (choice.is_given or trial.is_transition(raw, seen)):
                 yield doubtful_normalizer(model.file, "its last observation could be a raw or a normalised one")
 
-    def _of_observation_wrapper(self, trained_for: spaces.Space[Any], has_statistics: bool) -> Iterator[Departure]:
+    def _of_observation_wrapper(self, trained_for: spaces.Space[Any], has_statistics: bool) -> Iterator[Mismatch]:
         """Gymnasium's `NormalizeObservation` leaves a Box of float32 without bounds."""
         if not (isinstance(trained_for, spaces.Box) and trained_for.dtype == np.float32):
             return
@@ -88,28 +88,28 @@ class EnvironmentEvidence:
         if self._env.observation_space.dtype != np.float32:
             cause = f"was trained for observations of float32, but {title} gives {self._env.observation_space.dtype}"
         elif (
-            not (has_statistics or self._saved.departures) and (trial := self._trial(seen)) and trial.cannot_give(seen)
+            not (has_statistics or self._saved.mismatches) and (trial := self._trial(seen)) and trial.cannot_give(seen)
         ):
             cause = f"last saw an observation that {title} does not give"
         else:
             return
-        cure = (
+        hint = (
             "Name the wrappers that it was trained with (--wrapper); NormalizeObservation needs its statistics restored"
         )
-        yield Departure(f"it {cause}", f"{self._model.file.name} {cause}. {cure}")
+        yield Mismatch(f"it {cause}", f"{self._model.file.name} {cause}. {hint}")
 
-    def _of_time_limit(self) -> Iterator[Departure]:
+    def _of_time_limit(self) -> Iterator[Mismatch]:
         lengths, limit = self._model.episode_lengths(), step_limit(self._env)
         name, title, longest = self._model.file.name, self._saved.env_title, max(lengths, default=0)
         # A wrapper that repeats actions makes a monitor count other steps than the policy's.
         if longest > limit != LONGEST_EPISODE and not self._saved.wrappers:
             cause = f"was trained on episodes of up to {longest:,} steps, but {title} ends them after {limit:,}"
-            cure = "Register an environment with its limit in a plugin, and name that (--plugin, --env)"
-            yield Departure(f"it {cause}", f"{name} {cause}. {cure}")
+            hint = "Register an environment with its limit in a plugin, and name that (--plugin, --env)"
+            yield Mismatch(f"it {cause}", f"{name} {cause}. {hint}")
         elif longest < limit and lengths.count(longest) >= max(FEWEST_AT_LIMIT, LEAST_SHARE_AT_LIMIT * len(lengths)):
             # The task itself may end them there, or thereabouts.
             self.has_stepped = True
             trial = self._play(steps := min(2 * longest, limit))
             if trial.steps == steps and not trial.terminated:
                 cause = f"was trained on episodes that ended after {longest:,} steps, but {title} goes on"
-                yield Departure(f"it {cause}", f'{name} {cause}. Name its limit (--wrapper "TimeLimit({longest})")')
+                yield Mismatch(f"it {cause}", f'{name} {cause}. Name its limit (--wrapper "TimeLimit({longest})")')

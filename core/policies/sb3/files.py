@@ -12,7 +12,7 @@ from ...base.errors import UnreadableError, cause_of
 from ...formats.configs.parsing import read_config
 from ...formats.sb3.folders import EVALUATION_FOLDERS
 from ...ingest.assembly.siblings import MEDIA_FOLDERS
-from ..departures import Departure
+from ..mismatches import Mismatch
 from ..wrappers import Wrapper
 from .normalizers import NormalizerChoice, Normalizers
 from .state import ModelState
@@ -37,8 +37,8 @@ class VecNormalizeFile:
         return self.choice.file
 
     @property
-    def departure(self) -> Departure | None:
-        return self.choice.departure
+    def mismatch(self) -> Mismatch | None:
+        return self.choice.mismatch
 
     def given(self, file: Path | None) -> Self:
         choice = Normalizers(ModelState.read(self.model), self.folders, self.normalizes).given(file)

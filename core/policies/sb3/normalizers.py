@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from ...base.errors import InputError
 from ...formats.checkpoints.sniffing import may_be_checkpoint
-from ..departures import Departure
+from ..mismatches import Mismatch
 from .pairing import checkpoint_of, is_left_over, is_one_step_on, verified
 from .state import Batch, ModelState, Statistics, angles, distance
 
@@ -23,12 +23,12 @@ _HEAD_BYTES = 200
 _MOST_SIBLINGS = 10
 _WITHOUT = "it plays without the VecNormalize that it was trained with"
 _PERHAPS_WITHOUT = "it plays without VecNormalize, though it may have been trained with one"
-_CURE = "Give its own with --normalizer (CheckpointCallback saves them with save_vecnormalize=True)"
+_HINT = "Give its own with --normalizer (CheckpointCallback saves them with save_vecnormalize=True)"
 
 
 class NormalizerChoice(NamedTuple):
     file: Path | None
-    departure: Departure | None = None
+    mismatch: Mismatch | None = None
     is_unsure: bool = False
     """Whether only its environment can tell that it needs none, or that this one is its own."""
     is_given: bool = False
@@ -65,23 +65,23 @@ class Normalizers:
         if other := nearest or next(iter(self._found), None):
             refusal += f": {other.file.name} holds those of {self._origin(other)}"
         return NormalizerChoice(
-            nearest.file if nearest else None, Departure(self._label(nearest), f"{refusal}. {_CURE}")
+            nearest.file if nearest else None, Mismatch(self._label(nearest), f"{refusal}. {_HINT}")
         )
 
     def given(self, file: Path | None) -> NormalizerChoice:
         """One that the user has chosen, or their choice of none."""
         if file is None:
             best = self.best()
-            if not best.file and (not best.departure or best.departure.label == _PERHAPS_WITHOUT):
-                return best._replace(departure=None, is_given=True)
-            needs_one = Statistics.read(best.file).moments if best.file else best.departure
-            return NormalizerChoice(None, Departure(_WITHOUT)) if needs_one else best
+            if not best.file and (not best.mismatch or best.mismatch.label == _PERHAPS_WITHOUT):
+                return best._replace(mismatch=None, is_given=True)
+            needs_one = Statistics.read(best.file).moments if best.file else best.mismatch
+            return NormalizerChoice(None, Mismatch(_WITHOUT)) if needs_one else best
         saved = Statistics.read(file)
         if self._was_normalized is False:
             label = f"it plays with the VecNormalize in {file.name}, but was trained with raw observations"
-            return NormalizerChoice(file, Departure(label) if saved.moments else None)
+            return NormalizerChoice(file, Mismatch(label) if saved.moments else None)
         is_exact = self._is_own(saved, is_given=True) or self.best()[:2] == (file, None)
-        return NormalizerChoice(file, None if is_exact else Departure(self._label(saved)))
+        return NormalizerChoice(file, None if is_exact else Mismatch(self._label(saved)))
 
     def _own_choice(self, saved: Statistics) -> NormalizerChoice:
         is_unsure = (
@@ -201,24 +201,24 @@ class Normalizers:
         return (file for folder in self.folders for file in sorted(folder.glob(pattern)))
 
 
-def lost_normalizer(model: Path) -> Departure:
+def lost_normalizer(model: Path) -> Mismatch:
     cause = (
         "seems to have been trained with VecNormalize, since its last observation is none that the environment gives"
     )
-    return Departure(_WITHOUT, f"{model.name} {cause}. {_CURE}")
+    return Mismatch(_WITHOUT, f"{model.name} {cause}. {_HINT}")
 
 
-def doubtful_normalizer(model: Path, cause: str) -> Departure:
+def doubtful_normalizer(model: Path, cause: str) -> Mismatch:
     refusal = f"{model.name} does not tell whether it was trained with VecNormalize, since {cause}"
-    return Departure(
+    return Mismatch(
         _PERHAPS_WITHOUT, f"{refusal}. Give its own with --normalizer FILE, or say that it had none (--normalizer none)"
     )
 
 
-def foreign_normalizer(model: Path, normalizer: Path) -> Departure:
+def foreign_normalizer(model: Path, normalizer: Path) -> Mismatch:
     cause = f"{normalizer.name} is of another training than {model.name}: no step joins their last observations"
-    return Departure(
-        f"it plays with the VecNormalize statistics of another training ({normalizer.name})", f"{cause}. {_CURE}"
+    return Mismatch(
+        f"it plays with the VecNormalize statistics of another training ({normalizer.name})", f"{cause}. {_HINT}"
     )
 
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ...base.errors import InputError, UnreadableError
 from ...formats.fileio.archive import Archive
 from ...formats.fileio.byte_range import ByteRange
-from ...formats.fileio.damage import blaming
+from ...formats.fileio.damage import errors_naming
 from ...formats.pickles.loading import load_pickle, read_pickle
 from ...formats.pickles.records import Record
 from ...formats.sb3.model_zip import is_sb3_zip, read_sb3_settings
@@ -31,7 +31,7 @@ class ModelState:
     def find(cls, file: Path) -> Self | None:
         """None where the file is no model zip."""
         if file.is_file() and zipfile.is_zipfile(file):
-            with blaming(file):
+            with errors_naming(file):
                 archive = Archive(ByteRange.of_file(file))
                 if is_sb3_zip(archive) and isinstance(settings := read_sb3_settings(archive), dict):
                     return cls(file, settings)

@@ -83,7 +83,7 @@ class ReplayBuffer:
         newest = b"".join(self._columns[name][row].tobytes() for name in ("features", "actions", "rewards", "reached"))
         return {"first": self.first, "end": self.end, "newest": zlib.crc32(newest)}
 
-    def stretches(self, first: int, end: int) -> Iterator[tuple[int, int, Columns]]:
+    def segments(self, first: int, end: int) -> Iterator[tuple[int, int, Columns]]:
         """The transitions with these numbers, as views: in two parts where they wrap round."""
         while first < end:
             row = first % self.capacity
@@ -97,7 +97,7 @@ class ReplayBuffer:
 
     def prepend(self, columns: Columns, first: int, row_zero: int) -> None:
         """Takes those from `first` up to the oldest that it holds. Number `row_zero` is, or was, in their row 0."""
-        for start, stop, own in self.stretches(first, self.first):
+        for start, stop, own in self.segments(first, self.first):
             for name, column in own.items():
                 column[:] = columns[name].take(np.arange(start, stop) - row_zero, axis=0, mode="wrap")
         self.first = first

@@ -67,7 +67,7 @@ class ReplayStore:
         self._saved = [segment for segment in self._saved if segment.end <= changed_from]
 
     def _write(self, checkpoint: Path, first: int, end: int) -> None:
-        for start, stop, columns in self._buffer.stretches(first, end):
+        for start, stop, columns in self._buffer.segments(first, end):
             segment = Segment.within(checkpoint, start, stop)
             write_state(segment.file, {"first": start, "end": stop, "columns": columns})
             self._saved.append(segment)

@@ -166,13 +166,13 @@ class ChildProcess:
         self._read_replies()
         if not self.failure and (crash := take_crash(self._crash_file)):
             self.failure = Failure(crash.summary, crash.trace, lost=True)
-        is_orderly = not self.status or (self._was_terminated and self.status == -signal.SIGTERM)
-        if not is_orderly and os.name != "nt":
+        exited_cleanly = not self.status or (self._was_terminated and self.status == -signal.SIGTERM)
+        if not exited_cleanly and os.name != "nt":
             _kill_group(self._process.pid)  # It died without closing its environments.
         for file in self._replies, self._crash_file:
             file.unlink(missing_ok=True)
         with suppress(OSError):
-            if is_orderly and not self.log.stat().st_size:
+            if exited_cleanly and not self.log.stat().st_size:
                 self.log.unlink()
 
 
@@ -209,13 +209,13 @@ def call_in_child(name: str, call: Callable[[Progress], T], progress: Progress, 
 def _report(call: Callable[[Progress], object], parent: ParentLink) -> None:
     due = 0.0
 
-    def tell(done: float, total: float) -> None:
+    def report_progress(done: float, total: float) -> None:
         nonlocal due
         if time.monotonic() >= due:
             due = time.monotonic() + POLL_S
             parent.send(("progress", float(done), float(total)))
 
-    parent.send(("result", call(Progress(tell))))
+    parent.send(("result", call(Progress(report_progress))))
 
 
 def _watch(pid: int, when_orphaned: bytes, parent: ParentLink) -> None:

@@ -19,7 +19,7 @@ from .failure import Failure
 from .foreground import run_in_foreground
 from .watchdog import stop_and_wait
 
-MOST_REVIVALS = 3
+MOST_RESTARTS = 3
 """How often a trial whose worker has died is taken up again from its checkpoint."""
 HUNG = Failure("it did not respond, so it was ended without a new checkpoint")
 

@@ -12,7 +12,7 @@ from ...base.console import lost_console_tolerated
 from ...base.crashes import stop_recording_crashes
 from ...base.plugins import refuse_within_plugin
 from ...base.progress import Progress
-from ...base.stop_signals import StopRequests, exit_now, obeyed_signals
+from ...base.stop_signals import StopRequests, exit_now, handled_signals
 from ...runs import Status
 from ..heartbeat import HeartbeatWatch
 from ..jobs.job import Job
@@ -24,7 +24,7 @@ LOOK_EVERY_S = 0.5
 def run_in_foreground(job: Job, progress: Progress | None = None) -> Status:
     refuse_within_plugin()
     stop_switch = threading.Event()
-    fatal = {number for number in obeyed_signals() if signal.getsignal(number) is signal.SIG_DFL}
+    fatal = {number for number in handled_signals() if signal.getsignal(number) is signal.SIG_DFL}
     with signals_held_back(stop_switch), _exiting_if_hung(job, fatal):
         return execute(job, stop_switch, progress)
 
@@ -40,7 +40,7 @@ def signals_held_back(
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    usual = {number: signal.getsignal(number) for number in obeyed_signals() if number not in but}
+    usual = {number: signal.getsignal(number) for number in handled_signals() if number not in but}
     requests = StopRequests()
 
     def restore() -> None:
@@ -53,7 +53,7 @@ def signals_held_back(
         signal.raise_signal(number)
 
     def hold_back(number: int, _frame: object) -> None:
-        if requests.insists(number):
+        if requests.is_repeat(number):
             restore()
             kill()
             pass_on(number)
@@ -83,33 +83,33 @@ def _exiting_if_hung(job: Job, fatal: Collection[int]) -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    hearing, telling = socket.socketpair()
-    with hearing, telling:
-        telling.setblocking(False)
-        before = signal.set_wakeup_fd(telling.fileno(), warn_on_full_buffer=False)
-        watcher = threading.Thread(target=_watch, args=(hearing, job, fatal), name="rollscope-signals", daemon=True)
+    receiver, sender = socket.socketpair()
+    with receiver, sender:
+        sender.setblocking(False)
+        before = signal.set_wakeup_fd(sender.fileno(), warn_on_full_buffer=False)
+        watcher = threading.Thread(target=_watch, args=(receiver, job, fatal), name="rollscope-signals", daemon=True)
         watcher.start()
         try:
             yield
         finally:
             signal.set_wakeup_fd(before)
-            telling.shutdown(socket.SHUT_WR)
+            sender.shutdown(socket.SHUT_WR)
             watcher.join()
 
 
-def _watch(hearing: socket.socket, job: Job, fatal: Collection[int]) -> None:
+def _watch(receiver: socket.socket, job: Job, fatal: Collection[int]) -> None:
     requests, watch = StopRequests(), None
-    hearing.settimeout(None)
+    receiver.settimeout(None)
     while True:
         with suppress(TimeoutError):
-            if not (heard := hearing.recv(1)):
+            if not (received := receiver.recv(1)):
                 return
-            if heard[0] in fatal:
-                if requests.insists(heard[0]):
+            if received[0] in fatal:
+                if requests.is_repeat(received[0]):
                     time.sleep(LOOK_EVERY_S)  # Python's handler goes first, where it can.
-                    exit_now(128 + heard[0])
+                    exit_now(128 + received[0])
                 watch = watch or HeartbeatWatch(job.present_folder)
-                hearing.settimeout(LOOK_EVERY_S)
+                receiver.settimeout(LOOK_EVERY_S)
         if requests.first and watch and watch.is_hung():
             folder = job.present_folder()
             exit_now(128 + requests.first, f"{folder} does not respond, so it was ended without a new checkpoint")

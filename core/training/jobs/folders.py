@@ -13,7 +13,7 @@ PathLike = str | os.PathLike[str]
 
 _DEFAULT_ENDING = re.compile(r"(_fork)?_\d{8}-\d{6}(_\d+)?$")
 
-_promised: set[Path] = set()
+_reserved: set[Path] = set()
 """Default folders that were handed out. A job makes its folder only once it is set up, seconds later."""
 
 
@@ -32,8 +32,8 @@ def default_folder(label: str) -> Path:
     name = "".join(letter if letter.isalnum() or letter in "-_" else "-" for letter in label)[:80]
     stem = f"{name}_{time.strftime('%Y%m%d-%H%M%S')}"
     candidates = (data_folder("runs") / (f"{stem}_{number}" if number > 1 else stem) for number in count(1))
-    folder = next(each for each in candidates if not each.exists() and each not in _promised)
-    _promised.add(folder)
+    folder = next(each for each in candidates if not each.exists() and each not in _reserved)
+    _reserved.add(folder)
     return folder
 
 

@@ -41,8 +41,8 @@ def placed_in(folder: Path, record: SweepRecord, given: Collection[str] = WHEN_N
     if not plan.extends(replace(earlier.plan, settings=stored)):
         names = [name for name, value in plan.settings.items() if is_same_task and stored[name] != value]
         theirs = ", ".join(f"{name}={as_typed(stored[name])}" for name in names)
-        cure = f"continue it with {theirs}, or choose" if theirs else "choose"
-        raise InputError(f"{folder} holds a sweep with other settings: {cure} another folder")
+        hint = f"continue it with {theirs}, or choose" if theirs else "choose"
+        raise InputError(f"{folder} holds a sweep with other settings: {hint} another folder")
     return replace(record, plan=plan, endings=earlier.endings, spared=earlier.spared)
 
 

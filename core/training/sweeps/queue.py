@@ -14,7 +14,7 @@ from ...base.errors import InputError
 from ...base.followed_folder import FollowedFolder
 from ...recording.run_lock import RunLock
 from ..control import continue_run, pause_run, stop_run
-from ..execution.executors import MOST_REVIVALS, Launch
+from ..execution.executors import MOST_RESTARTS, Launch
 from ..execution.failure import Failure
 from ..heartbeat import HeartbeatWatch
 from .median_stopping import MedianRule
@@ -156,7 +156,7 @@ class TrialQueue:
         """Its launch has ended early, and not at the sweep's request."""
         if failure is None:
             self._set_ending(name, Ending(State.STOPPED))
-        elif failure.lost and self._deaths[name] < MOST_REVIVALS:
+        elif failure.lost and self._deaths[name] < MOST_RESTARTS:
             self._deaths[name] += 1
         else:
             self._set_ending(name, Ending(State.FAILED, failure.message, failure.details))

@@ -12,18 +12,18 @@ from ...base.errors import InputError
 RANGE_FORMS = "uniform(LOW,HIGH), loguniform(LOW,HIGH) or choice(A,B,…)"
 
 _CALL = re.compile(r"\s*(uniform|log[-_ ]?uniform|choice)\s*\((.*)\)\s*", re.IGNORECASE | re.DOTALL)
-_PIECE = re.compile(r'"(?:\\.|[^"\\])*"|.', re.DOTALL)
+_TOKEN = re.compile(r'"(?:\\.|[^"\\])*"|.', re.DOTALL)
 
 
 def split_values(text: str) -> list[str]:
     """At commas, except within brackets or quotes: "[64,64],[128]" is two values."""
     values, depth = [""], 0
-    for piece in _PIECE.findall(text):
-        depth += (piece in "([{") - (piece in ")]}")
-        if piece == "," and not depth:
+    for token in _TOKEN.findall(text):
+        depth += (token in "([{") - (token in ")]}")
+        if token == "," and not depth:
             values.append("")
         else:
-            values[-1] += piece
+            values[-1] += token
     return [value.strip() for value in values if value.strip()]
 
 

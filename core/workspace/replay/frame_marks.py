@@ -25,13 +25,13 @@ class FrameMarks:
     def of_episode(self) -> list[Highlight]:
         """Without the place where two other episodes diverge."""
         is_compared = self.video in self._compared
-        return [mark for mark in self.marks if is_compared or mark.kind is not HighlightKind.PARTING]
+        return [mark for mark in self.marks if is_compared or mark.kind is not HighlightKind.DIVERGENCE]
 
     @property
     def of_comparison(self) -> list[Highlight]:
         """The episode's own marks count only where it is one of those side by side."""
         is_compared = self.video in self._compared
-        return [mark for mark in self.marks if is_compared or mark.kind is HighlightKind.PARTING]
+        return [mark for mark in self.marks if is_compared or mark.kind is HighlightKind.DIVERGENCE]
 
     def take_episode(self, video: Video | None) -> None:
         """Goes on to `video`, and keeps only the marks of the side-by-side."""
@@ -39,10 +39,12 @@ class FrameMarks:
         self.video, self._groups = video, {}
         self.set_marks(_COMPARED, kept)
 
-    def take_comparison(self, videos: Sequence[Video], parting: int | None) -> None:
-        """Notes that `videos` stand side by side, and that their actions first differ at the frame `parting`."""
+    def take_comparison(self, videos: Sequence[Video], divergence: int | None) -> None:
+        """Notes that `videos` stand side by side, and that their actions first differ at the frame `divergence`."""
         self._compared = videos
-        marks = [] if parting is None else [Highlight(parting, HighlightKind.PARTING, "The actions diverge here")]
+        marks = (
+            [] if divergence is None else [Highlight(divergence, HighlightKind.DIVERGENCE, "The actions diverge here")]
+        )
         self.set_marks(_COMPARED, marks)
 
     def set_marks(self, group: str, marks: Sequence[Highlight]) -> None:

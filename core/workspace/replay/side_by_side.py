@@ -80,12 +80,12 @@ class SideBySideSelection:
         self.comparison = comparison
         self._playhead.accompany(comparison.durations if comparison else [])
         self.loaded.emit()
-        parting = comparison.parting if comparison else None
-        self._marks.take_comparison([entry.video for entry in comparison.entries] if comparison else [], parting)
+        divergence = comparison.divergence if comparison else None
+        self._marks.take_comparison([entry.video for entry in comparison.entries] if comparison else [], divergence)
         if comparison and self._seek_on_load:
             self._seek_on_load = False
-            with self._playhead.steered.blocked():
-                self._playhead.seek(parting or 0)
+            with self._playhead.user_moved.blocked():
+                self._playhead.seek(divergence or 0)
 
     def colour_numbers(self, entries: Sequence[ComparedEpisode], colours: int) -> list[int]:
         """The run's colour. Where an earlier episode has that, another: if possible, one that no run has."""

@@ -146,13 +146,13 @@ class Changes(QWidget):
             matrices = (change for change in changes if change.sums and len(change.shape) > 1)
             shown = next((change for change in changes if change.name == self._selected), next(matrices, changes[0]))
             self.table.select_keys([shown.name])
-            self._portray(shown)
+            self._show_tensor(shown)
 
     def _pick(self, change: TensorChange) -> None:
         self._selected = change.name
-        self._portray(change)
+        self._show_tensor(change)
 
-    def _portray(self, change: TensorChange) -> None:
+    def _show_tensor(self, change: TensorChange) -> None:
         self._map_lane.cancel()
         if change.before and change.after and change.sums and change.after.size:
             work = partial(difference_map, change.before, change.after)

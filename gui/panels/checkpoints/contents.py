@@ -77,7 +77,7 @@ class Contents(QWidget):
             matrices = (name for name, tensor in tensors.items() if len(tensor.shape) > 1)
             shown = self.selected if self.selected in tensors else next(matrices, next(iter(tensors)))
             self.tree.show_tensors(tensors, shown)
-            self._portray(shown)
+            self._show_tensor(shown)
             label = f"Measuring {weights.path.name}" if weights.parameters > SLOW_TO_READ else ""
             self._survey_lane.run(partial(self._survey, tensors), label=label)
 
@@ -99,12 +99,12 @@ class Contents(QWidget):
     def _pick(self, name: str) -> None:
         self.selected = name
         if name in self._tensors:
-            self._portray(name)
+            self._show_tensor(name)
 
-    def _portray(self, name: str) -> None:
-        def show(portrait: TensorSummary) -> None:
-            self.tree.show_statistics(name, portrait.summary)
-            self.detail.show_portrait(name, portrait)
+    def _show_tensor(self, name: str) -> None:
+        def show(tensor_summary: TensorSummary) -> None:
+            self.tree.show_statistics(name, tensor_summary.summary)
+            self.detail.show_summary(name, tensor_summary)
 
         self._detail_lane.cancel()
         label = f"Reading {name}" if self._tensors[name].size > SLOW_TO_READ else ""

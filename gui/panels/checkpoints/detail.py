@@ -48,7 +48,7 @@ class TensorDetail(QWidget):
         self.histogram, self.heat_map = HistogramPlot(theme), HeatMap(theme)
         self.legend = ElidedLabel(tone="muted")
         self._theme = theme
-        self._portrait: TensorSummary | None = None
+        self._tensor_summary: TensorSummary | None = None
         self._colour = QColor()
         grid = QGridLayout(self)
         grid.setContentsMargins(*[SPACE] * 4)
@@ -65,11 +65,11 @@ class TensorDetail(QWidget):
         theme.changed.connect(self._draw)
 
     def show_message(self, name: str, message: str) -> None:
-        self._portrait = None
+        self._tensor_summary = None
         self._show_texts(name, "", message, "")
 
-    def show_portrait(self, name: str, portrait: TensorSummary) -> None:
-        self._portrait, summary = portrait, portrait.summary
+    def show_summary(self, name: str, tensor_summary: TensorSummary) -> None:
+        self._tensor_summary, summary = tensor_summary, tensor_summary.summary
         measures = [f"{key} {number_text(getattr(summary, key), 4)}" for key in ("mean", "std", "min", "max", "norm")]
         facts = counted(summary.count, "value"), *measures, counted(summary.zero_count, "zero")
         odd = (summary.nan_count, "NaN"), (summary.inf_count, "infinite")
@@ -94,9 +94,11 @@ class TensorDetail(QWidget):
         self._draw()
 
     def _draw(self) -> None:
-        portrait = self._portrait
+        tensor_summary = self._tensor_summary
         for plot in self.histogram, self.heat_map:
-            plot.setVisible(bool(portrait and portrait.summary.count))
-        if portrait and portrait.summary.count:
-            self.histogram.show_bins(*portrait.bins, self._colour)
-            self.heat_map.show_cells(portrait.cells, portrait.rows, portrait.summary.count // portrait.rows)
+            plot.setVisible(bool(tensor_summary and tensor_summary.summary.count))
+        if tensor_summary and tensor_summary.summary.count:
+            self.histogram.show_bins(*tensor_summary.bins, self._colour)
+            self.heat_map.show_cells(
+                tensor_summary.cells, tensor_summary.rows, tensor_summary.summary.count // tensor_summary.rows
+            )

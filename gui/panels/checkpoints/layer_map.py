@@ -110,15 +110,15 @@ class LayerMap(QWidget):
         for area in ancestors(self):
             if isinstance(area, QScrollArea):
                 area.ensureVisible(middle.x(), middle.y())
-        self._tell((self._row, column), self.mapToGlobal(middle))
+        self._show_tooltip((self._row, column), self.mapToGlobal(middle))
 
     def event(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent) and (cell := self._cell_at(QPointF(event.pos()))):
-            self._tell(cell, event.globalPos())
+            self._show_tooltip(cell, event.globalPos())
             return True
         return super().event(event)
 
-    def _tell(self, cell: tuple[int, int], where: QPoint) -> None:
+    def _show_tooltip(self, cell: tuple[int, int], where: QPoint) -> None:
         value = "nothing to show" if self.cells[cell] is np.ma.masked else self.text_of(self.cells[cell])
         text = f"{self.layers[cell[0]]} at {self.steps[cell[1]]}: {value}"
         self.setAccessibleDescription(text)

@@ -111,10 +111,10 @@ class ChartView(QScrollArea):
         self.setAccessibleName("Chart")
         self._theme = theme
         self.cards: list[_PaneCard] = []
-        sheet = QWidget()
-        self._grid = QGridLayout(sheet)
+        body = QWidget()
+        self._grid = QGridLayout(body)
         self._grid.setContentsMargins(SPACE // 2, 0, SPACE // 2, 0)
-        self.setWidget(sheet)
+        self.setWidget(body)
 
     def show_chart(self, chart: Chart, colours: Mapping[str, QColor]) -> None:
         panes = chart.panes[:MOST_PANES]

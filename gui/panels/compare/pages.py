@@ -12,9 +12,9 @@ from ....core.base.numbers import number_text
 from ....core.runs.tags import natural_key
 from ....core.workspace.python_api import (
     aggregate_records,
+    distinguishing_keys,
     improvement_records,
     summary_records,
-    telling_keys,
     with_intervals_split,
 )
 from ...widgets.table import TableColumn, cell_text
@@ -66,7 +66,7 @@ class Content:
     def columns(self) -> list[TableColumn[dict[str, Any]]]:
         return [
             TableColumn(_COLUMN_TITLES.get(key, key.replace("_", " ").capitalize()), itemgetter(key), _text)
-            for key in telling_keys(self.records)
+            for key in distinguishing_keys(self.records)
         ]
 
 

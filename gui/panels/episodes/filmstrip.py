@@ -51,7 +51,7 @@ class Filmstrip(QListView):
         """Each episode's last frame, which tells how it ended. A null image where it cannot be read."""
         self.scrubbed: tuple[Video, int, QImage] | None = None
         self._lane, self._scrub_lane = Lane(shell.jobs), Lane(shell.jobs)
-        self._reel, self._scrub_reel = OpenClip(open_episode), OpenClip(open_episode)
+        self._open_clip, self._scrub_clip = OpenClip(open_episode), OpenClip(open_episode)
         self.clicked.connect(self._pick)
         self.horizontalScrollBar().valueChanged.connect(self._fetch_next)
 
@@ -72,8 +72,8 @@ class Filmstrip(QListView):
         self._fetch_next()
 
     def shut_down(self) -> None:
-        for reel in self._reel, self._scrub_reel:
-            reel.eject(for_good=True)
+        for clip in self._open_clip, self._scrub_clip:
+            clip.unload(for_good=True)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
@@ -93,7 +93,7 @@ class Filmstrip(QListView):
         video, area = self.videos[index.row()], _picture_area(self.visualRect(index))
         share = min(max((event.position().x() - area.left()) / area.width(), 0), 1)
         frame = round(share * (video.frames - 1))
-        work = partial(_still, self._scrub_reel, video, frame, self.devicePixelRatioF())
+        work = partial(_still, self._scrub_clip, video, frame, self.devicePixelRatioF())
         self._scrub_lane.run(work, partial(self._show_scrubbed, video, frame))
 
     def leaveEvent(self, event: QEvent) -> None:
@@ -112,7 +112,7 @@ class Filmstrip(QListView):
 
     def _stop_scrubbing(self) -> None:
         self._scrub_lane.cancel()
-        self._scrub_lane.run(lambda _: self._scrub_reel.eject())
+        self._scrub_lane.run(lambda _: self._scrub_clip.unload())
         self.scrubbed = None
         self.viewport().update()
 
@@ -129,9 +129,9 @@ class Filmstrip(QListView):
     def _thumbnail(self, video: Video, ratio: float, progress: Progress) -> QImage:
         """In a worker."""
         try:
-            return self.thumbnails.get(video) or _still(self._reel, video, video.frames - 1, ratio, progress)
+            return self.thumbnails.get(video) or _still(self._open_clip, video, video.frames - 1, ratio, progress)
         finally:
-            self._reel.eject()
+            self._open_clip.unload()
 
     def _keep(self, video: Video, image: QImage) -> None:
         self.thumbnails[video] = image
@@ -191,9 +191,9 @@ def _picture_area(cell: QRect) -> QRectF:
     return QRectF(cell.left() + SPACE / 2, cell.top() + SPACE / 2, cell.width() - SPACE / 2 - 1, PICTURE_HEIGHT)
 
 
-def _still(reel: OpenClip[Video, Episode], video: Video, frame: int, ratio: float, _: Progress) -> QImage:
+def _still(clip: OpenClip[Video, Episode], video: Video, frame: int, ratio: float, _: Progress) -> QImage:
     try:
-        frames = reel.load(video).frames
+        frames = clip.load(video).frames
         image = as_image(frames[min(frame, len(frames) - 1)])
     except (InputError, OSError):  # the replay says why, when the episode is opened
         return QImage()

@@ -93,7 +93,7 @@ class HparamChart(QWidget):
         self.brushes = {key: each for key, each in (self.brushes | {title: brush}).items() if each}
         self._take_brushes()
 
-    def stretch_brush(self, right: int, up: int) -> None:
+    def extend_brush(self, right: int, up: int) -> None:
         if scale := self.scale_along(right, up):
             self.set_brush(scale.title, stretched(self.brushes.get(scale.title), scale.positions, right + up))
 
@@ -140,7 +140,7 @@ class HparamChart(QWidget):
         elif not (self.scales and (right or up)):
             super().keyPressEvent(event)
         elif event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
-            self.stretch_brush(right, up)
+            self.extend_brush(right, up)
         elif up:
             self.step_along(self.scales[-1], up)
         else:

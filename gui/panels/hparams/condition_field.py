@@ -42,7 +42,7 @@ class ConditionField(ExpressionField):
         if (condition := self._workspace.selection.condition) != self._in_force:
             self._in_force = condition
             self.setText(condition.text if condition else "")
-            self._tell(None)
+            self._show_error(None)
 
     def _apply(self) -> None:
         self._pause.stop()
@@ -52,13 +52,13 @@ class ConditionField(ExpressionField):
             if condition:
                 condition.check_names(self._workspace.runs.values())
         except ExpressionError as mistake:
-            self._tell(mistake)
+            self._show_error(mistake)
         else:
-            self._tell(None)
+            self._show_error(None)
             self._in_force = condition
             self._workspace.selection.require(condition)
 
-    def _tell(self, mistake: ExpressionError | None) -> None:
+    def _show_error(self, mistake: ExpressionError | None) -> None:
         self.point_at(mistake)
         self.message.setText(mistake.cause if mistake else "")
         self.message.setVisible(bool(mistake))

@@ -141,7 +141,7 @@ class HparamsPanel(Panel):
             self._stack.addWidget(page)
             self._controls.addWidget(Bar(None, *page.controls))
             page.changed.connect(self.invalidate)
-        self.tabs.currentChanged.connect(self._turn_page)
+        self.tabs.currentChanged.connect(self._switch_page)
         self.importance.opened.connect(self._show_scatter)
         tab_row = QHBoxLayout()
         tab_row.setContentsMargins(SPACE // 2, 0, 0, 0)
@@ -157,7 +157,7 @@ class HparamsPanel(Panel):
         self.note.setContentsMargins(SPACE, 0, SPACE, SPACE // 2)
         self.note.hide()
         self.column.addWidget(self.note)
-        self._turn_page(0)
+        self._switch_page(0)
 
     def refresh(self) -> None:
         runs, choice, page = self.workspace.shown, self.choice, self.page
@@ -232,14 +232,14 @@ class HparamsPanel(Panel):
         if self._sheet:
             show_dialog(ColumnDialog(self.shell, self._sheet, self.choice, self._choose))
 
-    def _turn_page(self, number: int) -> None:
+    def _switch_page(self, number: int) -> None:
         self._stack.setCurrentIndex(number)
         self._controls.setCurrentIndex(number)
         self.setFocusProxy(self.page)
         self.invalidate()
 
     def _brush(self, side: int) -> None:
-        self.shell.focus.nearest(HparamChart).stretch_brush(0, side)
+        self.shell.focus.nearest(HparamChart).extend_brush(0, side)
 
     def _show_scatter(self, key: str) -> None:
         self.scatter.plot_against(key)

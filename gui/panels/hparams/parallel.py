@@ -32,7 +32,7 @@ class ParallelChart(HparamChart):
         self._lane = Lane(shell.jobs)
         self._picture = QImage()
         self._inks: list[QColor] = []
-        self._look: object = None
+        self._appearance: object = None
         self._axis = -1
         """The one that keys act on. At first the last, which is the metric."""
         self._drag: tuple[str, float, Brush | None] | None = None
@@ -63,9 +63,9 @@ class ParallelChart(HparamChart):
         super().redraw()
         lit, numbers = self.lit, self.shell.workspace.colours.in_use
         inks = self.coloured_by or [numbers.get(run.id) for run in self.runs]
-        look = self.scales, lit.tobytes(), inks, self.colours, self.size(), self.devicePixelRatioF()
-        if len(self.scales) > 1 and look != self._look:
-            self._look = look
+        appearance = self.scales, lit.tobytes(), inks, self.colours, self.size(), self.devicePixelRatioF()
+        if len(self.scales) > 1 and appearance != self._appearance:
+            self._appearance = appearance
             if self.coloured_by:
                 self._inks = ramp_colours(self.colours, self.coloured_by.positions)
             else:
@@ -193,9 +193,9 @@ class ParallelChart(HparamChart):
         cuts = [match.end() for match in re.finditer(r"[/._(]", title)]
         cut = min(cuts, key=lambda cut: abs(2 * cut - len(title)), default=len(title))
         cut = cut if metrics.horizontalAdvance(title) > self._label_width else len(title)
-        is_at_hand = self.hasFocus() and scale is self.scale_along(0, 1)
-        ink = self.colours.accent if is_at_hand else self.colours.text
-        if is_at_hand:
+        is_focused = self.hasFocus() and scale is self.scale_along(0, 1)
+        ink = self.colours.accent if is_focused else self.colours.text
+        if is_focused:
             painter.fillRect(QRectF(x - 10, TOP - 12, 20, 2), QColor(ink))
         for number, text in enumerate([title[:cut], f"{title[cut:]} {'(log)' * (scale.kind is ScaleKind.LOG)}"]):
             width = min(metrics.horizontalAdvance(text) + 2, self._label_width)

@@ -71,7 +71,9 @@ class ParallelPage(HparamsPage):
     @property
     def _colours_by_metric(self) -> bool:
         """Left to itself, not beside groups: the ramp's colours would be taken for theirs."""
-        return not self.shell.workspace.colours.lent if self._wants_metric is None else bool(self._wants_metric)
+        return (
+            not self.shell.workspace.colours.group_numbers if self._wants_metric is None else bool(self._wants_metric)
+        )
 
     @property
     def _most_axes(self) -> int:

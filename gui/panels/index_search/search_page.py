@@ -69,7 +69,7 @@ class SearchPage(QSplitter):
         if report and (report, names) != self._listed:
             self._listed = report, names
             self.findings.show_report(report, names, by_reward=config.measure != AUC)
-        self.placeholder.label.setText(self._excuse())
+        self.placeholder.label.setText(self._empty_reason())
         self._top.setCurrentWidget(self.findings if report else self.placeholder)
         self._show_history(dataset)
         self.inspector.setVisible(dataset is not None)
@@ -81,7 +81,7 @@ class SearchPage(QSplitter):
             if max(bands_in(tree)) < dataset.bands:
                 self.inspector.inspect(InspectedExpression(dataset, split_tiles(dataset, config.set_aside_every), tree))
 
-    def _excuse(self) -> str:
+    def _empty_reason(self) -> str:
         shown = self._searches.shown
         if shown is None:
             return "Start a search to see the best expressions and the search tree.\nOr type one of your own below."

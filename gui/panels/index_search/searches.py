@@ -36,7 +36,7 @@ class Searches(QObject):
         self._reports: Reports | None = None
         self._asked: object = None
         self._followed: Path | None = None
-        self._insists = False
+        self._run_was_picked = False
         """Whether the run was picked after the dataset."""
         self._preparing = False
         self._started: tuple[Path, str] | None = None
@@ -44,7 +44,7 @@ class Searches(QObject):
     @property
     def shown(self) -> Training | None:
         current, dataset = self.trainings.current, self._library.chosen
-        if current and self._insists and self.lacks_dataset(current):
+        if current and self._run_was_picked and self.lacks_dataset(current):
             return current
         found = [
             each
@@ -76,12 +76,12 @@ class Searches(QObject):
         if not current or digest is None:
             self._followed = None
         elif current.folder != self._followed:
-            self._followed, self._insists = current.folder, True
+            self._followed, self._run_was_picked = current.folder, True
             library.reload(lambda: library.choose_by_digest(digest))
 
     def make_current(self) -> None:
         """The user has picked a dataset, whose search becomes the current run."""
-        self._insists = False
+        self._run_was_picked = False
         if (shown := self.shown) and shown.run_id in self._shell.workspace.runs:
             self._shell.workspace.selection.make_current(shown.run_id)
 
@@ -116,7 +116,7 @@ class Searches(QObject):
             self._preparing = False
             self.changed.emit()
 
-        self._preparing, self._insists = True, False
+        self._preparing, self._run_was_picked = True, False
         self._shell.jobs.run(lambda _: search_job(dataset, settings, limit), launch, ended=ready)
 
     def resume(self, training: Training, further: Limit) -> None:

@@ -96,7 +96,7 @@ class MediaPanel(Panel):
         self.tabs.setAccessibleName("Kinds of output")
         self.tabs.addTab("Histograms, images and text")
         self.tabs.addTab("Console")
-        self.tabs.currentChanged.connect(self._turn_page)
+        self.tabs.currentChanged.connect(self._switch_page)
         self.column.addWidget(self.tabs)
         self.column.addWidget(self._stack, 1)
         self.setFocusProxy(self.table)
@@ -122,7 +122,7 @@ class MediaPanel(Panel):
     def shut_down(self) -> None:
         self.console.stop()
 
-    def _turn_page(self, number: int) -> None:
+    def _switch_page(self, number: int) -> None:
         self._stack.setCurrentIndex(number)
         self.setFocusProxy(self.console if number else self.table)
         self.invalidate()

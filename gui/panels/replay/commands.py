@@ -6,7 +6,7 @@ from functools import partial
 from ....core.episodes.playback import Playhead
 from ...shell.commands import Command, Menu
 
-LEAP_FRAMES = 10
+JUMP_FRAMES = 10
 
 
 def replay_command(
@@ -37,8 +37,8 @@ def playhead_commands(playhead: Playhead, enabled: Callable[[], object]) -> Iter
     command = partial(replay_command, enabled, "step")
     yield command("back", "Previous frame", lambda: playhead.step(-1), "Left", ",", icon="frame-back")
     yield command("forward", "Next frame", lambda: playhead.step(1), "Right", ".", icon="frame-forward")
-    yield command("leap_back", f"Back {LEAP_FRAMES} frames", lambda: playhead.step(-LEAP_FRAMES), "Shift+Left")
-    yield command("leap_forward", f"Forward {LEAP_FRAMES} frames", lambda: playhead.step(LEAP_FRAMES), "Shift+Right")
+    yield command("leap_back", f"Back {JUMP_FRAMES} frames", lambda: playhead.step(-JUMP_FRAMES), "Shift+Left")
+    yield command("leap_forward", f"Forward {JUMP_FRAMES} frames", lambda: playhead.step(JUMP_FRAMES), "Shift+Right")
     yield command("first", "First frame", lambda: playhead.seek(0), "Home", icon="first")
     yield command("last", "Last frame", lambda: playhead.seek(playhead.count - 1), "End", icon="last")
 

@@ -33,7 +33,7 @@ def _show_episode(shell: Shell, run: Run, video: Video) -> None:
 
 
 class _PlayingDialog(PolicyDialog):
-    def add_manner(self, seed: int) -> None:
+    def add_play_options(self, seed: int) -> None:
         self.seed = number_field("Seed", 0, LARGEST_SEED, seed)
         self.greedy = Choice("Actions", {True: "Greedy: the likeliest action", False: "Sampled"}, lambda _: None)
         self.form.addRow("Seed", self.seed)
@@ -47,7 +47,7 @@ class RollOutDialog(_PlayingDialog):
         self.picker = self.add_picker("Checkpoint", run, checkpoint)
         self.episodes = number_field("Episodes", 1, MOST_EPISODES, 1)
         self.form.addRow("Episodes", self.episodes)
-        self.add_manner(0)
+        self.add_play_options(0)
 
     def work(self) -> Work:
         episodes, seed, greedy = self.episodes.value(), self.seed.value(), self.greedy.value
@@ -78,7 +78,7 @@ class BeforeAfterDialog(_PlayingDialog):
         self._compare = compare
         self.before = self.add_picker("Before", run, checkpoints[0])
         self.after = self.add_picker("After", run, checkpoints[1])
-        self.add_manner(0)
+        self.add_play_options(0)
 
     def work(self) -> Work:
         seed, greedy = self.seed.value(), self.greedy.value
@@ -171,7 +171,7 @@ class ProbeDialog(PolicyDialog):
 
     def take(self, result: tuple[Any, SavedPolicy]) -> None:
         answer, policy = result
-        label = f" ({INEXACT})" if policy.departures or policy.allows_inexact else ""
+        label = f" ({INEXACT})" if policy.mismatches or policy.allows_inexact else ""
         self._show(self._played, self.picker.title + label, answer)
 
 

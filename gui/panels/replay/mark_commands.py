@@ -23,7 +23,7 @@ _SERIES = (
 _SINGLES = (
     ("value_drop", "Largest drop in value", HighlightKind.VALUE_DROP, "V"),
     ("td_error", "Largest TD error", HighlightKind.TD_ERROR, "T"),
-    ("parting", "Where the actions diverge", HighlightKind.PARTING, "P"),
+    ("parting", "Where the actions diverge", HighlightKind.DIVERGENCE, "P"),
 )
 
 
@@ -38,7 +38,7 @@ class MarkCommands:
         self._kinds: set[HighlightKind] = set()
         self._texts: dict[int, list[str]] = {}
         self._label: Ticker | None = None
-        self._playhead.changed.connect(self._tell)
+        self._playhead.changed.connect(self._publish)
         self._marks.changed.connect(self._follow_marks)
 
     def commands(self, enabled: Callable[[], object]) -> Iterator[Command]:
@@ -77,7 +77,7 @@ class MarkCommands:
         self._label = Ticker()
         self._label.setAccessibleName("Marked at this frame")
         self._label.setContentsMargins(SPACE, 0, SPACE, SPACE // 2)
-        self._tell()
+        self._publish()
         return self._label
 
     def take_episode(self, run: Run | None, episode: Episode | None) -> None:
@@ -96,10 +96,10 @@ class MarkCommands:
         self._kinds, self._texts = {mark.kind for mark in self._marks.marks}, {}
         for mark in sorted(self._marks.of_episode, key=lambda mark: -mark.kind.value):
             self._texts.setdefault(mark.frame, []).append(mark.text)
-        self._tell()
+        self._publish()
         self._shell.commands.refresh()
 
-    def _tell(self) -> None:
+    def _publish(self) -> None:
         if self._label:
             here = " · ".join(self._texts.get(self._playhead.frame, ()))
             self._label.set_tone("" if here else "muted")

@@ -47,12 +47,12 @@ class ReplayPanel(Panel):
         super().__init__(shell)
         self.playhead = self.workspace.playhead
         self.episode_selection = EpisodeSelection(self.workspace)
-        self.playhead.steered.connect(self.episode_selection.hold)
+        self.playhead.user_moved.connect(self.episode_selection.hold)
         self.screen_view = Screen(shell, self.playhead)
         self.screen_view.opening.connect(self._clear_episode)
         self.screen_view.opened.connect(self._start_episode)
         self._clock = Clock(self, self.playhead)
-        self.workspace.side_by_side.loaded.connect(self._wind_clock)
+        self.workspace.side_by_side.loaded.connect(self._update_clock)
         self.mark_commands = MarkCommands(shell)
         self.policy_outputs = PolicyOutputsView(shell.theme, self.playhead, self.workspace.frame_marks)
         self.policy_commands = PolicyCommands(
@@ -65,8 +65,8 @@ class ReplayPanel(Panel):
         """The file and the frame that were on show when the window last closed."""
 
     def commands(self) -> Iterator[Command]:
-        yield from playhead_commands(self.playhead, self._can_steer)
-        yield from self.mark_commands.commands(self._can_steer)
+        yield from playhead_commands(self.playhead, self._can_control)
+        yield from self.mark_commands.commands(self._can_control)
         yield from self.policy_commands.commands()
         focused = partial(self.shell.focus.nearest, PictureView)
         command = partial(replay_command, lambda: focused() or self._can_play(), "zoom")
@@ -126,7 +126,7 @@ class ReplayPanel(Panel):
             button.setVisible(bool(offer))
         if not (run and mark):
             return
-        self._clock.sparing = any(each.status == Status.RUNNING for each in self.workspace.runs.values())
+        self._clock.throttled = any(each.status == Status.RUNNING for each in self.workspace.runs.values())
         if (listed := run.videos + run.superseded_videos) != self._listed:
             self._listed = listed
             self.chooser.offer(episode_titles(run))
@@ -151,7 +151,7 @@ class ReplayPanel(Panel):
 
     def set_in_front(self, in_front: bool) -> None:
         super().set_in_front(in_front)
-        self._wind_clock()
+        self._update_clock()
 
     def shut_down(self) -> None:
         self._clock.set_stopped(True)
@@ -178,10 +178,10 @@ class ReplayPanel(Panel):
     def _can_play(self) -> bool:
         return self.is_on_show and self.screen_view.episode is not None
 
-    def _can_steer(self) -> bool:
+    def _can_control(self) -> bool:
         return self.playhead.is_accompanied or (self.is_on_show and self.playhead.count > 0)
 
-    def _wind_clock(self) -> None:
+    def _update_clock(self) -> None:
         self._clock.set_stopped(not (self._in_front or self.playhead.is_accompanied))
         self.shell.jobs.post(self.shell.commands.refresh)
 
@@ -236,7 +236,7 @@ class ReplayPanel(Panel):
             match self._left_at:
                 case (file, int(frame)) if file == str(episode.video.file) and not playhead.playing:
                     self._left_at = ()
-                    with playhead.steered.blocked():
+                    with playhead.user_moved.blocked():
                         playhead.seek(frame)
 
     def _save_frame(self) -> None:

@@ -13,7 +13,7 @@ from ....core.base.progress import Progress
 from ....core.episodes.alignment import Mark
 from ....core.episodes.comparison import ComparedEpisode
 from ....core.episodes.step_labels import step_text
-from ....core.ingest.rollout_store import delete_rollout, is_shelved
+from ....core.ingest.rollout_store import delete_rollout, is_in_store
 from ....core.policies.registry import checkpoint_behind, playable_checkpoints, plugin_loaders
 from ....core.policies.saved_policy import SavedPolicy
 from ....core.runs import Checkpoint, Run, Video
@@ -30,7 +30,7 @@ from .policy_outputs import PolicyOutputsView
 from .screen import Screen
 
 _IN_THE_BUTTON = (
-    ("rollout.what_if", "rollout.saliency", "rollout.second_opinion"),
+    ("rollout.what_if", "rollout.saliency", "rollout.predict_on_episode"),
     ("rollout.roll_out", "rollout.before_after", "side_by_side.add"),
     ("moments.bookmark", "rollout.delete"),
 )
@@ -76,7 +76,7 @@ class PolicyCommands:
         command = partial(Command, menu=Menu.ANALYSE, enabled=self._can_ask)
         yield command("rollout.what_if", "What if…", self._what_if, keys=("F",), icon="fork")
         yield command("rollout.saliency", "Saliency", self._saliency, keys=("S",), icon="eye")
-        yield command("rollout.second_opinion", _OPINION[0] + "…", self._second_opinion, keys=("D",))
+        yield command("rollout.predict_on_episode", _OPINION[0] + "…", self._predict_on_episode, keys=("D",))
         yield command("rollout.delete", "Delete this rollout…", self._delete, enabled=self._stored_rollout)
 
     def button(self) -> QToolButton:
@@ -133,7 +133,7 @@ class PolicyCommands:
 
     def _stored_rollout(self) -> Video | None:
         video = self._screen.video
-        return video if video and is_shelved(video, self._rollouts_folder) else None
+        return video if video and is_in_store(video, self._rollouts_folder) else None
 
     def _roll_out(self) -> None:
         if chosen := self._any_checkpoint():
@@ -164,15 +164,15 @@ class PolicyCommands:
             dialog = ProbeDialog(self._shell, self._remembered, _SALIENCY, _saliency, shown[2], asked, show)
             dialog.ask(unless_obvious=behind is not None)
 
-    def _second_opinion(self) -> None:
+    def _predict_on_episode(self) -> None:
         if (shown := self._on_show()) and (chosen := self._any_checkpoint()):
             own = checkpoint_behind(*shown)
             run, checkpoint = next((each for each in self._compared() if each[1] != own), chosen)
             if checkpoint == own:
                 checkpoint = next((each for each in _pair_at(run, checkpoint) if each != checkpoint), checkpoint)
-            show = self._outputs.show_opinion
+            show = self._outputs.show_predicted
             ProbeDialog(
-                self._shell, self._remembered, _OPINION, _second_opinion, shown[2], (run, checkpoint), show
+                self._shell, self._remembered, _OPINION, _predict_on_episode, shown[2], (run, checkpoint), show
             ).ask()
 
     def _compared(self) -> Iterator[tuple[Run, Checkpoint]]:
@@ -213,7 +213,7 @@ def _saliency(policy: SavedPolicy, played: EpisodeSignals, progress: Progress) -
     return saliency(policy, played, progress)
 
 
-def _second_opinion(policy: SavedPolicy, played: EpisodeSignals, progress: Progress) -> Any:
-    from ....core.policies.probing import second_opinion
+def _predict_on_episode(policy: SavedPolicy, played: EpisodeSignals, progress: Progress) -> Any:
+    from ....core.policies.probing import predict_on_episode
 
-    return second_opinion(policy, played, progress)
+    return predict_on_episode(policy, played, progress)

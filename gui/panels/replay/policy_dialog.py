@@ -24,7 +24,7 @@ from PySide6.QtWidgets import (
 from ....core.base.plugins import loaded_plugins
 from ....core.base.progress import Progress
 from ....core.episodes.step_labels import place_text, step_text
-from ....core.policies.departures import PLAY_ANYWAY, refusal_of
+from ....core.policies.mismatches import PLAY_ANYWAY, refusal_of
 from ....core.policies.registry import playable_checkpoints, saved_policy
 from ....core.policies.saved_policy import NO_NORMALIZER, SavedPolicy
 from ....core.runs import Checkpoint, Run
@@ -201,7 +201,7 @@ class PolicyDialog(Dialog):
             policies = [prepared(file, run) for file, run in chosen]
             needs = [policy.outside_code() for policy in policies]
             once_allowed = [policy.trusted() if need else policy for policy, need in zip(policies, needs, strict=True)]
-            refusal = refusal_of(chain(*(policy.departures for policy in policies if not policy.allows_inexact)))
+            refusal = refusal_of(chain(*(policy.mismatches for policy in policies if not policy.allows_inexact)))
             return _Survey(once_allowed, list(dict.fromkeys(chain(*needs))), refusal)
 
         self._survey = None

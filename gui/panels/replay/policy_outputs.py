@@ -50,7 +50,7 @@ class PolicyOutputsView(QWidget):
         super().__init__()
         self._theme, self._playhead, self._marks = theme, playhead, marks
         self._played: EpisodeSignals | None = None
-        self.opinion: EpisodeSignals | None = None
+        self.predicted: EpisodeSignals | None = None
         self.saliency: Mapping[str, Saliency] = {}
         self.would_do = Readout(theme, "Its action here")
         self.disagreement = Track(theme, playhead, "Disagreement", spans=(0, 1))
@@ -58,7 +58,7 @@ class PolicyOutputsView(QWidget):
         self.depends = {
             name: Readout(theme, f"{name.title()} depends on", OVERLAY_SIDE) for name in ("action", "value")
         }
-        self._opinion_section = _Section(theme, self.drop_opinion, self.would_do, self.disagreement, self.values)
+        self._predicted_section = _Section(theme, self.drop_predicted, self.would_do, self.disagreement, self.values)
         both = QWidget()
         self._both = QBoxLayout(QBoxLayout.Direction.TopToBottom, both)
         self._both.setContentsMargins(0, 0, 0, 0)
@@ -66,21 +66,21 @@ class PolicyOutputsView(QWidget):
         for readout in self.depends.values():
             self._both.addWidget(readout, 1)
         self._saliency_section = _Section(theme, self.drop_saliency, both)
-        stack(self, self._opinion_section, self._saliency_section)
+        stack(self, self._predicted_section, self._saliency_section)
         playhead.changed.connect(self._read)
 
     def start_afresh(self, played: EpisodeSignals | None) -> None:
         self._played = played
-        self.drop_opinion()
+        self.drop_predicted()
         self.drop_saliency()
 
-    def show_opinion(self, played: EpisodeSignals, whose: str, opinion: EpisodeSignals) -> None:
+    def show_predicted(self, played: EpisodeSignals, whose: str, predicted: EpisodeSignals) -> None:
         """An answer about an episode that is no longer on show is dropped."""
         if played is self._played:
-            self.opinion, amounts = opinion, disagreement(played, opinion)
+            self.predicted, amounts = predicted, disagreement(played, predicted)
             self.disagreement.show_values(amounts.round(4))
             self._marks.set_marks("opinion", greatest_disagreements(amounts))
-            self._opinion_section.open(f"Actions of {whose}")
+            self._predicted_section.open(f"Actions of {whose}")
             self.would_do.start_afresh()
             self.set_colour(self.values.colour)
             self._read()
@@ -95,9 +95,9 @@ class PolicyOutputsView(QWidget):
                 readout.start_afresh()
             self._read()
 
-    def drop_opinion(self) -> None:
-        self.opinion = None
-        self._opinion_section.hide()
+    def drop_predicted(self) -> None:
+        self.predicted = None
+        self._predicted_section.hide()
         self._marks.set_marks("opinion", ())
 
     def drop_saliency(self) -> None:
@@ -111,17 +111,17 @@ class PolicyOutputsView(QWidget):
         self.values.colour = colour
         for readout in self.depends.values():
             readout.colour = colour
-        if self._played and self.opinion:
-            lines = (self._played.values, None), (self.opinion.values, other)
+        if self._played and self.predicted:
+            lines = (self._played.values, None), (self.predicted.values, other)
             self.values.show_lines([(values, ink) for values, ink in lines if values is not None])
-            self.values.setVisible(self.opinion.values is not None)
+            self.values.setVisible(self.predicted.values is not None)
         self.update()
 
     def _read(self) -> None:
         if played := self._played:
             frame = min(self._playhead.frame, played.steps)
-            if self.opinion:
-                self.would_do.show_readings(action_at(self.opinion, frame))
+            if self.predicted:
+                self.would_do.show_readings(action_at(self.predicted, frame))
             for name, saliency in self.saliency.items():
                 overlays = [overlaid(_seen(played, key, frame), heat[frame]) for key, heat in saliency.images.items()]
                 self.depends[name].show_readings(saliency.bars(frame), list(map(as_image, overlays)))

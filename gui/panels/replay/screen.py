@@ -44,7 +44,7 @@ class Screen(PictureView):
         """None while it is being opened, and where it cannot be."""
         self._playhead = playhead
         self._feed = FrameDecoder[_FrameRequest](shell.jobs, lambda _, frame: self.show_frame(frame), self.show_message)
-        self._reel = OpenClip(open_episode)
+        self._open_clip = OpenClip(open_episode)
         playhead.changed.connect(self._follow)
 
     def show_video(self, video: Video | None) -> None:
@@ -55,15 +55,15 @@ class Screen(PictureView):
         self.show_message("")
         if video:
             self.opening.emit()
-            self._feed.lane.run(lambda _: self._reel.load(video), self._take_episode, self._fail_to_open)
+            self._feed.lane.run(lambda _: self._open_clip.load(video), self._take_episode, self._fail_to_open)
         else:
-            self._feed.lane.run(lambda _: self._reel.eject())
+            self._feed.lane.run(lambda _: self._open_clip.unload())
             self.opened.emit()
 
     def shut_down(self) -> None:
         self.episode = None
         self._feed.cancel()
-        self._reel.eject(for_good=True)
+        self._open_clip.unload(for_good=True)
 
     def _take_episode(self, episode: Episode) -> None:
         self.episode = episode

@@ -27,14 +27,14 @@ class Annotator(QObject):
         self._workspace, self._selection = shell.workspace, shell.workspace.selection
         self._store = AnnotationStore()
         self._lane = Lane(shell.jobs)
-        self._trouble = ""
+        self._error = ""
         self._timer = QTimer(self, interval=SYNC_EVERY_MS)
         self._timer.timeout.connect(self.sync)
         self._timer.start()
         self.sync()
 
     @property
-    def put_away(self) -> list[str]:
+    def hidden_runs(self) -> list[str]:
         """The open runs that are hidden."""
         selection, runs = self._selection, self._workspace.runs
         return [key for key in selection.annotations if key in runs and selection.annotation(key).hidden]
@@ -64,9 +64,9 @@ class Annotator(QObject):
         yield Command(
             "annotate.list_hidden",
             "List the hidden runs",
-            lambda: selection.list_put_away(not selection.lists_put_away),
+            lambda: selection.list_hidden(not selection.lists_hidden),
             Menu.RUNS,
-            checked=lambda: selection.lists_put_away,
+            checked=lambda: selection.lists_hidden,
         )
 
     def sync(self) -> None:
@@ -80,17 +80,17 @@ class Annotator(QObject):
 
     def _edit(self, run_ids: list[str], edit: Edit) -> None:
         self._store.edit(run_ids, edit, self._selection.aliases)
-        self._trouble = ""
+        self._error = ""
         self.sync()
 
     def _take(self, annotations: Annotations) -> None:
-        self._trouble = ""
+        self._error = ""
         if annotations is not self._selection.annotations:
             self._workspace.take_annotations(annotations)
 
     def _report(self, message: str) -> None:
-        if message != self._trouble:
-            self._trouble = message
+        if message != self._error:
+            self._error = message
             self._shell.report(
                 f"{message}. Names, tags and notes cannot be {'saved' if self._store.unsaved else 'shown'}"
             )

@@ -22,16 +22,18 @@ class ChipDelegate(QStyledItemDelegate):
         if not annotation or not (annotation.tags or annotation.note):
             super().paint(painter, option, index)
             return
-        look = QStyleOptionViewItem(option)
-        self.initStyleOption(look, index)
+        styled = QStyleOptionViewItem(option)
+        self.initStyleOption(styled, index)
         font = small_font(option.font)
-        metrics, row, colours = QFontMetrics(font), look.rect, self._theme.colours
+        metrics, row, colours = QFontMetrics(font), styled.rect, self._theme.colours
         room = row.width() - BOX_WIDTH - NOTE_WIDTH * bool(annotation.note)
-        chips = _fitted(annotation.tags, metrics, max(room - look.fontMetrics.horizontalAdvance(look.text), room // 2))
+        chips = _fitted(
+            annotation.tags, metrics, max(room - styled.fontMetrics.horizontalAdvance(styled.text), room // 2)
+        )
         used = sum(_width(chip, metrics) for chip in chips)
-        look.text = look.fontMetrics.elidedText(look.text, Qt.TextElideMode.ElideMiddle, room - used)
-        (look.widget or QApplication).style().drawControl(
-            QStyle.ControlElement.CE_ItemViewItem, look, painter, look.widget
+        styled.text = styled.fontMetrics.elidedText(styled.text, Qt.TextElideMode.ElideMiddle, room - used)
+        (styled.widget or QApplication).style().drawControl(
+            QStyle.ControlElement.CE_ItemViewItem, styled, painter, styled.widget
         )
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)

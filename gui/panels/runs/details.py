@@ -35,8 +35,8 @@ class RunDetails(QScrollArea):
         if facts != self._shown:
             self._shown = facts
             self.setVisible(bool(run or problems))
-            sheet = QWidget()
-            self._column = QVBoxLayout(sheet)
+            body = QWidget()
+            self._column = QVBoxLayout(body)
             self._column.setContentsMargins(SPACE, SPACE // 2, SPACE, SPACE // 2)
             self._column.setSpacing(2)
             if run:
@@ -56,7 +56,7 @@ class RunDetails(QScrollArea):
                 self._add_line(f"and {len(problems) - MOST_LISTED:,} more: see rollscope inspect", "muted")
             if old := self.takeWidget():
                 old.deleteLater()
-            self.setWidget(sheet)
+            self.setWidget(body)
         layout = self._column
         height = layout.heightForWidth(self.width()) if layout.hasHeightForWidth() else layout.sizeHint().height()
         self.setFixedHeight(min(height, TALLEST, int(room * MOST_OF_PANEL)))

@@ -98,13 +98,13 @@ class RunsPanel(Panel):
         why = "No run passes the filter." if self.workspace.runs else "Runs are listed here."
         self.placeholder.say("" if self.tree.items else why)
         self.tree.setVisible(bool(self.tree.items))
-        selection, runs, hidden = self.workspace.selection, self.workspace.runs, len(self.annotator.put_away)
+        selection, runs, hidden = self.workspace.selection, self.workspace.runs, len(self.annotator.hidden_runs)
         condition = selection.condition and shorten(selection.condition.text, 120, placeholder="…")
         self.condition_notice.say(
             f"{len(selection.matching(runs.values())):,} of {len(runs):,}: {condition}" if condition else ""
         )
         self.hidden_notice.say(counted(hidden, "hidden run") if hidden else "")
-        self.hidden_notice.button.setText("Leave out" if selection.lists_put_away else "List")
+        self.hidden_notice.button.setText("Leave out" if selection.lists_hidden else "List")
 
     def shut_down(self) -> None:
         self.annotator.shut_down()

@@ -15,7 +15,7 @@ from ...widgets.labels import tooltip
 from .chips import ANNOTATION, ChipDelegate
 
 NAME, PROBLEMS, STATUS = range(3)
-_STATUS_LOOKS = {
+_STATUS_STYLES = {
     Status.RUNNING: ("play", "good"),
     Status.PAUSED: ("pause", "warning"),
     Status.FINISHED: ("check", "muted"),
@@ -37,7 +37,7 @@ class RunTree(QTreeWidget):
         self.items: dict[str, QTreeWidgetItem] = {}
         self.folded: set[str] = set()
         self._shape: object = None
-        self._looks: dict[str, object] = {}
+        self._appearances: dict[str, object] = {}
         self._current_id: str | None = None
         self.setIconSize(ICON_SIZE)
         self.setIndentation(14)
@@ -68,14 +68,14 @@ class RunTree(QTreeWidget):
                 self._rebuild(runs)
             current = workspace.current
             for branch in self._branches.values():
-                self._dress(branch, workspace.runs.get(branch.run_id or ""), current)
+                self._style_row(branch, workspace.runs.get(branch.run_id or ""), current)
             self._show_highlight()
         if current and current.id != self._current_id and current.id in self.items and self._selection.current_id:
             self.scrollToItem(self.items[current.id])
         self._current_id = current.id if current else None
 
     def toggle(self, branches: Sequence[Branch]) -> None:
-        run_ids = [run_id for branch in branches for run_id in _governed(branch)]
+        run_ids = [run_id for branch in branches for run_id in _run_ids_under(branch)]
         self._selection.show(run_ids, shown=not self._selection.hidden.isdisjoint(run_ids))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
@@ -108,7 +108,7 @@ class RunTree(QTreeWidget):
         scrolled, current = self.verticalScrollBar().value(), self.currentItem()
         current_key = self._branches[current].key if current else None
         self.clear()
-        self._branches, self.items, self._looks = {}, {}, {}
+        self._branches, self.items, self._appearances = {}, {}, {}
         tops = outline(self._shell.workspace.roots, [self._shell.workspace.as_read(run) for run in runs])
         unfiltered = len(runs) == len(self._shell.workspace.runs)
         self.addTopLevelItems([self._make_item(top) for top in tops if top.run_ids or unfiltered])
@@ -126,9 +126,9 @@ class RunTree(QTreeWidget):
         self._branches[item], self.items[branch.key] = branch, item
         return item
 
-    def _dress(self, branch: Branch, run: Run | None, current: Run | None) -> None:
+    def _style_row(self, branch: Branch, run: Run | None, current: Run | None) -> None:
         workspace, theme = self._shell.workspace, self._shell.theme
-        run_ids = _governed(branch)
+        run_ids = _run_ids_under(branch)
         hidden = len(self._selection.hidden.intersection(run_ids))
         problems = run.problems if run else ()
         if str(branch.root) == branch.key:
@@ -138,10 +138,18 @@ class RunTree(QTreeWidget):
             notes.append("Loading was cancelled: open the folder again to read the rest")
         status, is_current = run.status if run else None, run is not None and run is current
         annotation = self._selection.annotation(branch.key)
-        look = hidden, notes, annotation, status, is_current, theme.colours, workspace.colours.in_use.get(branch.key)
-        if look == self._looks.get(branch.key):
+        appearance = (
+            hidden,
+            notes,
+            annotation,
+            status,
+            is_current,
+            theme.colours,
+            workspace.colours.in_use.get(branch.key),
+        )
+        if appearance == self._appearances.get(branch.key):
             return
-        self._looks[branch.key] = look
+        self._appearances[branch.key] = appearance
         item, colours = self.items[branch.key], theme.colours
         colour = self._shell.colour_of(run.id).name() if run else colours.muted
         item.setIcon(
@@ -159,12 +167,12 @@ class RunTree(QTreeWidget):
         item.setFont(NAME, font)
         item.setIcon(PROBLEMS, theme.icon("warning", colours.warning) if notes else QIcon())
         item.setToolTip(PROBLEMS, tooltip("\n".join(notes)))
-        icon, tone = _STATUS_LOOKS[status] if status else ("", "")
+        icon, tone = _STATUS_STYLES[status] if status else ("", "")
         item.setIcon(STATUS, theme.icon(icon, getattr(colours, tone)) if status else QIcon())
         item.setToolTip(STATUS, status.title() if status else "")
 
     def _selected_run_ids(self) -> set[str]:
-        return {run_id for branch in self.selected_branches for run_id in _governed(branch)}
+        return {run_id for branch in self.selected_branches for run_id in _run_ids_under(branch)}
 
     def _show_highlight(self) -> None:
         highlighted = self._selection.highlighted & self.items.keys()
@@ -180,7 +188,7 @@ class RunTree(QTreeWidget):
         self._selection.highlight(run_ids, next((run_id for run_id in candidates if run_id in run_ids), None))
 
 
-def _governed(branch: Branch) -> list[str]:
+def _run_ids_under(branch: Branch) -> list[str]:
     """A folder stands for its runs; a run stands for itself, not for its forks."""
     return [branch.run_id] if branch.run_id else branch.run_ids
 

@@ -163,7 +163,7 @@ class SideBySidePanel(Panel):
 
     def shut_down(self) -> None:
         self._lane.cancel()
-        self._clips.eject(for_good=True)
+        self._clips.unload(for_good=True)
 
     def _come_forward(self) -> None:
         self.mode.show_value(ComparisonMode.SIDE_BY_SIDE)
@@ -191,7 +191,7 @@ class SideBySidePanel(Panel):
             if entries:
                 self._lane.run(lambda _: self._clips.load(entries), self._take, self._fail)
             else:
-                self._lane.run(lambda _: self._clips.eject(), self._take, self._fail)
+                self._lane.run(lambda _: self._clips.unload(), self._take, self._fail)
 
     def _take(self, comparison: EpisodeComparison | None) -> None:
         self._selection.take_loaded(comparison)
@@ -220,8 +220,8 @@ class SideBySidePanel(Panel):
         return list(map(theme.run_colour, self._selection.colour_numbers(entries, len(theme.colours.runs))))
 
     def _summary(self, comparison: EpisodeComparison) -> str:
-        if comparison.parting is not None:
-            return f"From the same start, their actions first diverge at step {comparison.parting:,}."
+        if comparison.divergence is not None:
+            return f"From the same start, their actions first diverge at step {comparison.divergence:,}."
         if comparison.start_alike:
             return "From the same start, their actions never diverge."
         if self._selection.picked():

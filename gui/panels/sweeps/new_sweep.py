@@ -164,6 +164,6 @@ class NewSweepDialog(FormDialog):
             placement=record.placement,
         )
         try:
-            self.shell.workspace.sweeps.start(folder, record, self._hear)
+            self.shell.workspace.sweeps.start(folder, record, self._take_result)
         except InputError as error:
             self.refuse(str(error))

@@ -87,7 +87,9 @@ class LaunchDialog(FormDialog):
         self._cancel_button.setText("Close")
         self.remember()
         try:
-            self.shell.workspace.trainings.start(job, own_process=self.own_process.isChecked(), on_start=self._hear)
+            self.shell.workspace.trainings.start(
+                job, own_process=self.own_process.isChecked(), on_start=self._take_result
+            )
         except InputError as error:
             self.refuse(str(error))
 

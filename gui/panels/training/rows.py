@@ -40,7 +40,7 @@ class TrainingRow(QWidget):
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self._shell, trainings = shell, shell.workspace.trainings
         self.training = training
-        self._look: tuple[object, ...] = ()
+        self._appearance: tuple[object, ...] = ()
         self.title, self.cause = ElidedLabel(), Label(tone="bad", wrap=True)
         self.activity, self.extent = Label(), ElidedLabel(tone="muted")
         self.extent.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
@@ -71,10 +71,10 @@ class TrainingRow(QWidget):
         theme, failure = self._shell.theme, training.failure
         is_open = training.run_id in self._shell.workspace.runs
         colour = self._shell.colour_of(training.run_id or "") if is_open else QColor(theme.colours.faint)
-        look = training, is_current, colour, theme.colours
-        if look == self._look:
+        appearance = training, is_current, colour, theme.colours
+        if appearance == self._appearance:
             return
-        self.training, self._look, self._colour, self._is_current = training, look, colour, is_current
+        self.training, self._appearance, self._colour, self._is_current = training, appearance, colour, is_current
         self.setAccessibleName(training.name)
         self.title.setText(training.name)
         self.activity.setText(training.activity)
@@ -150,13 +150,13 @@ class TrainingList(QScrollArea):
         self._shell, self._trainings, self._resume = shell, shell.workspace.trainings, resume
         self.rows: dict[Path, TrainingRow] = {}
         self.more = Label(tone="muted", wrap=True)
-        sheet = QWidget()
-        self._column = QVBoxLayout(sheet)
+        body = QWidget()
+        self._column = QVBoxLayout(body)
         self._column.setContentsMargins(SPACE // 2, 0, SPACE // 2, SPACE // 2)
         self._column.setSpacing(SPACE // 2)
         self._column.addWidget(self.more)
         self._column.addStretch()
-        self.setWidget(sheet)
+        self.setWidget(body)
 
     def refresh(self) -> None:
         every, current = list(self._trainings.by_folder.values()), self._trainings.current

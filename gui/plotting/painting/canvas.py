@@ -19,29 +19,29 @@ PAINT_BUDGET_S_A_PIXEL = 1e-7
 class _Picture:
     def __init__(self, traces: Sequence[Trace], projection: Projection, ratio: float) -> None:
         self.traces, self.projection, self.ratio = traces, projection, ratio
-        self._sheet: TransposedImage | None = TransposedImage(projection.area, ratio)
+        self._transposed: TransposedImage | None = TransposedImage(projection.area, ratio)
         """Until the picture is finished."""
         self.image = QImage()
         self._strokes = deque(strokes(traces))
 
     @property
     def finished(self) -> bool:
-        return self._sheet is None
+        return self._transposed is None
 
     def paint_on(self) -> None:
-        if not (sheet := self._sheet):
+        if not (transposed := self._transposed):
             return
         area, (least_s, most_s) = self.projection.area, PAINT_BUDGETS_S
         deadline = time.monotonic() + min(max(area.width() * area.height() * PAINT_BUDGET_S_A_PIXEL, least_s), most_s)
-        with sheet.painter() as painter:
+        with transposed.painter() as painter:
             painter.setFont(small_font(painter.font()))
-            shading = ColumnBarPainter(sheet, painter)
+            shading = ColumnBarPainter(transposed, painter)
             lines = LinePainter(painter, self.projection, shading=shading)
             while self._strokes and time.monotonic() < deadline:
                 self._strokes.popleft()(lines)
             shading.flush()
-        self.image = sheet.upright()
-        self._sheet = sheet if self._strokes else None
+        self.image = transposed.upright()
+        self._transposed = transposed if self._strokes else None
 
 
 class Canvas:

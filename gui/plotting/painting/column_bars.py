@@ -50,9 +50,9 @@ class TransposedImage:
 class ColumnBarPainter:
     """Collects lines before it paints them, to leave out what later ones hide: in a crowd, most of each."""
 
-    def __init__(self, sheet: TransposedImage, painter: QPainter) -> None:
+    def __init__(self, transposed: TransposedImage, painter: QPainter) -> None:
         _check_rect_layout()
-        self.sheet, self._painter = sheet, painter
+        self.transposed, self._painter = transposed, painter
         self._bars: list[tuple[int, Floats]] = []
         self._colours: list[QColor] = []
 
@@ -66,7 +66,7 @@ class ColumnBarPainter:
     def flush(self) -> None:
         if not self._bars:
             return
-        heights = np.full((2, len(self._bars), self.sheet.columns), _NO_BAR, np.float32)
+        heights = np.full((2, len(self._bars), self.transposed.columns), _NO_BAR, np.float32)
         for number, (first, ends) in enumerate(self._bars):
             heights[:, number, first : first + ends.shape[1]] = ends
         painter = self._painter
@@ -75,7 +75,7 @@ class ColumnBarPainter:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
         painter.setPen(Qt.PenStyle.NoPen)
         depth = _hiding_depth(min(colour.alphaF() for colour in self._colours))
-        for colour, corners in zip(self._colours, _in_sight(self.sheet.rows_at(heights), depth), strict=True):
+        for colour, corners in zip(self._colours, _visible_parts(self.transposed.rows_at(heights), depth), strict=True):
             if len(corners):
                 painter.setBrush(colour)
                 _draw_rects(painter, corners)
@@ -109,7 +109,7 @@ def _hiding_depth(opacity: float) -> int:
     return math.ceil(math.log(255, 1 / (1 - min(max(opacity, 0.01), 0.999))))
 
 
-def _in_sight(bars: Pixels, depth: int) -> list[Pixels]:
+def _visible_parts(bars: Pixels, depth: int) -> list[Pixels]:
     """For each line, the parts of its bars that may show. The later half of the lines is in front of the other."""
     lows, highs = bars
     behind = len(lows) // 2
@@ -118,7 +118,7 @@ def _in_sight(bars: Pixels, depth: int) -> list[Pixels]:
     start, end = _cover(lows[behind:], highs[behind:], depth)
     lows, highs = lows[:behind], highs[:behind]
     under_and_over = np.stack([lows, np.maximum(lows, end + 1)], 1), np.stack([np.minimum(highs, start - 1), highs], 1)
-    return _rectangles(*under_and_over) + _in_sight(bars[:, behind:], depth)
+    return _rectangles(*under_and_over) + _visible_parts(bars[:, behind:], depth)
 
 
 def _cover(lows: Pixels, highs: Pixels, depth: int) -> tuple[Pixels, Pixels]:

@@ -62,13 +62,13 @@ def paint_flags(painter: QPainter, flags: Sequence[Flag], colours: Colours, proj
             painter.drawPolyline(QPolygonF([centre + QPointF(*point) for point in stroke]))
 
 
-def paint_stretch(
-    painter: QPainter, stretch: StepSelection, traces: Sequence[Trace], colours: Colours, projection: Projection
+def paint_step_range(
+    painter: QPainter, selection: StepSelection, traces: Sequence[Trace], colours: Colours, projection: Projection
 ) -> None:
     for trace in traces:
-        same_unit = (trace.curve.unit or StepUnit.ENV_STEP) == (stretch.unit or StepUnit.ENV_STEP)
-        if trace.run_id == stretch.run_id and same_unit:
-            left, right = (_pixel(trace.curve, step, projection) for step in (stretch.start, stretch.end))
+        same_unit = (trace.curve.unit or StepUnit.ENV_STEP) == (selection.unit or StepUnit.ENV_STEP)
+        if trace.run_id == selection.run_id and same_unit:
+            left, right = (_pixel(trace.curve, step, projection) for step in (selection.start, selection.end))
             paint_shade(painter, left, right, colours, projection.area)
             return
 

@@ -50,7 +50,7 @@ class Trace:
     """The point on the parent's curve that this one branches off."""
     group: GroupTrace | None = None
     """What is drawn in its place."""
-    lifted: bool = False
+    ungrouped: bool = False
     """Whether it is drawn beside its group all the same."""
 
 
@@ -94,7 +94,7 @@ class LinePainter:
     ) -> None:
         """Whoever gives a `shading` flushes it at the end."""
         self._pen_painter, self._projection, self._vector, self._shading = painter, projection, vector, shading
-        ratio = shading.sheet.ratio if shading else painter.device().devicePixelRatioF()
+        ratio = shading.transposed.ratio if shading else painter.device().devicePixelRatioF()
         self._columns = max(int(projection.area.width() * ratio), 1)
         self._thickening = _FINE_THICKENING if ratio > 1 else _THICKENING
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -134,11 +134,13 @@ class LinePainter:
     def draw_member(self, trace: Trace) -> None:
         """A group with too few seeds for a band shows its runs instead. No group hides that a run diverged."""
         assert trace.group
-        if trace.lifted or np.isnan(trace.group.data.low).all():
-            self._draw(trace.curve.smooth, faded(trace.colour, 0.8 if trace.lifted else 0.15 if trace.dimmed else 0.35))
+        if trace.ungrouped or np.isnan(trace.group.data.low).all():
+            self._draw(
+                trace.curve.smooth, faded(trace.colour, 0.8 if trace.ungrouped else 0.15 if trace.dimmed else 0.35)
+            )
         self._draw_non_finite(trace.curve, trace.colour)
 
-    def draw_lifted(self, trace: Trace, colour: QColor) -> None:
+    def draw_ungrouped(self, trace: Trace, colour: QColor) -> None:
         self._draw(trace.curve.smooth, colour, dots=True)
 
     def _draw(self, line: Line, colour: QColor, bold: bool = False, dots: bool = False, whole: bool = False) -> None:

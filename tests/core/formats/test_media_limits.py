@@ -85,7 +85,7 @@ def test_each_file_gets_its_answer_without_torch_or_pandas(report):
 
 
 def test_words_that_are_referred_to_again_and_again_count_too(tmp_path, monkeypatch):
-    monkeypatch.setattr("rollscope.core.formats.checkpoints.model_state.MOST_GLANCES", 10_000)
+    monkeypatch.setattr("rollscope.core.formats.checkpoints.model_state.MOST_LOOKUPS", 10_000)
     (tmp_path / "words.pkl").write_bytes(pickle.dumps([["word"] * 200] * 200))
     with pytest.raises(UnreadableError, match="more than the limit"):
         open_weights(tmp_path / "words.pkl")

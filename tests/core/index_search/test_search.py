@@ -70,7 +70,7 @@ def test_the_policy_proposes_with_the_odds_that_it_is_trained_on():
 
 
 def test_learning_finds_what_chance_does_not(monkeypatch):
-    monkeypatch.setattr(ranking, "NOMINEES", 2)
+    monkeypatch.setattr(ranking, "CANDIDATES", 2)
     dataset = stored(small_tiles(index="c6 / c1 - c4 / c11", bands=13, size=32))
     settings = {"simulations": 512, "updates": 4, "hidden": 48, "buffer_size": 100}
     guided, control = (searched(dataset, 12, method=method, **settings) for method in ("tree", "random"))

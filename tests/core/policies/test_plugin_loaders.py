@@ -11,7 +11,7 @@ from rollscope.core.base.errors import InputError
 from rollscope.core.base.plugins import load_plugin
 from rollscope.core.commands import run_command
 from rollscope.core.formats.rollscope.signals_file import read_signals
-from rollscope.core.policies.probing import saliency, second_opinion
+from rollscope.core.policies.probing import predict_on_episode, saliency
 from rollscope.core.policies.registry import playable_checkpoints, plugin_loaders, saved_policy
 from rollscope.core.policies.rollouts import before_and_after, roll_out
 from rollscope.core.policies.what_if import what_if
@@ -77,7 +77,7 @@ def test_the_example_plays_as_its_network_does_and_answers_what_it_can(tmp_path)
         assert np.allclose(played.action_probabilities, expected)
     fell, stood = episodes
     assert fell.steps < stood.steps == 20
-    assert np.array_equal(second_opinion(good, fell).actions[""], 1 - fell.actions[""])
+    assert np.array_equal(predict_on_episode(good, fell).actions[""], 1 - fell.actions[""])
     other = 1 - fell.actions[""][1]
     branch = signals_of(what_if(good, fell, 1, {"": other}))
     assert (branch.actions[""][:2].tolist(), branch.steps) == ([fell.actions[""][0], other], 20)

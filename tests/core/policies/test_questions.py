@@ -6,9 +6,9 @@ import torch
 
 import rollscope
 from rollscope.core.base.errors import InputError
-from rollscope.core.episodes.disagreement import disagreement, first_parting, greatest_disagreements
+from rollscope.core.episodes.disagreement import disagreement, first_divergence, greatest_disagreements
 from rollscope.core.formats.rollscope.signals_file import read_signals
-from rollscope.core.policies.probing import saliency, second_opinion
+from rollscope.core.policies.probing import predict_on_episode, saliency
 from rollscope.core.policies.registry import saved_policy
 from rollscope.core.policies.rollouts import before_and_after, roll_out
 from rollscope.core.policies.what_if import what_if
@@ -39,27 +39,27 @@ def walk(walker):
 
 def test_before_and_after_part_where_the_second_stops(walker, stopper, walk):
     before, after = map(signals_of, before_and_after([walker, stopper], 4))
-    assert (before.steps, after.steps, first_parting(before, after)) == (8, 12, 3)
-    assert first_parting(before, walk) is None
-    assert first_parting(signals_of(roll_out(walker, seed=5)), after) is None
+    assert (before.steps, after.steps, first_divergence(before, after)) == (8, 12, 3)
+    assert first_divergence(before, walk) is None
+    assert first_divergence(signals_of(roll_out(walker, seed=5)), after) is None
 
 
 def test_a_second_opinion_disagrees_where_it_would_stop(walker, stopper, walk):
-    assert disagreement(walk, second_opinion(walker, walk)).max() == 0
-    opinion = second_opinion(stopper, walk)
-    assert opinion.actions[""].tolist() == [1, 1, 1, 0, 0, 0, 0, 0]
-    assert np.allclose(opinion.values, 20 * np.tanh(0.1 * walk.observations[""][:, 0]), atol=1e-4)
-    frames = [mark.frame for mark in greatest_disagreements(disagreement(walk, opinion))]
+    assert disagreement(walk, predict_on_episode(walker, walk)).max() == 0
+    predicted = predict_on_episode(stopper, walk)
+    assert predicted.actions[""].tolist() == [1, 1, 1, 0, 0, 0, 0, 0]
+    assert np.allclose(predicted.values, 20 * np.tanh(0.1 * walk.observations[""][:, 0]), atol=1e-4)
+    frames = [mark.frame for mark in greatest_disagreements(disagreement(walk, predicted))]
     assert frames[0] in (5, 6)
     with pytest.raises(InputError, match=r"observations of shape \(3,\), and this episode has \(2,\)"):
-        second_opinion(stopper, replace(walk, observations={"": walk.observations[""][:, :2]}))
+        predict_on_episode(stopper, replace(walk, observations={"": walk.observations[""][:, :2]}))
 
 
 def test_what_if_repeats_up_to_the_frame_then_plays_on(walker, walk):
     branch = signals_of(what_if(walker, walk, 5, {"": 0}))
     assert branch.actions[""].tolist() == [1, 1, 1, 1, 1, 0, 1, 1, 1]
     assert np.array_equal(branch.observations[""][:6], walk.observations[""][:6])
-    assert first_parting(walk, branch) == 5
+    assert first_divergence(walk, branch) == 5
 
 
 def test_what_if_refuses_an_environment_that_does_not_repeat(walker, walk, monkeypatch, rollscope_home):
@@ -111,6 +111,6 @@ def test_saliency_finds_the_one_pixel_in_use(tmp_path):
 def test_other_spaces_and_memory(tmp_path, env, settings, action, bars):
     run = rollscope.train(env, out=tmp_path, max_episode_steps=6, hidden=[8], **settings)
     policy, played = saved_policy(run.checkpoints[-1].file), read_signals(run.videos[-1].signals_file)
-    assert np.allclose(second_opinion(policy, played).values, played.values)
+    assert np.allclose(predict_on_episode(policy, played).values, played.values)
     assert len(saliency(policy, played)["value"].bars(2)) == bars
     assert signals_of(what_if(policy, played, 3, {"": action})).actions[""][3] == action

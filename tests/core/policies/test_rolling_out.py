@@ -32,8 +32,8 @@ def test_the_command_records_episodes_that_open_like_any_log(run, tmp_path, caps
             assert len(frames) == len(signals.values) == signals.steps + 1 == 13
             assert [round((frame.mean() - 20) / 25) for frame in frames] == [0, 1, 2, *[3] * 10]
         assert (signals.seed, video.step, video.episode_return) == (seed, 32, 3)
-    (shelf := RolloutStore()).poll()
-    assert [read_signals(video.signals_file).seed for video in shelf.with_rollouts(run).videos] == [5, 6]
+    (stored_rollouts := RolloutStore()).poll()
+    assert [read_signals(video.signals_file).seed for video in stored_rollouts.with_rollouts(run).videos] == [5, 6]
 
 
 def test_weights_that_are_no_numbers_are_warned_of(run, tmp_path, capsys):
@@ -56,24 +56,24 @@ def test_sampled_actions_repeat_with_their_seed(run):
 
 
 def test_rollouts_show_under_their_run_and_leave_its_folder_alone(run):
-    before, shelf = sorted(run.path.rglob("*")), RolloutStore()
+    before, stored_rollouts = sorted(run.path.rglob("*")), RolloutStore()
     (video,) = roll_out(saved_policy(run.checkpoints[0].file)).videos
-    shelf.poll()
-    assert shelf.take_changed({run.id: run}) == [run]
-    assert shelf.with_rollouts(run).videos == (video,)
+    stored_rollouts.poll()
+    assert stored_rollouts.take_changed({run.id: run}) == [run]
+    assert stored_rollouts.with_rollouts(run).videos == (video,)
     assert sorted(run.path.rglob("*")) == before
     delete_rollout(video)
-    shelf.poll()
-    assert shelf.take_changed({run.id: run}) == [run]
-    assert not shelf.with_rollouts(run).videos
+    stored_rollouts.poll()
+    assert stored_rollouts.take_changed({run.id: run}) == [run]
+    assert not stored_rollouts.with_rollouts(run).videos
 
 
 def test_a_newer_format_is_refused(run):
-    file, shelf = roll_out(saved_policy(run.checkpoints[0].file)).folder / "rollout.json", RolloutStore()
+    file, stored_rollouts = roll_out(saved_policy(run.checkpoints[0].file)).folder / "rollout.json", RolloutStore()
     file.write_text(json.dumps(json.loads(file.read_text()) | {"version": 2}))
-    shelf.poll()
-    assert "newer Rollscope" in shelf.problems[0].message
-    assert not shelf.with_rollouts(run).videos
+    stored_rollouts.poll()
+    assert "newer Rollscope" in stored_rollouts.problems[0].message
+    assert not stored_rollouts.with_rollouts(run).videos
 
 
 def test_a_cancelled_rollout_leaves_nothing(run, tmp_path):

@@ -22,7 +22,7 @@ from rollscope.core.base.progress import Progress
 from rollscope.core.envs.limits import step_limit
 from rollscope.core.formats.rollscope.signals_file import read_signals, write_signals
 from rollscope.core.policies import checkpoint_run
-from rollscope.core.policies.probing import _opinion, _saliency
+from rollscope.core.policies.probing import _predictions, _saliency
 from rollscope.core.policies.registry import saved_policy
 from rollscope.core.policies.sb3.agent import Sb3Agent
 from rollscope.core.policies.what_if import what_if
@@ -133,11 +133,11 @@ def test_maskable_ppo_gets_its_masks_in_play_and_in_questions(tmp_path):
     assert (set(sampled[0::3]), set(sampled[1::3])) == ({0}, {1})
 
     agent = Sb3Agent(policy.without_env(), [])
-    assert np.array_equal(_opinion(signals, agent, Progress())["actions"][""], signals.actions[""])
+    assert np.array_equal(_predictions(signals, agent, Progress())["actions"][""], signals.actions[""])
     depends = _saliency(signals, agent, Progress())["action"].vectors[""].any(axis=1)
     assert depends[:3].tolist() == [False, False, True]
     with pytest.raises(InputError, match="recorded without them"):
-        _opinion(replace(signals, action_masks=None), agent, Progress())
+        _predictions(replace(signals, action_masks=None), agent, Progress())
     with pytest.raises(InputError, match="forbids action 1 in frame 0"):
         what_if(policy, signals, 0, {"": 1})
     with pytest.raises(InputError, match=r"has no action_masks\(\).*--wrapper"):

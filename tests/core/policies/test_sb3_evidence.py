@@ -44,7 +44,7 @@ gym.register(JUMPY := "RollscopeTests/Jumpy-v0", Drift, kwargs={"stride": 2})
 
 def exact(file, env, *wrappers):
     policy = saved_policy(file, env=env).with_wrappers(wrappers, typed=True)
-    policy.check_allowed(policy.departures)
+    policy.check_allowed(policy.mismatches)
     signals = played(policy)
     assert not signals.details["inexact"]
     return signals

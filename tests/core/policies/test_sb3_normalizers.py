@@ -14,7 +14,7 @@ from rollscope.core.base.errors import InputError
 from rollscope.core.commands import run_command
 from rollscope.core.episodes.comparison import ComparedEpisode
 from rollscope.core.formats.rollscope.signals_file import read_signals
-from rollscope.core.policies.probing import saliency, second_opinion
+from rollscope.core.policies.probing import predict_on_episode, saliency
 from rollscope.core.policies.registry import saved_policy
 from rollscope.core.policies.rollouts import before_and_after, roll_out
 from rollscope.core.policies.what_if import what_if
@@ -40,7 +40,7 @@ def train(folder, algorithm=PPO, name="m", seed=0, normalize=True, env=None, **o
 def found(file):
     """The normaliser's name, and whether it plays without being asked twice."""
     policy = saved_policy(file, env="Any-v0")
-    return policy.normalizer_file and policy.normalizer_file.name, not policy.departures
+    return policy.normalizer_file and policy.normalizer_file.name, not policy.mismatches
 
 
 class Unbounded(gym.Wrapper):
@@ -77,7 +77,7 @@ def test_the_final_statistics_are_not_given_to_an_early_checkpoint(tmp_path, alg
     with pytest.raises(InputError, match=r"of step 32 .*stats.pkl holds those of step 96.*--normalizer.*--inexact"):
         roll_out(policy)
     for chosen in policy.with_normalizer(tmp_path / "stats.pkl"), policy.inexact():
-        chosen.check_allowed(chosen.departures)
+        chosen.check_allowed(chosen.mismatches)
         assert "statistics of step 96 (stats.pkl)" in chosen.warnings[0]
 
 
@@ -98,7 +98,7 @@ def test_the_environment_tells_where_the_zip_does_not(tmp_path, normalize):
     env = make_vec_env("CartPole-v1", seed=0, wrapper_class=Unbounded)
     small(DQN, VecNormalize(env) if normalize else env, buffer_size=9).learn(40).save(tmp_path / "m.zip")
     policy = saved_policy(tmp_path / "m.zip", env="CartPole-v1").with_wrappers([f"{__name__}.Unbounded"], typed=True)
-    assert not policy.departures
+    assert not policy.mismatches
     assert played(policy.inexact()).details["inexact"] == normalize
 
 
@@ -149,7 +149,7 @@ def test_every_question_is_refused_alike(tmp_path):
     for ask in (
         lambda: before_and_after([exact, early], 0),
         lambda: what_if(early, signals, 1, {"": [0.0]}),
-        lambda: second_opinion(early, signals),
+        lambda: predict_on_episode(early, signals),
         lambda: saliency(early, signals),
     ):
         with pytest.raises(InputError, match="--inexact"):
@@ -158,7 +158,7 @@ def test_every_question_is_refused_alike(tmp_path):
     train(tmp_path, name="later", seed=3)
     with pytest.raises(InputError, match="overwritten"):
         played(exact)
-    assert saved_policy(tmp_path / "m.zip").as_when_it_played(signals.details).departures[0].refusal
+    assert saved_policy(tmp_path / "m.zip").as_when_it_played(signals.details).mismatches[0].refusal
 
 
 def test_an_episode_with_other_statistics_is_labelled_wherever_it_shows(tmp_path, capsys):

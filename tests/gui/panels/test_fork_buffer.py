@@ -3,8 +3,8 @@
 import rollscope as rs
 from rollscope.core.episodes.alignment import Moment
 from rollscope.core.recording.counters import CounterRow
-from support.cockpit import fill, open_form
 from support.training_settings import QUICK
+from support.training_ui import fill, open_form
 
 
 def test_the_dialog_tells_of_missing_transitions_before_the_fork_starts(open_window, tmp_path):

@@ -7,7 +7,7 @@ from rollscope.core.runs import Status
 from rollscope.gui.panels.index_search.settings_dialog import SearchSettingsDialog
 from rollscope.gui.widgets.dialogs import TextPrompt
 from support.band_sets import QUICK, files_of, small_tiles, stored, write_zip
-from support.cockpit import answer, fill, open_form, row_in_state, shown_dialog
+from support.training_ui import answer, fill, open_form, row_in_state, shown_dialog
 
 
 def reply(driver, text=None):

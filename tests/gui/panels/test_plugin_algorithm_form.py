@@ -2,8 +2,8 @@
 
 import sys
 
-from support.cockpit import fill, shown_dialog, submit
 from support.plugin_algorithm import forget_plugins, write_plugin
+from support.training_ui import fill, shown_dialog, submit
 
 
 def test_the_form_offers_its_settings_trains_it_and_remembers_it(open_window, tmp_path, monkeypatch, request):

@@ -43,7 +43,7 @@ def test_from_a_dip_without_an_episode_to_what_the_policy_looks_at(open_window, 
 
     driver.command("rollout.saliency")
     assert [bar.text for bar in replay.policy_outputs.depends["action"].readings] == ["0%", "100%", "0%"]
-    driver.command("rollout.second_opinion")
+    driver.command("rollout.predict_on_episode")
     start(driver)
     replay.playhead.seek(marked(replay.seek_bar, HighlightKind.DISAGREEMENT)[0])
     assert replay.policy_outputs.disagreement.extent == (0, 1)
@@ -59,7 +59,7 @@ def test_from_a_dip_without_an_episode_to_what_the_policy_looks_at(open_window, 
     panel = driver.window.panels["side_by_side"]
     assert panel.is_on_show
     assert [len(episode.frames) for episode in panel.comparison.episodes] == [9, 10]
-    assert replay.playhead.frame == panel.comparison.parting == 5
+    assert replay.playhead.frame == panel.comparison.divergence == 5
     assert not driver.window.findChildren(PolicyDialog)
 
     driver.workspace.cursor.move(Moment(31, StepUnit.ENV_STEP))
@@ -78,14 +78,17 @@ def test_a_comparison_speaks_only_of_its_own_episodes(open_window, tmp_path):
     dialog.before.choose(dialog.before.run, dialog.before.run.checkpoints[0])
     driver.settle()
     start(driver)
-    driver.command("rollout.second_opinion")
+    driver.command("rollout.predict_on_episode")
     assert driver.dialog().picker.checkpoint.step == 16
     driver.press("Escape")
 
-    assert marked(replay.seek_bar, HighlightKind.PARTING) == [3]
+    assert marked(replay.seek_bar, HighlightKind.DIVERGENCE) == [3]
     driver.workspace.selection.make_current(driver.run_named("other").id)
     driver.settle()
-    assert (marked(panel.seek_bar, HighlightKind.PARTING), marked(replay.seek_bar, HighlightKind.PARTING)) == ([3], [])
+    assert (marked(panel.seek_bar, HighlightKind.DIVERGENCE), marked(replay.seek_bar, HighlightKind.DIVERGENCE)) == (
+        [3],
+        [],
+    )
 
 
 def test_before_and_after_comes_back_at_the_next_launch_and_can_be_deleted(open_window, corridor):
@@ -93,14 +96,14 @@ def test_before_and_after_comes_back_at_the_next_launch_and_can_be_deleted(open_
     driver.command("rollout.before_after")
     start(driver)
     panel, playhead = driver.window.panels["side_by_side"], driver.window.panels["replay"].playhead
-    assert [playhead.frame] == marked(panel.seek_bar, HighlightKind.PARTING) == [3]
+    assert [playhead.frame] == marked(panel.seek_bar, HighlightKind.DIVERGENCE) == [3]
     assert [tile.status.text()[-8:] for tile in panel.stage.tiles] == ["action 1", "action 0"]
     assert [values[-1] for values, _ in panel.tracks["Return so far"].lines] == [8, 3]
     driver.window.close()
 
     again = open_window(corridor.path)
     assert [video.step for video in again.workspace.current.videos] == [16, 32]
-    assert again.panel("side_by_side").comparison.parting == 3
+    assert again.panel("side_by_side").comparison.divergence == 3
     again.command("rollout.delete")
     again.click(next(button for button in again.dialog(QMessageBox).buttons() if button.text() == "Delete"))
     assert [video.step for video in again.workspace.current.videos] == [16]

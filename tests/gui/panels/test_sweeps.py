@@ -5,8 +5,8 @@ from rollscope.core.base.saved_state import from_json_values, to_json_values
 from rollscope.core.training.sweeps.status import read_sweep
 from rollscope.core.training.sweeps.sweep_file import SWEEP_FILE, write_sweep_file
 from rollscope.gui.panels.sweeps.new_sweep import NewSweepDialog, SweepChoices
-from support.cockpit import answer, fill, refusal, shown_dialog, submit
 from support.sweeps import ENDLESS, PLUGIN, record_of, running, states_of, wait_for_states
+from support.training_ui import answer, fill, refusal, shown_dialog, submit
 
 pytestmark = pytest.mark.usefixtures("torch_loaded")
 

@@ -20,7 +20,8 @@ from rollscope.core.training.loop import execute
 from rollscope.core.training.progress_file import TrainingProgress
 from rollscope.core.training.results import ITERATION
 from rollscope.gui.panels.training import rows
-from support.cockpit import (
+from support.trainables import Walker, status_of
+from support.training_ui import (
     ENV,
     SMALL,
     answer,
@@ -32,7 +33,6 @@ from support.cockpit import (
     start,
     submit,
 )
-from support.trainables import Walker, status_of
 
 
 def walk(folder, iterations=2):

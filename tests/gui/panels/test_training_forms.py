@@ -13,8 +13,8 @@ from rollscope.core.training.algorithms.registry import settings_of
 from rollscope.core.training.checkpoints.store import is_pinned
 from rollscope.core.training.config.presets import presets
 from rollscope.gui.shell.commands import MenuTarget
-from support.cockpit import ENV, SMALL, answer, fill, open_form, refusal, row_in_state, shown_dialog, submit
 from support.trainables import final_weights
+from support.training_ui import ENV, SMALL, answer, fill, open_form, refusal, row_in_state, shown_dialog, submit
 
 TRAINABLE = """
 import rollscope as rs

@@ -13,15 +13,15 @@ from rollscope.gui.widgets.bar import Bar
 from rollscope.gui.widgets.stack import stack
 from rollscope.gui.window.focus_commands import RESIZE_STEP
 from support.band_sets import stored
-from support.cockpit import shown_dialog
 from support.episodes import write_episode, write_returns
-from support.scenery import ENV, TINY
+from support.sample_logs import ENV, TINY
 from support.simple_logs import write_run
+from support.training_ui import shown_dialog
 
 SMALL_SCREEN = QSize(1280, 720)
 MOST_MENU_LINES = 32
 DIALOGS = """train.new checkpoint.fork steer.resume sweep.new rollout.roll_out rollout.before_after rollout.what_if
-rollout.second_opinion groups.rule figure.export plot.derive plot.join search.settings annotate.note annotate.rename
+rollout.predict_on_episode groups.rule figure.export plot.derive plot.join search.settings annotate.note annotate.rename
 hparams.columns"""
 
 

@@ -16,8 +16,8 @@ from rollscope.core.training.sweeps.sweep_file import SweepRecord
 from rollscope.gui.window import quitting
 from rollscope.gui.window.faults import FaultReporter
 from support import hanging
-from support.cockpit import ENDLESS, SMALL, answer, row_in_state, start
 from support.trainables import status_of
+from support.training_ui import ENDLESS, SMALL, answer, row_in_state, start
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from ....base.errors import InputError, describe
 from ...control import LOOK_EVERY_S, stop_run
 from ...heartbeat import HeartbeatWatch
 from ..child_process import ParentLink
-from ..executors import HUNG, MOST_REVIVALS
+from ..executors import HUNG, MOST_RESTARTS
 from ..failure import Failure
 from . import tasks
 from .connecting import connected
@@ -29,7 +29,7 @@ class _Tasks:
 
         self._ray = ray
         self._task = ray.remote(
-            num_cpus=options.cpus_per_trial, num_gpus=options.gpus_per_trial, max_retries=MOST_REVIVALS
+            num_cpus=options.cpus_per_trial, num_gpus=options.gpus_per_trial, max_retries=MOST_RESTARTS
         )(tasks.do_job)
         self._arguments = marker, variables
         self.active: dict[Path, Any] = {}

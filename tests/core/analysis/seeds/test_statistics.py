@@ -123,7 +123,7 @@ def test_probability_of_improvement_is_the_mann_whitney_statistic():
 def test_only_groups_that_ran_everywhere_are_ranked():
     ran = {"a": "xy", "b": "xyz", "c": "x"}
     scores = {name: dict.fromkeys(environments, OURS[0]) for name, environments in ran.items()}
-    assert benchmark.common_ground(scores) == (["a", "b"], ["x", "y"])
+    assert benchmark.largest_full_table(scores) == (["a", "b"], ["x", "y"])
 
 
 @pytest.mark.parametrize(

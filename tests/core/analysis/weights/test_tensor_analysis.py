@@ -4,19 +4,19 @@ import numpy as np
 import pytest
 
 from rollscope.core.analysis.weights import statistics as tensors
-from rollscope.core.analysis.weights.statistics import heat_map, histogram, pieces, statistics
+from rollscope.core.analysis.weights.statistics import chunks, heat_map, histogram, statistics
 
 
 @pytest.fixture(autouse=True)
 def small_pieces(monkeypatch):
-    monkeypatch.setattr(tensors, "PIECE_ELEMENTS", 50)
+    monkeypatch.setattr(tensors, "CHUNK_ELEMENTS", 50)
 
 
 @pytest.mark.parametrize("shape", [(), (7,), (333,), (1, 333), (40, 9), (3, 4, 70)])
 def test_pieces_are_small_and_in_order(shape):
     array = np.arange(math.prod(shape)).reshape(shape[::-1]).T
-    assert np.array_equal(np.concatenate(list(pieces(array))), array.ravel())
-    assert max(map(len, pieces(array))) <= 50
+    assert np.array_equal(np.concatenate(list(chunks(array))), array.ravel())
+    assert max(map(len, chunks(array))) <= 50
 
 
 @pytest.mark.parametrize("centre", [0, 1e9])

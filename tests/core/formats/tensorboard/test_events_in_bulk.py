@@ -1,4 +1,4 @@
-"""The short cuts through event files, which must find what a plain search finds: rounds, and many files at once."""
+"""The short cuts through event files, which must find what a plain search finds: rows, and many files at once."""
 
 import struct
 from itertools import accumulate
@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from rollscope import load
 from rollscope.core.base.progress import Progress
-from rollscope.core.formats.tensorboard import bulk, reader, stretches
+from rollscope.core.formats.tensorboard import bulk, reader, repeated_rows
 from rollscope.core.formats.tensorboard.points import TagNumbers
 from rollscope.core.formats.tensorboard.schema import DT_DOUBLE, DT_FLOAT
 from rollscope.core.ingest.library import Library
@@ -55,9 +55,9 @@ def written(loops):
 
 
 @pytest.fixture(scope="module", autouse=True)
-def _short_stretches_count():
+def _short_blocks_count():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(stretches, "FEWEST_RECORDS", 3)
+        patch.setattr(repeated_rows, "FEWEST_RECORDS", 3)
         yield
 
 
@@ -80,20 +80,20 @@ def test_rounds_give_every_sound_point_and_no_other(tmp_path_factory, loops, cut
 def test_a_loop_is_found_on_both_sides_of_an_interruption_and_of_a_longer_step():
     tags = ["plain", "train/exact", "tensor/double"]
     chunk = b"".join(data for data, _ in written([(tags, 1, 20, True), (tags, 100, 60, False)]))
-    assert [len(stretch.rows) for stretch in stretches.stretches_in(chunk, Progress())] == [20, 28, 32]
+    assert [len(block.rows) for block in repeated_rows.repeated_rows_in(chunk, Progress())] == [20, 28, 32]
     events = bulk.BulkDecoder(TagNumbers())._decode_around(
-        list(stretches.stretches_in(chunk, Progress())), chunk, Progress()
+        list(repeated_rows.repeated_rows_in(chunk, Progress())), chunk, Progress()
     )
     assert (len(events.starts), events.taken) == (241, len(chunk))
 
 
 def test_a_picture_between_rounds_is_found_where_it_lies(tmp_path):
-    rounds = b"".join(data for data, _ in written([(["plain", "train/exact"], 1, 20, False)]))
-    picture = record(1, {"tag": "view", "image": {"encoded_image_string": rounds}})
-    write_files(tmp_path, {EVENT_FILE: rounds + picture + rounds})
+    rows = b"".join(data for data, _ in written([(["plain", "train/exact"], 1, 20, False)]))
+    picture = record(1, {"tag": "view", "image": {"encoded_image_string": rows}})
+    write_files(tmp_path, {EVENT_FILE: rows + picture + rows})
     run = only_run(tmp_path)
     start, end = run.images["view"][0].byte_range
-    assert (run.images["view"][0].file.read_bytes()[start:end], len(run.series["plain"])) == (rounds, 40)
+    assert (run.images["view"][0].file.read_bytes()[start:end], len(run.series["plain"])) == (rows, 40)
 
 
 def small_runs(folder):

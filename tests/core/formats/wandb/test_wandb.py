@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rollscope.core.formats.wandb import pieces, records
+from rollscope.core.formats.wandb import fragments, records
 from rollscope.core.formats.wandb.reader import WandbLog
 from rollscope.core.ingest.cache import SourceCache
 from rollscope.core.ingest.loading import load
@@ -200,9 +200,9 @@ def test_a_malformed_record_with_a_sound_checksum_costs_only_itself(tmp_path, ro
 
 
 def test_an_endless_record_is_refused_in_bounded_memory(tmp_path, row):
-    start, _ = framed([row(0, {"loss": 1}), bytes(3 * pieces.BLOCK_BYTES)])
-    first_block, middle_block = start[: pieces.BLOCK_BYTES], start[pieces.BLOCK_BYTES : 2 * pieces.BLOCK_BYTES]
-    path = write_log(tmp_path, first_block + middle_block * (2 * records.LARGEST_RECORD_BYTES // pieces.BLOCK_BYTES))
+    start, _ = framed([row(0, {"loss": 1}), bytes(3 * fragments.BLOCK_BYTES)])
+    first_block, middle_block = start[: fragments.BLOCK_BYTES], start[fragments.BLOCK_BYTES : 2 * fragments.BLOCK_BYTES]
+    path = write_log(tmp_path, first_block + middle_block * (2 * records.LARGEST_RECORD_BYTES // fragments.BLOCK_BYTES))
     tracemalloc.start()
     try:
         (run,) = load(tmp_path)
@@ -241,7 +241,7 @@ SIZES = st.lists(st.sampled_from([0, 10, 5000, 32_720, 32_730, 70_000]), min_siz
 
 def near_an_edge(data, ends):
     """Positions anywhere, and around where records and blocks end."""
-    edges = [0, *ends, *range(0, len(data), pieces.BLOCK_BYTES)]
+    edges = [0, *ends, *range(0, len(data), fragments.BLOCK_BYTES)]
     near = st.builds(lambda edge, by: min(max(edge + by, 0), len(data) - 1), st.sampled_from(edges), st.integers(-9, 9))
     return near | st.integers(0, len(data) - 1)
 
@@ -272,7 +272,7 @@ def test_a_flipped_byte_costs_only_its_record(tmp_path_factory, row, sizes, draw
     run = live.run()
 
     hit = sum(end <= position for end in ends)
-    in_padding = data[position] == 0 and -position % pieces.BLOCK_BYTES in range(1, 7) and position >= 7
+    in_padding = data[position] == 0 and -position % fragments.BLOCK_BYTES in range(1, 7) and position >= 7
     every = list(range(len(sizes)))
     if position < len(records.MAGIC) or (in_padding and not run.problems):
         assert steps_in(run) == every

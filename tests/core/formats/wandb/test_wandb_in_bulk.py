@@ -10,7 +10,7 @@ import pytest
 
 from rollscope.core.formats.fileio.protobuf import DecodeError
 from rollscope.core.formats.reader import Stamp
-from rollscope.core.formats.wandb import pieces, records, texts
+from rollscope.core.formats.wandb import fragments, records, texts
 from rollscope.core.formats.wandb.items import columns_of
 from rollscope.core.formats.wandb.schema import key_of, messages
 from support.mutating import changed_message, scrambled
@@ -113,16 +113,16 @@ def test_stretches_give_the_same_records_as_piece_after_piece(tmp_path, monkeypa
     for seed in range(60):
         chance = random.Random(seed)
         # The first ends around the end of its block.
-        sizes = [pieces.BLOCK_BYTES - 14 - seed % 9, *chance.choices([0, 1, 127, 128, 900, 16_384], k=40), 40_000]
+        sizes = [fragments.BLOCK_BYTES - 14 - seed % 9, *chance.choices([0, 1, 127, 128, 900, 16_384], k=40), 40_000]
         written = [chance.randbytes(size) for size in sizes]
         data, _ = framed(written)
         for _ in range(damages := chance.choice([0, 1, 3])):
             data = scrambled(chance, data)
         path.write_bytes(data)
         monkeypatch.setattr(records, "CHUNK_BYTES", chance.randint(1000, len(data) + 1000))
-        monkeypatch.setattr(pieces, "SMALLEST_CHUNK_BYTES", math.inf)
+        monkeypatch.setattr(fragments, "SMALLEST_CHUNK_BYTES", math.inf)
         expected = records_in(path)
-        monkeypatch.setattr(pieces, "SMALLEST_CHUNK_BYTES", pieces.HEADER.size)
+        monkeypatch.setattr(fragments, "SMALLEST_CHUNK_BYTES", fragments.HEADER.size)
         assert records_in(path) == expected
         assert damages or expected == (written, [], len(data))
 
@@ -130,6 +130,6 @@ def test_stretches_give_the_same_records_as_piece_after_piece(tmp_path, monkeypa
 def test_only_the_stretch_with_a_damaged_record_is_left_to_go_piece_by_piece():
     data, _ = framed([bytes([number % 256]) * 293 for number in range(1000)])
     damaged = data[:100] + b"!" + data[101:]
-    sound, left = (pieces.sound_stretches(each, len(records.MAGIC), pieces.BLOCK_BYTES) for each in (data, damaged))
+    sound, left = (fragments.valid_spans(each, len(records.MAGIC), fragments.BLOCK_BYTES) for each in (data, damaged))
     assert sum(map(len, sound.values())) > 0.98 * len(data)
     assert sound.keys() - left.keys() == {len(records.MAGIC)}

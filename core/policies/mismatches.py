@@ -6,7 +6,7 @@ from typing import NamedTuple
 PLAY_ANYWAY = "play it anyway, labelled as inexact (--inexact)"
 
 
-class Departure(NamedTuple):
+class Mismatch(NamedTuple):
     label: str
     """What an episode that is played so says of itself."""
     refusal: str = ""
@@ -17,6 +17,6 @@ class Departure(NamedTuple):
         return f"Inexact: {self.label}."
 
 
-def refusal_of(departures: Iterable[Departure]) -> str:
+def refusal_of(mismatches: Iterable[Mismatch]) -> str:
     """Empty where the user has chosen them all."""
-    return next((f"{each.refusal}, or {PLAY_ANYWAY}" for each in departures if each.refusal), "")
+    return next((f"{each.refusal}, or {PLAY_ANYWAY}" for each in mismatches if each.refusal), "")

@@ -26,7 +26,7 @@ class RecordLayout(NamedTuple):
     summary: Template
 
 
-class Round:
+class RowLayout:
     """The records of one row."""
 
     def __init__(self, layouts: Sequence[RecordLayout]) -> None:

@@ -24,7 +24,7 @@ LARGE_POINTS = 8000
 """Enough for a file to be cached."""
 
 
-def write_scenery(folder):
+def write_sample_logs(folder):
     random = np.random.default_rng(0)
     rollscope.train(ENV, steps=96, out=folder / "own", checkpoint_every=32, eval_every=32, **TINY)
     for number in range(6):
@@ -83,7 +83,7 @@ class LiveLogs:
                 file.write(data)
 
 
-class Weather:
+class FileChanger:
     """Changes the files under `folders`. What it takes from the first comes back from `original` sooner or later."""
 
     def __init__(self, random, original, folders):

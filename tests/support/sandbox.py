@@ -12,7 +12,7 @@ _LOOK_UPS = {"fc-list", "ldconfig", "uname"}
 """What libraries run to find fonts and each other."""
 
 
-def trespass(scratch, event, arguments):
+def violation(scratch, event, arguments):
     """What an audit event would do that it must not, if anything."""
     if event == "open" and not isinstance(arguments[0], int) and arguments[2] & (os.O_WRONLY | os.O_RDWR):
         paths = arguments[:1]
@@ -30,10 +30,10 @@ def trespass(scratch, event, arguments):
     return None
 
 
-def put_up_fence(scratch, report):
+def install_sandbox(scratch, report):
     def check(event, arguments):
-        if what := trespass(scratch, event, arguments):
-            report(f"stopped at the fence: {what}")
+        if what := violation(scratch, event, arguments):
+            report(f"stopped by the sandbox: {what}")
             raise PermissionError(what)
 
     sys.addaudithook(check)

@@ -1,4 +1,4 @@
-"""The pieces in which a `.wandb` file holds its records, and checking thousands of them at once."""
+"""The fragments in which a `.wandb` file holds its records, and checking thousands of them at once."""
 
 import struct
 from itertools import pairwise
@@ -13,7 +13,7 @@ from .schema import batch_of
 
 BLOCK_BYTES = 32768
 SMALLEST_CHUNK_BYTES = 4 * BLOCK_BYTES
-"""Less than this is gone through sooner piece by piece."""
+"""Less than this is gone through sooner fragment by fragment."""
 WHOLE, FIRST, MIDDLE, LAST = 1, 2, 3, 4
 HEADER = struct.Struct("<IHB")
 """Checksum, length and kind. The checksum covers the kind and the data."""
@@ -24,8 +24,8 @@ _RESTARTS_A_CRC = 0x50B362E9
 _BATCH_TAG = int.from_bytes(batch_of(b"")[:4], "little")
 
 
-def sound_stretches(chunk: bytes, start: int, block_end: int) -> dict[int, memoryview]:
-    """By where it begins, each unbroken stretch of sound, whole records, as a `Batch` of equal length."""
+def valid_spans(chunk: bytes, start: int, block_end: int) -> dict[int, memoryview]:
+    """By where it begins, each unbroken span of sound, whole records, as a `Batch` of equal length."""
     if len(chunk) < SMALLEST_CHUNK_BYTES:
         return {}
     headers = at_every_byte(np.frombuffer(chunk, np.uint8), _HEADER_FIELDS)
@@ -38,25 +38,25 @@ def sound_stretches(chunk: bytes, start: int, block_end: int) -> dict[int, memor
     copy = memoryview(bytearray(memoryview(chunk)[: ends[-1]]))
     headers = at_every_byte(np.frombuffer(copy, np.uint8), _HEADER_FIELDS)
 
-    # With these in place, one CRC over a stretch comes to its last record's, unless any record is damaged.
+    # With these in place, one CRC over a span comes to its last record's, unless any record is damaged.
     headers["checksum"][heads[1:]] = checksums[:-1] ^ _RESTARTS_A_CRC
     headers["length"][heads] = 0
     breaks = np.flatnonzero(ends[:-1] != heads[1:]) + 1
-    stretches = {}
+    spans = {}
     for first, stop in pairwise([0, *breaks.tolist(), len(heads)]):
-        stretch = copy[heads[first] : ends[stop - 1]]
-        if crc32(stretch[HEADER.size - 1 :]) == checksums[stop - 1]:
-            stretches[int(heads[first])] = stretch
+        span = copy[heads[first] : ends[stop - 1]]
+        if crc32(span[HEADER.size - 1 :]) == checksums[stop - 1]:
+            spans[int(heads[first])] = span
 
     # Protobuf's framing fits in the same seven bytes: four of tag, and three of length with seven bits in each.
     headers["checksum"][heads] = _BATCH_TAG
     headers["length"][heads] = lengths & 0x7F | lengths << 1 & 0x7F00 | 0x8080
     headers["kind"][heads] = lengths >> 14
-    return stretches
+    return spans
 
 
 def _heads(lengths: NDArray[np.uint16], size: int, start: int, block_end: int) -> Ints:
-    """Where pieces begin, if their lengths can be trusted. Each block begins with one, so all are walked in step."""
+    """Where fragments begin, if their lengths can be trusted. Each block begins with one, so all are walked in step."""
     heads = np.append(start, np.arange(block_end, size, BLOCK_BYTES))
     limits = np.append(heads[1:], size)
     found = []

@@ -1,4 +1,4 @@
-"""Rollscope in a process of its own, started as a user starts it, and visited by a script.
+"""Rollscope in a process of its own, started as a user starts it, and driven by a script.
 
 A script is a generator function at the top of its module. It is given the window and the scratch folder. Each `yield`
 lets the event loop run; a call that is yielded is made from there, so it may open a menu that blocks.
@@ -23,7 +23,7 @@ from uuid import uuid4
 from PySide6.QtCore import QThread, QTimer, QtMsgType, qInstallMessageHandler
 from PySide6.QtWidgets import QApplication, QMessageBox
 
-from support.fence import put_up_fence
+from support.sandbox import install_sandbox
 
 HANG_S = 120
 """An event loop that stands still for so long hangs, however loaded the machine is."""
@@ -34,7 +34,7 @@ PLANTED = "planted by the test"
 LAST_LINES = 40
 
 
-class Visit:
+class ScriptedApp:
     """The test's side. Home, working folder, temporary files and Rollscope's own folders all lie in `scratch`."""
 
     def __init__(self, script, scratch, *paths, **arguments):
@@ -48,10 +48,10 @@ class Visit:
         variables["PYTHONPATH"] = os.pathsep.join(
             filter(None, [str(Path(__file__).parents[1]), os.getenv("PYTHONPATH")])
         )
-        order = json.dumps([inspect.getfile(script), script.__name__, str(scratch.resolve()), arguments])
+        request = json.dumps([inspect.getfile(script), script.__name__, str(scratch.resolve()), arguments])
         with self._journal.open("wb") as journal:
             self.process = subprocess.Popen(
-                [sys.executable, "-m", __name__, order, *paths],
+                [sys.executable, "-m", __name__, request, *paths],
                 env=variables,
                 cwd=folders["HOME"],
                 stdin=subprocess.DEVNULL,
@@ -97,7 +97,7 @@ def until(condition, what, seconds=2 * HANG_S):
         yield
 
 
-def at_rest(window):
+def until_idle(window):
     """One piece of work may start the next, so one quiet round proves nothing."""
     for _ in range(3):
         yield
@@ -113,7 +113,7 @@ def agree_to_quit(window):
         yield next((each.click for box in boxes for each in box.buttons() if each.text() == "Stop and quit"), None)
 
 
-class Visitor(logging.Handler):
+class ScriptRunner(logging.Handler):
     """The process's side. What a script yields that is neither a call nor None is its result."""
 
     def __init__(self, script):
@@ -128,7 +128,7 @@ class Visitor(logging.Handler):
         if PLANTED not in (text := self.format(record)):
             fault(text)
 
-    def attend(self):
+    def start(self):
         from rollscope.gui.window.window import Window
 
         (window,) = [widget for widget in QApplication.topLevelWidgets() if isinstance(widget, Window)]
@@ -174,7 +174,7 @@ class Visitor(logging.Handler):
             note(f"{RESULT} {json.dumps(step)}")
 
 
-def _hear_qt(kind, _, message):
+def _on_qt_message(kind, _, message):
     is_serious = kind in (QtMsgType.QtCriticalMsg, QtMsgType.QtFatalMsg) or "thread" in message.lower()
     if is_serious:
         fault(f"Qt: {message}")
@@ -182,23 +182,23 @@ def _hear_qt(kind, _, message):
         note(f"Qt: {message}")
 
 
-def _host(order):
+def _run_app(request):
     from rollscope.main import main
 
-    file, name, scratch, arguments = json.loads(order)
+    file, name, scratch, arguments = json.loads(request)
     script = runpy.run_path(file)[name]
     faulthandler.enable()
     faulthandler.dump_traceback_later(HANG_S, exit=True)
     resource.setrlimit(resource.RLIMIT_DATA, (MOST_MEMORY, MOST_MEMORY))
-    put_up_fence(Path(scratch), fault)
-    qInstallMessageHandler(_hear_qt)
+    install_sandbox(Path(scratch), fault)
+    qInstallMessageHandler(_on_qt_message)
     sys.unraisablehook = lambda failure: fault("".join(traceback.format_exception(failure.exc_value)))
-    visitor = Visitor(lambda window: script(window, Path(scratch), **arguments))
-    logging.getLogger("rollscope").addHandler(visitor)
+    runner = ScriptRunner(lambda window: script(window, Path(scratch), **arguments))
+    logging.getLogger("rollscope").addHandler(runner)
     run_event_loop = QApplication.exec
-    QApplication.exec = staticmethod(lambda: visitor.attend() or run_event_loop())
+    QApplication.exec = staticmethod(lambda: runner.start() or run_event_loop())
     status = main()
-    visitor.leave()
+    runner.leave()
     if threads := [thread.name for thread in threading.enumerate() if thread.name.startswith("rollscope")]:
         fault(f"threads are left: {threads}")
     with suppress(ChildProcessError):
@@ -209,4 +209,4 @@ def _host(order):
 
 
 if __name__ == "__main__":
-    sys.exit(_host(sys.argv.pop(1)))
+    sys.exit(_run_app(sys.argv.pop(1)))

@@ -1,5 +1,6 @@
 """The Trainer's arguments and its model's config, as hparams."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from ..pickles.records import Record
 
 ARGUMENTS_FILE = "training_args.bin"
 _SIGNS = frozenset({"per_device_train_batch_size", "gradient_accumulation_steps", "logging_steps"})
-_NO_SETTINGS = frozenset({"hub_token", "push_to_hub_token", "distributed_state", "deepspeed_plugin"})
+_NO_SETTING = re.compile(r"(^|\.)((push_to_)?hub_|use_auth_)?token$|^(_|distributed_state|deepspeed_plugin)")
 _DEEPEST_SETTING = 4
 
 
@@ -52,7 +53,7 @@ def read_arguments(path: Path, progress: Progress) -> dict[str, Any]:
 
 
 def _settings(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    return flatten({key: value for key, value in arguments.items() if key not in _NO_SETTINGS and key[:1] != "_"})
+    return {key: value for key, value in flatten(arguments).items() if not _NO_SETTING.search(key)}
 
 
 def _plain(value: Any, depth: int) -> Any:

@@ -5,6 +5,7 @@ They are one training where they name the same output folder and hold the same p
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -61,13 +62,13 @@ class TrainerTwins:
         return self._guests.get(key)
 
     def members_of(self, key: RunKey, own: list[Member], members: Mapping[RunKey, set[Said]]) -> list[Member]:
-        """The tracker's curves stand for the folder's, which may have other names."""
+        """The tracker's curves and samples stand for the folder's, which may have other names."""
         if key in self._hosts:
             return []
         if key not in self._guests:
             return own
-        reported = _curves(own).keys()
-        return own + [(source, _without(part, reported)) for source, part in _members(self._guests[key], members)]
+        curves, texts = _curves(own).keys(), {text.tag for _, part in own for text in part.said.texts}
+        return own + [(source, _without(part, curves, texts)) for source, part in _members(self._guests[key], members)]
 
 
 def _own(key: RunKey) -> RunKey:
@@ -118,8 +119,8 @@ def _usual_name(tag: str) -> str:
     return tag if tag.startswith(("train/", "eval/", "test/")) else event_tag(tag)
 
 
-def _without(part: PartialRun, names: Collection[str]) -> PartialRun:
+def _without(part: PartialRun, curves: Collection[str], texts: Collection[str]) -> PartialRun:
     rest = PartialRun(part.said.run)
-    rest.said = part.said
-    rest.buffers = {tag: buffer for tag, buffer in part.buffers.items() if _usual_name(tag) not in names}
+    rest.said = replace(part.said, texts=[text for text in part.said.texts if text.tag not in texts])
+    rest.buffers = {tag: buffer for tag, buffer in part.buffers.items() if _usual_name(tag) not in curves}
     return rest

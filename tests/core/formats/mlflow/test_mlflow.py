@@ -192,3 +192,25 @@ def test_a_damaged_experiment_is_a_problem_and_its_runs_are_read(client, logs):
     age(logs)
     (run,) = load(logs)
     assert [problem.file for problem in run.problems] == [meta]
+
+
+def test_logged_models_are_checkpoints_of_their_run(client, logs, tmp_path):
+    from mlflow.entities import LoggedModelOutput
+    from mlflow.models import Model
+    from safetensors.numpy import save_file
+
+    start_run(client, logs, "other")
+    run_id = start_run(client, logs, "trial")
+    live = Live(logs)
+    for step, readable in (20, True), (10, False):
+        model_id = client.create_logged_model(client.get_run(run_id).info.experiment_id, source_run_id=run_id).model_id
+        client.log_outputs(run_id, [LoggedModelOutput(model_id, step)])
+        client.log_metric(run_id, "return", 1, step=step, model_id=model_id)
+        (saved := tmp_path / model_id).mkdir()
+        Model(run_id=run_id, model_id=model_id).save(saved / "MLmodel")
+        if readable:
+            save_file({"weight": np.zeros(3, np.float32)}, saved / "model.safetensors")
+        client.log_model_artifacts(model_id, str(saved))
+    other, run = live.runs()
+    assert [(each.step, each.parameters) for each in run.checkpoints] == [(10, None), (20, 3)]
+    assert (run.series["return"].steps.tolist(), other.checkpoints, run.problems) == ([20, 10], (), ())

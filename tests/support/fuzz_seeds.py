@@ -59,6 +59,7 @@ def _wandb_records():
     yield {"metric": {"glob_name": "eval/*", "step_metric": "global_step"}}
     yield {"metric": {"name": "loss", "step_metric": "epoch"}}
     yield {"output_raw": {"line": "Traceback (most recent call last):\nValueError"}}
+    yield {"stats": {"timestamp": {"seconds": 1_700_000_000}, "item": [{"key": "cpu", "value_json": "2.5"}]}}
     yield {"exit": {"exit_code": 1}}
     for values in [
         {"loss": 0.5, "_step": 3, "_timestamp": 1.7e9, "global_step": 100, "epoch": 1},

@@ -29,6 +29,7 @@ from rollscope.core.runs import Restart, Run, Series, StepUnit
 from support import wandb_logs
 from support.events import EVENT_FILE, scalar_record
 from support.fuzz_folders import Arrays, D3rlpy, Sacred, Scope
+from support.fuzz_trackers import Trackio, Trainer
 from support.live import age
 from support.mutating import changed_message, changed_pickle, changed_text, instructions, scrambled
 from support.points import write_files
@@ -275,6 +276,8 @@ TARGETS = {
     "d3rlpy": D3rlpy,
     "scope": Scope,
     "arrays": Arrays,
+    "trainer": Trainer,
+    "trackio": Trackio,
     "filters": Filters,
     "formulas": Formulas,
     "bands": BandExpressions,

@@ -55,7 +55,12 @@ class D3rlpyMetricReader(InternalReader):
             yield Clear()
         table, curves = self._reading
         for rows in table.rows(file):
-            series = [replace(each, tag=_tag(file, each.tag)) for each in curves.series(rows)[()]]
+            names = table.layout.names if table.layout else ()
+            # Columns go by their place, as a title above them would pass for their names.
+            ours = dict(zip(names, _COLUMNS if len(names) == len(_COLUMNS) else _COLUMNS[:2], strict=False))
+            columns = {ours.get(name, name): cells for name, cells in rows.columns.items()}
+            points = curves.series(replace(rows, columns=columns))[()]
+            series = [replace(each, tag=_tag(file, each.tag)) for each in points]
             yield InternalUpdate(self.run_of(file), series)
         curves.note_texts_among_numbers()
         yield InternalUpdate(self.run_of(file), problems=table.damage.news(), options=table.options)

@@ -5,15 +5,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from ...runs import StepUnit
-from ..fileio.text import first_lines
+from ..fileio.text import first_lines, text_of
 from ..internal import InternalUpdate
 from ..reader import Change, Clear, File, Folder
 from ..step_maps import StepMapBuffer, as_steps
+from ..tables.names import plain
 from ..tables.reader import DelimitedReader
 from ..video.reader import VideoReader
 
 _TRAIN_FILE, _EVAL_FILE = "train.csv", "eval.csv"
-_COLUMNS = frozenset({b"frame", b"step", b"episode", b"episode_reward"})
+_COLUMNS = frozenset({"frame", "step", "episode", "episodereward"})
 _VIDEO_TAGS = {"train_video": "train", "eval_video": "eval"}
 _VIDEO = re.compile(r"[0-9]{1,18}\.mp4")
 
@@ -23,18 +24,20 @@ class DrqTableReader(DelimitedReader):
     generality = 15
 
     def __init__(self, options: Mapping[str, str]) -> None:
-        super().__init__({"step": "frame", **options})
+        super().__init__(options)
         self._episodes = StepMapBuffer()
 
     @classmethod
     def claims(cls, name: str, folder: Folder) -> bool:
-        return name in (_TRAIN_FILE, _EVAL_FILE) and _counts_frames(name, folder)
+        return name in (_TRAIN_FILE, _EVAL_FILE) and bool(_frame_column(name, folder))
 
     def read(self, files: Sequence[File]) -> Iterator[Change]:
+        frames = _frame_column(files[0].path.name, files[0].folder) or "frame"
+        self.options = {"step": frames, **self.options}
         for change in super().read(files):
             if change == Clear():
                 self._episodes = StepMapBuffer()
-            elif isinstance(change, InternalUpdate) and change.series and self.options["step"] == "frame":
+            elif isinstance(change, InternalUpdate) and change.series and self.options["step"] == frames:
                 change.step_unit = StepUnit.ENV_STEP
                 if files[0].path.name == _TRAIN_FILE:
                     self._map_episodes(change)
@@ -43,7 +46,7 @@ class DrqTableReader(DelimitedReader):
     def _map_episodes(self, update: InternalUpdate) -> None:
         """A snapshot says after which episode it was saved."""
         for series in update.series:
-            if series.tag in ("episode", "episode/train"):
+            if plain(series.tag) in ("episode", "episodetrain"):
                 self._episodes.extend(as_steps(series.values), series.steps.astype(float))
                 update.step_maps[StepUnit.EPISODE] = self._episodes.map
 
@@ -55,7 +58,7 @@ class DrqVideoReader(VideoReader):
     def claims(cls, name: str, folder: Folder) -> bool:
         if folder.path.name not in _VIDEO_TAGS or not _VIDEO.fullmatch(name) or not (run := folder.parent):
             return False
-        return any(_counts_frames(table, run) for table in (_TRAIN_FILE, _EVAL_FILE) if table in run.files)
+        return any(_frame_column(table, run) for table in (_TRAIN_FILE, _EVAL_FILE) if table in run.files)
 
     def fill(self, update: InternalUpdate, files: Sequence[File]) -> None:
         super().fill(update, files)
@@ -63,6 +66,10 @@ class DrqVideoReader(VideoReader):
         update.videos = [replace(video, tag=tag, step=frame, step_unit=StepUnit.ENV_STEP) for video in update.videos]
 
 
-def _counts_frames(table: str, folder: Folder) -> bool:
-    """A spreadsheet may have put lines above the header."""
-    return any(_COLUMNS.issubset(re.findall(rb"\w+", line)) for line in first_lines(folder.path / table, 10, 4096))
+def _frame_column(table: str, folder: Folder) -> str | None:
+    """Its name, if the table is DrQ-v2's. A spreadsheet may have put lines above the header."""
+    for line in first_lines(folder.path / table, 10, 4096):
+        names = {plain(name): name.strip() for name in re.findall(r"[\w ]+", text_of(line))}
+        if names.keys() >= _COLUMNS:
+            return names["frame"]
+    return None

@@ -51,3 +51,8 @@ def test_rows_and_models_are_followed_and_damage_costs_one_row(tmp_path):
 def test_tables_with_headers_are_not_taken_for_d3rlpys(tmp_path):
     write_files(tmp_path, {"params.json": "{}", "critic_loss.csv": "epoch,step,loss\n1,10,0.5\n"})
     assert "d3rlpy" not in only_run(tmp_path).formats
+
+
+def test_a_title_is_not_taken_for_the_names_of_the_columns(tmp_path):
+    write_files(tmp_path, {"time_sample_batch.csv": "Timings,,\n1,10,0.5\n2,20,0.25\n"})
+    assert points(only_run(tmp_path)) == {"time_sample_batch": [(10, 0.5), (20, 0.25)]}

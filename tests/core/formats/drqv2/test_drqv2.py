@@ -47,3 +47,8 @@ def test_new_episodes_are_followed(folder):
     live = Live(folder)
     append(folder / "train.csv", "3.0,30.5,3000,1500.0\n")
     assert live.run().convert_step(3, StepUnit.EPISODE, StepUnit.ENV_STEP) == 3000
+
+
+def test_a_table_that_a_spreadsheet_saved_still_goes_by_the_frame(tmp_path):
+    write_files(tmp_path, {"train.csv": "Cup\r\nEpisode;Episode Reward;Frame;Step\r\n1;10,5;1000;500\r\n"})
+    assert points(only_run(tmp_path))["Episode Reward"] == [(1000, 10.5)]

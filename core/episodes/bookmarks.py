@@ -58,9 +58,11 @@ def _notes_in(files: Iterable[Path]) -> Notes:
 def _files_of(run_ids: Sequence[str], video: Video) -> dict[Path, str]:
     """Those that hold bookmarks of this episode, each with the run id that it is kept under."""
     files = {file: run_id for run_id in run_ids if (file := _file_of(run_id, video)).exists()}
-    if files or video.step_unit is not StepUnit.INDEX:
+    was_unnumbered = video.file.stem.isdecimal() or video.file.name.startswith("openaigym.video.")
+    if files or not (video.step_unit is StepUnit.INDEX or was_unnumbered):
         return files
-    # The number of a W&B row depends on which of the run's launches are open. The name of its file does not.
+    # The number of a W&B row depends on which of the run's launches are open, and release 0.1 read none from some
+    # names. The file is the same either way.
     for file in sorted(data_folder("bookmarks").glob("*.json")):
         with suppress(InputError, OSError):
             stored = read_document(file, _BookmarkFile)

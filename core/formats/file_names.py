@@ -18,12 +18,16 @@ _RECORDERS_NAMES = (
 )
 _VIDEO_NAMES = (
     *_RECORDERS_NAMES,
+    (rf"(?P<tag>(?:.*/)?openaigym\.video\..*)\.video{_NUMBER}", StepUnit.EPISODE),  # gym's Monitor
     (rf"(?P<tag>.+)_{_NUMBER}_[0-9a-f]{{20}}", None),  # W&B
     # TorchRL's step may count the recorder's dumps.
     (rf"(?P<tag>.+)_{_NUMBER}(?:\.0)?", None),
     (rf"(?P<tag>.+-|.*(?:episode|step)){_NUMBER}", None),
 )
 _ARTIFACT_NAMES = (*_RECORDERS_NAMES, (rf"(?P<tag>.+)_step_{_NUMBER}", None))
+_BARE_NUMBER = re.compile(r"[0-9]{1,9}")
+"""A longer one is a time."""
+_FOLDERS_BY_FRAME = frozenset({"eval_video", "train_video"})  # DrQ-v2 and its descendants
 _LOGGERS_FOLDERS = frozenset({"scalars", "texts"})
 _DEEPEST_TAG = 6
 
@@ -55,6 +59,9 @@ def video_name(file: Path, folder: Folder) -> VideoName:
     for pattern, unit in _ARTIFACT_NAMES if artifacts_above(folder) else _VIDEO_NAMES:
         if found := re.fullmatch(pattern, name, re.DOTALL):
             return VideoName(found["tag"].removesuffix("-"), int(found["step"]), unit)
+    if _BARE_NUMBER.fullmatch(file.stem):
+        unit = StepUnit.ENV_STEP if file.parent.name in _FOLDERS_BY_FRAME else None
+        return VideoName(name.rpartition("/")[0] or file.parent.name, int(file.stem), unit)
     return VideoName(name, None, None)
 
 

@@ -30,6 +30,7 @@ def contents(run):
             for tag, items in run.histograms.items()
         },
         "media": (run.videos, run.checkpoints, run.images, run.texts),
+        "placements": [item.placement for item in run.videos + run.checkpoints],
         "problem files": {problem.file for problem in run.problems},
     }
 

@@ -23,6 +23,7 @@ from .folders import MONITOR_ENDING, monitors_evaluation, run_of_monitors
 
 _COLUMNS = ("r", "l", "t")
 _LOOKS_RIGHT = re.compile(rb"t_start|(?:^|[\r\n])\W*r\W+l\W+t\b|\A[-0-9.e]+,[0-9]+,[0-9.]+|\A[^\r\n]*\Z", re.IGNORECASE)
+_OF_ONE_ENVIRONMENT = re.compile(r"[0-9]+\.monitor\.")
 _START = re.compile(r"t_start\W+([0-9]+(?:\.[0-9]+)?)")
 _ENVIRONMENT = re.compile(r'env_id"+: "+([^"]+)')
 _FUSED_HEADER = re.compile(r"\A(?:#[^\r\n]*\}\s*)?(r,l,t[^\r\n]*)")
@@ -81,8 +82,11 @@ class MonitorReader(InternalReader):
         update = InternalUpdate(run, self._steps.series(new_episodes) if new_episodes else [])
         if monitors_evaluation(files[0].path.name, files[0].folder):  # its steps are not those of training
             update.series = [replace(item, tag=f"eval/{item.tag}", step_unit=StepUnit.INDEX) for item in update.series]
-        elif len(files) == 1:  # among several environments, an episode's number does not say whose episode it is
-            update.step_maps[StepUnit.EPISODE] = self._steps.episode_map()
+        else:
+            if len(files) == 1:  # among several environments, an episode's number does not say whose episode it is
+                update.step_maps[StepUnit.EPISODE] = self._steps.episode_map()
+            if all(_OF_ONE_ENVIRONMENT.match(file.path.name) for file in files):
+                update.step_maps[StepUnit.VECTOR_STEP] = StepMap.uniform(len(files))
         yield update
         yield Clear(run.about)
         for monitor in monitors:

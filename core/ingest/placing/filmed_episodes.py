@@ -8,15 +8,17 @@ environment's episodes into a chain. Chains cross where two end at once; the vid
 import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from ...runs import Floats
 
 LENGTH_TOLERANCE = 1
-"""Encoders may drop or repeat the last frame."""
+"""Some recorders add a frame of the next episode."""
 SEARCH_DEVIATIONS = 4
+
+Length = TypeVar("Length", float, Floats)
 
 
 class Filmed(NamedTuple):
@@ -53,6 +55,11 @@ def _whole_lengths(frames: Mapping[int, int], lengths: Floats) -> dict[int, int]
     return {number: count - 1 for number, count in frames.items() if not (is_limit and count == longest)}
 
 
+def _error(logged: Length, filmed: int) -> Length:
+    """MoviePy rounds the last frame away for many lengths, so an episode may be a step longer than it seems."""
+    return abs(logged - filmed - 0.5) - 0.5
+
+
 def _expected_row(number: int, environments: int) -> float:
     return environments * number + (environments - 1) / 2
 
@@ -74,9 +81,10 @@ def _by_length(
         reach = (environments - 1) * (1 + SEARCH_DEVIATIONS * math.sqrt(number + 1) / 2)
         first, last = max(math.floor(expected - reach), number), math.ceil(expected + reach)
         settled &= last < len(steps)
-        errors = np.abs(lengths[first : last + 1] - length)
+        errors = _error(lengths[first : last + 1], length)
         if len(errors) and errors.min() <= LENGTH_TOLERANCE:
-            rows = sorted(first + np.flatnonzero(errors == errors.min()), key=lambda row: abs(row - expected))
+            rows = first + np.flatnonzero(errors == errors.min())
+            rows = rows[np.abs(rows - expected).argsort(kind="stable")]
             found[number] = Filmed(tuple(steps[rows].tolist()), len(rows) == 1)
             agreeing += 1
         else:
@@ -120,7 +128,7 @@ class _Chains:
             options = [(before, end) for before in reached for end in successors.get(before, ())]
             furthest = max([furthest, *(end for _, end in options)])
             if number in whole:
-                errors = [abs(end - before - pause - whole[number]) for before, end in options]
+                errors = [_error(end - before - pause, whole[number]) for before, end in options]
                 if (least := min(errors, default=math.inf)) <= LENGTH_TOLERANCE:
                     options = [option for option, error in zip(options, errors, strict=True) if error == least]
                 elif unlogged := [end for before in reached if (end := before + pause + whole[number]) >= ends[-1]]:

@@ -5,27 +5,29 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from ...analysis.curves.axes import UNIT_NAMES
 from ...base.numbers import counted
 from ...runs import Checkpoint, Run, Series, StepUnit, Video
+from ...runs.meanings import setting
 from ...runs.placement import PlacedBy, Placement
 from ...runs.stacks import STACKS
 from ...runs.tags import is_evaluation
 from .filmed_episodes import Findings, find_filmed
 from .log_clock import LogClock
-from .main_axis import MainAxis
+from .main_axis import SLACK_SHARE, MainAxis
 
 Item = TypeVar("Item", Video, Checkpoint)
 Filed = Video | Checkpoint
 
 CLOCK_AGREEMENT = 0.25
 """By what share the clock may differ from a name and still confirm it. Two environments make it differ by half."""
+FEWEST_IN_A_ROW = 3
 
-_ENVIRONMENT_COUNTS = ("n_envs", "num_envs")
+_ENVIRONMENT_COUNTS = ("n_envs", "num_envs", "env.scene.num_envs")
 _ROLLOUT_LENGTHS = ("n_steps", "num_steps")
 _RECORDERS_STEP = re.compile(r"(?P<prefix>.*?)-step-(?P<step>[0-9]+)(?P<last>-to-step-[0-9]+)?")
 _ZOO_VIDEO = re.compile(r"(?:(?P<model>best|final)-model|checkpoint-(?P<step>[0-9]{1,18}))-.*-step-0-to-step-[0-9]+")
@@ -95,10 +97,6 @@ def _time_s(item: Filed) -> float:
     return item.modified_ns / 1e9 if isinstance(item, Video) else item.saved_at
 
 
-def _count(hparams: Mapping[str, Any], keys: Sequence[str]) -> int | None:
-    return next((value for key in keys if type(value := hparams.get(key)) is int and 0 < value < 2**31), None)
-
-
 class _Evidence:
     """What a run with curves says about its files. Each method takes the files of one recorder."""
 
@@ -126,7 +124,7 @@ class _Evidence:
     def _environments(self) -> int | None:
         first, second = (self._run.convert_step(step, StepUnit.VECTOR_STEP, StepUnit.ENV_STEP) for step in (1, 2))
         if first is None or second is None:
-            return _count(self._run.hparams, _ENVIRONMENT_COUNTS)
+            return setting(self._run, _ENVIRONMENT_COUNTS)
         return round(second - first)
 
     @cached_property
@@ -163,7 +161,9 @@ class _Evidence:
             if first.step_unit is StepUnit.EPISODE and self._axis.unit is not StepUnit.EPISODE:
                 return self._by_episode_numbers(videos)
         if first.step_unit is None:
-            return self._scaled(items, 1) if self._clock_confirms(items, 1) else [self._nowhere()] * len(items)
+            is_embedded = isinstance(first, Video) and first.byte_range and self._axis.unit is None
+            counts_as_curves = is_embedded or self._span_log(items, 1) or self._clock_confirms(items, 1)
+            return self._scaled(items, 1) if counts_as_curves else [self._nowhere()] * len(items)
         return [self._converted(item) for item in items]
 
     def _at_end(self, reason: str) -> Placement:
@@ -179,7 +179,7 @@ class _Evidence:
         step = self._axis.of(item.step or 0, item.step_unit)
         if step is not None:
             return self._at(step, PlacedBy.LOG, f"its count of {UNIT_NAMES[item.step_unit]}, which the log converts")
-        length = _count(self._run.hparams, _ROLLOUT_LENGTHS)
+        length = setting(self._run, _ROLLOUT_LENGTHS)
         if item.step_unit is StepUnit.ITERATION and length and self._environments:
             size = length * self._environments
             step = self._axis.of((item.step or 0) * size, StepUnit.ENV_STEP)
@@ -206,10 +206,12 @@ class _Evidence:
         elif of_evaluation or (named["last"] and named["prefix"] != "rl-video" and not videos[-1].step):
             factors = []  # a lone clip under a name of its own is how a trained agent is filmed
         elif environments and self._lie_within_log(videos, environments):
-            factors = [environments]
+            # Where the agent is also evaluated, the recorder may be there. Its count then falls behind.
+            may_fall_behind = len(videos) >= FEWEST_IN_A_ROW and any(map(is_evaluation, self._run.series))
+            factors = [environments] if not may_fall_behind or self._span_log(videos, environments) else []
         else:
-            is_single = environments is None and not named["last"]
-            factors = [1] if (is_single and self._lie_within_log(videos, 1)) or self._span_log(videos) else []
+            is_single = environments is None and not named["last"] and self._axis.unit is not None
+            factors = [1] if (is_single and self._lie_within_log(videos, 1)) or self._span_log(videos, 1) else []
         if factors and (placements := self._scaled(videos, factors[0]))[0].step is not None:
             return placements
         whose = "an evaluation environment" if of_evaluation else "its recorder"
@@ -248,16 +250,17 @@ class _Evidence:
                 votes.append(is_ahead or begin - margin <= by_clock <= end + margin)
         return bool(votes) and votes[-1] and 2 * sum(votes) > len(votes)
 
-    def _lie_within_log(self, videos: Sequence[Video], factor: int) -> bool:
-        ends = (self._step_of(video, factor) for video in (videos[0], videos[-1]))
-        return self._axis.unit is not None and all(step is not None and self._axis.covers(step) for step in ends)
+    def _lie_within_log(self, items: Sequence[Filed], factor: int) -> bool:
+        ends = (self._step_of(item, factor) for item in (items[0], items[-1]))
+        return all(step is not None and self._axis.covers(step) for step in ends)
 
-    def _span_log(self, videos: Sequence[Video]) -> bool:
-        """Whether the numbers run to the end of training, so that they count its steps."""
-        if len(videos) < 2 or not self._lie_within_log(videos, 1):
+    def _span_log(self, items: Sequence[Filed], factor: int) -> bool:
+        """Whether a row of numbers runs to the end of training, which it would not if it counted something else."""
+        steps = sorted({item.step or 0 for item in items})
+        if len(steps) < FEWEST_IN_A_ROW or not self._lie_within_log(items, factor):
             return False
-        following = self._step_of(videos[-1], 1, (videos[-1].step or 0) - (videos[-2].step or 0))
-        return following is not None and following >= self._axis.end and len(videos) > 2
+        following = self._step_of(items[-1], factor, steps[-1] - steps[-2])
+        return following is not None and following >= (1 - SLACK_SHARE) * self._axis.end
 
     def _by_episode_numbers(self, videos: Sequence[Video]) -> list[Placement]:
         clock_steps = self._clock_steps(videos)

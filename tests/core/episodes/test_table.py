@@ -87,7 +87,7 @@ def test_a_monitor_file_gives_rows_and_a_video_joins_the_episode_that_it_shows(t
     other = write_clip(tmp_path / "eval-episode-2.mp4", 4)
     age(tmp_path)
     episodes, columns = table_of(*rs.load(tmp_path))
-    assert (columns["step"], columns["return"]) == ([5, 14, 34, 34], [1, 2, 3, None])
+    assert (columns["step"], columns["return"]) == ([5, 14, 34, None], [1, 2, 3, None])
     assert columns["is_success"] == [0, 1, 1, None]
     assert {row: video.file for row, video in episodes.videos.items()} == {1: shown, 3: other}
 

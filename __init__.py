@@ -4,9 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .core.analysis.provenance.run_diff import diff_runs as diff_runs
     from .core.base.errors import IncompleteError as IncompleteError
     from .core.base.errors import InputError as InputError
     from .core.envs.factory import register_envs as register_envs
+    from .core.formats.console.finding import open_console as open_console
     from .core.formats.fileio.tail import Tail as Tail
     from .core.formats.reader import Clear as Clear
     from .core.formats.reader import File as File
@@ -85,9 +87,11 @@ _MODULE_OF = {
     "VideoRecorder": "core.recording.video_recorder",
     "WholeReader": "core.formats.reader",
     "compare": "core.workspace.python_api",
+    "diff_runs": "core.analysis.provenance.run_diff",
     "fork": "core.training.python_api",
     "get_logger": "core.recording.loggers",
     "load": "core.ingest.loading",
+    "open_console": "core.formats.console.finding",
     "open_video": "core.formats.video.opening",
     "register_envs": "core.envs.factory",
     "resume": "core.training.python_api",

@@ -11,6 +11,7 @@ os.environ.update(
     NO_GCE_CHECK="true",
     RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",
     RAY_USAGE_STATS_ENABLED="0",
+    ROLLSCOPE_RECORD_CODE="0",  # or every run would hold the uncommitted changes of this checkout
     SDL_AUDIODRIVER="dummy",
     SDL_VIDEODRIVER="dummy",
     WANDB_ERROR_REPORTING="false",

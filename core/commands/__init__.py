@@ -15,7 +15,7 @@ COMMANDS = {
     "resume": "go on from a run's last checkpoint",
     "fork": "start a new run from a checkpoint",
     "rollout": "play and record episodes from a checkpoint",
-    "diff": "show how much each tensor changed between two checkpoints",
+    "diff": "show what changed between two runs, or two checkpoints",
     "compare": "give statistics over seeds, and a figure",
     "sweep": "train a grid or random search of settings",
     "index-search": "search for a band expression that separates a target",

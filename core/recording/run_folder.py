@@ -20,15 +20,18 @@ from ..base.files import remove_drafts
 from ..base.followed_folder import FolderLostError
 from ..formats.rollscope import layout
 from ..formats.rollscope.documents import plain, write_document
+from ..formats.rollscope.provenance_file import write_provenance
 from ..formats.rollscope.recipe import Recipe
 from ..formats.rollscope.run_file import RunRecord, read_run_file
 from ..formats.rollscope.signals_file import write_signals
 from ..formats.rollscope.video_index import VideoEntry
 from ..runs import Parent, Status, StepUnit
+from ..runs.provenance import Provenance
 from ..runs.signals import EpisodeSignals
 from ..runs.tags import COUNTER_PREFIX
 from .counters import with_reductions
 from .event_writer import EventWriter
+from .provenance import take_provenance
 from .run_lock import RunLock
 from .run_logs import JsonLinesLog
 from .superseding import log_sizes, set_aside
@@ -51,7 +54,7 @@ class RunWriter:
     It follows a folder that is renamed.
     """
 
-    def __init__(self, lock: RunLock, record: RunRecord) -> None:
+    def __init__(self, lock: RunLock, record: RunRecord, provenance: Provenance | None, resumes: bool) -> None:
         self.place = lock.folder
         self.record = record
         self._lock = lock
@@ -62,6 +65,7 @@ class RunWriter:
             remove_drafts(folder)
             self.update(status=Status.RUNNING, error=None)
             (folder / RESERVE_FILE).write_bytes(os.urandom(RESERVE_BYTES))
+            write_provenance(folder, provenance or take_provenance(), resumes)
             self._logs = ExitStack()
             opened.callback(self._logs.close)
             self.events = self._logs.enter_context(EventWriter(folder))
@@ -79,6 +83,7 @@ class RunWriter:
         hparams: Mapping[str, Any] | None = None,
         recipe: Recipe | None = None,
         parent: Parent | None = None,
+        provenance: Provenance | None = None,
     ) -> Self:
         check_new_folder(folder)
         record = RunRecord(
@@ -96,19 +101,21 @@ class RunWriter:
             lock = failure.enter_context(RunLock(folder))
             check_new_folder(folder)  # another writer may have come and gone meanwhile
             failure.pop_all()
-        return cls(lock, record)
+        return cls(lock, record, provenance, resumes=False)
 
     @classmethod
     def reopen(cls, folder: Path) -> Self:
         """Adds to all that the run holds."""
         record = read_run_file(folder)
-        return cls(RunLock(folder), record)
+        return cls(RunLock(folder), record, None, resumes=True)
 
     @classmethod
-    def rewind(cls, lock: RunLock, sizes: Mapping[str, int], first_superseded_step: int) -> Self:
+    def rewind(
+        cls, lock: RunLock, sizes: Mapping[str, int], first_superseded_step: int, provenance: Provenance | None = None
+    ) -> Self:
         """Goes on from where `log_sizes` gave these. What was logged since is kept, as superseded."""
         set_aside(lock.folder.for_writing, sizes)
-        writer = cls(lock, read_run_file(lock.folder.find()))
+        writer = cls(lock, read_run_file(lock.folder.find()), provenance, resumes=True)
         writer.events.add_restart(first_superseded_step)
         return writer
 

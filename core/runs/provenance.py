@@ -1,5 +1,6 @@
 """What a run was made with: its code, packages and command line."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -41,3 +42,7 @@ class Provenance:
     slurm_job: str | None = None
     notes: tuple[str, ...] = ()
     """What could not be recorded or read."""
+
+
+def package_name(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()

@@ -81,7 +81,8 @@ def execute(job: Job, stop_switch: threading.Event, progress: Progress | None = 
 
         first_superseded_step = saved.step + 1 if saved and own_checkpoint else 0
         if lock:
-            writer = RunWriter.rewind(lock, saved.log_sizes if saved and own_checkpoint else {}, first_superseded_step)
+            sizes = saved.log_sizes if saved and own_checkpoint else {}
+            writer = RunWriter.rewind(lock, sizes, first_superseded_step, job.provenance())
         else:
             writer = _new_writer(job)
         if saved and not (own_checkpoint and saved.recipe.stop == job.recipe.stop):
@@ -277,7 +278,7 @@ def _code_of(job: Job) -> tuple[type[Trainable], dict[str, Any]]:
 def _new_writer(job: Job) -> RunWriter:
     recipe = job.recipe
     hparams = recipe.config | ({"env": recipe.env_function.name} if recipe.env_function else {})
-    return RunWriter.create(job.folder, hparams=hparams, recipe=recipe, parent=job.parent)
+    return RunWriter.create(job.folder, hparams=hparams, recipe=recipe, parent=job.parent, provenance=job.provenance())
 
 
 def _failure(job: Job, crash: BaseException, reporter: RunReporter, writer: RunWriter | None) -> RunFailedError:

@@ -28,6 +28,7 @@ _RUNS = f"""
     FROM runs LEFT JOIN experiments USING (experiment_id)
 """
 _METRICS = "run_uuid, key, step, timestamp, CASE WHEN is_nan THEN NULL ELSE value END"
+_TAGS = f"SELECT run_uuid, key, value FROM tags WHERE key IN ({', '.join('?' * len(TAGS))})"
 _MODELS = "SELECT source_id, destination_id, step FROM inputs WHERE destination_type = 'MODEL_OUTPUT'"
 _COLUMNS = np.dtype(
     [("rowid", np.int64), ("run", object), ("tag", object), ("step", np.int64), ("time_ms", float), ("value", float)]
@@ -98,7 +99,7 @@ def _descriptions(connection: sqlite3.Connection) -> dict[str, MlflowDescription
     for run_id, key, value in connection.execute("SELECT run_uuid, key, value FROM params"):
         if run_id in runs:
             runs[run_id].params[key] = str(value)
-    for run_id, key, value in connection.execute("SELECT run_uuid, key, value FROM tags WHERE key IN (?, ?, ?)", TAGS):
+    for run_id, key, value in connection.execute(_TAGS, TAGS):
         if run_id in runs:
             runs[run_id].tags[key] = value
     if "logged_models" in tables(connection):  # from MLflow 3 on

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 
-from ...runs import Checkpoint, Problem, StepUnit, Video
+from ...runs import Checkpoint, Problem, ProvenanceFile, StepUnit, Video
 from ...runs.hparams import flatten
 from ..fileio.tail import Tail
 from ..internal import Ignorer, InternalReader, InternalUpdate, InternalWholeReader
@@ -13,6 +13,7 @@ from ..reader import Change, Clear, File, Folder, RunKey
 from . import layout
 from .checkpoint_file import read_checkpoint_file
 from .documents import FORMAT
+from .provenance_file import is_provenance_file
 from .run_file import LIVE, RunRecord, current_record
 from .video_index import VideoEntry, parse_video_entries
 
@@ -35,19 +36,24 @@ class RunFileReader(_OwnReader):
 
     def __init__(self, options: Mapping[str, str]) -> None:
         super().__init__(options)
-        self._shown: RunRecord | None = None
+        self._shown: tuple[RunRecord, list[ProvenanceFile]] | None = None
 
     @classmethod
     def claims(cls, name: str, folder: Folder) -> bool:
-        return name == layout.RUN_FILE and _is_run(folder)
+        return (name == layout.RUN_FILE or is_provenance_file(name)) and _is_run(folder)
+
+    @classmethod
+    def source_of(cls, name: str, folder: Folder) -> Hashable:
+        return folder.path
 
     def read(self, files: Sequence[File]) -> Iterator[Change]:
         key = self.run_of(files[0])
         record = current_record(key.path)
         # A writer that is killed changes no file.
         self.watching = record.status in LIVE
-        if record != self._shown:
-            self._shown = record
+        provenance = [ProvenanceFile(FORMAT, file.path) for file in files if file.path.name != layout.RUN_FILE]
+        if (record, provenance) != self._shown:
+            self._shown = record, provenance
             yield Clear()
             yield InternalUpdate(
                 key,
@@ -58,6 +64,7 @@ class RunFileReader(_OwnReader):
                 step_unit=record.step_unit,
                 hparams=flatten(record.hparams),
                 counter_reductions=record.counter_reductions,
+                provenance_files=provenance,
                 problems=[Problem(key.path / layout.RUN_FILE, note) for note in record.notes],
             )
 

@@ -11,6 +11,7 @@ from ..liveness import unended_status
 from ..reader import Change, Clear, File, Folder, RunKey, Stamp
 from ..tables.json_lines import JsonLines
 from .config import hparams_of
+from .environment import CODE_FOLDER, PATCH, REQUIREMENTS
 from .folders import RUN_FOLDER
 from .resuming import Evidence
 from .rows import history_of_objects
@@ -165,6 +166,11 @@ class WandbCopies(Ignorer):
     def claims(cls, name: str, folder: Folder) -> bool:
         if name in COPIES:
             return _is_beside_log(folder) or (EARLY_HISTORY in folder.files and not folder.opened_file)
+        if name in (REQUIREMENTS, PATCH):  # they are read when two runs are compared
+            return _is_beside_log(folder)
+        if name.endswith((".py", ".ipynb")):
+            saved = (each.parent for each in folder.ancestry() if each.path.name == CODE_FOLDER)
+            return any(files and _is_beside_log(files) for files in saved)
         return name.endswith((".table.json", ".plotly.json")) and "media" in folder.path.parts
 
 

@@ -4,6 +4,7 @@ It imports torch and runs plugins only for an algorithm from outside, whose sett
 """
 
 import json
+import sys
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -14,12 +15,15 @@ from uuid import uuid4
 from ...base.errors import InputError
 from ...base.files import write_text_whole
 from ...base.home import cache_folder
+from ...base.plugins import loaded_plugins
 from ...formats.rollscope.checkpoint_file import CheckpointRecord, read_checkpoint_file
 from ...formats.rollscope.documents import plain
 from ...formats.rollscope.layout import RUN_FILE
-from ...formats.rollscope.recipe import Recipe
+from ...formats.rollscope.recipe import CodeName, Recipe
 from ...formats.rollscope.run_file import read_run_file
+from ...recording.provenance import Invocation, take_provenance
 from ...runs import Checkpoint, Parent, Status
+from ...runs.provenance import Provenance
 from ..algorithms.registry import is_algorithm, select_algorithm
 from ..checkpoints.holds import CheckpointHold
 from ..checkpoints.replay_files import fork_warnings
@@ -59,6 +63,7 @@ class Job:
     """On the checkpoint that it begins from, for as long as it waits."""
     warnings: tuple[str, ...] = ()
     """What the user is told before it starts."""
+    invocation: Invocation = field(default_factory=Invocation.current, compare=False, repr=False)
     token: str = field(default_factory=lambda: uuid4().hex, compare=False, repr=False)
 
     @property
@@ -74,6 +79,14 @@ class Job:
     def outside_code(self) -> list[str]:
         """What it would run that the user has yet to allow."""
         return outside_code(self.stored_code, self.consent)
+
+    def provenance(self) -> Provenance:
+        """Only code that has been loaded counts: a recipe may be someone else's, and name any folder."""
+        names = self.recipe.trainable, self.recipe.env_function
+        modules = [name.module for name in names if isinstance(name, CodeName)]
+        modules.append(str(self.recipe.config.get("env")).partition(":")[0])
+        files = [getattr(sys.modules.get(module), "__file__", None) for module in modules]
+        return take_provenance(self.invocation, [*filter(None, files), *map(str, loaded_plugins())])
 
     def trusted(self) -> "Job":
         return replace(self, consent=replace(self.consent, trust=True))

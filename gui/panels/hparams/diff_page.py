@@ -1,4 +1,4 @@
-"""The configs of two runs, key by key."""
+"""What differs between two runs: their configs key by key, then command line, code and packages."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,18 +7,25 @@ from typing import Any
 from msgspec import Struct
 from PySide6.QtCore import QModelIndex, QPersistentModelIndex, Qt
 from PySide6.QtGui import QPainter
-from PySide6.QtWidgets import QCheckBox, QHeaderView, QSizePolicy, QStyledItemDelegate, QStyleOptionViewItem
+from PySide6.QtWidgets import QCheckBox, QHeaderView, QSizePolicy, QStyledItemDelegate, QStyleOptionViewItem, QWidget
 
 from ....core.analysis.hparams.table import MISSING, Difference, config_diff, value_text
+from ....core.analysis.provenance.run_diff import RunDiff, RunDiffer
 from ....core.base.numbers import counted, number_text
 from ....core.base.progress import Progress
 from ....core.runs import Run
 from ...shell.context import Shell
-from ...shell.theme import faded
+from ...shell.theme import SPACE, faded
 from ...widgets.bar import Bar
 from ...widgets.controls import icon_button
+from ...widgets.labels import Label
+from ...widgets.stack import stack
 from ...widgets.table import Table, TableColumn
+from .diff_text import DiffText
 from .page import HparamsPage, PageData, narrow_choice
+
+MOST_ROWS_ABOVE_CODE = 6
+_UNLIMITED = (1 << 24) - 1
 
 
 class DiffPageState(Struct):
@@ -27,7 +34,7 @@ class DiffPageState(Struct):
 
 
 class DiffPage(HparamsPage):
-    name, title, command_title = "diff", "Diff", "Config diff"
+    name, title, command_title = "diff", "Diff", "What changed between two runs"
 
     def __init__(self, shell: Shell) -> None:
         super().__init__(shell)
@@ -46,7 +53,13 @@ class DiffPage(HparamsPage):
         self.table.setItemDelegate(self._tint)
         self.controls = [self.same_too]
         swap = icon_button(shell.theme, "swap", "Swap the two", self._swap)
-        self.lay_out(self.table, Bar(self.sides[0], swap, self.sides[1]))
+        self._differ = RunDiffer()
+        self.agreement = Label(tone="muted", wrap=True)
+        self.agreement.setContentsMargins(*[SPACE] * 4)
+        self.text = DiffText(shell)
+        body = stack(QWidget(), self.table, self.agreement, self.text, stretched=[self.table, self.text])
+        body.setFocusProxy(self.table)
+        self.lay_out(body, Bar(self.sides[0], swap, self.sides[1]))
 
     def follow_selection(self) -> None:
         """Drops the pair that was picked by hand."""
@@ -61,18 +74,17 @@ class DiffPage(HparamsPage):
         return self._pair(), self.same_too.isChecked()
 
     def work(self) -> Callable[[PageData, Progress], Any]:
-        return partial(_diff, self._pair())
+        return partial(_diff, self._differ, self._pair())
 
-    def show_result(self, result: tuple[PageData, list[Run], list[Difference]]) -> None:
-        material, pair, differences = result
+    def show_result(self, result: tuple[PageData, list[Run], list[Difference], RunDiff | None]) -> None:
+        material, pair, differences, diff = result
         for side, run in zip(self.sides, pair, strict=False):
             side.offer({run.id: run.name for run in [*material.sheet.runs, *pair]})
             side.show_value(run.id)
-        if not differences:
-            self.explain_emptiness("These two runs have logged no hparams." if pair else "This needs two runs.")
+        if not diff:
+            self.explain_emptiness("This needs two runs.")
             return
-        differing = [difference for difference in differences if difference.differs]
-        rows = differences if self.same_too.isChecked() else differing
+        rows = differences if self.same_too.isChecked() else diff.config
         self.table.show_rows(
             rows,
             [
@@ -82,11 +94,23 @@ class DiffPage(HparamsPage):
             ],
         )
         self._tint.run_ids = [run.id for run in pair]
-        self.explain_emptiness("" if rows else f"These two runs agree on {counted(len(differences), 'hparam')}.")
-        text = f"They differ in {len(differing):,} of {counted(len(differences), 'hparam')}."
+        hparams = counted(len(differences), "hparam")
+        agreement = f"These two runs agree on {hparams}." if differences else "These two runs have logged no hparams."
+        unrecorded = "" if diff.is_recorded else f" {diff.lines[0]}"
+        self.explain_emptiness("" if rows or diff.is_recorded else agreement + unrecorded)
+        self.agreement.setText(agreement)
+        self.agreement.setVisible(not rows)
+        self.table.setVisible(bool(rows))
+        self._fit_table(len(rows) if diff.is_recorded else None)
+        self.text.setVisible(diff.is_recorded)
+        self.text.show_lines(diff.lines, self._tint.run_ids)
+        text = f"They differ in {len(diff.config):,} of {hparams}.{unrecorded}" if differences else ""
         if (metric := material.metric) and None not in (scores := [metric.of(run) for run in pair]):
             text += f" {metric.title}: " + " against ".join(number_text(score or 0) for score in scores)
-        self.caption.setText(text)
+        self.caption.setText(text.strip())
+
+    def show_selection(self) -> None:
+        self.text.recolour()
 
     def state(self) -> DiffPageState:
         return DiffPageState(list(self._picked), self.same_too.isChecked())
@@ -94,6 +118,13 @@ class DiffPage(HparamsPage):
     def restore(self, state: DiffPageState) -> None:
         self._picked, self._highlight = state.picked[:2], self.selection.highlighted
         self.same_too.setChecked(state.same_too)
+
+    def _fit_table(self, rows: int | None) -> None:
+        """A few rows take only their room, and leave the rest to the code. More share the page with it."""
+        height = _UNLIMITED
+        if rows is not None and rows <= MOST_ROWS_ABOVE_CODE:
+            height = self.table.horizontalHeader().sizeHint().height() + self.table.verticalHeader().length() + SPACE
+        self.table.setMaximumHeight(height)
 
     def _pair(self) -> list[Run]:
         """Those picked, or the highlighted; else the current run after its parent, or before the next in the list."""
@@ -135,8 +166,13 @@ class Tint(QStyledItemDelegate):
             painter.fillRect(option.rect.adjusted(1, 1, -1, -1), faded(ink, 0.14))
 
 
-def _diff(pair: list[Run], material: PageData, _: Progress) -> tuple[PageData, list[Run], list[Difference]]:
-    return material, pair, config_diff(*pair) if pair else []
+def _diff(
+    differ: RunDiffer, pair: list[Run], material: PageData, progress: Progress
+) -> tuple[PageData, list[Run], list[Difference], RunDiff | None]:
+    if not pair:
+        return material, pair, [], None
+    first, second = pair
+    return material, pair, config_diff(first, second), differ.diff(first, second, progress)
 
 
 def _text(value: Any) -> str:

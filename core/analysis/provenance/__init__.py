@@ -1,0 +1,1 @@
+"""What differs between two runs: config, command line, code and packages."""

@@ -1,0 +1,1 @@
+"""Where runs record their code, packages and command line."""

@@ -43,8 +43,8 @@ def in_stack_unit(series: Series, stack: Stack) -> Series:
 
 def quantities_of(run: Run) -> dict[str, Quantity]:
     """By tag, for the tags whose meaning is known."""
-    quantities = {pattern: each for stack in reversed(stacks_of(run)) for pattern, each in stack.quantities.items()}
-    return {tag: quantity for tag in run.series if (quantity := _look_up(quantities, tag))}
+    stacks = reversed(stacks_of(run))
+    return {tag: quantity for stack in stacks for tag in run.series if (quantity := _look_up(stack.quantities, tag))}
 
 
 def setting(run: Run, patterns: Iterable[str]) -> int | None:

@@ -91,8 +91,8 @@ class Stack:
     """The same, where the name may mean something else in a run of another stack."""
     evaluation_returns: tuple[str, ...] = ()
     episodes: EpisodeTags | None = None
-    quantities: Mapping[str, Quantity] = field(default_factory=dict)
-    """By pattern."""
+    quantities: Mapping[str, Quantity | None] = field(default_factory=dict)
+    """By pattern. None keeps tags from the patterns after it."""
     reward_terms: tuple[Family, ...] = ()
     terminations: tuple[Family, ...] = ()
     """A curve for each cause that ends episodes."""

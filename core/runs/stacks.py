@@ -293,6 +293,9 @@ BENCHMARL = Stack(
     returns=("collection_reward_episode_reward_mean", "collection/reward/episode_reward_mean"),
     evaluation_returns=("eval_reward_episode_reward_mean", "eval/reward/episode_reward_mean"),
     quantities={
+        "train*grad_norm*": None,
+        "train*loss_entropy": None,
+        "train*entropy": Quantity.ENTROPY,
         "train*kl_approx": Quantity.KL,
         "train*loss_critic": Quantity.VALUE_LOSS,
         "train*explained_variance": Quantity.EXPLAINED_VARIANCE,

@@ -1,12 +1,15 @@
 """What moved first: a run's series, ranked by how sharply and how early they left their trend. It proves no cause."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from ...base.progress import Progress
 from ...runs import Floats, Run, StepUnit
+from ...runs.meanings import quantities_of
+from ...runs.stack import Quantity
 from ...runs.system import training_series
 from ...runs.tags import is_return_like
 from ..curves.axes import step_axis_unit
@@ -69,6 +72,8 @@ class ChangePoints:
     steady: int
     unjudged: int
     """Series with too few points there, or whose steps count something else."""
+    quantities: Mapping[str, Quantity] = field(default_factory=dict)
+    """By tag, what the run's stack means by it."""
 
 
 def what_moved_first(run: Run, selected: StepSelection, progress: Progress | None = None) -> ChangePoints:
@@ -86,7 +91,7 @@ def what_moved_first(run: Run, selected: StepSelection, progress: Progress | Non
         else:
             steady, unjudged = steady + bool(sketch), unjudged + (not sketch)
     points.sort(key=lambda point: (-_score(point, selected), -point.sharpness, point.tag))
-    return ChangePoints(selected, points, steady, unjudged)
+    return ChangePoints(selected, points, steady, unjudged, quantities_of(run))
 
 
 def _sketch(curve: Curve, selected: StepSelection) -> tuple[Blocks, int] | None:

@@ -44,7 +44,8 @@ def _step_maps(run: Run, counting: Counting, first_iteration: int) -> dict[StepU
     elif counting.counter_tag:
         return {}
     elif counting.rate_tags:
-        size = _timed_rollout(run, counting.rate_tags, size or length or 1) or size
+        factors = filter(None, (size, length, 1))
+        size = next(filter(None, (_timed_rollout(run, counting.rate_tags, factor) for factor in factors)), size)
     maps = {StepUnit.ITERATION: StepMap.uniform(size, start)} if size else {}
     if size and length and size % length == 0:
         envs = size // length  # those of all GPUs

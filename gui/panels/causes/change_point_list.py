@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyle, QStyledItemD
 
 from ....core.analysis.diagnosis.change_points import ChangePoint, ChangePoints
 from ....core.base.numbers import rough_text
+from ....core.runs.stack import Quantity
 from ...shell.theme import SPACE, Theme, faded, small_font
 from ...widgets.labels import tooltip
 from ...widgets.table import Index
@@ -38,8 +39,10 @@ class ChangePointList(QListWidget):
         if findings is not self.findings:
             self.clear()
             self.findings = findings
-            for point in findings.points[:MOST_ROWS] if findings else ():
-                QListWidgetItem(point.tag, self).setToolTip(tooltip(_explanation(point)))
+            if findings:
+                for point in findings.points[:MOST_ROWS]:
+                    explanation = _explanation(point, findings.quantities.get(point.tag))
+                    QListWidgetItem(point.tag, self).setToolTip(tooltip(explanation))
         self.viewport().update()
 
     def _pick(self, item: QListWidgetItem) -> None:
@@ -99,11 +102,12 @@ class _Row(QStyledItemDelegate):
         painter.drawPoint(QPointF(onset, float(np.interp(onset, x, y))))
 
 
-def _explanation(point: ChangePoint) -> str:
+def _explanation(point: ChangePoint, quantity: Quantity | None) -> str:
+    name = f"{point.tag} ({quantity})" if quantity else point.tag
     how = f"by {rough_text(point.sharpness, 2)} times its earlier noise"
     if math.isinf(point.sharpness):
         how = "having been constant" if math.isfinite(point.after) else "and became NaN or infinite"
     return (
-        f"{point.tag} left its trend at step {point.onset:,.0f}, {how}: "
+        f"{name} left its trend at step {point.onset:,.0f}, {how}: "
         f"from {rough_text(point.before)} to {rough_text(point.after)}.\nClick to see its plot."
     )

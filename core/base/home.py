@@ -21,6 +21,11 @@ def cache_folder() -> Path:
     return _own("cache", _PLATFORM.user_cache_path)
 
 
+def unpacked_folder() -> Path:
+    """Where archives are unpacked. It is hidden, so that opening a folder above it does not show their runs again."""
+    return cache_folder() / ".unpacked"
+
+
 def data_folder(kind: str) -> Path:
     """Where Rollscope keeps what it makes for the user, such as "runs"."""
     return _own(kind, _PLATFORM.user_data_path / kind)

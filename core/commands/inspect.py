@@ -7,11 +7,15 @@ import numpy as np
 
 from ..base.numbers import counted
 from ..ingest.loading import load
+from ..ingest.unread import NamesByFolder
+from ..ingest.unread_advice import advice_on, kinds_text
 from ..runs import Run, Series
 from ..runs.tags import return_tag
 from .terminal import add_plugin_argument, existing_path, print_json, progress_bar
 
 _STEP_FIELDS = ("step", "step_unit", "env_step", "placed_by")
+
+MOST_NAMED = 4
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,10 +30,21 @@ def run(arguments: argparse.Namespace) -> None:
         runs = load(*arguments.paths, cache=not arguments.no_cache, progress=progress, plugins=arguments.plugins)
     if arguments.json:
         problems = [_fields(problem, "file", "message") for problem in runs.problems]
-        print_json({"runs": [_run_report(run) for run in runs], "problems": problems})
+        print_json(
+            {"runs": [_run_report(run) for run in runs], "problems": problems, "unread_files": runs.unread_files}
+        )
         return
     for run in runs:
         print(_run_text(run), end="\n\n")
+    if runs and runs.unread_names:
+        print(
+            ". ".join(
+                [
+                    f"Not read, outside the runs: {_unread_text(runs.unread_names)}",
+                    *advice_on(_names(runs.unread_names)),
+                ]
+            )
+        )
     for problem in runs.problems:
         print(f"Problem in {problem.file}: {problem.message}")
     print(f"{counted(len(runs), 'run')}, {counted(len(runs.problems), 'problem')}")
@@ -38,6 +53,7 @@ def run(arguments: argparse.Namespace) -> None:
 def _run_report(run: Run) -> dict[str, Any]:
     return _fields(run, "id", "name", "path", "formats", "status", "hparams") | {
         "return_tag": return_tag(run),
+        "unread_files": run.unread_files,
         "series": [_series_report(series) for series in run.series.values()],
         "histograms": [{"tag": tag, "count": len(items)} for tag, items in run.histograms.items()],
         "images": [{"tag": tag, "count": len(items)} for tag, items in run.images.items()],
@@ -71,6 +87,8 @@ def _run_text(run: Run) -> str:
     lines = [f"{run.name}  ({'; '.join(filter(None, facts))})", f"  {run.path}"]
     if run.series:
         lines.append(f"  Main return: {return_tag(run) or 'no tag clearly is one'}")
+    if unread := run.unread_names():
+        lines.append(f"  Not read: {_unread_text(unread)}")
     width = max(map(len, run.series), default=0)
     for tag, series in run.series.items():
         standing = series.standing()
@@ -78,6 +96,15 @@ def _run_text(run: Run) -> str:
         notes += [f"{len(series) - len(standing):,} superseded"] if len(standing) < len(series) else []
         lines.append(f"  {tag:<{width}}  {counted(len(series), 'point'):>16}  {', '.join(notes)}")
     return "\n".join(lines)
+
+
+def _unread_text(unread: NamesByFolder) -> str:
+    names = _names(unread)
+    return ", ".join(sorted(names)) if len(names) <= MOST_NAMED else f"{kinds_text(names)}, which --json lists"
+
+
+def _names(unread: NamesByFolder) -> list[str]:
+    return [name for names in unread.values() for name in names]
 
 
 def _fields(item: object, *names: str) -> dict[str, Any]:

@@ -8,7 +8,9 @@ from itertools import count
 from pathlib import Path
 
 from ..base.errors import cause_of
+from ..formats.archives.store import UnpackedArchive
 from ..formats.configs.parsing import HYDRA_FOLDER
+from ..formats.fileio.git_lfs import is_lfs_pointer
 from ..formats.internal import InternalReader
 from ..formats.reader import Folder, Stamp
 from ..formats.tensorboard.layouts import SUMMARY_FOLDER
@@ -47,9 +49,14 @@ class Directory:
             self.folder.opened_file = root.name
         self.root = root
         self.parent = parent
+        self.unpacked: UnpackedArchive | None = parent.unpacked if parent else None
+        """The archive that it came from."""
         self.children: dict[str, Directory] = {}
         self.claims: dict[str, Claim] = {}
         self.links: frozenset[str] = frozenset()
+        self.hidden: frozenset[str] = frozenset()
+        """The names of the folders in it that are not searched."""
+        self.lfs_pointers: dict[str, Stamp] = {}
         self.error: OSError | None = None
         self.file_problems: dict[str, Problem] = {}
         """Files of which it could not be told what they are. They are offered again at every look."""
@@ -67,18 +74,25 @@ class Directory:
     def holds_one_file(self) -> bool:
         return self.folder.opened_file is not None
 
+    @property
+    def unclaimed(self) -> frozenset[str]:
+        """The names of the files that no reader wants."""
+        files = self.folder.files & {self.root.name} if self.holds_one_file else self.folder.files
+        return files.difference(self.claims, self.links.difference(self.lfs_pointers))
+
     def relist(self) -> bool:
         """Brings the listing up to date, and says whether it changed."""
         files: set[str] = set()
         subfolders: set[str] = set()
         links: set[str] = set()
+        hidden: set[str] = set()
         try:
             stamp = Stamp.of(self.folder.path.stat())
             if stamp == self._listed:
                 return False
             self._listed = stamp if stamp.age_s > CLOCK_GRAIN_S else None
             self.changed_at = max(self.changed_at, time.time() - stamp.age_s)
-            for entry in _visible_entries(self.folder.path):
+            for entry in _visible_entries(self.folder.path, hidden):
                 (subfolders if entry.is_dir() else files).add(entry.name)
                 if entry.is_symlink():
                     links.add(entry.name)
@@ -87,10 +101,10 @@ class Directory:
             self._listed, self.error = None, error
         if self.parent and not ENVIRONMENT_MARKERS.isdisjoint(files | subfolders):
             files = subfolders = set()
-        if files == self.folder.files and subfolders == self.folder.subfolders and links == self.links:
+        listing = frozenset(files), frozenset(subfolders), frozenset(links), frozenset(hidden)
+        if listing == (self.folder.files, self.folder.subfolders, self.links, self.hidden):
             return False
-        self.folder.files, self.folder.subfolders = frozenset(files), frozenset(subfolders)
-        self.links = frozenset(links)
+        self.folder.files, self.folder.subfolders, self.links, self.hidden = listing
         self.listing_number = next(_listing_numbers)
         return True
 
@@ -103,12 +117,13 @@ class Directory:
         if neighbours_changed := repeating or context != self._context or readers is not self._readers:
             self._readers = readers
             self._context, self._offered, self.file_problems = context, {}, {}
+            self.lfs_pointers = {name: it for name, it in self.lfs_pointers.items() if name in self.folder.files}
             wanted = (self.folder.files & {self.root.name} if self.holds_one_file else self.folder.files) - skipped
             for name in self.claims.keys() - wanted:
                 yield FileChange(self.folder.path / name, self.claims.pop(name), None)
             names = sorted(wanted)
         else:
-            names = [*{**self.claims, **self._offered, **self.file_problems}]
+            names = [*{**self.claims, **self._offered, **self.file_problems, **self.lfs_pointers}]
         for name in names:
             before = self.claims.get(name)
             failed = self.file_problems.pop(name, None)
@@ -133,6 +148,11 @@ class Directory:
         except OSError as error:
             self._context = ()  # it may be back before the listing has noticed
             self._note_failure(name, error, "it will be read when it can be reached")
+            return None
+        if standing and standing.stamp == stamp:
+            return standing
+        if self.lfs_pointers.pop(name, None) == stamp or is_lfs_pointer(self.folder.path, name, stamp.size):
+            self.lfs_pointers[name] = stamp
             return None
         if standing:
             return Claim(standing.source, stamp)
@@ -159,7 +179,7 @@ class Directory:
             directory = directory.parent
 
 
-def _visible_entries(path: Path) -> Iterator[os.DirEntry[str]]:
+def _visible_entries(path: Path, hidden_folders: set[str]) -> Iterator[os.DirEntry[str]]:
     """Regular files and folders. Hidden names are version control, macOS leftovers and unfinished copies."""
     with os.scandir(path) as entries:
         for entry in entries:
@@ -167,5 +187,7 @@ def _visible_entries(path: Path) -> Iterator[os.DirEntry[str]]:
                 hidden = entry.name[0] == "." and entry.name not in (HYDRA_FOLDER, SUMMARY_FOLDER)
                 if not hidden and (entry.is_file() or (entry.is_dir() and entry.name not in SKIPPED_FOLDERS)):
                     yield entry
+                elif hidden and entry.is_dir():
+                    hidden_folders.add(entry.name)
             except OSError:  # a link that points at itself
                 continue

@@ -14,6 +14,7 @@ from .cache import SourceCache
 from .library import FileOptions, Library, Loading
 from .polling import POLL_S
 from .rollout_store import RolloutStore
+from .unread import NamesByFolder
 
 WORK_SLICE_S = 0.1
 UNTHROTTLED_FOR_S = 3.0
@@ -35,6 +36,8 @@ class LibraryDelta:
     problems: tuple[Problem, ...] = ()
     loading: Loading | None = None
     requests_done: int = 0
+    unread: NamesByFolder = field(default_factory=dict)
+    """The files that gave nothing, and lie in no run's folder."""
 
 
 class Follower:
@@ -164,6 +167,7 @@ class Follower:
                 library.problems + self._rollouts.problems,
                 library.loading,
                 self._requests_done,
+                library.unread_outside_runs,
             )
         if after != before:
             self._on_news()

@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from ..base.progress import Progress
+from ..formats.archives.reader import ArchiveReader
 from ..formats.fileio.tail import meter
 from ..formats.internal import InternalReader
 from ..formats.registry import AvailableReaders, available_readers
@@ -17,10 +18,12 @@ from .batch_read import give_head_start
 from .cache import SourceCache
 from .companions import CompanionSearch
 from .directory import Directory, SourceKey
+from .open_archives import OpenArchives
 from .polling import PollSchedule
 from .read_ahead import ReadAhead, is_worth_a_thread
 from .source import Source
 from .tree import Finding, Tree
+from .unread import NamesByFolder, UnreadFiles
 
 FILES_PER_STEP = 200
 WAIT_S = 0.02
@@ -35,6 +38,7 @@ class Loading:
     read_bytes: int
     found_bytes: int
     searching: bool
+    unpacking: bool = False
 
 
 class Library:
@@ -55,6 +59,8 @@ class Library:
         self._companions = CompanionSearch()
         self._companion_search: Iterator[tuple[Path, Path] | None] | None = None
         self._sources: dict[SourceKey, Source] = {}
+        self._archives = OpenArchives(self._tree)
+        self._leftovers = UnreadFiles(self._tree, self._assembler)
         self._options: FileOptions = {}
         self._unread: OrderedDict[Source, None] = OrderedDict()
         """Sources that wait for their first reading."""
@@ -70,7 +76,7 @@ class Library:
     @property
     def runs(self) -> Mapping[str, Run]:
         """As of the last `collect`."""
-        return self._assembler.runs
+        return self._leftovers.runs
 
     @property
     def busy(self) -> bool:
@@ -78,7 +84,8 @@ class Library:
 
     @property
     def loading(self) -> Loading | None:
-        return Loading(self._read_bytes, self._found_bytes, self._searching) if self._loading_roots else None
+        unpacking = bool(self._reads) and self._reads[0][0].reader_class is ArchiveReader
+        return Loading(self._read_bytes, self._found_bytes, self._searching, unpacking) if self._loading_roots else None
 
     @property
     def _searching(self) -> bool:
@@ -99,7 +106,16 @@ class Library:
     @property
     def problems(self) -> tuple[Problem, ...]:
         """Those that concern no run."""
-        return (*self._readers.problems, *(each for problems in self._tree.problems.values() for each in problems))
+        return (*self._readers.problems, *self._problems_of_paths, *self._leftovers.problems)
+
+    @property
+    def _problems_of_paths(self) -> list[Problem]:
+        return [*(each for problems in self._tree.problems.values() for each in problems), *self._archives.problems]
+
+    @property
+    def unread_outside_runs(self) -> NamesByFolder:
+        """The files that gave nothing, and lie in no run's folder."""
+        return self._leftovers.outside_runs
 
     @property
     def files_read(self) -> frozenset[Path]:
@@ -140,6 +156,7 @@ class Library:
     def stop(self) -> None:
         """For a library that is dropped while it is still busy."""
         self._ahead.stop()
+        self._reads.clear()  # an archive's half is deleted as its reading is dropped
 
     def set_options(self, options: FileOptions) -> None:
         """Takes all of the user's answers to `FileOption`s, and reads again the files whose answers changed."""
@@ -165,6 +182,10 @@ class Library:
         for source in self._revisit:
             if source.watching or source.has_settled():
                 self._changed[source] = None
+        for source in self._archives.lost():
+            if source.root not in self._cancelled_roots:
+                source.restart()
+                self._changed[source] = None
 
     def work(self, seconds: float) -> None:
         """Searches and reads for about that long. The two take turns, so that runs appear while the search goes on."""
@@ -181,7 +202,9 @@ class Library:
 
     def collect(self) -> RunChanges:
         """The runs that changed since the last call."""
-        return self._assembler.collect()
+        settled = not (self._finding or self._changed)
+        explained = self._cancelled_roots.union(problem.file for problem in self._problems_of_paths)
+        return self._leftovers.collect(self._sources.values() if settled else None, explained)
 
     def refresh(self) -> RunChanges:
         """Catches up with everything on disk."""
@@ -225,7 +248,9 @@ class Library:
         self._companion_search = None
 
     def _is_opened(self, source: Source) -> bool:
-        return not self._tree.companions or any(self._root_of(path, source.root) for path in source.files)
+        if source.unpacked or not self._tree.companions:
+            return True
+        return any(self._root_of(path, source.root) for path in source.files)
 
     def _root_of(self, path: Path, likeliest: Path) -> Path | None:
         roots = [likeliest, *self._tree.roots] if likeliest in self._tree.roots else self._tree.roots
@@ -242,7 +267,7 @@ class Library:
             if change.after:
                 key = change.after.source
                 if key not in self._sources:
-                    self._sources[key] = Source(key[0], directory.root)
+                    self._sources[key] = Source(key[0], directory.root, directory.unpacked)
                     self._unread[self._sources[key]] = None
                 source = self._sources[key]
                 source.files[change.path] = directory.folder, change.after.stamp
@@ -266,6 +291,7 @@ class Library:
             self._changed[source] = None
         else:
             del self._sources[key]
+            self._apply(self._archives.follow(source))
             source.clear()
             self._assembler.take(source)
 
@@ -317,7 +343,10 @@ class Library:
 
     def _read(self, source: Source) -> Iterator[None]:
         self._revisit.discard(source)
+        before = len(source.parts), source.sound
         yield from source.read(self._options_of(source), self._live, self._progress)
+        self._leftovers.is_outdated |= before != (len(source.parts), source.sound) or not source.sound
+        self._apply(self._archives.follow(source))
         if source.unsettled or source.watching:
             self._revisit.add(source)
 

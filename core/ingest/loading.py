@@ -11,10 +11,12 @@ from ..base.plugins import try_plugins
 from ..base.progress import Progress
 from ..formats.registry import plugin_problem
 from ..runs import Problem, Run
+from ..runs.run import paths_in
 from ..runs.tags import natural_key
 from .cache import SourceCache
 from .library import FileOptions, Library
 from .placing.factors import with_stored_factors
+from .unread import NamesByFolder
 
 MOST_ROOT_PARTS = 4
 
@@ -24,10 +26,18 @@ PathLike = str | os.PathLike[str]
 class Runs(list[Run]):
     """A list of runs that also has every problem met, those that concern no run included."""
 
-    def __init__(self, runs: Iterable[Run], other_problems: Iterable[Problem], files_read: frozenset[Path]) -> None:
+    def __init__(
+        self, runs: Iterable[Run], other_problems: Iterable[Problem], files_read: frozenset[Path], unread: NamesByFolder
+    ) -> None:
         super().__init__(runs)
         self.files_read = files_read
         self.problems = list(dict.fromkeys([*(problem for run in self for problem in run.problems), *other_problems]))
+        self.unread_names = unread
+
+    @property
+    def unread_files(self) -> list[Path]:
+        """The files that gave nothing and lie in no run's folder. Each run lists its own."""
+        return paths_in(self.unread_names)
 
 
 def load(
@@ -39,12 +49,13 @@ def load(
 ) -> Runs:
     """Every run under these folders or files, sorted by name. Nothing in them is changed or run.
 
-    :param paths: Folders or files, or lists of them.
+    :param paths: Folders, files or archives, or lists of them.
     :param cache: Whether to use and fill the cache of large logs.
     :param options: By file, the answers to what its reader asks, such as which column is the step.
     :param progress: Is told how many bytes were read of how many, and can cancel.
     :param plugins: Python files with your own readers. They are run, and stay loaded for later calls.
-    :return: A list of runs. Its `problems` name each damaged file and each plugin that failed.
+    :return: A list of runs. Its `problems` name each damaged file and each plugin that failed, and say why
+        a path gave no run. Its `unread_files`, and those of each run, are the files that gave nothing.
     """
     failures = try_plugins(_each(plugins))
     library = Library(live=False, cache=SourceCache() if cache else None)
@@ -65,7 +76,8 @@ def load(
     library.collect()
     runs = sorted(with_distinct_names(library.runs.values()), key=lambda run: (natural_key(run.name), run.id))
     runs = with_stored_factors(runs)
-    return Runs(runs, [*map(plugin_problem, failures), *library.problems], library.files_read)
+    problems = [*map(plugin_problem, failures), *library.problems]
+    return Runs(runs, problems, library.files_read, library.unread_outside_runs)
 
 
 def _each(paths: PathLike | Iterable[PathLike]) -> list[Path]:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ..base.errors import IncompleteError, InputError, cause_of, describe
 from ..base.progress import Progress
+from ..formats.archives.store import UnpackedArchive
 from ..formats.internal import InternalReader
 from ..formats.reader import Belonging, Clear, File, Folder, RunKey, Stamp, Update
 from ..runs import Problem
@@ -15,9 +16,11 @@ log = logging.getLogger(__name__)
 
 
 class Source:
-    def __init__(self, reader_class: type[InternalReader], root: Path) -> None:
+    def __init__(self, reader_class: type[InternalReader], root: Path, unpacked: UnpackedArchive | None = None) -> None:
         self.reader_class = reader_class
         self.root = root
+        self.unpacked = unpacked
+        """The archive that its files came from."""
         self.files: dict[Path, tuple[Folder, Stamp]] = {}
         self.parts: dict[RunKey, PartialRun] = {}
         self.touched: set[RunKey] = set()
@@ -26,6 +29,11 @@ class Source:
         self.unsettled = False
         self.sound = True
         self.reader: InternalReader | None = None
+
+    @property
+    def top(self) -> Path:
+        """The opened path, or the folder that stands for an archive."""
+        return self.unpacked.folder if self.unpacked else self.root
 
     @property
     def size(self) -> int:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from ..base.errors import cause_of
+from ..formats.archives.store import UnpackedArchive
 from ..formats.internal import InternalReader
 from ..formats.reader import Folder
 from ..runs import Problem
@@ -23,6 +24,9 @@ class Tree:
         self.roots: dict[Path, Directory] = {}
         self.companions: dict[Path, Directory] = {}
         """Folders outside all opened ones, which hold the rest of a run that lies in one."""
+        self.unpacked: dict[UnpackedArchive, Directory] = {}
+        self.revision = 0
+        """Rises whenever a folder or a file comes or goes, or a file is claimed in another way."""
         self.directories: dict[Directory, Path] = {}
         """Every watched folder, with its real path."""
         self.unvisited: deque[Directory] = deque()
@@ -34,7 +38,7 @@ class Tree:
         yield from self._drop_companions(lambda it, _: it.is_relative_to(root) or root.is_relative_to(it))
         for directory in [directory for directory, real in self.directories.items() if real == root]:
             if directory.parent:
-                del directory.parent.children[directory.folder.path.name]
+                directory.parent.children.pop(directory.folder.path.name, None)
             yield from self._remove(directory)
         self.roots[root] = Directory(root.parent if root.is_file() else root, root, None)
         self._watch(self.roots[root], root)
@@ -61,6 +65,14 @@ class Tree:
         self._watch(directory, real)
         return True
 
+    def add_unpacked(self, unpacked: UnpackedArchive, root: Path) -> None:
+        self.unpacked[unpacked] = directory = Directory(unpacked.folder, root, self.roots[root])
+        directory.folder.parent, directory.unpacked = None, unpacked
+        self._watch(directory, unpacked.folder)
+
+    def remove_unpacked(self, unpacked: UnpackedArchive) -> Iterator[Finding]:
+        return self._remove(self.unpacked.pop(unpacked))
+
     def _drop_companions(self, is_meant: Callable[[Path, Path], bool]) -> Iterator[Finding]:
         for folder in [folder for folder, directory in self.companions.items() if is_meant(folder, directory.root)]:
             yield from self._remove(self.companions.pop(folder))
@@ -72,13 +84,17 @@ class Tree:
 
     def look(self, directory: Directory) -> Iterator[Finding]:
         """What changed in a folder."""
+        pointers = len(directory.lfs_pointers)
         if directory.relist():
+            self.revision += 1
             for name in directory.children.keys() - directory.folder.subfolders:
                 yield from self._remove(directory.children.pop(name))
             self._add_children(directory)
         skipped = frozenset(name for name in directory.links if self._is_link_to_known(directory.folder.path / name))
         for change in directory.file_changes(self.readers, skipped):
+            self.revision += bool(change and not (change.before and change.after))
             yield (directory, change) if change else None
+        self.revision += pointers != len(directory.lfs_pointers)
         self._note_problems(directory)
 
     def _add_children(self, directory: Directory) -> None:
@@ -98,6 +114,7 @@ class Tree:
         self.unvisited.appendleft(directory)
 
     def _remove(self, directory: Directory) -> Iterator[Finding]:
+        self.revision += 1
         if real := self.directories.pop(directory, None):
             self._taken.discard(real)
         self.problems.pop(directory, None)

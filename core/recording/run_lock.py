@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 
 from ..base.errors import InputError
 from ..base.followed_folder import FolderLostError, FollowedFolder
+from ..base.home import unpacked_folder
 from ..formats.rollscope import writer_file
 from ..formats.rollscope.documents import document_text
 from ..formats.rollscope.layout import LOCK_FILE, WRITER_FILE
@@ -38,6 +39,8 @@ class RunLock:
     """Taken when made, and free again when the process dies."""
 
     def __init__(self, folder: Path) -> None:
+        if folder.resolve().is_relative_to(unpacked_folder()):  # what is written there would be lost with the cache
+            raise InputError(f"{folder.name} lies in an archive: unpack that, and open the folder to go on training")
         self.folder = FollowedFolder(folder)
         self._token = uuid4().hex
         self._pid = os.getpid()

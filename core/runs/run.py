@@ -1,5 +1,6 @@
 """One run, as it stood at one moment."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -15,6 +16,10 @@ from .steps import StepMap, StepUnit
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+def paths_in(names_by_folder: Mapping[Path, frozenset[str]]) -> list[Path]:
+    return [folder / name for folder, names in sorted(names_by_folder.items()) for name in sorted(names)]
 
 
 class Status(StrEnum):
@@ -67,9 +72,34 @@ class Run:
     console_logs: tuple[Path, ...] = ()
     """The files in its folders that hold what it printed."""
     provenance_files: tuple[ProvenanceFile, ...] = ()
+    unclaimed: Mapping[Path, frozenset[str]] = field(default_factory=dict)
+    """By folder, the names of the files under its own that no reader took up. See `unread_files`."""
 
     def __repr__(self) -> str:
         return f"<Run {self.name!r}: {len(self.series)} series, {len(self.videos)} videos, in {self.path}>"
+
+    @property
+    def unread_files(self) -> list[Path]:
+        """The files under its folder of which nothing is shown, sorted. Hidden ones are not listed."""
+        return paths_in(self.unread_names())
+
+    def unread_names(self) -> dict[Path, frozenset[str]]:
+        """The same as names by folder, which is quick however many they are."""
+        if not (names := dict(self.unclaimed)):
+            return names
+        videos = (*self.videos, *self.superseded_videos)
+        shown = {image.file for images in self.images.values() for image in images}
+        shown.update((video.file for video in videos), (checkpoint.file for checkpoint in self.checkpoints))
+        shown.update(video.signals_file for video in videos if video.signals_file)
+        taken = defaultdict(set)
+        for file in shown:
+            names.pop(file, None)  # a folder that is one checkpoint or video
+            taken[file.parent].add(file.name)
+        return {
+            folder: left
+            for folder, some in names.items()
+            if (left := some - taken[folder] if folder in taken else some)
+        }
 
     def scalars(self) -> "pd.DataFrame":
         """Every point, as the columns tag, step, wall_time and value; after a restart, also superseded."""

@@ -13,6 +13,7 @@ from ..base.saved_state import Int32
 from ..ingest.follower import Follower, LibraryDelta
 from ..ingest.library import Loading
 from ..ingest.loading import with_distinct_names
+from ..ingest.unread import NamesByFolder
 from ..runs import FileOption, Problem, Run
 from ..runs.tags import natural_key
 from .annotations import Annotations
@@ -82,6 +83,11 @@ class OpenRuns:
     def problems(self) -> tuple[Problem, ...]:
         """Those that concern no run."""
         return self._news.problems
+
+    @property
+    def unread(self) -> NamesByFolder:
+        """The files that gave nothing, and lie in no run's folder."""
+        return self._news.unread
 
     @property
     def loading(self) -> Loading | None:

@@ -82,6 +82,10 @@ class Assembler:
         updated = tuple(self._publish(key) for key in sorted(changed & self._merged.keys(), key=_order))
         return RunChanges(updated, tuple(sorted(before - self.runs.keys())))
 
+    def shows(self, source: Source) -> bool:
+        """Whether anything that it said is in a run, as of the last `collect`."""
+        return any(key.belonging is Belonging.OWN or self._guests.get((source, key)) for key in source.parts)
+
     def _take_own(self, source: Source, key: RunKey) -> None:
         said, part = (source, key), source.parts.get(key)
         self._changed.add(key)
@@ -114,9 +118,9 @@ class Assembler:
         host = next(filter(None, (self._host_at(place, near) for place, near in places)), None)
         if key.belonging is Belonging.LOOSE:
             if host is None:
-                host = RunKey(_folder_of_loose_run(key.path, source.root))
+                host = RunKey(_folder_of_loose_run(key.path, source.top))
             elif not (host.id or key.path.is_relative_to(host.path)):
-                self._former_runs[guest] = RunKey(_folder_of_loose_run(key.path, source.root))
+                self._former_runs[guest] = RunKey(_folder_of_loose_run(key.path, source.top))
         self._guests[guest] = host
         if host:
             self._members[host].add(guest)

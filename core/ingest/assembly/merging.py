@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
+from ...formats.archives.store import UnpackedArchive
 from ...formats.internal import FileLabel, InternalUpdate
 from ...formats.reader import RunKey
 from ...runs import Checkpoint, Histogram, Image, Run, Series, StepUnit, Text, Video
@@ -41,7 +42,7 @@ class RunMerger:
         videos = _by_step((_on_axis(video, unit) for update in said for video in update.videos), labels)
         run = Run(
             id=strongest("run_id") or "",
-            name=strongest("name") or _name_under(root, path),
+            name=strongest("name") or _name_of(path, root, ranked[-1][0].unpacked),
             path=path,
             root=root,
             formats=tuple(dict.fromkeys(source.reader_class.format for source, _ in reversed(ranked))),
@@ -87,6 +88,14 @@ class RunMerger:
 def _rank(member: Member) -> tuple[int, Path, int, Path]:
     source, key = member[0], member[1].said.run
     return source.reader_class.priority, source.first_path, key.belonging, key.path
+
+
+def _name_of(path: Path, root: Path, unpacked: UnpackedArchive | None) -> str:
+    if unpacked is None:
+        return _name_under(root, path)
+    if root == unpacked.archive:
+        return _name_under(unpacked.folder, path)
+    return _name_under(root, unpacked.place_of(path))
 
 
 def _name_under(root: Path, path: Path) -> str:

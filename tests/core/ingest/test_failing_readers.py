@@ -43,5 +43,6 @@ def test_an_old_file_is_read_once_a_passing_error_is_over(tmp_path):
 
 
 def test_a_file_that_was_just_removed_is_no_problem(tmp_path):
+    write(tmp_path / "b/other.points", points([1]))
     write(tmp_path / "a/log.points", points([1]))
     assert Live(tmp_path, readers=[reader_that_raises({"log.points": FileNotFoundError()})]).library.problems == ()

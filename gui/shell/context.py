@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QWidget
 
+from ...core.analysis.figures.charts import Chart
 from ...core.base.paint_gate import paint_gate
 from ...core.base.refresh_throttle import RefreshThrottle
 from ...core.runs import Status
@@ -39,6 +40,8 @@ class Shell(QObject):
         self.workspace.grouper.rule_dropped.connect(self.notify)
         self.path_openers: list[Callable[[Path], Callable[[], object] | None]] = []
         """Asked in a worker about each dropped or opened path. One that takes it gives what to do on the GUI thread."""
+        self.chart_sources: list[Callable[[], Chart | None]] = []
+        """For "Export figure…". A panel's gives its chart while the panel is the one in use."""
         self._news_timer = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
         self._news_timer.timeout.connect(self._take_news)
         self._throttle = RefreshThrottle(NEWS_EVERY_S)

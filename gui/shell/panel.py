@@ -36,6 +36,8 @@ class Panel(QWidget):
     title: ClassVar[str]
     place: ClassVar[Place] = Place.CENTRE
     order: ClassVar[int] = 50
+    key: ClassVar[str] = ""
+    """The shortcut that shows it. Without one, panels are numbered in their order."""
     saved_in_views: ClassVar[bool] = False
     """Only for a panel that just shows things. One that can start work takes nothing from a file of someone else's."""
 

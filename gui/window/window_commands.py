@@ -69,8 +69,8 @@ def view_commands(
     """The View menu, with an entry for each of `panels` that calls `focus_panel` with its name."""
     focus_next = partial(_focus_next_panel, panels.values())
     yield Command("palette.open", "Command palette…", palette.open, Menu.VIEW, ("Ctrl+K", "Ctrl+Shift+P"))
-    for number, panel in enumerate(panels.values(), 1):
-        keys = (f"Ctrl+{number}" if number < 10 else f"Alt+{number - 9}",)
+    for number, panel in enumerate(sorted(panels.values(), key=lambda panel: panel.key), 1):
+        keys = (panel.key or (f"Ctrl+{number}" if number < 10 else f"Alt+{number - 9}"),)
         yield Command(f"panel.{panel.name}", panel.title, partial(focus_panel, panel.name), Menu.VIEW, keys)
     yield Command("layout.next_panel", "Next panel", partial(focus_next, 1), Menu.VIEW, ("F6",))
     yield Command("layout.previous_panel", "Previous panel", partial(focus_next, -1), Menu.VIEW, ("Shift+F6",))

@@ -22,6 +22,8 @@ class ChartForm(Enum):
     STAIRS = auto()
     INTERVALS = auto()
     """Each entry is one estimate on a row of its own."""
+    STACKED = auto()
+    """A pane's entries, which share their x, pile up from zero: positive values above it, negative ones below."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,10 +66,15 @@ class Chart:
     """An x worth marking, such as even odds."""
     colours: Mapping[str, str] = field(default_factory=dict)
     """By label, as "#rrggbb", where the window has shown them already."""
+    total: str | None = None
+    """The label of the entry that is a line over a stack."""
 
     @property
     def labels(self) -> list[str]:
         return sorted(dict.fromkeys(entry.label for pane in self.panes for entry in pane.entries), key=natural_key)
+
+    def lines_of(self, pane: Pane) -> list[ChartEntry]:
+        return [entry for entry in pane.entries if self.form is not ChartForm.STACKED or entry.label == self.total]
 
     def rows(self) -> Iterator[list[Any]]:
         """The titles, then every plotted number. What is not drawn is None."""
@@ -78,6 +85,27 @@ class Chart:
                 columns = (column.tolist() for column in (data.x, data.centre, data.low, data.high, data.n))
                 for numbers in zip(*columns, strict=True):
                     yield [pane.title, entry.label, *(None if math.isnan(each) else each for each in numbers)]
+
+
+@dataclass(frozen=True, eq=False)
+class StackedArea:
+    label: str
+    x: Floats
+    low: Floats
+    high: Floats
+
+
+def stacked_areas(chart: Chart, pane: Pane) -> list[StackedArea]:
+    """An entry that changes its sign has an area on either side of zero. What is not known has no height."""
+    entries = [entry for entry in pane.entries if chart.form is ChartForm.STACKED and entry.label != chart.total]
+    areas = []
+    for side in np.maximum, np.minimum:
+        edge = np.zeros(len(entries[0].data.x) if entries else 0)
+        for entry in entries:
+            if (heights := side(np.nan_to_num(entry.data.centre, posinf=0, neginf=0), 0)).any():
+                inner, edge = edge, edge + heights
+                areas.append(StackedArea(entry.label, entry.data.x, np.minimum(inner, edge), np.maximum(inner, edge)))
+    return areas
 
 
 def curves_note(entries: Iterable[ChartEntry], centre: Centre, band: Band, smoothing: Smoothing) -> str:

@@ -17,7 +17,7 @@ from ...base.errors import InputError
 from ...base.files import written_whole
 from ...base.numbers import tick_texts
 from ..seeds.bands import Aggregate, stretches
-from .charts import Chart, ChartForm, Pane
+from .charts import Chart, ChartForm, Pane, stacked_areas
 from .fonts import choose_fonts
 from .markup import printable, rows_as_text
 
@@ -147,7 +147,9 @@ def _figure(chart: Chart, style: FigureStyle) -> "Figure":
         if intervals:
             _draw_intervals(axes, pane, pens, style, labelled=number % columns == 0)
         else:
-            for entry in pane.entries:
+            for area in stacked_areas(chart, pane):
+                axes.fill_between(area.x, area.low, area.high, color=pens[area.label]["color"], lw=0)
+            for entry in chart.lines_of(pane):
                 _draw_line(axes, entry.data, pens[entry.label], chart.form)
         _label_axes(axes, chart, pane, leftmost=number % columns == 0, lowest=number >= len(chart.panes) - columns)
         for entry in () if intervals else pane.entries:
@@ -263,10 +265,12 @@ def _add_legend(figure: "Figure", chart: Chart, pens: Mapping[str, Any], style: 
 
     room = _characters_in(style.width_inches, style.font_points - 1)
     handles, labels = [], []
-    for label in chart.labels[:MOST_LEGEND_ENTRIES]:
+    is_stacked = chart.form is ChartForm.STACKED  # whose areas only the legend names
+    for label in chart.labels[: MOST_LEGEND_ENTRIES * (1 + is_stacked)]:
         counts = sorted({entry.data.n.max() for pane in chart.panes for entry in pane.entries if entry.label == label})
         seeds = "\N{EN DASH}".join(map(str, dict.fromkeys([counts[0], counts[-1]])))
-        handles.append(Line2D([], [], **pens[label]))
+        swatch = {"linestyle": "", "marker": "s"} if is_stacked and label != chart.total else {}
+        handles.append(Line2D([], [], **pens[label] | swatch))
         labels.append(textwrap.fill(style.label(label) + f" (n={seeds})" * int(counts[-1] > 1), max(room - 7, 8)))
     if len(pens) > len(labels):
         handles.append(Line2D([], [], lw=0))

@@ -9,7 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QSplitter, QTabBar, QWidget
 
-from ....core.analysis.figures.charts import ChartForm
+from ....core.analysis.figures.charts import Chart, ChartForm
 from ....core.analysis.seeds.study import Study
 from ....core.base.errors import InputError
 from ....core.base.progress import Progress
@@ -81,7 +81,7 @@ class ComparePanel(Panel):
             Menu.FILE,
             ("Ctrl+Shift+E",),
             "chart",
-            lambda: self._exported_board() or (self.is_on_show and self.content),
+            lambda: self._offered_chart() or self._exported_board() or (self.is_on_show and self.content),
             subjects=(MenuTarget.CURVE,),
         )
 
@@ -228,8 +228,13 @@ class ComparePanel(Panel):
         in_use = self.is_on_show and self.isAncestorOf(self.window().focusWidget())
         return board if board.is_on_show and board.card and board.card.graph.traces and not in_use else None
 
+    def _offered_chart(self) -> Chart | None:
+        return next(filter(None, (source() for source in self.shell.chart_sources)), None)
+
     def _export_figure(self) -> None:
-        if (board := self._exported_board()) and board.card:
+        if chart := self._offered_chart():
+            show_dialog(FigureDialog(self.shell, chart))
+        elif (board := self._exported_board()) and board.card:
             show_dialog(FigureDialog(self.shell, chart_of(board.card.graph, board.view, self.grouping)))
         elif self.content:
             colours = {label: colour.name() for label, colour in self._colours(self.content).items()}

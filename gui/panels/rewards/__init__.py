@@ -1,0 +1,1 @@
+"""What the return is made of, and how episodes ended."""

@@ -29,6 +29,8 @@ class TrainingCursor:
     """Without a moment it follows the end of the run."""
 
     changed = Signal()
+    replay_requested = Signal()
+    """The user wants to watch the episode at the cursor."""
 
     def __init__(self) -> None:
         self.moment: Moment | None = None

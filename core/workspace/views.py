@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from ..base.errors import InputError, NewerFormatError, UnreadableError
+from ..base.errors import InputError, UnreadableError
 from ..base.files import write_text_whole
 from ..formats.configs.parsing import LARGEST_CONFIG_BYTES, parse_json
+from ..formats.rollscope.documents import versioned_record
 from ..runs import Run
 
 SUFFIX = "rollscope"
@@ -18,6 +19,19 @@ FORMAT = "rollscope-view"
 VERSION = 1
 
 _RUN, _PATH, _TEXT = "@run:", "@path:", "@text:"
+
+
+@dataclass(frozen=True)
+class _ViewRun:
+    path: str
+    name: str
+
+
+@dataclass(frozen=True)
+class _ViewFile:
+    folders: list[str]
+    runs: list[_ViewRun]
+    sections: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -85,23 +99,18 @@ def read_view(file: Path) -> SavedView:
         raise UnreadableError(f"{file}: the view is damaged ({error})") from None
     if not isinstance(stored, dict) or stored.get("format") != FORMAT:
         raise UnreadableError(f"{file}: it is not a Rollscope view")
+    record = versioned_record(file, stored, _ViewFile, VERSION)
     try:
-        NewerFormatError.check(file, stored["version"], VERSION)
-        return _view(file, stored)
-    except NewerFormatError:
-        raise
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
-        cause = f"it has no {error}" if isinstance(error, KeyError) else error
-        raise UnreadableError(f"{file}: the view is damaged ({cause})") from None
+        return _view(file, record)
+    except ValueError as error:
+        raise UnreadableError(f"{file}: the view is damaged ({error})") from None
 
 
-def _view(file: Path, stored: Mapping[str, Any]) -> SavedView:
-    if not (isinstance(stored["folders"], list) and isinstance(stored["sections"], dict)):
-        raise TypeError("its folders are no list, or its sections no object")
-    folders = tuple(_beside(file, folder).resolve() for folder in stored["folders"])
-    runs = tuple((_beside(file, run["path"]).resolve(), str(run["name"])) for run in stored["runs"])
-    view = SavedView(file, folders, runs, stored["sections"])
-    view.sections(())
+def _view(file: Path, stored: _ViewFile) -> SavedView:
+    folders = tuple(_beside(file, folder).resolve() for folder in stored.folders)
+    runs = tuple((_beside(file, run.path).resolve(), run.name) for run in stored.runs)
+    view = SavedView(file, folders, runs, stored.sections)
+    view.sections(())  # so that a bad path shows here
     return view
 
 

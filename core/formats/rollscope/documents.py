@@ -33,8 +33,13 @@ def read_document(path: Path, record_type: type[T]) -> T:
         raise UnreadableError(f"{path}: {error}") from None
     if not isinstance(stored, dict) or stored.get("format") != FORMAT:
         raise UnreadableError(f"{path}: it was not written by Rollscope")
+    return versioned_record(path, stored, record_type, VERSION)
+
+
+def versioned_record(path: Path, stored: Mapping[str, Any], record_type: type[T], version: int) -> T:
+    """What the file at `path` holds, unless that is damaged or of a later version than this."""
     try:
-        NewerFormatError.check(path, stored["version"], VERSION)
+        NewerFormatError.check(path, stored["version"], version)
         return to_record(stored, record_type)
     except NewerFormatError:
         raise

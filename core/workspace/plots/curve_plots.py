@@ -13,6 +13,8 @@ class CurvePlots:
     pinned_changed = Signal()
     reveal_requested = Signal(Plot, bool)
     """A plot to bring into view, and whether to scroll to the pinned plots."""
+    show_requested = Signal()
+    """There is something new to see among the curves, such as a run that has just started."""
 
     def __init__(self) -> None:
         self.view = PlotView(Smoothing(SmoothingKind.EMA, 0.6))

@@ -30,6 +30,7 @@ class CurvesPanel(Board):
         self._curves = curves
         curves.pinned_changed.connect(self.invalidate)
         curves.reveal_requested.connect(self._reveal)
+        curves.show_requested.connect(self._come_forward)
         shell.focus.note_use(self)  # until a board comes to the front
 
     def commands(self) -> Iterator[Command]:
@@ -70,6 +71,9 @@ class CurvesPanel(Board):
     def restore(self, state: CurvesState) -> None:  # type: ignore[override]
         super().restore(state)
         self._curves.set_pinned(*state.pinned)
+
+    def _come_forward(self) -> None:
+        self.shell.show_panel(self.name)
 
     def _reveal(self, plot: Plot, scroll_to_top: bool) -> None:
         self.filter.clear()

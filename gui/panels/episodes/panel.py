@@ -246,4 +246,4 @@ class EpisodesPanel(Board):
         if run := self.workspace.current:
             self.workspace.selection.make_current(run.id)
             self.workspace.cursor.choose(run, video)
-            self.shell.show_panel("replay")
+            self.workspace.cursor.replay_requested.emit()

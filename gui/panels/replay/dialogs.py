@@ -62,7 +62,7 @@ class RollOutDialog(_PlayingDialog):
     def take(self, result: list[Video]) -> None:
         mean = number_text(float(np.mean([video.episode_return or 0 for video in result])), 4)
         _show_episode(self.shell, self.picker.run, result[0])
-        self.shell.show_panel("replay")
+        self.shell.workspace.cursor.replay_requested.emit()
         episodes = counted(len(result), f"{INEXACT} episode" if is_inexact(result[0]) else "episode")
         self.shell.notify(f"Recorded {episodes}, with a mean return of {mean}", "good")
 

@@ -53,6 +53,7 @@ class ReplayPanel(Panel):
         self.screen_view.opened.connect(self._start_episode)
         self._clock = Clock(self, self.playhead)
         self.workspace.side_by_side.loaded.connect(self._update_clock)
+        self.workspace.cursor.replay_requested.connect(self._come_forward)
         self.mark_commands = MarkCommands(shell)
         self.policy_outputs = PolicyOutputsView(shell.theme, self.playhead, self.workspace.frame_marks)
         self.policy_commands = PolicyCommands(
@@ -148,6 +149,9 @@ class ReplayPanel(Panel):
         self.playhead.set_speed(state.speed)
         self.playhead.set_looping(state.looping)
         self._left_at = state.left_at
+
+    def _come_forward(self) -> None:
+        self.shell.show_panel(self.name)
 
     def set_in_front(self, in_front: bool) -> None:
         super().set_in_front(in_front)

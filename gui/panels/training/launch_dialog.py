@@ -95,5 +95,5 @@ class LaunchDialog(FormDialog):
 
     def accept(self) -> None:
         """Its curves come first: a new run has nothing yet for the panel that it was started from."""
-        self.shell.show_panel("curves")
+        self.shell.workspace.curves.show_requested.emit()
         super().accept()

@@ -20,7 +20,7 @@ from rollscope.core.base.paint_gate import paint_gate
 from rollscope.core.recording.run_lock import RunLock
 from rollscope.core.training.execution.executors import ThreadExecutor
 from rollscope.core.training.jobs.job import train_job
-from rollscope.core.training.progress_file import read_pace
+from rollscope.core.training.progress_file import read_progress
 from rollscope.gui.app import SNAPSHOT_SIZE, settle, start_application
 from rollscope.gui.window.window import Window
 
@@ -58,9 +58,9 @@ def jobs_in(folder):
 
 def steps_a_second(jobs, wait):
     """`wait` is called for the timed span, once all are under way."""
-    before, start = sum(read_pace(job.folder).step for job in jobs), time.perf_counter()
+    before, start = sum(read_progress(job.folder).step for job in jobs), time.perf_counter()
     wait()
-    return (sum(read_pace(job.folder).step for job in jobs) - before) / (time.perf_counter() - start)
+    return (sum(read_progress(job.folder).step for job in jobs) - before) / (time.perf_counter() - start)
 
 
 def train_without_window(folder):
@@ -76,7 +76,7 @@ def train_without_window(folder):
 
     with ThreadExecutor() as executor:
         launches = [executor.start(job) for job in jobs]
-        while not all(read_pace(job.folder) for job in jobs):
+        while not all(read_progress(job.folder) for job in jobs):
             assert not any(launch.done for launch in launches), "a run has ended"
             time.sleep(0.1)
         record(WARM_UP_S)
@@ -143,7 +143,7 @@ def train_in_window(recorded, folder):
         trainings = window.shell.workspace.trainings
         for job in jobs:
             trainings.start(job, follow=False)
-        while not all(read_pace(job.folder) for job in jobs):
+        while not all(read_progress(job.folder) for job in jobs):
             assert len(trainings.started_folders) == THREADS, "a run has ended"
             run_events(0.1)
         run_events(WARM_UP_S)

@@ -8,7 +8,7 @@ from ..training.checkpoints.store import newest_checkpoint
 from ..training.config.built_in import BUILT_IN
 from ..training.execution.foreground import run_in_foreground
 from ..training.jobs.job import Job
-from ..training.progress_file import read_pace
+from ..training.progress_file import read_progress
 from ..training.reporter import RunFailedError
 from .terminal import add_plugin_argument, progress_bar
 
@@ -66,8 +66,8 @@ def run_job(job: Job) -> int:
         if (folder := job.present_folder()).is_dir() and (checkpoint := newest_checkpoint(folder)):
             print(f"Stopped. `rollscope resume` goes on from {checkpoint}", file=sys.stderr)
         raise
-    pace = read_pace(folder := job.present_folder())
-    print(f"{status.capitalize()}{f' at step {pace.step:,}' if pace else ''}: {folder}")
+    reached = read_progress(folder := job.present_folder())
+    print(f"{status.capitalize()}{f' at step {reached.step:,}' if reached else ''}: {folder}")
     return 0
 
 

@@ -93,7 +93,7 @@ class InternalReader(Reader):
     """A file goes to the least general reader that claims it."""
     code_version: ClassVar[object] = None
     """For the cache: differs after any change to reading code that lies outside Rollscope."""
-    frees_interpreter: ClassVar[bool] = False
+    releases_gil: ClassVar[bool] = False
     """True where numpy does nearly all the work without the GIL, so that two files are read sooner side by side."""
     begins_together: ClassVar[bool] = False
     """True where a source is one file without options, and `begun_together` saves time on many small ones."""

@@ -15,7 +15,7 @@ from ..formats.internal import Synced
 from ..formats.liveness import GIVEN_UP_AFTER_S
 from ..formats.reader import Stamp
 from ..formats.tensorboard.run_assignment import is_event_file
-from ..formats.wandb.folders import HOME, RUN_FOLDER, glance_at_syncing
+from ..formats.wandb.folders import HOME, RUN_FOLDER, peek_at_syncing
 from .assembly.event_matching import began_s
 from .assembly.siblings import EVALUATION_ENDING, MEDIA_FOLDERS, project_of, run_names
 from .source import Source
@@ -31,7 +31,7 @@ class CompanionSearch:
     def __init__(self) -> None:
         self.due = False
         self._searched_at = -SEARCH_EVERY_S
-        self._glances: dict[Path, tuple[Stamp, list[Synced]]] = {}
+        self._peeked: dict[Path, tuple[Stamp, list[Synced]]] = {}
 
     def poll(self, everything: bool) -> None:
         self.due |= everything or time.monotonic() > self._searched_at + SEARCH_EVERY_S
@@ -45,7 +45,7 @@ class CompanionSearch:
             if source.root in roots and is_event_file(source.first_path.name):
                 events[source.root].append(source.first_path)
             elif source.root in roots:
-                launches += [(source.root, launch) for part in source.parts.values() for launch in part.said.synced]
+                launches += [(source.root, launch) for part in source.parts.values() for launch in part.metadata.synced]
         found = {file.name for files in events.values() for file in files}
         for root, launch in launches:
             if missing := set(launch.names) - found:
@@ -74,19 +74,19 @@ class CompanionSearch:
                 began = datetime.strptime(launch["began"], "%Y%m%d_%H%M%S").replace(tzinfo=UTC).timestamp()
                 if bisect_left(times, began - SAME_DAY_S) == bisect_left(times, began + SAME_DAY_S):
                     continue
-                for synced in self._glance(home / launch[0] / f"run-{launch['id']}.wandb"):
+                for synced in self._peek(home / launch[0] / f"run-{launch['id']}.wandb"):
                     log_dirs = (Path(os.path.normpath(synced.workdir / log_dir)) for log_dir in synced.log_dirs)
                     if names.intersection(synced.names) or (not synced.names and folders.intersection(log_dirs)):
                         ids.add(launch["id"])
             yield None
         yield from (home / launch[0] for launch in launches if launch["id"] in ids)
 
-    def _glance(self, log: Path) -> list[Synced]:
-        known = self._glances.get(log)
+    def _peek(self, log: Path) -> list[Synced]:
+        known = self._peeked.get(log)
         if known is None or known[0].age_s < GIVEN_UP_AFTER_S:
             stamp = Stamp.of(log.stat())
             if known is None or known[0] != stamp:
-                known = self._glances[log] = stamp, glance_at_syncing(log, stamp)
+                known = self._peeked[log] = stamp, peek_at_syncing(log, stamp)
         return known[1]
 
 

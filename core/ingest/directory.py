@@ -19,7 +19,7 @@ from ..runs import Problem
 SKIPPED_FOLDERS = frozenset({"__MACOSX", "__pycache__", "node_modules", "site-packages", "dist-packages"})
 ENVIRONMENT_MARKERS = frozenset({"pyvenv.cfg", "conda-meta"})
 
-YOUNG_S = 60.0
+RECENT_S = 60.0
 """A file this new that no reader wants is offered again as it grows: it may have been too short to recognise."""
 
 CLOCK_GRAIN_S = 3.0
@@ -142,20 +142,20 @@ class Directory:
         """Makes the next look report every claimed file, changed or not."""
         self._repeating = True
 
-    def _claim(self, name: str, readers: Sequence[type[InternalReader]], standing: Claim | None) -> Claim | None:
+    def _claim(self, name: str, readers: Sequence[type[InternalReader]], existing: Claim | None) -> Claim | None:
         try:
             stamp = Stamp.of(os.stat(f"{self.folder.path}{os.sep}{name}"))  # noqa: PTH116 - twice as fast when idle
         except OSError as error:
             self._context = ()  # it may be back before the listing has noticed
             self._note_failure(name, error, "it will be read when it can be reached")
             return None
-        if standing and standing.stamp == stamp:
-            return standing
+        if existing and existing.stamp == stamp:
+            return existing
         if self.lfs_pointers.pop(name, None) == stamp or is_lfs_pointer(self.folder.path, name, stamp.size):
             self.lfs_pointers[name] = stamp
             return None
-        if standing:
-            return Claim(standing.source, stamp)
+        if existing:
+            return Claim(existing.source, stamp)
         if self._offered.pop(name, None) != stamp:
             for reader in readers:
                 try:
@@ -163,7 +163,7 @@ class Directory:
                         return Claim((reader, reader.source_of(name, self.folder)), stamp)
                 except Exception as error:  # one odd file must not end the search
                     self._note_failure(name, error, f"it could not be checked for the {reader.format} format")
-        if stamp.age_s < YOUNG_S and name not in self.file_problems:
+        if stamp.age_s < RECENT_S and name not in self.file_problems:
             self._offered[name] = stamp
         return None
 

@@ -54,13 +54,13 @@ class Follower:
         self._requests_done = 0
         self._next_poll = self._unthrottled_until = 0.0
         self._lock = threading.Lock()
-        self._news = LibraryDelta()
+        self._delta = LibraryDelta()
         self._rollouts = RolloutStore()
         self._thread = threading.Thread(target=self._follow, name="rollscope-follower", daemon=True)
 
     @property
     def is_loading(self) -> bool:
-        return self._news.loading is not None
+        return self._delta.loading is not None
 
     def open(self, path: Path) -> None:
         def request(library: Library) -> None:
@@ -96,8 +96,8 @@ class Follower:
 
     def take(self) -> LibraryDelta:
         with self._lock:
-            news, self._news = self._news, replace(self._news, runs={})
-        return news
+            delta, self._delta = self._delta, replace(self._delta, runs={})
+        return delta
 
     def stop(self) -> None:
         self._requests.put(None)
@@ -159,8 +159,8 @@ class Follower:
             except Exception:  # the runs that were collected must still arrive
                 log.exception("A watcher of the open folders failed")
         with self._lock:
-            before = self._news
-            self._news = after = LibraryDelta(
+            before = self._delta
+            self._delta = after = LibraryDelta(
                 before.runs | changed,
                 tuple(self._roots),
                 library.cancelled_roots,

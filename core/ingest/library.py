@@ -263,7 +263,7 @@ class Library:
                 continue
             directory, change = item
             if change.before and not (change.after and change.after.source == change.before.source):
-                self._take_away(change.before.source, change.path)
+                self._remove(change.before.source, change.path)
             if change.after:
                 key = change.after.source
                 if key not in self._sources:
@@ -277,7 +277,7 @@ class Library:
                     self._found_bytes += change.after.stamp.size
                     self._ahead.offer(source)
 
-    def _take_away(self, key: SourceKey, path: Path) -> None:
+    def _remove(self, key: SourceKey, path: Path) -> None:
         source = self._sources.get(key)
         if source is None or source.files.pop(path, None) is None:
             return
@@ -343,9 +343,9 @@ class Library:
 
     def _read(self, source: Source) -> Iterator[None]:
         self._revisit.discard(source)
-        before = len(source.parts), source.sound
+        before = len(source.parts), source.is_intact
         yield from source.read(self._options_of(source), self._live, self._progress)
-        self._leftovers.is_outdated |= before != (len(source.parts), source.sound) or not source.sound
+        self._leftovers.is_outdated |= before != (len(source.parts), source.is_intact) or not source.is_intact
         self._apply(self._archives.follow(source))
         if source.unsettled or source.watching:
             self._revisit.add(source)

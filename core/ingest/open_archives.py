@@ -16,7 +16,7 @@ class OpenArchives:
 
     @property
     def problems(self) -> list[Problem]:
-        return [each for source in self._searched for part in source.parts.values() for each in part.said.problems]
+        return [each for source in self._searched for part in source.parts.values() for each in part.metadata.problems]
 
     def lost(self) -> list[Source]:
         """Those whose files have gone from the cache."""

@@ -13,7 +13,7 @@ from ..runs import SeriesBuffer, Steps
 class PartialRun:
     def __init__(self, key: RunKey) -> None:
         self.buffers: dict[str, SeriesBuffer] = {}
-        self.said = InternalUpdate(key)
+        self.metadata = InternalUpdate(key)
         """Everything but the series, summed over the updates so far."""
 
     def __getstate__(self) -> dict[str, Any]:
@@ -36,8 +36,8 @@ class PartialRun:
             if name in ("run", "series"):
                 continue
             if isinstance(added, list):
-                getattr(self.said, name).extend(added)
+                getattr(self.metadata, name).extend(added)
             elif isinstance(added, dict):
-                getattr(self.said, name).update(added)
+                getattr(self.metadata, name).update(added)
             elif added is not None:
-                setattr(self.said, name, added)
+                setattr(self.metadata, name, added)

@@ -11,7 +11,7 @@ SMALLEST_SOURCE_BYTES = 4 << 20
 
 
 def is_worth_a_thread(source: Source) -> bool:
-    return source.reader_class.frees_interpreter and source.size >= SMALLEST_SOURCE_BYTES and source.has_settled()
+    return source.reader_class.releases_gil and source.size >= SMALLEST_SOURCE_BYTES and source.has_settled()
 
 
 class ReadAhead:

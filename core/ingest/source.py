@@ -27,7 +27,7 @@ class Source:
         """The runs whose parts changed since the assembler last looked."""
         self.first_path = root
         self.unsettled = False
-        self.sound = True
+        self.is_intact = True
         self.reader: InternalReader | None = None
 
     @property
@@ -46,7 +46,7 @@ class Source:
     @property
     def is_complete(self) -> bool:
         """Whether the last read holds for as long as the files stay as they are."""
-        return self.sound and not (self.unsettled or self.watching)
+        return self.is_intact and not (self.unsettled or self.watching)
 
     def has_settled(self) -> bool:
         return all(stamp.is_quiet for _, stamp in self.files.values())
@@ -76,7 +76,7 @@ class Source:
         files = self.files_to_read(live, progress)
         self.first_path = files[0].path
         self.unsettled = not all(file.settled for file in files)
-        self.sound = True
+        self.is_intact = True
         afresh = outdated = self.reader is None
         try:
             self.reader = self.reader or self.reader_class(options)
@@ -92,7 +92,7 @@ class Source:
                     yield
         except Exception as error:  # whatever is in one file must not cost the others
             self.reader = None
-            self.sound = False
+            self.is_intact = False
             if isinstance(error, FileNotFoundError) or (isinstance(error, IncompleteError) and self.unsettled):
                 return
             if afresh:

@@ -84,7 +84,7 @@ class UnreadFiles:
 
     def _gave_something(self, source: Source) -> bool:
         """One that is still being written, or was just removed, is not judged yet."""
-        return self._assembler.shows(source) or not (source.sound or source.parts)
+        return self._assembler.shows(source) or not (source.is_intact or source.parts)
 
     def _explanations(self, sources: Collection[Source], explained: Collection[Path]) -> Iterator[Problem]:
         giving = [source for source in sources if self._gave_something(source)]

@@ -19,8 +19,8 @@ from ..formats.rollscope.documents import document_text
 from ..formats.rollscope.layout import LOCK_FILE, WRITER_FILE
 from ..formats.rollscope.writer_file import (
     WriterRecord,
+    check_writer,
     is_locked,
-    look_for_writer,
     process_start,
     read_writer,
     this_machine,
@@ -121,7 +121,7 @@ class RunLock:
 def _other_writer_lives(folder: Path, has_lock: bool) -> bool:
     """Even a lock that was won may count on this machine only."""
     locked = False if has_lock else None
-    first = look_for_writer(folder, locked)
+    first = check_writer(folder, locked)
     if first.is_alive is not None or first.stamp is None or first.stamp.age_s > CLOCKS_AGREE_WITHIN_S:
         return bool(first.is_alive)
     wait_s = WATCHED_TOUCHES * writer_file.TOUCH_EVERY_S
@@ -129,6 +129,6 @@ def _other_writer_lives(folder: Path, has_lock: bool) -> bool:
     deadline = time.monotonic() + wait_s
     while time.monotonic() < deadline:
         time.sleep(writer_file.TOUCH_EVERY_S / 10)
-        if (seen := look_for_writer(folder, locked)) != first:
+        if (seen := check_writer(folder, locked)) != first:
             return seen.is_alive is not False
     return False

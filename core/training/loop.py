@@ -129,7 +129,7 @@ class _Loop:
         self._built_in = trial.trainable if isinstance(trial.trainable, BuiltInTrainable) else None
         free_space = self._built_in.free_space if self._built_in else None
         self._store = CheckpointStore(writer.place, job.recipe.keep_checkpoints, free_space)
-        self._pace = ProgressWriter(writer.place, job.recipe.stop, trial.result)
+        self._progress_writer = ProgressWriter(writer.place, job.recipe.stop, trial.result)
         self._unit = self._built_in.step_unit if self._built_in else origin.step_unit if origin else None
         self._is_saved = is_saved and not (origin and origin.timed)
         """Whether the run's newest checkpoint holds the present state, and is one that stays."""
@@ -146,7 +146,7 @@ class _Loop:
         for name, now in library_versions().items():
             if (then := self._writer.record.versions.get(name, now)) != now:
                 self._reporter.note(f"it began with {name} {then} and went on with {now}, so it may not repeat exactly")
-        if self._reporter.owes_evaluation:
+        if self._reporter.evaluation_pending:
             self._finish()
             self._is_saved = False
             self._save()
@@ -167,8 +167,8 @@ class _Loop:
                 self._save_by_time()
         if self._trial.iteration:
             self._save()
-            self._pace.note(self._trial.result, self._step_key, last=True)
-        return Status.FINISHED if self._is_finished() and not self._reporter.owes_evaluation else Status.STOPPED
+            self._progress_writer.note(self._trial.result, self._step_key, last=True)
+        return Status.FINISHED if self._is_finished() and not self._reporter.evaluation_pending else Status.STOPPED
 
     @property
     def _step_key(self) -> str:
@@ -208,7 +208,7 @@ class _Loop:
             raise RunFailedError(f"{loss} became NaN at step {self._position:,}")
         if SCORE in result:
             self._reporter.report_score(result[SCORE])
-        self._pace.note(result, self._step_key)
+        self._progress_writer.note(result, self._step_key)
         if self._progress:
             self._progress.report(self._position, self._job.recipe.stop.get(self._step_key, 0))
 
@@ -226,7 +226,7 @@ class _Loop:
     def _save(self) -> None:
         if not self._is_saved:
             # One that lacks its evaluation's score gives way to the one that follows that evaluation.
-            self._write_checkpoint(timed=self._reporter.owes_evaluation)
+            self._write_checkpoint(timed=self._reporter.evaluation_pending)
             self._is_saved, self._reporter.checkpoint_wanted, self._reporter.score = True, False, None
 
     def _save_by_time(self) -> None:
@@ -296,8 +296,10 @@ def _failure(job: Job, crash: BaseException, reporter: RunReporter, writer: RunW
         cause = f"the disk is full ({describe(crash)})" if is_disk_full else str(crash)
         if writer and folder:
             cause = cause.replace(str(writer.place.for_writing), str(folder))
-        sound = newest_checkpoint(folder) if folder else None
-        error = RunFailedError(f"{cause.rstrip('.')}; the last sound checkpoint is {sound.name}" if sound else cause)
+        last_good = newest_checkpoint(folder) if folder else None
+        error = RunFailedError(
+            f"{cause.rstrip('.')}; the last sound checkpoint is {last_good.name}" if last_good else cause
+        )
     else:
         error = RunFailedError(describe(crash))
         error.details = "".join(traceback.format_exception(crash))

@@ -11,7 +11,7 @@ from ..base.followed_folder import FollowedFolder
 from ..formats.rollscope.documents import read_document, write_document
 from .results import COUNTERS, SECONDS, Result
 
-_PACE_FILE = ".pace.json"
+_PROGRESS_FILE = ".pace.json"
 WRITE_EVERY_S = 0.25
 AVERAGED_WRITES = 60
 
@@ -26,10 +26,10 @@ class TrainingProgress:
     seconds_left: float | None = None
 
 
-def read_pace(folder: Path) -> TrainingProgress | None:
+def read_progress(folder: Path) -> TrainingProgress | None:
     """As of the run's last step. None before its first."""
     try:
-        return read_document(folder / _PACE_FILE, TrainingProgress)
+        return read_document(folder / _PROGRESS_FILE, TrainingProgress)
     except (InputError, OSError):
         return None
 
@@ -48,14 +48,14 @@ class ProgressWriter:
         self._recent.append(result)
         limits = self._limits.items()
         left = [max(limit - result[key], 0) / rate for key, limit in limits if (rate := self._rate(key))]
-        pace = TrainingProgress(
+        progress = TrainingProgress(
             step=int(result.get(step_key, 0)),
             total=int(self._limits[step_key]) if step_key in self._limits else None,
             fraction=max((min(result.get(key, 0) / limit, 1.0) for key, limit in limits), default=None),
             steps_per_second=self._rate(step_key),
             seconds_left=min(left, default=None),
         )
-        write_document(self._folder.for_writing / _PACE_FILE, pace)
+        write_document(self._folder.for_writing / _PROGRESS_FILE, progress)
 
     def _rate(self, key: str) -> float | None:
         first, last = self._recent[0], self._recent[-1]

@@ -23,7 +23,7 @@ class Reporter:
     keeps_videos = False
     """Where it is false, rendering is wasted."""
 
-    owes_evaluation = False
+    evaluation_pending = False
     """Set while an evaluation is due and not done. The run loop has the Trainable's `finish` make up for it."""
 
     @property

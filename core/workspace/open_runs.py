@@ -67,31 +67,31 @@ class OpenRuns:
         self._derived: dict[str, Derived] = {}
         self._shown: tuple[int, list[Run], Run | None] | None = None
         self._when_loaded: Callable[[], object] | None = None
-        self._news = LibraryDelta()
+        self._delta = LibraryDelta()
         self._as_read: dict[str, Run] = {}
         self._options: dict[Path, dict[str, str]] = {}
 
     @property
     def roots(self) -> tuple[Path, ...]:
-        return self._news.roots
+        return self._delta.roots
 
     @property
     def cancelled_roots(self) -> frozenset[Path]:
-        return self._news.cancelled_roots
+        return self._delta.cancelled_roots
 
     @property
     def problems(self) -> tuple[Problem, ...]:
         """Those that concern no run."""
-        return self._news.problems
+        return self._delta.problems
 
     @property
     def unread(self) -> NamesByFolder:
         """The files that gave nothing, and lie in no run's folder."""
-        return self._news.unread
+        return self._delta.unread
 
     @property
     def loading(self) -> Loading | None:
-        return self._news.loading
+        return self._delta.loading
 
     @property
     def more_is_coming(self) -> bool:
@@ -104,7 +104,7 @@ class OpenRuns:
 
     @property
     def _reading(self) -> bool:
-        return self.loading is not None or self._news.requests_done < self.follower.requests_made
+        return self.loading is not None or self._delta.requests_done < self.follower.requests_made
 
     @property
     def shown(self) -> list[Run]:
@@ -183,19 +183,23 @@ class OpenRuns:
     def catch_up(self) -> None:
         while not self._posted.empty():
             self._posted.get()()
-        before, news = self._news, self.follower.take()
-        self._news = replace(news, runs={})
-        opened = [root for root in news.roots if root not in before.roots]
+        before, delta = self._delta, self.follower.take()
+        self._delta = replace(delta, runs={})
+        opened = [root for root in delta.roots if root not in before.roots]
         self.recent = list(dict.fromkeys([*reversed(opened), *self.recent]))[:MOST_RECENT_ROOTS]
         derived = {run_id: series for run_id, series in self._deriver.take().items() if run_id in self._as_read}
         self._derived |= derived
         for run_id in derived:
             self._replace_run(self._as_read[run_id])
-        if changed := news.runs:
+        if changed := delta.runs:
             self._take_runs(changed)
-        if changed or derived or replace(before, loading=news.loading, requests_done=news.requests_done) != self._news:
+        if (
+            changed
+            or derived
+            or replace(before, loading=delta.loading, requests_done=delta.requests_done) != self._delta
+        ):
             self.runs_changed.emit()
-        if news.loading != before.loading:
+        if delta.loading != before.loading:
             self.loading_changed.emit()
         if self._when_loaded and not self._reading:
             then, self._when_loaded = self._when_loaded, None
@@ -254,8 +258,8 @@ class OpenRuns:
     def _add_formulas(self, texts: Mapping[str, str]) -> None:
         """One that would be replaced is kept under another name."""
         added = {name: Formula.parsed(text) for name, text in texts.items()}
-        ousted = {f"{name} ({old.text})": old for name, old in self.formulas.items() if added.get(name, old) != old}
-        self.derive({**self.formulas, **added, **ousted})
+        replaced = {f"{name} ({old.text})": old for name, old in self.formulas.items() if added.get(name, old) != old}
+        self.derive({**self.formulas, **added, **replaced})
 
     def _on_show(self) -> tuple[list[Run], Run | None]:
         """The shown runs and the likeliest of them. Kept, since every command asks after every change."""
@@ -287,7 +291,7 @@ class OpenRuns:
             self._ask_to_derive(filter(None, changed.values()))
 
     def _replace_run(self, run: Run) -> None:
-        self.runs[run.id], self._shown = self._dressed(run, self.runs[run.id].name), None
+        self.runs[run.id], self._shown = self._with_name_and_derived(run, self.runs[run.id].name), None
 
     def _name_runs(self) -> None:
         """A renamed run keeps its place."""
@@ -296,13 +300,15 @@ class OpenRuns:
         named.sort(key=lambda run: (rank.get(run.root, len(rank)), natural_key(run.name), run.id))
         with self.selection.changed.blocked():  # `runs_changed` follows, once the runs are in place
             self.selection.take_aliases(named)
-        dressed = (self._dressed(run, self.selection.annotation(run.id).name or run.name) for run in named)
-        self.runs, self._shown = {run.id: run for run in with_distinct_names(dressed)}, None
+        renamed = (
+            self._with_name_and_derived(run, self.selection.annotation(run.id).name or run.name) for run in named
+        )
+        self.runs, self._shown = {run.id: run for run in with_distinct_names(renamed)}, None
         for run_id, aliases in self.selection.aliases.items():
             self.colours.inherit(run_id, aliases)
         self.colours.admit(self.runs)
 
-    def _dressed(self, run: Run, name: str) -> Run:
+    def _with_name_and_derived(self, run: Run, name: str) -> Run:
         if derived := self._derived.get(run.id):
             return replace(run, name=name, series={**run.series, **derived})
         return run if run.name == name else replace(run, name=name)

@@ -14,7 +14,7 @@ from ...core.episodes.playback import SPEEDS, Playhead
 from ..shell.context import Shell
 from ..shell.theme import SPACE
 from ..widgets.controls import ICON_SIZE, Choice, menu_button
-from ..widgets.labels import Ticker
+from ..widgets.labels import LiveLabel
 
 SHORTEST_TICK_MS = 15
 THROTTLED_TICK_MS = 40
@@ -64,7 +64,7 @@ class Transport(QWidget):
         self._shell, self._playhead = shell, playhead
         self.setAutoFillBackground(True)  # or all that is behind the frame number is painted with it
         self.buttons = {name: self._button(name) for name in ("first", "back", "play", "forward", "last", "loop")}
-        self.position = Ticker()
+        self.position = LiveLabel()
         self.position.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.position.setAccessibleName("Frame number")
         self.speed = Choice("Speed", {speed: f"{speed:g}×" for speed in SPEEDS}, playhead.set_speed)

@@ -59,7 +59,7 @@ class ElidedLabel(Label):
             painter.drawText(area, self.alignment(), text)
 
 
-class Ticker(ElidedLabel):
+class LiveLabel(ElidedLabel):
     """For text that keeps changing. It asks for no width: QLabel's `setText` has the whole window laid out anew."""
 
     _text = ""

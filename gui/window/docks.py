@@ -27,7 +27,7 @@ class Docks(QMainWindow):
         self._titles_timer = QTimer(self, singleShot=True, interval=0)
         self._titles_timer.timeout.connect(self._update_titles)
         self._docks = {panel.name: self._make_dock(panel) for panel in panels}
-        self._leaders: dict[Place, QDockWidget] = {}
+        self._first_docks: dict[Place, QDockWidget] = {}
         self._places = {panel.name: panel.place for panel in panels}
         self._default_sizes = True
         self._stored = QByteArray()
@@ -64,23 +64,25 @@ class Docks(QMainWindow):
 
     def reset(self) -> None:
         self._forget_stored()
-        self._leaders = {}
+        self._first_docks = {}
         for name, dock in self._docks.items():
             dock.setFloating(False)
             self.removeDockWidget(dock)
-            self._leaders.setdefault(self._places[name], dock)
+            self._first_docks.setdefault(self._places[name], dock)
         area = Qt.DockWidgetArea.LeftDockWidgetArea
-        for place, dock in self._leaders.items():
+        for place, dock in self._first_docks.items():
             if place is not Place.LOWER_LEFT:
                 self.addDockWidget(area, dock, Qt.Orientation.Horizontal)
             dock.show()
-        if Place.LOWER_LEFT in self._leaders:
-            self.splitDockWidget(self._leaders[Place.LEFT], self._leaders[Place.LOWER_LEFT], Qt.Orientation.Vertical)
+        if Place.LOWER_LEFT in self._first_docks:
+            self.splitDockWidget(
+                self._first_docks[Place.LEFT], self._first_docks[Place.LOWER_LEFT], Qt.Orientation.Vertical
+            )
         for name, dock in self._docks.items():
-            if dock not in self._leaders.values():
-                self.tabifyDockWidget(self._leaders[self._places[name]], dock)
+            if dock not in self._first_docks.values():
+                self.tabifyDockWidget(self._first_docks[self._places[name]], dock)
                 dock.show()
-        for dock in self._leaders.values():
+        for dock in self._first_docks.values():
             dock.raise_()
         self._default_sizes = True
         if self.isVisible():
@@ -142,9 +144,9 @@ class Docks(QMainWindow):
             (_WIDTH_SHARES, self.window().width(), Qt.Orientation.Horizontal),
             (_HEIGHT_SHARES, self.window().height(), Qt.Orientation.Vertical),
         ):
-            places = [place for place in shares if place in self._leaders]
+            places = [place for place in shares if place in self._first_docks]
             sizes = [int(shares[place] * total) for place in places]
-            self.resizeDocks([self._leaders[place] for place in places], sizes, orientation)
+            self.resizeDocks([self._first_docks[place] for place in places], sizes, orientation)
 
     def _titles_may_have_changed(self) -> None:
         self._titles_timer.start()

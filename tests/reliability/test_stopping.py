@@ -15,7 +15,7 @@ from rollscope.core.base.stop_signals import StopRequests
 from rollscope.core.training import heartbeat
 from rollscope.core.training.execution.executors import HUNG, ProcessExecutor
 from rollscope.core.training.jobs.job import trainable_job
-from rollscope.core.training.progress_file import read_pace
+from rollscope.core.training.progress_file import read_progress
 from support import hanging
 from support.trainables import status_of, wait_until
 
@@ -50,7 +50,7 @@ def start(run):
     def start(script, output=subprocess.DEVNULL):
         command = [sys.executable, "-c", PREAMBLE + script, run]
         processes.append(subprocess.Popen(command, cwd=Path(__file__).parents[1], stdout=output, stderr=output))
-        wait_until(lambda: read_pace(run))
+        wait_until(lambda: read_progress(run))
         return processes[-1]
 
     yield start
@@ -78,8 +78,8 @@ def assert_saved_at_its_last_step(folder):
 
 
 def goes_on(run):
-    step = read_pace(run).step
-    wait_until(lambda: read_pace(run).step > step + 60 or status_of(run) != "running")
+    step = read_progress(run).step
+    wait_until(lambda: read_progress(run).step > step + 60 or status_of(run) != "running")
     return status_of(run) == "running"
 
 
@@ -158,7 +158,7 @@ def test_closing_an_executor_does_not_wait_for_a_hung_run(run, monkeypatch):
     monkeypatch.setattr(heartbeat, "LEAST_WAIT_S", 0.1)
     with ProcessExecutor() as executor:
         launch = executor.start(trainable_job(hanging.Talker, out=run))
-        wait_until(lambda: read_pace(run))
+        wait_until(lambda: read_progress(run))
         worker = make_it(run, "hang_with_the_gil")
     assert (launch.failure, is_alive(worker), status_of(run)) == (HUNG, False, "interrupted")
 

@@ -44,7 +44,7 @@ def opened(folder, name, data):
     age(folder)
     runs = load(folder, cache=False)
     assert all(problem.file == folder / name and problem.message for problem in runs.problems), runs.problems
-    HparamTableBuilder().sheet(runs)
+    HparamTableBuilder().build(runs)
     for run in runs:
         assert all(len(each.steps) == len(each.values) == len(each.wall_times) > 0 for each in run.series.values())
         for histogram in (each for tag in run.histograms for each in run.histograms[tag]):

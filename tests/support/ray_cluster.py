@@ -6,7 +6,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
-from support.peers import private_environment
+from support.offline_tools import private_environment
 
 # The head comes from the product's own local start: one made by `ray start` or `cluster_utils` would report to
 # Ray's makers that its usage statistics are off.

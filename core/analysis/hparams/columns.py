@@ -30,19 +30,23 @@ class ColumnChoice:
         leading = [] if tag is None else [Metric(tag, self.summary)]
         return list(dict.fromkeys([*leading, *(metric for metric in self.more_metrics if is_logged(metric.tag))]))
 
-    def keys(self, sheet: HparamTable) -> list[str]:
+    def keys(self, hparam_table: HparamTable) -> list[str]:
         """With one config there is nothing to differ from, so all of it shows."""
-        everything = not self.only_differing or sum(bool(run.hparams) for run in sheet.runs) < 2
-        return [key for key in sheet.hparams if key not in self.left_out and (everything or key in sheet.differing)]
+        everything = not self.only_differing or sum(bool(run.hparams) for run in hparam_table.runs) < 2
+        return [
+            key
+            for key in hparam_table.hparams
+            if key not in self.left_out and (everything or key in hparam_table.differing)
+        ]
 
 
-def at_common_step(sheet: HparamTable, progress: Progress) -> tuple[HparamTable, str]:
+def at_common_step(hparam_table: HparamTable, progress: Progress) -> tuple[HparamTable, str]:
     """With every tail taken at the last step that the runs have in common, and a note on what that changed."""
-    environments = list(map(environment_of, progress.over(sheet.runs)))
-    metrics, notes = dict(sheet.metrics), []
-    for metric in sheet.metrics:
+    environments = list(map(environment_of, progress.over(hparam_table.runs)))
+    metrics, notes = dict(hparam_table.metrics), []
+    for metric in hparam_table.metrics:
         if metric.summary == "tail":
-            tails, note = common_tails(sheet.runs, environments, metric, progress)
+            tails, note = common_tails(hparam_table.runs, environments, metric, progress)
             metrics[metric] = [MISSING if tail is None else tail for tail in tails]
             notes.append(note)
-    return replace(sheet, metrics=metrics), " ".join(filter(None, notes))
+    return replace(hparam_table, metrics=metrics), " ".join(filter(None, notes))

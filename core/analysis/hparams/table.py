@@ -89,14 +89,14 @@ class HparamTableBuilder:
     def __init__(self) -> None:
         self._configs: dict[str, tuple[Mapping[str, Any], dict[str, Hashable]]] = {}
         self._rows: list[dict[str, Hashable]] = []
-        self._sheet = HparamTable((), {}, frozenset(), {})
+        self._hparam_table = HparamTable((), {}, frozenset(), {})
 
-    def sheet(
+    def build(
         self, runs: Sequence[Run], metrics: Sequence[Metric] = (), progress: Progress | None = None
     ) -> HparamTable:
         progress = progress or Progress()
         rows = [self._config(run) for run in progress.over(runs)]
-        columns, differing = self._sheet.hparams, self._sheet.differing
+        columns, differing = self._hparam_table.hparams, self._hparam_table.differing
         if list(map(id, rows)) != list(map(id, self._rows)):
             keys = sorted(set().union(*rows), key=lambda key: (natural_key(key), key))
             columns = {key: [row.get(key, MISSING) for row in rows] for key in progress.over(keys)}
@@ -104,8 +104,8 @@ class HparamTableBuilder:
             differing = frozenset(key for key in progress.over(keys) if _differs(columns[key], empty))
         numbers = {metric: [metric.of(run) for run in progress.over(runs)] for metric in metrics}
         scores = {metric: [MISSING if n is None else n for n in column] for metric, column in numbers.items()}
-        self._rows, self._sheet = rows, HparamTable(runs, columns, differing, scores)
-        return self._sheet
+        self._rows, self._hparam_table = rows, HparamTable(runs, columns, differing, scores)
+        return self._hparam_table
 
     def _config(self, run: Run) -> dict[str, Hashable]:
         known = self._configs.get(run.id)
@@ -132,4 +132,4 @@ class Difference:
 
 def config_diff(first: Run, second: Run) -> list[Difference]:
     """Every key of either run."""
-    return [Difference(key, *values) for key, values in HparamTableBuilder().sheet([first, second]).hparams.items()]
+    return [Difference(key, *values) for key, values in HparamTableBuilder().build([first, second]).hparams.items()]

@@ -64,7 +64,7 @@ class Sums:
 @dataclass(frozen=True)
 class TensorChange:
     name: str
-    fate: TensorStatus
+    status: TensorStatus
     before: StoredTensor | None
     after: StoredTensor | None
     sums: Sums | None = None
@@ -121,7 +121,7 @@ def _shared_prefixes(weights: Weights) -> list[str]:
 
 def summary_text(changes: Sequence[TensorChange]) -> str:
     tally = Counter(
-        ("changed" if change.sums.difference_squared else "unchanged") if change.sums else change.fate.value
+        ("changed" if change.sums.difference_squared else "unchanged") if change.sums else change.status.value
         for change in changes
     )
     return f"{counted(len(changes), 'tensor')}: " + ", ".join(

@@ -63,7 +63,7 @@ class D3rlpyMetricReader(InternalReader):
             series = [replace(each, tag=_tag(file, each.tag)) for each in points]
             yield InternalUpdate(self.run_of(file), series)
         curves.note_texts_among_numbers()
-        yield InternalUpdate(self.run_of(file), problems=table.damage.news(), options=table.options)
+        yield InternalUpdate(self.run_of(file), problems=table.damage.new_problems(), options=table.options)
 
 
 class D3rlpyParamsReader(InternalWholeReader):

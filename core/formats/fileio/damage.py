@@ -55,7 +55,7 @@ class Damage:
     def all(self) -> list[Problem]:
         return [Problem(self._path, message) for message in self._messages.values()]
 
-    def news(self) -> list[Problem]:
+    def new_problems(self) -> list[Problem]:
         """The problems noted since the last call."""
         news, self._told = self.all()[self._told :], len(self._messages)
         return news

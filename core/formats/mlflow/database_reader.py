@@ -77,7 +77,7 @@ class MlflowDatabase(DatabaseReader):
             for run_id, series in _series_by_run(rows).items():
                 if run_id in runs:
                     yield InternalUpdate(RunKey(path, run_id), series=series)
-        if problems := self._damage.news():
+        if problems := self._damage.new_problems():
             shown = next((run_id for run_id, description in runs.items() if not description.deleted), None)
             yield InternalUpdate(RunKey(path, shown), problems=problems)
 

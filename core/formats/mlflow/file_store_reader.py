@@ -98,7 +98,9 @@ class MlflowMetric(InternalReader):
             self._metric = MetricFile(file.path, file.path.relative_to(key.path / "metrics").as_posix())
             yield Clear()
         for series in self._metric.series(file.stamp):
-            yield InternalUpdate(key, series=[series], problems=self._metric.damage.news(), run_id=_run_id(key.path))
+            yield InternalUpdate(
+                key, series=[series], problems=self._metric.damage.new_problems(), run_id=_run_id(key.path)
+            )
 
 
 class MlflowArtifact(InternalWholeReader):

@@ -29,7 +29,7 @@ class WriterRecord:
 
 
 @dataclass(frozen=True)
-class Sighting:
+class WriterCheck:
     is_alive: bool | None
     """None where only the touches of its file can tell."""
     stamp: Stamp | None = None
@@ -37,30 +37,30 @@ class Sighting:
 
 def has_writer(folder: Path) -> bool:
     """Writes nothing."""
-    seen = look_for_writer(folder, is_locked(folder))
+    seen = check_writer(folder, is_locked(folder))
     if seen.is_alive is None and seen.stamp:
         return seen.stamp.age_s < SILENT_FOR_GOOD_S
     return bool(seen.is_alive)
 
 
-def look_for_writer(folder: Path, locked: bool | None) -> Sighting:
+def check_writer(folder: Path, locked: bool | None) -> WriterCheck:
     if locked:
-        return Sighting(True)
+        return WriterCheck(True)
     try:
         with (folder / WRITER_FILE).open("rb") as file:  # opening makes NFS ask its server
             stamp = Stamp.of(os.fstat(file.fileno()))
     except OSError:
-        return Sighting(False)
+        return WriterCheck(False)
     writer = read_writer(folder)
     if writer is None and locked is not None:  # it was killed as it began
-        return Sighting(False)
+        return WriterCheck(False)
     if writer is None or writer.machine != this_machine():
-        return Sighting(None, stamp)
+        return WriterCheck(None, stamp)
     started = process_start(writer.pid)
     if (writer.has_lock and locked is not None) or started is None or (started and started != writer.started):
-        return Sighting(False)
+        return WriterCheck(False)
     # A process that is suspended touches nothing, and nobody touches a copy of the folder.
-    return Sighting(True if started and writer.inode == stamp.inode else None, stamp)
+    return WriterCheck(True if started and writer.inode == stamp.inode else None, stamp)
 
 
 def read_writer(folder: Path) -> WriterRecord | None:

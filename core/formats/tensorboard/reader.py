@@ -36,7 +36,7 @@ class TensorBoardReader(InternalReader):
     format = "tensorboard"
     priority = 10
     generality = 10
-    frees_interpreter = True
+    releases_gil = True
     begins_together = True
 
     def __init__(self, options: Mapping[str, str]) -> None:
@@ -130,7 +130,7 @@ class _Pass:
     def _placed(self, with_series: bool) -> Iterator[InternalUpdate]:
         update, self._pending = self._pending, InternalUpdate(self._pending.run)
         tags = self.decoder.numbers.tags
-        update.problems = self.decoder.damage.news()
+        update.problems = self.decoder.damage.new_problems()
         self._empty &= not (tags or self.decoder.purges or update != self._pending)
         folder, suffix = place = self._surroundings.place(tags, self._empty)
         self.misplaced = self._place not in (None, place)

@@ -108,7 +108,7 @@ class _Pass:
             for rows in self._tables[name].new_rows(connection, newest[name]):
                 for places in places_by_key(row[1] for row in rows):
                     yield from self._take(name, [rows[place] for place in places], progress)
-        if problems := self._damage.news():
+        if problems := self._damage.new_problems():
             yield InternalUpdate(next((run.key for run in self._runs.values()), RunKey(self._path)), problems=problems)
 
     def _configure(self, id_cell: bytes, name_cell: bytes, cell: bytes) -> Iterator[Change]:

@@ -48,7 +48,7 @@ class Results:
 
     def updates(self, file: File) -> Iterator[InternalUpdate]:
         for results in self.lines.objects(file):
-            update = InternalUpdate(RunKey(self._folder), problems=self.lines.damage.news())
+            update = InternalUpdate(RunKey(self._folder), problems=self.lines.damage.new_problems())
             if results:
                 self._take(results, update, file.progress)
             yield update

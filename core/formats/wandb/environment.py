@@ -8,7 +8,7 @@ import msgspec
 from ..configs.parsing import read_config
 from ..fileio.protobuf import DecodeError, MessageClasses
 from ..reader import Stamp
-from .folders import GLANCE_BYTES
+from .folders import PEEK_BYTES
 from .records import RecordLog
 
 METADATA, REQUIREMENTS, PATCH, CODE_FOLDER = "wandb-metadata.json", "requirements.txt", "diff.patch", "code"
@@ -51,7 +51,7 @@ def read_environment(log: Path) -> WandbEnvironment:
     if (metadata := log.parent / "files" / METADATA).is_file():
         return msgspec.convert(read_config(metadata), WandbEnvironment)
     stamp, found = Stamp.of(log.stat()), WandbEnvironment()
-    for batch in RecordLog(log).batches(stamp._replace(size=min(stamp.size, GLANCE_BYTES))):
+    for batch in RecordLog(log).batches(stamp._replace(size=min(stamp.size, PEEK_BYTES))):
         with suppress(DecodeError):
             records = _messages.Batch.FromString(batch).merged
             said = records.environment

@@ -12,13 +12,13 @@ from .schema import messages
 
 HOME = "wandb"
 RUN_FOLDER = re.compile(r"(?:offline-run|dryrun|run)-(?P<began>\d{8}_\d{6})-(?P<id>.+)")
-GLANCE_BYTES = 512 << 10
+PEEK_BYTES = 512 << 10
 
 
-def glance_at_syncing(log: Path, stamp: Stamp) -> list[Synced]:
+def peek_at_syncing(log: Path, stamp: Stamp) -> list[Synced]:
     """What the start of a log says of event files. A script makes its writer soon after `wandb.init`."""
     description = WandbDescription()
-    for batch in RecordLog(log).batches(stamp._replace(size=min(stamp.size, GLANCE_BYTES))):
+    for batch in RecordLog(log).batches(stamp._replace(size=min(stamp.size, PEEK_BYTES))):
         try:
             description.take(messages.Batch.FromString(batch).merged)
         except DecodeError:

@@ -139,7 +139,7 @@ class EarlyWandbHistory(InternalReader):
             yield from _beginning(self.run_of(file), [file])
         for objects in self._lines.objects(file):
             update = self._timeline.place(history_of_objects(objects, file.progress))
-            update.problems = self._lines.damage.news()
+            update.problems = self._lines.damage.new_problems()
             yield update
 
 

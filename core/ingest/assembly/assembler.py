@@ -9,7 +9,7 @@ from pathlib import Path
 from ...formats.reader import Belonging, RunKey
 from ...runs import Run
 from ..source import Source
-from .event_matching import Said
+from .event_matching import PartKey
 from .merging import RunMerger
 from .siblings import MEDIA_FOLDERS, named_places, offered_places, unnamed_place
 from .trainer_twins import TrainerTwins
@@ -39,15 +39,15 @@ class Assembler:
         """A source that is not under an opened path may add to a run, but makes none."""
         self._is_opened = is_opened
         self.runs: dict[str, Run] = {}
-        self._members: dict[RunKey, set[Said]] = defaultdict(set)
-        self._own_places: dict[Said, set[Place]] = {}
-        self._homes: dict[Place, set[Said]] = defaultdict(set)
+        self._members: dict[RunKey, set[PartKey]] = defaultdict(set)
+        self._own_places: dict[PartKey, set[Place]] = {}
+        self._homes: dict[Place, set[PartKey]] = defaultdict(set)
         """The parts that make a run which others may join."""
-        self._guests: dict[Said, RunKey | None] = {}
-        self._former_runs: dict[Said, RunKey] = {}
+        self._guests: dict[PartKey, RunKey | None] = {}
+        self._former_runs: dict[PartKey, RunKey] = {}
         """For the parts that joined a sibling, the run that they make when that is not open."""
-        self._guests_near: dict[Place, set[Said]] = defaultdict(set)
-        self._unplaced: set[Said] = set()
+        self._guests_near: dict[Place, set[PartKey]] = defaultdict(set)
+        self._unplaced: set[PartKey] = set()
         self._changed: set[RunKey] = set()
         self._mergers: dict[RunKey, RunMerger] = {}
         self._merged: dict[RunKey, Run] = {}
@@ -87,22 +87,22 @@ class Assembler:
         return any(key.belonging is Belonging.OWN or self._guests.get((source, key)) for key in source.parts)
 
     def _take_own(self, source: Source, key: RunKey) -> None:
-        said, part = (source, key), source.parts.get(key)
+        part_key, part = (source, key), source.parts.get(key)
         self._changed.add(key)
-        before = self._own_places.pop(said, set())
+        before = self._own_places.pop(part_key, set())
         places: set[Place] = set()
         if part:
-            folders = [part.said.path or key.path, *part.said.earlier_paths]
-            places = self._own_places[said] = {key, *(folder.parts for folder in folders), key.id or key}
+            folders = [part.metadata.path or key.path, *part.metadata.earlier_paths]
+            places = self._own_places[part_key] = {key, *(folder.parts for folder in folders), key.id or key}
             places |= offered_places(folders[0].parts)
-            self._members[key].add(said)
+            self._members[key].add(part_key)
         else:
-            self._members[key].discard(said)
+            self._members[key].discard(part_key)
         for place in places ^ before:
-            _set_membership(self._homes, place, said, place in places)
+            _set_membership(self._homes, place, part_key, place in places)
             self._unplaced |= self._guests_near.get(place, set())
 
-    def _place_guest(self, guest: Said) -> None:
+    def _place_guest(self, guest: PartKey) -> None:
         source, key = guest
         present = key in source.parts
         places = _places_of(key)
@@ -132,7 +132,7 @@ class Assembler:
         host = next((key for _, key in homes), None)
         if any(key != host for _, key in homes):
             return None
-        return host if near or any(source.parts[key].said.run_id for source, key in homes) else None
+        return host if near or any(source.parts[key].metadata.run_id for source, key in homes) else None
 
     def _merge(self, key: RunKey) -> set[str]:
         """Merges a run again, and gives the writer's ids that it took up or gave up."""
@@ -143,15 +143,17 @@ class Assembler:
             del self._members[key]
         if not any(self._is_opened(source) for source, _ in members):
             self._mergers.pop(key, None)
-        elif not any(part.said.deleted for _, part in members):
+        elif not any(part.metadata.deleted for _, part in members):
             if key not in self._mergers:
                 self._mergers[key] = RunMerger(key)
             run = self._mergers[key].merge(members)
-            apart = [RunKey(folder) for _, part in members for folder in part.said.parts or ()]
-            apart += {self._former_runs[said] for said in self._members.get(key, ()) if said in self._former_runs}
+            apart = [RunKey(folder) for _, part in members for folder in part.metadata.parts or ()]
+            apart += {
+                self._former_runs[part_key] for part_key in self._members.get(key, ()) if part_key in self._former_runs
+            }
             apart += filter(None, [self._trainer_twins.guest_of(key)])
             if others := [*self._twins.other_keys(key), *apart]:
-                ids = [part.said.run_id for _, part in members] + [_id_from_path(it) for it in others if not it.id]
+                ids = [part.metadata.run_id for _, part in members] + [_id_from_path(it) for it in others if not it.id]
                 run = replace(run, aliases=tuple(sorted({each for each in ids if each} - {run.id})))
             self._merged[key] = run
             now = self._merged[key].id

@@ -12,7 +12,7 @@ from ...formats.internal import Synced
 from ...formats.reader import RunKey
 from ..source import Source
 
-Said = tuple[Source, RunKey]
+PartKey = tuple[Source, RunKey]
 Parts = tuple[str, ...]
 Launch = tuple[RunKey, Synced]
 
@@ -27,13 +27,13 @@ class SyncedLog:
 
     tracker: RunKey
     launch: Synced
-    original: Said | None
-    copies: list[Said]
+    original: PartKey | None
+    copies: list[PartKey]
     host: RunKey = field(init=False)
     """The run that gets its points."""
 
     @property
-    def versions(self) -> list[Said]:
+    def versions(self) -> list[PartKey]:
         return [self.original, *self.copies] if self.original else self.copies
 
     @property
@@ -42,45 +42,52 @@ class SyncedLog:
         return self.versions[0][1]
 
     @property
-    def fullest(self) -> Said:
+    def fullest(self) -> PartKey:
         """A link shows the size that its file had a moment earlier or later, so it is never taken for a fuller copy."""
         first, *others = self.versions
-        return max([first, *(it for it in others if _inode(it) != _inode(first))], key=lambda said: said[0].size)
+        return max(
+            [first, *(it for it in others if _inode(it) != _inode(first))], key=lambda part_key: part_key[0].size
+        )
 
 
-def synced_logs(launches: list[Launch], events: list[Said]) -> list[SyncedLog]:
+def synced_logs(launches: list[Launch], events: list[PartKey]) -> list[SyncedLog]:
     """In the order in which they were written."""
-    kept_in: dict[Parts, dict[str, list[Said]]] = {launch.folder.parts: defaultdict(list) for _, launch in launches}
+    kept_in: dict[Parts, dict[str, list[PartKey]]] = {launch.folder.parts: defaultdict(list) for _, launch in launches}
     depths = sorted(set(map(len, kept_in)), reverse=True)
-    by_name: dict[str, list[Said]] = defaultdict(list)
-    by_folder: dict[Parts, list[Said]] = defaultdict(list)
-    for said in events:
-        path = said[0].first_path
+    by_name: dict[str, list[PartKey]] = defaultdict(list)
+    by_folder: dict[Parts, list[PartKey]] = defaultdict(list)
+    for part_key in events:
+        path = part_key[0].first_path
         if folder := next((path.parts[:depth] for depth in depths if path.parts[:depth] in kept_in), None):
-            kept_in[folder][path.name].append(said)
+            kept_in[folder][path.name].append(part_key)
         else:
-            by_name[path.name].append(said)
-            by_folder[path.parts[:-1]].append(said)
+            by_name[path.name].append(part_key)
+            by_folder[path.parts[:-1]].append(part_key)
 
-    offers: list[tuple[tuple[int, int, float], int, Said]] = []
+    offers: list[tuple[tuple[int, int, float], int, PartKey]] = []
     for number, (_, launch) in enumerate(launches):
-        for said in (said for name in {*launch.names, *kept_in[launch.folder.parts]} for said in by_name.get(name, ())):
-            if fit := _fit(launch, said[0].first_path):
-                offers.append(((*fit, launch.started), number, said))
+        for part_key in (
+            part_key for name in {*launch.names, *kept_in[launch.folder.parts]} for part_key in by_name.get(name, ())
+        ):
+            if fit := _fit(launch, part_key[0].first_path):
+                offers.append(((*fit, launch.started), number, part_key))
         # Told not to save them, it names only their folder.
         for log_dir in () if launch.names else launch.log_dirs:
             there = by_folder.get(Path(os.path.normpath(launch.workdir / log_dir)).parts, ())
-            since = (said for said in there if began_s(said[0].first_path) >= launch.started)
-            offers += [((0, 0, launch.started), number, said) for said in since]
-    originals: list[dict[str, Said]] = [{} for _ in launches]
-    taken: set[Said] = set()
-    for _, number, said in sorted(offers, key=lambda offer: offer[0], reverse=True):
-        if said not in taken and originals[number].setdefault(_name_in(launches[number][1], said), said) is said:
-            taken.add(said)
+            since = (part_key for part_key in there if began_s(part_key[0].first_path) >= launch.started)
+            offers += [((0, 0, launch.started), number, part_key) for part_key in since]
+    originals: list[dict[str, PartKey]] = [{} for _ in launches]
+    taken: set[PartKey] = set()
+    for _, number, part_key in sorted(offers, key=lambda offer: offer[0], reverse=True):
+        if (
+            part_key not in taken
+            and originals[number].setdefault(_name_in(launches[number][1], part_key), part_key) is part_key
+        ):
+            taken.add(part_key)
 
     logs = []
     for (tracker, launch), own in zip(launches, originals, strict=True):
-        found = [SyncedLog(tracker, launch, said, []) for said in own.values()]
+        found = [SyncedLog(tracker, launch, part_key, []) for part_key in own.values()]
         for name, copies in kept_in[launch.folder.parts].items():
             namesakes = [log for log in found if log.original and log.original[0].first_path.name == name]
             for copy in copies:
@@ -92,9 +99,9 @@ def synced_logs(launches: list[Launch], events: list[Said]) -> list[SyncedLog]:
     return logs
 
 
-def _name_in(launch: Synced, said: Said) -> str:
+def _name_in(launch: Synced, part_key: PartKey) -> str:
     """A launch has one file of a name in each of its folders."""
-    path = said[0].first_path
+    path = part_key[0].first_path
     log_dir = max(launch.log_dirs, key=lambda name: _shared_tail(PureWindowsPath(name), path.parent))
     return f"{log_dir}/{path.name}"
 
@@ -121,5 +128,5 @@ def began_s(event_file: Path) -> int:
     return int(found[1]) if found else 0
 
 
-def _inode(said: Said) -> list[int]:
-    return [stamp.inode for _, stamp in said[0].files.values()]
+def _inode(part_key: PartKey) -> list[int]:
+    return [stamp.inode for _, stamp in part_key[0].files.values()]

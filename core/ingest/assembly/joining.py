@@ -58,7 +58,7 @@ class _Files:
     """What one reader gave a run. The files are numbered in the order in which they were begun."""
 
     def __init__(self, members: list[Member]) -> None:
-        sessions = [(source.first_path.parent, part.said.session, part) for source, part in members]
+        sessions = [(source.first_path.parent, part.metadata.session, part) for source, part in members]
         timed = [(folder, session, part) for folder, session, part in sessions if session]
         self._writers: list[_Writer] = []
         parts = [part for _, part in members]

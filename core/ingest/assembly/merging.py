@@ -31,15 +31,15 @@ class RunMerger:
         """The id is the writer's, or empty: the assembler sees to it that ids are unique."""
         # Later members win, so that dicts can simply be updated.
         ranked = sorted(members, key=_rank)
-        said = [part.said for _, part in ranked]
+        updates = [part.metadata for _, part in ranked]
 
-        stated = {name: value for update in said for name, value in vars(update).items() if value is not None}
+        stated = {name: value for update in updates for name, value in vars(update).items() if value is not None}
         strongest: Callable[[str], Any] = stated.get
         path, unit = strongest("path") or self._key.path, strongest("step_unit")
         roots = list(dict.fromkeys(source.root for source, _ in reversed(ranked)))
         root = next(filter(path.is_relative_to, roots), roots[0]) if len(roots) > 1 else roots[0]
-        labels = _labels(said)
-        videos = _by_step((_on_axis(video, unit) for update in said for video in update.videos), labels)
+        labels = _labels(updates)
+        videos = _by_step((_on_axis(video, unit) for update in updates for video in update.videos), labels)
         run = Run(
             id=strongest("run_id") or "",
             name=strongest("name") or _name_of(path, root, ranked[-1][0].unpacked),
@@ -49,20 +49,20 @@ class RunMerger:
             status=strongest("status"),
             error=strongest("error") or None,
             parent=strongest("parent"),
-            hparams={key: value for update in said for key, value in update.hparams.items()},
+            hparams={key: value for update in updates for key, value in update.hparams.items()},
             series=self._merge_series(ranked, unit),
             videos=tuple(video for video in videos if not video.superseded),
             superseded_videos=tuple(video for video in videos if video.superseded),
-            checkpoints=_by_step((checkpoint for update in said for checkpoint in update.checkpoints), labels),
-            histograms=_by_tag((item for update in said for item in update.histograms), unit),
-            images=_by_tag((item for update in said for item in update.images), unit),
-            texts=_by_tag((item for update in said for item in update.texts), unit),
-            step_maps={key: value for update in said for key, value in update.step_maps.items()},
-            counter_reductions={key: value for update in said for key, value in update.counter_reductions.items()},
-            options=tuple({(item.file, item.key): item for update in said for item in update.options}.values()),
-            console_logs=tuple(dict.fromkeys(file for update in said for file in update.console_logs)),
-            provenance_files=tuple(dict.fromkeys(file for update in said for file in update.provenance_files)),
-            problems=tuple(dict.fromkeys(problem for update in said for problem in update.problems)),
+            checkpoints=_by_step((checkpoint for update in updates for checkpoint in update.checkpoints), labels),
+            histograms=_by_tag((item for update in updates for item in update.histograms), unit),
+            images=_by_tag((item for update in updates for item in update.images), unit),
+            texts=_by_tag((item for update in updates for item in update.texts), unit),
+            step_maps={key: value for update in updates for key, value in update.step_maps.items()},
+            counter_reductions={key: value for update in updates for key, value in update.counter_reductions.items()},
+            options=tuple({(item.file, item.key): item for update in updates for item in update.options}.values()),
+            console_logs=tuple(dict.fromkeys(file for update in updates for file in update.console_logs)),
+            provenance_files=tuple(dict.fromkeys(file for update in updates for file in update.provenance_files)),
+            problems=tuple(dict.fromkeys(problem for update in updates for problem in update.problems)),
         )
         run = with_stack_steps(run)
         stamps = (stamp for source, part in ranked if part.buffers for _, stamp in source.files.values())
@@ -86,7 +86,7 @@ class RunMerger:
 
 
 def _rank(member: Member) -> tuple[int, Path, int, Path]:
-    source, key = member[0], member[1].said.run
+    source, key = member[0], member[1].metadata.run
     return source.reader_class.priority, source.first_path, key.belonging, key.path
 
 
@@ -108,10 +108,10 @@ def _on_axis(video: Video, default_unit: StepUnit | None) -> Video:
     return replace(video, step_unit=default_unit) if video.byte_range and not video.step_unit else video
 
 
-def _labels(said: Sequence[InternalUpdate]) -> dict[Path, FileLabel]:
-    labels = {file: label for update in said for file, label in update.labels.items()}
-    if by_folder := {name: label for update in said for name, label in update.folder_labels.items()}:
-        files = (checkpoint.file for update in said for checkpoint in update.checkpoints)
+def _labels(updates: Sequence[InternalUpdate]) -> dict[Path, FileLabel]:
+    labels = {file: label for update in updates for file, label in update.labels.items()}
+    if by_folder := {name: label for update in updates for name, label in update.folder_labels.items()}:
+        files = (checkpoint.file for update in updates for checkpoint in update.checkpoints)
         labels |= {file: by_folder[name] for file in files for name in file.parts if name in by_folder}
     return labels
 

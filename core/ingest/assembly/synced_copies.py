@@ -32,7 +32,7 @@ def without_copies(
     end_s = max(ends, default=-math.inf) + CLOCK_SLACK_S
 
     def reduced(part: PartialRun) -> PartialRun:
-        said, rest = part.said, PartialRun(part.said.run)
+        metadata, rest = part.metadata, PartialRun(part.metadata.run)
         # Where a copy of the event file was cut short, the tracker knows more.
         is_ahead = any(
             buffer.series.wall_times[-1] > end_s
@@ -41,24 +41,24 @@ def without_copies(
         )
         gone = set() if is_ahead else copied
         rest.buffers = {tag: buffer for tag, buffer in part.buffers.items() if tag not in gone}
-        rest.said = replace(
-            said,
-            histograms=[item for item in said.histograms if item.tag not in gone],
-            images=[item for item in said.images if item.tag not in gone],
-            texts=[item for item in said.texts if item.tag not in gone],
+        rest.metadata = replace(
+            metadata,
+            histograms=[item for item in metadata.histograms if item.tag not in gone],
+            images=[item for item in metadata.images if item.tag not in gone],
+            texts=[item for item in metadata.texts if item.tag not in gone],
             # Each tracker counts its own rows, so one's map would misplace another's.
-            step_maps=said.step_maps if len(trackers) == 1 else {},
-            path=said.path and (path or said.path),
-            name=None if path and said.name == said.run.id else said.name,
+            step_maps=metadata.step_maps if len(trackers) == 1 else {},
+            path=metadata.path and (path or metadata.path),
+            name=None if path and metadata.name == metadata.run.id else metadata.name,
         )
         return rest
 
     def is_trackers(part: PartialRun) -> bool:
-        return RunKey(part.said.run.path, part.said.run.id) in trackers
+        return RunKey(part.metadata.run.path, part.metadata.run.id) in trackers
 
     # It keeps an event file's clip as an animated picture, which would show as one more video.
-    clip_tags = copied if any(part.said.videos for _, part in events) else set()
-    clips = {it.file for _, part in members if is_trackers(part) for it in part.said.images if it.tag in clip_tags}
+    clip_tags = copied if any(part.metadata.videos for _, part in events) else set()
+    clips = {it.file for _, part in members if is_trackers(part) for it in part.metadata.images if it.tag in clip_tags}
     kept = [(source, part) for source, part in members if source.first_path not in clips]
     return [(source, reduced(part) if is_trackers(part) else part) for source, part in kept]
 
@@ -66,9 +66,12 @@ def without_copies(
 def _copied_tags(launches: Sequence[Synced], events: Sequence[Member]) -> set[str]:
     tags = {STEP_TAG}
     for source, part in events:
-        said = part.said
-        tags |= {*part.buffers, *(item.tag for items in (said.histograms, said.images, said.texts) for item in items)}
-        tags |= {video.tag for video in said.videos if video.tag}
+        metadata = part.metadata
+        tags |= {
+            *part.buffers,
+            *(item.tag for items in (metadata.histograms, metadata.images, metadata.texts) for item in items),
+        }
+        tags |= {video.tag for video in metadata.videos if video.tag}
         if len(part.buffers) == 1:  # `add_scalars` wrote it under its main tag, into a folder named after both
             main, _, name = next(iter(part.buffers)).rpartition("/")
             tags |= {main} if source.first_path.parent.name.endswith(name) else set()

@@ -14,7 +14,7 @@ from ...formats.reader import Belonging, RunKey
 from ...runs import Series, Status
 from ..partial_run import PartialRun
 from ..source import Source
-from .event_matching import Said
+from .event_matching import PartKey
 from .joining import Member
 
 _TRAINER = "huggingface"
@@ -24,9 +24,9 @@ _LOSS = "train/loss"
 
 class TrainerTwins:
     def __init__(self) -> None:
-        self._outputs: dict[Said, str] = {}
+        self._outputs: dict[PartKey, str] = {}
         """The `output_dir` of each part that has one."""
-        self._namers: dict[str, set[Said]] = defaultdict(set)
+        self._namers: dict[str, set[PartKey]] = defaultdict(set)
         self._outdated: set[str] = set()
         self._pairs: dict[str, dict[RunKey, RunKey]] = {}
         """By `output_dir`: the tracker's key for the output folder's."""
@@ -40,12 +40,12 @@ class TrainerTwins:
         if (before := self._outputs.pop(said, None)) is not None:
             self._namers[before].discard(said)
             self._outdated.add(before)
-        output = part.said.hparams.get("output_dir") if part else None
+        output = part.metadata.hparams.get("output_dir") if part else None
         if output is not None and key.belonging in (Belonging.OWN, Belonging.ABOUT):
             self._outputs[said] = str(output)
             self._namers[str(output)].add(said)
 
-    def affected(self, changed: set[RunKey], members: Mapping[RunKey, set[Said]]) -> set[RunKey]:
+    def affected(self, changed: set[RunKey], members: Mapping[RunKey, set[PartKey]]) -> set[RunKey]:
         """The keys to merge again, given those whose own parts changed."""
         if not (self._outputs or self._outdated):
             return changed
@@ -61,13 +61,13 @@ class TrainerTwins:
     def guest_of(self, key: RunKey) -> RunKey | None:
         return self._guests.get(key)
 
-    def members_of(self, key: RunKey, own: list[Member], members: Mapping[RunKey, set[Said]]) -> list[Member]:
+    def members_of(self, key: RunKey, own: list[Member], members: Mapping[RunKey, set[PartKey]]) -> list[Member]:
         """The tracker's curves and samples stand for the folder's, which may have other names."""
         if key in self._hosts:
             return []
         if key not in self._guests:
             return own
-        curves, texts = _curves(own).keys(), {text.tag for _, part in own for text in part.said.texts}
+        curves, texts = _curves(own).keys(), {text.tag for _, part in own for text in part.metadata.texts}
         return own + [(source, _without(part, curves, texts)) for source, part in _members(self._guests[key], members)]
 
 
@@ -75,11 +75,11 @@ def _own(key: RunKey) -> RunKey:
     return RunKey(key.path, key.id)
 
 
-def _members(key: RunKey, members: Mapping[RunKey, set[Said]]) -> list[Member]:
+def _members(key: RunKey, members: Mapping[RunKey, set[PartKey]]) -> list[Member]:
     return [(source, source.parts[each]) for source, each in members.get(key, ())]
 
 
-def _paired(namers: Collection[Said], members: Mapping[RunKey, set[Said]]) -> dict[RunKey, RunKey]:
+def _paired(namers: Collection[PartKey], members: Mapping[RunKey, set[PartKey]]) -> dict[RunKey, RunKey]:
     """Of trainings that repeat each other exactly, the folder holds the last."""
     folders = {key for source, key in namers if source.reader_class.format == _TRAINER}
     trackers = {_own(key) for source, key in namers if source.reader_class.format != _TRAINER}
@@ -95,12 +95,12 @@ def _paired(namers: Collection[Said], members: Mapping[RunKey, set[Said]]) -> di
 def _began_if_same(saved: Sequence[Member], reported: Sequence[Member]) -> float | None:
     """When the tracker's run began, if it has all that the folder has."""
     ours, theirs = _curves([each for each in saved if each[0].reader_class.format == _TRAINER]), _curves(reported)
-    if _LOSS not in ours or _LOSS not in theirs or any(part.said.deleted for _, part in reported):
+    if _LOSS not in ours or _LOSS not in theirs or any(part.metadata.deleted for _, part in reported):
         return None
     steps, their_steps = ours[_LOSS].steps, theirs[_LOSS].steps
     # W&B writes to disk only now and then.
     lags = any(
-        part.said.status is Status.RUNNING and source.reader_class.format == "wandb" for source, part in reported
+        part.metadata.status is Status.RUNNING and source.reader_class.format == "wandb" for source, part in reported
     )
     if steps[0] != their_steps[0] or (their_steps[-1] < steps[-1] and not lags):
         return None
@@ -120,7 +120,7 @@ def _usual_name(tag: str) -> str:
 
 
 def _without(part: PartialRun, curves: Collection[str], texts: Collection[str]) -> PartialRun:
-    rest = PartialRun(part.said.run)
-    rest.said = replace(part.said, texts=[text for text in part.said.texts if text.tag not in texts])
+    rest = PartialRun(part.metadata.run)
+    rest.metadata = replace(part.metadata, texts=[text for text in part.metadata.texts if text.tag not in texts])
     rest.buffers = {tag: buffer for tag, buffer in part.buffers.items() if _usual_name(tag) not in curves}
     return rest

@@ -10,7 +10,7 @@ from ...formats.internal import Synced
 from ...formats.reader import Belonging, RunKey
 from ...formats.tensorboard.run_assignment import is_event_file
 from ..source import Source
-from .event_matching import Said, SyncedLog, synced_logs
+from .event_matching import PartKey, SyncedLog, synced_logs
 from .joining import Member
 from .synced_copies import without_copies
 
@@ -23,14 +23,14 @@ class _Tracker(NamedTuple):
 
 class Twins:
     def __init__(self) -> None:
-        self._events: set[Said] = set()
+        self._events: set[PartKey] = set()
         self._trackers: dict[RunKey, _Tracker] = {}
         self._outdated = False
         self._logs: dict[RunKey, list[SyncedLog]] = {}
         """By the run that gets their points."""
         self._synced: dict[RunKey, list[SyncedLog]] = {}
         """By the tracker that copied them."""
-        self._matched: set[Said] = set()
+        self._matched: set[PartKey] = set()
         self._hosts: dict[RunKey, RunKey] = {}
         """The run that has taken over all else that a key has."""
         self._guests: dict[RunKey, list[RunKey]] = {}
@@ -38,15 +38,15 @@ class Twins:
         """The runs that change when a key's parts do."""
 
     def take(self, source: Source, key: RunKey) -> None:
-        said, part = (source, key), source.parts.get(key)
+        part_key, part = (source, key), source.parts.get(key)
         if key.belonging is Belonging.OWN and is_event_file(source.first_path.name):
-            self._outdated |= (said in self._events) != bool(part)
-            (self._events.add if part else self._events.discard)(said)
+            self._outdated |= (part_key in self._events) != bool(part)
+            (self._events.add if part else self._events.discard)(part_key)
         elif key.belonging is Belonging.ABOUT:
             own = RunKey(key.path, key.id)
             before = self._trackers.get(own)
-            if part and part.said.synced:
-                self._trackers[own] = _Tracker(part.said.synced, part.said.hparams, source)
+            if part and part.metadata.synced:
+                self._trackers[own] = _Tracker(part.metadata.synced, part.metadata.hparams, source)
             elif before and before.source is source:
                 del self._trackers[own]
             self._outdated |= before != self._trackers.get(own)
@@ -72,12 +72,12 @@ class Twins:
                 keys.add(RunKey(Path(os.path.normpath(log.launch.workdir / log.launch.log_dirs[0]))))
         return keys
 
-    def members_of(self, key: RunKey, members: Mapping[RunKey, set[Said]]) -> list[Member]:
+    def members_of(self, key: RunKey, members: Mapping[RunKey, set[PartKey]]) -> list[Member]:
         if key in self._hosts:
             return []
         keys = [key, *self._guests.get(key, ())]
-        saids = [said for each in keys for said in members.get(each, ()) if said not in self._matched]
-        found = [_member(said) for said in [*saids, *(log.fullest for log in self._logs.get(key, ()))]]
+        part_keys = [part_key for each in keys for part_key in members.get(each, ()) if part_key not in self._matched]
+        found = [_member(part_key) for part_key in [*part_keys, *(log.fullest for log in self._logs.get(key, ()))]]
         trackers = [each for each in keys if each in self._synced]
         if not trackers:
             return found
@@ -99,8 +99,8 @@ class Twins:
     def _match(self) -> None:
         launches = [(key, launch) for key, tracker in self._trackers.items() for launch in tracker.launches]
         launches.sort(key=lambda pair: (pair[1].started, pair[1].folder))
-        logs = synced_logs(launches, sorted(self._events, key=lambda said: said[0].first_path.parts))
-        self._matched = {said for log in logs for said in log.versions}
+        logs = synced_logs(launches, sorted(self._events, key=lambda part_key: part_key[0].first_path.parts))
+        self._matched = {part_key for log in logs for part_key in log.versions}
         self._hosts = self._relaunches(logs)
         first_homes: dict[Path, RunKey] = {}
         for log in logs:
@@ -139,5 +139,5 @@ class Twins:
         return hosts
 
 
-def _member(said: Said) -> Member:
-    return said[0], said[0].parts[said[1]]
+def _member(part_key: PartKey) -> Member:
+    return part_key[0], part_key[0].parts[part_key[1]]

@@ -142,10 +142,10 @@ class Algorithm(BuiltInTrainable, ABC):
 
     def _evaluate(self) -> None:
         self.policy.env_statistics = self.envs.observation_statistics()
-        self.reporter.owes_evaluation = True
+        self.reporter.evaluation_pending = True
         with self.reporter.given_up_at_a_stop():
             self._evaluator.evaluate(self.reporter, self.env_steps)
-            self._evaluated_at, self.reporter.owes_evaluation = self.env_steps, False
+            self._evaluated_at, self.reporter.evaluation_pending = self.env_steps, False
 
     def times_due(self, since: int, interval: int) -> int:
         """How many multiples of an interval `env_steps` has reached, for work that is due every so many steps.
@@ -249,7 +249,7 @@ class Algorithm(BuiltInTrainable, ABC):
         return {
             "env_steps": self.env_steps,
             "evaluated_at": self._evaluated_at,
-            "owes_evaluation": self.reporter.owes_evaluation,
+            "evaluation_pending": self.reporter.evaluation_pending,
             "optimisers": {name: optimiser.state() for name, optimiser in self.optimisers.items()},
             "reward_scale": self._reward_scale.state_dict() if self._reward_scale else None,
             "seed": self.settings.seed,
@@ -266,7 +266,7 @@ class Algorithm(BuiltInTrainable, ABC):
         :param checkpoint: Its folder.
         """
         self.env_steps, self._evaluated_at = state["env_steps"], state["evaluated_at"]
-        self.reporter.owes_evaluation = state.get("owes_evaluation", False)
+        self.reporter.evaluation_pending = state.get("evaluation_pending", False)
         for name, optimiser in self.optimisers.items():
             optimiser.restore(state["optimisers"][name])
         if self._reward_scale and state["reward_scale"]:
@@ -275,10 +275,10 @@ class Algorithm(BuiltInTrainable, ABC):
             self.generator.set_state(torch.from_numpy(state["generator"]))
             self.random.bit_generator.state = state["random"]
             self.envs.restore_seeds(state["envs"])
-        going_on: list[int] = []
+        continued_envs: list[int] = []
         if not self.env_changed and state["env_settings"] == self._env_settings():
-            going_on = self.envs.restore_episodes(state["envs"])
-            if len(going_on) < min(self.envs.count, len(state["envs"]["episodes"])):
+            continued_envs = self.envs.restore_episodes(state["envs"])
+            if len(continued_envs) < min(self.envs.count, len(state["envs"]["episodes"])):
                 self.reporter.report_inexact_restore(
                     "the environment did not repeat an episode from its seed and actions, so that one began afresh"
                 )
@@ -289,4 +289,4 @@ class Algorithm(BuiltInTrainable, ABC):
                 "it does not hold the statistics of the environment's normalising wrappers, so they began afresh"
             )
         self.features = self.policy.preprocessor.transform_batch(self.envs.observations())
-        return going_on
+        return continued_envs

@@ -116,7 +116,7 @@ class OffPolicyAlgorithm(Algorithm):
             self._store.clear(state["buffer"]["end"])
         elif lost := self._store.restore(checkpoint, state["buffer"]):
             self.reporter.report_inexact_restore(f"{lost:,} steps of its replay buffer are no longer on disk")
-        going_on = super().restore(state, checkpoint)
-        if not len(going_on) == self.envs.count == len(state["envs"]["episodes"]):
+        continued_envs = super().restore(state, checkpoint)
+        if not len(continued_envs) == self.envs.count == len(state["envs"]["episodes"]):
             self._store.cut_episodes()
-        return going_on
+        return continued_envs

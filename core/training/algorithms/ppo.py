@@ -191,11 +191,11 @@ class PPO(Algorithm):
         return super().state() | {"memory": None if self._memory is None else self._memory.numpy(force=True)}
 
     def restore(self, state: Mapping[str, Any], checkpoint: Path) -> list[int]:
-        going_on = super().restore(state, checkpoint)
+        continued_envs = super().restore(state, checkpoint)
         self._memory = self.policy.blank_memory(self.envs.count)
         if self._memory is not None:
-            self._memory[going_on] = self.tensor(state["memory"][going_on])
-        return going_on
+            self._memory[continued_envs] = self.tensor(state["memory"][continued_envs])
+        return continued_envs
 
 
 def _named(measured: list[Tensor]) -> dict[str, float]:

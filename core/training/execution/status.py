@@ -14,7 +14,7 @@ from ...formats.rollscope.recipe import Recipe
 from ...formats.rollscope.run_file import LIVE, RunRecord, current_record
 from ...runs import Status
 from ..heartbeat import HeartbeatWatch
-from ..progress_file import TrainingProgress, read_pace
+from ..progress_file import TrainingProgress, read_progress
 from .failure import Failure
 
 LONGEST_CAUSE = 200
@@ -32,7 +32,7 @@ class LaunchState(StrEnum):
 @dataclass(frozen=True)
 class FolderStatus:
     record: RunRecord
-    pace: TrainingProgress | None
+    progress: TrainingProgress | None
     unresponsive_s: int | None = None
 
     @property
@@ -47,7 +47,7 @@ def read_training(folder: Path, watch: HeartbeatWatch | None = None) -> FolderSt
     except (InputError, OSError):
         return None
     silent_s = watch.unresponsive_s() if watch and record.status in LIVE else None
-    return FolderStatus(record, read_pace(folder), round(silent_s) if silent_s else None) if record.recipe else None
+    return FolderStatus(record, read_progress(folder), round(silent_s) if silent_s else None) if record.recipe else None
 
 
 def find_earlier_trainings(left_running: Iterable[Path], progress: Progress) -> list[Path]:
@@ -92,7 +92,7 @@ class Training:
     state: Status | LaunchState
     began_at: float
     run_id: str | None = None
-    pace: TrainingProgress | None = None
+    progress: TrainingProgress | None = None
     failure: Failure | None = None
     recipe: Recipe | None = None
     unresponsive_s: int | None = None
@@ -104,7 +104,7 @@ class Training:
     ) -> Self:
         """The run in `folder`, by its `status`. A `state` that this program knows counts before the folder's."""
         record = status.record
-        known = record.created_at, record.id, status.pace, failure, record.recipe, status.unresponsive_s
+        known = record.created_at, record.id, status.progress, failure, record.recipe, status.unresponsive_s
         return cls(folder, name, state or record.status, *known)
 
     @property
@@ -129,28 +129,28 @@ class Training:
 
     @property
     def fraction(self) -> float:
-        return 1.0 if self.state is Status.FINISHED else (self.pace and self.pace.fraction) or 0.0
+        return 1.0 if self.state is Status.FINISHED else (self.progress and self.progress.fraction) or 0.0
 
     @property
     def activity(self) -> str:
         """The speed while it runs, else its state."""
         if self.unresponsive_s:
             return f"No response for {duration_text(self.unresponsive_s)}"
-        if self.state is Status.RUNNING and self.pace and (speed := self.pace.steps_per_second):
+        if self.state is Status.RUNNING and self.progress and (speed := self.progress.steps_per_second):
             return f"{number_text(speed, 3)} steps/s"
         return self.state.capitalize() + ("…" if self.state in (LaunchState.STARTING, LaunchState.STOPPING) else "")
 
     @property
     def extent(self) -> str:
         """How far it is, and how much is left."""
-        pace = self.pace
-        if pace is None:
+        progress = self.progress
+        if progress is None:
             return ""
-        if self.state in LIVE and pace.seconds_left is not None and not self.unresponsive_s:
-            return f"{int(100 * self.fraction)}% · {duration_text(round(pace.seconds_left))} left"
-        if pace.total and self.state is not Status.FINISHED:
-            return f"{pace.step:,} of {pace.total:,}"
-        return f"{pace.step:,} steps"
+        if self.state in LIVE and progress.seconds_left is not None and not self.unresponsive_s:
+            return f"{int(100 * self.fraction)}% · {duration_text(round(progress.seconds_left))} left"
+        if progress.total and self.state is not Status.FINISHED:
+            return f"{progress.step:,} of {progress.total:,}"
+        return f"{progress.step:,} steps"
 
 
 def failure_in(record: RunRecord) -> Failure | None:

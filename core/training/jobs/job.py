@@ -30,7 +30,7 @@ from ..checkpoints.replay_files import fork_warnings
 from ..checkpoints.store import newest_checkpoint
 from ..code_names import name_of
 from ..config.presets import make_config
-from ..progress_file import read_pace
+from ..progress_file import read_progress
 from ..results import STEP_KEYS, TIMESTEPS, meets
 from ..trainable import Trainable
 from .folders import PathLike, absolute, fork_label, new_folder
@@ -38,7 +38,7 @@ from .recipes import (
     EnvFunction,
     algorithm_config,
     changed,
-    going_on,
+    continued_recipe,
     stop_criteria,
     survives_json,
     whole_number,
@@ -209,12 +209,12 @@ def resume_job(
     record = read_run_file(folder)
     if record.recipe is None:
         raise InputError(f"{folder} was logged by your own training code, so Rollscope cannot resume it")
-    recipe = going_on(record.recipe, steps, record.step_unit, env)
+    recipe = continued_recipe(record.recipe, steps, record.step_unit, env)
     if newest := newest_checkpoint(folder):
         reached = read_checkpoint_file(newest).step
         if steps is not None and steps < reached and recipe.stop != record.recipe.stop:
             raise _too_few_steps(folder, reached)
-        end = read_pace(folder) if record.status is Status.FINISHED else None
+        end = read_progress(folder) if record.status is Status.FINISHED else None
         if end and steps is not None and reached < end.step and steps < end.step:
             raise InputError(
                 f"{folder} finished at step {end.step:,}, and a resume to step {steps:,} would supersede its end: "
@@ -243,7 +243,7 @@ def fork_job(
     recipe = changed(replace(record.recipe, stop=_present_end(source, record)), changes or {})
     if steps is None and "steps" in recipe.changes and is_algorithm(recipe.trainable):
         steps = recipe.config["steps"]
-    recipe = going_on(recipe, steps, record.step_unit, env)
+    recipe = continued_recipe(recipe, steps, record.step_unit, env)
     if meets(record.result | {STEP_KEYS[record.step_unit]: record.step}, recipe.stop):
         raise _too_few_steps(source, record.step)
     same_function = len({each.env_function and each.env_function.name for each in (recipe, record.recipe)}) == 1

@@ -36,7 +36,7 @@ def changed(recipe: Recipe, changes: Mapping[str, Any]) -> Recipe:
     return replace(recipe, config=recipe.config | new, changes=[key for key in new if new[key] != old[key]])
 
 
-def going_on(recipe: Recipe, steps: int | None, unit: StepUnit | None, env: EnvFunction | None) -> Recipe:
+def continued_recipe(recipe: Recipe, steps: int | None, unit: StepUnit | None, env: EnvFunction | None) -> Recipe:
     """A stored recipe, checked to be enough to go on from, with its new end."""
     if env is not None and not (recipe.env_function and callable(env)):
         raise InputError("env= takes a function, for a run whose environment was made by one")

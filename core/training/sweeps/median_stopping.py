@@ -29,7 +29,7 @@ class MedianRule:
         return {name: reason for name, reason in reasons.items() if reason}
 
     def _catch_up(self, trial: TrialView) -> bool:
-        stages = min(int(trial.pace.step / self._stage_steps), STAGES) if trial.pace else 0
+        stages = min(int(trial.progress.step / self._stage_steps), STAGES) if trial.progress else 0
         if stages < FIRST_JUDGED_STAGE or stages == len(self._scores.get(trial.name, ())):
             return False
         runs = load(trial.folder, cache=False) if trial.folder.is_dir() else []

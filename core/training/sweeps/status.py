@@ -12,7 +12,7 @@ from ...base.progress import Progress
 from ...formats.rollscope.run_file import current_record
 from ...formats.rollscope.writer_file import has_writer
 from ...runs import Run, Status
-from ..progress_file import TrainingProgress, read_pace
+from ..progress_file import TrainingProgress, read_progress
 from .plan import PlannedTrial
 from .sweep_file import ACTIVE, RETRIABLE, SWEEP_FILE, Ending, State, SweepRecord, read_sweep_file
 
@@ -26,7 +26,7 @@ class TrialView:
     trial: PlannedTrial
     folder: Path
     state: State
-    pace: TrainingProgress | None = None
+    progress: TrainingProgress | None = None
     ending: Ending | None = None
 
     @property
@@ -35,7 +35,7 @@ class TrialView:
 
     @property
     def fraction(self) -> float:
-        return 1.0 if self.state is State.FINISHED else (self.pace and self.pace.fraction) or 0.0
+        return 1.0 if self.state is State.FINISHED else (self.progress and self.progress.fraction) or 0.0
 
 
 @dataclass(frozen=True)
@@ -75,8 +75,8 @@ def read_trial(sweep_folder: Path, trial: PlannedTrial, ending: Ending | None) -
     except (InputError, OSError):  # not begun, or damaged, which starting it will tell
         state = None
     if state:
-        return TrialView(trial, folder, state, read_pace(folder))
-    return TrialView(trial, folder, ending.state if ending else State.QUEUED, read_pace(folder), ending)
+        return TrialView(trial, folder, state, read_progress(folder))
+    return TrialView(trial, folder, ending.state if ending else State.QUEUED, read_progress(folder), ending)
 
 
 def view_of(folder: Path, record: SweepRecord, unchanged: Collection[TrialView] = ()) -> SweepView:

@@ -48,7 +48,7 @@ _COLUMNS: list[TableColumn[TensorChange]] = [
     TableColumn("Tensor", lambda row: row.name),
     TableColumn(
         "Relative change",
-        lambda row: row.sums.relative_change if row.sums else row.fate.value,
+        lambda row: row.sums.relative_change if row.sums else row.status.value,
         lambda value: value if isinstance(value, str) else rough_text(value),
     ),
     TableColumn("Cosine", lambda row: row.sums and row.sums.cosine, "{:.4f}".format),
@@ -158,7 +158,7 @@ class Changes(QWidget):
             work = partial(difference_map, change.before, change.after)
             self._map_lane.run(work, partial(self._take_map, change), self._explain, f"Reading {change.name}")
         else:
-            self._explain(change.problem or f"{change.name} is {'empty' if change.sums else change.fate}")
+            self._explain(change.problem or f"{change.name} is {'empty' if change.sums else change.status}")
 
     def _explain(self, text: str) -> None:
         self._map = None

@@ -27,15 +27,15 @@ from ...widgets.tick_list import TickList
 
 class ColumnDialog(Dialog):
     def __init__(
-        self, shell: Shell, sheet: HparamTable, choice: ColumnChoice, then: Callable[[ColumnChoice], object]
+        self, shell: Shell, hparam_table: HparamTable, choice: ColumnChoice, then: Callable[[ColumnChoice], object]
     ) -> None:
         super().__init__(shell.window)
         self.setWindowTitle("Columns and axes")
         self.resize(720, 520)
-        self._sheet, self._choice, self._then = sheet, choice, then
-        self._tags = sorted(all_tags(sheet.runs), key=natural_key)
+        self._hparam_table, self._choice, self._then = hparam_table, choice, then
+        self._tags = sorted(all_tags(hparam_table.runs), key=natural_key)
         self.filter = filter_field(shell.theme, "Find hparams and tags", self._offer)
-        self.hparams = TickList("Hparams", sheet.hparams.keys() - choice.left_out)
+        self.hparams = TickList("Hparams", hparam_table.hparams.keys() - choice.left_out)
         self.metrics = TickList("More metrics", choice.more_metrics)
         self.only_differing = QCheckBox("Only those that vary")
         self.only_differing.setChecked(choice.only_differing)
@@ -55,7 +55,7 @@ class ColumnDialog(Dialog):
         self._offer()
 
     def accept(self) -> None:
-        left_out = self._choice.left_out.union(self._sheet.hparams).difference(self.hparams.ticked)
+        left_out = self._choice.left_out.union(self._hparam_table.hparams).difference(self.hparams.ticked)
         metrics, only_differing = tuple(self.metrics.ticked), self.only_differing.isChecked()
         self._then(replace(self._choice, more_metrics=metrics, left_out=left_out, only_differing=only_differing))
         super().accept()
@@ -68,7 +68,7 @@ class ColumnDialog(Dialog):
 
     def _offer(self, _: object = None) -> None:
         matches = matcher(self.filter.text())
-        keys = ColumnChoice(only_differing=self.only_differing.isChecked()).keys(self._sheet)
+        keys = ColumnChoice(only_differing=self.only_differing.isChecked()).keys(self._hparam_table)
         self.hparams.offer({key: key for key in keys if matches(key)})
         metrics = [*self.metrics.ticked, *(Metric(tag, self.summary.value) for tag in self._tags)]
         self.metrics.offer({metric: metric.title for metric in metrics if matches(metric.title)})

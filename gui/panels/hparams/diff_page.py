@@ -77,9 +77,9 @@ class DiffPage(HparamsPage):
         return partial(_diff, self._differ, self._pair())
 
     def show_result(self, result: tuple[PageData, list[Run], list[Difference], RunDiff | None]) -> None:
-        material, pair, differences, diff = result
+        data, pair, differences, diff = result
         for side, run in zip(self.sides, pair, strict=False):
-            side.offer({run.id: run.name for run in [*material.sheet.runs, *pair]})
+            side.offer({run.id: run.name for run in [*data.hparam_table.runs, *pair]})
             side.show_value(run.id)
         if not diff:
             self.explain_emptiness("This needs two runs.")
@@ -105,7 +105,7 @@ class DiffPage(HparamsPage):
         self.text.setVisible(diff.is_recorded)
         self.text.show_lines(diff.lines, self._tint.run_ids)
         text = f"They differ in {len(diff.config):,} of {hparams}.{unrecorded}" if differences else ""
-        if (metric := material.metric) and None not in (scores := [metric.of(run) for run in pair]):
+        if (metric := data.metric) and None not in (scores := [metric.of(run) for run in pair]):
             text += f" {metric.title}: " + " against ".join(number_text(score or 0) for score in scores)
         self.caption.setText(text.strip())
 
@@ -167,12 +167,12 @@ class Tint(QStyledItemDelegate):
 
 
 def _diff(
-    differ: RunDiffer, pair: list[Run], material: PageData, progress: Progress
+    differ: RunDiffer, pair: list[Run], data: PageData, progress: Progress
 ) -> tuple[PageData, list[Run], list[Difference], RunDiff | None]:
     if not pair:
-        return material, pair, [], None
+        return data, pair, [], None
     first, second = pair
-    return material, pair, config_diff(first, second), differ.diff(first, second, progress)
+    return data, pair, config_diff(first, second), differ.diff(first, second, progress)
 
 
 def _text(value: Any) -> str:

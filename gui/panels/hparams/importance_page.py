@@ -56,18 +56,18 @@ class ImportancePage(HparamsPage):
         self.lay_out(self.table)
 
     def work(self) -> Callable[[PageData, Progress], Any]:
-        return lambda material, progress: (material, hparam_importances(material.varying, material.scores, progress))
+        return lambda data, progress: (data, hparam_importances(data.varying, data.scores, progress))
 
     def show_result(self, result: tuple[PageData, list[HparamImportance]]) -> None:
-        material, ranked = result
+        data, ranked = result
         self.table.show_rows(ranked, COLUMNS + [CONFOUNDED] * any(importance.confounded for importance in ranked))
         self.explain_emptiness(
             "" if ranked else "This needs a metric, and an hparam with values that several runs share."
         )
-        if material.metric:
-            unranked = len(material.varying) - len(ranked)
+        if data.metric:
+            unranked = len(data.varying) - len(ranked)
             self.caption.setText(
-                f"The variance in the runs' ranks by {material.metric.title} that each hparam explains alone. This is"
+                f"The variance in the runs' ranks by {data.metric.title} that each hparam explains alone. This is"
                 " association, not cause: hparams that were changed together, or that act together, mislead it."
                 + f" Not ranked, for want of runs that share a value: {counted(unranked, 'hparam')}." * bool(unranked)
                 + " Double-click a row, or press Enter, to see its runs."

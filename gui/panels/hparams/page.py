@@ -21,7 +21,7 @@ from ...widgets.stack import stack
 
 @dataclass(frozen=True)
 class PageData:
-    sheet: HparamTable
+    hparam_table: HparamTable
     keys: Sequence[str]
     """The chosen hparams."""
     note: str = ""
@@ -30,16 +30,16 @@ class PageData:
     @property
     def metric(self) -> Metric | None:
         """The leading one."""
-        return next(iter(self.sheet.metrics), None)
+        return next(iter(self.hparam_table.metrics), None)
 
     @property
     def scores(self) -> Sequence[Any]:
         """Of the leading metric."""
-        return self.sheet.metrics[self.metric] if self.metric else ()
+        return self.hparam_table.metrics[self.metric] if self.metric else ()
 
     @property
     def varying(self) -> dict[str, Sequence[Any]]:
-        return {key: self.sheet.hparams[key] for key in self.keys if key in self.sheet.differing}
+        return {key: self.hparam_table.hparams[key] for key in self.keys if key in self.hparam_table.differing}
 
 
 class HparamsPage(QWidget):
@@ -82,7 +82,7 @@ class HparamsPage(QWidget):
 
     def work(self) -> Callable[[PageData, Progress], Any]:
         """What to do off the GUI thread, for `show_result`. It must hold its own copy of the page's state."""
-        return lambda material, _: material
+        return lambda data, _: data
 
     def show_result(self, result: Any) -> None:
         """Is given what `work` gave."""

@@ -65,7 +65,7 @@ class HparamsPanel(Panel):
         self.pages: list[HparamsPage] = [self.table, self.parallel, self.scatter, self.importance, self.diff]
         self.tabs = QTabBar(drawBase=False, expanding=False)
         self._builder, self._lane = HparamTableBuilder(), Lane(shell.jobs)
-        self._sheet: HparamTable | None = None
+        self._hparam_table: HparamTable | None = None
         self._asked: object = None
 
     @property
@@ -104,7 +104,7 @@ class HparamsPanel(Panel):
             self._choose_columns,
             Menu.ANALYSE,
             icon="columns",
-            enabled=lambda: self._sheet and self.is_on_show,
+            enabled=lambda: self._hparam_table and self.is_on_show,
         )
         yield Command(
             "hparams.only_differing",
@@ -176,9 +176,9 @@ class HparamsPanel(Panel):
         work = page.work()
 
         def prepare(progress: Progress) -> tuple[PageData, list[str], Any]:
-            sheet, note = at_common_step(self._builder.sheet(runs, choice.metrics(runs), progress), progress)
-            material = PageData(sheet, choice.keys(sheet), note)
-            return material, sorted(all_tags(runs), key=natural_key), work(material, progress)
+            hparam_table, note = at_common_step(self._builder.build(runs, choice.metrics(runs), progress), progress)
+            data = PageData(hparam_table, choice.keys(hparam_table), note)
+            return data, sorted(all_tags(runs), key=natural_key), work(data, progress)
 
         self._lane.run(prepare, lambda prepared: self._show(page, *prepared))
 
@@ -211,12 +211,12 @@ class HparamsPanel(Panel):
         self.diff.restore(state.diff)
         self.tabs.setCurrentIndex([page.state_key for page in self.pages].index(state.page))
 
-    def _show(self, page: HparamsPage, material: PageData, tags: list[str], result: Any) -> None:
-        self._sheet = material.sheet
+    def _show(self, page: HparamsPage, data: PageData, tags: list[str], result: Any) -> None:
+        self._hparam_table = data.hparam_table
         self.tag.offer({tag: tag for tag in tags})
-        self.tag.show_value(material.metric and material.metric.tag)
-        self.note.setText(material.note)
-        self.note.setVisible(bool(material.note))
+        self.tag.show_value(data.metric and data.metric.tag)
+        self.note.setText(data.note)
+        self.note.setVisible(bool(data.note))
         page.show_result(result)
         page.show_selection()
         self.shell.commands.refresh()
@@ -229,8 +229,8 @@ class HparamsPanel(Panel):
         self.invalidate()
 
     def _choose_columns(self) -> None:
-        if self._sheet:
-            show_dialog(ColumnDialog(self.shell, self._sheet, self.choice, self._choose))
+        if self._hparam_table:
+            show_dialog(ColumnDialog(self.shell, self._hparam_table, self.choice, self._choose))
 
     def _switch_page(self, number: int) -> None:
         self._stack.setCurrentIndex(number)

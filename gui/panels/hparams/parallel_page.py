@@ -43,11 +43,11 @@ class ParallelPage(HparamsPage):
         return partial(_scales, dict(self._kinds), self._most_axes)
 
     def show_result(self, result: tuple[PageData, list[Scale], list[Scale]]) -> None:
-        material, hparams, metrics = result
+        data, hparams, metrics = result
         self.by_metric.setChecked(self._colours_by_metric)
         self.chart.coloured_by = metrics[-1] if metrics and self._colours_by_metric else None
-        self.chart.show_scales(material.sheet.runs, [*hparams, *metrics])
-        varying = len(material.varying)
+        self.chart.show_scales(data.hparam_table.runs, [*hparams, *metrics])
+        varying = len(data.varying)
         self._axes_note = f"The {len(hparams)} most important of {varying:,} hparams. " * (len(hparams) < varying)
         enough = len(hparams) + len(metrics) > 1
         self.explain_emptiness("" if enough else "This needs two axes: runs with an hparam that varies, and a metric.")
@@ -97,13 +97,13 @@ class ParallelPage(HparamsPage):
 
 
 def _scales(
-    kinds: Mapping[str, ScaleKind], most_axes: int, material: PageData, progress: Progress
+    kinds: Mapping[str, ScaleKind], most_axes: int, data: PageData, progress: Progress
 ) -> tuple[PageData, list[Scale], list[Scale]]:
     def scales(columns: Sequence[tuple[str, Sequence[Any]]]) -> list[Scale]:
         return [scale_of(title, values, kinds.get(title)) for title, values in progress.over(columns)]
 
-    sheet, varying = material.sheet, material.varying
-    room = max(most_axes - len(sheet.metrics), 2)
-    keys = most_important(varying, material.scores, room, progress)
-    metrics = [(metric.title, values) for metric, values in reversed(list(sheet.metrics.items()))]
-    return material, scales([(key, varying[key]) for key in keys]), scales(metrics)
+    hparam_table, varying = data.hparam_table, data.varying
+    room = max(most_axes - len(hparam_table.metrics), 2)
+    keys = most_important(varying, data.scores, room, progress)
+    metrics = [(metric.title, values) for metric, values in reversed(list(hparam_table.metrics.items()))]
+    return data, scales([(key, varying[key]) for key in keys]), scales(metrics)

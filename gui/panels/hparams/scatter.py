@@ -190,16 +190,18 @@ class ScatterPage(HparamsPage):
         return partial(_scales, self._key, dict(self._kinds))
 
     def show_result(self, result: tuple[PageData, list[Scale]]) -> None:
-        material, scales = result
-        sheet = material.sheet
-        self.across.offer({key: key for key in sorted(sheet.hparams, key=lambda key: key not in sheet.differing)})
-        self.chart.show_scales(sheet.runs, scales)
+        data, scales = result
+        hparam_table = data.hparam_table
+        self.across.offer(
+            {key: key for key in sorted(hparam_table.hparams, key=lambda key: key not in hparam_table.differing)}
+        )
+        self.chart.show_scales(hparam_table.runs, scales)
         self.explain_emptiness("" if scales else "This needs runs with an hparam and a metric.")
         if scales:
-            self._key = self._key or scales[0].title * bool(sheet.differing)
+            self._key = self._key or scales[0].title * bool(hparam_table.differing)
             self.across.show_value(scales[0].title)
             lacking = int(np.isnan(scales[0].positions + scales[1].positions).sum())
-            shown = counted(len(sheet.runs) - lacking, "run")
+            shown = counted(len(hparam_table.runs) - lacking, "run")
             sentences = [f"{shown}. To highlight some, drag a box or press Shift and an arrow."]
             sentences += [f"Left out, for want of a value: {lacking:,}."] * bool(lacking)
             if medians(*(scale.positions for scale in scales)):
@@ -221,12 +223,12 @@ class ScatterPage(HparamsPage):
 
 
 def _scales(
-    key: str, kinds: Mapping[str, ScaleKind], material: PageData, progress: Progress
+    key: str, kinds: Mapping[str, ScaleKind], data: PageData, progress: Progress
 ) -> tuple[PageData, list[Scale]]:
-    hparams = material.sheet.hparams
-    if not (hparams and material.metric):
-        return material, []
+    hparams = data.hparam_table.hparams
+    if not (hparams and data.metric):
+        return data, []
     if key not in hparams:
-        (key,) = most_important(material.varying or hparams, material.scores, 1, progress)
-    columns = (key, hparams[key]), (material.metric.title, material.scores)
-    return material, [scale_of(title, values, kinds.get(title)) for title, values in columns]
+        (key,) = most_important(data.varying or hparams, data.scores, 1, progress)
+    columns = (key, hparams[key]), (data.metric.title, data.scores)
+    return data, [scale_of(title, values, kinds.get(title)) for title, values in columns]

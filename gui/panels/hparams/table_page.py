@@ -56,16 +56,21 @@ class TablePage(HparamsPage):
         self.lay_out(self.table)
 
     def show_result(self, result: PageData) -> None:
-        sheet, keys = result.sheet, list(filter(matcher(self.filter.text()), result.keys))
+        hparam_table, keys = result.hparam_table, list(filter(matcher(self.filter.text()), result.keys))
         columns = [
             TableColumn[Row]("Run", lambda row: row[1].name, swatch=lambda row: self.shell.colour_of(row[1].id)),
-            *(TableColumn[Row](metric.title, partial(_cell, values)) for metric, values in sheet.metrics.items()),
-            *(TableColumn[Row](key, partial(_cell, sheet.hparams[key]), str) for key in keys),
+            *(
+                TableColumn[Row](metric.title, partial(_cell, values))
+                for metric, values in hparam_table.metrics.items()
+            ),
+            *(TableColumn[Row](key, partial(_cell, hparam_table.hparams[key]), str) for key in keys),
         ]
-        self.table.show_rows(list(enumerate(sheet.runs)), columns)
-        varying = "1 varies" if len(sheet.differing) == 1 else f"{len(sheet.differing):,} vary"
-        shown = f"{len(keys):,} of {counted(len(sheet.hparams), 'hparam')} shown · {varying}"
-        self.caption.setText(f"{counted(len(sheet.runs), 'run')} · {shown if sheet.hparams else 'no hparams logged'}")
+        self.table.show_rows(list(enumerate(hparam_table.runs)), columns)
+        varying = "1 varies" if len(hparam_table.differing) == 1 else f"{len(hparam_table.differing):,} vary"
+        shown = f"{len(keys):,} of {counted(len(hparam_table.hparams), 'hparam')} shown · {varying}"
+        self.caption.setText(
+            f"{counted(len(hparam_table.runs), 'run')} · {shown if hparam_table.hparams else 'no hparams logged'}"
+        )
         self.explain_emptiness("")
 
     def show_selection(self) -> None:

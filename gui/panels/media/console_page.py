@@ -19,7 +19,7 @@ from ...shell.jobs import Lane
 from ...shell.theme import SPACE
 from ...widgets.bar import Bar
 from ...widgets.controls import Choice, filter_field, icon_button
-from ...widgets.labels import Label, Placeholder, Ticker
+from ...widgets.labels import Label, LiveLabel, Placeholder
 from ...widgets.stack import stack
 from .log_view import LogView, pages_around, plain_text_view
 
@@ -59,7 +59,7 @@ class ConsolePage(QWidget):
             choice.setMinimumContentsLength(13)
             choice.view().setMinimumWidth(340)
         self.bar = Bar(self.search, self.previous, self.next, self.follow, self.files, self.runs)
-        self.heading, self.caption, self.matches = Label(tone="bad", wrap=True), Ticker(tone="muted"), Ticker()
+        self.heading, self.caption, self.matches = Label(tone="bad", wrap=True), LiveLabel(tone="muted"), LiveLabel()
         for label in self.heading, self.caption, self.matches:
             label.setContentsMargins(SPACE, SPACE // 2, SPACE, SPACE // 2)
         self.caption.gives_way = Qt.TextElideMode.ElideRight

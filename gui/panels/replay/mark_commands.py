@@ -12,7 +12,7 @@ from ...shell.context import Shell
 from ...shell.jobs import Lane
 from ...shell.theme import SPACE
 from ...widgets.dialogs import TextPrompt, show_dialog
-from ...widgets.labels import Ticker
+from ...widgets.labels import LiveLabel
 
 _SERIES = (
     ("", "mark", tuple(HighlightKind), "N"),
@@ -37,7 +37,7 @@ class MarkCommands:
         self.notes: Notes = {}
         self._kinds: set[HighlightKind] = set()
         self._texts: dict[int, list[str]] = {}
-        self._label: Ticker | None = None
+        self._label: LiveLabel | None = None
         self._playhead.changed.connect(self._publish)
         self._marks.changed.connect(self._follow_marks)
 
@@ -72,9 +72,9 @@ class MarkCommands:
             enabled=lambda: enabled() and self.notes,
         )
 
-    def label(self) -> Ticker:
+    def label(self) -> LiveLabel:
         """Says what is marked at the playhead."""
-        self._label = Ticker()
+        self._label = LiveLabel()
         self._label.setAccessibleName("Marked at this frame")
         self._label.setContentsMargins(SPACE, 0, SPACE, SPACE // 2)
         self._publish()

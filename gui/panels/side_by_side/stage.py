@@ -15,7 +15,7 @@ from ...playback.frame_decoder import FrameDecoder
 from ...shell.context import Shell
 from ...shell.theme import SPACE
 from ...widgets.controls import icon_button
-from ...widgets.labels import ElidedLabel, Ticker
+from ...widgets.labels import ElidedLabel, LiveLabel
 from ...widgets.picture import PictureView
 
 
@@ -36,7 +36,7 @@ class _StageRequest(NamedTuple):
 class EpisodePicture(QWidget):
     def __init__(self, shell: Shell, remove: Callable[[], object]) -> None:
         super().__init__()
-        self.title, self.status = ElidedLabel(kind="title"), Ticker(tone="muted")
+        self.title, self.status = ElidedLabel(kind="title"), LiveLabel(tone="muted")
         self.status.gives_way = Qt.TextElideMode.ElideRight  # cut in the middle, frame 73/100 reads as 73/1
         self.picture = PictureView(shell.theme, "Frame")
         self.picture.setMinimumSize(40, 24)

@@ -69,7 +69,7 @@ class ResumeDialog(LaunchDialog):
     def __init__(self, shell: Shell, choices: Choices, training: Training, saved_at: int) -> None:
         super().__init__(shell, choices, f"Resume {training.name}", "Resume")
         self._training = training
-        self._end = end = training.pace.total if training.pace else None
+        self._end = end = training.progress.total if training.progress else None
         if training.state is Status.FINISHED:
             end = min(end or saved_at, saved_at)
         elif end and saved_at >= end:

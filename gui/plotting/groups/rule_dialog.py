@@ -44,8 +44,10 @@ class RuleDialog(Dialog):
         (self.by_keys if rule.keys else self.by_pattern if rule.pattern else self.automatic).setChecked(True)
         self._offer_keys(rule.keys)
         self._finding_keys = shell.jobs.run(
-            lambda progress: HparamTableBuilder().sheet(runs, (), progress),
-            lambda sheet: self._offer_keys([*rule.keys, *(key for key in sheet.hparams if key in sheet.differing)]),
+            lambda progress: HparamTableBuilder().build(runs, (), progress),
+            lambda hparam_table: self._offer_keys(
+                [*rule.keys, *(key for key in hparam_table.hparams if key in hparam_table.differing)]
+            ),
         )
         self.keys.itemChanged.connect(self.by_keys.click)
         self.pattern.textEdited.connect(self.by_pattern.click)

@@ -93,8 +93,8 @@ def test_failures_are_counted_in_the_text_and_in_the_json(tmp_path, capsys):
 
 def test_hparams_are_set_against_tails_at_a_common_step():
     runs = [*seeds("a", 1000, 1000, 600, 50), rising("b", 990, then=[math.nan])]
-    sheet, note = at_common_step(HparamTableBuilder().sheet(runs, [Metric("return")]), Progress())
-    assert sheet.metrics[Metric("return")][:4] == pytest.approx([570, 570, 570, math.nan], nan_ok=True)
+    hparam_table, note = at_common_step(HparamTableBuilder().build(runs, [Metric("return")]), Progress())
+    assert hparam_table.metrics[Metric("return")][:4] == pytest.approx([570, 570, 570, math.nan], nan_ok=True)
     assert "at step 600" in note
     assert math.isnan(Metric("return").of(runs[-1]))
 

@@ -16,7 +16,7 @@ from rollscope.core.ingest.loading import load
 from rollscope.core.runs import Status, StepMap, StepUnit
 from support.clips import write_clip
 from support.live import Live, age, contents
-from support.peers import run_script
+from support.offline_tools import run_script
 from support.wandb_logs import framed
 
 

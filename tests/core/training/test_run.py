@@ -8,7 +8,7 @@ import pytest
 import rollscope as rs
 from rollscope.core.training.checkpoints.returned_state import read_returned_state, write_returned_state
 from rollscope.core.training.checkpoints.store import is_pinned, set_pinned
-from rollscope.core.training.progress_file import read_pace
+from rollscope.core.training.progress_file import read_progress
 from support.trainables import Walker, curves, files_of
 
 
@@ -30,8 +30,8 @@ def test_a_run_has_the_promised_folders_and_curves(tmp_path):
     assert (run.status, run.hparams, run.problems) == ("finished", {"seed": 3, "nested.a": 1}, ())
     assert curves(run)["loss"] == [(10, 1.0), (20, 0.5)]
     assert run.series["walk/position"].step_unit == run.checkpoints[0].step_unit == "env_step"
-    pace = read_pace(run.path)
-    assert (pace.step, pace.fraction, pace.seconds_left) == (20, 1.0, 0)
+    progress = read_progress(run.path)
+    assert (progress.step, progress.fraction, progress.seconds_left) == (20, 1.0, 0)
 
 
 @pytest.mark.parametrize("storage", ["relative/path", "~/relative/path"])

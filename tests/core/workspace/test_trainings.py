@@ -53,16 +53,16 @@ def test_a_run_is_paused_stopped_and_resumed(workspace, tmp_path):
     trainings, folder, states = workspace.trainings, tmp_path / "run", []
     trainings.changed.connect(lambda: states.append(trainings.by_folder[folder].state))
     trainings.start(endless(folder))
-    until(workspace, lambda: trainings.current and trainings.current.pace)
+    until(workspace, lambda: trainings.current and trainings.current.progress)
     trainings.pause(trainings.current)
     trainings.unpause(in_state(workspace, folder, "paused"))
     trainings.stop(in_state(workspace, folder, "running"))
-    end = in_state(workspace, folder, "stopped").pace.step + 64
+    end = in_state(workspace, folder, "stopped").progress.step + 64
     changes = [state for before, state in zip([None, *states], states, strict=False) if state != before]
     assert changes == ["starting", "running", "paused", "running", "stopping", "stopped"]
 
     trainings.start(resume_job(folder, end))
-    assert in_state(workspace, folder, "finished").pace.step == end
+    assert in_state(workspace, folder, "finished").progress.step == end
     assert workspace.roots == (folder,)
 
 
@@ -107,7 +107,7 @@ def test_another_programs_run_is_stopped_and_then_no_longer_read(workspace, tmp_
 def test_quitting_does_not_wait_for_a_follower_that_is_stuck_on_a_disk(workspace, tmp_path):
     trainings, folder, quit = workspace.trainings, tmp_path / "run", []
     trainings.start(endless(folder))
-    until(workspace, lambda: trainings.current and trainings.current.pace)
+    until(workspace, lambda: trainings.current and trainings.current.progress)
     stuck, released = threading.Event(), threading.Event()
     workspace.follower.watchers.append(lambda roots, runs: stuck.set() or released.wait())
     try:

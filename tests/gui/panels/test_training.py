@@ -72,13 +72,13 @@ def test_two_runs_are_steered_apart_and_one_is_resumed(open_window, tmp_path):
     row_in_state(driver, first, "running")
     driver.shell.commands.run("steer.stop")
     row_in_state(driver, first, "stopped")
-    reached = row.training.pace.step
+    reached = row.training.progress.step
     dialog = open_form(driver, "steer.resume")
     fill(driver, dialog, {"steps": 1})
     assert f"above {reached:,}" in refusal(driver, dialog)
     fill(driver, dialog, {"steps": reached + 64})
     submit(driver, dialog)
-    assert row_in_state(driver, first, "finished").training.pace.step == reached + 64
+    assert row_in_state(driver, first, "finished").training.progress.step == reached + 64
 
     driver.command("steer.copy_command")
     assert shlex.split(QApplication.clipboard().text())[:3] == ["rollscope", "train", ENV]
@@ -116,7 +116,7 @@ def test_quitting_asks_and_leaves_a_checkpoint(open_window, tmp_path):
     driver, folder = open_window(), tmp_path / "run"
     start(driver, folder)
     row = row_in_state(driver, folder, "running")
-    driver.wait_until(lambda: row.training.pace)
+    driver.wait_until(lambda: row.training.progress)
     row.pause_button.click()
     row_in_state(driver, folder, "paused")
     driver.window.close()
@@ -192,8 +192,8 @@ def test_only_the_newest_of_our_own_trainings_are_listed(open_window, tmp_path, 
         (LaunchState.STARTING, None, ("Starting…", "")),
     ],
 )
-def test_a_rows_words(tmp_path, state, pace, words):
-    training = Training(tmp_path, "run", state, 0.0, pace=pace)
+def test_a_rows_words(tmp_path, state, progress, words):
+    training = Training(tmp_path, "run", state, 0.0, progress=progress)
     assert (training.activity, training.extent) == words
 
 

@@ -10,7 +10,7 @@ from rollscope.core.formats.rollscope.layout import checkpoint_folders
 from rollscope.core.training import heartbeat
 from rollscope.core.training.execution.executor_config import ExecutorConfig
 from rollscope.core.training.jobs.job import train_job
-from rollscope.core.training.progress_file import read_pace
+from rollscope.core.training.progress_file import read_progress
 from rollscope.core.training.sweeps.plan import make_plan
 from rollscope.core.training.sweeps.sweep_file import SweepRecord
 from rollscope.gui.window import quitting
@@ -45,7 +45,7 @@ def test_a_signal_stops_and_saves_without_a_question(open_window, tmp_path, monk
     driver = open_window()
     quitting.quit_on_signals(driver.window)
     start(driver, tmp_path / "run")
-    driver.wait_until(lambda: read_pace(tmp_path / "run"))
+    driver.wait_until(lambda: read_progress(tmp_path / "run"))
     signal.raise_signal(signal.Signals[name])
     driver.wait_until(driver.window.isHidden)
     assert status_of(tmp_path / "run") == "stopped"

@@ -24,15 +24,15 @@ def test_a_setting_is_the_same_however_it_was_stored():
         {"size": "64.0", "net": "(64, 64)", "on": "true", "bad": "nan", "lr": np.float32(0.1), "algo": "PPO"},
         {},
     )
-    assert HparamTableBuilder().sheet([first, second, bare]).differing == {"only", "algo"}
+    assert HparamTableBuilder().build([first, second, bare]).differing == {"only", "algo"}
     differences = [(row.key, row.first, row.second) for row in config_diff(first, second) if row.differs]
     assert differences == [("algo", "ppo", "PPO"), ("only", None, MISSING)]
 
 
 def test_a_builder_notices_a_changed_config():
     builder = HparamTableBuilder()
-    builder.sheet(runs_with({"a": 1}, {"a": 1}))
-    assert builder.sheet(runs_with({"a": 1}, {"a": 2})).hparams == {"a": [1, 2]}
+    builder.build(runs_with({"a": 1}, {"a": 1}))
+    assert builder.build(runs_with({"a": 1}, {"a": 2})).hparams == {"a": [1, 2]}
 
 
 def test_summaries_pass_over_nan_but_do_not_hide_a_run_that_ends_in_it():

@@ -8,7 +8,7 @@ import pytest
 import rollscope
 from rollscope.core.commands import run_command
 from support.git import commit, patch_of, write_files, write_rsl_rl_diff
-from support.peers import run_script
+from support.offline_tools import run_script
 from support.simple_logs import write_run
 
 TESTS = Path(__file__).parents[3]

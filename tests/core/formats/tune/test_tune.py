@@ -8,7 +8,7 @@ import pytest
 from rollscope.core.ingest.loading import load
 from rollscope.core.runs import Status, StepUnit
 from support.live import Live, age, footprint
-from support.peers import START_RAY, run_script
+from support.offline_tools import START_RAY, run_script
 
 EXPERIMENT = """
     import pathlib, sys

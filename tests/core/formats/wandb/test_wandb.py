@@ -14,7 +14,7 @@ from rollscope.core.ingest.loading import load
 from rollscope.core.runs import Status, StepUnit
 from support.clips import write_clip
 from support.live import Live, age, contents, footprint
-from support.peers import run_script
+from support.offline_tools import run_script
 from support.wandb_logs import framed
 
 WRITER = """

@@ -20,7 +20,7 @@ from rollscope.core.workspace.selection import SelectionState
 from rollscope.core.workspace.workspace import Workspace
 from support.clips import write_clip
 from support.live import Live, age, contents, footprint
-from support.peers import run_script
+from support.offline_tools import run_script
 from support.releases import printed_json
 from support.wandb_logs import framed
 

@@ -14,7 +14,7 @@ from rollscope.core.training import loop
 from rollscope.core.training.control import continue_run, pause_run, stop_run
 from rollscope.core.training.execution.executor_config import ExecutorConfig
 from rollscope.core.training.jobs.job import resume_job, trainable_job
-from rollscope.core.training.progress_file import read_pace
+from rollscope.core.training.progress_file import read_progress
 from support.trainables import Walker, curves, status_of, wait_until
 
 
@@ -33,9 +33,9 @@ def endless(folder):
 def test_pause_continue_stop_and_resume(tmp_path, executor):
     folder = tmp_path / "run"
     launch = executor.start(endless(folder))
-    wait_until(lambda: read_pace(folder))
-    assert read_pace(folder).total == 10**9
-    assert read_pace(folder).seconds_left > 0
+    wait_until(lambda: read_progress(folder))
+    assert read_progress(folder).total == 10**9
+    assert read_progress(folder).seconds_left > 0
     with pytest.raises(rs.InputError, match="another trainer is writing"):
         rs.resume(folder)
 
@@ -45,7 +45,7 @@ def test_pause_continue_stop_and_resume(tmp_path, executor):
     time.sleep(0.1)
     assert (paused.status, curves(paused)) == ("paused", curves(rs.load(folder)[0]))
     continue_run(folder)
-    wait_until(lambda: read_pace(folder).step > paused.series["loss"].steps[-1])
+    wait_until(lambda: read_progress(folder).step > paused.series["loss"].steps[-1])
     pause_run(folder)
     stop_run(folder)
     launch.wait()
@@ -68,7 +68,7 @@ def test_a_crash_fails_that_run_alone(tmp_path, executor):
     crashing.wait()
     assert (crashing.failure.message, crashing.failure.refused) == ("KeyError: 'fell off'", False)
     assert "in step" in crashing.failure.details
-    wait_until(lambda: read_pace(healthy.job.folder))
+    wait_until(lambda: read_progress(healthy.job.folder))
     assert executor.active() == [healthy]
     healthy.stop()
     healthy.wait()
@@ -122,7 +122,7 @@ launcher.Launcher().start(jobs.trainable_job(Walker, {"sleep_s": 0.01}, {"time_t
 assert not {"torch", "gymnasium", "pandas", "PySide6"} & sys.modules.keys()
 """
     subprocess.run([sys.executable, "-c", script, tmp_path, Path(__file__).parents[3]], check=True)
-    wait_until(lambda: read_pace(tmp_path))
+    wait_until(lambda: read_progress(tmp_path))
     assert status_of(tmp_path) == "running"
     stop_run(tmp_path)
     wait_until(lambda: status_of(tmp_path) == "stopped")
@@ -169,7 +169,7 @@ def test_a_signal_ends_a_command_with_a_checkpoint(tmp_path, number, exit_status
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job would ignore it
     ) as process:
         try:
-            wait_until(lambda: read_pace(run.path).step > 10)
+            wait_until(lambda: read_progress(run.path).step > 10)
         finally:
             process.send_signal(number)
     (run,) = rs.load(tmp_path)

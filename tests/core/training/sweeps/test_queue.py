@@ -9,7 +9,7 @@ from rollscope.core.commands import run_command
 from rollscope.core.runs import Status
 from rollscope.core.training.control import stop_run
 from rollscope.core.training.execution.executors import ThreadExecutor
-from rollscope.core.training.progress_file import read_pace
+from rollscope.core.training.progress_file import read_progress
 from rollscope.core.training.sweeps.opening import job_for, retrying
 from rollscope.core.training.sweeps.queue import TrialQueue
 from rollscope.core.training.sweeps.status import read_sweep
@@ -100,7 +100,7 @@ def test_the_queue_keeps_its_limit_and_obeys(tmp_path):
         queue.retry(["seed1"])
         queue.stop_trials(["seed2"])
         wait_for_states(queue, "stopped", "running", "stopped", "running")
-        wait_until(lambda: read_pace(tmp_path / "seed3"))
+        wait_until(lambda: read_progress(tmp_path / "seed3"))
     view = read_sweep(tmp_path)
     assert states_of(view) == states_of(queue.view) == ["stopped", "queued", "stopped", "queued"]
     assert (view.is_live, view.limit) == (False, 2)
@@ -115,7 +115,7 @@ def test_a_trial_below_the_median_is_stopped_unless_the_user_retries_it(tmp_path
     assert states_of(view) == [*["finished"] * 4, "below median"]
     poor = view.trials[-1]
     assert poor.ending.message.endswith("its return was 0, and the median 10")
-    assert 192 <= poor.pace.step < 640
+    assert 192 <= poor.progress.step < 640
     assert retrying(view.record) == view.record
     assert states_of(TrialQueue(tmp_path, retrying(view.record, [poor.name])).run()) == ["finished"] * 5
 

@@ -3,7 +3,7 @@ import sys
 import pytest
 
 import rollscope as rs
-from rollscope.core.training.progress_file import read_pace
+from rollscope.core.training.progress_file import read_progress
 from support.sweeps import ENDLESS, record_of, running, wait_for_states
 from support.trainables import wait_until
 
@@ -12,7 +12,7 @@ from support.trainables import wait_until
 def test_a_sweep_follows_its_renamed_folder(tmp_path):
     old, new = tmp_path / "old", tmp_path / "new"
     with running(old, record_of(ENDLESS, seeds=2, parallel=1)) as queue:
-        wait_until(lambda: read_pace(old / "seed0"))
+        wait_until(lambda: read_progress(old / "seed0"))
         old.rename(new)
         wait_until(lambda: queue.view.folder == new)
         queue.stop_trials(["seed0"])

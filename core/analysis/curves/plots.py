@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from ...base.matching import matcher
 from ...runs import Run, Series
+from ...runs.meanings import recognised
 from ...runs.system import SYSTEM_PREFIX
 from ...runs.tags import (
     COUNTER_PREFIX,
@@ -64,9 +65,20 @@ def curve_sections(tags: frozenset[str], query: str = "", pinned: Sequence[Plot]
     usual = [tag for tag in EPISODE_RETURN_TAGS if tag in tags]
     joined = [EPISODE_RETURN] if len(usual) > 1 and any(map(matches, [EPISODE_RETURN.title, *usual])) else []
     elsewhere = terms_among(tags).union(usual if joined else ())
-    telling = [tag for tag in wanted if is_return_like(tag) and tag not in elsewhere]
-    telling.sort(
-        key=lambda tag: (tag not in usual, not return_rank(tag), not is_evaluation(tag), tag.count("/"), len(tag))
+    # A stack may call its return anything: d3rlpy's is "environment".
+    known = {tag for stack in recognised(tags) for tag in (*stack.plain_returns, *stack.evaluation_returns)}
+
+    def doubts(tag: str) -> tuple[int, ...]:
+        return (
+            tag not in usual,
+            not (tag in known or return_rank(tag)),
+            not is_evaluation(tag),
+            tag.count("/"),
+            len(tag),
+        )
+
+    telling = sorted(
+        (tag for tag in wanted if (is_return_like(tag) or tag in known) and tag not in elsewhere), key=doubts
     )
     leading = telling[: MOST_RETURN_PLOTS + 1 - len(joined)]
 

@@ -14,7 +14,8 @@ from ..tables.names import STEP_UNITS, plain
 MOST_CURVES_IN_AN_ARRAY = 200
 
 _AXIS_OPTION = "curves"
-_CURVE_AXES = {"each row": 1, "each column": 0}
+_UNANSWERED = "(not chosen)"
+_CURVE_AXES = {"rows": 1, "columns": 0}
 """The axis along which training goes."""
 _RANKS = {name: rank for rank, name in enumerate(STEP_UNITS)}
 
@@ -59,12 +60,12 @@ def _curves_in(
         yield _series(array.tag, pairs[0][1], _Axis(pairs[0][0], None))
         return
     else:
-        answer = options.get(_AXIS_OPTION, "")
-        update.options.append(FileOption(array.file, _AXIS_OPTION, "A curve is", answer, ("", *_CURVE_AXES)))
+        answer = options.get(_AXIS_OPTION, _UNANSWERED)
+        update.options.append(FileOption(array.file, _AXIS_OPTION, "Curves", answer, (_UNANSWERED, *_CURVE_AXES)))
         along = _CURVE_AXES.get(answer)
     if along is None:
         cause = f"{array.name!r} has {values.shape[0]:,} rows and {values.shape[1]:,} columns, and no steps"
-        update.problems.append(Problem(array.file, f"{cause}; say in the file's options which of them are curves"))
+        update.problems.append(Problem(array.file, f"{cause}; say with the option 'Curves' which of them to draw"))
         return
     curves = values if along else values.T
     with np.errstate(all="ignore"):
@@ -73,7 +74,8 @@ def _curves_in(
         cause = f"{array.name!r} has more than {MOST_CURVES_IN_AN_ARRAY} curves"
         update.problems.append(Problem(array.file, f"{cause}; only their mean is shown"))
     else:
-        yield from (_series(f"{array.tag}/{number}", curve, axis) for number, curve in enumerate(curves))
+        prefix = f"{array.tag}/{'row' if along else 'column'}"
+        yield from (_series(f"{prefix} {number}", curve, axis) for number, curve in enumerate(curves))
 
 
 def _series(tag: str, values: Floats, axis: _Axis | None) -> Series:

@@ -21,6 +21,7 @@ from .npy import Header, opened_archive, read_header, read_values
 
 MOST_ARCHIVES_OPENED = 200
 """In a folder with more files, as a dataset has, only a name can make an `.npz` worth opening."""
+_RESULT_FOLDERS = frozenset({"results", "logs", "metrics", "stats", "curves", "data"})
 
 
 class ArrayCurvesReader(InternalWholeReader):
@@ -111,7 +112,10 @@ def _run_of(name: str, folder: Folder) -> RunKey:
         return RunKey(folder.path, belonging=Belonging.LOOSE)
     if run := names.parted(name[:-4]).run:
         return RunKey(folder.path / run)
-    return RunKey(folder.path, belonging=Belonging.LOOSE if folder.path.name in EVALUATION_FOLDERS else Belonging.OWN)
+    is_within_a_run = folder.path.name in EVALUATION_FOLDERS or (
+        folder.path.name in _RESULT_FOLDERS and folder.parent is not None and _has_another_log(folder.parent)
+    )
+    return RunKey(folder.path, belonging=Belonging.LOOSE if is_within_a_run else Belonging.OWN)
 
 
 def _has_another_log(folder: Folder) -> bool:

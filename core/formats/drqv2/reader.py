@@ -69,7 +69,7 @@ class DrqVideoReader(VideoReader):
 def _frame_column(table: str, folder: Folder) -> str | None:
     """Its name, if the table is DrQ-v2's. A spreadsheet may have put lines above the header."""
     for line in first_lines(folder.path / table, 10, 4096):
-        names = {plain(name): name.strip() for name in re.findall(r"[\w ]+", text_of(line))}
+        names: dict[str, str] = {plain(name): name.strip() for name in re.findall(r"[\w ]+", text_of(line))}
         if names.keys() >= _COLUMNS:
             return names["frame"]
     return None

@@ -1,19 +1,18 @@
 """The evaluations.npz of Stable-Baselines3's EvalCallback, under the tags that the callback logs."""
 
-import math
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ...base.errors import IncompleteError, UnreadableError
+from ...base.errors import IncompleteError
 from ...runs import Floats, Series, StepUnit
+from ..arrays.npy import read_header, read_values
 from ..internal import InternalUpdate, InternalWholeReader
 from ..reader import Belonging, File, Folder, RunKey
 from .folders import EVALUATION_FOLDERS, EVALUATIONS_FILE
 
-LARGEST_ARRAY_BYTES = 256 << 20
 _TAGS = {"results": "eval/mean_reward", "ep_lengths": "eval/mean_ep_length", "successes": "eval/success_rate"}
 _FOLDERS_WITHIN_A_RUN = EVALUATION_FOLDERS | {"best_model", "results", "log", "logs"}
 
@@ -55,12 +54,5 @@ def _numbers(archive: zipfile.ZipFile, member: str) -> Floats | None:
     if member not in archive.namelist():
         return None
     with archive.open(member) as stream:
-        is_first_version = np.lib.format.read_magic(stream) == (1, 0)
-        read_header = np.lib.format.read_array_header_1_0 if is_first_version else np.lib.format.read_array_header_2_0
-        shape, _, dtype = read_header(stream)
-        if dtype.kind not in "biuf":
-            return None
-        if math.prod(shape) * 8 > LARGEST_ARRAY_BYTES:
-            raise UnreadableError(f"{member} unpacks to more than {LARGEST_ARRAY_BYTES >> 20} MB")
-        stream.seek(0)
-        return np.lib.format.read_array(stream, allow_pickle=False).astype(np.float64)
+        header = read_header(stream)
+        return read_values(stream, header).astype(np.float64) if header.holds_numbers else None

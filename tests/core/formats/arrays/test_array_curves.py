@@ -59,7 +59,7 @@ def test_td3s_files_are_a_run_each_without_invented_steps(tmp_path):
         ),
         (
             {"a/log.npz": {"steps": STEPS, "returns": [VALUES, VALUES]}},
-            {"a": {"returns/0": BY_STEP, "returns/1": BY_STEP, "returns/mean": BY_STEP}},
+            {"a": {"returns/row 0": BY_STEP, "returns/row 1": BY_STEP, "returns/mean": BY_STEP}},
         ),
     ],
 )
@@ -88,8 +88,8 @@ def test_weights_clips_and_transitions_are_no_curves(tmp_path, files):
 
 def test_an_array_beside_a_log_joins_its_run(tmp_path):
     write_files(tmp_path, {EVENT_FILE: scalar_record("loss", 1, 2.0)})
-    save(tmp_path, {"best_rewards.npy": VALUES})
-    assert points(only_run(tmp_path)) == {"loss": [(1, 2)], "best_rewards": BY_ENTRY}
+    save(tmp_path, {"best_rewards.npy": VALUES, "results/scores.npy": VALUES})
+    assert points(only_run(tmp_path)) == {"loss": [(1, 2)], "best_rewards": BY_ENTRY, "scores": BY_ENTRY}
 
 
 def test_a_matrix_without_steps_waits_for_the_users_word(tmp_path):
@@ -100,10 +100,10 @@ def test_a_matrix_without_steps_waits_for_the_users_word(tmp_path):
     assert not run.series
     assert "2 rows and 3 columns" in run.problems[0].message
     (option,) = run.options
-    live.library.set_options({option.file: {option.key: "each row"}})
+    live.library.set_options({option.file: {option.key: "rows"}})
     live.library.refresh()
     (run,) = live.library.runs.values()
-    assert (points(run)["returns/1"], run.problems) == (BY_ENTRY, ())
+    assert (points(run)["returns/row 1"], return_tag(run), run.problems) == (BY_ENTRY, "returns/mean", ())
 
 
 class Trap:

@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from rollscope.core.analysis.curves.plots import curve_sections
 from rollscope.core.formats.checkpoints.opening import open_weights
 from rollscope.core.runs import StepUnit
 from rollscope.core.runs.tags import return_tag
@@ -20,6 +21,7 @@ LOGS = Path(__file__).parents[3] / "fixtures/d3rlpy/logs"
 def test_a_folder_is_one_run(name, unit, main, saved_at):
     run = only_run(LOGS / name)
     assert return_tag(run) == main
+    assert main in [plot.title for plot in curve_sections(frozenset(run.series))[0].plots]
     assert points(run)[main] == [
         (step, value) for _, step, value in np.loadtxt(LOGS / name / f"{main}.csv", delimiter=",")
     ]

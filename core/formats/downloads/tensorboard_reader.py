@@ -14,12 +14,15 @@ from ..reader import Change, File, Folder, RunKey
 from ..tables.delimited import DelimitedTable
 from ..tables.following import TableReader, name_under_opened
 from ..tables.json_array import JsonArray, head_of
+from ..tables.names import plain
+from ..tables.numbers import read_cell
 from ..tables.rows import TableParser
 from ..tables.run_assignment import RunAssignment, stem_of
 
 _COLUMNS = ("Wall time", "Step", "Value")
-_CSV_HEADER = re.compile(r"^\W*Wall time\W+Step\W+Value\W*$", re.MULTILINE | re.IGNORECASE)
-_JSON_TRIPLE = re.compile(r'\s*\[\s*\[\s*1[0-9]{9}(?:\.[0-9]+)?\s*,\s*-?[0-9]+\s*,\s*[-+.\w"]+\s*\]')
+_TITLE = re.compile(r"\w[\w ]*")
+_FIRST_LIST = re.compile(r"\s*\[\s*\[([^][{]*)\]")
+_UNIX_TIMES = 1e9, 4e9
 _RUN_AND_TAG = re.compile(r"run[-_](?P<run>.*?)(?:-tag-|,tag_)(?P<tag>.+)")
 _COPY = re.compile(r"(?P<run>.+?) ?\((?P<number>[0-9]+)\)")
 """What a browser calls a second download of one name."""
@@ -42,8 +45,8 @@ class TensorBoardDownloadReader(TableReader):
     def claims(cls, name: str, folder: Folder) -> bool:
         if name.lower().endswith(".json"):
             is_copy = f"{stem_of(name)}.csv" in folder.files and not folder.opened_file
-            return not is_copy and _JSON_TRIPLE.match(head_of(folder.path / name)) is not None
-        return name.lower().endswith(".csv") and _CSV_HEADER.search(head_of(folder.path / name)) is not None
+            return not is_copy and _begins_with_triple(folder.path / name)
+        return name.lower().endswith(".csv") and _has_the_columns(folder.path / name)
 
     @classmethod
     def placement(cls, name: str, folder: Folder) -> RunAssignment:
@@ -65,13 +68,34 @@ class TensorBoardDownloadReader(TableReader):
         tag = self.options.get("tag") or download.tag + suffix
         for change in super().read(files):
             if isinstance(change, InternalUpdate):
-                change.series = [replace(series, tag=tag) for series in change.series]
+                change.series = [
+                    replace(it, tag=tag) if plain(it.tag) == plain(f"value{suffix}") else it for it in change.series
+                ]
                 change.step_unit = _UNITS.get(tag.replace("/", "_"))
                 if change.options and download.tag.startswith(_COLUMNS[2]):
                     change.options = [*change.options, FileOption(file.path, "tag", "Tag", tag)]
                 if change.series and download.run and _is_made_up(change.run.path, file.folder):
                     change.name, change.path = name_under_opened(file, download.run), file.path
             yield change
+
+
+def _begins_with_triple(path: Path) -> bool:
+    first = _FIRST_LIST.match(head_of(path))
+    cells = first[1].replace('"', "").split(",") if first else []
+    if len(cells) != len(_COLUMNS):
+        return False
+    is_timed = isinstance(time := read_cell(cells[0]), float) and _UNIX_TIMES[0] < time < _UNIX_TIMES[1]
+    return is_timed or _RUN_AND_TAG.fullmatch(path.stem) is not None
+
+
+def _has_the_columns(path: Path) -> bool:
+    """Further ones are the user's own only in a file that still has TensorBoard's name."""
+    wanted = set(map(plain, _COLUMNS))
+    for line in head_of(path).splitlines():
+        if "wall time" in line.lower():
+            titles = set(map(plain, _TITLE.findall(line)))
+            return titles == wanted or (titles > wanted and _RUN_AND_TAG.fullmatch(path.stem) is not None)
+    return False
 
 
 def _download(name: str, folder: Folder) -> _Download:

@@ -24,13 +24,14 @@ _OWN_AXES = {
 
 def chart_series(header: Sequence[str], names: Sequence[str], blocks: Sequence[Rows]) -> dict[str, list[Series]]:
     """By run. `header` is as written, where runs of one name repeat a column, and `names` are the blocks' for it."""
-    axis = np.concatenate([np.empty(0), *(_column(block, names[0]).spread(block.count) for block in blocks)])
-    by_words = (unit for unit, words in AXIS_UNITS.items() if words.search(header[0].lower()))
-    unit = _OWN_AXES.get(header[0], next(by_words, None))
+    place = next((place for place, title in enumerate(header) if JOINT not in title), 0)
+    axis = np.concatenate([np.empty(0), *(_column(block, names[place]).spread(block.count) for block in blocks)])
+    by_words = (unit for unit, words in AXIS_UNITS.items() if words.search(header[place].lower()))
+    unit = _OWN_AXES.get(header[place], next(by_words, None))
     columns: dict[str, dict[str, Series]] = defaultdict(dict)
-    for (run, metric), name in zip(_runs_and_metrics(header[1:]), names[1:], strict=True):
+    for (run, metric), name in zip(_runs_and_metrics(header), names, strict=True):
         steps, values = _points(blocks, name, axis)
-        if run and len(steps):
+        if run and name != names[place] and len(steps):
             columns[run][metric] = Series.of(metric, as_axis(steps), values, step_unit=unit)
     return {run: list(_telling(series)) for run, series in columns.items()}
 

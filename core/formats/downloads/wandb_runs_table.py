@@ -43,9 +43,11 @@ def run_rows(rows: Sequence[Mapping[str, str]], charted: Collection[str], decima
         if not (name := cells.get(NAME)):
             continue
         uses[name] += 1
-        values = {key: _value(text, decimal) for key, text in cells.items() if key not in OWN_COLUMNS}
-        results = {key: value for key, value in values.items() if key in charted or _is_result(key)}
-        hparams = {key: value for key, value in values.items() if key not in results}
+        texts = {key: text for key, text in cells.items() if key not in OWN_COLUMNS}
+        logged = {key: read_cell(text, decimal) for key, text in texts.items() if key in charted or _is_result(key)}
+        results = {key: value for key, value in logged.items() if isinstance(value, float)}
+        # A setting such as `loss` may have a metric's name, but then holds a word.
+        hparams = {key: _value(text, decimal) for key, text in texts.items() if key not in results and key[0] != "_"}
         hparams |= {"wandb.group": cells["Group"]} if "Group" in cells else {}
         status = _STATUSES.get(cells.get("State", "").lower())
         yield RunRow(numbered(name, uses[name]), status, hparams, list(_summary(results)))
@@ -55,7 +57,7 @@ def _value(text: str, decimal: str) -> Any:
     if text.lower() in _WORDS:
         return _WORDS[text.lower()]
     value = literal_or_text(text)
-    is_respelled = isinstance(value, str) and (text == "NaN" or (decimal == "," and "," in text))
+    is_respelled = text == "NaN" or (decimal == "," and type(value) in (str, float) and text[-1].isdigit())
     return read_cell(text, decimal) if is_respelled else value
 
 
@@ -65,10 +67,9 @@ def _is_result(key: str) -> bool:
     return is_metric or key.startswith("_") or key in ENV_STEP_TAGS
 
 
-def _summary(results: Mapping[str, Any]) -> Iterator[Series]:
+def _summary(numbers: Mapping[str, float]) -> Iterator[Series]:
     """One point each, at the run's last step where the table has that."""
-    numbers = {key: value for key, value in results.items() if type(value) in (int, float)}
-    axis = next((key for key in (*ENV_STEP_TAGS, STEP) if type(numbers.get(key)) is int), None)
+    axis = next((key for key in (*ENV_STEP_TAGS, STEP) if key in numbers and numbers[key].is_integer()), None)
     step, unit = numbers[axis] if axis else 0, StepUnit.ENV_STEP if axis in ENV_STEP_TAGS else StepUnit.INDEX
     for key, value in numbers.items():
         if key != axis and not key.startswith("_"):

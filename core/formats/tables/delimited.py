@@ -36,6 +36,7 @@ class DelimitedTable(LineTable):
 
     def rows(self, file: File) -> Iterator[Rows]:
         layout = self.layout = self.layout or self._detect_layout(file)
+        self.header = layout.names
         if any("\ufffd" in name for name in layout.names):
             self.damage.note(
                 "names",

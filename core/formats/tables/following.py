@@ -75,10 +75,10 @@ class TableReader(InternalReader):
             if not block.count:
                 self._survey.add(block)  # It may hold the header again.
                 continue
-            rows = dated(widened(block))
+            rows = dated(widened(block, table.header))
             self._survey.add(rows)
             if self._curves is None:
-                self._is_export = is_export(block)
+                self._is_export = is_export(table.header)
                 if not self._is_log(file, place):
                     break
                 self._curves = Curves(self._plan(place), table.damage)
@@ -95,7 +95,7 @@ class TableReader(InternalReader):
             self._curves = Curves(self._plan(place), table.damage)
             yield Clear()
             for block in table.rows(file):
-                yield from self._updates(self._curves, dated(widened(block)), file, place)
+                yield from self._updates(self._curves, dated(widened(block, table.header)), file, place)
         if self._curves:
             self._curves.note_texts_among_numbers()
         problems, options = table.damage.all(), [*self._step_option(file), *table.options]

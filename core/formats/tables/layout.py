@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from .names import INDEX, counts_whole_things, is_step_name
+from .names import CLOCKS, INDEX, counts_whole_things, is_step_name, plain
 from .numbers import ambiguous_mark, decimal_mark, read_cell
 from .rows import check_width
 
@@ -78,7 +78,10 @@ def detect_layout(head: Sequence[bytes], default_names: Sequence[str] = ()) -> C
         names = [INDEX, *names[1:]]
     start = header.end if header else next((item.end - 1 for item in found if not item.is_comment), len(lines))
     rows = [item.cells for item in found if item.end > start]
-    decimal = decimal_mark(cell for row in rows for cell in row) or _decimal_by_steps(names, rows, separator)
+    # A spreadsheet that writes semicolons may have kept a long time as text, with the point that it came with.
+    clocks = {place for place, name in enumerate(names) if separator == ";" and plain(name) in CLOCKS}
+    cells = (cell for row in rows for place, cell in enumerate(row) if place not in clocks)
+    decimal = decimal_mark(cells) or _decimal_by_steps(names, rows, separator)
     written = tuple(header.cells) if header else None
     return CsvLayout(separator, _distinct(names), written, tuple(lines[:start]), decimal)
 

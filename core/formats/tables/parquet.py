@@ -46,6 +46,7 @@ class ParquetTable(TableParser):
             except (pa.ArrowException, OSError, UnicodeError) as error:
                 raise IncompleteError(f"it is not a whole Parquet file ({str(error).splitlines()[0]})") from None
             fields, facts = source.schema_arrow, source.metadata
+            self.header = fields.names
             names = [item.name for item in fields if holds_numbers(item.type) or pa.types.is_struct(item.type)]
             names += [item.name for item in fields if plain(item.name) in _LABELS and item.name not in names]
             dates = [item.name for item in fields if pa.types.is_timestamp(item.type)]

@@ -57,6 +57,8 @@ class TableParser(ABC):
         self.path = path
         self.answers = options or {}
         self.damage = Damage(path)
+        self.header: Sequence[str] = ()
+        """The columns that the file names, filled or not. Known once `rows` has yielded."""
         self.options: list[FileOption] = []
 
     @abstractmethod

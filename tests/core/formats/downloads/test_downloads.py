@@ -94,3 +94,18 @@ def test_wandbs_runs_table_gives_hparams_status_and_last_values(tmp_path):
     assert points(run) == {"fps": [(1, 900)], "summary/charts/return": [(5000, 10.5)], "summary/fps": [(5000, 900)]}
     assert (other.name, other.status, other.series) == ("007", Status.INTERRUPTED, {})
     assert "line 4 has 2 fields" in run.problems[0].message
+
+
+def test_a_frame_of_tensorboards_scalars_gives_its_runs(tmp_path):
+    rows = [[run, tag, step, value] for run in "ab" for tag in ("return", "loss") for step, value in POINTS]
+    write_files(tmp_path, {"logs/scalars.csv": table(["run", "tag", "step", "value"], *rows)})
+    assert {run.hparams["run"]: points(run) for run in load(tmp_path)} == {
+        run: {"loss": POINTS, "return": POINTS} for run in "ab"
+    }
+
+
+def test_a_point_in_the_wall_time_does_not_make_decimal_commas_thousands(tmp_path):
+    write_files(
+        tmp_path, {"run-a-tag-loss.csv": "Wall time;Step;Value\n1700000001.5;2048;1,500\n1700000002.5;4096;2,500\n"}
+    )
+    assert points(load(tmp_path)[0]) == {"loss": POINTS}

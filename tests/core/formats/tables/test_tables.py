@@ -199,7 +199,7 @@ def test_stray_files_in_a_home_folder_are_neither_runs_nor_problems(tmp_path):
     }
     write_files(tmp_path, strays)
     runs = load(tmp_path)
-    assert (runs, runs.problems) == ([], [])
+    assert (runs, [problem.file for problem in runs.problems]) == ([], [tmp_path])
     assert points(only_run(tmp_path / "data" / "train.csv")) == {"id": [(0, 1)], "price": [(0, 2)]}
 
 

@@ -1,7 +1,7 @@
 """What the readers of loose videos and checkpoints share. A `.pt` file may be either, so its contents decide."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 
 from ..base.errors import IncompleteError, UnreadableError, cause_of
@@ -12,7 +12,7 @@ from .checkpoints.opening import checkpoint_of
 from .checkpoints.weights import Weights
 from .file_names import checkpoint_step, home_of, is_under_videos, video_name
 from .internal import InternalUpdate, InternalWholeReader
-from .reader import Belonging, File, RunKey
+from .reader import Belonging, File, Folder, RunKey
 from .video.arrays import channel_axis
 from .video.opening import survey_video
 
@@ -45,6 +45,34 @@ class LooseReader(InternalWholeReader):
             update.problems.append(Problem(at_fault, f"{cause_of(error, at_fault)}; nothing was read from it"))
         if update.videos or update.checkpoints or update.problems:
             yield update
+
+
+class LooseFolderReader(LooseReader):
+    """For checkpoints that are folders. All the files in one go to one instance."""
+
+    cacheable = False
+
+    @classmethod
+    @abstractmethod
+    def checkpoint_around(cls, folder: Folder) -> Folder | None:
+        """The checkpoint that this folder is, or lies in."""
+
+    @classmethod
+    def checkpoint_folder(cls, folder: Folder) -> Folder:
+        return cls.checkpoint_around(folder) or folder
+
+    @classmethod
+    def claims(cls, name: str, folder: Folder) -> bool:
+        return cls.checkpoint_around(folder) is not None
+
+    @classmethod
+    def source_of(cls, name: str, folder: Folder) -> Hashable:
+        return cls.checkpoint_folder(folder).path
+
+    @classmethod
+    def run_of(cls, file: File) -> RunKey:
+        checkpoint = cls.checkpoint_folder(file.folder)
+        return RunKey((checkpoint.parent or checkpoint).path, belonging=Belonging.LOOSE)
 
 
 def add_video(update: InternalUpdate, files: Sequence[File], raw_layout: str | None = None) -> None:

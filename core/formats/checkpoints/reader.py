@@ -1,13 +1,13 @@
 """Checkpoint files and folders that no log names, and Stable-Baselines3's model zips."""
 
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from itertools import islice
 
 from ...runs import StepUnit
 from ..internal import InternalUpdate
-from ..loose_files import LooseReader, add_saved_file
-from ..reader import Belonging, File, Folder, RunKey
+from ..loose_files import LooseFolderReader, LooseReader, add_saved_file
+from ..reader import File, Folder
 from .files import SUFFIXES, seems_checkpoint, seems_sb3_model
 from .folders import RLLIB_MARKER, read_folder
 from .opening import checkpoint_of
@@ -62,36 +62,22 @@ class SniffedSb3ModelReader(Sb3ModelReader):
         return is_worth_opening(name, folder.path, folder.files) and seems_sb3_model(folder.path / name)
 
 
-class CheckpointFolderReader(LooseReader):
+class CheckpointFolderReader(LooseFolderReader):
     format = "checkpoints"
     generality = 12
-    cacheable = False
 
     @classmethod
-    def claims(cls, name: str, folder: Folder) -> bool:
-        return _checkpoint_around(folder) is not None
-
-    @classmethod
-    def source_of(cls, name: str, folder: Folder) -> Hashable:
-        return (_checkpoint_around(folder) or folder).path
-
-    @classmethod
-    def run_of(cls, file: File) -> RunKey:
-        checkpoint = _checkpoint_around(file.folder) or file.folder
-        return RunKey((checkpoint.parent or checkpoint).path, belonging=Belonging.LOOSE)
+    def checkpoint_around(cls, folder: Folder) -> Folder | None:
+        """The outermost, since RLlib's marker recurs in a checkpoint's parts."""
+        return next(filter(_is_checkpoint, reversed(list(islice(folder.ancestry(), _DEEPEST_FILE)))), None)
 
     def fill(self, update: InternalUpdate, files: Sequence[File]) -> None:
-        folder = (_checkpoint_around(files[0].folder) or files[0].folder).path
+        folder = self.checkpoint_folder(files[0].folder).path
         weights = read_folder(folder, files[0].progress)
         numbered = weights.step is None and _NUMBERED_FOLDER.fullmatch(folder.name)
         named_step = (int(numbered[1]), StepUnit.INDEX) if numbered else (None, None)
         update.checkpoints.append(checkpoint_of(weights, *named_step))
         update.problems += weights.problems
-
-
-def _checkpoint_around(folder: Folder) -> Folder | None:
-    """The outermost, since RLlib's marker recurs in a checkpoint's parts."""
-    return next(filter(_is_checkpoint, reversed(list(islice(folder.ancestry(), _DEEPEST_FILE)))), None)
 
 
 def _is_checkpoint(folder: Folder) -> bool:

@@ -12,7 +12,7 @@ from ..checkpoints.weights import Weights
 from ..configs.parsing import HYDRA_FOLDER
 from ..configs.reader import read_hparams
 from ..internal import InternalUpdate, InternalWholeReader
-from ..loose_files import LooseReader
+from ..loose_files import LooseFolderReader
 from ..reader import Belonging, File, Folder, RunKey
 
 EVENTS = "tensorboard_log"
@@ -25,28 +25,26 @@ _DEEPEST_FILE = 4
 _CONFIG_HEAD_BYTES = 64 << 10
 
 
-class VerlCheckpoint(LooseReader):
+class VerlCheckpoint(LooseFolderReader):
     """The actor's weights. Shards from several GPUs are listed, and not put together."""
 
     format = "verl"
     generality = -5
-    cacheable = False
 
     @classmethod
-    def claims(cls, name: str, folder: Folder) -> bool:
-        return _checkpoint_around(folder) is not None
-
-    @classmethod
-    def source_of(cls, name: str, folder: Folder) -> Hashable:
-        return (_checkpoint_around(folder) or folder).path
+    def checkpoint_around(cls, folder: Folder) -> Folder | None:
+        near = islice(folder.ancestry(), _DEEPEST_FILE)
+        return next(
+            (above for above in near if ACTOR in above.subfolders and _CHECKPOINT.fullmatch(above.path.name)), None
+        )
 
     @classmethod
     def run_of(cls, file: File) -> RunKey:
-        checkpoint = _checkpoint_around(file.folder) or file.folder
+        checkpoint = cls.checkpoint_folder(file.folder)
         return _experiment_of(checkpoint.parent or checkpoint, by_name_only=True)
 
     def fill(self, update: InternalUpdate, files: Sequence[File]) -> None:
-        checkpoint = (_checkpoint_around(files[0].folder) or files[0].folder).path
+        checkpoint = self.checkpoint_folder(files[0].folder).path
         actor = checkpoint / ACTOR
         exported, whole = actor / "huggingface", actor / "model_world_size_1_rank_0.pt"
         path = exported if pretrained_files(exported) else whole if whole.is_file() else None
@@ -103,11 +101,6 @@ class VerlConfig(InternalWholeReader):
         hparams, workdir = read_hparams(file.path), _workdir_above(file.folder) or file.folder.path
         names = (str(hparams.get(f"trainer.{kind}_name")) for kind in ("project", "experiment"))
         yield InternalUpdate(RunKey(workdir.joinpath(EVENTS, *names)).about, hparams=hparams)
-
-
-def _checkpoint_around(folder: Folder) -> Folder | None:
-    near = islice(folder.ancestry(), _DEEPEST_FILE)
-    return next((above for above in near if ACTOR in above.subfolders and _CHECKPOINT.fullmatch(above.path.name)), None)
 
 
 def _workdir_above(folder: Folder) -> Path | None:

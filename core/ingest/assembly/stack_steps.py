@@ -77,8 +77,8 @@ def _timed_rollout(run: Run, rate_tags: tuple[str, ...], factor: int) -> int | N
     count = min(_RATE_POINTS, len(rate), *map(len, times))
     rates, seconds = rate.values[:count], np.sum([each.values[:count] for each in times], axis=0)
     with np.errstate(all="ignore"):
-        least = (rates * seconds).max() * (1 - _FLOAT32_ERROR) / factor
-        most = ((rates + 1) * seconds).min() * (1 + _FLOAT32_ERROR) / factor
+        least = float((rates * seconds).max()) * (1 - _FLOAT32_ERROR) / factor
+        most = float(((rates + 1) * seconds).min()) * (1 + _FLOAT32_ERROR) / factor
     if not 0 < least <= most < 2**40 / factor or math.ceil(least) != math.floor(most):
         return None
     return math.ceil(least) * factor

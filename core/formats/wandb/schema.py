@@ -35,7 +35,7 @@ messages = MessageClasses(
         "Output": {1: "int32 stream", 3: "bytes line"},
         "Run": {4: "Config config", 6: "string group", 8: "string display_name", 17: "Time start_time"},
         "Time": {1: "int64 seconds", 2: "int32 nanos"},
-        "Stats": {2: "Time time", 3: "repeated bytes items"},
+        "Stats": {2: "Time time", 3: "repeated Item items"},
         "Files": {1: "repeated File files"},
         "File": {1: "bytes path"},
         "Tensorboard": {1: "bytes log_dir"},

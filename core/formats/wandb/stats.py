@@ -1,23 +1,27 @@
 """W&B's records of system metrics."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
 
 from ...runs import Floats
-from ..tables.rows import Cells
-from .items import columns_of
+from ..tables.rows import Cells, check_width
 from .schema import messages
 
 
 def samples_of(records: Sequence[bytes]) -> tuple[Floats, dict[str, Cells]]:
-    """Each record's time, and the numbers by name. Their items are laid out as a history row's."""
-    samples = list(map(messages.Stats.FromString, records))
-    wall_times = np.array([sample.time.seconds + sample.time.nanos / 1e9 for sample in samples])
-    rows = [messages.History(items=sample.items).SerializeToString() for sample in samples]
+    """Each record's time, and the numbers by name."""
+    wall_times = np.empty(len(records))
+    found: dict[str, dict[int, bytes]] = defaultdict(dict)
+    for row, sample in enumerate(map(messages.Stats.FromString, records)):
+        wall_times[row] = sample.time.seconds + sample.time.nanos / 1e9
+        for item in sample.items:
+            found[item.key][row] = item.value_json
+    check_width(len(found))
     columns = {}
-    for key, column in columns_of(rows).items():
+    for name, texts in found.items():
         with suppress(ValueError):  # such as a GPU's name
-            columns["/".join(key)] = Cells(column.rows, column.numbers())
+            columns[name] = Cells(np.fromiter(texts, np.int64), np.fromiter(map(float, texts.values()), np.float64))
     return wall_times, columns

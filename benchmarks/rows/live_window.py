@@ -113,7 +113,7 @@ def window_with_replay(recorded):
     window.show()
     settle(window)
     playhead = window.panels["replay"].playhead
-    assert playhead.count, "no episode is on show"
+    assert playhead.count, "no episode is shown"
     playhead.set_looping(True)
     playhead.play()
     yield window
@@ -126,7 +126,7 @@ def window_with_replay(recorded):
 def watch(window):
     shell, pictures, updates = window.shell, [], []
     graph = window.panels["curves"].card.graph
-    assert len(graph.traces) == THREADS + 1, "the runs are not on show"
+    assert len(graph.traces) == THREADS + 1, "the runs are not shown"
     screen = window.panels["replay"].screen_view
     screen.show_frame = lambda frame, show=screen.show_frame: pictures.append(show(frame))
     shell.workspace.runs_changed.connect(lambda: updates.append(sum(len(trace.curve.raw) for trace in graph.traces)))

@@ -81,4 +81,4 @@ def measure(scratch, repeats):
     first_s, all_s, idle = zip(*visits, strict=True)
     detail = f"all of them are read and drawn after {statistics.median(all_s):.1f} s"
     yield Row("From dropping 1,000 runs to the first curves on screen", first_s, "s", at_most=1, detail=detail)
-    yield Row("Idle with 1,000 finished runs on show", idle, "% of a core", at_most=2)
+    yield Row("Idle with 1,000 finished runs shown", idle, "% of a core", at_most=2)

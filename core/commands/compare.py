@@ -99,11 +99,11 @@ def _report(study: Study, pairs: bool) -> dict[str, Any]:
     report: dict[str, Any] = {
         "return_tag": study.tags[0],
         "tags": study.tags,
-        "interval": study.question.interval.value,
+        "interval": study.study_config.interval.value,
         "groups": [record | runs[record["name"]] for record in summary_records(study)],
         "left_out": [run.name for run in study.left_out],
     }
-    wanted = len(study.environments) > 1 or study.question.normalising != "range"
+    wanted = len(study.environments) > 1 or study.study_config.normalising != "range"
     if wanted and any(row.seeds for row in study.rows):
         report["across_environments"] = {
             "groups": aggregate_records(study),

@@ -91,9 +91,9 @@ def _run_text(run: Run) -> str:
         lines.append(f"  Not read: {_unread_text(unread)}")
     width = max(map(len, run.series), default=0)
     for tag, series in run.series.items():
-        standing = series.standing()
-        notes = [f"last {series.values[last]:.6g} at step {series.steps[last]:,}" for last in standing[-1:]]
-        notes += [f"{len(series) - len(standing):,} superseded"] if len(standing) < len(series) else []
+        current = series.current_positions()
+        notes = [f"last {series.values[last]:.6g} at step {series.steps[last]:,}" for last in current[-1:]]
+        notes += [f"{len(series) - len(current):,} superseded"] if len(current) < len(series) else []
         lines.append(f"  {tag:<{width}}  {counted(len(series), 'point'):>16}  {', '.join(notes)}")
     return "\n".join(lines)
 

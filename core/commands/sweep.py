@@ -137,7 +137,7 @@ def _tell_endings(view: SweepView, states: dict[str, State]) -> None:
 
     for trial in view.trials:
         before, states[trial.name] = states.get(trial.name), trial.state
-        is_news = trial.state is not before and (before is not None or trial.state is State.FAILED)
-        if is_news and trial.state in (State.FINISHED, *RETRIABLE):
+        has_changed = trial.state is not before and (before is not None or trial.state is State.FAILED)
+        if has_changed and trial.state in (State.FINISHED, *RETRIABLE):
             cause = f": {trial.ending.message}" if trial.ending and trial.ending.message else ""
             tqdm.write(f"{trial.name} {trial.state}{cause}", sys.stderr if trial.state is State.FAILED else sys.stdout)

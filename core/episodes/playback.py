@@ -1,4 +1,4 @@
-"""The episode cursor: which frame is on show, and how it moves while playing."""
+"""The episode cursor: which frame is shown, and how it moves while playing."""
 
 import numpy as np
 from numpy.typing import ArrayLike

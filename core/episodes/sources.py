@@ -169,7 +169,7 @@ def _from_curves(run: Run) -> Episodes:
         return Episodes.blank(0)
     return_name, length_name, prefix = tags
     lead = run.series.get(return_name) or max(run.series.values(), key=len)
-    kept = lead.standing()
+    kept = lead.current_positions()
     named = {RETURN: return_name, LENGTH: length_name}
     columns = {name: _beside(lead, run.series[tag]) for name, tag in named.items() if tag in run.series}
     counters = {
@@ -183,7 +183,7 @@ def _from_curves(run: Run) -> Episodes:
 
 def _beside(lead: Series, other: Series) -> Floats:
     """A value for each episode of `lead`. Where several end at one step, only a value for each can be told apart."""
-    steps, kept = unwrapped(lead.steps)[lead.standing()], other.standing()
+    steps, kept = unwrapped(lead.steps)[lead.current_positions()], other.current_positions()
     other_steps = unwrapped(other.steps)[kept]
     first, own_first = (each.searchsorted(steps) for each in (other_steps, steps))
     paired = other_steps.searchsorted(steps, "right") - first == steps.searchsorted(steps, "right") - own_first

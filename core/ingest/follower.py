@@ -41,13 +41,13 @@ class LibraryDelta:
 
 
 class Follower:
-    """Every method returns at once. `on_news` is called on the follower's thread when `take` has something new."""
+    """Every method returns at once. `on_update` is called on the follower's thread when `take` has something new."""
 
-    def __init__(self, on_news: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, on_update: Callable[[], None] = lambda: None) -> None:
         self.requests_made = 0
         self.watchers: list[Watcher] = []
         """Called on the follower's thread after each poll and each change, to read what is no part of a `Run`."""
-        self._on_news = on_news
+        self._on_update = on_update
         self._requests: SimpleQueue[Callable[[Library], None] | None] = SimpleQueue()
         self._roots: dict[Path, None] = {}
         self._runs: Sequence[Run] = ()
@@ -170,4 +170,4 @@ class Follower:
                 library.unread_outside_runs,
             )
         if after != before:
-            self._on_news()
+            self._on_update()

@@ -83,7 +83,7 @@ def before_and_after(
     """
     for policy in policies:  # or the first would be played for nothing
         policy.check_allowed(policy.mismatches)
-    parts = [_Share(progress or Progress(), number, len(policies)) for number in range(len(policies))]
+    parts = [_ProgressPart(progress or Progress(), number, len(policies)) for number in range(len(policies))]
     return [roll_out(each, 1, seed, greedy=greedy, progress=part) for each, part in zip(policies, parts, strict=True)]
 
 
@@ -173,7 +173,7 @@ def _play(seeds: range, greedy: bool, folder: Path, agent: "Agent", progress: Pr
     return played
 
 
-class _Share(Progress):
+class _ProgressPart(Progress):
     """One of several equal parts of a piece of work."""
 
     def __init__(self, whole: Progress, number: int, count: int) -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from .run import Run
 from .series import Series
-from .stack import Family, Quantity, Scale, Stack
+from .stack import Family, Quantity, Stack, ValueScale
 from .stacks import ANY_RUN, STACKS
 
 T = TypeVar("T")
@@ -18,7 +18,7 @@ class FamilyTags(NamedTuple):
 
     tags: dict[str, str]
     """By the term's or the cause's name."""
-    scale: Scale
+    scale: ValueScale
 
 
 def recognised(tags: Collection[str], formats: Collection[str] = ()) -> list[Stack]:

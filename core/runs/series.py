@@ -101,7 +101,7 @@ class Series:
                 lost[part] |= unwrapped(self.steps[part]) >= lowest
         return lost
 
-    def standing(self) -> Ints:
+    def current_positions(self) -> Ints:
         """The positions of the points that are not superseded, in order of step. There may be none."""
         kept = np.flatnonzero(~self.superseded)
         return kept[np.argsort(unwrapped(self.steps)[kept], kind="stable")]

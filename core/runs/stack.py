@@ -23,7 +23,7 @@ class Quantity(StrEnum):
     LEARNING_RATE = "learning rate"
 
 
-class Scale(StrEnum):
+class ValueScale(StrEnum):
     """How a family's values relate to an episode."""
 
     PER_EPISODE = "per episode"
@@ -36,7 +36,7 @@ class Family(NamedTuple):
     """Tags that differ only in a name, for which the pattern's one `*` stands."""
 
     pattern: str
-    scale: Scale = Scale.PER_EPISODE
+    scale: ValueScale = ValueScale.PER_EPISODE
     excluded: tuple[str, ...] = ()
     """Patterns of tags that fit but are no members, such as a total or a spread."""
 

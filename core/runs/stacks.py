@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from .stack import Counting, EpisodeTags, Family, Quantity, Scale, Stack
+from .stack import Counting, EpisodeTags, Family, Quantity, Stack, ValueScale
 from .steps import StepUnit
 
 COUNTER_PREFIX = "counters/"
@@ -186,7 +186,7 @@ SKRL = Stack(
         "Policy / Standard deviation*": Quantity.ACTION_STD,
         "Learning / Learning rate*": Quantity.LEARNING_RATE,
     },
-    reward_terms=(Family("Info / Episode_Reward/*", Scale.PER_SECOND),),
+    reward_terms=(Family("Info / Episode_Reward/*", ValueScale.PER_SECOND),),
     terminations=(Family("Info / Episode_Termination/*"),),
 )
 
@@ -221,7 +221,7 @@ RL_GAMES = Stack(
         "losses/c1_loss": Quantity.VALUE_LOSS,
         "info/last_lr": Quantity.LEARNING_RATE,
     },
-    reward_terms=(Family("Episode/Episode_Reward/*", Scale.PER_SECOND),),
+    reward_terms=(Family("Episode/Episode_Reward/*", ValueScale.PER_SECOND),),
     terminations=(Family("Episode/Episode_Termination/*"),),
 )
 
@@ -397,8 +397,8 @@ FACTORY = Stack(
 ANY_RUN = Stack(
     name="Any run",
     reward_terms=(
-        Family("Episode_Reward/*", Scale.PER_SECOND),  # Isaac Lab and mjlab
-        Family("Episode/rew_*", Scale.PER_SECOND),  # Genesis and legged_gym
+        Family("Episode_Reward/*", ValueScale.PER_SECOND),  # Isaac Lab and mjlab
+        Family("Episode/rew_*", ValueScale.PER_SECOND),  # Genesis and legged_gym
     ),
     terminations=(Family("Episode_Termination/*"),),
 )

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from .meanings import reward_terms, terminations
 from .run import Run
-from .stack import Scale
+from .stack import ValueScale
 from .stacks import ANY_RUN, COUNTER_PREFIX, STACKS
 
 _NAMINGS = tuple(
@@ -38,7 +38,7 @@ _STACK_PATTERNS = tuple({family.pattern for stack in (*STACKS, ANY_RUN) for fami
 class TermTags(NamedTuple):
     tags: dict[str, str]
     """By the term's name."""
-    scale: Scale | None
+    scale: ValueScale | None
     """None where only the numbers can tell."""
     totals: tuple[str, ...] = ()
     """Tags beside the terms that are named like their sum."""

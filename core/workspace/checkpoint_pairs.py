@@ -22,7 +22,7 @@ class CheckpointComparison:
         self.baseline_title = ""
 
     def set_baseline(self, baseline: Path | str, title: str = "") -> None:
-        """Compares with `baseline`, which goes by `title` while another run is on show."""
+        """Compares with `baseline`, which goes by `title` while another run is shown."""
         self.baseline, self.baseline_title = baseline, title
         self.baseline_changed.emit()
 

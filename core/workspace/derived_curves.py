@@ -18,10 +18,10 @@ log = logging.getLogger(__name__)
 
 
 class DerivedCurveWorker:
-    """Every method but `stop` returns at once. `on_news` is called on its thread when `take` has something new."""
+    """Every method but `stop` returns at once. `on_update` is called on its thread when `take` has something new."""
 
-    def __init__(self, on_news: Callable[[], None]) -> None:
-        self._on_news = on_news
+    def __init__(self, on_update: Callable[[], None]) -> None:
+        self._on_update = on_update
         self._pool = ThreadPoolExecutor(1, "rollscope-deriver")
         self._lock = threading.Lock()
         self._waiting: dict[str, tuple[Run, Mapping[str, Formula], Derived]] = {}
@@ -58,12 +58,12 @@ class DerivedCurveWorker:
                 log.exception("Deriving the curves of %s failed", run.name)
                 derived = {}
             with self._lock:
-                is_first_news = not self._done
+                is_first_result = not self._done
                 self._done[run.id] = derived
                 if newer := self._waiting.pop(run.id, None):
                     self._waiting |= {} if newer is request else {run.id: newer}
-            if is_first_news:
-                self._on_news()
+            if is_first_result:
+                self._on_update()
 
     def _next(self) -> tuple[Run, Mapping[str, Formula], Derived] | None:
         with self._lock:

@@ -33,7 +33,7 @@ class Grouper:
         task.run(lambda progress: group_runs(with_distinct_names(runs), rule, progress=progress), then)
 
     def _runs_for(self, rule: Rule) -> list[Run]:
-        """A pattern goes by the names on show. Otherwise a run that the user renames stays in its group."""
+        """A pattern goes by the names shown. Otherwise a run that the user renames stays in its group."""
         workspace = self._workspace
         return [run if rule.pattern else workspace.as_read(run) for run in workspace.runs.values()]
 

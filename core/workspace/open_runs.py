@@ -50,7 +50,7 @@ class OpenRuns:
     """Runs came, went or grew, or the open folders or their problems changed."""
     loading_changed = Signal()
 
-    def __init__(self, on_news: Callable[[], None] = lambda: None, post: Post | None = None) -> None:
+    def __init__(self, on_update: Callable[[], None] = lambda: None, post: Post | None = None) -> None:
         self._posted: SimpleQueue[Callable[[], object]] = SimpleQueue()
         self.post: Post = post or self._posted.put
         """From any thread: makes a call on the workspace's thread, by default in the next `catch_up`."""
@@ -62,8 +62,8 @@ class OpenRuns:
         self.colours = RunColours()
         self.formulas: Mapping[str, Formula] = {}
         """Of the derived curves, by their names."""
-        self.follower = Follower(on_news)
-        self._deriver = DerivedCurveWorker(on_news)
+        self.follower = Follower(on_update)
+        self._deriver = DerivedCurveWorker(on_update)
         self._derived: dict[str, Derived] = {}
         self._shown: tuple[int, list[Run], Run | None] | None = None
         self._when_loaded: Callable[[], object] | None = None
@@ -118,7 +118,7 @@ class OpenRuns:
 
     @property
     def current(self) -> Run | None:
-        """The run whose episodes and checkpoints are on show. Until the user picks one, the first that has some."""
+        """The run whose episodes and checkpoints are shown. Until the user picks one, the first that has some."""
         if self.selection.current_id in self.runs:
             return self.runs[self.selection.current_id]
         return self._on_show()[1]

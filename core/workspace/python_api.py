@@ -51,7 +51,7 @@ class Comparison:
 
     def scores(self) -> "pd.DataFrame":
         """A row for each run. One without a score at the common step has NaN, and a note says why."""
-        timed = self._study.question.threshold is not None
+        timed = self._study.study_config.threshold is not None
         return _frame(
             {"group": name} | _run_record(member, timed)
             for name, members in self._study.groups.items()
@@ -173,7 +173,7 @@ def study_of(
 
 def chart_of(study: Study, kind: str, centre: str, band: str | None, smooth: int) -> Chart:
     """Without a `band`, it is the interval of the study's table."""
-    band = band or (Band.INTERVAL if study.question.interval is Interval.T else Band.BOOTSTRAP)
+    band = band or (Band.INTERVAL if study.study_config.interval is Interval.T else Band.BOOTSTRAP)
     for name, value, choices in ("figure", kind, FIGURES), ("centre", centre, Centre), ("band", band, Band):
         _check_choice(name, value, choices)
     if not 1 <= smooth <= 1_000_000:
@@ -187,7 +187,7 @@ def chart_of(study: Study, kind: str, centre: str, band: str | None, smooth: int
 
 
 def summary_records(study: Study) -> list[dict[str, Any]]:
-    timed = study.question.threshold is not None
+    timed = study.study_config.threshold is not None
     return [
         {"name": row.name, "n": row.runs, "failed": row.failed, "seeds": row.seeds}
         | _statistics(row)

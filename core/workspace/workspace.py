@@ -25,18 +25,18 @@ if TYPE_CHECKING:
 class Workspace(OpenRuns):
     """The open runs, and one small object for each thing that several panels show. It needs no Qt.
 
-    :param on_news: Called from any thread when `catch_up` has something to take in.
+    :param on_update: Called from any thread when `catch_up` has something to take in.
     :param new_task: Makes a runner for slow work, such as grouping. By default that work is done on the spot.
     :param post: Makes a call on the workspace's thread. By default the next `catch_up` does.
     """
 
     def __init__(
         self,
-        on_news: Callable[[], None] = lambda: None,
+        on_update: Callable[[], None] = lambda: None,
         new_task: Callable[[], LatestTask] = InlineTask,
         post: Post | None = None,
     ) -> None:
-        super().__init__(on_news, post)
+        super().__init__(on_update, post)
         self.grouping = Grouping()
         self.grouper = Grouper(self, self.grouping, new_task())
         self.curves = CurvePlots()

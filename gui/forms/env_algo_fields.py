@@ -11,7 +11,7 @@ from ...core.training.algorithms.registry import list_algorithms, select_algorit
 from ...core.training.config.built_in import BUILT_IN
 from ...core.training.config.presets import make_config, presets
 from ..shell.context import Shell
-from ..shell.jobs import Lane
+from ..shell.jobs import LatestJobRunner
 from ..shell.theme import SPACE
 from ..widgets.controls import Choice, searchable_box
 from ..widgets.labels import ElidedLabel
@@ -28,7 +28,11 @@ class EnvAlgoFields(QWidget):
     ) -> None:
         super().__init__()
         self._form, self._plugins, self._with_trainables = form, plugins, with_trainables
-        self._shell, self._lane, self._algorithm_lane = shell, Lane(shell.jobs), Lane(shell.jobs)
+        self._shell, self._runner, self._algorithm_runner = (
+            shell,
+            LatestJobRunner(shell.jobs),
+            LatestJobRunner(shell.jobs),
+        )
         self._names = list(BUILT_IN)
         self._wanted: str | None = algo
         """Shown once it is on offer, unless the user has picked another by then."""
@@ -73,8 +77,8 @@ class EnvAlgoFields(QWidget):
         self._form.offer(settings_of(algo), config.to_dict(), config.changed)
 
     def cancel(self) -> None:
-        self._lane.cancel()
-        self._algorithm_lane.cancel()
+        self._runner.cancel()
+        self._algorithm_runner.cancel()
 
     def _enable_reset(self) -> None:
         self.reset_button.setEnabled(bool(self._form.changes or self._form.errors))
@@ -100,7 +104,7 @@ class EnvAlgoFields(QWidget):
             if show_new or self.algo.value != before:  # a plugin that is loaded again may have other settings
                 self.changed.emit()
 
-        self._algorithm_lane.run(partial(_available_algorithms, list(self._plugins.files)), show)
+        self._algorithm_runner.run(partial(_available_algorithms, list(self._plugins.files)), show)
 
     def _list_environments(self) -> None:
         def show(env_ids: list[str]) -> None:
@@ -108,7 +112,7 @@ class EnvAlgoFields(QWidget):
             with QSignalBlocker(self.env):
                 self.env.addItems([env_id for env_id in env_ids if env_id not in listed])
 
-        self._lane.run(_environments, show)
+        self._runner.run(_environments, show)
 
     def _take_plugin(self, new_envs: list[str], trainables: list[str]) -> None:
         self.algo.offer(self._algorithms())

@@ -10,7 +10,7 @@ from shiboken6 import isValid
 
 from ...core.base.home import data_folder
 from ..shell.context import Shell
-from ..shell.jobs import Lane
+from ..shell.jobs import LatestJobRunner
 from ..shell.theme import SPACE
 from ..widgets.controls import icon_button
 from ..widgets.dialogs import Dialog, ask_for_folder, confirm
@@ -58,7 +58,7 @@ class FormDialog(Dialog):
         super().__init__(shell.window)
         self.setWindowTitle(title)
         self.shell = shell
-        self._lane = Lane(shell.jobs)
+        self._runner = LatestJobRunner(shell.jobs)
         self.form = SettingsForm(shell.theme)
         self.form.edited.connect(self._show_form_errors)
         self.folder = QLineEdit(placeholderText=f"A new one in {data_folder('runs')}")
@@ -106,7 +106,7 @@ class FormDialog(Dialog):
         column.addLayout(foot)
 
     def done(self, result: int) -> None:
-        self._lane.cancel()
+        self._runner.cancel()
         super().done(result)
 
     def refuse(self, message: str) -> None:

@@ -7,7 +7,7 @@ from typing import Any, Generic, Protocol, TypeVar
 
 from ...core.base.errors import InputError
 from ...core.base.progress import Progress
-from ..shell.jobs import Jobs, Lane
+from ..shell.jobs import Jobs, LatestJobRunner
 
 
 class _DecodeRequest(Protocol):
@@ -25,18 +25,18 @@ Request = TypeVar("Request", bound=_DecodeRequest)
 class FrameDecoder(Generic[Request]):
     def __init__(self, jobs: Jobs, show: Callable[[Request, Any], object], fail: Callable[[str], object]) -> None:
         """`show` is given a request and what it decoded."""
-        self.lane = Lane(jobs)
+        self.runner = LatestJobRunner(jobs)
         self._jobs, self._show, self._fail = jobs, show, fail
         self._request: Request | None = None
 
     def ask(self, request: Request) -> None:
         if request != self._request:
             self._request = request
-            self.lane.run(partial(self._work, request), failed=self._fail)
+            self.runner.run(partial(self._work, request), failed=self._fail)
 
     def cancel(self) -> None:
         self._request = None
-        self.lane.cancel()
+        self.runner.cancel()
 
     def _work(self, request: Request, progress: Progress) -> None:
         decoded = request.decode()

@@ -52,10 +52,10 @@ class Board(Panel):
         self.placeholder = Placeholder()
         self.filter = filter_field(shell.theme, f"Filter {self.title.lower()}", lambda _: self.invalidate())
         self.smoothing = SmoothingControl(self.view)
-        self.axis = Choice("X axis", AXIS_TITLES, lambda axis: self.view.change_look(axis=axis))
+        self.axis = Choice("X axis", AXIS_TITLES, lambda axis: self.view.change_style(axis=axis))
         self.group_bar: GroupBar | None = None
         self.used_card: PlotCard | None = None
-        self._look = self.view.look
+        self._style = self.view.style
         self.view.changed.connect(self._view_changed)
         self.grid.changed.connect(shell.commands.refresh)
         self.setFocusProxy(self.grid)
@@ -139,9 +139,9 @@ class Board(Panel):
         self.shell.commands.menu_for(MenuTarget.CURVE, self).popup(position)
 
     def _view_changed(self) -> None:
-        self.axis.show_value(self.view.look.axis)
-        if self.view.look != self._look:
-            self._look = self.view.look
+        self.axis.show_value(self.view.style.axis)
+        if self.view.style != self._style:
+            self._style = self.view.style
             self.invalidate()
         for card in self.grid.cards.values():
             card.follow_view()

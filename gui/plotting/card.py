@@ -13,7 +13,7 @@ from ...core.base.numbers import counted
 from ...core.runs import Run, Series, StepUnit
 from ...core.workspace.plots.view import PlotView
 from ..shell.context import Shell
-from ..shell.jobs import Lane
+from ..shell.jobs import LatestJobRunner
 from ..shell.theme import SPACE, small_font
 from ..widgets.controls import icon_button
 from ..widgets.labels import ElidedLabel, Label, restyle, tooltip
@@ -37,7 +37,7 @@ class PlotCard(QFrame):
         self._shell, self._view = shell, view
         self.plot = Plot("", ())
         self._runs: Sequence[Run] = ()
-        self._lane = Lane(shell.jobs)
+        self._runner = LatestJobRunner(shell.jobs)
         self._preparer: Preparer | None = None
         self._asked: tuple[object, ...] = ()
         self._prepared = _NOTHING
@@ -77,9 +77,9 @@ class PlotCard(QFrame):
             self.plot = plot
             self.title.setText(plot.title)
         same_runs, self._runs = [run.id for run in runs] == [run.id for run in self._runs], runs
-        look = self._view.look
-        if not self._preparer or self._preparer.choice != (look.axis, look.smoothing):
-            self._preparer, self._asked = Preparer(look.axis, look.smoothing), ()
+        plot_style = self._view.style
+        if not self._preparer or self._preparer.choice != (plot_style.axis, plot_style.smoothing):
+            self._preparer, self._asked = Preparer(plot_style.axis, plot_style.smoothing), ()
         preparer = self._preparer
         wanted = [(run, series) for run in runs for series in plot.series_of(run)]
         versions = [
@@ -89,7 +89,7 @@ class PlotCard(QFrame):
         if (versions, pooling) != self._asked:
             only_grown = same_runs and self._asked[1:] == (pooling,)
             self._asked = versions, pooling
-            self._lane.run(lambda progress: preparer.prepare(wanted, pooling, progress), self._take)
+            self._runner.run(lambda progress: preparer.prepare(wanted, pooling, progress), self._take)
             if only_grown:  # Painting the old points once more would double the cost of a live plot.
                 return
         self._show_curves()
@@ -103,14 +103,14 @@ class PlotCard(QFrame):
 
     def release(self) -> None:
         """Lets go of everything held for a plot that is out of sight."""
-        self._lane.cancel()
+        self._runner.cancel()
         self.plot, self._preparer, self._asked, self._prepared, self._runs = Plot("", ()), None, (), _NOTHING, ()
         self.graph.show_traces("", (), XAxis.STEP)
 
     def _pooling(self, wanted: Sequence[tuple[Run, Series]]) -> Pooling | None:
         """Seeds seldom run at the same time of day, so there are no groups against the wall clock."""
         grouping = self._shell.workspace.grouping
-        if not (self._grouped and grouping.on) or self._view.look.axis is XAxis.WALL_TIME:
+        if not (self._grouped and grouping.on) or self._view.style.axis is XAxis.WALL_TIME:
             return None
         one_thing = self.plot.first_only or len(self.plot.tags) == 1
         names = {
@@ -168,7 +168,7 @@ class PlotCard(QFrame):
         elif units - {StepUnit.ENV_STEP, None}:
             names = sorted(UNIT_NAMES[unit] for unit in units)
             note, detail = names[0] if len(names) == 1 else "mixed units", f"The x axis counts {' and '.join(names)}"
-        lines = (trace.curve.raw for trace in traces if self._view.look.log_y)
+        lines = (trace.curve.raw for trace in traces if self._view.style.log_y)
         if below := sum(1 for line in lines if len(line) and line.extent(0, len(line))[0] <= 0):
             note = " · ".join(filter(None, [note, "≤ 0 left out"]))
             detail = f"{detail}\nA log axis cannot show values of 0 or less, as in {counted(below, 'curve')}".strip()

@@ -27,7 +27,7 @@ from ...core.analysis.figures.rendering import (
 )
 from ...core.base.safe_names import safe_file_name
 from ..shell.context import Shell
-from ..shell.jobs import Lane
+from ..shell.jobs import LatestJobRunner
 from ..widgets.controls import Choice
 from ..widgets.dialogs import Dialog, ask_where_to_save
 from ..widgets.labels import Label
@@ -63,7 +63,7 @@ class FigureDialog(Dialog):
         super().__init__(shell.window)
         self.setWindowTitle("Export figure")
         self.resize(1040, 600)
-        self._shell, self._chart, self._lane = shell, chart, Lane(shell.jobs)
+        self._shell, self._chart, self._runner = shell, chart, LatestJobRunner(shell.jobs)
         self._redraw = QTimer(self, singleShot=True, interval=TYPING_PAUSE_MS)
         self._redraw.timeout.connect(self._draw_preview)
         self.preview = _Preview()
@@ -118,11 +118,11 @@ class FigureDialog(Dialog):
 
     @property
     def busy(self) -> bool:
-        return self._redraw.isActive() or self._lane.busy
+        return self._redraw.isActive() or self._runner.busy
 
     def done(self, result: int) -> None:
         self._redraw.stop()
-        self._lane.cancel()
+        self._runner.cancel()
         super().done(result)
 
     def _number(self, name: str, least: float, most: float, value: float, unit: str) -> QDoubleSpinBox:
@@ -161,7 +161,7 @@ class FigureDialog(Dialog):
     def _draw_preview(self) -> None:
         chart, style = self._figure()
         dpi = PREVIEW_PIXELS / max(style.width_inches, style.height_inches or 0)
-        self._lane.run(
+        self._runner.run(
             lambda _: QImage.fromData(render(chart, style, "png", dpi)), self._show_preview, self._show_error
         )
 

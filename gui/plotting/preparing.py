@@ -39,7 +39,7 @@ class Prepared:
 
 
 class Preparer:
-    """Touched by one lane's jobs only."""
+    """Touched by one runner's jobs only."""
 
     def __init__(self, axis: XAxis, smoothing: Smoothing) -> None:
         self.choice = axis, smoothing

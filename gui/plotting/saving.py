@@ -54,23 +54,23 @@ def plot_writer(shell: Shell, graph: CurvePlot, suffix: str) -> Callable[[Path, 
 
 def chart_of(graph: CurvePlot, view: PlotView, grouping: Grouping) -> Chart:
     """What the plot shows now, as zoomed."""
-    look, projection, entries = view.look, graph.projection, []
+    plot_style, projection, entries = view.style, graph.projection, []
     for drawn in legend_of(graph.traces):
         if isinstance(drawn, GroupTrace):
             entries.append(ChartEntry(drawn.label, drawn.data))
         elif len(drawn.curve.smooth):
             entries.append(ChartEntry.of_line(drawn.label, *drawn.curve.smooth.reduced(*projection.x, FIGURE_COLUMNS)))
-    low, high = (10 ** min(edge, 308) if look.log_y else edge for edge in projection.y)
+    low, high = (10 ** min(edge, 308) if plot_style.log_y else edge for edge in projection.y)
     return Chart(
         graph.title,
         ChartForm.LINES,
         (Pane("", tuple(entries)),),
-        _TIME_LABELS.get(look.axis) or steps_label(trace.curve for trace in graph.traces),
+        _TIME_LABELS.get(plot_style.axis) or steps_label(trace.curve for trace in graph.traces),
         graph.title,
-        curves_note(entries, grouping.centre, grouping.band, look.smoothing),
-        look.log_y,
+        curves_note(entries, grouping.centre, grouping.band, plot_style.smoothing),
+        plot_style.log_y,
         view.x_ranges.get(graph.link),
-        (low, high) if look.ignore_outliers or graph.title in view.y_ranges else None,
+        (low, high) if plot_style.ignore_outliers or graph.title in view.y_ranges else None,
         colours={drawn.label: drawn.colour.name() for drawn in legend_of(graph.traces)},
     )
 

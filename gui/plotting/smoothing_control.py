@@ -39,10 +39,10 @@ class SmoothingControl(QWidget):
         self._show()
 
     def _apply(self, _: object) -> None:
-        self._view.change_look(smoothing=Smoothing(self.kind.value, _AMOUNTS[self.kind.value][self.slider.value()]))
+        self._view.change_style(smoothing=Smoothing(self.kind.value, _AMOUNTS[self.kind.value][self.slider.value()]))
 
     def _show(self) -> None:
-        smoothing = self._view.look.smoothing
+        smoothing = self._view.style.smoothing
         amounts = _AMOUNTS[smoothing.kind]
         self.kind.show_value(smoothing.kind)
         with QSignalBlocker(self.slider):

@@ -60,7 +60,7 @@ class TracePlot(ThemedPlot):
     def projection(self) -> Projection:
         area = QRectF(self.box.sceneBoundingRect().toRect())
         area.setSize(area.size().expandedTo(QRectF(0, 0, 1, 1).size()))
-        return Projection(area, self._x, self._y, self._view.look.log_y)
+        return Projection(area, self._x, self._y, self._view.style.log_y)
 
     @property
     def link(self) -> str:
@@ -82,13 +82,13 @@ class TracePlot(ThemedPlot):
         self.fit_view()
 
     def fit_view(self) -> None:
-        look, curves = self._view.look, [trace.curve for trace in self.traces]
+        plot_style, curves = self._view.style, [trace.curve for trace in self.traces]
         self._x = self._view.x_ranges.get(self.link) or x_range(curves, [mark.x for mark in self.marks if mark.aligned])
         self._y = self._view.y_ranges.get(self.title) or y_range(
-            drawn_lines(self.traces), self._x, look.log_y, look.ignore_outliers
+            drawn_lines(self.traces), self._x, plot_style.log_y, plot_style.ignore_outliers
         )
         self.x_axis.set_kind(_X_SCALES[self._axis])
-        self.y_axis.set_kind("log" if look.log_y else "linear")
+        self.y_axis.set_kind("log" if plot_style.log_y else "linear")
         if self.box.targetRange() != [list(self._x), list(self._y)]:
             self.box.setRange(xRange=self._x, yRange=self._y, padding=0)
         self._repaint_if_changed()
@@ -158,7 +158,7 @@ class TracePlot(ThemedPlot):
 
     def _repaint_if_changed(self) -> None:
         """Any news comes to every plot, and beside training each needless paint is taken from the trainers."""
-        view = self._x, self._y, self._view.look.log_y, self._cursor_x(), self._step_range.steps
+        view = self._x, self._y, self._view.style.log_y, self._cursor_x(), self._step_range.steps
         if (painted := (*view, self.traces, self._marked, self.marks, self.flags)) != self._painted:
             self._painted = painted
             self.viewport().update()

@@ -7,7 +7,7 @@ from enum import StrEnum
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu, QMenuBar, QWidget
 
-from .menus import passing_menu
+from .menus import temporary_menu
 from .theme import Theme
 
 
@@ -115,7 +115,7 @@ class CommandTable:
     def menu_for(self, subject: MenuTarget, parent: QWidget) -> QMenu:
         """Show it with `popup`. It deletes itself."""
         self.refresh()
-        return self._fill(passing_menu(parent), [command for command in self if subject in command.subjects])
+        return self._fill(temporary_menu(parent), [command for command in self if subject in command.subjects])
 
     def _fill(self, menu: QMenu, commands: list[Command], name: Menu | None = None) -> QMenu:
         sections: dict[str, list[QAction]] = {}

@@ -16,10 +16,10 @@ from ...core.runs import Status
 from ...core.workspace.workspace import Workspace
 from .commands import CommandTable
 from .focus_target import FocusTarget
-from .jobs import Jobs, Lane
+from .jobs import Jobs, LatestJobRunner
 from .theme import Theme
 
-NEWS_EVERY_S = 0.25
+UPDATE_EVERY_S = 0.25
 Tone = Literal["", "muted", "good", "warning", "bad"]
 
 
@@ -36,15 +36,17 @@ class Shell(QObject):
         self.theme = Theme(window)
         self.commands = CommandTable(window, self.theme)
         self.focus = FocusTarget(self, self.commands)
-        self.workspace = Workspace(lambda: self.jobs.post(self._take_news), lambda: Lane(self.jobs), self.jobs.post)
+        self.workspace = Workspace(
+            lambda: self.jobs.post(self._take_updates), lambda: LatestJobRunner(self.jobs), self.jobs.post
+        )
         self.workspace.grouper.rule_dropped.connect(self.notify)
         self.path_openers: list[Callable[[Path], Callable[[], object] | None]] = []
         """Asked in a worker about each dropped or opened path. One that takes it gives what to do on the GUI thread."""
         self.chart_sources: list[Callable[[], Chart | None]] = []
         """For "Export figure…". A panel's gives its chart while the panel is the one in use."""
-        self._news_timer = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
-        self._news_timer.timeout.connect(self._take_news)
-        self._throttle = RefreshThrottle(NEWS_EVERY_S)
+        self._update_timer = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
+        self._update_timer.timeout.connect(self._take_updates)
+        self._throttle = RefreshThrottle(UPDATE_EVERY_S)
         self.jobs.failed.connect(self.report)
 
     @property
@@ -80,16 +82,16 @@ class Shell(QObject):
         self.jobs.run(lambda _: sort_out(), act)
 
     def close(self) -> None:
-        self._news_timer.stop()
+        self._update_timer.stop()
         self.workspace.stop()
         self.jobs.close()
 
-    def _take_news(self) -> None:
+    def _take_updates(self) -> None:
         training = any(run.status is Status.RUNNING for run in self.workspace.runs.values())
         if wait_s := self._throttle.wait_s(loading=self.workspace.more_is_coming, training=training):
-            self._news_timer.start(math.ceil(wait_s * 1000))
+            self._update_timer.start(math.ceil(wait_s * 1000))
         else:
-            self._news_timer.stop()
+            self._update_timer.stop()
             self._throttle.note_refresh()
             with paint_gate.closed():
                 self.workspace.catch_up()

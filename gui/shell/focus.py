@@ -32,11 +32,15 @@ ARROWS: dict[int, tuple[int, int]] = {
 }
 """How far right and up each goes."""
 _SHOW_THEIR_OWN_FOCUS = QAbstractButton, QAbstractSpinBox, QComboBox, QLineEdit, QPlainTextEdit
-_PASSING = Qt.FocusReason.ActiveWindowFocusReason, Qt.FocusReason.PopupFocusReason, Qt.FocusReason.MenuBarFocusReason
+_TEMPORARY_REASONS = (
+    Qt.FocusReason.ActiveWindowFocusReason,
+    Qt.FocusReason.PopupFocusReason,
+    Qt.FocusReason.MenuBarFocusReason,
+)
 
 
 def tab_stops(root: QWidget) -> list[QWidget]:
-    """The controls on show, in reading order."""
+    """The controls shown, in reading order."""
     return list(filter(_is_stop, _on_show(root)))
 
 
@@ -80,7 +84,7 @@ class FocusRing(QFrame):
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Resize and isinstance(watched, QWidget):
             self._fit(watched)
-        elif isinstance(event, QFocusEvent) and event.lostFocus() and event.reason() not in _PASSING:
+        elif isinstance(event, QFocusEvent) and event.lostFocus() and event.reason() not in _TEMPORARY_REASONS:
             self.hide()
             self.deleteLater()
         return False

@@ -109,10 +109,10 @@ class Jobs(QObject):
                 ended()
 
 
-class Lane:
+class LatestJobRunner:
     """Runs one job at a time, and of those that wait keeps only the newest: scrubbing skips instead of queueing.
 
-    Results arrive in order, so the newest lands last. State that only a lane's jobs touch needs no lock.
+    Results arrive in order, so the newest lands last. State that only a runner's jobs touch needs no lock.
     """
 
     def __init__(self, jobs: Jobs) -> None:

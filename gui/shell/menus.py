@@ -3,7 +3,7 @@
 from PySide6.QtWidgets import QMenu, QWidget
 
 
-def passing_menu(parent: QWidget) -> QMenu:
+def temporary_menu(parent: QWidget) -> QMenu:
     """Show it with `popup`. It deletes itself."""
     menu = QMenu(parent)
     menu.aboutToHide.connect(menu.deleteLater)

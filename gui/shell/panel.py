@@ -30,7 +30,7 @@ class NoState(Struct):
 
 
 class Panel(QWidget):
-    """Shows the workspace. Any change to it or to the theme leads to one `refresh`, once the panel is on show."""
+    """Shows the workspace. Any change to it or to the theme leads to one `refresh`, once the panel is shown."""
 
     name: ClassVar[str]
     title: ClassVar[str]
@@ -59,7 +59,7 @@ class Panel(QWidget):
 
     @property
     def holds_focus(self) -> bool:
-        """Its dock holds it for a panel with no control on show."""
+        """Its dock holds it for a panel with no control shown."""
         focus = QApplication.focusWidget()
         return focus is not None and (focus is self.parent() or self.isAncestorOf(focus))
 
@@ -118,7 +118,7 @@ class Panel(QWidget):
         return f"{purpose}\n\n{step}"
 
     def take_focus(self) -> None:
-        """Gives it to the focus proxy, or to the first control while that is not on show."""
+        """Gives it to the focus proxy, or to the first control while that is not shown."""
         self._refresh_if_stale()
         self.activateWindow()
         main: QWidget = self

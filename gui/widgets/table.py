@@ -21,11 +21,11 @@ from PySide6.QtGui import QColor, QContextMenuEvent, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QAbstractItemView, QApplication, QHeaderView, QMenu, QTableView
 
 from ...core.analysis.figures.markup import as_latex, as_markdown, rows_as_text
-from ...core.analysis.seeds.bands import stretches
+from ...core.analysis.seeds.bands import true_spans
 from ...core.base.numbers import number_text
 from ...core.runs.tags import natural_key
 from ..shell.focus import ARROWS
-from ..shell.menus import passing_menu
+from ..shell.menus import temporary_menu
 from .labels import tooltip
 
 Row = TypeVar("Row")
@@ -178,7 +178,7 @@ class Table(QTableView):
         self.setAutoScroll(scroll)
         selection.clear()
         model, ranges = self.rows_model, QItemSelection()
-        parts = stretches(np.array([self._key(row) in wanted for row in self.rows], bool))
+        parts = true_spans(np.array([self._key(row) in wanted for row in self.rows], bool))
         for part in parts:
             ranges.select(model.index(part.start, 0), model.index(part.stop - 1, model.columnCount() - 1))
         selection.select(ranges, selection.SelectionFlag.Select)
@@ -215,7 +215,7 @@ class Table(QTableView):
             action.triggered.connect(lambda _=False, write=write: QApplication.clipboard().setText(write()))
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
-        menu = passing_menu(self)
+        menu = temporary_menu(self)
         self.add_copy_actions(menu)
         menu.popup(event.globalPos())
 

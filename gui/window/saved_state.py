@@ -16,7 +16,7 @@ from ...core.workspace.cursor import CursorState
 from ...core.workspace.open_runs import WorkspaceState
 from ...core.workspace.selection import SelectionState
 from ..shell.context import Shell
-from ..shell.jobs import Lane
+from ..shell.jobs import LatestJobRunner
 from ..shell.panel import Panel
 from ..shell.theme import ThemeChoice
 from .docks import Docks
@@ -76,7 +76,7 @@ class SavedState(QObject):
         self._shell = shell
         self._settings = Settings()
         self._saved = SavedSections(self._settings.path, {})
-        self._lane = Lane(shell.jobs)
+        self._runner = LatestJobRunner(shell.jobs)
         self._timer = QTimer(self, interval=SAVE_EVERY_MS)
         self._timer.timeout.connect(self._save_in_background)
 
@@ -130,4 +130,4 @@ class SavedState(QObject):
 
     def _save_in_background(self) -> None:
         sections = self._sections()
-        self._lane.run(lambda _: self._settings.save(sections))
+        self._runner.run(lambda _: self._settings.save(sections))

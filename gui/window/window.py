@@ -72,7 +72,7 @@ class Window(QMainWindow):
 
     @property
     def busy(self) -> bool:
-        """Whether anything on show is still to be read, worked out or drawn."""
+        """Whether anything shown is still to be read, worked out or drawn."""
         return self.shell.busy or any(panel.busy for panel in self.panels.values() if panel.is_on_show)
 
     def focus_panel(self, name: str) -> None:

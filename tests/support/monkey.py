@@ -232,7 +232,7 @@ class Monkey:
         return self._random.choice([*found, *[self._logs] * 4] if folder else found or [self._logs / "gone"])
 
     def _aim(self, top):
-        """A widget on show, and a point on it in its window. In the main window, the panel that was used least."""
+        """A widget shown, and a point on it in its window. In the main window, the panel that was used least."""
         panels = {name: panel for name, panel in self._window.panels.items() if panel.is_on_show}
         if top is self._window and panels and self._random.random() < 0.85:
             name = min(panels, key=lambda name: self.panels_used[name] + self._random.random())

@@ -32,7 +32,7 @@ HANDED_OUT = Run, Series, Video, Checkpoint, Histogram, Problem, FrameSource, Lo
 """The classes of what the public functions return."""
 INTERNAL = {
     Run: {"step_maps", "options", "aliases"},
-    Series: {"restarts", "standing", "lineage", "after", "in_unit"},
+    Series: {"restarts", "current_positions", "lineage", "after", "in_unit"},
     Series.of: {"restarts"},
     rs.RunKey: {"belonging", "about"},
     rs.File: {"progress"},

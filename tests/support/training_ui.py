@@ -60,7 +60,7 @@ def submit(driver, dialog):
 
 
 def answer(driver, button_text):
-    """Answers the question on show, and gives its text."""
+    """Answers the question shown, and gives its text."""
     box = shown_dialog(driver, QMessageBox)
     text = box.text()
     next(button for button in box.buttons() if button.text().replace("&", "") == button_text).click()

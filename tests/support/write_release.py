@@ -94,7 +94,7 @@ def write_view_and_settings(ppo, logs):
     workspace.cursor.move(Moment(16, StepUnit.ENV_STEP))
     workspace.derive({"twice": Formula.parsed("2 * episode/return")})
     shell.workspace.curves.pin(Plot.of_tag("episode/length"))
-    shell.workspace.curves.view.change_look(log_y=True)
+    shell.workspace.curves.view.change_style(log_y=True)
     shell.show_panel("hparams")
     settle(window)
     window.views.save(logs.parent / "paper.rollscope")

@@ -16,7 +16,7 @@ def return_tags(run: Run) -> list[str]:
 def values_at(run: Run, tag: str, steps: Sequence[float | None], unit: StepUnit | None) -> list[float | None]:
     """The last value logged at or before each step. Points that a restart superseded do not count."""
     series = run.series[tag]
-    series_unit, order = step_axis_unit(run, series), series.standing()
+    series_unit, order = step_axis_unit(run, series), series.current_positions()
     logged, values = axis_steps(run, series)[order], series.values
 
     def value_at(step: float | None) -> float | None:

@@ -221,13 +221,13 @@ def _first_nan(run: Run, curve: Curve) -> list[Incident]:
         own = series.tag == curve.series.tag
         if not len(series) or not (own or not np.isfinite(series.values[-1])):
             continue
-        standing = series.standing()
-        finite = np.isfinite(series.values[standing])
+        current = series.current_positions()
+        finite = np.isfinite(series.values[current])
         onsets = np.flatnonzero(finite[:-1] & ~finite[1:]) + 1
         # A series that comes and goes, such as a rare evaluation, has gaps and no fault.
         broke = 0 < len(onsets) <= 2 if own else len(onsets) == 1 and finite.sum() > 1 and not finite[-1]
         if broke and step_axis_unit(run, series) == curve.unit:
-            first = standing[onsets[0]]
+            first = current[onsets[0]]
             step, value = float(axis_steps(run, series)[first]), series.values[first]
             found.append(Incident(IncidentKind.NAN, step, step, f"{series.tag} became {value} at step {step:,.0f}"))
     return sorted(found, key=lambda incident: incident.start)[:1]

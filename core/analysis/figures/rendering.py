@@ -16,7 +16,7 @@ import numpy as np
 from ...base.errors import InputError
 from ...base.files import written_whole
 from ...base.numbers import tick_texts
-from ..seeds.bands import Aggregate, stretches
+from ..seeds.bands import Aggregate, true_spans
 from .charts import Chart, ChartForm, Pane, stacked_areas
 from .fonts import choose_fonts
 from .markup import printable, rows_as_text
@@ -184,15 +184,15 @@ def _characters_in(inches: float, points: float) -> int:
 
 def _draw_line(axes: "Axes", data: Aggregate, pen: Mapping[str, Any], form: ChartForm) -> None:
     stairs = form is ChartForm.STAIRS
-    colour, falls, (firm, thin) = pen["color"], data.falls(), data.centre_by_support()
+    colour, falls, (supported, thin) = pen["color"], data.falls(), data.centre_by_support()
     # With an edge, so that a dip narrower than a dot still shows in the band.
     axes.fill_between(data.x, data.low, data.high, step="post" if stairs else None, color=colour, alpha=0.18, lw=0.4)
-    axes.plot(data.x, firm, drawstyle="steps-post" if stairs else "default", **pen)
+    axes.plot(data.x, supported, drawstyle="steps-post" if stairs else "default", **pen)
     axes.plot(data.x, thin, alpha=0.45, lw=0.5, **pen)
     # A lone point has no line, and its band no area.
-    lone = [part.start for part in stretches(np.isfinite(firm)) if part.stop == part.start + 1]
-    axes.plot(data.x[lone], firm[lone], "o", ms=3, color=colour)
-    for part in stretches(np.isfinite(data.low)):
+    lone = [part.start for part in true_spans(np.isfinite(supported)) if part.stop == part.start + 1]
+    axes.plot(data.x[lone], supported[lone], "o", ms=3, color=colour)
+    for part in true_spans(np.isfinite(data.low)):
         if part.stop == part.start + 1:
             axes.vlines(data.x[part], data.low[part], data.high[part], color=colour, alpha=0.3, lw=5)
     axes.plot(data.x[falls], data.centre[falls], "o", ms=2.5, mfc="white", mew=0.7, color=colour)

@@ -53,5 +53,5 @@ def _span_of(run: Run, series: Series, unit: StepUnit | None) -> StepRange:
 
 
 def _points(run: Run, series: Series) -> tuple[Floats, Floats]:
-    standing = current_points(series)
-    return axis_steps(run, standing) if len(standing) else np.empty(0), standing.values
+    current = current_points(series)
+    return axis_steps(run, current) if len(current) else np.empty(0), current.values

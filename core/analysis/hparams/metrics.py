@@ -54,7 +54,7 @@ def current_points(series: Series) -> Series:
     steps = unwrapped(series.steps)
     if not series.restarts and (steps[1:] >= steps[:-1]).all():
         return replace(series, steps=steps)
-    kept = series.standing()
+    kept = series.current_positions()
     return Series(series.tag, steps[kept], series.values[kept], series.wall_times[kept], series.step_unit)
 
 

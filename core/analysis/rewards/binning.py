@@ -10,7 +10,7 @@ from ...runs import Floats, Run
 from ..curves.axes import axis_steps
 
 
-class Points(NamedTuple):
+class TermPoints(NamedTuple):
     steps: Floats
     values: Floats
 
@@ -18,7 +18,7 @@ class Points(NamedTuple):
     def of(cls, run: Run, tag: str) -> Self:
         """In order of step, without those that a restart superseded."""
         series = run.series[tag]
-        order = series.standing()
+        order = series.current_positions()
         return cls(axis_steps(run, series)[order], series.values[order])
 
 
@@ -30,7 +30,7 @@ class Bins:
     last_steps: Floats
 
     @classmethod
-    def over(cls, curves: Iterable[Points], most: int) -> Self:
+    def over(cls, curves: Iterable[TermPoints], most: int) -> Self:
         steps = np.empty(0)
         for curve in curves:
             steps = steps if np.array_equal(steps, curve.steps) else np.union1d(steps, curve.steps)
@@ -48,14 +48,14 @@ class Bins:
             return len(self.last_steps) - 1
         return int(np.maximum(self.first_steps - step, step - self.last_steps).argmin())
 
-    def totals(self, curve: Points) -> tuple[Floats, Floats]:
+    def totals(self, curve: TermPoints) -> tuple[Floats, Floats]:
         """The sum and the count of the finite values in each bin."""
         counts = np.isfinite(curve.values) & (curve.steps >= self.first_steps[0]) & (curve.steps <= self.last_steps[-1])
         places, size = self.last_steps.searchsorted(curve.steps[counts]), len(self.last_steps)
         sums = np.bincount(places, curve.values[counts], size)
         return sums.astype(np.float64), np.bincount(places, None, size).astype(np.float64)
 
-    def means(self, curve: Points) -> Floats:
+    def means(self, curve: TermPoints) -> Floats:
         """A curve that is logged less often is interpolated, but neither past its ends nor over what is not finite."""
         sums, counts = self.totals(curve)
         if not len(curve.steps):

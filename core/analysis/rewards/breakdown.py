@@ -16,7 +16,7 @@ from ...runs.tags import natural_key
 from ...runs.terms import TermTags, term_tags
 from ..curves.axes import step_axis_unit
 from ..curves.returns import return_tags
-from .binning import Bins, Points
+from .binning import Bins, TermPoints
 from .endings import ending_shares
 from .scaling import EXACT, Scaled, scaled_terms
 
@@ -85,8 +85,8 @@ def reward_breakdown(run: Run, bins: int | None = None) -> RewardBreakdown:
         raise InputError(f"{run.name} logs no reward terms, such as reward/<term> or Episode_Reward/<term>")
     tags = {name: found.tags[name] for name in sorted(found.tags, key=natural_key)}
     unit = step_axis_unit(run, run.series[next(iter(tags.values()))])
-    curves = {name: Points.of(run, tag) for name, tag in tags.items()}
-    totals = {tag: Points.of(run, tag) for tag in _total_tags(run, found, unit)}
+    curves = {name: TermPoints.of(run, tag) for name, tag in tags.items()}
+    totals = {tag: TermPoints.of(run, tag) for tag in _total_tags(run, found, unit)}
     episodes = next(iter(totals.values()), None) if _are_episode_sums(run, found) else None
     bins = bins or (min(max(len(episodes.steps) // EPISODES_A_BIN, FEWEST_BINS), MOST_BINS) if episodes else MOST_BINS)
     grid = Bins.over([*curves.values(), *([episodes] if episodes else [])], bins)
@@ -122,7 +122,7 @@ def _are_episode_sums(run: Run, found: TermTags) -> bool:
     return all(list(each) == ["sum"] for each in reductions)
 
 
-def _means(grid: Bins, curve: Points, episodes: Points | None) -> Floats:
+def _means(grid: Bins, curve: TermPoints, episodes: TermPoints | None) -> Floats:
     """An episode that does not report a term has earned nothing of it."""
     if episodes is None:
         return grid.means(curve)

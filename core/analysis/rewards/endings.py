@@ -15,7 +15,7 @@ from ...formats.rollscope.layout import EPISODE_ROWS
 from ...runs import Floats, Run, StepUnit
 from ...runs.terms import cause_tags
 from ..curves.axes import step_axis_unit
-from .binning import Bins, Points
+from .binning import Bins, TermPoints
 
 TERMINATED, TRUNCATED = "terminated", "truncated"
 
@@ -23,7 +23,7 @@ TERMINATED, TRUNCATED = "terminated", "truncated"
 def ending_shares(run: Run, bins: Bins, unit: StepUnit | None) -> dict[str, Floats]:
     """They add up to 1, whether the log has counts or fractions. NaN where no episode ended."""
     tags = {name: tag for name, tag in cause_tags(run).items() if step_axis_unit(run, run.series[tag]) == unit}
-    causes = {name: bins.means(Points.of(run, tag)) for name, tag in tags.items()}
+    causes = {name: bins.means(TermPoints.of(run, tag)) for name, tag in tags.items()}
     if not causes and "rollscope" in run.formats and len((points := _rows_at(run.path).points()).steps):
         terminated = bins.means(points)
         causes = {TERMINATED: terminated, TRUNCATED: 1 - terminated}
@@ -38,13 +38,13 @@ class _EpisodeRows:
         self._tail, self._lock = Tail(file), threading.Lock()
         self._pairs = array("d")
 
-    def points(self) -> Points:
+    def points(self) -> TermPoints:
         with self._lock:
             with suppress(FileNotFoundError):
                 self._catch_up(Stamp.of(self._tail.path.stat()))
             steps, terminated = np.array(self._pairs).reshape(-1, 2).T
         order = steps.argsort(kind="stable")
-        return Points(steps[order], terminated[order])
+        return TermPoints(steps[order], terminated[order])
 
     def _catch_up(self, stamp: Stamp) -> None:
         if self._tail.rewound(stamp):

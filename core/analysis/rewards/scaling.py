@@ -13,7 +13,7 @@ import numpy as np
 
 from ...base.numbers import number_text
 from ...runs import Floats
-from ...runs.stack import Scale
+from ...runs.stack import ValueScale
 
 EXACT = 1e-4
 """A remainder under this share of all terms is rounding."""
@@ -53,13 +53,13 @@ class Scaled:
 
 
 def scaled_terms(
-    logged: Scaled, scale: Scale | None, hparams: Mapping[str, Any], totals: Mapping[str, Floats]
+    logged: Scaled, scale: ValueScale | None, hparams: Mapping[str, Any], totals: Mapping[str, Floats]
 ) -> tuple[Scaled, str | None]:
     """The terms as they enter the return, and the tag among `totals` that they are on a scale with, if any."""
-    if scale is Scale.PER_SECOND and (seconds := _number(hparams, "episode_length_s")):
+    if scale is ValueScale.PER_SECOND and (seconds := _number(hparams, "episode_length_s")):
         note = f"Logged per second, and multiplied by episode_length_s = {number_text(seconds)}."
         logged = replace(logged.changed(dict.fromkeys(logged.terms, seconds), note), is_per_episode=True)
-    elif scale is Scale.PER_SECOND:
+    elif scale is ValueScale.PER_SECOND:
         return replace(logged, notes=("Per second, as logged: the run has no episode_length_s.",)), None
     # A stack's terms have their signs. A script may log a cost as a positive number.
     signed = [logged] if scale else list(_signings(logged))

@@ -143,8 +143,8 @@ def aggregate(
     return Aggregate(x, middle, low, high, n)
 
 
-def stretches(present: np.ndarray) -> list[slice]:
-    """Each unbroken stretch of true values."""
+def true_spans(present: np.ndarray) -> list[slice]:
+    """Each unbroken span of true values."""
     edges = np.flatnonzero(np.diff(present, prepend=False, append=False))
     return [slice(start, stop) for start, stop in edges.reshape(-1, 2)]
 

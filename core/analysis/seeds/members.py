@@ -102,7 +102,7 @@ def _loss_diverged(run: Run) -> bool:
     """Whether a loss became NaN or infinite and stayed so. One that comes and goes has gaps and no fault."""
     for tag, series in run.series.items():
         if len(series) and not math.isfinite(series.values[-1]) and "loss" in tag.rpartition("/")[2].lower():
-            finite = np.isfinite(series.values[series.standing()])
+            finite = np.isfinite(series.values[series.current_positions()])
             if np.count_nonzero(finite[:-1] & ~finite[1:]) == 1 and not finite[-1]:
                 return True
     return False

@@ -91,14 +91,18 @@ class Study:
     """Everything is worked out when first asked for. `groups` may be given where the runs have been grouped already."""
 
     def __init__(
-        self, runs: Sequence[Run], question: StudyConfig, progress: Progress | None = None, groups: Sequence[Group] = ()
+        self,
+        runs: Sequence[Run],
+        study_config: StudyConfig,
+        progress: Progress | None = None,
+        groups: Sequence[Group] = (),
     ) -> None:
-        self.question, self._runs, self._progress = question, runs, progress or Progress()
-        self._groups = groups or group_runs(runs, question.rule, progress=self._progress)
-        scoring = Scoring(question.last, question.threshold, question.at)
-        self.members = members_of(runs, self._groups, question.plot, scoring, self._progress)
+        self.study_config, self._runs, self._progress = study_config, runs, progress or Progress()
+        self._groups = groups or group_runs(runs, study_config.rule, progress=self._progress)
+        scoring = Scoring(study_config.last, study_config.threshold, study_config.at)
+        self.members = members_of(runs, self._groups, study_config.plot, scoring, self._progress)
         if not any(member.curve for member in self.members.values()):
-            tag = question.plot.title
+            tag = study_config.plot.title
             raise InputError(f"no run has a finite value of {tag}{suggestion(tag, all_tags(runs) - {tag})}")
         self.left_out = [run for run in runs if run.id not in self.members]
         self.environments = sorted({member.environment for member in self.members.values() if member.curve})
@@ -144,9 +148,9 @@ class Study:
 
     @property
     def score_note(self) -> str:
-        last = self.question.last
+        last = self.study_config.last
         points = f"its last {counted(last, 'point')}" if last else "the last tenth of its points"
-        cut = any(member.span.last > member.step for member in self._scored) and self.question.at is None
+        cut = any(member.span.last > member.step for member in self._scored) and self.study_config.at is None
         common = ", where the shortest of the scored runs ends" * cut
         missing = f" Left out for lack of the curve: {counted(len(self.left_out), 'run')}." if self.left_out else ""
         return f"A run's score is its mean over {points} up to that step{common}.{missing}"
@@ -155,7 +159,7 @@ class Study:
     def interval_note(self) -> str:
         if not any(row.seeds >= FEWEST_SEEDS for row in self.rows):
             return ""
-        is_t = self.question.interval is Interval.T
+        is_t = self.study_config.interval is Interval.T
         how = "Student's for the mean and Yuen's for the IQM" if is_t else "by the percentile bootstrap"
         return f"The table's 95% intervals are {how}."
 
@@ -173,7 +177,7 @@ class Study:
             environment: _finals(member for member in self._scored if member.environment == environment)
             for environment in environments
         }
-        how = self.question.normalising
+        how = self.study_config.normalising
         return {
             name: {each: normalised(scores[name][each], everyones[each], each, how) for each in environments}
             for name in names
@@ -198,12 +202,12 @@ class Study:
 
     @property
     def aggregates_note(self) -> str:
-        return f"{describe_normalising(self.question.normalising)}. {self.strata_note(self._aggregates_by_t)}"
+        return f"{describe_normalising(self.study_config.normalising)}. {self.strata_note(self._aggregates_by_t)}"
 
     @cached_property
     def aggregates(self) -> dict[str, tuple[Estimate, Estimate]]:
         """The IQM and the optimality gap."""
-        found, seed = {}, self.question.seed
+        found, seed = {}, self.study_config.seed
         for name in self._progress.over(self.strata):
             strata = self._strata_of(name)
             if self._aggregates_by_t:
@@ -221,7 +225,7 @@ class Study:
     def improvements(self, most_groups: int | None = None) -> dict[tuple[str, str], Estimate]:
         """For each pair, with the higher IQM first."""
         ranked = sorted(self.strata, key=lambda name: -self.aggregates[name][0].value)[:most_groups]
-        seed = self.question.seed
+        seed = self.study_config.seed
         return {
             (first, second): benchmark.probability_of_improvement(self._strata_of(first), self._strata_of(second), seed)
             for first, second in self._progress.over(list(combinations(ranked, 2)))
@@ -242,7 +246,7 @@ class Study:
         )
         note = curves_note([entry for pane in panes for entry in pane.entries], centre, band, smoothing)
         x_label = steps_label(member.curve for member in self.members.values() if member.curve)
-        return Chart(self.question.plot.title, ChartForm.LINES, panes, x_label, self.question.plot.title, note)
+        return Chart(self.study_config.plot.title, ChartForm.LINES, panes, x_label, self.study_config.plot.title, note)
 
     def aggregates_chart(self) -> Chart:
         rows = [
@@ -260,7 +264,7 @@ class Study:
         x = np.concatenate([[steps[0] - margin], steps, [steps[-1] + margin]])
         entries = []
         for name in self._progress.over(self.strata):
-            profile = benchmark.performance_profile(self._strata_of(name), x, self.question.seed)
+            profile = benchmark.performance_profile(self._strata_of(name), x, self.study_config.seed)
             entries.append(ChartEntry(name, Aggregate(x, *profile, np.full(len(x), self.run_count(name)))))
         labels = f"{self._score_label} τ", "Share of runs above τ"
         return Chart("Performance profiles", ChartForm.STAIRS, (Pane("", tuple(entries)),), *labels, self._scaled_note)
@@ -278,36 +282,36 @@ class Study:
 
     @property
     def _score_label(self) -> str:
-        return "Score" if self.question.normalising == "none" else "Normalised score"
+        return "Score" if self.study_config.normalising == "none" else "Normalised score"
 
     @property
     def _scaled_note(self) -> str:
-        return f"{describe_normalising(self.question.normalising)}. {self.strata_note()}"
+        return f"{describe_normalising(self.study_config.normalising)}. {self.strata_note()}"
 
     @property
     def _aggregates_by_t(self) -> bool:
         """In one environment there is nothing to stratify."""
-        return self.question.interval is Interval.T and len(next(iter(self.strata.values()))) == 1
+        return self.study_config.interval is Interval.T and len(next(iter(self.strata.values()))) == 1
 
     @cached_property
     def _method_members(self) -> dict[str, list[GroupMember]]:
         if len(self.environments) == 1:
             return self.groups
         return self._members_of(
-            group_runs(self._runs, self.question.rule, across_environments=True, progress=self._progress)
+            group_runs(self._runs, self.study_config.rule, across_environments=True, progress=self._progress)
         )
 
     def _row(self, group: Group, members: Sequence[GroupMember]) -> GroupRow:
-        question, scores = self.question, seed_scores(members)
+        study_config, scores = self.study_config, seed_scores(members)
         steps = {member.step for member in members if member.curve}
         to_threshold = np.array([member.steps_to_threshold for member in members])
         typical = float(np.median(to_threshold))
         lacking = sum(run.id in group.run_ids for run in self.left_out)
         notes = [
-            *remarks(members, question.last or 1),
+            *remarks(members, study_config.last or 1),
             f"{counted(lacking, 'more run')} without the curve" * bool(lacking),
             f"pools {group.experiments} experiments" * (group.experiments > len({m.environment for m in members})),
-            seeds_caveat(len(scores), question.interval) * bool(scores),
+            seeds_caveat(len(scores), study_config.interval) * bool(scores),
         ]
         return GroupRow(
             group.name,
@@ -315,7 +319,7 @@ class Study:
             len(scores),
             sum(member.failed for member in members),
             steps.pop() if len(steps) == 1 else None,
-            summarise(scores, question.interval, question.seed) if scores else None,
+            summarise(scores, study_config.interval, study_config.seed) if scores else None,
             int(np.isfinite(to_threshold).sum()),
             typical if math.isfinite(typical) else None,
             "; ".join(filter(None, notes)),

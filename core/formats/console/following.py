@@ -11,7 +11,7 @@ from ...base.progress import Progress
 from ...runs import Run
 from .finding import find_logs
 from .log import ConsoleLog
-from .tracebacks import Crash, crash_of
+from .tracebacks import LoggedCrash, crash_of
 
 SEARCH_EVERY_S = 5.0
 KEPT_LOGS = 8
@@ -23,7 +23,7 @@ class ConsoleSnapshot:
     """Of all the run's logs."""
     log: ConsoleLog | None
     has_changed: bool
-    crash: Crash | None
+    crash: LoggedCrash | None
     problem: str = ""
 
 

@@ -14,16 +14,16 @@ LINES_AFTER = 30
 """Trackers and SLURM have their last words after a crash. More than this, and the program went on."""
 
 
-class Crash(NamedTuple):
+class LoggedCrash(NamedTuple):
     traceback: str
     file: Path | None = None
     """The log that it was found in. None where the run itself recorded it."""
 
 
-def crash_of(run: Run, logs: Iterable[Path]) -> Crash | None:
+def crash_of(run: Run, logs: Iterable[Path]) -> LoggedCrash | None:
     """Event files and tables do not say that their run failed, so there the end of a log has to."""
     if run.error and run.status is Status.FAILED:
-        return Crash(run.error.strip())
+        return LoggedCrash(run.error.strip())
     if run.status in (Status.FINISHED, Status.STOPPED, Status.PAUSED):
         return None
     for file in (file for file in logs if file.suffix != ".wandb"):
@@ -31,7 +31,7 @@ def crash_of(run: Run, logs: Iterable[Path]) -> Crash | None:
             opened.seek(max(opened.seek(0, 2) - LAST_BYTES, 0))
             traceback, lines_after = _last_traceback(shown_text(opened.read(LAST_BYTES)))
             if traceback and (run.status is Status.FAILED or lines_after <= LINES_AFTER):
-                return Crash(traceback, file)
+                return LoggedCrash(traceback, file)
     return None
 
 

@@ -13,7 +13,7 @@ from ...base.progress import Progress
 from ...runs import Series, StepUnit
 from ..configs.parsing import read_config
 from ..tables.json_lines import rows_of
-from .launches import Launch, event_tag
+from .launches import TrainerLaunch, event_tag
 
 LARGEST_STATE_BYTES = 512 << 20
 
@@ -54,7 +54,7 @@ class TrainerState:
         count, last = ending
         return not count or repr(self.entries[count - 1 : count]) == last
 
-    def was_logged_by(self, launch: Launch) -> bool:
+    def was_logged_by(self, launch: TrainerLaunch) -> bool:
         """Whether it holds the launch's first points, which an event file rounds to 32 bits."""
         entries = [entry for entry in self.entries if entry["step"] == launch.first_step]
         held = {event_tag(key): value for entry in reversed(entries) for key, value in entry.items()}

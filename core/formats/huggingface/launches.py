@@ -22,7 +22,7 @@ _CHANGED_TO_RESUME = frozenset({"logging_dir", "resume_from_checkpoint", "max_st
 
 
 @dataclass(frozen=True)
-class Launch:
+class TrainerLaunch:
     folder: Path
     began_s: float
     arguments: dict[str, Any]
@@ -37,7 +37,7 @@ class Launch:
         by_steps = self.arguments.get("logging_strategy") == "steps" and isinstance(steps, int | float)
         return steps if by_steps and steps >= 1 else None
 
-    def resumes(self, earlier: "Launch") -> bool:
+    def resumes(self, earlier: "TrainerLaunch") -> bool:
         if self.interval:
             return self.first_step > self.interval
         differing = {key for key, value in self.arguments.items() if earlier.arguments.get(key) != value}
@@ -48,10 +48,10 @@ def is_among_launches(folder: Folder) -> bool:
     return folder.parent is not None and folder.parent.path.name == LAUNCHES_FOLDER
 
 
-def trainings_in(output: Path) -> list[list[Launch]]:
+def trainings_in(output: Path) -> list[list[TrainerLaunch]]:
     """The launches that logged anything, the oldest first, with each resume beside what it goes on with."""
     launches = filter(None, map(_launch_in, sorted((output / LAUNCHES_FOLDER).glob("*/"))))
-    trainings: list[list[Launch]] = []
+    trainings: list[list[TrainerLaunch]] = []
     for launch in sorted(launches, key=lambda launch: launch.began_s):
         if trainings and launch.resumes(trainings[-1][0]):
             trainings[-1].append(launch)
@@ -69,7 +69,7 @@ def first_launch(folder: Path) -> Path:
     return next((each[0].folder for each in trainings if any(it.folder == folder for it in each)), folder)
 
 
-def training_at(trainings: Sequence[list[Launch]], time_s: float) -> list[Launch]:
+def training_at(trainings: Sequence[list[TrainerLaunch]], time_s: float) -> list[TrainerLaunch]:
     """The one that was begun last before a file was written."""
     return next((training for training in reversed(trainings) if training[0].began_s <= time_s), trainings[0])
 
@@ -79,7 +79,7 @@ def event_tag(key: str) -> str:
     return re.sub(r"^(eval|test)_", r"\1/", key) if key.startswith(("eval_", "test_")) else f"train/{key}"
 
 
-def _launch_in(folder: Path) -> Launch | None:
+def _launch_in(folder: Path) -> TrainerLaunch | None:
     arguments: dict[str, Any] = {}
     values: dict[str, float] = {}
     began_s, step = 0.0, 0
@@ -96,7 +96,7 @@ def _launch_in(folder: Path) -> Launch | None:
                     arguments = text_hparams("args", text_of(value))
             if values and not arguments:
                 break
-    return Launch(folder, began_s, arguments, step, values) if arguments and values else None
+    return TrainerLaunch(folder, began_s, arguments, step, values) if arguments and values else None
 
 
 def _first_events(folder: Path) -> Iterator[Any]:

@@ -13,7 +13,7 @@ from ..reader import Belonging, File, Folder, RunKey, Stamp
 from .arguments import ARGUMENTS_FILE, model_hparams, read_arguments
 from .folders import CHECKPOINT_FOLDER, STATE_FILE, output_folder
 from .history import Ending, TrainerState
-from .launches import Launch, event_tag, training_at, trainings_in
+from .launches import TrainerLaunch, event_tag, training_at, trainings_in
 
 MODEL_CONFIG = "config.json"
 FINAL_MODELS = ("model.safetensors", "adapter_model.safetensors", "pytorch_model.bin", "adapter_model.bin")
@@ -150,7 +150,7 @@ def _note(file: File, error: Exception, problems: list[Problem]) -> None:
         problems.append(Problem(file.path, f"{cause_of(error, file.path)}; the rest of the run was read"))
 
 
-def _update(key: RunKey, lineage: _Lineage, launches: Sequence[Launch]) -> InternalUpdate:
+def _update(key: RunKey, lineage: _Lineage, launches: Sequence[TrainerLaunch]) -> InternalUpdate:
     state, file = lineage.state, lineage.files[0]
     update = InternalUpdate(key, step_unit=StepUnit.ITERATION, status=Status.FINISHED if state.finished else None)
     # Under the event files' names, they yield to those, which go on after the last checkpoint and have a clock.

@@ -15,13 +15,13 @@ from ..step_maps import LARGEST_STEP, as_axis
 STEPS_SUFFIX = "_T"
 
 
-class Curve(NamedTuple):
+class SacredCurve(NamedTuple):
     series: Series
     skipped: int
     """How many of its entries were no points."""
 
 
-def metric_curves(metrics: Mapping[str, Any]) -> Iterator[Curve]:
+def metric_curves(metrics: Mapping[str, Any]) -> Iterator[SacredCurve]:
     for tag, metric in metrics.items():
         match metric:
             case {"steps": list(steps), "values": list(values)} if len(steps) == len(values):
@@ -29,10 +29,10 @@ def metric_curves(metrics: Mapping[str, Any]) -> Iterator[Curve]:
                 has_clock = isinstance(times, list) and len(times) == len(values)
                 yield _curve(tag, steps, values, list(map(unix_time, times)) if has_clock else None, None)
             case _:
-                yield Curve(Series.of(tag, [], []), 1)
+                yield SacredCurve(Series.of(tag, [], []), 1)
 
 
-def info_curves(info: Mapping[str, Any]) -> Iterator[Curve]:
+def info_curves(info: Mapping[str, Any]) -> Iterator[SacredCurve]:
     """A list of numbers without steps counts its entries."""
     lists = {tag: value for tag, value in flatten(info, "/").items() if isinstance(value, list)}
     for tag, values in lists.items():
@@ -41,7 +41,7 @@ def info_curves(info: Mapping[str, Any]) -> Iterator[Curve]:
             if len(steps) - len(values) in (0, 1):
                 yield _curve(tag, steps[: len(values)], values, None, StepUnit.ENV_STEP)
             else:
-                yield Curve(Series.of(tag, [], []), max(len(values), 1))
+                yield SacredCurve(Series.of(tag, [], []), max(len(values), 1))
         elif not tag.endswith(STEPS_SUFFIX) and len(values) > 1 and _numbers(values)[1].all():
             yield _curve(tag, list(range(len(values))), values, None, StepUnit.INDEX)
 
@@ -55,12 +55,14 @@ def unix_time(text: Any) -> float:
         return math.nan
 
 
-def _curve(tag: str, steps: list[Any], values: list[Any], times: list[float] | None, unit: StepUnit | None) -> Curve:
+def _curve(
+    tag: str, steps: list[Any], values: list[Any], times: list[float] | None, unit: StepUnit | None
+) -> SacredCurve:
     (axis, has_step), (numbers, has_value) = _numbers(steps), _numbers(values)
     kept = has_step & has_value & (np.abs(axis) < LARGEST_STEP)
     clock = None if times is None else np.array(times)[kept]
     skipped = len(values) - int(kept.sum()) - values.count(None)
-    return Curve(Series.of(tag, as_axis(axis[kept]), numbers[kept], clock, unit), skipped)
+    return SacredCurve(Series.of(tag, as_axis(axis[kept]), numbers[kept], clock, unit), skipped)
 
 
 def _numbers(items: list[Any]) -> tuple[Floats, NDArray[np.bool_]]:

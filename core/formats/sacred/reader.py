@@ -9,7 +9,7 @@ from ..internal import InternalReader, InternalUpdate, InternalWholeReader, Sync
 from ..liveness import unended_status
 from ..reader import Change, Clear, File, Folder, RunKey
 from . import pymarl
-from .curves import Curve, info_curves, metric_curves, unix_time
+from .curves import SacredCurve, info_curves, metric_curves, unix_time
 from .documents import Document, read_document
 from .folders import CONFIG_FILE, CONSOLE_FILE, INFO_FILE, METRICS_FILE, RUN_FILE, is_sacred_run
 
@@ -88,7 +88,7 @@ class SacredCurvesReader(InternalWholeReader):
 
     def read_whole(self, files: Sequence[File]) -> Iterator[InternalUpdate]:
         update = InternalUpdate(self.run_of(files[0]))
-        offers: dict[str, list[tuple[Curve, File]]] = {}
+        offers: dict[str, list[tuple[SacredCurve, File]]] = {}
         for file in reversed(files):  # the metrics first
             document = read_document(file)
             update.problems += document.problems

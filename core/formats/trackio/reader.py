@@ -31,7 +31,7 @@ class TrackioDatabase(DatabaseReader):
 
     def __init__(self, options: Mapping[str, str]) -> None:
         super().__init__(options)
-        self._pass: _Pass | None = None
+        self._pass: _DatabasePass | None = None
         self._scripts_tags: dict[str, set[str]] = {}
 
     @classmethod
@@ -49,7 +49,7 @@ class TrackioDatabase(DatabaseReader):
         else:
             self._pass, self._scripts_tags = None, {}
         while not self._pass or self._pass.outdated:
-            self._pass = _Pass(path, self._scripts_tags)
+            self._pass = _DatabasePass(path, self._scripts_tags)
             yield Clear()
             yield from self._pass.read(connection, file.progress)
 
@@ -70,7 +70,7 @@ class TrackioMedia(Ignorer):
         return False
 
 
-class _Pass:
+class _DatabasePass:
     """One pass through a database, which goes on as rows are added."""
 
     def __init__(self, path: Path, scripts_tags: dict[str, set[str]]) -> None:

@@ -290,7 +290,7 @@ class _Evidence:
         key = log.lineage, self._environments, tuple(frames.items())
         found = self._known.get(key)
         if found is None or not found.settled:
-            rows = log.standing()
+            rows = log.current_positions()
             steps, values = log.steps[rows].astype(np.float64), log.values[rows]
             usable = lengths is not None and bool(np.isfinite(values).all())
             found = Findings({}, settled=False)

@@ -249,7 +249,7 @@ class Algorithm(BuiltInTrainable, ABC):
         return {
             "env_steps": self.env_steps,
             "evaluated_at": self._evaluated_at,
-            "evaluation_pending": self.reporter.evaluation_pending,
+            "owes_evaluation": self.reporter.evaluation_pending,
             "optimisers": {name: optimiser.state() for name, optimiser in self.optimisers.items()},
             "reward_scale": self._reward_scale.state_dict() if self._reward_scale else None,
             "seed": self.settings.seed,
@@ -266,7 +266,7 @@ class Algorithm(BuiltInTrainable, ABC):
         :param checkpoint: Its folder.
         """
         self.env_steps, self._evaluated_at = state["env_steps"], state["evaluated_at"]
-        self.reporter.evaluation_pending = state.get("evaluation_pending", False)
+        self.reporter.evaluation_pending = state.get("owes_evaluation", False)
         for name, optimiser in self.optimisers.items():
             optimiser.restore(state["optimisers"][name])
         if self._reward_scale and state["reward_scale"]:

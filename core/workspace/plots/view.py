@@ -42,7 +42,7 @@ class PlotView:
     changed = Signal()
 
     def __init__(self, smoothing: Smoothing) -> None:
-        self.look = PlotStyle(smoothing)
+        self.style = PlotStyle(smoothing)
         self.x_ranges: dict[str, Range] = {}
         """By what x counts."""
         self.y_ranges: dict[str, Range] = {}
@@ -52,10 +52,10 @@ class PlotView:
     def following(self) -> bool:
         return not (self.x_ranges or self.y_ranges)
 
-    def change_look(self, **changes: Any) -> None:
+    def change_style(self, **changes: Any) -> None:
         if "log_y" in changes:
             self.y_ranges.clear()
-        self.look = replace(self.look, **changes)
+        self.style = replace(self.style, **changes)
         self.changed.emit()
 
     def zoom(self, link: str, x: Range, title: str = "", y: Range | None = None) -> None:
@@ -70,15 +70,15 @@ class PlotView:
         self.changed.emit()
 
     def state(self) -> PlotViewState:
-        look = self.look
-        smoothing = SmoothingState(look.smoothing.kind, look.smoothing.amount)
+        style = self.style
+        smoothing = SmoothingState(style.smoothing.kind, style.smoothing.amount)
         return PlotViewState(
-            smoothing, look.axis, look.log_y, look.ignore_outliers, dict(self.x_ranges), dict(self.y_ranges)
+            smoothing, style.axis, style.log_y, style.ignore_outliers, dict(self.x_ranges), dict(self.y_ranges)
         )
 
     def restore(self, state: PlotViewState) -> None:
-        saved, own = state.smoothing, self.look.smoothing
+        saved, own = state.smoothing, self.style.smoothing
         smoothing = Smoothing(saved.kind or own.kind, own.amount if saved.amount is None else saved.amount)
-        self.look = PlotStyle(smoothing, state.axis, state.log_y, state.ignore_outliers)
+        self.style = PlotStyle(smoothing, state.axis, state.log_y, state.ignore_outliers)
         self.x_ranges, self.y_ranges = state.x_ranges, state.y_ranges
         self.changed.emit()

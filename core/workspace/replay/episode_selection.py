@@ -1,4 +1,4 @@
-"""Which episode is on show."""
+"""Which episode is shown."""
 
 from ...episodes.alignment import Mark
 from ...runs import Run, Status, Video
@@ -6,7 +6,7 @@ from ..open_runs import OpenRuns
 
 
 class EpisodeSelection:
-    """The episode on show is the training cursor's. New ones take its place, unless the user has taken hold of it."""
+    """The episode shown is the training cursor's. New ones take its place, unless the user has taken hold of it."""
 
     def __init__(self, workspace: OpenRuns) -> None:
         self._workspace = workspace

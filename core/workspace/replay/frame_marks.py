@@ -1,4 +1,4 @@
-"""The marked frames of the episode on show."""
+"""The marked frames of the episode shown."""
 
 from collections.abc import Sequence
 

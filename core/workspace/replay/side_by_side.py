@@ -31,7 +31,7 @@ class SideBySideSelection:
         self._workspace, self._playhead, self._marks = workspace, playhead, marks
         self.pinned: list[ComparedEpisode] = []
         self.comparison: EpisodeComparison | None = None
-        """The episodes as opened, while they are on show."""
+        """The episodes as opened, while they are shown."""
         self._seek_on_load = False
 
     def picked(self) -> list[ComparedEpisode]:

@@ -28,7 +28,7 @@ from ....core.runs import Checkpoint, Run
 from ....core.runs.tags import natural_key
 from ....core.workspace.checkpoint_pairs import FIRST, PREVIOUS
 from ...shell.context import Shell
-from ...shell.jobs import Lane
+from ...shell.jobs import LatestJobRunner
 from ...shell.theme import SPACE, Theme, faded
 from ...widgets.bar import Bar
 from ...widgets.controls import Choice
@@ -60,7 +60,7 @@ _COLUMNS: list[TableColumn[TensorChange]] = [
 class Changes(QWidget):
     def __init__(self, shell: Shell) -> None:
         super().__init__()
-        self._lane, self._map_lane = Lane(shell.jobs), Lane(shell.jobs)
+        self._runner, self._map_runner = LatestJobRunner(shell.jobs), LatestJobRunner(shell.jobs)
         self._comparison = shell.workspace.checkpoint_comparison
         self._comparison.baseline_changed.connect(self._forget_pair)
         self.pair: tuple[Path, Path] | None = None
@@ -108,8 +108,8 @@ class Changes(QWidget):
         if pair == self.pair:
             return
         self.pair = pair
-        self._lane.cancel()
-        self._map_lane.cancel()
+        self._runner.cancel()
+        self._map_runner.cancel()
         if before == checkpoint.file:
             self._say("Pick another checkpoint above to see how it differs from this one.")
         else:
@@ -117,7 +117,7 @@ class Changes(QWidget):
             self.table.show_rows([], _COLUMNS)
             self._explain("")
             work = partial(_compare, pair)
-            self._lane.run(work, self._list, self._say, f"Comparing {before.name} with {checkpoint.file.name}")
+            self._runner.run(work, self._list, self._say, f"Comparing {before.name} with {checkpoint.file.name}")
 
     def _forget_pair(self) -> None:
         self.pair = None
@@ -153,10 +153,10 @@ class Changes(QWidget):
         self._show_tensor(change)
 
     def _show_tensor(self, change: TensorChange) -> None:
-        self._map_lane.cancel()
+        self._map_runner.cancel()
         if change.before and change.after and change.sums and change.after.size:
             work = partial(difference_map, change.before, change.after)
-            self._map_lane.run(work, partial(self._take_map, change), self._explain, f"Reading {change.name}")
+            self._map_runner.run(work, partial(self._take_map, change), self._explain, f"Reading {change.name}")
         else:
             self._explain(change.problem or f"{change.name} is {'empty' if change.sums else change.status}")
 

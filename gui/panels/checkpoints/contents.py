@@ -15,7 +15,7 @@ from ....core.formats.checkpoints.tensor import StoredTensor
 from ....core.formats.checkpoints.weights import Weights
 from ....core.runs import Checkpoint
 from ...shell.context import Shell
-from ...shell.jobs import Lane
+from ...shell.jobs import LatestJobRunner
 from ...widgets.labels import Placeholder
 from .detail import TensorDetail, TensorSummary
 from .tree import TensorTree
@@ -28,7 +28,7 @@ class Contents(QWidget):
     def __init__(self, shell: Shell) -> None:
         super().__init__()
         self._jobs = shell.jobs
-        self._survey_lane, self._detail_lane = Lane(shell.jobs), Lane(shell.jobs)
+        self._survey_runner, self._detail_runner = LatestJobRunner(shell.jobs), LatestJobRunner(shell.jobs)
         self.checkpoint: Checkpoint | None = None
         self._folder: Path | None = None
         """Of the checkpoint that the tree's names come from. Its neighbours have the same."""
@@ -52,8 +52,8 @@ class Contents(QWidget):
         if checkpoint == self.checkpoint:
             return
         self.checkpoint, self._tensors = checkpoint, {}
-        self._survey_lane.cancel()
-        self._detail_lane.cancel()
+        self._survey_runner.cancel()
+        self._detail_runner.cancel()
         self._say("")
         self.tree.clear_values()
         self.detail.show_message("", "")
@@ -61,7 +61,7 @@ class Contents(QWidget):
             if checkpoint.file.parent != self._folder:
                 self._folder = checkpoint.file.parent
                 self.tree.show_tensors({}, "")
-            self._survey_lane.run(partial(open_weights, checkpoint.file), self._list, self._fail)
+            self._survey_runner.run(partial(open_weights, checkpoint.file), self._list, self._fail)
 
     def _say(self, text: str) -> None:
         self.placeholder.say(text)
@@ -79,7 +79,7 @@ class Contents(QWidget):
             self.tree.show_tensors(tensors, shown)
             self._show_tensor(shown)
             label = f"Measuring {weights.path.name}" if weights.parameters > SLOW_TO_READ else ""
-            self._survey_lane.run(partial(self._survey, tensors), label=label)
+            self._survey_runner.run(partial(self._survey, tensors), label=label)
 
     def _survey(self, tensors: Mapping[str, StoredTensor], progress: Progress) -> None:
         """In a worker."""
@@ -106,9 +106,9 @@ class Contents(QWidget):
             self.tree.show_statistics(name, tensor_summary.summary)
             self.detail.show_summary(name, tensor_summary)
 
-        self._detail_lane.cancel()
+        self._detail_runner.cancel()
         label = f"Reading {name}" if self._tensors[name].size > SLOW_TO_READ else ""
         if label:
             self.detail.show_message(name, "")
         work = partial(TensorSummary.of, self._tensors[name])
-        self._detail_lane.run(work, show, partial(self.detail.show_message, name), label)
+        self._detail_runner.run(work, show, partial(self.detail.show_message, name), label)

@@ -14,7 +14,7 @@ from ....core.episodes.step_labels import place_text
 from ....core.runs import Checkpoint, Run
 from ....core.runs.tags import natural_key
 from ...shell.context import Shell
-from ...shell.jobs import Lane
+from ...shell.jobs import LatestJobRunner
 from ...shell.theme import SPACE
 from ...widgets.bar import Bar
 from ...widgets.controls import Choice
@@ -36,7 +36,7 @@ Columns = Mapping[Checkpoint, Mapping[str, float]]
 class Layers(QWidget):
     def __init__(self, shell: Shell) -> None:
         super().__init__()
-        self._workspace, self._lane, self._history = shell.workspace, Lane(shell.jobs), LayerHistory()
+        self._workspace, self._runner, self._history = shell.workspace, LatestJobRunner(shell.jobs), LayerHistory()
         self._shown: tuple[Run, Checkpoint] | None = None
         self._asked: tuple[str, str, Sequence[Checkpoint]] | None = None
         self._checkpoints: list[Checkpoint] = []
@@ -62,14 +62,14 @@ class Layers(QWidget):
         asked = run.id, measure, run.checkpoints
         if asked != self._asked:
             if not self._asked or asked[:2] != self._asked[:2]:
-                self._lane.cancel()
+                self._runner.cancel()
                 self._say("Not measured yet.")
             self._asked = asked
             label = f"Measuring the layers of {run.name}"
             if measure != "dormant":
-                self._lane.run(partial(self._history.of, run.checkpoints), self._take_readings, self._say, label)
+                self._runner.run(partial(self._history.of, run.checkpoints), self._take_readings, self._say, label)
             elif "rollscope" in run.formats:
-                self._lane.run(partial(_dormancy, run), self._show_columns, self._say, label)
+                self._runner.run(partial(_dormancy, run), self._show_columns, self._say, label)
             else:
                 self._say(_LACKING[measure])
         self._mark_cursor()

@@ -13,7 +13,7 @@ from ....core.episodes.alignment import Mark, place
 from ....core.episodes.step_labels import doubt_text, position_text
 from ....core.runs import Checkpoint, Run, StepUnit
 from ...shell.commands import Command, Menu, MenuTarget
-from ...shell.jobs import Lane
+from ...shell.jobs import LatestJobRunner
 from ...shell.panel import Panel
 from ...shell.theme import SPACE
 from ...widgets.dialogs import ask_for_files
@@ -54,7 +54,7 @@ class CheckpointsPanel(Panel):
         yield command("weights.file", "Compare the checkpoint with a file…", self._ask_for_file, icon="folder")
 
     def build(self) -> None:
-        self._lane = Lane(self.shell.jobs)
+        self._runner = LatestJobRunner(self.shell.jobs)
         self._listed: tuple[Run, StepUnit | None, float | None] | None = None
         self.caption = ElidedLabel(tone="muted")
         self.caption.setContentsMargins(*[SPACE] * 4)
@@ -104,10 +104,10 @@ class CheckpointsPanel(Panel):
         wanted = run, cursor.unit_for(run), cursor.factor(run, "checkpoints")
         if wanted != self._listed:
             if self._listed and self._listed[0].id != run.id:
-                self._lane.cancel()
+                self._runner.cancel()
                 self.table.show_rows([], self.table.rows_model.columns)
             self._listed = wanted
-            self._lane.run(lambda _: _listing(*wanted), self._show_listing)
+            self._runner.run(lambda _: _listing(*wanted), self._show_listing)
         self._select()
 
     def state(self) -> CheckpointsState:

@@ -21,7 +21,7 @@ from ...plotting.groups.rule_dialog import RuleDialog
 from ...plotting.saving import chart_of
 from ...shell.commands import Command, Menu, MenuTarget
 from ...shell.context import Shell
-from ...shell.jobs import Lane
+from ...shell.jobs import LatestJobRunner
 from ...shell.panel import Panel
 from ...shell.theme import SPACE, faded
 from ...widgets.dialogs import show_dialog
@@ -48,7 +48,7 @@ class ComparePanel(Panel):
 
     def __init__(self, shell: Shell) -> None:
         super().__init__(shell)
-        self.grouping, self._lane = self.workspace.grouping, Lane(shell.jobs)
+        self.grouping, self._runner = self.workspace.grouping, LatestJobRunner(shell.jobs)
         self.grouping.changed.connect(self.invalidate)
         self.content: Content | None = None
         self._asked: tuple[Any, ...] = ()
@@ -128,26 +128,26 @@ class ComparePanel(Panel):
                 raise InputError("no shown run has curves to compare")
             if self.scoring.tag.value is None:
                 raise InputError("no curve is clearly the mean return, so choose one above")
-            question = self.scoring.question(grouping.rule)
+            study_config = self.scoring.study_config(grouping.rule)
         except InputError as error:
-            self._lane.cancel()
+            self._runner.cancel()
             self._asked = ()
             self._explain(str(error))
             return
-        groups, drawing = grouping.groups, (grouping.centre, grouping.band, self.workspace.curves.view.look.smoothing)
-        versions = [(run.id, one.lineage, len(one)) for run in runs for one in question.plot.series_of(run)]
+        groups, drawing = grouping.groups, (grouping.centre, grouping.band, self.workspace.curves.view.style.smoothing)
+        versions = [(run.id, one.lineage, len(one)) for run in runs for one in study_config.plot.series_of(run)]
         statuses = [run.status for run in runs]
 
         def work(progress: Progress) -> Content:
-            study = Study(runs, question, progress, groups)
+            study = Study(runs, study_config, progress, groups)
             return content_of(study, page, partial(study.curves_chart, *drawing))
 
-        if (asked := (question, page, groups, drawing, versions, statuses)) != self._asked:
+        if (asked := (study_config, page, groups, drawing, versions, statuses)) != self._asked:
             if asked[:2] != self._asked[:2]:  # The old numbers must not stand under the new controls.
-                self._lane.cancel()
+                self._runner.cancel()
                 self._explain("")
             self._asked = asked
-            self._lane.run(work, self._show, self._explain)
+            self._runner.run(work, self._show, self._explain)
         elif self.content:
             self._show(self.content)
 

@@ -80,7 +80,7 @@ class ScoringBar(Bar):
         else:
             self.tag.setCurrentIndex(-1)
 
-    def question(self, rule: Rule) -> StudyConfig:
+    def study_config(self, rule: Rule) -> StudyConfig:
         threshold, at = _number_in(self.threshold, "the threshold", "195.5"), _number_in(self.at, "the step", "1e6")
         last, interval = self.last.value() or None, self.interval.value
         return StudyConfig(self.tag.value, rule, last, threshold, self.normalising, interval=interval, at=at)

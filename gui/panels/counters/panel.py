@@ -38,7 +38,7 @@ class CountersPanel(Board):
         if run:
             self.caption.setText(f"Latest episode of {run.name}")
             tiles = [
-                CounterTile.of(run.series[tag], self.view.look.smoothing) for tag in tags[:60] if tag in run.series
+                CounterTile.of(run.series[tag], self.view.style.smoothing) for tag in tags[:60] if tag in run.series
             ]
             self.tiles.show_tiles(tiles, self.shell.colour_of(run.id))
 

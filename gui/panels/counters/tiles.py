@@ -28,7 +28,7 @@ class CounterTile:
 
     @classmethod
     def of(cls, series: Series, smoothing: Smoothing) -> "CounterTile":
-        values = series.values[series.standing()] if series.restarts else series.values
+        values = series.values[series.current_positions()] if series.restarts else series.values
         trend = smoothing.apply(values[-4 * TREND_EPISODES :])[-TREND_EPISODES:]
         trend = trend[np.isfinite(trend)]
         return cls(series.tag, values[-1] if len(values) else np.nan, trend[:: -(len(trend) // 60 + 1)][::-1])

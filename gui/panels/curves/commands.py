@@ -17,8 +17,8 @@ from ...shell.context import Shell
 def plot_commands(shell: Shell) -> Iterator[Command]:
     board = partial(active_board, shell)
 
-    def look() -> PlotStyle:
-        return board().view.look
+    def plot_style() -> PlotStyle:
+        return board().view.style
 
     def has_plot() -> bool:
         return board().is_on_show and board().card is not None
@@ -39,8 +39,8 @@ def plot_commands(shell: Shell) -> Iterator[Command]:
 
     def axis_command(axis: XAxis) -> Command:
         title = f"X axis: {AXIS_TITLES[axis].lower()}"
-        choose = lambda: board().view.change_look(axis=axis)  # noqa: E731
-        return Command(f"axis.{axis}", title, choose, Menu.CURVES, checked=lambda: look().axis is axis)
+        choose = lambda: board().view.change_style(axis=axis)  # noqa: E731
+        return Command(f"axis.{axis}", title, choose, Menu.CURVES, checked=lambda: plot_style().axis is axis)
 
     def nudge_smoothing(notches: int) -> None:
         board().smoothing.slider.setValue(board().smoothing.slider.value() + notches)
@@ -50,19 +50,19 @@ def plot_commands(shell: Shell) -> Iterator[Command]:
     yield Command(
         "look.log_y",
         "Logarithmic y axis",
-        lambda: board().view.change_look(log_y=not look().log_y),
+        lambda: board().view.change_style(log_y=not plot_style().log_y),
         Menu.CURVES,
         ("Ctrl+L",),
         "log",
-        checked=lambda: look().log_y,
+        checked=lambda: plot_style().log_y,
     )
     yield Command(
         "look.ignore_outliers",
         "Ignore outliers",
-        lambda: board().view.change_look(ignore_outliers=not look().ignore_outliers),
+        lambda: board().view.change_style(ignore_outliers=not plot_style().ignore_outliers),
         Menu.CURVES,
         icon="outliers",
-        checked=lambda: look().ignore_outliers,
+        checked=lambda: plot_style().ignore_outliers,
     )
     yield from map(axis_command, XAxis)
     yield on_plot("zoom.in", "Zoom in on the cursor", lambda card: card.graph.zoom_by(0.6), "Alt+=")

@@ -15,7 +15,7 @@ from ....core.episodes.open_clip import OpenClip
 from ....core.episodes.step_labels import place_text
 from ....core.runs import Video
 from ...shell.context import Shell
-from ...shell.jobs import Lane
+from ...shell.jobs import LatestJobRunner
 from ...shell.theme import SPACE, small_font
 from ...widgets.picture import as_image
 from ...widgets.table import Index
@@ -50,7 +50,7 @@ class Filmstrip(QListView):
         self.thumbnails: dict[Video, QImage] = {}
         """Each episode's last frame, which tells how it ended. A null image where it cannot be read."""
         self.scrubbed: tuple[Video, int, QImage] | None = None
-        self._lane, self._scrub_lane = Lane(shell.jobs), Lane(shell.jobs)
+        self._runner, self._scrub_runner = LatestJobRunner(shell.jobs), LatestJobRunner(shell.jobs)
         self._open_clip, self._scrub_clip = OpenClip(open_episode), OpenClip(open_episode)
         self.clicked.connect(self._pick)
         self.horizontalScrollBar().valueChanged.connect(self._fetch_next)
@@ -94,7 +94,7 @@ class Filmstrip(QListView):
         share = min(max((event.position().x() - area.left()) / area.width(), 0), 1)
         frame = round(share * (video.frames - 1))
         work = partial(_still, self._scrub_clip, video, frame, self.devicePixelRatioF())
-        self._scrub_lane.run(work, partial(self._show_scrubbed, video, frame))
+        self._scrub_runner.run(work, partial(self._show_scrubbed, video, frame))
 
     def leaveEvent(self, event: QEvent) -> None:
         self._stop_scrubbing()
@@ -111,8 +111,8 @@ class Filmstrip(QListView):
         self.viewport().update()
 
     def _stop_scrubbing(self) -> None:
-        self._scrub_lane.cancel()
-        self._scrub_lane.run(lambda _: self._scrub_clip.unload())
+        self._scrub_runner.cancel()
+        self._scrub_runner.run(lambda _: self._scrub_clip.unload())
         self.scrubbed = None
         self.viewport().update()
 
@@ -124,7 +124,7 @@ class Filmstrip(QListView):
         video = next((video for video in in_view if video not in self.thumbnails), None)
         if video:
             work = partial(self._thumbnail, video, self.devicePixelRatioF())
-            self._lane.run(work, partial(self._keep, video))
+            self._runner.run(work, partial(self._keep, video))
 
     def _thumbnail(self, video: Video, ratio: float, progress: Progress) -> QImage:
         """In a worker."""

@@ -23,7 +23,7 @@ from ....core.workspace.plots.view import PlotView
 from ...plotting.board import Board, BoardState
 from ...shell.commands import Command, Menu
 from ...shell.context import Shell
-from ...shell.jobs import Lane
+from ...shell.jobs import LatestJobRunner
 from ...shell.theme import SPACE
 from ...widgets.bar import Bar
 from ...widgets.labels import ElidedLabel, tooltip
@@ -67,7 +67,7 @@ class EpisodesPanel(Board):
 
     def __init__(self, shell: Shell) -> None:
         super().__init__(shell, PlotView(Smoothing(SmoothingKind.EMA, 0.6)))
-        self._lane, self._finder = Lane(shell.jobs), EpisodeFinder()
+        self._runner, self._finder = LatestJobRunner(shell.jobs), EpisodeFinder()
         self._request: Request | None = None
         self.listing: Listing | None = None
         self._picked: tuple[int, Moment | None] | None = None
@@ -112,7 +112,7 @@ class EpisodesPanel(Board):
     def refresh(self) -> None:
         run, cursor = self.workspace.current, self.workspace.cursor
         if not (run and self._request and run.id == self._request.run.id):
-            self._lane.cancel()
+            self._runner.cancel()
             self._request = self.listing = self._picked = None
             self.table.show_episodes(Episodes.blank(0), np.empty(0, np.int64), [])
             self.caption.setText("Not read yet.")
@@ -129,7 +129,7 @@ class EpisodesPanel(Board):
         if request != self._request:
             label = "" if self.listing else f"Reading the episodes of {run.name}"
             self._request = request
-            self._lane.run(partial(self._list, request), self._show_listing, self._say, label)
+            self._runner.run(partial(self._list, request), self._show_listing, self._say, label)
         self._follow_cursor(scroll=True)
 
     def state(self) -> EpisodesState:

@@ -15,7 +15,7 @@ from ....core.runs import Run
 from ...shell.commands import MenuTarget
 from ...shell.context import Shell
 from ...shell.focus import ARROWS
-from ...shell.menus import passing_menu
+from ...shell.menus import temporary_menu
 from ...shell.theme import SPACE, Colours, faded, small_font
 
 REACH = 7
@@ -150,7 +150,7 @@ class HparamChart(QWidget):
         scale, row = self.scale_at(QPointF(event.pos())), self.row_at(QPointF(event.pos()))
         by_key = event.reason() == QContextMenuEvent.Reason.Keyboard
         if scale or by_key:
-            menu = passing_menu(self)
+            menu = temporary_menu(self)
             for each in self.scales if by_key or not scale else [scale]:
                 self._offer_kinds(menu.addMenu(each.title.replace("&", "&&")) if by_key else menu, each)
             menu.popup(event.globalPos())

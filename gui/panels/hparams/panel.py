@@ -15,7 +15,7 @@ from ....core.base.progress import Progress
 from ....core.runs.tags import natural_key
 from ...shell.commands import Command, Menu, MenuTarget
 from ...shell.context import Shell
-from ...shell.jobs import Lane
+from ...shell.jobs import LatestJobRunner
 from ...shell.panel import NoState, Panel
 from ...shell.theme import SPACE
 from ...widgets.bar import Bar
@@ -64,7 +64,7 @@ class HparamsPanel(Panel):
         self.importance, self.diff = ImportancePage(shell), DiffPage(shell)
         self.pages: list[HparamsPage] = [self.table, self.parallel, self.scatter, self.importance, self.diff]
         self.tabs = QTabBar(drawBase=False, expanding=False)
-        self._builder, self._lane = HparamTableBuilder(), Lane(shell.jobs)
+        self._builder, self._runner = HparamTableBuilder(), LatestJobRunner(shell.jobs)
         self._hparam_table: HparamTable | None = None
         self._asked: object = None
 
@@ -169,7 +169,7 @@ class HparamsPanel(Panel):
             return
         self._asked = asked
         if not runs:
-            self._lane.cancel()
+            self._runner.cancel()
             self.note.hide()
             page.explain_emptiness(self.why_no_runs("Runs are set against their hparams here."))
             return
@@ -180,7 +180,7 @@ class HparamsPanel(Panel):
             data = PageData(hparam_table, choice.keys(hparam_table), note)
             return data, sorted(all_tags(runs), key=natural_key), work(data, progress)
 
-        self._lane.run(prepare, lambda prepared: self._show(page, *prepared))
+        self._runner.run(prepare, lambda prepared: self._show(page, *prepared))
 
     def show_page(self, page: HparamsPage) -> None:
         self.tabs.setCurrentIndex(self.pages.index(page))

@@ -12,7 +12,7 @@ from ....core.analysis.hparams.brushing import OVERHANG, Brush
 from ....core.analysis.hparams.scales import Scale, ScaleKind
 from ....core.runs import Floats
 from ...shell.context import Shell
-from ...shell.jobs import Lane
+from ...shell.jobs import LatestJobRunner
 from ...shell.theme import faded
 from ...widgets.labels import tooltip
 from .chart import REACH, HparamChart, spaced_ticks
@@ -29,7 +29,7 @@ class ParallelChart(HparamChart):
     def __init__(self, shell: Shell) -> None:
         super().__init__(shell, "Parallel coordinates")
         self.coloured_by: Scale | None = None
-        self._lane = Lane(shell.jobs)
+        self._runner = LatestJobRunner(shell.jobs)
         self._picture = QImage()
         self._inks: list[QColor] = []
         self._appearance: object = None
@@ -72,7 +72,7 @@ class ParallelChart(HparamChart):
                 self._inks = [self.shell.colour_of(run.id) for run in self.runs]
             order = np.argsort(np.nan_to_num((self.coloured_by or self.scales[-1]).positions, nan=-1))
             ribbons = ParallelLines(self.xs, self._ys, self._inks, lit, self.colours.muted, order)
-            self._lane.run(partial(ribbons.picture, self.size(), self.devicePixelRatioF()), self._show_picture)
+            self._runner.run(partial(ribbons.picture, self.size(), self.devicePixelRatioF()), self._show_picture)
 
     def scale_along(self, right: int, up: int) -> Scale | None:
         return self.scales[min(self._axis, len(self.scales) - 1)] if up and self.scales else None

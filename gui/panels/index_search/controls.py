@@ -1,4 +1,4 @@
-"""The buttons that start and steer the search on show: only those that apply."""
+"""The buttons that start and steer the search shown: only those that apply."""
 
 from collections.abc import Callable
 

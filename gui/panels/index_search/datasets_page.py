@@ -6,7 +6,7 @@ from ....core.base.numbers import size_text
 from ....core.index_search.datasets.pictures import TileView
 from ....core.index_search.datasets.store import Dataset
 from ...shell.context import Shell
-from ...shell.jobs import Lane
+from ...shell.jobs import LatestJobRunner
 from ...shell.theme import SPACE
 from ...widgets.bar import Bar
 from ...widgets.controls import Choice, command_button
@@ -35,7 +35,7 @@ BUTTONS = {
 class DatasetsPage(QWidget):
     def __init__(self, shell: Shell, library: DatasetLibrary) -> None:
         super().__init__()
-        self._shell, self._library, self._lane = shell, library, Lane(shell.jobs)
+        self._shell, self._library, self._runner = shell, library, LatestJobRunner(shell.jobs)
         self._previewed: object = None
         buttons = [command_button(shell.commands.action(command_id)) for command_id in BUTTONS]
         for button, text in zip(buttons, BUTTONS.values(), strict=True):
@@ -66,9 +66,9 @@ class DatasetsPage(QWidget):
         self.band.offer(dict(enumerate(dataset.band_names)))
         tile, band = self.tile.value, self.band.value
         self._previewed = dataset, tile, band, self._shell.theme.colours
-        self._lane.cancel()
+        self._runner.cancel()
         self.pictures.show_message("")
-        self._lane.run(
+        self._runner.run(
             lambda _: TileView.of(dataset, tile, band),
             lambda view: self.pictures.show_tile(view, dataset.band_names[band]),
             self.pictures.show_message,

@@ -15,7 +15,7 @@ from ....core.index_search.expressions.tree import Expression
 from ....core.index_search.scoring.full_pass import Scored, assess
 from ....core.index_search.scoring.roc import Separation
 from ...shell.context import Shell
-from ...shell.jobs import Lane
+from ...shell.jobs import LatestJobRunner
 from ...shell.theme import SPACE
 from ...widgets.controls import Choice, icon_button, mark_invalid, menu_button
 from ...widgets.labels import ElidedLabel, Label
@@ -43,7 +43,7 @@ class Inspector(QWidget):
     def __init__(self, shell: Shell) -> None:
         super().__init__()
         self._shell = shell
-        self._scoring, self._drawing = Lane(shell.jobs), Lane(shell.jobs)
+        self._scoring, self._drawing = LatestJobRunner(shell.jobs), LatestJobRunner(shell.jobs)
         self.subject: InspectedExpression | None = None
         self._scored: Scored | None = None
         self._separation: Separation | None = None

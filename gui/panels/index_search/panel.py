@@ -164,7 +164,7 @@ class IndexSearchPanel(Panel):
 
     @property
     def _dataset(self) -> Dataset | None:
-        """That of the search on show."""
+        """That of the search shown."""
         shown = self.searches.shown
         return None if shown and self.searches.lacks_dataset(shown) else self.library.chosen
 

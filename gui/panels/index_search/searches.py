@@ -1,4 +1,4 @@
-"""Which search is on show, what it had found at the cursor, and starting and resuming."""
+"""Which search is shown, what it had found at the cursor, and starting and resuming."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -16,7 +16,7 @@ from ....core.runs import StepUnit
 from ....core.training.execution.status import Training
 from ....core.training.jobs.job import Job
 from ...shell.context import Shell
-from ...shell.jobs import Lane
+from ...shell.jobs import LatestJobRunner
 from .dataset_library import DatasetLibrary
 
 
@@ -27,7 +27,7 @@ class Searches(QObject):
 
     def __init__(self, shell: Shell, library: DatasetLibrary) -> None:
         super().__init__(shell)
-        self._shell, self._library, self._lane = shell, library, Lane(shell.jobs)
+        self._shell, self._library, self._runner = shell, library, LatestJobRunner(shell.jobs)
         self.trainings = shell.workspace.trainings
         self.report: Report | None = None
         self.span = range(0)
@@ -92,7 +92,7 @@ class Searches(QObject):
             return
         self._asked = asked
         if not shown or not self._reports or self._reports.file.parent != shown.folder:
-            self._lane.cancel()
+            self._runner.cancel()
             self._reports, self.report, self.span, self.problem = (
                 Reports(shown.folder) if shown else None,
                 None,
@@ -105,7 +105,9 @@ class Searches(QObject):
                 report = reports.read(None if iteration is None else round(iteration), progress)
                 return report, range(reports.iterations[0], reports.iterations[-1] + 1) if report else range(0)
 
-            self._lane.run(work, lambda found: self._take(*found), lambda problem: self._take(None, range(0), problem))
+            self._runner.run(
+                work, lambda found: self._take(*found), lambda problem: self._take(None, range(0), problem)
+            )
 
     def start(self, dataset: Dataset, settings: Mapping[str, Any], limit: Limit) -> None:
         def launch(job: Job) -> None:

@@ -12,10 +12,10 @@ from ....core.base.numbers import counted, percent_text, size_text
 from ....core.base.progress import Progress
 from ....core.formats.console.following import ConsoleFollower, ConsoleSnapshot, MatchCounter
 from ....core.formats.console.log import ConsoleLog
-from ....core.formats.console.tracebacks import Crash
+from ....core.formats.console.tracebacks import LoggedCrash
 from ....core.runs import Run
 from ...shell.context import Shell
-from ...shell.jobs import Lane
+from ...shell.jobs import LatestJobRunner
 from ...shell.theme import SPACE
 from ...widgets.bar import Bar
 from ...widgets.controls import Choice, filter_field, icon_button
@@ -35,12 +35,12 @@ class ConsolePage(QWidget):
     def __init__(self, shell: Shell, is_on_show: Callable[[], bool]) -> None:
         super().__init__()
         self._workspace, self._is_on_show = shell.workspace, is_on_show
-        self._reading, self._finding, self._counting = (Lane(shell.jobs) for _ in range(3))
+        self._reading, self._finding, self._counting = (LatestJobRunner(shell.jobs) for _ in range(3))
         self._follower, self._counter = ConsoleFollower(), MatchCounter()
         self._run: Run | None = None
         self._file: Path | None = None
         self._log: ConsoleLog | None = None
-        self._crash: Crash | None = None
+        self._crash: LoggedCrash | None = None
         self._match: int | None = None
         self._progress = Progress()
         self._timer = QTimer(self, interval=POLL_MS)
@@ -92,8 +92,8 @@ class ConsolePage(QWidget):
 
     def stop(self) -> None:
         self._timer.stop()
-        for lane in self._reading, self._finding, self._counting:
-            lane.cancel()
+        for runner in self._reading, self._finding, self._counting:
+            runner.cancel()
 
     def _poll(self) -> None:
         if not (self._is_on_show() and self.isVisible()):
@@ -104,8 +104,8 @@ class ConsolePage(QWidget):
             self.placeholder.say(f"Reading… {percent_text(self._progress.fraction)}")
 
     def _choose_file(self, file: Path | None) -> None:
-        for lane in self._reading, self._finding, self._counting:
-            lane.cancel()
+        for runner in self._reading, self._finding, self._counting:
+            runner.cancel()
         self._file, self.view.follows = file, True
         self._show_nothing("Reading…")
         self._read()
@@ -164,7 +164,7 @@ class ConsolePage(QWidget):
         for control in self.previous, self.next, self.follow:
             control.setEnabled(allowed)
 
-    def _show_crash(self, crash: Crash | None) -> None:
+    def _show_crash(self, crash: LoggedCrash | None) -> None:
         self.heading.setVisible(bool(crash))
         self.traceback.setVisible(bool(crash))
         if crash and crash != self._crash:

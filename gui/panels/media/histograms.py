@@ -16,7 +16,7 @@ from ....core.runs import Floats, Histogram
 from ...plotting.histogram import HistogramPlot
 from ...plotting.themed import ThemedPlot
 from ...shell.context import Shell
-from ...shell.jobs import Lane
+from ...shell.jobs import LatestJobRunner
 from ...shell.theme import SPACE, Theme, faded
 from ...widgets.labels import ElidedLabel
 
@@ -59,7 +59,7 @@ class SpreadPlot(ThemedPlot):
 class HistogramView(QWidget):
     def __init__(self, shell: Shell) -> None:
         super().__init__()
-        self._theme, self._lane = shell.theme, Lane(shell.jobs)
+        self._theme, self._runner = shell.theme, LatestJobRunner(shell.jobs)
         self.spread, self.histogram = SpreadPlot(shell.theme), HistogramPlot(shell.theme)
         self.facts, legend = ElidedLabel(tone="muted"), ElidedLabel(tone="muted")
         legend.setText("Over training: the median, the middle 50% and 90%, and all values")
@@ -79,12 +79,12 @@ class HistogramView(QWidget):
         """`source` stands for the run and tag. While it is the same, the spread stays until a newer one is ready."""
         if source != self._source:
             self._source, self._drawn = source, None
-            self._lane.cancel()
+            self._runner.cancel()
             self.spread.show_spread(np.empty(0), colour, np.empty((len(_SHARES), 0)))
         if (marks, colour) != self._drawn:
             self._drawn = marks, colour
             steps = np.array([each.step for each in marks], float)
-            self._lane.run(
+            self._runner.run(
                 lambda _: quantiles([each.item for each in marks], _SHARES),
                 partial(self.spread.show_spread, steps, colour),
             )

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QHBoxLayout, QPlainTextEdit, QScrollBar, QTextEdit
 from ...shell.theme import Theme, faded
 
 PAGE_LINES = 500
-"""Three such pages are held: the one on show, and one to either side."""
+"""Three such pages are held: the one shown, and one to either side."""
 LONGEST_LINE = 2000
 MOST_MARKS = 300
 
@@ -82,7 +82,7 @@ class LogView(QWidget):
         self._place()
 
     def mark(self, sought: str, match: int | None) -> None:
-        """Marks a text wherever it is on show, and goes to the line `match`."""
+        """Marks a text wherever it is shown, and goes to the line `match`."""
         self._sought, self._match = sought.lower(), -1 if match is None else match
         if match is not None and not self.top <= match < self.top + self._rows:
             self.bar.setValue(match - self._rows // 2)

@@ -24,7 +24,7 @@ from ....core.formats.video.images import read_image
 from ....core.runs import Histogram, Image, Run, Text
 from ....core.workspace.media import Medium, has_media, media_of, moment_of
 from ...shell.commands import Command, Menu, MenuTarget
-from ...shell.jobs import Lane
+from ...shell.jobs import LatestJobRunner
 from ...shell.panel import Panel
 from ...shell.theme import SPACE
 from ...widgets.bar import Bar
@@ -64,7 +64,7 @@ class MediaPanel(Panel):
         )
 
     def build(self) -> None:
-        self._lane = Lane(self.shell.jobs)
+        self._runner = LatestJobRunner(self.shell.jobs)
         self._run: Run | None = None
         self._key = ""
         self._marks: list[Mark[Any]] = []
@@ -205,12 +205,12 @@ class MediaPanel(Panel):
         if item == self._shown:
             return
         self._shown = item
-        self._lane.cancel()
+        self._runner.cancel()
         self.picture.show_message("")
         if isinstance(item, Image):
-            self._lane.run(lambda _: read_image(item), self.picture.show_frame, self.picture.show_message)
+            self._runner.run(lambda _: read_image(item), self.picture.show_frame, self.picture.show_message)
         elif file := item.samples_file:
-            self._lane.run(lambda _: read_samples(file), self._show_text, self._show_text)
+            self._runner.run(lambda _: read_samples(file), self._show_text, self._show_text)
         else:
             self._show_text(item.text)
 

@@ -1,4 +1,4 @@
-"""Finds the frames to mark in the episode on show, jumps between them, and keeps bookmarks."""
+"""Finds the frames to mark in the episode shown, jumps between them, and keeps bookmarks."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -9,7 +9,7 @@ from ....core.episodes.highlights import Highlight, HighlightKind, highlights, n
 from ....core.runs import Run, Video
 from ...shell.commands import Command, Menu
 from ...shell.context import Shell
-from ...shell.jobs import Lane
+from ...shell.jobs import LatestJobRunner
 from ...shell.theme import SPACE
 from ...widgets.dialogs import TextPrompt, show_dialog
 from ...widgets.labels import LiveLabel
@@ -28,11 +28,11 @@ _SINGLES = (
 
 
 class MarkCommands:
-    """Fills the workspace's `FrameMarks` for the episode on show, and acts on them."""
+    """Fills the workspace's `FrameMarks` for the episode shown, and acts on them."""
 
     def __init__(self, shell: Shell) -> None:
         self._shell, self._playhead, self._marks = shell, shell.workspace.playhead, shell.workspace.frame_marks
-        self._lane = Lane(shell.jobs)
+        self._runner = LatestJobRunner(shell.jobs)
         self._run_id = ""
         self.notes: Notes = {}
         self._kinds: set[HighlightKind] = set()
@@ -81,14 +81,14 @@ class MarkCommands:
         return self._label
 
     def take_episode(self, run: Run | None, episode: Episode | None) -> None:
-        self._lane.cancel()
+        self._runner.cancel()
         self._run_id = run.id if run and episode else ""
         self._marks.take_episode(episode.video if run and episode else None)
         self._take_notes(self._marks.video, {})
         if run and episode:
             signals, video = episode.signals, episode.video
             if signals:
-                self._lane.run(lambda _: highlights(signals), partial(self._marks.set_marks, "found"))
+                self._runner.run(lambda _: highlights(signals), partial(self._marks.set_marks, "found"))
             aliases = self._aliases(run.id)
             self._shell.jobs.run(lambda _: read_bookmarks(run.id, video, aliases), partial(self._take_notes, video))
 

@@ -63,7 +63,7 @@ class ReplayPanel(Panel):
         self._plays_on = False
         """Whether the last episode was playing when it made way for the one that is being opened."""
         self._left_at: tuple[str | int, ...] = ()
-        """The file and the frame that were on show when the window last closed."""
+        """The file and the frame that were shown when the window last closed."""
 
     def commands(self) -> Iterator[Command]:
         yield from playhead_commands(self.playhead, self._can_control)

@@ -30,7 +30,7 @@ from .policy_outputs import PolicyOutputsView
 from .screen import Screen
 
 _IN_THE_BUTTON = (
-    ("rollout.what_if", "rollout.saliency", "rollout.predict_on_episode"),
+    ("rollout.what_if", "rollout.saliency", "rollout.second_opinion"),
     ("rollout.roll_out", "rollout.before_after", "side_by_side.add"),
     ("moments.bookmark", "rollout.delete"),
 )
@@ -45,7 +45,7 @@ class PolicyCommands:
     """Rollouts, what-if, saliency and the actions of another checkpoint.
 
     :param shell: The window's services.
-    :param panel: Questions about an episode can be asked only while it is on show.
+    :param panel: Questions about an episode can be asked only while it is shown.
     :param episodes: Says which run is replayed.
     :param screen: Holds the open episode.
     :param outputs: Shows what a checkpoint answers.
@@ -76,7 +76,7 @@ class PolicyCommands:
         command = partial(Command, menu=Menu.ANALYSE, enabled=self._can_ask)
         yield command("rollout.what_if", "What if…", self._what_if, keys=("F",), icon="fork")
         yield command("rollout.saliency", "Saliency", self._saliency, keys=("S",), icon="eye")
-        yield command("rollout.predict_on_episode", _OPINION[0] + "…", self._predict_on_episode, keys=("D",))
+        yield command("rollout.second_opinion", _OPINION[0] + "…", self._predict_on_episode, keys=("D",))
         yield command("rollout.delete", "Delete this rollout…", self._delete, enabled=self._stored_rollout)
 
     def button(self) -> QToolButton:
@@ -176,7 +176,7 @@ class PolicyCommands:
             ).ask()
 
     def _compared(self) -> Iterator[tuple[Run, Checkpoint]]:
-        """Those that played the episodes that are on show side by side."""
+        """Those that played the episodes that are shown side by side."""
         if comparison := self._side_by_side.comparison:
             for entry, episode in zip(comparison.entries, comparison.episodes, strict=True):
                 run, played = self._workspace.runs.get(entry.run_id), episode.signals

@@ -29,7 +29,7 @@ from ....core.policies.registry import playable_checkpoints, saved_policy
 from ....core.policies.saved_policy import NO_NORMALIZER, SavedPolicy
 from ....core.runs import Checkpoint, Run
 from ...shell.context import Shell
-from ...shell.jobs import Lane
+from ...shell.jobs import LatestJobRunner
 from ...shell.theme import SPACE
 from ...widgets.controls import Choice
 from ...widgets.dialogs import Dialog
@@ -106,7 +106,7 @@ class PolicyDialog(Dialog):
         self.setWindowTitle(title)
         self.setFixedWidth(WIDTH)
         self.shell, self._memory, self._plays = shell, memory, plays
-        self._lane = Lane(shell.jobs)
+        self._runner = LatestJobRunner(shell.jobs)
         self._pickers: list[CheckpointPicker] = []
         self._survey: _Survey | None = None
         self._is_laid_out = self._is_eager = self._was_refused = False
@@ -206,8 +206,8 @@ class PolicyDialog(Dialog):
 
         self._survey = None
         self._enable()
-        self._lane.cancel()
-        self._lane.run(survey, self._show_survey, self._refuse)
+        self._runner.cancel()
+        self._runner.run(survey, self._show_survey, self._refuse)
 
     def _show_survey(self, survey: _Survey) -> None:
         self._survey, first = survey, survey.policies[0]
@@ -291,7 +291,7 @@ class PolicyDialog(Dialog):
             self._end()
 
     def _end(self) -> None:
-        self._lane.cancel()
+        self._runner.cancel()
         self.deleteLater()
 
 

@@ -1,4 +1,4 @@
-"""What a checkpoint answered about the episode on show, at the playhead."""
+"""What a checkpoint answered about the episode shown, at the playhead."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -75,7 +75,7 @@ class PolicyOutputsView(QWidget):
         self.drop_saliency()
 
     def show_predicted(self, played: EpisodeSignals, whose: str, predicted: EpisodeSignals) -> None:
-        """An answer about an episode that is no longer on show is dropped."""
+        """An answer about an episode that is no longer shown is dropped."""
         if played is self._played:
             self.predicted, amounts = predicted, disagreement(played, predicted)
             self.disagreement.show_values(amounts.round(4))

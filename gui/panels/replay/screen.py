@@ -30,7 +30,7 @@ class _FrameRequest(NamedTuple):
 
 
 class Screen(PictureView):
-    """Decodes in a lane of its own, so several may share a playhead. Past its end, it holds its last frame, dimmed."""
+    """Has its own decoder, so several may share a playhead. Past its end, it holds its last frame, dimmed."""
 
     opening = Signal()
     """The last episode has gone, and another is being opened."""
@@ -55,9 +55,9 @@ class Screen(PictureView):
         self.show_message("")
         if video:
             self.opening.emit()
-            self._feed.lane.run(lambda _: self._open_clip.load(video), self._take_episode, self._fail_to_open)
+            self._feed.runner.run(lambda _: self._open_clip.load(video), self._take_episode, self._fail_to_open)
         else:
-            self._feed.lane.run(lambda _: self._open_clip.unload())
+            self._feed.runner.run(lambda _: self._open_clip.unload())
             self.opened.emit()
 
     def shut_down(self) -> None:

@@ -20,8 +20,8 @@ from ....core.runs.terms import term_tags
 from ...plotting.board import active_board
 from ...plotting.figure_dialog import FigureDialog
 from ...shell.context import Shell
-from ...shell.jobs import Lane
-from ...shell.menus import passing_menu
+from ...shell.jobs import LatestJobRunner
+from ...shell.menus import temporary_menu
 from ...shell.panel import Panel
 from ...shell.theme import SPACE, Theme
 from ...widgets.bar import Bar
@@ -62,7 +62,7 @@ class RewardsPanel(Panel):
         """By the name that the chart has for the run."""
         self._settings = RewardsState()
         self._asked: object = None
-        self._lane = Lane(shell.jobs)
+        self._runner = LatestJobRunner(shell.jobs)
         self._with_terms: dict[Run, bool] = {}
         shell.chart_sources.append(self._chart_in_use)
 
@@ -96,15 +96,15 @@ class RewardsPanel(Panel):
         runs = self._choose_runs()
         self.view_choice.show_value(self._settings.view)
         if not runs:
-            self._lane.cancel()
+            self._runner.cancel()
             self._asked = None
             self._explain(f"{PURPOSE}\n\n{NO_TERMS}" if self.workspace.shown else self.why_no_runs(PURPOSE))
         elif (asked := (runs, self._settings.view)) != self._asked:
             self._asked = asked
-            self._lane.run(partial(_breakdowns, runs), self._take, self._explain)
+            self._runner.run(partial(_breakdowns, runs), self._take, self._explain)
         if self.shown:
             self._read_cursor()
-        elif runs and self._lane.busy:
+        elif runs and self._runner.busy:
             self._explain("Adding up the terms…")
 
     def state(self) -> RewardsState:
@@ -116,7 +116,7 @@ class RewardsPanel(Panel):
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         if self.shown:
-            menu = passing_menu(self)
+            menu = temporary_menu(self)
             menu.addAction("Export figure…", self._export)
             menu.addAction("Copy the plots", lambda: QApplication.clipboard().setPixmap(self.split.grab()))
             menu.popup(event.globalPos())

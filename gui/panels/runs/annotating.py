@@ -13,7 +13,7 @@ from ....core.runs import Run
 from ....core.workspace.annotations import Annotations, AnnotationStore, Edit, tags_in
 from ...shell.commands import Command, Menu, MenuTarget
 from ...shell.context import Shell
-from ...shell.jobs import Lane
+from ...shell.jobs import LatestJobRunner
 from ...widgets.dialogs import Dialog, TextPrompt, show_dialog
 
 SYNC_EVERY_MS = 3000
@@ -26,7 +26,7 @@ class Annotator(QObject):
         self._shell, self._meant = shell, meant
         self._workspace, self._selection = shell.workspace, shell.workspace.selection
         self._store = AnnotationStore()
-        self._lane = Lane(shell.jobs)
+        self._runner = LatestJobRunner(shell.jobs)
         self._error = ""
         self._timer = QTimer(self, interval=SYNC_EVERY_MS)
         self._timer.timeout.connect(self.sync)
@@ -70,7 +70,7 @@ class Annotator(QObject):
         )
 
     def sync(self) -> None:
-        self._lane.run(lambda _: self._store.sync(), self._take, self._report)
+        self._runner.run(lambda _: self._store.sync(), self._take, self._report)
 
     def shut_down(self) -> None:
         self._timer.stop()

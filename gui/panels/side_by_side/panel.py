@@ -21,7 +21,7 @@ from ...playback.track import Track
 from ...playback.transport import Transport
 from ...shell.commands import Command, Menu, MenuTarget
 from ...shell.context import Shell
-from ...shell.jobs import Lane
+from ...shell.jobs import LatestJobRunner
 from ...shell.panel import Panel
 from ...shell.theme import SPACE
 from ...widgets.bar import Bar
@@ -58,7 +58,7 @@ class SideBySidePanel(Panel):
         self._selection.changed.connect(self.invalidate)
         self._selection.show_requested.connect(self._come_forward)
         self._clips = OpenClip(EpisodeComparison)
-        self._lane = Lane(shell.jobs)
+        self._runner = LatestJobRunner(shell.jobs)
         self._wanted: Sequence[ComparedEpisode] = ()
 
     @property
@@ -162,7 +162,7 @@ class SideBySidePanel(Panel):
         super().set_in_front(in_front)
 
     def shut_down(self) -> None:
-        self._lane.cancel()
+        self._runner.cancel()
         self._clips.unload(for_good=True)
 
     def _come_forward(self) -> None:
@@ -185,13 +185,13 @@ class SideBySidePanel(Panel):
     def _load(self, entries: Sequence[ComparedEpisode]) -> None:
         if list(entries) != list(self._wanted):
             self._wanted = entries
-            self._lane.cancel()
+            self._runner.cancel()
             self.stage.freeze()
             self._selection.begin_loading()
             if entries:
-                self._lane.run(lambda _: self._clips.load(entries), self._take, self._fail)
+                self._runner.run(lambda _: self._clips.load(entries), self._take, self._fail)
             else:
-                self._lane.run(lambda _: self._clips.unload(), self._take, self._fail)
+                self._runner.run(lambda _: self._clips.unload(), self._take, self._fail)
 
     def _take(self, comparison: EpisodeComparison | None) -> None:
         self._selection.take_loaded(comparison)

@@ -1,4 +1,4 @@
-"""What can be done with the sweep on show."""
+"""What can be done with the sweep shown."""
 
 from collections.abc import Collection
 from dataclasses import replace

@@ -19,7 +19,7 @@ from ...forms.env_algo_fields import EnvAlgoFields
 from ...forms.form_dialog import FormDialog, labelled
 from ...forms.plugins import Plugins
 from ...shell.context import Shell
-from ...shell.jobs import Lane
+from ...shell.jobs import LatestJobRunner
 from ...shell.theme import SPACE
 from ...widgets.labels import Label
 from .axes import GRID, KINDS, AxisLines, SweepAxis, grid_and_random
@@ -53,7 +53,7 @@ class NewSweepDialog(FormDialog):
     def __init__(self, shell: Shell, choices: SweepChoices, plugins: Plugins) -> None:
         super().__init__(shell, "New sweep", "Start")
         self._choices, self._plugins = choices, plugins
-        self._preview_lane = Lane(shell.jobs)
+        self._preview_runner = LatestJobRunner(shell.jobs)
         self.subject = EnvAlgoFields(shell, self.form, plugins, choices.env, choices.algo, with_trainables=False)
         self.swept = AxisLines(shell.theme, choices.axes)
         self.add_button = QPushButton("Add a setting", autoDefault=False)
@@ -88,11 +88,11 @@ class NewSweepDialog(FormDialog):
             folder = folder_for(record.plan, out)
             return folder, placed_in(folder, record)
 
-        self._lane.run(prepare, lambda prepared: self._start(*prepared), self.refuse)
+        self._runner.run(prepare, lambda prepared: self._start(*prepared), self.refuse)
 
     def done(self, result: int) -> None:
         self.subject.cancel()
-        self._preview_lane.cancel()
+        self._preview_runner.cancel()
         super().done(result)
 
     def _arrange(self) -> None:
@@ -145,10 +145,10 @@ class NewSweepDialog(FormDialog):
         try:
             planner = self._planner()
         except InputError as error:
-            self._preview_lane.cancel()
+            self._preview_runner.cancel()
             object_to(str(error))
         else:
-            self._preview_lane.run(lambda _: planner(), self.card.show_plan, object_to)
+            self._preview_runner.run(lambda _: planner(), self.card.show_plan, object_to)
 
     def _start(self, folder: Path, record: SweepRecord) -> None:
         self._cancel_button.setText("Close")

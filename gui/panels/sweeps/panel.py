@@ -14,7 +14,7 @@ from ....core.training.sweeps.sweep_file import ACTIVE, RETRIABLE, SWEEP_FILE, S
 from ...forms.plugins import Plugins
 from ...shell.commands import Command, Menu
 from ...shell.context import Shell
-from ...shell.menus import passing_menu
+from ...shell.menus import temporary_menu
 from ...shell.panel import Panel, Place
 from ...shell.theme import SPACE
 from ...widgets.controls import command_button
@@ -174,7 +174,7 @@ class SweepsPanel(Panel):
         show_traceback(self.shell.window, *self._crashed()[0])
 
     def _show_menu(self, point: QPoint) -> None:
-        menu = passing_menu(self)
+        menu = temporary_menu(self)
         names = "stop_trials", "retry_trials", "traceback"
         menu.addActions([self.shell.commands.action(f"sweep.{name}") for name in names])
         menu.popup(self.table.viewport().mapToGlobal(point))

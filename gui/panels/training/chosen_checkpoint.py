@@ -6,7 +6,7 @@ from ....core.formats.rollscope.layout import checkpoint_number
 from ....core.runs import Checkpoint
 from ....core.training.checkpoints.store import is_pinned, set_pinned
 from ...shell.context import Shell
-from ...shell.jobs import Lane
+from ...shell.jobs import LatestJobRunner
 
 
 class ChosenCheckpoint:
@@ -14,7 +14,7 @@ class ChosenCheckpoint:
 
     def __init__(self, shell: Shell) -> None:
         self._shell = shell
-        self._lane = Lane(shell.jobs)
+        self._runner = LatestJobRunner(shell.jobs)
         self._looked_at: Path | None = None
         self._pinned: Path | None = None
 
@@ -28,7 +28,7 @@ class ChosenCheckpoint:
         checkpoint = self.find()
         if checkpoint and checkpoint.file != self._looked_at:
             file = self._looked_at = checkpoint.file
-            self._lane.run(lambda _: file if is_pinned(file) else None, self._learn)
+            self._runner.run(lambda _: file if is_pinned(file) else None, self._learn)
         return checkpoint is not None and checkpoint.file == self._pinned
 
     def toggle_pin(self) -> None:

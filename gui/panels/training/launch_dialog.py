@@ -67,7 +67,7 @@ class LaunchDialog(FormDialog):
             job = make().mirrored(mirrors)
             return job, job.outside_code()
 
-        self._lane.run(prepare, lambda prepared: self._seek_consent(*prepared), self.refuse)
+        self._runner.run(prepare, lambda prepared: self._seek_consent(*prepared), self.refuse)
 
     def _choose_process(self, wanted: bool) -> None:
         self._wants_process = wanted

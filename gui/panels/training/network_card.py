@@ -10,7 +10,7 @@ from ....core.base.progress import Progress
 from ....core.training.config.algorithm_config import AlgorithmConfig
 from ...forms.form_dialog import Card
 from ...shell.context import Shell, Tone
-from ...shell.jobs import Lane
+from ...shell.jobs import LatestJobRunner
 from ...widgets.labels import ElidedLabel, Label, tooltip
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ TYPING_PAUSE_MS = 300
 class NetworkCard(Card):
     def __init__(self, shell: Shell) -> None:
         super().__init__()
-        self._lane = Lane(shell.jobs)
+        self._runner = LatestJobRunner(shell.jobs)
         self._wanted: tuple[str, AlgorithmConfig] | None = None
         self._timer = QTimer(self, singleShot=True, interval=TYPING_PAUSE_MS)
         self._timer.timeout.connect(self._work_out)
@@ -46,7 +46,7 @@ class NetworkCard(Card):
 
     @property
     def busy(self) -> bool:
-        return self._timer.isActive() or self._lane.busy
+        return self._timer.isActive() or self._runner.busy
 
     def describe(self, env_id: str, config: AlgorithmConfig) -> None:
         if (env_id, config) != self._wanted:
@@ -63,7 +63,7 @@ class NetworkCard(Card):
     def cancel(self) -> None:
         self._wanted = None
         self._timer.stop()
-        self._lane.cancel()
+        self._runner.cancel()
 
     def _show(self, title: str, note: str, tone: Tone = "muted") -> None:
         self.title.setText(title)
@@ -73,7 +73,7 @@ class NetworkCard(Card):
 
     def _work_out(self) -> None:
         if wanted := self._wanted:
-            self._lane.run(
+            self._runner.run(
                 lambda progress: _summary(*wanted, progress),
                 self._show_summary,
                 lambda message: self._show("This run would not start", message, "bad"),

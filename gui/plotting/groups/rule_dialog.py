@@ -9,7 +9,7 @@ from ....core.analysis.seeds.grouping import Group, Rule
 from ....core.base.errors import InputError
 from ....core.base.numbers import counted
 from ...shell.context import Shell
-from ...shell.jobs import Lane
+from ...shell.jobs import LatestJobRunner
 from ...widgets.dialogs import Dialog
 from ...widgets.labels import Label
 from ...widgets.tick_list import TickList
@@ -22,7 +22,7 @@ class RuleDialog(Dialog):
         super().__init__(shell.window)
         self.setWindowTitle("Group runs")
         self.resize(480, 480)
-        self._workspace, self._lane = shell.workspace, Lane(shell.jobs)
+        self._workspace, self._runner = shell.workspace, LatestJobRunner(shell.jobs)
         runs = list(shell.workspace.runs.values())
         rule = self._workspace.grouping.rule
         self.automatic = QRadioButton("By experiment: seeds that share their settings, names and paths")
@@ -60,7 +60,7 @@ class RuleDialog(Dialog):
         super().accept()
 
     def done(self, result: int) -> None:
-        self._lane.cancel()
+        self._runner.cancel()
         self._finding_keys.cancel()
         super().done(result)
 
@@ -72,14 +72,14 @@ class RuleDialog(Dialog):
         return Rule(keys, self.pattern.text() * self.by_pattern.isChecked())
 
     def _try_rule(self) -> None:
-        self._lane.cancel()
+        self._runner.cancel()
         try:
             rule = self._rule()
         except InputError as error:
             self._say(str(error), usable=False)
         else:
             self._say(self.preview.text(), usable=True)
-            self._workspace.grouper.try_rule(rule, self._lane, self._show_groups)
+            self._workspace.grouper.try_rule(rule, self._runner, self._show_groups)
 
     def _show_groups(self, groups: list[Group]) -> None:
         names = [f"{group.name} (n={len(group.run_ids)})" for group in groups[:NAMES_IN_PREVIEW]]

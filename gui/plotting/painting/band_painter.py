@@ -7,7 +7,7 @@ from pyqtgraph.functions import arrayToQPolygonF
 from PySide6.QtCore import QPointF
 from PySide6.QtGui import QColor, QPainter, QPen
 
-from ....core.analysis.seeds.bands import Aggregate, stretches
+from ....core.analysis.seeds.bands import Aggregate, true_spans
 from ...shell.theme import faded
 from .projection import Projection, cut_far_ends
 
@@ -21,7 +21,7 @@ def paint_band(painter: QPainter, data: Aggregate, colour: QColor, projection: P
     painter.setBrush(faded(colour, colour.alphaF() * 0.22))
     # Smooth edges would not show on so faint a fill, and cost ten times as much.
     painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
-    for part in stretches(_near_view(data, projection) & np.isfinite(data.low)):
+    for part in true_spans(_near_view(data, projection) & np.isfinite(data.low)):
         x = projection.pixel_x(data.x[part])
         (across, low), (_, high) = (cut_far_ends(x, projection.pixel_y(edge[part])) for edge in (data.low, data.high))
         if len(x) == 1:

@@ -12,7 +12,7 @@ from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
 from ....core.analysis.curves.builder import Curve
 from ....core.analysis.curves.downsampling import Line, Pyramid
 from ....core.analysis.curves.ranges import lines_of
-from ....core.analysis.seeds.bands import Aggregate, stretches
+from ....core.analysis.seeds.bands import Aggregate, true_spans
 from ....core.analysis.seeds.binning import GRID_POINTS
 from ...shell.theme import faded
 from .band_painter import paint_band, paint_falls
@@ -124,9 +124,9 @@ class LinePainter:
         paint_band(self._painter, data, colour, self._projection)
 
     def draw_centre(self, data: Aggregate, colour: QColor) -> None:
-        firm, thin = data.centre_by_support()
-        for centre, ink in (thin, faded(colour, colour.alphaF() * 0.55)), (firm, colour):
-            for part in stretches(np.isfinite(centre)):
+        supported, thin = data.centre_by_support()
+        for centre, ink in (thin, faded(colour, colour.alphaF() * 0.55)), (supported, colour):
+            for part in true_spans(np.isfinite(centre)):
                 line = Pyramid().line(data.x[part], centre[part])
                 self._draw(line, ink, bold=ink.alphaF() == 1, dots=True, whole=True)
         paint_falls(self._painter, data, colour, self._projection)

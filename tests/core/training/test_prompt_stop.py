@@ -43,7 +43,8 @@ def maker(folder=None, copy=0, at_step=0):
 def outcome(folder):
     run, last = only_run(folder), max(folder.glob("checkpoint_*"))
     curves = {
-        tag: [part[each.standing()].tolist() for part in (each.steps, each.values)] for tag, each in run.series.items()
+        tag: [part[each.current_positions()].tolist() for part in (each.steps, each.values)]
+        for tag, each in run.series.items()
     }
     weights = (last / "model.safetensors").read_bytes()
     return run.status, curves, [video.step for video in run.videos], weights, read_checkpoint_file(last).score

@@ -214,7 +214,7 @@ def test_a_view_opens_for_a_colleague_after_the_tree_has_moved(open_window, logs
     driver.workspace.cursor.move(Moment(100, None))
     selection.require(Condition.parsed("lr > 1e-3"))
     driver.workspace.derive({"double": Formula.parsed("2 * episode/return")})
-    driver.window.panels["curves"].view.change_look(log_y=True)
+    driver.window.panels["curves"].view.change_style(log_y=True)
     driver.workspace.grouping.change(wanted=True, rule=Rule(keys=("seed",)))
     driver.command("hparams.scatter")
     driver.command("views.save")
@@ -235,7 +235,7 @@ def test_a_view_opens_for_a_colleague_after_the_tree_has_moved(open_window, logs
     assert names(other) == ["fast1", "fast2"]
     assert other.workspace.current.series["derived/double"].values.tolist() == [0, 104]
     assert other.workspace.cursor.moment.step == 100
-    assert other.window.panels["curves"].view.look.log_y
+    assert other.window.panels["curves"].view.style.log_y
     assert other.workspace.grouping.rule == Rule(keys=("seed",))
     assert other.window.panels["hparams"].scatter.chart.isVisible()
     assert other.window.panels["hparams"].condition.text() == "lr > 1e-3"

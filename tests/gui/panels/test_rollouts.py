@@ -43,7 +43,7 @@ def test_from_a_dip_without_an_episode_to_what_the_policy_looks_at(open_window, 
 
     driver.command("rollout.saliency")
     assert [bar.text for bar in replay.policy_outputs.depends["action"].readings] == ["0%", "100%", "0%"]
-    driver.command("rollout.predict_on_episode")
+    driver.command("rollout.second_opinion")
     start(driver)
     replay.playhead.seek(marked(replay.seek_bar, HighlightKind.DISAGREEMENT)[0])
     assert replay.policy_outputs.disagreement.extent == (0, 1)
@@ -78,7 +78,7 @@ def test_a_comparison_speaks_only_of_its_own_episodes(open_window, tmp_path):
     dialog.before.choose(dialog.before.run, dialog.before.run.checkpoints[0])
     driver.settle()
     start(driver)
-    driver.command("rollout.predict_on_episode")
+    driver.command("rollout.second_opinion")
     assert driver.dialog().picker.checkpoint.step == 16
     driver.press("Escape")
 

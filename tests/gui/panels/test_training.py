@@ -183,7 +183,7 @@ def test_only_the_newest_of_our_own_trainings_are_listed(open_window, tmp_path, 
 
 
 @pytest.mark.parametrize(
-    ("state", "pace", "words"),
+    ("state", "progress", "words"),
     [
         (Status.RUNNING, TrainingProgress(420, 1000, 0.42, 5231.7, 75.2), ("5,232 steps/s", "42% · 1 min 15 s left")),
         (Status.RUNNING, TrainingProgress(7, steps_per_second=0.25), ("0.25 steps/s", "7 steps")),

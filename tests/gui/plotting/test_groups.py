@@ -179,7 +179,7 @@ def test_a_group_has_one_colour_in_the_window_and_in_its_figures(open_window, sw
 def test_a_run_has_one_colour_on_every_axis_and_in_every_panel(open_window, sweep):
     ui = open_window(sweep)
     for axis in XAxis.WALL_TIME, XAxis.STEP:
-        ui.panel("curves").view.change_look(axis=axis)
+        ui.panel("curves").view.change_style(axis=axis)
         ui.settle()
         traces = ui.plot("return").traces
         assert [trace.colour for trace in traces] == [ui.shell.colour_of(trace.run_id) for trace in traces]

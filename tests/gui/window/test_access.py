@@ -21,7 +21,7 @@ from support.training_ui import shown_dialog
 SMALL_SCREEN = QSize(1280, 720)
 MOST_MENU_LINES = 32
 DIALOGS = """train.new checkpoint.fork steer.resume sweep.new rollout.roll_out rollout.before_after rollout.what_if
-rollout.predict_on_episode groups.rule figure.export plot.derive plot.join search.settings annotate.note annotate.rename
+rollout.second_opinion groups.rule figure.export plot.derive plot.join search.settings annotate.note annotate.rename
 hparams.columns"""
 
 

@@ -38,7 +38,7 @@ def used(open_window, logs):
     driver.click_curve("episode/return", 1000, 10)
     driver.command("side_by_side.add")
     driver.window.panels["curves"].grid.card_for("episode/return").pin_button.click()
-    driver.window.panels["curves"].view.change_look(log_y=True)
+    driver.window.panels["curves"].view.change_style(log_y=True)
     driver.window.close()
     return stored_sections()
 
@@ -128,4 +128,4 @@ def test_a_view_with_bad_values_gives_the_rest(open_window, logs):
     view.write_text(json.dumps(document))
     driver = open_window(view)
     assert driver.window.status.message.text().endswith("left out: cursor, panel.curves.filter, front")
-    assert driver.window.panels["curves"].view.look.log_y
+    assert driver.window.panels["curves"].view.style.log_y

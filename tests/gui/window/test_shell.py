@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication, QDockWidget
 
 from rollscope.core.base.errors import InputError
 from rollscope.core.base.paint_gate import paint_gate
-from rollscope.gui.shell.jobs import Lane
+from rollscope.gui.shell.jobs import LatestJobRunner
 from support.simple_logs import write_run
 
 
@@ -98,7 +98,7 @@ def test_everything_comes_back_at_the_next_launch(open_window, logs):
     assert second.window.panels["hparams"].is_on_show
     assert second.window.findChild(QDockWidget, "counters").isHidden()
     assert not second.shell.theme.is_dark
-    assert second.panel("curves").view.look.log_y
+    assert second.panel("curves").view.style.log_y
     assert second.panel("curves").grid.sections[0].title == "Pinned"
 
     second.command("layout.reset")
@@ -174,9 +174,9 @@ def test_a_failed_job_says_why(open_window):
 
 def test_a_lane_skips_what_was_overtaken(open_window):
     driver, results, go = open_window(), [], threading.Event()
-    lane = Lane(driver.shell.jobs)
+    runner = LatestJobRunner(driver.shell.jobs)
     for number in range(5):
-        lane.run(lambda _, number=number: go.wait() and number, results.append)
+        runner.run(lambda _, number=number: go.wait() and number, results.append)
     go.set()
     driver.settle()
     assert results == [0, 4]

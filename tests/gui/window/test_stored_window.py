@@ -26,7 +26,7 @@ def test_the_window_is_as_it_was_left(open_window, tmp_path, monkeypatch, releas
     assert shown == ["logged", "ppo", "search", "lr=0.01_seed0", "lr=1e+30_seed0"]
     assert (workspace.current.path.name, workspace.cursor.moment) == ("ppo", Moment(16, "env_step"))
     assert set(workspace.current.series["derived/twice"].values) == {12}
-    assert (driver.workspace.curves.pinned, panels["curves"].view.look.log_y) == (
+    assert (driver.workspace.curves.pinned, panels["curves"].view.style.log_y) == (
         (Plot.of_tag("episode/length"),),
         True,
     )

@@ -120,7 +120,7 @@ def test_a_resume_goes_on_with_its_run(tmp_path):
     resumed_id = next(run.id for run in live.runs() if not run.series)
     launch(tmp_path, "second", 1_700_000_100, {3: 30, 4: 40, 5: 50})
     loss = live.run().series["train/loss"]
-    assert loss.values[loss.standing()].tolist() == [1, 2, 30, 40, 50]
+    assert loss.values[loss.current_positions()].tolist() == [1, 2, 30, 40, 50]
     assert resumed_id in live.run().aliases
 
 

@@ -208,7 +208,7 @@ def test_a_restart_adds_a_file_whose_steps_go_back(tmp_path):
     live = Live(tmp_path)
     write_curve(tmp_path, [3, 4, 5], purge_step=3)
     assert steps_of(live.run()) == [1, 2, 3, 4, 3, 4, 5]
-    assert live.run().series["return"].standing().tolist() == [0, 1, 4, 5, 6]
+    assert live.run().series["return"].current_positions().tolist() == [0, 1, 4, 5, 6]
 
 
 def test_a_folder_that_vanishes_and_returns(tmp_path):

@@ -163,7 +163,7 @@ def test_a_purge_within_a_file_wherever_the_reading_paused(tmp_path, cut):
 def test_our_own_resume_holds_although_the_clock_was_set_back(tmp_path):
     append(tmp_path / "events.out.tfevents.1700000000.rollscope.1", scalars(range(5), 1000))
     append(tmp_path / "events.out.tfevents.1700000001.rollscope.2", start(3, 500) + scalars([3, 4], 501))
-    assert only_run(tmp_path).series[TAG].standing().tolist() == [0, 1, 2, 5, 6]
+    assert only_run(tmp_path).series[TAG].current_positions().tolist() == [0, 1, 2, 5, 6]
 
 
 def test_files_of_one_second_are_taken_in_the_order_in_which_they_began(tmp_path):
@@ -198,7 +198,10 @@ def test_stable_baselines3_resumed_from_an_earlier_checkpoint(tmp_path):
     resumed.learn(128, reset_num_timesteps=False).logger.close()
     run = live.run()
     series = run.series["rollout/ep_rew_mean"]
-    assert (series.steps[series.standing()].tolist(), lost(run, series.tag)) == ([64, 128, 192, 256], [192, 256, 320])
+    assert (series.steps[series.current_positions()].tolist(), lost(run, series.tag)) == (
+        [64, 128, 192, 256],
+        [192, 256, 320],
+    )
 
 
 def test_the_cache_keeps_the_evidence(tmp_path, monkeypatch):

@@ -65,7 +65,7 @@ def test_an_experiment_written_by_tune(experiment, tmp_path):
     assert "lost the robot" in retried.texts["error"][0].text
     rewards = retried.series["episode_reward_mean"]
     assert (rewards.steps.tolist(), rewards.values.tolist()) == ([1, 2, 3, 3, 4], [0.5, 1, 1.5, 1.5, 2])
-    assert (rewards.step_unit, rewards.standing().tolist()) == (StepUnit.ITERATION, [0, 1, 3, 4])
+    assert (rewards.step_unit, rewards.current_positions().tolist()) == (StepUnit.ITERATION, [0, 1, 3, 4])
     assert retried.series["evaluation/success"].steps.tolist() == [3, 3, 4]
     assert not [tag for tag in retried.series if tag.startswith(("ray/", "config", "pid"))]
     assert [item.counts.sum() for item in retried.histograms["hist_stats/episode_reward"]] == [3] * 5

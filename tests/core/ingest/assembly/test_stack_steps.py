@@ -10,13 +10,15 @@ import pytest
 import torch
 
 import rollscope as rs
+from rollscope.core.analysis.curves.plots import curve_sections
 from rollscope.core.analysis.seeds.config_fingerprint import fingerprint_of
 from rollscope.core.base.errors import UnreadableError
 from rollscope.core.formats.checkpoints.opening import open_weights
 from rollscope.core.runs import Status, StepUnit
 from rollscope.core.runs.meanings import quantities_of, reward_terms, terminations
-from rollscope.core.runs.stack import Quantity, Scale
+from rollscope.core.runs.stack import Quantity, ValueScale
 from rollscope.core.runs.tags import return_tag
+from rollscope.main import main
 from support.clips import write_clip
 from support.events import EVENT_FILE, scalar_record
 from support.live import Live, age
@@ -70,7 +72,7 @@ def test_rsl_rl(version, main_return, entropy):
     assert marks(run.checkpoints) == [(5, StepUnit.ITERATION, 5 * ROLLOUT)]
     assert quantities_of(run)["Loss/entropy"] == entropy
     assert (run.series["Loss/entropy"].values[0] > 0) == (entropy == Quantity.ENTROPY)  # of a Gaussian with std 1
-    assert reward_terms(run) == ({name: f"Episode_Reward/{name}" for name in ("effort", "near")}, Scale.PER_SECOND)
+    assert reward_terms(run) == ({name: f"Episode_Reward/{name}" for name in ("effort", "near")}, ValueScale.PER_SECOND)
     assert list(terminations(run).tags) == ["time_out"]
 
 
@@ -81,6 +83,14 @@ def test_a_resumed_launch_films_from_where_it_began(tmp_path, version, first_ite
     run = only_run(folder)
     assert marks(run.videos) == [(24, StepUnit.VECTOR_STEP, (first_iteration + 2) * ROLLOUT)]
     assert run.status == Status.FINISHED
+
+
+def test_inspect_names_the_stack_and_what_its_tags_measure(isaac, capsys):
+    main(["inspect", str(isaac), "--json", "--no-cache"])
+    (run,) = json.loads(capsys.readouterr().out)["runs"]
+    quantities = {series["tag"]: series["quantity"] for series in run["series"]}
+    assert run["stacks"] == ["rsl_rl"]
+    assert (quantities["Loss/entropy"], quantities["Loss/surrogate"]) == ("negative_entropy", None)
 
 
 def test_a_video_of_playing_is_not_put_at_the_start_of_training(isaac):
@@ -146,6 +156,7 @@ def test_rl_games():
     converted = [run.convert_step(step, by_iteration.step_unit, by_step.step_unit) for step in by_iteration.steps]
     assert converted == by_step.steps.tolist()
     assert by_time.step_unit == StepUnit.SECOND
+    assert curve_sections(frozenset(run.series))[0].plots[0].title == "rewards/step"
     assert marks(run.checkpoints)[-1] == (160, StepUnit.ENV_STEP, 160)
 
 

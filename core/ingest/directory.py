@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 from ..base.errors import cause_of
 from ..formats.archives.store import UnpackedArchive
@@ -27,6 +28,7 @@ CLOCK_GRAIN_S = 3.0
 
 SourceKey = tuple[type[InternalReader], Hashable]
 _listing_numbers = count()
+_listings: WeakValueDictionary[int, frozenset[str]] = WeakValueDictionary()
 
 
 @dataclass(frozen=True)
@@ -101,7 +103,7 @@ class Directory:
             self._listed, self.error = None, error
         if self.parent and not ENVIRONMENT_MARKERS.isdisjoint(files | subfolders):
             files = subfolders = set()
-        listing = frozenset(files), frozenset(subfolders), frozenset(links), frozenset(hidden)
+        listing = _interned(frozenset(files)), frozenset(subfolders), frozenset(links), frozenset(hidden)
         if listing == (self.folder.files, self.folder.subfolders, self.links, self.hidden):
             return False
         self.folder.files, self.folder.subfolders, self.links, self.hidden = listing
@@ -177,6 +179,12 @@ class Directory:
         while directory:
             yield directory
             directory = directory.parent
+
+
+def _interned(names: frozenset[str]) -> frozenset[str]:
+    """Readers cache by a listing. An equal but separate one would be compared name by name, for each of its files."""
+    known = _listings.setdefault(hash(names), names)
+    return known if known == names else names
 
 
 def _visible_entries(path: Path, hidden_folders: set[str]) -> Iterator[os.DirEntry[str]]:

@@ -305,7 +305,10 @@ class Library:
     def _read_some(self) -> bool:
         """Advances one read. Changed files go first, so that live runs keep moving while a large folder loads."""
         reading = {source for source, _ in self._reads}
-        if changed := next((source for source in self._changed if source not in reading), None):
+        # One that gains files as its folder is searched, such as a video's pictures, would be read again and again.
+        searched = self._first_look[0].folder.path if self._first_look else None
+        due = (source for source in self._changed if source not in reading and source.first_path.parent != searched)
+        if changed := next(due, None):
             del self._changed[changed]
             self._reads.appendleft((changed, self._read(changed)))
         elif self._unread and not self._reads:

@@ -72,9 +72,10 @@ def view_commands(
     for number, panel in enumerate(sorted(panels.values(), key=lambda panel: panel.key), 1):
         keys = (panel.key or (f"Ctrl+{number}" if number < 10 else f"Alt+{number - 9}"),)
         yield Command(f"panel.{panel.name}", panel.title, partial(focus_panel, panel.name), Menu.VIEW, keys)
-    yield Command("layout.next_panel", "Next panel", partial(focus_next, 1), Menu.VIEW, ("F6",))
-    yield Command("layout.previous_panel", "Previous panel", partial(focus_next, -1), Menu.VIEW, ("Shift+F6",))
-    yield Command("layout.reset", "Reset the layout", lambda: docks.reset(), Menu.VIEW)
+    command = partial(Command, menu=Menu.VIEW, section="panel")
+    yield command("layout.next_panel", "Next panel", partial(focus_next, 1), keys=("F6",))
+    yield command("layout.previous_panel", "Previous panel", partial(focus_next, -1), keys=("Shift+F6",))
+    yield command("layout.reset", "Reset the layout", lambda: docks.reset())
     yield from focus_commands(shell, docks)
     for choice, title in ("light", "Light theme"), ("dark", "Dark theme"), ("system", "Theme of the system"):
         yield Command(

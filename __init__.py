@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .core.analysis.provenance.run_diff import diff_runs as diff_runs
+    from .core.analysis.rewards.breakdown import reward_breakdown as reward_breakdown
     from .core.base.errors import IncompleteError as IncompleteError
     from .core.base.errors import InputError as InputError
     from .core.envs.factory import register_envs as register_envs
@@ -95,6 +96,7 @@ _MODULE_OF = {
     "open_video": "core.formats.video.opening",
     "register_envs": "core.envs.factory",
     "resume": "core.training.python_api",
+    "reward_breakdown": "core.analysis.rewards.breakdown",
     "run": "core.training.python_api",
     "setting": "core.training.config.settings",
     "sweep": "core.training.sweeps.python_api",

@@ -36,6 +36,8 @@ class Provenance:
     command: str | None = None
     python: str | None = None
     packages: Mapping[str, str] | None = None
+    lists_all_packages: bool = True
+    """Sacred lists only those that the script imports."""
     repositories: tuple[Repository, ...] = ()
     sources: Mapping[str, str] = field(default_factory=dict)
     """Whole files that were saved with the run, by their paths in the project."""

@@ -91,6 +91,9 @@ def _lines(one: Launches, other: Launches, names: Names, progress: Progress) -> 
     yield from _changes(changed := _package_diff(first, second), " ")
     if not (first.packages and second.packages):
         yield unrecorded("its packages", names, first.packages, second.packages)
+    elif not (first.lists_all_packages and second.lists_all_packages):
+        shared = counted(len(first.packages.keys() & second.packages.keys()), "package")
+        yield note(f"Only imported packages were recorded. {shared} could be compared.")
     elif not changed:
         yield note(f"The same {counted(len(first.packages), 'package')}.")
 
@@ -103,7 +106,9 @@ def _lines(one: Launches, other: Launches, names: Names, progress: Progress) -> 
 def _package_diff(first: Provenance, second: Provenance) -> list[Difference]:
     rows = [Difference("Python", first.python, second.python)] if first.python and second.python else []
     if first.packages and second.packages:
-        keys = sorted({*first.packages, *second.packages}, key=natural_key)
+        listed = {*first.packages, *second.packages}
+        listed = listed.intersection(*(each.packages or () for each in (first, second) if not each.lists_all_packages))
+        keys = sorted(listed, key=natural_key)
         rows += [Difference(key, first.packages.get(key, MISSING), second.packages.get(key, MISSING)) for key in keys]
     return [row for row in rows if row.differs]
 

@@ -15,7 +15,7 @@ from ..fileio.text import text_decoder
 from ..reader import Stamp
 from ..wandb.console import printed
 from ..wandb.records import RecordLog
-from .terminal_text import shown_text
+from .terminal_text import may_show, shown_text
 
 BLOCK_BYTES = 256 << 10
 """Also the longest line: a longer one goes on in the next."""
@@ -71,7 +71,7 @@ class ConsoleLog:
         """As a slice: `lines(-20)` gives the last twenty."""
         start, stop, _ = slice(start, stop).indices(self.line_count)
         blocks = self._blocks[self._block_of(start) : self._block_of(stop - 1) + 1] if start < stop else []
-        lines = [line for block in blocks for line in self._text(block).split("\n")]
+        lines = [line for block in blocks for line in shown_text(self._read(block)).split("\n")]
         return lines[start - blocks[0].first_line : stop - blocks[0].first_line] if blocks else []
 
     def search(
@@ -80,8 +80,8 @@ class ConsoleLog:
         """The number and text of each line that holds `text` in any letter case, from line `start` on or back."""
         wanted, at = text.lower(), self._block_of(start)
         for block in (progress or Progress()).over(self._blocks[at::-1] if backwards else self._blocks[at:]):
-            if wanted in (shown := self._text(block)).lower():
-                numbered = list(enumerate(shown.split("\n"), block.first_line))
+            if may_show(data := self._read(block), wanted):
+                numbered = list(enumerate(shown_text(data).split("\n"), block.first_line))
                 for number, line in reversed(numbered) if backwards else numbered:
                     if (number <= start if backwards else number >= start) and wanted in line.lower():
                         yield number, line
@@ -115,10 +115,10 @@ class ConsoleLog:
     def _block_of(self, line: int) -> int:
         return max(bisect_right(self._blocks, line, key=lambda block: block.first_line) - 1, 0)
 
-    def _text(self, block: _Block) -> str:
+    def _read(self, block: _Block) -> bytes:
         with self._tail.path.open("rb") as file:
             file.seek(block.offset)
-            return shown_text(file.read(block.length).removesuffix(b"\n"))
+            return file.read(block.length).removesuffix(b"\n")
 
 
 class _ConvertedCopy:

@@ -59,6 +59,7 @@ def _joined(parts: list[Provenance]) -> Provenance:
         command=next(filter(None, (part.command for part in parts)), None),
         python=next(filter(None, (part.python for part in parts)), None),
         packages=next(filter(None, (part.packages for part in parts)), None),
+        lists_all_packages=next((part.lists_all_packages for part in parts if part.packages), True),
         repositories=tuple(repositories),
         sources={name: text for part in reversed(parts) for name, text in part.sources.items()},
         slurm_job=next(filter(None, (part.slurm_job for part in parts)), None),
@@ -134,6 +135,7 @@ def _sacred(source: ProvenanceFile) -> Provenance:
         _sources(((name, store / file) for name, file in files), store / "_sources"),
         command=command_text([experiment.mainfile, *words]) if experiment.mainfile and said.meta.options else None,
         python=said.host.python_version,
+        lists_all_packages=False,
         packages=_packages("\n".join(experiment.dependencies)) or None,
         repositories=tuple(
             Repository(None, commit, "" if dirty is False else None) for commit, dirty in states.items()

@@ -68,12 +68,12 @@ def test_sacreds_saved_sources_and_no_file_outside_them(tmp_path):
         shutil.copytree(stored.parent, tmp_path / "store" / name)
         record = json.loads(stored.read_text())
         record["experiment"]["sources"] = [["main.py", f"_sources/main_{name}.py"], ["x.py", "../private.txt"]]
-        record["experiment"]["dependencies"] = [f"numpy=={name}.0", "sacred==0.8.7"]
+        record["experiment"]["dependencies"] = [f"numpy=={name}.0", "sacred==0.8.7", f"imported{name}==1"]
         files = {f"{name}/run.json": json.dumps(record), f"_sources/main_{name}.py": f"gain = {name}\n"}
         write_files(tmp_path / "store", files)
     diff = rollscope.diff_runs(*rollscope.load(tmp_path / "store"))
     assert "main.py\n@@ -1,1 +1,1 @@\n- gain = 1\n+ gain = 2" in str(diff)
-    assert "Packages\n- numpy 1.0\n+ numpy 2.0\n" in str(diff)
+    assert "Packages\n- numpy 1.0\n+ numpy 2.0\nOnly imported packages were recorded. 2 packages" in str(diff)
     assert list(diff.first.sources) == ["main.py"]
     assert "x.py could not be read: it is not in the run's folder" in str(diff)
 

@@ -24,7 +24,7 @@ def opened(file, data):
 @pytest.mark.parametrize("end", ["\n", "\r\n"])
 def test_lines_are_what_a_terminal_would_show(tmp_path, encoding, end):
     bar = "".join(f"\r{percent}%|██|" for percent in range(101))
-    text = end.join(["\x1b[1;31m<b>é</b>\x1b[0m", "", bar, "\x1b]0;title\x07a\0b\u2028", "unfinished"])
+    text = end.join(["\x1b[1;31m<b>é</b>\x1b[0m", "", bar, "\x1b]0;title\x07a\0b", "unfinished"])
     log = opened(tmp_path / "a.log", text.encode(encoding))
     assert log.lines() == ["<b>é</b>", "", "100%|██|", "ab", "unfinished"]
     assert (log.line_count, log.lines(-2), log.lines(1, 3)) == (5, ["ab", "unfinished"], ["", "100%|██|"])

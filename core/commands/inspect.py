@@ -10,6 +10,7 @@ from ..ingest.loading import load
 from ..ingest.unread import NamesByFolder
 from ..ingest.unread_advice import advice_on, kinds_text
 from ..runs import Run, Series
+from ..runs.meanings import quantities_of, stacks_of
 from ..runs.tags import return_tag
 from .terminal import add_plugin_argument, existing_path, print_json, progress_bar
 
@@ -54,6 +55,8 @@ def _run_report(run: Run) -> dict[str, Any]:
     return _fields(run, "id", "name", "path", "formats", "status", "hparams") | {
         "return_tag": return_tag(run),
         "unread_files": run.unread_files,
+        "stacks": [stack.name for stack in stacks_of(run)],
+        "quantities": {tag: quantity.name.lower() for tag, quantity in quantities_of(run).items()},
         "series": [_series_report(series) for series in run.series.values()],
         "histograms": [{"tag": tag, "count": len(items)} for tag, items in run.histograms.items()],
         "images": [{"tag": tag, "count": len(items)} for tag, items in run.images.items()],
@@ -85,15 +88,18 @@ def _run_text(run: Run) -> str:
     for noun, items in ("hparam", run.hparams), ("video", run.videos), ("checkpoint", run.checkpoints):
         facts.append(counted(len(items), noun) if items else "")
     lines = [f"{run.name}  ({'; '.join(filter(None, facts))})", f"  {run.path}"]
+    if stacks := stacks_of(run):
+        lines.append(f"  Stack: {', '.join(stack.name for stack in stacks)}")
     if run.series:
         lines.append(f"  Main return: {return_tag(run) or 'no tag clearly is one'}")
     if unread := run.unread_names():
         lines.append(f"  Not read: {_unread_text(unread)}")
-    width = max(map(len, run.series), default=0)
+    width, quantities = max(map(len, run.series), default=0), quantities_of(run)
     for tag, series in run.series.items():
         current = series.current_positions()
         notes = [f"last {series.values[last]:.6g} at step {series.steps[last]:,}" for last in current[-1:]]
         notes += [f"{len(series) - len(current):,} superseded"] if len(current) < len(series) else []
+        notes += [quantities[tag]] if tag in quantities else []
         lines.append(f"  {tag:<{width}}  {counted(len(series), 'point'):>16}  {', '.join(notes)}")
     return "\n".join(lines)
 

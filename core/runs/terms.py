@@ -7,10 +7,10 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import NamedTuple
 
-from .meanings import reward_terms, terminations
+from .meanings import recognised, reward_terms, terminations
 from .run import Run
 from .stack import ValueScale
-from .stacks import ANY_RUN, COUNTER_PREFIX, STACKS
+from .stacks import ANY_RUN, COUNTER_PREFIX
 
 _NAMINGS = tuple(
     re.compile(pattern, re.IGNORECASE | re.DOTALL)
@@ -32,7 +32,6 @@ _PLAIN_WORD = re.compile(
     r"|chosen|rejected|margins|accuracies"  # of preference training
 )
 """A name of only these says how the whole reward was measured."""
-_STACK_PATTERNS = tuple({family.pattern for stack in (*STACKS, ANY_RUN) for family in stack.reward_terms})
 
 
 class TermTags(NamedTuple):
@@ -73,7 +72,8 @@ def terms_among(tags: Collection[str]) -> set[str]:
     """The tags of terms and of their spreads, whichever runs they come from."""
     families = _families(tags)
     by_words = {tag for tag in tags if (it := _member(tag)) and it.name in families.get(it.family, ())}
-    return by_words | {tag for tag in tags if any(fnmatchcase(tag, pattern) for pattern in _STACK_PATTERNS)}
+    patterns = [family.pattern for stack in (*recognised(tags), ANY_RUN) for family in stack.reward_terms]
+    return by_words | {tag for tag in tags if any(fnmatchcase(tag, pattern) for pattern in patterns)}
 
 
 def _families(tags: Collection[str]) -> dict[str, dict[str, str]]:

@@ -13,12 +13,12 @@ import rollscope as rs
 from rollscope.core.analysis.curves.plots import curve_sections
 from rollscope.core.analysis.seeds.config_fingerprint import fingerprint_of
 from rollscope.core.base.errors import UnreadableError
+from rollscope.core.commands import run_command
 from rollscope.core.formats.checkpoints.opening import open_weights
 from rollscope.core.runs import Status, StepUnit
 from rollscope.core.runs.meanings import quantities_of, reward_terms, terminations
 from rollscope.core.runs.stack import Quantity, ValueScale
 from rollscope.core.runs.tags import return_tag
-from rollscope.main import main
 from support.clips import write_clip
 from support.events import EVENT_FILE, scalar_record
 from support.live import Live, age
@@ -86,11 +86,10 @@ def test_a_resumed_launch_films_from_where_it_began(tmp_path, version, first_ite
 
 
 def test_inspect_names_the_stack_and_what_its_tags_measure(isaac, capsys):
-    main(["inspect", str(isaac), "--json", "--no-cache"])
+    run_command("inspect", [str(isaac), "--json", "--no-cache"])
     (run,) = json.loads(capsys.readouterr().out)["runs"]
-    quantities = {series["tag"]: series["quantity"] for series in run["series"]}
     assert run["stacks"] == ["rsl_rl"]
-    assert (quantities["Loss/entropy"], quantities["Loss/surrogate"]) == ("negative_entropy", None)
+    assert (run["quantities"]["Loss/entropy"], run["quantities"]["Loss/value"]) == ("negative_entropy", "value_loss")
 
 
 def test_a_video_of_playing_is_not_put_at_the_start_of_training(isaac):
@@ -156,7 +155,8 @@ def test_rl_games():
     converted = [run.convert_step(step, by_iteration.step_unit, by_step.step_unit) for step in by_iteration.steps]
     assert converted == by_step.steps.tolist()
     assert by_time.step_unit == StepUnit.SECOND
-    assert curve_sections(frozenset(run.series))[0].plots[0].title == "rewards/step"
+    leading = curve_sections(frozenset(run.series))[0].plots[:2]
+    assert {plot.title for plot in leading} == {"rewards/iter", "rewards/step"}
     assert marks(run.checkpoints)[-1] == (160, StepUnit.ENV_STEP, 160)
 
 

@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class LibraryDelta:
-    """How the library stands, and the runs that changed since the last news. A run that is gone maps to None."""
+    """The library's state, and the runs that changed since the last `take`. A run that is gone maps to None."""
 
     runs: dict[str, Run | None] = field(default_factory=dict)
     roots: tuple[Path, ...] = ()

@@ -42,7 +42,7 @@ class RecurrentNetwork(nn.Module):
     def unroll(self, obs: Any, state: Tensor, starts: Tensor) -> tuple[Tensor, Tensor]:
         """The same as `step` along the first axis of `(time, batch, ...)`, but faster."""
         features = self.encoder(_merge_time_and_batch(obs)).unflatten(0, starts.shape)
-        # The fused LSTM runs through each stretch in which no episode starts.
+        # The fused LSTM runs through each span in which no episode starts.
         cuts = sorted({0, *starts.bool().any(dim=1).nonzero().flatten().tolist(), len(starts)})
         segments = []
         for begin, end in itertools.pairwise(cuts):

@@ -10,7 +10,7 @@ class Mismatch(NamedTuple):
     label: str
     """What an episode that is played so says of itself."""
     refusal: str = ""
-    """The cause and its cure. Empty where the user has asked for just this."""
+    """The cause and how to fix it. Empty where the user has asked for just this."""
 
     @property
     def warning(self) -> str:

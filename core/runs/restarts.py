@@ -20,7 +20,7 @@ def step_gone_back_to(old: Steps, new: Steps) -> float | None:
 
 
 def retraces(old: Steps, new: Steps) -> bool:
-    """Whether `new` covers steps of `old` again as a resumed training does: at a like pace, or most of the way."""
+    """Whether `new` covers steps of `old` again as a resumed training does: with like spacing, or most of the way."""
     head, reached = _head(new), max(unwrapped(old[-SAMPLE:]).tolist())
     most_of_the_way = len(head) > 2 and 2 * max(unwrapped(new[-SAMPLE:]).tolist()) >= head[0] + reached
     return head[0] < reached and (most_of_the_way or has_like_spacing(old, new))

@@ -70,7 +70,7 @@ class StepMap:
 
     @cached_property
     def _rises(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        """The first and last position of each stretch within which the environment step never goes back."""
+        """The first and last position of each span within which the environment step never goes back."""
         edges = np.ones(len(self.counts) + 1, np.bool_)
         edges[1:-1] = self.env_steps[1:] < self.env_steps[:-1]
         return np.flatnonzero(edges[:-1]), np.flatnonzero(edges[1:])

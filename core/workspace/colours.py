@@ -11,7 +11,7 @@ class RunColours:
     def __init__(self) -> None:
         self.numbers: dict[str, int] = {}
         self.group_numbers: dict[str, int] = {}
-        """What runs wear in place of their own while they are drawn as groups."""
+        """The colour numbers that replace the runs' own while they are drawn as groups."""
         self._new: set[str] = set()
         """Runs that got their colour in this launch, and not from the user."""
 

@@ -75,7 +75,7 @@ class FormDialog(Dialog):
         self._inputs = QWidget()
 
     def submit(self, out: str | None) -> None:
-        """The form is sound. `_take_result` or `refuse` ends the wait."""
+        """The form is valid. `_take_result` or `refuse` ends the wait."""
         raise NotImplementedError
 
     def lay_out(self, head: QWidget, foot_lines: Sequence[QHBoxLayout], card: Card | None, new_folder: bool) -> None:

@@ -61,7 +61,7 @@ class SettingsForm(QWidget):
         self._theme, self._main = theme, main
         self.fields: dict[str, Field] = {}
         self.changes: dict[str, Any] = {}
-        """The sound values that differ from the base."""
+        """The valid values that differ from the base."""
         self.errors: dict[str, str] = {}
         self.texts: dict[str, str] = {}
         """What the user entered. It stays when other settings or base values are offered."""

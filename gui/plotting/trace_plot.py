@@ -157,7 +157,7 @@ class TracePlot(ThemedPlot):
         self._repaint_if_changed()
 
     def _repaint_if_changed(self) -> None:
-        """Any news comes to every plot, and beside training each needless paint is taken from the trainers."""
+        """Every plot gets every update, and during training a needless paint takes time from the trainers."""
         view = self._x, self._y, self._view.style.log_y, self._cursor_x(), self._step_range.steps
         if (painted := (*view, self.traces, self._marked, self.marks, self.flags)) != self._painted:
             self._painted = painted

@@ -9,6 +9,7 @@ from ... import __version__
 from ..shell.commands import Command, Menu
 from ..shell.context import Shell
 from ..shell.panel import Panel
+from ..shell.theme import ThemeChoice
 from ..widgets.dialogs import ask_for_files, ask_for_folder, tell
 from .docks import Docks
 from .focus_commands import focus_commands
@@ -77,7 +78,8 @@ def view_commands(
     yield command("layout.previous_panel", "Previous panel", partial(focus_next, -1), keys=("Shift+F6",))
     yield command("layout.reset", "Reset the layout", lambda: docks.reset())
     yield from focus_commands(shell, docks)
-    for choice, title in ("light", "Light theme"), ("dark", "Dark theme"), ("system", "Theme of the system"):
+    themes: dict[ThemeChoice, str] = {"light": "Light theme", "dark": "Dark theme", "system": "Theme of the system"}
+    for choice, title in themes.items():
         yield Command(
             f"theme.{choice}",
             title,

@@ -81,7 +81,7 @@ def use_beside_another(window, scratch, name, command):
     yield from agree_to_quit(window)
 
 
-def test_two_windows_share_their_home_and_errors_leave_them_standing(scratch, monkeypatch):
+def test_two_windows_share_their_home_and_errors_leave_them_open(scratch, monkeypatch):
     home = scratch / "rollscope_home"
     monkeypatch.setenv("ROLLSCOPE_HOME", str(home))
     commands = {"first": "look.log_y", "second": "theme.light"}

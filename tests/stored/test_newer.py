@@ -121,7 +121,7 @@ def test_signals_and_reports(refused, stored):
     refused("logs/search/search.reports", Reports(stored / "logs/search").read)
 
 
-def test_a_rollout_on_the_shelf(stored):
+def test_a_rollout_in_the_store(stored):
     (file,) = stored.glob("home/rollouts/*/rollout.json")
     make_newer(file)
     stored_rollouts = RolloutStore()

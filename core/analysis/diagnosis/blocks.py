@@ -1,4 +1,4 @@
-"""A curve cut into stretches of training, so that a thousand short episodes weigh no more than ten long ones."""
+"""A curve cut into spans of training, so that a thousand short episodes weigh no more than ten long ones."""
 
 from dataclasses import dataclass
 from statistics import NormalDist

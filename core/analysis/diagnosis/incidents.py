@@ -191,7 +191,7 @@ def _is_rare(values: Floats, at: int) -> bool:
 
 
 def _stall(blocks: Blocks, level: Floats, last_step: float) -> list[Incident]:
-    """The longest stretch that stays within a narrow band and shows no trend, if that is most of the run."""
+    """The longest span that stays within a narrow band and shows no trend, if that is most of the run."""
     if len(blocks) < FEWEST_STALL_BLOCKS:
         return []
     calm, noise, whole = windows(level, 5).mean(axis=1), _noise(blocks), np.ptp(level)

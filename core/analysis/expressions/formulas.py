@@ -67,7 +67,7 @@ class Formula:
         )
 
     def series(self, run: Run, tag: str) -> Series | None:
-        """None where the formula does not apply, or the curves have no stretch of steps in common."""
+        """None where the formula does not apply, or the curves have no span of steps in common."""
         if not self.applies_to(run):
             return None
         inputs = [current_points(series) for series in self._inputs(run).values()]
@@ -123,7 +123,7 @@ def _on_step_axis(run: Run, series: Series) -> Series:
 
 
 def _aligned(inputs: Sequence[Series]) -> list[Series]:
-    """Curves that were logged together pair off point by point. Others meet at every step of their common stretch."""
+    """Curves that were logged together pair off point by point. Others meet at every step of their common span."""
     count = min(map(len, inputs))
     if all(np.array_equal(series.steps[:count], inputs[0].steps[:count]) for series in inputs[1:]):
         return [

@@ -122,7 +122,7 @@ def _numbers(numbers: Floats, distinct: Floats, kind: ScaleKind) -> tuple[Floats
 
 
 def brushed(brushes: Sequence[tuple[Floats, float, float]], count: int) -> np.ndarray:
-    """Which of the runs lie within every brush: positions, and the two ends of a stretch of them."""
+    """Which of the runs lie within every brush: positions, and the two ends of a span of them."""
     inside = np.ones(count, bool)
     for positions, start, end in brushes:
         inside &= (positions >= min(start, end)) & (positions <= max(start, end))

@@ -160,7 +160,7 @@ def _rebuilt_diff(first: Sequence[Hunk], second: Sequence[Hunk]) -> Iterator[Dif
             stretches.append([hunk.start, hunk.end])
 
     def version(hunks: Sequence[Hunk], start: int, end: int) -> tuple[list[str], int]:
-        """One run's lines of a stretch, and how many lie before them in its file."""
+        """One run's lines of a span, and how many lie before them in its file."""
         lines, at = [], start
         for hunk in (hunk for hunk in hunks if start <= hunk.start <= end):
             lines += [*(committed[number] for number in range(at, hunk.start)), *hunk.after]

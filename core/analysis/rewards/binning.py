@@ -1,4 +1,4 @@
-"""Curves that were logged at different steps, averaged over the same stretches of training."""
+"""Curves that were logged at different steps, averaged over the same spans of training."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -54,7 +54,7 @@ def read_file(path: Path, progress: Progress) -> Weights:
 
 
 def seems_checkpoint(path: Path) -> bool:
-    """Whether a file was meant to be one, sound or not. Most zips, pickles and `.bin` files were not."""
+    """Whether a file was meant to be one, valid or not. Most zips, pickles and `.bin` files were not."""
     span = ByteRange.of_file(path)
     head = span.head(_HEAD_BYTES)
     if head.startswith(ZIP_MAGIC):

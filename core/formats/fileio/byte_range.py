@@ -1,4 +1,4 @@
-"""A stretch of bytes in a file, a zip member or memory, read only when asked for."""
+"""A span of bytes in a file, a zip member or memory, read only when asked for."""
 
 import io
 import os

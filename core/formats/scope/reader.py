@@ -53,7 +53,7 @@ class ScopeCurveReader(InternalWholeReader):
         series = Series.of(_tag(file.path.stem), steps, values, None, _step_unit(file.folder), restarts)
         update = InternalUpdate(self.run_of(file), [series])
         if damaged_row:
-            update.problems.append(Problem(file.path, f"row {damaged_row:,} is damaged; the sound rows were read"))
+            update.problems.append(Problem(file.path, f"row {damaged_row:,} is damaged; the valid rows were read"))
         yield update
 
 

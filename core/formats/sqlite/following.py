@@ -16,7 +16,7 @@ from .database import WAL_SUFFIX, Database
 ROWS_PER_QUERY = 20_000
 """The writer waits while a query runs."""
 SINGLE_TRIES = 10_000
-"""After so many lost rows on end, the search for a sound one takes ever longer strides."""
+"""After so many lost rows on end, the search for a valid one takes ever longer strides."""
 
 Row = tuple[Any, ...]
 
@@ -87,13 +87,13 @@ class GrowingTable:
         """In blocks. A damaged page costs only the rows on it."""
         first, lost = self._last[0] + 1 if self._last else 0, 0
         while first <= newest:
-            rows, sound = self._rows(connection, first, newest, ROWS_PER_QUERY)
-            if not (sound or rows):  # the cursor reads ahead, which costs the row before the damage
-                rows, sound = self._rows(connection, first, newest, 1)
+            rows, valid = self._rows(connection, first, newest, ROWS_PER_QUERY)
+            if not (valid or rows):  # the cursor reads ahead, which costs the row before the damage
+                rows, valid = self._rows(connection, first, newest, 1)
             if rows and first <= rows[-1][0] <= newest:
                 self._last, first, lost = rows[-1], rows[-1][0] + 1, 0
                 yield rows
-            elif sound and not rows:
+            elif valid and not rows:
                 return
             else:
                 cause = f"the table {self._name} is damaged at row {max(first, 1):,}"

@@ -18,7 +18,7 @@ from .run_column import Training
 
 
 class TableReader(InternalReader):
-    """A table that shows no sign of being a training log is left unread, sound or not."""
+    """A table that shows no sign of being a training log is left unread, valid or not."""
 
     format = "table"
     generality = 20

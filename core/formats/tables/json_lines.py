@@ -38,7 +38,7 @@ class JsonLines(LineTable):
         self._names: set[str] = set()
 
     def objects(self, file: File) -> Iterator[list[Object]]:
-        """The sound lines that came since the last call, a block at a time."""
+        """The valid lines that came since the last call, a block at a time."""
         return self._blocks(file, lambda block, _: (self._parse_lines(block, file.progress), len(block)))
 
     def rows(self, file: File) -> Iterator[Rows]:

@@ -29,7 +29,7 @@ class LineTable(TableParser):
         self._unparsed = b""
         """What was read and is no whole row yet, in UTF-8."""
         self._skipping = False
-        """Whether the line at hand is too long."""
+        """Whether the current line is too long."""
         self._lines_read = 0
         self._ended_at: Stamp | None = None
 

@@ -67,7 +67,7 @@ class TableParser(ABC):
 
     @abstractmethod
     def rows(self, file: File) -> Iterator[Rows]:
-        """The sound rows that came since the last call. The others are noted in `damage`."""
+        """The valid rows that came since the last call. The others are noted in `damage`."""
 
 
 def check_width(columns: int) -> None:

@@ -17,7 +17,7 @@ from .scanning import scan
 
 
 class Events(NamedTuple):
-    """The sound ones, in the order of the file."""
+    """The valid ones, in the order of the file."""
 
     starts: Ints
     lengths: Ints

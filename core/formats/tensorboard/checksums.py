@@ -1,7 +1,7 @@
 """Checks many records with one CRC over the lot, which takes rewriting their frames.
 
 A record's own CRC register, appended to it, clears the register; zeros leave it clear; and the end of `BRIDGE` readies
-it for the next record. So with `BRIDGE` for each header and `registers_of` for the footers, sound records end clear.
+it for the next record. So with `BRIDGE` for each header and `registers_of` for the footers, valid records end clear.
 """
 
 from typing import cast

@@ -19,7 +19,7 @@ from .scanning import first_record_bytes
 from .together import decode_together
 
 CHUNK_BYTES = 4 << 20
-"""Smaller ones have two threads hand over the interpreter too often; larger ones overflow the processor's cache."""
+"""Smaller ones make two threads switch the GIL too often; larger ones overflow the processor's cache."""
 HELD_BACK = 8
 """A long file is shown after its first chunk, and again whenever this many times as much has been read."""
 MOST_HELD_BYTES = 64 << 20

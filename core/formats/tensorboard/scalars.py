@@ -120,7 +120,7 @@ def _steps(heads: NDArray[np.void]) -> tuple[Ints, Bytes, NDArray[np.bool_]]:
 
 
 def _summaries(data: Bytes, starts: Ints, sizes: Ints) -> tuple[Words, Words]:
-    """A row of words for each stretch of bytes. If that is one short summary, a hash up to its tag's end; else 0."""
+    """A row of words for each span of bytes. If that is one short summary, a hash up to its tag's end; else 0."""
     short = (sizes > TAG_AT + 2) & (sizes < 0x80 + 2)
     short_sizes = sizes.astype(np.uint8) * short
     words = (int(short_sizes.max(initial=1)) + 7) // 8

@@ -1,4 +1,4 @@
-"""Finds the sound records in a chunk of an event file, a whole stretch of them at a time."""
+"""Finds the valid records in a chunk of an event file, a whole span of them at a time."""
 
 import re
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ class Scan:
     data: Bytes
     """A copy of the chunk in which only the events are intact."""
     starts: Ints
-    """Where each sound event begins."""
+    """Where each valid event begins."""
     lengths: Ints
     taken: int
     """What follows is the beginning of a record."""
@@ -78,7 +78,7 @@ def _short_records(data: Bytes, size: int) -> tuple[Ints, Ints]:
 
 
 def _walk(chunk: bytes, heads: Ints, lengths: Ints, progress: Progress) -> tuple[Ints, Ints, int, list[int]]:
-    """Goes from record to record: over each stretch of short ones in one stride, and around damage."""
+    """Goes from record to record: over each span of short ones in one stride, and around damage."""
     ends = heads + lengths + FRAME_BYTES
     span_ends = np.append(np.flatnonzero(ends[:-1] != heads[1:]) + 1, len(heads))
     found_heads, found_lengths, damaged = [heads[:0]], [lengths[:0]], []
@@ -121,7 +121,7 @@ def _is_valid(chunk: bytes, head: int, length: int) -> bool:
 
 
 def _next_header(chunk: bytes, start: int) -> int:
-    """The next sound header, or else the first place where one may yet turn out to begin."""
+    """The next valid header, or else the first place where one may yet turn out to begin."""
     limit = len(chunk) - HEADER.size + 1
     for match in _END_OF_A_LENGTH.finditer(chunk, start):
         for head in range(max(match.start() - 3, start), min(match.start() + 1, limit)):

@@ -9,7 +9,7 @@ from .records import FOOTER, FRAME_BYTES, HEADER
 
 
 def decode_together(files: Sequence[bytes], numbers: TagNumbers, progress: Progress) -> Iterator[Events | None]:
-    """None for a file that is not made of whole, sound records. It is to be read alone."""
+    """None for a file that is not made of whole, valid records. It is to be read alone."""
     together = BulkDecoder(numbers).decode(b"".join(files), progress)
     for file, events in zip(files, together.apart([range(len(file)) for file in files]), strict=True):
         yield events if _fill(events, len(file)) else None

@@ -25,7 +25,7 @@ _BATCH_TAG = int.from_bytes(batch_of(b"")[:4], "little")
 
 
 def valid_spans(chunk: bytes, start: int, block_end: int) -> dict[int, memoryview]:
-    """By where it begins, each unbroken span of sound, whole records, as a `Batch` of equal length."""
+    """By where it begins, each unbroken span of valid, whole records, as a `Batch` of equal length."""
     if len(chunk) < SMALLEST_CHUNK_BYTES:
         return {}
     headers = at_every_byte(np.frombuffer(chunk, np.uint8), _HEADER_FIELDS)

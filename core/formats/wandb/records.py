@@ -24,7 +24,7 @@ class RecordLog:
         self.damage = Damage(path)
 
     def batches(self, stamp: Stamp) -> Iterator[bytes]:
-        """The sound records that came since the last call, in `Batch` messages. An unfinished one waits."""
+        """The valid records that came since the last call, in `Batch` messages. An unfinished one waits."""
         for chunk in self.tail.chunks(stamp, CHUNK_BYTES, LARGEST_RECORD_BYTES):
             records, taken = self._split(chunk, self.tail.offset)
             self.tail.consume(taken)
@@ -86,7 +86,7 @@ _KIND_CHECKSUMS = [crc32(bytes([kind])) for kind in range(LAST + 1)]
 
 
 def _next_fragment(chunk: bytes, start: int, stop: int) -> int | None:
-    """Where the first sound fragment begins. A damaged length does not say, so every place is tried."""
+    """Where the first valid fragment begins. A damaged length does not say, so every place is tried."""
     view = memoryview(chunk)
     for match in _KIND.finditer(chunk, start + HEADER.size - 1, stop):
         position = match.end() - HEADER.size

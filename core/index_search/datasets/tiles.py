@@ -52,7 +52,7 @@ def draw_pixels(dataset: Dataset, tiles: Sequence[int], count: int) -> tuple[NDA
 
 
 def draw_rows(dataset: Dataset, tiles: Sequence[int], count: int) -> tuple[NDArray[Any], NDArray[np.bool_]]:
-    """About `count` pixels in stretches of image rows, as (bands, rows, width)."""
+    """About `count` pixels in spans of image rows, as (bands, rows, width)."""
     width = min(WIDEST_ROW, *(dataset.tiles[tile].width for tile in tiles))
     sizes = [dataset.tiles[tile].height * (dataset.tiles[tile].width // width) for tile in tiles]
     images, masks = [], []

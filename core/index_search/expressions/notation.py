@@ -38,7 +38,7 @@ _READABLE = {ADD: "{} + {}", SUBTRACT: "{} − {}", MULTIPLY: "{} × {}", DIVIDE
 
 
 class MistakeError(InputError):
-    """A mistake in typed text, with the stretch of it that is at fault."""
+    """A mistake in typed text, with the span of it that is at fault."""
 
     def __init__(self, message: str, start: int, end: int) -> None:
         super().__init__(message)

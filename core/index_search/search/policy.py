@@ -1,4 +1,4 @@
-"""The network that proposes the next token. Its cost sets the pace of the search, so it has one hidden layer."""
+"""The network that proposes the next token. Its cost limits the speed of the search, so it has one hidden layer."""
 
 from collections.abc import Sequence
 from typing import cast

@@ -55,7 +55,7 @@ class ReplayBuffer:
         return int(under_way.min(initial=self.end))
 
     def sample(self, count: int, random: np.random.Generator, steps: int = 1) -> Columns:
-        """Stretches of `steps` transitions, or fewer where an episode or the buffer ends.
+        """Spans of `steps` transitions, or fewer where an episode or the buffer ends.
 
         "rewards" and "taken" are (steps, count), and "taken" is false past a stretch's end.
         """

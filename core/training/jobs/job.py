@@ -56,7 +56,7 @@ class Job:
     trainable: type[Trainable] | None = None
     config: Mapping[str, Any] | None = None
     env_function: EnvFunction | None = None
-    """These three are the user's own objects, where they are at hand. The recipe only describes them."""
+    """These three are the user's own objects, where this process has them. The recipe only describes them."""
     mirrors: tuple[Any, ...] = ()
     """Loggers, or their kinds."""
     hold: CheckpointHold | None = field(default=None, compare=False, repr=False)
@@ -73,7 +73,7 @@ class Job:
 
     @property
     def stored_code(self) -> Recipe:
-        """The recipe, less the code that is at hand."""
+        """The recipe, without the code that this process already has."""
         return replace(self.recipe, env_function=None) if self.env_function else self.recipe
 
     def outside_code(self) -> list[str]:

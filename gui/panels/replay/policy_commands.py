@@ -34,7 +34,7 @@ _IN_THE_BUTTON = (
     ("rollout.roll_out", "rollout.before_after", "side_by_side.add"),
     ("moments.bookmark", "rollout.delete"),
 )
-_OPINION = (
+_PREDICTION_TEXTS = (
     "What would that checkpoint do here?",
     "Shows it this episode's observations, and marks the steps at which it disagrees most with what was recorded.",
 )
@@ -76,7 +76,7 @@ class PolicyCommands:
         command = partial(Command, menu=Menu.ANALYSE, enabled=self._can_ask)
         yield command("rollout.what_if", "What if…", self._what_if, keys=("F",), icon="fork")
         yield command("rollout.saliency", "Saliency", self._saliency, keys=("S",), icon="eye")
-        yield command("rollout.second_opinion", _OPINION[0] + "…", self._predict_on_episode, keys=("D",))
+        yield command("rollout.second_opinion", _PREDICTION_TEXTS[0] + "…", self._predict_on_episode, keys=("D",))
         yield command("rollout.delete", "Delete this rollout…", self._delete, enabled=self._stored_rollout)
 
     def button(self) -> QToolButton:
@@ -172,7 +172,7 @@ class PolicyCommands:
                 checkpoint = next((each for each in _pair_at(run, checkpoint) if each != checkpoint), checkpoint)
             show = self._outputs.show_predicted
             ProbeDialog(
-                self._shell, self._remembered, _OPINION, _predict_on_episode, shown[2], (run, checkpoint), show
+                self._shell, self._remembered, _PREDICTION_TEXTS, _predict_on_episode, shown[2], (run, checkpoint), show
             ).ask()
 
     def _compared(self) -> Iterator[tuple[Run, Checkpoint]]:

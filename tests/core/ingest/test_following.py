@@ -25,7 +25,7 @@ def test_only_new_bytes_are_read_and_half_a_line_waits(tmp_path):
     assert len(before.series["loss"]) == 100
 
 
-def test_nothing_changed_means_no_news(tmp_path):
+def test_nothing_changed_means_no_update(tmp_path):
     write(tmp_path / "a/x.points", points(range(3)))
     write(tmp_path / "a/card.json", "{}")
     age(tmp_path)

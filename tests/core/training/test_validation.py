@@ -46,7 +46,7 @@ class ReusesItsResult(rs.Trainable):
 
 
 @pytest.mark.parametrize("trainable", [Stateless, Walker, ByDict])
-def test_a_sound_trainable_passes(trainable):
+def test_a_valid_trainable_passes(trainable):
     assert rs.validate_save_restore(trainable)
 
 

@@ -64,7 +64,7 @@ def test_a_view_finds_its_runs_and_files_in_a_moved_tree(tmp_path):
     assert [run and run.name for run in view.find(runs_under(new, "new-")[:2])] == [None, "a", "b"]
 
 
-SOUND = {"format": "rollscope-view", "version": 1, "folders": ["logs"], "runs": [], "sections": {}}
+VALID = {"format": "rollscope-view", "version": 1, "folders": ["logs"], "runs": [], "sections": {}}
 
 
 @pytest.mark.parametrize(
@@ -73,13 +73,13 @@ SOUND = {"format": "rollscope-view", "version": 1, "folders": ["logs"], "runs": 
         ("", "damaged"),
         ("[" * 5000, "damaged"),
         ("[]", "not a Rollscope view"),
-        (json.dumps(SOUND | {"version": 2, "folders": 5}), "newer Rollscope"),
-        (json.dumps(SOUND | {"version": "one"}), "damaged"),
-        (json.dumps(SOUND | {"folders": "logs"}), "damaged"),
-        (json.dumps(SOUND | {"folders": ["a\0"]}), "damaged"),
-        (json.dumps(SOUND | {"runs": [{}]}), "no 'path'"),
-        (json.dumps(SOUND | {"folders": ["/logs"]}), "not a relative path"),
-        (json.dumps(SOUND | {"sections": {"a": "@path:/logs"}}), "not a relative path"),
+        (json.dumps(VALID | {"version": 2, "folders": 5}), "newer Rollscope"),
+        (json.dumps(VALID | {"version": "one"}), "damaged"),
+        (json.dumps(VALID | {"folders": "logs"}), "damaged"),
+        (json.dumps(VALID | {"folders": ["a\0"]}), "damaged"),
+        (json.dumps(VALID | {"runs": [{}]}), "missing required field `path`"),
+        (json.dumps(VALID | {"folders": ["/logs"]}), "not a relative path"),
+        (json.dumps(VALID | {"sections": {"a": "@path:/logs"}}), "not a relative path"),
     ],
     ids=range(10),
 )

@@ -41,7 +41,7 @@ def test_a_click_moves_the_cursor_to_the_nearest_run_and_point(open_window, logs
     assert (driver.workspace.current.name, driver.workspace.cursor.moment.step) == ("low", 3000)
 
 
-def test_a_plot_repaints_for_the_cursor_but_not_for_news_that_leaves_it_the_same(open_window, logs):
+def test_a_plot_repaints_for_the_cursor_but_not_for_an_update_that_leaves_it_the_same(open_window, logs):
     driver = open_window(logs)
     graph, paints = driver.plot(RETURN), []
     graph.scene().sigPrepareForPaint.connect(lambda: paints.append(None))

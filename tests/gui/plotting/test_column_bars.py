@@ -43,7 +43,7 @@ def test_shaded_lines_look_like_their_bars_painted_one_by_one(qapp, ratio, lines
 
 
 @pytest.mark.parametrize("ratio", [1, 2])
-def test_a_sheet_takes_the_coordinates_of_its_upright_area(qapp, ratio):
+def test_a_transposed_image_takes_the_coordinates_of_its_upright_area(qapp, ratio):
     sheet, picture, box = TransposedImage(AREA, ratio), plain_picture(ratio), QRectF(7, 10, 9, 31)
     with sheet.painter() as turned, QPainter(picture) as plain:
         plain.scale(ratio, ratio)

@@ -172,7 +172,7 @@ def test_a_failed_job_says_why(open_window):
     assert driver.window.status.message.text() == "<b>.csv: no such column"
 
 
-def test_a_lane_skips_what_was_overtaken(open_window):
+def test_a_latest_job_runner_skips_what_was_overtaken(open_window):
     driver, results, go = open_window(), [], threading.Event()
     runner = LatestJobRunner(driver.shell.jobs)
     for number in range(5):

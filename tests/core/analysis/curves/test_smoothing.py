@@ -29,7 +29,7 @@ def test_runs_that_share_their_start_share_its_smoothed_curve(smoothing):
 
 
 @given(st.sampled_from(SMOOTHINGS), st.lists(st.integers(0, 400), max_size=5))
-def test_feeding_in_pieces_changes_nothing(smoothing, cuts):
+def test_feeding_in_chunks_changes_nothing(smoothing, cuts):
     smoother = smoothing.smoother()
     pieces = [smoother.feed(piece) for piece in np.split(NOISE[:400], sorted(cuts))]
     np.testing.assert_allclose(np.concatenate(pieces), smoothing.apply(NOISE[:400]), atol=1e-10)

@@ -69,7 +69,7 @@ def test_equal_errors_in_two_records_do_not_cancel(tmp_path_factory):
 
 @settings(max_examples=30)
 @given(cuts=st.lists(places, max_size=3), flipped=places)
-def test_growing_in_any_pieces_equals_a_cold_open(tmp_path_factory, cuts, flipped):
+def test_growing_in_any_chunks_equals_a_cold_open(tmp_path_factory, cuts, flipped):
     data = WHOLE[:flipped] + bytes([WHOLE[flipped] ^ 1]) + WHOLE[flipped + 1 :]
     file = tmp_path_factory.mktemp("growing") / EVENT_FILE
     live = Live(file.parent)
@@ -80,7 +80,7 @@ def test_growing_in_any_pieces_equals_a_cold_open(tmp_path_factory, cuts, flippe
 
 
 @given(edits=st.lists(st.tuples(st.integers(0, 22), st.integers(0, 255)), min_size=1, max_size=3))
-def test_any_event_with_sound_checksums_leaves_the_others_alone(tmp_path_factory, edits):
+def test_any_event_with_valid_checksums_leaves_the_others_alone(tmp_path_factory, edits):
     event = bytearray(scalar_record("z", 5, 1.0)[12:-4])
     for place, byte in edits:
         event[place] = byte

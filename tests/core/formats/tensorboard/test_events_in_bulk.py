@@ -62,7 +62,7 @@ def _short_blocks_count():
 
 
 @given(loops=loops, cut=st.integers(0, 60), flipped=st.none() | st.integers(0, 10_000), bit=st.integers(0, 7))
-def test_rounds_give_every_sound_point_and_no_other(tmp_path_factory, loops, cut, flipped, bit):
+def test_repeated_rows_give_every_valid_point_and_no_other(tmp_path_factory, loops, cut, flipped, bit):
     records = written(loops)
     data = bytearray(b"".join(data for data, _ in records))
     flipped = flipped and flipped % len(data)
@@ -87,7 +87,7 @@ def test_a_loop_is_found_on_both_sides_of_an_interruption_and_of_a_longer_step()
     assert (len(events.starts), events.taken) == (241, len(chunk))
 
 
-def test_a_picture_between_rounds_is_found_where_it_lies(tmp_path):
+def test_a_picture_between_repeated_rows_is_found_where_it_lies(tmp_path):
     rows = b"".join(data for data, _ in written([(["plain", "train/exact"], 1, 20, False)]))
     picture = record(1, {"tag": "view", "image": {"encoded_image_string": rows}})
     write_files(tmp_path, {EVENT_FILE: rows + picture + rows})

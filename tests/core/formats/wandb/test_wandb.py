@@ -189,7 +189,7 @@ def test_a_histogram_that_cannot_be_drawn_is_left_out(tmp_path, row):
     assert ["'q' at step 0" in problem.message for problem in run.problems] == [True]
 
 
-def test_a_malformed_record_with_a_sound_checksum_costs_only_itself(tmp_path, row, record):
+def test_a_malformed_record_with_a_valid_checksum_costs_only_itself(tmp_path, row, record):
     bad_json = record(history={"item": [{"key": "loss", "value_json": "[" * 100_000}]})
     write_log(
         tmp_path, framed([row(0, {"loss": 1}), b"\x12\xff", row(1, {"loss": 1}), bad_json, row(2, {"loss": 1})])[0]

@@ -108,7 +108,7 @@ def records_in(path):
     return messages.BatchApart.FromString(batch).records[:], log.damage.all(), log.tail.offset
 
 
-def test_stretches_give_the_same_records_as_piece_after_piece(tmp_path, monkeypatch):
+def test_spans_give_the_same_records_as_single_fragments(tmp_path, monkeypatch):
     path = tmp_path / "run-abc.wandb"
     for seed in range(60):
         chance = random.Random(seed)
@@ -127,7 +127,7 @@ def test_stretches_give_the_same_records_as_piece_after_piece(tmp_path, monkeypa
         assert damages or expected == (written, [], len(data))
 
 
-def test_only_the_stretch_with_a_damaged_record_is_left_to_go_piece_by_piece():
+def test_only_the_span_with_a_damaged_record_is_read_fragment_by_fragment():
     data, _ = framed([bytes([number % 256]) * 293 for number in range(1000)])
     damaged = data[:100] + b"!" + data[101:]
     sound, left = (fragments.valid_spans(each, len(records.MAGIC), fragments.BLOCK_BYTES) for each in (data, damaged))

@@ -129,7 +129,7 @@ assert not {"torch", "gymnasium", "pandas", "PySide6"} & sys.modules.keys()
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="there is no limit on file size to set")
-def test_a_log_that_runs_out_of_room_fails_the_run_and_leaves_sound_checkpoints(tmp_path):
+def test_a_log_that_runs_out_of_room_fails_the_run_and_leaves_valid_checkpoints(tmp_path):
     class Cramped(Walker):
         def setup(self, config):
             import resource

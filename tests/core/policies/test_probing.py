@@ -44,7 +44,7 @@ def test_before_and_after_part_where_the_second_stops(walker, stopper, walk):
     assert first_divergence(signals_of(roll_out(walker, seed=5)), after) is None
 
 
-def test_a_second_opinion_disagrees_where_it_would_stop(walker, stopper, walk):
+def test_another_policy_disagrees_where_it_would_stop(walker, stopper, walk):
     assert disagreement(walk, predict_on_episode(walker, walk)).max() == 0
     predicted = predict_on_episode(stopper, walk)
     assert predicted.actions[""].tolist() == [1, 1, 1, 0, 0, 0, 0, 0]

@@ -53,7 +53,9 @@ def episode_titles(run: Run) -> dict[Video, str]:
         if video.episode_return is not None:
             parts.append(f"return {number_text(video.episode_return, 4)}")
         if video.tag and (is_inexact(video) or (several_tags and video.step is not None)):
-            parts.append(video.tag)
+            folder, _, rest = video.tag.partition("/")
+            is_runs_name = rest and folder.startswith(run.path.name)  # as in `videos/<run>-eval/`
+            parts.append(video.tag.removeprefix(run.path.name).lstrip("-/") if is_runs_name else video.tag)
         if video.superseded:
             parts.insert(0, "Superseded")
         titles[video] = " · ".join(parts)

@@ -55,8 +55,8 @@ def placed_text(mark: Mark[Any]) -> str:
 
 def position_text(mark: Mark[Any], moment: Moment | None) -> str:
     """Its distance from the cursor, and how it was placed where that was not by its step as written."""
-    parts = distance_text(mark, moment), "" if mark.step == mark.item.step else placed_text(mark)
-    return " · ".join(filter(None, parts))
+    by = mark.placement.by if mark.aligned and mark.placement and mark.step != mark.item.step else None
+    return " · ".join(filter(None, (distance_text(mark, moment), by and f"by {by}")))
 
 
 def doubt_text(run: Run, mark: Mark[Any], moment: Moment | None, noun: str) -> str:

@@ -53,8 +53,7 @@ class CompanionSearch:
         named = {name for _, launch in launches for name in launch.names}
         for root, files in events.items():
             for folder in _sibling_folders(root, {file.parent for file in files}):
-                yield (folder, root)
-            yield None
+                yield from ((folder, root), None)
             if unclaimed := [file for file in files if file.name not in named]:
                 for above in root.parents[:REACH]:
                     for folder in self._launch_folders(above / HOME, unclaimed):

@@ -55,6 +55,8 @@ class Tree:
 
     def add_companion(self, folder: Path, root: Path) -> bool:
         """Says whether it is new."""
+        if folder in self.companions:
+            return False
         real = Path(os.path.realpath(folder))
         if real in self._taken or self._is_link_to_known(real) or not self.companions.keys().isdisjoint(real.parents):
             return False

@@ -6,8 +6,9 @@ environment's episodes into a chain. Chains cross where two end at once; the vid
 """
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Mapping
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Collection, Mapping
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -16,6 +17,7 @@ from ...runs import Floats
 
 LENGTH_TOLERANCE = 1
 """Some recorders add a frame of the next episode."""
+SAMPLED_EPISODES = 256
 SEARCH_DEVIATIONS = 4
 
 Length = TypeVar("Length", float, Floats)
@@ -42,8 +44,10 @@ def find_filmed(steps: Floats, lengths: Floats | None, environments: int | None,
     if lengths is None:
         return _by_count(steps, environments, frames) if environments else Findings({}, settled=False)
     whole = _whole_lengths(frames, lengths)
-    if (chained := _Chains(steps, lengths, environments).follow(frames, whole)) is not None:
-        return chained
+    if stride := _stride_of(steps[0], lengths[0], environments):
+        chains = _Chains(steps, lengths, environments or stride[0], *stride)
+        if (chained := chains.follow(frames, whole)) is not None:
+            return chained
     return _by_length(steps, lengths, environments or 1, frames, whole)
 
 
@@ -92,67 +96,84 @@ def _by_length(
     return Findings(found if agreeing >= differing else {}, settled)
 
 
+def _stride_of(step: float, length: float, environments: int | None) -> tuple[int, int] | None:
+    """From the first episode: by how much the curve's step rises in a vector step, and by how much it lags.
+
+    Scripts count from 0 or from 1, and some count vector steps.
+    """
+    for lag in (0, 1) if length > 0 else ():
+        stride = (step + lag) / length
+        if stride >= 1 and stride == int(stride) and (environments is None or stride in (1, environments)):
+            return int(stride), lag
+    return None
+
+
 class _Chains:
-    def __init__(self, steps: Floats, lengths: Floats, environments: int | None) -> None:
-        self._steps, self._lengths = steps, lengths
-        self._stride = self._offset = 0
-        # The first episode began with training. Scripts count from 0 or from 1, and some count vector steps.
-        for offset in 0, 1:
-            stride = (steps[0] + offset) / lengths[0] if lengths[0] > 0 else 0
-            if stride >= 1 and stride == int(stride) and (stride in (1, environments) or environments is None):
-                self._stride, self._offset = int(stride), offset
-                break
-        self._environments = environments or self._stride
+    """Counts in vector steps."""
+
+    def __init__(self, steps: Floats, lengths: Floats, environments: int, stride: int, lag: int) -> None:
+        self._steps, self._environments, self._stride, self._lag = steps, environments, stride, lag
+        ends = (steps + lag) / stride
+        self._longest, self._last_end = float(lengths.max()), float(ends[-1])
+        begins = ends - lengths
+        self._is_summed = environments > 1 and np.array_equal(begins[1:], ends[:-1])  # as a monitor's steps are
+        # Since gymnasium 1.0, a vector of environments may spend a step on each reset.
+        early_begins, early_ends = begins[:SAMPLED_EPISODES].tolist(), set(ends[:SAMPLED_EPISODES].tolist())
+        self._pause = int(sum((begin - 1 in early_ends) - (begin in early_ends) for begin in early_begins) > 0)
+        # Of episodes that end at once, the first environment's is logged first.
+        rows = np.flatnonzero(np.diff(ends, prepend=-1) > 0)
+        rows = rows[begins[rows].argsort(kind="stable")]
+        self._befores: list[float] = (begins[rows] - self._pause).tolist()
+        self._afters: list[float] = ends[rows].tolist()
 
     def follow(self, frames: Mapping[int, int], whole: Mapping[int, int]) -> Findings | None:
         """None where the log's episodes form no chains, or none that has the videos' lengths."""
-        if not self._stride:
+        if self._is_summed:
             return None
-        ends = (self._steps + self._offset) / self._stride
-        begins = ends - self._lengths
-        if self._environments > 1 and np.array_equal(begins[1:], ends[:-1]):  # a monitor's steps, which sum the lengths
-            return None
-        # Since gymnasium 1.0, a vector of environments may spend a step on each reset.
-        pause = int(np.isin(begins - 1, ends).sum() > np.isin(begins, ends).sum())
-        # Of episodes that end at once, the first environment's is logged first.
-        rows = np.flatnonzero(np.diff(ends, prepend=-1) > 0)
-        successors: dict[float, list[float]] = defaultdict(list)
-        for begin, end in zip(begins[rows].tolist(), ends[rows].tolist(), strict=True):
-            successors[begin - pause].append(end)
-
+        pause, last_number = self._pause, max(frames)
         links: list[list[tuple[float, float]]] = []
         """For each episode number, where the episode before it may have ended, and where it then ended itself."""
         reached, furthest, differing = {-float(pause)}, 0.0, 0
         found: dict[int, Filmed] = {}
-        for number in range(min(max(frames), len(ends)) + 1):
-            options = [(before, end) for before in reached for end in successors.get(before, ())]
-            furthest = max([furthest, *(end for _, end in options)])
+        for number in range(last_number + 1):
+            options = self._links_from(reached)
             if number in whole:
+                furthest = max(furthest, *reached)
                 errors = [_error(end - before - pause, whole[number]) for before, end in options]
+                unlogged = {before for before in reached if before + pause + whole[number] + 1 >= self._last_end}
                 if (least := min(errors, default=math.inf)) <= LENGTH_TOLERANCE:
                     options = [option for option, error in zip(options, errors, strict=True) if error == least]
-                elif unlogged := [end for before in reached if (end := before + pause + whole[number]) >= ends[-1]]:
-                    # Training ended in the middle of it, or its row is not yet on the disk.
-                    found[number], options = self._filmed(unlogged, number), []
-                    reached = {end - pause - whole[number] for end in unlogged}
+                elif unlogged:  # training ended in the middle of it, or its row is not yet on the disk
+                    found[number] = self._filmed([before + pause + whole[number] for before in unlogged], number)
+                    reached = unlogged
+                    break
                 else:
                     differing += 1
             if not options:
                 break
             links.append(options)
             reached = {end for _, end in options}
-        longest = self._lengths.max()
-        is_broken = len(links) <= max(frames) and max(reached) + longest < ends[-1] and not found
-        if is_broken or 2 * differing > sum(number < len(links) for number in whole):
+        is_logged_beyond = max(furthest, *reached) + self._longest < self._last_end
+        is_broken = len(links) <= last_number and max(reached) + self._longest < self._last_end and not found
+        if not links or is_broken or 2 * differing > sum(number < len(links) for number in whole):
             return None
         for number in reversed(range(len(links))):
             kept = [(before, end) for before, end in links[number] if end in reached]
             if number in frames:
-                found[number] = self._filmed([end for _, end in kept], number)
+                likelier = {end for before, end in kept if end - before - pause == whole.get(number)}
+                found[number] = self._filmed([end for _, end in kept], number, likelier)
             reached = {before for before, _ in kept}
-        return Findings(found, len(links) > max(frames) and furthest + longest < ends[-1]) if links else None
+        return Findings(found, settled=len(links) > last_number and is_logged_beyond)
 
-    def _filmed(self, ends: list[float], number: int) -> Filmed:
+    def _links_from(self, reached: Collection[float]) -> list[tuple[float, float]]:
+        befores = self._befores
+        return [
+            (before, end)
+            for before in reached
+            for end in self._afters[bisect_left(befores, before) : bisect_right(befores, before)]
+        ]
+
+    def _filmed(self, ends: list[float], number: int, likelier: Collection[float] = ()) -> Filmed:
         expected = self._steps[min(int(_expected_row(number, self._environments)), len(self._steps) - 1)]
-        steps = sorted({end * self._stride - self._offset for end in ends}, key=lambda step: abs(step - expected))
-        return Filmed(tuple(steps), len(steps) == 1)
+        ranked = sorted(set(ends), key=lambda end: (end not in likelier, abs(end * self._stride - expected), end))
+        return Filmed(tuple(end * self._stride - self._lag for end in ranked), len(ranked) == 1)

@@ -13,6 +13,7 @@ from rollscope.core.formats.video.encoded import EncodedFrames
 from rollscope.gui.widgets.dialogs import TextPrompt
 from support.clips import number_in, write_clip
 from support.episodes import numbered_signals, write_episode, write_returns
+from support.filmed_runs import film, own, play, write_episodes, write_means
 from support.live import age
 
 
@@ -123,7 +124,31 @@ def test_an_unaligned_episode_says_so_until_the_factor_is_given(replay, tmp_path
     driver.type(driver.dialog(TextPrompt).field, "4")
     driver.press("Return")
     assert not panel.unaligned.isVisible()
-    assert (panel.chooser.currentText(), panel.caption.text()) == ("Step 500", "run · at the cursor")
+    assert (panel.chooser.currentText(), panel.caption.text()) == ("Step 500", "run · at the cursor · by user")
+
+
+def test_a_click_leads_to_a_video_in_a_sibling_folder_and_says_how_it_was_placed(replay, tmp_path):
+    episodes = play(4, 1000)
+    write_episodes(tmp_path / "runs" / "X", episodes, num_envs=4)
+    for number in 1, 27:
+        film(tmp_path / "videos" / "X" / f"rl-video-episode-{number}.mp4", own(episodes)[number].length + 1)
+    driver, panel = replay(tmp_path / "runs")
+    driver.click_curve("charts/episodic_return", own(episodes)[26].step, own(episodes)[26].length)
+    assert not panel.unaligned.isVisible()
+    assert panel.chooser.currentText() == "Episode 27"
+    assert panel.caption.text().endswith("the cursor · by log")
+
+
+def test_align_applies_to_every_selected_run_that_evidence_does_not_place(replay, tmp_path):
+    for name in "a", "b":
+        film(write_means(tmp_path / "runs" / name) / "clip_3.mp4")
+    film(write_means(tmp_path / "runs" / "c", n_envs=2) / "rl-video-step-50-to-step-52.mp4")
+    driver, panel = replay(tmp_path / "runs")
+    driver.click(panel.unaligned.button)
+    driver.type(driver.dialog(TextPrompt).field, "1000")
+    driver.press("Return")
+    cursor, runs = driver.workspace.cursor, driver.workspace.runs.values()
+    assert {run.name: cursor.episode(run).step for run in runs} == {"a": 3000, "b": 3000, "c": 100}
 
 
 def test_new_episodes_play_by_themselves_but_never_take_the_place_of_one_in_use(replay, run):

@@ -35,7 +35,7 @@ def test_a_training_is_one_run_with_each_curve_once(tmp_path):
     assert points(run)["monitor/r"] == list(zip(episodes.l.cumsum(), episodes.r, strict=True))
     assert run.series["eval/mean_reward"].steps.tolist() == [128, 256]
     assert {series.step_unit for series in run.series.values()} == {StepUnit.ENV_STEP}
-    assert (run.hparams, run.problems, dict(run.step_maps)) == ({"env_id": "CartPole-v1"}, (), {})
+    assert (run.hparams, run.problems, [*run.step_maps]) == ({"env_id": "CartPole-v1"}, (), [StepUnit.VECTOR_STEP])
     (events,) = tmp_path.glob("events*")
     assert only_run(events).series["time/fps"].step_unit == StepUnit.ENV_STEP
     means = np.mean(evaluation.evaluations_results, axis=1).tolist()

@@ -1,6 +1,6 @@
 """`checkpoint-<step>/` is one checkpoint, however many files its weights and its optimizer take."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from itertools import islice
 
 from ...runs import StepUnit
@@ -8,27 +8,26 @@ from ..checkpoints.files import SUFFIXES
 from ..checkpoints.folders import pretrained_files
 from ..checkpoints.opening import checkpoint_of, open_weights
 from ..internal import InternalUpdate
-from ..loose_files import LooseReader
+from ..loose_files import LooseFolderReader
 from ..reader import Belonging, File, Folder, RunKey
 from .folders import is_checkpoint
 
 
-class TrainerCheckpoint(LooseReader):
+class TrainerCheckpoint(LooseFolderReader):
     format = "checkpoints"
     generality = -3
-    cacheable = False
 
     @classmethod
     def claims(cls, name: str, folder: Folder) -> bool:
-        return not folder.opened_file and _checkpoint_around(folder) is not None and name.endswith(SUFFIXES)
+        return name.endswith(SUFFIXES) and not folder.opened_file and super().claims(name, folder)
 
     @classmethod
-    def source_of(cls, name: str, folder: Folder) -> Hashable:
-        return (_checkpoint_around(folder) or folder).path
+    def checkpoint_around(cls, folder: Folder) -> Folder | None:
+        return _checkpoint_around(folder)
 
     @classmethod
     def run_of(cls, file: File) -> RunKey:
-        return RunKey((_checkpoint_around(file.folder) or file.folder).path, belonging=Belonging.LOOSE)
+        return RunKey(cls.checkpoint_folder(file.folder).path, belonging=Belonging.LOOSE)
 
     def fill(self, update: InternalUpdate, files: Sequence[File]) -> None:
         folder = update.run.path

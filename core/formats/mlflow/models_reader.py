@@ -1,6 +1,6 @@
 """MLflow 3 keeps a logged model apart from its run, in `<experiment>/models/<model id>/`."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ...base.errors import UnreadableError
@@ -10,19 +10,18 @@ from ..checkpoints.weights import Weights
 from ..configs.parsing import read_config
 from ..fileio.damage import errors_naming
 from ..internal import FileLabel, Ignorer, InternalUpdate, InternalWholeReader
-from ..loose_files import LooseReader, add_saved_file
+from ..loose_files import LooseFolderReader, add_saved_file
 from ..reader import Belonging, File, Folder, RunKey
 from .folders import META, MODEL_ID, RUN_ID, model_above
 
 MODEL_FILE = "MLmodel"
 
 
-class LoggedModel(LooseReader):
+class LoggedModel(LooseFolderReader):
     """A checkpoint of the run that logged it. One whose weights cannot be read, such as Keras's, is still listed."""
 
     format = "mlflow"
     generality = -11
-    cacheable = False
 
     @classmethod
     def claims(cls, name: str, folder: Folder) -> bool:
@@ -30,12 +29,12 @@ class LoggedModel(LooseReader):
         return bool(artifacts and MODEL_FILE in artifacts.files and (name == MODEL_FILE or name.endswith(SUFFIXES)))
 
     @classmethod
-    def source_of(cls, name: str, folder: Folder) -> Hashable:
-        return (model_above(folder) or folder).path
+    def checkpoint_around(cls, folder: Folder) -> Folder | None:
+        return model_above(folder)
 
     @classmethod
     def run_of(cls, file: File) -> RunKey:
-        return RunKey((model_above(file.folder) or file.folder).path, belonging=Belonging.LOOSE)
+        return RunKey(cls.checkpoint_folder(file.folder).path, belonging=Belonging.LOOSE)
 
     def fill(self, update: InternalUpdate, files: Sequence[File]) -> None:
         model = update.run.path

@@ -1,8 +1,10 @@
 """What to tell the user about files that gave nothing."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
 
+from ..base.home import unpacked_folder
 from ..base.numbers import counted
 from ..formats.archives.reader import ARCHIVE_NAME
 from ..formats.fileio.gzipped import plain_name
@@ -12,6 +14,8 @@ AIM_FOLDER = ".aim"
 AIM_STORE = "it is Aim's store, which only Aim can read: save its curves from there as CSV files, and open those"
 LFS_POINTER = "it is a Git LFS pointer, not the file itself: fetch that with `git lfs pull`"
 MOST_KINDS = 4
+MOST_LISTED = 2000
+MOST_LISTED_IN_FOLDER = 50
 _OWN_FORMAT = "A format that Rollscope does not know needs a reader, which a plugin can add in a few lines"
 _ARCHIVE = "An archive here is unpacked only when it is opened by itself"
 _ADVICE = (
@@ -22,6 +26,7 @@ _ADVICE = (
     ((".xls", ".ods", ".numbers"), "Save a spreadsheet as .xlsx or CSV"),
     ((".7z", ".rar", ".zst", ".bz2", ".xz"), "Unpack what is neither a zip nor a tar, and open the folder"),
     (CONFIG_SUFFIXES, "Settings are shown only beside a log"),
+    ((".json",), "JSON gives curves where it is an array of records with steps, rewards or losses"),
     ((".txt", ".log", ".out", ".dat"), "Text gives curves only where it is a table, and is opened by itself"),
     ((".pkl", ".pickle", ".h5", ".hdf5", ".mat", ".npy", ".npz", ".db", ".sqlite", ".bin", ".feather"), _OWN_FORMAT),
 )
@@ -33,6 +38,27 @@ def advice_on(names: Iterable[str]) -> list[str]:
     found = [_ARCHIVE] if any(ARCHIVE_NAME.fullmatch(f"a{kind}") for kind in kinds) else []
     plain_kinds = set(map(plain_name, kinds))
     return found + [advice for suffixes, advice in _ADVICE if not plain_kinds.isdisjoint(suffixes)]
+
+
+def listing(unread: Mapping[Path, Collection[str]]) -> str:
+    """What would help, and then the files by folder."""
+    advice = [f"{each}." for each in advice_on(name for names in unread.values() for name in names)]
+    lines, listed = [*advice, ""] if advice else [], 0
+    for folder, names in sorted(unread.items()):
+        if listed >= MOST_LISTED:
+            return "\n".join([*lines, "There are more, which rollscope inspect --json lists."])
+        shown = sorted(names)[:MOST_LISTED_IN_FOLDER]
+        lines += [_folder_text(folder), *(f"    {name}" for name in shown)]
+        if len(names) > len(shown):
+            lines.append(f"    and {len(names) - len(shown):,} more")
+        listed += len(shown)
+    return "\n".join(lines)
+
+
+def _folder_text(folder: Path) -> str:
+    if folder.is_relative_to(unpacked_folder()):
+        return f"{Path(*folder.relative_to(unpacked_folder()).parts[1:])} (in an archive)"
+    return str(folder)
 
 
 def kinds_text(names: Collection[str]) -> str:

@@ -109,7 +109,9 @@ class Panel(QWidget):
     def why_no_runs(self, purpose: str) -> str:
         """For a panel with no run to show: what it is for, and the next step."""
         workspace = self.workspace
-        if not workspace.runs:
+        if not (workspace.runs or workspace.busy) and (problems := workspace.problems):
+            step = "\n\n".join(f"{problem.file.name}: {problem.message}." for problem in problems[:3])
+        elif not workspace.runs:
             step = "Reading…" if workspace.busy else "Drop a log folder here, or start training."
         elif workspace.selection.matching(workspace.runs.values()):
             step = "No run is shown. Tick one in the list of runs."

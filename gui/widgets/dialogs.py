@@ -144,17 +144,28 @@ class TextPrompt(Dialog):
 
 
 def show_traceback(parent: QWidget, run_name: str, error: str) -> QDialog:
+    return show_text(parent, f"Error in {run_name}", "Traceback", error, QTextCursor.MoveOperation.End)
+
+
+def show_text(
+    parent: QWidget,
+    title: str,
+    name: str,
+    contents: str,
+    start: QTextCursor.MoveOperation = QTextCursor.MoveOperation.Start,
+) -> QDialog:
+    """`name` says what the text is, to a screen reader."""
     dialog = Dialog(parent)
-    dialog.setWindowTitle(f"Error in {run_name}")
+    dialog.setWindowTitle(title)
     dialog.resize(860, 520)
-    text = QPlainTextEdit(readOnly=True, plainText=error)
-    text.setAccessibleName("Traceback")
+    text = QPlainTextEdit(readOnly=True, plainText=contents)
+    text.setAccessibleName(name)
     text.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
-    text.moveCursor(QTextCursor.MoveOperation.End)
+    text.moveCursor(start)
     buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
     buttons.rejected.connect(dialog.reject)
     copy = buttons.addButton("Copy", QDialogButtonBox.ButtonRole.ActionRole)
-    copy.clicked.connect(lambda: QGuiApplication.clipboard().setText(error))
+    copy.clicked.connect(lambda: QGuiApplication.clipboard().setText(contents))
     layout = QVBoxLayout(dialog)
     layout.addWidget(text)
     layout.addWidget(buttons)

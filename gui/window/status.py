@@ -81,7 +81,7 @@ class StatusBar(QStatusBar):
         else:
             self._progress_timer.stop()
             if loading := workspace.loading:
-                verb = "Searching" if loading.searching else "Reading"
+                verb = "Unpacking" if loading.unpacking else "Searching" if loading.searching else "Reading"
                 text = f"{verb}: {text}, {size_text(loading.read_bytes)} of {size_text(loading.found_bytes)}"
                 fraction = None if loading.searching else loading.read_bytes / max(loading.found_bytes, 1)
         self.activity.setText(text)

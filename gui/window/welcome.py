@@ -37,7 +37,10 @@ class Welcome(QWidget):
         inside.setContentsMargins(*[5 * SPACE] * 4)
         inside.setSpacing(2 * SPACE)
         inside.addWidget(logo())
-        for label in Label("Drop log folders here", kind="headline"), Label(_FORMATS, tone="muted", wrap=True):
+        for label in (
+            Label("Drop log folders or archives here", kind="headline"),
+            Label(_FORMATS, tone="muted", wrap=True),
+        ):
             label.setAlignment(_CENTRE)
             inside.addWidget(label)
         buttons = QHBoxLayout()

@@ -15,7 +15,7 @@ from ..tables.delimited import DelimitedTable
 from ..tables.following import name_under_opened
 from ..tables.layout import HEAD_LINES, detect_layout, records
 from .wandb_charts import JOINT, chart_series, have_same_points
-from .wandb_runs_table import NAME, OWN_COLUMNS, run_rows
+from .wandb_runs_table import NAME, OWN_COLUMNS, SUMMARY_PREFIX, run_rows
 
 EXPORT_STEM = "wandb_export"
 LARGEST_RUNS_TABLE_BYTES = 64 << 20
@@ -89,8 +89,10 @@ def _add_runs_table(file: File, runs: dict[str, InternalUpdate]) -> tuple[list[s
     for row in run_rows(rows, charted, layout.decimal or "."):
         run = _run_named(row.name, file, runs)
         run.status, run.hparams = run.status or row.status, row.hparams | run.hparams
+        last_charted = {SUMMARY_PREFIX + series.tag: series.values[-1] for series in run.series}
         for series in row.summary:
-            _add_curve(run, series, file)
+            if last_charted.get(series.tag) != series.values[0]:
+                _add_curve(run, series, file)
         names.append(row.name)
     return names, damage.all()
 

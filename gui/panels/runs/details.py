@@ -6,11 +6,14 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLineEdit, QPushButton, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
 
+from ....core.base.numbers import counted
+from ....core.ingest.unread import NamesByFolder
+from ....core.ingest.unread_advice import listing
 from ....core.runs import FileOption, Problem, Status
 from ...shell.context import Shell, Tone
 from ...shell.theme import SPACE
 from ...widgets.controls import Choice
-from ...widgets.dialogs import show_traceback
+from ...widgets.dialogs import show_text, show_traceback
 from ...widgets.labels import ElidedLabel, Label, tooltip
 
 MOST_LISTED = 20
@@ -31,7 +34,8 @@ class RunDetails(QScrollArea):
         run = self._shell.workspace.current
         problems = [*(run.problems if run else ()), *self._shell.workspace.problems]
         annotation = self._shell.workspace.selection.annotation(run.id if run else "")
-        facts = run and (run.name, run.status, run.formats, run.error, run.options), problems, annotation
+        unread = sum(map(len, run.unread_names().values())) if run else 0
+        facts = run and (run.name, unread, run.status, run.formats, run.error, run.options), problems, annotation
         if facts != self._shown:
             self._shown = facts
             self.setVisible(bool(run or problems))
@@ -54,6 +58,8 @@ class RunDetails(QScrollArea):
                 self._add_problem(problem)
             if len(problems) > MOST_LISTED:
                 self._add_line(f"and {len(problems) - MOST_LISTED:,} more: see rollscope inspect", "muted")
+            if unread:
+                self._add_button(f"{counted(unread, 'file')} not read…", self._list_unread)
             if old := self.takeWidget():
                 old.deleteLater()
             self.setWidget(body)
@@ -76,9 +82,16 @@ class RunDetails(QScrollArea):
     def _add_error(self, name: str, error: str, status: Status | None) -> None:
         cause = (error.strip().splitlines() or [""])[-1][:300]
         self._add_paragraph(cause, "bad" if status is Status.FAILED else "warning")
-        button = QPushButton("Show the traceback…")
+        self._add_button("Show the traceback…", lambda: show_traceback(self._shell.window, name, error))
+
+    def _list_unread(self) -> None:
+        if run := self._shell.workspace.current:
+            list_unread(self._shell, f"Files not read in {run.name}", run.unread_names)
+
+    def _add_button(self, text: str, then: Callable[[], object]) -> None:
+        button = QPushButton(text)
         button.setObjectName("small")
-        button.clicked.connect(lambda: show_traceback(self._shell.window, name, error))
+        button.clicked.connect(lambda: then())
         self._column.addWidget(button, alignment=Qt.AlignmentFlag.AlignLeft)
 
     def _add_problem(self, problem: Problem) -> None:
@@ -92,6 +105,13 @@ class RunDetails(QScrollArea):
         control.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         control.setToolTip(tooltip(option.hint))
         self._column.addWidget(control)
+
+
+def list_unread(shell: Shell, title: str, find: Callable[[], NamesByFolder]) -> None:
+    def show(text: str) -> None:
+        show_text(shell.window, title, "Files not read", text or "Every file was read.")
+
+    shell.jobs.run(lambda _: listing(find()), show)
 
 
 def _choice(option: FileOption, answer: Callable[[str], None]) -> QWidget:

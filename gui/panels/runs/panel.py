@@ -7,6 +7,7 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QApplication
 
 from ....core.base.numbers import counted
+from ....core.ingest.unread import NamesByFolder
 from ...shell.commands import Command, Menu, MenuTarget
 from ...shell.context import Shell
 from ...shell.panel import Panel, Place
@@ -15,7 +16,7 @@ from ...widgets.controls import filter_field
 from ...widgets.labels import Placeholder
 from ...widgets.notice import Notice
 from .annotating import Annotator
-from .details import RunDetails
+from .details import RunDetails, list_unread
 from .tree import RunTree
 
 
@@ -59,6 +60,9 @@ class RunsPanel(Panel):
         yield from self.annotator.commands()
         yield on_runs("run.recolour", "Next colour", lambda: workspace.recolour(self._meant()))
         yield on_runs("run.copy_path", "Copy the path", self._copy_paths)
+        yield Command(
+            "runs.unread", "List the files not read…", self._list_unread, Menu.RUNS, enabled=lambda: workspace.roots
+        )
         yield Command(
             "run.close_folder",
             "Close its folder",
@@ -140,6 +144,14 @@ class RunsPanel(Panel):
     def _copy_paths(self) -> None:
         paths = sorted(str(self.workspace.runs[run_id].path) for run_id in self._meant())
         QApplication.clipboard().setText("\n".join(paths))
+
+    def _list_unread(self) -> None:
+        runs, outside = list(self.workspace.runs.values()), self.workspace.unread
+
+        def find() -> NamesByFolder:
+            return {**outside, **{folder: names for run in runs for folder, names in run.unread_names().items()}}
+
+        list_unread(self.shell, "Files not read", find)
 
     def _focus_filter(self) -> None:
         self.shell.show_panel(self.name)

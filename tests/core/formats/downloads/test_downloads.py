@@ -91,7 +91,7 @@ def test_wandbs_runs_table_gives_hparams_status_and_last_values(tmp_path):
     write_files(tmp_path, {"runs.csv": runs_table, "fps.csv": table(["Step", *bounded("a - fps")], [1, 900, 900, 900])})
     other, run = load(tmp_path)
     assert (run.status, run.hparams) == (Status.FINISHED, {"lr": 0.0003, "anneal": True, "env": "Hopper-v4"})
-    assert points(run) == {"fps": [(1, 900)], "summary/charts/return": [(5000, 10.5)], "summary/fps": [(5000, 900)]}
+    assert points(run) == {"fps": [(1, 900)], "summary/charts/return": [(5000, 10.5)]}
     assert (other.name, other.status, other.series) == ("007", Status.INTERRUPTED, {})
     assert "line 4 has 2 fields" in run.problems[0].message
 

@@ -15,13 +15,13 @@ from ....core.base.numbers import counted, number_text
 from ....core.base.progress import Progress
 from ....core.runs import Run
 from ...shell.context import Shell
-from ...shell.theme import SPACE, faded
+from ...shell.theme import SPACE
 from ...widgets.bar import Bar
 from ...widgets.controls import icon_button
 from ...widgets.labels import Label
 from ...widgets.stack import stack
 from ...widgets.table import Table, TableColumn
-from .diff_text import DiffText
+from .diff_text import DiffText, side_colours
 from .page import HparamsPage, PageData, narrow_choice
 
 MOST_ROWS_ABOVE_CODE = 6
@@ -49,8 +49,7 @@ class DiffPage(HparamsPage):
         self.table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.table.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
         self.table.setAlternatingRowColors(False)
-        self._tint = Tint(self.table, shell)
-        self.table.setItemDelegate(self._tint)
+        self.table.setItemDelegate(Tint(self.table, shell))
         self.controls = [self.same_too]
         swap = icon_button(shell.theme, "swap", "Swap the two", self._swap)
         self._differ = RunDiffer()
@@ -93,7 +92,6 @@ class DiffPage(HparamsPage):
                 TableColumn[Difference](pair[1].name, lambda row: _text(row.second)),
             ],
         )
-        self._tint.run_ids = [run.id for run in pair]
         hparams = counted(len(differences), "hparam")
         agreement = f"These two runs agree on {hparams}." if differences else "These two runs have logged no hparams."
         unrecorded = "" if diff.is_recorded else f" {diff.lines[0]}"
@@ -103,7 +101,7 @@ class DiffPage(HparamsPage):
         self.table.setVisible(bool(rows))
         self._fit_table(len(rows) if diff.is_recorded else None)
         self.text.setVisible(diff.is_recorded)
-        self.text.show_lines(diff.lines, self._tint.run_ids)
+        self.text.show_diff(diff)
         text = f"They differ in {len(diff.config):,} of {hparams}.{unrecorded}" if differences else ""
         if (metric := data.metric) and None not in (scores := [metric.of(run) for run in pair]):
             text += f" {metric.title}: " + " against ".join(number_text(score or 0) for score in scores)
@@ -149,12 +147,11 @@ class DiffPage(HparamsPage):
 
 
 class Tint(QStyledItemDelegate):
-    """Values that differ stand on their run's colour."""
+    """Values that differ stand on their side's colour."""
 
     def __init__(self, table: Table, shell: Shell) -> None:
         super().__init__(table)
         self._table, self._shell = table, shell
-        self.run_ids: list[str] = []
 
     def paint(
         self, painter: QPainter, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
@@ -162,8 +159,7 @@ class Tint(QStyledItemDelegate):
         super().paint(painter, option, index)
         row: Difference = self._table.rows[index.row()]
         if index.column() and row.differs and (row.first, row.second)[index.column() - 1] is not MISSING:
-            ink = self._shell.colour_of(self.run_ids[index.column() - 1])
-            painter.fillRect(option.rect.adjusted(1, 1, -1, -1), faded(ink, 0.14))
+            painter.fillRect(option.rect.adjusted(1, 1, -1, -1), side_colours(self._shell)[index.column() - 1])
 
 
 def _diff(

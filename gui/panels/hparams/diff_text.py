@@ -1,4 +1,4 @@
-"""The command line, code and packages of two runs, with each run's lines on its colour."""
+"""The command line, code and packages of two runs."""
 
 from collections.abc import Sequence
 
@@ -6,11 +6,17 @@ from PySide6.QtGui import QColor, QFont, QFontDatabase, QTextBlockFormat, QTextC
 from PySide6.QtWidgets import QPlainTextEdit
 
 from ....core.analysis.provenance.code_diff import DiffLine, LineKind
+from ....core.analysis.provenance.run_diff import RunDiff
 from ...shell.context import Shell
 from ...shell.theme import faded
 
 MOST_LINES = 4000
 LONGEST_LINE = 1000
+
+
+def side_colours(shell: Shell) -> tuple[QColor, QColor]:
+    """A diff's usual red and green. The runs' own colours would be one and the same for two seeds."""
+    return faded(shell.theme.colours.bad, 0.16), faded(shell.theme.colours.good, 0.16)
 
 
 class DiffText(QPlainTextEdit):
@@ -21,22 +27,20 @@ class DiffText(QPlainTextEdit):
         self.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
         self._shell = shell
         self._lines: Sequence[DiffLine] = ()
-        self._run_ids: Sequence[str] = ()
         self._shown: object = None
 
-    def show_lines(self, lines: Sequence[DiffLine], run_ids: Sequence[str]) -> None:
-        self._lines, self._run_ids = lines, run_ids
+    def show_diff(self, diff: RunDiff) -> None:
+        self._lines = [DiffLine(LineKind.FIRST, diff.names[0]), DiffLine(LineKind.SECOND, diff.names[1]), *diff.lines]
         self.recolour()
 
     def recolour(self) -> None:
-        inks = [self._shell.colour_of(run_id) for run_id in self._run_ids]
-        if (wanted := (self._lines, inks, self._shell.theme.colours)) == self._shown:
+        if (wanted := (self._lines, self._shell.theme.colours)) == self._shown:
             return
         self._shown = wanted
         lines = list(self._lines[:MOST_LINES])
         if rest := len(self._lines) - len(lines):
             lines.append(DiffLine(LineKind.NOTE, f"… and {rest:,} more lines, which rollscope diff prints."))
-        tints = dict(zip((LineKind.FIRST, LineKind.SECOND), inks, strict=False))
+        tints = dict(zip((LineKind.FIRST, LineKind.SECOND), side_colours(self._shell), strict=True))
         letters = {kind: self._letters(kind) for kind in LineKind}
         self.clear()
         cursor = QTextCursor(self.document())
@@ -44,7 +48,7 @@ class DiffText(QPlainTextEdit):
         for number, line in enumerate(lines):
             block, text = QTextBlockFormat(), str(line)
             if line.kind in tints:
-                block.setBackground(faded(tints[line.kind], 0.2))
+                block.setBackground(tints[line.kind])
             for _ in range(bool(number) * (1 + (line.kind is LineKind.HEADING))):
                 cursor.insertBlock(QTextBlockFormat())
             cursor.setBlockFormat(block)

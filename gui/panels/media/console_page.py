@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QGuiApplication, QTextCursor
@@ -23,6 +24,7 @@ from ...widgets.labels import Label, LiveLabel, Placeholder
 from ...widgets.stack import stack
 from .log_view import LogView, pages_around, plain_text_view
 
+T = TypeVar("T")
 POLL_MS = 500
 TRACEBACK_ROWS = 9
 NOTHING_FOUND = (
@@ -42,7 +44,9 @@ class ConsolePage(QWidget):
         self._log: ConsoleLog | None = None
         self._crash: LoggedCrash | None = None
         self._match: int | None = None
-        self._progress = Progress()
+        self._progress, self._search_progress = Progress(), Progress()
+        self._has_outcome = True
+        """Of the search. Counting a log's new lines then shows no progress."""
         self._timer = QTimer(self, interval=POLL_MS)
         self._timer.timeout.connect(self._poll)
 
@@ -87,6 +91,8 @@ class ConsolePage(QWidget):
             self._choose_file(None)
         elif not self._timer.isActive():
             self._read()
+            if not self._has_outcome:  # hiding the page has cancelled it
+                self._search_anew()
         if not self._timer.isActive():
             self._timer.start()
 
@@ -98,7 +104,10 @@ class ConsolePage(QWidget):
     def _poll(self) -> None:
         if not (self._is_on_show() and self.isVisible()):
             self.stop()
-        elif not self._reading.busy:
+            return
+        if not self._has_outcome and (fraction := self._search_progress.fraction):
+            self.matches.setText(f"{'Searching' if self._match is None else 'Counting'}… {percent_text(fraction)}")
+        if not self._reading.busy:
             self._read()
         elif self._progress.fraction and not self._log:
             self.placeholder.say(f"Reading… {percent_text(self._progress.fraction)}")
@@ -147,7 +156,7 @@ class ConsolePage(QWidget):
         )
         if is_new:
             self._search_anew()
-        elif found.has_changed:
+        elif found.has_changed and not self._finding.busy:
             self._count()
 
     def _show_nothing(self, why: str) -> None:
@@ -180,13 +189,12 @@ class ConsolePage(QWidget):
         self._read()
 
     def _search_anew(self, _: object = None) -> None:
-        self._match = None
+        self._match, self._search_progress, self._has_outcome = None, Progress(), False
         self._counting.cancel()
         self.matches.setText("Searching…")
         self.matches.setVisible(bool(self.search.text() and self._log))
         self.view.mark(self.search.text(), None)
         self._find(-1 if self.view.follows else 1)
-        self._count()
 
     def _find_on_return(self) -> None:
         self._find(-1 if QGuiApplication.keyboardModifiers() & Qt.KeyboardModifier.ShiftModifier else 1)
@@ -196,15 +204,34 @@ class ConsolePage(QWidget):
         if (log := self._log) and (text := self.search.text()):
             start = log.line_count if self.view.follows else self.view.top
             start = start if self._match is None else self._match + direction
-            self._finding.run(partial(log.find, text, start, direction < 0), self._go_to, self.matches.setText)
+            self._finding.run(
+                self._watched(partial(log.find, text, start, direction < 0)), self._go_to, self._show_outcome
+            )
 
     def _go_to(self, match: int | None) -> None:
         self._match = match
         self.view.mark(self.search.text(), match)
+        if match is None:
+            self._show_count(0)
+        else:
+            self._count()
 
     def _count(self) -> None:
         if (log := self._log) and (text := self.search.text()):
-            self._counting.run(partial(self._counter.count, log, text), self._show_count, self.matches.setText)
+            self._counting.run(
+                self._watched(partial(self._counter.count, log, text)), self._show_count, self._show_outcome
+            )
 
     def _show_count(self, count: int) -> None:
-        self.matches.setText(f"Found in {counted(count, 'line')}" if count else "Not found anywhere in the log")
+        self._show_outcome(f"Found in {counted(count, 'line')}" if count else "Not found anywhere in the log")
+
+    def _show_outcome(self, text: str) -> None:
+        self._has_outcome = True
+        self.matches.setText(text)
+
+    def _watched(self, work: Callable[[Progress], T]) -> Callable[[Progress], T]:
+        def watched(progress: Progress) -> T:
+            self._search_progress = progress
+            return work(progress)
+
+        return watched

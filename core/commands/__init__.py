@@ -3,6 +3,7 @@
 import io
 import sys
 from importlib import import_module
+from types import ModuleType
 
 from ..base.console import discard_output
 from ..base.errors import InputError, describe
@@ -23,14 +24,23 @@ COMMANDS = {
 }
 
 
+def _module(name: str) -> ModuleType:
+    return import_module(f".{name.replace('-', '_')}", __name__)
+
+
+def command_parser(name: str) -> Parser:
+    module = _module(name)
+    parser = Parser(prog=f"rollscope {name}", description=module.__doc__)
+    module.add_arguments(parser)
+    return parser
+
+
 def run_command(name: str, arguments: list[str]) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name may hold what its encoding cannot
-    module = import_module(f".{name.replace('-', '_')}", __name__)
-    parser = Parser(prog=f"rollscope {name}", description=module.__doc__)
-    module.add_arguments(parser)
+    parser = command_parser(name)
     try:
-        return module.run(parser.parse_args(arguments)) or 0
+        return _module(name).run(parser.parse_args(arguments)) or 0
     except BrokenPipeError:
         discard_output(sys.stdout)  # The reader, such as `head`, has seen enough.
         return 1

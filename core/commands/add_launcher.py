@@ -12,7 +12,7 @@ from ..base.files import write_text_whole
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--remove", action="store_true", help="take it off the list again")
+    parser.add_argument("--remove", action="store_true", help="take Rollscope off the list of applications")
 
 
 def run(arguments: argparse.Namespace) -> None:

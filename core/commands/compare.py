@@ -30,14 +30,14 @@ _TITLES = {"name": "group", "iqm": "IQM", "auc": "AUC", "seeds": "seeds scored"}
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("paths", nargs="+", type=existing_path, metavar="PATH")
+    add("paths", nargs="+", type=existing_path, metavar="PATH", help="log folders, files or archives to read")
     add("--tag", help="the curve to compare on (default: the episode return)")
     add(
         "--group-by",
         action="append",
         default=[],
         metavar="KEY",
-        help="an hparam; may repeat (default: by experiment)",
+        help="group runs by the values of this hparam; may repeat (default: by experiment)",
     )
     add("--pattern", default="", metavar="REGEX", help="group by what this finds in each run's name")
     add("--last", type=int, metavar="K", help="a run's score is the mean of its last K points (default: a tenth)")
@@ -46,25 +46,37 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--interval",
         choices=[interval.value for interval in Interval],
         default="t",
-        help="t (Student's for the mean, Yuen's for the IQM; default), or rliable's percentile bootstrap",
+        help="the 95%% intervals: t (Student's for the mean, Yuen's for the IQM; default), or rliable's bootstrap",
     )
-    add("--threshold", type=float, metavar="SCORE", help="also give the steps that it took to reach this")
+    add("--threshold", type=float, metavar="SCORE", help="also give the steps that it took to reach this score")
     add(
         "--normalise",
         default="range",
         metavar="HOW",
-        help="across environments: range (worst to best run; default), none, or a CSV of environment, low, high",
+        help="how to scale scores across environments: range (worst to best run; default), none, "
+        "or a CSV file of environment, low, high",
     )
-    add("--seed", type=int, default=0, help="seeds the resampling of scores")
-    add("--json", action="store_true", help="print JSON")
+    add("--seed", type=int, default=0, help="seeds the bootstrap, so that its intervals repeat (default: 0)")
+    add("--json", action="store_true", help="print the statistics as JSON")
     add_plugin_argument(parser)
     add = parser.add_argument_group("figure").add_argument
-    add("--figure", type=Path, metavar="OUT", help="a .pdf, .svg or .png file, or .csv for the plotted numbers")
-    add("--kind", choices=FIGURES, default="curves", help="what it shows (default: curves)")
-    add("--centre", choices=[centre.value for centre in Centre], default="mean", help="the line (default: mean)")
-    add("--band", choices=[band.value for band in Band], help="the band (default: the interval)")
+    add("--figure", type=Path, metavar="OUT", help="save a figure as .pdf, .svg or .png, or its numbers as .csv")
+    add("--kind", choices=FIGURES, default="curves", help="what the figure shows (default: curves)")
+    add(
+        "--centre",
+        choices=[centre.value for centre in Centre],
+        default="mean",
+        help="the line drawn for each group (default: mean)",
+    )
+    add("--band", choices=[band.value for band in Band], help="the band around each line (default: as --interval)")
     add("--smooth", type=int, default=1, metavar="N", help="first take each run's rolling mean of N points")
-    add("--width", type=float, default=COLUMN_INCHES, metavar="INCHES", help="default: %(default)s, one column")
+    add(
+        "--width",
+        type=float,
+        default=COLUMN_INCHES,
+        metavar="INCHES",
+        help="the figure's width (default: %(default)s, one column of a paper)",
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -27,11 +27,13 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("first", type=existing_path, metavar="FIRST", help="a run or a checkpoint: the one before")
-    parser.add_argument("second", type=existing_path, metavar="SECOND", help="the one after")
+    parser.add_argument("first", type=existing_path, metavar="FIRST", help="the run or checkpoint to compare from")
+    parser.add_argument("second", type=existing_path, metavar="SECOND", help="the run or checkpoint to compare it with")
     kind = parser.add_mutually_exclusive_group()
-    kind.add_argument("--runs", action="store_true", help="take them as runs")
-    kind.add_argument("--weights", action="store_true", help="take them as checkpoints")
+    kind.add_argument("--runs", action="store_true", help="take both paths as runs, and compare how they were made")
+    kind.add_argument(
+        "--weights", action="store_true", help="take both paths as checkpoints, and compare their tensors"
+    )
     parser.add_argument("--json", action="store_true", help="print everything as JSON")
 
 

@@ -11,8 +11,10 @@ from .terminal import add_plugin_argument, existing_path, progress_bar
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="+", type=existing_path, metavar="PATH")
-    parser.add_argument("--out", required=True, type=Path, metavar="FILE", help="a .csv or .parquet file")
+    parser.add_argument(
+        "paths", nargs="+", type=existing_path, metavar="PATH", help="log folders, files or archives to read"
+    )
+    parser.add_argument("--out", required=True, type=Path, metavar="FILE", help="the .csv or .parquet file to write")
     parser.add_argument(
         "--tag", action="append", default=[], metavar="GLOB", help="only tags that match, such as 'eval/*'; may repeat"
     )

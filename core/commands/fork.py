@@ -9,7 +9,12 @@ from .training import add_code_arguments, add_mirror_argument, add_new_run_argum
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("checkpoint", type=existing_path, metavar="CHECKPOINT")
+    parser.add_argument(
+        "checkpoint",
+        type=existing_path,
+        metavar="CHECKPOINT",
+        help="a checkpoint folder of a run that Rollscope trained",
+    )
     add_steps_argument(parser, "steps in all, the parent's included; by default as many as the parent was given")
     add_new_run_arguments(parser)
     add_code_arguments(parser, trust=True)

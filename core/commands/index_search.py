@@ -31,12 +31,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "dataset", metavar="DATASET", help="a ZIP or folder of images/*.npy and masks/*.npy, or an imported one's name"
     )
-    parser.add_argument("--seconds", type=_seconds, metavar="N", help=f"how long to search; by default {USUAL_SECONDS}")
     parser.add_argument(
-        "--iterations", type=count, metavar="N", help="end after these; unlike a time, it repeats exactly"
+        "--seconds", type=_seconds, metavar="N", help=f"how many seconds to search; by default {USUAL_SECONDS}"
+    )
+    parser.add_argument(
+        "--iterations", type=count, metavar="N", help="end after N iterations; unlike --seconds, this repeats exactly"
     )
     parser.add_argument("--seed", metavar="S", help="the same seed gives the same search")
-    parser.add_argument("--bands", choices=("first", "last"), help="their axis, where the shapes leave it open")
+    parser.add_argument(
+        "--bands",
+        choices=("first", "last"),
+        help="which axis of the images holds the bands, where their shapes leave it open",
+    )
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
     add_new_run_arguments(parser, example="max_length=15")
     add_mirror_argument(parser)

@@ -20,9 +20,11 @@ MOST_NAMED = 4
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="+", type=existing_path, metavar="PATH")
+    parser.add_argument(
+        "paths", nargs="+", type=existing_path, metavar="PATH", help="log folders, files or archives to read"
+    )
     parser.add_argument("--json", action="store_true", help="print everything as JSON")
-    parser.add_argument("--no-cache", action="store_true", help="neither use nor fill the cache")
+    parser.add_argument("--no-cache", action="store_true", help="neither use nor fill the cache of large logs")
     add_plugin_argument(parser)
 
 

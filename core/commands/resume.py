@@ -1,4 +1,4 @@
-"""Go on from a run's last checkpoint. Schedules keep their first horizon."""
+"""Go on from a run's last checkpoint. Schedules, such as a falling learning rate, keep their first length."""
 
 import argparse
 
@@ -8,8 +8,8 @@ from .training import add_code_arguments, add_mirror_argument, add_steps_argumen
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("run", type=existing_path, metavar="RUN")
-    add_steps_argument(parser, "steps in all; by default as many as the run was last given")
+    parser.add_argument("run", type=existing_path, metavar="RUN", help="the folder of a run that Rollscope trained")
+    add_steps_argument(parser, "steps in all, those so far included; by default as many as the run was last given")
     add_code_arguments(parser, trust=True)
     add_mirror_argument(parser)
 

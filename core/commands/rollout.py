@@ -15,19 +15,26 @@ from .training import add_code_arguments
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("checkpoint", type=existing_path, metavar="CHECKPOINT")
-    parser.add_argument("--episodes", type=int, default=1, metavar="N")
-    parser.add_argument("--seed", type=int, default=0, metavar="S", help="of the first episode; the next has S + 1")
     parser.add_argument(
-        "--out", type=Path, metavar="DIR", help="a new folder for them; they show under their run either way"
+        "checkpoint", type=existing_path, metavar="CHECKPOINT", help="the file or folder of the policy to play"
     )
-    parser.add_argument("--env", metavar="ENV", help="by default the one that it was trained in")
+    parser.add_argument("--episodes", type=int, default=1, metavar="N", help="how many episodes to play; 1 by default")
+    parser.add_argument(
+        "--seed", type=int, default=0, metavar="S", help="the first episode's seed, 0 by default; the next has S + 1"
+    )
+    parser.add_argument(
+        "--out", type=Path, metavar="DIR", help="a new folder for the episodes; they show under their run either way"
+    )
+    parser.add_argument(
+        "--env", metavar="ENV", help="the gymnasium id to play in; by default the one that the policy was trained in"
+    )
     parser.add_argument(
         "--wrapper",
         action="append",
         dest="wrappers",
         metavar="W",
-        help='such as "RescaleAction(-1, 1)"; repeat it, innermost first. They replace those that the run names',
+        help='wrap the environment, as in "RescaleAction(-1, 1)"; may repeat, innermost first. '
+        "These replace the wrappers that the run names",
     )
     parser.add_argument("--sample", action="store_true", help="sample the actions, instead of taking the likeliest")
     parser.add_argument(
@@ -39,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--inexact",
         action="store_true",
-        help="play even where it cannot play as it was trained, and label the episodes so",
+        help="play even where the policy cannot play as it was trained, and label the episodes so",
     )
     add_code_arguments(parser, trust=True)
     parser.add_argument("--json", action="store_true", help="print the returns and lengths as JSON")

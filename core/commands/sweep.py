@@ -42,19 +42,36 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     trials = parser.add_argument_group("what to try")
     repeated: dict[str, Any] = {"type": key_and_value, "action": "append", "default": []}
-    trials.add_argument("--grid", **repeated, metavar="KEY=V1,V2", help="try each value, in every combination")
-    trials.add_argument("--random", **repeated, metavar="KEY=RANGE", help=f"draw from {RANGE_FORMS}")
-    trials.add_argument("--samples", type=count, metavar="N", help="how many draws; 10 by default")
-    trials.add_argument("--seeds", type=count, metavar="N", help="runs of each setting; 1 by default")
+    trials.add_argument(
+        "--grid",
+        **repeated,
+        metavar="KEY=V1,V2",
+        help="try each of a setting's values, in every combination; may repeat",
+    )
+    trials.add_argument(
+        "--random", **repeated, metavar="KEY=RANGE", help=f"draw a setting from {RANGE_FORMS}; may repeat"
+    )
+    trials.add_argument("--samples", type=count, metavar="N", help="how many draws for --random; 10 by default")
+    trials.add_argument("--seeds", type=count, metavar="N", help="runs of each combination of settings; 1 by default")
     trials.add_argument("--median-stop", action="store_true", help="stop trials whose return falls below the median")
-    trials.add_argument("--retry", action="store_true", help="also take up the trials that failed or were stopped")
+    trials.add_argument(
+        "--retry",
+        action="store_true",
+        help="when continuing a sweep, also take up the trials that failed or were stopped",
+    )
 
     where = parser.add_argument_group("where to run")
-    where.add_argument("--executor", type=str.lower, choices=EXECUTORS, help="process by default")
+    where.add_argument(
+        "--executor", type=str.lower, choices=EXECUTORS, help="what each trial runs in; process by default"
+    )
     where.add_argument("--parallel", type=count, metavar="N", help="trials at once; by default as many as fit")
-    where.add_argument("--ray-address", metavar="A", help="join this cluster, such as HOST:6379 or auto")
-    where.add_argument("--cpus-per-trial", type=float, metavar="N", help="for Ray; 1 by default")
-    where.add_argument("--gpus-per-trial", type=float, metavar="N", help="for Ray; add --set device=cuda")
+    where.add_argument("--ray-address", metavar="A", help="join this Ray cluster, such as HOST:6379 or auto")
+    where.add_argument(
+        "--cpus-per-trial", type=float, metavar="N", help="CPUs that Ray reserves for each trial; 1 by default"
+    )
+    where.add_argument(
+        "--gpus-per-trial", type=float, metavar="N", help="GPUs that Ray reserves for each trial; add --set device=cuda"
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:

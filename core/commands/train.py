@@ -17,10 +17,12 @@ from .training import (
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("env", metavar="ENV", help="a gymnasium id, such as CartPole-v1")
     add_algo_argument(parser, "ppo")
-    add_steps_argument(parser, "environment steps to train for")
-    parser.add_argument("--seed", metavar="S", help="the same seed gives the same run")
-    parser.add_argument("--device", choices=DEVICES)
-    parser.add_argument("--threads", type=int, default=1, metavar="N", help="threads for torch; more suit images")
+    add_steps_argument(parser, "environment steps to train for; by default the preset's")
+    parser.add_argument("--seed", metavar="S", help="the same seed gives the same run; 0 by default")
+    parser.add_argument("--device", choices=DEVICES, help="where the networks run; cpu by default")
+    parser.add_argument(
+        "--threads", type=int, default=1, metavar="N", help="threads for torch, 1 by default; more suit images"
+    )
     add_new_run_arguments(parser)
     add_code_arguments(parser, trust=False)
     add_mirror_argument(parser)

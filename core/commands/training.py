@@ -15,7 +15,7 @@ from .terminal import add_plugin_argument, progress_bar
 
 def add_algo_argument(parser: argparse.ArgumentParser, default: str | None = None) -> None:
     choices = "{" + ",".join([*BUILT_IN, "NAME"]) + "}"
-    help = "ppo by default; NAME is an algorithm from an installed package or a --plugin"
+    help = "the algorithm, ppo by default; NAME is one from an installed package or a --plugin"
     parser.add_argument("--algo", type=str.lower, default=default, metavar=choices, help=help)
 
 
@@ -26,7 +26,9 @@ def add_steps_argument(parser: argparse.ArgumentParser, help: str) -> None:
 def add_new_run_arguments(
     parser: argparse.ArgumentParser, folder: str = "RUN", example: str = "lr=1e-3 or hidden=[64,64]"
 ) -> None:
-    parser.add_argument("--out", type=Path, metavar=folder, help="a new folder; by default one in Rollscope's own")
+    parser.add_argument(
+        "--out", type=Path, metavar=folder, help="a new folder to write to; by default one in Rollscope's data folder"
+    )
     parser.add_argument(
         "--set",
         type=key_and_value,
@@ -34,14 +36,18 @@ def add_new_run_arguments(
         default=[],
         dest="settings",
         metavar="KEY=VALUE",
-        help=f"change a setting, such as {example}",
+        help=f"change a setting, such as {example}; may repeat",
     )
 
 
 def add_code_arguments(parser: argparse.ArgumentParser, *, trust: bool) -> None:
     add_plugin_argument(parser, "to register your own environment, model, algorithm or policy loader")
     if trust:
-        parser.add_argument("--trust", action="store_true", help="run the outside code that the run names")
+        parser.add_argument(
+            "--trust",
+            action="store_true",
+            help="run the outside code that the run's files name; only for files that you trust",
+        )
 
 
 def add_mirror_argument(parser: argparse.ArgumentParser) -> None:
@@ -50,7 +56,7 @@ def add_mirror_argument(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="KIND",
-        help="also log to csv, tensorboard, wandb or mlflow, under RUN/mirrors",
+        help="also log to csv, tensorboard, wandb or mlflow, under RUN/mirrors; may repeat",
     )
 
 

@@ -26,7 +26,7 @@ class _PrintVersion(argparse.Action):
         parser.exit()
 
 
-def parse_window_arguments(arguments: list[str]) -> WindowRequest:
+def window_parser() -> Parser:
     commands = "".join(f"\n  {name:<14}{summary}" for name, summary in COMMANDS.items())
     parser = Parser(
         prog="rollscope",
@@ -34,10 +34,20 @@ def parse_window_arguments(arguments: list[str]) -> WindowRequest:
         epilog=f"commands (see rollscope COMMAND --help):{commands}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("paths", nargs="*", type=existing_path, metavar="PATH")
+    parser.add_argument(
+        "paths",
+        nargs="*",
+        type=existing_path,
+        metavar="PATH",
+        help="log folders, files or archives; by default those that were open last",
+    )
     parser.add_argument("--snapshot", type=Path, metavar="OUT.png", help="save a picture of the window and exit")
-    parser.add_argument("--panel", metavar="NAME", help="bring this panel to the front")
+    parser.add_argument("--panel", metavar="NAME", help="bring this panel to the front, such as curves or replay")
     add_plugin_argument(parser, "for your own log format, policy loader, algorithm or environment")
     parser.add_argument("--version", action=_PrintVersion, nargs=0, help="print the version and exit")
-    parsed = parser.parse_intermixed_args(arguments)
+    return parser
+
+
+def parse_window_arguments(arguments: list[str]) -> WindowRequest:
+    parsed = window_parser().parse_intermixed_args(arguments)
     return WindowRequest(tuple(parsed.paths), parsed.snapshot, parsed.panel, tuple(parsed.plugins))

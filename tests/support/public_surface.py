@@ -14,21 +14,31 @@ import numpy as np
 import pytest
 
 import rollscope as rs
+from rollscope.core.analysis.hparams.table import Difference
+from rollscope.core.analysis.provenance.run_diff import RunDiff
 from rollscope.core.commands import COMMANDS, run_command
 from rollscope.core.commands.window import parse_window_arguments
+from rollscope.core.formats.console.log import ConsoleLog
 from rollscope.core.formats.video.source import FrameSource
 from rollscope.core.index_search.config import SETTINGS
+from rollscope.core.ingest.loading import Runs
 from rollscope.core.recording import loggers
 from rollscope.core.recording.event_writer import EventWriter
 from rollscope.core.recording.loggers.logger import Logger
 from rollscope.core.runs import Checkpoint, Histogram, Problem, Run, Series, Status, StepUnit, Video
+from rollscope.core.runs.items import Image, Text
+from rollscope.core.runs.provenance import Provenance, Repository
+from rollscope.core.runs.run import Parent
 from rollscope.core.training.config.built_in import BUILT_IN
 from rollscope.core.workspace.python_api import Comparison
 from rollscope.gui.window.discovery import panel_classes
 from support.releases import RELEASES, STORED, copy_release, printed_json
 
 LIST = STORED / "public.txt"
-HANDED_OUT = Run, Series, Video, Checkpoint, Histogram, Problem, FrameSource, Logger, Comparison
+HANDED_OUT = (
+    *(Runs, Run, Parent, Series, Video, Checkpoint, Histogram, Image, Text, Problem),
+    *(FrameSource, ConsoleLog, Logger, Comparison, RunDiff, Difference, Provenance, Repository),
+)
 """The classes of what the public functions return."""
 INTERNAL = {
     Run: {"step_maps", "options", "aliases"},
@@ -38,10 +48,15 @@ INTERNAL = {
     rs.File: {"progress"},
     rs.Algorithm: {"step_unit", "stop_grace_s", "saves_within_a_step", "reporter", "free_space", "finish"},
     rs.AlgorithmConfig: {"eval_interval", "checkpoint_interval", "changed", "forked", "from_saved"},
-    rs.Policy: {"playing_env", "freeze_normalizers", "env_warnings", "inputs_for", "decide", "save", "restore"},
+    rs.Policy: {
+        *("normalizer", "actions", "env_statistics"),
+        *("playing_env", "freeze_normalizers", "env_warnings", "inputs_for", "decide", "save", "restore"),
+    },
     rs.PolicyLoader: {"matches", "offers", "survey", "agent"},
     Video: {"byte_range", "raw_layout", "modified_ns"},
     FrameSource: {"outline", "prefetch"},
+    ConsoleLog: {"rewrites", "find"},
+    RunDiff: {"lines", "is_recorded"},
 }
 """What only Rollscope itself uses."""
 

@@ -121,12 +121,18 @@ def _differs(column: list[Any], empty_rows: int) -> bool:
 
 @dataclass(frozen=True)
 class Difference:
+    """An hparam or a package, with its value in each of two runs."""
+
     key: str
+    """The name of the hparam or the package."""
     first: Any
+    """Its value or version in the first run."""
     second: Any
+    """Its value or version in the second run."""
 
     @property
     def differs(self) -> bool:
+        """Whether the two are unequal."""
         return len({self.first, self.second}) > 1
 
 

@@ -20,9 +20,8 @@ AVERAGED_OVER_S = 1.0
 class RefreshThrottle:
     """Spaces the refreshes of one view by how long the window draws between them. For one thread.
 
-    Args:
-        interval_s: The time between two refreshes where there is time to spare.
-        gate: The one that the window closes while it draws.
+    :param interval_s: The time between two refreshes where there is time to spare.
+    :param gate: The one that the window closes while it draws.
     """
 
     def __init__(self, interval_s: float, gate: PaintGate = paint_gate) -> None:
@@ -39,9 +38,8 @@ class RefreshThrottle:
     def wait_s(self, *, loading: bool = False, training: bool = False) -> float:
         """How long until the next refresh is due. Ask again after waiting, since drawing may have gone on.
 
-        Args:
-            loading: Whether a folder is being read for the first time.
-            training: Whether to spare a run in another process. One in this process is always spared.
+        :param loading: Whether a folder is being read for the first time.
+        :param training: Whether to spare a run in another process. One in this process is always spared.
         """
         last = self._refreshes[-1][0] if self._refreshes else -math.inf
         return max(last + self._stretched_s(loading, training) - time.monotonic(), 0.0)

@@ -21,20 +21,25 @@ Observation = NDArray[np.int64]
 
 
 class ExpressionEnv(gymnasium.Env[Observation, Any]):
-    """An episode spells one expression, a token a step, and "=" ends it with its score on the sample as the reward.
+    """The task of the index search as a Gymnasium environment, to try your own agent on.
 
-    The observation holds the tokens so far, filled up with "=". An illegal token ends the episode with -1.
+    An episode spells one band expression, a token a step, and "=" ends it with its score on a sample of pixels as the
+    reward. The observation holds the tokens so far, filled up with "=". An illegal token ends the episode with -1.
+
+    :param dataset: A ZIP or a folder of `images/*.npy` and `masks/*.npy`.
+    :param settings: Those of an index search. `max_length`, `measure`, `pixels` and `set_aside_every` shape the task.
     """
 
     def __init__(self, dataset: str | os.PathLike[str], **settings: Any) -> None:
-        """`dataset` is a ZIP or a folder. Of a search's settings, those count that shape the task."""
         config, stored = SearchConfig.of(settings), import_dataset(Path(dataset))
         self._grammar = Grammar(stored.bands, config.max_length)
         self._scorer = Scorer(
             stored, split_tiles(stored, config.set_aside_every).searched, config.measure, config.pixels
         )
         self.action_space = gymnasium.spaces.Discrete(self._grammar.size)
+        """Discrete, with an action for each token."""
         self.observation_space = gymnasium.spaces.MultiDiscrete([self._grammar.size] * config.max_length)
+        """MultiDiscrete, with a place for each of the `max_length` tokens."""
         self._tokens: list[int] = []
         self._state = START
 

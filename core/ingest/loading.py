@@ -31,8 +31,11 @@ class Runs(list[Run]):
     ) -> None:
         super().__init__(runs)
         self.files_read = files_read
+        """The files that a reader took up."""
         self.problems = list(dict.fromkeys([*(problem for run in self for problem in run.problems), *other_problems]))
+        """Each damaged file and each plugin that failed, and why a path gave no run."""
         self.unread_names = unread
+        """The same files as `unread_files`, as names by folder."""
 
     @property
     def unread_files(self) -> list[Path]:
@@ -52,10 +55,11 @@ def load(
     :param paths: Folders, files or archives, or lists of them.
     :param cache: Whether to use and fill the cache of large logs.
     :param options: By file, the answers to what its reader asks, such as which column is the step.
-    :param progress: Is told how many bytes were read of how many, and can cancel.
+    :param progress: For Rollscope's own progress bars. It is told how many bytes were read, and can cancel.
     :param plugins: Python files with your own readers. They are run, and stay loaded for later calls.
     :return: A list of runs. Its `problems` name each damaged file and each plugin that failed, and say why
         a path gave no run. Its `unread_files`, and those of each run, are the files that gave nothing.
+    :raises InputError: If a path does not exist.
     """
     failures = try_plugins(_each(plugins))
     library = Library(live=False, cache=SourceCache() if cache else None)

@@ -57,9 +57,13 @@ class ModelCatalog:
         model_config: ModelConfig | None = None,
         generator: torch.Generator | None = None,
     ) -> nn.Module:
-        """A network from a batch of observations to `(batch, num_outputs)`, with weights drawn from `generator`.
+        """A network from a batch of observations to `(batch, num_outputs)`.
 
-        `num_outputs` may be the shape that `get_action_dist` gave; it counts as that many numbers.
+        :param obs_space: That of its inputs. With the settings, it decides the kind of network.
+        :param action_space: The environment's.
+        :param num_outputs: How many numbers it gives for each observation, or the shape that `get_action_dist` gave.
+        :param model_config: Settings such as `custom_model` or `use_lstm`. Those left out have their defaults.
+        :param generator: Draws the first weights. By default, torch's global one.
         """
         config = complete(model_config)
         size = math.prod(_checked_shape(num_outputs, "num_outputs"))
@@ -72,7 +76,11 @@ class ModelCatalog:
     def get_action_dist(
         action_space: Space[Any], model_config: ModelConfig | None = None
     ) -> tuple[type[ActionDistribution], Any]:
-        """A distribution class bound to this space, and the number (or shape) of the model outputs that it takes."""
+        """A distribution class bound to this space, and the number (or shape) of the model outputs that it takes.
+
+        :param action_space: The environment's. It decides the kind of distribution.
+        :param model_config: Its `custom_action_dist` chooses your own instead.
+        """
         config = complete(model_config)
         if custom := config["custom_action_dist"]:
             cls: Any = _DISTRIBUTIONS.find(custom)
@@ -89,7 +97,11 @@ class ModelCatalog:
 
     @staticmethod
     def get_preprocessor(obs_space: Space[Any], model_config: ModelConfig | None = None) -> Preprocessor:
-        """Its `transform(obs)` gives one array, which lies in its `observation_space`."""
+        """A preprocessor that turns each observation into one array.
+
+        :param obs_space: The environment's. It decides the kind of preprocessor.
+        :param model_config: Its `custom_preprocessor` chooses your own instead.
+        """
         config = complete(model_config)
         if custom := config["custom_preprocessor"]:
             return cast(Preprocessor, _PREPROCESSORS.find(custom)(obs_space, config))
@@ -97,17 +109,29 @@ class ModelCatalog:
 
     @staticmethod
     def register_custom_model(name: str, cls: type) -> None:
-        """`cls(obs_space, action_space, num_outputs, model_config)` must make a `torch.nn.Module`."""
+        """Makes your own network known by a name.
+
+        :param name: What the setting `custom_model` then takes.
+        :param cls: `cls(obs_space, action_space, num_outputs, model_config)` must make a `torch.nn.Module`.
+        """
         _MODELS.register(name, cls)
 
     @staticmethod
     def register_custom_action_dist(name: str, cls: type) -> None:
-        """`cls` is an `ActionDistribution`."""
+        """Makes your own action distribution known by a name.
+
+        :param name: What the setting `custom_action_dist` then takes.
+        :param cls: A subclass of `ActionDistribution`.
+        """
         _DISTRIBUTIONS.register(name, cls)
 
     @staticmethod
     def register_custom_preprocessor(name: str, cls: type) -> None:
-        """`cls` is a `Preprocessor`."""
+        """Makes your own preprocessor known by a name.
+
+        :param name: What the setting `custom_preprocessor` then takes.
+        :param cls: A subclass of `Preprocessor`.
+        """
         _PREPROCESSORS.register(name, cls)
 
 

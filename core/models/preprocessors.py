@@ -30,20 +30,33 @@ _ATARI_SIDE = 84
 
 
 class Preprocessor:
-    """A subclass defines `transform`, and sets `observation_space` to the space that its results lie in."""
+    """Turns observations into arrays for the model. A subclass defines `transform`, and sets `observation_space`.
+
+    :param obs_space: The space of the observations that it is given.
+    :param model_config: The model's settings. Your own are under "custom_model_config".
+    """
 
     observation_space: Any
+    """The space that the results of `transform` lie in."""
 
     def __init__(self, obs_space: Space[Any], model_config: ModelConfig | None = None) -> None:
         self.input_space: Any = obs_space
+        """The `obs_space` that it was made with."""
         self.observation_space = obs_space
         self.model_config = complete(model_config)
 
     def transform(self, obs: Any) -> np.ndarray:
+        """The array that stands for one observation.
+
+        :param obs: As the environment gives it, without a batch dimension.
+        """
         raise NotImplementedError(f"{type(self).__name__} does not define transform")
 
     def transform_batch(self, obs: Any) -> np.ndarray:
-        """For what a vector environment observes."""
+        """Transforms each observation, and stacks the results. Override it to do that faster.
+
+        :param obs: A batch, as a vector environment gives it.
+        """
         return np.stack([self.transform(single) for single in iterate(self._batch_space, obs)])
 
     @cached_property

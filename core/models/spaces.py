@@ -25,7 +25,11 @@ class UnsupportedSpaceError(InputError):
 
 
 class Simplex(Box):
-    """`n` shares that sum to one, such as the weights of a portfolio."""
+    """A Gymnasium space of shares that sum to one, such as the weights of a portfolio.
+
+    :param n: How many shares.
+    :param seed: Seeds `sample`, which draws evenly from the simplex.
+    """
 
     def __init__(self, n: int, seed: int | None = None) -> None:
         super().__init__(0.0, 1.0, (n,), np.float32, seed)

@@ -45,7 +45,7 @@ class _Counter:
 
 @dataclass(init=False, repr=False)
 class Monitor:
-    """Make one for each episode, and hand it over as `info["monitor"]`.
+    """Counts what happens in an episode, such as collisions. Make one for each, and hand it over as `info["monitor"]`.
 
     Every key starts at 0 and keeps its value until the next write. The exception is a key declared as a "sum": it
     counts what happens within a step, so it starts from 0 in each.
@@ -72,17 +72,26 @@ class Monitor:
         return copy
 
     def declare(self, key: str, reduce: str = "last") -> None:
-        """Says what the key's value for the episode is. A declared key that is never written reports 0."""
+        """Says how a counter's steps become one value for the episode. If it is never written, it reports 0.
+
+        :param key: The counter's name.
+        :param reduce: "last", "sum", "mean" or "max". A counter that is not declared takes "last".
+        """
         if reduce not in REDUCTIONS:
             raise InputError(f"reduce must be one of {', '.join(REDUCTIONS)}, not {reduce!r}")
         self._counter(key).reduce = reduce
 
     def tick(self) -> None:
-        """Moves the default step on by one."""
+        """Moves the default step on by one. Call it once in each step of the environment."""
         self._step += 1
 
     def add(self, key: str, value: float = 1, step: int | None = None) -> float:
-        """Raises the key's value, and returns the new one."""
+        """Raises a counter, and returns its new value.
+
+        :param key: The counter's name. A new one starts at 0.
+        :param value: By how much.
+        :param step: The step of the episode that it counts for. By default, the number of `tick` calls so far.
+        """
         value, step = _number(key, value), self._filed_under(step)
         counter = self._counter(key)
         counter.level = counter.levels[step] = counter.level + value
@@ -90,11 +99,21 @@ class Monitor:
         return counter.written[step]
 
     def remove(self, key: str, value: float = 1, step: int | None = None) -> float:
-        """Lowers the key's value, below 0 too, and returns the new one."""
+        """Lowers a counter, below 0 too, and returns its new value.
+
+        :param key: The counter's name. A new one starts at 0.
+        :param value: By how much.
+        :param step: As for `add`.
+        """
         return self.add(key, -_number(key, value), step)
 
     def set(self, key: str, value: float, step: int | None = None) -> float:
-        """Replaces the key's value, and returns it."""
+        """Replaces a counter's value, and returns it.
+
+        :param key: The counter's name.
+        :param value: A number, or an array or tensor that holds one.
+        :param step: As for `add`.
+        """
         value, step = _number(key, value), self._filed_under(step)
         counter = self._counter(key)
         counter.level = counter.levels[step] = counter.amounts[step] = value

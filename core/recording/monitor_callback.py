@@ -25,10 +25,13 @@ _SETTINGS = ("learning_rate", "gamma", "gae_lambda", "n_envs", "n_steps", "n_epo
 
 
 class MonitorCallback(BaseCallback):  # type: ignore[misc]  # an extra, whose types are not followed
-    """For `learn(callback=…)`: writes each episode's return, length and counters into a run folder as it ends.
+    """A Stable-Baselines3 callback that writes each episode's return, length and counters as the episode ends.
 
-    `ignore` lists counters to leave out. The run is finished when `learn` returns. In a `with` statement it lasts
-    until the block ends instead, and shows an exception that ended it.
+    Give it to `learn(callback=…)`. The run is finished when `learn` returns. In a `with` statement it lasts until the
+    block ends instead, and shows an exception that ended it.
+
+    :param run_folder: Where the run is written, in Rollscope's format.
+    :param ignore: The names of counters to leave out.
     """
 
     def __init__(self, run_folder: str | os.PathLike[str], ignore: Iterable[str] = ()) -> None:

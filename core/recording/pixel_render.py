@@ -10,9 +10,12 @@ from .watcher import Watcher
 
 
 class PixelRender(Watcher):
-    """After each reset and step, `info[key]` is the frame; a tuple key nests. Observations stay as they are.
+    """Wraps an environment so that `info` holds the rendered frame after each reset and step.
 
-    Around a vector environment it is the frames of all copies, as one array.
+    Observations stay as they are. Around a vector environment, it holds the frames of all copies as one array.
+
+    :param env: A Gymnasium environment or vector environment, made with `render_mode="rgb_array"`.
+    :param key: Where in `info` the frame goes. A tuple nests it.
     """
 
     def __init__(self, env: Any, key: Key = PIXELS) -> None:

@@ -18,12 +18,17 @@ from .watcher import Watcher
 
 
 class VideoRecorder(Watcher):
-    """Keeps a frame of each reset and step until `dump` logs them. A vector environment's copies form a grid.
+    """Wraps an environment, and keeps a frame of each reset and step until `dump` logs them as a video.
 
-    The frame is `info[key]`, or else that entry of a Dict observation, or else, for the default key, what the
-    environment renders. `skip=n` keeps every n-th frame. `crop` keeps the middle: one size, or height and width.
-    Without `fps`, the video plays at the environment's own speed. `dump_on_done` dumps when an episode ends: in a
-    vector environment, one of the first copy.
+    :param env: A Gymnasium environment, or a vector environment, whose copies then form a grid.
+    :param logger: Where videos go: one from `get_logger`, or any object with such a `log_video`.
+    :param tag: The name that they are logged under.
+    :param key: The frame is `info[key]`, or else that entry of a Dict observation, or else, for the default key, what
+        the environment renders.
+    :param skip: Keeps every n-th frame.
+    :param crop: Keeps the middle of each frame, in pixels: one size, or height and width.
+    :param fps: Frames a second. By default, the video plays at the environment's own speed.
+    :param dump_on_done: Whether to dump when an episode ends: in a vector environment, one of the first copy.
     """
 
     def __init__(
@@ -52,7 +57,10 @@ class VideoRecorder(Watcher):
         self._seen = 0
 
     def dump(self, step: int | None = None) -> None:
-        """Logs the frames kept since the last dump, if any. With no step, the tag's videos count from 0."""
+        """Logs the frames kept since the last dump, if any, as one video.
+
+        :param step: The training step that it belongs to. By default, the tag's videos count from 0.
+        """
         if not self._frames:
             return
         if isinstance(self._logger, Logger):
@@ -64,7 +72,10 @@ class VideoRecorder(Watcher):
         self._frames, self._seen = FrameSpool(), 0
 
     def close(self, **options: Any) -> None:
-        """Dumps what is left, unless that is only a reset or the logger is closed."""
+        """Closes the environment. First it dumps what is left, unless that is only a reset or the logger is closed.
+
+        :param options: Handed to the environment's `close`.
+        """
         try:
             if self._seen > 1 and not getattr(self._logger, "closed", False):
                 self.dump()

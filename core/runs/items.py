@@ -10,14 +10,24 @@ from .steps import StepUnit
 
 @dataclass(frozen=True)
 class Video(Placed):
+    """A recorded clip of a run. `open_video` gives its frames."""
+
     file: Path
+    """The video file, the folder of numbered images, or the log in which the clip is embedded."""
     tag: str | None
+    """The name that it was logged under, if any."""
     step: int | None
+    """The number that its writer gave it, if any. For its place on the curves, see `env_step`."""
     step_unit: StepUnit | None
+    """What `step` counts. None where the log does not say."""
     frames: int
+    """How many frames it has."""
     height: int
+    """In pixels."""
     width: int
+    """In pixels."""
     fps: float | None = None
+    """Frames a second, where that is known."""
     byte_range: tuple[int, int] | None = None
     """Start and end within `file`, for a clip that is embedded in a log."""
     raw_layout: str | None = None
@@ -25,12 +35,14 @@ class Video(Placed):
     signals_file: Path | None = None
     """The episode's per-step signals, where they were recorded."""
     episode_return: float | None = None
+    """The return of the episode that it shows, where that is known."""
     modified_ns: int = 0
     """Tells a clip from the one that it overwrote."""
     superseded: bool = False
     """Whether a resume went back to a checkpoint from before it."""
+    # Not compared: it is the same video when a growing log places it better.
     placement: Placement | None = field(default=None, compare=False, repr=False)
-    """Found once its run is put together. It is the same video when a growing log places it better."""
+    """Where Rollscope has put it on the run's curves. Read it as `env_step` and `placed_by`."""
 
 
 @dataclass(frozen=True)
@@ -61,29 +73,48 @@ class Checkpoint(Placed):
 
 @dataclass(frozen=True, eq=False)
 class Histogram:
+    """A distribution that was logged at one step."""
+
     tag: str
+    """The name that it was logged under."""
     step: int
+    """As its writer gave it."""
     edges: Floats
-    """One more than `counts`."""
+    """The borders of the bins, rising. There is one more than there are `counts`."""
     counts: Floats
+    """How many values fell into each bin."""
     step_unit: StepUnit | None = None
+    """What `step` counts. None where the log does not say."""
 
 
 @dataclass(frozen=True)
 class Image:
+    """A picture that was logged at one step. Its bytes stay on disk."""
+
     file: Path
+    """The image file, or the log in which it is embedded."""
     tag: str
+    """The name that it was logged under."""
     step: int | None
+    """As its writer gave it, if it gave one."""
     step_unit: StepUnit | None = None
+    """What `step` counts. None where the log does not say."""
     byte_range: tuple[int, int] | None = None
+    """Start and end within `file`, for an embedded picture."""
 
 
 @dataclass(frozen=True)
 class Text:
+    """A text that was logged at one step."""
+
     tag: str
+    """The name that it was logged under."""
     step: int | None
+    """As its writer gave it, if it gave one."""
     text: str
+    """As it was logged, with any markup."""
     step_unit: StepUnit | None = None
+    """What `step` counts. None where the log does not say."""
     samples_file: Path | None = None
     """A table of a model's prompts and answers, which stays on disk. `text` is then empty."""
 

@@ -22,7 +22,9 @@ class Repository:
     """A git working tree, as a run found it. None stands for what was not recorded."""
 
     name: str | None
+    """What the run called it, as a rule the name of its folder."""
     commit: str | None
+    """The hash of the commit that was checked out."""
     patch: str | None
     """The uncommitted changes. Empty where there were none."""
     left_out: tuple[str, ...] = ()
@@ -31,17 +33,22 @@ class Repository:
 
 @dataclass(frozen=True)
 class Provenance:
-    """Of one launch of a run. None stands for what was not recorded."""
+    """What one launch of a run was made with. None stands for what was not recorded."""
 
     command: str | None = None
+    """The command line that started it."""
     python: str | None = None
+    """The version of Python."""
     packages: Mapping[str, str] | None = None
+    """The version of each installed package, by name."""
     lists_all_packages: bool = True
-    """Sacred lists only those that the script imports."""
+    """False where `packages` has only those that the script imports, as with Sacred."""
     repositories: tuple[Repository, ...] = ()
+    """The git working trees that its code came from."""
     sources: Mapping[str, str] = field(default_factory=dict)
     """Whole files that were saved with the run, by their paths in the project."""
     slurm_job: str | None = None
+    """The id of the SLURM job that it ran in."""
     notes: tuple[str, ...] = ()
     """What could not be recorded or read."""
 

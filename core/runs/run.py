@@ -23,46 +23,70 @@ def paths_in(names_by_folder: Mapping[Path, frozenset[str]]) -> list[Path]:
 
 
 class Status(StrEnum):
-    """How a run stands. `None` in its place means that the log does not say."""
+    """Whether a run is still going, or how it ended. `None` in its place means that the log does not say."""
 
     RUNNING = "running"
+    """Still being written."""
     PAUSED = "paused"
+    """Held by the user, and able to go on."""
     FINISHED = "finished"
+    """Ended as planned."""
     STOPPED = "stopped"
+    """Ended early, on request."""
     FAILED = "failed"
+    """Ended with an error. See `Run.error`."""
     INTERRUPTED = "interrupted"
+    """Its process is gone, and recorded no ending."""
 
 
 @dataclass(frozen=True)
 class Parent:
-    """The run that another came from, and the step at which it left, where it is a fork."""
+    """The run that another came from."""
 
     run_id: str
+    """The parent's `Run.id`."""
     step: int | None = None
+    """The step at which a fork left it. None where that is not known, or the run is no fork."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Run:
+    """One run, as its files stood when they were read. It looks the same whichever tool wrote it."""
+
     id: str
+    """The same each time that the run is opened. Notes and saved views refer to it."""
     name: str
+    """For display: the writer's name for it, or its folder's. No two runs from one `load` share one."""
     path: Path
+    """Its folder, or the file that is a run by itself."""
     root: Path
     """The opened folder or file under which it was found."""
     formats: tuple[str, ...] = ()
+    """The formats that it was read from, such as "tensorboard". One run may have several."""
     status: Status | None = None
+    """None where the log does not say."""
     error: str | None = None
     """The traceback of a failed run."""
     parent: Parent | None = None
+    """The run that it was forked from or is nested under, if any."""
     hparams: Mapping[str, Any] = field(default_factory=dict)
+    """Its settings. Nested keys are joined with dots, as in "optimizer.lr"."""
     series: Mapping[str, Series] = field(default_factory=dict)
+    """Its curves by tag, with every point."""
     videos: tuple[Video, ...] = ()
+    """Its recorded clips. `open_video` gives the frames of one."""
     checkpoints: tuple[Checkpoint, ...] = ()
+    """Its saved weights, which are listed and not loaded."""
     histograms: Mapping[str, tuple[Histogram, ...]] = field(default_factory=dict)
+    """By tag, one for each time that it was logged."""
     images: Mapping[str, tuple[Image, ...]] = field(default_factory=dict)
+    """By tag, one for each time that it was logged."""
     texts: Mapping[str, tuple[Text, ...]] = field(default_factory=dict)
+    """By tag, one for each time that it was logged."""
     step_maps: Mapping[StepUnit, StepMap] = field(default_factory=dict)
     options: tuple[FileOption, ...] = ()
     problems: tuple[Problem, ...] = ()
+    """Its files that were damaged or only partly read, each with the cause."""
     superseded_videos: tuple[Video, ...] = ()
     """Recorded after the checkpoint that a resume went back to. They can be played, but count for nothing."""
     aliases: tuple[str, ...] = ()
@@ -72,6 +96,7 @@ class Run:
     console_logs: tuple[Path, ...] = ()
     """The files in its folders that hold what it printed."""
     provenance_files: tuple[ProvenanceFile, ...] = ()
+    """Where it recorded its code, packages and command line. `diff_runs` reads them."""
     unclaimed: Mapping[Path, frozenset[str]] = field(default_factory=dict)
     """By folder, the names of the files under its own that no reader took up. See `unread_files`."""
 
@@ -84,7 +109,7 @@ class Run:
         return paths_in(self.unread_names())
 
     def unread_names(self) -> dict[Path, frozenset[str]]:
-        """The same as names by folder, which is quick however many they are."""
+        """The same files as `unread_files`, as names by folder, which is quick however many they are."""
         if not (names := dict(self.unclaimed)):
             return names
         videos = (*self.videos, *self.superseded_videos)
@@ -119,7 +144,13 @@ class Run:
         return table
 
     def convert_step(self, step: float, unit: StepUnit | None, to_unit: StepUnit | None) -> float | None:
-        """The same moment in another unit, or None where the run does not hold what that takes."""
+        """The same moment in another unit, such as an iteration in environment steps.
+
+        :param step: It need not be one that was logged.
+        :param unit: What `step` counts, as in `Series.step_unit`.
+        :param to_unit: What the result counts.
+        :return: None where either unit is None, or the run's logs do not relate the two.
+        """
         if unit is None or to_unit is None:
             return None
         if unit == to_unit:

@@ -13,12 +13,17 @@ class StepUnit(StrEnum):
     """What a step counts. `None` in its place means that the log does not say."""
 
     ENV_STEP = "env_step"
+    """Steps of the environment, summed over all its copies."""
     ITERATION = "iteration"
+    """Rounds of the training loop."""
     EPISODE = "episode"
+    """Episodes played."""
     INDEX = "index"
+    """Only the place in a sequence, such as the n-th row or video."""
     VECTOR_STEP = "vector_step"
     """One step of every environment at once."""
     SECOND = "second"
+    """Seconds of running time."""
 
 
 @dataclass(frozen=True, eq=False)

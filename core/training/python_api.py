@@ -34,12 +34,22 @@ def train(
     mirror: Any = None,
     **settings: Any,
 ) -> Run:
-    """Trains on an environment, given by its id or by a function that makes it, into the new folder `out`.
+    """Trains an agent into a new run folder, waits for it, and returns the run.
 
-    `algo` is "ppo", "dqn", "sac", or the name of an `Algorithm` from an installed package or from `plugins`.
-    `settings` change the algorithm's preset for the environment. `threads` is how many torch may use. `mirror` is a
-    logger from `get_logger`, the name of a kind, or a list of these. Ctrl-C, SIGTERM and SIGHUP save a checkpoint
-    first. Bad input raises `InputError` before anything is written, and a run that fails raises `RuntimeError`.
+    Ctrl-C, SIGTERM and SIGHUP save a checkpoint first.
+
+    :param env: A Gymnasium id, or a function that makes the environment.
+    :param algo: "ppo", "dqn", "sac", or the name of an `Algorithm` from an installed package or from `plugins`.
+    :param steps: Environment steps to train for. By default, those of the environment's preset, or else of the
+        algorithm.
+    :param seed: The same seed gives the same run.
+    :param out: A new folder for the run. By default, one in Rollscope's data folder.
+    :param threads: How many torch may use. More than one suits images.
+    :param plugins: Python files to run first, which register your own environment, model or algorithm.
+    :param mirror: Where else to log: a logger from `get_logger`, a kind such as "tensorboard", or a list of these.
+    :param settings: Changes to the algorithm's preset for the environment, such as `lr=1e-3`. See `AlgorithmConfig`.
+    :raises InputError: For bad input, before anything is written.
+    :raises RuntimeError: If the run fails.
     """
     job = train_job(env, algo, {"seed": seed, **settings}, out, steps=steps, threads=threads, plugins=plugins)
     return _done(job.mirrored(mirror))
@@ -54,9 +64,19 @@ def resume(
     trust: bool = False,
     mirror: Any = None,
 ) -> Run:
-    """Goes on from a run's last checkpoint, to `steps` in all. Schedules keep their first horizon.
+    """Continues a run from its last checkpoint, in the same folder, and returns it.
 
-    Code from outside Rollscope must be given again, as `env` or `plugins`, or be allowed with `trust`.
+    Schedules, such as a falling learning rate, keep the length that they first had. Code from outside Rollscope must be
+    given again, as `env` or `plugins`, or be allowed with `trust`.
+
+    :param run: A run that Rollscope trained, or its folder.
+    :param steps: Environment steps in all, those so far included. By default, as many as it was last given.
+    :param env: The function that makes its environment, if it was trained with one.
+    :param plugins: The Python files that it was trained with.
+    :param trust: Whether to run the outside code that the run's files name. Set it only for a run that you trust.
+    :param mirror: Where else to log, as for `train`.
+    :raises InputError: If the run cannot be resumed, or needs code that was neither given nor trusted.
+    :raises RuntimeError: If the run fails.
     """
     folder = run.path if isinstance(run, Run) else run
     return _done(resume_job(folder, steps, plugins=plugins, trust=trust, env=env).mirrored(mirror))
@@ -73,9 +93,20 @@ def fork(
     mirror: Any = None,
     **settings: Any,
 ) -> Run:
-    """Starts a new run from a checkpoint, with these settings changed. The other arguments are those of `resume`.
+    """Trains a new run from a checkpoint, with some settings changed, and returns it. The parent stays as it is.
 
     If the checkpoint's replay buffer is no longer whole, it warns before it starts.
+
+    :param checkpoint: One of a run's `checkpoints`, or its folder. Rollscope must have written it.
+    :param out: A new folder for the run. By default, one in Rollscope's data folder.
+    :param steps: Environment steps in all, the parent's included. By default, as many as the parent was given.
+    :param env: A function that makes the environment: the parent's, or another with the same spaces.
+    :param plugins: The Python files that the parent was trained with.
+    :param trust: Whether to run the outside code that the parent's files name. Set it only for a run that you trust.
+    :param mirror: Where else to log, as for `train`.
+    :param settings: What to change, such as `lr=1e-4`.
+    :raises InputError: For bad input, such as a setting that would change the shape of the weights.
+    :raises RuntimeError: If the run fails.
     """
     job = fork_job(checkpoint, out, steps, settings, plugins=plugins, trust=trust, env=env)
     for warning in job.warnings:
@@ -99,13 +130,25 @@ def run(
     cpus_per_trial: float = 1,
     gpus_per_trial: float = 0,
 ) -> list[Run]:
-    """Runs a Trainable in the new folder `storage_path/name/Class_<id>`, and waits for it.
+    """Runs a `Trainable` in the new folder `storage_path/name/Class_<id>`, and waits for it.
 
-    It ends, with a checkpoint, when a result is "done" or reaches any of the values in `stop`. `restore` is a
-    checkpoint to begin from, counters included. With `keep_checkpoints`, only that many of the newest are kept, and
-    the one with the highest "score". A run that fails raises `RuntimeError`.
+    It ends, with a checkpoint, when a result is "done" or reaches any of the values in `stop`.
 
-    `executor` is "thread", "process" or "ray". Ray is started on this machine, unless `ray_address` names a cluster.
+    :param trainable: The class, not an instance.
+    :param name: The experiment's folder. By default, the name of the class.
+    :param config: Handed to `Trainable.setup`, and saved as the run's hparams.
+    :param stop: By key of the results, the value at which to end, such as `{"training_iteration": 100}`.
+    :param storage_path: Where the experiment's folder goes. By default, in Rollscope's data folder.
+    :param checkpoint_frequency: Iterations between checkpoints; 0 for only the last.
+    :param restore: A checkpoint to begin from, with its counts of iterations and steps.
+    :param executor: Where it runs: "thread", "process" or "ray". A process goes on if the script is killed.
+    :param keep_checkpoints: Keeps only this many of the newest, and the one with the highest "score"; 0 keeps all.
+    :param mirror: Where else to log, as for `train`.
+    :param ray_address: The Ray cluster to join. Without one, Ray is started on this machine.
+    :param cpus_per_trial: What Ray reserves for the run.
+    :param gpus_per_trial: What Ray reserves for the run. It may be a fraction.
+    :return: A list that holds the one run.
+    :raises RuntimeError: If the run fails.
     """
     refuse_within_plugin()
     check_trainable(trainable, config)

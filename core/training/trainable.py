@@ -24,7 +24,10 @@ class Trainable:
     _reporter = Reporter()
 
     def setup(self, config: dict[str, Any]) -> None:
-        """Builds the initial state. An `InputError` from here refuses the run before anything is written."""
+        """Builds the initial state. An `InputError` from here refuses the run before anything is written.
+
+        :param config: What `run` was given as `config`.
+        """
 
     def step(self) -> dict[str, Any]:
         """Does one iteration. The numbers in the result become curves, and `"done": True` ends the run.
@@ -34,10 +37,16 @@ class Trainable:
         raise NotImplementedError(f"{type(self).__name__} must define step()")
 
     def save_checkpoint(self, checkpoint_dir: Path) -> Any:
-        """Writes all state into this folder, or returns it as a dict of plain values, arrays and tensors."""
+        """Writes all state into a folder, or returns it as a dict of plain values, arrays and tensors.
+
+        :param checkpoint_dir: A new folder, which exists already.
+        """
 
     def load_checkpoint(self, checkpoint: Any) -> None:
-        """Takes the state back, after `setup`: from the folder, or from the dict if one was returned."""
+        """Takes the state back, after `setup`.
+
+        :param checkpoint: The dict that `save_checkpoint` returned, or else the folder that it wrote.
+        """
 
     def cleanup(self) -> None:
         """Releases what `setup` took, however the run ends."""

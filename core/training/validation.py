@@ -19,10 +19,14 @@ STEPS_AFTER = 3
 
 
 def validate_save_restore(trainable: type[Trainable], config: Mapping[str, Any] | None = None) -> bool:
-    """Raises `AssertionError` if a restored copy's next results differ from the original's, and else returns True.
+    """Checks that a `Trainable` goes on from a checkpoint exactly as it would have without one, and returns True.
 
-    The copy is made once the original is through, as after a crash. State that they would share, such as a global
-    random generator, must therefore be in the checkpoint too. Weights in `model.safetensors` are also compared.
+    The restored copy is made once the original is through, as after a crash. State that they would share, such as a
+    global random generator, must therefore be in the checkpoint too. Weights in `model.safetensors` are also compared.
+
+    :param trainable: The class, not an instance.
+    :param config: Handed to the `setup` of both.
+    :raises AssertionError: If the copy's next results differ from the original's. It names the first that does.
     """
     check_trainable(trainable, config)
     with TemporaryDirectory() as scratch:

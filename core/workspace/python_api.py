@@ -46,7 +46,11 @@ class Comparison:
         return self._study.tags[0]
 
     def summary(self) -> "pd.DataFrame":
-        """A row for each group. `ci` is the IQM's interval, and `mean_ci` the mean's."""
+        """A row for each group, with the statistics of its runs' scores.
+
+        `ci_low` and `ci_high` are the interval of the interquartile mean (IQM), and `mean_ci_low` and `mean_ci_high`
+        that of the mean.
+        """
         return _frame(summary_records(self._study))
 
     def scores(self) -> "pd.DataFrame":
@@ -59,7 +63,13 @@ class Comparison:
         )
 
     def curves(self, centre: str = "mean", band: str | None = None, smooth: int = 1) -> "pd.DataFrame":
-        """Each group's line and band in each environment, with the number of runs at each step."""
+        """Each group's line and band in each environment, with the number of runs at each step.
+
+        :param centre: The line: "mean", "median" or "iqm".
+        :param band: "ci" (the t interval), "bootstrap", "stderr", "std" or "range". By default, the interval that
+            `compare` was given.
+        :param smooth: Each run is first smoothed by a rolling mean of this many points; 1 for none.
+        """
         frame = _chart_frame(chart_of(self._study, "curves", centre, band, smooth))
         return frame.rename(columns={"panel": "environment", "x": "step"})
 
@@ -91,7 +101,20 @@ class Comparison:
         y_label: str | None = None,
         labels: Mapping[str, str] | None = None,
     ) -> None:
-        """As PDF, SVG or PNG, or the plotted numbers as CSV. Sizes are in inches; `labels` renames groups."""
+        """Writes a figure for a paper, or the numbers that it plots.
+
+        :param path: Its suffix chooses the format: `.pdf`, `.svg` or `.png`, or `.csv` for the numbers.
+        :param kind: "curves", "aggregates", "profiles" or "improvement": it shows what the method of that name gives.
+        :param centre: The line of a curve: "mean", "median" or "iqm".
+        :param band: The band around it, as for `curves`.
+        :param smooth: Each run is first smoothed by a rolling mean of this many points; 1 for none.
+        :param width: In inches. The default is one column of a two-column paper.
+        :param height: In inches. By default, it is chosen to suit the figure.
+        :param title: Stands above the figure.
+        :param x_label: Replaces the label of the x axis.
+        :param y_label: Replaces the label of the y axis.
+        :param labels: By a group's name, what the figure calls it instead.
+        """
         chart = chart_of(self._study, kind, centre, band, smooth)
         chart = replace(
             chart,
@@ -114,19 +137,20 @@ def compare(
     at: float | None = None,
     plugins: PathLike | Iterable[PathLike] = (),
 ) -> Comparison:
-    """Groups the runs, given as such or as folders, and compares them on a tag: the return unless told.
+    """Groups runs into experiments, and gives statistics over their seeds.
 
     Each damaged file and each plugin that failed is logged as a warning.
 
     :param sources: Folders, files or runs, or lists of them.
-    :param tag: The curve to compare on.
+    :param tag: The curve to compare on. By default, the episode return.
     :param group_by: The hparams whose values make a group. Without them and `pattern`, a group is an experiment.
     :param pattern: A regular expression. Runs are grouped by what it finds in their names.
     :param last: A run's score is the mean of this many last points, by default the last tenth.
     :param threshold: Also gives the steps that it took to reach this score.
-    :param normalise: "range", "none", a pair of low and high scores by environment, or a CSV file of them.
-    :param seed: Seeds the resampling.
-    :param interval: "t", for Student's and Yuen's, or "bootstrap".
+    :param normalise: How scores are scaled across environments: "range" (the worst run is 0 and the best 1), "none",
+        a pair of low and high scores by environment, or a CSV file of them.
+    :param seed: Seeds the bootstrap, so that its intervals repeat.
+    :param interval: "t" (Student's for the mean, Yuen's for the IQM), or "bootstrap" for rliable's percentile method.
     :param at: Scores runs up to this step, by default the last that they have in common.
     :param plugins: Python files with your own readers. They are run, and stay loaded for later calls.
     """

@@ -16,16 +16,18 @@ from .code_diff import DiffLine, LineKind, Names, code_diff, note, unrecorded
 
 @dataclass(frozen=True)
 class RunDiff:
-    """`str()` gives all of it as text, with `-` for the first run and `+` for the second."""
+    """What `diff_runs` found. `str()` gives all of it as text, with `-` for the first run and `+` for the second."""
 
     names: Names
+    """Those of the first and the second run."""
     config: list[Difference]
     """The hparams that differ."""
     first: Provenance
+    """What the first run recorded at its start."""
     second: Provenance
-    """What each recorded at its start."""
+    """What the second run recorded at its start."""
     packages: list[Difference]
-    """Those that differ, Python included. Empty unless both runs recorded them."""
+    """The packages whose versions differ, Python included. Empty unless both runs recorded them."""
     lines: list[DiffLine]
     """All but the config: the command line, the code and the packages, with what cannot be known."""
 
@@ -46,7 +48,7 @@ def diff_runs(first: Run, second: Run, progress: Progress | None = None) -> RunD
 
     :param first: A run, as `load` gives it.
     :param second: The run to set against it.
-    :param progress: Can cancel.
+    :param progress: For Rollscope's own progress bars. It can cancel.
     :return: Its `config` and `packages` list what differs, each with `key`, `first` and `second`. Its `first` and
         `second` hold what each run recorded: `command`, `python`, `packages` and `repositories`.
     """

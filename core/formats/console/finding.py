@@ -31,8 +31,8 @@ def open_console(run: Run, among: Iterable[Run] = (), progress: Progress | None 
     """What a run printed: its console logs, the likeliest first. They may be of any size.
 
     :param run: A run, as `load` gives it.
-    :param among: All the runs that `load` gave. Where that is one, a SLURM file in the opened folder is its own.
-    :param progress: Is told how far each file is indexed, and can cancel.
+    :param among: All the runs that `load` gave. If there is only one, it owns any SLURM file in the opened folder.
+    :param progress: For Rollscope's own progress bars. It is told how far each file is indexed, and can cancel.
     :return: Logs with a `file` and a `line_count`. `lines(start, stop)` gives lines as a slice would, `search(text)`
         yields each matching line with its index, and `refresh()` takes in what was printed since.
     """

@@ -29,10 +29,11 @@ class _Block(NamedTuple):
 
 
 class ConsoleLog:
-    """`refresh` takes in what is new. Lines count from 0. Other threads may search meanwhile."""
+    """One file of what a run printed, read on demand. Lines count from 0. Any thread may search during a refresh."""
 
     def __init__(self, file: Path, reason: str = "") -> None:
         self.file = file
+        """The log on disk."""
         self.reason = reason
         """Why it is taken to be the run's, where it lies outside the run's folder."""
         self.rewrites = 0
@@ -49,14 +50,19 @@ class ConsoleLog:
 
     @property
     def line_count(self) -> int:
+        """As of the last `refresh`."""
         return self._blocks[-1].end_line if self._blocks else 0
 
     @property
     def size_bytes(self) -> int:
+        """The file's size at the last `refresh`."""
         return self._stamp.size if self._stamp else 0
 
     def refresh(self, progress: Progress | None = None) -> bool:
-        """Says whether the file has changed. After a cancel, it goes on where it was."""
+        """Takes in what was printed since, and says whether the file has changed.
+
+        :param progress: For Rollscope's own progress bars. After a cancel, the next call goes on where this one was.
+        """
         progress = progress or Progress()
         if (stamp := Stamp.of(self.file.stat())) == self._stamp:
             return False
@@ -68,7 +74,11 @@ class ConsoleLog:
         return True
 
     def lines(self, start: int = 0, stop: int | None = None) -> list[str]:
-        """As a slice: `lines(-20)` gives the last twenty."""
+        """Lines as a terminal would show them, chosen as by a slice: `lines(-20)` gives the last twenty.
+
+        :param start: The first line. A negative number counts from the end.
+        :param stop: The line after the last. By default, the end of the log.
+        """
         start, stop, _ = slice(start, stop).indices(self.line_count)
         blocks = self._blocks[self._block_of(start) : self._block_of(stop - 1) + 1] if start < stop else []
         lines = [line for block in blocks for line in shown_text(self._read(block)).split("\n")]
@@ -77,7 +87,13 @@ class ConsoleLog:
     def search(
         self, text: str, start: int = 0, backwards: bool = False, progress: Progress | None = None
     ) -> Iterator[tuple[int, str]]:
-        """The number and text of each line that holds `text` in any letter case, from line `start` on or back."""
+        """Yields the number and text of each line that matches.
+
+        :param text: Plain text, not a pattern. It is found in any letter case.
+        :param start: The line to begin with.
+        :param backwards: Whether to go from there towards the first line.
+        :param progress: For Rollscope's own progress bars. It can cancel.
+        """
         wanted, at = text.lower(), self._block_of(start)
         for block in (progress or Progress()).over(self._blocks[at::-1] if backwards else self._blocks[at:]):
             if may_show(data := self._read(block), wanted):

@@ -17,10 +17,12 @@ CACHE_BYTES = 256 << 20
 
 
 def open_video(source: str | os.PathLike[str] | Video, *, cache_bytes: int = CACHE_BYTES) -> FrameSource:
-    """Opens an mp4, WebM, AVI, GIF, `.pt` or `.memmap` file, a folder of numbered images, or one of a run's `videos`.
+    """Opens a video for exact access to any frame. Close it, or use it in a `with` block.
 
-    `len(video)` counts its frames, and `video[i]` is exactly frame i, as a height x width x 3 array of uint8.
-    Decoded frames are kept, up to `cache_bytes`. Close it, or use it in a `with` block.
+    :param source: An mp4, WebM, AVI, GIF, `.pt` or `.memmap` file, a folder of numbered images, or one of a run's
+        `videos`.
+    :param cache_bytes: How much memory decoded frames may take, which makes stepping back quick. By default 256 MiB.
+    :raises InputError: If the file is damaged or no video.
     """
     if isinstance(source, Video):
         frames = _open(source.file, source.byte_range, source.raw_layout, cache_bytes)

@@ -32,11 +32,17 @@ class VideoInfo(NamedTuple):
 
 
 class FrameSource(ABC):
-    """The frames of a clip: `source[i]` is exactly frame i, as a new array. Any thread may use it."""
+    """The frames of a clip, as `open_video` gives them. Any thread may use it.
+
+    `len(video)` counts the frames, and `video[i]` is exactly frame i, as a new height x width x 3 array of uint8.
+    """
 
     path: Path
+    """The file or folder that it reads."""
     height: int
+    """In pixels."""
     width: int
+    """In pixels."""
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -44,7 +50,7 @@ class FrameSource(ABC):
     @property
     @abstractmethod
     def fps(self) -> float:
-        """The mean rate. `durations` has the timing of a clip whose rate varies."""
+        """Frames a second, on average. `durations` has the timing of a clip whose rate varies."""
 
     @property
     def durations(self) -> Floats:

@@ -30,15 +30,15 @@ def check_logger(kind: str) -> None:
 
 
 def get_logger(kind: str, log_dir: str | os.PathLike[str], exp_name: str, **options: Any) -> Logger:
-    """A logger that writes the run `exp_name` under `log_dir`. Close it, or use it in a `with` statement.
+    """A logger for your own training loop. Close it, or use it in a `with` statement.
 
-    The kinds, with their options:
-
-    - "rollscope": `step_unit` ("env_step", "iteration" or "episode").
-    - "csv", in TorchRL's layout: `video_format` ("pt", "memmap" or "mp4").
-    - "tensorboard".
-    - "wandb": `offline`, and any argument of `wandb.init`.
-    - "mlflow": `tracking_uri`, `run_name` and `tags`.
+    :param kind: The format to write: "rollscope", "csv" (TorchRL's layout), "tensorboard", "wandb" or "mlflow".
+    :param log_dir: The folder that the run goes under. It is made if need be.
+    :param exp_name: The run's name. For MLflow, that of its experiment.
+    :param options: For "rollscope", `step_unit`: what your steps count, such as "env_step", "iteration" or "episode".
+        For "csv", `video_format`: "pt", "memmap" or "mp4". For "wandb", `offline` and any argument of `wandb.init`. For
+        "mlflow", `tracking_uri`, `run_name` and `tags`.
+    :raises InputError: For an unknown kind or option, or a kind whose extra is not installed.
     """
     check_logger(kind)
     backend = getattr(import_module(f".{kind}_logger", __name__), _CLASS_OF[kind])

@@ -25,13 +25,15 @@ from ..values import as_array, as_number
 
 
 class Logger(ABC):
-    """Any thread may log. With no step, each name counts from 0."""
+    """Writes one run, with the same calls for every format. `get_logger` makes one. Any thread may log."""
 
     kind: ClassVar[str]
+    """The format that it writes, as `get_logger` was given it."""
 
     def __init__(self) -> None:
         """A backend calls this last, once there is something to close."""
         self.closed = False
+        """Whether it was closed, after which it takes nothing more."""
         self._lock = threading.RLock()
         self._counts: Counter[tuple[str, str]] = Counter()
         self._ending: BaseException | None = None
@@ -45,26 +47,51 @@ class Logger(ABC):
         self._end(None if isinstance(error, SystemExit) and not error.code else error)
 
     def log_scalar(self, name: str, value: Any, step: int | None = None) -> None:
+        """Adds a point to a curve.
+
+        :param name: The curve's tag, such as "episode/return". Plots are grouped by what comes before a slash.
+        :param value: A number, or an array or tensor that holds one.
+        :param step: By default, the points of each name count from 0.
+        """
         number = as_number(value, f"the scalar {name!r}")
         with self._lock:
             self._write_scalar(name, number, self._step("scalar", name, step))
             self._counts["scalar", name] += 1
 
     def log_video(self, name: str, video: Any, step: int | None = None, fps: float = DEFAULT_FPS) -> None:
-        """A tensor or array, (T, C, H, W) or (N, T, C, H, W), with 1 or 3 channels. Floats run to 1 or to 255."""
+        """Adds a video that is held in memory.
+
+        :param name: Its tag.
+        :param video: A tensor or array, (T, C, H, W) or (N, T, C, H, W), with 1 or 3 channels. Floats run to 1 or to
+            255.
+        :param step: By default, the videos of each name count from 0.
+        :param fps: Frames a second at which it plays.
+        """
         clips = as_clips(video, name)
         with self._lock:
             self._write_clips(name, clips, self._step("video", name, step), checked_fps(fps))
             self._counts["video", name] += step is None
 
     def log_frames(self, name: str, frames: Iterable[Frame], step: int | None = None, fps: float = DEFAULT_FPS) -> None:
-        """A video too long to hold in memory, as H x W x 3 uint8 frames."""
+        """Adds a video frame by frame, for one that is too long to hold in memory.
+
+        :param name: Its tag.
+        :param frames: Arrays of height x width x 3, as uint8.
+        :param step: By default, the videos of each name count from 0.
+        :param fps: Frames a second at which it plays.
+        """
         with self._lock:
             self._write_frames(name, frames, self._step("video", name, step), checked_fps(fps))
             self._counts["video", name] += step is None
 
     def log_histogram(self, name: str, data: Any, step: int | None = None, bins: Any = 30) -> None:
-        """`bins` is a number or the edges. NaN and infinity are left out."""
+        """Adds a histogram of some values.
+
+        :param name: Its tag.
+        :param data: An array or tensor of any shape. NaN and infinity are left out.
+        :param step: By default, the histograms of each name count from 0.
+        :param bins: How many bins, or their edges.
+        """
         values = as_array(data, f"the histogram {name!r}").astype(np.float64)
         try:
             counts, edges = np.histogram(values[np.isfinite(values)], bins)
@@ -75,7 +102,10 @@ class Logger(ABC):
             self._counts["histogram", name] += step is None
 
     def log_hparams(self, cfg: Any) -> None:
-        """A mapping, a dataclass or argparse's namespace, which may be nested. Later calls add to it."""
+        """Records the run's settings. Later calls add to them.
+
+        :param cfg: A mapping, a dataclass or argparse's namespace, which may be nested.
+        """
         hparams = _builtin(cfg)
         if not isinstance(hparams, dict):
             raise InputError(f"hparams must be a mapping, a dataclass or a Namespace, not {type(cfg).__name__}")
@@ -84,9 +114,10 @@ class Logger(ABC):
             self._write_hparams(hparams)
 
     def flush(self) -> None:  # noqa: B027 (most backends write at once)
-        """Hands over all that was logged."""
+        """Writes or sends whatever is still buffered."""
 
     def close(self) -> None:
+        """Writes what is left, and ends the run. A logger that is still open is closed when Python exits."""
         self._end(None)
 
     @abstractmethod

@@ -50,18 +50,24 @@ class Algorithm(BuiltInTrainable, ABC):
     config_class: ClassVar[type[AlgorithmConfig]]
     """Holds its name and its settings."""
     policy_class: ClassVar[type[Policy]]
+    """The `Policy` that it trains."""
 
     settings: AlgorithmConfig
+    """This run's instance of `config_class`."""
     policy: Policy
+    """This run's instance of `policy_class`."""
     features: NDArray[Any]
-    """Of each environment's present observation. `policy.inputs` makes the networks' inputs of them."""
+    """Each environment's present observation, preprocessed. `policy.inputs` turns it into the networks' inputs."""
     env_steps: int
-    """So far, over all environments."""
+    """Steps taken so far, summed over all environments."""
     generator: torch.Generator
-    """On the CPU, whatever the device."""
+    """The run's seeded source of random numbers for torch. It is on the CPU, whatever the device."""
     random: np.random.Generator
+    """The run's seeded source of random numbers for numpy."""
     device: torch.device
+    """Where the networks run, as the setting `device` chose."""
     optimisers: dict[str, Adam]
+    """What `add_optimiser` has made, by name."""
     env_changed = False
     """Whether the checkpoint being restored is from another environment, so that its experience must be dropped."""
 
@@ -93,7 +99,7 @@ class Algorithm(BuiltInTrainable, ABC):
         :param name: Its key in `optimisers` and in checkpoints.
         :param parameters: What it changes.
         :param max_grad_norm: Longer gradients are scaled down to this; 0 for off. By default, the setting.
-        :param epsilon: Adam's.
+        :param epsilon: Added to the denominator of Adam's update, for stability.
         """
         limit = self.settings.max_grad_norm if max_grad_norm is None else max_grad_norm
         self.optimisers[name] = Adam(parameters, limit, epsilon)
@@ -193,7 +199,7 @@ class Algorithm(BuiltInTrainable, ABC):
         return self._reward_scale(rewards) if self._reward_scale else rewards
 
     def tensor(self, array: NDArray[Any]) -> torch.Tensor:
-        """On the run's device, and never float64, which Apple's GPUs lack.
+        """An array as a tensor on the run's device. It is never float64, which Apple's GPUs lack.
 
         :param array: It may share its memory with the tensor.
         """

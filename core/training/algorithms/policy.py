@@ -62,7 +62,7 @@ class Policy(ABC):
     """The networks that an `Algorithm` trains. Evaluations, rollouts and the window's probes play it by themselves.
 
     A subclass defines `build_networks` and `assess`. Rollscope makes the instances, and saves and loads the weights.
-    An observation becomes features (one array), then inputs (normalised, on the device), then an assessment.
+    An observation becomes features (one array), then inputs (normalised, on the device), then a `PolicyOutput`.
     A policy keeps nothing from one call to the next: a recurrent one is handed its memory, None at an episode's start.
 
     :param config: The algorithm's settings.
@@ -83,13 +83,16 @@ class Policy(ABC):
         self.config, self.device = config, device
         self.observation_space, self.action_space = observation_space, action_space
         self.preprocessor = get_training_preprocessor(observation_space, config.model_config())
+        """Turns an observation into features."""
         self.feature_space = self.preprocessor.observation_space
+        """The space of the features, and so of the networks' inputs."""
         self.normalizer = self._normalizer() if config.normalize_obs else None
         self.actions = ActionAdapter(action_space, scaled=self.scales_actions())
         self.env_statistics: list[Moments] | None = None
         """Of each `NormalizeObservation` within the environment, as in training. None where they are not known."""
         # Built on the CPU, so that a seed gives the same first weights on every device.
         self.networks = nn.ModuleDict(self.build_networks(generator)).to(device)
+        """What `build_networks` gave, as a `torch.nn.ModuleDict` on the device."""
         if not any(parameter.requires_grad for parameter in self.networks.parameters()):
             raise InputError(f"the model {config.custom_model} has no parameters to train")
         self.set_training(False)
@@ -162,12 +165,17 @@ class Policy(ABC):
         return ObservationNormalizer(space.shape, exempt=pixels)
 
     def set_training(self, training: bool) -> None:
-        """Only a user's model has layers that care, and cuDNN differentiates an LSTM in training mode only."""
+        """Switches the networks between training and evaluation mode, as `torch.nn.Module.train` does.
+
+        Only a user's model has layers that care, and cuDNN differentiates an LSTM in training mode only.
+
+        :param training: True around a gradient update, and False for choosing actions.
+        """
         if self.config.custom_model:
             self.networks.train(training)
 
     def inputs(self, features: NDArray[Any]) -> Tensor:
-        """What the networks take.
+        """Turns features into what the networks take: a tensor on the device, normalised if the settings ask.
 
         :param features: A batch, such as `Algorithm.features`.
         """

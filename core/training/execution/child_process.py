@@ -59,13 +59,12 @@ class ParentLink:
 class ChildProcess:
     """Starts at once, out of reach of the terminal's Ctrl-C and of its closing. Any thread may use it.
 
-    Args:
-        name: What the user is told has crashed, such as "A run's process".
-        call: What the child does. It is pickled.
-        plugins: Files that the child runs before it unpickles the call.
-        when_orphaned: Once this process has died, a watchdog calls this with the child's id, and then kills the child.
-            None leaves the child to itself.
-        folder: For its replies and what it prints. The default is `workers` in the cache.
+    :param name: What the user is told has crashed, such as "A run's process".
+    :param call: What the child does. It is pickled.
+    :param plugins: Files that the child runs before it unpickles the call.
+    :param when_orphaned: Once this process has died, a watchdog calls this with the child's id, and then kills
+        the child. None leaves the child to itself.
+    :param folder: For its replies and what it prints. The default is `workers` in the cache.
     """
 
     def __init__(
@@ -179,11 +178,10 @@ class ChildProcess:
 def call_in_child(name: str, call: Callable[[Progress], T], progress: Progress, refusal: str) -> T:
     """Waits for the result of a call in a child that ends when `progress` is cancelled, or this process dies.
 
-    Args:
-        name: What the user is told has crashed.
-        call: It and its result are pickled.
-        progress: Hears the call's reports.
-        refusal: Begins the message of an unexpected error or exit. Every failure raises `InputError`.
+    :param name: What the user is told has crashed.
+    :param call: It and its result are pickled.
+    :param progress: Hears the call's reports.
+    :param refusal: Begins the message of an unexpected error or exit. Every failure raises `InputError`.
     """
     results: list[T] = []
     with TemporaryDirectory(prefix="rollscope-", ignore_cleanup_errors=True) as folder:

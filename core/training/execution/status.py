@@ -67,10 +67,9 @@ class StatusCache:
     def read(self, folders: Collection[Path], changed: set[Path], launched: set[Path]) -> dict[Path, FolderStatus]:
         """The statuses by folder. A dictionary that was returned never changes.
 
-        Args:
-            folders: Those of the open runs.
-            changed: Those that came, went or changed since the last call.
-            launched: Those of this program's jobs, which may not be open yet.
+        :param folders: Those of the open runs.
+        :param changed: Those that came, went or changed since the last call.
+        :param launched: Those of this program's jobs, which may not be open yet.
         """
         if due := changed | launched | self._live.keys():
             statuses, watches, self._live = dict(self._statuses), self._live, {}

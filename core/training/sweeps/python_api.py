@@ -41,14 +41,31 @@ def sweep(
     plugins: PathLike | Iterable[PathLike] = (),
     **settings: Any,
 ) -> list[Run]:
-    """Trains a run in `out` for each point of `grid`, each of `samples` draws from `random`, and each seed.
+    """Trains a run, called a trial, for each point of `grid`, each draw from `random`, and each seed.
 
-    `grid` is such as {"lr": [1e-3, 3e-4]}, and `random` such as {"lr": "loguniform(1e-5, 1e-2)", "n_epochs": [4, 10]}.
-    `settings` hold for all trials. `executor` is "thread", "process" or "ray"; by default "process", or "ray" with a
-    `ray_address`. The same call again continues a sweep that was interrupted, and with `retry` its failed trials too.
+    The same call again continues a sweep that was interrupted. A trial that fails is logged as a warning, and its run
+    has the status "failed".
 
-    A trial that fails is logged as a warning, and its run has the status "failed". Bad input raises `InputError`
-    before anything is written.
+    :param env: A Gymnasium id.
+    :param algo: "ppo", "dqn", "sac", or the name of an `Algorithm` from an installed package or from `plugins`.
+    :param steps: Environment steps for each trial. The default is that of `train`.
+    :param out: The sweep's folder, which gets a run folder for each trial. By default, one in Rollscope's data folder.
+    :param grid: By setting, the values to try in every combination, such as `{"lr": [1e-3, 3e-4]}`.
+    :param random: By setting, a range or a list to draw from, such as `{"lr": "loguniform(1e-5, 1e-2)", "n_epochs": [4,
+        10]}`.
+    :param samples: How many draws to take from `random`.
+    :param seeds: How many runs to train of each combination.
+    :param parallel: Trials at once. By default, one a core, or as many as Ray has room for.
+    :param median_stop: Whether to stop a trial whose return falls below the median of the others at the same stage.
+    :param retry: Whether a sweep that is continued also takes up its trials that failed or were stopped.
+    :param executor: "thread", "process" or "ray". By default "process", or "ray" with a `ray_address`.
+    :param ray_address: The Ray cluster to join. Without one, Ray is started on this machine.
+    :param cpus_per_trial: What Ray reserves for each trial.
+    :param gpus_per_trial: What Ray reserves for each trial. Also give `device="cuda"`.
+    :param plugins: Python files to run first, which register your own environment, model or algorithm.
+    :param settings: Settings that hold for all trials, as for `train`.
+    :return: The trials' runs.
+    :raises InputError: For bad input, before anything is written.
     """
     refuse_within_plugin()
     settings |= {} if steps is None else {"steps": steps}

@@ -109,12 +109,11 @@ class SweepCache:
     ) -> tuple[dict[Path, SweepView], set[str]]:
         """The sweeps by folder, and what is wrong with those that cannot be read.
 
-        Args:
-            roots: The open folders.
-            runs: Their runs in Rollscope's format, by folder.
-            changed: The runs' folders that came, went or changed since the last call.
-            skip: The sweeps that this program runs.
-            reread: Sweeps to read afresh.
+        :param roots: The open folders.
+        :param runs: Their runs in Rollscope's format, by folder.
+        :param changed: The runs' folders that came, went or changed since the last call.
+        :param skip: The sweeps that this program runs.
+        :param reread: Sweeps to read afresh.
         """
         statuses = self._run_statuses
         # Growing curves tell nothing new of a sweep.

@@ -99,10 +99,9 @@ class Sweeps(Tracker):
     def start(self, folder: Path, record: SweepRecord, on_start: StartCallback | None = None) -> None:
         """Runs a new sweep, or continues an old one. It becomes the chosen one, and its folder opens by itself.
 
-        Args:
-            folder: Where its file and its trials go.
-            record: What to run. The user has agreed to the code and the cluster that it names.
-            on_start: Told once it is under way or refused.
+        :param folder: Where its file and its trials go.
+        :param record: What to run. The user has agreed to the code and the cluster that it names.
+        :param on_start: Told once it is under way or refused.
         """
         if folder in self._started:
             raise InputError(f"the sweep in {folder} is running already")

@@ -25,8 +25,7 @@ class Tracker(ABC):
     It belongs to the workspace's thread, which also gets its signals and never waits, except in `close`. It has no
     timer: the follower's thread calls `_poll`, which reads the disk and posts what has changed.
 
-    Args:
-        workspace: The open folders. What is started opens there.
+    :param workspace: The open folders. What is started opens there.
     """
 
     changed = Signal()
@@ -48,8 +47,7 @@ class Tracker(ABC):
     def quit(self, then: Callable[[], object]) -> None:
         """Stops, with a checkpoint, all that would end with this program.
 
-        Args:
-            then: Called once nothing of that is left.
+        :param then: Called once nothing of that is left.
         """
         self._after_quit = then
         self._continue_quitting()

@@ -95,11 +95,10 @@ class Trainings(Tracker):
     ) -> None:
         """Starts a job. Its folder opens by itself, unless an open one holds it.
 
-        Args:
-            job: A new run, a resume or a fork.
-            own_process: Whether it gets a process that outlives this program.
-            follow: Whether it becomes the current run.
-            on_start: Told once it is under way or refused.
+        :param job: A new run, a resume or a fork.
+        :param own_process: Whether it gets a process that outlives this program.
+        :param follow: Whether it becomes the current run.
+        :param on_start: Told once it is under way or refused.
         """
         if job.folder in self._started:
             raise InputError(f"{job.folder} is being trained already")

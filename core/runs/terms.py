@@ -17,7 +17,7 @@ _NAMINGS = tuple(
     for pattern in (
         r"(?P<family>(.*[/_])?(rewards?|rew)(_(terms?|components?|parts|breakdown))?/)(?P<name>.+)",
         r"(?P<family>(.*/)?)(rewards?|rew|rwd|(?<=counters/)r)[_.](?P<name>[^/]+)",
-        r"(?P<family>(.*/)?)(?P<name>[^/]+)_(reward|rew)",
+        r"(?P<family>(.*/)?)(?P<name>(?![^/]*reward[_.][^/]*rew)[^/]+)(?<!episode)(?<!total)(?<!mean)_(reward|rew)",
         r"(?P<family>(.*/)?)(?P<name>([^/]+_(penalty|cost|bonus)|(penalty|cost|bonus)_[^/]+))",
     )
 )
@@ -65,7 +65,8 @@ def cause_tags(run: Run) -> dict[str, str]:
     """By the name of what ends an episode."""
     if family := terminations(run):
         return family.tags
-    return {found["name"]: tag for tag in run.series if (found := _CAUSE.fullmatch(tag))}
+    causes = {found["name"]: tag for tag in run.series if (found := _CAUSE.fullmatch(tag))}
+    return causes if len(causes) > 1 else {}  # one alone has no share among others
 
 
 def terms_among(tags: Collection[str]) -> set[str]:

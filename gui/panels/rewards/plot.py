@@ -40,7 +40,7 @@ def height_range(chart: Chart, *panes: Pane) -> Range:
 
 
 def is_of_shares(pane: Pane) -> bool:
-    return all(entry.label.startswith(ENDED_BY) for entry in pane.entries)
+    return pane.title.startswith(ENDED_BY) or all(entry.label.startswith(ENDED_BY) for entry in pane.entries)
 
 
 class RewardPlot(ThemedPlot):

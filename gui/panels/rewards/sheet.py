@@ -62,13 +62,14 @@ class RewardSheet(QScrollArea):
         while len(self.cards) < len(self.panes):
             self.cards.append(card := RewardCard(self._theme))
             card.plot.pointed.connect(self._pass_on)
+        shares = (0, 1) if is_stacked else (-0.05, 1.05)
         stacks = [pane for pane in self.panes if not is_of_shares(pane)]
         for card, pane in zip(self.cards, self.panes, strict=True):
             steps = (entry.data.x for each in (self.panes if same_steps else [pane]) for entry in each.entries)
             heights = height_range(chart, *(stacks if is_stacked and same_scale else [pane]))
             card.title.setText(pane.title)
             card.plot.y_axis.setTicks([[(0.5, "50%")]] if is_of_shares(pane) else None)
-            card.plot.show_pane(chart, pane, range_around(steps, 0), (0, 1) if is_of_shares(pane) else heights)
+            card.plot.show_pane(chart, pane, range_around(steps, 0), shares if is_of_shares(pane) else heights)
         self._arrange()
 
     def emphasise(self, emphasis_of: Callable[[Pane], Emphasis]) -> None:
@@ -106,5 +107,5 @@ class RewardSheet(QScrollArea):
         for place, (card, height) in enumerate(zip(self.cards, heights, strict=True)):
             self._grid.removeWidget(card)
             self._grid.addWidget(card, *divmod(place, columns))
-            self._grid.setRowStretch(place // columns, 1 if height == SHARES_HEIGHT else 4)
+            self._grid.setRowStretch(place // columns, 1 if is_stacked and height == SHARES_HEIGHT else 4)
             card.setMinimumHeight(height if is_stacked else LINES_HEIGHT)

@@ -22,6 +22,7 @@ def run_with(tags):
         ("counters/reward_ctrl counters/x_velocity counters/reward", "ctrl"),
         ("reward/速度 reward/能量", "速度 能量"),
         ("eval/reward/a eval/reward/b train/reward/c train/reward/d", "c d"),
+        ("eval_reward_episode_reward_mean collection_reward_reward_mean red_episode_reward blue_episode_reward", ""),
         ("rewards/step rewards/iter rewards/time", ""),
         ("reward/reward reward/reward_min reward/reward_max", ""),
         ("reward/train reward/eval reward/mean reward/avg_100", ""),
@@ -37,6 +38,7 @@ def test_terms_are_known_by_their_names(tags, names):
 
 def test_causes_are_known_by_their_names():
     assert list(cause_tags(run_with("termination/fell env/done_reason/goal loss/done"))) == ["fell", "goal"]
+    assert not cause_tags(run_with("done/success"))
 
 
 def test_terms_stay_in_their_section():

@@ -52,8 +52,8 @@ class CompanionSearch:
                 yield from ((folder, root) for folder in _event_folders(launch, missing))
         named = {name for _, launch in launches for name in launch.names}
         for root, files in events.items():
-            for folder in _sibling_folders(root, {file.parent for file in files}):
-                yield from ((folder, root), None)
+            for sibling in _sibling_folders(root, {file.parent for file in files}):
+                yield from ((sibling, root), None)
             if unclaimed := [file for file in files if file.name not in named]:
                 for above in root.parents[:REACH]:
                     for folder in self._launch_folders(above / HOME, unclaimed):

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeVar
 
 from ...formats.reader import Belonging, RunKey
 from ...runs import Run
@@ -21,6 +22,8 @@ LOOSE_REACH = 4
 A writer that gives its runs ids keeps a folder for each, and that run owns files at any depth in it.
 """
 
+Key = TypeVar("Key")
+Item = TypeVar("Item")
 Place = tuple[str, ...] | str | RunKey
 """Where a part looks for its run: in a folder (as its path's parts) or its siblings, under a name, or under a key."""
 
@@ -202,7 +205,7 @@ def _folder_of_loose_run(folder: Path, root: Path) -> Path:
     return folder
 
 
-def _set_membership(groups: dict, place: Place, item: object, member: bool) -> None:
+def _set_membership(groups: dict[Key, set[Item]], place: Key, item: Item, member: bool) -> None:
     if member:
         groups[place].add(item)
     else:

@@ -88,7 +88,7 @@ def _without_curves(items: Sequence[Filed]) -> list[Placement]:
 
 def _as_written(item: Filed, unit: StepUnit | None) -> Placement:
     is_embedded = isinstance(item, Video) and item.byte_range
-    if not is_embedded and item.step in map(int, _DIGITS.findall(item.file.name)):
+    if not is_embedded and item.step in [int(digits) for digits in _DIGITS.findall(item.file.name)]:
         return Placement(item.step, unit, PlacedBy.NAME, "the step in its name")
     return Placement(item.step, unit, PlacedBy.LOG, "the step that was saved with it")
 

@@ -156,6 +156,7 @@ class Library:
     def stop(self) -> None:
         """For a library that is dropped while it is still busy."""
         self._ahead.stop()
+        self._archives.release()
         self._reads.clear()  # an archive's half is deleted as its reading is dropped
 
     def set_options(self, options: FileOptions) -> None:

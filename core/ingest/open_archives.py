@@ -22,6 +22,10 @@ class OpenArchives:
         """Those whose files have gone from the cache."""
         return [source for source, it in self._searched.items() if it and source.reader and not it.folder.exists()]
 
+    def release(self) -> None:
+        for unpacked in filter(None, self._searched.values()):
+            unpacked.release()
+
     def follow(self, source: Source) -> Iterator[Finding]:
         """Call after any source was read, or lost its last file."""
         if source.reader_class is not ArchiveReader:
@@ -31,6 +35,7 @@ class OpenArchives:
         if source.files:
             self._searched[source] = now
         if before and before is not now:
+            before.release()
             yield from self._tree.remove_unpacked(before)
         if now and before is not now:
             self._tree.add_unpacked(now, source.root)

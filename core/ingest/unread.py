@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ..formats.archives.reader import ArchiveReader
 from ..formats.internal import Ignorer
+from ..formats.rollscope.panel_files_reader import PanelFilesReader
 from ..runs import Problem, Run
 from .assembly.assembler import Assembler, RunChanges
 from .directory import Directory
@@ -84,7 +85,8 @@ class UnreadFiles:
 
     def _gave_something(self, source: Source) -> bool:
         """One that is still being written, or was just removed, is not judged yet."""
-        return self._assembler.shows(source) or not (source.is_intact or source.parts)
+        is_changing = not (source.is_intact or source.parts)
+        return self._assembler.shows(source) or is_changing or source.reader_class is PanelFilesReader
 
     def _explanations(self, sources: Collection[Source], explained: Collection[Path]) -> Iterator[Problem]:
         giving = [source for source in sources if self._gave_something(source)]

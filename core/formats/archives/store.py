@@ -34,6 +34,10 @@ class UnpackedArchive:
         """An unpacked path as a user would write it, such as `logs.zip/seed1`."""
         return self.archive / path.relative_to(self.folder) if path.is_relative_to(self.folder) else path
 
+    def release(self) -> None:
+        """From now on it may have to make room for others."""
+        _in_use.discard(self)
+
 
 _in_use: WeakSet[UnpackedArchive] = WeakSet()
 
@@ -49,7 +53,12 @@ def unpack(file: File, stem: str) -> Generator[UnpackedArchive | None, None, Non
                 unpacking = Unpacking(file, draft / stem)
                 yield from unpacking.steps()
                 messages = [problem.message for problem in unpacking.damage.all()]
-                record = {"stamp": file.stamp, "sizes": _sizes(draft / stem), "problems": messages}
+                record = {
+                    "stamp": file.stamp,
+                    "sizes": _sizes(draft / stem),
+                    "bytes": unpacking.size_bytes,
+                    "problems": messages,
+                }
                 (draft / _RECORD).write_text(json.dumps(record), encoding="utf-8")
         except OSError:
             if (messages := _reused(entry, stem, file)) is None:  # or else another process was quicker
@@ -71,8 +80,10 @@ def _reused(entry: Path, stem: str, file: File) -> list[str] | None:
 
 
 def _sizes(folder: Path) -> list[int]:
-    """The number of files, and of their bytes."""
-    sizes = [Path(above, name).stat().st_size for above, _, names in os.walk(folder) for name in names]
+    """The number of files, and of their bytes. Not of hidden ones, such as the hold that a fork leaves."""
+    sizes = [
+        Path(above, name).stat().st_size for above, _, names in os.walk(folder) for name in names if name[0] != "."
+    ]
     return [len(sizes), sum(sizes)]
 
 
@@ -97,6 +108,6 @@ def _evict() -> None:
 
 def _stored_bytes(entry: Path) -> int:
     try:
-        return int(json.loads((entry / _RECORD).read_bytes())["sizes"][1])
+        return int(json.loads((entry / _RECORD).read_bytes())["bytes"])
     except (OSError, ValueError, LookupError, TypeError):
         return _sizes(entry)[1]

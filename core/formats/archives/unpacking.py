@@ -32,7 +32,7 @@ class Unpacking:
     def __init__(self, archive: File, folder: Path) -> None:
         self.damage = Damage(archive.path)
         self._archive, self._folder = archive, folder
-        self._members = self._bytes = self._position = 0
+        self._members = self.size_bytes = self._position = 0
 
     def steps(self) -> Iterator[None]:
         """Pauses after each member, and within large ones."""
@@ -70,7 +70,7 @@ class Unpacking:
 
     def _write(self, member: Member) -> Iterator[None]:
         self._members += 1
-        _check_total(self._members, self._bytes)
+        _check_total(self._members, self.size_bytes)
         yield
         if member.symlink is not None:  # what it leads to within the archive is read under its own name
             if _leads_out(member.name, member.symlink):
@@ -97,10 +97,10 @@ class Unpacking:
             os.utime(target, (member.modified_s, member.modified_s))
 
     def _put(self, chunk: bytes, copy: IO[bytes]) -> None:
-        looks = self._bytes // _BYTES_BETWEEN_LOOKS_AT_DISK
-        self._bytes += len(chunk)
-        _check_total(self._members, self._bytes)
-        is_due = self._bytes // _BYTES_BETWEEN_LOOKS_AT_DISK > looks
+        looks = self.size_bytes // _BYTES_BETWEEN_LOOKS_AT_DISK
+        self.size_bytes += len(chunk)
+        _check_total(self._members, self.size_bytes)
+        is_due = self.size_bytes // _BYTES_BETWEEN_LOOKS_AT_DISK > looks
         try:
             is_full = is_due and shutil.disk_usage(self._folder).free < SPARE_DISK_BYTES
             is_written = not is_full and copy.write(chunk) == len(chunk)

@@ -17,7 +17,7 @@ from ..tables.json_array import JsonArray, head_of
 from ..tables.names import plain
 from ..tables.numbers import read_cell
 from ..tables.rows import TableParser
-from ..tables.run_assignment import RunAssignment, stem_of
+from ..tables.run_assignment import USUAL_NAMES, RunAssignment, stem_of
 
 _COLUMNS = ("Wall time", "Step", "Value")
 _TITLE = re.compile(r"\w[\w ]*")
@@ -43,6 +43,8 @@ class TensorBoardDownloadReader(TableReader):
 
     @classmethod
     def claims(cls, name: str, folder: Folder) -> bool:
+        if name in USUAL_NAMES:
+            return False
         if name.lower().endswith(".json"):
             is_copy = f"{stem_of(name)}.csv" in folder.files and not folder.opened_file
             return not is_copy and _begins_with_triple(folder.path / name)

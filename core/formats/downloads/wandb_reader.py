@@ -14,6 +14,7 @@ from ..reader import File, Folder, RunKey
 from ..tables.delimited import DelimitedTable
 from ..tables.following import name_under_opened
 from ..tables.layout import HEAD_LINES, detect_layout, records
+from ..tables.run_assignment import USUAL_NAMES
 from .wandb_charts import JOINT, chart_series, have_same_points
 from .wandb_runs_table import NAME, OWN_COLUMNS, SUMMARY_PREFIX, run_rows
 
@@ -32,7 +33,7 @@ class WandbExportReader(InternalWholeReader):
 
     @classmethod
     def claims(cls, name: str, folder: Folder) -> bool:
-        return name.lower().endswith(".csv") and _kind_of(name, folder) is not None
+        return name.lower().endswith(".csv") and name not in USUAL_NAMES and _kind_of(name, folder) is not None
 
     @classmethod
     def source_of(cls, name: str, folder: Folder) -> Hashable:

@@ -12,6 +12,8 @@ VIDEO_INDEX = f"{VIDEO_FOLDER}/index.jsonl"
 MIRROR_FOLDER = "mirrors"
 SUPERSEDED_FOLDER = "superseded"
 CHECKPOINT_FILE = "checkpoint.json"
+SWEEP_FILE = "sweep.json"
+REPORTS_FILE = "search.reports"
 MODEL_FILE = "model.safetensors"
 
 _CHECKPOINT_FOLDER = re.compile(r"checkpoint_([0-9]{6,12})")

@@ -22,6 +22,8 @@ LOGGER_STEMS = ("progress", "metrics")
 """What loggers call their table. Such a file is meant to be a log, whatever is in it."""
 MAIN_STEMS = (*LOGGER_STEMS, "scalars", "log", "logs", "history", "results", "result", "stats")
 _ROLE_STEMS = frozenset({"train", "training", "eval", "evaluation", "val", "valid", "validation", "test", "episodes"})
+USUAL_NAMES = frozenset({"progress.csv", "config.json", "params.json", "args.json", "hparams.json", "run.json"})
+"""These are what they seem. Looking into each would slow the opening of a thousand runs."""
 TABLE_SUFFIXES = DELIMITED_SUFFIXES + JSON_LINES_SUFFIXES + PARQUET_SUFFIXES
 
 
@@ -46,6 +48,8 @@ def _is_table(name: str) -> bool:
 
 def is_packed_table(name: str, folder: Folder) -> bool:
     """Whether its name is that of a gzipped table, a workbook or JSON, and no plain table beside it has its stem."""
+    if name in USUAL_NAMES:
+        return False
     lowered = plain_name(name).lower()
     fits = lowered.endswith((*WORKBOOK_SUFFIXES, ".json")) or (is_gzipped(name) and _is_table(lowered))
     is_copy = fits and name != folder.opened_file and stem_of(name) in tables_by_stem(folder.files)

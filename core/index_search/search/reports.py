@@ -9,10 +9,10 @@ from typing import Any
 from ...base.errors import NewerFormatError
 from ...base.progress import Progress
 from ...formats.rollscope.documents import plain, to_record
+from ...formats.rollscope.layout import REPORTS_FILE
 from ..scoring.full_pass import Scored
 from .tree import Branch
 
-REPORTS_FILE = "search.reports"
 VERSION = 1
 
 

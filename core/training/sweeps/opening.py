@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ...base.errors import InputError
 from ...base.plugins import load_plugin
+from ...formats.rollscope.layout import SWEEP_FILE
 from ...formats.rollscope.recipe import Recipe
 from ...formats.rollscope.writer_file import has_writer
 from ...recording.run_folder import check_new_folder
@@ -17,7 +18,7 @@ from ..jobs.folders import PathLike, absolute, default_folder
 from ..jobs.job import Job, train_recipe
 from ..jobs.trust import Consent, outside_code
 from .plan import PlannedTrial, SweepPlan
-from .sweep_file import SWEEP_FILE, State, SweepRecord, read_sweep_file
+from .sweep_file import State, SweepRecord, read_sweep_file
 
 
 def folder_for(plan: SweepPlan, out: PathLike | None) -> Path:

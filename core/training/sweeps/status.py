@@ -9,12 +9,13 @@ from pathlib import Path
 
 from ...base.errors import InputError, describe
 from ...base.progress import Progress
+from ...formats.rollscope.layout import SWEEP_FILE
 from ...formats.rollscope.run_file import current_record
 from ...formats.rollscope.writer_file import has_writer
 from ...runs import Run, Status
 from ..progress_file import TrainingProgress, read_progress
 from .plan import PlannedTrial
-from .sweep_file import ACTIVE, RETRIABLE, SWEEP_FILE, Ending, State, SweepRecord, read_sweep_file
+from .sweep_file import ACTIVE, RETRIABLE, Ending, State, SweepRecord, read_sweep_file
 
 REREAD_LIVE_EVERY_S = 1.0
 

@@ -7,13 +7,12 @@ from pathlib import Path
 
 from ...base.errors import InputError, UnreadableError
 from ...formats.rollscope.documents import read_document, write_document
+from ...formats.rollscope.layout import SWEEP_FILE
 from ..algorithms.registry import is_algorithm
 from ..config.built_in import BUILT_IN
 from ..execution.executor_config import ExecutorConfig
 from ..jobs.recipes import whole_number
 from .plan import SweepPlan
-
-SWEEP_FILE = "sweep.json"
 
 _FOLDER_NAME = re.compile(r"\w[\w.,=+-]*")
 

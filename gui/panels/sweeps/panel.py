@@ -8,9 +8,10 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QMessageBox
 
 from ....core.base.numbers import counted
+from ....core.formats.rollscope.layout import SWEEP_FILE
 from ....core.training.execution.status import LONGEST_CAUSE
 from ....core.training.sweeps.status import SweepView, TrialView
-from ....core.training.sweeps.sweep_file import ACTIVE, RETRIABLE, SWEEP_FILE, State
+from ....core.training.sweeps.sweep_file import ACTIVE, RETRIABLE, State
 from ...forms.plugins import Plugins
 from ...shell.commands import Command, Menu
 from ...shell.context import Shell

@@ -109,3 +109,9 @@ def test_inspect_names_the_unread_files(tmp_path, capsys):
     run_command("inspect", ["--json", str(tmp_path)])
     report = json.loads(capsys.readouterr().out)
     assert (report["runs"][0]["unread_files"], len(report["unread_files"])) == ([str(tmp_path / "a/train.py")], 9)
+
+
+def test_a_sweep_that_has_no_trial_yet_is_no_problem(tmp_path):
+    write_files(tmp_path, {"sweep.json": "{}"})
+    runs = load(tmp_path)
+    assert (runs.problems, runs.unread_files) == ([], [])

@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/pip install
 PYTEST := pytest -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
-.PHONY: run test test-quick test-lowest bench soak install lint constraints
+.PHONY: run test test-quick test-lowest bench soak install lint docs constraints
 
 run: install
 	$(BIN)/rollscope $(ARGS)
@@ -44,6 +44,10 @@ lint: install
 	mkdir -p .venv/types && ln -sfn ../.. .venv/types/rollscope
 	cd .venv/types && ../bin/mypy --config-file rollscope/pyproject.toml rollscope
 	$(BIN)/lint-imports
+
+# Writes docs/reference from the docstrings, the parsers and the command table.
+docs: install
+	cd tests && ../$(BIN)/python -m support.reference
 
 # Resolves the newest versions afresh, with every extra. Build tags such as +cpu are left to the platform.
 constraints:

@@ -32,7 +32,9 @@ class Runs(list[Run]):
         super().__init__(runs)
         self.files_read = files_read
         """The files that a reader took up."""
-        self.problems = list(dict.fromkeys([*(problem for run in self for problem in run.problems), *other_problems]))
+        self.problems: list[Problem] = list(
+            dict.fromkeys([*(problem for run in self for problem in run.problems), *other_problems])
+        )
         """Each damaged file and each plugin that failed, and why a path gave no run."""
         self.unread_names = unread
         """The same files as `unread_files`, as names by folder."""

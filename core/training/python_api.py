@@ -93,7 +93,7 @@ def fork(
     mirror: Any = None,
     **settings: Any,
 ) -> Run:
-    """Trains a new run from a checkpoint, with some settings changed, and returns it. The parent stays as it is.
+    """Trains a new run from a checkpoint, with some settings changed, and returns it.
 
     If the checkpoint's replay buffer is no longer whole, it warns before it starts.
 

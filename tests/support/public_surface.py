@@ -41,7 +41,8 @@ HANDED_OUT = (
 )
 """The classes of what the public functions return."""
 INTERNAL = {
-    Run: {"step_maps", "options", "aliases"},
+    Runs: {"files_read", "unread_names"},
+    Run: {"step_maps", "options", "aliases", "provenance_files", "unclaimed", "unread_names"},
     Series: {"restarts", "current_positions", "lineage", "after", "in_unit"},
     Series.of: {"restarts"},
     rs.RunKey: {"belonging", "about"},

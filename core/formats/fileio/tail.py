@@ -30,7 +30,7 @@ class Tail:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.offset = 0
+        self.offset: int = 0
         """How many bytes from the start of the file have been consumed."""
         self._stamp: Stamp | None = None
         self._chunk = memoryview(b"")

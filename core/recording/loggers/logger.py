@@ -32,7 +32,7 @@ class Logger(ABC):
 
     def __init__(self) -> None:
         """A backend calls this last, once there is something to close."""
-        self.closed = False
+        self.closed: bool = False
         """Whether it was closed, after which it takes nothing more."""
         self._lock = threading.RLock()
         self._counts: Counter[tuple[str, str]] = Counter()

@@ -68,7 +68,7 @@ class Algorithm(BuiltInTrainable, ABC):
     """Where the networks run, as the setting `device` chose."""
     optimisers: dict[str, Adam]
     """What `add_optimiser` has made, by name."""
-    env_changed = False
+    env_changed: bool = False
     """Whether the checkpoint being restored is from another environment, so that its experience must be dropped."""
 
     def __init__(self) -> None:

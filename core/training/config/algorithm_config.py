@@ -67,7 +67,9 @@ class AlgorithmConfig:
     max_grad_norm: float = setting(0.5, "Longer gradients are scaled down to this; 0 for off", LEARNING, low=0)
 
     hidden: tuple[int, ...] = network_setting((64, 64), "Sizes of the hidden layers", low=1, high=65_536)
-    activation: str = network_setting("tanh", "Follows each hidden layer", choices=("tanh", "relu", "elu", "silu"))
+    activation: str = network_setting(
+        "tanh", "The function after each hidden layer", choices=("tanh", "relu", "elu", "silu")
+    )
     model: Mapping[str, Any] = network_setting({}, "Further keys for the model catalog, such as conv_filters or dim")
     custom_model: str = network_setting("", "Name of a model that a plugin registers")
     custom_action_dist: str = network_setting("", "Name of an action distribution that a plugin registers")

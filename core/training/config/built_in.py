@@ -22,7 +22,7 @@ class PPOConfig(AlgorithmConfig):
         True, "The Gaussian's -1 to 1 spans a Box's bounds; if off, it is in the Box's units"
     )
     use_lstm: bool = network_setting(False, "Give the network a memory of the episode")
-    lstm_size: int = network_setting(64, "Units of that memory", low=1, high=65_536)
+    lstm_size: int = network_setting(64, "Units of the LSTM's memory", low=1, high=65_536)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,7 +51,7 @@ class DQNConfig(ReplayConfig):
     exploration_fraction: float = setting(
         0.2, "Share of the steps over which random actions become rare", LEARNING, low=0, high=1
     )
-    final_epsilon: float = setting(0.05, "Chance of a random action after that", LEARNING, low=0, high=1)
+    final_epsilon: float = setting(0.05, "Chance of a random action once exploration is over", LEARNING, low=0, high=1)
 
     def epsilon_at(self, env_step: int) -> float:
         span = self.exploration_fraction * self.steps
@@ -67,7 +67,7 @@ class SACConfig(ReplayConfig):
     max_grad_norm: float = 0.0
     tau: float = setting(0.005, "How far the target critics move in each update", LEARNING, above=0, high=1)
     ent_coef: float | None = setting(None, "Weight of the entropy bonus; auto learns it", LEARNING, low=0)
-    target_entropy: float | None = setting(None, "What a learnt weight aims at; auto is −1 an action value", LEARNING)
+    target_entropy: float | None = setting(None, "Entropy that auto ent_coef aims at; auto is −1 a dimension", LEARNING)
 
 
 BUILT_IN: dict[str, type[AlgorithmConfig]] = {config.algo: config for config in (PPOConfig, DQNConfig, SACConfig)}

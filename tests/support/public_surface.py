@@ -16,6 +16,7 @@ import pytest
 import rollscope as rs
 from rollscope.core.analysis.hparams.table import Difference
 from rollscope.core.analysis.provenance.run_diff import RunDiff
+from rollscope.core.analysis.rewards.breakdown import RewardBreakdown
 from rollscope.core.commands import COMMANDS, run_command
 from rollscope.core.commands.window import parse_window_arguments
 from rollscope.core.formats.console.log import ConsoleLog
@@ -37,7 +38,7 @@ from support.releases import RELEASES, STORED, copy_release, printed_json
 LIST = STORED / "public.txt"
 HANDED_OUT = (
     *(Runs, Run, Parent, Series, Video, Checkpoint, Histogram, Image, Text, Problem),
-    *(FrameSource, ConsoleLog, Logger, Comparison, RunDiff, Difference, Provenance, Repository),
+    *(FrameSource, ConsoleLog, Logger, Comparison, RunDiff, Difference, Provenance, Repository, RewardBreakdown),
 )
 """The classes of what the public functions return."""
 INTERNAL = {
@@ -57,6 +58,7 @@ INTERNAL = {
     Video: {"byte_range", "raw_layout", "modified_ns"},
     FrameSource: {"outline", "prefetch"},
     ConsoleLog: {"rewrites", "find"},
+    RewardBreakdown: {"bins"},
     RunDiff: {"lines", "is_recorded"},
 }
 """What only Rollscope itself uses."""

@@ -30,23 +30,27 @@ EPISODES_A_BIN = 10
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RewardBreakdown:
-    """Each array has a mean for each of `steps`."""
+    """What `reward_breakdown` found. Each array has a mean for each of `steps`."""
 
     bins: Bins
     step_unit: StepUnit | None
+    """What `steps` count. None where the log does not say."""
     terms: Mapping[str, Floats]
     """By name, with penalties below zero."""
     return_tag: str | None
-    """None unless the terms are on the return's scale."""
+    """The logged return that the terms are set against. None unless they are on its scale."""
     returns: Floats | None
+    """The curve of `return_tag`, where there is one."""
     remainder: Floats | None
     """What the terms do not account for. None where that is nothing, or unknown."""
     endings: Mapping[str, Floats]
     """Each cause's share of the episodes that ended."""
     notes: tuple[str, ...]
+    """Sentences on how the terms were scaled, and what was left out."""
 
     @property
     def steps(self) -> Floats:
+        """One for each stretch of training over which points were averaged."""
         return self.bins.steps
 
     @property
@@ -55,7 +59,10 @@ class RewardBreakdown:
         return {**self.terms} | ({} if self.remainder is None else {REMAINDER: self.remainder})
 
     def shares(self, step: float | None = None) -> dict[str, float]:
-        """Each part over the sum of all parts' sizes, so that a penalty's is negative. By default, at the end."""
+        """Each part over the sum of all parts' sizes, so that a penalty's share is negative.
+
+        :param step: Where in training, in `step_unit`. By default, at the end.
+        """
         index = self.bins.index_at(step)
         values = {name: float(part[index]) for name, part in self.parts.items()}
         gross = float(np.nansum(np.abs(list(values.values()))))

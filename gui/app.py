@@ -57,7 +57,7 @@ def run_window(request: WindowRequest) -> int:
     gc.freeze()  # What exists by now stays, so no collection need look through it.
     faults = FaultReporter(window.shell)
     faults.install()
-    faults.tell_of_earlier_crashes()
+    faults.report_earlier_crashes()
     quit_on_signals(window)
     quit_on_lost_display(window)
     with lost_console_tolerated():

@@ -82,7 +82,7 @@ def run(arguments: argparse.Namespace) -> int:
         with progress_bar("Sweeping", " trials") as progress:
 
             def show(view: SweepView) -> None:
-                _tell_endings(view, states)
+                _print_endings(view, states)
                 progress.report(view.fraction * len(view.trials), len(view.trials))
 
             view = sweep_in_foreground(folder, retrying(record) if arguments.retry else record, show)
@@ -149,7 +149,7 @@ def _by_key(flag: str, pairs: list[tuple[str, str]]) -> dict[str, str]:
     return dict(pairs)
 
 
-def _tell_endings(view: SweepView, states: dict[str, State]) -> None:
+def _print_endings(view: SweepView, states: dict[str, State]) -> None:
     from tqdm import tqdm
 
     for trial in view.trials:

@@ -80,7 +80,7 @@ class Follower:
     def cancel(self) -> None:
         self._ask(Library.cancel)
 
-    def look_everywhere(self) -> None:
+    def rescan(self) -> None:
         self._ask(lambda library: self._poll(library, everything=True))
 
     def poll_now(self) -> None:

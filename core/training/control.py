@@ -15,7 +15,7 @@ from .heartbeat import HEARTBEAT_FILE, HeartbeatWriter
 _PAUSE_FILE = ".pause"
 _STOP_FILE = ".stop"
 
-LOOK_EVERY_S = 0.05
+POLL_EVERY_S = 0.05
 
 
 def pause_run(folder: Path) -> None:
@@ -55,7 +55,7 @@ class RunControl:
         self._folder = folder
         self._stop_switch = stop_switch
         self._on_pause = on_pause
-        self._next_look = 0.0
+        self._next_poll = 0.0
         self._paused_s = 0.0
         self._stopping_since: float | None = None
         self._heartbeat = HeartbeatWriter()
@@ -75,13 +75,13 @@ class RunControl:
     def check_requests(self) -> bool:
         """Waits for the window to paint and for a pause to end. Says whether it looked at the folder."""
         paint_gate.wait()
-        if time.monotonic() < self._next_look and not self._stop_switch.is_set():
+        if time.monotonic() < self._next_poll and not self._stop_switch.is_set():
             return False
         self._heartbeat.beat(self._folder())
         if self._must_pause():
             self._pause()
         paint_gate.note_training()
-        self._next_look = time.monotonic() + LOOK_EVERY_S
+        self._next_poll = time.monotonic() + POLL_EVERY_S
         return True
 
     def _must_pause(self) -> bool:
@@ -93,7 +93,7 @@ class RunControl:
         start = time.monotonic()
         self._on_pause(True)
         while self._must_pause():
-            time.sleep(LOOK_EVERY_S)
+            time.sleep(POLL_EVERY_S)
             self._heartbeat.beat(self._folder())
         self._on_pause(False)
         self._paused_s += time.monotonic() - start

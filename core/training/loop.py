@@ -298,7 +298,7 @@ def _failure(job: Job, crash: BaseException, reporter: RunReporter, writer: RunW
             cause = cause.replace(str(writer.place.for_writing), str(folder))
         last_good = newest_checkpoint(folder) if folder else None
         error = RunFailedError(
-            f"{cause.rstrip('.')}; the last sound checkpoint is {last_good.name}" if last_good else cause
+            f"{cause.rstrip('.')}; the last good checkpoint is {last_good.name}" if last_good else cause
         )
     else:
         error = RunFailedError(describe(crash))

@@ -12,7 +12,7 @@ from ..base.plugins import refuse_within_plugin
 from ..base.stop_signals import HANG_UP
 from ..ingest.loading import load
 from ..runs import Checkpoint, Run
-from .control import LOOK_EVERY_S
+from .control import POLL_EVERY_S
 from .execution.executor_config import ExecutorConfig
 from .execution.executors import ProcessExecutor
 from .execution.foreground import run_in_foreground, signals_held_back
@@ -169,7 +169,7 @@ def run(
     with signals_held_back(interrupted, chosen.kill_all, but=HANG_UP if goes_on else ()), chosen:
         chosen.prepare(job.folder.parent)
         launch = chosen.start(job.mirrored(mirror))
-        while not launch.wait(LOOK_EVERY_S):
+        while not launch.wait(POLL_EVERY_S):
             if interrupted.is_set():
                 launch.stop()
                 launch.kill_if_hung()

@@ -108,7 +108,7 @@ class OpenRuns:
 
     @property
     def shown(self) -> list[Run]:
-        return list(self._on_show()[0])
+        return list(self._shown_and_default()[0])
 
     @property
     def compared(self) -> list[Run]:
@@ -121,7 +121,7 @@ class OpenRuns:
         """The run whose episodes and checkpoints are shown. Until the user picks one, the first that has some."""
         if self.selection.current_id in self.runs:
             return self.runs[self.selection.current_id]
-        return self._on_show()[1]
+        return self._shown_and_default()[1]
 
     def as_read(self, run: Run) -> Run:
         """The run under its own name, which others may share, and without derived curves."""
@@ -134,7 +134,7 @@ class OpenRuns:
     def open_or_rescan(self, folder: Path) -> None:
         """Opens a new `folder`, unless an open one holds it."""
         if any(folder.is_relative_to(root) for root in set(self.roots) - self.cancelled_roots):
-            self.look_everywhere()
+            self.rescan()
         else:
             self.open([folder])
 
@@ -142,7 +142,7 @@ class OpenRuns:
         """Closes all other folders, and makes the call once these are read."""
         self.close(root for root in self.roots if root not in roots)
         self.open(roots)
-        self.look_everywhere()
+        self.rescan()
         self._when_loaded = then
 
     def close(self, roots: Iterable[Path]) -> None:
@@ -152,9 +152,9 @@ class OpenRuns:
     def cancel_loading(self) -> None:
         self.follower.cancel()
 
-    def look_everywhere(self) -> None:
+    def rescan(self) -> None:
         """Checks dormant folders too, now."""
-        self.follower.look_everywhere()
+        self.follower.rescan()
 
     def recolour(self, run_ids: Iterable[str]) -> None:
         for run_id in run_ids:
@@ -261,7 +261,7 @@ class OpenRuns:
         replaced = {f"{name} ({old.text})": old for name, old in self.formulas.items() if added.get(name, old) != old}
         self.derive({**self.formulas, **added, **replaced})
 
-    def _on_show(self) -> tuple[list[Run], Run | None]:
+    def _shown_and_default(self) -> tuple[list[Run], Run | None]:
         """The shown runs and the likeliest of them. Kept, since every command asks after every change."""
         if not self._shown or self._shown[0] != self.selection.revision:
             shown = [run for run in self.selection.matching(self.runs.values()) if run.id not in self.selection.hidden]

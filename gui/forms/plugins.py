@@ -42,7 +42,7 @@ class Plugins(QObject):
             if contents.files:
                 self._shell.notify(f"Loaded {_names(contents.files)}", "good")
                 self._plugins.add(contents)
-                self._shell.workspace.look_everywhere()  # it may have brought a reader
+                self._shell.workspace.rescan()  # it may have brought a reader
             if contents.errors:
                 self.failed.emit("; ".join(contents.errors))
 

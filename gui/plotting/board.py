@@ -92,7 +92,7 @@ class Board(Panel):
                 text = self.why_no_runs(self.purpose)
             else:
                 text = f"No {self.title.lower()} match the filter." if self.filter.text() else what
-        self.placeholder.say(text)
+        self.placeholder.set_message(text)
         self.grid.setVisible(not text)
 
     def set_in_front(self, in_front: bool) -> None:

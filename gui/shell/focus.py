@@ -98,7 +98,7 @@ def _on_show(parent: QWidget) -> Iterator[QWidget]:
     yield parent
     if isinstance(parent, QTabBar):
         return
-    children = [child for child in parent.children() if isinstance(child, QWidget) and _is_on_show(child, parent)]
+    children = [child for child in parent.children() if isinstance(child, QWidget) and _is_shown(child, parent)]
     if isinstance(parent, QMainWindow):
         children.sort(key=lambda dock: (dock.x(), dock.y()))
     else:
@@ -107,7 +107,7 @@ def _on_show(parent: QWidget) -> Iterator[QWidget]:
         yield from _on_show(child)
 
 
-def _is_on_show(child: QWidget, parent: QWidget) -> bool:
+def _is_shown(child: QWidget, parent: QWidget) -> bool:
     """Qt moves a dock that is behind another tab off the window, and still calls it visible."""
     behind_a_tab = isinstance(child, QDockWidget) and not parent.rect().intersects(child.geometry())
     return child.isVisible() and not child.isWindow() and not behind_a_tab

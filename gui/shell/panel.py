@@ -54,7 +54,7 @@ class Panel(QWidget):
         self._refresh_timer.timeout.connect(self._refresh_if_stale)
 
     @property
-    def is_on_show(self) -> bool:
+    def is_shown(self) -> bool:
         return self._in_front and self.isVisible()
 
     @property
@@ -80,7 +80,7 @@ class Panel(QWidget):
 
     def invalidate(self) -> None:
         self._stale = True
-        if self.is_on_show:
+        if self.is_shown:
             self._refresh_timer.start()
 
     def state(self) -> Struct:
@@ -152,7 +152,7 @@ class Panel(QWidget):
         self.set_in_front(self._in_front)
 
     def _refresh_if_stale(self) -> None:
-        if self._stale and self.is_on_show:
+        if self._stale and self.is_shown:
             self._stale = False
             with paint_gate.closed():
                 self.refresh()

@@ -91,7 +91,7 @@ def ask_where_to_save(
     _show_file_dialog(dialog)
 
 
-def tell(parent: QWidget, title: str, text: str, details: str = "") -> QMessageBox:
+def show_message_box(parent: QWidget, title: str, text: str, details: str = "") -> QMessageBox:
     return show_dialog(_box(parent, title, text, details))
 
 

@@ -91,7 +91,7 @@ class Placeholder(QWidget):
         layout.addLayout(self.column)
         layout.addStretch()
 
-    def say(self, text: str) -> None:
+    def set_message(self, text: str) -> None:
         """With no text, it hides."""
         self.label.setText(text)
         self.setVisible(bool(text))

@@ -25,7 +25,7 @@ class Notice(QWidget):
         frame.addWidget(card)
         self.hide()
 
-    def say(self, text: str, with_button: bool = True) -> None:
+    def set_message(self, text: str, with_button: bool = True) -> None:
         """With no text, it hides."""
         self.label.setText(text)
         self.button.setVisible(with_button)

@@ -50,7 +50,7 @@ class Docks(QMainWindow):
 
     def move_to_next_tabs(self, dock: QDockWidget) -> None:
         """Rightwards and downwards, then round to the first."""
-        fronts = [each for each in self._docks.values() if _panel_of(each).is_on_show and not each.isFloating()]
+        fronts = [each for each in self._docks.values() if _panel_of(each).is_shown and not each.isFloating()]
         fronts.sort(key=lambda each: (each.x(), each.y()))
         after = fronts.index(dock) + 1 if dock in fronts else 0
         if host := next((each for each in fronts[after:] + fronts[:after] if each is not dock), None):

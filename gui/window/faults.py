@@ -13,7 +13,7 @@ from ...core.base.crashes import Crash, take_crashes
 from ...core.base.errors import describe
 from ...core.base.home import data_folder
 from ..shell.context import Shell
-from ..widgets.dialogs import tell
+from ..widgets.dialogs import show_message_box
 
 MOST_CRASHES_SHOWN = 10
 
@@ -37,8 +37,8 @@ class FaultReporter(logging.Handler):
         sys.excepthook = lambda _, error, __: self._log.error("Unexpected error", exc_info=error)
         threading.excepthook = lambda failure: self._log.error("Unexpected error", exc_info=failure.exc_value)
 
-    def tell_of_earlier_crashes(self) -> None:
-        self._shell.jobs.run(lambda _: take_crashes(), self._tell_of_crashes)
+    def report_earlier_crashes(self) -> None:
+        self._shell.jobs.run(lambda _: take_crashes(), self._report_crashes)
 
     def emit(self, record: logging.LogRecord) -> None:
         error = record.exc_info[1] if record.exc_info else None
@@ -49,16 +49,16 @@ class FaultReporter(logging.Handler):
             print(details, file=sys.stderr)
             self._shell.jobs.post(partial(self._show, cause, details))
 
-    def _tell_of_crashes(self, crashes: list[Crash]) -> None:
+    def _report_crashes(self, crashes: list[Crash]) -> None:
         if crashes:
             text = crashes[0].summary + f"\n\nThere were {len(crashes):,} crashes in all." * (len(crashes) > 1)
             details = "\n\n".join(f"{crash.summary}\n{crash.trace}" for crash in crashes[:MOST_CRASHES_SHOWN])
             advice = "A run that was training can be resumed from its last checkpoint."
-            tell(self._shell.window, "Rollscope crashed earlier", f"{text}\n\n{advice}", details)
+            show_message_box(self._shell.window, "Rollscope crashed earlier", f"{text}\n\n{advice}", details)
 
     def _show(self, cause: str, details: str) -> None:
         if self.box is None:
-            self.box = tell(
+            self.box = show_message_box(
                 self._shell.window, "Something went wrong", f"{cause[:300]}\n\nLogged in {self._file}", details
             )
             self.box.finished.connect(lambda _: setattr(self, "box", None))

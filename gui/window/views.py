@@ -58,7 +58,7 @@ class Views(QObject):
         """Writes `file` in a worker, and adds the suffix if it lacks it."""
         workspace, panels = self._workspace, self._panels
         file = file if file.suffix.lower() == f".{SUFFIX}" else file.with_name(f"{file.name}.{SUFFIX}")
-        front = next((name for name, panel in panels.items() if name in self._central and panel.is_on_show), None)
+        front = next((name for name, panel in panels.items() if name in self._central and panel.is_shown), None)
         sections = to_json_values(
             asdict(workspace.shareable_state()) | panel_sections(panels) | asdict(ViewLayout(front))
         )

@@ -73,7 +73,7 @@ class Window(QMainWindow):
     @property
     def busy(self) -> bool:
         """Whether anything shown is still to be read, worked out or drawn."""
-        return self.shell.busy or any(panel.busy for panel in self.panels.values() if panel.is_on_show)
+        return self.shell.busy or any(panel.busy for panel in self.panels.values() if panel.is_shown)
 
     def focus_panel(self, name: str) -> None:
         """Brings the panel called `name` to the front, and gives it the focus."""

@@ -10,7 +10,7 @@ from ..shell.commands import Command, Menu
 from ..shell.context import Shell
 from ..shell.panel import Panel
 from ..shell.theme import ThemeChoice
-from ..widgets.dialogs import ask_for_files, ask_for_folder, tell
+from ..widgets.dialogs import ask_for_files, ask_for_folder, show_message_box
 from .docks import Docks
 from .focus_commands import focus_commands
 from .palette import Palette
@@ -40,7 +40,7 @@ def file_commands(shell: Shell, status: StatusBar) -> Iterator[Command]:
     yield Command(
         "folders.look",
         "Look for changes now",
-        workspace.look_everywhere,
+        workspace.rescan,
         Menu.FILE,
         ("F5",),
         "refresh",
@@ -95,7 +95,7 @@ def help_commands(shell: Shell, palette: Palette) -> Iterator[Command]:
     yield Command(
         "help.about",
         "About Rollscope",
-        lambda: tell(
+        lambda: show_message_box(
             shell.window,
             f"Rollscope {__version__}",
             "From a dip in the curve, to the frame that explains it, to a forked run that fixes it.",
@@ -105,7 +105,7 @@ def help_commands(shell: Shell, palette: Palette) -> Iterator[Command]:
 
 
 def _focus_next_panel(panels: Iterable[Panel], direction: int) -> None:
-    shown = [panel for panel in panels if panel.is_on_show][::direction]
+    shown = [panel for panel in panels if panel.is_shown][::direction]
     after = next((number for number, panel in enumerate(shown, 1) if panel.holds_focus), 0)
     if shown:
         shown[after % len(shown)].take_focus()

@@ -131,7 +131,7 @@ def test_from_a_dip_to_the_fork_that_fixes_it(open_window, tmp_path, monkeypatch
 
     driver.click(causes.buttons["layers"])
     checkpoints = driver.window.panels["checkpoints"]
-    assert checkpoints.is_on_show
+    assert checkpoints.is_shown
     assert checkpoints.changes.pair == (before.file, after.file)
     changes = [row.sums.relative_change for row in checkpoints.changes.table.rows]
     assert changes == sorted(changes, reverse=True)
@@ -145,7 +145,7 @@ def test_from_a_dip_to_the_fork_that_fixes_it(open_window, tmp_path, monkeypatch
     assert layers.map.layers == ["actor.hidden.0", "actor.hidden.2", "critic.hidden.0", "critic.hidden.2"]
 
     driver.click(causes.buttons["fork"])
-    assert curves.is_on_show
+    assert curves.is_shown
     curves.grid.toggle_enlarged(Plot.of_tag(RETURN))
     child = launch(driver, shown_dialog(driver), "clipped", CAREFUL | {"steps": before.step + 5120})
     assert (child.parent.run_id, child.parent.step) == (parent.id, before.step)

@@ -88,7 +88,7 @@ class Monkey:
             }
             odds |= {self._hover: 3, self._change_files: 8, self._resize: 0.3}
             odds[self._drop] = 4 if len(self._shell.workspace.runs) > 3 else 50 * haste
-            if any(panel.is_on_show and name not in self.panels_used for name, panel in self._window.panels.items()):
+            if any(panel.is_shown and name not in self.panels_used for name, panel in self._window.panels.items()):
                 odds[self._click] *= 10
         if not QApplication.activeWindow():
             (QApplication.activeModalWidget() or self._window).activateWindow()
@@ -233,7 +233,7 @@ class Monkey:
 
     def _aim(self, top):
         """A widget shown, and a point on it in its window. In the main window, the panel that was used least."""
-        panels = {name: panel for name, panel in self._window.panels.items() if panel.is_on_show}
+        panels = {name: panel for name, panel in self._window.panels.items() if panel.is_shown}
         if top is self._window and panels and self._random.random() < 0.85:
             name = min(panels, key=lambda name: self.panels_used[name] + self._random.random())
             self.panels_used[name] += 1

@@ -45,7 +45,7 @@ def zip_members(file: IO[bytes], check_total: Callable[[int, int], None]) -> Ite
     try:
         archive = zipfile.ZipFile(file)
     except MEMBER_ERRORS:
-        raise IncompleteError("the zip has no sound directory at its end, as when a download was cut short") from None
+        raise IncompleteError("the zip has no valid directory at its end, as when a download was cut short") from None
     with archive:
         listing = [info for info in archive.infolist() if not info.filename.endswith(("/", "\\"))]
         if any(info.flag_bits & 1 for info in listing):
@@ -68,7 +68,7 @@ def tar_members(file: IO[bytes]) -> Iterator[Member]:
         if not rest:
             raise EOFError
         if rest.strip(b"\0"):
-            raise tarfile.HeaderError("a member's header is not sound")
+            raise tarfile.HeaderError("a member's header is damaged")
 
 
 def _tar_contents(archive: tarfile.TarFile, info: tarfile.TarInfo) -> IO[bytes]:

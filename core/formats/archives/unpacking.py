@@ -65,7 +65,7 @@ class Unpacking:
             ends_early = isinstance(error, EOFError) or "unexpected end" in str(error)
             cause = "it ends early" if ends_early else f"it is damaged ({str(error).splitlines()[0].rstrip(':')})"
             if not (self._members and self._archive.settled):
-                raise IncompleteError(cause if self._members else "it is no sound zip or tar archive") from error
+                raise IncompleteError(cause if self._members else "it is not a valid zip or tar archive") from error
             self.damage.note("end", f"{cause}; its first {self._members:,} files were read, as far as they go")
 
     def _write(self, member: Member) -> Iterator[None]:

@@ -24,7 +24,7 @@ class Archive:
             if all(info.header_offset for info in self.listing.values()):
                 raise zipfile.BadZipFile("the directory found is that of a zip within this one")
         except zipfile.BadZipFile as error:
-            raise IncompleteError("the zip has no sound directory at its end, as when saving was cut short") from error
+            raise IncompleteError("the zip has no valid directory at its end, as when saving was cut short") from error
 
     def member(self, name: str) -> ByteRange:
         if name not in self._members:

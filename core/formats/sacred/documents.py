@@ -39,7 +39,7 @@ def read_document(file: File) -> Document:
     key = _KEY.match(text, damaged_at)
     line = text.count("\n", 0, key.start("key") if key else damaged_at) + 1
     cause = f"the entry {key['key'][:80]} is damaged or cut short" if key else "it is not valid JSON"
-    kept = "the sound entries were read" if entries else "nothing was read from it"
+    kept = "the valid entries were read" if entries else "nothing was read from it"
     return Document(entries, [Problem(file.path, f"{cause}, from line {line:,}; {kept}")])
 
 

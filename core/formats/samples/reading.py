@@ -38,7 +38,7 @@ def _parquet_rows(path: Path) -> list[dict[str, Any]]:
     except UnreadableError:
         raise
     except (pa.ArrowException, OSError, ValueError) as error:
-        raise UnreadableError(f"{path}: it is no sound Parquet file ({error})") from None
+        raise UnreadableError(f"{path}: it is not a valid Parquet file ({error})") from None
     return [{name: _conversation(value) for name, value in row.items()} for row in rows]
 
 

@@ -17,8 +17,8 @@ class ExecutorConfig:
     executor: str = "process"
     ray_address: str | None = None
     """None starts Ray on this machine."""
-    cpus_per_trial: float = 1
-    gpus_per_trial: float = 0
+    cpus_per_trial: int | float = 1
+    gpus_per_trial: int | float = 0
 
     def __post_init__(self) -> None:
         if self.executor not in EXECUTORS:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import ClassVar, Self
 
 from ...base.errors import InputError
-from ..control import LOOK_EVERY_S, stop_run
+from ..control import POLL_EVERY_S, stop_run
 from ..heartbeat import HeartbeatWatch
 from ..jobs.job import Job
 from ..loop import execute
@@ -114,7 +114,7 @@ class Executor(ABC):
         while active := self.active():
             for launch in active:
                 launch.kill_if_hung()
-            active[0].wait(LOOK_EVERY_S)
+            active[0].wait(POLL_EVERY_S)
 
     def close(self) -> None:
         """Stops its runs, and waits for those that respond."""

@@ -18,7 +18,7 @@ from ..heartbeat import HeartbeatWatch
 from ..jobs.job import Job
 from ..loop import execute
 
-LOOK_EVERY_S = 0.5
+POLL_EVERY_S = 0.5
 
 
 def run_in_foreground(job: Job, progress: Progress | None = None) -> Status:
@@ -106,10 +106,10 @@ def _watch(receiver: socket.socket, job: Job, fatal: Collection[int]) -> None:
                 return
             if received[0] in fatal:
                 if requests.is_repeat(received[0]):
-                    time.sleep(LOOK_EVERY_S)  # Python's handler goes first, where it can.
+                    time.sleep(POLL_EVERY_S)  # Python's handler goes first, where it can.
                     exit_now(128 + received[0])
                 watch = watch or HeartbeatWatch(job.present_folder)
-                receiver.settimeout(LOOK_EVERY_S)
+                receiver.settimeout(POLL_EVERY_S)
         if requests.first and watch and watch.is_hung():
             folder = job.present_folder()
             exit_now(128 + requests.first, f"{folder} does not respond, so it was ended without a new checkpoint")

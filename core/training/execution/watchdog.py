@@ -11,7 +11,7 @@ from ...base.errors import InputError
 from ..control import stop_run
 from ..heartbeat import HeartbeatWatch
 
-LOOK_EVERY_S = 0.2
+POLL_EVERY_S = 0.2
 ENDING_S = 30.0
 """For a run that is not writing its folder: it is being set up, or closes its environments and mirrors."""
 
@@ -23,15 +23,15 @@ def stop_and_wait(folder: Path, pid: int) -> None:
         while not watch.is_hung():
             stop_run(folder)
             was_training = True
-            time.sleep(LOOK_EVERY_S)
+            time.sleep(POLL_EVERY_S)
         return
     if sys.platform == "win32":
-        time.sleep(10 * LOOK_EVERY_S)
+        time.sleep(10 * POLL_EVERY_S)
         return
     deadline = time.monotonic() + ENDING_S
     with suppress(ProcessLookupError):
         if not was_training:
             os.kill(pid, signal.SIGTERM)
         while time.monotonic() < deadline:
-            time.sleep(LOOK_EVERY_S)
+            time.sleep(POLL_EVERY_S)
             os.kill(pid, 0)

@@ -84,7 +84,7 @@ class TrialQueue:
                 for name in self._trials:
                     self._read(name)
             for name in self._named(*ACTIVE):
-                self._look_at(name)
+                self._poll_trial(name)
             if self.stop_switch.is_set():
                 self._stop(self._named(*ACTIVE))
             elif self._is_paused:
@@ -132,7 +132,7 @@ class TrialQueue:
             self._launches[name] = self._executor.start(job)
             self._read(name)
 
-    def _look_at(self, name: str) -> None:
+    def _poll_trial(self, name: str) -> None:
         """A trial without a launch was left running by an earlier sweep, and is only watched."""
         launch = self._launches.get(name)
         if launch:

@@ -71,7 +71,7 @@ class PlotView:
 
     def state(self) -> PlotViewState:
         style = self.style
-        smoothing = SmoothingState(style.smoothing.kind, style.smoothing.amount)
+        smoothing = SmoothingState(style.smoothing.kind, float(style.smoothing.amount))
         return PlotViewState(
             smoothing, style.axis, style.log_y, style.ignore_outliers, dict(self.x_ranges), dict(self.y_ranges)
         )

@@ -171,7 +171,7 @@ class Sweeps(Tracker):
             self.begun.emit(view.folder)
         trials = list(zip((before or view).trials, view.trials, strict=True))
         if any(old.state in _WAITING and new.state not in _WAITING for old, new in trials):
-            self._workspace.look_everywhere()
+            self._workspace.rescan()
         for old, new in trials:
             if new.state is State.FAILED and old.state is not State.FAILED and new.ending:
                 self.failed.emit(f"{new.name} failed: {new.ending.message}")

@@ -114,7 +114,7 @@ class CausesPanel(Panel):
         run, selected = self.run, self._range.steps
         findings = self.findings if run else None
         self.list.show_findings(findings, self.shell.colour_of(run.id) if run else QColor())
-        self.placeholder.say(_emptiness(findings) if findings else "Looking…" if run else HOW_TO_ASK)
+        self.placeholder.set_message(_emptiness(findings) if findings else "Looking…" if run else HOW_TO_ASK)
         for widget in self.list, self.caption:
             widget.setVisible(bool(findings and findings.points))
         self.bar.setVisible(bool(run))

@@ -111,13 +111,15 @@ class Changes(QWidget):
         self._runner.cancel()
         self._map_runner.cancel()
         if before == checkpoint.file:
-            self._say("Pick another checkpoint above to see how it differs from this one.")
+            self._set_message("Pick another checkpoint above to see how it differs from this one.")
         else:
-            self._say("Not compared yet." if (checkpoint.parameters or 0) > SLOW_TO_READ else "")
+            self._set_message("Not compared yet." if (checkpoint.parameters or 0) > SLOW_TO_READ else "")
             self.table.show_rows([], _COLUMNS)
             self._explain("")
             work = partial(_compare, pair)
-            self._runner.run(work, self._list, self._say, f"Comparing {before.name} with {checkpoint.file.name}")
+            self._runner.run(
+                work, self._list, self._set_message, f"Comparing {before.name} with {checkpoint.file.name}"
+            )
 
     def _forget_pair(self) -> None:
         self.pair = None
@@ -131,13 +133,13 @@ class Changes(QWidget):
             )
             self.show_checkpoint(*self._shown)
 
-    def _say(self, text: str) -> None:
-        self.placeholder.say(text)
+    def _set_message(self, text: str) -> None:
+        self.placeholder.set_message(text)
         self.summary.setText("")
         self._splitter.setVisible(not text)
 
     def _list(self, changes: list[TensorChange]) -> None:
-        self._say("" if changes else "These checkpoints hold no tensors that can be read.")
+        self._set_message("" if changes else "These checkpoints hold no tensors that can be read.")
         sizes = [change.sums.relative_change for change in changes if change.sums]
         self._bars.longest = max(filter(math.isfinite, sizes), default=0.0)
         self.table.show_rows(changes, _COLUMNS)

@@ -46,7 +46,7 @@ class Contents(QWidget):
         column.setContentsMargins(0, 0, 0, 0)
         column.addWidget(self._splitter)
         column.addWidget(self.placeholder)
-        self._say("")
+        self._set_message("")
 
     def show_checkpoint(self, checkpoint: Checkpoint | None) -> None:
         if checkpoint == self.checkpoint:
@@ -54,7 +54,7 @@ class Contents(QWidget):
         self.checkpoint, self._tensors = checkpoint, {}
         self._survey_runner.cancel()
         self._detail_runner.cancel()
-        self._say("")
+        self._set_message("")
         self.tree.clear_values()
         self.detail.show_message("", "")
         if checkpoint:
@@ -63,16 +63,16 @@ class Contents(QWidget):
                 self.tree.show_tensors({}, "")
             self._survey_runner.run(partial(open_weights, checkpoint.file), self._list, self._fail)
 
-    def _say(self, text: str) -> None:
-        self.placeholder.say(text)
+    def _set_message(self, text: str) -> None:
+        self.placeholder.set_message(text)
         self._splitter.setVisible(not text)
 
     def _fail(self, message: str) -> None:
-        self._say(f"This checkpoint cannot be read.\n\n{message}")
+        self._set_message(f"This checkpoint cannot be read.\n\n{message}")
 
     def _list(self, weights: Weights) -> None:
         self._tensors = tensors = weights.tensors
-        self._say("" if tensors else f"{weights.path.name} holds no tensors that can be read.")
+        self._set_message("" if tensors else f"{weights.path.name} holds no tensors that can be read.")
         if tensors:
             matrices = (name for name, tensor in tensors.items() if len(tensor.shape) > 1)
             shown = self.selected if self.selected in tensors else next(matrices, next(iter(tensors)))

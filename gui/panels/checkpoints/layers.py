@@ -63,15 +63,17 @@ class Layers(QWidget):
         if asked != self._asked:
             if not self._asked or asked[:2] != self._asked[:2]:
                 self._runner.cancel()
-                self._say("Not measured yet.")
+                self._set_message("Not measured yet.")
             self._asked = asked
             label = f"Measuring the layers of {run.name}"
             if measure != "dormant":
-                self._runner.run(partial(self._history.of, run.checkpoints), self._take_readings, self._say, label)
+                self._runner.run(
+                    partial(self._history.of, run.checkpoints), self._take_readings, self._set_message, label
+                )
             elif "rollscope" in run.formats:
-                self._runner.run(partial(_dormancy, run), self._show_columns, self._say, label)
+                self._runner.run(partial(_dormancy, run), self._show_columns, self._set_message, label)
             else:
-                self._say(_LACKING[measure])
+                self._set_message(_LACKING[measure])
         self._mark_cursor()
 
     def _measure_again(self, _: str) -> None:
@@ -79,8 +81,8 @@ class Layers(QWidget):
         if self._shown:
             self.show_checkpoint(*self._shown)
 
-    def _say(self, text: str) -> None:
-        self.placeholder.say(text)
+    def _set_message(self, text: str) -> None:
+        self.placeholder.set_message(text)
         self.legend.setText("")
         self.faults.hide()
         self._scroll.setVisible(not text)
@@ -100,7 +102,7 @@ class Layers(QWidget):
 
     def _show_columns(self, columns: Columns) -> None:
         layers = sorted({layer for column in columns.values() for layer in column}, key=natural_key)
-        self._say("" if layers else _LACKING[self.measure.value])
+        self._set_message("" if layers else _LACKING[self.measure.value])
         self._checkpoints = list(columns)
         cells = np.ma.masked_array(
             [[column.get(layer, 0.0) for column in columns.values()] for layer in layers],

@@ -87,8 +87,10 @@ class CheckpointsPanel(Panel):
         mark = cursor.checkpoint(run) if run else None
         view = self.views.currentWidget()
         self.contents.show_checkpoint(mark.item if mark and view is self.contents else None)
-        self.placeholder.say("" if mark else f"{run.name} has no checkpoints." if run else self.why_no_runs(PURPOSE))
-        self.unaligned.say(
+        self.placeholder.set_message(
+            "" if mark else f"{run.name} has no checkpoints." if run else self.why_no_runs(PURPOSE)
+        )
+        self.unaligned.set_message(
             doubt_text(run, mark, cursor.moment, "checkpoint") if run and mark else "",
             with_button=bool(mark and mark.step is not None),
         )

@@ -81,7 +81,7 @@ class ComparePanel(Panel):
             Menu.FILE,
             ("Ctrl+Shift+E",),
             "chart",
-            lambda: self._offered_chart() or self._exported_board() or (self.is_on_show and self.content),
+            lambda: self._offered_chart() or self._exported_board() or (self.is_shown and self.content),
             subjects=(MenuTarget.CURVE,),
         )
 
@@ -175,7 +175,7 @@ class ComparePanel(Panel):
         self.legend.show_entries([] if swatched or chart.form is ChartForm.INTERVALS else list(colours.items()))
         self._follow_highlight(content, colours)
         self.note.setText(f"{content.note} {cut_note(chart)}")
-        self.placeholder.say("")
+        self.placeholder.set_message("")
         self.heading.setText(content.heading)
         self.heading.show()
         self._split.show()
@@ -212,7 +212,7 @@ class ComparePanel(Panel):
         self.heading.hide()
         self._split.hide()
         ending = "" if message.endswith((".", "…")) else "."
-        self.placeholder.say(message[:1].upper() + message[1:] + ending if message else "Comparing…")
+        self.placeholder.set_message(message[:1].upper() + message[1:] + ending if message else "Comparing…")
         self.shell.commands.refresh()
 
     def _selected_run_ids(self) -> set[str]:
@@ -225,8 +225,8 @@ class ComparePanel(Panel):
     def _exported_board(self) -> Board | None:
         """The board whose plot is meant, unless this panel is the one in use."""
         board = active_board(self.shell)
-        in_use = self.is_on_show and self.isAncestorOf(self.window().focusWidget())
-        return board if board.is_on_show and board.card and board.card.graph.traces and not in_use else None
+        in_use = self.is_shown and self.isAncestorOf(self.window().focusWidget())
+        return board if board.is_shown and board.card and board.card.graph.traces and not in_use else None
 
     def _offered_chart(self) -> Chart | None:
         return next(filter(None, (source() for source in self.shell.chart_sources)), None)

@@ -21,7 +21,7 @@ def plot_commands(shell: Shell) -> Iterator[Command]:
         return board().view.style
 
     def has_plot() -> bool:
-        return board().is_on_show and board().card is not None
+        return board().is_shown and board().card is not None
 
     def on_plot(command_id: str, title: str, act: Callable[[PlotCard], object], *keys: str) -> Command:
         subjects = () if command_id.startswith(("zoom", "cursor")) else (MenuTarget.CURVE,)

@@ -116,7 +116,7 @@ class EpisodesPanel(Board):
             self._request = self.listing = self._picked = None
             self.table.show_episodes(Episodes.blank(0), np.empty(0, np.int64), [])
             self.caption.setText("Not read yet.")
-            self._say("" if run else self.why_no_runs(self.purpose))
+            self._set_message("" if run else self.why_no_runs(self.purpose))
         if run is None:
             return
         self._show_curve(run)
@@ -129,7 +129,7 @@ class EpisodesPanel(Board):
         if request != self._request:
             label = "" if self.listing else f"Reading the episodes of {run.name}"
             self._request = request
-            self._runner.run(partial(self._list, request), self._show_listing, self._say, label)
+            self._runner.run(partial(self._list, request), self._show_listing, self._set_message, label)
         self._follow_cursor(scroll=True)
 
     def state(self) -> EpisodesState:
@@ -142,8 +142,8 @@ class EpisodesPanel(Board):
     def shut_down(self) -> None:
         self.filmstrip.shut_down()
 
-    def _say(self, text: str) -> None:
-        self.placeholder.say(text)
+    def _set_message(self, text: str) -> None:
+        self.placeholder.set_message(text)
         self.splitter.setVisible(not text)
 
     def _show_curve(self, run: Run) -> None:
@@ -175,7 +175,7 @@ class EpisodesPanel(Board):
             self._picked = None if row is None else (row, self._picked[1])
         self.table.show_episodes(listing.episodes, listing.order, listing.columns)
         empty = f"{listing.request.run.name} has no recorded episode, and its log does not tell of single ones."
-        self._say("" if len(listing.episodes) else empty)
+        self._set_message("" if len(listing.episodes) else empty)
         self._follow_cursor(scroll=before is None)
         if before and before.request.sorted_by != listing.request.sorted_by:
             self.table.scrollToTop()
@@ -222,7 +222,7 @@ class EpisodesPanel(Board):
 
     def _has_returns(self) -> bool:
         listing = self.listing
-        if listing is None or not self.is_on_show:
+        if listing is None or not self.is_shown:
             return False
         return not (np.isnan(listing.episodes.columns[RETURN]) | listing.episodes.superseded)[listing.order].all()
 

@@ -72,7 +72,7 @@ class HparamsPage(QWidget):
         self.setFocusProxy(body)
 
     def explain_emptiness(self, why: str) -> None:
-        self.placeholder.say(why)
+        self.placeholder.set_message(why)
         self._body.setVisible(not why)
         self.caption.setVisible(not why)
 

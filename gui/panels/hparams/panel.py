@@ -104,7 +104,7 @@ class HparamsPanel(Panel):
             self._choose_columns,
             Menu.ANALYSE,
             icon="columns",
-            enabled=lambda: self._hparam_table and self.is_on_show,
+            enabled=lambda: self._hparam_table and self.is_shown,
         )
         yield Command(
             "hparams.only_differing",

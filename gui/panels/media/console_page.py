@@ -34,9 +34,9 @@ NOTHING_FOUND = (
 
 
 class ConsolePage(QWidget):
-    def __init__(self, shell: Shell, is_on_show: Callable[[], bool]) -> None:
+    def __init__(self, shell: Shell, is_shown: Callable[[], bool]) -> None:
         super().__init__()
-        self._workspace, self._is_on_show = shell.workspace, is_on_show
+        self._workspace, self._is_shown = shell.workspace, is_shown
         self._reading, self._finding, self._counting = (LatestJobRunner(shell.jobs) for _ in range(3))
         self._follower, self._counter = ConsoleFollower(), MatchCounter()
         self._run: Run | None = None
@@ -102,7 +102,7 @@ class ConsolePage(QWidget):
             runner.cancel()
 
     def _poll(self) -> None:
-        if not (self._is_on_show() and self.isVisible()):
+        if not (self._is_shown() and self.isVisible()):
             self.stop()
             return
         if not self._has_outcome and (fraction := self._search_progress.fraction):
@@ -110,7 +110,7 @@ class ConsolePage(QWidget):
         if not self._reading.busy:
             self._read()
         elif self._progress.fraction and not self._log:
-            self.placeholder.say(f"Reading… {percent_text(self._progress.fraction)}")
+            self.placeholder.set_message(f"Reading… {percent_text(self._progress.fraction)}")
 
     def _choose_file(self, file: Path | None) -> None:
         for runner in self._reading, self._finding, self._counting:
@@ -141,11 +141,11 @@ class ConsolePage(QWidget):
         is_new, self._log = found.log is not self._log, found.log
         self._allow_reading(bool(lines))
         if not (log := found.log):
-            self.placeholder.say(NOTHING_FOUND.format(run.name))
+            self.placeholder.set_message(NOTHING_FOUND.format(run.name))
             return
         self._file = log.file
         self.files.show_value(log.file)
-        self.placeholder.say("" if lines else found.problem or f"{found.titles[log.file]} holds no output.")
+        self.placeholder.set_message("" if lines else found.problem or f"{found.titles[log.file]} holds no output.")
         self.view.show_lines(first, lines, line_count)
         place = (
             f"line {self.view.top + 1:,} of {line_count:,}" if not self.view.follows else counted(line_count, "line")
@@ -165,7 +165,7 @@ class ConsolePage(QWidget):
         self._allow_reading(False)
         self.view.show_lines(0, [], 0)
         self.matches.hide()
-        self.placeholder.say(why)
+        self.placeholder.set_message(why)
 
     def _allow_reading(self, allowed: bool) -> None:
         self.view.setVisible(allowed)

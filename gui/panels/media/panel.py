@@ -87,7 +87,7 @@ class MediaPanel(Panel):
         self.splitter.setSizes([3400, 6600])
         self.placeholder = Placeholder()
         self.bar = Bar(self.filter, self.runs)
-        self.console = ConsolePage(self.shell, lambda: self.is_on_show)
+        self.console = ConsolePage(self.shell, lambda: self.is_shown)
         self._stack = QStackedWidget()
         body = [self.splitter, self.placeholder]
         self._stack.addWidget(stack(QWidget(), self.bar, *body, stretched=body))
@@ -144,7 +144,7 @@ class MediaPanel(Panel):
         why = "No tag matches the filter." if run else "No shown run has histograms, images or text."
         if not (run or self.workspace.shown):
             why = self.why_no_runs("Logged histograms, images and text are shown here.")
-        self.placeholder.say("" if media else why)
+        self.placeholder.set_message("" if media else why)
         self.splitter.setVisible(bool(media))
         if run and media:
             medium = next((medium for medium in media if medium.key == self._key), media[0])

@@ -27,7 +27,7 @@ Compare = Callable[[Sequence[ComparedEpisode]], object]
 
 
 def _show_episode(shell: Shell, run: Run, video: Video) -> None:
-    shell.workspace.look_everywhere()
+    shell.workspace.rescan()
     shell.workspace.selection.make_current(run.id)
     shell.workspace.cursor.choose(run, video)
 
@@ -143,7 +143,7 @@ class WhatIfDialog(PolicyDialog):
         if run := self.shell.workspace.runs.get(self._original.run_id):
             _show_episode(self.shell, run, self._original.video)
         else:
-            self.shell.workspace.look_everywhere()
+            self.shell.workspace.rescan()
         self._compare([self._original, ComparedEpisode.of(self.picker.run, result, "What if")])
 
 

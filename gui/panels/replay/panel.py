@@ -120,7 +120,7 @@ class ReplayPanel(Panel):
         run, mark, moment = self.episode_selection.run, self.episode_selection.mark, self.workspace.cursor.moment
         self.screen_view.show_video(self.episode_selection.video)
         self.player.setVisible(mark is not None)
-        self.placeholder.say("" if mark else self._why_empty())
+        self.placeholder.set_message("" if mark else self._why_empty())
         offer = self.policy_commands.offer()
         for button in self.first_offer, self.offer:
             button.setText(offer)
@@ -133,7 +133,7 @@ class ReplayPanel(Panel):
             self.chooser.offer(episode_titles(run))
         self.chooser.show_value(mark.item)
         self.caption.setText(" · ".join(filter(None, (run.name, position_text(mark, moment)))))
-        self.unaligned.say(doubt_text(run, mark, moment, "episode"), with_button=mark.step is not None)
+        self.unaligned.set_message(doubt_text(run, mark, moment, "episode"), with_button=mark.step is not None)
         self.newer.setVisible(self.episode_selection.has_newer)
         self.seek_bar.colour = self.shell.colour_of(run.id)
         self.seek_bar.update()
@@ -180,10 +180,10 @@ class ReplayPanel(Panel):
         return line
 
     def _can_play(self) -> bool:
-        return self.is_on_show and self.screen_view.episode is not None
+        return self.is_shown and self.screen_view.episode is not None
 
     def _can_control(self) -> bool:
-        return self.playhead.is_accompanied or (self.is_on_show and self.playhead.count > 0)
+        return self.playhead.is_accompanied or (self.is_shown and self.playhead.count > 0)
 
     def _update_clock(self) -> None:
         self._clock.set_stopped(not (self._in_front or self.playhead.is_accompanied))

@@ -119,7 +119,7 @@ class PolicyCommands:
 
     def _on_show(self) -> tuple[Run, Video, EpisodeSignals] | None:
         run, episode = self._episodes.run, self._screen.episode
-        signals = episode.signals if episode and self._panel.is_on_show else None
+        signals = episode.signals if episode and self._panel.is_shown else None
         return (run, episode.video, signals) if run and episode and signals and signals.observations else None
 
     def _any_checkpoint(self) -> tuple[Run, Checkpoint] | None:
@@ -190,7 +190,7 @@ class PolicyCommands:
 
             def delete() -> None:
                 self._side_by_side.forget(video.file.parent)
-                self._shell.jobs.run(lambda _: delete_rollout(video), lambda _: self._workspace.look_everywhere())
+                self._shell.jobs.run(lambda _: delete_rollout(video), lambda _: self._workspace.rescan())
 
             confirm(self._shell.window, "Delete this rollout?", text, {"Delete": delete})
 

@@ -237,7 +237,7 @@ class PolicyDialog(Dialog):
         if code != self.code.text():
             self.trust.setChecked(self._memory.allowed.issuperset(survey.code))
         self.trust.setVisible(bool(code))
-        self._say(
+        self._set_message(
             {self.warning: "" if survey.refusal else "\n".join(warnings), self.code: code, self.error: survey.refusal}
         )
         self._enable()
@@ -251,7 +251,7 @@ class PolicyDialog(Dialog):
     def _needs_env(self, policy: SavedPolicy) -> bool:
         return self._plays or not policy.knows_spaces
 
-    def _say(self, texts: dict[Label, str]) -> None:
+    def _set_message(self, texts: dict[Label, str]) -> None:
         for label, text in texts.items():
             label.setText(text)
             label.setVisible(bool(text))
@@ -282,7 +282,7 @@ class PolicyDialog(Dialog):
     def _refuse(self, message: str) -> None:
         self._was_refused, self._is_eager = True, False
         starts_with_a_word = message.partition(" ")[0].isalpha()  # and not with the name of a file
-        self._say({self.error: message[:1].upper() + message[1:] if starts_with_a_word else message})
+        self._set_message({self.error: message[:1].upper() + message[1:] if starts_with_a_word else message})
         if not self.isVisible():
             self.open()
 

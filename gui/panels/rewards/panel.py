@@ -161,7 +161,7 @@ class RewardsPanel(Panel):
         if len(shown) != len(self.shown):
             self.split.setSizes([max(self.width() - (width := TABLE_WIDTHS[len(shown) - 1]), 1), width])
         self.shown = shown
-        self.placeholder.say("")
+        self.placeholder.set_message("")
         self.split.show()
         self.caption.show()
         chart = (stacked_chart if self._settings.view is RewardView.STACKED else term_chart)(self._breakdowns)
@@ -173,7 +173,7 @@ class RewardsPanel(Panel):
         self.shown = {}
         self.split.hide()
         self.caption.hide()
-        self.placeholder.say(message)
+        self.placeholder.set_message(message)
 
     def _cursor_step(self, name: str) -> float | None:
         (run, breakdown), moment = self.shown[name], self.workspace.cursor.moment
@@ -224,7 +224,7 @@ class RewardsPanel(Panel):
         return replace(self.sheet.chart, colours=colours) if self.shown and self.sheet.chart else None
 
     def _chart_in_use(self) -> Chart | None:
-        is_meant = self.is_on_show and (self.holds_focus or not active_board(self.shell).is_on_show)
+        is_meant = self.is_shown and (self.holds_focus or not active_board(self.shell).is_shown)
         return self._figure() if is_meant else None
 
     def _export(self) -> None:

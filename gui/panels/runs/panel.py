@@ -100,14 +100,14 @@ class RunsPanel(Panel):
         self.column.activate()  # the tree scrolls to the current run, so it needs its new height first
         self.tree.refresh()
         why = "No run passes the filter." if self.workspace.runs else "Runs are listed here."
-        self.placeholder.say("" if self.tree.items else why)
+        self.placeholder.set_message("" if self.tree.items else why)
         self.tree.setVisible(bool(self.tree.items))
         selection, runs, hidden = self.workspace.selection, self.workspace.runs, len(self.annotator.hidden_runs)
         condition = selection.condition and shorten(selection.condition.text, 120, placeholder="…")
-        self.condition_notice.say(
+        self.condition_notice.set_message(
             f"{len(selection.matching(runs.values())):,} of {len(runs):,}: {condition}" if condition else ""
         )
-        self.hidden_notice.say(counted(hidden, "hidden run") if hidden else "")
+        self.hidden_notice.set_message(counted(hidden, "hidden run") if hidden else "")
         self.hidden_notice.button.setText("Leave out" if selection.lists_hidden else "List")
 
     def shut_down(self) -> None:

@@ -134,7 +134,7 @@ class SideBySidePanel(Panel):
         self.share.setVisible(is_pair and self.mode.value is ComparisonMode.BLEND)
         if comparison or not self._wanted:
             self._offer_counters(comparison)
-            self._say("" if comparison else _EMPTY)
+            self._set_message("" if comparison else _EMPTY)
         if not comparison:
             return
         self.stage.show_comparison(comparison, self.mode.value, self.share.value() / 100)
@@ -199,10 +199,10 @@ class SideBySidePanel(Panel):
 
     def _fail(self, message: str) -> None:
         self._take(None)
-        self._say(f"These episodes cannot be played.\n\n{message}")
+        self._set_message(f"These episodes cannot be played.\n\n{message}")
 
-    def _say(self, text: str) -> None:
-        self.placeholder.say(text)
+    def _set_message(self, text: str) -> None:
+        self.placeholder.set_message(text)
         self.player.setVisible(not text)
 
     def _offer_counters(self, comparison: EpisodeComparison | None) -> None:

@@ -71,7 +71,7 @@ class Stage(QWidget):
     def __init__(self, shell: Shell, playhead: Playhead, remove: Callable[[int], object]) -> None:
         super().__init__()
         self._shell, self._playhead, self._remove = shell, playhead, remove
-        self._feed = FrameDecoder(shell.jobs, self._take, self._say)
+        self._feed = FrameDecoder(shell.jobs, self._take, self._set_message)
         self._comparison: EpisodeComparison | None = None
         self._mode, self._share = ComparisonMode.SIDE_BY_SIDE, 0.5
         self.tiles: list[EpisodePicture] = []
@@ -85,7 +85,7 @@ class Stage(QWidget):
     def show_comparison(self, comparison: EpisodeComparison, mode: ComparisonMode, share: float) -> None:
         entries = comparison.entries
         if comparison is not self._comparison:  # The last one's pictures must not stand under these titles.
-            self._say("")
+            self._set_message("")
             for tile in self.tiles:
                 tile.status.setText("")
         self._comparison, self._share = comparison, share
@@ -150,6 +150,6 @@ class Stage(QWidget):
         for tile, status in zip(self.tiles, request.comparison.statuses(request.frame), strict=False):
             tile.status.setText(status)
 
-    def _say(self, message: str) -> None:
+    def _set_message(self, message: str) -> None:
         for view in self.merged, *(tile.picture for tile in self.tiles):
             view.show_message(message)

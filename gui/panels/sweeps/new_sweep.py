@@ -141,7 +141,7 @@ class NewSweepDialog(FormDialog):
             for widget in each.label, each.editor:
                 widget.setEnabled(name in self.form.errors or all(axis.key != name for axis in axes))
         self._show_form_errors()
-        object_to = partial(self.card.say, "No trials yet", tone="warning")
+        object_to = partial(self.card.set_message, "No trials yet", tone="warning")
         try:
             planner = self._planner()
         except InputError as error:

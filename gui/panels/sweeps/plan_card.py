@@ -25,11 +25,11 @@ class PlanCard(Card):
         points = plan.one_per_setting()
         steps = sum(plan.settings_for(trial)["steps"] for trial in plan.trials)
         shape = f"{counted(len(points), 'setting')} × {counted(len(plan.trials) // len(points), 'seed')}"
-        self.say(counted(len(plan.trials), "trial"), f"{shape}\n{counted(steps, 'step')} in total")
+        self.set_message(counted(len(plan.trials), "trial"), f"{shape}\n{counted(steps, 'step')} in total")
         self.table.show_rows(points, [_column(key) for key in points[0].values])
         self.table.setVisible(bool(points[0].values))
 
-    def say(self, title: str, note: str, tone: Tone = "muted") -> None:
+    def set_message(self, title: str, note: str, tone: Tone = "muted") -> None:
         self.title.setText(title)
         self.note.setText(note)
         self.note.set_tone(tone)

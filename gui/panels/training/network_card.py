@@ -42,7 +42,7 @@ class NetworkCard(Card):
         for widget in self.title, self.note:
             self.column.addWidget(widget)
         self.column.addWidget(self.layers, 1)
-        self.say("Network", "Building the network…")
+        self.set_message("Network", "Building the network…")
 
     @property
     def busy(self) -> bool:
@@ -56,7 +56,7 @@ class NetworkCard(Card):
             self._wanted = env_id, config
             self._timer.start()
 
-    def say(self, title: str, note: str) -> None:
+    def set_message(self, title: str, note: str) -> None:
         self.cancel()
         self._show(title, note)
 

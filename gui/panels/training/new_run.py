@@ -77,9 +77,11 @@ class NewRunDialog(LaunchDialog):
 
     def _preview(self) -> None:
         if not is_algorithm(self.algo.value):
-            self.network.say("Your own Trainable", "It makes its own environment and model, in a process of its own.")
+            self.network.set_message(
+                "Your own Trainable", "It makes its own environment and model, in a process of its own."
+            )
         elif not self.subject.env_id:
-            self.network.say("Network", "It depends on the environment: choose one.")
+            self.network.set_message("Network", "It depends on the environment: choose one.")
         else:
             self.network.describe(
                 self.subject.env_id, make_config(self.algo.value, self.subject.env_id, self.form.changes)

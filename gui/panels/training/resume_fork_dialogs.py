@@ -148,13 +148,13 @@ class ForkDialog(LaunchDialog):
     def _list_differences(self) -> None:
         form = self.form
         lines = [f"{name}: {form.base_text(name)} → {form.texts[name]}" for name in form.changes if name != "steps"]
-        is_whole = self._tell_of_buffer()
+        is_whole = self._describe_buffer()
         nothing = "Nothing yet, so it continues just as its parent would." if is_whole else "No setting yet."
         self.differences.setText("\n".join(lines) or nothing)
         self.differences.set_tone("" if lines else "muted")
         self.reset_button.setEnabled(bool(form.texts))
 
-    def _tell_of_buffer(self) -> bool:
+    def _describe_buffer(self) -> bool:
         """Whether the fork begins with all of its parent's transitions that it has room for."""
         parent, lost, emptied = self._config, "", ""
         if isinstance(parent, ReplayConfig):

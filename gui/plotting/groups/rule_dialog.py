@@ -76,17 +76,17 @@ class RuleDialog(Dialog):
         try:
             rule = self._rule()
         except InputError as error:
-            self._say(str(error), usable=False)
+            self._set_message(str(error), usable=False)
         else:
-            self._say(self.preview.text(), usable=True)
+            self._set_message(self.preview.text(), usable=True)
             self._workspace.grouper.try_rule(rule, self._runner, self._show_groups)
 
     def _show_groups(self, groups: list[Group]) -> None:
         names = [f"{group.name} (n={len(group.run_ids)})" for group in groups[:NAMES_IN_PREVIEW]]
         more = ["…"] * (len(groups) > len(names))
-        self._say(f"{counted(len(groups), 'group')}: {'; '.join(names + more)}", usable=True)
+        self._set_message(f"{counted(len(groups), 'group')}: {'; '.join(names + more)}", usable=True)
 
-    def _say(self, text: str, usable: bool) -> None:
+    def _set_message(self, text: str, usable: bool) -> None:
         self.preview.setText(text)
         self.preview.set_tone("muted" if usable else "bad")
         self._buttons.button(QDialogButtonBox.StandardButton.Ok).setEnabled(usable)

@@ -15,7 +15,7 @@ SETTINGS = {"n_envs": 1, "n_steps": 32, "n_epochs": 1, "eval_episodes": 2, "hidd
 
 @pytest.fixture(autouse=True)
 def no_waiting(monkeypatch):
-    monkeypatch.setattr("rollscope.core.training.control.LOOK_EVERY_S", 0)
+    monkeypatch.setattr("rollscope.core.training.control.POLL_EVERY_S", 0)
     monkeypatch.setattr(run_reporter, "GIVE_UP_AFTER_S", 0)
 
 

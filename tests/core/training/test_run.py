@@ -104,7 +104,7 @@ def test_a_crash_in_setup_is_a_failed_run_but_a_refusal_writes_nothing(tmp_path)
 
 
 def test_a_nan_loss_stops_the_run_and_keeps_the_last_valid_checkpoint(tmp_path):
-    with pytest.raises(RuntimeError, match="NaN at step 30; the last sound checkpoint is checkpoint_000001"):
+    with pytest.raises(RuntimeError, match="NaN at step 30; the last good checkpoint is checkpoint_000001"):
         walk(tmp_path, 5, config={"nan_at": 3}, keep_checkpoints=1)
     (run,) = rs.load(tmp_path)
     assert (run.status, steps_of(run)) == ("failed", [20])

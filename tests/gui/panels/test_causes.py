@@ -32,7 +32,7 @@ def test_a_flag_explains_itself_and_leads_to_the_plot_of_what_moved_first(driver
 
     driver.click(graph, point)
     causes = driver.window.panels["causes"]
-    assert causes.is_on_show
+    assert causes.is_shown
     assert (driver.workspace.current.name, driver.workspace.cursor.moment.step) == ("fallen", pytest.approx(14e3, 0.02))
     assert (causes.list.count(), causes.list.item(0).text()) == (1, CAUSE)
     assert "not proof" in causes.caption.text()

@@ -156,7 +156,7 @@ def test_a_derived_curve_plots_grows_and_comes_back(open_window, logs):
     before = driver.workspace.current.series["derived/per step"]
     with (logs / "fast0/metrics.jsonl").open("a") as file:
         file.write('{"step": 200, "episode/return": 90, "episode/length": 3}\n')
-    driver.workspace.look_everywhere()
+    driver.workspace.rescan()
     driver.wait_until(lambda: driver.workspace.current.series["derived/per step"].values.tolist() == [0, 25, 30])
     assert driver.workspace.current.series["derived/per step"].lineage is before.lineage
     driver.window.close()

@@ -30,7 +30,7 @@ def test_from_a_drop_to_a_search_that_is_resumed_after_a_relaunch(open_window, t
     panel = driver.window.panels["index_search"]
     driver.drop(write_zip(tmp_path / "fields.zip", files_of(small_tiles())))
     reply(driver)
-    assert panel.is_on_show
+    assert panel.is_shown
     assert (panel.dataset.currentText(), driver.workspace.roots) == ("fields", ())
 
     driver.command("search.settings")

@@ -50,7 +50,7 @@ def point_of(strip, frame):
 
 def record(driver, folder, step, **options):
     write_episode(folder, step, **options)
-    driver.workspace.look_everywhere()
+    driver.workspace.rescan()
     driver.wait_until(lambda: driver.workspace.current.videos[-1].step == step)
 
 
@@ -82,17 +82,17 @@ def test_frame_i_has_the_action_chosen_in_it_and_the_reward_for_that_action(repl
     driver, panel = replay(run)
     signals = panel.signals
 
-    def on_show():
+    def shown():
         taken = [(each.name, each.text) for each in signals.action.readings if each.stands_out]
         values = [track.value_text for track in signals.tracks.values()]
         return number_on(panel), *values, taken, signals.observation.readings[0].text, signals.counters.readings[0].text
 
     assert list(signals.tracks) == ["Reward", "Return so far", "Value estimate"]
-    assert on_show() == (0, "10", "0", "100", [("left", "80.0%")], "0", "0")
+    assert shown() == (0, "10", "0", "100", [("left", "80.0%")], "0", "0")
     driver.click(signals.tracks["Reward"], point_of(signals.tracks["Reward"], 2))
-    assert on_show() == (2, "12", "21", "102", [("right", "80.0%")], "2", "0")
+    assert shown() == (2, "12", "21", "102", [("right", "80.0%")], "2", "0")
     driver.click(panel.seek_bar, point_of(panel.seek_bar, 39))
-    assert on_show() == (39, "–", "1,131", "139", [], "39", "3")
+    assert shown() == (39, "–", "1,131", "139", [], "39", "3")
     assert "terminated" in signals.action.readings[0].name
 
 

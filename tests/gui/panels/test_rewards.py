@@ -44,7 +44,7 @@ def test_shares_follow_the_cursor_and_new_points_and_compare_and_export(open_win
     driver.workspace.cursor.move(None)
     with (logs / "first/metrics.jsonl").open("a") as log:
         log.write(json.dumps({"step": 300, "reward/<b>speed": 8, "reward/energy": -1, "return": 7}) + "\n")
-    driver.workspace.look_everywhere()
+    driver.workspace.rescan()
     driver.wait_until(lambda: cells(panel)["Return"][0] == 7)
 
     driver.workspace.selection.highlight(list(driver.workspace.runs), driver.run_named("first").id)

@@ -57,7 +57,7 @@ def test_from_a_dip_without_an_episode_to_what_the_policy_looks_at(open_window, 
     monkeypatch.setattr(Corridor, "drift", 0)
     start(driver)
     panel = driver.window.panels["side_by_side"]
-    assert panel.is_on_show
+    assert panel.is_shown
     assert [len(episode.frames) for episode in panel.comparison.episodes] == [9, 10]
     assert replay.playhead.frame == panel.comparison.divergence == 5
     assert not driver.window.findChildren(PolicyDialog)

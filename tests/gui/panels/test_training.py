@@ -47,7 +47,7 @@ def test_the_demo_opens_by_itself_with_a_curve_and_a_video(open_window, rollscop
     (run,) = driver.workspace.runs.values()
     assert run.name.startswith("Factory-v0_ppo_")
     assert driver.workspace.selection.current_id == run.id
-    assert driver.window.panels["training"].is_on_show
+    assert driver.window.panels["training"].is_shown
 
 
 def test_two_runs_are_steered_apart_and_one_is_resumed(open_window, tmp_path):

@@ -149,7 +149,7 @@ def test_a_fork_starts_at_the_cursor_and_hangs_under_its_parent(open_window, par
     assert (child.parent.run_id, child.parent.step, child.hparams["gamma"]) == (parent.id, 64, 0.5)
     assert driver.workspace.roots == (tmp_path / "logs",)
     assert driver.workspace.cursor.moment is None
-    assert driver.window.panels["curves"].is_on_show
+    assert driver.window.panels["curves"].is_shown
 
 
 def test_an_unchanged_fork_repeats_its_parent(open_window, parent, tmp_path):

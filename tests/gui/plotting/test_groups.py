@@ -57,7 +57,7 @@ def test_a_sweep_opens_as_bands_that_grow_and_can_be_hovered_and_highlighted(ope
 
     with (sweep / "lr=2_s2/metrics.jsonl").open("a") as file:
         file.write(json.dumps({"step": 1000, "return": 220}) + "\n")
-    ui.workspace.look_everywhere()
+    ui.workspace.rescan()
     ui.wait_until(lambda: bands(ui)["lr=2"].data.n.min() == 3)
 
     ui.workspace.selection.show([ui.run_named("lr=1_s0").id], False)

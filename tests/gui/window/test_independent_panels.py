@@ -55,4 +55,4 @@ def test_a_new_panel_needs_no_entry_elsewhere_to_be_saved_in_views(open_window, 
     driver.panel("curves")
     notes.text = ""
     driver.drop(view)
-    assert (notes.text, notes.is_on_show) == ("kept", True)
+    assert (notes.text, notes.is_shown) == ("kept", True)

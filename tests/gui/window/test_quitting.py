@@ -82,7 +82,7 @@ def test_the_window_tells_of_an_earlier_crash(open_window):
     file.parent.mkdir(parents=True)
     file.write_text("The window\nFatal Python error: Segmentation fault\n\nCurrent thread 0x1\n")
     driver = open_window()
-    FaultReporter(driver.shell).tell_of_earlier_crashes()
+    FaultReporter(driver.shell).report_earlier_crashes()
     text = answer(driver, "OK")
     assert "The window crashed on" in text
     assert str(file.with_suffix(".log")) in text

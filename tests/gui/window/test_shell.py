@@ -95,7 +95,7 @@ def test_everything_comes_back_at_the_next_launch(open_window, logs):
     assert second.workspace.state() == before
     assert second.workspace.current.name == "seed3"
     assert second.workspace.cursor.moment.step == 2000
-    assert second.window.panels["hparams"].is_on_show
+    assert second.window.panels["hparams"].is_shown
     assert second.window.findChild(QDockWidget, "counters").isHidden()
     assert not second.shell.theme.is_dark
     assert second.panel("curves").view.style.log_y

@@ -30,4 +30,4 @@ def test_the_window_is_as_it_was_left(open_window, tmp_path, monkeypatch, releas
         (Plot.of_tag("episode/length"),),
         True,
     )
-    assert panels["hparams"].is_on_show
+    assert panels["hparams"].is_shown

@@ -9,7 +9,7 @@ from typing import Any
 from uuid import uuid4
 
 from ....base.errors import InputError, describe
-from ...control import LOOK_EVERY_S, stop_run
+from ...control import POLL_EVERY_S, stop_run
 from ...heartbeat import HeartbeatWatch
 from ..child_process import ParentLink
 from ..executors import HUNG, MOST_RESTARTS
@@ -89,7 +89,7 @@ def serve(options: RayOptions, storage: Path, parent: ParentLink) -> None:
         is_open = True
         while is_open or running.any_respond:
             with suppress(Empty):
-                match parent.inbox.get(timeout=LOOK_EVERY_S):
+                match parent.inbox.get(timeout=POLL_EVERY_S):
                     case "start", folder, packed_job:
                         running.start(folder, packed_job)
                     case "stop", folder, renamed_to:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ....base.errors import describe
 from ....formats.rollscope.writer_file import has_writer
-from ...control import LOOK_EVERY_S
+from ...control import POLL_EVERY_S
 from ...loop import execute
 from ..failure import Failure
 from ..serialization import unpack
@@ -29,7 +29,7 @@ def storage_fault(marker: Path) -> str | None:
             if time.monotonic() > deadline:
                 there = "is another folder there" if marker.parent.is_dir() else "does not exist there"
                 return f"{marker.parent} {there}. Choose a folder that every node has mounted at the same path"
-            time.sleep(LOOK_EVERY_S)
+            time.sleep(POLL_EVERY_S)
         tempfile.TemporaryFile(dir=marker.parent, prefix=".").close()
     except OSError as error:
         return f"it cannot write in {marker.parent} ({error.strerror or describe(error)})"
@@ -46,7 +46,7 @@ def do_job(packed_job: bytes, marker: Path, variables: Mapping[str, str]) -> Fai
         job = unpack(packed_job)
         deadline = time.monotonic() + LOCK_WAIT_S
         while has_writer(job.present_folder()) and time.monotonic() < deadline:
-            time.sleep(LOOK_EVERY_S)
+            time.sleep(POLL_EVERY_S)
         execute(job.continued(), threading.Event())
     except Exception as error:
         return Failure.of(error)

@@ -54,4 +54,4 @@ def test_damage_costs_one_row_even_where_it_shifts_the_rest(tmp_path, damaged):
     write_files(tmp_path, {SCORES: rows(POINTS[:4]) + damaged + rows(POINTS[5:])})
     run = only_run(tmp_path)
     assert points(run)["episode/score"] == POINTS[:4] + POINTS[5:]
-    assert [problem.message for problem in run.problems] == ["row 5 is damaged; the sound rows were read"]
+    assert [problem.message for problem in run.problems] == ["row 5 is damaged; the valid rows were read"]

@@ -11,10 +11,10 @@ from typing import Any
 from ...base.errors import IncompleteError, UnreadableError
 from ..fileio.gzipped import plain_chunks, plain_name
 from ..fileio.text import text_of
-from ..reader import File, Stamp
+from ..reader import File
 from .json_lines import PADDING, Object, rows_of
 from .names import is_step_name, is_training_metric
-from .rows import Rows, TableParser
+from .rows import Rows, WholeTable
 
 LARGEST_BYTES = 256 << 20
 RECORDS_AT_ONCE = 5000
@@ -38,20 +38,13 @@ def holds_records(path: Path, of_any_kind: bool = False) -> bool:
     return of_any_kind or any(is_step_name(key) or is_training_metric(key) for key in _KEY.findall(head))
 
 
-class JsonArray(TableParser):
+class JsonArray(WholeTable):
     def __init__(self, path: Path, options: Mapping[str, str] | None = None, columns: tuple[str, ...] = ()) -> None:
         """`columns` names the values of records that are lists."""
         super().__init__(path, options)
         self._columns = columns
-        self._read_at: Stamp | None = None
 
-    def outdated(self, file: File) -> bool:
-        return self._read_at != file.stamp
-
-    def rows(self, file: File) -> Iterator[Rows]:
-        if self._read_at:
-            return
-        self._read_at = file.stamp
+    def all_rows(self, file: File) -> Iterator[Rows]:
         records = self._records(self._text(file), file)
         while some := list(islice(records, RECORDS_AT_ONCE)):
             yield rows_of(some, file.progress)

@@ -1,16 +1,15 @@
 """Parquet files. Their index comes last, so any change reads them afresh."""
 
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 
 import numpy as np
 
 from ...base.errors import IncompleteError, UnreadableError
 from ..configs.parsing import parse_json
-from ..reader import File, Stamp
+from ..reader import File
 from .long_form import TAG_COLUMNS
 from .names import CLOCKS, INDEX, plain
-from .rows import Cells, Rows, TableParser, check_width
+from .rows import Cells, Rows, WholeTable, check_width
 from .run_column import RUN_COLUMN_NAMES
 
 MOST_CELLS = 200_000_000
@@ -23,23 +22,13 @@ CountedIndex = tuple[str, int, int]
 """Its name, its start and its stride."""
 
 
-class ParquetTable(TableParser):
-    def __init__(self, path: Path, options: Mapping[str, str] | None = None) -> None:
-        super().__init__(path, options)
-        self._read_at: Stamp | None = None
-
-    def outdated(self, file: File) -> bool:
-        return self._read_at != file.stamp
-
-    def rows(self, file: File) -> Iterator[Rows]:
-        if self._read_at:
-            return
+class ParquetTable(WholeTable):
+    def all_rows(self, file: File) -> Iterator[Rows]:
         import pyarrow as pa
         from pyarrow import parquet
 
         from .arrow import holds_numbers, rows_from_arrow
 
-        self._read_at = file.stamp
         with self.path.open("rb") as stream:
             try:
                 source = parquet.ParquetFile(stream, page_checksum_verification=True)

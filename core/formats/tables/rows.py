@@ -11,7 +11,7 @@ import numpy as np
 from ...base.errors import UnreadableError
 from ...runs import FileOption, Floats, Ints
 from ..fileio.damage import Damage
-from ..reader import File
+from ..reader import File, Stamp
 
 MOST_COLUMNS = 20_000
 
@@ -68,6 +68,23 @@ class TableParser(ABC):
     @abstractmethod
     def rows(self, file: File) -> Iterator[Rows]:
         """The valid rows that came since the last call. The others are noted in `damage`."""
+
+
+class WholeTable(TableParser):
+    """For a format in which any change to the file means reading it afresh."""
+
+    _read_at: Stamp | None = None
+
+    @abstractmethod
+    def all_rows(self, file: File) -> Iterator[Rows]: ...
+
+    def outdated(self, file: File) -> bool:
+        return self._read_at != file.stamp
+
+    def rows(self, file: File) -> Iterator[Rows]:
+        if not self._read_at:
+            self._read_at = file.stamp
+            yield from self.all_rows(file)
 
 
 def check_width(columns: int) -> None:

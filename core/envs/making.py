@@ -2,7 +2,9 @@
 
 import inspect
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from difflib import get_close_matches
+from importlib import import_module
 from typing import Any
 
 import gymnasium as gym
@@ -15,6 +17,8 @@ Env = gym.Env[Any, Any]
 EnvSource = str | Callable[..., Env]
 
 RENDER_MODE = "rgb_array"
+_FAMILIES = "ale_py", "minigrid"
+"""Packages that register their ids when they are imported."""
 
 register_envs()
 
@@ -28,9 +32,18 @@ def imports_code(env_id: str) -> bool:
     return ":" in env_id
 
 
+def is_registered(env_id: str) -> bool:
+    """Looks among the well-known families too, where they are installed."""
+    for family in _FAMILIES:
+        if env_id not in gym.registry:
+            with suppress(ImportError):
+                import_module(family)
+    return env_id in gym.registry
+
+
 def check_env_id(env_id: str) -> None:
-    """Refuses an id that is not registered. Imports nothing, so a "module:Env-v0" passes unseen."""
-    if imports_code(env_id) or env_id in gym.registry:
+    """Refuses an id that is not registered. A "module:Env-v0" passes unseen, and is not imported."""
+    if imports_code(env_id) or is_registered(env_id):
         return
     known = {each.casefold(): each for each in gym.registry}
     if close := get_close_matches(env_id.casefold(), known, n=1, cutoff=0.7):

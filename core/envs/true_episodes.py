@@ -52,13 +52,17 @@ class RewardTap(Wrapper):
 
 def tap_rewards(env: Env) -> RewardTap | None:
     """Puts a tap into the environment's chain of wrappers, if some of them only serve the learner."""
-    if not (outside := _outside_the_task(env)):
+    if not (innermost := innermost_outside_the_task(env)):
         return None
-    innermost = outside[-1]
     if not isinstance(innermost.env, RewardTap):
         innermost.env = RewardTap(innermost.env)
     innermost.env.is_recorded = _is_recorder(innermost)
     return innermost.env
+
+
+def innermost_outside_the_task(env: Env) -> Wrapper | None:
+    """The wrapper whose `env` gives the task's own rewards and episodes. None where `env` itself gives them."""
+    return next(reversed(_outside_the_task(env)), None)
 
 
 def scales_rewards(env: Env) -> bool:

@@ -15,18 +15,21 @@ from ..base.numbers import counted
 from ..base.progress import Progress
 from ..formats.fileio.tail import Tail
 from ..formats.reader import Stamp
-from ..formats.rollscope.layout import EPISODE_ROWS, superseded_folders
+from ..formats.rollscope.layout import EPISODE_ROWS, episode_log_name, superseded_folders
 from ..formats.rollscope.signals_file import read_signals
-from ..runs import Floats, Run, Series, StepUnit, Video
+from ..runs import Floats, Ints, Run, Series, StepUnit, Video
+from ..runs.kept import TRAIN_TAG
 from ..runs.series import unwrapped
 from ..runs.signals import without_rounding_error
 from ..runs.stack import EpisodeTags
-from ..runs.stacks import STACKS
 from ..runs.tags import return_tag
 from .alignment import place
+from .points import PER_EPISODE_TAGS, paired, same_numbers
 from .table import ENDED, LENGTH, RETURN, STEP, SUPERSEDED, Episodes
 
-_PER_EPISODE_TAGS = tuple(stack.episodes for stack in STACKS if stack.episodes)
+_LOG, _OFFSET = "log", "offset"
+"""Columns while the table is put together, which become its `records`."""
+_MOST_LAUNCHES = 100_000
 _CHUNK_BYTES = 1 << 18
 _Row = tuple[dict[str, float], dict[str, float]]
 """Its columns, and its counters."""
@@ -57,6 +60,9 @@ class EpisodeFinder:
             )
         else:
             logged = _from_curves(run)
+        logs = _own_logs(run, logged)
+        if run.kept_episodes:
+            logged = _with_kept(run, logged, logs)
         unit = logged.unit if len(logged) else _unit_of_videos(run)
 
         known, self._recorded = self._recorded, {}
@@ -76,7 +82,9 @@ class EpisodeFinder:
             videos[row] = mark.item
         every = Episodes.joined([logged, _table(rows)])
         tidied = {**every.columns, RETURN: without_rounding_error(every.columns[RETURN])}
-        return replace(every, columns=tidied, videos=videos, unit=unit, problem=logged.problem)
+        places = [tidied.pop(name, np.full(len(every), np.nan)) for name in (_LOG, _OFFSET)]
+        records = np.nan_to_num(np.column_stack(places), nan=-1).astype(np.int64)
+        return Episodes(tidied, every.counters, videos, unit, logged.problem, len(logged), logs, records)
 
 
 class _OwnRows:
@@ -101,6 +109,48 @@ class _OwnRows:
         return replace(self._episodes, problem=problem)
 
 
+def _own_logs(run: Run, logged: Episodes) -> list[Path]:
+    count = int(np.nanmax(logged.columns[_LOG])) + 1 if _LOG in logged.columns else 0
+    return [run.path / episode_log_name(number) for number in range(count)]
+
+
+def _with_kept(run: Run, logged: Episodes, logs: list[Path]) -> Episodes:
+    """What a recorder kept, each in the row that the run's own log has for it, or in a new one. Adds to `logs`."""
+    batches = run.kept_episodes
+    numbers = {file: len(logs) + at for at, file in enumerate(dict.fromkeys(batch.file for batch in batches))}
+    logs += numbers
+    fields = {STEP: "steps", RETURN: "returns", LENGTH: "lengths", ENDED: "terminated", _OFFSET: "offsets"}
+    kept = {
+        name: np.concatenate([getattr(each, key) for each in batches]).astype(float) for name, key in fields.items()
+    }
+    kept[_LOG] = np.repeat([float(numbers[batch.file]) for batch in batches], list(map(len, batches)))
+    rows = _rows_of_kept(kept, logged)
+    found = rows >= 0
+    columns = {name: column.copy() for name, column in logged.columns.items()}
+    for name, column in kept.items():
+        columns.setdefault(name, np.full(len(logged), np.nan))[rows[found]] = column[found]
+    rest = np.flatnonzero(~found)
+    rest = rest[np.argsort(kept[STEP][rest], kind="stable")]
+    parts = [Episodes(columns, logged.counters), Episodes({name: column[rest] for name, column in kept.items()})]
+    return replace(Episodes.joined(parts), unit=logged.unit or StepUnit.ENV_STEP, problem=logged.problem)
+
+
+def _rows_of_kept(kept: Mapping[str, Floats], logged: Episodes) -> Ints:
+    """By step, by length where the log has that, and by return; -1 where there is no such row."""
+    keys = [STEP] if np.isnan(logged.columns[LENGTH]).any() else [STEP, LENGTH]
+    # In order of return, so that those which end together pair up whichever was written first.
+    own, theirs = (np.argsort(each[RETURN], kind="stable") for each in (kept, logged.columns))
+    at = paired(
+        np.column_stack([kept[name][own] for name in keys]),
+        np.column_stack([logged.columns[name][theirs] for name in keys]),
+    )
+    own, theirs = own[at >= 0], theirs[at[at >= 0]]
+    agree = same_numbers(kept[RETURN][own], logged.columns[RETURN][theirs])
+    rows = np.full(len(kept[STEP]), -1, np.int64)
+    rows[own[agree]] = theirs[agree]
+    return rows
+
+
 def _resume_of(entry: Path) -> float:
     """Of an entry in one of the `superseded_folders`."""
     return float(entry.parent.name) if entry.parent.name.isdecimal() else 0.0
@@ -114,6 +164,9 @@ def _own_row(line: bytes) -> _Row | None:
     try:
         stored = json.loads(line)
         columns = {STEP: stored["step"], RETURN: stored["return"], LENGTH: stored["length"]}
+        if "kept" in stored:
+            log, offset = map(int, stored["kept"])
+            columns |= {_LOG: log, _OFFSET: offset} if 0 <= log < _MOST_LAUNCHES and 0 <= offset < 2**53 else {}
         return _numbers(columns | {ENDED: stored.get("terminated")}), _numbers(stored.get("counters", {}))
     except (AttributeError, KeyError, TypeError, ValueError, OverflowError, RecursionError):
         return None
@@ -145,10 +198,13 @@ def _recorded_row(video: Video) -> _Row:
 
 
 def _row_of(video: Video, step: float, logged: Episodes) -> int | None:
-    """A video that is numbered by episode is of the logged episode that ended at its step."""
-    if video.step_unit is not StepUnit.EPISODE:
+    """A video that is numbered by episode, or filmed in training, is of the logged episode that ended at its step."""
+    is_filmed = video.tag == TRAIN_TAG and video.episode_return is not None
+    if not is_filmed and video.step_unit is not StepUnit.EPISODE:
         return None
     rows = np.flatnonzero((logged.columns[STEP] == step) & ~logged.superseded)
+    if is_filmed and video.episode_return is not None:
+        rows = rows[same_numbers(logged.columns[RETURN][rows], video.episode_return)]
     # An evaluation environment numbers its episodes too, and several may end at one step. Then the lengths differ.
     errors = np.abs(logged.columns[LENGTH][rows] + 1 - video.frames)
     return int(rows[np.nanargmin(errors)]) if (errors <= 2).any() else None
@@ -162,7 +218,7 @@ def _unit_of_videos(run: Run) -> StepUnit | None:
 
 def _from_curves(run: Run) -> Episodes:
     """Means over episodes, which most logs hold, make no rows."""
-    tags = next((tags for tags in _PER_EPISODE_TAGS if run.series.get(tags.return_tag)), None)
+    tags = next((tags for tags in PER_EPISODE_TAGS if run.series.get(tags.return_tag)), None)
     if tags is None and "factory" in run.formats and run.series:
         tags = EpisodeTags("", "", "")
     if tags is None:

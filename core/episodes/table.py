@@ -5,13 +5,14 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..base.errors import InputError
-from ..runs import Floats, Ints, StepUnit, Video
+from ..runs import Floats, Ints, KeptEpisode, StepUnit, Video
 
 STEP, RETURN, LENGTH, ENDED, RECORDED = "step", "return", "length", "ended", "recorded"
 SUPERSEDED = "superseded"
@@ -44,6 +45,11 @@ class Episodes:
     """By row."""
     unit: StepUnit | None = None
     problem: str = ""
+    logged: int = 0
+    """How many rows, from the first on, are training episodes. The others are known only by their video."""
+    logs: Sequence[Path] = ()
+    records: Ints | None = None
+    """For each row, which of `logs` keeps it and at which offset, or -1 twice."""
 
     @classmethod
     def blank(cls, count: int) -> "Episodes":
@@ -73,6 +79,22 @@ class Episodes:
         return np.isin(np.arange(len(self)), list(self.videos))
 
     @cached_property
+    def is_kept(self) -> NDArray[np.bool_]:
+        return np.zeros(len(self), bool) if self.records is None else self.records[:, 0] >= 0
+
+    @cached_property
+    def playable(self) -> NDArray[np.bool_]:
+        return self.recorded | self.is_kept
+
+    def kept(self, row: int) -> KeptEpisode | None:
+        """What a replay of that row takes."""
+        if self.records is None or not self.is_kept[row]:
+            return None
+        log, offset = self.records[row].tolist()
+        step, length, episode_return = (float(self.columns[name][row]) for name in (STEP, LENGTH, RETURN))
+        return KeptEpisode(self.logs[log], offset, int(step), int(length), episode_return, bool(self.superseded[row]))
+
+    @cached_property
     def superseded(self) -> NDArray[np.bool_]:
         return ~np.isnan(self.columns[SUPERSEDED]) if SUPERSEDED in self.columns else np.zeros(len(self), bool)
 
@@ -92,14 +114,14 @@ class Episodes:
         return rows[np.argsort(-by[rows] if descending else by[rows], kind="stable")]
 
     def pick(self, rows: Ints, rank: Rank) -> int | None:
-        """Among equal returns, one that was recorded. Never a superseded one."""
+        """Among equal returns, one that can be played. Never a superseded one."""
         returns = self.columns[RETURN]
         rows = rows[~np.isnan(returns[rows]) & ~self.superseded[rows]]
         if not len(rows):
             return None
         wanted = np.sort(returns[rows])[{"worst": 0, "median": (len(rows) - 1) // 2, "best": -1}[rank]]
         equal = rows[returns[rows] == wanted]
-        return int(equal[self.recorded[equal].argmax()])
+        return int(equal[self.playable[equal].argmax()])
 
     def _described_by(self, word: str) -> NDArray[np.bool_]:
         found = self.recorded & RECORDED.startswith(word) | self.superseded & SUPERSEDED.startswith(word)

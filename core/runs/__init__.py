@@ -1,6 +1,7 @@
 """The vocabulary: what a run is made of. Everything here is immutable, so threads share it freely."""
 
 from .items import Checkpoint, FileOption, Histogram, Image, Problem, Text, Video
+from .kept import KeptEpisode, KeptEpisodes
 from .provenance import ProvenanceFile
 from .run import Parent, Run, Status
 from .series import Floats, Ints, Restart, Series, SeriesBuffer, Steps
@@ -13,6 +14,8 @@ __all__ = [
     "Histogram",
     "Image",
     "Ints",
+    "KeptEpisode",
+    "KeptEpisodes",
     "Parent",
     "Problem",
     "ProvenanceFile",

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .items import Checkpoint, FileOption, Histogram, Image, Problem, Text, Video
+from .kept import KeptEpisodes
 from .provenance import ProvenanceFile
 from .series import Series
 from .steps import StepMap, StepUnit
@@ -97,6 +98,8 @@ class Run:
     """The files in its folders that hold what it printed."""
     provenance_files: tuple[ProvenanceFile, ...] = ()
     """Where it recorded its code, packages and command line. `diff_runs` reads them."""
+    kept_episodes: tuple[KeptEpisodes, ...] = ()
+    """What an `EpisodeRecorder` kept. Our trainer's rows point to theirs, and are read only when they are wanted."""
     unclaimed: Mapping[Path, frozenset[str]] = field(default_factory=dict)
     """By folder, the names of the files under its own that no reader took up. See `unread_files`."""
 

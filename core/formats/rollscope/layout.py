@@ -3,12 +3,15 @@
 import re
 from pathlib import Path
 
+from ..episode_log.records import SUFFIX
+
 RUN_FILE = "run.json"
 LOCK_FILE = ".lock"
 WRITER_FILE = ".writer.json"
 EPISODE_ROWS = "episodes.jsonl"
 VIDEO_FOLDER = "episodes"
 VIDEO_INDEX = f"{VIDEO_FOLDER}/index.jsonl"
+EPISODE_LOG_FOLDER = "episode_logs"
 MIRROR_FOLDER = "mirrors"
 SUPERSEDED_FOLDER = "superseded"
 CHECKPOINT_FILE = "checkpoint.json"
@@ -21,6 +24,11 @@ _CHECKPOINT_FOLDER = re.compile(r"checkpoint_([0-9]{6,12})")
 
 def checkpoint_name(number: int) -> str:
     return f"checkpoint_{number:06d}"
+
+
+def episode_log_name(number: int) -> str:
+    """Each launch of a run writes one."""
+    return f"{EPISODE_LOG_FOLDER}/{number:03d}{SUFFIX}"
 
 
 def checkpoint_number(name: str) -> int | None:

@@ -70,7 +70,7 @@ class RunFileReader(_OwnReader):
 
 
 class RepeatsReader(_OwnReader, Ignorer):
-    """Keeps other readers off the episode rows and the mirrors, which would show the run's curves twice."""
+    """Keeps other readers off the episode rows, their logs and the mirrors, which would show the run's curves twice."""
 
     @classmethod
     def claims(cls, name: str, folder: Folder) -> bool:
@@ -79,7 +79,7 @@ class RepeatsReader(_OwnReader, Ignorer):
         branch = _branch(folder)
         if branch and branch.name == layout.SUPERSEDED_FOLDER:
             return not _holds_superseded_videos(folder)
-        return branch is not None and branch.name == layout.MIRROR_FOLDER
+        return branch is not None and branch.name in (layout.MIRROR_FOLDER, layout.EPISODE_LOG_FOLDER)
 
 
 class EpisodeVideoReader(_OwnReader):

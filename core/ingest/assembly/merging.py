@@ -62,6 +62,7 @@ class RunMerger:
             options=tuple({(item.file, item.key): item for update in updates for item in update.options}.values()),
             console_logs=tuple(dict.fromkeys(file for update in updates for file in update.console_logs)),
             provenance_files=tuple(dict.fromkeys(file for update in updates for file in update.provenance_files)),
+            kept_episodes=tuple(batch for update in updates for batch in update.kept_episodes),
             problems=tuple(dict.fromkeys(problem for update in updates for problem in update.problems)),
         )
         run = with_stack_steps(run)

@@ -4,7 +4,7 @@ import re
 
 
 def document(title, *blocks):
-    notice = "<!-- Written by `make docs`. Change the source, not this file. -->"
+    notice = "<!-- Written by `make docs`. Change the source, not this file. -->\n<!-- fmt:off -->"
     return "\n\n".join(filter(None, [f"# {title}", notice, *blocks])) + "\n"
 
 

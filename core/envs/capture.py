@@ -15,7 +15,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from ..formats.episode_log.records import Ending, Trace
+from ..formats.episode_log.records import EpisodeEnding, EpisodeTrace
 from ..formats.episode_log.values import is_storable
 from .digest import Digest
 from .making import Env, layers_of
@@ -31,7 +31,7 @@ _LIBRARIES = {
 """The packages of the modules on which an environment's results depend."""
 
 
-class Moment(NamedTuple):
+class CapturedFrame(NamedTuple):
     """One frame of an episode that is being repeated. The first has no action and earns nothing."""
 
     observation: Any
@@ -77,12 +77,12 @@ class _BareTap(_Unseen):
 
 
 class EpisodeCapture(_Unseen):
-    """Hands `on_episode` the `Trace` of each episode, with the steps, rewards and ending that pass through here.
+    """Hands `on_episode` the `EpisodeTrace` of each episode, with the steps, rewards and ending that pass through here.
 
     It changes nothing that passes, and draws no random number. It puts a tap into the chain of wrappers beneath it.
     """
 
-    def __init__(self, env: Env, on_episode: Callable[[Trace], None]) -> None:
+    def __init__(self, env: Env, on_episode: Callable[[EpisodeTrace], None]) -> None:
         super().__init__(env)
         self._on_episode = on_episode
         innermost = layers_of(self)[-2]
@@ -105,7 +105,7 @@ class EpisodeCapture(_Unseen):
             self._marks.append(len(self._tap.actions))
             self._rewards.append(as_reward(outcome[1]))
             if outcome[2] or outcome[3]:
-                self._report(Ending.TERMINATED if outcome[2] else Ending.TRUNCATED, outcome[0])
+                self._report(EpisodeEnding.TERMINATED if outcome[2] else EpisodeEnding.TRUNCATED, outcome[0])
         elif self._reported < 0:  # a wrapper has reset it within this step
             self._begin()
         return outcome
@@ -116,10 +116,10 @@ class EpisodeCapture(_Unseen):
 
     def _before_bare_reset(self) -> None:
         if self._tap.start and self._reported < 0:
-            self._report(Ending.ABANDONED, self._tap.observation)
+            self._report(EpisodeEnding.ABANDONED, self._tap.observation)
         self._marks, self._rewards, self._reported = [], [], -1
 
-    def _report(self, ending: Ending, observation: Any) -> None:
+    def _report(self, ending: EpisodeEnding, observation: Any) -> None:
         tap, marks, rewards = self._tap, self._marks or [len(self._tap.actions)], self._rewards
         more = dict(tap.start["more"])
         if marks != list(range(len(marks))):
@@ -131,7 +131,7 @@ class EpisodeCapture(_Unseen):
             more["rewards"] = np.array(rewards)
         if observation is not tap.observation and Digest(observation).value != Digest(tap.observation).value:
             more["wrapped"] = True
-        trace = Trace(
+        trace = EpisodeTrace(
             actions=tap.actions.copy(),
             length=len(rewards),
             episode_return=sum(rewards),
@@ -151,7 +151,7 @@ class BarePlayer:
         self.env = env.unwrapped
         self.digest = Digest(None)
 
-    def play(self, trace: Trace) -> Iterator[Moment]:
+    def play(self, trace: EpisodeTrace) -> Iterator[CapturedFrame]:
         """Afterwards, `digest` tells whether it was the same episode."""
         restore_start(self.env, trace)
         observation, info = self.env.reset(seed=trace.seed, options=trace.more.get("options"))
@@ -166,7 +166,11 @@ class BarePlayer:
                 reward += as_reward(paid)
             if frame and "rewards" in trace.more:
                 reward = float(trace.more["rewards"][frame - 1])
-            yield Moment(observation, info, action, reward, tuple(infos)) if frame else Moment(observation, info)
+            yield (
+                CapturedFrame(observation, info, action, reward, tuple(infos))
+                if frame
+                else CapturedFrame(observation, info)
+            )
 
 
 def as_reward(reward: Any) -> float:
@@ -174,7 +178,7 @@ def as_reward(reward: Any) -> float:
 
 
 def capture_start(env: Env, seed: int | None, options: dict[str, Any] | None) -> dict[str, Any]:
-    """The fields of a `Trace` that say what the bare environment's coming reset depends on."""
+    """The fields of a `EpisodeTrace` that say what the bare environment's coming reset depends on."""
     more: dict[str, Any] = {}
     if options is not None:
         more |= {"options": deepcopy(options)} if is_storable(options) else {"unsaved_options": True}
@@ -186,7 +190,7 @@ def capture_start(env: Env, seed: int | None, options: dict[str, Any] | None) ->
     return {"random_state": generator and generator.state, "more": more}
 
 
-def restore_start(env: Env, trace: Trace) -> None:
+def restore_start(env: Env, trace: EpisodeTrace) -> None:
     if state := trace.random_state:
         kinds = np.random.PCG64, np.random.PCG64DXSM, np.random.MT19937, np.random.Philox, np.random.SFC64
         generator = {kind.__name__: kind for kind in kinds}[state["bit_generator"]](0)

@@ -152,12 +152,12 @@ def _uncommitted(patch: FilePatch, name: str) -> Iterator[DiffLine]:
 
 def _rebuilt_diff(first: Sequence[Hunk], second: Sequence[Hunk]) -> Iterator[DiffLine]:
     committed = {hunk.start + at: line for hunk in (*first, *second) for at, line in enumerate(hunk.before)}
-    stretches: list[list[int]] = []
+    ranges: list[list[int]] = []
     for hunk in sorted((*first, *second), key=lambda hunk: hunk.start):
-        if stretches and hunk.start <= stretches[-1][1]:
-            stretches[-1][1] = max(stretches[-1][1], hunk.end)
+        if ranges and hunk.start <= ranges[-1][1]:
+            ranges[-1][1] = max(ranges[-1][1], hunk.end)
         else:
-            stretches.append([hunk.start, hunk.end])
+            ranges.append([hunk.start, hunk.end])
 
     def version(hunks: Sequence[Hunk], start: int, end: int) -> tuple[list[str], int]:
         """One run's lines of a span, and how many lie before them in its file."""
@@ -168,7 +168,7 @@ def _rebuilt_diff(first: Sequence[Hunk], second: Sequence[Hunk]) -> Iterator[Dif
         grown = sum(len(hunk.after) - len(hunk.before) for hunk in hunks if hunk.start < start)
         return lines + [committed[number] for number in range(at, end)], start + grown
 
-    for start, end in stretches:
+    for start, end in ranges:
         (one, before_one), (other, before_other) = version(first, start, end), version(second, start, end)
         yield from _unified(one, other, before_one, before_other)
 

@@ -49,15 +49,15 @@ class StepRange:
         if not len(steps):
             return cls(math.inf, -math.inf, 0, 0, len(non_finite_steps) > 0, status)
         # RLlib logs NaN for an iteration in which no episode ended.
-        stretches = np.bincount(np.minimum(steps.searchsorted(non_finite_steps, "right"), len(steps)), minlength=1)
-        diverged = len(stretches) > len(steps) and stretches[-1] > stretches[1:-1].max(initial=0)
+        spans = np.bincount(np.minimum(steps.searchsorted(non_finite_steps, "right"), len(steps)), minlength=1)
+        diverged = len(spans) > len(steps) and spans[-1] > spans[1:-1].max(initial=0)
         gaps = np.diff(steps[-1000:])
         gaps = gaps[gaps > 0]
         # Episodes end when they will, so the next may take longer than any before.
         gap = 0 if not len(gaps) else gaps.max() * (0.999 if np.ptp(gaps) < gaps.max() * 0.01 else 2)
         last = float(steps[-1])
         slack = max(min(float(gap), abs(last) / 4), abs(last) / 100)
-        if not diverged and len(stretches) > len(steps):
+        if not diverged and len(spans) > len(steps):
             slack += non_finite_steps[-1] - last
         return cls(float(steps[0]), last, len(steps), 0 if diverged else slack, bool(diverged), status)
 

@@ -11,7 +11,7 @@ from ...runs import KeptEpisodes, Problem, Series, StepUnit
 from ..fileio.tail import Tail
 from ..internal import InternalReader, InternalUpdate
 from ..reader import Change, Clear, File, Folder
-from .records import ENDING_BITS, SUFFIX, Ending, Scan, scan
+from .records import ENDING_BITS, SUFFIX, EpisodeEnding, RecordScan, scan
 
 
 class EpisodeLogReader(InternalReader):
@@ -43,10 +43,10 @@ class EpisodeLogReader(InternalReader):
                 tail.consume(found.consumed)
                 yield self._update(file, found)
 
-    def _update(self, file: File, found: Scan) -> InternalUpdate:
+    def _update(self, file: File, found: RecordScan) -> InternalUpdate:
         header = self._headers[file.path] = self._headers.get(file.path, {}) | found.header
         endings = found.summaries["flags"] & ENDING_BITS
-        listed = endings != Ending.ABANDONED
+        listed = endings != EpisodeEnding.ABANDONED
         rows = found.summaries[listed]
         kept = KeptEpisodes(
             file.path,
@@ -54,7 +54,7 @@ class EpisodeLogReader(InternalReader):
             steps=rows["step"].astype(np.int64),
             lengths=rows["length"].astype(np.int64),
             returns=rows["episode_return"].astype(np.float64),
-            terminated=endings[listed] == Ending.TERMINATED,
+            terminated=endings[listed] == EpisodeEnding.TERMINATED,
         )
         times = header.get("created_at", np.nan) + rows["time_s"].astype(np.float64)
         curves = {"episode/return": kept.returns, "episode/length": kept.lengths}

@@ -44,7 +44,7 @@ _WORTH_DEFLATING = 128
 _LARGEST_BODY = 1 << 30
 
 
-class Ending(IntEnum):
+class EpisodeEnding(IntEnum):
     TERMINATED = 1
     TRUNCATED = 2
     ABANDONED = 3
@@ -52,13 +52,13 @@ class Ending(IntEnum):
 
 
 @dataclass(kw_only=True, eq=False)
-class Trace:
+class EpisodeTrace:
     """What repeats one episode, and what tells whether it did."""
 
     actions: list[Any]
     length: int
     episode_return: float
-    ending: Ending
+    ending: EpisodeEnding
     digest: int
     first_digest: int
     seed: int | None = None
@@ -68,7 +68,7 @@ class Trace:
     """Whatever else it takes, such as the emulator's state. Plain data, tuples, bytes and arrays."""
 
 
-class Scan(NamedTuple):
+class RecordScan(NamedTuple):
     offsets: NDArray[np.int64]
     summaries: NDArray[Any]
     header: dict[str, Any]
@@ -82,7 +82,7 @@ def header_record(header: dict[str, Any]) -> bytes:
     return _framed(bytes([_HEADER]) + to_json(header))
 
 
-def episode_record(trace: Trace, env: int, step: int, time_s: float) -> bytes:
+def episode_record(trace: EpisodeTrace, env: int, step: int, time_s: float) -> bytes:
     flags, start, more = int(trace.ending), b"", dict(trace.more)
     if (seed := trace.seed) is not None:
         if 0 <= seed < 2**32:
@@ -110,7 +110,7 @@ def episode_record(trace: Trace, env: int, step: int, time_s: float) -> bytes:
     return _framed(_SUMMARY.pack(flags, *numbers) + start + rest)
 
 
-def scan(data: bytes, base: int, path: Path) -> Scan:
+def scan(data: bytes, base: int, path: Path) -> RecordScan:
     """The whole records in `data`, which lies at `base` in the file. Damage costs the record that it hits."""
     at = 0
     if base == 0 and (line := _VERSION_LINE.match(data)):
@@ -136,7 +136,7 @@ def scan(data: bytes, base: int, path: Path) -> Scan:
     if starts:
         windows = np.lib.stride_tricks.sliding_window_view(np.frombuffer(data, np.uint8), SUMMARY.itemsize)
         summaries = np.ascontiguousarray(windows[offsets + _FRAME.size]).view(SUMMARY)[:, 0]
-    return Scan(offsets + base, summaries, header, damaged, at)
+    return RecordScan(offsets + base, summaries, header, damaged, at)
 
 
 def read_header(path: Path) -> dict[str, Any]:
@@ -151,7 +151,7 @@ def read_header(path: Path) -> dict[str, Any]:
     raise UnreadableError(f"{path}: its header, which names the environment, is damaged")
 
 
-def read_trace(path: Path, offset: int) -> Trace:
+def read_trace(path: Path, offset: int) -> EpisodeTrace:
     with path.open("rb") as file:
         file.seek(offset)
         data = file.read(_FRAME.size)
@@ -206,7 +206,7 @@ def _unpacked_actions(data: bytes) -> list[Any]:
     return list(array.tolist() if given == "P" else array.astype(given))
 
 
-def _trace_of(body: bytes) -> Trace:
+def _trace_of(body: bytes) -> EpisodeTrace:
     flags, _, _, _, length, episode_return, digest, first_digest = _SUMMARY.unpack_from(body)
     rest, more = body[_SUMMARY.size :], {}
     size = 4 if flags & _SEED else 32 if flags & _PCG64 else 0
@@ -224,11 +224,11 @@ def _trace_of(body: bytes) -> Trace:
             "has_uint32": int("uinteger" in more),
             "uinteger": more.pop("uinteger", 0),
         }
-    return Trace(
+    return EpisodeTrace(
         actions=_unpacked_actions(rest) if rest else as_rows(more.pop("actions")),
         length=length,
         episode_return=episode_return,
-        ending=Ending(flags & ENDING_BITS),
+        ending=EpisodeEnding(flags & ENDING_BITS),
         digest=digest,
         first_digest=first_digest,
         seed=_U32.unpack(start)[0] if flags & _SEED else more.pop("seed", None),

@@ -4,7 +4,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from .records import FIRST_LINE, Trace, episode_record, header_record
+from .records import FIRST_LINE, EpisodeTrace, episode_record, header_record
 
 
 class EpisodeLogWriter:
@@ -19,7 +19,7 @@ class EpisodeLogWriter:
         self._file = path.open("xb", buffering=0)
         self._write(beginning)
 
-    def add(self, trace: Trace, step: int, env: int = 0) -> int:
+    def add(self, trace: EpisodeTrace, step: int, env: int = 0) -> int:
         """Gives the record's offset. `step` is that of its end, and `env` tells apart the copies of a vector."""
         return self._write(episode_record(trace, env, step, time.time() - self._created_at))
 

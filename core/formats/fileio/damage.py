@@ -47,7 +47,7 @@ class Damage:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._messages: dict[str, str] = {}
-        self._told = 0
+        self._reported = 0
 
     def note(self, kind: str, message: str) -> None:
         self._messages.setdefault(kind, message)
@@ -57,5 +57,5 @@ class Damage:
 
     def new_problems(self) -> list[Problem]:
         """The problems noted since the last call."""
-        news, self._told = self.all()[self._told :], len(self._messages)
-        return news
+        unreported, self._reported = self.all()[self._reported :], len(self._messages)
+        return unreported

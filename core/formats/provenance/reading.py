@@ -79,23 +79,23 @@ def _rsl_rl(source: ProvenanceFile) -> Provenance:
 
 def _wandb(source: ProvenanceFile) -> Provenance:
     """Only with `save_code` is there a patch. Without one, saved code shows that the tree was clean."""
-    said, files = environment.read_environment(source.file), source.file.parent / "files"
+    logged, files = environment.read_environment(source.file), source.file.parent / "files"
     code, patch, requirements = (
         files / name for name in (environment.CODE_FOLDER, environment.PATCH, environment.REQUIREMENTS)
     )
     changes = _text(patch) if patch.is_file() else "" if code.is_dir() else None
-    commit = (said.git and said.git.commit) or None
-    program = said.code_path or said.program
+    commit = (logged.git and logged.git.commit) or None
+    program = logged.code_path or logged.program
     saved = _sources(
         ((file.relative_to(code).as_posix(), file) for file in sorted(code.rglob("*"))), source.file.parent
     )
     return replace(
         saved,
-        command=command_text([program, *said.args]) if program else None,
-        python=said.python.removeprefix("CPython ") or None,
+        command=command_text([program, *logged.args]) if program else None,
+        python=logged.python.removeprefix("CPython ") or None,
         packages=_packages(_text(requirements)) if requirements.is_file() else None,
         repositories=(Repository(None, commit, changes),) if commit or changes else (),
-        slurm_job=said.slurm.get("job_id"),
+        slurm_job=logged.slurm.get("job_id"),
     )
 
 
@@ -126,15 +126,15 @@ class _SacredRun(msgspec.Struct):
 
 
 def _sacred(source: ProvenanceFile) -> Provenance:
-    said, store = msgspec.convert(read_config(source.file), _SacredRun), source.file.parent.parent
-    experiment = said.experiment
+    logged, store = msgspec.convert(read_config(source.file), _SacredRun), source.file.parent.parent
+    experiment = logged.experiment
     files = ((PureWindowsPath(name).as_posix(), PureWindowsPath(file).as_posix()) for name, file in experiment.sources)
     states = {each.commit: each.dirty for each in experiment.repositories if each.commit}
-    words = _sacred_arguments(said.meta.options)
+    words = _sacred_arguments(logged.meta.options)
     return replace(
         _sources(((name, store / file) for name, file in files), store / "_sources"),
-        command=command_text([experiment.mainfile, *words]) if experiment.mainfile and said.meta.options else None,
-        python=said.host.python_version,
+        command=command_text([experiment.mainfile, *words]) if experiment.mainfile and logged.meta.options else None,
+        python=logged.host.python_version,
         lists_all_packages=False,
         packages=_packages("\n".join(experiment.dependencies)) or None,
         repositories=tuple(

@@ -27,11 +27,11 @@ def float_rows(data: bytes) -> FloatRows:
         if (torn := _torn_row(rows["step"], shifted["step"])) < count:
             rows, damaged = np.concatenate([rows[:torn], shifted[torn:]]), [torn]
     steps, values = rows["step"].astype(np.int64), rows["value"].astype(np.float64)
-    sound = (steps >= 0) & (steps < _LARGEST_STEP)
+    valid = (steps >= 0) & (steps < _LARGEST_STEP)
     # A crash can leave zeros in place of what was not yet on disk.
-    sound &= (steps != 0) | (values != 0) | (np.maximum.accumulate(steps) <= 0)
-    damaged += np.flatnonzero(~sound)[:1].tolist()
-    return FloatRows(steps[sound], values[sound], min(damaged) + 1 if damaged else None)
+    valid &= (steps != 0) | (values != 0) | (np.maximum.accumulate(steps) <= 0)
+    damaged += np.flatnonzero(~valid)[:1].tolist()
+    return FloatRows(steps[valid], values[valid], min(damaged) + 1 if damaged else None)
 
 
 def _torn_row(aligned: NDArray[np.int64], shifted: NDArray[np.int64]) -> int:

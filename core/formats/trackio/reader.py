@@ -131,20 +131,20 @@ class _DatabasePass:
         """Rows of one run."""
         run_id = text_of(rows[0][1])
         yield from self._begin(run_id, text_of(rows[0][2]), {})
-        run, sound, objects = self._runs[run_id], [], []
+        run, valid, objects = self._runs[run_id], [], []
         for row in rows:
             if type(row[4]) is int and (logged := object_of(row[5])) is not None:
-                sound.append(row)
+                valid.append(row)
                 objects.append(logged)
             else:
                 cause = f"row {row[0]:,} of the table {table} is not a step and a JSON object"
                 self._damage.note("row", f"{cause}; such rows were skipped, and the rest was read")
-        history, wall_times = history_of_objects(objects, progress), np.array([wall_time_of(row[3]) for row in sound])
+        history, wall_times = history_of_objects(objects, progress), np.array([wall_time_of(row[3]) for row in valid])
         if table == SYSTEM_METRICS:
             yield InternalUpdate(run.key, series=run.system.series(wall_times, history.numbers))
             return
         self._last_rows[run_id], env_step_tag = rows[-1], run.env_step_tag
-        update = run.update(np.array([row[4] for row in sound], np.int64), wall_times, history)
+        update = run.update(np.array([row[4] for row in valid], np.int64), wall_times, history)
         videos, update.videos = update.videos, []
         yield update
         self._videos.setdefault(run_id, []).extend(videos)

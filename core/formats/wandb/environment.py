@@ -54,8 +54,8 @@ def read_environment(log: Path) -> WandbEnvironment:
     for batch in RecordLog(log).batches(stamp._replace(size=min(stamp.size, PEEK_BYTES))):
         with suppress(DecodeError):
             records = _messages.Batch.FromString(batch).merged
-            said = records.environment
-            git = WandbGit(said.git.commit or records.run.git.commit)
-            slurm = {entry.key: entry.value for entry in said.slurm}
-            found = WandbEnvironment(said.python, said.program, said.code_path, list(said.args), git, slurm)
+            logged = records.environment
+            git = WandbGit(logged.git.commit or records.run.git.commit)
+            slurm = {entry.key: entry.value for entry in logged.slurm}
+            found = WandbEnvironment(logged.python, logged.program, logged.code_path, list(logged.args), git, slurm)
     return found

@@ -87,11 +87,11 @@ class SheetReader(TableReader):
 
     def updates(self, file: File) -> Iterator[Update | None]:
         """Those that were not withdrawn, after a None for each chance to pause."""
-        standing: list[Update] = []
+        kept: list[Update] = []
         for change in self.read_table(file, self._place):
             if isinstance(change, Clear):
-                standing = [update for update in standing if change.run not in (None, update.run)]
+                kept = [update for update in kept if change.run not in (None, update.run)]
             else:
-                standing.append(change)
+                kept.append(change)
                 yield None
-        yield from standing
+        yield from kept

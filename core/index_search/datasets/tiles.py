@@ -58,8 +58,8 @@ def draw_rows(dataset: Dataset, tiles: Sequence[int], count: int) -> tuple[NDArr
     images, masks = [], []
     for tile, picks in _spread(tiles, sizes, max(count // width, 1)):
         image, mask = dataset.read(tile)
-        stretches, rows = np.divmod(picks[:, None], len(mask))
-        columns = stretches * width + np.arange(width)
+        spans, rows = np.divmod(picks[:, None], len(mask))
+        columns = spans * width + np.arange(width)
         images.append(image[:, rows, columns])
         masks.append(mask[rows, columns] == TARGET)
     return np.ascontiguousarray(np.concatenate(images, axis=1)), np.concatenate(masks)

@@ -36,14 +36,14 @@ class TrainerTwins:
     def take(self, source: Source, key: RunKey) -> None:
         if source.reader_class.format != _TRAINER and source.reader_class.format not in _TRACKERS:
             return
-        said, part = (source, key), source.parts.get(key)
-        if (before := self._outputs.pop(said, None)) is not None:
-            self._namers[before].discard(said)
+        part_key, part = (source, key), source.parts.get(key)
+        if (before := self._outputs.pop(part_key, None)) is not None:
+            self._namers[before].discard(part_key)
             self._outdated.add(before)
         output = part.metadata.hparams.get("output_dir") if part else None
         if output is not None and key.belonging in (Belonging.OWN, Belonging.ABOUT):
-            self._outputs[said] = str(output)
-            self._namers[str(output)].add(said)
+            self._outputs[part_key] = str(output)
+            self._namers[str(output)].add(part_key)
 
     def affected(self, changed: set[RunKey], members: Mapping[RunKey, set[PartKey]]) -> set[RunKey]:
         """The keys to merge again, given those whose own parts changed."""

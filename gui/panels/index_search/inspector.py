@@ -51,8 +51,8 @@ class Inspector(QWidget):
         self.field = QLineEdit(placeholderText="Type an expression, such as (c1 - c0) / (c1 + c0)")
         self.field.setAccessibleName("Expression")
         self.field.setAcceptDrops(False)
-        self.field.textEdited.connect(lambda: self._read_field(insist=False))
-        self.field.returnPressed.connect(lambda: self._read_field(insist=True))
+        self.field.textEdited.connect(lambda: self._read_field(point_at_error=False))
+        self.field.returnPressed.connect(lambda: self._read_field(point_at_error=True))
         self.mistake = ElidedLabel()
         self.mistake.hide()
         self.tile = Choice("Tile", {}, self._choose_tile)
@@ -83,7 +83,7 @@ class Inspector(QWidget):
             self.note.setVisible(bool(split.note))
         if not (self.field.hasFocus() and self.field.isModified()):
             self.field.setText(as_readable(subject.tree, dataset.band_names))
-            self._show_mistake("", insist=False)
+            self._show_mistake("", point_at_error=False)
 
         def score(progress: Progress) -> tuple[Scored, Separation]:
             assessment = assess(dataset, split, subject.tree, progress=progress)
@@ -102,7 +102,7 @@ class Inspector(QWidget):
         self.field.setText(text)
         self.field.setModified(True)
         self.field.setFocus()
-        self._read_field(insist=False)
+        self._read_field(point_at_error=False)
 
     def _arrange(self) -> None:
         theme, action = self._shell.theme, self._shell.commands.action
@@ -140,7 +140,7 @@ class Inspector(QWidget):
         layout.addWidget(self.pictures, 3)
         layout.addLayout(bottom, 2)
 
-    def _read_field(self, insist: bool) -> None:
+    def _read_field(self, point_at_error: bool) -> None:
         """While the user types, a mistake is only mentioned. Enter points at it."""
         text = self.field.text()
         if not self.subject:
@@ -148,16 +148,16 @@ class Inspector(QWidget):
         try:
             tree = parse(text, self.subject.dataset.band_names) if text.strip() else None
         except MistakeError as mistake:
-            self._show_mistake(str(mistake), insist)
-            if insist:
+            self._show_mistake(str(mistake), point_at_error)
+            if point_at_error:
                 self.field.setSelection(mistake.start, mistake.end - mistake.start)
         else:
-            self._show_mistake("", insist=False)
+            self._show_mistake("", point_at_error=False)
             self.typed.emit(tree)
 
-    def _show_mistake(self, message: str, insist: bool) -> None:
-        mark_invalid(self.field, insist)
-        self.mistake.set_tone("bad" if insist else "muted")
+    def _show_mistake(self, message: str, point_at_error: bool) -> None:
+        mark_invalid(self.field, point_at_error)
+        self.mistake.set_tone("bad" if point_at_error else "muted")
         self.mistake.setText(message)
         # It keeps its line while the user types, or the pictures would jump at every key.
         self.mistake.setVisible(self.field.isModified())

@@ -57,6 +57,7 @@ def changed(sections, path, value):
     return sections
 
 
+@pytest.mark.slow
 def test_all_that_is_saved_comes_back_unchanged(open_window, used):
     driver = open_window()
     assert "not understood" not in driver.window.status.message.text()

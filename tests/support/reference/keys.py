@@ -12,7 +12,7 @@ Every command is in a menu and in the palette (<kbd>Ctrl+K</kbd>), so all can be
 stands for Command. A panel's name in the View menu shows that panel and goes to it. The Curves menu acts on the plot
 that last had the focus."""
 CONTROLS = [
-    ("Any control", ["Tab", "Shift+Tab"], "Go to the next or previous control on show, in reading order"),
+    ("Any control", ["Tab", "Shift+Tab"], "Go to the next or previous control shown, in reading order"),
     ("A row", ["Enter"], "What a double click does"),
     ("A legend's group, a training's card", ["Enter"], "What a click does"),
     ("A run in the list", ["Space"], "Show or hide it"),

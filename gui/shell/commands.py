@@ -1,13 +1,14 @@
 """The one action table, behind menus, shortcuts, buttons, right-click menus and the palette."""
 
-from collections.abc import Callable, Iterable, Iterator
+import html
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu, QMenuBar, QWidget
 
-from .menus import temporary_menu
+from .menus import add_menu, temporary_menu
 from .theme import Theme
 
 
@@ -46,6 +47,19 @@ class MenuTarget(StrEnum):
 
 
 @dataclass(frozen=True)
+class Need:
+    """Something without which a command is unavailable. There is no other way to disable one."""
+
+    is_met: Callable[[], object]
+    reason: str
+    """Says what is missing and how to get it. Shown in tooltips, in the palette and when the key is pressed."""
+
+    def __post_init__(self) -> None:
+        if not self.reason.strip():
+            raise ValueError("a need has to give its reason")
+
+
+@dataclass(frozen=True)
 class Command:
     id: str
     title: str
@@ -53,16 +67,26 @@ class Command:
     menu: Menu
     keys: tuple[str | QKeySequence.StandardKey, ...] = ()
     icon: str = ""
-    enabled: Callable[[], object] | None = None
+    needs: Sequence[Need] = ()
+    """Asked in order, so that each may rely on those before it."""
     checked: Callable[[], object] | None = None
     subjects: tuple[MenuTarget, ...] = ()
     section: str = ""
     """Within a menu, a line divides sections. Without one, it is the part of the id before the dot."""
 
+    def why_unavailable(self) -> str:
+        """The reason of the first need that is not met, or nothing."""
+        return next((need.reason for need in self.needs if not need.is_met()), "")
+
 
 class CommandTable:
-    def __init__(self, window: QWidget, theme: Theme) -> None:
-        self._window, self._theme = window, theme
+    """`explain` is given a sentence whenever a command is asked for that is unavailable."""
+
+    def __init__(self, window: QWidget, theme: Theme, explain: Callable[[str], object]) -> None:
+        self._window, self._theme, self._explain = window, theme, explain
+        self._reasons: dict[str, str] = {}
+        self._key_catchers: dict[str, QAction] = {}
+        """A disabled action does not hear its keys, so one of these takes them meanwhile."""
         self._entries: dict[str, tuple[Command, QAction]] = {}
 
     def __iter__(self) -> Iterator[Command]:
@@ -78,29 +102,39 @@ class CommandTable:
             action = QAction(command.title.replace("&", "&&"), self._window)
             action.setShortcuts([sequence for key in command.keys for sequence in _sequences(key)])
             action.setCheckable(command.checked is not None)
-            keys = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
-            action.setToolTip(command.title.removesuffix("…") + (f" ({keys})" if keys else ""))
+            action.setToolTip(_tooltip(command, action, ""))
             action.triggered.connect(lambda _=False, command_id=command.id: self.run(command_id))
             if command.icon:
                 self._theme.set_icon(action, command.icon)
                 action.setIconVisibleInMenu(command.checked is None)
             self._window.addAction(action)
             self._entries[command.id] = command, action
+            if command.needs and command.keys:
+                catcher = self._key_catchers[command.id] = QAction(self._window, enabled=False)
+                catcher.setShortcuts(action.shortcuts())
+                catcher.triggered.connect(lambda _=False, command_id=command.id: self.run(command_id))
+                self._window.addAction(catcher)
 
     def action(self, command_id: str) -> QAction:
         return self._entries[command_id][1]
 
     def run(self, command_id: str) -> None:
         command = self._entries[command_id][0]
-        if command.enabled is None or command.enabled():
+        if reason := command.why_unavailable():
+            self._explain(f"“{command.title.removesuffix('…')}” is unavailable. {reason}")
+        else:
             command.run()
         self.refresh()
 
     def refresh(self) -> None:
         """Asks every command whether it is enabled and checked. The shell does so after any change that it knows of."""
         for command, action in self._entries.values():
-            if command.enabled:
-                action.setEnabled(bool(command.enabled()))
+            if (reason := command.why_unavailable()) != self._reasons.get(command.id, ""):
+                self._reasons[command.id] = reason
+                action.setToolTip(_tooltip(command, action, reason))
+                action.setEnabled(not reason)
+                if catcher := self._key_catchers.get(command.id):
+                    catcher.setEnabled(bool(reason))
             if command.checked:
                 action.setChecked(bool(command.checked()))
 
@@ -108,7 +142,7 @@ class CommandTable:
         menus = {}
         for name in Menu:
             if commands := [command for command in self if command.menu is name]:
-                menus[name] = self._fill(bar.addMenu(name), commands, name)
+                menus[name] = self._fill(add_menu(bar, name), commands, name)
                 menus[name].aboutToShow.connect(self.refresh)
         return menus
 
@@ -124,8 +158,14 @@ class CommandTable:
         for section in sorted(sections, key=lambda section: section == "quit"):
             menu.addSeparator()
             title = SUBMENUS.get((name, section)) if name else None
-            (menu.addMenu(title) if title else menu).addActions(sections[section])
+            (add_menu(menu, title) if title else menu).addActions(sections[section])
         return menu
+
+
+def _tooltip(command: Command, action: QAction, reason: str) -> str:
+    keys = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+    title = command.title.removesuffix("…") + (f" ({keys})" if keys else "")
+    return f"<qt><nobr><b>{html.escape(title)}</b></nobr><br>{html.escape(reason)}</qt>" if reason else title
 
 
 def _sequences(key: str | QKeySequence.StandardKey) -> list[QKeySequence]:

@@ -34,7 +34,7 @@ class Shell(QObject):
         self.window = window
         self.jobs = Jobs(self)
         self.theme = Theme(window)
-        self.commands = CommandTable(window, self.theme)
+        self.commands = CommandTable(window, self.theme, lambda reason: self.notify(reason, "warning"))
         self.focus = FocusTarget(self, self.commands)
         self.workspace = Workspace(
             lambda: self.jobs.post(self._take_updates), lambda: LatestJobRunner(self.jobs), self.jobs.post

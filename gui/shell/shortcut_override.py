@@ -4,7 +4,7 @@ A widget of ours names them in `own_keys`.
 """
 
 from PySide6.QtCore import QEvent, Qt
-from PySide6.QtGui import QKeyEvent
+from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import (
     QAbstractButton,
     QAbstractItemView,
@@ -27,6 +27,10 @@ _OWN_KEYS: dict[type[QWidget], set[Qt.Key]] = {
     QTabBar: {_Key.Key_Left, _Key.Key_Right},
     QAbstractButton: {_Key.Key_Space},
 }
+_OWN_CHORDS: dict[type[QWidget], set[str]] = {
+    QComboBox: {"Alt+Up", "Alt+Down"},
+    QPlainTextEdit: {f"Ctrl+Shift+{arrow}" for arrow in ("Left", "Right", "Up", "Down")},
+}
 
 
 def keep_own_key(event: QEvent) -> bool:
@@ -36,6 +40,9 @@ def keep_own_key(event: QEvent) -> bool:
     focus = QApplication.focusWidget()
     is_own = any(isinstance(focus, kind) and event.key() in keys for kind, keys in _OWN_KEYS.items())
     is_own |= event.key() in getattr(focus, "own_keys", ())
-    if kept := is_own and not event.modifiers() & _COMMAND_MODIFIERS:
+    if event.modifiers() & _COMMAND_MODIFIERS:
+        chord = QKeySequence(event.keyCombination()).toString()
+        is_own = any(isinstance(focus, kind) and chord in chords for kind, chords in _OWN_CHORDS.items())
+    if is_own:
         event.accept()
-    return kept
+    return is_own

@@ -9,7 +9,6 @@ from PySide6.QtWidgets import (
     QComboBox,
     QCompleter,
     QLineEdit,
-    QMenu,
     QPushButton,
     QStyle,
     QStyleOptionComboBox,
@@ -18,6 +17,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from ..shell.menus import ExplainingMenu
 from ..shell.theme import Theme
 from .labels import restyle
 
@@ -38,22 +38,32 @@ def menu_button(theme: Theme, icon: str, name: str, *sections: Iterable[QAction]
     button = icon_button(theme, icon, name, lambda: None)
     button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
     button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-    button.setMenu(menu := QMenu(button))
+    button.setMenu(menu := ExplainingMenu(button))
     for section in sections:
         menu.addSeparator()
         menu.addActions(list(section))
     return button
 
 
+class _CommandButton(QPushButton):
+    """Has the command's title and tooltip, and is enabled when the command is."""
+
+    def __init__(self, action: QAction) -> None:
+        super().__init__(action.text())
+        self._action = action
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.clicked.connect(action.trigger)
+        action.changed.connect(self._follow)
+        self._follow()
+
+    def _follow(self) -> None:
+        self.setToolTip(self._action.toolTip())
+        self.setEnabled(self._action.isEnabled())
+
+
 def command_button(action: QAction, primary: bool = False) -> QPushButton:
-    """A button with the command's title, enabled when the command is."""
-    button = QPushButton(action.text())
+    button = _CommandButton(action)
     button.setObjectName("primary" if primary else "")
-    button.setToolTip(action.toolTip())
-    button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-    button.setEnabled(action.isEnabled())
-    button.clicked.connect(action.trigger)
-    action.enabledChanged.connect(button.setEnabled)
     return button
 
 

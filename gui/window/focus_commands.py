@@ -8,7 +8,7 @@ from PySide6.QtCore import QEvent, QPoint, Qt
 from PySide6.QtGui import QContextMenuEvent, QHelpEvent, QKeySequence
 from PySide6.QtWidgets import QAbstractItemView, QApplication, QDockWidget, QSplitter, QWidget
 
-from ..shell.commands import Command, Menu
+from ..shell.commands import Command, Menu, Need
 from ..shell.context import Shell
 from ..shell.focus import ARROWS
 from ..shell.theme import SPACE
@@ -24,10 +24,13 @@ class Pannable(Protocol):
     def pan(self, right: int, up: int) -> None: ...
 
 
+_TARGETS = {QDockWidget: "a panel", Table: "a table", Pannable: "a plot or a picture", QWidget: "a control"}
+
+
 def focus_commands(shell: Shell, docks: Docks) -> Iterator[Command]:
     def on(kind: type, command_id: str, title: str, act: Callable[[Any], object], *keys: str) -> Command:
-        target = partial(shell.focus.nearest, kind)
-        return Command(command_id, title, lambda: act(target()), Menu.VIEW, keys, enabled=target)
+        target, reason = partial(shell.focus.nearest, kind), f"Click {_TARGETS[kind]} first, or go to one with Tab"
+        return Command(command_id, title, lambda: act(target()), Menu.VIEW, keys, needs=[Need(target, reason)])
 
     def resize(orientation: Qt.Orientation, pixels: int, dock: QDockWidget) -> None:
         """Within a divided panel, the part that has the focus."""

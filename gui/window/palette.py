@@ -7,8 +7,9 @@ from PySide6.QtWidgets import QFrame, QHeaderView, QLineEdit, QTreeWidget, QTree
 from ...core.base.matching import matcher
 from ..shell.context import Shell
 from ..shell.theme import SPACE
+from ..widgets.labels import Label
 
-_ID = Qt.ItemDataRole.UserRole
+_ID, _REASON = Qt.ItemDataRole.UserRole, Qt.ItemDataRole.UserRole + 1
 
 
 class Palette(QFrame):
@@ -26,10 +27,14 @@ class Palette(QFrame):
         self.list.header().setStretchLastSection(False)
         self.list.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         self.list.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        self.reason = Label(tone="warning", wrap=True)
+        self.reason.setAccessibleName("Why it is unavailable")
         layout = QVBoxLayout(self)
         layout.setContentsMargins(SPACE, SPACE, SPACE, SPACE)
         layout.addWidget(self.query)
-        layout.addWidget(self.list)
+        layout.addWidget(self.list, 1)
+        layout.addWidget(self.reason)
+        self.list.currentItemChanged.connect(self._show_reason)
         self.query.textChanged.connect(self._list_matches)
         self.query.returnPressed.connect(self._run_current)
         self.list.itemClicked.connect(self._run_current)
@@ -62,12 +67,18 @@ class Palette(QFrame):
             keys = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
             item = QTreeWidgetItem(self.list, [command.title, keys, command.menu.replace("&", "")])
             item.setData(0, _ID, command.id)
-            item.setForeground(2, self.palette().placeholderText())
-            item.setDisabled(not action.isEnabled())
+            item.setData(0, _REASON, reason := command.why_unavailable())
+            item.setToolTip(0, action.toolTip() if reason else "")
+            for column in range(0 if reason else 2, 3):
+                item.setForeground(column, self.palette().placeholderText())
         if first := self.list.topLevelItem(0):
             self.list.setCurrentItem(first)
 
+    def _show_reason(self, item: QTreeWidgetItem | None) -> None:
+        reason = item.data(0, _REASON) if item else ""
+        self.reason.setText(reason and f"Unavailable. {reason}")
+
     def _run_current(self) -> None:
-        if item := self.list.currentItem():
+        if (item := self.list.currentItem()) and not item.data(0, _REASON):
             self.hide()
             self._shell.commands.run(item.data(0, _ID))

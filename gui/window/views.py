@@ -15,6 +15,7 @@ from ...core.workspace.open_runs import SharedState
 from ...core.workspace.views import SUFFIX, SavedView, read_view, write_view
 from ..shell.commands import Command, Menu
 from ..shell.context import Shell
+from ..shell.needs import open_folder
 from ..shell.panel import Panel, Place
 from ..widgets.dialogs import ask_for_files, ask_where_to_save
 from .saved_state import SavedSections, panel_sections
@@ -51,7 +52,7 @@ class Views(QObject):
             lambda: ask_where_to_save(window, "Save the view", "view", {SUFFIX: "Rollscope view"}, self.save),
             Menu.FILE,
             ("Ctrl+Alt+S",),
-            enabled=lambda: self._workspace.roots,
+            needs=[open_folder(self._workspace)],
         )
 
     def save(self, file: Path) -> None:

@@ -6,8 +6,9 @@ from functools import partial
 from PySide6.QtGui import QKeySequence
 
 from ... import __version__
-from ..shell.commands import Command, Menu
+from ..shell.commands import Command, Menu, Need
 from ..shell.context import Shell
+from ..shell.needs import open_folder
 from ..shell.panel import Panel
 from ..shell.theme import ThemeChoice
 from ..widgets.dialogs import ask_for_files, ask_for_folder, show_message_box
@@ -44,7 +45,7 @@ def file_commands(shell: Shell, status: StatusBar) -> Iterator[Command]:
         Menu.FILE,
         ("F5",),
         "refresh",
-        enabled=lambda: workspace.roots,
+        needs=[open_folder(workspace)],
     )
     yield Command(
         "folders.cancel",
@@ -52,14 +53,14 @@ def file_commands(shell: Shell, status: StatusBar) -> Iterator[Command]:
         status.cancel,
         Menu.FILE,
         ("Ctrl+.",),
-        enabled=lambda: status.can_cancel,
+        needs=[Need(lambda: status.can_cancel, "It needs a task whose progress shows in the status bar")],
     )
     yield Command(
         "folders.close_all",
         "Close all folders",
         lambda: workspace.close(workspace.roots),
         Menu.FILE,
-        enabled=lambda: workspace.roots,
+        needs=[open_folder(workspace)],
     )
     yield Command("quit.quit", "Quit", window.close, Menu.FILE, ("Ctrl+Q",))
 

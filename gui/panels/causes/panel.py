@@ -14,8 +14,9 @@ from ....core.runs import Checkpoint, Run
 from ....core.workspace.checkpoint_pairs import checkpoints_around
 from ...plotting.board import active_board
 from ...plotting.curve_plot import CurvePlot
-from ...shell.commands import Command, Menu, MenuTarget
+from ...shell.commands import Command, Menu, MenuTarget, Need
 from ...shell.context import Shell
+from ...shell.needs import current_run
 from ...shell.panel import Panel, Place
 from ...shell.theme import SPACE
 from ...widgets.bar import Bar
@@ -60,6 +61,9 @@ class CausesPanel(Panel):
 
     def commands(self) -> Iterator[Command]:
         command = partial(Command, menu=Menu.ANALYSE)
+        has_plot = Need(lambda: active_board(self.shell).card, "Click a plot in the Curves panel first")
+        has_range = Need(lambda: self._range.steps, "Choose a step range first, as with “What moved first here?”")
+        has_pair = Need(lambda: self.checkpoints, "Choose a step range that has a checkpoint on either side")
         for name, where, find, key in (
             ("ask", "here", CurvePlot.steps_at_cursor, "Ctrl+M"),
             ("ask_in_view", "in the part in view", CurvePlot.steps_in_view, "Ctrl+Shift+M"),
@@ -69,7 +73,7 @@ class CausesPanel(Panel):
                 f"What moved first {where}?",
                 partial(self._ask, find),
                 keys=(key,),
-                enabled=lambda: self.workspace.current and active_board(self.shell).card,
+                needs=[current_run(self.workspace), has_plot],
                 subjects=(MenuTarget.CURVE,),
             )
         for name, title, act in (
@@ -77,8 +81,8 @@ class CausesPanel(Panel):
             ("layers", "Compare the weights before and after the step range", self._compare_weights),
             ("fork", "Fork from before the step range…", self._fork),
         ):
-            yield command(f"causes.{name}", title, act, enabled=lambda: self.checkpoints)
-        yield command("causes.forget", "Clear the step range", self._forget, enabled=lambda: self._range.steps)
+            yield command(f"causes.{name}", title, act, needs=[has_range, has_pair])
+        yield command("causes.forget", "Clear the step range", self._forget, needs=[has_range])
         yield command(
             "causes.marks",
             "Flag collapses, spikes, NaNs and stalls",
@@ -118,12 +122,12 @@ class CausesPanel(Panel):
         for widget in self.list, self.caption:
             widget.setVisible(bool(findings and findings.points))
         self.bar.setVisible(bool(run))
-        pair = self.checkpoints
+        self.shell.commands.refresh()
         for name, button in self.buttons.items():
             action = self.shell.commands.action(f"causes.{name}")
             button.setVisible(bool(run))
-            button.setEnabled(bool(pair))
-            button.setToolTip(action.toolTip() if pair else "This needs a checkpoint on either side")
+            button.setEnabled(action.isEnabled())
+            button.setToolTip(action.toolTip())
         if run and selected:
             incident = selected.incident
             between = f"{selected.start:,.0f} to {selected.end:,.0f}"
@@ -201,9 +205,6 @@ class CausesPanel(Panel):
         if (pair := self.checkpoints) and (selected := self._range.steps):
             self._go_to(pair[0])
             self.workspace.curves.reveal(Plot.of_tag(selected.tag))  # where the child is about to branch off
-            self.shell.commands.refresh()
-            if not self.shell.commands.action("checkpoint.fork").isEnabled():
-                self.shell.notify("Only runs that Rollscope trained can be forked")
             self.shell.commands.run("checkpoint.fork")
 
 

@@ -12,8 +12,9 @@ from ....core.base.saved_state import Int32
 from ....core.episodes.alignment import Mark, place
 from ....core.episodes.step_labels import doubt_text, position_text
 from ....core.runs import Checkpoint, Run, StepUnit
-from ...shell.commands import Command, Menu, MenuTarget
+from ...shell.commands import Command, Menu, MenuTarget, Need
 from ...shell.jobs import LatestJobRunner
+from ...shell.needs import current_run
 from ...shell.panel import Panel
 from ...shell.theme import SPACE
 from ...widgets.dialogs import ask_for_files
@@ -45,7 +46,8 @@ class CheckpointsPanel(Panel):
         return mark.item if mark else None
 
     def commands(self) -> Iterator[Command]:
-        command = partial(Command, menu=Menu.ANALYSE, enabled=lambda: self.chosen)
+        has_one = Need(lambda: self.chosen, "Choose a run that has checkpoints")
+        command = partial(Command, menu=Menu.ANALYSE, needs=[current_run(self.workspace), has_one])
         yield command("weights.changes", "Show what changed in the weights", self._show_changes)
         yield command("weights.layers", "Show the layers across the run", lambda: self._show_view(self.layers))
         yield command(

@@ -19,9 +19,10 @@ from ...plotting.figure_dialog import FigureDialog
 from ...plotting.groups.legend import Legend
 from ...plotting.groups.rule_dialog import RuleDialog
 from ...plotting.saving import chart_of
-from ...shell.commands import Command, Menu, MenuTarget
+from ...shell.commands import Command, Menu, MenuTarget, Need
 from ...shell.context import Shell
 from ...shell.jobs import LatestJobRunner
+from ...shell.needs import open_runs
 from ...shell.panel import Panel
 from ...shell.theme import SPACE, faded
 from ...widgets.dialogs import show_dialog
@@ -59,6 +60,10 @@ class ComparePanel(Panel):
 
     def commands(self) -> Iterator[Command]:
         shell, grouping = self.shell, self.grouping
+
+        def has_figure() -> object:
+            return self._offered_chart() or self._exported_board() or (self.is_shown and self.content)
+
         yield Command(
             "groups.draw",
             "Draw as groups",
@@ -72,7 +77,7 @@ class ComparePanel(Panel):
             "Group by…",
             lambda: show_dialog(RuleDialog(shell)),
             Menu.ANALYSE,
-            enabled=lambda: self.workspace.runs,
+            needs=[open_runs(self.workspace)],
         )
         yield Command(
             "figure.export",
@@ -81,7 +86,7 @@ class ComparePanel(Panel):
             Menu.FILE,
             ("Ctrl+Shift+E",),
             "chart",
-            lambda: self._offered_chart() or self._exported_board() or (self.is_shown and self.content),
+            [Need(has_figure, "Show a plot, a chart or the Compare panel with something drawn in it first")],
             subjects=(MenuTarget.CURVE,),
         )
 

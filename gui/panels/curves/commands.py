@@ -10,7 +10,7 @@ from ....core.workspace.plots.view import PlotStyle
 from ...plotting.board import AXIS_TITLES, active_board
 from ...plotting.card import PlotCard
 from ...plotting.saving import KINDS, ask_to_save, image_of
-from ...shell.commands import Command, Menu, MenuTarget
+from ...shell.commands import Command, Menu, MenuTarget, Need
 from ...shell.context import Shell
 
 
@@ -20,8 +20,7 @@ def plot_commands(shell: Shell) -> Iterator[Command]:
     def plot_style() -> PlotStyle:
         return board().view.style
 
-    def has_plot() -> bool:
-        return board().is_shown and board().card is not None
+    has_plot = Need(lambda: board().is_shown and board().card is not None, "Click a plot in the Curves panel first")
 
     def on_plot(command_id: str, title: str, act: Callable[[PlotCard], object], *keys: str) -> Command:
         subjects = () if command_id.startswith(("zoom", "cursor")) else (MenuTarget.CURVE,)
@@ -32,7 +31,7 @@ def plot_commands(shell: Shell) -> Iterator[Command]:
             Menu.CURVES,
             keys,
             "",
-            has_plot,
+            [has_plot],
             None,
             subjects,
         )

@@ -8,8 +8,9 @@ from ....core.analysis.curves.axes import UNIT_NAMES
 from ....core.base.errors import InputError
 from ....core.ingest.placing.factors import unplaced
 from ....core.workspace.cursor import MarkKind
-from ...shell.commands import Command, Menu, MenuTarget
+from ...shell.commands import Command, Menu, MenuTarget, Need
 from ...shell.context import Shell
+from ...shell.needs import current_run
 from ...widgets.dialogs import TextPrompt, show_dialog
 
 _NOUNS: dict[MarkKind, str] = {"videos": "episode", "checkpoints": "checkpoint"}
@@ -18,8 +19,9 @@ _NOUNS: dict[MarkKind, str] = {"videos": "episode", "checkpoints": "checkpoint"}
 def cursor_commands(shell: Shell) -> Iterator[Command]:
     workspace = shell.workspace
 
-    def has(kind: MarkKind) -> bool:
-        return bool(workspace.current and getattr(workspace.current, kind))
+    def has(kind: MarkKind) -> list[Need]:
+        some = Need(lambda: getattr(workspace.current, kind), f"Choose a run that has {_NOUNS[kind]}s")
+        return [current_run(workspace), some]
 
     for (kind, noun), modifiers in zip(_NOUNS.items(), ("Alt", "Alt+Shift"), strict=True):
         for word, direction, side in ("previous", -1, "left"), ("next", 1, "right"):
@@ -30,7 +32,7 @@ def cursor_commands(shell: Shell) -> Iterator[Command]:
                 Menu.CURVES,
                 (f"{modifiers}+{side.title()}",),
                 side,
-                partial(has, kind),
+                has(kind),
             )
     yield Command(
         "cursor.latest",
@@ -46,7 +48,7 @@ def cursor_commands(shell: Shell) -> Iterator[Command]:
             f"Align {noun}s…",
             partial(_ask_for_factor, shell, kind),
             Menu.RUNS,
-            enabled=partial(has, kind),
+            needs=has(kind),
             subjects=(MenuTarget.RUN,),
         )
 

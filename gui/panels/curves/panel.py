@@ -5,8 +5,9 @@ from msgspec.structs import asdict
 
 from ....core.analysis.curves.plots import Plot, all_tags, curve_sections
 from ...plotting.board import Board, BoardState, active_board
-from ...shell.commands import Command, Menu, MenuTarget
+from ...shell.commands import Command, Menu, MenuTarget, Need
 from ...shell.context import Shell
+from ...shell.needs import open_runs
 from ...widgets.dialogs import show_dialog
 from .commands import plot_commands
 from .cursor_commands import cursor_commands
@@ -43,7 +44,7 @@ class CurvesPanel(Board):
             Menu.CURVES,
             ("Ctrl+P",),
             "pin",
-            lambda: active_board(self.shell) is self and self.card,
+            [Need(lambda: active_board(self.shell) is self and self.card, "Click a plot in the Curves panel first")],
             subjects=(MenuTarget.CURVE,),
         )
         yield Command(
@@ -52,7 +53,7 @@ class CurvesPanel(Board):
             self._pick_tags,
             Menu.CURVES,
             icon="plus",
-            enabled=lambda: self.workspace.runs,
+            needs=[open_runs(self.workspace)],
             subjects=(MenuTarget.CURVE,),
         )
         yield from cursor_commands(self.shell)

@@ -21,7 +21,7 @@ from ....core.runs import Ints, Run, Video
 from ....core.runs.tags import return_tag
 from ....core.workspace.plots.view import PlotView
 from ...plotting.board import Board, BoardState
-from ...shell.commands import Command, Menu
+from ...shell.commands import Command, Menu, Need
 from ...shell.context import Shell
 from ...shell.jobs import LatestJobRunner
 from ...shell.theme import SPACE
@@ -74,9 +74,13 @@ class EpisodesPanel(Board):
         """The row that the user chose, which holds while the cursor stays where that put it."""
 
     def commands(self) -> Iterator[Command]:
+        needs = [
+            Need(lambda: self.is_shown, "Show the Episodes panel first"),
+            Need(self._has_returns, "Choose a run and a filter that list episodes with a return"),
+        ]
         for rank in get_args(Rank):
             title, pick = f"Go to the {rank} episode", partial(self._pick_by_rank, rank)
-            yield Command(f"episodes.{rank}", title, pick, Menu.ANALYSE, enabled=self._has_returns)
+            yield Command(f"episodes.{rank}", title, pick, Menu.ANALYSE, needs=needs)
 
     def build(self) -> None:
         self.filter.setPlaceholderText("Filter: return < 50")

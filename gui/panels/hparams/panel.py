@@ -13,9 +13,10 @@ from ....core.analysis.hparams.metrics import SUMMARIES, Metric
 from ....core.analysis.hparams.table import HparamTable, HparamTableBuilder
 from ....core.base.progress import Progress
 from ....core.runs.tags import natural_key
-from ...shell.commands import Command, Menu, MenuTarget
+from ...shell.commands import Command, Menu, MenuTarget, Need
 from ...shell.context import Shell
 from ...shell.jobs import LatestJobRunner
+from ...shell.needs import open_runs
 from ...shell.panel import NoState, Panel
 from ...shell.theme import SPACE
 from ...widgets.bar import Bar
@@ -77,17 +78,15 @@ class HparamsPanel(Panel):
         return super().busy or self.condition.is_waiting
 
     def commands(self) -> Iterator[Command]:
-        def has_runs() -> bool:
-            return bool(self.workspace.runs)
-
-        yield Command("hparams.filter", "Filter runs by hparams", self._focus_filter, Menu.ANALYSE, enabled=has_runs)
+        has_runs = open_runs(self.workspace)
+        yield Command("hparams.filter", "Filter runs by hparams", self._focus_filter, Menu.ANALYSE, needs=[has_runs])
         for page in self.pages:
             yield Command(
                 f"hparams.{page.name}",
                 page.command_title,
                 partial(self.show_page, page),
                 Menu.ANALYSE,
-                enabled=has_runs,
+                needs=[has_runs],
             )
         for name, side in ("up", 1), ("down", -1):
             yield Command(
@@ -96,7 +95,9 @@ class HparamsPanel(Panel):
                 partial(self._brush, side),
                 Menu.ANALYSE,
                 (f"Shift+{name.title()}",),
-                enabled=partial(self.shell.focus.nearest, HparamChart),
+                needs=[
+                    Need(partial(self.shell.focus.nearest, HparamChart), "Click a chart in the Hparams panel first")
+                ],
             )
         yield Command(
             "hparams.columns",
@@ -104,7 +105,7 @@ class HparamsPanel(Panel):
             self._choose_columns,
             Menu.ANALYSE,
             icon="columns",
-            enabled=lambda: self._hparam_table and self.is_shown,
+            needs=[has_runs, Need(lambda: self._hparam_table and self.is_shown, "Show the Hparams panel first")],
         )
         yield Command(
             "hparams.only_differing",
@@ -118,7 +119,7 @@ class HparamsPanel(Panel):
             "Compare the configs",
             self._show_diff,
             Menu.RUNS,
-            enabled=lambda: len(self.workspace.runs) > 1,
+            needs=[Need(lambda: len(self.workspace.runs) > 1, "Open at least two runs first")],
             subjects=(MenuTarget.RUN,),
         )
         yield Command(
@@ -126,7 +127,7 @@ class HparamsPanel(Panel):
             "Derived curves…",
             lambda: show_dialog(FormulaDialog(self.shell, self._show_curve)),
             Menu.CURVES,
-            enabled=has_runs,
+            needs=[has_runs],
             subjects=(MenuTarget.CURVE,),
         )
 

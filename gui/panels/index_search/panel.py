@@ -13,7 +13,7 @@ from ....core.index_search.expressions.notation import as_latex, as_numpy, as_te
 from ....core.index_search.expressions.tree import Expression
 from ....core.index_search.jobs import Limit
 from ....core.training.registry import built_in_trainable
-from ...shell.commands import Command, Menu
+from ...shell.commands import Command, Menu, Need
 from ...shell.context import Shell
 from ...shell.panel import Panel
 from ...shell.theme import SPACE
@@ -59,6 +59,9 @@ class IndexSearchPanel(Panel):
     def commands(self) -> Iterator[Command]:
         library, searches = self.library, self.searches
         command = partial(Command, menu=Menu.ANALYSE, section="index_search")
+        has_dataset = Need(lambda: library.chosen, "Import a dataset, or choose one in the Index search panel, first")
+        has_search = Need(lambda: self._dataset and self._has_listed, "Show a search in the Index search panel first")
+        is_ready = Need(lambda: searches.can_start, "Wait until the search that is being prepared has started")
 
         def on_dataset(name: str, title: str, act: Callable[[Dataset], object]) -> Command:
             return Command(
@@ -66,7 +69,7 @@ class IndexSearchPanel(Panel):
                 title,
                 lambda: library.chosen and act(library.chosen),
                 Menu.FILE,
-                enabled=lambda: library.chosen,
+                needs=[has_dataset],
             )
 
         def on_expression(name: str, title: str, act: Callable[[Dataset, Expression], object]) -> Command:
@@ -74,7 +77,7 @@ class IndexSearchPanel(Panel):
                 if subject := self.search_page.inspector.subject:
                     act(subject.dataset, subject.tree)
 
-            return command(f"expression.{name}", title, run, enabled=lambda: self._dataset and self._has_listed)
+            return command(f"expression.{name}", title, run, needs=[has_search])
 
         def copying(name: str, kind: str, write: Callable[[Expression, tuple[str, ...]], str]) -> Command:
             def copy(dataset: Dataset, tree: Expression) -> None:
@@ -89,9 +92,7 @@ class IndexSearchPanel(Panel):
         yield on_dataset("rename", "Rename the dataset…", library.rename)
         yield on_dataset("name_bands", "Name the dataset’s bands…", library.name_bands)
         yield on_dataset("remove", "Remove the dataset…", library.remove)
-        yield Command(
-            "search.start", "Start an index search", self._start, Menu.TRAIN, enabled=lambda: searches.can_start
-        )
+        yield Command("search.start", "Start an index search", self._start, Menu.TRAIN, needs=[has_dataset, is_ready])
         yield Command("search.settings", "Index search settings…", self._edit_settings, Menu.TRAIN, icon="sliders")
         yield copying("text", "text", as_text)
         yield copying("numpy", "numpy", lambda tree, _: as_numpy(tree))

@@ -25,6 +25,7 @@ from ....core.runs import Histogram, Image, Run, Text
 from ....core.workspace.media import Medium, has_media, media_of, moment_of
 from ...shell.commands import Command, Menu, MenuTarget
 from ...shell.jobs import LatestJobRunner
+from ...shell.needs import open_runs
 from ...shell.panel import Panel
 from ...shell.theme import SPACE
 from ...widgets.bar import Bar
@@ -59,7 +60,7 @@ class MediaPanel(Panel):
             "Show the console output",
             self._show_console,
             Menu.RUNS,
-            enabled=lambda: bool(self.workspace.runs),
+            needs=[open_runs(self.workspace)],
             subjects=(MenuTarget.RUN,),
         )
 

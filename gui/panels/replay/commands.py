@@ -1,16 +1,16 @@
 """The keys of a video editor."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from ....core.episodes.playback import Playhead
-from ...shell.commands import Command, Menu
+from ...shell.commands import Command, Menu, Need
 
 JUMP_FRAMES = 10
 
 
 def replay_command(
-    enabled: Callable[[], object],
+    needs: Sequence[Need],
     section: str,
     name: str,
     title: str,
@@ -18,15 +18,15 @@ def replay_command(
     *keys: str,
     icon: str = "",
 ) -> Command:
-    return Command(f"replay.{name}", title, run, Menu.REPLAY, keys, icon, enabled, section=section)
+    return Command(f"replay.{name}", title, run, Menu.REPLAY, keys, icon, needs, section=section)
 
 
-def playhead_commands(playhead: Playhead, enabled: Callable[[], object]) -> Iterator[Command]:
+def playhead_commands(playhead: Playhead, needs: Sequence[Need]) -> Iterator[Command]:
     def stop() -> None:
         playhead.pause()
         playhead.set_speed(min(playhead.speed, 1.0))
 
-    command = partial(replay_command, enabled, "play")
+    command = partial(replay_command, needs, "play")
     yield command("play", "Play or pause", playhead.toggle, "Space", icon="play")
     yield command("reverse", "Play backwards, then faster", lambda: playhead.shuttle(-1), "J")
     yield command("stop", "Pause", stop, "K")
@@ -34,7 +34,7 @@ def playhead_commands(playhead: Playhead, enabled: Callable[[], object]) -> Iter
     yield command("slower", "Slower", lambda: playhead.change_speed(-1), "[")
     yield command("faster", "Faster", lambda: playhead.change_speed(1), "]")
 
-    command = partial(replay_command, enabled, "step")
+    command = partial(replay_command, needs, "step")
     yield command("back", "Previous frame", lambda: playhead.step(-1), "Left", ",", icon="frame-back")
     yield command("forward", "Next frame", lambda: playhead.step(1), "Right", ".", icon="frame-forward")
     yield command("leap_back", f"Back {JUMP_FRAMES} frames", lambda: playhead.step(-JUMP_FRAMES), "Shift+Left")
@@ -42,12 +42,11 @@ def playhead_commands(playhead: Playhead, enabled: Callable[[], object]) -> Iter
     yield command("first", "First frame", lambda: playhead.seek(0), "Home", icon="first")
     yield command("last", "Last frame", lambda: playhead.seek(playhead.count - 1), "End", icon="last")
 
-    command = partial(replay_command, enabled, "loop")
+    command = partial(replay_command, needs, "loop")
     yield command("mark_start", "Start the range here", playhead.mark_start, "I")
     yield command("mark_end", "End the range here", playhead.mark_end, "O")
-    yield replay_command(
-        lambda: enabled() and playhead.marked, "loop", "unmark", "Clear the range", playhead.unmark, "X"
-    )
+    has_range = Need(lambda: playhead.marked, "Mark a range with I and O first")
+    yield replay_command([*needs, has_range], "loop", "unmark", "Clear the range", playhead.unmark, "X")
     yield Command(
         "replay.loop",
         "Loop",
@@ -55,7 +54,7 @@ def playhead_commands(playhead: Playhead, enabled: Callable[[], object]) -> Iter
         Menu.REPLAY,
         ("R",),
         "loop",
-        enabled,
+        needs,
         lambda: playhead.looping,
         section="loop",
     )

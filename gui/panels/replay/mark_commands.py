@@ -1,13 +1,13 @@
 """Finds the frames to mark in the episode shown, jumps between them, and keeps bookmarks."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from ....core.episodes.bookmarks import Notes, read_bookmarks, set_bookmark
 from ....core.episodes.episode import Episode
 from ....core.episodes.highlights import Highlight, HighlightKind, highlights, neighbour
 from ....core.runs import Run, Video
-from ...shell.commands import Command, Menu
+from ...shell.commands import Command, Menu, Need
 from ...shell.context import Shell
 from ...shell.jobs import LatestJobRunner
 from ...shell.theme import SPACE
@@ -25,6 +25,16 @@ _SINGLES = (
     ("td_error", "Largest TD error", HighlightKind.TD_ERROR, "T"),
     ("parting", "Where the actions diverge", HighlightKind.DIVERGENCE, "P"),
 )
+_WITHOUT = {
+    None: "Nothing is marked in this episode: B adds a bookmark",
+    HighlightKind.REWARD: "It needs an episode whose recorded rewards stand out at some steps",
+    HighlightKind.COUNTER: "It needs an episode in which a recorded counter changes",
+    HighlightKind.BOOKMARK: "This episode has no bookmark: B adds one",
+    HighlightKind.VALUE_DROP: "It needs an episode with a critic's values, such as a rollout",
+    HighlightKind.TD_ERROR: "It needs an episode with a critic's values, such as a rollout",
+    HighlightKind.DIVERGENCE: "It needs two episodes side by side whose actions differ, as after “What if”",
+}
+"""Why there is no mark of a kind, or of any, to jump to."""
 
 
 class MarkCommands:
@@ -41,13 +51,12 @@ class MarkCommands:
         self._playhead.changed.connect(self._publish)
         self._marks.changed.connect(self._follow_marks)
 
-    def commands(self, enabled: Callable[[], object]) -> Iterator[Command]:
+    def commands(self, needs: Sequence[Need]) -> Iterator[Command]:
         def command(name: str, title: str, kinds: Sequence[HighlightKind], direction: int, key: str) -> Command:
-            def has_some() -> object:
-                return enabled() and self._kinds.intersection(kinds)
-
+            reason = _WITHOUT[None if len(kinds) == len(HighlightKind) else kinds[0]]
+            has_some = Need(lambda: self._kinds.intersection(kinds), reason)
             jump = partial(self._jump, kinds, direction)
-            return Command(f"moments.{name}", title, jump, Menu.REPLAY, (key,), enabled=has_some)
+            return Command(f"moments.{name}", title, jump, Menu.REPLAY, (key,), needs=[*needs, has_some])
 
         for name, noun, kinds, key in _SERIES:
             yield command(f"next{name}", f"Next {noun}", kinds, 1, key)
@@ -61,7 +70,7 @@ class MarkCommands:
             Menu.REPLAY,
             ("B",),
             "bookmark",
-            lambda: enabled() and self._marks.video,
+            [*needs, Need(lambda: self._marks.video, "Show an episode in the Replay panel first")],
         )
         yield Command(
             "moments.remove_bookmark",
@@ -69,7 +78,7 @@ class MarkCommands:
             self._remove_bookmark,
             Menu.REPLAY,
             ("Shift+B",),
-            enabled=lambda: enabled() and self.notes,
+            needs=[*needs, Need(lambda: self.notes, _WITHOUT[HighlightKind.BOOKMARK])],
         )
 
     def label(self) -> LiveLabel:

@@ -13,7 +13,7 @@ from ....core.runs import Status, Video
 from ....core.workspace.replay.episode_selection import EpisodeSelection
 from ...playback.strips import SeekBar
 from ...playback.transport import Clock, Transport
-from ...shell.commands import Command
+from ...shell.commands import Command, Need
 from ...shell.context import Shell
 from ...shell.panel import Panel, Place
 from ...shell.theme import SPACE
@@ -66,11 +66,13 @@ class ReplayPanel(Panel):
         """The file and the frame that were shown when the window last closed."""
 
     def commands(self) -> Iterator[Command]:
-        yield from playhead_commands(self.playhead, self._can_control)
-        yield from self.mark_commands.commands(self._can_control)
+        reason = "Show an episode in the Replay panel first: click a curve, or roll out a checkpoint"
+        can_control = [Need(self._can_control, reason)]
+        yield from playhead_commands(self.playhead, can_control)
+        yield from self.mark_commands.commands(can_control)
         yield from self.policy_commands.commands()
         focused = partial(self.shell.focus.nearest, PictureView)
-        command = partial(replay_command, lambda: focused() or self._can_play(), "zoom")
+        command = partial(replay_command, [Need(lambda: focused() or self._can_play(), reason)], "zoom")
 
         def zoom_by(factor: float) -> None:
             (focused() or self.screen_view).zoom_by(factor)
@@ -78,7 +80,7 @@ class ReplayPanel(Panel):
         yield command("zoom_in", "Zoom into the picture", partial(zoom_by, ZOOM_STEP), "+", "=")
         yield command("zoom_out", "Zoom out of the picture", partial(zoom_by, 1 / ZOOM_STEP), "-")
         yield command("fit", "Fit the picture", partial(zoom_by, 0), "0", icon="expand")
-        command = partial(replay_command, self._can_play, "save")
+        command = partial(replay_command, [Need(self._can_play, reason)], "save")
         yield command("save_frame", "Save the frame as PNG…", self._save_frame, icon="camera")
         yield command("save_clip", "Save the range as mp4 or GIF…", self._save_clip, icon="film")
 

@@ -19,8 +19,9 @@ from ....core.policies.saved_policy import SavedPolicy
 from ....core.runs import Checkpoint, Run, Video
 from ....core.runs.signals import EpisodeSignals
 from ....core.workspace.replay.episode_selection import EpisodeSelection
-from ...shell.commands import Command, Menu, MenuTarget
+from ...shell.commands import Command, Menu, MenuTarget, Need
 from ...shell.context import Shell
+from ...shell.needs import current_run
 from ...shell.panel import Panel
 from ...widgets.controls import menu_button
 from ...widgets.dialogs import confirm
@@ -62,7 +63,12 @@ class PolicyCommands:
         shell.jobs.run(lambda _: plugin_loaders().failures, self._take_loaders)
 
     def commands(self) -> Iterator[Command]:
-        command = partial(Command, menu=Menu.ANALYSE, enabled=self._nearest)
+        needs = [
+            current_run(self._workspace),
+            Need(lambda: (run := self._workspace.current) and run.checkpoints, "Choose a run that has checkpoints"),
+            Need(self._nearest, "No loader plays this run's checkpoints: add one with a plugin"),
+        ]
+        command = partial(Command, menu=Menu.ANALYSE, needs=needs)
         subjects = MenuTarget.CHECKPOINT, MenuTarget.CURVE
         yield command("rollout.roll_out", "Roll out…", self._roll_out, keys=("Ctrl+R",), icon="play", subjects=subjects)
         yield command(
@@ -73,11 +79,17 @@ class PolicyCommands:
             icon="side-by-side",
             subjects=subjects,
         )
-        command = partial(Command, menu=Menu.ANALYSE, enabled=self._can_ask)
+        needs = [
+            Need(lambda: self._panel.is_shown and self._screen.episode, "Show an episode in the Replay panel first"),
+            Need(self._on_show, "This episode has no observations: roll out a checkpoint to get one that has"),
+            Need(self._any_checkpoint, "Open a run with a checkpoint that can be played"),
+        ]
+        command = partial(Command, menu=Menu.ANALYSE, needs=needs)
         yield command("rollout.what_if", "What if…", self._what_if, keys=("F",), icon="fork")
         yield command("rollout.saliency", "Saliency", self._saliency, keys=("S",), icon="eye")
         yield command("rollout.second_opinion", _PREDICTION_TEXTS[0] + "…", self._predict_on_episode, keys=("D",))
-        yield command("rollout.delete", "Delete this rollout…", self._delete, enabled=self._stored_rollout)
+        is_stored = Need(self._stored_rollout, "Show a rollout that you made in the Replay panel first")
+        yield command("rollout.delete", "Delete this rollout…", self._delete, needs=[is_stored])
 
     def button(self) -> QToolButton:
         sections = (map(self._shell.commands.action, section) for section in _IN_THE_BUTTON)
@@ -127,9 +139,6 @@ class PolicyCommands:
             return run, mark.item
         runs = self._workspace.runs.values()
         return next(((run, playable[-1]) for run in runs if (playable := playable_checkpoints(run))), None)
-
-    def _can_ask(self) -> object:
-        return self._on_show() and self._any_checkpoint()
 
     def _stored_rollout(self) -> Video | None:
         video = self._screen.video

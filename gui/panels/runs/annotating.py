@@ -11,9 +11,10 @@ from ....core.base.errors import InputError
 from ....core.base.numbers import counted
 from ....core.runs import Run
 from ....core.workspace.annotations import Annotations, AnnotationStore, Edit, tags_in
-from ...shell.commands import Command, Menu, MenuTarget
+from ...shell.commands import Command, Menu, MenuTarget, Need
 from ...shell.context import Shell
 from ...shell.jobs import LatestJobRunner
+from ...shell.needs import current_run
 from ...widgets.dialogs import Dialog, TextPrompt, show_dialog
 
 SYNC_EVERY_MS = 3000
@@ -42,25 +43,23 @@ class Annotator(QObject):
     def commands(self) -> Iterator[Command]:
         workspace, selection = self._workspace, self._selection
 
-        def on_runs(
-            name: str, title: str, run: Callable[[], object], when: Callable[[], object], *keys: str
-        ) -> Command:
-            return Command(f"annotate.{name}", title, run, Menu.RUNS, keys, enabled=when, subjects=(MenuTarget.RUN,))
+        def on_runs(name: str, title: str, run: Callable[[], object], need: Need, *keys: str) -> Command:
+            return Command(f"annotate.{name}", title, run, Menu.RUNS, keys, needs=[need], subjects=(MenuTarget.RUN,))
 
-        def any_meant(hidden: bool) -> bool:
-            return any(selection.annotation(run_id).hidden is hidden for run_id in self._meant())
-
-        def current() -> Run | None:
-            return workspace.current
+        def any_meant(hidden: bool, reason: str) -> Need:
+            return Need(lambda: any(selection.annotation(run_id).hidden is hidden for run_id in self._meant()), reason)
 
         def on_current(act: Callable[[Run], object]) -> Callable[[], object]:
             return lambda: workspace.current and act(workspace.current)
 
+        current = current_run(workspace)
+        listed = any_meant(False, "Choose a run that is not hidden")
+        hidden = any_meant(True, "Choose a hidden run, after “List the hidden runs”")
         yield on_runs("rename", "Rename…", on_current(self._rename), current, "F2")
-        yield on_runs("tag", "Tags…", self._tag, self._meant)
+        yield on_runs("tag", "Tags…", self._tag, Need(self._meant, current.reason))
         yield on_runs("note", "Note…", on_current(self._write_note), current)
-        yield on_runs("hide", "Hide from the list", lambda: self._hide(True), lambda: any_meant(hidden=False))
-        yield on_runs("unhide", "Unhide", lambda: self._hide(False), lambda: any_meant(hidden=True))
+        yield on_runs("hide", "Hide from the list", lambda: self._hide(True), listed)
+        yield on_runs("unhide", "Unhide", lambda: self._hide(False), hidden)
         yield Command(
             "annotate.list_hidden",
             "List the hidden runs",

@@ -8,8 +8,9 @@ from PySide6.QtWidgets import QApplication
 
 from ....core.base.numbers import counted
 from ....core.ingest.unread import NamesByFolder
-from ...shell.commands import Command, Menu, MenuTarget
+from ...shell.commands import Command, Menu, MenuTarget, Need
 from ...shell.context import Shell
+from ...shell.needs import open_folder
 from ...shell.panel import Panel, Place
 from ...widgets.bar import Bar
 from ...widgets.controls import filter_field
@@ -33,9 +34,10 @@ class RunsPanel(Panel):
 
     def commands(self) -> Iterator[Command]:
         workspace, selection = self.workspace, self.workspace.selection
+        has_runs = Need(self._meant, "Choose a run in the Runs panel first")
 
         def on_runs(command_id: str, title: str, run: Callable[[], object], *keys: str) -> Command:
-            return Command(command_id, title, run, Menu.RUNS, keys, enabled=self._meant, subjects=(MenuTarget.RUN,))
+            return Command(command_id, title, run, Menu.RUNS, keys, needs=[has_runs], subjects=(MenuTarget.RUN,))
 
         yield Command("runs.filter", "Filter runs", self._focus_filter, Menu.RUNS, ("Ctrl+Shift+F",), "search")
         yield Command(
@@ -43,7 +45,7 @@ class RunsPanel(Panel):
             "Clear the filter by hparams",
             lambda: selection.require(None),
             Menu.RUNS,
-            enabled=lambda: selection.condition,
+            needs=[Need(lambda: selection.condition, "There is none until you type one in the Hparams panel")],
         )
         yield on_runs("show.toggle", "Tick or untick", self._toggle_meant)
         yield on_runs("show.only", "Show only these", self._show_only_meant, "Ctrl+I")
@@ -54,14 +56,14 @@ class RunsPanel(Panel):
             Menu.RUNS,
             ("Ctrl+Shift+I",),
             "eye",
-            lambda: not selection.hidden.isdisjoint(workspace.runs),
+            [Need(lambda: not selection.hidden.isdisjoint(workspace.runs), "All are shown, until you untick one")],
             subjects=(MenuTarget.RUN,),
         )
         yield from self.annotator.commands()
         yield on_runs("run.recolour", "Next colour", lambda: workspace.recolour(self._meant()))
         yield on_runs("run.copy_path", "Copy the path", self._copy_paths)
         yield Command(
-            "runs.unread", "List the files not read…", self._list_unread, Menu.RUNS, enabled=lambda: workspace.roots
+            "runs.unread", "List the files not read…", self._list_unread, Menu.RUNS, needs=[open_folder(workspace)]
         )
         yield Command(
             "run.close_folder",
@@ -69,7 +71,7 @@ class RunsPanel(Panel):
             lambda: workspace.close(self._meant_roots()),
             Menu.RUNS,
             ("Ctrl+W",),
-            enabled=self._meant_roots,
+            needs=[Need(self._meant_roots, "Choose a run or a folder in the Runs panel first")],
             subjects=(MenuTarget.RUN,),
         )
 

@@ -19,9 +19,10 @@ from ....core.episodes.open_clip import OpenClip
 from ...playback.strips import SeekBar
 from ...playback.track import Track
 from ...playback.transport import Transport
-from ...shell.commands import Command, Menu, MenuTarget
+from ...shell.commands import Command, Menu, MenuTarget, Need
 from ...shell.context import Shell
 from ...shell.jobs import LatestJobRunner
+from ...shell.needs import current_run
 from ...shell.panel import Panel
 from ...shell.theme import SPACE
 from ...widgets.bar import Bar
@@ -73,17 +74,25 @@ class SideBySidePanel(Panel):
             self._add,
             keys=("A",),
             icon="plus",
-            enabled=self._selection.at_cursor,
+            needs=[
+                current_run(self.workspace),
+                Need(self._selection.at_cursor, "Choose a run that has episodes, or roll one out"),
+            ],
             subjects=(MenuTarget.RUN, MenuTarget.CURVE),
         )
         clear = partial(self._selection.pin, [])
-        yield command("side_by_side.clear", "Clear the side-by-side", clear, enabled=self._selection.picked)
+        yield command(
+            "side_by_side.clear",
+            "Clear the side-by-side",
+            clear,
+            needs=[Need(self._selection.picked, "It is empty until you add an episode with A")],
+        )
         yield command(
             "side_by_side.export",
             "Export the side-by-side as mp4 or GIF…",
             self._ask_to_export,
             icon="film",
-            enabled=lambda: self.comparison,
+            needs=[Need(lambda: self.comparison, "Show episodes in the Side by side panel first")],
         )
 
     def build(self) -> None:

@@ -13,7 +13,7 @@ from ....core.training.execution.status import LONGEST_CAUSE
 from ....core.training.sweeps.status import SweepView, TrialView
 from ....core.training.sweeps.sweep_file import ACTIVE, RETRIABLE, State
 from ...forms.plugins import Plugins
-from ...shell.commands import Command, Menu
+from ...shell.commands import Command, Menu, Need
 from ...shell.context import Shell
 from ...shell.menus import temporary_menu
 from ...shell.panel import Panel, Place
@@ -60,36 +60,53 @@ class SweepsPanel(Panel):
             trials = sweeps.current.trials if sweeps.current else ()
             return [trial.name for trial in trials if trial.state in (State.FAILED, State.STOPPED)]
 
+        has_sweep = Need(lambda: sweeps.current or steering.queue, "Open a sweep's folder, or start a new sweep, first")
+        runs_here = [has_sweep, Need(lambda: steering.queue, "It needs a sweep that this window is running")]
+        can_retry = [has_sweep, Need(lambda: sweeps.can_retry, "Wait until the program that runs this sweep has ended")]
         yield command("sweep.new", "New sweep…", self._new_sweep, icon="plus")
-        yield command("sweep.pause", "Pause the sweep", steering.pause, icon="pause", enabled=lambda: sweeps.can_pause)
+        yield command(
+            "sweep.pause",
+            "Pause the sweep",
+            steering.pause,
+            icon="pause",
+            needs=[*runs_here, Need(lambda: sweeps.can_pause, "It is paused already: continue it")],
+        )
         yield command(
             "sweep.continue",
             "Continue the sweep",
             steering.continue_sweep,
             icon="play",
-            enabled=lambda: sweeps.can_continue,
+            needs=[*can_retry, Need(lambda: sweeps.can_continue, "It needs a sweep that is paused or has trials left")],
         )
-        yield command("sweep.stop", "Stop the sweep", steering.stop, icon="stop", enabled=lambda: steering.queue)
+        yield command("sweep.stop", "Stop the sweep", steering.stop, icon="stop", needs=runs_here)
         yield command(
             "sweep.retry",
             "Retry failed and stopped trials",
             lambda: steering.retry(unfinished()),
             icon="refresh",
-            enabled=lambda: sweeps.can_retry and unfinished(),
+            needs=[*can_retry, Need(unfinished, "It needs a trial that failed or was stopped")],
         )
         yield command(
             "sweep.stop_trials",
             "Stop the selected trials",
             lambda: steering.stop_trials(selected(State.QUEUED, *ACTIVE)),
-            enabled=lambda: steering.queue and selected(State.QUEUED, *ACTIVE),
+            needs=[
+                *runs_here,
+                Need(partial(selected, State.QUEUED, *ACTIVE), "Select a queued or running trial first"),
+            ],
         )
         yield command(
             "sweep.retry_trials",
             "Retry the selected trials",
             lambda: steering.retry(selected(*RETRIABLE)),
-            enabled=lambda: sweeps.can_retry and selected(*RETRIABLE),
+            needs=[*can_retry, Need(partial(selected, *RETRIABLE), "Select a trial that ended early first")],
         )
-        yield command("sweep.traceback", "Show the trial's traceback", self._show_traceback, enabled=self._crashed)
+        yield command(
+            "sweep.traceback",
+            "Show the trial's traceback",
+            self._show_traceback,
+            needs=[Need(self._crashed, "Select a trial that crashed, in the Sweeps panel")],
+        )
 
     def build(self) -> None:
         action = self.shell.commands.action

@@ -12,8 +12,9 @@ from ....core.training.execution.status import Training, find_earlier_trainings
 from ....core.training.jobs.command_line import command_for
 from ....core.training.jobs.job import train_job
 from ...forms.plugins import Plugins
-from ...shell.commands import Command, Menu, MenuTarget
+from ...shell.commands import Command, Menu, MenuTarget, Need
 from ...shell.context import Shell
+from ...shell.needs import current_run
 from ...shell.panel import Panel, Place
 from ...widgets.bar import Bar
 from ...widgets.controls import command_button
@@ -27,6 +28,13 @@ from .rows import TrainingList
 
 DEMO_ENV = "Rollscope/Factory-v0"
 MOST_NAMED = 6
+_UNABLE = {
+    "can_pause": "Choose a run that is training",
+    "can_continue": "Choose a run that is paused",
+    "can_stop": "Choose a run that is training or paused",
+    "can_resume": "Stop the run first, or wait until it has ended",
+    "run_id": "Wait until the run has started",
+}
 
 
 class TrainingPanelState(Struct):
@@ -51,15 +59,19 @@ class TrainingPanel(Panel):
 
     def commands(self) -> Iterator[Command]:
         trainings, checkpoint = self.trainings, self._checkpoint
+        has_run = current_run(self.workspace)
+        is_ours = Need(lambda: trainings.current, "Choose a run that Rollscope trained")
+        has_own = Need(checkpoint.find, "Choose a run that has saved a checkpoint")
 
         def steering(name: str, title: str, icon: str, act: Callable[[Training], object], able: str) -> Command:
+            is_able = Need(lambda: getattr(trainings.current, able), _UNABLE[able])
             return Command(
                 f"steer.{name}",
                 title,
                 lambda: trainings.current and act(trainings.current),
                 Menu.TRAIN,
                 icon=icon,
-                enabled=lambda: trainings.current and getattr(trainings.current, able),
+                needs=[has_run, is_ours, is_able],
                 subjects=(MenuTarget.RUN,),
             )
 
@@ -78,7 +90,7 @@ class TrainingPanel(Panel):
             Menu.TRAIN,
             ("Ctrl+Shift+N",),
             "fork",
-            checkpoint.find,
+            [has_run, is_ours, has_own],
             subjects=(MenuTarget.CHECKPOINT, MenuTarget.CURVE),
         )
         yield Command(
@@ -87,7 +99,7 @@ class TrainingPanel(Panel):
             checkpoint.toggle_pin,
             Menu.TRAIN,
             icon="pin",
-            enabled=checkpoint.find,
+            needs=[has_run, is_ours, has_own],
             checked=checkpoint.is_pinned,
             subjects=(MenuTarget.CHECKPOINT,),
         )

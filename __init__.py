@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from .core.recording.monitor_callback import MonitorCallback as MonitorCallback
     from .core.recording.pixel_render import PixelRender as PixelRender
     from .core.recording.video_recorder import VideoRecorder as VideoRecorder
+    from .core.replay.python_api import episodes as episodes
     from .core.runs.items import Checkpoint as Checkpoint
     from .core.runs.items import Problem as Problem
     from .core.runs.run import Status as Status
@@ -89,6 +90,7 @@ _MODULE_OF = {
     "WholeReader": "core.formats.reader",
     "compare": "core.workspace.python_api",
     "diff_runs": "core.analysis.provenance.run_diff",
+    "episodes": "core.replay.python_api",
     "fork": "core.training.python_api",
     "get_logger": "core.recording.loggers",
     "load": "core.ingest.loading",

@@ -16,6 +16,8 @@ COMMANDS = {
     "resume": "go on from a run's last checkpoint",
     "fork": "start a new run from a checkpoint",
     "rollout": "play and record episodes from a checkpoint",
+    "episodes": "list every episode of a run",
+    "replay": "write one of them as a video",
     "diff": "show what changed between two runs, or two checkpoints",
     "compare": "give statistics over seeds, and a figure",
     "sweep": "train a grid or random search of settings",

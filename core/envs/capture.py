@@ -18,7 +18,7 @@ from gymnasium.envs.registration import EnvSpec
 from ..formats.episode_log.records import EpisodeEnding, EpisodeTrace
 from ..formats.episode_log.values import is_storable
 from .digest import Digest
-from .making import Env, layers_of
+from .making import RENDER_MODE, Env, layers_of
 
 _LIBRARIES = {
     "gymnasium": "gymnasium",
@@ -178,7 +178,7 @@ def as_reward(reward: Any) -> float:
 
 
 def capture_start(env: Env, seed: int | None, options: dict[str, Any] | None) -> dict[str, Any]:
-    """The fields of a `EpisodeTrace` that say what the bare environment's coming reset depends on."""
+    """The fields of an `EpisodeTrace` that say what the bare environment's coming reset depends on."""
     more: dict[str, Any] = {}
     if options is not None:
         more |= {"options": deepcopy(options)} if is_storable(options) else {"unsaved_options": True}
@@ -220,12 +220,10 @@ def describe_env(env: Env) -> dict[str, Any]:
         "kwargs": {key: value for key, value in given.items() if is_storable(value)},
         "unsaved": [key for key, value in given.items() if not is_storable(value)],
         "wrappers": [type(layer).__name__ for layer in layers_of(env)[:-1] if not isinstance(layer, _Unseen)],
-        **describe_libraries(env),
+        "renders": RENDER_MODE in (bare.metadata.get("render_modes") or ()),
+        "needs_opengl": hasattr(bare, "mujoco_renderer"),
+        "versions": env_library_versions(),
     }
-
-
-def describe_libraries(env: Env) -> dict[str, Any]:
-    return {"needs_opengl": hasattr(env.unwrapped, "mujoco_renderer"), "versions": env_library_versions()}
 
 
 def env_library_versions() -> dict[str, str]:

@@ -6,6 +6,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from ..base.errors import describe
 from ..formats.video.pixels import as_frame, byte_scale
 from ..formats.video.source import Frame
 from ..recording.frames import as_picture
@@ -50,6 +51,12 @@ def frame_of(env: Env, observation: Any) -> Frame:
         picture = as_picture(as_array(rendered, "what render() returned"))
         return as_frame(picture, byte_scale(picture))
     return _observation_frame(env, observation)
+
+
+def render_warning(env: Env, error: Exception) -> str:
+    warning = f"The episode shows the observation, because the environment could not render: {describe(error)}."
+    hint = " Without a display, MuJoCo needs MUJOCO_GL=egl, or MUJOCO_GL=osmesa where there is no GPU."
+    return warning + hint if hasattr(env.unwrapped, "mujoco_renderer") else warning
 
 
 def _stretched(frame: Frame, height: int, width: int) -> Frame:

@@ -3,9 +3,7 @@
 import json
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
-from copy import deepcopy
-from dataclasses import dataclass
-from itertools import cycle, pairwise
+from itertools import cycle
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -15,34 +13,13 @@ from gymnasium.vector.utils import batch_space, concatenate, create_empty_array,
 from numpy.typing import NDArray
 
 from ..base.errors import InputError
-from ..recording.counters import EpisodeCounters
 from .action_bounds import bounded_action_space
-from .frame_skips import watch_inner_steps
 from .making import Env
-from .nested import misfit, same_leaves, stacked, to_leaves, value_at
-from .normalizing import Moments, WrapperStatistics, pooled
-from .true_episodes import end_game, tap_rewards
+from .normalizing import Moments, pooled
+from .tracked import EndedEpisode, TrackedEnv
+from .true_episodes import end_game
 
 SEED_LIMIT = 2**31
-
-
-class EpisodeOutcome(NamedTuple):
-    """Of the task's own episode."""
-
-    episode_return: float
-    length: int
-    terminated: bool
-    counters: dict[str, float]
-
-
-@dataclass(frozen=True)
-class EndedEpisode:
-    """As the learner sees it: under `EpisodicLifeEnv`, one life."""
-
-    env_index: int
-    last_observation: Any
-    outcome: EpisodeOutcome | None
-    """None where the task's own episode goes on."""
 
 
 class VectorStep(NamedTuple):
@@ -54,161 +31,19 @@ class VectorStep(NamedTuple):
     ended: list[EndedEpisode]
 
 
-class _Tracked(gym.Wrapper[Any, Any, Any, Any]):
-    """Gives each episode a seed of its own and keeps its actions: together they lead back to the present state."""
-
-    def __init__(self, env: Env, index: int, next_seed: Callable[[], int], on_end: Callable[[EndedEpisode], None]):
-        super().__init__(env)
-        self._index, self._next_seed, self._on_end = index, next_seed, on_end
-        self.statistics, self._tap = WrapperStatistics(env), tap_rewards(env)
-        self._inner_steps, self._counters = watch_inner_steps(env), EpisodeCounters()
-        self._earlier_lives: list[dict[str, Any]] = []
-        """The learner's ended episodes within the task's present one."""
-        self.last_ended: tuple[int, list[Any], float, Any, Any] | None = None
-        """The arguments of `episode_state`."""
-
-    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
-        info = self._begin_life(seed)
-        if self._tap:
-            self._tap.take_ended()
-        self._begin_game(info)
-        return self.observation, {}
-
-    def _begin_life(self, seed: int | None) -> dict[str, Any]:
-        self._seed = self._next_seed() if seed is None else seed
-        self._actions: list[Any] = []
-        self._return = 0.0
-        """As the learner is paid."""
-        self._first_statistics = self.statistics.state() if self.statistics else None
-        self.observation, info = self._checked_start(self.env.reset(seed=self._seed))
-        if self._inner_steps:
-            self._inner_steps.take()
-        return info
-
-    def _begin_game(self, info: dict[str, Any]) -> None:
-        self._true_return, self._length, self._earlier_lives = 0.0, 0, []
-        self._counters.begin(info)
-
-    def _checked_start(self, start: Any) -> tuple[Any, dict[str, Any]]:
-        if not (isinstance(start, tuple) and len(start) == 2 and isinstance(start[1], Mapping)):
-            raise InputError("the environment's reset() must return (observation, info), as Gymnasium's do")
-        if reason := misfit(self.observation_space, start[0]):
-            raise InputError(f"the environment's reset() does not fit its observation_space: {reason}")
-        return start
-
-    def step_on(self, action: Any) -> tuple[float, bool, bool]:
-        """Begins the next episode where this one ends."""
-        reward, terminated, truncated = self._advance(action)
-        if terminated or truncated:
-            last = deepcopy(self.observation)
-            life = self._seed, self._actions, self._return, last, self._first_statistics
-            # Before the reset, which may change a Monitor.
-            counters = self._counters.row()
-            info = self._begin_life(None)
-            rest = self._tap.take_ended() if self._tap else 0.0
-            if not self._earlier_lives:  # a later life does not follow from its seed
-                self.last_ended = life
-            outcome = None
-            if rest is None:
-                self._earlier_lives.append(self.episode_state(*life))
-            else:
-                outcome = EpisodeOutcome(self._true_return + rest, self._length, terminated, counters)
-                self._begin_game(info)
-            self._on_end(EndedEpisode(self._index, last, outcome))
-        return reward, terminated, truncated
-
-    def _advance(self, action: Any) -> tuple[float, bool, bool]:
-        self._actions.append(action if isinstance(action, np.generic) else deepcopy(action))
-        self.observation, reward, terminated, truncated, info = self.env.step(action)
-        reward = reward.item() if isinstance(reward, np.ndarray) else float(reward)
-        true_reward = self._tap.take() if self._tap else reward
-        self._return += reward
-        self._true_return += true_reward
-        self._length += 1
-        self._counters.observe(info, true_reward, self._inner_steps.take() if self._inner_steps else ())
-        return reward, bool(terminated), bool(truncated)
-
-    def state(self) -> dict[str, Any]:
-        episode = self.episode_state(self._seed, self._actions, self._return, self.observation, self._first_statistics)
-        return episode | {
-            "statistics": self.statistics.state(),
-            "earlier_lives": list(self._earlier_lives),
-            "running_totals": dict(self._counters.running_totals),
-        }
-
-    def episode_state(
-        self, seed: int, actions: list[Any], episode_return: float, observation: Any, first_statistics: Any
-    ) -> dict[str, Any]:
-        return {
-            "seed": seed,
-            "steps": len(actions),
-            "return": episode_return,
-            "actions": stacked([to_leaves(self.action_space, action) for action in actions]),
-            "observation": to_leaves(self.observation_space, observation),
-            "first_statistics": first_statistics,
-        }
-
-    def restart_with_statistics(self, state: Mapping[str, Any]) -> None:
-        """Begins its episode again, with the wrappers' statistics as they were saved."""
-        if "statistics" in state:
-            self.statistics.restore(state["statistics"])
-            if self.statistics:
-                end_game(self.env)
-                self.reset(seed=self._seed)
-
-    def replay(self, state: Mapping[str, Any]) -> bool:
-        """Whether the saved actions led to the saved observation."""
-        self._counters.running_totals = dict(state.get("running_totals", {}))
-        return not self._play_again(state) and self._has_reached(state)
-
-    def contradicts(self, state: Mapping[str, Any]) -> bool:
-        """Whether the saved actions lead elsewhere, and not by chance: they lead there twice."""
-        self._play_again(state)
-        if self._has_reached(state):
-            return False
-        outcome = deepcopy(self.state())
-        self._play_again(state)
-        return self._has_reached(outcome)
-
-    def _play_again(self, state: Mapping[str, Any]) -> bool:
-        """Returns whether the episode ended."""
-        lives = [*state.get("earlier_lives", ()), state]
-        if first_statistics := lives[0].get("first_statistics"):
-            self.statistics.restore(first_statistics)
-        end_game(self.env)
-        self.reset(seed=lives[0]["seed"])
-        for life, following in pairwise(lives):
-            self._take_actions(life)
-            self._begin_life(following["seed"])
-            self._earlier_lives.append(dict(life))
-        return self._take_actions(state)
-
-    def _take_actions(self, life: Mapping[str, Any]) -> bool:
-        for step in range(life["steps"]):
-            _, terminated, truncated = self._advance(value_at(self.action_space, life["actions"], step))
-            if terminated or truncated:
-                return True
-        return False
-
-    def _has_reached(self, state: Mapping[str, Any]) -> bool:
-        reached = to_leaves(self.observation_space, self.observation)
-        is_same = len(self._actions) == state["steps"] and self._return == state["return"]
-        return is_same and same_leaves(reached, state["observation"])
-
-
 class TrainingEnvs:
     """An episode that ends is followed by a reset within the same step, so every step is a real transition.
 
     Gymnasium's SyncVectorEnv would add half to the cost of a small environment's step.
     """
 
-    def __init__(self, make: Callable[[], Env], count: int, seed: np.random.SeedSequence) -> None:
+    def __init__(self, make: Callable[[], Env], count: int, seed: np.random.SeedSequence, traces: bool = False) -> None:
         self.count = count
         self._seeds = np.random.default_rng(seed)
         self._ended: list[EndedEpisode] = []
         with ExitStack() as made:
             self._envs = [
-                made.enter_context(_Tracked(make(), index, self._next_seed, self._ended.append))
+                made.enter_context(TrackedEnv(make(), index, self._next_seed, self._ended.append, traces))
                 for index in range(count)
             ]
             if len({id(env.unwrapped) for env in self._envs}) < count:
@@ -225,6 +60,9 @@ class TrainingEnvs:
 
     def _next_seed(self) -> int:
         return int(self._seeds.integers(SEED_LIMIT))
+
+    def __getitem__(self, index: int) -> TrackedEnv:
+        return self._envs[index]
 
     def observations(self) -> Any:
         return self.batch([env.observation for env in self._envs])
@@ -269,7 +107,7 @@ class TrainingEnvs:
             return True
         if make is None:
             return False
-        with closing(_Tracked(make(), 0, self._next_seed, self._ended.append)) as env:
+        with closing(TrackedEnv(make(), 0, self._next_seed, self._ended.append)) as env:
             return any(env.contradicts(each) for each in (state["episodes"][0], state.get("ended_episode")) if each)
 
     def restore_seeds(self, state: Mapping[str, Any]) -> None:

@@ -6,7 +6,7 @@ import re
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, nullcontext, suppress
+from contextlib import ExitStack, closing, nullcontext, suppress
 from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
@@ -18,6 +18,8 @@ from numpy.typing import NDArray
 from ..base.errors import InputError
 from ..base.files import remove_drafts
 from ..base.followed_folder import FolderLostError
+from ..formats.episode_log.records import EpisodeTrace
+from ..formats.episode_log.writing import EpisodeLogWriter
 from ..formats.rollscope import layout
 from ..formats.rollscope.documents import plain, write_document
 from ..formats.rollscope.provenance_file import write_provenance
@@ -45,6 +47,9 @@ RESERVE_BYTES = 32 << 10
 LateSignals = EpisodeSignals | Callable[[], EpisodeSignals]
 """A function is called once the frames are used up, so that an episode can be encoded as it plays."""
 
+LogPlace = tuple[int, int]
+"""The number of one of the run's episode logs, and the offset of a record in it."""
+
 _LIBRARIES = ("rollscope", "numpy", "gymnasium", "torch")
 
 
@@ -59,6 +64,7 @@ class RunWriter:
         self.record = record
         self._lock = lock
         self._next_check = 0.0
+        self._episode_log: tuple[int, EpisodeLogWriter] | None = None
         folder = self.place.for_writing
         with ExitStack() as opened:
             opened.callback(lock.release)
@@ -146,14 +152,35 @@ class RunWriter:
         self.events.add_scalar(tag, value, step)
 
     def log_episode(
-        self, step: int, episode_return: float, length: int, terminated: bool | None, counters: Mapping[str, float]
+        self,
+        step: int,
+        episode_return: float,
+        length: int,
+        terminated: bool | None,
+        counters: Mapping[str, float],
+        kept: LogPlace | None = None,
     ) -> None:
         if reductions := with_reductions(self.record.counter_reductions, counters, has_episodes=self._had_episodes):
             self.update(counter_reductions=reductions)
         row = {"step": step, "wall_time": time.time(), "return": episode_return, "length": length}
-        self._rows.add({"episode": self._rows.count, **row, "terminated": terminated, "counters": counters})
+        place = {"kept": kept} if kept else {}
+        self._rows.add({"episode": self._rows.count, **row, "terminated": terminated, "counters": counters, **place})
+        if kept:  # so that a kill loses no finished episode
+            self._rows.flush()
         for tag, value in episode_points(episode_return, length, counters):
             self.log_scalar(tag, value, step)
+
+    def keep_episode(self, trace: EpisodeTrace, step: int, env_index: int, env: Mapping[str, Any]) -> LogPlace:
+        """Each launch has a log of its own, which a resume leaves whole: superseded rows still point into it."""
+        if not self._episode_log:
+            self.check()
+            folder = self.place.for_writing
+            taken = (int(log.stem) for log in folder.glob(f"{layout.EPISODE_LOG_FOLDER}/*") if log.stem.isdecimal())
+            number = max(taken, default=-1) + 1
+            log = EpisodeLogWriter(folder / layout.episode_log_name(number), {"env": env, "by_trainer": True})
+            self._episode_log = number, self._logs.enter_context(closing(log))
+        number, log = self._episode_log
+        return number, log.add(trace, step, env_index)
 
     def log_video(
         self, tag: str, frames: Iterable[NDArray[Any]], step: int, fps: float, signals: LateSignals | None = None

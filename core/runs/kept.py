@@ -1,14 +1,20 @@
 """Training episodes of which an episode log holds what repeats them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .items import Problem
 from .series import Floats, Ints
+from .steps import StepUnit
 
 TRAIN_TAG = "train"
+
+DOES_NOT_REPEAT = "the environment does not repeat an episode from its start and its actions"
+"""Begins the problem by which a run says so."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +30,11 @@ class KeptEpisode:
     episode_return: float
     superseded: bool = False
 
+    @property
+    def step_unit(self) -> StepUnit:
+        """What `step` counts."""
+        return StepUnit.ENV_STEP
+
 
 @dataclass(frozen=True, eq=False)
 class KeptEpisodes:
@@ -38,3 +49,11 @@ class KeptEpisodes:
 
     def __len__(self) -> int:
         return len(self.offsets)
+
+
+def why_not_kept(problems: Iterable[Problem]) -> str:
+    """For an episode that cannot be played, of a run with these problems."""
+    told = (problem.message for problem in problems if DOES_NOT_REPEAT in problem.message)
+    return next(
+        told, "its run kept neither its frames nor its actions. In your own loop, rs.EpisodeRecorder keeps them"
+    )

@@ -7,7 +7,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from ..recording.run_folder import LateSignals
+from ..formats.episode_log.records import EpisodeTrace
+from ..recording.run_folder import LateSignals, LogPlace
 
 
 class RunFailedError(RuntimeError):
@@ -45,9 +46,19 @@ class Reporter:
         """A point that does not fall on the end of a step."""
 
     def log_episode(
-        self, step: int, episode_return: float, length: int, terminated: bool, counters: Mapping[str, float]
+        self,
+        step: int,
+        episode_return: float,
+        length: int,
+        terminated: bool,
+        counters: Mapping[str, float],
+        kept: LogPlace | None = None,
     ) -> None:
         """A training episode that ended at `step`: its row, and a point for its return, length and each counter."""
+
+    def keep_episode(self, trace: EpisodeTrace, step: int, env_index: int, env: Mapping[str, Any]) -> LogPlace | None:
+        """Stores what repeats an episode of the environment that `env` describes. The answer is for `log_episode`."""
+        return None
 
     def log_video(
         self, tag: str, frames: Iterable[NDArray[Any]], step: int, fps: float, signals: LateSignals | None = None

@@ -11,7 +11,8 @@ from typing import Any
 from numpy.typing import NDArray
 
 from ..base.followed_folder import FolderLostError
-from ..recording.run_folder import LateSignals, RunWriter, episode_points
+from ..formats.episode_log.records import EpisodeTrace
+from ..recording.run_folder import LateSignals, LogPlace, RunWriter, episode_points
 from ..runs import Status
 from .control import RunControl, StepAbandoned
 from .mirrors import Mirrors
@@ -91,12 +92,21 @@ class RunReporter(Reporter):
             self._mirror_scalar(tag, value, step)
 
     def log_episode(
-        self, step: int, episode_return: float, length: int, terminated: bool, counters: Mapping[str, float]
+        self,
+        step: int,
+        episode_return: float,
+        length: int,
+        terminated: bool,
+        counters: Mapping[str, float],
+        kept: LogPlace | None = None,
     ) -> None:
         if self._writer:
-            self._writer.log_episode(step, episode_return, length, terminated, counters)
+            self._writer.log_episode(step, episode_return, length, terminated, counters, kept)
             for tag, value in episode_points(episode_return, length, counters):
                 self._mirror_scalar(tag, value, step)
+
+    def keep_episode(self, trace: EpisodeTrace, step: int, env_index: int, env: Mapping[str, Any]) -> LogPlace | None:
+        return self._writer.keep_episode(trace, step, env_index, env) if self._writer else None
 
     def log_video(
         self, tag: str, frames: Iterable[NDArray[Any]], step: int, fps: float, signals: LateSignals | None = None

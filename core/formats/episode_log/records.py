@@ -165,6 +165,16 @@ def read_trace(path: Path, offset: int) -> EpisodeTrace:
         raise UnreadableError(f"{path}: the episode at byte {offset:,} is damaged ({error})") from None
 
 
+def earlier_offsets(path: Path, offset: int) -> list[int]:
+    """Of what the same copy of the environment played before the episode at `offset`."""
+    with path.open("rb") as file:
+        file.seek(offset + _FRAME.size)
+        env = np.frombuffer(file.read(SUMMARY.itemsize), SUMMARY)["env"][0]
+        file.seek(0)
+        found = scan(file.read(offset), 0, path)
+    return list(found.offsets[found.summaries["env"] == env].tolist())
+
+
 def _framed(body: bytes) -> bytes:
     return _FRAME.pack(_MARK, zlib.crc32(body), len(body)) + body
 

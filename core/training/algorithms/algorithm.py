@@ -22,6 +22,7 @@ from ..config.devices import find_device
 from ..reporter import RunFailedError
 from ..trainable import PARENT_ENV, BuiltInTrainable
 from .evaluation import Evaluator
+from .keeping import EpisodeKeeper
 from .optimiser import Adam
 from .policy import Policy, uses_action_bounds
 from .state_files import as_tensors, read_state, write_state
@@ -114,7 +115,9 @@ class Algorithm(BuiltInTrainable, ABC):
 
         self._env_source, self._parent_env = config["env"], config.get(PARENT_ENV)
         make = partial(make_env, config["env"], settings.env_kwargs, settings.max_episode_steps, trust=True)
-        self.envs = envs = self._resources.enter_context(closing(TrainingEnvs(make, settings.n_envs, for_envs)))
+        self.envs = envs = TrainingEnvs(make, settings.n_envs, for_envs, settings.keep_episodes)
+        self._resources.callback(envs.close)
+        self._keeper = self._resources.enter_context(closing(EpisodeKeeper(envs, make, settings)))
         action_space = envs.bounded_action_space if uses_action_bounds(settings) else envs.action_space
         self.policy = self.policy_class(settings, envs.observation_space, action_space, self.device, self.generator)
         self._evaluator = self._resources.enter_context(closing(Evaluator(make, self.policy, for_evaluation)))
@@ -184,8 +187,7 @@ class Algorithm(BuiltInTrainable, ABC):
         reached = self.features.copy() if episodes else self.features
         for episode in episodes:
             reached[episode.env_index] = self.policy.preprocessor.transform(episode.last_observation)
-            if episode.outcome:
-                self.reporter.log_episode(self.env_steps, *episode.outcome)
+            self._keeper.log(self.reporter, self.env_steps, episode)
         ended = terminated | truncated
         if self._reward_scale:
             self._reward_scale.update(rewards, ended)

@@ -88,6 +88,7 @@ class AlgorithmConfig:
         None, "Steps between evaluations, each with a recorded episode; 0 for off, auto for ten a run", RECORDING, low=0
     )
     eval_episodes: int = setting(5, "Greedy episodes in each evaluation", RECORDING, low=1)
+    keep_episodes: bool = setting(True, "Keep what replays each training episode: about its actions' size", RECORDING)
     checkpoint_every: int | None = setting(
         None, "Steps between the checkpoints that are kept; 0 for only the last, auto for ten a run", RECORDING, low=0
     )

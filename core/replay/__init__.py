@@ -1,0 +1,1 @@
+"""Playing a kept training episode again, checked against its digest."""

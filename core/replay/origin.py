@@ -1,0 +1,156 @@
+"""Where a kept episode's environment comes from, and which code of the user's that takes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Protocol
+
+import gymnasium as gym
+
+from ..base.errors import InputError, UnreadableError
+from ..base.plugins import load_plugin
+from ..envs.capture import BarePlayer, CapturedFrame
+from ..envs.digest import Digest
+from ..envs.making import RENDER_MODE, Env, EnvSource, imports_code, is_registered, make_env
+from ..envs.rendering import GuardedRendering
+from ..envs.tracked import TrackedEnv
+from ..formats.episode_log.records import EpisodeTrace, read_header
+from ..formats.rollscope.documents import to_record
+from ..formats.rollscope.recipe import CodeName, Recipe
+from ..formats.rollscope.run_file import read_run_file
+from ..training.jobs.trust import Consent, find_code, load_code, outside_code
+
+PLAIN_WRAPPERS = frozenset({"GuardedRendering", "OrderEnforcing", "PassiveEnvChecker", "TimeLimit"})
+"""They change no observation, action or reward."""
+
+
+class UntrustedCodeError(InputError):
+    """Replaying would run code that the user has not allowed."""
+
+
+class EpisodePlayer(Protocol):
+    digest: Digest
+
+    def play(self, trace: EpisodeTrace) -> Iterator[CapturedFrame]: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class EnvDescription:
+    """As `describe_env` wrote it. It is only names and values: reading it imports nothing."""
+
+    id: str | None = None
+    code: CodeName | None = None
+    args: tuple[Any, ...] = ()
+    kwargs: dict[str, Any] = field(default_factory=dict)
+    unsaved: list[str] = field(default_factory=list)
+    wrappers: list[str] = field(default_factory=list)
+    renders: bool = False
+    needs_opengl: bool = False
+    versions: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class EnvOrigin:
+    described: EnvDescription
+    recipe: Recipe | None
+    """Of our own trainer's run. Its episodes are played through all wrappers, a recorder's beneath them."""
+    consent: Consent
+    function: EnvSource | None = None
+    """The user's, in place of what the log names."""
+
+    @classmethod
+    def of(cls, log: Path, consent: Consent, function: EnvSource | None = None) -> "EnvOrigin":
+        header = read_header(log)
+        try:
+            described = to_record(header.get("env"), EnvDescription)
+        except ValueError as error:
+            raise UnreadableError(f"{log}: its header does not describe an environment ({error})") from None
+        recipe = read_run_file(log.parent.parent).recipe if header.get("by_trainer") else None
+        return cls(described, recipe, consent, function)
+
+    def outside_code(self) -> list[str]:
+        """What making it would run that the user has not allowed, in words."""
+        if self.consent.trust or self.function or self._registered_id():
+            return []
+        if self.recipe:
+            return outside_code(self._env_recipe(self.recipe), self.consent)
+        return [] if self.consent.plugins else [f"the environment {self.described.code or self.described.id}"]
+
+    def check_allowed(self) -> None:
+        if needs := self.outside_code():
+            raise UntrustedCodeError(
+                f"replaying this episode needs code from outside Rollscope: {'; '.join(needs)}. "
+                "Give that code with --plugin FILE.py, or let it run from where it is with --trust"
+            )
+
+    def make(self, render: bool) -> tuple[Env, EpisodePlayer]:
+        """The environment is for drawing and closing."""
+        self.check_allowed()
+        for file in self.consent.plugins:
+            load_plugin(file)
+        if self.recipe:
+            tracked = TrackedEnv(self._trainers_env(self.recipe, render))
+            return tracked, tracked
+        env = self._recorders_env(render)
+        return GuardedRendering(env.unwrapped), BarePlayer(env)
+
+    def _registered_id(self) -> str | None:
+        """Where Gymnasium's registry is all that it takes."""
+        env_id, recipe = self.described.id, self.recipe
+        if recipe and (function := recipe.env_function):
+            if not (function.is_local and PLAIN_WRAPPERS.issuperset(self.described.wrappers)):
+                return None
+        elif recipe:
+            # A plugin may register its own version of a known id.
+            env_id = None if recipe.plugins and not self._is_as_registered() else str(recipe.config.get("env"))
+        return env_id if env_id and not imports_code(env_id) and is_registered(env_id) else None
+
+    def _is_as_registered(self) -> bool:
+        env_id, code = self.described.id, self.described.code
+        if not (env_id and code and is_registered(env_id)):
+            return False
+        return gym.registry[env_id].entry_point == f"{code.module}:{code.name}"
+
+    @staticmethod
+    def _env_recipe(recipe: Recipe) -> Recipe:
+        """A replay needs neither the algorithm nor the model."""
+        return replace(recipe, trainable="", config={"env": recipe.config.get("env")})
+
+    def _trainers_env(self, recipe: Recipe, render: bool) -> Env:
+        kwargs, limit = recipe.config.get("env_kwargs") or {}, recipe.config.get("max_episode_steps") or 0
+        if self.function:
+            return make_env(self.function, kwargs, limit, render=render, trust=True)
+        if env_id := self._registered_id():
+            return self._from_id(env_id, self.described.kwargs if recipe.env_function else kwargs, limit, render)
+        function = recipe.env_function
+        if function and function.is_local:
+            raise InputError(
+                f"the environment came from {function}, which cannot be found again: hand it over in Python, as env="
+            )
+        plugins = load_code(self._env_recipe(recipe), self.consent)
+        if function:
+            return make_env(find_code(function, plugins, self.consent), kwargs, limit, render=render)
+        return self._from_id(str(recipe.config.get("env")), kwargs, limit, render)
+
+    def _recorders_env(self, render: bool) -> Env:
+        described, code = self.described, self.described.code
+        if self.function:
+            return make_env(self.function, render=render, trust=True)
+        if env_id := self._registered_id():
+            return self._from_id(env_id, described.kwargs, 0, render)
+        if not code:
+            raise InputError(f"the environment {described.id!r} is not registered: load the plugin that registers it")
+        make = find_code(code, [load_plugin(file) for file in self.consent.plugins], self.consent)
+        if not described.id:  # it was made by hand, with arguments that nobody noted
+            return make_env(lambda: make(*described.args, **described.kwargs), render=render)
+        return make_env(lambda: make(**self._with_mode(described.kwargs, render)), render=render)
+
+    def _from_id(self, env_id: str, kwargs: dict[str, Any], limit: int, render: bool) -> Env:
+        """The log knows whether it renders, so that it is made only once."""
+        try:
+            return make_env(env_id, self._with_mode(kwargs, render), limit, trust=True)
+        except InputError:
+            return make_env(env_id, kwargs, limit, render=render, trust=True)
+
+    def _with_mode(self, kwargs: dict[str, Any], render: bool) -> dict[str, Any]:
+        return kwargs | {"render_mode": RENDER_MODE} if render and self.described.renders else kwargs

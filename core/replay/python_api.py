@@ -1,0 +1,176 @@
+"""A run's episodes for scripts and commands."""
+
+import math
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, overload
+
+import numpy as np
+
+from ..base.errors import InputError
+from ..base.progress import Progress
+from ..episodes.episode import open_episode
+from ..episodes.sources import EpisodeFinder
+from ..episodes.table import LENGTH, RETURN, STEP, Episodes
+from ..formats.video.source import FrameSource
+from ..runs import KeptEpisode, Run, Video
+from ..runs.kept import TRAIN_TAG, why_not_kept
+from ..runs.signals import EpisodeSignals
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False)
+class OpenedEpisode:
+    """An episode's frames and signals. Close it, or use it in a `with` block.
+
+    :param frames: A sequence of H x W x 3 arrays, one more than its steps, decoded as they are asked for.
+    :param signals: Its `rewards`, `actions`, `observations`, `counters`, `values` and `action_probabilities`. None for
+        a bare video. For a replay, `details["values_label"]` names the checkpoint behind the last two.
+    """
+
+    frames: FrameSource
+    signals: EpisodeSignals | None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Lets go of the video's file."""
+        self.frames.close()
+
+
+@dataclass(frozen=True)
+class ListedEpisode:
+    """One of a run's episodes. What its log does not say is None.
+
+    :param index: Its place in the run's list, as `rollscope episodes` prints it.
+    :param tag: `"train"` for a training episode, and else its video's tag, such as `"eval"`.
+    :param step: Where it lies on the run's curves. For a training episode, that is where it ended.
+    :param length: Its number of steps.
+    :param episode_return: The sum of its rewards.
+    :param superseded: Whether a resume went back to a checkpoint from before it.
+    """
+
+    index: int
+    tag: str | None
+    step: int | None
+    length: int | None
+    episode_return: float | None
+    superseded: bool
+    _run: Run = field(repr=False, compare=False)
+    _source: Video | KeptEpisode | None = field(repr=False)
+
+    @property
+    def playable(self) -> bool:
+        """Whether the run has its frames, or what repeats it."""
+        return self._source is not None
+
+    def open(
+        self,
+        *,
+        plugins: Iterable[str | PathLike[str]] = (),
+        trust: bool = False,
+        env: Callable[..., Any] | None = None,
+        values: bool = True,
+    ) -> OpenedEpisode:
+        """Its `frames` and `signals`, for a `with` block. A replay that differs from the original raises `InputError`.
+
+        :param plugins: Files that register or define its environment.
+        :param trust: Run the outside code that the run names, a checkpoint's pickles included.
+        :param env: A function that makes the environment, in place of what the run names.
+        :param values: Whether to add the values and action probabilities of the nearest checkpoint to a replay.
+        """
+        if isinstance(source := source_of(self), KeptEpisode):
+            from ..training.jobs.trust import Consent
+            from .replaying import replay_episode
+
+            consent = Consent(tuple(Path(file).expanduser().resolve() for file in plugins), trust)
+            source = replay_episode(self._run, source, consent, values=values, trusts_checkpoint=trust, env=env)
+        opened = open_episode(source)
+        if opened.signals_problem:
+            warnings.warn(opened.signals_problem, stacklevel=2)
+        return OpenedEpisode(opened.frames, opened.signals)
+
+
+class EpisodeList(Sequence[ListedEpisode]):
+    """A run's episodes in order of step: a sequence of `ListedEpisode`, each made only when it is asked for."""
+
+    def __init__(self, _run: Run, _table: Episodes, _superseded: bool) -> None:
+        self._run, self._table = _run, _table
+        rows = np.lexsort((_table.columns[STEP], _table.superseded))
+        self._rows = rows if _superseded else rows[~_table.superseded[rows]]
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} episodes of {self._run.name!r}>"
+
+    def __iter__(self) -> Iterator[ListedEpisode]:
+        return map(self._listed, range(len(self)))
+
+    @overload
+    def __getitem__(self, index: int) -> ListedEpisode: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[ListedEpisode]: ...
+    def __getitem__(self, index: int | slice) -> ListedEpisode | list[ListedEpisode]:
+        chosen = range(len(self))[index]
+        return self._listed(chosen) if isinstance(chosen, int) else list(map(self._listed, chosen))
+
+    def table(self) -> "pd.DataFrame":
+        """A row for each, by index: tag, step, length, return, playable, superseded, and `counters/NAME`."""
+        import pandas as pd
+
+        table, rows = self._table, self._rows
+        return pd.DataFrame(
+            {
+                "tag": list(map(self._tag, rows.tolist())),
+                **{name: table.columns[name][rows] for name in (STEP, LENGTH, RETURN)},
+                "playable": table.playable[rows],
+                "superseded": table.superseded[rows],
+                **{f"counters/{name}": column[rows] for name, column in table.counters.items()},
+            }
+        )
+
+    def _tag(self, row: int) -> str | None:
+        return TRAIN_TAG if row < self._table.logged else self._table.videos[row].tag
+
+    def _listed(self, index: int) -> ListedEpisode:
+        table, row = self._table, int(self._rows[index])
+        step, length, episode_return = (float(table.columns[name][row]) for name in (STEP, LENGTH, RETURN))
+        video, kept = table.videos.get(row), table.kept(row)
+        return ListedEpisode(
+            index,
+            self._tag(row),
+            round(step) if math.isfinite(step) else None,
+            round(length) if math.isfinite(length) else None,
+            None if math.isnan(episode_return) else episode_return,
+            bool(table.superseded[row]),
+            self._run,
+            video if video and video.tag == TRAIN_TAG else kept or video,
+        )
+
+
+def episodes(run: Run, *, superseded: bool = False) -> EpisodeList:
+    """Every episode that a run tells of: those of its training, and its recorded ones.
+
+    :param run: One of those that `load` gave.
+    :param superseded: Whether to list, after the others, those that a resume went back over.
+    """
+    if not isinstance(run, Run):
+        raise InputError(f"episodes() takes one of the runs that load() gives, not a {type(run).__name__}")
+    return EpisodeList(run, EpisodeFinder().episodes(run, None, Progress()), superseded)
+
+
+def source_of(episode: ListedEpisode) -> Video | KeptEpisode:
+    if episode._source is None:
+        raise InputError(f"episode {episode.index} cannot be played: {why_not_kept(episode._run.problems)}")
+    return episode._source

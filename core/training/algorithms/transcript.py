@@ -1,0 +1,52 @@
+"""The signals of a training episode, gathered as it is played or repeated."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ...envs.capture import CapturedFrame
+from ...envs.making import Env
+from ...envs.nested import Leaves, stacked, to_leaves
+from ...envs.true_episodes import scales_rewards
+from ...formats.episode_log.records import EpisodeEnding, EpisodeTrace
+from ...recording.counters import EpisodeCounters, counter_columns
+from ...runs.signals import EpisodeSignals
+from .observation_spool import ObservationSpool
+
+
+class Transcript:
+    def __init__(self, env: Env) -> None:
+        self._env = env
+        self._observations, self._counters = ObservationSpool(), EpisodeCounters()
+        self._counter_rows: list[dict[str, float]] = []
+        self._actions: list[Leaves] = []
+        self._rewards: list[float] = []
+
+    def add(self, frame: CapturedFrame) -> None:
+        if self._counter_rows:
+            self._actions.append(to_leaves(self._env.action_space, frame.action))
+            self._rewards.append(frame.reward)
+            self._counters.observe(frame.info, frame.reward, frame.inner_infos)
+        else:
+            self._counters.begin(frame.info)
+        self._observations.append(to_leaves(self._env.observation_space, frame.observation))
+        self._counter_rows.append(self._counters.current())
+
+    def signals(self, trace: EpisodeTrace, details: Mapping[str, Any]) -> EpisodeSignals:
+        meanings = getattr(self._env.unwrapped, "get_action_meanings", tuple)
+        return EpisodeSignals(
+            rewards=np.array(self._rewards),
+            actions=stacked(self._actions),
+            observations=self._observations.stacked(),
+            counters=counter_columns(self._counter_rows),
+            terminated=trace.ending is EpisodeEnding.TERMINATED,
+            seed=trace.seed,
+            action_names=tuple(map(str, meanings())),
+            details={
+                "kind": "training",
+                "values_are_scaled": scales_rewards(self._env),
+                "counters": dict(self._counters.row()),
+                **details,
+            },
+        )

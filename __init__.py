@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from .core.base.errors import IncompleteError as IncompleteError
     from .core.base.errors import InputError as InputError
     from .core.envs.factory import register_envs as register_envs
+    from .core.envs.recorder.wrapper import EpisodeRecorder as EpisodeRecorder
     from .core.formats.console.finding import open_console as open_console
     from .core.formats.fileio.tail import Tail as Tail
     from .core.formats.reader import Clear as Clear
@@ -62,6 +63,7 @@ _MODULE_OF = {
     "Checkpoint": "core.runs.items",
     "Clear": "core.formats.reader",
     "Decision": "core.training.algorithms.policy",
+    "EpisodeRecorder": "core.envs.recorder.wrapper",
     "ExpressionEnv": "core.index_search.env",
     "File": "core.formats.reader",
     "Folder": "core.formats.reader",

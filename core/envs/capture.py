@@ -53,9 +53,9 @@ class _Unseen(gym.Wrapper[Any, Any, Any, Any]):
 class _BareTap(_Unseen):
     """Lies on the bare environment, and notes all that is done to it since its last reset."""
 
-    def __init__(self, env: Env, on_reset: Callable[[], None]) -> None:
+    def __init__(self, env: Env, on_reset: Callable[[], None], on_error: Callable[[Exception], None]) -> None:
         super().__init__(env)
-        self._on_reset = on_reset
+        self._on_reset, self._on_error = on_reset, on_error
         self.start: dict[str, Any] = {}
         self.actions: list[Any] = []
         self.digest = Digest(None)
@@ -63,16 +63,28 @@ class _BareTap(_Unseen):
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         self._on_reset()
-        self.start, self.actions = capture_start(self.env, seed, options), []
+        try:
+            self.start, self.actions = capture_start(self.env, seed, options), []
+        except Exception as error:
+            self._on_error(error)
         outcome = self.env.reset(seed=seed, options=options)
-        self.observation, self.digest = outcome[0], Digest(outcome[0])
+        try:
+            self.observation, self.digest = outcome[0], Digest(outcome[0])
+        except Exception as error:
+            self._on_error(error)
         return outcome
 
     def step(self, action: Any) -> Any:
-        self.actions.append(action if isinstance(action, np.generic | int) else _copy_of(action))
+        try:
+            self.actions.append(action if isinstance(action, np.generic | int) else _copy_of(action))
+        except Exception as error:
+            self._on_error(error)
         outcome = self.env.step(action)
-        self.observation = outcome[0]
-        self.digest.add(outcome[0], as_reward(outcome[1]))
+        try:
+            self.observation = outcome[0]
+            self.digest.add(outcome[0], as_reward(outcome[1]))
+        except Exception as error:
+            self._on_error(error)
         return outcome
 
 
@@ -87,7 +99,7 @@ class EpisodeCapture(_Unseen):
         self._on_episode = on_episode
         innermost = layers_of(self)[-2]
         assert isinstance(innermost, gym.Wrapper)
-        self._tap = innermost.env = _BareTap(innermost.env, self._before_bare_reset)
+        self._tap = innermost.env = _BareTap(innermost.env, self.abandon, self._give_up)
         self._marks: list[int] = []
         """At each frame of the open episode, how many steps the bare environment had taken."""
         self._rewards: list[float] = []
@@ -102,22 +114,37 @@ class EpisodeCapture(_Unseen):
     def step(self, action: Any) -> Any:
         outcome = self.env.step(action)
         if self._marks:
-            self._marks.append(len(self._tap.actions))
-            self._rewards.append(as_reward(outcome[1]))
-            if outcome[2] or outcome[3]:
-                self._report(EpisodeEnding.TERMINATED if outcome[2] else EpisodeEnding.TRUNCATED, outcome[0])
+            try:
+                self._marks.append(len(self._tap.actions))
+                self._rewards.append(as_reward(outcome[1]))
+                if outcome[2] or outcome[3]:
+                    self._report(EpisodeEnding.TERMINATED if outcome[2] else EpisodeEnding.TRUNCATED, outcome[0])
+            except Exception as error:
+                self._give_up(error)
         elif self._reported < 0:  # a wrapper has reset it within this step
             self._begin()
         return outcome
+
+    def abandon(self) -> None:
+        """Reports the episode that is under way, as before a reset."""
+        try:
+            if self._tap.start and self._reported < 0:
+                self._report(EpisodeEnding.ABANDONED, self._tap.observation)
+        except Exception as error:
+            self._give_up(error)
+        self._tap.start, self._marks, self._rewards, self._reported = {}, [], [], -1
 
     def _begin(self) -> None:
         if self._tap.start:
             self._marks, self._rewards = [len(self._tap.actions)], []
 
-    def _before_bare_reset(self) -> None:
-        if self._tap.start and self._reported < 0:
-            self._report(EpisodeEnding.ABANDONED, self._tap.observation)
-        self._marks, self._rewards, self._reported = [], [], -1
+    def _give_up(self, error: Exception) -> None:
+        self._tap.start, self._marks = {}, []
+        self._on_failure(error)
+
+    def _on_failure(self, error: Exception) -> None:
+        """Of the tracing, and not of the environment. Where a subclass does not raise it, only the episode is lost."""
+        raise error
 
     def _report(self, ending: EpisodeEnding, observation: Any) -> None:
         tap, marks, rewards = self._tap, self._marks or [len(self._tap.actions)], self._rewards
@@ -155,6 +182,9 @@ class BarePlayer:
         """Afterwards, `digest` tells whether it was the same episode."""
         restore_start(self.env, trace)
         observation, info = self.env.reset(seed=trace.seed, options=trace.more.get("options"))
+        if "state" in trace.more:  # of one pole in a vector of CartPoles, which has no generator of its own
+            self.env.state = trace.more["state"]  # type: ignore[attr-defined]
+            observation = trace.more["state"].astype(np.float32)
         self.digest = Digest(observation)
         actions, action = iter(trace.actions), None
         for frame, count in enumerate(trace.more.get("inner_steps") or [0] + [1] * trace.length):

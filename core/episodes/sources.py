@@ -13,12 +13,13 @@ from ..analysis.curves.axes import axis_steps, step_axis_unit
 from ..base.errors import InputError
 from ..base.numbers import counted
 from ..base.progress import Progress
+from ..formats.episode_log.frames import FRAMES_SUFFIX
 from ..formats.fileio.tail import Tail
 from ..formats.reader import Stamp
 from ..formats.rollscope.layout import EPISODE_ROWS, episode_log_name, superseded_folders
 from ..formats.rollscope.signals_file import read_signals
 from ..runs import Floats, Ints, Run, Series, StepUnit, Video
-from ..runs.kept import TRAIN_TAG
+from ..runs.kept import EVAL_TAG, EVALUATION, TRAIN_TAG
 from ..runs.series import unwrapped
 from ..runs.signals import without_rounding_error
 from ..runs.stack import EpisodeTags
@@ -84,7 +85,8 @@ class EpisodeFinder:
         tidied = {**every.columns, RETURN: without_rounding_error(every.columns[RETURN])}
         places = [tidied.pop(name, np.full(len(every), np.nan)) for name in (_LOG, _OFFSET)]
         records = np.nan_to_num(np.column_stack(places), nan=-1).astype(np.int64)
-        return Episodes(tidied, every.counters, videos, unit, logged.problem, len(logged), logs, records)
+        trained = len(logged) - int(np.nansum(tidied.get(EVALUATION, 0)))
+        return Episodes(tidied, every.counters, videos, unit, logged.problem, trained, logs, records)
 
 
 class _OwnRows:
@@ -124,28 +126,42 @@ def _with_kept(run: Run, logged: Episodes, logs: list[Path]) -> Episodes:
         name: np.concatenate([getattr(each, key) for each in batches]).astype(float) for name, key in fields.items()
     }
     kept[_LOG] = np.repeat([float(numbers[batch.file]) for batch in batches], list(map(len, batches)))
-    rows = _rows_of_kept(kept, logged)
+    kept[SUPERSEDED] = np.where(np.concatenate([batch.superseded for batch in batches]), 1, np.nan)
+    kept[EVALUATION] = np.repeat([1 if batch.evaluation else np.nan for batch in batches], list(map(len, batches)))
+    kept[_LOG][np.repeat([not batch.repeats for batch in batches], list(map(len, batches)))] = np.nan
+    current = np.isnan(kept[SUPERSEDED]) & np.isnan(kept[EVALUATION])
+    kept = {name: column for name, column in kept.items() if not np.isnan(column).all() or name == RETURN}
+    rows = np.full(len(current), -1, np.int64)
+    # Beneath a frame skip, a recorder counts other lengths than the run's log.
+    for keys in [STEP, LENGTH], [STEP]:
+        own, free = np.flatnonzero(current & (rows < 0)), np.setdiff1d(np.arange(len(logged)), rows)
+        at = _rows_of_kept(_some(kept, own), _some(logged.columns, free), keys)
+        rows[own[at >= 0]] = free[at[at >= 0]]
     found = rows >= 0
     columns = {name: column.copy() for name, column in logged.columns.items()}
     for name, column in kept.items():
         columns.setdefault(name, np.full(len(logged), np.nan))[rows[found]] = column[found]
     rest = np.flatnonzero(~found)
-    rest = rest[np.argsort(kept[STEP][rest], kind="stable")]
-    parts = [Episodes(columns, logged.counters), Episodes({name: column[rest] for name, column in kept.items()})]
+    is_evaluation = kept[EVALUATION][rest] == 1 if EVALUATION in kept else np.zeros(len(rest))
+    rest = rest[np.lexsort((kept[STEP][rest], is_evaluation))]
+    parts = [Episodes(columns, logged.counters), Episodes(_some(kept, rest))]
     return replace(Episodes.joined(parts), unit=logged.unit or StepUnit.ENV_STEP, problem=logged.problem)
 
 
-def _rows_of_kept(kept: Mapping[str, Floats], logged: Episodes) -> Ints:
-    """By step, by length where the log has that, and by return; -1 where there is no such row."""
-    keys = [STEP] if np.isnan(logged.columns[LENGTH]).any() else [STEP, LENGTH]
+def _some(columns: Mapping[str, Floats], rows: Ints) -> dict[str, Floats]:
+    return {name: column[rows] for name, column in columns.items()}
+
+
+def _rows_of_kept(kept: Mapping[str, Floats], logged: Mapping[str, Floats], keys: list[str]) -> Ints:
+    """By these columns and by return; -1 where there is no such row."""
     # In order of return, so that those which end together pair up whichever was written first.
-    own, theirs = (np.argsort(each[RETURN], kind="stable") for each in (kept, logged.columns))
+    own, theirs = (np.argsort(each[RETURN], kind="stable") for each in (kept, logged))
     at = paired(
         np.column_stack([kept[name][own] for name in keys]),
-        np.column_stack([logged.columns[name][theirs] for name in keys]),
+        np.column_stack([logged[name][theirs] for name in keys]),
     )
     own, theirs = own[at >= 0], theirs[at[at >= 0]]
-    agree = same_numbers(kept[RETURN][own], logged.columns[RETURN][theirs])
+    agree = same_numbers(kept[RETURN][own], logged[RETURN][theirs])
     rows = np.full(len(kept[STEP]), -1, np.int64)
     rows[own[agree]] = theirs[agree]
     return rows
@@ -199,7 +215,8 @@ def _recorded_row(video: Video) -> _Row:
 
 def _row_of(video: Video, step: float, logged: Episodes) -> int | None:
     """A video that is numbered by episode, or filmed in training, is of the logged episode that ended at its step."""
-    is_filmed = video.tag == TRAIN_TAG and video.episode_return is not None
+    is_recorders = video.tag == EVAL_TAG and video.file.name.endswith(FRAMES_SUFFIX)
+    is_filmed = (video.tag == TRAIN_TAG or is_recorders) and video.episode_return is not None
     if not is_filmed and video.step_unit is not StepUnit.EPISODE:
         return None
     rows = np.flatnonzero((logged.columns[STEP] == step) & ~logged.superseded)

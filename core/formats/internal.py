@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
-from ..runs import FileOption, Histogram, Image, KeptEpisodes, Parent, ProvenanceFile, StepMap, StepUnit, Text, Video
+from ..runs import FileOption, Histogram, Image, Parent, ProvenanceFile, StepMap, StepUnit, Text, Video
+from .episode_log.batches import EpisodeBatch
 from .reader import Belonging, Change, File, Reader, RunKey, Update, WholeReader
 
 
@@ -60,7 +61,7 @@ class InternalUpdate(Update):
     texts: list[Text] = field(default_factory=list)
     console_logs: list[Path] = field(default_factory=list)
     provenance_files: list[ProvenanceFile] = field(default_factory=list)
-    kept_episodes: list[KeptEpisodes] = field(default_factory=list)
+    episode_batches: list[EpisodeBatch] = field(default_factory=list)
     options: list[FileOption] = field(default_factory=list)
     counter_reductions: dict[str, list[str]] = field(default_factory=dict)
     step_maps: dict[StepUnit, StepMap] = field(default_factory=dict)

@@ -17,7 +17,7 @@ from ..episodes.sources import EpisodeFinder
 from ..episodes.table import LENGTH, RETURN, STEP, Episodes
 from ..formats.video.source import FrameSource
 from ..runs import KeptEpisode, Run, Video
-from ..runs.kept import TRAIN_TAG, why_not_kept
+from ..runs.kept import EVAL_TAG, TRAIN_TAG, why_not_kept
 from ..runs.signals import EpisodeSignals
 
 if TYPE_CHECKING:
@@ -141,7 +141,9 @@ class EpisodeList(Sequence[ListedEpisode]):
         )
 
     def _tag(self, row: int) -> str | None:
-        return TRAIN_TAG if row < self._table.logged else self._table.videos[row].tag
+        if row < self._table.logged:
+            return TRAIN_TAG
+        return self._table.videos[row].tag if row in self._table.videos else EVAL_TAG
 
     def _listed(self, index: int) -> ListedEpisode:
         table, row = self._table, int(self._rows[index])

@@ -11,7 +11,9 @@ from .items import Problem
 from .series import Floats, Ints
 from .steps import StepUnit
 
-TRAIN_TAG = "train"
+TRAIN_TAG, EVAL_TAG = "train", "eval"
+EVALUATION = "evaluation"
+"""A column of a run's episodes: 1 for those that a recorder kept of an evaluation, else NaN."""
 
 DOES_NOT_REPEAT = "the environment does not repeat an episode from its start and its actions"
 """Begins the problem by which a run says so."""
@@ -38,7 +40,7 @@ class KeptEpisode:
 
 @dataclass(frozen=True, eq=False)
 class KeptEpisodes:
-    """Some of those in one log, as columns. A run gains another such batch whenever the log has grown."""
+    """Some of those in one log, as columns."""
 
     file: Path
     offsets: Ints
@@ -46,6 +48,10 @@ class KeptEpisodes:
     lengths: Ints
     returns: Floats
     terminated: NDArray[np.bool_]
+    superseded: NDArray[np.bool_]
+    evaluation: bool = False
+    repeats: bool = True
+    """False where the recorder found that the environment does not."""
 
     def __len__(self) -> int:
         return len(self.offsets)

@@ -52,8 +52,9 @@ def is_evaluation(tag: str) -> bool:
 
 def return_tag(run: Run) -> str | None:
     """The run's mean return: of training if it logs that, else of evaluation. None if no tag clearly is one."""
-    if tag := next((tag for tag in _STACK_RETURN_TAGS if tag in run.series), None):
-        return tag
+    if tags := [tag for tag in _STACK_RETURN_TAGS if tag in run.series]:
+        # The curve that a recorder adds does not displace the trainer's own.
+        return tags[1] if tags[0] == "episode/return" and run.kept_episodes and tags[1:] else tags[0]
     if tag := next((tag for stack in stacks_of(run) for tag in stack.plain_returns if tag in run.series), None):
         return tag
     ranked = sorted((rank, len(tag), tag) for tag in run.series if (rank := return_rank(tag)))

@@ -1,67 +1,99 @@
 """The logs that `EpisodeRecorder` writes."""
 
+import math
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
+from ...base.errors import UnreadableError, cause_of
 from ...base.numbers import counted
-from ...runs import KeptEpisodes, Problem, Series, StepUnit
+from ...runs import Problem
 from ..fileio.tail import Tail
 from ..internal import InternalReader, InternalUpdate
-from ..reader import Change, Clear, File, Folder
-from .records import ENDING_BITS, SUFFIX, EpisodeEnding, RecordScan, scan
+from ..reader import Belonging, Change, Clear, File, Folder, RunKey
+from .batches import EpisodeBatch
+from .event_files import logs_of_process
+from .frames import FRAMES_SUFFIX
+from .records import SUFFIX, scan
 
 
 class EpisodeLogReader(InternalReader):
     format = "episodes"
     priority = -10
+    cacheable = False  # which run they join depends on the event files nearby
 
     def __init__(self, options: Mapping[str, str]) -> None:
         super().__init__(options)
-        self._tails: dict[Path, Tail] = {}
-        self._headers: dict[Path, dict[str, Any]] = {}
+        self._logs: dict[Path, _RecorderFile] = {}
+        self._spans: list[tuple[RunKey, tuple[float, float]]] = []
+        self._problems: list[Problem] = []
 
     @classmethod
     def claims(cls, name: str, folder: Folder) -> bool:
-        return name.endswith(SUFFIX)
+        return name.endswith((SUFFIX, FRAMES_SUFFIX))
 
     @classmethod
     def source_of(cls, name: str, folder: Folder) -> Hashable:
         return folder.path
 
     def read(self, files: Sequence[File]) -> Iterator[Change]:
-        stamps = {file.path: file.stamp for file in files}
-        if any(path not in stamps or tail.rewound(stamps[path]) for path, tail in self._tails.items()):
-            self._tails, self._headers = {}, {}
+        logs = {file.path: file for file in files if file.path.name.endswith(SUFFIX)}
+        afresh = any(path not in logs or log.tail.rewound(logs[path].stamp) for path, log in self._logs.items())
+        self._logs = {path: (not afresh and self._logs.get(path)) or _RecorderFile(path) for path in logs}
+        batches = [batch for path, log in self._logs.items() for batch in log.read(logs[path])]
+        spans = self._spans_of_runs(files[0])
+        problems = [problem for path, log in self._logs.items() for problem in log.problems(logs[path].settled)]
+        if afresh or (spans, problems) != (self._spans, self._problems):
+            self._spans, self._problems = spans, problems
+            batches = [batch for log in self._logs.values() for batch in log.batches]
             yield Clear()
-        for file in files:
-            tail = self._tails.setdefault(file.path, Tail(file.path))
-            for chunk in tail.chunks(file.stamp):
-                found = scan(chunk, tail.offset, file.path)
-                tail.consume(found.consumed)
-                yield self._update(file, found)
+        elif not batches:
+            return
+        for run, span in spans:
+            yield InternalUpdate(
+                run, episode_batches=[replace(batch, span_s=span) for batch in batches], problems=problems
+            )
 
-    def _update(self, file: File, found: RecordScan) -> InternalUpdate:
-        header = self._headers[file.path] = self._headers.get(file.path, {}) | found.header
-        endings = found.summaries["flags"] & ENDING_BITS
-        listed = endings != EpisodeEnding.ABANDONED
-        rows = found.summaries[listed]
-        kept = KeptEpisodes(
-            file.path,
-            found.offsets[listed],
-            steps=rows["step"].astype(np.int64),
-            lengths=rows["length"].astype(np.int64),
-            returns=rows["episode_return"].astype(np.float64),
-            terminated=endings[listed] == EpisodeEnding.TERMINATED,
-        )
-        times = header.get("created_at", np.nan) + rows["time_s"].astype(np.float64)
-        curves = {"episode/return": kept.returns, "episode/length": kept.lengths}
-        damage = f"Skipped {counted(found.damaged, 'damaged record')}"
-        return InternalUpdate(
-            self.run_of(file),
-            [Series.of(tag, kept.steps, values, times, StepUnit.ENV_STEP) for tag, values in curves.items()],
-            kept_episodes=[kept] if len(kept) else [],
-            problems=[Problem(file.path, damage)] if found.damaged else [],
-        )
+    def _spans_of_runs(self, file: File) -> list[tuple[RunKey, tuple[float, float]]]:
+        """A run has the episodes from when its log was begun until the next one was."""
+        pids = {pid for log in self._logs.values() for pid in log.header.get("pids", ())}
+        begun: dict[Path, float] = {}
+        for began_s, folder in logs_of_process(file.folder, pids):
+            begun.setdefault(folder, began_s)
+        runs = [RunKey(folder, belonging=Belonging.LOOSE) for folder in begun] or [self.run_of(file)]
+        changes = list(begun.values())[1:]
+        return list(zip(runs, zip([-math.inf, *changes], [*changes, math.inf], strict=True), strict=True))
+
+
+class _RecorderFile:
+    def __init__(self, path: Path) -> None:
+        self.tail = Tail(path)
+        self.header: dict[str, Any] = {}
+        self.batches: list[EpisodeBatch] = []
+        self._damaged, self._refusal = 0, ""
+
+    def read(self, file: File) -> list[EpisodeBatch]:
+        known = len(self.batches)
+        try:
+            for chunk in self.tail.chunks(file.stamp):
+                found = scan(chunk, self.tail.offset, file.path)
+                self.tail.consume(found.consumed)
+                self.header, self._damaged = self.header | found.header, self._damaged + found.damaged
+                if "created_at" in self.header:
+                    self.batches.append(EpisodeBatch(file.path, self.header, found.offsets, found.summaries))
+                file.progress.check()
+        except UnreadableError as error:  # it must not cost the other recorders' files
+            self._refusal = cause_of(error, file.path)
+        return self.batches[known:]
+
+    def problems(self, settled: bool) -> Iterator[Problem]:
+        path = self.tail.path
+        if self._refusal:
+            yield Problem(path, self._refusal)
+        elif settled and not self.batches:
+            yield Problem(path, "it has no header that names the environment; nothing was read from it")
+        if self._damaged:
+            yield Problem(path, f"skipped {counted(self._damaged, 'damaged record')}; the rest was read")
+        if self.header.get("repeats") is False:
+            yield Problem(path, str(self.header.get("why_not")))

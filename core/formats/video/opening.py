@@ -6,10 +6,12 @@ from pathlib import Path
 
 from ...runs import Video
 from ..checkpoints.torch_file import is_legacy
+from ..episode_log.frames import FRAMES_SUFFIX
 from ..fileio.archive import ZIP_MAGIC
 from ..fileio.byte_range import ByteRange
 from ..fileio.damage import errors_naming
 from .arrays import open_memmap, open_tensor
+from .frame_archive import ArchivedFrames
 from .image_sequence import open_sequence, pattern_of
 from .source import FrameSource
 
@@ -66,6 +68,8 @@ def _open(file: Path, byte_range: tuple[int, int] | None, raw_layout: str | None
                 return open_sequence(file)
             if file.suffix.lower() == ".memmap":
                 return open_memmap(file, raw_layout)
+            if file.name.endswith(FRAMES_SUFFIX):
+                return ArchivedFrames(file)
             head = ByteRange.of_file(file).head(32)
             if head.startswith(ZIP_MAGIC) or is_legacy(head):
                 return open_tensor(file)

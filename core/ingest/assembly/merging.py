@@ -12,6 +12,7 @@ from ...formats.reader import RunKey
 from ...runs import Checkpoint, Histogram, Image, Run, Series, StepUnit, Text, Video
 from ...runs.tags import natural_key
 from ..placing.placer import Placer
+from ..placing.recorded import with_recorded_episodes
 from .joining import Joiner, Member
 from .stack_steps import with_stack_steps
 
@@ -62,10 +63,11 @@ class RunMerger:
             options=tuple({(item.file, item.key): item for update in updates for item in update.options}.values()),
             console_logs=tuple(dict.fromkeys(file for update in updates for file in update.console_logs)),
             provenance_files=tuple(dict.fromkeys(file for update in updates for file in update.provenance_files)),
-            kept_episodes=tuple(batch for update in updates for batch in update.kept_episodes),
             problems=tuple(dict.fromkeys(problem for update in updates for problem in update.problems)),
         )
         run = with_stack_steps(run)
+        if batches := [batch for update in updates for batch in update.episode_batches]:
+            run = with_recorded_episodes(run, batches)
         stamps = (stamp for source, part in ranked if part.buffers for _, stamp in source.files.values())
         return self._placer.placed(run, (stamp.modified_ns / 1e9 for stamp in stamps))
 

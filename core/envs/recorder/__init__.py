@@ -1,0 +1,1 @@
+"""`EpisodeRecorder`. All of it needs only Gymnasium and numpy, so that it works on a cluster."""

@@ -18,6 +18,7 @@ class Stepped(Protocol):
 
 
 Item = TypeVar("Item", bound=Stepped)
+Marked = TypeVar("Marked", bound=Stepped, covariant=True)
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,8 @@ class Moment:
 
 
 @dataclass(frozen=True)
-class Mark(Generic[Item]):
-    item: Item
+class Mark(Generic[Marked]):
+    item: Marked
     step: float | None
     """On the curve's axis if aligned, else as written."""
     aligned: bool

@@ -11,7 +11,8 @@ from filelock import FileLock
 from ..base.errors import InputError
 from ..base.home import data_folder
 from ..formats.rollscope.documents import read_document, write_document
-from ..runs import StepUnit, Video
+from ..runs import KeptEpisode, StepUnit
+from .kinds import Playable
 
 Notes = dict[int, str]
 """By frame. A bookmark may have an empty note."""
@@ -30,22 +31,22 @@ class _BookmarkFile:
     bookmarks: list[_Bookmark]
 
 
-def read_bookmarks(run_id: str, video: Video, aliases: Sequence[str] = ()) -> Notes:
-    return _notes_in(_files_of([*aliases, run_id], video))
+def read_bookmarks(run_id: str, episode: Playable, aliases: Sequence[str] = ()) -> Notes:
+    return _notes_in(_files_of([*aliases, run_id], episode))
 
 
-def set_bookmark(run_id: str, video: Video, frame: int, note: str | None, aliases: Sequence[str] = ()) -> Notes:
+def set_bookmark(run_id: str, episode: Playable, frame: int, note: str | None, aliases: Sequence[str] = ()) -> Notes:
     """None removes it. Gives all that the episode now has, which another window may have added to."""
-    own = _file_of(run_id, video)
+    own = _file_of(run_id, episode)
     own.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(own.with_name(".lock"), timeout=5):
-        files = _files_of([*aliases, run_id], video)
+        files = _files_of([*aliases, run_id], episode)
         changed = {**_notes_in(files), frame: note}
         notes = {frame: note for frame, note in sorted(changed.items()) if note is not None}
         bookmarks = [_Bookmark(frame, note) for frame, note in notes.items()]
         for file, owner in (files | {own: run_id}).items():
             if notes:
-                write_document(file, _BookmarkFile(owner, str(video.file), bookmarks))
+                write_document(file, _BookmarkFile(owner, str(episode.file), bookmarks))
             else:
                 file.unlink(missing_ok=True)
     return notes
@@ -55,24 +56,27 @@ def _notes_in(files: Iterable[Path]) -> Notes:
     return {mark.frame: mark.note for file in files for mark in read_document(file, _BookmarkFile).bookmarks}
 
 
-def _files_of(run_ids: Sequence[str], video: Video) -> dict[Path, str]:
+def _files_of(run_ids: Sequence[str], episode: Playable) -> dict[Path, str]:
     """Those that hold bookmarks of this episode, each with the run id that it is kept under."""
-    files = {file: run_id for run_id in run_ids if (file := _file_of(run_id, video)).exists()}
-    was_unnumbered = video.file.stem.isdecimal() or video.file.name.startswith("openaigym.video.")
-    if files or not (video.step_unit is StepUnit.INDEX or was_unnumbered):
+    files = {file: run_id for run_id in run_ids if (file := _file_of(run_id, episode)).exists()}
+    if isinstance(episode, KeptEpisode):
+        return files
+    was_unnumbered = episode.file.stem.isdecimal() or episode.file.name.startswith("openaigym.video.")
+    if files or not (episode.step_unit is StepUnit.INDEX or was_unnumbered):
         return files
     # The number of a W&B row depends on which of the run's launches are open, and release 0.1 read none from some
     # names. The file is the same either way.
     for file in sorted(data_folder("bookmarks").glob("*.json")):
         with suppress(InputError, OSError):
             stored = read_document(file, _BookmarkFile)
-            if stored.run_id in run_ids and Path(stored.episode) == video.file:
+            if stored.run_id in run_ids and Path(stored.episode) == episode.file:
                 files[file] = stored.run_id
     return files
 
 
-def _file_of(run_id: str, video: Video) -> Path:
+def _file_of(run_id: str, episode: Playable) -> Path:
     """Without the whole path, so that a run which keeps its id when it is moved keeps its bookmarks too."""
-    folder = video.file.parent.name
-    episode_key = ascii((run_id, folder, video.file.name, video.byte_range, video.tag, video.step))
+    folder = episode.file.parent.name
+    within = (episode.offset,) if isinstance(episode, KeptEpisode) else (episode.byte_range, episode.tag)
+    episode_key = ascii((run_id, folder, episode.file.name, *within, episode.step))
     return data_folder("bookmarks") / f"{hashlib.sha256(episode_key.encode()).hexdigest()[:24]}.json"

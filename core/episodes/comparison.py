@@ -15,9 +15,10 @@ from ..base.progress import Progress
 from ..formats.rollscope.rollout_file import INEXACT, is_inexact
 from ..formats.video.opening import CACHE_BYTES
 from ..formats.video.source import Frame
-from ..runs import Floats, Run, Video
+from ..runs import Floats, KeptEpisode, Run, Video
 from .disagreement import are_comparable, first_divergence
 from .episode import Episode, open_episode
+from .kinds import Playable
 from .montage import Caption, blend, difference, dimmed, tiled
 from .step_labels import place_text
 
@@ -35,14 +36,28 @@ class ComparisonMode(StrEnum):
 @dataclass(frozen=True)
 class ComparedEpisode:
     run_id: str
-    video: Video
+    video: Video | None
+    """None for a kept episode until it has been replayed."""
     title: str
+    kept: KeptEpisode | None = None
+
+    def __post_init__(self) -> None:
+        if not (self.video or self.kept):
+            raise ValueError("an episode is a video or was kept")
 
     @classmethod
-    def of(cls, run: Run, video: Video, role: str = "") -> Self:
-        where = place_text(video, "sentence")
-        title = " · ".join(filter(None, (role, run.name, where, INEXACT * is_inexact(video))))
-        return cls(run.id, replace(video, placement=None), title)  # it is stored, and a placement is found anew
+    def of(cls, run: Run, episode: Playable, role: str = "") -> Self:
+        where = place_text(episode, "sentence")
+        if isinstance(episode, KeptEpisode):
+            return cls(run.id, None, " · ".join(filter(None, (role, run.name, f"training, {where}"))), episode)
+        title = " · ".join(filter(None, (role, run.name, where, INEXACT * is_inexact(episode))))
+        return cls(run.id, replace(episode, placement=None), title)  # it is stored, and a placement is found anew
+
+    @property
+    def item(self) -> Playable:
+        item = self.kept or self.video
+        assert item
+        return item
 
 
 class EpisodeComparison:
@@ -55,6 +70,8 @@ class EpisodeComparison:
         self.episodes: list[Episode] = []
         with ExitStack() as opened:
             for entry in entries:
+                if entry.video is None:
+                    raise InputError(f"{entry.title} has to be replayed first")
                 self.episodes.append(open_episode(entry.video, CACHE_BYTES // min(len(entries), 4)))
                 opened.enter_context(self.episodes[-1].frames)
             self.durations: Floats = max((episode.frames.durations for episode in self.episodes), key=len)
@@ -104,7 +121,7 @@ def export_comparison(
     """As mp4 or GIF, by the suffix, with each episode's title, training step and frame number."""
     from ..formats.video.writing import video_writer
 
-    if path.exists() and any(path.samefile(entry.video.file) for entry in entries):
+    if path.exists() and any(entry.video and path.samefile(entry.video.file) for entry in entries):
         raise InputError(f"{path} is one of the episodes: choose another name")
     labels = [(entry.title, colour) for entry, colour in zip(entries, colours, strict=True)]
     with closing(EpisodeComparison(entries)) as comparison:

@@ -10,6 +10,7 @@ from ..formats.video.opening import CACHE_BYTES, open_video
 from ..formats.video.source import FrameSource
 from ..runs import Run, Video
 from ..runs.signals import EpisodeSignals
+from .kinds import Playable
 from .step_labels import place_text
 
 
@@ -45,18 +46,28 @@ def _fits(signals: EpisodeSignals, frames: int) -> bool:
     return all(array is None or array.shape[:1] == (length,) for arrays, length in lengths for array in arrays)
 
 
-def episode_titles(run: Run) -> dict[Video, str]:
+def episode_titles(run: Run) -> dict[Playable, str]:
+    """Of its videos."""
     several_tags = len({video.tag for video in run.videos}) > 1
-    titles = {}
+    titles: dict[Playable, str] = {}
     for video in run.videos + run.superseded_videos:
-        parts = [place_text(video)]
-        if video.episode_return is not None:
-            parts.append(f"return {number_text(video.episode_return, 4)}")
+        tag = ""
         if video.tag and (is_inexact(video) or (several_tags and video.step is not None)):
             folder, _, rest = video.tag.partition("/")
             is_runs_name = rest and folder.startswith(run.path.name)  # as in `videos/<run>-eval/`
-            parts.append(video.tag.removeprefix(run.path.name).lstrip("-/") if is_runs_name else video.tag)
-        if video.superseded:
-            parts.insert(0, "Superseded")
-        titles[video] = " · ".join(parts)
+            tag = video.tag.removeprefix(run.path.name).lstrip("-/") if is_runs_name else video.tag
+        titles[video] = episode_title(video, tag)
     return titles
+
+
+def episode_title(episode: Playable, tag: str = "") -> str:
+    outcome = "" if episode.episode_return is None else f"return {number_text(episode.episode_return, 4)}"
+    return " · ".join(filter(None, ("Superseded" * episode.superseded, place_text(episode), outcome, tag)))
+
+
+def values_note(signals: EpisodeSignals | None) -> str:
+    """Where the values and probabilities of a replayed training episode come from, or why it has none."""
+    details = signals.details if signals else {}
+    if label := details.get("values_label"):
+        return f"Values and probabilities are {label}, not the learner's own at the time."
+    return f"No values or probabilities: {why}." if (why := details.get("no_values")) else ""

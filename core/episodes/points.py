@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..analysis.curves.axes import axis_steps
-from ..runs import Floats, Ints, Run
+from ..runs import Floats, Ints, KeptEpisode, Run
 from ..runs.stack import EpisodeTags
 from ..runs.stacks import STACKS
 from .table import LENGTH, RETURN, STEP, Episodes
@@ -27,11 +27,17 @@ def row_of_point(run: Run, episodes: Episodes, tag: str, position: int) -> int |
         return None
     steps, superseded, value = axis_steps(run, series), series.superseded, series.values[position]
     # Several may end at one step, even with one value. Both logs then have them in the same order.
-    twins = (steps == steps[position]) & (superseded == superseded[position]) & same_numbers(series.values, value)
+    twins = np.flatnonzero(steps[:position] == steps[position])
+    twins = twins[(superseded[twins] == superseded[position]) & same_numbers(series.values[twins], value)]
     rows = np.flatnonzero((episodes.columns[STEP] == steps[position]) & (episodes.superseded == superseded[position]))
     rows = rows[same_numbers(column[rows], value) & (rows < episodes.logged)]
-    rank = int(twins[:position].sum())
-    return int(rows[rank]) if rank < len(rows) else None
+    return int(rows[len(twins)]) if len(twins) < len(rows) else None
+
+
+def value_on_curve(kept: KeptEpisode, tag: str) -> float | None:
+    """Its point's value, if `tag` has the return or the length of each episode."""
+    tags = _tags_with(tag)
+    return {tags.return_tag: kept.episode_return, tags.length_tag: kept.length}.get(tag) if tags else None
 
 
 def same_numbers(first: Floats, second: Floats | float) -> NDArray[np.bool_]:

@@ -1,4 +1,4 @@
-"""A run's episodes as columns of numbers, which stay quick to filter and sort when there are 100,000."""
+"""A run's episodes as columns of numbers, which stay quick to filter and sort when there are a million."""
 
 import operator
 import re
@@ -15,7 +15,7 @@ from ..base.errors import InputError
 from ..runs import Floats, Ints, KeptEpisode, StepUnit, Video
 
 STEP, RETURN, LENGTH, ENDED, RECORDED = "step", "return", "length", "ended", "recorded"
-SUPERSEDED = "superseded"
+SUPERSEDED, PLAYABLE = "superseded", "playable"
 TERMINATED, CUT_OFF = 1.0, 0.0
 ENDINGS = {TERMINATED: "terminated", CUT_OFF: "truncated"}
 
@@ -94,12 +94,60 @@ class Episodes:
         step, length, episode_return = (float(self.columns[name][row]) for name in (STEP, LENGTH, RETURN))
         return KeptEpisode(self.logs[log], offset, int(step), int(length), episode_return, bool(self.superseded[row]))
 
+    def item(self, row: int) -> Video | KeptEpisode | None:
+        """What plays that row."""
+        return self.videos.get(row) or self.kept(row)
+
+    def row_of(self, item: Video | KeptEpisode) -> int | None:
+        if isinstance(item, KeptEpisode):
+            return self.row_of_record(item.file, item.offset)
+        return next((row for row, video in self.videos.items() if video == item), None)
+
+    def row_of_record(self, log: Path, offset: int) -> int | None:
+        if self.records is None or log not in self.logs:
+            return None
+        rows = np.flatnonzero(self.records[:, 1] == offset)
+        return next((row for row in rows.tolist() if self.logs[self.records[row, 0]] == log), None)
+
+    def nearest(self, step: float | None) -> int | None:
+        """The playable training episode that ended nearest to a step, or with None the last."""
+        rows, steps = self._timeline
+        if not len(rows):
+            return None
+        if step is None:
+            return int(rows[-1])
+        start = max(int(steps.searchsorted(step)) - 1, 0)
+        return int(rows[start + np.abs(steps[start : start + 2] - step).argmin()])
+
+    def ended_between(self, after: float, until: float) -> Ints:
+        """The playable training episodes that did."""
+        rows, steps = self._timeline
+        return rows[steps.searchsorted(after, "right") : steps.searchsorted(until, "right")]
+
+    def beside(self, row: int, direction: int) -> int | None:
+        """The playable training episode that ended next (1) or last (-1). Of one step, they go by row."""
+        (rows, steps), step = self._timeline, self.columns[STEP][row]
+        start, stop = steps.searchsorted(step), steps.searchsorted(step, "right")
+        at = start + rows[start:stop].searchsorted(row, "right" if direction > 0 else "left") - (direction < 0)
+        return int(rows[at]) if 0 <= at < len(rows) else None
+
+    def prepare(self) -> None:
+        """Works out now, in a worker, what the questions above would on their first call."""
+        self.nearest(None)
+
+    @cached_property
+    def _timeline(self) -> tuple[Ints, Floats]:
+        steps = self.columns[STEP]
+        rows = np.flatnonzero((self.playable & ~self.superseded & np.isfinite(steps))[: self.logged])
+        rows = self.ordered(rows, steps)
+        return rows, steps[rows]
+
     @cached_property
     def superseded(self) -> NDArray[np.bool_]:
         return ~np.isnan(self.columns[SUPERSEDED]) if SUPERSEDED in self.columns else np.zeros(len(self), bool)
 
     def matching(self, query: str) -> Ints:
-        """The rows for which every term holds: "return < 50", "terminated", "recorded", "superseded", or a tag."""
+        """The rows for which every term holds: "return < 50", "terminated", "playable", "superseded", or a tag."""
         kept = np.ones(len(self), bool)
         for name, sign, number, word in _TERM.findall(query.casefold()):
             if word:
@@ -125,6 +173,7 @@ class Episodes:
 
     def _described_by(self, word: str) -> NDArray[np.bool_]:
         found = self.recorded & RECORDED.startswith(word) | self.superseded & SUPERSEDED.startswith(word)
+        found |= self.playable & PLAYABLE.startswith(word) | self.is_kept & "training".startswith(word)
         for ending, names in (TERMINATED, "terminated"), (CUT_OFF, "cut off truncated"):
             if any(name.startswith(word) for name in names.split()):
                 found |= self.columns[ENDED] == ending

@@ -235,6 +235,8 @@ class OpenRuns:
                 state.cursor.moment,
                 {kind: file for kind, file in state.cursor.chosen.items() if is_open(file)},
                 {run_id: factors for run_id, factors in state.cursor.factors.items() if run_id in self.runs},
+                state.cursor.kind,
+                point if (point := state.cursor.point) and point.run_id in self.runs else None,
             ),
             formulas=state.formulas,
             colours={run_id: self.colours.numbers[run_id] for run_id in self.runs},
@@ -265,7 +267,9 @@ class OpenRuns:
         """The shown runs and the likeliest of them. Kept, since every command asks after every change."""
         if not self._shown or self._shown[0] != self.selection.revision:
             shown = [run for run in self.selection.matching(self.runs.values()) if run.id not in self.selection.hidden]
-            first = max(shown, key=lambda run: (bool(run.videos), bool(run.checkpoints)), default=None)
+            first = max(
+                shown, key=lambda run: (bool(run.videos or run.kept_episodes), bool(run.checkpoints)), default=None
+            )
             self._shown = self.selection.revision, shown, first
         return self._shown[1:]
 

@@ -13,7 +13,10 @@ from .open_runs import OpenRuns
 from .plots.curve_plots import CurvePlots
 from .plots.incidents import IncidentTracker
 from .plots.step_range import SelectedStepRange
+from .replay.cursor_episodes import CursorEpisodes
+from .replay.episode_tables import EpisodeTables
 from .replay.frame_marks import FrameMarks
+from .replay.replays import KeptReplays
 from .replay.side_by_side import SideBySideSelection
 
 if TYPE_CHECKING:
@@ -42,9 +45,11 @@ class Workspace(OpenRuns):
         self.curves = CurvePlots()
         self.incidents = IncidentTracker(self, new_task())
         self.step_range = SelectedStepRange()
+        self.episodes = CursorEpisodes(self.cursor, EpisodeTables(new_task()))
+        self.replays = KeptReplays()
         self.playhead = Playhead()
         self.frame_marks = FrameMarks()
-        self.side_by_side = SideBySideSelection(self, self.playhead, self.frame_marks)
+        self.side_by_side = SideBySideSelection(self, self.episodes, self.playhead, self.frame_marks)
         self.checkpoint_comparison = CheckpointComparison()
 
     # These are imported on first use, so that the window's logo shows before the training modules are.

@@ -9,7 +9,7 @@ from ...core.analysis.curves.axes import UNIT_NAMES
 from ...core.analysis.curves.ranges import Range, x_range, zoomed
 from ...core.analysis.diagnosis.change_points import StepSelection
 from ...core.episodes.alignment import Moment
-from ...core.runs import Video
+from ...core.runs import Checkpoint, KeptEpisode
 from ...core.workspace.plots.view import PlotView
 from ..shell.context import Shell
 from ..shell.focus import focus_visibly
@@ -152,8 +152,7 @@ class CurvePlot(TracePlot):
         if line.x[index] == line.x[line.nearest(x)]:
             beyond = line.x.searchsorted(line.x[index], "right" if direction > 0 else "left") - (direction < 0)
             index = min(max(int(beyond), 0), len(line) - 1)
-        self._shell.workspace.selection.make_current(trace.run_id)
-        self._shell.workspace.cursor.move(Moment(float(trace.curve.steps[index]), trace.curve.unit))
+        self._go_to_point(trace, trace.curve.position(index), trace.curve.steps[index])
         self._bring_into_view(float(line.x[index]))
         focus_visibly(self)
         self._keyed = True
@@ -212,7 +211,8 @@ class CurvePlot(TracePlot):
 
     def _mark_at(self, pointer: QPointF) -> PlotMark | None:
         projection = self.projection
-        distances = [((mark.position(projection) - pointer).manhattanLength(), mark) for mark in self.marks]
+        marks = (mark for mark in self.marks if not isinstance(mark.item, KeptEpisode))
+        distances = [((mark.position(projection) - pointer).manhattanLength(), mark) for mark in marks]
         distance, mark = min(distances, key=lambda pair: pair[0], default=(0, None))
         return mark if distance <= MARK_REACH_PIXELS else None
 
@@ -222,9 +222,13 @@ class CurvePlot(TracePlot):
         return next(near, None)
 
     def _ask_about(self, flag: Flag) -> None:
-        workspace, trace = self._shell.workspace, flag.trace
-        workspace.selection.make_current(trace.run_id)
-        workspace.cursor.move(Moment(flag.step, trace.curve.unit))
+        workspace, trace, curve = self._shell.workspace, flag.trace, flag.trace.curve
+        if len(at_its_step := np.flatnonzero(curve.steps == flag.step)):
+            strays = abs(curve.raw.y[at_its_step] - curve.smooth.y[max(at_its_step[0] - 1, 0)])
+            self._go_to_point(trace, curve.position(at_its_step[strays.argmax()]), flag.step)
+        else:
+            workspace.selection.make_current(trace.run_id)
+            workspace.cursor.move(Moment(flag.step, curve.unit))
         self._step_range.select(StepSelection.around(trace.run_id, trace.curve, flag.incident))
 
     def _ask_between(self, left: float, right: float, pointer: QPointF) -> None:
@@ -238,13 +242,24 @@ class CurvePlot(TracePlot):
             self._step_range.select(selected)
 
     def _move_cursor(self, pointer: QPointF) -> None:
-        workspace = self._shell.workspace
-        if (mark := self._mark_at(pointer)) and workspace.current:
+        workspace, mark = self._shell.workspace, self._mark_at(pointer)
+        nearest = next(iter(readings_at(self.traces, self.projection, pointer)), None)
+        if mark and nearest and isinstance(mark.item, Checkpoint):  # the deepest dip reaches down to the triangles
+            to_mark, to_point = (
+                QLineF(each, pointer).length() for each in (mark.position(self.projection), nearest.point)
+            )
+            mark = mark if to_mark <= to_point else None
+        if mark and workspace.current:
             workspace.selection.make_current(workspace.current.id)
             workspace.cursor.choose(workspace.current, mark.item)
-        elif readings := readings_at(self.traces, self.projection, pointer):
-            workspace.selection.make_current(readings[0].trace.run_id)
-            workspace.cursor.move(Moment(float(readings[0].step), readings[0].trace.curve.unit))
+        elif nearest:
+            self._go_to_point(nearest.trace, nearest.position, nearest.step)
+
+    def _go_to_point(self, trace: Trace, position: int, step: float) -> None:
+        workspace, curve = self._shell.workspace, trace.curve
+        if run := workspace.runs.get(trace.run_id):
+            workspace.selection.make_current(run.id)
+            workspace.cursor.move_to_point(run, curve.series.tag, int(position), Moment(float(step), curve.unit))
 
     def _forget_pointer(self) -> None:
         if self._pointer:
@@ -293,7 +308,7 @@ def _mark_text(mark: PlotMark | None) -> str:
     if mark is None:
         return ""
     item = mark.item
-    text = f"{'Episode' if isinstance(item, Video) else 'Checkpoint'} {item.file.name}"
+    text = f"{'Checkpoint' if isinstance(item, Checkpoint) else 'Episode'} {item.file.name}"
     if mark.aligned:
         return f"{text}: {mark.placed}"
     return f"{text}: unaligned, at {item.step:,} {UNIT_NAMES[item.step_unit]} as written"

@@ -5,14 +5,16 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 from PySide6.QtCore import QPoint, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
+from ...core.analysis.curves.builder import Curve
 from ...core.base.numbers import logged_text, number_text
 from ...core.runs.tags import natural_key
 from ..shell.theme import SPACE, Theme, small_font
-from .painting.lines import GroupTrace, Trace, groups_of
+from .painting.lines import CROWD, GroupTrace, Trace, groups_of
 from .painting.projection import Projection
 
 MOST_ROWS = 12
@@ -20,6 +22,9 @@ WIDEST_NAME = 260
 REACH_PIXELS = 24
 SLACK_PIXELS = 1.5
 """How far to the side a mouse may be of the point that it means."""
+SNAP_PIXELS = 6
+"""A logged point that is drawn this near the pointer is the one that it means."""
+MOST_SEARCHED = 200_000
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,8 @@ def readings_at(
     traces: Sequence[Trace], projection: Projection, pointer: QPointF, slack: float = SLACK_PIXELS
 ) -> list[HoveredPoint]:
     """Nearest first. A curve that ended well before the pointer counts only when all did."""
-    readings = [reading for trace in traces if (reading := _read(trace, projection, pointer, slack))]
+    is_crowded = sum(not (trace.dimmed or trace.group) for trace in traces) > CROWD
+    readings = [reading for trace in traces if (reading := _read(trace, projection, pointer, slack, is_crowded))]
     x, reach = projection.x_at(pointer.x()), projection.x_at(REACH_PIXELS) - projection.x_at(0)
     under = [
         reading
@@ -51,23 +57,44 @@ def readings_at(
     return sorted(under or readings, key=lambda reading: reading.distance)
 
 
-def _read(trace: Trace, projection: Projection, pointer: QPointF, slack: float) -> HoveredPoint | None:
+def _read(
+    trace: Trace, projection: Projection, pointer: QPointF, slack: float, is_crowded: bool
+) -> HoveredPoint | None:
     curve, x = trace.curve, projection.x_at(pointer.x())
     if not len(curve.raw):
         return None
     line = curve.smooth
     index = line.nearest(x)
-    # Where many points share a pixel, the one at the pointer's height is meant, such as the tip of a spike.
-    start, stop = line.x.searchsorted([projection.x_at(pointer.x() + shift) for shift in (-slack, slack)])
-    if stop - start > 1 and len(curve.raw.y[start:stop]) <= 100_000:
-        index = int(start + abs(projection.pixel_y(curve.raw.y[start:stop]) - pointer.y()).argmin())
-    point = projection.point(line.x[index], line.y[index])
+    # Where many points share a pixel or a step, the one at the pointer's height is meant, such as the tip of a spike.
+    left, right = (projection.x_at(pointer.x() + shift) for shift in (-slack, slack))
+    if sharing := _nearest_between(curve, min(left, line.x[index]), max(right, line.x[index]), projection, pointer):
+        index = sharing[0]
+    point, off_point = projection.point(line.x[index], line.y[index]), math.inf
+    if slack and not trace.group and (line is curve.raw or not (trace.dimmed or is_crowded)):
+        left, right = (projection.x_at(pointer.x() + shift) for shift in (-SNAP_PIXELS, SNAP_PIXELS))
+        if (logged := _nearest_between(curve, left, right, projection, pointer)) and logged[1] <= SNAP_PIXELS:
+            index, off_point = logged
+            point = projection.point(line.x[index], curve.raw.y[index])
     height = float(projection.pixel_y(line.height_at(x)))
     beyond = max(
         float(projection.pixel_x(line.x[0])) - pointer.x(), pointer.x() - float(projection.pixel_x(line.x[-1]))
     )
-    distance = math.hypot(height - pointer.y(), max(beyond, 0)) + (REACH_PIXELS if trace.dimmed else 0)
+    # A run's smoothed line wins over the faint points of another that lie as near.
+    distance = min(math.hypot(height - pointer.y(), max(beyond, 0)), off_point + SNAP_PIXELS / 2)
+    distance += REACH_PIXELS if trace.dimmed else 0
     return HoveredPoint(trace, curve.position(index), curve.steps[index], line.x[index], line.y[index], point, distance)
+
+
+def _nearest_between(
+    curve: Curve, left: float, right: float, projection: Projection, pointer: QPointF
+) -> tuple[int, float] | None:
+    """The index of the logged point that is nearest to the pointer, and how many pixels lie between them."""
+    start, stop = curve.raw.x.searchsorted(left), curve.raw.x.searchsorted(right, "right")
+    if not 0 < stop - start <= MOST_SEARCHED:
+        return None
+    x, y = projection.pixel_x(curve.raw.x[start:stop]), projection.pixel_y(curve.raw.y[start:stop])
+    squares = np.nan_to_num((x - pointer.x()) ** 2 + (y - pointer.y()) ** 2, nan=np.inf)
+    return int(start + squares.argmin()), math.sqrt(squares.min())
 
 
 class HoverTable(QWidget):

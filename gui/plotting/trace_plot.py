@@ -77,7 +77,7 @@ class TracePlot(ThemedPlot):
         self._axis = axis
         run = self._shell.workspace.current
         self._marked = next((trace for trace in self.traces if run and trace.run_id == run.id), None)
-        self.marks = marks_on(self._marked, run, self._shell.workspace.cursor) if run and self._marked else []
+        self.marks = marks_on(self._marked, run, self._shell.workspace) if run and self._marked else []
         self._raise_flags()
         self.fit_view()
 

@@ -130,8 +130,10 @@ class LatestJobRunner:
         done: Callable[[T], object] | None = None,
         failed: Callable[[str], object] | None = None,
         label: str = "",
+        ended: Callable[[], object] | None = None,
     ) -> None:
-        self._waiting = work, done, failed, label
+        """`ended` runs last, however the job ended, unless it never began."""
+        self._waiting = work, done, failed, label, ended
         if not self._running:
             self._start_next()
 
@@ -144,5 +146,10 @@ class LatestJobRunner:
     def _start_next(self) -> None:
         waiting, self._waiting, self._running = self._waiting, None, None
         if waiting:
-            work, done, failed, label = waiting
-            self._running = self._jobs.run(work, done, failed, label, ended=self._start_next)
+            work, done, failed, label, ended = waiting
+            self._running = self._jobs.run(work, done, failed, label, partial(self._end, ended))
+
+    def _end(self, ended: Callable[[], object] | None) -> None:
+        self._start_next()
+        if ended:
+            ended()

@@ -60,6 +60,7 @@ class Window(QMainWindow):
         workspace = shell.workspace
         for signal in workspace.runs_changed, workspace.selection.changed, workspace.cursor.changed:
             signal.connect(self._invalidate)
+        workspace.episodes.changed.connect(self._invalidate)
         shell.theme.changed.connect(self._invalidate)
         shell.panel_wanted.connect(self._show_panel)
         if self._saved_state:

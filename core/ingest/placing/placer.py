@@ -26,6 +26,8 @@ Filed = Video | Checkpoint
 CLOCK_AGREEMENT = 0.25
 """By what share the clock may differ from a name and still confirm it. Two environments make it differ by half."""
 FEWEST_IN_A_ROW = 3
+ITS_EPISODE = "its episode in the log"
+"""The reason of a placement that shows a video to be of training."""
 
 _ENVIRONMENT_COUNTS = ("n_envs", "num_envs", "env.scene.num_envs")
 _ROLLOUT_LENGTHS = ("n_steps", "num_steps")
@@ -33,6 +35,13 @@ _RECORDERS_STEP = re.compile(r"(?P<prefix>.*?)-step-(?P<step>[0-9]+)(?P<last>-to
 _ZOO_VIDEO = re.compile(r"(?:(?P<model>best|final)-model|checkpoint-(?P<step>[0-9]{1,18}))-.*-step-0-to-step-[0-9]+")
 _SAVED_LAST = re.compile(r"(?<![a-z])final(?![a-z])|\.cleanrl_model$", re.IGNORECASE)
 _DIGITS = re.compile(r"[0-9]+")
+
+
+def films_evaluation(run: Run, video: Video) -> bool:
+    """By the names of its file and its folder."""
+    folder = video.file.parent
+    # CleanRL puts the environment's id and the script's name in the folder's.
+    return is_evaluation(video.file.stem) or (folder.name != run.path.name and is_evaluation(folder.name))
 
 
 class Placer:
@@ -187,19 +196,11 @@ class _Evidence:
                 return self._at(step, PlacedBy.LOG, f"its iteration, of {size:,} steps each")
         return self._nowhere()
 
-    def _films_evaluation(self, video: Video) -> bool:
-        return is_evaluation(video.file.stem) or (
-            # CleanRL puts the environment's id and the script's name in the folder's.
-            video.file.parent != self._run.path
-            and video.file.parent.name != self._run.path.name
-            and is_evaluation(video.file.parent.name)
-        )
-
     def _by_recorders_steps(self, videos: Sequence[Video], named: re.Match[str]) -> list[Placement]:
         """A recorder counts the steps of what it wraps: all the environments of training at once, or any other."""
         if zoo := _ZOO_VIDEO.fullmatch(named[0]):
             return [self._of_zoo_model(zoo)] * len(videos)
-        of_evaluation = self._films_evaluation(videos[0])
+        of_evaluation = films_evaluation(self._run, videos[0])
         environments = self._environments
         if any(step is not None for step in self._clock_steps(videos)):
             factors = [factor for factor in (environments, 1) if factor and self._clock_confirms(videos, factor)]
@@ -264,7 +265,7 @@ class _Evidence:
 
     def _by_episode_numbers(self, videos: Sequence[Video]) -> list[Placement]:
         clock_steps = self._clock_steps(videos)
-        if self._films_evaluation(videos[0]):
+        if films_evaluation(self._run, videos[0]):
             during_training = any(step is not None and step < self._axis.end for step in clock_steps)
             if videos[0].file.parent.name == f"{self._run.path.name}-eval" and not during_training:
                 return [self._at_end("being of the evaluation after training")] * len(videos)
@@ -278,7 +279,7 @@ class _Evidence:
             if filmed is None or (by_clock is not None and not filmed.exact and len(filmed.steps) == 1):
                 placements.append(self._nowhere("no episode in the log has both its number and its length"))
             elif filmed.exact:
-                placements.append(self._at(filmed.steps[0], PlacedBy.LOG, "its episode in the log"))
+                placements.append(self._at(filmed.steps[0], PlacedBy.LOG, ITS_EPISODE))
             else:
                 distances = np.abs(np.subtract(filmed.steps, filmed.steps[0] if by_clock is None else by_clock))
                 reason = "the likeliest episode in the log, which does not say whose each one is"

@@ -1,17 +1,19 @@
 """Which episode is shown."""
 
 from ...episodes.alignment import Mark
+from ...episodes.kinds import Playable
 from ...runs import Run, Status, Video
-from ..open_runs import OpenRuns
+from ..workspace import Workspace
+from .cursor_episodes import FoundEpisode
 
 
 class EpisodeSelection:
     """The episode shown is the training cursor's. New ones take its place, unless the user has taken hold of it."""
 
-    def __init__(self, workspace: OpenRuns) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self.run: Run | None = None
-        self.mark: Mark[Video] | None = None
+        self.found = FoundEpisode()
         self.is_live = False
         """Whether the episode came on because the cursor follows a run that is still recording."""
         self.has_newer = False
@@ -21,7 +23,11 @@ class EpisodeSelection:
         workspace.cursor.changed.connect(self._let_go)
 
     @property
-    def video(self) -> Video | None:
+    def mark(self) -> Mark[Playable] | None:
+        return self.found.mark
+
+    @property
+    def item(self) -> Playable | None:
         return self.mark.item if self.mark else None
 
     def hold(self) -> None:
@@ -29,20 +35,36 @@ class EpisodeSelection:
             self._held = True
             self._workspace.selection.make_current(self.run.id)
 
-    def catch_up(self) -> None:
-        workspace, before, shown = self._workspace, self.run, self.video
+    def catch_up(self, is_done: bool) -> None:
+        """`is_done` says that the episode shown is neither being rendered nor playing."""
+        workspace, episodes, before, shown = self._workspace, self._workspace.episodes, self.run, self.item
         self.run = run = workspace.current
-        self.mark = mark = workspace.cursor.episode(run) if run else None
-        if run and mark and mark.item != shown:
+        if run:
+            episodes.read_ahead(run)
+        found = episodes.find(run) if run else FoundEpisode()
+        if run and shown and episodes.has_later(run) and found.mark and found.mark.item == shown:
+            if self._held:
+                self._keep(run, shown)
+            elif is_done:
+                episodes.move_on(run)
+            found = episodes.find(run)
+        self.found = found
+        if run and found.mark and (item := found.mark.item) != shown:
             following = workspace.cursor.moment is None
-            is_new = bool(before and before.id == run.id and mark.item not in before.videos + before.superseded_videos)
+            known = before.videos + before.superseded_videos if before and before.id == run.id else None
+            is_new = isinstance(item, Video) and known is not None and item not in known
             if self._held and is_new and shown and shown in run.videos + run.superseded_videos:
-                workspace.cursor.choose(run, shown)
-                self.mark, self.has_newer = workspace.cursor.episode(run), following
+                self._keep(run, shown)
+                self.found = episodes.find(run)
             else:
                 self._let_go()
                 self.is_live = following and (run.status == Status.RUNNING or (is_new and self._fully_read))
         self._fully_read = workspace.loading is None
+
+    def _keep(self, run: Run, shown: Playable) -> None:
+        following = self._workspace.cursor.moment is None
+        self._workspace.cursor.choose(run, shown)
+        self.has_newer = following
 
     def _let_go(self) -> None:
         self._held = self.has_newer = False

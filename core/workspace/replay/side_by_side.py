@@ -11,6 +11,7 @@ from ...episodes.comparison import MOST_EPISODES, ComparedEpisode, EpisodeCompar
 from ...episodes.playback import Playhead
 from ...runs import Run
 from ..open_runs import OpenRuns
+from .cursor_episodes import CursorEpisodes
 from .frame_marks import FrameMarks
 
 
@@ -18,6 +19,7 @@ class SideBySideSelection:
     """Until the user picks some, it is each compared run's episode at the training cursor.
 
     :param workspace: The runs that the episodes belong to.
+    :param episodes: Says which is each run's episode at the cursor.
     :param playhead: Drives the loaded episodes together with the replayed one.
     :param marks: Gets the frame at which the episodes' actions diverge.
     """
@@ -27,8 +29,8 @@ class SideBySideSelection:
     show_requested = Signal()
     loaded = Signal()
 
-    def __init__(self, workspace: OpenRuns, playhead: Playhead, marks: FrameMarks) -> None:
-        self._workspace, self._playhead, self._marks = workspace, playhead, marks
+    def __init__(self, workspace: OpenRuns, episodes: CursorEpisodes, playhead: Playhead, marks: FrameMarks) -> None:
+        self._workspace, self._episodes, self._playhead, self._marks = workspace, episodes, playhead, marks
         self.pinned: list[ComparedEpisode] = []
         self.comparison: EpisodeComparison | None = None
         """The episodes as opened, while they are shown."""
@@ -49,7 +51,7 @@ class SideBySideSelection:
     def add(self, entry: ComparedEpisode) -> str:
         """Says why not, if it does not."""
         self.pinned = self.picked()
-        if any(each.video == entry.video for each in self.pinned):
+        if any(each.item == entry.item for each in self.pinned):
             return "This episode is in the side-by-side already"
         if len(self.pinned) >= MOST_EPISODES:
             return f"The side-by-side holds {MOST_EPISODES} episodes at most: take one out first"
@@ -69,7 +71,7 @@ class SideBySideSelection:
 
     def forget(self, folder: Path) -> None:
         """Takes out the episodes of the rollout in `folder`, which is about to be deleted."""
-        self.pin([entry for entry in self.pinned if entry.video.file.parent != folder])
+        self.pin([entry for entry in self.pinned if entry.item.file.parent != folder])
 
     def begin_loading(self) -> None:
         """Lets go of the comparison. The playhead keeps its length and frame until `take_loaded`."""
@@ -81,7 +83,7 @@ class SideBySideSelection:
         self._playhead.accompany(comparison.durations if comparison else [])
         self.loaded.emit()
         divergence = comparison.divergence if comparison else None
-        self._marks.take_comparison([entry.video for entry in comparison.entries] if comparison else [], divergence)
+        self._marks.take_comparison([entry.item for entry in comparison.entries] if comparison else [], divergence)
         if comparison and self._seek_on_load:
             self._seek_on_load = False
             with self._playhead.user_moved.blocked():
@@ -95,7 +97,7 @@ class SideBySideSelection:
         return [next(free, number) if number in own[:place] else number for place, number in enumerate(own)]
 
     def _entry_of(self, run: Run) -> ComparedEpisode | None:
-        mark = self._workspace.cursor.episode(run)
+        mark = self._episodes.mark(run)
         if mark is None:
             return None
         entry = ComparedEpisode.of(run, mark.item)

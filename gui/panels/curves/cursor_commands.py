@@ -6,7 +6,9 @@ from functools import partial
 
 from ....core.analysis.curves.axes import UNIT_NAMES
 from ....core.base.errors import InputError
+from ....core.episodes.kinds import Playable
 from ....core.ingest.placing.factors import unplaced
+from ....core.runs import Checkpoint
 from ....core.workspace.cursor import MarkKind
 from ...shell.commands import Command, Menu, MenuTarget, Need
 from ...shell.context import Shell
@@ -23,6 +25,7 @@ def cursor_commands(shell: Shell) -> Iterator[Command]:
         some = Need(lambda: getattr(workspace.current, kind), f"Choose a run that has {_NOUNS[kind]}s")
         return [current_run(workspace), some]
 
+    shown = Need(lambda: (run := workspace.current) and workspace.episodes.mark(run), "Choose a run that has episodes")
     for (kind, noun), modifiers in zip(_NOUNS.items(), ("Alt", "Alt+Shift"), strict=True):
         for word, direction, side in ("previous", -1, "left"), ("next", 1, "right"):
             yield Command(
@@ -32,7 +35,7 @@ def cursor_commands(shell: Shell) -> Iterator[Command]:
                 Menu.CURVES,
                 (f"{modifiers}+{side.title()}",),
                 side,
-                has(kind),
+                [current_run(workspace), shown] if kind == "videos" else has(kind),
             )
     yield Command(
         "cursor.latest",
@@ -54,12 +57,19 @@ def cursor_commands(shell: Shell) -> Iterator[Command]:
 
 
 def _step(shell: Shell, kind: MarkKind, direction: int) -> None:
-    run, cursor = shell.workspace.current, shell.workspace.cursor
-    mark = run and (cursor.episode(run) if kind == "videos" else cursor.checkpoint(run))
-    if run and mark:
-        items = getattr(run, kind)
-        shell.workspace.selection.make_current(run.id)
-        cursor.choose(run, items[min(max(items.index(mark.item) + direction, 0), len(items) - 1)])
+    workspace, cursor = shell.workspace, shell.workspace.cursor
+    if (run := workspace.current) is None:
+        return
+    item: Playable | Checkpoint | None = None
+    if kind == "videos":
+        item = workspace.episodes.neighbour(run, direction)
+    elif mark := cursor.checkpoint(run):
+        item = run.checkpoints[min(max(run.checkpoints.index(mark.item) + direction, 0), len(run.checkpoints) - 1)]
+    if item:
+        workspace.selection.make_current(run.id)
+        cursor.choose(run, item)
+    else:
+        shell.notify(f"There is no {'later' if direction > 0 else 'earlier'} {_NOUNS[kind]}")
 
 
 def _ask_for_factor(shell: Shell, kind: MarkKind) -> None:

@@ -14,10 +14,11 @@ from ....core.analysis.curves.smoothing import Smoothing, SmoothingKind
 from ....core.base.errors import InputError
 from ....core.base.numbers import counted
 from ....core.base.progress import Progress
-from ....core.episodes.alignment import Moment
-from ....core.episodes.sources import EpisodeFinder
-from ....core.episodes.table import RECORDED, RETURN, STEP, Episodes, Rank
-from ....core.runs import Ints, Run, Video
+from ....core.episodes.alignment import Mark, Moment
+from ....core.episodes.kinds import Playable
+from ....core.episodes.points import row_of_point
+from ....core.episodes.table import PLAYABLE, RETURN, STEP, Episodes, Rank
+from ....core.runs import Ints, KeptEpisode, Run, Video
 from ....core.runs.tags import return_tag
 from ....core.workspace.plots.view import PlotView
 from ...plotting.board import Board, BoardState
@@ -34,7 +35,7 @@ from .table import EpisodeTable, columns_of
 
 FILTER_HELP = (
     "Words and comparisons, all of which must hold:\n"
-    "return < 50   length >= 200   terminated   truncated   superseded   eval"
+    "return < 50   length >= 200   terminated   truncated   superseded   training   eval"
 )
 
 
@@ -54,6 +55,8 @@ class Listing:
     columns: list[TableColumn[int]]
     complaint: str
     """About the query."""
+    summary: str
+    has_returns: bool
 
 
 class EpisodesState(BoardState):
@@ -67,11 +70,12 @@ class EpisodesPanel(Board):
 
     def __init__(self, shell: Shell) -> None:
         super().__init__(shell, PlotView(Smoothing(SmoothingKind.EMA, 0.6)))
-        self._runner, self._finder = LatestJobRunner(shell.jobs), EpisodeFinder()
+        self._runner = LatestJobRunner(shell.jobs)
         self._request: Request | None = None
         self.listing: Listing | None = None
         self._picked: tuple[int, Moment | None] | None = None
         """The row that the user chose, which holds while the cursor stays where that put it."""
+        self._followed: object = None
 
     def commands(self) -> Iterator[Command]:
         needs = [
@@ -85,7 +89,7 @@ class EpisodesPanel(Board):
     def build(self) -> None:
         self.filter.setPlaceholderText("Filter: return < 50")
         self.filter.setToolTip(tooltip(FILTER_HELP))
-        self.only_recorded = QCheckBox("Recorded")
+        self.only_recorded = QCheckBox("Playable")
         self.only_recorded.setToolTip("List only the episodes that can be played")
         self.only_recorded.toggled.connect(self.invalidate)
         ranks = [self.shell.commands.action(f"episodes.{rank}") for rank in get_args(Rank)]
@@ -97,6 +101,7 @@ class EpisodesPanel(Board):
         self.table.picked.connect(self._pick)
         self.table.order_changed.connect(self.invalidate)
         self.caption = ElidedLabel(tone="muted")
+        self.caption.gives_way = Qt.TextElideMode.ElideRight
         self.caption.setContentsMargins(SPACE, SPACE // 2, SPACE, SPACE // 2)
         self.grid.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.grid.setMinimumHeight(120)
@@ -124,11 +129,12 @@ class EpisodesPanel(Board):
         if run is None:
             return
         self._show_curve(run)
-        mark = cursor.episode(run)
+        mark = self.workspace.episodes.mark(run)
         videos = run.videos + run.superseded_videos
-        self.filmstrip.setVisible(bool(mark))
-        self.filmstrip.show_videos(videos, mark.item if mark else None, self.shell.colour_of(run.id))
-        query = f"{RECORDED * self.only_recorded.isChecked()} {self.filter.text()}"
+        self.filmstrip.setVisible(bool(videos))
+        chosen = mark.item if mark and isinstance(mark.item, Video) and mark.item in videos else None
+        self.filmstrip.show_videos(videos, chosen, self.shell.colour_of(run.id))
+        query = f"{PLAYABLE * self.only_recorded.isChecked()} {self.filter.text()}"
         request = Request(run, cursor.factor(run, "videos"), query, self.table.sorted_by)
         if request != self._request:
             label = "" if self.listing else f"Reading the episodes of {run.name}"
@@ -160,7 +166,7 @@ class EpisodesPanel(Board):
 
     def _list(self, request: Request, progress: Progress) -> Listing:
         """In a worker."""
-        episodes, complaint = self._finder.episodes(request.run, request.video_factor, progress), ""
+        episodes, complaint = self.workspace.episodes.tables.read(request.run, request.video_factor, progress), ""
         try:
             rows = episodes.matching(request.query)
         except InputError as error:
@@ -169,17 +175,19 @@ class EpisodesPanel(Board):
         rows = episodes.ordered(rows, episodes.columns[STEP])
         if title in columns:
             rows = episodes.ordered(rows, columns[title][1], descending)
-        return Listing(request, episodes, rows, [column for column, _ in columns.values()], complaint)
+        shown = [column for column, _ in columns.values()]
+        has_returns = not (np.isnan(episodes.columns[RETURN]) | episodes.superseded)[rows].all()
+        return Listing(request, episodes, rows, shown, complaint, _summary(episodes, len(rows)), has_returns)
 
     def _show_listing(self, listing: Listing) -> None:
         before, self.listing = self.listing, listing
         if before and self._picked and (video := before.episodes.videos.get(self._picked[0])):
             # Recorded episodes come after the logged ones, so their numbers move as a run grows.
-            row = next((row for row, other in listing.episodes.videos.items() if other == video), None)
+            row = listing.episodes.row_of(video)
             self._picked = None if row is None else (row, self._picked[1])
         self.table.show_episodes(listing.episodes, listing.order, listing.columns)
         empty = f"{listing.request.run.name} has no recorded episode, and its log does not tell of single ones."
-        self._set_message("" if len(listing.episodes) else empty)
+        self._set_message("" if len(listing.episodes) else listing.episodes.problem or empty)
         self._follow_cursor(scroll=before is None)
         if before and before.request.sorted_by != listing.request.sorted_by:
             self.table.scrollToTop()
@@ -190,33 +198,35 @@ class EpisodesPanel(Board):
             return
         listing, cursor = self.listing, self.workspace.cursor
         episodes, run = listing.episodes, listing.request.run
-        playing = cursor.episode(run)
+        found = self.workspace.episodes.find(run := self.workspace.runs.get(run.id, run))
+        playing = found.mark
         if self._picked:
             row, moment = self._picked
-            video = episodes.videos.get(row)
-            if moment != cursor.moment or (video and playing and video != playing.item):
+            item = episodes.item(row) if row < len(episodes) else None
+            if moment != cursor.moment or cursor.point or (item and playing and item != playing.item):
                 self._picked = None
-        chosen = self._picked[0] if self._picked else self._row_at_cursor(listing)
-        if [chosen] != self.table.selected_rows:
-            self.table.select_row(chosen, scroll)
-        superseded = int(episodes.superseded.sum())
-        shown = counted(len(episodes), "episode")
-        shown = shown if len(listing.order) == len(episodes) else f"{len(listing.order):,} of {shown}"
-        aside = f"; {superseded:,} superseded by a resume" if superseded else ""
+        # With a million rows, finding one takes too long to do at every refresh.
+        if (asked := (listing, self._picked, playing, cursor.moment, cursor.point)) != self._followed:
+            self._followed = asked
+            chosen = self._picked[0] if self._picked else self._row_at_cursor(listing, playing)
+            if [chosen] != self.table.selected_rows:
+                self.table.select_row(chosen, scroll)
         warning = listing.complaint or episodes.problem
-        if self._picked and chosen not in episodes.videos and self.table.selected_rows:
+        if self._picked and self.table.selected_rows and not episodes.playable[self.table.selected_rows[0]]:
             warning = "This episode was not recorded." + " The replay shows the nearest one that was." * bool(playing)
-        self.caption.setText(warning or f"{shown} of {run.name}; {len(episodes.videos):,} recorded{aside}")
+        self.caption.setText(warning or f"{listing.summary} · {run.name}")
         self.caption.set_tone("warning" if warning else "muted")
 
-    def _row_at_cursor(self, listing: Listing) -> int | None:
-        """The recorded episode if the cursor is on it, else the listed one that ended nearest."""
-        cursor, episodes, run = self.workspace.cursor, listing.episodes, listing.request.run
-        mark, moment = cursor.episode(run), cursor.moment
+    def _row_at_cursor(self, listing: Listing, mark: Mark[Playable] | None) -> int | None:
+        """The episode of the point that was clicked, or the one that plays, or the listed one that ended nearest."""
+        episodes, run = listing.episodes, listing.request.run
+        moment, point = self.workspace.cursor.moment, self.workspace.cursor.point
         if moment is None:
             return None
-        if mark and (mark.step == moment.step or not mark.aligned):
-            return next((row for row, video in episodes.videos.items() if video == mark.item), None)
+        if point and point.is_on(run) and (row := row_of_point(run, episodes, point.tag, point.position)) is not None:
+            return row
+        if mark and (isinstance(mark.item, KeptEpisode) or mark.step == moment.step or not mark.aligned):
+            return episodes.row_of(mark.item)
         step = (
             moment.step if moment.unit == episodes.unit else run.convert_step(moment.step, moment.unit, episodes.unit)
         )
@@ -225,10 +235,7 @@ class EpisodesPanel(Board):
         return int(listing.order[distances.argmin()]) if step is not None and len(distances) else None
 
     def _has_returns(self) -> bool:
-        listing = self.listing
-        if listing is None or not self.is_shown:
-            return False
-        return not (np.isnan(listing.episodes.columns[RETURN]) | listing.episodes.superseded)[listing.order].all()
+        return self.listing is not None and self.listing.has_returns
 
     def _pick_by_rank(self, rank: Rank) -> None:
         if self.listing and (row := self.listing.episodes.pick(self.listing.order, rank)) is not None:
@@ -239,15 +246,22 @@ class EpisodesPanel(Board):
             return
         episodes, cursor = self.listing.episodes, self.workspace.cursor
         self.workspace.selection.make_current(self.listing.request.run.id)
-        if video := episodes.videos.get(row):
-            self._play(video)
+        if item := episodes.item(row):
+            self._play(item)
         elif math.isfinite(step := float(episodes.columns[STEP][row])):
             cursor.move(Moment(step, episodes.unit))
         self._picked = row, cursor.moment
         self._follow_cursor(scroll=True)
 
-    def _play(self, video: Video) -> None:
+    def _play(self, episode: Playable) -> None:
         if run := self.workspace.current:
             self.workspace.selection.make_current(run.id)
-            self.workspace.cursor.choose(run, video)
+            self.workspace.cursor.choose(run, episode)
             self.workspace.cursor.replay_requested.emit()
+
+
+def _summary(episodes: Episodes, listed: int) -> str:
+    every, playable, superseded = len(episodes), int(episodes.playable.sum()), int(episodes.superseded.sum())
+    parts = [f"{listed:,} of " * (listed != every) + counted(every, "episode")]
+    parts.append("all can be played" if playable == every else f"{playable:,} can be played")
+    return "; ".join(parts + [f"{superseded:,} superseded by a resume"] * bool(superseded))

@@ -46,7 +46,8 @@ class EpisodeTable(Table):
         scrolled = self.horizontalScrollBar().value(), self.verticalScrollBar().value()
         model.beginResetModel()
         self.episodes, self.order = episodes, order
-        model.rows, model.columns = order.tolist(), columns
+        # A view, since making a list of a million takes a while.
+        model.rows, model.columns = np.ascontiguousarray(order).data, columns
         model.endResetModel()
         with QSignalBlocker(header):
             section = titles.index(title) if was_sorted and title in titles else -1
@@ -84,13 +85,14 @@ def columns_of(episodes: Episodes) -> dict[str, tuple[TableColumn[int], Floats]]
     def recording(row: int) -> str | None:
         video = episodes.videos.get(row)
         if video is None:
-            return None
+            return "training, replayed on demand" if episodes.is_kept[row] else None
         unaligned = video.step is not None and math.isnan(episodes.columns[STEP][row])
         written = [f"{step_text(video).lower()} (unaligned)"] if unaligned else []
         return ", ".join([video.tag or video.file.name, *written, counted(video.frames, "frame")])
 
-    if episodes.videos:
-        columns[RECORDING] = TableColumn(RECORDING, recording), np.where(episodes.recorded, 1, np.nan)
+    if episodes.playable.any():
+        order = np.select([episodes.recorded, episodes.is_kept], [1, 2], np.nan)
+        columns[RECORDING] = TableColumn(RECORDING, recording), order
     for name, values in sorted(episodes.counters.items()):
         title = f"{name} (counter)" if name in columns else name
         columns[title] = TableColumn(title, _cell(values, float)), values

@@ -11,6 +11,7 @@ from ....core.base.numbers import counted, number_text
 from ....core.base.progress import Progress
 from ....core.episodes.comparison import ComparedEpisode
 from ....core.episodes.frame_signals import action_choices
+from ....core.episodes.kinds import Playable
 from ....core.formats.rollscope.rollout_file import INEXACT, is_inexact
 from ....core.policies.saved_policy import SavedPolicy
 from ....core.runs import Checkpoint, Run, Video
@@ -26,10 +27,10 @@ LARGEST_SEED = 2**31 - 1
 Compare = Callable[[Sequence[ComparedEpisode]], object]
 
 
-def _show_episode(shell: Shell, run: Run, video: Video) -> None:
+def _show_episode(shell: Shell, run: Run, episode: Playable) -> None:
     shell.workspace.rescan()
     shell.workspace.selection.make_current(run.id)
-    shell.workspace.cursor.choose(run, video)
+    shell.workspace.cursor.choose(run, episode)
 
 
 class _PlayingDialog(PolicyDialog):
@@ -141,7 +142,7 @@ class WhatIfDialog(PolicyDialog):
 
     def take(self, result: Video) -> None:
         if run := self.shell.workspace.runs.get(self._original.run_id):
-            _show_episode(self.shell, run, self._original.video)
+            _show_episode(self.shell, run, self._original.item)
         else:
             self.shell.workspace.rescan()
         self._compare([self._original, ComparedEpisode.of(self.picker.run, result, "What if")])

@@ -6,7 +6,8 @@ from functools import partial
 from ....core.episodes.bookmarks import Notes, read_bookmarks, set_bookmark
 from ....core.episodes.episode import Episode
 from ....core.episodes.highlights import Highlight, HighlightKind, highlights, neighbour
-from ....core.runs import Run, Video
+from ....core.episodes.kinds import Playable
+from ....core.runs import Run
 from ...shell.commands import Command, Menu, Need
 from ...shell.context import Shell
 from ...shell.jobs import LatestJobRunner
@@ -43,7 +44,7 @@ class MarkCommands:
     def __init__(self, shell: Shell) -> None:
         self._shell, self._playhead, self._marks = shell, shell.workspace.playhead, shell.workspace.frame_marks
         self._runner = LatestJobRunner(shell.jobs)
-        self._run_id = ""
+        self._run_id, self._last_frame = "", 0
         self.notes: Notes = {}
         self._kinds: set[HighlightKind] = set()
         self._texts: dict[int, list[str]] = {}
@@ -70,7 +71,7 @@ class MarkCommands:
             Menu.REPLAY,
             ("B",),
             "bookmark",
-            [*needs, Need(lambda: self._marks.video, "Show an episode in the Replay panel first")],
+            [*needs, Need(lambda: self._marks.episode, "Show an episode in the Replay panel first")],
         )
         yield Command(
             "moments.remove_bookmark",
@@ -89,17 +90,20 @@ class MarkCommands:
         self._publish()
         return self._label
 
-    def take_episode(self, run: Run | None, episode: Episode | None) -> None:
+    def take_episode(self, run: Run | None, item: Playable | None, episode: Episode | None) -> None:
+        """`episode` is `item` as opened."""
         self._runner.cancel()
-        self._run_id = run.id if run and episode else ""
-        self._marks.take_episode(episode.video if run and episode else None)
-        self._take_notes(self._marks.video, {})
-        if run and episode:
-            signals, video = episode.signals, episode.video
-            if signals:
-                self._runner.run(lambda _: highlights(signals), partial(self._marks.set_marks, "found"))
+        self._run_id, self._last_frame = (run.id, len(episode.frames) - 1) if run and episode else ("", 0)
+        self._marks.take_episode(item if run and episode else None)
+        self._take_notes(self._marks.episode, {})
+        if run and item and episode:
+            self.find_marks(episode)
             aliases = self._aliases(run.id)
-            self._shell.jobs.run(lambda _: read_bookmarks(run.id, video, aliases), partial(self._take_notes, video))
+            self._shell.jobs.run(lambda _: read_bookmarks(run.id, item, aliases), partial(self._take_notes, item))
+
+    def find_marks(self, episode: Episode) -> None:
+        if signals := episode.signals:
+            self._runner.run(lambda _: highlights(signals), partial(self._marks.set_marks, "found"))
 
     def _follow_marks(self) -> None:
         self._kinds, self._texts = {mark.kind for mark in self._marks.marks}, {}
@@ -124,30 +128,30 @@ class MarkCommands:
             self._playhead.seek(frame)
 
     def _ask_for_note(self) -> None:
-        if video := self._marks.video:
+        if item := self._marks.episode:
             self._playhead.pause()
-            frame = min(self._playhead.frame, video.frames - 1)
-            keep = partial(self._store, self._run_id, video, frame)
+            frame = min(self._playhead.frame, self._last_frame)
+            keep = partial(self._store, self._run_id, item, frame)
             prompt = "What happens here? The note may be left empty."
             show_dialog(
                 TextPrompt(self._shell.window, f"Bookmark frame {frame}", prompt, self.notes.get(frame, ""), keep)
             )
 
     def _remove_bookmark(self) -> None:
-        if self._marks.video and self._playhead.frame in self.notes:
-            self._store(self._run_id, self._marks.video, self._playhead.frame, None)
+        if self._marks.episode and self._playhead.frame in self.notes:
+            self._store(self._run_id, self._marks.episode, self._playhead.frame, None)
         else:
             self._shell.notify("This frame has no bookmark")
 
-    def _store(self, run_id: str, video: Video, frame: int, note: str | None) -> None:
-        store = partial(set_bookmark, run_id, video, frame, note, self._aliases(run_id))
-        self._shell.jobs.run(lambda _: store(), partial(self._take_notes, video))
+    def _store(self, run_id: str, item: Playable, frame: int, note: str | None) -> None:
+        store = partial(set_bookmark, run_id, item, frame, note, self._aliases(run_id))
+        self._shell.jobs.run(lambda _: store(), partial(self._take_notes, item))
 
     def _aliases(self, run_id: str) -> Sequence[str]:
         return self._shell.workspace.selection.aliases.get(run_id, ())
 
-    def _take_notes(self, video: Video | None, notes: Notes) -> None:
-        if video == self._marks.video:
+    def _take_notes(self, item: Playable | None, notes: Notes) -> None:
+        if item == self._marks.episode:
             self.notes = notes
             marks = [Highlight(frame, HighlightKind.BOOKMARK, note or "Bookmark") for frame, note in notes.items()]
             self._marks.set_marks("bookmarks", marks)

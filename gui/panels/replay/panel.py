@@ -4,29 +4,33 @@ from functools import partial
 import numpy as np
 from msgspec import Struct
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSizePolicy, QSplitter, QWidget
+from PySide6.QtWidgets import QComboBox, QSizePolicy, QSplitter, QWidget
 
 from ....core.base.saved_state import Finite, Int32
-from ....core.episodes.episode import episode_titles
+from ....core.episodes.episode import episode_title, episode_titles
+from ....core.episodes.kinds import Playable, kind_of
 from ....core.episodes.step_labels import doubt_text, position_text
-from ....core.runs import Status, Video
+from ....core.runs import KeptEpisode, Run, Status, Video
+from ....core.workspace.cursor import item_key
 from ....core.workspace.replay.episode_selection import EpisodeSelection
 from ...playback.strips import SeekBar
 from ...playback.transport import Clock, Transport
 from ...shell.commands import Command, Need
 from ...shell.context import Shell
 from ...shell.panel import Panel, Place
-from ...shell.theme import SPACE
+from ...shell.theme import SPACE, small_font
 from ...widgets.bar import Bar
 from ...widgets.controls import Choice, command_button
-from ...widgets.labels import ElidedLabel, Label, Placeholder
+from ...widgets.labels import Label, Placeholder
 from ...widgets.notice import Notice
 from ...widgets.picture import ZOOM_STEP, PictureView
 from ...widgets.stack import stack
 from .commands import playhead_commands, replay_command
+from .header import EpisodeHeader
 from .mark_commands import MarkCommands
 from .policy_commands import PolicyCommands
 from .policy_outputs import PolicyOutputsView
+from .replayer import Replayer
 from .saving import save_clip, save_frame
 from .screen import Screen
 from .signals import SignalsView
@@ -51,6 +55,10 @@ class ReplayPanel(Panel):
         self.screen_view = Screen(shell, self.playhead)
         self.screen_view.opening.connect(self._clear_episode)
         self.screen_view.opened.connect(self._start_episode)
+        self.screen_view.signals_changed.connect(self._take_signals)
+        self.replayer = Replayer(shell, self.screen_view)
+        self.playhead.changed.connect(self._note_playing)
+        self._was_playing = False
         self._clock = Clock(self, self.playhead)
         self.workspace.side_by_side.loaded.connect(self._update_clock)
         self.workspace.cursor.replay_requested.connect(self._come_forward)
@@ -60,6 +68,7 @@ class ReplayPanel(Panel):
             shell, self, self.episode_selection, self.screen_view, self.policy_outputs
         )
         self._listed: tuple[Video, ...] = ()
+        self._titles: dict[Playable, str] = {}
         self._plays_on = False
         """Whether the last episode was playing when it made way for the one that is being opened."""
         self._left_at: tuple[str | int, ...] = ()
@@ -83,6 +92,7 @@ class ReplayPanel(Panel):
         command = partial(replay_command, [Need(self._can_play, reason)], "save")
         yield command("save_frame", "Save the frame as PNG…", self._save_frame, icon="camera")
         yield command("save_clip", "Save the range as mp4 or GIF…", self._save_clip, icon="film")
+        yield self.replayer.command()
 
     def build(self) -> None:
         theme, action = self.shell.theme, self.shell.commands.action
@@ -105,7 +115,11 @@ class ReplayPanel(Panel):
         self.splitter.addWidget(stack(QWidget(), self.screen_view, *controls, stretched=[self.screen_view]))
         self.splitter.addWidget(self.signals)
         self.splitter.setSizes([4700, 5300])
-        parts = bar, self._build_caption(), self.unaligned, self.splitter, self.no_signals
+        self.remark = Label(wrap=True)
+        self.remark.setFont(small_font(self.font()))
+        self.remark.setContentsMargins(SPACE, 0, SPACE, SPACE // 2)
+        notices = self.remark, self.unaligned, self.replayer.build_notice()
+        parts = bar, self._build_header(), *notices, self.splitter, self.no_signals
         self.player = stack(QWidget(), *parts, stretched=[self.splitter])
         self.player.hide()
         self.placeholder = Placeholder()
@@ -118,9 +132,10 @@ class ReplayPanel(Panel):
         self.setFocusProxy(self.screen_view)
 
     def refresh(self) -> None:
-        self.episode_selection.catch_up()
-        run, mark, moment = self.episode_selection.run, self.episode_selection.mark, self.workspace.cursor.moment
-        self.screen_view.show_video(self.episode_selection.video)
+        selection, is_opening = self.episode_selection, self.screen_view.video and not self.screen_view.episode
+        selection.catch_up(is_done=not (self.replayer.is_rendering or is_opening or self.playhead.playing))
+        run, mark, moment = selection.run, selection.mark, self.workspace.cursor.moment
+        self.replayer.show(run, selection.item)
         self.player.setVisible(mark is not None)
         self.placeholder.set_message("" if mark else self._why_empty())
         offer = self.policy_commands.offer()
@@ -130,11 +145,11 @@ class ReplayPanel(Panel):
         if not (run and mark):
             return
         self._clock.throttled = any(each.status == Status.RUNNING for each in self.workspace.runs.values())
-        if (listed := run.videos + run.superseded_videos) != self._listed:
-            self._listed = listed
-            self.chooser.offer(episode_titles(run))
-        self.chooser.show_value(mark.item)
-        self.caption.setText(" · ".join(filter(None, (run.name, position_text(mark, moment)))))
+        self._offer_episodes(run, mark.item)
+        self.header.show_episode(kind_of(run, mark.item), position_text(mark, moment), run.name)
+        self.remark.setText(selection.found.remark)
+        self.remark.set_tone("warning" if selection.found.is_stand_in else "muted")
+        self.remark.setVisible(bool(selection.found.remark))
         self.unaligned.set_message(doubt_text(run, mark, moment, "episode"), with_button=mark.step is not None)
         self.newer.setVisible(self.episode_selection.has_newer)
         self.seek_bar.colour = self.shell.colour_of(run.id)
@@ -143,8 +158,8 @@ class ReplayPanel(Panel):
         self.policy_outputs.set_colour(self.seek_bar.colour)
 
     def state(self) -> ReplayState:
-        playhead, video = self.playhead, self.screen_view.video
-        left_at = (str(video.file), playhead.frame) if video else self._left_at
+        playhead, item = self.playhead, self.replayer.item
+        left_at = (_key_of(item), playhead.frame) if item and self.screen_view.video else self._left_at
         return ReplayState(playhead.speed, playhead.looping and not playhead.marked, left_at)
 
     def restore(self, state: ReplayState) -> None:
@@ -161,25 +176,23 @@ class ReplayPanel(Panel):
 
     def shut_down(self) -> None:
         self._clock.set_stopped(True)
+        self.replayer.shut_down()
         self.screen_view.shut_down()
 
-    def _build_caption(self) -> QWidget:
-        """It keeps its height when the button appears, so that no control moves from under the pointer."""
-        self.caption = ElidedLabel(tone="muted")
+    def _build_header(self) -> QWidget:
         self.newer = command_button(self.shell.commands.action("cursor.latest"))
         self.newer.setText("Newer episode")
-        self.newer.setObjectName("small")
         self.offer = command_button(self.shell.commands.action("rollout.roll_out"))
-        self.offer.setObjectName("small")
         self.offer.setToolTip("A checkpoint is nearer to the cursor than any recorded episode")
-        line = QWidget()
-        line.setFixedHeight(self.fontMetrics().height() + SPACE + 2)
-        row = QHBoxLayout(line)
-        row.setContentsMargins(SPACE, 0, SPACE // 2, SPACE // 2)
-        row.addWidget(self.caption, 1)
-        row.addWidget(self.newer)
-        row.addWidget(self.offer)
-        return line
+        self.header = EpisodeHeader(self.newer, self.offer)
+        return self.header
+
+    def _offer_episodes(self, run: Run, shown: Playable) -> None:
+        """The videos, and of the kept episodes, which are too many to list, only the one that is shown."""
+        if (listed := run.videos + run.superseded_videos) != self._listed:
+            self._listed, self._titles = listed, episode_titles(run)
+        self.chooser.offer(self._titles if shown in self._titles else {shown: episode_title(shown)} | self._titles)
+        self.chooser.show_value(shown)
 
     def _can_play(self) -> bool:
         return self.is_shown and self.screen_view.episode is not None
@@ -196,16 +209,18 @@ class ReplayPanel(Panel):
 
     def _why_empty(self) -> str:
         if not (run := self.episode_selection.run):
-            return "Episodes play here. Click a curve to see the one nearest to that point."
+            return "Episodes play here. Click a curve to see the one behind that point."
+        if self.episode_selection.found.is_pending:
+            return f"Reading the episodes of {run.name}…"
         if run.status in (Status.RUNNING, Status.PAUSED):
             return f"{run.name} has not recorded an episode yet."
-        others = any(other.videos for other in self.workspace.shown)
+        others = any(other.videos or other.kept_episodes for other in self.workspace.shown)
         return f"{run.name} has no recorded episode." + " Pick another run to see its episodes." * others
 
-    def _choose(self, video: Video) -> None:
+    def _choose(self, episode: Playable) -> None:
         if run := self.episode_selection.run:
             self.workspace.selection.make_current(run.id)
-            self.workspace.cursor.choose(run, video)
+            self.workspace.cursor.choose(run, episode)
             self.screen_view.setFocus()
 
     def _clear_episode(self) -> None:
@@ -218,7 +233,7 @@ class ReplayPanel(Panel):
         self.seek_bar.show_values(np.empty(0))
         self.signals.clear()
         self.policy_outputs.start_afresh(None)
-        self.mark_commands.take_episode(None, None)
+        self.mark_commands.take_episode(None, None, None)
         self.no_signals.setText("")
 
     def _start_episode(self) -> None:
@@ -231,19 +246,31 @@ class ReplayPanel(Panel):
         self.seek_bar.show_values(signals.rewards if signals else np.empty(0))
         self.signals.show_signals(signals)
         self.policy_outputs.start_afresh(signals)
-        self.mark_commands.take_episode(self.episode_selection.run, episode)
+        self.mark_commands.take_episode(self.episode_selection.run, self.replayer.item, episode)
         warnings = signals.details.get("warnings") if signals else None
         warning = " ".join(map(str, warnings)) if isinstance(warnings, list) else ""
         self.no_signals.setVisible(bool(episode and (warning or not signals)))
-        if episode:
+        if episode and (item := self.replayer.item):
             warning = warning or episode.signals_problem
             self.no_signals.setText(warning or "No rewards or actions were recorded with this video.")
             self.no_signals.set_tone("warning" if warning else "muted")
             match self._left_at:
-                case (file, int(frame)) if file == str(episode.video.file) and not playhead.playing:
+                case (file, int(frame)) if file == _key_of(item) and not playhead.playing:
                     self._left_at = ()
                     with playhead.user_moved.blocked():
                         playhead.seek(frame)
+
+    def _take_signals(self) -> None:
+        if episode := self.screen_view.episode:
+            self.signals.show_signals(episode.signals)
+            self.policy_outputs.start_afresh(episode.signals)
+            self.mark_commands.find_marks(episode)
+
+    def _note_playing(self) -> None:
+        """A live run's next training episode waits until this one has played."""
+        if self._was_playing and not self.playhead.playing:
+            self.invalidate()
+        self._was_playing = self.playhead.playing
 
     def _save_frame(self) -> None:
         if (run := self.episode_selection.run) and (episode := self.screen_view.episode):
@@ -255,3 +282,7 @@ class ReplayPanel(Panel):
             self.playhead.pause()
             span, whole = self.playhead.span, range(len(episode.frames))
             save_clip(self.shell, run, episode.video, whole[span.start : span.stop] or whole)
+
+
+def _key_of(episode: Playable) -> str:
+    return item_key(episode) if isinstance(episode, KeptEpisode) else str(episode.file)

@@ -16,7 +16,7 @@ from ....core.episodes.step_labels import step_text
 from ....core.ingest.rollout_store import delete_rollout, is_in_store
 from ....core.policies.registry import checkpoint_behind, playable_checkpoints, plugin_loaders
 from ....core.policies.saved_policy import SavedPolicy
-from ....core.runs import Checkpoint, Run, Video
+from ....core.runs import Checkpoint, KeptEpisode, Run, Video
 from ....core.runs.signals import EpisodeSignals
 from ....core.workspace.replay.episode_selection import EpisodeSelection
 from ...shell.commands import Command, Menu, MenuTarget, Need
@@ -58,7 +58,7 @@ class PolicyCommands:
         self._shell, self._workspace, self._side_by_side = shell, shell.workspace, shell.workspace.side_by_side
         self._panel, self._episodes, self._screen, self._outputs = panel, episodes, screen, outputs
         self._workspace.checkpoint_comparison.rollouts_requested.connect(self._ask_before_after)
-        self._remembered = RememberedAnswers()
+        self._remembered = RememberedAnswers(self._workspace.replays.allowed)
         self._rollouts_folder = data_folder("rollouts")
         shell.jobs.run(lambda _: plugin_loaders().failures, self._take_loaders)
 
@@ -108,7 +108,10 @@ class PolicyCommands:
         run, moment, checkpoint = self._workspace.current, self._workspace.cursor.moment, self._nearest()
         if not (run and checkpoint):
             return ""
-        episode = self._workspace.cursor.episode(run)
+        found = self._workspace.episodes.find(run)
+        episode = found.mark
+        if found.is_pending or (episode and isinstance(episode.item, KeptEpisode)):
+            return ""
         if episode and not (moment and _gap(checkpoint, moment.step) < _gap(episode, moment.step)):
             return ""
         return "Roll out…" if checkpoint.step is None else f"Roll out {step_text(checkpoint.item).lower()}…"
@@ -161,7 +164,7 @@ class PolicyCommands:
                 self._shell.notify("No action is chosen in the last frame: go back one", "warning")
                 return
             player = (run, behind) if (behind := checkpoint_behind(*shown)) else fallback
-            original = ComparedEpisode.of(run, video, "Original")
+            original = ComparedEpisode.of(run, self._episodes.item or video, "Original")
             WhatIfDialog(
                 self._shell, self._remembered, original, played, playhead.frame, player, self._side_by_side.compare
             ).ask()
@@ -189,7 +192,7 @@ class PolicyCommands:
         if comparison := self._side_by_side.comparison:
             for entry, episode in zip(comparison.entries, comparison.episodes, strict=True):
                 run, played = self._workspace.runs.get(entry.run_id), episode.signals
-                if run and played and (behind := checkpoint_behind(run, entry.video, played)):
+                if run and played and (behind := checkpoint_behind(run, episode.video, played)):
                     yield run, behind
 
     def _delete(self) -> None:

@@ -1,5 +1,6 @@
 """One episode's picture, which follows a playhead."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from PySide6.QtCore import Signal
@@ -10,6 +11,7 @@ from ....core.episodes.open_clip import OpenClip
 from ....core.episodes.playback import Playhead
 from ....core.formats.video.source import Frame
 from ....core.runs import Video
+from ....core.runs.signals import EpisodeSignals
 from ...playback.frame_decoder import FrameDecoder
 from ...shell.context import Shell
 from ...widgets.picture import PictureView
@@ -36,29 +38,50 @@ class Screen(PictureView):
     """The last episode has gone, and another is being opened."""
     opened = Signal()
     """`episode` is that of `video`, or None for good."""
+    signals_changed = Signal()
+    """More is known of the same episode."""
 
     def __init__(self, shell: Shell, playhead: Playhead) -> None:
         super().__init__(shell.theme, "Frame")
         self.video: Video | None = None
         self.episode: Episode | None = None
         """None while it is being opened, and where it cannot be."""
+        self._is_awaiting = False
         self._playhead = playhead
         self._feed = FrameDecoder[_FrameRequest](shell.jobs, lambda _, frame: self.show_frame(frame), self.show_message)
         self._open_clip = OpenClip(open_episode)
         playhead.changed.connect(self._follow)
 
     def show_video(self, video: Video | None) -> None:
-        if video == self.video:
+        if video == self.video and not self._is_awaiting:
             return
-        self.video, self.episode = video, None
+        if not (self._is_awaiting and video):  # an early frame stays until the first is decoded
+            self.show_message("")
+        self.video, self.episode, self._is_awaiting = video, None, False
         self._feed.cancel()
-        self.show_message("")
         if video:
             self.opening.emit()
             self._feed.runner.run(lambda _: self._open_clip.load(video), self._take_episode, self._fail_to_open)
         else:
             self._feed.runner.run(lambda _: self._open_clip.unload())
             self.opened.emit()
+
+    def await_video(self, message: str) -> None:
+        """Lets go of the episode while the next is being made."""
+        self.video, self.episode, self._is_awaiting = None, None, True
+        self._feed.cancel()
+        self.show_message(message)
+        self.opening.emit()
+
+    def give_up(self, message: str) -> None:
+        """The video that was awaited does not come."""
+        self.show_message(message)
+        self.opened.emit()
+
+    def take_signals(self, signals: EpisodeSignals | None) -> None:
+        if self.episode and signals:
+            self.episode = replace(self.episode, signals=signals)
+            self.signals_changed.emit()
 
     def shut_down(self) -> None:
         self.episode = None

@@ -4,11 +4,13 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QScrollArea, QVBoxLayout, QWidget
 
+from ....core.episodes.episode import values_note
 from ....core.episodes.frame_signals import action_at, counters_at, observation_at, observed_pictures, tracks
 from ....core.episodes.playback import Playhead
 from ....core.runs.signals import EpisodeSignals
 from ...playback.track import Track
-from ...shell.theme import Theme
+from ...shell.theme import SPACE, Theme, small_font
+from ...widgets.labels import Label
 from ...widgets.picture import as_image
 from .readout import Readout
 
@@ -33,6 +35,10 @@ class SignalsView(QScrollArea):
         self._column.setContentsMargins(0, 0, 0, 0)
         self._column.setSpacing(0)
         self._column.addWidget(heading)
+        self.values_note = Label(tone="muted", wrap=True)
+        self.values_note.setFont(small_font(self.font()))
+        self.values_note.setContentsMargins(SPACE, 0, SPACE, SPACE // 2)
+        self._column.addWidget(self.values_note)
         for readout in self._readouts:
             self._column.addWidget(readout)
             readout.hide()
@@ -48,6 +54,8 @@ class SignalsView(QScrollArea):
         self._signals = signals
         self._content.show()
         self.setVisible(signals is not None)
+        self.values_note.setText(values_note(signals))
+        self.values_note.setVisible(bool(self.values_note.text()))
         plotted = tracks(signals) if signals else {}
         for title, values in plotted.items():
             if title not in self.tracks:

@@ -1,4 +1,5 @@
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 from msgspec import Struct
@@ -6,6 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QSlider, QVBoxLayout, QWidget
 
+from ....core.base.progress import Progress
 from ....core.base.saved_state import Int32
 from ....core.episodes.comparison import (
     MOST_EPISODES,
@@ -16,6 +18,7 @@ from ....core.episodes.comparison import (
 )
 from ....core.episodes.frame_signals import tracks
 from ....core.episodes.open_clip import OpenClip
+from ....core.runs import Run
 from ...playback.strips import SeekBar
 from ...playback.track import Track
 from ...playback.transport import Transport
@@ -58,9 +61,11 @@ class SideBySidePanel(Panel):
         self._selection = self.workspace.side_by_side
         self._selection.changed.connect(self.invalidate)
         self._selection.show_requested.connect(self._come_forward)
+        self.workspace.replays.allowed_more.connect(self._load_again)
         self._clips = OpenClip(EpisodeComparison)
         self._runner = LatestJobRunner(shell.jobs)
         self._wanted: Sequence[ComparedEpisode] = ()
+        self._is_loading = False
 
     @property
     def comparison(self) -> EpisodeComparison | None:
@@ -107,6 +112,8 @@ class SideBySidePanel(Panel):
         self.counter = Choice("Counter to overlay", {}, lambda _: self.invalidate())
         self.summary = ElidedLabel(tone="muted")
         self.summary.setContentsMargins(SPACE, SPACE // 2, SPACE, 0)
+        self.values_note = ElidedLabel("The values of a training episode are the nearest checkpoint's.", tone="muted")
+        self.values_note.setContentsMargins(SPACE, 0, SPACE, 0)
         buttons = [command_button(action(f"side_by_side.{name}")) for name in ("clear", "export")]
         for button, text in zip(buttons, ("Clear", "Export…"), strict=True):
             button.setText(text)
@@ -122,7 +129,7 @@ class SideBySidePanel(Panel):
         column.setContentsMargins(0, 0, 0, SPACE // 2)
         column.setSpacing(0)
         transport = Transport(self.shell, playhead, ["side_by_side.export"])
-        for part in self.stage, self.summary, self.seek_bar, transport, *self.tracks.values():
+        for part in self.stage, self.summary, self.seek_bar, transport, *self.tracks.values(), self.values_note:
             column.addWidget(part, 5 if part is self.stage else int(isinstance(part, Track)))
         self.player.hide()
         self.placeholder = Placeholder()
@@ -148,7 +155,9 @@ class SideBySidePanel(Panel):
             return
         self.stage.show_comparison(comparison, self.mode.value, self.share.value() / 100)
         self.stage.set_colours(colours)
+        is_estimated = any(each.signals and "values_label" in each.signals.details for each in comparison.episodes)
         self.summary.setText(self._summary(comparison))
+        self.values_note.setVisible(is_estimated)
         self.seek_bar.colour = QColor(self.shell.theme.colours.accent)
         plotted = [tracks(each.signals, self.counter.value) if each.signals else {} for each in comparison.episodes]
         for title, track in self.tracks.items():
@@ -188,21 +197,44 @@ class SideBySidePanel(Panel):
 
     def _remove(self, number: int) -> None:
         if self.comparison:
-            self._selection.pin([entry for entry in self._wanted if entry != self.comparison.entries[number]])
+            self._selection.pin([entry for entry in self._wanted if entry.item != self.comparison.entries[number].item])
             self.shell.commands.refresh()
 
     def _load(self, entries: Sequence[ComparedEpisode]) -> None:
         if list(entries) != list(self._wanted):
-            self._wanted = entries
+            self._wanted, self._is_loading = entries, bool(entries)
             self._runner.cancel()
             self.stage.freeze()
             self._selection.begin_loading()
             if entries:
-                self._runner.run(lambda _: self._clips.load(entries), self._take, self._fail)
+                label = "Replaying episodes" * any(entry.kept for entry in entries)
+                work = partial(self._open, entries, {each.run_id: self.workspace.runs[each.run_id] for each in entries})
+                self._runner.run(work, self._take, self._fail, label, partial(self._note_end, entries))
+                if label and not self.player.isVisible():
+                    self._set_message("Replaying the training episodes…")
             else:
                 self._runner.run(lambda _: self._clips.unload(), self._take, self._fail)
 
+    def _open(
+        self, entries: Sequence[ComparedEpisode], runs: Mapping[str, Run], progress: Progress
+    ) -> EpisodeComparison:
+        """In a worker."""
+        replay = partial(self.workspace.replays.video, progress=progress, values=True)
+        return self._clips.load(
+            [replace(each, video=replay(runs[each.run_id], each.kept)) if each.kept else each for each in entries]
+        )
+
+    def _note_end(self, entries: Sequence[ComparedEpisode]) -> None:
+        if entries is self._wanted and self._is_loading:
+            self._fail("Their replay was cancelled. Show this panel anew to start it again.")
+
+    def _load_again(self) -> None:
+        if not self.comparison:
+            self._wanted = ()
+            self.invalidate()
+
     def _take(self, comparison: EpisodeComparison | None) -> None:
+        self._is_loading = False
         self._selection.take_loaded(comparison)
         self.invalidate()
 

@@ -5,10 +5,14 @@ from dataclasses import dataclass
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
 
+from ....core.analysis.curves.builder import Curve
 from ....core.episodes.alignment import place
+from ....core.episodes.kinds import EpisodeKind, Playable, kind_of, kind_of_curve
+from ....core.episodes.points import value_on_curve
 from ....core.episodes.step_labels import placed_text
-from ....core.runs import Checkpoint, Run, Video
-from ....core.workspace.cursor import MarkKind, TrainingCursor
+from ....core.runs import Checkpoint, KeptEpisode, Run, Video
+from ....core.workspace.cursor import MarkKind
+from ....core.workspace.workspace import Workspace
 from ...shell.theme import Colours
 from .lines import Trace
 from .projection import Projection
@@ -19,7 +23,7 @@ _TRIANGLE = QPolygonF([QPointF(0, -4), QPointF(4.5, 4), QPointF(-4.5, 4)])
 
 @dataclass(frozen=True)
 class PlotMark:
-    item: Video | Checkpoint
+    item: Playable | Checkpoint
     x: float
     y: float | None
     """None for a mark that stands on the axis."""
@@ -37,11 +41,13 @@ class PlotMark:
         return point
 
 
-def marks_on(trace: Trace, run: Run, cursor: TrainingCursor) -> list[PlotMark]:
-    """Episodes sit on the curve and checkpoints on the axis. What is unaligned stays off the curve."""
-    curve, marks = trace.curve, []
-    chosen = [mark.item for mark in (cursor.episode(run), cursor.checkpoint(run)) if mark]
-    groups: dict[MarkKind, tuple[Video | Checkpoint, ...]] = {"checkpoints": run.checkpoints, "videos": run.videos}
+def marks_on(trace: Trace, run: Run, workspace: Workspace) -> list[PlotMark]:
+    """Episodes of the curve's own kind sit on it, and checkpoints on the axis. What is unaligned stays off it."""
+    curve, cursor, marks = trace.curve, workspace.cursor, []
+    shown, own_kind = workspace.episodes.mark(run), kind_of_curve(run, curve.series.tag)
+    chosen = [mark.item for mark in (shown, cursor.checkpoint(run)) if mark]
+    videos = tuple(video for video in run.videos if kind_of(run, video) in (own_kind, None))
+    groups: dict[MarkKind, tuple[Video | Checkpoint, ...]] = {"checkpoints": run.checkpoints, "videos": videos}
     for kind, items in groups.items():
         for mark in place(run, items, curve.unit, cursor.factor(run, kind)):
             x = None if mark.step is None else curve.x_at_step(mark.step)
@@ -50,7 +56,18 @@ def marks_on(trace: Trace, run: Run, cursor: TrainingCursor) -> list[PlotMark]:
                 y = curve.smooth.height_at(x) if on_curve else None
                 is_chosen = any(mark.item is item for item in chosen)
                 marks.append(PlotMark(mark.item, x, y, mark.aligned, is_chosen, placed_text(mark)))
+    if shown and isinstance(shown.item, KeptEpisode) and own_kind is EpisodeKind.TRAINING:
+        marks += _mark_of_kept(curve, run, shown.item)
     return marks
+
+
+def _mark_of_kept(curve: Curve, run: Run, kept: KeptEpisode) -> list[PlotMark]:
+    """On its own point where the curve has one for each episode's return or length, else on the line."""
+    step = kept.step if curve.unit is None else run.convert_step(kept.step, kept.step_unit, curve.unit)
+    if step is None or not len(curve.smooth) or (x := curve.x_at_step(step)) is None:
+        return []
+    own = value_on_curve(kept, curve.series.tag)
+    return [PlotMark(kept, x, curve.smooth.height_at(x) if own is None else own, True, True, "")]
 
 
 def paint_marks(
@@ -69,7 +86,7 @@ def paint_marks(
         outline = colours.text if mark.chosen else colours.surface if mark.aligned else colour
         painter.setPen(QPen(QColor(outline), 1.4 if mark.chosen else 1.0, j=Qt.PenJoinStyle.RoundJoin))
         painter.setBrush(colour if mark.aligned else QColor(colours.surface))
-        if isinstance(mark.item, Video):
+        if not isinstance(mark.item, Checkpoint):
             radius = 4.5 if mark.chosen else 3.8
             painter.drawEllipse(mark.position(projection), radius, radius)
         else:

@@ -1,0 +1,42 @@
+"""Whether an episode is of training, of an evaluation, a rollout or a what-if."""
+
+from enum import StrEnum
+
+from ..formats.rollscope.rollout_file import INEXACT
+from ..ingest.placing.placer import ITS_EPISODE, films_evaluation
+from ..runs import KeptEpisode, Run, Video
+from ..runs.kept import TRAIN_TAG
+from ..runs.meanings import stacks_of
+from ..runs.tags import is_evaluation
+
+Playable = Video | KeptEpisode
+
+
+class EpisodeKind(StrEnum):
+    TRAINING = "training"
+    EVALUATION = "evaluation"
+    ROLLOUT = "rollout"
+    WHAT_IF = "what-if"
+
+
+def kind_of(run: Run, episode: Playable) -> EpisodeKind | None:
+    """None where nothing in the run's folder says."""
+    if isinstance(episode, KeptEpisode) or episode.tag == TRAIN_TAG:
+        return EpisodeKind.TRAINING
+    tag = (episode.tag or "").removeprefix(f"{INEXACT} ")
+    if episode.signals_file and tag in (EpisodeKind.ROLLOUT, EpisodeKind.WHAT_IF):
+        return EpisodeKind(tag)
+    was_logged_by_tag = episode.signals_file or episode.byte_range
+    if is_evaluation(tag) if was_logged_by_tag else films_evaluation(run, episode):
+        return EpisodeKind.EVALUATION
+    return EpisodeKind.TRAINING if episode.placement and episode.placement.reason == ITS_EPISODE else None
+
+
+def kind_of_curve(run: Run, tag: str) -> EpisodeKind:
+    evaluates = is_evaluation(tag) or any(tag in stack.evaluation_returns for stack in stacks_of(run))
+    return EpisodeKind.EVALUATION if evaluates else EpisodeKind.TRAINING
+
+
+def kind_text(kind: EpisodeKind | None) -> str:
+    """A noun for one such episode."""
+    return "training episode" if kind is EpisodeKind.TRAINING else kind.value if kind else "video"

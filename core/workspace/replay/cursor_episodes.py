@@ -1,0 +1,205 @@
+"""Which episode the training cursor leads to: a video, or a training episode that can be replayed."""
+
+import math
+from dataclasses import dataclass
+
+from psygnal import Signal
+
+from ...analysis.curves.axes import axis_steps, step_axis_unit
+from ...base.numbers import number_text
+from ...episodes.alignment import Mark, Moment, place
+from ...episodes.kinds import EpisodeKind, Playable, kind_of, kind_text
+from ...episodes.points import has_point_per_episode, row_of_point
+from ...episodes.table import RETURN, Episodes
+from ...runs import KeptEpisode, Run, Video
+from ...runs.kept import DOES_NOT_REPEAT
+from ...runs.tags import is_return_like, return_tag
+from ..cursor import CurvePoint, TrainingCursor, item_key
+from .episode_tables import MOST_RUNS, EpisodeTables
+
+_OTHER_KIND = {EpisodeKind.TRAINING: EpisodeKind.EVALUATION, EpisodeKind.EVALUATION: EpisodeKind.TRAINING}
+
+
+@dataclass(frozen=True)
+class FoundEpisode:
+    mark: Mark[Playable] | None = None
+    remark: str = ""
+    """Why it is this one, where that is not plain."""
+    is_stand_in: bool = False
+    """Whether the user asked for another, which cannot be played."""
+    is_pending: bool = False
+    """Whether there is none yet because the run's episodes are still being read."""
+
+
+class CursorEpisodes:
+    """Nothing here waits: what needs a run's table of episodes is pending until `changed`."""
+
+    changed = Signal()
+
+    def __init__(self, cursor: TrainingCursor, tables: EpisodeTables) -> None:
+        self._cursor, self.tables = cursor, tables
+        self._found: dict[str, tuple[object, FoundEpisode]] = {}
+        self._latest: dict[str, Playable] = {}
+        """While the cursor follows: episodes end faster than they can be replayed, so each stays until `move_on`."""
+        cursor.changed.connect(self._forget)
+        tables.changed.connect(self.changed)
+
+    def mark(self, run: Run) -> Mark[Playable] | None:
+        return self.find(run).mark
+
+    def find(self, run: Run) -> FoundEpisode:
+        needs_table = self._needs_table(run)
+        if needs_table:
+            self.tables.request(run, self._cursor.factor(run, "videos"))
+        table = self.tables.last_read(run) if needs_table else None
+        known = self._found.get(run.id)
+        if known and known[0] == (run, table):
+            return known[1]
+        if needs_table and table is None:
+            return FoundEpisode(is_pending=True)
+        found = self._find(run, table.episodes, table.run is run) if table else self._nearest_video(run)
+        if len(self._found) >= MOST_RUNS:
+            self._found.clear()
+        self._found[run.id] = (run, table), found
+        return found
+
+    def read_ahead(self, run: Run) -> None:
+        """So that the first click on a curve need not wait for the table."""
+        if may_keep_episodes(run) and not self.tables.last_read(run):
+            self.tables.request(run, self._cursor.factor(run, "videos"))
+
+    def neighbour(self, run: Run, direction: int) -> Playable | None:
+        """Of a kept episode, the training episode that ended before or after it. Of a video, the next video."""
+        mark, table = self.mark(run), self.tables.last_read(run)
+        if mark is None:
+            return None
+        if isinstance(mark.item, Video):
+            videos = run.superseded_videos if mark.item.superseded else run.videos
+            at = videos.index(mark.item) + direction if mark.item in videos else -1
+            return videos[at] if 0 <= at < len(videos) else None
+        row = table.episodes.row_of(mark.item) if table else None
+        row = table.episodes.beside(row, direction) if table and row is not None else None
+        return table.episodes.item(row) if table and row is not None else None
+
+    def has_later(self, run: Run) -> bool:
+        """Whether training episodes have ended since the one that stands for the latest."""
+        table = self.tables.last_read(run)
+        row = table.episodes.nearest(None) if table and run.id in self._latest else None
+        return table is not None and row is not None and table.episodes.item(row) != self._latest[run.id]
+
+    def move_on(self, run: Run) -> None:
+        del self._latest[run.id]
+        self._found.pop(run.id, None)
+        self.changed.emit()
+
+    def _forget(self) -> None:
+        self._found, self._latest = {}, {}
+
+    def _point_on(self, run: Run) -> CurvePoint | None:
+        point = self._cursor.point
+        return point if point and point.is_on(run) else None
+
+    def _needs_table(self, run: Run) -> bool:
+        cursor, point = self._cursor, self._point_on(run)
+        if cursor.chosen_video(run):
+            return False
+        if point and run.videos and has_point_per_episode(point.tag):
+            return True
+        return may_keep_episodes(run) and (cursor.kind is EpisodeKind.TRAINING or not run.videos)
+
+    def _find(self, run: Run, episodes: Episodes, is_fresh: bool) -> FoundEpisode:
+        cursor, point = self._cursor, self._point_on(run)
+        if kept := self._chosen_in(episodes):
+            return FoundEpisode(self._mark_of(run, kept))
+        has_kept, remark, is_stand_in = bool(episodes.is_kept.any()), "", False
+        if point and has_point_per_episode(point.tag):
+            row = row_of_point(run, episodes, point.tag, point.position)
+            if row is None and not is_fresh:
+                return FoundEpisode(is_pending=True)
+            if row is not None and (item := episodes.item(row)):
+                return FoundEpisode(self._mark_of(run, item))
+            if row is not None:
+                episode_return = number_text(episodes.columns[RETURN][row], 4)
+                remark = f"The training episode of this point, with a return of {episode_return}, was not recorded."
+                if any(DOES_NOT_REPEAT in problem.message for problem in run.problems):
+                    remark = f"{remark.removesuffix('.')}: {DOES_NOT_REPEAT}, so only some were filmed."
+            elif has_kept:
+                remark = "The log does not say for sure which episode this point is."
+            is_stand_in = bool(remark)
+        elif point and has_kept and (typical := self._typical(run, episodes, point)):
+            return typical
+        row = episodes.nearest(_step_in(run, episodes, cursor.moment)) if has_kept else None
+        item = None if row is None else episodes.item(row)
+        if item is None or (cursor.moment and _step_in(run, episodes, cursor.moment) is None):
+            return self._nearest_video(run, remark)
+        if cursor.moment is None:
+            item = self._latest.setdefault(run.id, item)
+        elif cursor.kind is EpisodeKind.EVALUATION:
+            remark, is_stand_in = "No evaluation of this run was recorded.", True
+        remark += " This is the nearest training episode that can be played." * is_stand_in
+        return FoundEpisode(self._mark_of(run, item), remark, is_stand_in)
+
+    def _chosen_in(self, episodes: Episodes) -> KeptEpisode | None:
+        file, _, offset = self._cursor.chosen_episode.rpartition("@")
+        log = next((log for log in episodes.logs if str(log) == file), None)
+        row = episodes.row_of_record(log, int(offset[:18])) if log and offset.isdecimal() else None
+        return None if row is None else episodes.kept(row)
+
+    def _typical(self, run: Run, episodes: Episodes, point: CurvePoint) -> FoundEpisode | None:
+        """For a point that sums up returns: one episode picked by its step alone might belie it."""
+        is_return = is_return_like(point.tag) or point.tag == return_tag(run)
+        if not is_return or self._cursor.kind is not EpisodeKind.TRAINING:
+            return None
+        series = run.series[point.tag]
+        steps, unit = axis_steps(run, series), step_axis_unit(run, series)
+        step = float(steps[point.position])
+        before = float(steps[(steps < step) & ~series.superseded].max(initial=0))
+        start, end = (_step_in(run, episodes, Moment(each, unit)) for each in (before, step))
+        if end is None:
+            return None
+        rows = episodes.ended_between(-math.inf if start is None else start, end)
+        row = episodes.pick(rows, "median") if len(rows) > 1 else episodes.nearest(end)
+        if row is None or (item := episodes.item(row)) is None:
+            return None
+        which = f"the median of the {len(rows):,} that ended since the point before"
+        which = which if len(rows) > 1 else "the one that ended nearest"
+        return FoundEpisode(self._mark_of(run, item), f"This point sums up many episodes. Shown is {which}.")
+
+    def _nearest_video(self, run: Run, remark: str = "") -> FoundEpisode:
+        """Of the cursor's kind if the run has such. `remark` says why the episode that was meant is not shown."""
+        cursor, wanted = self._cursor, self._cursor.kind
+        if wanted is None or cursor.chosen_video(run):
+            return FoundEpisode(cursor.episode(run))
+        kinds = [kind_of(run, video) for video in run.videos]
+        has_own = wanted in kinds or None in kinds
+        fitting = [video for video, kind in zip(run.videos, kinds, strict=True) if kind != _OTHER_KIND.get(wanted)]
+        mark = cursor.nearest(run, fitting, cursor.factor(run, "videos")) if has_own else cursor.episode(run)
+        if mark is None:
+            return FoundEpisode()
+        kind = kind_of(run, mark.item)
+        if not remark and kind not in (wanted, None):
+            remark = f"No {kind_text(wanted)} was recorded {'this near' if has_own else 'in this run'}."
+        if remark:
+            remark += f" This is the nearest {kind_text(kind)}{' that was' * (kind is wanted)}."
+        return FoundEpisode(mark, remark, bool(remark))
+
+    def _mark_of(self, run: Run, item: Playable) -> Mark[Playable]:
+        unit = self._cursor.unit_for(run)
+        if isinstance(item, KeptEpisode):
+            return Mark(item, item.step, True) if unit is None else place(run, [item], unit)[0]
+        # A table may be older than the run, whose videos have been placed anew.
+        video = next((each for each in run.videos if item_key(each) == item_key(item)), item)
+        marks: list[Mark[Playable]] = place(run, [video], unit, self._cursor.factor(run, "videos"))
+        return marks[0]
+
+
+def may_keep_episodes(run: Run) -> bool:
+    """Whether our trainer did shows only in the run's table."""
+    return bool(run.kept_episodes) or "rollscope" in run.formats
+
+
+def _step_in(run: Run, episodes: Episodes, moment: Moment | None) -> float | None:
+    if moment is None:
+        return None
+    is_alike = moment.unit in (None, episodes.unit)
+    return moment.step if is_alike else run.convert_step(moment.step, moment.unit, episodes.unit)

@@ -15,7 +15,7 @@ from ..base.errors import InputError, describe
 from ..base.followed_folder import FolderLostError
 from ..base.progress import Progress
 from ..formats.rollscope.checkpoint_file import CheckpointRecord, read_checkpoint_file
-from ..formats.rollscope.recipe import CodeName
+from ..formats.rollscope.recipe import SB3_FORK, CodeName
 from ..recording.run_folder import RunWriter, check_new_folder, library_versions
 from ..recording.run_lock import RunLock
 from ..runs import Status, StepUnit
@@ -30,7 +30,7 @@ from .registry import built_in_trainable
 from .reporter import RunFailedError
 from .results import COUNTERS, DONE, SCORE, SECONDS, STEP_KEYS, TIMESTEPS, first_nan_loss, meets
 from .run_reporter import RunReporter
-from .trainable import PARENT_ENV, BuiltInTrainable, Trainable
+from .trainable import END, PARENT_ENV, WARNINGS, BuiltInTrainable, Trainable
 from .trial import Trial
 
 STOP_GRACE_S = 5.0
@@ -60,7 +60,8 @@ def execute(job: Job, stop_switch: threading.Event, progress: Progress | None = 
         check_mirrors(job.mirrors)
         own_checkpoint = newest_checkpoint(job.folder) if lock else None
         source = own_checkpoint or (Path(job.recipe.restore) if job.recipe.restore else None)
-        saved = read_checkpoint_file(source) if source else None
+        is_zip = source is not None and source.is_file()  # of Stable-Baselines3, which has no record
+        saved = read_checkpoint_file(source) if source and not is_zip else None
         reporter = RunReporter(job.folder, stop_switch, job.note_move)
         try:
             trainable_class, config = _code_of(job)
@@ -68,8 +69,8 @@ def execute(job: Job, stop_switch: threading.Event, progress: Progress | None = 
                 config[PARENT_ENV] = saved.recipe.env_function or saved.recipe.config.get("env")
             held.enter_context(_torch_threads(job.recipe.torch_threads))
             trial = held.enter_context(Trial(trainable_class, config, reporter, reporter.control.clock))
-            if source and saved:
-                trial.restore(source, saved.result)
+            if source:
+                trial.restore(source, saved.result if saved else {})
         except InputError:
             raise
         except Exception as crash:
@@ -270,6 +271,8 @@ def _code_of(job: Job) -> tuple[type[Trainable], dict[str, Any]]:
     config = dict(recipe.config if job.config is None else job.config)
     if recipe.env_function:
         config["env"] = job.env_function or find_code(recipe.env_function, plugins, job.consent)
+    if recipe.trainable == SB3_FORK:
+        config |= {END: recipe.stop[TIMESTEPS], WARNINGS: job.warnings}
     if isinstance(recipe.trainable, CodeName):
         return job.trainable or find_code(recipe.trainable, plugins, job.consent), config
     return built_in_trainable(recipe.trainable), config

@@ -87,7 +87,7 @@ def fork(
     out: PathLike | None = None,
     steps: int | None = None,
     *,
-    env: EnvFunction | None = None,
+    env: str | EnvFunction | None = None,
     plugins: PathLike | Iterable[PathLike] = (),
     trust: bool = False,
     mirror: Any = None,
@@ -95,16 +95,19 @@ def fork(
 ) -> Run:
     """Trains a new run from a checkpoint, with some settings changed, and returns it.
 
-    If the checkpoint's replay buffer is no longer whole, it warns before it starts.
+    It warns before it starts of what cannot be carried over, such as a replay buffer that is no longer whole.
 
-    :param checkpoint: One of a run's `checkpoints`, or its folder. Rollscope must have written it.
+    :param checkpoint: One of a run's `checkpoints`, or its path: one that Rollscope wrote, or a Stable-Baselines3
+        zip, which needs `trust`.
     :param out: A new folder for the run. By default, one in Rollscope's data folder.
     :param steps: Environment steps in all, the parent's included. By default, as many as the parent was given.
-    :param env: A function that makes the environment: the parent's, or another with the same spaces.
+    :param env: A function that makes the environment: the parent's, or another with the same spaces. For a zip, also
+        a Gymnasium id.
     :param plugins: The Python files that the parent was trained with.
     :param trust: Whether to run the outside code that the parent's files name. Set it only for a run that you trust.
     :param mirror: Where else to log, as for `train`.
-    :param settings: What to change, such as `lr=1e-4`.
+    :param settings: What to change, such as `lr=1e-4`. A zip takes Stable-Baselines3's names, such as
+        `learning_rate`, and also `wrappers`, `normalizer`, `replay_buffer` and `inexact`.
     :raises InputError: For bad input, such as a setting that would change the shape of the weights.
     :raises RuntimeError: If the run fails.
     """

@@ -4,15 +4,19 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
+from ..formats.rollscope.recipe import SB3_FORK
 from ..runs import StepUnit
 from .reporter import Reporter
 
 PARENT_ENV = "parent_env"
 """In the config of an algorithm that begins from another run's checkpoint: the id or `CodeName` of its environment."""
 
-WITH_OWN_PACKAGE = {"index_search": "IndexSearch"}
-"""Rollscope's Trainables that are no RL algorithm, with their class. Each has a package in `core` of its name, with
-the modules `trainable`, `config` (its `SETTINGS`) and `command_line`."""
+END, WARNINGS = "end", "warnings"
+"""In the config of a Stable-Baselines3 fork: the step at which it ends by now, and what its job warned of."""
+
+WITH_OWN_PACKAGE = {"index_search": "IndexSearch", SB3_FORK: "Sb3Trainable"}
+"""Rollscope's Trainables that are no `Algorithm`, with their class. Each has a package in `core` of its name, with
+the modules `trainable` and `command_line`. A search's `config` has its `SETTINGS`."""
 
 
 class Trainable:

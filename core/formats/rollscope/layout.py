@@ -31,6 +31,11 @@ def episode_log_name(number: int) -> str:
     return f"{EPISODE_LOG_FOLDER}/{number:03d}{SUFFIX}"
 
 
+def sb3_model_name(step: int) -> str:
+    """Within a checkpoint of a Stable-Baselines3 fork."""
+    return f"model_{step}_steps.zip"
+
+
 def checkpoint_number(name: str) -> int | None:
     match = _CHECKPOINT_FOLDER.fullmatch(name)
     return int(match[1]) if match else None

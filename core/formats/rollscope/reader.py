@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from . import layout
 from .checkpoint_file import read_checkpoint_file
 from .documents import FORMAT
 from .provenance_file import is_provenance_file
+from .recipe import SB3_FORK
 from .run_file import LIVE, RunRecord, current_record
 from .video_index import VideoEntry, parse_video_entries
 
@@ -135,6 +137,8 @@ class OwnCheckpointReader(_OwnReader, InternalWholeReader):
         checkpoint = Checkpoint(
             folder, record.step, record.step_unit, record.parameters, size, record.saved_at, trainable
         )
+        if trainable == SB3_FORK:
+            checkpoint = replace(checkpoint, file=folder / layout.sb3_model_name(record.step), library="sb3")
         yield InternalUpdate(self.run_of(files[0]), checkpoints=[checkpoint])
 
 

@@ -3,6 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+SB3_FORK = "sb3_fork"
+"""The trainable of a run that goes on from a Stable-Baselines3 model."""
+
 
 @dataclass(frozen=True)
 class CodeName:

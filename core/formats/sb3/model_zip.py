@@ -3,6 +3,7 @@
 import base64
 import json
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -40,10 +41,20 @@ def read_sb3_settings(archive: Archive) -> dict[str, Any]:
 def read_sb3_zip(path: Path, archive: Archive, progress: Progress) -> Weights:
     data = read_sb3_settings(archive)
     tensors, unread = model_tensors(load_torch(archive.member("policy.pth"), progress), path, progress)
-    return Weights(path, tensors, *stored_step(data), hparams=flatten(_settings(data)), unread=unread, library="sb3")
+    return Weights(path, tensors, *stored_step(data), hparams=hparams_of(data), unread=unread, library="sb3")
 
 
-def _settings(saved: dict[str, Any]) -> dict[str, Any]:
+def hparams_of(data: Mapping[str, Any]) -> dict[str, Any]:
+    return flatten(_settings(data))
+
+
+def constant_value(schedule: Mapping[str, Any]) -> float | None:
+    """Of a pickled schedule, where its readable copy shows that it is a constant."""
+    constant = _CONSTANT_SCHEDULE.fullmatch(str(schedule.get("value_schedule")))
+    return float(constant[1]) if constant else None
+
+
+def _settings(saved: Mapping[str, Any]) -> dict[str, Any]:
     """What JSON could not hold was pickled, beside readable copies of its attributes. Nothing is unpickled."""
     settings = {}
     for written, value in saved.items():
@@ -53,8 +64,8 @@ def _settings(saved: dict[str, Any]) -> dict[str, Any]:
         if not isinstance(value, dict) or _PICKLED not in value:
             if " at 0x" not in str(value):  # an address would make equal settings differ
                 settings[key] = value
-        elif constant := _CONSTANT_SCHEDULE.fullmatch(str(value.get("value_schedule"))):
-            settings[key] = float(constant[1])
+        elif (constant := constant_value(value)) is not None:
+            settings[key] = constant
         elif value.get(":type:") in _FUNCTION_TYPES or " at 0x" in str(value.get("value_schedule")):
             settings[key] = _schedule(value[_PICKLED])
         elif key.endswith("_class") and "__module__" in value:  # the class itself is not named

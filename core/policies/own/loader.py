@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING
 from ...base.errors import InputError
 from ...formats.rollscope import layout
 from ...formats.rollscope.checkpoint_file import read_checkpoint_file
+from ...formats.rollscope.recipe import SB3_FORK
 from ...runs import Checkpoint, Run
 from ...training.algorithms.registry import is_algorithm
 from ...training.checkpoints.holds import CheckpointHold
 from ..loader import PolicyLoader
 from ..saved_policy import SavedPolicy
+from ..sb3.loader import Sb3Loader
 
 if TYPE_CHECKING:
     from ..agent import Agent
@@ -34,6 +36,8 @@ class OwnLoader(PolicyLoader):
         hold = CheckpointHold(checkpoint)
         record = read_checkpoint_file(checkpoint)
         recipe = record.recipe
+        if recipe.trainable == SB3_FORK:
+            return Sb3Loader().survey(checkpoint / layout.sb3_model_name(record.step), run, env)
         if not is_algorithm(recipe.trainable):
             raise InputError(f"{checkpoint} holds no policy that Rollscope can play: it is from {recipe.trainable}")
         trained_in = recipe.config.get("env")

@@ -10,11 +10,15 @@ from typing import Any, Self
 
 from ...base.errors import UnreadableError, cause_of
 from ...formats.configs.parsing import read_config
+from ...formats.rollscope.checkpoint_file import CheckpointRecord, read_checkpoint_file
+from ...formats.rollscope.layout import CHECKPOINT_FILE
+from ...formats.rollscope.recipe import SB3_FORK
 from ...formats.sb3.folders import EVALUATION_FOLDERS
 from ...ingest.assembly.siblings import MEDIA_FOLDERS
 from ..mismatches import Mismatch
-from ..wrappers import Wrapper
+from ..wrappers import Wrapper, parse_wrappers
 from .normalizers import NormalizerChoice, Normalizers
+from .pairing import normalizer_beside
 from .state import ModelState
 
 _MODEL_FOLDERS = MEDIA_FOLDERS | EVALUATION_FOLDERS | {"best", "best_model", "model", "saved_models"}
@@ -55,9 +59,19 @@ class Sb3Files:
     unreadable: tuple[str, ...]
     """Those of RL Zoo's settings that may change the environment, but make no sense."""
     normalizer: VecNormalizeFile
+    record: CheckpointRecord | None = None
+    """Where a fork saved the zip."""
+
+
+def fork_record(model: Path) -> CheckpointRecord | None:
+    """Where the zip is a checkpoint of a fork that Rollscope ran."""
+    record = read_checkpoint_file(model.parent) if (model.parent / CHECKPOINT_FILE).is_file() else None
+    return record if record and record.recipe.trainable == SB3_FORK else None
 
 
 def survey_sb3(model: Path) -> Sb3Files:
+    if record := fork_record(model):
+        return _survey_fork(model, record)
     state, folders = ModelState.read(model), [model.parent]
     while folders[-1].name.lower() in _MODEL_FOLDERS:
         folders.append(folders[-1].parent)
@@ -76,6 +90,24 @@ def survey_sb3(model: Path) -> Sb3Files:
         wrappers=wrappers,
         unreadable=tuple(unreadable),
         normalizer=VecNormalizeFile(model, searched, normalizes, Normalizers(state, searched, normalizes).best()),
+    )
+
+
+def _survey_fork(model: Path, record: CheckpointRecord) -> Sb3Files:
+    """Its recipe says all that must otherwise be inferred."""
+    config, folders = record.recipe.config, (model.parent,)
+    has_normalizer, file = config.get("normalizer") not in ("none", "auto"), normalizer_beside(model)
+    choice = NormalizerChoice(file if has_normalizer else None)
+    if has_normalizer and not file.is_file():
+        choice = Normalizers(ModelState.read(model), folders, True).best()
+    return Sb3Files(
+        step=record.step,
+        env=config.get("env"),
+        env_kwargs=config.get("env_kwargs") or {},
+        wrappers=parse_wrappers(config.get("wrappers") or ""),
+        unreadable=(),
+        normalizer=VecNormalizeFile(model, folders, has_normalizer, choice),
+        record=record,
     )
 
 

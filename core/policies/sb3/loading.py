@@ -26,10 +26,7 @@ class SavedNormalizer:
     """A frozen `VecNormalize`. Where the model takes more than it gives, a `VecFrameStack` came after it."""
 
     def __init__(self, file: Path, model_space: spaces.Space[Any]) -> None:
-        with _loading(file):
-            self.saved = saved = pickle.loads(file.read_bytes())
-        if not isinstance(saved, VecNormalize):
-            raise InputError(f"{file} holds a {type(saved).__name__}, not a VecNormalize")
+        self.saved = saved = load_normalizer(file)
         running = saved.obs_rms if saved.norm_obs else {}
         self.moments = running if isinstance(running, dict) else {"": running}
         parts = model_space.spaces if isinstance(model_space, spaces.Dict) else {"": model_space}
@@ -58,9 +55,17 @@ class SavedNormalizer:
         return parts if is_dict else parts[""]
 
 
+def load_normalizer(file: Path) -> VecNormalize:
+    with explained_failure(file):
+        saved = pickle.loads(file.read_bytes())
+    if not isinstance(saved, VecNormalize):
+        raise InputError(f"{file} holds a {type(saved).__name__}, not a VecNormalize")
+    return saved
+
+
 def load_sb3_policy(model: Path) -> tuple[Any, dict[str, Any]]:
     """With those of its algorithm's settings that playing takes."""
-    with _loading(model, saved_under(model)):
+    with explained_failure(model, saved_under(model)):
         return _load_policy(model)
 
 
@@ -99,7 +104,7 @@ def _gymnasium_space(space: object) -> spaces.Space[Any]:
 
 
 @contextmanager
-def _loading(file: Path, saved_by: str = "") -> Iterator[None]:
+def explained_failure(file: Path, saved_by: str = "") -> Iterator[None]:
     try:
         yield
     except Exception as error:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from ...base.errors import InputError
 from ...formats.checkpoints.sniffing import may_be_checkpoint
 from ..mismatches import Mismatch
-from .pairing import checkpoint_of, is_left_over, is_one_step_on, verified
+from .pairing import checkpoint_of, is_left_over, is_one_step_on, normalizer_beside, verified
 from .state import Batch, ModelState, Statistics, angles, distance
 
 _NAMED = re.compile(r"vec_?norm|normali[sz]", re.IGNORECASE)
@@ -172,11 +172,8 @@ class Normalizers:
     @cached_property
     def _namesake(self) -> Statistics | None:
         """Looked at first, since a run may have thousands."""
-        file = self.model.file
         with suppress(InputError, OSError):
-            return Statistics.read(
-                file.with_name(re.sub(r"(_[0-9]+_steps)?$", r"_vecnormalize\1.pkl", file.stem, count=1))
-            )
+            return Statistics.read(normalizer_beside(self.model.file))
         return None
 
     @cached_property

@@ -15,6 +15,15 @@ def checkpoint_of(normalizer: Path) -> Path:
     return normalizer.with_name(_OF_A_CHECKPOINT.sub(r"\1\2.zip", normalizer.name))
 
 
+def saved_with(model: Path, kind: str) -> Path:
+    """The file that `CheckpointCallback` would have saved with it, of "vecnormalize" or "replay_buffer"."""
+    return model.with_name(re.sub(r"(_[0-9]+_steps)?$", rf"_{kind}\1.pkl", model.stem, count=1))
+
+
+def normalizer_beside(model: Path) -> Path:
+    return saved_with(model, "vecnormalize")
+
+
 def verified(model: ModelState, saved: Statistics) -> bool | None:
     """Whether the statistics turn the last raw observation into the one that the model saw. None if that is lost."""
     seen, raw = model.last_observations()

@@ -61,7 +61,7 @@ class ModelState:
 
     def episode_lengths(self) -> list[int]:
         """Of its last hundred episodes, where a `Monitor` counted them."""
-        saved = self._unpickled("ep_info_buffer")
+        saved = self.unpickled("ep_info_buffer")
         lengths = (
             each.get("l") for each in (saved.appended if isinstance(saved, Record) else ()) if isinstance(each, dict)
         )
@@ -97,15 +97,16 @@ class ModelState:
 
     def last_observations(self) -> tuple[Batch, Batch]:
         """`_last_obs` and `_last_original_obs`. Either may be empty."""
-        return _batch(self._unpickled("_last_obs")), _batch(self._unpickled("_last_original_obs"))
+        return _batch(self.unpickled("_last_obs")), _batch(self.unpickled("_last_original_obs"))
 
     def observation_bounds(self) -> dict[str, tuple[Any, Any]]:
-        space = _attributes(self._unpickled("observation_space"))
+        space = _attributes(self.unpickled("observation_space"))
         parts = space.get("spaces")
         boxes = {key: _attributes(part) for key, part in parts.items()} if isinstance(parts, dict) else {"": space}
         return {key: (box["low"], box["high"]) for key, box in boxes.items() if "low" in box and "high" in box}
 
-    def _unpickled(self, key: str) -> Any:
+    def unpickled(self, key: str) -> Any:
+        """As records and arrays. None where it is missing or damaged."""
         try:
             return load_pickle(base64.b64decode(self.settings[key][":serialized:"]))
         except (LookupError, TypeError, ValueError, UnreadableError):

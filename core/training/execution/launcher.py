@@ -1,6 +1,7 @@
 """The runs that one window starts."""
 
 from ..jobs.job import Job
+from ..jobs.recipes import needs_process
 from .executors import Launch, ProcessExecutor, ThreadFirstExecutor
 
 
@@ -10,8 +11,8 @@ class Launcher:
         self._outliving = ProcessExecutor(outlives_parent=True)
 
     def start(self, job: Job, *, own_process: bool = False) -> Launch:
-        """A user's Trainable always gets its own process, which outlives the window: it may never agree to stop."""
-        return (self._outliving if own_process or not job.is_built_in else self._ending).start(job)
+        """One that needs its own process always gets it, and outlives the window: it may never agree to stop."""
+        return (self._outliving if own_process or needs_process(job.recipe) else self._ending).start(job)
 
     def ending_with_window(self) -> list[Launch]:
         """The runs that quitting would stop."""

@@ -18,8 +18,8 @@ from ...base.home import cache_folder
 from ...base.plugins import loaded_plugins
 from ...formats.rollscope.checkpoint_file import CheckpointRecord, read_checkpoint_file
 from ...formats.rollscope.documents import plain
-from ...formats.rollscope.layout import RUN_FILE
-from ...formats.rollscope.recipe import CodeName, Recipe
+from ...formats.rollscope.layout import CHECKPOINT_FILE, RUN_FILE, sb3_model_name
+from ...formats.rollscope.recipe import SB3_FORK, CodeName, Recipe
 from ...formats.rollscope.run_file import read_run_file
 from ...recording.provenance import Invocation, take_provenance
 from ...runs import Checkpoint, Parent, Status
@@ -31,6 +31,7 @@ from ..checkpoints.store import newest_checkpoint
 from ..code_names import name_of
 from ..config.presets import make_config
 from ..progress_file import read_progress
+from ..registry import own_module
 from ..results import STEP_KEYS, TIMESTEPS, meets
 from ..trainable import Trainable
 from .folders import PathLike, absolute, fork_label, new_folder
@@ -65,11 +66,6 @@ class Job:
     """What the user is told before it starts."""
     invocation: Invocation = field(default_factory=Invocation.current, compare=False, repr=False)
     token: str = field(default_factory=lambda: uuid4().hex, compare=False, repr=False)
-
-    @property
-    def is_built_in(self) -> bool:
-        """Any other may never call `heartbeat`, so a window should give it a process."""
-        return isinstance(self.recipe.trainable, str)
 
     @property
     def stored_code(self) -> Recipe:
@@ -213,7 +209,7 @@ def resume_job(
     if newest := newest_checkpoint(folder):
         reached = read_checkpoint_file(newest).step
         if steps is not None and steps < reached and recipe.stop != record.recipe.stop:
-            raise _too_few_steps(folder, reached)
+            raise too_few_steps(folder, reached)
         end = read_progress(folder) if record.status is Status.FINISHED else None
         if end and steps is not None and reached < end.step and steps < end.step:
             raise InputError(
@@ -233,19 +229,26 @@ def fork_job(
     *,
     plugins: PathLike | Iterable[PathLike] = (),
     trust: bool = False,
-    env: EnvFunction | None = None,
+    env: str | EnvFunction | None = None,
 ) -> Job:
-    """`steps` counts from the parent's beginning, as the curves do."""
+    """`steps` counts from the parent's beginning, as the curves do. Only a zip's `env` may be an id."""
+    if model := _sb3_model(checkpoint):
+        job: Job = own_module(SB3_FORK, "job").sb3_fork_job(
+            model, out, steps, changes or {}, _consent(plugins, trust), env
+        )
+        return job
+    if isinstance(env, str):
+        raise InputError("env= takes a function: only a fork of a Stable-Baselines3 zip takes an id (--env)")
     source = _checkpoint_folder(checkpoint)
     hold = CheckpointHold(source)
     record, consent = read_checkpoint_file(source), _consent(plugins, trust)
     load_algorithm(record.recipe, consent)
-    recipe = changed(replace(record.recipe, stop=_present_end(source, record)), changes or {})
+    recipe = changed(replace(record.recipe, stop=present_end(source, record)), changes or {})
     if steps is None and "steps" in recipe.changes and is_algorithm(recipe.trainable):
         steps = recipe.config["steps"]
     recipe = continued_recipe(recipe, steps, record.step_unit, env)
     if meets(record.result | {STEP_KEYS[record.step_unit]: record.step}, recipe.stop):
-        raise _too_few_steps(source, record.step)
+        raise too_few_steps(source, record.step)
     same_function = len({each.env_function and each.env_function.name for each in (recipe, record.recipe)}) == 1
     configs = algorithm_config(record.recipe), algorithm_config(recipe)
     return Job(
@@ -272,7 +275,7 @@ def plugin_files(plugins: PathLike | Iterable[PathLike]) -> tuple[Path, ...]:
     return tuple(map(absolute, _several(plugins)))
 
 
-def _present_end(checkpoint: Path, record: CheckpointRecord) -> dict[str, float]:
+def present_end(checkpoint: Path, record: CheckpointRecord) -> dict[str, float]:
     """The run may have been resumed to more steps since it saved this checkpoint."""
     with suppress(InputError):
         run = read_run_file(checkpoint.parent)
@@ -281,8 +284,18 @@ def _present_end(checkpoint: Path, record: CheckpointRecord) -> dict[str, float]
     return record.recipe.stop
 
 
-def _too_few_steps(folder: Path, reached: int) -> InputError:
+def too_few_steps(folder: Path, reached: int) -> InputError:
     return InputError(f"{folder} is at step {reached:,} already: give a larger number of steps in all (--steps)")
+
+
+def _sb3_model(checkpoint: Checkpoint | PathLike) -> Path | None:
+    """The zip that it is, or that it holds as a checkpoint of such a fork."""
+    given = absolute(checkpoint.file if isinstance(checkpoint, Checkpoint) else checkpoint)
+    folder = given.parent if given.is_file() else given
+    if (folder / CHECKPOINT_FILE).is_file():
+        record = read_checkpoint_file(folder)
+        return folder / sb3_model_name(record.step) if record.recipe.trainable == SB3_FORK else None
+    return given if given.is_file() and own_module(SB3_FORK, "job").is_model(given) else None
 
 
 def _checkpoint_folder(checkpoint: Checkpoint | PathLike) -> Path:
@@ -290,6 +303,8 @@ def _checkpoint_folder(checkpoint: Checkpoint | PathLike) -> Path:
     given = absolute(checkpoint.file if isinstance(checkpoint, Checkpoint) else checkpoint)
     if (given / RUN_FILE).exists():
         raise InputError(f"{given} is a run, not a checkpoint: name one of its checkpoint_… folders")
+    if given.is_file() and not (given.parent / CHECKPOINT_FILE).exists():
+        raise InputError(f"{given} is no checkpoint of Rollscope, and no whole model of Stable-Baselines3")
     return given.parent if given.is_file() else given
 
 

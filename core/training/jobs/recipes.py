@@ -8,7 +8,7 @@ from typing import Any, cast
 from ...base.errors import InputError
 from ...formats.configs.plain_yaml import parse_yaml
 from ...formats.rollscope.documents import plain
-from ...formats.rollscope.recipe import CodeName, Recipe
+from ...formats.rollscope.recipe import SB3_FORK, CodeName, Recipe
 from ...runs import StepUnit
 from ..algorithms.registry import is_algorithm, saved_config
 from ..code_names import name_of
@@ -21,6 +21,11 @@ EnvFunction = Callable[..., Any]
 def algorithm_config(recipe: Recipe) -> AlgorithmConfig | None:
     """The settings of a run of an algorithm, which must be available."""
     return saved_config(str(recipe.trainable), recipe.config) if is_algorithm(recipe.trainable) else None
+
+
+def needs_process(recipe: Recipe) -> bool:
+    """A user's Trainable may never call `heartbeat`. Stable-Baselines3 runs pickles, and seeds the whole process."""
+    return isinstance(recipe.trainable, CodeName) or recipe.trainable == SB3_FORK
 
 
 def changed(recipe: Recipe, changes: Mapping[str, Any]) -> Recipe:

@@ -12,7 +12,7 @@ from typing import Any
 
 from ...base.errors import InputError
 from ...base.plugins import load_plugin
-from ...formats.rollscope.recipe import CodeName, Recipe
+from ...formats.rollscope.recipe import SB3_FORK, CodeName, Recipe
 from ..algorithms.registry import is_algorithm, is_available, select_algorithm
 from ..config.built_in import BUILT_IN
 from ..trainable import Trainable
@@ -51,6 +51,9 @@ def outside_code(recipe: Recipe, consent: Consent) -> list[str]:
         if not consent.covers(trainable.file) and not _imported_trainable(trainable):
             needs.append(f"the Trainable {trainable}")
         return needs
+    if trainable == SB3_FORK:
+        needs.append("the pickled code in the files of its Stable-Baselines3 model")
+        needs += [f"the wrappers {wrappers}"] if (wrappers := recipe.config.get("wrappers")) else []
     for key, marks in _IMPORTED_SETTINGS.items():
         if isinstance(value := recipe.config.get(key), str) and any(mark in value for mark in marks):
             needs.append(f"the module that {key}={value} names")
@@ -60,10 +63,9 @@ def outside_code(recipe: Recipe, consent: Consent) -> list[str]:
 def load_code(recipe: Recipe, consent: Consent) -> list[ModuleType]:
     """Runs the plugins that the recipe takes, or refuses it. Call this before anything is made from a recipe."""
     if needs := outside_code(recipe, consent):
-        raise InputError(
-            f"this run needs code from outside Rollscope: {'; '.join(needs)}. "
-            "Give that code with --plugin FILE.py, or let it run from where it is with --trust"
-        )
+        hint = "Give that code with --plugin FILE.py, or let it run from where it is with --trust"
+        hint = "Allow that with --trust" if recipe.trainable == SB3_FORK else hint
+        raise InputError(f"this run needs code from outside Rollscope: {'; '.join(needs)}. {hint}")
     files = consent.plugins_for(recipe.plugins)
     plugins = [load_plugin(file) for file in files]
     if is_algorithm(recipe.trainable) and "algo" in recipe.config:

@@ -1,4 +1,4 @@
-"""The checkpoint under the cursor, where it is one of ours."""
+"""The checkpoint under the cursor, where it can be forked."""
 
 from pathlib import Path
 
@@ -21,25 +21,35 @@ class ChosenCheckpoint:
     def find(self) -> Checkpoint | None:
         workspace = self._shell.workspace
         run = workspace.current
-        mark = workspace.cursor.checkpoint(run) if run and workspace.trainings.current else None
-        return mark.item if mark and checkpoint_number(mark.item.file.name) is not None else None
+        mark = workspace.cursor.checkpoint(run) if run else None
+        return mark.item if mark and (mark.item.library == "sb3" or self._folder_of(mark.item)) else None
+
+    def own_folder(self) -> Path | None:
+        """Where Rollscope wrote it."""
+        checkpoint = self.find()
+        return self._folder_of(checkpoint) if checkpoint else None
 
     def is_pinned(self) -> bool:
-        checkpoint = self.find()
-        if checkpoint and checkpoint.file != self._looked_at:
-            file = self._looked_at = checkpoint.file
-            self._runner.run(lambda _: file if is_pinned(file) else None, self._learn)
-        return checkpoint is not None and checkpoint.file == self._pinned
+        folder = self.own_folder()
+        if folder and folder != self._looked_at:
+            self._looked_at = folder
+            self._runner.run(lambda _: folder if is_pinned(folder) else None, self._learn)
+        return folder is not None and folder == self._pinned
 
     def toggle_pin(self) -> None:
         def report(pinned: bool) -> None:
             self._looked_at = None
             self._shell.commands.refresh()
-            self._shell.notify(f"{file.name} is {'pinned: it stays whole' if pinned else 'no longer pinned'}")
+            self._shell.notify(f"{folder.name} is {'pinned: it stays whole' if pinned else 'no longer pinned'}")
 
-        if checkpoint := self.find():
-            file = checkpoint.file
-            self._shell.jobs.run(lambda _: _toggle_pin(file), report)
+        if found := self.own_folder():
+            folder = found
+            self._shell.jobs.run(lambda _: _toggle_pin(folder), report)
+
+    def _folder_of(self, checkpoint: Checkpoint) -> Path | None:
+        folder = checkpoint.file.parent if checkpoint.library == "sb3" else checkpoint.file
+        is_ours = self._shell.workspace.trainings.current and checkpoint_number(folder.name) is not None
+        return folder if is_ours else None
 
     def _learn(self, pinned: Path | None) -> None:
         if pinned != self._pinned:

@@ -7,6 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QMessageBox
 
 from ....core.base.numbers import counted
+from ....core.sb3_fork.origin import Sb3Origin
 from ....core.training.checkpoints.store import last_saved_step
 from ....core.training.execution.status import Training, find_earlier_trainings
 from ....core.training.jobs.command_line import command_for
@@ -25,6 +26,7 @@ from .launch_dialog import Choices
 from .new_run import NewRunDialog
 from .resume_fork_dialogs import ForkDialog, Origin, ResumeDialog, read_origin
 from .rows import TrainingList
+from .sb3_fork_dialog import Sb3ForkDialog
 
 DEMO_ENV = "Rollscope/Factory-v0"
 MOST_NAMED = 6
@@ -61,7 +63,8 @@ class TrainingPanel(Panel):
         trainings, checkpoint = self.trainings, self._checkpoint
         has_run = current_run(self.workspace)
         is_ours = Need(lambda: trainings.current, "Choose a run that Rollscope trained")
-        has_own = Need(checkpoint.find, "Choose a run that has saved a checkpoint")
+        has_own = Need(checkpoint.own_folder, "Choose a run that has saved a checkpoint")
+        can_fork = Need(checkpoint.find, "Choose a run with a checkpoint of Rollscope or Stable-Baselines3")
 
         def steering(name: str, title: str, icon: str, act: Callable[[Training], object], able: str) -> Command:
             is_able = Need(lambda: getattr(trainings.current, able), _UNABLE[able])
@@ -90,7 +93,7 @@ class TrainingPanel(Panel):
             Menu.TRAIN,
             ("Ctrl+Shift+N",),
             "fork",
-            [has_run, is_ours, has_own],
+            [has_run, can_fork],
             subjects=(MenuTarget.CHECKPOINT, MenuTarget.CURVE),
         )
         yield Command(
@@ -201,7 +204,13 @@ class TrainingPanel(Panel):
         def ask(origin: Origin) -> None:
             show_dialog(ForkDialog(self.shell, self.choices, (run, checkpoint, origin)))
 
-        self.shell.jobs.run(lambda _: read_origin(checkpoint), ask)
+        def ask_of_zip(origin: Sb3Origin) -> None:
+            show_dialog(Sb3ForkDialog(self.shell, self.choices, run, origin))
+
+        if checkpoint.library == "sb3":
+            self.shell.jobs.run(lambda _: Sb3Origin.read(checkpoint.file, run), ask_of_zip)
+        else:
+            self.shell.jobs.run(lambda _: read_origin(checkpoint), ask)
 
     def _copy_command(self, training: Training) -> None:
         def copy(line: str) -> None:

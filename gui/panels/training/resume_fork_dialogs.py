@@ -9,7 +9,6 @@ from PySide6.QtWidgets import QPushButton
 
 from ....core.base.numbers import number_text
 from ....core.formats.rollscope.checkpoint_file import CheckpointRecord, read_checkpoint_file
-from ....core.formats.rollscope.recipe import CodeName
 from ....core.runs import Checkpoint, Run, Status
 from ....core.runs.hparams import flatten
 from ....core.training.algorithms.registry import settings_of
@@ -19,7 +18,7 @@ from ....core.training.config.built_in import ReplayConfig
 from ....core.training.config.settings import RUN, Setting
 from ....core.training.execution.status import Training
 from ....core.training.jobs.job import Job, fork_job, resume_job
-from ....core.training.jobs.recipes import algorithm_config, changed
+from ....core.training.jobs.recipes import algorithm_config, changed, needs_process
 from ....core.training.jobs.trust import Consent, load_algorithm
 from ....core.training.registry import own_module
 from ....core.training.results import STEP_KEYS, meets
@@ -33,7 +32,7 @@ _CONFIG = "config."
 """Keeps a Trainable's own keys apart from the steps."""
 
 
-def _steps_setting(reached: int, end: float | None) -> Setting:
+def steps_setting(reached: int, end: float | None) -> Setting:
     """A run that has reached its end is offered as much again."""
     default = None if end is None else int(end) if end > reached else max(2 * int(end), reached + 1)
     help = "Total steps, including those so far; auto keeps the run's end. Schedules keep their first horizon"
@@ -74,10 +73,10 @@ class ResumeDialog(LaunchDialog):
             end = min(end or saved_at, saved_at)
         elif end and saved_at >= end:
             end = None  # killed after its last checkpoint, it has only to be marked as finished
-        self.require_process(training.recipe is not None and isinstance(training.recipe.trainable, CodeName))
+        self.require_process(training.recipe is not None and needs_process(training.recipe))
         origin = f"its last checkpoint, at step {saved_at:,}" if saved_at else "the beginning, as it has no checkpoint"
         self.arrange(Label(f"{training.name} continues from {origin}.", wrap=True), new_folder=False)
-        self.form.offer({"steps": _steps_setting(saved_at, end)})
+        self.form.offer({"steps": steps_setting(saved_at, end)})
         self.resize(640, 0)
         self.form.reveal("steps")
 
@@ -86,27 +85,63 @@ class ResumeDialog(LaunchDialog):
         return partial(resume_job, self._training.folder, steps, plugins=list(self.shell.workspace.plugins.files))
 
 
-class ForkDialog(LaunchDialog):
-    def __init__(self, shell: Shell, choices: Choices, origin: tuple[Run, Checkpoint, Origin]) -> None:
-        parent, self._checkpoint, (record, self._buffer, self._hold) = origin
-        self._config = config = algorithm_config(record.recipe)
+class ForkForm(LaunchDialog):
+    """The settings, beside a card of what the fork starts from and differs in."""
+
+    def __init__(self, shell: Shell, choices: Choices, parent: Run, step: int, hold: CheckpointHold) -> None:
         super().__init__(shell, choices, f"Fork {parent.name}", "Fork")
+        self._hold = hold
         self.origin = ElidedLabel(kind="title")
-        self.origin.setText(f"From step {record.step:,} of {parent.name}")
+        self.origin.setText(f"From step {step:,} of {parent.name}")
+        self.facts = Label(tone="muted", wrap=True)
         self.differences = Label(wrap=True)
-        self.buffer_note = Label(wrap=True)
+        self.losses = Label(wrap=True)
         self.reset_button = QPushButton("Reset", autoDefault=False)
         self.reset_button.clicked.connect(lambda: self.form.enter({}))
-        self.arrange(self.origin, self._card(record))
+        self.arrange(self.origin, self._card())
         self.resize(960, 540)
-        self.form.edited.connect(self._list_differences)
+
+    def done(self, result: int) -> None:
+        hold = self._hold  # the job has its own
+        self.shell.jobs.run(lambda _: hold.release())
+        super().done(result)
+
+    def list_differences(self, nothing: str) -> None:
+        form = self.form
+        lines = [f"{name}: {form.base_text(name)} → {form.texts[name]}" for name in form.changes if name != "steps"]
+        self.differences.setText("\n".join(lines) or nothing)
+        self.differences.set_tone("" if lines else "muted")
+        self.reset_button.setEnabled(bool(form.texts))
+
+    def _card(self) -> Card:
+        card = Card()
+        card.column.addWidget(Label("Starts from", kind="title"))
+        card.column.addWidget(self.facts)
+        card.column.addSpacing(2 * SPACE)
+        card.column.addWidget(Label("Differs from its parent in", kind="title"))
+        card.column.addWidget(self.differences)
+        card.column.addSpacing(SPACE)
+        card.column.addWidget(self.losses)
+        card.column.addStretch()
+        card.column.addWidget(self.reset_button)
+        return card
+
+
+class ForkDialog(ForkForm):
+    def __init__(self, shell: Shell, choices: Choices, origin: tuple[Run, Checkpoint, Origin]) -> None:
+        parent, self._checkpoint, (record, self._buffer, hold) = origin
+        self._config = config = algorithm_config(record.recipe)
+        super().__init__(shell, choices, parent, record.step, hold)
+        score = "" if record.score is None else f"\nIt scored {number_text(record.score)}"
+        self.facts.setText(self._checkpoint.file.name + score)
+        self.form.edited.connect(self._show_changes)
 
         training = shell.workspace.trainings.by_folder.get(parent.path)
         recipe = training.recipe if training and training.recipe else record.recipe
         self._end = recipe.stop.get(STEP_KEYS[record.step_unit])
         if meets(record.result, recipe.stop):  # such as a time that is up
             self._end = min(self._end or record.step, record.step)
-        steps = {"steps": _steps_setting(record.step, self._end)}
+        steps = {"steps": steps_setting(record.step, self._end)}
         if config:
             settings = {**settings_of(config.algo), **steps}
             base = {name: value for name, value in config.to_dict().items() if name not in steps}
@@ -119,40 +154,16 @@ class ForkDialog(LaunchDialog):
         self.form.offer(settings, base, lambda change: changed(record.recipe, _hparams_among(change)))
         self.form.reveal("lr" if config else "steps")
 
-    def done(self, result: int) -> None:
-        hold = self._hold  # the job has its own
-        self.shell.jobs.run(lambda _: hold.release())
-        super().done(result)
-
     def job_maker(self, out: str | None) -> Callable[[], Job]:
         changes, files = _hparams_among(self.form.changes), list(self.shell.workspace.plugins.files)
         steps = _new_end(self.form.values["steps"], self._end)
         return partial(fork_job, self._checkpoint, out, steps, changes, plugins=files)
 
-    def _card(self, record: CheckpointRecord) -> Card:
-        facts = [self._checkpoint.file.name]
-        if record.score is not None:
-            facts.append(f"It scored {number_text(record.score)}")
-        card = Card()
-        card.column.addWidget(Label("Starts from", kind="title"))
-        card.column.addWidget(Label("\n".join(facts), tone="muted", wrap=True))
-        card.column.addSpacing(2 * SPACE)
-        card.column.addWidget(Label("Differs from its parent in", kind="title"))
-        card.column.addWidget(self.differences)
-        card.column.addSpacing(SPACE)
-        card.column.addWidget(self.buffer_note)
-        card.column.addStretch()
-        card.column.addWidget(self.reset_button)
-        return card
-
-    def _list_differences(self) -> None:
-        form = self.form
-        lines = [f"{name}: {form.base_text(name)} → {form.texts[name]}" for name in form.changes if name != "steps"]
-        is_whole = self._describe_buffer()
-        nothing = "Nothing yet, so it continues just as its parent would." if is_whole else "No setting yet."
-        self.differences.setText("\n".join(lines) or nothing)
-        self.differences.set_tone("" if lines else "muted")
-        self.reset_button.setEnabled(bool(form.texts))
+    def _show_changes(self) -> None:
+        repeats = self._describe_buffer()
+        self.list_differences(
+            "Nothing yet, so it continues just as its parent would." if repeats else "No setting yet."
+        )
 
     def _describe_buffer(self) -> bool:
         """Whether the fork begins with all of its parent's transitions that it has room for."""
@@ -162,8 +173,8 @@ class ForkDialog(LaunchDialog):
             lost = self._buffer.loss_warning(parent, fork)
             if fork.env_kwargs != parent.env_kwargs:
                 emptied = "It starts with an empty replay buffer, since its parent's steps are of another environment."
-        self.buffer_note.setText(lost or emptied)
-        self.buffer_note.set_tone("bad" if lost else "muted")
+        self.losses.setText(lost or emptied)
+        self.losses.set_tone("bad" if lost else "muted")
         return not (lost or emptied)
 
 

@@ -15,12 +15,12 @@ def test_the_dialog_tells_of_missing_transitions_before_the_fork_starts(open_win
     driver.workspace.cursor.move(Moment(120, parent.checkpoints[0].step_unit))
     driver.panel("checkpoints")
     dialog = open_form(driver, "checkpoint.fork")
-    assert dialog.buffer_note.text().startswith("30 of the 50 steps")
+    assert dialog.losses.text().startswith("30 of the 50 steps")
     assert "just as its parent would" not in dialog.differences.text()
     fill(driver, dialog, {"buffer_size": 20})
-    assert not dialog.buffer_note.text()
+    assert not dialog.losses.text()
     fill(driver, dialog, {"env_kwargs": '{"sutton_barto_reward": true}'})
-    assert "starts with an empty replay buffer" in dialog.buffer_note.text()
+    assert "starts with an empty replay buffer" in dialog.losses.text()
     dialog.reject()
 
 

@@ -95,6 +95,7 @@ _OF_FORK = (
     Setting("inexact", "bool", False, "Fork even where it cannot go on as it was trained", ENVIRONMENT),
     Setting("checkpoint_every", "int", None, "Steps between checkpoints; 0 for one", RECORDING, **_OPTIONAL),
     Setting("keep_checkpoints", "int", 0, "Keep this many of the newest; 0 keeps all", RECORDING, low=0),
+    Setting("keep_episodes", "bool", True, "Keep what repeats each training episode, to replay it", RECORDING),
     Setting("eval_every", "int", 0, "Steps between evaluations by EvalCallback; 0 for off", RECORDING, low=0),
     Setting("eval_episodes", "int", 5, "Greedy episodes in each evaluation", RECORDING, low=1),
 )  # fmt: skip

@@ -38,10 +38,13 @@ def make_vector(
     normalizer: Path | None,
     plugins: Sequence[ModuleType],
     on_step: Callable[[Infos], None],
+    record: Callable[[Env], Any],
 ) -> VecEnv:
+    """`record` wraps each copy where its monitor is."""
     makers = [(wrapper, wrapper.find(plugins)) for wrapper in parse_wrappers(config["wrappers"])]
     of_vector = [maker for maker in makers if _is_a(maker, VecEnvWrapper)]
-    watched = _WatchedVecEnv([partial(_single, config, [each for each in makers if each not in of_vector])] * count)
+    of_copy = [maker for maker in makers if maker not in of_vector]
+    watched = _WatchedVecEnv([partial(_single, config, of_copy, record)] * count)
     watched.on_step = on_step
     try:
         saved = load_normalizer(normalizer) if normalizer else None
@@ -56,14 +59,14 @@ def make_vector(
         raise
 
 
-def _single(config: Mapping[str, Any], makers: Sequence[_Maker]) -> Env:
+def _single(config: Mapping[str, Any], makers: Sequence[_Maker], record: Callable[[Env], Any]) -> Env:
     """The monitor lies beneath the wrappers, but for a time limit, whose episodes it would never see end."""
     env = make_env(config["env"], config["env_kwargs"], trust=True)
     place = max((number for number, maker in enumerate(makers, 1) if _is_a(maker, TimeLimit)), default=0)
     env = _wrapped(env, makers[:place])
     if not any(isinstance(layer, Monitor) for layer in layers_of(env)):
         env = Monitor(env)
-    return cast(Env, _wrapped(env, makers[place:]))
+    return cast(Env, _wrapped(record(env), makers[place:]))
 
 
 def _place_of(saved: VecNormalize, env: VecEnv, makers: Sequence[_Maker]) -> int:

@@ -41,7 +41,7 @@ from .replay_buffer import buffer_beside, find_buffer, is_own_buffer, other_buff
 
 CHECKPOINTS = 10
 _EVALUATION_TAG = "eval/mean_reward"
-_INHERITED = ("device", "keep_checkpoints", "eval_every", "eval_episodes", "replay_disk_gb")
+_INHERITED = ("device", "keep_checkpoints", "keep_episodes", "eval_every", "eval_episodes", "replay_disk_gb")
 _OF_THE_TASK = ("env", "env_kwargs", "wrappers")
 
 

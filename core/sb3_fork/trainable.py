@@ -1,7 +1,7 @@
 """A Stable-Baselines3 model as a Trainable."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from numbers import Real
@@ -16,6 +16,8 @@ from stable_baselines3.common.vec_env import VecEnv, unwrap_vec_normalize
 
 from ..base.errors import InputError
 from ..base.plugins import loaded_modules
+from ..envs.making import Env
+from ..envs.recorder.wrapper import EpisodeRecorder
 from ..formats.rollscope.checkpoint_file import read_checkpoint_file
 from ..formats.rollscope.layout import sb3_model_name
 from ..policies.sb3.agent import Sb3Agent
@@ -24,14 +26,17 @@ from ..policies.sb3.pairing import normalizer_beside
 from ..policies.sb3.state import ModelState
 from ..training.config.devices import find_device
 from ..training.config.settings import AUTO
+from ..training.jobs.job import Job
 from ..training.reporter import Reporter, RunFailedError
 from ..training.results import TIMESTEPS
-from ..training.trainable import END, WARNINGS, BuiltInTrainable
+from ..training.trainable import JOB, BuiltInTrainable
 from .config import HORIZON, MODEL, NONE, changes_from, stretched
 from .environment import Infos, make_vector
 from .model import load_buffer, load_model, optimizers_of
 from .origin import in_words_of_a_fork
 from .replay_buffer import buffer_beside
+
+RECORDED_FOLDER = "recorded"
 
 
 class _CurveWriter(KVWriter):
@@ -56,12 +61,14 @@ class Sb3Trainable(BuiltInTrainable):
 
     def setup(self, config: dict[str, Any]) -> None:
         self._opened = ExitStack()
+        self._job: Job = config[JOB]
+        self._end = int(self._job.recipe.stop[TIMESTEPS])
 
     def load_checkpoint(self, checkpoint: Path) -> None:
         config, is_own = self.config, not checkpoint.is_file()
         file = Path(checkpoint / sb3_model_name(read_checkpoint_file(checkpoint).step) if is_own else checkpoint)
         saved = ModelState.read(file)
-        changes = stretched(saved, config[END])
+        changes = stretched(saved, self._end)
         if file == Path(config[MODEL]):
             changes |= changes_from(saved, config)
             choices = (config.get(key, NONE) for key in ("normalizer", "replay_buffer"))
@@ -71,7 +78,7 @@ class Sb3Trainable(BuiltInTrainable):
             normalizer = None if config["normalizer"] in (NONE, AUTO) else normalizer_beside(file)
             buffer = buffer_beside(file) if saved.is_off_policy else None
             self.reporter.report_inexact_restore("Stable-Baselines3 saves neither generators nor episodes under way")
-        env = self._vector(config["n_envs"], normalizer, self._take_step)
+        env = self._vector(normalizer, evaluates=False)
         self.model = load_model(saved, env, changes, changes.pop(HORIZON), find_device(config["device"]))
         if buffer:
             load_buffer(self.model, buffer)
@@ -86,7 +93,7 @@ class Sb3Trainable(BuiltInTrainable):
         before = self._steps = self.model.num_timesteps
         self.model.learn_one_round(self._callback)
         now, every = self.model.num_timesteps, self.config["checkpoint_every"]
-        if (every and now // every > before // every) or now >= self.config[END]:
+        if (every and now // every > before // every) or now >= self._end:
             self.reporter.ask_for_checkpoint()
             if returns := [episode["r"] for episode in self.model.ep_info_buffer]:
                 self.reporter.report_score(float(np.mean(returns)))
@@ -127,16 +134,20 @@ class Sb3Trainable(BuiltInTrainable):
             agent.make_env().close()
         except InputError as refusal:
             raise InputError(in_words_of_a_fork(str(refusal))) from refusal
-        for warning in dict.fromkeys([*config[WARNINGS], *map(in_words_of_a_fork, agent.warnings)]):
+        for warning in dict.fromkeys([*self._job.warnings, *map(in_words_of_a_fork, agent.warnings)]):
             self.reporter.note(warning)
 
-    def _vector(self, count: int, normalizer: Path | None, on_step: Callable[[Infos], None]) -> VecEnv:
-        return self._opened.enter_context(
-            closing(make_vector(self.config, count, normalizer, loaded_modules(), on_step))
-        )
+    def _vector(self, normalizer: Path | None, *, evaluates: bool) -> VecEnv:
+        def record(env: Env) -> Any:
+            folder = self._job.folder / RECORDED_FOLDER
+            return EpisodeRecorder(env, folder, evaluation=evaluates) if self.config["keep_episodes"] else env
+
+        count, on_step = (1, self._take_evaluation_step) if evaluates else (self.config["n_envs"], self._take_step)
+        env = make_vector(self.config, count, normalizer, loaded_modules(), on_step, record)
+        return self._opened.enter_context(closing(env))
 
     def _evaluation(self, normalizer: Path | None) -> EvalCallback:
-        model, env = self.model, self._vector(1, normalizer, lambda _: self.heartbeat())
+        model, env = self.model, self._vector(normalizer, evaluates=True)
         if frozen := unwrap_vec_normalize(env):
             frozen.training = frozen.norm_reward = False
         env = model._wrap_env(env)  # transposes images, as for training
@@ -153,4 +164,7 @@ class Sb3Trainable(BuiltInTrainable):
         for episode in (info["episode"] for info in infos if "episode" in info):
             for key in "r", "l":
                 self.reporter.log_scalar(f"monitor/{key}", float(episode[key]), self._steps)
+        self.heartbeat()
+
+    def _take_evaluation_step(self, infos: Infos) -> None:
         self.heartbeat()

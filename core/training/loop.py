@@ -30,7 +30,7 @@ from .registry import built_in_trainable
 from .reporter import RunFailedError
 from .results import COUNTERS, DONE, SCORE, SECONDS, STEP_KEYS, TIMESTEPS, first_nan_loss, meets
 from .run_reporter import RunReporter
-from .trainable import END, PARENT_ENV, WARNINGS, BuiltInTrainable, Trainable
+from .trainable import JOB, PARENT_ENV, BuiltInTrainable, Trainable
 from .trial import Trial
 
 STOP_GRACE_S = 5.0
@@ -272,7 +272,7 @@ def _code_of(job: Job) -> tuple[type[Trainable], dict[str, Any]]:
     if recipe.env_function:
         config["env"] = job.env_function or find_code(recipe.env_function, plugins, job.consent)
     if recipe.trainable == SB3_FORK:
-        config |= {END: recipe.stop[TIMESTEPS], WARNINGS: job.warnings}
+        config[JOB] = job
     if isinstance(recipe.trainable, CodeName):
         return job.trainable or find_code(recipe.trainable, plugins, job.consent), config
     return built_in_trainable(recipe.trainable), config

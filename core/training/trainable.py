@@ -11,8 +11,8 @@ from .reporter import Reporter
 PARENT_ENV = "parent_env"
 """In the config of an algorithm that begins from another run's checkpoint: the id or `CodeName` of its environment."""
 
-END, WARNINGS = "end", "warnings"
-"""In the config of a Stable-Baselines3 fork: the step at which it ends by now, and what its job warned of."""
+JOB = "job"
+"""In the config of a Stable-Baselines3 fork, which needs its job's end, folder and warnings."""
 
 WITH_OWN_PACKAGE = {"index_search": "IndexSearch", SB3_FORK: "Sb3Trainable"}
 """Rollscope's Trainables that are no `Algorithm`, with their class. Each has a package in `core` of its name, with

@@ -1,15 +1,18 @@
-"""Play episodes with a checkpoint of Rollscope, Stable-Baselines3 or a plugin, and record them with their signals."""
+"""Play episodes with a checkpoint, whoever trained it, and record them with their signals."""
 
 import argparse
 import sys
 from pathlib import Path
 
-from ..base.errors import describe
+from ..base.errors import InputError, describe
 from ..base.numbers import counted, number_text
 from ..base.plugins import load_plugin
 from ..ingest.rollout_store import store_copy
+from ..policies.policy_file import NO_POLICY_FILE, remember_policy_file
 from ..policies.registry import saved_policy
 from ..policies.rollouts import roll_out
+from ..policies.saved_policy import SavedPolicy
+from ..policies.state_dicts.network import ACTIVATIONS, Output
 from .terminal import existing_path, print_json, progress_bar
 from .training import add_code_arguments
 
@@ -36,11 +39,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help='wrap the environment, as in "RescaleAction(-1, 1)"; may repeat, innermost first. '
         "These replace the wrappers that the run names",
     )
+    parser.add_argument(
+        "--activation", choices=ACTIVATIONS, metavar="NAME", help="of hidden layers, where no file says: %(choices)s"
+    )
+    parser.add_argument(
+        "--outputs",
+        choices=[each.value for each in Output],
+        metavar="KIND",
+        help="what the last layer gives, where no file says: %(choices)s",
+    )
+    parser.add_argument("--network", metavar="NAME", help="the one that acts, where the file holds several")
+    parser.add_argument(
+        "--policy",
+        metavar="FILE.py",
+        help=f"your code that loads the checkpoint. It is remembered for the project, until you give {NO_POLICY_FILE}",
+    )
     parser.add_argument("--sample", action="store_true", help="sample the actions, instead of taking the likeliest")
     parser.add_argument(
         "--normalizer",
-        metavar="FILE.pkl",
-        help="a Stable-Baselines3 model's saved VecNormalize, or none if it had none; "
+        metavar="FILE",
+        help="a Stable-Baselines3 model's saved VecNormalize, an .npz for CleanRL's PPO, or none if it had none; "
         "with any but its own, the episodes are labelled inexact",
     )
     parser.add_argument(
@@ -55,7 +73,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     for file in arguments.plugins:  # first, since one may read the checkpoint or its run
         load_plugin(file)
-    policy = saved_policy(arguments.checkpoint, plugins=arguments.plugins, env=arguments.env)
+    policy = saved_policy(
+        arguments.checkpoint, plugins=arguments.plugins, env=arguments.env, policy_file=arguments.policy
+    )
+    policy = _answered(policy, arguments)
+    if policy.policy_file and not arguments.policy:
+        print(f"Playing with {policy.policy_file}, which is remembered for this project.", file=sys.stderr)
     for failure in policy.plugin_failures:
         _warn(failure)
     if arguments.wrappers:
@@ -75,6 +98,8 @@ def run(arguments: argparse.Namespace) -> None:
             out=arguments.out,
             progress=progress,
         )
+    if arguments.policy:
+        remember_policy_file(policy.checkpoint, policy.policy_file)
     for warning in rollout.warnings:
         _warn(warning)
     if arguments.out:
@@ -91,6 +116,22 @@ def run(arguments: argparse.Namespace) -> None:
     for seed, (episode_return, length) in enumerate(zip(returns, lengths, strict=True), arguments.seed):
         print(f"Seed {seed}: return {number_text(episode_return)} in {counted(length, 'step')}{label}")
     print(f"Recorded in {rollout.folder}")
+
+
+def _answered(policy: SavedPolicy, arguments: argparse.Namespace) -> SavedPolicy:
+    """An option that it cannot use is refused."""
+    given = {key: value for key in ("network", "activation", "outputs") if (value := getattr(arguments, key))}
+    answered, choices = policy.with_answers(given), {each.key: each.choices for each in policy.questions}
+    for key, value in given.items():
+        if key in choices and key not in answered.answers:
+            raise InputError(f"--{key} must be one of {', '.join(choices[key])}, not {value}")
+        is_so_already = key == "activation" and policy.network and policy.network.activations == {value}
+        if key not in choices and not is_so_already:
+            known = f"it plays as {policy.summary}" if policy.summary else "its loader knows its network"
+            raise InputError(
+                f"--{key} does not apply to {policy.checkpoint.name}: {known}. A policy file can differ (--policy)"
+            )
+    return answered
 
 
 def _warn(warning: str) -> None:

@@ -2,8 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
-from importlib import import_module
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -13,6 +11,7 @@ from gymnasium import spaces
 from gymnasium.wrappers import NormalizeObservation
 
 from ..base.errors import InputError, describe
+from ..envs.frames import render_warning
 from ..envs.making import Env, EnvSource, layers_of, make_env
 from ..envs.nested import Leaves, value_at
 from ..runs.signals import EpisodeSignals
@@ -43,6 +42,8 @@ class Agent(ABC):
     max_episode_steps = 0
     transposes_images = False
     """Whether it moves an image's channels to the front by itself."""
+    env_function: Callable[..., Env] | None = None
+    """Makes its environment, where this process has been handed that."""
     _HINT_FOR_SHAPES = "Name its environment (--env) and the wrappers that it was trained with (--wrapper)"
 
     def __init__(self, saved: SavedPolicy, plugins: Sequence[ModuleType]) -> None:
@@ -70,11 +71,10 @@ class Agent(ABC):
 
     def make_env(self) -> Env:
         saved = self.saved
-        if saved.env and saved.env not in gym.registry:
-            with suppress(ImportError):
-                import_module("ale_py")  # registers Atari's ids
         function = saved.code.env_function
-        source: EnvSource = find_code(function, self._plugins, saved.consent) if function else str(saved.env)
+        source: EnvSource = self.env_function or (
+            find_code(function, self._plugins, saved.consent) if function else str(saved.env)
+        )
         env = make_env(source, saved.env_kwargs, self.max_episode_steps, render=True, trust=True)
         try:
             env = self._wrapped(env)
@@ -93,6 +93,7 @@ class Agent(ABC):
             "env": saved.env,
             "normalizer": str(saved.normalizer_file) if saved.normalizer_file else None,
             "wrappers": list(map(str, saved.wrappers)) if saved.has_other_wrappers else None,
+            **({"answers": dict(saved.answers)} if saved.answers else {}),
             "inexact": bool(self.mismatches),
             "warnings": warnings,
         }
@@ -101,13 +102,15 @@ class Agent(ABC):
             seed,
             max_steps=self.max_episode_steps,
             details=about | details,
-            on_render_failure=lambda error: warnings.append(_render_warning(env, error)),
+            on_render_failure=lambda error: warnings.append(render_warning(env, error)),
             **how,
         )
 
     def slopes(self, observation: Any, memory: Any) -> Slopes:
-        loader = type(self.saved.loader).__name__
-        raise InputError(f"saliency needs gradients, and {loader} gives none for {self.saved.checkpoint.name}")
+        raise InputError(
+            f"saliency needs gradients, and {self.saved.loader} gives none for {self.saved.checkpoint.name}. "
+            "It would if its load gave a torch module"
+        )
 
     @abstractmethod
     def _broken_weights(self) -> list[str]:
@@ -160,9 +163,3 @@ class Agent(ABC):
     def _as_seen(self, observation_space: spaces.Space[Any]) -> spaces.Space[Any]:
         """An environment's space as the policy would have been given it in training."""
         return observation_space
-
-
-def _render_warning(env: Env, error: Exception) -> str:
-    warning = f"The episode shows the observation, because the environment could not render: {describe(error)}."
-    hint = " Without a display, MuJoCo needs MUJOCO_GL=egl, or MUJOCO_GL=osmesa where there is no GPU."
-    return warning + hint if hasattr(env.unwrapped, "mujoco_renderer") else warning

@@ -1,6 +1,7 @@
 """A loaded policy whose torch networks Rollscope can look into, which saliency needs."""
 
 from abc import abstractmethod
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import torch
@@ -39,10 +40,10 @@ class DifferentiableAgent(Agent):
     def _outputs(self, inputs: dict[str, Tensor], memory: Any) -> Outputs: ...
 
     @abstractmethod
-    def _networks(self) -> torch.nn.Module: ...
+    def _named_weights(self) -> Iterable[tuple[str, Tensor]]: ...
 
     def _broken_weights(self) -> list[str]:
-        return [name for name, weights in self._networks().named_parameters() if not weights.isfinite().all()]
+        return [name for name, weights in self._named_weights() if not weights.isfinite().all()]
 
 
 def preference(scores: Tensor) -> Tensor:

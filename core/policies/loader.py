@@ -18,6 +18,7 @@ from .wrappers import parse_wrappers
 
 if TYPE_CHECKING:
     from gymnasium import Space
+    from torch.nn import Module
 
     from ..training.algorithms.policy import Decision
     from .agent import Agent
@@ -58,7 +59,7 @@ class PolicyLoader(ABC):
     A loader is made without arguments and keeps no state: its methods are called on worker threads, and in another
     process. Import torch within `load`, since the module is imported whenever the window opens.
 
-    Saliency is refused for a plugin's policy. So are sampled actions, unless its decisions have probabilities.
+    Saliency needs `load` to give a torch module. Sampled actions need decisions that have probabilities.
     """
 
     patterns: ClassVar[Sequence[str]] = ("*",)
@@ -79,12 +80,15 @@ class PolicyLoader(ABC):
 
     def load(
         self, checkpoint: Path, observation_space: "Space[Any]", action_space: "Space[Any]"
-    ) -> "Callable[[Any, Any], Decision]":
+    ) -> "Callable[[Any, Any], Decision] | Module":
         """The policy, as a function from an observation and a memory to the `Decision` with its greedy action.
 
         The function gets one observation, as the environment gives it, and runs without gradients. It must do all that
         training did to observations and actions, such as normalising and clipping. The memory is that of its last
         decision, and None as an episode starts.
+
+        Or it gives a torch module that maps a batch of observations to a score for each discrete action, or to the
+        actions of a Box. The module may return the values too, as `(outputs, values)`.
 
         :param checkpoint: One that it recognises.
         :param observation_space: Of the environment, with its wrappers.
@@ -174,6 +178,9 @@ class PolicyLoader(ABC):
         from .function_agent import FunctionAgent
 
         return FunctionAgent(saved, plugins, self.load)
+
+    def __str__(self) -> str:
+        return type(self).__name__
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Another process cannot import a plugin file, and must run it first.

@@ -13,11 +13,25 @@ from ..runs.signals import EpisodeSignals
 from ..training.jobs.trust import Consent
 from .loader import PolicyLoader
 from .own.loader import OwnLoader
+from .policy_file import NO_POLICY_FILE, named_loader, remembered_loader
 from .saved_policy import SavedPolicy
 from .sb3.loader import Sb3Loader
+from .state_dicts.cleanrl import CleanRlLoader
+from .state_dicts.mlp import MlpLoader
+from .state_dicts.rllib import RllibLoader
+from .state_dicts.rsl_rl import RslRlLoader
+from .state_dicts.skrl import SkrlLoader
 
-BUILT_IN: tuple[PolicyLoader, ...] = OwnLoader(), Sb3Loader()
-NO_LOADER = "A plugin with a rollscope.PolicyLoader makes other kinds playable (--plugin)"
+BUILT_IN: tuple[PolicyLoader, ...] = (
+    OwnLoader(),
+    Sb3Loader(),
+    CleanRlLoader(),
+    RllibLoader(),
+    RslRlLoader(),
+    SkrlLoader(),
+    MlpLoader(),
+)
+NO_LOADER = "A policy file (--policy) or a plugin with a rollscope.PolicyLoader (--plugin) makes other kinds playable"
 
 _PLUGINS: ExtensionPoint[PolicyLoader] = ExtensionPoint("rollscope.policy_loaders", PolicyLoader)
 _last_found: list[PolicyLoader] = []
@@ -51,7 +65,11 @@ def plugin_loaders() -> PluginLoaders:
 
 
 def saved_policy(
-    checkpoint: Path, run: Run | None = None, plugins: Iterable[Path] = (), env: str | None = None
+    checkpoint: Path,
+    run: Run | None = None,
+    plugins: Iterable[Path] = (),
+    env: str | None = None,
+    policy_file: str | None = None,
 ) -> SavedPolicy:
     """What the first loader that recognises the checkpoint knows of it. Nothing that the checkpoint holds is run.
 
@@ -59,6 +77,7 @@ def saved_policy(
     :param run: The one that it is shown under, where that is known.
     :param plugins: Files that the user allows it to run. Their loaders count only once they are loaded.
     :param env: An environment that the user names.
+    :param policy_file: The path of one that the user names, or `NO_POLICY_FILE`. Else a remembered one counts.
     """
     if checkpoint.name in (layout.MODEL_FILE, layout.CHECKPOINT_FILE) and OwnLoader().recognizes(checkpoint.parent):
         checkpoint = checkpoint.parent
@@ -66,18 +85,28 @@ def saved_policy(
         raise InputError(f"{checkpoint} is a run: give one of its checkpoint folders")
     if not checkpoint.exists():
         raise InputError(f"{checkpoint} is no longer there")
-    policy = _surveyed(checkpoint, run, env)
+    if policy_file is None:
+        users_own = remembered_loader(checkpoint)
+    else:
+        users_own = None if policy_file == NO_POLICY_FILE else named_loader(policy_file)
+    if users_own:
+        policy = replace(users_own.survey(checkpoint, run, env), policy_file=users_own.file)
+    else:
+        policy = _surveyed(checkpoint, run, env)
     policy = replace(policy, run_id=run.id if run else policy.run_id, consent=Consent(tuple(plugins)))
     return policy.in_env(env, typed=True)
 
 
 def playable_checkpoints(run: Run) -> list[Checkpoint]:
-    """Those that some loader offers to play. Plugins count as of the last call of `plugin_loaders`.
+    """Those that some loader offers to play, or failing that all with weights, of which only the contents can tell.
+
+    Plugins count as of the last call of `plugin_loaders`.
 
     :param run: Any run. Its files are not looked at.
     """
     loaders = *_last_found, *BUILT_IN
-    return [checkpoint for checkpoint in run.checkpoints if any(each.offers(run, checkpoint) for each in loaders)]
+    offered = [each for each in run.checkpoints if any(loader.offers(run, each) for loader in loaders)]
+    return offered or [each for each in run.checkpoints if each.parameters and each.trainable is None]
 
 
 def checkpoint_behind(run: Run, video: Video, signals: EpisodeSignals) -> Checkpoint | None:
@@ -109,7 +138,7 @@ def _surveyed(checkpoint: Path, run: Run | None, env: str | None) -> SavedPolicy
     for loader in BUILT_IN:
         if loader.recognizes(checkpoint):
             return replace(loader.survey(checkpoint, run, env), plugin_failures=tuple(failures))
-    kinds = " or of ".join(loader.title for loader in BUILT_IN)
+    kinds = ", ".join(loader.title for loader in BUILT_IN[:-1]) + f" or {BUILT_IN[-1].title}"
     asked = ", ".join(type(loader).__name__ for loader in origins)
     cause = f"it is no whole checkpoint of {kinds}" + (f", nor one for {asked}" if asked else "")
     raise InputError(f"{checkpoint} cannot be played: {'; '.join([cause, *failures])}. {NO_LOADER}")

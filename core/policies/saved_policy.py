@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from types import ModuleType
-from typing import Any, ClassVar, Protocol, Self
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 from ..base.errors import InputError
 from ..formats.rollscope.recipe import Recipe
@@ -12,6 +12,7 @@ from ..runs import StepUnit
 from ..training.checkpoints.holds import CheckpointHold
 from ..training.jobs.trust import Consent, outside_code
 from .mismatches import Mismatch, refusal_of
+from .state_dicts.network import Architecture
 from .wrappers import Wrapper, parse_wrappers
 
 NO_NORMALIZER = "none"
@@ -48,6 +49,18 @@ class SeparateNormalizer(Protocol):
         """
 
 
+class Question(NamedTuple):
+    """Something that a checkpoint cannot say of itself."""
+
+    key: str
+    """Also the option of the command line that answers it."""
+    subject: str
+    choices: Mapping[str, str]
+    """With a title for each."""
+    is_needed: bool = True
+    """Whether that is so in any environment."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class SavedPolicy:
     """What a loader found out about a checkpoint, with the user's choices. It pickles."""
@@ -73,6 +86,14 @@ class SavedPolicy:
     """Those of its run that may change the environment, but make no sense."""
     plugin_failures: tuple[str, ...] = ()
     """A line for each plugin's loader that could not be asked about it."""
+    networks: Mapping[str, Architecture] = field(default_factory=dict)
+    """Those found in plain weights, by title."""
+    summary: str = ""
+    """What was found, in a line."""
+    questions: tuple[Question, ...] = ()
+    answers: Mapping[str, str] = field(default_factory=dict)
+    policy_file: Path | None = None
+    """The user's code that loads it."""
     consent: Consent = field(default_factory=Consent)
     env_is_typed: bool = False
     """Whether the user named the environment, which allows whatever its id imports."""
@@ -87,7 +108,26 @@ class SavedPolicy:
     def mismatches(self) -> list[Mismatch]:
         """Those that show before it is loaded."""
         normalizer = self.normalizer and self.normalizer.mismatch
-        return [*([normalizer] if normalizer else []), *self._wrapper_mismatches()]
+        of_network = self.network.mismatches if self.network else ()
+        return [*([normalizer] if normalizer else []), *of_network, *self._wrapper_mismatches()]
+
+    @property
+    def network(self) -> Architecture | None:
+        """The one of `networks` that acts, once that is known."""
+        title = next(iter(self.networks)) if len(self.networks) == 1 else self.answers.get("network", "")
+        return self.networks.get(title)
+
+    @property
+    def unanswered(self) -> list[Question]:
+        return [each for each in self.questions if each.is_needed and each.key not in self.answers]
+
+    def with_answers(self, answers: Mapping[str, object]) -> Self:
+        """Those that fit its questions. An empty one takes an earlier answer back."""
+        given = {**self.answers, **answers}
+        fitting = {
+            each.key: str(given[each.key]) for each in self.questions if str(given.get(each.key)) in each.choices
+        }
+        return replace(self, answers=fitting)
 
     @property
     def warnings(self) -> list[str]:
@@ -157,6 +197,8 @@ class SavedPolicy:
         """In the environment that an episode's details name, and with the user's choices if it played the episode."""
         env, wrappers, normalizer = (details.get(key) for key in ("env", "wrappers", "normalizer"))
         policy = self.in_env(env, typed=False) if isinstance(env, str) else self
+        if isinstance(answers := details.get("answers"), dict) and self._lies_with(details.get("checkpoint")):
+            policy = policy.with_answers(answers)
         if isinstance(wrappers, list):
             policy = policy.with_wrappers(list(map(str, wrappers)), typed=False)
         if details.get("checkpoint") != str(self.checkpoint):
@@ -170,6 +212,9 @@ class SavedPolicy:
             was_in_doubt = details.get("inexact") and normalizer is None and not mismatch
             policy = policy if was_overwritten or was_in_doubt else again
         return policy.inexact() if details.get("inexact") else policy
+
+    def _lies_with(self, other: object) -> bool:
+        return isinstance(other, str) and Path(other).parent == self.checkpoint.parent
 
     def without_env(self) -> Self:
         """For questions that need the network alone, and so no consent to the environment's code, if it can."""
@@ -197,6 +242,9 @@ class SavedPolicy:
 
     def check_can_run(self) -> None:
         """Refuses what is inexact or untrusted. The code that its recipe names is left to `load_code`."""
+        if asks := [f"{each.subject} (--{each.key}: {', '.join(each.choices)})" for each in self.unanswered]:
+            others = "A policy file (--policy) or a rollscope.PolicyLoader (--plugin) can say it instead"
+            raise InputError(f"{self.checkpoint.name} does not say {', nor '.join(asks)}. {others}")
         self.check_allowed(self.mismatches)
         has_named_wrappers = self.wrappers and not self.wrappers_are_typed
         if (needs := self.outside_code()) and (self.loader.runs_code or has_named_wrappers):

@@ -50,6 +50,11 @@ def model_tensors(saved: Any, file: Path, progress: Progress) -> tuple[Tensors, 
     return _model_in(saved, search), tuple(search.unread)
 
 
+def all_tensors(saved: Any, file: Path, progress: Progress) -> Tensors:
+    """With all that lies beside the model, such as a normaliser's arrays, but for optimizers and replay buffers."""
+    return _Search(file, progress).tensors(saved, "", with_arrays=True)
+
+
 def _model_in(saved: Any, search: "_Search") -> Tensors:
     if is_training_state(saved):
         return {}
@@ -92,9 +97,11 @@ class _Search:
         self._ancestors: set[int] = set()
         self._arrays: dict[int, StoredTensor] = {}
 
-    def tensors(self, value: Any, name: str) -> Tensors:
+    def tensors(self, value: Any, name: str, with_arrays: bool = False) -> Tensors:
         """numpy's arrays count only where torch has no tensors: beside those, they are histories and seeds."""
         leaves = without_random_states(list(self._leaves(value, name)))
+        if with_arrays:
+            return {name: leaf if isinstance(leaf, StoredTensor) else self._stored(leaf) for name, leaf in leaves}
         tensors = {name: leaf for name, leaf in leaves if isinstance(leaf, StoredTensor)}
         return with_usual_names(tensors) or {name: self._stored(leaf) for name, leaf in leaves}
 

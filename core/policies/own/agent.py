@@ -32,8 +32,8 @@ class OwnAgent(DifferentiableAgent):
     def decide(self, observation: Any, memory: Any = None, generator: torch.Generator | None = None) -> Decision:
         return self._policy.decide(observation, memory, generator)
 
-    def _networks(self) -> torch.nn.Module:
-        return self._policy.networks
+    def _named_weights(self) -> Iterable[tuple[str, Tensor]]:
+        return self._policy.networks.named_parameters()
 
     def _wrapped(self, env: Env) -> Env:
         env = super()._wrapped(env)

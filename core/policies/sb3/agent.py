@@ -1,7 +1,7 @@
 """A Stable-Baselines3 policy. Loading one runs its pickles, so this is for a process of its own."""
 
 import inspect
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from types import ModuleType
 from typing import Any, NamedTuple, cast
@@ -144,8 +144,8 @@ class Sb3Agent(DifferentiableAgent):
         refusal = f"{self.saved.checkpoint.name} takes action masks, but {cause}"
         self._add_mismatches([Mismatch("it gets no action masks", refusal)])
 
-    def _networks(self) -> torch.nn.Module:
-        return cast(torch.nn.Module, self._policy)
+    def _named_weights(self) -> Iterable[tuple[str, Tensor]]:
+        return cast(torch.nn.Module, self._policy).named_parameters()
 
     def _inputs(self, observation: Any, memory: Any) -> dict[str, Tensor]:
         inputs, _ = self._policy.obs_to_tensor(self._normalized(observation, (memory or _Memory()).step))

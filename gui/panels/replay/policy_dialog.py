@@ -25,6 +25,7 @@ from ....core.base.plugins import loaded_plugins
 from ....core.base.progress import Progress
 from ....core.episodes.step_labels import place_text, step_text
 from ....core.policies.mismatches import PLAY_ANYWAY, refusal_of
+from ....core.policies.policy_file import remember_policy_file
 from ....core.policies.registry import playable_checkpoints, saved_policy
 from ....core.policies.saved_policy import NO_NORMALIZER, SavedPolicy
 from ....core.runs import Checkpoint, Run
@@ -34,6 +35,7 @@ from ...shell.theme import SPACE
 from ...widgets.controls import Choice
 from ...widgets.dialogs import Dialog
 from ...widgets.labels import Label
+from .network_fields import NetworkFields
 
 Work = Callable[[list[SavedPolicy], Progress], Any]
 WIDTH = 580
@@ -86,6 +88,8 @@ class RememberedAnswers:
     """By the id of a run, for those whose log names none."""
     wrappers: dict[str | None, str] = field(default_factory=dict)
     """By the id of a run, for those whose log names none."""
+    networks: dict[str | None, dict[str, str]] = field(default_factory=dict)
+    """By the id of a run, what its checkpoints cannot say of their network."""
 
 
 @dataclass(frozen=True)
@@ -121,6 +125,7 @@ class PolicyDialog(Dialog):
         self.form = QFormLayout()
         self.form.setSpacing(SPACE)
         self.form.setLabelAlignment(Qt.AlignmentFlag.AlignLeft)
+        self.network = NetworkFields(shell, self.form, lambda: self._pickers[0].checkpoint.file, self._look)
         column = QVBoxLayout(self)
         column.setSpacing(SPACE + SPACE // 2)
         column.addWidget(Label(intro, tone="muted", wrap=True))
@@ -153,6 +158,7 @@ class PolicyDialog(Dialog):
 
     def ask(self, unless_obvious: bool = False) -> None:
         """With `unless_obvious`, it starts unseen where there is nothing to warn of and no code to allow."""
+        self.network.add_rows()
         for edit in self.env, self.wrappers, self.normalizer:
             self.form.addRow(edit.accessibleName(), edit)
         self.form.setRowVisible(self.env, self._plays)
@@ -183,8 +189,16 @@ class PolicyDialog(Dialog):
             deepcopy(self._memory),
         )
 
+        foreign = {
+            each.checkpoint.file for each in self._pickers if not (each.checkpoint.trainable or each.checkpoint.library)
+        }
+        self.network.offer_policy_file(bool(foreign))
+        policy_file, answers = self.network.policy_file, dict(self.network.answers)
+
         def prepared(file: Path, run: Run) -> SavedPolicy:
-            policy = saved_policy(file, run, loaded_plugins()).as_when_it_played(recorded)
+            policy = saved_policy(file, run, loaded_plugins(), policy_file=policy_file if file in foreign else None)
+            policy = policy.with_answers(before.networks.get(run.id, {})).as_when_it_played(recorded)
+            policy = policy.with_answers(answers)
             if not policy.env_title:
                 policy = policy.in_env(before.envs.get(run.id), typed=True)
             policy = policy.in_env(env, typed=True)
@@ -207,10 +221,15 @@ class PolicyDialog(Dialog):
         self._survey = None
         self._enable()
         self._runner.cancel()
-        self._runner.run(survey, self._show_survey, self._refuse)
+        self._runner.run(survey, self._show_survey, self._show_failure)
+
+    def _show_failure(self, message: str) -> None:
+        self.network.show([])
+        self._refuse(message)
 
     def _show_survey(self, survey: _Survey) -> None:
         self._survey, first = survey, survey.policies[0]
+        self.network.show(survey.policies)
         needs_env = any(map(self._needs_env, survey.policies))
         for edit in self.env, self.wrappers:
             self.form.setRowVisible(edit, needs_env)
@@ -262,7 +281,8 @@ class PolicyDialog(Dialog):
         survey = self._survey
         is_allowed = survey and not survey.refusal and (self.trust.isChecked() or not survey.code)
         has_env = survey and all(policy.env_title for policy in survey.policies if self._needs_env(policy))
-        self.start_button.setEnabled(bool(is_allowed and has_env))
+        is_answered = survey and not any(policy.unanswered for policy in survey.policies)
+        self.start_button.setEnabled(bool(is_allowed and has_env and is_answered))
 
     def _start(self) -> None:
         if not (self._survey and self.start_button.isEnabled()):
@@ -273,11 +293,18 @@ class PolicyDialog(Dialog):
         self._memory.wrappers |= {
             each.run_id: ", ".join(map(str, each.wrappers)) for each in policies if each.wrappers_are_typed
         }
+        self._memory.networks |= {each.run_id: dict(each.answers) for each in policies if each.answers}
         work, self._was_refused = self.work(), False
+        names_a_file = self.network.policy_file is not None
+
+        def perform(progress: Progress) -> Any:
+            result = work(policies, progress)
+            for policy in policies if names_a_file else ():
+                remember_policy_file(policy.checkpoint, policy.policy_file)
+            return result
+
         self.hide()
-        self.shell.jobs.run(
-            lambda progress: work(policies, progress), self.take, self._refuse, self.windowTitle(), self._after_work
-        )
+        self.shell.jobs.run(perform, self.take, self._refuse, self.windowTitle(), self._after_work)
 
     def _refuse(self, message: str) -> None:
         self._was_refused, self._is_eager = True, False

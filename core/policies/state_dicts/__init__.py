@@ -1,0 +1,1 @@
+"""Playing plain weights. A loader describes the network that its library builds, and nothing is unpickled."""

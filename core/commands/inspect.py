@@ -37,8 +37,9 @@ def run(arguments: argparse.Namespace) -> None:
             {"runs": [_run_report(run) for run in runs], "problems": problems, "unread_files": runs.unread_files}
         )
         return
+    names = {run.id: run.name for run in runs}
     for run in runs:
-        print(_run_text(run), end="\n\n")
+        print(_run_text(run, names), end="\n\n")
     if runs and runs.unread_names:
         print(
             ". ".join(
@@ -55,6 +56,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _run_report(run: Run) -> dict[str, Any]:
     return _fields(run, "id", "name", "path", "formats", "status", "hparams") | {
+        "parent": run.parent and _fields(run.parent, "run_id", "step"),
         "return_tag": return_tag(run),
         "unread_files": run.unread_files,
         "stacks": [stack.name for stack in stacks_of(run)],
@@ -85,11 +87,14 @@ def _series_report(series: Series) -> dict[str, Any]:
     }
 
 
-def _run_text(run: Run) -> str:
+def _run_text(run: Run, names: dict[str, str]) -> str:
     facts = [", ".join(run.formats), run.status or ""]
     for noun, items in ("hparam", run.hparams), ("video", run.videos), ("checkpoint", run.checkpoints):
         facts.append(counted(len(items), noun) if items else "")
     lines = [f"{run.name}  ({'; '.join(filter(None, facts))})", f"  {run.path}"]
+    if parent := run.parent:
+        at_step = "" if parent.step is None else f", forked at step {parent.step:,}"
+        lines.append(f"  Parent: {names.get(parent.run_id, parent.run_id)}{at_step}")
     if stacks := stacks_of(run):
         lines.append(f"  Stack: {', '.join(stack.name for stack in stacks)}")
     if run.series:

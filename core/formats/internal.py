@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import ClassVar, NamedTuple
 
 from ..runs import FileOption, Histogram, Image, Parent, ProvenanceFile, StepMap, StepUnit, Text, Video
+from .command_fork.record import ForkRecord
 from .episode_log.batches import EpisodeBatch
 from .reader import Belonging, Change, File, Reader, RunKey, Update, WholeReader
 
@@ -69,6 +70,8 @@ class InternalUpdate(Update):
     folder_labels: dict[str, FileLabel] = field(default_factory=dict)
     """For the checkpoints under any folder of this name, where the log does not know the path."""
     parent: Parent | None = None
+    fork: ForkRecord | None = None
+    """Holds for every run under the key's path."""
     deleted: bool | None = None
     """The writer has put the run in its bin, so it is not shown."""
     path: Path | None = None

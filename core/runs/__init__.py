@@ -3,7 +3,7 @@
 from .items import Checkpoint, FileOption, Histogram, Image, Problem, Text, Video
 from .kept import KeptEpisode, KeptEpisodes
 from .provenance import ProvenanceFile
-from .run import Parent, Run, Status
+from .run import Parent, Run, Status, TrainerCommand
 from .series import Floats, Ints, Restart, Series, SeriesBuffer, Steps
 from .steps import StepMap, StepUnit
 
@@ -28,5 +28,6 @@ __all__ = [
     "StepUnit",
     "Steps",
     "Text",
+    "TrainerCommand",
     "Video",
 ]

@@ -50,6 +50,18 @@ class Parent:
     """The step at which a fork left it. None where that is not known, or the run is no fork."""
 
 
+@dataclass(frozen=True)
+class TrainerCommand:
+    """How Rollscope ran the user's own trainer for a fork."""
+
+    folder: Path
+    """The one that Rollscope made for it. The run lies in it or under it."""
+    started_at: float
+    """In Unix seconds."""
+    exit_status: int | None
+    """Negative for a signal. None until it has ended."""
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Run:
     """One run, as its files stood when they were read. It looks the same whichever tool wrote it."""
@@ -102,6 +114,8 @@ class Run:
     """What an `EpisodeRecorder` kept. Our trainer's rows point to theirs, and are read only when they are wanted."""
     unclaimed: Mapping[Path, frozenset[str]] = field(default_factory=dict)
     """By folder, the names of the files under its own that no reader took up. See `unread_files`."""
+    command: TrainerCommand | None = None
+    """For a fork that the user's own command trains: its `folder`, `started_at` and `exit_status`."""
 
     def __repr__(self) -> str:
         return f"<Run {self.name!r}: {len(self.series)} series, {len(self.videos)} videos, in {self.path}>"

@@ -8,9 +8,10 @@ from typing import Any
 from ..base.errors import InputError
 from ..formats.rollscope.recipe import SB3_FORK, Recipe
 from ..policies.sb3.state import ModelState
+from ..runs.fork_names import folder_label
 from ..training.checkpoints.holds import CheckpointHold
 from ..training.code_names import name_of
-from ..training.jobs.folders import PathLike, fork_label, new_folder
+from ..training.jobs.folders import PathLike, new_folder
 from ..training.jobs.job import Job, too_few_steps
 from ..training.jobs.recipes import EnvFunction, continued_recipe, whole_number
 from ..training.jobs.trust import Consent
@@ -54,7 +55,7 @@ def sb3_fork_job(
         changes=plan.changes,
     )
     return Job(
-        folder=new_folder(out, fork_label(origin.folder)),
+        folder=new_folder(out, folder_label(recipe.fork_name(origin.parent))),
         recipe=continued_recipe(recipe, None, None, env),
         consent=consent,
         parent=origin.parent,

@@ -27,12 +27,27 @@ def crash_of(run: Run, logs: Iterable[Path]) -> LoggedCrash | None:
     if run.status in (Status.FINISHED, Status.STOPPED, Status.PAUSED):
         return None
     for file in (file for file in logs if file.suffix != ".wandb"):
-        with suppress(OSError), file.open("rb") as opened:
-            opened.seek(max(opened.seek(0, 2) - LAST_BYTES, 0))
-            traceback, lines_after = _last_traceback(shown_text(opened.read(LAST_BYTES)))
+        with suppress(OSError):
+            traceback, lines_after = _last_traceback(_end_of(file))
             if traceback and (run.status is Status.FAILED or lines_after <= LINES_AFTER):
                 return LoggedCrash(traceback, file)
     return None
+
+
+def last_words(log: Path) -> str | None:
+    """Of a program that failed: its traceback, or else the end of what it printed."""
+    try:
+        text = _end_of(log)
+    except OSError:
+        return None
+    traceback, lines_after = _last_traceback(text)
+    return traceback if traceback and lines_after <= LINES_AFTER else "\n".join(text.strip().split("\n")[-LINES_AFTER:])
+
+
+def _end_of(log: Path) -> str:
+    with log.open("rb") as opened:
+        opened.seek(max(opened.seek(0, 2) - LAST_BYTES, 0))
+        return shown_text(opened.read(LAST_BYTES))
 
 
 def _last_traceback(text: str) -> tuple[str, int]:

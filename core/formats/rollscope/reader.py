@@ -7,6 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from ...runs import Checkpoint, Problem, ProvenanceFile, StepUnit, Video
+from ...runs.fork_names import shown_name
 from ...runs.hparams import flatten
 from ..fileio.tail import Tail
 from ..internal import Ignorer, InternalReader, InternalUpdate, InternalWholeReader
@@ -55,11 +56,12 @@ class RunFileReader(_OwnReader):
         self.watching = record.status in LIVE
         provenance = [ProvenanceFile(FORMAT, file.path) for file in files if file.path.name != layout.RUN_FILE]
         if (record, provenance) != self._shown:
-            self._shown = record, provenance
+            self._shown, recipe = (record, provenance), record.recipe
             yield Clear()
             yield InternalUpdate(
                 key,
                 run_id=record.id,
+                name=shown_name(recipe.fork_name(record.parent), key.path) if recipe and recipe.restore else None,
                 status=record.status,
                 error=record.error,
                 parent=record.parent,

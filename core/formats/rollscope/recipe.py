@@ -1,7 +1,11 @@
 """What a run was asked to do: enough to resume, fork or repeat it."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
+
+from ...runs import Parent
+from ...runs.fork_names import fork_name
 
 SB3_FORK = "sb3_fork"
 """The trainable of a run that goes on from a Stable-Baselines3 model."""
@@ -44,3 +48,7 @@ class Recipe:
     """The checkpoint that the run began from."""
     changes: list[str] = field(default_factory=list)
     """The settings in which a fork differs from that checkpoint."""
+
+    def fork_name(self, parent: Parent | None) -> str:
+        origin = parent.step if parent and parent.step is not None else Path(self.restore or "").name
+        return fork_name({key: self.config.get(key) for key in self.changes}, origin)

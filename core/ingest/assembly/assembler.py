@@ -10,6 +10,7 @@ from typing import TypeVar
 from ...formats.reader import Belonging, RunKey
 from ...runs import Run
 from ..source import Source
+from .command_forks import CommandForks
 from .event_matching import PartKey
 from .merging import RunMerger
 from .siblings import MEDIA_FOLDERS, named_places, offered_places, unnamed_place
@@ -59,12 +60,14 @@ class Assembler:
         self._ids: dict[RunKey, str] = {}
         self._twins = Twins()
         self._trainer_twins = TrainerTwins()
+        self._forks = CommandForks(_id_from_path)
 
     def take(self, source: Source) -> None:
         """Notes what a source has changed."""
         for key in source.touched:
             self._twins.take(source, key)
             self._trainer_twins.take(source, key)
+            self._forks.take(source, key)
             if key.belonging is Belonging.OWN:
                 self._take_own(source, key)
             else:
@@ -79,10 +82,11 @@ class Assembler:
         for key in list(changed):
             for writers_id in self._merge(key):
                 changed |= self._namesakes.get(writers_id, set())
+        changed = self._forks.affected(changed, self._merged)
         before = {self._ids.pop(key) for key in changed if key in self._ids}
         for run_id in before:
             del self.runs[run_id]
-        updated = tuple(self._publish(key) for key in sorted(changed & self._merged.keys(), key=_order))
+        updated = tuple(filter(None, map(self._publish, sorted(changed & self._merged.keys(), key=_order))))
         return RunChanges(updated, tuple(sorted(before - self.runs.keys())))
 
     def shows(self, source: Source) -> bool:
@@ -165,14 +169,20 @@ class Assembler:
             _set_membership(self._namesakes, writers_id, key, writers_id == now)
         return moved
 
-    def _publish(self, key: RunKey) -> Run:
+    def _publish(self, key: RunKey) -> Run | None:
         """Of copies, the first by path keeps the writer's id, whatever the order in which they were found."""
-        run = self._merged[key]
+        if not (run := self._forks.as_child(key, self._merged)):
+            return None
         if not run.id or key != min(self._namesakes[run.id], key=_order):
             run = replace(run, id=_id_from_path(key))
         self._ids[key] = run.id
         self.runs[run.id] = run
         return run
+
+
+def has_id_from_path(run: Run) -> bool:
+    """Whether its id changes when its folder moves."""
+    return run.id == _id_from_path(RunKey(run.path))
 
 
 def _id_from_path(key: RunKey) -> str:

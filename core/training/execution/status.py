@@ -12,7 +12,7 @@ from ...base.numbers import duration_text, number_text
 from ...base.progress import Progress
 from ...formats.rollscope.recipe import Recipe
 from ...formats.rollscope.run_file import LIVE, RunRecord, current_record
-from ...runs import Status
+from ...runs import Run, Status, TrainerCommand
 from ..heartbeat import HeartbeatWatch
 from ..progress_file import TrainingProgress, read_progress
 from .failure import Failure
@@ -96,6 +96,8 @@ class Training:
     recipe: Recipe | None = None
     unresponsive_s: int | None = None
     """For how long it has had no heartbeat, once that is unusual for it."""
+    command: TrainerCommand | None = None
+    """Where the user's own trainer does the work. It can only be stopped."""
 
     @classmethod
     def of(
@@ -106,9 +108,17 @@ class Training:
         known = record.created_at, record.id, status.progress, failure, record.recipe, status.unresponsive_s
         return cls(folder, name, state or record.status, *known)
 
+    @classmethod
+    def of_command(cls, run: Run, command: TrainerCommand, is_stopping: bool) -> Self:
+        """The `run` of a fork by that `command`."""
+        state = LaunchState.STOPPING if is_stopping else run.status or Status.INTERRUPTED
+        lines = (run.error or "").strip().splitlines()
+        failure = Failure(lines[-1], "\n".join(lines)) if lines else None
+        return cls(run.path, run.name, state, command.started_at, run.id, failure=failure, command=command)
+
     @property
     def can_pause(self) -> bool:
-        return self.state is Status.RUNNING
+        return self.state is Status.RUNNING and not self.command
 
     @property
     def can_continue(self) -> bool:
@@ -124,7 +134,7 @@ class Training:
 
     @property
     def can_resume(self) -> bool:
-        return not self.is_active and self.run_id is not None
+        return not self.is_active and self.run_id is not None and not self.command
 
     @property
     def fraction(self) -> float:
@@ -143,6 +153,10 @@ class Training:
     def extent(self) -> str:
         """How far it is, and how much is left."""
         progress = self.progress
+        if self.command and (code := self.command.exit_status) is not None:
+            return f"Ended by signal {-code}" if code < 0 else f"Exit status {code}"
+        if self.command and self.is_active:
+            return "Outlives the window"
         if progress is None:
             return ""
         if self.state in LIVE and progress.seconds_left is not None and not self.unresponsive_s:

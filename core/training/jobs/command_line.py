@@ -5,6 +5,7 @@ import math
 import os
 import shlex
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 
 from ...base.errors import InputError
@@ -38,6 +39,11 @@ def command_for(run_folder: Path, out: Path | None = None) -> str:
         words = _train_script(recipe, recipe.env_function, out)
     else:
         words = _train_command(recipe, out)
+    return command_line(words)
+
+
+def command_line(words: Sequence[str]) -> str:
+    """Quoted as this system's shell would need it."""
     return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 

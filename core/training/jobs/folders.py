@@ -1,7 +1,6 @@
 """Where a new run goes. Nothing is written."""
 
 import os
-import re
 import time
 from itertools import count
 from pathlib import Path
@@ -10,8 +9,6 @@ from ...base.home import data_folder
 from ...recording.run_folder import check_new_folder
 
 PathLike = str | os.PathLike[str]
-
-_DEFAULT_ENDING = re.compile(r"(_fork)?_\d{8}-\d{6}(_\d+)?$")
 
 _reserved: set[Path] = set()
 """Default folders that were handed out. A job makes its folder only once it is set up, seconds later."""
@@ -35,8 +32,3 @@ def default_folder(label: str) -> Path:
     folder = next(each for each in candidates if not each.exists() and each not in _reserved)
     _reserved.add(folder)
     return folder
-
-
-def fork_label(parent: Path) -> str:
-    """It leaves out the parent's time, or names would grow with each generation."""
-    return f"{_DEFAULT_ENDING.sub('', parent.name)}_fork"

@@ -23,6 +23,7 @@ from ...formats.rollscope.recipe import SB3_FORK, CodeName, Recipe
 from ...formats.rollscope.run_file import read_run_file
 from ...recording.provenance import Invocation, take_provenance
 from ...runs import Checkpoint, Parent, Status
+from ...runs.fork_names import folder_label
 from ...runs.provenance import Provenance
 from ..algorithms.registry import is_algorithm, select_algorithm
 from ..checkpoints.holds import CheckpointHold
@@ -34,7 +35,7 @@ from ..progress_file import read_progress
 from ..registry import own_module
 from ..results import STEP_KEYS, TIMESTEPS, meets
 from ..trainable import Trainable
-from .folders import PathLike, absolute, fork_label, new_folder
+from .folders import PathLike, absolute, new_folder
 from .recipes import (
     EnvFunction,
     algorithm_config,
@@ -251,11 +252,12 @@ def fork_job(
         raise too_few_steps(source, record.step)
     same_function = len({each.env_function and each.env_function.name for each in (recipe, record.recipe)}) == 1
     configs = algorithm_config(record.recipe), algorithm_config(recipe)
+    parent = _parent(source)
     return Job(
-        folder=new_folder(out, fork_label(source.parent)),
+        folder=new_folder(out, folder_label(recipe.fork_name(parent))),
         recipe=replace(recipe, restore=str(source), plugins=consent.plugins_for(recipe.plugins)),
         consent=consent,
-        parent=_parent(source),
+        parent=parent,
         env_function=env,
         hold=hold,
         warnings=tuple(fork_warnings(source, *configs)) if same_function else (),

@@ -10,8 +10,10 @@ from pathlib import Path
 from psygnal import Signal
 
 from ...base.errors import InputError
-from ...runs import Run
+from ...runs import Run, Status
+from ...training.command_fork.supervisor import stop_command
 from ...training.control import continue_run, pause_run, stop_run
+from ...training.execution.child_process import ChildProcess
 from ...training.execution.executors import Launch
 from ...training.execution.failure import Failure
 from ...training.execution.launcher import Launcher
@@ -66,6 +68,11 @@ class Trainings(Tracker):
         self._stopping: set[Path] = set()
         """Runs of other programs."""
         self._to_follow: Path | None = None
+        self._command_runs: dict[Path, Run] = {}
+        self._stopping_commands: set[Path] = set()
+        self._command_to_follow: Path | None = None
+        self._followed: set[str] = set()
+        self._command_supervisors: list[ChildProcess] = []
         self._cache = StatusCache()
         self._posted: object = None
         """For the follower's thread, as is `_cache`."""
@@ -110,6 +117,13 @@ class Trainings(Tracker):
         if follow:
             self.starting.emit()
 
+    def follow_command(self, folder: Path, supervisor: ChildProcess) -> None:
+        """Opens the `folder` of a fork by command that has started, and makes its run the current one."""
+        self._command_to_follow, self._followed = folder, set()
+        self._command_supervisors.append(supervisor)
+        self._workspace.open_or_rescan(folder)
+        self.starting.emit()
+
     def pause(self, training: Training) -> None:
         """Pauses a running `training`, whichever program runs it."""
         self._request(pause_run, training.folder)
@@ -120,7 +134,10 @@ class Trainings(Tracker):
 
     def stop(self, training: Training) -> None:
         """Lets the `training` save a checkpoint and end."""
-        if started := self._started.get(training.folder):
+        if training.command:
+            self._stopping_commands.add(training.command.folder)
+            self._request(stop_command, training.command.folder)
+        elif started := self._started.get(training.folder):
             started.must_stop = True
         else:
             self._stopping.add(training.folder)
@@ -176,6 +193,7 @@ class Trainings(Tracker):
     def _request(self, write: Callable[[Path], None], folder: Path) -> None:
         def fail(message: str) -> None:
             self._stopping.discard(folder)
+            self._stopping_commands.discard(folder)
             self._publish()
             self.failed.emit(message)
 
@@ -201,6 +219,9 @@ class Trainings(Tracker):
         return not ending
 
     def _poll(self, roots: Collection[Path], runs: Mapping[Path, Run], changed: set[Path]) -> None:
+        for supervisor in list(self._command_supervisors):
+            if supervisor.wait(0):
+                self._command_supervisors.remove(supervisor)
         # `ended` comes first, so that the last status of a job is final.
         launched = [started for started in list(self._started.values()) if started.launch or started.ended]
         jobs = {started: (started.ended, started.job.present_folder()) for started in launched}
@@ -228,8 +249,24 @@ class Trainings(Tracker):
         self._publish()
 
     def _take_runs(self) -> None:
-        self._runs = own_runs(self._workspace.runs.values())
+        runs = self._workspace.runs.values()
+        self._runs, self._command_runs = own_runs(runs), {run.path: run for run in runs if run.command}
+        commands = [(run, run.command.folder) for run in runs if run.command]
+        self._stopping_commands &= {folder for run, folder in commands if run.status is Status.RUNNING}
+        for run, folder in commands:
+            # The folder stands for the run until the trainer has made its own, perhaps further down.
+            if folder == self._command_to_follow and run.id not in self._followed:
+                self._followed.add(run.id)
+                self._workspace.post(partial(self._make_current, run))
+            if folder == self._command_to_follow and run.series:
+                self._command_to_follow = None
         self._publish()
+
+    def _make_current(self, run: Run) -> None:
+        if run.id in self._workspace.runs:
+            self._workspace.selection.reveal(run)
+            self._workspace.selection.make_current(run.id)
+            self._workspace.cursor.move(None)
 
     def _take_rename(self, started: _StartedJob, folder: Path) -> None:
         if self._to_follow == started.folder:
@@ -260,10 +297,8 @@ class Trainings(Tracker):
     def _publish(self) -> None:
         if self._to_follow in self._runs:
             run, self._to_follow = self._runs[self._to_follow], None
-            self._workspace.selection.reveal(run)
-            self._workspace.selection.make_current(run.id)
-            self._workspace.cursor.move(None)
-        folders = {*self._runs, *self._started, *self._failed, *filter(None, [self._to_follow])}
+            self._make_current(run)
+        folders = {*self._runs, *self._command_runs, *self._started, *self._failed, *filter(None, [self._to_follow])}
         trainings = sorted(filter(None, map(self._describe, folders)), key=lambda each: (-each.began_at, each.folder))
         if trainings != list(self.by_folder.values()):
             self.by_folder = {training.folder: training for training in trainings}
@@ -271,6 +306,8 @@ class Trainings(Tracker):
         self._continue_quitting()
 
     def _describe(self, folder: Path) -> Training | None:
+        if (run := self._command_runs.get(folder)) and run.command:
+            return Training.of_command(run, run.command, run.command.folder in self._stopping_commands)
         started, status, failed = self._started.get(folder), self._statuses.get(folder), self._failed.get(folder)
         name = self._runs[folder].name if folder in self._runs else folder.name
         state = LaunchState.STARTING if started and not started.begun else None

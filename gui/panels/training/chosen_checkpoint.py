@@ -1,4 +1,4 @@
-"""The checkpoint under the cursor, where it can be forked."""
+"""The checkpoint under the cursor."""
 
 from pathlib import Path
 
@@ -22,7 +22,7 @@ class ChosenCheckpoint:
         workspace = self._shell.workspace
         run = workspace.current
         mark = workspace.cursor.checkpoint(run) if run else None
-        return mark.item if mark and (mark.item.library == "sb3" or self._folder_of(mark.item)) else None
+        return mark.item if mark else None
 
     def own_folder(self) -> Path | None:
         """Where Rollscope wrote it."""

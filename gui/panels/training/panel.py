@@ -9,6 +9,8 @@ from PySide6.QtWidgets import QApplication, QMessageBox
 from ....core.base.numbers import counted
 from ....core.sb3_fork.origin import Sb3Origin
 from ....core.training.checkpoints.store import last_saved_step
+from ....core.training.command_fork.launch import ForkPoint
+from ....core.training.command_fork.template import CommandTemplate
 from ....core.training.execution.status import Training, find_earlier_trainings
 from ....core.training.jobs.command_line import command_for
 from ....core.training.jobs.job import train_job
@@ -22,6 +24,7 @@ from ...widgets.controls import command_button
 from ...widgets.dialogs import confirm, show_dialog
 from ...widgets.labels import Placeholder
 from .chosen_checkpoint import ChosenCheckpoint
+from .command_fork_dialog import CommandForkDialog
 from .launch_dialog import Choices
 from .new_run import NewRunDialog
 from .resume_fork_dialogs import ForkDialog, Origin, ResumeDialog, read_origin
@@ -63,8 +66,12 @@ class TrainingPanel(Panel):
         trainings, checkpoint = self.trainings, self._checkpoint
         has_run = current_run(self.workspace)
         is_ours = Need(lambda: trainings.current, "Choose a run that Rollscope trained")
-        has_own = Need(checkpoint.own_folder, "Choose a run that has saved a checkpoint")
-        can_fork = Need(checkpoint.find, "Choose a run with a checkpoint of Rollscope or Stable-Baselines3")
+        has_own = Need(checkpoint.own_folder, "Choose a checkpoint that Rollscope saved")
+        can_fork = Need(checkpoint.find, "Choose a run that has saved a checkpoint")
+        is_not_by_command = Need(
+            lambda: not (trainings.current and trainings.current.command),
+            "A fork by your own command can only be stopped, or forked again",
+        )
 
         def steering(name: str, title: str, icon: str, act: Callable[[Training], object], able: str) -> Command:
             is_able = Need(lambda: getattr(trainings.current, able), _UNABLE[able])
@@ -74,7 +81,7 @@ class TrainingPanel(Panel):
                 lambda: trainings.current and act(trainings.current),
                 Menu.TRAIN,
                 icon=icon,
-                needs=[has_run, is_ours, is_able],
+                needs=[has_run, is_ours, *[is_not_by_command] * (name != "stop"), is_able],
                 subjects=(MenuTarget.RUN,),
             )
 
@@ -207,10 +214,16 @@ class TrainingPanel(Panel):
         def ask_of_zip(origin: Sb3Origin) -> None:
             show_dialog(Sb3ForkDialog(self.shell, self.choices, run, origin))
 
+        def ask_for_command(template: CommandTemplate) -> None:
+            point = ForkPoint(run, checkpoint, self.workspace.cursor.factor(run, "checkpoints"))
+            show_dialog(CommandForkDialog(self.shell, point, template))
+
         if checkpoint.library == "sb3":
             self.shell.jobs.run(lambda _: Sb3Origin.read(checkpoint.file, run), ask_of_zip)
-        else:
+        elif self._checkpoint.own_folder():
             self.shell.jobs.run(lambda _: read_origin(checkpoint), ask)
+        else:
+            self.shell.jobs.run(lambda _: CommandTemplate.of_project(run.path), ask_for_command)
 
     def _copy_command(self, training: Training) -> None:
         def copy(line: str) -> None:

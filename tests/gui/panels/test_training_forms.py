@@ -211,11 +211,13 @@ def test_a_plugins_trainable_gets_a_process_and_its_fork_needs_a_yes(open_window
     assert rs.load(child)[0].series["height"].values.tolist() == [16, 26]
 
 
-def test_default_names_do_not_grow_from_fork_to_fork(parent):
+def test_a_fork_is_named_by_what_it_changed(parent):
     run = parent
-    for steps in 256, 320:
-        run = rs.fork(run.checkpoints[-1], steps=steps)
-        assert re.fullmatch(r"parent_fork_\d{8}-\d{6}(_\d)?", run.name)
+    for steps, changes, words in (256, {"lr": 0.002}, "lr=2e-3"), (320, {}, "continued"):
+        checkpoint = run.checkpoints[-1]
+        run = rs.fork(checkpoint, steps=steps, **changes)
+        assert run.name == f"{words} from {checkpoint.step}"
+        assert re.fullmatch(r"[\w-]+_from_\d+_\d{8}-\d{6}(_\d)?", run.path.name)
 
 
 def test_the_tab_key_goes_through_the_form_from_top_to_bottom(open_window):

@@ -1,0 +1,1 @@
+"""Forking a run of any other trainer, by a command that the user gives."""

@@ -79,8 +79,8 @@ class InternalUpdate(Update):
     session: Session | None = None
     earlier_paths: list[Path] = field(default_factory=list)
     """The folders of its earlier launches. Loose files under them join the run too."""
-    parts: tuple[Path, ...] | None = None
-    """Folders of the run that are runs when opened apart. What the user stored under their ids holds for it."""
+    parts: tuple[RunKey, ...] | None = None
+    """The runs that its files make when opened apart, or made in an earlier release. Their ids are its aliases."""
     synced: list[Synced] = field(default_factory=list)
     """The event files that it names are part of this run, wherever they lie."""
 

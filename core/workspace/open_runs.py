@@ -310,6 +310,10 @@ class OpenRuns:
         self.runs, self._shown = {run.id: run for run in with_distinct_names(renamed)}, None
         for run_id, aliases in self.selection.aliases.items():
             self.colours.inherit(run_id, aliases)
+        # Of the parts of a former run, the first keeps its colour.
+        shared = reversed(list(self.selection.shared_aliases.items()))
+        for alias, run_id in {alias: run_id for run_id, aliases in shared for alias in aliases}.items():
+            self.colours.inherit(run_id, [alias])
         self.colours.admit(self.runs)
 
     def _with_name_and_derived(self, run: Run, name: str) -> Run:

@@ -1,7 +1,7 @@
 """Which runs the user is looking at."""
 
-from collections import Counter
 from collections.abc import Collection, Iterable
+from itertools import filterfalse
 from weakref import WeakKeyDictionary
 
 from msgspec import Struct
@@ -12,7 +12,7 @@ from ..base.matching import matcher
 from ..runs import Run
 from .annotations import Aliases, Annotation, Annotations, annotation_of
 
-_FILTERS = {"query", "condition", "annotations", "aliases", "lists_hidden"}
+_FILTERS = {"query", "condition", "annotations", "aliases", "shared_aliases", "lists_hidden"}
 
 
 class SelectionState(Struct):
@@ -34,6 +34,8 @@ class Selection:
         self.condition: Condition | None = None
         self.annotations: Annotations = {}
         self.aliases: Aliases = {}
+        self.shared_aliases: Aliases = {}
+        """By a run's id, those of former runs that have become several."""
         self.lists_hidden = False
         """Whether the runs that an annotation hides are listed all the same."""
         self.hidden: frozenset[str] = frozenset()
@@ -45,7 +47,9 @@ class Selection:
         self._verdicts: WeakKeyDictionary[Run, bool] = WeakKeyDictionary()
 
     def annotation(self, run_id: str) -> Annotation:
-        return annotation_of(self.annotations, run_id, self.aliases.get(run_id, ()))
+        return annotation_of(
+            self.annotations, run_id, self.aliases.get(run_id, ()), self.shared_aliases.get(run_id, ())
+        )
 
     def matching(self, runs: Iterable[Run]) -> list[Run]:
         if not (self.query or self.condition or self.annotations):
@@ -65,14 +69,24 @@ class Selection:
         self._set(annotations=annotations)
 
     def take_aliases(self, runs: Collection[Run]) -> None:
-        """Takes all open runs. An id that two of them answer to says nothing of either."""
-        uses = Counter(each for run in runs for each in (run.id, *run.aliases))
-        aliases = {run.id: [each for each in run.aliases if uses[each] == 1] for run in runs if run.aliases}
-        ids = {alias: run_id for run_id, each in aliases.items() for alias in each}
+        """Takes all open runs. The id of one of them says nothing of another."""
+        heirs: dict[str, list[str]] = {}
+        open_ids = {run.id for run in runs}
+        for run in runs:
+            for alias in filterfalse(open_ids.__contains__, run.aliases):
+                heirs.setdefault(alias, []).append(run.id)
+        aliases: dict[str, list[str]] = {}
+        shared: dict[str, list[str]] = {}
+        for alias, run_ids in heirs.items():
+            for run_id in run_ids:
+                (shared if run_ids[1:] else aliases).setdefault(run_id, []).append(alias)
+        split = {alias for alias in self.hidden if len(heirs.get(alias, ())) > 1}
         self._set(
             aliases=aliases,
-            highlighted=frozenset(ids.get(run_id, run_id) for run_id in self.highlighted),
-            current_id=ids.get(self.current_id or "", self.current_id),
+            shared_aliases=shared,
+            hidden=(self.hidden - split).union(*(heirs[alias] for alias in split)),
+            highlighted=frozenset(heir for run_id in self.highlighted for heir in heirs.get(run_id, [run_id])),
+            current_id=heirs[self.current_id][0] if self.current_id in heirs else self.current_id,
         )
 
     def reveal(self, run: Run) -> None:

@@ -11,6 +11,7 @@ from ..internal import FileLabel, InternalReader, InternalUpdate, InternalWholeR
 from ..reader import Change, Clear, File, Folder, RunKey
 from ..tables.curves import ColumnRoles, Curves
 from ..tables.delimited import DelimitedTable
+from ..tables.run_assignment import RunAssignment
 
 _PARAMS_FILE = "params.json"
 _ONLINE_FILES = frozenset({"time_environment_step.csv", "time_inference.csv", "rollout_return.csv"})
@@ -63,7 +64,8 @@ class D3rlpyMetricReader(InternalReader):
             series = [replace(each, tag=_tag(file, each.tag)) for each in points]
             yield InternalUpdate(self.run_of(file), series)
         curves.note_texts_among_numbers()
-        yield InternalUpdate(self.run_of(file), problems=table.damage.new_problems(), options=table.options)
+        problems, as_table = table.damage.new_problems(), RunAssignment.of(file.path.name, file.folder).run
+        yield InternalUpdate(self.run_of(file), problems=problems, options=table.options, parts=(as_table,))
 
 
 class D3rlpyParamsReader(InternalWholeReader):

@@ -73,6 +73,8 @@ class TensorBoardDownloadReader(TableReader):
                 change.series = [
                     replace(it, tag=tag) if plain(it.tag) == plain(f"value{suffix}") else it for it in change.series
                 ]
+                if change.series and file.path.suffix.lower() == ".csv":
+                    change.parts = (RunAssignment.of(file.path.name, file.folder).run,)
                 change.step_unit = _UNITS.get(tag.replace("/", "_"))
                 if change.options and download.tag.startswith(_COLUMNS[2]):
                     change.options = [*change.options, FileOption(file.path, "tag", "Tag", tag)]

@@ -14,7 +14,7 @@ from ..reader import File, Folder, RunKey
 from ..tables.delimited import DelimitedTable
 from ..tables.following import name_under_opened
 from ..tables.layout import HEAD_LINES, detect_layout, records
-from ..tables.run_assignment import USUAL_NAMES
+from ..tables.run_assignment import USUAL_NAMES, RunAssignment
 from .wandb_charts import JOINT, chart_series, have_same_points
 from .wandb_runs_table import NAME, OWN_COLUMNS, SUMMARY_PREFIX, run_rows
 
@@ -50,6 +50,7 @@ class WandbExportReader(InternalWholeReader):
                 names, problems = [], [Problem(file.path, f"{error}; nothing was read from it")]
             for name in names:
                 runs[name].problems += problems
+                runs[name].parts = (*(runs[name].parts or ()), RunAssignment.of(file.path.name, file.folder).run)
             if problems and not names:
                 yield InternalUpdate(self.run_of(file), problems=problems)
         yield from runs.values()

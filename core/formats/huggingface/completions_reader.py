@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from ...runs import StepUnit, Text
 from ..internal import InternalUpdate, InternalWholeReader
 from ..reader import Belonging, File, Folder, RunKey
+from ..tables.run_assignment import RunAssignment
 from .launches import training_at, trainings_in
 
 TAG = "completions"
@@ -28,9 +29,10 @@ class Completions(InternalWholeReader):
     def read_whole(self, files: Sequence[File]) -> Iterator[InternalUpdate]:
         above = files[0].folder.parent
         trainings = trainings_in(above.path) if above else []
+        as_tables = tuple(RunAssignment.of(file.path.name, file.folder).run for file in files)
         for step, file in sorted(((int(_NAME.findall(it.path.name)[0]), it) for it in files), key=lambda it: it[0]):
             home = (above or file.folder).path
             if trainings:
                 home = training_at(trainings, file.stamp.modified_ns / 1e9)[0].folder
             text = Text(TAG, step, "", StepUnit.ITERATION, file.path)
-            yield InternalUpdate(RunKey(home, belonging=Belonging.LOOSE), texts=[text])
+            yield InternalUpdate(RunKey(home, belonging=Belonging.LOOSE), texts=[text], parts=as_tables)

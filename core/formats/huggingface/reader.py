@@ -82,7 +82,7 @@ class TrainerOutput(InternalWholeReader):
         else:
             rest.hparams = _hparams(files, output, rest.problems)
         for update in updates.values():
-            update.parts = tuple(filter(None, (*update.earlier_paths, update.path)))
+            update.parts = tuple(RunKey(path) for path in (*update.earlier_paths, update.path) if path)
             yield update
         if rest.hparams or rest.problems:
             yield rest

@@ -98,6 +98,8 @@ class ScopeVideoReader(ScopeItemReader):
         except UnreadableError as error:
             raise IncompleteError(str(error)) from error  # half a file can look damaged in any way
         tag, step, unit = _label(files[0])
+        if not (update.run.path / "metrics.jsonl").is_file():
+            update.parts = (RunKey(files[0].folder.path),)
         update.videos = [replace(video, tag=tag, step=step, step_unit=unit) for video in update.videos]
         yield update
 

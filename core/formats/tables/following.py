@@ -10,8 +10,8 @@ from ..internal import InternalReader, InternalUpdate
 from ..reader import Change, Clear, File, Folder, RunKey
 from .curves import ROW_NUMBER, ColumnRoles, ColumnStatistics, Curves
 from .dates import dated
-from .long_form import is_export, widened
-from .names import INDEX, is_training_metric
+from .long_form import RUN_COLUMN, is_export, is_long, widened
+from .names import INDEX, is_training_metric, plain
 from .rows import Rows, TableParser
 from .run_assignment import LOGGER_STEMS, RunAssignment, stem_of
 from .run_column import Training
@@ -99,10 +99,11 @@ class TableReader(InternalReader):
         if self._curves:
             self._curves.note_texts_among_numbers()
         problems, options = table.damage.all(), [*self._step_option(file), *table.options]
-        for run in (
-            [_run_of(training, file, place) for training in self._curves.trainings] if self._curves else [place.run]
-        ):
-            yield InternalUpdate(run)
+        for training in self._curves.trainings if self._curves else [()]:
+            run, unsplit = _run_of(training, file, place), tuple(it for it in training if plain(it[0]) != RUN_COLUMN)
+            # Release 0.1 made a long table's runs a part of its tags.
+            was_unsplit = unsplit != training and is_long(table.header)
+            yield InternalUpdate(run, parts=(_run_of(unsplit, file, place),) if was_unsplit else None)
             yield Clear(run.about)
             yield InternalUpdate(run.about, problems=problems, options=options)
 

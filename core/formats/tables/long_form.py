@@ -20,6 +20,11 @@ def is_export(header: Sequence[str]) -> bool:
     return set(header) - {SUPERSEDED_COLUMN} == _EXPORTED
 
 
+def is_long(header: Sequence[str]) -> bool:
+    names = set(map(plain, header))
+    return "value" in names and not names.isdisjoint(TAG_COLUMNS)
+
+
 def widened(rows: Rows, header: Sequence[str]) -> Rows:
     """Gives each tag a column of its own, extended with its run in an export. Other tables stay as they are."""
     if (value_name := next((name for name in rows.columns if plain(name) == "value"), None)) is None:

@@ -137,7 +137,8 @@ class _Pass:
         if self.misplaced:
             return
         self._place = place
-        update.run, update.name, update.parts = RunKey(folder.path), folder.name, folder.parts or None
+        update.run, update.name = RunKey(folder.path), folder.name
+        update.parts = tuple(map(RunKey, folder.parts)) or None
         update.series = self.decoder.held.take_series(suffix) if with_series else []
         if stack := next((stack for stack in recognised(tags) if stack.step_unit), None):
             update.step_unit = stack.step_unit

@@ -58,7 +58,8 @@ class TorchRLScalarsReader(InternalReader):
             points = Rows(rows.count, {ours: rows.columns[name] for ours, name in names if name in rows.columns})
             yield InternalUpdate(run, [replace(series, tag=tag) for series in curves.series(points)[()]])
         curves.note_texts_among_numbers()
-        yield InternalUpdate(run, problems=table.damage.new_problems(), parts=_run_above(scalars).parts or None)
+        parts = tuple(map(RunKey, _run_above(scalars).parts))
+        yield InternalUpdate(run, problems=table.damage.new_problems(), parts=parts or None)
 
 
 class TorchRLTextsReader(InternalWholeReader):

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
@@ -12,7 +12,9 @@ from ...runs import Run
 from ..source import Source
 from .command_forks import CommandForks
 from .event_matching import PartKey
+from .joining import Member
 from .merging import RunMerger
+from .monitor_pairs import MonitorPairs
 from .siblings import MEDIA_FOLDERS, named_places, offered_places, unnamed_place
 from .trainer_twins import TrainerTwins
 from .twins import Twins
@@ -22,6 +24,11 @@ LOOSE_REACH = 4
 
 A writer that gives its runs ids keeps a folder for each, and that run owns files at any depth in it.
 """
+
+_FORMATS_OF_FIRST_RELEASE = frozenset(
+    {"factory", "lightning", "mlflow", "rollscope", "sb3", "table", "tensorboard", "torchrl", "tune", "wandb"}
+)
+"""In a run of any other, each folder of videos or checkpoints was then a run, on whose id notes may hang."""
 
 Key = TypeVar("Key")
 Item = TypeVar("Item")
@@ -60,6 +67,7 @@ class Assembler:
         self._ids: dict[RunKey, str] = {}
         self._twins = Twins()
         self._trainer_twins = TrainerTwins()
+        self._monitor_pairs = MonitorPairs()
         self._forks = CommandForks(_id_from_path)
 
     def take(self, source: Source) -> None:
@@ -67,6 +75,7 @@ class Assembler:
         for key in source.touched:
             self._twins.take(source, key)
             self._trainer_twins.take(source, key)
+            self._monitor_pairs.take(source, key)
             self._forks.take(source, key)
             if key.belonging is Belonging.OWN:
                 self._take_own(source, key)
@@ -75,6 +84,8 @@ class Assembler:
         source.touched.clear()
 
     def collect(self) -> RunChanges:
+        for key, old_host in self._monitor_pairs.pair_again().items():
+            self._move_own(key, old_host)
         while self._unplaced:
             self._place_guest(self._unplaced.pop())
         changed, self._changed = self._twins.affected(self._changed), set()
@@ -95,19 +106,29 @@ class Assembler:
 
     def _take_own(self, source: Source, key: RunKey) -> None:
         part_key, part = (source, key), source.parts.get(key)
-        self._changed.add(key)
+        host = self._monitor_pairs.host_of(key)
+        self._changed.add(host)
         before = self._own_places.pop(part_key, set())
         places: set[Place] = set()
         if part:
             folders = [part.metadata.path or key.path, *part.metadata.earlier_paths]
             places = self._own_places[part_key] = {key, *(folder.parts for folder in folders), key.id or key}
             places |= offered_places(folders[0].parts)
-            self._members[key].add(part_key)
+            self._members[host].add(part_key)
         else:
-            self._members[key].discard(part_key)
+            self._members[host].discard(part_key)
         for place in places ^ before:
             _set_membership(self._homes, place, part_key, place in places)
             self._unplaced |= self._guests_near.get(place, set())
+
+    def _move_own(self, key: RunKey, old_host: RunKey) -> None:
+        host = self._monitor_pairs.host_of(key)
+        self._changed |= {old_host, host}
+        for part_key in self._homes.get(key, ()):
+            self._members[old_host].discard(part_key)
+            self._members[host].add(part_key)
+            for place in self._own_places[part_key]:
+                self._unplaced |= self._guests_near.get(place, set())
 
     def _place_guest(self, guest: PartKey) -> None:
         source, key = guest
@@ -126,18 +147,25 @@ class Assembler:
         if key.belonging is Belonging.LOOSE:
             if host is None:
                 host = RunKey(_folder_of_loose_run(key.path, source.top))
-            elif not (host.id or key.path.is_relative_to(host.path)):
+            elif self._was_apart(key, host):
                 self._former_runs[guest] = RunKey(_folder_of_loose_run(key.path, source.top))
         self._guests[guest] = host
         if host:
             self._members[host].add(guest)
             self._changed.add(host)
 
+    def _was_apart(self, loose: RunKey, host: RunKey) -> bool:
+        is_beside = not host.id and loose.path.parts[: len(host.path.parts)] != host.path.parts
+        formats = (source.reader_class.format for source, _ in self._homes.get(host, ()))
+        return is_beside or _FORMATS_OF_FIRST_RELEASE.isdisjoint(formats)
+
     def _host_at(self, place: Place, near: bool) -> RunKey | None:
         """A place with several runs does not say whose a file is."""
-        homes = self._homes.get(place, set())
-        host = next((key for _, key in homes), None)
-        if any(key != host for _, key in homes):
+        if not (homes := self._homes.get(place)):
+            return None
+        hosts = (self._monitor_pairs.host_of(key) for _, key in homes)
+        host = next(hosts)
+        if any(key != host for key in hosts):
             return None
         return host if near or any(source.parts[key].metadata.run_id for source, key in homes) else None
 
@@ -154,20 +182,28 @@ class Assembler:
             if key not in self._mergers:
                 self._mergers[key] = RunMerger(key)
             run = self._mergers[key].merge(members)
-            apart = [RunKey(folder) for _, part in members for folder in part.metadata.parts or ()]
-            apart += {
-                self._former_runs[part_key] for part_key in self._members.get(key, ()) if part_key in self._former_runs
-            }
-            apart += filter(None, [self._trainer_twins.guest_of(key)])
-            if others := [*self._twins.other_keys(key), *apart]:
-                ids = [part.metadata.run_id for _, part in members] + [_id_from_path(it) for it in others if not it.id]
-                run = replace(run, aliases=tuple(sorted({each for each in ids if each} - {run.id})))
+            if aliases := self._aliases(key, members):
+                run = replace(run, aliases=tuple(sorted(aliases - {run.id or _id_from_path(key)})))
             self._merged[key] = run
             now = self._merged[key].id
         moved = ({before} ^ {now}) - {""}
         for writers_id in moved:
             _set_membership(self._namesakes, writers_id, key, writers_id == now)
         return moved
+
+    def _aliases(self, key: RunKey, members: Sequence[Member]) -> set[str]:
+        apart = {each for _, part in members for each in part.metadata.parts or ()}
+        joined = [*self._twins.other_keys(key), *filter(None, [self._trainer_twins.guest_of(key)])]
+        for source, part in members:
+            own = part.metadata.run
+            if former := self._former_runs.get((source, own)):
+                apart.add(former)
+            elif self._monitor_pairs.host_of(own) != own:
+                apart.add(own)
+        if not (apart or joined):
+            return set()
+        apart.update(each for each in joined if not each.id)
+        return {*map(_id_from_path, apart), *filter(None, (part.metadata.run_id for _, part in members))}
 
     def _publish(self, key: RunKey) -> Run | None:
         """Of copies, the first by path keeps the writer's id, whatever the order in which they were found."""

@@ -78,7 +78,7 @@ class Annotator(QObject):
                 self._store.sync()
 
     def _edit(self, run_ids: list[str], edit: Edit) -> None:
-        self._store.edit(run_ids, edit, self._selection.aliases)
+        self._store.edit(run_ids, edit, self._selection.aliases, self._selection.shared_aliases)
         self._error = ""
         self.sync()
 

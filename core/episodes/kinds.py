@@ -21,7 +21,9 @@ class EpisodeKind(StrEnum):
 
 def kind_of(run: Run, episode: Playable) -> EpisodeKind | None:
     """None where nothing in the run's folder says."""
-    if isinstance(episode, KeptEpisode) or episode.tag == TRAIN_TAG:
+    if isinstance(episode, KeptEpisode):
+        return EpisodeKind.EVALUATION if episode.evaluation else EpisodeKind.TRAINING
+    if episode.tag == TRAIN_TAG:
         return EpisodeKind.TRAINING
     tag = (episode.tag or "").removeprefix(f"{INEXACT} ")
     if episode.signals_file and tag in (EpisodeKind.ROLLOUT, EpisodeKind.WHAT_IF):

@@ -92,7 +92,8 @@ class Episodes:
             return None
         log, offset = self.records[row].tolist()
         step, length, episode_return = (float(self.columns[name][row]) for name in (STEP, LENGTH, RETURN))
-        return KeptEpisode(self.logs[log], offset, int(step), int(length), episode_return, bool(self.superseded[row]))
+        superseded, evaluation = bool(self.superseded[row]), row >= self.logged
+        return KeptEpisode(self.logs[log], offset, int(step), int(length), episode_return, superseded, evaluation)
 
     def item(self, row: int) -> Video | KeptEpisode | None:
         """What plays that row."""
@@ -173,7 +174,9 @@ class Episodes:
 
     def _described_by(self, word: str) -> NDArray[np.bool_]:
         found = self.recorded & RECORDED.startswith(word) | self.superseded & SUPERSEDED.startswith(word)
-        found |= self.playable & PLAYABLE.startswith(word) | self.is_kept & "training".startswith(word)
+        found |= self.playable & PLAYABLE.startswith(word)
+        found[: self.logged] |= self.is_kept[: self.logged] & "training".startswith(word)
+        found[self.logged :] |= self.is_kept[self.logged :] & "evaluation".startswith(word)
         for ending, names in (TERMINATED, "terminated"), (CUT_OFF, "cut off truncated"):
             if any(name.startswith(word) for name in names.split()):
                 found |= self.columns[ENDED] == ending

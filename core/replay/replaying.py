@@ -8,7 +8,7 @@ from ..base.errors import InputError
 from ..base.progress import Progress
 from ..envs.making import Env
 from ..runs import KeptEpisode, Run, StepUnit, Video
-from ..runs.kept import TRAIN_TAG
+from ..runs.kept import EVAL_TAG, TRAIN_TAG
 from ..runs.placement import PlacedBy, Placement
 from ..training.jobs.trust import Consent
 from .cache import SIGNALS_FILE, VIDEO_FILE, entry_for, store_result, stored_result
@@ -66,7 +66,7 @@ def outside_code_of(run: Run, kept: KeptEpisode, consent: Consent | None = None)
 def _video(kept: KeptEpisode, result: Repeated, signals_file: Path) -> Video:
     return Video(
         signals_file.with_name(VIDEO_FILE),
-        TRAIN_TAG,
+        EVAL_TAG if kept.evaluation else TRAIN_TAG,
         kept.step,
         StepUnit.ENV_STEP,
         result.length + 1,

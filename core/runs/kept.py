@@ -31,6 +31,7 @@ class KeptEpisode:
     length: int
     episode_return: float
     superseded: bool = False
+    evaluation: bool = False
 
     @property
     def step_unit(self) -> StepUnit:

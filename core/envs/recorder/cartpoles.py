@@ -9,6 +9,7 @@ from gymnasium.vector import VectorEnv, VectorWrapper
 from ...formats.episode_log.records import EpisodeEnding, EpisodeTrace
 from ..capture import describe_env
 from ..digest import Digest
+from ..making import Env
 from .collector import Collected
 from .repeating import EnvRecipe
 
@@ -70,18 +71,20 @@ class _PoleCollector:
         return taken, []
 
     def describe(self) -> dict[str, Any]:
-        env_id = self._poles.spec.id if self._poles.spec else "CartPole-v1"
-        rewards = {"sutton_barto_reward": True} if self._poles._sutton_barto_reward else {}
-        return describe_env(gym.make(env_id, None, None, **rewards))
+        return describe_env(self._single())
 
     def recipe(self) -> EnvRecipe:
-        return EnvRecipe.of(self.describe(), None)
+        return EnvRecipe.of(self._single())
 
     def can_render(self) -> bool:
         return False
 
     def stop(self) -> None:
         self._is_active = False
+
+    def _single(self) -> Env:
+        env_id = self._poles.spec.id if self._poles.spec else "CartPole-v1"
+        return gym.make(env_id, sutton_barto_reward=self._poles._sutton_barto_reward).unwrapped
 
     def _end(self, ending: EpisodeEnding) -> None:
         state, digest, self._state = self._state, self._digest, None

@@ -65,7 +65,7 @@ class Collector(EpisodeCapture):
         return describe_env(self.outermost)
 
     def recipe(self) -> EnvRecipe:
-        return EnvRecipe.of(describe_env(self), type(self.unwrapped))
+        return EnvRecipe.of(self.unwrapped)
 
     def can_render(self) -> bool:
         """OpenGL ends the process where it finds no display, so it is used only if the user has asked for frames."""

@@ -8,7 +8,7 @@ from typing import Any
 import gymnasium as gym
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv
 
-from ...base.errors import InputError
+from ...base.errors import InputError, describe
 from ..making import Env
 from .cartpoles import CartPoleTap, is_cartpoles
 from .collector import with_collector
@@ -79,7 +79,7 @@ def _answer(index: int, find: Callable[[str], Any], asked: int | None, method: s
     try:
         return find(method)(*arguments) if asked in (None, index) else None
     except Exception as error:  # raised here, it would end the worker
-        return RuntimeError(f"{type(error).__name__}: {error}")
+        return InputError(describe(error))
 
 
 def _unless_error(answer: Any) -> Any:

@@ -4,6 +4,7 @@ import logging
 import multiprocessing
 import os
 import time
+import weakref
 import zlib
 from contextlib import suppress
 from itertools import count
@@ -59,12 +60,13 @@ class RecorderLog:
             for number in count():
                 with suppress(FileExistsError):
                     self._writer = EpisodeLogWriter(self._folder / f"{stem}-{number}{SUFFIX}", header)
+                    weakref.finalize(self, self._writer.close)
                     break
             # Of recorders that begin together around like environments, the first checks for all.
             if number == 0 and self._repeats is None:
                 self._unchecked = []
             elif number == 0 and not self._repeats:
-                self._keep_real_frames("the recorder was told so")
+                self._keep_real_frames(f"{DOES_NOT_REPEAT} (as the recorder was told)", False)
         except Exception as error:
             self._fail(error)
 
@@ -116,23 +118,23 @@ class RecorderLog:
             cause = why_not_repeated(self._copies.first("recipe"), traces)
         except Exception as error:
             self._unchecked = None
-            self._warn(f"could not check that episodes repeat ({describe(error)}); each replay is still checked")
+            self._keep_real_frames(f"no second environment could be made to try a replay ({describe(error)})", None)
             return
         if cause:
             self._unchecked = None
-            self._keep_real_frames(cause)
+            self._keep_real_frames(f"{DOES_NOT_REPEAT} ({cause})", False)
 
-    def _keep_real_frames(self, cause: str) -> None:
+    def _keep_real_frames(self, cause: str, repeats: bool | None) -> None:
         assert self._writer
         renders = self._copies.first("can_render")
         remedy = (
-            "real frames of some episodes are kept instead"
+            "real frames of some episodes are kept"
             if renders
             else 'make it with render_mode="rgb_array" to keep real frames of some episodes'
         )
-        said = f"{DOES_NOT_REPEAT} ({cause}); {remedy}"
+        said = f"{cause}; {remedy}"
         self._warn(said)
-        self._writer.amend(repeats=False, why_not=said)
+        self._writer.amend(repeats=repeats, warning=said)
         if renders:
             self._ask_for_frames()
 

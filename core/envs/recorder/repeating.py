@@ -1,4 +1,4 @@
-"""Finds out whether episodes repeat, by playing them in a second environment. As a program, it does so apart."""
+"""Finds out whether episodes repeat, by playing them in a second environment."""
 
 import os
 import pickle
@@ -6,22 +6,28 @@ import subprocess
 import sys
 from collections import deque
 from collections.abc import Sequence
-from importlib import import_module
-from operator import attrgetter
+from contextlib import ExitStack
+from importlib.machinery import PathFinder
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple, Self
 
-from gymnasium.vector.utils import CloudpickleWrapper
+import cloudpickle  # Gymnasium's own dependency
+from gymnasium.envs.registration import load_env_creator
 
-from ...base.errors import describe
+from ...base.errors import InputError, describe
 from ...formats.episode_log.records import EpisodeTrace
-from ..capture import BarePlayer
+from ..capture import BarePlayer, describe_env
+from ..making import Env
 
 LONGEST_CHECK_S = 120
 
 _SELF_CONTAINED = "gymnasium.envs.", "ale_py.", "minigrid.", "rollscope."
 """Their environments share no state. Another may count its instances, or draw from the learner's generator."""
+
+
+class NotRemadeError(InputError):
+    """No second environment could be made, which says nothing about whether it repeats."""
 
 
 class EnvRecipe(NamedTuple):
@@ -31,11 +37,19 @@ class EnvRecipe(NamedTuple):
     is_self_contained: bool
 
     @classmethod
-    def of(cls, described: dict[str, Any], kind: type | None) -> Self:
-        module, name = described["code"]["module"], described["code"]["name"]
-        make = kind if "<" in name else attrgetter(name)(import_module(module))
-        call = CloudpickleWrapper((make, described["args"], described["kwargs"]))  # type: ignore[arg-type]
-        return cls(pickle.dumps(call), f"{module}.".startswith(_SELF_CONTAINED))
+    def of(cls, bare: Env) -> Self:
+        described, entry_point = describe_env(bare), bare.spec.entry_point if bare.spec else None
+        if described["unsaved"]:
+            raise NotRemadeError(f"its {', '.join(described['unsaved'])} cannot be stored")
+        make: Any = load_env_creator(entry_point) if isinstance(entry_point, str) else entry_point or type(bare)
+        name = getattr(make, "__module__", None) or type(bare).__module__
+        with ExitStack() as undo:
+            # As a worker's main script or a plugin, which no other process can import.
+            if "." not in name and name in sys.modules and not PathFinder.find_spec(name):
+                cloudpickle.register_pickle_by_value(sys.modules[name])
+                undo.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
+            call = cloudpickle.dumps((make, described["args"], described["kwargs"]))
+        return cls(call, f"{name}.".startswith(_SELF_CONTAINED))
 
 
 def why_not_repeated(recipe: EnvRecipe, traces: Sequence[EpisodeTrace]) -> str:
@@ -47,22 +61,25 @@ def why_not_repeated(recipe: EnvRecipe, traces: Sequence[EpisodeTrace]) -> str:
         file.write_bytes(pickle.dumps((recipe, traces)))
         paths = {"PYTHONPATH": os.pathsep.join(each or os.curdir for each in sys.path)}
         subprocess.run(
-            [sys.executable, "-m", __name__, file],
+            [sys.executable, "-c", f"import {__name__} as it; it.answer_in_file()", file],
             env=os.environ | paths,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=LONGEST_CHECK_S,
             check=True,
         )
-        return file.read_text(encoding="utf-8")
+        answer = pickle.loads(file.read_bytes())
+    if isinstance(answer, NotRemadeError):
+        raise answer
+    return str(answer)
 
 
 def _play(recipe: EnvRecipe, traces: Sequence[EpisodeTrace]) -> str:
     try:
-        make, args, kwargs = pickle.loads(recipe.pickled_call).fn
+        make, args, kwargs = pickle.loads(recipe.pickled_call)
         env = make(*args, **kwargs)
     except Exception as error:
-        return f"it cannot be made again from its spec: {describe(error)}"
+        raise NotRemadeError(describe(error)) from None
     try:
         player = BarePlayer(env)
         for trace in traces:
@@ -76,6 +93,12 @@ def _play(recipe: EnvRecipe, traces: Sequence[EpisodeTrace]) -> str:
     return ""
 
 
-if __name__ == "__main__":
-    asked = Path(sys.argv[1])
-    asked.write_text(_play(*pickle.loads(asked.read_bytes())), encoding="utf-8")
+def answer_in_file() -> None:
+    """The other process's work."""
+    file = Path(sys.argv[1])
+    answer: str | NotRemadeError
+    try:
+        answer = _play(*pickle.loads(file.read_bytes()))
+    except NotRemadeError as error:
+        answer = error
+    file.write_bytes(pickle.dumps(answer))

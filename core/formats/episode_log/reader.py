@@ -95,5 +95,5 @@ class _RecorderFile:
             yield Problem(path, "it has no header that names the environment; nothing was read from it")
         if self._damaged:
             yield Problem(path, f"skipped {counted(self._damaged, 'damaged record')}; the rest was read")
-        if self.header.get("repeats") is False:
-            yield Problem(path, str(self.header.get("why_not")))
+        if warning := self.header.get("warning"):
+            yield Problem(path, str(warning))

@@ -12,9 +12,17 @@ MOST_ROUNDS = 1024
 
 
 def matched_points(
-    values: Sequence[Floats], places: Floats, their_values: Sequence[Floats], their_places: Floats, reach: float
+    values: Sequence[Floats],
+    places: Floats,
+    their_values: Sequence[Floats],
+    their_places: Floats,
+    reach: float,
+    follow: bool,
 ) -> Ints:
-    """For each episode, the position of the nearest point that has its values, or -1. A place is a time or a step."""
+    """For each episode, the position of the nearest point that has its values, or -1. A place is a time or a step.
+
+    With `follow`, points are logged after their episodes, as far as that leaves none over.
+    """
     count, kinds = len(places), np.zeros(len(places) + len(their_places), np.int64)
     for own, theirs in zip(values, their_values, strict=True):
         classes = _classes(np.concatenate([own, theirs]))
@@ -24,10 +32,12 @@ def matched_points(
     left, is_paired = order, np.zeros(len(every), bool)
     for _ in range(MOST_ROUNDS):
         may_pair = (np.diff(kinds[left]) == 0) & np.diff(left < count)
+        may_pair &= (left[:-1] < count) | (not follow)
         gaps = np.pad(np.where(may_pair, np.diff(every[left]), np.inf), 1, constant_values=np.inf)
         nearest = np.flatnonzero((gaps[1:-1] <= reach) & (gaps[1:-1] < gaps[:-2]) & (gaps[1:-1] <= gaps[2:]))
-        if not len(nearest):
+        if not (len(nearest) or follow):
             break
+        follow = follow and bool(len(nearest))
         is_paired[left[nearest]] = is_paired[left[nearest + 1]] = True
         left = left[~is_paired[left]]
     # Nearness only says which take part. Among equals, both logs have the same order.

@@ -11,7 +11,7 @@ from ...formats.episode_log.frames import VIDEO_KEY
 from ...formats.episode_log.records import ENDING_BITS, EpisodeEnding
 from ...runs import Floats, KeptEpisodes, Problem, Restart, Run, Series, StepUnit, Video
 from ...runs.kept import EVAL_TAG, TRAIN_TAG
-from ...runs.stacks import STACKS
+from ...runs.stacks import MONITOR, STACKS
 from ...runs.system import training_series
 from ...runs.tags import is_evaluation
 from .launches import VectorLaunch, vector_launches
@@ -97,14 +97,17 @@ def _match(placed: Sequence[_PlacedLaunch], returns: Series, lengths: Series | N
     records = np.concatenate([each.launch.records for each in placed])
     times = np.concatenate([each.launch.times for each in placed])
     if is_timed := bool(np.isfinite(returns.wall_times).all()):
-        places, their_places, reach = times, returns.wall_times, LONGEST_LAG_S
+        places, their_places, reach = times - np.spacing(records["time_s"]), returns.wall_times, LONGEST_LAG_S
     else:
         places, their_places, reach = np.concatenate([each.steps for each in placed]), returns.steps * 1.0, 1e18
     own = records["episode_return"], records["length"].astype(np.float64)
-    points = matched_points(own[:1], places, [returns.values], their_places, reach)
+    follow = is_timed and returns.tag not in MONITOR.returns  # that wrapper writes on either side of the recorder
+    points = matched_points(own[:1], places, [returns.values], their_places, reach, follow)
     if lengths is not None:
         count = len(lengths)
-        surer = matched_points(own, places, [returns.values[:count], lengths.values], their_places[:count], reach)
+        surer = matched_points(
+            own, places, [returns.values[:count], lengths.values], their_places[:count], reach, follow
+        )
         # Beneath a frame skip, the recorder counts other lengths.
         points = surer if 2 * (surer >= 0).sum() > (points >= 0).sum() else points
     superseded, last_s = returns.superseded, returns.wall_times.max() if is_timed else np.inf
@@ -154,9 +157,9 @@ def _count_on(
             each.steps = each.steps + totals[times.searchsorted(ended_s)] - own
     for each in training:
         if each.in_log is None and (first_step := each.launch.header.get("first_step")) is not None:
-            each.steps = each.launch.counts + float(first_step)
+            each.steps = each.launch.counts.astype(np.float64) + first_step
         elif each.in_log is None and (earlier := [it for it in known if it.launch.began_s < each.launch.began_s]):
-            each.steps = each.launch.counts + earlier[-1].steps[-1]
+            each.steps = each.launch.counts.astype(np.float64) + float(earlier[-1].steps[-1])
 
 
 def _steps_of_evaluation(run: Run, times: Floats, training: Sequence[_PlacedLaunch]) -> Floats:

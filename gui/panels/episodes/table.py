@@ -85,7 +85,8 @@ def columns_of(episodes: Episodes) -> dict[str, tuple[TableColumn[int], Floats]]
     def recording(row: int) -> str | None:
         video = episodes.videos.get(row)
         if video is None:
-            return "training, replayed on demand" if episodes.is_kept[row] else None
+            kind = "training" if row < episodes.logged else "evaluation"
+            return f"{kind}, replayed on demand" if episodes.is_kept[row] else None
         unaligned = video.step is not None and math.isnan(episodes.columns[STEP][row])
         written = [f"{step_text(video).lower()} (unaligned)"] if unaligned else []
         return ", ".join([video.tag or video.file.name, *written, counted(video.frames, "frame")])

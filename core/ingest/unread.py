@@ -8,7 +8,10 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from ..base.progress import Progress
 from ..formats.archives.reader import ArchiveReader
+from ..formats.console.finding import find_logs
+from ..formats.console.reader import ConsoleReader
 from ..formats.internal import Ignorer
 from ..formats.rollscope.panel_files_reader import PanelFilesReader
 from ..runs import Problem, Run
@@ -19,6 +22,9 @@ from .tree import Tree
 from .unread_advice import AIM_FOLDER, AIM_STORE, LFS_POINTER, why_no_run_in_file, why_no_run_in_folder
 
 NamesByFolder = Mapping[Path, frozenset[str]]
+
+MOST_LOG_CHECKS = 100
+"""Whose a console log is takes reading it for each run. Past this many pairs, those outside runs stay listed."""
 
 
 @dataclass
@@ -63,11 +69,12 @@ class UnreadFiles:
 
     def _survey(self, sources: Iterable[Source]) -> dict[Path, _Leftovers]:
         """By the runs' folders."""
-        silent = defaultdict(set)
-        for source in sources:
-            if not (self._gave_something(source) or issubclass(source.reader_class, Ignorer | ArchiveReader)):
-                for path, (folder, _) in source.files.items():
-                    silent[folder].add(path.name)
+        quiet = [source for source in sources if not self._gave_something(source)]
+        silent, joined = defaultdict(set), self._joined_logs(quiet)
+        for source in quiet:
+            if not issubclass(source.reader_class, Ignorer | ArchiveReader):
+                for path in source.files.keys() - joined:
+                    silent[source.files[path][0]].add(path.name)
         found: dict[Path, _Leftovers] = defaultdict(_Leftovers)
         run_folders, outside = {run.path for run in self._assembler.runs.values()}, _Leftovers()
         for directory in self._tree.directories:
@@ -82,6 +89,14 @@ class UnreadFiles:
                 left.problems += [Problem(path / name, LFS_POINTER) for name in sorted(directory.lfs_pointers)]
         self.outside_runs, self.problems = outside.names, tuple(outside.problems)
         return dict(found)
+
+    def _joined_logs(self, quiet: Iterable[Source]) -> set[Path]:
+        """The console logs that a run shows although they lie outside its folder, as SLURM's do."""
+        runs = list(self._assembler.runs.values())
+        logs = sum(len(source.files) for source in quiet if source.reader_class is ConsoleReader)
+        if not 0 < logs * len(runs) <= MOST_LOG_CHECKS:
+            return set()
+        return {file for run in runs for file in find_logs(run, runs, Progress())}
 
     def _gave_something(self, source: Source) -> bool:
         """One that is still being written, or was just removed, is not judged yet."""

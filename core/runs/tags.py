@@ -40,10 +40,15 @@ _ANOTHER_QUANTITY = _words(
     "loss losses error pred predicted estimate imagined model target advantage value weight coef "
     "length len count frac time"
 )
+_SPREAD_OR_SHARE = _words("std stdev stddev var variance sem frac fraction ratio")
 
 
 def is_return_like(tag: str) -> bool:
     return _RETURN_LIKE.search(tag) is not None
+
+
+def is_spread_or_share(tag: str) -> bool:
+    return any(word.lower() in _SPREAD_OR_SHARE for word in _WORD.findall(tag))
 
 
 def is_evaluation(tag: str) -> bool:

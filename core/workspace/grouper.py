@@ -57,6 +57,7 @@ class Grouper:
         asked = (
             rule,
             [(run.id, run.name, run.hparams, run.parent, len(run.series), bool(run.checkpoints)) for run in runs],
+            [run.provenance_files for run in runs],
         )
         if asked != self._asked:
             self._asked = asked

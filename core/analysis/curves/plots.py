@@ -12,6 +12,7 @@ from ...runs.tags import (
     EPISODE_RETURN_TAGS,
     is_evaluation,
     is_return_like,
+    is_spread_or_share,
     natural_key,
     return_rank,
     return_tag,
@@ -59,7 +60,7 @@ def all_tags(runs: Iterable[Run]) -> frozenset[str]:
 
 
 def curve_sections(tags: frozenset[str], query: str = "", pinned: Sequence[Plot] = ()) -> list[Section]:
-    """Pinned plots, then return-like ones other than reward terms, then a section for each tag prefix."""
+    """Pinned plots, then return-like ones other than terms and spreads, then a section for each tag prefix."""
     matches = matcher(query)
     wanted = sorted(filter(matches, tags), key=lambda tag: (not is_return_like(tag), natural_key(tag)))
     usual = [tag for tag in EPISODE_RETURN_TAGS if tag in tags]
@@ -77,9 +78,8 @@ def curve_sections(tags: frozenset[str], query: str = "", pinned: Sequence[Plot]
             len(tag),
         )
 
-    telling = sorted(
-        (tag for tag in wanted if (is_return_like(tag) or tag in known) and tag not in elsewhere), key=doubts
-    )
+    returns = (tag for tag in wanted if tag in known or (is_return_like(tag) and not is_spread_or_share(tag)))
+    telling = sorted((tag for tag in returns if tag not in elsewhere), key=doubts)
     leading = telling[: MOST_RETURN_PLOTS + 1 - len(joined)]
 
     groups: dict[str, list[Plot]] = {}

@@ -3,10 +3,10 @@
 import json
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import permutations
+from itertools import combinations, permutations
 from typing import Any
 
 import numpy as np
@@ -17,8 +17,9 @@ from ...runs.stack import ValueScale
 
 EXACT = 1e-4
 """A remainder under this share of all terms is rounding."""
-MOST_WEIGHTS = 6
+MOST_WEIGHTS_IN_EVERY_ORDER = 6
 
+_WEIGHTED = "Multiplied by reward_weights"
 _COST = re.compile(r"cost|penalt", re.IGNORECASE)
 _NEAR_SUM, _NEAR_GROSS = 0.25, 0.05
 
@@ -63,12 +64,13 @@ def scaled_terms(
         return replace(logged, notes=("Per second, as logged: the run has no episode_length_s.",)), None
     # A stack's terms have their signs. A script may log a cost as a positive number.
     signed = [logged] if scale else list(_signings(logged))
-    readings = [each for reading in signed for each in (reading, *_weighings(reading, hparams))]
+    readings = [each for reading in signed for each in (reading, *_weighings(reading, hparams, totals))]
     fitting = [(each, tag) for each in readings for tag, total in totals.items() if each.fits(total)]
     if not fitting:
-        return readings[0], None
+        return _noting_unused_weights(readings[0], hparams), None
     best, tag = min(fitting, key=lambda pair: max(pair[0].error(totals[pair[1]]), EXACT))
-    return _without_outsider(best, totals[tag]), tag
+    best = _without_outsider(best, totals[tag])
+    return best if best.error(totals[tag]) <= EXACT else _noting_unused_weights(best, hparams), tag
 
 
 def _signings(logged: Scaled) -> Iterator[Scaled]:
@@ -80,19 +82,50 @@ def _signings(logged: Scaled) -> Iterator[Scaled]:
     yield logged
 
 
-def _weighings(logged: Scaled, hparams: Mapping[str, Any]) -> Iterator[Scaled]:
+def _weighings(logged: Scaled, hparams: Mapping[str, Any], totals: Mapping[str, Floats]) -> Iterator[Scaled]:
     """What the config offers. The return decides whether it applies."""
     if step_s := _number(hparams, "ctrl_dt"):  # MuJoCo Playground
         yield logged.changed(dict.fromkeys(logged.terms, step_s), f"Multiplied by ctrl_dt = {number_text(step_s)}.")
-    weights = _setting(hparams, "reward_weights")  # TRL
+    if len(weights := _weights(hparams)) == len(logged.terms):
+        # The log does not say in which order the reward functions were given.
+        orders: Iterable[tuple[float, ...]] = permutations(weights)
+        if len(weights) > MOST_WEIGHTS_IN_EVERY_ORDER:
+            orders = filter(None, (_exact_order(logged, weights, total) for total in totals.values()))
+        for order in dict.fromkeys(orders):
+            factors = dict(zip(logged.terms, order, strict=True))
+            listed = ", ".join(f"{name} {number_text(weight)}" for name, weight in factors.items())
+            yield logged.changed(factors, f"{_WEIGHTED}: {listed}.")
+
+
+def _weights(hparams: Mapping[str, Any]) -> list[float]:
+    """TRL's."""
+    weights = _setting(hparams, "reward_weights")
     with suppress(ValueError, TypeError):
-        weights = [float(weight) for weight in (json.loads(weights) if isinstance(weights, str) else weights)]
-        if len(weights) == len(logged.terms) <= MOST_WEIGHTS:
-            # The log does not say in which order the reward functions were given.
-            for order in dict.fromkeys(permutations(weights)):
-                factors = dict(zip(logged.terms, order, strict=True))
-                listed = ", ".join(f"{name} {number_text(weight)}" for name, weight in factors.items())
-                yield logged.changed(factors, f"Multiplied by reward_weights: {listed}.")
+        return [float(weight) for weight in (json.loads(weights) if isinstance(weights, str) else weights)]
+    return []
+
+
+def _exact_order(logged: Scaled, weights: Sequence[float], total: Floats) -> tuple[float, ...] | None:
+    """The order in which they give the total, if one is found. A fit only says where to begin swapping."""
+    known = np.isfinite(total)
+    terms = np.nan_to_num(np.transpose(list(logged.terms.values()))[known], posinf=0, neginf=0)
+    order = np.sort(weights)[np.linalg.lstsq(terms, total[known], rcond=None)[0].argsort().argsort()]
+
+    def gap() -> float:
+        return float(np.abs(terms @ order - total[known]).sum())
+
+    for pair in map(list, [*combinations(range(len(order)), 2)] * 2):
+        before, order[pair] = gap(), order[pair[::-1]]
+        if not gap() < before:
+            order[pair] = order[pair[::-1]]
+    return tuple(order.tolist()) if gap() <= EXACT * np.abs(terms * order).sum() else None
+
+
+def _noting_unused_weights(scaled: Scaled, hparams: Mapping[str, Any]) -> Scaled:
+    if set(_weights(hparams)) <= {1} or any(note.startswith(_WEIGHTED) for note in scaled.notes):
+        return scaled
+    note = "reward_weights are not applied, as the return does not show which term has which."
+    return replace(scaled, notes=(*scaled.notes, note))
 
 
 def _without_outsider(scaled: Scaled, total: Floats) -> Scaled:

@@ -1,11 +1,11 @@
 """Which runs are seeds of one experiment.
 
-Runs with the same settings are split further by their names, paths and times, on this evidence:
+Runs with the same settings are split further by their names, paths, code and times, on this evidence:
 
-1. A name or path that several seeds share.
+1. A name, a path or a version of the code that several seeds share.
 2. A time, a job's id or a name's beginning that several seeds share, if the same seeds come again under another.
    Seeds that merely started in the same second stay with the rest.
-3. Any name or path at all, where most runs have the same seed, and so cannot be seeds of one another.
+3. Any name, path or version at all, where most runs have the same seed, and so cannot be seeds of one another.
 
 Runs that still have one seed between them are reruns.
 """
@@ -20,11 +20,13 @@ from ...base.progress import Progress
 from ...runs import Run
 from ...runs.system import training_series
 from ...runs.tags import natural_key
+from .code_versions import code_columns
 from .config_fingerprint import environment_of, fingerprint_of, is_about_environment, without_environment
 from .run_names import less_launch, less_own_numbers, less_seed, shared_folders, stamps_in, stems_of
 
 FOLDER = "folder"
 """The key under which a run's place counts among its labels."""
+CODE = "code"
 _LOGGED_SETTINGS = ("train/learning_rate", "train/clip_range")
 """Of Stable-Baselines3."""
 _WORD_END = re.compile(r"(?<=[^-_/, ])(?:[-_/, ]|$)")
@@ -64,7 +66,7 @@ class Seed:
 class Experiment:
     seeds: list[Seed]
     marks: Mapping[str, str] = field(default_factory=dict)
-    """The names, paths and times that set it apart from others with its settings."""
+    """The names, paths, code and times that set it apart from others with its settings."""
 
     @property
     def reruns(self) -> list[tuple[str, ...]]:
@@ -143,6 +145,10 @@ def _marking_column(seeds: Sequence[Seed], progress: Progress) -> Column | None:
         for form in _names(key, texts, seeds):
             if _varies(seeds, form) and _shared(seeds, form):
                 return key, form
+    versions = [texts for texts in code_columns([seed.run for seed in seeds], progress) if _varies(seeds, texts)]
+    for texts in versions:
+        if _shared(seeds, texts):
+            return CODE, texts
     if not _repeats(seeds):
         return None
     for key, launches in _launches(labels, seeds, progress):
@@ -155,6 +161,8 @@ def _marking_column(seeds: Sequence[Seed], progress: Progress) -> Column | None:
             names = stems_of(plain, [seed.value for seed in seeds]) if is_own else list(map(less_seed, plain))
             if _varies(seeds, names):
                 return key, names
+        if versions:
+            return CODE, versions[0]
     return None
 
 

@@ -3,17 +3,20 @@
 import re
 from collections.abc import Sequence
 from itertools import islice
+from pathlib import Path
 
 from ...runs import StepUnit
+from ..arrays.names import td3_hparams
 from ..internal import InternalUpdate
 from ..loose_files import LooseFolderReader, LooseReader, add_saved_file
-from ..reader import File, Folder
+from ..reader import File, Folder, RunKey
 from .files import SUFFIXES, seems_checkpoint, seems_sb3_model
 from .folders import RLLIB_MARKER, read_folder
 from .opening import checkpoint_of
 from .sniffing import is_worth_opening
 
 _NUMBERED_FOLDER = re.compile(r"checkpoint_([0-9]{1,18})")
+_TD3_MODEL = re.compile(r"(.+)_(?:actor|critic)(?:_optimizer)?(?:\.pth)?")
 _TUNES_DIGITS = 6
 _DEEPEST_FILE = 6
 
@@ -30,6 +33,8 @@ class CheckpointFileReader(LooseReader):
 
     def fill(self, update: InternalUpdate, files: Sequence[File]) -> None:
         add_saved_file(update, files)
+        if run := _td3_run(files[0]):
+            update.run, update.parts = RunKey(run).about, (RunKey(files[0].folder.path),)
 
 
 class Sb3ModelReader(CheckpointFileReader):
@@ -78,6 +83,14 @@ class CheckpointFolderReader(LooseFolderReader):
         named_step = (int(numbered[1]), StepUnit.INDEX) if numbered else (None, None)
         update.checkpoints.append(checkpoint_of(weights, *named_step))
         update.problems += weights.problems
+
+
+def _td3_run(model: File) -> Path | None:
+    """TD3's reference code saves `models/<run>_actor` for the curve in `results/<run>.npy`."""
+    named, project = _TD3_MODEL.fullmatch(model.path.name), model.folder.parent
+    if not (named and project and td3_hparams(named[1])):
+        return None
+    return project.path / "results" / named[1] if (project.path / "results" / f"{named[1]}.npy").is_file() else None
 
 
 def _is_checkpoint(folder: Folder) -> bool:

@@ -1,7 +1,7 @@
 """DrQ-v2's tables count `frame`s and, fewer by the action repeat, `step`s. Its events and videos go by the frame."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from ...runs import StepUnit
@@ -11,6 +11,7 @@ from ..reader import Change, Clear, File, Folder
 from ..step_maps import StepMapBuffer, as_steps
 from ..tables.names import plain
 from ..tables.reader import DelimitedReader
+from ..tensorboard.run_assignment import has_event_files
 from ..video.reader import VideoReader
 
 _TRAIN_FILE, _EVAL_FILE = "train.csv", "eval.csv"
@@ -31,6 +32,10 @@ class DrqTableReader(DelimitedReader):
     def claims(cls, name: str, folder: Folder) -> bool:
         return name in (_TRAIN_FILE, _EVAL_FILE) and bool(_frame_column(name, folder))
 
+    @classmethod
+    def source_of(cls, name: str, folder: Folder) -> Hashable:
+        return super().source_of(name, folder), _has_events(folder)
+
     def read(self, files: Sequence[File]) -> Iterator[Change]:
         frames = _frame_column(files[0].path.name, files[0].folder) or "frame"
         self.options = {"step": frames, **self.options}
@@ -41,6 +46,8 @@ class DrqTableReader(DelimitedReader):
                 change.step_unit = StepUnit.ENV_STEP
                 if files[0].path.name == _TRAIN_FILE:
                     self._map_episodes(change)
+                if _has_events(files[0].folder):
+                    change.series = [replace(it, tag=_event_tag(it.tag, files[0].path.stem)) for it in change.series]
             yield change
 
     def _map_episodes(self, update: InternalUpdate) -> None:
@@ -64,6 +71,15 @@ class DrqVideoReader(VideoReader):
         super().fill(update, files)
         tag, frame = _VIDEO_TAGS[files[0].folder.path.name], int(files[0].path.stem)
         update.videos = [replace(video, tag=tag, step=frame, step_unit=StepUnit.ENV_STEP) for video in update.videos]
+
+
+def _has_events(folder: Folder) -> bool:
+    return "tb" in folder.subfolders or has_event_files(folder)
+
+
+def _event_tag(tag: str, table: str) -> str:
+    """The events hold the same curves. Under one name, each is shown once."""
+    return f"{table}/{tag.removesuffix(f'/{table}')}"
 
 
 def _frame_column(table: str, folder: Folder) -> str | None:

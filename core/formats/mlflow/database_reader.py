@@ -17,6 +17,7 @@ from ..reader import Change, Clear, File, Folder, RunKey
 from ..sqlite.database import WAL_SUFFIX, Database, is_sqlite, tables
 from ..sqlite.following import DatabaseReader, GrowingTable, Row
 from .description import DELETED, TAGS, MlflowDescription
+from .system_tags import step_unit_of
 
 SUFFIXES = (".db", ".db3", ".sqlite", ".sqlite3")
 ARTIFACT_FOLDERS = frozenset({"mlruns", "mlartifacts"})
@@ -117,5 +118,5 @@ def _series_by_run(rows: list[Row]) -> dict[str, list[Series]]:
     series = defaultdict(list)
     for places in places_by_key(map(itemgetter(1, 2), rows)):
         _, run_id, tag, *_ = rows[places[0]]
-        series[run_id].append(Series(tag, steps[places], values[places], wall_times[places]))
+        series[run_id].append(Series(tag, steps[places], values[places], wall_times[places], step_unit_of(tag)))
     return series

@@ -10,6 +10,7 @@ from ...runs import Series
 from ..fileio.damage import Damage
 from ..fileio.tail import Tail
 from ..reader import Stamp
+from .system_tags import step_unit_of
 
 BLOCK_BYTES = 1 << 20
 LONGEST_LINE_BYTES = 4 << 20
@@ -31,7 +32,8 @@ class MetricFile:
                 self._stepless = len(block.partition(b"\n")[0].split()) == 2
             points = self._points(block)
             self._lines_read += block.count(b"\n")
-            yield Series(self._tag, points["step"].copy(), points["value"].copy(), points["time_ms"] / 1000)
+            steps, values = points["step"].copy(), points["value"].copy()
+            yield Series(self._tag, steps, values, points["time_ms"] / 1000, step_unit_of(self._tag))
 
     def _points(self, block: bytes) -> np.ndarray:
         if block.strip():

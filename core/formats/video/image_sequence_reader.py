@@ -3,6 +3,7 @@
 import re
 from collections.abc import Hashable, Sequence
 from functools import lru_cache
+from itertools import islice
 
 from ...runs import Video
 from ..file_names import home_of, video_name
@@ -16,6 +17,9 @@ FEWEST_AMONG_OTHERS = 8
 """A few numbered pictures among other files are more often figures."""
 
 _FRAME_WORD = re.compile(r"[-_. ]*((?<![a-z])(frame|image|img|step|t))?[-_. ]*$", re.IGNORECASE)
+_FILMED = re.compile(
+    r"video|movie|clip|frame|render|record|episode|rollout|replay|eval|traj|step|(?<![a-z])ep(?![a-z])", re.IGNORECASE
+)
 
 
 class ImageSequenceReader(LooseReader):
@@ -34,7 +38,8 @@ class ImageSequenceReader(LooseReader):
     @classmethod
     def run_of(cls, file: File) -> RunKey:
         folder = file.folder
-        return RunKey(home_of((folder.parent or folder) if _is_one_clip(folder) else folder), None, Belonging.LOOSE)
+        home = home_of((folder.parent or folder) if _is_one_clip(folder) else folder)
+        return RunKey(home, None, Belonging.LOOSE if _is_filmed(file) else Belonging.BESIDE)
 
     def fill(self, update: InternalUpdate, files: Sequence[File]) -> None:
         folder, by_name = files[0].folder, {file.path.name: file for file in files}
@@ -56,6 +61,12 @@ def _clips(names: frozenset[str]) -> dict[Pattern, int]:
     counts = {pattern: len(pictures) for pattern, pictures in sequences_among(names).items()}
     fewest = FEWEST_ALONE if sum(counts.values()) == len(names) else FEWEST_AMONG_OTHERS
     return {pattern: count for pattern, count in counts.items() if count >= fewest}
+
+
+def _is_filmed(picture: File) -> bool:
+    """Whether it is a video even with no run near. An image dataset's class folders hold numbered pictures too."""
+    names = [picture.path.name, *(above.path.name for above in islice(picture.folder.ancestry(), 3))]
+    return picture.folder.parent is None or any(map(_FILMED.search, names))
 
 
 def _is_one_clip(folder: Folder) -> bool:

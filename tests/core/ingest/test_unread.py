@@ -115,3 +115,11 @@ def test_a_sweep_that_has_no_trial_yet_is_no_problem(tmp_path):
     write_files(tmp_path, {"sweep.json": "{}"})
     runs = load(tmp_path)
     assert (runs.problems, runs.unread_files) == ([], [])
+
+
+def test_what_rollouts_and_the_console_use_is_not_listed(tmp_path):
+    files = {f"runs/{name}/progress.csv": CSV for name in "ab"}
+    files |= {f"runs/a/{name}.pkl": "x" for name in ("vecnormalize", "rl_model_replay_buffer_100_steps", "other")}
+    write_files(tmp_path, files | {"slurm-1234.out": "Logging to runs/a\n", "slurm-1235.out": "Logging to runs/gone\n"})
+    runs = load(tmp_path)
+    assert names(runs[0].unread_files + runs.unread_files, tmp_path) == ["runs/a/other.pkl", "slurm-1235.out"]

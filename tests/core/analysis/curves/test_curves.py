@@ -156,3 +156,9 @@ def test_a_fork_that_repeats_its_parent_has_the_same_smoothed_line(smoothing):
         builder.curve(run, series)  # before the parent has loaded
         curves[name, "tag"] = curve = builder.curve(run, series, inherited(run, "tag", curves))
         np.testing.assert_allclose(curve.smooth.y, smoothing.apply(values)[start:])
+
+
+def test_spreads_and_fractions_are_no_returns():
+    tags = {"train/reward", "train/reward_std", "train/frac_reward_zero_std", "train/epoch", "StdEpRet", "MaxEpRet"}
+    returns = next(section for section in curve_sections(frozenset(tags)) if section.title == "Returns")
+    assert [plot.title for plot in returns.plots] == ["train/reward", "MaxEpRet"]

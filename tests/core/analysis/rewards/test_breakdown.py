@@ -122,3 +122,15 @@ def test_our_own_run_adds_up_and_says_how_its_episodes_ended(tmp_path):
     assert_allclose(breakdown.terms["alive"] + breakdown.terms["push_cost"], run.series["episode/return"].values)
     assert breakdown.endings["terminated"][lengths < 18].all()
     assert breakdown.endings["truncated"].any()
+
+
+def test_many_weights_are_applied_or_said_not_to_be():
+    terms, weights = np.random.default_rng(0).random((9, 40)), [3, 0.5, 1, 1, 2, 0.1, -1, 4, 0.25]
+    terms[2], terms[3] = 1, 0
+    curves = {f"rewards/f{number}/mean": values for number, values in enumerate(terms)}
+    hparams = {"reward_weights": sorted(weights)}
+    breakdown = reward_breakdown(run_of(curves | {"return": weights @ terms}, hparams))
+    assert_allclose(list(breakdown.terms.values()), terms * np.c_[weights])
+    breakdown = reward_breakdown(run_of(curves | {"return": weights @ terms + 0.0123}, hparams))
+    assert_allclose(list(breakdown.terms.values()), terms)
+    assert any("reward_weights are not applied" in note for note in breakdown.notes)

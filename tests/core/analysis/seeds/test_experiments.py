@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from rollscope.core.analysis.seeds.grouping import Rule, group_runs
-from rollscope.core.runs import Checkpoint, Run, Series
+from rollscope.core.runs import Checkpoint, ProvenanceFile, Run, Series
 
 T = 1_798_218_097
 DAY = 86_400
@@ -155,3 +155,28 @@ def test_a_seed_that_died_before_its_zip_stays_with_fellows_that_have_generated_
         replace(tracked(name, seed, n_actions=2), checkpoints=zips) for seed, name in enumerate(["qwerty", "zxcvbn"])
     ]
     assert len(found([*whole, tracked("poiuyt", 2)])) == 1
+
+
+def with_code(folder, versions):
+    """Runs of rsl_rl, from `(seed, commit, patch)`."""
+    runs = []
+    for number, (seed, commit, patch) in enumerate(versions):
+        file = folder / f"{number}.diff"
+        file.write_text(f"--- git commit ---\n{commit * 40}\n\n--- git diff ---\n{patch}")
+        runs.append(replace(run(f"job{number}", seed), provenance_files=(ProvenanceFile("git", file),)))
+    return runs
+
+
+@pytest.mark.parametrize(
+    ("versions", "expected"),
+    [
+        ([(1, "a", ""), (2, "a", ""), (3, "b", ""), (4, "b", "")], [[0, 1], [2, 3]]),
+        ([(1, "a", ""), (2, "a", ""), (1, "a", "+x"), (2, "a", "+x")], [[0, 1], [2, 3]]),
+        ([(1, "a", "+1"), (2, "a", "+2"), (3, "b", "+3"), (4, "b", "+4")], [[0, 1], [2, 3]]),
+        ([(1, "a", ""), (2, "b", ""), (3, "c", "+x")], [[0, 1, 2]]),
+        ([(1, "a", "+1"), (2, "a", "+2"), (3, "a", "+3")], [[0, 1, 2]]),
+        ([(1, "a", ""), (1, "a", "+x")], [[0], [1]]),
+    ],
+)
+def test_code_that_several_seeds_share_marks_an_experiment(tmp_path, versions, expected):
+    assert found(with_code(tmp_path, versions)) == {frozenset(f"job{it}" for it in each) for each in expected}

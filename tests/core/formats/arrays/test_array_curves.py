@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import torch
 
 from rollscope.core.ingest.loading import load
 from rollscope.core.runs import StepUnit
@@ -134,3 +135,12 @@ def test_rewrites_are_followed_and_a_cut_file_keeps_its_beginning(tmp_path):
     age(tmp_path)
     assert points(live.run()) == {"returns": BY_ENTRY[:2]}
     assert "ends early" in live.run().problems[0].message
+
+
+def test_td3s_models_join_the_curve_that_they_are_named_after(tmp_path):
+    names = [f"TD3_Hopper-v3_{seed}" for seed in (0, 1)]
+    save(tmp_path, {f"results/{name}.npy": VALUES for name in names})
+    (tmp_path / "models").mkdir()
+    for name in names:
+        torch.save(torch.nn.Linear(2, 2).state_dict(), tmp_path / "models" / f"{name}_actor")
+    assert [[it.file.name for it in run.checkpoints] for run in load(tmp_path)] == [[f"{it}_actor"] for it in names]

@@ -35,7 +35,7 @@ def test_curves_videos_and_the_snapshot_all_go_by_the_frame(folder):
     torch.save({"agent": agent, "_global_step": 1000, "_global_episode": 2}, folder / "snapshot.pt")
     run = only_run(folder)
     assert points(run)[return_tag(run)] == [(1000, 10.5), (2000, 20.5)]
-    assert points(run)["episode_reward/eval"] == [(0, 5.5), (2000, 25.5)]
+    assert points(run)["eval/episode_reward"] == [(0, 5.5), (2000, 25.5)]
     assert {series.step_unit for series in run.series.values()} == {StepUnit.ENV_STEP}
     assert [(it.tag, it.step, it.step_unit) for it in run.videos] == [("eval", 2000, StepUnit.ENV_STEP)]
     (snapshot,) = run.checkpoints
@@ -52,3 +52,11 @@ def test_new_episodes_are_followed(folder):
 def test_a_table_that_a_spreadsheet_saved_still_goes_by_the_frame(tmp_path):
     write_files(tmp_path, {"train.csv": "Cup\r\nEpisode;Episode Reward;Frame;Step\r\n1;10,5;1000;500\r\n"})
     assert points(only_run(tmp_path))["Episode Reward"] == [(1000, 10.5)]
+
+
+def test_a_curve_that_the_events_hold_too_is_shown_once(folder):
+    append(folder / "tb" / EVENT_FILE, scalar_record("train/episode_reward", 1000, 10.5))
+    assert [tag for tag in only_run(folder).series if "reward" in tag] == [
+        "eval/episode_reward",
+        "train/episode_reward",
+    ]

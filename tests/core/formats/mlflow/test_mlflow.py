@@ -9,9 +9,10 @@ import pytest
 
 from rollscope.core.formats.sqlite.database import uri_of
 from rollscope.core.ingest.loading import load
-from rollscope.core.runs import Status
+from rollscope.core.runs import Status, StepUnit
 from support.clips import write_clip
 from support.live import Live, age, footprint
+from support.points import only_run, write_files
 
 
 def client_for(uri):
@@ -214,3 +215,10 @@ def test_logged_models_are_checkpoints_of_their_run(client, logs, tmp_path):
     other, run = live.runs()
     assert [(each.step, each.parameters) for each in run.checkpoints] == [(10, None), (20, 3)]
     assert (run.series["return"].steps.tolist(), other.checkpoints, run.problems) == ([20, 10], (), ())
+
+
+def test_the_steps_of_system_metrics_count_samples(tmp_path):
+    run = f"mlruns/0/{'a' * 32}"
+    files = {f"{run}/metrics/system/{name}": "1700000000000 1 0\n" for name in ("gpu_0_power_usage_watts", "own")}
+    write_files(tmp_path, files | {f"{run}/meta.yaml": f"run_id: {'a' * 32}\nstatus: 3\n"})
+    assert [series.step_unit for series in only_run(tmp_path).series.values()] == [StepUnit.INDEX, None]

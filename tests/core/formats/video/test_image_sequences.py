@@ -64,3 +64,11 @@ def test_a_damaged_picture_costs_only_its_frame(tmp_path):
         assert number_in(frames[3]) == 3
         with pytest.raises(UnreadableError, match=r"4\.png"):
             frames[4]
+
+
+def test_an_image_dataset_is_no_runs_of_videos(tmp_path):
+    for name in "cats", "dogs":
+        write_frames(tmp_path / "pets/train" / name, "{}.png", range(4))
+    assert not Live(tmp_path / "pets").runs()
+    write_frames(tmp_path / "pets/videos/first", "{}.png", range(4))
+    assert [video.file.name for video in Live(tmp_path / "pets").run().videos] == ["first"]

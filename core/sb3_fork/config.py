@@ -160,7 +160,7 @@ def check_together(values: Mapping[str, Any]) -> None:
 
 def changes_from(model: ModelState, config: Mapping[str, Any]) -> dict[str, Any]:
     """What a fork's config has otherwise than its zip. Text describes something that was kept, such as a schedule."""
-    values = ((key, config[key], each.default) for key, each in model_settings(model).items())
+    values = ((key, config[key], each.default) for key, each in model_settings(model).items() if key in config)
     return {key: value for key, value, saved in values if value != saved and not isinstance(value, str)}
 
 

@@ -21,7 +21,7 @@ Infos = Sequence[Mapping[str, Any]]
 _Maker = tuple[Wrapper, Callable[..., Any]]
 
 
-class _WatchedVecEnv(DummyVecEnv):
+class _WatchedVecEnv(DummyVecEnv):  # type: ignore[misc]
     """No wrapper, since training and evaluation must have the same ones."""
 
     on_step: Callable[[Infos], None]

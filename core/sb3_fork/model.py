@@ -34,6 +34,7 @@ def load_model(saved: ModelState, env: VecEnv, changes: Mapping[str, Any], horiz
     replaced = dict.fromkeys(_MADE_ANEW) | constants | changes | {"verbose": 0}
     with explained_failure(saved.file, saved_under(saved.file)), warnings.catch_warnings():
         warnings.filterwarnings("error", "Could not deserialize")  # or a default would take the value's place
+        warnings.filterwarnings("ignore", "`n_steps=.*NStepReplayBuffer")  # said of the class that it chose itself
         model = _in_rounds(algorithm, horizon).load(saved.file, env, device, custom_objects=replaced)
     if weight:
         _set_entropy_weight(model, weight["ent_coef"])

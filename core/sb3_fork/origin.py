@@ -23,6 +23,7 @@ from ..training.checkpoints.holds import CheckpointHold
 from ..training.config.settings import AUTO, Setting
 from ..training.jobs.job import present_end
 from ..training.results import TIMESTEPS
+from ..training.trainable import MODEL_STEP
 from .config import (
     ALGO,
     HORIZON,
@@ -65,8 +66,6 @@ class Sb3Origin:
     settings: Mapping[str, Setting]
     """Each has the parent's value as its default."""
     parent: Parent | None
-    folder: Path
-    """The parent's."""
     end: int
     """The steps that the parent was given."""
     record: CheckpointRecord | None
@@ -81,21 +80,22 @@ class Sb3Origin:
         require_extra("sb3_contrib" if contributed else "stable_baselines3", "sb3", f"Forking {file}")
         run = None if record else run or run_around(file)
         saved = Sb3Loader().survey(file, run, None)
-        known = {
+        parent: Parent | None
+        known: dict[str, Any] = {
             "env": saved.env or "",
             "env_kwargs": saved.env_kwargs,
             "wrappers": ", ".join(map(str, saved.wrappers)),
         }
         if record:
             known |= {key: record.recipe.config[key] for key in _INHERITED if key in record.recipe.config}
-            parent, folder, end = Parent(record.run_id, record.step), file.parents[1], _present_end(file, record)
+            parent, end = Parent(record.run_id, record.step), int(present_end(file.parent, record)[TIMESTEPS])
             buffer = beside if (beside := buffer_beside(file)).is_file() else None
         else:
             known["eval_every"] = _steps_between_evaluations(run)
-            parent, folder, end = run and Parent(run.id, model.step), run.path if run else file, horizon_of(model)
+            parent, end = Parent(run.id, model.step) if run else None, horizon_of(model)
             buffer = find_buffer(model, _folders(saved)) if model.is_off_policy else None
         own = {key: replace(each, default=known.get(key, each.default)) for key, each in fork_settings(model).items()}
-        return cls(model, saved, model_settings(model) | own, parent, folder, end, record, buffer, hold)
+        return cls(model, saved, model_settings(model) | own, parent, end, record, buffer, hold)
 
     @property
     def step(self) -> int:
@@ -125,7 +125,7 @@ class Sb3Origin:
         normalizer, buffer = saved.normalizer_file, self._chosen_buffer(values)
         if values["checkpoint_every"] is None:
             values["checkpoint_every"] = max(1, (steps - self.step) // CHECKPOINTS)
-        files = {MODEL: str(self.model.file)}
+        files: dict[str, Any] = {MODEL: str(self.model.file), MODEL_STEP: self.step}
         files["normalizer"] = str(normalizer or (NONE if values["normalizer"] == NONE else AUTO))
         if self.model.is_off_policy:
             files["replay_buffer"] = str(buffer or NONE)
@@ -144,9 +144,8 @@ class Sb3Origin:
     def _with_hparams(self, values: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
         """As the parent's zip shows them, so that only what was changed differs. A schedule stays in words."""
         saved = {key: value for key, value in hparams_of(self.model.settings).items() if key.split(".")[0] not in given}
-        return saved | {
-            key: value for key, value in values.items() if value is not None or not isinstance(saved.get(key), str)
-        }
+        kept = {key for key, value in self.model.settings.items() if value is not None and key not in given}
+        return saved | {key: value for key, value in values.items() if value is not None or key not in kept}
 
     def _as_chosen(self, values: Mapping[str, Any]) -> SavedPolicy:
         saved = self.saved.in_env(values["env"], typed=True)
@@ -193,7 +192,7 @@ class Sb3Origin:
         elif other := next(other_buffers(self.model, _folders(self.saved)), None):
             yield f"{other.name} cannot be shown to be its replay buffer; set replay_buffer to take it. {refill}"
         else:
-            yield f"Its replay buffer was not saved (CheckpointCallback has save_replay_buffer=True). {refill}"
+            yield f"Its replay buffer was not saved (CheckpointCallback needs save_replay_buffer=True). {refill}"
 
     def _of_schedules(self, values: Mapping[str, Any]) -> Iterator[str]:
         before, after = horizon_of(self.model), values[HORIZON]
@@ -210,11 +209,7 @@ def _folders(saved: SavedPolicy) -> tuple[Path, ...]:
     return saved.normalizer.folders
 
 
-def _present_end(file: Path, record: CheckpointRecord) -> int:
-    return int(present_end(file.parent, record)[TIMESTEPS])
-
-
 def _steps_between_evaluations(run: Run | None) -> int:
     """No zip holds its callbacks, but the curve tells how often `EvalCallback` ran."""
-    steps = run.series[_EVALUATION_TAG].steps if run and _EVALUATION_TAG in run.series else []
-    return max(0, int(np.median(np.diff(steps, prepend=0)))) if len(steps) else 0
+    curve = run.series.get(_EVALUATION_TAG) if run else None
+    return max(0, int(np.median(np.diff(curve.steps, prepend=0)))) if curve else 0

@@ -29,7 +29,7 @@ from ..training.config.settings import AUTO
 from ..training.jobs.job import Job
 from ..training.reporter import Reporter, RunFailedError
 from ..training.results import TIMESTEPS
-from ..training.trainable import JOB, BuiltInTrainable
+from ..training.trainable import JOB, MODEL_STEP, BuiltInTrainable
 from .config import HORIZON, MODEL, NONE, changes_from, stretched
 from .environment import Infos, make_vector
 from .model import load_buffer, load_model, optimizers_of
@@ -39,7 +39,7 @@ from .replay_buffer import buffer_beside
 RECORDED_FOLDER = "recorded"
 
 
-class _CurveWriter(KVWriter):
+class _CurveWriter(KVWriter):  # type: ignore[misc]
     """Takes what TensorBoard would, so that the curves have the parent's tags."""
 
     def __init__(self, reporter: Reporter) -> None:
@@ -70,6 +70,8 @@ class Sb3Trainable(BuiltInTrainable):
         saved = ModelState.read(file)
         changes = stretched(saved, self._end)
         if file == Path(config[MODEL]):
+            if saved.step != config[MODEL_STEP]:
+                raise InputError(f"{file} has been overwritten since, and is now at step {saved.step}: fork it anew")
             changes |= changes_from(saved, config)
             choices = (config.get(key, NONE) for key in ("normalizer", "replay_buffer"))
             normalizer, buffer = (None if choice in (NONE, AUTO) else Path(choice) for choice in choices)

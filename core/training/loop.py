@@ -30,7 +30,7 @@ from .registry import built_in_trainable
 from .reporter import RunFailedError
 from .results import COUNTERS, DONE, SCORE, SECONDS, STEP_KEYS, TIMESTEPS, first_nan_loss, meets
 from .run_reporter import RunReporter
-from .trainable import JOB, PARENT_ENV, BuiltInTrainable, Trainable
+from .trainable import JOB, MODEL_STEP, PARENT_ENV, BuiltInTrainable, Trainable
 from .trial import Trial
 
 STOP_GRACE_S = 5.0
@@ -70,7 +70,7 @@ def execute(job: Job, stop_switch: threading.Event, progress: Progress | None = 
             held.enter_context(_torch_threads(job.recipe.torch_threads))
             trial = held.enter_context(Trial(trainable_class, config, reporter, reporter.control.clock))
             if source:
-                trial.restore(source, saved.result if saved else {})
+                trial.restore(source, saved.result if saved else {TIMESTEPS: config[MODEL_STEP]})
         except InputError:
             raise
         except Exception as crash:

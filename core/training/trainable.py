@@ -14,6 +14,9 @@ PARENT_ENV = "parent_env"
 JOB = "job"
 """In the config of a Stable-Baselines3 fork, which needs its job's end, folder and warnings."""
 
+MODEL_STEP = "model_step"
+"""In its recipe's config: the step of the zip that it began from."""
+
 WITH_OWN_PACKAGE = {"index_search": "IndexSearch", SB3_FORK: "Sb3Trainable"}
 """Rollscope's Trainables that are no `Algorithm`, with their class. Each has a package in `core` of its name, with
 the modules `trainable` and `command_line`. A search's `config` has its `SETTINGS`."""

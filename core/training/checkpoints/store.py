@@ -11,9 +11,11 @@ from pathlib import Path
 from ...base.errors import InputError
 from ...base.files import remove_whole, written_whole
 from ...base.followed_folder import FollowedFolder
+from ...formats.checkpoints.opening import open_weights
 from ...formats.rollscope import layout
 from ...formats.rollscope.checkpoint_file import CheckpointRecord, read_checkpoint_file
 from ...formats.rollscope.documents import write_document
+from ...formats.rollscope.recipe import SB3_FORK
 from .holds import free_to_remove
 
 PINNED_FILE = "pinned"
@@ -42,7 +44,7 @@ class CheckpointStore:
             self._fill(draft, write_state)
             if (draft / layout.CHECKPOINT_FILE).exists():
                 raise ValueError(f"save_checkpoint wrote {layout.CHECKPOINT_FILE}, a name that Rollscope needs")
-            write_document(draft / layout.CHECKPOINT_FILE, replace(record, parameters=_count_parameters(draft)))
+            write_document(draft / layout.CHECKPOINT_FILE, replace(record, parameters=_count_parameters(draft, record)))
             _reach_the_disk(draft)
         self._saved[name] = record
         self.prune()
@@ -135,9 +137,11 @@ def _record_of(checkpoint: Path) -> CheckpointRecord | None:
         return None
 
 
-def _count_parameters(checkpoint: Path) -> int | None:
+def _count_parameters(checkpoint: Path, record: CheckpointRecord) -> int | None:
     from safetensors import SafetensorError, safe_open
 
+    if record.recipe.trainable == SB3_FORK:
+        return open_weights(checkpoint / layout.sb3_model_name(record.step)).parameters
     try:
         with safe_open(checkpoint / layout.MODEL_FILE, framework="numpy") as model:
             names = model.keys()

@@ -108,7 +108,9 @@ class ForkForm(LaunchDialog):
 
     def list_differences(self, nothing: str) -> None:
         form = self.form
-        lines = [f"{name}: {form.base_text(name)} → {form.texts[name]}" for name in form.changes if name != "steps"]
+        lines = [
+            f"{name}: {form.base_text(name) or '–'} → {form.texts[name]}" for name in form.changes if name != "steps"
+        ]
         self.differences.setText("\n".join(lines) or nothing)
         self.differences.set_tone("" if lines else "muted")
         self.reset_button.setEnabled(bool(form.texts))

@@ -64,13 +64,11 @@ class Sb3ForkDialog(ForkForm):
     def _show_refusal(self, message: str) -> None:
         self._show_facts([])
         self.losses.set_tone("bad")
-        self.losses.setText(_with_fields(message))
+        self.losses.setText(f"It cannot start yet: {_with_fields(message)}.")
 
     def _show_facts(self, carried: list[str]) -> None:
-        origin = self._origin
-        self.facts.setText(
-            "\n".join([f"{origin.algorithm} in {origin.model.file.name}", *(f"• {each}" for each in carried)])
-        )
+        lines = [f"{self._origin.algorithm} in {self._origin.model.file.name}", *(f"• {each}" for each in carried)]
+        self.facts.setText("\n".join(lines).replace("_", "_\N{ZERO WIDTH SPACE}"))  # so that long names wrap
 
 
 def _with_fields(message: str) -> str:

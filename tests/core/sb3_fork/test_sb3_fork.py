@@ -133,6 +133,10 @@ def test_the_child_branches_from_its_parent_with_its_normaliser_and_can_be_playe
     assert list(run.series["rollout/ep_rew_mean"].steps) == list(range(144, 257, 16))
     assert list(run.series["eval/mean_reward"].steps) == [192, 256]
 
+    lengths = run.series["monitor/l"]
+    trained = [each for each in rs.episodes(run) if each.tag == "train"]
+    assert [(each.step, each.length) for each in trained] == list(zip(lengths.steps, lengths.values, strict=True))
+    assert run.checkpoints[0].parameters == logged.checkpoints[0].parameters
     assert playable_checkpoints(run) == list(run.checkpoints)
     frozen = stacked(last(run).with_name("model_vecnormalize_256_steps.pkl"), 1)
     frozen.venv.training = frozen.venv.norm_reward = False
@@ -243,6 +247,13 @@ def test_a_lost_normaliser_or_an_unnamed_environment_is_refused_with_the_way_for
     with pytest.raises(InputError, match=r"--normalizer.*fork it anyway \(--inexact\)"):
         fork(model, 128)
     assert "trains without the VecNormalize" in fork(model, 80, inexact=True).problems[0].message
+
+
+def test_a_zip_that_was_overwritten_meanwhile_is_refused(tmp_path):
+    job = fork_job(model := parent(tmp_path, sb3.PPO, POLE, **BRIEF), None, 128, trust=True, env=POLE)
+    sb3.PPO.load(model, gym.make(POLE)).learn(16, reset_num_timesteps=False).save(model)
+    with pytest.raises(InputError, match="has been overwritten"):
+        execute(job, threading.Event())
 
 
 def test_the_command_forks_and_its_copy_repeats_it(tmp_path):

@@ -18,7 +18,7 @@ from ..formats.video.source import Frame
 from ..runs import Floats, KeptEpisode, Run, Video
 from .disagreement import are_comparable, first_divergence
 from .episode import Episode, open_episode
-from .kinds import Playable
+from .kinds import Playable, kind_of
 from .montage import Caption, blend, difference, dimmed, tiled
 from .step_labels import place_text
 
@@ -49,7 +49,8 @@ class ComparedEpisode:
     def of(cls, run: Run, episode: Playable, role: str = "") -> Self:
         where = place_text(episode, "sentence")
         if isinstance(episode, KeptEpisode):
-            return cls(run.id, None, " · ".join(filter(None, (role, run.name, f"training, {where}"))), episode)
+            where = f"{kind_of(run, episode)}, {where}"
+            return cls(run.id, None, " · ".join(filter(None, (role, run.name, where))), episode)
         title = " · ".join(filter(None, (role, run.name, where, INEXACT * is_inexact(episode))))
         return cls(run.id, replace(episode, placement=None), title)  # it is stored, and a placement is found anew
 

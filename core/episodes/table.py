@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from ..base.errors import InputError
 from ..runs import Floats, Ints, KeptEpisode, StepUnit, Video
+from .timeline import EpisodeTimeline
 
 STEP, RETURN, LENGTH, ENDED, RECORDED = "step", "return", "length", "ended", "recorded"
 SUPERSEDED, PLAYABLE = "superseded", "playable"
@@ -110,38 +111,17 @@ class Episodes:
         rows = np.flatnonzero(self.records[:, 1] == offset)
         return next((row for row in rows.tolist() if self.logs[self.records[row, 0]] == log), None)
 
-    def nearest(self, step: float | None) -> int | None:
-        """The playable training episode that ended nearest to a step, or with None the last."""
-        rows, steps = self._timeline
-        if not len(rows):
-            return None
-        if step is None:
-            return int(rows[-1])
-        start = max(int(steps.searchsorted(step)) - 1, 0)
-        return int(rows[start + np.abs(steps[start : start + 2] - step).argmin()])
-
-    def ended_between(self, after: float, until: float) -> Ints:
-        """The playable training episodes that did."""
-        rows, steps = self._timeline
-        return rows[steps.searchsorted(after, "right") : steps.searchsorted(until, "right")]
-
-    def beside(self, row: int, direction: int) -> int | None:
-        """The playable training episode that ended next (1) or last (-1). Of one step, they go by row."""
-        (rows, steps), step = self._timeline, self.columns[STEP][row]
-        start, stop = steps.searchsorted(step), steps.searchsorted(step, "right")
-        at = start + rows[start:stop].searchsorted(row, "right" if direction > 0 else "left") - (direction < 0)
-        return int(rows[at]) if 0 <= at < len(rows) else None
-
-    def prepare(self) -> None:
-        """Works out now, in a worker, what the questions above would on their first call."""
-        self.nearest(None)
+    @cached_property
+    def trained(self) -> EpisodeTimeline:
+        """The training episodes that can be played, but for superseded ones."""
+        rows = np.flatnonzero((self.playable & ~self.superseded)[: self.logged])
+        return EpisodeTimeline.of(rows, self.columns[STEP])
 
     @cached_property
-    def _timeline(self) -> tuple[Ints, Floats]:
-        steps = self.columns[STEP]
-        rows = np.flatnonzero((self.playable & ~self.superseded & np.isfinite(steps))[: self.logged])
-        rows = self.ordered(rows, steps)
-        return rows, steps[rows]
+    def evaluated(self) -> EpisodeTimeline:
+        """The same of the evaluations that a recorder kept."""
+        rows = np.flatnonzero((self.is_kept & ~self.superseded)[self.logged :])
+        return EpisodeTimeline.of(self.logged + rows, self.columns[STEP])
 
     @cached_property
     def superseded(self) -> NDArray[np.bool_]:

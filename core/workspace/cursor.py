@@ -10,7 +10,7 @@ from psygnal import Signal
 from ..analysis.curves.axes import step_axis_unit
 from ..base.saved_state import Finite
 from ..episodes.alignment import Item, Mark, Moment, nearest, place
-from ..episodes.kinds import EpisodeKind, kind_of_curve
+from ..episodes.kinds import EpisodeKind, kind_of, kind_of_curve
 from ..ingest.placing.factors import unplaced
 from ..runs import Checkpoint, KeptEpisode, Run, StepUnit, Video
 from ..runs.system import training_series
@@ -73,7 +73,7 @@ class TrainingCursor:
         (mark,) = place(run, [item], unit, None if is_kept else self.factor(run, kind))
         if mark.step is not None and (mark.aligned or is_kept):
             self.moment, self._chosen = Moment(mark.step, item.step_unit if unit and not mark.aligned else unit), {}
-            self.kind, self.point = EpisodeKind.TRAINING if is_kept else None, None
+            self.kind, self.point = kind_of(run, item) if isinstance(item, KeptEpisode) else None, None
         self._chosen[kind] = item_key(item)
         self.changed.emit()
 

@@ -1,4 +1,4 @@
-"""Which episode the training cursor leads to: a video, or a training episode that can be replayed."""
+"""Which episode the training cursor leads to: a video, or a kept episode that can be replayed."""
 
 import math
 from dataclasses import dataclass
@@ -69,7 +69,7 @@ class CursorEpisodes:
             self.tables.request(run, self._cursor.factor(run, "videos"))
 
     def neighbour(self, run: Run, direction: int) -> Playable | None:
-        """Of a kept episode, the training episode that ended before or after it. Of a video, the next video."""
+        """Of a kept episode, the one of its kind that ended before or after it. Of a video, the next video."""
         mark, table = self.mark(run), self.tables.last_read(run)
         if mark is None:
             return None
@@ -77,15 +77,18 @@ class CursorEpisodes:
             videos = run.superseded_videos if mark.item.superseded else run.videos
             at = videos.index(mark.item) + direction if mark.item in videos else -1
             return videos[at] if 0 <= at < len(videos) else None
-        row = table.episodes.row_of(mark.item) if table else None
-        row = table.episodes.beside(row, direction) if table and row is not None else None
-        return table.episodes.item(row) if table and row is not None else None
+        if table is None or (row := table.episodes.row_of(mark.item)) is None:
+            return None
+        timeline = table.episodes.evaluated if mark.item.evaluation else table.episodes.trained
+        row = timeline.beside(row, mark.item.step, direction)
+        return None if row is None else table.episodes.item(row)
 
     def has_later(self, run: Run) -> bool:
-        """Whether training episodes have ended since the one that stands for the latest."""
+        """Whether episodes have ended since the one that stands for the latest."""
         table = self.tables.last_read(run)
-        row = table.episodes.nearest(None) if table and run.id in self._latest else None
-        return table is not None and row is not None and table.episodes.item(row) != self._latest[run.id]
+        if table is None or run.id not in self._latest:
+            return False
+        return _latest_of(table.episodes) not in (None, self._latest[run.id])
 
     def move_on(self, run: Run) -> None:
         del self._latest[run.id]
@@ -105,65 +108,57 @@ class CursorEpisodes:
             return False
         if point and run.videos and has_point_per_episode(point.tag):
             return True
+        if cursor.kind is EpisodeKind.EVALUATION and any(batch.evaluation for batch in run.kept_episodes):
+            return True
         return may_keep_episodes(run) and (cursor.kind is EpisodeKind.TRAINING or not run.videos)
 
     def _find(self, run: Run, episodes: Episodes, is_fresh: bool) -> FoundEpisode:
-        cursor, point = self._cursor, self._point_on(run)
+        cursor, point, why_not = self._cursor, self._point_on(run), ""
         if kept := self._chosen_in(episodes):
             return FoundEpisode(self._mark_of(run, kept))
-        has_kept, remark, is_stand_in = bool(episodes.is_kept.any()), "", False
         if point and has_point_per_episode(point.tag):
             row = row_of_point(run, episodes, point.tag, point.position)
             if row is None and not is_fresh:
                 return FoundEpisode(is_pending=True)
             if row is not None and (item := episodes.item(row)):
                 return FoundEpisode(self._mark_of(run, item))
-            if row is not None:
-                episode_return = number_text(episodes.columns[RETURN][row], 4)
-                remark = f"The training episode of this point, with a return of {episode_return}, was not recorded."
-                if any(DOES_NOT_REPEAT in problem.message for problem in run.problems):
-                    remark = f"{remark.removesuffix('.')}: {DOES_NOT_REPEAT}, so only some were filmed."
-            elif has_kept:
-                remark = "The log does not say for sure which episode this point is."
-            is_stand_in = bool(remark)
-        elif point and has_kept and (typical := self._typical(run, episodes, point)):
-            return typical
-        row = episodes.nearest(_step_in(run, episodes, cursor.moment)) if has_kept else None
-        item = None if row is None else episodes.item(row)
-        if item is None or (cursor.moment and _step_in(run, episodes, cursor.moment) is None):
-            return self._nearest_video(run, remark)
-        if cursor.moment is None:
-            item = self._latest.setdefault(run.id, item)
-        elif cursor.kind is EpisodeKind.EVALUATION:
-            remark, is_stand_in = "No evaluation of this run was recorded.", True
-        remark += " This is the nearest training episode that can be played." * is_stand_in
-        return FoundEpisode(self._mark_of(run, item), remark, is_stand_in)
+            why_not = _why_not_shown(run, episodes, row)
+        step = _step_in(run, episodes, cursor.moment)
+        if not episodes.is_kept.any() or (cursor.moment and step is None):
+            return self._nearest_video(run, why_not)
+        if step is not None:
+            return self._nearest_kept(run, episodes, step, why_not)
+        latest = _latest_of(episodes)
+        return FoundEpisode(self._mark_of(run, self._latest.setdefault(run.id, latest)) if latest else None)
+
+    def _nearest_kept(self, run: Run, episodes: Episodes, step: float, why_not: str) -> FoundEpisode:
+        """For a point that sums up returns it is their median: one picked by its step alone might belie it."""
+        wanted, point = self._cursor.kind, self._point_on(run)
+        is_evaluation = bool(episodes.evaluated) and (wanted is EpisodeKind.EVALUATION or not episodes.trained)
+        kind = EpisodeKind.EVALUATION if is_evaluation else EpisodeKind.TRAINING
+        rows, remark = (episodes.evaluated if is_evaluation else episodes.trained).nearest(step), ""
+        if not len(rows):
+            return self._nearest_video(run, why_not)
+        if wanted and wanted is not kind:
+            why_not = why_not or f"No {kind_text(wanted)} was recorded in this run."
+        if why_not:
+            remark = f"{why_not} This is the nearest {kind_text(kind)} that can be played."
+        elif point and (is_return_like(point.tag) or point.tag == return_tag(run)):
+            which = f"the median of the {len(rows):,} of that evaluation"
+            if not is_evaluation:
+                since = episodes.trained.between(_step_before(run, episodes, point), step)
+                rows = since if len(since) > 1 else rows[:1]
+                which = f"the median of the {len(rows):,} that ended since the point before"
+            remark = f"This point is no single episode. Shown is {which if len(rows) > 1 else 'the nearest'}."
+        row = episodes.pick(rows, "median")
+        item = episodes.item(int(rows[0]) if row is None else row)
+        return FoundEpisode(self._mark_of(run, item) if item else None, remark, bool(why_not))
 
     def _chosen_in(self, episodes: Episodes) -> KeptEpisode | None:
         file, _, offset = self._cursor.chosen_episode.rpartition("@")
         log = next((log for log in episodes.logs if str(log) == file), None)
         row = episodes.row_of_record(log, int(offset[:18])) if log and offset.isdecimal() else None
         return None if row is None else episodes.kept(row)
-
-    def _typical(self, run: Run, episodes: Episodes, point: CurvePoint) -> FoundEpisode | None:
-        """For a point that sums up returns: one episode picked by its step alone might belie it."""
-        is_return = is_return_like(point.tag) or point.tag == return_tag(run)
-        if not is_return or self._cursor.kind is not EpisodeKind.TRAINING:
-            return None
-        series = run.series[point.tag]
-        steps, unit = axis_steps(run, series), step_axis_unit(run, series)
-        step = float(steps[point.position])
-        before = float(steps[(steps < step) & ~series.superseded].max(initial=0))
-        start, end = (_step_in(run, episodes, Moment(each, unit)) for each in (before, step))
-        if end is None:
-            return None
-        rows = episodes.ended_between(-math.inf if start is None else start, end)
-        row = episodes.pick(rows, "median") if len(rows) > 1 else episodes.nearest(end)
-        if row is None or (item := episodes.item(row)) is None:
-            return None
-        which = f"the median of the {len(rows):,} that ended since the point before"
-        which = which if len(rows) > 1 else "the one that ended nearest"
-        return FoundEpisode(self._mark_of(run, item), f"This point sums up many episodes. Shown is {which}.")
 
     def _nearest_video(self, run: Run, remark: str = "") -> FoundEpisode:
         """Of the cursor's kind if the run has such. `remark` says why the episode that was meant is not shown."""
@@ -196,6 +191,28 @@ class CursorEpisodes:
 def may_keep_episodes(run: Run) -> bool:
     """Whether our trainer did shows only in the run's table."""
     return bool(run.kept_episodes) or "rollscope" in run.formats
+
+
+def _latest_of(episodes: Episodes) -> Playable | None:
+    rows = (episodes.trained or episodes.evaluated).rows
+    return episodes.item(int(rows[-1])) if len(rows) else None
+
+
+def _why_not_shown(run: Run, episodes: Episodes, row: int | None) -> str:
+    """Of the episode of a point, which is in this row."""
+    if row is None:
+        return "The log does not say for sure which episode this point is." * bool(episodes.trained)
+    episode_return = number_text(episodes.columns[RETURN][row], 4)
+    cause = f": {DOES_NOT_REPEAT}" * any(DOES_NOT_REPEAT in problem.message for problem in run.problems)
+    return f"This point's episode, with a return of {episode_return}, was not recorded{cause}."
+
+
+def _step_before(run: Run, episodes: Episodes, point: CurvePoint) -> float:
+    series = run.series[point.tag]
+    steps = axis_steps(run, series)
+    earlier = steps[(steps < steps[point.position]) & ~series.superseded]
+    step = _step_in(run, episodes, Moment(float(earlier.max()), step_axis_unit(run, series))) if len(earlier) else None
+    return -math.inf if step is None else step
 
 
 def _step_in(run: Run, episodes: Episodes, moment: Moment | None) -> float | None:

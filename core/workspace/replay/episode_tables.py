@@ -73,6 +73,6 @@ class EpisodeTables:
                     episodes = slot.finder.episodes(run, video_factor, progress)
                 except (InputError, OSError) as error:
                     episodes = replace(Episodes.blank(0), problem=describe(error))
-                episodes.prepare()
+                _ = episodes.trained  # sorted here, and not on the GUI thread
                 slot.table = TableOfRun(run, video_factor, episodes)
             return slot.table.episodes

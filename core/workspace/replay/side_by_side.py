@@ -1,6 +1,6 @@
 """Which episodes stand side by side."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -11,7 +11,7 @@ from ...episodes.comparison import MOST_EPISODES, ComparedEpisode, EpisodeCompar
 from ...episodes.playback import Playhead
 from ...runs import Run
 from ..open_runs import OpenRuns
-from .cursor_episodes import CursorEpisodes
+from .cursor_episodes import CursorEpisodes, may_keep_episodes
 from .frame_marks import FrameMarks
 
 
@@ -41,7 +41,7 @@ class SideBySideSelection:
         return [entry for entry in self.pinned if entry.run_id in self._workspace.runs]
 
     def entries(self) -> list[ComparedEpisode]:
-        chosen = self.picked() or filter(None, map(self._entry_of, self._workspace.compared))
+        chosen = self.picked() or filter(None, map(self._entry_of, self._runs_with_episodes()))
         return list(islice(chosen, MOST_EPISODES))
 
     def at_cursor(self) -> ComparedEpisode | None:
@@ -95,6 +95,14 @@ class SideBySideSelection:
         own, taken = [of_runs.get(entry.run_id, 0) for entry in entries], set(of_runs.values())
         free = iter(sorted((number for number in range(colours) if number not in own), key=taken.__contains__))
         return [next(free, number) if number in own[:place] else number for place, number in enumerate(own)]
+
+    def _runs_with_episodes(self) -> Iterator[Run]:
+        """Of those that must be read to find out, only a few: there may be a thousand."""
+        in_doubt = 0
+        for run in self._workspace.compared:
+            has_videos = run.videos or run.superseded_videos
+            if has_videos or (may_keep_episodes(run) and (in_doubt := in_doubt + 1) <= MOST_EPISODES):
+                yield run
 
     def _entry_of(self, run: Run) -> ComparedEpisode | None:
         mark = self._episodes.mark(run)

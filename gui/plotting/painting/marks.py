@@ -7,7 +7,7 @@ from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
 
 from ....core.analysis.curves.builder import Curve
 from ....core.episodes.alignment import place
-from ....core.episodes.kinds import EpisodeKind, Playable, kind_of, kind_of_curve
+from ....core.episodes.kinds import Playable, kind_of, kind_of_curve
 from ....core.episodes.points import value_on_curve
 from ....core.episodes.step_labels import placed_text
 from ....core.runs import Checkpoint, KeptEpisode, Run, Video
@@ -56,7 +56,7 @@ def marks_on(trace: Trace, run: Run, workspace: Workspace) -> list[PlotMark]:
                 y = curve.smooth.height_at(x) if on_curve else None
                 is_chosen = any(mark.item is item for item in chosen)
                 marks.append(PlotMark(mark.item, x, y, mark.aligned, is_chosen, placed_text(mark)))
-    if shown and isinstance(shown.item, KeptEpisode) and own_kind is EpisodeKind.TRAINING:
+    if shown and isinstance(shown.item, KeptEpisode) and kind_of(run, shown.item) is own_kind:
         marks += _mark_of_kept(curve, run, shown.item)
     return marks
 

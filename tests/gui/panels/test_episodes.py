@@ -31,7 +31,7 @@ def number_on(image):
 
 def test_best_and_worst_move_the_cursor_and_play_only_what_was_recorded(driver):
     panel, replay = driver.panel("episodes"), driver.window.panels["replay"]
-    assert panel.caption.text() == "302 episodes of run; 2 recorded"
+    assert panel.caption.text() == "302 episodes; 2 can be played · run"
     driver.command("episodes.worst")
     assert chosen(panel.table) == {
         "Step": 1010,

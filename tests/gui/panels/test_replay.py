@@ -96,17 +96,24 @@ def test_frame_i_has_the_action_chosen_in_it_and_the_reward_for_that_action(repl
     assert "terminated" in signals.action.readings[0].name
 
 
+def header_of(panel):
+    return panel.header.kind.text(), panel.header.position.text(), panel.header.run_name.text()
+
+
 def test_a_click_on_a_dip_opens_the_nearest_episode_and_says_how_near(replay, run):
     driver, panel = replay(run)
     driver.click_curve("episode/return", 2000, 10)
     assert (panel.chooser.currentText(), panel.playhead.count) == ("Step 2,100", 30)
-    assert panel.caption.text() == "run · 100 steps after the cursor"
+    assert header_of(panel) == ("Evaluation", "100 steps after the cursor", "run")
+    assert panel.remark.text().endswith("was not recorded. This is the nearest evaluation.")
+    assert not driver.plot("episode/return").marks
     assert not panel.unaligned.isVisible()
     driver.press("Right", "Right")
     assert number_on(panel) == 2
 
     driver.press("Alt+Left")
-    assert (panel.caption.text(), panel.playhead.count, number_on(panel)) == ("run · at the cursor", 20, 0)
+    assert (panel.header.position.text(), panel.playhead.count, number_on(panel)) == ("at the cursor", 20, 0)
+    assert not panel.remark.isVisible()
     panel.chooser.setFocus()
     driver.press("End")
     assert (driver.workspace.cursor.moment.step, panel.playhead.count) == (4000, 40)
@@ -119,12 +126,12 @@ def test_an_unaligned_episode_says_so_until_the_factor_is_given(replay, tmp_path
     driver, panel = replay(run)
     driver.click_curve("episode/return", 2000, 20)
     assert panel.unaligned.isVisible()
-    assert "cursor" not in panel.caption.text()
+    assert "cursor" not in panel.header.position.text()
     driver.click(panel.unaligned.button)
     driver.type(driver.dialog(TextPrompt).field, "4")
     driver.press("Return")
     assert not panel.unaligned.isVisible()
-    assert (panel.chooser.currentText(), panel.caption.text()) == ("Step 500", "run · at the cursor · by user")
+    assert (panel.chooser.currentText(), *header_of(panel)) == ("Step 500", "Video", "at the cursor · by user", "run")
 
 
 def test_a_click_leads_to_a_video_in_a_sibling_folder_and_says_how_it_was_placed(replay, tmp_path):
@@ -136,7 +143,8 @@ def test_a_click_leads_to_a_video_in_a_sibling_folder_and_says_how_it_was_placed
     driver.click_curve("charts/episodic_return", own(episodes)[26].step, own(episodes)[26].length)
     assert not panel.unaligned.isVisible()
     assert panel.chooser.currentText() == "Episode 27"
-    assert panel.caption.text().endswith("the cursor · by log")
+    assert panel.header.position.text().endswith("the cursor · by log")
+    assert panel.header.kind.text() == "Training episode"
 
 
 def test_align_applies_to_every_selected_run_that_evidence_does_not_place(replay, tmp_path):

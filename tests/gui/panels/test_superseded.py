@@ -21,7 +21,7 @@ def test_a_superseded_episode_plays_when_asked_for_and_is_never_the_best(open_wi
 
     driver = open_window(tmp_path)
     panel, replay = driver.panel("episodes"), driver.window.panels["replay"]
-    assert panel.caption.text().endswith("; 2 superseded by a resume")
+    assert "; 2 superseded by a resume" in panel.caption.text()
     assert replay.screen_view.video.step == 20
     driver.command("episodes.best")
     assert driver.workspace.cursor.moment.step == 20

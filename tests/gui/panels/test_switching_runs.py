@@ -56,7 +56,7 @@ def test_the_replay(driver):
     panel.playhead.set_looping(True)
     panel.playhead.play()
     with switching_slowly(driver, panel):
-        assert panel.caption.text().startswith("b")
+        assert panel.header.run_name.text() == "b"
         assert not panel.signals.tracks["Reward"].isVisible()
         assert not panel.signals.observation.isVisible()
         assert (panel.screen_view.frame, panel.playhead.count, driver.workspace.frame_marks.marks) == (None, 0, [])

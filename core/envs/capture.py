@@ -4,6 +4,7 @@ It records beneath all wrappers. A replay then needs only the bare environment, 
 be a lambda, nor its state, such as running statistics or the count of no-ops that it drew.
 """
 
+import inspect
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from copy import deepcopy
@@ -165,7 +166,9 @@ class EpisodeCapture(_Unseen):
             ending=ending,
             digest=tap.digest.value,
             first_digest=tap.digest.first,
-            **tap.start | {"more": more},
+            seed=tap.start.get("seed"),
+            random_state=tap.start.get("random_state"),
+            more=more,
         )
         self._marks, self._rewards, self._reported = [], [], len(tap.actions)
         self._on_episode(trace)
@@ -234,7 +237,7 @@ def describe_env(env: Env) -> dict[str, Any]:
     """For a log's header: names and plain values from which the bare environment can be made again."""
     bare, kind = env.unwrapped, type(env.unwrapped)
     spec = bare.spec if isinstance(bare.spec, EnvSpec) else None
-    given = dict(spec.kwargs if spec else getattr(bare, "_ezpickle_kwargs", {}))
+    given = dict(spec.kwargs if spec else _arguments_of(bare))
     given.pop("render_mode", None)
     entry_point = spec.entry_point if spec and spec.entry_point else kind
     if isinstance(entry_point, str):
@@ -245,7 +248,11 @@ def describe_env(env: Env) -> dict[str, Any]:
     args = () if spec else getattr(bare, "_ezpickle_args", ())
     return {
         "id": spec.id if spec else None,
-        "code": {"module": module, "name": name, "file": getattr(sys.modules.get(module), "__file__", None)},
+        "code": {
+            "module": "__main__" if module == "__mp_main__" else module,  # as a spawned worker calls the script
+            "name": name,
+            "file": getattr(sys.modules.get(module), "__file__", None),
+        },
         "args": args if is_storable(args) else (),
         "kwargs": {key: value for key, value in given.items() if is_storable(value)},
         "unsaved": [key for key, value in given.items() if not is_storable(value)],
@@ -265,6 +272,19 @@ def env_library_versions() -> dict[str, str]:
             except metadata.PackageNotFoundError:
                 continue
     return versions
+
+
+def _arguments_of(bare: Env) -> dict[str, Any]:
+    """Of one that was made by hand: its attributes of the same names. The digest refuses a replay if they mislead."""
+    if hasattr(bare, "_ezpickle_kwargs"):
+        return dict(bare._ezpickle_kwargs)
+    parameters = inspect.signature(type(bare).__init__).parameters
+    kept = {name: vars(bare)[name] for name in parameters.keys() & vars(bare).keys()}
+    return {
+        name: value
+        for name, value in sorted(kept.items())
+        if is_storable(value) and repr(value) != repr(parameters[name].default)
+    }
 
 
 def _is_atari(env: Env) -> bool:

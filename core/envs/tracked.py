@@ -99,16 +99,22 @@ class TrackedEnv(gym.Wrapper[Any, Any, Any, Any]):
             self.digest = Digest(self.observation)
 
     def _trace(self, lives: list[Life], ending: EpisodeEnding, rest: float = 0.0) -> EpisodeTrace:
-        more = {"statistics": lives[0][2], "rest": rest, "lives": [[seed, len(taken)] for seed, taken, _ in lives[1:]]}
+        seed, actions, statistics = lives[0]
+        more: dict[str, Any] = {"statistics": statistics} if statistics else {}
+        if rest:
+            more["rest"] = rest
+        if len(lives) > 1:
+            more["lives"] = [[life_seed, len(taken)] for life_seed, taken, _ in lives[1:]]
+            actions = [action for _, taken, _ in lives for action in taken]
         return EpisodeTrace(
-            actions=[action for _, taken, _ in lives for action in taken],
+            actions=actions,
             length=self._length,
             episode_return=self._true_return + rest,
             ending=ending,
             digest=self.digest.value,
             first_digest=self.digest.first,
-            seed=lives[0][0],
-            more={key: value for key, value in more.items() if value},
+            seed=seed,
+            more=more,
         )
 
     def play(self, trace: EpisodeTrace) -> Iterator[CapturedFrame]:

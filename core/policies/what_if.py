@@ -11,8 +11,10 @@ import numpy as np
 
 from ..base.errors import InputError
 from ..base.progress import Progress
+from ..envs.capture import restore_start
 from ..envs.making import Env
 from ..envs.nested import Leaves, from_leaves, to_leaves, value_at
+from ..formats.episode_log.records import read_trace
 from ..formats.video.source import Frame
 from ..runs.signals import EpisodeSignals
 from .probing import check_actions_fit
@@ -37,7 +39,7 @@ def what_if(
     :param action: Taken there. It is keyed like the episode's actions.
     :param progress: Hears how far it is, and may cancel it.
     """
-    if played.seed is None:
+    if played.seed is None and not played.details.get("start"):
         raise InputError("this episode was recorded without its seed, so it cannot be played again")
     if not 0 <= frame < played.steps:
         raise InputError(f"no action is chosen in frame {frame}: choose one from 0 to {played.steps - 1}")
@@ -61,7 +63,6 @@ def _like(recorded: Any, given: Any) -> Any:
 def _branch(
     played: EpisodeSignals, frame: int, forced: Leaves, folder: Path, agent: "Agent", progress: Progress
 ) -> list[Written]:
-    assert played.seed is not None
     check_actions_fit(agent, played)
     with closing(agent.make_env()) as env:
         action = from_leaves(env.action_space, forced)
@@ -69,8 +70,9 @@ def _branch(
             raise InputError(" ".join(f"the action {action} lies outside {env.action_space}".split()))
         actions = [*(value_at(env.action_space, played.actions, step) for step in range(frame)), action]
         greedy = bool(played.details.get("greedy", True))
+        details = {"forced_at": frame} | {key: played.details[key] for key in ["start"] if key in played.details}
         repeating = _Repeating(env, played, frame)
-        episode = agent.episode(repeating, played.seed, {"forced_at": frame}, greedy=greedy, first_actions=actions)
+        episode = agent.episode(repeating, played.seed or 0, details, greedy=greedy, first_actions=actions)
         return [write_episode(folder, 0, episode, _reaching(reporting(episode, progress), frame + 1))]
 
 
@@ -82,6 +84,10 @@ class _Repeating(gym.Wrapper[Any, Any, Any, Any]):
         self._played, self._last_frame, self._frame = played, last_frame, 0
 
     def reset(self, **how: Any) -> Any:
+        if start := self._played.details.get("start"):  # a recorder kept the state before its reset, and no seed
+            trace = read_trace(Path(start["file"]), start["offset"])
+            restore_start(self.env.unwrapped, trace)
+            how = {"options": trace.more.get("options")}
         result = self.env.reset(**how)
         self._check(result[0])
         return result

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..base.files import remove_whole, write_text_whole
 from ..base.home import cache_folder
-from ..formats.episode_log.records import read_header, read_trace
+from ..formats.episode_log.records import read_header
 from ..runs import KeptEpisode
 from .repeating import Repeated
 
@@ -22,9 +22,9 @@ _DRAWING_VARIABLES = "MUJOCO_GL", "DISPLAY"
 
 def entry_for(kept: KeptEpisode) -> Path:
     """The folder of its replay. It goes by what the log holds, so a run that is moved keeps its replays."""
-    header, trace = read_header(kept.file), read_trace(kept.file, kept.offset)
+    header = read_header(kept.file)
     drawing = [os.environ.get(name) for name in _DRAWING_VARIABLES]
-    facts = header.get("created_at"), header.get("env"), kept.offset, trace.digest, trace.length, drawing
+    facts = header.get("created_at"), header.get("env"), kept.offset, kept.length, kept.episode_return, drawing
     # Hidden, so that opening a folder above it does not show replays as runs.
     return cache_folder() / ".replays" / hashlib.sha256(ascii(facts).encode()).hexdigest()[:24]
 

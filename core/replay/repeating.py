@@ -1,7 +1,7 @@
 """Plays a kept episode into a video and its signals, and refuses one that is not the original."""
 
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -87,9 +87,10 @@ class Repetition:
             try:
                 return self._play(trace, [], on_first_frame, progress)
             except ReplayDiffersError:
-                if not (earlier := earlier_offsets(self.kept.file, self.kept.offset)):
-                    raise
-                return self._play(trace, earlier, on_first_frame, progress)
+                if earlier := earlier_offsets(self.kept.file, self.kept.offset):
+                    with suppress(ReplayDiffersError):
+                        return self._play(trace, earlier, on_first_frame, progress)
+                raise
         except (InputError, OSError, CancelledError):
             raise
         except Exception as error:  # as a rule, from the user's environment
@@ -120,7 +121,7 @@ class Repetition:
                 for _ in player.play(before):
                     progress.report(begun * number / len(earlier), 1)
                 if player.digest.value != before.digest:
-                    raise self._refusal(trace, "neither it nor an episode before it came out the same")
+                    raise self._refusal(trace, "so does an episode before it")
             fps = frames_per_second(env)
             frames = frames_of(env, observations(), lambda error: warnings.append(render_warning(env, error)))
             with video_writer(self.video_file, fps, portable=self.portable) as writer:
@@ -131,6 +132,8 @@ class Repetition:
                     writer.add(frame)
             if self.signals_file:
                 details = {"warnings": warnings, "wrapped": bool(trace.more.get("wrapped"))}
+                if trace.seed is None:
+                    details["start"] = {"file": str(self.kept.file), "offset": self.kept.offset}
                 write_signals(self.signals_file, transcript.signals(trace, details))
         return Repeated(total, trace.length, frame.shape[0], frame.shape[1], fps, warnings)
 

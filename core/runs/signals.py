@@ -25,32 +25,35 @@ class EpisodeSignals:
 
     Observations and actions are keyed by their path within a Tuple or Dict space, joined with "/". The key of a
     plain space is "".
+
+    :param rewards: n of them.
+    :param actions: n each, as the environment was given them.
+    :param observations: n + 1 each, as the environment gave them.
+    :param values: n + 1 value estimates.
+    :param action_probabilities: n x actions, for a discrete action space.
+    :param counters: n + 1 each, reward terms among them; NaN before a counter first appears.
+    :param terminated: False when it was cut off.
+    :param seed: What the environment was reset with.
+    :param action_names: Where the environment has them.
+    :param details: JSON-like notes on how it was played, such as the discount or the checkpoint.
+    :param action_masks: n + 1: the actions that the environment allowed, where the policy asked.
     """
 
     rewards: Floats
-    """n."""
     actions: Mapping[str, NDArray[Any]]
-    """n each, as the environment was given them."""
     observations: Mapping[str, NDArray[Any]]
-    """n + 1 each, as the environment gave them."""
     values: Floats | None = None
-    """n + 1 value estimates."""
     action_probabilities: Floats | None = None
-    """n x actions, for a discrete action space."""
     counters: Mapping[str, Floats] = field(default_factory=dict)
-    """n + 1 each; NaN before a counter first appears."""
     terminated: bool = False
-    """False when it was cut off."""
     seed: int | None = None
-    """What the environment was reset with."""
     action_names: tuple[str, ...] = ()
     details: Mapping[str, Any] = field(default_factory=dict)
-    """JSON-like notes on how it was played, such as the discount or the checkpoint."""
     action_masks: NDArray[np.bool_] | None = None
-    """n + 1: the actions that the environment allowed, where the policy asked."""
 
     @property
     def steps(self) -> int:
+        """n."""
         return len(self.rewards)
 
     @cached_property

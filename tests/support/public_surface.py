@@ -26,10 +26,12 @@ from rollscope.core.ingest.loading import Runs
 from rollscope.core.recording import loggers
 from rollscope.core.recording.event_writer import EventWriter
 from rollscope.core.recording.loggers.logger import Logger
+from rollscope.core.replay.python_api import EpisodeList, ListedEpisode, OpenedEpisode
 from rollscope.core.runs import Checkpoint, Histogram, Problem, Run, Series, Status, StepUnit, Video
 from rollscope.core.runs.items import Image, Text
 from rollscope.core.runs.provenance import Provenance, Repository
 from rollscope.core.runs.run import Parent
+from rollscope.core.runs.signals import EpisodeSignals
 from rollscope.core.training.config.built_in import BUILT_IN
 from rollscope.core.workspace.python_api import Comparison
 from rollscope.gui.window.discovery import panel_classes
@@ -39,11 +41,12 @@ LIST = STORED / "public.txt"
 HANDED_OUT = (
     *(Runs, Run, Parent, Series, Video, Checkpoint, Histogram, Image, Text, Problem),
     *(FrameSource, ConsoleLog, Logger, Comparison, RunDiff, Difference, Provenance, Repository, RewardBreakdown),
+    *(EpisodeList, ListedEpisode, OpenedEpisode, EpisodeSignals),
 )
 """The classes of what the public functions return."""
 INTERNAL = {
     Runs: {"files_read", "unread_names"},
-    Run: {"step_maps", "options", "aliases", "provenance_files", "unclaimed", "unread_names"},
+    Run: {"step_maps", "options", "aliases", "provenance_files", "kept_episodes", "unclaimed", "unread_names"},
     Series: {"restarts", "current_positions", "lineage", "after", "in_unit"},
     Series.of: {"restarts"},
     rs.RunKey: {"belonging", "about"},
@@ -94,7 +97,7 @@ def _python():
         members = [name for name in members if name not in INTERNAL.get(kind, ())]
         yield kind.__name__, members
         for name in members:
-            if inspect.isroutine(method := getattr(kind, name, None)):
+            if inspect.isroutine(method := getattr(kind, name, None)) and callable(method):
                 yield f"{kind.__name__}.{name}()", _parameters(method)
 
 
@@ -145,6 +148,8 @@ def _outputs(logs, scratch):
         ("inspect", logs),
         ("diff", first, second),
         ("rollout", first),
+        ("episodes", logs / "ppo"),
+        ("replay", logs / "played", "--episode", 0, "--out", scratch / "replay.mp4"),
         ("compare", logs, "--tag", "episode/return", "--pattern", "ppo|dqn|sac", "--threshold", 1),
         ("index-search", "Meadows", "--iterations", 1, *quick),
     ]:

@@ -11,6 +11,7 @@ from contextlib import redirect_stdout
 from dataclasses import replace
 from pathlib import Path
 
+import gymnasium as gym
 import numpy as np
 from PySide6.QtWidgets import QApplication
 
@@ -46,6 +47,11 @@ REPLAY = SMALL | {"learning_starts": 8, "train_every": 8, "gradient_steps": 1, "
 def write_runs(logs):
     ppo = rs.train("CartPole-v1", "ppo", 32, 1, logs / "ppo", **PPO | {"checkpoint_every": 16, "lr": 0.01})
     set_pinned(ppo.checkpoints[0].file, True)
+    with rs.EpisodeRecorder(gym.make("Rollscope/Factory-v0", max_episode_steps=4), logs / "recorded") as env:
+        for seed in 1, None:
+            env.reset(seed=seed)
+            for action in range(4):
+                env.step(action)
     rs.fork(ppo.checkpoints[0], logs / "fork", lr=0.02)
     rs.train("CartPole-v1", "dqn", 32, 1, logs / "dqn", **REPLAY)
     rs.train("Pendulum-v1", "sac", 32, 1, logs / "sac", **REPLAY)

@@ -15,7 +15,8 @@ from .run_names import TIME, seed_in
 ENVIRONMENT_KEYS = ("env_id", "env", "env_name", "env.id", "env.name", "environment", "gym_id", "task", "game")
 
 _SEED_KEY = re.compile(r"(^|[._])(seed|random_state)$")
-_MACHINE_KEY = re.compile(r"(^|[._])(hostname|host|pid|port|node_ip)$|<[^>]*/")
+_MACHINE_KEY = re.compile(r"(^|[._])(hostname|host|pid|port|node_ip)$|<[^>]*/|^keep_episodes$")
+"""Also our trainer's `keep_episodes`, which changes no result, and which older runs lack."""
 _STAMP_KEY = re.compile(
     r"""(^|[._])(uuid|timestamp|datetime|date|(run|trial|job|log|wandb)_(id|index|number))$
     | (^|[._])((start|end|launch|creation)_time|(created|started|finished)(_at)?)$

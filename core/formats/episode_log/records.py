@@ -3,6 +3,7 @@
 import re
 import struct
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import IntEnum
 from pathlib import Path
@@ -116,7 +117,8 @@ def scan(data: bytes, base: int, path: Path) -> RecordScan:
     if base == 0 and (line := _VERSION_LINE.match(data)):
         NewerFormatError.check(path, int(line[1]), VERSION)
         at = line.end()
-    starts, header, damaged = [], {}, 0
+    header: dict[str, Any] = {}
+    starts, damaged = [], 0
     while at < len(data):
         if not (end := _end_of_record(data, at)):
             following = data.find(_MARK, at + 1)
@@ -191,7 +193,11 @@ def _end_of_record(data: bytes, at: int) -> int:
 
 def _packed_actions(actions: list[Any]) -> bytes:
     """Their type, the type that they are stored in, one action's shape, and the numbers. Empty unless one array."""
-    is_python = set(map(type, actions)) == {int}
+    kinds = set(map(type, actions))
+    is_python = kinds == {int}
+    if is_python or kinds == {np.int64}:
+        with suppress(ValueError):  # the usual discrete ones, many times faster than with numpy
+            return (b"PB\0" if is_python else b"qB\0") + bytes(actions)
     array = np.array(actions) if is_python else as_columns(actions)
     if not (isinstance(array, np.ndarray) and array.dtype.kind in "biuf" and array.size):
         return b""
@@ -210,10 +216,10 @@ def _type_code(array: NDArray[Any]) -> str:
 
 
 def _unpacked_actions(data: bytes) -> list[Any]:
-    given, stored = data[:2].decode()
+    given, stored = map(chr, data[:2])
     shape = struct.unpack_from(f"<{data[2]}I", data, 3)
     array = np.frombuffer(data, f"<{stored}", offset=3 + 4 * len(shape)).reshape(-1, *shape)
-    return list(array.tolist() if given == "P" else array.astype(given))
+    return list(array.tolist() if given == "P" else array.astype(np.dtype(given).str))
 
 
 def _trace_of(body: bytes) -> EpisodeTrace:

@@ -74,8 +74,10 @@ class EpisodeKeeper:
 
     def _digest_in_new_copy(self, trace: EpisodeTrace) -> int:
         with closing(TrackedEnv(self._make())) as env:
+            statistics = env.statistics.state()  # all copies may share one normaliser
             for _ in env.play(trace):
                 pass
+            env.statistics.restore(statistics)
             return env.digest.value
 
 

@@ -15,6 +15,7 @@ from .markdown import code, document, escaped, link, table
 SECTIONS = {
     "Read logs": "load Runs Run Series Status StepUnit Parent Problem",
     "Get videos, checkpoints and other media": "open_video FrameSource Video Checkpoint Histogram Image Text",
+    "Replay any episode": "episodes EpisodeList ListedEpisode OpenedEpisode EpisodeSignals",
     "See what the return is made of": "reward_breakdown RewardBreakdown",
     "Read what a run printed": "open_console ConsoleLog",
     "Compare runs": "compare Comparison diff_runs RunDiff Difference Provenance Repository",

@@ -15,6 +15,7 @@ SECTIONS = {
     "Open the window": [WINDOW, "add-launcher"],
     "Read and compare logs": ["inspect", "export", "compare", "diff"],
     "Train and play": ["train", "resume", "fork", "sweep", "rollout"],
+    "Replay episodes": ["episodes", "replay"],
     "Search for a band index": ["index-search"],
 }
 INTRODUCTION = """\

@@ -95,7 +95,7 @@ def read_class(kind, public, called):
         if not isinstance(node, ast.FunctionDef):
             shown = _literal(kind[name].value) if issubclass(kind, Enum) else _source(types[name])
             entry.fields.append(Value(name, shown, _class_default(kind, name), texts.get(name, "")))
-        elif not inspect.isroutine(method := getattr(kind, name)):
+        elif not (inspect.isroutine(method := getattr(kind, name)) and callable(method)):
             entry.fields.append(Value(name, _source(node.returns), text=texts.get(name, "")))
         elif method.__doc__ or not _is_gymnasiums(kind, name):
             entry.methods.append(read_function(method, f"{kind.__name__}.{name}"))

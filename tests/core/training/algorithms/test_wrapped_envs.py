@@ -111,7 +111,7 @@ def test_evaluation_and_rollouts_see_through_the_trainings_frozen_statistics(tmp
             seen.append(super()._show())
             return seen[-1]
 
-    with learner("ppo", lambda: NormalizeObservation(Watched())) as ppo:
+    with learner("ppo", lambda: NormalizeObservation(Watched()), keep_episodes=False) as ppo:
         ppo.reporter.keeps_videos = True
         train_to(ppo, 200)
         mean, spread = np.mean(seen, axis=0), np.std(seen, axis=0)

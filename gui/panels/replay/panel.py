@@ -118,8 +118,8 @@ class ReplayPanel(Panel):
         self.remark = Label(wrap=True)
         self.remark.setFont(small_font(self.font()))
         self.remark.setContentsMargins(SPACE, 0, SPACE, SPACE // 2)
-        notices = self.remark, self.unaligned, self.replayer.build_notice()
-        parts = bar, self._build_header(), *notices, self.splitter, self.no_signals
+        below = self.no_signals, self.replayer.build_notice()  # they come late, and must not move the controls
+        parts = bar, self._build_header(), self.remark, self.unaligned, self.splitter, *below
         self.player = stack(QWidget(), *parts, stretched=[self.splitter])
         self.player.hide()
         self.placeholder = Placeholder()

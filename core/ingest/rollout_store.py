@@ -5,6 +5,7 @@ import shutil
 import time
 from collections import defaultdict
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from uuid import uuid4
@@ -72,7 +73,7 @@ class RolloutStore:
         owned = [pair for owner in _owners(run) for pair in self._by_owner.get(owner, ())] if self._by_owner else []
         if not owned:
             return run
-        videos = [*run.videos, *(video for folder, record in owned for video in record.videos(folder))]
+        videos = [*run.videos, *(video for folder, record in owned for video in _placed(folder, record, run))]
         return replace(run, videos=in_order(videos))
 
     def _read(self, name: str) -> RolloutRecord | Problem | None:
@@ -86,6 +87,16 @@ class RolloutStore:
             return None
         except (InputError, OSError) as error:
             return Problem(file, cause_of(error, file))
+
+
+def _placed(folder: Path, record: RolloutRecord, run: Run) -> list[Video]:
+    """Its episodes lie where their checkpoint does, unless that file has been overwritten since."""
+    videos, played = record.videos(folder), (record.checkpoint, record.step)
+    checkpoint = next((each for each in run.checkpoints if (str(each.file), each.step) == played), None)
+    with suppress(OSError):
+        if checkpoint and (record.step is not None or checkpoint.saved_at <= folder.stat().st_mtime):
+            return [replace(video, placement=checkpoint.placement) for video in videos]
+    return videos
 
 
 def _is_missing(path: Path) -> bool:

@@ -10,6 +10,8 @@ from ..base.errors import InputError, UnreadableError
 from ..base.plugins import classes_in, failure_text, load_plugin
 from ..base.projects import recall, remember
 from .loader import PolicyLoader
+from .state_dicts.network import Shapes
+from .state_dicts.stored import read_stored
 
 if TYPE_CHECKING:
     from gymnasium import Space
@@ -26,6 +28,11 @@ import torch
 {tensors}
 
 
+def build_network(observation_space, action_space):
+    # Modules that lie beside this file can be imported.
+    raise NotImplementedError("make build_network return your torch module")
+
+
 def load(checkpoint, observation_space, action_space):
     """Gives a torch module that maps a batch of observations to a score for each discrete action, or to actions.
 
@@ -33,7 +40,7 @@ def load(checkpoint, observation_space, action_space):
     a memory or probabilities, give a function (observation, memory) -> rollscope.Decision instead.
     """
     weights = torch.load(checkpoint, map_location="cpu", weights_only=True)
-    network = ...  # Build your network here. Modules that lie beside this file can be imported.
+    network = build_network(observation_space, action_space)
     network.load_state_dict(weights)
     return network
 '''
@@ -103,21 +110,20 @@ def remember_policy_file(checkpoint: Path, file: Path | None) -> None:
 
 def template(checkpoint: Path) -> str:
     """Names from the checkpoint are escaped, so that they stay in their comments."""
-    shapes = _shapes(checkpoint)
+    shapes: Shapes = {}
+    with suppress(UnreadableError):  # only the user's code may know the format
+        shapes = read_stored(checkpoint).shapes
     lines = [f"#   {name!a}: {shape}" for name, shape in list(shapes.items())[:MOST_LISTED]]
     if len(shapes) > MOST_LISTED:
         lines.append(f"#   and {len(shapes) - MOST_LISTED:,} more")
     return _TEMPLATE.format(name=ascii(checkpoint.name), tensors="\n".join(lines or ["#   could not be listed"]))
 
 
-def _shapes(checkpoint: Path) -> dict[str, tuple[int, ...]]:
-    with suppress(UnreadableError):  # only the user's code may know the format
-        return PolicyLoader.tensor_shapes(checkpoint)
-    return {}
-
-
 def _key(checkpoint: Path) -> str:
-    layout = ascii([checkpoint.suffix, *sorted(_shapes(checkpoint))])
+    names: list[str] = []
+    with suppress(UnreadableError):
+        names = sorted(PolicyLoader.tensor_shapes(checkpoint))
+    layout = ascii([checkpoint.suffix, *names])
     return f"policy:{hashlib.sha256(layout.encode()).hexdigest()[:16]}"
 
 

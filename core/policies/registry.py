@@ -5,8 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from ..base.errors import InputError, cause_of, describe
+from ..base.errors import InputError, UnreadableError, cause_of, describe
 from ..base.plugins import ExtensionPoint
+from ..formats.checkpoints.opening import open_weights
 from ..formats.rollscope import layout
 from ..runs import Checkpoint, Run, Video
 from ..runs.signals import EpisodeSignals
@@ -120,7 +121,9 @@ def checkpoint_behind(run: Run, video: Video, signals: EpisodeSignals) -> Checkp
         return None
     playable, named = playable_checkpoints(run), signals.details.get("checkpoint")
     moment = video.step, video.step_unit
-    at_its_step = [each for each in playable if video.step is not None and (each.step, each.step_unit) == moment]
+    at_its_step = [each for each in playable if (each.step, each.step_unit) == moment]
+    if video.step is None:
+        at_its_step = [each for each in at_its_step if video.env_step is not None and str(each.file) == named]
     return next((each for each in at_its_step if str(each.file) == named), next(iter(at_its_step), None))
 
 
@@ -141,4 +144,8 @@ def _surveyed(checkpoint: Path, run: Run | None, env: str | None) -> SavedPolicy
     kinds = ", ".join(loader.title for loader in BUILT_IN[:-1]) + f" or {BUILT_IN[-1].title}"
     asked = ", ".join(type(loader).__name__ for loader in origins)
     cause = f"it is no whole checkpoint of {kinds}" + (f", nor one for {asked}" if asked else "")
+    try:
+        open_weights(checkpoint)
+    except UnreadableError as error:
+        cause += f" ({cause_of(error, checkpoint)})"
     raise InputError(f"{checkpoint} cannot be played: {'; '.join([cause, *failures])}. {NO_LOADER}")

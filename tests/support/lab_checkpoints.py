@@ -1,5 +1,6 @@
 """Checkpoints as the example package's lab saves them."""
 
+import re
 import sys
 from pathlib import Path
 
@@ -20,6 +21,12 @@ def save_actor(file, sign=1):
     file.parent.mkdir(parents=True, exist_ok=True)
     torch.save(actor.state_dict(), file)
     return actor
+
+
+def filled_in(template):
+    """A policy file for what `save_actor` saves."""
+    network = "torch.nn.Sequential(torch.nn.Linear(4, 1), torch.nn.Tanh(), torch.nn.Linear(1, 2))"
+    return re.sub("raise NotImplementedError.*", f"return {network}", template)
 
 
 def forget_plugins(monkeypatch):

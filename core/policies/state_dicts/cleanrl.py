@@ -29,6 +29,8 @@ from .stored import Stored
 _RELU, _TANH = Activation("relu"), Activation("tanh")
 _STRIDES = {(8, 8): 4, (4, 4): 2, (3, 3): 1}
 """By kernel, in the network of Mnih et al. (2015)."""
+_PREFIXES = "network.", "model_weights.", "0.fc_mu.", "critic."
+"""A file with none of these is from a script of the user's."""
 _RUN_NAME = re.compile(r"(.+-v\d+)__.+__\d+__\d+")
 
 
@@ -39,7 +41,10 @@ class CleanRlLoader(StateDictLoader):
     patterns = ("*.cleanrl_model",)
 
     def recognizes(self, checkpoint: Path) -> bool:
-        return self.matches(checkpoint)
+        if not self.matches(checkpoint):
+            return False
+        names = self._tensor_names(checkpoint)
+        return not names or any(name.startswith(_PREFIXES) for name in names)
 
     def read(self, checkpoint: Path) -> Stored:
         try:

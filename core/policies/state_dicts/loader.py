@@ -77,7 +77,7 @@ class StateDictLoader(PolicyLoader):
         """Empty for what is no file of weights."""
         try:
             return list(self.read(checkpoint).tensors) if checkpoint.is_file() else []
-        except UnreadableError:
+        except (UnreadableError, UnknownNetworkError):
             return []
 
 

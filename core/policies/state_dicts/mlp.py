@@ -20,6 +20,11 @@ class MlpLoader(StateDictLoader):
     def recognizes(self, checkpoint: Path) -> bool:
         return bool(self._tensor_names(checkpoint))
 
+    def read(self, checkpoint: Path) -> Stored:
+        stored = super().read(checkpoint)
+        is_one_layer = stored.tensors.keys() <= {"weight", "bias"}
+        return Stored({f"layer.{name}": each for name, each in stored.tensors.items()}) if is_one_layer else stored
+
     def find(self, checkpoint: Path, stored: Stored, settings: Settings) -> FoundPolicy:
         paths, mismatches = mlp_paths(stored.shapes), unused_tensors(checkpoint, stored.shapes)
         networks = [

@@ -1,5 +1,6 @@
 """rsl_rl's checkpoints, in the layouts of versions 2, 3 and from 4 on."""
 
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ from .network import (
 )
 from .stored import Stored
 
+_ACTOR = re.compile(r"model_state_dict\.(actor|student)\.\d|(actor|student)_state_dict\.mlp\.")
 _EPSILON = 0.01
 _DEFAULT_ACTIVATION = "elu"
 _CLASSES = "ActorCritic", "StudentTeacher", "MLPModel"
@@ -40,11 +42,8 @@ class RslRlLoader(StateDictLoader):
     title = "rsl_rl"
 
     def recognizes(self, checkpoint: Path) -> bool:
-        if not self._tensor_names(checkpoint):
-            return False
-        saved = self.read(checkpoint).saved
-        models = {"model_state_dict", "actor_state_dict", "student_state_dict"}
-        return isinstance(saved, dict) and {"iter", "infos"} <= saved.keys() and bool(models & saved.keys())
+        has_actor = any(map(_ACTOR.match, self._tensor_names(checkpoint)))
+        return has_actor and isinstance(saved := self.read(checkpoint).saved, dict) and "iter" in saved
 
     def find(self, checkpoint: Path, stored: Stored, settings: Settings) -> FoundPolicy:
         shapes = stored.shapes

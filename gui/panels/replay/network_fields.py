@@ -28,7 +28,7 @@ class NetworkFields:
         self.choices = {key: Choice(title, {}, lambda _, key=key: self._pick(key)) for key, title in _TITLES.items()}  # type: ignore[misc]
         self.answers: dict[str, str] = {}
         """Those given in this form."""
-        self.file = QLineEdit(placeholderText="Your own code for the network")
+        self.file = QLineEdit(placeholderText="Optional: your own code that loads it")
         self.file.setAccessibleName("Policy file")
         self.file.textEdited.connect(on_change)
         self.choose_button, self.template_button = QPushButton("Choose…"), QPushButton("New…")
@@ -90,7 +90,7 @@ class NetworkFields:
             self._shell.notify(f"Wrote {path}. Build your network in it, then play", "good")
             self._on_change()
 
-        ask_where_to_save(self.file.window(), "New policy file", "policy", {"py": "Python"}, write)
+        ask_where_to_save(self.file.window(), "New policy file", "rollscope_policy", {"py": "Python"}, write)
 
     def _take(self, file: Path, looks: bool = True) -> None:
         self.file.setText(str(file))

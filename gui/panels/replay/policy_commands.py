@@ -114,7 +114,7 @@ class PolicyCommands:
             return ""
         if episode and not (moment and _gap(checkpoint, moment.step) < _gap(episode, moment.step)):
             return ""
-        return "Roll out…" if checkpoint.step is None else f"Roll out {step_text(checkpoint.item).lower()}…"
+        return "Roll out…" if checkpoint.item.step is None else f"Roll out {step_text(checkpoint.item).lower()}…"
 
     def _take_loaders(self, failures: list[str]) -> None:
         """Until a worker has imported the plugins' loaders, only the built-in kinds are offered."""

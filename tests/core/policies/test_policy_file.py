@@ -11,9 +11,7 @@ from rollscope.core.policies.policy_file import remember_policy_file, template
 from rollscope.core.policies.probing import saliency
 from rollscope.core.policies.registry import saved_policy
 from rollscope.core.policies.rollouts import roll_out
-from support.lab_checkpoints import forget_plugins, save_actor
-
-NETWORK = "torch.nn.Sequential(torch.nn.Linear(4, 1), torch.nn.Tanh(), torch.nn.Linear(1, 2))"
+from support.lab_checkpoints import filled_in, forget_plugins, save_actor
 
 
 @pytest.fixture
@@ -25,7 +23,7 @@ def checkpoint(tmp_path, monkeypatch):
 
 @pytest.fixture
 def code(checkpoint, tmp_path):
-    (file := tmp_path / "filled_in.py").write_text(template(checkpoint).replace("...", NETWORK))
+    (file := tmp_path / "filled_in.py").write_text(filled_in(template(checkpoint)))
     return file
 
 
@@ -39,7 +37,7 @@ def test_the_template_plays_once_its_network_is_filled_in_and_gives_gradients(ch
     assert played.steps == 12
     assert saliency(policy, played)["action"].vectors[""].any(axis=0).tolist() == [False, False, True, True]
     code.write_text(template(checkpoint))
-    with pytest.raises(InputError, match=r"filled_in\.py failed in line \d+"):
+    with pytest.raises(InputError, match=r"filled_in\.py failed in line \d+.*make build_network return"):
         roll_out(policy)
 
 

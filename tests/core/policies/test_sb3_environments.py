@@ -98,7 +98,7 @@ def test_the_last_frame_beneath_a_vector_wrapper_is_not_that_of_the_next_episode
 
 
 def test_atari_is_scored_as_the_library_evaluates_it(tmp_path):
-    # AtariWrapper's parts, but for its resizing, which takes OpenCV.
+    # AtariWrapper's parts, but for its resizing, since pictures are slow.
     parts = [atari.NoopResetEnv, atari.MaxAndSkipEnv, atari.EpisodicLifeEnv, atari.FireResetEnv, atari.ClipRewardEnv]
     name, options = "SpaceInvadersNoFrameskip-v4", {"max_num_frames_per_episode": 1600, "obs_type": "ram"}
     wrap = partial(reduce, lambda env, part: part(env), parts)
@@ -112,6 +112,32 @@ def test_atari_is_scored_as_the_library_evaluates_it(tmp_path):
     assert signals.returns[-1] == evaluate_policy(model, env, 1)[0]
     assert signals.rewards.max() > 1
     assert signals.counters["lives"][-1] < 3
+
+
+@pytest.mark.slow
+def test_atari_frames_are_stacked_as_in_training_once_the_wrappers_are_named(tmp_path):
+    name = "BreakoutNoFrameskip-v4"
+    env = VecFrameStack(make_vec_env(f"ale_py:{name}", wrapper_class=atari.AtariWrapper), 4)
+    model = PPO(
+        "CnnPolicy",
+        env,
+        n_steps=8,
+        batch_size=8,
+        seed=0,
+        policy_kwargs={"features_extractor_kwargs": {"features_dim": 4}},
+    )
+    model.save(file := tmp_path / "model.zip")
+    policy = saved_policy(file, env=name).trusted()
+    with pytest.raises(InputError, match=r'--wrapper AtariWrapper --wrapper "VecFrameStack\(4\)"'):
+        played(policy, 3)
+    signals = played(policy.with_wrappers(["AtariWrapper, TimeLimit(8), VecFrameStack(4)"], typed=True), 3)
+    env.seed(3)
+    observation = env.reset()
+    for seen, action in zip(signals.observations[""], signals.actions[""], strict=False):
+        assert np.array_equal(seen, observation[0])
+        assert model.predict(observation, deterministic=True)[0] == action
+        observation = env.step([action])[0]
+    env.close()
 
 
 class Masked(gym.Wrapper):

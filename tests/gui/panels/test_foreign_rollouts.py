@@ -3,9 +3,7 @@ from PySide6.QtWidgets import QFileDialog
 
 import rollscope
 from rollscope.core.policies.registry import saved_policy
-from support.lab_checkpoints import forget_plugins, save_actor
-
-NETWORK = "torch.nn.Sequential(torch.nn.Linear(4, 1), torch.nn.Tanh(), torch.nn.Linear(1, 2))"
+from support.lab_checkpoints import filled_in, forget_plugins, save_actor
 
 
 @pytest.fixture
@@ -50,6 +48,6 @@ def test_the_form_writes_a_policy_file_and_remembers_it(driver, tmp_path):
     saving.close()
     driver.settle()
     assert not dialog.network.choices["activation"].isVisible()
-    file.write_text(file.read_text().replace("...", NETWORK))
+    file.write_text(filled_in(file.read_text()))
     start(driver)
     assert saved_policy(tmp_path / "runs/mine/actor_100.pt").policy_file == file

@@ -7,11 +7,14 @@ import pytest
 import torch
 from stable_baselines3.common import atari_wrappers as atari
 from torch import nn
+from torch.utils.tensorboard import SummaryWriter
 
+import rollscope
 from rollscope.core.base.errors import InputError
 from rollscope.core.formats.rollscope.signals_file import read_signals
+from rollscope.core.ingest.rollout_store import RolloutStore
 from rollscope.core.policies.probing import saliency
-from rollscope.core.policies.registry import saved_policy
+from rollscope.core.policies.registry import checkpoint_behind, saved_policy
 from rollscope.core.policies.rollouts import roll_out
 from rollscope.core.policies.state_dicts import agent
 
@@ -55,6 +58,22 @@ def test_dqn_plays_in_the_environment_that_its_folder_names(save):
     assert_greedy(signals, network(seen))
     with pytest.raises(InputError, match="how its actions were sampled"):
         roll_out(policy, greedy=False)
+
+
+def test_its_rollouts_lie_where_the_model_does_although_it_has_no_step(save):
+    policy = save("CartPole-v1", nn.ModuleDict({"network": layers(4, 2)}).state_dict())
+    with SummaryWriter(policy.checkpoint.parent) as writer:
+        for step in 100, 200:
+            writer.add_scalar("charts/episodic_return", 1, step)
+    signals, _ = played(policy)
+    (store := RolloutStore()).poll()
+    (run,) = map(store.with_rollouts, rollscope.load(policy.checkpoint.parent))
+    assert [video.env_step for video in run.videos] == [200]
+    assert checkpoint_behind(run, run.videos[0], signals).file == policy.checkpoint
+
+
+def test_a_model_of_another_layout_is_asked_about_like_any_mlp(save):
+    assert save("CartPole-v1", layers(4, 2).state_dict()).summary == "A plain MLP: 4 → 16 → 8 → 2"
 
 
 def test_c51_takes_the_expected_return_over_its_atoms(save):

@@ -16,7 +16,9 @@ LONGEST_LABEL = 60
 
 def fork_name(changes: Mapping[str, Any], origin: int | str) -> str:
     """`origin` is the step that it left from or, where that is not known, the checkpoint's name."""
-    parts = [_change_text(key, value) for key, value in changes.items()]
+    ends = {key: key.rpartition(".")[2] if len(key) > LONGEST_VALUE else key for key in changes}
+    are_distinct = len(set(ends.values())) == len(ends)
+    parts = [_change_text(ends[key] if are_distinct else key, value) for key, value in changes.items()]
     if len(parts) > MOST_NAMED:
         parts[MOST_NAMED - 1 :] = [f"{len(parts) - MOST_NAMED + 1} more"]
     name = f"{', '.join(parts) or 'continued'} from {origin if isinstance(origin, str) else _short_count(origin)}"

@@ -6,7 +6,7 @@ from PySide6.QtCore import QPoint, Signal
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QVBoxLayout
 
 from ...core.analysis.curves.axes import UNIT_NAMES, XAxis
-from ...core.analysis.curves.builder import Curve
+from ...core.analysis.curves.builder import Curve, fork_step
 from ...core.analysis.curves.counter_labels import reduction_label
 from ...core.analysis.curves.plots import Plot
 from ...core.base.numbers import counted
@@ -150,9 +150,9 @@ class PlotCard(QFrame):
 
     def _fork_point(self, run: Run, curve: Curve) -> tuple[float, float] | None:
         parent = run.parent and self._prepared.curves.get((run.parent.run_id, curve.series.tag))
-        if not (run.parent and parent and len(parent.smooth)) or run.parent.step is None:
+        if not (parent and len(parent.smooth)) or (step := fork_step(run, parent.unit)) is None:
             return None
-        x = parent.x_at_step(run.parent.step) if self._prepared.axis is XAxis.STEP else None
+        x = parent.x_at_step(step) if self._prepared.axis is XAxis.STEP else None
         return None if x is None else (x, parent.smooth.height_at(x))
 
     def _show_note(self, traces: Sequence[Trace]) -> None:

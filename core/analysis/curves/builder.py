@@ -8,6 +8,7 @@ import numpy as np
 
 from ...runs import Floats, Ints, Run, Series, StepUnit
 from ...runs.series import GrowingArray, unwrapped
+from ...runs.tags import return_tag
 from .axes import XAxis, axis_steps, start_time, step_axis_unit
 from .downsampling import Line, Pyramid
 from .smoothing import Smoothing
@@ -162,9 +163,17 @@ def as_logged(run: Run, series: Series) -> Curve:
 
 def inherited(run: Run, tag: str, curves: Mapping[tuple[str, str], Curve]) -> Floats:
     """The values that led up to a fork, if its parent's curve is among these, which are keyed by run id and tag."""
-    if not run.parent or run.parent.step is None or not (parent := curves.get((run.parent.run_id, tag))):
+    parent = curves.get((run.parent.run_id, tag)) if run.parent else None
+    if parent is None or (step := fork_step(run, parent.unit)) is None:
         return _NO_PAST
-    return np.concatenate([parent.past, parent.raw.y[parent.steps <= run.parent.step]])
+    return np.concatenate([parent.past, parent.raw.y[parent.steps <= step]])
+
+
+def fork_step(run: Run, unit: StepUnit | None) -> int | None:
+    """Where a fork left its parent. None on a curve that counts something else than its main one, such as seconds."""
+    main = return_tag(run) if run.parent else None
+    is_comparable = main is None or step_axis_unit(run, run.series[main]) == unit
+    return run.parent.step if run.parent and is_comparable else None
 
 
 def _levelled(x: Floats, y: Floats) -> Floats:

@@ -5,7 +5,7 @@ import shutil
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from ...analysis.curves.axes import step_axis_unit
@@ -19,6 +19,7 @@ from ...runs import Checkpoint, Parent, Run, StepUnit
 from ...runs.fork_names import folder_label, fork_name
 from ...runs.system import training_series
 from ...runs.tags import return_tag
+from ..config.settings import as_typed
 from ..execution.child_process import ChildProcess
 from ..jobs.folders import PathLike, new_folder
 from .supervisor import STARTED, supervise
@@ -44,13 +45,18 @@ class ForkPoint:
         tag = return_tag(run) or next(iter(training_series(run)), None)
         return self.step_in(step_axis_unit(run, run.series[tag]) if tag else self.checkpoint.step_unit)
 
+    @cached_property
+    def hparams(self) -> dict[str, str]:
+        """As they would be typed."""
+        return {key: as_typed(value) for key, value in self.run.hparams.items()}
+
     def name_of_fork(self, changes: Mapping[str, str]) -> str:
         return fork_name(changes, self.checkpoint.file.name if self.step is None else self.step)
 
     def arguments(self, template: CommandTemplate, out: Path, changes: Mapping[str, str]) -> list[str]:
         """`{step}` is the trainer's own number for the checkpoint, where it gave one."""
         own = self.checkpoint.step
-        return template.arguments(self.checkpoint.file, self.step if own is None else own, out, changes)
+        return template.arguments(self.checkpoint.file, self.step if own is None else own, out, changes, self.hparams)
 
 
 @dataclass(frozen=True)

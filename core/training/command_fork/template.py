@@ -11,6 +11,7 @@ from typing import Self
 from ...base.errors import InputError
 from ...base.projects import project_folder, recall, remember
 from ...formats.command_fork.record import ChildSteps
+from ...runs import Run
 
 EXAMPLE = "python train.py --resume {checkpoint} --log-dir {out} {settings}"
 PLACES = {
@@ -20,11 +21,12 @@ PLACES = {
     "step": "its step",
     "out": "the fork's folder",
     "settings": "--KEY=VALUE for each change",
+    "hparam.KEY": "that hparam, as changed or else as the parent has it",
 }
 PLACES_OF_A_CHANGE = "key", "flag", "value"
 """A word with one of these is repeated for each change. A flag is the key with hyphens for its underscores."""
 
-_PLACE = re.compile(r"\{(" + "|".join([*PLACES, *PLACES_OF_A_CHANGE]) + r")\}")
+_PLACE = re.compile(r"\{(" + "|".join([*PLACES, *PLACES_OF_A_CHANGE]) + r"|hparam\.[^{}]+)\}")
 _SHELL_SYNTAX = re.compile(r"&&?|\|\|?|;|<|[12&]?>>?(&[12])?")
 _ASSIGNMENT = re.compile(r"\w+=.*")
 
@@ -38,28 +40,38 @@ class CommandTemplate:
     child_steps: ChildSteps = ChildSteps.AUTO
 
     @classmethod
-    def of_project(cls, run: Path) -> Self:
-        """As last remembered for the project that `run` lies in. The command is empty until then."""
+    def of_project(cls, parent: Run) -> Self:
+        """As last remembered for the project of that run. The command is empty until then."""
+        run = _first_ancestor(parent)
         steps = next((each for each in ChildSteps if each == recall(run, "fork_steps")), ChildSteps.AUTO)
         return cls(recall(run, "fork_command") or "", recall(run, "fork_folder") or str(project_folder(run)), steps)
 
-    def remember_for(self, run: Path) -> None:
+    def remember_for(self, parent: Run, fork: Path) -> None:
+        """The folder of the `fork` counts as of the same project, wherever it lies."""
+        run = _first_ancestor(parent)
+        remember(fork, f"forked_from {fork}", str(run))
         remember(run, "fork_command", self.command)
         remember(run, "fork_folder", self.working_folder)
         remember(run, "fork_steps", self.child_steps)
 
-    def arguments(self, checkpoint: Path, step: int | None, out: Path, changes: Mapping[str, str]) -> list[str]:
+    def arguments(
+        self, checkpoint: Path, step: int | None, out: Path, changes: Mapping[str, str], hparams: Mapping[str, str]
+    ) -> list[str]:
         words = self._words()
         used = {place for word in words for place in _PLACE.findall(word)}
         if not any(place.startswith("checkpoint") for place in used):
             raise InputError("Put {checkpoint} in the command, where the trainer takes the file to go on from")
         if "out" not in used and "{out}" not in self.working_folder:
             raise InputError("Put {out} in the command, where the trainer takes its log folder, or in “Runs in”")
+        named = {f"hparam.{key}": value for key, value in {**hparams, **changes}.items()}
+        if unknown := sorted(place for place in used if place.startswith("hparam.") and place not in named):
+            raise InputError(f"The command has {{{unknown[0]}}}, but the run logged no such hparam")
+        changes = {key: value for key, value in changes.items() if f"hparam.{key}" not in used}
         if changes and used.isdisjoint(["settings", "value"]):
             raise InputError("Put {settings} in the command, or the changes would not reach the trainer")
         if "step" in used and step is None:
             raise InputError(f"The command has {{step}}, but nothing says at which step {checkpoint.name} was saved")
-        values = {
+        values = named | {
             "checkpoint": str(checkpoint),
             "checkpoint_folder": str(checkpoint.parent),
             "checkpoint_name": checkpoint.name,
@@ -98,6 +110,12 @@ class CommandTemplate:
         if any("{value}" in word and "{key}" not in word and "{flag}" not in word for word in words):
             raise InputError("Put {key} and {value} in one word, as in --{key}={value}")
         return list(map(_with_home, words))
+
+
+def _first_ancestor(run: Run) -> Path:
+    """By the user's settings, so that no log folder has a say in which command is offered."""
+    folder = run.command.folder if run.command else None
+    return Path((folder and recall(folder, f"forked_from {folder}")) or run.path)
 
 
 def _with_home(word: str) -> str:

@@ -10,8 +10,10 @@ from ...base.errors import InputError
 from ...base.home import data_folder
 from ...base.numbers import duration_text, number_text
 from ...base.progress import Progress
+from ...formats.command_fork.record import FORK_FILE
 from ...formats.rollscope.recipe import Recipe
 from ...formats.rollscope.run_file import LIVE, RunRecord, current_record
+from ...formats.rollscope.writer_file import has_writer
 from ...runs import Run, Status, TrainerCommand
 from ..heartbeat import HeartbeatWatch
 from ..progress_file import TrainingProgress, read_progress
@@ -53,8 +55,13 @@ def read_training(folder: Path, watch: HeartbeatWatch | None = None) -> FolderSt
 def find_earlier_trainings(left_running: Iterable[Path], progress: Progress) -> list[Path]:
     """What a new window opens: the runs that an earlier one `left_running`, and live ones in the default folder."""
     default = progress.over(data_folder("runs").glob("*"))
-    live = [folder for folder in default if (status := read_training(folder)) and status.is_live]
-    return [*filter(read_training, left_running), *live]
+    live = [folder for folder in default if _is_live(folder)]
+    return [*(folder for folder in left_running if read_training(folder) or _is_live(folder)), *live]
+
+
+def _is_live(folder: Path) -> bool:
+    status = read_training(folder)
+    return status.is_live if status else (folder / FORK_FILE).exists() and has_writer(folder)
 
 
 class StatusCache:

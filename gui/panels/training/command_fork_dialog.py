@@ -1,6 +1,7 @@
 """The dialog that forks a run of another trainer, by the user's own command."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from ....core.base.progress import Progress
 from ....core.formats.command_fork.record import ChildSteps
 from ....core.training.command_fork.launch import CommandFork, ForkPoint, plan_fork
 from ....core.training.command_fork.template import EXAMPLE, PLACES, CommandTemplate
-from ....core.training.config.settings import Setting, as_typed
+from ....core.training.config.settings import Setting
 from ....core.training.execution.child_process import ChildProcess
 from ....core.training.jobs.command_line import command_line
 from ...forms.form_dialog import Card, FormDialog, labelled
@@ -27,6 +28,7 @@ MOST_FIELDS = 80
 """An Isaac Lab run has hparams by the thousand."""
 OUTLIVES = "It goes on when you quit Rollscope. Stop it in the Training panel, now or after opening its folder again."
 UNPLACED = "Nothing places it on the curve, so the fork will not branch off there. See Runs > Align checkpoints."
+ONLY_CHANGES = "The trainer is told only this. Pass any other setting of the parent as {hparam.KEY}."
 
 _CHILD_STEPS = {
     ChildSteps.AUTO: "Tell from the first ones that it logs",
@@ -40,9 +42,7 @@ class CommandForkDialog(FormDialog):
     def __init__(self, shell: Shell, point: ForkPoint, template: CommandTemplate) -> None:
         super().__init__(shell, f"Fork {point.run.name}", "Fork…")
         self._point = point
-        self._hparams = {
-            key: Setting(key, "text", as_typed(value), "", "Hparams") for key, value in point.run.hparams.items()
-        }
+        self._hparams = {key: Setting(key, "text", text, key, "Hparams") for key, text in point.hparams.items()}
         self.command = QLineEdit(template.command, placeholderText=EXAMPLE)
         self.command.setAccessibleName("Command")
         self.command.setCursorPosition(0)
@@ -103,6 +103,7 @@ class CommandForkDialog(FormDialog):
             card.column.addWidget(Label(title, kind="title"))
             card.column.addWidget(widget, int(widget is self.preview))
             card.column.addSpacing(SPACE)
+        card.column.addWidget(Label(ONLY_CHANGES, tone="muted", wrap=True))
         return card
 
     def _browse_working_folder(self) -> None:
@@ -132,11 +133,13 @@ class CommandForkDialog(FormDialog):
 
     def _start(self, fork: CommandFork, template: CommandTemplate) -> None:
         """Not through the dialog's runner: a command that has started is followed even if the dialog was closed."""
-        shell, parent = self.shell, self._point.run.path
+        shell, parent = self.shell, self._point.run
 
         def start(_: Progress) -> ChildProcess:
-            template.remember_for(parent)
-            return fork.start()
+            supervisor = fork.start()
+            with suppress(InputError, OSError):  # it runs, and has to be followed
+                template.remember_for(parent, fork.folder)
+            return supervisor
 
         def follow(supervisor: ChildProcess) -> None:
             self._take_result(None)

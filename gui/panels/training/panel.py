@@ -137,7 +137,9 @@ class TrainingPanel(Panel):
         self.list.refresh()
 
     def state(self) -> TrainingPanelState:
-        return TrainingPanelState(self.choices, list(self.trainings.started_folders))
+        active = (training for training in self.trainings.by_folder.values() if training.is_active)
+        commands = [training.command.folder for training in active if training.command]
+        return TrainingPanelState(self.choices, [*self.trainings.started_folders, *commands])
 
     def restore(self, state: TrainingPanelState) -> None:
         self.shell.jobs.run(partial(find_earlier_trainings, state.left_running), self._open_all)
@@ -223,7 +225,7 @@ class TrainingPanel(Panel):
         elif self._checkpoint.own_folder():
             self.shell.jobs.run(lambda _: read_origin(checkpoint), ask)
         else:
-            self.shell.jobs.run(lambda _: CommandTemplate.of_project(run.path), ask_for_command)
+            self.shell.jobs.run(lambda _: CommandTemplate.of_project(run), ask_for_command)
 
     def _copy_command(self, training: Training) -> None:
         def copy(line: str) -> None:

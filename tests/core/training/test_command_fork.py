@@ -7,10 +7,11 @@ from pathlib import Path
 import pytest
 
 import rollscope as rs
+from rollscope.core.analysis.curves.builder import fork_step
 from rollscope.core.base.errors import InputError
 from rollscope.core.formats.command_fork.record import FORK_FILE, ChildSteps, current_fork_record
 from rollscope.core.formats.rollscope.documents import write_document
-from rollscope.core.runs import Parent, Status
+from rollscope.core.runs import Parent, Status, StepUnit
 from rollscope.core.training.command_fork.launch import ForkPoint, plan_fork
 from rollscope.core.training.command_fork.supervisor import stop_command
 from rollscope.core.training.command_fork.template import CommandTemplate
@@ -45,10 +46,12 @@ def ended(fork, supervisor):
 
 def test_whatever_is_filled_in_stays_one_argument():
     command = "python 'my train.py' --run {checkpoint_folder} {checkpoint_name} dir={out} a.{flag}={value} ${now:%H}"
-    changes = {"clip_coef": "-1; rm -r 'x y' {out}", "b": ""}
-    assert CommandTemplate(command, "/").arguments(Path("/a b/-c'.pt"), 5, Path("/o {step}"), changes) == [
+    command += " {hparam.env} --seed={hparam.seed}"
+    changes = {"clip_coef": "-1; rm -r 'x y' {out}", "b": "", "seed": "2"}
+    hparams = {"env": "a b", "seed": "1"}
+    assert CommandTemplate(command, "/").arguments(Path("/a b/-c'.pt"), 5, Path("/o {step}"), changes, hparams) == [
         *("python", "my train.py", "--run", str(Path("/a b")), "-c'.pt", f"dir={Path('/o {step}')}"),
-        *("a.clip-coef=-1; rm -r 'x y' {out}", "a.b=", "${now:%H}"),
+        *("a.clip-coef=-1; rm -r 'x y' {out}", "a.b=", "${now:%H}", "a b", "--seed=2"),
     ]
 
 
@@ -63,6 +66,7 @@ def test_whatever_is_filled_in_stays_one_argument():
         ("python t.py {checkpoint} {out} --{key} {value}", "in one word"),
         (f"cd src && {GOOD}", "without a shell"),
         (f"CUDA_VISIBLE_DEVICES=1 {GOOD}", "write env before"),
+        (f"{GOOD} {{hparam.nope}}", "no such hparam"),
         ("{checkpoint} {out} {settings}", "begin with a program"),
         ("no-such-trainer {checkpoint} {out} {settings}", "no program no-such-trainer"),
     ],
@@ -80,10 +84,13 @@ def test_the_parents_folder_is_never_the_place(point, tmp_path):
 
 
 def test_the_command_is_kept_for_the_project_in_the_users_settings(point, tmp_path):
-    assert CommandTemplate.of_project(point.run.path) == CommandTemplate("", str(tmp_path / "my project"))
-    (given := replace(template(tmp_path), child_steps=ChildSteps.FROM_ZERO)).remember_for(point.run.path)
-    assert CommandTemplate.of_project(point.run.path.with_name("another")) == given
-    assert CommandTemplate.of_project(tmp_path / "other/runs/a").command == ""
+    assert CommandTemplate.of_project(point.run) == CommandTemplate("", str(tmp_path / "my project"))
+    given, fork = replace(template(tmp_path), child_steps=ChildSteps.FROM_ZERO), recorded(point, tmp_path / "fork")
+    assert CommandTemplate.of_project(child := rs.load(fork)[0]).command == ""
+    given.remember_for(point.run, fork)
+    assert CommandTemplate.of_project(child) == given
+    assert CommandTemplate.of_project(replace(point.run, path=point.run.path.with_name("another"))) == given
+    assert CommandTemplate.of_project(replace(point.run, path=tmp_path / "other/runs/a")).command == ""
 
 
 @pytest.mark.slow
@@ -140,6 +147,12 @@ def test_steps_that_begin_again_are_put_after_the_parents(point, tmp_path, state
     assert child.series[RETURN].steps[0] == shown
     assert (child.checkpoints[0].step, child.checkpoints[0].env_step) == (first + 500, shown + 500)
     assert len(child.problems) == (first != shown)
+
+
+def test_it_branches_only_on_curves_that_count_as_its_main_one(point, tmp_path):
+    plain_logs.write_progress(folder := recorded(point, tmp_path / "fork"), [2100, 2200])
+    (child,) = rs.load(folder)
+    assert [fork_step(child, unit) for unit in (StepUnit.ENV_STEP, StepUnit.SECOND)] == [2000, None]
 
 
 def test_it_finds_its_parent_after_both_have_moved(point, tmp_path):

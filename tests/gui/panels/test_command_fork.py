@@ -48,7 +48,7 @@ def test_a_command_is_confirmed_followed_and_stopped_from_a_later_window(open_wi
     assert row_of(driver, "Running").pause_button.isHidden()
     driver.window.close()
 
-    later = open_window()
+    later = open_window(parent.path)
     row = row_of(later, "Running")
     assert [trace.forked_at and trace.forked_at[0] for trace in later.plot(RETURN).traces].count(2000) == 1
     later.click(row.stop_button)

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QPushButton
 
 from ....core.base.numbers import number_text
 from ....core.formats.rollscope.checkpoint_file import CheckpointRecord, read_checkpoint_file
+from ....core.formats.rollscope.recipe import SB3_FORK
 from ....core.runs import Checkpoint, Run, Status
 from ....core.runs.hparams import flatten
 from ....core.training.algorithms.registry import settings_of
@@ -32,10 +33,11 @@ _CONFIG = "config."
 """Keeps a Trainable's own keys apart from the steps."""
 
 
-def steps_setting(reached: int, end: float | None) -> Setting:
+def steps_setting(reached: int, end: float | None, stretches: bool = False) -> Setting:
     """A run that has reached its end is offered as much again."""
     default = None if end is None else int(end) if end > reached else max(2 * int(end), reached + 1)
-    help = "Total steps, including those so far; auto keeps the run's end. Schedules keep their first horizon"
+    schedules = "stretch to a later end" if stretches else "keep their first horizon"
+    help = f"Total steps, including those so far; auto keeps the run's end. Schedules {schedules}"
     return Setting("steps", "int", default, help, RUN, optional=True, above=reached)
 
 
@@ -76,7 +78,8 @@ class ResumeDialog(LaunchDialog):
         self.require_process(training.recipe is not None and needs_process(training.recipe))
         origin = f"its last checkpoint, at step {saved_at:,}" if saved_at else "the beginning, as it has no checkpoint"
         self.arrange(Label(f"{training.name} continues from {origin}.", wrap=True), new_folder=False)
-        self.form.offer({"steps": steps_setting(saved_at, end)})
+        is_sb3 = training.recipe is not None and training.recipe.trainable == SB3_FORK
+        self.form.offer({"steps": steps_setting(saved_at, end, stretches=is_sb3)})
         self.resize(640, 0)
         self.form.reveal("steps")
 

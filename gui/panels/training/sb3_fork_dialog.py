@@ -1,7 +1,6 @@
 """The dialog that forks a Stable-Baselines3 zip."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -15,7 +14,7 @@ from ...shell.jobs import LatestJobRunner
 from .launch_dialog import Choices
 from .resume_fork_dialogs import ForkForm, steps_setting
 
-_NEVER_CARRIED = "No zip holds its callbacks or the episodes under way."
+_NEVER_CARRIED = "No zip holds its callbacks, the episodes under way or its wrappers: check those under Environment."
 _FIELDS = {"--env": "env", "--wrapper": "wrappers", "--normalizer": "normalizer", "--inexact": "inexact"}
 
 
@@ -28,9 +27,7 @@ class Sb3ForkDialog(ForkForm):
         self.require_process(True)
         self._show_facts([])
         self.form.edited.connect(self._plan)
-        steps = replace(
-            steps_setting(origin.step, origin.end), optional=False, help="Total steps, including those so far"
-        )
+        steps = steps_setting(origin.step, origin.end, stretches=True)
         self.form.offer({"steps": steps, **origin.settings})
         self.form.reveal("learning_rate" if origin.settings["env"].default else "env")
 
@@ -50,7 +47,7 @@ class Sb3ForkDialog(ForkForm):
 
     def _plan(self) -> None:
         self.list_differences("No setting yet.")
-        changes, steps = self._changes(), self.form.values["steps"]
+        changes, steps = self._changes(), self.form.values["steps"] or self._origin.end
         has_function = self._origin.env_function is not None and not changes.get("env")
         self._planner.run(
             lambda _: self._origin.plan(changes, steps, has_function), self._show_plan, self._show_refusal

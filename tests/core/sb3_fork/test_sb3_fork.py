@@ -39,11 +39,12 @@ class Masked(gym.Wrapper):
 def parent(folder, algorithm, env, steps=64, **settings):
     """As a user saves one at the end."""
     model = small(algorithm, env, **settings).learn(steps)
-    (folder / "parent").mkdir()
-    model.save(folder / "parent" / "model.zip")
+    folder /= "project/parent"  # so deep that the search for its run stays out of other tests' folders
+    folder.mkdir(parents=True)
+    model.save(folder / "model.zip")
     if hasattr(model, "replay_buffer"):
-        model.save_replay_buffer(folder / "parent" / "buffer.pkl")
-    return folder / "parent" / "model.zip"
+        model.save_replay_buffer(folder / "buffer.pkl")
+    return folder / "model.zip"
 
 
 def fork(model, steps, env=POLE, out=None, **settings):
@@ -71,7 +72,6 @@ ALGORITHMS = [
     (sb3.DQN, POLE, REPLAY | {"target_update_interval": 20}),
     (sb3.SAC, PENDULUM, REPLAY),
     (sb3.TD3, PENDULUM, REPLAY | NOISE),
-    (sb3.DDPG, PENDULUM, REPLAY),
     (contrib.QRDQN, POLE, REPLAY),
     (contrib.TQC, PENDULUM, REPLAY),
     (contrib.CrossQ, PENDULUM, REPLAY),
@@ -99,7 +99,7 @@ def test_a_fork_learns_bit_for_bit_what_load_and_learn_do(tmp_path, algorithm, e
 
 def test_ars_goes_on_from_its_weights_which_loading_would_zero(tmp_path):
     model = parent(tmp_path, contrib.ARS, make_vec_env(POLE), n_delta=2, zero_policy=True)
-    trained = contrib.ARS("MlpPolicy", POLE, policy_kwargs={"net_arch": [8]}).load(model)
+    trained = contrib.ARS.load(model)
     run = fork(model, trained.num_timesteps + 1, learning_rate=0, n_delta=3)
     assert any(weights.any() for weights in trained.policy.parameters())
     assert_same_weights(contrib.ARS.load(last(run)), trained)

@@ -5,8 +5,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, cast
 
-from filelock import FileLock
-
 from .errors import NewerFormatError, UnreadableError
 from .files import write_text_whole
 from .home import settings_folder
@@ -40,6 +38,8 @@ class Settings:
         if not changed:
             return
         self.path.parent.mkdir(parents=True, exist_ok=True)
+        from filelock import FileLock  # slow to import, and opening a folder only reads
+
         with FileLock(self.path.with_suffix(".lock"), timeout=5):
             try:
                 stored = self._read()

@@ -12,14 +12,19 @@ LARGEST_STEP = 2.0**62
 
 def as_steps(numbers: Floats) -> Ints:
     """The nearest whole numbers, with 0 for NaN."""
-    return cast(Ints, np.rint(np.nan_to_num(numbers).clip(-LARGEST_STEP, LARGEST_STEP)).astype(np.int64))
+    return cast(Ints, np.rint(_bounded(numbers)).astype(np.int64))
 
 
 def as_axis(numbers: Floats) -> Steps:
     """As `as_steps`, but where any has a fraction they all stay floats."""
-    exact = np.nan_to_num(numbers).clip(-LARGEST_STEP, LARGEST_STEP)
+    exact = _bounded(numbers)
     whole = exact.astype(np.int64)
     return whole if np.array_equal(whole, exact) else exact
+
+
+def _bounded(numbers: Floats) -> Floats:
+    """On short arrays, this takes a fraction of the time of `nan_to_num` and `clip`."""
+    return np.where(np.isnan(numbers), 0.0, np.minimum(np.maximum(numbers, -LARGEST_STEP), LARGEST_STEP))
 
 
 class StepMapBuffer:

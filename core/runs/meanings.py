@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple, TypeVar
 
 from .run import Run
@@ -11,6 +11,10 @@ from .stack import Family, Quantity, Stack, ValueScale
 from .stacks import ANY_RUN, STACKS
 
 T = TypeVar("T")
+
+_SIGN_TAGS = frozenset(
+    tag for stack in STACKS for sign in stack.signs for tag in ((sign,) if isinstance(sign, str) else sign)
+)
 
 
 class FamilyTags(NamedTuple):
@@ -23,12 +27,17 @@ class FamilyTags(NamedTuple):
 
 def recognised(tags: Collection[str], formats: Collection[str] = ()) -> list[Stack]:
     """There may be several, as where Rollscope's callback records a Stable-Baselines3 training."""
-    return [
+    return list(_recognised(_SIGN_TAGS.intersection(tags), tuple(formats)))
+
+
+@lru_cache(maxsize=256)
+def _recognised(tags: frozenset[str], formats: tuple[str, ...]) -> tuple[Stack, ...]:
+    return tuple(
         stack
         for stack in STACKS
-        if any(sign in tags if isinstance(sign, str) else all(tag in tags for tag in sign) for sign in stack.signs)
+        if any(sign in tags if isinstance(sign, str) else tags.issuperset(sign) for sign in stack.signs)
         or any(name in formats for name in stack.formats)
-    ]
+    )
 
 
 def stacks_of(run: Run) -> list[Stack]:

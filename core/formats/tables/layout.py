@@ -55,7 +55,7 @@ class _Record:
 
 def decoded(lines: Sequence[bytes]) -> list[str]:
     """Without the NULs that a crash leaves."""
-    return [line.decode("utf-8-sig", "replace").replace("\0", "") for line in lines]
+    return [line.decode(errors="replace").removeprefix("\ufeff").replace("\0", "") for line in lines]
 
 
 def records(lines: Sequence[str], separator: str) -> "Reader":

@@ -17,7 +17,7 @@ from ...runs import Floats, Ints
 from ..fileio.byte_range import ByteRange
 from .enlarging import Enlargement
 from .h264 import is_intra_picture
-from .orientation import Orientation
+from .orientation import Orientation, is_upright_mp4
 from .source import DEFAULT_FPS, LARGEST_FRAME_PIXELS, check_frame_size
 
 _FIRST_MP4_BOXES = (b"ftyp", b"moov", b"mdat", b"free", b"wide", b"skip")
@@ -62,7 +62,10 @@ class Container:
         self._lacks_times = self.format == "avi" and decoder.name in ("h264", "hevc") and decoder.has_b_frames
         """Its packets are timed in the order of decoding, so frames can only be counted from the start."""
         self.enlargement = Enlargement.of_stream(self.stream)
-        self.orientation = Orientation() if self.format == "gif" else self._find_orientation()
+        is_upright = self.format == "gif" or (
+            self.format == "mp4" and len(self._file.streams) == 1 and is_upright_mp4(self._origin)
+        )
+        self.orientation = Orientation() if is_upright else self._find_orientation()
 
     def _open(self) -> None:
         origin = io.BytesIO(self._origin) if isinstance(self._origin, bytes) else str(self._origin)
@@ -156,8 +159,8 @@ class Container:
         if self.format == "gif" or self._lacks_times:  # any frame of a GIF may paint over the one before
             is_keyframe[1:] = False
         durations = np.diff(times, append=times[-1] + lengths[-1]) * float(self.stream.time_base or 0)
-        known = durations[durations > 0]
-        durations[durations <= 0] = np.median(known) if len(known) else 1 / DEFAULT_FPS
+        if len(known := durations[durations > 0]) < len(durations):
+            durations[durations <= 0] = np.median(known) if len(known) else 1 / DEFAULT_FPS
         return PacketIndex(times.copy(), np.flatnonzero(is_keyframe), durations, self._ends_early)
 
     def _is_keyframe(self, packet: _Packet) -> bool:

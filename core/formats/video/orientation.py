@@ -1,7 +1,9 @@
 """How a video or a photo asks to be turned or mirrored, as a phone's do."""
 
+import io
 import struct
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from .source import Frame
@@ -10,6 +12,9 @@ if TYPE_CHECKING:
     import av
 
 _DISPLAY_MATRIX = struct.Struct("=9i")
+_UPRIGHT = struct.pack(">9i", 1 << 16, 0, 0, 0, 1 << 16, 0, 0, 0, 1 << 30)
+_MOST_BOXES = 8
+_HEADERS_BYTES = 256
 
 
 @dataclass(frozen=True)
@@ -41,3 +46,16 @@ class Orientation:
     def upright(self, frame: Frame) -> Frame:
         turned = frame.swapaxes(0, 1) if self.transposed else frame
         return turned[:: -1 if self.flips_rows else 1, :: -1 if self.flips_columns else 1]
+
+
+def is_upright_mp4(origin: Path | bytes) -> bool:
+    """Whether the headers of the movie and its first track plainly say so, which saves decoding a frame to ask it."""
+    with io.BytesIO(origin) if isinstance(origin, bytes) else origin.open("rb", buffering=0) as file:
+        start = 0
+        for _ in range(_MOST_BOXES):
+            file.seek(start)
+            box = file.read(_HEADERS_BYTES)
+            if box[4:8] == b"moov":
+                return box.count(_UPRIGHT) == 2
+            start += int.from_bytes(box[:4])
+    return False

@@ -4,8 +4,9 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from statistics import median
 from typing import TypeVar
+
+import numpy as np
 
 from ...formats.command_fork.reader import ForkRecordReader
 from ...formats.command_fork.record import CONSOLE_FILE, FORK_FILE, UNKNOWN_UNIT, ChildSteps, ForkRecord
@@ -128,7 +129,7 @@ def _begins_at_zero(run: Run, stated: ChildSteps, offset: Offset) -> bool:
     if stated is not ChildSteps.AUTO:
         return stated is ChildSteps.FROM_ZERO
     curves = [series for series in training_series(run).values() if offset(series.step_unit)]
-    return bool(curves) and median(float(series.steps[0]) / offset(series.step_unit) for series in curves) < 0.5
+    return bool(curves) and bool(np.median([series.steps[0] / offset(series.step_unit) for series in curves]) < 0.5)
 
 
 def _files_shifted(items: Iterable[Filed], offset: Offset) -> tuple[Filed, ...]:

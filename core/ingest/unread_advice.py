@@ -25,8 +25,8 @@ _ADVICE = (
     ),
     ((".xls", ".ods", ".numbers"), "Save a spreadsheet as .xlsx or CSV"),
     ((".7z", ".rar", ".zst", ".bz2", ".xz"), "Unpack what is neither a zip nor a tar, and open the folder"),
-    (CONFIG_SUFFIXES, "Settings are shown only beside a log"),
-    ((".json",), "JSON gives curves where it is an array of records with steps, rewards or losses"),
+    ((".json",), "JSON gives curves where it is an array of records or an object of columns"),
+    (CONFIG_SUFFIXES, "A config file is shown as hparams only where it lies beside a log"),
     ((".txt", ".log", ".out", ".dat"), "Text gives curves only where it is a table, and is opened by itself"),
     ((".pkl", ".pickle", ".h5", ".hdf5", ".mat", ".npy", ".npz", ".db", ".sqlite", ".bin", ".feather"), _OWN_FORMAT),
 )

@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from ...base.errors import IncompleteError
@@ -9,6 +10,8 @@ from ...runs import Problem
 from ..configs.plain_data import DEEPEST_NESTING
 from ..fileio.text import text_of
 from ..reader import File
+from .folders import METRICS_FILE
+from .salvage import salvaged_curve
 from .values import plain
 
 LARGEST_DOCUMENT_BYTES = 512 << 20
@@ -64,8 +67,17 @@ def _entries(text: str, file: File) -> tuple[dict[str, Any], int | None]:
             break
         except (ValueError, RecursionError):
             damaged_at = place if damaged_at is None else damaged_at
-            place = text.find(next_key, max(text.find('"', place), place) + 1)
+            begin, place = place, text.find(next_key, max(text.find('"', place), place) + 1)
+            if file.path.name == METRICS_FILE and file.settled:
+                entries |= _salvaged(text[begin : place if place >= 0 else None], file)
     return entries, damaged_at
+
+
+def _salvaged(entry: str, file: File) -> dict[str, Any]:
+    with suppress(ValueError, RecursionError):
+        if (key := _KEY.match(entry)) and (curve := salvaged_curve(entry)):
+            return {json.loads(key["key"]): plain(curve, file.path, DEEPEST_NESTING)}
+    return {}
 
 
 def _entry_at(text: str, place: int) -> tuple[str, Any, re.Match[str]]:

@@ -1,4 +1,4 @@
-"""A JSON file that is one array of records. Its closing bracket moves, so any change reads it afresh."""
+"""A JSON file that is one array of records or object of columns. Its end moves, so any change reads it afresh."""
 
 import json
 import re
@@ -12,6 +12,7 @@ from ...base.errors import IncompleteError, UnreadableError
 from ..fileio.gzipped import plain_chunks, plain_name
 from ..fileio.text import text_of
 from ..reader import File
+from .json_columns import FIRST_COLUMN, records_of_columns
 from .json_lines import PADDING, Object, rows_of
 from .names import is_step_name, is_training_metric
 from .rows import Rows, WholeTable
@@ -21,6 +22,7 @@ RECORDS_AT_ONCE = 5000
 _HEAD_BYTES = 4000
 _FIRST_RECORD = re.compile(r"\s*\[\s*\{")
 _KEY = re.compile(r'"([^"]*)"\s*:')
+_LOG_NAME = re.compile(r"(?<![a-z])(results?|logs?|metrics|history|stats|progress|scalars|curves?)(?![a-z])")
 _GAP = re.compile(r"[\s,]*")
 _NEXT_RECORD = re.compile(r",\s*(?=[{\[])")
 
@@ -32,8 +34,12 @@ def head_of(path: Path) -> str:
 
 
 def holds_records(path: Path, of_any_kind: bool = False) -> bool:
-    """Whether the file begins as an array of objects that name a step, a reward or a loss."""
-    if not (plain_name(path.name).lower().endswith(".json") and _FIRST_RECORD.match(head := head_of(path))):
+    """Whether the file begins as an array of objects that name a step, a reward or a loss, or as a log's columns."""
+    if not (name := plain_name(path.name).lower()).endswith(".json"):
+        return False
+    if FIRST_COLUMN.match(head := head_of(path)):  # as the settings of a sweep may begin too
+        return of_any_kind or bool(_LOG_NAME.search(name)) or is_training_metric(name)
+    if not _FIRST_RECORD.match(head):
         return False
     return of_any_kind or any(is_step_name(key) or is_training_metric(key) for key in _KEY.findall(head))
 
@@ -45,7 +51,8 @@ class JsonArray(WholeTable):
         self._columns = columns
 
     def all_rows(self, file: File) -> Iterator[Rows]:
-        records = self._records(self._text(file), file)
+        text = self._text(file)
+        records = records_of_columns(text) if FIRST_COLUMN.match(text) else self._records(text, file)
         while some := list(islice(records, RECORDS_AT_ONCE)):
             yield rows_of(some, file.progress)
 

@@ -1,6 +1,6 @@
 """Under the tree: what is wrong with the current run, and what the user can decide about its files."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from PySide6.QtCore import Qt
@@ -32,7 +32,8 @@ class RunDetails(QScrollArea):
     def refresh(self, room: int) -> None:
         """`room` is the height that it shares with the tree."""
         run = self._shell.workspace.current
-        problems = [*(run.problems if run else ()), *self._shell.workspace.problems]
+        own, others = run.problems if run else (), self._shell.workspace.problems
+        problems = [*own, *others]
         annotation = self._shell.workspace.selection.annotation(run.id if run else "")
         unread = sum(map(len, run.unread_names().values())) if run else 0
         facts = run and (run.name, unread, run.status, run.formats, run.error, run.options), problems, annotation
@@ -54,12 +55,13 @@ class RunDetails(QScrollArea):
                     self._add_error(run.name, run.error, run.status)
                 for option in run.options[:MOST_LISTED]:
                     self._add_option(option)
-            for problem in problems[:MOST_LISTED]:
-                self._add_problem(problem)
-            if len(problems) > MOST_LISTED:
-                self._add_line(f"and {len(problems) - MOST_LISTED:,} more: see rollscope inspect", "muted")
+            self._add_problems(own)
             if unread:
                 self._add_button(f"{counted(unread, 'file')} not read…", self._list_unread)
+            if run and others:
+                self._column.addSpacing(SPACE)
+                self._add_line("Not about this run", "muted")
+            self._add_problems(others)
             if old := self.takeWidget():
                 old.deleteLater()
             self.setWidget(body)
@@ -94,9 +96,12 @@ class RunDetails(QScrollArea):
         button.clicked.connect(lambda: then())
         self._column.addWidget(button, alignment=Qt.AlignmentFlag.AlignLeft)
 
-    def _add_problem(self, problem: Problem) -> None:
-        self._add_line(problem.file.name, "warning", str(problem.file))
-        self._add_paragraph(problem.message)
+    def _add_problems(self, problems: Sequence[Problem]) -> None:
+        for problem in problems[:MOST_LISTED]:
+            self._add_line(problem.file.name, "warning", str(problem.file))
+            self._add_paragraph(problem.message)
+        if len(problems) > MOST_LISTED:
+            self._add_line(f"and {len(problems) - MOST_LISTED:,} more: see rollscope inspect", "muted")
 
     def _add_option(self, option: FileOption) -> None:
         self._add_line(f"{option.label} of {option.file.name}", "muted", f"{option.label} of {option.file}")

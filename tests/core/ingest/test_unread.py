@@ -46,7 +46,7 @@ def test_the_list_follows_from_the_readers_and_the_folder(tmp_path):
     ("files", "opened", "told"),
     [
         ({"x/a.csv": "item,price\ndesk,1\n", "x/b.py": ""}, "", "2 files (1 .csv, 1 .py). A table counts as a log if"),
-        ({"x/config.yaml": "lr: 1"}, "", "Settings are shown only beside a log"),
+        ({"x/config.yaml": "lr: 1"}, "", "shown as hparams only where it lies beside a log"),
         ({"x/logs.tar.gz": ""}, "", "1 .tar.gz). An archive here is unpacked only when it is opened by itself"),
         ({".logs/progress.csv": CSV, ".git/HEAD": "", "a.py": ""}, "", "such as .logs is searched only when"),
         ({".aim/meta/000001.sst": "", "train.py": ""}, "", "it is Aim's store"),
@@ -123,3 +123,12 @@ def test_what_rollouts_and_the_console_use_is_not_listed(tmp_path):
     write_files(tmp_path, files | {"slurm-1234.out": "Logging to runs/a\n", "slurm-1235.out": "Logging to runs/gone\n"})
     runs = load(tmp_path)
     assert names(runs[0].unread_files + runs.unread_files, tmp_path) == ["runs/a/other.pkl", "slurm-1235.out"]
+
+
+def test_an_empty_folder_is_said_to_be(tmp_path):
+    assert [problem.message for problem in load(tmp_path).problems] == ["it has no files yet"]
+
+
+def test_the_code_that_sacred_saved_is_not_listed(tmp_path):
+    write_files(tmp_path, {"1/config.json": "{}", "1/cout.txt": "", "_sources/train_0a1b.py": "pass"})
+    assert load(tmp_path).unread_files == []

@@ -65,3 +65,10 @@ def test_a_folder_whose_name_is_not_utf8_can_be_picked(open_window, logs):
     driver = open_window(logs.rename(logs.with_name("caf\udce9")))
     click_row(driver, "caf", on_box=False)
     assert len(driver.workspace.selection.highlighted) == 3
+
+
+def test_another_folders_problem_is_set_apart_from_the_current_run(open_window, logs, tmp_path):
+    (tmp_path / "empty").mkdir()
+    details = open_window(logs, tmp_path / "empty").panel("runs").details
+    texts = [label.text() for label in details.widget().findChildren(QLabel)]
+    assert texts[-3:] == ["Not about this run", "empty", "it has no files yet"]

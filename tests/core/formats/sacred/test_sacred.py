@@ -81,17 +81,26 @@ def test_other_files_of_these_names_are_not_sacreds(tmp_path):
     assert not any("sacred" in run.formats for run in load(tmp_path, cache=False))
 
 
-@pytest.mark.parametrize("damage", [lambda text: text.replace("1.5", "1.?", 1), lambda text: text[: text.index("1.5")]])
-def test_damage_costs_one_curve(folder, damage):
+@pytest.mark.parametrize(
+    "damage", [lambda text: text.replace("1.5", "1.?", 1), lambda text: text[: text.index("1.5") + 1]]
+)
+def test_damage_costs_one_point(folder, damage):
     curves = {tag: {"steps": [1, 2], "values": [1.0, last]} for tag, last in [("a", 2.0), ("b", 1.5), ("c", 3.0)]}
     text = damage(json.dumps(curves, indent=2))
     write_files(folder, {"metrics.json": text})
     run = only_run(folder)
-    assert ("a" in run.series, "b" in run.series, "c" in run.series) == (True, False, '"c"' in text)
+    assert ("a" in run.series, "c" in run.series) == (True, '"c"' in text)
+    assert points(run)["b"] == [(1, 1.0)]
     assert points(run)["return_mean"] == RETURNS
     (problem,) = run.problems
     assert problem.file.name == "metrics.json"
     assert '"b" is damaged or cut short, from line 12' in problem.message
+
+
+def test_values_are_not_paired_with_steps_after_a_lost_line(folder):
+    text = json.dumps({"a": {"steps": [1, 2, 3], "values": [1.5, 2.5, 3.5]}}, indent=2)
+    write_files(folder, {"metrics.json": text.replace("1.5,\n      2.5", "1.?5")})
+    assert "a" not in only_run(folder).series
 
 
 def test_entries_that_are_no_points_are_named(folder):

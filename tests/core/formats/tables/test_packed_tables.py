@@ -7,7 +7,7 @@ from rollscope import load
 from rollscope.core.formats.fileio import gzipped
 from rollscope.core.formats.tables import json_array
 from support.live import Live, age
-from support.points import points, write_files
+from support.points import only_run, points, write_files
 
 CSV = "step,reward\n1,5\n2,6\n"
 RECORDS = [{"step": 1, "reward": 5}, {"step": 2, "reward": 6}]
@@ -98,3 +98,19 @@ def test_unpacking_stops_at_the_limits(tmp_path, monkeypatch):
     gzip_problem, array_problem = load(tmp_path).problems
     assert "more than the limit" in gzip_problem.message
     assert "save it as .jsonl" in array_problem.message
+
+
+@pytest.mark.parametrize(
+    "text",
+    ['{"step": [10, 20], "reward": [1.5, 2], "seed": 1}', '{"step":{"0":10,"1":20},"reward":{"0":1.5,"1":2}}'],
+)
+def test_a_json_object_of_columns_is_a_table(tmp_path, text):
+    write_files(tmp_path, {"a/results.json": text, "b/grid.json": '{"epochs": [10, 20], "lr": [0.1, 0.2]}'})
+    assert points(only_run(tmp_path)) == {"reward": [(10, 1.5), (20, 2)]}
+
+
+def test_json_columns_of_different_lengths_are_not_paired(tmp_path):
+    write_files(tmp_path, {"results.json": '{"step": [10, 20, 30], "eval_reward": [1, 2]}'})
+    run = only_run(tmp_path)
+    assert not run.series
+    assert "'eval_reward' has 2 values and 'step' has 3" in run.problems[0].message

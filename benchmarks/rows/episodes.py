@@ -25,7 +25,7 @@ from rollscope.core.replay.replaying import replay_episode
 TRAINED = "CartPole-v1", "Pendulum-v1"
 STORED = "LunarLander-v3", "Pendulum-v1", "HalfCheetah-v5"
 REPLAYED = "Pendulum-v1", "MountainCarContinuous-v0"
-STEPS, ROLLOUT, COPIES = 16_384, 512, 4
+STEPS, ROLLOUT, COPIES = 8192, 512, 4
 LONG_EPISODE = 1000
 
 _numbers = count()
@@ -94,6 +94,7 @@ def measure(scratch, repeats):
     os.environ.update(SDL_VIDEODRIVER="dummy", SDL_AUDIODRIVER="dummy")
     torch.set_num_threads(1)
     rs.train(TRAINED[0], steps=ROLLOUT, out=new_folder(scratch), eval_every=0)  # for the imports
+    PPO("MlpPolicy", TRAINED[0], n_steps=64, device="cpu").learn(64)
     for env_id in TRAINED:
         kept, plain = in_turns(repeats, *(partial(our_seconds, scratch, env_id, keep) for keep in (True, False)))
         lost = [100 * (1 - share) for share in ratios(plain, kept)]

@@ -233,10 +233,16 @@ def restore_start(env: Env, trace: EpisodeTrace) -> None:
         env.ale.restoreState(sys.modules["ale_py"].ALEState(trace.more["emulator"]))  # type: ignore[attr-defined]
 
 
+def spec_of(bare: Env) -> EnvSpec | None:
+    """None for one that was made by hand, even if its class has a spec for show."""
+    spec = bare.spec
+    return spec if isinstance(spec, EnvSpec) and (callable(spec.entry_point) or ":" in str(spec.entry_point)) else None
+
+
 def describe_env(env: Env) -> dict[str, Any]:
     """For a log's header: names and plain values from which the bare environment can be made again."""
     bare, kind = env.unwrapped, type(env.unwrapped)
-    spec = bare.spec if isinstance(bare.spec, EnvSpec) else None
+    spec = spec_of(bare)
     given = dict(spec.kwargs if spec else _arguments_of(bare))
     given.pop("render_mode", None)
     entry_point = spec.entry_point if spec and spec.entry_point else kind

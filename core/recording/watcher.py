@@ -19,10 +19,12 @@ class Watcher(_Base):
 
     _is_vector: ClassVar[bool]
     _declared: ClassVar[type]
+    _refusal_hint: ClassVar[str] = ""
 
     def __new__(cls, env: Any, *arguments: Any, **options: Any) -> Self:
         if not isinstance(env, gym.Env | gym.vector.VectorEnv):
-            raise InputError(f"{cls.__name__} wraps a gymnasium Env or VectorEnv, not {type(env).__name__}")
+            refusal = f"{cls.__name__} wraps a gymnasium Env or VectorEnv, not {type(env).__name__}"
+            raise InputError(". ".join(filter(None, [refusal, cls._refusal_hint])))
         declared: type = getattr(cls, "_declared", cls)
         return cast(Self, object.__new__(_wrapper_class(declared, isinstance(env, gym.vector.VectorEnv))))
 

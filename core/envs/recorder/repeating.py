@@ -1,5 +1,6 @@
 """Finds out whether episodes repeat, by playing them in a second environment."""
 
+import inspect
 import os
 import pickle
 import subprocess
@@ -17,7 +18,7 @@ from gymnasium.envs.registration import load_env_creator
 
 from ...base.errors import InputError, describe
 from ...formats.episode_log.records import EpisodeTrace
-from ..capture import BarePlayer, describe_env
+from ..capture import BarePlayer, describe_env, spec_of
 from ..making import Env
 
 LONGEST_CHECK_S = 120
@@ -35,10 +36,12 @@ class EnvRecipe(NamedTuple):
 
     pickled_call: bytes
     is_self_contained: bool
+    unknown: list[str]
+    """The arguments of a hand-made one that it does not keep as attributes."""
 
     @classmethod
     def of(cls, bare: Env) -> Self:
-        described, entry_point = describe_env(bare), bare.spec.entry_point if bare.spec else None
+        described, entry_point = describe_env(bare), spec.entry_point if (spec := spec_of(bare)) else None
         if described["unsaved"]:
             raise NotRemadeError(f"its {', '.join(described['unsaved'])} cannot be stored")
         make: Any = load_env_creator(entry_point) if isinstance(entry_point, str) else entry_point or type(bare)
@@ -49,7 +52,9 @@ class EnvRecipe(NamedTuple):
                 cloudpickle.register_pickle_by_value(sys.modules[name])
                 undo.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
             call = cloudpickle.dumps((make, described["args"], described["kwargs"]))
-        return cls(call, f"{name}.".startswith(_SELF_CONTAINED))
+        taken = () if spec or hasattr(bare, "_ezpickle_kwargs") else inspect.signature(make).parameters
+        unknown = [argument for argument in taken if not hasattr(bare, argument)]
+        return cls(call, f"{name}.".startswith(_SELF_CONTAINED), unknown)
 
 
 def why_not_repeated(recipe: EnvRecipe, traces: Sequence[EpisodeTrace]) -> str:
@@ -80,17 +85,21 @@ def _play(recipe: EnvRecipe, traces: Sequence[EpisodeTrace]) -> str:
         env = make(*args, **kwargs)
     except Exception as error:
         raise NotRemadeError(describe(error)) from None
+    cause = ""
     try:
         player = BarePlayer(env)
         for trace in traces:
             deque(player.play(trace), maxlen=0)
             if player.digest.value != trace.digest:
-                return "a second one gave other observations or rewards"
+                cause = "a second one gave other observations or rewards"
+                break
     except Exception as error:
-        return f"a second one failed: {describe(error)}"
+        cause = f"a second one failed: {describe(error)}"
     finally:
         env.close()
-    return ""
+    if cause and recipe.unknown:
+        raise NotRemadeError(f"it is not registered, so its {', '.join(recipe.unknown)} could not be stored")
+    return cause
 
 
 def answer_in_file() -> None:

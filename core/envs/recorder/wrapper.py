@@ -33,13 +33,10 @@ class EpisodeRecorder(Watcher):
         some episodes are kept.
     """
 
-    def __new__(cls, env: Any, *arguments: Any, **options: Any) -> "EpisodeRecorder":
-        if hasattr(env, "env_method"):
-            raise InputError(
-                "EpisodeRecorder goes inside Stable-Baselines3's vector: "
-                'make_vec_env(..., wrapper_class=rollscope.EpisodeRecorder, wrapper_kwargs={"folder": folder})'
-            )
-        return super().__new__(cls, env)
+    _refusal_hint = (
+        "In Stable-Baselines3, it goes inside the vector: "
+        'make_vec_env(..., wrapper_class=rollscope.EpisodeRecorder, wrapper_kwargs={"folder": folder})'
+    )
 
     def __init__(
         self,

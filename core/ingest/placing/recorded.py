@@ -170,6 +170,9 @@ def _steps_of_evaluation(run: Run, times: Floats, training: Sequence[_PlacedLaun
     known_s, known = known_s[order], known[order]
     after = known_s.searchsorted(times)
     steps = known[after - 1]
+    if logged := _logged_steps(run):
+        reached = np.append(0, logged.steps)[logged.times.searchsorted(times)]
+        steps = np.where(reached <= known[after], np.maximum(steps, reached), steps)
     for tag, series in run.series.items():
         if is_evaluation(tag) and series.step_unit is StepUnit.ENV_STEP:
             if np.isfinite(series.wall_times).all():

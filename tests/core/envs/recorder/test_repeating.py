@@ -100,3 +100,24 @@ def test_a_scripts_own_environment_repeats_from_spawned_workers(tmp_path):
     (only,) = rs.episodes(rs.load(tmp_path / "run")[0])
     with only.open(trust=True) as episode:
         assert len(episode.frames) == only.length + 1
+
+
+class Uneven(Dice):
+    def __init__(self, sides=6):
+        self._sides = sides
+
+    def reset(self, *, seed=None, options=None):
+        return 0, {}
+
+    def step(self, action):
+        return self._sides, 0.0, True, False, {}
+
+    def render(self):
+        return np.zeros((8, 8, 3), np.uint8)
+
+
+def test_arguments_that_nothing_keeps_are_named_and_can_be_given_later(tmp_path, caplog):
+    play(rs.EpisodeRecorder(Uneven(4), tmp_path), 1)
+    assert ["its sides could not be stored" in message for message in caplog.messages] == [True]
+    with rs.episodes(rs.load(tmp_path)[0])[0].open(env=lambda: Uneven(4)) as episode:
+        assert len(episode.frames) == 2

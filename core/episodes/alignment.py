@@ -6,8 +6,9 @@ from functools import cache
 from typing import Generic, Protocol, TypeVar
 
 from ..ingest.placing.factors import by_factor, takes_factor, unplaced
+from ..ingest.placing.placer import films_evaluation
 from ..runs import Checkpoint, Run, StepUnit, Video
-from ..runs.placement import Placement
+from ..runs.placement import PlacedBy, Placement
 
 
 class Stepped(Protocol):
@@ -55,8 +56,15 @@ def place(run: Run, items: Iterable[Item], unit: StepUnit | None, factor: float 
             step = placement.step
         else:
             step = run.convert_step(placement.step, placement.unit, unit)
+            if step is None and _is_numbered_evaluation(run, item, unit):
+                step, placement = item.step, Placement(item.step, unit, PlacedBy.NAME, "its episode's number")
         marks.append(Mark(item, item.step if step is None else step, step is not None, placement))
     return marks
+
+
+def _is_numbered_evaluation(run: Run, item: Stepped, unit: StepUnit | None) -> bool:
+    """CleanRL logs the episodes of its evaluation by the numbers that their videos have."""
+    return isinstance(item, Video) and item.step_unit is unit is StepUnit.EPISODE and films_evaluation(run, item)
 
 
 def nearest(marks: list[Mark[Item]], step: float | None) -> Mark[Item] | None:

@@ -43,6 +43,9 @@ _CHECKPOINT_NAMES = (
 )
 _NO_STEPS = re.compile(
     r"(?<![a-z])(?:seed|fold|rank|run|version|v)[-_= ]?[0-9]+|[0-9]{4}-[0-9]{2}-[0-9]{2}[-_t0-9]*|[0-9]+-of-[0-9]+"
+    # A score, as in "best_reward_312", but not "best_reward_1000_steps".
+    r"|(?<![a-z])(?:rew|reward|ret|return|score|loss|acc|accuracy|success|lr)s?[-_= ]*[0-9]++"
+    r"(?![-_ ]?(?:time)?steps?(?![-_= ]?[0-9]))"
 )
 
 

@@ -9,6 +9,7 @@ from ..runs import FileOption, Histogram, Image, Parent, ProvenanceFile, StepMap
 from .command_fork.record import ForkRecord
 from .episode_log.batches import EpisodeBatch
 from .reader import Belonging, Change, File, Reader, RunKey, Update, WholeReader
+from .sb3.training_start import TrainingStart
 
 
 class FileLabel(NamedTuple):
@@ -77,6 +78,10 @@ class InternalUpdate(Update):
     path: Path | None = None
     """The run's folder, where that is not the key's path. Loose files under it join the run too."""
     session: Session | None = None
+    started_s: float | None = None
+    """When a log without a session was begun, in Unix seconds."""
+    training_start: TrainingStart | None = None
+    """What a model says of the training that saved it."""
     earlier_paths: list[Path] = field(default_factory=list)
     """The folders of its earlier launches. Loose files under them join the run too."""
     parts: tuple[RunKey, ...] | None = None

@@ -102,6 +102,7 @@ def add_saved_file(update: InternalUpdate, files: Sequence[File]) -> None:
         named_step = checkpoint_step(name) if weights.step is None else (None, None)
         update.checkpoints.append(checkpoint_of(weights, *named_step))
         update.hparams |= weights.hparams
+        update.training_start = weights.training_start
 
 
 def _is_clip(weights: Weights, file: File) -> bool:

@@ -8,16 +8,26 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache
+from itertools import islice
 from pathlib import Path, PureWindowsPath
 
 from ..base.errors import UnreadableError
+from ..formats.checkpoints.files import seems_sb3_model
 from ..formats.internal import Synced
 from ..formats.liveness import GIVEN_UP_AFTER_S
 from ..formats.reader import Stamp
+from ..formats.sb3.folders import EVALUATIONS_FILE, MONITOR_ENDING
 from ..formats.tensorboard.run_assignment import is_event_file
 from ..formats.wandb.folders import HOME, RUN_FOLDER, peek_at_syncing
 from .assembly.event_matching import began_s
-from .assembly.siblings import EVALUATION_ENDING, MEDIA_FOLDERS, project_of, run_names
+from .assembly.siblings import (
+    EVALUATION_ENDING,
+    MEDIA_FOLDERS,
+    is_numbered_log,
+    is_shared_folder,
+    project_of,
+    run_names,
+)
 from .source import Source
 
 REACH = 4
@@ -25,6 +35,8 @@ REACH = 4
 SAME_DAY_S = 24 * 3600
 """A launch's folder is named after its local time, in a zone that is not known."""
 SEARCH_EVERY_S = 10.0
+MOST_NEIGHBOURS = 200
+"""A folder with more entries, or more folders under it, is taken for an archive of many projects."""
 
 
 class CompanionSearch:
@@ -54,6 +66,8 @@ class CompanionSearch:
         for root, files in events.items():
             for sibling in _sibling_folders(root, {file.parent for file in files}):
                 yield from ((sibling, root), None)
+            for place in _rest_of_sb3_project(root, {file.parent for file in files}):
+                yield from ((place, root), None)
             if unclaimed := [file for file in files if file.name not in named]:
                 for above in root.parents[:REACH]:
                     for folder in self._launch_folders(above / HOME, unclaimed):
@@ -111,6 +125,34 @@ def _sibling_folders(root: Path, runs: Collection[Path]) -> Iterator[Path]:
         if not named and len(runs) == 1 and project_of(run.parts) == root.parts[:-1]:
             named = [root.parent / "videos"]
         yield from filter(os.path.isdir, named)
+
+
+def _rest_of_sb3_project(root: Path, logs: Collection[Path]) -> Iterator[Path]:
+    """The models and folders beside an opened `tensorboard_log`, or beside the one around an opened `PPO_1`."""
+    tensorboard_log = root.parent if root in logs else root
+    if not all(log.parent == tensorboard_log and is_numbered_log(log.name) for log in logs):
+        return
+    with suppress(OSError):  # nobody asked for them, so their troubles are not told
+        # The other trainings show which files are not those of the opened one.
+        others = [log for log in tensorboard_log.iterdir() if is_numbered_log(log.name)] if root in logs else []
+        beside = list(islice(tensorboard_log.parent.iterdir(), MOST_NEIGHBOURS + 1))
+        if max(len(others), len(beside)) > MOST_NEIGHBOURS:
+            return
+        yield from (log for log in others if log != root and log.is_dir())
+        for path in sorted({*beside, *(tensorboard_log.iterdir() if root in logs else ())} - {tensorboard_log}):
+            if path.name[0] != "." and _may_be_of_sb3(path):
+                yield path
+
+
+def _may_be_of_sb3(path: Path) -> bool:
+    try:
+        if path.is_dir():
+            folders = islice(os.walk(path), MOST_NEIGHBOURS + 1)
+            return is_shared_folder(path.name) and sum(1 for _ in folders) <= MOST_NEIGHBOURS
+        is_log = path.name.endswith((MONITOR_ENDING, EVALUATIONS_FILE))
+        return path.is_file() and (is_log or seems_sb3_model(path))
+    except (OSError, UnreadableError):
+        return False
 
 
 def _event_folders(launch: Synced, names: Collection[str]) -> Iterator[Path]:

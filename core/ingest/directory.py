@@ -77,10 +77,13 @@ class Directory:
         return self.folder.opened_file is not None
 
     @property
+    def _wanted(self) -> frozenset[str]:
+        return self.folder.files & {self.folder.opened_file} if self.holds_one_file else self.folder.files
+
+    @property
     def unclaimed(self) -> frozenset[str]:
         """The names of the files that no reader wants."""
-        files = self.folder.files & {self.root.name} if self.holds_one_file else self.folder.files
-        return files.difference(self.claims, self.links.difference(self.lfs_pointers))
+        return self._wanted.difference(self.claims, self.links.difference(self.lfs_pointers))
 
     def relist(self) -> bool:
         """Brings the listing up to date, and says whether it changed."""
@@ -120,7 +123,7 @@ class Directory:
             self._readers = readers
             self._context, self._offered, self.file_problems = context, {}, {}
             self.lfs_pointers = {name: it for name, it in self.lfs_pointers.items() if name in self.folder.files}
-            wanted = (self.folder.files & {self.root.name} if self.holds_one_file else self.folder.files) - skipped
+            wanted = self._wanted - skipped
             for name in self.claims.keys() - wanted:
                 yield FileChange(self.folder.path / name, self.claims.pop(name), None)
             names = sorted(wanted)

@@ -249,8 +249,10 @@ class Library:
         self._companion_search = None
 
     def _is_opened(self, source: Source) -> bool:
-        if source.unpacked or not self._tree.companions:
+        if not self._tree.companions:
             return True
+        if source.unpacked:
+            return self._tree.companions.keys().isdisjoint(source.unpacked.archive.parents)
         return any(self._root_of(path, source.root) for path in source.files)
 
     def _root_of(self, path: Path, likeliest: Path) -> Path | None:

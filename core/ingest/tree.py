@@ -23,7 +23,7 @@ class Tree:
         """Once they are replaced, the next look at a folder offers all its files again."""
         self.roots: dict[Path, Directory] = {}
         self.companions: dict[Path, Directory] = {}
-        """Folders outside all opened ones, which hold the rest of a run that lies in one."""
+        """Folders and files outside all opened ones, which hold the rest of a run that lies in one."""
         self.unpacked: dict[UnpackedArchive, Directory] = {}
         self.revision = 0
         """Rises whenever a folder or a file comes or goes, or a file is claimed in another way."""
@@ -61,7 +61,9 @@ class Tree:
         if real in self._taken or self._is_link_to_known(real) or not self.companions.keys().isdisjoint(real.parents):
             return False
         # With a parent it may fall dormant, but its files are judged as if it had been opened alone.
-        self.companions[real] = directory = Directory(real, root, self.roots[root])
+        is_file = real.is_file()
+        self.companions[real] = directory = Directory(real.parent if is_file else real, root, self.roots[root])
+        directory.folder.opened_file = real.name if is_file else None
         # Only `videos` stays above it, since the tags of its videos are their paths from there.
         directory.folder.parent = Folder(real.parent, None) if real.parent.name == "videos" else None
         self._watch(directory, real)
@@ -112,6 +114,7 @@ class Tree:
     def _watch(self, directory: Directory, real: Path) -> None:
         self.directories[directory] = real
         self._taken.add(real)
+        self.revision += 1
         # Depth first, so that each run is whole soon after it appears.
         self.unvisited.appendleft(directory)
 

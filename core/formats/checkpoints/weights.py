@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ...runs import Problem, StepUnit
+from ..sb3.training_start import TrainingStart
 from .tensor import StoredTensor
 
 
@@ -26,6 +27,7 @@ class Weights:
     library: str | None = None
     logged_step: int | None = None
     """The step that its trainer's own loggers had reached, where it stores that too."""
+    training_start: TrainingStart | None = None
 
     @property
     def problems(self) -> list[Problem]:

@@ -15,6 +15,7 @@ from ..checkpoints.torch_file import load_torch
 from ..checkpoints.weights import Weights
 from ..fileio.archive import Archive
 from ..pickles.functions import describe_function
+from .training_start import TrainingStart
 
 LARGEST_SETTINGS_BYTES = 64 << 20
 _NO_SETTING = re.compile(
@@ -41,7 +42,15 @@ def read_sb3_settings(archive: Archive) -> dict[str, Any]:
 def read_sb3_zip(path: Path, archive: Archive, progress: Progress) -> Weights:
     data = read_sb3_settings(archive)
     tensors, unread = model_tensors(load_torch(archive.member("policy.pth"), progress), path, progress)
-    return Weights(path, tensors, *stored_step(data), hparams=hparams_of(data), unread=unread, library="sb3")
+    return Weights(
+        path,
+        tensors,
+        *stored_step(data),
+        hparams=hparams_of(data),
+        unread=unread,
+        library="sb3",
+        training_start=TrainingStart.of(data),
+    )
 
 
 def hparams_of(data: Mapping[str, Any]) -> dict[str, Any]:

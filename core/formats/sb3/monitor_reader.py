@@ -80,6 +80,7 @@ class MonitorReader(InternalReader):
             self._steps, new_episodes = _Steps(), [episodes for monitor in monitors for episodes in monitor.episodes]
             yield Clear()
         update = InternalUpdate(run, self._steps.series(new_episodes) if new_episodes else [])
+        update.started_s = min(filter(None, (monitor.started_s for monitor in monitors)), default=None)
         if monitors_evaluation(files[0].path.name, files[0].folder):  # its steps are not those of training
             update.series = [replace(item, tag=f"eval/{item.tag}", step_unit=StepUnit.INDEX) for item in update.series]
         else:
@@ -99,6 +100,7 @@ class _MonitorFile:
         self.table = DelimitedTable(path, options, default_names=_COLUMNS)
         self.episodes: list[_Episodes] = []
         self.hparams: dict[str, str] = {}
+        self.started_s: float | None = None
         self._refused = False
         self._names: dict[str, str] | None = None
         self._rows_read = 0
@@ -114,7 +116,7 @@ class _MonitorFile:
             notes = "".join(self.table.layout.preamble if self.table.layout else ())
             if (environment := _ENVIRONMENT.search(notes)) and environment[1] != "None":
                 self.hparams["env_id"] = environment[1]
-            start = float(found[1]) if (found := _START.search(notes)) else None
+            start = self.started_s = float(found[1]) if (found := _START.search(notes)) else None
             for rows in blocks:
                 if rows.count and (episodes := self._episodes(rows, start)):
                     self.episodes.append(episodes)

@@ -17,6 +17,8 @@ FEWEST_AMONG_OTHERS = 8
 """A few numbered pictures among other files are more often figures."""
 
 _FRAME_WORD = re.compile(r"[-_. ]*((?<![a-z])(frame|image|img|step|t))?[-_. ]*$", re.IGNORECASE)
+_FRAME_NAME = re.compile(r"frame|render", re.IGNORECASE)
+_PLOTTED = re.compile(r"(?<![a-z])(plot|fig|figure|chart|graph|curve|histogram|loss)(e?s)?(?![a-z])", re.IGNORECASE)
 _FILMED = re.compile(
     r"video|movie|clip|frame|render|record|episode|rollout|replay|eval|traj|step|(?<![a-z])ep(?![a-z])", re.IGNORECASE
 )
@@ -29,7 +31,9 @@ class ImageSequenceReader(LooseReader):
 
     @classmethod
     def claims(cls, name: str, folder: Folder) -> bool:
-        return not folder.opened_file and (pattern := pattern_of(name)) is not None and pattern in _clips(folder.files)
+        if folder.opened_file or (pattern := pattern_of(name)) is None or pattern not in _clips(folder.files):
+            return False
+        return not _are_figures(pattern[0], folder.path.name)
 
     @classmethod
     def source_of(cls, name: str, folder: Folder) -> Hashable:
@@ -67,6 +71,11 @@ def _is_filmed(picture: File) -> bool:
     """Whether it is a video even with no run near. An image dataset's class folders hold numbered pictures too."""
     names = [picture.path.name, *(above.path.name for above in islice(picture.folder.ancestry(), 3))]
     return picture.folder.parent is None or any(map(_FILMED.search, names))
+
+
+def _are_figures(prefix: str, folder_name: str) -> bool:
+    """As `plots/reward_1000.png` is. The pictures' own name counts before their folder's."""
+    return bool(_PLOTTED.search(prefix) or (_PLOTTED.search(folder_name) and not _FRAME_NAME.search(prefix)))
 
 
 def _is_one_clip(folder: Folder) -> bool:

@@ -7,14 +7,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
+from ...base.numbers import counted
 from ...formats.reader import Belonging, RunKey
-from ...runs import Run
+from ...runs import Problem, Run
 from ..source import Source
+from .attribution import Attribution
 from .command_forks import CommandForks
 from .event_matching import PartKey
 from .joining import Member
 from .merging import RunMerger
-from .monitor_pairs import MonitorPairs
 from .siblings import MEDIA_FOLDERS, named_places, offered_places, unnamed_place
 from .trainer_twins import TrainerTwins
 from .twins import Twins
@@ -29,6 +30,9 @@ _FORMATS_OF_FIRST_RELEASE = frozenset(
     {"factory", "lightning", "mlflow", "rollscope", "sb3", "table", "tensorboard", "torchrl", "tune", "wandb"}
 )
 """In a run of any other, each folder of videos or checkpoints was then a run, on whose id notes may hang."""
+
+_OTHER_TRAINING = "other training"
+"""Keeps the files that one training left in the folder of another apart from that one's run."""
 
 Key = TypeVar("Key")
 Item = TypeVar("Item")
@@ -55,6 +59,8 @@ class Assembler:
         self._homes: dict[Place, set[PartKey]] = defaultdict(set)
         """The parts that make a run which others may join."""
         self._guests: dict[PartKey, RunKey | None] = {}
+        self._folder_hosts: dict[PartKey, RunKey | None] = {}
+        """The runs that the guests' folders point to, which other evidence may overrule."""
         self._former_runs: dict[PartKey, RunKey] = {}
         """For the parts that joined a sibling, the run that they make when that is not open."""
         self._guests_near: dict[Place, set[PartKey]] = defaultdict(set)
@@ -67,7 +73,7 @@ class Assembler:
         self._ids: dict[RunKey, str] = {}
         self._twins = Twins()
         self._trainer_twins = TrainerTwins()
-        self._monitor_pairs = MonitorPairs()
+        self._attribution = Attribution()
         self._forks = CommandForks(_id_from_path)
 
     def take(self, source: Source) -> None:
@@ -75,7 +81,7 @@ class Assembler:
         for key in source.touched:
             self._twins.take(source, key)
             self._trainer_twins.take(source, key)
-            self._monitor_pairs.take(source, key)
+            self._attribution.take(source, key)
             self._forks.take(source, key)
             if key.belonging is Belonging.OWN:
                 self._take_own(source, key)
@@ -84,10 +90,12 @@ class Assembler:
         source.touched.clear()
 
     def collect(self) -> RunChanges:
-        for key, old_host in self._monitor_pairs.pair_again().items():
+        for key, old_host in self._attribution.join_logs_again().items():
             self._move_own(key, old_host)
         while self._unplaced:
             self._place_guest(self._unplaced.pop())
+        for guest in self._attribution.judge_again():
+            self._join_guest(guest)
         changed, self._changed = self._twins.affected(self._changed), set()
         changed = self._trainer_twins.affected(changed, self._members)
         for key in list(changed):
@@ -106,7 +114,7 @@ class Assembler:
 
     def _take_own(self, source: Source, key: RunKey) -> None:
         part_key, part = (source, key), source.parts.get(key)
-        host = self._monitor_pairs.host_of(key)
+        host = self._attribution.host_of(key)
         self._changed.add(host)
         before = self._own_places.pop(part_key, set())
         places: set[Place] = set()
@@ -122,7 +130,7 @@ class Assembler:
             self._unplaced |= self._guests_near.get(place, set())
 
     def _move_own(self, key: RunKey, old_host: RunKey) -> None:
-        host = self._monitor_pairs.host_of(key)
+        host = self._attribution.host_of(key)
         self._changed |= {old_host, host}
         for part_key in self._homes.get(key, ()):
             self._members[old_host].discard(part_key)
@@ -137,17 +145,29 @@ class Assembler:
         if present != (guest in self._guests):
             for place, _ in places:
                 _set_membership(self._guests_near, place, guest, present)
+        host = next(filter(None, (self._host_at(place, near) for place, near in places)), None) if present else None
+        self._folder_hosts[guest] = host
+        if key.belonging is Belonging.LOOSE:
+            self._attribution.note_guest(guest, host)
+        self._join_guest(guest)
+
+    def _join_guest(self, guest: PartKey) -> None:
+        source, key = guest
         if old_host := self._guests.pop(guest, None):
             self._members[old_host].discard(guest)
             self._changed.add(old_host)
         self._former_runs.pop(guest, None)
-        if not present:
+        if key not in source.parts:
+            self._folder_hosts.pop(guest, None)
             return
-        host = next(filter(None, (self._host_at(place, near) for place, near in places)), None)
+        verdict = self._attribution.verdict_on(guest)
+        host = verdict.host if verdict else self._folder_hosts[guest]
         if key.belonging is Belonging.LOOSE:
             if host is None:
                 host = RunKey(_folder_of_loose_run(key.path, source.top))
-            elif self._was_apart(key, host):
+                if verdict and host in self._homes:
+                    host = RunKey(host.path, _OTHER_TRAINING)
+            elif verdict or self._was_apart(key, host):
                 self._former_runs[guest] = RunKey(_folder_of_loose_run(key.path, source.top))
         self._guests[guest] = host
         if host:
@@ -163,7 +183,7 @@ class Assembler:
         """A place with several runs does not say whose a file is."""
         if not (homes := self._homes.get(place)):
             return None
-        hosts = (self._monitor_pairs.host_of(key) for _, key in homes)
+        hosts = (self._attribution.host_of(key) for _, key in homes)
         host = next(hosts)
         if any(key != host for key in hosts):
             return None
@@ -184,6 +204,10 @@ class Assembler:
             run = self._mergers[key].merge(members)
             if aliases := self._aliases(key, members):
                 run = replace(run, aliases=tuple(sorted(aliases - {run.id or _id_from_path(key)})))
+            if doubts := self._doubts(members):
+                run = replace(run, problems=(*run.problems, *doubts))
+            if key.id == _OTHER_TRAINING:
+                run = replace(run, name=f"{run.name} ({key.id})")
             self._merged[key] = run
             now = self._merged[key].id
         moved = ({before} ^ {now}) - {""}
@@ -191,14 +215,26 @@ class Assembler:
             _set_membership(self._namesakes, writers_id, key, writers_id == now)
         return moved
 
+    def _doubts(self, members: Sequence[Member]) -> list[Problem]:
+        """One for each cause, at the first file that it concerns."""
+        files = defaultdict(list)
+        for source, part in members:
+            if (verdict := self._attribution.verdict_on((source, part.metadata.run))) and verdict.doubt:
+                files[verdict.doubt].append(source.first_path)
+        return [
+            Problem(min(paths), f"it is on no run's curves{_as_others(len(paths) - 1)}: {doubt}")
+            for doubt, paths in sorted(files.items())
+        ]
+
     def _aliases(self, key: RunKey, members: Sequence[Member]) -> set[str]:
         apart = {each for _, part in members for each in part.metadata.parts or ()}
         joined = [*self._twins.other_keys(key), *filter(None, [self._trainer_twins.guest_of(key)])]
         for source, part in members:
             own = part.metadata.run
             if former := self._former_runs.get((source, own)):
-                apart.add(former)
-            elif self._monitor_pairs.host_of(own) != own:
+                if former not in self._homes or self._attribution.host_of(former) == key:
+                    apart.add(former)
+            elif self._attribution.host_of(own) != own:
                 apart.add(own)
         if not (apart or joined):
             return set()
@@ -219,6 +255,10 @@ class Assembler:
 def has_id_from_path(run: Run) -> bool:
     """Whether its id changes when its folder moves."""
     return run.id == _id_from_path(RunKey(run.path))
+
+
+def _as_others(count: int) -> str:
+    return f", like {counted(count, 'other file')}" if count else ""
 
 
 def _id_from_path(key: RunKey) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 MEDIA_FOLDERS = frozenset(
     {"checkpoint", "checkpoints", "ckpt", "ckpts", "media", "models", "video", "videos", "weights"}
@@ -14,10 +15,32 @@ _LOG_FOLDER = re.compile(r"runs|logs?|.*tensorboard.*|(.*[-_])?tb(logs?)?([-_].*
 _NUMBERED_LOG = re.compile(r"[A-Za-z][A-Za-z0-9]*[A-Z0-9]_[0-9]+")
 """Stable-Baselines3 logs to a folder such as `PPO_1` within the one that it is given."""
 _SHARED_FOLDERS = MEDIA_FOLDERS | {"log", "logs"}
+_KIND_OF_FILES = re.compile(
+    r"(.*[-_. ])?(video|recording|movie|clip|gif|media|model|checkpoint|ckpt|weight|save|log|monitor|result|output|tmp"
+    r"|eval|evaluation|train|training|test|best)s?",
+    re.IGNORECASE,
+)
 _ANY = "/"
 """Stands for the folder in which siblings differ. No folder has this name."""
 
 Parts = tuple[str, ...]
+
+
+def is_numbered_log(name: str) -> bool:
+    return _NUMBERED_LOG.fullmatch(name) is not None
+
+
+@lru_cache(maxsize=1024)
+def is_shared_folder(name: str) -> bool:
+    """Whether it is named after a kind of file, and not after a run."""
+    return _KIND_OF_FILES.fullmatch(name) is not None
+
+
+def above_shared_folders(folder: Parts) -> Parts:
+    """The project of `logs/videos`. A folder at the top of the disk, such as `/tmp`, is no part of one."""
+    while len(folder) > 2 and is_shared_folder(folder[-1]):
+        folder = folder[:-1]
+    return folder
 
 
 def run_names(run: Parts) -> Iterator[tuple[Parts, Parts]]:

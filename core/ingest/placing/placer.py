@@ -34,6 +34,7 @@ _ROLLOUT_LENGTHS = ("n_steps", "num_steps")
 _RECORDERS_STEP = re.compile(r"(?P<prefix>.*?)-step-(?P<step>[0-9]+)(?P<last>-to-step-[0-9]+)?")
 _ZOO_VIDEO = re.compile(r"(?:(?P<model>best|final)-model|checkpoint-(?P<step>[0-9]{1,18}))-.*-step-0-to-step-[0-9]+")
 _SAVED_LAST = re.compile(r"(?<![a-z])final(?![a-z])|\.cleanrl_model$", re.IGNORECASE)
+_NAMED_STEP = re.compile(r"(?<![a-z])steps?[-_= ]?([0-9]{1,18})", re.IGNORECASE)
 _DIGITS = re.compile(r"[0-9]+")
 
 
@@ -160,6 +161,9 @@ class _Evidence:
     def _by_name_or_log(self, items: Sequence[Filed]) -> list[Placement]:
         first = items[0]
         videos = [item for item in items if isinstance(item, Video) and not (item.byte_range or item.signals_file)]
+        if len(videos) == len(items) and self._were_filmed_afterwards(videos):
+            reason = "being filmed just after training, by its file's time"
+            return [self._at(self._axis.end, PlacedBy.CLOCK, reason)] * len(items)
         if first.step is None:
             is_last = _SAVED_LAST.search(first.file.name) and len(items) == 1
             return [self._at_end("being saved after training") if is_last else self._nowhere()] * len(items)
@@ -172,8 +176,30 @@ class _Evidence:
         if first.step_unit is None:
             is_embedded = isinstance(first, Video) and first.byte_range and self._axis.unit is None
             counts_as_curves = is_embedded or self._span_log(items, 1) or self._clock_confirms(items, 1)
-            return self._scaled(items, 1) if counts_as_curves else [self._nowhere()] * len(items)
+            if counts_as_curves or self._name_the_curves_steps(items):
+                return self._scaled(items, 1)
+            return [self._nowhere()] * len(items)
         return [self._converted(item) for item in items]
+
+    def _were_filmed_afterwards(self, videos: Sequence[Video]) -> bool:
+        """A recorder that wrote its first video after the log had ended was not there during training."""
+        first = videos[0]
+        is_told = _ZOO_VIDEO.fullmatch(first.file.stem) or _SAVED_LAST.search(first.file.name)
+        if first.step or is_told or self._is_cleanrls_evaluation(first):
+            return False
+        times_s = [_time_s(video) for video in videos]
+        return self._clock.follow_training(sorted(times_s) if first.step is None else times_s)
+
+    def _is_cleanrls_evaluation(self, video: Video) -> bool:
+        return video.file.parent.name == f"{self._run.path.name}-eval"
+
+    def _name_the_curves_steps(self, items: Sequence[Filed]) -> bool:
+        """As `step_1000` does beside a column `step`, unless it may count the steps of several environments at once."""
+        numbers = [_NAMED_STEP.search(item.file.name) for item in items]
+        is_named = all(found and int(found[1]) == item.step for found, item in zip(numbers, items, strict=True))
+        if not is_named or self._axis.unit not in (None, StepUnit.ENV_STEP) or (self._environments or 1) > 1:
+            return False
+        return self._lie_within_log(items, 1) and all(step is None for step in self._clock_steps(items))
 
     def _at_end(self, reason: str) -> Placement:
         return self._at(self._axis.end, PlacedBy.LOG, reason)
@@ -267,7 +293,7 @@ class _Evidence:
         clock_steps = self._clock_steps(videos)
         if films_evaluation(self._run, videos[0]):
             during_training = any(step is not None and step < self._axis.end for step in clock_steps)
-            if videos[0].file.parent.name == f"{self._run.path.name}-eval" and not during_training:
+            if self._is_cleanrls_evaluation(videos[0]) and not during_training:
                 return [self._at_end("being of the evaluation after training")] * len(videos)
             return [self._nowhere("its number counts the episodes of an evaluation")] * len(videos)
         if self._episodes is None:

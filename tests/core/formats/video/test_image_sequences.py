@@ -49,8 +49,8 @@ def test_a_few_figures_beside_a_log_are_no_video(tmp_path):
 
 def test_pictures_of_different_sizes_are_refused_by_name(tmp_path):
     (tmp_path / "log.csv").write_text("step,reward\n1,2\n2,3\n")
-    write_frames(tmp_path / "plots", "{}.png", range(3))
-    write_frames(tmp_path / "plots", "{}.png", [3], width=32)
+    write_frames(tmp_path / "shots", "{}.png", range(3))
+    write_frames(tmp_path / "shots", "{}.png", [3], width=32)
     age(tmp_path)
     run = Live(tmp_path).run()
     assert not run.videos
@@ -72,3 +72,11 @@ def test_an_image_dataset_is_no_runs_of_videos(tmp_path):
     assert not Live(tmp_path / "pets").runs()
     write_frames(tmp_path / "pets/videos/first", "{}.png", range(4))
     assert [video.file.name for video in Live(tmp_path / "pets").run().videos] == ["first"]
+
+
+def test_numbered_figures_are_no_video(tmp_path):
+    (tmp_path / "log.csv").write_text("step,reward\n1,2\n2,3\n")
+    write_frames(tmp_path / "plots", "reward_{}.png", range(3))
+    write_frames(tmp_path / "out", "loss_curve_{}.png", range(3))
+    write_frames(tmp_path / "figures", "frame_{}.png", range(3))
+    assert [video.file.name for video in Live(tmp_path).run().videos] == ["figures"]

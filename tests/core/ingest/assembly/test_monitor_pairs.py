@@ -3,6 +3,7 @@ import shutil
 import pytest
 from stable_baselines3 import A2C
 from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.logger import configure
 
 from rollscope import load
 from support.filmed_runs import film
@@ -14,6 +15,20 @@ def train(project):
     model = A2C("MlpPolicy", env, seed=0, policy_kwargs={"net_arch": []}, tensorboard_log=str(project / "tensorboard"))
     model.learn(300, log_interval=5).save(project / "logs/final")
     env.close()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("log", ["tensorboard", "csv"])
+def test_they_join_by_a_shorter_mean_and_without_a_clock(tmp_path, log):
+    for seed in range(2):
+        env = make_vec_env("CartPole-v1", seed=seed, monitor_dir=str(tmp_path / f"episodes{seed}"))
+        model = A2C("MlpPolicy", env, seed=seed, policy_kwargs={"net_arch": []}, stats_window_size=10)
+        model.set_logger(configure(str(tmp_path / f"seed{seed}"), [log]))
+        model.learn(450, log_interval=15).logger.close()
+        env.close()
+    runs = load(tmp_path)
+    assert [run.name for run in runs] == ["seed0", "seed1"]
+    assert all(load(tmp_path / f"episodes{seed}")[0].id in run.aliases for seed, run in enumerate(runs))
 
 
 @pytest.mark.slow

@@ -156,3 +156,42 @@ def test_bare_numbers_and_gyms_old_names(tmp_path):
     film(tmp_path / "eval_video" / "400.mp4")
     film(tmp_path / "openaigym.video.0.77.video000008.mp4", episodes[8].length + 1)
     assert places(loaded(tmp_path).videos) == [(episodes[8].step, "log"), (400, "name")]
+
+
+@pytest.mark.parametrize("name", ["eval", "rl-video"])
+def test_all_that_a_script_films_after_training_lies_at_the_end(tmp_path, name):
+    episodes = play(1, 500)
+    write_episodes(tmp_path, episodes)
+    end = episodes[-1].step
+    for number in range(3):  # as long as the first episodes of training, by chance
+        film(tmp_path / f"{name}-episode-{number}.mp4", episodes[number].length + 1, end + 400 * (number + 1))
+    assert places(loaded(tmp_path).videos) == [(end, "clock")] * 3
+
+
+def test_the_logged_speed_times_what_was_filmed_in_the_first_rollout(tmp_path):
+    write_points(tmp_path, [("start", -18_000, 0), *(("time/fps", step, 1) for step in range(2000, 8001, 2000))])
+    film(tmp_path / "clip-episode-0.mp4", at_step=-17_800)  # filming made it ten times as slow as the others
+    film(tmp_path / "clip-episode-8.mp4", at_step=-15_000)
+    assert places(loaded(tmp_path).videos) == [(20, "clock"), (300, "clock")]
+
+
+def test_cleanrls_evaluation_videos_lie_on_their_own_curve_by_number(tmp_path):
+    write_episodes(tmp_path / "runs/X", play(1, 200))
+    write_points(tmp_path / "runs/X", [("eval/episodic_return", number, 9) for number in range(2)])
+    for number in range(2):
+        film(tmp_path / f"videos/X-eval/rl-video-episode-{number}.mp4")
+    run = loaded(tmp_path)
+    unit = run.series["eval/episodic_return"].step_unit
+    assert unit is StepUnit.EPISODE
+    assert [(mark.step, mark.aligned) for mark in place(run, run.videos, unit)] == [(0, True), (1, True)]
+
+
+def test_a_name_that_says_step_counts_as_the_curves_do_and_a_score_is_no_step(tmp_path):
+    (tmp_path / "log.csv").write_text("step,reward\n0,1\n2500,2\n5000,3\n")
+    for name in "step_1000", "take_2000", "step_900000/step_900000":
+        film(tmp_path / f"{name}.mp4")
+    for name in "best_reward_312", "loss=0.25-step=40", "best_reward_1000_steps", "return_-12.5":
+        save(tmp_path / f"{name}.pt")
+    run = loaded(tmp_path)
+    assert places(run.videos) == [(1000, "name"), NOWHERE, NOWHERE]
+    assert [item.step for item in run.checkpoints] == [40, 1000, None, None]

@@ -60,7 +60,7 @@ class RunDetails(QScrollArea):
                 self._add_button(f"{counted(unread, 'file')} not read…", self._list_unread)
             if run and others:
                 self._column.addSpacing(SPACE)
-                self._add_line("Not about this run", "muted")
+                self._add_line("General problems", "muted")
             self._add_problems(others)
             if old := self.takeWidget():
                 old.deleteLater()

@@ -71,4 +71,4 @@ def test_another_folders_problem_is_set_apart_from_the_current_run(open_window, 
     (tmp_path / "empty").mkdir()
     details = open_window(logs, tmp_path / "empty").panel("runs").details
     texts = [label.text() for label in details.widget().findChildren(QLabel)]
-    assert texts[-3:] == ["Not about this run", "empty", "it has no files yet"]
+    assert texts[-3:] == ["General problems", "empty", "it has no files yet"]

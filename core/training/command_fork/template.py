@@ -1,10 +1,11 @@
 """The user's command, with places in it. It is split into words first, so nothing filled in can add an argument."""
 
+import json
 import os
 import re
 import shlex
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
@@ -38,18 +39,22 @@ class CommandTemplate:
     command: str
     working_folder: str
     child_steps: ChildSteps = ChildSteps.AUTO
+    inherited: Mapping[str, str] = field(default_factory=dict)
+    """What the forks that led to the parent changed. The trainer would go back to its defaults without them."""
 
     @classmethod
     def of_project(cls, parent: Run) -> Self:
         """As last remembered for the project of that run. The command is empty until then."""
         run = _first_ancestor(parent)
         steps = next((each for each in ChildSteps if each == recall(run, "fork_steps")), ChildSteps.AUTO)
-        return cls(recall(run, "fork_command") or "", recall(run, "fork_folder") or str(project_folder(run)), steps)
+        command, folder = recall(run, "fork_command") or "", recall(run, "fork_folder") or str(project_folder(run))
+        return cls(command, folder, steps, json.loads(_of_fork(parent, "changes") or "{}"))
 
-    def remember_for(self, parent: Run, fork: Path) -> None:
+    def remember_for(self, parent: Run, fork: Path, changes: Mapping[str, str]) -> None:
         """The folder of the `fork` counts as of the same project, wherever it lies."""
         run = _first_ancestor(parent)
         remember(fork, f"forked_from {fork}", str(run))
+        remember(fork, f"changes {fork}", json.dumps({**self.inherited, **changes}))
         remember(run, "fork_command", self.command)
         remember(run, "fork_folder", self.working_folder)
         remember(run, "fork_steps", self.child_steps)
@@ -63,6 +68,7 @@ class CommandTemplate:
             raise InputError("Put {checkpoint} in the command, where the trainer takes the file to go on from")
         if "out" not in used and "{out}" not in self.working_folder:
             raise InputError("Put {out} in the command, where the trainer takes its log folder, or in “Runs in”")
+        changes = {**self.inherited, **changes}
         named = {f"hparam.{key}": value for key, value in {**hparams, **changes}.items()}
         if unknown := sorted(place for place in used if place.startswith("hparam.") and place not in named):
             raise InputError(f"The command has {{{unknown[0]}}}, but the run logged no such hparam")
@@ -113,9 +119,12 @@ class CommandTemplate:
 
 
 def _first_ancestor(run: Run) -> Path:
-    """By the user's settings, so that no log folder has a say in which command is offered."""
-    folder = run.command.folder if run.command else None
-    return Path((folder and recall(folder, f"forked_from {folder}")) or run.path)
+    return Path(_of_fork(run, "forked_from") or run.path)
+
+
+def _of_fork(run: Run, key: str) -> str | None:
+    """From the user's settings rather than its record, so that no log folder has a say in the command."""
+    return recall(run.command.folder, f"{key} {run.command.folder}") if run.command else None
 
 
 def _with_home(word: str) -> str:

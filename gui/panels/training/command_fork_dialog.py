@@ -41,7 +41,7 @@ _NEW_FOLDER = Path("/NEW_FOLDER")
 class CommandForkDialog(FormDialog):
     def __init__(self, shell: Shell, point: ForkPoint, template: CommandTemplate) -> None:
         super().__init__(shell, f"Fork {point.run.name}", "Fork…")
-        self._point = point
+        self._point, self._inherited = point, template.inherited
         self._hparams = {key: Setting(key, "text", text, key, "Hparams") for key, text in point.hparams.items()}
         self.command = QLineEdit(template.command, placeholderText=EXAMPLE)
         self.command.setAccessibleName("Command")
@@ -66,7 +66,8 @@ class CommandForkDialog(FormDialog):
 
     @property
     def template(self) -> CommandTemplate:
-        return CommandTemplate(self.command.text().strip(), self.working_folder.text().strip(), self.child_steps.value)
+        command, folder = self.command.text().strip(), self.working_folder.text().strip()
+        return CommandTemplate(command, folder, self.child_steps.value, self._inherited)
 
     def submit(self, out: str | None) -> None:
         plan = partial(plan_fork, self._point, self.template, self.form.changes, out)
@@ -138,7 +139,7 @@ class CommandForkDialog(FormDialog):
         def start(_: Progress) -> ChildProcess:
             supervisor = fork.start()
             with suppress(InputError, OSError):  # it runs, and has to be followed
-                template.remember_for(parent, fork.folder)
+                template.remember_for(parent, fork.folder, fork.record.changes)
             return supervisor
 
         def follow(supervisor: ChildProcess) -> None:

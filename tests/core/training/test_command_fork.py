@@ -86,9 +86,11 @@ def test_the_parents_folder_is_never_the_place(point, tmp_path):
 def test_the_command_is_kept_for_the_project_in_the_users_settings(point, tmp_path):
     assert CommandTemplate.of_project(point.run) == CommandTemplate("", str(tmp_path / "my project"))
     given, fork = replace(template(tmp_path), child_steps=ChildSteps.FROM_ZERO), recorded(point, tmp_path / "fork")
-    assert CommandTemplate.of_project(child := rs.load(fork)[0]).command == ""
-    given.remember_for(point.run, fork)
-    assert CommandTemplate.of_project(child) == given
+    (child,) = rs.load(fork)
+    assert CommandTemplate.of_project(child).command == ""
+    given.remember_for(point.run, fork, {"lr": "0.1", "seed": "1"})
+    again = CommandTemplate.of_project(child).arguments(fork, None, fork, {"seed": "2"}, {})
+    assert again[-2:] == ["--lr=0.1", "--seed=2"]
     assert CommandTemplate.of_project(replace(point.run, path=point.run.path.with_name("another"))) == given
     assert CommandTemplate.of_project(replace(point.run, path=tmp_path / "other/runs/a")).command == ""
 

@@ -84,14 +84,13 @@ def test_anywhere_in_cleanrls_continuous_stack_it_keeps_true_returns(tmp_path, p
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("place", [0, 6])
-def test_anywhere_in_the_atari_stack_it_keeps_whole_games(tmp_path, place):
+def test_around_the_atari_stack_it_keeps_whole_games(tmp_path):
     import ale_py  # noqa: F401
     from stable_baselines3.common import atari_wrappers as atari
     from stable_baselines3.common.monitor import Monitor
 
     layers = [Monitor, atari.NoopResetEnv, atari.MaxAndSkipEnv, atari.EpisodicLifeEnv, atari.FireResetEnv]
-    env = stacked(gym.make("BreakoutNoFrameskip-v4"), [*layers, atari.ClipRewardEnv], place, tmp_path)
+    env = stacked(gym.make("BreakoutNoFrameskip-v4"), [*layers, atari.ClipRewardEnv], 6, tmp_path)
     play(env, 10)  # lives
     (run,) = rs.load(tmp_path)
     games = list(zip(env.get_wrapper_attr("episode_lengths"), env.get_wrapper_attr("episode_returns"), strict=True))

@@ -176,8 +176,10 @@ class Assembler:
 
     def _was_apart(self, loose: RunKey, host: RunKey) -> bool:
         is_beside = not host.id and loose.path.parts[: len(host.path.parts)] != host.path.parts
-        formats = (source.reader_class.format for source, _ in self._homes.get(host, ()))
-        return is_beside or _FORMATS_OF_FIRST_RELEASE.isdisjoint(formats)
+        logs = self._homes.get(host, ())
+        # A run of parts lies higher than its log, which by itself owns nothing up there.
+        has_parts = any(source.parts[key].metadata.parts for source, key in logs)
+        return is_beside or has_parts or _FORMATS_OF_FIRST_RELEASE.isdisjoint(it.reader_class.format for it, _ in logs)
 
     def _host_at(self, place: Place, near: bool) -> RunKey | None:
         """A place with several runs does not say whose a file is."""

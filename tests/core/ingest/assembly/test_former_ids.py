@@ -60,6 +60,12 @@ def test_a_folder_of_videos_in_a_run_that_was_not_read(tmp_path):
     assert heirs(tmp_path, "online/played") == ["online"]
 
 
+def test_a_folder_of_videos_in_a_run_that_now_lies_above_its_log(tmp_path):
+    shutil.copytree(FIXTURES / "sample_factory/train_dir/pole", tmp_path / "pole")
+    film(tmp_path / "pole/played/clip.mp4")
+    assert heirs(tmp_path, "pole/played") == ["pole"]
+
+
 def test_each_part_of_a_former_run_shows_its_note_until_it_is_edited(tmp_path):
     write_files(tmp_path, {"metrics.csv": LONG})
     former, (a, b) = released_id(tmp_path), load(tmp_path)

@@ -40,7 +40,7 @@ class CursorEpisodes:
         self._cursor, self.tables = cursor, tables
         self._found: dict[str, tuple[object, FoundEpisode]] = {}
         self._latest: dict[str, Playable] = {}
-        """While the cursor follows: episodes end faster than they can be replayed, so each stays until `move_on`."""
+        """At a live run's end, episodes come faster than they can be replayed, so each stays until `move_on`."""
         cursor.changed.connect(self._forget)
         tables.changed.connect(self.changed)
 
@@ -126,9 +126,10 @@ class CursorEpisodes:
         step = _step_in(run, episodes, cursor.moment)
         if not episodes.is_kept.any() or (cursor.moment and step is None):
             return self._nearest_video(run, why_not)
-        if step is not None:
-            return self._nearest_kept(run, episodes, step, why_not)
         latest = _latest_of(episodes)
+        is_past_end = latest and step is not None and step > (latest.step or 0) and not point
+        if step is not None and (cursor.kind is EpisodeKind.EVALUATION or not (is_past_end or run.id in self._latest)):
+            return self._nearest_kept(run, episodes, step, why_not)
         return FoundEpisode(self._mark_of(run, self._latest.setdefault(run.id, latest)) if latest else None)
 
     def _nearest_kept(self, run: Run, episodes: Episodes, step: float, why_not: str) -> FoundEpisode:

@@ -36,17 +36,18 @@ class EpisodeSelection:
             self._workspace.selection.make_current(self.run.id)
 
     def catch_up(self, is_done: bool) -> None:
-        """`is_done` says that the episode shown is neither being rendered nor playing."""
+        """`is_done` says that the episode shown is open, and not playing."""
         workspace, episodes, before, shown = self._workspace, self._workspace.episodes, self.run, self.item
         self.run = run = workspace.current
         if run:
             episodes.read_ahead(run)
-        found = episodes.find(run) if run else FoundEpisode()
+        found, moved_on = episodes.find(run) if run else FoundEpisode(), False
         if run and shown and episodes.has_later(run) and found.mark and found.mark.item == shown:
-            if self._held:
+            if self._held and workspace.cursor.moment is None:
                 self._keep(run, shown)
-            elif is_done:
+            elif is_done and not self._held:
                 episodes.move_on(run)
+                moved_on = True
             found = episodes.find(run)
         self.found = found
         if run and found.mark and (item := found.mark.item) != shown:
@@ -58,7 +59,9 @@ class EpisodeSelection:
                 self.found = episodes.find(run)
             else:
                 self._let_go()
-                self.is_live = following and (run.status == Status.RUNNING or (is_new and self._fully_read))
+                self.is_live = following and (
+                    run.status == Status.RUNNING or ((is_new or moved_on) and self._fully_read)
+                )
         self._fully_read = workspace.loading is None
 
     def _keep(self, run: Run, shown: Playable) -> None:
@@ -67,4 +70,4 @@ class EpisodeSelection:
         self.has_newer = following
 
     def _let_go(self) -> None:
-        self._held = self.has_newer = False
+        self._held = self.has_newer = self.is_live = False

@@ -1,6 +1,8 @@
 """Replays of kept episodes, with the outside code that the user has allowed in this window."""
 
-from collections.abc import Callable, Iterable
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 
 from psygnal import Signal
 
@@ -19,6 +21,7 @@ class KeptReplays:
     def __init__(self) -> None:
         self.allowed: set[str] = set()
         """Outside code, in the words in which the user was asked. Rollouts add to it too."""
+        self._rendering: dict[KeptEpisode, threading.Lock] = {}
 
     def allow(self, code: Iterable[str]) -> None:
         self.allowed.update(code)
@@ -56,11 +59,24 @@ class KeptReplays:
             )
         needed = _outside_code(run, kept)
         consent = Consent(tuple(loaded_plugins()), trust=bool(needed) and self.allowed.issuperset(needed))
-        needed = _checkpoint_code(run, kept) if values else []
+        with self._alone_with(kept, progress):
+            video = replay_episode(run, kept, consent, progress, on_first_frame=on_first_frame, values=False)
+        if not values:
+            return video
+        needed = _checkpoint_code(run, kept)
         trusted = bool(needed) and self.allowed.issuperset(needed)
-        return replay_episode(
-            run, kept, consent, progress, on_first_frame=on_first_frame, values=values, trusts_checkpoint=trusted
-        )
+        return replay_episode(run, kept, consent, progress, trusts_checkpoint=trusted)
+
+    @contextmanager
+    def _alone_with(self, kept: KeptEpisode, progress: Progress) -> Iterator[None]:
+        """Two panels often want the same episode. The second then finds it in the cache."""
+        lock = self._rendering.setdefault(kept, threading.Lock())
+        while not lock.acquire(timeout=0.05):
+            progress.check()
+        try:
+            yield
+        finally:
+            lock.release()
 
 
 def _outside_code(run: Run, kept: KeptEpisode) -> list[str]:

@@ -132,8 +132,8 @@ class ReplayPanel(Panel):
         self.setFocusProxy(self.screen_view)
 
     def refresh(self) -> None:
-        selection, is_opening = self.episode_selection, self.screen_view.video and not self.screen_view.episode
-        selection.catch_up(is_done=not (self.replayer.is_rendering or is_opening or self.playhead.playing))
+        selection = self.episode_selection
+        selection.catch_up(is_done=self.screen_view.episode is not None and not self.playhead.playing)
         run, mark, moment = selection.run, selection.mark, self.workspace.cursor.moment
         self.replayer.show(run, selection.item)
         self.player.setVisible(mark is not None)
@@ -241,7 +241,8 @@ class ReplayPanel(Panel):
         signals = episode.signals if episode else None
         if playhead.marked:
             playhead.unmark()
-        plays, self._plays_on = self.episode_selection.is_live or playhead.playing or self._plays_on, False
+        goes_on, self._plays_on = self._plays_on and not playhead.is_accompanied, False
+        plays = self.episode_selection.is_live or playhead.playing or goes_on
         playhead.load(episode.frames.durations if episode else [], plays)
         self.seek_bar.show_values(signals.rewards if signals else np.empty(0))
         self.signals.show_signals(signals)

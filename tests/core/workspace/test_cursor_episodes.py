@@ -105,8 +105,11 @@ def test_nothing_stands_in_while_the_table_is_read(kept):
     assert clicks.episodes.mark(run).item.episode_return == -90
 
 
-def test_the_latest_of_a_growing_run_stays_until_it_has_played(logged):
-    episodes = Clicks().episodes
+@pytest.mark.parametrize("moment", [None, Moment(1000, StepUnit.ENV_STEP)])
+def test_the_latest_of_a_growing_run_stays_until_it_has_played(logged, moment):
+    clicks = Clicks()
+    clicks.cursor.move(moment)
+    episodes = clicks.episodes
     early, late = (replace(logged, kept_episodes=(batch(logged.path, STEPS[:n], RETURNS[:n]),)) for n in (3, 7))
     assert (episodes.mark(early).step, episodes.mark(late).step, episodes.has_later(late)) == (20, 20, True)
     episodes.move_on(late)

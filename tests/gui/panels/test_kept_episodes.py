@@ -136,3 +136,22 @@ def test_the_first_frame_comes_early_and_a_cancelled_replay_can_be_taken_up(open
     assert (replay.screen_view.frame, replay.replayer.notice.label.text()) == (None, "The replay was cancelled.")
     driver.click(replay.replayer.notice.button)
     np.testing.assert_array_equal(shown(driver).signals.observations[""], played[1][0])
+
+
+def test_a_loop_that_goes_on_plays_its_latest_episode_until_the_user_takes_hold(open_window, tmp_path):
+    with rs.EpisodeRecorder(made("CartPole-v1", 3), tmp_path / "log") as env:
+
+        def play():
+            env.reset()
+            for _ in range(3):
+                env.step(0)
+
+        play()
+        driver = open_window(tmp_path / "log")
+        replay = driver.panel("replay")
+        play()
+        driver.wait_until(lambda: shown(driver) and shown(driver).video.step == 6 and replay.playhead.frame == 3)
+        replay.playhead.seek(1)
+        play()
+        driver.wait_until(replay.newer.isVisible)
+        assert (shown(driver).video.step, replay.playhead.frame) == (6, 1)

@@ -31,8 +31,8 @@ def marked(bar, kind):
     return [mark.frame for mark in bar.marks if mark.kind is kind]
 
 
-def test_from_a_dip_without_an_episode_to_what_the_policy_looks_at(open_window, corridor, monkeypatch):
-    driver = open_window(corridor.path)
+def test_from_a_dip_without_an_episode_to_what_the_policy_looks_at(open_window, tmp_path, monkeypatch):
+    driver = open_window(corridor_run(tmp_path / "corridor", keep_episodes=False).path)
     replay = driver.panel("replay")
     driver.workspace.cursor.move(Moment(17, StepUnit.ENV_STEP))
     driver.settle()

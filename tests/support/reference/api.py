@@ -20,7 +20,7 @@ SECTIONS = {
     "Read what a run printed": "open_console ConsoleLog",
     "Compare runs": "compare Comparison diff_runs RunDiff Difference Provenance Repository",
     "Train an agent": "train resume fork sweep",
-    "Log from your own code": "get_logger Logger VideoRecorder PixelRender Monitor MonitorCallback",
+    "Log from your own code": "get_logger Logger EpisodeRecorder VideoRecorder PixelRender Monitor MonitorCallback",
     "Run your own training loop": "run Trainable validate_save_restore",
     "Use your own model": "ModelCatalog ActionDistribution MultiActionDistribution Preprocessor",
     "Use the environments and spaces": "register_envs ExpressionEnv Simplex",

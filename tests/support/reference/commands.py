@@ -60,7 +60,7 @@ def _spelled(action):
 
 
 def _help(action):
-    text = _sentence(action.help % vars(action))
+    text = _sentence(action.help % (vars(action) | {"choices": ", ".join(map(str, action.choices or ()))}))
     return f"{text} See {link('Settings')}." if "--set" in action.option_strings else text
 
 

@@ -3,59 +3,23 @@
 The library is given a folder for each kind of file, and each launch of a script writes to the same ones.
 """
 
-import math
-import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
-from typing import NamedTuple
 
 from ...formats.reader import Belonging, RunKey
 from ...formats.sb3.training_start import TrainingStart
-from ..placing.log_clock import AFTER_TRAINING_S
 from ..source import Source
 from .event_matching import PartKey
 from .joining import Member
 from .monitor_pairs import MonitorPairs
-from .siblings import EVALUATION_ENDING, Parts, above_shared_folders, is_shared_folder
-from .trainings import EVALUATIONS, Training, modified_s, span_of
+from .siblings import Parts, above_shared_folders, name_in, project_of_files
+from .trainings import EVALUATIONS, Timeline, Training, modified_s
+from .verdicts import FileJudge, LooseFile, Verdict
 
 _DEEPEST_LOG = 4
 _FARTHEST_MODEL = 3
 """How many folders above its project a model's training is looked for."""
-_SETTLING_S = 1.0
-_UNTRAINED = re.compile(r"random|untrained|before", re.IGNORECASE)
-
-_NOT_LOGGED = "no log here is that of the training which wrote it"
-_AT_ONCE = "several trainings ran when it was written; give each a folder of its own"
-_NO_TIMES = "it may be of any of several trainings, and a copy has lost the files' times; `cp -a` keeps them"
-_LATER = "it was written long after the trainings, and may show any of them"
-
-
-class Verdict(NamedTuple):
-    host: RunKey | None
-    doubt: str = ""
-    """Why it has no host."""
-
-
-class _File(NamedTuple):
-    key: PartKey
-    member: Member
-    home: Training | None
-    """The one that its folder points to."""
-    is_at_home: bool
-    """Whether that folder is the training's alone."""
-
-    @property
-    def start(self) -> TrainingStart | None:
-        return self.member[1].metadata.training_start
-
-    @property
-    def step(self) -> int | None:
-        metadata = self.member[1].metadata
-        if evaluations := self.member[1].buffers.get(EVALUATIONS):
-            return int(evaluations.series.steps[-1])
-        return next((item.step for items in (metadata.checkpoints, metadata.videos) for item in items), None)
 
 
 class Attribution:
@@ -63,10 +27,13 @@ class Attribution:
 
     def __init__(self) -> None:
         self._pairs = MonitorPairs()
+        self._is_needed = False
+        """Not while there are only event files, however many."""
         self._sources: dict[RunKey, set[Source]] = defaultdict(set)
         self._changed: set[RunKey] = set()
         self._trainings: dict[RunKey, Training] = {}
         self._under: dict[Parts, set[RunKey]] = defaultdict(set)
+        self._timelines: dict[Parts, Timeline] = {}
         self._evaluated: dict[RunKey, RunKey | None] = {}
         """The folders that hold only evaluations, with the trainings that those are of."""
         self._guests: dict[Parts, dict[PartKey, RunKey | None]] = defaultdict(dict)
@@ -86,6 +53,7 @@ class Attribution:
         return self._verdicts.get(guest)
 
     def take(self, source: Source, key: RunKey) -> None:
+        self._is_needed |= key.belonging is Belonging.LOOSE or source.reader_class.format == "sb3"
         if key.belonging is Belonging.OWN:
             self._pairs.take(source, key)
             (self._sources[key].add if key in source.parts else self._sources[key].discard)(source)
@@ -93,6 +61,8 @@ class Attribution:
 
     def join_logs_again(self) -> dict[RunKey, RunKey]:
         """Gives the keys whose host has changed, each with its former one."""
+        if not self._is_needed:
+            return {}
         moved = self._pairs.pair_again()
         changed = {*self._changed, *moved, *moved.values(), *map(self._pairs.host_of, [*self._changed, *moved])}
         self._changed = set()
@@ -121,7 +91,9 @@ class Attribution:
             return
         if part.metadata.videos or part.metadata.checkpoints or EVALUATIONS in part.buffers:
             is_at_home = home is not None and _is_at_home(guest[1].path.parts, home)
-            project = above_shared_folders(home.path.parts) if home and is_at_home else _project_of(guest[1].path.parts)
+            project = (
+                above_shared_folders(home.path.parts) if home and is_at_home else project_of_files(guest[1].path.parts)
+            )
             self._projects[guest], self._guests[project][guest] = project, home
             self._outdated.add(project)
 
@@ -160,34 +132,37 @@ class Attribution:
             self._outdated.update(folders, self._seeking)
             for folder in folders:
                 (self._under[folder].add if training else self._under[folder].discard)(key)
+                self._timelines.pop(folder, None)
         if training:
             self._trainings[key] = training
 
-    def _trainings_under(self, folder: Parts) -> list[Training]:
-        return [self._trainings[key] for key in self._under.get(folder, ())]
+    def _trainings_under(self, folder: Parts) -> Timeline:
+        if folder not in self._timelines:
+            self._timelines[folder] = Timeline(self._trainings[key] for key in self._under.get(folder, ()))
+        return self._timelines[folder]
 
-    def _file(self, guest: PartKey, home: RunKey | None) -> _File:
+    def _file(self, guest: PartKey, home: RunKey | None) -> LooseFile:
         is_at_home = home is not None and _is_at_home(guest[1].path.parts, home)
-        return _File(
+        return LooseFile(
             guest, (guest[0], guest[0].parts[guest[1]]), self._trainings.get(home) if home else None, is_at_home
         )
 
     def _training_evaluated_in(self, key: RunKey) -> RunKey | None:
-        project = _project_of(key.path.parts)
+        project = project_of_files(key.path.parts)
         trainings = self._trainings_under(project)
-        judge = _Judge(trainings, [], lambda: False)
-        verdicts = [judge.of_file(_File((each[0], key), each, None, False)) for each in self._members(key)]
+        judge = FileJudge(trainings, [], lambda: False)
+        verdicts = [judge.of_file(LooseFile((each[0], key), each, None, False)) for each in self._members(key)]
         hosts = {verdict and verdict.host for verdict in verdicts}
         return hosts.pop() if len(hosts) == 1 else None
 
     def _judged(
-        self, project: Parts, files: list[_File], with_other_runs: Callable[[], set[Parts]]
-    ) -> Iterator[tuple[_File, Verdict | None]]:
+        self, project: Parts, files: list[LooseFile], with_other_runs: Callable[[], set[Parts]]
+    ) -> Iterator[tuple[LooseFile, Verdict | None]]:
         trainings = self._trainings_under(project)
         self._seeking.discard(project)
         savers = {file.key: self._savers(project, file, file.start, trainings) for file in files if file.start}
         models = [(file, file.start) for file in files if file.start]
-        judge = _Judge(
+        judge = FileJudge(
             trainings,
             [start.time_s for file, start in models if not savers[file.key] and _none_saved(file, start, trainings)],
             lambda: project in with_other_runs(),
@@ -204,14 +179,14 @@ class Attribution:
         for file in sorted((file for file in files if not file.start), key=lambda file: modified_s(file.member)):
             yield file, judge.of_file(file)
 
-    def _savers(self, project: Parts, file: _File, start: TrainingStart, near: list[Training]) -> list[Training]:
+    def _savers(self, project: Parts, file: LooseFile, start: TrainingStart, near: Timeline) -> list[Training]:
         if file.home and file.is_at_home and (not file.home.spans_s or file.home.saved(start)):
             return [file.home]
-        if found := [each for each in near if not start.time_s > each.ended_s and each.saved(start)]:
+        if found := [each for each in near.around(start.time_s) if each.saved(start)]:
             return found
         self._seeking.add(project)
         for depth in range(1, min(_FARTHEST_MODEL + 1, len(project))):
-            far = (each for each in self._trainings_under(project[:-depth]) if start.time_s <= each.ended_s)
+            far = self._trainings_under(project[:-depth]).around(start.time_s)
             named = (each for each in far if start.log_folder is None or start.log_folder in each.folder_names)
             if found := [each for each in named if each.saved(start)]:
                 return found
@@ -224,130 +199,19 @@ class Attribution:
         return {each for key in others if any(part.buffers for _, part in self._members(key)) for each in _above(key)}
 
 
-class _Judge:
-    """For the files of one project. It takes those without a start in the order of their times."""
-
-    def __init__(
-        self, trainings: list[Training], unlogged_starts_s: list[float], has_other_runs: Callable[[], bool]
-    ) -> None:
-        self._trainings, self._unlogged_starts_s = trainings, unlogged_starts_s
-        self._has_other_runs = has_other_runs
-        self._last_seen_s: dict[RunKey, float] = {}
-        self._named: dict[Parts, list[Training]] = {}
-
-    def of_model(
-        self, file: _File, start: TrainingStart, savers: list[Training], proven: Collection[tuple[float, RunKey]]
-    ) -> Verdict | None:
-        if not savers:
-            possible = [each for each in self._candidates(file) if not each.did_not_save(start, file.step or 0)]
-            if file.home and file.home.did_not_save(start, file.step or 0):
-                return Verdict(None, _NOT_LOGGED)
-            is_plain = file.home or len(possible) == len(self._candidates(file)) <= 1
-            return self._by_folder(file, _NOT_LOGGED) if is_plain else Verdict(None, _NOT_LOGGED)
-        first_end_s = min(each.ended_s for each in savers)
-        savers = _narrowed(
-            savers,
-            lambda each: each.began_s <= first_end_s,
-            lambda each: (start.time_s, each.key) in proven,
-            lambda each: start.log_folder in each.folder_names,
-            lambda each: each is file.home,
-            lambda each: each in self._candidates(file),
-        )
-        return Verdict(savers[0].key) if len(savers) == 1 else Verdict(None, _AT_ONCE)
-
-    def of_file(self, file: _File) -> Verdict | None:
-        time_s, trainings = modified_s(file.member), self._candidates(file)
-        if file.home and file.is_at_home and not self._is_from_another_launch(file, file.home, time_s):
-            return None
-        if evaluations := file.member[1].buffers.get(EVALUATIONS):
-            trainings = [each for each in trainings if each.logged_evaluations(evaluations.series)] or trainings
-            if len(trainings) == 1 and trainings[0].logged_evaluations(evaluations.series):
-                return Verdict(trainings[0].key)
-        if math.isfinite(last_episode_s := span_of(file.member)[1]):  # a monitor file has its own clock
-            time_s = last_episode_s
-        elif not (trainings := [each for each in trainings if each.has_original_times]):
-            return self._by_folder(file, _NO_TIMES)
-        if running := [each for each in trainings if each.was_running(time_s)]:
-            running = _narrowed(running, lambda each: each is file.home)
-            return Verdict(running[0].key) if len(running) == 1 else Verdict(None, _AT_ONCE)
-        if followed := self._followed(file, trainings, time_s):
-            return Verdict(followed.key)
-        if all(self._is_from_another_launch(file, each, time_s) for each in trainings):
-            return Verdict(None, _NOT_LOGGED)
-        return self._by_folder(file, _LATER)
-
-    def _candidates(self, file: _File) -> list[Training]:
-        """A folder that is named after some trainings is for those alone."""
-        folder = file.key[1].path.parts
-        if folder not in self._named:
-            name = _name_in(folder)
-            self._named[folder] = [each for each in self._trainings if name in each.key.path.parts] or self._trainings
-        return self._named[folder]
-
-    def _followed(self, file: _File, trainings: list[Training], time_s: float) -> Training | None:
-        """The training whose script went on to write it, as one does that films the trained agent."""
-        ended = [each for each in trainings if each.ended_s < time_s and each.has_curves]
-        if not ended or _UNTRAINED.search(file.key[0].first_path.name):
-            return None
-        last = max(ended, key=lambda each: each.ended_s)
-        ran_beside = any(each is not last and each.ended_s > last.began_s for each in ended)
-        is_soon = time_s - self._last_seen_s.get(last.key, last.ended_s) <= AFTER_TRAINING_S
-        if ran_beside or not is_soon or self._is_from_another_launch(file, last, time_s):
-            return None
-        self._last_seen_s[last.key] = time_s
-        return last
-
-    def _is_from_another_launch(self, file: _File, training: Training, time_s: float) -> bool:
-        if time_s < training.began_s:  # a script may film its agent before it trains
-            is_early = time_s < training.began_s - (_SETTLING_S if file.step else AFTER_TRAINING_S)
-            return is_early and file.step is not None and training.has_original_times
-        is_overtaken = any(training.ended_s < start_s < time_s for start_s in self._unlogged_starts_s)
-        return is_overtaken and training.has_original_times
-
-    def _by_folder(self, file: _File, doubt: str) -> Verdict | None:
-        """Where nothing else tells, the only training of a project has the folders that name no other."""
-        trainings = [each for each in self._candidates(file) if each.has_curves]
-        if file.home or not trainings:
-            return None
-        if len(trainings) > 1:
-            return Verdict(None, doubt)
-        name = _name_in(file.key[1].path.parts)
-        is_its = name is None or name in trainings[0].key.path.parts
-        return Verdict(trainings[0].key) if is_its and not self._has_other_runs() else None
-
-
 def _above(run: RunKey) -> list[Parts]:
     """The folders that may be its project."""
     parts = run.path.parts
     return [parts[: len(parts) - depth] for depth in range(min(_DEEPEST_LOG + 1, len(parts)))]
 
 
-def _narrowed(trainings: list[Training], *tests: Callable[[Training], bool]) -> list[Training]:
-    """By each test in turn, unless none passes it."""
-    for test in tests:
-        if len(trainings) > 1:
-            trainings = list(filter(test, trainings)) or trainings
-    return trainings
-
-
-def _none_saved(file: _File, start: TrainingStart, trainings: Iterable[Training]) -> bool:
-    return all(each.did_not_save(start, file.step or 0) for each in trainings)
+def _none_saved(file: LooseFile, start: TrainingStart, timeline: Timeline) -> bool:
+    return all(each.did_not_save(start, file.step or 0) for each in timeline.trainings)
 
 
 def _is_evaluation(member: Member) -> bool:
     return member[0].reader_class.format == "sb3" and all(tag.startswith("eval/") for tag in member[1].buffers)
 
 
-def _name_in(folder: Parts) -> str | None:
-    """The `X` of `videos/X` or `logs/X/videos`."""
-    above = above_shared_folders(folder)
-    return above[-1].removesuffix(EVALUATION_ENDING) if len(above) > 1 and is_shared_folder(above[-2]) else None
-
-
-def _project_of(folder: Parts) -> Parts:
-    above = above_shared_folders(folder)
-    return above_shared_folders(above[:-1]) if _name_in(folder) else above
-
-
 def _is_at_home(folder: Parts, run: RunKey) -> bool:
-    return folder[: len(run.path.parts)] == run.path.parts or _name_in(folder) in run.path.parts
+    return folder[: len(run.path.parts)] == run.path.parts or name_in(folder) in run.path.parts

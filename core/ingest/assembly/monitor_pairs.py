@@ -113,11 +113,12 @@ def _fitting_by_value(
 
 def _are_among(values: Floats, rising: Floats) -> np.ndarray:
     margins = 1e-6 * (1 + np.abs(values))
-    return rising.searchsorted(values - margins) < rising.searchsorted(values + margins)
+    return np.asarray(rising.searchsorted(values - margins) < rising.searchsorted(values + margins))
 
 
 def _are_means(episodes: Series, times: Floats, values: Floats, window: int) -> np.ndarray:
     ended = episodes.wall_times.searchsorted(times, "right")
     sums, begun = np.concatenate([[0], np.cumsum(episodes.values[: ended.max()])]), np.maximum(ended - window, 0)
     with np.errstate(all="ignore"):
-        return np.isfinite(times) & np.isclose((sums[ended] - sums[begun]) / (ended - begun), values, 1e-5, 1e-6)
+        means = (sums[ended] - sums[begun]) / (ended - begun)
+        return np.asarray(np.isfinite(times) & np.isclose(means, values, 1e-5, 1e-6))

@@ -43,6 +43,17 @@ def above_shared_folders(folder: Parts) -> Parts:
     return folder
 
 
+def name_in(folder: Parts) -> str | None:
+    """The `X` of `videos/X` or `logs/X/videos`."""
+    above = above_shared_folders(folder)
+    return above[-1].removesuffix(EVALUATION_ENDING) if len(above) > 1 and is_shared_folder(above[-2]) else None
+
+
+def project_of_files(folder: Parts) -> Parts:
+    above = above_shared_folders(folder)
+    return above_shared_folders(above[:-1]) if name_in(folder) else above
+
+
 def run_names(run: Parts) -> Iterator[tuple[Parts, Parts]]:
     """Each way to read a run's path as a project's folder, one for logs, and the run's name."""
     for path in (run, run[:-1]) if _NUMBERED_LOG.fullmatch(run[-1]) else (run,):

@@ -1,6 +1,7 @@
 """What the logs of one Stable-Baselines3 training say about the files that it may have written."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Self
@@ -9,7 +10,7 @@ import numpy as np
 
 from ...formats.reader import RunKey
 from ...formats.sb3.training_start import TrainingStart
-from ...runs import Series
+from ...runs import Floats, Series
 from ..placing.log_clock import INTACT_S
 from .joining import Member
 from .siblings import is_numbered_log
@@ -49,6 +50,17 @@ class Training:
         return min((began for began, _ in self.spans_s), default=math.nan)
 
     @cached_property
+    def earliest_start_s(self) -> float:
+        """Learning begins before the event file does, by as long as the environments take to reset."""
+        if not (speeds := self._first_speeds) or not speeds.values[0] >= 1:
+            return self.began_s
+        return min(self.began_s, float(speeds.wall_times[0] - speeds.steps[0] / speeds.values[0]) - _LONGEST_DUMP_S)
+
+    @cached_property
+    def _first_speeds(self) -> Series | None:
+        return min(self._series(_SPEED), key=lambda series: series.wall_times[0], default=None)
+
+    @cached_property
     def ended_s(self) -> float:
         return max((ended for _, ended in self.spans_s), default=math.nan)
 
@@ -73,10 +85,9 @@ class Training:
         """A model that it went on from, or one that went on from it, is not ruled out."""
         if start.time_s > self.ended_s:
             return start.step == 0
-        speeds = self._series(_SPEED)
-        first = min(speeds, key=lambda series: series.steps[0]).steps[:2] if speeds else ()
+        first = self._first_speeds.steps[:2].tolist() if self._first_speeds else []
         went_on = len(first) == 2 and step <= first[0] and first[0] > 1.5 * (first[1] - first[0])
-        return start.time_s < self.began_s and self._lag_s(start) > _SURE_LAG_S and not went_on
+        return start.time_s < self.earliest_start_s - (_SURE_LAG_S if first else 0) and not went_on
 
     def logged_mean_of(self, start: TrainingStart, step: int) -> bool:
         means = [value for series in self._series(MEANS) for value in series.values[series.steps == step]]
@@ -104,6 +115,40 @@ class Training:
                 if elapsed_s >= steps / (speed + 1) - 0.01:  # the speed is rounded down
                     lags.append(max(elapsed_s - steps / speed, 0))
         return min(lags)
+
+
+class Timeline:
+    """Trainings by time, so that a file is compared with only a few of a sweep's."""
+
+    def __init__(self, trainings: Iterable[Training]) -> None:
+        self.trainings = list(trainings)
+
+    @cached_property
+    def with_curves(self) -> list[Training]:
+        return [each for each in self.trainings if each.has_curves]
+
+    @cached_property
+    def with_original_times(self) -> "Timeline":
+        return Timeline(each for each in self.trainings if each.has_original_times)
+
+    @cached_property
+    def _spans_s(self) -> Floats:
+        return np.array([(each.earliest_start_s, each.ended_s) for each in self.trainings]).reshape(-1, 2).T
+
+    @cached_property
+    def _by_end(self) -> list[Training]:
+        return sorted((each for each in self.with_curves if each.spans_s), key=lambda each: each.ended_s)
+
+    def around(self, time_s: float) -> list[Training]:
+        began_s, ended_s = self._spans_s
+        return [self.trainings[place] for place in np.flatnonzero((began_s <= time_s) & (time_s <= ended_s))]
+
+    def last_before(self, time_s: float) -> Training | None:
+        """None where another ran beside it."""
+        count = bisect_left(self._by_end, time_s, key=lambda each: each.ended_s)
+        if not count or (count > 1 and self._by_end[count - 2].ended_s > self._by_end[count - 1].began_s):
+            return None
+        return self._by_end[count - 1]
 
 
 def span_of(log: Member) -> tuple[float, float]:

@@ -11,6 +11,7 @@ from .meanings import recognised, reward_terms, terminations
 from .run import Run
 from .stack import ValueScale
 from .stacks import ANY_RUN, COUNTER_PREFIX
+from .tags import EPISODE_RETURN_TAGS, return_rank
 
 _NAMINGS = tuple(
     re.compile(pattern, re.IGNORECASE | re.DOTALL)
@@ -30,8 +31,9 @@ _PLAIN_WORD = re.compile(
     r"|best|last|final|running|moving|rolling|smoothed|raw|true|shaped|scaled|clipped|normali[sz]ed|discounted|batch"
     r"|train|training|eval|evaluation|test|val|rollout|per|steps?|iter|frame|time|epoch"
     r"|chosen|rejected|margins|accuracies"  # of preference training
+    r"|ppo|trpo|dqn|ddqn|ddpg|sac|td|tqc|reinforce|random|baseline|expert|ours|seed|trial"
 )
-"""A name of only these says how the whole reward was measured."""
+"""A name of only these says how the whole reward was measured, or whose it is."""
 
 
 class TermTags(NamedTuple):
@@ -73,6 +75,9 @@ def terms_among(tags: Collection[str]) -> set[str]:
     """The tags of terms and of their spreads, whichever runs they come from."""
     families = _families(tags)
     by_words = {tag for tag in tags if (it := _member(tag)) and it.name in families.get(it.family, ())}
+    # Where no return is logged beside them, they may be returns themselves.
+    if not any(return_rank(tag) or tag in EPISODE_RETURN_TAGS for tag in tags if tag not in by_words):
+        by_words = set()
     patterns = [family.pattern for stack in (*recognised(tags), ANY_RUN) for family in stack.reward_terms]
     return by_words | {tag for tag in tags if any(fnmatchcase(tag, pattern) for pattern in patterns)}
 
@@ -88,7 +93,7 @@ def _families(tags: Collection[str]) -> dict[str, dict[str, str]]:
 
 
 def _names_a_term(name: str) -> bool:
-    return not all(map(_PLAIN_WORD.fullmatch, re.findall(r"[^\W\d_]+", name.lower())))
+    return not all(map(_PLAIN_WORD.fullmatch, re.findall(r"[^\W\d_]+", name.lower().replace("a2c", ""))))
 
 
 @lru_cache(maxsize=1 << 16)

@@ -1,6 +1,7 @@
 """Buttons and fields."""
 
 from collections.abc import Callable, Iterable, Mapping
+from os.path import commonprefix
 from typing import Any
 
 from PySide6.QtCore import QSignalBlocker, QSize, Qt
@@ -22,6 +23,8 @@ from ..shell.theme import Theme
 from .labels import restyle
 
 ICON_SIZE = QSize(16, 16)
+
+_TELLING_LETTERS = 4
 
 
 def icon_button(theme: Theme, icon: str, name: str, on_click: Callable[[], object]) -> QToolButton:
@@ -101,6 +104,8 @@ class Choice(QComboBox):
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self._titles: dict[Any, str] = {}
+        self.titles_beside: Iterable[str] = ()
+        """Not on offer, but shown so near that a shortened title must differ from them too."""
         self.offer(titles)
         self.activated.connect(lambda _: on_pick(self.value))
 
@@ -123,10 +128,24 @@ class Choice(QComboBox):
         self.initStyleOption(option)
         box, field = QStyle.ComplexControl.CC_ComboBox, QStyle.SubControl.SC_ComboBoxEditField
         room = style.subControlRect(box, option, field, self).width()
-        option.currentText = self.fontMetrics().elidedText(option.currentText, Qt.TextElideMode.ElideRight, room)
+        option.currentText = self.shortened(option.currentText, room)
         with (painter := QStylePainter(self)):
             painter.drawComplexControl(box, option)
             painter.drawControl(QStyle.ControlElement.CE_ComboBoxLabel, option)
+
+    def shortened(self, title: str, room: int) -> str:
+        """Keeps the place where it parts from the likest other title. Runs' names often differ only near the end."""
+        elided, mode = self.fontMetrics().elidedText, Qt.TextElideMode
+        if (start := elided(title, mode.ElideRight, room)) == title:
+            return title
+        others = {*self._titles.values(), *self.titles_beside} - {title}
+        shared = max((len(commonprefix([title, other])) for other in others), default=0)  # noqa: RUF071 - by letter
+        if 2 * shared < len(start):
+            return start
+        if len(end := elided(title, mode.ElideLeft, room)) > len(title) - shared:
+            return end
+        first = max(shared - _TELLING_LETTERS, 0)
+        return elided("…" * bool(first) + title[first:], mode.ElideRight, room)
 
     def show_value(self, value: Any) -> None:
         if value in self._titles:

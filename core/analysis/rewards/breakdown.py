@@ -104,7 +104,9 @@ def reward_breakdown(run: Run, bins: int | None = None) -> RewardBreakdown:
     means = {tag: grid.means(curve) for tag, curve in totals.items()}
     scaled, return_tag = scaled_terms(Scaled(terms, (), bool(episodes)), found.scale, run.hparams, means)
     returns, remainder, notes = None, None, list(scaled.notes)
-    if return_tag is None:
+    if return_tag is None and found.scale is None:
+        notes.insert(0, "Only their names suggest that these are terms of one reward: no logged return is their sum.")
+    elif return_tag is None:
         notes.append("The terms are not on the scale of any logged return, so no remainder is shown.")
     elif scaled.error(returns := means[return_tag]) <= EXACT:
         notes.append(f"The terms add up to {return_tag}.")

@@ -35,6 +35,7 @@ class DiffPageState(Struct):
 
 class DiffPage(HparamsPage):
     name, title, command_title = "diff", "Diff", "What changed between two runs"
+    shows_all_runs = False
 
     def __init__(self, shell: Shell) -> None:
         super().__init__(shell)

@@ -48,6 +48,8 @@ class HparamsPage(QWidget):
     """Its key in settings and views, where that is not its name."""
     title: ClassVar[str]
     command_title: ClassVar[str]
+    shows_all_runs: ClassVar[bool] = True
+    """Whether the note on the step that all runs are read at concerns it."""
 
     changed = Signal()
     """Its `state` did."""

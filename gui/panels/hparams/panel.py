@@ -217,7 +217,7 @@ class HparamsPanel(Panel):
         self.tag.offer({tag: tag for tag in tags})
         self.tag.show_value(data.metric and data.metric.tag)
         self.note.setText(data.note)
-        self.note.setVisible(bool(data.note))
+        self.note.setVisible(bool(data.note) and page.shows_all_runs)
         page.show_result(result)
         page.show_selection()
         self.shell.commands.refresh()

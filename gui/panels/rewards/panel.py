@@ -69,7 +69,7 @@ class RewardsPanel(Panel):
     def build(self) -> None:
         views = {RewardView.STACKED: "Stacked", RewardView.TERMS: "Term by term"}
         self.view_choice = Choice("View", views, lambda view: self.restore(RewardsState(view, self._settings.compared)))
-        self.run_choice = Choice("Run", {}, self.workspace.selection.make_current)
+        self.run_choice = Choice("Run", {}, self._show_first)
         self.other_choice = Choice("Compare with", {}, self._compare_with)
         for choice in self.run_choice, self.other_choice:
             choice.setMinimumWidth(14 * SPACE)
@@ -134,7 +134,7 @@ class RewardsPanel(Panel):
         return len({breakdown.return_tag is None for breakdown in self._breakdowns.values()}) == 1
 
     def _choose_runs(self) -> list[Run]:
-        """The current run or else the first with terms, and the one that is highlighted with it or was picked."""
+        """Two highlighted runs in the order that Diff has; else the current one or the first, and the one picked."""
         workspace, known = self.workspace, self._with_terms
         listed = dict.fromkeys([*workspace.shown, *filter(None, [workspace.current])])
         self._with_terms = {run: known[run] if run in known else term_tags(run) is not None for run in listed}
@@ -143,15 +143,25 @@ class RewardsPanel(Panel):
         if not runs:
             return []
         first = runs.get(workspace.current.id if workspace.current else "") or next(iter(runs.values()))
+        pair = [run for run in workspace.compared if run.id in workspace.selection.highlighted and run.id in runs]
+        first = pair[0] if len(pair) == 2 else first
         others = {key: run for key, run in runs.items() if run is not first}
         highlighted = [key for key in others if key in workspace.selection.highlighted]
         second = others.get(highlighted[0] if len(highlighted) == 1 else self._settings.compared)
         self.run_choice.offer({key: run.name for key, run in runs.items()})
         self.run_choice.show_value(first.id)
         self.other_choice.offer({"": "Compare with…"} | {key: run.name for key, run in others.items()})
+        self.other_choice.titles_beside = [first.name]
         self.other_choice.show_value(second.id if second else "")
         self.other_choice.setVisible(bool(others))
         return [first, second] if second else [first]
+
+    def _show_first(self, run_id: str) -> None:
+        """Picking the second run swaps the two."""
+        ids = [run.id for run, _ in self.shown.values()]
+        compared = next(key for key in reversed(ids) if key != run_id) if len(ids) > 1 else self._settings.compared
+        self.workspace.selection.highlight([run_id], run_id)
+        self.restore(RewardsState(self._settings.view, compared))
 
     def _compare_with(self, run_id: str) -> None:
         self.workspace.selection.highlight([self.run_choice.value], self.run_choice.value)

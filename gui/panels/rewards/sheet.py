@@ -34,6 +34,7 @@ class RewardSheet(QScrollArea):
     """The pane that the user pointed at, and the step."""
     stepped = Signal(int)
     """Left or right was pressed."""
+    own_keys = Qt.Key.Key_Left, Qt.Key.Key_Right
 
     def __init__(self, theme: Theme) -> None:
         super().__init__(widgetResizable=True)

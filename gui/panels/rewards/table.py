@@ -8,7 +8,7 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QHeaderView
 
 from ....core.analysis.rewards.breakdown import RewardBreakdown
-from ....core.analysis.rewards.charts import ENDED_BY, curves_of
+from ....core.analysis.rewards.charts import ENDED_BY, RETURN, curves_of
 from ....core.base.numbers import percent_text, rough_text
 from ...widgets.table import Table, TableColumn
 
@@ -44,9 +44,10 @@ class TermTable(Table):
             columns += [TableColumn("Value", values[0].get, _text), TableColumn("Share", shares.get, _text)]
         else:
             columns += [TableColumn(title, each.get, _text) for title, each in zip(RUN_LETTERS, values, strict=True)]
-            columns += [
-                TableColumn("B \N{MINUS SIGN} A", partial(_difference, values[0], values[1]), _text)
-            ] * same_scale
+            first, second = (
+                _absent_as_zero(run, labels) | each for (run, _), each in zip(readings, values, strict=True)
+            )
+            columns += [TableColumn("B \N{MINUS SIGN} A", partial(_difference, first, second), _text)] * same_scale
         self.show_rows(labels, columns)
         header, width = self.horizontalHeader(), self.fontMetrics().horizontalAdvance("-0.0008") + 20
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
@@ -61,6 +62,12 @@ def _values_at(breakdown: RewardBreakdown, step: float | None) -> dict[str, floa
         for label, values in curves_of(breakdown).items()
         if math.isfinite(values[index])
     }
+
+
+def _absent_as_zero(breakdown: RewardBreakdown, labels: Sequence[str]) -> dict[str, float]:
+    """A run earns nothing of a term that it does not have, so the differences add up to that of the returns."""
+    own = curves_of(breakdown)
+    return {label: 0.0 for label in labels if label not in own and label != RETURN and not label.startswith(ENDED_BY)}
 
 
 def _difference(first: Mapping[str, float], second: Mapping[str, float], label: str) -> float | None:

@@ -23,6 +23,7 @@ def run_with(tags):
         ("reward/速度 reward/能量", "速度 能量"),
         ("eval/reward/a eval/reward/b train/reward/c train/reward/d", "c d"),
         ("eval_reward_episode_reward_mean collection_reward_reward_mean red_episode_reward blue_episode_reward", ""),
+        ("reward/ppo reward/dqn reward/random reward/a2c_seed1 reward/td3", ""),
         ("rewards/step rewards/iter rewards/time", ""),
         ("reward/reward reward/reward_min reward/reward_max", ""),
         ("reward/train reward/eval reward/mean reward/avg_100", ""),
@@ -39,6 +40,10 @@ def test_terms_are_known_by_their_names(tags, names):
 def test_causes_are_known_by_their_names():
     assert list(cause_tags(run_with("termination/fell env/done_reason/goal loss/done"))) == ["fell", "goal"]
     assert not cause_tags(run_with("done/success"))
+
+
+def test_with_no_return_beside_them_they_may_be_returns():
+    assert curve_sections(frozenset(["reward/mine", "reward/theirs", "loss"]))[0].title == "Returns"
 
 
 def test_terms_stay_in_their_section():

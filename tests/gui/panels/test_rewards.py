@@ -57,6 +57,23 @@ def test_shares_follow_the_cursor_and_new_points_and_compare_and_export(open_win
     assert ["B: second", "<b>speed", "100.0", "5.0"] in [row[:4] for row in rows]
 
 
+@pytest.mark.slow
+def test_two_runs_stand_as_in_diff_and_a_term_of_one_counts_in_the_difference(open_window, logs):
+    write_run(logs / "third", {"reward/<b>speed": [7] * 3, "reward/slip": [-3] * 3, "return": [4] * 3})
+    driver = open_window(logs)
+    first, third = (driver.run_named(name).id for name in ("first", "third"))
+    driver.workspace.selection.highlight([first, third], third)
+    panel = driver.panel("rewards")
+    driver.settle()
+    differences = {label: values[2] for label, values in cells(panel).items() if not label.startswith("Ended")}
+    assert differences == {"Return": -1, "<b>speed": 1, "energy": 1, "slip": -3}
+    driver.command("run.diff")
+    hparams = driver.window.panels["hparams"]
+    assert [side.value for side in hparams.diff.sides] == [panel.run_choice.value, panel.other_choice.value]
+    assert hparams.note.text()  # the second run is longer
+    assert not hparams.note.isVisible()
+
+
 def test_without_terms_it_says_where_they_come_from(open_window, tmp_path):
     panel = open_window(write_run(tmp_path / "plain", {"return": [1, 2]})).panel("rewards")
     assert "reward/<term>" in panel.placeholder.label.text()

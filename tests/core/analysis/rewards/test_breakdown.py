@@ -36,6 +36,12 @@ def test_isaac_labs_terms_are_put_on_the_returns_scale():
     assert_allclose(breakdown.endings["fell"], [1, 0.5, 0.25, np.nan])
 
 
+def test_it_says_where_only_the_names_make_them_terms():
+    terms = {"reward/mine": UP, "reward/theirs": WAVE}
+    assert reward_breakdown(run_of(terms)).notes[0].startswith("Only their names")
+    assert reward_breakdown(run_of(terms | {"return": UP + WAVE})).notes == ("The terms add up to return.",)
+
+
 def test_without_the_episodes_length_no_factor_is_guessed():
     breakdown = reward_breakdown(isaac_lab({}))
     assert_allclose(breakdown.terms["track"], UP)

@@ -25,7 +25,7 @@ def from_json_values(stored: object, state_type: type[T]) -> T:
     return msgspec.convert(stored, state_type, dec_hook=_decode)
 
 
-def restore_valid(stored: Mapping[str, Any], state_type: type[T], restore: Callable[[T], object]) -> list[str]:
+def restore_valid(stored: Mapping[str, object], state_type: type[T], restore: Callable[[T], object]) -> list[str]:
     """Calls `restore` with a `state_type` made of the valid values in `stored`, and gives the others' dotted names.
 
     A value is invalid if it has the wrong type, or if `restore` raises for it. `restore` must be safe to repeat.

@@ -26,11 +26,11 @@ class Settings:
         self._known = self._read()
         return _plain(self._known)
 
-    def note_defaults(self, sections: Mapping[str, Any]) -> None:
+    def note_defaults(self, sections: Mapping[str, object]) -> None:
         """How a window began. What the file lacked then is no change of this window's."""
         self._defaults = _plain(sections)
 
-    def save(self, sections: Mapping[str, Any]) -> None:
+    def save(self, sections: Mapping[str, object]) -> None:
         """A damaged file is set aside first. One from a newer release is left alone."""
         changed = {
             name: section for name, section in _plain(sections).items() if not _same(section, self._known.get(name))
@@ -69,7 +69,7 @@ class Settings:
         return sections
 
 
-def _plain(sections: Mapping[str, Any]) -> dict[str, Any]:
+def _plain(sections: Mapping[str, object]) -> dict[str, Any]:
     return cast(dict[str, Any], json.loads(json.dumps(sections)))
 
 

@@ -125,7 +125,7 @@ def _report(study: Study, pairs: bool) -> dict[str, Any]:
     return report
 
 
-def _table(records: Sequence[Mapping[str, Any]]) -> str:
+def _table(records: Sequence[Mapping[str, object]]) -> str:
     keys = [key for key in distinguishing_keys(records) if key not in ("runs", "failed_runs")]
     titles = [_TITLES.get(key, key.replace("_", " ")) for key in keys]
     rows = [[_cell(record[key]) for key in keys] for record in records]

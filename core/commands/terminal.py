@@ -49,12 +49,12 @@ def progress_bar(label: str, unit: str = "it") -> Iterator[Progress]:
         yield Progress(show)
 
 
-def print_json(report: Any) -> None:
+def print_json(report: object) -> None:
     """Non-finite numbers become the strings "nan", "inf" and "-inf"."""
     print(json.dumps(_strict(report), allow_nan=False))
 
 
-def _strict(value: Any) -> Any:
+def _strict(value: object) -> Any:
     match value:
         case float() if not math.isfinite(value):
             return str(float(value))

@@ -75,7 +75,7 @@ class _BareTap(_Unseen):
             self._on_error(error)
         return outcome
 
-    def step(self, action: Any) -> Any:
+    def step(self, action: object) -> Any:
         try:
             self.actions.append(action if isinstance(action, np.generic | int) else _copy_of(action))
         except Exception as error:
@@ -112,7 +112,7 @@ class EpisodeCapture(_Unseen):
         self._begin()
         return outcome
 
-    def step(self, action: Any) -> Any:
+    def step(self, action: object) -> Any:
         outcome = self.env.step(action)
         if self._marks:
             try:
@@ -147,7 +147,7 @@ class EpisodeCapture(_Unseen):
         """Of the tracing, and not of the environment. Where a subclass does not raise it, only the episode is lost."""
         raise error
 
-    def _report(self, ending: EpisodeEnding, observation: Any) -> None:
+    def _report(self, ending: EpisodeEnding, observation: object) -> None:
         tap, marks, rewards = self._tap, self._marks or [len(self._tap.actions)], self._rewards
         more = dict(tap.start["more"])
         if marks != list(range(len(marks))):
@@ -297,7 +297,7 @@ def _is_atari(env: Env) -> bool:
     return hasattr(getattr(env, "ale", None), "cloneState")
 
 
-def _copy_of(action: Any) -> Any:
+def _copy_of(action: object) -> Any:
     """A learner may reuse its array, and an environment may change it."""
     if isinstance(action, np.ndarray):
         return action.copy()

@@ -2,7 +2,6 @@
 
 from array import array
 from collections.abc import Mapping
-from typing import Any
 from zlib import crc32
 
 import numpy as np
@@ -16,13 +15,13 @@ class Digest:
 
     __slots__ = ("_observations", "first", "rewards")
 
-    def __init__(self, first_observation: Any) -> None:
+    def __init__(self, first_observation: object) -> None:
         self._observations = _checksum(first_observation, 0)
         self.first = self._observations & 0xFFFF
         """Of the first observation alone, so that the first frame can be shown before the rest is played."""
         self.rewards = array("d")
 
-    def add(self, observation: Any, reward: float) -> None:
+    def add(self, observation: object, reward: float) -> None:
         self._observations = _checksum(observation, self._observations)
         self.rewards.append(reward)
 
@@ -31,7 +30,7 @@ class Digest:
         return crc32(self.rewards, self._observations)
 
 
-def _checksum(value: Any, so_far: int) -> int:
+def _checksum(value: object, so_far: int) -> int:
     if isinstance(value, np.ndarray) and not value.dtype.hasobject:
         if value.nbytes < _LARGE_BYTES:
             return crc32(value.tobytes(), so_far)

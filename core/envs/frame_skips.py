@@ -20,7 +20,7 @@ class InnerSteps:
         self._step = layer.step
         self._infos: deque[Mapping[Any, Any]] = deque(maxlen=_LONGEST_SKIP)
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, *args: object, **kwargs: object) -> Any:
         outcome = self._step(*args, **kwargs)
         if isinstance(outcome[-1], Mapping):
             self._infos.append(_copied(outcome[-1]))

@@ -25,7 +25,7 @@ def frames_per_second(env: Env) -> float:
 
 
 def frames_of(
-    env: Env, observations: Iterable[Any], on_failure: Callable[[Exception], None] | None = None
+    env: Env, observations: Iterable[object], on_failure: Callable[[Exception], None] | None = None
 ) -> Iterator[Frame]:
     """One as each observation comes, all of the first one's size.
 
@@ -45,7 +45,7 @@ def frames_of(
         yield frame if frame.shape[:2] == size else _stretched(frame, *size)
 
 
-def frame_of(env: Env, observation: Any) -> Frame:
+def frame_of(env: Env, observation: object) -> Frame:
     """What the environment renders; failing that the observation."""
     if env.render_mode == RENDER_MODE and (rendered := env.render()) is not None:
         picture = as_picture(as_array(rendered, "what render() returned"))
@@ -64,7 +64,7 @@ def _stretched(frame: Frame, height: int, width: int) -> Frame:
     return cast(Frame, frame[rows[:, None], columns])
 
 
-def _observation_frame(env: Env, observation: Any) -> Frame:
+def _observation_frame(env: Env, observation: object) -> Frame:
     """Its image if it has one, and else bars."""
     parts = to_leaves(env.observation_space, observation).values()
     for part in parts:

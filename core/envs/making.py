@@ -55,7 +55,7 @@ def check_env_id(env_id: str) -> None:
 
 def make_env(
     source: EnvSource,
-    kwargs: Mapping[str, Any] | None = None,
+    kwargs: Mapping[str, object] | None = None,
     max_episode_steps: int = 0,
     *,
     render: bool = False,
@@ -86,7 +86,7 @@ def _from_id(env_id: str, kwargs: dict[str, Any], max_episode_steps: int, render
         raise InputError(f"the environment {env_id!r} imports and runs a module: give --trust to allow that")
     check_env_id(env_id)
 
-    def make(**more: Any) -> Env:
+    def make(**more: object) -> Env:
         try:
             return gym.make(
                 env_id, max_episode_steps=max_episode_steps or None, disable_env_checker=True, **kwargs | more

@@ -24,7 +24,7 @@ def to_leaves(space: spaces.Space[Any], value: Any, path: str = "") -> Leaves:
     return leaves
 
 
-def from_leaves(space: spaces.Space[Any], leaves: Mapping[str, Any], path: str = "") -> Any:
+def from_leaves(space: spaces.Space[Any], leaves: Mapping[str, object], path: str = "") -> Any:
     children = _children(space)
     if children is None:
         return leaves[path]
@@ -69,5 +69,5 @@ def _children(space: spaces.Space[Any]) -> Mapping[Any, spaces.Space[Any]] | Non
     return dict(enumerate(space.spaces)) if isinstance(space, spaces.Tuple) else None
 
 
-def _joined(path: str, key: Any) -> str:
+def _joined(path: str, key: object) -> str:
     return f"{path}/{key}" if path else str(key)

@@ -139,14 +139,14 @@ class TrackedEnv(gym.Wrapper[Any, Any, Any, Any]):
             is_last = step == len(trace.actions) - 1
             yield frame._replace(reward=frame.reward + trace.more.get("rest", 0.0)) if is_last else frame
 
-    def _checked_start(self, start: Any) -> tuple[Any, dict[str, Any]]:
+    def _checked_start(self, start: object) -> tuple[Any, dict[str, Any]]:
         if not (isinstance(start, tuple) and len(start) == 2 and isinstance(start[1], Mapping)):
             raise InputError("the environment's reset() must return (observation, info), as Gymnasium's do")
         if reason := misfit(self.observation_space, start[0]):
             raise InputError(f"the environment's reset() does not fit its observation_space: {reason}")
         return start
 
-    def step_on(self, action: Any) -> tuple[float, bool, bool]:
+    def step_on(self, action: object) -> tuple[float, bool, bool]:
         """Begins the next episode where this one ends."""
         reward, terminated, truncated = self._advance(action)
         if terminated or truncated:
@@ -170,7 +170,7 @@ class TrackedEnv(gym.Wrapper[Any, Any, Any, Any]):
             self._on_end(EndedEpisode(self._index, last, outcome, trace))
         return reward, terminated, truncated
 
-    def _advance(self, action: Any) -> tuple[float, bool, bool]:
+    def _advance(self, action: object) -> tuple[float, bool, bool]:
         self._actions.append(action if isinstance(action, np.generic) else deepcopy(action))
         self.observation, reward, terminated, truncated, info = self.env.step(action)
         reward = reward.item() if isinstance(reward, np.ndarray) else float(reward)
@@ -195,7 +195,7 @@ class TrackedEnv(gym.Wrapper[Any, Any, Any, Any]):
         }
 
     def episode_state(
-        self, seed: int, actions: list[Any], episode_return: float, observation: Any, first_statistics: Any
+        self, seed: int, actions: list[Any], episode_return: float, observation: object, first_statistics: object
     ) -> dict[str, Any]:
         return {
             "seed": seed,
@@ -219,7 +219,7 @@ class TrackedEnv(gym.Wrapper[Any, Any, Any, Any]):
         self._counters.running_totals = dict(state.get("running_totals", {}))
         return not self._play_again(state) and self._has_reached(state)
 
-    def contradicts(self, state: Mapping[str, Any]) -> bool:
+    def contradicts(self, state: Mapping[str, object]) -> bool:
         """Whether the saved actions lead elsewhere, and not by chance: they lead there twice."""
         self._play_again(state)
         if self._has_reached(state):

@@ -30,7 +30,7 @@ class RewardTap(Wrapper):
         self._before_reset, self.has_ended = self.take(), False
         return self.env.reset(**how)
 
-    def step(self, action: Any) -> Step:
+    def step(self, action: object) -> Step:
         outcome = self.env.step(action)
         self._total += np.asarray(outcome[1], np.float64).item()
         self.has_ended = bool(outcome[2] or outcome[3])
@@ -97,7 +97,7 @@ class _TrueEpisodes(Wrapper):
         self._tap.take_ended()
         return start
 
-    def step(self, action: Any) -> Step:
+    def step(self, action: object) -> Step:
         observation, _, terminated, truncated, info = self.env.step(action)
         reward = self._tap.take()
         if not terminated or truncated or self._tap.has_ended:

@@ -74,7 +74,7 @@ class TrainingEnvs:
         room: Any = create_empty_array(space, len(observations))
         return concatenate(space, observations, room)
 
-    def step(self, actions: Any) -> VectorStep:
+    def step(self, actions: object) -> VectorStep:
         pairs = zip(self._envs, iterate(self._batched_actions, actions), strict=True)
         rewards, terminated, truncated = zip(*(env.step_on(action) for env, action in pairs), strict=True)
         ended = self._ended.copy()

@@ -113,5 +113,5 @@ def _elements(arrays: Mapping[str, NDArray[Any]], frame: int) -> Iterator[Signal
             yield SignalValue(f"and {values.size - MOST_READINGS:,} more", "")
 
 
-def _text(value: Any) -> str:
+def _text(value: object) -> str:
     return number_text(float(value), 4) if isinstance(value, float | np.integer | np.floating) else str(value)

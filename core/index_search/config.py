@@ -41,7 +41,7 @@ class SearchConfig:
     least_buffer_size: int = setting(50, "Where the buffer stops shrinking", LEARNING, low=5, high=10_000)
 
     @classmethod
-    def of(cls, values: Mapping[str, Any]) -> Self:
+    def of(cls, values: Mapping[str, object]) -> Self:
         """Checks the values, which may be text."""
         if unknown := sorted(values.keys() - SETTINGS.keys()):
             raise InputError(f"a search has no setting {unknown[0]!r}: it has {', '.join(SETTINGS)}")
@@ -51,7 +51,7 @@ class SearchConfig:
         return config
 
     @classmethod
-    def saved(cls, stored: Mapping[str, Any]) -> Self:
+    def saved(cls, stored: Mapping[str, object]) -> Self:
         """From a run's config, which also names the dataset."""
         return cls.of({name: value for name, value in stored.items() if name in SETTINGS})
 

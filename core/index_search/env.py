@@ -30,7 +30,7 @@ class ExpressionEnv(gymnasium.Env[Observation, Any]):
     :param settings: Those of an index search. `max_length`, `measure`, `pixels` and `set_aside_every` shape the task.
     """
 
-    def __init__(self, dataset: str | os.PathLike[str], **settings: Any) -> None:
+    def __init__(self, dataset: str | os.PathLike[str], **settings: object) -> None:
         config, stored = SearchConfig.of(settings), import_dataset(Path(dataset))
         self._grammar = Grammar(stored.bands, config.max_length)
         self._scorer = Scorer(

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from ..base.errors import InputError
 from ..base.numbers import counted, duration_text
@@ -53,7 +53,7 @@ class Limit:
         return {key: reached.get(key, 0) + amount for key, amount in more.items() if amount}
 
 
-def search_job(dataset: Dataset, settings: Mapping[str, Any], limit: Limit, out: Path | None = None) -> Job:
+def search_job(dataset: Dataset, settings: Mapping[str, object], limit: Limit, out: Path | None = None) -> Job:
     recipe = Recipe(
         trainable=TRAINABLE,
         config={NAME: dataset.name, DIGEST: dataset.digest, **asdict(SearchConfig.of(settings))},

@@ -28,7 +28,7 @@ class ActionAdapter:
         self.shape: tuple[int, ...] = (width,) if self._nested else self._leaves[0].shape
         self.dtype = torch.float32 if any(map(is_continuous, self._leaves)) else torch.int64
 
-    def pack(self, actions: Any) -> Tensor:
+    def pack(self, actions: object) -> Tensor:
         """One tensor, also for a Tuple or Dict."""
         if not self._nested:
             return cast(Tensor, actions)
@@ -37,16 +37,16 @@ class ActionAdapter:
     def unpack(self, packed: Tensor) -> Any:
         return unflatten(self._space, packed) if self._nested else packed
 
-    def to_env(self, actions: Any) -> Any:
+    def to_env(self, actions: object) -> Any:
         """What a vector environment's `step` takes."""
         return nest(self._space, self._arrays(actions))
 
-    def to_single_env(self, actions: Any) -> Any:
+    def to_single_env(self, actions: object) -> Any:
         """What a plain environment's `step` takes, from a batch of one."""
         pairs = zip(self._leaves, self._arrays(actions), strict=True)
         return nest(self._space, [array[0, ...] if isinstance(leaf, Box) else array[0] for leaf, array in pairs])
 
-    def _arrays(self, actions: Any) -> list[np.ndarray]:
+    def _arrays(self, actions: object) -> list[np.ndarray]:
         arrays = []
         for leaf, scale, part in zip(self._leaves, self._scales, leaf_values(self._space, actions), strict=True):
             array = part.numpy(force=True).reshape(-1, *leaf.shape)

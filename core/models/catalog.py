@@ -186,7 +186,7 @@ def _make_lazy_weights(model: nn.Module, obs_space: Space[Any]) -> None:
         model.train()
 
 
-def _check_outputs(num_outputs: int | None, model: nn.Module, _arguments: Any, outputs: Any) -> None:
+def _check_outputs(num_outputs: int | None, model: nn.Module, _arguments: object, outputs: object) -> None:
     """A size that is fixed in a user's model would otherwise be broadcast into a loss without a word."""
     if isinstance(outputs, Tensor) and (outputs.ndim < 2 or outputs.shape[1:].numel() != num_outputs):
         raise InputError(

@@ -20,11 +20,11 @@ class _Rule(NamedTuple):
     accepts: Callable[[Any], bool]
 
 
-def is_count(value: Any) -> bool:
+def is_count(value: object) -> bool:
     return isinstance(value, Integral) and not isinstance(value, bool) and int(value) > 0
 
 
-def _is_list_of(value: Any, accepts: Callable[[Any], bool]) -> bool:
+def _is_list_of(value: object, accepts: Callable[[Any], bool]) -> bool:
     return isinstance(value, list | tuple) and all(map(accepts, value))
 
 

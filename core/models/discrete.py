@@ -60,11 +60,11 @@ class MultiCategorical(ActionDistribution):
         self.log_probs = logits.masked_fill(self.impossible.to(inputs.device), -math.inf).log_softmax(-1)
 
     @staticmethod
-    def required_model_output_shape(action_space: Any, model_config: ModelConfig) -> int:
+    def required_model_output_shape(action_space: object, model_config: ModelConfig) -> int:
         return int(_logit_layout(action_space)[1].sum())
 
     @classmethod
-    def _constants(cls, action_space: Any) -> dict[str, Any]:
+    def _constants(cls, action_space: object) -> dict[str, Any]:
         lowest, counts = _logit_layout(action_space)
         choice = np.arange(counts.max())
         impossible = choice >= counts[:, None]
@@ -113,7 +113,7 @@ class Bernoulli(ActionDistribution):
         return is_on.long().reshape((*is_on.shape[:-1], *self.action_space.shape))
 
 
-def _logit_layout(space: Any) -> tuple[np.ndarray, np.ndarray]:
+def _logit_layout(space: object) -> tuple[np.ndarray, np.ndarray]:
     """For each element, the value of its first logit and how many it has. A Box's elements share one range."""
     if not isinstance(space, Box):
         return choices(space)

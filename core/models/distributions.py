@@ -28,7 +28,7 @@ class ActionDistribution:
         self.inputs = inputs
 
     @classmethod
-    def required_model_output_shape(cls, action_space: Any, model_config: ModelConfig) -> int | Sequence[int]:
+    def required_model_output_shape(cls, action_space: object, model_config: ModelConfig) -> int | Sequence[int]:
         """How many outputs the model must give, or their shape, for one observation.
 
         :param action_space: The space that the actions must lie in.
@@ -67,7 +67,7 @@ class ActionDistribution:
         return actions, self.log_prob(actions)
 
     @classmethod
-    def _constants(cls, action_space: Any) -> dict[str, Any]:
+    def _constants(cls, action_space: object) -> dict[str, Any]:
         """Class attributes that are worked out once for a space, not at every step of a rollout."""
         return {}
 
@@ -118,7 +118,7 @@ def bind(
     bound: Any = type(cls.__name__, bases, attributes)
     if len(shape) > 1:
 
-        def reshape_inputs(self: Any, inputs: Tensor) -> None:
+        def reshape_inputs(self: object, inputs: Tensor) -> None:
             shaped = inputs.shape[1:][-len(shape) :] == shape
             super(bound, self).__init__(inputs if shaped else inputs.unflatten(-1, shape))
 

@@ -32,7 +32,7 @@ class Network(nn.Module):
         self.hidden = nn.Sequential(*dense_layers(sizes, activation))
         self.head = output_layer(self.width, num_outputs, action_space, config) if num_outputs else nn.Identity()
 
-    def forward(self, obs: Any) -> Tensor:
+    def forward(self, obs: object) -> Tensor:
         return cast(Tensor, self.head(self.hidden(self.inputs(obs))))
 
 
@@ -69,7 +69,7 @@ class Critic(nn.Module):
         self.hidden = nn.Sequential(*dense_layers(sizes, config["fcnet_activation"]))
         self.head = output_layer(sizes[-1], 1, action_space, config)
 
-    def forward(self, obs: Any, action: Tensor) -> Tensor:
+    def forward(self, obs: object, action: Tensor) -> Tensor:
         joined = torch.cat([self.encoder(obs), action.reshape(len(action), -1).float()], dim=1)
         return cast(Tensor, self.head(self.hidden(joined)).squeeze(1))
 
@@ -82,7 +82,7 @@ class _JoinedLeaves(nn.Module):
         self.leaves = nn.ModuleList(encoders)
         self.width = sum(encoder.width for encoder in encoders)
 
-    def forward(self, obs: Any) -> Tensor:
+    def forward(self, obs: object) -> Tensor:
         parts = leaf_values(self.space, obs)
         return torch.cat([encode(part) for encode, part in zip(self.leaves, parts, strict=True)], dim=1)
 

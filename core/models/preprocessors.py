@@ -52,7 +52,7 @@ class Preprocessor:
         """
         raise NotImplementedError(f"{type(self).__name__} does not define transform")
 
-    def transform_batch(self, obs: Any) -> np.ndarray:
+    def transform_batch(self, obs: object) -> np.ndarray:
         """Transforms each observation, and stacks the results. Override it to do that faster.
 
         :param obs: A batch, as a vector environment gives it.
@@ -71,7 +71,7 @@ class _Batched(Preprocessor):
         parts = [np.asarray(part)[None] for part in leaf_values(self.input_space, obs)]
         return self.transform_batch(nest(self.input_space, parts))[0, ...]
 
-    def _checked(self, obs: Any) -> np.ndarray:
+    def _checked(self, obs: object) -> np.ndarray:
         batch = np.asarray(obs)
         if batch.shape[1:] != self.input_space.shape:
             raise InputError(f"an observation of shape {batch.shape[1:]} does not fit the space {self.input_space}")
@@ -88,7 +88,7 @@ class FloatPreprocessor(_Batched):
             low, high = (np.full(obs_space.shape, bound, np.float32) for bound in bounds)
         self.observation_space = Box(low, high, obs_space.shape)
 
-    def transform_batch(self, obs: Any) -> np.ndarray:
+    def transform_batch(self, obs: object) -> np.ndarray:
         return self._checked(obs).astype(np.float32)
 
 
@@ -99,7 +99,7 @@ class OneHotPreprocessor(_Batched):
         self._first_columns = np.cumsum(self._counts) - self._counts
         self.observation_space = Box(0.0, 1.0, (int(self._counts.sum()),), np.float32)
 
-    def transform_batch(self, obs: Any) -> np.ndarray:
+    def transform_batch(self, obs: object) -> np.ndarray:
         values = self._checked(obs).reshape(-1, len(self._counts))
         chosen = values.astype(np.int64) - self._lowest
         outside = (chosen < 0) | (chosen >= self._counts)
@@ -128,7 +128,7 @@ class ImagePreprocessor(_Batched):
         else:
             self.observation_space = Box(float(low / self._brightness), float(high / self._brightness), shape)
 
-    def transform_batch(self, obs: Any) -> np.ndarray:
+    def transform_batch(self, obs: object) -> np.ndarray:
         images = self._checked(obs)
         if images.shape[1:] != self.observation_space.shape:
             images = self._resized(images)
@@ -151,7 +151,7 @@ class FlatteningPreprocessor(_Batched):
         boxes = [child.observation_space for child in self._children]
         self.observation_space = FlatBox(nest(obs_space, boxes, spaces.Tuple, spaces.Dict))
 
-    def transform_batch(self, obs: Any) -> np.ndarray:
+    def transform_batch(self, obs: object) -> np.ndarray:
         pairs = zip(self._children, leaf_values(self.input_space, obs), strict=True)
         parts = [child.transform_batch(part) for child, part in pairs]
         return np.concatenate([part.reshape(len(part), -1) for part in parts], axis=1)

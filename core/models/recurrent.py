@@ -29,17 +29,17 @@ class RecurrentNetwork(nn.Module):
     def initial_state(self, batch_size: int) -> Tensor:
         return next(self.lstm.parameters()).new_zeros(batch_size, self.state_size)
 
-    def forward(self, obs: Any) -> Tensor:
+    def forward(self, obs: object) -> Tensor:
         """The outputs for observations that each begin an episode."""
         outputs, _ = self.lstm(self.encoder(obs)[None])
         return cast(Tensor, self.head(outputs[0]))
 
-    def step(self, obs: Any, state: Tensor, starts: Tensor) -> tuple[Tensor, Tensor]:
+    def step(self, obs: object, state: Tensor, starts: Tensor) -> tuple[Tensor, Tensor]:
         """One observation for each of a batch of episodes; gives the outputs and the next state."""
         outputs, state = self._remember(self.encoder(obs)[None], state, starts)
         return self.head(outputs[0]), state
 
-    def unroll(self, obs: Any, state: Tensor, starts: Tensor) -> tuple[Tensor, Tensor]:
+    def unroll(self, obs: object, state: Tensor, starts: Tensor) -> tuple[Tensor, Tensor]:
         """The same as `step` along the first axis of `(time, batch, ...)`, but faster."""
         features = self.encoder(_merge_time_and_batch(obs)).unflatten(0, starts.shape)
         # The fused LSTM runs through each span in which no episode starts.

@@ -53,7 +53,9 @@ class Agent(ABC):
         """With those that show only as it is used."""
 
     @abstractmethod
-    def decide(self, observation: Any, memory: Any = None, generator: torch.Generator | None = None) -> Decision: ...
+    def decide(
+        self, observation: object, memory: object = None, generator: torch.Generator | None = None
+    ) -> Decision: ...
 
     def along(self, played: EpisodeSignals) -> Iterator[Any]:
         """Its recorded observations in turn, to be asked about as they come."""
@@ -84,7 +86,7 @@ class Agent(ABC):
             raise
         return env
 
-    def episode(self, env: Env, seed: int, details: dict[str, Any], **how: Any) -> LiveEpisode:
+    def episode(self, env: Env, seed: int, details: dict[str, Any], **how: object) -> LiveEpisode:
         saved, warnings = self.saved, self.warnings
         about = {
             "gamma": self.gamma,
@@ -106,7 +108,7 @@ class Agent(ABC):
             **how,
         )
 
-    def slopes(self, observation: Any, memory: Any) -> Slopes:
+    def slopes(self, observation: object, memory: object) -> Slopes:
         raise InputError(
             f"saliency needs gradients, and {self.saved.loader} gives none for {self.saved.checkpoint.name}. "
             "It would if its load gave a torch module"
@@ -154,7 +156,7 @@ class Agent(ABC):
                 ) from error
         return env
 
-    def _wrap(self, env: Env, wrapper: Wrapper, make: Callable[..., Any]) -> Env:
+    def _wrap(self, env: Env, wrapper: Wrapper, make: Callable[..., object]) -> Env:
         wrapped = make(env, *wrapper.args, **wrapper.kwargs)
         if not isinstance(wrapped, gym.Env):
             raise InputError(f"it gives a {type(wrapped).__name__}, not an environment")

@@ -22,7 +22,7 @@ class Outputs(NamedTuple):
 
 
 class DifferentiableAgent(Agent):
-    def slopes(self, observation: Any, memory: Any) -> Slopes:
+    def slopes(self, observation: object, memory: object) -> Slopes:
         inputs = {key: part.float().requires_grad_() for key, part in self._inputs(observation, memory).items()}
         action, value, memory = self._outputs(inputs, memory)
         return Slopes(
@@ -33,11 +33,11 @@ class DifferentiableAgent(Agent):
         )
 
     @abstractmethod
-    def _inputs(self, observation: Any, memory: Any) -> dict[str, Tensor]:
+    def _inputs(self, observation: object, memory: object) -> dict[str, Tensor]:
         """Batches of one, keyed like the observation's parts."""
 
     @abstractmethod
-    def _outputs(self, inputs: dict[str, Tensor], memory: Any) -> Outputs: ...
+    def _outputs(self, inputs: dict[str, Tensor], memory: object) -> Outputs: ...
 
     @abstractmethod
     def _named_weights(self) -> Iterable[tuple[str, Tensor]]: ...

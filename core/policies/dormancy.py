@@ -41,7 +41,7 @@ def dormancy_of_run(
 
 
 @torch.no_grad()
-def dormant_shares(policy: Policy, observations: Sequence[Any]) -> dict[str, float]:
+def dormant_shares(policy: Policy, observations: Sequence[object]) -> dict[str, float]:
     """A unit is dormant when it is all but silent beside its layer, or all but constant, as a saturated tanh is."""
     shares: dict[str, float] = {}
     last_layer = [""]

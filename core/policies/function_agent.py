@@ -46,7 +46,7 @@ class FunctionAgent(DifferentiableAgent):
         self._module = _as_network(self._policy)
 
     @torch.no_grad()
-    def decide(self, observation: Any, memory: Any = None, generator: torch.Generator | None = None) -> Decision:
+    def decide(self, observation: object, memory: object = None, generator: torch.Generator | None = None) -> Decision:
         decision: object = self._policy(observation, memory) if self._module is None else self._greedy(observation)
         if not isinstance(decision, Decision):
             raise self._fault(f"returns a {type(decision).__name__}, not a rollscope.Decision")
@@ -90,7 +90,7 @@ class FunctionAgent(DifferentiableAgent):
         )
         return Decision(action, None if value is None else float(value))
 
-    def _action(self, given: Any) -> Any:
+    def _action(self, given: object) -> Any:
         space = self.action_space
         action = _array(given) if isinstance(given, torch.Tensor) else given
         if reason := misfit(space, action):
@@ -99,7 +99,7 @@ class FunctionAgent(DifferentiableAgent):
             raise self._fault(f"gives the action {action}, which lies outside {space}")
         return from_leaves(space, {key: leaf[()] for key, leaf in to_leaves(space, action).items()})
 
-    def _probabilities(self, given: Any) -> NDArray[np.float64] | None:
+    def _probabilities(self, given: object) -> NDArray[np.float64] | None:
         if given is None:
             return None
         space, probabilities = self.action_space, _array(given).astype(np.float64)
@@ -136,5 +136,5 @@ def _as_network(policy: object) -> torch.nn.Module | None:
     return None if len(needed) > 1 or "memory" in parameters else policy.eval()
 
 
-def _array(value: Any) -> NDArray[Any]:
+def _array(value: object) -> NDArray[Any]:
     return value.numpy(force=True) if isinstance(value, torch.Tensor) else np.asarray(value)

@@ -29,7 +29,11 @@ TOLERANCE = 1e-5
 
 
 def what_if(
-    policy: SavedPolicy, played: EpisodeSignals, frame: int, action: Mapping[str, Any], progress: Progress | None = None
+    policy: SavedPolicy,
+    played: EpisodeSignals,
+    frame: int,
+    action: Mapping[str, object],
+    progress: Progress | None = None,
 ) -> Rollout:
     """Records the branch.
 
@@ -92,7 +96,7 @@ class _Repeating(gym.Wrapper[Any, Any, Any, Any]):
         self._check(result[0])
         return result
 
-    def step(self, action: Any) -> Any:
+    def step(self, action: object) -> Any:
         result = self.env.step(action)
         self._frame += 1
         self._check(result[0])
@@ -100,7 +104,7 @@ class _Repeating(gym.Wrapper[Any, Any, Any, Any]):
             raise _no_repeat(f"the reward for step {self._frame - 1} differs from the recorded one")
         return result
 
-    def _check(self, observation: Any) -> None:
+    def _check(self, observation: object) -> None:
         if self._frame <= self._last_frame:
             seen, recorded = to_leaves(self.observation_space, observation), self._played.observations
             if seen.keys() != recorded.keys() or not all(_alike(seen[key], recorded[key][self._frame]) for key in seen):

@@ -87,7 +87,7 @@ class EventWriter:
         tensor = {"dtype": DT_STRING, "tensor_shape": {"dim": [{"size": 1}]}, "string_val": [text.encode()]}
         self._write_value(step, tag=f"{tag}/text_summary", tensor=tensor, metadata=_plugin("text"))
 
-    def add_hparams(self, hparams: Mapping[str, Any]) -> None:
+    def add_hparams(self, hparams: Mapping[str, object]) -> None:
         """The format knows numbers, booleans and text. Any other value is written as JSON text."""
         pairs = [{"key": key, "value": _hparam_value(value)} for key, value in flatten(hparams).items()]
         content = messages.HParamsPluginData(session_start_info={"hparams": pairs}).SerializeToString()
@@ -106,10 +106,10 @@ class EventWriter:
         image = {"height": height, "width": width, "colorspace": _RGB, "encoded_image_string": encoded}
         self._write_value(step, tag=tag, image=image)
 
-    def _write_value(self, step: int, **value: Any) -> None:
+    def _write_value(self, step: int, **value: object) -> None:
         self._write(step=step, summary={"value": [value]})
 
-    def _write(self, **fields: Any) -> None:
+    def _write(self, **fields: object) -> None:
         self._file.write(framed(messages.Event(wall_time=time.time(), **fields).SerializeToString()))
 
 
@@ -124,7 +124,7 @@ def _plugin(name: str, content: bytes = b"") -> dict[str, Any]:
     return {"plugin_data": {"plugin_name": name, "content": content}}
 
 
-def _hparam_value(value: Any) -> dict[str, Any]:
+def _hparam_value(value: object) -> dict[str, Any]:
     if isinstance(value, bool):
         return {"bool_value": value}
     if isinstance(value, float) or (isinstance(value, int) and abs(value) <= 2**53):

@@ -13,7 +13,7 @@ from ..formats.video.source import Frame
 from .values import as_array
 
 
-def as_clips(video: Any, name: str) -> NDArray[Any]:
+def as_clips(video: object, name: str) -> NDArray[Any]:
     """(N, T, C, H, W), of the type that it came in."""
     array = as_array(video, f"the video {name!r}")
     if array.ndim not in (4, 5) or array.shape[-3] not in (1, 3):

@@ -17,7 +17,7 @@ def key_path(key: Key) -> tuple[str, ...]:
     return path
 
 
-def value_at(nested: Any, path: tuple[str, ...]) -> Any:
+def value_at(nested: object, path: tuple[str, ...]) -> Any:
     """None where there is none."""
     for name in path:
         nested = nested.get(name) if isinstance(nested, Mapping) else None

@@ -163,7 +163,7 @@ class Monitor:
         return range(min(ends), max(ends) + 1) if ends else range(0)
 
 
-def _number(key: str, value: Any) -> float:
+def _number(key: str, value: object) -> float:
     """Arrays and tensors become plain numbers, which cannot overflow or change later."""
     if isinstance(value, int):
         return int(value)

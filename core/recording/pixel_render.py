@@ -24,6 +24,6 @@ class PixelRender(Watcher):
         if env.render_mode != "rgb_array":
             raise InputError(f'PixelRender needs an environment with render_mode="rgb_array", not {env.render_mode!r}')
 
-    def _watch(self, observation: Any, info: dict[str, Any], ended: bool) -> dict[str, Any]:
+    def _watch(self, observation: object, info: dict[str, Any], ended: bool) -> dict[str, Any]:
         frames = np.array(self.env.render())  # a copy, since an environment may draw on one canvas
         return with_value(info, self._path, frames, np.ones(len(frames), bool) if self._is_vector else None)

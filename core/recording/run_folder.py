@@ -86,7 +86,7 @@ class RunWriter:
         folder: Path,
         step_unit: StepUnit | None = None,
         *,
-        hparams: Mapping[str, Any] | None = None,
+        hparams: Mapping[str, object] | None = None,
         recipe: Recipe | None = None,
         parent: Parent | None = None,
         provenance: Provenance | None = None,
@@ -145,7 +145,7 @@ class RunWriter:
         self.record = replace(self.record, **changes)
         write_document(self.place.for_writing / layout.RUN_FILE, self.record)
 
-    def log_hparams(self, hparams: Mapping[str, Any]) -> None:
+    def log_hparams(self, hparams: Mapping[str, object]) -> None:
         self.update(hparams=_merged(self.record.hparams, plain(hparams)))
 
     def log_scalar(self, tag: str, value: float, step: int) -> None:
@@ -170,7 +170,7 @@ class RunWriter:
         for tag, value in episode_points(episode_return, length, counters):
             self.log_scalar(tag, value, step)
 
-    def keep_episode(self, trace: EpisodeTrace, step: int, env_index: int, env: Mapping[str, Any]) -> LogPlace:
+    def keep_episode(self, trace: EpisodeTrace, step: int, env_index: int, env: Mapping[str, object]) -> LogPlace:
         """Each launch has a log of its own, which a resume leaves whole: superseded rows still point into it."""
         if not self._episode_log:
             self.check()
@@ -267,7 +267,7 @@ def library_versions() -> dict[str, str]:
     return {"python": platform.python_version(), **in_use}
 
 
-def _merged(old: Any, new: Any) -> Any:
+def _merged(old: object, new: object) -> Any:
     if isinstance(old, dict) and isinstance(new, dict):
         return old | {key: _merged(old.get(key), value) for key, value in new.items()}
     return new

@@ -24,7 +24,7 @@ def as_array(data: Any, what: str) -> NDArray[Any]:
     return array
 
 
-def as_number(value: Any, what: str) -> float:
+def as_number(value: object, what: str) -> float:
     if isinstance(value, float | int | Real):
         return float(value)
     array = as_array(value, what)

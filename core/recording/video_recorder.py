@@ -71,7 +71,7 @@ class VideoRecorder(Watcher):
         self._frames.close()
         self._frames, self._seen = FrameSpool(), 0
 
-    def close(self, **options: Any) -> None:
+    def close(self, **options: object) -> None:
         """Closes the environment. First it dumps what is left, unless that is only a reset or the logger is closed.
 
         :param options: Handed to the environment's `close`.
@@ -84,7 +84,7 @@ class VideoRecorder(Watcher):
             self._frames, self._seen = FrameSpool(), 0
             super().close(**options)
 
-    def _watch(self, observation: Any, info: dict[str, Any], ended: bool) -> dict[str, Any]:
+    def _watch(self, observation: object, info: dict[str, Any], ended: bool) -> dict[str, Any]:
         if self._seen % self._skip == 0:
             pixels = as_array(self._pixels(observation, info), f"the frame under {self._path}")
             pictures, scale = pixels if self._is_vector else pixels[None], byte_scale(pixels)
@@ -94,7 +94,7 @@ class VideoRecorder(Watcher):
             self.dump()
         return info
 
-    def _pixels(self, observation: Any, info: dict[str, Any]) -> Any:
+    def _pixels(self, observation: object, info: dict[str, Any]) -> Any:
         for source in (info, observation):
             if (pixels := value_at(source, self._path)) is not None:
                 return pixels
@@ -111,5 +111,5 @@ class VideoRecorder(Watcher):
         return as_frame(picture, scale)
 
 
-def _is_count(value: Any) -> bool:
+def _is_count(value: object) -> bool:
     return isinstance(value, Integral) and int(value) >= 1

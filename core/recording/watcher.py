@@ -21,7 +21,7 @@ class Watcher(_Base):
     _declared: ClassVar[type]
     _refusal_hint: ClassVar[str] = ""
 
-    def __new__(cls, env: Any, *arguments: Any, **options: Any) -> Self:
+    def __new__(cls, env: object, *arguments: object, **options: object) -> Self:
         if not isinstance(env, gym.Env | gym.vector.VectorEnv):
             refusal = f"{cls.__name__} wraps a gymnasium Env or VectorEnv, not {type(env).__name__}"
             raise InputError(". ".join(filter(None, [refusal, cls._refusal_hint])))
@@ -35,12 +35,12 @@ class Watcher(_Base):
         observation, info = self.env.reset(seed=seed, options=options)
         return observation, self._watch(observation, info, ended=False)
 
-    def step(self, action: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+    def step(self, action: object) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         observation, reward, terminated, truncated, info = self.env.step(action)
         ended = bool(np.logical_or(terminated, truncated).flat[0])
         return observation, reward, terminated, truncated, self._watch(observation, info, ended)
 
-    def _watch(self, observation: Any, info: dict[str, Any], ended: bool) -> dict[str, Any]:
+    def _watch(self, observation: object, info: dict[str, Any], ended: bool) -> dict[str, Any]:
         """Gives the info to pass on. Of a vector environment, `ended` tells of the first copy's episode."""
         raise NotImplementedError
 

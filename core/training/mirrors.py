@@ -14,7 +14,7 @@ FLUSH_EVERY_S = 1.0
 """For some loggers a flush is a request to a server."""
 
 
-def check_mirrors(wanted: Iterable[Any]) -> None:
+def check_mirrors(wanted: Iterable[object]) -> None:
     for mirror in wanted:
         if isinstance(mirror, str):
             from ..recording.loggers import check_logger
@@ -30,7 +30,7 @@ class Mirrors:
     Both end with the run's status.
     """
 
-    def __init__(self, wanted: Iterable[Any], run_folder: Path, on_failure: Callable[[str], None]) -> None:
+    def __init__(self, wanted: Iterable[object], run_folder: Path, on_failure: Callable[[str], None]) -> None:
         self._on_failure = on_failure
         self._loggers: list[Any] = []
         self._own: list[Any] = []

@@ -4,7 +4,6 @@ import threading
 import warnings
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
 from uuid import uuid4
 
 from ..base.home import data_folder
@@ -31,8 +30,8 @@ def train(
     *,
     threads: int = 1,
     plugins: PathLike | Iterable[PathLike] = (),
-    mirror: Any = None,
-    **settings: Any,
+    mirror: object = None,
+    **settings: object,
 ) -> Run:
     """Trains an agent into a new run folder, waits for it, and returns the run.
 
@@ -62,7 +61,7 @@ def resume(
     env: EnvFunction | None = None,
     plugins: PathLike | Iterable[PathLike] = (),
     trust: bool = False,
-    mirror: Any = None,
+    mirror: object = None,
 ) -> Run:
     """Continues a run from its last checkpoint, in the same folder, and returns it.
 
@@ -90,8 +89,8 @@ def fork(
     env: str | EnvFunction | None = None,
     plugins: PathLike | Iterable[PathLike] = (),
     trust: bool = False,
-    mirror: Any = None,
-    **settings: Any,
+    mirror: object = None,
+    **settings: object,
 ) -> Run:
     """Trains a new run from a checkpoint, with some settings changed, and returns it.
 
@@ -120,7 +119,7 @@ def fork(
 def run(
     trainable: type[Trainable],
     name: str | None = None,
-    config: Mapping[str, Any] | None = None,
+    config: Mapping[str, object] | None = None,
     stop: Mapping[str, float] | None = None,
     storage_path: PathLike | None = None,
     checkpoint_frequency: int = 0,
@@ -128,7 +127,7 @@ def run(
     executor: str = "thread",
     *,
     keep_checkpoints: int = 0,
-    mirror: Any = None,
+    mirror: object = None,
     ray_address: str | None = None,
     cpus_per_trial: float = 1,
     gpus_per_trial: float = 0,

@@ -56,7 +56,9 @@ class Reporter:
     ) -> None:
         """A training episode that ended at `step`: its row, and a point for its return, length and each counter."""
 
-    def keep_episode(self, trace: EpisodeTrace, step: int, env_index: int, env: Mapping[str, Any]) -> LogPlace | None:
+    def keep_episode(
+        self, trace: EpisodeTrace, step: int, env_index: int, env: Mapping[str, object]
+    ) -> LogPlace | None:
         """Stores what repeats an episode of the environment that `env` describes. The answer is for `log_episode`."""
         return None
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping
 from numbers import Real
-from typing import Any
 
 from ..runs import StepUnit
 from ..runs.hparams import flatten
@@ -22,7 +21,7 @@ _INCREMENTS = {TIMESTEPS: "timesteps_this_iter", EPISODES: "episodes_this_iter"}
 Result = dict[str, float]
 
 
-def numbers_in(returned: Mapping[str, Any]) -> Result:
+def numbers_in(returned: Mapping[str, object]) -> Result:
     """Nested keys are joined with "/". An array or tensor counts if it holds one number."""
     numbers = {}
     for key, value in flatten(returned, "/").items():

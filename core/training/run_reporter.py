@@ -48,7 +48,7 @@ class RunReporter(Reporter):
             self._on_move(folder)
         return folder
 
-    def attach(self, writer: RunWriter, mirrors: Iterable[Any]) -> None:
+    def attach(self, writer: RunWriter, mirrors: Iterable[object]) -> None:
         self._writer = writer
         for note in self._early_notes:
             self.note(note)
@@ -105,7 +105,9 @@ class RunReporter(Reporter):
             for tag, value in episode_points(episode_return, length, counters):
                 self._mirror_scalar(tag, value, step)
 
-    def keep_episode(self, trace: EpisodeTrace, step: int, env_index: int, env: Mapping[str, Any]) -> LogPlace | None:
+    def keep_episode(
+        self, trace: EpisodeTrace, step: int, env_index: int, env: Mapping[str, object]
+    ) -> LogPlace | None:
         return self._writer.keep_episode(trace, step, env_index, env) if self._writer else None
 
     def log_video(

@@ -29,7 +29,7 @@ class Trial:
     def __init__(
         self,
         trainable_class: type[Trainable],
-        config: Mapping[str, Any],
+        config: Mapping[str, object],
         reporter: Reporter | None = None,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
@@ -86,7 +86,7 @@ class Trial:
             log.log(log_level, "%s.cleanup() failed", type(self.trainable).__name__, exc_info=True)
 
 
-def _copied(config: Any) -> Any:
+def _copied(config: object) -> Any:
     """New dicts and lists, which a Trainable may change, around the user's own objects."""
     if isinstance(config, Mapping):
         return {key: _copied(value) for key, value in config.items()}

@@ -18,7 +18,7 @@ STEPS_BEFORE = 3
 STEPS_AFTER = 3
 
 
-def validate_save_restore(trainable: type[Trainable], config: Mapping[str, Any] | None = None) -> bool:
+def validate_save_restore(trainable: type[Trainable], config: Mapping[str, object] | None = None) -> bool:
     """Checks that a `Trainable` goes on from a checkpoint exactly as it would have without one, and returns True.
 
     The restored copy is made once the original is through, as after a crash. State that they would share, such as a
@@ -72,14 +72,14 @@ def _weights(file: Path) -> dict[str, Any]:
     return {name: _snapshot(tensor) for name, tensor in load(file.read_bytes()).items()}
 
 
-def _snapshot(value: Any) -> Any:
+def _snapshot(value: object) -> Any:
     """A copy that later steps leave alone."""
     if hasattr(value, "detach"):
         return value.detach().cpu().double().numpy().copy()
     return copy.deepcopy(value)
 
 
-def _same(first: Any, second: Any) -> bool:
+def _same(first: object, second: object) -> bool:
     try:
         np.testing.assert_equal(first, second)
     except AssertionError:

@@ -221,7 +221,7 @@ def summary_records(study: Study) -> list[dict[str, Any]]:
     ]
 
 
-def distinguishing_keys(records: Sequence[Mapping[str, Any]]) -> list[str]:
+def distinguishing_keys(records: Sequence[Mapping[str, object]]) -> list[str]:
     """The columns that a table for reading needs. Its heading has the step."""
     idle = {"step": True, "failed": not any(record.get("failed") for record in records)}
     idle["seeds"] = all(record.get("seeds") == record.get("n") for record in records)

@@ -66,7 +66,7 @@ class SavedView:
         ]
 
 
-def write_view(file: Path, folders: Sequence[Path], runs: Iterable[Run], sections: Mapping[str, Any]) -> None:
+def write_view(file: Path, folders: Sequence[Path], runs: Iterable[Run], sections: Mapping[str, object]) -> None:
     """Wherever `sections` has the id of one of the runs, or a path in one of the folders, it is made relative."""
     file = file.expanduser().resolve()
     by_id, numbers = {run.id: run for run in runs}, dict[str, int]()
@@ -128,7 +128,7 @@ def _beside(file: Path, relative: str) -> Path:
     return Path(os.path.normpath(file.parent / relative))
 
 
-def _with_texts(value: Any, change: Callable[[str], str]) -> Any:
+def _with_texts(value: object, change: Callable[[str], str]) -> Any:
     match value:
         case str():
             return change(value)

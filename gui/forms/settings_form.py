@@ -85,7 +85,7 @@ class SettingsForm(QWidget):
         return {**self._base, **self.changes}
 
     def offer(
-        self, settings: Mapping[str, Setting], base: Mapping[str, Any] | None = None, rule: Rule | None = None
+        self, settings: Mapping[str, Setting], base: Mapping[str, object] | None = None, rule: Rule | None = None
     ) -> None:
         """Where `base` has no value, the setting's default counts."""
         self._base = {name: each.parse((base or {}).get(name, each.default)) for name, each in settings.items()}

@@ -140,7 +140,7 @@ class Table(QTableView):
             self.rows[row] for row in sorted({row for span in spans for row in range(span.top(), span.bottom() + 1)})
         ]
 
-    def show_rows(self, rows: Sequence[Any], columns: Sequence[TableColumn[Any]]) -> None:
+    def show_rows(self, rows: Sequence[object], columns: Sequence[TableColumn[Any]]) -> None:
         model, header = self.rows_model, self.horizontalHeader()
         old_titles, titles = ([column.title for column in each] for each in (model.columns, columns))
         section = header.sortIndicatorSection()
@@ -197,7 +197,7 @@ class Table(QTableView):
     def fit_column(self) -> None:
         self.resizeColumnToContents(self.current_column)
 
-    def cells(self, rows: Sequence[Any]) -> list[list[Any]]:
+    def cells(self, rows: Sequence[object]) -> list[list[Any]]:
         """The titles, then the values of these rows."""
         columns = self.rows_model.columns
         return [[column.title for column in columns], *([column.value(row) for column in columns] for row in rows)]
@@ -248,7 +248,7 @@ class Table(QTableView):
             self._go_to_column(self.current_column)
             self.setAutoScroll(True)
 
-    def _as_shown(self, rows: Sequence[Any]) -> tuple[list[list[str]], list[bool]]:
+    def _as_shown(self, rows: Sequence[object]) -> tuple[list[list[str]], list[bool]]:
         """The text of the cells, and which columns hold numbers."""
         (titles, *values), columns = self.cells(rows), self.rows_model.columns
         texts = [
@@ -267,7 +267,7 @@ class Table(QTableView):
         return min(max(cells, measure(column.title) + 36), WIDEST_COLUMN)
 
 
-def _is_number(value: Any) -> bool:
+def _is_number(value: object) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool)
 
 

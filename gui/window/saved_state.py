@@ -40,7 +40,7 @@ def panel_sections(panels: Mapping[str, Panel]) -> dict[str, object]:
 class SavedSections:
     """The sections of a settings file or a view. A value that is of no use is left out, and named to the user."""
 
-    def __init__(self, file: Path, stored: Mapping[str, Any]) -> None:
+    def __init__(self, file: Path, stored: Mapping[str, object]) -> None:
         self._file = file
         self._sections = stored
         self._left_out: list[str] = []

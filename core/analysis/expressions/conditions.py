@@ -53,7 +53,7 @@ class Condition:
             raise unknown_name(node, "hparam", known, 'Text goes in "quotes"')
 
 
-def _value(node: Node, run: Run, facts: Mapping[str, Any]) -> Any:
+def _value(node: Node, run: Run, facts: Mapping[str, object]) -> Any:
     if node.kind is NodeKind.VALUE:
         return node.value
     if node.kind is NodeKind.NAME:
@@ -81,15 +81,15 @@ def _value(node: Node, run: Run, facts: Mapping[str, Any]) -> Any:
         return float(f"{ARITHMETIC[node.value, len(numbers)](*numbers):.15g}")
 
 
-def _truth(value: Any) -> Any:
+def _truth(value: object) -> Any:
     return value if value is MISSING else bool(plain_value(value))
 
 
-def _negated(truth: Any) -> Any:
+def _negated(truth: object) -> Any:
     return truth if truth is MISSING else not truth
 
 
-def _compare(sign: str, left: Any, right: Any) -> Any:
+def _compare(sign: str, left: object, right: object) -> Any:
     if left is MISSING or right is MISSING:
         return MISSING
     first, second = plain_value(left), plain_value(right)

@@ -181,7 +181,7 @@ class _Parser:
         return mistake(f"Expected {wanted} {found}", token)
 
 
-def _tree(kind: NodeKind, value: Any, token: Node, *parts: Node) -> Node:
+def _tree(kind: NodeKind, value: object, token: Node, *parts: Node) -> Node:
     depth = 1 + max((part.depth for part in parts), default=0)
     _check_depth(depth, token)
     return Node(kind, value, token.start, token.end, parts, depth)

@@ -40,7 +40,7 @@ class HparamImportance:
 
 
 def hparam_importances(
-    hparams: Mapping[str, Sequence[Any]], metric: Sequence[Any], progress: Progress | None = None
+    hparams: Mapping[str, Sequence[Any]], metric: Sequence[object], progress: Progress | None = None
 ) -> list[HparamImportance]:
     """The strongest first. Hparams with one value, or with another in nearly every run, such as names, are left out."""
     scores = finite_numbers(metric)
@@ -64,7 +64,7 @@ def hparam_importances(
 
 
 def most_important(
-    hparams: Mapping[str, Sequence[Any]], metric: Sequence[Any], count: int, progress: Progress | None = None
+    hparams: Mapping[str, Sequence[Any]], metric: Sequence[object], count: int, progress: Progress | None = None
 ) -> list[str]:
     """The most important keys, and of confounded ones one first. In their given order, which new points leave be."""
     if len(hparams) <= count:
@@ -77,7 +77,7 @@ def most_important(
     return [key for key in hparams if key in chosen]
 
 
-def _grouped(values: Sequence[Any]) -> tuple[Ints, list[str]]:
+def _grouped(values: Sequence[object]) -> tuple[Ints, list[str]]:
     """A number for each value's group, and the groups' names. Numbers that are many are cut into equal shares."""
     labels, groups = categories_of(values)
     numbers = finite_numbers(labels)

@@ -41,7 +41,7 @@ class Scale:
         return "missing" if value is MISSING else number_text(value) if isinstance(value, float) else value_text(value)
 
 
-def finite_numbers(values: Sequence[Any]) -> Floats:
+def finite_numbers(values: Sequence[object]) -> Floats:
     """NaN for whatever is not one. True and False are no numbers here."""
     if set(map(type, values)) != {float}:
         known = {value: as_number(value) for value in set(values)}
@@ -50,7 +50,7 @@ def finite_numbers(values: Sequence[Any]) -> Floats:
     return np.where(np.abs(numbers) < 1e300, numbers, np.nan)
 
 
-def is_numeric(values: Sequence[Any], numbers: Floats) -> bool:
+def is_numeric(values: Sequence[object], numbers: Floats) -> bool:
     """Whether numbers are all there is, or too many to list while most of what there is."""
     kinds = Counter(map(type, values))
     given = len(values) - kinds[type(MISSING)]
@@ -59,7 +59,7 @@ def is_numeric(values: Sequence[Any], numbers: Floats) -> bool:
     return distinct > 0 and (not words or (distinct > MOST_CATEGORIES and words < given / 2))
 
 
-def scale_of(title: str, values: Sequence[Any], wanted: ScaleKind | None = None) -> Scale:
+def scale_of(title: str, values: Sequence[object], wanted: ScaleKind | None = None) -> Scale:
     """Of the wanted kind if that suits the values, and otherwise of the kind that spreads them best."""
     numbers = finite_numbers(values)
     distinct = np.unique(numbers[~np.isnan(numbers)])
@@ -80,14 +80,14 @@ def _spans_magnitudes(distinct: Floats) -> bool:
     return bool(low > 0 and high / 8 >= low and middle - low < 0.3 * (high - low))
 
 
-def categories_of(values: Sequence[Any]) -> tuple[list[Any], Ints]:
+def categories_of(values: Sequence[object]) -> tuple[list[Any], Ints]:
     """The distinct values as they first occur, and each value's number among them. True is not 1 here."""
     numbers: dict[tuple[Any, bool], int] = {}
     codes = [numbers.setdefault((value, isinstance(value, bool)), len(numbers)) for value in values]
     return [value for value, _ in numbers], np.array(codes, np.int64)
 
 
-def _categories(values: Sequence[Any]) -> tuple[Floats, list[tuple[float, str]]]:
+def _categories(values: Sequence[object]) -> tuple[Floats, list[tuple[float, str]]]:
     names, codes = categories_of(values)
     order = sorted(
         (code for code, name in enumerate(names) if name is not MISSING), key=lambda code: value_order(names[code])

@@ -27,7 +27,7 @@ MISSING = _Missing.MISSING
 """The value of a key that a run lacks. None is a value like any other."""
 
 
-def plain_value(value: Any) -> Any:
+def plain_value(value: object) -> Any:
     """Hashable, and one for one setting: 64, 64.0 and "64"; [64, 64] and "[64, 64]"; 0.1 and its nearest float32."""
     if isinstance(value, str | float):
         return _plain_scalar(value)
@@ -53,19 +53,19 @@ def _plain_scalar(value: str | float) -> Hashable:
     return float(str(narrow)) if float(narrow) == value else float(value)
 
 
-def as_number(value: Any) -> float | None:
+def as_number(value: object) -> float | None:
     """Of a plain value. A whole number too large for a float is a label."""
     return float(value) if isinstance(value, float) or (isinstance(value, int) and abs(value) < 1e308) else None
 
 
-def value_text(value: Any) -> str:
+def value_text(value: object) -> str:
     """Of a plain value."""
     if isinstance(value, tuple):
         return f"[{', '.join(map(value_text, value))}]"
     return "" if value is MISSING else str(value)
 
 
-def value_order(value: Any) -> tuple[Any, ...]:
+def value_order(value: object) -> tuple[Any, ...]:
     """Numbers first, as numbers, and then the rest by their text."""
     number = as_number(value)
     return (1, natural_key(value_text(value))) if number is None or math.isnan(number) else (0, number)

@@ -54,7 +54,7 @@ class Scaled:
 
 
 def scaled_terms(
-    logged: Scaled, scale: ValueScale | None, hparams: Mapping[str, Any], totals: Mapping[str, Floats]
+    logged: Scaled, scale: ValueScale | None, hparams: Mapping[str, object], totals: Mapping[str, Floats]
 ) -> tuple[Scaled, str | None]:
     """The terms as they enter the return, and the tag among `totals` that they are on a scale with, if any."""
     if scale is ValueScale.PER_SECOND and (seconds := _number(hparams, "episode_length_s")):
@@ -82,7 +82,7 @@ def _signings(logged: Scaled) -> Iterator[Scaled]:
     yield logged
 
 
-def _weighings(logged: Scaled, hparams: Mapping[str, Any], totals: Mapping[str, Floats]) -> Iterator[Scaled]:
+def _weighings(logged: Scaled, hparams: Mapping[str, object], totals: Mapping[str, Floats]) -> Iterator[Scaled]:
     """What the config offers. The return decides whether it applies."""
     if step_s := _number(hparams, "ctrl_dt"):  # MuJoCo Playground
         yield logged.changed(dict.fromkeys(logged.terms, step_s), f"Multiplied by ctrl_dt = {number_text(step_s)}.")
@@ -145,12 +145,12 @@ def _typical(difference: Floats, size: Floats) -> float:
     return gap / whole if whole else 0.0 if known.any() and not gap else math.inf
 
 
-def _setting(hparams: Mapping[str, Any], name: str) -> Any:
+def _setting(hparams: Mapping[str, object], name: str) -> Any:
     keys = [key for key in hparams if key.rpartition(".")[2] == name]
     return hparams[min(keys, key=len)] if keys else None
 
 
-def _number(hparams: Mapping[str, Any], name: str) -> float | None:
+def _number(hparams: Mapping[str, object], name: str) -> float | None:
     with suppress(ValueError, TypeError):
         return number if 0 < (number := float(_setting(hparams, name))) < math.inf else None
     return None

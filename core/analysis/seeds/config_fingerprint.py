@@ -5,7 +5,6 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
 from weakref import WeakKeyDictionary
 
 from ...runs import Run
@@ -66,7 +65,7 @@ def fingerprint_of(run: Run) -> ConfigFingerprint:
     return known
 
 
-def setting_text(value: Any) -> str:
+def setting_text(value: object) -> str:
     """The same for the same setting, in whichever format, at whichever address and on whichever GPU."""
     text = value_text(plain_value(value))
     return text if isinstance(value, int | float) else _ADDRESS.sub("", text)
@@ -93,7 +92,7 @@ def without_environment(name: str, environment: str) -> str:
 
 
 @lru_cache(maxsize=1 << 15, typed=True)
-def _kind_of(key: str, value: Any) -> str:
+def _kind_of(key: str, value: object) -> str:
     """Of a plain value. Numbers under a key such as goal_dir are a setting, since no name or path is a number."""
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|-", "_", key).lower()
     if key in ENVIRONMENT_KEYS or isinstance(value, bool):

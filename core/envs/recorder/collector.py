@@ -48,7 +48,7 @@ class Collector(EpisodeCapture):
             self._add_frame(begins=True)
         return outcome
 
-    def step(self, action: Any) -> Any:
+    def step(self, action: object) -> Any:
         outcome = super().step(action)
         if self._frames and not (outcome[2] or outcome[3]):
             self._add_frame()

@@ -17,13 +17,13 @@ _IN_WORKER = "rollscope_collector"
 
 
 class Copies:
-    def __init__(self, collectors: Sequence[Any]) -> None:
+    def __init__(self, collectors: Sequence[object]) -> None:
         self._collectors = collectors
 
-    def each(self, method: str, *arguments: Any) -> Sequence[Any]:
+    def each(self, method: str, *arguments: object) -> Sequence[Any]:
         return [getattr(collector, method)(*arguments) for collector in self._collectors]
 
-    def first(self, method: str, *arguments: Any) -> Any:
+    def first(self, method: str, *arguments: object) -> Any:
         return getattr(self._collectors[0], method)(*arguments)
 
 
@@ -33,10 +33,10 @@ class WorkerCopies(Copies):
         env.set_attr(_IN_WORKER, [partial(_install, index) for index in range(env.num_envs)])
         env.call(_IN_WORKER)
 
-    def each(self, method: str, *arguments: Any) -> Sequence[Any]:
+    def each(self, method: str, *arguments: object) -> Sequence[Any]:
         return [_unless_error(answer) for answer in self._env.call(_IN_WORKER, None, method, *arguments)]
 
-    def first(self, method: str, *arguments: Any) -> Any:
+    def first(self, method: str, *arguments: object) -> Any:
         return _unless_error(self._env.call(_IN_WORKER, 0, method, *arguments)[0])
 
 
@@ -82,7 +82,7 @@ def _answer(index: int, find: Callable[[str], Any], asked: int | None, method: s
         return InputError(describe(error))
 
 
-def _unless_error(answer: Any) -> Any:
+def _unless_error(answer: object) -> Any:
     if isinstance(answer, Exception):
         raise answer
     return answer

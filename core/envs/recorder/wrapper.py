@@ -85,7 +85,7 @@ class EpisodeRecorder(Watcher):
             self._log.take(self._steps)
         return outcome
 
-    def step(self, action: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+    def step(self, action: object) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         """Steps the environment. An episode that this ends is on disk when it returns.
 
         :param action: Handed to the environment.
@@ -103,7 +103,7 @@ class EpisodeRecorder(Watcher):
             self._awaits_reset = self._log.take(self._steps) < ended
         return outcome
 
-    def close(self, **options: Any) -> None:
+    def close(self, **options: object) -> None:
         """Closes the environment and the log. Nothing that has ended is lost without this.
 
         :param options: Handed to the environment's `close`.

@@ -2,7 +2,6 @@
 
 import re
 from pathlib import Path
-from typing import Any
 
 from ...base.errors import IncompleteError, UnreadableError
 from ...base.progress import Progress
@@ -85,6 +84,6 @@ def _is_repacked_model(path: Path, span: ByteRange) -> bool:
         return False
 
 
-def _weights_in(saved: Any, path: Path, progress: Progress) -> Weights:
+def _weights_in(saved: object, path: Path, progress: Progress) -> Weights:
     tensors, unread = model_tensors(saved, path, progress)
     return Weights(path, tensors, *stored_step(saved), unread=unread, logged_step=logged_step(saved))

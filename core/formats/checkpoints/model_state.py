@@ -41,7 +41,7 @@ _STEP_KEYS: dict[str, StepUnit | None] = {
 Tensors = dict[str, StoredTensor]
 
 
-def model_tensors(saved: Any, file: Path, progress: Progress) -> tuple[Tensors, tuple[str, ...]]:
+def model_tensors(saved: object, file: Path, progress: Progress) -> tuple[Tensors, tuple[str, ...]]:
     """By dotted name: parameters, buffers and target networks, without the state of training.
 
     With them, the names of the tensors whose kind cannot be read.
@@ -55,7 +55,7 @@ def all_tensors(saved: Any, file: Path, progress: Progress) -> Tensors:
     return _Search(file, progress).tensors(saved, "", with_arrays=True)
 
 
-def _model_in(saved: Any, search: "_Search") -> Tensors:
+def _model_in(saved: object, search: "_Search") -> Tensors:
     if is_training_state(saved):
         return {}
     if not isinstance(saved, dict):
@@ -70,7 +70,7 @@ def _model_in(saved: Any, search: "_Search") -> Tensors:
     return search.tensors(branches, "")
 
 
-def stored_step(saved: Any) -> tuple[int | None, StepUnit | None]:
+def stored_step(saved: object) -> tuple[int | None, StepUnit | None]:
     if not isinstance(saved, dict):
         return None, None
     counters = state if isinstance(state := saved.get("state"), dict) else {}  # where BenchMARL keeps them
@@ -82,7 +82,7 @@ def stored_step(saved: Any) -> tuple[int | None, StepUnit | None]:
     return None, None
 
 
-def logged_step(saved: Any) -> int | None:
+def logged_step(saved: object) -> int | None:
     """Lightning's loggers count batches. Its global step is twice that where an actor and a critic each take one."""
     for key in "loops", "fit_loop", "epoch_loop.state_dict", "_batches_that_stepped":
         saved = saved.get(key) if isinstance(saved, dict) else None
@@ -97,7 +97,7 @@ class _Search:
         self._ancestors: set[int] = set()
         self._arrays: dict[int, StoredTensor] = {}
 
-    def tensors(self, value: Any, name: str, with_arrays: bool = False) -> Tensors:
+    def tensors(self, value: object, name: str, with_arrays: bool = False) -> Tensors:
         """numpy's arrays count only where torch has no tensors: beside those, they are histories and seeds."""
         leaves = without_random_states(list(self._leaves(value, name)))
         if with_arrays:
@@ -110,7 +110,7 @@ class _Search:
             self._arrays[id(array)] = StoredTensor.of_array(self._file, array)
         return self._arrays[id(array)]
 
-    def _leaves(self, value: Any, name: str) -> Iterator[tuple[str, Any]]:
+    def _leaves(self, value: object, name: str) -> Iterator[tuple[str, Any]]:
         self._progress.check()
         self._visits += 1
         if self._visits > MOST_VISITS or self._lookups > MOST_LOOKUPS:
@@ -133,7 +133,7 @@ class _Search:
             self._ancestors.remove(id(value))
 
 
-def _children(value: Any) -> Iterator[tuple[Any, Any]]:
+def _children(value: object) -> Iterator[tuple[Any, Any]]:
     if isinstance(value, dict):
         yield from value.items()
     elif isinstance(value, list | tuple):
@@ -152,15 +152,15 @@ def _children(value: Any) -> Iterator[tuple[Any, Any]]:
             yield from (*attributes.items(), *value.items.items(), *enumerate(value.appended))
 
 
-def _text(key: Any) -> str:
+def _text(key: object) -> str:
     return "/".join(map(str, key)) if isinstance(key, tuple) else str(key)
 
 
-def _is_collection(value: Any) -> bool:
+def _is_collection(value: object) -> bool:
     return isinstance(value, dict | list | Record) and not is_tensor(value)
 
 
-def _may_be_network(value: Any) -> bool:
+def _may_be_network(value: object) -> bool:
     return isinstance(value, dict) or (isinstance(value, Record) and "_modules" in value.attributes)
 
 

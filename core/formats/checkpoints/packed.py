@@ -16,7 +16,7 @@ _RECURRENT = re.compile(r"(|.*\.)_all_weight_values\.(\d{1,6})\.param\.([01])\.(
 _CONVOLUTION_WEIGHT_AT = 10
 
 
-def is_packed(value: Any) -> bool:
+def is_packed(value: object) -> bool:
     return isinstance(value, Record) and value.name == "ScriptObject"
 
 

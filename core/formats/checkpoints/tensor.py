@@ -109,7 +109,7 @@ class StoredTensor:
                 return cast(NDArray[Any], np.multiply(real, scales, out=real, dtype=np.float32))
 
 
-def _is_count(number: Any) -> bool:
+def _is_count(number: object) -> bool:
     return type(number) is int and 0 <= number < 1 << 56
 
 

@@ -74,7 +74,7 @@ def load_torch_zip(archive: Archive, progress: Progress | None = None) -> Any:
     if f"{folder}byteorder" in archive.listing and archive.member(f"{folder}byteorder").head(3) == b"big":
         raise UnreadableError("it was saved on a big-endian machine")
 
-    def resolve(identity: Any) -> _Storage:
+    def resolve(identity: object) -> _Storage:
         match identity:
             case ("storage", Global(kind), str(key), *_):
                 return _Storage(_dtype_of(kind), archive.member(f"{folder}data/{key}"))
@@ -87,7 +87,7 @@ def load_torch_zip(archive: Archive, progress: Progress | None = None) -> Any:
 def _load_legacy(span: ByteRange, progress: Progress | None = None) -> Any:
     storages: dict[str, _Storage] = {}
 
-    def resolve(identity: Any) -> Any:
+    def resolve(identity: object) -> Any:
         match identity:
             case ("module", module_class, *_):
                 return module_class
@@ -106,7 +106,7 @@ def _load_legacy(span: ByteRange, progress: Progress | None = None) -> Any:
     return saved
 
 
-def tensor_of(value: Any, file: Path) -> StoredTensor | None:
+def tensor_of(value: object, file: Path) -> StoredTensor | None:
     """None where the value is no dense tensor."""
     for _ in range(_MOST_WRAPPERS):
         match value:
@@ -130,12 +130,12 @@ def tensor_of(value: Any, file: Path) -> StoredTensor | None:
     return None
 
 
-def is_tensor(value: Any) -> bool:
+def is_tensor(value: object) -> bool:
     """Of any kind, also one that `tensor_of` cannot read."""
     return isinstance(value, Record) and _REBUILDS_A_TENSOR.match(value.name) is not None
 
 
-def _quantized(tensor: StoredTensor, quantizer: Any) -> StoredTensor:
+def _quantized(tensor: StoredTensor, quantizer: object) -> StoredTensor:
     match quantizer:
         case (_, scale, zero_point):
             parts = [_broadcast([number], tensor, None) for number in (scale, zero_point)]
@@ -146,7 +146,7 @@ def _quantized(tensor: StoredTensor, quantizer: Any) -> StoredTensor:
     return replace(tensor, quantization=tuple(parts))
 
 
-def _broadcast(numbers: Any, like: StoredTensor, axis: int | None) -> StoredTensor:
+def _broadcast(numbers: object, like: StoredTensor, axis: int | None) -> StoredTensor:
     """From a number for each channel along that axis, or one for all."""
     if isinstance(numbers, list) and all(isinstance(number, int | float) for number in numbers):
         vector: StoredTensor | None = StoredTensor.of_array(like.file, np.array(numbers, np.float64))
@@ -158,7 +158,7 @@ def _broadcast(numbers: Any, like: StoredTensor, axis: int | None) -> StoredTens
     return replace(vector, shape=like.shape, strides=strides)
 
 
-def _found(storage: Any) -> tuple[str, ByteRange]:
+def _found(storage: object) -> tuple[str, ByteRange]:
     match storage:
         case Record("_load_from_bytes", (bytes(saved),)):  # plain `pickle` saves each storage as a file of its own
             storage = _load_legacy(ByteRange.of_bytes(saved))

@@ -20,12 +20,12 @@ _NUMPY_GENERATOR = "uint32", (624,)
 _DEEPEST_NETWORK = 3
 
 
-def is_training_key(key: Any) -> bool:
+def is_training_key(key: object) -> bool:
     # A dotted key is a tensor's name in a state dict, whatever its layer is called.
     return isinstance(key, str) and "." not in key and bool(_KEYS.search(key))
 
 
-def is_training_state(value: Any, key: Any = "") -> bool:
+def is_training_state(value: object, key: object = "") -> bool:
     """An optimizer or a replay buffer, by what it holds or else by its key."""
     if isinstance(key, str) and key.startswith("opt/"):  # DreamerV3 keeps it among the parameters
         return True
@@ -58,7 +58,7 @@ def without_random_states(leaves: list[tuple[str, Any]]) -> list[tuple[str, Any]
     ]
 
 
-def _fields(value: Any) -> Mapping[Any, Any]:
+def _fields(value: object) -> Mapping[Any, Any]:
     return value.attributes if isinstance(value, Record) else value if isinstance(value, dict) else {}
 
 
@@ -66,7 +66,7 @@ def _has_array(fields: Mapping[Any, Any], keys: frozenset[str]) -> bool:
     return any(key in fields and (is_tensor(fields[key]) or isinstance(fields[key], np.ndarray)) for key in keys)
 
 
-def _holds_network(value: Any, depth: int) -> bool:
+def _holds_network(value: object, depth: int) -> bool:
     """A recurrent layer may be called `memory`. A model may be saved beside its last batch."""
     fields = _fields(value)
     if "_modules" in fields or any(_is_layer_key(key) for key in fields):
@@ -74,5 +74,5 @@ def _holds_network(value: Any, depth: int) -> bool:
     return depth > 0 and any(_holds_network(child, depth - 1) for child in fields.values())
 
 
-def _is_layer_key(key: Any) -> bool:
+def _is_layer_key(key: object) -> bool:
     return isinstance(key, str) and re.search(r"(^|\.)(weight|bias|kernel)(_[ih]h.*)?$", key) is not None

@@ -108,5 +108,5 @@ def _numpy_number(kind: str, data: str) -> Any:
         return data
 
 
-def _is_pair(item: Any) -> bool:
+def _is_pair(item: object) -> bool:
     return isinstance(item, list) and len(item) == 2

@@ -124,7 +124,7 @@ class MlAgentsConfigReader(ConfigReader):
             yield InternalUpdate(run, hparams={key: hparams[key] for key in kept})
 
 
-def _plain(value: Any, allowance: Iterator[int], depth: int = 0) -> Any:
+def _plain(value: object, allowance: Iterator[int], depth: int = 0) -> Any:
     """What JSON could hold, with any other object as its text."""
     if next(allowance, None) is None:
         raise UnreadableError(f"it holds more than {MOST_PICKLED_VALUES:,} values, the limit for a config")

@@ -19,7 +19,7 @@ class FrameWriter:
         self._shape: tuple[int, ...] = ()
         self.count = 0
 
-    def add(self, picture: Any) -> None:
+    def add(self, picture: object) -> None:
         frame = np.ascontiguousarray(picture)
         self._shape = self._shape or frame.shape
         if frame.ndim != 3 or frame.shape != self._shape or frame.shape[2] not in (1, 3, 4):

@@ -10,7 +10,7 @@ import numpy as np
 _TAG = "$"
 
 
-def to_json(value: Any) -> bytes:
+def to_json(value: object) -> bytes:
     """Raises `TypeError` for anything but plain data."""
     return json.dumps(_tagged(value), separators=(",", ":")).encode()
 
@@ -19,7 +19,7 @@ def from_json(text: bytes) -> Any:
     return json.loads(text, object_hook=_untagged)
 
 
-def is_storable(value: Any) -> bool:
+def is_storable(value: object) -> bool:
     try:
         _tagged(value)
     except (TypeError, RecursionError):
@@ -51,7 +51,7 @@ def as_rows(columns: Any) -> list[Any]:
     return list(columns)
 
 
-def _tagged(value: Any) -> Any:
+def _tagged(value: object) -> Any:
     match value:
         case np.ndarray() | np.generic() if value.dtype.kind in "biufU":
             shape = value.shape if isinstance(value, np.ndarray) else None

@@ -23,7 +23,7 @@ class EpisodeLogWriter:
         """Gives the record's offset. `step` is that of its end, and `env` tells apart the copies of a vector."""
         return self._write(episode_record(trace, env, step, time.time() - self._created_at))
 
-    def amend(self, **header: Any) -> None:
+    def amend(self, **header: object) -> None:
         """Adds to the header what has been learnt since."""
         self._write(header_record(header))
 

@@ -20,7 +20,7 @@ _NO_SETTING = re.compile(r"(^|\.)((push_to_)?hub_|use_auth_)?token$|^(_|distribu
 _DEEPEST_SETTING = 4
 
 
-def is_arguments(config: Mapping[str, Any]) -> bool:
+def is_arguments(config: Mapping[str, object]) -> bool:
     return config.keys() >= _SIGNS
 
 
@@ -39,7 +39,7 @@ def text_hparams(tag: str, text: str) -> dict[str, Any]:
     return model_hparams(config) if "transformers_version" in config else {}
 
 
-def model_hparams(config: Mapping[str, Any]) -> dict[str, Any]:
+def model_hparams(config: Mapping[str, object]) -> dict[str, Any]:
     return flatten({"model": config})
 
 
@@ -52,11 +52,11 @@ def read_arguments(path: Path, progress: Progress) -> dict[str, Any]:
         return _settings(_plain(saved, _DEEPEST_SETTING))
 
 
-def _settings(arguments: Mapping[str, Any]) -> dict[str, Any]:
+def _settings(arguments: Mapping[str, object]) -> dict[str, Any]:
     return {key: value for key, value in flatten(arguments).items() if not _NO_SETTING.search(key)}
 
 
-def _plain(value: Any, depth: int) -> Any:
+def _plain(value: object, depth: int) -> Any:
     match value:
         case None | bool() | int() | float() | str():
             return value

@@ -68,5 +68,5 @@ class TrainerState:
                 yield Series.of(key, steps[cells.rows], cells.values, step_unit=StepUnit.ITERATION)
 
 
-def _is_step(value: Any) -> bool:
+def _is_step(value: object) -> bool:
     return type(value) is int and 0 <= value < 1 << 62

@@ -37,7 +37,7 @@ def array_of_state(record: Record) -> Any:
     return record
 
 
-def _dtype(kind: Any) -> np.dtype | None:
+def _dtype(kind: object) -> np.dtype | None:
     match kind:
         case Record("dtype", (str() as code, *_), (_, "<" | ">" | "|" | "=" as byte_order, *_)):
             if _PLAIN_TYPE_CODE.fullmatch(code):

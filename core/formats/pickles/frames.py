@@ -11,7 +11,7 @@ from ...base.errors import UnreadableError
 from .records import Record
 
 
-def columns_of(frame: Any) -> dict[str, NDArray[Any]]:
+def columns_of(frame: object) -> dict[str, NDArray[Any]]:
     """In the frame's order. Nullable numbers become floats with NaN; dates and categories are left out."""
     if not isinstance(frame, Record) or frame.name != "DataFrame":
         raise UnreadableError("the pickle holds no DataFrame")
@@ -31,7 +31,7 @@ def columns_of(frame: Any) -> dict[str, NDArray[Any]]:
     return {_text(names[position]): found[position] for position in sorted(found)}
 
 
-def _labels(index: Any) -> Any:
+def _labels(index: object) -> Any:
     match index:
         case Record(args=(_, {"data": data})) if (labels := next(_columns(data), None)) is not None:
             return labels
@@ -40,15 +40,15 @@ def _labels(index: Any) -> Any:
     raise UnreadableError("the DataFrame's column names are of an unknown kind")
 
 
-def _text(label: Any) -> str:
+def _text(label: object) -> str:
     return str(label) if isinstance(label, str | int | float | np.generic) else f"<{type(label).__name__}>"
 
 
-def _positions(placement: Any, count: int) -> Any:
+def _positions(placement: object, count: int) -> Any:
     return range(count)[slice(*placement.args)] if isinstance(placement, Record) else placement
 
 
-def _columns(values: Any) -> Iterator[NDArray[Any]]:
+def _columns(values: object) -> Iterator[NDArray[Any]]:
     match values:
         case np.ndarray():
             yield from np.atleast_2d(values)

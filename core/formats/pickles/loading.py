@@ -41,7 +41,7 @@ def read_pickle(path: Path, progress: Progress | None = None) -> Any:
 
 
 def load_pickle(
-    data: bytes | IO[bytes], resolve: Callable[[Any], Any] | None = None, progress: Progress | None = None
+    data: bytes | IO[bytes], resolve: Callable[[Any], object] | None = None, progress: Progress | None = None
 ) -> Any:
     """Reads one pickle, and leaves a file just after it. `resolve` says what a persistent id stands for."""
     source = io.BytesIO(data) if isinstance(data, bytes) else data
@@ -96,7 +96,7 @@ class _BoundedFile:
 
 
 class _Machine:
-    def __init__(self, resolve: Callable[[Any], Any], file: _BoundedFile) -> None:
+    def __init__(self, resolve: Callable[[Any], object], file: _BoundedFile) -> None:
         self.stack: list[Any] = []
         self._resolve, self._file = resolve, file
         self._marks: list[int] = []
@@ -110,7 +110,7 @@ class _Machine:
             return self.stack.pop()
         raise ValueError(f"{code!r} is no instruction") if code else IncompleteError(_ENDS_EARLY)
 
-    def push(self, value: Any) -> None:
+    def push(self, value: object) -> None:
         self.stack.append(value)
 
     def remember(self, key: int | None) -> None:
@@ -187,7 +187,7 @@ class _Machine:
         del self.stack[mark:]
         return values
 
-    def _call(self, callee: Any, args: tuple[Any, ...]) -> Any:
+    def _call(self, callee: object, args: tuple[Any, ...]) -> Any:
         if not isinstance(args, tuple):
             raise TypeError("a call has no arguments")
         name = callee.name if isinstance(callee, Global | Record) else "object"
@@ -208,7 +208,7 @@ class _Machine:
                 return Record(name)
         return self._charged(array_of_call(Record(name, args)), args)
 
-    def _build(self, state: Any) -> None:
+    def _build(self, state: object) -> None:
         record = self.stack[-1]
         if isinstance(record, Record):
             record.state = state
@@ -244,7 +244,7 @@ def _paired(values: list[Any]) -> dict[Any, Any]:
     return dict(zip(map(_key, values[::2]), values[1::2], strict=True))
 
 
-def _key(key: Any) -> Any:
+def _key(key: object) -> Any:
     """Hashing a tuple visits all that is in it, so only short, flat ones stay as they are."""
     if type(key) is str:
         return key

@@ -56,7 +56,7 @@ def to_record(stored: object, record_type: type[T]) -> T:
         raise ValueError(error) from None
 
 
-def plain(value: Any) -> Any:
+def plain(value: object) -> Any:
     """The nearest thing that JSON can hold; as a last resort, text."""
     match value:
         case None | str() | int() | float():

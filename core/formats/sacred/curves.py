@@ -32,7 +32,7 @@ def metric_curves(metrics: Mapping[str, Any]) -> Iterator[SacredCurve]:
                 yield SacredCurve(Series.of(tag, [], []), 1)
 
 
-def info_curves(info: Mapping[str, Any]) -> Iterator[SacredCurve]:
+def info_curves(info: Mapping[str, object]) -> Iterator[SacredCurve]:
     """A list of numbers without steps counts its entries."""
     lists = {tag: value for tag, value in flatten(info, "/").items() if isinstance(value, list)}
     for tag, values in lists.items():

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 from ..reader import Folder
 
@@ -20,7 +19,7 @@ _LONGEST_START_S = 30
 _TAIL_BYTES = 8192
 
 
-def is_pymarl(hparams: Mapping[str, Any]) -> bool:
+def is_pymarl(hparams: Mapping[str, object]) -> bool:
     return hparams.keys() >= _SETTINGS
 
 
@@ -33,7 +32,7 @@ def has_finished(console: Path) -> bool:
         return False
 
 
-def folder_beside(run: Folder, kind: str, hparams: Mapping[str, Any], started_s: float) -> Path | None:
+def folder_beside(run: Folder, kind: str, hparams: Mapping[str, object], started_s: float) -> Path | None:
     """The one in `results/<kind>/` that was named just after the run began. The name has local time, Sacred UTC."""
     results = next((above for above in run.ancestry() if {"sacred", kind} <= above.subfolders), None)
     if results is None:

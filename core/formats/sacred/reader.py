@@ -1,7 +1,6 @@
 """A run of Sacred's file observer: a folder of JSON files, which are rewritten at every heartbeat."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from typing import Any
 
 from ...runs import Problem, ProvenanceFile, Status, StepUnit, Text
 from ...runs.hparams import flatten
@@ -109,7 +108,7 @@ class SacredCurvesReader(InternalWholeReader):
         yield update
 
 
-def _describe(update: InternalUpdate, record: Mapping[str, Any], heartbeat: File) -> None:
+def _describe(update: InternalUpdate, record: Mapping[str, object], heartbeat: File) -> None:
     status, trace = str(record.get("status")), record.get("fail_trace")
     update.status = unended_status(heartbeat.stamp) if status == "RUNNING" else _ENDINGS.get(status)
     if isinstance(trace, list):

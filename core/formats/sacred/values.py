@@ -18,7 +18,7 @@ _JSON_KEY = "json://"
 """Comes before a key that was no text."""
 
 
-def plain(value: Any, file: Path, depth: int) -> Any:
+def plain(value: object, file: Path, depth: int) -> Any:
     """An object of an unknown kind keeps its fields. Nesting beyond `depth` is a `RecursionError`."""
     if type(value) is not dict and type(value) is not list:
         return value

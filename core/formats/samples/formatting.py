@@ -10,7 +10,7 @@ def samples_text(rows: Iterable[Mapping[str, Any]]) -> str:
     return "\n\n\n".join(_sample_text(number, row) for number, row in enumerate(rows, 1))
 
 
-def _sample_text(number: int, row: Mapping[str, Any]) -> str:
+def _sample_text(number: int, row: Mapping[str, object]) -> str:
     cells = {name: value for name, value in row.items() if name != "step" and value is not None}
     numbers = [f"{name} {_plain(value)}" for name, value in cells.items() if isinstance(value, int | float)]
     texts = [f"{name}:\n{_plain(value)}" for name, value in cells.items() if not isinstance(value, int | float)]

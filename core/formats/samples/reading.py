@@ -42,7 +42,7 @@ def _parquet_rows(path: Path) -> list[dict[str, Any]]:
     return [{name: _conversation(value) for name, value in row.items()} for row in rows]
 
 
-def _conversation(value: Any) -> Any:
+def _conversation(value: object) -> Any:
     """TRL stores messages of differing shapes as JSON text."""
     if isinstance(value, list) and all(isinstance(item, str) and item.startswith('{"') for item in value):
         return list(map(_object_or_text, value))

@@ -164,7 +164,7 @@ def _absorb(example: Object, item: Object) -> None:
             example[key] = value
 
 
-def _arrow_type(example: Any) -> tuple[Any, int]:
+def _arrow_type(example: object) -> tuple[Any, int]:
     """The type of a value, and how many columns it makes."""
     import pyarrow as pa
 

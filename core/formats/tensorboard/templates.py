@@ -61,7 +61,7 @@ def _learn(summary: bytes, tag: bytes) -> Template | None:
     return Template(value.tag, bytes(blank), bytes(mask), value_at, size == 8)
 
 
-def _find_number(summary: bytes, value: Any, read: Callable[[Any], float | None]) -> tuple[int, int] | None:
+def _find_number(summary: bytes, value: object, read: Callable[[Any], float | None]) -> tuple[int, int] | None:
     """The start and size of the bytes that, when overwritten with another number, make the summary say that number."""
     for dtype in "<f8", "<f4":
         with np.errstate(over="ignore"):

@@ -6,7 +6,7 @@ from typing import Any
 from ...runs.hparams import flatten
 
 
-def hparams_of(config: Mapping[str, Any]) -> dict[str, Any]:
+def hparams_of(config: Mapping[str, object]) -> dict[str, Any]:
     """RLlib's RLModule stack keeps the older stack's defaults under the well-known names. They get the real values."""
     ran = dict(config)
     if config.get("enable_rl_module_and_learner") is True:

@@ -65,7 +65,7 @@ def _trial_state(entry: Any, progress: Progress) -> TrialState:
     return state
 
 
-def _checkpoint_iterations(manager: Any) -> Iterator[tuple[str, int]]:
+def _checkpoint_iterations(manager: object) -> Iterator[tuple[str, int]]:
     kept = _attributes(manager).get("_checkpoint_results")
     for result in map(_attributes, kept if isinstance(kept, list) else []):
         match _attributes(result.get("checkpoint")), result.get("metrics"):
@@ -73,7 +73,7 @@ def _checkpoint_iterations(manager: Any) -> Iterator[tuple[str, int]]:
                 yield _last_part(path), iteration
 
 
-def _attributes(record: Any) -> Mapping[str, Any]:
+def _attributes(record: object) -> Mapping[str, Any]:
     return getattr(record, "attributes", {})
 
 

@@ -13,12 +13,12 @@ _SB3_STATE = re.compile(
 )
 
 
-def hparams_of(config: Mapping[str, Any]) -> dict[str, Any]:
+def hparams_of(config: Mapping[str, object]) -> dict[str, Any]:
     hparams = flatten({key: value for key, value in config.items() if key not in ("_wandb", "wandb_version")})
     return _sb3_settings(hparams) if "algo" in hparams and "_last_obs" in hparams else hparams
 
 
-def _sb3_settings(attributes: Mapping[str, Any]) -> dict[str, Any]:
+def _sb3_settings(attributes: Mapping[str, object]) -> dict[str, Any]:
     """`WandbCallback` prints every attribute of the model, its first observation too, in which all seeds differ."""
     settings = {}
     for key, value in attributes.items():

@@ -77,7 +77,7 @@ def history_of_objects(rows: Sequence[Mapping[str, Any]], progress: Progress) ->
     return History(len(rows), dict(columns), others)
 
 
-def put(nested: dict[str, Any], key: Key, value: Any) -> None:
+def put(nested: dict[str, Any], key: Key, value: object) -> None:
     for part in key[:-1]:
         if type(nested.get(part)) is not dict:
             nested[part] = {}

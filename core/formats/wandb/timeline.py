@@ -175,7 +175,7 @@ class Timeline:
             case {"_type": "video-file" | "videos"}:
                 update.labels |= dict.fromkeys(self._files(value), FileLabel(step, unit, tag))
 
-    def _files(self, media: Any) -> Iterator[Path]:
+    def _files(self, media: object) -> Iterator[Path]:
         match media:
             case {"path": inner} | {"filenames": inner} | {"videos": inner}:
                 yield from self._files(inner)

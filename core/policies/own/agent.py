@@ -29,7 +29,7 @@ class OwnAgent(DifferentiableAgent):
         self.max_episode_steps = policy.config.max_episode_steps
         self._env_warnings: list[str] = []
 
-    def decide(self, observation: Any, memory: Any = None, generator: torch.Generator | None = None) -> Decision:
+    def decide(self, observation: object, memory: object = None, generator: torch.Generator | None = None) -> Decision:
         return self._policy.decide(observation, memory, generator)
 
     def _named_weights(self) -> Iterable[tuple[str, Tensor]]:
@@ -49,7 +49,7 @@ class OwnAgent(DifferentiableAgent):
         is_chosen = self.saved.env_is_typed or self.saved.wrappers_are_typed
         return [Mismatch(each.label) if is_chosen else each for each in super()._other_bounds(role, trained, given)]
 
-    def _inputs(self, observation: Any, memory: Any) -> dict[str, Tensor]:
+    def _inputs(self, observation: object, memory: object) -> dict[str, Tensor]:
         whole, space = self._policy.inputs_for(observation), self._policy.feature_space
         if isinstance(self._policy.preprocessor, Chained):
             return {"preprocessed": whole}

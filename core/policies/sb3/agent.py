@@ -109,7 +109,7 @@ class Sb3Agent(DifferentiableAgent):
         env.close()  # not every environment forgets all at a reset
         return super().make_env()
 
-    def _trial_action(self, observation: Any) -> Any:
+    def _trial_action(self, observation: object) -> Any:
         # As late in an episode, where a frame stack is full.
         return self._policy.predict(self._normalized(observation, LONGEST_EPISODE))[0][()]
 
@@ -188,7 +188,7 @@ class Sb3Agent(DifferentiableAgent):
     def _allowed(self, logits: Tensor) -> Tensor:
         return logits[torch.tensor(self.mask.ravel())] if self.mask is not None and self.mask.any() else logits
 
-    def _normalized(self, observation: Any, step: int) -> Any:
+    def _normalized(self, observation: object, step: int) -> Any:
         if not isinstance(observation, dict):
             observation = np.asarray(observation)
         return self._normalizer(observation, step) if self._normalizer else observation
@@ -198,7 +198,7 @@ class Sb3Agent(DifferentiableAgent):
         self._check_no_fresh_statistics(env, "no zip holds them")
         return WholeGame(env, score) if WholeGame.suits(env) else with_true_rewards(env)
 
-    def _wrap(self, env: Env, wrapper: Wrapper, make: Callable[..., Any]) -> Env:
+    def _wrap(self, env: Env, wrapper: Wrapper, make: Callable[..., object]) -> Env:
         if isinstance(make, type) and issubclass(make, VecNormalize):  # the saved one takes its place
             return env
         if wrapper.is_vector or (isinstance(make, type) and issubclass(make, VecEnvWrapper)):
@@ -232,7 +232,7 @@ class _Player:
         self._agent, self._env, self._reads_masks = agent, env, reads_masks
         self._masks: list[NDArray[np.bool_]] = []
 
-    def decide(self, observation: Any, memory: Any = None, generator: torch.Generator | None = None) -> Decision:
+    def decide(self, observation: object, memory: object = None, generator: torch.Generator | None = None) -> Decision:
         if self._reads_masks:
             self._masks.append(np.array(self._env.get_wrapper_attr(_MASKS)(), bool))
         self._agent.mask = self._masks[-1] if self._masks else None

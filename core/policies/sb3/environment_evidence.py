@@ -33,7 +33,7 @@ class EnvironmentEvidence:
     """
 
     def __init__(
-        self, saved: SavedPolicy, env: Env, act: Callable[[Any], Any] | None, play: Callable[[int], EpisodeSignals]
+        self, saved: SavedPolicy, env: Env, act: Callable[[Any], object] | None, play: Callable[[int], EpisodeSignals]
     ) -> None:
         self._saved, self._env, self._act, self._play = saved, env, act, play
         self._model = ModelState.read(saved.checkpoint)

@@ -132,12 +132,12 @@ def _zoo_settings(folder: Path, unreadable: list[str]) -> Iterator[tuple[str, An
             unreadable.append(f"{file.name} ({cause_of(error, file)})")
 
 
-def _normalizes(zoo: Mapping[str, Any]) -> bool | None:
+def _normalizes(zoo: Mapping[str, object]) -> bool | None:
     """Observations. Without the setting, a run that the Zoo continued may still have its parent's normaliser."""
     return not _REWARDS_ONLY.search(str(setting)) if (setting := zoo.get("normalize")) else None
 
 
-def _wrappers(zoo: Mapping[str, Any], unreadable: list[str]) -> Iterator[Wrapper]:
+def _wrappers(zoo: Mapping[str, object], unreadable: list[str]) -> Iterator[Wrapper]:
     """In the order in which the Zoo applies them."""
     for key in "env_wrapper", "vec_env_wrapper":
         named = zoo.get(key) or []

@@ -223,15 +223,15 @@ def _fits(batch: NDArray[Any], moments: Moments) -> bool:
     return batch.ndim > 0 and batch.shape[1:] == moments.mean.shape == moments.var.shape
 
 
-def _attributes(saved: Any) -> Mapping[str, Any]:
+def _attributes(saved: object) -> Mapping[str, Any]:
     return saved.attributes if isinstance(saved, Record) else {}
 
 
-def _moments(running: Any) -> Moments:
+def _moments(running: object) -> Moments:
     state = _attributes(running)
     return Moments(np.asarray(state["mean"], float), np.asarray(state["var"], float), float(state["count"]))
 
 
-def _batch(saved: Any) -> Batch:
+def _batch(saved: object) -> Batch:
     parts = saved if isinstance(saved, dict) else {"": saved}
     return {key: part for key, part in parts.items() if isinstance(part, np.ndarray) and part.dtype.kind in "biuf"}

@@ -26,7 +26,7 @@ class VecWrapped(gym.Wrapper[Any, Any, Any, Any]):
         self._inner.request = {"seed": seed, "options": options}
         return _only(self._outer.reset()), self._inner.info
 
-    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+    def step(self, action: object) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         observations, rewards, dones, (info,) = self._outer.step(np.asarray(action)[None])
         observation, last = _only(observations), info.pop("terminal_observation", None)
         truncated = bool(info.pop("TimeLimit.truncated", False))
@@ -46,13 +46,13 @@ class _ResetOnRequest(gym.Wrapper[Any, Any, Any, Any]):
     request: dict[str, Any] | None = None
     reward = 0.0
 
-    def reset(self, **_: Any) -> tuple[Any, dict[str, Any]]:
+    def reset(self, **_: object) -> tuple[Any, dict[str, Any]]:
         if self.request is not None:
             self._observation, self.info = self.env.reset(**self.request)
             self.request = None
         return self._observation, self.info
 
-    def step(self, action: Any) -> Any:
+    def step(self, action: object) -> Any:
         self._observation, reward, terminated, truncated, self.info = self.env.step(action)
         self.reward = np.asarray(reward, np.float64).item()
         return self._observation, reward, terminated, truncated, dict(self.info)
@@ -80,7 +80,7 @@ class WholeGame(gym.Wrapper[Any, Any, Any, Any]):
         self.lost_a_life = False
         return self.env.reset(**how)
 
-    def step(self, action: Any) -> Any:
+    def step(self, action: object) -> Any:
         observation, _, terminated, truncated, info = self.env.step(action)
         self.lost_a_life = bool(terminated and self._lives and not self._lives.was_real_done)
         reward = self._score.take()

@@ -4,7 +4,7 @@ import inspect
 import os
 from importlib import import_module
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 from ...base.errors import InputError
 from ...base.extras import require_extra
@@ -29,7 +29,7 @@ def check_logger(kind: str) -> None:
         require_extra(kind, extra=kind, needed_by=f"the {kind} logger")
 
 
-def get_logger(kind: str, log_dir: str | os.PathLike[str], exp_name: str, **options: Any) -> Logger:
+def get_logger(kind: str, log_dir: str | os.PathLike[str], exp_name: str, **options: object) -> Logger:
     """A logger for your own training loop. Close it, or use it in a `with` statement.
 
     :param kind: The format to write: "rollscope", "csv" (TorchRL's layout), "tensorboard", "wandb" or "mlflow".

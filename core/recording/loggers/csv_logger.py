@@ -40,7 +40,7 @@ class CsvLogger(Logger):
         self._place.find()  # says plainly that it is gone
         return self._place.for_writing
 
-    def _step(self, of: str, name: str, step: Any) -> Any:
+    def _step(self, of: str, name: str, step: object) -> Any:
         """TorchRL prints a scalar's step as it was passed, so 1000.0 stays that."""
         whole = super()._step(of, name, step)
         return float(whole) if of == "scalar" and isinstance(step, float) else whole

@@ -46,7 +46,7 @@ class Logger(ABC):
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         self._end(None if isinstance(error, SystemExit) and not error.code else error)
 
-    def log_scalar(self, name: str, value: Any, step: int | None = None) -> None:
+    def log_scalar(self, name: str, value: object, step: int | None = None) -> None:
         """Adds a point to a curve.
 
         :param name: The curve's tag, such as "episode/return". Plots are grouped by what comes before a slash.
@@ -58,7 +58,7 @@ class Logger(ABC):
             self._write_scalar(name, number, self._step("scalar", name, step))
             self._counts["scalar", name] += 1
 
-    def log_video(self, name: str, video: Any, step: int | None = None, fps: float = DEFAULT_FPS) -> None:
+    def log_video(self, name: str, video: object, step: int | None = None, fps: float = DEFAULT_FPS) -> None:
         """Adds a video that is held in memory.
 
         :param name: Its tag.
@@ -101,7 +101,7 @@ class Logger(ABC):
             self._write_histogram(name, edges, counts, self._step("histogram", name, step))
             self._counts["histogram", name] += step is None
 
-    def log_hparams(self, cfg: Any) -> None:
+    def log_hparams(self, cfg: object) -> None:
         """Records the run's settings. Later calls add to them.
 
         :param cfg: A mapping, a dataclass or argparse's namespace, which may be nested.
@@ -181,13 +181,13 @@ def _is_plain_path(name: str) -> bool:
     return "\0" not in name and not on_a_drive and all(part.strip(". ") for part in re.split(r"[/\\]", name))
 
 
-def checked_fps(fps: Any) -> float:
+def checked_fps(fps: object) -> float:
     if not isinstance(fps, Real) or not 0 < float(fps) < math.inf:
         raise InputError(f"fps must be a number above 0, not {fps!r}")
     return int(float(fps)) if float(fps).is_integer() else float(fps)
 
 
-def _builtin(value: Any) -> Any:
+def _builtin(value: object) -> Any:
     """Python's own types, with tuples kept; any other object becomes its text."""
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}

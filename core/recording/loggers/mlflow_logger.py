@@ -40,7 +40,7 @@ class MlflowLogger(Logger):
         *,
         tracking_uri: str | None = None,
         run_name: str | None = None,
-        tags: Mapping[str, Any] | None = None,
+        tags: Mapping[str, object] | None = None,
     ) -> None:
         os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
         import mlflow

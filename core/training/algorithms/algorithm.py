@@ -164,12 +164,12 @@ class Algorithm(BuiltInTrainable, ABC):
         """
         return self.env_steps // interval - since // interval if interval else 0
 
-    def _see(self, observations: Any) -> None:
+    def _see(self, observations: object) -> None:
         self.features = self.policy.preprocessor.transform_batch(observations)
         if self.policy.normalizer:
             self.policy.normalizer.update(self.features)
 
-    def act(self, actions: Any) -> Transition:
+    def act(self, actions: object) -> Transition:
         """Steps every environment, and moves `features` on to where the next actions are chosen.
 
         Returns arrays with an entry for each environment: `rewards`; `ended`, where an episode is over and the next has

@@ -21,7 +21,9 @@ from .policy import Decision
 
 
 class Player(Protocol):
-    def decide(self, observation: Any, memory: Any = None, generator: torch.Generator | None = None) -> Decision: ...
+    def decide(
+        self, observation: object, memory: object = None, generator: torch.Generator | None = None
+    ) -> Decision: ...
 
 
 def cut_off_warning(steps: int) -> str:
@@ -68,7 +70,7 @@ class LiveEpisode:
             pass
         return self.signals()
 
-    def record(self, log_video: Callable[..., Any], tag: str, step: int) -> EpisodeSignals:
+    def record(self, log_video: Callable[..., object], tag: str, step: int) -> EpisodeSignals:
         """Streams the frames into a run's `log_video` as they are made, so a long episode needs no more memory."""
         log_video(tag, self.frames(), step, frames_per_second(self.env), self.signals)
         return self.signals()

@@ -181,7 +181,7 @@ class Policy(ABC):
         """
         return torch.from_numpy(self.normalizer(features) if self.normalizer else features).to(self.device)
 
-    def inputs_for(self, observation: Any) -> Tensor:
+    def inputs_for(self, observation: object) -> Tensor:
         """A batch of one."""
         return self.inputs(self.preprocessor.transform(observation)[None])
 

@@ -8,7 +8,7 @@ from functools import cache, partial
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ...base.errors import InputError, describe
 from ...base.plugins import ExtensionPoint, PluginClass, classes_in, load_plugin, loaded_plugins
@@ -81,7 +81,7 @@ def config_class(algo: str) -> type[AlgorithmConfig]:
     return _registered(algo).config_class
 
 
-def saved_config(algo: str, saved: Mapping[str, Any]) -> AlgorithmConfig:
+def saved_config(algo: str, saved: Mapping[str, object]) -> AlgorithmConfig:
     """From a run's hparams, which hold more than settings."""
     return config_class(algo).from_saved(saved)
 

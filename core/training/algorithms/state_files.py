@@ -33,10 +33,10 @@ def read_weights(path: Path) -> dict[str, torch.Tensor]:
     return _read(path)[0]
 
 
-def write_state(path: Path, state: Mapping[str, Any]) -> None:
+def write_state(path: Path, state: Mapping[str, object]) -> None:
     tensors: dict[str, torch.Tensor] = {}
 
-    def set_aside(array: Any) -> dict[str, str]:
+    def set_aside(array: object) -> dict[str, str]:
         name = str(len(tensors))
         if torch.is_tensor(array):
             tensors[name] = array.detach().to("cpu", copy=True).contiguous()
@@ -66,7 +66,7 @@ def read_state(path: Path) -> dict[str, Any]:
         raise UnreadableError(f"{path} does not hold a trainer's state") from error
 
 
-def as_tensors(arrays: Mapping[str, Any]) -> dict[str, torch.Tensor]:
+def as_tensors(arrays: Mapping[str, object]) -> dict[str, torch.Tensor]:
     return {name: torch.from_numpy(array) for name, array in arrays.items()}
 
 

@@ -1,7 +1,6 @@
 """The signals of a training episode, gathered as it is played or repeated."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
@@ -33,7 +32,7 @@ class Transcript:
         self._observations.append(to_leaves(self._env.observation_space, frame.observation))
         self._counter_rows.append(self._counters.current())
 
-    def signals(self, trace: EpisodeTrace, details: Mapping[str, Any]) -> EpisodeSignals:
+    def signals(self, trace: EpisodeTrace, details: Mapping[str, object]) -> EpisodeSignals:
         meanings = getattr(self._env.unwrapped, "get_action_meanings", tuple)
         return EpisodeSignals(
             rewards=np.array(self._rewards),

@@ -134,7 +134,7 @@ class AlgorithmConfig:
         own = {key: getattr(self, name) for key, name in _SETTING_FOR_MODEL_KEY.items() if hasattr(self, name)}
         return {key: value for key, value in own.items() if value != ""} | dict(self.model)
 
-    def changed(self, changes: Mapping[str, Any]) -> Self:
+    def changed(self, changes: Mapping[str, object]) -> Self:
         """A copy with other values.
 
         :param changes: By setting. A key such as "env_kwargs.size" changes one entry of a mapping.
@@ -150,7 +150,7 @@ class AlgorithmConfig:
             values[name] = value
         return dataclasses.replace(self, **values)
 
-    def forked(self, changes: Mapping[str, Any]) -> Self:
+    def forked(self, changes: Mapping[str, object]) -> Self:
         """As `changed`, but refuses what trained weights cannot follow.
 
         :param changes: As for `changed`.

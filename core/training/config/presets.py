@@ -16,7 +16,7 @@ def presets() -> Mapping[str, Mapping[str, Mapping[str, Any]]]:
     return tomllib.loads((RESOURCES / "presets.toml").read_text(encoding="utf-8"))
 
 
-def make_config(algo: str, env_id: str | None = None, settings: Mapping[str, Any] | None = None) -> AlgorithmConfig:
+def make_config(algo: str, env_id: str | None = None, settings: Mapping[str, object] | None = None) -> AlgorithmConfig:
     """The algorithm's defaults, then the environment's preset if it has one, then `settings`."""
     preset = presets().get(env_id or "", {}).get(algo, {})
     return config_class(algo)(**preset).changed(settings or {})

@@ -48,7 +48,7 @@ class Setting:
     shapes_weights: bool = False
     """Whether trained weights lose their shape or their meaning when it changes."""
 
-    def parse(self, value: Any) -> Any:
+    def parse(self, value: object) -> Any:
         """The checked value, from a Python value or from text."""
         if isinstance(value, str):
             value = value.strip()
@@ -64,11 +64,11 @@ class Setting:
             pass
         raise InputError(f"{self.name} must be {self.expectation}, not {value!r}")
 
-    def format(self, value: Any) -> str:
+    def format(self, value: object) -> str:
         """Text that `parse` turns back into the value."""
         return AUTO if value is None else as_typed(value)
 
-    def with_entry(self, mapping: Any, key: str, value: Any) -> dict[str, Any]:
+    def with_entry(self, mapping: object, key: str, value: object) -> dict[str, Any]:
         """A mapping's value with one entry changed. Text is read as JSON where it is JSON."""
         if isinstance(value, str):
             with suppress(json.JSONDecodeError):
@@ -94,13 +94,13 @@ class Setting:
         )
 
 
-def as_typed(value: Any) -> str:
+def as_typed(value: object) -> str:
     """As it would stand after `--set KEY=`."""
     return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
 
 
 def setting(
-    default: Any,
+    default: object,
     help: str,
     group: str = LEARNING,
     *,
@@ -170,7 +170,7 @@ def _described(config_class: type, field: dataclasses.Field[Any], annotation: ob
     return Setting(field.name, _KIND_OF[annotation], default, optional=optional, **metadata)
 
 
-def _number(value: Any) -> float:
+def _number(value: object) -> float:
     if isinstance(value, bool) or not isinstance(value, Real | str) or not math.isfinite(number := float(value)):
         raise ValueError(value)
     return number
@@ -184,7 +184,7 @@ def _whole_number(value: Any) -> int:
     return int(value) if isinstance(value, Integral) or str(value).isdecimal() else int(number)
 
 
-def _text(value: Any) -> str:
+def _text(value: object) -> str:
     if not isinstance(value, str | None):
         raise TypeError(value)
     return value or ""
@@ -196,7 +196,7 @@ def _sizes(value: Any) -> tuple[int, ...]:
     return tuple(map(_whole_number, [value] if isinstance(value, Real) else value))
 
 
-def _mapping(value: Any) -> dict[str, Any]:
+def _mapping(value: object) -> dict[str, Any]:
     if isinstance(value, str):
         value = json.loads(value or "{}")
     if not isinstance(value, Mapping):
@@ -205,7 +205,7 @@ def _mapping(value: Any) -> dict[str, Any]:
     return cast(dict[str, Any], json.loads(json.dumps(dict(value), allow_nan=False, default=_plain)))
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> Any:
     """Numpy's numbers are numbers. Any other object would come back as something else."""
     if not isinstance(value, Real):
         raise TypeError(value)

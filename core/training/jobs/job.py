@@ -110,14 +110,14 @@ class Job:
     def _move_file(self) -> Path:
         return cache_folder() / "workers" / f"{self.token}.moved"
 
-    def mirrored(self, mirror: Any) -> "Job":
+    def mirrored(self, mirror: object) -> "Job":
         return replace(self, mirrors=_several(mirror))
 
 
 def train_job(
     env: str | EnvFunction,
     algo: str = "ppo",
-    settings: Mapping[str, Any] | None = None,
+    settings: Mapping[str, object] | None = None,
     out: PathLike | None = None,
     *,
     steps: int | None = None,
@@ -140,7 +140,7 @@ def train_job(
 def train_recipe(
     env_id: str | None,
     algo: str,
-    settings: Mapping[str, Any],
+    settings: Mapping[str, object],
     plugins: Iterable[PathLike],
     steps: int | None = None,
     threads: int = 1,
@@ -160,7 +160,7 @@ def train_recipe(
 
 def trainable_job(
     trainable: type[Trainable],
-    config: Mapping[str, Any] | None = None,
+    config: Mapping[str, object] | None = None,
     stop: Mapping[str, float] | None = None,
     out: PathLike | None = None,
     *,
@@ -226,7 +226,7 @@ def fork_job(
     checkpoint: Checkpoint | PathLike,
     out: PathLike | None = None,
     steps: int | None = None,
-    changes: Mapping[str, Any] | None = None,
+    changes: Mapping[str, object] | None = None,
     *,
     plugins: PathLike | Iterable[PathLike] = (),
     trust: bool = False,
@@ -264,7 +264,7 @@ def fork_job(
     )
 
 
-def check_trainable(trainable: Any, config: Any) -> None:
+def check_trainable(trainable: object, config: object) -> None:
     if not (isinstance(trainable, type) and issubclass(trainable, Trainable)):
         raise InputError(f"expected a subclass of rollscope.Trainable, not {trainable!r}")
     if trainable.step is Trainable.step:
@@ -319,7 +319,7 @@ def _consent(plugins: Any, trust: bool) -> Consent:
     return Consent(plugin_files(plugins), trust)
 
 
-def _several(given: Any) -> tuple[Any, ...]:
+def _several(given: object) -> tuple[Any, ...]:
     if given is None:
         return ()
     return tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)

@@ -28,7 +28,7 @@ def needs_process(recipe: Recipe) -> bool:
     return isinstance(recipe.trainable, CodeName) or recipe.trainable == SB3_FORK
 
 
-def changed(recipe: Recipe, changes: Mapping[str, Any]) -> Recipe:
+def changed(recipe: Recipe, changes: Mapping[str, object]) -> Recipe:
     """The recipe of a fork."""
     if before := algorithm_config(recipe):
         after = before.forked(changes)
@@ -57,19 +57,19 @@ def continued_recipe(recipe: Recipe, steps: int | None, unit: StepUnit | None, e
     return replace(recipe, stop={STEP_KEYS[unit or StepUnit.ITERATION]: whole_number("steps", steps, 1)})
 
 
-def stop_criteria(stop: Any) -> dict[str, float]:
+def stop_criteria(stop: object) -> dict[str, float]:
     if not isinstance(stop, Mapping | None) or not all(isinstance(limit, Real) for limit in (stop or {}).values()):
         raise InputError(f'stop must map result keys to numbers, like {{"training_iteration": 10}}, not {stop!r}')
     return cast(dict[str, float], plain(stop or {}))
 
 
-def whole_number(name: str, value: Any, least: int) -> int:
+def whole_number(name: str, value: object, least: int) -> int:
     if isinstance(value, bool) or not isinstance(value, Real) or value < least or not float(value).is_integer():
         raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
     return int(float(value))
 
 
-def survives_json(value: Any) -> bool:
+def survives_json(value: object) -> bool:
     if isinstance(value, Mapping):
         return all(isinstance(key, str) and survives_json(item) for key, item in value.items())
     if isinstance(value, list | tuple):
@@ -77,7 +77,7 @@ def survives_json(value: Any) -> bool:
     return isinstance(value, str | Real | None)
 
 
-def _set_existing(config: dict[str, Any], key: str, value: Any) -> None:
+def _set_existing(config: dict[str, Any], key: str, value: object) -> None:
     """A dotted key reaches into nested dicts."""
     outer, _, inner = key.partition(".")
     if key in config:

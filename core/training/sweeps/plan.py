@@ -62,10 +62,10 @@ class SweepPlan:
 def make_plan(
     env: str,
     algo: str,
-    settings: Mapping[str, Any] | None = None,
+    settings: Mapping[str, object] | None = None,
     *,
-    grid: Mapping[str, Any] | None = None,
-    random: Mapping[str, Any] | None = None,
+    grid: Mapping[str, object] | None = None,
+    random: Mapping[str, object] | None = None,
     samples: int = 10,
     seeds: int = 1,
     plugins: list[str] | None = None,
@@ -95,7 +95,7 @@ def make_plan(
     return SweepPlan(env=env, algo=algo, settings=base.to_dict(), trials=trials, plugins=plugins)
 
 
-def _checked(base: AlgorithmConfig, key: str, value: Any) -> Any:
+def _checked(base: AlgorithmConfig, key: str, value: object) -> Any:
     """The value as the run will hold it."""
     if setting := settings_of(base.algo).get(key):
         return plain(setting.parse(value))
@@ -103,7 +103,7 @@ def _checked(base: AlgorithmConfig, key: str, value: Any) -> Any:
     return getattr(base.changed({key: value}), name)[entry]
 
 
-def _draws(base: AlgorithmConfig, given: Mapping[str, Any], samples: int) -> list[dict[str, Any]]:
+def _draws(base: AlgorithmConfig, given: Mapping[str, object], samples: int) -> list[dict[str, Any]]:
     ranges = {key: read_range(key, text) for key, text in given.items()}
     for key, each in ranges.items():
         for value in each.values:

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any
 
 from ...base.plugins import refuse_within_plugin
 from ...ingest.loading import load
@@ -27,8 +26,8 @@ def sweep(
     steps: int | None = None,
     out: PathLike | None = None,
     *,
-    grid: Mapping[str, Any] | None = None,
-    random: Mapping[str, Any] | None = None,
+    grid: Mapping[str, object] | None = None,
+    random: Mapping[str, object] | None = None,
     samples: int = 10,
     seeds: int = 1,
     parallel: int | None = None,
@@ -39,7 +38,7 @@ def sweep(
     cpus_per_trial: float = 1,
     gpus_per_trial: float = 0,
     plugins: PathLike | Iterable[PathLike] = (),
-    **settings: Any,
+    **settings: object,
 ) -> list[Run]:
     """Trains a run, called a trial, for each point of `grid`, each draw from `random`, and each seed.
 

@@ -27,7 +27,7 @@ def split_values(text: str) -> list[str]:
     return [value.strip() for value in values if value.strip()]
 
 
-def listed_values(key: str, given: Any) -> list[Any]:
+def listed_values(key: str, given: object) -> list[Any]:
     if isinstance(given, str) and _CALL.fullmatch(given):
         raise InputError(f"{key}={given} is a range for random search, not a list of values")
     several = split_values(given) if isinstance(given, str) else given
@@ -66,7 +66,7 @@ class ValueRange:
         return min(max(round(value, 3 - math.floor(math.log10(scale))), low), high)
 
 
-def read_range(key: str, given: Any) -> ValueList | ValueRange:
+def read_range(key: str, given: object) -> ValueList | ValueRange:
     """A list is a choice."""
     if not isinstance(given, str):
         return ValueList(listed_values(key, given))

@@ -86,5 +86,5 @@ def content_of(study: Study, page: ComparePage, curves_chart: Callable[[], Chart
     return Content(study.heading, with_intervals_split(records), chart, note, run_ids, methods)
 
 
-def _text(value: Any) -> str:
+def _text(value: object) -> str:
     return number_text(value, 4) if isinstance(value, float) else cell_text(value)

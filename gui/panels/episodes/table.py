@@ -100,7 +100,7 @@ def columns_of(episodes: Episodes) -> dict[str, tuple[TableColumn[int], Floats]]
     return columns
 
 
-def _cell(values: Floats, convert: Callable[[float], Any]) -> Callable[[int], Any]:
+def _cell(values: Floats, convert: Callable[[float], object]) -> Callable[[int], Any]:
     def cell(row: int) -> Any:
         value = float(values[row])
         return convert(value) if math.isfinite(value) else None if math.isnan(value) else value

@@ -21,7 +21,7 @@ Row = tuple[int, Run]
 """With the run's place in the sheet."""
 
 
-def cell_value(value: Any) -> Any:
+def cell_value(value: object) -> Any:
     """A plain value as a table sorts and copies it."""
     return None if value is MISSING else value if isinstance(value, int | float) else value_text(value)
 
@@ -95,5 +95,5 @@ class TablePage(HparamsPage):
         menu.popup(self.table.viewport().mapToGlobal(point))
 
 
-def _cell(values: Sequence[Any], row: Row) -> Any:
+def _cell(values: Sequence[object], row: Row) -> Any:
     return cell_value(values[row[0]])

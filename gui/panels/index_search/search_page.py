@@ -58,7 +58,7 @@ class SearchPage(QSplitter):
         self.setStretchFactor(1, 1)
         self.setSizes([1, 1000])
 
-    def show_search(self, dataset: Dataset | None, settings: Mapping[str, Any]) -> None:
+    def show_search(self, dataset: Dataset | None, settings: Mapping[str, object]) -> None:
         """Without its dataset, a search still shows its list and its tree."""
         searches, before = self._searches, self._inputs[0]
         if not (before and dataset and before.folder == dataset.folder):

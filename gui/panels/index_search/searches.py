@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
@@ -109,7 +108,7 @@ class Searches(QObject):
                 work, lambda found: self._take(*found), lambda problem: self._take(None, range(0), problem)
             )
 
-    def start(self, dataset: Dataset, settings: Mapping[str, Any], limit: Limit) -> None:
+    def start(self, dataset: Dataset, settings: Mapping[str, object], limit: Limit) -> None:
         def launch(job: Job) -> None:
             self._started = job.folder, dataset.digest
             self.trainings.start(job)

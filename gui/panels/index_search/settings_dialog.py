@@ -15,7 +15,7 @@ _Button = QDialogButtonBox.StandardButton
 
 
 class SearchSettingsDialog(Dialog):
-    def __init__(self, shell: Shell, changes: Mapping[str, Any], then: Callable[[dict[str, Any]], object]) -> None:
+    def __init__(self, shell: Shell, changes: Mapping[str, object], then: Callable[[dict[str, Any]], object]) -> None:
         super().__init__(shell.window)
         self.setWindowTitle("Settings for new searches")
         self.resize(680, 340)

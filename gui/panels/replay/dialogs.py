@@ -156,7 +156,7 @@ class ProbeDialog(PolicyDialog):
         shell: Shell,
         memory: RememberedAnswers,
         words: tuple[str, str],
-        probe: Callable[[SavedPolicy, EpisodeSignals, Progress], Any],
+        probe: Callable[[SavedPolicy, EpisodeSignals, Progress], object],
         played: EpisodeSignals,
         asked: tuple[Run, Checkpoint],
         show: Callable[[EpisodeSignals, str, Any], object],

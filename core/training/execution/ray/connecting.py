@@ -8,7 +8,6 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
 from urllib.parse import urlsplit
 
 from ....base.errors import InputError, describe
@@ -21,7 +20,7 @@ _HOME_VARIABLES = ("HOME", "USERPROFILE")
 
 
 @contextmanager
-def connected(address: str | None, **local_options: Any) -> Iterator[dict[str, str]]:
+def connected(address: str | None, **local_options: object) -> Iterator[dict[str, str]]:
     """Gives the environment variables that tasks must set, to undo what was changed for Ray's sake."""
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     # Under `uv run`, Ray would copy the working directory, logs and all, and install the project for its workers.

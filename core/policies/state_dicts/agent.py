@@ -20,8 +20,7 @@ from ..differentiable_agent import DifferentiableAgent, Outputs, preference
 from ..saved_policy import SavedPolicy
 from .atari import as_cleanrl_sees
 from .forward import forward
-from .loader import WAY_FORWARD
-from .network import OUTPUTS, Chain, Output, tensor_names, widths
+from .network import OUTPUTS, WAY_FORWARD, Chain, Output, tensor_names, widths
 from .statistics import CLIP, EPSILON, ESTIMATION_STEPS, MeanAndVariance, UnsavedStatistics, read_statistics
 from .stored import Stored
 

@@ -15,13 +15,12 @@ from ...runs.hparams import flatten
 from ..checkpoint_run import run_around
 from ..loader import PolicyLoader
 from ..saved_policy import Question, SavedPolicy, SeparateNormalizer
-from .network import ACTIVATIONS, OUTPUTS, Architecture, Shapes, UnknownNetworkError, widths
+from .network import ACTIVATIONS, OUTPUTS, WAY_FORWARD, Architecture, Shapes, UnknownNetworkError, widths
 from .stored import Stored, read_stored
 
 if TYPE_CHECKING:
     from ..agent import Agent
 
-WAY_FORWARD = "A policy file of a few lines plays it (--policy FILE.py), and the window writes its template"
 Settings = Mapping[str, Any]
 
 

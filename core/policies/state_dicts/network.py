@@ -8,6 +8,7 @@ from ..mismatches import Mismatch
 
 Shapes = Mapping[str, tuple[int, ...]]
 
+WAY_FORWARD = "A policy file of a few lines plays it (--policy FILE.py), and the window writes its template"
 ACTIVATIONS = {
     "relu": "ReLU",
     "tanh": "Tanh",

@@ -92,7 +92,7 @@ class StatusCache:
 
 
 @dataclass(frozen=True)
-class Training:
+class TrainingStatus:
     folder: Path
     name: str
     state: Status | LaunchState

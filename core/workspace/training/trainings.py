@@ -17,7 +17,7 @@ from ...training.execution.child_process import ChildProcess
 from ...training.execution.executors import Launch
 from ...training.execution.failure import Failure
 from ...training.execution.launcher import Launcher
-from ...training.execution.status import FolderStatus, LaunchState, StatusCache, Training, failure_in
+from ...training.execution.status import FolderStatus, LaunchState, StatusCache, TrainingStatus, failure_in
 from ...training.jobs.job import Job
 from ..open_runs import OpenRuns
 from .tracker import StartCallback, Tracker, error_message, own_runs, start_thread
@@ -55,7 +55,7 @@ class Trainings(Tracker):
 
     def __init__(self, workspace: OpenRuns) -> None:
         super().__init__(workspace)
-        self.by_folder: dict[Path, Training] = {}
+        self.by_folder: dict[Path, TrainingStatus] = {}
         """Newest first."""
         self._launcher = Launcher()
         self._launcher_lock = threading.Lock()
@@ -64,7 +64,7 @@ class Trainings(Tracker):
         self._started: dict[Path, _StartedJob] = {}
         self._runs = own_runs(workspace.runs.values())
         self._statuses: dict[Path, FolderStatus] = {}
-        self._failed: dict[Path, Training] = {}
+        self._failed: dict[Path, TrainingStatus] = {}
         self._stopping: set[Path] = set()
         """Runs of other programs."""
         self._to_follow: Path | None = None
@@ -80,7 +80,7 @@ class Trainings(Tracker):
         workspace.follower.watchers.append(self._watch)
 
     @property
-    def current(self) -> Training | None:
+    def current(self) -> TrainingStatus | None:
         """That of the workspace's current run."""
         run = self._workspace.current
         return self.by_folder.get(run.path) if run else None
@@ -91,7 +91,7 @@ class Trainings(Tracker):
         return list(self._started)
 
     @property
-    def ending_with_window(self) -> list[Training]:
+    def ending_with_window(self) -> list[TrainingStatus]:
         """Those that quitting would stop."""
         ending = self._launcher.ending_with_window()
         folders = {folder for folder, started in self._started.items() if started.launch in ending}
@@ -124,15 +124,15 @@ class Trainings(Tracker):
         self._workspace.open_or_rescan(folder)
         self.starting.emit()
 
-    def pause(self, training: Training) -> None:
+    def pause(self, training: TrainingStatus) -> None:
         """Pauses a running `training`, whichever program runs it."""
         self._request(pause_run, training.folder)
 
-    def unpause(self, training: Training) -> None:
+    def unpause(self, training: TrainingStatus) -> None:
         """Lets a paused `training` continue."""
         self._request(continue_run, training.folder)
 
-    def stop(self, training: Training) -> None:
+    def stop(self, training: TrainingStatus) -> None:
         """Lets the `training` save a checkpoint and end."""
         if training.command:
             self._stopping_commands.add(training.command.folder)
@@ -144,7 +144,7 @@ class Trainings(Tracker):
             self._request(stop_run, training.folder)
         self._publish()
 
-    def dismiss(self, training: Training) -> None:
+    def dismiss(self, training: TrainingStatus) -> None:
         """Forgets the failure of a `training`."""
         self._failed.pop(training.folder, None)
         self._publish()
@@ -289,9 +289,9 @@ class Trainings(Tracker):
         del self._started[folder]
         told = started.on_start and started.on_start(failure.message if failure and failure.refused else None)
         if failure and not (told and failure.refused):
-            refused = Training(folder, folder.name, LaunchState.REFUSED, started.asked_at, failure=failure)
+            refused = TrainingStatus(folder, folder.name, LaunchState.REFUSED, started.asked_at, failure=failure)
             status = self._statuses.get(folder)
-            self._failed[folder] = Training.of(folder, folder.name, status, None, failure) if status else refused
+            self._failed[folder] = TrainingStatus.of(folder, folder.name, status, None, failure) if status else refused
             self.failed.emit(f"{folder.name} {'was not started' if failure.refused else 'failed'}: {failure.message}")
 
     def _publish(self) -> None:
@@ -305,9 +305,9 @@ class Trainings(Tracker):
             self.changed.emit()
         self._continue_quitting()
 
-    def _describe(self, folder: Path) -> Training | None:
+    def _describe(self, folder: Path) -> TrainingStatus | None:
         if (run := self._command_runs.get(folder)) and run.command:
-            return Training.of_command(run, run.command, run.command.folder in self._stopping_commands)
+            return TrainingStatus.of_command(run, run.command, run.command.folder in self._stopping_commands)
         started, status, failed = self._started.get(folder), self._statuses.get(folder), self._failed.get(folder)
         name = self._runs[folder].name if folder in self._runs else folder.name
         state = LaunchState.STARTING if started and not started.begun else None
@@ -315,5 +315,5 @@ class Trainings(Tracker):
             state = LaunchState.STOPPING
         if status:
             failure = failed.failure if failed else None if state else failure_in(status.record)
-            return Training.of(folder, name, status, state, failure)
-        return Training(folder, name, state or LaunchState.STARTING, started.asked_at) if started else failed
+            return TrainingStatus.of(folder, name, status, state, failure)
+        return TrainingStatus(folder, name, state or LaunchState.STARTING, started.asked_at) if started else failed

@@ -7,7 +7,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QHBoxLayout, QPushButton, QWidget
 
 from ....core.index_search.jobs import Limit
-from ....core.training.execution.status import Training
+from ....core.training.execution.status import TrainingStatus
 from ...shell.theme import SPACE
 from ...widgets.controls import command_button
 from .searches import Searches
@@ -42,7 +42,7 @@ class SearchControls(QWidget):
         self.stop.setEnabled(bool(shown and shown.can_stop))
         self.resume.setVisible(bool(shown and shown.can_resume))
 
-    def _steering(self, text: str, act: Callable[[Training], object]) -> QPushButton:
+    def _steering(self, text: str, act: Callable[[TrainingStatus], object]) -> QPushButton:
         def steer() -> None:
             if shown := self._searches.shown:
                 act(shown)

@@ -12,7 +12,7 @@ from ....core.index_search.datasets.store import Dataset
 from ....core.index_search.jobs import Limit, resume_search_job, search_job
 from ....core.index_search.search.reports import Report, Reports
 from ....core.runs import StepUnit
-from ....core.training.execution.status import Training
+from ....core.training.execution.status import TrainingStatus
 from ....core.training.jobs.job import Job
 from ...shell.context import Shell
 from ...shell.jobs import LatestJobRunner
@@ -41,7 +41,7 @@ class Searches(QObject):
         self._started: tuple[Path, str] | None = None
 
     @property
-    def shown(self) -> Training | None:
+    def shown(self) -> TrainingStatus | None:
         current, dataset = self.trainings.current, self._library.chosen
         if current and self._run_was_picked and self.lacks_dataset(current):
             return current
@@ -64,7 +64,7 @@ class Searches(QObject):
     def can_start(self) -> bool:
         return self._library.chosen is not None and not self._preparing
 
-    def lacks_dataset(self, training: Training) -> bool:
+    def lacks_dataset(self, training: TrainingStatus) -> bool:
         digest = self._digest_of(training)
         return digest is not None and all(dataset.digest != digest for dataset in self._library.datasets)
 
@@ -120,14 +120,14 @@ class Searches(QObject):
         self._preparing, self._run_was_picked = True, False
         self._shell.jobs.run(lambda _: search_job(dataset, settings, limit), launch, ended=ready)
 
-    def resume(self, training: Training, further: Limit) -> None:
+    def resume(self, training: TrainingStatus, further: Limit) -> None:
         def launch(job: Job) -> None:
             if job.folder not in self.trainings.started_folders:
                 self.trainings.start(job)
 
         self._shell.jobs.run(lambda _: resume_search_job(training.folder, further), launch)
 
-    def _digest_of(self, training: Training) -> str | None:
+    def _digest_of(self, training: TrainingStatus) -> str | None:
         """A search that is still being set up has no recipe to tell."""
         if training.recipe is None:
             return self._started[1] if self._started and self._started[0] == training.folder else None

@@ -11,7 +11,7 @@ from ....core.sb3_fork.origin import Sb3Origin
 from ....core.training.checkpoints.store import last_saved_step
 from ....core.training.command_fork.launch import ForkPoint
 from ....core.training.command_fork.template import CommandTemplate
-from ....core.training.execution.status import Training, find_earlier_trainings
+from ....core.training.execution.status import TrainingStatus, find_earlier_trainings
 from ....core.training.jobs.command_line import command_for
 from ....core.training.jobs.job import train_job
 from ...forms.plugins import Plugins
@@ -73,7 +73,7 @@ class TrainingPanel(Panel):
             "A fork by your own command can only be stopped, or forked again",
         )
 
-        def steering(name: str, title: str, icon: str, act: Callable[[Training], object], able: str) -> Command:
+        def steering(name: str, title: str, icon: str, act: Callable[[TrainingStatus], object], able: str) -> Command:
             is_able = Need(lambda: getattr(trainings.current, able), _UNABLE[able])
             return Command(
                 f"steer.{name}",
@@ -199,7 +199,7 @@ class TrainingPanel(Panel):
     def _train_demo(self) -> None:
         self.shell.jobs.run(lambda _: train_job(DEMO_ENV), self.trainings.start)
 
-    def _resume(self, training: Training) -> None:
+    def _resume(self, training: TrainingStatus) -> None:
         def ask(saved_at: int) -> None:
             show_dialog(ResumeDialog(self.shell, self.choices, training, saved_at))
 
@@ -227,7 +227,7 @@ class TrainingPanel(Panel):
         else:
             self.shell.jobs.run(lambda _: CommandTemplate.of_project(run), ask_for_command)
 
-    def _copy_command(self, training: Training) -> None:
+    def _copy_command(self, training: TrainingStatus) -> None:
         def copy(line: str) -> None:
             QApplication.clipboard().setText(line)
             self.shell.notify(f"Copied the command that repeats {training.name}")
@@ -235,6 +235,6 @@ class TrainingPanel(Panel):
         self.shell.jobs.run(lambda _: command_for(training.folder), copy)
 
 
-def _listed(trainings: Sequence[Training]) -> list[str]:
+def _listed(trainings: Sequence[TrainingStatus]) -> list[str]:
     names = [f"{each.name}: {each.activity.lower()}" if each.unresponsive_s else each.name for each in trainings]
     return names[:MOST_NAMED] + ["…"] * (len(names) > MOST_NAMED)

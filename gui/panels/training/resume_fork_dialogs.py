@@ -17,7 +17,7 @@ from ....core.training.checkpoints.holds import CheckpointHold
 from ....core.training.checkpoints.replay_files import SavedBuffer
 from ....core.training.config.built_in import ReplayConfig
 from ....core.training.config.settings import RUN, Setting
-from ....core.training.execution.status import Training
+from ....core.training.execution.status import TrainingStatus
 from ....core.training.jobs.job import Job, fork_job, resume_job
 from ....core.training.jobs.recipes import algorithm_config, changed, needs_process
 from ....core.training.jobs.trust import Consent, load_algorithm
@@ -67,7 +67,7 @@ def read_origin(checkpoint: Checkpoint) -> Origin:
 
 
 class ResumeDialog(LaunchDialog):
-    def __init__(self, shell: Shell, choices: Choices, training: Training, saved_at: int) -> None:
+    def __init__(self, shell: Shell, choices: Choices, training: TrainingStatus, saved_at: int) -> None:
         super().__init__(shell, choices, f"Resume {training.name}", "Resume")
         self._training = training
         self._end = end = training.progress.total if training.progress else None

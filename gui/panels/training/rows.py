@@ -8,7 +8,7 @@ from PySide6.QtGui import QColor, QContextMenuEvent, QKeyEvent, QMouseEvent, QPa
 from PySide6.QtWidgets import QHBoxLayout, QScrollArea, QToolButton, QVBoxLayout, QWidget
 
 from ....core.runs import Status
-from ....core.training.execution.status import LONGEST_CAUSE, LaunchState, Training
+from ....core.training.execution.status import LONGEST_CAUSE, LaunchState, TrainingStatus
 from ...shell.commands import MenuTarget
 from ...shell.context import Shell, Tone
 from ...shell.theme import SPACE
@@ -29,13 +29,13 @@ _TONES: dict[Status | LaunchState, Tone] = {
     LaunchState.REFUSED: "bad",
 }
 
-Action = Callable[[Training], object]
+Action = Callable[[TrainingStatus], object]
 
 
 class TrainingRow(QWidget):
     own_keys = Qt.Key.Key_Space, Qt.Key.Key_Return, Qt.Key.Key_Enter
 
-    def __init__(self, shell: Shell, resume: Action, training: Training) -> None:
+    def __init__(self, shell: Shell, resume: Action, training: TrainingStatus) -> None:
         super().__init__()
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self._shell, trainings = shell, shell.workspace.trainings
@@ -67,7 +67,7 @@ class TrainingRow(QWidget):
         column.addLayout(foot)
         column.addWidget(self.cause)
 
-    def show_training(self, training: Training, is_current: bool) -> None:
+    def show_training(self, training: TrainingStatus, is_current: bool) -> None:
         theme, failure = self._shell.theme, training.failure
         is_open = training.run_id in self._shell.workspace.runs
         colour = self._shell.colour_of(training.run_id or "") if is_open else QColor(theme.colours.faint)
@@ -136,7 +136,7 @@ class TrainingRow(QWidget):
         self._head.addWidget(button)
         return button
 
-    def _show_traceback(self, training: Training) -> None:
+    def _show_traceback(self, training: TrainingStatus) -> None:
         show_traceback(self._shell.window, training.name, training.failure.details if training.failure else "")
 
 
@@ -177,7 +177,7 @@ class TrainingList(QScrollArea):
         self.more.setVisible(len(every) > len(listed))
 
 
-def _listed(every: Sequence[Training], current: Training | None) -> list[Training]:
+def _listed(every: Sequence[TrainingStatus], current: TrainingStatus | None) -> list[TrainingStatus]:
     newest_ended = [training for training in every if not training.is_active][:MOST_ENDED_ROWS]
     wanted = {training.folder for training in (*newest_ended, current) if training}
     return [training for training in every if training.is_active or training.folder in wanted]

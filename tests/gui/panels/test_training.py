@@ -14,7 +14,7 @@ from PySide6.QtWidgets import QApplication, QPlainTextEdit
 
 import rollscope as rs
 from rollscope.core.runs import Status
-from rollscope.core.training.execution.status import LaunchState, Training
+from rollscope.core.training.execution.status import LaunchState, TrainingStatus
 from rollscope.core.training.jobs.job import train_job, trainable_job
 from rollscope.core.training.loop import execute
 from rollscope.core.training.progress_file import TrainingProgress
@@ -193,7 +193,7 @@ def test_only_the_newest_of_our_own_trainings_are_listed(open_window, tmp_path, 
     ],
 )
 def test_a_rows_words(tmp_path, state, progress, words):
-    training = Training(tmp_path, "run", state, 0.0, progress=progress)
+    training = TrainingStatus(tmp_path, "run", state, 0.0, progress=progress)
     assert (training.activity, training.extent) == words
 
 

@@ -12,7 +12,7 @@ from ..base.plugins import file_of, load_plugin, loaded_plugins
 from ..formats.checkpoints.opening import open_weights
 from ..formats.file_names import checkpoint_step
 from ..runs import Checkpoint, Run
-from .checkpoint_run import env_named_by, run_around
+from .checkpoint_run import env_named_by, recorded_env, run_around
 from .saved_policy import SavedPolicy
 from .wrappers import parse_wrappers
 
@@ -156,13 +156,14 @@ class PolicyLoader(ABC):
         listed = next((each for each in (run.checkpoints if run else ()) if each.file == checkpoint), None)
         step, step_unit = (listed.step, listed.step_unit) if listed else checkpoint_step(checkpoint.stem)
         wrappers = parse_wrappers(*settings.get("wrappers", ()))
+        recorded = recorded_env(None if settings.get("env") else run, env_named_by(run))
         return SavedPolicy(
             loader=self,
             checkpoint=checkpoint,
             step=step,
             step_unit=step_unit,
-            env=settings.get("env") or env_named_by(run),
-            env_kwargs=settings.get("env_kwargs", {}),
+            env=settings.get("env") or env_named_by(run) or recorded.id,
+            env_kwargs=settings.get("env_kwargs") or recorded.kwargs,
             wrappers=wrappers,
             trained_wrappers=wrappers,
             gamma=settings.get("gamma"),

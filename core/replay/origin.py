@@ -1,27 +1,24 @@
 """Where a kept episode's environment comes from, and which code of the user's that takes."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol
 
 import gymnasium as gym
 
-from ..base.errors import InputError, UnreadableError
+from ..base.errors import InputError
 from ..base.plugins import load_plugin
 from ..envs.capture import BarePlayer, CapturedFrame
 from ..envs.digest import Digest
 from ..envs.making import RENDER_MODE, Env, EnvSource, imports_code, is_registered, make_env
 from ..envs.rendering import GuardedRendering
 from ..envs.tracked import TrackedEnv
+from ..formats.episode_log.env_description import PLAIN_WRAPPERS, EnvDescription
 from ..formats.episode_log.records import EpisodeTrace, read_header
-from ..formats.rollscope.documents import to_record
-from ..formats.rollscope.recipe import CodeName, Recipe
+from ..formats.rollscope.recipe import Recipe
 from ..formats.rollscope.run_file import read_run_file
 from ..training.jobs.trust import Consent, find_code, load_code, outside_code
-
-PLAIN_WRAPPERS = frozenset({"GuardedRendering", "OrderEnforcing", "PassiveEnvChecker", "TimeLimit"})
-"""They change no observation, action or reward."""
 
 
 class UntrustedCodeError(InputError):
@@ -32,21 +29,6 @@ class EpisodePlayer(Protocol):
     digest: Digest
 
     def play(self, trace: EpisodeTrace) -> Iterator[CapturedFrame]: ...
-
-
-@dataclass(frozen=True, kw_only=True)
-class EnvDescription:
-    """As `describe_env` wrote it. It is only names and values: reading it imports nothing."""
-
-    id: str | None = None
-    code: CodeName | None = None
-    args: tuple[Any, ...] = ()
-    kwargs: dict[str, Any] = field(default_factory=dict)
-    unsaved: list[str] = field(default_factory=list)
-    wrappers: list[str] = field(default_factory=list)
-    renders: bool = False
-    needs_opengl: bool = False
-    versions: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -61,10 +43,7 @@ class EnvOrigin:
     @classmethod
     def of(cls, log: Path, consent: Consent, function: EnvSource | None = None) -> "EnvOrigin":
         header = read_header(log)
-        try:
-            described = to_record(header.get("env"), EnvDescription)
-        except ValueError as error:
-            raise UnreadableError(f"{log}: its header does not describe an environment ({error})") from None
+        described = EnvDescription.in_header(header, log)
         recipe = read_run_file(log.parent.parent).recipe if header.get("by_trainer") else None
         return cls(described, recipe, consent, function)
 

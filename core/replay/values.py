@@ -6,14 +6,13 @@ from pathlib import Path
 
 from ..base.errors import InputError, describe
 from ..base.progress import Progress
+from ..formats.episode_log.env_description import OBSERVING_WRAPPERS
 from ..formats.rollscope.signals_file import read_signals, write_signals
 from ..policies.probing import predict_on_episode
 from ..policies.registry import playable_checkpoints, saved_policy
 from ..runs import Checkpoint, KeptEpisode, Run
 from ..runs.signals import EpisodeSignals
-from .origin import PLAIN_WRAPPERS, EnvOrigin
-
-_OBSERVING_WRAPPERS = PLAIN_WRAPPERS | {"Monitor", "RecordEpisodeStatistics", "RecordVideo", "Autoreset"}
+from .origin import EnvOrigin
 
 
 def nearest_checkpoint(run: Run, kept: KeptEpisode) -> Checkpoint | None:
@@ -55,7 +54,7 @@ def _judged(
         policy = policy.trusted()
     if not origin.recipe:
         wrappers = [*origin.described.wrappers, *(each.short_name for each in policy.wrappers)]
-        others = [name for name in dict.fromkeys(wrappers) if name not in _OBSERVING_WRAPPERS]
+        others = [name for name in dict.fromkeys(wrappers) if name not in OBSERVING_WRAPPERS]
         if others or signals.details.get("wrapped"):
             through = ", ".join(others) or "a wrapper"
             raise InputError(f"the policy saw the environment through {through}, and a replay is of the bare one")

@@ -7,9 +7,10 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from ...base.extras import require_extra
+from ...formats.episode_log.env_description import OBSERVING_WRAPPERS
 from ...runs import Checkpoint, Run, StepUnit
 from ...training.checkpoints.holds import CheckpointHold
-from ..checkpoint_run import env_named_by, run_around
+from ..checkpoint_run import env_named_by, recorded_env, run_around
 from ..loader import PolicyLoader
 from ..saved_policy import SavedPolicy
 from .files import survey_sb3
@@ -35,17 +36,23 @@ class Sb3Loader(PolicyLoader):
         files = survey_sb3(checkpoint)
         require_extra("stable_baselines3", "sb3", f"Playing {checkpoint}")
         record = files.record
+        # RL Zoo's settings and a fork's recipe say more than any log.
+        run = None if files.env or record else run or (None if env else run_around(checkpoint.resolve()))
+        named = None if env else env_named_by(run)
+        recorded = recorded_env(run, env or named)
+        # A recorder notes the names of the wrappers beneath it, but not their arguments.
+        unknown = [f"wrapper {name}" for name in recorded.wrappers if name not in OBSERVING_WRAPPERS]
         return SavedPolicy(
             loader=self,
             checkpoint=checkpoint,
             run_id=record.run_id if record else None,
             step=files.step,
             step_unit=None if files.step is None else StepUnit.ENV_STEP,
-            env=files.env or (None if env or record else env_named_by(run or run_around(checkpoint.resolve()))),
-            env_kwargs=files.env_kwargs,
+            env=files.env or named or recorded.id,
+            env_kwargs=files.env_kwargs or recorded.kwargs,
             wrappers=files.wrappers,
             trained_wrappers=files.wrappers,
-            unreadable_settings=files.unreadable,
+            unreadable_settings=(*files.unreadable, *unknown),
             normalizer=files.normalizer,
             # For its plugins and environment function. Its pickles are asked about as any zip's.
             recipe=replace(record.recipe, trainable="") if record else None,

@@ -101,6 +101,12 @@ def curve_sections(tags: frozenset[str], query: str = "", pinned: Sequence[Plot]
     return [section for section in sections if section.plots]
 
 
+def first_plot_of(tag: str, run: Run, tags: frozenset[str]) -> Plot:
+    """The topmost plot with that curve of `run`, among those for `tags`."""
+    plots = (plot for section in curve_sections(tags) for plot in section.plots)
+    return next((plot for plot in plots if any(each.tag == tag for each in plot.series_of(run))), Plot.of_tag(tag))
+
+
 def counter_tags(runs: Sequence[Run]) -> list[str]:
     """A factory monitor file holds nothing but counters, under their bare names."""
     tags = {tag for tag in all_tags(runs) if tag.startswith(COUNTER_PREFIX)}

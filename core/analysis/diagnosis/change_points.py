@@ -21,6 +21,7 @@ MOST_BLOCKS = 80
 FEWEST_BEFORE = 5
 LEAST_SHARPNESS = 4.0
 _LENGTH = re.compile(r"length|len(?![a-z])|^monitor/l$", re.IGNORECASE)
+_SETTING = re.compile(r"(?<![a-z])(lr|learning_?rate|clip_range|coeff?|epsilon)(?![a-z])", re.IGNORECASE)
 _CLOCK = re.compile(r"(?<![a-z])(time|timers?|perf|fps|sps|throughput|system)(?![a-z])|per_sec", re.IGNORECASE)
 
 
@@ -90,7 +91,7 @@ def what_moved_first(run: Run, selected: StepSelection, progress: Progress | Non
             points.append(point)
         else:
             steady, unjudged = steady + bool(sketch), unjudged + (not sketch)
-    points.sort(key=lambda point: (-_score(point, selected), -point.sharpness, point.tag))
+    points.sort(key=lambda it: (not _is_changed_setting(it, selected), -_score(it, selected), -it.sharpness, it.tag))
     return ChangePoints(selected, points, steady, unjudged, quantities_of(run))
 
 
@@ -154,6 +155,12 @@ def _breakdown(curve: Curve, selected: StepSelection, blocks: Blocks, usual: int
     return ChangePoint(
         curve.series.tag, step, np.inf, float(blocks.means[:usual][-1]), value, blocks.steps, blocks.means
     )
+
+
+def _is_changed_setting(point: ChangePoint, selected: StepSelection) -> bool:
+    """A setting that had been constant is no symptom, as a loss may be, so it leads unless it came too late."""
+    end = (selected.incident or selected).end
+    return bool(_SETTING.search(point.tag) and np.isinf(point.sharpness) and point.onset <= end)
 
 
 def _score(point: ChangePoint, selected: StepSelection) -> float:

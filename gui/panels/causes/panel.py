@@ -6,7 +6,7 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QHBoxLayout, QPushButton
 
 from ....core.analysis.curves.axes import UNIT_NAMES
-from ....core.analysis.curves.plots import Plot
+from ....core.analysis.curves.plots import Plot, all_tags, first_plot_of
 from ....core.analysis.diagnosis.change_points import ChangePoint, ChangePoints, StepSelection, what_moved_first
 from ....core.episodes.alignment import Moment
 from ....core.policies.registry import NO_LOADER, playable_checkpoints
@@ -202,9 +202,10 @@ class CausesPanel(Panel):
             self.workspace.checkpoint_comparison.compare_weights(pair[0].file, f"{self.run.name}, {pair[0].file.name}")
 
     def _fork(self) -> None:
-        if (pair := self.checkpoints) and (selected := self._range.steps):
+        if (pair := self.checkpoints) and (selected := self._range.steps) and self.run:
             self._go_to(pair[0])
-            self.workspace.curves.reveal(Plot.of_tag(selected.tag))  # where the child is about to branch off
+            plot = first_plot_of(selected.tag, self.run, all_tags(self.workspace.shown))
+            self.workspace.curves.reveal(plot)  # where the child is about to branch off
             self.shell.commands.run("checkpoint.fork")
 
 

@@ -100,6 +100,18 @@ def test_of_two_that_move_together_the_sharper_leads():
     assert [point.tag for point in findings.points] == ["sharp", "faint"]
 
 
+@pytest.mark.parametrize(
+    ("rate", "leads"),
+    [
+        (np.where(STEPS < 70_000, 1e-3, 1e4), True),
+        (np.where(STEPS < 70_000, 1e-3 + noise(1e-5), 1e-5), False),  # as one that adapts to the KL
+    ],
+)
+def test_a_setting_that_had_been_constant_leads_an_earlier_symptom(rate, leads):
+    findings = what_moved_first(run_of({"entropy": 50 * (STEPS >= 60_000) + noise(1), "train/lr": rate}), STRETCH)
+    assert [point.tag for point in findings.points] == ["train/lr", "entropy"][:: 1 if leads else -1]
+
+
 def test_the_upheaval_at_the_start_of_training_does_not_hide_a_later_move():
     loss = [7.8, 0.43, 0.55, 0.25, 0.08, 0.03, 0.05, 0.04, 0.06, 0.03, 0.04, 0.05, 0.6, 0.5]
     run = run_of({"loss": Series.of("loss", np.arange(14) * 5500, loss)})

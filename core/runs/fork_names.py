@@ -17,6 +17,7 @@ LONGEST_LABEL = 60
 def fork_name(changes: Mapping[str, Any], origin: int | str) -> str:
     """`origin` is the step that it left from or, where that is not known, the checkpoint's name."""
     ends = {key: key.rpartition(".")[2] if len(key) > LONGEST_VALUE else key for key in changes}
+    ends = {key: "lr" if end == "learning_rate" else end for key, end in ends.items()}
     are_distinct = len(set(ends.values())) == len(ends)
     parts = [_change_text(ends[key] if are_distinct else key, value) for key, value in changes.items()]
     if len(parts) > MOST_NAMED:

@@ -16,7 +16,10 @@ NONE = "none"
 MODEL, ALGO, HORIZON = "model", "algo", "total_timesteps"
 """Keys of a fork's config that are no setting: the zip that it began from, its algorithm, and its schedules' end."""
 SCHEDULES = ("learning_rate", "clip_range", "clip_range_vf")
+EPISODE_TAGS = {"monitor": ("monitor/r", "monitor/l"), "episode": ("episode/return", "episode/length")}
+"""Of each episode's return and length, as monitor files and a recorder name them."""
 
+_TAGS_HELP = "Log episodes as monitor/r or as episode/return, to share a plot with the parent"
 _EXPLORATION, _REPLAY = "Exploration", "Replay buffer"
 _SIGNS = {
     "n_delta": "ARS",
@@ -96,6 +99,7 @@ _OF_FORK = (
     Setting("checkpoint_every", "int", None, "Steps between checkpoints; 0 for one", RECORDING, **_OPTIONAL),
     Setting("keep_checkpoints", "int", 0, "Keep this many of the newest; 0 keeps all", RECORDING, low=0),
     Setting("keep_episodes", "bool", True, "Keep what repeats each training episode, to replay it", RECORDING),
+    Setting("episode_tags", "text", "monitor", _TAGS_HELP, RECORDING, choices=tuple(EPISODE_TAGS)),
     Setting("eval_every", "int", 0, "Steps between evaluations by EvalCallback; 0 for off", RECORDING, low=0),
     Setting("eval_episodes", "int", 5, "Greedy episodes in each evaluation", RECORDING, low=1),
 )  # fmt: skip

@@ -26,6 +26,7 @@ from ..training.results import TIMESTEPS
 from ..training.trainable import MODEL_STEP
 from .config import (
     ALGO,
+    EPISODE_TAGS,
     HORIZON,
     MODEL,
     NONE,
@@ -42,7 +43,15 @@ from .replay_buffer import buffer_beside, find_buffer, is_own_buffer, other_buff
 
 CHECKPOINTS = 10
 _EVALUATION_TAG = "eval/mean_reward"
-_INHERITED = ("device", "keep_checkpoints", "keep_episodes", "eval_every", "eval_episodes", "replay_disk_gb")
+_INHERITED = (
+    "device",
+    "keep_checkpoints",
+    "keep_episodes",
+    "episode_tags",
+    "eval_every",
+    "eval_episodes",
+    "replay_disk_gb",
+)
 _OF_THE_TASK = ("env", "env_kwargs", "wrappers")
 
 
@@ -92,6 +101,8 @@ class Sb3Origin:
             buffer = beside if (beside := buffer_beside(file)).is_file() else None
         else:
             known["eval_every"] = _steps_between_evaluations(run)
+            logged = (name for name, tags in EPISODE_TAGS.items() if run and tags[0] in run.series)
+            known["episode_tags"] = next(logged, "monitor")
             parent, end = Parent(run.id, model.step) if run else None, horizon_of(model)
             buffer = find_buffer(model, _folders(saved)) if model.is_off_policy else None
         own = {key: replace(each, default=known.get(key, each.default)) for key, each in fork_settings(model).items()}
@@ -138,6 +149,7 @@ class Sb3Origin:
         carried += [
             f"{title}: {file.name}" for title, file in (("VecNormalize", normalizer), ("Replay buffer", buffer)) if file
         ]
+        carried += [f"The schedule of {key}" for key in self._kept_schedules(values)]
         warnings = [*self._of_normalizer(saved), *self._of_buffer(values, buffer, changed), *self._of_schedules(values)]
         return ForkPlan(config, changed, carried, warnings)
 
@@ -194,9 +206,12 @@ class Sb3Origin:
         else:
             yield f"Its replay buffer was not saved (CheckpointCallback needs save_replay_buffer=True). {refill}"
 
+    def _kept_schedules(self, values: Mapping[str, Any]) -> list[str]:
+        return [key for key in SCHEDULES if isinstance(self.model.settings.get(key), dict) and values[key] is None]
+
     def _of_schedules(self, values: Mapping[str, Any]) -> Iterator[str]:
         before, after = horizon_of(self.model), values[HORIZON]
-        scheduled = [key for key in SCHEDULES if isinstance(self.model.settings.get(key), dict) and values[key] is None]
+        scheduled = self._kept_schedules(values)
         if scheduled and before and after != before:
             yield (
                 f"The schedule of {' and '.join(scheduled)} stretches from {before:,} to {after:,} steps, "

@@ -30,7 +30,7 @@ from ..training.jobs.job import Job
 from ..training.reporter import Reporter, RunFailedError
 from ..training.results import TIMESTEPS
 from ..training.trainable import JOB, MODEL_STEP, BuiltInTrainable
-from .config import HORIZON, MODEL, NONE, changes_from, stretched
+from .config import EPISODE_TAGS, HORIZON, MODEL, NONE, changes_from, stretched
 from .environment import Infos, make_vector
 from .model import load_buffer, load_model, optimizers_of
 from .origin import in_words_of_a_fork
@@ -164,8 +164,8 @@ class Sb3Trainable(BuiltInTrainable):
     def _take_step(self, infos: Infos) -> None:
         self._steps += len(infos)
         for episode in (info["episode"] for info in infos if "episode" in info):
-            for key in "r", "l":
-                self.reporter.log_scalar(f"monitor/{key}", float(episode[key]), self._steps)
+            for tag, key in zip(EPISODE_TAGS[self.config["episode_tags"]], ("r", "l"), strict=True):
+                self.reporter.log_scalar(tag, float(episode[key]), self._steps)
         self.heartbeat()
 
     def _take_evaluation_step(self, infos: Infos) -> None:

@@ -11,7 +11,7 @@ from rollscope.core.runs.fork_names import folder_label, fork_name, shown_name
     [
         ({"lr": 0.001}, 40_000, "lr=1e-3 from 40k"),
         ({"lr": "0.00025", "gamma": 0.99}, 1_499_136, "lr=2.5e-4, gamma=0.99 from 1.5M"),
-        ({"agent.algorithm.learning_rate": "0.005"}, 720, "learning_rate=5e-3 from 720"),
+        ({"agent.algorithm.learning_rate": "0.005"}, 720, "lr=5e-3 from 720"),
         ({}, 512, "continued from 512"),
         ({"seed": "007", "anneal": False}, 999_999, "seed=007, anneal=false from 1M"),
         ({"env_kwargs": {"g": 3.7}}, 2048, "env_kwargs.g=3.7 from 2.05k"),

@@ -19,6 +19,11 @@ NO_NORMALIZER = "none"
 """What the user gives in place of a file, for a model that was trained without one."""
 
 
+def pickled_code_in(file: Path) -> str:
+    """The words in which the user is asked about it."""
+    return f"the pickled code in {file}"
+
+
 class AgentMaker(Protocol):
     """The part of a `PolicyLoader` that is needed here. It and `Agent` both build on this module."""
 
@@ -235,7 +240,7 @@ class SavedPolicy:
         """What using it would run that the user has yet to allow, in words."""
         needs = []
         if self.loader.runs_code and not self.consent.trust:
-            needs += [f"the pickled code in {file}" for file in (self.checkpoint, self.normalizer_file) if file]
+            needs += [pickled_code_in(file) for file in (self.checkpoint, self.normalizer_file) if file]
         if not (self.consent.trust or self.wrappers_are_typed):
             needs += [f"the wrapper {wrapper.name}" for wrapper in self.wrappers]
         return needs + outside_code(self.code, self.consent)

@@ -1,6 +1,7 @@
 """Named values at one frame, in as many columns as fit."""
 
 from collections.abc import Sequence
+from math import ceil
 
 from PySide6.QtCore import QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QImage, QPainter, QPaintEvent, QResizeEvent
@@ -64,7 +65,7 @@ class Readout(QWidget):
         longest = max((reading.name for reading in self.readings), key=len, default="")
         self._frames = self._grid(len(self.pictures), self._picture_side, self._picture_side, self._pitch)
         top = self._frames[-1].bottom() + 3 if self._frames else self._pitch
-        self._cells = self._grid(len(self.readings), measure(f"{longest} -0.000000") + SPACE, self._pitch, top)
+        self._cells = self._grid(len(self.readings), measure(f"{longest} -0.0000000") + 2 * SPACE, self._pitch, top)
         bottom = self._cells[-1].bottom() if self._cells else top
         if bottom + SPACE > self.maximumHeight():
             self.setFixedHeight(bottom + SPACE)
@@ -72,6 +73,7 @@ class Readout(QWidget):
     def _grid(self, count: int, narrowest: int, height: int, top: int) -> list[QRect]:
         room = self.width() - 2 * SPACE + 2
         columns = max(min(room // narrowest, count), 1)
+        columns = ceil(count / ceil(count / columns)) if count else 1  # as many rows, but evenly filled
         places = (divmod(number, columns) for number in range(count))
         width = room // columns
         return [QRect(SPACE + column * width, top + row * height, width - 2, height - 2) for row, column in places]

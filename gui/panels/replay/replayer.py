@@ -1,5 +1,6 @@
 """Brings an episode to the screen. One that was kept as its actions is rendered first, in the background."""
 
+from collections.abc import Callable
 from functools import partial
 
 from ....core.base.progress import Progress
@@ -7,6 +8,7 @@ from ....core.episodes.kinds import Playable
 from ....core.episodes.montage import dimmed
 from ....core.formats.rollscope.signals_file import read_signals
 from ....core.formats.video.source import Frame
+from ....core.policies.saved_policy import pickled_code_in
 from ....core.runs import KeptEpisode, Run, Video
 from ....core.runs.signals import EpisodeSignals
 from ...shell.commands import Command, Menu, Need
@@ -112,13 +114,18 @@ class Replayer:
             self._start()
             return
 
-        def allow() -> None:
-            self._replays.allow(code)
+        def allow(*more: str) -> None:
+            self._replays.allow([*code, *more])
             self._start()
 
+        answers: dict[str, Callable[[], None]] = {"Run their code": allow}
+        # Each click on a curve may need another checkpoint, and would ask again.
+        pickles = [pickled_code_in(each.file) for each in (self._run.checkpoints if self._run else ())]
+        if len(pickles) > 1 and not set(code).isdisjoint(pickles):
+            answers[f"Trust the run's {len(pickles):,} checkpoints"] = partial(allow, *pickles)
         heading = "This runs code from outside Rollscope, which can do anything that you can:"
         text = "\n".join([heading, *(f"• {need}" for need in code)])
-        confirm(self._shell.window, "Do you trust these files?", text, {"Run their code": allow})
+        confirm(self._shell.window, "Do you trust these files?", text, answers)
 
     def _ask_for_values(self) -> None:
         run, kept = self._run, self.item

@@ -133,7 +133,7 @@ def failure_text(origin: str, error: BaseException, file: Path | None) -> str:
 def classes_in(plugin: ModuleType, base: type[T]) -> list[type[T]]:
     """The subclasses that it defines, rather than imports."""
     classes = (member for _, member in inspect.getmembers(plugin, inspect.isclass))
-    return [each for each in classes if issubclass(each, base) and each.__module__ == plugin.__name__]
+    return [each for each in classes if each.__module__ == plugin.__name__ and issubclass(each, base)]
 
 
 def file_of(cls: type) -> Path | None:

@@ -1,1 +1,1 @@
-"""The rows of docs/performance.md, a module for each kind of work."""
+"""The rows of docs/reference/performance.md, a module for each kind of work."""

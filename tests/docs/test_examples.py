@@ -16,8 +16,8 @@ import pytest
 DOCS = Path(__file__).parents[2] / "docs"
 PAGES = [
     "extending",
-    "factory",
     "log-from-your-own-code",
+    "reference/factory",
     "your-own-environment",
     "your-own-model",
     "your-own-trainable",

@@ -1,1 +1,1 @@
-"""The files of Rollscope's own run folder, as docs/run-folder.md describes them."""
+"""The files of Rollscope's own run folder, as docs/reference/run-folder.md describes them."""

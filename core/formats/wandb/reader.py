@@ -15,7 +15,7 @@ from .environment import CODE_FOLDER, PATCH, REQUIREMENTS
 from .folders import RUN_FOLDER
 from .resuming import Evidence
 from .rows import history_of_objects
-from .timeline import Axes, Timeline
+from .timeline import Axes, WandbTimeline
 from .transactions import Transactions
 
 EARLY_HISTORY = "wandb-history.jsonl"
@@ -135,7 +135,7 @@ class EarlyWandbHistory(InternalReader):
         (file,) = files
         if self._lines is None or self._lines.outdated(file):
             self._lines = JsonLines(file.path)
-            self._timeline = Timeline(self.run_of(file), file.folder.path, Axes(), Evidence())
+            self._timeline = WandbTimeline(self.run_of(file), file.folder.path, Axes(), Evidence())
             yield from _beginning(self.run_of(file), [file])
         for objects in self._lines.objects(file):
             update = self._timeline.place(history_of_objects(objects, file.progress))

@@ -54,11 +54,11 @@ class Axes:
         return STEP if prefix is None else self._by_prefix[prefix]
 
 
-class Timeline:
+class WandbTimeline:
     """Of one launch. `before` is that of the launch before, which takes no more rows."""
 
     def __init__(
-        self, key: RunKey, media_folder: Path, axes: Axes, evidence: Evidence, before: "Timeline | None" = None
+        self, key: RunKey, media_folder: Path, axes: Axes, evidence: Evidence, before: "WandbTimeline | None" = None
     ) -> None:
         self._key, self._media_folder, self._axes, self._evidence = key, media_folder, axes, evidence
         self._used_axes: dict[str, str] = {}

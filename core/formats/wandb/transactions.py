@@ -18,7 +18,7 @@ from .resuming import Evidence
 from .rows import history_of_records
 from .schema import messages
 from .stats import samples_of
-from .timeline import Axes, Timeline
+from .timeline import Axes, WandbTimeline
 
 T = TypeVar("T")
 
@@ -37,7 +37,7 @@ class Transactions:
         self.evidence: Evidence = last_pass.evidence if last_pass else Evidence()
         self._declarations = 0
         """How many this pass has met. Those that `axes` has from an earlier pass are not made again."""
-        self.timeline: Timeline = Timeline(
+        self.timeline: WandbTimeline = WandbTimeline(
             key, path.parent / "files", self.axes, self.evidence, before.timeline if before else None
         )
         related = last_pass or before

@@ -21,6 +21,11 @@ from ..policies.sb3.state import ModelState
 from .config import SCHEDULES, algorithm_of, model_settings
 
 _MADE_ANEW = ("lr_schedule", "exploration_schedule")
+_PRIVATE_METHODS = {
+    "_setup_learn": ["self", "total_timesteps", "callback"],
+    "_update_current_progress_remaining": ["self", "num_timesteps", "total_timesteps"],
+}
+"""Overridden, with their first parameters. No public call can pause `learn` and keep its schedules and callbacks."""
 
 
 def load_model(saved: ModelState, env: VecEnv, changes: Mapping[str, Any], horizon: int, device: torch.device) -> Any:
@@ -67,6 +72,7 @@ def optimizers_of(model: Any) -> Iterator[torch.optim.Optimizer]:
 
 def _in_rounds(algorithm: Any, horizon: int) -> Any:
     """A subclass, since whatever is set on the model itself would be saved in its zips."""
+    _check_private_methods(algorithm)
     log_interval = inspect.signature(algorithm.learn).parameters["log_interval"].default
     has_begun, rounds = False, 0
 
@@ -102,6 +108,17 @@ def _in_rounds(algorithm: Any, horizon: int) -> Any:
                 super().train(*args, **kwargs)
 
     return InRounds
+
+
+def _check_private_methods(algorithm: type) -> None:
+    """An override that the library no longer calls would change the schedules without a sign."""
+    for name, expected in _PRIVATE_METHODS.items():
+        method = getattr(algorithm, name, None)
+        if method is None or list(inspect.signature(method).parameters)[: len(expected)] != expected:
+            raise InputError(
+                f"Stable-Baselines3 {stable_baselines3.__version__} has changed {algorithm.__name__}.{name}, "
+                "which a fork relies on: update Rollscope, or install an earlier Stable-Baselines3"
+            )
 
 
 def _set_entropy_weight(model: Any, weight: float | None) -> None:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from stable_baselines3.common.callbacks import CallbackList, EvalCallback
 from stable_baselines3.common.logger import KVWriter, Logger
-from stable_baselines3.common.vec_env import VecEnv, unwrap_vec_normalize
+from stable_baselines3.common.vec_env import VecEnv, VecTransposeImage, is_vecenv_wrapped, unwrap_vec_normalize
 
 from ..base.errors import InputError
 from ..base.plugins import loaded_modules
@@ -152,7 +152,8 @@ class Sb3Trainable(BuiltInTrainable):
         model, env = self.model, self._vector(normalizer, evaluates=True)
         if frozen := unwrap_vec_normalize(env):
             frozen.training = frozen.norm_reward = False
-        env = model._wrap_env(env)  # transposes images, as for training
+        if is_vecenv_wrapped(model.get_env(), VecTransposeImage) and not is_vecenv_wrapped(env, VecTransposeImage):
+            env = VecTransposeImage(env)
         env.seed(model.seed)
         is_masked = self.config["algo"] == "MaskablePPO"
         kind = resolve_name("sb3_contrib.common.maskable.callbacks:MaskableEvalCallback") if is_masked else EvalCallback

@@ -264,3 +264,11 @@ def test_the_command_forks_and_its_copy_repeats_it(tmp_path):
     child, again = (sb3.PPO.load(last(rs.load(folder)[0])) for folder in (out, tmp_path / "again"))
     assert child.clip_range(1) == 0.1
     assert_same_weights(child, again)
+
+
+@pytest.mark.parametrize("method", [None, lambda self, fraction: None])
+def test_a_library_that_changed_an_overridden_method_is_refused(tmp_path, monkeypatch, method):
+    model = parent(tmp_path, sb3.A2C, POLE, 8, n_steps=8)
+    monkeypatch.setattr(sb3.A2C, "_update_current_progress_remaining", method)
+    with pytest.raises(InputError, match=r"has changed A2C\._update_current_progress_remaining"):
+        fork(model, 16)

@@ -1,4 +1,9 @@
-"""Acting once a library is there, without being the one to load it."""
+"""Acting once a library is there, without being the one to load it.
+
+After `import rollscope`, `gymnasium.make` must know Rollscope's environments, and gymnasium 1 has no entry points for
+them. Importing it at once would take `import rollscope` from 6 ms of CPU to about 215 ms (gymnasium 80, numpy 130), in
+every script and child process. Hence the hook on `sys.meta_path`, which passes on all other imports.
+"""
 
 import sys
 from collections.abc import Callable, Sequence

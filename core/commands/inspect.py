@@ -12,7 +12,7 @@ from ..ingest.unread_advice import advice_on, kinds_text
 from ..runs import Run, Series
 from ..runs.meanings import quantities_of, stacks_of
 from ..runs.tags import return_tag
-from .terminal import add_plugin_argument, existing_path, print_json, progress_bar
+from .terminal import add_plugin_argument, existing_path, print_json, prints_to_stderr, progress_bar
 
 _STEP_FIELDS = ("step", "step_unit", "env_step", "placed_by")
 
@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    with progress_bar("Reading", "B") as progress:
+    with prints_to_stderr(), progress_bar("Reading", "B") as progress:
         runs = load(*arguments.paths, cache=not arguments.no_cache, progress=progress, plugins=arguments.plugins)
     if arguments.json:
         problems = [_fields(problem, "file", "message") for problem in runs.problems]

@@ -7,12 +7,12 @@ from pathlib import Path
 from ..base.errors import InputError
 from ..ingest.loading import load
 from ..runs import Run
-from .terminal import progress_bar
+from .terminal import prints_to_stderr, progress_bar
 
 
 def read_logs(paths: Sequence[Path], plugins: Sequence[Path], out: Path | None) -> Sequence[Run]:
     """Tells of their problems on standard error, and refuses an `out` that would replace one of them."""
-    with progress_bar("Reading", "B") as progress:
+    with prints_to_stderr(), progress_bar("Reading", "B") as progress:
         runs = load(*paths, progress=progress, plugins=plugins)
     for problem in runs.problems:
         print(f"Problem in {problem.file}: {problem.message}", file=sys.stderr)

@@ -6,14 +6,16 @@ from pathlib import Path
 
 from ..base.errors import InputError, describe
 from ..base.numbers import counted, number_text
-from ..base.plugins import load_plugin
+from ..base.plugins import try_plugins
 from ..ingest.rollout_store import store_copy
+from ..policies.own.loader import OwnLoader
 from ..policies.policy_file import NO_POLICY_FILE, remember_policy_file
 from ..policies.registry import saved_policy
-from ..policies.rollouts import roll_out
+from ..policies.rollouts import Rollout, roll_out
 from ..policies.saved_policy import SavedPolicy
 from ..policies.state_dicts.network import ACTIVATIONS, Output
-from .terminal import existing_path, print_json, progress_bar
+from ..training.jobs.trust import Consent, outside_code
+from .terminal import existing_path, print_json, prints_to_stderr, progress_bar
 from .training import add_code_arguments
 
 
@@ -71,12 +73,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    for file in arguments.plugins:  # first, since one may read the checkpoint or its run
-        load_plugin(file)
-    policy = saved_policy(
-        arguments.checkpoint, plugins=arguments.plugins, env=arguments.env, policy_file=arguments.policy
-    )
-    policy = _answered(policy, arguments)
+    with prints_to_stderr():
+        rollout = _play(arguments)
+    returns = [video.episode_return or 0.0 for video in rollout.videos]
+    lengths = [video.frames - 1 for video in rollout.videos]
+    if arguments.json:
+        print_json({"returns": returns, "lengths": lengths} | ({"inexact": True} if rollout.inexact else {}))
+        return
+    label = " (inexact)" if rollout.inexact else ""
+    for seed, (episode_return, length) in enumerate(zip(returns, lengths, strict=True), arguments.seed):
+        print(f"Seed {seed}: return {number_text(episode_return)} in {counted(length, 'step')}{label}")
+    print(f"Recorded in {rollout.folder}")
+
+
+def _play(arguments: argparse.Namespace) -> Rollout:
+    policy = _answered(_found_policy(arguments), arguments)
     if policy.policy_file and not arguments.policy:
         print(f"Playing with {policy.policy_file}, which is remembered for this project.", file=sys.stderr)
     for failure in policy.plugin_failures:
@@ -107,15 +118,27 @@ def run(arguments: argparse.Namespace) -> None:
             store_copy(rollout.folder)
         except OSError as error:
             _warn(f"The episodes will not show under their run: {describe(error)}")
-    returns = [video.episode_return or 0.0 for video in rollout.videos]
-    lengths = [video.frames - 1 for video in rollout.videos]
-    if arguments.json:
-        print_json({"returns": returns, "lengths": lengths} | ({"inexact": True} if rollout.inexact else {}))
-        return
-    label = " (inexact)" if rollout.inexact else ""
-    for seed, (episode_return, length) in enumerate(zip(returns, lengths, strict=True), arguments.seed):
-        print(f"Seed {seed}: return {number_text(episode_return)} in {counted(length, 'step')}{label}")
-    print(f"Recorded in {rollout.folder}")
+    return rollout
+
+
+def _found_policy(arguments: argparse.Namespace) -> SavedPolicy:
+    """A plugin that fails may have held a loader or an environment, so it is left out only where neither counts."""
+    failures = {each.file: each.message for each in try_plugins(arguments.plugins)}
+    refusal = InputError("; ".join(failures.values()))
+    if failures and (arguments.env or arguments.wrappers):
+        raise refusal
+    plugins = [file for file in arguments.plugins if file not in failures]
+    try:
+        policy = saved_policy(arguments.checkpoint, plugins=plugins, env=arguments.env, policy_file=arguments.policy)
+    except InputError as error:
+        if failures:
+            raise refusal from error
+        raise
+    if failures and (not isinstance(policy.loader, OwnLoader) or outside_code(policy.code, Consent())):
+        raise refusal
+    for message in failures.values():
+        _warn(message)
+    return policy
 
 
 def _answered(policy: SavedPolicy, arguments: argparse.Namespace) -> SavedPolicy:

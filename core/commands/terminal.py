@@ -3,8 +3,9 @@
 import argparse
 import json
 import math
+import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -47,6 +48,11 @@ def progress_bar(label: str, unit: str = "it") -> Iterator[Progress]:
             bar.update(done - bar.n)
 
         yield Progress(show)
+
+
+def prints_to_stderr() -> AbstractContextManager[object]:
+    """While the user's code runs, so that what it prints stays out of the command's output."""
+    return redirect_stdout(sys.stderr)
 
 
 def print_json(report: object) -> None:

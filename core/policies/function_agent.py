@@ -42,14 +42,14 @@ class FunctionAgent(DifferentiableAgent):
         self.gamma = saved.gamma
         self._policy = load(saved.checkpoint, self.observation_space, self.action_space)
         if not callable(self._policy):
-            raise self._fault(f"is a {type(self._policy).__name__}, not a function")
+            raise self._fault(f"is of type {type(self._policy).__name__}, not a function")
         self._module = _as_network(self._policy)
 
     @torch.no_grad()
     def decide(self, observation: object, memory: object = None, generator: torch.Generator | None = None) -> Decision:
         decision: object = self._policy(observation, memory) if self._module is None else self._greedy(observation)
         if not isinstance(decision, Decision):
-            raise self._fault(f"returns a {type(decision).__name__}, not a rollscope.Decision")
+            raise self._fault(f"must return rollscope.Decision(action), not {type(decision).__name__}")
         action, probabilities = self._action(decision.action), self._probabilities(decision.probabilities)
         if generator is not None:
             if probabilities is None:

@@ -1,7 +1,9 @@
 """Finds the loader for a checkpoint, among those of plugins and Rollscope's own."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,9 +11,11 @@ from ..base.errors import InputError, UnreadableError, cause_of, describe
 from ..base.plugins import ExtensionPoint
 from ..formats.checkpoints.opening import open_weights
 from ..formats.rollscope import layout
+from ..ingest.loading import load
 from ..runs import Checkpoint, Run, Video
 from ..runs.signals import EpisodeSignals
 from ..training.jobs.trust import Consent
+from .checkpoint_run import MOST_FOLDERS
 from .loader import PolicyLoader
 from .own.loader import OwnLoader
 from .policy_file import NO_POLICY_FILE, named_loader, remembered_loader
@@ -141,6 +145,8 @@ def _surveyed(checkpoint: Path, run: Run | None, env: str | None) -> SavedPolicy
     for loader in BUILT_IN:
         if loader.recognizes(checkpoint):
             return replace(loader.survey(checkpoint, run, env), plugin_failures=tuple(failures))
+    if listed := _checkpoints_of_run(checkpoint):
+        raise InputError(f"{checkpoint} is a run: give one of its checkpoints, such as {listed[-1].file}")
     kinds = ", ".join(loader.title for loader in BUILT_IN[:-1]) + f" or {BUILT_IN[-1].title}"
     asked = ", ".join(type(loader).__name__ for loader in origins)
     cause = f"it is no whole checkpoint of {kinds}" + (f", nor one for {asked}" if asked else "")
@@ -149,3 +155,11 @@ def _surveyed(checkpoint: Path, run: Run | None, env: str | None) -> SavedPolicy
     except UnreadableError as error:
         cause += f" ({cause_of(error, checkpoint)})"
     raise InputError(f"{checkpoint} cannot be played: {'; '.join([cause, *failures])}. {NO_LOADER}")
+
+
+def _checkpoints_of_run(folder: Path) -> list[Checkpoint]:
+    if not folder.is_dir() or next(islice(os.walk(folder), MOST_FOLDERS, None), None):
+        return []
+    runs = load(folder)
+    listed = runs[0].checkpoints if len(runs) == 1 and runs[0].series else ()
+    return [each for each in listed if each.file != folder]

@@ -5,6 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from ..base.errors import InputError, describe
+from ..base.plugins import failure_text, file_of
 from ..base.progress import CancelledError, Progress
 from ..training.execution.child_process import call_in_child
 from ..training.jobs.trust import load_code
@@ -34,4 +35,14 @@ def _perform_here(policy: SavedPolicy, task: Task[T], progress: Progress) -> T:
     except (InputError, OSError, CancelledError):
         raise
     except Exception as error:  # as a rule, from the user's environment or model
-        raise InputError(f"playing {policy.checkpoint} failed: {describe(error)}") from error
+        raise InputError(_failure(policy, error)) from error
+
+
+def _failure(policy: SavedPolicy, error: Exception) -> str:
+    """Names the user's policy file or plugin, with the line where the error came through it."""
+    playing, kind = f"playing {policy.checkpoint}", type(policy.loader)
+    if file := policy.policy_file:
+        return failure_text(f"{playing} with the policy file {file}", error, file)
+    if not kind.__module__.startswith(f"{__package__}."):
+        return failure_text(f"{playing} with {policy.loader} of the plugin {file_of(kind)}", error, file_of(kind))
+    return f"{playing} failed: {describe(error)}"

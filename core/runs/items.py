@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Self
 
 from .placement import Placed, Placement
 from .series import Floats
@@ -69,6 +70,19 @@ class Checkpoint(Placed):
     trainable: str | None = None
     library: str | None = None
     placement: Placement | None = field(default=None, compare=False, repr=False)
+
+    @classmethod
+    def of(cls, file: Path, step: int | None = None, step_unit: StepUnit | None = None) -> Self:
+        """For a reader to list. Its size and time are taken from the disk.
+
+        :param file: The absolute path of a file, or of the folder that is one checkpoint.
+        :param step: The step at which it was saved, where that is known.
+        :param step_unit: What that step counts.
+        """
+        stats = [each.stat() for each in file.rglob("*") if each.is_file()] if file.is_dir() else []
+        stats = stats or [file.stat()]
+        size_bytes, saved_at = sum(each.st_size for each in stats), max(each.st_mtime for each in stats)
+        return cls(file, step, step_unit, None, size_bytes, saved_at)
 
 
 @dataclass(frozen=True, eq=False)

@@ -133,6 +133,8 @@ class Algorithm(BuiltInTrainable, ABC):
         metrics = self.learn()
         if not isinstance(metrics, Mapping):
             raise TypeError(f"{type(self).__name__}.learn() must return a dict of numbers, not {metrics!r}")
+        if self.env_steps == before:
+            raise RunFailedError(f"{type(self).__name__}.learn() played no step: each call must call act()")
         self._check_finite(metrics)
         self._check_weights()
         # The first evaluation comes at once, so that there is an episode to watch while the run gets going.

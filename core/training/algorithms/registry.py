@@ -11,11 +11,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...base.errors import InputError, describe
-from ...base.plugins import ExtensionPoint, PluginClass, classes_in, load_plugin, loaded_plugins
+from ...base.plugins import (
+    ExtensionPoint,
+    PluginClass,
+    classes_in,
+    file_of,
+    load_plugin,
+    loaded_modules,
+    loaded_plugins,
+)
 from ..config.algorithm_config import AlgorithmConfig
 from ..config.built_in import BUILT_IN
 from ..config.settings import Setting, describe_settings
-from ..trainable import WITH_OWN_PACKAGE
+from ..trainable import WITH_OWN_PACKAGE, Trainable
 
 if TYPE_CHECKING:
     from .algorithm import Algorithm
@@ -61,9 +69,10 @@ def select_algorithm(algo: str, plugins: Iterable[str | PathLike[str]] = (), *, 
     Returns the plugins that a run must record. The files are run first, unless `load` is off or it is built in.
     """
     files = list(map(str, plugins))
-    if algo in BUILT_IN:
-        return files
     given = [Path(file).expanduser().resolve() for file in files]
+    if algo in BUILT_IN:
+        _refuse_namesake(algo, given)
+        return files
     for file in given if load else ():
         load_plugin(file)
     _selected[algo] = _find(algo, given)
@@ -91,6 +100,16 @@ def settings_of(algo: str) -> Mapping[str, Setting]:
     return describe_settings(config_class(algo))
 
 
+def _refuse_namesake(algo: str, files: Collection[Path]) -> None:
+    """The built-in algorithm would train in its place. Only files that have been loaded are looked at."""
+    for cls in (cls for module in loaded_modules() for cls in classes_in(module, Trainable)):
+        if getattr(getattr(cls, "config_class", None), "algo", None) == algo and (file := file_of(cls)) in files:
+            raise InputError(
+                f"{algo!r} is built in, and is also the name of {cls.__name__} in the plugin {file}: "
+                f'give its config a name of its own, as in algo = "my_{algo}"'
+            )
+
+
 def _registered(algo: str) -> RegisteredAlgorithm:
     """Once it is selected, this touches no disk."""
     return _selected.get(algo) or _find(algo)
@@ -100,10 +119,11 @@ def _find(algo: str, preferred: Collection[Path] = ()) -> RegisteredAlgorithm:
     if candidates := _candidates(algo):
         return min(candidates, key=lambda each: (each.file not in preferred, each.file is not None))
     names, failures = list_algorithms()
-    raise InputError(
-        f"the algorithm {algo!r} is not installed: choose one of {', '.join(names)}, install the package that "
-        "has it, or give its file as a plugin (--plugin FILE.py)" + "".join(f"; {line}" for line in failures)
-    )
+    ways = f"one of {', '.join(names)}, install the package that has it, "
+    ways += "or give its file as a plugin (--plugin FILE.py)"
+    if failures:
+        raise InputError(f"{'; '.join(failures)}. If {algo!r} is not from there, choose {ways}")
+    raise InputError(f"the algorithm {algo!r} is not installed: choose {ways}")
 
 
 def _candidates(algo: str) -> list[RegisteredAlgorithm]:

@@ -1,6 +1,7 @@
 """Readers from outside Rollscope, given as files."""
 
 import inspect
+import json
 import os
 import re
 import subprocess
@@ -210,3 +211,18 @@ def test_every_parameter_is_documented(name):
     for function in public, *filter(inspect.isroutine, methods):
         wanted = set(inspect.signature(function).parameters) - {"self"}
         assert set(re.findall(r":param (\w+):", inspect.getdoc(function))) == wanted, function
+
+
+def test_what_a_reader_prints_stays_out_of_the_json(tmp_path, logs, capsys):
+    file = plugin(tmp_path, "print('debug'); " + ONE_POINT.format(1))
+    run_command("inspect", [str(logs), "--json", "--plugin", str(file)])
+    out, err = capsys.readouterr()
+    assert (len(json.loads(out)["runs"]), err) == (2, "debug\n")
+
+
+def test_a_reader_lists_a_file_or_a_folder_as_a_checkpoint(tmp_path, logs):
+    for name in "a.lin", "b/1.lin", "b/2.lin":
+        write(logs / "mine" / name, "123")
+    body = "yield rs.Update(run, checkpoints=[rs.Checkpoint.of(run.path / n, len(n)) for n in ('b', 'a.lin')])"
+    (run,) = rs.load(logs / "mine", plugins=plugin(tmp_path, body))
+    assert {(each.file.name, each.step, each.size_bytes) for each in run.checkpoints} == {("b", 1, 6), ("a.lin", 5, 3)}

@@ -83,7 +83,7 @@ def test_the_example_plays_as_its_network_does_and_answers_what_it_can(tmp_path)
     assert (branch.actions[""][:2].tolist(), branch.steps) == ([fell.actions[""][0], other], 20)
     with pytest.raises(InputError, match=r"saliency needs gradients, and ActorLoader gives none for actor_200\.pt"):
         saliency(good, fell)
-    with pytest.raises(InputError, match=r"(?s)actor_200\.pt failed.*size mismatch"):
+    with pytest.raises(InputError, match=r"(?s)actor_200\.pt with ActorLoader of .* failed in line.*size mismatch"):
         roll_out(good.in_env("Acrobot-v1", typed=True))
 
 
@@ -130,7 +130,7 @@ def test_sampling_follows_the_probabilities_and_the_seed(mine):
 @pytest.mark.parametrize(
     ("decision", "cause"),
     [
-        ("1", "returns a int, not a rollscope.Decision"),
+        ("1", r"must return rollscope.Decision\(action\), not int"),
         ("rs.Decision([1])", r"does not fit Discrete\(2\): it has the shape \(1,\)"),
         ("rs.Decision(0.5)", "the action 0.5, which lies outside"),
         ("rs.Decision(1, probabilities=[2.0, 3.0])", "do not sum to 1"),
@@ -160,3 +160,29 @@ def test_broken_weights_are_named(tmp_path):
     save_actor(tmp_path / "actor_1.pt", float("nan"))
     load_plugin(EXAMPLE_LOADER)
     assert "(2.weight)" in roll_out(saved_policy(tmp_path / "actor_1.pt", env="CartPole-v1")).warnings[0]
+
+
+def test_an_error_while_playing_names_the_plugin_and_its_line(mine):
+    with pytest.raises(InputError, match=r"with Mine of the plugin .*mine\.py failed in line 13: ZeroDivisionError"):
+        roll_out(saved_policy(mine("1 / 0"), env=CORRIDOR))
+
+
+def test_a_run_is_told_from_its_checkpoint(tmp_path):
+    save_actor(tmp_path / "actor_1.pt")
+    (tmp_path / "progress.csv").write_text("step,loss\n1,2\n2,3\n")
+    with pytest.raises(InputError, match=r"is a run: give one of its checkpoints, such as .*actor_1\.pt"):
+        saved_policy(tmp_path)
+
+
+def test_a_broken_plugin_stops_only_a_rollout_that_it_could_have_changed(run, tmp_path, capsys):
+    (broken := tmp_path / "broken.py").write_text("print('debug'); 1 / 0")
+    own, options = str(run.checkpoints[0].file), ["--plugin", str(broken), "--json"]
+    assert not run_command("rollout", [own, *options])
+    out, err = capsys.readouterr()
+    assert len(json.loads(out)["returns"]) == 1
+    assert f"Warning: the plugin {broken} failed in line 1" in err
+    save_actor(foreign := tmp_path / "actor_1.pt")
+    for command in [own, "--env", "CartPole-v1"], [str(foreign)], [str(foreign), "--plugin", str(EXAMPLE_LOADER)]:
+        with pytest.raises(SystemExit):
+            run_command("rollout", [*command, *options])
+        assert f"the plugin {broken} failed in line 1" in capsys.readouterr().err

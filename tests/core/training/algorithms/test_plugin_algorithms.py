@@ -129,5 +129,19 @@ def test_a_new_default_keeps_the_rules_and_annotations_may_be_text(plugin):
 def test_a_faulty_one_is_named_and_the_others_work(plugin, old, new, cause):
     with pytest.raises(rs.InputError, match=cause) as refusal:
         train_job(ENV, "reinforce", plugins=write_plugin(plugin, (old, new)))
-    assert str(plugin) in str(refusal.value)
+    assert str(refusal.value).startswith(f"the plugin {plugin} failed")
     assert list_algorithms()[0] == ["ppo", "dqn", "sac"]
+
+
+def test_one_with_a_built_in_name_is_not_replaced_in_silence(plugin, tmp_path, capsys):
+    write_plugin(plugin, ('algo = "reinforce"', 'algo = "ppo"'))
+    said = refusal(capsys, "train", ENV, "--algo", "ppo", "--steps", 64, "--out", tmp_path / "run", "--plugin", plugin)
+    assert f"'ppo' is built in, and is also the name of Reinforce in the plugin {plugin}" in said
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_learn_that_plays_no_step_fails_the_run(plugin, tmp_path, capsys):
+    write_plugin(plugin, ("    def learn", "    def learn(self):\n        return {}\n\n    def unused"))
+    command = [ENV, "--algo", "reinforce", "--out", str(tmp_path / "run"), "--plugin", str(plugin)]
+    assert run_command("train", command) == 1
+    assert "Reinforce.learn() played no step" in capsys.readouterr().err

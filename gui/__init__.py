@@ -1,1 +1,5 @@
 """The window. It shows what `core` holds. Internal."""
+
+from .shell.overrides import guard_overrides
+
+guard_overrides()

@@ -61,12 +61,13 @@ class Filmstrip(QListView):
         return QSize(width, PICTURE_HEIGHT + 2 * self.fontMetrics().height() + SPACE)
 
     def show_videos(self, videos: Sequence[Video], chosen: Video | None, colour: QColor) -> None:
+        # First, since a new list may take the scroll bar away, which resizes the strip at once.
+        moved, self.chosen, self.colour = chosen != self.chosen, chosen, colour
         if videos != self.videos:
             scrolled, self.videos = self.horizontalScrollBar().value(), videos
             self._titles.setStringList([place_text(video, "short") for video in videos])
             self.doItemsLayout()
             self.horizontalScrollBar().setValue(scrolled)
-        moved, self.chosen, self.colour = chosen != self.chosen, chosen, colour
         if moved and not self.underMouse():
             self._scroll_to_chosen()
         self._fetch_next()

@@ -16,11 +16,13 @@ from types import ModuleType
 from typing import Generic, TypeVar, cast
 
 from .errors import InputError, describe
+from .plugin_helpers import HelperModules
 
 T = TypeVar("T")
 
 _lock = threading.RLock()
-_loaded: dict[Path, tuple[bytes, ModuleType]] = {}
+_loaded: dict[Path, tuple[tuple[bytes, int], ModuleType]] = {}
+_helpers = cache(HelperModules)
 _loading = threading.local()
 
 
@@ -90,16 +92,18 @@ class ExtensionPoint(Generic[T]):
 
 
 def load_plugin(file: str | Path) -> ModuleType:
-    """Runs the file, unless it has run already as it now stands. It may import its neighbours."""
+    """Runs the file, unless it has run already as it and the neighbours that it imports now stand."""
     path = Path(file).expanduser().resolve()
     if not path.is_file() or path.suffix.lower() != ".py":
         raise InputError(f"the plugin {path} {'is not a .py file' if path.exists() else 'does not exist'}")
     with _lock:
-        source = path.read_bytes()
+        source, helpers = path.read_bytes(), _helpers(path.parent)
+        helpers.forget_if_edited({path, *_loaded})
+        version = source, helpers.edits
         if path not in _loaded:
-            _loaded[path] = source, _imported_already(path) or _executed(path, source)
-        elif _loaded[path][0] != source:
-            _loaded[path] = source, _executed(path, source)
+            _loaded[path] = version, _imported_already(path) or _executed(path, source)
+        elif _loaded[path][0] != version:
+            _loaded[path] = version, _executed(path, source)
         return _loaded[path][1]
 
 
@@ -184,9 +188,12 @@ def _executed(path: Path, source: bytes) -> ModuleType:
         exec(compile(source, path, "exec"), vars(module))
     except (Exception, SystemExit) as error:
         del sys.modules[name]
-        raise InputError(failure_text(f"the plugin {path}", error, path)) from error
+        is_relative = isinstance(error, ImportError) and "relative import" in str(error)
+        hint = ". A plugin file is no package: import its neighbours without the dot" if is_relative else ""
+        raise InputError(failure_text(f"the plugin {path}", error, path) + hint) from error
     finally:
         _loading.active = False
+        _helpers(path.parent).note_imported()
     return module
 
 

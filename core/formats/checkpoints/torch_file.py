@@ -71,8 +71,6 @@ def load_torch_zip(archive: Archive, progress: Progress | None = None) -> Any:
     if (name := pickle_member(archive)) is None:
         raise UnreadableError("the zip was not saved by torch")
     folder = name.removesuffix("data.pkl")
-    if f"{folder}byteorder" in archive.listing and archive.member(f"{folder}byteorder").head(3) == b"big":
-        raise UnreadableError("it was saved on a big-endian machine")
 
     def resolve(identity: object) -> _Storage:
         match identity:
@@ -80,8 +78,11 @@ def load_torch_zip(archive: Archive, progress: Progress | None = None) -> Any:
                 return _Storage(_dtype_of(kind), archive.member(f"{folder}data/{key}"))
         raise UnreadableError("a tensor's storage is damaged")
 
-    with archive.member(name).open() as file:
-        return load_pickle(file, resolve, progress)
+    with archive.kept_open():
+        if f"{folder}byteorder" in archive.listing and archive.member(f"{folder}byteorder").head(3) == b"big":
+            raise UnreadableError("it was saved on a big-endian machine")
+        with archive.member(name).open() as file:
+            return load_pickle(file, resolve, progress)
 
 
 def _load_legacy(span: ByteRange, progress: Progress | None = None) -> Any:

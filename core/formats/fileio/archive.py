@@ -2,6 +2,9 @@
 
 import struct
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO
 
 from ...base.errors import IncompleteError, UnreadableError
 from .byte_range import ByteRange
@@ -18,6 +21,7 @@ class Archive:
         self._span = span
         self._unpacked_bytes = 0
         self._members: dict[str, ByteRange] = {}
+        self._file: IO[bytes] | None = None
         try:
             with span.open() as file, zipfile.ZipFile(file) as archive:
                 self.listing = {info.filename: info for info in archive.infolist()}
@@ -25,6 +29,15 @@ class Archive:
                 raise zipfile.BadZipFile("the directory found is that of a zip within this one")
         except zipfile.BadZipFile as error:
             raise IncompleteError("the zip has no valid directory at its end, as when saving was cut short") from error
+
+    @contextmanager
+    def kept_open(self) -> Iterator[None]:
+        """Meanwhile, finding a member does not open the file again, which on NFS asks the server."""
+        try:
+            with self._span.open() as self._file:
+                yield
+        finally:
+            self._file = None
 
     def member(self, name: str) -> ByteRange:
         if name not in self._members:
@@ -35,8 +48,17 @@ class Archive:
         return self._members[name]
 
     def _stored(self, info: zipfile.ZipInfo) -> ByteRange:
-        lengths = _ZIP_MEMBER_HEADER.unpack(self._span.part(info.header_offset, _ZIP_MEMBER_HEADER.size).read())
+        lengths = _ZIP_MEMBER_HEADER.unpack(self._read(info.header_offset, _ZIP_MEMBER_HEADER.size))
         return self._span.part(info.header_offset + _ZIP_MEMBER_HEADER.size + sum(lengths), info.file_size)
+
+    def _read(self, start: int, size: int) -> bytes:
+        part = self._span.part(start, size)
+        if self._file is None:
+            return part.read()
+        self._file.seek(start)
+        if len(data := self._file.read(size)) < size:
+            raise IncompleteError("it ends early")
+        return data
 
     def _unpack(self, info: zipfile.ZipInfo) -> ByteRange:
         if info.compress_type != zipfile.ZIP_DEFLATED:

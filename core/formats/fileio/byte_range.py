@@ -4,7 +4,7 @@ import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any, Self
 
@@ -33,7 +33,7 @@ class ByteRange:
     def part(self, start: int, size: int) -> Self:
         if start < 0 or size < 0 or start + size > self.size:
             raise IncompleteError("it ends before the data that it announces")
-        return replace(self, start=self.start + start, size=size)
+        return type(self)(self.origin, self.start + start, size, self.stamp)
 
     def head(self, size: int) -> bytes:
         return self.part(0, min(size, self.size)).read()

@@ -8,7 +8,6 @@ import io
 import pickle
 import pickletools
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -82,6 +81,11 @@ class _BoundedFile:
             raise IncompleteError(_ENDS_EARLY)
         return data
 
+    def read_byte(self) -> int:
+        if not (data := self._file.read(1)):
+            raise IncompleteError(_ENDS_EARLY)
+        return data[0]
+
     def readline(self) -> bytes:
         line = self._file.readline(_LONGEST_LINE_BYTES)
         self.charge(len(line))
@@ -122,19 +126,26 @@ class _Machine:
     def recall(self, key: int) -> None:
         self.stack.append(self._memo[key])
 
+    def mark(self, _: None) -> None:
+        self._marks.append(len(self.stack))
+
+    def reduce(self, _: None) -> None:
+        self.stack.append(self._call(*self._take(2)))
+
+    def pair(self, _: None) -> None:
+        self.stack.append(tuple(self._take(2)))
+
     def follow(self, argument: Any, opcode: str) -> None:
         """All but the commonest instructions."""
         stack = self.stack
         match opcode:
-            case "MARK":
-                self._marks.append(len(stack))
             case "EMPTY_DICT":
                 stack.append({})
             case "NONE" | "NEWTRUE" | "NEWFALSE" | "EMPTY_TUPLE":
                 stack.append(_CONSTANTS[opcode])
             case "TUPLE":
                 stack.append(tuple(self._marked()))
-            case "TUPLE1" | "TUPLE2" | "TUPLE3":
+            case "TUPLE1" | "TUPLE3":
                 stack.append(tuple(self._take(int(opcode[-1]))))
             case "EMPTY_LIST" | "EMPTY_SET":
                 stack.append([])
@@ -150,8 +161,6 @@ class _Machine:
                 (stack[-1].items if isinstance(stack[-1], Record) else stack[-1]).update(pairs)
             case "GLOBAL" | "STACK_GLOBAL":
                 stack.append(_global(argument or self._take(2)[1]))
-            case "REDUCE" | "NEWOBJ":
-                stack.append(self._call(*self._take(2)))
             case "NEWOBJ_EX":
                 stack.append(self._call(*self._take(3)[:2]))
             case "INST" | "OBJ":
@@ -223,14 +232,22 @@ class _Machine:
         return made
 
 
+_COMMONEST = {"MARK": _Machine.mark, "TUPLE2": _Machine.pair, "REDUCE": _Machine.reduce, "NEWOBJ": _Machine.reduce}
+
+
 def _instruction(opcode: pickletools.OpcodeInfo) -> tuple[Callable[[_Machine, Any], None], Any]:
     """How to follow it, and how to read its argument if it has one."""
-    name, reader = opcode.name, opcode.arg and opcode.arg.reader
+    name = opcode.name
+    reader: Any = opcode.arg and opcode.arg.reader
+    if opcode.arg is pickletools.uint1:
+        reader = _BoundedFile.read_byte
+    if name in _COMMONEST:
+        return _COMMONEST[name], reader
     if name in _LITERALS:
         return _Machine.push, reader
     if name.endswith(("MEMOIZE", "PUT", "GET")):
         return _Machine.recall if name.endswith("GET") else _Machine.remember, reader
-    return partial(_Machine.follow, opcode=name), reader
+    return lambda machine, argument: machine.follow(argument, name), reader
 
 
 _INSTRUCTIONS = {each.code.encode("latin-1"): _instruction(each) for each in pickletools.opcodes if each.name != "STOP"}

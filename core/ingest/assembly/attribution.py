@@ -160,8 +160,12 @@ class Attribution:
     ) -> Iterator[tuple[LooseFile, Verdict | None]]:
         trainings = self._trainings_under(project)
         self._seeking.discard(project)
-        savers = {file.key: self._savers(project, file, file.start, trainings) for file in files if file.start}
         models = [(file, file.start) for file in files if file.start]
+        at_home = _saved_at_home(models)
+        savers = {
+            file.key: [file.home] if file.home and file.key in at_home else self._savers(project, start, trainings)
+            for file, start in models
+        }
         judge = FileJudge(
             trainings,
             [start.time_s for file, start in models if not savers[file.key] and _none_saved(file, start, trainings)],
@@ -179,9 +183,7 @@ class Attribution:
         for file in sorted((file for file in files if not file.start), key=lambda file: modified_s(file.member)):
             yield file, judge.of_file(file)
 
-    def _savers(self, project: Parts, file: LooseFile, start: TrainingStart, near: Timeline) -> list[Training]:
-        if file.home and file.is_at_home and (not file.home.spans_s or file.home.saved(start)):
-            return [file.home]
+    def _savers(self, project: Parts, start: TrainingStart, near: Timeline) -> list[Training]:
         if found := [each for each in near.around(start.time_s) if each.saved(start)]:
             return found
         self._seeking.add(project)
@@ -203,6 +205,21 @@ def _above(run: RunKey) -> list[Parts]:
     """The folders that may be its project."""
     parts = run.path.parts
     return [parts[: len(parts) - depth] for depth in range(min(_DEEPEST_LOG + 1, len(parts)))]
+
+
+def _saved_at_home(models: list[tuple[LooseFile, TrainingStart]]) -> set[PartKey]:
+    """Reading a model's episodes is slow, so the last one that fits speaks for the earlier ones of the same start."""
+    found: set[PartKey] = set()
+    fitting: set[tuple[RunKey, float]] = set()
+    for file, start in sorted(
+        models, key=lambda model: (model[0].step or 0, model[0].member[0].first_path), reverse=True
+    ):
+        if (home := file.home) and file.is_at_home:
+            training = home.key, start.time_s
+            if training in fitting or not home.spans_s or home.saved(start):
+                fitting.add(training)
+                found.add(file.key)
+    return found
 
 
 def _none_saved(file: LooseFile, start: TrainingStart, timeline: Timeline) -> bool:

@@ -79,7 +79,7 @@ class Training:
             return 0 <= self._lag_s(start) <= _LONGEST_DUMP_S
         latest = np.array(start.returns[-_EPISODES_COMPARED:])
         logged = (part.buffers[RETURNS].series.values for _, part in monitors)
-        return any(all(np.isclose(values, each, 1e-5, 1e-6).any() for each in latest) for values in logged)
+        return any(np.isclose(values, latest[:, None], 1e-5, 1e-6).any(axis=1).all() for values in logged)
 
     def did_not_save(self, start: TrainingStart, step: int) -> bool:
         """A model that it went on from, or one that went on from it, is not ruled out."""

@@ -64,9 +64,10 @@ class CompanionSearch:
                 yield from ((folder, root) for folder in _event_folders(launch, missing))
         named = {name for _, launch in launches for name in launch.names}
         for root, files in events.items():
-            for sibling in _sibling_folders(root, {file.parent for file in files}):
+            folders = {file.parent for file in files}
+            for sibling in _sibling_folders(root, folders):
                 yield from ((sibling, root), None)
-            for place in _rest_of_sb3_project(root, {file.parent for file in files}):
+            for place in _rest_of_sb3_project(root, folders):
                 yield from ((place, root), None)
             if unclaimed := [file for file in files if file.name not in named]:
                 for above in root.parents[:REACH]:

@@ -3,9 +3,9 @@
 import os
 import time
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 from ..base.errors import cause_of
@@ -31,14 +31,12 @@ _listing_numbers = count()
 _listings: WeakValueDictionary[int, frozenset[str]] = WeakValueDictionary()
 
 
-@dataclass(frozen=True)
-class Claim:
+class Claim(NamedTuple):
     source: SourceKey
     stamp: Stamp
 
 
-@dataclass(frozen=True)
-class FileChange:
+class FileChange(NamedTuple):
     path: Path
     before: Claim | None
     after: Claim | None

@@ -1,8 +1,10 @@
 """Reading log folders once, from a script."""
 
+import gc
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,6 +21,7 @@ from .placing.factors import with_stored_factors
 from .unread import NamesByFolder
 
 MOST_ROOT_PARTS = 4
+OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 PathLike = str | os.PathLike[str]
 
@@ -45,6 +48,21 @@ class Runs(list[Run]):
         return paths_in(self.unread_names)
 
 
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """Nearly all that loading makes is kept, and Python would spend a fifth of the time searching it for garbage."""
+    usual = gc.get_threshold()
+    if not 0 < usual[0] < OBJECTS_BETWEEN_COLLECTIONS:  # another thread is loading, or the script has its own policy
+        yield
+        return
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS, *usual[1:])
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
+
+
+@_collecting_seldom()
 def load(
     *paths: PathLike | Iterable[PathLike],
     cache: bool = True,

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from ..base.progress import Progress
 from ..formats.archives.reader import ArchiveReader
-from ..formats.console.finding import find_logs
 from ..formats.console.reader import ConsoleReader
 from ..formats.internal import Ignorer
 from ..formats.rollscope.panel_files_reader import PanelFilesReader
@@ -96,6 +95,8 @@ class UnreadFiles:
         logs = sum(len(source.files) for source in quiet if source.reader_class is ConsoleReader)
         if not 0 < logs * len(runs) <= MOST_LOG_CHECKS:
             return set()
+        from ..formats.console.finding import find_logs  # late, since it is slow to import and seldom needed
+
         return {file for run in runs for file in find_logs(run, runs, Progress())}
 
     def _gave_something(self, source: Source) -> bool:

@@ -11,17 +11,18 @@ from .files import seems_checkpoint
 MOST_SAMPLES = 32
 
 _OTHER_SUFFIXES = re.compile(
-    r"\.(txt|md|rst|log|out|err|jsonl?|ya?ml|toml|ini|cfg|xml|csv|tsv|html|css|js|py|pyc|ipynb|sh|c|h|cpp|so|diff|patch"
+    r"txt|md|rst|log|out|err|jsonl?|ya?ml|toml|ini|cfg|xml|csv|tsv|html|css|js|py|pyc|ipynb|sh|c|h|cpp|so|diff|patch"
     r"|png|jpe?g|gif|bmp|webp|svg|pdf|mp4|avi|wav|np[yz]|parquet|gz|urdf|stl|obj"
     # A save or a download that is not done yet, and will get another name.
-    r"|tmp|temp|part|partial|crdownload|incomplete|lock)$",
+    r"|tmp|temp|part|partial|crdownload|incomplete|lock",
     re.IGNORECASE,
 )
 _DIGITS = re.compile("[0-9]+")
 
 
 def may_be_checkpoint(name: str) -> bool:
-    return not _OTHER_SUFFIXES.search(name)
+    _, dot, suffix = name.rpartition(".")
+    return not (dot and _OTHER_SUFFIXES.fullmatch(suffix))
 
 
 def is_worth_opening(name: str, folder: Path, names: frozenset[str]) -> bool:

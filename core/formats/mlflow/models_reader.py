@@ -84,9 +84,11 @@ class ModelBookkeeping(Ignorer):
 
 
 def _artifacts_above(folder: Folder) -> Folder | None:
-    model = model_above(folder)
-    inside = (above for above in folder.ancestry() if above.parent is model and above.path.name == "artifacts")
-    return next(inside, None) if model else None
+    if not (model := model_above(folder)):
+        return None
+    return next(
+        (above for above in folder.ancestry() if above.parent is model and above.path.name == "artifacts"), None
+    )
 
 
 def _is_store_open(folder: Folder) -> bool:

@@ -4,7 +4,7 @@ import csv
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from .names import CLOCKS, INDEX, counts_whole_things, is_step_name, plain
 from .numbers import ambiguous_mark, decimal_mark, read_cell
@@ -37,8 +37,7 @@ class CsvLayout:
         return (",", ".") if self.separator == ";" else (",",)
 
 
-@dataclass(frozen=True)
-class _Record:
+class _Record(NamedTuple):
     cells: list[str]
     end: int
     """The number of its last line."""

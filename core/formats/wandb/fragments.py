@@ -21,7 +21,6 @@ HEADER = struct.Struct("<IHB")
 _HEADER_FIELDS = np.dtype([("checksum", "<u4"), ("length", "<u2"), ("kind", "u1")])
 _RESTARTS_A_CRC = 0x50B362E9
 """A CRC that goes on over its own value XOR this, and then two zeros, is back at its start."""
-_BATCH_TAG = int.from_bytes(batch_of(b"")[:4], "little")
 
 
 def valid_spans(chunk: bytes, start: int, block_end: int) -> dict[int, memoryview]:
@@ -49,7 +48,7 @@ def valid_spans(chunk: bytes, start: int, block_end: int) -> dict[int, memoryvie
             spans[int(heads[first])] = span
 
     # Protobuf's framing fits in the same seven bytes: four of tag, and three of length with seven bits in each.
-    headers["checksum"][heads] = _BATCH_TAG
+    headers["checksum"][heads] = int.from_bytes(batch_of(b"")[:4], "little")
     headers["length"][heads] = lengths & 0x7F | lengths << 1 & 0x7F00 | 0x8080
     headers["kind"][heads] = lengths >> 14
     return spans

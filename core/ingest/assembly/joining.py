@@ -24,9 +24,10 @@ class Joiner:
 
     def join(self, ranked: Sequence[Member], winners: Mapping[str, type]) -> dict[str, Series]:
         """For each tag, the pieces that its winning reader gave, end to end."""
-        if len(ranked) == 1:  # as most runs are
+        logs = [part for _, part in ranked if part.buffers]
+        if len(logs) == 1 and sum(part.metadata.session is not None for _, part in ranked) <= 1:  # as in most runs
             self._joins = {}
-            return {tag: buffer.series for tag, buffer in ranked[0][1].buffers.items()}
+            return {tag: buffer.series for tag, buffer in logs[0].buffers.items()}
         joined, joins = {}, {}
         for reader_class in set(winners.values()):
             files = _Files([member for member in ranked if member[0].reader_class is reader_class])

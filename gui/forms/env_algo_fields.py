@@ -71,7 +71,7 @@ class EnvAlgoFields(QWidget):
 
     def offer_settings(self) -> None:
         """Fills the form for an algorithm."""
-        algo = self.algo.value
+        algo = self.algo.chosen
         config = make_config(algo, self.env_id)
         self.preset_note.setText(_preset_note(self.env_id, algo))
         self._form.offer(settings_of(algo), config.to_dict(), config.changed)

@@ -26,7 +26,7 @@ class Field:
         self.label = ElidedLabel()
         self.label.setText(setting.name)
         self.label.setFixedWidth(LABEL_LETTERS * self.label.fontMetrics().horizontalAdvance("e"))
-        self.editor: QCheckBox | Choice | QLineEdit
+        self.editor: QCheckBox | Choice[str] | QLineEdit
         if setting.kind == "bool":
             self.editor = QCheckBox()
             self.editor.toggled.connect(lambda checked: on_edit(setting.format(checked)))

@@ -39,7 +39,7 @@ class SmoothingControl(QWidget):
         self._show()
 
     def _apply(self, _: object) -> None:
-        self._view.change_style(smoothing=Smoothing(self.kind.value, _AMOUNTS[self.kind.value][self.slider.value()]))
+        self._view.change_style(smoothing=Smoothing(self.kind.chosen, _AMOUNTS[self.kind.chosen][self.slider.value()]))
 
     def _show(self) -> None:
         smoothing = self._view.style.smoothing

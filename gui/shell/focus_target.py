@@ -1,7 +1,7 @@
 """The control that commands mean by "the focused one"."""
 
 from collections.abc import Iterator
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from PySide6.QtCore import QObject, Qt
 from PySide6.QtWidgets import QApplication, QMenuBar, QWidget
@@ -10,6 +10,7 @@ from shiboken6 import isValid
 from .commands import CommandTable
 from .focus import ancestors
 
+T = TypeVar("T")
 W = TypeVar("W", bound=QWidget)
 
 
@@ -35,7 +36,7 @@ class FocusTarget(QObject):
             yield widget
             yield from ancestors(widget)
 
-    def nearest(self, kind: type) -> Any:
+    def nearest(self, kind: type[T]) -> T | None:
         return next((each for each in self.outwards() if isinstance(each, kind)), None)
 
     def note_use(self, widget: QWidget) -> None:

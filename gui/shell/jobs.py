@@ -6,7 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import partial
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from PySide6.QtCore import QObject, Qt, Signal
 
@@ -118,7 +118,7 @@ class LatestJobRunner:
     def __init__(self, jobs: Jobs) -> None:
         self._jobs = jobs
         self._running: Progress | None = None
-        self._waiting: tuple[Any, ...] | None = None
+        self._waiting: Callable[[], Progress] | None = None
 
     @property
     def busy(self) -> bool:
@@ -133,7 +133,7 @@ class LatestJobRunner:
         ended: Callable[[], object] | None = None,
     ) -> None:
         """`ended` runs last, however the job ended, unless it never began."""
-        self._waiting = work, done, failed, label, ended
+        self._waiting = partial(self._jobs.run, work, done, failed, label, partial(self._end, ended))
         if not self._running:
             self._start_next()
 
@@ -146,8 +146,7 @@ class LatestJobRunner:
     def _start_next(self) -> None:
         waiting, self._waiting, self._running = self._waiting, None, None
         if waiting:
-            work, done, failed, label, ended = waiting
-            self._running = self._jobs.run(work, done, failed, label, partial(self._end, ended))
+            self._running = waiting()
 
     def _end(self, ended: Callable[[], object] | None) -> None:
         self._start_next()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from os.path import commonprefix
-from typing import Any
+from typing import Generic, TypeVar
 
 from PySide6.QtCore import QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QAction, QPaintEvent
@@ -24,6 +24,7 @@ from .labels import restyle
 
 ICON_SIZE = QSize(16, 16)
 
+Value = TypeVar("Value")
 _TELLING_LETTERS = 4
 
 
@@ -94,26 +95,33 @@ def searchable_box(name: str) -> QComboBox:
     return box
 
 
-class Choice(QComboBox):
+class Choice(Generic[Value], QComboBox):
     """Picks one of some values, each shown by a title. Only the user's own picks call `on_pick`."""
 
-    def __init__(self, name: str, titles: Mapping[Any, str], on_pick: Callable[[Any], object]) -> None:
+    def __init__(self, name: str, titles: Mapping[Value, str], on_pick: Callable[[Value], object]) -> None:
         super().__init__()
         self.setAccessibleName(name)
         self.setToolTip(name)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
-        self._titles: dict[Any, str] = {}
+        self._titles: dict[Value, str] = {}
         self.titles_beside: Iterable[str] = ()
         """Not on offer, but shown so near that a shortened title must differ from them too."""
         self.offer(titles)
-        self.activated.connect(lambda _: on_pick(self.value))
+        self.activated.connect(lambda _: on_pick(self.chosen))
 
     @property
-    def value(self) -> Any:
+    def value(self) -> Value | None:
+        """None while nothing is on offer."""
         return list(self._titles)[self.currentIndex()] if self.currentIndex() >= 0 else None
 
-    def offer(self, titles: Mapping[Any, str]) -> None:
+    @property
+    def chosen(self) -> Value:
+        """The value, where something is always on offer."""
+        assert self.currentIndex() >= 0, f"nothing is chosen in {self.accessibleName()}"
+        return list(self._titles)[self.currentIndex()]
+
+    def offer(self, titles: Mapping[Value, str]) -> None:
         """Keeps the value where it is still on offer."""
         if list(titles.items()) != list(self._titles.items()):
             value, self._titles = self.value, dict(titles)
@@ -147,6 +155,6 @@ class Choice(QComboBox):
         first = max(shared - _TELLING_LETTERS, 0)
         return elided("…" * bool(first) + title[first:], mode.ElideRight, room)
 
-    def show_value(self, value: Any) -> None:
+    def show_value(self, value: Value | None) -> None:
         if value in self._titles:
             self.setCurrentIndex(list(self._titles).index(value))

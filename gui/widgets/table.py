@@ -49,11 +49,11 @@ class TableColumn(Generic[Row]):
     swatch: Callable[[Row], QColor] | None = None
 
 
-class RowsModel(QAbstractTableModel):
+class RowsModel(Generic[Row], QAbstractTableModel):  # Generic first: Qt's classes would skip its `__init_subclass__`
     def __init__(self, parent: QTableView) -> None:
         super().__init__(parent)
-        self.columns: Sequence[TableColumn[Any]] = ()
-        self.rows: Sequence[Any] = ()
+        self.columns: Sequence[TableColumn[Row]] = ()
+        self.rows: Sequence[Row] = ()
 
     def rowCount(self, parent: Index | None = None) -> int:
         return 0 if parent and parent.isValid() else len(self.rows)
@@ -88,22 +88,22 @@ class RowsModel(QAbstractTableModel):
         return column.text(value) if role == _Role.DisplayRole else tooltip(column.text(value)[:2000])
 
 
-class Table(QTableView):
+class Table(Generic[Row], QTableView):
     """Rows are any objects, told apart by `key`. Sorting, selection and scrolling survive new rows."""
 
     picked = Signal(object)
     """The user moved to this row."""
 
-    def __init__(self, name: str, key: Callable[[Any], Hashable]) -> None:
+    def __init__(self, name: str, key: Callable[[Row], Hashable]) -> None:
         super().__init__(showGrid=False, wordWrap=False)
         self.setAccessibleName(name)
         self.setAlternatingRowColors(True)
         self._key = key
-        self._unsorted: Sequence[Any] = ()
+        self._unsorted: Sequence[Row] = ()
         self._showing = False
         self._column = 0
         """Where the keys are. Qt forgets its current cell whenever the rows change."""
-        self.rows_model = RowsModel(self)
+        self.rows_model = RowsModel[Row](self)
         self.setModel(self.rows_model)
         self.setTabKeyNavigation(False)
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
@@ -129,18 +129,18 @@ class Table(QTableView):
         return max(min(column, self.rows_model.columnCount() - 1), 0)
 
     @property
-    def rows(self) -> Sequence[Any]:
+    def rows(self) -> Sequence[Row]:
         """In the order shown."""
         return self.rows_model.rows
 
     @property
-    def selected_rows(self) -> list[Any]:
+    def selected_rows(self) -> list[Row]:
         spans = self.selectionModel().selection().toList()
         return [
             self.rows[row] for row in sorted({row for span in spans for row in range(span.top(), span.bottom() + 1)})
         ]
 
-    def show_rows(self, rows: Sequence[object], columns: Sequence[TableColumn[Any]]) -> None:
+    def show_rows(self, rows: Sequence[Row], columns: Sequence[TableColumn[Row]]) -> None:
         model, header = self.rows_model, self.horizontalHeader()
         old_titles, titles = ([column.title for column in each] for each in (model.columns, columns))
         section = header.sortIndicatorSection()
@@ -197,7 +197,7 @@ class Table(QTableView):
     def fit_column(self) -> None:
         self.resizeColumnToContents(self.current_column)
 
-    def cells(self, rows: Sequence[object]) -> list[list[Any]]:
+    def cells(self, rows: Sequence[Row]) -> list[list[object]]:
         """The titles, then the values of these rows."""
         columns = self.rows_model.columns
         return [[column.title for column in columns], *([column.value(row) for column in columns] for row in rows)]
@@ -248,19 +248,20 @@ class Table(QTableView):
             self._go_to_column(self.current_column)
             self.setAutoScroll(True)
 
-    def _as_shown(self, rows: Sequence[object]) -> tuple[list[list[str]], list[bool]]:
+    def _as_shown(self, rows: Sequence[Row]) -> tuple[list[list[str]], list[bool]]:
         """The text of the cells, and which columns hold numbers."""
-        (titles, *values), columns = self.cells(rows), self.rows_model.columns
+        (_, *values), columns = self.cells(rows), self.rows_model.columns
         texts = [
             ["" if value is None else column.text(value) for column, value in zip(columns, row, strict=True)]
             for row in values
         ]
+        titles = [column.title for column in columns]
         return [titles, *texts], [any(_is_number(row[place]) for row in values) for place in range(len(columns))]
 
     def _sort_again(self) -> None:
         self.show_rows(self._unsorted, self.rows_model.columns)
 
-    def _fitting_width(self, column: TableColumn[Any]) -> int:
+    def _fitting_width(self, column: TableColumn[Row]) -> int:
         texts = [column.text(value)[:80] for row in _sample(self.rows) if (value := column.value(row)) is not None]
         measure = self.fontMetrics().horizontalAdvance
         cells = measure(max(texts, key=len, default="")) + (44 if column.swatch else 24)

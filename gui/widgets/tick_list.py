@@ -1,26 +1,28 @@
 """A list of values to tick."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Generic, TypeVar
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QListWidget, QListWidgetItem
 
+Value = TypeVar("Value")
 
-class TickList(QListWidget):
+
+class TickList(Generic[Value], QListWidget):
     """Ticks outlast a change of what is on offer."""
 
-    def __init__(self, name: str, ticked: Iterable[Any]) -> None:
+    def __init__(self, name: str, ticked: Iterable[Value]) -> None:
         super().__init__()
         self.setAccessibleName(name)
         self.setUniformItemSizes(True)
         self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.ticked = dict.fromkeys(ticked)
-        self._offered: list[Any] = []
+        self._offered: list[Value] = []
         self.itemChanged.connect(self._note)
 
-    def offer(self, titles: Mapping[Any, str]) -> None:
+    def offer(self, titles: Mapping[Value, str]) -> None:
         self.clear()
         self._offered = list(titles)
         for value, title in titles.items():

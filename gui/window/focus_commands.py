@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any, Protocol, runtime_checkable
+from typing import Protocol, TypeVar, runtime_checkable
 
 from PySide6.QtCore import QEvent, QPoint, Qt
 from PySide6.QtGui import QContextMenuEvent, QHelpEvent, QKeySequence
@@ -24,13 +24,19 @@ class Pannable(Protocol):
     def pan(self, right: int, up: int) -> None: ...
 
 
+Target = TypeVar("Target")
 _TARGETS = {QDockWidget: "a panel", Table: "a table", Pannable: "a plot or a picture", QWidget: "a control"}
 
 
 def focus_commands(shell: Shell, docks: Docks) -> Iterator[Command]:
-    def on(kind: type, command_id: str, title: str, act: Callable[[Any], object], *keys: str) -> Command:
+    def on(kind: type[Target], command_id: str, title: str, act: Callable[[Target], object], *keys: str) -> Command:
         target, reason = partial(shell.focus.nearest, kind), f"Click {_TARGETS[kind]} first, or go to one with Tab"
-        return Command(command_id, title, lambda: act(target()), Menu.VIEW, keys, needs=[Need(target, reason)])
+
+        def act_on_target() -> None:
+            if (widget := target()) is not None:
+                act(widget)
+
+        return Command(command_id, title, act_on_target, Menu.VIEW, keys, needs=[Need(target, reason)])
 
     def resize(orientation: Qt.Orientation, pixels: int, dock: QDockWidget) -> None:
         """Within a divided panel, the part that has the focus."""

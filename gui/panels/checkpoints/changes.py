@@ -67,13 +67,13 @@ class Changes(QWidget):
         self._shown: tuple[Run, Checkpoint] | None = None
         self._selected = ""
         self._map: tuple[TensorChange, NDArray[np.float32]] | None = None
-        self.chooser = Choice("Compare with", {}, self._choose)
+        self.chooser = Choice[Path | str]("Compare with", {}, self._choose)
         self.chooser.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.chooser.setMinimumContentsLength(18)
         self.summary = ElidedLabel(tone="muted")
         self.summary.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.summary.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
-        self.table = Table("Changes", key=lambda row: row.name)
+        self.table = Table[TensorChange]("Changes", key=lambda row: row.name)
         self.table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
         self.table.horizontalHeader().setStretchLastSection(True)
         self._bars = _Bars(self.table, shell.theme)
@@ -183,7 +183,7 @@ class Changes(QWidget):
 
 
 class _Bars(QStyledItemDelegate):
-    def __init__(self, table: Table, theme: Theme) -> None:
+    def __init__(self, table: Table[TensorChange], theme: Theme) -> None:
         super().__init__(table)
         self._table, self._theme = table, theme
         self.longest = 0.0

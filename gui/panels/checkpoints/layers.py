@@ -58,7 +58,7 @@ class Layers(QWidget):
         stack(self, bar, self.faults, self._scroll, self.placeholder, stretched=[self._scroll, self.placeholder])
 
     def show_checkpoint(self, run: Run, checkpoint: Checkpoint) -> None:
-        self._shown, measure = (run, checkpoint), self.measure.value
+        self._shown, measure = (run, checkpoint), self.measure.chosen
         asked = run.id, measure, run.checkpoints
         if asked != self._asked:
             if not self._asked or asked[:2] != self._asked[:2]:
@@ -88,7 +88,7 @@ class Layers(QWidget):
         self._scroll.setVisible(not text)
 
     def _take_readings(self, readings: list[LayerMeasures]) -> None:
-        norms = self.measure.value == "norm"
+        norms = self.measure.chosen == "norm"
         self._show_columns({reading.checkpoint: reading.norms if norms else reading.changes for reading in readings})
         faults = []
         if found := first_nan(readings):
@@ -102,13 +102,13 @@ class Layers(QWidget):
 
     def _show_columns(self, columns: Columns) -> None:
         layers = sorted({layer for column in columns.values() for layer in column}, key=natural_key)
-        self._set_message("" if layers else _LACKING[self.measure.value])
+        self._set_message("" if layers else _LACKING[self.measure.chosen])
         self._checkpoints = list(columns)
         cells = np.ma.masked_array(
             [[column.get(layer, 0.0) for column in columns.values()] for layer in layers],
             [[layer not in column for column in columns.values()] for layer in layers],
         )
-        shares = self.measure.value == "dormant"
+        shares = self.measure.chosen == "dormant"
         self.map.show_cells(layers, [place_text(each, "short") for each in columns], cells, shares)
         if layers:
             low, high = map(self.map.text_of, self.map.scale)

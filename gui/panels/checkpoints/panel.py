@@ -61,7 +61,7 @@ class CheckpointsPanel(Panel):
         self.caption = ElidedLabel(tone="muted")
         self.caption.setContentsMargins(*[SPACE] * 4)
         self.unaligned = Notice(self.shell.commands.action("align.checkpoints"), "Align…")
-        self.table = Table("Checkpoints", key=lambda row: row.item.file)
+        self.table = Table[Row]("Checkpoints", key=lambda row: row.item.file)
         self.table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
         self.table.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.table.customContextMenuRequested.connect(self._offer_menu)

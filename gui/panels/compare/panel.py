@@ -52,7 +52,7 @@ class ComparePanel(Panel):
         self.grouping, self._runner = self.workspace.grouping, LatestJobRunner(shell.jobs)
         self.grouping.changed.connect(self.invalidate)
         self.content: Content | None = None
-        self._asked: tuple[Any, ...] = ()
+        self._asked: tuple[object, ...] = ()
 
     @property
     def page(self) -> ComparePage:
@@ -99,7 +99,7 @@ class ComparePanel(Panel):
         self.tabs.currentChanged.connect(self.invalidate)
         self.heading = Label(kind="title", wrap=True)
         self.heading.setContentsMargins(SPACE, SPACE, SPACE, SPACE // 2)
-        self.table = Table("Comparison", key=_key_of)
+        self.table = Table[dict[str, Any]]("Comparison", key=_key_of)
         self.table.picked.connect(self._highlight)
         self.legend, self.chart_view = Legend(), ChartView(self.shell.theme)
         self.note = Label(tone="muted", wrap=True)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from msgspec import Struct
 from PySide6.QtWidgets import QComboBox, QLineEdit, QSpinBox
@@ -23,7 +23,8 @@ from ...widgets.bar import Bar
 from ...widgets.controls import Choice, command_button
 from ...widgets.dialogs import ask_for_files
 
-_SCALES = {
+_Scale = Literal["range", "none", "file"]
+_SCALES: dict[_Scale, str] = {
     "range": "Scale: min-max",
     "none": "Scale: as logged",
     "file": "Scale: from a file…",
@@ -46,7 +47,7 @@ class ScoringBar(Bar):
         self._offered: tuple[frozenset[str], Plot | None] | None = None
         self._chosen_tag = ""
         self.normalising: Normalising = "range"
-        self.tag = Choice("The curve to compare on", {}, self._choose_plot)
+        self.tag = Choice[Plot]("The curve to compare on", {}, self._choose_plot)
         self.tag.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.tag.setMinimumContentsLength(12)
         self.last = QSpinBox(prefix="Last ", maximum=1_000_000)
@@ -82,8 +83,8 @@ class ScoringBar(Bar):
 
     def study_config(self, rule: Rule) -> StudyConfig:
         threshold, at = _number_in(self.threshold, "the threshold", "195.5"), _number_in(self.at, "the step", "1e6")
-        last, interval = self.last.value() or None, self.interval.value
-        return StudyConfig(self.tag.value, rule, last, threshold, self.normalising, interval=interval, at=at)
+        last, interval = self.last.value() or None, self.interval.chosen
+        return StudyConfig(self.tag.chosen, rule, last, threshold, self.normalising, interval=interval, at=at)
 
     def state(self) -> ScoringState:
         return ScoringState(
@@ -92,7 +93,7 @@ class ScoringBar(Bar):
             at=self.at.text(),
             last=self.last.value(),
             normalising=self.normalising,
-            interval=self.interval.value,
+            interval=self.interval.chosen,
         )
 
     def restore(self, state: ScoringState) -> None:
@@ -116,7 +117,7 @@ class ScoringBar(Bar):
         self._chosen_tag = plot.title
         self._changed()
 
-    def _choose_scale(self, scale: Any) -> None:
+    def _choose_scale(self, scale: _Scale) -> None:
         self._normalise(self.normalising if scale == "file" else scale)
         if scale == "file":
             ask_for_files(self, "Normalising scores: environment, low, high", self._read_references)

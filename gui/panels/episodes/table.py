@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
@@ -15,10 +14,14 @@ from ....core.runs import Floats, Ints
 from ...widgets.table import Table, TableColumn
 
 RECORDING = "Recording"
-_SHOWN_AS: dict[str, Callable[[float], Any]] = {ENDED: ENDINGS.get, STEP: round, SUPERSEDED: "by resume {:.0f}".format}
+_SHOWN_AS: dict[str, Callable[[float], object]] = {
+    ENDED: ENDINGS.get,
+    STEP: round,
+    SUPERSEDED: "by resume {:.0f}".format,
+}
 
 
-class EpisodeTable(Table):
+class EpisodeTable(Table[int]):
     order_changed = Signal()
 
     def __init__(self) -> None:
@@ -100,8 +103,8 @@ def columns_of(episodes: Episodes) -> dict[str, tuple[TableColumn[int], Floats]]
     return columns
 
 
-def _cell(values: Floats, convert: Callable[[float], object]) -> Callable[[int], Any]:
-    def cell(row: int) -> Any:
+def _cell(values: Floats, convert: Callable[[float], object]) -> Callable[[int], object]:
+    def cell(row: int) -> object:
         value = float(values[row])
         return convert(value) if math.isfinite(value) else None if math.isnan(value) else value
 

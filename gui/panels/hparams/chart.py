@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
@@ -186,7 +185,9 @@ class HparamChart(QWidget):
     def _pick_kind(self, title: str, kind: ScaleKind, _checked: bool = False) -> None:
         self.kind_picked.emit(title, str(kind))
 
-    def write(self, painter: QPainter, area: QRectF, text: str, colour: str, side: Any, backed: bool = False) -> None:
+    def write(
+        self, painter: QPainter, area: QRectF, text: str, colour: str, side: Qt.AlignmentFlag, backed: bool = False
+    ) -> None:
         """One line, shortened to fit. `backed` keeps it legible over lines."""
         text = painter.fontMetrics().elidedText(
             " ".join(text[:300].split()), Qt.TextElideMode.ElideMiddle, int(area.width())

@@ -70,5 +70,5 @@ class ColumnDialog(Dialog):
         matches = matcher(self.filter.text())
         keys = ColumnChoice(only_differing=self.only_differing.isChecked()).keys(self._hparam_table)
         self.hparams.offer({key: key for key in keys if matches(key)})
-        metrics = [*self.metrics.ticked, *(Metric(tag, self.summary.value) for tag in self._tags)]
+        metrics = [*self.metrics.ticked, *(Metric(tag, self.summary.chosen) for tag in self._tags)]
         self.metrics.offer({metric: metric.title for metric in metrics if matches(metric.title)})

@@ -17,7 +17,7 @@ from ....core.runs import Run
 from ...shell.context import Shell
 from ...shell.theme import SPACE
 from ...widgets.bar import Bar
-from ...widgets.controls import icon_button
+from ...widgets.controls import Choice, icon_button
 from ...widgets.labels import Label
 from ...widgets.stack import stack
 from ...widgets.table import Table, TableColumn
@@ -33,7 +33,10 @@ class DiffPageState(Struct):
     same_too: bool = False
 
 
-class DiffPage(HparamsPage):
+_Diffed = tuple[PageData, list[Run], list[Difference], RunDiff | None]
+
+
+class DiffPage(HparamsPage[_Diffed]):
     name, title, command_title = "diff", "Diff", "What changed between two runs"
     shows_all_runs = False
 
@@ -41,12 +44,12 @@ class DiffPage(HparamsPage):
         super().__init__(shell)
         self._picked: list[str] = []
         self._highlight: frozenset[str] = frozenset()
-        self.sides = [narrow_choice(f"{which} run", self._pick, 8) for which in ("First", "Second")]
+        self.sides: list[Choice[str]] = [narrow_choice(f"{which} run", self._pick, 8) for which in ("First", "Second")]
         for side in self.sides:
             side.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         self.same_too = QCheckBox("Also what is the same")
         self.same_too.toggled.connect(self.changed)
-        self.table = Table("Config diff", key=lambda difference: difference.key)
+        self.table = Table[Difference]("Config diff", key=lambda difference: difference.key)
         self.table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.table.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
         self.table.setAlternatingRowColors(False)
@@ -73,10 +76,10 @@ class DiffPage(HparamsPage):
             self._picked = [] if len(self._highlight) == 2 else self._picked
         return self._pair(), self.same_too.isChecked()
 
-    def work(self) -> Callable[[PageData, Progress], Any]:
+    def work(self) -> Callable[[PageData, Progress], _Diffed]:
         return partial(_diff, self._differ, self._pair())
 
-    def show_result(self, result: tuple[PageData, list[Run], list[Difference], RunDiff | None]) -> None:
+    def show_result(self, result: _Diffed) -> None:
         data, pair, differences, diff = result
         for side, run in zip(self.sides, pair, strict=False):
             side.offer({run.id: run.name for run in [*data.hparam_table.runs, *pair]})
@@ -139,7 +142,7 @@ class DiffPage(HparamsPage):
         return runs[:2] if len(runs) > 1 else []
 
     def _pick(self, _: object) -> None:
-        self._picked = [side.value for side in self.sides]
+        self._picked = [side.value or "" for side in self.sides]
         self.changed.emit()
 
     def _swap(self) -> None:
@@ -150,7 +153,7 @@ class DiffPage(HparamsPage):
 class Tint(QStyledItemDelegate):
     """Values that differ stand on their side's colour."""
 
-    def __init__(self, table: Table, shell: Shell) -> None:
+    def __init__(self, table: Table[Difference], shell: Shell) -> None:
         super().__init__(table)
         self._table, self._shell = table, shell
 
@@ -163,9 +166,7 @@ class Tint(QStyledItemDelegate):
             painter.fillRect(option.rect.adjusted(1, 1, -1, -1), side_colours(self._shell)[index.column() - 1])
 
 
-def _diff(
-    differ: RunDiffer, pair: list[Run], data: PageData, progress: Progress
-) -> tuple[PageData, list[Run], list[Difference], RunDiff | None]:
+def _diff(differ: RunDiffer, pair: list[Run], data: PageData, progress: Progress) -> _Diffed:
     if not pair:
         return data, pair, [], None
     first, second = pair

@@ -1,7 +1,6 @@
 """Hparams ranked by how much of the metric's variance each explains."""
 
 from collections.abc import Callable
-from typing import Any
 
 from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QPainter
@@ -41,7 +40,10 @@ CONFOUNDED = TableColumn[HparamImportance](
 )
 
 
-class ImportancePage(HparamsPage):
+_Ranked = tuple[PageData, list[HparamImportance]]
+
+
+class ImportancePage(HparamsPage[_Ranked]):
     name, title, command_title = "importance", "Importance", "Hparam importance"
     stored_as = "bearing"
 
@@ -50,15 +52,15 @@ class ImportancePage(HparamsPage):
 
     def __init__(self, shell: Shell) -> None:
         super().__init__(shell)
-        self.table = Table("Hparam importance", key=lambda importance: importance.key)
+        self.table = Table[HparamImportance]("Hparam importance", key=lambda importance: importance.key)
         self.table.setItemDelegateForColumn(SHARE_COLUMN, ShareBar(self.table, shell.theme))
         self.table.activated.connect(lambda index: self.opened.emit(self.table.rows[index.row()].key))
         self.lay_out(self.table)
 
-    def work(self) -> Callable[[PageData, Progress], Any]:
+    def work(self) -> Callable[[PageData, Progress], _Ranked]:
         return lambda data, progress: (data, hparam_importances(data.varying, data.scores, progress))
 
-    def show_result(self, result: tuple[PageData, list[HparamImportance]]) -> None:
+    def show_result(self, result: _Ranked) -> None:
         data, ranked = result
         self.table.show_rows(ranked, COLUMNS + [CONFOUNDED] * any(importance.confounded for importance in ranked))
         self.explain_emptiness(
@@ -75,7 +77,7 @@ class ImportancePage(HparamsPage):
 
 
 class ShareBar(QStyledItemDelegate):
-    def __init__(self, table: Table, theme: Theme) -> None:
+    def __init__(self, table: Table[HparamImportance], theme: Theme) -> None:
         super().__init__(table)
         self._table, self._theme = table, theme
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from functools import partial
+from typing import Any, ClassVar, Generic, TypeVar
 
 from msgspec import Struct
 from PySide6.QtCore import Signal
@@ -17,6 +18,9 @@ from ...shell.theme import SPACE
 from ...widgets.controls import Choice
 from ...widgets.labels import Label, Placeholder
 from ...widgets.stack import stack
+
+Result = TypeVar("Result")
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,7 @@ class PageData:
         return {key: self.hparam_table.hparams[key] for key in self.keys if key in self.hparam_table.differing}
 
 
-class HparamsPage(QWidget):
+class HparamsPage(Generic[Result], QWidget):
     name: ClassVar[str]
     stored_as: ClassVar[str] = ""
     """Its key in settings and views, where that is not its name."""
@@ -82,12 +86,17 @@ class HparamsPage(QWidget):
         """The work is done again when this changes, or the runs do."""
         return self.state()
 
-    def work(self) -> Callable[[PageData, Progress], Any]:
+    def work(self) -> Callable[[PageData, Progress], Result]:
         """What to do off the GUI thread, for `show_result`. It must hold its own copy of the page's state."""
-        return lambda data, _: data
+        raise NotImplementedError
 
-    def show_result(self, result: Any) -> None:
+    def show_result(self, result: Result) -> None:
         """Is given what `work` gave."""
+
+    def prepare(self) -> Callable[[PageData, Progress], Callable[[], None]]:
+        """Its `work`, which gives the call that shows the result."""
+        work = self.work()
+        return lambda data, progress: partial(self.show_result, work(data, progress))
 
     def show_selection(self) -> None:
         """Follows the highlight, the runs' colours and the theme."""
@@ -96,9 +105,9 @@ class HparamsPage(QWidget):
         return NoState()
 
 
-def narrow_choice(name: str, on_pick: Callable[[Any], object], characters: int) -> Choice:
+def narrow_choice(name: str, on_pick: Callable[[Value], object], characters: int) -> Choice[Value]:
     """For titles of any length, which only its list shows in full."""
-    choice = Choice(name, {}, on_pick)
+    choice: Choice[Value] = Choice(name, {}, on_pick)
     choice.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
     choice.setMinimumContentsLength(characters)
     choice.view().setMinimumWidth(340)

@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import starmap
@@ -29,10 +29,12 @@ from .condition_field import ConditionField
 from .diff_page import DiffPage, DiffPageState
 from .formulas import FormulaDialog
 from .importance_page import ImportancePage
-from .page import HparamsPage, PageData, narrow_choice
+from .page import PageData, narrow_choice
 from .parallel_page import ParallelPage, ParallelPageState
 from .scatter import ScatterPage, ScatterPageState
 from .table_page import TablePage, TablePageState
+
+AnyPage = TablePage | ParallelPage | ScatterPage | ImportancePage | DiffPage
 
 
 class HparamsState(Struct):
@@ -63,14 +65,14 @@ class HparamsPanel(Panel):
         self.choice = ColumnChoice()
         self.table, self.parallel, self.scatter = TablePage(shell), ParallelPage(shell), ScatterPage(shell)
         self.importance, self.diff = ImportancePage(shell), DiffPage(shell)
-        self.pages: list[HparamsPage] = [self.table, self.parallel, self.scatter, self.importance, self.diff]
+        self.pages: list[AnyPage] = [self.table, self.parallel, self.scatter, self.importance, self.diff]
         self.tabs = QTabBar(drawBase=False, expanding=False)
         self._builder, self._runner = HparamTableBuilder(), LatestJobRunner(shell.jobs)
         self._hparam_table: HparamTable | None = None
         self._asked: object = None
 
     @property
-    def page(self) -> HparamsPage:
+    def page(self) -> AnyPage:
         return self.pages[self.tabs.currentIndex()]
 
     @property
@@ -133,7 +135,7 @@ class HparamsPanel(Panel):
 
     def build(self) -> None:
         self.condition = ConditionField(self.shell)
-        self.tag = narrow_choice("The metric", lambda tag: self._change(tag=tag), 15)
+        self.tag: Choice[str] = narrow_choice("The metric", lambda tag: self._change(tag=tag), 15)
         self.summary = Choice("What to take from its curve", SUMMARIES, lambda summary: self._change(summary=summary))
         self._stack, self._controls = QStackedWidget(), QStackedWidget()
         self.tabs.setAccessibleName("Views of the hparams")
@@ -174,16 +176,16 @@ class HparamsPanel(Panel):
             self.note.hide()
             page.explain_emptiness(self.why_no_runs("Runs are set against their hparams here."))
             return
-        work = page.work()
+        work = page.prepare()
 
-        def prepare(progress: Progress) -> tuple[PageData, list[str], Any]:
+        def prepare(progress: Progress) -> tuple[PageData, list[str], Callable[[], None]]:
             hparam_table, note = at_common_step(self._builder.build(runs, choice.metrics(runs), progress), progress)
             data = PageData(hparam_table, choice.keys(hparam_table), note)
             return data, sorted(all_tags(runs), key=natural_key), work(data, progress)
 
         self._runner.run(prepare, lambda prepared: self._show(page, *prepared))
 
-    def show_page(self, page: HparamsPage) -> None:
+    def show_page(self, page: AnyPage) -> None:
         self.tabs.setCurrentIndex(self.pages.index(page))
         self.shell.show_panel(self.name)
         self.take_focus()
@@ -212,13 +214,13 @@ class HparamsPanel(Panel):
         self.diff.restore(state.diff)
         self.tabs.setCurrentIndex([page.state_key for page in self.pages].index(state.page))
 
-    def _show(self, page: HparamsPage, data: PageData, tags: list[str], result: Any) -> None:
+    def _show(self, page: AnyPage, data: PageData, tags: list[str], show_result: Callable[[], None]) -> None:
         self._hparam_table = data.hparam_table
         self.tag.offer({tag: tag for tag in tags})
-        self.tag.show_value(data.metric and data.metric.tag)
+        self.tag.show_value(data.metric.tag if data.metric else None)
         self.note.setText(data.note)
         self.note.setVisible(bool(data.note) and page.shows_all_runs)
-        page.show_result(result)
+        show_result()
         page.show_selection()
         self.shell.commands.refresh()
 
@@ -240,7 +242,8 @@ class HparamsPanel(Panel):
         self.invalidate()
 
     def _brush(self, side: int) -> None:
-        self.shell.focus.nearest(HparamChart).extend_brush(0, side)
+        if chart := self.shell.focus.nearest(HparamChart):
+            chart.extend_brush(0, side)
 
     def _show_scatter(self, key: str) -> None:
         self.scatter.plot_against(key)

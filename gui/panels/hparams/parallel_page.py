@@ -22,7 +22,10 @@ class ParallelPageState(Struct):
     by_metric: bool | None = None
 
 
-class ParallelPage(HparamsPage):
+_Scaled = tuple[PageData, list[Scale], list[Scale]]
+
+
+class ParallelPage(HparamsPage[_Scaled]):
     name, title, command_title = "parallel", "Parallel", "Parallel coordinates"
 
     def __init__(self, shell: Shell) -> None:
@@ -39,10 +42,10 @@ class ParallelPage(HparamsPage):
         self._axes_note = ""
         self.lay_out(self.chart)
 
-    def work(self) -> Callable[[PageData, Progress], Any]:
+    def work(self) -> Callable[[PageData, Progress], _Scaled]:
         return partial(_scales, dict(self._kinds), self._most_axes)
 
-    def show_result(self, result: tuple[PageData, list[Scale], list[Scale]]) -> None:
+    def show_result(self, result: _Scaled) -> None:
         data, hparams, metrics = result
         self.by_metric.setChecked(self._colours_by_metric)
         self.chart.coloured_by = metrics[-1] if metrics and self._colours_by_metric else None
@@ -96,9 +99,7 @@ class ParallelPage(HparamsPage):
         self.caption.setText(self._axes_note + text)
 
 
-def _scales(
-    kinds: Mapping[str, ScaleKind], most_axes: int, data: PageData, progress: Progress
-) -> tuple[PageData, list[Scale], list[Scale]]:
+def _scales(kinds: Mapping[str, ScaleKind], most_axes: int, data: PageData, progress: Progress) -> _Scaled:
     def scales(columns: Sequence[tuple[str, Sequence[Any]]]) -> list[Scale]:
         return [scale_of(title, values, kinds.get(title)) for title, values in progress.over(columns)]
 

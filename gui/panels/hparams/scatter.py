@@ -169,7 +169,10 @@ class ScatterPageState(Struct):
     kinds: dict[str, ScaleKind] = {}
 
 
-class ScatterPage(HparamsPage):
+_Scaled = tuple[PageData, list[Scale]]
+
+
+class ScatterPage(HparamsPage[_Scaled]):
     name, title, command_title = "scatter", "Scatter", "Scatter plot of an hparam"
 
     def __init__(self, shell: Shell) -> None:
@@ -186,10 +189,10 @@ class ScatterPage(HparamsPage):
         self._key = key
         self.changed.emit()
 
-    def work(self) -> Callable[[PageData, Progress], Any]:
+    def work(self) -> Callable[[PageData, Progress], _Scaled]:
         return partial(_scales, self._key, dict(self._kinds))
 
-    def show_result(self, result: tuple[PageData, list[Scale]]) -> None:
+    def show_result(self, result: _Scaled) -> None:
         data, scales = result
         hparam_table = data.hparam_table
         self.across.offer(
@@ -222,9 +225,7 @@ class ScatterPage(HparamsPage):
         self.changed.emit()
 
 
-def _scales(
-    key: str, kinds: Mapping[str, ScaleKind], data: PageData, progress: Progress
-) -> tuple[PageData, list[Scale]]:
+def _scales(key: str, kinds: Mapping[str, ScaleKind], data: PageData, progress: Progress) -> _Scaled:
     hparams = data.hparam_table.hparams
     if not (hparams and data.metric):
         return data, []

@@ -10,6 +10,7 @@ from PySide6.QtCore import QItemSelection, QPoint, Qt
 from ....core.analysis.hparams.table import MISSING, value_text
 from ....core.base.matching import matcher
 from ....core.base.numbers import counted
+from ....core.base.progress import Progress
 from ....core.runs import Run
 from ...shell.commands import MenuTarget
 from ...shell.context import Shell
@@ -26,7 +27,7 @@ def cell_value(value: object) -> Any:
     return None if value is MISSING else value if isinstance(value, int | float) else value_text(value)
 
 
-class RunTable(Table):
+class RunTable(Table[Row]):
     """Its selection is the highlight."""
 
     def __init__(self, on_select: Callable[[list[Row]], object]) -> None:
@@ -43,7 +44,7 @@ class TablePageState(Struct):
     filter: str = ""
 
 
-class TablePage(HparamsPage):
+class TablePage(HparamsPage[PageData]):
     name, title, command_title = "table", "Table", "Table of hparams"
 
     def __init__(self, shell: Shell) -> None:
@@ -54,6 +55,9 @@ class TablePage(HparamsPage):
         self.table.customContextMenuRequested.connect(self._show_menu)
         self.controls = [self.filter]
         self.lay_out(self.table)
+
+    def work(self) -> Callable[[PageData, Progress], PageData]:
+        return lambda data, _: data
 
     def show_result(self, result: PageData) -> None:
         hparam_table, keys = result.hparam_table, list(filter(matcher(self.filter.text()), result.keys))

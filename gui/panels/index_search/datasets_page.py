@@ -40,9 +40,9 @@ class DatasetsPage(QWidget):
         buttons = [command_button(shell.commands.action(command_id)) for command_id in BUTTONS]
         for button, text in zip(buttons, BUTTONS.values(), strict=True):
             button.setText(text)
-        self.table = Table("Datasets", key=lambda dataset: dataset.folder)
+        self.table = Table[Dataset]("Datasets", key=lambda dataset: dataset.folder)
         self.table.picked.connect(lambda dataset: library.choose(dataset.folder.name))
-        self.tile, self.band = (Choice(name, {}, lambda _: self.refresh()) for name in ("Tile", "Band"))
+        self.tile, self.band = (Choice[int](name, {}, lambda _: self.refresh()) for name in ("Tile", "Band"))
         self.pictures = TilePictures(shell.theme, outcome=False)
         self.pictures.setContentsMargins(SPACE // 2, 0, SPACE // 2, SPACE // 2)
         column = QVBoxLayout(self)
@@ -64,7 +64,7 @@ class DatasetsPage(QWidget):
             {number: f"{tile.name} ({tile.width} × {tile.height})" for number, tile in enumerate(dataset.tiles)}
         )
         self.band.offer(dict(enumerate(dataset.band_names)))
-        tile, band = self.tile.value, self.band.value
+        tile, band = self.tile.chosen, self.band.chosen
         self._previewed = dataset, tile, band, self._shell.theme.colours
         self._runner.cancel()
         self.pictures.show_message("")

@@ -55,7 +55,7 @@ class Inspector(QWidget):
         self.field.returnPressed.connect(lambda: self._read_field(point_at_error=True))
         self.mistake = ElidedLabel()
         self.mistake.hide()
-        self.tile = Choice("Tile", {}, self._choose_tile)
+        self.tile = Choice[int]("Tile", {}, self._choose_tile)
         self.tile.setMaximumWidth(24 * SPACE)
         self.pictures = TilePictures(shell.theme, outcome=True)
         self.roc = RocPlot(shell.theme)
@@ -201,7 +201,7 @@ class Inspector(QWidget):
             self._show_threshold()
 
         if subject := self.subject:
-            tile = self.tile.value
+            tile = self.tile.value or 0
             self._drawing.run(
                 lambda _: TileView.of(subject.dataset, tile, subject.tree), take, self.pictures.show_message
             )

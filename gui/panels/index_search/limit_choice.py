@@ -10,7 +10,7 @@ USUAL = (Limit(), Limit(seconds=20), Limit(seconds=60), Limit(seconds=600), Limi
 PROMPT = "A time or a number of iterations, such as 90 s, 5 min, 2 h or 250 iterations:"
 
 
-class LimitChoice(Choice):
+class LimitChoice(Choice[Limit | None]):
     def __init__(self, window: QWidget) -> None:
         super().__init__("How long to search", {}, self._take_pick)
         self._window = window

@@ -106,7 +106,7 @@ class IndexSearchPanel(Panel):
         for title in "Search", "Datasets":
             self.tabs.addTab(title)
         self.tabs.currentChanged.connect(self.invalidate)
-        self.dataset = Choice("Dataset", {}, self.library.choose)
+        self.dataset = Choice[str]("Dataset", {}, self.library.choose)
         self.dataset.setMaximumWidth(22 * SPACE)
         self.duration = LimitChoice(self.shell.window)
         for choice in self.dataset, self.duration:
@@ -140,7 +140,7 @@ class IndexSearchPanel(Panel):
         searches.follow_current_run()
         searches.read()
         self.dataset.offer({dataset.folder.name: dataset.name for dataset in library.datasets})
-        self.dataset.show_value(library.chosen and library.chosen.folder.name)
+        self.dataset.show_value(library.chosen.folder.name if library.chosen else None)
         self.bar.setVisible(bool(library.datasets))
         self.controls.refresh()
         if library.datasets and self.tabs.currentIndex() == DATASETS_TAB:
@@ -194,7 +194,7 @@ class IndexSearchPanel(Panel):
         show_dialog(SearchSettingsDialog(self.shell, self.settings, take))
 
     def _save_values(self, dataset: Dataset, tree: Expression) -> None:
-        tile = self.search_page.inspector.tile.value
+        tile = self.search_page.inspector.tile.chosen
         save_as(
             self.shell,
             "Save the values on this tile",

@@ -29,7 +29,7 @@ class SearchResults(QSplitter):
 
     def __init__(self) -> None:
         super().__init__(Qt.Orientation.Horizontal, childrenCollapsible=False)
-        self.table = Table("Best expressions", key=lambda row: row.title)
+        self.table = Table[ResultRow]("Best expressions", key=lambda row: row.title)
         self.table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
         self.table.horizontalHeader().setSortIndicatorShown(False)
         self.table.horizontalHeader().setSectionsClickable(False)

@@ -56,8 +56,8 @@ class ConsolePage(QWidget):
         self.next = icon_button(shell.theme, "right", "Next match (Enter)", partial(self._find, 1))
         self.follow = icon_button(shell.theme, "follow", "Follow new output (End)", self._toggle_following)
         self.follow.setCheckable(True)
-        self.files = Choice("Log file", {}, self._choose_file)
-        self.runs = Choice("Run", {}, self._workspace.selection.make_current)
+        self.files = Choice[Path]("Log file", {}, self._choose_file)
+        self.runs = Choice[str]("Run", {}, self._workspace.selection.make_current)
         for choice in self.files, self.runs:
             choice.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
             choice.setMinimumContentsLength(13)

@@ -1,5 +1,4 @@
 from collections.abc import Iterator
-from typing import Any
 
 from msgspec import Struct
 from PySide6.QtCore import QSignalBlocker, Qt
@@ -17,7 +16,7 @@ from PySide6.QtWidgets import (
 )
 
 from ....core.base.matching import matcher
-from ....core.episodes.alignment import Mark, nearest
+from ....core.episodes.alignment import Mark, Stepped, nearest
 from ....core.episodes.step_labels import distance_text, doubt_text, step_text
 from ....core.formats.samples.reading import read_samples
 from ....core.formats.video.images import read_image
@@ -68,15 +67,15 @@ class MediaPanel(Panel):
         self._runner = LatestJobRunner(self.shell.jobs)
         self._run: Run | None = None
         self._key = ""
-        self._marks: list[Mark[Any]] = []
-        self._chosen: Any = None
+        self._marks: list[Mark[Stepped]] = []
+        self._chosen: Stepped | None = None
         """What the user moved to here, since several items may share a step or have none."""
         self._shown: Image | Text | None = None
         self.workspace.cursor.changed.connect(self._forget_choice)
-        self.runs = Choice("Run", {}, self.workspace.selection.make_current)
+        self.runs = Choice[str]("Run", {}, self.workspace.selection.make_current)
         self.runs.setMaximumWidth(280)
         self.filter = filter_field(self.shell.theme, "Filter media", lambda _: self.invalidate())
-        self.table = Table("Media", key=lambda medium: medium.key)
+        self.table = Table[Medium]("Media", key=lambda medium: medium.key)
         self.table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
         self.table.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
         self.table.show_rows([], _COLUMNS)
@@ -227,7 +226,7 @@ class MediaPanel(Panel):
         if self._marks:
             self._move_to(min(self._marks, key=lambda mark: abs((mark.step or 0) - step)))
 
-    def _move_to(self, mark: Mark[Any]) -> None:
+    def _move_to(self, mark: Mark[Stepped]) -> None:
         if self._run and (moment := moment_of(mark, self.workspace.cursor.unit_for(self._run))):
             self.workspace.cursor.move(moment)
         self._chosen = mark.item

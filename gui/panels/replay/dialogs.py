@@ -1,7 +1,6 @@
 """The questions that can be put to a checkpoint. What they run imports gymnasium, so it is imported in the worker."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 from PySide6.QtWidgets import QLineEdit
@@ -19,7 +18,7 @@ from ....core.runs.signals import EpisodeSignals
 from ...shell.context import Shell
 from ...widgets.controls import Choice
 from ...widgets.labels import Label
-from .policy_dialog import PolicyDialog, RememberedAnswers, Work, number_field
+from .policy_dialog import PolicyDialog, RememberedAnswers, Result, Work, number_field
 
 MOST_EPISODES = 1000
 LARGEST_SEED = 2**31 - 1
@@ -33,7 +32,7 @@ def _show_episode(shell: Shell, run: Run, episode: Playable) -> None:
     shell.workspace.cursor.choose(run, episode)
 
 
-class _PlayingDialog(PolicyDialog):
+class _PlayingDialog(PolicyDialog[list[Video]]):
     def add_play_options(self, seed: int) -> None:
         self.seed = number_field("Seed", 0, LARGEST_SEED, seed)
         self.greedy = Choice("Actions", {True: "Greedy: the likeliest action", False: "Sampled"}, lambda _: None)
@@ -50,8 +49,8 @@ class RollOutDialog(_PlayingDialog):
         self.form.addRow("Episodes", self.episodes)
         self.add_play_options(0)
 
-    def work(self) -> Work:
-        episodes, seed, greedy = self.episodes.value(), self.seed.value(), self.greedy.value
+    def work(self) -> Work[list[Video]]:
+        episodes, seed, greedy = self.episodes.value(), self.seed.value(), self.greedy.chosen
 
         def play(policies: list[SavedPolicy], progress: Progress) -> list[Video]:
             from ....core.policies.rollouts import roll_out
@@ -81,8 +80,8 @@ class BeforeAfterDialog(_PlayingDialog):
         self.after = self.add_picker("After", run, checkpoints[1])
         self.add_play_options(0)
 
-    def work(self) -> Work:
-        seed, greedy = self.seed.value(), self.greedy.value
+    def work(self) -> Work[list[Video]]:
+        seed, greedy = self.seed.value(), self.greedy.chosen
 
         def play(policies: list[SavedPolicy], progress: Progress) -> list[Video]:
             from ....core.policies.rollouts import before_and_after
@@ -101,7 +100,7 @@ class BeforeAfterDialog(_PlayingDialog):
         )
 
 
-class WhatIfDialog(PolicyDialog):
+class WhatIfDialog(PolicyDialog[Video]):
     def __init__(
         self,
         shell: Shell,
@@ -128,7 +127,7 @@ class WhatIfDialog(PolicyDialog):
             self.form.addRow(Label(field.accessibleName()), field)
         self.picker = self.add_picker("Continued by", *player)
 
-    def work(self) -> Work:
+    def work(self) -> Work[Video]:
         played, frame = self._played, self._frame
         texts = {key: field.text() for key, field in self.numbers.items()} or {"": str(self.action.value)}
 
@@ -148,7 +147,7 @@ class WhatIfDialog(PolicyDialog):
         self._compare([self._original, ComparedEpisode.of(self.picker.run, result, "What if")])
 
 
-class ProbeDialog(PolicyDialog):
+class ProbeDialog(PolicyDialog[tuple[Result, SavedPolicy]]):
     """For a question along a recorded episode. `words` are its title and its introduction."""
 
     def __init__(
@@ -156,21 +155,21 @@ class ProbeDialog(PolicyDialog):
         shell: Shell,
         memory: RememberedAnswers,
         words: tuple[str, str],
-        probe: Callable[[SavedPolicy, EpisodeSignals, Progress], object],
+        probe: Callable[[SavedPolicy, EpisodeSignals, Progress], Result],
         played: EpisodeSignals,
         asked: tuple[Run, Checkpoint],
-        show: Callable[[EpisodeSignals, str, Any], object],
+        show: Callable[[EpisodeSignals, str, Result], object],
     ) -> None:
         super().__init__(shell, memory, *words, "Ask", plays=False)
         self._probe, self._played, self._show = probe, played, show
         self.recorded_with = dict(played.details)
         self.picker = self.add_picker("Checkpoint", *asked)
 
-    def work(self) -> Work:
+    def work(self) -> Work[tuple[Result, SavedPolicy]]:
         probe, played = self._probe, self._played
         return lambda policies, progress: (probe(policies[0], played, progress), policies[0])
 
-    def take(self, result: tuple[Any, SavedPolicy]) -> None:
+    def take(self, result: tuple[Result, SavedPolicy]) -> None:
         answer, policy = result
         label = f" ({INEXACT})" if policy.mismatches or policy.allows_inexact else ""
         self._show(self._played, self.picker.title + label, answer)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QToolButton
@@ -10,8 +9,9 @@ from PySide6.QtWidgets import QToolButton
 from ....core.base.home import data_folder
 from ....core.base.numbers import counted
 from ....core.base.progress import Progress
-from ....core.episodes.alignment import Mark
+from ....core.episodes.alignment import Mark, Stepped
 from ....core.episodes.comparison import ComparedEpisode
+from ....core.episodes.saliency import Saliency
 from ....core.episodes.step_labels import step_text
 from ....core.ingest.rollout_store import delete_rollout, is_in_store
 from ....core.policies.registry import checkpoint_behind, playable_checkpoints, plugin_loaders
@@ -207,7 +207,7 @@ class PolicyCommands:
             confirm(self._shell.window, "Delete this rollout?", text, {"Delete": delete})
 
 
-def _gap(mark: Mark[Any], step: float) -> float:
+def _gap(mark: Mark[Stepped], step: float) -> float:
     return abs(mark.step - step) if mark.aligned and mark.step is not None else float("inf")
 
 
@@ -219,13 +219,13 @@ def _pair_at(run: Run, checkpoint: Checkpoint) -> list[Checkpoint]:
     return [earlier[-1], checkpoint] if earlier else [checkpoint, playable[min(place + 1, len(playable) - 1)]]
 
 
-def _saliency(policy: SavedPolicy, played: EpisodeSignals, progress: Progress) -> Any:
+def _saliency(policy: SavedPolicy, played: EpisodeSignals, progress: Progress) -> dict[str, Saliency]:
     from ....core.policies.probing import saliency
 
     return saliency(policy, played, progress)
 
 
-def _predict_on_episode(policy: SavedPolicy, played: EpisodeSignals, progress: Progress) -> Any:
+def _predict_on_episode(policy: SavedPolicy, played: EpisodeSignals, progress: Progress) -> EpisodeSignals:
     from ....core.policies.probing import predict_on_episode
 
     return predict_on_episode(policy, played, progress)

@@ -5,7 +5,7 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, Generic, TypeVar
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
@@ -37,7 +37,8 @@ from ...widgets.dialogs import Dialog
 from ...widgets.labels import Label
 from .network_fields import NetworkFields
 
-Work = Callable[[list[SavedPolicy], Progress], Any]
+Result = TypeVar("Result")
+Work = Callable[[list[SavedPolicy], Progress], Result]
 WIDTH = 580
 
 
@@ -47,7 +48,7 @@ class CheckpointPicker(QWidget):
         self._on_pick = on_pick
         self._runs = {run.id: run for run in shell.workspace.runs.values() if playable_checkpoints(run)}
         self._run = Choice(f"{name}: run", {run.id: run.name for run in self._runs.values()}, self._pick_run)
-        self._checkpoint = Choice(name, {}, lambda _: on_pick())
+        self._checkpoint = Choice[Checkpoint](name, {}, lambda _: on_pick())
         self.setFocusProxy(self._checkpoint)
         row = QHBoxLayout(self)
         row.setContentsMargins(0, 0, 0, 0)
@@ -57,11 +58,11 @@ class CheckpointPicker(QWidget):
 
     @property
     def run(self) -> Run:
-        return self._runs[self._run.value]
+        return self._runs[self._run.chosen]
 
     @property
     def checkpoint(self) -> Checkpoint:
-        return cast(Checkpoint, self._checkpoint.value)
+        return self._checkpoint.chosen
 
     @property
     def title(self) -> str:
@@ -100,7 +101,7 @@ class _Survey:
     refusal: str
 
 
-class PolicyDialog(Dialog):
+class PolicyDialog(Generic[Result], Dialog):
     """It steps aside while its work runs, and comes back with the reason if that is refused."""
 
     def __init__(
@@ -143,11 +144,11 @@ class PolicyDialog(Dialog):
         buttons.rejected.connect(self.reject)
         self.rejected.connect(self._end)
 
-    def work(self) -> Work:
+    def work(self) -> Work[Result]:
         """Reads the widgets now, and gives the call that a worker makes."""
         raise NotImplementedError
 
-    def take(self, result: Any) -> None:
+    def take(self, result: Result) -> None:
         raise NotImplementedError
 
     def add_picker(self, name: str, run: Run, checkpoint: Checkpoint) -> CheckpointPicker:
@@ -297,7 +298,7 @@ class PolicyDialog(Dialog):
         work, self._was_refused = self.work(), False
         names_a_file = self.network.policy_file is not None
 
-        def perform(progress: Progress) -> Any:
+        def perform(progress: Progress) -> Result:
             result = work(policies, progress)
             for policy in policies if names_a_file else ():
                 remember_policy_file(policy.checkpoint, policy.policy_file)

@@ -69,8 +69,8 @@ class RewardsPanel(Panel):
     def build(self) -> None:
         views = {RewardView.STACKED: "Stacked", RewardView.TERMS: "Term by term"}
         self.view_choice = Choice("View", views, lambda view: self.restore(RewardsState(view, self._settings.compared)))
-        self.run_choice = Choice("Run", {}, self._show_first)
-        self.other_choice = Choice("Compare with", {}, self._compare_with)
+        self.run_choice = Choice[str]("Run", {}, self._show_first)
+        self.other_choice = Choice[str]("Compare with", {}, self._compare_with)
         for choice in self.run_choice, self.other_choice:
             choice.setMinimumWidth(14 * SPACE)
             choice.setMaximumWidth(32 * SPACE)
@@ -164,7 +164,7 @@ class RewardsPanel(Panel):
         self.restore(RewardsState(self._settings.view, compared))
 
     def _compare_with(self, run_id: str) -> None:
-        self.workspace.selection.highlight([self.run_choice.value], self.run_choice.value)
+        self.workspace.selection.highlight([self.run_choice.chosen], self.run_choice.chosen)
         self.restore(RewardsState(self._settings.view, run_id))
 
     def _take(self, shown: dict[str, tuple[Run, RewardBreakdown]]) -> None:

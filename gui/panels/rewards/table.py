@@ -19,7 +19,7 @@ class _Share(float):
     """Shown as a percentage, in a column that also has rewards."""
 
 
-class TermTable(Table):
+class TermTable(Table[str]):
     """Its rows are the chart's labels."""
 
     def __init__(self) -> None:

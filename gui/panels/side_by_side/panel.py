@@ -109,7 +109,7 @@ class SideBySidePanel(Panel):
         self.share.setRange(0, 100)
         self.share.setValue(50)
         self.share.valueChanged.connect(self.invalidate)
-        self.counter = Choice("Counter to overlay", {}, lambda _: self.invalidate())
+        self.counter = Choice[str]("Counter to overlay", {}, lambda _: self.invalidate())
         self.summary = ElidedLabel(tone="muted")
         self.summary.setContentsMargins(SPACE, SPACE // 2, SPACE, 0)
         self.values_note = ElidedLabel("The values of a training episode are the nearest checkpoint's.", tone="muted")
@@ -147,25 +147,27 @@ class SideBySidePanel(Panel):
         comparison, colours = self.comparison, self._colours()
         is_pair = len(self._wanted) == 2
         self.mode.setVisible(is_pair)
-        self.share.setVisible(is_pair and self.mode.value is ComparisonMode.BLEND)
+        self.share.setVisible(is_pair and self.mode.chosen is ComparisonMode.BLEND)
         if comparison or not self._wanted:
             self._offer_counters(comparison)
             self._set_message("" if comparison else _EMPTY)
         if not comparison:
             return
-        self.stage.show_comparison(comparison, self.mode.value, self.share.value() / 100)
+        self.stage.show_comparison(comparison, self.mode.chosen, self.share.value() / 100)
         self.stage.set_colours(colours)
         is_estimated = any(each.signals and "values_label" in each.signals.details for each in comparison.episodes)
         self.summary.setText(self._summary(comparison))
         self.values_note.setVisible(is_estimated)
         self.seek_bar.colour = QColor(self.shell.theme.colours.accent)
-        plotted = [tracks(each.signals, self.counter.value) if each.signals else {} for each in comparison.episodes]
+        plotted = [
+            tracks(each.signals, self.counter.value or "") if each.signals else {} for each in comparison.episodes
+        ]
         for title, track in self.tracks.items():
             track.show_lines([(each[title], ink) for each, ink in zip(plotted, colours, strict=True) if title in each])
             track.setVisible(bool(track.lines))
 
     def state(self) -> SideBySideState:
-        return SideBySideState(list(self._selection.pinned), self.mode.value, self.share.value())
+        return SideBySideState(list(self._selection.pinned), self.mode.chosen, self.share.value())
 
     def restore(self, state: SideBySideState) -> None:
         self.mode.show_value(state.mode)
@@ -277,7 +279,7 @@ class SideBySidePanel(Panel):
             export_comparison,
             self.comparison.entries,
             colours=[colour.name() for colour in self._colours()],
-            mode=self.mode.value,
+            mode=self.mode.chosen,
             share=self.share.value() / 100,
             frames=self.workspace.playhead.marked,
         )

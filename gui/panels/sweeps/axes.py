@@ -55,7 +55,7 @@ class AxisLine(QWidget):
 
     @property
     def axis(self) -> SweepAxis:
-        return SweepAxis(self.key.currentText().strip(), self.kind.value, self.values.text().strip())
+        return SweepAxis(self.key.currentText().strip(), self.kind.chosen, self.values.text().strip())
 
     def offer(self, settings: Mapping[str, Setting]) -> None:
         if settings is not self._settings:

@@ -29,8 +29,8 @@ class ExecutorFields:
 
     @property
     def placement(self) -> ExecutorConfig:
-        if self.executor.value != "ray":
-            return ExecutorConfig(self.executor.value)
+        if self.executor.chosen != "ray":
+            return ExecutorConfig(self.executor.chosen)
         return ExecutorConfig("ray", self.address.text().strip() or None, self.cpus.value(), self.gpus.value())
 
     @property
@@ -38,7 +38,7 @@ class ExecutorFields:
         return self.limit.value() or None
 
     def _show_ray_line(self) -> None:
-        self.ray_line.setVisible(self.executor.value == "ray")
+        self.ray_line.setVisible(self.executor.chosen == "ray")
 
 
 def _amount(kind: str, value: float) -> QDoubleSpinBox:

@@ -29,7 +29,7 @@ from .trials import TrialStrip
 _BUTTONS = ("retry", "pause", "continue", "stop", "new")
 
 
-class _ElidedChoice(Choice):
+class _ElidedChoice(Choice[Path]):
     """Gives way in the middle, since default names differ only at their end."""
 
     def paintEvent(self, event: QPaintEvent) -> None:

@@ -116,7 +116,7 @@ class NewSweepDialog(FormDialog):
         self.resize(1000, 660)
 
     def _offer_settings(self) -> None:
-        self.swept.offer(settings_of(self.subject.algo.value))
+        self.swept.offer(settings_of(self.subject.algo.chosen))
         self.subject.offer_settings()
 
     def _planner(self) -> Callable[[], SweepPlan]:
@@ -125,7 +125,7 @@ class NewSweepDialog(FormDialog):
         return partial(
             make_plan,
             self.subject.env_id,
-            self.subject.algo.value,
+            self.subject.algo.chosen,
             self.form.changes,
             grid=grid,
             random=random,

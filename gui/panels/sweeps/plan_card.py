@@ -13,7 +13,7 @@ class PlanCard(Card):
     def __init__(self) -> None:
         super().__init__()
         self.title, self.note = ElidedLabel(kind="title"), Label(wrap=True)
-        self.table = Table("Swept values", lambda trial: trial.label)
+        self.table = Table[PlannedTrial]("Swept values", lambda trial: trial.label)
         self.table.setSelectionMode(Table.SelectionMode.NoSelection)
         policy = self.table.sizePolicy()
         policy.setRetainSizeWhenHidden(True)

@@ -77,7 +77,7 @@ class _StateDelegate(QStyledItemDelegate):
         painter.restore()
 
 
-class TrialTable(Table):
+class TrialTable(Table[TrialView]):
     def __init__(self, theme: Theme, colour_of: Callable[[TrialView], QColor]) -> None:
         super().__init__("Trials", lambda trial: trial.folder)
         self._columns: list[TableColumn[TrialView]] = [

@@ -67,7 +67,7 @@ class CommandForkDialog(FormDialog):
     @property
     def template(self) -> CommandTemplate:
         command, folder = self.command.text().strip(), self.working_folder.text().strip()
-        return CommandTemplate(command, folder, self.child_steps.value, self._inherited)
+        return CommandTemplate(command, folder, self.child_steps.chosen, self._inherited)
 
     def submit(self, out: str | None) -> None:
         plan = partial(plan_fork, self._point, self.template, self.form.changes, out)

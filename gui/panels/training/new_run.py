@@ -45,9 +45,9 @@ class NewRunDialog(LaunchDialog):
 
     def job_maker(self, out: str | None) -> Callable[[], Job]:
         files = list(self._plugins.files)
-        trainable = self._plugins.trainables.get(self.algo.value)
+        trainable = self._plugins.trainables.get(self.algo.chosen)
         if trainable is None:
-            return partial(train_job, self.subject.env_id, self.algo.value, self.form.changes, out, plugins=files)
+            return partial(train_job, self.subject.env_id, self.algo.chosen, self.form.changes, out, plugins=files)
         values = self.form.values
         stop = ({ITERATION: values["iterations"]} if values["iterations"] else {}) | values["stop"]
         frequency = values["checkpoint_frequency"]
@@ -57,7 +57,7 @@ class NewRunDialog(LaunchDialog):
 
     def remember(self) -> None:
         super().remember()
-        self.choices.env, self.choices.algo = self.subject.env_id, self.algo.value
+        self.choices.env, self.choices.algo = self.subject.env_id, self.algo.chosen
         self.choices.texts = {name: text for name, text in self.form.texts.items() if name in self.form.changes}
 
     def done(self, result: int) -> None:
@@ -66,7 +66,7 @@ class NewRunDialog(LaunchDialog):
         super().done(result)
 
     def _offer_settings(self) -> None:
-        has_algorithm = is_algorithm(self.algo.value)
+        has_algorithm = is_algorithm(self.algo.chosen)
         self.env.setEnabled(has_algorithm)
         self.require_process(not has_algorithm)
         if has_algorithm:
@@ -76,7 +76,7 @@ class NewRunDialog(LaunchDialog):
             self.form.offer(_TRAINABLE_SETTINGS)
 
     def _preview(self) -> None:
-        if not is_algorithm(self.algo.value):
+        if not is_algorithm(self.algo.chosen):
             self.network.set_message(
                 "Your own Trainable", "It makes its own environment and model, in a process of its own."
             )
@@ -84,5 +84,5 @@ class NewRunDialog(LaunchDialog):
             self.network.set_message("Network", "It depends on the environment: choose one.")
         else:
             self.network.describe(
-                self.subject.env_id, make_config(self.algo.value, self.subject.env_id, self.form.changes)
+                self.subject.env_id, make_config(self.algo.chosen, self.subject.env_id, self.form.changes)
             )

@@ -1,50 +1,26 @@
-"""Drives docs/from-dip-to-fix.md. With ROLLSCOPE_PICTURES=docs/images it also takes that page's screenshots."""
+"""Drives docs/from-dip-to-fix.md. With ROLLSCOPE_PICTURES=docs/images it also takes that page's screenshots.
+
+The dip does not depend on how training goes: a learning rate of 1e4 wrecks any policy.
+"""
 
 import os
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 from gymnasium.envs.classic_control import CartPoleEnv
-from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QDialog
 
-from rollscope.core.analysis.curves.plots import Plot
+from rollscope.core.analysis.curves.plots import EPISODE_RETURN, Plot
 from rollscope.core.analysis.diagnosis.incidents import IncidentKind
-from rollscope.core.training.algorithms.ppo import PPO
-from support.training_ui import fill, open_form, shown_dialog, submit
+from support.training_ui import answer, fill, shown_dialog
 
 RETURN = "episode/return"
+PAGE = Path(__file__).parents[2] / "docs/from-dip-to-fix.md"
 PICTURES = os.environ.get("ROLLSCOPE_PICTURES") and Path(os.environ["ROLLSCOPE_PICTURES"]).resolve()
-RECKLESS = {"steps": 10_240, "lr": 0.02, "batch_size": 512, "clip_range": 100}
-CAREFUL = {"lr": 0.001, "clip_range": 0.2}
-# Evaluations leave training as it is, and filming them takes longer than all the rest.
-UNFILMED = {} if PICTURES else {"eval_every": 0, "eval_episodes": 1}
-SEED = 1
-BREAKS_AT = 6_656
-"""Midway between two checkpoints."""
-
-
-@pytest.fixture(autouse=True)
-def planted_dip(monkeypatch):
-    """Whether an unclipped run collapses by itself depends on the processor's rounding. Here it always does.
-
-    It learns at a safe rate, and from `BREAKS_AT` on makes its worst actions likelier. A clipped run is left alone,
-    so a fork that lost its changed settings would collapse too.
-    """
-    update = PPO._update
-
-    def planted_update(ppo, rollout, memory, lr):
-        if ppo.settings.clip_range < 1:
-            return update(ppo, rollout, memory, lr)
-        if ppo.env_steps < BREAKS_AT:
-            return update(ppo, rollout, memory, CAREFUL["lr"])
-        # Pushing away from where the pole turns is wrong however poor the critic's advantages are.
-        is_wrong = (rollout.inputs[..., 3] > 0) != rollout.actions.view_as(rollout.advantages).bool()
-        return update(ppo, rollout._replace(advantages=is_wrong * 2.0 - 1), memory, 2 * lr)
-
-    if not PICTURES:
-        monkeypatch.setattr(PPO, "_update", planted_update)
+STEPS = 32_768 if PICTURES else 16_384
+BREAKS_AT = STEPS * 3 // 4
 
 
 @pytest.fixture(autouse=True)
@@ -66,60 +42,50 @@ def picture(driver, name):
         assert driver.window.grab().save(str(PICTURES / f"{name}.png"), quality=0)
 
 
-def launch(driver, dialog, name, settings):
-    workspace = driver.workspace
-    fill(driver, dialog, settings)
-    driver.type(dialog.folder, f"runs/{name}")
-    submit(driver, dialog)
-    driver.wait_until(lambda: (name, "finished") in [(run.name, run.status) for run in workspace.runs.values()], 300)
-    driver.settle()
-    return driver.run_named(name)
-
-
-def mean_return(run, start, end):
+def mean_return(run, start):
     series = run.series[RETURN]
-    return np.mean(series.values[(series.steps > start) & (series.steps <= end)])
+    return np.mean(series.values[series.steps > start])
 
 
-def train_a_run_that_collapses(driver):
-    dialog = open_form(driver, "train.new")
-    driver.type(dialog.env.lineEdit(), "CartPole-v1")
-    dialog.form.reveal("lr_schedule")
-    QTest.keyClicks(dialog.form.fields["lr_schedule"].editor, "constant")
-    run = launch(driver, dialog, f"unclipped_{SEED}", RECKLESS | UNFILMED | {"seed": SEED})
-    driver.wait_until(lambda: collapses(driver))
-    return run, collapses(driver)[-1]
+def run_the_script():
+    (script,) = re.findall(r"```python\n(.*?)```", PAGE.read_text("utf-8"), re.DOTALL)
+    names = {}
+    exec(script.replace("32_768", str(STEPS)), names)
+    names["model"].logger.close()
 
 
-def collapses(driver):
-    return [flag for flag in driver.plot(RETURN).flags if flag.incident.kind is IncidentKind.COLLAPSE]
+def click_the_dip(driver, run):
+    series, graph = run.series[RETURN], driver.plot(RETURN)
+    at = np.flatnonzero(series.steps > BREAKS_AT + 2048)[0]
+    driver.click(graph, driver.point_on(graph, series.steps[at], series.values[at]))
+    replayer = driver.window.panels["replay"].replayer
+    kept = replayer.item
+    assert kept.step == driver.workspace.cursor.moment.step == pytest.approx(series.steps[at], abs=300)
+    assert kept.episode_return in series.values[series.steps == kept.step]
 
 
-@pytest.mark.timeout(600)
-def test_from_a_dip_to_the_fork_that_fixes_it(open_window, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    driver = open_window()
-    driver.window.resize(1400, 840)
-    curves = driver.window.panels["curves"]
-    if not PICTURES:
-        curves.filter.setText(RETURN)  # fewer plots to paint while it trains
-    parent, flag = train_a_run_that_collapses(driver)
-    fallen = mean_return(parent, flag.incident.end, np.inf)
+def trust_the_checkpoints(driver, run):
+    replayer = driver.window.panels["replay"].replayer
+    driver.click(replayer.notice.button)
+    answer(driver, f"Trust the run's {len(run.checkpoints)} checkpoints")
+    driver.window.activateWindow()
+    driver.settle()
+    assert not replayer.notice.isVisible()
 
-    graph, causes = driver.plot(RETURN), driver.window.panels["causes"]
+
+def ask_what_moved(driver, causes):
+    graph = driver.plot(EPISODE_RETURN.title)
+    (flag,) = [flag for flag in graph.flags if flag.incident.kind is IncidentKind.COLLAPSE]
     driver.click(graph, flag.position(graph.projection).toPoint())
-    assert driver.workspace.cursor.moment.step == flag.incident.end
-    tags = [point.tag for point in causes.findings.points]
-    assert tags
-    assert "train/lr" not in tags
-    picture(driver, "dip-change-points")
-    driver.click(causes.list, causes.list.visualItemRect(causes.list.item(0)).center())
-    assert driver.panel("curves").grid.card_for(tags[0])
+    first = causes.findings.points[0]
+    assert (first.tag, first.before, first.after) == ("train/learning_rate", pytest.approx(1e-3), 1e4)
 
-    before, after = causes.checkpoints
-    assert before.step <= flag.incident.start < flag.incident.end <= after.step
+
+def play_before_and_after(driver, causes):
     driver.click(causes.buttons["play"])
-    driver.click(shown_dialog(driver, QDialog).start_button)
+    dialog = shown_dialog(driver, QDialog)
+    assert (dialog.env.text(), dialog.trust.isChecked()) == ("CartPole-v1", True)
+    driver.click(dialog.start_button)
     driver.window.activateWindow()
     comparison = driver.panel("side_by_side").comparison
     good, bad = (episode.signals for episode in comparison.episodes)
@@ -129,34 +95,75 @@ def test_from_a_dip_to_the_fork_that_fixes_it(open_window, tmp_path, monkeypatch
     driver.window.panels["replay"].playhead.seek(bad.steps)
     picture(driver, "dip-side-by-side")
 
+
+def compare_the_layers(driver, causes):
+    before, after = causes.checkpoints
     driver.click(causes.buttons["layers"])
     checkpoints = driver.window.panels["checkpoints"]
     assert checkpoints.is_shown
     assert checkpoints.changes.pair == (before.file, after.file)
     changes = [row.sums.relative_change for row in checkpoints.changes.table.rows]
     assert changes == sorted(changes, reverse=True)
-    assert changes[0] > 0.1
+    assert changes[-1] > 100
     picture(driver, "dip-weights")
     driver.command("weights.layers")
-    layers = checkpoints.layers
-    assert (layers.map.cells.shape, layers.map.steps[layers.map.chosen]) == ((6, 10), f"{after.step:,}")
-    layers.measure.setFocus()
-    driver.press("End")
-    assert layers.map.layers == ["actor.hidden.0", "actor.hidden.2", "critic.hidden.0", "critic.hidden.2"]
+    layers = checkpoints.layers.map
+    assert (layers.cells.shape[0], layers.steps[layers.chosen]) == (6, f"{after.step:,}")
 
+
+def fork(driver, causes, parent):
     driver.click(causes.buttons["fork"])
-    assert curves.is_shown
-    curves.grid.toggle_enlarged(Plot.of_tag(RETURN))
-    child = launch(driver, shown_dialog(driver), "clipped", CAREFUL | {"steps": before.step + 5120})
-    assert (child.parent.run_id, child.parent.step) == (parent.id, before.step)
-    assert mean_return(child, before.step + 2048, np.inf) > 4 * fallen
-    assert {trace.run_id for trace in driver.plot(RETURN).traces} == {parent.id, child.id}
+    assert driver.window.panels["curves"].grid.card_for(EPISODE_RETURN.title)
+    dialog = shown_dialog(driver)
+    assert "The schedule of learning" in dialog.facts.text()
+    fill(driver, dialog, {"learning_rate": "1e-4"} | ({} if PICTURES else {"steps": BREAKS_AT + 2048}))
+    dialog.start_button.click()
+    answer(driver, "Run it")
+    driver.wait_until(
+        lambda: any(run.parent and run.status == "finished" for run in driver.workspace.runs.values()), 300
+    )
+    driver.window.activateWindow()
+    driver.settle()
+    return next(run for run in driver.workspace.runs.values() if run.id != parent.id)
+
+
+def picture_the_outcome(driver, parent):
     driver.command("causes.forget")
+    driver.panel("curves").grid.toggle_enlarged(Plot.of_tag(RETURN))
     driver.panel("training")
     picture(driver, "dip-fixed")
-
     driver.workspace.selection.make_current(parent.id)
-    episodes = driver.panel("episodes")
+    driver.panel("episodes")
     driver.command("episodes.best")
-    assert dict(zip(*episodes.table.cells(episodes.table.selected_rows), strict=True))["Return"] > 4 * fallen
     picture(driver, "episodes")
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(600)
+def test_from_a_dip_to_the_fork_that_fixes_it(open_window, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run_the_script()
+    driver = open_window(tmp_path / "logs")
+    driver.window.resize(1400, 840)
+    driver.settle()
+    parent, causes = driver.run_named("ppo"), driver.window.panels["causes"]
+
+    click_the_dip(driver, parent)
+    ask_what_moved(driver, causes)
+    trust_the_checkpoints(driver, parent)  # only now, since each episode's values take a process
+    picture(driver, "dip-change-points")
+    before, after = causes.checkpoints
+    assert before.step <= BREAKS_AT < after.step
+    play_before_and_after(driver, causes)
+    compare_the_layers(driver, causes)
+
+    child = fork(driver, causes, parent)
+    assert (child.parent.run_id, child.parent.step) == (parent.id, before.step)
+    assert child.name.startswith("lr=1e-4 from ")
+    assert child.series["train/learning_rate"].values.max() == pytest.approx(1e-4)
+    assert mean_return(child, before.step) > 3 * mean_return(parent, after.step)
+    assert sum(map(len, child.kept_episodes)) == len(child.series[RETURN])
+    for title in EPISODE_RETURN.title, RETURN:
+        assert {trace.run_id for trace in driver.plot(title).traces} == {parent.id, child.id}
+    if PICTURES:
+        picture_the_outcome(driver, parent)

@@ -37,9 +37,9 @@ def action_at(signals: EpisodeSignals, frame: int) -> list[SignalValue]:
         return [SignalValue("None: the episode " + ("terminated" if signals.terminated else "was truncated"), "")]
     plain = signals.actions.get("")
     taken = int(plain[frame].item()) if plain is not None and _is_choice(plain) else None
-    names = dict(enumerate(signals.action_names))
+    names, parts = dict(enumerate(signals.action_names)), list(_elements(signals.actions, frame, "taken"))
     if signals.action_probabilities is None or signals.action_probabilities.ndim != 2:
-        return [SignalValue("taken", names[taken])] if taken in names else list(_elements(signals.actions, frame))
+        return [SignalValue("taken", names[taken])] if taken in names else parts
     probabilities = signals.action_probabilities[frame]
     likeliest = np.argsort(-probabilities, kind="stable")[:MOST_READINGS].tolist()
     is_listed = taken is not None and 0 <= taken < len(probabilities)
@@ -48,7 +48,7 @@ def action_at(signals: EpisodeSignals, frame: int) -> list[SignalValue]:
         for action, probability in enumerate(probabilities.tolist())
         if action in likeliest or action == taken
     ]
-    return bars if is_listed else [*_elements(signals.actions, frame), *bars]
+    return bars if is_listed else [*parts, *bars]
 
 
 def action_choices(signals: EpisodeSignals, frame: int) -> dict[int, str]:
@@ -104,11 +104,11 @@ def is_picture(observations: NDArray[Any]) -> bool:
     return observations.ndim in (3, 4) and observations[0].size > MOST_READINGS and observations.dtype.kind in "buif"
 
 
-def _elements(arrays: Mapping[str, NDArray[Any]], frame: int) -> Iterator[SignalValue]:
+def _elements(arrays: Mapping[str, NDArray[Any]], frame: int, unnamed: str = "value") -> Iterator[SignalValue]:
     for key, array in arrays.items():
         values = np.asarray(array[frame])
         for index, _ in zip(np.ndindex(values.shape), range(MOST_READINGS), strict=False):
-            yield SignalValue(f"{key}{list(index) if index else ''}" or "value", _text(values[index]))
+            yield SignalValue(f"{key}{list(index) if index else ''}" or unnamed, _text(values[index]))
         if values.size > MOST_READINGS:
             yield SignalValue(f"and {values.size - MOST_READINGS:,} more", "")
 

@@ -25,13 +25,19 @@ def kind_of(run: Run, episode: Playable) -> EpisodeKind | None:
         return EpisodeKind.EVALUATION if episode.evaluation else EpisodeKind.TRAINING
     if episode.tag == TRAIN_TAG:
         return EpisodeKind.TRAINING
+    if kind := kind_if_made_later(episode):
+        return kind
     tag = (episode.tag or "").removeprefix(f"{INEXACT} ")
-    if episode.signals_file and tag in (EpisodeKind.ROLLOUT, EpisodeKind.WHAT_IF):
-        return EpisodeKind(tag)
     was_logged_by_tag = episode.signals_file or episode.byte_range
     if is_evaluation(tag) if was_logged_by_tag else films_evaluation(run, episode):
         return EpisodeKind.EVALUATION
     return EpisodeKind.TRAINING if episode.placement and episode.placement.reason == ITS_EPISODE else None
+
+
+def kind_if_made_later(video: Video) -> EpisodeKind | None:
+    """Of a rollout or a what-if, which the run itself never played."""
+    tag = (video.tag or "").removeprefix(f"{INEXACT} ")
+    return EpisodeKind(tag) if video.signals_file and tag in (EpisodeKind.ROLLOUT, EpisodeKind.WHAT_IF) else None
 
 
 def kind_of_curve(run: Run, tag: str) -> EpisodeKind:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from ..base.errors import InputError
 from ..runs import Floats, Ints, KeptEpisode, StepUnit, Video
+from .kinds import kind_if_made_later
 from .timeline import EpisodeTimeline
 
 STEP, RETURN, LENGTH, ENDED, RECORDED = "step", "return", "length", "ended", "recorded"
@@ -143,11 +144,16 @@ class Episodes:
         return rows[np.argsort(-by[rows] if descending else by[rows], kind="stable")]
 
     def pick(self, rows: Ints, rank: Rank) -> int | None:
-        """Among equal returns, one that can be played. Never a superseded one."""
+        """Among equal returns, one that can be played. Never a superseded one.
+
+        A rollout or a what-if counts only where the rows have none that the run itself played.
+        """
         returns = self.columns[RETURN]
         rows = rows[~np.isnan(returns[rows]) & ~self.superseded[rows]]
         if not len(rows):
             return None
+        own = rows[~np.isin(rows, [row for row, video in self.videos.items() if kind_if_made_later(video)])]
+        rows = own if len(own) else rows
         wanted = np.sort(returns[rows])[{"worst": 0, "median": (len(rows) - 1) // 2, "best": -1}[rank]]
         equal = rows[returns[rows] == wanted]
         return int(equal[self.playable[equal].argmax()])

@@ -27,6 +27,12 @@ def fork_name(changes: Mapping[str, Any], origin: int | str) -> str:
     return " ".join(name.replace("/", ".").split())
 
 
+def without_origin(name: str) -> str:
+    """What a fork changed, for where its whole name has no room. Any other name stays as it is."""
+    changes, found, _ = name.rpartition(" from ")
+    return changes if found and "=" in changes else name
+
+
 def folder_label(name: str) -> str:
     """Needs no quoting in a shell or in a Hydra override."""
     words = re.sub(r"[^A-Za-z0-9_-]+", "_", re.sub(r"[=.]", "-", name))

@@ -1,7 +1,7 @@
 """Training episodes of which an episode log holds what repeats them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -29,7 +29,8 @@ class KeptEpisode:
     step: int
     """At which it ended, in the run's environment steps."""
     length: int
-    episode_return: float
+    episode_return: float = field(compare=False)
+    """Not compared, since a NaN would make the episode differ from itself."""
     superseded: bool = False
     evaluation: bool = False
 

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from functools import partial
 
 from PySide6.QtCore import QEvent, QPoint, QRect, QRectF, QSize, QSizeF, QStringListModel, Qt, Signal
-from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPen, QResizeEvent, QWheelEvent
+from PySide6.QtGui import QColor, QFontMetrics, QImage, QMouseEvent, QPainter, QPen, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QAbstractItemView, QListView, QStyledItemDelegate, QStyleOptionViewItem
 
 from ....core.base.errors import InputError
 from ....core.base.numbers import rough_text
 from ....core.base.progress import Progress
 from ....core.episodes.episode import Episode, open_episode
+from ....core.episodes.kinds import kind_if_made_later
 from ....core.episodes.open_clip import OpenClip
 from ....core.episodes.step_labels import place_text
 from ....core.runs import Video
@@ -168,10 +169,11 @@ class _Cell(QStyledItemDelegate):
             painter.setOpacity(SUPERSEDED_OPACITY if video.superseded and not scrubbed else 1.0)
             painter.drawImage(fitted, image)
             painter.setOpacity(1.0)
-        if video.superseded and not scrubbed:
+        badge = "superseded" if video.superseded else kind_if_made_later(video)
+        if badge and not scrubbed:
             label = QRectF(area.left(), area.top(), area.width(), painter.fontMetrics().height() + 2)
             painter.fillRect(label, QColor(colours.raised))
-            painter.drawText(label, Qt.AlignmentFlag.AlignCenter, "superseded")
+            painter.drawText(label, Qt.AlignmentFlag.AlignCenter, str(badge))
         outcome = "" if video.episode_return is None else f"return {rough_text(video.episode_return)}"
         if scrubbed:
             outcome, share = f"frame {scrubbed[1]:,}", scrubbed[1] / max(video.frames - 1, 1)
@@ -182,10 +184,17 @@ class _Cell(QStyledItemDelegate):
         line = QRectF(area.left() - 2, area.bottom() + 2, area.width() + 4, painter.fontMetrics().height())
         for text, ink in (place_text(video, "short"), colours.text), (outcome, colours.muted):
             painter.setPen(QColor(ink))
-            text = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, int(line.width()))
-            painter.drawText(line, Qt.AlignmentFlag.AlignCenter, text)
+            painter.drawText(line, Qt.AlignmentFlag.AlignCenter, fitted_caption(text, painter.fontMetrics(), line))
             line.translate(0, line.height())
         painter.restore()
+
+
+def fitted_caption(text: str, metrics: QFontMetrics, line: QRectF) -> str:
+    """The word before a number goes first: cut in the middle, "return -1,190" would lose its sign."""
+    word, _, number = text.partition(" ")
+    if word in ("return", "frame") and metrics.horizontalAdvance(text) >= int(line.width()):
+        return metrics.elidedText(number, Qt.TextElideMode.ElideRight, int(line.width()))
+    return metrics.elidedText(text, Qt.TextElideMode.ElideMiddle, int(line.width()))
 
 
 def _picture_area(cell: QRect) -> QRectF:

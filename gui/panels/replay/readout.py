@@ -11,6 +11,8 @@ from ....core.episodes.frame_signals import SignalValue
 from ...shell.theme import SPACE, Theme, faded
 
 PICTURE_SIDE = 84
+WIDEST_NUMBER = "-0.0000000"
+"""With four significant digits."""
 _Align = Qt.AlignmentFlag
 
 
@@ -62,10 +64,10 @@ class Readout(QWidget):
 
     def _lay_out(self) -> None:
         measure = self.fontMetrics().horizontalAdvance
-        longest = max((reading.name for reading in self.readings), key=len, default="")
+        narrowest = max((measure(reading.name) for reading in self.readings), default=0) + measure(WIDEST_NUMBER)
         self._frames = self._grid(len(self.pictures), self._picture_side, self._picture_side, self._pitch)
         top = self._frames[-1].bottom() + 3 if self._frames else self._pitch
-        self._cells = self._grid(len(self.readings), measure(f"{longest} -0.0000000") + 2 * SPACE, self._pitch, top)
+        self._cells = self._grid(len(self.readings), narrowest + 3 * SPACE, self._pitch, top)
         bottom = self._cells[-1].bottom() if self._cells else top
         if bottom + SPACE > self.maximumHeight():
             self.setFixedHeight(bottom + SPACE)

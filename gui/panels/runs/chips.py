@@ -4,6 +4,8 @@ from PySide6.QtCore import QModelIndex, QObject, QPersistentModelIndex, QRect, Q
 from PySide6.QtGui import QColor, QFontMetrics, QPainter
 from PySide6.QtWidgets import QApplication, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
+from ....core.runs.fork_names import without_origin
+from ....core.workspace.annotations import BLANK
 from ...shell.theme import Theme, faded, small_font
 
 ANNOTATION = Qt.ItemDataRole.UserRole + 1
@@ -18,8 +20,8 @@ class ChipDelegate(QStyledItemDelegate):
     def paint(
         self, painter: QPainter, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
     ) -> None:
-        annotation = index.data(ANNOTATION)
-        if not annotation or not (annotation.tags or annotation.note):
+        annotation, name = index.data(ANNOTATION) or BLANK, index.data() or ""
+        if not (annotation.tags or annotation.note or without_origin(name) != name):
             super().paint(painter, option, index)
             return
         styled = QStyleOptionViewItem(option)
@@ -31,7 +33,7 @@ class ChipDelegate(QStyledItemDelegate):
             annotation.tags, metrics, max(room - styled.fontMetrics.horizontalAdvance(styled.text), room // 2)
         )
         used = sum(_width(chip, metrics) for chip in chips)
-        styled.text = styled.fontMetrics.elidedText(styled.text, Qt.TextElideMode.ElideMiddle, room - used)
+        styled.text = fitted_name(styled.text, styled.fontMetrics, room - used)
         (styled.widget or QApplication).style().drawControl(
             QStyle.ControlElement.CE_ItemViewItem, styled, painter, styled.widget
         )
@@ -50,6 +52,17 @@ class ChipDelegate(QStyledItemDelegate):
         if annotation.note:
             self._theme.icon("memo", colours.muted).paint(painter, left, row.top(), NOTE_WIDTH, row.height())
         painter.restore()
+
+
+def fitted_name(name: str, metrics: QFontMetrics, room: int) -> str:
+    """A fork's name gives up its origin and then its setting, since the value tells it from its siblings."""
+    if metrics.horizontalAdvance(name) > room and (changes := without_origin(name)) != name:
+        setting, sign, value = changes.rpartition("=")
+        if start := metrics.elidedText(
+            setting, Qt.TextElideMode.ElideRight, room - metrics.horizontalAdvance(f" ={value}")
+        ):
+            return start + sign + value
+    return metrics.elidedText(name, Qt.TextElideMode.ElideMiddle, room)
 
 
 def _width(chip: str, metrics: QFontMetrics) -> int:

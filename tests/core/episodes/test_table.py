@@ -108,3 +108,15 @@ def test_values_are_left_out_where_it_is_unclear_whose_they_are_and_means_make_n
     run = Run("run", "run", Path(), Path(), series={each.tag: each for each in series})
     assert table_of(run)[1]["dirt"] == [None, None, 30, 40]
     assert not len(table_of(replace(run, series={"rollout/ep_rew_mean": series[0]}))[0])
+
+
+def test_a_what_if_is_the_worst_only_among_its_own_kind():
+    what_if = replace(CLIP, tag="what-if", signals_file=Path("clip.npz"))
+    episodes = replace(FIVE, videos={2: what_if})
+    assert [episodes.pick(episodes.matching(query), "worst") for query in ("", "what-if")] == [0, 2]
+
+
+def test_a_kept_episode_without_a_return_stays_equal_to_itself():
+    episodes = replace(FIVE, columns={**FIVE.columns, "length": np.ones(5)}, logs=[Path("log")])
+    episodes = replace(episodes, records=np.zeros((5, 2), np.int64))
+    assert len({episodes.kept(1), episodes.kept(1)}) == 1

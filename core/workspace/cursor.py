@@ -42,6 +42,8 @@ class TrainingCursor:
     """Without a moment it follows the end of the run."""
 
     changed = Signal()
+    moved = Signal()
+    """Comes before `changed`, but not where a saved state is restored or a factor is set."""
     replay_requested = Signal()
     """The user wants to watch the episode at the cursor."""
 
@@ -58,13 +60,13 @@ class TrainingCursor:
     def move(self, moment: Moment | None) -> None:
         self.moment, self._chosen = moment, {}
         self.kind, self.point = EpisodeKind.TRAINING if moment else None, None
-        self.changed.emit()
+        self._tell_of_move()
 
     def move_to_point(self, run: Run, tag: str, position: int, moment: Moment) -> None:
         """Goes to `run.series[tag]` at `position`, which lies at `moment`."""
         self.moment, self._chosen = moment, {}
         self.kind, self.point = kind_of_curve(run, tag), CurvePoint(run.id, tag, position)
-        self.changed.emit()
+        self._tell_of_move()
 
     def choose(self, run: Run, item: Video | KeptEpisode | Checkpoint) -> None:
         """Goes to this very episode or checkpoint."""
@@ -75,7 +77,7 @@ class TrainingCursor:
             self.moment, self._chosen = Moment(mark.step, item.step_unit if unit and not mark.aligned else unit), {}
             self.kind, self.point = kind_of(run, item) if isinstance(item, KeptEpisode) else None, None
         self._chosen[kind] = item_key(item)
-        self.changed.emit()
+        self._tell_of_move()
 
     def unit_for(self, run: Run) -> StepUnit | None:
         """What the cursor's steps count: without a moment, the same as the run's main curve."""
@@ -133,6 +135,10 @@ class TrainingCursor:
         self.moment = Moment(*state.moment) if state.moment else None
         self._chosen, self.kind, self.point = state.chosen, state.kind, state.point
         self._factors |= state.factors
+        self.changed.emit()
+
+    def _tell_of_move(self) -> None:
+        self.moved.emit()
         self.changed.emit()
 
     def _pick(self, run: Run, kind: MarkKind, items: Any, superseded: Any = ()) -> Mark[Any] | None:

@@ -20,7 +20,9 @@ class EpisodeSelection:
         """Whether the cursor stopped following so that the user could keep this episode."""
         self._held = False
         self._fully_read = False
+        self._asked_of: str | None = None
         workspace.cursor.changed.connect(self._let_go)
+        workspace.cursor.moved.connect(self.ask)
 
     @property
     def mark(self) -> Mark[Playable] | None:
@@ -29,6 +31,16 @@ class EpisodeSelection:
     @property
     def item(self) -> Playable | None:
         return self.mark.item if self.mark else None
+
+    @property
+    def is_asked_for(self) -> bool:
+        """A replay makes the environment that the folder names, which opening or picking a run must not."""
+        return self.run is not None and self.run.id == self._asked_of
+
+    def ask(self) -> None:
+        """The user wants the episodes of the current run."""
+        if run := self._workspace.current:
+            self._asked_of = run.id
 
     def hold(self) -> None:
         if self.run and not self._held:
@@ -41,6 +53,8 @@ class EpisodeSelection:
         self.run = run = workspace.current
         if run:
             episodes.read_ahead(run)
+            if any(map(run.path.is_relative_to, [*workspace.trainings.started_folders, *workspace.sweeps.queues])):
+                self.ask()
         found, moved_on = episodes.find(run) if run else FoundEpisode(), False
         if run and shown and episodes.has_later(run) and found.mark and found.mark.item == shown:
             if self._held and workspace.cursor.moment is None:
@@ -66,7 +80,8 @@ class EpisodeSelection:
 
     def _keep(self, run: Run, shown: Playable) -> None:
         following = self._workspace.cursor.moment is None
-        self._workspace.cursor.choose(run, shown)
+        with self._workspace.cursor.moved.blocked():
+            self._workspace.cursor.choose(run, shown)
         self.has_newer = following
 
     def _let_go(self) -> None:

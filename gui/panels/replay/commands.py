@@ -22,12 +22,13 @@ def replay_command(
 
 
 def playhead_commands(playhead: Playhead, needs: Sequence[Need]) -> Iterator[Command]:
+    """All but the one that plays, which may have to ask for a replay first."""
+
     def stop() -> None:
         playhead.pause()
         playhead.set_speed(min(playhead.speed, 1.0))
 
     command = partial(replay_command, needs, "play")
-    yield command("play", "Play or pause", playhead.toggle, "Space", icon="play")
     yield command("reverse", "Play backwards, then faster", lambda: playhead.shuttle(-1), "J")
     yield command("stop", "Pause", stop, "K")
     yield command("shuttle", "Play forwards, then faster", lambda: playhead.shuttle(1), "L")

@@ -1,10 +1,10 @@
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
 from msgspec import Struct
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox, QSizePolicy, QSplitter, QWidget
+from PySide6.QtWidgets import QComboBox, QPushButton, QSizePolicy, QSplitter, QWidget
 
 from ....core.base.saved_state import Finite, Int32
 from ....core.episodes.episode import episode_title, episode_titles
@@ -76,10 +76,13 @@ class ReplayPanel(Panel):
 
     def commands(self) -> Iterator[Command]:
         reason = "Show an episode in the Replay panel first: click a curve, or roll out a checkpoint"
-        can_control = [Need(self._can_control, reason)]
+        is_asked, has_come = self._readiness(lambda: self.playhead.is_accompanied)
+        can_start = [has_come, Need(lambda: self._can_control() or self._offers_play(), reason)]
+        yield replay_command(can_start, "play", "play", "Play or pause", self._play, "Space", icon="play")
+        can_control = [is_asked, has_come, Need(self._can_control, reason)]
         yield from playhead_commands(self.playhead, can_control)
         yield from self.mark_commands.commands(can_control)
-        yield from self.policy_commands.commands()
+        yield from self.policy_commands.commands(self._readiness())
         focused = partial(self.shell.focus.nearest, PictureView)
         command = partial(replay_command, [Need(lambda: focused() or self._can_play(), reason)], "zoom")
 
@@ -89,14 +92,14 @@ class ReplayPanel(Panel):
         yield command("zoom_in", "Zoom into the picture", partial(zoom_by, ZOOM_STEP), "+", "=")
         yield command("zoom_out", "Zoom out of the picture", partial(zoom_by, 1 / ZOOM_STEP), "-")
         yield command("fit", "Fit the picture", partial(zoom_by, 0), "0", icon="expand")
-        command = partial(replay_command, [Need(self._can_play, reason)], "save")
+        command = partial(replay_command, [*self._readiness(), Need(self._can_play, reason)], "save")
         yield command("save_frame", "Save the frame as PNG…", self._save_frame, icon="camera")
         yield command("save_clip", "Save the range as mp4 or GIF…", self._save_clip, icon="film")
         yield self.replayer.command()
 
     def build(self) -> None:
         theme, action = self.shell.theme, self.shell.commands.action
-        self.chooser = Choice("Episode", {}, self._choose)
+        self.chooser = Choice[Playable]("Episode", {}, self._choose)
         self.chooser.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.chooser.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         self.chooser.setMaxVisibleItems(24)
@@ -110,6 +113,7 @@ class ReplayPanel(Panel):
         self.no_signals = Label(tone="muted", wrap=True)
         self.no_signals.setContentsMargins(*[SPACE] * 4)
         self.no_signals.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self._build_invitation()
         self.splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         controls = self.seek_bar, self.transport, self.mark_commands.label()
         self.splitter.addWidget(stack(QWidget(), self.screen_view, *controls, stretched=[self.screen_view]))
@@ -133,9 +137,11 @@ class ReplayPanel(Panel):
 
     def refresh(self) -> None:
         selection = self.episode_selection
-        selection.catch_up(is_done=self.screen_view.episode is not None and not self.playhead.playing)
+        has_played = self.screen_view.episode is not None and not self.playhead.playing
+        selection.catch_up(is_done=has_played or (self.replayer.is_unasked and not selection.is_asked_for))
         run, mark, moment = selection.run, selection.mark, self.workspace.cursor.moment
-        self.replayer.show(run, selection.item)
+        self.replayer.show(run, selection.item, selection.is_asked_for)
+        self.invitation.set_message(episode_title(mark.item) if mark and self.replayer.is_unasked else "")
         self.player.setVisible(mark is not None)
         self.placeholder.set_message("" if mark else self._why_empty())
         offer = self.policy_commands.offer()
@@ -179,6 +185,16 @@ class ReplayPanel(Panel):
         self.replayer.shut_down()
         self.screen_view.shut_down()
 
+    def _build_invitation(self) -> None:
+        """It stands in place of the picture of an episode that nobody has asked for."""
+        self.invitation = Placeholder()
+        self.play_button = QPushButton("Play")
+        self.play_button.setObjectName("primary")
+        self.play_button.setToolTip("Makes the run's environment, and repeats the episode in it")
+        self.play_button.clicked.connect(self._ask_for_replay)
+        self.invitation.column.addWidget(self.play_button, alignment=Qt.AlignmentFlag.AlignCenter)
+        stack(self.screen_view, self.invitation)
+
     def _build_header(self) -> QWidget:
         self.newer = command_button(self.shell.commands.action("cursor.latest"))
         self.newer.setText("Newer episode")
@@ -193,6 +209,29 @@ class ReplayPanel(Panel):
             self._listed, self._titles = listed, episode_titles(run)
         self.chooser.offer(self._titles if shown in self._titles else {shown: episode_title(shown)} | self._titles)
         self.chooser.show_value(shown)
+
+    def _readiness(self, is_exempt: Callable[[], bool] = bool) -> tuple[Need, Need]:
+        """Why an episode that the panel names cannot be used yet."""
+        screen = self.screen_view
+        return (
+            Need(lambda: is_exempt() or not self._offers_play(), "Press Play in the Replay panel first"),
+            Need(lambda: is_exempt() or not (self.is_shown and screen.is_opening), "Wait until the episode has loaded"),
+        )
+
+    def _offers_play(self) -> bool:
+        return self.is_shown and self.replayer.is_unasked
+
+    def _play(self) -> None:
+        if self._offers_play() and not self.playhead.is_accompanied:
+            self._ask_for_replay()
+        else:
+            self.playhead.toggle()
+
+    def _ask_for_replay(self) -> None:
+        self._plays_on = True
+        self.episode_selection.ask()
+        self.screen_view.setFocus()
+        self.invalidate()
 
     def _can_play(self) -> bool:
         return self.is_shown and self.screen_view.episode is not None

@@ -1,6 +1,6 @@
 """The commands that put a checkpoint to work."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from PySide6.QtCore import Qt
@@ -62,7 +62,8 @@ class PolicyCommands:
         self._rollouts_folder = data_folder("rollouts")
         shell.jobs.run(lambda _: plugin_loaders().failures, self._take_loaders)
 
-    def commands(self) -> Iterator[Command]:
+    def commands(self, readiness: Sequence[Need]) -> Iterator[Command]:
+        """`readiness` holds unless an episode has yet to be played or to load."""
         needs = [
             current_run(self._workspace),
             Need(lambda: (run := self._workspace.current) and run.checkpoints, "Choose a run that has checkpoints"),
@@ -80,6 +81,7 @@ class PolicyCommands:
             subjects=subjects,
         )
         needs = [
+            *readiness,
             Need(lambda: self._panel.is_shown and self._screen.episode, "Show an episode in the Replay panel first"),
             Need(self._on_show, "This episode has no observations: roll out a checkpoint to get one that has"),
             Need(self._any_checkpoint, "Open a run with a checkpoint that can be played"),

@@ -32,6 +32,8 @@ class Replayer:
         self._code: list[str] = []
         """What the user must allow first."""
         self._is_stuck = False
+        self.is_unasked = False
+        """Whether the item is a kept episode that is not rendered until the user asks for it."""
         screen.opened.connect(self._ask_for_values)
 
     @property
@@ -47,10 +49,10 @@ class Replayer:
         self.notice = Notice(self._shell.commands.action("replay.again"), "")
         return self.notice
 
-    def show(self, run: Run | None, item: Playable | None) -> None:
+    def show(self, run: Run | None, item: Playable | None, is_asked_for: bool) -> None:
         self._run = run
-        if item != self.item:
-            self.item = item
+        if item != self.item or (self.is_unasked and is_asked_for):
+            self.item, self.is_unasked = item, isinstance(item, KeptEpisode) and not is_asked_for
             self._start()
 
     def shut_down(self) -> None:
@@ -64,6 +66,10 @@ class Replayer:
         run, kept = self._run, self.item
         if not (run and isinstance(kept, KeptEpisode)):
             self._screen.show_video(kept if isinstance(kept, Video) else None)
+            return
+        if self.is_unasked:
+            self._screen.await_video("")
+            self._screen.give_up("")
             return
         self._attempt = attempt = object()
         self._screen.await_video("Replaying…")

@@ -46,11 +46,15 @@ class Screen(PictureView):
         self.video: Video | None = None
         self.episode: Episode | None = None
         """None while it is being opened, and where it cannot be."""
+        self.is_opening = False
+        """Whether `opening` has come and `opened` has not."""
         self._is_awaiting = False
         self._playhead = playhead
         self._feed = FrameDecoder[_FrameRequest](shell.jobs, lambda _, frame: self.show_frame(frame), self.show_message)
         self._open_clip = OpenClip(open_episode)
         playhead.changed.connect(self._follow)
+        self.opening.connect(lambda: setattr(self, "is_opening", True))
+        self.opened.connect(lambda: setattr(self, "is_opening", False))
 
     def show_video(self, video: Video | None) -> None:
         if video == self.video and not self._is_awaiting:

@@ -29,6 +29,12 @@ def shown(driver):
     return driver.window.panels["replay"].screen_view.episode
 
 
+def play(driver):
+    replay = driver.panel("replay")
+    driver.click(replay.play_button)
+    return replay
+
+
 def click_point(driver, run, position, aside=0):
     series, graph = run.series["episode/return"], driver.plot("episode/return")
     driver.click(graph, driver.point_on(graph, series.steps[position], series.values[position]) + QPoint(aside, 0))
@@ -96,15 +102,32 @@ def test_a_view_that_moved_with_its_run_shows_the_same_episodes(open_window, tmp
     (tmp_path / "here").rename(tmp_path / "there")
 
     driver = open_window(tmp_path / "there" / "dip.rollscope")
+    play(driver)
     assert shown(driver).signals.rewards.tolist() == played[1][1]
     assert driver.panel("side_by_side").comparison.episodes[0].signals.rewards.tolist() == played[0][1]
+
+
+def test_no_environment_is_made_until_the_user_asks_for_that_runs_episode(open_window, tmp_path, monkeypatch):
+    runs = [keep_random_play(made("CartPole-v1", 3), tmp_path / "logs" / name)[0] for name in "ab"]
+    made_ones, make = [], CartPoleEnv.__init__
+    monkeypatch.setattr(CartPoleEnv, "__init__", lambda env, **given: made_ones.append(env) or make(env, **given))
+    driver = open_window(tmp_path / "logs")
+    replay = driver.panel("replay")
+    for run in runs:
+        made_ones.clear()
+        driver.shell.workspace.selection.make_current(run.id)
+        driver.settle()
+        assert (made_ones, shown(driver), replay.play_button.isVisible()) == ([], None, True)
+        assert "return 3" in replay.invitation.label.text()
+        driver.command("replay.play")
+        assert (bool(made_ones), shown(driver).signals.steps, replay.play_button.isVisible()) == (True, 3, False)
 
 
 def test_a_replay_that_differs_shows_the_cause_and_no_frame(open_window, tmp_path):
     env = made("CartPole-v1", 5)
     env.unwrapped.gravity = 1.0
     run, _ = keep_random_play(env, tmp_path / "log")
-    replay = open_window(run.path).panel("replay")
+    replay = play(open_window(run.path))
     assert (replay.screen_view.frame, replay.screen_view.episode, replay.playhead.count) == (None, None, 0)
     assert "differ" in replay.screen_view.message
 
@@ -112,7 +135,7 @@ def test_a_replay_that_differs_shows_the_cause_and_no_frame(open_window, tmp_pat
 def test_outside_code_waits_for_a_yes(open_window, tmp_path):
     run, played = keep_random_play(gym.wrappers.TimeLimit(UnregisteredPole(), 4), tmp_path / "log")
     driver = open_window(run.path)
-    notice = driver.panel("replay").replayer.notice
+    notice = play(driver).replayer.notice
     assert shown(driver) is None
     driver.click(notice.button)
     box = driver.dialog(QMessageBox)
@@ -141,17 +164,17 @@ def test_the_first_frame_comes_early_and_a_cancelled_replay_can_be_taken_up(open
 def test_a_loop_that_goes_on_plays_its_latest_episode_until_the_user_takes_hold(open_window, tmp_path):
     with rs.EpisodeRecorder(made("CartPole-v1", 3), tmp_path / "log") as env:
 
-        def play():
+        def finish_episode():
             env.reset()
             for _ in range(3):
                 env.step(0)
 
-        play()
+        finish_episode()
         driver = open_window(tmp_path / "log")
-        replay = driver.panel("replay")
-        play()
+        replay = play(driver)
+        finish_episode()
         driver.wait_until(lambda: shown(driver) and shown(driver).video.step == 6 and replay.playhead.frame == 3)
         replay.playhead.seek(1)
-        play()
+        finish_episode()
         driver.wait_until(replay.newer.isVisible)
         assert (shown(driver).video.step, replay.playhead.frame) == (6, 1)

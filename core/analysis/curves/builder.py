@@ -8,6 +8,7 @@ import numpy as np
 
 from ...runs import Floats, Ints, Run, Series, StepUnit
 from ...runs.series import GrowingArray, unwrapped
+from ...runs.system import training_series
 from ...runs.tags import return_tag
 from .axes import XAxis, axis_steps, start_time, step_axis_unit
 from .downsampling import Line, Pyramid
@@ -171,7 +172,7 @@ def inherited(run: Run, tag: str, curves: Mapping[tuple[str, str], Curve]) -> Fl
 
 def fork_step(run: Run, unit: StepUnit | None) -> int | None:
     """Where a fork left its parent. None on a curve that counts something else than its main one, such as seconds."""
-    main = return_tag(run) if run.parent else None
+    main = (return_tag(run) or next(iter(training_series(run)), None)) if run.parent else None
     is_comparable = main is None or step_axis_unit(run, run.series[main]) == unit
     return run.parent.step if run.parent and is_comparable else None
 

@@ -81,8 +81,11 @@ class CommandForks:
         def offset(unit: StepUnit | None) -> int:
             return record.parent_steps.get(unit or UNKNOWN_UNIT, 0)
 
-        if not (record.parent.step and run.series and _begins_at_zero(run, record.child_steps, offset)):
+        if not (record.parent.step and run.series):
             return run
+        if not _begins_at_zero(run, record.child_steps, offset):
+            by = _miscounted_steps(run, record)
+            return self._shifted(key, run, lambda unit: by * (unit is StepUnit.ENV_STEP)) if by else run
         cause = "its steps begin again at 0" if record.child_steps is ChildSteps.AUTO else "you said it counts from 0"
         note = Problem(folder / FORK_FILE, f"{cause}, so its parent's {record.parent.step:,} are added to them")
         return replace(self._shifted(key, run, offset), problems=(*run.problems, note))
@@ -130,6 +133,20 @@ def _begins_at_zero(run: Run, stated: ChildSteps, offset: Offset) -> bool:
         return stated is ChildSteps.FROM_ZERO
     curves = [series for series in training_series(run).values() if offset(series.step_unit)]
     return bool(curves) and bool(np.median([series.steps[0] / offset(series.step_unit) for series in curves]) < 0.5)
+
+
+def _miscounted_steps(run: Run, record: ForkRecord) -> int:
+    """What to add where a fork carries on its parent's count of iterations, which may have been of another size."""
+    iteration, step = map(record.parent_steps.get, (StepUnit.ITERATION, StepUnit.ENV_STEP))
+    step_map = run.step_maps.get(StepUnit.ITERATION)
+    if iteration is None or step is None or step_map is None:
+        return 0
+    curves = training_series(run).values()
+    first = min((series.steps[0] for series in curves if series.step_unit is StepUnit.ITERATION), default=-1)
+    if first < iteration or any(series.step_unit is StepUnit.ENV_STEP for series in curves):
+        return 0
+    counted = step_map.to_env_step(iteration)
+    return 0 if counted is None else round(step - counted)
 
 
 def _files_shifted(items: Iterable[Filed], offset: Offset) -> tuple[Filed, ...]:

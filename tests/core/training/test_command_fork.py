@@ -1,4 +1,5 @@
 import json
+import shutil
 import sys
 import time
 from dataclasses import replace
@@ -7,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import rollscope as rs
+from rollscope.core.analysis.curves.axes import axis_steps
 from rollscope.core.analysis.curves.builder import fork_step
 from rollscope.core.base.errors import InputError
 from rollscope.core.formats.command_fork.record import FORK_FILE, ChildSteps, current_fork_record
@@ -155,6 +157,16 @@ def test_it_branches_only_on_curves_that_count_as_its_main_one(point, tmp_path):
     plain_logs.write_progress(folder := recorded(point, tmp_path / "fork"), [2100, 2200])
     (child,) = rs.load(folder)
     assert [fork_step(child, unit) for unit in (StepUnit.ENV_STEP, StepUnit.SECOND)] == [2000, None]
+
+
+def test_the_iterations_before_a_fork_keep_the_size_that_they_had(point, tmp_path):
+    """The fork's own are of 72 steps, and its first is the sixth."""
+    folder = recorded(point, tmp_path / "fork", parent_steps={"iteration": 5, "env_step": 2000})
+    shutil.copytree(Path(__file__).parents[2] / "fixtures/rsl_rl/logs/v6/resumed", folder, dirs_exist_ok=True)
+    (child,) = rs.load(folder)
+    assert axis_steps(child, child.series["Loss/value"])[:2].tolist() == [2072, 2144]
+    unconverted = replace(child, series={"Loss/value": child.series["Loss/value"]}, step_maps={})
+    assert fork_step(unconverted, StepUnit.ENV_STEP) is None
 
 
 def test_it_finds_its_parent_after_both_have_moved(point, tmp_path):

@@ -49,14 +49,14 @@ _SHARE: dict[str, Any] = {"low": 0, "high": 1}
 _OPTIONAL: dict[str, Any] = {"optional": True, "low": 0}
 _OF_MODEL = _table(
     ("learning_rate", "float", "The optimisers' learning rate, as a constant", RUN, {"low": 0}),
-    ("seed", "int", "Seeds the generators and environments; auto for none", RUN, _OPTIONAL | {"high": 2**31}),
+    ("seed", "int", "Seeds the generators and environments", RUN, _OPTIONAL | {"high": 2**31}),
     ("gamma", "float", "Discount of future rewards", LEARNING, _SHARE),
     ("n_steps", "int", "Steps of each environment between updates", LEARNING, {"low": 1}),
     ("batch_size", "int", "Steps in each gradient update", LEARNING, {"low": 1}),
     ("n_epochs", "int", "Passes over the collected steps in each update", LEARNING, {"low": 1}),
     ("gae_lambda", "float", "Advantages: 0 trusts the values, 1 the rewards", LEARNING, _SHARE),
     ("clip_range", "float", "How far an action's probability ratio may move from 1", LEARNING, {"above": 0}),
-    ("clip_range_vf", "float", "How far a value may move; auto for off", LEARNING, _OPTIONAL | {"above": 0}),
+    ("clip_range_vf", "float", "How far a value may move", LEARNING, _OPTIONAL | {"above": 0}),
     ("normalize_advantage", "bool", "Standardise the advantages", LEARNING, {}),
     ("ent_coef", "float", "Weight of the entropy bonus", LEARNING, {"low": 0}),
     ("vf_coef", "float", "Weight of the value loss", LEARNING, {"low": 0}),
@@ -190,19 +190,23 @@ def _as_saved(setting: Setting, model: ModelState, algorithm: str) -> Setting:
         if value is None:
             kept = "its schedule" if name in SCHEDULES else "its value"
             return replace(setting, optional=True, help=f"{setting.help.partition(';')[0]}; auto keeps {kept}")
-    elif name == "ent_coef" and model.is_off_policy:
+    if name == "ent_coef" and model.is_off_policy:
         value = None if str(value).startswith(AUTO) else value
         setting = replace(setting, optional=True, help=f"{setting.help}; auto learns it")
     elif (
         (name, algorithm) == ("max_grad_norm", "QRDQN")
+        or name in ("seed", "clip_range_vf")
         or (name == "target_kl" and algorithm != "TRPO")
         or value is None
     ):
-        setting = replace(setting, optional=True, help=f"{setting.help.partition(';')[0]}; auto for none")
+        setting = replace(
+            setting, optional=True, none_text=NONE, help=f"{setting.help.partition(';')[0]}; none for off"
+        )
     try:
         return replace(setting, default=setting.parse(value))
     except InputError:  # what a model was trained with stands, also an infinite max_grad_norm
-        return replace(setting, optional=True, help=f"{setting.help.partition(';')[0]}; auto keeps {value}")
+        keeps = f"{setting.help.partition(';')[0]}; auto keeps {value}"
+        return replace(setting, optional=True, none_text=AUTO, help=keeps)
 
 
 def _number(saved: Any) -> Real | None:

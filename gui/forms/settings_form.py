@@ -181,17 +181,23 @@ class SettingsForm(QWidget):
 
 
 def _grid(fields: list[Field], top_margin: int = 0) -> QWidget:
-    """Two fields a line."""
+    """Two fields a line, or one where nested names, such as `agent.actor.class_name`, would be cut."""
+    nested = [field.label for field in fields if "." in field.setting.name]
+    widest = max((label.fontMetrics().horizontalAdvance(f"{label.text()} •") for label in nested), default=0)
+    is_wide = any(widest > label.maximumWidth() for label in nested)
+    per_line = 1 if is_wide else 2
     body = QWidget()
     grid = QGridLayout(body)
     grid.setContentsMargins(0, top_margin, 0, 0)
     grid.setHorizontalSpacing(SPACE // 2)
     grid.setVerticalSpacing(SPACE - 2)
     for position, field in enumerate(fields):
-        line, side = divmod(position, 2)
+        line, side = divmod(position, per_line)
+        if is_wide:
+            field.label.setFixedWidth(min(widest + SPACE, 5 * field.label.maximumWidth() // 2))
         grid.addWidget(field.label, line, 3 * side)
         grid.addWidget(field.editor, line, 3 * side + 1)
         grid.setColumnStretch(3 * side + 1, 1)
-    grid.setColumnMinimumWidth(2, 2 * SPACE if len(fields) > 1 else 0)
+    grid.setColumnMinimumWidth(2, 2 * SPACE if min(len(fields), per_line) > 1 else 0)
     grid.setRowStretch(grid.rowCount(), 1)
     return body

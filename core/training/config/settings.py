@@ -40,13 +40,15 @@ class Setting:
     help: str
     group: str
     optional: bool = False
-    """Whether it takes None, which is typed as "auto"."""
+    """Whether it takes None, which is typed as "auto" or "none"."""
     low: float | None = None
     high: float | None = None
     above: float | None = None
     choices: tuple[str, ...] = ()
     shapes_weights: bool = False
     """Whether trained weights lose their shape or their meaning when it changes."""
+    none_text: str = AUTO
+    """How None is shown: "none" where it means off."""
 
     def parse(self, value: object) -> Any:
         """The checked value, from a Python value or from text."""
@@ -66,7 +68,7 @@ class Setting:
 
     def format(self, value: object) -> str:
         """Text that `parse` turns back into the value."""
-        return AUTO if value is None else as_typed(value)
+        return self.none_text if value is None else as_typed(value)
 
     def with_entry(self, mapping: object, key: str, value: object) -> dict[str, Any]:
         """A mapping's value with one entry changed. Text is read as JSON where it is JSON."""
@@ -81,7 +83,11 @@ class Setting:
             return f"one of {', '.join(self.choices)}"
         bounds = {"above": self.above, "at least": self.low, "at most": self.high}
         limits = " and ".join(f"{word} {bound:,}" for word, bound in bounds.items() if bound is not None)
-        return _EXPECTED[self.kind] + (f" ({limits})" if limits else "") + (f" or {AUTO}" if self.optional else "")
+        return (
+            _EXPECTED[self.kind]
+            + (f" ({limits})" if limits else "")
+            + (f" or {self.none_text}" if self.optional else "")
+        )
 
     def _allows(self, value: Any) -> bool:
         if self.choices:

@@ -21,6 +21,7 @@ from rollscope.core.base.errors import InputError
 from rollscope.core.commands import run_command
 from rollscope.core.policies.registry import playable_checkpoints, saved_policy
 from rollscope.core.runs import Parent, Status
+from rollscope.core.sb3_fork.origin import Sb3Origin
 from rollscope.core.training.jobs.command_line import command_for
 from rollscope.core.training.jobs.job import fork_job, resume_job
 from rollscope.core.training.loop import execute
@@ -153,6 +154,12 @@ def test_the_child_branches_from_its_parent_with_its_normaliser_and_can_be_playe
     assert (grandchild.parent, last(grandchild).name) == (Parent(run.id, 192), "model_320_steps.zip")
     assert beside(grandchild, "vecnormalize").gamma == 0.5
     assert set(grandchild.series["train/learning_rate"].values.round(6)) == {0.01}
+
+
+def test_a_setting_that_is_off_reads_none_and_one_that_is_kept_reads_auto(logged):
+    settings = Sb3Origin.read(logged.checkpoints[1].file, logged).settings
+    texts = [settings[name].format(settings[name].default) for name in ("target_kl", "clip_range_vf", "learning_rate")]
+    assert texts == ["none", "none", "auto"]
 
 
 def test_schedules_keep_their_end_or_stretch_and_say_so(logged):

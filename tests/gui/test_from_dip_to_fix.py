@@ -14,6 +14,7 @@ from PySide6.QtWidgets import QDialog
 
 from rollscope.core.analysis.curves.plots import EPISODE_RETURN, Plot
 from rollscope.core.analysis.diagnosis.incidents import IncidentKind
+from rollscope.core.policies import running
 from support.training_ui import answer, fill, shown_dialog
 
 RETURN = "episode/return"
@@ -34,6 +35,12 @@ def small_frames(monkeypatch):
 
     if not PICTURES:
         monkeypatch.setattr(CartPoleEnv, "__init__", set_up_small)
+
+
+@pytest.fixture(autouse=True)
+def play_in_this_process(monkeypatch):
+    """A process for each question would spend most of the test on importing torch."""
+    monkeypatch.setattr(running, "call_in_child", lambda _, call, progress, refusal: call(progress))
 
 
 def picture(driver, name):
@@ -150,7 +157,7 @@ def test_from_a_dip_to_the_fork_that_fixes_it(open_window, tmp_path, monkeypatch
 
     click_the_dip(driver, parent)
     ask_what_moved(driver, causes)
-    trust_the_checkpoints(driver, parent)  # only now, since each episode's values take a process
+    trust_the_checkpoints(driver, parent)
     picture(driver, "dip-change-points")
     before, after = causes.checkpoints
     assert before.step <= BREAKS_AT < after.step

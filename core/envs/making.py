@@ -85,12 +85,12 @@ def _from_id(env_id: str, kwargs: dict[str, Any], max_episode_steps: int, render
     if imports_code(env_id) and not trust:
         raise InputError(f"the environment {env_id!r} imports and runs a module: give --trust to allow that")
     check_env_id(env_id)
+    if max_episode_steps:
+        kwargs["max_episode_steps"] = max_episode_steps
 
     def make(**more: object) -> Env:
         try:
-            return gym.make(
-                env_id, max_episode_steps=max_episode_steps or None, disable_env_checker=True, **kwargs | more
-            )
+            return gym.make(env_id, disable_env_checker=True, **kwargs | more)
         except (gym.error.Error, ImportError, TypeError) as error:
             raise InputError(f"cannot make the environment {env_id!r}: {describe(error)}") from error
 

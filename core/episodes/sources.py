@@ -18,6 +18,7 @@ from ..formats.fileio.tail import Tail
 from ..formats.reader import Stamp
 from ..formats.rollscope.layout import EPISODE_ROWS, episode_log_name, superseded_folders
 from ..formats.rollscope.signals_file import read_signals
+from ..ingest.placing.placer import films_evaluation
 from ..runs import Floats, Ints, Run, Series, StepUnit, Video
 from ..runs.kept import EVAL_TAG, EVALUATION, TRAIN_TAG
 from ..runs.series import unwrapped
@@ -74,7 +75,7 @@ class EpisodeFinder:
         rows: list[_Row] = []
         for mark in place(run, every_video, unit, video_factor):
             step = mark.step if mark.aligned and mark.step is not None else np.nan
-            row = None if mark.item.superseded else _row_of(mark.item, step, logged)
+            row = None if mark.item.superseded else _row_of(run, mark.item, step, logged)
             if row is None or row in videos:
                 row = len(logged) + len(rows)
                 columns, counters = self._recorded[mark.item]
@@ -213,18 +214,30 @@ def _recorded_row(video: Video) -> _Row:
     return _numbers({RETURN: video.episode_return}), {}
 
 
-def _row_of(video: Video, step: float, logged: Episodes) -> int | None:
+def _row_of(run: Run, video: Video, step: float, logged: Episodes) -> int | None:
     """A video that is numbered by episode, or filmed in training, is of the logged episode that ended at its step."""
     is_recorders = video.tag == EVAL_TAG and video.file.name.endswith(FRAMES_SUFFIX)
     is_filmed = (video.tag == TRAIN_TAG or is_recorders) and video.episode_return is not None
     if not is_filmed and video.step_unit is not StepUnit.EPISODE:
         return None
-    rows = np.flatnonzero((logged.columns[STEP] == step) & ~logged.superseded)
+    if not is_filmed and EVALUATION in logged.columns and films_evaluation(run, video):
+        rows = _evaluations_numbered(video.step or 0, step, logged)
+    else:
+        rows = np.flatnonzero((logged.columns[STEP] == step) & ~logged.superseded)
     if is_filmed and video.episode_return is not None:
         rows = rows[same_numbers(logged.columns[RETURN][rows], video.episode_return)]
     # An evaluation environment numbers its episodes too, and several may end at one step. Then the lengths differ.
     errors = np.abs(logged.columns[LENGTH][rows] + 1 - video.frames)
     return int(rows[np.nanargmin(errors)]) if (errors <= 2).any() else None
+
+
+def _evaluations_numbered(number: int, step: float, logged: Episodes) -> Ints:
+    """That episode of each evaluation environment that had a recorder, the nearest to `step` first."""
+    rows = np.flatnonzero(logged.columns[EVALUATION] == 1)
+    rows = rows[logged.columns[_OFFSET][rows].argsort(kind="stable")]
+    logs = np.nan_to_num(logged.columns.get(_LOG, np.zeros(len(logged)))[rows], nan=-1)
+    rows = np.concatenate([rows[logs == log][number : number + 1] for log in np.unique(logs)])
+    return rows[np.abs(logged.columns[STEP][rows] - step).argsort(kind="stable")]
 
 
 def _unit_of_videos(run: Run) -> StepUnit | None:

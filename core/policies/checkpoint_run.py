@@ -1,13 +1,9 @@
 """Finds the run that a loose checkpoint belongs to, by reading the folders around it as the window does."""
 
 import os
-from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from ..base.errors import UnreadableError
-from ..formats.episode_log.env_description import EnvDescription
-from ..formats.episode_log.records import read_header
 from ..formats.sb3.folders import is_monitor_name
 from ..ingest.loading import load
 from ..runs import Run
@@ -20,22 +16,6 @@ MOST_FOLDERS = 300
 def env_named_by(run: Run | None) -> str | None:
     names = (run.hparams.get(key) for key in ("env_id", "env", "env_name") if run)
     return next((name for name in names if isinstance(name, str) and name not in ("", "None")), None)
-
-
-def recorded_env(run: Run | None, env: str | None) -> EnvDescription:
-    """What a recorder noted of the training environment. It is empty unless all copies agree, and can be made by id.
-
-    :param env: The id that other files or the user give, if any. What was noted of another one does not count.
-    """
-    logs = dict.fromkeys(each.file for each in (run.kept_episodes if run else ()) if not each.evaluation)
-    noted = []
-    for log in logs:
-        with suppress(UnreadableError, OSError):  # the run's problems name it
-            noted.append(EnvDescription.in_header(read_header(log), log))
-    if len({repr((each.id, each.kwargs)) for each in noted}) != 1:
-        return EnvDescription()
-    first = noted[0]
-    return first if first.id and env in (None, first.id) and not first.unsaved else EnvDescription()
 
 
 def run_around(checkpoint: Path) -> Run | None:

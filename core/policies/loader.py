@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from types import ModuleType
@@ -12,7 +13,8 @@ from ..base.plugins import file_of, load_plugin, loaded_plugins
 from ..formats.checkpoints.opening import open_weights
 from ..formats.file_names import checkpoint_step
 from ..runs import Checkpoint, Run
-from .checkpoint_run import env_named_by, recorded_env, run_around
+from .checkpoint_run import env_named_by, run_around
+from .recorded_setup import as_recorded, without_normalizing
 from .saved_policy import SavedPolicy
 from .wrappers import parse_wrappers
 
@@ -101,7 +103,7 @@ class PolicyLoader(ABC):
         """What the checkpoint was trained in, where that is known. Like `recognizes`, it must not unpickle.
 
         The keys are `env` (a Gymnasium id), `env_kwargs`, `wrappers` (a list of texts as for `--wrapper`) and `gamma`.
-        Without `env`, the run's hparams name the environment, or else the user does.
+        Without `env`, the run's recorder or hparams name the environment, or else the user does.
 
         :param checkpoint: One that it recognises.
         """
@@ -156,19 +158,30 @@ class PolicyLoader(ABC):
         listed = next((each for each in (run.checkpoints if run else ()) if each.file == checkpoint), None)
         step, step_unit = (listed.step, listed.step_unit) if listed else checkpoint_step(checkpoint.stem)
         wrappers = parse_wrappers(*settings.get("wrappers", ()))
-        recorded = recorded_env(None if settings.get("env") else run, env_named_by(run))
-        return SavedPolicy(
+        policy = SavedPolicy(
             loader=self,
             checkpoint=checkpoint,
             step=step,
             step_unit=step_unit,
-            env=settings.get("env") or env_named_by(run) or recorded.id,
-            env_kwargs=settings.get("env_kwargs") or recorded.kwargs,
+            env=settings.get("env") or env_named_by(run),
+            env_kwargs=settings.get("env_kwargs") or {},
             wrappers=wrappers,
             trained_wrappers=wrappers,
             gamma=settings.get("gamma"),
             knows_spaces=False,
         )
+        return self._with_recorded(policy, run, settings)
+
+    def _with_recorded(self, policy: SavedPolicy, run: Run | None, settings: Mapping[str, Any]) -> SavedPolicy:
+        """Normalising is the work of `load`, and so are all wrappers where `settings` names them."""
+        if settings.get("env_kwargs"):
+            return policy
+        recorded = as_recorded(policy, run, without_normalizing)
+        if settings.get("env") and settings["env"] != recorded.env:
+            return policy
+        if "wrappers" in settings:
+            return replace(policy, env=recorded.env, env_kwargs=recorded.env_kwargs, lost_env=recorded.lost_env)
+        return recorded
 
     def agent(self, saved: SavedPolicy, plugins: Sequence[ModuleType]) -> "Agent":
         """Loads it, once the user has allowed all of `saved.outside_code()`.

@@ -7,6 +7,7 @@ from types import ModuleType
 from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 from ..base.errors import InputError
+from ..formats.episode_log.wrapper_names import MONITORS
 from ..formats.rollscope.recipe import Recipe
 from ..runs import StepUnit
 from ..training.checkpoints.holds import CheckpointHold
@@ -89,6 +90,12 @@ class SavedPolicy:
     """Those that its run names."""
     unreadable_settings: tuple[str, ...] = ()
     """Those of its run that may change the environment, but make no sense."""
+    wrappers_are_recorded: bool = False
+    """Whether `trained_wrappers` are the libraries' own, as a recorder noted them. They need no consent."""
+    lost_env: Mismatch | None = None
+    """Where a recorder's log does not suffice to make `env` as it was."""
+    lost_wrappers: Mismatch | None = None
+    """The same of its wrappers."""
     plugin_failures: tuple[str, ...] = ()
     """A line for each plugin's loader that could not be asked about it."""
     networks: Mapping[str, Architecture] = field(default_factory=dict)
@@ -154,7 +161,8 @@ class SavedPolicy:
     def _wrapper_mismatches(self) -> Iterator[Mismatch]:
         if not self.env:
             return
-        used = {each.short_name for each in self.wrappers}
+        yield from filter(None, (self.lost_env, None if self.has_other_wrappers else self.lost_wrappers))
+        used = {each.short_name for each in self.wrappers} | MONITORS
         if left_out := ", ".join(each.short_name for each in self.trained_wrappers if each.short_name not in used):
             yield Mismatch(f"it plays without {left_out}, which it was trained with")
         if (unreadable := " and ".join(self.unreadable_settings)) and not self.has_other_wrappers:
@@ -174,7 +182,10 @@ class SavedPolicy:
             return replace(self, env_is_typed=typed)
         recipe = self.recipe and replace(self.recipe, env_function=None)
         wrappers = () if self.env and not self.has_other_wrappers else self.wrappers
-        return replace(self, env=env, env_kwargs={}, recipe=recipe, wrappers=wrappers, env_is_typed=typed)
+        other = replace(self, env=env, env_kwargs={}, recipe=recipe, wrappers=wrappers, env_is_typed=typed)
+        if self.wrappers_are_recorded and self.env:  # the user's own id is the way to all that cannot be rebuilt
+            return replace(other, trained_wrappers=(), lost_env=None, lost_wrappers=None)
+        return other
 
     def with_wrappers(self, texts: Sequence[str], *, typed: bool) -> Self:
         """In place of those that its run names."""
@@ -241,9 +252,15 @@ class SavedPolicy:
         needs = []
         if self.loader.runs_code and not self.consent.trust:
             needs += [pickled_code_in(file) for file in (self.checkpoint, self.normalizer_file) if file]
-        if not (self.consent.trust or self.wrappers_are_typed):
-            needs += [f"the wrapper {wrapper.name}" for wrapper in self.wrappers]
+        if not self.consent.trust:
+            needs += [f"the wrapper {wrapper.name}" for wrapper in self._named_wrappers]
         return needs + outside_code(self.code, self.consent)
+
+    @property
+    def _named_wrappers(self) -> list[Wrapper]:
+        """Those whose code a file has chosen."""
+        known = self.trained_wrappers if self.wrappers_are_recorded else ()
+        return [] if self.wrappers_are_typed else [each for each in self.wrappers if each not in known]
 
     def check_can_run(self) -> None:
         """Refuses what is inexact or untrusted. The code that its recipe names is left to `load_code`."""
@@ -251,8 +268,7 @@ class SavedPolicy:
             others = "A policy file (--policy) or a rollscope.PolicyLoader (--plugin) can say it instead"
             raise InputError(f"{self.checkpoint.name} does not say {', nor '.join(asks)}. {others}")
         self.check_allowed(self.mismatches)
-        has_named_wrappers = self.wrappers and not self.wrappers_are_typed
-        if (needs := self.outside_code()) and (self.loader.runs_code or has_named_wrappers):
+        if (needs := self.outside_code()) and (self.loader.runs_code or self._named_wrappers):
             raise InputError(f"playing {self.checkpoint.name} runs {'; '.join(needs)}. Allow that with --trust")
 
     def agent(self, plugins: Sequence[ModuleType]) -> Any:

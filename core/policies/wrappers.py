@@ -14,6 +14,7 @@ _HOMES = (
     "gymnasium.wrappers",
     "stable_baselines3.common.vec_env",
     "stable_baselines3.common.atari_wrappers",
+    "stable_baselines3.common.monitor",
     "sb3_contrib.common.wrappers",
 )
 """Where a name without a module is looked for, after the plugins."""

@@ -14,8 +14,9 @@ from ..envs.digest import Digest
 from ..envs.making import RENDER_MODE, Env, EnvSource, imports_code, is_registered, make_env
 from ..envs.rendering import GuardedRendering
 from ..envs.tracked import TrackedEnv
-from ..formats.episode_log.env_description import PLAIN_WRAPPERS, EnvDescription
+from ..formats.episode_log.env_description import EnvDescription
 from ..formats.episode_log.records import EpisodeTrace, read_header
+from ..formats.episode_log.wrapper_names import PLAIN_WRAPPERS
 from ..formats.rollscope.recipe import Recipe
 from ..formats.rollscope.run_file import read_run_file
 from ..training.jobs.trust import Consent, find_code, load_code, outside_code

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..base.errors import InputError, describe
 from ..base.progress import Progress
-from ..formats.episode_log.env_description import OBSERVING_WRAPPERS
+from ..formats.episode_log.wrapper_names import OBSERVING_WRAPPERS
 from ..formats.rollscope.signals_file import read_signals, write_signals
 from ..policies.probing import predict_on_episode
 from ..policies.registry import playable_checkpoints, saved_policy

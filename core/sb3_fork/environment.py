@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from types import ModuleType
+from types import ModuleType, UnionType
 from typing import Any, cast
 
 from gymnasium import Space, spaces
@@ -60,9 +60,9 @@ def make_vector(
 
 
 def _single(config: Mapping[str, Any], makers: Sequence[_Maker], record: Callable[[Env], Any]) -> Env:
-    """The monitor lies beneath the wrappers, but for a time limit, whose episodes it would never see end."""
+    """The monitor lies where it is listed, or else beneath all wrappers but a time limit, whose ends it would miss."""
     env = make_env(config["env"], config["env_kwargs"], trust=True)
-    place = max((number for number, maker in enumerate(makers, 1) if _is_a(maker, TimeLimit)), default=0)
+    place = max((number for number, maker in enumerate(makers, 1) if _is_a(maker, TimeLimit | Monitor)), default=0)
     env = _wrapped(env, makers[:place])
     if not any(isinstance(layer, Monitor) for layer in layers_of(env)):
         env = Monitor(env)
@@ -89,7 +89,7 @@ def _wrapped(env: Any, makers: Sequence[_Maker]) -> Any:
     return env
 
 
-def _is_a(maker: _Maker, kind: type) -> bool:
+def _is_a(maker: _Maker, kind: type | UnionType) -> bool:
     return isinstance(maker[1], type) and issubclass(maker[1], kind)
 
 

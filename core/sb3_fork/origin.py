@@ -161,6 +161,8 @@ class Sb3Origin:
 
     def _as_chosen(self, values: Mapping[str, Any]) -> SavedPolicy:
         saved = self.saved.in_env(values["env"], typed=True)
+        if values["env_kwargs"] != self.settings["env_kwargs"].default:
+            saved = replace(saved, lost_env=None)
         if values["wrappers"] != self.settings["wrappers"].default:
             saved = saved.with_wrappers([values["wrappers"]], typed=True)
         if values["normalizer"] not in (AUTO, ""):

@@ -12,6 +12,7 @@ from ..digest import Digest
 from ..making import Env
 from .collector import Collected
 from .repeating import EnvRecipe
+from .stack import describe_stack
 
 
 def is_cartpoles(bare: VectorEnv) -> bool:
@@ -71,7 +72,8 @@ class _PoleCollector:
         return taken, []
 
     def describe(self) -> dict[str, Any]:
-        return describe_env(self._single())
+        limit = self._poles.max_episode_steps
+        return describe_env(single := self._single()) | describe_stack(gym.wrappers.TimeLimit(single, limit))
 
     def recipe(self) -> EnvRecipe:
         return EnvRecipe.of(self._single())

@@ -13,9 +13,10 @@ from ...base.errors import describe
 from ...formats.episode_log.frames import FrameWriter
 from ...formats.episode_log.records import EpisodeEnding, EpisodeTrace
 from ..capture import EpisodeCapture, describe_env
-from ..making import RENDER_MODE, Env
+from ..making import RENDER_MODE, Env, layers_of
 from ..true_episodes import innermost_outside_the_task
 from .repeating import EnvRecipe
+from .stack import describe_stack, is_ours
 
 MOST_FRAMES = 30_000
 """Of one episode, which is as long as a game of Atari may last."""
@@ -38,21 +39,38 @@ class Collector(EpisodeCapture):
         self._wanted: Path | None = None
         self._frames: FrameWriter | None = None
         self._is_active = True
+        self._missed_reset = False
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_wanted": None, "_frames": None}
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         outcome = super().reset(seed=seed, options=options)
+        self._missed_reset = False
         if self._wanted:
             self._add_frame(begins=True)
         return outcome
 
     def step(self, action: object) -> Any:
+        if self._missed_reset:
+            self._missed_reset = False
+            self._begin()
         outcome = super().step(action)
         if self._frames and not (outcome[2] or outcome[3]):
             self._add_frame()
         return outcome
+
+    def move_into(self, env: Env) -> Env:
+        """Leaves its place for that in another chain of wrappers, within a reset. Gives what to step from now on."""
+        for layer in (*layers_of(self.outermost), *layers_of(env)):
+            if vars(layer).get("env") is self:
+                vars(layer)["env"] = self.env
+        self.outermost, self._missed_reset = env, True
+        if outside := innermost_outside_the_task(env):
+            self.env, outside.env = outside.env, self
+            return env
+        self.env = env
+        return self
 
     def take(self, closing: bool = False) -> tuple[list[Collected], list[str]]:
         """The episodes and failures since the last call. With `closing`, also the episode that is under way."""
@@ -62,7 +80,8 @@ class Collector(EpisodeCapture):
         return taken
 
     def describe(self) -> dict[str, Any]:
-        return describe_env(self.outermost)
+        names = [type(layer).__name__ for layer in layers_of(self.outermost)[:-1] if not is_ours(layer)]
+        return describe_env(self.outermost) | describe_stack(self.outermost) | {"wrappers": names}
 
     def recipe(self) -> EnvRecipe:
         return EnvRecipe.of(self.unwrapped)

@@ -20,6 +20,7 @@ from ...runs.kept import DOES_NOT_REPEAT
 from .collector import Collected
 from .copies import Copies
 from .repeating import why_not_repeated
+from .stack import describe_wrappers
 
 # Not `warnings`, which a user may have turned into errors.
 log = logging.getLogger("rollscope.recorder")
@@ -46,7 +47,7 @@ class RecorderLog:
         """A copy of an environment in use, such as a planner makes, records nothing."""
         return vars(self) | {"_writer": None, "_is_stopped": self._is_stopped or self._writer is not None}
 
-    def begin(self, reset_at: float, outer_wrappers: list[str]) -> None:
+    def begin(self, reset_at: float, outer_wrappers: list[Any]) -> None:
         """Called at the first step, so that an environment which is only asked for its spaces leaves no file."""
         if self._is_stopped or self._writer:
             return
@@ -55,7 +56,8 @@ class RecorderLog:
             pids = [os.getpid(), parent.pid] if parent else [os.getpid()]
             header = {"env": env, "reset_at": reset_at, "pids": pids, **self._header}
             stem = f"{time.strftime('%Y%m%d-%H%M%S')}-{zlib.crc32(to_json(env)) & 0xFFFF:04x}"
-            env["wrappers"] = outer_wrappers + env["wrappers"]
+            env["wrappers"] = [type(layer).__name__ for layer in reversed(outer_wrappers)] + env["wrappers"]
+            env["stack"] += describe_wrappers(outer_wrappers)
             self._folder.mkdir(parents=True, exist_ok=True)
             for number in count():
                 with suppress(FileExistsError):

@@ -1,21 +1,21 @@
 """One line in anyone's loop that keeps every episode."""
 
 import os
-import sys
 import time
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from gymnasium import Wrapper
 from gymnasium.vector import VectorWrapper
 
 from ...base.errors import InputError
 from ...recording.watcher import Watcher
-from .cartpoles import CartPoleTap
+from ..making import Env, layers_of
 from .collector import Collector, with_collector
 from .copies import Copies, with_collectors
 from .log import RecorderLog
+from .outer import Unhooked, calling_wrappers, learners_env
+from .stack import is_ours
 
 
 class EpisodeRecorder(Watcher):
@@ -67,6 +67,10 @@ class EpisodeRecorder(Watcher):
         self._steps = 0
         self._reset_at = time.time()
         self._awaits_reset = False
+        self._hooked: Env | None = None
+        """The outermost of the wrappers that were put around it, whose steps it then records in place of its own."""
+        self._stepped: Any = self.env
+        self._is_in_hook = False
 
     @property
     def spec(self) -> Any:  # type: ignore[override]
@@ -79,29 +83,17 @@ class EpisodeRecorder(Watcher):
         :param seed: Handed to the environment.
         :param options: Handed to the environment.
         """
+        if self._collector and not self._is_in_hook:
+            self._follow(learners_env(self), self._collector)
         outcome = self.env.reset(seed=seed, options=options)
-        self._reset_at = time.time()
-        if self._steps:
-            self._log.take(self._steps)
-        return outcome
+        return outcome if self._is_in_hook else self._after_reset(outcome)
 
     def step(self, action: object) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         """Steps the environment. An episode that this ends is on disk when it returns.
 
         :param action: Handed to the environment.
         """
-        if not self._steps:
-            self._log.begin(self._reset_at, self._outer_wrappers())
-            self._log.take(0)
-        outcome = self.env.step(action)
-        self._steps += self._width
-        if collector := self._collector:
-            if collector.finished or collector.failures:
-                self._log.take(self._steps)
-        elif (ended := int(np.count_nonzero(outcome[2] | outcome[3]))) or self._awaits_reset:
-            # Where a wrapper within the copy ended it, only the reset in the next step tells.
-            self._awaits_reset = self._log.take(self._steps) < ended
-        return outcome
+        return self.env.step(action) if self._hooked else self._step(action)
 
     def close(self, **options: object) -> None:
         """Closes the environment and the log. Nothing that has ended is lost without this.
@@ -113,17 +105,58 @@ class EpisodeRecorder(Watcher):
         self._log.close()
         super().close(**options)
 
-    def _outer_wrappers(self) -> list[str]:
-        """Those between the learner and the copies, which may change what it sees. Only the callers know the outer."""
+    def _step(self, action: object) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        if not self._steps:
+            self._log.begin(self._reset_at, self._outer_wrappers())
+            self._log.take(0)
+        outcome: tuple[Any, Any, Any, Any, dict[str, Any]] = self._stepped.step(action)
+        self._steps += self._width
+        if collector := self._collector:
+            if collector.finished or collector.failures:
+                self._log.take(self._steps)
+        elif (ended := int(np.count_nonzero(outcome[2] | outcome[3]))) or self._awaits_reset:
+            # Where a wrapper within the copy ended it, only the reset in the next step tells.
+            self._awaits_reset = self._log.take(self._steps) < ended
+        return outcome
+
+    def _after_reset(self, outcome: tuple[Any, dict[str, Any]]) -> tuple[Any, dict[str, Any]]:
+        self._reset_at = time.time()
+        if self._steps:
+            self._log.take(self._steps)
+        return outcome
+
+    def _follow(self, outermost: Env | None, collector: Collector) -> None:
+        """Records as if it had been put around that one, which gives the steps and episodes that the run logs."""
+        if outermost is self._hooked or (outermost and "step" in vars(outermost)):  # or another recorder has
+            return
+        if self._hooked:
+            del self._hooked.step, self._hooked.reset
+        self._hooked = outermost
+        if outermost:
+            self._stepped = collector.move_into(Unhooked(outermost))
+            vars(outermost).update(step=self._step_in_hook, reset=self._reset_in_hook)
+        else:
+            self.env = self._stepped = collector.move_into(self.env)
+
+    def _step_in_hook(self, action: object) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        self._is_in_hook = True
+        try:
+            return self._step(action)
+        finally:
+            self._is_in_hook = False
+
+    def _reset_in_hook(self, **how: Any) -> tuple[Any, dict[str, Any]]:
+        self._is_in_hook = True
+        try:
+            return self._after_reset(self._stepped.reset(**how))
+        finally:
+            self._is_in_hook = False
+
+    def _outer_wrappers(self) -> list[Any]:
+        """Those between the copies and the learner, which may change what it sees, innermost first."""
         layers: list[Any] = []
-        frame: Any = sys._getframe()
-        while frame:
-            caller = frame.f_locals.get("self") if frame.f_code.co_name in ("step", "step_wait") else None
-            if isinstance(caller, Wrapper | VectorWrapper) or "venv" in getattr(caller, "__dict__", ()):
-                layers.insert(0, caller)
-            frame = frame.f_back
         inner: Any = self.env
         while isinstance(inner, VectorWrapper):
-            layers, inner = [*layers, inner], inner.env
-        names = (type(layer).__name__ for layer in layers if not isinstance(layer, EpisodeRecorder | CartPoleTap))
-        return list(dict.fromkeys(names))
+            layers, inner = [inner, *layers], inner.env
+        described = layers_of(self._stepped) if self._collector else []
+        return [layer for layer in (*layers, *calling_wrappers()) if not (is_ours(layer) or layer in described)]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ...formats.episode_log.batches import EpisodeBatch
 from ...formats.episode_log.frames import VIDEO_KEY
 from ...formats.episode_log.records import ENDING_BITS, EpisodeEnding
-from ...runs import Floats, KeptEpisodes, Problem, Restart, Run, Series, StepUnit, Video
+from ...runs import Floats, Ints, KeptEpisodes, Problem, Restart, Run, Series, StepMap, StepUnit, Video
 from ...runs.kept import EVAL_TAG, TRAIN_TAG
 from ...runs.stacks import MONITOR, STACKS
 from ...runs.system import training_series
@@ -46,13 +46,15 @@ def with_recorded_episodes(run: Run, batches: Sequence[EpisodeBatch]) -> Run:
     if curves:
         _match(placed, *curves)
     is_matched = any(each.in_log for each in placed)
-    if not is_matched and (logged := _logged_steps(run)):
-        starts_s = np.concatenate([launch.start_times for launch in every])
-        for each in placed:
-            each.steps, each.in_log = fitted_steps(each.launch, logged, starts_s)
+    if not is_matched:
+        _fit(run, placed, every)
     _find_evaluations(run, placed)
     training = [each for each in placed if not each.is_evaluation]
-    _count_on(training, [each.launch for each in placed if each.is_evaluation], every)
+    evaluations = [each.launch for each in placed if each.is_evaluation]
+    if curves and _sums_frames(*curves, training):
+        run = _with_monitor_on_steps(run, training, evaluations, every)
+    else:
+        _count_on(training, evaluations, every)
     for each in placed:
         if each.is_evaluation:
             each.steps = _steps_of_evaluation(run, each.launch.times, training)
@@ -90,6 +92,48 @@ def _logged_steps(run: Run) -> LoggedSteps | None:
         return None
     order = np.argsort(series.wall_times, kind="stable")
     return LoggedSteps(series.wall_times[order], series.steps[order].astype(np.float64))
+
+
+def _fit(run: Run, placed: Sequence[_PlacedLaunch], every: Sequence[VectorLaunch]) -> None:
+    if logged := _logged_steps(run):
+        starts_s = np.concatenate([launch.start_times for launch in every])
+        for each in placed:
+            each.steps, each.in_log = fitted_steps(each.launch, logged, starts_s)
+
+
+def _sums_frames(returns: Series, lengths: Series | None, training: Sequence[_PlacedLaunch]) -> bool:
+    """A monitor file's steps add up its lengths. Beneath a frame skip, those are more than the learner took."""
+    if returns.tag not in MONITOR.returns or lengths is None or lengths.steps[-1] != lengths.values.sum():
+        return False
+    return any(each.in_log and each.launch.records["length"].sum() > each.launch.counts[-1] for each in training)
+
+
+def _with_monitor_on_steps(
+    run: Run, training: Sequence[_PlacedLaunch], evaluations: Sequence[VectorLaunch], every: Sequence[VectorLaunch]
+) -> Run:
+    """Places the episodes by the recorder's count, and moves each of the monitor's points to its episode."""
+    assert MONITOR.episodes
+    prefix, matched = MONITOR.episodes.prefix, [each for each in training if each.in_log]
+    frames, firsts = np.unique(np.concatenate([each.steps for each in matched]), return_index=True)
+    for each in training:
+        each.steps, each.in_log = each.launch.counts.astype(np.float64), None
+    others = {tag: series for tag, series in run.series.items() if not tag.startswith(prefix)}
+    _fit(replace(run, series=others), training, every)
+    _count_on(training, evaluations, every)
+    steps = np.concatenate([each.steps for each in matched])[firsts]
+
+    def moved(sums: Ints | Floats) -> Ints:
+        return extended(sums, np.append(0, frames), np.append(0, steps)).round().astype(np.int64)
+
+    series = {
+        tag: each if tag in others else replace(each, steps=moved(each.steps), lineage=object())
+        for tag, each in run.series.items()
+    }
+    step_maps = dict(run.step_maps)
+    if StepUnit.EPISODE in step_maps:
+        ends = series[MONITOR.episodes.return_tag].steps.astype(np.int64)
+        step_maps[StepUnit.EPISODE] = StepMap(np.arange(len(ends)), ends)
+    return replace(run, series=series, step_maps=step_maps)
 
 
 def _match(placed: Sequence[_PlacedLaunch], returns: Series, lengths: Series | None) -> None:

@@ -7,11 +7,11 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from ...base.extras import require_extra
-from ...formats.episode_log.env_description import OBSERVING_WRAPPERS
 from ...runs import Checkpoint, Run, StepUnit
 from ...training.checkpoints.holds import CheckpointHold
-from ..checkpoint_run import env_named_by, recorded_env, run_around
+from ..checkpoint_run import env_named_by, run_around
 from ..loader import PolicyLoader
+from ..recorded_setup import as_recorded
 from ..saved_policy import SavedPolicy
 from .files import survey_sb3
 from .state import ModelState
@@ -37,27 +37,24 @@ class Sb3Loader(PolicyLoader):
         require_extra("stable_baselines3", "sb3", f"Playing {checkpoint}")
         record = files.record
         # RL Zoo's settings and a fork's recipe say more than any log.
-        run = None if files.env or record else run or (None if env else run_around(checkpoint.resolve()))
-        named = None if env else env_named_by(run)
-        recorded = recorded_env(run, env or named)
-        # A recorder notes the names of the wrappers beneath it, but not their arguments.
-        unknown = [f"wrapper {name}" for name in recorded.wrappers if name not in OBSERVING_WRAPPERS]
-        return SavedPolicy(
+        run = None if files.env or record else run or run_around(checkpoint.resolve())
+        policy = SavedPolicy(
             loader=self,
             checkpoint=checkpoint,
             run_id=record.run_id if record else None,
             step=files.step,
             step_unit=None if files.step is None else StepUnit.ENV_STEP,
-            env=files.env or named or recorded.id,
-            env_kwargs=files.env_kwargs or recorded.kwargs,
+            env=files.env or (None if env else env_named_by(run)),
+            env_kwargs=files.env_kwargs,
             wrappers=files.wrappers,
             trained_wrappers=files.wrappers,
-            unreadable_settings=(*files.unreadable, *unknown),
+            unreadable_settings=files.unreadable,
             normalizer=files.normalizer,
             # For its plugins and environment function. Its pickles are asked about as any zip's.
             recipe=replace(record.recipe, trainable="") if record else None,
             hold=CheckpointHold(checkpoint.parent) if record else None,
         )
+        return as_recorded(policy, run)
 
     def agent(self, saved: SavedPolicy, plugins: Sequence[ModuleType]) -> "Agent":
         from .agent import Sb3Agent

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -14,6 +15,7 @@ from ...runs import Run
 from ...runs.hparams import flatten
 from ..checkpoint_run import run_around
 from ..loader import PolicyLoader
+from ..recorded_setup import Stack, as_recorded, without_normalizing
 from ..saved_policy import Question, SavedPolicy, SeparateNormalizer
 from .network import ACTIVATIONS, OUTPUTS, WAY_FORWARD, Architecture, Shapes, UnknownNetworkError, widths
 from .stored import Stored, read_stored
@@ -22,6 +24,16 @@ if TYPE_CHECKING:
     from ..agent import Agent
 
 Settings = Mapping[str, Any]
+
+_CLEANRL_ATARI = {
+    "NoopResetEnv",
+    "MaxAndSkipEnv",
+    "EpisodicLifeEnv",
+    "ClipRewardEnv",
+    "ResizeObservation",
+    "GrayscaleObservation",
+    "FrameStackObservation",
+}
 
 
 @dataclass(frozen=True)
@@ -56,7 +68,7 @@ class StateDictLoader(PolicyLoader):
             raise InputError(f"{checkpoint} cannot be played: {error}. {WAY_FORWARD}") from None
         policy = super().survey(checkpoint, run, env)
         networks = {network.title: network for network in found.networks}
-        return replace(
+        policy = replace(
             policy,
             env=found.env or policy.env,
             env_kwargs=found.env_kwargs,
@@ -66,6 +78,11 @@ class StateDictLoader(PolicyLoader):
             summary=titles[0] if len(titles) == 1 else "",
             questions=_questions(networks, titles),
         )
+        return as_recorded(policy, run, partial(_left_to_rebuild, found))
+
+    def _with_recorded(self, policy: SavedPolicy, run: Run | None, settings: Settings) -> SavedPolicy:
+        """That must wait until the network is known."""
+        return policy
 
     def agent(self, saved: SavedPolicy, plugins: Sequence[ModuleType]) -> "Agent":
         from .agent import StateDictAgent
@@ -84,6 +101,14 @@ def setting(settings: Settings, *endings: str, default: Any = None) -> Any:
     """The first whose dotted name ends so, since each framework nests a library's config in its own way."""
     names = (name for ending in endings for name in settings if f".{name}".endswith(f".{ending}"))
     return next((settings[name] for name in names), default)
+
+
+def _left_to_rebuild(found: FoundPolicy, stack: Stack) -> Stack:
+    """The agent itself does to observations what CleanRL's scripts do."""
+    names = {each.short_name for each in stack}
+    if any(each.sees_atari_frames for each in found.networks) and names - {"FireResetEnv"} == _CLEANRL_ATARI:
+        return []
+    return without_normalizing(stack) if found.normalizer else stack
 
 
 def _config_beside(checkpoint: Path) -> Settings:

@@ -306,7 +306,10 @@ def _checkpoint_folder(checkpoint: Checkpoint | PathLike) -> Path:
     if (given / RUN_FILE).exists():
         raise InputError(f"{given} is a run, not a checkpoint: name one of its checkpoint_… folders")
     if given.is_file() and not (given.parent / CHECKPOINT_FILE).exists():
-        raise InputError(f"{given} is no checkpoint of Rollscope, and no whole model of Stable-Baselines3")
+        raise InputError(
+            f"{given} is no checkpoint of Rollscope, and no whole model of Stable-Baselines3. "
+            "Another trainer's forks by your own command: open its run in the window, and fork the checkpoint there"
+        )
     return given.parent if given.is_file() else given
 
 

@@ -39,31 +39,6 @@ def saved(model, folder, env=None, wrappers=(), **zoo):
     return policy.with_wrappers(wrappers, typed=True) if wrappers else policy
 
 
-def recorded(folder, *envs):
-    """A zip beside the logs of recorders, with nothing else that names its environment."""
-    for env in envs:
-        recorder = rollscope.EpisodeRecorder(env, folder, repeats=True, evaluation=False)
-        recorder.reset(seed=0)
-        while not any(recorder.step(recorder.action_space.sample())[2:4]):
-            pass
-        recorder.close()
-    small(PPO, envs[0]).save(folder / "rl_model_1_steps.zip")
-    return saved_policy(folder / "rl_model_1_steps.zip")
-
-
-def test_a_recorder_names_the_environment_and_its_keywords_where_its_copies_agree(tmp_path):
-    policy = recorded(tmp_path / "one", gym.make("Pendulum-v1", g=3.0))
-    assert (policy.env, policy.env_kwargs, policy.mismatches) == ("Pendulum-v1", {"g": 3.0}, [])
-    assert recorded(tmp_path / "two", gym.make("Pendulum-v1", g=3.0), gym.make("Pendulum-v1", g=9.0)).env is None
-
-
-def test_a_wrapper_that_a_recorder_saw_must_be_named(tmp_path):
-    policy = recorded(tmp_path, gym.wrappers.ClipReward(gym.make("CartPole-v1"), 0, 0.5))
-    with pytest.raises(InputError, match=r"wrapper ClipReward .*--wrapper"):
-        policy.trusted().check_can_run()
-    assert policy.with_wrappers(["ClipReward(0, 0.5)"], typed=True).mismatches == []
-
-
 def test_a_model_of_rescaled_actions_is_refused_with_the_wrapper_that_makes_it_exact(tmp_path):
     env = make_vec_env("Pendulum-v1", wrapper_class=lambda env: RescaleAction(env, -1, 1))
     policy = saved(model := sharpened(small(PPO, env)), tmp_path, "Pendulum-v1")

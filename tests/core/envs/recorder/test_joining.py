@@ -1,10 +1,14 @@
 """With the real Stable-Baselines3, and a loop that logs as CleanRL's scripts do."""
 
+import copy
+
+import ale_py
 import gymnasium as gym
 import numpy as np
 import pytest
 import torch
 from stable_baselines3 import A2C
+from stable_baselines3.common.atari_wrappers import AtariWrapper, MaxAndSkipEnv
 from stable_baselines3.common.callbacks import BaseCallback, EvalCallback
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
@@ -14,6 +18,7 @@ from torch.utils.tensorboard import SummaryWriter
 import rollscope as rs
 from rollscope.core.episodes.points import row_of_point
 from rollscope.core.formats.episode_log.records import read_trace
+from rollscope.core.formats.video.writing import video_writer
 from rollscope.core.runs.tags import return_tag
 from support.recorded import all_repeat, listed, play, table_of
 
@@ -152,3 +157,84 @@ def test_a_resumed_script_lies_on_its_steps(tmp_path, same_folder):
     (run,) = rs.load(folder)
     assert listed(run) == (first + second if same_folder else second)
     assert not run.problems
+
+
+def shaped(env):
+    return gym.wrappers.TransformReward(gym.wrappers.TimeLimit(env, 15), lambda reward: reward / 4 - 1)
+
+
+def cartpole():
+    return gym.make("CartPole-v1")
+
+
+def pong():
+    gym.register_envs(ale_py)
+    return gym.make("ALE/Pong-v5", frameskip=1, max_num_frames_per_episode=90)
+
+
+def logged_episodes(env, folder, count):
+    with SummaryWriter(folder) as writer:
+        for step, length, earned in (played := play(env, count)):
+            writer.add_scalar("charts/episodic_return", earned, step)
+            writer.add_scalar("charts/episodic_length", length, step)
+    return played
+
+
+@pytest.mark.parametrize(
+    ("make", "wrap", "counted"),
+    [
+        (cartpole, shaped, False),
+        (cartpole, shaped, True),
+        pytest.param(pong, gym.wrappers.AtariPreprocessing, True, marks=pytest.mark.slow),
+    ],
+)
+def test_beneath_wrappers_it_lists_the_episodes_that_the_learner_had(tmp_path, make, wrap, counted):
+    env = wrap(rs.EpisodeRecorder(make(), tmp_path, repeats=True))
+    played = logged_episodes(gym.wrappers.RecordEpisodeStatistics(env) if counted else env, tmp_path, 2)
+    (run,) = rs.load(tmp_path)
+    assert (listed(run), run.problems) == (played, ())
+    assert all_repeat(run)
+
+
+def test_a_copy_of_its_wrappers_records_nothing_and_it_still_records_when_used_without_them(tmp_path):
+    env = shaped(recorder := rs.EpisodeRecorder(gym.make("CartPole-v1"), tmp_path, repeats=True))
+    played = play(env, 2)
+    assert play(copy.deepcopy(env), 2) == played
+    played += play(recorder, 2) + play(env, 2)
+    assert [each[1:] for each in listed(*rs.load(tmp_path))] == [each[1:] for each in played]
+
+
+@pytest.mark.parametrize(
+    ("make", "wrap", "inside"),
+    [
+        (cartpole, MaxAndSkipEnv, True),
+        pytest.param(pong, lambda env: AtariWrapper(env, screen_size=4), False, marks=pytest.mark.slow),
+    ],
+)
+def test_a_monitor_beneath_a_frame_skip_lies_on_the_steps_of_training(tmp_path, make, wrap, inside):
+    def wrapped(env):
+        recorder = rs.EpisodeRecorder(env if inside else wrap(env), tmp_path, repeats=True)
+        return wrap(recorder) if inside else recorder
+
+    model = agent(make_vec_env(make, 1, 0, monitor_dir=tmp_path, wrapper_class=wrapped), tmp_path)
+    played = learn(model, 80)
+    model.env.close()
+    (run,) = rs.load(tmp_path)
+    assert (listed(run), run.problems) == (played, ())
+    assert run.series["monitor/r"].steps.tolist() == [step for step, _, _ in played]
+
+
+def test_a_filmed_evaluation_is_listed_once(tmp_path):
+    folder = tmp_path / "runs" / "CartPole-v1__dqn__1__1700000000"
+    logged_episodes(rs.EpisodeRecorder(gym.make("CartPole-v1"), folder, repeats=True), folder, 3)
+    with SummaryWriter(folder) as writer:
+        writer.add_scalar("charts/SPS", 1, 500)
+    played = play(rs.EpisodeRecorder(gym.make("CartPole-v1"), folder, repeats=True), 3, seed=1)
+    for number in 0, 2:
+        file = tmp_path / "videos" / f"{folder.name}-eval" / f"rl-video-episode-{number}.mp4"
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with video_writer(file, 30) as video:
+            for _ in range(played[number][1] + 1):
+                video.add(np.zeros((16, 16, 3), np.uint8))
+    table = table_of(*rs.load(tmp_path))
+    assert (len(table), table.logged, sorted(table.videos)) == (6, 3, [3, 5])

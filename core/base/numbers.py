@@ -16,7 +16,8 @@ def number_text(value: float, digits: int = 5) -> str:
 
 def rough_text(value: float, digits: int = 3) -> str:
     """An estimate, with no more digits than it deserves."""
-    return number_text(float(f"{value:.{digits}g}"))
+    text = f"{value:.{digits}g}"
+    return text if abs(value) >= 1e9 else number_text(float(text))
 
 
 def percent_text(share: float, decimals: int = 0) -> str:

@@ -232,7 +232,12 @@ class _Machine:
         return made
 
 
-_COMMONEST = {"MARK": _Machine.mark, "TUPLE2": _Machine.pair, "REDUCE": _Machine.reduce, "NEWOBJ": _Machine.reduce}
+_COMMONEST: dict[str, Callable[[_Machine, None], None]] = {
+    "MARK": _Machine.mark,
+    "TUPLE2": _Machine.pair,
+    "REDUCE": _Machine.reduce,
+    "NEWOBJ": _Machine.reduce,
+}
 
 
 def _instruction(opcode: pickletools.OpcodeInfo) -> tuple[Callable[[_Machine, Any], None], Any]:

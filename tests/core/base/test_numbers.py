@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rollscope.core.base.numbers import duration_text, logged_text, number_text, size_text, tick_texts
+from rollscope.core.base.numbers import duration_text, logged_text, number_text, rough_text, size_text, tick_texts
 
 
 @pytest.mark.parametrize(
@@ -35,3 +35,8 @@ def test_other_texts():
     assert [number_text(value) for value in (3e-4, 25_088, float("nan"))] == ["0.0003", "25,088", "nan"]
     assert [duration_text(seconds) for seconds in (5, 90, 7200, 90_000)] == ["5 s", "1 min 30 s", "2 h", "1 d 1 h"]
     assert [size_text(size) for size in (12, 999_700, 2.5e9)] == ["12 B", "1 MB", "2.5 GB"]
+
+
+@pytest.mark.parametrize(("value", "text"), [(0.01234, "0.012"), (10_321, "10,000"), (-1.43e10, "-1.4e+10")])
+def test_an_estimate_stays_short(value, text):
+    assert rough_text(value, 2) == text

@@ -19,6 +19,11 @@ from .wrappers import Wrapper, parse_wrappers
 NO_NORMALIZER = "none"
 """What the user gives in place of a file, for a model that was trained without one."""
 
+_OF_ATARI_WRAPPER = {
+    "StickyActionEnv", "NoopResetEnv", "MaxAndSkipEnv", "EpisodicLifeEnv", "FireResetEnv", "WarpFrame", "ClipRewardEnv"
+}  # fmt: skip
+"""A recorder notes these one by one."""
+
 
 def pickled_code_in(file: Path) -> str:
     """The words in which the user is asked about it."""
@@ -163,6 +168,7 @@ class SavedPolicy:
             return
         yield from filter(None, (self.lost_env, None if self.has_other_wrappers else self.lost_wrappers))
         used = {each.short_name for each in self.wrappers} | MONITORS
+        used |= _OF_ATARI_WRAPPER if "AtariWrapper" in used else set()
         if left_out := ", ".join(each.short_name for each in self.trained_wrappers if each.short_name not in used):
             yield Mismatch(f"it plays without {left_out}, which it was trained with")
         if (unreadable := " and ".join(self.unreadable_settings)) and not self.has_other_wrappers:

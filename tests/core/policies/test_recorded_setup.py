@@ -9,6 +9,7 @@ import pytest
 import torch
 from gymnasium import wrappers
 from stable_baselines3 import A2C
+from stable_baselines3.common.atari_wrappers import MaxAndSkipEnv
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecFrameStack
 
@@ -114,3 +115,10 @@ def test_a_log_has_no_module_imported(tmp_path, monkeypatch):
         policy = saved_policy(weights_beside(tmp_path / name)).with_answers({"outputs": "clipped"})
         assert policy.outside_code() if name == "id" else (policy.wrappers, len(policy.mismatches)) == ((), 1)
     assert "named_by_log" not in sys.modules
+
+
+def test_naming_ataris_wrapper_covers_those_that_it_puts_on(tmp_path):
+    policy = policy_of(tmp_path, MaxAndSkipEnv(pendulum(), 2))
+    assert list(map(str, policy.wrappers)) == ["MaxAndSkipEnv(skip=2)"]
+    assert policy.with_wrappers(["AtariWrapper"], typed=True).mismatches == []
+    assert "without MaxAndSkipEnv" in policy.with_wrappers(["ClipAction"], typed=True).warnings[0]

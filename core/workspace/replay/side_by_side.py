@@ -35,6 +35,16 @@ class SideBySideSelection:
         self.comparison: EpisodeComparison | None = None
         """The episodes as opened, while they are shown."""
         self._seek_on_load = False
+        self._asked_of: set[str] = set()
+        workspace.cursor.moved.connect(self.ask)
+
+    def ask(self) -> None:
+        """The user wants episodes of the runs that are open now. A replay makes the environment that a folder names."""
+        self._asked_of = set(self._workspace.runs)
+
+    def is_asked_for(self, entries: Sequence[ComparedEpisode]) -> bool:
+        """Whether they can be opened without a replay that nobody asked for."""
+        return all(entry.run_id in self._asked_of for entry in entries if entry.kept)
 
     def picked(self) -> list[ComparedEpisode]:
         """A pinned episode whose run is not open waits for it."""
@@ -55,6 +65,7 @@ class SideBySideSelection:
             return "This episode is in the side-by-side already"
         if len(self.pinned) >= MOST_EPISODES:
             return f"The side-by-side holds {MOST_EPISODES} episodes at most: take one out first"
+        self.ask()
         self.pin([*self.pinned, entry])
         return ""
 
@@ -66,6 +77,7 @@ class SideBySideSelection:
     def compare(self, entries: Sequence[ComparedEpisode]) -> None:
         """Pins `entries`, and asks for them to be shown at the step where their actions diverge."""
         self._seek_on_load = True
+        self.ask()
         self.pin(entries)
         self.show_requested.emit()
 

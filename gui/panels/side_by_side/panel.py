@@ -5,7 +5,7 @@ from functools import partial
 from msgspec import Struct
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QSlider, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QPushButton, QSlider, QVBoxLayout, QWidget
 
 from ....core.base.progress import Progress
 from ....core.base.saved_state import Int32
@@ -133,6 +133,10 @@ class SideBySidePanel(Panel):
             column.addWidget(part, 5 if part is self.stage else int(isinstance(part, Track)))
         self.player.hide()
         self.placeholder = Placeholder()
+        self.play_button = QPushButton("Play")
+        self.play_button.setObjectName("primary")
+        self.play_button.clicked.connect(self._ask_for_replays)
+        self.placeholder.column.addWidget(self.play_button, alignment=Qt.AlignmentFlag.AlignCenter)
         self.placeholder.column.addWidget(
             command_button(action("rollout.before_after")), alignment=Qt.AlignmentFlag.AlignCenter
         )
@@ -143,7 +147,13 @@ class SideBySidePanel(Panel):
         self.workspace.frame_marks.changed.connect(self._show_marks)
 
     def refresh(self) -> None:
-        self._load(self._selection.entries())
+        entries = self._selection.entries()
+        is_asked_for = self._selection.is_asked_for(entries)
+        self._load(entries if is_asked_for else ())
+        self.play_button.setVisible(not is_asked_for)
+        if not is_asked_for:
+            self._set_message("\n".join(entry.title for entry in entries))
+            return
         comparison, colours = self.comparison, self._colours()
         is_pair = len(self._wanted) == 2
         self.mode.setVisible(is_pair)
@@ -229,6 +239,10 @@ class SideBySidePanel(Panel):
     def _note_end(self, entries: Sequence[ComparedEpisode]) -> None:
         if entries is self._wanted and self._is_loading:
             self._fail("Their replay was cancelled. Show this panel anew to start it again.")
+
+    def _ask_for_replays(self) -> None:
+        self._selection.ask()
+        self.invalidate()
 
     def _load_again(self) -> None:
         if not self.comparison:

@@ -104,7 +104,10 @@ def test_a_view_that_moved_with_its_run_shows_the_same_episodes(open_window, tmp
     driver = open_window(tmp_path / "there" / "dip.rollscope")
     play(driver)
     assert shown(driver).signals.rewards.tolist() == played[1][1]
-    assert driver.panel("side_by_side").comparison.episodes[0].signals.rewards.tolist() == played[0][1]
+    side_by_side = driver.panel("side_by_side")
+    assert side_by_side.comparison is None
+    driver.click(side_by_side.play_button)
+    assert side_by_side.comparison.episodes[0].signals.rewards.tolist() == played[0][1]
 
 
 def test_no_environment_is_made_until_the_user_asks_for_that_runs_episode(open_window, tmp_path, monkeypatch):

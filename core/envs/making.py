@@ -88,7 +88,7 @@ def _from_id(env_id: str, kwargs: dict[str, Any], max_episode_steps: int, render
     if max_episode_steps:
         kwargs["max_episode_steps"] = max_episode_steps
 
-    def make(**more: object) -> Env:
+    def make(**more: Any) -> Env:
         try:
             return gym.make(env_id, disable_env_checker=True, **kwargs | more)
         except (gym.error.Error, ImportError, TypeError) as error:

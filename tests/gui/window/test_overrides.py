@@ -19,6 +19,7 @@ def strip(open_window, qtbot):
     return strip
 
 
+@pytest.mark.slow
 def test_a_filmstrip_goes_from_many_episodes_to_few_and_survives_a_fault_in_an_override(strip, qapp):
     videos = [Video(Path(f"{step}.mp4"), None, step, None, 5, 8, 8) for step in range(12)]
     strip.show_videos(videos[1:], videos[-1], QColor())

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 from ...core.base.errors import InputError
 from ...core.base.progress import Progress
@@ -11,22 +11,25 @@ from ..shell.jobs import Jobs, LatestJobRunner
 
 
 class _DecodeRequest(Protocol):
-    """Both are called in a worker."""
-
-    def decode(self) -> object: ...
-
     def prefetch(self) -> bool:
-        """As `FrameSource.prefetch`."""
+        """As `FrameSource.prefetch`. It is called in a worker."""
 
 
 Request = TypeVar("Request", bound=_DecodeRequest)
+Decoded = TypeVar("Decoded")
 
 
-class FrameDecoder(Generic[Request]):
-    def __init__(self, jobs: Jobs, show: Callable[[Request, Any], object], fail: Callable[[str], object]) -> None:
-        """`show` is given a request and what it decoded."""
+class FrameDecoder(Generic[Request, Decoded]):
+    def __init__(
+        self,
+        jobs: Jobs,
+        decode: Callable[[Request], Decoded],
+        show: Callable[[Request, Decoded], object],
+        fail: Callable[[str], object],
+    ) -> None:
+        """`decode` is called in a worker, and `show` is given a request and what was decoded."""
         self.runner = LatestJobRunner(jobs)
-        self._jobs, self._show, self._fail = jobs, show, fail
+        self._jobs, self._decode, self._show, self._fail = jobs, decode, show, fail
         self._request: Request | None = None
 
     def ask(self, request: Request) -> None:
@@ -39,7 +42,7 @@ class FrameDecoder(Generic[Request]):
         self.runner.cancel()
 
     def _work(self, request: Request, progress: Progress) -> None:
-        decoded = request.decode()
+        decoded = self._decode(request)
         self._jobs.post(lambda: progress.cancelled or self._show(request, decoded))
         with suppress(InputError, OSError):  # Damage ahead is told when its frame is asked for.
             while request is self._request and request.prefetch():

@@ -50,7 +50,9 @@ class Screen(PictureView):
         """Whether `opening` has come and `opened` has not."""
         self._is_awaiting = False
         self._playhead = playhead
-        self._feed = FrameDecoder[_FrameRequest](shell.jobs, lambda _, frame: self.show_frame(frame), self.show_message)
+        self._feed = FrameDecoder(
+            shell.jobs, _FrameRequest.decode, lambda _, frame: self.show_frame(frame), self.show_message
+        )
         self._open_clip = OpenClip(open_episode)
         playhead.changed.connect(self._follow)
         self.opening.connect(lambda: setattr(self, "is_opening", True))

@@ -71,7 +71,7 @@ class Stage(QWidget):
     def __init__(self, shell: Shell, playhead: Playhead, remove: Callable[[int], object]) -> None:
         super().__init__()
         self._shell, self._playhead, self._remove = shell, playhead, remove
-        self._feed = FrameDecoder(shell.jobs, self._take, self._set_message)
+        self._feed = FrameDecoder(shell.jobs, _StageRequest.decode, self._take, self._set_message)
         self._comparison: EpisodeComparison | None = None
         self._mode, self._share = ComparisonMode.SIDE_BY_SIDE, 0.5
         self.tiles: list[EpisodePicture] = []

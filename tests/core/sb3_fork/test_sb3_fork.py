@@ -279,3 +279,11 @@ def test_a_library_that_changed_an_overridden_method_is_refused(tmp_path, monkey
     monkeypatch.setattr(sb3.A2C, "_update_current_progress_remaining", method)
     with pytest.raises(InputError, match=r"has changed A2C\._update_current_progress_remaining"):
         fork(model, 16)
+
+
+def test_a_fork_that_sees_images_evaluates_on_them_as_it_trains(tmp_path):
+    env = "Rollscope/FactoryImage-v0"
+    (folder := tmp_path / "project/parent").mkdir(parents=True)
+    sb3.A2C("MlpPolicy", gym.make(env), n_steps=8, policy_kwargs={"net_arch": [4]}).learn(8).save(folder / "model.zip")
+    run = fork(folder / "model.zip", 24, env, eval_every=16, eval_episodes=1)
+    assert len(run.series["eval/mean_reward"].values) == 1

@@ -57,6 +57,7 @@ class TrainingEnvs:
         self.observation_space, self.action_space = spaces[0]
         self.bounded_action_space = bounded_action_space(self._envs[0])
         self._batched_actions = batch_space(self.action_space, count)
+        self._ended_before_resume: Mapping[str, Any] | None = None
 
     def _next_seed(self) -> int:
         return int(self._seeds.integers(SEED_LIMIT))
@@ -89,7 +90,7 @@ class TrainingEnvs:
             "seeds": self._seeds.bit_generator.state,
             "episodes": [env.state() for env in self._envs],
             # For `differs_from`, since the episodes under way may only just have begun.
-            "ended_episode": first.last_ended and first.episode_state(*first.last_ended),
+            "ended_episode": first.episode_state(*first.last_ended) if first.last_ended else self._ended_before_resume,
             "spec": self._spec(),
         }
 
@@ -116,6 +117,7 @@ class TrainingEnvs:
     def restore_episodes(self, state: Mapping[str, Any]) -> list[int]:
         """The indices of the copies that go on where they were. The others begin a new episode."""
         restored, episodes = [], state["episodes"]
+        self._ended_before_resume = state.get("ended_episode")
         for index, env in enumerate(self._envs):
             if index < len(episodes) and env.replay(episodes[index]):
                 restored.append(index)

@@ -12,6 +12,7 @@ from safetensors.numpy import load_file
 
 import rollscope as rs
 from rollscope.core.base.progress import Progress
+from rollscope.core.base.projects import recall
 from rollscope.core.episodes.bookmarks import read_bookmarks
 from rollscope.core.episodes.sources import EpisodeFinder
 from rollscope.core.formats.checkpoints.opening import open_weights
@@ -47,11 +48,11 @@ def test_the_runs_hold_what_the_release_itself_read_in_them(stored):
     before = files_of(stored)
     then, now = json.loads((stored / "inspect.json").read_text()), printed_json("inspect", stored / "logs")
     for run in then["runs"]:
-        if run["name"] == "played":
-            del run["id"]  # a folder of rollouts has its id from its path
+        if run["name"] in ("played", "recorded"):
+            del run["id"]  # a folder of rollouts or episodes has its id from its path
         for series in run["series"]:
             series["sum"] = pytest.approx(series["sum"], rel=1e-12)
-    assert (len(now["runs"]), now["problems"]) == (10, [])
+    assert (len(now["runs"]), now["problems"]) == (len(then["runs"]), [])
     assert within(now, then) == then
     assert files_of(stored) == before
 
@@ -120,13 +121,12 @@ def test_a_trainer_takes_back_all_of_its_state(stored, tmp_path, name):
     weights = load_file(checkpoint / "model.safetensors")
     np.testing.assert_equal(load_file(tmp_path / "model.safetensors"), weights)
     np.testing.assert_equal({key: tensor.load() for key, tensor in open_weights(checkpoint).tensors.items()}, weights)
-    states = [file.name for file in checkpoint.glob("*.safetensors") if file.stem not in ("model", "replay")]
+    states = [file.name for file in checkpoint.glob("*.safetensors") if not file.stem.startswith(("model", "replay"))]
     assert "trainer.safetensors" in states
     if name in ("dqn", "sac"):
         (segment,) = tmp_path.glob("replay-*")
-        np.testing.assert_equal(
-            read_state(segment)["columns"], read_state(checkpoint / "replay.safetensors")["columns"]
-        )
+        (stored_segment,) = checkpoint.glob("replay*.safetensors")
+        np.testing.assert_equal(read_state(segment)["columns"], read_state(stored_segment)["columns"])
     for state in states:
         then = read_state(checkpoint / state)
         np.testing.assert_equal(within(read_state(tmp_path / state), then), then)
@@ -184,10 +184,18 @@ def test_annotations_and_bookmarks_follow_their_runs(stored):
     assert read_bookmarks(ppo.id, ppo.videos[-1]) == {2: "it tips hére"}
 
 
+def test_a_fork_by_command_and_its_projects_command(stored):
+    if not (stored / "by-command").exists():
+        pytest.skip("that release had no forks by command")
+    fork = only_run(stored / "by-command")
+    assert (fork.status, fork.parent.step, fork.parent.run_id) == ("finished", 16, only_run(stored / "logs/ppo").id)
+    assert recall(stored / "logs", "fork_command").startswith("python train.py")
+
+
 def test_the_files_are_small_and_name_no_real_folder():
     files = [path for path in (STORED / "releases").rglob("*") if path.is_file()]
     for release in (STORED / "releases").iterdir():
-        assert sum(file.stat().st_size for file in files if file.is_relative_to(release)) < 300_000
+        assert sum(file.stat().st_size for file in files if file.is_relative_to(release)) < 400_000
     contents = [file.read_bytes() for file in files]
     for file in filter(zipfile.is_zipfile, files):
         with np.load(file) as arrays:

@@ -39,11 +39,12 @@ WITNESS = "witness/of/the/rest"
 
 
 def opened(folder, name, data):
-    """The runs in a file whose writer has gone. Each problem names it."""
+    """The runs in a file whose writer has gone. Each problem names it, or the folder if that has no run."""
     write_files(folder, {name: data})
     age(folder)
     runs = load(folder, cache=False)
-    assert all(problem.file == folder / name and problem.message for problem in runs.problems), runs.problems
+    at_fault = {folder / name} if runs else {folder / name, folder}
+    assert all(problem.file in at_fault and problem.message for problem in runs.problems), runs.problems
     HparamTableBuilder().build(runs)
     for run in runs:
         assert all(len(each.steps) == len(each.values) == len(each.wall_times) > 0 for each in run.series.values())

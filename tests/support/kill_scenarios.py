@@ -51,7 +51,8 @@ def settled_runs(folder):
         return []
     age(folder)
     runs = rs.load(folder, cache=False)
-    assert not runs.problems, runs.problems
+    # A folder that is still empty says so.
+    assert all(not runs and "no files yet" in problem.message for problem in runs.problems), runs.problems
     return runs
 
 
@@ -82,7 +83,7 @@ def outcome(run):
 
 def ending(run):
     names = {path.relative_to(run.path) for path in run.path.rglob("*") if "tfevents" not in path.name}
-    names = {name for name in names if name.parts[0] != "superseded"}
+    names = {name for name in names if name.parts[0] not in ("superseded", "episode_logs")}
     return {"status": run.status, "weights": final_weights(run.path), "files": names} | outcome(run)
 
 

@@ -39,7 +39,8 @@ def log_everything(kind, folder, **options):
     (run,) = rs.load(folder)
     assert not run.problems
     assert "trial" in run.name
-    assert set(run.series) == {"train/loss", "größe"}
+    # W&B samples the machine too, if the run lasts long enough.
+    assert {tag for tag in run.series if not tag.startswith("system/")} == {"train/loss", "größe"}
     np.testing.assert_equal(run.series["train/loss"].steps, list(LOSSES))
     np.testing.assert_equal(run.series["train/loss"].values, list(LOSSES.values()))
     assert run.series["größe"].steps.tolist() == [0, 1, 2]

@@ -17,7 +17,7 @@ STAND_IN = "/stored"
 def copy_release(name, folder):
     """The runs have moved, as runs do. Only the settings, which stay on one machine, follow them."""
     root = Path(shutil.copytree(STORED / "releases" / name, folder / "moved")).resolve()
-    for file in root / "home/settings/settings.json", root / "inspect.json":
+    for file in *root.glob("home/settings/*.json"), root / "inspect.json":
         file.write_text(file.read_text().replace(STAND_IN, root.as_posix()))
     return root
 

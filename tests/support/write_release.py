@@ -10,9 +10,11 @@ import tempfile
 from contextlib import redirect_stdout
 from dataclasses import replace
 from pathlib import Path
+from types import ModuleType
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.envs.classic_control import cartpole, pendulum
 from PySide6.QtWidgets import QApplication
 
 import rollscope as rs
@@ -20,9 +22,13 @@ from rollscope.core.analysis.curves.plots import Plot
 from rollscope.core.analysis.expressions.conditions import Condition
 from rollscope.core.analysis.expressions.formulas import Formula
 from rollscope.core.base.plugins import load_plugin
+from rollscope.core.base.projects import remember
 from rollscope.core.commands import run_command
+from rollscope.core.envs.factory import env as factory_env
 from rollscope.core.episodes.alignment import Moment
 from rollscope.core.episodes.bookmarks import set_bookmark
+from rollscope.core.formats.command_fork.record import FORK_FILE, ForkRecord
+from rollscope.core.formats.rollscope.documents import write_document
 from rollscope.core.formats.rollscope.signals_file import read_signals, write_signals
 from rollscope.core.index_search.datasets.store import name_bands, store_dataset
 from rollscope.core.index_search.datasets.synthetic import planted_tiles
@@ -30,7 +36,7 @@ from rollscope.core.index_search.jobs import Limit, search_job
 from rollscope.core.policies.registry import saved_policy
 from rollscope.core.policies.rollouts import roll_out
 from rollscope.core.policies.what_if import what_if
-from rollscope.core.runs import StepUnit
+from rollscope.core.runs import Parent, Status, StepUnit
 from rollscope.core.training.checkpoints.store import set_pinned
 from rollscope.core.training.execution.foreground import run_in_foreground
 from rollscope.core.training.jobs.job import trainable_job
@@ -87,6 +93,22 @@ def write_additions(ppo, logs):
     annotations.sync()
 
 
+def write_fork_by_command(ppo, root):
+    (folder := root / "by-command").mkdir()
+    (folder / "progress.csv").write_text("step,return\n24,7\n32,9\n")
+    record = ForkRecord(
+        name="lr=0.1 from 16",
+        parent=Parent(ppo.id, 16),
+        checkpoint="model.pt",
+        changes={"lr": "0.1"},
+        created_at=0,
+        status=Status.FINISHED,
+        exit_status=0,
+    )
+    write_document(folder / FORK_FILE, record)
+    remember(root / "logs", "fork_command", "python train.py --resume {checkpoint} --out {out}")
+
+
 def write_view_and_settings(ppo, logs):
     application = QApplication([])
     window = Window([logs])
@@ -118,6 +140,13 @@ def leave_out_path(root):
         write_signals(file, replace(signals, details={**signals.details, "checkpoint": checkpoint}))
 
 
+def leave_out_code_paths():
+    """Episode logs note the file of an environment's module. The code itself keeps the true one, for its pictures."""
+    for module in cartpole, pendulum, factory_env:
+        stand_in = sys.modules[module.__name__] = ModuleType(module.__name__)
+        vars(stand_in).update(vars(module), __file__=f"{STAND_IN}/installed/{Path(module.__file__).name}")
+
+
 def main():
     release = STORED / "releases" / rs.__version__
     if release.exists():
@@ -125,13 +154,16 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch).resolve()
         os.environ.update(ROLLSCOPE_HOME=str(root / "home"), QT_QPA_PLATFORM="offscreen", SDL_VIDEODRIVER="dummy")
+        os.environ["ROLLSCOPE_RECORD_CODE"] = "0"  # or the runs would hold this checkout's uncommitted changes
+        leave_out_code_paths()
         ppo = write_runs(root / "logs")
         write_additions(ppo, root / "logs")
+        write_fork_by_command(ppo, root)
         write_view_and_settings(ppo, root / "logs")
         with (root / "inspect.json").open("w") as file, redirect_stdout(file):
             run_command("inspect", [str(root / "logs"), "--json"])
         leave_out_path(root)
-        shutil.copytree(root, release, ignore=shutil.ignore_patterns("cache", "*.lock"))
+        shutil.copytree(root, release, ignore=shutil.ignore_patterns("cache", "*.lock", ".heartbeat"))
 
 
 if __name__ == "__main__":

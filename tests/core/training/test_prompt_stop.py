@@ -11,6 +11,7 @@ from rollscope.core.training.control import stop_run
 from support.points import only_run
 
 SETTINGS = {"n_envs": 1, "n_steps": 32, "n_epochs": 1, "eval_episodes": 2, "hidden": [4], "checkpoint_every": 0}
+SETTINGS["keep_episodes"] = False  # or the check that episodes repeat would make a copy of the environment too
 
 
 @pytest.fixture(autouse=True)

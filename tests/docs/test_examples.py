@@ -51,6 +51,7 @@ def run_page(page, folder):
     return subprocess.run([sys.executable, "example.py"], cwd=folder, capture_output=True, text=True, check=False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", PAGES)
 def test_the_page_runs(name, tmp_path):
     result = run_page((DOCS / f"{name}.md").read_text("utf-8"), tmp_path)

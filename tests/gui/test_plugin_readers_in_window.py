@@ -1,10 +1,13 @@
 import subprocess
 import sys
 
+import pytest
+
 from support.lab import LAB_READER, lab_run
 from support.tiny_format import write
 
 
+@pytest.mark.slow
 def test_a_plugin_loaded_in_an_open_window_reads_the_open_folders(open_window, tmp_path):
     lab_run(tmp_path / "logs/run", [1, 2])
     driver = open_window(tmp_path / "logs")
@@ -20,6 +23,7 @@ def test_a_plugin_loaded_in_an_open_window_reads_the_open_folders(open_window, t
     ]
 
 
+@pytest.mark.slow
 def test_the_window_takes_plugins_from_its_command_line(tmp_path):
     lab_run(tmp_path / "run", [1, 2])
     reader = write(

@@ -20,6 +20,7 @@ def python(*arguments, **environment):
     return subprocess.run(command, env=headless | environment, capture_output=True, text=True, check=False)
 
 
+@pytest.mark.slow
 def test_every_folder_of_code_is_a_package_that_the_build_finds():
     folders = {path.parent for top in ("core", "gui", "resources") for path in (CHECKOUT / top).rglob("*.py")}
     assert [folder for folder in folders if not (folder / "__init__.py").exists()] == []
@@ -41,6 +42,7 @@ def test_importing_the_package_loads_nothing_heavy():
     assert not {"PySide6", "torch", "numpy"} & set(loaded)
 
 
+@pytest.mark.slow
 def test_a_snapshot_needs_no_display_nor_torch_and_leaves_no_settings(tmp_path, rollscope_home):
     run = write_run(tmp_path / "run", {"loss": [3, 2, 1]})
     script = "import sys; from rollscope.main import main; status = main(); print(status, *sys.modules)"
@@ -52,6 +54,7 @@ def test_a_snapshot_needs_no_display_nor_torch_and_leaves_no_settings(tmp_path, 
     assert not (rollscope_home / "settings").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "cause"), [(["no-such-folder"], "no such file"), ([".", "--panel", "plots"], "no panel called plots")]
 )

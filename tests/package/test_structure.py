@@ -4,6 +4,8 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
+import pytest
+
 import rollscope
 
 ROOT = Path(rollscope.__file__).parent
@@ -16,6 +18,7 @@ def matches(pattern, *folders):
             yield found, file.relative_to(ROOT)
 
 
+@pytest.mark.slow
 def test_no_class_name_is_used_twice():
     files_by_name = defaultdict(list)
     for name, file in matches(r"^ *class (\w+)[(:]", "core", "gui"):

@@ -27,6 +27,7 @@ CASES = {
 }
 
 
+@pytest.mark.slow
 def test_each_case_is_read_or_refused(tmp_path, long):
     write_seeds(tmp_path / "seeds")
     plan = [word for name, counts in CASES.items() for word in (name, 0, counts[long])]

@@ -27,6 +27,7 @@ KILLS = {
 }
 
 
+@pytest.mark.slow
 def test_what_was_finished_before_a_kill_opens(tmp_path, long):
     plan = {name: counts[long] for name, counts in KILLS.items() if counts[long]}
     tallies = printed_by_module("support.kills", tmp_path, json.dumps(plan))

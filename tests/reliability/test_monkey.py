@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from random import Random
 
+import pytest
 from PySide6.QtWidgets import QApplication
 
 from rollscope.core.base.home import data_folder
@@ -57,6 +58,7 @@ def run_wild(window, scratch, original, seed, actions, with_processes):
     yield from agree_to_quit(window)
 
 
+@pytest.mark.slow
 def test_no_random_action_breaks_the_window(scratch, sample_logs, long):
     """At full length two windows share all files, and each pair takes up the settings and damage of the one before."""
     launches, at_once, actions = (10, 2, 1000) if long else (1, 1, 150)

@@ -120,6 +120,7 @@ def soak(window, scratch, rounds, seconds=0, training=False, leaking=False):
     yield from agree_to_quit(window)
 
 
+@pytest.mark.slow
 def test_memory_threads_files_and_qt_objects_level_off(scratch, long):
     samples = ScriptedApp(
         soak, scratch, **{"rounds": 30, "seconds": 20 * 60, "training": True} if long else {"rounds": 3}

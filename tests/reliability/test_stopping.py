@@ -83,6 +83,7 @@ def goes_on(run):
     return status_of(run) == "running"
 
 
+@pytest.mark.slow
 def test_a_closed_terminal_ends_a_run_that_prints_with_a_checkpoint(start, run):
     master, terminal = os.openpty()
     process = start(TRAIN, terminal)
@@ -94,6 +95,7 @@ def test_a_closed_terminal_ends_a_run_that_prints_with_a_checkpoint(start, run):
     assert_saved_at_its_last_step(run)
 
 
+@pytest.mark.slow
 def test_nohup_is_respected(start, run):
     process = start(f"signal.signal(signal.SIGHUP, signal.SIG_IGN); {TRAIN}")
     process.send_signal(signal.SIGHUP)
@@ -118,6 +120,7 @@ def test_an_echo_of_a_signal_does_not_cost_the_checkpoint(monkeypatch, first, se
     assert requests.is_repeat(signal.Signals[second]) == is_repeat
 
 
+@pytest.mark.slow
 def test_a_run_that_hangs_in_native_code_does_not_survive_its_terminal(start, run):
     process = start(IMPATIENT + TRAIN)
     make_it(run, "hang_in_c")
@@ -125,6 +128,7 @@ def test_a_run_that_hangs_in_native_code_does_not_survive_its_terminal(start, ru
     assert process.wait(60) == 128 + signal.SIGHUP
 
 
+@pytest.mark.slow
 def test_a_second_signal_takes_the_hung_worker_along(start, run):
     script = f"""stop_signals.REPEAT_WITHIN_S = 0; switch = threading.Event(); {IN_A_WORKER}
 with foreground.signals_held_back(switch, executor.kill_all):
@@ -138,12 +142,14 @@ with foreground.signals_held_back(switch, executor.kill_all):
     wait_until(lambda: not is_alive(worker))
 
 
+@pytest.mark.slow
 def test_the_worker_of_a_killed_parent_saves_and_ends(start, run):
     start(IN_A_WORKER + "launch.wait()").kill()
     wait_until(lambda: status_of(run) != "running")
     assert_saved_at_its_last_step(run)
 
 
+@pytest.mark.slow
 def test_the_hung_worker_of_a_killed_parent_is_killed(start, run):
     process = start(IN_A_WORKER + "launch.wait()")
     worker = make_it(run, "hang_with_the_gil")
@@ -153,6 +159,7 @@ def test_the_hung_worker_of_a_killed_parent_is_killed(start, run):
     wait_until(lambda: not is_alive(worker))
 
 
+@pytest.mark.slow
 def test_closing_an_executor_does_not_wait_for_a_hung_run(run, monkeypatch):
     monkeypatch.setattr(heartbeat, "HUNG_AFTER_S", 0.1)
     monkeypatch.setattr(heartbeat, "LEAST_WAIT_S", 0.1)
@@ -181,6 +188,7 @@ def test_a_slow_run_and_a_long_save_are_not_taken_for_a_hang(tmp_path, monkeypat
     assert [after(119), after(2)] == [(None, False), (121, True)]
 
 
+@pytest.mark.slow
 def test_a_segfault_in_a_thread_is_told_of_once_at_the_next_launch(start, run):
     process = start("crashes.record_crashes('The test'); executors.ThreadExecutor().start(job).wait()")
     make_it(run, "segfault")
@@ -194,6 +202,7 @@ def test_a_segfault_in_a_thread_is_told_of_once_at_the_next_launch(start, run):
     assert (again, list(trace.parent.iterdir())) == ("", [trace])
 
 
+@pytest.mark.slow
 def test_a_segfault_in_a_worker_gives_its_traceback(run):
     (run.parent / "segfault").touch()
     with ProcessExecutor() as executor:

@@ -2,6 +2,7 @@ import os
 import signal
 import threading
 
+import pytest
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication, QMessageBox, QTextEdit
 
@@ -81,6 +82,7 @@ def use_beside_another(window, scratch, name, command):
     yield from agree_to_quit(window)
 
 
+@pytest.mark.slow
 def test_two_windows_share_their_home_and_errors_leave_them_open(scratch, monkeypatch):
     home = scratch / "rollscope_home"
     monkeypatch.setenv("ROLLSCOPE_HOME", str(home))

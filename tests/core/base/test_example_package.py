@@ -60,6 +60,7 @@ def check(inspected, played):
     assert 0 < played["returns"][0] < 15
 
 
+@pytest.mark.slow
 def test_through_its_entry_points(site, run):
     printed = python("-c", COMMANDS_IN_ONE_PROCESS, cwd=run.parent, installed=[site]).splitlines()
     check(*map(json.loads, printed[:2]))

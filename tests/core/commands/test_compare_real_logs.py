@@ -2,6 +2,7 @@ from argparse import Namespace
 
 import gymnasium as gym
 import numpy as np
+import pytest
 from stable_baselines3 import PPO, TD3
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.noise import OrnsteinUhlenbeckActionNoise
@@ -64,6 +65,7 @@ def members(folder):
     return sorted(sorted(map(numbers.get, group.run_ids)) for group in group_runs(runs, Rule()))
 
 
+@pytest.mark.slow
 def test_sb3_schedules_mark_experiments_and_a_seed_without_its_zip_stays_in_its_own(tmp_path):
     schedules = [
         lambda seed: {"learning_rate": linear(1e-3)},

@@ -76,6 +76,7 @@ def test_loading_names_a_missing_path_and_can_be_cancelled(logs):
         load(logs, progress=progress)
 
 
+@pytest.mark.slow
 def test_reading_imports_none_of_the_heavy_libraries(logs):
     script = "import sys, rollscope; rollscope.load(sys.argv[1]); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", script, logs], capture_output=True, text=True, check=True).stdout

@@ -80,6 +80,7 @@ def report(tmp_path_factory):
     return root, json.loads(done.stdout)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="caps memory as Linux does")
 def test_each_file_is_refused_with_its_cause_and_the_rest_is_read(report):
     root, said = report

@@ -77,6 +77,7 @@ def report(tmp_path_factory):
     return json.loads(done.stdout)
 
 
+@pytest.mark.slow
 def test_each_file_gets_its_answer_without_torch_or_pandas(report):
     outcomes, heavy_imports = report
     assert {name: outcome for name, outcome in outcomes.items() if EXPECTED[name] not in outcome} == {}

@@ -173,6 +173,7 @@ def test_the_example_in_the_docstring_reads(tmp_path):
     assert curves(runs) == {("run", "episode/return"): [1.5, 2.5]}
 
 
+@pytest.mark.slow
 def test_the_cache_notices_a_changed_reader_or_a_module_that_it_imports_late(tmp_path, logs):
     write(logs / "mine/log.mine", "1" * cache.SMALLEST_SOURCE_BYTES)
     age(logs)

@@ -57,6 +57,7 @@ WRITER = """
 """
 
 
+@pytest.mark.slow
 def test_runs_written_by_wandb(tmp_path):
     logs = tmp_path / "logs"
     logs.mkdir()

@@ -123,6 +123,7 @@ def test_a_mistake_is_pointed_at(text, culprit, message):
     assert text[caught.value.start : caught.value.end] == culprit
 
 
+@pytest.mark.slow
 def test_latex_is_typeset():
     latex = as_latex(parse("(nir - swir_1)^2 / sqrt(c0 * (red + nir))", NAMES), ["c0", *NAMES[1:]])
     assert latex == (

@@ -69,6 +69,7 @@ def test_the_policy_proposes_with_the_odds_that_it_is_trained_on():
         np.testing.assert_allclose(odds, logits[position].exp(), rtol=1e-5)
 
 
+@pytest.mark.slow
 def test_learning_finds_what_chance_does_not(monkeypatch):
     monkeypatch.setattr(ranking, "CANDIDATES", 2)
     dataset = stored(small_tiles(index="c6 / c1 - c4 / c11", bands=13, size=32))
@@ -102,6 +103,7 @@ def test_the_length_limit_holds_also_where_little_is_left_to_find(settings):
     assert max(len(each.tokens) for each in best) <= settings["max_length"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", [{"patience": 0}, {"patience": 1, "measure": "indexrl-final"}])
 def test_resume_is_exact(tmp_path, monkeypatch, settings):
     """In the middle of rescoring, and with the tree and the memory of expressions overflowing."""

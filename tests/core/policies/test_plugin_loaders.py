@@ -57,6 +57,7 @@ def signals_of(rollout):
     return read_signals(rollout.videos[0].signals_file)
 
 
+@pytest.mark.slow
 def test_the_example_plays_as_its_network_does_and_answers_what_it_can(tmp_path):
     with rollscope.get_logger("rollscope", tmp_path.parent, tmp_path.name) as logger:
         logger.log_hparams({"env_id": "CartPole-v1"})
@@ -97,6 +98,7 @@ def test_the_command_takes_the_plugin_and_without_it_shows_the_way(tmp_path, cap
     assert json.loads(capsys.readouterr().out)["lengths"][0] < 15
 
 
+@pytest.mark.slow
 def test_a_loader_that_runs_code_needs_trust_and_plays_in_another_process(mine):
     # No import can find a file of this name.
     file = mine("rs.Decision(0, value=os.getpid())", "runs_code = True", "my loader.py")

@@ -31,6 +31,7 @@ def brief(checkpoint, **choices):
     return saved_policy(checkpoint, env="CartPole-v1", **choices).with_wrappers(["TimeLimit(12)"], typed=True)
 
 
+@pytest.mark.slow
 def test_the_template_plays_once_its_network_is_filled_in_and_gives_gradients(checkpoint, code):
     policy = brief(checkpoint, policy_file=str(code))
     played = read_signals(roll_out(policy).videos[0].signals_file)
@@ -41,6 +42,7 @@ def test_the_template_plays_once_its_network_is_filled_in_and_gives_gradients(ch
         roll_out(policy)
 
 
+@pytest.mark.slow
 def test_it_is_remembered_for_such_checkpoints_of_the_project_alone(checkpoint, code, tmp_path):
     command = [str(checkpoint), "--env", "CartPole-v1", "--wrapper", "TimeLimit(2)", "--policy"]
     assert not run_command("rollout", [*command, str(code)])

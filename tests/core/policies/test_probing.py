@@ -101,6 +101,7 @@ def test_saliency_finds_the_one_pixel_in_use(tmp_path):
     assert np.argwhere(heat[-1]).tolist() == [list(PIXEL)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("env", "settings", "action", "bars"),
     [

@@ -75,6 +75,7 @@ class Mirrored(VecEnvWrapper):
         return -observations, *rest
 
 
+@pytest.mark.slow
 def test_the_zoos_vector_wrappers_lie_beneath_its_normaliser(tmp_path):
     env = VecNormalize(VecFrameStack(Mirrored(make_vec_env("Pendulum-v1"), 0.5), 2), norm_reward=False)
     model = sharpened(small(PPO, env, **BRIEF).learn(16))
@@ -97,6 +98,7 @@ def test_the_last_frame_beneath_a_vector_wrapper_is_not_that_of_the_next_episode
     assert episode.signals().terminated
 
 
+@pytest.mark.slow
 def test_atari_is_scored_as_the_library_evaluates_it(tmp_path):
     # AtariWrapper's parts, but for its resizing, since pictures are slow.
     parts = [atari.NoopResetEnv, atari.MaxAndSkipEnv, atari.EpisodicLifeEnv, atari.FireResetEnv, atari.ClipRewardEnv]

@@ -116,6 +116,7 @@ def test_another_time_limit_is_refused_but_not_a_task_that_ends_by_itself(tmp_pa
     assert exact(trained(FAR_OUT, 64), FAR_OUT).steps == 20
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere there is always a display")
 def test_mujoco_without_a_display_gives_its_returns_and_says_how_to_get_frames(tmp_path):
     small(PPO, "InvertedPendulum-v5", **BRIEF).save(tmp_path / "m.zip")

@@ -130,6 +130,7 @@ def test_statistics_beneath_a_frame_stack_are_verified(tmp_path):
     assert [found(tmp_path / f"{seed}.zip") for seed in (0, 1)] == [("b.pkl", True), ("a.pkl", True)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["LinearPolicy", "MlpPolicy"])
 def test_ars_plays_as_the_library_does(tmp_path, kind):
     env = VecNormalize(make_vec_env("Pendulum-v1", seed=0), norm_reward=False)
@@ -140,6 +141,7 @@ def test_ars_plays_as_the_library_does(tmp_path, kind):
     assert not signals.details["inexact"]
 
 
+@pytest.mark.slow
 def test_every_question_is_refused_alike(tmp_path):
     train(tmp_path)
     exact = saved_policy(tmp_path / "m.zip", env="Pendulum-v1").trusted()
@@ -161,6 +163,7 @@ def test_every_question_is_refused_alike(tmp_path):
     assert saved_policy(tmp_path / "m.zip").as_when_it_played(signals.details).mismatches[0].refusal
 
 
+@pytest.mark.slow
 def test_an_episode_with_other_statistics_is_labelled_wherever_it_shows(tmp_path, capsys):
     train(tmp_path)
     early, final = tmp_path / "m_32_steps.zip", tmp_path / "stats.pkl"

@@ -31,6 +31,7 @@ def trained(tmp_path):
     return model, env, tmp_path / "checkpoints/rl_model_32_steps.zip"
 
 
+@pytest.mark.slow
 def test_it_plays_as_the_library_does_with_its_normaliser_and_only_with_trust(trained):
     model, normalizer, file = trained
     policy = saved_policy(file)

@@ -145,6 +145,7 @@ def test_wandb_keeps_a_nested_axis_and_tells_ctrl_c_from_a_failure(wandb, tmp_pa
     assert (run.status, run.series["eval/score"].steps.tolist()) == ("stopped", [500])
 
 
+@pytest.mark.slow
 def test_mlflow_reads_its_run(tmp_path, monkeypatch):
     import mlflow
 

@@ -98,6 +98,7 @@ def test_a_with_block_is_one_run_that_shows_what_ended_it(tmp_path):
     assert "the robot fell over" in run.error
 
 
+@pytest.mark.slow
 def test_a_missing_extra_says_what_to_install(tmp_path):
     script = "import sys; sys.modules['stable_baselines3'] = None; from rollscope import MonitorCallback as C; C('run')"
     result = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=False)

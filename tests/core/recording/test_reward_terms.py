@@ -28,6 +28,7 @@ def hopper():
     return env
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("record", [by_our_trainer, by_the_callback])
 def test_hoppers_reward_terms_add_up_to_its_return(tmp_path, record):
     pytest.importorskip("mujoco")

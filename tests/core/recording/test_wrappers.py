@@ -127,6 +127,7 @@ def test_copies_form_a_grid_with_spare_tiles_black(logger, videos):
     assert videos()["eval", 0][1, ::6, ::8, 0].tolist() == [[11, 21, 31], [41, 51, 0]]
 
 
+@pytest.mark.slow
 def test_frames_come_from_spawned_processes(logger, videos):
     def make():
         return rs.PixelRender(gym.make(f"rollscope.core.envs.factory:{FACTORY_IDS[0]}", render_mode="rgb_array"), key)
@@ -158,6 +159,7 @@ def test_any_object_with_log_video_will_do():
     assert collector == [("eval", (1, 2, 3, 6, 8), None, 20)]
 
 
+@pytest.mark.slow
 def test_a_long_episode_takes_bounded_memory(logger, tmp_path):
     shape, steps = (128, 256, 3), 400
     env = rs.VideoRecorder(Noisy(shape=shape), logger)

@@ -46,6 +46,7 @@ def mirrored(folder, config, mirror=KINDS):
     return run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("config", "status", "in_mlflow"),
     [

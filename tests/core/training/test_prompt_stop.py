@@ -51,6 +51,7 @@ def outcome(folder):
     return run.status, curves, [video.step for video in run.videos], weights, read_checkpoint_file(last).score
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("copy", [1, 2])
 @pytest.mark.parametrize(("eval_every", "saved_at"), [(32, 32), (0, 64)])
 def test_an_evaluation_is_given_up_and_done_on_resuming(tmp_path, copy, eval_every, saved_at):
@@ -64,6 +65,7 @@ def test_an_evaluation_is_given_up_and_done_on_resuming(tmp_path, copy, eval_eve
     assert outcome(parts) == outcome(whole)
 
 
+@pytest.mark.slow
 def test_a_long_collection_is_given_up_for_the_checkpoint_before_it(tmp_path, monkeypatch):
     whole, parts = tmp_path / "whole", tmp_path / "parts"
     rs.train(maker()[0], steps=96, out=whole, eval_every=0, **SETTINGS)

@@ -68,6 +68,7 @@ def episode_rows(folder):
     return [(row["episode"], row["step"], row["return"], row["length"]) for row in rows]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name == "nt", reason="there is no SIGKILL")
 @pytest.mark.parametrize(
     ("algo", "owner", "name", "call"),
@@ -132,6 +133,7 @@ def test_a_fork_takes_its_changes_and_refuses_what_does_not_fit(tmp_path, uninte
     assert final_weights(frozen.path) == (source / "model.safetensors").read_bytes()
 
 
+@pytest.mark.slow
 def test_the_copied_command_repeats_a_run_and_a_fork(tmp_path, uninterrupted):
     parent = uninterrupted("ppo")
     child = rs.fork(parent.checkpoints[0].file, tmp_path / "it's a $(fork)", steps=192, gamma=0.5)
@@ -153,6 +155,7 @@ def test_a_function_may_make_the_environment_and_is_asked_for_again(tmp_path, un
     assert rs.resume(tmp_path, 128, env=make).checkpoints[-1].step == 128
 
 
+@pytest.mark.slow
 def test_runs_in_threads_do_not_disturb_each_other(tmp_path, uninterrupted):
     env, settings = QUICK["ppo"]
     executor = ThreadExecutor()

@@ -44,6 +44,7 @@ def start_writer(folder, error):
     return process
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("error", [errno.ENOSYS, errno.ENOLCK])
 def test_without_locks_a_killed_run_is_interrupted_and_can_go_on(tmp_path, monkeypatch, error):
     def flock(*arguments):
@@ -62,6 +63,7 @@ def test_without_locks_a_killed_run_is_interrupted_and_can_go_on(tmp_path, monke
     assert (status_of(tmp_path), writer_file.has_writer(tmp_path)) == ("finished", False)
 
 
+@pytest.mark.slow
 def test_a_writer_on_another_node_is_known_by_its_touches(tmp_path, monkeypatch):
     with start_writer(tmp_path, 0) as writer:
         assert status_of(tmp_path) == "running"

@@ -49,6 +49,7 @@ def after_polls(workspace, count):
     until(workspace, lambda: workspace.follower.poll_now() or len(polls) > count)
 
 
+@pytest.mark.slow
 def test_a_run_is_paused_stopped_and_resumed(workspace, tmp_path):
     trainings, folder, states = workspace.trainings, tmp_path / "run", []
     trainings.changed.connect(lambda: states.append(trainings.by_folder[folder].state))
@@ -135,6 +136,7 @@ def test_a_sweep_is_paused_and_stopped_on_quitting(workspace, tmp_path):
     assert sweeps.can_continue
 
 
+@pytest.mark.slow
 def test_of_another_programs_sweep_only_the_active_trials_are_read_again(workspace, tmp_path, monkeypatch):
     monkeypatch.setattr(sweep_status, "REREAD_LIVE_EVERY_S", 0)
     sweeps, folder, names, read = workspace.sweeps, tmp_path / "sweep", [], sweep_status.read_trial

@@ -14,6 +14,8 @@ from support.clips import numbered_frame
 from support.episodes import write_episode, write_returns
 from support.live import age
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def driver(open_window, tmp_path):

@@ -18,6 +18,8 @@ from rollscope.gui.plotting.groups.rule_dialog import RuleDialog
 from rollscope.gui.plotting.painting.lines import groups_of
 from support.simple_logs import write_run
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def sweep(tmp_path):

@@ -18,6 +18,8 @@ from support.sample_logs import ENV, TINY
 from support.simple_logs import write_run
 from support.training_ui import shown_dialog
 
+pytestmark = pytest.mark.slow
+
 SMALL_SCREEN = QSize(1280, 720)
 MOST_MENU_LINES = 32
 DIALOGS = """train.new checkpoint.fork steer.resume sweep.new rollout.roll_out rollout.before_after rollout.what_if

@@ -17,6 +17,7 @@ def logs(tmp_path):
     return tmp_path / "logs"
 
 
+@pytest.mark.slow
 def test_the_importance_page_keeps_its_stored_key(open_window, logs):
     driver = open_window(logs)
     driver.command("hparams.importance")
@@ -34,6 +35,7 @@ def test_the_importance_page_keeps_its_stored_key(open_window, logs):
     assert tabs.tabText(tabs.currentIndex()) == "Importance"
 
 
+@pytest.mark.slow
 def test_a_new_panel_needs_no_entry_elsewhere_to_be_saved_in_views(open_window, logs, monkeypatch):
     class NotesState(Struct):
         text: str = ""

@@ -19,6 +19,8 @@ from support import hanging
 from support.trainables import status_of
 from support.training_ui import ENDLESS, SMALL, answer, row_in_state, start
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def hang(tmp_path, monkeypatch):

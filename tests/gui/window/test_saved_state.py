@@ -12,6 +12,8 @@ from rollscope.core.workspace.open_runs import WorkspaceState
 from rollscope.gui.window.saved_state import SavedSections
 from support.episodes import write_episode, write_returns
 
+pytestmark = pytest.mark.slow
+
 ODD_VALUES = None, True, 7, -1.5, 10**400, float("nan"), "odd", [], [None], [[7]], {"odd": None}
 
 
@@ -57,7 +59,6 @@ def changed(sections, path, value):
     return sections
 
 
-@pytest.mark.slow
 def test_all_that_is_saved_comes_back_unchanged(open_window, used):
     driver = open_window()
     assert "not understood" not in driver.window.status.message.text()

@@ -25,6 +25,7 @@ def names(driver):
     return [run.name for run in driver.workspace.runs.values()]
 
 
+@pytest.mark.slow
 def test_a_drop_opens_folders_and_files_wherever_it_lands(open_window, logs, tmp_path):
     driver = open_window()
     assert driver.window.welcome.isVisible()
@@ -44,6 +45,7 @@ def test_a_drop_opens_folders_and_files_wherever_it_lands(open_window, logs, tmp
     assert (driver.drop(late, onto=driver.panel("runs").tree, actions=move | link), names(driver)[-1]) == (link, "late")
 
 
+@pytest.mark.slow
 def test_closing_everything_leads_back_to_the_recent_folders(open_window, logs):
     driver = open_window(logs)
     driver.command("folders.close_all")
@@ -60,6 +62,7 @@ def test_no_two_commands_share_a_key_or_a_title(open_window):
     assert [item for item, uses in (keys + titles).items() if uses > 1] == []
 
 
+@pytest.mark.slow
 def test_the_palette_runs_what_is_typed(open_window, logs):
     driver = open_window(logs)
     driver.press("Ctrl+K")
@@ -69,6 +72,7 @@ def test_the_palette_runs_what_is_typed(open_window, logs):
     assert driver.plot("episode/return").backgroundBrush().color().name() == "#ffffff"
 
 
+@pytest.mark.slow
 def test_the_palette_takes_moving_keys_that_lead_nowhere(open_window):
     driver = open_window()
     palette = driver.window.command_palette
@@ -79,6 +83,7 @@ def test_the_palette_takes_moving_keys_that_lead_nowhere(open_window):
     assert palette.isVisible()
 
 
+@pytest.mark.slow
 def test_everything_comes_back_at_the_next_launch(open_window, logs):
     first = open_window(logs)
     first.workspace.selection.show([first.run_named("seed1").id], shown=False)
@@ -105,6 +110,7 @@ def test_everything_comes_back_at_the_next_launch(open_window, logs):
     assert not second.window.findChild(QDockWidget, "counters").isHidden()
 
 
+@pytest.mark.slow
 def test_docks_come_back_at_their_size(open_window, logs):
     def sizes(user):
         return [user.window.findChild(QDockWidget, name).size().toTuple() for name in ("runs", "curves", "replay")]
@@ -129,6 +135,7 @@ def test_settings_that_cannot_be_used_are_named_and_kept(open_window, rollscope_
     assert (folder / kept_as).read_text() == stored
 
 
+@pytest.mark.slow
 def test_a_missing_folder_is_a_problem_until_it_returns(open_window, tmp_path):
     driver = open_window(tmp_path / "later")
     assert [problem.file.name for problem in driver.workspace.problems] == ["later"]
@@ -136,6 +143,7 @@ def test_a_missing_folder_is_a_problem_until_it_returns(open_window, tmp_path):
     driver.wait_until(lambda: driver.workspace.runs and not driver.workspace.problems)
 
 
+@pytest.mark.slow
 def test_long_work_is_listed_and_can_be_cancelled(open_window):
     driver, results = open_window(), []
 
@@ -182,6 +190,7 @@ def test_a_latest_job_runner_skips_what_was_overtaken(open_window):
     assert results == [0, 4]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("floating", [False, True])
 def test_a_list_keeps_the_keys_that_a_command_has_too(open_window, logs, floating):
     driver = open_window(logs)
@@ -197,6 +206,7 @@ def test_a_list_keeps_the_keys_that_a_command_has_too(open_window, logs, floatin
     assert question.isAccepted()
 
 
+@pytest.mark.slow
 def test_a_recent_folder_opens_whatever_bytes_its_name_has(open_window, tmp_path):
     folder = write_run(tmp_path / os.fsdecode(b"gr\xf6\xdfe"), {"loss": [1, 2]})
     driver = open_window(folder)

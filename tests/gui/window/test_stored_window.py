@@ -7,6 +7,7 @@ from rollscope.core.episodes.alignment import Moment
 from support.releases import RELEASES, copy_release
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("release", RELEASES)
 @pytest.mark.parametrize("source", ["settings", "view"])
 def test_the_window_is_as_it_was_left(open_window, tmp_path, monkeypatch, release, source):

@@ -42,6 +42,7 @@ def test_every_unavailable_command_says_why(open_window, tmp_path, with_run):
     palette.hide()
 
 
+@pytest.mark.slow
 def test_buttons_menus_and_keys_follow_the_reason(open_window):
     driver, met, ran = open_window(), set(), []
     commands = driver.shell.commands

@@ -28,6 +28,7 @@ def curve_of(steps, values, axis=XAxis.STEP, step_maps=None, **fields):
     return CurveBuilder(axis, SMOOTHING).curve(run_of(series, step_maps=step_maps or {}), series)
 
 
+@pytest.mark.slow
 @given(st.integers(0, 1000), st.integers(1, 30_000), st.floats(0, 0.9), st.floats(0.01, 1), st.booleans())
 def test_reduction_keeps_every_spike_within_a_column_or_two(seed, count, left, share, clustered):
     random = np.random.default_rng(seed)

@@ -28,6 +28,7 @@ def test_runs_that_share_their_start_share_its_smoothed_curve(smoothing):
     np.testing.assert_allclose(smoothing.apply(NOISE)[:10_000], smoothing.apply(NOISE[:10_000]), atol=1e-12)
 
 
+@pytest.mark.slow
 @given(st.sampled_from(SMOOTHINGS), st.lists(st.integers(0, 400), max_size=5))
 def test_feeding_in_chunks_changes_nothing(smoothing, cuts):
     smoother = smoothing.smoother()

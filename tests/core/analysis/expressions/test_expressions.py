@@ -100,6 +100,7 @@ def test_a_mistake_is_pointed_at(text, pointed_at, cause):
     assert cause in caught.value.cause
 
 
+@pytest.mark.slow
 @given(st.text(max_size=20) | st.sampled_from(["and", "None", "a/b.c", "1a", "a/"]))
 def test_any_name_can_be_spelled(name):
     tree = parse(spelled(name))
@@ -125,6 +126,7 @@ def test_arithmetic_with_the_fewest_brackets_agrees_with_numpy(written):
     np.testing.assert_array_equal(Formula.parsed(f"{text} + 0 * a").series(run, "d").values, expected + 0 * A)
 
 
+@pytest.mark.slow
 def test_fuzz_gives_a_verdict_or_a_mistake_within_the_text():
     chance, verdicts, curves = random.Random(0), set(), 0
     values = [*map(spelled, RUN.hparams), "eval/return", "step", "absent", "0", "9e999", "'x'", "none", "run.tags"]

@@ -43,6 +43,7 @@ def figure(text, suffix):
     return render(Chart("name", ChartForm.LINES, (Pane(text, (line,)),), y_label=text), FigureStyle(), suffix, dpi=60)
 
 
+@pytest.mark.slow
 def test_text_is_drawn_with_whichever_installed_font_has_it(caplog):
     assert figure("奖", "png") != figure("损", "png")
     assert b"Triangles" in figure("奖", "pdf")

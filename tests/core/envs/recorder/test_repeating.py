@@ -116,6 +116,7 @@ class Uneven(Dice):
         return np.zeros((8, 8, 3), np.uint8)
 
 
+@pytest.mark.slow
 def test_arguments_that_nothing_keeps_are_named_and_can_be_given_later(tmp_path, caplog):
     play(rs.EpisodeRecorder(Uneven(4), tmp_path), 1)
     assert ["its sides could not be stored" in message for message in caplog.messages] == [True]

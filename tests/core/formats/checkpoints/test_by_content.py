@@ -52,6 +52,7 @@ def test_one_that_was_empty_at_first_is_found_once_written(tmp_path):
     assert live.run().checkpoints[0].parameters == PARAMETERS
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["agent.v1", "ppo_lr0.001", "model.pkl"])
 def test_an_sb3_model_under_another_suffix_has_its_settings_and_plays(tmp_path, name):
     model = sharpened(small(PPO, "CartPole-v1", **BRIEF).learn(16))

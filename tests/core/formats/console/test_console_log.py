@@ -41,6 +41,7 @@ def test_search_covers_every_block_in_both_directions_and_through_colours(tmp_pa
     assert log.find("absent", 0, False, Progress()) is None
 
 
+@pytest.mark.slow
 def test_following_equals_a_cold_open(tmp_path):
     chance, file = random.Random(0), tmp_path / "a.log"
     live, counter = opened(file, b""), MatchCounter()

@@ -56,6 +56,7 @@ def start_run(client, logs, name, **tags):
     return client.create_run(experiment, tags=tags, run_name=name).info.run_id
 
 
+@pytest.mark.slow
 def test_a_moved_store_is_read_whole_and_left_as_it_was(client, logs, tmp_path):
     parent = start_run(client, logs, "sweep")
     child = start_run(client, logs, "trial", **{"mlflow.parentRunId": parent})

@@ -52,6 +52,7 @@ class Calls:
         return self.reduced
 
 
+@pytest.mark.slow
 @given(value=PLAIN, protocol=st.sampled_from(PROTOCOLS))
 def test_plain_data_reads_as_pickle_reads_it(value, protocol):
     assert repr(load_pickle(pickle.dumps(value, protocol))) == repr(value)

@@ -19,6 +19,7 @@ from support.points import append, only_run, points, write_files
 HEADER = '#{"t_start": 1700000000.0, "env_id": "CartPole-v1"}\nr,l,t\r\n'
 
 
+@pytest.mark.slow
 def test_a_training_is_one_run_with_each_curve_once(tmp_path):
     environments = make_vec_env("CartPole-v1", 2, seed=0, monitor_dir=str(tmp_path))
     model = PPO("MlpPolicy", environments, n_steps=64, n_epochs=1, seed=0, device="cpu")

@@ -45,6 +45,7 @@ def test_cut_at_any_byte_gives_a_prefix(tmp_path_factory, cut, chunk_bytes):
     assert (points(run), run.problems) == (by_tag(outside(cut, len(WHOLE))), ())
 
 
+@pytest.mark.slow
 @given(start=places, size=st.integers(1, 150), flip=st.integers(1, 255), chunk_bytes=st.sampled_from([300, 1 << 20]))
 def test_changed_bytes_cost_only_their_records(tmp_path_factory, start, size, flip, chunk_bytes):
     damaged = WHOLE[:start] + bytes(byte ^ flip for byte in WHOLE[start : start + size]) + WHOLE[start + size :]

@@ -61,6 +61,7 @@ def _short_blocks_count():
         yield
 
 
+@pytest.mark.slow
 @given(loops=loops, cut=st.integers(0, 60), flipped=st.none() | st.integers(0, 10_000), bit=st.integers(0, 7))
 def test_repeated_rows_give_every_valid_point_and_no_other(tmp_path_factory, loops, cut, flipped, bit):
     records = written(loops)

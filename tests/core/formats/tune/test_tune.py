@@ -52,6 +52,7 @@ def experiment(tmp_path_factory):
     return (folder / "written").rename(folder / "moved") / "walk"
 
 
+@pytest.mark.slow
 def test_an_experiment_written_by_tune(experiment, tmp_path):
     """One test, so that Ray starts once however the tests are spread over processes."""
     before = footprint(experiment)

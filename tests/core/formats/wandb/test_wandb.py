@@ -42,6 +42,7 @@ WRITER = """
 """
 
 
+@pytest.mark.slow
 def test_runs_written_by_wandb(tmp_path):
     logs = tmp_path / "logs"
     logs.mkdir()
@@ -257,6 +258,7 @@ def test_cut_anywhere_a_log_gives_a_prefix_and_completes_later(tmp_path_factory,
         assert (steps_in(run), run.problems) == ([step for step, end in enumerate(ends) if end <= cut], ())
 
 
+@pytest.mark.slow
 @given(sizes=SIZES, drawn=st.data(), flip=st.integers(1, 255))
 def test_a_flipped_byte_costs_only_its_record(tmp_path_factory, row, sizes, drawn, flip):
     data, ends = framed([row(step, {"loss": 1, "pad": "x" * size}) for step, size in enumerate(sizes)])

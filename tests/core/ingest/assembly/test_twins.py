@@ -57,6 +57,7 @@ def summary(runs):
     return {run.id: of(run) for run in runs if "wandb" in run.formats}
 
 
+@pytest.mark.slow
 def test_trainings_synced_by_wandb(tmp_path):
     project = tmp_path / "project"
     project.mkdir()
@@ -160,6 +161,7 @@ def test_folders_opened_and_closed_in_any_order(tmp_path, order):
     assert not library.runs
 
 
+@pytest.mark.slow
 def test_the_cache_gives_the_same_run(tmp_path):
     events = write_events(tmp_path / "runs/a", range(6000))
     write_launch(tmp_path, "abc", events, range(3000))

@@ -38,6 +38,7 @@ def copy_of(name, tmp_path):
     return shutil.copytree(FIXTURES / name, tmp_path / "a/b/run")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", MADE)
 def test_actions_and_values_are_the_librarys_own_and_need_no_trust(name):
     policy = policy_in(FIXTURES / name)
@@ -82,6 +83,7 @@ def test_rllib_names_its_environment_and_is_refused_without_its_filter(tmp_path)
         roll_out(policy)
 
 
+@pytest.mark.slow
 def test_an_environment_that_does_not_fit_is_refused():
     with pytest.raises(InputError, match="takes 3 numbers, and CartPole-v1 gives 4"):
         roll_out(saved_policy(FIXTURES / "rsl_rl/v6/model_1.pt", env="CartPole-v1"))

@@ -37,6 +37,7 @@ def test_it_learns(algo, env, steps, settings, least):
     assert final_score(algo, env, steps, **settings) >= least
 
 
+@pytest.mark.slow
 def test_only_a_memory_solves_the_memory_task():
     # Episodes of 4 steps straddle rollouts of 14, so the memory must also carry over from one to the next.
     # With fewer environments or no entropy bonus, some seeds settle on one answer before the memory has formed.

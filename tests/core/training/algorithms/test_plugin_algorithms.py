@@ -42,6 +42,7 @@ def train(plugin, out, steps=128, **settings):
     return rs.train(ENV, "reinforce", steps, out=out, plugins=plugin, **QUICK | settings)
 
 
+@pytest.mark.slow
 def test_it_resumes_and_forks_exactly_with_its_own_state_and_settings(plugin, tmp_path, monkeypatch):
     whole, half = train(plugin, tmp_path / "whole"), train(plugin, tmp_path / "half", 64)
     assert (whole.hparams["algo"], whole.hparams["baseline_rate"], whole.hparams["lr"]) == ("reinforce", 0.5, 0.01)
@@ -65,6 +66,7 @@ def test_the_command_that_repeats_its_run_does(plugin, tmp_path, monkeypatch):
     assert final_weights(tmp_path / "again") == final_weights(run.path)
 
 
+@pytest.mark.slow
 def test_its_code_runs_only_when_asked_and_then_it_plays(plugin, tmp_path, monkeypatch, capsys):
     run = train(plugin, tmp_path / "run", 64)
     checkpoint = str(run.checkpoints[-1].file)
@@ -86,6 +88,7 @@ def test_a_run_whose_package_is_not_installed_says_so(plugin, tmp_path, monkeypa
         assert "the algorithm 'reinforce' is not installed" in refusal(capsys, *command)
 
 
+@pytest.mark.slow
 def test_a_sweep_varies_its_setting_in_a_child_process_and_is_read_without_it(plugin, tmp_path, monkeypatch, capsys):
     folder = tmp_path / "sweep"
     [run] = rs.sweep(ENV, "reinforce", 64, folder, grid={"baseline_rate": [0]}, plugins=plugin, **QUICK)

@@ -28,6 +28,7 @@ def stored_transitions(folder):
     return sum(len(read_state(file)["columns"]["rewards"]) for file in files.values())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("algo", ["dqn", "sac"])
 def test_an_older_checkpoint_alone_forks_exactly_and_transitions_are_kept_once(tmp_path, algo):
     parent = trained(tmp_path / "parent", algo)

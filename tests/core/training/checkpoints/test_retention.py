@@ -52,6 +52,7 @@ def test_timed_checkpoints_take_no_other_s_place(tmp_path, always_due):
     assert saved(tmp_path) == [(20, 5), (60, 3), (70, 0)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("algo", QUICK)
 def test_timed_checkpoints_change_nothing_that_is_learnt_or_kept(tmp_path, request, algo):
     env, settings = QUICK[algo]

@@ -30,6 +30,7 @@ def endless(folder):
     return trainable_job(Walker, {"sleep_s": 0.002}, {"timesteps_total": 10**9}, folder)
 
 
+@pytest.mark.slow
 def test_pause_continue_stop_and_resume(tmp_path, executor):
     folder = tmp_path / "run"
     launch = executor.start(endless(folder))
@@ -109,6 +110,7 @@ def test_a_heartbeat_gets_a_run_out_of_an_endless_step(tmp_path, monkeypatch):
     assert (launch.failure, run.status, [each.step for each in run.checkpoints]) == (None, "stopped", [20])
 
 
+@pytest.mark.slow
 def test_a_process_outlives_its_starter_which_needs_no_torch(tmp_path):
     script = """
 import sys
@@ -128,6 +130,7 @@ assert not {"torch", "gymnasium", "pandas", "PySide6"} & sys.modules.keys()
     wait_until(lambda: status_of(tmp_path) == "stopped")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="there is no limit on file size to set")
 def test_a_log_that_runs_out_of_room_fails_the_run_and_leaves_valid_checkpoints(tmp_path):
     class Cramped(Walker):
@@ -159,6 +162,7 @@ def test_a_process_that_dies_is_reported_and_its_run_is_interrupted(tmp_path):
     assert [run.status for run in rs.load(tmp_path)] == ["interrupted"]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="Ctrl-C cannot be sent to one process")
 @pytest.mark.parametrize(("number", "exit_status"), [(signal.SIGINT, 130), (signal.SIGTERM, -signal.SIGTERM)])
 def test_a_signal_ends_a_command_with_a_checkpoint(tmp_path, number, exit_status):

@@ -1,3 +1,5 @@
+import pytest
+
 import rollscope as rs
 from rollscope.core.training.execution.launcher import Launcher
 from rollscope.core.training.jobs.job import train_job
@@ -7,6 +9,7 @@ from support.trainables import wait_until
 SMALL = {"eval_every": 0, "checkpoint_every": 0}
 
 
+@pytest.mark.slow
 def test_a_further_run_gets_a_process_which_saves_and_ends_with_the_window(tmp_path):
     launcher = Launcher()
     try:

@@ -53,6 +53,7 @@ def scripted_run(tmp_path):
     return rs.load(tmp_path / "runs")[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("by", ["trust", "plugin", "moved plugin"])
 def test_a_trainable_runs_only_when_allowed(tmp_path, scripted_run, by):
     before = files_of(tmp_path)
@@ -69,6 +70,7 @@ def test_a_trainable_runs_only_when_allowed(tmp_path, scripted_run, by):
     assert curves(resumed)["value"] == [(1, 6), (2, 12), (3, 24)]
 
 
+@pytest.mark.slow
 def test_the_copied_command_repeats_a_trainable(tmp_path, scripted_run):
     _, *arguments = shlex.split(command_for(scripted_run.path, tmp_path / "again"))
     subprocess.run([sys.executable, *arguments], check=True)

@@ -17,6 +17,8 @@ from rollscope.core.training.sweeps.sweep_file import read_sweep_file
 from support.sweeps import ENDLESS, ENV, PLUGIN, SMALL, SMALL_FLAGS, record_of, running, states_of, wait_for_states
 from support.trainables import curves, files_of, final_weights, status_of, wait_until
 
+pytestmark = pytest.mark.slow
+
 
 def command(folder, *flags):
     return [ENV, "--out", str(folder), "--plugin", str(PLUGIN), *SMALL_FLAGS, *flags]

@@ -44,6 +44,7 @@ def check_stopping(folder, address):
     assert len(list(folder.glob("*/checkpoint_000000"))) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
 @pytest.mark.timeout(900)
 def test_a_cluster_of_two_nodes(tmp_path, monkeypatch):
@@ -66,6 +67,7 @@ def test_a_cluster_of_two_nodes(tmp_path, monkeypatch):
     assert on_ray == trial_whose_worker_dies(tmp_path / "process", executor="process")
 
 
+@pytest.mark.slow
 def test_an_address_where_nothing_answers_is_refused_at_once(tmp_path):
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))

@@ -8,6 +8,7 @@ from support.sweeps import ENDLESS, record_of, running, wait_for_states
 from support.trainables import wait_until
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="it renames no folder with an open file")
 def test_a_sweep_follows_its_renamed_folder(tmp_path):
     old, new = tmp_path / "old", tmp_path / "new"

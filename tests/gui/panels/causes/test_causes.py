@@ -10,6 +10,8 @@ from rollscope.core.analysis.curves.plots import Plot
 from rollscope.gui.plotting.trace_plot import MOST_FLAGGED
 from support.simple_logs import write_run
 
+pytestmark = pytest.mark.slow
+
 RETURN, CAUSE = "episode/return", "zz/<b>entropy"
 
 

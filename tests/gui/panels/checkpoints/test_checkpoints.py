@@ -11,6 +11,8 @@ from rollscope.gui.shell.commands import Command, Menu, MenuTarget
 from support.episodes import write_returns
 from support.live import age
 
+pytestmark = pytest.mark.slow
+
 
 def write_checkpoint(path, scale, nan=False):
     weight = np.arange(12, dtype=np.float32).reshape(3, 4) * scale

@@ -13,6 +13,8 @@ from rollscope.core.episodes.alignment import Moment
 from rollscope.gui.panels.curves.tag_picker import TagPicker
 from support.simple_logs import write_run
 
+pytestmark = pytest.mark.slow
+
 RETURN = "episode/return"
 
 

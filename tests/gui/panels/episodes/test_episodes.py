@@ -8,6 +8,8 @@ from rollscope.core.runs import StepUnit
 from support.clips import number_in, numbered_frames
 from support.episodes import numbered_signals
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def driver(open_window, tmp_path):

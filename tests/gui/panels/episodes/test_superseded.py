@@ -1,3 +1,5 @@
+import pytest
+
 from rollscope.core.recording.run_folder import RunWriter
 from rollscope.core.recording.run_lock import RunLock
 from rollscope.core.runs import StepUnit
@@ -5,6 +7,7 @@ from support.clips import numbered_frames
 from support.episodes import numbered_signals
 
 
+@pytest.mark.slow
 def test_a_superseded_episode_plays_when_asked_for_and_is_never_the_best(open_window, tmp_path):
     def play(writer, step, frames):
         writer.log_episode(step, frames, frames, True, {})

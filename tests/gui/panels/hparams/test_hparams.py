@@ -11,6 +11,8 @@ from rollscope.core.analysis.seeds.grouping import Rule
 from rollscope.core.episodes.alignment import Moment
 from support.simple_logs import write_run
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def logs(tmp_path):

@@ -1,7 +1,10 @@
+import pytest
+
 from support.git import commit, patch_of, write_rsl_rl_diff
 from support.simple_logs import write_run
 
 
+@pytest.mark.slow
 def test_runs_with_one_config_differ_by_their_code(open_window, tmp_path):
     head = commit(tmp_path / "lab", {"env.py": "weight = 0\n"})
     for name in "a", "b":

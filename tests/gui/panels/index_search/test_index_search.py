@@ -9,6 +9,8 @@ from rollscope.gui.widgets.dialogs import TextPrompt
 from support.band_sets import QUICK, files_of, small_tiles, stored, write_zip
 from support.training_ui import answer, fill, open_form, row_in_state, shown_dialog
 
+pytestmark = pytest.mark.slow
+
 
 def reply(driver, text=None):
     """Gives what the question says to it, if it stays open."""

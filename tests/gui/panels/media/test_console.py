@@ -44,6 +44,7 @@ def test_a_long_log_is_searched_whole_and_followed(open_window, tmp_path):
     assert (top_line(page), page.follow.isChecked()) == ("line 0", False)
 
 
+@pytest.mark.slow
 def test_each_run_has_its_own_log_or_is_told_of_none(open_window, tmp_path):
     for name in "a", "b":
         write_run(tmp_path / name, {"return": [1, 2]})

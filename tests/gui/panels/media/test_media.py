@@ -6,6 +6,8 @@ from support.clips import number_in, numbered_frame
 from support.live import age
 from support.simple_logs import write_run
 
+pytestmark = pytest.mark.slow
+
 MARKUP = '<img src="missing.png"> <b>a & b</b> **{}**'
 
 

@@ -26,6 +26,7 @@ def start(driver):
     assert [video.frames for video in driver.workspace.current.videos] == [6]
 
 
+@pytest.mark.slow
 def test_the_form_shows_the_mlp_and_waits_for_its_activation(driver):
     dialog = driver.dialog()
     assert dialog.network.summary.text() == "A plain MLP: 4 → 1 → 2"
@@ -40,6 +41,7 @@ def test_the_form_shows_the_mlp_and_waits_for_its_activation(driver):
     driver.dialog().reject()
 
 
+@pytest.mark.slow
 def test_the_form_writes_a_policy_file_and_remembers_it(driver, tmp_path):
     dialog, file = driver.dialog(), tmp_path / "written.py"
     driver.click(dialog.network.template_button)

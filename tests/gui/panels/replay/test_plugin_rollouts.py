@@ -1,3 +1,5 @@
+import pytest
+
 from rollscope.core.base.plugins import load_plugin
 from support.lab_checkpoints import EXAMPLE_LOADER, forget_plugins, save_actor
 
@@ -8,6 +10,7 @@ def start(driver):
     driver.settle()
 
 
+@pytest.mark.slow
 def test_a_plugins_checkpoints_play_in_the_window(open_window, tmp_path, monkeypatch):
     forget_plugins(monkeypatch)
     load_plugin(EXAMPLE_LOADER)

@@ -16,6 +16,8 @@ from support.episodes import numbered_signals, write_episode, write_returns
 from support.filmed_runs import film, own, play, write_episodes, write_means
 from support.live import age
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def run(tmp_path):

@@ -15,6 +15,8 @@ from support.clips import number_in, write_clip
 from support.episodes import write_episode, write_returns
 from support.policies import Corridor, corridor_run
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def corridor(tmp_path):

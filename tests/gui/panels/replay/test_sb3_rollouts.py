@@ -30,6 +30,7 @@ def start(driver):
     driver.settle()
 
 
+@pytest.mark.slow
 def test_the_window_refuses_shows_the_way_and_labels_what_is_inexact(open_window, folder):
     driver = open_window(folder)
     driver.command("rollout.roll_out")

@@ -6,6 +6,8 @@ import pytest
 from rollscope.gui.plotting.figure_dialog import FigureDialog
 from support.simple_logs import write_run
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def logs(tmp_path):
@@ -20,7 +22,6 @@ def cells(panel):
     return {label: values for label, *values in panel.table.cells(panel.table.rows)[1:]}
 
 
-@pytest.mark.slow
 def test_shares_follow_the_cursor_and_new_points_and_compare_and_export(open_window, logs, tmp_path):
     driver = open_window(logs)
     driver.workspace.selection.make_current(driver.run_named("first").id)
@@ -57,7 +58,6 @@ def test_shares_follow_the_cursor_and_new_points_and_compare_and_export(open_win
     assert ["B: second", "<b>speed", "100.0", "5.0"] in [row[:4] for row in rows]
 
 
-@pytest.mark.slow
 def test_two_runs_stand_as_in_diff_and_a_term_of_one_counts_in_the_difference(open_window, logs):
     write_run(logs / "third", {"reward/<b>speed": [7] * 3, "reward/slip": [-3] * 3, "return": [4] * 3})
     driver = open_window(logs)

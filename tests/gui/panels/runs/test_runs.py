@@ -8,6 +8,8 @@ from rollscope.gui.panels.runs.tree import PROBLEMS
 from support.live import age
 from support.simple_logs import write_run
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def logs(tmp_path):

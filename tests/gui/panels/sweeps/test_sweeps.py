@@ -22,6 +22,7 @@ def wait_for_rows(driver, *states):
     driver.wait_until(lambda: [str(trial.state) for trial in table.rows] == list(states), seconds=200)
 
 
+@pytest.mark.slow
 def test_a_sweep_from_the_form_opens_itself_and_groups_its_seeds(open_window, tmp_path):
     driver = open_window()
     driver.command("sweep.new")
@@ -61,6 +62,7 @@ def test_a_sweep_from_the_form_opens_itself_and_groups_its_seeds(open_window, tm
     assert from_json_values(to_json_values(panel.state())["choices"], SweepChoices) == panel.choices != SweepChoices()
 
 
+@pytest.mark.slow
 def test_a_sweep_is_steered_stopped_at_quitting_and_continued_later(open_window, tmp_path):
     driver = open_window()
     panel = driver.window.panels["sweeps"]
@@ -90,6 +92,7 @@ def test_a_sweep_is_steered_stopped_at_quitting_and_continued_later(open_window,
     wait_for_rows(driver, "queued", "stopped", "queued")
 
 
+@pytest.mark.slow
 def test_a_failed_trial_shows_its_cause_and_is_retried(open_window, tmp_path):
     (crash := tmp_path / "crash").touch()
     driver = open_window()
@@ -108,6 +111,7 @@ def test_a_failed_trial_shows_its_cause_and_is_retried(open_window, tmp_path):
     wait_for_rows(driver, "finished")
 
 
+@pytest.mark.slow
 def test_a_sweep_that_runs_elsewhere_is_followed_but_not_steered(open_window, tmp_path):
     with running(tmp_path, record_of(ENDLESS, seeds=2, parallel=1)) as queue:
         wait_for_states(queue, "running", "queued")
@@ -121,6 +125,7 @@ def test_a_sweep_that_runs_elsewhere_is_followed_but_not_steered(open_window, tm
     driver.wait_until(panel.head.buttons["continue"].isEnabled)
 
 
+@pytest.mark.slow
 def test_a_sweep_from_a_newer_release_is_named_and_left_alone(open_window, tmp_path):
     write_sweep_file(tmp_path, record_of())
     file = tmp_path / SWEEP_FILE

@@ -1,5 +1,7 @@
 """What the window says of a fork's replay buffer, and of how counters were reduced."""
 
+import pytest
+
 import rollscope as rs
 from rollscope.core.episodes.alignment import Moment
 from rollscope.core.recording.counters import CounterRow
@@ -7,6 +9,7 @@ from support.training_settings import QUICK
 from support.training_ui import fill, open_form
 
 
+@pytest.mark.slow
 def test_the_dialog_tells_of_missing_transitions_before_the_fork_starts(open_window, tmp_path):
     env, settings = QUICK["dqn"]
     recording = {"buffer_size": 50, "checkpoint_every": 40, "eval_every": 0, "replay_disk_gb": 0}
@@ -24,6 +27,7 @@ def test_the_dialog_tells_of_missing_transitions_before_the_fork_starts(open_win
     dialog.reject()
 
 
+@pytest.mark.slow
 def test_a_counters_plot_says_how_it_was_reduced(open_window, tmp_path):
     with rs.get_logger("rollscope", tmp_path / "logs", "run", step_unit="env_step") as logger:
         logger.log_episode(5, 1, 5, True, CounterRow({"bonus": 5, "x": 2}, {"bonus": "sum", "x": "last"}))

@@ -2,10 +2,13 @@
 
 import sys
 
+import pytest
+
 from support.plugin_algorithm import forget_plugins, write_plugin
 from support.training_ui import fill, shown_dialog, submit
 
 
+@pytest.mark.slow
 def test_the_form_offers_its_settings_trains_it_and_remembers_it(open_window, tmp_path, monkeypatch, request):
     forget_plugins(monkeypatch)
     request.addfinalizer(lambda: sys.modules.pop("form_algorithm", None))

@@ -34,6 +34,8 @@ from support.training_ui import (
     submit,
 )
 
+pytestmark = pytest.mark.slow
+
 
 def walk(folder, iterations=2):
     execute(trainable_job(Walker, {}, {ITERATION: iterations}, folder), threading.Event())

@@ -16,6 +16,8 @@ from rollscope.gui.shell.commands import MenuTarget
 from support.trainables import final_weights
 from support.training_ui import ENV, SMALL, answer, fill, open_form, refusal, row_in_state, shown_dialog, submit
 
+pytestmark = pytest.mark.slow
+
 TRAINABLE = """
 import rollscope as rs
 

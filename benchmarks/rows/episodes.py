@@ -5,7 +5,9 @@ Training is timed in CPU seconds, with and without keeping, in turns and from on
 
 import os
 import statistics
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from functools import partial
 from itertools import count
@@ -18,14 +20,17 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.env_util import make_vec_env
 
 import rollscope as rs
-from rollscope.core.base.progress import CancelledError
+from rollscope.core.base.progress import CancelledError, Progress
 from rollscope.core.replay.python_api import source_of
 from rollscope.core.replay.replaying import replay_episode
+from rollscope.core.training.jobs.job import train_job
+from rollscope.core.training.loop import execute
 
 TRAINED = "CartPole-v1", "Pendulum-v1"
 STORED = "LunarLander-v3", "Pendulum-v1", "HalfCheetah-v5"
 REPLAYED = "Pendulum-v1", "MountainCarContinuous-v0"
 STEPS, ROLLOUT, COPIES = 8192, 512, 4
+OUR_STEPS = 30_000
 LONG_EPISODE = 1000
 
 _numbers = count()
@@ -41,9 +46,31 @@ def cpu_seconds(work):
     return time.process_time() - start
 
 
-def our_seconds(scratch, env_id, keep):
-    out = new_folder(scratch)
-    return cpu_seconds(partial(rs.train, env_id, steps=STEPS, out=out, keep_episodes=keep, eval_every=0))
+def our_slowdown(scratch, env_id):
+    """The two take turns at each iteration, each in a thread, so that the machine's changing speed meets both alike."""
+    turns = threading.Semaphore(1), threading.Semaphore(0)
+    ended = threading.Event()
+
+    def train(side):
+        def hand_over(*_):
+            turns[1 - side].release()
+            if not ended.is_set():
+                turns[side].acquire()
+
+        settings = {"keep_episodes": side == 0, "eval_every": 0}
+        job = train_job(env_id, "ppo", settings, new_folder(scratch), steps=OUR_STEPS)
+        turns[side].acquire()
+        start = time.thread_time()
+        try:
+            execute(job, threading.Event(), Progress(hand_over))
+            return time.thread_time() - start
+        finally:
+            ended.set()
+            turns[1 - side].release()
+
+    with ThreadPoolExecutor(2) as pool:
+        kept, plain = pool.map(train, (0, 1))
+    return 100 * (1 - plain / kept)
 
 
 def sb3_slowdown(scratch, env_id):
@@ -96,8 +123,7 @@ def measure(scratch, repeats):
     rs.train(TRAINED[0], steps=ROLLOUT, out=new_folder(scratch), eval_every=0)  # for the imports
     PPO("MlpPolicy", TRAINED[0], n_steps=64, device="cpu").learn(64)
     for env_id in TRAINED:
-        kept, plain = in_turns(repeats, *(partial(our_seconds, scratch, env_id, keep) for keep in (True, False)))
-        lost = [100 * (1 - share) for share in ratios(plain, kept)]
+        lost = [our_slowdown(scratch, env_id) for _ in range(repeats)]
         yield Row(f"Speed that our PPO loses by keeping the episodes of {env_id}", lost, "%", at_most=3)
         lost = [sb3_slowdown(scratch, env_id) for _ in range(repeats)]
         yield Row(f"Speed that Stable-Baselines3's PPO loses to the recorder on {env_id}", lost, "%", at_most=3)

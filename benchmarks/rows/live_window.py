@@ -1,7 +1,8 @@
-"""The window's frames while four threads train, beside the same frames with no training, and what training loses.
+"""The window's frames while four runs train, beside the same frames with no training, and how fast the runs train.
 
-Each repeat trains without a window, which also tapes the run folders; trains in the window; and then shows the
-window the tape, so that it has the same points to draw at the same pace with nothing training.
+Each repeat trains in four threads without a window, which also records the run folders; trains in the window, which
+gives each run after the first a process; and then shows the window the recording, so that it has the same points to
+draw at the same pace with nothing training.
 """
 
 import statistics
@@ -24,7 +25,7 @@ from rollscope.core.training.progress_file import read_progress
 from rollscope.gui.app import SNAPSHOT_SIZE, settle, start_application
 from rollscope.gui.window.window import Window
 
-THREADS = 4
+RUNS = 4
 WARM_UP_S, TIMED_S, TAPE_EVERY_S = 4, 10, 0.25
 ENV = "CartPole-v1"
 
@@ -53,7 +54,7 @@ class TimedWindow(Window):
 
 def jobs_in(folder):
     settings = {"eval_every": 0, "checkpoint_every": 0}
-    return [train_job(ENV, "ppo", settings | {"seed": n}, folder / f"seed{n}", steps=10**9) for n in range(THREADS)]
+    return [train_job(ENV, "ppo", settings | {"seed": n}, folder / f"seed{n}", steps=10**9) for n in range(RUNS)]
 
 
 def steps_a_second(jobs, wait):
@@ -126,7 +127,7 @@ def window_with_replay(recorded):
 def watch(window):
     shell, pictures, updates = window.shell, [], []
     graph = window.panels["curves"].card.graph
-    assert len(graph.traces) == THREADS + 1, "the runs are not shown"
+    assert len(graph.traces) == RUNS + 1, "the runs are not shown"
     screen = window.panels["replay"].screen_view
     screen.show_frame = lambda frame, show=screen.show_frame: pictures.append(show(frame))
     shell.workspace.runs_changed.connect(lambda: updates.append(sum(len(trace.curve.raw) for trace in graph.traces)))
@@ -144,7 +145,7 @@ def train_in_window(recorded, folder):
         for job in jobs:
             trainings.start(job, follow=False)
         while not all(read_progress(job.folder) for job in jobs):
-            assert len(trainings.started_folders) == THREADS, "a run has ended"
+            assert len(trainings.started_folders) == RUNS, "a run has ended"
             run_events(0.1)
         run_events(WARM_UP_S)
         return steps_a_second(jobs, lambda: watched.append(watch(window))), watched[0]
@@ -161,7 +162,7 @@ def measure(scratch, repeats):
     allow_no_display()
     start_application()
     recorded, turns = scratch / "recorded", []
-    rs.train(ENV, algo="ppo", steps=4000, seed=THREADS, eval_every=0, out=recorded)
+    rs.train(ENV, algo="ppo", steps=4000, seed=RUNS, eval_every=0, out=recorded)
     for repeat in range(repeats):
         alone, tape = train_without_window(scratch / f"alone{repeat}")
         watched_speed, busy = train_in_window(recorded, scratch / f"watched{repeat}")
@@ -169,7 +170,7 @@ def measure(scratch, repeats):
     alone, watched_speed, busy, quiet = zip(*turns, strict=True)
     usual, usual_quiet = (Watched(*np.median(side, axis=0)) for side in (busy, quiet))
     yield Row(
-        f"A frame while {THREADS} threads train, beside no training, at the 95th percentile",
+        f"A frame while {RUNS} runs train, beside no training, at the 95th percentile",
         ratios([each.frame_ms for each in busy], [each.frame_ms for each in quiet]),
         at_most=1.5,
         detail=f"{usual.frame_ms:.1f} ms against {usual_quiet.frame_ms:.1f} ms; each second has "
@@ -177,9 +178,8 @@ def measure(scratch, repeats):
         f"and {usual.pictures_a_second:.0f} pictures of the replay",
     )
     yield Row(
-        "Training's speed in that same run, beside no window",
-        [100 * ratio for ratio in ratios(watched_speed, alone)],
-        unit="%",
-        at_least=80,
+        f"Their speed, beside {RUNS} threads with no window",
+        ratios(watched_speed, alone),
+        at_least=0.8,
         detail=f"{statistics.median(watched_speed):,.0f} against {statistics.median(alone):,.0f} steps a second",
     )

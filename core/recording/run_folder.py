@@ -30,7 +30,7 @@ from ..formats.rollscope.video_index import VideoEntry
 from ..runs import Parent, Status, StepUnit
 from ..runs.provenance import Provenance
 from ..runs.signals import EpisodeSignals
-from ..runs.tags import COUNTER_PREFIX
+from ..runs.stacks import COUNTER_PREFIX
 from .counters import with_reductions
 from .event_writer import EventWriter
 from .provenance import take_provenance

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from .meanings import stacks_of
 from .run import Run
-from .stacks import COUNTER_PREFIX as COUNTER_PREFIX
 from .stacks import STACKS
 
 _STACK_RETURN_TAGS = tuple(tag for stack in STACKS for tag in stack.returns)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from ...runs import Run
-from ...runs.tags import COUNTER_PREFIX
+from ...runs.stacks import COUNTER_PREFIX
 
 _NAMES = {"last": "last value", "sum": "sum", "mean": "mean", "max": "maximum"}
 _UNRECORDED = "not recorded"

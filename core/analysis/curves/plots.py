@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from ...base.matching import matcher
 from ...runs import Run, Series
 from ...runs.meanings import recognised
+from ...runs.stacks import COUNTER_PREFIX
 from ...runs.system import SYSTEM_PREFIX
 from ...runs.tags import (
-    COUNTER_PREFIX,
     EPISODE_RETURN_TAGS,
     is_evaluation,
     is_return_like,

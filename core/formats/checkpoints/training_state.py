@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..pickles.records import Record
+from ..pickles.records import Record, fields_of
 from .tensor import StoredTensor
 from .torch_file import is_tensor
 
@@ -31,7 +31,7 @@ def is_training_state(value: object, key: object = "") -> bool:
         return True
     if not isinstance(value, dict | list | tuple | Record) or is_tensor(value):
         return False
-    fields = _fields(value)
+    fields = fields_of(value)
     if "param_groups" in fields or ("_storage" in fields and "_sampler" in fields):  # the latter is TorchRL's
         return True
     is_likely_buffer = (
@@ -58,17 +58,13 @@ def without_random_states(leaves: list[tuple[str, Any]]) -> list[tuple[str, Any]
     ]
 
 
-def _fields(value: object) -> Mapping[Any, Any]:
-    return value.attributes if isinstance(value, Record) else value if isinstance(value, dict) else {}
-
-
 def _has_array(fields: Mapping[Any, Any], keys: frozenset[str]) -> bool:
     return any(key in fields and (is_tensor(fields[key]) or isinstance(fields[key], np.ndarray)) for key in keys)
 
 
 def _holds_network(value: object, depth: int) -> bool:
     """A recurrent layer may be called `memory`. A model may be saved beside its last batch."""
-    fields = _fields(value)
+    fields = fields_of(value)
     if "_modules" in fields or any(_is_layer_key(key) for key in fields):
         return True
     return depth > 0 and any(_holds_network(child, depth - 1) for child in fields.values())

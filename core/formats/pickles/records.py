@@ -31,3 +31,8 @@ class Record:
 
     def __repr__(self) -> str:
         return f"<{self.name}>"
+
+
+def fields_of(value: object) -> Mapping[Any, Any]:
+    """An object's attributes or a dict's items, since libraries save their state either way. Else empty."""
+    return value.attributes if isinstance(value, Record) else value if isinstance(value, dict) else {}

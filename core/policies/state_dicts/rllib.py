@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ...formats.pickles.loading import read_pickle
-from ...formats.pickles.records import Global, Record
+from ...formats.pickles.records import Global, fields_of
 from .loader import FoundPolicy, Settings, StateDictLoader
 from .network import (
     Activation,
@@ -45,11 +45,11 @@ class RllibLoader(StateDictLoader):
         return Stored({**read_stored(_module(checkpoint) / _STATE).tensors, **statistics})
 
     def find(self, checkpoint: Path, stored: Stored, settings: Settings) -> FoundPolicy:
-        made = _fields(read_pickle(_module(checkpoint) / _ARGUMENTS))
+        made = fields_of(read_pickle(_module(checkpoint) / _ARGUMENTS))
         arguments = _arguments(made)
         algorithm = _algorithm(_class_name(made.get("class")), arguments.get("catalog_class"))
         root = _root(checkpoint)
-        config = _fields(_arguments(_fields(read_pickle(root / _LEARNERS))).get("config")) if root else {}
+        config = fields_of(_arguments(fields_of(read_pickle(root / _LEARNERS))).get("config")) if root else {}
         network = _network(algorithm, stored.shapes, arguments, config)
         filtering, _ = filter_of(root)
         network = replace(
@@ -61,7 +61,7 @@ class RllibLoader(StateDictLoader):
         env = config.get("env")
         if not isinstance(env, str):
             return FoundPolicy([network], gamma=config.get("gamma"))
-        return FoundPolicy([network], env, dict(_fields(config.get("env_config"))), config.get("gamma"))
+        return FoundPolicy([network], env, dict(fields_of(config.get("env_config"))), config.get("gamma"))
 
 
 def _modules(checkpoint: Path) -> list[Path]:
@@ -92,10 +92,6 @@ def _arguments(made: Mapping[str, Any]) -> Mapping[str, Any]:
     raise UnknownNetworkError(f"its {_ARGUMENTS} is not as RLlib writes it")
 
 
-def _fields(value: Any) -> Mapping[str, Any]:
-    return value.attributes if isinstance(value, Record) else value if isinstance(value, dict) else {}
-
-
 def _class_name(value: Any) -> str:
     """cloudpickle stores a script's own class as a call that makes it."""
     return value.name if isinstance(value, Global) else "class of the user's"
@@ -111,7 +107,7 @@ def _algorithm(module: str, catalog: Any) -> str:
 
 
 def _network(algorithm: str, shapes: Shapes, arguments: Mapping[str, Any], config: Mapping[str, Any]) -> Architecture:
-    model = _fields(arguments.get("model_config"))
+    model = fields_of(arguments.get("model_config"))
     if model.get("use_lstm") or any(".cnn." in name for name in shapes):
         raise UnknownNetworkError(f"its encoder is {'recurrent' if model.get('use_lstm') else 'convolutional'}")
     hidden = activation_named(model.get("fcnet_activation", "tanh") or "linear")

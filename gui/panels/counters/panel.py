@@ -1,7 +1,7 @@
 from ....core.analysis.curves.plots import Plot, Section, counter_tags
 from ....core.analysis.curves.smoothing import Smoothing, SmoothingKind
 from ....core.base.matching import matcher
-from ....core.runs.tags import COUNTER_PREFIX
+from ....core.runs.stacks import COUNTER_PREFIX
 from ....core.workspace.plots.view import PlotView
 from ...plotting.board import Board
 from ...shell.context import Shell

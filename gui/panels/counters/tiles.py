@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QWidget
 from ....core.analysis.curves.smoothing import Smoothing
 from ....core.base.numbers import number_text
 from ....core.runs import Floats, Series
-from ....core.runs.tags import COUNTER_PREFIX
+from ....core.runs.stacks import COUNTER_PREFIX
 from ...shell.theme import SPACE, Theme, small_font
 
 NARROWEST_TILE = 150

@@ -26,7 +26,7 @@ from support.wandb_logs import framed
 
 RETURN = "charts/episodic_return"
 WRITER = """
-    import sys, wandb
+    import gymnasium, sys, wandb
     from stable_baselines3 import PPO
     from tensorboard.compat.proto.summary_pb2 import Summary
     from torch.utils.tensorboard import SummaryWriter
@@ -43,7 +43,8 @@ WRITER = """
             writer.add_scalars("loss", {"policy": 1}, step)
         run.log({"clip": wandb.Video(sys.argv[1], format="mp4"), "direct": 7})
     with launch(id="sb3", config={"seed": 2}) as run:
-        model = PPO("MlpPolicy", "CartPole-v1", n_steps=64, n_epochs=1, tensorboard_log="tb")
+        env = gymnasium.make("CartPole-v1", max_episode_steps=20)  # so that the first rollout has a return to log
+        model = PPO("MlpPolicy", env, n_steps=64, n_epochs=1, tensorboard_log="tb")
         model.learn(128, callback=WandbCallback(model_save_path="models/sb3"))
         model.learn(64)
 """

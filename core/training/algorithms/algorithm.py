@@ -21,11 +21,16 @@ from ..config.algorithm_config import AlgorithmConfig
 from ..config.devices import find_device
 from ..reporter import RunFailedError
 from ..trainable import PARENT_ENV, BuiltInTrainable
+from .dormancy import dormant_by_layer
 from .evaluation import Evaluator
 from .keeping import EpisodeKeeper
 from .optimiser import Adam
 from .policy import Policy, uses_action_bounds
 from .state_files import as_tensors, read_state, write_state
+
+DORMANCY_MEASUREMENTS = 50
+DORMANCY_INPUTS = range(32, 257)
+"""How many inputs a measurement takes. With fewer, units that rarely fire would count as dormant."""
 
 
 class Transition(NamedTuple):
@@ -165,6 +170,14 @@ class Algorithm(BuiltInTrainable, ABC):
         :param interval: In environment steps; 0 for never.
         """
         return self.env_steps // interval - since // interval if interval else 0
+
+    def _dormancy(self, since: int, inputs: torch.Tensor) -> dict[str, float]:
+        """That of the worst layer, since one dormant layer is enough to blind a network."""
+        is_due = self.times_due(since, max(self.settings.steps // DORMANCY_MEASUREMENTS, 1))
+        if not is_due or len(inputs) < DORMANCY_INPUTS[0]:
+            return {}
+        shares = dormant_by_layer(self.policy, inputs[:: math.ceil(len(inputs) / DORMANCY_INPUTS[-1])])
+        return {"train/dormant_share": max(shares.values())} if shares else {}
 
     def _see(self, observations: object) -> None:
         self.features = self.policy.preprocessor.transform_batch(observations)

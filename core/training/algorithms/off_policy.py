@@ -34,6 +34,7 @@ class OffPolicyAlgorithm(Algorithm):
     settings: ReplayConfig
     target: nn.Module
     """A copy of the critic that lags behind it, so that what is learnt from holds still."""
+    _largest_reward = 0.0
 
     @abstractmethod
     def _explore(self, at_random: bool) -> Tensor:
@@ -57,6 +58,7 @@ class OffPolicyAlgorithm(Algorithm):
         settings, start = self.settings, self.env_steps
         intervals = (STEPS_PER_ITERATION, settings.steps, settings.eval_interval, settings.checkpoint_interval)
         measured: list[dict[str, Tensor]] = []
+        self._largest_reward = 0.0  # in size, and as it is learnt from: over 1 - gamma, it bounds Q
         while not any(self.times_due(start, interval) for interval in intervals):
             before = self.env_steps
             self._play()
@@ -66,7 +68,8 @@ class OffPolicyAlgorithm(Algorithm):
         if not measured:
             return {}
         means = {tag: float(torch.stack([each[tag] for each in measured]).mean()) for tag in measured[0]}
-        return means | {"train/lr": settings.lr_at(self.env_steps)}
+        means |= self._dormancy(start, self._last_inputs)
+        return means | {"train/lr": settings.lr_at(self.env_steps), "train/largest_reward": self._largest_reward}
 
     def _play(self) -> None:
         features = self.features
@@ -92,10 +95,13 @@ class OffPolicyAlgorithm(Algorithm):
         self.heartbeat()
         gamma, steps = self.settings.gamma, self.settings.return_steps
         rows = self._buffer.sample(self.settings.batch_size, self.random, steps)
+        rewards = self.scaled_rewards(rows["rewards"]) * rows["taken"]
+        self._largest_reward = max(self._largest_reward, float(np.abs(rewards).max()))
+        self._last_inputs = self.policy.inputs(rows["features"])
         return Batch(
-            self.policy.inputs(rows["features"]),
+            self._last_inputs,
             self.tensor(rows["actions"]),
-            self.tensor(gamma ** np.arange(steps) @ (self.scaled_rewards(rows["rewards"]) * rows["taken"])),
+            self.tensor(gamma ** np.arange(steps) @ rewards),
             self.policy.inputs(rows["reached"]),
             self.tensor(gamma ** rows["taken"].sum(axis=0) * ~rows["terminated"]),
         )

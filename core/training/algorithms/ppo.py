@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ...models.catalog import ModelCatalog
+from ...models.continuous import DiagGaussian
 from ...models.distributions import ActionDistribution
 from ..config.built_in import PPOConfig
 from .advantages import estimate_advantages
@@ -99,13 +100,14 @@ class PPO(Algorithm):
         self._memory = self.policy.blank_memory(self.envs.count)
 
     def learn(self) -> dict[str, float]:
-        lr, first_memory = self.settings.lr_at(self.env_steps), self._memory
+        start, lr, first_memory = self.env_steps, self.settings.lr_at(self.env_steps), self._memory
         rollout = self._collect()
         unexplained, spread = float(rollout.advantages.var(correction=0)), float(rollout.returns.var(correction=0))
         advantages = (rollout.advantages - rollout.advantages.mean()) / (unexplained**0.5 + 1e-8)
         self.policy.set_training(True)
         metrics = self._update(rollout._replace(advantages=advantages), first_memory, lr)
         self.policy.set_training(False)
+        metrics |= self._dormancy(start, rollout.inputs.flatten(0, 1))
         return metrics | {"train/lr": lr} | ({"train/explained_variance": 1 - unexplained / spread} if spread else {})
 
     @torch.no_grad()
@@ -166,10 +168,10 @@ class PPO(Algorithm):
                         numbers = policy_loss, value_loss, distribution.entropy().mean(), kl
                         measured.append(torch.stack([*numbers, (ratio != clipped).float().mean()]))
                     if settings.target_kl and kl > settings.target_kl:
-                        return _named(measured)
+                        return _named(measured, distribution)
                 self.heartbeat()
                 self.optimisers["policy"].minimise(loss, lr)
-        return _named(measured)
+        return _named(measured, distribution)
 
     def _shuffled(self, steps: RolloutBatch) -> Iterator[Minibatch]:
         count, size = len(steps.inputs), self.settings.batch_size
@@ -198,6 +200,9 @@ class PPO(Algorithm):
         return continued_envs
 
 
-def _named(measured: list[Tensor]) -> dict[str, float]:
+def _named(measured: list[Tensor], last: ActionDistribution) -> dict[str, float]:
     tags = ("loss/policy", "loss/value", "train/entropy", "train/approx_kl", "train/clip_fraction")
-    return dict(zip(tags, torch.stack(measured).mean(0).tolist(), strict=True))
+    named = dict(zip(tags, torch.stack(measured).mean(0).tolist(), strict=True))
+    if isinstance(last, DiagGaussian):
+        named["train/action_std"] = float(last.log_std.detach().exp().mean())
+    return named

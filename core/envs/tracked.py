@@ -12,6 +12,7 @@ import numpy as np
 from ..base.errors import InputError
 from ..formats.episode_log.records import EpisodeEnding, EpisodeTrace
 from ..recording.counters import EpisodeCounters
+from .action_masks import Mask, MaskReader
 from .capture import CapturedFrame
 from .digest import Digest
 from .frame_skips import watch_inner_steps
@@ -42,6 +43,7 @@ class EndedEpisode:
     outcome: EpisodeOutcome | None
     """None where the task's own episode goes on."""
     trace: EpisodeTrace | None = None
+    last_mask: Mask | None = None
 
 
 class TrackedEnv(gym.Wrapper[Any, Any, Any, Any]):
@@ -54,8 +56,12 @@ class TrackedEnv(gym.Wrapper[Any, Any, Any, Any]):
         next_seed: Callable[[], int] = lambda: 0,
         on_end: Callable[[EndedEpisode], None] = lambda _: None,
         traces: bool = True,
+        masked: bool = False,
     ) -> None:
         super().__init__(env)
+        self._mask_reader = MaskReader(env) if masked else None
+        self.mask: Mask | None = None
+        """The actions that are allowed after `observation`."""
         self._traces, self.digest = traces, Digest(None)
         self._lives: list[Life] = []
         self.abandoned: list[EpisodeTrace] = []
@@ -86,6 +92,8 @@ class TrackedEnv(gym.Wrapper[Any, Any, Any, Any]):
         self._first_statistics = self.statistics.state() if self.statistics else None
         self._lives.append((self._seed, self._actions, self._first_statistics))
         self.observation, info = self._checked_start(self.env.reset(seed=self._seed))
+        if self._mask_reader:
+            self.mask = self._mask_reader.read(self.observation, info)
         if self._inner_steps:
             self._inner_steps.take()
         return info
@@ -150,7 +158,7 @@ class TrackedEnv(gym.Wrapper[Any, Any, Any, Any]):
         """Begins the next episode where this one ends."""
         reward, terminated, truncated = self._advance(action)
         if terminated or truncated:
-            last = deepcopy(self.observation)
+            last, last_mask = deepcopy(self.observation), self.mask
             life = self._seed, self._actions, self._return, last, self._first_statistics
             # Before the reset, which may change a Monitor.
             counters = self._counters.row()
@@ -167,12 +175,14 @@ class TrackedEnv(gym.Wrapper[Any, Any, Any, Any]):
                     ending = EpisodeEnding.TERMINATED if terminated else EpisodeEnding.TRUNCATED
                     trace = self._trace(self._lives[:-1], ending, rest)
                 self._begin_game(info)
-            self._on_end(EndedEpisode(self._index, last, outcome, trace))
+            self._on_end(EndedEpisode(self._index, last, outcome, trace, last_mask))
         return reward, terminated, truncated
 
     def _advance(self, action: object) -> tuple[float, bool, bool]:
         self._actions.append(action if isinstance(action, np.generic) else deepcopy(action))
         self.observation, reward, terminated, truncated, info = self.env.step(action)
+        if self._mask_reader:
+            self.mask = self._mask_reader.read(self.observation, info)
         reward = reward.item() if isinstance(reward, np.ndarray) else float(reward)
         true_reward = self._tap.take() if self._tap else reward
         self._return += reward

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from ..base.errors import InputError
 from .action_bounds import bounded_action_space
+from .action_masks import Mask, stacked_masks
 from .making import Env
 from .normalizing import Moments, pooled
 from .tracked import EndedEpisode, TrackedEnv
@@ -37,13 +38,20 @@ class TrainingEnvs:
     Gymnasium's SyncVectorEnv would add half to the cost of a small environment's step.
     """
 
-    def __init__(self, make: Callable[[], Env], count: int, seed: np.random.SeedSequence, traces: bool = False) -> None:
+    def __init__(
+        self,
+        make: Callable[[], Env],
+        count: int,
+        seed: np.random.SeedSequence,
+        traces: bool = False,
+        masked: bool = False,
+    ) -> None:
         self.count = count
         self._seeds = np.random.default_rng(seed)
         self._ended: list[EndedEpisode] = []
         with ExitStack() as made:
             self._envs = [
-                made.enter_context(TrackedEnv(make(), index, self._next_seed, self._ended.append, traces))
+                made.enter_context(TrackedEnv(make(), index, self._next_seed, self._ended.append, traces, masked))
                 for index in range(count)
             ]
             if len({id(env.unwrapped) for env in self._envs}) < count:
@@ -67,6 +75,9 @@ class TrainingEnvs:
 
     def observations(self) -> Any:
         return self.batch([env.observation for env in self._envs])
+
+    def masks(self) -> Mask | None:
+        return stacked_masks([env.mask for env in self._envs])
 
     def batch(self, observations: list[Any]) -> Any:
         space = self.observation_space

@@ -56,6 +56,7 @@ _KEYS: dict[str, tuple[Any, _Rule]] = {
     "dim": (None, _COUNT),
     "output_gain": (1.0, _Rule("a number, 0 or more", lambda value: isinstance(value, Real) and float(value) >= 0)),
     "free_log_std": (False, _FLAG),
+    "log_std_init": (0.0, _Rule("a number", lambda value: isinstance(value, Real))),
     "use_lstm": (False, _FLAG),
     "lstm_cell_size": (256, _COUNT),
     "action_dist": ("gaussian", _one_of(CONTINUOUS_DISTRIBUTIONS)),

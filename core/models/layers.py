@@ -52,17 +52,18 @@ def dense_layers(sizes: Sequence[int], activation: str) -> list[nn.Module]:
 def output_layer(width: int, num_outputs: int, action_space: Space[Any], config: ModelConfig) -> nn.Module:
     gaussian = is_continuous(action_space) and num_outputs == 2 * math.prod(action_space.shape or ())
     if config["free_log_std"] and gaussian:
-        return MeanAndFreeLogStd(orthogonal(nn.Linear(width, num_outputs // 2), config["output_gain"]))
+        mean = orthogonal(nn.Linear(width, num_outputs // 2), config["output_gain"])
+        return MeanAndFreeLogStd(mean, config["log_std_init"])
     return orthogonal(nn.Linear(width, num_outputs), config["output_gain"])
 
 
 class MeanAndFreeLogStd(nn.Module):
     """A Gaussian's inputs, with a spread that is learned but does not depend on the observation."""
 
-    def __init__(self, mean: nn.Linear) -> None:
+    def __init__(self, mean: nn.Linear, log_std: float) -> None:
         super().__init__()
         self.mean = mean
-        self.log_std = nn.Parameter(torch.zeros(mean.out_features))
+        self.log_std = nn.Parameter(torch.full([mean.out_features], float(log_std)))
 
     def forward(self, features: Tensor) -> Tensor:
         mean = self.mean(features)

@@ -1,6 +1,6 @@
 """A policy that Rollscope trained."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from types import ModuleType
 from typing import Any
 
@@ -8,12 +8,15 @@ import torch
 from gymnasium import spaces
 from torch import Tensor
 
+from ...envs.action_masks import Mask
 from ...envs.making import Env
 from ...envs.nested import to_leaves
 from ...models.preprocessors import Chained
 from ...models.spaces import FlatBox, is_continuous, leaf_values, unflatten
+from ...runs.signals import EpisodeSignals
+from ...training.algorithms.playing import LiveEpisode
 from ...training.algorithms.policies import load_policy
-from ...training.algorithms.policy import Decision
+from ...training.algorithms.policy import Decision, uses_action_masks
 from ..differentiable_agent import DifferentiableAgent, Outputs, preference
 from ..mismatches import Mismatch
 from ..saved_policy import SavedPolicy
@@ -28,9 +31,20 @@ class OwnAgent(DifferentiableAgent):
         self.gamma, self.values_are_scaled = policy.config.gamma, policy.config.normalize_reward
         self.max_episode_steps = policy.config.max_episode_steps
         self._env_warnings: list[str] = []
+        self._mask: Mask | None = None
+        """Of the recorded observation that it is asked about."""
 
     def decide(self, observation: object, memory: object = None, generator: torch.Generator | None = None) -> Decision:
-        return self._policy.decide(observation, memory, generator)
+        return self._policy.decide(observation, memory, generator, self._mask)
+
+    def along(self, played: EpisodeSignals) -> Iterator[Any]:
+        masks = played.action_masks if uses_action_masks(self._policy.config) else None
+        for frame, observation in enumerate(super().along(played)):
+            self._mask = None if masks is None else masks[frame]
+            yield observation
+
+    def _episode(self, env: Env, seed: int, **how: Any) -> LiveEpisode:
+        return LiveEpisode(env, self._policy, seed, **how)
 
     def _named_weights(self) -> Iterable[tuple[str, Tensor]]:
         return self._policy.networks.named_parameters()
@@ -60,7 +74,8 @@ class OwnAgent(DifferentiableAgent):
 
     def _outputs(self, inputs: dict[str, Tensor], memory: Any) -> Outputs:
         whole = torch.cat([part.flatten() for part in inputs.values()]).view(1, *self._policy.feature_space.shape)
-        outputs, distribution, values, memory = self._policy.assess(whole, memory)
+        masks = None if self._mask is None else torch.tensor(self._mask[None])
+        outputs, distribution, values, memory = self._policy.masked(self._policy.assess(whole, memory), masks)
         if isinstance(self.action_space, spaces.Discrete):
-            return Outputs(preference(outputs), values, memory)
+            return Outputs(preference(outputs if masks is None else outputs[masks]), values, memory)
         return Outputs(distribution.mode() if is_continuous(self.action_space) else outputs, values, memory)

@@ -12,6 +12,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from ...envs.action_masks import Mask, stacked_masks
 from ...envs.making import make_env
 from ...envs.vector import TrainingEnvs
 from ...models.normalizers import RewardNormalizer
@@ -25,7 +26,7 @@ from .dormancy import dormant_by_layer
 from .evaluation import Evaluator
 from .keeping import EpisodeKeeper
 from .optimiser import Adam
-from .policy import Policy, uses_action_bounds
+from .policy import Policy, uses_action_bounds, uses_action_masks
 from .state_files import as_tensors, read_state, write_state
 
 DORMANCY_MEASUREMENTS = 50
@@ -64,6 +65,8 @@ class Algorithm(BuiltInTrainable, ABC):
     """This run's instance of `policy_class`."""
     features: NDArray[Any]
     """Each environment's present observation, preprocessed. `policy.inputs` turns it into the networks' inputs."""
+    masks: Mask | None
+    reached_masks: Mask | None
     env_steps: int
     """Steps taken so far, summed over all environments."""
     generator: torch.Generator
@@ -120,7 +123,8 @@ class Algorithm(BuiltInTrainable, ABC):
 
         self._env_source, self._parent_env = config["env"], config.get(PARENT_ENV)
         make = partial(make_env, config["env"], settings.env_kwargs, settings.max_episode_steps, trust=True)
-        self.envs = envs = TrainingEnvs(make, settings.n_envs, for_envs, settings.keep_episodes)
+        masked = uses_action_masks(settings)
+        self.envs = envs = TrainingEnvs(make, settings.n_envs, for_envs, settings.keep_episodes, masked)
         self._resources.callback(envs.close)
         self._keeper = self._resources.enter_context(closing(EpisodeKeeper(envs, make, settings)))
         action_space = envs.bounded_action_space if uses_action_bounds(settings) else envs.action_space
@@ -181,6 +185,7 @@ class Algorithm(BuiltInTrainable, ABC):
 
     def _see(self, observations: object) -> None:
         self.features = self.policy.preprocessor.transform_batch(observations)
+        self.masks = self.reached_masks = self.envs.masks()
         if self.policy.normalizer:
             self.policy.normalizer.update(self.features)
 
@@ -203,6 +208,9 @@ class Algorithm(BuiltInTrainable, ABC):
         for episode in episodes:
             reached[episode.env_index] = self.policy.preprocessor.transform(episode.last_observation)
             self._keeper.log(self.reporter, self.env_steps, episode)
+        if episodes:
+            last_masks = {episode.env_index: episode.last_mask for episode in episodes}
+            self.reached_masks = stacked_masks([last_masks.get(n, self.envs[n].mask) for n in range(self.envs.count)])
         ended = terminated | truncated
         if self._reward_scale:
             self._reward_scale.update(rewards, ended)
@@ -312,4 +320,5 @@ class Algorithm(BuiltInTrainable, ABC):
                 "it does not hold the statistics of the environment's normalising wrappers, so they began afresh"
             )
         self.features = self.policy.preprocessor.transform_batch(self.envs.observations())
+        self.masks = self.envs.masks()
         return continued_envs

@@ -1,5 +1,8 @@
 """Deep Q-learning (Mnih et al. 2015) with double Q targets (van Hasselt et al. 2016), for a Discrete action space."""
 
+import math
+from typing import Any
+
 import numpy as np
 import torch
 from gymnasium.spaces import Discrete
@@ -7,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ...base.errors import InputError
+from ...envs.action_masks import Mask
 from ...models.catalog import ModelCatalog
 from ...models.spaces import UnsupportedSpaceError
 from ..config.built_in import DQNConfig
@@ -30,11 +34,19 @@ class DQNPolicy(Policy):
         return {"q": self.q}
 
     def assess(self, inputs: Tensor, memory: Tensor | None = None) -> PolicyOutput[Tensor]:
-        action_values = self.q(inputs)
-        values, best = action_values.max(dim=1)
+        return self._epsilon_greedy(self.q(inputs), None)
+
+    def masked(self, assessment: PolicyOutput[Any], masks: Mask | Tensor | None) -> PolicyOutput[Any]:
+        if masks is None:
+            return assessment
+        return self._epsilon_greedy(assessment.outputs, torch.as_tensor(masks, device=self.device))
+
+    def _epsilon_greedy(self, action_values: Tensor, allowed: Tensor | None) -> PolicyOutput[Tensor]:
+        values, best = (action_values if allowed is None else action_values.where(allowed, -math.inf)).max(dim=1)
         # Just below 1, so that the best action stays the most likely one.
         epsilon, count = min(self.config.final_epsilon, 0.999), action_values.shape[1]
-        probabilities = functional.one_hot(best, count) * (1 - epsilon) + epsilon / count
+        by_chance = epsilon / count if allowed is None else epsilon * allowed / allowed.sum(dim=1, keepdim=True)
+        probabilities = functional.one_hot(best, count) * (1 - epsilon) + by_chance
         return PolicyOutput(action_values, self._distribution(probabilities.log()), values)
 
 
@@ -54,18 +66,23 @@ class DQN(OffPolicyAlgorithm):
         return super().learn() | {"train/epsilon": self.settings.epsilon_at(self.env_steps)}
 
     def _explore(self, at_random: bool) -> Tensor:
-        count = self.envs.count
-        choices = self.random.integers(self.policy.action_space.n, size=count)
+        count, masks = self.envs.count, self.masks
+        if masks is None:
+            choices = self.random.integers(self.policy.action_space.n, size=count)
+        else:
+            choices = np.where(masks, self.random.random(masks.shape), -1).argmax(axis=1)
         greedy = self.random.random(count) >= (1.0 if at_random else self.settings.epsilon_at(self.env_steps))
         if greedy.any():
-            best = self.policy.q(self.policy.inputs(self.features)).argmax(dim=1)
+            best = _best(
+                self.policy.q(self.policy.inputs(self.features)), None if masks is None else self.tensor(~masks)
+            )
             choices = np.where(greedy, best.numpy(force=True), choices)
         return torch.from_numpy(choices + self._first_action)
 
     def _update(self, batch: Batch, lr: float) -> dict[str, Tensor]:
         with torch.no_grad():
             # One network picks the next action and the other values it, which curbs overestimation.
-            best = self.policy.q(batch.reached).argmax(dim=1, keepdim=True)
+            best = _best(self.policy.q(batch.reached), batch.forbidden)[:, None]
             targets = batch.rewards.addcmul(batch.discounts, self.target(batch.reached).gather(1, best).view(-1))
         values = self.policy.q(batch.inputs).gather(1, batch.actions[:, None] - self._first_action).view(-1)
         # Squared error, not Huber's: the few steps that end an episode have the large errors, and teach the most.
@@ -76,3 +93,7 @@ class DQN(OffPolicyAlgorithm):
     def _after_step(self, steps_before: int) -> None:
         if self.times_due(steps_before, self.settings.target_every):
             self.target.load_state_dict(self.policy.q.state_dict())
+
+
+def _best(action_values: Tensor, forbidden: Tensor | None) -> Tensor:
+    return (action_values if forbidden is None else action_values.masked_fill(forbidden, -math.inf)).argmax(dim=1)

@@ -8,6 +8,7 @@ import torch
 from gymnasium.vector.utils import batch_space, iterate
 
 from ...base.errors import describe
+from ...envs.action_masks import MaskReader, stacked_masks
 from ...envs.limits import step_limit
 from ...envs.making import Env
 from ...envs.true_episodes import with_true_rewards
@@ -15,7 +16,7 @@ from ...envs.vector import SEED_LIMIT
 from ...recording.counters import LIFE_LOST
 from ..reporter import Reporter
 from .playing import LiveEpisode, cut_off_warning
-from .policy import Policy
+from .policy import Policy, uses_action_masks
 
 
 class Evaluator:
@@ -70,16 +71,21 @@ def play_together(
     if not envs:
         return [], [], False
     transform, batched = policy.preprocessor.transform, batch_space(policy.action_space, len(envs))
-    features = np.stack([transform(env.reset(seed=seed)[0]) for env, seed in zip(envs, seeds, strict=True)])
+    starts = [env.reset(seed=seed) for env, seed in zip(envs, seeds, strict=True)]
+    features = np.stack([transform(observation) for observation, _ in starts])
+    readers = [MaskReader(env) for env in envs if uses_action_masks(policy.config)]
+    masks = [reader.read(*start) for reader, start in zip(readers, starts, strict=False)]
     returns, lengths = [0.0] * len(envs), [0] * len(envs)
     playing, memory = set(range(len(envs))), None
     for _ in range(step_limit(envs[0], policy.config.max_episode_steps)):
         heartbeat()
-        distribution, memory = policy.choices(policy.inputs(features), memory)
+        distribution, memory = policy.allowed_choices(policy.inputs(features), memory, stacked_masks(masks))
         actions = list(iterate(batched, policy.actions.to_env(distribution.mode())))
         for index in sorted(playing):
             observation, reward, terminated, truncated, info = envs[index].step(actions[index])
             features[index] = transform(observation)
+            if readers:
+                masks[index] = readers[index].read(observation, info)
             returns[index] += np.asarray(reward, np.float64).item()
             lengths[index] += 1
             if memory is not None and LIFE_LOST in info:  # as in training

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from ..checkpoints.replay_files import trim_to_budget
 from ..config.built_in import ReplayConfig
 from .algorithm import Algorithm
+from .policy import uses_action_masks
 from .replay import ReplayBuffer
 from .replay_store import ReplayStore
 from .state_files import as_tensors, weights_of
@@ -28,6 +29,8 @@ class Batch(NamedTuple):
     reached: Tensor
     discounts: Tensor
     """Of the value of what was reached after those steps; 0 where the episode terminated."""
+    forbidden: Tensor | None = None
+    """The actions that the environment's mask ruled out in what was reached."""
 
 
 class OffPolicyAlgorithm(Algorithm):
@@ -76,9 +79,10 @@ class OffPolicyAlgorithm(Algorithm):
         with torch.no_grad():
             actions = self._explore(at_random=self.env_steps < self.settings.learning_starts)
         rewards, reached, terminated, ended = self.act(actions)
-        self._buffer.add(
-            ended, features=features, actions=actions.numpy(), rewards=rewards, reached=reached, terminated=terminated
-        )
+        row = {"features": features, "actions": actions.numpy(), "rewards": rewards, "reached": reached}
+        if self.reached_masks is not None:
+            row["forbidden"] = ~self.reached_masks
+        self._buffer.add(ended, terminated=terminated, **row)
 
     def _train(self, updates: int) -> list[dict[str, Tensor]]:
         if not updates:
@@ -104,6 +108,7 @@ class OffPolicyAlgorithm(Algorithm):
             self.tensor(gamma ** np.arange(steps) @ rewards),
             self.policy.inputs(rows["reached"]),
             self.tensor(gamma ** rows["taken"].sum(axis=0) * ~rows["terminated"]),
+            self.tensor(rows["forbidden"]) if "forbidden" in rows and uses_action_masks(self.settings) else None,
         )
 
     def save_checkpoint(self, checkpoint_dir: Path) -> None:

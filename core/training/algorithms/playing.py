@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 import torch
 
+from ...envs.action_masks import Mask, MaskReader, stacked_masks
 from ...envs.frame_skips import watch_inner_steps
 from ...envs.frames import frames_of, frames_per_second
 from ...envs.limits import step_limit
@@ -17,7 +18,7 @@ from ...formats.video.source import Frame
 from ...recording.counters import LIFE_LOST, EpisodeCounters, counter_columns
 from ...runs.signals import EpisodeSignals
 from .observation_spool import ObservationSpool
-from .policy import Decision
+from .policy import Decision, Policy, uses_action_masks
 
 
 class Player(Protocol):
@@ -56,6 +57,9 @@ class LiveEpisode:
     def __post_init__(self) -> None:
         self._observations = ObservationSpool()
         self._decisions: list[Decision] = []
+        self._masks: list[Mask | None] = []
+        is_masked = isinstance(self.policy, Policy) and uses_action_masks(self.policy.config)
+        self._mask_reader = MaskReader(self.env) if is_masked else None
         self._counters: list[dict[str, float]] = []
         self._actions: list[Leaves] = []
         self._rewards: list[float] = []
@@ -89,7 +93,7 @@ class LiveEpisode:
             inner_steps.take()
         for step in range(limit + 1):
             self.heartbeat()
-            decision = self.policy.decide(observation, memory, generator)
+            decision = self._decide(observation, info, memory, generator)
             self._observations.append(to_leaves(env.observation_space, observation))
             self._counters.append(counters.current())
             self._decisions.append(decision._replace(memory=None))
@@ -105,6 +109,14 @@ class LiveEpisode:
             counters.observe(info, self._rewards[-1], inner_steps.take() if inner_steps else ())
             memory = None if LIFE_LOST in info else decision.memory  # as in training
             self._terminated, ended = bool(terminated), terminated or truncated
+
+    def _decide(
+        self, observation: object, info: Mapping[str, Any], memory: object, generator: torch.Generator | None
+    ) -> Decision:
+        if not (self._mask_reader and isinstance(self.policy, Policy)):
+            return self.policy.decide(observation, memory, generator)
+        self._masks.append(self._mask_reader.read(observation, info))
+        return self.policy.decide(observation, memory, generator, self._masks[-1])
 
     def signals(self) -> EpisodeSignals:
         """Of what has been played so far."""
@@ -122,6 +134,7 @@ class LiveEpisode:
             observations=self._observations.stacked(),
             values=None if values[0] is None else np.array(values),
             action_probabilities=None if probabilities[0] is None else np.array(probabilities, np.float64)[:-1],
+            action_masks=stacked_masks(self._masks),
             counters=counter_columns(self._counters),
             terminated=self._terminated,
             seed=self.seed,

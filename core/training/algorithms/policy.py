@@ -1,5 +1,6 @@
 """What an algorithm learns: from an observation to an action and a value."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from ...base.errors import InputError
+from ...envs.action_masks import Mask
 from ...envs.making import Env
 from ...envs.normalizing import Moments, WrapperStatistics, has_observation_normalizer
 from ...envs.true_episodes import with_true_rewards
@@ -123,6 +125,22 @@ class Policy(ABC):
         assessment = self.assess(inputs, memory)
         return assessment.distribution, assessment.memory
 
+    def masked(self, assessment: PolicyOutput[Values], masks: Mask | Tensor | None) -> PolicyOutput[Values]:
+        """The assessment, with no chance left for the actions that a batch of masks forbids."""
+        if masks is None:
+            return assessment
+        logits = assessment.outputs.where(torch.as_tensor(masks, device=self.device), -math.inf)
+        return assessment._replace(distribution=type(assessment.distribution)(logits))
+
+    def allowed_choices(
+        self, inputs: Tensor, memory: Tensor | None, masks: Mask | None
+    ) -> tuple[ActionDistribution, Tensor | None]:
+        """As `choices`, within a batch of masks."""
+        if masks is None:
+            return self.choices(inputs, memory)
+        _, distribution, _, memory = self.masked(self.assess(inputs, memory), masks)
+        return distribution, memory
+
     def playing_env(self, env: Env) -> Env:
         """Makes a new environment show what training showed, learn nothing from play, and pay its true rewards."""
         self.freeze_normalizers(env)
@@ -186,9 +204,12 @@ class Policy(ABC):
         return self.inputs(self.preprocessor.transform(observation)[None])
 
     @torch.no_grad()
-    def decide(self, observation: Any, memory: Any = None, generator: torch.Generator | None = None) -> Decision:
+    def decide(
+        self, observation: Any, memory: Any = None, generator: torch.Generator | None = None, mask: Mask | None = None
+    ) -> Decision:
         """Samples the action with a generator, and is greedy without one."""
-        _, distribution, values, memory = self.assess(self.inputs_for(observation), memory)
+        assessment = self.assess(self.inputs_for(observation), memory)
+        _, distribution, values, memory = self.masked(assessment, None if mask is None else mask[None])
         action = distribution.mode() if generator is None else distribution.sample(generator)
         probabilities = self._probabilities(distribution)
         value = None if values is None else float(values)
@@ -226,6 +247,10 @@ class Policy(ABC):
 def uses_action_bounds(config: AlgorithmConfig) -> bool:
     """Whether a policy's action space has the bounds that `ClipAction` hides."""
     return getattr(config, "scale_actions", True)
+
+
+def uses_action_masks(config: AlgorithmConfig) -> bool:
+    return getattr(config, "use_action_masks", False)
 
 
 def _first_misfit(saved: Mapping[str, Tensor], wanted: Mapping[str, Tensor]) -> str | None:

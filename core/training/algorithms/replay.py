@@ -39,12 +39,18 @@ class ReplayBuffer:
 
     def add(self, ended: NDArray[np.bool_], **transitions: NDArray[Any]) -> None:
         """One for each environment, always in the same order."""
+        self._make_room_for_masks(transitions)
         end = self.end + len(ended)
         transitions["gap"] = len(ended) * ~ended
         rows = np.arange(self.end, end) % self.capacity
         for name, column in self._columns.items():
-            column[rows] = transitions[name]
+            column[rows] = transitions.get(name, False)
         self.first, self.end = max(self.first, end - self.capacity), end
+
+    def _make_room_for_masks(self, columns: Columns) -> None:
+        """The column of the actions that were forbidden in what was reached exists only once there is such a mask."""
+        if "forbidden" in columns and "forbidden" not in self._columns:
+            self._columns["forbidden"] = np.zeros((self.capacity, columns["forbidden"].shape[1]), bool)
 
     def cut_episodes(self) -> int:
         """What is added next does not continue the episodes under way. Returns the first number that this changes."""
@@ -74,8 +80,10 @@ class ReplayBuffer:
             "rewards": rows,
             "reached": rows[-1],
             "terminated": rows[-1],
+            "forbidden": rows[-1],
         }
-        return {name: columns[name].take(chosen, axis=0) for name, chosen in rows_of.items()} | {"taken": taken}
+        found = {name: columns[name].take(chosen, axis=0) for name, chosen in rows_of.items() if name in columns}
+        return found | {"taken": taken}
 
     def extent(self) -> dict[str, int]:
         """Which transitions it holds, and a checksum of the newest."""
@@ -97,7 +105,9 @@ class ReplayBuffer:
 
     def prepend(self, columns: Columns, first: int, row_zero: int) -> None:
         """Takes those from `first` up to the oldest that it holds. Number `row_zero` is, or was, in their row 0."""
+        self._make_room_for_masks(columns)
         for start, stop, own in self.segments(first, self.first):
+            rows = np.arange(start, stop) - row_zero
             for name, column in own.items():
-                column[:] = columns[name].take(np.arange(start, stop) - row_zero, axis=0, mode="wrap")
+                column[:] = columns[name].take(rows, axis=0, mode="wrap") if name in columns else False
         self.first = first

@@ -15,7 +15,7 @@ from .settings import ENVIRONMENT, LEARNING, NETWORK, RECORDING, RUN, describe_s
 DEVICES = ("cpu", "cuda", "mps", "auto")
 SCHEDULES = ("constant", "linear")
 TIMES_PER_RUN = 10
-WHEN_NOT_STORED: dict[str, Any] = {"scale_actions": False}
+WHEN_NOT_STORED: dict[str, Any] = {"scale_actions": False, "use_action_masks": False}
 """What a stored run or sweep that lacks a setting was trained with, where that is not the default."""
 
 _SETTING_FOR_MODEL_KEY = {
@@ -23,6 +23,7 @@ _SETTING_FOR_MODEL_KEY = {
     "fcnet_activation": "activation",
     "lstm_cell_size": "lstm_size",
     "use_lstm": "use_lstm",
+    "log_std_init": "log_std_init",
     "custom_model": "custom_model",
     "custom_action_dist": "custom_action_dist",
     "custom_preprocessor": "custom_preprocessor",
@@ -108,8 +109,11 @@ class AlgorithmConfig:
 
         :param env_step: The steps so far, as in `Algorithm.env_steps`.
         """
-        fallen = min(env_step / self.steps, 1.0) if self.lr_schedule == "linear" else 0.0
-        return self.lr * (1 - 0.9 * fallen)
+        return self._scheduled(self.lr, self.lr_schedule, env_step)
+
+    def _scheduled(self, first: float, schedule: str, env_step: int) -> float:
+        fallen = min(env_step / self.steps, 1.0) if schedule == "linear" else 0.0
+        return first * (1 - 0.9 * fallen)
 
     @property
     def eval_interval(self) -> int:

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
-from .algorithm_config import AlgorithmConfig, network_setting
-from .settings import LEARNING, RECORDING, setting
+from .algorithm_config import SCHEDULES, AlgorithmConfig, network_setting
+from .settings import ENVIRONMENT, LEARNING, RECORDING, setting
+
+_MASKS_HELP = "Choose only among the actions that the environment's mask allows, if it has one"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,14 +17,23 @@ class PPOConfig(AlgorithmConfig):
     n_epochs: int = setting(10, "Passes over the collected steps in each update", LEARNING, low=1)
     gae_lambda: float = setting(0.95, "Advantages: 0 trusts the values, 1 the rewards", LEARNING, low=0, high=1)
     clip_range: float = setting(0.2, "How far an action's probability ratio may move from 1", LEARNING, above=0)
+    clip_schedule: str = setting("constant", "Linear falls to a tenth by the last step", LEARNING, choices=SCHEDULES)
+    clip_range_vf: float = setting(0.0, "How far a value may move in one update; 0 for off", LEARNING, low=0)
     ent_coef: float = setting(0.0, "Weight of the entropy bonus, which keeps exploration up", LEARNING, low=0)
     vf_coef: float = setting(0.5, "Weight of the value loss", LEARNING, low=0)
     target_kl: float = setting(0.0, "Ends an update once the policy has moved this far; 0 for off", LEARNING, low=0)
     scale_actions: bool = network_setting(
         True, "The Gaussian's -1 to 1 spans a Box's bounds; if off, it is in the Box's units"
     )
+    log_std_init: float = network_setting(
+        0.0, "Log of the first standard deviation of a built-in network's Gaussian for a Box", low=-20, high=2
+    )
     use_lstm: bool = network_setting(False, "Give the network a memory of the episode")
     lstm_size: int = network_setting(64, "Units of the LSTM's memory", low=1, high=65_536)
+    use_action_masks: bool = setting(True, _MASKS_HELP, ENVIRONMENT)
+
+    def clip_range_at(self, env_step: int) -> float:
+        return self._scheduled(self.clip_range, self.clip_schedule, env_step)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +63,7 @@ class DQNConfig(ReplayConfig):
         0.2, "Share of the steps over which random actions become rare", LEARNING, low=0, high=1
     )
     final_epsilon: float = setting(0.05, "Chance of a random action once exploration is over", LEARNING, low=0, high=1)
+    use_action_masks: bool = setting(True, _MASKS_HELP, ENVIRONMENT)
 
     def epsilon_at(self, env_step: int) -> float:
         span = self.exploration_fraction * self.steps

@@ -137,6 +137,23 @@ def test_ppo_ends_an_update_at_the_target_kl():
     assert moved[1] < moved[0] / 3
 
 
+def test_ppo_starts_from_the_given_log_std_and_narrows_its_clip_range():
+    with learner("ppo", Aim, lr=0, log_std_init=-2, clip_schedule="linear", steps=100) as ppo:
+        results = train_to(ppo, 200)
+    assert results[0]["train/action_std"] == pytest.approx(np.exp(-2))
+    assert [each["train/clip_range"] for each in results] == pytest.approx([0.2, 0.11, 0.02, 0.02])
+
+
+def test_ppo_stops_moving_a_value_at_its_clip_range():
+    moved = []
+    for clip_range_vf in (0, 0.05):
+        with learner("ppo", partial(Wage, True), hidden=[], lr=0.005, n_epochs=30, clip_range_vf=clip_range_vf) as ppo:
+            ppo.policy.critic.head.weight.detach().zero_()
+            ppo.step()
+            moved.append(ppo.policy.decide(np.ones(1, np.float32)).value)
+    assert 0.05 <= moved[1] < moved[0] / 3
+
+
 def test_adam_agrees_with_torch():
     start, targets = torch.randn(2, 3, 4, generator=torch.Generator().manual_seed(0))
     ours, theirs = ([start.t().clone().requires_grad_(), torch.ones(2, requires_grad=True)] for _ in range(2))

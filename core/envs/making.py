@@ -4,21 +4,24 @@ import inspect
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from difflib import get_close_matches
-from importlib import import_module
+from functools import cache
+from pkgutil import resolve_name
 from typing import Any
 
 import gymnasium as gym
 
 from ..base.errors import InputError, describe
+from ..base.extras import require_extra
+from ..base.plugins import loaded_modules
 from .factory import register_envs
+from .families.table import FAMILIES, Family, family_of
 from .rendering import GuardedRendering, keep_sdl_headless
+from .wrappers import parse_wrappers
 
 Env = gym.Env[Any, Any]
 EnvSource = str | Callable[..., Env]
 
 RENDER_MODE = "rgb_array"
-_FAMILIES = "ale_py", "minigrid"
-"""Packages that register their ids when they are imported."""
 
 register_envs()
 
@@ -34,16 +37,33 @@ def imports_code(env_id: str) -> bool:
 
 def is_registered(env_id: str) -> bool:
     """Looks among the well-known families too, where they are installed."""
-    for family in _FAMILIES:
-        if env_id not in gym.registry:
-            with suppress(ImportError):
-                import_module(family)
+    if env_id not in gym.registry:
+        # Atari's old ids, such as Pong-v4, do not show their family.
+        register_family(family_of(env_id) or next(family for family in FAMILIES if family.title == "Atari"))
     return env_id in gym.registry
+
+
+@cache
+def register_family(family: Family) -> None:
+    """If it is installed."""
+    if family.registrar:
+        keep_sdl_headless()
+        with suppress(ImportError):
+            found = resolve_name(family.registrar)
+            if callable(found) and family.example not in gym.registry:
+                found()
 
 
 def check_env_id(env_id: str) -> None:
     """Refuses an id that is not registered. A "module:Env-v0" passes unseen, and is not imported."""
-    if imports_code(env_id) or is_registered(env_id):
+    if imports_code(env_id):
+        return
+    family = family_of(env_id)
+    is_known = is_registered(env_id)
+    # A plugin may have given its own environment such an id.
+    if family and family.extra and (not is_known or str(gym.registry[env_id].entry_point).startswith("gymnasium.")):
+        require_extra(family.module, family.extra, env_id)
+    if is_known:
         return
     known = {each.casefold(): each for each in gym.registry}
     if close := get_close_matches(env_id.casefold(), known, n=1, cutoff=0.7):
@@ -60,6 +80,7 @@ def make_env(
     *,
     render: bool = False,
     trust: bool = False,
+    wrappers: str = "",
 ) -> Env:
     """With `render`, it gives frames if it can. `trust` says that the user asked for an id that imports code."""
     keep_sdl_headless()
@@ -70,7 +91,7 @@ def make_env(
         env = _from_id(source, kwargs, max_episode_steps, render, trust)
     else:
         env = _from_function(source, kwargs, max_episode_steps, render)
-    return GuardedRendering(env)
+    return GuardedRendering(_wrapped(env, wrappers))
 
 
 def layers_of(env: Env) -> list[Env]:
@@ -79,6 +100,19 @@ def layers_of(env: Env) -> list[Env]:
     while isinstance(outer := layers[-1], gym.Wrapper):
         layers.append(outer.env)
     return layers
+
+
+def _wrapped(env: Env, wrappers: str) -> Env:
+    for wrapper in parse_wrappers(wrappers):
+        try:
+            wrapped = wrapper.find(loaded_modules()[::-1])(env, *wrapper.args, **wrapper.kwargs)
+            if not isinstance(wrapped, gym.Env):
+                raise InputError(f"it gives a {type(wrapped).__name__}, not an environment")
+        except Exception as error:
+            GuardedRendering(env).close()
+            raise InputError(f"the wrapper {wrapper} cannot be made: {describe(error)}") from error
+        env = wrapped
+    return env
 
 
 def _from_id(env_id: str, kwargs: dict[str, Any], max_episode_steps: int, render: bool, trust: bool) -> Env:

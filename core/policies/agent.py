@@ -14,6 +14,7 @@ from ..base.errors import InputError, describe
 from ..envs.frames import render_warning
 from ..envs.making import Env, EnvSource, layers_of, make_env
 from ..envs.nested import Leaves, value_at
+from ..envs.wrappers import Wrapper
 from ..runs.signals import EpisodeSignals
 from ..training.algorithms.playing import LiveEpisode
 from ..training.algorithms.policy import Decision
@@ -22,7 +23,6 @@ from ..training.jobs.trust import find_code
 from .bounds import compare_bounds
 from .mismatches import Mismatch
 from .saved_policy import SavedPolicy
-from .wrappers import Wrapper
 
 
 class Slopes(NamedTuple):

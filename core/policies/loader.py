@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from ..base.errors import InputError
 from ..base.plugins import file_of, load_plugin, loaded_plugins
+from ..envs.wrappers import parse_wrappers
 from ..formats.checkpoints.opening import open_weights
 from ..formats.file_names import checkpoint_step
 from ..runs import Checkpoint, Run
 from .checkpoint_run import env_named_by, run_around
 from .recorded_setup import as_recorded, without_normalizing
 from .saved_policy import SavedPolicy
-from .wrappers import parse_wrappers
 
 if TYPE_CHECKING:
     from gymnasium import Space

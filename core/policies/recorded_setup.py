@@ -1,6 +1,6 @@
 """The environment that a run trained in, from its recorder's logs.
 
-Only the libraries' wrappers that are listed here are rebuilt, so a log cannot have any other code imported or called.
+Only the libraries' harmless wrappers are rebuilt, so a log cannot have any other code imported or called.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -8,28 +8,14 @@ from contextlib import suppress
 from dataclasses import replace
 
 from ..base.errors import UnreadableError
+from ..envs.wrappers import HARMLESS, Wrapper
 from ..formats.episode_log.env_description import EnvDescription, NotedWrapper
 from ..formats.episode_log.records import read_header
 from ..formats.episode_log.wrapper_names import MONITORS, WATCHING_WRAPPERS
 from ..runs import Run
 from .mismatches import Mismatch
 from .saved_policy import SavedPolicy
-from .wrappers import Wrapper
 
-_REBUILT = {
-    "gymnasium": (
-        "AtariPreprocessing", "ClipAction", "ClipReward", "DelayObservation", "DiscretizeAction",
-        "DiscretizeObservation", "FilterObservation", "FlattenObservation", "FrameStackObservation",
-        "GrayscaleObservation", "MaxAndSkipObservation", "NormalizeReward", "RecordEpisodeStatistics", "RepeatAction",
-        "RescaleAction", "RescaleObservation", "ReshapeObservation", "ResizeObservation", "StickyAction",
-        "TimeAwareObservation", "TimeLimit",
-    ),
-    "stable_baselines3": (
-        "ClipRewardEnv", "EpisodicLifeEnv", "FireResetEnv", "MaxAndSkipEnv", "Monitor", "NoopResetEnv",
-        "StickyActionEnv", "VecExtractDictObs", "VecFrameStack", "VecTransposeImage", "WarpFrame",
-    ),
-    "minigrid": ("FullyObsWrapper", "ImgObsWrapper"),
-}  # fmt: skip
 _ADD_NOTHING = {"AtariWrapper", "VecNormalize"}
 """The first only puts others in place, which are noted. The second is loaded from its own file."""
 _NORMALIZING = "NormalizeObservation", "TransformObservation", "NormalizeReward", "TransformReward"
@@ -102,7 +88,7 @@ def _changing(env: EnvDescription) -> list[NotedWrapper]:
 
 def _rebuilt(noted: NotedWrapper) -> Wrapper | None:
     package, name = noted.name.partition(".")[0], noted.short_name
-    if noted.kwargs is None or name not in _REBUILT.get(package, ()):
+    if noted.kwargs is None or name not in HARMLESS.get(package, ()):
         return None
     return Wrapper(f"minigrid.wrappers.{name}" if package == "minigrid" else name, kwargs=noted.kwargs)
 

@@ -7,6 +7,7 @@ from types import ModuleType
 from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 from ..base.errors import InputError
+from ..envs.wrappers import Wrapper, parse_wrappers
 from ..formats.episode_log.wrapper_names import MONITORS
 from ..formats.rollscope.recipe import Recipe
 from ..runs import StepUnit
@@ -14,7 +15,6 @@ from ..training.checkpoints.holds import CheckpointHold
 from ..training.jobs.trust import Consent, outside_code
 from .mismatches import Mismatch, refusal_of
 from .state_dicts.network import Architecture
-from .wrappers import Wrapper, parse_wrappers
 
 NO_NORMALIZER = "none"
 """What the user gives in place of a file, for a model that was trained without one."""
@@ -97,6 +97,8 @@ class SavedPolicy:
     """Those of its run that may change the environment, but make no sense."""
     wrappers_are_recorded: bool = False
     """Whether `trained_wrappers` are the libraries' own, as a recorder noted them. They need no consent."""
+    wrappers_are_setting: bool = False
+    """Whether they are our trainer's setting. They then suit other environments too, and `recipe` asks for consent."""
     lost_env: Mismatch | None = None
     """Where a recorder's log does not suffice to make `env` as it was."""
     lost_wrappers: Mismatch | None = None
@@ -187,7 +189,7 @@ class SavedPolicy:
         if env == self.env:
             return replace(self, env_is_typed=typed)
         recipe = self.recipe and replace(self.recipe, env_function=None)
-        wrappers = () if self.env and not self.has_other_wrappers else self.wrappers
+        wrappers = () if self.env and not (self.has_other_wrappers or self.wrappers_are_setting) else self.wrappers
         other = replace(self, env=env, env_kwargs={}, recipe=recipe, wrappers=wrappers, env_is_typed=typed)
         if self.wrappers_are_recorded and self.env:  # the user's own id is the way to all that cannot be rebuilt
             return replace(other, trained_wrappers=(), lost_env=None, lost_wrappers=None)
@@ -251,7 +253,8 @@ class SavedPolicy:
     def code(self) -> Recipe:
         """Names the plugins, functions and modules that it takes."""
         recipe = self.recipe or Recipe(trainable="", config={})
-        return replace(recipe, config=recipe.config | {"env": None if self.env_is_typed else self.env})
+        unused = {"wrappers": ""} if self.wrappers_are_typed or not self.wrappers else {}
+        return replace(recipe, config=recipe.config | unused | {"env": None if self.env_is_typed else self.env})
 
     def outside_code(self) -> list[str]:
         """What using it would run that the user has yet to allow, in words."""
@@ -265,7 +268,7 @@ class SavedPolicy:
     @property
     def _named_wrappers(self) -> list[Wrapper]:
         """Those whose code a file has chosen."""
-        known = self.trained_wrappers if self.wrappers_are_recorded else ()
+        known = self.trained_wrappers if self.wrappers_are_recorded or self.wrappers_are_setting else ()
         return [] if self.wrappers_are_typed else [each for each in self.wrappers if each not in known]
 
     def check_can_run(self) -> None:

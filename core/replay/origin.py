@@ -14,6 +14,7 @@ from ..envs.digest import Digest
 from ..envs.making import RENDER_MODE, Env, EnvSource, imports_code, is_registered, make_env
 from ..envs.rendering import GuardedRendering
 from ..envs.tracked import TrackedEnv
+from ..envs.wrappers import parse_wrappers
 from ..formats.episode_log.env_description import EnvDescription
 from ..formats.episode_log.records import EpisodeTrace, read_header
 from ..formats.episode_log.wrapper_names import PLAIN_WRAPPERS
@@ -50,10 +51,10 @@ class EnvOrigin:
 
     def outside_code(self) -> list[str]:
         """What making it would run that the user has not allowed, in words."""
+        if self.recipe:
+            return outside_code(self._needed_code(self.recipe), self.consent)
         if self.consent.trust or self.function or self._registered_id():
             return []
-        if self.recipe:
-            return outside_code(self._env_recipe(self.recipe), self.consent)
         return [] if self.consent.plugins else [f"the environment {self.described.code or self.described.id}"]
 
     def check_allowed(self) -> None:
@@ -91,26 +92,33 @@ class EnvOrigin:
             return False
         return gym.registry[env_id].entry_point == f"{code.module}:{code.name}"
 
-    @staticmethod
-    def _env_recipe(recipe: Recipe) -> Recipe:
+    def _needed_code(self, recipe: Recipe) -> Recipe:
         """A replay needs neither the algorithm nor the model."""
-        return replace(recipe, trainable="", config={"env": recipe.config.get("env")})
+        wrappers = _wrappers_of(recipe)
+        recipe = replace(recipe, trainable="", config={"env": recipe.config.get("env"), "wrappers": wrappers})
+        if not (self.function or self._registered_id()):
+            return recipe
+        plugins = [] if all(each.is_harmless for each in parse_wrappers(wrappers)) else recipe.plugins
+        return replace(recipe, config={"wrappers": wrappers}, env_function=None, plugins=plugins)
 
     def _trainers_env(self, recipe: Recipe, render: bool) -> Env:
         kwargs, limit = recipe.config.get("env_kwargs") or {}, recipe.config.get("max_episode_steps") or 0
+        wrappers = _wrappers_of(recipe)
+        plugins = load_code(self._needed_code(recipe), self.consent)
         if self.function:
-            return make_env(self.function, kwargs, limit, render=render, trust=True)
+            return make_env(self.function, kwargs, limit, render=render, trust=True, wrappers=wrappers)
         if env_id := self._registered_id():
-            return self._from_id(env_id, self.described.kwargs if recipe.env_function else kwargs, limit, render)
+            return self._from_id(
+                env_id, self.described.kwargs if recipe.env_function else kwargs, limit, render, wrappers
+            )
         function = recipe.env_function
         if function and function.is_local:
             raise InputError(
                 f"the environment came from {function}, which cannot be found again: hand it over in Python, as env="
             )
-        plugins = load_code(self._env_recipe(recipe), self.consent)
         if function:
-            return make_env(find_code(function, plugins, self.consent), kwargs, limit, render=render)
-        return self._from_id(str(recipe.config.get("env")), kwargs, limit, render)
+            return make_env(find_code(function, plugins, self.consent), kwargs, limit, render=render, wrappers=wrappers)
+        return self._from_id(str(recipe.config.get("env")), kwargs, limit, render, wrappers)
 
     def _recorders_env(self, render: bool) -> Env:
         described, code = self.described, self.described.code
@@ -125,12 +133,16 @@ class EnvOrigin:
             return make_env(lambda: make(*described.args, **described.kwargs), render=render)
         return make_env(lambda: make(**self._with_mode(described.kwargs, render)), render=render)
 
-    def _from_id(self, env_id: str, kwargs: dict[str, Any], limit: int, render: bool) -> Env:
+    def _from_id(self, env_id: str, kwargs: dict[str, Any], limit: int, render: bool, wrappers: str = "") -> Env:
         """The log knows whether it renders, so that it is made only once."""
         try:
-            return make_env(env_id, self._with_mode(kwargs, render), limit, trust=True)
+            return make_env(env_id, self._with_mode(kwargs, render), limit, trust=True, wrappers=wrappers)
         except InputError:
-            return make_env(env_id, kwargs, limit, render=render, trust=True)
+            return make_env(env_id, kwargs, limit, render=render, trust=True, wrappers=wrappers)
 
     def _with_mode(self, kwargs: dict[str, Any], render: bool) -> dict[str, Any]:
         return kwargs | {"render_mode": RENDER_MODE} if render and self.described.renders else kwargs
+
+
+def _wrappers_of(recipe: Recipe) -> str:
+    return str(recipe.config.get("wrappers") or "")

@@ -14,8 +14,8 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
 from ..base.errors import InputError
 from ..envs.making import Env, layers_of, make_env
+from ..envs.wrappers import Wrapper, parse_wrappers
 from ..policies.sb3.loading import explained_failure, load_normalizer
-from ..policies.wrappers import Wrapper, parse_wrappers
 
 Infos = Sequence[Mapping[str, Any]]
 _Maker = tuple[Wrapper, Callable[..., Any]]

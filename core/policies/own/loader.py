@@ -6,6 +6,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from ...base.errors import InputError
+from ...envs.wrappers import parse_wrappers
 from ...formats.rollscope import layout
 from ...formats.rollscope.checkpoint_file import read_checkpoint_file
 from ...formats.rollscope.recipe import SB3_FORK
@@ -41,6 +42,7 @@ class OwnLoader(PolicyLoader):
         if not is_algorithm(recipe.trainable):
             raise InputError(f"{checkpoint} holds no policy that Rollscope can play: it is from {recipe.trainable}")
         trained_in = recipe.config.get("env")
+        wrappers = parse_wrappers(str(recipe.config.get("wrappers") or ""))
         return SavedPolicy(
             loader=self,
             checkpoint=checkpoint,
@@ -50,6 +52,9 @@ class OwnLoader(PolicyLoader):
             env=trained_in if isinstance(trained_in, str) and not recipe.env_function else None,
             env_kwargs=recipe.config.get("env_kwargs") or {},
             recipe=recipe,
+            wrappers=wrappers,
+            trained_wrappers=wrappers,
+            wrappers_are_setting=True,
             hold=hold,
         )
 

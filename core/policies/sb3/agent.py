@@ -21,13 +21,13 @@ from ...envs.limits import LONGEST_EPISODE
 from ...envs.making import Env
 from ...envs.true_episodes import RewardTap, with_true_rewards
 from ...envs.vector import SEED_LIMIT
+from ...envs.wrappers import Wrapper
 from ...runs.signals import EpisodeSignals
 from ...training.algorithms.playing import LiveEpisode
 from ...training.algorithms.policy import Decision
 from ..differentiable_agent import DifferentiableAgent, Outputs, preference
 from ..mismatches import Mismatch
 from ..saved_policy import SavedPolicy
-from ..wrappers import Wrapper
 from .environment_evidence import EnvironmentEvidence
 from .files import VecNormalizeFile
 from .loading import SavedNormalizer, load_sb3_policy

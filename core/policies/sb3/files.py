@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from ...base.errors import UnreadableError, cause_of
+from ...envs.wrappers import Wrapper, parse_wrappers
 from ...formats.configs.parsing import read_config
 from ...formats.rollscope.checkpoint_file import CheckpointRecord, read_checkpoint_file
 from ...formats.rollscope.layout import CHECKPOINT_FILE
@@ -16,7 +17,6 @@ from ...formats.rollscope.recipe import SB3_FORK
 from ...formats.sb3.folders import EVALUATION_FOLDERS
 from ...ingest.assembly.siblings import MEDIA_FOLDERS
 from ..mismatches import Mismatch
-from ..wrappers import Wrapper, parse_wrappers
 from .normalizers import NormalizerChoice, Normalizers
 from .pairing import normalizer_beside
 from .state import ModelState

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
@@ -13,7 +13,7 @@ import torch
 from numpy.typing import NDArray
 
 from ...envs.action_masks import Mask, stacked_masks
-from ...envs.making import make_env
+from ...envs.making import Env, make_env
 from ...envs.vector import TrainingEnvs
 from ...models.normalizers import RewardNormalizer
 from ..checkpoints.replay_files import TRAINER_FILE
@@ -122,7 +122,7 @@ class Algorithm(BuiltInTrainable, ABC):
         self.random = np.random.default_rng(for_numpy)
 
         self._env_source, self._parent_env = config["env"], config.get(PARENT_ENV)
-        make = partial(make_env, config["env"], settings.env_kwargs, settings.max_episode_steps, trust=True)
+        make = self._env_maker(settings.max_episode_steps)
         masked = uses_action_masks(settings)
         self.envs = envs = TrainingEnvs(make, settings.n_envs, for_envs, settings.keep_episodes, masked)
         self._resources.callback(envs.close)
@@ -136,6 +136,10 @@ class Algorithm(BuiltInTrainable, ABC):
         self._evaluated_at: int | None = None
         self._see(envs.observations())
         self.prepare()
+
+    def _env_maker(self, limit: int) -> Callable[..., Env]:
+        settings = self.settings
+        return partial(make_env, self._env_source, settings.env_kwargs, limit, trust=True, wrappers=settings.wrappers)
 
     def step(self) -> dict[str, Any]:
         before = self.env_steps
@@ -252,7 +256,7 @@ class Algorithm(BuiltInTrainable, ABC):
         is_replaced = self._is_env_replaced(state)
         if is_replaced:
             self.reporter.note("it has another environment than its parent, and takes over none of that one's steps")
-        self.env_changed = is_replaced or state["env_settings"][0] != self.settings.env_kwargs
+        self.env_changed = is_replaced or not self._has_same_task(state)
         self.restore(state, Path(checkpoint))
 
     def _is_env_replaced(self, state: Mapping[str, Any]) -> bool:
@@ -264,13 +268,16 @@ class Algorithm(BuiltInTrainable, ABC):
             return bool(source != parents)
         if (function := name_of(source)).name != parents.name:
             return True
-        env_kwargs, max_episode_steps = state["env_settings"]
-        if env_kwargs != self.settings.env_kwargs:
+        if not self._has_same_task(state):
             return False
         # A name says nothing of a lambda, a closure or a namesake in another file: those are told by how they play.
         is_in_doubt = function.is_local or function != parents
-        make = partial(make_env, source, env_kwargs, max_episode_steps, trust=True)
+        make = self._env_maker(state["env_settings"][1])
         return self.envs.differs_from(state["envs"], make if is_in_doubt else None)
+
+    def _has_same_task(self, state: Mapping[str, Any]) -> bool:
+        saved = {"env_kwargs": state["env_settings"][0], "wrappers": state.get("wrappers", "")}
+        return self.settings.has_same_task(self.settings.changed(saved))
 
     def _env_settings(self) -> list[Any]:
         return [self.settings.env_kwargs, self.settings.max_episode_steps]
@@ -287,6 +294,7 @@ class Algorithm(BuiltInTrainable, ABC):
             "generator": self.generator.get_state(),
             "random": self.random.bit_generator.state,
             "env_settings": self._env_settings(),
+            "wrappers": self.settings.wrappers,
             "envs": self.envs.state(),
         }
 

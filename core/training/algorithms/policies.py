@@ -52,7 +52,7 @@ def describe_network(source: EnvSource, config: AlgorithmConfig) -> ModelSummary
     The name is that of the network that chooses actions; the layers and the count cover the critics too.
     """
     find_device(config.device)
-    with closing(make_env(source, config.env_kwargs, trust=True)) as env:
+    with closing(make_env(source, config.env_kwargs, trust=True, wrappers=config.wrappers)) as env:
         policy_class = algorithm_class(config.algo).policy_class
         policy = policy_class(config, *_spaces(env, config), torch.device("cpu"), torch.Generator())
     return replace(summarize(policy.networks), name=type(next(policy.networks.children())).__name__)

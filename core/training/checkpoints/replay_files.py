@@ -69,7 +69,7 @@ class SavedBuffer(NamedTuple):
 
     def loss_warning(self, parent: ReplayConfig, fork: ReplayConfig) -> str:
         """Empty if the fork gets all the transitions that it takes over."""
-        wanted = min(self.held, fork.buffer_size) if fork.env_kwargs == parent.env_kwargs else 0
+        wanted = min(self.held, fork.buffer_size) if fork.has_same_task(parent) else 0
         if wanted <= self.on_disk:
             return ""
         return (

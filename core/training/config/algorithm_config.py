@@ -10,6 +10,7 @@ from difflib import get_close_matches
 from typing import Any, ClassVar, Self
 
 from ...base.errors import InputError
+from ...envs.wrappers import parse_wrappers
 from .settings import ENVIRONMENT, LEARNING, NETWORK, RECORDING, RUN, describe_settings, setting
 
 DEVICES = ("cpu", "cuda", "mps", "auto")
@@ -79,6 +80,7 @@ class AlgorithmConfig:
 
     n_envs: int = setting(8, "Copies of the environment that are stepped together", ENVIRONMENT, low=1, high=4096)
     env_kwargs: Mapping[str, Any] = setting({}, "Arguments for making the environment", ENVIRONMENT)
+    wrappers: str = setting("", "Innermost first, such as: ClipAction, FrameStackObservation(4)", ENVIRONMENT)
     max_episode_steps: int = setting(0, "Cuts episodes off here; 0 keeps the environment's limit", ENVIRONMENT, low=0)
     normalize_obs: bool = setting(
         False, "Standardise observations by their running mean and spread", ENVIRONMENT, shapes_weights=True
@@ -100,6 +102,7 @@ class AlgorithmConfig:
     def __post_init__(self) -> None:
         for name, described in describe_settings(type(self)).items():
             object.__setattr__(self, name, described.parse(getattr(self, name)))
+        parse_wrappers(self.wrappers)
         for key, name in _SETTING_FOR_MODEL_KEY.items():
             if key in self.model:
                 raise InputError(f"model.{key} has a setting of its own: {name}")
@@ -127,6 +130,13 @@ class AlgorithmConfig:
 
     def _interval(self, every: int | None) -> int:
         return max(self.steps // TIMES_PER_RUN, 1) if every is None else every
+
+    def has_same_task(self, other: "AlgorithmConfig") -> bool:
+        """Whether steps that were taken under the other's settings are still steps of this one's environment.
+
+        :param other: As a rule, those of a fork's parent.
+        """
+        return (self.env_kwargs, parse_wrappers(self.wrappers)) == (other.env_kwargs, parse_wrappers(other.wrappers))
 
     def to_dict(self) -> dict[str, Any]:
         """JSON values, which the class takes back as keywords."""

@@ -7,6 +7,7 @@ import shlex
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from ...base.errors import InputError
 from ...formats.rollscope.recipe import CodeName, Recipe
@@ -15,6 +16,7 @@ from ...runs import StepUnit
 from ..algorithms.registry import is_algorithm, saved_config, settings_of
 from ..config.algorithm_config import AlgorithmConfig
 from ..config.presets import make_config
+from ..config.task_kinds import possible_kinds
 from ..registry import own_module
 from ..results import STEP_KEYS, TIMESTEPS
 from .trust import Consent, outside_code
@@ -53,14 +55,27 @@ def _train_command(recipe: Recipe, out: Path) -> list[str]:
     if env.startswith("-"):
         raise InputError(f"no command repeats this run: its environment {env} would pass for a flag")
     steps = int(recipe.stop.get(TIMESTEPS, config.steps))
-    usual = make_config(algo, env, {"steps": steps}).to_dict()
-    changed = [key for key, value in config.to_dict().items() if value != usual[key] and key not in _OWN_FLAGS]
+    changed = _unusual(config, env, {"steps": steps})
     words = ["rollscope", "train", env, "--algo", algo, "--steps", str(steps), "--seed", str(config.seed)]
-    if config.device != usual["device"]:
+    if "device" in changed:
         words += ["--device", config.device]
     if recipe.torch_threads not in (None, 1):
         words += ["--threads", str(recipe.torch_threads)]
-    return [*words, *_set_flags(recipe, changed), *_plugin_flags(recipe), "--out", str(out)]
+    return [
+        *words,
+        *_set_flags(recipe, [key for key in changed if key not in _OWN_FLAGS]),
+        *_plugin_flags(recipe),
+        "--out",
+        str(out),
+    ]
+
+
+def _unusual(config: AlgorithmConfig, env_id: str | None, given: dict[str, object]) -> dict[str, Any]:
+    """The settings that a new run might not get by default. Its environment is not made, as that may run code."""
+    values = config.to_dict()
+    kinds = possible_kinds(env_id, config.algo, values)
+    usual = [make_config(config.algo, env_id, given, kind).to_dict() for kind in kinds]
+    return {key: value for key, value in values.items() if any(value != each[key] for each in usual)}
 
 
 def _fork_command(record: RunRecord, recipe: Recipe, checkpoint: str, out: Path) -> list[str]:
@@ -77,8 +92,7 @@ def _fork_command(record: RunRecord, recipe: Recipe, checkpoint: str, out: Path)
 
 def _train_script(recipe: Recipe, function: CodeName, out: Path) -> list[str]:
     config = _config_of(recipe)
-    usual = make_config(config.algo).to_dict()
-    arguments = {key: value for key, value in config.to_dict().items() if value != usual[key]}
+    arguments = _unusual(config, None, {})
     arguments |= {"algo": config.algo, "threads": recipe.torch_threads, "plugins": recipe.plugins, "out": str(out)}
     script = _call("train", function, arguments)
     if (steps := recipe.stop.get(TIMESTEPS, 0)) > config.steps:

@@ -1,6 +1,7 @@
 """What to run and where: a new run, a resume or a fork. Making a job makes no folder.
 
-It imports torch and runs plugins only for an algorithm from outside, whose settings it must check.
+It imports torch and runs plugins only to check the settings of an algorithm from outside, or to see what kind of task
+a new run's environment is.
 """
 
 import json
@@ -31,6 +32,7 @@ from ..checkpoints.replay_files import fork_warnings
 from ..checkpoints.store import newest_checkpoint
 from ..code_names import name_of
 from ..config.presets import make_config
+from ..config.task_kinds import find_kind
 from ..progress_file import read_progress
 from ..registry import own_module
 from ..results import STEP_KEYS, TIMESTEPS, meets
@@ -129,8 +131,10 @@ def train_job(
         raise InputError(f"the environment must be an id or a function that makes one, not {type(env).__name__}")
     env_id, function = (env, None) if isinstance(env, str) else (None, env)
     consent = _consent(plugins, trust=True)
+    select_algorithm(algo, consent.plugins)
+    kind = find_kind(env, algo, settings or {}, consent.plugins)
     recipe = replace(
-        train_recipe(env_id, algo, settings or {}, consent.plugins, steps, threads),
+        train_recipe(env_id, algo, settings or {}, consent.plugins, steps, threads, kind),
         env_function=name_of(function) if function else None,
     )
     folder = new_folder(out, f"{(env_id or 'custom').rpartition('/')[2]}_{algo}")
@@ -144,10 +148,11 @@ def train_recipe(
     plugins: Iterable[PathLike],
     steps: int | None = None,
     threads: int = 1,
+    kind: str | None = None,
 ) -> Recipe:
     length = {} if steps is None else {"steps": steps}
     files = select_algorithm(algo, plugins)
-    config = make_config(algo, env_id, {**length, **settings})
+    config = make_config(algo, env_id, {**length, **settings}, kind)
     return Recipe(
         trainable=algo,
         config={"env": env_id, "algo": algo, **config.to_dict()},

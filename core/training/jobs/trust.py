@@ -12,6 +12,7 @@ from typing import Any
 
 from ...base.errors import InputError
 from ...base.plugins import load_plugin
+from ...envs.wrappers import parse_wrappers
 from ...formats.rollscope.recipe import SB3_FORK, CodeName, Recipe
 from ..algorithms.registry import is_algorithm, is_available, select_algorithm
 from ..config.built_in import BUILT_IN
@@ -54,6 +55,9 @@ def outside_code(recipe: Recipe, consent: Consent) -> list[str]:
     if trainable == SB3_FORK:
         needs.append("the pickled code in the files of its Stable-Baselines3 model")
         needs += [f"the wrappers {wrappers}"] if (wrappers := recipe.config.get("wrappers")) else []
+    elif isinstance(wrappers := recipe.config.get("wrappers"), str):
+        named = (each.name for each in parse_wrappers(wrappers) if not each.is_harmless)
+        needs += [f"the wrapper {name}" for name in named if "." in name or not consent.plugins]
     for key, marks in _IMPORTED_SETTINGS.items():
         if isinstance(value := recipe.config.get(key), str) and any(mark in value for mark in marks):
             needs.append(f"the module that {key}={value} names")

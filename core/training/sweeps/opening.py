@@ -25,7 +25,7 @@ def folder_for(plan: SweepPlan, out: PathLike | None) -> Path:
     return default_folder(f"{plan.env.rpartition('/')[2]}_{plan.algo}_sweep") if out is None else absolute(out)
 
 
-def placed_in(folder: Path, record: SweepRecord, given: Collection[str] = WHEN_NOT_STORED) -> SweepRecord:
+def placed_in(folder: Path, record: SweepRecord, given: Collection[str] | None = None) -> SweepRecord:
     """Where the folder holds the same sweep, or a part of it, that is continued.
 
     `given` are the settings that the user named. By default all count as named, as in a form that shows them all.
@@ -37,7 +37,8 @@ def placed_in(folder: Path, record: SweepRecord, given: Collection[str] = WHEN_N
     is_same_task = (earlier.plan.env, earlier.plan.algo) == (record.plan.env, record.plan.algo)
     stored = saved_config(record.plan.algo, earlier.plan.settings).to_dict() if is_same_task else {}
     # A sweep that was stored before a default changed goes on with what its trials had.
-    kept = {name: value for name, value in WHEN_NOT_STORED.items() if name not in given and stored.get(name) == value}
+    former = make_config(record.plan.algo, record.plan.env).to_dict() | WHEN_NOT_STORED if given is not None else {}
+    kept = {name: value for name, value in former.items() if name not in (given or ()) and stored.get(name) == value}
     plan = replace(record.plan, settings=record.plan.settings | kept)
     if not plan.extends(replace(earlier.plan, settings=stored)):
         names = [name for name, value in plan.settings.items() if is_same_task and stored[name] != value]

@@ -16,6 +16,7 @@ from ..algorithms.registry import select_algorithm, settings_of
 from ..config.algorithm_config import AlgorithmConfig
 from ..config.presets import make_config
 from ..config.settings import as_typed
+from ..config.task_kinds import find_kind
 from ..jobs.recipes import whole_number
 from .space import ValueRange, listed_values, read_range
 
@@ -74,7 +75,8 @@ def make_plan(
     if not isinstance(env, str) or not env:
         raise InputError(f"a sweep needs the id of an environment, such as CartPole-v1, not {env!r}")
     plugins = select_algorithm(algo, plugins or [])
-    base, grid, random = make_config(algo, env, settings), dict(grid or {}), dict(random or {})
+    base = make_config(algo, env, settings, find_kind(env, algo, settings or {}, plugins))
+    grid, random = dict(grid or {}), dict(random or {})
     if twice := grid.keys() & random.keys():
         raise InputError(f"{min(twice)} cannot be both in the grid and drawn at random")
     if "seed" in random:

@@ -174,9 +174,9 @@ class ForkDialog(ForkForm):
         """Whether the fork begins with all of its parent's transitions that it has room for."""
         parent, lost, emptied = self._config, "", ""
         if isinstance(parent, ReplayConfig):
-            fork = parent.changed({name: self.form.values[name] for name in ("buffer_size", "env_kwargs")})
+            fork = parent.changed({name: self.form.values[name] for name in ("buffer_size", "env_kwargs", "wrappers")})
             lost = self._buffer.loss_warning(parent, fork)
-            if fork.env_kwargs != parent.env_kwargs:
+            if not fork.has_same_task(parent):
                 emptied = "It starts with an empty replay buffer, since its parent's steps are of another environment."
         self.losses.setText(lost or emptied)
         self.losses.set_tone("bad" if lost else "muted")

@@ -20,13 +20,13 @@ import rollscope
 from rollscope.core.base.errors import InputError
 from rollscope.core.base.progress import Progress
 from rollscope.core.envs.limits import step_limit
+from rollscope.core.envs.wrappers import Wrapper, parse_wrappers
 from rollscope.core.formats.rollscope.signals_file import read_signals, write_signals
 from rollscope.core.policies import checkpoint_run
 from rollscope.core.policies.probing import _predictions, _saliency
 from rollscope.core.policies.registry import saved_policy
 from rollscope.core.policies.sb3.agent import Sb3Agent
 from rollscope.core.policies.what_if import what_if
-from rollscope.core.policies.wrappers import Wrapper, parse_wrappers
 from support.policies import CORRIDOR
 from support.sb3_models import BRIEF, assert_plays_as, played, predicted, sharpened, small
 

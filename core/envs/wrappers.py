@@ -1,4 +1,4 @@
-"""Wrappers by name, as the user or RL Zoo's settings give them. Only `find` runs code."""
+"""Wrappers by name, as the user, a run or RL Zoo's settings give them. Only `find` runs code."""
 
 import ast
 import re
@@ -10,14 +10,35 @@ from typing import Any, cast
 
 from ..base.errors import InputError
 
+HARMLESS = {
+    "gymnasium": (
+        "AtariPreprocessing", "ClipAction", "ClipReward", "DelayObservation", "DiscretizeAction",
+        "DiscretizeObservation", "FilterObservation", "FlattenObservation", "FrameStackObservation",
+        "GrayscaleObservation", "MaxAndSkipObservation", "NormalizeReward", "RecordEpisodeStatistics", "RepeatAction",
+        "RescaleAction", "RescaleObservation", "ReshapeObservation", "ResizeObservation", "StickyAction",
+        "TimeAwareObservation", "TimeLimit",
+    ),
+    "stable_baselines3": (
+        "ClipRewardEnv", "EpisodicLifeEnv", "FireResetEnv", "MaxAndSkipEnv", "Monitor", "NoopResetEnv",
+        "StickyActionEnv", "VecExtractDictObs", "VecFrameStack", "VecTransposeImage", "WarpFrame",
+    ),
+    "rollscope": ("AtariFrames", "MinAtarGame", "MiniGridSymbols"),
+    "minigrid": ("FullyObsWrapper", "ImgObsWrapper"),
+}  # fmt: skip
+"""By package, those that a file from anyone may name."""
 _HOMES = (
+    f"{__package__}.families.grids",
+    f"{__package__}.families.atari",
     "gymnasium.wrappers",
     "stable_baselines3.common.vec_env",
     "stable_baselines3.common.atari_wrappers",
     "stable_baselines3.common.monitor",
     "sb3_contrib.common.wrappers",
+    "minigrid.wrappers",
 )
 """Where a name without a module is looked for, after the plugins."""
+_ALSO_HARMLESS = "AtariWrapper", "NormalizeObservation"
+"""A recorder's log is not enough to rebuild these."""
 _MODULE_WITH_COLON = re.compile(r"^\s*([\w.]+):")
 
 
@@ -37,6 +58,12 @@ class Wrapper:
     def short_name(self) -> str:
         return self.name.rpartition(".")[2]
 
+    @property
+    def is_harmless(self) -> bool:
+        """A monitor may be told to write a file."""
+        name = self.name.removeprefix("minigrid.wrappers.").removeprefix("gymnasium.wrappers.")
+        return name != "Monitor" and any(name in names for names in (*HARMLESS.values(), _ALSO_HARMLESS))
+
     def find(self, plugins: Sequence[ModuleType]) -> Callable[..., Any]:
         if "." in self.name:
             return cast(Callable[..., Any], resolve_name(self.name))
@@ -46,7 +73,7 @@ class Wrapper:
             except (ImportError, AttributeError):
                 continue
             return cast(Callable[..., Any], found)
-        raise LookupError("no plugin has that name, nor have Gymnasium and Stable-Baselines3")
+        raise LookupError("no plugin has that name, nor have Rollscope, Gymnasium and Stable-Baselines3")
 
 
 def parse_wrappers(*texts: str) -> tuple[Wrapper, ...]:

@@ -48,14 +48,15 @@ def _change_text(key: str, value: Any) -> str:
     if isinstance(value, Mapping) and len(value) == 1:
         ((inner, value),) = value.items()
         return _change_text(f"{key}.{inner}", value)
-    text = _value_text(value)
+    text = value_label(value)
     return f"{key}={text}" if len(text) <= LONGEST_VALUE and not isinstance(value, Mapping) else key
 
 
-def _value_text(value: Any) -> str:
+def value_label(value: Any) -> str:
+    """As short as it can be written, such as 3e-4."""
     if isinstance(value, str):
         with suppress(ValueError):
-            return value if value.lstrip("-").isdecimal() else _value_text(float(value))
+            return value if value.lstrip("-").isdecimal() else value_label(float(value))
         return value
     if isinstance(value, float):
         return min(repr(value), np.format_float_scientific(value, trim="-", exp_digits=1).replace("+", ""), key=len)

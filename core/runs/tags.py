@@ -101,7 +101,13 @@ def return_rank(tag: str) -> ReturnRank | None:
     )
 
 
-def natural_key(text: str) -> list[str | int]:
-    """Sorts "seed2" before "seed10", whatever the letter case."""
-    parts = re.split(r"([0-9]{1,30})", text.casefold())
-    return [int(part) if position % 2 else part for position, part in enumerate(parts)]
+_NUMBER = re.compile(
+    r"((?:(?<==)-)?(?:(?<![.v])[0-9]{1,30}(?:\.[0-9]{1,30})?(?:e-[0-9]{1,2}|e[0-9]{1,2}(?![a-z]))?(?![.0-9])|[0-9]{1,30}))"
+)
+"""The dots in layers.0.10 and v1.10 are no decimal points."""
+
+
+def natural_key(text: str) -> list[str | float]:
+    """Sorts "seed2" before "seed10" and "lr=3e-4" before "lr=0.001", whatever the letter case."""
+    parts = _NUMBER.split(text.casefold())
+    return [(int(part) if part.isdigit() else float(part)) if place % 2 else part for place, part in enumerate(parts)]

@@ -1,5 +1,6 @@
 """Which runs the user is looking at."""
 
+import re
 from collections.abc import Collection, Iterable
 from itertools import filterfalse
 from weakref import WeakKeyDictionary
@@ -8,6 +9,8 @@ from msgspec import Struct
 from psygnal import Signal
 
 from ..analysis.expressions.conditions import Condition
+from ..analysis.seeds.config_fingerprint import fingerprint_of
+from ..analysis.seeds.short_names import setting_label
 from ..base.matching import matcher
 from ..runs import Run
 from .annotations import Aliases, Annotation, Annotations, annotation_of
@@ -30,7 +33,7 @@ class Selection:
 
     def __init__(self) -> None:
         self.query = ""
-        """Words to find in a run's name, status, tags or note."""
+        """Words or regular expressions to find in a run's name, status, tags or note, and settings such as lr=1e-3."""
         self.condition: Condition | None = None
         self.annotations: Annotations = {}
         self.aliases: Aliases = {}
@@ -148,7 +151,14 @@ class Selection:
     def _has_words(self, run: Run) -> bool:
         annotation = self.annotation(run.id)
         words = [f"{run.root.name}/{run.name}", run.status or "", annotation.note, annotation.tag_line]
-        return matcher(self.query)(" ".join([*words, run.path.name] if annotation.name else words))
+        words += [run.name, run.name.rpartition("/")[2], *[run.path.name] * bool(annotation.name)]
+        # What a short name shows can be typed too.
+        if re.search(r"\bs\d", self.query) and (seed := fingerprint_of(run).seed):
+            words.append(f"s{seed}")
+        if "=" in self.query:
+            settings = fingerprint_of(run).settings.items()
+            words += [f"{key}={value}\n{setting_label(key, value)}" for key, value in settings]
+        return matcher(self.query)("\n".join(words))
 
     def _meets_condition(self, run: Run) -> bool:
         annotation = self.annotation(run.id)

@@ -9,6 +9,7 @@ from .background import InlineTask, LatestTask, Post
 from .checkpoint_pairs import CheckpointComparison
 from .grouper import Grouper
 from .grouping import Grouping
+from .names import ShortNames
 from .open_runs import OpenRuns
 from .plots.curve_plots import CurvePlots
 from .plots.incidents import IncidentTracker
@@ -42,6 +43,7 @@ class Workspace(OpenRuns):
         super().__init__(on_update, post)
         self.grouping = Grouping()
         self.grouper = Grouper(self, self.grouping, new_task())
+        self.names = ShortNames(self, self.grouping, new_task())
         self.curves = CurvePlots()
         self.incidents = IncidentTracker(self, new_task())
         self.step_range = SelectedStepRange()

@@ -61,6 +61,7 @@ class Window(QMainWindow):
         for signal in workspace.runs_changed, workspace.selection.changed, workspace.cursor.changed:
             signal.connect(self._invalidate)
         workspace.episodes.changed.connect(self._invalidate)
+        workspace.names.changed.connect(self._invalidate)
         shell.theme.changed.connect(self._invalidate)
         shell.panel_wanted.connect(self._show_panel)
         if self._saved_state:

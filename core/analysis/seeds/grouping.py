@@ -128,8 +128,7 @@ def _names(experiments: Sequence[_Naming], progress: Progress) -> list[str]:
         namesakes[experiment.stem].append(experiment.config)
     namesakes[""] = [experiment.config for experiment in experiments]
     keys = {
-        stem: _distinguishing_keys(namesakes[stem], progress)
-        for stem in {experiment.stem for experiment in experiments}
+        stem: distinguishing_keys(namesakes[stem], progress) for stem in {experiment.stem for experiment in experiments}
     }
     shared = shared_folders([stem for experiment in experiments for stem in experiment.stems])
     names, uses = [], Counter[str]()
@@ -143,7 +142,7 @@ def _names(experiments: Sequence[_Naming], progress: Progress) -> list[str]:
     return names
 
 
-def _distinguishing_keys(configs: Sequence[Mapping[str, str]], progress: Progress) -> list[str]:
+def distinguishing_keys(configs: Sequence[Mapping[str, str]], progress: Progress) -> list[str]:
     """A few keys that tell the configs apart, those that tell most first."""
     if len(configs) < 2:
         return []

@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 from gymnasium.spaces import Box, Discrete, MultiDiscrete, Space
 from numpy.typing import NDArray
 
 from ..base.errors import InputError
-from .making import Env
 
 Mask = NDArray[np.bool_]
 """True for each allowed action. Those of a MultiDiscrete's elements lie end to end, as their logits do."""
@@ -21,7 +21,7 @@ _WAY_OUT = "To train without masks, set use_action_masks=false"
 class MaskReader:
     """Asks the environment's `action_masks()`, or else looks for "action_mask" in the info, then in the observation."""
 
-    def __init__(self, env: Env) -> None:
+    def __init__(self, env: gym.Env[Any, Any]) -> None:
         self._space = env.action_space
         method = env.get_wrapper_attr(METHOD) if env.has_wrapper_attr(METHOD) else None
         self._method = method if callable(method) else None

@@ -20,6 +20,8 @@ from ..formats.episode_log.records import EpisodeEnding, EpisodeTrace
 from ..formats.episode_log.values import is_storable
 from .digest import Digest
 from .making import RENDER_MODE, Env, layers_of
+from .team.env import TeamEnv
+from .team.ids import well_known_id
 
 _LIBRARIES = {
     "gymnasium": "gymnasium",
@@ -28,6 +30,8 @@ _LIBRARIES = {
     "ale_py": "ale-py",
     "Box2D": "box2d",
     "minigrid": "minigrid",
+    "mpe2": "mpe2",
+    "pettingzoo": "pettingzoo",
 }
 """The packages of the modules on which an environment's results depend."""
 
@@ -239,10 +243,16 @@ def spec_of(bare: Env) -> EnvSpec | None:
     return spec if isinstance(spec, EnvSpec) and (callable(spec.entry_point) or ":" in str(spec.entry_point)) else None
 
 
+def original_of(env: Env) -> Any:
+    """The bare environment. Of a team, the PettingZoo one."""
+    bare = env.unwrapped
+    return bare.parallel.unwrapped if isinstance(bare, TeamEnv) else bare
+
+
 def describe_env(env: Env) -> dict[str, Any]:
     """For a log's header: names and plain values from which the bare environment can be made again."""
-    bare, kind = env.unwrapped, type(env.unwrapped)
-    spec = spec_of(bare)
+    spec, bare = spec_of(env.unwrapped), original_of(env)
+    kind = type(bare)
     given = dict(spec.kwargs if spec else _arguments_of(bare))
     given.pop("render_mode", None)
     entry_point = spec.entry_point if spec and spec.entry_point else kind
@@ -253,7 +263,7 @@ def describe_env(env: Env) -> dict[str, Any]:
         module, name = named.__module__, named.__qualname__  # type: ignore[union-attr]
     args = () if spec else getattr(bare, "_ezpickle_args", ())
     return {
-        "id": spec.id if spec else None,
+        "id": spec.id if spec else well_known_id(kind),
         "code": {
             "module": "__main__" if module == "__mp_main__" else module,  # as a spawned worker calls the script
             "name": name,

@@ -16,6 +16,9 @@ from ..base.plugins import loaded_modules
 from .factory import register_envs
 from .families.table import FAMILIES, Family, family_of
 from .rendering import GuardedRendering, keep_sdl_headless
+from .team.env import as_gymnasium, is_team
+from .team.ids import is_well_known, names_own_module, team_ids
+from .team.registering import register_module
 from .wrappers import parse_wrappers
 
 Env = gym.Env[Any, Any]
@@ -32,12 +35,15 @@ def env_ids() -> list[str]:
 
 def imports_code(env_id: str) -> bool:
     """Whether making it imports a module of the id's choosing, as "module:Env-v0" does."""
-    return ":" in env_id
+    return ":" in env_id or names_own_module(env_id)
 
 
 def is_registered(env_id: str) -> bool:
     """Looks among the well-known families too, where they are installed."""
-    if env_id not in gym.registry:
+    if is_well_known(env_id):
+        with suppress(InputError):
+            register_module(env_id)
+    elif env_id not in gym.registry:
         # Atari's old ids, such as Pong-v4, do not show their family.
         register_family(family_of(env_id) or next(family for family in FAMILIES if family.title == "Atari"))
     return env_id in gym.registry
@@ -58,6 +64,8 @@ def check_env_id(env_id: str) -> None:
     """Refuses an id that is not registered. A "module:Env-v0" passes unseen, and is not imported."""
     if imports_code(env_id):
         return
+    if is_well_known(env_id):
+        register_module(env_id)
     family = family_of(env_id)
     is_known = is_registered(env_id)
     # A plugin may have given its own environment such an id.
@@ -65,7 +73,7 @@ def check_env_id(env_id: str) -> None:
         require_extra(family.module, family.extra, env_id)
     if is_known:
         return
-    known = {each.casefold(): each for each in gym.registry}
+    known = {each.casefold(): each for each in (*gym.registry, *team_ids())}
     if close := get_close_matches(env_id.casefold(), known, n=1, cutoff=0.7):
         hint = f"did you mean {known[close[0]]}?"
     else:
@@ -105,6 +113,8 @@ def layers_of(env: Env) -> list[Env]:
 def _wrapped(env: Env, wrappers: str) -> Env:
     for wrapper in parse_wrappers(wrappers):
         try:
+            if is_team(env.observation_space):
+                raise InputError("there are several agents, so wrap the PettingZoo environment in a function of yours")
             wrapped = wrapper.find(loaded_modules()[::-1])(env, *wrapper.args, **wrapper.kwargs)
             if not isinstance(wrapped, gym.Env):
                 raise InputError(f"it gives a {type(wrapped).__name__}, not an environment")
@@ -118,6 +128,8 @@ def _wrapped(env: Env, wrappers: str) -> Env:
 def _from_id(env_id: str, kwargs: dict[str, Any], max_episode_steps: int, render: bool, trust: bool) -> Env:
     if imports_code(env_id) and not trust:
         raise InputError(f"the environment {env_id!r} imports and runs a module: give --trust to allow that")
+    if names_own_module(env_id):
+        register_module(env_id)
     check_env_id(env_id)
     if max_episode_steps:
         kwargs["max_episode_steps"] = max_episode_steps
@@ -146,9 +158,9 @@ def _from_function(make: Callable[..., Env], kwargs: dict[str, Any], max_episode
         signature.bind(**kwargs)
     except TypeError as error:
         raise InputError(f"env_kwargs do not fit the function that makes the environment: {error}") from error
-    env = make(**kwargs)
+    env: Env = as_gymnasium(make(**kwargs))
     if not isinstance(env, gym.Env):
-        raise InputError(f"the function must return one gymnasium environment, not {type(env).__name__}")
+        raise InputError(f"the function must return one gymnasium or PettingZoo environment, not {type(env).__name__}")
     if env.render_mode == "human":
         GuardedRendering(env).close()
         raise InputError(f'make the environment with render_mode="{RENDER_MODE}" or none, not "human"')

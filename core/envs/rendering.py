@@ -8,6 +8,8 @@ from weakref import WeakSet
 
 import gymnasium as gym
 
+from .team.env import is_team
+
 _lock = threading.RLock()
 _drawing: WeakSet[gym.Env[Any, Any]] = WeakSet()
 _waiting_to_close: list[gym.Env[Any, Any]] = []
@@ -24,6 +26,12 @@ def keep_sdl_headless() -> None:
 
 class GuardedRendering(gym.Wrapper[Any, Any, Any, Any]):
     """Closing one environment quits pygame for the whole process, so it waits until the others are done with it."""
+
+    def __init__(self, env: gym.Env[Any, Any]) -> None:
+        super().__init__(env)
+        if is_team(env.observation_space):  # PettingZoo's load their fonts when they are made, and quit undrawn too
+            with _lock:
+                _drawing.add(self)
 
     def render(self) -> Any:
         with _lock:

@@ -40,8 +40,8 @@ def open_episode(video: Video, cache_bytes: int = CACHE_BYTES) -> Episode:
 
 
 def _fits(signals: EpisodeSignals, frames: int) -> bool:
-    per_step = [signals.rewards, signals.action_probabilities, *signals.actions.values()]
-    per_frame = [signals.values, *signals.observations.values(), *signals.counters.values()]
+    per_step = [signals.rewards, signals.action_probabilities, signals.agent_probabilities, *signals.actions.values()]
+    per_frame = [signals.values, signals.agent_values, *signals.observations.values(), *signals.counters.values()]
     lengths = (per_step, frames - 1), (per_frame, frames)
     return all(array is None or array.shape[:1] == (length,) for arrays, length in lengths for array in arrays)
 

@@ -67,17 +67,15 @@ def _observations(agent: "Agent", played: EpisodeSignals, progress: Progress) ->
 
 
 def _predictions(played: EpisodeSignals, agent: "Agent", progress: Progress) -> dict[str, Any]:
+    from ..training.algorithms.playing import estimates_of
+
     decisions, memory = [], None
     for observation in _observations(agent, played, progress):
         decisions.append(decision := agent.decide(observation, memory))
         memory = decision.memory
     check_actions_fit(agent, played)
-    actions, values, probabilities, _ = zip(*decisions, strict=True)
-    return {
-        "actions": stacked([to_leaves(agent.action_space, action) for action in actions[:-1]]),
-        "values": None if values[0] is None else np.array(values),
-        "action_probabilities": None if probabilities[0] is None else np.array(probabilities[:-1], np.float64),
-    }
+    actions = stacked([to_leaves(agent.action_space, decision.action) for decision in decisions[:-1]])
+    return {"actions": actions, **estimates_of(decisions)}
 
 
 def _saliency(played: EpisodeSignals, agent: "Agent", progress: Progress) -> dict[str, Saliency]:

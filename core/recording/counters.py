@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ..runs.agents import split_agent_key
 from ..runs.series import Floats
 from .monitor import Monitor
 from .values import as_number
@@ -177,7 +178,8 @@ class EpisodeCounters:
         reductions = {name: "sum" if name in sums else "last" for name in self._numbers}
         for prefix, monitor in self._monitors.items():
             reductions |= {f"{prefix}{key}": reduction for key, reduction in monitor._reductions().items()}
-        return CounterRow(values, reductions)
+        of_team = {split_agent_key(name)[1]: reduction for name, reduction in reductions.items()}
+        return CounterRow(values, of_team | reductions)
 
     def _is_running_total(self, name: str, term: _Tally) -> bool:
         """The data decides where it is just one of the reward and the return. Else the name does."""
@@ -203,11 +205,20 @@ class EpisodeCounters:
         return numbers
 
     def _with_numbers(self, monitored: Mapping[str, Mapping[str, float]]) -> dict[str, float]:
-        values = self._numbers | {
-            f"{prefix}{key}": float(value) for prefix, keys in monitored.items() for key, value in keys.items()
-        }
+        values = self._team_totals(monitored) | self._numbers
+        values |= {f"{prefix}{key}": float(value) for prefix, keys in monitored.items() for key, value in keys.items()}
         nested = tuple(f"{name}/" for name in self._ignored)
         return {name: value for name, value in values.items() if not f"{name}/".startswith(nested)}
+
+    def _team_totals(self, monitored: Mapping[str, Mapping[str, float]]) -> dict[str, float]:
+        """Where each agent has a Monitor of its own. Their maxima do not add up, as they come at different steps."""
+        totals: dict[str, float] = {}
+        for prefix, values in monitored.items():
+            agent, within = split_agent_key(prefix)
+            for key, reduction in self._monitors[prefix]._reductions().items() if agent else ():
+                if reduction != "max":
+                    totals[within + key] = totals.get(within + key, 0.0) + values[key]
+        return totals
 
 
 def _is_number(value: Any) -> bool:

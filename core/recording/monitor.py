@@ -1,10 +1,12 @@
 """Counters that an environment keeps about one episode."""
 
 import operator
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self
 
 from ..base.errors import InputError
+from ..runs.agents import agent_key
 from .values import as_number
 
 if TYPE_CHECKING:
@@ -21,6 +23,8 @@ class _Counter:
     """The value after the last write of each step."""
     amounts: dict[int, float] = field(default_factory=dict)
     """The same, had the value started from 0 in each step. Both are kept, since `declare` may come last."""
+    parts: tuple[str, ...] = ()
+    """The keys of the agents' counters whose sum it is."""
 
     @property
     def written(self) -> dict[int, float]:
@@ -49,6 +53,9 @@ class Monitor:
 
     Every key starts at 0 and keeps its value until the next write. The exception is a key declared as a "sum": it
     counts what happens within a step, so it starts from 0 in each.
+
+    In a PettingZoo environment, put the same one into every agent's info. What is written with `agent` goes under
+    "agents/AGENT/KEY", and the key itself holds the team's sum.
     """
 
     _step: int
@@ -66,57 +73,68 @@ class Monitor:
         copy = object.__new__(type(self))
         copy.__dict__.update(self.__dict__)
         copy._counters = {
-            key: _Counter(counter.reduce, counter.level, counter.levels.copy(), counter.amounts.copy())
+            key: _Counter(counter.reduce, counter.level, counter.levels.copy(), counter.amounts.copy(), counter.parts)
             for key, counter in self._counters.items()
         }
         return copy
 
-    def declare(self, key: str, reduce: str = "last") -> None:
+    def declare(self, key: str, reduce: str = "last", *, agents: Iterable[Hashable] = ()) -> None:
         """Says how a counter's steps become one value for the episode. If it is never written, it reports 0.
 
         :param key: The counter's name.
         :param reduce: "last", "sum", "mean" or "max". A counter that is not declared takes "last".
+        :param agents: Those who each report it, even if they never write it.
         """
         if reduce not in REDUCTIONS:
             raise InputError(f"reduce must be one of {', '.join(REDUCTIONS)}, not {reduce!r}")
-        self._counter(key).reduce = reduce
+        for agent in agents:
+            self._part(key, agent)
+        for each in (key, *self._counter(key).parts):
+            self._counter(each).reduce = reduce
 
     def tick(self) -> None:
         """Moves the default step on by one. Call it once in each step of the environment."""
         self._step += 1
 
-    def add(self, key: str, value: float = 1, step: int | None = None) -> float:
+    def add(self, key: str, value: float = 1, step: int | None = None, *, agent: Hashable = None) -> float:
         """Raises a counter, and returns its new value.
 
         :param key: The counter's name. A new one starts at 0.
         :param value: By how much.
         :param step: The step of the episode that it counts for. By default, the number of `tick` calls so far.
+        :param agent: Whose counter it is, where there are several agents.
         """
         value, step = _number(key, value), self._filed_under(step)
-        counter = self._counter(key)
+        counter = self._part(key, agent)
         counter.level = counter.levels[step] = counter.level + value
         counter.amounts[step] = counter.amounts.get(step, 0) + value
+        if agent is not None:
+            self._add_up(key, step)
         return counter.written[step]
 
-    def remove(self, key: str, value: float = 1, step: int | None = None) -> float:
+    def remove(self, key: str, value: float = 1, step: int | None = None, *, agent: Hashable = None) -> float:
         """Lowers a counter, below 0 too, and returns its new value.
 
         :param key: The counter's name. A new one starts at 0.
         :param value: By how much.
         :param step: As for `add`.
+        :param agent: As for `add`.
         """
-        return self.add(key, -_number(key, value), step)
+        return self.add(key, -_number(key, value), step, agent=agent)
 
-    def set(self, key: str, value: float, step: int | None = None) -> float:
+    def set(self, key: str, value: float, step: int | None = None, *, agent: Hashable = None) -> float:
         """Replaces a counter's value, and returns it.
 
         :param key: The counter's name.
         :param value: A number, or an array or tensor that holds one.
         :param step: As for `add`.
+        :param agent: As for `add`.
         """
         value, step = _number(key, value), self._filed_under(step)
-        counter = self._counter(key)
+        counter = self._part(key, agent)
         counter.level = counter.levels[step] = counter.amounts[step] = value
+        if agent is not None:
+            self._add_up(key, step)
         return value
 
     def current(self) -> dict[str, float]:
@@ -151,6 +169,25 @@ class Monitor:
         if key not in self._counters:
             self._counters[key] = _Counter()
         return self._counters[key]
+
+    def _part(self, key: str, agent: Hashable) -> _Counter:
+        """An agent's counter, or without one the key's own."""
+        whole = self._counter(key)
+        if agent is None:
+            return whole
+        if (own := agent_key(agent, key)) not in whole.parts:
+            whole.parts += (own,)
+            self._counter(own).reduce = whole.reduce
+        return self._counters[own]
+
+    def _add_up(self, key: str, step: int) -> None:
+        whole = self._counters[key]
+        parts = [self._counters[own] for own in whole.parts]
+        whole.level = whole.levels[step] = sum(part.level for part in parts)
+        whole.amounts[step] = sum(part.amounts.get(step, 0) for part in parts)
+
+    def _has_agents(self) -> bool:
+        return any(counter.parts for counter in self._counters.values())
 
     def _filed_under(self, step: int | None) -> int:
         return self._step if step is None else operator.index(step)

@@ -37,6 +37,9 @@ class EpisodeSignals:
     :param action_names: Where the environment has them.
     :param details: JSON-like notes on how it was played, such as the discount or the checkpoint.
     :param action_masks: n + 1: the actions that the environment allowed, where the policy asked.
+    :param agents: The names of a team's agents. `rewards` and `values` are then the sums of theirs.
+    :param agent_values: n + 1 x agents; NaN where one is absent.
+    :param agent_probabilities: n x agents x actions; NaN beyond an agent's own actions.
     """
 
     rewards: Floats
@@ -50,6 +53,9 @@ class EpisodeSignals:
     action_names: tuple[str, ...] = ()
     details: Mapping[str, Any] = field(default_factory=dict)
     action_masks: NDArray[np.bool_] | None = None
+    agents: tuple[str, ...] = ()
+    agent_values: Floats | None = None
+    agent_probabilities: Floats | None = None
 
     @property
     def steps(self) -> int:

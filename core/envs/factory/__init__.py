@@ -9,7 +9,8 @@ _OBSERVATION_OF = {
     "Rollscope/FactoryImage-v0": "image",
     "Rollscope/FactoryDict-v0": "dict",
 }
-FACTORY_IDS = tuple(_OBSERVATION_OF)
+MULTI_ROBOT_ID = "Rollscope/MultiRobotFactory-v0"
+FACTORY_IDS = (*_OBSERVATION_OF, MULTI_ROBOT_ID)
 
 
 def register_envs() -> None:
@@ -21,6 +22,8 @@ def register_envs() -> None:
             gym.register(
                 env_id, f"{__name__}.env:Factory", max_episode_steps=EPISODE_STEPS, kwargs={"observation": observation}
             )
+    if MULTI_ROBOT_ID not in gym.registry:
+        gym.register(MULTI_ROBOT_ID, f"{__name__}.robots:make_team", max_episode_steps=EPISODE_STEPS)
 
 
 when_imported("gymnasium", register_envs)

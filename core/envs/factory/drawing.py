@@ -16,7 +16,14 @@ TILE_PIXELS = 32
 FLOOR_COLOURS = ((236, 233, 226), (229, 225, 216))
 WALL, WALL_TOP, SHADOW = (47, 56, 74), (72, 85, 110), (30, 34, 46)
 DIRT, DARK_DIRT = (176, 132, 82), (128, 90, 52)
-ROBOT, ROBOT_RIM, EYE = (38, 139, 210), (22, 96, 152), (255, 255, 255)
+ROBOTS = (
+    ((38, 139, 210), (22, 96, 152)),
+    ((211, 84, 160), (150, 50, 110)),
+    ((26, 160, 150), (14, 110, 104)),
+    ((124, 104, 210), (82, 66, 152)),
+)
+"""Each one's body and rim."""
+EYE = (255, 255, 255)
 GLOWS = {
     ActionOutcome.CLEANED: (46, 190, 120),
     ActionOutcome.FAILED_CLEANUP: (245, 176, 40),
@@ -26,12 +33,14 @@ GLOWS = {
 _Y, _X = np.indices((TILE_PIXELS, TILE_PIXELS)) - (TILE_PIXELS - 1) / 2
 
 
-def draw(floor: Floor) -> NDArray[np.uint8]:
+def draw(*floors: Floor) -> NDArray[np.uint8]:
+    """A floor for each robot. They share their dirt."""
     frame = _background().copy()
-    for tile, amount in floor.dirt.items():
+    for tile, amount in floors[0].dirt.items():
         frame[_area(tile)] = _dirty_tile(tile, amount)
-    under_robot = frame[_area(floor.robot)]
-    under_robot[:] = _with_robot(under_robot.astype(np.float64), floor.facing, floor.outcome).round()
+    for floor, colours in zip(floors, ROBOTS, strict=False):
+        under_robot = frame[_area(floor.robot)]
+        under_robot[:] = _with_robot(under_robot.astype(np.float64), floor.facing, floor.outcome, *colours).round()
     return frame
 
 
@@ -92,14 +101,14 @@ def _dirty_tile(tile: Tile, amount: int) -> NDArray[np.uint8]:
     return picture.round().astype(np.uint8)
 
 
-def _with_robot(picture: Picture, facing: int, outcome: ActionOutcome) -> Picture:
+def _with_robot(picture: Picture, facing: int, outcome: ActionOutcome, body: Colour, rim: Colour) -> Picture:
     """A ring around the robot tells what its last action did."""
     down, right = list(DIRECTIONS.values())[facing]
     if outcome in GLOWS:
         _paint(picture, np.abs(_disc(13.5)) - 1.6, GLOWS[outcome])
     _paint(picture, _disc(10.5, down=1.5), SHADOW, opacity=0.3, softness=3)
-    _paint(picture, _disc(10.5), ROBOT_RIM)
-    _paint(picture, _disc(8.8), ROBOT)
+    _paint(picture, _disc(10.5), rim)
+    _paint(picture, _disc(8.8), body)
     for side in (-3.8, 3.8):
         eye_down, eye_right = 3.5 * down + side * right, 3.5 * right + side * down
         _paint(picture, _disc(2.9, eye_down, eye_right), EYE)

@@ -1,5 +1,6 @@
 """The factory's rules."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import gymnasium as gym
@@ -9,10 +10,9 @@ from numpy.typing import NDArray
 from ...base.errors import InputError
 from ...recording.monitor import Monitor
 from .drawing import draw
-from .floor import DIRECTIONS, FREE_TILES, MOST_DIRT, ActionOutcome, Floor, Tile
+from .floor import ACTIONS, ActionOutcome, Floor, any_tile
 from .observations import OBSERVERS
 
-ACTIONS = (*DIRECTIONS, "clean")
 FIRST_SPILLS = 5
 REWARDS = {
     ActionOutcome.MOVED: 0.0,
@@ -35,10 +35,8 @@ class Factory(gym.Env[Any, Any]):
     def __init__(self, observation: str = "vector", spill_chance: float = 0.15, render_mode: str | None = None) -> None:
         if observation not in OBSERVERS:
             raise InputError(f"observation must be one of {', '.join(OBSERVERS)}, not {observation!r}")
-        if not isinstance(spill_chance, int | float) or not 0 <= spill_chance <= 1:
-            raise InputError(f"spill_chance must be a number from 0 to 1, not {spill_chance!r}")
         self._observer = OBSERVERS[observation]()
-        self._spill_chance = spill_chance
+        self._spill_chance = checked_spill_chance(spill_chance)
         self.observation_space = self._observer.space
         self.action_space = gym.spaces.Discrete(len(ACTIONS))
         self.render_mode = render_mode
@@ -48,40 +46,42 @@ class Factory(gym.Env[Any, Any]):
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
-        self.floor = Floor(robot=self._any_tile())
+        self.floor = Floor(robot=any_tile(self.np_random))
         for _ in range(FIRST_SPILLS):
-            self._spill()
-        self._monitor = Monitor()
-        self._monitor.declare("dirt_amount", reduce="mean")
-        self._monitor.declare("dirty_tiles", reduce="mean")
-        for name in TALLIES.values():
-            self._monitor.declare(name)
-        return self._observer.observe(self.floor), self._info()
+            self.floor.spill(self.np_random)
+        self._monitor = new_monitor()
+        return self._observer.observe(self.floor), info_of(self.floor, self._monitor)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        if not 0 <= action < len(ACTIONS):
-            raise InputError(f"the factory's actions are 0 to {len(ACTIONS) - 1}, not {action}")
-        if action < len(DIRECTIONS):
-            self.floor.move(int(action))
-        else:
-            self.floor.clean()
+        self.floor.act(action)
         if self.np_random.random() < self._spill_chance:
-            self._spill()
+            self.floor.spill(self.np_random)
         self._monitor.tick()
         if tally := TALLIES.get(self.floor.outcome):
             self._monitor.add(tally)
-        return self._observer.observe(self.floor), REWARDS[self.floor.outcome], False, False, self._info()
+        info = info_of(self.floor, self._monitor)
+        return self._observer.observe(self.floor), REWARDS[self.floor.outcome], False, False, info
 
     def render(self) -> NDArray[np.uint8] | None:
         return draw(self.floor) if self.render_mode == "rgb_array" else None
 
-    def _any_tile(self) -> Tile:
-        return FREE_TILES[self.np_random.integers(len(FREE_TILES))]
 
-    def _spill(self) -> None:
-        self.floor.soil(self._any_tile(), int(self.np_random.integers(MOST_DIRT)) + 1)
+def checked_spill_chance(chance: float) -> float:
+    if not isinstance(chance, int | float) or not 0 <= chance <= 1:
+        raise InputError(f"spill_chance must be a number from 0 to 1, not {chance!r}")
+    return chance
 
-    def _info(self) -> dict[str, Any]:
-        self._monitor.set("dirt_amount", sum(self.floor.dirt.values()))
-        self._monitor.set("dirty_tiles", len(self.floor.dirt))
-        return {"monitor": self._monitor}
+
+def new_monitor(robots: Sequence[str] = ()) -> Monitor:
+    monitor = Monitor()
+    monitor.declare("dirt_amount", reduce="mean")
+    monitor.declare("dirty_tiles", reduce="mean")
+    for name in TALLIES.values():
+        monitor.declare(name, agents=robots)
+    return monitor
+
+
+def info_of(floor: Floor, monitor: Monitor) -> dict[str, Any]:
+    monitor.set("dirt_amount", sum(floor.dirt.values()))
+    monitor.set("dirty_tiles", len(floor.dirt))
+    return {"monitor": monitor}

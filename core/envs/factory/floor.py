@@ -1,10 +1,13 @@
 """The factory's floor plan, and what stands on it."""
 
 from collections import deque
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
 import numpy as np
+
+from ...base.errors import InputError
 
 Tile = tuple[int, int]
 """Row and column."""
@@ -22,6 +25,7 @@ _PLAN = (
 WALLS = np.array([[mark == "#" for mark in row] for row in _PLAN])
 FREE_TILES: tuple[Tile, ...] = tuple((int(row), int(column)) for row, column in np.argwhere(~WALLS))
 DIRECTIONS = {"up": (-1, 0), "right": (0, 1), "down": (1, 0), "left": (0, -1)}
+ACTIONS = (*DIRECTIONS, "clean")
 MOST_DIRT = 3
 """On one tile."""
 
@@ -67,8 +71,18 @@ class Floor:
     outcome: ActionOutcome = ActionOutcome.MOVED
     """Of the last action."""
 
-    def move(self, direction: int) -> None:
+    def act(self, action: int, taken: Collection[Tile] = ()) -> None:
+        """`taken` is where other robots stand."""
+        if not 0 <= action < len(ACTIONS):
+            raise InputError(f"the factory's actions are 0 to {len(ACTIONS) - 1}, not {action}")
+        if action < len(DIRECTIONS):
+            self.move(int(action), taken)
+        else:
+            self.clean()
+
+    def move(self, direction: int, taken: Collection[Tile] = ()) -> None:
         target = NEIGHBOURS[self.robot][direction]
+        target = None if target in taken else target
         self.robot, self.facing = target or self.robot, direction
         self.outcome = ActionOutcome.MOVED if target else ActionOutcome.COLLIDED
 
@@ -80,3 +94,10 @@ class Floor:
 
     def soil(self, tile: Tile, amount: int) -> None:
         self.dirt[tile] = min(self.dirt.get(tile, 0) + amount, MOST_DIRT)
+
+    def spill(self, random: np.random.Generator) -> None:
+        self.soil(any_tile(random), int(random.integers(MOST_DIRT)) + 1)
+
+
+def any_tile(random: np.random.Generator) -> Tile:
+    return FREE_TILES[random.integers(len(FREE_TILES))]

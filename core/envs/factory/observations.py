@@ -1,12 +1,13 @@
 """Three ways to see the floor. All are relative to the robot, so what it learns on one tile holds on the others."""
 
+from collections.abc import Collection
 from typing import Any, Protocol
 
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from .floor import DIRECTIONS, DISTANCES, MOST_DIRT, NEIGHBOURS, WALLS, Floor
+from .floor import DIRECTIONS, DISTANCES, MOST_DIRT, NEIGHBOURS, WALLS, Floor, Tile
 
 
 class Observer(Protocol):
@@ -19,10 +20,10 @@ def _blocked(floor: Floor) -> list[bool]:
     return [neighbour is None for neighbour in NEIGHBOURS[floor.robot]]
 
 
-def _dirt_nearness(floor: Floor) -> list[float]:
-    """For each direction, 1 over the moves to the nearest dirt when setting out that way; 0 for a wall or no dirt."""
+def nearness(floor: Floor, tiles: Collection[Tile]) -> list[float]:
+    """For each direction, 1 over the moves to the nearest tile when setting out that way; 0 for a wall or no tile."""
     return [
-        1 / (1 + min(map(DISTANCES[neighbour].__getitem__, floor.dirt))) if neighbour and floor.dirt else 0
+        1 / (1 + min(map(DISTANCES[neighbour].__getitem__, tiles))) if neighbour and tiles else 0
         for neighbour in NEIGHBOURS[floor.robot]
     ]
 
@@ -34,8 +35,8 @@ class VectorObserver:
         self.space: spaces.Space[Any] = spaces.Box(0, 1, (2 * len(DIRECTIONS) + 2,), np.float32)
 
     def observe(self, floor: Floor) -> NDArray[np.float32]:
-        dirt_here = floor.dirt.get(floor.robot, 0)
-        return np.array([*_blocked(floor), *_dirt_nearness(floor), dirt_here > 0, dirt_here / MOST_DIRT], np.float32)
+        dirt_here, scents = floor.dirt.get(floor.robot, 0), nearness(floor, floor.dirt)
+        return np.array([*_blocked(floor), *scents, dirt_here > 0, dirt_here / MOST_DIRT], np.float32)
 
 
 class DictObserver:
@@ -50,7 +51,7 @@ class DictObserver:
         return {
             "blocked": np.array(_blocked(floor), np.int8),
             "dirt_here": np.int64(floor.dirt.get(floor.robot, 0)),
-            "scent": np.array(_dirt_nearness(floor), np.float32),
+            "scent": np.array(nearness(floor, floor.dirt), np.float32),
         }
 
 

@@ -13,7 +13,7 @@ from ..fileio.damage import DAMAGE_ERRORS
 
 VERSION = 1
 _GROUPS = ("actions", "observations", "counters")
-_ARRAYS = ("rewards", "values", "action_probabilities", "action_masks")
+_ARRAYS = ("rewards", "values", "action_probabilities", "action_masks", "agent_values", "agent_probabilities")
 
 
 def write_signals(path: Path, signals: EpisodeSignals) -> None:
@@ -22,6 +22,7 @@ def write_signals(path: Path, signals: EpisodeSignals) -> None:
         "terminated": signals.terminated,
         "seed": signals.seed,
         "action_names": signals.action_names,
+        "agents": signals.agents,
         "details": dict(signals.details),
     }
     arrays: dict[str, Any] = {name: array for name in _ARRAYS if (array := getattr(signals, name)) is not None}
@@ -44,6 +45,7 @@ def read_signals(path: Path) -> EpisodeSignals:
             terminated=about["terminated"],
             seed=about["seed"],
             action_names=tuple(about["action_names"]),
+            agents=tuple(about.get("agents", ())),
             details=about["details"],
         )
     except NewerFormatError:

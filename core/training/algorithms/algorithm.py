@@ -28,6 +28,7 @@ from .keeping import EpisodeKeeper
 from .optimiser import Adam
 from .policy import Policy, uses_action_bounds, uses_action_masks
 from .state_files import as_tensors, read_state, write_state
+from .team.policy import new_policy
 
 DORMANCY_MEASUREMENTS = 50
 DORMANCY_INPUTS = range(32, 257)
@@ -128,7 +129,8 @@ class Algorithm(BuiltInTrainable, ABC):
         self._resources.callback(envs.close)
         self._keeper = self._resources.enter_context(closing(EpisodeKeeper(envs, make, settings)))
         action_space = envs.bounded_action_space if uses_action_bounds(settings) else envs.action_space
-        self.policy = self.policy_class(settings, envs.observation_space, action_space, self.device, self.generator)
+        spaces = envs.observation_space, action_space
+        self.policy = new_policy(self.policy_class, settings, *spaces, self.device, self.generator)
         self._evaluator = self._resources.enter_context(closing(Evaluator(make, self.policy, for_evaluation)))
         self._reward_scale = RewardNormalizer(settings.n_envs, settings.gamma) if settings.normalize_reward else None
 

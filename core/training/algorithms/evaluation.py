@@ -6,14 +6,17 @@ from contextlib import ExitStack
 import numpy as np
 import torch
 from gymnasium.vector.utils import batch_space, iterate
+from numpy.typing import NDArray
 
 from ...base.errors import describe
 from ...envs.action_masks import MaskReader, stacked_masks
 from ...envs.limits import step_limit
 from ...envs.making import Env
+from ...envs.team.env import is_team
 from ...envs.true_episodes import with_true_rewards
 from ...envs.vector import SEED_LIMIT
 from ...recording.counters import LIFE_LOST
+from ...runs.agents import REWARDS, agent_key
 from ..reporter import Reporter
 from .playing import LiveEpisode, cut_off_warning
 from .policy import Policy, uses_action_masks
@@ -46,7 +49,9 @@ class Evaluator:
                 f"episodes show the observation, because the environment could not render: {describe(error)}"
             ),
         )
-        returns, lengths, any_cut_off = play_together(self._envs[1:], self._policy, self._seeds[1:], reporter.heartbeat)
+        agents_paid: list[NDArray[np.float64]] = []
+        others = self._envs[1:], self._policy, self._seeds[1:]
+        returns, lengths, any_cut_off = play_together(*others, reporter.heartbeat, agents_paid)
         # Last, so that an evaluation that is given up leaves nothing.
         signals = first.record(reporter.log_video, "eval", step) if reporter.keeps_videos else first.play()
         if (first.was_cut_off or any_cut_off) and not config.max_episode_steps:
@@ -54,6 +59,10 @@ class Evaluator:
         score = float(np.mean([signals.returns[-1], *returns]))
         reporter.log_scalar("eval/return", score, step)
         reporter.log_scalar("eval/length", float(np.mean([signals.steps, *lengths])), step)
+        if signals.agents:
+            earned = np.sum([*signals.observations[REWARDS], *agents_paid], axis=0) / len(self._seeds)
+            for agent, mean in zip(signals.agents, earned.tolist(), strict=True):
+                reporter.log_scalar(f"eval/{agent_key(agent, 'return')}", mean, step)
         reporter.report_score(score)
 
     def close(self) -> None:
@@ -62,11 +71,15 @@ class Evaluator:
 
 @torch.no_grad()
 def play_together(
-    envs: Sequence[Env], policy: Policy, seeds: Sequence[int], heartbeat: Callable[[], None]
+    envs: Sequence[Env],
+    policy: Policy,
+    seeds: Sequence[int],
+    heartbeat: Callable[[], None],
+    agents_paid: list[NDArray[np.float64]] | None = None,
 ) -> tuple[list[float], list[int], bool]:
     """The return and length of a greedy episode in each environment, and whether any had to be cut off.
 
-    One pass of the network serves them all.
+    One pass of the network serves them all. Of a team, `agents_paid` gets the agents' rewards at every step.
     """
     if not envs:
         return [], [], False
@@ -88,6 +101,8 @@ def play_together(
                 masks[index] = readers[index].read(observation, info)
             returns[index] += np.asarray(reward, np.float64).item()
             lengths[index] += 1
+            if agents_paid is not None and is_team(policy.observation_space):
+                agents_paid.append(observation[REWARDS])
             if memory is not None and LIFE_LOST in info:  # as in training
                 memory[index] = 0.0
             if terminated or truncated:

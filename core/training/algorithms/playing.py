@@ -13,6 +13,7 @@ from ...envs.frames import frames_of, frames_per_second
 from ...envs.limits import step_limit
 from ...envs.making import Env
 from ...envs.nested import Leaves, stacked, to_leaves
+from ...envs.team.env import agents_of
 from ...envs.true_episodes import scales_rewards
 from ...formats.video.source import Frame
 from ...recording.counters import LIFE_LOST, EpisodeCounters, counter_columns
@@ -25,6 +26,16 @@ class Player(Protocol):
     def decide(
         self, observation: object, memory: object = None, generator: torch.Generator | None = None
     ) -> Decision: ...
+
+
+def estimates_of(decisions: Sequence[Decision]) -> dict[str, Any]:
+    """The fields of `EpisodeSignals` that hold the values and probabilities of a decision in each frame."""
+    _, estimates, chances, _ = zip(*decisions, strict=True)
+    values = None if estimates[0] is None else np.array(estimates, np.float64)
+    probabilities = None if chances[0] is None else np.array(chances, np.float64)[:-1]
+    if values is not None and values.ndim == 2:  # a team's
+        return {"values": np.nansum(values, axis=1), "agent_values": values, "agent_probabilities": probabilities}
+    return {"values": values, "action_probabilities": probabilities}
 
 
 def cut_off_warning(steps: int) -> str:
@@ -120,8 +131,6 @@ class LiveEpisode:
 
     def signals(self) -> EpisodeSignals:
         """Of what has been played so far."""
-        values = [decision.value for decision in self._decisions]
-        probabilities = [decision.probabilities for decision in self._decisions]
         meanings = getattr(self.env.unwrapped, "get_action_meanings", tuple)
         details = {"greedy": self.greedy, "counters": self._counter_row, **self.details}
         if scales_rewards(self.env):
@@ -132,12 +141,12 @@ class LiveEpisode:
             rewards=np.array(self._rewards),
             actions=stacked(self._actions),
             observations=self._observations.stacked(),
-            values=None if values[0] is None else np.array(values),
-            action_probabilities=None if probabilities[0] is None else np.array(probabilities, np.float64)[:-1],
+            **estimates_of(self._decisions),
             action_masks=stacked_masks(self._masks),
             counters=counter_columns(self._counters),
             terminated=self._terminated,
             seed=self.seed,
             action_names=tuple(map(str, meanings())),
+            agents=agents_of(self.env.observation_space),
             details=details,
         )

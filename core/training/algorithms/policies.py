@@ -19,6 +19,7 @@ from .policy import Policy, uses_action_bounds
 from .registry import algorithm_class, saved_config
 from .saved_spaces import check_spaces_fit, rebuild_spaces
 from .state_files import POLICY_FILE, read_state
+from .team.policy import new_policy
 
 
 def load_policy(checkpoint: Path, env: Env | None = None, *, device: str = "cpu", trust: bool = False) -> Policy:
@@ -37,7 +38,7 @@ def load_policy(checkpoint: Path, env: Env | None = None, *, device: str = "cpu"
         observation_space, action_space = _spaces(env, config)
         check_spaces_fit(checkpoint, saved["spaces"], observation_space, action_space)
     policy_class = algorithm_class(config.algo).policy_class
-    policy = policy_class(config, observation_space, action_space, find_device(device), torch.Generator())
+    policy = new_policy(policy_class, config, observation_space, action_space, find_device(device), torch.Generator())
     policy.restore(checkpoint)
     return policy
 
@@ -54,5 +55,5 @@ def describe_network(source: EnvSource, config: AlgorithmConfig) -> ModelSummary
     find_device(config.device)
     with closing(make_env(source, config.env_kwargs, trust=True, wrappers=config.wrappers)) as env:
         policy_class = algorithm_class(config.algo).policy_class
-        policy = policy_class(config, *_spaces(env, config), torch.device("cpu"), torch.Generator())
+        policy = new_policy(policy_class, config, *_spaces(env, config), torch.device("cpu"), torch.Generator())
     return replace(summarize(policy.networks), name=type(next(policy.networks.children())).__name__)

@@ -7,65 +7,16 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor, nn
+from torch import Tensor
 
 from ...envs.action_masks import stacked_masks
-from ...models.catalog import ModelCatalog
-from ...models.distributions import ActionDistribution
 from ..config.built_in import PPOConfig
 from .advantages import estimate_advantages
 from .algorithm import Algorithm
-from .policy import Policy, PolicyOutput
+from .ppo_policy import PPOPolicy
 from .ppo_update import PPOUpdate, RolloutBatch
-
-
-class PPOPolicy(Policy):
-    """An actor and a critic that share no weights. With an LSTM, the memory is their two states side by side."""
-
-    config: PPOConfig
-
-    def build_networks(self, generator: torch.Generator) -> dict[str, nn.Module]:
-        self.distribution, size = ModelCatalog.get_action_dist(self.action_space, self.config.model_config())
-        # Small first outputs make all actions about as likely (Andrychowicz et al. 2021).
-        free_log_std = not self.config.custom_action_dist
-        self.actor: Any = self.make_model(size, generator, output_gain=0.01, free_log_std=free_log_std)
-        self.critic: Any = self.make_model(1, generator)
-        return {"actor": self.actor, "critic": self.critic}
-
-    def scales_actions(self) -> bool:
-        """Any other distribution than the plain Gaussian knows its space itself."""
-        config = self.config
-        is_gaussian = not config.custom_action_dist and config.model.get("action_dist", "gaussian") == "gaussian"
-        return config.scale_actions and is_gaussian
-
-    def blank_memory(self, count: int) -> Tensor | None:
-        return self.actor.initial_state(count).repeat(1, 2) if self.config.use_lstm else None
-
-    def assess(self, inputs: Tensor, memory: Tensor | None = None) -> PolicyOutput[Tensor]:
-        if self.config.use_lstm:
-            return self.unroll(inputs[None], memory, inputs.new_zeros((1, len(inputs)), dtype=torch.bool))
-        outputs = self.actor(inputs)
-        return PolicyOutput(outputs, self.distribution(outputs), self.critic(inputs).view(-1))
-
-    def choices(self, inputs: Tensor, memory: Tensor | None = None) -> tuple[ActionDistribution, Tensor | None]:
-        return (
-            super().choices(inputs, memory) if self.config.use_lstm else (self.distribution(self.actor(inputs)), None)
-        )
-
-    def unroll(self, inputs: Tensor, memory: Tensor | None, starts: Tensor) -> PolicyOutput[Tensor]:
-        """Through (time, environments); the results come flattened, in that order."""
-        if not self.config.use_lstm:
-            return self.assess(inputs.flatten(0, 1))
-        actor_state, critic_state = (None, None) if memory is None else memory.chunk(2, dim=1)
-        outputs, actor_state = _unrolled(self.actor, inputs, actor_state, starts)
-        values, critic_state = _unrolled(self.critic, inputs, critic_state, starts)
-        memory = torch.cat([actor_state, critic_state], dim=1)
-        return PolicyOutput(outputs, self.distribution(outputs), values.view(-1), memory)
-
-
-def _unrolled(network: Any, inputs: Tensor, state: Tensor | None, starts: Tensor) -> tuple[Tensor, Tensor]:
-    outputs, state = network.unroll(inputs, network.initial_state(starts.shape[1]) if state is None else state, starts)
-    return outputs.flatten(0, 1), state
+from .team.learning import TeamLearner
+from .team.policy import TeamPolicy
 
 
 class PPO(Algorithm):
@@ -76,12 +27,17 @@ class PPO(Algorithm):
     policy: PPOPolicy
 
     def prepare(self) -> None:
-        optimiser = self.add_optimiser("policy", self.policy.networks.parameters(), epsilon=1e-5)
-        self._update = PPOUpdate(self.policy, optimiser, self.random, self.heartbeat)
         self._memory = self.policy.blank_memory(self.envs.count)
+        self._team = TeamLearner(self, self.policy) if isinstance(self.policy, TeamPolicy) else None
+        if not self._team:
+            optimiser = self.add_optimiser("policy", self.policy.networks.parameters(), epsilon=1e-5)
+            self._update = PPOUpdate(self.policy, optimiser, self.random, self.heartbeat)
 
     def learn(self) -> dict[str, float]:
         start, first_memory = self.env_steps, self._memory
+        if self._team:
+            metrics, inputs, self._memory = self._team.learn(first_memory)
+            return metrics | self._dormancy(start, inputs)
         rollout = self._collect()
         return self._update.run(rollout, first_memory, start) | self._dormancy(start, rollout.inputs.flatten(0, 1))
 
@@ -123,10 +79,13 @@ class PPO(Algorithm):
         return self.policy.assess(self.policy.inputs(features), memory).values.numpy(force=True)
 
     def state(self) -> dict[str, Any]:
-        return super().state() | {"memory": None if self._memory is None else self._memory.numpy(force=True)}
+        memory = None if self._memory is None else self._memory.numpy(force=True)
+        return super().state() | {"memory": memory} | ({"team": self._team.state()} if self._team else {})
 
     def restore(self, state: Mapping[str, Any], checkpoint: Path) -> list[int]:
         continued_envs = super().restore(state, checkpoint)
+        if self._team:
+            self._team.restore(state["team"])
         self._memory = self.policy.blank_memory(self.envs.count)
         if self._memory is not None:
             self._memory[continued_envs] = self.tensor(state["memory"][continued_envs])

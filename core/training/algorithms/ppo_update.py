@@ -27,12 +27,16 @@ class RolloutBatch(NamedTuple):
     starts: Tensor
     """Where the step before, within this rollout, ended an episode."""
     masks: Tensor | None
+    acted: Tensor | None = None
+    """Where the agent took part, and so has something to learn from. None for everywhere."""
 
     def map(self, change: Callable[..., Tensor], *arguments: object) -> "RolloutBatch":
         return RolloutBatch._make(None if part is None else change(part, *arguments) for part in self)
 
     def flattened(self) -> "RolloutBatch":
-        return self.map(Tensor.flatten, 0, 1)
+        """Only the steps in which it acted."""
+        flat = self.map(Tensor.flatten, 0, 1)
+        return flat if flat.acted is None else flat.map(Tensor.__getitem__, flat.acted)
 
 
 class Minibatch(NamedTuple):
@@ -54,8 +58,9 @@ class PPOUpdate:
         """Returns the numbers to log. `env_step`, at which the rollout began, says how far the schedules are."""
         settings = self._settings
         lr, clip_range = settings.lr_at(env_step), settings.clip_range_at(env_step)
-        unexplained, spread = float(rollout.advantages.var(correction=0)), float(rollout.returns.var(correction=0))
-        advantages = (rollout.advantages - rollout.advantages.mean()) / (unexplained**0.5 + 1e-8)
+        counted = rollout if rollout.acted is None else rollout.flattened()
+        unexplained, spread = float(counted.advantages.var(correction=0)), float(counted.returns.var(correction=0))
+        advantages = (rollout.advantages - counted.advantages.mean()) / (unexplained**0.5 + 1e-8)
         self._policy.set_training(True)
         metrics = self._epochs(rollout._replace(advantages=advantages), first_memory, lr, clip_range)
         self._policy.set_training(False)
@@ -108,7 +113,12 @@ class PPOUpdate:
         size = max(self._settings.batch_size // self._settings.n_steps, 1)
         for chosen in self._permutation(len(first_memory)).split(size):
             batch = rollout.map(Tensor.index_select, 1, chosen)
-            yield Minibatch(batch.flattened(), self._policy.unroll(batch.inputs, first_memory[chosen], batch.starts))
+            assessment = self._policy.unroll(batch.inputs, first_memory[chosen], batch.starts)
+            if batch.acted is not None:
+                outputs, values = (each[batch.acted.flatten()] for each in (assessment.outputs, assessment.values))
+                assessment = PolicyOutput(outputs, self._policy.distribution(outputs), values)
+            if len(assessment.outputs):
+                yield Minibatch(batch.flattened(), assessment)
 
     def _permutation(self, count: int) -> Tensor:
         return torch.from_numpy(self._random.permutation(count)).to(self._policy.device)

@@ -7,6 +7,7 @@ import numpy as np
 from ...envs.capture import CapturedFrame
 from ...envs.making import Env
 from ...envs.nested import Leaves, stacked, to_leaves
+from ...envs.team.env import agents_of
 from ...envs.true_episodes import scales_rewards
 from ...formats.episode_log.records import EpisodeEnding, EpisodeTrace
 from ...recording.counters import EpisodeCounters, counter_columns
@@ -42,6 +43,7 @@ class Transcript:
             terminated=trace.ending is EpisodeEnding.TERMINATED,
             seed=trace.seed,
             action_names=tuple(map(str, meanings())),
+            agents=agents_of(self._env.observation_space),
             details={
                 "kind": "training",
                 "values_are_scaled": scales_rewards(self._env),

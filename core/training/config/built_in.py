@@ -30,6 +30,8 @@ class PPOConfig(AlgorithmConfig):
     )
     use_lstm: bool = network_setting(False, "Give the network a memory of the episode")
     lstm_size: int = network_setting(64, "Units of the LSTM's memory", low=1, high=65_536)
+    share_policy: bool = network_setting(True, "Several agents: those with the same spaces train one policy together")
+    central_critic: bool = network_setting(False, "Several agents: each critic sees what all of them observe (MAPPO)")
     use_action_masks: bool = setting(True, _MASKS_HELP, ENVIRONMENT)
 
     def clip_range_at(self, env_step: int) -> float:

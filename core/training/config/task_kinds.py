@@ -7,6 +7,7 @@ from typing import Any
 
 from ...base.plugins import load_plugin
 from ...envs.families.table import family_of
+from ...envs.team.ids import is_well_known
 from .algorithm_config import AlgorithmConfig
 from .presets import kind_defaults, make_config, presets
 
@@ -15,6 +16,8 @@ _KIND_OF_FAMILY = {"Atari": "atari", "MiniGrid": "minigrid", "MinAtar": "minatar
 
 def kind_by_id(env_id: str | None) -> str | None:
     """As far as the id tells. It makes no environment."""
+    if is_well_known(env_id or ""):
+        return "team"
     family = family_of(env_id or "")
     return _KIND_OF_FAMILY.get(family.title) if family else None
 
@@ -55,9 +58,12 @@ def _kind_of(source: str | Callable[..., Any], config: AlgorithmConfig) -> str |
     from ...envs.families.grids import is_minatar, shows_minigrid_view
     from ...envs.making import layers_of, make_env
     from ...envs.normalizing import WrapperStatistics
+    from ...envs.team.env import is_team
     from ...models.spaces import is_continuous, is_image, leaves
 
     with closing(make_env(source, config.env_kwargs, trust=True, wrappers=config.wrappers)) as env:
+        if is_team(env.observation_space):
+            return "team"
         for kind, fits in ("atari", shows_atari_screen), ("minigrid", shows_minigrid_view), ("minatar", is_minatar):
             # The setting takes the place of the kind's own wrappers, so the kind may show only beneath it.
             if any(map(fits, layers_of(env) if config.wrappers else [env])):

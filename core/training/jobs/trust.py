@@ -12,6 +12,7 @@ from typing import Any
 
 from ...base.errors import InputError
 from ...base.plugins import load_plugin
+from ...envs.team.ids import names_own_module
 from ...envs.wrappers import parse_wrappers
 from ...formats.rollscope.recipe import SB3_FORK, CodeName, Recipe
 from ..algorithms.registry import is_algorithm, is_available, select_algorithm
@@ -58,6 +59,8 @@ def outside_code(recipe: Recipe, consent: Consent) -> list[str]:
     elif isinstance(wrappers := recipe.config.get("wrappers"), str):
         named = (each.name for each in parse_wrappers(wrappers) if not each.is_harmless)
         needs += [f"the wrapper {name}" for name in named if "." in name or not consent.plugins]
+    if isinstance(env := recipe.config.get("env"), str) and names_own_module(env):
+        needs.append(f"the module that env={env} names")
     for key, marks in _IMPORTED_SETTINGS.items():
         if isinstance(value := recipe.config.get(key), str) and any(mark in value for mark in marks):
             needs.append(f"the module that {key}={value} names")

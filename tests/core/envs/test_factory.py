@@ -10,7 +10,7 @@ from rollscope import InputError
 from rollscope.core.envs.factory import EPISODE_STEPS, FACTORY_IDS
 from rollscope.core.envs.factory.floor import DISTANCES, FREE_TILES, Floor
 
-VECTOR, IMAGE, DICT = FACTORY_IDS
+VECTOR, IMAGE, DICT, _ = FACTORY_IDS
 UP, RIGHT, DOWN, LEFT, CLEAN = range(5)
 
 
@@ -29,12 +29,12 @@ def play(env, seed, choose):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("env_id", FACTORY_IDS)
+@pytest.mark.parametrize("env_id", [VECTOR, IMAGE, DICT])
 def test_it_passes_gymnasiums_checker(env_id):
     check_env(gym.make(env_id, render_mode="rgb_array").unwrapped)
 
 
-@pytest.mark.parametrize("env_id", FACTORY_IDS)
+@pytest.mark.parametrize("env_id", [VECTOR, IMAGE, DICT])
 def test_a_seed_repeats_an_episode(env_id):
     def episode(env, seed):
         env.action_space.seed(0)

@@ -23,7 +23,7 @@ from support.toy_envs import Aim, AnySpaces, Guess, Ladder
         ("CartPole-v1", {"render_mode": "human"}, "render_mode must be rgb_array"),
         (Guess, {"size": 3}, "env_kwargs do not fit.*size"),
         (lambda: Ladder(render_mode="human"), {}, 'not "human"'),
-        (lambda: None, {}, "must return one gymnasium environment, not NoneType"),
+        (lambda: None, {}, "must return one gymnasium or PettingZoo environment, not NoneType"),
         (Guess(), {}, "an id or a function that makes one, not Guess"),
     ],
 )

@@ -1,0 +1,1 @@
+"""Several agents: a PettingZoo parallel environment as one Gymnasium environment."""

@@ -1,0 +1,166 @@
+"""A team as one environment, which is therefore trained in, saved, recorded and replayed like any other."""
+
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium import spaces
+
+from ...base.errors import InputError
+from ...recording.monitor import Monitor
+from ...runs.agents import AGENTS, MASKS, REWARDS, STATUS, AgentStatus
+from ..action_masks import checked_mask, given_mask
+
+
+def is_team(observation_space: spaces.Space[Any]) -> bool:
+    return isinstance(observation_space, spaces.Dict) and STATUS in observation_space.spaces
+
+
+def agents_of(observation_space: Any) -> tuple[str, ...]:
+    """Empty where the space is not a team's."""
+    return tuple(observation_space[AGENTS].spaces) if is_team(observation_space) else ()
+
+
+def is_pettingzoo(env: object, kind: str = "ParallelEnv") -> bool:
+    return "pettingzoo" in sys.modules and isinstance(env, getattr(sys.modules["pettingzoo"], kind))
+
+
+def as_gymnasium(env: Any) -> Any:
+    """A PettingZoo environment as a `TeamEnv`, and anything else as it is."""
+    if is_pettingzoo(env, "AECEnv"):
+        if not env.metadata.get("is_parallelizable"):
+            raise InputError(f"the agents of {env} take turns, and only a PettingZoo parallel environment will do")
+        env = sys.modules["pettingzoo"].utils.aec_to_parallel(env)
+    return TeamEnv(env) if is_pettingzoo(env) else env
+
+
+def choice_count(action_space: spaces.Space[Any]) -> int:
+    """The length of its mask; 0 where it can have none."""
+    if isinstance(action_space, spaces.MultiDiscrete):
+        return int(action_space.nvec.sum())
+    return int(action_space.n) if isinstance(action_space, spaces.Discrete) else 0
+
+
+class TeamEnv(gym.Env[dict[str, Any], Mapping[str, Any]]):
+    """It takes an action for every possible agent, pays the sum of their rewards, and ends when the last has left.
+
+    An observation holds each agent's own (zeros while it is absent), reward, status and action mask. Whatever keeps or
+    compares observations thus keeps and compares all of these.
+    """
+
+    def __init__(self, parallel: Any) -> None:
+        if not getattr(parallel, "possible_agents", None):
+            raise InputError(f"{parallel} has no possible_agents: list every agent that may ever take part")
+        self.parallel = parallel
+        self.metadata = getattr(parallel, "metadata", {})
+        self._agents = {str(agent): agent for agent in parallel.possible_agents}
+        seen = [(name, parallel.observation_space(agent)) for name, agent in self._agents.items()]
+        actions = [(name, parallel.action_space(agent)) for name, agent in self._agents.items()]
+        self._choices = [choice_count(space) for _, space in actions]
+        self._blanks = {name: _blank(space) for name, space in seen}
+        count = len(seen)
+        self._all_allowed = np.ones((count, max(*self._choices, 1)), np.int8)
+        self._action_spaces = dict(actions)
+        self.action_space = spaces.Dict(actions)
+        self.observation_space = spaces.Dict(
+            [
+                (AGENTS, spaces.Dict(seen)),
+                (REWARDS, spaces.Box(-np.inf, np.inf, (count,), np.float64)),
+                (STATUS, spaces.Box(0, max(AgentStatus), (count,), np.int8)),
+                (MASKS, spaces.MultiBinary(list(self._all_allowed.shape))),
+            ]
+        )
+        self.outcome: Any = None
+        """What the PettingZoo environment's last reset or step returned."""
+
+    @property
+    def render_mode(self) -> str | None:
+        return getattr(self.parallel.unwrapped, "render_mode", None)
+
+    @render_mode.setter
+    def render_mode(self, mode: str | None) -> None:
+        self.parallel.unwrapped.render_mode = mode
+
+    @property
+    def np_random(self) -> Any:
+        """None where the environment keeps its generator under another name."""
+        return getattr(self.parallel.unwrapped, "np_random", None)
+
+    @np_random.setter
+    def np_random(self, generator: np.random.Generator) -> None:
+        self.parallel.unwrapped.np_random = generator
+
+    def get_action_meanings(self) -> list[str]:
+        return list(getattr(self.parallel.unwrapped, "get_action_meanings", list)())
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        self.outcome = self.parallel.reset(seed=seed, options=options)
+        if not (isinstance(self.outcome, tuple) and len(self.outcome) == 2):
+            raise InputError("the environment's reset() must return (observations, infos), as PettingZoo's do")
+        observations, infos = self.outcome
+        self._returns = np.zeros(len(self._agents))
+        self._team_monitor: Monitor | None = None
+        return self._observation(observations, {}, {}, {}, infos), self._info(infos)
+
+    def step(self, action: Mapping[str, Any]) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        acting = [agent for agent in self.parallel.agents if str(agent) in action]
+        self.outcome = self.parallel.step({agent: action[str(agent)] for agent in acting})
+        observation = self._observation(*self.outcome)
+        status = observation[STATUS].tolist()
+        self._returns += observation[REWARDS]
+        is_over, is_cut_off = AgentStatus.ACTING not in status, AgentStatus.TRUNCATED in status
+        reward, info = float(observation[REWARDS].sum()), self._info(self.outcome[-1])
+        return observation, reward, is_over and not is_cut_off, is_over and is_cut_off, info
+
+    def render(self) -> Any:
+        return self.parallel.render()
+
+    def close(self) -> None:
+        self.parallel.close()
+
+    def _observation(self, *outcome: Mapping[Any, Any]) -> dict[str, Any]:
+        observations, rewards, terminated, truncated, infos = outcome
+        live, seen, status, masks = set(self.parallel.agents), {}, [], self._all_allowed.copy()
+        for index, (name, agent) in enumerate(self._agents.items()):
+            seen[name] = observations.get(agent, self._blanks[name])
+            if terminated.get(agent):
+                status.append(AgentStatus.TERMINATED)
+            elif truncated.get(agent):
+                status.append(AgentStatus.TRUNCATED)
+            elif agent in live:
+                if agent not in observations:
+                    raise InputError(f"{name} is among the environment's agents, but was given no observation")
+                status.append(AgentStatus.ACTING)
+                if self._choices[index] and (mask := given_mask(seen[name], infos.get(agent) or {})) is not None:
+                    masks[index, : self._choices[index]] = checked_mask(self._action_spaces[name], mask)
+            else:
+                status.append(AgentStatus.ABSENT)
+        paid = np.array([np.asarray(rewards.get(agent, 0), np.float64).item() for agent in self._agents.values()])
+        return {AGENTS: seen, REWARDS: paid, STATUS: np.array(status, np.int8), MASKS: masks}
+
+    def _info(self, infos: Mapping[Any, Any]) -> dict[str, Any]:
+        """Each agent's info goes under its name, with its return so far. A Monitor that they share is the team's."""
+        own = {name: dict(infos.get(agent) or {}) for name, agent in self._agents.items()}
+        monitors = [info["monitor"] for info in own.values() if isinstance(info.get("monitor"), Monitor)]
+        for monitor in monitors:
+            if monitor._has_agents() or sum(other is monitor for other in monitors) > 1:
+                self._team_monitor = monitor
+                break
+        for info, earned in zip(own.values(), self._returns.tolist(), strict=True):
+            info["return"] = earned
+            if info.get("monitor") is self._team_monitor:
+                info.pop("monitor", None)
+        common = {key: value for key, value in infos.items() if str(key) not in own}
+        return ({"monitor": self._team_monitor} if self._team_monitor else {}) | common | {AGENTS: own}
+
+
+def _blank(space: spaces.Space[Any]) -> Any:
+    if isinstance(space, spaces.Dict):
+        return {key: _blank(part) for key, part in space.items()}
+    if isinstance(space, spaces.Tuple):
+        return tuple(map(_blank, space.spaces))
+    if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
+        return space.start
+    return None if space.shape is None else np.zeros(space.shape, space.dtype)

@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..runs import Floats
+from ..runs.agents import STATUS, AgentStatus
 from ..runs.signals import EpisodeSignals
+from .agents import actions_taken
 from .highlights import Highlight, HighlightKind
 
 DIVERGENCE_SHARE = 0.05
@@ -23,7 +25,7 @@ def first_divergence(first: EpisodeSignals, second: EpisodeSignals) -> int | Non
     """The first step at which their actions differ, among the steps that both have."""
     if not are_comparable(first, second):
         return None
-    distances = _distances(first.actions, second.actions)
+    distances = _distances(actions_taken(first), actions_taken(second))
     # An action that the user forced counts however slight the change.
     forced = [signals.details.get("forced_at") for signals in (first, second)]
     limits = [0 if step in forced else DIVERGENCE_SHARE for step in range(len(distances))]
@@ -42,11 +44,18 @@ def are_comparable(first: EpisodeSignals, second: EpisodeSignals) -> bool:
 
 
 def disagreement(played: EpisodeSignals, predicted: EpisodeSignals) -> Floats:
-    """For each step, from 0 to 1: how much of the probability lies elsewhere, or else how far apart the actions are."""
+    """For each step, from 0 to 1: how much of the probability lies elsewhere, or else how far apart the actions are.
+
+    Of a team, that of the agent on which they differ most.
+    """
     own, other = played.action_probabilities, predicted.action_probabilities
     if own is not None and other is not None and own.shape == other.shape:
         return cast(Floats, np.abs(own - other).sum(axis=1) / 2)
-    return _distances(played.actions, predicted.actions)
+    own, other = played.agent_probabilities, predicted.agent_probabilities
+    if own is not None and other is not None and np.isfinite(own).any(axis=2).all():
+        acted = played.observations[STATUS][:-1] == AgentStatus.ACTING
+        return cast(Floats, (np.nansum(np.abs(own - other), axis=2) * acted).max(axis=1) / 2)
+    return _distances(actions_taken(played), actions_taken(predicted))
 
 
 def greatest_disagreements(amounts: Floats) -> list[Highlight]:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ..base.numbers import number_text, percent_text
 from ..runs import Floats
 from ..runs.signals import EpisodeSignals
+from .agents import acting_agents, signals_of
 
 MOST_READINGS = 64
 """Of one array: more cannot be taken in at a glance."""
@@ -35,8 +36,11 @@ def action_at(signals: EpisodeSignals, frame: int) -> list[SignalValue]:
     """The action that was taken stands out among the probabilities."""
     if frame >= signals.steps:
         return [SignalValue("None: the episode " + ("terminated" if signals.terminated else "was truncated"), "")]
+    if signals.agents:
+        acting = acting_agents(signals, frame)[:MOST_READINGS]
+        return [SignalValue(agent, action_text(signals_of(signals, agent), frame)) for agent in acting]
     plain = signals.actions.get("")
-    taken = int(plain[frame].item()) if plain is not None and _is_choice(plain) else None
+    taken = int(plain[frame].item()) if plain is not None and is_choice(plain) else None
     names, parts = dict(enumerate(signals.action_names)), list(_elements(signals.actions, frame, "taken"))
     if signals.action_probabilities is None or signals.action_probabilities.ndim != 2:
         return [SignalValue("taken", names[taken])] if taken in names else parts
@@ -51,10 +55,19 @@ def action_at(signals: EpisodeSignals, frame: int) -> list[SignalValue]:
     return bars if is_listed else [*parts, *bars]
 
 
+def action_text(signals: EpisodeSignals, frame: int) -> str:
+    """The action that was taken, by its name if it has one."""
+    plain = signals.actions.get("")
+    if plain is not None and is_choice(plain):
+        return dict(enumerate(signals.action_names)).get(taken := plain[frame].item(), f"action {taken}")
+    numbers = [number for part in signals.actions.values() for number in np.ravel(part[frame])[:MOST_READINGS]]
+    return ", ".join(number_text(float(number), 2) for number in numbers)
+
+
 def action_choices(signals: EpisodeSignals, frame: int) -> dict[int, str]:
     """What could have been chosen, the likeliest first, each with its title. Empty unless the choices are known."""
     probabilities, taken = signals.action_probabilities, signals.actions.get("")
-    if probabilities is None or probabilities.ndim != 2 or taken is None or not _is_choice(taken):
+    if probabilities is None or probabilities.ndim != 2 or taken is None or not is_choice(taken):
         return {}
     if taken.min() < 0 or taken.max() >= probabilities.shape[1]:
         return {}
@@ -63,6 +76,7 @@ def action_choices(signals: EpisodeSignals, frame: int) -> dict[int, str]:
         action: f"{names.get(action, action)} · {percent_text(probabilities[frame, action], 1)}"
         + " · taken" * (action == taken[frame].item())
         for action in np.argsort(-probabilities[frame], kind="stable").tolist()
+        if signals.action_masks is None or signals.action_masks[frame, action]
     }
 
 
@@ -96,7 +110,7 @@ def counters_at(signals: EpisodeSignals, frame: int) -> list[SignalValue]:
     return readings
 
 
-def _is_choice(actions: NDArray[Any]) -> bool:
+def is_choice(actions: NDArray[Any]) -> bool:
     return actions.dtype.kind in "iu" and actions.size == len(actions)
 
 

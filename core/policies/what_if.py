@@ -14,6 +14,7 @@ from ..base.progress import Progress
 from ..envs.capture import restore_start
 from ..envs.making import Env
 from ..envs.nested import Leaves, from_leaves, to_leaves, value_at
+from ..episodes.agents import acting_agents, as_teams, signals_of
 from ..formats.episode_log.records import read_trace
 from ..formats.video.source import Frame
 from ..runs.signals import EpisodeSignals
@@ -34,6 +35,7 @@ def what_if(
     frame: int,
     action: Mapping[str, object],
     progress: Progress | None = None,
+    agent: str | None = None,
 ) -> Rollout:
     """Records the branch.
 
@@ -42,17 +44,30 @@ def what_if(
     :param frame: Where it branches, which is reached by replaying the seed and the actions.
     :param action: Taken there. It is keyed like the episode's actions.
     :param progress: Hears how far it is, and may cancel it.
+    :param agent: Of a team, the one whose action it is. In that frame, the others do what they did.
     """
     if played.seed is None and not played.details.get("start"):
         raise InputError("this episode was recorded without its seed, so it cannot be played again")
     if not 0 <= frame < played.steps:
         raise InputError(f"no action is chosen in frame {frame}: choose one from 0 to {played.steps - 1}")
+    if not played.agents:
+        forced = _forced(played, frame, action)
+    elif agent in (acting := acting_agents(played, frame)):
+        forced = {key: recorded[frame] for key, recorded in played.actions.items()}
+        forced |= as_teams(agent, _forced(signals_of(played, agent), frame, action))
+    else:
+        raise InputError(f"choose an agent that acts in frame {frame}: {', '.join(acting)}")
+    return record(policy, partial(_branch, played, frame, forced), "what-if", None, progress or Progress())
+
+
+def _forced(played: EpisodeSignals, frame: int, action: Mapping[str, object]) -> Leaves:
     forced = {key: _like(recorded[frame], action[key]) for key, recorded in played.actions.items()}
-    if played.action_masks is not None and (choice := forced.get("")) is not None and choice.ndim == 0:
-        allowed = np.flatnonzero(played.action_masks[frame]).tolist()
+    masks, choice = played.action_masks, forced.get("")
+    if masks is not None and not masks[frame].all() and choice is not None and choice.ndim == 0:
+        allowed = np.flatnonzero(masks[frame]).tolist()
         if choice not in allowed:
             raise InputError(f"the environment's mask forbids action {choice} in frame {frame}: it allows {allowed}")
-    return record(policy, partial(_branch, played, frame, forced), "what-if", None, progress or Progress())
+    return forced
 
 
 def _like(recorded: Any, given: Any) -> Any:
@@ -71,7 +86,10 @@ def _branch(
     with closing(agent.make_env()) as env:
         action = from_leaves(env.action_space, forced)
         if not env.action_space.contains(action):
-            raise InputError(" ".join(f"the action {action} lies outside {env.action_space}".split()))
+            space = env.action_space
+            if played.agents and isinstance(space, gym.spaces.Dict):
+                action, space = next((action[name], own) for name, own in space.items() if action[name] not in own)
+            raise InputError(" ".join(f"the action {action} lies outside {space}".split()))
         actions = [*(value_at(env.action_space, played.actions, step) for step in range(frame)), action]
         greedy = bool(played.details.get("greedy", True))
         details = {"forced_at": frame} | {key: played.details[key] for key in ["start"] if key in played.details}

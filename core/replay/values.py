@@ -72,5 +72,7 @@ def _judged(
         signals,
         values=answers.values,
         action_probabilities=answers.action_probabilities,
+        agent_values=answers.agent_values,
+        agent_probabilities=answers.agent_probabilities,
         details={**signals.details, **details},
     )

@@ -64,11 +64,15 @@ class Track(Strip):
         area = QRectF(SPACE, self._top, self.width() - 2 * SPACE, self._plot_height)
         self._paint_title(painter)
         painter.fillRect(area, QColor(self.theme.colours.surface))
+        self.paint_beneath(painter, area)
         self.paint_marked(painter, area.top(), area.bottom())
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         for (_, colour), polygon in zip(self.lines, self._polygons, strict=True):
             painter.setPen(QPen(colour or self.colour, 1))
             painter.drawPolyline(polygon)
+
+    def paint_beneath(self, painter: QPainter, area: QRectF) -> None:
+        """What lies under the lines."""
 
     def paint_playhead(self, painter: QPainter, x: float) -> None:
         self._paint_values(painter)

@@ -48,7 +48,7 @@ class Welcome(QWidget):
         buttons.addStretch()
         self.buttons = {
             command_id: command_button(shell.commands.action(command_id), primary=command_id == "train.demo")
-            for command_id in ("file.open_folder", "train.new", "train.demo")
+            for command_id in ("file.open_folder", "train.new", "train.demo", "train.team_demo")
             if command_id in shell.commands
         }
         for button in self.buttons.values():

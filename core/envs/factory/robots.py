@@ -9,7 +9,7 @@ from pettingzoo import ParallelEnv
 
 from ...base.errors import InputError
 from ..team.env import TeamEnv
-from . import EPISODE_STEPS
+from . import EPISODE_STEPS, MULTI_ROBOT_ID
 from .drawing import ROBOTS, draw
 from .env import FIRST_SPILLS, REWARDS, TALLIES, Factory, checked_spill_chance, info_of, new_monitor
 from .floor import ACTIONS, DIRECTIONS, DISTANCES, FREE_TILES, Floor, Tile
@@ -31,6 +31,7 @@ class MultiRobotFactory(ParallelEnv[str, Observation, Any]):
     """
 
     metadata = {**Factory.metadata, "name": "multi_robot_factory_v0"}  # noqa: RUF012 (PettingZoo's own attribute)
+    _registered_id = MULTI_ROBOT_ID
 
     def __init__(self, robots: int = 3, spill_chance: float = 0.15, render_mode: str | None = None) -> None:
         if not isinstance(robots, int) or not 2 <= robots <= len(ROBOTS):

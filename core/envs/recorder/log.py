@@ -70,7 +70,7 @@ class RecorderLog:
             elif number == 0 and not self._repeats:
                 self._keep_real_frames(f"{DOES_NOT_REPEAT} (as the recorder was told)", False)
         except Exception as error:
-            self._fail(error)
+            self.fail(error)
 
     def take(self, step: int, closing: bool = False) -> int:
         """Writes the episodes that have ended, and counts them."""
@@ -86,7 +86,7 @@ class RecorderLog:
             return len(found)
         except Exception as error:
             if not closing:  # by then, the workers may be gone
-                self._fail(error)
+                self.fail(error)
             return 0
 
     def close(self) -> None:
@@ -146,7 +146,7 @@ class RecorderLog:
         name = f"{self._writer.path.stem}-{self._episodes}{FRAMES_SUFFIX}"
         self._copies.first("keep_next_frames", self._folder / name)
 
-    def _fail(self, error: Exception) -> None:
+    def fail(self, error: Exception) -> None:
         if not self._is_stopped:
             self._warn(f"stopped recording ({describe(error)})")
             self.close()

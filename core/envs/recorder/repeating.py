@@ -18,8 +18,9 @@ from gymnasium.envs.registration import load_env_creator
 
 from ...base.errors import InputError, describe
 from ...formats.episode_log.records import EpisodeTrace
-from ..capture import BarePlayer, describe_env, spec_of
+from ..capture import BarePlayer, describe_env, original_of, spec_of
 from ..making import Env
+from ..team.env import as_gymnasium
 
 LONGEST_CHECK_S = 120
 
@@ -42,18 +43,19 @@ class EnvRecipe(NamedTuple):
     @classmethod
     def of(cls, bare: Env) -> Self:
         described, entry_point = describe_env(bare), spec.entry_point if (spec := spec_of(bare)) else None
+        original = original_of(bare)
         if described["unsaved"]:
             raise NotRemadeError(f"its {', '.join(described['unsaved'])} cannot be stored")
-        make: Any = load_env_creator(entry_point) if isinstance(entry_point, str) else entry_point or type(bare)
-        name = getattr(make, "__module__", None) or type(bare).__module__
+        make: Any = load_env_creator(entry_point) if isinstance(entry_point, str) else entry_point or type(original)
+        name = getattr(make, "__module__", None) or type(original).__module__
         with ExitStack() as undo:
             # As a worker's main script or a plugin, which no other process can import.
             if "." not in name and name in sys.modules and not PathFinder.find_spec(name):
                 cloudpickle.register_pickle_by_value(sys.modules[name])
                 undo.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
             call = cloudpickle.dumps((make, described["args"], described["kwargs"]))
-        taken = () if spec or hasattr(bare, "_ezpickle_kwargs") else inspect.signature(make).parameters
-        unknown = [argument for argument in taken if not hasattr(bare, argument)]
+        taken = () if spec or hasattr(original, "_ezpickle_kwargs") else inspect.signature(make).parameters
+        unknown = [argument for argument in taken if not hasattr(original, argument)]
         return cls(call, f"{name}.".startswith(_SELF_CONTAINED), unknown)
 
 
@@ -82,7 +84,7 @@ def why_not_repeated(recipe: EnvRecipe, traces: Sequence[EpisodeTrace]) -> str:
 def _play(recipe: EnvRecipe, traces: Sequence[EpisodeTrace]) -> str:
     try:
         make, args, kwargs = pickle.loads(recipe.pickled_call)
-        env = make(*args, **kwargs)
+        env = as_gymnasium(make(*args, **kwargs))
     except Exception as error:
         raise NotRemadeError(describe(error)) from None
     cause = ""

@@ -11,6 +11,7 @@ from gymnasium.vector import VectorWrapper
 from ...base.errors import InputError
 from ...recording.watcher import Watcher
 from ..making import Env, layers_of
+from ..team.env import is_pettingzoo
 from .collector import Collector, with_collector
 from .copies import Copies, with_collectors
 from .log import RecorderLog
@@ -24,7 +25,8 @@ class EpisodeRecorder(Watcher):
     The learner sees no difference, and no random number is drawn. If recording fails, as on a full disk, it logs a
     warning and training goes on. It needs only Gymnasium and numpy.
 
-    :param env: A Gymnasium environment under any wrappers, or a vector of them in any autoreset mode.
+    :param env: A Gymnasium environment under any wrappers, or a vector of them in any autoreset mode. Given a
+        PettingZoo parallel environment, it gives one back, and keeps the whole team's episodes.
     :param folder: Where the episodes go. It opens as a run, or joins the run that it lies in. Recorders may share one.
     :param evaluation: Whether the agent is evaluated here, rather than trained. By default, the logs tell.
     :param first_step: The step at which training goes on, for a resumed loop that writes no other log.
@@ -37,6 +39,13 @@ class EpisodeRecorder(Watcher):
         "In Stable-Baselines3, it goes inside the vector: "
         'make_vec_env(..., wrapper_class=rollscope.EpisodeRecorder, wrapper_kwargs={"folder": folder})'
     )
+
+    def __new__(cls, env: object, *arguments: Any, **options: Any) -> Any:
+        if not is_pettingzoo(env):
+            return super().__new__(cls, env)
+        from .team import with_recorder
+
+        return with_recorder(env, lambda team: cls(team, *arguments, **options))
 
     def __init__(
         self,

@@ -46,7 +46,7 @@ def choice_count(action_space: spaces.Space[Any]) -> int:
 class TeamEnv(gym.Env[dict[str, Any], Mapping[str, Any]]):
     """It takes an action for every possible agent, pays the sum of their rewards, and ends when the last has left.
 
-    An observation holds each agent's own (zeros while it is absent), reward, status and action mask. Whatever keeps or
+    An observation holds each agent's own (blank while it is absent), reward, status and action mask. Whatever keeps or
     compares observations thus keeps and compares all of these.
     """
 
@@ -59,7 +59,7 @@ class TeamEnv(gym.Env[dict[str, Any], Mapping[str, Any]]):
         seen = [(name, parallel.observation_space(agent)) for name, agent in self._agents.items()]
         actions = [(name, parallel.action_space(agent)) for name, agent in self._agents.items()]
         self._choices = [choice_count(space) for _, space in actions]
-        self._blanks = {name: _blank(space) for name, space in seen}
+        self._blanks = {name: blank(space) for name, space in seen}
         count = len(seen)
         self._all_allowed = np.ones((count, max(*self._choices, 1)), np.int8)
         self._action_spaces = dict(actions)
@@ -72,6 +72,8 @@ class TeamEnv(gym.Env[dict[str, Any], Mapping[str, Any]]):
                 (MASKS, spaces.MultiBinary(list(self._all_allowed.shape))),
             ]
         )
+        self._returns = np.zeros(count)
+        self._team_monitor: Monitor | None = None
         self.outcome: Any = None
         """What the PettingZoo environment's last reset or step returned."""
 
@@ -100,8 +102,7 @@ class TeamEnv(gym.Env[dict[str, Any], Mapping[str, Any]]):
         if not (isinstance(self.outcome, tuple) and len(self.outcome) == 2):
             raise InputError("the environment's reset() must return (observations, infos), as PettingZoo's do")
         observations, infos = self.outcome
-        self._returns = np.zeros(len(self._agents))
-        self._team_monitor: Monitor | None = None
+        self._returns[:], self._team_monitor = 0, None
         return self._observation(observations, {}, {}, {}, infos), self._info(infos)
 
     def step(self, action: Mapping[str, Any]) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -156,11 +157,13 @@ class TeamEnv(gym.Env[dict[str, Any], Mapping[str, Any]]):
         return ({"monitor": self._team_monitor} if self._team_monitor else {}) | common | {AGENTS: own}
 
 
-def _blank(space: spaces.Space[Any]) -> Any:
+def blank(space: spaces.Space[Any]) -> Any:
+    """Stands for an absent agent's observation or action."""
     if isinstance(space, spaces.Dict):
-        return {key: _blank(part) for key, part in space.items()}
+        return {key: blank(part) for key, part in space.items()}
     if isinstance(space, spaces.Tuple):
-        return tuple(map(_blank, space.spaces))
+        return tuple(map(blank, space.spaces))
     if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
         return space.start
-    return None if space.shape is None else np.zeros(space.shape, space.dtype)
+    zeros = None if space.shape is None else np.zeros(space.shape, space.dtype)
+    return np.clip(0, space.low, space.high).astype(space.dtype) if isinstance(space, spaces.Box) else zeros

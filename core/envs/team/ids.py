@@ -31,5 +31,7 @@ def team_ids() -> list[str]:
 
 def well_known_id(kind: type) -> str | None:
     """Of an environment's class, among the modules that are loaded."""
+    if own := vars(kind).get("_registered_id"):
+        return str(own)
     loaded = filter(is_well_known, list(sys.modules))
     return next((name for name in loaded if getattr(sys.modules[name], "raw_env", None) is kind), None)

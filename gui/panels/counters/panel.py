@@ -1,13 +1,16 @@
+from itertools import groupby
+
 from ....core.analysis.curves.plots import Plot, Section, counter_tags
 from ....core.analysis.curves.smoothing import Smoothing, SmoothingKind
 from ....core.base.matching import matcher
+from ....core.runs.agents import split_agent_key
 from ....core.runs.stacks import COUNTER_PREFIX
 from ....core.workspace.plots.view import PlotView
 from ...plotting.board import Board
 from ...shell.context import Shell
 from ...shell.theme import SPACE
 from ...widgets.labels import ElidedLabel
-from .tiles import CounterTile, CounterTiles
+from .tiles import CounterTile, CounterTiles, counter_title
 
 
 class CountersPanel(Board):
@@ -28,7 +31,8 @@ class CountersPanel(Board):
     def refresh(self) -> None:
         runs, current = self.workspace.shown, self.workspace.current
         tags = list(filter(matcher(self.filter.text()), counter_tags(runs)))
-        self.show_sections([Section("", tuple(map(_plot, tags)), "")] if tags else [], runs)
+        tags.sort(key=lambda tag: _agent_of(tag) is not None)
+        self.show_sections(_sections(tags), runs)
         self.explain_emptiness(
             "The shown runs have no counters. They come from an environment's Monitor, or from numbers in its info."
         )
@@ -43,5 +47,16 @@ class CountersPanel(Board):
             self.tiles.show_tiles(tiles, self.shell.colour_of(run.id))
 
 
+def _agent_of(tag: str) -> str | None:
+    return split_agent_key(tag.removeprefix(COUNTER_PREFIX))[0]
+
+
+def _sections(tags: list[str]) -> list[Section]:
+    """The team's, and then each agent's. Without agents, there is one that needs no title."""
+    found = {agent: tuple(map(_plot, own)) for agent, own in groupby(tags, _agent_of)}
+    team = "Team" if any(found) else ""
+    return [Section(agent or team, plots, agent or "") for agent, plots in found.items()]
+
+
 def _plot(tag: str) -> Plot:
-    return Plot(tag.removeprefix(COUNTER_PREFIX), (tag,))
+    return Plot(counter_title(tag), (tag,))

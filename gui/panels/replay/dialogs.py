@@ -3,11 +3,12 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from PySide6.QtWidgets import QLineEdit
+from PySide6.QtWidgets import QLineEdit, QWidget
 
 from ....core.base.errors import InputError
 from ....core.base.numbers import counted, number_text
 from ....core.base.progress import Progress
+from ....core.episodes.agents import acting_agents, signals_of
 from ....core.episodes.comparison import ComparedEpisode
 from ....core.episodes.frame_signals import action_choices
 from ....core.episodes.kinds import Playable
@@ -110,32 +111,46 @@ class WhatIfDialog(PolicyDialog[Video]):
         frame: int,
         player: tuple[Run, Checkpoint],
         compare: Compare,
+        agent: str | None = None,
     ) -> None:
         intro = f"Replays this episode to frame {frame}, takes another action there, and lets a checkpoint play on."
         super().__init__(shell, memory, "What if", intro, "Branch", plays=True)
         self._original, self._played, self._frame, self._compare = original, played, frame, compare
         self.recorded_with = dict(played.details)
+        self.agent = Choice("Agent", {name: name for name in acting_agents(played, frame)}, self._offer_actions)
+        self.agent.show_value(agent)
+        if played.agents:
+            self.form.addRow("Agent", self.agent)
+        self._first_action_row, self._action_rows = self.form.rowCount(), 0
+        self._offer_actions(self.agent.value)
+        self.picker = self.add_picker("Continued by", *player)
+
+    def _offer_actions(self, agent: str | None) -> None:
+        played, frame = signals_of(self._played, agent) if agent else self._played, self._frame
+        for _ in range(self._action_rows):
+            self.form.removeRow(self._first_action_row)
         choices = action_choices(played, frame)
         self.action = Choice("Action", choices, lambda _: None)
         self.numbers = {} if choices else {key: QLineEdit() for key in played.actions}
         if choices:
             self.action.show_value(next((each for each in choices if each != played.actions[""][frame]), None))
-            self.form.addRow("Action", self.action)
         for key, field in self.numbers.items():
             field.setText(", ".join(f"{number:.6g}" for number in np.ravel(played.actions[key][frame]).tolist()))
             field.setAccessibleName(f"Action {key}".strip())
-            self.form.addRow(Label(field.accessibleName()), field)
-        self.picker = self.add_picker("Continued by", *player)
+        fields: list[QWidget] = [self.action] if choices else list(self.numbers.values())
+        for row, each in enumerate(fields, self._first_action_row):
+            self.form.insertRow(row, Label(each.accessibleName()), each)
+        self._action_rows = len(fields)
 
     def work(self) -> Work[Video]:
-        played, frame = self._played, self._frame
+        played, frame, agent = self._played, self._frame, self.agent.value
         texts = {key: field.text() for key, field in self.numbers.items()} or {"": str(self.action.value)}
 
         def branch(policies: list[SavedPolicy], progress: Progress) -> Video:
             from ....core.policies.what_if import what_if
 
             action = {key: _numbers_in(text) for key, text in texts.items()}
-            return what_if(policies[0], played, frame, action, progress).videos[0]
+            return what_if(policies[0], played, frame, action, progress, agent).videos[0]
 
         return branch
 

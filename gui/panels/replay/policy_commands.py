@@ -59,8 +59,13 @@ class PolicyCommands:
         self._panel, self._episodes, self._screen, self._outputs = panel, episodes, screen, outputs
         self._workspace.checkpoint_comparison.rollouts_requested.connect(self._ask_before_after)
         self._remembered = RememberedAnswers(self._workspace.replays.allowed)
+        self._agent = ""
         self._rollouts_folder = data_folder("rollouts")
         shell.jobs.run(lambda _: plugin_loaders().failures, self._take_loaders)
+
+    def choose_agent(self, agent: str) -> None:
+        """The one that a what-if offers first."""
+        self._agent = agent
 
     def commands(self, readiness: Sequence[Need]) -> Iterator[Command]:
         """`readiness` holds unless an episode has yet to be played or to load."""
@@ -167,9 +172,8 @@ class PolicyCommands:
                 return
             player = (run, behind) if (behind := checkpoint_behind(*shown)) else fallback
             original = ComparedEpisode.of(run, self._episodes.item or video, "Original")
-            WhatIfDialog(
-                self._shell, self._remembered, original, played, playhead.frame, player, self._side_by_side.compare
-            ).ask()
+            compare, agent = self._side_by_side.compare, self._agent
+            WhatIfDialog(self._shell, self._remembered, original, played, playhead.frame, player, compare, agent).ask()
 
     def _saliency(self) -> None:
         if (shown := self._on_show()) and (fallback := self._any_checkpoint()):

@@ -31,7 +31,7 @@ from .resume_fork_dialogs import ForkDialog, Origin, ResumeDialog, read_origin
 from .rows import TrainingList
 from .sb3_fork_dialog import Sb3ForkDialog
 
-DEMO_ENV = "Rollscope/Factory-v0"
+DEMO_ENV, TEAM_DEMO_ENV = "Rollscope/Factory-v0", "Rollscope/MultiRobotFactory-v0"
 MOST_NAMED = 6
 _UNABLE = {
     "can_pause": "Choose a run that is training",
@@ -86,7 +86,8 @@ class TrainingPanel(Panel):
             )
 
         yield Command("train.new", "New training run…", self._new_run, Menu.TRAIN, ("Ctrl+N",), "plus")
-        yield Command("train.demo", "Train a demo", self._train_demo, Menu.TRAIN, icon="bolt")
+        yield Command("train.demo", "Train a demo", partial(self._train_demo, DEMO_ENV), Menu.TRAIN, icon="bolt")
+        yield Command("train.team_demo", "Train a team demo", partial(self._train_demo, TEAM_DEMO_ENV), Menu.TRAIN)
         yield Command("train.load_plugin", "Load plugin…", lambda: self.plugins.ask(self.shell.window), Menu.TRAIN)
         yield steering("pause", "Pause training", "pause", trainings.pause, "can_pause")
         yield steering("continue", "Continue training", "play", trainings.unpause, "can_continue")
@@ -196,8 +197,8 @@ class TrainingPanel(Panel):
     def _new_run(self) -> None:
         show_dialog(NewRunDialog(self.shell, self.choices, self.plugins))
 
-    def _train_demo(self) -> None:
-        self.shell.jobs.run(lambda _: train_job(DEMO_ENV), self.trainings.start)
+    def _train_demo(self, env_id: str) -> None:
+        self.shell.jobs.run(lambda _: train_job(env_id), self.trainings.start)
 
     def _resume(self, training: TrainingStatus) -> None:
         def ask(saved_at: int) -> None:

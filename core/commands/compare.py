@@ -21,7 +21,7 @@ from ..workspace.python_api import (
     summary_records,
 )
 from .reading import read_logs
-from .terminal import add_plugin_argument, existing_path, print_json
+from .terminal import add_plugin_argument, log_path, print_json
 
 _TITLES = {"name": "group", "iqm": "IQM", "auc": "AUC", "seeds": "seeds scored"} | dict.fromkeys(
     ["ci", "mean_ci", "iqm_ci", "optimality_gap_ci"], "95% CI"
@@ -30,7 +30,7 @@ _TITLES = {"name": "group", "iqm": "IQM", "auc": "AUC", "seeds": "seeds scored"}
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("paths", nargs="+", type=existing_path, metavar="PATH", help="log folders, files or archives to read")
+    add("paths", nargs="+", type=log_path, metavar="PATH", help="log folders, files or archives to read")
     add("--tag", help="the curve to compare on (default: the episode return)")
     add(
         "--group-by",

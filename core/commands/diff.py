@@ -18,8 +18,9 @@ from ..base.numbers import counted, number_text
 from ..formats.checkpoints.opening import open_weights
 from ..formats.checkpoints.weights import Weights
 from ..ingest.loading import Runs, load, with_distinct_names
+from ..remote.fetching import fetch
 from ..runs import Run
-from .terminal import existing_path, print_json, progress_bar
+from .terminal import log_path, print_json, progress_bar
 
 _CHECKPOINT_FOLDER = re.compile(r"(?:checkpoint|ckpt|global_step)[-_]?[0-9]+")
 """Hugging Face's repeat the run's curves."""
@@ -27,8 +28,8 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("first", type=existing_path, metavar="FIRST", help="the run or checkpoint to compare from")
-    parser.add_argument("second", type=existing_path, metavar="SECOND", help="the run or checkpoint to compare it with")
+    parser.add_argument("first", type=log_path, metavar="FIRST", help="the run or checkpoint to compare from")
+    parser.add_argument("second", type=log_path, metavar="SECOND", help="the run or checkpoint to compare it with")
     kind = parser.add_mutually_exclusive_group()
     kind.add_argument("--runs", action="store_true", help="take both paths as runs, and compare how they were made")
     kind.add_argument(
@@ -103,7 +104,7 @@ def _print_weights(arguments: argparse.Namespace) -> None:
 
 
 def _open(path: Path) -> Weights:
-    weights = open_weights(path)
+    weights = open_weights(fetch(path))
     for problem in weights.problems:
         print(f"rollscope: {problem.file}: {problem.message}", file=sys.stderr)
     if not weights.tensors:

@@ -5,11 +5,11 @@ import argparse
 from ..base.numbers import counted, number_text
 from ..replay.python_api import ListedEpisode, episodes
 from .reading import read_logs
-from .terminal import add_plugin_argument, existing_path, print_json
+from .terminal import add_plugin_argument, log_path, print_json
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="+", type=existing_path, metavar="PATH", help="a folder or file of logs")
+    parser.add_argument("paths", nargs="+", type=log_path, metavar="PATH", help="a folder or file of logs")
     parser.add_argument(
         "--superseded", action="store_true", help="also list, after the others, those that a resume went back over"
     )

@@ -7,12 +7,12 @@ from ..analysis.curves.export import check_export_path, curves_of, export_curves
 from ..base.errors import InputError
 from ..base.numbers import counted
 from .reading import read_logs
-from .terminal import add_plugin_argument, existing_path, progress_bar
+from .terminal import add_plugin_argument, log_path, progress_bar
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "paths", nargs="+", type=existing_path, metavar="PATH", help="log folders, files or archives to read"
+        "paths", nargs="+", type=log_path, metavar="PATH", help="log folders, files or archives to read"
     )
     parser.add_argument("--out", required=True, type=Path, metavar="FILE", help="the .csv or .parquet file to write")
     parser.add_argument(

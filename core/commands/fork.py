@@ -4,14 +4,14 @@ import argparse
 import sys
 
 from ..training.jobs.job import fork_job
-from .terminal import existing_path
+from .terminal import checkpoint_path
 from .training import add_code_arguments, add_mirror_argument, add_new_run_arguments, add_steps_argument, run_job
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "checkpoint",
-        type=existing_path,
+        type=checkpoint_path,
         metavar="CHECKPOINT",
         help="a checkpoint folder of a run that Rollscope trained, or a Stable-Baselines3 zip",
     )

@@ -15,12 +15,12 @@ from ..replay.repeating import Repetition
 from ..runs import Video
 from ..training.jobs.trust import Consent
 from .reading import read_logs
-from .terminal import existing_path, print_json, progress_bar
+from .terminal import log_path, print_json, progress_bar
 from .training import add_code_arguments
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("run", type=existing_path, metavar="RUN", help="the folder of one run")
+    parser.add_argument("run", type=log_path, metavar="RUN", help="the folder of one run")
     parser.add_argument(
         "--episode", type=int, required=True, metavar="INDEX", help="its index, as rollscope episodes lists it"
     )

@@ -15,13 +15,13 @@ from ..policies.rollouts import Rollout, roll_out
 from ..policies.saved_policy import SavedPolicy
 from ..policies.state_dicts.network import ACTIVATIONS, Output
 from ..training.jobs.trust import Consent, outside_code
-from .terminal import existing_path, print_json, prints_to_stderr, progress_bar
+from .terminal import checkpoint_path, print_json, prints_to_stderr, progress_bar
 from .training import add_code_arguments
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "checkpoint", type=existing_path, metavar="CHECKPOINT", help="the file or folder of the policy to play"
+        "checkpoint", type=checkpoint_path, metavar="CHECKPOINT", help="the file or folder of the policy to play"
     )
     parser.add_argument("--episodes", type=int, default=1, metavar="N", help="how many episodes to play; 1 by default")
     parser.add_argument(

@@ -4,12 +4,15 @@ import argparse
 import json
 import math
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any, NoReturn
 
+from ..base.errors import InputError
 from ..base.progress import Progress
+from ..remote.address import parse_address
+from ..remote.opening import local_checkpoint, local_path
 
 
 class Parser(argparse.ArgumentParser):
@@ -22,6 +25,37 @@ def existing_path(text: str) -> Path:
     if not path.exists():
         raise argparse.ArgumentTypeError(f"no such file or folder: {text}")
     return path.resolve()
+
+
+def local_or_remote(text: str) -> Path:
+    """For what follows folders, and so makes their mirrors itself."""
+    with _as_argument_error():
+        return address.local if (address := parse_address(text)) else existing_path(text)
+
+
+def log_path(text: str) -> Path:
+    """A remote one is mirrored first."""
+    with _as_argument_error():
+        return _mirrored(text, local_path) if parse_address(text) else existing_path(text)
+
+
+def checkpoint_path(text: str) -> Path:
+    with _as_argument_error():
+        return _mirrored(text, local_checkpoint) if parse_address(text) else existing_path(text)
+
+
+def _mirrored(text: str, mirror: Callable[[str, Progress], Path]) -> Path:
+    with progress_bar("Fetching", "B") as progress:
+        return mirror(text, progress)
+
+
+@contextmanager
+def _as_argument_error() -> Iterator[None]:
+    """argparse would put words of its own in place of a `ValueError`'s."""
+    try:
+        yield
+    except InputError as error:
+        raise argparse.ArgumentTypeError(str(error)) from error
 
 
 def add_plugin_argument(parser: argparse.ArgumentParser, purpose: str = "to read your own log format") -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import COMMANDS
-from .terminal import Parser, add_plugin_argument, existing_path
+from .terminal import Parser, add_plugin_argument, local_or_remote
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ def window_parser() -> Parser:
     parser.add_argument(
         "paths",
         nargs="*",
-        type=existing_path,
+        type=local_or_remote,
         metavar="PATH",
         help="log folders, files or archives; by default those that were open last",
     )

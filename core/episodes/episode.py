@@ -8,6 +8,7 @@ from ..formats.rollscope.rollout_file import is_inexact
 from ..formats.rollscope.signals_file import read_signals
 from ..formats.video.opening import CACHE_BYTES, open_video
 from ..formats.video.source import FrameSource
+from ..remote.fetching import fetch
 from ..runs import Run, Video
 from ..runs.signals import EpisodeSignals
 from .kinds import Playable
@@ -31,7 +32,7 @@ def open_episode(video: Video, cache_bytes: int = CACHE_BYTES) -> Episode:
     if not video.signals_file:
         return Episode(video, frames)
     try:
-        signals = read_signals(video.signals_file)
+        signals = read_signals(fetch(video.signals_file))
         if not _fits(signals, len(frames)):
             raise UnreadableError(f"{video.signals_file} does not have a step between each two of {len(frames)} frames")
     except (InputError, OSError) as error:

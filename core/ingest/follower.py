@@ -9,9 +9,11 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 
 from ..base.refresh_throttle import RefreshThrottle
+from ..remote.following import MirrorStatus
 from ..runs import Problem, Run
 from .cache import SourceCache
 from .library import FileOptions, Library, Loading
+from .mirrors import OpenMirrors, file_problems
 from .polling import POLL_S
 from .rollout_store import RolloutStore
 from .unread import NamesByFolder
@@ -38,6 +40,7 @@ class LibraryDelta:
     requests_done: int = 0
     unread: NamesByFolder = field(default_factory=dict)
     """The files that gave nothing, and lie in no run's folder."""
+    mirrors: tuple[MirrorStatus, ...] = ()
 
 
 class Follower:
@@ -56,6 +59,9 @@ class Follower:
         self._lock = threading.Lock()
         self._delta = LibraryDelta()
         self._rollouts = RolloutStore()
+        self._mirrors = OpenMirrors(self._note_mirror)
+        self._unread_mirrors: set[Path] = set()
+        """Those of which nothing is on disk yet."""
         self._thread = threading.Thread(target=self._follow, name="rollscope-follower", daemon=True)
 
     @property
@@ -66,22 +72,35 @@ class Follower:
         def request(library: Library) -> None:
             root = path.expanduser().resolve()
             self._roots[root] = None
-            library.open(root)
+            if self._mirrors.open(root) and not root.exists():
+                self._unread_mirrors.add(root)
+            else:
+                library.open(root)
 
         self._ask(request)
 
     def close(self, root: Path) -> None:
         def request(library: Library) -> None:
             self._roots.pop(root, None)
+            self._mirrors.close(root)
+            self._unread_mirrors.discard(root)
             library.close(root)
 
         self._ask(request)
 
     def cancel(self) -> None:
-        self._ask(Library.cancel)
+        def request(library: Library) -> None:
+            self._mirrors.cancel()
+            library.cancel()
+
+        self._ask(request)
 
     def rescan(self) -> None:
-        self._ask(lambda library: self._poll(library, everything=True))
+        def request(library: Library) -> None:
+            self._mirrors.refresh()
+            self._poll(library, everything=True)
+
+        self._ask(request)
 
     def poll_now(self) -> None:
         """From any thread: something has been asked of a run, and its folder is about to change."""
@@ -119,6 +138,19 @@ class Follower:
                 self._thread.start()
         self._requests.put(request)
 
+    def _note_mirror(self, everything: bool) -> None:
+        """From a mirror's thread."""
+
+        def request(library: Library) -> None:
+            for root in [root for root in self._unread_mirrors if root.exists()]:
+                self._unread_mirrors.remove(root)
+                library.open(root)
+            if everything:
+                self._poll(library, everything=True)
+            self._next_poll = 0.0
+
+        self._requests.put(request)
+
     def _follow(self) -> None:
         library = Library(cache=SourceCache())
         throttle = RefreshThrottle(POLL_S)
@@ -135,6 +167,7 @@ class Follower:
                     library.work(WORK_SLICE_S)
                 else:
                     if request is None:
+                        self._mirrors.stop()
                         library.stop()
                         return
                     request(library)
@@ -158,16 +191,22 @@ class Follower:
                 watcher(tuple(self._roots), self._runs)
             except Exception:  # the runs that were collected must still arrive
                 log.exception("A watcher of the open folders failed")
+        mirrors = self._mirrors.statuses
+        # Until the library has caught up with a mirror's first fetching, that still counts as loading.
+        if not (self._requests.empty() and not library.busy) and any(each.is_loading for each in self._delta.mirrors):
+            mirrors = mirrors if any(each.is_loading for each in mirrors) else self._delta.mirrors
+        is_fetching = any(each.is_loading for each in mirrors)
         with self._lock:
             before = self._delta
             self._delta = after = LibraryDelta(
                 before.runs | changed,
                 tuple(self._roots),
                 library.cancelled_roots,
-                library.problems + self._rollouts.problems,
-                library.loading,
+                (*library.problems, *self._rollouts.problems, *file_problems(mirrors)),
+                library.loading or (Loading(0, 0, searching=True) if is_fetching else None),
                 self._requests_done,
                 library.unread_outside_runs,
+                mirrors,
             )
         if after != before:
             self._on_update()

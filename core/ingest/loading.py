@@ -12,11 +12,13 @@ from ..base.errors import InputError
 from ..base.plugins import try_plugins
 from ..base.progress import Progress
 from ..formats.registry import plugin_problem
+from ..remote.opening import local_path
 from ..runs import Problem, Run
 from ..runs.run import paths_in
 from ..runs.tags import natural_key
 from .cache import SourceCache
 from .library import FileOptions, Library
+from .mirrors import script_problems
 from .placing.factors import with_stored_factors
 from .unread import NamesByFolder
 
@@ -72,24 +74,25 @@ def load(
 ) -> Runs:
     """Every run under these folders or files, sorted by name. Nothing in them is changed or run.
 
-    :param paths: Folders, files or archives, or lists of them.
+    :param paths: Folders, files or archives, or lists of them. A string may be a remote address, such as
+        `"host:runs"` or `"s3://bucket/runs"`.
     :param cache: Whether to use and fill the cache of large logs.
     :param options: By file, the answers to what its reader asks, such as which column is the step.
     :param progress: For Rollscope's own progress bars. It is told how many bytes were read, and can cancel.
     :param plugins: Python files with your own readers. They are run, and stay loaded for later calls.
     :return: A list of runs. Its `problems` name each damaged file and each plugin that failed, and say why
         a path gave no run. Its `unread_files`, and those of each run, are the files that gave nothing.
-    :raises InputError: If a path does not exist.
+    :raises InputError: If a path does not exist, or its host cannot be reached and it was never read before.
     """
-    failures = try_plugins(_each(plugins))
+    failures = try_plugins(list(map(Path, _each(plugins))))
     library = Library(live=False, cache=SourceCache() if cache else None)
     library.set_options({Path(path).expanduser().resolve(): answers for path, answers in (options or {}).items()})
-    for given in paths:
-        for path in _each(given):
-            root = path.expanduser().resolve()
-            if not root.exists():
-                raise InputError(f"no such file or folder: {path}")
-            library.open(root)
+    roots = []
+    for path in (path for given in paths for path in _each(given)):
+        roots.append(root := local_path(path, progress).resolve())
+        if not root.exists():
+            raise InputError(f"no such file or folder: {path}")
+        library.open(root)
     try:
         while library.busy:
             if progress and (loading := library.loading):
@@ -100,12 +103,12 @@ def load(
     library.collect()
     runs = sorted(with_distinct_names(library.runs.values()), key=lambda run: (natural_key(run.name), run.id))
     runs = with_stored_factors(runs)
-    problems = [*map(plugin_problem, failures), *library.problems]
+    problems = [*map(plugin_problem, failures), *script_problems(roots), *library.problems]
     return Runs(runs, problems, library.files_read, library.unread_outside_runs)
 
 
-def _each(paths: PathLike | Iterable[PathLike]) -> list[Path]:
-    return [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+def _each(paths: PathLike | Iterable[PathLike]) -> Iterable[PathLike]:
+    return [paths] if isinstance(paths, str | os.PathLike) else paths
 
 
 def with_distinct_names(runs: Iterable[Run]) -> list[Run]:

@@ -9,6 +9,7 @@ from ..base.numbers import counted
 from ..formats.archives.reader import ARCHIVE_NAME
 from ..formats.fileio.gzipped import plain_name
 from ..formats.tables.run_assignment import CONFIG_SUFFIXES, TABLE_SUFFIXES, WORKBOOK_SUFFIXES
+from ..remote.address import shown_path
 
 AIM_FOLDER = ".aim"
 AIM_STORE = "it is Aim's store, which only Aim can read: save its curves from there as CSV files, and open those"
@@ -58,7 +59,7 @@ def listing(unread: Mapping[Path, Collection[str]]) -> str:
 def _folder_text(folder: Path) -> str:
     if folder.is_relative_to(unpacked_folder()):
         return f"{Path(*folder.relative_to(unpacked_folder()).parts[1:])} (in an archive)"
-    return str(folder)
+    return shown_path(folder)
 
 
 def kinds_text(names: Collection[str]) -> str:

@@ -25,6 +25,7 @@ from ..formats.rollscope.writer_file import (
     read_writer,
     this_machine,
 )
+from ..remote.address import refuse_mirror
 
 LOCK_WAIT_S = 0.5
 """A reader that probes the lock holds it for an instant."""
@@ -41,6 +42,7 @@ class RunLock:
     def __init__(self, folder: Path) -> None:
         if folder.resolve().is_relative_to(unpacked_folder()):  # what is written there would be lost with the cache
             raise InputError(f"{folder.name} lies in an archive: unpack that, and open the folder to go on training")
+        refuse_mirror(folder.resolve(), "train on that machine, or into a folder on this one")
         self.folder = FollowedFolder(folder)
         self._token = uuid4().hex
         self._pid = os.getpid()

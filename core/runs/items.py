@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
+from ..remote.placeholders import size_of
 from .placement import Placed, Placement
 from .series import Floats
 from .steps import StepUnit
@@ -22,7 +23,7 @@ class Video(Placed):
     step_unit: StepUnit | None
     """What `step` counts. None where the log does not say."""
     frames: int
-    """How many frames it has."""
+    """How many frames it has. Like its size, it is 0 for a remote clip that has to be fetched before that is known."""
     height: int
     """In pixels."""
     width: int
@@ -79,9 +80,10 @@ class Checkpoint(Placed):
         :param step: The step at which it was saved, where that is known.
         :param step_unit: What that step counts.
         """
-        stats = [each.stat() for each in file.rglob("*") if each.is_file()] if file.is_dir() else []
-        stats = stats or [file.stat()]
-        size_bytes, saved_at = sum(each.st_size for each in stats), max(each.st_mtime for each in stats)
+        files = [each for each in file.rglob("*") if each.is_file()] if file.is_dir() else []
+        stats = {each: each.stat() for each in files or [file]}
+        size_bytes = sum(size_of(each, stat.st_size) for each, stat in stats.items())
+        saved_at = max(stat.st_mtime for stat in stats.values())
         return cls(file, step, step_unit, None, size_bytes, saved_at)
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from ..base.errors import InputError
 from ..base.paint_gate import paint_gate
 from ..formats.rollscope.writer_file import has_writer
+from ..remote.address import refuse_mirror
 from .heartbeat import HEARTBEAT_FILE, HeartbeatWriter
 
 # Empty files, which even a full disk has room for.
@@ -37,6 +38,7 @@ def clear_requests(folder: Path) -> None:
 
 
 def _request(folder: Path, name: str) -> None:
+    refuse_mirror(folder, "pause or stop the run there")
     if not has_writer(folder):
         raise InputError(f"{folder} is not being trained")
     (folder / name).touch()

@@ -14,6 +14,7 @@ from ..ingest.follower import Follower, LibraryDelta
 from ..ingest.library import Loading
 from ..ingest.loading import with_distinct_names
 from ..ingest.unread import NamesByFolder
+from ..remote.following import MirrorStatus
 from ..runs import FileOption, Problem, Run
 from ..runs.tags import natural_key
 from .annotations import Annotations
@@ -92,6 +93,11 @@ class OpenRuns:
     @property
     def loading(self) -> Loading | None:
         return self._delta.loading
+
+    @property
+    def mirrors(self) -> tuple[MirrorStatus, ...]:
+        """Of the open folders that are remote."""
+        return self._delta.mirrors
 
     @property
     def more_is_coming(self) -> bool:
@@ -199,7 +205,7 @@ class OpenRuns:
             or replace(before, loading=delta.loading, requests_done=delta.requests_done) != self._delta
         ):
             self.runs_changed.emit()
-        if delta.loading != before.loading:
+        if (delta.loading, delta.mirrors) != (before.loading, before.mirrors):
             self.loading_changed.emit()
         if self._when_loaded and not self._reading:
             then, self._when_loaded = self._when_loaded, None

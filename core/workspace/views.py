@@ -12,13 +12,14 @@ from ..base.errors import InputError, UnreadableError
 from ..base.files import write_text_whole
 from ..formats.configs.parsing import LARGEST_CONFIG_BYTES, parse_json
 from ..formats.rollscope.documents import versioned_record
+from ..remote.address import address_of, parse_address
 from ..runs import Run
 
 SUFFIX = "rollscope"
 FORMAT = "rollscope-view"
 VERSION = 1
 
-_RUN, _PATH, _TEXT = "@run:", "@path:", "@text:"
+_RUN, _PATH, _TEXT, _REMOTE = "@run:", "@path:", "@text:", "@remote:"
 
 
 @dataclass(frozen=True)
@@ -115,6 +116,8 @@ def _view(file: Path, stored: _ViewFile) -> SavedView:
 
 
 def _relative(path: Path, file: Path) -> str:
+    if address := address_of(path):
+        return f"{_REMOTE}{address}"
     try:
         return Path(os.path.relpath(path, file.parent)).as_posix()
     except ValueError:
@@ -123,6 +126,10 @@ def _relative(path: Path, file: Path) -> str:
 
 def _beside(file: Path, relative: str) -> Path:
     """A whole path could name another machine, which merely looking for it would contact."""
+    if relative.startswith(_REMOTE):
+        if not (address := parse_address(relative.removeprefix(_REMOTE))):
+            raise ValueError(f"{relative} is not an address")
+        return address.local
     if PureWindowsPath(relative).root or Path(relative).anchor:
         raise ValueError(f"{relative} is not a relative path")
     return Path(os.path.normpath(file.parent / relative))

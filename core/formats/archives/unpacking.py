@@ -11,6 +11,7 @@ from pathlib import Path, PureWindowsPath
 from typing import IO
 
 from ...base.errors import IncompleteError, UnreadableError
+from ...remote.fetching import fetch
 from ..fileio.damage import Damage
 from ..fileio.tail import meter
 from ..reader import File
@@ -37,7 +38,7 @@ class Unpacking:
     def steps(self) -> Iterator[None]:
         """Pauses after each member, and within large ones."""
         self._folder.mkdir(parents=True)
-        with self._archive.path.open("rb") as file:
+        with fetch(self._archive.path).open("rb") as file:
             for _ in self._unpack_zip(file) if is_zip(file) else self._unpack_tar(file):
                 meter.consumed_bytes += max(file.tell() - self._position, 0)
                 self._position = file.tell()

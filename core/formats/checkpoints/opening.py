@@ -1,6 +1,7 @@
 """Opening a checkpoint, whoever wrote it."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 from ...base.progress import Progress
@@ -21,14 +22,9 @@ def checkpoint_of(weights: Weights, step: int | None = None, step_unit: StepUnit
     """Without a step, it has the one stored inside, if any."""
     if step is None:
         step, step_unit = weights.step, weights.step_unit
-    path = weights.path
-    stats = [file.stat() for file in path.rglob("*") if file.is_file()] if path.is_dir() else []
-    stats = stats or [path.stat()]
-    size_bytes, saved_at = sum(stat.st_size for stat in stats), max(stat.st_mtime for stat in stats)
     parameters = weights.parameters if weights.tensors else None
     logged = None
     if weights.logged_step is not None:
         logged = Placement(weights.logged_step, step_unit, PlacedBy.LOG, "its trainer's count of logged steps")
-    return Checkpoint(
-        path, step, step_unit, parameters, size_bytes, saved_at, library=weights.library, placement=logged
-    )
+    listed = Checkpoint.of(weights.path, step, step_unit)
+    return replace(listed, parameters=parameters, library=weights.library, placement=logged)

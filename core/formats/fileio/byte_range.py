@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO, Any, Self
 
 from ...base.errors import IncompleteError
+from ...remote.placeholders import open_bytes, size_of
 from ..reader import Stamp
 
 
@@ -24,7 +25,7 @@ class ByteRange:
     @classmethod
     def of_file(cls, path: Path) -> Self:
         stamp = Stamp.of(path.stat())
-        return cls(path, 0, stamp.size, stamp)
+        return cls(path, 0, size_of(path, stamp.size), stamp)
 
     @classmethod
     def of_bytes(cls, data: bytes) -> Self:
@@ -54,8 +55,10 @@ class ByteRange:
     def _open_origin(self) -> IO[bytes]:
         if isinstance(self.origin, bytes):
             return io.BytesIO(self.origin)
-        file = self.origin.open("rb")
-        if self.stamp and Stamp.of(os.fstat(file.fileno())) != self.stamp:
+        file = open_bytes(self.origin)
+        # What is still on its host is read in parts, and has no handle.
+        is_local = isinstance(getattr(file, "raw", None), io.FileIO)
+        if self.stamp and Stamp.of(os.fstat(file.fileno()) if is_local else self.origin.stat()) != self.stamp:
             file.close()
             raise IncompleteError("it has changed since it was opened")
         return file

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...base.errors import InputError
+from ...remote.address import address_of
+from ...remote.clock import now_at
 from ..reader import Stamp
 from .documents import read_document
 from .layout import LOCK_FILE, WRITER_FILE
@@ -39,7 +41,7 @@ def has_writer(folder: Path) -> bool:
     """Writes nothing."""
     seen = check_writer(folder, is_locked(folder))
     if seen.is_alive is None and seen.stamp:
-        return seen.stamp.age_s < SILENT_FOR_GOOD_S
+        return abs(now_at(folder) - seen.stamp.modified_ns / 1e9) < SILENT_FOR_GOOD_S
     return bool(seen.is_alive)
 
 
@@ -54,7 +56,7 @@ def check_writer(folder: Path, locked: bool | None) -> WriterCheck:
     writer = read_writer(folder)
     if writer is None and locked is not None:  # it was killed as it began
         return WriterCheck(False)
-    if writer is None or writer.machine != this_machine():
+    if writer is None or writer.machine != this_machine() or address_of(folder):
         return WriterCheck(None, stamp)
     started = process_start(writer.pid)
     if (writer.has_lock and locked is not None) or started is None or (started and started != writer.started):

@@ -110,7 +110,7 @@ class SacredCurvesReader(InternalWholeReader):
 
 def _describe(update: InternalUpdate, record: Mapping[str, object], heartbeat: File) -> None:
     status, trace = str(record.get("status")), record.get("fail_trace")
-    update.status = unended_status(heartbeat.stamp) if status == "RUNNING" else _ENDINGS.get(status)
+    update.status = unended_status(heartbeat) if status == "RUNNING" else _ENDINGS.get(status)
     if isinstance(trace, list):
         update.error = "".join(map(str, trace)).rstrip()
     if (result := record.get("result")) is not None:

@@ -116,7 +116,7 @@ class TuneExperiment(InternalReader):
 
     def read(self, files: Sequence[File]) -> Iterator[Change]:
         (file,) = files
-        unended = unended_status(file.stamp)
+        unended = unended_status(file)
         if self._read == (file.stamp, unended):
             return
         trials, unreadable = read_experiment_state(file.path, file.progress)

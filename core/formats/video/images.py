@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from ...base.errors import UnreadableError
+from ...remote.fetching import fetch
 from ...runs import Image
 from ..fileio.byte_range import ByteRange
 from ..fileio.damage import errors_naming
@@ -21,7 +22,7 @@ def read_image(image: Image) -> Frame:
     from PIL.Image import DecompressionBombError, DecompressionBombWarning
 
     with errors_naming(image.file):
-        start, end = image.byte_range or (0, image.file.stat().st_size)
+        start, end = image.byte_range or (0, fetch(image.file).stat().st_size)
         data = ByteRange(image.file, start, end - start).read()
         if not _SIGNATURES.match(data):
             raise UnreadableError(_NO_PICTURE)

@@ -4,6 +4,8 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+from ...remote.fetching import fetch
+from ...remote.placeholders import NotFetchedError
 from ...runs import Video
 from ..checkpoints.torch_file import is_legacy
 from ..episode_log.frames import FRAMES_SUFFIX
@@ -27,9 +29,9 @@ def open_video(source: str | os.PathLike[str] | Video, *, cache_bytes: int = CAC
     :raises InputError: If the file is damaged or no video.
     """
     if isinstance(source, Video):
-        frames = _open(source.file, source.byte_range, source.raw_layout, cache_bytes)
+        frames = _open(fetch(source), source.byte_range, source.raw_layout, cache_bytes)
     else:
-        frames = _open(Path(source).expanduser(), None, None, cache_bytes)
+        frames = _open(fetch(source), None, None, cache_bytes)
     try:
         len(frames)  # indexes the packets here, so that asking for the length later never waits
     except BaseException:
@@ -55,9 +57,12 @@ def survey_video(file: Path, byte_range: tuple[int, int] | None, raw_layout: str
     """The clip without a name, and whether it is only the beginning of a longer one."""
     # An embedded clip never changes, though the log around it does.
     modified_ns = 0 if byte_range else file.stat().st_mtime_ns
-    with _open(file, byte_range, raw_layout, cache_bytes=0) as frames:
-        count, fps, cut_short = frames.outline()
-        video = Video(file, None, None, None, count, frames.height, frames.width, fps, byte_range, raw_layout)
+    try:
+        with _open(file, byte_range, raw_layout, cache_bytes=0) as frames:
+            count, fps, cut_short = frames.outline()
+            video = Video(file, None, None, None, count, frames.height, frames.width, fps, byte_range, raw_layout)
+    except NotFetchedError:
+        video, cut_short = Video(file, None, None, None, 0, 0, 0, raw_layout=raw_layout), False
     return replace(video, modified_ns=modified_ns), cut_short
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from ...remote.placeholders import open_bytes
 from .source import Frame
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ class Orientation:
 
 def is_upright_mp4(origin: Path | bytes) -> bool:
     """Whether the headers of the movie and its first track plainly say so, which saves decoding a frame to ask it."""
-    with io.BytesIO(origin) if isinstance(origin, bytes) else origin.open("rb", buffering=0) as file:
+    with io.BytesIO(origin) if isinstance(origin, bytes) else open_bytes(origin) as file:
         start = 0
         for _ in range(_MOST_BOXES):
             file.seek(start)

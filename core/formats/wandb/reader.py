@@ -64,7 +64,7 @@ class WandbLog(InternalReader):
                 yield from self._catch_up(key, files, last_passes)
             self._read = stamps
 
-        status = self._passes[-1].description.ending or unended_status(files[-1].stamp)
+        status = self._passes[-1].description.ending or unended_status(files[-1])
         self.watching = status is Status.RUNNING
         if changed or status != self._status:
             self._status = status
@@ -105,7 +105,7 @@ class WandbLog(InternalReader):
             about.provenance_files.append(ProvenanceFile("wandb", file.path))
             problems = each.log.damage.all()
             # A live log ends within a record whenever a block has filled.
-            is_live = not each.description.ending and unended_status(file.stamp) is Status.RUNNING
+            is_live = not each.description.ending and unended_status(file) is Status.RUNNING
             if not problems and not is_live and each.log.tail.offset < file.stamp.size:
                 problems = [Problem(file.path, "it ends in the middle of a record; the records before it were read")]
             about.problems += problems

@@ -15,6 +15,7 @@ from ...episodes.alignment import place
 from ...formats.command_fork.record import UNKNOWN_UNIT, ForkRecord
 from ...ingest.assembly.assembler import has_id_from_path
 from ...recording.run_folder import check_new_folder
+from ...remote.address import refuse_mirror
 from ...runs import Checkpoint, Parent, Run, StepUnit
 from ...runs.fork_names import folder_label, fork_name
 from ...runs.system import training_series
@@ -85,6 +86,7 @@ def plan_fork(
     run, file, name = point.run, point.checkpoint.file, point.name_of_fork(changes)
     if not file.exists():
         raise InputError(f"{file} is no longer there")
+    refuse_mirror(file, "run its trainer there, or copy the run here to fork it")
     if file.is_relative_to(unpacked_folder()):
         raise InputError(f"{run.name} lies in an archive: unpack that, and open the folder to fork it")
     folder = new_folder(out, folder_label(name))

@@ -23,6 +23,9 @@ from ...formats.rollscope.layout import CHECKPOINT_FILE, RUN_FILE, sb3_model_nam
 from ...formats.rollscope.recipe import SB3_FORK, CodeName, Recipe
 from ...formats.rollscope.run_file import read_run_file
 from ...recording.provenance import Invocation, take_provenance
+from ...remote.address import refuse_mirror
+from ...remote.fetching import fetch
+from ...remote.opening import address_in, local_checkpoint
 from ...runs import Checkpoint, Parent, Status
 from ...runs.fork_names import folder_label
 from ...runs.provenance import Provenance
@@ -207,7 +210,8 @@ def resume_job(
     trust: bool = False,
     env: EnvFunction | None = None,
 ) -> Job:
-    folder = absolute(run)
+    folder = address.local if (address := address_in(run)) else absolute(run)
+    refuse_mirror(folder, "resume it there, or fork one of its checkpoints to go on here")
     record = read_run_file(folder)
     if record.recipe is None:
         raise InputError(f"{folder} was logged by your own training code, so Rollscope cannot resume it")
@@ -238,6 +242,9 @@ def fork_job(
     env: str | EnvFunction | None = None,
 ) -> Job:
     """`steps` counts from the parent's beginning, as the curves do. Only a zip's `env` may be an id."""
+    if not isinstance(checkpoint, Checkpoint):
+        checkpoint = local_checkpoint(checkpoint)
+    fetch(checkpoint)
     if model := _sb3_model(checkpoint):
         job: Job = own_module(SB3_FORK, "job").sb3_fork_job(
             model, out, steps, changes or {}, _consent(plugins, trust), env

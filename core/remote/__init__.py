@@ -1,0 +1,1 @@
+"""Folders on other machines. Each is mirrored into the cache, and the readers read the mirror."""

@@ -8,24 +8,23 @@ from PySide6.QtCore import QPoint
 from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtWidgets import QWidget
 
-from ...core.analysis.curves.axes import XAxis
-from ...core.analysis.curves.plots import Plot, Section
+from ...core.analysis.curves.plots import Plot, Section, all_tags
 from ...core.runs import Run
 from ...core.workspace.plots.curve_plots import CurvePlots
-from ...core.workspace.plots.view import PlotView, PlotViewState
+from ...core.workspace.plots.view import PlotSize, PlotView, PlotViewState
 from ..shell.commands import MenuTarget
 from ..shell.context import Shell
 from ..shell.panel import Panel
 from ..widgets.bar import Bar
-from ..widgets.controls import Choice, filter_field
+from ..widgets.controls import filter_field, menu_button
 from ..widgets.labels import Placeholder
 from .card import PlotCard
 from .grid import PlotGrid
 from .groups.bar import GroupBar
 from .hover import HoverTable
+from .marks_hint import MarksHint
+from .options_popup import AxisChoice, OptionsPopup
 from .smoothing_control import SmoothingControl
-
-AXIS_TITLES = {XAxis.STEP: "Step", XAxis.WALL_TIME: "Wall time", XAxis.ELAPSED: "Elapsed time"}
 
 
 class BoardState(Struct):
@@ -52,10 +51,14 @@ class Board(Panel):
         self.placeholder = Placeholder()
         self.filter = filter_field(shell.theme, f"Filter {self.title.lower()}", lambda _: self.invalidate())
         self.smoothing = SmoothingControl(self.view)
-        self.axis = Choice("X axis", AXIS_TITLES, lambda axis: self.view.change_style(axis=axis))
+        self.axis = AxisChoice(self.view, None, self._tags)
+        self.hint = MarksHint(shell, self.grid)
+        self._bar: Bar | None = None
+        self._chosen: tuple[object, ...] = ()
         self.group_bar: GroupBar | None = None
         self.used_card: PlotCard | None = None
-        self._style = self.view.style
+        self._styles: object = view.style, view.overrides, view.split
+        self.grid.released.connect(self.invalidate)
         self.view.changed.connect(self._view_changed)
         self.grid.changed.connect(shell.commands.refresh)
         self.setFocusProxy(self.grid)
@@ -72,7 +75,10 @@ class Board(Panel):
 
     def build_board(self, *above: QWidget, extra: tuple[str, ...] = ()) -> None:
         toggles = map(self.shell.commands.action, ("look.log_y", "look.ignore_outliers", "zoom.follow", *extra))
-        self.column.addWidget(Bar(self.filter, self.smoothing, self.axis, *toggles))
+        action = self.shell.commands.action
+        sizes = menu_button(self.shell.theme, "columns", "Size of the plots", (action(f"size.{it}") for it in PlotSize))
+        self._bar = Bar(self.filter, self.smoothing, self.axis, *toggles, sizes, action("look.options"))
+        self.column.addWidget(self._bar)
         self.group_bar = GroupBar(self.shell)
         self.workspace.grouping.changed.connect(self.invalidate)
         for widget in self.group_bar, *above:
@@ -81,9 +87,25 @@ class Board(Panel):
         self.column.addWidget(self.placeholder, 1)
 
     def show_sections(self, sections: Sequence[Section], runs: Sequence[Run]) -> None:
+        """What the user did shows at once. What live runs bring waits while it would move things under the pointer."""
+        workspace, selection = self.workspace, self.workspace.selection
+        chosen = (
+            *(self.filter.text(), self._pins and self._pins.pinned, self.view.split, workspace.grouping.wanted),
+            *(workspace.roots, workspace.loading is None, selection.hidden, selection.query, selection.condition),
+        )
+        hold = self.grid.is_pointed_at and chosen == self._chosen and not workspace.loading
+        self._chosen = chosen
         if self.group_bar:
-            self.group_bar.refresh()
-        self.grid.show_sections(sections, runs)
+            self.group_bar.refresh(hold)
+        self.grid.show_sections(sections, runs, hold)
+
+    def show_options(self, card: PlotCard | None = None) -> None:
+        """For the plot on `card`, or for all."""
+        if card:
+            card.show_buttons()
+        if anchor := card or self._bar:
+            title = card.plot.title if card else None
+            OptionsPopup(self, self.view, title, self._tags, splits=self._pins is not None).open_beside(anchor)
 
     def explain_emptiness(self, what: str) -> None:
         workspace, text = self.workspace, ""
@@ -112,6 +134,9 @@ class Board(Panel):
         card = PlotCard(self.shell, self.view, self.hover, self._pins is not None, grouped=self.group_bar is not None)
         card.used.connect(self._note_use)
         card.menu_wanted.connect(self._show_menu)
+        card.options_wanted.connect(self.show_options)
+        card.curves_shown.connect(self.hint.place)
+        card.graph.clicked.connect(self.hint.dismiss)
         card.pin_wanted.connect(self._toggle_pin)
         return card
 
@@ -122,6 +147,9 @@ class Board(Panel):
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         if self.card and event.reason() == QContextMenuEvent.Reason.Keyboard:
             self._show_menu(self.card.mapToGlobal(self.card.rect().center()))
+
+    def _tags(self) -> frozenset[str]:
+        return all_tags(self.workspace.shown)
 
     def _toggle_pin(self, plot: Plot) -> None:
         if self._pins:
@@ -139,9 +167,12 @@ class Board(Panel):
         self.shell.commands.menu_for(MenuTarget.CURVE, self).popup(position)
 
     def _view_changed(self) -> None:
-        self.axis.show_value(self.view.style.axis)
-        if self.view.style != self._style:
-            self._style = self.view.style
+        view = self.view
+        self.axis.show_view()
+        self.smoothing.show_view()
+        self.grid.set_plot_size(view.size)
+        if (styles := (view.style, view.overrides, view.split)) != self._styles:
+            self._styles = styles
             self.invalidate()
         for card in self.grid.cards.values():
             card.follow_view()

@@ -5,8 +5,8 @@ from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QContextMenuEvent, QFocusEvent, QMouseEvent, QPainter, QPen, QWheelEvent
 from PySide6.QtWidgets import QApplication
 
-from ...core.analysis.curves.axes import UNIT_NAMES
-from ...core.analysis.curves.ranges import Range, x_range, zoomed
+from ...core.analysis.curves.axes import UNIT_NAMES, axis_title, is_looked_up
+from ...core.analysis.curves.ranges import panned, x_range, zoomed
 from ...core.analysis.diagnosis.change_points import StepSelection
 from ...core.episodes.alignment import Moment
 from ...core.runs import Checkpoint, KeptEpisode
@@ -35,6 +35,7 @@ class CurvePlot(TracePlot):
 
     menu_wanted = Signal(object)
     used = Signal()
+    clicked = Signal()
 
     def __init__(self, shell: Shell, view: PlotView, hover: HoverTable) -> None:
         super().__init__(shell, view)
@@ -85,14 +86,15 @@ class CurvePlot(TracePlot):
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         self._pointer, self._keyed = event.position(), False
+        self._aiming.start()
         if self._press:
             start, before, key = self._press
             self._dragging |= (self._pointer - start).manhattanLength() >= QApplication.startDragDistance()
             if self._dragging and key == _Key.NoModifier:
-                dx = before.x_at(start.x()) - before.x_at(self._pointer.x())
+                x = panned(before.x, (start.x() - self._pointer.x()) / before.area.width(), before.log_x)
                 dy = before.y_at(start.y()) - before.y_at(self._pointer.y())
                 y = (before.y[0] + dy, before.y[1] + dy) if self.title in self._view.y_ranges else None
-                self._view.zoom(self.link, (before.x[0] + dx, before.x[1] + dx), self.title, y)
+                self._view.zoom(self.link, x, self.title, y)
         self._read_under_pointer()
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
@@ -105,6 +107,7 @@ class CurvePlot(TracePlot):
             self._ask_about(flag)
         elif not dragged:
             self._move_cursor(event.position())
+            self.clicked.emit()
         elif key == _Key.ControlModifier:
             self._ask_between(before.x_at(box.left()), before.x_at(box.right()), start)
         elif key == _Key.ShiftModifier and box.width() > 4:
@@ -146,9 +149,10 @@ class CurvePlot(TracePlot):
         trace = self._leading
         if not (trace and len(line := trace.curve.smooth)):
             return
-        (left, right), x = self._x, self._cursor_x()
-        x = min(line.x[-1], right) if x is None else x
-        index = line.nearest(x + direction * (right - left) / CURSOR_STEPS_IN_VIEW)
+        projection, x = self.projection, self._cursor_x()
+        x = min(line.x[-1], self._x[1]) if x is None else x
+        stride = direction * projection.area.width() / CURSOR_STEPS_IN_VIEW
+        index = line.nearest(projection.x_at(projection.point(x, 0).x() + stride))
         if line.x[index] == line.x[line.nearest(x)]:
             beyond = line.x.searchsorted(line.x[index], "right" if direction > 0 else "left") - (direction < 0)
             index = min(max(int(beyond), 0), len(line) - 1)
@@ -173,12 +177,13 @@ class CurvePlot(TracePlot):
 
     def pan(self, right: int, up: int) -> None:
         self._forget_pointer()
-        self._view.zoom(self.link, _panned(self._x, right), self.title, _panned(self._y, up) if up else None)
+        x, y = panned(self._x, right * PAN_SHARE, self._log_x), panned(self._y, up * PAN_SHARE)
+        self._view.zoom(self.link, x, self.title, y if up else None)
 
     def zoom_y_by(self, factor: float) -> None:
         """About the current run's value at the cursor, where that is in view."""
         projection, x, centre = self.projection, self._cursor_x(), sum(self._y) / 2
-        if self._marked and x is not None and len(line := self._marked.curve.smooth):
+        if self._marked and x is not None and len(line := self._marked.curve.line):
             height = projection.y_at(projection.point(x, line.height_at(x)).y())
             centre = height if self._y[0] <= height <= self._y[1] else centre
         self._view.zoom(self.link, self._x, self.title, zoomed(self._y, centre, factor))
@@ -205,9 +210,10 @@ class CurvePlot(TracePlot):
         return _steps_between(self._marked, *self._x) if self._marked else None
 
     def _bring_into_view(self, x: float) -> None:
-        left, right = self._x
-        if not left <= x <= right:
-            self._view.zoom(self.link, (x - (right - left) / 2, x + (right - left) / 2))
+        if not self._x[0] <= x <= self._x[1] and (x > 0 or not self._log_x):
+            area = self.projection.area
+            share = (self.projection.point(x, 0).x() - area.center().x()) / area.width()
+            self._view.zoom(self.link, panned(self._x, share, self._log_x))
 
     def _mark_at(self, pointer: QPointF) -> PlotMark | None:
         projection = self.projection
@@ -265,6 +271,9 @@ class CurvePlot(TracePlot):
         if self._pointer:
             self._hover.hide()
         self._pointer, self._keyed, self._readings = None, False, []
+        if self._aiming.isActive():
+            self._aiming.stop()
+            self.fit_view()
         self.viewport().update()
 
     def _read_at_cursor(self) -> None:
@@ -287,20 +296,18 @@ class CurvePlot(TracePlot):
         self._pointer, self._readings = pointer, readings
         if readings:
             note = flag.text if (flag := self._flag_at(pointer)) else _mark_text(self._mark_at(pointer))
-            self._hover.show_readings(readings, note, self, pointer.toPoint())
+            x_title = axis_title(self.axis) if is_looked_up(self.axis) else ""
+            self._hover.show_readings(readings, note, self, pointer.toPoint(), x_title)
         else:
             self._hover.hide()
         self.viewport().update()
 
 
-def _panned(view: Range, steps: int) -> Range:
-    shift = (view[1] - view[0]) * PAN_SHARE * steps
-    return view[0] + shift, view[1] + shift
-
-
 def _steps_between(trace: Trace, left: float, right: float) -> StepSelection | None:
     curve = trace.curve
-    start, end = np.interp([left, right], curve.raw.x, curve.steps).tolist() if len(curve.raw) else (0, 0)
+    if curve.scattered or not len(curve.raw):
+        return None
+    start, end = sorted(np.interp([left, right], curve.raw.x, curve.steps).tolist())
     return StepSelection(trace.run_id, curve.series.tag, start, end, curve.unit) if start < end else None
 
 

@@ -2,29 +2,32 @@
 
 from collections.abc import Callable, Sequence
 
-from PySide6.QtCore import QRect, Qt, QTimer, Signal
-from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QScrollArea, QToolButton, QWidget
+from PySide6.QtCore import QEvent, QRect, Qt, QTimer, Signal
+from PySide6.QtGui import QCursor, QHoverEvent, QResizeEvent
+from PySide6.QtWidgets import QPushButton, QScrollArea, QToolButton, QWidget
 
 from ...core.analysis.curves.plots import Plot, Section
+from ...core.base.numbers import counted
 from ...core.base.paint_gate import paint_gate
 from ...core.runs import Run
 from ...core.workspace.plots.curve_plots import CurvePlots
+from ...core.workspace.plots.view import PlotSize
 from ..shell.context import Shell
 from ..shell.theme import SPACE
 from .card import PlotCard
+from .grid_layout import HEADER_HEIGHT, GridLayout, Slot, lay_out
 
-NARROWEST_CARD = 320
-CARD_HEIGHT = 236
-HEADER_HEIGHT = 26
 POINTING_MS = 2500
-
-Slot = tuple[str, Plot]
-"""A section's key, and a plot in it."""
 
 
 class PlotGrid(QScrollArea):
+    is_pointed_at = False
+    """From when the pointer moves on it until it leaves. One that lay here when it appeared does not count."""
+
     changed = Signal()
+    released = Signal()
+    """What waited for the pointer may now be shown."""
+    cards_moved = Signal()
 
     def __init__(self, shell: Shell, make_card: Callable[[], PlotCard], pins: CurvePlots | None) -> None:
         super().__init__()
@@ -39,10 +42,19 @@ class PlotGrid(QScrollArea):
         self.headers: dict[str, QToolButton] = {}
         self._runs: Sequence[Run] = ()
         self._spare: list[PlotCard] = []
-        self._card_places: dict[Slot, QRect] = {}
-        self._header_places: dict[str, tuple[Section, QRect]] = {}
+        self._places = GridLayout({}, {}, 0)
+        self._plot_size = PlotSize.MEDIUM
+        self._is_arranging = False
+        self.new_plots_button = QPushButton(self)
+        self.new_plots_button.setObjectName("primary")
+        self.new_plots_button.hide()
+        self.new_plots_button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.new_plots_button.clicked.connect(self.show_waiting)
+        self._waiting: Sequence[Section] | None = None
+        self.setAttribute(Qt.WidgetAttribute.WA_Hover)
         self._body = QWidget()
         self.setWidget(self._body)
+        self.new_plots_button.raise_()
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self.verticalScrollBar().setSingleStep(4 * SPACE)
@@ -62,13 +74,31 @@ class PlotGrid(QScrollArea):
         """If it is in view."""
         return next((card for card in self.cards.values() if card.plot.title == title), None)
 
-    def show_sections(self, sections: Sequence[Section], runs: Sequence[Run]) -> None:
-        self._runs = runs
+    def show_sections(self, sections: Sequence[Section], runs: Sequence[Run], hold: bool = False) -> None:
+        """With `hold`, new plots wait if they would move the one under the pointer."""
+        self._runs, self._waiting = runs, None
         if sections != self.sections:
-            self.sections = sections
-            self._arrange()
+            slot, places = self._slot_to_keep(), self._lay_out(sections)
+            before, after = (slot and each.cards.get(slot) for each in (self._places, places))
+            scroll = self.verticalScrollBar().value()
+            shift = after.top() - before.top() if before and after else 0
+            can_stay = before and after and before.translated(0, shift) == after
+            can_stay = can_stay and 0 <= scroll + shift <= max(places.height - self.viewport().height(), 0)
+            if hold and before and not can_stay:
+                self._waiting = sections
+            else:
+                self.sections = sections
+                self._arrange(scroll + shift if scroll or hold else 0)
+        self._offer_waiting()
         for (_, plot), card in self.cards.items():
             self._show_on(card, plot)
+
+    def set_plot_size(self, size: PlotSize) -> None:
+        """The first plot in view stays in view."""
+        if size != self._plot_size:
+            self._plot_size, slot = size, self.verticalScrollBar().value() and self._slot_to_keep()
+            place = self._lay_out(self.sections).cards.get(slot) if slot else None
+            self._arrange(place.top() - HEADER_HEIGHT if place else 0)
 
     def toggle_enlarged(self, plot: Plot) -> None:
         self.enlarged = None if self.enlarged else plot
@@ -78,12 +108,13 @@ class PlotGrid(QScrollArea):
         self.changed.emit()
 
     def scroll_to(self, plot: Plot) -> None:
+        self.show_waiting()
         holders = [section for section in self.sections if plot in section.plots]
         if holders and (all(map(self._is_closed, holders)) or self.enlarged not in (None, plot)):
             self.collapsed ^= {holders[0].key} if self._is_closed(holders[0]) else set()
             self.enlarged = None
             self._arrange()
-        if place := next((place for slot, place in self._card_places.items() if slot[1] == plot), None):
+        if place := next((place for slot, place in self._places.cards.items() if slot[1] == plot), None):
             self.ensureVisible(0, place.center().y(), 0, place.height() // 2 + HEADER_HEIGHT)
 
     def point_at(self, plot: Plot | None) -> None:
@@ -95,9 +126,18 @@ class PlotGrid(QScrollArea):
         for card in self.cards.values():
             card.set_outlined(card.plot == plot)
 
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QHoverEvent) and event.type() == QEvent.Type.HoverMove:
+            self.is_pointed_at |= event.oldPos() != event.position().toPoint()
+        elif event.type() in (QEvent.Type.Leave, QEvent.Type.Hide) and self.is_pointed_at:
+            self.is_pointed_at = False
+            self.released.emit()
+        return super().event(event)
+
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
         self._arrange()
+        self._offer_waiting()
 
     def _forget_closed_runs(self) -> None:
         """Out of sight, a grid is not refreshed, and would keep them and their curves."""
@@ -105,47 +145,60 @@ class PlotGrid(QScrollArea):
         if len(runs) < len(self._runs):
             self.show_sections(self.sections, runs)
 
-    def _arrange(self) -> None:
-        width, height = self.viewport().width(), self.viewport().height()
-        self._card_places, self._header_places = {}, {}
-        holder = next((section for section in self.sections if self.enlarged in section.plots), None)
-        if holder and self.enlarged:
-            self._card_places[holder.key, self.enlarged] = QRect(SPACE // 2, 0, width - SPACE // 2, height - SPACE // 2)
-            bottom = height
-        else:
-            self.enlarged = None
-            bottom = self._arrange_sections(width)
-        self._body.resize(width, bottom)
-        self._fill_view()
+    def _slot_to_keep(self) -> Slot | None:
+        """The plot nearest to the pointer, or else the first in view."""
+        view = self.viewport().rect().translated(0, self.verticalScrollBar().value())
+        point = self._body.mapFromGlobal(QCursor.pos()) if self.is_pointed_at else view.topLeft()
 
-    def _arrange_sections(self, width: int) -> int:
-        """Sections that are shorter than a row share one."""
-        columns = max(1, min(width // NARROWEST_CARD, sum(len(section.plots) for section in self.sections)))
-        pitch = (width + SPACE // 2) // columns
-        row_height = CARD_HEIGHT + min(max(pitch - NARROWEST_CARD, 0), 400) // 6
-        top = bottom = first_column = 0
-        for section in self.sections:
-            plots = () if self._is_closed(section) else section.plots
-            span = len(plots) or columns
-            if first_column + span > columns:
-                top, first_column = bottom, 0
-            cards_top = top + (HEADER_HEIGHT + 2 if section.title else 0)
-            if section.title:
-                place = QRect(first_column * pitch + 2, top, min(span, columns) * pitch - SPACE, HEADER_HEIGHT)
-                self._header_places[section.key] = section, place
-            for number, plot in enumerate(plots, first_column):
-                row, column = divmod(number, columns)
-                left = SPACE // 2 + column * pitch
-                place = QRect(left, cards_top + row * row_height, pitch - SPACE, row_height - SPACE)
-                self._card_places[section.key, plot] = place
-            first_column += span
-            bottom = cards_top + -(-len(plots) // columns) * row_height
-        return bottom
+        def distance(slot: Slot) -> int:
+            place = self._places.cards[slot]
+            across, down = (
+                max(place.left() - point.x(), point.x() - place.right(), 0),
+                max(place.top() - point.y(), point.y() - place.bottom(), 0),
+            )
+            return across + down
+
+        return min(self.cards, key=distance, default=None)
+
+    def _offer_waiting(self) -> None:
+        button = self.new_plots_button
+        button.setVisible(self._waiting is not None)
+        if self._waiting is not None:
+            new = {plot for each in self._waiting for plot in each.plots}.difference(
+                *(each.plots for each in self.sections)
+            )
+            button.setText(f"Show {counted(len(new), 'new plot')}" if new else "Rearrange the plots")
+            button.adjustSize()
+            button.move((self.width() - button.width()) // 2, self.height() - button.height() - SPACE)
+
+    def show_waiting(self) -> None:
+        if self._waiting is not None:
+            self.show_sections(self._waiting, self._runs)
+
+    def _lay_out(self, sections: Sequence[Section]) -> GridLayout:
+        room = self.viewport().size()
+        if self.enlarged and (holder := next((each for each in sections if self.enlarged in each.plots), None)):
+            place = QRect(SPACE // 2, 0, room.width() - SPACE // 2, room.height() - SPACE // 2)
+            return GridLayout({(holder.key, self.enlarged): place}, {}, room.height())
+        return lay_out(sections, self._is_closed, room, self._plot_size)
+
+    def _arrange(self, scroll: int | None = None) -> None:
+        if not any(self.enlarged in section.plots for section in self.sections):
+            self.enlarged = None
+        self._places = self._lay_out(self.sections)
+        self._is_arranging = True
+        self._body.resize(self.viewport().width(), self._places.height)
+        if scroll is not None:
+            self.verticalScrollBar().setValue(scroll)
+        self._is_arranging = False
+        self._fill_view()
 
     def _fill_view(self) -> None:
         """Makes one new card a turn, since making one takes as long as a frame may."""
+        if self._is_arranging:
+            return
         view = self.viewport().rect().translated(0, self.verticalScrollBar().value())
-        wanted = {slot: place for slot, place in self._card_places.items() if place.intersects(view)}
+        wanted = {slot: place for slot, place in self._places.cards.items() if place.intersects(view)}
         for slot in self.cards.keys() - wanted.keys():
             self._spare.append(self.cards.pop(slot))
             self._spare[-1].hide()
@@ -163,6 +216,7 @@ class PlotGrid(QScrollArea):
                 self.cards[slot].setGeometry(place)
                 self.cards[slot].show()
             self._fill_headers(view)
+        self.cards_moved.emit()
 
     def _new_card(self) -> PlotCard:
         card = self._make_card()
@@ -175,9 +229,10 @@ class PlotGrid(QScrollArea):
         card.pin_button.setChecked(self._pins is not None and plot in self._pins.pinned)
         card.enlarge_button.setChecked(plot == self.enlarged)
         card.set_outlined(plot == self._pointed_at)
+        card.show_buttons()
 
     def _fill_headers(self, view: QRect) -> None:
-        wanted = {key: item for key, item in self._header_places.items() if item[1].intersects(view)}
+        wanted = {key: item for key, item in self._places.headers.items() if item[1].intersects(view)}
         for key in self.headers.keys() - wanted.keys():
             self.headers[key].hide()
             self.headers.pop(key).deleteLater()

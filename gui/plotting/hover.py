@@ -11,7 +11,7 @@ from PySide6.QtGui import QColor, QFont, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from ...core.analysis.curves.builder import Curve
-from ...core.base.numbers import logged_text, number_text
+from ...core.base.numbers import number_text
 from ...core.runs.tags import natural_key
 from ..shell.theme import SPACE, Theme, small_font
 from .painting.lines import CROWD, GroupTrace, Trace, groups_of
@@ -48,11 +48,11 @@ def readings_at(
     """Nearest first. A curve that ended well before the pointer counts only when all did."""
     is_crowded = sum(not (trace.dimmed or trace.group) for trace in traces) > CROWD
     readings = [reading for trace in traces if (reading := _read(trace, projection, pointer, slack, is_crowded))]
-    x, reach = projection.x_at(pointer.x()), projection.x_at(REACH_PIXELS) - projection.x_at(0)
+    left, right = (projection.x_at(pointer.x() + shift) for shift in (-REACH_PIXELS, REACH_PIXELS))
     under = [
         reading
         for reading in readings
-        if (extent := reading.trace.curve.x_extent) and extent[0] - reach <= x <= extent[1] + reach
+        if (extent := reading.trace.curve.x_extent) and extent[0] <= right and left <= extent[1]
     ]
     return sorted(under or readings, key=lambda reading: reading.distance)
 
@@ -75,7 +75,7 @@ def _read(
         if (logged := _nearest_between(curve, left, right, projection, pointer)) and logged[1] <= SNAP_PIXELS:
             index, off_point = logged
             point = projection.point(line.x[index], curve.raw.y[index])
-    height = float(projection.pixel_y(line.height_at(x)))
+    height = float(projection.pixel_y(curve.line.height_at(x)))
     beyond = max(
         float(projection.pixel_x(line.x[0])) - pointer.x(), pointer.x() - float(projection.pixel_x(line.x[-1]))
     )
@@ -110,16 +110,19 @@ class HoverTable(QWidget):
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self.hide()
 
-    def show_readings(self, readings: list[HoveredPoint], note: str, plot: QWidget, pointer: QPoint) -> None:
-        """Below the plot, or else above it, so that it hides none of it."""
+    def show_readings(
+        self, readings: list[HoveredPoint], note: str, plot: QWidget, pointer: QPoint, x_title: str = ""
+    ) -> None:
+        """Below the plot, or else above it, so that it hides none of it. With `x_title`, x gets a column."""
         nearest, groups = readings[0], groups_of([reading.trace for reading in readings])
         alone = [reading for reading in readings if reading is nearest or not reading.trace.group]
         listed = sorted(alone[:MOST_ROWS], key=lambda reading: -reading.smoothed)
         smoothed = nearest.trace.curve.smooth is not nearest.trace.curve.raw
         steady = sorted(groups[:MOST_ROWS], key=lambda group: natural_key(group.label))
         pooled = [(group, cells) for group in steady if (cells := _group_cells(group, nearest.x, smoothed))]
-        titles = ["Run", "Value", "Smoothed", "Band", "Step", "Time"]
-        rows = [titles, *(cells for _, cells in pooled), *map(_cells, listed)]
+        titles = ["Run", "Value", "Smoothed", "Band", "Step", "Time", x_title]
+        rows = [titles, *(cells for _, cells in pooled)]
+        rows += [[*_cells(reading), number_text(reading.x) if x_title else ""] for reading in listed]
         filled = [column for column in range(len(rows[0])) if any(row[column] for row in rows[1:])]
         self.rows = [[row[column] for column in filled] for row in rows]
         self._colours = [group.colour for group, _ in pooled] + [reading.trace.colour for reading in listed]
@@ -188,7 +191,7 @@ def _group_cells(group: GroupTrace, x: float, smoothed: bool) -> list[str]:
     low, high = data.low[place], data.high[place]
     band = "too few seeds" if math.isnan(low) else f"{number_text(low, 4)} to {number_text(high, 4)}"
     value = number_text(data.centre[place])
-    return [f"{group.label}  n={data.n[place]}", *(["", value] if smoothed else [value, ""]), band, "", ""]
+    return [f"{group.label}  n={data.n[place]}", *(["", value] if smoothed else [value, ""]), band, "", "", ""]
 
 
 def _cells(reading: HoveredPoint) -> list[str]:
@@ -202,7 +205,7 @@ def _cells(reading: HoveredPoint) -> list[str]:
         step = f"{reading.step:,.0f} (logged as {step})"
     return [
         reading.trace.label,
-        logged_text(curve.series.values[position]),
+        number_text(curve.series.values[position], 6),
         number_text(reading.smoothed) if curve.smooth is not curve.raw else "",
         "",
         step,

@@ -1,10 +1,10 @@
 """The work that a plot has done off the GUI thread: its curves, and the bands of its groups."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from ...core.analysis.curves.axes import XAxis
+from ...core.analysis.curves.axes import AnyAxis
 from ...core.analysis.curves.builder import Curve, CurveBuilder, inherited
 from ...core.analysis.curves.ranges import Range
 from ...core.analysis.curves.smoothing import Smoothing
@@ -20,8 +20,8 @@ Key = tuple[str, str]
 
 @dataclass(frozen=True)
 class Pooling:
-    names: Mapping[Key, str]
-    """Curves with one name make one band."""
+    names: Mapping[Key, tuple[str, str]]
+    """A group's name and what follows it in a label. Curves with the same make one band."""
     centre: Centre
     band: Band
     focus: Range | None
@@ -31,7 +31,7 @@ class Pooling:
 
 @dataclass(frozen=True)
 class Prepared:
-    axis: XAxis
+    axis: AnyAxis
     curves: Mapping[Key, Curve]
     aggregates: Mapping[Key, Aggregate]
     """The same one for all curves of a band."""
@@ -41,7 +41,7 @@ class Prepared:
 class Preparer:
     """Touched by one runner's jobs only."""
 
-    def __init__(self, axis: XAxis, smoothing: Smoothing) -> None:
+    def __init__(self, axis: AnyAxis, smoothing: Smoothing) -> None:
         self.choice = axis, smoothing
         self._builders: dict[Key, CurveBuilder] = {}
         self._aggregates: dict[tuple[object, ...], Aggregate] = {}
@@ -78,7 +78,7 @@ def _parents_first(wanted: tuple[Run, Series]) -> int:
     return (parent.step or 0) if parent else 0
 
 
-def in_groups(traces: Sequence[Trace], prepared: Prepared) -> Sequence[Trace]:
+def in_groups(traces: Sequence[Trace], prepared: Prepared, short_name: Callable[[str], str]) -> Sequence[Trace]:
     """A group is dimmed when all its runs are. Where only some are, the others are lifted out of it."""
     if not (pooling := prepared.pooling):
         return traces
@@ -88,9 +88,9 @@ def in_groups(traces: Sequence[Trace], prepared: Prepared) -> Sequence[Trace]:
         if key in prepared.aggregates:
             members[pooling.names[key], prepared.aggregates[key]].append(place)
     grouped, description = list(traces), describe_band(pooling.centre, pooling.band)
-    for (name, data), places in members.items():
+    for ((name, ending), data), places in members.items():
         dimmed = [traces[place].dimmed for place in places]
-        group = GroupTrace(name, data, traces[places[0]].colour, all(dimmed), description)
+        group = GroupTrace(short_name(name) + ending, data, traces[places[0]].colour, all(dimmed), description)
         for place in places:
             grouped[place] = replace(traces[place], group=group, ungrouped=any(dimmed) and not traces[place].dimmed)
     return grouped

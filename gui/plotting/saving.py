@@ -7,8 +7,9 @@ from PySide6.QtCore import QBuffer, QPointF, QRect, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QFont, QImage, QPaintDevice, QPainter, QPen
 from PySide6.QtSvg import QSvgGenerator
 
-from ...core.analysis.curves.axes import XAxis
+from ...core.analysis.curves.axes import AnyAxis, XAxis, axis_title, is_looked_up
 from ...core.analysis.curves.export import export_curves
+from ...core.analysis.curves.style import NO_LIMITS
 from ...core.analysis.figures.charts import Chart, ChartEntry, ChartForm, Pane, curves_note, steps_label
 from ...core.base.errors import InputError
 from ...core.base.files import written_whole
@@ -26,7 +27,7 @@ MOST_LEGEND_ROWS = 24
 PIXEL_RATIO = 2
 FIGURE_COLUMNS = 2000
 """A longer line goes into a figure as the ends and extremes of each of so many columns."""
-_TIME_LABELS = {XAxis.WALL_TIME: "Unix time (s)", XAxis.ELAPSED: "Elapsed time (s)"}
+_TIME_LABELS: dict[AnyAxis, str] = {XAxis.WALL_TIME: "Unix time (s)", XAxis.ELAPSED: "Elapsed time (s)"}
 
 
 def ask_to_save(shell: Shell, graph: CurvePlot, suffix: str) -> None:
@@ -54,23 +55,27 @@ def plot_writer(shell: Shell, graph: CurvePlot, suffix: str) -> Callable[[Path, 
 
 def chart_of(graph: CurvePlot, view: PlotView, grouping: Grouping) -> Chart:
     """What the plot shows now, as zoomed."""
-    plot_style, projection, entries = view.style, graph.projection, []
+    plot_style, projection, entries = graph.plot_style, graph.projection, []
     for drawn in legend_of(graph.traces):
         if isinstance(drawn, GroupTrace):
             entries.append(ChartEntry(drawn.label, drawn.data))
         elif len(drawn.curve.smooth):
-            entries.append(ChartEntry.of_line(drawn.label, *drawn.curve.smooth.reduced(*projection.x, FIGURE_COLUMNS)))
+            x, y = drawn.curve.line.reduced(*projection.x, FIGURE_COLUMNS, projection.log_x)
+            entries.append(ChartEntry.of_line(drawn.label, x, y))
     low, high = (10 ** min(edge, 308) if plot_style.log_y else edge for edge in projection.y)
+    x_label = axis_title(graph.axis) if is_looked_up(graph.axis) else _TIME_LABELS.get(graph.axis)
     return Chart(
         graph.title,
         ChartForm.LINES,
         (Pane("", tuple(entries)),),
-        _TIME_LABELS.get(plot_style.axis) or steps_label(trace.curve for trace in graph.traces),
+        x_label or steps_label(trace.curve for trace in graph.traces),
         graph.title,
         curves_note(entries, grouping.centre, grouping.band, plot_style.smoothing),
         plot_style.log_y,
-        view.x_ranges.get(graph.link),
-        (low, high) if plot_style.ignore_outliers or graph.title in view.y_ranges else None,
+        projection.x if graph.link in view.x_ranges or plot_style.x_limits != NO_LIMITS else None,
+        (low, high)
+        if plot_style.ignore_outliers or plot_style.y_limits != NO_LIMITS or graph.title in view.y_ranges
+        else None,
         colours={drawn.label: drawn.colour.name() for drawn in legend_of(graph.traces)},
     )
 

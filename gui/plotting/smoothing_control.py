@@ -16,9 +16,11 @@ _AMOUNTS = {
 
 
 class SmoothingControl(QWidget):
-    def __init__(self, view: PlotView) -> None:
+    """For the plot with that `title`, or for all."""
+
+    def __init__(self, view: PlotView, title: str | None = None) -> None:
         super().__init__()
-        self._view = view
+        self._view, self._title = view, title
         self.kind = Choice("Smoothing", {SmoothingKind.EMA: "EMA", SmoothingKind.ROLLING: "Mean"}, self._apply)
         self.kind.setToolTip("Smoothing: a debiased exponential moving average, or a rolling mean of so many points")
         self.slider = QSlider(Qt.Orientation.Horizontal)
@@ -35,14 +37,14 @@ class SmoothingControl(QWidget):
         for widget in self.kind, self.slider, self._amount:
             layout.addWidget(widget)
         self.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Preferred)
-        view.changed.connect(self._show)
-        self._show()
+        self.show_view()
 
     def _apply(self, _: object) -> None:
-        self._view.change_style(smoothing=Smoothing(self.kind.chosen, _AMOUNTS[self.kind.chosen][self.slider.value()]))
+        smoothing = Smoothing(self.kind.chosen, _AMOUNTS[self.kind.chosen][self.slider.value()])
+        self._view.change_style(self._title, smoothing=smoothing)
 
-    def _show(self) -> None:
-        smoothing = self._view.style.smoothing
+    def show_view(self) -> None:
+        smoothing = self._view.style_of(self._title).smoothing
         amounts = _AMOUNTS[smoothing.kind]
         self.kind.show_value(smoothing.kind)
         with QSignalBlocker(self.slider):

@@ -1,17 +1,19 @@
 """One plot of curves, with its marks, flags and cursor."""
 
+import html
 from collections.abc import Sequence
 
 from PySide6.QtCore import QRectF, QTimer
 from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QGraphicsView
 
-from ...core.analysis.curves.axes import XAxis
-from ...core.analysis.curves.ranges import Range, x_range, y_range, zoomed
+from ...core.analysis.curves.axes import AnyAxis, TagAxis, XAxis, axis_title, is_looked_up
+from ...core.analysis.curves.ranges import Range, limited, limited_x, log_x_range, x_range, y_range, zoomed
+from ...core.analysis.curves.style import PlotStyle
 from ...core.runs import StepUnit
 from ...core.workspace.plots.view import PlotView
 from ..shell.context import Shell
-from ..shell.theme import faded
+from ..shell.theme import faded, small_font
 from .painting.axes import Scale
 from .painting.canvas import Canvas
 from .painting.flags import RADIUS, Flag, paint_flags, paint_step_range
@@ -22,7 +24,9 @@ from .themed import ThemedPlot
 
 MOST_FLAGGED = 10
 """With more curves than this, only the current run's incidents are marked."""
-_X_SCALES: dict[XAxis, Scale] = {XAxis.STEP: "linear", XAxis.WALL_TIME: "clock", XAxis.ELAPSED: "duration"}
+AIMING_MS = 3000
+"""For so long after the pointer last moved on a plot, new points do not rescale it."""
+_X_SCALES: dict[AnyAxis, Scale] = {XAxis.WALL_TIME: "clock", XAxis.ELAPSED: "duration"}
 
 
 class TracePlot(ThemedPlot):
@@ -37,7 +41,9 @@ class TracePlot(ThemedPlot):
         self._step_range = shell.workspace.step_range
         self._step_range.changed.connect(self._raise_flags)
         shell.workspace.incidents.changed.connect(self._raise_flags)
-        self._axis = XAxis.STEP
+        self.axis: AnyAxis = XAxis.STEP
+        self._log_x = self._log_y = False
+        self._fitted_to: tuple[object, ...] = ()
         self._x: Range = 0.0, 1.0
         self._y: Range = 0.0, 1.0
         self._marked: Trace | None = None
@@ -47,6 +53,13 @@ class TracePlot(ThemedPlot):
         self.setViewportUpdateMode(QGraphicsView.ViewportUpdateMode.FullViewportUpdate)
         self._paint_on = QTimer(self, singleShot=True, interval=0)
         self._paint_on.timeout.connect(self.viewport().update)
+        self._aiming = QTimer(self, singleShot=True, interval=AIMING_MS)
+        self._aiming.timeout.connect(self.fit_view)
+        self.x_axis.label.setFont(small_font(self.font()))
+
+    @property
+    def plot_style(self) -> PlotStyle:
+        return self._view.style_of(self.title)
 
     @property
     def hovered(self) -> Trace | None:
@@ -60,21 +73,32 @@ class TracePlot(ThemedPlot):
     def projection(self) -> Projection:
         area = QRectF(self.box.sceneBoundingRect().toRect())
         area.setSize(area.size().expandedTo(QRectF(0, 0, 1, 1).size()))
-        return Projection(area, self._x, self._y, self._view.style.log_y)
+        return Projection(area, self._x, self._y, self._log_y, self._log_x)
 
     @property
     def link(self) -> str:
         """Plots with the same link zoom together."""
+        if self.axis is not XAxis.STEP:
+            return f"tag:{self.axis.tag}" if isinstance(self.axis, TagAxis) else self.axis
         units = {trace.curve.unit or StepUnit.ENV_STEP for trace in self.traces}
-        return self._axis if self._axis is not XAxis.STEP else units.pop() if len(units) == 1 else StepUnit.ENV_STEP
+        return units.pop() if len(units) == 1 else StepUnit.ENV_STEP
 
-    def show_traces(self, title: str, traces: Sequence[Trace], axis: XAxis) -> None:
+    @property
+    def focus(self) -> Range | None:
+        """The part of x in which bands should be finer than over the whole."""
+        if self._log_x:
+            return self._x[0], min(self._x[1], max(self._x[1] / 20, self._x[0] * 20))
+        return self._x if self.link in self._view.x_ranges or any(self.plot_style.x_limits) else None
+
+    def show_traces(self, title: str, traces: Sequence[Trace], axis: AnyAxis) -> None:
         if title != self.title:
             self.title, self.canvas = title, Canvas()
             self.setAccessibleName(f"Plot of {title}")
         if list(traces) != list(self.traces):
             self.traces = traces
-        self._axis = axis
+        if axis != self.axis:
+            self.axis = axis
+            self.x_axis.setLabel(html.escape(axis_title(axis)) if is_looked_up(axis) else "")
         run = self._shell.workspace.current
         self._marked = next((trace for trace in self.traces if run and trace.run_id == run.id), None)
         self.marks = marks_on(self._marked, run, self._shell.workspace) if run and self._marked else []
@@ -82,16 +106,29 @@ class TracePlot(ThemedPlot):
         self.fit_view()
 
     def fit_view(self) -> None:
-        plot_style, curves = self._view.style, [trace.curve for trace in self.traces]
-        self._x = self._view.x_ranges.get(self.link) or x_range(curves, [mark.x for mark in self.marks if mark.aligned])
-        self._y = self._view.y_ranges.get(self.title) or y_range(
-            drawn_lines(self.traces), self._x, plot_style.log_y, plot_style.ignore_outliers
-        )
-        self.x_axis.set_kind(_X_SCALES[self._axis])
-        self.y_axis.set_kind("log" if plot_style.log_y else "linear")
-        if self.box.targetRange() != [list(self._x), list(self._y)]:
-            self.box.setRange(xRange=self._x, yRange=self._y, padding=0)
+        plot_style, view = self.plot_style, self._view
+        zoom = view.x_ranges.get(self.link), view.y_ranges.get(self.title)
+        fitted_to = self.title, self.axis, plot_style, zoom, bool(self.traces)
+        if fitted_to != self._fitted_to or not self._aiming.isActive():
+            self._fitted_to = fitted_to
+            self._fit(plot_style, *zoom)
         self._repaint_if_changed()
+
+    def _fit(self, plot_style: PlotStyle, x: Range | None, y: Range | None) -> None:
+        """A zoom goes before typed limits, and those before the data."""
+        self._log_x, self._log_y = plot_style.has_log_x, plot_style.log_y
+        if x is None or (self._log_x and x[0] <= 0):
+            curves, marks = (trace.curve for trace in self.traces), [mark.x for mark in self.marks if mark.aligned]
+            whole = (log_x_range if self._log_x else x_range)(curves, marks)
+            x = limited_x(whole, x or plot_style.x_limits, self._log_x)
+        if y is None:
+            fitted = y_range(drawn_lines(self.traces), x, self._log_y, plot_style.ignore_outliers)
+            y = limited(fitted, plot_style.y_limits, self._log_y)
+        self._x, self._y = x, y
+        self.x_axis.set_kind("log" if self._log_x else _X_SCALES.get(self.axis, "linear"))
+        self.y_axis.set_kind("log" if self._log_y else "linear")
+        if self.box.targetRange() != [list(along := self.projection.x_along), list(y)]:
+            self.box.setRange(xRange=along, yRange=y, padding=0)
 
     def drawForeground(self, painter: QPainter, exposed: QRectF) -> None:
         projection, colours = self.projection, self.theme.colours
@@ -122,8 +159,8 @@ class TracePlot(ThemedPlot):
         if centre is None:
             centre = self._cursor_x()
         if centre is None or not self._x[0] <= centre <= self._x[1]:
-            centre = sum(self._x) / 2
-        self._view.zoom(self.link, zoomed(self._x, centre, factor))
+            centre = self.projection.x_at(self.projection.area.center().x())
+        self._view.zoom(self.link, zoomed(self._x, centre, factor, self._log_x))
 
     def _draw_members_apart(self, lines: LinePainter) -> None:
         """Out of their groups: the run whose episodes are marked on its curve, and the one under the pointer."""
@@ -158,7 +195,7 @@ class TracePlot(ThemedPlot):
 
     def _repaint_if_changed(self) -> None:
         """Every plot gets every update, and during training a needless paint takes time from the trainers."""
-        view = self._x, self._y, self._view.style.log_y, self._cursor_x(), self._step_range.steps
+        view = self._x, self._y, self._log_x, self._log_y, self._cursor_x(), self._step_range.steps
         if (painted := (*view, self.traces, self._marked, self.marks, self.flags)) != self._painted:
             self._painted = painted
             self.viewport().update()

@@ -44,6 +44,8 @@ class Shell(QObject):
         """Asked in a worker about each dropped or opened path. One that takes it gives what to do on the GUI thread."""
         self.chart_sources: list[Callable[[], Chart | None]] = []
         """For "Export figure…". A panel's gives its chart while the panel is the one in use."""
+        self.hints_to_show: set[str] = set()
+        """The names of those that this user has never been shown."""
         self._update_timer = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
         self._update_timer.timeout.connect(self._take_updates)
         self._throttle = RefreshThrottle(UPDATE_EVERY_S)

@@ -23,6 +23,7 @@ from .docks import Docks
 
 SAVE_EVERY_MS = 10_000
 MOST_NAMED = 6
+HINTS = frozenset({"marks"})
 
 T = TypeVar("T")
 
@@ -31,6 +32,7 @@ class WindowState(Struct):
     geometry: str = ""
     docks: str = ""
     theme: ThemeChoice = "system"
+    hints_shown: list[str] = []
 
 
 def panel_sections(panels: Mapping[str, Panel]) -> dict[str, object]:
@@ -121,9 +123,11 @@ class SavedState(QObject):
         shell = self._shell
         geometry = bytes(shell.window.saveGeometry().toBase64().data()).decode()
         window = WindowState(geometry, self._docks.layout_state(), shell.theme.choice)
+        window.hints_shown = sorted(HINTS - shell.hints_to_show)
         return dict(to_json_values({"window": window} | asdict(shell.workspace.state()) | panel_sections(self._panels)))
 
     def _restore_window(self, state: WindowState) -> None:
+        self._shell.hints_to_show = set(HINTS.difference(state.hints_shown))
         if state.theme != self._shell.theme.choice:
             self._shell.theme.choose(state.theme)
         self._shell.window.restoreGeometry(QByteArray.fromBase64(state.geometry.encode()))

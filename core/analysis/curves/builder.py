@@ -10,11 +10,23 @@ from ...runs import Floats, Ints, Run, Series, StepUnit
 from ...runs.series import GrowingArray, unwrapped
 from ...runs.system import training_series
 from ...runs.tags import return_tag
-from .axes import XAxis, axis_steps, start_time, step_axis_unit
+from .axes import (
+    AnyAxis,
+    TagAxis,
+    XAxis,
+    axis_source,
+    axis_steps,
+    is_looked_up,
+    looked_up_x,
+    start_time,
+    step_axis_unit,
+)
 from .downsampling import Line, Pyramid
 from .smoothing import Smoothing
 
 _NO_PAST = np.empty(0)
+BUNCHED_SHARE = 0.25
+"""Where so many points have the x of the one before, a line through them would be a row of vertical strokes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +47,18 @@ class Curve:
     """What restarts have taken back."""
     past: Floats
     """A fork's values from before it branched off, which its smoothing carries on from."""
+    bunched: bool = False
+    """Whether many points share their x, as the episodes of parallel environments do."""
+    scattered: bool = False
+    """Whether x is a tag that both rises and falls, so that neighbours in x are not neighbours in time."""
+
+    @cached_property
+    def line(self) -> Line:
+        """What is drawn as a line: `smooth`, with one point at each x where they are bunched."""
+        if not self.bunched:
+            return self.smooth
+        starts, _, means = _means_by_x(self.smooth.x, self.smooth.y)
+        return Pyramid().line(self.smooth.x[starts], means)
 
     def position(self, index: int) -> int:
         return index if self.positions is None else int(self.positions[index])
@@ -45,14 +69,21 @@ class Curve:
         return (min(x[0] for x in parts), max(x[-1] for x in parts)) if parts else None
 
     def x_at_step(self, step: float) -> float | None:
-        """None on a time axis for a step outside the curve."""
+        """On any axis but steps, None for a step outside the curve."""
         if self.steps is self.raw.x:
             return step
-        if not len(self.raw) or not self.steps[0] <= step <= self.steps[-1]:
+        steps, x = self._by_step
+        if not len(x) or not steps[0] <= step <= steps[-1]:
             return None
-        after = int(self.steps.searchsorted(step))
+        after = int(steps.searchsorted(step))
         near = slice(max(after - 1, 0), after + 1)
-        return float(np.interp(step, self.steps[near], self.raw.x[near]))
+        return float(np.interp(step, steps[near], x[near]))
+
+    @cached_property
+    def _by_step(self) -> tuple[Floats, Floats]:
+        """Steps and x."""
+        order = slice(None) if _ascends(self.steps) else np.argsort(self.steps, kind="stable")
+        return self.steps[order], self.raw.x[order]
 
 
 class CurveBuilder:
@@ -61,20 +92,23 @@ class CurveBuilder:
     MOST_TAILS = 50
     """Each is a line to paint, so any further ones are drawn as one."""
 
-    def __init__(self, axis: XAxis, smoothing: Smoothing) -> None:
+    def __init__(self, axis: AnyAxis, smoothing: Smoothing) -> None:
         self._axis, self._smoothing = axis, smoothing
         self._curve: Curve | None = None
 
     def curve(self, run: Run, series: Series, past: Floats = _NO_PAST) -> Curve:
         unit, known = step_axis_unit(run, series), self._curve
-        origin = start_time(run) if self._axis is XAxis.ELAPSED else 0.0
-        same = known and known.series.lineage is series.lineage and known.unit == unit and origin == self._origin
+        origin, basis = start_time(run) if self._axis is XAxis.ELAPSED else 0.0, axis_basis(run, self._axis)
+        same = known and known.series.lineage is series.lineage and known.unit == unit
+        same = same and (origin, basis) == (self._origin, self._basis)
         if known and not np.array_equal(known.past, past):
             same = False
         if known and same and len(known.series) == len(series):
             return known
         self._origin: float = origin
-        if not (known and same and len(known.series) < len(series) and self._extend(run, series, len(known.series))):
+        self._basis: object = basis
+        has_grown = known and same and len(known.series) < len(series) and not is_looked_up(self._axis)
+        if not (known and has_grown and self._extend(run, series, len(known.series))):
             self._rebuild(run, series, past)
         x, values = self._x.array, self._values.array
         raw = self._raw_pyramid.line(x, values)
@@ -89,11 +123,16 @@ class CurveBuilder:
             self._non_finite_values.array,
             self._superseded,
             past,
+            self._repeats > BUNCHED_SHARE * len(x),
+            self._scattered,
         )
         return self._curve
 
     def _coordinates(self, run: Run, series: Series, start: int) -> tuple[Floats, Floats]:
         steps = axis_steps(run, series, start)
+        if is_looked_up(self._axis):
+            x = looked_up_x(run, series, self._axis)[start:]
+            return steps, np.where(abs(x) < 1e300, x, np.nan)
         return steps, steps if self._axis is XAxis.STEP else series.wall_times[start:] - self._origin
 
     def _rebuild(self, run: Run, series: Series, past: Floats) -> None:
@@ -106,7 +145,7 @@ class CurveBuilder:
         if self._smoother and len(past):
             self._smoother.feed(past)
         self._superseded: tuple[Line, ...] = ()
-        self._last_x = -np.inf
+        self._last_x, self._repeats, self._scattered = -np.inf, 0, False
         lost = series.superseded if series.restarts else None
         if (lost is None or not lost.any()) and self._extend(run, series, 0):
             return
@@ -116,6 +155,7 @@ class CurveBuilder:
             self._set_tails_aside(series, np.flatnonzero(lost), x)
             kept &= ~lost
         order = np.flatnonzero(kept)
+        self._scattered = isinstance(self._axis, TagAxis) and not (_ascends(x[order]) or _ascends(x[order][::-1]))
         order = order[np.argsort(x[order], kind="stable")]
         self._positions = GrowingArray(np.empty(0, np.int64))
         self._append(x[order], steps[order], series.values[order], order)
@@ -132,7 +172,7 @@ class CurveBuilder:
         steps, x = self._coordinates(run, series, start)
         written = unwrapped(series.steps[max(start - 1, 0) :])
         follows = x[0] > self._last_x or (x[0] == self._last_x and not self._smoother)
-        if not (follows and (x[1:] >= x[:-1]).all() and (written[1:] >= written[:-1]).all()):
+        if not (follows and _ascends(x) and _ascends(written)):
             return False
         self._append(x, steps, series.values[start:], range(start, len(series)))
         return True
@@ -150,11 +190,21 @@ class CurveBuilder:
             self._non_finite_values.extend(values[~finite])
             x, steps, values = x[finite], steps[finite], values[finite]
         self._x.extend(x)
+        joined = self._x.array[-len(x) - 1 :]
+        self._repeats += int(np.count_nonzero(joined[1:] == joined[:-1]))
         self._values.extend(values)
         if self._axis is not XAxis.STEP:
             self._steps.extend(steps)
         if self._smoother:
             self._smoothed.extend(_levelled(x, self._smoother.feed(values)))
+
+
+def axis_basis(run: Run, axis: AnyAxis) -> object:
+    """It changes whenever the x of a point that is already there may have."""
+    if not is_looked_up(axis):
+        return None
+    source = axis_source(run, axis)
+    return source and (source.lineage, len(source)), *run.step_maps.values(), len(run.hparams)
 
 
 def as_logged(run: Run, series: Series) -> Curve:
@@ -181,6 +231,16 @@ def _levelled(x: Floats, y: Floats) -> Floats:
     """Points at one x, as from parallel environments, share their mean: their order among themselves means nothing."""
     if (x[1:] > x[:-1]).all():
         return y
+    _, counts, means = _means_by_x(x, y)
+    return np.repeat(means, counts)
+
+
+def _means_by_x(x: Floats, y: Floats) -> tuple[Ints, Ints, Floats]:
+    """For each distinct x: where its points begin, how many they are, and their mean."""
     starts = np.flatnonzero(np.diff(x, prepend=-np.inf))
     counts = np.diff(starts, append=len(x))
-    return np.repeat(np.add.reduceat(y, starts) / counts, counts)
+    return starts, counts, np.add.reduceat(y, starts) / counts
+
+
+def _ascends(values: np.ndarray) -> bool:
+    return bool((values[1:] >= values[:-1]).all())

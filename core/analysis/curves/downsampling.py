@@ -1,11 +1,13 @@
 """Thinning a line for drawing without losing a spike."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...runs import Floats
 from ...runs.series import GrowingArray
@@ -62,14 +64,17 @@ class Line:
         """The lowest and highest y of these points."""
         return self._whole_extent if stop - start == len(self) else self._search_extent(start, stop)
 
-    def reduced(self, left: float, right: float, columns: int) -> tuple[Floats, Floats]:
+    def reduced(self, left: float, right: float, columns: int, log_x: bool = False) -> tuple[Floats, Floats]:
         """A polyline that covers the same pixels as the whole one, give or take a column, in four points a column."""
         start, stop = self.span(left, right)
+        if log_x:
+            start = max(start, int(self.x.searchsorted(0, "right")))
         if stop - start <= 2 * columns:
             return self.x[start:stop], self.y[start:stop]
-        width = (right - left) / columns
-        firsts, lows, highs = self._blocks(start, stop, width)
-        column = np.floor((self.x[firsts] - left) / width)
+        along: Callable[[ArrayLike], Floats] = np.log10 if log_x else np.asarray
+        width = float(along(right) - along(left)) / columns
+        firsts, lows, highs = self._blocks(start, stop, width, along)
+        column = np.floor((along(self.x[firsts]) - along(left)) / width)
         cuts = np.flatnonzero(np.diff(column, prepend=-np.inf))
         first = firsts[cuts]
         last = np.append(first[1:], stop) - 1
@@ -128,7 +133,9 @@ class Line:
         low, high = np.concatenate([lows[whole], *rest]), np.concatenate([highs[whole], *rest])
         return float(low.min(initial=np.inf)), float(high.max(initial=-np.inf))
 
-    def _blocks(self, start: int, stop: int, width: float) -> tuple[np.ndarray, Floats, Floats]:
+    def _blocks(
+        self, start: int, stop: int, width: float, along: Callable[[ArrayLike], Floats]
+    ) -> tuple[np.ndarray, Floats, Floats]:
         """The largest blocks that tile these points and are each no wider than `width`, in order."""
         found = []
         top = min(int(np.log(stop - start) / np.log(FAN)), len(self.levels) - 1)
@@ -137,7 +144,8 @@ class Line:
             size = FAN**level
             blocks = blocks[((blocks + 1) * size > start) & (blocks * size < stop)]
             first, last = blocks * size, (blocks + 1) * size - 1
-            fits = (first >= start) & (last < stop) & (self.x[np.minimum(last, stop - 1)] - self.x[first] <= width)
+            widths = along(self.x[np.minimum(last, stop - 1)]) - along(self.x[np.maximum(first, start)])
+            fits = (first >= start) & (last < stop) & (widths <= width)
             _, lows, highs = self.levels[level]
             taken = blocks[fits]
             found.append((first[fits], lows[taken], highs[taken]))

@@ -1,7 +1,9 @@
 """Which plots there are for some runs, and in what order."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from weakref import WeakKeyDictionary
 
 from ...base.matching import matcher
 from ...runs import Run, Series
@@ -18,11 +20,22 @@ from ...runs.tags import (
     return_tag,
 )
 from ...runs.terms import terms_among
+from ..seeds.config_fingerprint import environment_of
 
 PINNED, RETURNS, UNGROUPED = "Pinned", "Returns", "Other"
 SYSTEM = "System"
 MOST_RETURN_PLOTS = 5
 """RLlib alone has a dozen return-like tags. The rest lead their own groups."""
+
+_environments: WeakKeyDictionary[Run, str] = WeakKeyDictionary()
+
+
+class Split(StrEnum):
+    """Which plots are drawn once for each environment."""
+
+    RETURNS = "returns"
+    ALL = "all"
+    NONE = "none"
 
 
 @dataclass(frozen=True)
@@ -31,12 +44,24 @@ class Plot:
     tags: tuple[str, ...]
     first_only: bool = False
     """Whether the tags are names for the training return, so that each run shows only its own."""
+    environment: str | None = None
+    """If it has only the runs of one. Empty for the runs that name none."""
 
     @classmethod
     def of_tag(cls, tag: str) -> "Plot":
         return cls(tag, (tag,))
 
+    @property
+    def subject(self) -> str:
+        """Its title without the environment."""
+        return self.title if self.environment is None else self.title.removeprefix(_prefix(self.environment))
+
+    def in_environment(self, environment: str) -> "Plot":
+        return replace(self, title=_prefix(environment) + self.subject, environment=environment)
+
     def series_of(self, run: Run) -> list[Series]:
+        if self.environment is not None and _environment(run) != self.environment:
+            return []
         if self.first_only:
             tag = return_tag(run)
             return [run.series[tag]] if tag and not is_evaluation(tag) else []
@@ -101,6 +126,28 @@ def curve_sections(tags: frozenset[str], query: str = "", pinned: Sequence[Plot]
     return [section for section in sections if section.plots]
 
 
+def tags_by_environment(runs: Iterable[Run]) -> dict[str, frozenset[str]]:
+    """In order of name. Last, under the empty name, come those of runs that name no environment."""
+    members: dict[str, list[Run]] = {}
+    for run in runs:
+        members.setdefault(_environment(run), []).append(run)
+    return {name: all_tags(members[name]) for name in sorted(members, key=lambda name: (not name, natural_key(name)))}
+
+
+def split_sections(sections: Sequence[Section], tags: Mapping[str, frozenset[str]], split: Split) -> Sequence[Section]:
+    """Divides plots that would hold several environments, given the `tags` of each. Pinned plots stay as pinned."""
+    if split is Split.NONE or sum(map(bool, tags)) < 2:
+        return sections
+
+    def parts(plot: Plot, section: Section) -> list[Plot]:
+        is_return = section.key == RETURNS or (is_return_like(plot.title) and not is_spread_or_share(plot.title))
+        names = [name for name, own in tags.items() if not own.isdisjoint(plot.tags)]
+        divides = section.key != PINNED and (is_return or split is Split.ALL) and sum(map(bool, names)) > 1
+        return list(map(plot.in_environment, names)) if divides else [plot]
+
+    return [replace(each, plots=tuple(part for plot in each.plots for part in parts(plot, each))) for each in sections]
+
+
 def first_plot_of(tag: str, run: Run, tags: frozenset[str]) -> Plot:
     """The topmost plot with that curve of `run`, among those for `tags`."""
     plots = (plot for section in curve_sections(tags) for plot in section.plots)
@@ -111,3 +158,13 @@ def counter_tags(runs: Sequence[Run]) -> list[str]:
     """A factory monitor file holds nothing but counters, under their bare names."""
     tags = {tag for tag in all_tags(runs) if tag.startswith(COUNTER_PREFIX)}
     return sorted(tags | all_tags(run for run in runs if run.formats[:1] == ("factory",)), key=natural_key)
+
+
+def _environment(run: Run) -> str:
+    if (known := _environments.get(run)) is None:
+        known = _environments[run] = environment_of(run)
+    return known
+
+
+def _prefix(environment: str) -> str:
+    return f"{environment or 'Unknown environment'} · "

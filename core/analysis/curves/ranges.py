@@ -1,11 +1,13 @@
 """The part of the plane that shows some curves well."""
 
+import math
 from collections.abc import Iterable
 
 import numpy as np
 
 from .builder import Curve
 from .downsampling import Line
+from .style import Limits
 
 Range = tuple[float, float]
 
@@ -20,6 +22,39 @@ def x_range(curves: Iterable[Curve], marks: Iterable[float] = ()) -> Range:
         return 0.0, 1.0
     low, high = min(low for low, _ in extents), max(high for _, high in extents)
     return _padded(low, high, 0.02) if low < high else (low - 1, high + 1)
+
+
+def log_x_range(curves: Iterable[Curve], marks: Iterable[float] = ()) -> Range:
+    """Of what lies above 0."""
+    ends = [x for x in marks if x > 0]
+    for curve in curves:
+        for x in curve.raw.x, curve.non_finite_x:
+            if len(x) and x[-1] > 0:
+                ends += [x[x.searchsorted(0, "right")], x[-1]]
+    low, high = math.log10(min(ends, default=1)), math.log10(max(ends, default=10))
+    return _powers(_padded(low, high, 0.02) if high - low > 1e-9 else _around_level(high, 0.5))
+
+
+def limited(fitted: Range, limits: Limits, log: bool = False) -> Range:
+    """`fitted` with the typed ends. With `log` it is in powers of ten, and limits of 0 or less do not count."""
+    low, high = (math.log10(each) if log and each and each > 0 else None if log else each for each in limits)
+    left, right = fitted[0] if low is None else low, fitted[1] if high is None else high
+    if left < right:
+        return left, right
+    reach = max(fitted[1] - fitted[0], abs(left) * 1e-6, abs(right) * 1e-6)  # all data lies beyond the one limit
+    return (right - reach, right) if low is None else (left, left + reach)
+
+
+def limited_x(fitted: Range, limits: Limits, log: bool = False) -> Range:
+    """The same for x, which is given as values on a log axis too."""
+    return _powers(limited(_logs(fitted), limits, log)) if log else limited(fitted, limits)
+
+
+def panned(view: Range, share: float, log: bool = False) -> Range:
+    """By a share of its width."""
+    low, high = _logs(view) if log else view
+    moved = low + (high - low) * share, high + (high - low) * share
+    return (_powers(moved) if max(map(abs, moved)) < 300 else view) if log else moved
 
 
 def range_around(arrays: Iterable[np.ndarray], margin: float = 0.07) -> Range:
@@ -60,9 +95,11 @@ def y_range(lines: Iterable[Line], x: Range, log: bool = False, ignore_outliers:
     return _padded(low, high, 0.07)
 
 
-def zoomed(view: Range, centre: float, factor: float) -> Range:
+def zoomed(view: Range, centre: float, factor: float, log: bool = False) -> Range:
     """Stops where floating point could no longer tell pixels apart."""
-    low, high = (centre + (edge - centre) * factor for edge in view)
+    edges, centre = (_logs(view), math.log10(centre)) if log else (view, centre)
+    low, high = (centre + (edge - centre) * factor for edge in edges)
+    low, high = _powers((low, high)) if log else (low, high)
     return (low, high) if max(abs(low), abs(high), 1e-200) * 1e-12 < high - low < _LARGEST else view
 
 
@@ -73,6 +110,14 @@ def _without_outliers(ordered: np.ndarray) -> Range:
     reach = high / 2 - low / 2
     inside = ordered[(ordered >= low - reach) & (ordered <= high + reach)]
     return inside[0], inside[-1]
+
+
+def _logs(view: Range) -> Range:
+    return math.log10(view[0]), math.log10(view[1])
+
+
+def _powers(view: Range) -> Range:
+    return 10.0 ** min(max(view[0], -307), 306), 10.0 ** min(max(view[1], -306), 307)
 
 
 def _around_level(level: float, margin: float) -> Range:

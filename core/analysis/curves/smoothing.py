@@ -7,6 +7,7 @@ from typing import Protocol, cast
 
 import numpy as np
 
+from ...base.saved_state import Finite
 from ...runs import Floats
 
 _ROW = 64
@@ -26,7 +27,7 @@ class Smoother(Protocol):
 @dataclass(frozen=True)
 class Smoothing:
     kind: SmoothingKind = SmoothingKind.EMA
-    amount: float = 0.0
+    amount: Finite = 0.0
     """The weight of the past, from 0 to below 1, or the number of points in the window."""
 
     @property

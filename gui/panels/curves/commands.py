@@ -5,9 +5,10 @@ from functools import partial
 
 from PySide6.QtWidgets import QApplication
 
-from ....core.analysis.curves.axes import XAxis
-from ....core.workspace.plots.view import PlotStyle
-from ...plotting.board import AXIS_TITLES, active_board
+from ....core.analysis.curves.axes import AXIS_TITLES, XAxis
+from ....core.analysis.curves.style import PlotStyle
+from ....core.workspace.plots.view import PlotSize
+from ...plotting.board import active_board
 from ...plotting.card import PlotCard
 from ...plotting.saving import KINDS, ask_to_save, image_of
 from ...shell.commands import Command, Menu, MenuTarget, Need
@@ -41,6 +42,10 @@ def plot_commands(shell: Shell) -> Iterator[Command]:
         choose = lambda: board().view.change_style(axis=axis)  # noqa: E731
         return Command(f"axis.{axis}", title, choose, Menu.CURVES, checked=lambda: plot_style().axis is axis)
 
+    def size_command(size: PlotSize) -> Command:
+        title, choose = f"{size.title()} plots", lambda: board().view.arrange(size)
+        return Command(f"size.{size}", title, choose, Menu.CURVES, checked=lambda: board().view.size is size)
+
     def nudge_smoothing(notches: int) -> None:
         board().smoothing.slider.setValue(board().smoothing.slider.value() + notches)
 
@@ -63,7 +68,11 @@ def plot_commands(shell: Shell) -> Iterator[Command]:
         icon="outliers",
         checked=lambda: plot_style().ignore_outliers,
     )
+    is_shown = Need(lambda: board().is_shown and board().group_bar, "Show the Curves panel first")
+    options = lambda: board().show_options()  # noqa: E731
+    yield Command("look.options", "Options for all plots…", options, Menu.CURVES, icon="sliders", needs=[is_shown])
     yield from map(axis_command, XAxis)
+    yield from map(size_command, PlotSize)
     yield on_plot("zoom.in", "Zoom in on the cursor", lambda card: card.graph.zoom_by(0.6), "Alt+=")
     yield on_plot("zoom.out", "Zoom out", lambda card: card.graph.zoom_by(1 / 0.6), "Alt+-")
     yield on_plot("zoom.y_in", "Zoom in on the y axis", lambda card: card.graph.zoom_y_by(0.6), "Alt+PgUp")
@@ -82,6 +91,7 @@ def plot_commands(shell: Shell) -> Iterator[Command]:
     yield on_plot("cursor.on", "Move the cursor forward", lambda card: card.graph.step_cursor(1), "Ctrl+Right")
     yield on_plot("cursor.previous_flag", "Previous flag", lambda card: card.graph.step_to_flag(-1), "Shift+F3")
     yield on_plot("cursor.next_flag", "Next flag", lambda card: card.graph.step_to_flag(1), "F3")
+    yield on_plot("plot.options", "Options for the plot…", lambda card: board().show_options(card), "Alt+Return")
     yield on_plot("plot.enlarge", "Enlarge or shrink the plot", lambda card: card.enlarge_button.click(), "Ctrl+E")
     yield on_plot("save.copy", "Copy the plot", lambda card: QApplication.clipboard().setImage(image_of(card.graph)))
     for suffix in KINDS:

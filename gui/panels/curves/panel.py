@@ -3,7 +3,7 @@ from functools import lru_cache
 
 from msgspec.structs import asdict
 
-from ....core.analysis.curves.plots import Plot, all_tags, curve_sections
+from ....core.analysis.curves.plots import Plot, all_tags, curve_sections, split_sections, tags_by_environment
 from ...plotting.board import Board, BoardState, active_board
 from ...shell.commands import Command, Menu, MenuTarget, Need
 from ...shell.context import Shell
@@ -63,7 +63,9 @@ class CurvesPanel(Board):
 
     def refresh(self) -> None:
         runs = self.workspace.shown
-        self.show_sections(_sections(all_tags(runs), self.filter.text(), self._curves.pinned), runs)
+        tags = tags_by_environment(runs)
+        sections = _sections(frozenset().union(*tags.values()), self.filter.text(), self._curves.pinned)
+        self.show_sections(split_sections(sections, tags, self.view.split), runs)
         self.explain_emptiness("The shown runs have logged no curves.")
 
     def state(self) -> CurvesState:
@@ -80,9 +82,16 @@ class CurvesPanel(Board):
         self.filter.clear()
         self.shell.show_panel(self.name)
         self.refresh()
-        self.grid.point_at(plot)
+        self.grid.point_at(self._as_shown(plot))
         if scroll_to_top:
             self.grid.verticalScrollBar().setValue(0)
+
+    def _as_shown(self, plot: Plot) -> Plot:
+        """Of a plot that is split by environment, the part with the current run."""
+        self.grid.show_waiting()
+        shown, run = [each for section in self.grid.sections for each in section.plots], self.workspace.current
+        parts = [each for each in shown if (each.subject, each.tags) == (plot.title, plot.tags)]
+        return plot if plot in shown else max(parts, key=lambda part: bool(run and part.series_of(run)), default=plot)
 
     def _pin_and_reveal(self, plot: Plot) -> None:
         self._curves.pin(plot)

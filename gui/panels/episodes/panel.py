@@ -162,7 +162,8 @@ class EpisodesPanel(Board):
         self.grid.enlarged = plot = Plot.of_tag(tag) if tag else None
         self.grid.show_sections([Section("", (plot,), "")] if plot else [], [run])
         for card in self.grid.cards.values():
-            card.enlarge_button.hide()
+            card.enlargeable = False
+            card.show_buttons()
 
     def _list(self, request: Request, progress: Progress) -> Listing:
         """In a worker."""

@@ -96,7 +96,7 @@ class Axis(pg.AxisItem):  # type: ignore[misc]  # pyqtgraph has no types
         if not (size > 0 and 0 < high - low < math.inf):
             return [(1.0, [])]
         if self.orientation == "left":
-            count = max(size / 34, 4)
+            count = max(size / 34, min(size / 16, 6), 4)
         else:
             count = max(size / 80, 2)
             spacing, values = self._ticks(low, high, count)

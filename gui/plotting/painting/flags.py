@@ -79,8 +79,8 @@ def paint_shade(painter: QPainter, left: float, right: float, colours: Colours, 
 
 
 def _pixel(curve: Curve, step: float, projection: Projection) -> float:
-    """On a time axis, a step outside the curve stands at its nearer end."""
+    """On any axis but steps, a step outside the curve stands at its nearer end."""
     x = curve.x_at_step(step)
     if x is None:
-        x = curve.raw.x[0 if step < curve.steps[0] else -1] if len(curve.raw) else projection.x[0]
+        x = curve.raw.x[abs(curve.steps - step).argmin()] if len(curve.raw) else projection.x[0]
     return float(np.clip(projection.pixel_x(x), -1e6, 1e6))

@@ -21,7 +21,11 @@ from .projection import Projection, cut_far_ends
 
 CROWD = 30
 """With more curves than this, lines are thin and only highlighted runs keep their raw line."""
+FEW_GROUPS = 4
+"""With more groups than this, bands are fainter and falls in n are only ticked: their labels would pile up."""
 FEW_POINTS = 12
+POINTS_A_COLUMN = 4
+"""More points than this are drawn as the band that holds them."""
 TALL_PIXELS = 12
 """A bold line whose bars are this tall on average is a ribbon of noise, which gains nothing from smooth edges."""
 _THICKENING = (QPointF(-0.35, -0.35), QPointF(0.35, 0.35), QPointF(0.35, -0.35))
@@ -75,11 +79,14 @@ def strokes(traces: Sequence[Trace]) -> Iterator[Callable[["LinePainter"], None]
         groups = [
             (group, faded(group.colour, 0.3 if dimmed else 1)) for group in groups_of(traces) if group.dimmed is dimmed
         ]
-        yield from (partial(LinePainter.draw_band, data=group.data, colour=colour) for group, colour in groups)
+        few = len(groups) <= FEW_GROUPS
+        for group, colour in groups:
+            yield partial(LinePainter.draw_band, data=group.data, colour=colour, opacity=0.22 if few else 0.12)
         for trace in traces:
             if trace.group and trace.group.dimmed is dimmed:
                 yield partial(LinePainter.draw_member, trace=trace)
-        yield from (partial(LinePainter.draw_centre, data=group.data, colour=colour) for group, colour in groups)
+        for group, colour in groups:
+            yield partial(LinePainter.draw_centre, data=group.data, colour=colour, labelled=few and not dimmed)
         layer = [trace for trace in traces if trace.dimmed is dimmed and not trace.group]
         crowded = len(layer) > CROWD
         for trace in [] if dimmed or crowded else layer:
@@ -107,7 +114,9 @@ class LinePainter:
         return self._pen_painter
 
     def draw_raw(self, trace: Trace, opacity: float) -> None:
-        if trace.curve.smooth is not trace.curve.raw:
+        if trace.curve.smooth is not trace.curve.raw and (trace.curve.bunched or trace.curve.scattered):
+            self._draw_points(trace.curve.raw, faded(trace.colour, 1.5 * opacity))
+        elif trace.curve.smooth is not trace.curve.raw:
             self._draw(trace.curve.raw, faded(trace.colour, opacity))
         for tail in trace.curve.superseded:
             self._draw(tail, faded(trace.colour, 0.4))
@@ -115,39 +124,43 @@ class LinePainter:
             self._name_superseded(trace.curve.superseded[-1], trace.colour)
 
     def draw_main(self, trace: Trace, opacity: float) -> None:
-        colour = faded(trace.colour, opacity)
-        self._draw(trace.curve.smooth, colour, bold=opacity == 1, dots=True)
+        colour, curve = faded(trace.colour, opacity), trace.curve
+        as_points = curve.smooth is curve.raw and (curve.bunched or curve.scattered)
+        if as_points:
+            self._draw_points(curve.raw, faded(colour, opacity * 0.5))
+        if not (as_points and curve.scattered):
+            self._draw(curve.line, colour, bold=opacity == 1, dots=not curve.bunched)
         self._draw_branch(trace, colour)
         self._draw_non_finite(trace.curve, colour)
 
-    def draw_band(self, data: Aggregate, colour: QColor) -> None:
-        paint_band(self._painter, data, colour, self._projection)
+    def draw_band(self, data: Aggregate, colour: QColor, opacity: float = 0.22) -> None:
+        paint_band(self._painter, data, colour, self._projection, opacity)
 
-    def draw_centre(self, data: Aggregate, colour: QColor) -> None:
+    def draw_centre(self, data: Aggregate, colour: QColor, labelled: bool = True) -> None:
         supported, thin = data.centre_by_support()
         for centre, ink in (thin, faded(colour, colour.alphaF() * 0.55)), (supported, colour):
             for part in true_spans(np.isfinite(centre)):
                 line = Pyramid().line(data.x[part], centre[part])
-                self._draw(line, ink, bold=ink.alphaF() == 1, dots=True, whole=True)
-        paint_falls(self._painter, data, colour, self._projection)
+                self._draw(line, ink, bold=ink.alphaF() == 1, dots=len(data.x) <= FEW_POINTS, whole=True)
+        paint_falls(self._painter, data, colour, self._projection, labelled)
 
     def draw_member(self, trace: Trace) -> None:
         """A group with too few seeds for a band shows its runs instead. No group hides that a run diverged."""
         assert trace.group
         if trace.ungrouped or np.isnan(trace.group.data.low).all():
             self._draw(
-                trace.curve.smooth, faded(trace.colour, 0.8 if trace.ungrouped else 0.15 if trace.dimmed else 0.35)
+                trace.curve.line, faded(trace.colour, 0.8 if trace.ungrouped else 0.15 if trace.dimmed else 0.35)
             )
         self._draw_non_finite(trace.curve, trace.colour)
 
     def draw_ungrouped(self, trace: Trace, colour: QColor) -> None:
-        self._draw(trace.curve.smooth, colour, dots=True)
+        self._draw(trace.curve.line, colour, dots=True)
 
     def _draw(self, line: Line, colour: QColor, bold: bool = False, dots: bool = False, whole: bool = False) -> None:
         if not whole and self._shade(line, colour, bold):
             return
         painter, projection = self._painter, self._projection
-        x, y = line.reduced(*projection.x, self._columns)
+        x, y = line.reduced(*projection.x, self._columns, projection.log_x)
         if not len(x):
             return
         dense = len(x) > max(self._columns, 2 * GRID_POINTS if whole else 0)
@@ -166,10 +179,27 @@ class LinePainter:
             painter.setPen(QPen(colour, 7 if len(line) == 1 else 4, c=Qt.PenCapStyle.RoundCap))
             painter.drawPoints(polygon)
 
+    def _draw_points(self, line: Line, colour: QColor) -> None:
+        painter, projection = self._painter, self._projection
+        start, stop = line.span(*projection.x)
+        if stop - start <= POINTS_A_COLUMN * self._columns:
+            x, y = projection.pixel_x(line.x[start:stop]), projection.pixel_y(line.y[start:stop])
+            shown = (x >= projection.area.left() - 2) & (x <= projection.area.right() + 2)
+            # Round points cost ten times as much, and so small a square looks the same.
+            painter.setPen(QPen(colour, 3 if self._columns > 500 else 2, c=Qt.PenCapStyle.SquareCap))
+            painter.drawPoints(arrayToQPolygonF(x[shown], y[shown]))
+            return
+        x, y = line.reduced(*projection.x, self._columns, projection.log_x)
+        if len(starts := np.flatnonzero(np.diff(projection.pixel_x(x) // 1, prepend=-np.inf))):
+            low, high = np.minimum.reduceat(y, starts), np.maximum.reduceat(y, starts)
+            paint_band(painter, Aggregate(x[starts], low, low, high, starts), colour, projection, 0.5)
+
     def _shade(self, line: Line, colour: QColor, bold: bool) -> bool:
         """Says whether the line was dense enough."""
         projection = self._projection
-        if not (self._shading and len(line) > self._columns and (bars := line.bars(*projection.x, self._columns))):
+        if projection.log_x or not self._shading or len(line) <= self._columns:
+            return False
+        if not (bars := line.bars(*projection.x, self._columns)):
             return False
         ends = projection.pixel_y(bars.ends)
         if bold and (ends[0] - ends[1]).sum() < TALL_PIXELS * ends.shape[1]:
@@ -187,7 +217,7 @@ class LinePainter:
             painter.drawText(QPointF(x, max(end.y() - 6, area.top() + metrics.ascent())), text)
 
     def _draw_branch(self, trace: Trace, colour: QColor) -> None:
-        line = trace.curve.smooth
+        line = trace.curve.line
         if trace.forked_at and len(line):
             start, end = self._projection.point(*trace.forked_at), self._projection.point(line.x[0], line.y[0])
             self._painter.setPen(QPen(colour, 1.5))

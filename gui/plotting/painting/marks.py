@@ -1,6 +1,6 @@
 """The current run's episodes and checkpoints, as marks on a plot."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
@@ -31,6 +31,8 @@ class PlotMark:
     chosen: bool
     placed: str
     """How it got there, in words."""
+    foot: tuple[float, float] | None = None
+    """For a dot that is off the line: the point of the line to which it is tied."""
 
     def position(self, projection: Projection) -> QPointF:
         area, point = projection.area, projection.point(self.x, self.y or 0.0)
@@ -52,22 +54,27 @@ def marks_on(trace: Trace, run: Run, workspace: Workspace) -> list[PlotMark]:
         for mark in place(run, items, curve.unit, cursor.factor(run, kind)):
             x = None if mark.step is None else curve.x_at_step(mark.step)
             if x is not None:
-                on_curve = kind == "videos" and mark.aligned and len(curve.smooth)
-                y = curve.smooth.height_at(x) if on_curve else None
+                foot = _on_line(curve, x) if kind == "videos" and mark.aligned and len(curve.smooth) else None
                 is_chosen = any(mark.item is item for item in chosen)
-                marks.append(PlotMark(mark.item, x, y, mark.aligned, is_chosen, placed_text(mark)))
+                marks.append(PlotMark(mark.item, x, foot and foot[1], mark.aligned, is_chosen, placed_text(mark), foot))
     if shown and isinstance(shown.item, KeptEpisode) and kind_of(run, shown.item) is own_kind:
-        marks += _mark_of_kept(curve, run, shown.item)
+        marks += _mark_of_kept(curve, run, shown.item, is_picked=cursor.moment is not None)
     return marks
 
 
-def _mark_of_kept(curve: Curve, run: Run, kept: KeptEpisode) -> list[PlotMark]:
-    """On its own point where the curve has one for each episode's return or length, else on the line."""
+def _mark_of_kept(curve: Curve, run: Run, kept: KeptEpisode, is_picked: bool) -> list[PlotMark]:
+    """The latest is on the line. One that the user picked is on its own point, where the curve has one for it."""
     step = kept.step if curve.unit is None else run.convert_step(kept.step, kept.step_unit, curve.unit)
     if step is None or not len(curve.smooth) or (x := curve.x_at_step(step)) is None:
         return []
-    own = value_on_curve(kept, curve.series.tag)
-    return [PlotMark(kept, x, curve.smooth.height_at(x) if own is None else own, True, True, "")]
+    own, foot = value_on_curve(kept, curve.series.tag) if is_picked else None, _on_line(curve, x)
+    return [PlotMark(kept, x, foot[1] if own is None else own, True, True, "", foot)]
+
+
+def _on_line(curve: Curve, x: float) -> tuple[float, float]:
+    """Beyond an end, that end."""
+    line = curve.line
+    return float(min(max(x, line.x[0]), line.x[-1])), line.height_at(x)
 
 
 def paint_marks(
@@ -75,19 +82,25 @@ def paint_marks(
 ) -> None:
     """Hollow where unaligned, ringed where chosen."""
     taken, (left, right) = set(), projection.x
-    slots = projection.area.width() / GAP_PIXELS / (right - left)
     for mark in sorted(marks, key=lambda mark: mark.chosen):
         if not left <= mark.x <= right:
             continue
-        slot = type(mark.item), (mark.x - left) * slots // 1
+        position = mark.position(projection)
+        slot = type(mark.item), position.x() // GAP_PIXELS
         if slot in taken and not mark.chosen:
             continue
         taken.add(slot)
+        if mark.foot and mark.foot != (mark.x, mark.y):
+            foot = replace(mark, x=mark.foot[0], y=mark.foot[1]).position(projection)
+            painter.setPen(QPen(colour, 1.2, Qt.PenStyle.DotLine))
+            painter.drawLine(
+                position, QPointF(min(max(foot.x(), projection.area.left()), projection.area.right()), foot.y())
+            )
         outline = colours.text if mark.chosen else colours.surface if mark.aligned else colour
         painter.setPen(QPen(QColor(outline), 1.4 if mark.chosen else 1.0, j=Qt.PenJoinStyle.RoundJoin))
         painter.setBrush(colour if mark.aligned else QColor(colours.surface))
         if not isinstance(mark.item, Checkpoint):
             radius = 4.5 if mark.chosen else 3.8
-            painter.drawEllipse(mark.position(projection), radius, radius)
+            painter.drawEllipse(position, radius, radius)
         else:
-            painter.drawPolygon(_TRIANGLE.translated(mark.position(projection)))
+            painter.drawPolygon(_TRIANGLE.translated(position))

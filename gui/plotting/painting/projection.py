@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import cast
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +12,7 @@ from ....core.analysis.curves.ranges import Range
 from ....core.runs import Floats
 
 _FAR_PIXELS = 1e6
+_TINIEST = 1e-320
 
 
 @dataclass(frozen=True)
@@ -19,12 +20,20 @@ class Projection:
     area: QRectF
     x: Range
     y: Range
+    """On a log axis, in powers of ten."""
     log_y: bool
+    log_x: bool = False
+
+    @cached_property
+    def x_along(self) -> Range:
+        """`x` in the axis's own coordinates."""
+        return (math.log10(self.x[0]), math.log10(self.x[1])) if self.log_x else self.x
 
     def pixel_x(self, x: ArrayLike) -> Floats:
-        return cast(
-            Floats, self.area.left() + (np.asarray(x) - self.x[0]) * (self.area.width() / (self.x[1] - self.x[0]))
-        )
+        """What a log axis cannot show lies far to its left."""
+        left, right = self.x_along
+        along = np.log10(np.maximum(x, _TINIEST)) if self.log_x else np.asarray(x)
+        return self.area.left() + (along - left) * (self.area.width() / (right - left))
 
     def pixel_y(self, y: ArrayLike) -> Floats:
         """What a log axis cannot show falls off its bottom."""
@@ -35,14 +44,17 @@ class Projection:
 
     def point(self, x: float, y: float) -> QPointF:
         """As `pixel_x` and `pixel_y`, without what numpy charges for a call."""
-        (left, right), (low, high), area, y = self.x, self.y, self.area, float(y)
+        (left, right), (low, high), area, y = self.x_along, self.y, self.area, float(y)
+        x = math.log10(max(x, _TINIEST)) if self.log_x else x
         height = y if not self.log_y else -math.inf if y <= 0 else math.log10(y)
         down = area.bottom() - (height - low) / (high - low) * area.height()
         across = area.left() + (float(x) - left) * (area.width() / (right - left))
         return QPointF(across, min(max(down, -_FAR_PIXELS), _FAR_PIXELS))
 
     def x_at(self, pixel: float) -> float:
-        return self.x[0] + (pixel - self.area.left()) / self.area.width() * (self.x[1] - self.x[0])
+        left, right = self.x_along
+        along = left + (pixel - self.area.left()) / self.area.width() * (right - left)
+        return 10.0 ** min(max(along, -307), 307) if self.log_x else along
 
     def y_at(self, pixel: float) -> float:
         """In the axis's own coordinates, which are powers of ten on a log axis."""

@@ -1,9 +1,8 @@
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rollscope.core.base.numbers import duration_text, logged_text, number_text, rough_text, size_text, tick_texts
+from rollscope.core.base.numbers import duration_text, number_text, rough_text, size_text, tick_texts
 
 
 @pytest.mark.parametrize(
@@ -27,11 +26,6 @@ def test_neighbouring_ticks_always_differ(first, step, power):
 
 
 def test_other_texts():
-    assert [logged_text(value) for value in (float(np.float32(0.1)), 0.1234567891234, 5e9)] == [
-        "0.1",
-        "0.1234567891234",
-        "5,000,000,000",
-    ]
     assert [number_text(value) for value in (3e-4, 25_088, float("nan"))] == ["0.0003", "25,088", "nan"]
     assert [duration_text(seconds) for seconds in (5, 90, 7200, 90_000)] == ["5 s", "1 min 30 s", "2 h", "1 d 1 h"]
     assert [size_text(size) for size in (12, 999_700, 2.5e9)] == ["12 B", "1 MB", "2.5 GB"]

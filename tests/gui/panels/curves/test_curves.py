@@ -60,8 +60,8 @@ def test_hovering_lists_the_logged_values(open_window, logs):
     QTest.mouseMove(graph.viewport(), driver.point_on(graph, 1000, 50))
     assert hover.isVisible()
     assert [(row[0], row[1], row[3]) for row in hover.rows[1:]] == [
-        ("high", repr(100 + 10 / 3), "1,000"),
-        ("low", repr(10 / 3), "1,000"),
+        ("high", "103.333", "1,000"),
+        ("low", "3.33333", "1,000"),
     ]
 
 

@@ -3,8 +3,6 @@
 import math
 from collections.abc import Sequence
 
-import numpy as np
-
 _SUFFIXES = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
 
 
@@ -20,17 +18,17 @@ def rough_text(value: float, digits: int = 3) -> str:
     return text if abs(value) >= 1e9 else number_text(float(text))
 
 
+def compact_text(value: float) -> str:
+    """Three digits, as in 3.07k."""
+    rounded = float(f"{value:.3g}")
+    for size, suffix in (1e9, "G"), (1e6, "M"), (1e3, "k"):
+        if size <= abs(rounded) < 1e12:
+            return f"{rounded / size:g}{suffix}"
+    return f"{rounded:g}" if abs(rounded) >= 0.01 or not rounded else _scientific(rounded, 1)
+
+
 def percent_text(share: float, decimals: int = 0) -> str:
     return f"{share:.{decimals}%}" if math.isfinite(share) else number_text(share)
-
-
-def logged_text(value: float) -> str:
-    """With every digit that was logged, and none that widening a float32 made up."""
-    with np.errstate(over="ignore"):
-        narrow = np.float32(value)
-    if abs(value) < 1e15 and value == int(value):
-        return f"{int(value):,}"
-    return str(narrow) if float(narrow) == value else repr(float(value))
 
 
 def counted(count: int, noun: str) -> str:
@@ -54,6 +52,12 @@ def duration_text(seconds: float) -> str:
     parts = [(days, "d"), (hours, "h"), (minutes, "min"), (rest, "s")]
     first = next(index for index, (amount, _) in enumerate(parts) if amount)
     return "-" * (seconds < 0) + " ".join(f"{amount} {unit}" for amount, unit in parts[first : first + 2] if amount)
+
+
+def age_text(seconds: float) -> str:
+    """In the largest whole unit."""
+    units = (365 * 86_400, "y"), (86_400, "d"), (3600, "h"), (60, "m")
+    return next((f"{seconds // size:.0f}{unit}" for size, unit in units if seconds >= size), "now")
 
 
 def tick_texts(values: Sequence[float], spacing: float) -> list[str]:

@@ -13,7 +13,9 @@ from ..formats.checkpoints.opening import open_weights
 from ..formats.rollscope import layout
 from ..ingest.loading import load
 from ..runs import Checkpoint, Run, Video
+from ..runs.meanings import stacks_of
 from ..runs.signals import EpisodeSignals
+from ..runs.stacks import TRL
 from ..training.jobs.trust import Consent
 from .checkpoint_run import MOST_FOLDERS
 from .loader import PolicyLoader
@@ -111,7 +113,9 @@ def playable_checkpoints(run: Run) -> list[Checkpoint]:
     """
     loaders = *_last_found, *BUILT_IN
     offered = [each for each in run.checkpoints if any(loader.offers(run, each) for loader in loaders)]
-    return offered or [each for each in run.checkpoints if each.parameters and each.trainable is None]
+    if offered or (run.checkpoints and TRL in stacks_of(run)):  # a language model has no environment to play in
+        return offered
+    return [each for each in run.checkpoints if each.parameters and each.trainable is None]
 
 
 def checkpoint_behind(run: Run, video: Video, signals: EpisodeSignals) -> Checkpoint | None:

@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from ..base.numbers import compact_text
+
 MOST_NAMED = 3
 LONGEST_VALUE = 20
 LONGEST_LABEL = 60
@@ -22,7 +24,7 @@ def fork_name(changes: Mapping[str, Any], origin: int | str) -> str:
     parts = [_change_text(ends[key] if are_distinct else key, value) for key, value in changes.items()]
     if len(parts) > MOST_NAMED:
         parts[MOST_NAMED - 1 :] = [f"{len(parts) - MOST_NAMED + 1} more"]
-    name = f"{', '.join(parts) or 'continued'} from {origin if isinstance(origin, str) else _short_count(origin)}"
+    name = f"{', '.join(parts) or 'continued'} from {origin if isinstance(origin, str) else compact_text(origin)}"
     # In a run's name, a slash stands for a folder.
     return " ".join(name.replace("/", ".").split())
 
@@ -61,11 +63,3 @@ def value_label(value: Any) -> str:
     if isinstance(value, float):
         return min(repr(value), np.format_float_scientific(value, trim="-", exp_digits=1).replace("+", ""), key=len)
     return json.dumps(value, separators=(",", ":"), default=str)
-
-
-def _short_count(count: int) -> str:
-    rounded = float(f"{count:.3g}")
-    for size, suffix in (1e9, "G"), (1e6, "M"), (1e3, "k"):
-        if rounded >= size:
-            return f"{rounded / size:g}{suffix}"
-    return str(count)

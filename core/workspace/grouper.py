@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 from psygnal import Signal
 
-from ..analysis.seeds.grouping import Group, Rule, group_runs
+from ..analysis.seeds.grouping import Group, Rule, group_runs, with_methods
+from ..base.progress import Progress
 from ..ingest.loading import with_distinct_names
 from ..runs import Run
 from .background import LatestTask
@@ -30,7 +31,12 @@ class Grouper:
     def try_rule(self, rule: Rule, task: LatestTask, then: Callable[[list[Group]], object]) -> None:
         """Works out in `task` which groups `rule` would give, and hands them to `then`."""
         runs = self._runs_for(rule)
-        task.run(lambda progress: group_runs(with_distinct_names(runs), rule, progress=progress), then)
+
+        def work(progress: Progress) -> list[Group]:
+            named = with_distinct_names(runs)
+            return with_methods(group_runs(named, rule, progress=progress), named, rule, progress)
+
+        task.run(work, then)
 
     def _runs_for(self, rule: Rule) -> list[Run]:
         """A pattern goes by the names shown. Otherwise a run that the user renames stays in its group."""

@@ -87,15 +87,21 @@ class Grouping:
         self.changed.emit()
 
     def _colour_groups(self) -> None:
-        """A group keeps its colour while a sweep adds runs to it and groups around it, and across launches."""
-        owners: dict[int, Group] = {}
-        newcomers = list(self.groups)
+        """A group keeps its colour while a sweep adds runs to it and groups around it, and across launches.
+
+        A method has one colour in all environments, which is then its colour in a comparison across them too.
+        """
+        methods: dict[tuple[str, str], list[str]] = {}
+        for group in self.groups:
+            methods.setdefault((group.method, "" if group.method else group.name), []).extend(group.run_ids)
+        owners: dict[int, list[str]] = {}
+        newcomers = list(methods.values())
         for numbers in self._restored_numbers, self.number_of:
             waiting, newcomers = newcomers, []
-            for group in waiting:
-                known = next((numbers[each] for each in group.run_ids if each in numbers), None)
-                if known is None or owners.setdefault(known, group) is not group:
-                    newcomers.append(group)
+            for run_ids in waiting:
+                known = next((numbers[each] for each in run_ids if each in numbers), None)
+                if known is None or owners.setdefault(known, run_ids) is not run_ids:
+                    newcomers.append(run_ids)
         free = (number for number in count() if number not in owners)
         owners |= dict(zip(free, newcomers, strict=False))
-        self.number_of = {run_id: number for number, group in owners.items() for run_id in group.run_ids}
+        self.number_of = {run_id: number for number, run_ids in owners.items() for run_id in run_ids}

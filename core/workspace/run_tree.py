@@ -1,20 +1,38 @@
-"""Runs as a tree: under their opened folder and subfolders, and a fork under its parent."""
+"""Runs as a tree: under their opened folder and subfolders or under their group, and a fork under its parent."""
 
+import math
+import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 from pathlib import Path
 
+from ..analysis.curves.run_summary import RunSummary, pooled, summary_of
+from ..base.progress import Progress
 from ..runs import Run
+from ..runs.tags import natural_key
+
+LIVE_S = 300
+"""Runs that wrote within this time count as equally new, or they would trade places with every write."""
+
+
+class RunOrder(StrEnum):
+    NAME = "name"
+    STEP = "step"
+    NEWEST = "newest"
+    SCORE = "score"
 
 
 @dataclass(eq=False)
 class Branch:
     key: str
     label: str
-    root: Path
+    root: Path | None
+    """None for a group, whose runs may lie in several."""
     run_id: str | None = None
     children: list["Branch"] = field(default_factory=list)
+    summary: RunSummary = field(default_factory=RunSummary)
 
     def walk(self) -> Iterator["Branch"]:
         yield self
@@ -26,22 +44,22 @@ class Branch:
         return [branch.run_id for branch in self.walk() if branch.run_id]
 
 
-def outline(roots: Sequence[Path], runs: Sequence[Run]) -> list[Branch]:
-    """A branch for each opened path, but for one whose only run stands under its parent."""
+def outline(roots: Sequence[Path], runs: Sequence[Run], names: Mapping[str, str]) -> list[Branch]:
+    """A branch for each opened path, but for one whose only run stands under its parent. `names` are by run id."""
     uses = Counter(root.name for root in roots)
     tops = {
         root: Branch(str(root), "/".join(root.parts[-2:]) if uses[root.name] > 1 else root.name or str(root), root)
         for root in roots
     }
-    leaves = {run.id: Branch(run.id, run.name, run.root, run.id) for run in runs}
+    leaves = {run.id: Branch(run.id, names.get(run.id, run.name), run.root, run.id) for run in runs}
     folders: dict[str, Branch] = {}
     for run in runs:
         leaf, parent = leaves[run.id], leaves.get(run.parent.run_id) if run.parent else None
         if parent and parent not in leaf.walk():
-            leaf.label = run.name.rpartition("/")[2] or run.name
+            leaf.label = leaf.label.rpartition("/")[2] or leaf.label
             parent.children.append(leaf)
         elif holder := tops.get(run.root):
-            *above, leaf.label = [part for part in run.name.split("/") if part] or [run.name]
+            *above, leaf.label = [part for part in leaf.label.split("/") if part] or [leaf.label]
             for part in above:
                 key = f"{holder.key}/{part}/"
                 if key not in folders:
@@ -54,10 +72,48 @@ def outline(roots: Sequence[Path], runs: Sequence[Run]) -> list[Branch]:
     return [_compact_top(top, paths) for top in tops.values() if top.children or top.root not in moved_out]
 
 
+def outline_by_group(
+    runs: Sequence[Run], names: Mapping[str, str], groups: Mapping[str, tuple[str, str]]
+) -> list[Branch]:
+    """`groups` has the name and the label of each run's group. A run that is in none yet stands by itself."""
+    tops: dict[str, Branch] = {}
+    for run in runs:
+        leaf = Branch(run.id, names[run.id], run.root, run.id)
+        if run.id in groups:
+            name, label = groups[run.id]
+            leaf.label = leaf.label.removeprefix(f"{label} ").removeprefix(f"{label}/")
+            tops.setdefault(name, Branch(name, label, None)).children.append(leaf)
+        else:
+            tops[run.id] = leaf
+    return list(tops.values())
+
+
+def summarise(tops: Sequence[Branch], runs: Sequence[Run], progress: Progress) -> None:
+    """Gives each branch its summary."""
+    summaries = {run.id: summary_of(run) for run in progress.over(runs)}
+    for branch in (each for top in tops for each in top.walk()):
+        branch.summary = summaries[branch.run_id] if branch.run_id else pooled([summaries[it] for it in branch.run_ids])
+
+
+def sort_branches(branches: list[Branch], order: RunOrder, reverse: bool = False) -> None:
+    """At every level: names from A on, numbers from the highest. What lacks the number comes last either way."""
+    live_since = time.time() - LIVE_S
+
+    def rank(branch: Branch) -> float:
+        step, written_at, score = branch.summary.step, branch.summary.written_at, branch.summary.score
+        number = {RunOrder.STEP: step, RunOrder.NEWEST: min(written_at, live_since), RunOrder.SCORE: score}[order]
+        return math.inf if math.isnan(number) else number if reverse else -number
+
+    for level in [branches, *(each.children for top in branches for each in top.walk() if each.children)]:
+        level.sort(key=lambda branch: natural_key(branch.label), reverse=reverse and order is RunOrder.NAME)
+        if order is not RunOrder.NAME:
+            level.sort(key=rank)
+
+
 def _compact_top(top: Branch, paths: dict[str, Path]) -> Branch:
     top.children = [_compact(child) for child in top.children]
     only = top.children[0] if len(top.children) == 1 else None
-    if only and only.run_id and paths[only.run_id] in (top.root, top.root.parent):
+    if only and only.run_id and top.root and paths[only.run_id] in (top.root, top.root.parent):
         only.label = top.label if only.label == top.root.name else only.label
         return only
     return top

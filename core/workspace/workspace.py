@@ -51,7 +51,7 @@ class Workspace(OpenRuns):
         self.replays = KeptReplays()
         self.playhead = Playhead()
         self.frame_marks = FrameMarks()
-        self.side_by_side = SideBySideSelection(self, self.episodes, self.playhead, self.frame_marks)
+        self.side_by_side = SideBySideSelection(self, self.names, self.episodes, self.playhead, self.frame_marks)
         self.checkpoint_comparison = CheckpointComparison()
 
     # These are imported on first use, so that the window's logo shows before the training modules are.

@@ -28,12 +28,15 @@ SUBMENUS = {
     (Menu.VIEW, "dock"): "The focused panel",
     (Menu.VIEW, "table"): "The focused table",
     (Menu.VIEW, "pan"): "Pan a plot, picture or brush",
+    (Menu.RUNS, "sort"): "Sort and nest",
+    (Menu.CURVES, "axis"): "X axis",
+    (Menu.CURVES, "size"): "Size of the plots",
     (Menu.CURVES, "zoom"): "Zoom",
     (Menu.CURVES, "save"): "Save or copy the plot",
     (Menu.REPLAY, "moments"): "Marks and bookmarks",
     (Menu.ANALYSE, "weights"): "Weights",
     (Menu.ANALYSE, "hparams"): "Hparams",
-    (Menu.ANALYSE, "index_search"): "Expression",
+    (Menu.ANALYSE, "index_search"): "Search image bands for an index",
 }
 """The sections that fold, so that the menu bar's menus fit a screen 720 pixels high."""
 

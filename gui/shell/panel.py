@@ -5,7 +5,7 @@ from enum import Enum, auto
 from typing import Any, ClassVar
 
 from msgspec import Struct
-from PySide6.QtCore import QEvent, QTimer
+from PySide6.QtCore import QEvent, QTimer, Signal
 from PySide6.QtGui import QDragLeaveEvent, QDropEvent, QShowEvent
 from PySide6.QtWidgets import QApplication, QVBoxLayout, QWidget
 
@@ -38,8 +38,12 @@ class Panel(QWidget):
     order: ClassVar[int] = 50
     key: ClassVar[str] = ""
     """The shortcut that shows it. Without one, panels are numbered in their order."""
+    in_view_menu: ClassVar[bool] = True
+    """If not, a command of its own shows it."""
     saved_in_views: ClassVar[bool] = False
     """Only for a panel that just shows things. One that can start work takes nothing from a file of someone else's."""
+
+    invalidated = Signal()
 
     def __init__(self, shell: Shell) -> None:
         super().__init__()
@@ -68,6 +72,11 @@ class Panel(QWidget):
         """Whether a snapshot should still wait. Jobs count by themselves."""
         return self._stale
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether it has nothing to show, and so may fold away. Asked after each `invalidate`."""
+        return False
+
     def commands(self) -> Iterable[Command]:
         """Asked once, after `__init__` and before `build`."""
         return ()
@@ -80,6 +89,7 @@ class Panel(QWidget):
 
     def invalidate(self) -> None:
         self._stale = True
+        self.invalidated.emit()
         if self.is_shown:
             self._refresh_timer.start()
 

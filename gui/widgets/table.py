@@ -47,6 +47,8 @@ class TableColumn(Generic[Row]):
     """What it sorts and copies by. None is an empty cell, which sorts last."""
     text: Callable[[Any], str] = cell_text
     swatch: Callable[[Row], QColor] | None = None
+    whole: Callable[[Row], str] | None = None
+    """Where the value is a short name: the whole one, for the tooltip and for CSV."""
 
 
 class RowsModel(Generic[Row], QAbstractTableModel):  # Generic first: Qt's classes would skip its `__init_subclass__`
@@ -85,7 +87,9 @@ class RowsModel(Generic[Row], QAbstractTableModel):  # Generic first: Qt's class
             return None
         if role == _Role.TextAlignmentRole:
             return _RIGHT if _is_number(value) else _LEFT
-        return column.text(value) if role == _Role.DisplayRole else tooltip(column.text(value)[:2000])
+        if role == _Role.ToolTipRole:
+            return tooltip((column.whole(row) if column.whole else column.text(value))[:2000])
+        return column.text(value)
 
 
 class Table(Generic[Row], QTableView):
@@ -200,7 +204,8 @@ class Table(Generic[Row], QTableView):
     def cells(self, rows: Sequence[Row]) -> list[list[object]]:
         """The titles, then the values of these rows."""
         columns = self.rows_model.columns
-        return [[column.title for column in columns], *([column.value(row) for column in columns] for row in rows)]
+        values = [column.whole or column.value for column in columns]
+        return [[column.title for column in columns], *([value(row) for value in values] for row in rows)]
 
     def add_copy_actions(self, menu: QMenu) -> None:
         """They copy the selected rows where there are several, else the whole table."""
@@ -250,7 +255,8 @@ class Table(Generic[Row], QTableView):
 
     def _as_shown(self, rows: Sequence[Row]) -> tuple[list[list[str]], list[bool]]:
         """The text of the cells, and which columns hold numbers."""
-        (_, *values), columns = self.cells(rows), self.rows_model.columns
+        columns = self.rows_model.columns
+        values = [[column.value(row) for column in columns] for row in rows]
         texts = [
             ["" if value is None else column.text(value) for column, value in zip(columns, row, strict=True)]
             for row in values

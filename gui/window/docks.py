@@ -1,15 +1,19 @@
 """The panels' docks and their layout."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from PySide6.QtCore import QByteArray, Qt, QTimer
 from PySide6.QtGui import QResizeEvent, QShowEvent
-from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabBar, QTabWidget, QWidget
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QStyle, QTabBar, QTabWidget, QWidget
 
 from ..shell.panel import Panel, Place
 
-_WIDTH_SHARES = {Place.LEFT: 0.2, Place.CENTRE: 0.52, Place.RIGHT: 0.28}
-_HEIGHT_SHARES = {Place.LEFT: 0.6, Place.LOWER_LEFT: 0.4}
+_ACROSS, _DOWN = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
+_SHARES = {Place.LEFT: 0.2, Place.RIGHT: 0.28, Place.LOWER_LEFT: 0.4}
+"""Of the window's width, and for the lower left of its height."""
+_LEFT_SHARE_ALONE = 0.292
+"""While nothing stands on the right. The list of runs then has room for its columns on a laptop."""
+_WIDEST_LEFT = 460
 _SETTLING_MS = 1000
 """A window manager gives a maximised window its size only after showing it."""
 _MAPPING_MS = 150
@@ -17,6 +21,8 @@ _MAPPING_MS = 150
 
 
 class Docks(QMainWindow):
+    """A panel with nothing to show folds away, and returns to its place. One that the user closed stays closed."""
+
     def __init__(self, panels: Iterable[Panel]) -> None:
         super().__init__()
         self.setWindowFlags(Qt.WindowType.Widget)
@@ -26,6 +32,13 @@ class Docks(QMainWindow):
         self.setDocumentMode(True)
         self._titles_timer = QTimer(self, singleShot=True, interval=0)
         self._titles_timer.timeout.connect(self._update_titles)
+        self._folding_timer = QTimer(self, singleShot=True, interval=0)
+        self._folding_timer.timeout.connect(self._fold_empty)
+        self.folded: dict[str, int] = {}
+        """With the width that each had, or on the lower left the height. 0 stands for the usual."""
+        self._asked_for: set[str] = set()
+        """Empty, but shown until they have had something to show."""
+        self._stored_folded: dict[str, int] = {}
         self._docks = {panel.name: self._make_dock(panel) for panel in panels}
         self._first_docks: dict[Place, QDockWidget] = {}
         self._places = {panel.name: panel.place for panel in panels}
@@ -36,13 +49,15 @@ class Docks(QMainWindow):
         self.reset()
 
     def bring_forward(self, name: str) -> None:
+        self._asked_for.add(name)
+        self._fold_empty()
         self._docks[name].show()
         self._docks[name].raise_()
         if self._stored:
             self._brought_forward.append(name)
 
     def resize_dock(self, dock: QDockWidget, orientation: Qt.Orientation, pixels: int) -> None:
-        across = orientation == Qt.Orientation.Horizontal
+        across = orientation == _ACROSS
         if dock.isFloating():
             dock.resize(dock.width() + pixels * across, dock.height() + pixels * (not across))
         else:
@@ -64,7 +79,7 @@ class Docks(QMainWindow):
 
     def reset(self) -> None:
         self._forget_stored()
-        self._first_docks = {}
+        self._first_docks, self.folded, self._asked_for = {}, {}, set()
         for name, dock in self._docks.items():
             dock.setFloating(False)
             self.removeDockWidget(dock)
@@ -72,12 +87,10 @@ class Docks(QMainWindow):
         area = Qt.DockWidgetArea.LeftDockWidgetArea
         for place, dock in self._first_docks.items():
             if place is not Place.LOWER_LEFT:
-                self.addDockWidget(area, dock, Qt.Orientation.Horizontal)
+                self.addDockWidget(area, dock, _ACROSS)
             dock.show()
         if Place.LOWER_LEFT in self._first_docks:
-            self.splitDockWidget(
-                self._first_docks[Place.LEFT], self._first_docks[Place.LOWER_LEFT], Qt.Orientation.Vertical
-            )
+            self.splitDockWidget(self._first_docks[Place.LEFT], self._first_docks[Place.LOWER_LEFT], _DOWN)
         for name, dock in self._docks.items():
             if dock not in self._first_docks.values():
                 self.tabifyDockWidget(self._first_docks[self._places[name]], dock)
@@ -85,6 +98,7 @@ class Docks(QMainWindow):
         for dock in self._first_docks.values():
             dock.raise_()
         self._default_sizes = True
+        self._fold_empty()
         if self.isVisible():
             self._share_space()
 
@@ -93,9 +107,12 @@ class Docks(QMainWindow):
         state = self._stored if self._stored and not self.isVisible() else self.saveState()
         return "" if self._default_sizes else bytes(state.toBase64().data()).decode()
 
-    def restore_layout(self, state: str) -> None:
+    def restore_layout(self, state: str, folded: Mapping[str, int]) -> None:
         if state and self.restoreState(stored := QByteArray.fromBase64(state.encode())):
             self._default_sizes, self._stored = False, stored
+            self._stored_folded = {name: size for name, size in folded.items() if name in self._docks}
+            self.folded = dict(self._stored_folded)
+            self._folding_timer.start()
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
@@ -121,6 +138,8 @@ class Docks(QMainWindow):
 
     def _restore_stored(self) -> None:
         self.restoreState(self._stored)
+        self.folded = dict(self._stored_folded)
+        self._fold_empty()
         for name in self._brought_forward:
             self._docks[name].show()
             self._docks[name].raise_()
@@ -134,19 +153,61 @@ class Docks(QMainWindow):
         dock.setWidget(panel)
         dock.visibilityChanged.connect(panel.set_in_front)
         dock.topLevelChanged.connect(panel.setAcceptDrops)
+        panel.invalidated.connect(self._folding_timer.start)
         for signal in dock.visibilityChanged, dock.topLevelChanged, dock.dockLocationChanged:
             signal.connect(self._titles_may_have_changed)
         return dock
 
+    def _fold_empty(self) -> None:
+        """A floating panel takes no room from the others, and stays."""
+        empty = {name for name, dock in self._docks.items() if _panel_of(dock).is_empty}
+        self._asked_for &= empty
+        empty -= self._asked_for
+        leaving = [name for name in empty if not (self._docks[name].isHidden() or self._docks[name].isFloating())]
+        returning = [name for name in self.folded if name not in empty]
+        if not (leaving or returning):
+            return
+        before = self._fronts()
+        sizes = {place: _extent(dock, place) for place, dock in before.items()} if self.isVisible() else {}
+        if abs(sizes.get(Place.LEFT, 0) - self._usual_size(Place.LEFT, before)) < 4:
+            sizes.pop(Place.LEFT, None)  # the user has not chosen its width
+        for name in leaving:
+            self.folded[name] = sizes.get(self._places[name], 0)
+            self._docks[name].hide()
+        for name in returning:
+            sizes.setdefault(self._places[name], self.folded[name])
+            del self.folded[name]
+            self._docks[name].show()
+        if self.isVisible() and not self._default_sizes and self._fronts().keys() != before.keys():
+            self._resize_places(sizes)
+
+    def _fronts(self) -> dict[Place, QDockWidget]:
+        """For each place that is in use, one of its docks: the one in front, if any is."""
+        docked = [dock for dock in self._docks.values() if not (dock.isHidden() or dock.isFloating())]
+        docked.sort(key=lambda dock: _panel_of(dock).is_shown)
+        return {_panel_of(dock).place: dock for dock in docked}
+
+    def _usual_size(self, place: Place, fronts: Mapping[Place, QDockWidget]) -> int:
+        share = _LEFT_SHARE_ALONE if place is Place.LEFT and Place.RIGHT not in fronts else _SHARES[place]
+        size = int(share * _extent(self.window(), place))
+        return min(size, _WIDEST_LEFT) if place is Place.LEFT else size
+
     def _share_space(self) -> None:
         self._default_sizes = False
-        for shares, total, orientation in (
-            (_WIDTH_SHARES, self.window().width(), Qt.Orientation.Horizontal),
-            (_HEIGHT_SHARES, self.window().height(), Qt.Orientation.Vertical),
+        self._resize_places({})
+
+    def _resize_places(self, sizes: Mapping[Place, int]) -> None:
+        """The centre takes the width that is left, and the list of runs the height. Qt would share them out."""
+        fronts = self._fronts()
+        gap = self.style().pixelMetric(QStyle.PixelMetric.PM_DockWidgetSeparatorExtent, None, self)
+        for sides, middle, orientation, total in (
+            ((Place.LEFT, Place.RIGHT), Place.CENTRE, _ACROSS, self.width()),
+            ((Place.LOWER_LEFT,), Place.LEFT, _DOWN, self.height()),
         ):
-            places = [place for place in shares if place in self._first_docks]
-            sizes = [int(shares[place] * total) for place in places]
-            self.resizeDocks([self._first_docks[place] for place in places], sizes, orientation)
+            wanted = {fronts[it]: sizes.get(it) or self._usual_size(it, fronts) for it in sides if it in fronts}
+            if wanted and middle in fronts:
+                wanted[fronts[middle]] = max(total - sum(wanted.values()) - gap * len(wanted), 1)
+                self.resizeDocks(list(wanted), list(wanted.values()), orientation)
 
     def _titles_may_have_changed(self) -> None:
         self._titles_timer.start()
@@ -167,6 +228,10 @@ class Docks(QMainWindow):
             bar.setExpanding(False)
             bar.setElideMode(Qt.TextElideMode.ElideNone)
             bar.setUsesScrollButtons(True)
+
+
+def _extent(widget: QWidget, place: Place) -> int:
+    return widget.height() if place is Place.LOWER_LEFT else widget.width()
 
 
 def _panel_of(dock: QDockWidget) -> Panel:

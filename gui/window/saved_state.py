@@ -10,7 +10,7 @@ from msgspec.structs import asdict
 from PySide6.QtCore import QByteArray, QObject, QTimer
 
 from ...core.base.errors import UnreadableError, describe
-from ...core.base.saved_state import restore_valid, to_json_values
+from ...core.base.saved_state import Int32, restore_valid, to_json_values
 from ...core.base.settings import Settings
 from ...core.workspace.cursor import CursorState
 from ...core.workspace.open_runs import WorkspaceState
@@ -33,6 +33,7 @@ class WindowState(Struct):
     docks: str = ""
     theme: ThemeChoice = "system"
     hints_shown: list[str] = []
+    folded: dict[str, Int32] = {}
 
 
 def panel_sections(panels: Mapping[str, Panel]) -> dict[str, object]:
@@ -101,7 +102,7 @@ class SavedState(QObject):
             self._shell.workspace.restore(state)
 
         saved = self._saved
-        saved.restore("window", WindowState, lambda state: docks.restore_layout(state.docks))
+        saved.restore("window", WindowState, lambda state: docks.restore_layout(state.docks, state.folded))
         saved.restore_together(WorkspaceState, restore_workspace)
         saved.restore_panels(panels)
         saved.report(self._shell)
@@ -122,7 +123,7 @@ class SavedState(QObject):
     def _sections(self) -> dict[str, Any]:
         shell = self._shell
         geometry = bytes(shell.window.saveGeometry().toBase64().data()).decode()
-        window = WindowState(geometry, self._docks.layout_state(), shell.theme.choice)
+        window = WindowState(geometry, self._docks.layout_state(), shell.theme.choice, folded=self._docks.folded)
         window.hints_shown = sorted(HINTS - shell.hints_to_show)
         return dict(to_json_values({"window": window} | asdict(shell.workspace.state()) | panel_sections(self._panels)))
 

@@ -73,7 +73,8 @@ def view_commands(
     yield Command("palette.open", "Command palette…", palette.open, Menu.VIEW, ("Ctrl+K", "Ctrl+Shift+P"))
     for number, panel in enumerate(sorted(panels.values(), key=lambda panel: panel.key), 1):
         keys = (panel.key or (f"Ctrl+{number}" if number < 10 else f"Alt+{number - 9}"),)
-        yield Command(f"panel.{panel.name}", panel.title, partial(focus_panel, panel.name), Menu.VIEW, keys)
+        if panel.in_view_menu:
+            yield Command(f"panel.{panel.name}", panel.title, partial(focus_panel, panel.name), Menu.VIEW, keys)
     command = partial(Command, menu=Menu.VIEW, section="panel")
     yield command("layout.next_panel", "Next panel", partial(focus_next, 1), keys=("F6",))
     yield command("layout.previous_panel", "Previous panel", partial(focus_next, -1), keys=("Shift+F6",))

@@ -3,13 +3,13 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...base.errors import InputError
 from ...base.progress import Progress
 from ...runs import Run
 from ...runs.tags import natural_key
-from .config_fingerprint import ENVIRONMENT_KEYS, fingerprint_of, setting_text, without_environment
+from .config_fingerprint import ENVIRONMENT_KEYS, environment_of, fingerprint_of, setting_text, without_environment
 from .experiments import Experiment, experiments_of
 from .run_names import shared_folders, stems_of
 
@@ -48,6 +48,8 @@ class Group:
     """The runs of each seed that ran more than once. Together they count as one."""
     experiments: int = 1
     """More only where a rule pools them."""
+    method: str = ""
+    """Shared by the groups that differ only in their environment. See `with_methods`."""
 
     def seed_of(self, run_id: str) -> str:
         """The same for reruns of one seed, and else the run's id."""
@@ -82,6 +84,14 @@ def group_runs(
             for name, each in zip(names, experiments, strict=True)
         ]
     return sorted(groups, key=lambda group: natural_key(group.name))
+
+
+def with_methods(groups: Sequence[Group], runs: Sequence[Run], rule: Rule, progress: Progress) -> list[Group]:
+    """Each gets the name under which it is compared across environments, where there are several."""
+    if rule != Rule() or len(set(map(environment_of, runs))) < 2:
+        return list(groups)
+    methods = {run_id: each.name for each in group_runs(runs, rule, True, progress) for run_id in each.run_ids}
+    return [replace(group, method=methods[group.run_ids[0]]) for group in groups]
 
 
 def _by_rule(runs: Sequence[Run], rule: Rule, experiments: Sequence[Experiment]) -> list[Group]:

@@ -10,6 +10,7 @@ from psygnal import Signal
 from ...episodes.comparison import MOST_EPISODES, ComparedEpisode, EpisodeComparison
 from ...episodes.playback import Playhead
 from ...runs import Run
+from ..names import ShortNames
 from ..open_runs import OpenRuns
 from .cursor_episodes import CursorEpisodes, may_keep_episodes
 from .frame_marks import FrameMarks
@@ -29,8 +30,11 @@ class SideBySideSelection:
     show_requested = Signal()
     loaded = Signal()
 
-    def __init__(self, workspace: OpenRuns, episodes: CursorEpisodes, playhead: Playhead, marks: FrameMarks) -> None:
+    def __init__(
+        self, workspace: OpenRuns, names: ShortNames, episodes: CursorEpisodes, playhead: Playhead, marks: FrameMarks
+    ) -> None:
         self._workspace, self._episodes, self._playhead, self._marks = workspace, episodes, playhead, marks
+        self._names = names
         self.pinned: list[ComparedEpisode] = []
         self.comparison: EpisodeComparison | None = None
         """The episodes as opened, while they are shown."""
@@ -120,5 +124,5 @@ class SideBySideSelection:
         mark = self._episodes.mark(run)
         if mark is None:
             return None
-        entry = ComparedEpisode.of(run, mark.item)
+        entry = ComparedEpisode.of(replace(run, name=self._names.of(run)), mark.item)
         return entry if mark.aligned or not run.series else replace(entry, title=f"{entry.title} (unaligned)")

@@ -59,6 +59,10 @@ class CausesPanel(Panel):
         factor = self.workspace.cursor.factor(run, "checkpoints")
         return checkpoints_around(run, start, span.end, selected.unit, factor)
 
+    @property
+    def is_empty(self) -> bool:
+        return self.run is None
+
     def commands(self) -> Iterator[Command]:
         command = partial(Command, menu=Menu.ANALYSE)
         has_plot = Need(lambda: active_board(self.shell).card, "Click a plot in the Curves panel first")

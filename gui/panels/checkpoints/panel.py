@@ -102,7 +102,7 @@ class CheckpointsPanel(Panel):
             return
         if isinstance(view, Changes | Layers):
             view.show_checkpoint(run, mark.item)
-        parts = run.name, mark.item.file.name, position_text(mark, cursor.moment)
+        parts = self.workspace.names.of(run), mark.item.file.name, position_text(mark, cursor.moment)
         self.caption.setText(" · ".join(filter(None, parts)))
         self.contents.detail.set_colour(self.shell.colour_of(run.id))
         wanted = run, cursor.unit_for(run), cursor.factor(run, "checkpoints")

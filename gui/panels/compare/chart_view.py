@@ -30,9 +30,11 @@ class _PanePlot(ThemedPlot):
         self.entries: tuple[ChartEntry, ...] = ()
         self._chart: Chart | None = None
         self._colours: Mapping[str, QColor] = {}
+        self._labels: Mapping[str, str] = {}
 
-    def show_pane(self, chart: Chart, pane: Pane, colours: Mapping[str, QColor]) -> None:
+    def show_pane(self, chart: Chart, pane: Pane, colours: Mapping[str, QColor], labels: Mapping[str, str]) -> None:
         self._chart, self.entries, self._colours = chart, pane.entries[:MOST_ENTRIES], colours
+        self._labels = labels
         every = [entry.data for entry in self.entries]
         heights = range_around(part for data in every for part in (data.centre, data.low, data.high))
         rows = chart.form is ChartForm.INTERVALS
@@ -78,9 +80,11 @@ class _PanePlot(ThemedPlot):
         data, metrics, y = entry.data, painter.fontMetrics(), place.bottom() + 7
         value = number_text(data.centre[0], 3)
         room = int(place.width()) - metrics.horizontalAdvance(value) - SPACE
+        # A pair's label is two names, as in "a > b".
+        label = self._labels.get(entry.label) or " > ".join(self._labels.get(it, it) for it in entry.label.split(" > "))
         painter.setPen(QColor(self.theme.colours.text))
         painter.drawText(
-            place, Qt.AlignmentFlag.AlignLeft, metrics.elidedText(entry.label, Qt.TextElideMode.ElideMiddle, room)
+            place, Qt.AlignmentFlag.AlignLeft, metrics.elidedText(label, Qt.TextElideMode.ElideMiddle, room)
         )
         painter.drawText(place, Qt.AlignmentFlag.AlignRight, value)
         low, middle, high = projection.pixel_x([data.low[0], data.centre[0], data.high[0]])
@@ -116,7 +120,7 @@ class ChartView(QScrollArea):
         self._grid.setContentsMargins(SPACE // 2, 0, SPACE // 2, 0)
         self.setWidget(body)
 
-    def show_chart(self, chart: Chart, colours: Mapping[str, QColor]) -> None:
+    def show_chart(self, chart: Chart, colours: Mapping[str, QColor], labels: Mapping[str, str]) -> None:
         panes = chart.panes[:MOST_PANES]
         while len(self.cards) > len(panes):
             self.cards[-1].hide()
@@ -127,7 +131,7 @@ class ChartView(QScrollArea):
         for card, pane in zip(self.cards, panes, strict=True):
             against = f"{chart.y_label}, by {chart.x_label[:1].lower()}{chart.x_label[1:]}" * bool(chart.y_label)
             card.title.setText(" · ".join(filter(None, [pane.title, against])) or chart.x_label)
-            card.plot.show_pane(chart, pane, colours)
+            card.plot.show_pane(chart, pane, colours, labels)
 
 
 def cut_note(chart: Chart) -> str:

@@ -9,7 +9,6 @@ from typing import Any
 from ....core.analysis.figures.charts import Chart
 from ....core.analysis.seeds.study import MOST_PAIRED_GROUPS, Study
 from ....core.base.numbers import number_text
-from ....core.runs.tags import natural_key
 from ....core.workspace.python_api import (
     aggregate_records,
     distinguishing_keys,
@@ -59,8 +58,6 @@ class Content:
     note: str
     run_ids: dict[str, list[str]]
     """Of each row and each line, by its name."""
-    methods: list[str]
-    """All that reach across environments, also those that this page leaves out."""
 
     @property
     def columns(self) -> list[TableColumn[dict[str, Any]]]:
@@ -81,9 +78,8 @@ def content_of(study: Study, page: ComparePage, curves_chart: Callable[[], Chart
         records = aggregate_records(study)
         chart = study.profiles_chart() if page is ComparePage.PROFILES else study.aggregates_chart()
     run_ids = {name: [member.run.id for member in members] for name, members in groups.items()}
-    methods = sorted(study.methods, key=natural_key)
     note = " ".join(filter(None, [study.score_note, study.interval_note * (page is ComparePage.SUMMARY), chart.note]))
-    return Content(study.heading, with_intervals_split(records), chart, note, run_ids, methods)
+    return Content(study.heading, with_intervals_split(records), chart, note, run_ids)
 
 
 def _text(value: object) -> str:

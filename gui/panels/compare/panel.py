@@ -10,6 +10,7 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QSplitter, QTabBar, QWidget
 
 from ....core.analysis.figures.charts import Chart, ChartForm
+from ....core.analysis.seeds.short_names import short_group_names
 from ....core.analysis.seeds.study import Study
 from ....core.base.errors import InputError
 from ....core.base.progress import Progress
@@ -52,6 +53,7 @@ class ComparePanel(Panel):
         self.grouping, self._runner = self.workspace.grouping, LatestJobRunner(shell.jobs)
         self.grouping.changed.connect(self.invalidate)
         self.content: Content | None = None
+        self._labels: dict[str, str] = {}
         self._asked: tuple[object, ...] = ()
 
     @property
@@ -172,12 +174,17 @@ class ComparePanel(Panel):
     def _show(self, content: Content) -> None:
         self.content, chart = content, content.chart
         colours = self._colours(content)
+        self._labels = labels = self._labels_of(content)
         name, *columns = content.columns
-        swatched = all(record["name"] in colours for record in content.records)
-        name = replace(name, swatch=lambda record: colours[record["name"]]) if swatched else name
+        swatch = None if "over" in content.records[0] else lambda record: colours[record["name"]]
+        name = replace(name, value=lambda record: labels[record["name"]], whole=name.value, swatch=swatch)
+        if "over" in content.records[0]:
+            columns[0] = replace(columns[0], value=lambda record: labels[record["over"]], whole=columns[0].value)
         rows_before = len(self.table.rows)
         self.table.show_rows(content.records, [name, *columns])
-        self.legend.show_entries([] if swatched or chart.form is ChartForm.INTERVALS else list(colours.items()))
+        in_table = {record["name"] for record in content.records}.issuperset(chart.labels)
+        listed = [] if in_table or chart.form is ChartForm.INTERVALS else chart.labels
+        self.legend.show_entries([(labels[each], colours[each]) for each in listed], listed)
         self._follow_highlight(content, colours)
         self.note.setText(f"{content.note} {cut_note(chart)}")
         self.placeholder.set_message("")
@@ -195,22 +202,28 @@ class ComparePanel(Panel):
         lit = {name for name, run_ids in content.run_ids.items() if not highlighted.isdisjoint(run_ids)}
         dimmed = content.run_ids.keys() - lit if lit else ()
         self.chart_view.show_chart(
-            content.chart, {name: faded(each, DIMMED) if name in dimmed else each for name, each in colours.items()}
+            content.chart,
+            {name: faded(each, DIMMED) if name in dimmed else each for name, each in colours.items()},
+            self._labels,
         )
         if highlighted != self._selected_run_ids():
             self.table.select_keys([_key_of(record) for record in content.records if record["name"] in lit])
 
+    def _labels_of(self, content: Content) -> dict[str, str]:
+        """The short names of the groups, and of the methods that reach across environments."""
+        groups = {group.name for group in self.grouping.groups}
+        methods = [name for name in content.run_ids if name not in groups]
+        labels = {name: self.workspace.names.of_group(name) for name in content.run_ids}
+        return labels | dict(zip(methods, short_group_names(methods), strict=True))
+
     def _colours(self, content: Content) -> dict[str, QColor]:
-        """As on the curves, where the chart is of the same groups, and the same on every page."""
-        theme, groups = self.shell.theme, {group.name: group for group in self.grouping.groups}
-        labels = content.chart.labels
+        """As in the list of runs and on the curves, and the same on every page."""
+        theme, grouping = self.shell.theme, self.grouping
         if "over" in content.records[0]:
-            return dict.fromkeys(labels, QColor(theme.colours.accent))
-        if not groups.keys() >= set(labels):
-            return {label: theme.run_colour(content.methods.index(label)) for label in labels}
-        if not self.grouping.repeated:
-            return {label: self.shell.colour_of(groups[label].run_ids[0]) for label in labels}
-        return {label: theme.run_colour(self.grouping.colour_number(groups[label])) for label in labels}
+            return dict.fromkeys(content.chart.labels, QColor(theme.colours.accent))
+        are_runs = not grouping.on and all(len(run_ids) == 1 for run_ids in content.run_ids.values())
+        numbers = self.workspace.colours.numbers if are_runs else grouping.number_of
+        return {name: theme.run_colour(numbers.get(run_ids[0], 0)) for name, run_ids in content.run_ids.items()}
 
     def _explain(self, message: str) -> None:
         self.content = None

@@ -40,7 +40,7 @@ class CountersPanel(Board):
         self.caption.setVisible(run is not None)
         self.tiles.setVisible(run is not None)
         if run:
-            self.caption.setText(f"Latest episode of {run.name}")
+            self.caption.setText(f"Latest episode of {self.workspace.names.of(run)}")
             tiles = [
                 CounterTile.of(run.series[tag], self.view.style.smoothing) for tag in tags[:60] if tag in run.series
             ]

@@ -215,7 +215,7 @@ class EpisodesPanel(Board):
         warning = listing.complaint or episodes.problem
         if self._picked and self.table.selected_rows and not episodes.playable[self.table.selected_rows[0]]:
             warning = "This episode was not recorded." + " The replay shows the nearest one that was." * bool(playing)
-        self.caption.setText(warning or f"{listing.summary} · {run.name}")
+        self.caption.setText(warning or f"{listing.summary} · {self.workspace.names.of(run)}")
         self.caption.set_tone("warning" if warning else "muted")
 
     def _row_at_cursor(self, listing: Listing, mark: Mark[Playable] | None) -> int | None:

@@ -206,7 +206,8 @@ class HparamChart(QWidget):
         """The hovered run's name and values, beside the pointer."""
         if (row := self.hovered) is None:
             return
-        lines = [(self.runs[row].name, ""), *((s.title, s.text_of(row)) for s in self.scales[-MOST_CARD_LINES:])]
+        name = self.shell.workspace.names.of(self.runs[row])
+        lines = [(name, ""), *((s.title, s.text_of(row)) for s in self.scales[-MOST_CARD_LINES:])]
         measure, height = painter.fontMetrics().horizontalAdvance, painter.fontMetrics().height() + 2
         width = min(max(measure(f"{title}{value}"[:200]) for title, value in lines) + 4 * SPACE, 380)
         card = QRectF(0, 0, width, len(lines) * height + SPACE * 1.5)

@@ -81,8 +81,9 @@ class DiffPage(HparamsPage[_Diffed]):
 
     def show_result(self, result: _Diffed) -> None:
         data, pair, differences, diff = result
+        name_of = self.shell.workspace.names.of
         for side, run in zip(self.sides, pair, strict=False):
-            side.offer({run.id: run.name for run in [*data.hparam_table.runs, *pair]})
+            side.offer({run.id: name_of(run) for run in [*data.hparam_table.runs, *pair]})
             side.show_value(run.id)
         if not diff:
             self.explain_emptiness("This needs two runs.")
@@ -92,8 +93,8 @@ class DiffPage(HparamsPage[_Diffed]):
             rows,
             [
                 TableColumn[Difference]("Hparam", lambda row: row.key),
-                TableColumn[Difference](pair[0].name, lambda row: _text(row.first)),
-                TableColumn[Difference](pair[1].name, lambda row: _text(row.second)),
+                TableColumn[Difference](name_of(pair[0]), lambda row: _text(row.first)),
+                TableColumn[Difference](name_of(pair[1]), lambda row: _text(row.second)),
             ],
         )
         hparams = counted(len(differences), "hparam")

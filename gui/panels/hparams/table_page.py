@@ -62,7 +62,12 @@ class TablePage(HparamsPage[PageData]):
     def show_result(self, result: PageData) -> None:
         hparam_table, keys = result.hparam_table, list(filter(matcher(self.filter.text()), result.keys))
         columns = [
-            TableColumn[Row]("Run", lambda row: row[1].name, swatch=lambda row: self.shell.colour_of(row[1].id)),
+            TableColumn[Row](
+                "Run",
+                lambda row: self.shell.workspace.names.of(row[1]),
+                swatch=lambda row: self.shell.colour_of(row[1].id),
+                whole=lambda row: row[1].name,
+            ),
             *(
                 TableColumn[Row](metric.title, partial(_cell, values))
                 for metric, values in hparam_table.metrics.items()

@@ -45,6 +45,7 @@ class IndexSearchState(Struct):
 
 class IndexSearchPanel(Panel):
     name, title, order = "index_search", "Index search", 90
+    in_view_menu = False
 
     def __init__(self, shell: Shell) -> None:
         super().__init__(shell)
@@ -56,6 +57,12 @@ class IndexSearchPanel(Panel):
         self._steering: object = None
         shell.path_openers.append(self.library.opener_for)
 
+    @property
+    def is_empty(self) -> bool:
+        return not any(
+            each.recipe and each.recipe.trainable == TRAINABLE for each in self.searches.trainings.by_folder.values()
+        )
+
     def commands(self) -> Iterator[Command]:
         library, searches = self.library, self.searches
         command = partial(Command, menu=Menu.ANALYSE, section="index_search")
@@ -64,12 +71,8 @@ class IndexSearchPanel(Panel):
         is_ready = Need(lambda: searches.can_start, "Wait until the search that is being prepared has started")
 
         def on_dataset(name: str, title: str, act: Callable[[Dataset], object]) -> Command:
-            return Command(
-                f"dataset.{name}",
-                title,
-                lambda: library.chosen and act(library.chosen),
-                Menu.FILE,
-                needs=[has_dataset],
+            return command(
+                f"dataset.{name}", title, lambda: library.chosen and act(library.chosen), needs=[has_dataset]
             )
 
         def on_expression(name: str, title: str, act: Callable[[Dataset, Expression], object]) -> Command:
@@ -86,14 +89,15 @@ class IndexSearchPanel(Panel):
 
             return on_expression(f"copy_{name}", f"Copy the expression as {kind}", copy)
 
-        yield Command("dataset.import_zip", "Import a dataset ZIP…", library.ask_for_zip, Menu.FILE)
-        yield Command("dataset.import_folder", "Import a dataset folder…", library.ask_for_folder, Menu.FILE)
-        yield Command("dataset.sample", "Try a sample dataset", library.add_sample, Menu.FILE)
+        yield command("panel.index_search", "Show the Index search panel", self._come_forward, keys=("Alt+4",))
+        yield command("dataset.import_zip", "Import a dataset ZIP…", library.ask_for_zip)
+        yield command("dataset.import_folder", "Import a dataset folder…", library.ask_for_folder)
+        yield command("dataset.sample", "Try a sample dataset", library.add_sample)
         yield on_dataset("rename", "Rename the dataset…", library.rename)
         yield on_dataset("name_bands", "Name the dataset’s bands…", library.name_bands)
         yield on_dataset("remove", "Remove the dataset…", library.remove)
-        yield Command("search.start", "Start an index search", self._start, Menu.TRAIN, needs=[has_dataset, is_ready])
-        yield Command("search.settings", "Index search settings…", self._edit_settings, Menu.TRAIN, icon="sliders")
+        yield command("search.start", "Start an index search", self._start, needs=[has_dataset, is_ready])
+        yield command("search.settings", "Index search settings…", self._edit_settings, icon="sliders")
         yield copying("text", "text", as_text)
         yield copying("numpy", "numpy", lambda tree, _: as_numpy(tree))
         yield copying("latex", "LaTeX", as_latex)
@@ -168,6 +172,10 @@ class IndexSearchPanel(Panel):
         """That of the search shown."""
         shown = self.searches.shown
         return None if shown and self.searches.lacks_dataset(shown) else self.library.chosen
+
+    def _come_forward(self) -> None:
+        self.shell.show_panel(self.name)
+        self.take_focus()
 
     def _show_arrival(self) -> None:
         self.searches.make_current()

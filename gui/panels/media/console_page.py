@@ -80,7 +80,7 @@ class ConsolePage(QWidget):
         current = self._workspace.current
         runs = {run.id: run for run in (*self._workspace.shown, current) if run}
         before, self._run = self._run, current or next(iter(runs.values()), None)
-        self.runs.offer({run.id: run.name for run in runs.values()})
+        self.runs.offer({run.id: self._workspace.names.of(run) for run in runs.values()})
         self.bar.setVisible(bool(runs))
         if not self._run:
             self.stop()

@@ -12,6 +12,7 @@ from ....core.episodes.kinds import Playable, kind_of
 from ....core.episodes.step_labels import doubt_text, position_text
 from ....core.runs import KeptEpisode, Run, Status, Video
 from ....core.workspace.cursor import item_key
+from ....core.workspace.replay.cursor_episodes import may_keep_episodes
 from ....core.workspace.replay.episode_selection import EpisodeSelection
 from ...playback.strips import SeekBar
 from ...playback.transport import Clock, Transport
@@ -21,7 +22,7 @@ from ...shell.panel import Panel, Place
 from ...shell.theme import SPACE, small_font
 from ...widgets.bar import Bar
 from ...widgets.controls import Choice, command_button
-from ...widgets.labels import Label, Placeholder
+from ...widgets.labels import Label, Placeholder, tooltip
 from ...widgets.notice import Notice
 from ...widgets.picture import ZOOM_STEP, PictureView
 from ...widgets.stack import stack
@@ -73,6 +74,13 @@ class ReplayPanel(Panel):
         """Whether the last episode was playing when it made way for the one that is being opened."""
         self._left_at: tuple[str | int, ...] = ()
         """The file and the frame that were shown when the window last closed."""
+
+    @property
+    def is_empty(self) -> bool:
+        """By all open runs, so that it does not come and go as the user picks one or filters."""
+        return not any(
+            run.videos or run.superseded_videos or may_keep_episodes(run) for run in self.workspace.runs.values()
+        )
 
     def commands(self) -> Iterator[Command]:
         reason = "Show an episode in the Replay panel first: click a curve, or roll out a checkpoint"
@@ -152,7 +160,8 @@ class ReplayPanel(Panel):
             return
         self._clock.throttled = any(each.status == Status.RUNNING for each in self.workspace.runs.values())
         self._offer_episodes(run, mark.item)
-        self.header.show_episode(kind_of(run, mark.item), position_text(mark, moment), run.name)
+        self.header.show_episode(kind_of(run, mark.item), position_text(mark, moment), self.workspace.names.of(run))
+        self.header.run_name.setToolTip(tooltip(run.name))
         self.remark.setText(selection.found.remark)
         self.remark.set_tone("warning" if selection.found.is_stand_in else "muted")
         self.remark.setVisible(bool(selection.found.remark))
@@ -174,7 +183,8 @@ class ReplayPanel(Panel):
         self._left_at = state.left_at
 
     def _come_forward(self) -> None:
-        self.shell.show_panel(self.name)
+        if not self.is_empty or self.policy_commands.offer():
+            self.shell.show_panel(self.name)
 
     def set_in_front(self, in_front: bool) -> None:
         super().set_in_front(in_front)
@@ -252,9 +262,12 @@ class ReplayPanel(Panel):
         if self.episode_selection.found.is_pending:
             return f"Reading the episodes of {run.name}…"
         if run.status in (Status.RUNNING, Status.PAUSED):
-            return f"{run.name} has not recorded an episode yet."
+            return f"{self.workspace.names.of(run)} has not recorded an episode yet."
         others = any(other.videos or other.kept_episodes for other in self.workspace.shown)
-        return f"{run.name} has no recorded episode." + " Pick another run to see its episodes." * others
+        return (
+            f"{self.workspace.names.of(run)} has no recorded episode."
+            + " Pick another run to see its episodes." * others
+        )
 
     def _choose(self, episode: Playable) -> None:
         if run := self.episode_selection.run:

@@ -17,7 +17,9 @@ from ....core.ingest.rollout_store import delete_rollout, is_in_store
 from ....core.policies.registry import checkpoint_behind, playable_checkpoints, plugin_loaders
 from ....core.policies.saved_policy import SavedPolicy
 from ....core.runs import Checkpoint, KeptEpisode, Run, Video
+from ....core.runs.meanings import stacks_of
 from ....core.runs.signals import EpisodeSignals
+from ....core.runs.stacks import TRL
 from ....core.workspace.replay.episode_selection import EpisodeSelection
 from ...shell.commands import Command, Menu, MenuTarget, Need
 from ...shell.context import Shell
@@ -72,6 +74,10 @@ class PolicyCommands:
         needs = [
             current_run(self._workspace),
             Need(lambda: (run := self._workspace.current) and run.checkpoints, "Choose a run that has checkpoints"),
+            Need(
+                lambda: self._nearest() or not self._is_language_model(),
+                "Choose a run that has an environment: a language model has none",
+            ),
             Need(self._nearest, "No loader plays this run's checkpoints: add one with a plugin"),
         ]
         command = partial(Command, menu=Menu.ANALYSE, needs=needs)
@@ -138,6 +144,9 @@ class PolicyCommands:
         return (
             mark if mark and mark.item in playable else cursor.nearest(run, playable, cursor.factor(run, "checkpoints"))
         )
+
+    def _is_language_model(self) -> bool:
+        return (run := self._workspace.current) is not None and TRL in stacks_of(run)
 
     def _on_show(self) -> tuple[Run, Video, EpisodeSignals] | None:
         run, episode = self._episodes.run, self._screen.episode

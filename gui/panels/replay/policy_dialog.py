@@ -47,7 +47,9 @@ class CheckpointPicker(QWidget):
         super().__init__()
         self._on_pick = on_pick
         self._runs = {run.id: run for run in shell.workspace.runs.values() if playable_checkpoints(run)}
-        self._run = Choice(f"{name}: run", {run.id: run.name for run in self._runs.values()}, self._pick_run)
+        self._run = Choice(
+            f"{name}: run", {run.id: shell.workspace.names.of(run) for run in self._runs.values()}, self._pick_run
+        )
         self._checkpoint = Choice[Checkpoint](name, {}, lambda _: on_pick())
         self.setFocusProxy(self._checkpoint)
         row = QHBoxLayout(self)

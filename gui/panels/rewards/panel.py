@@ -99,9 +99,9 @@ class RewardsPanel(Panel):
             self._runner.cancel()
             self._asked = None
             self._explain(f"{PURPOSE}\n\n{NO_TERMS}" if self.workspace.shown else self.why_no_runs(PURPOSE))
-        elif (asked := (runs, self._settings.view)) != self._asked:
+        elif (asked := (runs, self._settings.view, names := list(map(self.workspace.names.of, runs)))) != self._asked:
             self._asked = asked
-            self._runner.run(partial(_breakdowns, runs), self._take, self._explain)
+            self._runner.run(partial(_breakdowns, runs, names), self._take, self._explain)
         if self.shown:
             self._read_cursor()
         elif runs and self._runner.busy:
@@ -148,10 +148,10 @@ class RewardsPanel(Panel):
         others = {key: run for key, run in runs.items() if run is not first}
         highlighted = [key for key in others if key in workspace.selection.highlighted]
         second = others.get(highlighted[0] if len(highlighted) == 1 else self._settings.compared)
-        self.run_choice.offer({key: run.name for key, run in runs.items()})
+        self.run_choice.offer({key: workspace.names.of(run) for key, run in runs.items()})
         self.run_choice.show_value(first.id)
-        self.other_choice.offer({"": "Compare with…"} | {key: run.name for key, run in others.items()})
-        self.other_choice.titles_beside = [first.name]
+        self.other_choice.offer({"": "Compare with…"} | {key: workspace.names.of(run) for key, run in others.items()})
+        self.other_choice.titles_beside = [workspace.names.of(first)]
         self.other_choice.show_value(second.id if second else "")
         self.other_choice.setVisible(bool(others))
         return [first, second] if second else [first]
@@ -242,9 +242,9 @@ class RewardsPanel(Panel):
             show_dialog(FigureDialog(self.shell, chart))
 
 
-def _breakdowns(runs: Sequence[Run], _: Progress) -> dict[str, tuple[Run, RewardBreakdown]]:
+def _breakdowns(runs: Sequence[Run], names: Sequence[str], _: Progress) -> dict[str, tuple[Run, RewardBreakdown]]:
     letters = [f"{letter}: " for letter in RUN_LETTERS] if len(runs) > 1 else [""]
-    return {letter + run.name: (run, reward_breakdown(run)) for letter, run in zip(letters, runs, strict=True)}
+    return {letter + name: (run, reward_breakdown(run)) for letter, name, run in zip(letters, names, runs, strict=True)}
 
 
 def _term_colours(breakdowns: Mapping[str, RewardBreakdown], theme: Theme) -> dict[str, QColor]:

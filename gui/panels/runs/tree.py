@@ -1,81 +1,102 @@
-"""The tree of runs: a tick box in the run's colour, its name, its problems and its status."""
+"""The tree of runs: a tick box in the run's colour, its name, last step, age and return, its problems and status."""
 
 from collections.abc import Sequence
-from functools import cache
 
-from PySide6.QtCore import QItemSelection, QPointF, QRectF, QSignalBlocker, Qt
-from PySide6.QtGui import QColor, QFont, QIcon, QKeyEvent, QMouseEvent, QPainter, QPen, QPixmap, QPolygonF
+from PySide6.QtCore import QEvent, QItemSelection, QSignalBlocker, Qt, Signal
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QResizeEvent
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTreeWidget, QTreeWidgetItem
 
-from ....core.runs import Run, Status
-from ....core.workspace.run_tree import Branch, outline
+from ....core.workspace.run_tree import Branch, RunOrder
 from ...shell.context import Shell
 from ...widgets.controls import ICON_SIZE
-from ...widgets.labels import tooltip
-from .chips import ANNOTATION, ChipDelegate
+from .chips import BOX_WIDTH, ChipDelegate
+from .rows import RIGHT, Cells, RunColumn, RunRow, cells_of, run_ids_under
 
-NAME, PROBLEMS, STATUS = range(3)
-_STATUS_STYLES = {
-    Status.RUNNING: ("play", "good"),
-    Status.PAUSED: ("pause", "warning"),
-    Status.FINISHED: ("check", "muted"),
-    Status.STOPPED: ("stop", "muted"),
-    Status.FAILED: ("close", "bad"),
-    Status.INTERRUPTED: ("bolt", "warning"),
+ORDERS = {
+    RunColumn.NAME: RunOrder.NAME,
+    RunColumn.STEP: RunOrder.STEP,
+    RunColumn.AGE: RunOrder.NEWEST,
+    RunColumn.RETURN: RunOrder.SCORE,
 }
+_WIDEST_TEXTS = {RunColumn.RETURN: "-8.88k", RunColumn.STEP: "8.88M", RunColumn.AGE: "888d"}
+"""In the order in which they get room."""
+ICON_WIDTH, CELL_PADDING, INDENT = 24, 11, 12
+MOST_NAME_LETTERS = 26
+"""Longer names are cut before a column gives way."""
 
 
 class RunTree(QTreeWidget):
+    order_picked = Signal(object)
+
     def __init__(self, shell: Shell) -> None:
-        super().__init__(columnCount=3)
-        self.setHeaderHidden(True)
+        super().__init__(columnCount=len(RunColumn))
         self.setUniformRowHeights(True)
         self.setAccessibleName("Runs")
         self._shell, self._selection = shell, shell.workspace.selection
-        self._branches: dict[QTreeWidgetItem, Branch] = {}
-        """Not in the items' data: Qt drops the bytes of a path that are not UTF-8."""
-        self.items: dict[str, QTreeWidgetItem] = {}
+        self.items: dict[str, RunRow] = {}
         self.folded: set[str] = set()
-        self._shape: object = None
-        self._appearances: dict[str, object] = {}
+        self._cells: dict[str, Cells] = {}
+        self._shape: list[tuple[str, int]] = []
+        self._held: Sequence[Branch] | None = None
+        """A new order, which waits until the pointer has left."""
         self._current_id: str | None = None
+        self._name_width, self._order = 0, RunOrder.NAME
         self.setIconSize(ICON_SIZE)
-        self.setIndentation(14)
-        self.setItemDelegateForColumn(NAME, ChipDelegate(self, shell.theme))
+        self.setIndentation(INDENT)
+        self.setItemDelegateForColumn(RunColumn.NAME, ChipDelegate(self, shell.theme))
         self.setExpandsOnDoubleClick(False)
         self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
-        self.header().setStretchLastSection(False)
-        self.header().setMinimumSectionSize(22)
-        self.header().setSectionResizeMode(NAME, QHeaderView.ResizeMode.Stretch)
-        self.header().resizeSection(PROBLEMS, 24)
-        self.header().resizeSection(STATUS, 26)
+        self._set_up_header()
         self.itemSelectionChanged.connect(self._highlight_selected)
-        self.itemCollapsed.connect(lambda item: self.folded.add(self._branches[item].key))
-        self.itemExpanded.connect(lambda item: self.folded.discard(self._branches[item].key))
+        self.itemCollapsed.connect(lambda item: self.folded.add(item.branch.key))
+        self.itemExpanded.connect(lambda item: self.folded.discard(item.branch.key))
 
     @property
     def selected_branches(self) -> list[Branch]:
-        return [self._branches[item] for item in self.selectedItems()]
+        return [_branch_of(item) for item in self.selectedItems()]
+
+    def show_branches(self, tops: Sequence[Branch], asked_for: bool) -> None:
+        """Unless the user `asked_for` them, rows do not trade places under the pointer."""
+        branches = [branch for top in tops for branch in top.walk()]
+        shape = [(branch.key, len(branch.children)) for branch in branches]
+        self._held = None
+        if shape != self._shape and (asked_for or not self.underMouse() or set(shape) != set(self._shape)):
+            self._shape = shape
+            with QSignalBlocker(self):
+                self._rebuild(tops, keep_place=not asked_for)
+        else:
+            self._held = tops if shape != self._shape else None
+            for branch in branches:
+                self.items[branch.key].branch = branch
+        longest = max(
+            (branch.label for branch in branches if not branch.children or not branch.root), key=len, default=""
+        )
+        self._name_width = self.fontMetrics().horizontalAdvance(longest[:MOST_NAME_LETTERS])
+        self.refresh()
+
+    def show_order(self, order: RunOrder, reverse: bool) -> None:
+        self._order = order
+        for column, each in ORDERS.items():
+            rises = (each in (RunOrder.NAME, RunOrder.NEWEST)) != reverse
+            title = "Run" if column is RunColumn.NAME else column.name.title()
+            self.headerItem().setText(column, title + ("↑" if rises else "↓") * (each is order))
 
     def refresh(self) -> None:
-        workspace = self._shell.workspace
-        runs = self._selection.matching(workspace.runs.values())
-        shape = workspace.roots, len(runs) < len(workspace.runs), [(run.id, run.name, run.parent) for run in runs]
+        self._cells = {}
+        self._fit_columns()
         with QSignalBlocker(self):
-            if shape != self._shape:
-                self._shape = shape
-                self._rebuild(runs)
-            current = workspace.current
-            for branch in self._branches.values():
-                self._style_row(branch, workspace.runs.get(branch.run_id or ""), current)
             self._show_highlight()
-        if current and current.id != self._current_id and current.id in self.items and self._selection.current_id:
-            self.scrollToItem(self.items[current.id])
-        self._current_id = current.id if current else None
+        self.viewport().update()
+        current = self._shell.workspace.current
+        if current and current.id in self.items:
+            if current.id != self._current_id and self._selection.current_id:
+                self.scrollToItem(self.items[current.id])
+            self._current_id = current.id
 
     def toggle(self, branches: Sequence[Branch]) -> None:
-        run_ids = [run_id for branch in branches for run_id in _run_ids_under(branch)]
+        run_ids = [run_id for branch in branches for run_id in run_ids_under(branch)]
         self._selection.show(run_ids, shown=not self._selection.hidden.isdisjoint(run_ids))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
@@ -94,122 +115,103 @@ class RunTree(QTreeWidget):
         else:
             super().keyPressEvent(event)
 
+    def leaveEvent(self, event: QEvent) -> None:
+        super().leaveEvent(event)
+        if self._held:
+            self.show_branches(self._held, asked_for=False)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit_columns()
+
+    def _set_up_header(self) -> None:
+        header = self.header()
+        header.setObjectName("compact")
+        header.setStretchLastSection(False)
+        header.setSectionsMovable(False)
+        header.setSectionsClickable(True)
+        header.setMinimumSectionSize(ICON_WIDTH)
+        header.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        header.setSectionResizeMode(RunColumn.NAME, QHeaderView.ResizeMode.Stretch)
+        header.sectionClicked.connect(lambda column: column in ORDERS and self.order_picked.emit(ORDERS[column]))
+        self.setHeaderLabels([""] * len(RunColumn))
+        for column in _WIDEST_TEXTS:
+            self.headerItem().setTextAlignment(column, RIGHT)
+
+    def _fit_columns(self) -> None:
+        """Names come first. What has no room is in the tooltip, and what no run has takes none."""
+        workspace, advance = self._shell.workspace, self.fontMetrics().horizontalAdvance
+        runs = workspace.runs.values()
+        icons = {
+            RunColumn.PROBLEMS: workspace.problems or workspace.cancelled_roots or any(run.problems for run in runs),
+            RunColumn.STATUS: any(run.status for run in runs),
+        }
+        widths = {column: ICON_WIDTH for column, is_used in icons.items() if is_used}
+        room = self.viewport().width() - sum(widths.values()) - self._name_width - BOX_WIDTH - 2 * INDENT
+        for column in sorted(_WIDEST_TEXTS, key=lambda column: ORDERS[column] is not self._order):
+            width = max(advance(_WIDEST_TEXTS[column]), advance(self.headerItem().text(column))) + CELL_PADDING
+            if (room := room - width) >= 0 or ORDERS[column] is self._order:
+                widths[column] = width
+        for column in list(RunColumn)[1:]:
+            self.setColumnHidden(column, column not in widths)
+            if column in widths:
+                self.setColumnWidth(column, widths[column])
+
     def _toggle_if_on_box(self, event: QMouseEvent) -> bool:
         point = event.position().toPoint()
         item = self.itemAt(point)
         if not item or event.button() != Qt.MouseButton.LeftButton:
             return False
-        on_box = 0 <= point.x() - self.visualRect(self.indexFromItem(item, NAME)).left() <= ICON_SIZE.width() + 8
+        on_box = 0 <= point.x() - self.visualRect(self.indexFromItem(item)).left() <= ICON_SIZE.width() + 8
         if on_box:
-            self.toggle([self._branches[item]])
+            self.toggle([_branch_of(item)])
         return on_box
 
-    def _rebuild(self, runs: Sequence[Run]) -> None:
-        scrolled, current = self.verticalScrollBar().value(), self.currentItem()
-        current_key = self._branches[current].key if current else None
+    def _rebuild(self, tops: Sequence[Branch], keep_place: bool) -> None:
+        """With `keep_place`, a list that is scrolled keeps its first row in sight as runs arrive above it."""
+        scrolled = self.verticalScrollBar().value()
+        current, first = (item and _branch_of(item).key for item in (self.currentItem(), self.itemAt(0, 0)))
         self.clear()
-        self._branches, self.items, self._appearances = {}, {}, {}
-        tops = outline(self._shell.workspace.roots, [self._shell.workspace.as_read(run) for run in runs])
-        unfiltered = len(runs) == len(self._shell.workspace.runs)
-        self.addTopLevelItems([self._make_item(top) for top in tops if top.run_ids or unfiltered])
+        self.items, self._cells = {}, {}
+        self.addTopLevelItems([self._make_item(top) for top in tops])
         self.expandAll()
         for key in self.folded & self.items.keys():
             self.items[key].setExpanded(False)
-        if current_key in self.items:
-            self.setCurrentItem(self.items[current_key], NAME, self.selectionModel().SelectionFlag.NoUpdate)
+        if current in self.items:
+            self.setCurrentItem(self.items[current], RunColumn.NAME, self.selectionModel().SelectionFlag.NoUpdate)
         self.doItemsLayout()
-        self.verticalScrollBar().setValue(scrolled)
+        self.verticalScrollBar().setValue(scrolled if keep_place else 0)
+        if keep_place and scrolled and first in self.items:
+            self.scrollToItem(self.items[first], QAbstractItemView.ScrollHint.PositionAtTop)
 
-    def _make_item(self, branch: Branch) -> QTreeWidgetItem:
-        item = QTreeWidgetItem([branch.label])
-        item.addChildren([self._make_item(child) for child in branch.children])
-        self._branches[item], self.items[branch.key] = branch, item
+    def _make_item(self, branch: Branch) -> RunRow:
+        item = self.items[branch.key] = RunRow(branch, self._cells_of)
+        if branch.children:
+            item.addChildren([self._make_item(child) for child in branch.children])
         return item
 
-    def _style_row(self, branch: Branch, run: Run | None, current: Run | None) -> None:
-        workspace, theme = self._shell.workspace, self._shell.theme
-        run_ids = _run_ids_under(branch)
-        hidden = len(self._selection.hidden.intersection(run_ids))
-        problems = run.problems if run else ()
-        if str(branch.root) == branch.key:
-            problems += tuple(each for each in workspace.problems if each.file.is_relative_to(branch.key))
-        notes = [f"{problem.file.name}: {problem.message}" for problem in problems[:8]]
-        if branch.root in workspace.cancelled_roots and not run:
-            notes.append("Loading was cancelled: open the folder again to read the rest")
-        status, is_current = run.status if run else None, run is not None and run is current
-        annotation = self._selection.annotation(branch.key)
-        appearance = (
-            hidden,
-            notes,
-            annotation,
-            status,
-            is_current,
-            theme.colours,
-            workspace.colours.in_use.get(branch.key),
-        )
-        if appearance == self._appearances.get(branch.key):
-            return
-        self._appearances[branch.key] = appearance
-        item, colours = self.items[branch.key], theme.colours
-        colour = self._shell.colour_of(run.id).name() if run else colours.muted
-        item.setIcon(
-            NAME, _tick_box(colour, colours.surface, "none" if hidden == len(run_ids) else "some" if hidden else "all")
-        )
-        item.setForeground(NAME, QColor(colours.muted if hidden == len(run_ids) else colours.text))
-        about = [run.name, str(run.path)] if run else [branch.label, f"in {branch.root}"]
-        item.setToolTip(NAME, tooltip("\n".join(filter(None, [*about, annotation.tag_line, annotation.note[:1000]]))))
-        item.setText(NAME, annotation.name or branch.label)
-        item.setData(NAME, ANNOTATION, annotation)
-        item.setData(NAME, Qt.ItemDataRole.AccessibleDescriptionRole, "hidden" if hidden else "shown")
-        font = QFont(self.font())
-        font.setBold(is_current)
-        font.setStrikeOut(annotation.hidden)
-        item.setFont(NAME, font)
-        item.setIcon(PROBLEMS, theme.icon("warning", colours.warning) if notes else QIcon())
-        item.setToolTip(PROBLEMS, tooltip("\n".join(notes)))
-        icon, tone = _STATUS_STYLES[status] if status else ("", "")
-        item.setIcon(STATUS, theme.icon(icon, getattr(colours, tone)) if status else QIcon())
-        item.setToolTip(STATUS, status.title() if status else "")
+    def _cells_of(self, branch: Branch) -> Cells:
+        if branch.key not in self._cells:
+            self._cells[branch.key] = cells_of(self._shell, branch, self.font())
+        return self._cells[branch.key]
 
     def _selected_run_ids(self) -> set[str]:
-        return {run_id for branch in self.selected_branches for run_id in _run_ids_under(branch)}
+        return {run_id for branch in self.selected_branches for run_id in run_ids_under(branch)}
 
     def _show_highlight(self) -> None:
         highlighted = self._selection.highlighted & self.items.keys()
         if highlighted != self._selected_run_ids():
             rows, flags = QItemSelection(), self.selectionModel().SelectionFlag
             for run_id in highlighted:
-                rows.select(*(self.indexFromItem(self.items[run_id], column) for column in (NAME, STATUS)))
+                rows.select(*(self.indexFromItem(self.items[run_id], end) for end in (0, len(RunColumn) - 1)))
             self.selectionModel().select(rows, flags.ClearAndSelect)
 
     def _highlight_selected(self) -> None:
         run_ids, item = self._selected_run_ids(), self.currentItem()
-        candidates = [*(self._branches[item].run_ids if item else ()), self._selection.current_id, *sorted(run_ids)]
+        candidates = [*(_branch_of(item).run_ids if item else ()), self._selection.current_id, *sorted(run_ids)]
         self._selection.highlight(run_ids, next((run_id for run_id in candidates if run_id in run_ids), None))
 
 
-def _run_ids_under(branch: Branch) -> list[str]:
-    """A folder stands for its runs; a run stands for itself, not for its forks."""
-    return [branch.run_id] if branch.run_id else branch.run_ids
-
-
-@cache
-def _tick_box(colour: str, tick_colour: str, ticked: str) -> QIcon:
-    pixmap = QPixmap(64, 64)
-    pixmap.fill(Qt.GlobalColor.transparent)
-    with QPainter(pixmap) as painter:
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.scale(4, 4)
-        painter.setPen(QPen(QColor(colour), 1.4))
-        painter.setBrush(QColor(Qt.GlobalColor.transparent if ticked == "none" else colour))
-        painter.drawRoundedRect(QRectF(2, 2, 12, 12), 3, 3)
-        painter.setPen(QPen(QColor(tick_colour), 1.8, c=Qt.PenCapStyle.RoundCap, j=Qt.PenJoinStyle.RoundJoin))
-        strokes: dict[str, list[tuple[float, float]]] = {
-            "all": [(4.8, 8.3), (7, 10.5), (11.2, 5.7)],
-            "some": [(5, 8), (11, 8)],
-            "none": [],
-        }
-        painter.drawPolyline(QPolygonF([QPointF(x, y) for x, y in strokes[ticked]]))
-    icon = QIcon(pixmap)
-    icon.addPixmap(pixmap, QIcon.Mode.Selected)
-    return icon
+def _branch_of(item: QTreeWidgetItem) -> Branch:
+    assert isinstance(item, RunRow)
+    return item.branch

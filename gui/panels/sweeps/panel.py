@@ -50,6 +50,10 @@ class SweepsPanel(Panel):
         """The highlight that the selected rows last followed."""
         shell.path_openers.append(self._opener_of)
 
+    @property
+    def is_empty(self) -> bool:
+        return self.sweeps.current is None
+
     def commands(self) -> Iterator[Command]:
         sweeps, steering, command = self.sweeps, self.steering, partial(Command, menu=Menu.TRAIN)
 

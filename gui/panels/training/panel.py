@@ -62,6 +62,10 @@ class TrainingPanel(Panel):
         self._checkpoint = ChosenCheckpoint(shell)
         self._states: object = None
 
+    @property
+    def is_empty(self) -> bool:
+        return not self.trainings.by_folder
+
     def commands(self) -> Iterator[Command]:
         trainings, checkpoint = self.trainings, self._checkpoint
         has_run = current_run(self.workspace)

@@ -66,6 +66,6 @@ def test_colours_last_and_newcomers_take_free_ones():
 def test_the_outline_folds_lone_folders_and_lists_forks_under_their_parent():
     runs = [Run(name, name, ROOT / name, ROOT) for name in ("dqn/pong/1", "ppo/1", "ppo/2")]
     runs.append(Run("fork", "fork", Path("/fork"), Path("/fork"), parent=Parent("ppo/2", 10)))
-    (top,) = outline([ROOT, Path("/fork")], runs)
+    (top,) = outline([ROOT, Path("/fork")], runs, {})
     assert [branch.label for branch in top.walk()] == ["logs", "dqn/pong/1", "ppo", "1", "2", "fork"]
     assert top.children[1].children[1].run_ids == ["ppo/2", "fork"]

@@ -62,7 +62,7 @@ def test_a_path_inside_a_key_does_not_split_a_group():
         (["Pong-v5__ppo__1__1798218097", "Pong-v5__ppo__7__1798218194"], ["Pong-v5__ppo"]),
         (["sac_2026-01-02_03-04-05", "sac_20260103-040506"], ["sac"]),
         (["width_32", "width_64"], ["width_32", "width_64"]),
-        (["lr1e-3", "lr1e-4"], ["lr1e-3", "lr1e-4"]),
+        (["lr1e-4", "lr1e-3"], ["lr1e-4", "lr1e-3"]),
         (["layers_1_s0", "layers_2_s0", "steps100"], ["layers_1", "layers_2", "steps100"]),
         (["Pong-v4", "Pong-v5"], ["Pong-v4", "Pong-v5"]),
     ],

@@ -1,10 +1,11 @@
 import sys
+from itertools import product
 
 import pytest
-from PySide6.QtCore import QPoint
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QComboBox, QLabel
 
-from rollscope.gui.panels.runs.tree import PROBLEMS
+from rollscope.gui.panels.runs.rows import RunColumn
 from support.live import age
 from support.simple_logs import write_run
 
@@ -48,7 +49,9 @@ def test_a_problem_stands_beside_its_run(open_window, logs):
     age(logs)
     driver = open_window(logs)
     runs = driver.panel("runs")
-    assert [item.text(0) for item in runs.tree.items.values() if not item.icon(PROBLEMS).isNull()] == ["seed1"]
+    assert [item.text(0) for item in runs.tree.items.values() if not item.icon(RunColumn.PROBLEMS).isNull()] == [
+        "seed1"
+    ]
     click_row(driver, "seed1", on_box=False)
     assert "metrics.jsonl" in [label.text() for label in runs.details.findChildren(QLabel)]
 
@@ -74,3 +77,42 @@ def test_another_folders_problem_is_set_apart_from_the_current_run(open_window, 
     details = open_window(logs, tmp_path / "empty").panel("runs").details
     texts = [label.text() for label in details.widget().findChildren(QLabel)]
     assert texts[-3:] == ["General problems", "empty", "it has no files yet"]
+
+
+@pytest.fixture
+def project(tmp_path):
+    for number, (env, rate, seed) in enumerate(product(("Hopper-v4", "Ant-v4"), (0.001, 0.0003), (1, 2))):
+        name = f"{env}__sac_continuous_action__{seed}__{1_700_000_001 + number}"
+        config = {"env_id": env, "learning_rate": rate, "seed": seed}
+        write_run(tmp_path / "project" / name, {"episode/return": [0, 1000 * number]}, config)
+    return tmp_path / "project"
+
+
+def listed(driver, column=RunColumn.NAME):
+    return [item.text(column) for item in driver.panel("runs").tree.items.values()]
+
+
+def test_names_show_what_differs_among_the_runs_that_pass_the_filter(open_window, project):
+    driver = open_window(project)
+    assert listed(driver)[:4] == ["project", "Ant lr=3e-4 s1", "Ant lr=3e-4 s2", "Ant lr=1e-3 s1"]
+    driver.type(driver.panel("runs").filter, "^(hop.*sac")
+    assert listed(driver) == ["project", "lr=3e-4 s1", "lr=3e-4 s2", "lr=1e-3 s1", "lr=1e-3 s2"]
+    table = driver.panel("hparams").table.table.model()
+    assert table.index(0, 0).data() == "lr=1e-3 s1"
+    assert "Hopper-v4__sac_continuous_action__1__1700000001" in table.index(0, 0).data(Qt.ItemDataRole.ToolTipRole)
+    driver.type(driver.panel("runs").filter, "lr=3e-4 s2")
+    assert listed(driver) == ["project", "Ant", "Hopper"]
+
+
+def test_sorting_and_nesting_come_back_at_the_next_launch(open_window, project):
+    driver = open_window(project)
+    driver.command("sort.score")
+    assert listed(driver, RunColumn.RETURN) == ["", "7k", "6k", "5k", "4k", "3k", "2k", "1k", "0"]
+    driver.command("sort.score")
+    driver.command("sort.by_group")
+    driver.window.close()
+    driver = open_window()
+    assert listed(driver)[:4] == ["Hopper lr=1e-3", "s1", "s2", "Hopper lr=3e-4"]
+    assert listed(driver, RunColumn.RETURN)[:4] == ["500", "0", "1k", "2.5k"]
+    click_row(driver, "Hopper lr=1e-3", on_box=True)
+    assert len(driver.workspace.shown) == 6

@@ -118,6 +118,7 @@ class ReplayPanel(Panel):
         self.transport = Transport(self.shell, self.playhead, ("replay.save_frame", "replay.save_clip"))
         self.workspace.frame_marks.changed.connect(self._show_marks)
         self.signals = SignalsView(theme, self.playhead, self.policy_outputs)
+        self.signals.agent_chosen.connect(self.policy_commands.choose_agent)
         self.no_signals = Label(tone="muted", wrap=True)
         self.no_signals.setContentsMargins(*[SPACE] * 4)
         self.no_signals.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..base.errors import describe
+from ..episodes.grids import grid_picture
 from ..formats.video.pixels import as_frame, byte_scale
 from ..formats.video.source import Frame
 from ..recording.frames import as_picture
@@ -55,7 +56,7 @@ def frame_of(env: Env, observation: object) -> Frame:
 
 def render_warning(env: Env, error: Exception) -> str:
     warning = f"The episode shows the observation, because the environment could not render: {describe(error)}."
-    hint = " Without a display, MuJoCo needs MUJOCO_GL=egl, or MUJOCO_GL=osmesa where there is no GPU."
+    hint = " Without a display, MuJoCo needs libegl1 or libosmesa6, and MUJOCO_GL=egl, =osmesa or unset."
     return warning + hint if hasattr(env.unwrapped, "mujoco_renderer") else warning
 
 
@@ -68,6 +69,8 @@ def _observation_frame(env: Env, observation: object) -> Frame:
     """Its image if it has one, and else bars."""
     parts = to_leaves(env.observation_space, observation).values()
     for part in parts:
+        if (grid := grid_picture(part)) is not None:
+            return grid
         if part.dtype == np.uint8 and part.ndim == 3 and (part.shape[0] in (1, 3) or part.shape[2] in (1, 3)):
             return as_frame(as_picture(part), 1)
     return _bars(np.concatenate([np.zeros(0), *(part.ravel()[:_MOST_BARS] for part in parts)])[:_MOST_BARS])

@@ -15,6 +15,7 @@ from ..base.extras import require_extra
 from ..base.plugins import loaded_modules
 from .factory import register_envs
 from .families.table import FAMILIES, Family, family_of
+from .opengl import choose_backend
 from .rendering import GuardedRendering, keep_sdl_headless
 from .team.env import as_gymnasium, is_team
 from .team.ids import is_well_known, names_own_module, team_ids
@@ -111,6 +112,8 @@ def layers_of(env: Env) -> list[Env]:
 
 
 def _wrapped(env: Env, wrappers: str) -> Env:
+    if wrappers and env.render_mode and hasattr(env.unwrapped, "mujoco_renderer"):  # one may draw the observations
+        choose_backend()
     for wrapper in parse_wrappers(wrappers):
         try:
             if is_team(env.observation_space):

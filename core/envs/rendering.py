@@ -8,6 +8,7 @@ from weakref import WeakSet
 
 import gymnasium as gym
 
+from .opengl import choose_backend, simplify_without_gpu
 from .team.env import is_team
 
 _lock = threading.RLock()
@@ -39,8 +40,13 @@ class GuardedRendering(gym.Wrapper[Any, Any, Any, Any]):
             renderer = getattr(self.unwrapped, "mujoco_renderer", None)
             if renderer and _mujoco_failures:
                 raise _mujoco_failures[0].with_traceback(None)
+            # A viewer that is there already may be drawing the observations.
+            is_first = renderer and renderer.viewer is None
+            if is_first:
+                choose_backend()
             try:
-                return self.env.render()
+                frame = self.env.render()
+                return self.env.render() if renderer and is_first and simplify_without_gpu(renderer.viewer) else frame
             except Exception as error:
                 if renderer and isinstance(error, sys.modules["mujoco"].FatalError) and renderer.viewer is None:
                     _mujoco_failures.append(error)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import gymnasium as gym
 import numpy as np
@@ -15,12 +15,14 @@ from ..recording.counters import EpisodeCounters
 from .action_masks import Mask, MaskReader
 from .capture import CapturedFrame
 from .digest import Digest
+from .families.atari import speed_up_seeding
 from .frame_skips import watch_inner_steps
 from .making import Env
 from .nested import misfit, same_leaves, stacked, to_leaves, value_at
 from .normalizing import WrapperStatistics
 from .true_episodes import end_game, tap_rewards
 
+Answer = TypeVar("Answer")
 Life = tuple[int, list[Any], Any]
 """The seed, actions and first statistics of one of the learner's episodes within the task's."""
 
@@ -59,6 +61,7 @@ class TrackedEnv(gym.Wrapper[Any, Any, Any, Any]):
         masked: bool = False,
     ) -> None:
         super().__init__(env)
+        speed_up_seeding(env)
         self._mask_reader = MaskReader(env) if masked else None
         self.mask: Mask | None = None
         """The actions that are allowed after `observation`."""
@@ -72,8 +75,16 @@ class TrackedEnv(gym.Wrapper[Any, Any, Any, Any]):
         self._inner_steps, self._counters = watch_inner_steps(env), EpisodeCounters()
         self._earlier_lives: list[dict[str, Any]] = []
         """The learner's ended episodes within the task's present one."""
-        self.last_ended: tuple[int, list[Any], float, Any, Any] | None = None
+        self._last_ended: tuple[int, list[Any], float, Any, Any] | None = None
         """The arguments of `episode_state`."""
+
+    def ask(self, question: Callable[["TrackedEnv"], Answer]) -> Answer:
+        """For all but its methods, `observation` and `mask`, since it may be in another process."""
+        return question(self)
+
+    def take_abandoned(self) -> list[EpisodeTrace]:
+        abandoned, self.abandoned = self.abandoned, []
+        return abandoned
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         if self._traces and self._lives:
@@ -165,7 +176,7 @@ class TrackedEnv(gym.Wrapper[Any, Any, Any, Any]):
             info = self._begin_life(None)
             rest = self._tap.take_ended() if self._tap else 0.0
             if not self._earlier_lives:  # a later life does not follow from its seed
-                self.last_ended = life
+                self._last_ended = life
             outcome = trace = None
             if rest is None:
                 self._earlier_lives.append(self.episode_state(*life))
@@ -203,6 +214,9 @@ class TrackedEnv(gym.Wrapper[Any, Any, Any, Any]):
             "earlier_lives": list(self._earlier_lives),
             "running_totals": dict(self._counters.running_totals),
         }
+
+    def last_ended_state(self) -> dict[str, Any] | None:
+        return self.episode_state(*self._last_ended) if self._last_ended else None
 
     def episode_state(
         self, seed: int, actions: list[Any], episode_return: float, observation: object, first_statistics: object

@@ -1,6 +1,6 @@
 """An episode's signals, arranged by frame. `EpisodeSignals` says which action and reward belong to a frame."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +11,7 @@ from ..base.numbers import number_text, percent_text
 from ..runs import Floats
 from ..runs.signals import EpisodeSignals
 from .agents import acting_agents, signals_of
+from .grids import grid_picture
 
 MOST_READINGS = 64
 """Of one array: more cannot be taken in at a glance."""
@@ -41,7 +42,8 @@ def action_at(signals: EpisodeSignals, frame: int) -> list[SignalValue]:
         return [SignalValue(agent, action_text(signals_of(signals, agent), frame)) for agent in acting]
     plain = signals.actions.get("")
     taken = int(plain[frame].item()) if plain is not None and is_choice(plain) else None
-    names, parts = dict(enumerate(signals.action_names)), list(_elements(signals.actions, frame, "taken"))
+    names = dict(enumerate(signals.action_names))
+    parts = list(_elements(signals.actions, frame, "taken", signals.action_names if taken is None else ()))
     if signals.action_probabilities is None or signals.action_probabilities.ndim != 2:
         return [SignalValue("taken", names[taken])] if taken in names else parts
     probabilities = signals.action_probabilities[frame]
@@ -81,14 +83,19 @@ def action_choices(signals: EpisodeSignals, frame: int) -> dict[int, str]:
 
 
 def observation_at(signals: EpisodeSignals, frame: int) -> list[SignalValue]:
-    return list(_elements({key: array for key, array in signals.observations.items() if not is_picture(array)}, frame))
+    numbers = {key: array for key, array in signals.observations.items() if not is_picture(array)}
+    return list(_elements(numbers, frame, names=signals.observation_names))
 
 
 def observed_pictures(signals: EpisodeSignals, frame: int) -> list[NDArray[np.uint8]]:
     """As RGB. Planes that are no colours, such as stacked frames, each give a grey picture."""
     pictures = []
-    for array in filter(is_picture, signals.observations.values()):
-        picture = np.atleast_3d(array[frame])
+    seen = (array[frame] for array in filter(is_picture, signals.observations.values()))
+    for image in (image for each in seen for image in (each[-MOST_READINGS:] if each.ndim == 4 else [each])):
+        if (grid := grid_picture(image)) is not None:
+            pictures.append(grid)
+            continue
+        picture = np.atleast_3d(image)
         if picture.shape[0] < min(picture.shape[1:]):
             picture = np.moveaxis(picture, 0, 2)
         if picture.dtype != np.uint8:
@@ -115,14 +122,18 @@ def is_choice(actions: NDArray[Any]) -> bool:
 
 
 def is_picture(observations: NDArray[Any]) -> bool:
-    return observations.ndim in (3, 4) and observations[0].size > MOST_READINGS and observations.dtype.kind in "buif"
+    return 3 <= observations.ndim <= 5 and observations[0].size > MOST_READINGS and observations.dtype.kind in "buif"
 
 
-def _elements(arrays: Mapping[str, NDArray[Any]], frame: int, unnamed: str = "value") -> Iterator[SignalValue]:
+def _elements(
+    arrays: Mapping[str, NDArray[Any]], frame: int, unnamed: str = "value", names: Sequence[str] = ()
+) -> Iterator[SignalValue]:
     for key, array in arrays.items():
         values = np.asarray(array[frame])
-        for index, _ in zip(np.ndindex(values.shape), range(MOST_READINGS), strict=False):
-            yield SignalValue(f"{key}{list(index) if index else ''}" or unnamed, _text(values[index]))
+        for index, number in zip(np.ndindex(values.shape), range(MOST_READINGS), strict=False):
+            is_named = not key and values.ndim == 1 and number < len(names)
+            name = names[number] if is_named else f"{key}{list(index) if index else ''}"
+            yield SignalValue(name or unnamed, _text(values[index]))
         if values.size > MOST_READINGS:
             yield SignalValue(f"and {values.size - MOST_READINGS:,} more", "")
 

@@ -1,6 +1,6 @@
 """What a policy's action and value depend on, in each frame of an episode."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -23,11 +23,12 @@ class Saliency:
     images: Mapping[str, NDArray[np.uint8]]
     """Height x width: how steeply the output follows each pixel, with the frame's steepest at 255."""
 
-    def bars(self, frame: int) -> list[SignalValue]:
+    def bars(self, frame: int, observation_names: Sequence[str] = ()) -> list[SignalValue]:
         """Each input's share. They keep their order from frame to frame; of many, those that count most are kept."""
         if not self.vectors:
             return []
         names = [name for key, array in self.vectors.items() for name in _names(key, array.shape[1:])]
+        names[: len(observation_names)] = observation_names[: len(names)]
         amounts = np.concatenate([array[frame].ravel() for array in self.vectors.values()])
         shares = (amounts / (amounts.sum() or 1)).tolist()
         kept = sorted(np.argsort(-amounts, kind="stable")[:MOST_BARS].tolist())

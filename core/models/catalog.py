@@ -15,6 +15,7 @@ from .config import ModelConfig, complete, is_count
 from .continuous import Deterministic, DiagGaussian, Dirichlet, SquashedGaussian
 from .discrete import Bernoulli, Categorical, MultiCategorical
 from .distributions import ActionDistribution, MultiActionDistribution, bind
+from .layers import gets_convolutions
 from .networks import ComplexInputNetwork, Critic, FullyConnectedNetwork, VisionNetwork
 from .preprocessors import Chained, Preprocessor, built_in_preprocessor
 from .recurrent import RecurrentNetwork
@@ -25,7 +26,6 @@ from .spaces import (
     FlatBox,
     Simplex,
     is_continuous,
-    is_image,
     is_vector,
     leaves,
     nest,
@@ -162,7 +162,9 @@ def _network(
     obs_space: Space[Any], action_space: Space[Any], num_outputs: int | None, config: ModelConfig
 ) -> nn.Module:
     custom = config["custom_model"]
-    if isinstance(obs_space, FlatBox) and (custom or any(map(is_image, leaves(obs_space.original_space)))):
+    if isinstance(obs_space, FlatBox) and (
+        custom or any(gets_convolutions(leaf, config) for leaf in leaves(obs_space.original_space))
+    ):
         network = _network(obs_space.original_space, action_space, num_outputs, config)
         network.register_forward_pre_hook(partial(_restore_nesting, obs_space.original_space))
         return network
@@ -173,7 +175,7 @@ def _network(
         return cast(nn.Module, network)
     if isinstance(obs_space, Box) and is_vector(obs_space):
         return FullyConnectedNetwork(obs_space, action_space, num_outputs, config)
-    if isinstance(obs_space, Box) and is_image(obs_space):
+    if isinstance(obs_space, Box) and gets_convolutions(obs_space, config):
         return VisionNetwork(obs_space, action_space, num_outputs, config)
     return ComplexInputNetwork(obs_space, action_space, num_outputs, config)
 

@@ -53,6 +53,7 @@ _KEYS: dict[str, tuple[Any, _Rule]] = {
     "conv_activation": ("relu", _one_of(ACTIVATIONS)),
     "post_fcnet_hiddens": ([], _SIZES),
     "channels_first": (None, _FLAG),
+    "convolve_stacks": (True, _FLAG),
     "dim": (None, _COUNT),
     "output_gain": (1.0, _Rule("a number, 0 or more", lambda value: isinstance(value, Real) and float(value) >= 0)),
     "free_log_std": (False, _FLAG),

@@ -11,7 +11,7 @@ from gymnasium.spaces import Box, Space
 from torch import Tensor, nn
 
 from .config import ModelConfig
-from .spaces import choices, full_brightness, has_channels_first, is_continuous
+from .spaces import choices, full_brightness, has_channels_first, is_continuous, is_frame_stack, is_image
 
 _ACTIVATIONS = {
     "tanh": nn.Tanh,
@@ -95,13 +95,15 @@ class OneHot(nn.Module):
 
 
 class ImageEncoder(nn.Module):
-    """Convolutions over an image of any size, with its channels first or last."""
+    """Convolutions over an image of any size, with its channels first or last. A stack's frames are more channels."""
 
     def __init__(self, space: Box, config: ModelConfig) -> None:
         super().__init__()
         self.brightness = full_brightness(space)
-        self.channels_first = has_channels_first(space.shape, config["channels_first"])
-        channels, height, width = space.shape if self.channels_first else (space.shape[2], *space.shape[:2])
+        frame = space.shape[-3:]
+        self.channels_first = has_channels_first(frame, config["channels_first"])
+        channels, height, width = frame if self.channels_first else (frame[2], *frame[:2])
+        channels *= math.prod(space.shape[:-3])
         filters = config["conv_filters"] or default_filters(height, width)
         size = np.array([height, width])
         layers: list[nn.Module] = []
@@ -119,8 +121,12 @@ class ImageEncoder(nn.Module):
         self.width = int(channels * size.prod())
 
     def forward(self, obs: Tensor) -> Tensor:
-        images = _scaled(obs if self.channels_first else obs.permute(0, 3, 1, 2), self.brightness)
+        images = _scaled((obs if self.channels_first else obs.movedim(-1, -3)).flatten(1, -3), self.brightness)
         return cast(Tensor, self.convolutions(images).flatten(1))
+
+
+def gets_convolutions(space: Space[Any], config: ModelConfig) -> bool:
+    return is_image(space) or (config["convolve_stacks"] and is_frame_stack(space))
 
 
 def default_filters(height: int, width: int) -> list[Any]:

@@ -9,8 +9,8 @@ from gymnasium.spaces import Box, Space
 from torch import Tensor, nn
 
 from .config import ModelConfig
-from .layers import Flattening, ImageEncoder, OneHot, dense_layers, output_layer
-from .spaces import is_discrete, is_image, leaf_values, supported_leaves
+from .layers import Flattening, ImageEncoder, OneHot, dense_layers, gets_convolutions, output_layer
+from .spaces import is_discrete, leaf_values, supported_leaves
 
 
 class Network(nn.Module):
@@ -88,6 +88,6 @@ class _JoinedLeaves(nn.Module):
 
 
 def _leaf_encoder(space: Any, config: ModelConfig) -> ImageEncoder | OneHot | Flattening:
-    if is_image(space):
+    if gets_convolutions(space, config):
         return ImageEncoder(space, config)
     return OneHot(space) if is_discrete(space) else Flattening(space)

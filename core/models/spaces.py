@@ -120,6 +120,11 @@ def is_image(space: Space[Any]) -> bool:
     return isinstance(space, Box) and len(space.shape) == 3
 
 
+def is_frame_stack(space: Space[Any]) -> bool:
+    """Frames with one or three channels, first or last, as `FrameStackObservation` stacks them."""
+    return isinstance(space, Box) and len(space.shape) == 4 and not {1, 3}.isdisjoint(space.shape[1::2])
+
+
 def full_brightness(space: Space[Any]) -> float:
     """What pixels are divided by to lie in [0, 1]; 1 for anything but a Box of bytes with two or more axes."""
     if isinstance(space, Box) and space.dtype == np.uint8 and len(space.shape) >= 2:

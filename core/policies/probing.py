@@ -1,5 +1,6 @@
 """Questions to a policy along a recorded episode. They play in no environment."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -13,6 +14,7 @@ from ..base.errors import InputError
 from ..base.progress import Progress
 from ..envs.nested import Leaves, stacked, to_leaves
 from ..episodes.frame_signals import is_picture
+from ..episodes.grids import is_minigrid
 from ..episodes.saliency import Saliency
 from ..runs.signals import EpisodeSignals
 from .running import perform
@@ -89,7 +91,9 @@ def _saliency(played: EpisodeSignals, agent: "Agent", progress: Progress) -> dic
         inputs.append({key: part for key, part in slopes.inputs.items() if key not in pictures})
         for name, parts in ("action", slopes.action), ("value", slopes.value):
             if parts is not None:
-                rows.setdefault(name, []).append(parts | {key: _heat(parts[key]) for key in pictures})
+                rows.setdefault(name, []).append(
+                    parts | {key: _heat(parts[key], played.observations[key][0]) for key in pictures}
+                )
     spreads = {key: np.nan_to_num(array.std(axis=0)) for key, array in stacked(inputs).items()}
     return {name: _gathered(found, spreads, played) for name, found in rows.items()}
 
@@ -103,7 +107,13 @@ def _gathered(rows: Sequence[Leaves], spreads: Leaves, played: EpisodeSignals) -
     return Saliency(vectors, images)
 
 
-def _heat(slopes: NDArray[Any]) -> NDArray[np.uint8]:
-    if slopes.ndim == 3:
+def _heat(slopes: NDArray[Any], seen: NDArray[Any]) -> NDArray[np.uint8]:
+    if slopes.ndim == 4:  # stacked frames
+        slopes = slopes.sum(axis=0)
+    if slopes.ndim == 1:  # symbols, given as one-hot
+        slopes = np.array([cell.sum() for cell in np.array_split(slopes, math.prod(seen.shape[:2]))])
+        slopes = slopes.reshape(seen.shape[:2])
+    elif slopes.ndim == 3:
         slopes = slopes.sum(axis=0 if slopes.shape[0] < min(slopes.shape[1:]) else 2)
+    slopes = slopes.T if is_minigrid(seen) else slopes
     return cast(NDArray[np.uint8], np.rint(slopes / (slopes.max() or 1) * 255).astype(np.uint8))

@@ -34,12 +34,13 @@ class EpisodeSignals:
     :param counters: n + 1 each, reward terms among them; NaN before a counter first appears.
     :param terminated: False when it was cut off.
     :param seed: What the environment was reset with.
-    :param action_names: Where the environment has them.
+    :param action_names: Where the environment has them: of a Discrete space's choices, or of a Box's elements.
     :param details: JSON-like notes on how it was played, such as the discount or the checkpoint.
     :param action_masks: n + 1: the actions that the environment allowed, where the policy asked.
     :param agents: The names of a team's agents. `rewards` and `values` are then the sums of theirs.
     :param agent_values: n + 1 x agents; NaN where one is absent.
     :param agent_probabilities: n x agents x actions; NaN beyond an agent's own actions.
+    :param observation_names: Of the first elements of a vector, where they are known.
     """
 
     rewards: Floats
@@ -56,6 +57,7 @@ class EpisodeSignals:
     agents: tuple[str, ...] = ()
     agent_values: Floats | None = None
     agent_probabilities: Floats | None = None
+    observation_names: tuple[str, ...] = ()
 
     @property
     def steps(self) -> int:

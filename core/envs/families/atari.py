@@ -1,8 +1,12 @@
-"""The standard preprocessing of Atari games."""
+"""The standard preprocessing of Atari games, and quick seeding."""
 
+import struct
+import sys
+import weakref
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 from gymnasium.wrappers import FrameStackObservation, ReshapeObservation
 
 from ...base.errors import InputError
@@ -37,3 +41,51 @@ def AtariFrames(env: gym.Env[Any, Any], stack: int = 4, **options: Any) -> gym.E
     env = AtariWrapper(env, **{"frame_skip": skip, **options})
     frame = (env.observation_space.shape or ())[:2]
     return FrameStackObservation(ReshapeObservation(env, frame), stack, padding_type="zero")
+
+
+def speed_up_seeding(env: gym.Env[Any, Any]) -> None:
+    """Does nothing unless it is an Atari game."""
+    bare = env.unwrapped
+    if type(bare).__module__ == "ale_py.env" and "load_game" not in vars(bare):
+        vars(bare)["load_game"] = _QuickLoad(bare)
+
+
+class _QuickLoad:
+    """Stands in for the loading of the game, which a seeded reset does only to seed the emulator's generator.
+
+    A loaded game is always the same but for that generator, so it is restored with the seed's in it, 20 times faster.
+    The first two loads are real. Unless the first predicts the second to the byte, all are.
+    """
+
+    _BODY_LENGTH_AT = 24
+    """A saved state has six 32-bit numbers before its body. A text has its length before it."""
+
+    def __init__(self, bare: Any) -> None:
+        self._bare = weakref.proxy(bare)
+        self._first: tuple[bytes, bytes] | None = None
+        """A loaded state, and its generator."""
+        self._predicts: bool | None = None
+
+    def __call__(self) -> None:
+        ale = self._bare.ale
+        # Numpy's legacy generator is C++'s mt19937, which is saved as its words.
+        words = np.random.RandomState(ale.getInt("random_seed") % 2**32).get_state(legacy=False)["state"]["key"]
+        generator = " ".join(map(str, words.tolist())).encode()
+        if self._predicts:
+            ale.restoreState(sys.modules["ale_py"].ALEState(self._state_with(generator)))
+            return
+        self._bare.__class__.load_game(self._bare)
+        state = ale.cloneState(include_rng=True).serialize()
+        if self._first is None:
+            self._first = state, generator
+        elif self._predicts is None and generator != self._first[1]:
+            self._predicts = self._state_with(generator) == state
+
+    def _state_with(self, generator: bytes) -> bytes:
+        assert self._first
+        state, old = self._first
+        changed = bytearray(state.replace(old, generator))
+        for place in (self._BODY_LENGTH_AT, state.find(old) - 4) if old in state else ():
+            (length,) = struct.unpack_from("<i", state, place)
+            struct.pack_into("<i", changed, place, length + len(generator) - len(old))
+        return bytes(changed)

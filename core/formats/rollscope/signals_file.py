@@ -23,6 +23,7 @@ def write_signals(path: Path, signals: EpisodeSignals) -> None:
         "seed": signals.seed,
         "action_names": signals.action_names,
         "agents": signals.agents,
+        "observation_names": signals.observation_names,
         "details": dict(signals.details),
     }
     arrays: dict[str, Any] = {name: array for name in _ARRAYS if (array := getattr(signals, name)) is not None}
@@ -46,6 +47,7 @@ def read_signals(path: Path) -> EpisodeSignals:
             seed=about["seed"],
             action_names=tuple(about["action_names"]),
             agents=tuple(about.get("agents", ())),
+            observation_names=tuple(about.get("observation_names", ())),
             details=about["details"],
         )
     except NewerFormatError:

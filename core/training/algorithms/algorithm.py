@@ -20,6 +20,7 @@ from ..checkpoints.replay_files import TRAINER_FILE
 from ..code_names import name_of
 from ..config.algorithm_config import AlgorithmConfig
 from ..config.devices import find_device
+from ..execution.env_processes import ProcessEnvs
 from ..reporter import RunFailedError
 from ..trainable import PARENT_ENV, BuiltInTrainable
 from .dormancy import dormant_by_layer
@@ -125,7 +126,8 @@ class Algorithm(BuiltInTrainable, ABC):
         self._env_source, self._parent_env = config["env"], config.get(PARENT_ENV)
         make = self._env_maker(settings.max_episode_steps)
         masked = uses_action_masks(settings)
-        self.envs = envs = TrainingEnvs(make, settings.n_envs, for_envs, settings.keep_episodes, masked)
+        copies = partial(ProcessEnvs, settings.env_processes, config["env"]) if settings.env_processes else TrainingEnvs
+        self.envs = envs = copies(make, settings.n_envs, for_envs, settings.keep_episodes, masked)
         self._resources.callback(envs.close)
         self._keeper = self._resources.enter_context(closing(EpisodeKeeper(envs, make, settings)))
         action_space = envs.bounded_action_space if uses_action_bounds(settings) else envs.action_space

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
+from typing import Any
 
 import numpy as np
 
@@ -26,7 +27,7 @@ CHECKED_EPISODES = 1, 20
 class EpisodeKeeper:
     def __init__(self, envs: TrainingEnvs, make: Callable[[], Env], settings: AlgorithmConfig) -> None:
         self._envs, self._make = envs, make
-        self._about_env = describe_env(envs[0].env) if settings.keep_episodes else {}
+        self._about_env = envs[0].ask(_described) if settings.keep_episodes else {}
         self._count, self._repeats = 0, True
         self._film: _Film | None = None
         self._film_every, self._next_film = max(settings.steps // TIMES_PER_RUN, 1), 0
@@ -39,18 +40,19 @@ class EpisodeKeeper:
             reporter.log_episode(step, *outcome)
             return
         self._count += 1
+        abandoned = env.take_abandoned()
         if self._repeats and self._count in CHECKED_EPISODES:
-            self._check(reporter, trace, is_first_of_its_copy=self._count == 1 and not env.abandoned)
+            self._check(reporter, trace, is_first_of_its_copy=self._count == 1 and not abandoned)
         if self._repeats:
-            while env.abandoned:
-                reporter.keep_episode(env.abandoned.pop(0), step, episode.env_index, self._about_env)
+            for each in abandoned:
+                reporter.keep_episode(each, step, episode.env_index, self._about_env)
             reporter.log_episode(step, *outcome, reporter.keep_episode(trace, step, episode.env_index, self._about_env))
             return
         reporter.log_episode(step, *outcome)
         if self._film and self._film.env is env:
             self._film.save(reporter, trace, step, outcome.counters)
             self.close()
-        if not self._film and step >= self._next_film:
+        if self._envs.can_film and not self._film and step >= self._next_film:
             self._film, self._next_film = _Film(env, reporter), step + self._film_every
 
     def close(self) -> None:
@@ -67,8 +69,9 @@ class EpisodeKeeper:
         except Exception as error:  # training goes on, and each replay is checked anyway
             reporter.note(f"whether training episodes can be replayed could not be tried: {describe(error)}")
         if not self._repeats:
+            filmed = ", and about ten are filmed instead" if self._envs.can_film else ", nor filmed with env_processes"
             reporter.note(
-                f"{DOES_NOT_REPEAT}, so its training episodes cannot be replayed, and about ten are filmed instead. "
+                f"{DOES_NOT_REPEAT}, so its training episodes cannot be replayed{filmed}. "
                 "To keep them all, have it draw only from self.np_random"
             )
 
@@ -115,6 +118,10 @@ class _Film:
     def _present_observations(self) -> Iterator[object]:
         while True:
             yield self.env.observation
+
+
+def _described(tracked: TrackedEnv) -> dict[str, Any]:
+    return describe_env(tracked.env)
 
 
 @contextmanager

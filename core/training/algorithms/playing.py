@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from ...envs.action_masks import Mask, MaskReader, stacked_masks
+from ...envs.families.names import action_names, observation_names
 from ...envs.frame_skips import watch_inner_steps
 from ...envs.frames import frames_of, frames_per_second
 from ...envs.limits import step_limit
@@ -131,7 +132,6 @@ class LiveEpisode:
 
     def signals(self) -> EpisodeSignals:
         """Of what has been played so far."""
-        meanings = getattr(self.env.unwrapped, "get_action_meanings", tuple)
         details = {"greedy": self.greedy, "counters": self._counter_row, **self.details}
         if scales_rewards(self.env):
             details["values_are_scaled"] = True
@@ -146,7 +146,8 @@ class LiveEpisode:
             counters=counter_columns(self._counters),
             terminated=self._terminated,
             seed=self.seed,
-            action_names=tuple(map(str, meanings())),
+            action_names=action_names(self.env),
+            observation_names=observation_names(self.env),
             agents=agents_of(self.env.observation_space),
             details=details,
         )

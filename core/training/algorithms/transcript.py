@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ...envs.capture import CapturedFrame
+from ...envs.families.names import action_names, observation_names
 from ...envs.making import Env
 from ...envs.nested import Leaves, stacked, to_leaves
 from ...envs.team.env import agents_of
@@ -34,7 +35,6 @@ class Transcript:
         self._counter_rows.append(self._counters.current())
 
     def signals(self, trace: EpisodeTrace, details: Mapping[str, object]) -> EpisodeSignals:
-        meanings = getattr(self._env.unwrapped, "get_action_meanings", tuple)
         return EpisodeSignals(
             rewards=np.array(self._rewards),
             actions=stacked(self._actions),
@@ -42,7 +42,8 @@ class Transcript:
             counters=counter_columns(self._counter_rows),
             terminated=trace.ending is EpisodeEnding.TERMINATED,
             seed=trace.seed,
-            action_names=tuple(map(str, meanings())),
+            action_names=action_names(self._env),
+            observation_names=observation_names(self._env),
             agents=agents_of(self._env.observation_space),
             details={
                 "kind": "training",

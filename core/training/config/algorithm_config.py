@@ -16,7 +16,7 @@ from .settings import ENVIRONMENT, LEARNING, NETWORK, RECORDING, RUN, describe_s
 DEVICES = ("cpu", "cuda", "mps", "auto")
 SCHEDULES = ("constant", "linear")
 TIMES_PER_RUN = 10
-WHEN_NOT_STORED: dict[str, Any] = {"scale_actions": False, "use_action_masks": False}
+WHEN_NOT_STORED: dict[str, Any] = {"scale_actions": False, "use_action_masks": False, "convolve_stacks": False}
 """What a stored run or sweep that lacks a setting was trained with, where that is not the default."""
 
 _SETTING_FOR_MODEL_KEY = {
@@ -24,6 +24,7 @@ _SETTING_FOR_MODEL_KEY = {
     "fcnet_activation": "activation",
     "lstm_cell_size": "lstm_size",
     "use_lstm": "use_lstm",
+    "convolve_stacks": "convolve_stacks",
     "log_std_init": "log_std_init",
     "custom_model": "custom_model",
     "custom_action_dist": "custom_action_dist",
@@ -72,6 +73,7 @@ class AlgorithmConfig:
     activation: str = network_setting(
         "tanh", "The function after each hidden layer", choices=("tanh", "relu", "elu", "silu")
     )
+    convolve_stacks: bool = network_setting(True, "Stacked colour frames get convolutions; if off, they are flattened")
     model: Mapping[str, Any] = network_setting({}, "Further keys for the model catalog, such as conv_filters or dim")
     custom_model: str = network_setting("", "Name of a model that a plugin registers")
     custom_action_dist: str = network_setting("", "Name of an action distribution that a plugin registers")
@@ -79,6 +81,9 @@ class AlgorithmConfig:
     custom_model_config: Mapping[str, Any] = network_setting({}, "Handed to the custom model and distribution")
 
     n_envs: int = setting(8, "Copies of the environment that are stepped together", ENVIRONMENT, low=1, high=4096)
+    env_processes: int = setting(
+        0, "Processes that step the copies of a slow environment side by side; 0 for none", ENVIRONMENT, low=0, high=256
+    )
     env_kwargs: Mapping[str, Any] = setting({}, "Arguments for making the environment", ENVIRONMENT)
     wrappers: str = setting("", "Innermost first, such as: ClipAction, FrameStackObservation(4)", ENVIRONMENT)
     max_episode_steps: int = setting(0, "Cuts episodes off here; 0 keeps the environment's limit", ENVIRONMENT, low=0)

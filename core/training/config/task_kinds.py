@@ -33,8 +33,8 @@ def possible_kinds(env_id: str | None, algo: str, settings: Mapping[str, object]
     """All that `find_kind` might give."""
     if not needs_looking_at(env_id, algo, settings):
         return [kind_by_id(env_id)]
-    known = [None, "continuous", "continuous_pixels", kind_by_id(env_id)]
-    return known if family_of(env_id or "") else [None, *kind_defaults()]
+    of_other_families = set(_KIND_OF_FAMILY.values()) - {kind_by_id(env_id)} if family_of(env_id or "") else ()
+    return [None, *(kind for kind in kind_defaults() if kind not in of_other_families)]
 
 
 def find_kind(

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import ClassVar, Self
 
 from ...base.errors import InputError
+from ...envs.families.heavy import is_heavy
 from ..control import POLL_EVERY_S, stop_run
 from ..heartbeat import HeartbeatWatch
 from ..jobs.job import Job
@@ -225,10 +226,12 @@ class ProcessExecutor(Executor):
 class ThreadFirstExecutor(Executor):
     """One run at a time has a thread, which starts at once. Each further one gets a process, and so a GIL, of its own.
 
-    All end with this program.
+    So does a run in a heavy environment. All end with this program.
     """
 
     def _launch(self, job: Job) -> Launch:
-        if any(isinstance(launch, _ThreadLaunch) for launch in self.active()):
+        if is_heavy(str(job.recipe.config.get("env"))) or any(
+            isinstance(launch, _ThreadLaunch) for launch in self.active()
+        ):
             return _ProcessLaunch(job, outlives_parent=False)
         return _ThreadLaunch(job)

@@ -124,7 +124,9 @@ class PolicyOutputsView(QWidget):
                 self.would_do.show_readings(action_at(self.predicted, frame))
             for name, saliency in self.saliency.items():
                 overlays = [overlaid(_seen(played, key, frame), heat[frame]) for key, heat in saliency.images.items()]
-                self.depends[name].show_readings(saliency.bars(frame), list(map(as_image, overlays)))
+                self.depends[name].show_readings(
+                    saliency.bars(frame, played.observation_names), list(map(as_image, overlays))
+                )
 
 
 def _seen(played: EpisodeSignals, key: str, frame: int) -> Frame:

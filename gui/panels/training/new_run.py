@@ -83,6 +83,5 @@ class NewRunDialog(LaunchDialog):
         elif not self.subject.env_id:
             self.network.set_message("Network", "It depends on the environment: choose one.")
         else:
-            self.network.describe(
-                self.subject.env_id, make_config(self.algo.chosen, self.subject.env_id, self.form.changes)
-            )
+            env_id = self.subject.env_id
+            self.network.describe(env_id, make_config(self.algo.chosen, env_id, self.form.changes, self.subject.kind))

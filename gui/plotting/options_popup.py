@@ -67,7 +67,7 @@ class OptionsPopup(QFrame):
             switch.clicked.connect(lambda on, name=name: view.change_style(title, **{name: on}))
         self.limits = {side: (self._field(side, "from"), self._field(side, "to")) for side in "xy"}
         self.complaint = Label(tone="bad", wrap=True)
-        self.reset = QPushButton("Use the options for all plots")
+        self.reset = QPushButton("Reset this plot")
         self.reset.clicked.connect(lambda: view.reset_style(title or ""))
         self.split = Choice("Environments", _SPLITS, lambda split: view.arrange(split=split))
 
@@ -78,10 +78,10 @@ class OptionsPopup(QFrame):
         form.addRow("Smoothing", self.smoothing)
         for side, (low, high) in self.limits.items():
             form.addRow(f"{side.upper()} from", _row(low, Label("to"), high))
-        form.addRow(self.complaint)
         form.addRow(_row(*self.switches.values()))
         form.addRow("Environments", self.split)
         form.addRow(self.reset)
+        form.addRow(self.complaint)
         form.setRowVisible(self.split, splits and title is None)
         form.setRowVisible(self.reset, title is not None)
         self.setMinimumWidth(WIDTH)

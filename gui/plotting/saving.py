@@ -77,6 +77,7 @@ def chart_of(graph: CurvePlot, view: PlotView, grouping: Grouping) -> Chart:
         if plot_style.ignore_outliers or plot_style.y_limits != NO_LIMITS or graph.title in view.y_ranges
         else None,
         colours={drawn.label: drawn.colour.name() for drawn in legend_of(graph.traces)},
+        log_x=projection.log_x,
     )
 
 

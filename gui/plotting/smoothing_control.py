@@ -5,7 +5,6 @@ from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QSlider, QWidget
 
 from ...core.analysis.curves.smoothing import Smoothing, SmoothingKind
 from ...core.workspace.plots.view import PlotView
-from ..shell.theme import SPACE
 from ..widgets.controls import Choice
 from ..widgets.labels import Label
 
@@ -33,7 +32,7 @@ class SmoothingControl(QWidget):
         self._amount = Label(tone="muted")
         self._amount.setFixedWidth(self.fontMetrics().horizontalAdvance("0.9999"))
         layout = QHBoxLayout(self)
-        layout.setContentsMargins(SPACE // 2, 0, 0, 0)
+        layout.setContentsMargins(0, 0, 0, 0)
         for widget in self.kind, self.slider, self._amount:
             layout.addWidget(widget)
         self.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Preferred)

@@ -179,7 +179,12 @@ class TracePlot(ThemedPlot):
         moment, run, trace = workspace.cursor.moment, workspace.current, self._leading
         if not (moment and run and trace):
             return None
-        unit = trace.curve.unit
+        curve, point = trace.curve, workspace.cursor.point
+        # Points of one step may lie apart on such an axis.
+        is_here = is_looked_up(self.axis) and point and (point.run_id, point.tag) == (trace.run_id, curve.series.tag)
+        if point and is_here and (x := curve.x_at_position(point.position)) is not None:
+            return x
+        unit = curve.unit
         step = moment.step if unit == moment.unit else run.convert_step(moment.step, moment.unit, unit)
         return None if step is None else trace.curve.x_at_step(step)
 

@@ -79,6 +79,13 @@ class Curve:
         near = slice(max(after - 1, 0), after + 1)
         return float(np.interp(step, steps[near], x[near]))
 
+    def x_at_position(self, position: int) -> float | None:
+        """None for a point of the series that is not drawn."""
+        found = (
+            self.raw.x[position : position + 1] if self.positions is None else self.raw.x[self.positions == position]
+        )
+        return float(found[0]) if len(found) else None
+
     @cached_property
     def _by_step(self) -> tuple[Floats, Floats]:
         """Steps and x."""

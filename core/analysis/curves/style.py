@@ -87,5 +87,5 @@ def _parse_limit(text: str, axis: AnyAxis | None) -> float | None:
         value = math.nan
     if not abs(value) < 1e300:
         examples: dict[object, str] = {XAxis.WALL_TIME: "2025-03-31 14:00", XAxis.ELAPSED: "45 s, 90 min or 2 h"}
-        raise InputError(f"“{text}” is no limit. Write it as {examples.get(axis, '-0.5, 3e-4, 250k or 1.5M')}")
+        raise InputError(f"Cannot read “{text}”. Write it as {examples.get(axis, '-0.5, 3e-4, 250k or 1.5M')}")
     return value

@@ -68,6 +68,7 @@ class Chart:
     """By label, as "#rrggbb", where the window has shown them already."""
     total: str | None = None
     """The label of the entry that is a line over a stack."""
+    log_x: bool = False
 
     @property
     def labels(self) -> list[str]:

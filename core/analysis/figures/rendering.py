@@ -240,7 +240,12 @@ def _label_axes(axes: "Axes", chart: Chart, pane: Pane, leftmost: bool, lowest: 
     axes.set_title(printable(pane.title))
     axes.set_xlabel(printable(chart.x_label) * lowest)
     axes.set_ylabel(printable(chart.y_label) * leftmost)
-    linear: list[Axis] = [axes.xaxis]
+    linear: list[Axis] = [] if chart.log_x else [axes.xaxis]
+    if chart.log_x:
+        axes.set_xscale("log", nonpositive="mask")
+        axes.xaxis.set_major_formatter("{x:g}")
+        left, right = chart.x_range or axes.get_xlim()
+        axes.xaxis.set_minor_formatter("{x:g}" if right < left * 8 else NullFormatter())
     if chart.log_y:
         axes.set_yscale("log")
         axes.yaxis.set_major_formatter("{x:g}")

@@ -1,10 +1,14 @@
 """Above the plots, wherever there are groups: the switch, what the lines and bands are, and the legend."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QSizePolicy, QVBoxLayout, QWidget
 
 from ....core.analysis.seeds.bands import BAND_TITLES, band_caveat
 from ....core.analysis.seeds.estimates import CENTRE_TITLES
+from ....core.analysis.seeds.grouping import Group
 from ....core.base.numbers import counted
 from ...shell.context import Shell
 from ...shell.theme import SPACE, faded
@@ -12,6 +16,12 @@ from ...widgets.bar import Bar
 from ...widgets.controls import Choice, command_button
 from ...widgets.labels import ElidedLabel, Label
 from .legend import Legend
+
+
+class _ShownGroup(NamedTuple):
+    group: Group
+    run_ids: list[str]
+    seeds: int
 
 
 class GroupBar(QWidget):
@@ -50,17 +60,21 @@ class GroupBar(QWidget):
             return
         shown = {run.id for run in self._workspace.shown}
         highlighted = self._workspace.selection.highlighted & shown
-        entries, whole_names, counts, self._members = [], [], [], []
+        by_colour: dict[int, list[_ShownGroup]] = {}
         for group in grouping.groups:
             if members := [run_id for run_id in group.run_ids if run_id in shown]:
-                dimmed = highlighted and highlighted.isdisjoint(members)
-                colour = faded(self._theme.run_colour(grouping.colour_number(group)), 0.3 if dimmed else 1)
-                counts.append(len(set(map(group.seed_of, members))))
-                again = len(members) - counts[-1]
-                count = f"  n={counts[-1]}" + f" and {counted(again, 'rerun')}" * bool(again)
-                entries.append((self._workspace.names.of_group(group.name) + count, colour))
-                whole_names.append(group.name + count)
-                self._members.append(members)
+                seeds = len(set(map(group.seed_of, members)))
+                by_colour.setdefault(grouping.colour_number(group), []).append(_ShownGroup(group, members, seeds))
+        counts = [each.seeds for same in by_colour.values() for each in same]
+        self._members = [[run_id for each in same for run_id in each.run_ids] for same in by_colour.values()]
+        entries = [
+            (
+                self._label(same),
+                faded(self._theme.run_colour(number), 0.3 if highlighted and highlighted.isdisjoint(members) else 1),
+            )
+            for (number, same), members in zip(by_colour.items(), self._members, strict=True)
+        ]
+        whole_names = ["\n".join(each.group.name + _count([each]) for each in same) for same in by_colour.values()]
         self.switch.setChecked(grouping.on)
         self.centre.show_value(grouping.centre)
         self.band.show_value(grouping.band)
@@ -71,6 +85,18 @@ class GroupBar(QWidget):
         self.remark.setText("" if grouping.on else f"{runs} in {counted(len(counts), 'group')}")
         self.caveat.setText(band_caveat(grouping.band, counts) if grouping.on else "")
 
+    def _label(self, same: Sequence[_ShownGroup]) -> str:
+        """A method has one colour in all environments, and so one entry, with the words that its groups share."""
+        first, *others = (self._workspace.names.of_group(each.group.name).split(" ") for each in same)
+        shared = " ".join(word for word in first if all(word in other for other in others))
+        return (shared or same[0].group.method) + _count(same)
+
     def _toggle_highlight(self, row: int) -> None:
         members, selection = self._members[row], self._workspace.selection
         selection.highlight(() if selection.highlighted == set(members) else members)
+
+
+def _count(groups: Sequence[_ShownGroup]) -> str:
+    fewest, most = (pick(each.seeds for each in groups) for pick in (min, max))
+    reruns = sum(len(each.run_ids) - each.seeds for each in groups)
+    return f"  n={fewest}" + f" to {most}" * (most > fewest) + f" and {counted(reruns, 'rerun')}" * bool(reruns)

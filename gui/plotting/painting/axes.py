@@ -67,6 +67,7 @@ class Axis(pg.AxisItem):  # type: ignore[misc]  # pyqtgraph has no types
         length = own.height() if upright else own.width()
         measure = QFontMetricsF(self.style["tickFont"])
         height, grid, labels = measure.height() * 0.8, [], []
+        before = QRectF()
         baseline = (height + measure.ascent() - measure.descent()) / 2
         for value, text in self._labelled_ticks(length):
             if not 0 <= (along := (value - low) / ((high - low) or 1) * length) <= length:
@@ -79,7 +80,10 @@ class Axis(pg.AxisItem):  # type: ignore[misc]  # pyqtgraph has no types
             else:
                 grid.append(QLineF(along, own.top(), along, room.top()))
                 place = QRectF(along - width / 2, own.top() + _LABEL_GAP, width, height)
-            if room.contains(place):
+            # A label at the very end moves in a little rather than being left out.
+            place.translate(min(room.right() - place.right(), 0), max(room.top() - place.top(), 0))
+            if room.adjusted(0, -1, 1, 0).contains(place) and not place.adjusted(-4, 0, 0, 0).intersects(before):
+                before = place
                 labels.append((QPointF(place.left(), place.top() + baseline), text))
         if not upright:
             self._updateMaxTextSize(height if grid else 0)

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
 
 from ....core.analysis.curves.builder import Curve
 from ....core.episodes.alignment import place
 from ....core.episodes.kinds import Playable, kind_of, kind_of_curve
-from ....core.episodes.points import value_on_curve
+from ....core.episodes.points import same_numbers, value_on_curve
 from ....core.episodes.step_labels import placed_text
 from ....core.runs import Checkpoint, KeptEpisode, Run, Video
 from ....core.workspace.cursor import MarkKind
@@ -50,7 +51,7 @@ def marks_on(trace: Trace, run: Run, workspace: Workspace) -> list[PlotMark]:
     chosen = [mark.item for mark in (shown, cursor.checkpoint(run)) if mark]
     videos = tuple(video for video in run.videos if kind_of(run, video) in (own_kind, None))
     groups: dict[MarkKind, tuple[Video | Checkpoint, ...]] = {"checkpoints": run.checkpoints, "videos": videos}
-    for kind, items in groups.items():
+    for kind, items in () if curve.scattered else groups.items():
         for mark in place(run, items, curve.unit, cursor.factor(run, kind)):
             x = None if mark.step is None else curve.x_at_step(mark.step)
             if x is not None:
@@ -67,8 +68,12 @@ def _mark_of_kept(curve: Curve, run: Run, kept: KeptEpisode, is_picked: bool) ->
     step = kept.step if curve.unit is None else run.convert_step(kept.step, kept.step_unit, curve.unit)
     if step is None or not len(curve.smooth) or (x := curve.x_at_step(step)) is None:
         return []
-    own, foot = value_on_curve(kept, curve.series.tag) if is_picked else None, _on_line(curve, x)
-    return [PlotMark(kept, x, foot[1] if own is None else own, True, True, "", foot)]
+    own = value_on_curve(kept, curve.series.tag) if is_picked else None
+    if own is not None and curve.steps is not curve.raw.x:  # episodes of one step then differ in x
+        at_its_step = np.flatnonzero(curve.steps == step)
+        x = float(next(iter(curve.raw.x[at_its_step[same_numbers(curve.raw.y[at_its_step], own)]]), x))
+    foot = _on_line(curve, x)
+    return [PlotMark(kept, x, foot[1] if own is None else own, True, True, "", None if curve.scattered else foot)]
 
 
 def _on_line(curve: Curve, x: float) -> tuple[float, float]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..base.numbers import number_text
 from ..runs import Floats, Ints
+from ..runs.agents import is_agents_return, split_agent_key
 from ..runs.signals import EpisodeSignals
 
 DEFAULT_GAMMA = 0.99
@@ -83,7 +84,10 @@ def _rewards(rewards: Floats) -> Iterator[Highlight]:
 
 
 def _counter_changes(signals: EpisodeSignals) -> Iterator[Highlight]:
-    for name, values in signals.counters.items():
+    for key, values in signals.counters.items():
+        if is_agents_return(key):  # its changes are the rewards
+            continue
+        name = " ".join(filter(None, split_agent_key(key)))
         frames = np.flatnonzero((values[1:] != values[:-1]) & ~np.isnan(values[1:])) + 1
         streaks = _streaks(frames, values[frames] - np.nan_to_num(values[frames - 1]))
         if len(streaks) <= max(ROUTINE_SHARE * signals.steps, 1):

@@ -6,6 +6,9 @@ AGENTS = "agents"
 REWARDS, STATUS, MASKS = "agent_rewards", "agent_status", "agent_masks"
 """With `AGENTS`, the keys of a team's observation. These three are arrays with a row for each agent."""
 
+RETURN = "return"
+"""The counter that each agent has, whatever its environment reports."""
+
 
 class AgentStatus(IntEnum):
     """In one frame. An agent has terminated or been truncated only in the frame that ends its part."""
@@ -19,6 +22,11 @@ class AgentStatus(IntEnum):
 def agent_key(agent: object, name: str) -> str:
     """Of an agent's own counter."""
     return f"{AGENTS}/{agent}/{name}"
+
+
+def is_agents_return(key: str) -> bool:
+    agent, name = split_agent_key(key)
+    return agent is not None and name == RETURN
 
 
 def split_agent_key(key: str) -> tuple[str | None, str]:

@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 
 from ...base.matching import matcher
 from ...runs import Run, Series
+from ...runs.agents import is_agents_return
 from ...runs.meanings import recognised
 from ...runs.stacks import COUNTER_PREFIX
 from ...runs.system import SYSTEM_PREFIX
@@ -23,7 +24,7 @@ from ...runs.terms import terms_among
 from ..seeds.config_fingerprint import environment_of
 
 PINNED, RETURNS, UNGROUPED = "Pinned", "Returns", "Other"
-SYSTEM = "System"
+AGENT_RETURNS, SYSTEM = "Returns by agent", "System"
 MOST_RETURN_PLOTS = 5
 """RLlib alone has a dozen return-like tags. The rest lead their own groups."""
 
@@ -88,6 +89,8 @@ def curve_sections(tags: frozenset[str], query: str = "", pinned: Sequence[Plot]
     """Pinned plots, then return-like ones other than terms and spreads, then a section for each tag prefix."""
     matches = matcher(query)
     wanted = sorted(filter(matches, tags), key=lambda tag: (not is_return_like(tag), natural_key(tag)))
+    by_agent = dict.fromkeys(tag for tag in wanted if is_agents_return(tag.partition("/")[2]))
+    wanted = [tag for tag in wanted if tag not in by_agent]
     usual = [tag for tag in EPISODE_RETURN_TAGS if tag in tags]
     joined = [EPISODE_RETURN] if len(usual) > 1 and any(map(matches, [EPISODE_RETURN.title, *usual])) else []
     elsewhere = terms_among(tags).union(usual if joined else ())
@@ -117,6 +120,7 @@ def curve_sections(tags: frozenset[str], query: str = "", pinned: Sequence[Plot]
     sections = [
         Section(PINNED, tuple(pins), PINNED),
         Section(RETURNS, (*joined, *map(Plot.of_tag, leading)), RETURNS),
+        Section(AGENT_RETURNS, tuple(map(Plot.of_tag, by_agent)), AGENT_RETURNS),
         *(
             Section(prefix or UNGROUPED, tuple(groups[prefix]), f"{prefix}/")
             for prefix in sorted(groups, key=lambda prefix: (not prefix, natural_key(prefix)))

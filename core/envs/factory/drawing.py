@@ -24,6 +24,7 @@ ROBOTS = (
 )
 """Each one's body and rim."""
 EYE = (255, 255, 255)
+_DIGITS = "### #.# #.# #.# ###", ".#. ##. .#. .#. ###", "### ..# ### #.. ###", "### ..# ### ..# ###"
 GLOWS = {
     ActionOutcome.CLEANED: (46, 190, 120),
     ActionOutcome.FAILED_CLEANUP: (245, 176, 40),
@@ -38,10 +39,17 @@ def draw(*floors: Floor) -> NDArray[np.uint8]:
     frame = _background().copy()
     for tile, amount in floors[0].dirt.items():
         frame[_area(tile)] = _dirty_tile(tile, amount)
-    for floor, colours in zip(floors, ROBOTS, strict=False):
+    for number, (floor, colours) in enumerate(zip(floors, ROBOTS, strict=False)):
         under_robot = frame[_area(floor.robot)]
         under_robot[:] = _with_robot(under_robot.astype(np.float64), floor.facing, floor.outcome, *colours).round()
+        if len(floors) > 1:
+            under_robot[-14:, -10:] = colours[1]
+            under_robot[-12:-2, -8:-2][_digit(number)] = EYE
     return frame
+
+
+def _digit(number: int) -> NDArray[np.bool_]:
+    return np.array([[mark == "#" for mark in row] for row in _DIGITS[number].split()]).repeat(2, 0).repeat(2, 1)
 
 
 def _area(tile: Tile) -> tuple[slice, slice]:

@@ -10,7 +10,7 @@ from gymnasium import spaces
 
 from ...base.errors import InputError
 from ...recording.monitor import Monitor
-from ...runs.agents import AGENTS, MASKS, REWARDS, STATUS, AgentStatus
+from ...runs.agents import AGENTS, MASKS, RETURN, REWARDS, STATUS, AgentStatus
 from ..action_masks import checked_mask, given_mask
 
 
@@ -150,7 +150,7 @@ class TeamEnv(gym.Env[dict[str, Any], Mapping[str, Any]]):
                 self._team_monitor = monitor
                 break
         for info, earned in zip(own.values(), self._returns.tolist(), strict=True):
-            info["return"] = earned
+            info[RETURN] = earned
             if info.get("monitor") is self._team_monitor:
                 info.pop("monitor", None)
         common = {key: value for key, value in infos.items() if str(key) not in own}

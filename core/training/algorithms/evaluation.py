@@ -16,7 +16,7 @@ from ...envs.team.env import is_team
 from ...envs.true_episodes import with_true_rewards
 from ...envs.vector import SEED_LIMIT
 from ...recording.counters import LIFE_LOST
-from ...runs.agents import REWARDS, agent_key
+from ...runs.agents import RETURN, REWARDS, agent_key
 from ..reporter import Reporter
 from .playing import LiveEpisode, cut_off_warning
 from .policy import Policy, uses_action_masks
@@ -62,7 +62,7 @@ class Evaluator:
         if signals.agents:
             earned = np.sum([*signals.observations[REWARDS], *agents_paid], axis=0) / len(self._seeds)
             for agent, mean in zip(signals.agents, earned.tolist(), strict=True):
-                reporter.log_scalar(f"eval/{agent_key(agent, 'return')}", mean, step)
+                reporter.log_scalar(f"eval/{agent_key(agent, RETURN)}", mean, step)
         reporter.report_score(score)
 
     def close(self) -> None:

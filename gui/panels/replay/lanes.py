@@ -14,7 +14,7 @@ from ....core.episodes.playback import Playhead
 from ....core.runs import Floats
 from ....core.runs.agents import AgentStatus
 from ....core.runs.signals import EpisodeSignals
-from ...playback.track import Track
+from ...playback.track import WIDEST_VALUE, Track
 from ...shell.theme import SPACE, Theme, faded
 
 ACTIONS_HEIGHT = 6
@@ -31,19 +31,21 @@ class AgentLane(Track):
         self.acts = statuses(team, agent) == AgentStatus.ACTING
         self.is_chosen = self._seeks = False
         self.setFixedHeight(self.minimumHeight() + ACTIONS_HEIGHT)
-        self.setToolTip("Line: value estimate. Bars: rewards. Band: actions. Click to see this agent's details")
+        self.setToolTip("Line: value estimate (V). Bars: rewards (r). Band: actions. Click to see this agent's details")
         self.show_lines([] if self.signals.values is None else [(self.signals.values, None)])
 
     def readings(self) -> list[str]:
         """At the playhead: the action, the reward and the value."""
         signals, frame = self.signals, min(self.playhead.frame, self.signals.steps)
         value = [] if signals.values is None or np.isnan(signals.values[frame]) else [signals.values[frame]]
-        estimate = [f"value {number_text(each, 3)}" for each in value]
+        is_narrow = self.fontMetrics().horizontalAdvance(f"reward {WIDEST_VALUE[:6]}") > self._column_width
+        reward, worth = ("r", "V") if is_narrow else ("reward", "value")
+        estimate = [f"{worth} {number_text(each, 3)}" for each in value]
         if frame == signals.steps:
-            return [f"return {number_text(signals.returns[-1], 4)}", *estimate]
+            return ["", "", *estimate]
         if not self.acts[frame]:
             return ["absent"]
-        return [action_text(signals, frame), f"reward {number_text(signals.rewards[frame], 3)}", *estimate]
+        return [action_text(signals, frame), f"{reward} {number_text(signals.rewards[frame], 3)}", *estimate]
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         """Its title chooses it without moving the playhead."""
@@ -88,6 +90,10 @@ class AgentLane(Track):
         super().paint_playhead(painter, x)
 
     @property
+    def _column_width(self) -> float:
+        return (self.width() - 2 * SPACE) / 4
+
+    @property
     def _plot_height(self) -> int:
         return super()._plot_height - ACTIONS_HEIGHT
 
@@ -96,7 +102,7 @@ class AgentLane(Track):
 
     def _paint_values(self, painter: QPainter) -> None:
         """In three columns, so that they hold still while it plays."""
-        width, frame, metrics = (self.width() - 2 * SPACE) / 4, self.playhead.frame, self.fontMetrics()
+        width, frame, metrics = self._column_width, self.playhead.frame, self.fontMetrics()
         painter.setPen(QColor(self.theme.colours.text))
         for column, text in enumerate(self.readings(), 1):
             left, room = SPACE + column * width, width

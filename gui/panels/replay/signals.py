@@ -75,6 +75,7 @@ class SignalsView(QScrollArea):
             if title not in self.tracks:
                 self.tracks[title] = Track(self._theme, self._playhead, title)
                 self._column.insertWidget(len(self.tracks) + 1, self.tracks[title])
+            self.tracks[title].setAccessibleName(f"Team {title.lower()}" if signals and signals.agents else title)
             self.tracks[title].show_values(values)
         for title, track in self.tracks.items():
             track.setVisible(title in plotted)

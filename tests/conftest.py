@@ -6,12 +6,14 @@ from hypothesis import settings
 
 # Set before any test imports these libraries: each would otherwise contact outside addresses or open devices.
 os.environ.update(
+    AWS_EC2_METADATA_DISABLED="true",
     DO_NOT_TRACK="1",
     MLFLOW_DISABLE_TELEMETRY="true",
     NO_GCE_CHECK="true",
     RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",
     RAY_USAGE_STATS_ENABLED="0",
     ROLLSCOPE_RECORD_CODE="0",  # or every run would hold the uncommitted changes of this checkout
+    ROLLSCOPE_SSH="false",  # so that no test reaches a host by a path with a colon
     SDL_AUDIODRIVER="dummy",
     SDL_VIDEODRIVER="dummy",
     WANDB_ERROR_REPORTING="false",
@@ -47,6 +49,28 @@ def rollscope_home(tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("ROLLSCOPE_HOME", str(home))
     return home
+
+
+@pytest.fixture
+def ssh_host(tmp_path_factory, monkeypatch):
+    """Every host name leads to it."""
+    from rollscope.core.remote.connections import close_connections
+    from support.ssh_host import MISSING, SSHD, SshHost
+
+    if not SSHD:
+        pytest.skip(MISSING)
+    host = SshHost(tmp_path_factory.mktemp("host"))
+    monkeypatch.setenv("ROLLSCOPE_SSH", host.command)
+    yield host
+    close_connections()
+    host.close()
+
+
+def pytest_terminal_summary(terminalreporter):
+    from support.ssh_host import MISSING
+
+    if any(MISSING in str(report.longrepr) for report in terminalreporter.stats.get("skipped", ())):
+        terminalreporter.write_line(f"Skipped: {MISSING}", yellow=True)
 
 
 @pytest.fixture(autouse=True)

@@ -1,5 +1,6 @@
 """Starts Rollscope: a command when the first argument names one, else the window."""
 
+import gc
 import shlex
 import sys
 
@@ -18,6 +19,7 @@ def main() -> int:
     request = parse_window_arguments(arguments)
     record_crashes("The window")
 
+    gc.disable()  # The window collects by itself, and collecting during its imports only costs time.
     from rollscope.gui.app import run_window
 
     return run_window(request)

@@ -55,6 +55,7 @@ def run_window(request: WindowRequest) -> int:
     if request.snapshot:
         return _save_snapshot(window, request.snapshot)
     gc.freeze()  # What exists by now stays, so no collection need look through it.
+    window.assembled.connect(gc.freeze)
     faults = FaultReporter(window.shell)
     faults.install()
     faults.report_earlier_crashes()

@@ -1,4 +1,4 @@
-"""From starting the process to the window's first paint, beside a bare PySide6 window that holds a pyqtgraph plot."""
+"""From starting the process until the window takes input, beside a bare PySide6 window that holds a pyqtgraph plot."""
 
 import os
 import statistics
@@ -18,21 +18,23 @@ from PySide6.QtCore import QEvent, QObject
 from PySide6.QtWidgets import QApplication, QMainWindow
 
 class Probe(QObject):
-    painted = False
+    heard = False
 
     def eventFilter(self, window, event):
-        if event.type() != QEvent.Type.Expose or not window.isExposed() or Probe.painted:
-            return False
-        Probe.painted = window.event(event)  # Qt paints a window while it handles its exposure.
-        print("painted", flush=True)
-        return True
+        if event.type() == QEvent.Type.Expose and window.isExposed():
+            # Qt paints a window while it handles its exposure, so this arrives after the first paint.
+            QApplication.postEvent(window, QEvent(QEvent.Type.User))
+        elif event.type() == QEvent.Type.User and not Probe.heard:
+            Probe.heard = True
+            print("input", flush=True)
+        return False
 
 def show(window, show=QMainWindow.show):
     show(window)
     window.windowHandle().installEventFilter(Probe(window))
 
 def run_until_whole(application):
-    while not (Probe.painted and all(window.updatesEnabled() for window in application.topLevelWidgets())):
+    while not (Probe.heard and all(getattr(window, "is_whole", True) for window in application.topLevelWidgets())):
         application.processEvents()
     application.processEvents()
     print("whole", *(name for name in {HEAVY} if name in sys.modules), flush=True)
@@ -54,12 +56,12 @@ application.exec()
 
 
 def launch_seconds(code):
-    """Until the first paint, and until the window is whole and takes input."""
+    """Until the painted window handles an event, and until it has all its panels."""
     start = time.perf_counter()
     with subprocess.Popen([sys.executable, "-P", "-c", PROBE + code], stdout=subprocess.PIPE, text=True) as process:
         heard = {line.strip(): time.perf_counter() - start for line in process.stdout}
-    assert list(heard) == ["painted", "whole"], f"no paint, or heavy imports: {heard}"
-    return heard["painted"], heard["whole"]
+    assert list(heard) == ["input", "whole"], f"no paint, or heavy imports: {heard}"
+    return heard["input"], heard["whole"]
 
 
 def measure(scratch, repeats):
@@ -69,15 +71,15 @@ def measure(scratch, repeats):
     os.environ.setdefault("PYTHONPYCACHEPREFIX", str(scratch / "compiled"))
     sides = lambda: launch_seconds(BARE), lambda: launch_seconds(OURS)
     in_turns(1, *sides)
-    (bare, _), (painted, whole) = (zip(*side, strict=True) for side in in_turns(repeats * LAUNCHES, *sides))
+    (bare, _), (ready, whole) = (zip(*side, strict=True) for side in in_turns(repeats * LAUNCHES, *sides))
     yield Row(
-        "Launch to first paint, beside a bare window",
-        ratios(painted, bare),
-        at_most=1.5,
-        detail=f"{statistics.median(painted):.2f} s against {statistics.median(bare):.2f} s",
+        "Launch until the window takes input, beside a bare window",
+        ratios(ready, bare),
+        at_most=1.3,
+        detail=f"{statistics.median(ready):.2f} s against {statistics.median(bare):.2f} s",
     )
     yield Row(
-        "Launch until all panels are built and the window takes input, beside the same",
+        "Launch until all panels are built, in idle moments, beside the same",
         ratios(whole, bare),
         detail=f"{statistics.median(whole):.2f} s; neither {' nor '.join(HEAVY)} was imported",
     )

@@ -17,9 +17,10 @@ from ..base.errors import InputError
 from ..base.numbers import counted, number_text
 from ..formats.checkpoints.opening import open_weights
 from ..formats.checkpoints.weights import Weights
-from ..ingest.loading import Runs, load, with_distinct_names
+from ..ingest.loading import Runs, load
 from ..remote.fetching import fetch
 from ..runs import Run
+from ..runs.distinct_names import with_distinct_names
 from .terminal import log_path, print_json, progress_bar
 
 _CHECKPOINT_FOLDER = re.compile(r"(?:checkpoint|ckpt|global_step)[-_]?[0-9]+")

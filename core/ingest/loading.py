@@ -2,10 +2,8 @@
 
 import gc
 import os
-from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 from ..base.errors import InputError
@@ -14,6 +12,7 @@ from ..base.progress import Progress
 from ..formats.registry import plugin_problem
 from ..remote.opening import local_path
 from ..runs import Problem, Run
+from ..runs.distinct_names import with_distinct_names
 from ..runs.run import paths_in
 from ..runs.tags import natural_key
 from .cache import SourceCache
@@ -22,7 +21,6 @@ from .mirrors import script_problems
 from .placing.factors import with_stored_factors
 from .unread import NamesByFolder
 
-MOST_ROOT_PARTS = 4
 OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 PathLike = str | os.PathLike[str]
@@ -109,23 +107,3 @@ def load(
 
 def _each(paths: PathLike | Iterable[PathLike]) -> Iterable[PathLike]:
     return [paths] if isinstance(paths, str | os.PathLike) else paths
-
-
-def with_distinct_names(runs: Iterable[Run]) -> list[Run]:
-    """Runs that share a name get as much of their opened paths before it as tells them apart, or else their ids."""
-    named = list(runs)
-    namesakes = defaultdict(list)
-    for place, run in enumerate(named):
-        namesakes[run.name].append(place)
-    for places in namesakes.values():
-        if len(places) > 1:
-            choices = ([_with_root(named[place], depth) for place in places] for depth in range(MOST_ROOT_PARTS + 1))
-            for place, name in zip(places, max(choices, key=lambda names: len(set(names))), strict=True):
-                named[place] = replace(named[place], name=name)
-    uses = Counter(run.name for run in named)
-    return [replace(run, name=f"{run.name} ({run.id[:8]})") if uses[run.name] > 1 else run for run in named]
-
-
-def _with_root(run: Run, depth: int) -> str:
-    parts = (run.path.parent if run.root.is_relative_to(run.path) else run.root).parts[1:]
-    return "/".join([*parts[max(len(parts) - depth, 0) :], run.name])

@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from filelock import FileLock
-
 from ..base.home import data_folder
 from ..formats.reader import Stamp
 from ..formats.rollscope.documents import read_document, write_document
@@ -96,6 +94,8 @@ class AnnotationStore:
         """Saves the edits, and gives all annotations. A file that is damaged or newer raises, and stays as it is."""
         with self._syncing:
             if edits := self._waiting.copy():
+                from filelock import FileLock
+
                 self.path.parent.mkdir(parents=True, exist_ok=True)
                 with FileLock(self.path.with_suffix(".lock"), timeout=5):
                     annotations = _read(self.path)

@@ -6,8 +6,8 @@ from psygnal import Signal
 
 from ..analysis.seeds.grouping import Group, Rule, group_runs, with_methods
 from ..base.progress import Progress
-from ..ingest.loading import with_distinct_names
 from ..runs import Run
+from ..runs.distinct_names import with_distinct_names
 from .background import LatestTask
 from .grouping import Grouping
 from .open_runs import OpenRuns

@@ -1,12 +1,12 @@
 """The one action table, behind menus, shortcuts, buttons, right-click menus and the palette."""
 
 import html
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
 from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QMenu, QMenuBar, QWidget
+from PySide6.QtWidgets import QMenu, QWidget
 
 from .menus import add_menu, temporary_menu
 from .theme import Theme
@@ -91,6 +91,7 @@ class CommandTable:
         self._key_catchers: dict[str, QAction] = {}
         """A disabled action does not hear its keys, so one of these takes them meanwhile."""
         self._entries: dict[str, tuple[Command, QAction]] = {}
+        self._is_complete = False
 
     def __iter__(self) -> Iterator[Command]:
         return (command for command, _ in self._entries.values())
@@ -131,7 +132,7 @@ class CommandTable:
 
     def refresh(self) -> None:
         """Asks every command whether it is enabled and checked. The shell does so after any change that it knows of."""
-        for command, action in self._entries.values():
+        for command, action in self._entries.values() if self._is_complete else ():
             if (reason := command.why_unavailable()) != self._reasons.get(command.id, ""):
                 self._reasons[command.id] = reason
                 action.setToolTip(_tooltip(command, action, reason))
@@ -141,13 +142,12 @@ class CommandTable:
             if command.checked:
                 action.setChecked(bool(command.checked()))
 
-    def fill_menu_bar(self, bar: QMenuBar) -> dict[Menu, QMenu]:
-        menus = {}
-        for name in Menu:
-            if commands := [command for command in self if command.menu is name]:
-                menus[name] = self._fill(add_menu(bar, name), commands, name)
-                menus[name].aboutToShow.connect(self.refresh)
-        return menus
+    def fill_menus(self, menus: Mapping[Menu, QMenu]) -> None:
+        """Comes last, once the panels that the commands ask about are built."""
+        self._is_complete = True
+        for name, menu in menus.items():
+            self._fill(menu, [command for command in self if command.menu is name], name)
+        self.refresh()
 
     def menu_for(self, subject: MenuTarget, parent: QWidget) -> QMenu:
         """Show it with `popup`. It deletes itself."""

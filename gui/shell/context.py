@@ -28,6 +28,8 @@ class Shell(QObject):
 
     notified = Signal(str, str)
     panel_wanted = Signal(str)
+    panels_needed = Signal()
+    """At a launch they are built in idle moments. Once this has been emitted, all are there."""
 
     def __init__(self, window: QWidget) -> None:
         super().__init__(window)
@@ -68,6 +70,7 @@ class Shell(QObject):
         self.notified.emit(message, "bad")
 
     def show_panel(self, name: str) -> None:
+        self.panels_needed.emit()
         self.panel_wanted.emit(name)
 
     def open_paths(self, paths: list[Path]) -> None:
@@ -81,6 +84,7 @@ class Shell(QObject):
                 if opening:
                     opening()
 
+        self.panels_needed.emit()
         self.jobs.run(lambda _: sort_out(), act)
 
     def close(self) -> None:

@@ -123,14 +123,15 @@ def _colours(name: str) -> Colours:
 def _icon(name: str, colour: str, disabled_colour: str) -> QIcon:
     drawing = (RESOURCES / f"icons/{name}.svg").read_bytes()
     icon = QIcon()
-    for mode, ink in (QIcon.Mode.Normal, colour), (QIcon.Mode.Selected, colour), (QIcon.Mode.Disabled, disabled_colour):
+    for modes, ink in ([QIcon.Mode.Normal, QIcon.Mode.Selected], colour), ([QIcon.Mode.Disabled], disabled_colour):
         renderer = QSvgRenderer(drawing.replace(b"currentColor", ink.encode()))
         for size in 16, 32, 96:
             pixmap = QPixmap(size, size)
             pixmap.fill(Qt.GlobalColor.transparent)
             with QPainter(pixmap) as painter:
                 renderer.render(painter)
-            icon.addPixmap(pixmap, mode)
+            for mode in modes:
+                icon.addPixmap(pixmap, mode)
     return icon
 
 

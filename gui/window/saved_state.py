@@ -78,18 +78,20 @@ class SavedState(QObject):
         super().__init__(shell)
         self._shell = shell
         self._settings = Settings()
+        self.has_folders = False
         self._saved = SavedSections(self._settings.path, {})
         self._runner = LatestJobRunner(shell.jobs)
         self._timer = QTimer(self, interval=SAVE_EVERY_MS)
         self._timer.timeout.connect(self._save_in_background)
 
     def restore_frame(self) -> None:
-        """The theme and the window's place, before it shows."""
+        """The theme, the window's place and the recent folders, before it shows."""
         try:
             self._saved = SavedSections(self._settings.path, self._settings.load())
         except (UnreadableError, OSError) as error:
             self._shell.report(describe(error))
         self._saved.restore("window", WindowState, self._restore_window)
+        self._saved.restore_together(WorkspaceState, self._note_folders)
 
     def restore_contents(self, docks: Docks, panels: Mapping[str, Panel], with_folders: bool) -> None:
         """The layout of `docks`, the workspace and `panels`. The folders open again only `with_folders`."""
@@ -126,6 +128,9 @@ class SavedState(QObject):
         window = WindowState(geometry, self._docks.layout_state(), shell.theme.choice, folded=self._docks.folded)
         window.hints_shown = sorted(HINTS - shell.hints_to_show)
         return dict(to_json_values({"window": window} | asdict(shell.workspace.state()) | panel_sections(self._panels)))
+
+    def _note_folders(self, state: WorkspaceState) -> None:
+        self._shell.workspace.recent, self.has_folders = state.recent, bool(state.roots)
 
     def _restore_window(self, state: WindowState) -> None:
         self._shell.hints_to_show = set(HINTS.difference(state.hints_shown))

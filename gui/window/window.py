@@ -1,13 +1,12 @@
 """The main window: puts shell and panels together, takes drops, and closes in order."""
 
-import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from importlib import import_module
 from pathlib import Path
 
-from PySide6.QtCore import QEvent, QEventLoop, QMargins, QMimeData, QSize, Qt, QTimer
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDropEvent
+from PySide6.QtCore import QEvent, QMargins, QMimeData, QSize, Qt, QTimer, Signal
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDropEvent, QPaintEvent
 from PySide6.QtWidgets import (
-    QApplication,
     QMainWindow,
     QMenu,
     QStackedWidget,
@@ -17,9 +16,12 @@ from ...core.base.paint_gate import paint_gate
 from ..shell.commands import Menu
 from ..shell.context import Shell
 from ..shell.focus import step_focus
+from ..shell.menus import add_menu
+from ..shell.panel import Panel
 from ..shell.shortcut_override import keep_own_key
-from .discovery import panel_classes
+from .discovery import panel_classes, panel_modules
 from .docks import Docks
+from .idle_steps import IdleSteps
 from .palette import Palette
 from .saved_state import SavedState
 from .status import StatusBar
@@ -27,7 +29,6 @@ from .views import Views
 from .welcome import DropOverlay, Welcome, app_icon, logo
 from .window_commands import file_commands, help_commands, view_commands
 
-LONGEST_WAIT_FOR_SCREEN_S = 0.3
 FRAME_ROOM = QMargins(1, 36, 1, 4)
 """For the title bar, which a window's size leaves out and which is not known until it shows."""
 
@@ -35,8 +36,11 @@ FRAME_ROOM = QMargins(1, 36, 1, 4)
 class Window(QMainWindow):
     """With `remember`, it comes back as it was left; given paths, it opens those instead of the earlier ones.
 
-    With `show_early`, it is on the screen before its panels are imported and built, which is most of a launch.
+    With `show_early`, it shows and takes input before its panels exist, since they are most of a launch. They are
+    imported and built one by one in idle moments, or all at once as soon as a key, a menu or a path needs them.
     """
+
+    assembled = Signal()
 
     def __init__(self, paths: Sequence[Path] = (), remember: bool = True, show_early: bool = False) -> None:
         super().__init__()
@@ -54,28 +58,35 @@ class Window(QMainWindow):
         self._saved_state = SavedState(shell) if remember else None
         if self._saved_state:
             self._saved_state.restore_frame()
-        if show_early:
-            self._show_logo()
-        self._assemble()
-        workspace = shell.workspace
-        for signal in workspace.runs_changed, workspace.selection.changed, workspace.cursor.changed:
-            signal.connect(self._invalidate)
-        workspace.episodes.changed.connect(self._invalidate)
-        workspace.names.changed.connect(self._invalidate)
-        shell.theme.changed.connect(self._invalidate)
-        shell.panel_wanted.connect(self._show_panel)
-        if self._saved_state:
-            self._saved_state.restore_contents(self.docks, self.panels, with_folders=not paths)
+        self.panels: dict[str, Panel] = {}
         self._had_roots = False
-        self._pages.setCurrentWidget(self.docks if paths or workspace.busy else self.welcome)
-        if paths:
-            shell.open_paths(list(paths))
-        self._invalidate()
+        shell.commands.add(file_commands(shell, self.status))
+        self._menus = {name: add_menu(self.menuBar(), name) for name in Menu}
+        for menu in self._menus.values():
+            menu.aboutToShow.connect(shell.panels_needed)
+            menu.aboutToShow.connect(shell.commands.refresh)
+        self.welcome = Welcome(shell)
+        self.welcome.refresh()
+        self._pages.addWidget(self.welcome)
+        if paths or (self._saved_state and self._saved_state.has_folders):
+            self._pages.setCurrentIndex(self._pages.addWidget(logo()))
+        self.drop_overlay = DropOverlay(self)
+        self.setAcceptDrops(True)
+        self._assembly = IdleSteps(self, self._assemble(paths))
+        shell.panels_needed.connect(self._assembly.finish)
+        if not show_early:
+            self._assembly.finish()
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether all panels and commands are there."""
+        return self._assembly.is_done
 
     @property
     def busy(self) -> bool:
         """Whether anything shown is still to be read, worked out or drawn."""
-        return self.shell.busy or any(panel.busy for panel in self.panels.values() if panel.is_shown)
+        shown = (panel for panel in self.panels.values() if panel.is_shown)
+        return not self.is_whole or self.shell.busy or any(panel.busy for panel in shown)
 
     def focus_panel(self, name: str) -> None:
         """Brings the panel called `name` to the front, and gives it the focus."""
@@ -89,7 +100,13 @@ class Window(QMainWindow):
         if event.type() == QEvent.Type.UpdateRequest:
             with paint_gate.closed():
                 return super().event(event)
+        if event.type() == QEvent.Type.ShortcutOverride:  # comes before Qt looks for the key's command
+            self._assembly.finish()
         return keep_own_key(event) or super().event(event)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        self._assembly.start()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if _accept(event):
@@ -104,6 +121,7 @@ class Window(QMainWindow):
             self.shell.open_paths(_local_paths(event.mimeData()))
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        self._assembly.finish()
         panels = self.panels.values()
         if self._closed or not self._asks or all(panel.may_close(self.close) for panel in panels):
             self.shut_down(hide=True)
@@ -119,6 +137,7 @@ class Window(QMainWindow):
         """Waits for the runs that respond. Without `hide`, it needs no display."""
         if self._closed:
             return
+        self._assembly.finish()
         self._closed, panels = True, self.panels.values()
         for panel in panels:
             panel.stop_work()
@@ -132,26 +151,17 @@ class Window(QMainWindow):
             panel.shut_down()
         self.shell.close()
 
-    def _show_logo(self) -> None:
-        """Keys, clicks and a request to close wait until the window is whole."""
-        self._pages.addWidget(logo())
-        self.menuBar().show()
-        self.show()
-        deadline = time.monotonic() + LONGEST_WAIT_FOR_SCREEN_S
-        while not self.windowHandle().isExposed() and time.monotonic() < deadline:
-            time.sleep(0.002)
-            QApplication.processEvents(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
-        # The logo stays until the panels have had their first turns to arrange themselves.
-        self.setUpdatesEnabled(False)
-        QTimer.singleShot(0, self, lambda: QTimer.singleShot(0, self, _let_all_windows_paint))
-
-    def _assemble(self) -> None:
-        shell = self.shell
+    def _assemble(self, paths: Sequence[Path]) -> Iterator[None]:
+        """Events are handled at each yield."""
+        shell, workspace = self.shell, self.shell.workspace
+        for module in "pyqtgraph", *panel_modules():
+            import_module(module)
+            yield
         self.panels = {kind.name: kind(shell) for kind in panel_classes()}
+        yield
         self.docks = Docks(self.panels.values())
         self._pages.addWidget(self.docks)
         self.command_palette = Palette(shell)
-        shell.commands.add(file_commands(shell, self.status))
         shell.commands.add(view_commands(shell, self.docks, self.command_palette, self.panels, self.focus_panel))
         shell.commands.add(help_commands(shell, self.command_palette))
         self.views = Views(shell, self.panels)
@@ -159,18 +169,32 @@ class Window(QMainWindow):
         for panel in self.panels.values():
             shell.commands.add(panel.commands())
         for panel in self.panels.values():
+            yield
             panel.build()
-        self.welcome = Welcome(shell)
-        self._pages.addWidget(self.welcome)
-        self.drop_overlay = DropOverlay(self)
-        self.setAcceptDrops(True)
-        file_menu = shell.commands.fill_menu_bar(self.menuBar())[Menu.FILE]
-        self._recent_menu = QMenu("Open recent", file_menu)
-        self._recent_menu.aboutToShow.connect(self._list_recent)
-        after_open_files = file_menu.actions().index(shell.commands.action("file.open_files")) + 1
-        file_menu.insertMenu(file_menu.actions()[after_open_files], self._recent_menu)
+        self._fill_menus()
         self._refresh_timer = QTimer(self, singleShot=True, interval=0)
         self._refresh_timer.timeout.connect(self._refresh)
+        for signal in workspace.runs_changed, workspace.selection.changed, workspace.cursor.changed:
+            signal.connect(self._invalidate)
+        workspace.episodes.changed.connect(self._invalidate)
+        workspace.names.changed.connect(self._invalidate)
+        shell.theme.changed.connect(self._invalidate)
+        shell.panel_wanted.connect(self._show_panel)
+        if self._saved_state:
+            self._saved_state.restore_contents(self.docks, self.panels, with_folders=not paths)
+        self._pages.setCurrentWidget(self.docks if paths or workspace.busy else self.welcome)
+        if paths:
+            shell.open_paths(list(paths))
+        self._invalidate()
+        self.assembled.emit()
+
+    def _fill_menus(self) -> None:
+        commands, file_menu = self.shell.commands, self._menus[Menu.FILE]
+        commands.fill_menus(self._menus)
+        self._recent_menu = QMenu("Open recent", file_menu)
+        self._recent_menu.aboutToShow.connect(self._list_recent)
+        after_open_files = file_menu.actions().index(commands.action("file.open_files")) + 1
+        file_menu.insertMenu(file_menu.actions()[after_open_files], self._recent_menu)
 
     def _show_panel(self, name: str) -> None:
         self._pages.setCurrentWidget(self.docks)
@@ -196,12 +220,6 @@ class Window(QMainWindow):
         for path in self.shell.workspace.recent:
             action = self._recent_menu.addAction(str(path).replace("&", "&&"))
             action.triggered.connect(lambda _=False, path=path: self.shell.open_paths([path]))
-
-
-def _let_all_windows_paint() -> None:
-    """A dock that has floated off since no longer takes that from the main window."""
-    for window in QApplication.topLevelWidgets():
-        window.setUpdatesEnabled(True)
 
 
 def _accept(event: QDropEvent) -> bool:

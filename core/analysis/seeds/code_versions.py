@@ -6,7 +6,6 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from ...base.progress import Progress
-from ...formats.provenance.reading import read_provenance
 from ...runs import Run
 
 _DIGITS = 7
@@ -40,6 +39,8 @@ def code_columns(runs: Sequence[Run], progress: Progress) -> Iterator[list[str]]
 
 
 def _version_of(run: Run) -> _CodeVersion:
+    from ...formats.provenance.reading import read_provenance  # late: it imports most readers
+
     if (known := _known.get(run)) is None:
         repositories = read_provenance(run).start.repositories
         commits = ",".join(sorted(each.commit[:_DIGITS] for each in repositories if each.commit))

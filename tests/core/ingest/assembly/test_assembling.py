@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from rollscope.core.ingest.loading import with_distinct_names
 from rollscope.core.runs import StepUnit
+from rollscope.core.runs.distinct_names import with_distinct_names
 from support.tiny_format import following, points, steps_of, write
 
 

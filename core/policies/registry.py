@@ -12,6 +12,7 @@ from ..base.plugins import ExtensionPoint
 from ..formats.checkpoints.opening import open_weights
 from ..formats.rollscope import layout
 from ..ingest.loading import load
+from ..remote.fetching import fetch
 from ..runs import Checkpoint, Run, Video
 from ..runs.meanings import stacks_of
 from ..runs.signals import EpisodeSignals
@@ -92,6 +93,7 @@ def saved_policy(
         raise InputError(f"{checkpoint} is a run: give one of its checkpoint folders")
     if not checkpoint.exists():
         raise InputError(f"{checkpoint} is no longer there")
+    fetch(checkpoint)
     if policy_file is None:
         users_own = remembered_loader(checkpoint)
     else:

@@ -112,7 +112,7 @@ def _listening() -> tuple[str, bytes]:
             with suppress(AuthenticationError, EOFError, OSError):
                 threading.Thread(target=_serve, args=(listener.accept(),), daemon=True).start()
 
-    threading.Thread(target=accept, name="rollscope-askpass", daemon=True).start()
+    threading.Thread(target=accept, daemon=True).start()
     return str(listener.address), key
 
 

@@ -41,21 +41,21 @@ def fetch(item: "Video | Checkpoint | str | os.PathLike[str]") -> Path:
     return path
 
 
-def unfetched(paths: Iterable[Path | None], with_buffers: bool = False) -> dict[Path, int]:
-    """The size of each file that is still on its host. A replay buffer in a folder counts only if asked for."""
+def unfetched(paths: Iterable[Path | None]) -> dict[Path, int]:
+    """The size of each file that is still on its host. A replay buffer counts only if it is named itself."""
     sizes = {}
     for path in paths:
         if path and address_of(path):
             for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
-                is_wanted = with_buffers or file == path or kind_of(file.as_posix()) is not FileKind.BUFFER
+                is_wanted = file == path or kind_of(file.as_posix()) is not FileKind.BUFFER
                 if is_wanted and (size := size_on_host(file)):
                     sizes[file.resolve()] = size
     return sizes
 
 
-def fetch_files(paths: Iterable[Path | None], progress: Progress | None = None, with_buffers: bool = False) -> None:
+def fetch_files(paths: Iterable[Path | None], progress: Progress | None = None) -> None:
     """Replaces the placeholders among these files and folders. It does nothing, quickly, for local ones."""
-    if not (sizes := unfetched(paths, with_buffers)):
+    if not (sizes := unfetched(paths)):
         return
     from .size_limit import make_room, over_limit
 

@@ -24,6 +24,7 @@ _MEDIA = re.compile(
     r"|/(?:checkpoint[-_][0-9]+|ckpt)/(?:[^/]+/){0,5}[^/]+$",
     re.IGNORECASE,
 )
+_NORMALIZER = re.compile(r"vec_?norm[^/]*\.pkl$", re.IGNORECASE)
 _BUFFER = re.compile(
     r"/(?:replay|(?:replay_?)?buffers?|(?:train|eval)_eps)/(?:[^/]+/)?[^/]+\.(?:np[yz]|memmap|h5|hdf5|pkl|pt|gz)$"
     r"|(?:/replay(?![a-z])|replay_?buffer|/buffer(?![a-z]|_?size))[^/]*\.(?!mp4|webm|gif|zip)\w+$",
@@ -51,6 +52,8 @@ def kind_of(path: str) -> FileKind:
         return FileKind.DATABASE
     if _LOG.search(path):
         return FileKind.LOG
+    if _NORMALIZER.search(path):
+        return FileKind.DATA
     return FileKind.BUFFER if _BUFFER.search(path) else FileKind.MEDIA if _MEDIA.search(path) else FileKind.DATA
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from ..base.errors import InputError
 from ..formats.rollscope.recipe import SB3_FORK, Recipe
 from ..policies.sb3.state import ModelState
+from ..remote.fetching import fetch
 from ..runs.fork_names import folder_label
 from ..training.checkpoints.holds import CheckpointHold
 from ..training.code_names import name_of
@@ -44,6 +45,8 @@ def sb3_fork_job(
     inherited = origin.record.recipe if origin.record else Recipe(trainable=SB3_FORK, config={})
     function = name_of(env) if env else None if changes.get("env") else origin.env_function
     plan = origin.plan(changes, steps, has_function=function is not None)
+    if buffer := plan.config.get("replay_buffer"):
+        fetch(Path(buffer))
     recipe = replace(
         inherited,
         config=plan.config,

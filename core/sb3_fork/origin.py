@@ -18,6 +18,7 @@ from ..policies.saved_policy import SavedPolicy
 from ..policies.sb3.files import VecNormalizeFile, fork_record
 from ..policies.sb3.loader import Sb3Loader
 from ..policies.sb3.state import ModelState, Statistics
+from ..remote.fetching import fetch
 from ..runs import Parent, Run
 from ..training.checkpoints.holds import CheckpointHold
 from ..training.config.settings import AUTO, Setting
@@ -84,6 +85,7 @@ class Sb3Origin:
 
     @classmethod
     def read(cls, file: Path, run: Run | None = None) -> Self:
+        fetch(file)
         hold, model, record = CheckpointHold(file.parent), ModelState.read(file), fork_record(file)
         contributed = algorithm_of(model) not in ("PPO", "A2C", "DQN", "SAC", "TD3")
         require_extra("sb3_contrib" if contributed else "stable_baselines3", "sb3", f"Forking {file}")

@@ -12,6 +12,7 @@ from ..base.errors import InputError
 from ..formats.pickles.loading import LARGEST_PICKLE_BYTES, read_pickle
 from ..policies.sb3.pairing import saved_with
 from ..policies.sb3.state import ModelState
+from ..remote.placeholders import open_bytes, size_on_host
 
 _HEAD_BYTES = 200
 _OF_A_CHECKPOINT = re.compile(r"_[0-9]+_steps$")
@@ -34,7 +35,7 @@ def other_buffers(model: ModelState, folders: Iterable[Path]) -> Iterator[Path]:
     for file in (file for folder in folders for file in sorted(folder.glob("*.pkl"))):
         step = _OF_A_CHECKPOINT.search(file.stem)
         if not step or step[0] == f"_{model.step}_steps":
-            with suppress(OSError), file.open("rb") as opened:
+            with suppress(OSError, InputError), open_bytes(file) as opened:
                 if b"ReplayBuffer" in opened.read(_HEAD_BYTES):
                     yield file
 
@@ -43,7 +44,7 @@ def is_own_buffer(model: ModelState, file: Path) -> bool | None:
     """Whether its newest transition is the last that the model saw. None where that cannot be told."""
     _, raw = model.last_observations()
     try:
-        if not raw or file.stat().st_size > LARGEST_PICKLE_BYTES:
+        if not raw or file.stat().st_size > LARGEST_PICKLE_BYTES or size_on_host(file):
             return None
         saved = read_pickle(file).attributes
         place, size, steps = saved["pos"], saved["buffer_size"], (model.step or 0) // saved["n_envs"]

@@ -50,6 +50,8 @@ class OpenRuns:
     runs_changed = Signal()
     """Runs came, went or grew, or the open folders or their problems changed."""
     loading_changed = Signal()
+    fetched = Signal()
+    """Files that were on another machine may now be here."""
 
     def __init__(self, on_update: Callable[[], None] = lambda: None, post: Post | None = None) -> None:
         self._posted: SimpleQueue[Callable[[], object]] = SimpleQueue()

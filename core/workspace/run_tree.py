@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ..analysis.curves.run_summary import RunSummary, pooled, summary_of
 from ..base.progress import Progress
+from ..remote.address import address_of
 from ..runs import Run
 from ..runs.tags import natural_key
 
@@ -44,13 +45,16 @@ class Branch:
         return [branch.run_id for branch in self.walk() if branch.run_id]
 
 
+def _root_label(root: Path, has_namesake: bool) -> str:
+    if address := address_of(root):
+        return str(address)
+    return "/".join(root.parts[-2:]) if has_namesake else root.name or str(root)
+
+
 def outline(roots: Sequence[Path], runs: Sequence[Run], names: Mapping[str, str]) -> list[Branch]:
     """A branch for each opened path, but for one whose only run stands under its parent. `names` are by run id."""
     uses = Counter(root.name for root in roots)
-    tops = {
-        root: Branch(str(root), "/".join(root.parts[-2:]) if uses[root.name] > 1 else root.name or str(root), root)
-        for root in roots
-    }
+    tops = {root: Branch(str(root), _root_label(root, uses[root.name] > 1), root) for root in roots}
     leaves = {run.id: Branch(run.id, names.get(run.id, run.name), run.root, run.id) for run in runs}
     folders: dict[str, Branch] = {}
     for run in runs:

@@ -4,6 +4,7 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QProgressBar, QPushButton, QStatusBar
 
 from ...core.base.numbers import counted, size_text
+from ...core.remote.following import MirrorPhase
 from ..shell.context import Shell, Tone
 from ..widgets.controls import icon_button
 from ..widgets.labels import ElidedLabel, Label
@@ -80,7 +81,17 @@ class StatusBar(QStatusBar):
             fraction = progress.fraction
         else:
             self._progress_timer.stop()
-            if loading := workspace.loading:
+            if mirror := next((status for status in workspace.mirrors if status.is_loading), None):
+                text = f"Connecting to {mirror.address.host}"
+                if mirror.phase is MirrorPhase.FETCHING:
+                    text = f"Listing {mirror.address}"
+                if mirror.total_bytes:
+                    sizes = f"{size_text(mirror.fetched_bytes)} of {size_text(mirror.total_bytes)}"
+                    text = f"Fetching from {mirror.address.host}: {sizes}"
+                    fraction = mirror.fetched_bytes / mirror.total_bytes
+                elif mirror.synced_at:
+                    text += f"; {mirror.age_text}"
+            elif loading := workspace.loading:
                 verb = "Unpacking" if loading.unpacking else "Searching" if loading.searching else "Reading"
                 text = f"{verb}: {text}, {size_text(loading.read_bytes)} of {size_text(loading.found_bytes)}"
                 fraction = None if loading.searching else loading.read_bytes / max(loading.found_bytes, 1)

@@ -11,13 +11,15 @@ from PySide6.QtCore import QObject
 from ...core.base.errors import InputError, describe
 from ...core.base.numbers import counted
 from ...core.base.saved_state import to_json_values
+from ...core.remote.address import address_of
+from ...core.remote.size_limit import read_record
 from ...core.workspace.open_runs import SharedState
 from ...core.workspace.views import SUFFIX, SavedView, read_view, write_view
 from ..shell.commands import Command, Menu
 from ..shell.context import Shell
 from ..shell.needs import open_folder
 from ..shell.panel import Panel, Place
-from ..widgets.dialogs import ask_for_files, ask_where_to_save
+from ..widgets.dialogs import ask_for_files, ask_where_to_save, confirm
 from .saved_state import SavedSections, panel_sections
 
 
@@ -75,10 +77,15 @@ class Views(QObject):
             view = read_view(path)
         except (InputError, OSError) as error:
             return partial(self._shell.report, describe(error))
-        if view.folders and not any(folder.exists() for folder in view.folders):
+        opening = partial(self._workspace.open_only, view.folders, partial(self._apply, view))
+        # A view may come from anyone, so it connects unasked only to folders that were opened before.
+        if new := [str(it) for it in filter(None, map(address_of, view.folders)) if not read_record(it)]:
+            question = f"Connect to open {view.file.name}?", "It names these remote folders:\n" + "\n".join(new)
+            return partial(confirm, self._shell.window, *question, {"Connect": opening})
+        if view.folders and not any(folder.exists() or address_of(folder) for folder in view.folders):
             lost = f"{view.file}: the view's folders are not where it expects them, such as {view.folders[0]}"
             return partial(self._shell.report, f"{lost}. Move a view together with its logs")
-        return lambda: self._workspace.open_only(view.folders, partial(self._apply, view))
+        return opening
 
     def _apply(self, view: SavedView) -> None:
         shell, workspace = self._shell, self._workspace

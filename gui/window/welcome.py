@@ -4,6 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QListWidget, QListWidgetItem, QVBoxLayout, QWidget
 
+from ...core.remote.address import shown_path
 from ...resources import RESOURCES
 from ..shell.context import Shell
 from ..shell.theme import SPACE
@@ -48,7 +49,7 @@ class Welcome(QWidget):
         buttons.addStretch()
         self.buttons = {
             command_id: command_button(shell.commands.action(command_id), primary=command_id == "train.demo")
-            for command_id in ("file.open_folder", "train.new", "train.demo", "train.team_demo")
+            for command_id in ("file.open_folder", "file.open_remote", "train.new", "train.demo", "train.team_demo")
             if command_id in shell.commands
         }
         for button in self.buttons.values():
@@ -78,9 +79,9 @@ class Welcome(QWidget):
     def refresh(self) -> None:
         self.recent.clear()
         for path in self._shell.workspace.recent[:6]:
-            item = QListWidgetItem(self._shell.theme.icon("folder"), str(path), self.recent)
+            item = QListWidgetItem(self._shell.theme.icon("folder"), shown_path(path), self.recent)
             item.setData(Qt.ItemDataRole.UserRole, path)  # its text loses any bytes that are not UTF-8
-            item.setToolTip(tooltip(str(path)))
+            item.setToolTip(tooltip(shown_path(path)))
         self.recent.setFixedHeight(self.recent.count() * max(self.recent.sizeHintForRow(0), 0) + SPACE)
         self._recent_title.setVisible(bool(self.recent.count()))
 

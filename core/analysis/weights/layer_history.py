@@ -9,6 +9,7 @@ from ...base.errors import InputError, describe
 from ...base.progress import Progress
 from ...formats.checkpoints.opening import open_weights
 from ...formats.checkpoints.tensor import StoredTensor
+from ...remote.fetching import unfetched
 from ...runs import Checkpoint
 from ...runs.tags import natural_key
 from .changes import Sums, sums_of
@@ -42,6 +43,9 @@ class LayerHistory:
         readings, used = [], {}
         for checkpoint in progress.over(checkpoints):
             key = previous, checkpoint
+            if unfetched([checkpoint.file]):
+                readings.append(LayerMeasures(checkpoint, problem="it has not been fetched from its host"))
+                continue
             if key not in self._known:
                 self._known[key] = _read(previous, checkpoint, progress)
             used[key] = self._known[key]

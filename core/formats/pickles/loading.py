@@ -13,6 +13,7 @@ from typing import IO, Any
 
 from ...base.errors import IncompleteError, UnreadableError
 from ...base.progress import Progress
+from ...remote.placeholders import open_bytes
 from ..fileio.damage import errors_naming
 from .arrays import array_of_call, array_of_state
 from .records import Global, Record
@@ -35,7 +36,7 @@ _LITERALS = frozenset(
 
 
 def read_pickle(path: Path, progress: Progress | None = None) -> Any:
-    with path.open("rb") as file, errors_naming(path):
+    with open_bytes(path) as file, errors_naming(path):
         return load_pickle(file, progress=progress)
 
 

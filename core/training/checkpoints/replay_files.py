@@ -13,6 +13,8 @@ from typing import Any, NamedTuple
 from ...base.errors import InputError
 from ...formats.rollscope import layout
 from ...formats.rollscope.checkpoint_file import read_checkpoint_file
+from ...remote.address import address_of
+from ...remote.fetching import fetch_files
 from ..config.algorithm_config import AlgorithmConfig
 from ..config.built_in import ReplayConfig
 
@@ -49,6 +51,13 @@ def find_segments(checkpoint: Path, first: int, end: int) -> list[Segment]:
         if end <= first:
             break
     return found
+
+
+def fetch_buffer(checkpoint: Path) -> None:
+    """For a fork of a remote checkpoint, which needs its transitions."""
+    if address_of(checkpoint) and (extent := _header(checkpoint / TRAINER_FILE).get("buffer")):
+        segments = find_segments(checkpoint, extent["first"], extent["end"])
+        fetch_files([checkpoint / WHOLE_BUFFER_FILE, *(segment.file for segment in segments)])
 
 
 class SavedBuffer(NamedTuple):

@@ -31,7 +31,7 @@ from ...runs.fork_names import folder_label
 from ...runs.provenance import Provenance
 from ..algorithms.registry import is_algorithm, select_algorithm
 from ..checkpoints.holds import CheckpointHold
-from ..checkpoints.replay_files import fork_warnings
+from ..checkpoints.replay_files import fetch_buffer, fork_warnings
 from ..checkpoints.store import newest_checkpoint
 from ..code_names import name_of
 from ..config.presets import make_config
@@ -253,6 +253,7 @@ def fork_job(
     if isinstance(env, str):
         raise InputError("env= takes a function: only a fork of a Stable-Baselines3 zip takes an id (--env)")
     source = _checkpoint_folder(checkpoint)
+    fetch_buffer(fetch(source))
     hold = CheckpointHold(source)
     record, consent = read_checkpoint_file(source), _consent(plugins, trust)
     load_algorithm(record.recipe, consent)

@@ -24,6 +24,7 @@ from ....core.base.numbers import rough_text
 from ....core.base.progress import Progress
 from ....core.episodes.step_labels import place_text
 from ....core.formats.checkpoints.opening import open_weights
+from ....core.remote.fetching import fetch_files
 from ....core.runs import Checkpoint, Run
 from ....core.runs.tags import natural_key
 from ....core.workspace.checkpoint_pairs import FIRST, PREVIOUS
@@ -198,6 +199,7 @@ class _Bars(QStyledItemDelegate):
 
 
 def _compare(pair: tuple[Path, Path], progress: Progress) -> list[TensorChange]:
+    fetch_files(pair, progress)
     before, after = (open_weights(path, progress) for path in pair)
     return sorted(compare_weights(before, after, progress), key=_rank)
 

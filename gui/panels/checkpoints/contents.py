@@ -13,6 +13,7 @@ from ....core.base.progress import Progress
 from ....core.formats.checkpoints.opening import open_weights
 from ....core.formats.checkpoints.tensor import StoredTensor
 from ....core.formats.checkpoints.weights import Weights
+from ....core.remote.fetching import fetch_files
 from ....core.runs import Checkpoint
 from ...shell.context import Shell
 from ...shell.jobs import LatestJobRunner
@@ -22,6 +23,11 @@ from .tree import TensorTree
 
 SLOW_TO_READ = 1 << 20
 """Reading more values than this shows progress in place of the last tensor. For fewer, that would only flicker."""
+
+
+def _open(checkpoint: Checkpoint, progress: Progress) -> Weights:
+    fetch_files([checkpoint.file], progress)
+    return open_weights(checkpoint.file, progress)
 
 
 class Contents(QWidget):
@@ -61,7 +67,7 @@ class Contents(QWidget):
             if checkpoint.file.parent != self._folder:
                 self._folder = checkpoint.file.parent
                 self.tree.show_tensors({}, "")
-            self._survey_runner.run(partial(open_weights, checkpoint.file), self._list, self._fail)
+            self._survey_runner.run(partial(_open, checkpoint), self._list, self._fail)
 
     def _set_message(self, text: str) -> None:
         self.placeholder.set_message(text)

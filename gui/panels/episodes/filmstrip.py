@@ -14,6 +14,7 @@ from ....core.episodes.episode import Episode, open_episode
 from ....core.episodes.kinds import kind_if_made_later
 from ....core.episodes.open_clip import OpenClip
 from ....core.episodes.step_labels import place_text
+from ....core.remote.fetching import unfetched
 from ....core.runs import Video
 from ...shell.context import Shell
 from ...shell.jobs import LatestJobRunner
@@ -24,6 +25,7 @@ from ...widgets.table import Index
 NARROWEST, WIDEST, PICTURE_HEIGHT = 72, 132, 72
 MOST_KEPT = 400
 SUPERSEDED_OPACITY = 0.45
+_NOT_FETCHED = QImage()
 
 
 class Filmstrip(QListView):
@@ -54,6 +56,7 @@ class Filmstrip(QListView):
         self._runner, self._scrub_runner = LatestJobRunner(shell.jobs), LatestJobRunner(shell.jobs)
         self._open_clip, self._scrub_clip = OpenClip(open_episode), OpenClip(open_episode)
         self.clicked.connect(self._pick)
+        shell.workspace.fetched.connect(self._forget_unfetched)
         self.horizontalScrollBar().valueChanged.connect(self._fetch_next)
 
     @property
@@ -118,6 +121,10 @@ class Filmstrip(QListView):
         self.scrubbed = None
         self.viewport().update()
 
+    def _forget_unfetched(self) -> None:
+        self.thumbnails = {video: image for video, image in self.thumbnails.items() if image is not _NOT_FETCHED}
+        self._fetch_next()
+
     def _fetch_next(self) -> None:
         """One at a time, and only those in view."""
         self.viewport().update()
@@ -160,7 +167,9 @@ class _Cell(QStyledItemDelegate):
         painter.setPen(QColor(colours.muted))
         painter.fillRect(area, QColor(colours.raised))
         if image is not None and image.isNull():
-            painter.drawText(area, Qt.AlignmentFlag.AlignCenter, "unreadable")
+            painter.drawText(
+                area, Qt.AlignmentFlag.AlignCenter, "not fetched" if image is _NOT_FETCHED else "unreadable"
+            )
         elif image is not None:
             fitted = QRectF(
                 area.topLeft(), QSizeF(image.size()).scaled(area.size(), Qt.AspectRatioMode.KeepAspectRatio)
@@ -202,6 +211,8 @@ def _picture_area(cell: QRect) -> QRectF:
 
 
 def _still(clip: OpenClip[Video, Episode], video: Video, frame: int, ratio: float, _: Progress) -> QImage:
+    if unfetched([video.file]):  # merely passing over it must not fetch it
+        return _NOT_FETCHED
     try:
         frames = clip.load(video).frames
         image = as_image(frames[min(frame, len(frames) - 1)])

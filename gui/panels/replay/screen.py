@@ -1,15 +1,18 @@
 """One episode's picture, which follows a playhead."""
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from PySide6.QtCore import Signal
 
+from ....core.base.progress import Progress
 from ....core.episodes.episode import Episode, open_episode
 from ....core.episodes.montage import dimmed
 from ....core.episodes.open_clip import OpenClip
 from ....core.episodes.playback import Playhead
 from ....core.formats.video.source import Frame
+from ....core.remote.fetching import fetch_files
 from ....core.runs import Video
 from ....core.runs.signals import EpisodeSignals
 from ...playback.frame_decoder import FrameDecoder
@@ -67,7 +70,7 @@ class Screen(PictureView):
         self._feed.cancel()
         if video:
             self.opening.emit()
-            self._feed.runner.run(lambda _: self._open_clip.load(video), self._take_episode, self._fail_to_open)
+            self._feed.runner.run(partial(self._open, video), self._take_episode, self._fail_to_open)
         else:
             self._feed.runner.run(lambda _: self._open_clip.unload())
             self.opened.emit()
@@ -93,6 +96,11 @@ class Screen(PictureView):
         self.episode = None
         self._feed.cancel()
         self._open_clip.unload(for_good=True)
+
+    def _open(self, video: Video, progress: Progress) -> Episode:
+        """In a worker. Going on to another episode ends the fetching of this one."""
+        fetch_files([video.file], progress)
+        return self._open_clip.load(video)
 
     def _take_episode(self, episode: Episode) -> None:
         self.episode = episode

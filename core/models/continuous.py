@@ -1,6 +1,7 @@
 """Distributions over the real numbers of a Box, whatever its shape."""
 
 import math
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -56,6 +57,14 @@ class DiagGaussian(_OverBox):
     def entropy(self) -> Tensor:
         return (self.log_std + (0.5 + _HALF_LOG_TAU)).sum(-1)
 
+    def input_slopes(self, actions: Tensor, at_log_probs: Tensor, at_entropies: Tensor | None) -> Tensor:
+        """A loss's derivatives by the inputs, from those by each `log_prob` and the one by every `entropy`."""
+        std, slopes = self.log_std.exp(), at_log_probs[:, None]
+        deviations = (self._flat(actions) - self.mean) / std
+        pulls = slopes * deviations
+        directly = -slopes if at_entropies is None else at_entropies - slopes
+        return torch.cat([pulls / std, directly + pulls * (deviations / std) * std], dim=1)
+
     def _at(self, deviations: Tensor) -> Tensor:
         return torch.addcmul(self.mean, self.log_std.exp(), deviations)
 
@@ -72,8 +81,7 @@ class SquashedGaussian(DiagGaussian):
     def __init__(self, inputs: Tensor) -> None:
         super().__init__(inputs)
         self.log_std = self.log_std.clamp(*_LOG_STD_RANGE)
-        self.low, self.high = self.low.to(inputs), self.high.to(inputs)
-        self.radius = (self.high - self.low) / 2
+        self.low, self.high, self.radius, self.log_radius = _bounds(type(self), inputs.dtype, inputs.device)
 
     @classmethod
     def _constants(cls, action_space: Any) -> dict[str, Any]:
@@ -108,7 +116,15 @@ class SquashedGaussian(DiagGaussian):
         return self._shaped(torch.addcmul(self.low, self.radius, raw.tanh() + 1).clamp(max=self.high))
 
     def _log_slope(self, raw: Tensor) -> Tensor:
-        return (2 * (math.log(2) - raw - functional.softplus(-2 * raw)) + self.radius.log()).sum(-1)
+        return (2 * (math.log(2) - raw - functional.softplus(-2 * raw)) + self.log_radius).sum(-1)
+
+
+@lru_cache(maxsize=16)
+@torch.inference_mode(False)
+def _bounds(kind: Any, dtype: torch.dtype, device: torch.device) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    low, high = kind.low.to(device, dtype), kind.high.to(device, dtype)
+    radius = (high - low) / 2
+    return low, high, radius, radius.log()
 
 
 class Deterministic(_OverBox):

@@ -45,6 +45,15 @@ class Categorical(ActionDistribution):
     def entropy(self) -> Tensor:
         return _entropy(self.log_probs)
 
+    def input_slopes(self, actions: Tensor, at_log_probs: Tensor, at_entropies: Tensor | None) -> Tensor:
+        """A loss's derivatives by the inputs, from those by each `log_prob` and the one by every `entropy`."""
+        chosen = (actions - self.start if self.start else actions)[:, None]
+        slopes = torch.zeros_like(self.log_probs).scatter_(1, chosen, at_log_probs[:, None])
+        if at_entropies is not None:
+            probabilities = self.log_probs.exp()
+            slopes -= at_entropies * probabilities + at_entropies * self.log_probs.nan_to_num(neginf=0) * probabilities
+        return torch._log_softmax_backward_data(slopes, self.log_probs, 1, slopes.dtype)
+
 
 class MultiCategorical(ActionDistribution):
     """A choice for each element of a MultiDiscrete or of an integer Box, all worked out in one padded table."""

@@ -11,6 +11,7 @@ from torch.nn import functional
 
 from ...base.errors import InputError
 from ...envs.action_masks import Mask
+from ...models.backprop import backprop_through
 from ...models.catalog import ModelCatalog
 from ...models.spaces import UnsupportedSpaceError
 from ..config.built_in import DQNConfig
@@ -61,6 +62,7 @@ class DQN(OffPolicyAlgorithm):
         self.add_optimiser("q", self.policy.q.parameters())
         self._first_action = int(self.policy.action_space.start)
         self._prepare_replay(self.policy.q, np.int64)
+        self._q, self._target_q = backprop_through(self.policy.q), backprop_through(self.target)
 
     def learn(self) -> dict[str, float]:
         return super().learn() | {"train/epsilon": self.settings.epsilon_at(self.env_steps)}
@@ -73,22 +75,22 @@ class DQN(OffPolicyAlgorithm):
             choices = np.where(masks, self.random.random(masks.shape), -1).argmax(axis=1)
         greedy = self.random.random(count) >= (1.0 if at_random else self.settings.epsilon_at(self.env_steps))
         if greedy.any():
-            best = _best(
-                self.policy.q(self.policy.inputs(self.features)), None if masks is None else self.tensor(~masks)
-            )
+            best = _best(self._q(self.policy.inputs(self.features)), None if masks is None else self.tensor(~masks))
             choices = np.where(greedy, best.numpy(force=True), choices)
         return torch.from_numpy(choices + self._first_action)
 
+    @torch.no_grad()
     def _update(self, batch: Batch, lr: float) -> dict[str, Tensor]:
-        with torch.no_grad():
-            # One network picks the next action and the other values it, which curbs overestimation.
-            best = _best(self.policy.q(batch.reached), batch.forbidden)[:, None]
-            targets = batch.rewards.addcmul(batch.discounts, self.target(batch.reached).gather(1, best).view(-1))
-        values = self.policy.q(batch.inputs).gather(1, batch.actions[:, None] - self._first_action).view(-1)
+        # One network picks the next action and the other values it, which curbs overestimation.
+        best = _best(self._q(batch.reached), batch.forbidden)[:, None]
+        targets = batch.rewards.addcmul(batch.discounts, self._target_q(batch.reached).gather(1, best).view(-1))
+        action_values, taken = self._q.forward(batch.inputs), batch.actions[:, None] - self._first_action
+        values = action_values.gather(1, taken).view(-1)
         # Squared error, not Huber's: the few steps that end an episode have the large errors, and teach the most.
-        loss = functional.mse_loss(values, targets)
-        self.optimisers["q"].minimise(loss, lr)
-        return {"loss/q": loss.detach(), "train/q": values.detach().mean()}
+        slopes = (values - targets)[:, None] * (2 / len(values))
+        self._q.backward(torch.zeros_like(action_values).scatter_(1, taken, slopes), self.optimisers["q"].gradients)
+        self.optimisers["q"].step(lr)
+        return {"loss/q": functional.mse_loss(values, targets), "train/q": values.mean()}
 
     def _after_step(self, steps_before: int) -> None:
         if self.times_due(steps_before, self.settings.target_every):

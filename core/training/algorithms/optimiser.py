@@ -5,13 +5,12 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.optim.adam import adam
 
 _DEFAULTS = {"beta1": 0.9, "beta2": 0.999, "weight_decay": 0.0, "amsgrad": False, "maximize": False}
 
 
 class Adam:
-    """torch's functional Adam, fused, without `torch.optim.Adam`, which spends seconds on imports.
+    """torch's fused Adam kernel, without `torch.optim.Adam`, which spends seconds on imports and checks each step.
 
     Gradients and moments each lie in one flat tensor, so clipping and saving are one operation. The learning rate is
     an argument of each step and no part of the state: a fork's new rate cannot be overwritten by its parent's.
@@ -32,6 +31,9 @@ class Adam:
         )
         self._count = first.new_zeros(len(sizes))
         self._counts = list(self._count.unbind())
+        self._weights = [parameter.detach() for parameter in self._parameters]
+        self.gradients = dict(zip(self._parameters, self._gradients, strict=True))
+        """Where `step` takes each parameter's gradient from."""
 
     def minimise(self, loss: Tensor, lr: float) -> None:
         """One step down the loss. Parameters of other optimisers get no gradient, which saves their share of work.
@@ -39,14 +41,21 @@ class Adam:
         :param loss: A single number that depends on the parameters.
         :param lr: The learning rate of this step.
         """
+        self.backward(loss)
+        self.step(lr)
+
+    def backward(self, loss: Tensor) -> None:
+        """Fills `gradients` by autograd."""
         gradients = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
-        with torch.no_grad():
-            torch.cat([gradient.ravel() for gradient in gradients], out=self._gradient)
-            if self._max_grad_norm:
-                norm = torch.linalg.vector_norm(self._gradient)
-                self._gradient.div_(norm.div_(self._max_grad_norm).clamp_(min=1))
-            moments = self._means, self._squares
-            adam(self._parameters, self._gradients, *moments, [], self._counts, fused=True, lr=lr, **self._constants)
+        torch.cat([gradient.ravel() for gradient in gradients], out=self._gradient)
+
+    def step(self, lr: float) -> None:
+        if self._max_grad_norm:
+            norm = torch.linalg.vector_norm(self._gradient)
+            self._gradient.div_(norm.div_(self._max_grad_norm).clamp_(min=1))
+        self._count.add_(1)
+        moments = self._means, self._squares
+        torch._fused_adam_(self._weights, self._gradients, *moments, [], self._counts, lr=lr, **self._constants)
 
     def state(self) -> dict[str, Any]:
         """The moments and the number of steps, for a checkpoint."""

@@ -1,10 +1,12 @@
 """What PPO trains."""
 
+from functools import cached_property
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from ...models.backprop import Backprop, backprop_through
 from ...models.catalog import ModelCatalog
 from ...models.distributions import ActionDistribution
 from ..config.built_in import PPOConfig
@@ -40,9 +42,13 @@ class PPOPolicy(Policy):
         return PolicyOutput(outputs, self.distribution(outputs), self.critic(inputs).view(-1))
 
     def choices(self, inputs: Tensor, memory: Tensor | None = None) -> tuple[ActionDistribution, Tensor | None]:
-        return (
-            super().choices(inputs, memory) if self.config.use_lstm else (self.distribution(self.actor(inputs)), None)
-        )
+        if self.config.use_lstm:
+            return super().choices(inputs, memory)
+        return self.distribution(self._quick_actor(inputs)), None
+
+    @cached_property
+    def _quick_actor(self) -> Backprop:
+        return backprop_through(self.actor)
 
     def unroll(self, inputs: Tensor, memory: Tensor | None, starts: Tensor) -> PolicyOutput[Tensor]:
         """Through (time, environments); the results come flattened, in that order."""

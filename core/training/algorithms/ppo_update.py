@@ -8,11 +8,15 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from ...models.backprop import DenseBackprop, backprop_through, loss_with
 from ...models.continuous import DiagGaussian
+from ...models.discrete import Categorical
 from ...models.distributions import ActionDistribution
 from ..config.built_in import PPOConfig
 from .optimiser import Adam
 from .policy import Policy, PolicyOutput
+
+_TAGS = "loss/policy", "loss/value", "train/entropy", "train/approx_kl", "train/clip_fraction"
 
 
 class RolloutBatch(NamedTuple):
@@ -53,6 +57,10 @@ class PPOUpdate:
         self._policy: Any = policy
         self._settings = cast(PPOConfig, policy.config)
         self._optimiser, self._random, self._heartbeat = optimiser, random, heartbeat
+        networks = [backprop_through(each) for each in (self._policy.actor, self._policy.critic)]
+        is_usual = self._policy.distribution.__base__ in (Categorical, DiagGaussian)
+        self._dense = networks if is_usual and all(isinstance(each, DenseBackprop) for each in networks) else []
+        """The actor and the critic, where no autograd is needed."""
 
     def run(self, rollout: RolloutBatch, first_memory: Tensor | None, env_step: int) -> dict[str, float]:
         """Returns the numbers to log. `env_step`, at which the rollout began, says how far the schedules are."""
@@ -62,7 +70,8 @@ class PPOUpdate:
         unexplained, spread = float(counted.advantages.var(correction=0)), float(counted.returns.var(correction=0))
         advantages = (rollout.advantages - counted.advantages.mean()) / (unexplained**0.5 + 1e-8)
         self._policy.set_training(True)
-        metrics = self._epochs(rollout._replace(advantages=advantages), first_memory, lr, clip_range)
+        with torch.inference_mode(bool(self._dense)):
+            metrics = self._epochs(rollout._replace(advantages=advantages), first_memory, lr, clip_range)
         self._policy.set_training(False)
         if settings.clip_schedule != "constant":
             metrics["train/clip_range"] = clip_range
@@ -79,34 +88,45 @@ class PPOUpdate:
             for steps, assessment in batches:
                 self._heartbeat()
                 _, distribution, values, _ = self._policy.masked(assessment, steps.masks)
-                log_ratio = distribution.log_prob(self._policy.actions.unpack(steps.actions)) - steps.log_probs
-                ratio = log_ratio.exp()
-                clipped = ratio.clamp(1 - clip_range, 1 + clip_range)
-                policy_loss = -torch.minimum(ratio * steps.advantages, clipped * steps.advantages).mean()
-                value_loss = _value_loss(values, steps, settings.clip_range_vf)
-                loss = policy_loss.add(value_loss, alpha=settings.vf_coef)
-                if settings.ent_coef:
-                    loss = loss.sub(distribution.entropy().mean(), alpha=settings.ent_coef)
-
+                log_probs = distribution.log_prob(self._policy.actions.unpack(steps.actions))
+                log_ratio, values = log_probs.detach() - steps.log_probs, values.detach()
                 if settings.target_kl or not epochs_left:
-                    with torch.no_grad():
-                        kl = (ratio - 1 - log_ratio).mean()  # Unbiased and never negative (Schulman 2020).
-                        numbers = policy_loss, value_loss, distribution.entropy().mean(), kl
-                        measured.append(torch.stack([*numbers, (ratio != clipped).float().mean()]))
-                    if settings.target_kl and kl > settings.target_kl:
+                    measured.append(_measure(steps, log_ratio, values, distribution, clip_range, settings))
+                    if settings.target_kl and measured[-1][_TAGS.index("train/approx_kl")] > settings.target_kl:
                         return _named(measured, distribution)
                 self._heartbeat()
-                self._optimiser.minimise(loss, lr)
+                at_log_probs = _policy_slopes(steps, log_ratio, clip_range)
+                at_entropies = values.new_full((), -settings.ent_coef) / len(values) if settings.ent_coef else None
+                at_values = _value_slopes(steps, values, settings)
+                if self._dense:
+                    self._backward(distribution.input_slopes(steps.actions, at_log_probs, at_entropies), at_values)
+                else:
+                    loss = loss_with({log_probs: at_log_probs, assessment.values: at_values})
+                    self._optimiser.backward(
+                        loss if at_entropies is None else loss + at_entropies * distribution.entropy().sum()
+                    )
+                self._optimiser.step(lr)
         return _named(measured, distribution)
+
+    def _assess(self, inputs: Tensor) -> PolicyOutput[Tensor]:
+        if not self._dense:
+            return cast(PolicyOutput[Tensor], self._policy.assess(inputs))
+        outputs, values = (network.forward(inputs) for network in self._dense)
+        return PolicyOutput(outputs, self._policy.distribution(outputs), values.view(-1))
+
+    def _backward(self, at_outputs: Tensor, at_values: Tensor) -> None:
+        actor, critic = self._dense
+        actor.backward(at_outputs, self._optimiser.gradients)
+        critic.backward(at_values[:, None], self._optimiser.gradients)
 
     def _shuffled(self, steps: RolloutBatch) -> Iterator[Minibatch]:
         count, size = len(steps.inputs), self._settings.batch_size
         if size >= count:
-            yield Minibatch(steps, self._policy.assess(steps.inputs))
+            yield Minibatch(steps, self._assess(steps.inputs))
             return
         for chosen in self._permutation(count).split(size):
             batch = steps.map(Tensor.index_select, 0, chosen)
-            yield Minibatch(batch, self._policy.assess(batch.inputs))
+            yield Minibatch(batch, self._assess(batch.inputs))
 
     def _sequences(self, rollout: RolloutBatch, first_memory: Tensor) -> Iterator[Minibatch]:
         """A memory learns through time, so a minibatch is the whole rollouts of some environments."""
@@ -124,17 +144,51 @@ class PPOUpdate:
         return torch.from_numpy(self._random.permutation(count)).to(self._policy.device)
 
 
-def _value_loss(values: Tensor, steps: RolloutBatch, clip_range: float) -> Tensor:
-    """With a clip range, a value gains nothing by moving further than that from what it was in the rollout."""
-    if not clip_range:
-        return functional.mse_loss(values, steps.returns)
-    clipped = values.clamp(steps.values - clip_range, steps.values + clip_range)
-    return torch.maximum((values - steps.returns).square(), (clipped - steps.returns).square()).mean()
+@torch.no_grad()
+def _measure(
+    steps: RolloutBatch,
+    log_ratio: Tensor,
+    values: Tensor,
+    distribution: ActionDistribution,
+    clip_range: float,
+    settings: PPOConfig,
+) -> Tensor:
+    """The numbers of `_TAGS`. The loss is the first, plus `vf_coef` times the second, less `ent_coef` times the third.
+
+    Its derivatives are written out below, since autograd would take as long for them as for the networks.
+    """
+    ratio = log_ratio.exp()
+    clipped = ratio.clamp(1 - clip_range, 1 + clip_range)
+    policy_loss = -torch.minimum(ratio * steps.advantages, clipped * steps.advantages).mean()
+    value_loss = functional.mse_loss(values, steps.returns)
+    if settings.clip_range_vf:
+        errors = values - steps.returns, _clipped_errors(steps, values, settings.clip_range_vf)
+        value_loss = torch.maximum(*map(torch.square, errors)).mean()
+    kl = (ratio - 1 - log_ratio).mean()  # Unbiased and never negative (Schulman 2020).
+    return torch.stack([policy_loss, value_loss, distribution.entropy().mean(), kl, (ratio != clipped).float().mean()])
+
+
+def _policy_slopes(steps: RolloutBatch, log_ratio: Tensor, clip_range: float) -> Tensor:
+    """By each action's log-probability: 0 where its ratio has left the clip range in the direction that pays."""
+    ratio, advantages = log_ratio.exp(), steps.advantages
+    is_clipped = ratio * advantages > ratio.clamp(1 - clip_range, 1 + clip_range) * advantages
+    return (advantages * (-1 / len(ratio)) * ratio).masked_fill_(is_clipped, 0.0)
+
+
+def _value_slopes(steps: RolloutBatch, values: Tensor, settings: PPOConfig) -> Tensor:
+    """By each value: 0 where it has come nearer to the return than `clip_range_vf` from the rollout's allows."""
+    errors = values - steps.returns
+    if settings.clip_range_vf:
+        errors.masked_fill_(errors.abs() < _clipped_errors(steps, values, settings.clip_range_vf).abs(), 0.0)
+    return errors * (2 / len(errors)) * settings.vf_coef
+
+
+def _clipped_errors(steps: RolloutBatch, values: Tensor, clip_range: float) -> Tensor:
+    return values.clamp(steps.values - clip_range, steps.values + clip_range) - steps.returns
 
 
 def _named(measured: list[Tensor], last: ActionDistribution) -> dict[str, float]:
-    tags = ("loss/policy", "loss/value", "train/entropy", "train/approx_kl", "train/clip_fraction")
-    named = dict(zip(tags, torch.stack(measured).mean(0).tolist(), strict=True))
+    named = dict(zip(_TAGS, torch.stack(measured).mean(0).tolist(), strict=True))
     if isinstance(last, DiagGaussian):
         named["train/action_std"] = float(last.log_std.detach().exp().mean())
     return named

@@ -10,6 +10,7 @@ from gymnasium.spaces import Box
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ...models.backprop import DenseBackprop, backprop_through, loss_with
 from ...models.catalog import ModelCatalog, get_critic
 from ...models.distributions import ActionDistribution
 from ...models.spaces import Simplex, UnsupportedSpaceError, is_continuous
@@ -40,20 +41,21 @@ class SACPolicy(Policy):
     def assess(self, inputs: Tensor, memory: Tensor | None = None) -> PolicyOutput[Tensor]:
         outputs = self.actor(inputs)
         distribution = self.distribution(outputs)
-        values = torch.minimum(*self.action_values(self.critics, inputs, distribution.mode()))
+        actions = self.scaled(distribution.mode())
+        values = torch.minimum(*(critic(inputs, actions) for critic in self.critics))
         return PolicyOutput(outputs, distribution, values)
 
     def choices(self, inputs: Tensor, memory: Tensor | None = None) -> tuple[ActionDistribution, None]:
         return self.distribution(self.actor(inputs)), None
 
-    def action_values(self, critics: Any, inputs: Tensor, actions: Tensor) -> list[Tensor]:
-        """Here and in `sample`, actions count as lying in [-1, 1], so that no setting depends on their units."""
-        actions = (actions - self._centre) / self._radius
-        return [critic(inputs, actions) for critic in critics]
+    def scaled(self, actions: Tensor) -> Tensor:
+        """For the critics and the entropy, actions lie in [-1, 1], so that no setting depends on their units."""
+        return (actions - self._centre) / self._radius
 
-    def sample(self, inputs: Tensor, generator: torch.Generator) -> tuple[Tensor, Tensor]:
-        actions, log_probs = self.distribution(self.actor(inputs)).sample_with_log_prob(generator)
-        return actions, log_probs + self._log_volume
+    def sample(self, outputs: Tensor, generator: torch.Generator) -> tuple[Tensor, Tensor]:
+        """From the actor's outputs to scaled actions and their log-probabilities."""
+        actions, log_probs = self.distribution(outputs).sample_with_log_prob(generator)
+        return self.scaled(actions), log_probs + self._log_volume
 
 
 class SAC(OffPolicyAlgorithm):
@@ -72,45 +74,68 @@ class SAC(OffPolicyAlgorithm):
         self.add_optimiser("critics", policy.critics.parameters())
         self.add_optimiser("ent_coef", [self._log_ent_coef], max_grad_norm=0)
         self._prepare_replay(policy.critics, np.float32)
-        pairs = zip(self.target.state_dict().values(), policy.critics.state_dict().values(), strict=True)
-        self._following = [(lagging, leading) for lagging, leading in pairs if lagging.is_floating_point()]
+        self._lagging, self._leading = (
+            [tensor for tensor in critics.state_dict().values() if tensor.is_floating_point()]
+            for critics in (self.target, policy.critics)
+        )
+        self._actor = backprop_through(policy.actor)
+        self._critics, self._targets = (
+            list(map(backprop_through, critics.children())) for critics in (policy.critics, self.target)
+        )
 
     def _explore(self, at_random: bool) -> Tensor:
         policy, space = self.policy, self.policy.action_space
         if at_random:
             return torch.from_numpy(self.random.uniform(space.low, space.high, (self.envs.count, *space.shape))).float()
-        return cast(Tensor, policy.choices(policy.inputs(self.features))[0].sample(self.generator).cpu())
+        return cast(Tensor, policy.distribution(self._actor(policy.inputs(self.features))).sample(self.generator).cpu())
 
     def _update(self, batch: Batch, lr: float) -> dict[str, Tensor]:
-        policy, fixed = self.policy, self.settings.ent_coef
-        with torch.no_grad():
-            ent_coef = self._log_ent_coef.exp() if fixed is None else self._log_ent_coef.new_tensor(fixed)
-            next_actions, next_log_probs = policy.sample(batch.reached, self.generator)
-            next_values = torch.minimum(*policy.action_values(self.target, batch.reached, next_actions))
-            targets = batch.rewards.addcmul(batch.discounts, next_values - ent_coef * next_log_probs)
-
-        first, second = policy.action_values(policy.critics, batch.inputs, batch.actions)
-        critic_loss = (functional.mse_loss(first, targets) + functional.mse_loss(second, targets)) / 2
-        self.optimisers["critics"].minimise(critic_loss, lr)
-
-        actions, log_probs = policy.sample(batch.inputs, self.generator)
-        values = torch.minimum(*policy.action_values(policy.critics, batch.inputs, actions)).mean()
-        entropy = -log_probs.mean()
-        actor_loss = -(values + ent_coef * entropy)
-        self.optimisers["actor"].minimise(actor_loss, lr)
-
-        entropy = entropy.detach()
+        fixed = self.settings.ent_coef
+        ent_coef = self._log_ent_coef.detach().exp() if fixed is None else self._log_ent_coef.new_tensor(fixed)
+        with torch.inference_mode(isinstance(self._critics[0], DenseBackprop)), torch.no_grad():
+            critic_loss = self._update_critics(batch, ent_coef, lr)
+        value, entropy = self._update_actor(batch.inputs, ent_coef, lr)
         if fixed is None:
-            self.optimisers["ent_coef"].minimise(self._log_ent_coef * (entropy - self._target_entropy), lr)
-        for lagging, leading in self._following:
-            lagging.lerp_(leading, self.settings.tau)
+            optimiser = self.optimisers["ent_coef"]
+            optimiser.gradients[self._log_ent_coef].copy_(entropy - self._target_entropy)
+            optimiser.step(lr)
+        torch._foreach_lerp_(self._lagging, self._leading, self.settings.tau)
         return {
-            "loss/critic": critic_loss.detach(),
-            "loss/actor": actor_loss.detach(),
-            "train/q": values.detach(),
+            "loss/critic": critic_loss,
+            "loss/actor": -(value + ent_coef * entropy),
+            "train/q": value,
             "train/entropy": entropy,
             "train/ent_coef": ent_coef,
         }
+
+    def _update_critics(self, batch: Batch, ent_coef: Tensor, lr: float) -> Tensor:
+        """Lowers the mean of their squared errors, and returns it."""
+        policy, optimiser = self.policy, self.optimisers["critics"]
+        next_actions, next_log_probs = policy.sample(self._actor(batch.reached), self.generator)
+        next_values = torch.minimum(*(target(batch.reached, next_actions) for target in self._targets))
+        targets = batch.rewards.addcmul(batch.discounts, next_values - ent_coef * next_log_probs)
+        actions, losses = policy.scaled(batch.actions), []
+        for critic in self._critics:
+            values = critic.forward(batch.inputs, actions)
+            critic.backward((values - targets) * (1 / len(values)), optimiser.gradients)
+            losses.append(functional.mse_loss(values, targets))
+        optimiser.step(lr)
+        return (losses[0] + losses[1]) / 2
+
+    def _update_actor(self, inputs: Tensor, ent_coef: Tensor, lr: float) -> tuple[Tensor, Tensor]:
+        """Raises the lower critic's mean value plus `ent_coef` times the entropy, and returns these two."""
+        optimiser, count = self.optimisers["actor"], len(inputs)
+        outputs = self._actor.forward(inputs).requires_grad_()
+        actions, log_probs = self.policy.sample(outputs, self.generator)
+        first, second = self._critics
+        first_values, second_values = first.forward(inputs, actions), second.forward(inputs, actions)
+        firsts_share = ((second_values - first_values).sign() + 1) / 2  # 1 where it is the lower, a half in a tie
+        at_actions = first.action_slopes(firsts_share / -count) + second.action_slopes((firsts_share - 1) / count)
+        at_log_probs = (ent_coef / count).expand(count)
+        (at_outputs,) = torch.autograd.grad(loss_with({actions: at_actions, log_probs: at_log_probs}), outputs)
+        self._actor.backward(at_outputs, optimiser.gradients)
+        optimiser.step(lr)
+        return torch.minimum(first_values, second_values).mean(), -log_probs.detach().mean()
 
     def state(self) -> dict[str, Any]:
         return super().state() | {"log_ent_coef": self._log_ent_coef.item()}

@@ -1,6 +1,7 @@
 """What the built-in formats have beyond the public contract in `reader.py`. Any of it may change in any release."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar, NamedTuple
@@ -8,8 +9,20 @@ from typing import ClassVar, NamedTuple
 from ..runs import FileOption, Histogram, Image, Parent, ProvenanceFile, StepMap, StepUnit, Text, Video
 from .command_fork.record import ForkRecord
 from .episode_log.batches import EpisodeBatch
-from .reader import Belonging, Change, File, Reader, RunKey, Update, WholeReader
+from .reader import Belonging, Change, File, Folder, Reader, RunKey, Stamp, Update, WholeReader
 from .sb3.training_start import TrainingStart
+
+
+def stamp_in(folder: Folder, name: str) -> Stamp:
+    """As of the last look at that file. The disk is asked only once, however many ask."""
+    if (stamp := folder._stamps.get(name)) is None:
+        stamp = folder._stamps[name] = Stamp.of(os.stat(f"{folder.path}{os.sep}{name}"))  # noqa: PTH116 - twice as fast
+    return stamp
+
+
+def forget_stamps(folder: Folder, names: Iterable[str]) -> None:
+    for name in names:
+        folder._stamps.pop(name, None)
 
 
 class FileLabel(NamedTuple):
@@ -105,6 +118,10 @@ class InternalReader(Reader):
     """For the cache: differs after any change to reading code that lies outside Rollscope."""
     releases_gil: ClassVar[bool] = False
     """True where numpy does nearly all the work without the GIL, so that two files are read sooner side by side."""
+    reads_in_any_thread: ClassVar[bool] = True
+    """False where instances share state, or a small file may take long. Others read side by side on a slow disk."""
+    written_once: ClassVar[bool] = False
+    """True where a file seldom changes once it has settled, as a picture. Thousands of such take turns in polls."""
     begins_together: ClassVar[bool] = False
     """True where a source is one file without options, and `begun_together` saves time on many small ones."""
 
@@ -138,6 +155,7 @@ class Ignorer(InternalReader):
     """Claims files that only repeat others, so that no more general reader shows them again."""
 
     cacheable = False
+    written_once = True
 
     def read(self, files: Sequence[File]) -> Iterator[Change]:
         yield from ()

@@ -12,7 +12,7 @@ from .checkpoints.opening import checkpoint_of
 from .checkpoints.weights import Weights
 from .file_names import checkpoint_step, home_of, is_under_videos, video_name
 from .internal import InternalUpdate, InternalWholeReader
-from .reader import Belonging, File, Folder, RunKey
+from .reader import Belonging, Change, File, Folder, RunKey
 from .video.arrays import channel_axis
 from .video.opening import survey_video
 
@@ -24,6 +24,7 @@ class LooseReader(InternalWholeReader):
 
     priority = -10
     generality = 10
+    written_once = True
 
     @abstractmethod
     def fill(self, update: InternalUpdate, files: Sequence[File]) -> None: ...
@@ -31,6 +32,11 @@ class LooseReader(InternalWholeReader):
     @classmethod
     def run_of(cls, file: File) -> RunKey:
         return RunKey(home_of(file.folder), belonging=Belonging.LOOSE)
+
+    def read(self, files: Sequence[File]) -> Iterator[Change]:
+        """Files that were read whole are not read again when they settle."""
+        if [stamp[:2] for stamp in self._stamps] != [(file.path, file.stamp) for file in files] or self.watching:
+            yield from super().read(files)
 
     def read_whole(self, files: Sequence[File]) -> Iterator[InternalUpdate]:
         main = min(files, key=lambda file: file.path.suffix in (SIGNALS_SUFFIX, ".json"))

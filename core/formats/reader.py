@@ -31,6 +31,7 @@ class Folder:
     files: frozenset[str] = frozenset()
     subfolders: frozenset[str] = frozenset()
     opened_file: str | None = None
+    _stamps: "dict[str, Stamp]" = field(default_factory=dict, init=False, repr=False)
 
     def ancestry(self) -> Iterator["Folder"]:
         """This folder, then each above it, up to the opened one."""

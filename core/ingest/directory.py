@@ -1,9 +1,12 @@
 """One watched folder: its listing, and which reader each of its files goes to."""
 
+import math
 import os
 import time
-from collections.abc import Hashable, Iterator, Sequence
-from itertools import count
+from collections import OrderedDict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import count, islice
 from pathlib import Path
 from typing import NamedTuple
 from weakref import WeakValueDictionary
@@ -12,7 +15,7 @@ from ..base.errors import cause_of
 from ..formats.archives.store import UnpackedArchive
 from ..formats.configs.parsing import HYDRA_FOLDER
 from ..formats.fileio.git_lfs import is_lfs_pointer
-from ..formats.internal import InternalReader
+from ..formats.internal import InternalReader, forget_stamps, stamp_in
 from ..formats.reader import Folder, Stamp
 from ..formats.tensorboard.layouts import SUMMARY_FOLDER
 from ..runs import Problem
@@ -69,6 +72,12 @@ class Directory:
         self._context: tuple[int, ...] = ()
         self._readers: Sequence[type[InternalReader]] = ()
         self._repeating = False
+        self._claims_afresh = False
+        self._changing: dict[str, None] = {}
+        """The files that every look checks: logs, and any that had not settled."""
+        self._resting: OrderedDict[str, None] = OrderedDict()
+        """The other files that are followed, of which a look checks the next few."""
+        self._checked_at = time.monotonic()
 
     @property
     def holds_one_file(self) -> bool:
@@ -111,26 +120,45 @@ class Directory:
         self.listing_number = next(_listing_numbers)
         return True
 
-    def file_changes(
-        self, readers: Sequence[type[InternalReader]], skipped: frozenset[str]
-    ) -> Iterator[FileChange | None]:
-        """What changed among the files since the last call, with a None now and then as a chance to pause."""
+    def files_to_check(self, readers: Sequence[type[InternalReader]], round_s: float) -> list[str]:
+        """Call before `file_changes`. The resting files take turns, so that each is checked once in `round_s`."""
         context = tuple(directory.listing_number for directory in self._ancestry())
+        checked_at, self._checked_at = self._checked_at, time.monotonic()
+        elapsed_s = self._checked_at - checked_at
+        share = math.ceil(len(self._resting) * (elapsed_s / round_s if elapsed_s < round_s else 1))
+        due = {**self._changing, **self.file_problems, **dict.fromkeys(islice(self._resting, share))}
+        forget_stamps(self.folder, due)
+        self._claims_afresh |= context != self._context or readers is not self._readers
+        self._context, self._readers = context, readers
+        if not self._claims_afresh:
+            return list(due)
+        forget_stamps(self.folder, self.folder.files.difference(self._resting))
+        return sorted(self._wanted)
+
+    def fetch_stamp(self, name: str) -> None:
+        """From any thread, so that `file_changes` need not wait for the disk."""
+        with suppress(OSError):  # it is met again there
+            stamp_in(self.folder, name)
+
+    def file_changes(self, names: Iterable[str], skipped: frozenset[str]) -> Iterator[FileChange | None]:
+        """What changed among these files since the last call, with a None now and then as a chance to pause."""
         repeating, self._repeating = self._repeating, False
-        if neighbours_changed := repeating or context != self._context or readers is not self._readers:
-            self._readers = readers
-            self._context, self._offered, self.file_problems = context, {}, {}
-            self.lfs_pointers = {name: it for name, it in self.lfs_pointers.items() if name in self.folder.files}
+        neighbours_changed, self._claims_afresh = self._claims_afresh, False
+        if neighbours_changed:
             wanted = self._wanted - skipped
+            self._offered, self.file_problems = {}, {}
+            self.lfs_pointers = {name: it for name, it in self.lfs_pointers.items() if name in self.folder.files}
+            for name in {*self._changing, *self._resting} - wanted:
+                self._schedule(name, None)
             for name in self.claims.keys() - wanted:
                 yield FileChange(self.folder.path / name, self.claims.pop(name), None)
-            names = sorted(wanted)
-        else:
-            names = [*{**self.claims, **self._offered, **self.file_problems, **self.lfs_pointers}]
         for name in names:
+            if name in skipped and neighbours_changed:
+                continue
             before = self.claims.get(name)
             failed = self.file_problems.pop(name, None)
-            after = self._claim(name, readers, None if neighbours_changed or failed else before)
+            after = self._claim(name, None if neighbours_changed or failed else before)
+            self._schedule(name, after)
             if after == before and not (repeating and after):
                 yield None
                 continue
@@ -143,13 +171,22 @@ class Directory:
 
     def offer_again(self) -> None:
         """Makes the next look report every claimed file, changed or not."""
-        self._repeating = True
+        self._repeating = self._claims_afresh = True
 
-    def _claim(self, name: str, readers: Sequence[type[InternalReader]], existing: Claim | None) -> Claim | None:
+    def _schedule(self, name: str, claim: Claim | None) -> None:
+        self._changing.pop(name, None)
+        self._resting.pop(name, None)
+        if stamp := claim.stamp if claim else self._offered.get(name) or self.lfs_pointers.get(name):
+            is_log = claim and not claim.source[0].written_once
+            (self._changing if is_log or not stamp.is_quiet else self._resting)[name] = None
+        else:
+            forget_stamps(self.folder, [name])
+
+    def _claim(self, name: str, existing: Claim | None) -> Claim | None:
         try:
-            stamp = Stamp.of(os.stat(f"{self.folder.path}{os.sep}{name}"))  # noqa: PTH116 - twice as fast when idle
+            stamp = stamp_in(self.folder, name)
         except OSError as error:
-            self._context = ()  # it may be back before the listing has noticed
+            self._claims_afresh = True  # it may be back before the listing has noticed
             self._note_failure(name, error, "it will be read when it can be reached")
             return None
         if existing and existing.stamp == stamp:
@@ -160,7 +197,7 @@ class Directory:
         if existing:
             return Claim(existing.source, stamp)
         if self._offered.pop(name, None) != stamp:
-            for reader in readers:
+            for reader in self._readers:
                 try:
                     if reader.claims(name, self.folder):
                         return Claim((reader, reader.source_of(name, self.folder)), stamp)

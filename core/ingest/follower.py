@@ -19,6 +19,8 @@ from .rollout_store import RolloutStore
 from .unread import NamesByFolder
 
 WORK_SLICE_S = 0.1
+PUBLISHING_SHARE = 0.15
+"""Of the time, while there is more to read. A run with thousands of files is assembled anew each time."""
 UNTHROTTLED_FOR_S = 3.0
 """After `poll_now`, while the user waits for a run to obey."""
 
@@ -55,7 +57,7 @@ class Follower:
         self._roots: dict[Path, None] = {}
         self._runs: Sequence[Run] = ()
         self._requests_done = 0
-        self._next_poll = self._unthrottled_until = 0.0
+        self._next_poll = self._next_publish = self._unthrottled_until = 0.0
         self._lock = threading.Lock()
         self._delta = LibraryDelta()
         self._rollouts = RolloutStore()
@@ -165,6 +167,8 @@ class Follower:
                         now, throttled_s = time.monotonic(), throttle.next_interval_s()
                         self._next_poll = now + (POLL_S if now < self._unthrottled_until else throttled_s)
                     library.work(WORK_SLICE_S)
+                    if library.busy and time.monotonic() < self._next_publish:
+                        continue
                 else:
                     if request is None:
                         self._mirrors.stop()
@@ -181,6 +185,7 @@ class Follower:
         self._rollouts.poll()
 
     def _publish(self, library: Library) -> None:
+        began = time.monotonic()
         changes = library.collect()
         updated = [*changes.updated, *self._rollouts.take_changed(library.runs)]
         changed = dict.fromkeys(changes.removed) | {run.id: self._rollouts.with_rollouts(run) for run in updated}
@@ -196,6 +201,7 @@ class Follower:
         if not (self._requests.empty() and not library.busy) and any(each.is_loading for each in self._delta.mirrors):
             mirrors = mirrors if any(each.is_loading for each in mirrors) else self._delta.mirrors
         is_fetching = any(each.is_loading for each in mirrors)
+        self._next_publish = began + (time.monotonic() - began) / PUBLISHING_SHARE
         with self._lock:
             before = self._delta
             self._delta = after = LibraryDelta(

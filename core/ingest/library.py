@@ -4,7 +4,7 @@ import time
 from collections import OrderedDict, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from ..base.progress import Progress
@@ -19,8 +19,9 @@ from .cache import SourceCache
 from .companions import CompanionSearch
 from .directory import Directory, SourceKey
 from .open_archives import OpenArchives
-from .polling import PollSchedule
-from .read_ahead import ReadAhead, is_worth_a_thread
+from .polling import PollSchedule, round_s
+from .read_ahead import SMALLEST_SOURCE_BYTES, ReadAhead, is_worth_a_thread
+from .slow_disk import CALLS_AT_ONCE, overlapped
 from .source import Source
 from .tree import Finding, Tree
 from .unread import NamesByFolder, UnreadFiles
@@ -65,8 +66,9 @@ class Library:
         self._unread: OrderedDict[Source, None] = OrderedDict()
         """Sources that wait for their first reading."""
         self._changed: OrderedDict[Source, None] = OrderedDict()
-        self._first_look: tuple[Directory, Iterator[Finding]] | None = None
-        """The folder that the search is in the middle of."""
+        self._first_look: tuple[list[Directory], Iterator[Finding]] | None = None
+        """The folders that the search is in the middle of."""
+        self._file_count = 0
         self._reads: deque[tuple[Source, Iterator[None]]] = deque()
         self._revisit: set[Source] = set()
         self._loading_roots: set[Path] = set()
@@ -173,13 +175,18 @@ class Library:
         """Looks for changes in the folders that are due, or in all. After a plugin was loaded, it looks in all."""
         if self._takes_plugins and (readers := available_readers()) is not self._readers:
             self._readers, self._tree.readers, everything = readers, readers.classes, True
+        if self._finding and self._schedule.has_used_its_share and not everything:
+            return
+        began = time.monotonic()
         self._companions.poll(everything)
-        watched = self._tree.directories
-        unsearched = self._unsearched()
-        for directory in list(watched if everything else self._schedule.due(watched)):
-            if directory in watched and directory not in unsearched:
-                self._apply(self._tree.look(directory))
+        watched, unsearched = self._tree.directories, self._unsearched()
+        due = (it for it in (list(watched) if everything else self._schedule.due(watched)) if it not in unsearched)
+        each_in_s = 0.0 if everything else round_s(self._file_count, self._tree.latency.is_slow)
+        while some := list(dict.fromkeys(islice(filter(watched.__contains__, due), self._tree.folders_at_once))):
+            self._apply(self._tree.look(some, each_in_s))
+            for directory in some:
                 self._schedule.note(directory)
+        self._note_following(began)
         for source in self._revisit:
             if source.watching or source.has_settled():
                 self._changed[source] = None
@@ -220,19 +227,25 @@ class Library:
             self._loading_roots.clear()
             self._read_bytes = self._found_bytes = 0
 
+    def _note_following(self, since: float) -> None:
+        if self._finding:
+            self._schedule.note_following(since)
+
     def _unsearched(self) -> set[Directory]:
-        return {*self._tree.unvisited, *(self._first_look[:1] if self._first_look else ())}
+        return {*self._tree.unvisited, *(self._first_look[0] if self._first_look else ())}
 
     def _search_some(self) -> None:
         if not self._first_look:
-            directory = self._tree.unvisited.popleft()
-            self._first_look = directory, self._tree.look(directory)
-        directory, findings = self._first_look
-        some = list(islice(findings, FILES_PER_STEP)) if directory in self._tree.directories else []
-        self._apply(some)
+            unvisited = self._tree.unvisited
+            taken = [unvisited.popleft() for _ in range(min(self._tree.folders_at_once, len(unvisited)))]
+            directories = [directory for directory in dict.fromkeys(taken) if directory in self._tree.directories]
+            self._first_look = directories, self._tree.look(directories)
+        directories, findings = self._first_look
+        self._apply(some := list(islice(findings, FILES_PER_STEP)))
         if len(some) < FILES_PER_STEP:
             self._first_look = None
-            self._schedule.note(directory)
+            for directory in directories:
+                self._schedule.note(directory)
 
     def _seek_companions(self) -> None:
         """Goes on with the search up to its next pause."""
@@ -265,6 +278,7 @@ class Library:
             if item is None:
                 continue
             directory, change = item
+            self._file_count += bool(change.after) - bool(change.before)
             if change.before and not (change.after and change.after.source == change.before.source):
                 self._remove(change.before.source, change.path)
             if change.after:
@@ -309,12 +323,18 @@ class Library:
         """Advances one read. Changed files go first, so that live runs keep moving while a large folder loads."""
         reading = {source for source, _ in self._reads}
         # One that gains files as its folder is searched, such as a video's pictures, would be read again and again.
-        searched = self._first_look[0].folder.path if self._first_look else None
-        due = (source for source in self._changed if source not in reading and source.first_path.parent != searched)
+        searched = {directory.folder.path for directory in self._first_look[0]} if self._first_look else ()
+        due = (it for it in self._changed if it not in reading and not (searched and it.first_path.parent in searched))
+        began = time.monotonic()
         if changed := next(due, None):
+            if self._read_side_by_side(chain([changed], due)):
+                self._note_following(began)
+                return True
             del self._changed[changed]
             self._reads.appendleft((changed, self._read(changed)))
         elif self._unread and not self._reads:
+            if self._read_side_by_side(self._unread):
+                return True
             source = next((source for source in self._unread if not self._ahead.is_reading(source)), None)
             if source is None:
                 self._ahead.wait(WAIT_S)
@@ -330,6 +350,20 @@ class Library:
             self._reads.popleft()
         self._assembler.take(source)
         return True
+
+    def _read_side_by_side(self, waiting: Iterable[Source]) -> bool:
+        """On a slow disk, reads the first few whole, as far as they are quick. Says whether there were any."""
+        if not self._tree.latency.is_slow:
+            return False
+        sources = list(filter(_is_brief, islice(waiting, 2 * CALLS_AT_ONCE)))
+        reads = [self._read_first(source) if source in self._unread else self._read(source) for source in sources]
+        for source in sources:
+            self._unread.pop(source, None)
+            self._changed.pop(source, None)
+        overlapped(list, reads)
+        for source in sources:
+            self._assembler.take(source)
+        return bool(sources)
 
     def _read_first(self, source: Source) -> Iterator[None]:
         uncounted = source.size
@@ -351,10 +385,16 @@ class Library:
         self._revisit.discard(source)
         before = len(source.parts), source.is_intact
         yield from source.read(self._options_of(source), self._live, self._progress)
-        self._leftovers.is_outdated |= before != (len(source.parts), source.is_intact) or not source.is_intact
+        if before != (len(source.parts), source.is_intact) or not source.is_intact:
+            self._leftovers.is_outdated = True
         self._apply(self._archives.follow(source))
         if source.unsettled or source.watching:
             self._revisit.add(source)
 
     def _options_of(self, source: Source) -> dict[str, str]:
         return {key: value for path in source.files for key, value in self._options.get(path, {}).items()}
+
+
+def _is_brief(source: Source) -> bool:
+    """Whether reading it is more waiting than work. A larger log shows as it is read."""
+    return source.reader_class.reads_in_any_thread and source.size < SMALLEST_SOURCE_BYTES

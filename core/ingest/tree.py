@@ -3,6 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from itertools import repeat
 from pathlib import Path
 
 from ..base.errors import cause_of
@@ -12,6 +13,9 @@ from ..formats.reader import Folder
 from ..runs import Problem
 from ..runs.tags import natural_key
 from .directory import Directory, FileChange
+from .slow_disk import CALLS_AT_ONCE, DiskLatency, overlapped
+
+STAMPS_AT_ONCE = 8 * CALLS_AT_ONCE
 
 Finding = tuple[Directory, FileChange] | None
 """A change, or None as a chance to pause."""
@@ -31,6 +35,7 @@ class Tree:
         """Every watched folder, with its real path."""
         self.unvisited: deque[Directory] = deque()
         self.problems: dict[Directory, list[Problem]] = {}
+        self.latency = DiskLatency()
         self._taken: set[Path] = set()
 
     def add_root(self, root: Path) -> Iterator[Finding]:
@@ -86,18 +91,44 @@ class Tree:
             self._taken.discard(self.directories.pop(directory))
         self.unvisited = deque(directory for directory in self.unvisited if directory.root != root)
 
-    def look(self, directory: Directory) -> Iterator[Finding]:
-        """What changed in a folder."""
+    @property
+    def folders_at_once(self) -> int:
+        return CALLS_AT_ONCE if self.latency.is_slow else 1
+
+    def look(self, directories: Sequence[Directory], round_s: float = 0.0) -> Iterator[Finding]:
+        """What changed in these folders, whose disk calls overlap. For `round_s`, see `Directory.files_to_check`."""
+        relisted = set()
+
+        def relist(directory: Directory) -> None:
+            if directory.relist():
+                relisted.add(directory)
+
+        self.latency.for_each(relist, directories)
+        for directory in reversed(directories):  # so that the children of the first are visited first
+            if directory in relisted and directory in self.directories:
+                self.revision += 1
+                for name in directory.children.keys() - directory.folder.subfolders:
+                    yield from self._remove(directory.children.pop(name))
+                self._add_children(directory)
+        due = {directory: directory.files_to_check(self.readers, round_s) for directory in directories}
+        if self.latency.is_slow:
+            files = [(directory, name) for directory, names in due.items() for name in names]
+            for start in range(0, len(files), STAMPS_AT_ONCE):
+                some = files[start : start + STAMPS_AT_ONCE]
+                overlapped(lambda file: file[0].fetch_stamp(file[1]), some)
+                yield from repeat(None, len(some))
+        for directory, names in due.items():
+            if directory in self.directories:
+                yield from self._file_changes(directory, names)
+
+    def _file_changes(self, directory: Directory, names: Sequence[str]) -> Iterator[Finding]:
         pointers = len(directory.lfs_pointers)
-        if directory.relist():
-            self.revision += 1
-            for name in directory.children.keys() - directory.folder.subfolders:
-                yield from self._remove(directory.children.pop(name))
-            self._add_children(directory)
         skipped = frozenset(name for name in directory.links if self._is_link_to_known(directory.folder.path / name))
-        for change in directory.file_changes(self.readers, skipped):
+        for change in directory.file_changes(names, skipped):
             self.revision += bool(change and not (change.before and change.after))
             yield (directory, change) if change else None
+            if directory not in self.directories:  # closed or cancelled during the pause
+                return
         self.revision += pointers != len(directory.lfs_pointers)
         self._note_problems(directory)
 

@@ -23,6 +23,7 @@ class ArchiveReader(InternalReader):
     format = "archive"
     generality = 11
     cacheable = False
+    reads_in_any_thread = False
 
     def __init__(self, options: Mapping[str, str]) -> None:
         super().__init__(options)

@@ -16,6 +16,7 @@ from .code_version import code_version_of
 class ReaderAdapter(InternalReader):
     generality = -15  # offered every file but those of Rollscope's own run folders
     priority = 20
+    reads_in_any_thread = False
     plugin: ClassVar[PluginClass[Reader]]
 
     def __init__(self, options: Mapping[str, str]) -> None:

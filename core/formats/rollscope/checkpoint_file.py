@@ -28,7 +28,8 @@ class CheckpointRecord:
 
 
 def read_checkpoint_file(folder: Path) -> CheckpointRecord:
-    if not (folder / CHECKPOINT_FILE).is_file():
+    try:
+        return read_document(folder / CHECKPOINT_FILE, CheckpointRecord)
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
         cause = f"it has no {CHECKPOINT_FILE}" if folder.exists() else "there is no such folder"
-        raise InputError(f"{folder} is not a Rollscope checkpoint: {cause}")
-    return read_document(folder / CHECKPOINT_FILE, CheckpointRecord)
+        raise InputError(f"{folder} is not a Rollscope checkpoint: {cause}") from None

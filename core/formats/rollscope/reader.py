@@ -6,12 +6,13 @@ from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
+from ...base.errors import InputError
 from ...runs import Checkpoint, Problem, ProvenanceFile, StepUnit, Video
 from ...runs.fork_names import shown_name
 from ...runs.hparams import flatten
 from ..fileio.tail import Tail
-from ..internal import Ignorer, InternalReader, InternalUpdate, InternalWholeReader
-from ..reader import Change, Clear, File, Folder, RunKey
+from ..internal import Ignorer, InternalReader, InternalUpdate, InternalWholeReader, stamp_in
+from ..reader import Change, Clear, File, Folder, RunKey, Stamp
 from . import layout
 from .checkpoint_file import read_checkpoint_file
 from .documents import FORMAT
@@ -57,11 +58,12 @@ class RunFileReader(_OwnReader):
         provenance = [ProvenanceFile(FORMAT, file.path) for file in files if file.path.name != layout.RUN_FILE]
         if (record, provenance) != self._shown:
             self._shown, recipe = (record, provenance), record.recipe
+            is_fork = recipe and (recipe.restore or record.parent)
             yield Clear()
             yield InternalUpdate(
                 key,
                 run_id=record.id,
-                name=shown_name(recipe.fork_name(record.parent), key.path) if recipe and recipe.restore else None,
+                name=shown_name(recipe.fork_name(record.parent), key.path) if recipe and is_fork else None,
                 status=record.status,
                 error=record.error,
                 parent=record.parent,
@@ -120,6 +122,8 @@ class EpisodeVideoReader(_OwnReader):
 
 
 class OwnCheckpointReader(_OwnReader, InternalWholeReader):
+    written_once = True
+
     @classmethod
     def claims(cls, name: str, folder: Folder) -> bool:
         branch = _branch(folder)
@@ -131,9 +135,14 @@ class OwnCheckpointReader(_OwnReader, InternalWholeReader):
 
     def read_whole(self, files: Sequence[File]) -> Iterator[InternalUpdate]:
         folder = _branch(files[0].folder)
-        if folder is None or not folder.exists():  # it has just been pruned
+        if folder is None:
             return
-        record = read_checkpoint_file(folder)
+        try:
+            record = read_checkpoint_file(folder)
+        except InputError:
+            if folder.exists():
+                raise
+            return  # it has just been pruned
         size = sum(file.stamp.size for file in files)
         trainable = str(record.recipe.trainable)
         checkpoint = Checkpoint(
@@ -185,12 +194,11 @@ def _is_run(folder: Folder) -> bool:
         each.path.name == layout.MIRROR_FOLDER and each.parent and _is_run(each.parent) for each in folder.ancestry()
     ):
         return False
-    path = folder.path / layout.RUN_FILE
-    return _is_ours(path, path.stat().st_mtime_ns)
+    return _is_ours(folder.path, stamp_in(folder, layout.RUN_FILE))
 
 
-@lru_cache(maxsize=256)
-def _is_ours(run_file: Path, _modified_ns: int) -> bool:
+@lru_cache(maxsize=4096)
+def _is_ours(folder: Path, _stamp: Stamp) -> bool:
     """Other tools write a run.json too."""
-    with run_file.open("rb") as file:
+    with (folder / layout.RUN_FILE).open("rb") as file:
         return _SIGNATURE.search(file.read(_SIGNATURE_WITHIN)) is not None

@@ -33,10 +33,11 @@ class RunRecord:
 
 
 def read_run_file(folder: Path) -> RunRecord:
-    if not (folder / RUN_FILE).is_file():
+    try:
+        return read_document(folder / RUN_FILE, RunRecord)
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
         cause = f"it has no {RUN_FILE}" if folder.is_dir() else "there is no such folder"
-        raise InputError(f"{folder} is not a Rollscope run: {cause}")
-    return read_document(folder / RUN_FILE, RunRecord)
+        raise InputError(f"{folder} is not a Rollscope run: {cause}") from None
 
 
 def current_record(folder: Path) -> RunRecord:

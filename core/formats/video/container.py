@@ -50,6 +50,7 @@ class Container:
         start, end = byte_range or (0, path.stat().st_size)
         # With no stamp, since the log around an embedded clip goes on growing.
         span = ByteRange(path, start, end - start)
+        self._size = span.size
         self.format = _format_of(span.head(_SHORTEST_HEAD))
         self._is_unfinished_gif = self.format == "gif" and span.part(span.size - 2, 2).read() != _GIF_END
         self._ends_early = self._is_unfinished_gif or _is_cut(self.format, span)
@@ -99,6 +100,13 @@ class Container:
         self.stream.codec_context.flush_buffers()
         self._untouched = True
         return Orientation() if first is None else Orientation.of_frame(first)
+
+    def has_exact_count(self) -> bool:
+        """Whether the header's count of frames is what `index` would find: in a whole mp4 that hides none of them."""
+        entries = self.stream.index_entries
+        if self.format != "mp4" or not 0 < len(entries) == self.stream.frames:
+            return False
+        return all(0 < entry.size <= self._size - entry.pos and not entry.is_discard for entry in entries)
 
     def close(self) -> None:
         self._file.close()

@@ -62,7 +62,7 @@ class EncodedFrames(FrameSource):
 
     def outline(self) -> VideoInfo:
         announced = self._container.stream.frames or round(self._container.seconds * self._declared_fps)
-        if self._is_large and announced:
+        if announced and (self._is_large or self._container.has_exact_count()):
             return VideoInfo(announced, self._declared_fps)
         return VideoInfo(len(self), self.fps, self.index.cut_short)
 

@@ -14,6 +14,7 @@ from ...formats.command_fork.record import FORK_FILE
 from ...formats.rollscope.recipe import Recipe
 from ...formats.rollscope.run_file import LIVE, RunRecord, current_record
 from ...formats.rollscope.writer_file import has_writer
+from ...ingest.slow_disk import DiskLatency
 from ...runs import Run, Status, TrainerCommand
 from ..heartbeat import HeartbeatWatch
 from ..progress_file import TrainingProgress, read_progress
@@ -70,6 +71,7 @@ class StatusCache:
     def __init__(self) -> None:
         self._statuses: dict[Path, FolderStatus] = {}
         self._live: dict[Path, HeartbeatWatch] = {}
+        self._latency = DiskLatency()
 
     def read(self, folders: Collection[Path], changed: set[Path], launched: set[Path]) -> dict[Path, FolderStatus]:
         """The statuses by folder. A dictionary that was returned never changes.
@@ -80,13 +82,18 @@ class StatusCache:
         """
         if due := changed | launched | self._live.keys():
             statuses, watches, self._live = dict(self._statuses), self._live, {}
-            for folder in Progress().over(due):
+
+            def read(folder: Path) -> None:
+                Progress().check()
                 watch = watches.get(folder) or HeartbeatWatch(folder)
-                statuses.pop(folder, None)
-                if (folder in folders or folder in launched) and (status := read_training(folder, watch)):
+                if status := read_training(folder, watch):
                     statuses[folder] = status
                     if status.is_live:
                         self._live[folder] = watch
+
+            for folder in due:
+                statuses.pop(folder, None)
+            self._latency.for_each(read, [folder for folder in due if folder in folders or folder in launched])
             self._statuses = statuses
         return self._statuses
 

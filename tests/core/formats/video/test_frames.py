@@ -91,6 +91,13 @@ def test_frames_are_counted_whatever_the_header_says(tmp_path, clips):
         assert container.streams.video[0].frames == COUNT
     with open_video(path, cache_bytes=0) as video:
         assert [number_in(video[index]) for index in reversed(range(len(video)))] == list(range(COUNT - 1, 3, -1))
+    assert probe_video(path).frames == COUNT - 4
+
+
+def test_a_whole_mp4_is_listed_without_reading_its_frames(clips, monkeypatch):
+    monkeypatch.delattr(Container, "index")
+    listed = [probe_video(clips[name]) for name in ("plain.mp4", "b_frames.mp4", "index_first.mp4")]
+    assert {(video.frames, video.fps) for video in listed} == {(COUNT, 30)}
 
 
 def test_a_film_is_listed_by_its_header(clips, monkeypatch):

@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .core.analysis.diagnosis.doctor import diagnose as diagnose
+    from .core.analysis.diagnosis.health import health as health
     from .core.analysis.provenance.run_diff import diff_runs as diff_runs
     from .core.analysis.rewards.breakdown import reward_breakdown as reward_breakdown
     from .core.base.errors import IncompleteError as IncompleteError
@@ -45,6 +47,7 @@ if TYPE_CHECKING:
     from .core.training.algorithms.policy import PolicyOutput as PolicyOutput
     from .core.training.config.algorithm_config import AlgorithmConfig as AlgorithmConfig
     from .core.training.config.settings import setting as setting
+    from .core.training.fix_trial import try_fix as try_fix
     from .core.training.python_api import fork as fork
     from .core.training.python_api import resume as resume
     from .core.training.python_api import run as run
@@ -91,10 +94,12 @@ _MODULE_OF = {
     "VideoRecorder": "core.recording.video_recorder",
     "WholeReader": "core.formats.reader",
     "compare": "core.workspace.python_api",
+    "diagnose": "core.analysis.diagnosis.doctor",
     "diff_runs": "core.analysis.provenance.run_diff",
     "episodes": "core.replay.python_api",
     "fork": "core.training.python_api",
     "get_logger": "core.recording.loggers",
+    "health": "core.analysis.diagnosis.health",
     "load": "core.ingest.loading",
     "open_console": "core.formats.console.finding",
     "open_video": "core.formats.video.opening",
@@ -105,6 +110,7 @@ _MODULE_OF = {
     "setting": "core.training.config.settings",
     "sweep": "core.training.sweeps.python_api",
     "train": "core.training.python_api",
+    "try_fix": "core.training.fix_trial",
     "validate_save_restore": "core.training.validation",
 }
 

@@ -11,6 +11,7 @@ from .terminal import Parser
 
 COMMANDS = {
     "inspect": "list runs and what they hold",
+    "doctor": "name what went wrong in a run, and what to try",
     "export": "write every point to a CSV or Parquet file",
     "train": "train an agent into a new run folder",
     "resume": "go on from a run's last checkpoint",

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..analysis.diagnosis.health import health
 from ..base.numbers import counted
 from ..ingest.loading import load
 from ..ingest.unread import NamesByFolder
@@ -59,7 +60,8 @@ def _run_report(run: Run) -> dict[str, Any]:
         "parent": run.parent and _fields(run.parent, "run_id", "step"),
         "return_tag": return_tag(run),
         "unread_files": run.unread_files,
-        "stacks": [stack.name for stack in stacks_of(run)],
+        "stacks": _stack_names(run),
+        "health": _health_report(run),
         "quantities": {tag: quantity.name.lower() for tag, quantity in quantities_of(run).items()},
         "series": [_series_report(series) for series in run.series.values()],
         "histograms": [{"tag": tag, "count": len(items)} for tag, items in run.histograms.items()],
@@ -68,6 +70,16 @@ def _run_report(run: Run) -> dict[str, Any]:
         "videos": [_fields(video, "file", "tag", *_STEP_FIELDS, "frames", "height", "width") for video in run.videos],
         "checkpoints": [_fields(item, "file", *_STEP_FIELDS, "parameters") for item in run.checkpoints],
     }
+
+
+def _stack_names(run: Run) -> list[str]:
+    return list(dict.fromkeys(stack.name for stack in stacks_of(run)))
+
+
+def _health_report(run: Run) -> dict[str, Any]:
+    found = health(run)
+    non_finite = found.non_finite and _fields(found.non_finite, "tag", "step")
+    return _fields(found, "state", "reason", "needs_attention") | {"non_finite": non_finite}
 
 
 def _series_report(series: Series) -> dict[str, Any]:
@@ -95,8 +107,9 @@ def _run_text(run: Run, names: dict[str, str]) -> str:
     if parent := run.parent:
         at_step = "" if parent.step is None else f", forked at step {parent.step:,}"
         lines.append(f"  Parent: {names.get(parent.run_id, parent.run_id)}{at_step}")
-    if stacks := stacks_of(run):
-        lines.append(f"  Stack: {', '.join(stack.name for stack in stacks)}")
+    lines.append(f"  Health: {health(run).text}")
+    if stacks := _stack_names(run):
+        lines.append(f"  Stack: {', '.join(stacks)}")
     if run.series:
         lines.append(f"  Main return: {return_tag(run) or 'no tag clearly is one'}")
     if unread := run.unread_names():

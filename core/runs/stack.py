@@ -19,8 +19,27 @@ class Quantity(StrEnum):
     VALUE_LOSS = "value loss"
     EXPLAINED_VARIANCE = "explained variance"
     Q_VALUE = "Q value"
+    NEGATIVE_Q_VALUE = "about minus the Q value"
+    LARGEST_REWARD = "size of the largest reward learnt from"
+    DORMANT_SHARE = "share of dormant units"
     ACTION_STD = "action std"
     LEARNING_RATE = "learning rate"
+
+
+class Hparam(StrEnum):
+    """What a setting does, for those that a remedy may change. The values are shown to users."""
+
+    LEARNING_RATE = "the learning rate"
+    CRITIC_LEARNING_RATE = "the critic's learning rate"
+    KL_LIMIT = "the limit on an update's KL divergence"
+    CLIP_RANGE = "the clip range"
+    ENTROPY_WEIGHT = "the weight of the entropy bonus"
+    VALUE_WEIGHT = "the weight of the value loss"
+    DISCOUNT = "the discount"
+    TARGET_RATE = "the rate at which the target network follows"
+    TARGET_INTERVAL = "the interval between updates of the target network"
+    REWARD_NORMALIZATION = "the normalisation of rewards"
+    OBSERVATION_NORMALIZATION = "the normalisation of observations"
 
 
 class ValueScale(StrEnum):
@@ -93,6 +112,8 @@ class Stack:
     episodes: EpisodeTags | None = None
     quantities: Mapping[str, Quantity | None] = field(default_factory=dict)
     """By pattern. None keeps tags from the patterns after it."""
+    hparams: Mapping[str, Hparam] = field(default_factory=dict)
+    """By the name that its users know, which may be the end of a longer key."""
     reward_terms: tuple[Family, ...] = ()
     terminations: tuple[Family, ...] = ()
     """A curve for each cause that ends episodes."""

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from .stack import Counting, EpisodeTags, Family, Quantity, Stack, ValueScale
+from .stack import Counting, EpisodeTags, Family, Hparam, Quantity, Stack, ValueScale
 from .steps import StepUnit
 
 COUNTER_PREFIX = "counters/"
@@ -21,7 +21,22 @@ ROLLSCOPE = Stack(
         "loss/q": Quantity.VALUE_LOSS,
         "train/explained_variance": Quantity.EXPLAINED_VARIANCE,
         "train/q": Quantity.Q_VALUE,
+        "train/largest_reward": Quantity.LARGEST_REWARD,
+        "train/dormant_share": Quantity.DORMANT_SHARE,
+        "train/action_std": Quantity.ACTION_STD,
         "train/lr": Quantity.LEARNING_RATE,
+    },
+    hparams={
+        "lr": Hparam.LEARNING_RATE,
+        "target_kl": Hparam.KL_LIMIT,
+        "clip_range": Hparam.CLIP_RANGE,
+        "ent_coef": Hparam.ENTROPY_WEIGHT,
+        "vf_coef": Hparam.VALUE_WEIGHT,
+        "gamma": Hparam.DISCOUNT,
+        "tau": Hparam.TARGET_RATE,
+        "target_every": Hparam.TARGET_INTERVAL,
+        "normalize_reward": Hparam.REWARD_NORMALIZATION,
+        "normalize_obs": Hparam.OBSERVATION_NORMALIZATION,
     },
 )
 
@@ -37,9 +52,27 @@ SB3 = Stack(
         "train/value_loss": Quantity.VALUE_LOSS,
         "train/critic_loss": Quantity.VALUE_LOSS,
         "train/explained_variance": Quantity.EXPLAINED_VARIANCE,
+        "train/actor_loss": Quantity.NEGATIVE_Q_VALUE,
         "train/std": Quantity.ACTION_STD,
         "train/learning_rate": Quantity.LEARNING_RATE,
     },
+    hparams={
+        "learning_rate": Hparam.LEARNING_RATE,
+        "target_kl": Hparam.KL_LIMIT,
+        "clip_range": Hparam.CLIP_RANGE,
+        "ent_coef": Hparam.ENTROPY_WEIGHT,
+        "vf_coef": Hparam.VALUE_WEIGHT,
+        "gamma": Hparam.DISCOUNT,
+        "tau": Hparam.TARGET_RATE,
+        "target_update_interval": Hparam.TARGET_INTERVAL,
+    },
+)
+
+SB3_DQN = Stack(
+    name=SB3.name,
+    signs=(("rollout/exploration_rate", "train/loss"),),
+    quantities={"train/loss": Quantity.VALUE_LOSS},  # in its other algorithms, a sum of losses
+    hparams=SB3.hparams,
 )
 
 MONITOR = Stack(
@@ -67,6 +100,18 @@ CLEANRL = Stack(
         "losses/qf1_values": Quantity.Q_VALUE,
         "charts/learning_rate": Quantity.LEARNING_RATE,
     },
+    hparams={
+        "learning_rate": Hparam.LEARNING_RATE,
+        "policy_lr": Hparam.LEARNING_RATE,
+        "q_lr": Hparam.CRITIC_LEARNING_RATE,
+        "target_kl": Hparam.KL_LIMIT,
+        "clip_coef": Hparam.CLIP_RANGE,
+        "ent_coef": Hparam.ENTROPY_WEIGHT,
+        "vf_coef": Hparam.VALUE_WEIGHT,
+        "gamma": Hparam.DISCOUNT,
+        "tau": Hparam.TARGET_RATE,
+        "target_network_frequency": Hparam.TARGET_INTERVAL,
+    },
 )
 
 RLLIB = Stack(
@@ -83,6 +128,16 @@ RLLIB = Stack(
         "*/vf_explained_var": Quantity.EXPLAINED_VARIANCE,
         "*/qf_mean": Quantity.Q_VALUE,
     },
+    hparams={
+        "lr": Hparam.LEARNING_RATE,
+        "critic_lr": Hparam.CRITIC_LEARNING_RATE,
+        "clip_param": Hparam.CLIP_RANGE,
+        "entropy_coeff": Hparam.ENTROPY_WEIGHT,
+        "vf_loss_coeff": Hparam.VALUE_WEIGHT,
+        "gamma": Hparam.DISCOUNT,
+        "tau": Hparam.TARGET_RATE,
+        "target_network_update_freq": Hparam.TARGET_INTERVAL,
+    },
 )
 
 SPINNING_UP = Stack(
@@ -96,6 +151,14 @@ SPINNING_UP = Stack(
         "LossV": Quantity.VALUE_LOSS,
         "LossQ": Quantity.VALUE_LOSS,
         "AverageQ1Vals": Quantity.Q_VALUE,
+    },
+    hparams={
+        "pi_lr": Hparam.LEARNING_RATE,
+        "lr": Hparam.LEARNING_RATE,
+        "vf_lr": Hparam.CRITIC_LEARNING_RATE,
+        "target_kl": Hparam.KL_LIMIT,
+        "clip_ratio": Hparam.CLIP_RANGE,
+        "gamma": Hparam.DISCOUNT,
     },
 )
 
@@ -116,6 +179,13 @@ BASELINES = Stack(
         "loss/value_loss": Quantity.VALUE_LOSS,
         "misc/explained_variance": Quantity.EXPLAINED_VARIANCE,
     },
+    hparams={
+        "lr": Hparam.LEARNING_RATE,
+        "cliprange": Hparam.CLIP_RANGE,
+        "ent_coef": Hparam.ENTROPY_WEIGHT,
+        "vf_coef": Hparam.VALUE_WEIGHT,
+        "gamma": Hparam.DISCOUNT,
+    },
 )
 
 _ISAAC_LAB_ENVS = ("env.scene.num_envs", "env.num_envs")
@@ -128,6 +198,15 @@ _RSL_RL_COUNTING = Counting(
     checkpoint_names={r"model_#\.pt": StepUnit.ITERATION},
     planned_keys={"agent.max_iterations": StepUnit.ITERATION, "agent.runner.max_iterations": StepUnit.ITERATION},
 )
+
+_RSL_RL_HPARAMS = {
+    "learning_rate": Hparam.LEARNING_RATE,
+    "desired_kl": Hparam.KL_LIMIT,
+    "clip_param": Hparam.CLIP_RANGE,
+    "entropy_coef": Hparam.ENTROPY_WEIGHT,
+    "value_loss_coef": Hparam.VALUE_WEIGHT,
+    "gamma": Hparam.DISCOUNT,
+}
 
 RSL_RL_6 = Stack(
     name="rsl_rl",
@@ -149,6 +228,7 @@ RSL_RL_6 = Stack(
         "Model/mean_policy_std": Quantity.ACTION_STD,
         "Optimizer/learning_rate": Quantity.LEARNING_RATE,
     },
+    hparams=_RSL_RL_HPARAMS,
 )
 
 RSL_RL = Stack(
@@ -166,6 +246,7 @@ RSL_RL = Stack(
         "Policy/mean_noise_std": Quantity.ACTION_STD,
         "Loss/learning_rate": Quantity.LEARNING_RATE,
     },
+    hparams=_RSL_RL_HPARAMS,
 )
 
 SKRL = Stack(
@@ -188,6 +269,15 @@ SKRL = Stack(
     },
     reward_terms=(Family("Info / Episode_Reward/*", ValueScale.PER_SECOND),),
     terminations=(Family("Info / Episode_Termination/*"),),
+    hparams={
+        "learning_rate": Hparam.LEARNING_RATE,
+        "kl_threshold": Hparam.KL_LIMIT,
+        "entropy_loss_scale": Hparam.ENTROPY_WEIGHT,
+        "value_loss_scale": Hparam.VALUE_WEIGHT,
+        "discount_factor": Hparam.DISCOUNT,
+        "polyak": Hparam.TARGET_RATE,
+        "target_update_interval": Hparam.TARGET_INTERVAL,
+    },
 )
 
 RL_GAMES = Stack(
@@ -223,6 +313,15 @@ RL_GAMES = Stack(
     },
     reward_terms=(Family("Episode/Episode_Reward/*", ValueScale.PER_SECOND),),
     terminations=(Family("Episode/Episode_Termination/*"),),
+    hparams={
+        "learning_rate": Hparam.LEARNING_RATE,
+        "kl_threshold": Hparam.KL_LIMIT,
+        "entropy_coef": Hparam.ENTROPY_WEIGHT,
+        "critic_coef": Hparam.VALUE_WEIGHT,
+        "gamma": Hparam.DISCOUNT,
+        "critic_tau": Hparam.TARGET_RATE,
+        "normalize_value": Hparam.REWARD_NORMALIZATION,
+    },
 )
 
 BRAX = Stack(
@@ -243,6 +342,13 @@ BRAX = Stack(
         Family("eval/episode_reward/*", excluded=("*_std",)),
         Family("eval/episode_reward_*", excluded=("*_std",)),
     ),
+    hparams={
+        "learning_rate": Hparam.LEARNING_RATE,
+        "clipping_epsilon": Hparam.CLIP_RANGE,
+        "entropy_cost": Hparam.ENTROPY_WEIGHT,
+        "vf_loss_coefficient": Hparam.VALUE_WEIGHT,
+        "discounting": Hparam.DISCOUNT,
+    },
 )
 
 SAMPLE_FACTORY = Stack(
@@ -260,6 +366,14 @@ SAMPLE_FACTORY = Stack(
         "train/value_loss": Quantity.VALUE_LOSS,
         "train/actual_lr": Quantity.LEARNING_RATE,
     },
+    hparams={
+        "learning_rate": Hparam.LEARNING_RATE,
+        "ppo_clip_ratio": Hparam.CLIP_RANGE,
+        "exploration_loss_coeff": Hparam.ENTROPY_WEIGHT,
+        "value_loss_coeff": Hparam.VALUE_WEIGHT,
+        "gamma": Hparam.DISCOUNT,
+        "normalize_returns": Hparam.REWARD_NORMALIZATION,
+    },
 )
 
 ML_AGENTS = Stack(
@@ -275,6 +389,12 @@ ML_AGENTS = Stack(
         "Policy/Entropy": Quantity.ENTROPY,
         "Losses/Value Loss": Quantity.VALUE_LOSS,
         "Policy/Learning Rate": Quantity.LEARNING_RATE,
+    },
+    hparams={
+        "learning_rate": Hparam.LEARNING_RATE,
+        "epsilon": Hparam.CLIP_RANGE,
+        "beta": Hparam.ENTROPY_WEIGHT,
+        "gamma": Hparam.DISCOUNT,
     },
 )
 
@@ -300,6 +420,14 @@ BENCHMARL = Stack(
         "train*loss_critic": Quantity.VALUE_LOSS,
         "train*explained_variance": Quantity.EXPLAINED_VARIANCE,
     },
+    hparams={
+        "lr": Hparam.LEARNING_RATE,
+        "clip_epsilon": Hparam.CLIP_RANGE,
+        "entropy_coef": Hparam.ENTROPY_WEIGHT,
+        "critic_coef": Hparam.VALUE_WEIGHT,
+        "gamma": Hparam.DISCOUNT,
+        "polyak_tau": Hparam.TARGET_RATE,
+    },
 )
 
 D3RLPY = Stack(
@@ -312,6 +440,13 @@ D3RLPY = Stack(
     ),
     evaluation_returns=("environment", "evaluation", "metrics/environment", "metrics/evaluation"),
     quantities={"critic_loss": Quantity.VALUE_LOSS, "metrics/critic_loss": Quantity.VALUE_LOSS},
+    hparams={
+        "learning_rate": Hparam.LEARNING_RATE,
+        "critic_learning_rate": Hparam.CRITIC_LEARNING_RATE,
+        "gamma": Hparam.DISCOUNT,
+        "tau": Hparam.TARGET_RATE,
+        "target_update_interval": Hparam.TARGET_INTERVAL,
+    },
 )
 
 PYMARL = Stack(
@@ -321,6 +456,13 @@ PYMARL = Stack(
     plain_returns=("return_mean", "total_return_mean", "test_return_mean", "test_total_return_mean"),
     evaluation_returns=("test_return_mean", "test_total_return_mean"),
     quantities={"critic_loss": Quantity.VALUE_LOSS, "q_taken_mean": Quantity.Q_VALUE},
+    hparams={
+        "lr": Hparam.LEARNING_RATE,
+        "eps_clip": Hparam.CLIP_RANGE,
+        "entropy_coef": Hparam.ENTROPY_WEIGHT,
+        "gamma": Hparam.DISCOUNT,
+        "standardise_rewards": Hparam.REWARD_NORMALIZATION,
+    },
 )
 
 DRQ_V2 = Stack(
@@ -333,6 +475,7 @@ DRQ_V2 = Stack(
         "critic_loss/train": Quantity.VALUE_LOSS,
         "critic_q1/train": Quantity.Q_VALUE,
     },
+    hparams={"lr": Hparam.LEARNING_RATE, "discount": Hparam.DISCOUNT, "critic_target_tau": Hparam.TARGET_RATE},
 )
 
 TORCH_AC = Stack(
@@ -341,6 +484,13 @@ TORCH_AC = Stack(
     step_unit=StepUnit.ENV_STEP,
     plain_returns=("return_mean", "rreturn_mean"),  # the latter is of the reshaped reward
     quantities={"entropy": Quantity.ENTROPY, "value_loss": Quantity.VALUE_LOSS},
+    hparams={
+        "lr": Hparam.LEARNING_RATE,
+        "clip_eps": Hparam.CLIP_RANGE,
+        "entropy_coef": Hparam.ENTROPY_WEIGHT,
+        "value_loss_coef": Hparam.VALUE_WEIGHT,
+        "discount": Hparam.DISCOUNT,
+    },
 )
 
 VERL = Stack(
@@ -355,6 +505,12 @@ VERL = Stack(
         "*critic/vf_explained_var": Quantity.EXPLAINED_VARIANCE,
         "*actor/lr": Quantity.LEARNING_RATE,
     },
+    hparams={
+        "actor.optim.lr": Hparam.LEARNING_RATE,
+        "critic.optim.lr": Hparam.CRITIC_LEARNING_RATE,
+        "actor.clip_ratio": Hparam.CLIP_RANGE,
+        "actor.entropy_coeff": Hparam.ENTROPY_WEIGHT,
+    },
 )
 
 # Event files and most trackers have `train/` before the names in `trainer_state.json`.
@@ -362,6 +518,7 @@ TRL = Stack(
     name="TRL",
     signs=(("train/reward", "train/reward_std", "train/epoch"), ("reward", "reward_std", "epoch")),
     formats=("huggingface",),
+    counting=Counting(planned_keys={"max_steps": StepUnit.ITERATION}),
     plain_returns=("train/reward", "reward", "train/objective/scores", "objective/scores"),
     evaluation_returns=("eval/reward", "eval_reward"),
     quantities={
@@ -386,6 +543,7 @@ TRL = Stack(
             for pattern in ("train/rewards/*", "rewards/*")
         ),
     ),
+    hparams={"learning_rate": Hparam.LEARNING_RATE, "entropy_coef": Hparam.ENTROPY_WEIGHT},
 )
 
 FACTORY = Stack(
@@ -396,17 +554,23 @@ FACTORY = Stack(
 
 ANY_RUN = Stack(
     name="Any run",
+    counting=Counting(
+        planned_keys=dict.fromkeys(
+            ("total_timesteps", "n_timesteps", "*total_frames", "t_max", "num_train_frames"), StepUnit.ENV_STEP
+        )
+    ),
     reward_terms=(
         Family("Episode_Reward/*", ValueScale.PER_SECOND),  # Isaac Lab and mjlab
         Family("Episode/rew_*", ValueScale.PER_SECOND),  # Genesis and legged_gym
     ),
     terminations=(Family("Episode_Termination/*"),),
 )
-"""What environments name, whichever stack logs it. It applies after the run's own stacks."""
+"""What environments and scripts name, whichever stack logs it. It applies after the run's own stacks."""
 
 STACKS = (
     ROLLSCOPE,
     SB3,
+    SB3_DQN,
     CLEANRL,
     RLLIB,
     SPINNING_UP,

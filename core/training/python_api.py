@@ -177,13 +177,13 @@ def run(
                 launch.kill_if_hung()
     if launch.failure:
         raise launch.failure.as_error()
-    return [_run_in(job.present_folder())]
+    return [run_in(job.present_folder())]
 
 
-def _run_in(folder: Path) -> Run:
+def run_in(folder: Path) -> Run:
     return next(run for run in load(folder, cache=False) if run.path == folder)
 
 
 def _done(job: Job) -> Run:
     run_in_foreground(job)
-    return _run_in(job.present_folder())
+    return run_in(job.present_folder())

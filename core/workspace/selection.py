@@ -1,13 +1,14 @@
 """Which runs the user is looking at."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from itertools import filterfalse
 from weakref import WeakKeyDictionary
 
 from msgspec import Struct
 from psygnal import Signal
 
+from ..analysis.diagnosis.health import Health
 from ..analysis.expressions.conditions import Condition
 from ..analysis.seeds.config_fingerprint import fingerprint_of
 from ..analysis.seeds.short_names import setting_label
@@ -15,7 +16,7 @@ from ..base.matching import matcher
 from ..runs import Run
 from .annotations import Aliases, Annotation, Annotations, annotation_of
 
-_FILTERS = {"query", "condition", "annotations", "aliases", "shared_aliases", "lists_hidden"}
+_FILTERS = {"query", "condition", "annotations", "aliases", "shared_aliases", "lists_hidden", "attention_only"}
 
 
 class SelectionState(Struct):
@@ -24,6 +25,7 @@ class SelectionState(Struct):
     hidden: list[str] = []
     highlighted: list[str] = []
     current: str | None = None
+    attention_only: bool = False
 
 
 class Selection:
@@ -41,12 +43,15 @@ class Selection:
         """By a run's id, those of former runs that have become several."""
         self.lists_hidden = False
         """Whether the runs that an annotation hides are listed all the same."""
+        self.attention_only = False
+        """Whether only the runs whose health needs attention are listed."""
         self.hidden: frozenset[str] = frozenset()
         """Listed, but not ticked."""
         self.highlighted: frozenset[str] = frozenset()
         self.current_id: str | None = None
         self.revision = 0
         """Counts the changes."""
+        self._health: Mapping[str, Health] = {}
         self._verdicts: WeakKeyDictionary[Run, bool] = WeakKeyDictionary()
 
     def annotation(self, run_id: str) -> Annotation:
@@ -55,7 +60,7 @@ class Selection:
         )
 
     def matching(self, runs: Iterable[Run]) -> list[Run]:
-        if not (self.query or self.condition or self.annotations):
+        if not (self.query or self.condition or self.annotations or self.attention_only):
             return list(runs)
         return [run for run in runs if self._matches(run)]
 
@@ -67,6 +72,17 @@ class Selection:
 
     def list_hidden(self, listed: bool) -> None:
         self._set(lists_hidden=listed)
+
+    def list_attention_only(self, only: bool) -> None:
+        self._set(attention_only=only)
+
+    def take_health(self, health: Mapping[str, Health]) -> None:
+        """By run id. It is a change only to the filters that ask about it."""
+        self._health = health
+        if self.attention_only or self.query:
+            self._verdicts.clear()
+            self.revision += 1
+            self.changed.emit()
 
     def take_annotations(self, annotations: Annotations) -> None:
         self._set(annotations=annotations)
@@ -97,6 +113,7 @@ class Selection:
         self._set(
             query=self.query if self._has_words(run) else "",
             condition=self.condition if self._meets_condition(run) else None,
+            attention_only=self.attention_only and self._needs_attention(run),
             lists_hidden=self.lists_hidden or self.annotation(run.id).hidden,
             hidden=self.hidden - {run.id},
         )
@@ -119,6 +136,7 @@ class Selection:
     def shareable_state(self, runs: Collection[Run], as_read: Collection[Run]) -> SelectionState:
         """Shows the same runs to someone without our annotations: a filter that needs them becomes unticked runs."""
         ours, theirs = {run.id for run in self.matching(runs)}, Selection()
+        theirs.take_health(self._health)
         theirs.restore(self.state())
         if not ours <= {run.id for run in theirs.matching(as_read)}:
             theirs.filter("")
@@ -131,7 +149,8 @@ class Selection:
 
     def state(self) -> SelectionState:
         condition = self.condition.text if self.condition else ""
-        return SelectionState(self.query, condition, sorted(self.hidden), sorted(self.highlighted), self.current_id)
+        hidden, highlighted = sorted(self.hidden), sorted(self.highlighted)
+        return SelectionState(self.query, condition, hidden, highlighted, self.current_id, self.attention_only)
 
     def restore(self, state: SelectionState) -> None:
         self._set(
@@ -140,18 +159,25 @@ class Selection:
             hidden=frozenset(state.hidden),
             highlighted=frozenset(state.highlighted),
             current_id=state.current or None,
+            attention_only=state.attention_only,
         )
 
     def _matches(self, run: Run) -> bool:
         if (verdict := self._verdicts.get(run)) is None:
             listed = self.lists_hidden or not self.annotation(run.id).hidden
+            listed = listed and (not self.attention_only or self._needs_attention(run))
             verdict = self._verdicts[run] = listed and self._has_words(run) and self._meets_condition(run)
         return verdict
+
+    def _needs_attention(self, run: Run) -> bool:
+        return run.id in self._health and self._health[run.id].needs_attention
 
     def _has_words(self, run: Run) -> bool:
         annotation = self.annotation(run.id)
         words = [f"{run.root.name}/{run.name}", run.status or "", annotation.note, annotation.tag_line]
         words += [run.name, run.name.rpartition("/")[2], *[run.path.name] * bool(annotation.name)]
+        if health := self._health.get(run.id):
+            words += [health.state, "non-finite" * bool(health.non_finite)]
         # What a short name shows can be typed too.
         if re.search(r"\bs\d", self.query) and (seed := fingerprint_of(run).seed):
             words.append(f"s{seed}")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from ..episodes.playback import Playhead
 from .background import InlineTask, LatestTask, Post
 from .checkpoint_pairs import CheckpointComparison
+from .diagnoses import Diagnoses
 from .grouper import Grouper
 from .grouping import Grouping
 from .names import ShortNames
@@ -46,6 +47,7 @@ class Workspace(OpenRuns):
         self.names = ShortNames(self, self.grouping, new_task())
         self.curves = CurvePlots()
         self.incidents = IncidentTracker(self, new_task())
+        self.diagnoses = Diagnoses(self, new_task())
         self.step_range = SelectedStepRange()
         self.episodes = CursorEpisodes(self.cursor, EpisodeTables(new_task()))
         self.replays = KeptReplays()

@@ -36,7 +36,12 @@ class RunDetails(QScrollArea):
         problems = [*own, *others]
         annotation = self._shell.workspace.selection.annotation(run.id if run else "")
         unread = sum(map(len, run.unread_names().values())) if run else 0
-        facts = run and (run.name, unread, run.status, run.formats, run.error, run.options), problems, annotation
+        health = self._shell.workspace.diagnoses.health.get(run.id) if run else None
+        facts = (
+            run and (run.name, unread, run.status, health, run.formats, run.error, run.options),
+            problems,
+            annotation,
+        )
         if facts != self._shown:
             self._shown = facts
             self.setVisible(bool(run or problems))
@@ -45,8 +50,11 @@ class RunDetails(QScrollArea):
             self._column.setContentsMargins(SPACE, SPACE // 2, SPACE, SPACE // 2)
             self._column.setSpacing(2)
             if run:
-                line = " · ".join(filter(None, [run.name, run.status, ", ".join(run.formats)]))
+                state = run.status or (health.state if health else "")
+                line = " · ".join(filter(None, [run.name, state, ", ".join(run.formats)]))
                 self._add_line(line, "muted").gives_way = Qt.TextElideMode.ElideRight
+                if health and health.needs_attention and not run.error:
+                    self._add_paragraph(health.text[0].upper() + health.text[1:], "warning")
                 if annotation.tags:
                     self._add_line(annotation.tag_line, "muted")
                 if annotation.note:

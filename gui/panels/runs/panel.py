@@ -51,6 +51,7 @@ class RunsPanel(Panel):
         self._asked: tuple[object, ...] = ()
         self._arrangement: tuple[object, ...] = ()
         self.workspace.grouping.changed.connect(self.invalidate)
+        self.workspace.diagnoses.changed.connect(self.invalidate)
 
     def commands(self) -> Iterator[Command]:
         workspace, selection = self.workspace, self.workspace.selection
@@ -66,6 +67,13 @@ class RunsPanel(Panel):
             lambda: selection.require(None),
             Menu.RUNS,
             needs=[Need(lambda: selection.condition, "There is none until you type one in the Hparams panel")],
+        )
+        yield Command(
+            "runs.attention",
+            "List only runs that need attention",
+            lambda: selection.list_attention_only(not selection.attention_only),
+            Menu.RUNS,
+            checked=lambda: selection.attention_only,
         )
         for order, title in ORDER_TITLES.items():
             is_used = partial(lambda order: self._order is order, order)
@@ -118,10 +126,12 @@ class RunsPanel(Panel):
         ageing.start()
         self.condition_notice = Notice(self.shell.commands.action("runs.clear_condition"), "Clear")
         self.hidden_notice = Notice(self.shell.commands.action("annotate.list_hidden"), "List")
-        for notice in self.condition_notice, self.hidden_notice:
+        self.attention_notice = Notice(action("runs.attention"), "List")
+        for notice in self.condition_notice, self.hidden_notice, self.attention_notice:
             notice.button.setObjectName("small")
             notice.label.set_tone("muted")
         self.column.addWidget(self.condition_notice)
+        self.column.addWidget(self.attention_notice)
         self.placeholder = Placeholder()
         self.column.addWidget(self.tree, 1)
         self.column.addWidget(self.placeholder, 1)
@@ -142,6 +152,10 @@ class RunsPanel(Panel):
         self.condition_notice.set_message(
             f"{len(selection.matching(runs.values())):,} of {len(runs):,}: {condition}" if condition else ""
         )
+        troubled = sum(health.needs_attention for health in self.workspace.diagnoses.health.values())
+        needs = f"{troubled:,} of {len(runs):,} need{'s' * (troubled == 1)} attention"
+        self.attention_notice.set_message(needs if troubled or selection.attention_only else "")
+        self.attention_notice.button.setText("List all" if selection.attention_only else "List")
         self.hidden_notice.set_message(counted(hidden, "hidden run") if hidden else "")
         self.hidden_notice.button.setText("Leave out" if selection.lists_hidden else "List")
 

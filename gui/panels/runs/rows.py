@@ -12,8 +12,9 @@ from PySide6.QtGui import QColor, QFont, QIcon, QPainter, QPen, QPixmap, QPolygo
 from PySide6.QtWidgets import QTreeWidgetItem
 
 from ....core.analysis.curves.axes import UNIT_NAMES
+from ....core.analysis.diagnosis.health import HealthState
 from ....core.base.numbers import age_text, compact_text, counted, duration_text, number_text
-from ....core.runs import Run, Status
+from ....core.runs import Run
 from ....core.workspace.run_tree import Branch
 from ...shell.context import Shell
 from ...widgets.labels import tooltip
@@ -22,13 +23,13 @@ from .chips import ANNOTATION
 _Role = Qt.ItemDataRole
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 MOST_NOTES = 8
-_STATUS_STYLES = {
-    Status.RUNNING: ("play", "good"),
-    Status.PAUSED: ("pause", "warning"),
-    Status.FINISHED: ("check", "muted"),
-    Status.STOPPED: ("stop", "muted"),
-    Status.FAILED: ("close", "bad"),
-    Status.INTERRUPTED: ("bolt", "warning"),
+_HEALTH_STYLES = {
+    HealthState.LIVE: ("play", "good"),
+    HealthState.PAUSED: ("pause", "warning"),
+    HealthState.FINISHED: ("check", "muted"),
+    HealthState.STOPPED: ("stop", "muted"),
+    HealthState.FAILED: ("close", "bad"),
+    HealthState.SILENT: ("bolt", "warning"),
 }
 
 
@@ -87,10 +88,14 @@ def cells_of(shell: Shell, branch: Branch, font: QFont) -> Cells:
     if notes := _notes(shell, branch, run):
         cells[RunColumn.PROBLEMS, _Role.DecorationRole] = theme.icon("warning", colours.warning)
         cells[RunColumn.PROBLEMS, _Role.ToolTipRole] = tooltip("\n".join(notes))
-    if run and run.status:
-        icon, tone = _STATUS_STYLES[run.status]
-        cells[RunColumn.STATUS, _Role.DecorationRole] = theme.icon(icon, getattr(colours, tone))
-        cells[RunColumn.STATUS, _Role.ToolTipRole] = run.status.title()
+    if health := workspace.diagnoses.health.get(run.id) if run else None:
+        style = _HEALTH_STYLES.get(health.state)
+        if health.non_finite and health.state is not HealthState.FAILED:
+            style = "non-finite", "bad"
+        if style:
+            cells[RunColumn.STATUS, _Role.DecorationRole] = theme.icon(style[0], getattr(colours, style[1]))
+        cells[RunColumn.STATUS, _Role.ToolTipRole] = tooltip(health.text[0].upper() + health.text[1:])
+        cells[RunColumn.STATUS, _Role.AccessibleTextRole] = health.text
     return cells
 
 

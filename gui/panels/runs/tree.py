@@ -6,6 +6,7 @@ from PySide6.QtCore import QEvent, QItemSelection, QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QResizeEvent
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTreeWidget, QTreeWidgetItem
 
+from ....core.analysis.diagnosis.health import HealthState
 from ....core.workspace.run_tree import Branch, RunOrder
 from ...shell.context import Shell
 from ...widgets.controls import ICON_SIZE
@@ -144,7 +145,8 @@ class RunTree(QTreeWidget):
         runs = workspace.runs.values()
         icons = {
             RunColumn.PROBLEMS: workspace.problems or workspace.cancelled_roots or any(run.problems for run in runs),
-            RunColumn.STATUS: any(run.status for run in runs),
+            RunColumn.STATUS: any(run.status for run in runs)
+            or any(it.state is not HealthState.IDLE or it.non_finite for it in workspace.diagnoses.health.values()),
         }
         widths = {column: ICON_WIDTH for column, is_used in icons.items() if is_used}
         room = self.viewport().width() - sum(widths.values()) - self._name_width - BOX_WIDTH - 2 * INDENT

@@ -27,6 +27,7 @@ def test_the_report_is_strict_json_and_problems_are_no_failure(logs, capsys):
     report = json.loads(capsys.readouterr().out, parse_constant=pytest.fail)
     (run,) = report["runs"]
     assert (run["name"], run["path"], run["hparams"]) == ("trial", str(logs / "trial"), {"clip": "inf"})
+    assert (run["health"]["needs_attention"], run["health"]["non_finite"]) == (True, {"tag": "loss", "step": 4})
     assert run["series"] == [
         {
             "tag": "loss",
@@ -47,8 +48,9 @@ def test_the_text_report(logs, capsys):
     run_command("inspect", [str(logs)])
     lines = capsys.readouterr().out.splitlines()
     assert lines[0] == "trial  (tune; 1 hparam)"
-    assert lines[2] == "  Main return: no tag clearly is one"
-    assert lines[3].split() == ["loss", "4", "points", "last", "-inf", "at", "step", "4"]
+    assert lines[2] == "  Health: live: it has just been written to; loss became infinite at step 4"
+    assert lines[3] == "  Main return: no tag clearly is one"
+    assert lines[4].split() == ["loss", "4", "points", "last", "-inf", "at", "step", "4"]
     assert lines[-1] == "1 run, 1 problem"
 
 

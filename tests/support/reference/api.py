@@ -17,6 +17,7 @@ SECTIONS = {
     "Get videos, checkpoints and other media": "open_video FrameSource Video Checkpoint Histogram Image Text",
     "Replay any episode": "episodes EpisodeList ListedEpisode OpenedEpisode EpisodeSignals",
     "See what the return is made of": "reward_breakdown RewardBreakdown",
+    "Find what went wrong": "health Health HealthState diagnose Finding Fault try_fix FixResult FixVerdict",
     "Read what a run printed": "open_console ConsoleLog",
     "Compare runs": "compare Comparison diff_runs RunDiff Difference Provenance Repository",
     "Train an agent": "train resume fork sweep",

@@ -1,0 +1,1 @@
+"""What the doctor found wrong with the current run."""

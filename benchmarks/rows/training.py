@@ -1,16 +1,19 @@
-"""Steps a second beside Stable-Baselines3, with the same settings, on one torch thread.
+"""Steps a second beside Stable-Baselines3 and SBX, with the same settings, on one torch thread.
 
-Both sides only learn: neither evaluates, records or saves. They take turns, and are timed in CPU seconds.
+All only learn: none evaluates, records or saves. They take turns, and are timed in CPU seconds.
+SBX brings JAX, so the dev extra leaves it out: add it with `pip install sbx-rl`.
 """
 
 import statistics
 import time
 from collections import deque
+from importlib import import_module
+from importlib.util import find_spec
 
+import stable_baselines3
 import torch
 from measuring import Row, ratios
-from stable_baselines3 import PPO, SAC
-from stable_baselines3.common.env_util import make_vec_env
+from peers import peer_model
 
 from rollscope.core.training.algorithms.registry import algorithm_class, config_class
 from rollscope.core.training.reporter import Reporter
@@ -19,49 +22,16 @@ from rollscope.core.training.trial import Trial
 LAST_EPISODES = 5
 
 
-def peer_ppo(env, config):
-    return PPO(
-        "MlpPolicy",
-        env,
-        learning_rate=config.lr,
-        n_steps=config.n_steps,
-        batch_size=config.batch_size,
-        n_epochs=config.n_epochs,
-        gamma=config.gamma,
-        gae_lambda=config.gae_lambda,
-        policy_kwargs={"net_arch": list(config.hidden)},
-        seed=config.seed,
-        device="cpu",
-    )
-
-
-def peer_sac(env, config):
-    return SAC(
-        "MlpPolicy",
-        env,
-        learning_rate=config.lr,
-        learning_starts=config.learning_starts,
-        batch_size=config.batch_size,
-        gamma=config.gamma,
-        tau=config.tau,
-        policy_kwargs={"net_arch": list(config.hidden)},
-        seed=config.seed,
-        device="cpu",
-    )
-
-
-# The environment, the peer, the target and the settings.
+# The environment, the target and the settings.
 CASES = {
     "ppo": (
         "CartPole-v1",
-        peer_ppo,
-        2,
+        3,
         {"steps": 20_000, "lr": 1e-3, "gamma": 0.98, "gae_lambda": 0.8, "n_steps": 32, "n_epochs": 20},
     ),
     "sac": (
         "Pendulum-v1",
-        peer_sac,
-        1.3,
+        2,
         {
             "steps": 4000,
             "lr": 3e-3,
@@ -93,27 +63,42 @@ def time_ours(env_id, config):
         return steps / (time.process_time() - start), statistics.mean(reporter.returns)
 
 
-def time_peer(env_id, config, make_peer):
-    model = make_peer(make_vec_env(env_id, config.n_envs, config.seed), config)
+def time_peer(env_id, config, library):
+    """Also its speed in the second half, by when SBX has compiled its updates."""
+    model, half = peer_model(env_id, config, library), config.steps // 2
     start = time.process_time()
-    model.learn(config.steps)
-    speed = model.num_timesteps / (time.process_time() - start)
-    return speed, statistics.mean(episode["r"] for episode in list(model.ep_info_buffer)[-LAST_EPISODES:])
+    model.learn(half)
+    halfway, steps_by_then = time.process_time(), model.num_timesteps
+    model.learn(config.steps - steps_by_then, reset_num_timesteps=False)
+    end = time.process_time()
+    last_return = statistics.mean(episode["r"] for episode in list(model.ep_info_buffer)[-LAST_EPISODES:])
+    return model.num_timesteps / (end - start), last_return, (model.num_timesteps - steps_by_then) / (end - halfway)
 
 
 def measure(scratch, repeats):
     torch.set_num_threads(1)
-    for algo, (env_id, make_peer, target, settings) in CASES.items():
+    peers = {"Stable-Baselines3": stable_baselines3}
+    if find_spec("sbx"):
+        peers["SBX"] = import_module("sbx")
+    else:
+        print("SBX is left out, as it is not installed: pip install sbx-rl", flush=True)
+    for algo, (env_id, target, settings) in CASES.items():
         configs = [config_class(algo)(**settings, eval_every=0, seed=seed) for seed in range(repeats)]
-        turns = [(*time_ours(env_id, config), *time_peer(env_id, config, make_peer)) for config in configs]
-        ours, our_returns, peers, peer_returns = zip(*turns, strict=True)
-        yield Row(
-            f"{algo.upper()} on {env_id}, beside Stable-Baselines3",
-            ratios(ours, peers),
-            at_least=target,
-            detail=f"{statistics.median(ours):,.0f} against {statistics.median(peers):,.0f} steps a second; "
-            f"returns by seed after {settings['steps']:,} steps: {listed(our_returns)} against {listed(peer_returns)}",
-        )
+        turns = [
+            [time_ours(env_id, config), *(time_peer(env_id, config, library) for library in peers.values())]
+            for config in configs
+        ]
+        (ours, our_returns), *others = (zip(*side, strict=True) for side in zip(*turns, strict=True))
+        for name, (speeds, returns, later_speeds) in zip(peers, others, strict=True):
+            compiled = f" ({statistics.median(later_speeds):,.0f} once compiled)" if name == "SBX" else ""
+            yield Row(
+                f"{algo.upper()} on {env_id}, beside {name}",
+                ratios(ours, speeds),
+                at_least=None if name == "SBX" else target,
+                detail=f"{statistics.median(ours):,.0f} against {statistics.median(speeds):,.0f}{compiled} steps a "
+                f"second; returns by seed after {settings['steps']:,} steps: {listed(our_returns)} against "
+                f"{listed(returns)}",
+            )
 
 
 def listed(returns):

@@ -2,12 +2,14 @@
 
 import io
 import sys
+from functools import partial
 from importlib import import_module
 from types import ModuleType
 
 from ..base.console import discard_output
 from ..base.errors import InputError, describe
-from .terminal import Parser
+from ..remote.fetching import displays
+from .terminal import Parser, progress_bar
 
 COMMANDS = {
     "inspect": "list runs and what they hold",
@@ -42,6 +44,7 @@ def run_command(name: str, arguments: list[str]) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name may hold what its encoding cannot
     parser = command_parser(name)
+    displays.append(partial(progress_bar, unit="B"))
     try:
         return _module(name).run(parser.parse_args(arguments)) or 0
     except BrokenPipeError:
@@ -51,3 +54,5 @@ def run_command(name: str, arguments: list[str]) -> int:
         parser.error(describe(error))
     except KeyboardInterrupt:
         return 130
+    finally:
+        displays.pop()

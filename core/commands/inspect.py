@@ -13,7 +13,7 @@ from ..ingest.unread_advice import advice_on, kinds_text
 from ..runs import Run, Series
 from ..runs.meanings import quantities_of, stacks_of
 from ..runs.tags import return_tag
-from .terminal import add_plugin_argument, existing_path, print_json, prints_to_stderr, progress_bar
+from .terminal import add_plugin_argument, log_path, print_json, prints_to_stderr, progress_bar
 
 _STEP_FIELDS = ("step", "step_unit", "env_step", "placed_by")
 
@@ -22,7 +22,7 @@ MOST_NAMED = 4
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "paths", nargs="+", type=existing_path, metavar="PATH", help="log folders, files or archives to read"
+        "paths", nargs="+", type=log_path, metavar="PATH", help="log folders, files or archives to read"
     )
     parser.add_argument("--json", action="store_true", help="print everything as JSON")
     parser.add_argument("--no-cache", action="store_true", help="neither use nor fill the cache of large logs")

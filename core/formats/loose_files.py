@@ -5,7 +5,9 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 
 from ..base.errors import IncompleteError, UnreadableError, cause_of
-from ..runs import Problem
+from ..remote.kinds import FileKind, kind_of
+from ..remote.placeholders import NotFetchedError
+from ..runs import Checkpoint, Problem
 from .checkpoints.files import read_file, seems_checkpoint
 from .checkpoints.model_state import LONE_TENSOR
 from .checkpoints.opening import checkpoint_of
@@ -29,6 +31,13 @@ class LooseReader(InternalWholeReader):
     @abstractmethod
     def fill(self, update: InternalUpdate, files: Sequence[File]) -> None: ...
 
+    def fill_by_name(self, update: InternalUpdate, file: File) -> None:
+        """For a file on another machine, whose ends do not say what is in it."""
+        if is_under_videos(file.folder):
+            add_video(update, [file])
+        elif kind_of(file.path.as_posix()) is FileKind.MEDIA:
+            update.checkpoints.append(Checkpoint.of(file.path, *checkpoint_step(file.path.stem)))
+
     @classmethod
     def run_of(cls, file: File) -> RunKey:
         return RunKey(home_of(file.folder), belonging=Belonging.LOOSE)
@@ -43,6 +52,8 @@ class LooseReader(InternalWholeReader):
         update = InternalUpdate(self.run_of(main))
         try:
             self.fill(update, [main, *(file for file in files if file is not main)])
+        except NotFetchedError:
+            self.fill_by_name(update, main)
         except UnreadableError as error:
             # Half a file can look damaged in any way.
             if not all(file.settled for file in files):
@@ -62,6 +73,10 @@ class LooseFolderReader(LooseReader):
     @abstractmethod
     def checkpoint_around(cls, folder: Folder) -> Folder | None:
         """The checkpoint that this folder is, or lies in."""
+
+    def fill_by_name(self, update: InternalUpdate, file: File) -> None:
+        folder = self.checkpoint_folder(file.folder).path
+        update.checkpoints.append(Checkpoint.of(folder, checkpoint_step(folder.name)[0]))
 
     @classmethod
     def checkpoint_folder(cls, folder: Folder) -> Folder:

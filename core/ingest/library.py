@@ -12,6 +12,7 @@ from ..formats.archives.reader import ArchiveReader
 from ..formats.fileio.tail import meter
 from ..formats.internal import InternalReader
 from ..formats.registry import AvailableReaders, available_readers
+from ..remote.address import address_of
 from ..runs import Problem, Run
 from .assembly.assembler import Assembler, RunChanges
 from .batch_read import give_head_start
@@ -250,7 +251,7 @@ class Library:
     def _seek_companions(self) -> None:
         """Goes on with the search up to its next pause."""
         roots = {root for root, directory in self._tree.roots.items() if not directory.holds_one_file}
-        roots -= self._cancelled_roots
+        roots -= {*self._cancelled_roots, *filter(address_of, roots)}  # what lies beside a mirror may be stale
         self._companion_search = self._companion_search or self._companions.search(list(self._sources.values()), roots)
         for found in self._companion_search:
             if found is None:

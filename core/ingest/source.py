@@ -6,9 +6,12 @@ from pathlib import Path
 
 from ..base.errors import IncompleteError, InputError, cause_of, describe
 from ..base.progress import Progress
+from ..formats.archives.reader import ArchiveReader
 from ..formats.archives.store import UnpackedArchive
-from ..formats.internal import InternalReader
+from ..formats.internal import Ignorer, InternalReader
+from ..formats.loose_files import LooseReader
 from ..formats.reader import Belonging, Clear, File, Folder, RunKey, Stamp, Update
+from ..remote.placeholders import refuse_unfetched_data
 from ..runs import Problem
 from .partial_run import PartialRun
 
@@ -79,6 +82,8 @@ class Source:
         self.is_intact = True
         afresh = outdated = self.reader is None
         try:
+            if len(files) == 1 and not issubclass(self.reader_class, Ignorer | LooseReader | ArchiveReader):
+                refuse_unfetched_data(files[0].path, files[0].stamp.size)
             self.reader = self.reader or self.reader_class(options)
             self.reader.on_show = live
             for change in self.reader.read(files):

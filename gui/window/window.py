@@ -10,9 +10,12 @@ from PySide6.QtWidgets import (
     QMainWindow,
     QMenu,
     QStackedWidget,
+    QVBoxLayout,
+    QWidget,
 )
 
 from ...core.base.paint_gate import paint_gate
+from ...core.remote.address import shown_path
 from ..shell.commands import Menu
 from ..shell.context import Shell
 from ..shell.focus import step_focus
@@ -23,6 +26,7 @@ from .discovery import panel_classes, panel_modules
 from .docks import Docks
 from .idle_steps import IdleSteps
 from .palette import Palette
+from .remote import RemoteFolders
 from .saved_state import SavedState
 from .status import StatusBar
 from .views import Views
@@ -54,13 +58,19 @@ class Window(QMainWindow):
         self.status = StatusBar(shell)
         self.setStatusBar(self.status)
         self._pages = QStackedWidget()
-        self.setCentralWidget(self._pages)
+        self.setCentralWidget(QWidget())
+        self._column = QVBoxLayout(self.centralWidget(), spacing=0)
+        self._column.setContentsMargins(QMargins())
+        self._column.addWidget(self._pages, 1)
         self._saved_state = SavedState(shell) if remember else None
         if self._saved_state:
             self._saved_state.restore_frame()
         self.panels: dict[str, Panel] = {}
         self._had_roots = False
-        shell.commands.add(file_commands(shell, self.status))
+        self.remote = RemoteFolders(shell)
+        self._column.insertWidget(0, self.remote)
+        shell.commands.add(file_commands(shell, self.status, self.remote))
+        self.remote.build()
         self._menus = {name: add_menu(self.menuBar(), name) for name in Menu}
         for menu in self._menus.values():
             menu.aboutToShow.connect(shell.panels_needed)
@@ -110,7 +120,7 @@ class Window(QMainWindow):
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if _accept(event):
-            self.drop_overlay.cover(self._pages)
+            self.drop_overlay.cover(self.centralWidget())
 
     def dragLeaveEvent(self, event: QDragLeaveEvent) -> None:
         self.drop_overlay.hide()
@@ -149,6 +159,7 @@ class Window(QMainWindow):
             save()
         for panel in panels:
             panel.shut_down()
+        self.remote.shut_down()
         self.shell.close()
 
     def _assemble(self, paths: Sequence[Path]) -> Iterator[None]:
@@ -193,8 +204,8 @@ class Window(QMainWindow):
         commands.fill_menus(self._menus)
         self._recent_menu = QMenu("Open recent", file_menu)
         self._recent_menu.aboutToShow.connect(self._list_recent)
-        after_open_files = file_menu.actions().index(commands.action("file.open_files")) + 1
-        file_menu.insertMenu(file_menu.actions()[after_open_files], self._recent_menu)
+        after_opening = file_menu.actions().index(commands.action("file.open_remote")) + 1
+        file_menu.insertMenu(file_menu.actions()[after_opening], self._recent_menu)
 
     def _show_panel(self, name: str) -> None:
         self._pages.setCurrentWidget(self.docks)
@@ -218,7 +229,7 @@ class Window(QMainWindow):
     def _list_recent(self) -> None:
         self._recent_menu.clear()
         for path in self.shell.workspace.recent:
-            action = self._recent_menu.addAction(str(path).replace("&", "&&"))
+            action = self._recent_menu.addAction(shown_path(path).replace("&", "&&"))
             action.triggered.connect(lambda _=False, path=path: self.shell.open_paths([path]))
 
 

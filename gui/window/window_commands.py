@@ -15,12 +15,13 @@ from ..widgets.dialogs import ask_for_files, ask_for_folder, show_message_box
 from .docks import Docks
 from .focus_commands import focus_commands
 from .palette import Palette
+from .remote import RemoteFolders
 from .status import StatusBar
 
 _Standard = QKeySequence.StandardKey
 
 
-def file_commands(shell: Shell, status: StatusBar) -> Iterator[Command]:
+def file_commands(shell: Shell, status: StatusBar, remote: RemoteFolders) -> Iterator[Command]:
     """The File menu. `status` knows which task can be cancelled."""
     window, workspace = shell.window, shell.workspace
     yield Command(
@@ -38,6 +39,7 @@ def file_commands(shell: Shell, status: StatusBar) -> Iterator[Command]:
         Menu.FILE,
         ("Ctrl+Shift+O",),
     )
+    yield from remote.commands()
     yield Command(
         "folders.look",
         "Look for changes now",

@@ -39,7 +39,7 @@ class ArchiveReader(InternalReader):
             # In a run's own folder an archive holds code or data, and beside its namesake it is a copy.
             is_aside = named["stem"] in folder.subfolders or has_event_files(folder) or tables_by_stem(folder.files)
             is_nested = folder.path.is_relative_to(unpacked_folder())
-            if is_aside or is_nested or not 0 < path.stat().st_size <= LARGEST_UNASKED_BYTES:
+            if is_aside or is_nested or not 0 < span.size <= LARGEST_UNASKED_BYTES:
                 return False
         # Stable-Baselines3 begins with `data`, and may not have written enough yet to show more.
         return first_zip_member(span.head(_HEAD_BYTES)) != b"data" and not seems_checkpoint(path)

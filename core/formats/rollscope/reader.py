@@ -7,6 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from ...base.errors import InputError
+from ...remote.placeholders import size_of
 from ...runs import Checkpoint, Problem, ProvenanceFile, StepUnit, Video
 from ...runs.fork_names import shown_name
 from ...runs.hparams import flatten
@@ -143,7 +144,7 @@ class OwnCheckpointReader(_OwnReader, InternalWholeReader):
             if folder.exists():
                 raise
             return  # it has just been pruned
-        size = sum(file.stamp.size for file in files)
+        size = sum(size_of(file.path, file.stamp.size) for file in files)
         trainable = str(record.recipe.trainable)
         checkpoint = Checkpoint(
             folder, record.step, record.step_unit, record.parameters, size, record.saved_at, trainable

@@ -7,12 +7,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, dropwhile, islice
 from pathlib import Path
-from typing import TypeAlias
+from typing import IO, TypeAlias
 
 import av
 import numpy as np
 
 from ...base.errors import IncompleteError, UnreadableError
+from ...remote.placeholders import open_bytes, size_of, size_on_host
 from ...runs import Floats, Ints
 from ..fileio.byte_range import ByteRange
 from .enlarging import Enlargement
@@ -47,7 +48,7 @@ class PacketIndex:
 
 class Container:
     def __init__(self, path: Path, byte_range: tuple[int, int] | None) -> None:
-        start, end = byte_range or (0, path.stat().st_size)
+        start, end = byte_range or (0, size_of(path))
         # With no stamp, since the log around an embedded clip goes on growing.
         span = ByteRange(path, start, end - start)
         self._size = span.size
@@ -69,7 +70,9 @@ class Container:
         self.orientation = Orientation() if is_upright else self._find_orientation()
 
     def _open(self) -> None:
-        origin = io.BytesIO(self._origin) if isinstance(self._origin, bytes) else str(self._origin)
+        origin: IO[bytes] | str = io.BytesIO(self._origin) if isinstance(self._origin, bytes) else str(self._origin)
+        if isinstance(self._origin, Path) and size_on_host(self._origin):
+            origin = open_bytes(self._origin)
         limits = {"max_pixels": str(LARGEST_FRAME_PIXELS)}
         try:
             # Left to guess the format, FFmpeg would follow a playlist to other files and to the network.

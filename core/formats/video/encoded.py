@@ -11,6 +11,7 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from ...base.errors import UnreadableError
+from ...remote.placeholders import size_of
 from ...runs import Floats
 from ..fileio.damage import errors_naming
 from .cache import FrameCache
@@ -30,7 +31,7 @@ class EncodedFrames(FrameSource):
     def __init__(self, path: Path, byte_range: tuple[int, int] | None, cache_bytes: int) -> None:
         self.path = path
         self._container = Container(path, byte_range)
-        self._is_large = not byte_range and path.stat().st_size > LARGEST_COUNTED_BYTES
+        self._is_large = not byte_range and size_of(path) > LARGEST_COUNTED_BYTES
         own = self._container.enlargement or self._container
         self.height, self.width = self._container.orientation.size(own.height, own.width)
         self._cache: FrameCache[av.VideoFrame] = FrameCache(cache_bytes // self._decoded_frame_bytes())

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QLineEdit, QPushButton, QScrollArea, QSizePolicy, 
 from ....core.base.numbers import counted
 from ....core.ingest.unread import NamesByFolder
 from ....core.ingest.unread_advice import listing
+from ....core.remote.address import shown_path
 from ....core.runs import FileOption, Problem, Status
 from ...shell.context import Shell, Tone
 from ...shell.theme import SPACE
@@ -106,7 +107,7 @@ class RunDetails(QScrollArea):
 
     def _add_problems(self, problems: Sequence[Problem]) -> None:
         for problem in problems[:MOST_LISTED]:
-            self._add_line(problem.file.name, "warning", str(problem.file))
+            self._add_line(problem.file.name, "warning", shown_path(problem.file))
             self._add_paragraph(problem.message)
         if len(problems) > MOST_LISTED:
             self._add_line(f"and {len(problems) - MOST_LISTED:,} more: see rollscope inspect", "muted")

@@ -14,6 +14,7 @@ from PySide6.QtWidgets import QTreeWidgetItem
 from ....core.analysis.curves.axes import UNIT_NAMES
 from ....core.analysis.diagnosis.health import HealthState
 from ....core.base.numbers import age_text, compact_text, counted, duration_text, number_text
+from ....core.remote.address import shown_path
 from ....core.runs import Run
 from ....core.workspace.run_tree import Branch
 from ...shell.context import Shell
@@ -66,9 +67,12 @@ def cells_of(shell: Shell, branch: Branch, font: QFont) -> Cells:
     has_colour = run or (branch.root is None and workspace.grouping.on)
     colour = shell.colour_of(run_ids[0]).name() if has_colour else colours.muted
     if run:
-        about = [run.name, str(run.path)]
+        about = [run.name, shown_path(run.path)]
     else:
-        about = [f"{branch.label} in {branch.root}" if branch.root else branch.key, counted(len(run_ids), "run")]
+        about = [
+            f"{branch.label} in {shown_path(branch.root)}" if branch.root else branch.key,
+            counted(len(run_ids), "run"),
+        ]
     numbers = _numbers(branch) if run or branch.root is None else {}
     about += [*(sentence for _, sentence in numbers.values()), annotation.tag_line, annotation.note[:1000]]
     name: dict[int, object] = {

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from .core.base.errors import IncompleteError as IncompleteError
     from .core.base.errors import InputError as InputError
     from .core.envs.factory import register_envs as register_envs
+    from .core.envs.factory.robots import MultiRobotFactory as MultiRobotFactory
     from .core.envs.recorder.wrapper import EpisodeRecorder as EpisodeRecorder
     from .core.formats.console.finding import open_console as open_console
     from .core.formats.fileio.tail import Tail as Tail
@@ -76,6 +77,7 @@ _MODULE_OF = {
     "Monitor": "core.recording.monitor",
     "MonitorCallback": "core.recording.monitor_callback",
     "MultiActionDistribution": "core.models.distributions",
+    "MultiRobotFactory": "core.envs.factory.robots",
     "PixelRender": "core.recording.pixel_render",
     "Policy": "core.training.algorithms.policy",
     "PolicyLoader": "core.policies.loader",

@@ -24,7 +24,7 @@ SECTIONS = {
     "Log from your own code": "get_logger Logger EpisodeRecorder VideoRecorder PixelRender Monitor MonitorCallback",
     "Run your own training loop": "run Trainable validate_save_restore",
     "Use your own model": "ModelCatalog ActionDistribution MultiActionDistribution Preprocessor",
-    "Use the environments and spaces": "register_envs ExpressionEnv Simplex",
+    "Use the environments and spaces": "register_envs MultiRobotFactory ExpressionEnv Simplex",
     "Add a log format": "Reader WholeReader Update Clear RunKey File Folder Tail",
     "Play your own checkpoints": "PolicyLoader Decision",
     "Add an algorithm": "Algorithm AlgorithmConfig setting Policy PolicyOutput",

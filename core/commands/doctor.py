@@ -7,13 +7,13 @@ from ..analysis.diagnosis.doctor import diagnose, has_learning_curves
 from ..analysis.diagnosis.findings import Finding
 from ..base.numbers import counted
 from .reading import read_logs
-from .terminal import add_plugin_argument, existing_path, print_json, progress_bar
+from .terminal import add_plugin_argument, log_path, print_json, progress_bar
 
 MOST_NAMED = 5
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="+", type=existing_path, metavar="PATH", help="a folder or file of logs")
+    parser.add_argument("paths", nargs="+", type=log_path, metavar="PATH", help="a folder or file of logs")
     add_plugin_argument(parser)
     parser.add_argument("--json", action="store_true", help="print the findings as JSON")
 

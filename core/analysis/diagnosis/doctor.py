@@ -4,13 +4,15 @@ import re
 from collections.abc import Iterator
 
 from ...base.errors import InputError
-from ...runs import Run
+from ...runs import Run, StepUnit
 from ...runs.system import training_series
+from ...runs.tags import return_tag
+from ..curves.axes import axis_steps, step_axis_unit
 from . import learning_rules, reward_rules
 from .findings import Fault, Finding, Symptom
 from .health import Health, HealthState, health
 from .remedies import remedy_for
-from .trends import RunTrends, Trend
+from .trends import RunTrends
 
 RULES = (
     learning_rules.updates_too_large,
@@ -36,7 +38,7 @@ def diagnose(run: Run, now: float | None = None) -> list[Finding]:
         raise InputError("diagnose takes a run, as rollscope.load(folder) lists them")
     trends = RunTrends(run)
     symptoms = [symptom for rule in RULES if (symptom := min(rule(trends), key=_onset, default=None))]
-    symptoms += _of_health(health(run, now), trends)
+    symptoms += _of_health(health(run, now), run)
     symptoms.sort(key=lambda symptom: list(Fault).index(symptom.fault))
     return [Finding(run, *symptom, *remedy_for(symptom, trends)) for symptom in symptoms]
 
@@ -50,18 +52,27 @@ def _onset(symptom: Symptom) -> float:
     return symptom.step or 0
 
 
-def _of_health(found: Health, trends: RunTrends) -> Iterator[Symptom]:
+def _end_of(run: Run) -> tuple[float | None, StepUnit | None, tuple[str, ...]]:
+    """The last step on the axis of its main curve, and that curve's tag."""
+    curves = {tag: series for tag, series in training_series(run).items() if len(series)}
+    if (main := curves.get(return_tag(run) or next(iter(curves), ""))) is None:
+        return None, None, ()
+    alike = (series for series in curves.values() if series.step_unit == main.step_unit)
+    last = max(alike, key=lambda series: series.steps[-1])
+    return float(axis_steps(run, last, len(last) - 1)[0]), step_axis_unit(run, last), (main.tag,)
+
+
+def _of_health(found: Health, run: Run) -> Iterator[Symptom]:
     if first := found.non_finite:
         yield Symptom(Fault.NON_FINITE, first.step, first.unit, first.text, (first.tag,))
     if found.state not in (HealthState.FAILED, HealthState.SILENT):
         return
-    curve = trends.returns or Trend.of(trends.run, next(iter(training_series(trends.run)), None))
-    step, unit, tags = (float(curve.steps[-1]), curve.unit, (curve.tag,)) if curve else (None, None, ())
+    step, unit, tags = _end_of(run)
     if found.state is HealthState.SILENT:
         yield Symptom(Fault.SILENT, step, unit, found.reason[0].upper() + found.reason[1:], tags)
     elif not _NON_FINITE_ERROR.search(found.reason):
         yield Symptom(Fault.FAILED, step, unit, f"It ended with {found.reason or 'an error'}", tags)
     elif not first:  # Rollscope's trainer, and torch's distributions, stop before such a value is logged
-        named = _STEP_IN_ERROR.search(found.reason) if "rollscope" in trends.run.formats else None
+        named = _STEP_IN_ERROR.search(found.reason) if "rollscope" in run.formats else None
         step = float(named[1].replace(",", "")) if named else step
         yield Symptom(Fault.NON_FINITE, step, unit, f"It failed: {found.reason}", tags)

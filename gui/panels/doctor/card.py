@@ -35,11 +35,12 @@ class FindingCard(QFrame):
         self.buttons: dict[str, QPushButton] = {}
         for name, (text, hint) in _BUTTONS.items():
             self.buttons[name] = button = QPushButton(text, toolTip=hint)
+            button.setObjectName("small")
             button.clicked.connect(lambda _=False, act=actions[name]: act(self.finding))
         column = QVBoxLayout(self)
         column.setContentsMargins(0, SPACE // 2, 0, 0)
         column.setSpacing(SPACE // 2)
-        for widget in self.title, Bar(*self.buttons.values(), None), self.result, self.remedy, self.evidence:
+        for widget in self.title, Bar(*self.buttons.values(), None), self.result, self.evidence, self.remedy:
             column.addWidget(widget)
             if isinstance(widget, Label):
                 widget.setContentsMargins(SPACE, 0, SPACE, 0)

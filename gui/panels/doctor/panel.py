@@ -4,7 +4,7 @@ from functools import partial
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
 
-from ....core.analysis.curves.plots import Plot, all_tags, first_plot_of
+from ....core.analysis.curves.plots import Plot, all_tags, first_plot_of, tags_by_environment
 from ....core.analysis.diagnosis.doctor import has_learning_curves
 from ....core.analysis.diagnosis.findings import Fault, Finding
 from ....core.analysis.diagnosis.fix_result import FixResult, find_trial, judge_fix
@@ -158,6 +158,9 @@ class DoctorPanel(Panel):
         self._go_to(finding)
         curves, tags = self.workspace.curves, all_tags(self.workspace.shown)
         plots = list(dict.fromkeys(first_plot_of(tag, finding.run, tags) for tag in finding.tags))
+        if len(tags_by_environment(self.workspace.shown)) > 1:  # or another task's scale might flatten them
+            (environment,) = tags_by_environment([finding.run])
+            plots = [plot.in_environment(environment) for plot in plots]
         kept = [plot for plot in curves.pinned if plot not in (*plots, *self._pinned)]
         self._pinned = [plot for plot in plots if plot in self._pinned or plot not in curves.pinned]
         curves.set_pinned(*plots, *kept)

@@ -44,8 +44,7 @@ def simplify_without_gpu(viewer: Any) -> bool:
         return False
     if not any(each in name for each in _SOFTWARE_RENDERERS):
         return False
-    import mujoco
-
+    mujoco = sys.modules["mujoco"]
     viewer.model.vis.quality.offsamples = 0
     viewer.con.free()
     viewer.con = mujoco.MjrContext(viewer.model, mujoco.mjtFontScale.mjFONTSCALE_150)

@@ -61,7 +61,7 @@ class _QuickLoad:
     """A saved state has six 32-bit numbers before its body. A text has its length before it."""
 
     def __init__(self, bare: Any) -> None:
-        self._bare = weakref.proxy(bare)
+        self._bare: Any = weakref.proxy(bare)
         self._first: tuple[bytes, bytes] | None = None
         """A loaded state, and its generator."""
         self._predicts: bool | None = None

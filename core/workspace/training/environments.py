@@ -14,7 +14,8 @@ def environments_by_family() -> dict[str, list[str]]:
 
     for each in FAMILIES:
         register_family(each)
-    groups = {each.title: [] for each in FAMILIES} | {_TEAMS: team_ids(), _OTHER: []}
+    groups: dict[str, list[str]] = {each.title: [] for each in FAMILIES}
+    groups |= {_TEAMS: team_ids(), _OTHER: []}
     for env_id, spec in sorted(registry.items(), key=lambda item: item[0].casefold()):
         # Gymnasium keeps the ids of versions that it has removed, only to say so.
         is_removed = getattr(spec.entry_point, "__module__", "").startswith("gymnasium.envs")

@@ -32,7 +32,7 @@ def test_a_plugins_wrapper_is_used_everywhere_and_only_with_consent(tmp_path, ca
     assert printed_json("replay", *replay, *given)["return"] == 10
     for elsewhere in (), ("--env", "CartPole-v0"):
         played = printed_json("rollout", checkpoint, *given, *elsewhere)
-        assert {episode["return"] for episode in played["episodes"]} == {10}
+        assert set(played["returns"]) == {10}
     fork = rs.fork(checkpoint, tmp_path / "fork", 96, plugins=plugin, wrappers=wrappers.replace("5", "3"))
     assert fork.series["eval/return"].values[-1] == 6
 

@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from .core.recording.monitor_callback import MonitorCallback as MonitorCallback
     from .core.recording.pixel_render import PixelRender as PixelRender
     from .core.recording.video_recorder import VideoRecorder as VideoRecorder
+    from .core.remote.fetching import fetch as fetch
     from .core.replay.python_api import episodes as episodes
     from .core.runs.items import Checkpoint as Checkpoint
     from .core.runs.items import Problem as Problem
@@ -105,6 +106,7 @@ _MODULE_OF = {
     "load": "core.ingest.loading",
     "open_console": "core.formats.console.finding",
     "open_video": "core.formats.video.opening",
+    "fetch": "core.remote.fetching",
     "register_envs": "core.envs.factory",
     "resume": "core.training.python_api",
     "reward_breakdown": "core.analysis.rewards.breakdown",

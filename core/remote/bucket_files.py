@@ -60,8 +60,12 @@ class BucketFiles(Transport):
             for name, info in found.items()
             if info["type"] == "file" and not name.endswith("/")
         }
-        folders = {folder for path in entries for folder in _folders_above(path, root)}
-        return Listing(entries | dict.fromkeys(folders, Entry(EntryType.FOLDER)), began)
+        folders = {
+            folder: Entry(EntryType.FOLDER, modified_ns=entry.modified_ns)
+            for path, entry in sorted(entries.items(), key=lambda item: item[1].modified_ns)
+            for folder in _folders_above(path, root)
+        }
+        return Listing(entries | folders, began)
 
     def look(self, paths: Sequence[str]) -> dict[str, Entry]:
         found = {}

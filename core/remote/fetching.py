@@ -13,7 +13,7 @@ from ..base.progress import Progress
 from .address import Address, address_of
 from .kinds import FileKind, kind_of
 from .opening import local_path
-from .placeholders import size_on_host
+from .placeholders import keeping_time, size_on_host
 from .transport import Span, UnreachableError
 
 if TYPE_CHECKING:
@@ -89,7 +89,7 @@ def _fetch(address: Address, progress: Progress) -> None:
     connection, path = connection_to(address), address.path
     # In the window, only Reconnect brings up a question.
     connection.connect(progress, may_ask=HostConnection.asker is None)
-    with written_whole(address.local) as draft:
+    with keeping_time(address.local.parent), written_whole(address.local) as draft:
         for _ in range(ATTEMPTS):
             if not (entry := connection.call(lambda transport: transport.look([path])).get(path)):
                 raise InputError(f"{address} is no longer there")

@@ -10,6 +10,8 @@ DATABASE_SIDE_FILES = ("-wal", "-journal")
 
 LARGEST_EAGER_MEDIA_BYTES = 64 << 10
 """Up to here, a video or checkpoint costs no more than the two ends that would list it."""
+LARGEST_EAGER_BUFFER_BYTES = 256
+"""About a placeholder's own size."""
 LARGEST_EAGER_DATA_BYTES = 16 << 20
 
 _APPEND_ONLY = re.compile(r"tfevents[^/]*$|\.wandb$")
@@ -58,7 +60,11 @@ def kind_of(path: str) -> FileKind:
 
 
 def stays_on_host(path: str, size: int) -> bool:
-    largest = {FileKind.BUFFER: 0, FileKind.MEDIA: LARGEST_EAGER_MEDIA_BYTES, FileKind.DATA: LARGEST_EAGER_DATA_BYTES}
+    largest = {
+        FileKind.BUFFER: LARGEST_EAGER_BUFFER_BYTES,
+        FileKind.MEDIA: LARGEST_EAGER_MEDIA_BYTES,
+        FileKind.DATA: LARGEST_EAGER_DATA_BYTES,
+    }
     return size > largest.get(kind_of(path), size)
 
 

@@ -21,7 +21,7 @@ from .kinds import DATABASE_SIDE_FILES, FileKind, is_searched, is_wanted, kind_o
 from .placeholders import BLOCK_BYTES, Blocks, forget_blocks, size_of, size_on_host, write_placeholder
 from .size_limit import make_room, over_limit, read_record, write_record
 from .transport import Entry, EntryType, Listing
-from .updating import Copy, update_copies
+from .updating import Copy, set_time, update_copies
 
 ACTIVE_FOR_S = 120.0
 MOST_ACTIVE_FILES = 400
@@ -49,6 +49,7 @@ class Mirror:
         self._held: dict[str, Entry] | None = None
         self._failed: dict[str, tuple[Entry, float, str]] = {}
         self._changed_at: dict[str, float] = {}
+        self._locals: dict[str, Path] = {}
         self._is_file = False
         record = read_record(address)
         self.synced_at = record.synced_at if record and address.local.exists() else None
@@ -80,6 +81,7 @@ class Mirror:
         entries, problems = self._usable(listing)
         self._remove_gone(self._held, entries)
         problems |= self._update(self._held, entries, listing.host_time, progress)
+        self._set_folder_times(listing, entries)
         self.problems, self.synced_at, self._host_time = problems, began, listing.host_time
         note_listing(self.address.local, listing.host_time)
         write_record(self.address, began, listing.host_time)
@@ -91,8 +93,16 @@ class Mirror:
             files = {path: entry for path, entry in found.items() if entry.type is EntryType.FILE}
             self._update(self._held, files, self._host_time, progress)
 
+    def _set_folder_times(self, listing: Listing, entries: Mapping[str, Entry]) -> None:
+        """They too tell when a run was last written to."""
+        for path in [path for path, entry in entries.items() if entry.type is EntryType.FOLDER]:
+            with suppress(OSError):
+                set_time(self._local(path), listing.entries[path])
+
     def _local(self, path: str) -> Path:
-        return self.address.at(path).local
+        if path not in self._locals:
+            self._locals[path] = self.address.at(path).local
+        return self._locals[path]
 
     def _usable(self, listing: Listing) -> tuple[dict[str, Entry], dict[Path, str]]:
         """What readers would look at, under names that lead nowhere but into the mirror. Folders come first."""

@@ -7,8 +7,8 @@ import hashlib
 import io
 import os
 import shutil
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -57,6 +57,17 @@ def refuse_unfetched_data(path: Path, local_size: int) -> None:
     """For readers that open files themselves, and would take a placeholder for a damaged file."""
     if size_on_host(path, local_size) and kind_of(path.as_posix()) is FileKind.DATA:
         raise NotFetchedError.of(path)
+
+
+@contextmanager
+def keeping_time(folder: Path) -> Iterator[None]:
+    """A file that is fetched or dropped must not make its run look as if it had been written to."""
+    before = folder.stat()
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            os.utime(folder, ns=(before.st_atime_ns, before.st_mtime_ns))
 
 
 def write_placeholder(path: Path, size: int, modified_ns: int) -> None:

@@ -17,7 +17,7 @@ from ..base.files import written_whole
 from ..base.numbers import size_text
 from .address import Address, address_of, mirrors_folder, store_folder
 from .kinds import stays_on_host
-from .placeholders import forget_blocks, write_placeholder
+from .placeholders import forget_blocks, keeping_time, write_placeholder
 
 LIMIT_VARIABLE = "ROLLSCOPE_MIRROR_GB"
 DEFAULT_LIMIT_GB = 20.0
@@ -125,7 +125,8 @@ def _drop_mirror(root: Path, overlapping: dict[Path, Path]) -> int:
 
 def _drop_fetched(file: Path) -> int:
     stat = file.stat()
-    write_placeholder(file, stat.st_size, stat.st_mtime_ns)
+    with keeping_time(file.parent):
+        write_placeholder(file, stat.st_size, stat.st_mtime_ns)
     return stat.st_size
 
 

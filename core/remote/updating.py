@@ -129,7 +129,7 @@ def _append(copy: Copy, pieces: Pieces) -> None:
             if len(data) < span.size or not data.startswith(held):
                 raise _RewrittenError
             file.write(data[len(held) : span.size])
-    _set_time(copy.local, copy.entry)
+    set_time(copy.local, copy.entry)
 
 
 def _replace(copy: Copy, pieces: Pieces) -> None:
@@ -149,13 +149,13 @@ def _replace(copy: Copy, pieces: Pieces) -> None:
                     break
             file.truncate()
         if not copy.target and _size_or_zero(copy.local) and filecmp.cmp(draft, copy.local, shallow=False):
-            _set_time(copy.local, copy.entry)
+            set_time(copy.local, copy.entry)
             raise FileExistsError  # keeps the copy that its reader knows
-        _set_time(draft, copy.entry)
+        set_time(draft, copy.entry)
     return None
 
 
-def _set_time(file: Path, entry: Entry) -> None:
+def set_time(file: Path, entry: Entry) -> None:
     if file.stat().st_mtime_ns != entry.modified_ns:
         os.utime(file, ns=(entry.modified_ns, entry.modified_ns))
 

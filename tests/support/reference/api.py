@@ -14,7 +14,7 @@ from .markdown import code, document, escaped, link, table
 
 SECTIONS = {
     "Read logs": "load Runs Run Series Status StepUnit Parent Problem",
-    "Get videos, checkpoints and other media": "open_video FrameSource Video Checkpoint Histogram Image Text",
+    "Get videos, checkpoints and other media": "open_video fetch FrameSource Video Checkpoint Histogram Image Text",
     "Replay any episode": "episodes EpisodeList ListedEpisode OpenedEpisode EpisodeSignals",
     "See what the return is made of": "reward_breakdown RewardBreakdown",
     "Find what went wrong": "health Health HealthState diagnose Finding Fault try_fix FixResult FixVerdict",

@@ -15,7 +15,9 @@ from .training import (
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("env", metavar="ENV", help="a gymnasium id, such as CartPole-v1")
+    parser.add_argument(
+        "env", metavar="ENV", help="a Gymnasium id, such as CartPole-v1, or a module with a PettingZoo parallel_env"
+    )
     add_algo_argument(parser, "ppo")
     add_steps_argument(parser, "environment steps to train for; by default the preset's")
     parser.add_argument("--seed", metavar="S", help="the same seed gives the same run; 0 by default")

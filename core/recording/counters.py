@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..runs.agents import split_agent_key
+from ..runs.agents import is_agents_return, split_agent_key
 from ..runs.series import Floats
 from .monitor import Monitor
 from .values import as_number
@@ -175,7 +175,7 @@ class EpisodeCounters:
         sums = {name: term.total for name, term in self._terms.items() if not self._is_running_total(name, term)}
         self._numbers |= {name: term.last for name, term in self._terms.items()} | sums
         values = self._with_numbers({prefix: monitor.summary() for prefix, monitor in self._monitors.items()})
-        reductions = {name: "sum" if name in sums else "last" for name in self._numbers}
+        reductions = {name: "sum" if name in sums or is_agents_return(name) else "last" for name in self._numbers}
         for prefix, monitor in self._monitors.items():
             reductions |= {f"{prefix}{key}": reduction for key, reduction in monitor._reductions().items()}
         of_team = {split_agent_key(name)[1]: reduction for name, reduction in reductions.items()}

@@ -23,10 +23,15 @@ class Watcher(_Base):
 
     def __new__(cls, env: object, *arguments: object, **options: object) -> Self:
         if not isinstance(env, gym.Env | gym.vector.VectorEnv):
-            refusal = f"{cls.__name__} wraps a gymnasium Env or VectorEnv, not {type(env).__name__}"
-            raise InputError(". ".join(filter(None, [refusal, cls._refusal_hint])))
+            return cast(Self, cls._around_other(env, *arguments, **options))
         declared: type = getattr(cls, "_declared", cls)
         return cast(Self, object.__new__(_wrapper_class(declared, isinstance(env, gym.vector.VectorEnv))))
+
+    @classmethod
+    def _around_other(cls, env: object, *arguments: Any, **options: Any) -> object:
+        """What to give for an environment that is not Gymnasium's."""
+        refusal = f"{cls.__name__} wraps a gymnasium Env or VectorEnv, not {type(env).__name__}"
+        raise InputError(". ".join(filter(None, [refusal, cls._refusal_hint])))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Watcher.__new__, (self._declared, self.env), self.__dict__

@@ -37,7 +37,7 @@ def train(
 
     Ctrl-C, SIGTERM and SIGHUP save a checkpoint first.
 
-    :param env: A Gymnasium id, or a function that makes the environment.
+    :param env: A Gymnasium id, a module with a PettingZoo `parallel_env`, or a function that makes the environment.
     :param algo: "ppo", "dqn", "sac", or the name of an `Algorithm` from an installed package or from `plugins`.
     :param steps: Environment steps to train for. By default, those of the environment's preset, or else of the
         algorithm.

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
-from pettingzoo import ParallelEnv
+from pettingzoo import ParallelEnv  # type: ignore[import-untyped]
 
 from ...base.errors import InputError
 from ..team.env import TeamEnv
@@ -18,7 +18,7 @@ from .observations import VectorObserver, nearness
 Observation = NDArray[np.float32]
 
 
-class MultiRobotFactory(ParallelEnv[str, Observation, Any]):
+class MultiRobotFactory(ParallelEnv[str, Observation, Any]):  # type: ignore[misc]
     """A PettingZoo parallel environment in which robots share one floor's dirt, and each is paid for its own work.
 
     In each step they act in a random order, and one that drives into a wall or another robot has collided. A robot
@@ -39,22 +39,37 @@ class MultiRobotFactory(ParallelEnv[str, Observation, Any]):
         self.robots, self.spill_chance, self.render_mode = robots, checked_spill_chance(spill_chance), render_mode
         self.max_cycles = EPISODE_STEPS
         self.np_random = np.random.default_rng()
-        self.possible_agents, self.agents = [f"robot_{number}" for number in range(robots)], []
+        self.possible_agents = [f"robot_{number}" for number in range(robots)]
+        self.agents: list[str] = []
         self._observer = VectorObserver()
         size = spaces.flatdim(self._observer.space) + 2 * len(DIRECTIONS)
         self.observation_spaces = {name: spaces.Box(0, 1, (size,), np.float32) for name in self.possible_agents}
         self.action_spaces = {name: spaces.Discrete(len(ACTIONS)) for name in self.possible_agents}
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
+        """18 numbers from 0 to 1.
+
+        :param agent: "robot_0", "robot_1" and so on.
+        """
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
+        """A choice among `get_action_meanings`.
+
+        :param agent: As for `observation_space`.
+        """
         return self.action_spaces[agent]
 
     def get_action_meanings(self) -> list[str]:
+        """The name of each action."""
         return list(ACTIONS)
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, Any]:
+        """Places the robots and the first dirt.
+
+        :param seed: Without one, it goes on drawing from its generator.
+        :param options: Not used.
+        """
         if seed is not None:
             self.np_random = np.random.default_rng(seed)
         self.agents, self._steps = self.possible_agents.copy(), 0
@@ -68,6 +83,10 @@ class MultiRobotFactory(ParallelEnv[str, Observation, Any]):
         return self._observations(), self._infos()
 
     def step(self, actions: dict[str, Any]) -> tuple[Any, Any, Any, Any, Any]:
+        """Every robot's info holds the same `Monitor`, with counters for the team and for each robot.
+
+        :param actions: By robot.
+        """
         names = self.agents
         self._monitor.tick()
         for index in self.np_random.permutation(len(names)):
@@ -84,6 +103,7 @@ class MultiRobotFactory(ParallelEnv[str, Observation, Any]):
         return self._observations(), rewards, dict.fromkeys(names, False), dict.fromkeys(names, is_over), self._infos()
 
     def render(self) -> NDArray[np.uint8] | None:
+        """A picture of the floor, on which each robot has its number."""
         return draw(*self.floors.values()) if self.render_mode == "rgb_array" else None
 
     def _others(self, floor: Floor) -> list[Tile]:

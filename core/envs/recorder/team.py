@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from pettingzoo.utils import BaseParallelWrapper
+from pettingzoo.utils import BaseParallelWrapper  # type: ignore[import-untyped]
 
 from ..team.env import TeamEnv, blank, is_pettingzoo
 
@@ -19,7 +19,7 @@ def with_recorder(env: Any, record: Callable[[TeamEnv], Any]) -> Any:
     return env
 
 
-class TeamRecorder(BaseParallelWrapper[Any, Any, Any]):
+class TeamRecorder(BaseParallelWrapper[Any, Any, Any]):  # type: ignore[misc]
     """Steps its environment through a recorded `TeamEnv`, and hands back what the environment itself returned."""
 
     def __init__(self, env: Any, record: Callable[[TeamEnv], Any]) -> None:

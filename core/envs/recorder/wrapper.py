@@ -40,9 +40,10 @@ class EpisodeRecorder(Watcher):
         'make_vec_env(..., wrapper_class=rollscope.EpisodeRecorder, wrapper_kwargs={"folder": folder})'
     )
 
-    def __new__(cls, env: object, *arguments: Any, **options: Any) -> Any:
+    @classmethod
+    def _around_other(cls, env: object, *arguments: Any, **options: Any) -> object:
         if not is_pettingzoo(env):
-            return super().__new__(cls, env)
+            return super()._around_other(env)
         from .team import with_recorder
 
         return with_recorder(env, lambda team: cls(team, *arguments, **options))

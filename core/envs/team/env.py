@@ -123,7 +123,8 @@ class TeamEnv(gym.Env[dict[str, Any], Mapping[str, Any]]):
 
     def _observation(self, *outcome: Mapping[Any, Any]) -> dict[str, Any]:
         observations, rewards, terminated, truncated, infos = outcome
-        live, seen, status, masks = set(self.parallel.agents), {}, [], self._all_allowed.copy()
+        live, seen, status = set(self.parallel.agents), {}, []
+        masks: Any = self._all_allowed.copy()
         for index, (name, agent) in enumerate(self._agents.items()):
             seen[name] = observations.get(agent, self._blanks[name])
             if terminated.get(agent):

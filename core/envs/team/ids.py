@@ -2,9 +2,15 @@
 
 import re
 import sys
+from contextlib import suppress
+from importlib.machinery import PathFinder
 from importlib.util import find_spec
 from pathlib import Path
+from types import ModuleType
 
+from ...base.plugins import loaded_modules
+
+ENTRY_POINT = "parallel_env"
 _WELL_KNOWN = re.compile(r"(mpe2|magent2\.environments|pettingzoo\.(atari|butterfly|sisl|classic))\.[a-z]\w*_v\d+")
 _LISTED = "mpe2"
 
@@ -15,11 +21,25 @@ def is_well_known(env_id: str) -> bool:
 
 
 def names_own_module(env_id: str) -> bool:
-    """Whether it could be any other module. Gymnasium's ids end in a version such as "-v1", so none of them can."""
-    if is_well_known(env_id) or not all(map(str.isidentifier, env_id.split("."))):
+    """Whether it is any other such module, as its source tells: a half-typed id must not run some other script."""
+    parts = env_id.split(".")
+    if is_well_known(env_id) or not all(map(str.isidentifier, parts)):
         return False
-    package = env_id.partition(".")[0]
-    return package in sys.modules or find_spec(package) is not None
+    if module := loaded_module(env_id):
+        return hasattr(module, ENTRY_POINT)
+    with suppress(ValueError, OSError):
+        spec = find_spec(parts[0])
+        for part in parts[1:]:  # find_spec would import the packages on the way
+            folders = list(spec.submodule_search_locations or ()) if spec else []
+            spec = PathFinder.find_spec(part, folders)
+        return bool(spec and spec.origin and ENTRY_POINT.encode() in Path(spec.origin).read_bytes())
+    return False
+
+
+def loaded_module(name: str) -> ModuleType | None:
+    """A plugin goes by the name of its file."""
+    plugins = (each for each in loaded_modules() if Path(each.__file__ or "").stem == name)
+    return next(plugins, sys.modules.get(name))
 
 
 def team_ids() -> list[str]:

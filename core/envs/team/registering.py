@@ -1,7 +1,6 @@
 """Lets `gymnasium.make` find a module that has a PettingZoo `parallel_env`, under the module's name."""
 
 from difflib import get_close_matches
-from functools import wraps
 from importlib import import_module
 from typing import Any
 
@@ -11,7 +10,7 @@ from ...base.errors import InputError, describe
 from ...base.extras import require_extra
 from ..rendering import keep_sdl_headless
 from .env import as_gymnasium
-from .ids import is_well_known, team_ids
+from .ids import ENTRY_POINT, is_well_known, loaded_module, team_ids
 
 
 def register_module(name: str) -> None:
@@ -22,19 +21,18 @@ def register_module(name: str) -> None:
         require_extra("mpe2", "pettingzoo", name)
     keep_sdl_headless()
     try:
-        module = import_module(name)
+        module = loaded_module(name) or import_module(name)
     except ImportError as error:
         close = get_close_matches(name, team_ids(), n=1, cutoff=0.8)
         hint = f": did you mean {close[0]}?" if close else ""
         if is_well_known(name) and name.startswith("pettingzoo.") and error.name != name:
             hint = f'. Try pip install "pettingzoo[{name.split(".")[1]}]"'
         raise InputError(f"cannot import the environment {name}: {describe(error)}{hint}") from error
-    if not hasattr(module, "parallel_env"):
+    if not hasattr(module, ENTRY_POINT):
         raise InputError(f"the module {name} has no parallel_env: only agents that act at once can be trained")
 
-    @wraps(module.parallel_env, updated=())
     def make(**kwargs: Any) -> Any:
-        return as_gymnasium(module.parallel_env(**kwargs))
+        return as_gymnasium((loaded_module(name) or module).parallel_env(**kwargs))  # a plugin may be loaded anew
 
-    make.__module__, make.__qualname__ = name, "parallel_env"  # by which a replay finds it
+    make.__module__, make.__qualname__ = name, ENTRY_POINT  # by which a replay finds it
     gym.register(name, make)

@@ -19,7 +19,7 @@ from .policy import Policy, uses_action_bounds
 from .registry import algorithm_class, saved_config
 from .saved_spaces import check_spaces_fit, rebuild_spaces
 from .state_files import POLICY_FILE, read_state
-from .team.policy import new_policy
+from .team.policy import OwnPart, new_policy
 
 
 def load_policy(checkpoint: Path, env: Env | None = None, *, device: str = "cpu", trust: bool = False) -> Policy:
@@ -56,4 +56,5 @@ def describe_network(source: EnvSource, config: AlgorithmConfig) -> ModelSummary
     with closing(make_env(source, config.env_kwargs, trust=True, wrappers=config.wrappers)) as env:
         policy_class = algorithm_class(config.algo).policy_class
         policy = new_policy(policy_class, config, *_spaces(env, config), torch.device("cpu"), torch.Generator())
-    return replace(summarize(policy.networks), name=type(next(policy.networks.children())).__name__)
+    actor = next(each for each in next(policy.networks.children()).modules() if not isinstance(each, OwnPart))
+    return replace(summarize(policy.networks), name=type(actor).__name__)

@@ -59,7 +59,8 @@ def outside_code(recipe: Recipe, consent: Consent) -> list[str]:
     elif isinstance(wrappers := recipe.config.get("wrappers"), str):
         named = (each.name for each in parse_wrappers(wrappers) if not each.is_harmless)
         needs += [f"the wrapper {name}" for name in named if "." in name or not consent.plugins]
-    if isinstance(env := recipe.config.get("env"), str) and names_own_module(env):
+    env = recipe.config.get("env")
+    if isinstance(env, str) and env not in (plugin.stem for plugin in consent.plugins) and names_own_module(env):
         needs.append(f"the module that env={env} names")
     for key, marks in _IMPORTED_SETTINGS.items():
         if isinstance(value := recipe.config.get(key), str) and any(mark in value for mark in marks):

@@ -10,7 +10,8 @@ from ...plotting.board import Board
 from ...shell.context import Shell
 from ...shell.theme import SPACE
 from ...widgets.labels import ElidedLabel
-from .tiles import CounterTile, CounterTiles, counter_title
+from .agent_table import AgentTable
+from .tiles import CounterTile, CounterTiles
 
 
 class CountersPanel(Board):
@@ -25,8 +26,10 @@ class CountersPanel(Board):
         self.caption = ElidedLabel(tone="muted")
         self.caption.setContentsMargins(SPACE, SPACE // 2, SPACE, SPACE // 2)
         self.tiles = CounterTiles(self.shell.theme)
-        self.tiles.clicked.connect(lambda tag: self.grid.point_at(_plot(tag)))
-        self.build_board(self.caption, self.tiles)
+        self.agents = AgentTable(self.shell.theme)
+        for clicked in self.tiles.clicked, self.agents.clicked:
+            clicked.connect(lambda tag: self.grid.point_at(_plot(tag)))
+        self.build_board(self.caption, self.tiles, self.agents)
 
     def refresh(self) -> None:
         runs, current = self.workspace.shown, self.workspace.current
@@ -37,14 +40,15 @@ class CountersPanel(Board):
             "The shown runs have no counters. They come from an environment's Monitor, or from numbers in its info."
         )
         run = next((run for run in [current, *runs] if run and any(tag in run.series for tag in tags)), None)
-        self.caption.setVisible(run is not None)
-        self.tiles.setVisible(run is not None)
+        for part in self.caption, self.tiles, self.agents:
+            part.setVisible(run is not None)
         if run:
             self.caption.setText(f"Latest episode of {self.workspace.names.of(run)}")
             tiles = [
                 CounterTile.of(run.series[tag], self.view.style.smoothing) for tag in tags[:60] if tag in run.series
             ]
-            self.tiles.show_tiles(tiles, self.shell.colour_of(run.id))
+            self.tiles.show_tiles([tile for tile in tiles if not _agent_of(tile.tag)], self.shell.colour_of(run.id))
+            self.agents.show_values({tile.tag: tile.value for tile in tiles if _agent_of(tile.tag)})
 
 
 def _agent_of(tag: str) -> str | None:
@@ -59,4 +63,4 @@ def _sections(tags: list[str]) -> list[Section]:
 
 
 def _plot(tag: str) -> Plot:
-    return Plot(counter_title(tag), (tag,))
+    return Plot(" · ".join(filter(None, split_agent_key(tag.removeprefix(COUNTER_PREFIX)))), (tag,))

@@ -11,7 +11,6 @@ from PySide6.QtWidgets import QWidget
 from ....core.analysis.curves.smoothing import Smoothing
 from ....core.base.numbers import number_text
 from ....core.runs import Floats, Series
-from ....core.runs.agents import split_agent_key
 from ....core.runs.stacks import COUNTER_PREFIX
 from ...shell.theme import SPACE, Theme, small_font
 
@@ -19,10 +18,6 @@ NARROWEST_TILE = 150
 TILE_HEIGHT = 70
 MOST_ROWS = 3
 TREND_EPISODES = 500
-
-
-def counter_title(tag: str) -> str:
-    return " · ".join(filter(None, split_agent_key(tag.removeprefix(COUNTER_PREFIX))))
 
 
 @dataclass(frozen=True)
@@ -88,7 +83,7 @@ class CounterTiles(QWidget):
         painter.drawRoundedRect(place, 6, 6)
         painter.setFont(small_font(self.font()))
         painter.setPen(QColor(colours.muted))
-        name = counter_title(tile.tag)
+        name = tile.tag.removeprefix(COUNTER_PREFIX)
         painter.drawText(
             inside, painter.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, int(inside.width()))
         )

@@ -1,6 +1,7 @@
 """The questions that can be put to a checkpoint. What they run imports gymnasium, so it is imported in the worker."""
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 
 import numpy as np
 from PySide6.QtWidgets import QLineEdit, QWidget
@@ -141,6 +142,8 @@ class WhatIfDialog(PolicyDialog[Video]):
         for row, each in enumerate(fields, self._first_action_row):
             self.form.insertRow(row, Label(each.accessibleName()), each)
         self._action_rows = len(fields)
+        for before, after in pairwise([self.agent, *fields] if agent else []):
+            self.setTabOrder(before, after)
 
     def work(self) -> Work[Video]:
         played, frame, agent = self._played, self._frame, self.agent.value

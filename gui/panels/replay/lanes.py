@@ -5,7 +5,7 @@ from typing import cast
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QFont, QMouseEvent, QPainter
+from PySide6.QtGui import QColor, QFocusEvent, QFont, QMouseEvent, QPainter
 
 from ....core.base.numbers import number_text
 from ....core.episodes.agents import signals_of, statuses
@@ -31,6 +31,7 @@ class AgentLane(Track):
         self.acts = statuses(team, agent) == AgentStatus.ACTING
         self.is_chosen = self._seeks = False
         self.setFixedHeight(self.minimumHeight() + ACTIONS_HEIGHT)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setToolTip("Line: value estimate (V). Bars: rewards (r). Band: actions. Click to see this agent's details")
         self.show_lines([] if self.signals.values is None else [(self.signals.values, None)])
 
@@ -46,6 +47,10 @@ class AgentLane(Track):
         if not self.acts[frame]:
             return ["absent"]
         return [action_text(signals, frame), f"{reward} {number_text(signals.rewards[frame], 3)}", *estimate]
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        if event.reason() in (Qt.FocusReason.TabFocusReason, Qt.FocusReason.BacktabFocusReason):
+            self.chosen.emit(self.agent)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         """Its title chooses it without moving the playhead."""

@@ -34,7 +34,7 @@ def new_policy(kind: type[Policy], config: AlgorithmConfig, observation_space: S
     return TeamPolicy(config, observation_space, *others)
 
 
-class _OwnPart(nn.Module):
+class OwnPart(nn.Module):
     """Shows an actor only the first of the inputs that a central critic gets."""
 
     def __init__(self, network: Any, width: int) -> None:
@@ -76,7 +76,7 @@ class GroupPolicy(PPOPolicy):
         if self.config.central_critic:
             settings = self.config.model_config()
             space = get_training_preprocessor(_joined(self._central), settings).observation_space
-            self.actor = _OwnPart(self.actor, self._own_width)
+            self.actor = OwnPart(self.actor, self._own_width)
             self.critic = ModelCatalog.get_model(space, self.action_space, 1, settings, generator)
         return {"actor": self.actor, "critic": self.critic}
 

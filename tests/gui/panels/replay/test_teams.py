@@ -10,7 +10,8 @@ pytestmark = pytest.mark.slow
 def test_each_agent_has_a_lane_counters_and_a_what_if(open_window, tmp_path):
     driver = open_window(team_run(tmp_path / "run").path)
     counters = driver.panel("counters")
-    assert counters.tiles.tiles[0].tag == "counters/answers"
+    assert [(tile.tag, tile.value) for tile in counters.tiles.tiles] == [("counters/answers", 7)]
+    assert (counters.agents.rows["late"]["answers"], counters.agents.rows["7"]) == (4, {"return": -6})
 
     replay = driver.panel("replay")
     replay.playhead.seek(1)

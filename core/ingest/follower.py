@@ -1,5 +1,7 @@
 """The one thread that polls the open folders. It keeps a library up to date, and drives its watchers."""
 
+from __future__ import annotations
+
 import logging
 import threading
 import time
@@ -7,16 +9,17 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from queue import Empty, SimpleQueue
+from typing import TYPE_CHECKING
 
 from ..base.refresh_throttle import RefreshThrottle
 from ..remote.following import MirrorStatus
 from ..runs import Problem, Run
-from .cache import SourceCache
-from .library import FileOptions, Library, Loading
 from .mirrors import OpenMirrors, file_problems
-from .polling import POLL_S
 from .rollout_store import RolloutStore
-from .unread import NamesByFolder
+
+if TYPE_CHECKING:  # The readers are imported on the follower's thread, so that the window need not wait for them.
+    from .library import FileOptions, Library, Loading
+    from .unread import NamesByFolder
 
 WORK_SLICE_S = 0.1
 PUBLISHING_SHARE = 0.15
@@ -154,6 +157,10 @@ class Follower:
         self._requests.put(request)
 
     def _follow(self) -> None:
+        from .cache import SourceCache
+        from .library import Library
+        from .polling import POLL_S
+
         library = Library(cache=SourceCache())
         throttle = RefreshThrottle(POLL_S)
         while True:
@@ -186,6 +193,8 @@ class Follower:
 
     def _publish(self, library: Library) -> None:
         began = time.monotonic()
+        from .library import Loading
+
         changes = library.collect()
         updated = [*changes.updated, *self._rollouts.take_changed(library.runs)]
         changed = dict.fromkeys(changes.removed) | {run.id: self._rollouts.with_rollouts(run) for run in updated}

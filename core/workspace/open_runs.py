@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from queue import SimpleQueue
+from typing import TYPE_CHECKING
 
 from msgspec import Struct, field
 from psygnal import Signal
@@ -11,11 +12,9 @@ from psygnal import Signal
 from ..analysis.expressions.formulas import Formula
 from ..base.saved_state import Int32
 from ..ingest.follower import Follower, LibraryDelta
-from ..ingest.library import Loading
-from ..ingest.loading import with_distinct_names
-from ..ingest.unread import NamesByFolder
 from ..remote.following import MirrorStatus
 from ..runs import FileOption, Problem, Run
+from ..runs.distinct_names import with_distinct_names
 from ..runs.tags import natural_key
 from .annotations import Annotations
 from .background import Post
@@ -23,6 +22,10 @@ from .colours import RunColours
 from .cursor import CursorState, TrainingCursor
 from .derived_curves import Derived, DerivedCurveWorker
 from .selection import Selection, SelectionState
+
+if TYPE_CHECKING:
+    from ..ingest.library import Loading
+    from ..ingest.unread import NamesByFolder
 
 MOST_RECENT_ROOTS = 8
 
@@ -88,12 +91,12 @@ class OpenRuns:
         return self._delta.problems
 
     @property
-    def unread(self) -> NamesByFolder:
+    def unread(self) -> "NamesByFolder":
         """The files that gave nothing, and lie in no run's folder."""
         return self._delta.unread
 
     @property
-    def loading(self) -> Loading | None:
+    def loading(self) -> "Loading | None":
         return self._delta.loading
 
     @property

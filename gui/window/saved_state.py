@@ -78,7 +78,8 @@ class SavedState(QObject):
         super().__init__(shell)
         self._shell = shell
         self._settings = Settings()
-        self.has_folders = False
+        self.folders: list[Path] = []
+        """Those that were open when the window last closed."""
         self._saved = SavedSections(self._settings.path, {})
         self._runner = LatestJobRunner(shell.jobs)
         self._timer = QTimer(self, interval=SAVE_EVERY_MS)
@@ -127,10 +128,13 @@ class SavedState(QObject):
         geometry = bytes(shell.window.saveGeometry().toBase64().data()).decode()
         window = WindowState(geometry, self._docks.layout_state(), shell.theme.choice, folded=self._docks.folded)
         window.hints_shown = sorted(HINTS - shell.hints_to_show)
-        return dict(to_json_values({"window": window} | asdict(shell.workspace.state()) | panel_sections(self._panels)))
+        state = shell.workspace.state()
+        if shell.workspace.busy and not shell.workspace.roots:  # closed before the follower has told of them
+            state.roots = self.folders
+        return dict(to_json_values({"window": window} | asdict(state) | panel_sections(self._panels)))
 
     def _note_folders(self, state: WorkspaceState) -> None:
-        self._shell.workspace.recent, self.has_folders = state.recent, bool(state.roots)
+        self._shell.workspace.recent, self.folders = state.recent, state.roots
 
     def _restore_window(self, state: WindowState) -> None:
         self._shell.hints_to_show = set(HINTS.difference(state.hints_shown))

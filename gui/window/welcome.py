@@ -1,14 +1,24 @@
 """The empty window, and what shows over any window during a drag."""
 
+from functools import partial
+
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QIcon
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QListWidget, QListWidgetItem, QVBoxLayout, QWidget
+from PySide6.QtWidgets import (
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QListWidget,
+    QListWidgetItem,
+    QPushButton,
+    QVBoxLayout,
+    QWidget,
+)
 
 from ...core.remote.address import shown_path
 from ...resources import RESOURCES
 from ..shell.context import Shell
 from ..shell.theme import SPACE
-from ..widgets.controls import command_button
 from ..widgets.labels import Label, tooltip
 
 _CENTRE = Qt.AlignmentFlag.AlignCenter
@@ -16,6 +26,14 @@ _FORMATS = (
     "TensorBoard, Weights & Biases, MLflow, Stable-Baselines3, Ray Tune and RLlib, TorchRL, Lightning, "
     "tables, videos and checkpoints.\nNothing in them is changed or run."
 )
+_BUTTONS = {
+    "file.open_folder": "Open folder…",
+    "file.open_remote": "Open remote…",
+    "train.new": "New training run…",
+    "train.demo": "Train a demo",
+    "train.team_demo": "Train a team demo",
+}
+"""With their titles, since this page shows before the panels have given their commands."""
 
 
 def app_icon() -> QIcon:
@@ -47,12 +65,11 @@ class Welcome(QWidget):
         buttons = QHBoxLayout()
         buttons.setSpacing(SPACE)
         buttons.addStretch()
-        self.buttons = {
-            command_id: command_button(shell.commands.action(command_id), primary=command_id == "train.demo")
-            for command_id in ("file.open_folder", "file.open_remote", "train.new", "train.demo", "train.team_demo")
-            if command_id in shell.commands
-        }
-        for button in self.buttons.values():
+        self.buttons = {command_id: QPushButton(title) for command_id, title in _BUTTONS.items()}
+        self.buttons["train.demo"].setObjectName("primary")
+        for command_id, button in self.buttons.items():
+            button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+            button.clicked.connect(partial(self._run, command_id))
             buttons.addWidget(button)
         buttons.addStretch()
         inside.addLayout(buttons)
@@ -84,6 +101,11 @@ class Welcome(QWidget):
             item.setToolTip(tooltip(shown_path(path)))
         self.recent.setFixedHeight(self.recent.count() * max(self.recent.sizeHintForRow(0), 0) + SPACE)
         self._recent_title.setVisible(bool(self.recent.count()))
+
+    def _run(self, command_id: str) -> None:
+        if command_id not in self._shell.commands:
+            self._shell.panels_needed.emit()
+        self._shell.commands.run(command_id)
 
     def _open_recent(self, item: QListWidgetItem) -> None:
         self._shell.open_paths([item.data(Qt.ItemDataRole.UserRole)])

@@ -78,7 +78,7 @@ class Window(QMainWindow):
         self.welcome = Welcome(shell)
         self.welcome.refresh()
         self._pages.addWidget(self.welcome)
-        if paths or (self._saved_state and self._saved_state.has_folders):
+        if paths or (self._saved_state and self._saved_state.folders):
             self._pages.setCurrentIndex(self._pages.addWidget(logo()))
         self.drop_overlay = DropOverlay(self)
         self.setAcceptDrops(True)

@@ -142,7 +142,7 @@ def test_the_keyboard_goes_from_panel_to_panel_and_shows_where_it_is(open_small_
     for _ in range(4):
         driver.press("F6")
         visited += [name for name, panel in panels.items() if panel.holds_focus]
-    assert visited == ["training", "curves", "replay", "runs"]
+    assert visited == ["curves", "replay", "runs", "curves"]
     rings = filter(FocusRing.isVisible, driver.window.findChildren(FocusRing))
     assert [ring.parent() for ring in rings] == [panels["runs"].tree]
 

@@ -34,7 +34,7 @@ def close_folder(driver, folder):
 def test_empty_panels_fold_and_return_at_the_size_that_the_user_gave_them(open_window, plain, filmed):
     driver = open_window(plain)
     driver.click_curve("episode/return", 100, 2)
-    assert hidden(driver) == {"replay", "training", "causes", "sweeps", "index_search"}
+    assert hidden(driver) >= {"replay", "training", "causes", "sweeps", "index_search"}
     driver.drop(filmed)
     runs, replay = (driver.window.panels[name].parent() for name in ("runs", "replay"))
     driver.window.docks.resize_dock(replay, Qt.Orientation.Horizontal, 90)

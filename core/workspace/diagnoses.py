@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from psygnal import Signal
 
-from ..analysis.diagnosis.doctor import diagnose
 from ..analysis.diagnosis.findings import Finding
 from ..analysis.diagnosis.health import Health, HealthState, health
 from ..base.progress import Progress
@@ -86,6 +85,8 @@ class Diagnoses:
 
     def _judge(self, progress: Progress) -> list[_Judged]:
         """In a worker, for a short while, so that results show as they come and the newest wish goes first."""
+        from ..analysis.diagnosis.doctor import diagnose  # late, so that the window shows early
+
         waiting, found, start = self._waiting, [], time.monotonic()
         while waiting and time.monotonic() < start + BATCH_S:
             progress.check()

@@ -34,6 +34,8 @@ SUBMENUS = {
     (Menu.CURVES, "zoom"): "Zoom",
     (Menu.CURVES, "save"): "Save or copy the plot",
     (Menu.REPLAY, "moments"): "Marks and bookmarks",
+    (Menu.ANALYSE, "episodes"): "Go to an episode",
+    (Menu.ANALYSE, "side_by_side"): "Side by side",
     (Menu.ANALYSE, "weights"): "Weights",
     (Menu.ANALYSE, "hparams"): "Hparams",
     (Menu.ANALYSE, "index_search"): "Search image bands for an index",

@@ -96,7 +96,18 @@ class SquashedGaussian(DiagGaussian):
         """Gradients flow through both, and the log-probability stays exact where tanh saturates."""
         deviations = noise(torch.randn, self.mean, generator)
         raw = self._at(deviations)
+        self._drawn = deviations, raw
         return self._squashed(raw), self._log_density(deviations) - self._log_slope(raw)
+
+    def sample_slopes(self, at_actions: Tensor, at_log_probs: Tensor) -> Tensor:
+        """A loss's derivatives by the inputs, from those by what the last `sample_with_log_prob` gave."""
+        (deviations, raw), at_log_probs = self._drawn, at_log_probs[:, None]
+        squashed, twice = raw.tanh(), 2 * at_log_probs.expand_as(raw)
+        is_within = torch.addcmul(self.low, self.radius, squashed + 1) <= self.high
+        at_raw = twice - 2 * torch.ops.aten.softplus_backward.default(twice, -2 * raw, 1, 20)
+        at_raw += torch.ops.aten.tanh_backward.default(self._flat(at_actions) * is_within * self.radius, squashed)
+        at_log_std = at_raw * deviations * self.log_std.exp() - at_log_probs
+        return torch.cat([at_raw, at_log_std * (self.log_std == self.inputs.chunk(2, dim=1)[1])], dim=1)
 
     def mode(self) -> Tensor:
         return self._squashed(self.mean)

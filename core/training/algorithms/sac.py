@@ -12,6 +12,7 @@ from torch.nn import functional
 
 from ...models.backprop import DenseBackprop, backprop_through, loss_with
 from ...models.catalog import ModelCatalog, get_critic
+from ...models.continuous import SquashedGaussian
 from ...models.distributions import ActionDistribution
 from ...models.spaces import Simplex, UnsupportedSpaceError, is_continuous
 from ..config.built_in import SACConfig
@@ -34,8 +35,8 @@ class SACPolicy(Policy):
         self.actor = self.make_model(size, generator, output_gain=0.01)
         self.critics = nn.ModuleList(get_critic(self.feature_space, space, model_config, generator) for _ in range(2))
         low, high = (torch.tensor(bound, dtype=torch.float32, device=self.device) for bound in (space.low, space.high))
-        self._centre, self._radius = (high + low) / 2, (high - low) / 2
-        self._log_volume = self._radius.log().sum()
+        self._centre, self.radius = (high + low) / 2, (high - low) / 2
+        self._log_volume = self.radius.log().sum()
         return {"actor": self.actor, "critics": self.critics}
 
     def assess(self, inputs: Tensor, memory: Tensor | None = None) -> PolicyOutput[Tensor]:
@@ -50,11 +51,11 @@ class SACPolicy(Policy):
 
     def scaled(self, actions: Tensor) -> Tensor:
         """For the critics and the entropy, actions lie in [-1, 1], so that no setting depends on their units."""
-        return (actions - self._centre) / self._radius
+        return (actions - self._centre) / self.radius
 
-    def sample(self, outputs: Tensor, generator: torch.Generator) -> tuple[Tensor, Tensor]:
-        """From the actor's outputs to scaled actions and their log-probabilities."""
-        actions, log_probs = self.distribution(outputs).sample_with_log_prob(generator)
+    def sample(self, distribution: ActionDistribution, generator: torch.Generator) -> tuple[Tensor, Tensor]:
+        """Scaled actions, and their log-probabilities."""
+        actions, log_probs = distribution.sample_with_log_prob(generator)
         return self.scaled(actions), log_probs + self._log_volume
 
 
@@ -82,6 +83,8 @@ class SAC(OffPolicyAlgorithm):
         self._critics, self._targets = (
             list(map(backprop_through, critics.children())) for critics in (policy.critics, self.target)
         )
+        is_dense = all(isinstance(each, DenseBackprop) for each in (self._actor, *self._critics))
+        self._needs_autograd = not (is_dense and policy.distribution.__base__ is SquashedGaussian)
 
     def _explore(self, at_random: bool) -> Tensor:
         policy, space = self.policy, self.policy.action_space
@@ -92,9 +95,9 @@ class SAC(OffPolicyAlgorithm):
     def _update(self, batch: Batch, lr: float) -> dict[str, Tensor]:
         fixed = self.settings.ent_coef
         ent_coef = self._log_ent_coef.detach().exp() if fixed is None else self._log_ent_coef.new_tensor(fixed)
-        with torch.inference_mode(isinstance(self._critics[0], DenseBackprop)), torch.no_grad():
+        with torch.inference_mode(not self._needs_autograd):
             critic_loss = self._update_critics(batch, ent_coef, lr)
-        value, entropy = self._update_actor(batch.inputs, ent_coef, lr)
+            value, entropy = self._update_actor(batch.inputs, ent_coef, lr)
         if fixed is None:
             optimiser = self.optimisers["ent_coef"]
             optimiser.gradients[self._log_ent_coef].copy_(entropy - self._target_entropy)
@@ -108,10 +111,11 @@ class SAC(OffPolicyAlgorithm):
             "train/ent_coef": ent_coef,
         }
 
+    @torch.no_grad()
     def _update_critics(self, batch: Batch, ent_coef: Tensor, lr: float) -> Tensor:
         """Lowers the mean of their squared errors, and returns it."""
         policy, optimiser = self.policy, self.optimisers["critics"]
-        next_actions, next_log_probs = policy.sample(self._actor(batch.reached), self.generator)
+        next_actions, next_log_probs = policy.sample(policy.distribution(self._actor(batch.reached)), self.generator)
         next_values = torch.minimum(*(target(batch.reached, next_actions) for target in self._targets))
         targets = batch.rewards.addcmul(batch.discounts, next_values - ent_coef * next_log_probs)
         actions, losses = policy.scaled(batch.actions), []
@@ -124,15 +128,19 @@ class SAC(OffPolicyAlgorithm):
 
     def _update_actor(self, inputs: Tensor, ent_coef: Tensor, lr: float) -> tuple[Tensor, Tensor]:
         """Raises the lower critic's mean value plus `ent_coef` times the entropy, and returns these two."""
-        optimiser, count = self.optimisers["actor"], len(inputs)
-        outputs = self._actor.forward(inputs).requires_grad_()
-        actions, log_probs = self.policy.sample(outputs, self.generator)
+        policy, optimiser, count = self.policy, self.optimisers["actor"], len(inputs)
+        outputs = self._actor.forward(inputs).requires_grad_(self._needs_autograd)
+        distribution: Any = policy.distribution(outputs)
+        actions, log_probs = policy.sample(distribution, self.generator)
         first, second = self._critics
         first_values, second_values = first.forward(inputs, actions), second.forward(inputs, actions)
         firsts_share = ((second_values - first_values).sign() + 1) / 2  # 1 where it is the lower, a half in a tie
         at_actions = first.action_slopes(firsts_share / -count) + second.action_slopes((firsts_share - 1) / count)
         at_log_probs = (ent_coef / count).expand(count)
-        (at_outputs,) = torch.autograd.grad(loss_with({actions: at_actions, log_probs: at_log_probs}), outputs)
+        if self._needs_autograd:
+            (at_outputs,) = torch.autograd.grad(loss_with({actions: at_actions, log_probs: at_log_probs}), outputs)
+        else:
+            at_outputs = distribution.sample_slopes(at_actions / policy.radius, at_log_probs)
         self._actor.backward(at_outputs, optimiser.gradients)
         optimiser.step(lr)
         return torch.minimum(first_values, second_values).mean(), -log_probs.detach().mean()

@@ -66,7 +66,7 @@ def test_sac(activation):
         sac._update(batch, 0.0)
 
         def soft_values(critics, inputs):
-            actions, log_probs = policy.sample(policy.actor(inputs), generator)
+            actions, log_probs = policy.sample(policy.choices(inputs)[0], generator)
             return torch.minimum(*(critic(inputs, actions) for critic in critics)) - 0.3 * log_probs
 
         targets = batch.rewards + batch.discounts * soft_values(target, batch.reached).detach()

@@ -3,7 +3,8 @@
     python benchmarks/learning.py [--seeds 3] [--only Pendulum] [--beside-sb3] [--results FILE] [--table]
 
 A run's last policy plays 20 greedy episodes, on seeds that nothing else saw. Only training is timed, in CPU seconds on
-one torch thread. The exit status is 1 if a row misses its target.
+one torch thread. The two sides take turns every few thousand steps, so that a change in the load falls on both.
+The exit status is 1 if a row misses its target.
 """
 
 import argparse
@@ -11,7 +12,7 @@ import json
 import sys
 import time
 from collections import deque
-from contextlib import closing
+from contextlib import closing, contextmanager
 from itertools import count, islice
 from pathlib import Path
 from statistics import fmean
@@ -32,6 +33,7 @@ from rollscope.core.training.trial import Trial
 EPISODES = 20
 CHECKS = 20
 """Of a row that stops early, over its budget."""
+TURN_STEPS = 4096
 OURS, SB3 = "Rollscope", "Stable-Baselines3"
 
 
@@ -49,9 +51,9 @@ class Task(NamedTuple):
         settings = {"seed": seed, "eval_every": 0} | ({"steps": self.steps} if self.steps else {})
         return make_config(self.algo, self.env_id, settings, find_kind(self.env_id, self.algo, {}))
 
-    def job(self, side, seed):
+    def job(self, seed):
         """What a stored result must agree with."""
-        return {"algo": self.algo, "env": self.env_id, "side": side, "settings": self.config(seed).to_dict()}
+        return {"algo": self.algo, "env": self.env_id, "settings": self.config(seed).to_dict()}
 
 
 TASKS = [
@@ -89,6 +91,12 @@ class Meter(Reporter):
     def log_episode(self, step, episode_return, *_):
         self.returns.append(episode_return)
 
+    @contextmanager
+    def paused(self):
+        start = time.process_time()
+        yield
+        self._start += time.process_time() - start
+
     def may_stop(self, steps):
         """Once greedy episodes reach the target, and fresh ones confirm it."""
         if not self._task.stops_early or steps < self._next_check:
@@ -96,10 +104,8 @@ class Meter(Reporter):
         self._next_check += self._check_every
         if not self.returns or fmean(self.returns) < self._task.target / 2:
             return False
-        paused = time.process_time()
-        is_met = all(self._score(islice(self._check_seeds, EPISODES)) >= self._task.target for _ in range(2))
-        self._start += time.process_time() - paused
-        return is_met
+        with self.paused():
+            return all(self._score(islice(self._check_seeds, EPISODES)) >= self._task.target for _ in range(2))
 
     def result(self, steps):
         seconds = time.process_time() - self._start
@@ -118,26 +124,33 @@ class Meter(Reporter):
         return total
 
 
-def train_ours(task, config):
+def train_ours(task, config, results):
+    """Yields after each turn."""
+
     def act(observation):
         return trial.trainable.policy.decide(observation).action
 
     with closing(make_env(task.env_id, wrappers=config.wrappers)) as env:
-        meter = Meter(task, config, env, act)
+        meter, turns = Meter(task, config, env, act), 0
         with Trial(algorithm_class(task.algo), {"env": task.env_id, **config.to_dict()}, meter) as trial:
             while (steps := trial.step()["timesteps_total"]) < config.steps and not meter.may_stop(steps):
-                pass
-            return meter.result(steps)
+                while turns < steps // TURN_STEPS:
+                    turns += 1
+                    with meter.paused():
+                        yield
+            results[OURS] = meter.result(steps)
 
 
-def train_sb3(task, config):
+def train_sb3(task, config, our_turns):
     def act(observation):
-        normalizer = model.get_vec_normalize_env()
-        return model.predict(normalizer.normalize_obs(observation) if normalizer else observation, deterministic=True)[
-            0
-        ]
+        if normalizer := model.get_vec_normalize_env():
+            observation = normalizer.normalize_obs(observation)
+        return model.predict(observation, deterministic=True)[0]
 
     def goes_on(variables, _):
+        if model.num_timesteps % TURN_STEPS < config.n_envs:
+            with meter.paused():
+                next(our_turns, None)
         meter.returns.extend(info["episode"]["r"] for info in variables["infos"] if "episode" in info)
         return not meter.may_stop(model.num_timesteps)
 
@@ -148,8 +161,15 @@ def train_sb3(task, config):
         return meter.result(model.num_timesteps)
 
 
-def sides_of(task):
-    return {OURS: train_ours} | ({SB3: train_sb3} if task.beside_sb3 else {})
+def train(task, seed):
+    """The result of each side."""
+    config, results = task.config(seed), {}
+    our_turns = train_ours(task, config, results)
+    if task.beside_sb3:
+        results[SB3] = train_sb3(task, config, our_turns)
+    for _ in our_turns:
+        pass
+    return results
 
 
 def is_met(task, found):
@@ -193,29 +213,27 @@ def main():
     file = arguments.results
     results = list(map(json.loads, file.read_text().splitlines())) if file and file.exists() else []
 
-    def result_of(task, side, seed):
-        job = task.job(side, seed)
-        return next((each for each in results if each["job"] == job), None)
+    def result_of(task, seed):
+        job = task.job(seed)
+        return next((each["sides"] for each in results if each["job"] == job), None)
 
     for seed in range(0 if arguments.table else arguments.seeds):
         for task in tasks:
-            for side, train in sides_of(task).items():
-                if not result_of(task, side, seed):
-                    result = train(task, task.config(seed))
-                    print(f"{task.algo} {task.env_id}, {side}, seed {seed}: {result}", file=sys.stderr, flush=True)
-                    results.append({"job": task.job(side, seed), **result})
-                    if file:
-                        with file.open("a") as lines:
-                            print(json.dumps(results[-1]), file=lines)
+            if not result_of(task, seed):
+                results.append({"job": task.job(seed), "sides": train(task, seed)})
+                print(f"{task.algo} {task.env_id} seed {seed}: {results[-1]['sides']}", file=sys.stderr, flush=True)
+                if file:
+                    with file.open("a") as lines:
+                        print(json.dumps(results[-1]), file=lines)
 
     print("| Task | Trainer | Steps | Return by seed | Steps a CPU second | Target |\n|---|---|---|---|---|---|")
     missed = False
     for task in tasks:
-        seeds = [seed for seed in range(arguments.seeds) if all(result_of(task, side, seed) for side in sides_of(task))]
-        if seeds:
-            found = {side: [result_of(task, side, seed) for seed in seeds] for side in sides_of(task)}
+        done = [sides for seed in range(arguments.seeds) if (sides := result_of(task, seed))]
+        found = {side: [sides[side] for sides in done] for side in (OURS, SB3)[: 1 + task.beside_sb3]}
+        if done:
             print(*table_rows(task, found), sep="\n")
-        missed |= len(seeds) < arguments.seeds or not is_met(task, found)
+        missed |= len(done) < arguments.seeds or not is_met(task, found)
     return int(missed)
 
 

@@ -44,7 +44,7 @@ def checked_mask(space: Space[Any], given: Any) -> Mask | None:
         return None
     if not isinstance(space, Discrete | MultiDiscrete):
         raise InputError(f"action masks need a Discrete or MultiDiscrete action space, not {space}. {_WAY_OUT}")
-    counts = [int(space.n)] if isinstance(space, Discrete) else space.nvec.ravel().tolist()
+    counts = _counts(space)
     numbers = np.concatenate([np.ravel(part) for part in given]) if isinstance(given, tuple | list) else np.ravel(given)
     if len(numbers) != sum(counts) or not ((numbers == 0) | (numbers == 1)).all():
         raise InputError(
@@ -55,6 +55,19 @@ def checked_mask(space: Space[Any], given: Any) -> Mask | None:
         if not part.any():
             part[:] = True
     return mask
+
+
+def check_allowed(space: Space[Any], mask: Mask, action: Any, where: str) -> None:
+    """Refuses an action of the space that the mask forbids. The mask may be padded at its end."""
+    if isinstance(space, Discrete | MultiDiscrete) and not mask.all():
+        parts = np.split(mask.ravel(), np.cumsum(_counts(space)))
+        for choice, start, part in zip(np.ravel(action), np.ravel(space.start), parts, strict=False):
+            if choice not in (allowed := (np.flatnonzero(part) + start).tolist()):
+                raise InputError(f"the environment's mask forbids action {choice} {where}: it allows {allowed}")
+
+
+def _counts(space: Discrete | MultiDiscrete) -> list[int]:
+    return [int(space.n)] if isinstance(space, Discrete) else list(map(int, space.nvec.flat))
 
 
 def stacked_masks(masks: Sequence[Mask | None]) -> Mask | None:

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..base.errors import InputError
 from ..base.progress import Progress
+from ..envs.action_masks import check_allowed
 from ..envs.capture import restore_start
 from ..envs.making import Env
 from ..envs.nested import Leaves, from_leaves, to_leaves, value_at
@@ -61,13 +62,15 @@ def what_if(
 
 
 def _forced(played: EpisodeSignals, frame: int, action: Mapping[str, object]) -> Leaves:
-    forced = {key: _like(recorded[frame], action[key]) for key, recorded in played.actions.items()}
-    masks, choice = played.action_masks, forced.get("")
-    if masks is not None and not masks[frame].all() and choice is not None and choice.ndim == 0:
-        allowed = np.flatnonzero(masks[frame]).tolist()
-        if choice not in allowed:
-            raise InputError(f"the environment's mask forbids action {choice} in frame {frame}: it allows {allowed}")
-    return forced
+    return {key: _like(recorded[frame], action[key]) for key, recorded in played.actions.items()}
+
+
+def _check_masks(space: Any, played: EpisodeSignals, frame: int, action: Any) -> None:
+    if played.agents:
+        for name in acting_agents(played, frame):
+            _check_masks(space[name], signals_of(played, name), frame, action[name])
+    elif played.action_masks is not None:
+        check_allowed(space, played.action_masks[frame], action, f"in frame {frame}")
 
 
 def _like(recorded: Any, given: Any) -> Any:
@@ -90,6 +93,7 @@ def _branch(
             if played.agents and isinstance(space, gym.spaces.Dict):
                 action, space = next((action[name], own) for name, own in space.items() if action[name] not in own)
             raise InputError(" ".join(f"the action {action} lies outside {space}".split()))
+        _check_masks(env.action_space, played, frame, action)
         actions = [*(value_at(env.action_space, played.actions, step) for step in range(frame)), action]
         greedy = bool(played.details.get("greedy", True))
         details = {"forced_at": frame} | {key: played.details[key] for key in ["start"] if key in played.details}

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from ...base.errors import InputError
+from ...envs.action_masks import Mask, MaskReader, check_allowed, stacked_masks
 from ...envs.capture import CapturedFrame
 from ...envs.families.names import action_names, observation_names
 from ...envs.making import Env
@@ -23,6 +25,8 @@ class Transcript:
         self._counter_rows: list[dict[str, float]] = []
         self._actions: list[Leaves] = []
         self._rewards: list[float] = []
+        self._mask_reader: MaskReader | None = MaskReader(env)
+        self._masks: list[Mask | None] = []
 
     def add(self, frame: CapturedFrame) -> None:
         if self._counter_rows:
@@ -33,12 +37,20 @@ class Transcript:
             self._counters.begin(frame.info)
         self._observations.append(to_leaves(self._env.observation_space, frame.observation))
         self._counter_rows.append(self._counters.current())
+        if self._mask_reader:
+            try:
+                if self._masks and (last := self._masks[-1]) is not None:
+                    check_allowed(self._env.action_space, last, frame.action, "here")
+                self._masks.append(self._mask_reader.read(frame.observation, frame.info))
+            except InputError:  # the episode was not played by these masks
+                self._mask_reader, self._masks = None, []
 
     def signals(self, trace: EpisodeTrace, details: Mapping[str, object]) -> EpisodeSignals:
         return EpisodeSignals(
             rewards=np.array(self._rewards),
             actions=stacked(self._actions),
             observations=self._observations.stacked(),
+            action_masks=stacked_masks(self._masks),
             counters=counter_columns(self._counter_rows),
             terminated=trace.ending is EpisodeEnding.TERMINATED,
             seed=trace.seed,

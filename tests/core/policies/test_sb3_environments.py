@@ -26,7 +26,7 @@ from rollscope.core.policies import checkpoint_run
 from rollscope.core.policies.probing import _predictions, _saliency
 from rollscope.core.policies.registry import saved_policy
 from rollscope.core.policies.sb3.agent import Sb3Agent
-from rollscope.core.policies.what_if import what_if
+from rollscope.core.policies.what_if import _branch
 from support.policies import CORRIDOR
 from support.sb3_models import BRIEF, assert_plays_as, played, predicted, sharpened, small
 
@@ -167,7 +167,7 @@ def test_maskable_ppo_gets_its_masks_in_play_and_in_questions(tmp_path):
     with pytest.raises(InputError, match="recorded without them"):
         _predictions(replace(signals, action_masks=None), agent, Progress())
     with pytest.raises(InputError, match="forbids action 1 in frame 0"):
-        what_if(policy, signals, 0, {"": 1})
+        _branch(signals, 0, {"": np.int64(1)}, tmp_path, Sb3Agent(policy, []), Progress())
     with pytest.raises(InputError, match=r"has no action_masks\(\).*--wrapper"):
         played(policy.with_wrappers([], typed=True))
 

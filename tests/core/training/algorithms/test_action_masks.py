@@ -8,13 +8,14 @@ from gymnasium import spaces
 
 import rollscope as rs
 from rollscope.core.base.errors import InputError
-from rollscope.core.envs.action_masks import checked_mask
+from rollscope.core.envs.action_masks import check_allowed, checked_mask
 from rollscope.core.formats.rollscope.signals_file import read_signals
 from rollscope.core.policies.probing import predict_on_episode
 from rollscope.core.policies.registry import saved_policy
 from rollscope.core.policies.rollouts import roll_out
 from rollscope.core.policies.what_if import what_if
 from rollscope.core.training.algorithms.registry import config_class
+from rollscope.core.training.algorithms.transcript import Transcript
 from support.learners import SMALL, learner, saved, train_to, weights
 
 
@@ -125,6 +126,25 @@ def test_rollouts_what_if_and_predictions_keep_to_the_masks(tmp_path):
     for episode in played, branch, predict_on_episode(policy, played):
         assert ((episode.action_probabilities > 0) == episode.action_masks[:-1]).all()
         assert episode.action_masks[np.arange(10), episode.actions[""]].all()
+
+
+@pytest.mark.parametrize("masked", [True, False])
+def test_a_replayed_training_episode_has_masks_if_it_kept_to_them(masked):
+    with learner("ppo", "Taxi-v4", use_action_masks=masked, max_episode_steps=30) as ppo:
+        ppo.step()
+        env = ppo.envs[0]
+        trace, transcript = env._trace(env._lives, None), Transcript(env)
+        for frame in env.play(trace):
+            transcript.add(frame)
+    masks = transcript.signals(trace, {}).action_masks
+    assert masks.shape == (26, 6) if masked else masks is None
+
+
+def test_a_forced_action_is_checked_element_by_element_from_the_first_value_of_each():
+    space, mask = spaces.MultiDiscrete([2, 3], start=[5, -1]), np.array([0, 1, 1, 0, 1], bool)
+    check_allowed(space, mask, [6, -1], "here")
+    with pytest.raises(InputError, match=r"forbids action 0 here: it allows \[-1, 1\]"):
+        check_allowed(space, mask, [6, 0], "here")
 
 
 def test_a_mask_that_allows_nothing_leaves_the_choice_free():

@@ -47,9 +47,8 @@ class Line:
 
     def span(self, left: float, right: float) -> tuple[int, int]:
         """The points between these, and one more on each side so that the line leaves the view."""
-        if len(self) and left <= self.x[0] and self.x[-1] <= right:
-            return 0, len(self)
-        return max(int(self.x.searchsorted(left)) - 1, 0), min(int(self.x.searchsorted(right, "right")) + 1, len(self))
+        x = self.x
+        return max(int(x.searchsorted(left)) - 1, 0), min(int(x.searchsorted(right, "right")) + 1, len(x))
 
     def nearest(self, x: float) -> int:
         after = min(int(self.x.searchsorted(x)), len(self) - 1)
@@ -63,6 +62,15 @@ class Line:
     def extent(self, start: int, stop: int) -> tuple[float, float]:
         """The lowest and highest y of these points."""
         return self._whole_extent if stop - start == len(self) else self._search_extent(start, stop)
+
+    def is_within(self, start: int, stop: int, low: float, high: float) -> bool:
+        """Whether these points surely lie between `low` and `high`. It is several times as quick as `extent`."""
+        size, (_, lows, highs) = FAN ** (len(self.levels) - 1), self.levels[-1]
+        lows, highs = lows[start // size : -(-stop // size)], highs[start // size : -(-stop // size)]
+        if not len(lows) or lows[lows.argmin()] < low or highs[highs.argmax()] > high:
+            return False
+        rest = self.y[len(self.levels[-1].x) * size : stop]
+        return not len(rest) or bool(low <= rest[rest.argmin()] and rest[rest.argmax()] <= high)
 
     def reduced(self, left: float, right: float, columns: int, log_x: bool = False) -> tuple[Floats, Floats]:
         """A polyline that covers the same pixels as the whole one, give or take a column, in four points a column."""
@@ -102,7 +110,8 @@ class Line:
             size = FAN**level
             if (stop - start) // size > MOST_BLOCKS_A_COLUMN * columns:
                 break
-            places = ((self.levels[level].x[start // size : (stop - 1) // size] - left) * scale).astype(np.intp) - first
+            along = self.levels[level].x[start // size : (stop - 1) // size] - (left + first / scale)
+            places = np.multiply(along, scale, out=along).astype(np.intp)
             # Where the blocks' ends skip no column, no block moves a point by more than one.
             if places[0] <= 1 and count - 2 <= places[-1] < count and (places[1:] - places[:-1]).max() <= 1:
                 return Bars(first, self._gather(level, start, stop, places, count))
@@ -113,11 +122,13 @@ class Line:
         size, ends = FAN**level, _NO_EXTENT.repeat(columns, axis=1)
         whole = slice(start // size + 1, (stop - 1) // size)
         head, tail = self.y[start : whole.start * size], self.y[whole.stop * size : stop]
-        lows, highs = ends
-        for pick, values, row in zip((np.minimum, np.maximum), self.levels[level][1:], (lows, highs), strict=True):
-            row[0], row[-1] = head[0], pick.reduce(tail)
-            row[places[0]] = pick.reduce(head)
-            pick.at(row, places[1:], values[whole])
+        (lows, highs), (_, block_lows, block_highs), first = ends, self.levels[level], places[0]
+        # Indexing by `argmin` takes half as long as `min` for so few.
+        lows[0], lows[-1] = head[0], tail[tail.argmin()]
+        highs[0], highs[-1] = head[0], tail[tail.argmax()]
+        lows[first], highs[first] = head[head.argmin()], head[head.argmax()]
+        np.minimum.at(lows, places[1:], block_lows[whole])
+        np.maximum.at(highs, places[1:], block_highs[whole])
         lows[1:], highs[1:] = np.minimum(lows[1:], highs[:-1]), np.maximum(highs[1:], lows[:-1])
         return ends
 

@@ -69,11 +69,13 @@ def lines_of(curves: Iterable[Curve]) -> list[Line]:
 
 def y_range(lines: Iterable[Line], x: Range, log: bool = False, ignore_outliers: bool = False) -> Range:
     """Of the points within `x`. On a log axis, in powers of ten."""
-    lows, highs = [], []
+    lowest, highest = math.inf, -math.inf
     for line in lines:
         if line.x[-1] < x[0] or line.x[0] > x[1]:
             continue
         start, stop = line.span(*x)
+        if line.is_within(start, stop, lowest, highest):
+            continue
         low, high = line.extent(start, stop)
         if ignore_outliers or (log and low <= 0):
             sample = line.y[start : stop : (stop - start) // _SAMPLE + 1]
@@ -83,11 +85,10 @@ def y_range(lines: Iterable[Line], x: Range, log: bool = False, ignore_outliers:
             low = sample[0] if log and low <= 0 else low
             if ignore_outliers:
                 low, high = _without_outliers(sample)
-        lows.append(low)
-        highs.append(high)
-    if not lows:
+        lowest, highest = min(lowest, low), max(highest, high)
+    if lowest > highest:
         return 0.0, 1.0
-    low, high = max(min(lows), -_LARGEST), min(max(highs), _LARGEST)
+    low, high = max(lowest, -_LARGEST), min(highest, _LARGEST)
     if log:
         low, high = np.log10(low), np.log10(high)
     if high - low <= abs(high) * 1e-14:

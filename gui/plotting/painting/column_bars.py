@@ -125,8 +125,9 @@ def _cover(lows: Pixels, highs: Pixels, depth: int) -> tuple[Pixels, Pixels]:
     """In each column, the first and last of some rows that at least `depth` of these bars all cover. Else 0 and -1."""
     middle = (lows + highs).sum(axis=0, dtype=np.int32) // (2 * len(lows))
     across = (lows <= middle) & (middle <= highs)
-    start = np.sort(np.where(across, lows, middle + 1), axis=0)[depth - 1]
-    end = np.sort(np.where(across, highs, middle - 1), axis=0)[-depth]
+    lows, highs = np.where(across, lows, middle + 1), np.where(across, highs, middle - 1)
+    start = lows.min(axis=0) if depth == 1 else np.sort(lows, axis=0)[depth - 1]
+    end = highs.max(axis=0) if depth == 1 else np.sort(highs, axis=0)[-depth]
     return np.where(start <= end, start, 0), np.where(start <= end, end, -1)
 
 

@@ -21,6 +21,7 @@ from .projection import Projection, cut_far_ends
 
 CROWD = 30
 """With more curves than this, lines are thin and only highlighted runs keep their raw line."""
+CROWD_OPACITY = 0.75
 FEW_GROUPS = 4
 """With more groups than this, bands are fainter and falls in n are only ticked: their labels would pile up."""
 FEW_POINTS = 12
@@ -92,7 +93,9 @@ def strokes(traces: Sequence[Trace]) -> Iterator[Callable[["LinePainter"], None]
         for trace in [] if dimmed or crowded else layer:
             yield partial(LinePainter.draw_raw, trace=trace, opacity=0.24 if len(layer) < 6 else 0.14)
         for trace in layer:
-            yield partial(LinePainter.draw_main, trace=trace, opacity=0.22 if dimmed else 0.75 if crowded else 1)
+            yield partial(
+                LinePainter.draw_main, trace=trace, opacity=0.22 if dimmed else CROWD_OPACITY if crowded else 1
+            )
 
 
 class LinePainter:
@@ -128,7 +131,9 @@ class LinePainter:
         as_points = curve.smooth is curve.raw and (curve.bunched or curve.scattered)
         if as_points:
             self._draw_points(curve.raw, faded(colour, opacity * 0.5))
-        if not (as_points and curve.scattered):
+        # In a crowd, opaque bars look much the same, and leave far less of the lines behind them to be painted.
+        is_shaded = opacity == CROWD_OPACITY and not as_points and self._shade(curve.line, trace.colour, bold=False)
+        if not (is_shaded or (as_points and curve.scattered)):
             self._draw(curve.line, colour, bold=opacity == 1, dots=not curve.bunched)
         self._draw_branch(trace, colour)
         self._draw_non_finite(trace.curve, colour)

@@ -38,9 +38,12 @@ class Projection:
     def pixel_y(self, y: ArrayLike) -> Floats:
         """What a log axis cannot show falls off its bottom."""
         with np.errstate(divide="ignore", over="ignore"):
-            height = np.log10(np.maximum(y, 0)) if self.log_y else np.asarray(y)
-            pixels = self.area.bottom() - (height - self.y[0]) / (self.y[1] - self.y[0]) * self.area.height()
-        return pixels.clip(-_FAR_PIXELS, _FAR_PIXELS)
+            pixels = np.array(np.log10(np.maximum(y, 0)) if self.log_y else y, np.float64)
+            pixels -= self.y[0]
+            pixels *= -self.area.height() / (self.y[1] - self.y[0])
+        pixels += self.area.bottom()
+        # `clip` costs more than all the rest, and a crowded plot comes here for every line.
+        return np.minimum(np.maximum(pixels, -_FAR_PIXELS, out=pixels), _FAR_PIXELS, out=pixels)
 
     def point(self, x: float, y: float) -> QPointF:
         """As `pixel_x` and `pixel_y`, without what numpy charges for a call."""

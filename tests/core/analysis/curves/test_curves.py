@@ -163,3 +163,22 @@ def test_spreads_and_fractions_are_no_returns():
     tags = {"train/reward", "train/reward_std", "train/frac_reward_zero_std", "train/epoch", "StdEpRet", "MaxEpRet"}
     returns = next(section for section in curve_sections(frozenset(tags)) if section.title == "Returns")
     assert [plot.title for plot in returns.plots] == ["train/reward", "MaxEpRet"]
+
+
+def test_reduction_for_a_log_axis_keeps_the_early_points_apart():
+    x, y = np.arange(100_000.0), np.zeros(100_000)
+    y[[3, 7, 54_321]] = 1
+    reduced_x, reduced_y = Pyramid().line(x, y).reduced(0.5, 1e5, 200, log_x=True)
+    assert len(reduced_x) <= 4 * 203
+    assert reduced_x[0] == 1
+    assert np.unique(reduced_x[reduced_y == 1]) == pytest.approx([3, 7, 54_321], rel=0.06)
+
+
+@given(st.integers(0, 1000), st.floats(0, 0.9), st.floats(0.001, 1))
+def test_the_range_of_many_lines_is_that_of_their_points_in_view(seed, left, share):
+    random, view = np.random.default_rng(seed), (left, left + share)
+    counts = random.integers(2, 6000, 8)
+    lines = [Pyramid().line(np.linspace(0, 1, count), random.standard_cauchy(count)) for count in counts]
+    values = np.concatenate([line.y[slice(*line.span(*view))] for line in lines])
+    margin = np.ptp(values) * 0.07
+    assert y_range(lines, view) == pytest.approx((values.min() - margin, values.max() + margin))

@@ -55,9 +55,12 @@ class Board(Panel):
         self.hint = MarksHint(shell, self.grid)
         self._bar: Bar | None = None
         self._chosen: tuple[object, ...] = ()
+        self._read_roots: object = None
+        """Those that have been read to the end. A folder that the user has just opened shows as it comes."""
         self.group_bar: GroupBar | None = None
         self.used_card: PlotCard | None = None
         self._styles: object = view.style, view.overrides, view.split
+        self.workspace.loading_changed.connect(self._note_read_roots)
         self.grid.released.connect(self.invalidate)
         self.view.changed.connect(self._view_changed)
         self.grid.changed.connect(shell.commands.refresh)
@@ -91,9 +94,10 @@ class Board(Panel):
         workspace, selection = self.workspace, self.workspace.selection
         chosen = (
             *(self.filter.text(), self._pins and self._pins.pinned, self.view.split, workspace.grouping.wanted),
-            *(workspace.roots, workspace.loading is None, selection.hidden, selection.query, selection.condition),
+            *(workspace.roots, selection.hidden, selection.query, selection.condition),
         )
-        hold = self.grid.is_pointed_at and chosen == self._chosen and not workspace.loading
+        hold = self.grid.is_pointed_at and chosen == self._chosen and workspace.roots == self._read_roots
+        self._note_read_roots()
         self._chosen = chosen
         if self.group_bar:
             self.group_bar.refresh(hold)
@@ -147,6 +151,10 @@ class Board(Panel):
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         if self.card and event.reason() == QContextMenuEvent.Reason.Keyboard:
             self._show_menu(self.card.mapToGlobal(self.card.rect().center()))
+
+    def _note_read_roots(self) -> None:
+        if not self.workspace.loading:
+            self._read_roots = self.workspace.roots
 
     def _tags(self) -> frozenset[str]:
         return all_tags(self.workspace.shown)

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
-from PySide6.QtCore import QEvent, QRect, Qt, QTimer, Signal
-from PySide6.QtGui import QCursor, QHoverEvent, QResizeEvent
-from PySide6.QtWidgets import QPushButton, QScrollArea, QToolButton, QWidget
+from PySide6.QtCore import QEvent, QPoint, QRect, Qt, QTimer, Signal
+from PySide6.QtGui import QCursor, QEnterEvent, QResizeEvent
+from PySide6.QtWidgets import QApplication, QPushButton, QScrollArea, QToolButton, QWidget
 
 from ...core.analysis.curves.plots import Plot, Section
 from ...core.base.numbers import counted
@@ -21,9 +21,6 @@ POINTING_MS = 2500
 
 
 class PlotGrid(QScrollArea):
-    is_pointed_at = False
-    """From when the pointer moves on it until it leaves. One that lay here when it appeared does not count."""
-
     changed = Signal()
     released = Signal()
     """What waited for the pointer may now be shown."""
@@ -44,14 +41,14 @@ class PlotGrid(QScrollArea):
         self._spare: list[PlotCard] = []
         self._places = GridLayout({}, {}, 0)
         self._plot_size = PlotSize.MEDIUM
-        self._is_arranging = False
+        self._is_arranging = self._is_holding = False
         self.new_plots_button = QPushButton(self)
         self.new_plots_button.setObjectName("primary")
         self.new_plots_button.hide()
         self.new_plots_button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.new_plots_button.clicked.connect(self.show_waiting)
         self._waiting: Sequence[Section] | None = None
-        self.setAttribute(Qt.WidgetAttribute.WA_Hover)
+        self._entered_at: QPoint | None = None
         self._body = QWidget()
         self.setWidget(self._body)
         self.new_plots_button.raise_()
@@ -70,6 +67,11 @@ class PlotGrid(QScrollArea):
     def busy(self) -> bool:
         return self._fill_timer.isActive() or any(card.graph.unfinished for card in self.cards.values())
 
+    @property
+    def is_pointed_at(self) -> bool:
+        """A pointer that has lain still since the grid appeared under it points at nothing."""
+        return self._entered_at not in (None, QCursor.pos())
+
     def card_for(self, title: str) -> PlotCard | None:
         """If it is in view."""
         return next((card for card in self.cards.values() if card.plot.title == title), None)
@@ -77,6 +79,7 @@ class PlotGrid(QScrollArea):
     def show_sections(self, sections: Sequence[Section], runs: Sequence[Run], hold: bool = False) -> None:
         """With `hold`, new plots wait if they would move the one under the pointer."""
         self._runs, self._waiting = runs, None
+        self._is_holding |= hold
         if sections != self.sections:
             slot, places = self._slot_to_keep(), self._lay_out(sections)
             before, after = (slot and each.cards.get(slot) for each in (self._places, places))
@@ -126,13 +129,15 @@ class PlotGrid(QScrollArea):
         for card in self.cards.values():
             card.set_outlined(card.plot == plot)
 
-    def event(self, event: QEvent) -> bool:
-        if isinstance(event, QHoverEvent) and event.type() == QEvent.Type.HoverMove:
-            self.is_pointed_at |= event.oldPos() != event.position().toPoint()
-        elif event.type() in (QEvent.Type.Leave, QEvent.Type.Hide) and self.is_pointed_at:
-            self.is_pointed_at = False
-            self.released.emit()
-        return super().event(event)
+    def enterEvent(self, event: QEnterEvent) -> None:
+        self._entered_at = event.globalPosition().toPoint()
+
+    def leaveEvent(self, event: QEvent) -> None:
+        if not QApplication.activePopupWidget():  # a plot's menu is about the plot that lies under it
+            self._entered_at = None
+            if self._is_holding:
+                self._is_holding = False
+                self.released.emit()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)

@@ -73,8 +73,10 @@ class Aggregate:
             if not places or self.x[place] - self.x[places[-1]] > least_gap:
                 places.append(place)
         labels = {}
-        for place, end in pairwise([*places, len(self.x)]):
-            counts = self.n[place + 1 : end + 1]
+        # Runs stop a few steps apart, which is no fall to tell of.
+        last = int(self.x.searchsorted(self.x[-1] - (self.x[-1] - self.x[0]) * 0.005))
+        for place, end in pairwise([*places, last]):
+            counts = self.n[place + 1 : max(end, place + 1) + 1]
             labels[place] = f"n={counts[0]}" + f"→{counts.min()}" * int(counts.min() < counts[0])
         return labels
 

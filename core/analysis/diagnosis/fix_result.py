@@ -20,7 +20,7 @@ from .trends import Trend
 COMPARED_SHARE = 1 / 3
 COMPARED_BLOCKS = 6
 LEAST_ERRORS = 3.0
-LEAST_DIFFERENCE = 0.1
+LEAST_DIFFERENCE = 0.2
 """Of the returns' size. Two forks drift this far apart whatever their settings."""
 
 

@@ -203,4 +203,5 @@ class DoctorPanel(Panel):
     def _start(self, trial: FixTrial, trusted: bool) -> None:
         for job in trial.fix, trial.control:
             self.workspace.trainings.start(job.trusted() if trusted else job, follow=False)
+        self.shell.notify("Starting the fix and its control")
         self.workspace.curves.show_requested.emit()

@@ -15,10 +15,8 @@ SSHD = shutil.which("sshd", path=f"{os.defpath}:/usr/sbin:/usr/local/sbin")
 MISSING = "remote folders are not tested: there is no sshd (Debian's openssh-server)"
 LOOPBACK = "127.0.0.1"
 
-_LOGIN = """\
-echo 'Welcome to the cluster'; printf 'quota: 97%% \\377\\0'; echo 'module: cuda is not loaded' >&2
-cd /; PATH={tools}:$PATH HOME={home} exec /bin/sh -c "$SSH_ORIGINAL_COMMAND"
-"""
+_NOISE = "echo 'Welcome to the cluster'; printf 'quota: 97%% \\377\\0'; echo 'module: cuda is not loaded' >&2; cd /\n"
+_LOGIN = 'PATH={tools}:$PATH HOME={home} exec /bin/sh -c "$SSH_ORIGINAL_COMMAND"\n'
 
 
 def make_key(file, passphrase=""):
@@ -29,7 +27,7 @@ def make_key(file, passphrase=""):
 class SshHost:
     """Each connection gets an `sshd -i`. The client's settings send every name to it, and read nothing in ~/.ssh."""
 
-    def __init__(self, folder: Path, round_trip_s=0.0):
+    def __init__(self, folder: Path, round_trip_s=0.0, is_noisy=True):
         self.folder, self.home, self.tools = folder, folder / "home", folder / "tools"
         self.log, self.known_hosts = folder / "sshd.log", folder / "known_hosts"
         self.is_up = True
@@ -43,7 +41,8 @@ class SshHost:
         self._listener = socket.create_server((LOOPBACK, 0))
         self.port = self._listener.getsockname()[1]
         self.known_hosts.write_text(f"test-host {make_key(folder / 'host_key')}")
-        (folder / "login").write_text(_LOGIN.format(tools=shlex.quote(str(self.tools)), home=self.home))
+        login = _LOGIN.format(tools=shlex.quote(str(self.tools)), home=shlex.quote(str(self.home)))
+        (folder / "login").write_text(_NOISE * is_noisy + login)
         self.configure()
         self.command = f"ssh -F {shlex.quote(str(folder / 'ssh_config'))}"
         threading.Thread(target=self._accept, daemon=True).start()

@@ -111,6 +111,6 @@ class DenseBackprop(Backprop):
 
 
 def backprop_through(network: Any) -> Backprop:
-    first = network.encoder if type(network) is Critic else network
+    first: Any = network.encoder if type(network) is Critic else network
     is_dense = type(first) is FullyConnectedNetwork and len(network.hidden) and type(network.hidden[-1]) in _ACTIVATIONS
     return DenseBackprop(network, first.inputs) if is_dense else Backprop(network)

@@ -81,7 +81,8 @@ class SquashedGaussian(DiagGaussian):
     def __init__(self, inputs: Tensor) -> None:
         super().__init__(inputs)
         self.log_std = self.log_std.clamp(*_LOG_STD_RANGE)
-        self.low, self.high, self.radius, self.log_radius = _bounds(type(self), inputs.dtype, inputs.device)
+        kind: type = type(self)
+        self.low, self.high, self.radius, self.log_radius = _bounds(kind, inputs.dtype, inputs.device)
 
     @classmethod
     def _constants(cls, action_space: Any) -> dict[str, Any]:

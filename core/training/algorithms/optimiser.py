@@ -31,7 +31,6 @@ class Adam:
         )
         self._count = first.new_zeros(len(sizes))
         self._counts = list(self._count.unbind())
-        self._weights = [parameter.detach() for parameter in self._parameters]
         self.gradients = dict(zip(self._parameters, self._gradients, strict=True))
         """Where `step` takes each parameter's gradient from."""
 
@@ -49,13 +48,14 @@ class Adam:
         gradients = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
         torch.cat([gradient.ravel() for gradient in gradients], out=self._gradient)
 
+    @torch.no_grad()
     def step(self, lr: float) -> None:
         if self._max_grad_norm:
             norm = torch.linalg.vector_norm(self._gradient)
             self._gradient.div_(norm.div_(self._max_grad_norm).clamp_(min=1))
         self._count.add_(1)
         moments = self._means, self._squares
-        torch._fused_adam_(self._weights, self._gradients, *moments, [], self._counts, lr=lr, **self._constants)
+        torch._fused_adam_(self._parameters, self._gradients, *moments, [], self._counts, lr=lr, **self._constants)
 
     def state(self) -> dict[str, Any]:
         """The moments and the number of steps, for a checkpoint."""

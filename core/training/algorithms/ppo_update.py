@@ -1,7 +1,7 @@
 """What PPO learns from one rollout: epochs of minibatch steps down the clipped objective."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -14,7 +14,8 @@ from ...models.discrete import Categorical
 from ...models.distributions import ActionDistribution
 from ..config.built_in import PPOConfig
 from .optimiser import Adam
-from .policy import Policy, PolicyOutput
+from .policy import PolicyOutput
+from .ppo_policy import PPOPolicy
 
 _TAGS = "loss/policy", "loss/value", "train/entropy", "train/approx_kl", "train/clip_fraction"
 
@@ -49,13 +50,10 @@ class Minibatch(NamedTuple):
 
 
 class PPOUpdate:
-    """The policy has a `PPOConfig` and a critic. One with a memory has an `unroll`, as `PPOPolicy` does."""
-
     def __init__(
-        self, policy: Policy, optimiser: Adam, random: np.random.Generator, heartbeat: Callable[[], None]
+        self, policy: PPOPolicy, optimiser: Adam, random: np.random.Generator, heartbeat: Callable[[], None]
     ) -> None:
-        self._policy: Any = policy
-        self._settings = cast(PPOConfig, policy.config)
+        self._policy, self._settings = policy, policy.config
         self._optimiser, self._random, self._heartbeat = optimiser, random, heartbeat
         networks = [backprop_through(each) for each in (self._policy.actor, self._policy.critic)]
         is_usual = self._policy.distribution.__base__ in (Categorical, DiagGaussian)
@@ -95,29 +93,32 @@ class PPOUpdate:
                     if settings.target_kl and measured[-1][_TAGS.index("train/approx_kl")] > settings.target_kl:
                         return _named(measured, distribution)
                 self._heartbeat()
-                at_log_probs = _policy_slopes(steps, log_ratio, clip_range)
-                at_entropies = values.new_full((), -settings.ent_coef) / len(values) if settings.ent_coef else None
-                at_values = _value_slopes(steps, values, settings)
-                if self._dense:
-                    self._backward(distribution.input_slopes(steps.actions, at_log_probs, at_entropies), at_values)
-                else:
-                    loss = loss_with({log_probs: at_log_probs, assessment.values: at_values})
-                    self._optimiser.backward(
-                        loss if at_entropies is None else loss + at_entropies * distribution.entropy().sum()
-                    )
+                slopes = _policy_slopes(steps, log_ratio, clip_range), _value_slopes(steps, values, settings)
+                self._backward(distribution, steps.actions, (log_probs, assessment.values), slopes)
                 self._optimiser.step(lr)
         return _named(measured, distribution)
 
     def _assess(self, inputs: Tensor) -> PolicyOutput[Tensor]:
         if not self._dense:
-            return cast(PolicyOutput[Tensor], self._policy.assess(inputs))
+            return self._policy.assess(inputs)
         outputs, values = (network.forward(inputs) for network in self._dense)
         return PolicyOutput(outputs, self._policy.distribution(outputs), values.view(-1))
 
-    def _backward(self, at_outputs: Tensor, at_values: Tensor) -> None:
-        actor, critic = self._dense
-        actor.backward(at_outputs, self._optimiser.gradients)
-        critic.backward(at_values[:, None], self._optimiser.gradients)
+    def _backward(
+        self, distribution: Any, actions: Tensor, terms: tuple[Tensor, Tensor], slopes: tuple[Tensor, Tensor]
+    ) -> None:
+        """From the loss's derivatives by the log-probabilities and the values, to the gradients of the weights."""
+        (at_log_probs, at_values), ent_coef = slopes, self._settings.ent_coef
+        at_entropies = at_values.new_full((), -ent_coef) / len(at_values) if ent_coef else None
+        if self._dense:
+            actor, critic = self._dense
+            actor.backward(distribution.input_slopes(actions, at_log_probs, at_entropies), self._optimiser.gradients)
+            critic.backward(at_values[:, None], self._optimiser.gradients)
+        else:
+            loss = loss_with(dict(zip(terms, slopes, strict=True)))
+            if at_entropies is not None:
+                loss = loss + at_entropies * distribution.entropy().sum()
+            self._optimiser.backward(loss)
 
     def _shuffled(self, steps: RolloutBatch) -> Iterator[Minibatch]:
         count, size = len(steps.inputs), self._settings.batch_size

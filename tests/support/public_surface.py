@@ -14,6 +14,9 @@ import numpy as np
 import pytest
 
 import rollscope as rs
+from rollscope.core.analysis.diagnosis.findings import Fault, Finding
+from rollscope.core.analysis.diagnosis.fix_result import FixResult, FixVerdict
+from rollscope.core.analysis.diagnosis.health import Health, HealthState
 from rollscope.core.analysis.hparams.table import Difference
 from rollscope.core.analysis.provenance.run_diff import RunDiff
 from rollscope.core.analysis.rewards.breakdown import RewardBreakdown
@@ -42,6 +45,7 @@ HANDED_OUT = (
     *(Runs, Run, Parent, Series, Video, Checkpoint, Histogram, Image, Text, Problem),
     *(FrameSource, ConsoleLog, Logger, Comparison, RunDiff, Difference, Provenance, Repository, RewardBreakdown),
     *(EpisodeList, ListedEpisode, OpenedEpisode, EpisodeSignals),
+    *(Health, HealthState, Finding, Fault, FixResult, FixVerdict),
 )
 """The classes of what the public functions return."""
 INTERNAL = {
@@ -146,6 +150,7 @@ def _outputs(logs, scratch):
     quick = "--set", "simulations=16", "--set", "hidden=4"
     for command, *arguments in [
         ("inspect", logs),
+        ("doctor", logs),
         ("diff", first, second),
         ("rollout", first),
         ("episodes", logs / "ppo"),

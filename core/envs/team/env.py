@@ -79,20 +79,30 @@ class TeamEnv(gym.Env[dict[str, Any], Mapping[str, Any]]):
 
     @property
     def render_mode(self) -> str | None:
-        return getattr(self.parallel.unwrapped, "render_mode", None)
+        return next((each.render_mode for each in self._holders("render_mode")), None)
 
     @render_mode.setter
     def render_mode(self, mode: str | None) -> None:
-        self.parallel.unwrapped.render_mode = mode
+        for each in self._holders("render_mode") or [self.parallel.unwrapped]:
+            each.render_mode = mode
 
     @property
     def np_random(self) -> Any:
         """None where the environment keeps its generator under another name."""
-        return getattr(self.parallel.unwrapped, "np_random", None)
+        return next((each.np_random for each in self._holders("np_random")), None)
 
     @np_random.setter
     def np_random(self, generator: np.random.Generator) -> None:
-        self.parallel.unwrapped.np_random = generator
+        own = getattr(self.np_random, "bit_generator", None)
+        if own is not None and type(own) is type(generator.bit_generator):
+            own.state = generator.bit_generator.state  # in place, since its parts may hold it too
+        else:
+            self.parallel.unwrapped.np_random = generator
+
+    def _holders(self, attribute: str) -> list[Any]:
+        """Several of PettingZoo's own keep the simulation in a plain object, `env`."""
+        bare = self.parallel.unwrapped
+        return [each for each in (bare, getattr(bare, "env", None)) if hasattr(each, attribute)]
 
     def get_action_meanings(self) -> list[str]:
         return list(getattr(self.parallel.unwrapped, "get_action_meanings", list)())

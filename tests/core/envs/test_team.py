@@ -113,6 +113,10 @@ def spread():
     return simple_spread_v4.parallel_env(N=2, max_cycles=3)
 
 
+def pursuit():
+    return make_env("pettingzoo.sisl.pursuit_v6", {"max_cycles": 2, "n_evaders": 2, "n_pursuers": 2}).unwrapped.parallel
+
+
 def play(env):
     """Only the first episode is seeded."""
     returns = []
@@ -128,14 +132,15 @@ def play(env):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("make", "trust"), [(rs.MultiRobotFactory, False), (spread, False), (Shifts, True)])
-def test_a_recorder_keeps_a_teams_episodes(tmp_path, caplog, make, trust):
-    repeats = True if make is spread else None  # trying takes a process
+@pytest.mark.filterwarnings("ignore:The old environment creation API")
+@pytest.mark.parametrize("make", [rs.MultiRobotFactory, spread, pursuit, Shifts])
+def test_a_recorder_keeps_a_teams_episodes(tmp_path, caplog, make):
+    repeats = True if make in (spread, pursuit) else None  # trying takes a process
     with closing(rs.EpisodeRecorder(Doubled(make()), tmp_path, repeats=repeats)) as env:
         returns = np.divide(play(env), 2)
     listed = rs.episodes(rs.load(tmp_path)[0])
     assert [each.episode_return for each in listed] == pytest.approx(returns)
-    with listed[1].open(trust=trust) as episode:
+    with listed[1].open(trust=make is Shifts) as episode:
         assert episode.signals.returns[-1] == pytest.approx(returns[1])
         assert episode.signals.agents == tuple(map(str, env.possible_agents))
     assert not caplog.records

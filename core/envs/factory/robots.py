@@ -31,6 +31,7 @@ class MultiRobotFactory(ParallelEnv[str, Observation, Any]):  # type: ignore[mis
     """
 
     metadata = {**Factory.metadata, "name": "multi_robot_factory_v0"}  # noqa: RUF012 (PettingZoo's own attribute)
+    """Its name, render modes and frame rate."""
     _registered_id = MULTI_ROBOT_ID
 
     def __init__(self, robots: int = 3, spill_chance: float = 0.15, render_mode: str | None = None) -> None:
@@ -38,13 +39,19 @@ class MultiRobotFactory(ParallelEnv[str, Observation, Any]):  # type: ignore[mis
             raise InputError(f"robots must be a whole number from 2 to {len(ROBOTS)}, not {robots!r}")
         self.robots, self.spill_chance, self.render_mode = robots, checked_spill_chance(spill_chance), render_mode
         self.max_cycles = EPISODE_STEPS
+        """The steps after which an episode is cut off."""
         self.np_random = np.random.default_rng()
+        """All of its chance comes from this."""
         self.possible_agents = [f"robot_{number}" for number in range(robots)]
+        """The robots' names."""
         self.agents: list[str] = []
+        """All of them during an episode, and none after it."""
         self._observer = VectorObserver()
         size = spaces.flatdim(self._observer.space) + 2 * len(DIRECTIONS)
         self.observation_spaces = {name: spaces.Box(0, 1, (size,), np.float32) for name in self.possible_agents}
+        """By robot."""
         self.action_spaces = {name: spaces.Discrete(len(ACTIONS)) for name in self.possible_agents}
+        """By robot."""
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         """18 numbers from 0 to 1.

@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 _CELL, _LONGEST_SIDE, _MOST_SYMBOLS = 12, 40, 20
+_SHOWN_SIDE = 82
+"""In pixels. A larger picture loses some of its lines in the replay."""
 _EMPTY, _UNSEEN, _LINE = (24, 26, 31), (58, 62, 72), (44, 47, 55)
 _PALETTE = np.array(
     [(86, 180, 233), (230, 159, 0), (0, 158, 115), (240, 228, 66), (204, 121, 167), (213, 94, 0), (0, 114, 178),
@@ -50,7 +52,8 @@ def grid_picture(cells: NDArray[Any]) -> NDArray[np.uint8] | None:
     # With a plane for each kind of object, the last one shows.
     symbols = (cells * np.arange(1, cells.shape[2] + 1)).max(axis=2)
     colours = np.where(symbols[..., None] > 0, _PALETTE[(symbols - 1) % len(_PALETTE)], _EMPTY)
-    return _tiled(np.broadcast_to(colours[:, :, None, None], (*symbols.shape, _CELL, _CELL, 3)))
+    cell = max(_SHOWN_SIDE // max(symbols.shape), 4)
+    return _tiled(np.broadcast_to(colours[:, :, None, None], (*symbols.shape, cell, cell, 3)))
 
 
 def is_minigrid(cells: NDArray[Any]) -> bool:
@@ -73,7 +76,7 @@ def _minigrid(cells: NDArray[Any]) -> NDArray[np.uint8]:
 
 
 def _tiled(tiles: NDArray[Any]) -> NDArray[np.uint8]:
-    rows, columns = tiles.shape[:2]
-    picture = tiles.swapaxes(1, 2).astype(np.uint8, order="C").reshape(rows * _CELL, columns * _CELL, 3)
-    picture[::_CELL] = picture[:, ::_CELL] = _LINE
+    rows, columns, cell = tiles.shape[:3]
+    picture = tiles.swapaxes(1, 2).astype(np.uint8, order="C").reshape(rows * cell, columns * cell, 3)
+    picture[::cell] = picture[:, ::cell] = _LINE
     return picture

@@ -63,6 +63,7 @@ class EnvAlgoFields(QWidget):
         """Of task. It chooses the defaults."""
         self._families: dict[str, list[str]] = {_ALL: list(presets())}
         self.family = Choice("Family of environments", {_ALL: _ALL}, self._pick_family)
+        self.family.setMaxVisibleItems(len(FAMILIES) + 3)
         self.env = searchable_box("Environment")
         self.env.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.env.addItems(list(presets()))

@@ -11,7 +11,7 @@ from ...formats.rollscope.recipe import Recipe
 from ...formats.rollscope.writer_file import has_writer
 from ...recording.run_folder import check_new_folder
 from ..algorithms.registry import saved_config, select_algorithm
-from ..config.algorithm_config import WHEN_NOT_STORED
+from ..config.algorithm_config import WHEN_NOT_STORED, AlgorithmConfig
 from ..config.presets import make_config
 from ..config.settings import as_typed
 from ..jobs.folders import PathLike, absolute, default_folder
@@ -37,7 +37,7 @@ def placed_in(folder: Path, record: SweepRecord, given: Collection[str] | None =
     is_same_task = (earlier.plan.env, earlier.plan.algo) == (record.plan.env, record.plan.algo)
     stored = saved_config(record.plan.algo, earlier.plan.settings).to_dict() if is_same_task else {}
     # A sweep that was stored before a default changed goes on with what its trials had.
-    former = make_config(record.plan.algo, record.plan.env).to_dict() | WHEN_NOT_STORED if given is not None else {}
+    former = make_config(record.plan.algo).to_dict() | WHEN_NOT_STORED if given is not None else {}
     kept = {name: value for name, value in former.items() if name not in (given or ()) and stored.get(name) == value}
     plan = replace(record.plan, settings=record.plan.settings | kept)
     if not plan.extends(replace(earlier.plan, settings=stored)):
@@ -69,8 +69,14 @@ def with_plugins(record: SweepRecord, consent: Consent) -> SweepRecord:
 
 def job_for(folder: Path, plan: SweepPlan, trial: PlannedTrial) -> Job:
     consent = Consent(tuple(map(Path, plan.plugins)), trust=True)
-    recipe = train_recipe(plan.env, plan.algo, plan.settings_for(trial), plan.plugins)
+    select_algorithm(plan.algo, plan.plugins)
+    recipe = train_recipe(plan.env, plan.algo, _config_of(plan, trial).to_dict(), plan.plugins)
     return Job(folder=folder / trial.name, recipe=recipe, consent=consent).continued()
+
+
+def _config_of(plan: SweepPlan, trial: PlannedTrial) -> AlgorithmConfig:
+    """A setting that is newer than the sweep comes from no preset."""
+    return saved_config(plan.algo, plan.settings).changed(plan.settings_for(trial))
 
 
 def check_can_start(folder: Path, plan: SweepPlan) -> None:
@@ -88,7 +94,7 @@ def check_can_start(folder: Path, plan: SweepPlan) -> None:
     refusals = []
     for trial in plan.one_per_setting():
         try:
-            describe_network(plan.env, make_config(plan.algo, plan.env, plan.settings_for(trial)))
+            describe_network(plan.env, _config_of(plan, trial))
         except InputError as error:
             refusals.append(error)
         except Exception:  # a crash in the user's code, which the trial will show with its traceback

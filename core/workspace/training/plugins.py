@@ -8,6 +8,7 @@ from psygnal import Signal
 
 from ...base.plugins import classes_in, load_plugin, try_plugins
 from ...base.progress import Progress
+from ...envs.families.table import FAMILIES
 from ...training.trainable import BuiltInTrainable, Trainable
 
 
@@ -25,6 +26,8 @@ class PluginContents:
 
 def run_plugins(files: Sequence[Path], progress: Progress) -> PluginContents:
     """Runs the code in the `files`, which may take long: call it in a worker, with its `progress`."""
+    from gymnasium import registry
+
     from ...envs.making import env_ids
 
     before = set(env_ids())
@@ -36,7 +39,11 @@ def run_plugins(files: Sequence[Path], progress: Progress) -> PluginContents:
         for cls in classes_in(load_plugin(file), Trainable)
         if not issubclass(cls, BuiltInTrainable)  # an algorithm, which the forms list by themselves
     }
-    new_envs = [env_id for env_id in env_ids() if env_id not in before]
+    # A form may have registered a family meanwhile.
+    of_families = tuple(f"{family.module}." for family in FAMILIES if family.registrar)
+    new_envs = [
+        each for each in env_ids() if each not in before and not str(registry[each].entry_point).startswith(of_families)
+    ]
     return PluginContents(loaded, new_envs, trainables, list(errors.values()))
 
 

@@ -11,6 +11,8 @@ from rollscope.core.envs.families.atari import speed_up_seeding
 from rollscope.core.envs.families.heavy import is_heavy
 from rollscope.core.envs.families.names import action_names, observation_names
 from rollscope.core.envs.making import check_env_id, make_env
+from rollscope.core.policies.probing import saliency
+from rollscope.core.policies.registry import saved_policy
 from rollscope.core.training.config.task_kinds import find_kind
 from rollscope.core.training.jobs.job import train_job
 from support.toy_envs import Aim
@@ -44,6 +46,8 @@ def test_a_family_trains_by_its_id_resumes_exactly_and_replays(
             assert episode.signals.observations[""].shape[1:] == observation
             assert episode.frames[1].shape == frame
             assert len(episode.signals.action_names) > 2
+            for heat in saliency(saved_policy(run.checkpoints[-1].file), episode.signals)["action"].images.values():
+                assert heat.shape[1:] == (observation[1],) * 2
 
 
 @pytest.mark.slow

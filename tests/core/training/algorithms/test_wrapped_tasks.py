@@ -124,10 +124,10 @@ def test_clip_action_changes_neither_what_ppo_does_nor_what_it_plays(tmp_path):
             games.append(Game(gym.spaces.Box(10, 20, (1,))))
             return wrap(games[-1])
 
-        rs.train(make, steps=64, out=folder, **QUICK)
+        rs.train(make, steps=64, out=folder, normalize_obs=False, normalize_reward=False, log_std_init=0, **QUICK)
         env = make()
         played = load_policy(max(folder.glob("checkpoint_*")), env).decide(env.reset(seed=0)[0]).action
-        return np.ravel([*games[0].actions, played]).tolist()
+        return np.ravel([*next(game.actions for game in games if game.actions), played]).tolist()
 
     plain = actions(lambda env: env, tmp_path / "plain")
     assert 13 < np.mean(plain) < 17

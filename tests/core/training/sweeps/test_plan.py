@@ -1,10 +1,12 @@
 import json
 import math
 import re
+from dataclasses import replace
 
 import pytest
 
 import rollscope as rs
+from rollscope.core.training.sweeps.opening import job_for
 from rollscope.core.training.sweeps.plan import make_plan
 from rollscope.core.training.sweeps.sweep_file import SWEEP_FILE, read_sweep_file, write_sweep_file
 from support.sweeps import record_of
@@ -16,6 +18,14 @@ def plan(**space):
 
 def drawn(key, text, samples=400):
     return [trial.values[key] for trial in plan(random={key: text}, samples=samples).trials]
+
+
+def test_a_new_sweep_has_the_defaults_of_its_kind_and_a_stored_one_keeps_its_own(tmp_path):
+    made = make_plan("MiniGrid-DoorKey-5x5-v0", "ppo")
+    stored = replace(made, env="Hopper-v5", settings={"steps": 100})
+    new, old = (job_for(tmp_path, each, each.trials[0]).recipe.config for each in (made, stored))
+    assert new["wrappers"] == "MiniGridSymbols"
+    assert (old["log_std_init"], old["normalize_obs"], old["scale_actions"]) == (0, False, False)
 
 
 def test_a_grid_takes_every_combination_seed_by_seed():

@@ -47,6 +47,21 @@ def load_plugin(driver, dialog, file, source):
     driver.answer_file_dialog(file)
 
 
+def test_the_form_lists_a_family_and_fills_in_the_defaults_for_its_kind_of_task(open_window):
+    driver = open_window()
+    driver.press("Ctrl+N")
+    dialog = shown_dialog(driver)
+    family, env, form = dialog.subject.family, dialog.env, dialog.form
+    driver.wait_until(lambda: family.count() > 1)
+    pick(family, "MiniGrid")
+    assert (env.currentText(), env.findText(ENV)) == ("MiniGrid-DoorKey-5x5-v0", -1)
+    assert form.values["wrappers"] == "MiniGridSymbols"
+    env.setEditText("BipedalWalkerHardcore-v3")
+    driver.wait_until(lambda: "continuous control" in dialog.subject.preset_note.text())
+    assert (form.values["wrappers"], form.values["normalize_obs"], form.changes) == ("", True, {})
+    dialog.reject()
+
+
 def test_the_form_follows_environment_and_algorithm_and_shows_the_network(open_window):
     driver = open_window()
     driver.press("Ctrl+N")

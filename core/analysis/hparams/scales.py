@@ -11,7 +11,7 @@ import numpy as np
 
 from ...base.numbers import number_text, tick_texts
 from ...runs import Floats, Ints
-from .table import MISSING, as_number, value_order, value_text
+from .table import MISSING, READABLE_DIGITS, as_number, value_order, value_text
 
 MOST_CATEGORIES = 12
 """With more values than this, the numbers in a column get a numeric axis even beside text."""
@@ -38,7 +38,13 @@ class Scale:
 
     def text_of(self, row: int) -> str:
         value = self.values[row]
-        return "missing" if value is MISSING else number_text(value) if isinstance(value, float) else value_text(value)
+        return (
+            "missing"
+            if value is MISSING
+            else number_text(value)
+            if isinstance(value, float)
+            else value_text(value, READABLE_DIGITS)
+        )
 
 
 def finite_numbers(values: Sequence[object]) -> Floats:
@@ -94,7 +100,7 @@ def _categories(values: Sequence[object]) -> tuple[Floats, list[tuple[float, str
     )
     places = np.full(len(names), np.nan)
     places[order] = np.arange(len(order)) / (len(order) - 1) if len(order) > 1 else 0.5
-    return places[codes], [(float(places[code]), value_text(names[code])) for code in order]
+    return places[codes], [(float(places[code]), value_text(names[code], READABLE_DIGITS)) for code in order]
 
 
 def _numbers(numbers: Floats, distinct: Floats, kind: ScaleKind) -> tuple[Floats, list[tuple[float, str]]]:

@@ -16,6 +16,7 @@ from ...runs.tags import natural_key
 from .metrics import Metric
 
 _WORDS = {"true": True, "false": False, "null": None}
+READABLE_DIGITS = 6
 _LARGEST_EXACT = 2**53
 
 
@@ -58,11 +59,23 @@ def as_number(value: object) -> float | None:
     return float(value) if isinstance(value, float) or (isinstance(value, int) and abs(value) < 1e308) else None
 
 
-def value_text(value: object) -> str:
-    """Of a plain value."""
+def value_text(value: object, digits: int | None = None) -> str:
+    """Of a plain value. It is exact, unless it is for people to read and so given `digits`."""
     if isinstance(value, tuple):
-        return f"[{', '.join(map(value_text, value))}]"
+        return f"[{', '.join(value_text(each, digits) for each in value)}]"
+    if digits and isinstance(value, float):
+        rounded = float(f"{value:.{digits}g}")
+        # A gamma of 0.9999999 is not 1.
+        return value_text(value, 12) if rounded.is_integer() and digits < 12 else f"{value:.{digits}g}"
     return "" if value is MISSING else str(value)
+
+
+def texts_of_pair(first: object, second: object) -> tuple[str, str]:
+    """Two plain values, rounded no further than shows that they differ."""
+    tries = ((value_text(first, digits), value_text(second, digits)) for digits in (READABLE_DIGITS, 12))
+    return next(
+        (pair for pair in tries if pair[0] != pair[1] or first == second), (value_text(first), value_text(second))
+    )
 
 
 def value_order(value: object) -> tuple[Any, ...]:

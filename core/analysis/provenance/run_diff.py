@@ -10,7 +10,7 @@ from ...formats.provenance.reading import Launches, read_provenance
 from ...runs import Run
 from ...runs.provenance import Provenance
 from ...runs.tags import natural_key
-from ..hparams.table import MISSING, Difference, config_diff, value_text
+from ..hparams.table import MISSING, Difference, config_diff, texts_of_pair
 from .code_diff import DiffLine, LineKind, Names, code_diff, note, unrecorded
 
 
@@ -117,9 +117,10 @@ def _package_diff(first: Provenance, second: Provenance) -> list[Difference]:
 
 def _changes(differences: list[Difference], joint: str) -> Iterator[DiffLine]:
     for each in differences:
-        for kind, value in (LineKind.FIRST, each.first), (LineKind.SECOND, each.second):
+        values = each.first, each.second
+        for kind, value, text in zip((LineKind.FIRST, LineKind.SECOND), values, texts_of_pair(*values), strict=True):
             if value is not MISSING:
-                yield DiffLine(kind, f"{each.key}{joint}{value_text(value)}")
+                yield DiffLine(kind, f"{each.key}{joint}{text}")
 
 
 def _remarks(launches: Launches) -> Iterator[str]:

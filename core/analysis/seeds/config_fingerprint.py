@@ -65,9 +65,9 @@ def fingerprint_of(run: Run) -> ConfigFingerprint:
     return known
 
 
-def setting_text(value: object) -> str:
+def setting_text(value: object, digits: int | None = None) -> str:
     """The same for the same setting, in whichever format, at whichever address and on whichever GPU."""
-    text = value_text(plain_value(value))
+    text = value_text(plain_value(value), digits)
     return text if isinstance(value, int | float) else _ADDRESS.sub("", text)
 
 

@@ -111,7 +111,7 @@ def _by_rule(runs: Sequence[Run], rule: Rule, experiments: Sequence[Experiment])
 def _name_by_rule(run: Run, rule: Rule) -> str:
     """A run that the pattern misses stands alone."""
     if rule.keys:
-        return ", ".join(f"{key}={setting_text(run.hparams.get(key, UNSET))}" for key in rule.keys)
+        return ", ".join(f"{key}={setting_text(run.hparams.get(key, UNSET), digits=12)}" for key in rule.keys)
     match = re.search(rule.pattern, run.name)
     return (match and (", ".join(filter(None, match.groups())) or match[0])) or run.name
 

@@ -1,6 +1,7 @@
 """The commands for plots, whichever board they are on."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtWidgets import QApplication
@@ -38,7 +39,7 @@ def plot_commands(shell: Shell) -> Iterator[Command]:
         )
 
     def axis_command(axis: XAxis) -> Command:
-        title = f"X axis: {AXIS_TITLES[axis].lower()}"
+        title = f"{AXIS_TITLES[axis]} as x"
         choose = lambda: board().view.change_style(axis=axis)  # noqa: E731
         return Command(f"axis.{axis}", title, choose, Menu.CURVES, checked=lambda: plot_style().axis is axis)
 
@@ -77,7 +78,8 @@ def plot_commands(shell: Shell) -> Iterator[Command]:
     yield on_plot("zoom.out", "Zoom out", lambda card: card.graph.zoom_by(1 / 0.6), "Alt+-")
     yield on_plot("zoom.y_in", "Zoom in on the y axis", lambda card: card.graph.zoom_y_by(0.6), "Alt+PgUp")
     yield on_plot("zoom.y_out", "Zoom out on the y axis", lambda card: card.graph.zoom_y_by(1 / 0.6), "Alt+PgDown")
-    yield on_plot("plot.fit_run", "Zoom to the current run", lambda card: card.graph.zoom_to_current_run(), "Alt+0")
+    fit = on_plot("plot.fit_run", "Zoom to the current run", lambda card: card.graph.zoom_to_current_run(), "Alt+0")
+    yield replace(fit, section="zoom")
     yield Command(
         "zoom.follow",
         "Show everything and follow new points",

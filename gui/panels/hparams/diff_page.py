@@ -2,14 +2,13 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 from msgspec import Struct
 from PySide6.QtCore import QModelIndex, QPersistentModelIndex, Qt
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QCheckBox, QHeaderView, QSizePolicy, QStyledItemDelegate, QStyleOptionViewItem, QWidget
 
-from ....core.analysis.hparams.table import MISSING, Difference, config_diff, value_text
+from ....core.analysis.hparams.table import MISSING, Difference, config_diff, texts_of_pair
 from ....core.analysis.provenance.run_diff import RunDiff, RunDiffer
 from ....core.base.numbers import counted, number_text
 from ....core.base.progress import Progress
@@ -93,8 +92,8 @@ class DiffPage(HparamsPage[_Diffed]):
             rows,
             [
                 TableColumn[Difference]("Hparam", lambda row: row.key),
-                TableColumn[Difference](name_of(pair[0]), lambda row: _text(row.first)),
-                TableColumn[Difference](name_of(pair[1]), lambda row: _text(row.second)),
+                TableColumn[Difference](name_of(pair[0]), lambda row: _text(row, 0)),
+                TableColumn[Difference](name_of(pair[1]), lambda row: _text(row, 1)),
             ],
         )
         hparams = counted(len(differences), "hparam")
@@ -174,5 +173,6 @@ def _diff(differ: RunDiffer, pair: list[Run], data: PageData, progress: Progress
     return data, pair, config_diff(first, second), differ.diff(first, second, progress)
 
 
-def _text(value: Any) -> str:
-    return "(not set)" if value is MISSING else value_text(value)
+def _text(row: Difference, side: int) -> str:
+    values = row.first, row.second
+    return "(not set)" if values[side] is MISSING else texts_of_pair(*values)[side]

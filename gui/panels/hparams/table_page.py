@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 from PySide6.QtCore import QItemSelection, QPoint, Qt
 
-from ....core.analysis.hparams.table import MISSING, value_text
+from ....core.analysis.hparams.table import MISSING, READABLE_DIGITS, value_text
 from ....core.base.matching import matcher
 from ....core.base.numbers import counted
 from ....core.base.progress import Progress
@@ -24,7 +24,7 @@ Row = tuple[int, Run]
 
 def cell_value(value: object) -> Any:
     """A plain value as a table sorts and copies it."""
-    return None if value is MISSING else value if isinstance(value, int | float) else value_text(value)
+    return None if value is MISSING else value if isinstance(value, int | float) else value_text(value, 12)
 
 
 class RunTable(Table[Row]):
@@ -72,7 +72,7 @@ class TablePage(HparamsPage[PageData]):
                 TableColumn[Row](metric.title, partial(_cell, values))
                 for metric, values in hparam_table.metrics.items()
             ),
-            *(TableColumn[Row](key, partial(_cell, hparam_table.hparams[key]), str) for key in keys),
+            *(TableColumn[Row](key, partial(_cell, hparam_table.hparams[key]), _text) for key in keys),
         ]
         self.table.show_rows(list(enumerate(hparam_table.runs)), columns)
         varying = "1 varies" if len(hparam_table.differing) == 1 else f"{len(hparam_table.differing):,} vary"
@@ -106,3 +106,7 @@ class TablePage(HparamsPage[PageData]):
 
 def _cell(values: Sequence[object], row: Row) -> Any:
     return cell_value(values[row[0]])
+
+
+def _text(value: object) -> str:
+    return value_text(value, READABLE_DIGITS)

@@ -10,7 +10,14 @@ from scipy.stats import kruskal
 from rollscope.core.analysis.hparams.importance import hparam_importances, most_important
 from rollscope.core.analysis.hparams.metrics import SUMMARIES, Metric
 from rollscope.core.analysis.hparams.scales import ScaleKind, scale_of
-from rollscope.core.analysis.hparams.table import MISSING, HparamTableBuilder, config_diff, plain_value
+from rollscope.core.analysis.hparams.table import (
+    MISSING,
+    HparamTableBuilder,
+    config_diff,
+    plain_value,
+    texts_of_pair,
+    value_text,
+)
 from rollscope.core.runs import Run, Series
 
 
@@ -94,3 +101,10 @@ def test_a_handful_of_runs_proves_nothing():
     (importance,) = hparam_importances({"lr": [1, 1, 1, 2, 2, 2]}, [1, 2, 3, 7, 8, 9])
     assert importance.p_value < 0.05
     assert not importance.significant
+
+
+def test_values_are_rounded_for_people_but_never_made_to_look_equal():
+    values = 0.1 + 0.2, (10**-3.5, 0.7 * 3), 0.9999999, 1_234_567
+    assert [value_text(value, 6) for value in values] == ["0.3", "[0.000316228, 2.1]", "0.9999999", "1234567"]
+    assert texts_of_pair(1 - 0.07, 0.9) == ("0.93", "0.9")
+    assert texts_of_pair(0.1 + 0.2, 0.3) == ("0.30000000000000004", "0.3")

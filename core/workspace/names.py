@@ -27,7 +27,7 @@ class ShortNames:
         self._of_runs: dict[str, str] = {}
         self._of_groups: dict[str, str] = {}
         self._groups_named: Sequence[Group] | None = None
-        self._asked: list[tuple[object, ...]] = []
+        self._asked: object = None
         runs.runs_changed.connect(self._rename)
         runs.selection.changed.connect(self._rename)
 

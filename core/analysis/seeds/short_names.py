@@ -106,12 +106,12 @@ def _first_words(names: Sequence[str]) -> dict[str, str]:
     for name in names:
         for field in _FIELD_END.split(name)[::2]:
             starting[re.split("[-_]", field)[0]].add(field)
-    is_long = max(map(len, names)) > LONGEST_WHOLE
-    rest = re.compile(r"-v\d+|(_[a-z]+){2,}" if is_long and all(" " in name for name in names) else r"-v\d+")
+    ends = [name.rpartition("/")[2] for name in names]
+    crowded = {field for end in ends if " " in end and len(end) > LONGEST_WHOLE for field in _FIELD_END.split(end)}
     return {
         field: word
         for word, (field, *others) in starting.items()
-        if word and not others and rest.fullmatch(field.removeprefix(word))
+        if word and not others and re.fullmatch(r"-v\d+" + "|(_[a-z]+){2,}" * (field in crowded), field[len(word) :])
     }
 
 

@@ -179,6 +179,9 @@ class RunsPanel(Panel):
         order, reverse, by_group = self._order, self._reverse, self._by_group and bool(runs)
         arrangement = order, reverse, self._by_group, workspace.selection.query
         unfiltered = len(runs) == len(workspace.runs)
+        # A newcomer waits for its short name, or its row would move as soon as it had appeared.
+        if runs and not (runs := [run for run in runs if run.id in names.in_folder]):
+            return
         labels = {run.id: names.of(run) for run in runs} if by_group else names.in_folder
         groups = {key: (name, names.of_group(name)) for key, name in grouping.name_of.items()} if by_group else {}
         if (asked := (arrangement, roots, runs, unfiltered, labels, groups)) == self._asked:

@@ -67,7 +67,7 @@ def cells_of(shell: Shell, branch: Branch, font: QFont) -> Cells:
     has_colour = run or (branch.root is None and workspace.grouping.on)
     colour = shell.colour_of(run_ids[0]).name() if has_colour else colours.muted
     if run:
-        about = [run.name, shown_path(run.path)]
+        about = [run.name, f"in {shown_path(run.path).removesuffix(run.name)}"]
     else:
         about = [
             f"{branch.label} in {shown_path(branch.root)}" if branch.root else branch.key,

@@ -134,10 +134,14 @@ class RunTree(QTreeWidget):
         header.setMinimumSectionSize(ICON_WIDTH)
         header.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         header.setSectionResizeMode(RunColumn.NAME, QHeaderView.ResizeMode.Stretch)
-        header.sectionClicked.connect(lambda column: column in ORDERS and self.order_picked.emit(ORDERS[column]))
+        header.sectionClicked.connect(self._pick_order)
         self.setHeaderLabels([""] * len(RunColumn))
         for column in _WIDEST_TEXTS:
             self.headerItem().setTextAlignment(column, RIGHT)
+
+    def _pick_order(self, column: int) -> None:
+        if order := ORDERS.get(RunColumn(column)):
+            self.order_picked.emit(order)
 
     def _fit_columns(self) -> None:
         """Names come first. What has no room is in the tooltip, and what no run has takes none."""

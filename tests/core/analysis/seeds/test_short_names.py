@@ -40,12 +40,19 @@ def test_only_what_differs_is_left(short_by_whole):
 
 def test_settings_stand_in_for_the_time_of_launch():
     runs = {
+        "baseline": {},
         "CartPole-v1__dqn__1__1700000001": {"seed": 1, "learning_rate": 0.00025},
         "Hopper-v4__sac_continuous_action__1__1700000002": {"seed": 1, "learning_rate": 0.0003},
         "Hopper-v4__sac_continuous_action__1__1700000003": {"seed": 1, "learning_rate": 0.001},
         "Hopper-v4__sac_continuous_action__2__1700000004": {"seed": 2, "learning_rate": 0.001},
     }
-    expected = ["CartPole dqn s1", "Hopper sac lr=3e-4 s1", "Hopper sac lr=1e-3 s1", "Hopper sac lr=1e-3 s2"]
+    expected = [
+        "baseline",
+        "CartPole dqn s1",
+        "Hopper sac lr=3e-4 s1",
+        "Hopper sac lr=1e-3 s1",
+        "Hopper sac lr=1e-3 s2",
+    ]
     assert shortened(list(runs), *runs.values()) == expected
 
 

@@ -172,7 +172,7 @@ def _keys(value, path=""):
     if isinstance(value, list):
         for item in value:
             yield from _keys(item, f"{path}[]")
-    elif isinstance(value, dict) and not path.endswith("hparams"):
+    elif isinstance(value, dict) and not path.endswith(("hparams", "findings[].changes")):
         for key, item in value.items():
             yield (inner := f"{path}.{key}".removeprefix("."))
             yield from _keys(item, inner)

@@ -27,7 +27,6 @@ from .card import FindingCard
 PURPOSE = "The doctor names what went wrong in a run, and what to try."
 NOTHING_FOUND = "No sign of trouble in this run's curves."
 NOTHING_TO_JUDGE = "It has not failed or turned NaN. Its learning is not judged: it logs no known loss or entropy."
-MOST_RUNS_UNASKED = 50
 TITLE = "Try this fix"
 _NAME_AN_ENV = "name one (--env)"
 
@@ -43,6 +42,7 @@ class DoctorPanel(Panel):
         self._asking = QTimer(self, singleShot=True, interval=0)
         self._asking.timeout.connect(self._want)
         self.invalidated.connect(self._asking.start)
+        self._had_findings = False
         self.cards: dict[Fault, FindingCard] = {}
         self._judge = LatestJobRunner(shell.jobs)
         self._trials: list[tuple[Finding, Run, Run]] = []
@@ -57,11 +57,11 @@ class DoctorPanel(Panel):
 
     @property
     def is_empty(self) -> bool:
-        return not any(map(self._diagnoses.findings, self.workspace.runs))
+        """It comes for the current run's findings, and then stays for the others', so as not to come and go."""
+        return not (self.findings or (self._had_findings and self._troubled()))
 
     def commands(self) -> Iterator[Command]:
-        show = partial(self.shell.show_panel, self.name)
-        yield Command("panel.doctor", "Ask the doctor", show, Menu.ANALYSE, (self.key,))
+        yield Command("panel.doctor", "Ask the doctor", self._come_forward, Menu.ANALYSE, (self.key,))
         has_other = Need(self._troubled, "The doctor has found nothing in another shown run")
         yield Command("doctor.next", "Go to the next run with a finding", self._next, Menu.ANALYSE, needs=[has_other])
 
@@ -101,10 +101,14 @@ class DoctorPanel(Panel):
         self._judge_trials(findings or [])
         self.shell.commands.refresh()
 
+    def _come_forward(self) -> None:
+        self.shell.show_panel(self.name)
+        self.take_focus()
+
     def _want(self) -> None:
-        """Behind another tab it looks at many runs only as each becomes the current one."""
-        shown = self.workspace.shown
-        others = shown if self.is_shown or len(shown) <= MOST_RUNS_UNASKED else []
+        """Out of sight, it looks at a run only when that becomes the current one."""
+        self._had_findings |= bool(self.findings)
+        others = self.workspace.shown if self.is_shown else []
         self._diagnoses.want(run.id for run in filter(None, (self.workspace.current, *others)))
 
     def _emptiness(self, run: Run | None, findings: list[Finding] | None) -> str:

@@ -1,6 +1,7 @@
 """Keeps the workspace's grouping up to date with its runs."""
 
 from collections.abc import Callable
+from functools import partial
 
 from psygnal import Signal
 
@@ -20,10 +21,15 @@ class Grouper:
 
     rule_dropped = Signal(str)
     """The rule fits no run, and has given way to the default. With a message for the user."""
+    caught_up = Signal()
+    """`is_behind` has ended."""
 
     def __init__(self, runs: OpenRuns, grouping: Grouping, task: LatestTask) -> None:
         self._workspace, self._grouping, self._task = runs, grouping, task
         self._asked: tuple[object, ...] = ()
+        self.is_behind = False
+        """Whether many runs have come that are not grouped yet. Drawing them now would be wasted."""
+        self._is_working = False
         grouping.changed.connect(self._follow_grouping)
         runs.runs_changed.connect(self._regroup)
         runs.loading_changed.connect(self._regroup)
@@ -54,6 +60,7 @@ class Grouper:
         rule, workspace = self._grouping.rule, self._workspace
         # Grouping a large folder again and again would slow down reading it.
         if workspace.loading and len(workspace.runs) > MOST_RUNS_WHILE_LOADING:
+            self.is_behind = True
             return
         runs = self._runs_for(rule)
         if runs and not workspace.loading and not rule.fits(runs):  # such as one left from other logs
@@ -67,4 +74,20 @@ class Grouper:
         )
         if asked != self._asked:
             self._asked = asked
-            self.try_rule(rule, self._task, lambda groups: self._grouping.change(groups=groups))
+            self._is_working = True
+            self.is_behind |= len(runs) - len(self._grouping.name_of) > MOST_RUNS_WHILE_LOADING
+            self.try_rule(rule, self._task, partial(self._take, asked))
+        elif not self._is_working:
+            self._catch_up()
+
+    def _take(self, asked: tuple[object, ...], groups: list[Group]) -> None:
+        self._is_working = asked is not self._asked
+        self._grouping.change(groups=groups)
+        ungrouped = len(self._workspace.runs) - len(self._grouping.name_of)
+        if not self._workspace.loading and (ungrouped <= MOST_RUNS_WHILE_LOADING or not self._is_working):
+            self._catch_up()
+
+    def _catch_up(self) -> None:
+        if self.is_behind:
+            self.is_behind = False
+            self.caught_up.emit()

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QWidget
 
 from ...core.analysis.curves.plots import Plot, Section, all_tags
 from ...core.runs import Run
+from ...core.workspace.grouper import MOST_RUNS_WHILE_LOADING
 from ...core.workspace.plots.curve_plots import CurvePlots
 from ...core.workspace.plots.view import PlotSize, PlotView, PlotViewState
 from ..shell.commands import MenuTarget
@@ -54,6 +55,7 @@ class Board(Panel):
         self.axis = AxisChoice(self.view, None, self._tags)
         self.hint = MarksHint(shell, self.grid)
         self._bar: Bar | None = None
+        self._drawn_ids: set[str] = set()
         self._chosen: tuple[object, ...] = ()
         self._read_roots: object = None
         """Those that have been read to the end. A folder that the user has just opened shows as it comes."""
@@ -84,6 +86,7 @@ class Board(Panel):
         self.column.addWidget(self._bar)
         self.group_bar = GroupBar(self.shell)
         self.workspace.grouping.changed.connect(self.invalidate)
+        self.workspace.grouper.caught_up.connect(self.invalidate)
         for widget in self.group_bar, *above:
             self.column.addWidget(widget)
         self.column.addWidget(self.grid, 1)
@@ -101,6 +104,9 @@ class Board(Panel):
         self._chosen = chosen
         if self.group_bar:
             self.group_bar.refresh(hold)
+        if self.group_bar and workspace.grouper.is_behind:
+            runs = [run for run in runs if run.id in self._drawn_ids] or runs[:MOST_RUNS_WHILE_LOADING]
+        self._drawn_ids = {run.id for run in runs}
         self.grid.show_sections(sections, runs, hold)
 
     def show_options(self, card: PlotCard | None = None) -> None:

@@ -1,18 +1,17 @@
 """The work that a plot has done off the GUI thread: its curves, and the bands of its groups."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from ...core.analysis.curves.axes import AnyAxis
 from ...core.analysis.curves.builder import Curve, CurveBuilder, inherited
 from ...core.analysis.curves.ranges import Range
 from ...core.analysis.curves.smoothing import Smoothing
-from ...core.analysis.seeds.bands import Aggregate, Band, aggregate, describe_band
+from ...core.analysis.seeds.bands import Aggregate, Band, aggregate
 from ...core.analysis.seeds.estimates import Centre
 from ...core.base.progress import Progress
 from ...core.runs import Run, Series
-from .painting.lines import GroupTrace, Trace
 
 Key = tuple[str, str]
 """A run's id and a tag."""
@@ -76,21 +75,3 @@ def _parents_first(wanted: tuple[Run, Series]) -> int:
     """A fork smooths on from where its parent was."""
     parent = wanted[0].parent
     return (parent.step or 0) if parent else 0
-
-
-def in_groups(traces: Sequence[Trace], prepared: Prepared, short_name: Callable[[str], str]) -> Sequence[Trace]:
-    """A group is dimmed when all its runs are. Where only some are, the others are lifted out of it."""
-    if not (pooling := prepared.pooling):
-        return traces
-    keys = [(trace.run_id, trace.curve.series.tag) for trace in traces]
-    members = defaultdict(list)
-    for place, key in enumerate(keys):
-        if key in prepared.aggregates:
-            members[pooling.names[key], prepared.aggregates[key]].append(place)
-    grouped, description = list(traces), describe_band(pooling.centre, pooling.band)
-    for ((name, ending), data), places in members.items():
-        dimmed = [traces[place].dimmed for place in places]
-        group = GroupTrace(short_name(name) + ending, data, traces[places[0]].colour, all(dimmed), description)
-        for place in places:
-            grouped[place] = replace(traces[place], group=group, ungrouped=any(dimmed) and not traces[place].dimmed)
-    return grouped

@@ -1,6 +1,7 @@
 """One plot of curves, with its marks, flags and cursor."""
 
 import html
+import time
 from collections.abc import Sequence
 
 from PySide6.QtCore import QRectF, QTimer
@@ -26,10 +27,15 @@ MOST_FLAGGED = 10
 """With more curves than this, only the current run's incidents are marked."""
 AIMING_MS = 3000
 """For so long after the pointer last moved on a plot, new points do not rescale it."""
+TURN_S = 0.003
+"""One plot in this time goes on painting, so that input is taken between any two."""
 _X_SCALES: dict[AnyAxis, Scale] = {XAxis.WALL_TIME: "clock", XAxis.ELAPSED: "duration"}
 
 
 class TracePlot(ThemedPlot):
+    _turn_taken_at = 0.0
+    """When any plot last went on with its unfinished picture."""
+
     def __init__(self, shell: Shell, view: PlotView) -> None:
         super().__init__(shell.theme, "Plot")
         self._shell, self._view = shell, view
@@ -44,6 +50,9 @@ class TracePlot(ThemedPlot):
         self.axis: AnyAxis = XAxis.STEP
         self._log_x = self._log_y = False
         self._fitted_to: tuple[object, ...] = ()
+        self._fit_basis: tuple[object, ...] = ()
+        """All that the last fit to these traces went by."""
+        self._units: set[StepUnit] = set()
         self._x: Range = 0.0, 1.0
         self._y: Range = 0.0, 1.0
         self._marked: Trace | None = None
@@ -52,7 +61,7 @@ class TracePlot(ThemedPlot):
         self.box.disableAutoRange()
         self.setViewportUpdateMode(QGraphicsView.ViewportUpdateMode.FullViewportUpdate)
         self._paint_on = QTimer(self, singleShot=True, interval=0)
-        self._paint_on.timeout.connect(self.viewport().update)
+        self._paint_on.timeout.connect(self._take_turn)
         self._aiming = QTimer(self, singleShot=True, interval=AIMING_MS)
         self._aiming.timeout.connect(self.fit_view)
         self.x_axis.label.setFont(small_font(self.font()))
@@ -80,8 +89,7 @@ class TracePlot(ThemedPlot):
         """Plots with the same link zoom together."""
         if self.axis is not XAxis.STEP:
             return f"tag:{self.axis.tag}" if isinstance(self.axis, TagAxis) else self.axis
-        units = {trace.curve.unit or StepUnit.ENV_STEP for trace in self.traces}
-        return units.pop() if len(units) == 1 else StepUnit.ENV_STEP
+        return next(iter(self._units)) if len(self._units) == 1 else StepUnit.ENV_STEP
 
     @property
     def focus(self) -> Range | None:
@@ -94,8 +102,9 @@ class TracePlot(ThemedPlot):
         if title != self.title:
             self.title, self.canvas = title, Canvas()
             self.setAccessibleName(f"Plot of {title}")
-        if list(traces) != list(self.traces):
-            self.traces = traces
+        if traces is not self.traces:
+            self.traces, self._units = traces, {trace.curve.unit or StepUnit.ENV_STEP for trace in traces}
+            self._fit_basis = ()
         if axis != self.axis:
             self.axis = axis
             self.x_axis.setLabel(html.escape(axis_title(axis)) if is_looked_up(axis) else "")
@@ -109,8 +118,9 @@ class TracePlot(ThemedPlot):
         plot_style, view = self.plot_style, self._view
         zoom = view.x_ranges.get(self.link), view.y_ranges.get(self.title)
         fitted_to = self.title, self.axis, plot_style, zoom, bool(self.traces)
-        if fitted_to != self._fitted_to or not self._aiming.isActive():
-            self._fitted_to = fitted_to
+        basis = fitted_to, [mark.x for mark in self.marks if mark.aligned]
+        if fitted_to != self._fitted_to or (basis != self._fit_basis and not self._aiming.isActive()):
+            self._fitted_to, self._fit_basis = fitted_to, basis
             self._fit(plot_style, *zoom)
         self._repaint_if_changed()
 
@@ -162,6 +172,13 @@ class TracePlot(ThemedPlot):
             centre = self.projection.x_at(self.projection.area.center().x())
         self._view.zoom(self.link, zoomed(self._x, centre, factor, self._log_x))
 
+    def _take_turn(self) -> None:
+        if time.monotonic() - TracePlot._turn_taken_at < TURN_S:
+            self._paint_on.start()
+        else:
+            TracePlot._turn_taken_at = time.monotonic()
+            self.viewport().update()
+
     def _draw_members_apart(self, lines: LinePainter) -> None:
         """Out of their groups: the run whose episodes are marked on its curve, and the one under the pointer."""
         if self._marked and self._marked.group and any(mark.y is not None for mark in self.marks):
@@ -192,7 +209,7 @@ class TracePlot(ThemedPlot):
         runs, few = self._shell.workspace.runs, len(self.traces) <= MOST_FLAGGED
         self.flags = [
             Flag(incident, trace)
-            for trace in sorted(self.traces, key=lambda trace: trace is self._marked)
+            for trace in sorted(self.traces if few else filter(None, [self._marked]), key=lambda it: it is self._marked)
             if trace.run_id in runs and (trace is self._marked or (few and not (trace.dimmed or trace.group)))
             for incident in self._shell.workspace.incidents.found_in(runs[trace.run_id], trace.curve)
         ]

@@ -48,6 +48,8 @@ class Line:
     def span(self, left: float, right: float) -> tuple[int, int]:
         """The points between these, and one more on each side so that the line leaves the view."""
         x = self.x
+        if len(x) and left <= x[0] and x[-1] <= right:
+            return 0, len(x)
         return max(int(x.searchsorted(left)) - 1, 0), min(int(x.searchsorted(right, "right")) + 1, len(x))
 
     def nearest(self, x: float) -> int:
@@ -61,7 +63,7 @@ class Line:
 
     def extent(self, start: int, stop: int) -> tuple[float, float]:
         """The lowest and highest y of these points."""
-        return self._whole_extent if stop - start == len(self) else self._search_extent(start, stop)
+        return self.bounds[2:] if 0 < stop - start == len(self) else self._search_extent(start, stop)
 
     def is_within(self, start: int, stop: int, low: float, high: float) -> bool:
         """Whether these points surely lie between `low` and `high`. It is several times as quick as `extent`."""
@@ -133,8 +135,11 @@ class Line:
         return ends
 
     @cached_property
-    def _whole_extent(self) -> tuple[float, float]:
-        return self._search_extent(0, len(self))
+    def bounds(self) -> tuple[float, float, float, float]:
+        """Left, right, lowest and highest, of a line that has points."""
+        if len(self.levels) == 1:  # indexing takes half as long as `min` for so few
+            return float(self.x[0]), float(self.x[-1]), float(self.y[self.y.argmin()]), float(self.y[self.y.argmax()])
+        return float(self.x[0]), float(self.x[-1]), *self._search_extent(0, len(self))
 
     def _search_extent(self, start: int, stop: int) -> tuple[float, float]:
         level = min(int(math.log(max(stop - start, 1), FAN) / 2), len(self.levels) - 1)

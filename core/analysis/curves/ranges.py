@@ -71,7 +71,8 @@ def y_range(lines: Iterable[Line], x: Range, log: bool = False, ignore_outliers:
     """Of the points within `x`. On a log axis, in powers of ten."""
     lowest, highest = math.inf, -math.inf
     for line in lines:
-        if line.x[-1] < x[0] or line.x[0] > x[1]:
+        left, right, low, high = line.bounds
+        if right < x[0] or left > x[1] or (lowest <= low and high <= highest):
             continue
         start, stop = line.span(*x)
         if line.is_within(start, stop, lowest, highest):

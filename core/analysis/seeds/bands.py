@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from itertools import pairwise
 from typing import cast
 
@@ -56,6 +57,7 @@ class Aggregate:
     high: Floats
     n: Ints
 
+    @cached_property
     def edges(self) -> list[Line]:
         """Those of the band that there are."""
         present = np.isfinite(self.low) & np.isfinite(self.high)

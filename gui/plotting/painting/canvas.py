@@ -1,7 +1,6 @@
 """The painted curves, kept for the repaints that hovering causes. However many there are, no frame waits long."""
 
 import time
-from collections import deque
 from collections.abc import Sequence
 
 from PySide6.QtGui import QImage
@@ -14,6 +13,10 @@ from .projection import Projection
 PAINT_BUDGETS_S = 0.015, 0.045
 """For a small plot, of which many share a frame, and for a large one."""
 PAINT_BUDGET_S_A_PIXEL = 1e-7
+THRONG = 300
+"""With more curves, the first frame only begins, since all plots may share it. Smooth edges would not show."""
+THRONG_BUDGETS_S = 0.002, 0.025
+"""For its first frame, and for the others, which it has to itself."""
 
 
 class _Picture:
@@ -22,7 +25,7 @@ class _Picture:
         self._transposed: TransposedImage | None = TransposedImage(projection.area, ratio)
         """Until the picture is finished."""
         self.image = QImage()
-        self._strokes = deque(strokes(traces))
+        self._strokes = strokes(traces)
 
     @property
     def finished(self) -> bool:
@@ -32,16 +35,21 @@ class _Picture:
         if not (transposed := self._transposed):
             return
         area, (least_s, most_s) = self.projection.area, PAINT_BUDGETS_S
-        deadline = time.monotonic() + min(max(area.width() * area.height() * PAINT_BUDGET_S_A_PIXEL, least_s), most_s)
+        budget_s = min(max(area.width() * area.height() * PAINT_BUDGET_S_A_PIXEL, least_s), most_s)
+        is_throng = len(self.traces) > THRONG
+        deadline = time.monotonic() + (THRONG_BUDGETS_S[not self.image.isNull()] if is_throng else budget_s)
         with transposed.painter() as painter:
             painter.setFont(small_font(painter.font()))
             shading = ColumnBarPainter(transposed, painter)
-            lines = LinePainter(painter, self.projection, shading=shading)
-            while self._strokes and time.monotonic() < deadline:
-                self._strokes.popleft()(lines)
+            lines = LinePainter(painter, self.projection, shading=shading, smooth_edges=not is_throng)
+            is_cut_off = False
+            for stroke in self._strokes:
+                stroke(lines)
+                if is_cut_off := time.monotonic() > deadline:
+                    break
             shading.flush()
         self.image = transposed.upright()
-        self._transposed = transposed if self._strokes else None
+        self._transposed = transposed if is_cut_off else None
 
 
 class Canvas:
@@ -57,6 +65,8 @@ class Canvas:
             return (picture.projection, picture.ratio) == (projection, ratio)
 
         draft = self._draft
+        if draft and draft.traces is not traces and draft.traces == traces:
+            draft.traces = traces
         # New points wait for the draft in hand, or a crowded live plot would never be finished.
         if not (draft and fits(draft) and (draft.traces is traces or not draft.finished)):
             draft = self._draft = _Picture(traces, projection, ratio)

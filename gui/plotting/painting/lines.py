@@ -1,7 +1,7 @@
 """Painting curves."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -36,7 +36,7 @@ _FINE_THICKENING = (QPointF(0.45, -0.12), QPointF(-0.12, 0.45), QPointF(-0.33, -
 
 @dataclass(frozen=True)
 class GroupTrace:
-    label: str
+    label: str = field(compare=False)
     data: Aggregate
     colour: QColor
     dimmed: bool
@@ -47,7 +47,8 @@ class GroupTrace:
 @dataclass(frozen=True)
 class Trace:
     run_id: str
-    label: str
+    label: str = field(compare=False)
+    """Not compared, since it is not painted."""
     curve: Curve
     colour: QColor
     dimmed: bool = False
@@ -70,7 +71,7 @@ def legend_of(traces: Sequence[Trace]) -> list[Trace | GroupTrace]:
 def drawn_lines(traces: Sequence[Trace]) -> list[Line]:
     """What a plot must have room for. A group's runs may be lifted out, but without their raw lines."""
     members = [trace.curve.smooth for trace in traces if trace.group and len(trace.curve.smooth)]
-    edges = [edge for group in groups_of(traces) for edge in group.data.edges()]
+    edges = [edge for group in groups_of(traces) for edge in group.data.edges]
     return [*lines_of(trace.curve for trace in traces if not trace.group), *members, *edges]
 
 
@@ -84,10 +85,11 @@ def strokes(traces: Sequence[Trace]) -> Iterator[Callable[["LinePainter"], None]
         for group, colour in groups:
             yield partial(LinePainter.draw_band, data=group.data, colour=colour, opacity=0.22 if few else 0.12)
         for trace in traces:
-            if trace.group and trace.group.dimmed is dimmed:
+            if trace.group and trace.group.dimmed is dimmed and _shows_in_group(trace, trace.group):
                 yield partial(LinePainter.draw_member, trace=trace)
+        labelled, bold = few and not dimmed, len(groups) <= CROWD
         for group, colour in groups:
-            yield partial(LinePainter.draw_centre, data=group.data, colour=colour, labelled=few and not dimmed)
+            yield partial(LinePainter.draw_centre, data=group.data, colour=colour, labelled=labelled, bold=bold)
         layer = [trace for trace in traces if trace.dimmed is dimmed and not trace.group]
         crowded = len(layer) > CROWD
         for trace in [] if dimmed or crowded else layer:
@@ -98,14 +100,24 @@ def strokes(traces: Sequence[Trace]) -> Iterator[Callable[["LinePainter"], None]
             )
 
 
+def _shows_in_group(trace: Trace, group: GroupTrace) -> bool:
+    return trace.ungrouped or not group.data.edges or len(trace.curve.non_finite_x) > 0
+
+
 class LinePainter:
     def __init__(
-        self, painter: QPainter, projection: Projection, vector: bool = False, shading: ColumnBarPainter | None = None
+        self,
+        painter: QPainter,
+        projection: Projection,
+        vector: bool = False,
+        shading: ColumnBarPainter | None = None,
+        smooth_edges: bool = True,
     ) -> None:
         """Whoever gives a `shading` flushes it at the end."""
         self._pen_painter, self._projection, self._vector, self._shading = painter, projection, vector, shading
         ratio = shading.transposed.ratio if shading else painter.device().devicePixelRatioF()
         self._columns = max(int(projection.area.width() * ratio), 1)
+        self._smooth_edges = smooth_edges
         self._thickening = _FINE_THICKENING if ratio > 1 else _THICKENING
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
 
@@ -141,18 +153,18 @@ class LinePainter:
     def draw_band(self, data: Aggregate, colour: QColor, opacity: float = 0.22) -> None:
         paint_band(self._painter, data, colour, self._projection, opacity)
 
-    def draw_centre(self, data: Aggregate, colour: QColor, labelled: bool = True) -> None:
+    def draw_centre(self, data: Aggregate, colour: QColor, labelled: bool = True, bold: bool = True) -> None:
         supported, thin = data.centre_by_support()
         for centre, ink in (thin, faded(colour, colour.alphaF() * 0.55)), (supported, colour):
             for part in true_spans(np.isfinite(centre)):
                 line = Pyramid().line(data.x[part], centre[part])
-                self._draw(line, ink, bold=ink.alphaF() == 1, dots=len(data.x) <= FEW_POINTS, whole=True)
+                self._draw(line, ink, bold=bold and ink.alphaF() == 1, dots=len(data.x) <= FEW_POINTS, whole=True)
         paint_falls(self._painter, data, colour, self._projection, labelled)
 
     def draw_member(self, trace: Trace) -> None:
         """A group with too few seeds for a band shows its runs instead. No group hides that a run diverged."""
         assert trace.group
-        if trace.ungrouped or np.isnan(trace.group.data.low).all():
+        if trace.ungrouped or not trace.group.data.edges:
             self._draw(
                 trace.curve.line, faded(trace.colour, 0.8 if trace.ungrouped else 0.15 if trace.dimmed else 0.35)
             )
@@ -170,7 +182,7 @@ class LinePainter:
             return
         dense = len(x) > max(self._columns, 2 * GRID_POINTS if whole else 0)
         polygon = arrayToQPolygonF(*cut_far_ends(projection.pixel_x(x), projection.pixel_y(y)))
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing, not dense or bold)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, (self._smooth_edges and not dense) or bold)
         if self._vector:
             painter.setPen(QPen(colour, 1.5 if bold else 0.8, j=Qt.PenJoinStyle.RoundJoin))
             painter.drawPolyline(polygon)

@@ -1,0 +1,98 @@
+"""All that a plot does for each of its runs, which is kept off the GUI thread."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from threading import Lock
+from typing import NamedTuple
+
+from ...core.analysis.curves.axes import AnyAxis
+from ...core.analysis.curves.builder import axis_basis
+from ...core.analysis.curves.plots import Plot
+from ...core.analysis.curves.ranges import Range, x_range, y_range
+from ...core.analysis.curves.style import PlotStyle
+from ...core.analysis.seeds.bands import Band
+from ...core.analysis.seeds.estimates import Centre
+from ...core.analysis.seeds.grouping import Group
+from ...core.base.progress import Progress
+from ...core.runs import Run, Series
+from .painting.lines import Trace, drawn_lines
+from .preparing import Pooling, Prepared, Preparer
+from .tracing import Appearance, Note, note_on, traces_of
+
+MANY_RUNS = 200
+
+_one_crowded_plot = Lock()
+"""Side by side they would only fight over the GIL, with each other and with the window."""
+
+
+class Bands(NamedTuple):
+    groups: Sequence[Group]
+    name_of: Mapping[str, str]
+    centre: Centre
+    band: Band
+    focus: Range | None
+
+
+@dataclass(frozen=True)
+class PlotRequest:
+    plot: Plot
+    runs: Sequence[Run]
+    style: PlotStyle
+    bands: Bands | None
+    appearance: Appearance
+
+
+class Drawing(NamedTuple):
+    axis: AnyAxis
+    traces: Sequence[Trace] = ()
+    note: Note = Note()
+    pooling: Pooling | None = None
+
+
+class DrawingBuilder:
+    """For one plot, and touched by one runner's jobs only."""
+
+    def __init__(self) -> None:
+        self._preparer: Preparer | None = None
+        self._prepared: tuple[object, Prepared] | None = None
+        self._drawn: tuple[object, Drawing] | None = None
+
+    def drawing(self, request: PlotRequest, progress: Progress) -> Drawing:
+        """The same object as last time, where nothing of this plot has changed."""
+        with _one_crowded_plot if len(request.runs) > MANY_RUNS else nullcontext():
+            style = request.style
+            wanted = [(run, series) for run in progress.over(request.runs) for series in request.plot.series_of(run)]
+            prepared = self._prepare(request, wanted, progress)
+            facts = [(run.parent, run.counter_reductions) for run, _ in wanted]
+            basis = self._prepared, facts, request.appearance, style.has_log_x, style.log_y
+            if not self._drawn or self._drawn[0] != basis:
+                traces = traces_of(wanted, prepared, request.appearance, progress)
+                # The lines remember their extents, so that the window fits its view quickly.
+                y_range(progress.over(drawn_lines(traces)), x_range(trace.curve for trace in traces))
+                self._drawn = basis, Drawing(style.axis, traces, note_on(traces, wanted, style), prepared.pooling)
+            return self._drawn[1]
+
+    def _prepare(self, request: PlotRequest, wanted: Sequence[tuple[Run, Series]], progress: Progress) -> Prepared:
+        axis, smoothing = request.style.axis, request.style.smoothing
+        if not self._preparer or self._preparer.choice != (axis, smoothing):
+            self._preparer, self._prepared = Preparer(axis, smoothing), None
+        versions = [
+            (run.id, series.lineage, series.step_unit, *run.step_maps.values(), len(series), axis_basis(run, axis))
+            for run, series in wanted
+        ]
+        pooling = request.bands and _pooling(request.plot, request.bands, wanted)
+        if not self._prepared or self._prepared[0] != (versions, pooling):
+            self._prepared = (versions, pooling), self._preparer.prepare(wanted, pooling, progress)
+        return self._prepared[1]
+
+
+def _pooling(plot: Plot, bands: Bands, wanted: Sequence[tuple[Run, Series]]) -> Pooling:
+    one_thing = plot.first_only or len(plot.tags) == 1
+    names = {
+        (run.id, series.tag): (bands.name_of[run.id], "" if one_thing else f" · {series.tag}")
+        for run, series in wanted
+        if run.id in bands.name_of
+    }
+    reruns = {run_id: same[0] for group in bands.groups for same in group.reruns for run_id in same}
+    return Pooling(names, bands.centre, bands.band, bands.focus, reruns)

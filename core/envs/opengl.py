@@ -34,7 +34,7 @@ def _headless_backend() -> str | None:
 
 
 def simplify_without_gpu(viewer: Any) -> bool:
-    """Whether it has switched off shadows, reflections and antialiasing, which cost a processor 15 times the rest.
+    """Whether it has switched off shadows, reflections and antialiasing, which cost a processor ten times the rest.
 
     :param viewer: Gymnasium's, just after it has drawn.
     """

@@ -4,7 +4,7 @@ import html
 import time
 from collections.abc import Sequence
 
-from PySide6.QtCore import QRectF, QTimer
+from PySide6.QtCore import QRectF, Qt, QTimer
 from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QGraphicsView
 
@@ -105,9 +105,7 @@ class TracePlot(ThemedPlot):
         if traces is not self.traces:
             self.traces, self._units = traces, {trace.curve.unit or StepUnit.ENV_STEP for trace in traces}
             self._fit_basis = ()
-        if axis != self.axis:
-            self.axis = axis
-            self.x_axis.setLabel(html.escape(axis_title(axis)) if is_looked_up(axis) else "")
+        self.axis = axis
         run = self._shell.workspace.current
         self._marked = next((trace for trace in self.traces if run and trace.run_id == run.id), None)
         self.marks = marks_on(self._marked, run, self._shell.workspace) if run and self._marked else []
@@ -136,6 +134,10 @@ class TracePlot(ThemedPlot):
             y = limited(fitted, plot_style.y_limits, self._log_y)
         self._x, self._y = x, y
         self.x_axis.set_kind("log" if self._log_x else _X_SCALES.get(self.axis, "linear"))
+        name = axis_title(self.axis) if is_looked_up(self.axis) else ""
+        name = "Elapsed seconds" if self._log_x and self.axis is XAxis.ELAPSED else html.escape(name)
+        if name != self.x_axis.labelText:
+            self.x_axis.setLabel(name)
         self.y_axis.set_kind("log" if self._log_y else "linear")
         if self.box.targetRange() != [list(along := self.projection.x_along), list(y)]:
             self.box.setRange(xRange=along, yRange=y, padding=0)
@@ -154,6 +156,10 @@ class TracePlot(ThemedPlot):
         if self.canvas.unfinished:
             self._paint_on.start()
         painter.setClipRect(area)
+        if self.traces and not any(trace.curve.x_extent for trace in self.traces):
+            painter.setPen(QColor(colours.muted))
+            text = f"These logs give no\n“{axis_title(self.axis)}” for this curve"
+            painter.drawText(area, Qt.AlignmentFlag.AlignCenter, text)
         self._draw_members_apart(LinePainter(painter, projection))
         painter.setClipRect(area.adjusted(-RADIUS - 1, -5, RADIUS + 1, 5))
         if self._step_range.steps:

@@ -13,6 +13,7 @@ from ..formats.fileio.tail import meter
 from ..formats.internal import InternalReader
 from ..formats.registry import AvailableReaders, available_readers
 from ..remote.address import address_of
+from ..remote.clock import is_listed
 from ..runs import Problem, Run
 from .assembly.assembler import Assembler, RunChanges
 from .batch_read import give_head_start
@@ -251,14 +252,15 @@ class Library:
     def _seek_companions(self) -> None:
         """Goes on with the search up to its next pause."""
         roots = {root for root, directory in self._tree.roots.items() if not directory.holds_one_file}
-        roots -= {*self._cancelled_roots, *filter(address_of, roots)}  # what lies beside a mirror may be stale
+        roots -= self._cancelled_roots
         self._companion_search = self._companion_search or self._companions.search(list(self._sources.values()), roots)
         for found in self._companion_search:
             if found is None:
                 self._progress.check()
                 return
             # What is found may lead further: from one event file to W&B, and on to those of other launches.
-            if found[1] in roots and self._tree.add_companion(*found):
+            is_stale = address_of(found[0]) and not is_listed(found[0])
+            if found[1] in roots and not is_stale and self._tree.add_companion(*found):
                 self._companions.due = True
         self._companion_search = None
 

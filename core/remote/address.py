@@ -10,7 +10,6 @@ from typing import Self
 from urllib.parse import quote, unquote
 
 from ..base.errors import InputError
-from ..base.home import cache_folder
 
 SSH = "ssh"
 
@@ -67,6 +66,8 @@ def store_folder() -> Path:
 
 @lru_cache(maxsize=1)
 def _store_folder(_home: str | None) -> Path:
+    from ..base.home import cache_folder  # the recorder runs without platformdirs
+
     return cache_folder() / _STORE_NAME
 
 

@@ -5,6 +5,7 @@ import posixpath
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from typing import Any
@@ -22,13 +23,15 @@ _GCS_OPTIONS = {"token": "google_default"}
 _NO_BUCKETS = frozenset({"http", "https", "file", "local", "data", "sftp", "cached", "blockcache", "simplecache"})
 _TIME_KEYS = ("LastModified", "mtime", "updated", "last_modified", "created")
 _VERSION_KEYS = ("ETag", "etag", "generation")
+_LOOKS_AT_ONCE = 16
 _environment_lock = threading.Lock()
 
 
 class BucketFiles(Transport):
     poll_s = 1.5
     idle_poll_s = 10.0
-    """Each listing is billed."""
+    companions_poll_s = 120.0
+    """Each request is billed."""
 
     def __init__(self, address: Address) -> None:
         import fsspec
@@ -68,11 +71,13 @@ class BucketFiles(Transport):
         return Listing(entries | folders, began)
 
     def look(self, paths: Sequence[str]) -> dict[str, Entry]:
-        found = {}
-        for path in paths:
-            with self._translating(), suppress(FileNotFoundError):
-                found[path] = _entry(self._files.info(self._top + path))
-        return found
+        def info(path: str) -> Entry | None:
+            with suppress(FileNotFoundError, PermissionError):  # keys may allow only one prefix
+                return _entry(self._files.info(self._top + path))
+            return None
+
+        with self._translating(), ThreadPoolExecutor(_LOOKS_AT_ONCE) as pool:
+            return {path: entry for path, entry in zip(paths, pool.map(info, paths), strict=True) if entry}
 
     def names_in(self, folder: str) -> list[str]:
         with self._translating(), suppress(FileNotFoundError, PermissionError):

@@ -15,5 +15,10 @@ def now_at(path: Path) -> float:
     return max((at for root, at in list(_listed_at.items()) if path.is_relative_to(root)), default=time.time())
 
 
+def is_listed(path: Path) -> bool:
+    """Whether it lies in a mirror that this process keeps. Any other may be long out of date."""
+    return any(map(path.is_relative_to, list(_listed_at)))
+
+
 def note_listing(root: Path, host_time: float) -> None:
     _listed_at[root] = host_time

@@ -4,6 +4,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, ClassVar, TypeVar
 
 from ..base.progress import Progress
@@ -63,6 +64,21 @@ class HostConnection:
 
     def read(self, spans: Iterable[Span], progress: Progress) -> Iterator[tuple[Span, bytes | OSError]]:
         """In order, a long span in several pieces, and many short ones in one round trip."""
+        with ThreadPoolExecutor(1) as ahead:  # the next batch travels while the last is written
+            coming = None
+            for batch in self._batches(spans):
+                results = coming.result() if coming else ()
+                progress.check()
+                coming = ahead.submit(self._read, batch)
+                yield from results
+            yield from coming.result() if coming else ()
+
+    def close(self) -> None:
+        transport, self.transport = self.transport, None
+        if transport:
+            transport.close()
+
+    def _batches(self, spans: Iterable[Span]) -> Iterator[list[Span]]:
         batch: list[Span] = []
         room = self._batch_bytes
         for span in spans:
@@ -70,19 +86,14 @@ class HostConnection:
                 if span.size > self._batch_bytes and room and len(batch) < MOST_SPANS:
                     batch.append(Span(span.path, span.start, room))
                     span = span._replace(start=span.start + room, size=span.size - room)
-                yield from self._read(batch, progress)
+                yield batch
                 batch, room = [], self._batch_bytes
             batch.append(span)
             room -= span.size
-        yield from self._read(batch, progress)
+        if batch:
+            yield batch
 
-    def close(self) -> None:
-        transport, self.transport = self.transport, None
-        if transport:
-            transport.close()
-
-    def _read(self, batch: list[Span], progress: Progress) -> Iterable[tuple[Span, bytes | OSError]]:
-        progress.check()
+    def _read(self, batch: list[Span]) -> Iterable[tuple[Span, bytes | OSError]]:
         began = time.monotonic()
         results = self.call(lambda transport: transport.read(batch)) if batch else []
         if (size := sum(span.size for span in batch)) > self._batch_bytes / 2:

@@ -1,6 +1,7 @@
 """Fetching what a mirror left on the host, once it is wanted."""
 
 import os
+import threading
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
     from ..runs import Checkpoint, Video
 
 ATTEMPTS = 3
+
+_locks: dict[Path, threading.Lock] = {}
 
 Display = Callable[[str], AbstractContextManager[Progress]]
 displays: list[Display] = [lambda _: nullcontext(Progress())]
@@ -74,8 +77,9 @@ def fetch_files(paths: Iterable[Path | None], progress: Progress | None = None) 
 
         for file, size in sizes.items():
             try:
-                if (address := address_of(file)) and size_on_host(file):
-                    _fetch(address, Progress(report))
+                with _locks.setdefault(file, threading.Lock()):  # two panels may want it at once
+                    if (address := address_of(file)) and size_on_host(file):
+                        _fetch(address, Progress(report))
             except UnreachableError as error:
                 raise UnreachableError(f"{file.name} has not been fetched, and {error}") from error
             except OSError as error:

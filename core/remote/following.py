@@ -16,6 +16,7 @@ from .address import Address
 from .transport import SignInError, UnreachableError
 
 RETRY_AFTER_S = (0.5, 1, 2, 4, 8, 15)
+SHOW_BYTES_EVERY_S = 0.2
 LISTING_SHARE = 0.25
 """Of the time, at most. A login node and its file server are shared with others."""
 
@@ -88,6 +89,7 @@ class MirrorFollower:
         self.status = MirrorStatus(address)
         self._on_change = on_change
         self._progress = Progress(self._note_bytes)
+        self._bytes_shown_at = 0.0
         self._wake = threading.Event()
         self._may_ask, self._is_closed = True, False
         self._thread = threading.Thread(target=self._follow, name="rollscope-mirror", daemon=True)
@@ -143,7 +145,11 @@ class MirrorFollower:
                             mirror.sync_active(self._progress)
                         failures = 0
                         self._show(
-                            phase=MirrorPhase.LIVE, synced_at=mirror.synced_at, cause="", problems=mirror.problems
+                            total_bytes=0,
+                            phase=MirrorPhase.LIVE,
+                            synced_at=mirror.synced_at,
+                            cause="",
+                            problems=mirror.problems,
                         )
                         pause_s = transport.poll_s if mirror.active_files else transport.idle_poll_s
                         is_woken = self._wait(max(began + pause_s - time.monotonic(), pause_s / 4))
@@ -174,7 +180,8 @@ class MirrorFollower:
         return is_woken
 
     def _note_bytes(self, done: float, total: float) -> None:
-        if self.status.is_loading:
+        if self.status.is_loading and time.monotonic() > self._bytes_shown_at + SHOW_BYTES_EVERY_S:
+            self._bytes_shown_at = time.monotonic()
             self._show(fetched_bytes=int(done), total_bytes=int(total))
 
     def _show(self, **changes: object) -> None:

@@ -1,6 +1,8 @@
 """One remote folder or file, and its copy in the cache. The copy's own sizes and times say what it holds."""
 
+import math
 import os
+import posixpath
 import re
 import shutil
 import sys
@@ -15,6 +17,7 @@ from ..base.numbers import counted
 from ..base.progress import Progress
 from .address import Address
 from .clock import note_listing
+from .companions import find_companions, possible_companions
 from .connections import connection_to
 from .databases import update_database
 from .kinds import DATABASE_SIDE_FILES, FileKind, is_searched, is_wanted, kind_of, stays_on_host
@@ -38,7 +41,9 @@ _FOLDER = Entry(EntryType.FOLDER)
 class Mirror:
     """For one thread. `on_change` is told when there is more to read, and whether in a place that was quiet."""
 
-    def __init__(self, address: Address, on_change: Callable[[bool], object] = lambda _: None) -> None:
+    def __init__(
+        self, address: Address, on_change: Callable[[bool], object] = lambda _: None, is_companion: bool = False
+    ) -> None:
         self.address = address
         self.connection = connection_to(address)
         self.problems: dict[Path, str] = {}
@@ -56,6 +61,9 @@ class Mirror:
         self._host_time = record.host_time if record else None
         if self._host_time:
             note_listing(address.local, self._host_time)
+        self._companions_due = math.inf if is_companion else 0.0
+        beside = [] if is_companion or not record else possible_companions(address.path)
+        self._companions = {path: self._companion(path) for path in beside if read_record(address.at(path))}
 
     @property
     def active_files(self) -> list[str]:
@@ -85,6 +93,9 @@ class Mirror:
         self.problems, self.synced_at, self._host_time = problems, began, listing.host_time
         note_listing(self.address.local, listing.host_time)
         write_record(self.address, began, listing.host_time)
+        if time.monotonic() >= self._companions_due and any("tfevents" in path for path in entries):
+            self._sync_companions(entries, progress)
+        self.problems |= {file: text for each in self._companions.values() for file, text in each.problems.items()}
 
     def sync_active(self, progress: Progress) -> None:
         """Looks only at the logs that are being written, for a folder that takes long to list."""
@@ -92,6 +103,18 @@ class Mirror:
             found = self.connection.call(lambda transport: transport.look(paths))
             files = {path: entry for path, entry in found.items() if entry.type is EntryType.FILE}
             self._update(self._held, files, self._host_time, progress)
+
+    def _sync_companions(self, entries: Mapping[str, Entry], progress: Progress) -> None:
+        root = self.address.path
+        names = {posixpath.basename(path) for path in entries if posixpath.dirname(path) == root}
+        found = [] if self._is_file else self.connection.call(lambda it: find_companions(it, root, names))
+        self._companions = {path: self._companions.get(path) or self._companion(path) for path in found}
+        for companion in self._companions.values():
+            companion.sync(progress)
+        self._companions_due = time.monotonic() + self.connection.call(lambda it: it.companions_poll_s)
+
+    def _companion(self, path: str) -> "Mirror":
+        return Mirror(self.address.at(path), self._on_change, is_companion=True)
 
     def _set_folder_times(self, listing: Listing, entries: Mapping[str, Entry]) -> None:
         """They too tell when a run was last written to."""
@@ -139,7 +162,7 @@ class Mirror:
                 with suppress(OSError):
                     if time.time() - local.stat().st_ctime > ABANDONED_AFTER_S:
                         _remove(local)
-            elif entry := _entry_on_disk(local):
+            elif (entry := _entry_on_disk(local)) and not (self._is_file and size_on_host(local)):
                 held[path] = entry
                 if entry.type is EntryType.FOLDER and (path == root or is_searched(name)):
                     prefix = f"{path.rstrip('/')}/" if path else ""
@@ -223,7 +246,7 @@ class Mirror:
         databases = {database: None for path in wanted if (database := _database_of(path, known))}
         copies = [Copy(path, it, self._local(path)) for path, it in wanted.items() if not _database_of(path, databases)]
         for copy in copies:
-            if copy.path in held and size_on_host(copy.local):
+            if size_on_host(copy.local):
                 _remove(copy.local)
         self.address.local.parent.mkdir(parents=True, exist_ok=True)
         copies.sort(key=lambda copy: kind_of(copy.path) not in (FileKind.APPEND_ONLY, FileKind.LOG))
@@ -231,12 +254,13 @@ class Mirror:
         held |= {copy.path: copy.entry for copy in copies if copy.path not in failures}
         for path in databases:
             try:
-                database = self.address.at(path)
-                held |= update_database(self.connection, database, self._is_current, progress, progress.report)
+                held |= update_database(
+                    self.connection, self.address.at(path), self._is_current, progress, progress.report
+                )
             except OSError as error:
                 failures[path] = error
-        for path, error in failures.items():
-            self._fail(path, files.get(path) or held[path], error)
+        for path, failure in failures.items():
+            self._fail(path, files.get(path) or held[path], failure)
         self._list(listed, held, progress)
 
     def _list(self, files: Mapping[str, Entry], held: dict[str, Entry], progress: Progress) -> None:

@@ -1,6 +1,5 @@
 """A host's files, through the tools that GNU, BSD and BusyBox all have. No command writes anything."""
 
-import gzip
 import io
 import os
 import posixpath
@@ -9,6 +8,7 @@ import tarfile
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import chain
 from shlex import quote
 
 from ..base.errors import InputError
@@ -23,6 +23,7 @@ MOST_ARGUMENTS = 400
 DEEPEST_LINKS = 8
 """Links that are met by following links."""
 
+_GZIP = 16 + zlib.MAX_WBITS
 _SETUP = "cd; unset GZIP TAR_OPTIONS; LC_ALL=C COPYFILE_DISABLE=1; export LC_ALL COPYFILE_DISABLE"
 # No path holds two slashes, so they begin a record whatever else is in a name.
 _GNU_FIND = r"-printf '//%M %s %T@ %C@ %i %p\n'"
@@ -47,7 +48,7 @@ class SshFiles(Transport):
         self._shell = SshShell(address, ask)
         probes = ["command -v gzip", f"find / -prune {_GNU_FIND}", *(f"stat {options} /" for options in _STATS)]
         has_gzip, *styles = self._shell.run(probes, progress, before=_SETUP)
-        self._has_gzip = not has_gzip.status
+        self._compress = "" if has_gzip.status else " | gzip -1"
         is_gnu, *has_stat = (style.data.startswith(b"//d") for style in styles)
         stat = next((options for options, works in zip(_STATS, has_stat, strict=True) if works), None)
         if not (is_gnu or stat):
@@ -79,10 +80,10 @@ class SshFiles(Transport):
 
     def read(self, spans: Sequence[Span]) -> list[bytes | OSError]:
         whole = [span.path for span in spans if span.is_last and not span.start]
-        packs = [f"tar -chf - {some}" for some in _in_groups(whole)] if len(whole) > 1 else []
+        packs = [f"tar -chf - {some}{self._compress}" for some in _in_groups(whole)] if len(whole) > 1 else []
         singles = [span for span in spans if not (packs and span.is_last and not span.start)]
         outputs = self._shell.run([*packs, *map(_reading, singles)])
-        packed = {name: data for output in outputs[: len(packs)] for name, data in _members(output)}
+        packed = dict(chain(*(_members(self._decompressed(it), it.errors) for it in outputs[: len(packs)])))
         found = dict(zip(singles, map(_contents, outputs[len(packs) :]), strict=True))
         found |= {span: packed[name] for span in spans if span not in found and (name := _member(span.path)) in packed}
         if missed := [span for span in spans if span not in found]:
@@ -96,6 +97,12 @@ class SshFiles(Transport):
     def close(self) -> None:
         self._shell.close()
 
+    def _decompressed(self, output: Output) -> bytes:
+        """Empty if it was cut short."""
+        with suppress(zlib.error):
+            return zlib.decompress(output.data, wbits=_GZIP) if self._compress else output.data
+        return b""
+
     def _walk(self, root: str, followed: Iterable[str]) -> tuple[Listing, dict[str, Entry]]:
         """With `/.`, a start is followed if it is a link, and searched even if its name is hidden."""
         search = f'find "$p/." {_PRUNED} {self._print} -o {self._print}'
@@ -103,12 +110,9 @@ class SshFiles(Transport):
         single = self._look.format('"$p"')
         # A status above 125 means that it was killed, and its half of a listing would look like deleted files.
         each = f'if [ -d "$p" ]; then {search}; else {single}; fi; [ $? -lt 126 ] || exit'
-        script = f"(for p in {starts}; do {each}; done; echo //end)" + " | gzip -1" * self._has_gzip
+        script = f"(for p in {starts}; do {each}; done; echo //end){self._compress}"
         clock, output = self._shell.run(["date +%s", script])
-        try:
-            text = gzip.decompress(output.data) if self._has_gzip else output.data
-        except (OSError, EOFError, zlib.error):
-            text = b""
+        text = self._decompressed(output)
         if not (text.endswith(b"//end\n") and clock.data.strip().isdigit()):
             raise InputError(f"{self._host} did not finish listing it ({output.errors or 'no cause was given'})")
         records = list(_records(text))
@@ -176,12 +180,11 @@ def _member(path: str) -> str:
     return path.removeprefix("./").lstrip("/")
 
 
-def _members(output: Output) -> Iterator[tuple[str, bytes]]:
+def _members(packed: bytes, errors: str) -> Iterator[tuple[str, bytes]]:
     """Nothing is unpacked. A file that tar complains of may be padded with zeros, so it is left out."""
-    packed = io.BytesIO(output.data)
-    with suppress(tarfile.TarError), tarfile.open(fileobj=packed, mode="r:") as archive:
+    with suppress(tarfile.TarError), tarfile.open(fileobj=io.BytesIO(packed), mode="r:") as archive:
         for member in archive:
             name = _member(member.name)
-            is_doubtful = output.status and (name in output.errors or not (name.isascii() and name.isprintable()))
+            is_doubtful = errors and (name in errors or not (name.isascii() and name.isprintable()) or "\\" in name)
             if member.isfile() and not is_doubtful and (file := archive.extractfile(member)):
                 yield name, file.read()

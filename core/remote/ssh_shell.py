@@ -22,7 +22,9 @@ from .transport import SignInError, UnreachableError
 
 CONNECT_WITHIN_S = 45.0
 ANSWER_WITHIN_S = 300.0
-"""A busy file server can take minutes. `ssh` notices a dead line much sooner, unless it shares a connection."""
+"""For a command that has begun: a busy file server can take minutes."""
+BEGIN_WITHIN_S = 20.0
+"""`ssh` notices a dead line by itself, but not in a connection that it shares."""
 
 _TICK_S = 0.1
 _OPTIONS = ("ServerAliveInterval=5", "ServerAliveCountMax=3", "ClearAllForwardings=yes", "RemoteCommand=none")
@@ -114,22 +116,23 @@ class SshShell:
                 script = script[self._process.stdin.write(script) :]
 
     def _output(self, progress: Progress | None) -> Output:
-        _, data, ending = (self._up_to_mark(progress) for _ in range(3))
+        self._up_to_mark(progress, BEGIN_WITHIN_S if self._has_answered else CONNECT_WITHIN_S)
         self._has_answered = True
+        data, ending = (self._up_to_mark(progress, ANSWER_WITHIN_S) for _ in range(2))
         status, _, errors = ending.decode(errors="replace").partition(" ")
         return Output(data, int(status) if status.isdecimal() else 1, errors)
 
-    def _up_to_mark(self, progress: Progress | None) -> bytes:
+    def _up_to_mark(self, progress: Progress | None, patience_s: float) -> bytes:
         searched = 0
         while (end := self._received.find(self._token, searched)) < 0:
             searched = max(len(self._received) - len(self._token), 0)
-            self._received += self._next_chunk(progress)
+            self._received += self._next_chunk(progress, patience_s)
         data = bytes(memoryview(self._received)[:end])
         del self._received[: end + len(self._token)]
         return data
 
-    def _next_chunk(self, progress: Progress | None) -> bytes:
-        patience_s, since = ANSWER_WITHIN_S if self._has_answered else CONNECT_WITHIN_S, time.monotonic()
+    def _next_chunk(self, progress: Progress | None, patience_s: float) -> bytes:
+        since = time.monotonic()
         while time.monotonic() < since + patience_s:
             with suppress(Empty):
                 if chunk := self._chunks.get(timeout=_TICK_S):

@@ -58,6 +58,7 @@ class Transport(ABC):
 
     poll_s = 1.0
     idle_poll_s = 1.0
+    companions_poll_s = 10.0
 
     @abstractmethod
     def walk(self, root: str) -> Listing:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QDialogButtonBox, QLineEdit, QVBoxLayout, QWidget
@@ -11,7 +12,6 @@ from PySide6.QtWidgets import QDialogButtonBox, QLineEdit, QVBoxLayout, QWidget
 from ...core.base.errors import InputError
 from ...core.base.progress import Progress
 from ...core.remote.address import address_of, parse_address
-from ...core.remote.askpass import SshQuestion
 from ...core.remote.connections import HostConnection
 from ...core.remote.fetching import displays, fetch_files
 from ...core.remote.following import MirrorPhase, MirrorStatus
@@ -22,18 +22,21 @@ from ..widgets.dialogs import Dialog, TextPrompt, show_dialog
 from ..widgets.labels import Label
 from ..widgets.notice import Notice
 
+if TYPE_CHECKING:
+    from ...core.remote.askpass import SshQuestion
+
 AGE_EVERY_MS = 1000
 WITHDRAWN_CHECK_MS = 100
 MOST_LINES = 3
 
 _Button = QDialogButtonBox.StandardButton
-_PROMPT = "A folder on another machine, such as me@cluster:runs, ssh://me@cluster:2222/data/runs or s3://bucket/runs."
+_PROMPT = "A folder on another machine, or in a bucket, such as:\nme@cluster:runs\nssh://me@cluster:2222/data/runs\ns3://bucket/runs"
 
 
 class SshQuestionDialog(Dialog):
     """A password, a code, a passphrase or a new host key. It closes when `ssh` no longer waits."""
 
-    def __init__(self, parent: QWidget, question: SshQuestion) -> None:
+    def __init__(self, parent: QWidget, question: "SshQuestion") -> None:
         super().__init__(parent)
         self.setWindowTitle(f"Connecting to {question.host}")
         self._question = question
@@ -56,7 +59,7 @@ class SshQuestionDialog(Dialog):
             self.buttons.button(_Button.Ok).setAutoDefault(False)  # trusting a key takes more than Enter
             self.buttons.button(_Button.Cancel).setFocus()
         timer = QTimer(self, interval=WITHDRAWN_CHECK_MS)
-        timer.timeout.connect(lambda: question.closed.is_set() and self.reject())
+        timer.timeout.connect(lambda: self.reject() if question.closed.is_set() else None)
         timer.start()
 
     def done(self, result: int) -> None:
@@ -114,7 +117,9 @@ class RemoteFolders(QWidget):
     @property
     def _remote_files(self) -> list[Path]:
         run = self._workspace.current
-        return [each.file for each in (*run.videos, *run.checkpoints)] if run and address_of(run.path) else []
+        if not (run and address_of(run.path)):
+            return []
+        return [*(video.file for video in run.videos), *(checkpoint.file for checkpoint in run.checkpoints)]
 
     def _ask_for_address(self) -> None:
         last = next(filter(None, map(address_of, self._workspace.recent)), "")
@@ -136,7 +141,7 @@ class RemoteFolders(QWidget):
         self.setVisible(bool(lines))
         self._age_timer.start() if lines else self._age_timer.stop()
 
-    def _ask(self, question: SshQuestion) -> None:
+    def _ask(self, question: "SshQuestion") -> None:
         """From any thread."""
         self._shell.jobs.post(lambda: show_dialog(SshQuestionDialog(self._shell.window, question)))
 

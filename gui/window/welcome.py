@@ -62,17 +62,18 @@ class Welcome(QWidget):
         ):
             label.setAlignment(_CENTRE)
             inside.addWidget(label)
-        buttons = QHBoxLayout()
-        buttons.setSpacing(SPACE)
-        buttons.addStretch()
         self.buttons = {command_id: QPushButton(title) for command_id, title in _BUTTONS.items()}
         self.buttons["train.demo"].setObjectName("primary")
+        rows = {"file": QHBoxLayout(), "train": QHBoxLayout()}
         for command_id, button in self.buttons.items():
             button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
             button.clicked.connect(partial(self._run, command_id))
-            buttons.addWidget(button)
-        buttons.addStretch()
-        inside.addLayout(buttons)
+            rows[command_id.partition(".")[0]].addWidget(button)
+        for row in rows.values():
+            row.setSpacing(SPACE)
+            row.insertStretch(0)
+            row.addStretch()
+            inside.addLayout(row)
 
         self._recent_title = Label("Recent", tone="muted")
         self.recent = QListWidget()

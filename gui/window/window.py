@@ -58,8 +58,10 @@ class Window(QMainWindow):
         self.status = StatusBar(shell)
         self.setStatusBar(self.status)
         self._pages = QStackedWidget()
-        self.setCentralWidget(QWidget())
-        self._column = QVBoxLayout(self.centralWidget(), spacing=0)
+        self._centre = QWidget()
+        self.setCentralWidget(self._centre)
+        self._column = QVBoxLayout(self._centre)
+        self._column.setSpacing(0)
         self._column.setContentsMargins(QMargins())
         self._column.addWidget(self._pages, 1)
         self._saved_state = SavedState(shell) if remember else None
@@ -120,7 +122,7 @@ class Window(QMainWindow):
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if _accept(event):
-            self.drop_overlay.cover(self.centralWidget())
+            self.drop_overlay.cover(self._centre)
 
     def dragLeaveEvent(self, event: QDragLeaveEvent) -> None:
         self.drop_overlay.hide()

@@ -15,6 +15,7 @@ from ...runs.tags import natural_key
 from .changes import Sums, sums_of
 
 _ROLE = re.compile(r"[./](weight|bias|kernel)(_\w+)?(:0)?$")
+NOT_FETCHED = "it is still on its host: see File > Fetch the run's videos and checkpoints"
 
 
 def layer_of(tensor_name: str) -> str:
@@ -44,7 +45,7 @@ class LayerHistory:
         for checkpoint in progress.over(checkpoints):
             key = previous, checkpoint
             if unfetched([checkpoint.file]):
-                readings.append(LayerMeasures(checkpoint, problem="it has not been fetched from its host"))
+                readings.append(LayerMeasures(checkpoint, problem=NOT_FETCHED))
                 continue
             if key not in self._known:
                 self._known[key] = _read(previous, checkpoint, progress)

@@ -48,6 +48,7 @@ class Layers(QWidget):
         self.faults.setContentsMargins(*[SPACE] * 4)
         self.map = LayerMap(shell.theme)
         self.map.picked.connect(self._choose)
+        shell.workspace.fetched.connect(self._take_fetched)
         self._scroll = QScrollArea()
         self._scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._scroll.setFrameShape(QFrame.Shape.NoFrame)
@@ -75,6 +76,12 @@ class Layers(QWidget):
             else:
                 self._set_message(_LACKING[measure])
         self._mark_cursor()
+
+    def _take_fetched(self) -> None:
+        if self.isVisible() and self.measure.chosen != "dormant":
+            self._measure_again("")
+        else:
+            self._asked = None
 
     def _measure_again(self, _: str) -> None:
         self._asked = None

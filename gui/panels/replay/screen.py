@@ -12,7 +12,7 @@ from ....core.episodes.montage import dimmed
 from ....core.episodes.open_clip import OpenClip
 from ....core.episodes.playback import Playhead
 from ....core.formats.video.source import Frame
-from ....core.remote.fetching import fetch_files
+from ....core.remote.fetching import fetch_files, unfetched
 from ....core.runs import Video
 from ....core.runs.signals import EpisodeSignals
 from ...playback.frame_decoder import FrameDecoder
@@ -58,6 +58,7 @@ class Screen(PictureView):
         )
         self._open_clip = OpenClip(open_episode)
         playhead.changed.connect(self._follow)
+        shell.workspace.fetched.connect(self._open_if_fetched)
         self.opening.connect(lambda: setattr(self, "is_opening", True))
         self.opened.connect(lambda: setattr(self, "is_opening", False))
 
@@ -101,6 +102,17 @@ class Screen(PictureView):
         """In a worker. Going on to another episode ends the fetching of this one."""
         fetch_files([video.file], progress)
         return self._open_clip.load(video)
+
+    def _open_if_fetched(self) -> None:
+        """After a fetch that failed or was cancelled, another may have brought the video."""
+
+        def open_again(video: Video, missing: object) -> None:
+            if not missing and video == self.video:
+                self.video = None
+                self.show_video(video)
+
+        if (video := self.video) and not (self.episode or self.is_opening):
+            self._feed.runner.run(lambda _: unfetched([video.file]), partial(open_again, video))
 
     def _take_episode(self, episode: Episode) -> None:
         self.episode = episode

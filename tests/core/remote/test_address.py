@@ -8,7 +8,8 @@ from rollscope.core.base.errors import InputError
 from rollscope.core.formats.configs.parsing import HYDRA_FOLDER
 from rollscope.core.formats.tensorboard.layouts import SUMMARY_FOLDER
 from rollscope.core.ingest import directory
-from rollscope.core.remote import kinds
+from rollscope.core.ingest.assembly import siblings
+from rollscope.core.remote import companions, kinds
 from rollscope.core.remote.address import Address, address_of, mirrors_folder, parse_address
 
 
@@ -59,4 +60,5 @@ def test_text_address_and_mirror_give_each_other(start, path):
 
 def test_the_mirror_searches_the_folders_that_the_library_does():
     assert set(kinds.SKIPPED_FOLDERS) == directory.SKIPPED_FOLDERS
+    assert set(companions.MEDIA_FOLDERS) == siblings.MEDIA_FOLDERS
     assert set(kinds.SEARCHED_HIDDEN_FOLDERS) == {HYDRA_FOLDER, SUMMARY_FOLDER}

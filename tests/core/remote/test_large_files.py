@@ -67,8 +67,9 @@ def test_a_checkpoint_that_is_overwritten_is_fetched_anew(ssh_host):
     assert rs.fetch(rs.load("box:run")[0].checkpoints[0]).read_bytes() == file.read_bytes()
 
 
-def test_a_cancelled_fetch_leaves_the_placeholder_and_the_connection(ssh_host):
+def test_a_cancelled_fetch_leaves_the_placeholder_and_the_connection(ssh_host, monkeypatch):
     write_run(ssh_host.home / "run", weights=3_000_000)
+    monkeypatch.setattr("rollscope.core.remote.connections.LARGEST_BATCH_BYTES", 1 << 20)
     (run,) = rs.load("box:run")
     progress = Progress()
     with pytest.raises(CancelledError), pytest.MonkeyPatch.context() as patch:  # noqa: PT012

@@ -15,8 +15,10 @@ from rollscope.core.base.errors import InputError
 from rollscope.core.base.progress import Progress
 from rollscope.core.commands import run_command
 from rollscope.core.formats.sqlite.database import Database
+from rollscope.core.remote import clock
 from rollscope.core.remote.address import parse_address
 from rollscope.core.remote.mirror import Mirror
+from support.clips import write_clip
 from support.events import scalar_record
 
 EVENTS = "events.out.tfevents.1700000000.node"
@@ -117,14 +119,14 @@ def test_only_new_bytes_travel_also_after_a_restart(ssh_host, name):
     assert (local.stat().st_ino, local.stat().st_mtime_ns) == (inode, file.stat().st_mtime_ns)
 
 
-def test_an_idle_poll_is_one_call_however_many_files(ssh_host, monkeypatch):
+def test_an_idle_poll_does_not_ask_file_by_file(ssh_host, monkeypatch):
     for number in range(100):
         write(ssh_host.home / f"runs/{number}/{EVENTS}", scalar_record("loss", 1, 0.5))
     mirror, calls = mirror_of("box:runs"), []
     shell = mirror.connection.transport._shell
     monkeypatch.setattr(shell, "_send", lambda script, send=shell._send: (calls.append(script), send(script)))
     mirror.sync(Progress())
-    assert len(calls) == 1
+    assert len(calls) <= 2  # now and then, the folders beside it are looked for
 
 
 def test_links_count_as_they_do_on_disk(ssh_host):
@@ -140,6 +142,28 @@ def test_links_count_as_they_do_on_disk(ssh_host):
         remote = rs.load("box:runs")
         assert [run.name for run in remote] == [run.name for run in rs.load(runs)] == ["a", "b", "c"]
         assert not remote.problems
+
+
+@pytest.mark.parametrize("opened", ["project/runs", "project/runs/a"])
+def test_videos_beside_the_folder_join_their_run_also_offline(ssh_host, opened):
+    project = ssh_host.home / "project"
+    write(project / "runs/a" / EVENTS, scalar_record("loss", 1, 0.5))
+    write(project / "models/unrelated/notes.txt", b"x")
+    for folder in "a", "a-eval":
+        (project / "videos" / folder).mkdir(parents=True)
+        write_clip(project / "videos" / folder / "rl-video-episode-0.mp4", 3)
+    assert len(rs.load(f"box:{opened}")[0].videos) == len(rs.load(ssh_host.home / opened)[0].videos) == 2
+    assert not parse_address("box:project/models").local.exists()
+    ssh_host.cut()
+    clock._listed_at.clear()
+    assert len(rs.load(f"box:{opened}")[0].videos) == 2
+
+
+def test_a_file_that_its_folder_left_on_the_host_is_fetched_when_opened_by_itself(ssh_host):
+    write(ssh_host.home / "runs/model.bin", data := noise(200_000))
+    mirror_of("box:runs")
+    assert mirror_of("box:runs/model.bin").address.local.read_bytes() == data
+    assert (mirror_of("box:runs").address.local / "model.bin").read_bytes() == data
 
 
 def test_names_in_a_listing_cannot_lead_out_of_the_mirror(ssh_host, rollscope_home):

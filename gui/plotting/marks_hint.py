@@ -10,7 +10,7 @@ from ..widgets.labels import Label
 from .grid import PlotGrid
 
 NAME = "marks"
-TEXT = "●  Dots are episodes\n▲  Triangles are checkpoints\nClick one, or the curve, to open it"
+TEXT = "●  Dots are episodes\n▲  Triangles are checkpoints\nClick one to open it"
 
 
 class MarksHint(QFrame):

@@ -130,7 +130,7 @@ class LinePainter:
 
     def draw_raw(self, trace: Trace, opacity: float) -> None:
         if trace.curve.smooth is not trace.curve.raw and (trace.curve.bunched or trace.curve.scattered):
-            self._draw_points(trace.curve.raw, faded(trace.colour, 1.5 * opacity))
+            self._draw_points(trace.curve.raw, faded(trace.colour, 2 * opacity))
         elif trace.curve.smooth is not trace.curve.raw:
             self._draw(trace.curve.raw, faded(trace.colour, opacity))
         for tail in trace.curve.superseded:

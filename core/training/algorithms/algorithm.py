@@ -68,7 +68,9 @@ class Algorithm(BuiltInTrainable, ABC):
     features: NDArray[Any]
     """Each environment's present observation, preprocessed. `policy.inputs` turns it into the networks' inputs."""
     masks: Mask | None
+    """The actions that each environment allows now. None unless it has masks and a setting `use_action_masks` is on."""
     reached_masks: Mask | None
+    """The same for what the last `act` reached."""
     env_steps: int
     """Steps taken so far, summed over all environments."""
     generator: torch.Generator

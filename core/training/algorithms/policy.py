@@ -126,7 +126,11 @@ class Policy(ABC):
         return assessment.distribution, assessment.memory
 
     def masked(self, assessment: PolicyOutput[Values], masks: Mask | Tensor | None) -> PolicyOutput[Values]:
-        """The assessment, with no chance left for the actions that a batch of masks forbids."""
+        """The assessment, with no chance left for the actions that masks forbid.
+
+        :param assessment: From `assess`, with a logit for each action as its `outputs`.
+        :param masks: True for each allowed action, with a row for each observation. None allows all.
+        """
         if masks is None:
             return assessment
         logits = assessment.outputs.where(torch.as_tensor(masks, device=self.device), -math.inf)
@@ -135,7 +139,12 @@ class Policy(ABC):
     def allowed_choices(
         self, inputs: Tensor, memory: Tensor | None, masks: Mask | None
     ) -> tuple[ActionDistribution, Tensor | None]:
-        """As `choices`, within a batch of masks."""
+        """As `choices`, among the allowed actions.
+
+        :param inputs: As for `assess`.
+        :param memory: As for `assess`.
+        :param masks: As for `masked`.
+        """
         if masks is None:
             return self.choices(inputs, memory)
         _, distribution, _, memory = self.masked(self.assess(inputs, memory), masks)

@@ -8,8 +8,8 @@ from multiprocessing import get_context
 
 from logs.events import write_runs
 from logs.points import digest_of_runs
-from measuring import Row
-from opening import compile_modules
+from measuring import Row, ratios
+from opening import against, compile_modules, opened_cold
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication
@@ -81,4 +81,6 @@ def measure(scratch, repeats):
     first_s, all_s, idle = zip(*visits, strict=True)
     detail = f"all of them are read and drawn after {statistics.median(all_s):.1f} s"
     yield Row("From dropping 1,000 runs to the first curves on screen", first_s, "s", at_most=1, detail=detail)
+    times = all_s, [opened_cold(scratch / "logs", digest).reading_s for _ in range(repeats)]
+    yield Row("Until all 1,000 are drawn, beside reading them", ratios(*times), at_most=2, detail=against(*times))
     yield Row("Idle with 1,000 finished runs shown", idle, "% of a core", at_most=2)

@@ -105,6 +105,17 @@ class RunKey:
     path: Path
     id: str | None = None
     belonging: Belonging = Belonging.OWN
+    _hash: int = field(init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        vars(self)["_hash"] = hash((self.path, self.id, self.belonging))  # assembling a run asks for it fifty times
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process hashes text in another way."""
+        return RunKey, (self.path, self.id, self.belonging)
 
     @property
     def about(self) -> "RunKey":

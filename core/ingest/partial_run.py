@@ -33,11 +33,11 @@ class PartialRun:
             elif len(series):
                 self.buffers[series.tag] = SeriesBuffer(series)
         for name, added in vars(update).items():
-            if name in ("run", "series"):
+            if added is None or name in ("run", "series"):
                 continue
             if isinstance(added, list):
                 getattr(self.metadata, name).extend(added)
             elif isinstance(added, dict):
                 getattr(self.metadata, name).update(added)
-            elif added is not None:
+            else:
                 setattr(self.metadata, name, added)

@@ -3,7 +3,6 @@
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
-from functools import partial
 from threading import Thread
 from typing import TypeVar
 
@@ -23,20 +22,18 @@ class DiskLatency:
     @property
     def is_slow(self) -> bool:
         """Goes by the quickest of the latest calls, since any one may have waited for the processor instead."""
-        return min(self._waits_s.copy(), default=0.0) >= SLOW_CALL_S
+        return min(self._waits_s, default=0.0) >= SLOW_CALL_S
 
     def for_each(self, call: Callable[[T], object], items: Sequence[T]) -> None:
         """Makes calls that each ask the disk something: in turn, and overlapped once it proves slow."""
-        for done, item in enumerate(items):
+        for done, item in enumerate(items, 1):
+            # Only a call by itself is timed: overlapped ones wait for each other, and would keep any disk slow.
+            start = time.perf_counter() - time.thread_time()
+            call(item)
+            self._waits_s.append(time.perf_counter() - time.thread_time() - start)
             if self.is_slow:
-                overlapped(partial(self._timed, call), items[done:])
+                overlapped(call, items[done:])
                 return
-            self._timed(call, item)
-
-    def _timed(self, call: Callable[[T], object], item: T) -> None:
-        start = time.perf_counter() - time.thread_time()
-        call(item)
-        self._waits_s.append(time.perf_counter() - time.thread_time() - start)
 
 
 def overlapped(call: Callable[[T], object], items: Sequence[T]) -> None:

@@ -111,7 +111,9 @@ class Series:
 
         :param unit: What the steps count.
         """
-        return replace(self, step_unit=unit)
+        return type(self)(
+            self.tag, self.steps, self.values, self.wall_times, unit, self.lineage, restarts=self.restarts
+        )
 
     def after(self, count: int) -> Self:
         """The later points, without the restarts.

@@ -19,6 +19,7 @@ CHANGED_INTERVAL_S = 2.0
 RECHECK_S = {HealthState.LIVE: 5.0, HealthState.IDLE: 900.0, HealthState.SILENT: 900.0}
 """Silence, and a traceback in a console log, come without any change to the run."""
 BATCH_S = 0.5
+"""Of processor time, so that a busy machine does not multiply the refreshes that follow each batch."""
 
 
 class _Judged(NamedTuple):
@@ -87,8 +88,8 @@ class Diagnoses:
         """In a worker, for a short while, so that results show as they come and the newest wish goes first."""
         from ..analysis.diagnosis.doctor import diagnose  # late, so that the window shows early
 
-        waiting, found, start = self._waiting, [], time.monotonic()
-        while waiting and time.monotonic() < start + BATCH_S:
+        waiting, found, start = self._waiting, [], time.thread_time()
+        while waiting and time.thread_time() < start + BATCH_S:
             progress.check()
             run, is_wanted = waiting.pop()
             found.append(_Judged(run, time.monotonic(), health(run), diagnose(run) if is_wanted else None))

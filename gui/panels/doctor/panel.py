@@ -24,6 +24,7 @@ from ...widgets.dialogs import TextPrompt, confirm, show_dialog, show_message_bo
 from ...widgets.labels import ElidedLabel, Placeholder
 from .card import FindingCard
 
+MOST_RUNS_AT_ONCE = 500
 PURPOSE = "The doctor names what went wrong in a run, and what to try."
 NOTHING_FOUND = "No sign of trouble in this run's curves."
 NOTHING_TO_JUDGE = "It has not failed or turned NaN. Its learning is not judged: it logs no known loss or entropy."
@@ -106,9 +107,10 @@ class DoctorPanel(Panel):
         self.take_focus()
 
     def _want(self) -> None:
-        """Out of sight, it looks at a run only when that becomes the current one."""
+        """Out of sight, or among very many runs, it looks at one only when that becomes the current one."""
         self._had_findings |= bool(self.findings)
-        others = self.workspace.shown if self.is_shown else []
+        shown = self.workspace.shown
+        others = shown if self.is_shown and len(shown) <= MOST_RUNS_AT_ONCE else []
         self._diagnoses.want(run.id for run in filter(None, (self.workspace.current, *others)))
 
     def _emptiness(self, run: Run | None, findings: list[Finding] | None) -> str:

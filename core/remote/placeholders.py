@@ -78,9 +78,7 @@ def write_placeholder(path: Path, size: int, modified_ns: int) -> None:
 
 def open_bytes(path: Path) -> IO[bytes]:
     """Like `path.open("rb")`. Reading much of a file that is still on its host raises `NotFetchedError`."""
-    if (address := address_of(path)) and (size := size_on_host(path)):
-        return io.BufferedReader(_RemoteBytes(Blocks(address, size, path.stat().st_mtime_ns)), 1024)
-    return path.open("rb")
+    return io.BufferedReader(RemoteBytes(path), 1024) if size_on_host(path) else path.open("rb")
 
 
 class Blocks:
@@ -115,8 +113,12 @@ class Blocks:
     def _fetch(self, numbers: list[int]) -> None:
         from .connections import connection_to
 
-        if len(numbers) + len(list(self._folder.glob("[0-9]*"))) > MOST_BLOCKS:
+        held = {int(file.name) for file in self._folder.glob("[0-9]*")}
+        if (spare := MOST_BLOCKS - len(numbers) - len(held)) < 0:
             raise NotFetchedError.of(self.address.local)
+        if {numbers[0] - 1, numbers[0] - 2} <= held:  # it is being read through
+            following = range(numbers[-1] + 1, min(numbers[-1] + 1 + spare // 2, -(-self.size // BLOCK_BYTES)))
+            numbers = [*numbers, *(number for number in following if number not in held)]
         for span, data in connection_to(self.address).read(self._spans(numbers), Progress()):
             self.keep(span, data)
 
@@ -133,9 +135,15 @@ def _blocks_folder(path: Path) -> Path:
     return store_folder() / "blocks" / hashlib.sha256(os.fsencode(path)).hexdigest()[:24]
 
 
-class _RemoteBytes(io.RawIOBase):
-    def __init__(self, blocks: Blocks) -> None:
-        self._blocks, self._position = blocks, 0
+class RemoteBytes(io.RawIOBase):
+    """The file that a placeholder stands for. With `ends_at_limit`, it keeps its `refusal` instead of raising it."""
+
+    def __init__(self, path: Path, ends_at_limit: bool = False) -> None:
+        if not (address := address_of(path)):
+            raise ValueError(f"{path} lies in no mirror")
+        self._blocks, self._position = Blocks(address, size_of(path), path.stat().st_mtime_ns), 0
+        self._ends_at_limit = ends_at_limit
+        self.refusal: NotFetchedError | None = None
 
     def readable(self) -> bool:
         return True
@@ -149,7 +157,12 @@ class _RemoteBytes(io.RawIOBase):
 
     def readinto(self, buffer: Any) -> int:
         end = min(self._position + len(buffer), self._blocks.size)
-        data = self._blocks.read(self._position, end) if end > self._position else b""
+        try:
+            data = self._blocks.read(self._position, end) if end > self._position else b""
+        except NotFetchedError as refusal:
+            if not self._ends_at_limit:
+                raise
+            self.refusal, data = refusal, b""
         buffer[: len(data)] = data
         self._position += len(data)
         return len(data)

@@ -4,9 +4,11 @@ import struct
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import IO
 
 from ...base.errors import IncompleteError, UnreadableError
+from ...remote.placeholders import size_on_host
 from .byte_range import ByteRange
 
 LARGEST_UNPACKED_BYTES = 512 << 20
@@ -19,6 +21,7 @@ class Archive:
 
     def __init__(self, span: ByteRange) -> None:
         self._span = span
+        self._is_on_host = not isinstance(span.origin, bytes) and bool(size_on_host(span.origin))
         self._unpacked_bytes = 0
         self._members: dict[str, ByteRange] = {}
         self._file: IO[bytes] | None = None
@@ -48,8 +51,14 @@ class Archive:
         return self._members[name]
 
     def _stored(self, info: zipfile.ZipInfo) -> ByteRange:
-        lengths = _ZIP_MEMBER_HEADER.unpack(self._read(info.header_offset, _ZIP_MEMBER_HEADER.size))
-        return self._span.part(info.header_offset + _ZIP_MEMBER_HEADER.size + sum(lengths), info.file_size)
+        def header_bytes() -> int:
+            lengths = _ZIP_MEMBER_HEADER.unpack(self._read(info.header_offset, _ZIP_MEMBER_HEADER.size))
+            return _ZIP_MEMBER_HEADER.size + int(sum(lengths))
+
+        if self._is_on_host:  # each header would take a round trip
+            unplaced = self._span.part(info.header_offset, info.file_size)
+            return replace(unplaced, shift=lambda: self._span.shift() + header_bytes())
+        return self._span.part(info.header_offset + header_bytes(), info.file_size)
 
     def _read(self, start: int, size: int) -> bytes:
         part = self._span.part(start, size)

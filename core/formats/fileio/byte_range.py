@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,6 +21,8 @@ class ByteRange:
     start: int
     size: int
     stamp: Stamp | None = None
+    shift: Callable[[], int] = field(default=int, repr=False, compare=False)
+    """What to add to `start`, where finding that out is put off until the bytes are read."""
 
     @classmethod
     def of_file(cls, path: Path) -> Self:
@@ -34,14 +36,14 @@ class ByteRange:
     def part(self, start: int, size: int) -> Self:
         if start < 0 or size < 0 or start + size > self.size:
             raise IncompleteError("it ends before the data that it announces")
-        return type(self)(self.origin, self.start + start, size, self.stamp)
+        return type(self)(self.origin, self.start + start, size, self.stamp, self.shift)
 
     def head(self, size: int) -> bytes:
         return self.part(0, min(size, self.size)).read()
 
     def read(self) -> bytes:
         with self._open_origin() as file:
-            file.seek(self.start)
+            file.seek(self.start + self.shift())
             data = file.read(self.size)
         if len(data) < self.size:
             raise IncompleteError("it ends early")
@@ -50,7 +52,7 @@ class ByteRange:
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         with self._open_origin() as file:
-            yield io.BufferedReader(_Window(file, self.start, self.size))
+            yield io.BufferedReader(_Window(file, self.start + self.shift(), self.size))
 
     def _open_origin(self) -> IO[bytes]:
         if isinstance(self.origin, bytes):

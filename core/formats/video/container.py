@@ -13,7 +13,14 @@ import av
 import numpy as np
 
 from ...base.errors import IncompleteError, UnreadableError
-from ...remote.placeholders import open_bytes, size_of, size_on_host
+from ...remote.placeholders import (
+    BLOCK_BYTES,
+    MOST_BLOCKS,
+    NotFetchedError,
+    RemoteBytes,
+    size_of,
+    size_on_host,
+)
 from ...runs import Floats, Ints
 from ..fileio.byte_range import ByteRange
 from .enlarging import Enlargement
@@ -56,6 +63,7 @@ class Container:
         self._is_unfinished_gif = self.format == "gif" and span.part(span.size - 2, 2).read() != _GIF_END
         self._ends_early = self._is_unfinished_gif or _is_cut(self.format, span)
         self._origin = span.read() if byte_range else path.absolute()
+        self._remote: RemoteBytes | None = None
         self._open()
         self.height, self.width = self.stream.height, self.stream.width
         """As stored."""
@@ -72,7 +80,10 @@ class Container:
     def _open(self) -> None:
         origin: IO[bytes] | str = io.BytesIO(self._origin) if isinstance(self._origin, bytes) else str(self._origin)
         if isinstance(self._origin, Path) and size_on_host(self._origin):
-            origin = open_bytes(self._origin)
+            if self.format != "mp4" and self._size > MOST_BLOCKS * BLOCK_BYTES:  # only mp4 counts frames in a header
+                raise NotFetchedError.of(self._origin)
+            self._remote = RemoteBytes(self._origin, ends_at_limit=True)
+            origin = io.BufferedReader(self._remote)
         limits = {"max_pixels": str(LARGEST_FRAME_PIXELS)}
         try:
             # Left to guess the format, FFmpeg would follow a playlist to other files and to the network.
@@ -80,6 +91,7 @@ class Container:
         except av.FFmpegError as error:
             if isinstance(error, FileNotFoundError | PermissionError):
                 raise
+            self._check_fetched()
             raise IncompleteError("the video has no index; it may still be being written, or was cut short") from error
         try:
             self.stream = _video_stream(self._file)
@@ -113,6 +125,12 @@ class Container:
 
     def close(self) -> None:
         self._file.close()
+        self._check_fetched()
+
+    def _check_fetched(self) -> None:
+        """PyAV prints what a read raises, and goes on. So it is given the end of the file, and this tells why."""
+        if self._remote and self._remote.refusal:
+            raise self._remote.refusal
 
     def frames(self, keyframe_time: int | None) -> Iterator[av.VideoFrame]:
         """Decodes from the start, or from the keyframe at that time."""

@@ -10,6 +10,7 @@ from safetensors.numpy import save_file
 import rollscope as rs
 from rollscope.core.base.errors import InputError
 from rollscope.core.base.progress import CancelledError, Progress
+from rollscope.core.formats.checkpoints.opening import open_weights
 from rollscope.core.formats.video.writing import write_video
 from rollscope.core.remote.address import parse_address, store_folder
 from rollscope.core.remote.fetching import fetch_files, unfetched
@@ -40,7 +41,7 @@ def test_they_are_listed_as_on_disk_and_fetched_when_wanted(ssh_host):
     for remote, local in zip(run.videos + run.checkpoints, on_disk.videos + on_disk.checkpoints, strict=True):
         assert replace(remote, file=local.file) == local
     assert (len(run.videos), len(run.checkpoints), run.problems) == (1, 1, ())
-    assert max(ssh_host.bytes_down, cached_bytes()) < 400_000
+    assert max(ssh_host.bytes_down, cached_bytes()) < 600_000
     with rs.open_video(run.videos[0]) as remote, rs.open_video(on_disk.videos[0]) as local:
         assert np.array_equal(remote[39], local[39])
     assert rs.fetch(run.checkpoints[0]).read_bytes() == on_disk.checkpoints[0].file.read_bytes()
@@ -58,6 +59,30 @@ def test_one_that_its_ends_do_not_describe_is_listed_by_name(ssh_host):
     (run,) = rs.load("box:run")
     assert [(each.step, each.parameters) for each in run.checkpoints] == [(500, None)]
     assert run.checkpoints[0].size_bytes > 3_000_000 > 4 * ssh_host.bytes_down
+
+
+@pytest.mark.slow
+def test_a_torch_file_of_many_tensors_is_listed_from_its_ends(ssh_host):
+    import torch
+
+    model = {f"layer{number}.weight": torch.rand(100, 100) for number in range(60)}
+    torch.save({"model": model, "global_step": torch.tensor(77)}, write_run(ssh_host.home / "run") / "agent.pt")
+    (checkpoint,), (on_disk,) = (rs.load(path)[0].checkpoints for path in ("box:run", ssh_host.home / "run"))
+    assert replace(checkpoint, file=on_disk.file) == on_disk
+    assert (checkpoint.parameters, ssh_host.bytes_down < 200_000) == (600_000, True)
+    assert np.array_equal(open_weights(checkpoint.file).tensors["layer30.weight"].load(), model["layer30.weight"])
+
+
+def test_a_video_whose_header_is_out_of_reach_is_listed_by_name_and_quietly(ssh_host, monkeypatch, capfd):
+    folder = write_run(ssh_host.home / "run")
+    write_video(folder / "clip-episode-3.mp4", RANDOM.integers(0, 255, (10, 128, 128, 3), np.uint8))
+    monkeypatch.setattr("rollscope.core.remote.placeholders.Blocks.ends", property(lambda it: it._spans([0])))
+    monkeypatch.setattr("rollscope.core.remote.placeholders.MOST_BLOCKS", 1)
+    (run,) = rs.load("box:run")
+    assert ([(video.step, video.frames) for video in run.videos], run.problems) == ([(3, 0)], ())
+    assert not capfd.readouterr().err
+    with rs.open_video(run.videos[0]) as frames:
+        assert len(frames) == 10
 
 
 def test_a_checkpoint_that_is_overwritten_is_fetched_anew(ssh_host):

@@ -129,6 +129,14 @@ def test_an_idle_poll_does_not_ask_file_by_file(ssh_host, monkeypatch):
     assert len(calls) <= 2  # now and then, the folders beside it are looked for
 
 
+def test_between_listings_the_logs_that_are_being_written_are_followed(ssh_host):
+    write(log := ssh_host.home / "runs/a" / EVENTS, b"first")
+    mirror = mirror_of("box:runs")
+    write(log, b" second", "ab")
+    mirror.sync_active(Progress())
+    assert contents(mirror.address.local) == contents(ssh_host.home / "runs")
+
+
 def test_links_count_as_they_do_on_disk(ssh_host):
     runs = ssh_host.home / "runs"
     for folder in runs / "a", ssh_host.home / "elsewhere/b", ssh_host.home / "elsewhere/c":

@@ -11,6 +11,7 @@ from ...core.workspace.plots.view import PlotSize
 from ..shell.theme import SPACE
 
 HEADER_HEIGHT = 24
+FEWEST_IN_VIEW = 4
 LOWEST_ROW = 150
 TALLEST_SHAPE = 0.62
 """A row's height as a share of its plots' width, unless that is less than its size asks for."""
@@ -20,7 +21,7 @@ class _Measures(NamedTuple):
     narrowest: int
     height: int
     in_view: int
-    """So many rows fit a low window, or one more where they have under three plots."""
+    """So many rows fit a low window, or one more where they would show few plots."""
 
 
 _MEASURES = {
@@ -51,11 +52,13 @@ def lay_out(
 ) -> GridLayout:
     measures, width = _MEASURES[size], room.width() + SPACE // 2
     columns = max(width // measures.narrowest, 1)
-    fitting = room.height() // max(measures.in_view + (columns < 3), 1) - HEADER_HEIGHT
+    rows = list(_rows(sections, is_closed, columns))
+    are_few = columns < 3 or sum(map(len, rows[: measures.in_view])) < FEWEST_IN_VIEW <= sum(map(len, rows))
+    fitting = room.height() // max(measures.in_view + are_few, 1) - HEADER_HEIGHT
     cards: dict[Slot, QRect] = {}
     headers: dict[str, tuple[Section, QRect]] = {}
     top = 0
-    for row in _rows(sections, is_closed, columns):
+    for row in rows:
         pitch, column, row_top = width // len(row), 0, top
         for _, same in groupby(row, key=lambda cell: cell.section.key):
             cells = list(same)

@@ -61,7 +61,8 @@ def chart_of(graph: CurvePlot, view: PlotView, grouping: Grouping) -> Chart:
             entries.append(ChartEntry(drawn.label, drawn.data))
         elif len(drawn.curve.smooth):
             x, y = drawn.curve.line.reduced(*projection.x, FIGURE_COLUMNS, projection.log_x)
-            entries.append(ChartEntry.of_line(drawn.label, x, y))
+            if len(x):  # a log axis may leave none
+                entries.append(ChartEntry.of_line(drawn.label, x, y))
     low, high = (10 ** min(edge, 308) if plot_style.log_y else edge for edge in projection.y)
     x_label = axis_title(graph.axis) if is_looked_up(graph.axis) else _TIME_LABELS.get(graph.axis)
     return Chart(

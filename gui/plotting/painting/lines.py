@@ -204,7 +204,8 @@ class LinePainter:
             shown = (x >= projection.area.left() - 2) & (x <= projection.area.right() + 2)
             # Round points cost ten times as much, and so small a square looks the same.
             painter.setPen(QPen(colour, 3 if self._columns > 500 else 2, c=Qt.PenCapStyle.SquareCap))
-            painter.drawPoints(arrayToQPolygonF(x[shown], y[shown]))
+            if shown.any():
+                painter.drawPoints(arrayToQPolygonF(x[shown], y[shown]))
             return
         x, y = line.reduced(*projection.x, self._columns, projection.log_x)
         if len(starts := np.flatnonzero(np.diff(projection.pixel_x(x) // 1, prepend=-np.inf))):

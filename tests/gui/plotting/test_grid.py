@@ -1,7 +1,7 @@
 from itertools import groupby
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from PySide6.QtCore import QPoint, QSize
 from PySide6.QtGui import QCursor
@@ -34,6 +34,7 @@ def test_every_row_fills_the_width_and_nothing_overlaps(counts, width, size):
 
 
 @given(COUNTS, st.integers(620, 1360))
+@example([1, 4, 9, 9], 950)
 def test_a_laptop_shows_four_whole_plots_under_the_legend(counts, width):
     whole = [card for card in laid_out(counts, QSize(width, 580)).cards.values() if card.bottom() < 580]
     assert len(whole) >= 4

@@ -74,6 +74,12 @@ def test_episodes_that_share_a_step_are_points_and_the_marks_are_explained_once(
 
     assert [has_ink(200, y) for y in (80, 55, 30, 20, 10)] == [True, False, True, False, True]
 
+    board.view.change_style(x_limits=(1000, 2000))
+    driver.settle()
+    assert graph.projection.x == (1000, 2000)
+    assert graph.grab().toImage() != image
+    board.view.change_style(x_limits=(None, None))
+
     assert board.hint.isVisible()
     driver.click_curve("episode/return", 200, 80)
     assert not board.hint.isVisible()

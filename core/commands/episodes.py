@@ -1,6 +1,7 @@
 """List each run's episodes: those of its training, and its recorded ones."""
 
 import argparse
+import sys
 
 from ..base.numbers import counted, number_text
 from ..replay.python_api import ListedEpisode, episodes
@@ -19,7 +20,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     runs = read_logs(arguments.paths, arguments.plugins, None)
-    listed = [(each.name, episodes(each, superseded=arguments.superseded)) for each in runs]
+    listed = [(each.name, list(episodes(each, superseded=arguments.superseded))) for each in runs]
+    for problem in dict.fromkeys(episode.problem for _, found in listed for episode in found if episode.problem):
+        print(f"Warning: {problem}", file=sys.stderr)
     if arguments.json:
         print_json({"episodes": [_entry(name, episode) for name, found in listed for episode in found]})
         return
@@ -31,6 +34,7 @@ def run(arguments: argparse.Namespace) -> None:
             numbers = (f"{each:,}" if each is not None else "-" for each in (episode.step, episode.length))
             episode_return = "-" if episode.episode_return is None else number_text(episode.episode_return)
             state = ("yes" if episode.playable else "no") + ", superseded" * episode.superseded
+            state += f", marked {episode.mark}" * bool(episode.mark)
             print(_line(str(episode.index), episode.tag or "-", *numbers, episode_return, state))
     if not listed:
         print("No runs were found.")
@@ -41,6 +45,12 @@ def _line(*cells: str) -> str:
 
 
 def _entry(run_name: str, episode: ListedEpisode) -> dict[str, object]:
+    rare = {
+        "superseded": episode.superseded or None,
+        "number": episode.number,
+        "mark": episode.mark,
+        "problem": episode.problem or None,
+    }
     return {
         "run": run_name,
         "index": episode.index,
@@ -49,4 +59,4 @@ def _entry(run_name: str, episode: ListedEpisode) -> dict[str, object]:
         "length": episode.length,
         "return": episode.episode_return,
         "playable": episode.playable,
-    } | ({"superseded": True} if episode.superseded else {})
+    } | {key: value for key, value in rare.items() if value is not None}

@@ -16,6 +16,7 @@ from ..formats.rollscope.rollout_file import INEXACT, is_inexact
 from ..formats.video.opening import CACHE_BYTES
 from ..formats.video.source import Frame
 from ..runs import Floats, KeptEpisode, Run, Video
+from ..runs.signals import NO_REWARDS
 from .disagreement import are_comparable, first_divergence
 from .episode import Episode, open_episode
 from .kinds import Playable, kind_of
@@ -140,7 +141,8 @@ def _status(episode: Episode, frame: int) -> str:
     last, signals = len(episode.frames) - 1, episode.signals
     parts = [f"Frame {frame}/{last}" if frame <= last else f"Ended at frame {last}"]
     if signals:
-        parts.append(f"return {number_text(signals.returns[min(frame, last)], 4)}")
+        if not signals.details.get(NO_REWARDS):
+            parts.append(f"return {number_text(signals.returns[min(frame, last)], 4)}")
         chosen = signals.actions.get("")
         if frame < last and chosen is not None and chosen[frame].size == 1:
             action = chosen[frame].item()

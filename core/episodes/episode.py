@@ -10,7 +10,8 @@ from ..formats.video.opening import CACHE_BYTES, open_video
 from ..formats.video.source import FrameSource
 from ..remote.fetching import fetch
 from ..runs import Run, Video
-from ..runs.signals import EpisodeSignals
+from ..runs.signals import LAST_FRAME_REPEATS, EpisodeSignals
+from .datasets.frames import DatasetFrames
 from .kinds import Playable
 from .step_labels import place_text
 
@@ -22,12 +23,20 @@ class Episode:
     signals: EpisodeSignals | None = None
     signals_problem: str = ""
 
+    @property
+    def has_pictures(self) -> bool:
+        """If not, its frames are a drawing of its signals."""
+        return not isinstance(self.frames, DatasetFrames) or bool(self.frames.cameras)
+
     def close(self) -> None:
         self.frames.close()
 
 
 def open_episode(video: Video, cache_bytes: int = CACHE_BYTES) -> Episode:
     """Close it after use. Signals that cannot be read, or that do not fit the frames, cost only themselves."""
+    if video.dataset_format:
+        stored = DatasetFrames(video.dataset_format, video.file, video.step or 0)
+        return Episode(video, stored, stored.signals)
     frames = open_video(video, cache_bytes=cache_bytes)
     if not video.signals_file:
         return Episode(video, frames)
@@ -69,6 +78,8 @@ def episode_title(episode: Playable, tag: str = "") -> str:
 def values_note(signals: EpisodeSignals | None) -> str:
     """Where the values and probabilities of a replayed training episode come from, or why it has none."""
     details = signals.details if signals else {}
+    if details.get(LAST_FRAME_REPEATS):
+        return "The dataset does not hold what the last action led to, so the last frame repeats the one before."
     if label := details.get("values_label"):
         return f"Values and probabilities are {label}, not the learner's own at the time."
     return f"No values or probabilities: {why}." if (why := details.get("no_values")) else ""

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..base.numbers import number_text, percent_text
 from ..runs import Floats
-from ..runs.signals import EpisodeSignals
+from ..runs.signals import NO_ENDING, NO_REWARDS, EpisodeSignals
 from .agents import acting_agents, signals_of
 from .grids import grid_picture
 
@@ -30,20 +30,22 @@ def tracks(signals: EpisodeSignals, counter: str = "") -> dict[str, Floats]:
     """A value for each frame. The rewards are one short, since the last frame has none."""
     values = {} if signals.values is None else {"Value estimate": signals.values}
     counts = {"Counter": signals.counters[counter]} if counter in signals.counters else {}
-    return {"Reward": signals.rewards, "Return so far": signals.returns} | values | counts
+    earned = {} if signals.details.get(NO_REWARDS) else {"Reward": signals.rewards, "Return so far": signals.returns}
+    return earned | values | counts
 
 
 def action_at(signals: EpisodeSignals, frame: int) -> list[SignalValue]:
     """The action that was taken stands out among the probabilities."""
     if frame >= signals.steps:
-        return [SignalValue("None: the episode " + ("terminated" if signals.terminated else "was truncated"), "")]
+        ending = "ended" if signals.details.get(NO_ENDING) else "terminated" if signals.terminated else "was truncated"
+        return [SignalValue(f"None: the episode {ending}", "")]
     if signals.agents:
         acting = acting_agents(signals, frame)[:MOST_READINGS]
         return [SignalValue(agent, action_text(signals_of(signals, agent), frame)) for agent in acting]
     plain = signals.actions.get("")
     taken = int(plain[frame].item()) if plain is not None and is_choice(plain) else None
     names = dict(enumerate(signals.action_names))
-    parts = list(_elements(signals.actions, frame, "taken", signals.action_names if taken is None else ()))
+    parts = list(_elements(signals.actions, frame, "taken", {"": signals.action_names if taken is None else ()}))
     if signals.action_probabilities is None or signals.action_probabilities.ndim != 2:
         return [SignalValue("taken", names[taken])] if taken in names else parts
     probabilities = signals.action_probabilities[frame]
@@ -84,7 +86,7 @@ def action_choices(signals: EpisodeSignals, frame: int) -> dict[int, str]:
 
 def observation_at(signals: EpisodeSignals, frame: int) -> list[SignalValue]:
     numbers = {key: array for key, array in signals.observations.items() if not is_picture(array)}
-    return list(_elements(numbers, frame, names=signals.observation_names))
+    return list(_elements(numbers, frame, names={**signals.element_names, "": signals.observation_names}))
 
 
 def observed_pictures(signals: EpisodeSignals, frame: int) -> list[NDArray[np.uint8]]:
@@ -126,13 +128,14 @@ def is_picture(observations: NDArray[Any]) -> bool:
 
 
 def _elements(
-    arrays: Mapping[str, NDArray[Any]], frame: int, unnamed: str = "value", names: Sequence[str] = ()
+    arrays: Mapping[str, NDArray[Any]], frame: int, unnamed: str = "value", names: Mapping[str, Sequence[str]] = {}
 ) -> Iterator[SignalValue]:
     for key, array in arrays.items():
         values = np.asarray(array[frame])
         for index, number in zip(np.ndindex(values.shape), range(MOST_READINGS), strict=False):
-            is_named = not key and values.ndim == 1 and number < len(names)
-            name = names[number] if is_named else f"{key}{list(index) if index else ''}"
+            is_named = values.ndim == 1 and number < len(names.get(key, ()))
+            name = f"{key}{list(index) if index else ''}"
+            name = f"{key.removeprefix('observation.')} {names[key][number]}".lstrip() if is_named else name
             yield SignalValue(name or unnamed, _text(values[index]))
         if values.size > MOST_READINGS:
             yield SignalValue(f"and {values.size - MOST_READINGS:,} more", "")

@@ -17,12 +17,15 @@ class EpisodeKind(StrEnum):
     EVALUATION = "evaluation"
     ROLLOUT = "rollout"
     WHAT_IF = "what-if"
+    DATASET = "dataset episode"
 
 
 def kind_of(run: Run, episode: Playable) -> EpisodeKind | None:
     """None where nothing in the run's folder says."""
     if isinstance(episode, KeptEpisode):
         return EpisodeKind.EVALUATION if episode.evaluation else EpisodeKind.TRAINING
+    if episode.dataset_format:
+        return EpisodeKind.DATASET
     if episode.tag == TRAIN_TAG:
         return EpisodeKind.TRAINING
     if kind := kind_if_made_later(episode):

@@ -26,6 +26,7 @@ from ..runs.signals import without_rounding_error
 from ..runs.stack import EpisodeTags
 from ..runs.tags import return_tag
 from .alignment import place
+from .datasets.listing import listed
 from .points import PER_EPISODE_TAGS, paired, same_numbers
 from .table import ENDED, LENGTH, RETURN, STEP, SUPERSEDED, Episodes
 
@@ -45,6 +46,8 @@ class EpisodeFinder:
         self._recorded: dict[Video, _Row] = {}
 
     def episodes(self, run: Run, video_factor: float | None, progress: Progress) -> Episodes:
+        if run.dataset:
+            return listed(run.dataset, progress)
         is_ours, path = "rollscope" in run.formats, run.path / EPISODE_ROWS
         set_aside = [folder / EPISODE_ROWS for folder in superseded_folders(run.path)] if is_ours else []
         files = [file for file in (*set_aside, path) if is_ours and file.is_file() and file.stat().st_size]

@@ -62,7 +62,7 @@ def position_text(mark: Mark[Any], moment: Moment | None) -> str:
 
 def doubt_text(run: Run, mark: Mark[Any], moment: Moment | None, noun: str) -> str:
     """Why it may not belong to the cursor. Empty where it does, or where there is no curve or cursor to belong to."""
-    if mark.aligned or not (run.series or moment):
+    if mark.aligned or run.dataset or not (run.series or moment):
         return ""
     if mark.step is None:
         return f"Unaligned: this {noun} has no step, so it may be from any point in training."

@@ -13,11 +13,14 @@ from numpy.typing import NDArray
 
 from ..base.errors import InputError
 from ..runs import Floats, Ints, KeptEpisode, StepUnit, Video
+from ..runs.dataset import EpisodeDataset
 from .kinds import kind_if_made_later
 from .timeline import EpisodeTimeline
 
 STEP, RETURN, LENGTH, ENDED, RECORDED = "step", "return", "length", "ended", "recorded"
 SUPERSEDED, PLAYABLE = "superseded", "playable"
+EPISODE = "episode"
+"""A dataset's own number for it."""
 TERMINATED, CUT_OFF = 1.0, 0.0
 ENDINGS = {TERMINATED: "terminated", CUT_OFF: "truncated"}
 
@@ -32,6 +35,7 @@ _COMPARISONS = {
     "==": operator.eq,
     "!=": operator.ne,
 }
+_HAVING_OR_LACKING = {"flagged": "flags", "unflagged": "flags", "marked": "mark", "unmarked": "mark"}
 _TERM = re.compile(r"([^\s<>=!]+)\s*(<=|>=|==|!=|<|>|=)\s*(\S*)|(\S+)")
 _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]*)?")
 
@@ -52,6 +56,10 @@ class Episodes:
     logs: Sequence[Path] = ()
     records: Ints | None = None
     """For each row, which of `logs` keeps it and at which offset, or -1 twice."""
+    dataset: EpisodeDataset | None = None
+    """Where the rows are its episodes, in order."""
+    labels: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """For the columns whose numbers stand for texts."""
 
     @classmethod
     def blank(cls, count: int) -> "Episodes":
@@ -86,7 +94,7 @@ class Episodes:
 
     @cached_property
     def playable(self) -> NDArray[np.bool_]:
-        return self.recorded | self.is_kept
+        return self.recorded | self.is_kept | bool(self.dataset)
 
     def kept(self, row: int) -> KeptEpisode | None:
         """What a replay of that row takes."""
@@ -99,12 +107,19 @@ class Episodes:
 
     def item(self, row: int) -> Video | KeptEpisode | None:
         """What plays that row."""
+        if self.dataset:
+            return self.dataset.video(self.dataset.numbers[row])
         return self.videos.get(row) or self.kept(row)
 
     def row_of(self, item: Video | KeptEpisode) -> int | None:
         if isinstance(item, KeptEpisode):
             return self.row_of_record(item.file, item.offset)
+        if self.dataset:
+            return self.dataset.position_of(item)
         return next((row for row, video in self.videos.items() if video == item), None)
+
+    def label(self, name: str, row: int) -> str | None:
+        return None if np.isnan(value := self.columns[name][row]) else self.labels[name][int(value)]
 
     def row_of_record(self, log: Path, offset: int) -> int | None:
         if self.records is None or log not in self.logs:
@@ -167,6 +182,10 @@ class Episodes:
             if any(name.startswith(word) for name in names.split()):
                 found |= self.columns[ENDED] == ending
         found[[row for row, video in self.videos.items() if word in (video.tag or "").casefold()]] = True
+        for name, texts in self.labels.items():
+            found |= np.isin(self.columns[name], [at for at, text in enumerate(texts) if word in text.casefold()])
+        if column := _HAVING_OR_LACKING.get(word):
+            return np.isnan(self.columns.get(column, np.full(len(self), np.nan))) == word.startswith("un")
         # The name of a column is the start of a comparison.
         return (
             found

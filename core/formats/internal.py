@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import ClassVar, NamedTuple
 
 from ..runs import FileOption, Histogram, Image, Parent, ProvenanceFile, StepMap, StepUnit, Text, Video
+from ..runs.dataset import EpisodeDataset
 from .command_fork.record import ForkRecord
 from .episode_log.batches import EpisodeBatch
 from .reader import Belonging, Change, File, Folder, Reader, RunKey, Stamp, Update, WholeReader
@@ -83,6 +84,7 @@ class InternalUpdate(Update):
     labels: dict[Path, FileLabel] = field(default_factory=dict)
     folder_labels: dict[str, FileLabel] = field(default_factory=dict)
     """For the checkpoints under any folder of this name, where the log does not know the path."""
+    dataset: EpisodeDataset | None = None
     parent: Parent | None = None
     fork: ForkRecord | None = None
     """Holds for every run under the key's path."""

@@ -14,6 +14,7 @@ from weakref import WeakValueDictionary
 from ..base.errors import cause_of
 from ..formats.archives.store import UnpackedArchive
 from ..formats.configs.parsing import HYDRA_FOLDER
+from ..formats.datasets.layouts import episode_folders
 from ..formats.fileio.git_lfs import is_lfs_pointer
 from ..formats.internal import InternalReader, forget_stamps, stamp_in
 from ..formats.reader import Folder, Stamp
@@ -113,6 +114,7 @@ class Directory:
             self._listed, self.error = None, error
         if self.parent and not ENVIRONMENT_MARKERS.isdisjoint(files | subfolders):
             files = subfolders = set()
+        subfolders -= episode_folders(self.folder.path, files, subfolders)
         listing = _interned(frozenset(files)), frozenset(subfolders), frozenset(links), frozenset(hidden)
         if listing == (self.folder.files, self.folder.subfolders, self.links, self.hidden):
             return False

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -13,10 +14,11 @@ from numpy.typing import NDArray
 from ..base.errors import InputError
 from ..base.progress import Progress
 from ..envs.nested import Leaves, stacked, to_leaves
+from ..episodes.datasets.frames import DatasetFrames
 from ..episodes.frame_signals import is_picture
 from ..episodes.grids import is_minigrid
 from ..episodes.saliency import Saliency
-from ..runs.signals import EpisodeSignals
+from ..runs.signals import STORED_AT, EpisodeSignals
 from .running import perform
 from .saved_policy import SavedPolicy
 
@@ -61,6 +63,34 @@ def _check_fit(agent: "Agent", role: str, space: spaces.Space[Any], recorded: Ma
         raise InputError(f"{agent.saved.checkpoint} was trained for {role}s of shape {was}, and this episode has {now}")
 
 
+def _as_observed_by(agent: "Agent", played: EpisodeSignals, progress: Progress) -> EpisodeSignals:
+    """Of a dataset's columns and cameras, those that the policy has names for, or the only one of its shape."""
+    if not (source := played.details.get(STORED_AT)):
+        return played
+    wanted = {
+        key: part.shape for key, part in to_leaves(agent.observation_space, agent.observation_space.sample()).items()
+    }
+    with DatasetFrames(source[0], Path(source[1]), source[2]) as frames:
+        shapes = {key: array.shape[1:] for key, array in played.observations.items()}
+        shapes |= {camera: frames.picture(camera, 0).shape for camera in frames.cameras}
+        keys = {key: key for key in wanted}
+        if list(wanted) == [""] and "" not in shapes:
+            alike = [key for key, shape in shapes.items() if sorted(shape) == sorted(wanted[""])]
+            keys = {"": alike[0]} if len(alike) == 1 else keys
+        if not shapes.keys() >= set(keys.values()):
+            was = wanted.get("", wanted)
+            raise InputError(
+                f"{agent.saved.checkpoint} was trained for observations of shape {was}, and this episode has {shapes}"
+            )
+        observations = {
+            key: played.observations[stored]
+            if stored in played.observations
+            else np.stack([frames.picture(stored, frame) for frame in progress.over(range(len(frames)))])
+            for key, stored in keys.items()
+        }
+    return replace(played, observations=observations)
+
+
 def _observations(agent: "Agent", played: EpisodeSignals, progress: Progress) -> Iterator[Any]:
     _check_fit(agent, "observation", agent.observation_space, played.observations)
     for frame, observation in enumerate(agent.along(played)):
@@ -71,6 +101,7 @@ def _observations(agent: "Agent", played: EpisodeSignals, progress: Progress) ->
 def _predictions(played: EpisodeSignals, agent: "Agent", progress: Progress) -> dict[str, Any]:
     from ..training.algorithms.playing import estimates_of
 
+    played = _as_observed_by(agent, played, progress)
     decisions, memory = [], None
     for observation in _observations(agent, played, progress):
         decisions.append(decision := agent.decide(observation, memory))
@@ -81,6 +112,7 @@ def _predictions(played: EpisodeSignals, agent: "Agent", progress: Progress) -> 
 
 
 def _saliency(played: EpisodeSignals, agent: "Agent", progress: Progress) -> dict[str, Saliency]:
+    played = _as_observed_by(agent, played, progress)
     inputs: list[Leaves] = []
     rows: dict[str, list[Leaves]] = {}
     memory = None

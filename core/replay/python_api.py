@@ -3,15 +3,17 @@
 import math
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, overload
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..base.errors import InputError
 from ..base.progress import Progress
+from ..episodes.datasets.frames import DatasetFrames
 from ..episodes.episode import open_episode
 from ..episodes.sources import EpisodeFinder
 from ..episodes.table import LENGTH, RETURN, STEP, Episodes
@@ -42,6 +44,17 @@ class OpenedEpisode:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
+    def camera(self, name: str, frame: int) -> NDArray[Any]:
+        """One camera's picture in an episode of a dataset, as it is stored. `frames` has them all in a grid.
+
+        :param name: Its key in the dataset, such as `"observation.images.top"`.
+        :param frame: From 0.
+        """
+        cameras = self.frames.cameras if isinstance(self.frames, DatasetFrames) else []
+        if not (isinstance(self.frames, DatasetFrames) and name in cameras):
+            raise InputError(f"there is no camera {name!r}: this episode has {cameras or 'none by name'}")
+        return self.frames.picture(name, range(len(self.frames))[frame])
+
     def close(self) -> None:
         """Lets go of the video's file."""
         self.frames.close()
@@ -52,11 +65,14 @@ class ListedEpisode:
     """One of a run's episodes. What its log does not say is None.
 
     :param index: Its place in the run's list, as `rollscope episodes` prints it.
-    :param tag: `"train"` for a training episode, and else its video's tag, such as `"eval"`.
+    :param tag: `"train"` for a training episode, `"dataset"` for a dataset's, or its video's tag, as `"eval"`.
     :param step: Where it lies on the run's curves. For a training episode, that is where it ended.
     :param length: Its number of steps.
     :param episode_return: The sum of its rewards.
     :param superseded: Whether a resume went back to a checkpoint from before it.
+    :param number: In a dataset, the number by which its own library knows it.
+    :param mark: In a dataset, `"good"` or `"bad"` if you have marked it so.
+    :param problem: Why an episode of a dataset could not be read.
     """
 
     index: int
@@ -67,6 +83,10 @@ class ListedEpisode:
     superseded: bool
     _run: Run = field(repr=False, compare=False)
     _source: Video | KeptEpisode | None = field(repr=False)
+    _: KW_ONLY
+    number: int | None = None
+    mark: str | None = None
+    problem: str = ""
 
     @property
     def playable(self) -> bool:
@@ -115,7 +135,7 @@ class EpisodeList(Sequence[ListedEpisode]):
         return f"<{len(self):,} episodes of {self._run.name!r}>"
 
     def __iter__(self) -> Iterator[ListedEpisode]:
-        return map(self._listed, range(len(self)))
+        return self._some(range(len(self)))
 
     @overload
     def __getitem__(self, index: int) -> ListedEpisode: ...
@@ -123,10 +143,16 @@ class EpisodeList(Sequence[ListedEpisode]):
     def __getitem__(self, index: slice) -> list[ListedEpisode]: ...
     def __getitem__(self, index: int | slice) -> ListedEpisode | list[ListedEpisode]:
         chosen = range(len(self))[index]
-        return self._listed(chosen) if isinstance(chosen, int) else list(map(self._listed, chosen))
+        found = list(self._some([chosen] if isinstance(chosen, int) else chosen))
+        return found[0] if isinstance(chosen, int) else found
 
-    def table(self) -> "pd.DataFrame":
-        """A row for each, by index: tag, step, length, return, playable, superseded, and `counters/NAME`."""
+    def table(self, *, flags: bool = False) -> "pd.DataFrame":
+        """A row for each, by index: tag, step, length, return, playable, superseded, and `counters/NAME`.
+
+        A dataset has no counters, but episode, success, task and mark.
+
+        :param flags: Read all of a dataset, and add a column that says which episodes are still, jerky and so on.
+        """
         import pandas as pd
 
         table, rows = self._table, self._rows
@@ -139,6 +165,9 @@ class EpisodeList(Sequence[ListedEpisode]):
                 **{f"counters/{name}": column[rows] for name, column in table.counters.items()},
             }
         )
+
+    def _some(self, indexes: Iterable[int]) -> Iterator[ListedEpisode]:
+        return map(self._listed, indexes)
 
     def _tag(self, row: int) -> str | None:
         if row < self._table.logged:
@@ -169,10 +198,16 @@ def episodes(run: Run, *, superseded: bool = False) -> EpisodeList:
     """
     if not isinstance(run, Run):
         raise InputError(f"episodes() takes one of the runs that load() gives, not a {type(run).__name__}")
+    if run.dataset:
+        from .dataset_list import DatasetEpisodeList
+
+        return DatasetEpisodeList(run, run.dataset)
     return EpisodeList(run, EpisodeFinder().episodes(run, None, Progress()), superseded)
 
 
 def source_of(episode: ListedEpisode) -> Video | KeptEpisode:
+    if episode._source is None and episode.problem:
+        raise InputError(episode.problem)
     if episode._source is None:
         raise InputError(f"episode {episode.index} cannot be played: {why_not_kept(episode._run.problems)}")
     return episode._source

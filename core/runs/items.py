@@ -45,6 +45,8 @@ class Video(Placed):
     # Not compared: it is the same video when a growing log places it better.
     placement: Placement | None = field(default=None, compare=False, repr=False)
     """Where Rollscope has put it on the run's curves. Read it as `env_step` and `placed_by`."""
+    dataset_format: str | None = None
+    """For an episode of a dataset, which `file` then is. `step` is its number there."""
 
 
 @dataclass(frozen=True)

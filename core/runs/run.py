@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .dataset import EpisodeDataset
 from .items import Checkpoint, FileOption, Histogram, Image, Problem, Text, Video
 from .kept import KeptEpisodes
 from .provenance import ProvenanceFile
@@ -116,6 +117,8 @@ class Run:
     """By folder, the names of the files under its own that no reader took up. See `unread_files`."""
     command: TrainerCommand | None = None
     """For a fork that the user's own command trains: its `folder`, `started_at` and `exit_status`."""
+    dataset: EpisodeDataset | None = None
+    """Where the run is a dataset or a replay buffer. `episodes` lists and opens what it holds."""
 
     def __repr__(self) -> str:
         return f"<Run {self.name!r}: {len(self.series)} series, {len(self.videos)} videos, in {self.path}>"

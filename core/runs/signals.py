@@ -10,6 +10,11 @@ from numpy.typing import NDArray
 
 from .series import Floats
 
+NO_REWARDS, NO_ENDING, LAST_FRAME_REPEATS = "no_rewards", "no_ending", "last_frame_repeats"
+"""Details of a dataset's episode, which say what is only filled in: rewards of 0, `terminated`, the last frame."""
+STORED_AT = "stored_at"
+"""Another: the format, the path and the number with which it is opened."""
+
 
 def without_rounding_error(returns: Floats) -> Floats:
     """Rewards such as 1 and ten times -0.1 cancel, but their floats add up to 1e-16."""
@@ -41,6 +46,8 @@ class EpisodeSignals:
     :param agent_values: n + 1 x agents; NaN where one is absent.
     :param agent_probabilities: n x agents x actions; NaN beyond an agent's own actions.
     :param observation_names: Of the first elements of a vector, where they are known.
+    :param element_names: The same by key, for a dataset's observations and actions.
+    :param task: What was asked for, in words, where a dataset says.
     """
 
     rewards: Floats
@@ -58,6 +65,8 @@ class EpisodeSignals:
     agent_values: Floats | None = None
     agent_probabilities: Floats | None = None
     observation_names: tuple[str, ...] = ()
+    element_names: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    task: str = ""
 
     @property
     def steps(self) -> int:

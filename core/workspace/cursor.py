@@ -70,6 +70,10 @@ class TrainingCursor:
 
     def choose(self, run: Run, item: Video | KeptEpisode | Checkpoint) -> None:
         """Goes to this very episode or checkpoint."""
+        if isinstance(item, Video) and item.dataset_format:  # it has no place in any training
+            self._chosen["videos"] = item_key(item)
+            self._tell_of_move()
+            return
         kind: MarkKind = "checkpoints" if isinstance(item, Checkpoint) else "videos"
         unit, is_kept = self.unit_for(run), isinstance(item, KeptEpisode)
         (mark,) = place(run, [item], unit, None if is_kept else self.factor(run, kind))
@@ -151,5 +155,7 @@ class TrainingCursor:
 def item_key(item: Video | KeptEpisode | Checkpoint) -> str:
     if isinstance(item, KeptEpisode):
         return f"{item.file}@{item.offset}"
+    if isinstance(item, Video) and item.dataset_format:
+        return f"{item.file}#{item.step}"
     byte_range = item.byte_range if isinstance(item, Video) else None
     return f"{item.file}@{byte_range[0]}" if byte_range else str(item.file)

@@ -34,6 +34,7 @@ SUBMENUS = {
     (Menu.CURVES, "zoom"): "Zoom",
     (Menu.CURVES, "save"): "Save or copy the plot",
     (Menu.REPLAY, "moments"): "Marks and bookmarks",
+    (Menu.REPLAY, "dataset"): "Dataset",
     (Menu.ANALYSE, "episodes"): "Go to an episode",
     (Menu.ANALYSE, "side_by_side"): "Side by side",
     (Menu.ANALYSE, "weights"): "Weights",

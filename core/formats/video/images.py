@@ -19,19 +19,22 @@ _NO_PICTURE = "the picture is damaged, or is no PNG, JPEG, GIF, BMP or WebP"
 
 def read_image(image: Image) -> Frame:
     """The picture upright and in RGB. Of an animation, its first frame."""
-    from PIL.Image import DecompressionBombError, DecompressionBombWarning
-
     with errors_naming(image.file):
         start, end = image.byte_range or (0, fetch(image.file).stat().st_size)
-        data = ByteRange(image.file, start, end - start).read()
-        if not _SIGNATURES.match(data):
-            raise UnreadableError(_NO_PICTURE)
-        try:
-            return _decode(data)
-        except (OSError, SyntaxError) as error:
-            if isinstance(error.__cause__, DecompressionBombError | DecompressionBombWarning):
-                raise UnreadableError(f"the picture is past the limit of {LARGEST_FRAME_PIXELS:,} pixels") from error
-            raise UnreadableError(_NO_PICTURE) from error
+        return decode_image(ByteRange(image.file, start, end - start).read())
+
+
+def decode_image(data: bytes) -> Frame:
+    from PIL.Image import DecompressionBombError, DecompressionBombWarning
+
+    if not _SIGNATURES.match(data):
+        raise UnreadableError(_NO_PICTURE)
+    try:
+        return _decode(data)
+    except (OSError, SyntaxError) as error:
+        if isinstance(error.__cause__, DecompressionBombError | DecompressionBombWarning):
+            raise UnreadableError(f"the picture is past the limit of {LARGEST_FRAME_PIXELS:,} pixels") from error
+        raise UnreadableError(_NO_PICTURE) from error
 
 
 def _decode(data: bytes) -> Frame:

@@ -50,6 +50,7 @@ class RunMerger:
             status=strongest("status"),
             error=strongest("error") or None,
             parent=strongest("parent"),
+            dataset=strongest("dataset"),
             hparams={key: value for update in updates for key, value in update.hparams.items()},
             series=self._merge_series(ranked, unit),
             videos=tuple(video for video in videos if not video.superseded),

@@ -12,6 +12,7 @@ from ...episodes.kinds import EpisodeKind, Playable, kind_of, kind_text
 from ...episodes.points import has_point_per_episode, row_of_point
 from ...episodes.table import RETURN, Episodes
 from ...runs import KeptEpisode, Run, Video
+from ...runs.dataset import EpisodeDataset
 from ...runs.kept import DOES_NOT_REPEAT
 from ...runs.tags import is_return_like, return_tag
 from ..cursor import CurvePoint, TrainingCursor, item_key
@@ -41,6 +42,7 @@ class CursorEpisodes:
         self._found: dict[str, tuple[object, FoundEpisode]] = {}
         self._latest: dict[str, Playable] = {}
         """At a live run's end, episodes come faster than they can be replayed, so each stays until `move_on`."""
+        self._of_datasets: dict[str, int] = {}
         cursor.changed.connect(self._forget)
         tables.changed.connect(self.changed)
 
@@ -48,6 +50,8 @@ class CursorEpisodes:
         return self.find(run).mark
 
     def find(self, run: Run) -> FoundEpisode:
+        if run.dataset:
+            return self._in_dataset(run.id, run.dataset)
         needs_table = self._needs_table(run)
         if needs_table:
             self.tables.request(run, self._cursor.factor(run, "videos"))
@@ -65,7 +69,7 @@ class CursorEpisodes:
 
     def read_ahead(self, run: Run) -> None:
         """So that the first click on a curve need not wait for the table."""
-        if may_keep_episodes(run) and not self.tables.last_read(run):
+        if may_keep_episodes(run) and not run.dataset and not self.tables.last_read(run):
             self.tables.request(run, self._cursor.factor(run, "videos"))
 
     def neighbour(self, run: Run, direction: int) -> Playable | None:
@@ -73,6 +77,9 @@ class CursorEpisodes:
         mark, table = self.mark(run), self.tables.last_read(run)
         if mark is None:
             return None
+        if run.dataset:
+            at, numbers = (run.dataset.position_of(mark.item) or 0) + direction, run.dataset.numbers
+            return run.dataset.video(numbers[at]) if 0 <= at < len(numbers) else None
         if isinstance(mark.item, Video):
             videos = run.superseded_videos if mark.item.superseded else run.videos
             at = videos.index(mark.item) + direction if mark.item in videos else -1
@@ -94,6 +101,14 @@ class CursorEpisodes:
         del self._latest[run.id]
         self._found.pop(run.id, None)
         self.changed.emit()
+
+    def _in_dataset(self, run_id: str, dataset: EpisodeDataset) -> FoundEpisode:
+        """The one that was last chosen of it, and until then the first."""
+        file, _, number = self._cursor.chosen_episode.rpartition("#")
+        if file == str(dataset.path) and number.isdecimal():
+            self._of_datasets[run_id] = int(number[:18])
+        at = dataset.position_of(dataset.video(self._of_datasets.get(run_id, 0))) or 0
+        return FoundEpisode(Mark(dataset.video(dataset.numbers[at]), None, False) if dataset.numbers else None)
 
     def _forget(self) -> None:
         self._found, self._latest = {}, {}
@@ -191,7 +206,7 @@ class CursorEpisodes:
 
 def may_keep_episodes(run: Run) -> bool:
     """Whether our trainer did shows only in the run's table."""
-    return bool(run.kept_episodes) or "rollscope" in run.formats
+    return bool(run.kept_episodes or run.dataset) or "rollscope" in run.formats
 
 
 def _latest_of(episodes: Episodes) -> Playable | None:

@@ -67,7 +67,7 @@ class EpisodeSelection:
         if run and found.mark and (item := found.mark.item) != shown:
             following = workspace.cursor.moment is None
             known = before.videos + before.superseded_videos if before and before.id == run.id else None
-            is_new = isinstance(item, Video) and known is not None and item not in known
+            is_new = isinstance(item, Video) and known is not None and item not in known and not run.dataset
             if self._held and is_new and shown and shown in run.videos + run.superseded_videos:
                 self._keep(run, shown)
                 self.found = episodes.find(run)

@@ -7,6 +7,7 @@ from typing import get_args
 import numpy as np
 from msgspec.structs import asdict
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QCheckBox, QSizePolicy, QSplitter, QWidget
 
 from ....core.analysis.curves.plots import Plot, Section
@@ -15,9 +16,10 @@ from ....core.base.errors import InputError
 from ....core.base.numbers import counted
 from ....core.base.progress import Progress
 from ....core.episodes.alignment import Mark, Moment
+from ....core.episodes.datasets.marks import MARK, Qualities, with_marks
 from ....core.episodes.kinds import Playable
 from ....core.episodes.points import row_of_point
-from ....core.episodes.table import PLAYABLE, RETURN, STEP, Episodes, Rank
+from ....core.episodes.table import EPISODE, PLAYABLE, RETURN, STEP, Episodes, Rank
 from ....core.runs import Ints, KeptEpisode, Run, Video
 from ....core.runs.tags import return_tag
 from ....core.workspace.plots.view import PlotView
@@ -27,15 +29,19 @@ from ...shell.context import Shell
 from ...shell.jobs import LatestJobRunner
 from ...shell.theme import SPACE
 from ...widgets.bar import Bar
+from ...widgets.controls import menu_button
 from ...widgets.labels import ElidedLabel, tooltip
 from ...widgets.stack import stack
 from ...widgets.table import TableColumn
+from .dataset_commands import DatasetCommands
 from .filmstrip import Filmstrip
+from .overview import DatasetOverview
 from .table import EpisodeTable, columns_of
 
 FILTER_HELP = (
     "Words and comparisons, all of which must hold:\n"
-    "return < 50   length >= 200   terminated   truncated   superseded   training   eval"
+    "return < 50   length >= 200   terminated   truncated   superseded   training   eval\n"
+    "In a dataset: good   bad   unmarked   flagged   jerky   succeeded   failed   or words of the task"
 )
 
 
@@ -45,6 +51,9 @@ class Request:
     video_factor: float | None
     query: str
     sorted_by: tuple[str, bool]
+    surveyed: Episodes | None
+    """Of a dataset, as far as it has been read."""
+    marks: Qualities
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +85,7 @@ class EpisodesPanel(Board):
         self._picked: tuple[int, Moment | None] | None = None
         """The row that the user chose, which holds while the cursor stays where that put it."""
         self._followed: object = None
+        self.dataset_commands = DatasetCommands(shell, self._listed_numbers, self.invalidate)
 
     def commands(self) -> Iterator[Command]:
         needs = [
@@ -85,6 +95,7 @@ class EpisodesPanel(Board):
         for rank in get_args(Rank):
             title, pick = f"Go to the {rank} episode", partial(self._pick_by_rank, rank)
             yield Command(f"episodes.{rank}", title, pick, Menu.ANALYSE, needs=needs)
+        yield from self.dataset_commands.commands()
 
     def build(self) -> None:
         self.filter.setPlaceholderText("Filter: return < 50")
@@ -108,12 +119,22 @@ class EpisodesPanel(Board):
         self.grid.changed.connect(self.invalidate)
         below = QWidget()
         below.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        bar = Bar(self.filter, self.only_recorded, *ranks)
+        self.overview = DatasetOverview(self.shell)
+        self.overview.changed.connect(self.invalidate)
+        self.overview.failed.connect(self._set_message)
+        self.overview.filter_requested.connect(self.filter.setText)
+        sections = ("good", "bad", "unmark", "mark_listed"), ("export",)
+        actions = ([self.shell.commands.action(f"dataset.{name}") for name in names] for names in sections)
+        self.mark_button = menu_button(self.shell.theme, "bookmark", "Mark episodes as good or bad", *actions)
+        self.mark_button.setText("Mark")
+        self.mark_button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        bar = Bar(self.filter, self.only_recorded, *ranks, self.mark_button)
         stack(below, self.filmstrip, bar, self.table, self.caption, stretched=[self.table])
         self.splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         self.splitter.addWidget(self.grid)
+        self.splitter.addWidget(self.overview)
         self.splitter.addWidget(below)
-        self.splitter.setSizes([2800, 7200])
+        self.splitter.setSizes([2800, 3600, 7200])
         self.column.addWidget(self.splitter, 1)
         self.column.addWidget(self.placeholder, 1)
         self.setFocusProxy(self.table)
@@ -126,16 +147,25 @@ class EpisodesPanel(Board):
             self.table.show_episodes(Episodes.blank(0), np.empty(0, np.int64), [])
             self.caption.setText("Not read yet.")
             self._set_message("" if run else self.why_no_runs(self.purpose))
+        self.overview.show_run(run, self.shell.colour_of(run.id) if run else QColor())
+        self.dataset_commands.follow(run)
         if run is None:
             return
         self._show_curve(run)
+        self.mark_button.setVisible(bool(run.dataset))
+        self.only_recorded.setVisible(not run.dataset)
+        surveyed = self.overview.survey.episodes if self.overview.survey else None
+        if run.dataset and surveyed is None:
+            return
         mark = self.workspace.episodes.mark(run)
         videos = run.videos + run.superseded_videos
         self.filmstrip.setVisible(bool(videos))
         chosen = mark.item if mark and isinstance(mark.item, Video) and mark.item in videos else None
         self.filmstrip.show_videos(videos, chosen, self.shell.colour_of(run.id))
         query = f"{PLAYABLE * self.only_recorded.isChecked()} {self.filter.text()}"
-        request = Request(run, cursor.factor(run, "videos"), query, self.table.sorted_by)
+        request = Request(
+            run, cursor.factor(run, "videos"), query, self.table.sorted_by, surveyed, self.dataset_commands.marks
+        )
         if request != self._request:
             label = "" if self.listing else f"Reading the episodes of {run.name}"
             self._request = request
@@ -167,7 +197,11 @@ class EpisodesPanel(Board):
 
     def _list(self, request: Request, progress: Progress) -> Listing:
         """In a worker."""
-        episodes, complaint = self.workspace.episodes.tables.read(request.run, request.video_factor, progress), ""
+        if request.surveyed is None:
+            episodes = self.workspace.episodes.tables.read(request.run, request.video_factor, progress)
+        else:
+            episodes = with_marks(request.surveyed, request.marks)
+        complaint = ""
         try:
             rows = episodes.matching(request.query)
         except InputError as error:
@@ -222,6 +256,8 @@ class EpisodesPanel(Board):
         """The episode of the point that was clicked, or the one that plays, or the listed one that ended nearest."""
         episodes, run = listing.episodes, listing.request.run
         moment, point = self.workspace.cursor.moment, self.workspace.cursor.point
+        if episodes.dataset:
+            return episodes.row_of(mark.item) if mark else None
         if moment is None:
             return None
         if point and point.is_on(run) and (row := row_of_point(run, episodes, point.tag, point.position)) is not None:
@@ -234,6 +270,13 @@ class EpisodesPanel(Board):
         distances = np.nan_to_num(abs(episodes.columns[STEP][listing.order] - (step or 0)), nan=np.inf)
         distances[episodes.superseded[listing.order]] = np.inf
         return int(listing.order[distances.argmin()]) if step is not None and len(distances) else None
+
+    def _listed_numbers(self) -> Ints:
+        listing = self.listing if self.is_shown else None
+        is_dataset = listing is not None and listing.episodes.dataset is not None
+        return (
+            listing.episodes.columns[EPISODE][listing.order].astype(int) if listing and is_dataset else np.empty(0, int)
+        )
 
     def _has_returns(self) -> bool:
         return self.listing is not None and self.listing.has_returns
@@ -264,5 +307,10 @@ class EpisodesPanel(Board):
 def _summary(episodes: Episodes, listed: int) -> str:
     every, playable, superseded = len(episodes), int(episodes.playable.sum()), int(episodes.superseded.sum())
     parts = [f"{listed:,} of " * (listed != every) + counted(every, "episode")]
+    if episodes.dataset:
+        marks = np.bincount(episodes.columns[MARK][~np.isnan(episodes.columns[MARK])].astype(int), minlength=2)
+        return "; ".join(
+            parts + [f"{count:,} {word}" for word, count in zip(episodes.labels[MARK], marks, strict=True) if count]
+        )
     parts.append("all can be played" if playable == every else f"{playable:,} can be played")
     return "; ".join(parts + [f"{superseded:,} superseded by a resume"] * bool(superseded))

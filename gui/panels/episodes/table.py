@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
@@ -9,13 +10,14 @@ from PySide6.QtWidgets import QAbstractItemView
 
 from ....core.base.numbers import counted
 from ....core.episodes.step_labels import step_text
-from ....core.episodes.table import ENDED, ENDINGS, STEP, SUPERSEDED, Episodes
+from ....core.episodes.table import ENDED, ENDINGS, EPISODE, STEP, SUPERSEDED, Episodes
 from ....core.runs import Floats, Ints
 from ...widgets.table import Table, TableColumn
 
 RECORDING = "Recording"
 _SHOWN_AS: dict[str, Callable[[float], object]] = {
     ENDED: ENDINGS.get,
+    EPISODE: round,
     STEP: round,
     SUPERSEDED: "by resume {:.0f}".format,
 }
@@ -57,7 +59,7 @@ class EpisodeTable(Table[int]):
             header.setSortIndicator(section, header.sortIndicatorOrder())
         for position, column in enumerate(columns):
             self.setColumnWidth(position, self._fitting_width(column) if is_new else widths[position])
-        header.setStretchLastSection(titles[-1:] == [RECORDING])  # numbers would drift to the far edge
+        header.setStretchLastSection(titles[-1:] in ([RECORDING], ["Task"]))  # numbers would drift to the far edge
         self.updateGeometries()
         self.horizontalScrollBar().setValue(scrolled[0])
         self.verticalScrollBar().setValue(scrolled[1])
@@ -82,7 +84,9 @@ def columns_of(episodes: Episodes) -> dict[str, tuple[TableColumn[int], Floats]]
     columns = {}
     for name, values in episodes.columns.items():
         if not np.isnan(values).all():
-            cell = _cell(values, _SHOWN_AS.get(name, float))
+            cell = (
+                partial(episodes.label, name) if name in episodes.labels else _cell(values, _SHOWN_AS.get(name, float))
+            )
             columns[name.title()] = TableColumn(name.title(), cell), values
 
     def recording(row: int) -> str | None:
@@ -94,7 +98,7 @@ def columns_of(episodes: Episodes) -> dict[str, tuple[TableColumn[int], Floats]]
         written = [f"{step_text(video).lower()} (unaligned)"] if unaligned else []
         return ", ".join([video.tag or video.file.name, *written, counted(video.frames, "frame")])
 
-    if episodes.playable.any():
+    if episodes.playable.any() and not episodes.dataset:
         order = np.select([episodes.recorded, episodes.is_kept], [1, 2], np.nan)
         columns[RECORDING] = TableColumn(RECORDING, recording), order
     for name, values in sorted(episodes.counters.items()):

@@ -12,6 +12,7 @@ _EXPLANATIONS = {
     EpisodeKind.EVALUATION: "Played apart from training, to measure the policy",
     EpisodeKind.ROLLOUT: "Played afterwards, by a checkpoint",
     EpisodeKind.WHAT_IF: "Branched off another episode, and played on by a checkpoint",
+    EpisodeKind.DATASET: "Stored in a dataset or a replay buffer",
     None: "Nothing in the run's folder says whether it shows training or an evaluation",
 }
 

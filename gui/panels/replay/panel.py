@@ -1,3 +1,4 @@
+import textwrap
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -10,7 +11,7 @@ from ....core.base.saved_state import Finite, Int32
 from ....core.episodes.episode import episode_title, episode_titles
 from ....core.episodes.kinds import Playable, kind_of
 from ....core.episodes.step_labels import doubt_text, position_text
-from ....core.runs import KeptEpisode, Run, Status, Video
+from ....core.runs import Run, Status, Video
 from ....core.workspace.cursor import item_key
 from ....core.workspace.replay.cursor_episodes import may_keep_episodes
 from ....core.workspace.replay.episode_selection import EpisodeSelection
@@ -35,6 +36,8 @@ from .replayer import Replayer
 from .saving import save_clip, save_frame
 from .screen import Screen
 from .signals import SignalsView
+
+_LONGEST_TASK = 300
 
 
 class ReplayState(Struct):
@@ -132,7 +135,11 @@ class ReplayPanel(Panel):
         self.remark.setFont(small_font(self.font()))
         self.remark.setContentsMargins(SPACE, 0, SPACE, SPACE // 2)
         below = self.no_signals, self.replayer.build_notice()  # they come late, and must not move the controls
-        parts = bar, self._build_header(), self.remark, self.unaligned, self.splitter, *below
+        self.task = Label(wrap=True)
+        self.task.setAccessibleName("Task")
+        self.task.setContentsMargins(SPACE, 0, SPACE, SPACE // 2)
+        self.task.hide()
+        parts = bar, self._build_header(), self.task, self.remark, self.unaligned, self.splitter, *below
         self.player = stack(QWidget(), *parts, stretched=[self.splitter])
         self.player.hide()
         self.placeholder = Placeholder()
@@ -299,6 +306,9 @@ class ReplayPanel(Panel):
         playhead.load(episode.frames.durations if episode else [], plays)
         self.seek_bar.show_values(signals.rewards if signals else np.empty(0))
         self.signals.show_signals(signals)
+        self.task.setText(textwrap.shorten(signals.task, _LONGEST_TASK, placeholder="…") if signals else "")
+        self.task.setVisible(bool(self.task.text()))
+        self._show_screen(episode is None or episode.has_pictures)
         self.policy_outputs.start_afresh(signals)
         self.mark_commands.take_episode(self.episode_selection.run, self.replayer.item, episode)
         warnings = signals.details.get("warnings") if signals else None
@@ -313,6 +323,16 @@ class ReplayPanel(Panel):
                     self._left_at = ()
                     with playhead.user_moved.blocked():
                         playhead.seek(frame)
+
+    def _show_screen(self, shown: bool) -> None:
+        """Without pictures, the signals take its room."""
+        if shown == self.screen_view.isHidden():
+            had_focus = self.screen_view.hasFocus()
+            self.screen_view.setVisible(shown)
+            self.setFocusProxy(self.screen_view if shown else self.seek_bar)
+            self.splitter.setSizes([4700, 5300] if shown else [1, 10_000])
+            if had_focus:
+                self.setFocus()
 
     def _take_signals(self) -> None:
         if episode := self.screen_view.episode:
@@ -339,4 +359,4 @@ class ReplayPanel(Panel):
 
 
 def _key_of(episode: Playable) -> str:
-    return item_key(episode) if isinstance(episode, KeptEpisode) else str(episode.file)
+    return str(episode.file) if isinstance(episode, Video) and not episode.dataset_format else item_key(episode)

@@ -98,7 +98,13 @@ class PolicyCommands:
             Need(self._any_checkpoint, "Open a run with a checkpoint that can be played"),
         ]
         command = partial(Command, menu=Menu.ANALYSE, needs=needs)
-        yield command("rollout.what_if", "What if…", self._what_if, keys=("F",), icon="fork")
+        can_repeat = Need(
+            lambda: not (self._screen.video and self._screen.video.dataset_format),
+            "A dataset has no environment to play on in: D shows what a checkpoint would do",
+        )
+        yield command(
+            "rollout.what_if", "What if…", self._what_if, keys=("F",), icon="fork", needs=[can_repeat, *needs]
+        )
         yield command("rollout.saliency", "Saliency", self._saliency, keys=("S",), icon="eye")
         yield command("rollout.second_opinion", _PREDICTION_TEXTS[0] + "…", self._predict_on_episode, keys=("D",))
         is_stored = Need(self._stored_rollout, "Show a rollout that you made in the Replay panel first")
@@ -151,7 +157,8 @@ class PolicyCommands:
     def _on_show(self) -> tuple[Run, Video, EpisodeSignals] | None:
         run, episode = self._episodes.run, self._screen.episode
         signals = episode.signals if episode and self._panel.is_shown else None
-        return (run, episode.video, signals) if run and episode and signals and signals.observations else None
+        has_observations = signals and (signals.observations or (episode and episode.video.dataset_format))
+        return (run, episode.video, signals) if run and episode and signals and has_observations else None
 
     def _any_checkpoint(self) -> tuple[Run, Checkpoint] | None:
         if (run := self._workspace.current) and (mark := self._nearest()):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ....core.base.errors import InputError
 from ....core.base.progress import Progress
-from ....core.formats.video.opening import open_video
+from ....core.episodes.episode import open_episode
 from ....core.formats.video.source import FrameSource
 from ....core.runs import Run, Video
 from ...shell.context import Shell
@@ -45,7 +45,7 @@ def _save(
             raise InputError(f"{path}: the name must end in {' or '.join(f'.{suffix}' for suffix in kinds)}")
         if path.exists() and path.samefile(video.file):
             raise InputError(f"{path} is the episode itself: choose another name")
-        with open_video(video, cache_bytes=_CACHE_BYTES) as source:
+        with open_episode(video, _CACHE_BYTES).frames as source:
             write(source, path, progress)
 
     name = f"{run.name} {video.file.stem if video.step is None else video.step} {what}"

@@ -100,7 +100,7 @@ class Screen(PictureView):
 
     def _open(self, video: Video, progress: Progress) -> Episode:
         """In a worker. Going on to another episode ends the fetching of this one."""
-        fetch_files([video.file], progress)
+        fetch_files([] if video.dataset_format else [video.file], progress)
         return self._open_clip.load(video)
 
     def _open_if_fetched(self) -> None:

@@ -21,6 +21,7 @@ from ...widgets.labels import Label
 from ...widgets.picture import as_image
 from .lanes import AgentLane
 from .readout import Readout
+from .signal_plots import SignalPlots
 
 _READOUTS = "Action", "Counters", "Observation"
 
@@ -49,6 +50,8 @@ class SignalsView(QScrollArea):
         self._column.addWidget(heading)
         self._lane_column = QVBoxLayout()
         self._column.addLayout(self._lane_column)
+        self.plots = SignalPlots(theme, playhead)
+        self._column.addWidget(self.plots)
         self.values_note = Label(tone="muted", wrap=True)
         self.values_note.setFont(small_font(self.font()))
         self.values_note.setContentsMargins(SPACE, 0, SPACE, SPACE // 2)
@@ -80,6 +83,7 @@ class SignalsView(QScrollArea):
         for title, track in self.tracks.items():
             track.setVisible(title in plotted)
         self._show_lanes(signals)
+        self.plots.show_signals(signals)
         self.set_colour(self._colour)
         self.choose_agent(self._agent if self._agent in self.lanes else next(iter(self.lanes), ""))
 

@@ -1,0 +1,1 @@
+"""Datasets and replay buffers, whose episodes stay on disk until one is wanted."""

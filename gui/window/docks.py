@@ -42,7 +42,7 @@ class Docks(QMainWindow):
         self._docks = {panel.name: self._make_dock(panel) for panel in panels}
         self._first_docks: dict[Place, QDockWidget] = {}
         self._places = {panel.name: panel.place for panel in panels}
-        self._default_sizes = True
+        self._default_sizes, self._was_shown = True, False
         self._stored = QByteArray()
         """A restored layout, until the docks have their size: Qt squeezes it into whatever room there is."""
         self._brought_forward: list[str] = []
@@ -107,15 +107,19 @@ class Docks(QMainWindow):
         state = self._stored if self._stored and not self.isVisible() else self.saveState()
         return "" if self._default_sizes else bytes(state.toBase64().data()).decode()
 
-    def restore_layout(self, state: str, folded: Mapping[str, int]) -> None:
+    def restore_layout(self, state: str, folded: Mapping[str, int], with_folders: bool) -> None:
+        """`with_folders`, the panels that were shown stay while those are read. Version 0.2 folded none."""
         if state and self.restoreState(stored := QByteArray.fromBase64(state.encode())):
             self._default_sizes, self._stored = False, stored
             self._stored_folded = {name: size for name, size in folded.items() if name in self._docks}
             self.folded = dict(self._stored_folded)
+            if with_folders and folded:
+                self._asked_for = {name for name, dock in self._docks.items() if not dock.isHidden()}
             self._folding_timer.start()
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
+        self._was_shown = True
         if self._default_sizes:
             self._share_space()
         elif self._stored:
@@ -168,7 +172,9 @@ class Docks(QMainWindow):
         if not (leaving or returning):
             return
         before = self._fronts()
-        sizes = {place: _extent(dock, place) for place, dock in before.items()} if self.isVisible() else {}
+        if layout := self.layout():
+            layout.activate()
+        sizes = {place: _extent(dock, place) for place, dock in before.items()} if self._was_shown else {}
         if abs(sizes.get(Place.LEFT, 0) - self._usual_size(Place.LEFT, before)) < 4:
             sizes.pop(Place.LEFT, None)  # the user has not chosen its width
         for name in leaving:
@@ -178,7 +184,7 @@ class Docks(QMainWindow):
             sizes.setdefault(self._places[name], self.folded[name])
             del self.folded[name]
             self._docks[name].show()
-        if self.isVisible() and not self._default_sizes and self._fronts().keys() != before.keys():
+        if self._was_shown and not self._default_sizes and self._fronts().keys() != before.keys():
             self._resize_places(sizes)
 
     def _fronts(self) -> dict[Place, QDockWidget]:
@@ -201,7 +207,7 @@ class Docks(QMainWindow):
         fronts = self._fronts()
         gap = self.style().pixelMetric(QStyle.PixelMetric.PM_DockWidgetSeparatorExtent, None, self)
         for sides, middle, orientation, total in (
-            ((Place.LEFT, Place.RIGHT), Place.CENTRE, _ACROSS, self.width()),
+            ((Place.LEFT, Place.RIGHT), Place.CENTRE, _ACROSS, self.window().width()),
             ((Place.LOWER_LEFT,), Place.LEFT, _DOWN, self.height()),
         ):
             wanted = {fronts[it]: sizes.get(it) or self._usual_size(it, fronts) for it in sides if it in fronts}
@@ -224,6 +230,8 @@ class Docks(QMainWindow):
                 blank.deleteLater()
         for bar in self.findChildren(QTabBar, options=Qt.FindChildOption.FindDirectChildrenOnly):
             bar.setAccessibleName("Panels")
+            # Qt leaves the bar of tabs that have all folded outside the window.
+            bar.setFocusPolicy(Qt.FocusPolicy.TabFocus if bar.count() > 1 and bar.x() >= 0 else Qt.FocusPolicy.NoFocus)
             bar.setDrawBase(False)
             bar.setExpanding(False)
             bar.setElideMode(Qt.TextElideMode.ElideNone)

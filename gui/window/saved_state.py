@@ -105,7 +105,9 @@ class SavedState(QObject):
             self._shell.workspace.restore(state)
 
         saved = self._saved
-        saved.restore("window", WindowState, lambda state: docks.restore_layout(state.docks, state.folded))
+        saved.restore(
+            "window", WindowState, lambda state: docks.restore_layout(state.docks, state.folded, with_folders)
+        )
         saved.restore_together(WorkspaceState, restore_workspace)
         saved.restore_panels(panels)
         saved.report(self._shell)

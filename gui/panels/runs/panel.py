@@ -2,6 +2,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from textwrap import shorten
+from weakref import ref
 
 from msgspec import Struct
 from PySide6.QtCore import QPoint, Qt, QTimer
@@ -184,7 +185,7 @@ class RunsPanel(Panel):
             return
         labels = {run.id: names.of(run) for run in runs} if by_group else names.in_folder
         groups = {key: (name, names.of_group(name)) for key, name in grouping.name_of.items()} if by_group else {}
-        if (asked := (arrangement, roots, runs, unfiltered, labels, groups)) == self._asked:
+        if (asked := (arrangement, roots, list(map(ref, runs)), unfiltered, labels, groups)) == self._asked:
             return
         self._asked, as_read = asked, list(map(workspace.as_read, runs))
 

@@ -60,6 +60,16 @@ def test_what_the_user_closed_stays_closed_and_what_they_asked_for_stays(open_wi
     assert hidden(driver) & {"replay", "training"} == {"replay"}
 
 
+def test_panels_that_return_as_the_window_leaves_its_welcome_page_get_their_usual_share(open_window, filmed):
+    driver = open_window()
+    for _ in range(2):
+        driver.shell.show_panel("training")
+        driver.drop(filmed)
+        shares = [driver.window.panels[name].width() / driver.window.width() for name in ("runs", "replay")]
+        assert shares == pytest.approx([0.2, 0.28], abs=0.02)
+        close_folder(driver, filmed)
+
+
 def test_index_search_has_one_menu_entry_and_shows_when_asked(open_window, plain):
     driver = open_window(plain)
     entries = [entry.text() for menu in driver.window.menuBar().actions() for entry in menu.menu().actions()]

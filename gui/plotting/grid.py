@@ -208,14 +208,15 @@ class PlotGrid(QScrollArea):
             self._spare.append(self.cards.pop(slot))
             self._spare[-1].hide()
             self._spare[-1].release()
-        may_make = True
+        may_make = not self._fill_timer.isActive()  # laying out calls this several times in one turn
         with paint_gate.closed():
             for slot, place in wanted.items():
                 if slot not in self.cards:
                     if not self._spare and not may_make:
-                        self._fill_timer.start()
                         continue
-                    may_make &= bool(self._spare)
+                    if not self._spare:
+                        may_make = False
+                        self._fill_timer.start()
                     self.cards[slot] = self._spare.pop() if self._spare else self._new_card()
                     self._show_on(self.cards[slot], slot[1])
                 self.cards[slot].setGeometry(place)

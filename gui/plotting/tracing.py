@@ -78,7 +78,8 @@ def _groups(
     members = defaultdict(list)
     for key, data in prepared.aggregates.items():
         members[pooling.names[key], data].append(key)
-    found, description = {}, describe_band(pooling.centre, pooling.band)
+    found: dict[Key, tuple[GroupTrace, bool]] = {}
+    description = describe_band(pooling.centre, pooling.band)
     for ((name, ending), data), keys in members.items():
         dimmed = [bool(lit) and run_id not in lit for run_id, _ in keys]
         label = appearance.group_names.get(name, name) + ending

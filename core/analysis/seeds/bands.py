@@ -174,5 +174,7 @@ def _one_row_a_seed(rows: Sequence[Floats], seeds: Iterable[Hashable]) -> Floats
     reruns = defaultdict(list)
     for row, seed in zip(rows, seeds, strict=True):
         reruns[seed].append(row)
+    if len(reruns) == len(rows):
+        return np.array(rows)
     with np.errstate(invalid="ignore"):
         return np.array([np.nansum(same, axis=0) / np.isfinite(same).sum(axis=0) for same in reruns.values()])

@@ -38,6 +38,8 @@ def grid_for(lines: Sequence[Line], focus: tuple[float, float] | None, progress:
 
 def bin_means(line: Line, x: Floats) -> Floats:
     """Interpolated where a bin is empty, and NaN beyond the line's ends, which must be among `x`."""
+    if np.array_equal(line.x, x):  # as where all seeds log at the same steps
+        return line.y
     heights = np.interp(x, line.x, line.y, left=np.nan, right=np.nan)
     starts, counts = _bins(line, x)
     filled = counts > 0

@@ -146,3 +146,19 @@ def test_nothing_on_the_host_changes(ssh_host, log):
     before = state(), ssh_host.home.stat().st_mtime_ns
     rs.load("box:")
     assert (state(), ssh_host.home.stat().st_mtime_ns) == before
+
+
+def test_a_run_that_is_being_written_has_a_writer_and_is_not_steered_from_here(ssh_host, log):
+    from rollscope.core.formats.rollscope.writer_file import has_writer
+    from rollscope.core.recording.run_lock import RunLock
+    from rollscope.core.training.control import stop_run
+
+    with RunLock(log.parent):
+        (run,) = rs.load("box:run")
+        assert has_writer(run.path)
+        with pytest.raises(InputError, match="pause or stop the run there"):
+            stop_run(run.path)
+    rs.load("box:run")
+    assert not has_writer(run.path)
+    with pytest.raises(InputError, match="box:run is on another machine"):
+        RunLock(run.path)

@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from PySide6.QtCore import QEventLoop, QTimer
 
+from rollscope.core.commands import run_command
 from rollscope.core.formats.reader import SETTLES_AFTER_S
 from rollscope.gui.app import IDLE_POLLS, has_display, settle, start_application
-from rollscope.main import main
 
 TICK_MS = 10
 
@@ -90,5 +90,5 @@ def inspected(folder, prepare=None):
 def _inspected(folder):
     start, used = time.perf_counter(), time.process_time()
     with redirect_stdout(io.StringIO()):
-        assert not main(["inspect", str(folder)])
+        assert not run_command("inspect", [str(folder)])
     return time.perf_counter() - start, time.process_time() - used

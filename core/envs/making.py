@@ -25,7 +25,7 @@ from .wrappers import parse_wrappers
 Env = gym.Env[Any, Any]
 EnvSource = str | Callable[..., Env]
 
-RENDER_MODE = "rgb_array"
+RENDER_MODE, TEXT_MODE = "rgb_array", "ansi"
 
 register_envs()
 
@@ -94,8 +94,8 @@ def make_env(
     """With `render`, it gives frames if it can. `trust` says that the user asked for an id that imports code."""
     keep_sdl_headless()
     kwargs = dict(kwargs or {})
-    if kwargs.get("render_mode", RENDER_MODE) != RENDER_MODE:
-        raise InputError(f"render_mode must be {RENDER_MODE}: episodes are recorded, and shown in the replay panel")
+    if kwargs.get("render_mode", RENDER_MODE) not in (RENDER_MODE, TEXT_MODE):
+        raise InputError(f"render_mode must be {RENDER_MODE} or {TEXT_MODE}: episodes are recorded, and then shown")
     if isinstance(source, str):
         env = _from_id(source, kwargs, max_episode_steps, render, trust)
     else:
@@ -144,10 +144,10 @@ def _from_id(env_id: str, kwargs: dict[str, Any], max_episode_steps: int, render
             raise InputError(f"cannot make the environment {env_id!r}: {describe(error)}") from error
 
     env = make()
-    if render and _could_render(env):
+    if render and (mode := mode_to_record(env)):
         # Only an instance tells for sure which modes it has, and many set up their renderer when they are made.
         GuardedRendering(env).close()
-        env = make(render_mode=RENDER_MODE)
+        env = make(render_mode=mode)
     return env
 
 
@@ -156,7 +156,7 @@ def _from_function(make: Callable[..., Env], kwargs: dict[str, Any], max_episode
         raise InputError(f"the environment must be an id or a function that makes one, not {type(make).__name__}")
     signature = inspect.signature(make)
     if render and "render_mode" in signature.parameters:
-        kwargs["render_mode"] = RENDER_MODE
+        kwargs.setdefault("render_mode", RENDER_MODE)
     try:
         signature.bind(**kwargs)
     except TypeError as error:
@@ -167,10 +167,14 @@ def _from_function(make: Callable[..., Env], kwargs: dict[str, Any], max_episode
     if env.render_mode == "human":
         GuardedRendering(env).close()
         raise InputError(f'make the environment with render_mode="{RENDER_MODE}" or none, not "human"')
-    if render and _could_render(env):
-        env.unwrapped.render_mode = RENDER_MODE
+    if render and (mode := mode_to_record(env)):
+        env.unwrapped.render_mode = mode
     return gym.wrappers.TimeLimit(env, max_episode_steps) if max_episode_steps else env
 
 
-def _could_render(env: Env) -> bool:
-    return env.render_mode is None and RENDER_MODE in env.metadata.get("render_modes", ())
+def mode_to_record(env: Env) -> str | None:
+    """Pictures if it has them, else text. None where it has neither, or is in such a mode already."""
+    modes = env.metadata.get("render_modes", ())
+    mode = next((each for each in (RENDER_MODE, TEXT_MODE) if each in modes), None)
+    lacks_pictures = env.render_mode == RENDER_MODE and RENDER_MODE not in modes
+    return mode if env.render_mode is None or lacks_pictures else None

@@ -11,8 +11,8 @@ from filelock import FileLock
 from ..base.errors import InputError
 from ..base.home import data_folder
 from ..formats.rollscope.documents import read_document, write_document
-from ..runs import KeptEpisode, StepUnit
-from .kinds import Playable
+from ..runs import StepUnit
+from .kinds import Playable, StoredEpisode
 
 Notes = dict[int, str]
 """By frame. A bookmark may have an empty note."""
@@ -59,7 +59,7 @@ def _notes_in(files: Iterable[Path]) -> Notes:
 def _files_of(run_ids: Sequence[str], episode: Playable) -> dict[Path, str]:
     """Those that hold bookmarks of this episode, each with the run id that it is kept under."""
     files = {file: run_id for run_id in run_ids if (file := _file_of(run_id, episode)).exists()}
-    if isinstance(episode, KeptEpisode):
+    if isinstance(episode, StoredEpisode):
         return files
     was_unnumbered = episode.file.stem.isdecimal() or episode.file.name.startswith("openaigym.video.")
     if files or not (episode.step_unit is StepUnit.INDEX or was_unnumbered):
@@ -77,6 +77,6 @@ def _files_of(run_ids: Sequence[str], episode: Playable) -> dict[Path, str]:
 def _file_of(run_id: str, episode: Playable) -> Path:
     """Without the whole path, so that a run which keeps its id when it is moved keeps its bookmarks too."""
     folder = episode.file.parent.name
-    within = (episode.offset,) if isinstance(episode, KeptEpisode) else (episode.byte_range, episode.tag)
+    within = (episode.offset,) if isinstance(episode, StoredEpisode) else (episode.byte_range, episode.tag)
     episode_key = ascii((run_id, folder, episode.file.name, *within, episode.step))
     return data_folder("bookmarks") / f"{hashlib.sha256(episode_key.encode()).hexdigest()[:24]}.json"

@@ -17,6 +17,7 @@ from ..formats.video.opening import CACHE_BYTES
 from ..formats.video.source import Frame
 from ..runs import Floats, KeptEpisode, Run, Video
 from ..runs.signals import NO_REWARDS
+from ..runs.text_episode import TextEpisode
 from .disagreement import are_comparable, first_divergence
 from .episode import Episode, open_episode
 from .kinds import Playable, kind_of
@@ -41,14 +42,18 @@ class ComparedEpisode:
     """None for a kept episode until it has been replayed."""
     title: str
     kept: KeptEpisode | None = None
+    text: TextEpisode | None = None
 
     def __post_init__(self) -> None:
-        if not (self.video or self.kept):
-            raise ValueError("an episode is a video or was kept")
+        if not (self.video or self.kept or self.text):
+            raise ValueError("an episode is a video or a text, or was kept")
 
     @classmethod
     def of(cls, run: Run, episode: Playable, role: str = "") -> Self:
         where = place_text(episode, "sentence")
+        if isinstance(episode, TextEpisode):
+            stored = replace(episode, episode_return=None)  # it may be infinite, which JSON cannot hold
+            return cls(run.id, None, " · ".join(filter(None, (role, run.name, where))), text=stored)
         if isinstance(episode, KeptEpisode):
             where = f"{kind_of(run, episode)}, {where}"
             return cls(run.id, None, " · ".join(filter(None, (role, run.name, where))), episode)
@@ -57,7 +62,7 @@ class ComparedEpisode:
 
     @property
     def item(self) -> Playable:
-        item = self.kept or self.video
+        item = self.kept or self.text or self.video
         assert item
         return item
 

@@ -21,6 +21,7 @@ class HighlightKind(Enum):
     """Where marks overlap, the later is drawn on top."""
 
     COUNTER = auto()
+    TURN = auto()
     PENALTY = auto()
     REWARD = auto()
     VALUE_DROP = auto()

@@ -8,8 +8,11 @@ from ..runs import KeptEpisode, Run, Video
 from ..runs.kept import TRAIN_TAG
 from ..runs.meanings import stacks_of
 from ..runs.tags import is_evaluation
+from ..runs.text_episode import TextEpisode
 
-Playable = Video | KeptEpisode
+StoredEpisode = KeptEpisode | TextEpisode
+"""One that is found by its place in a file, and lies at the step that was stored with it."""
+Playable = Video | StoredEpisode
 
 
 class EpisodeKind(StrEnum):
@@ -22,7 +25,7 @@ class EpisodeKind(StrEnum):
 
 def kind_of(run: Run, episode: Playable) -> EpisodeKind | None:
     """None where nothing in the run's folder says."""
-    if isinstance(episode, KeptEpisode):
+    if isinstance(episode, StoredEpisode):
         return EpisodeKind.EVALUATION if episode.evaluation else EpisodeKind.TRAINING
     if episode.dataset_format:
         return EpisodeKind.DATASET

@@ -29,6 +29,8 @@ from .alignment import place
 from .datasets.listing import listed
 from .points import PER_EPISODE_TAGS, paired, same_numbers
 from .table import ENDED, LENGTH, RETURN, STEP, SUPERSEDED, Episodes
+from .text.finding import TextFinder
+from .text.listing import with_texts
 
 _LOG, _OFFSET = "log", "offset"
 """Columns while the table is put together, which become its `records`."""
@@ -44,6 +46,7 @@ class EpisodeFinder:
     def __init__(self) -> None:
         self._own: dict[Path, _OwnRows] = {}
         self._recorded: dict[Video, _Row] = {}
+        self._texts = TextFinder()
 
     def episodes(self, run: Run, video_factor: float | None, progress: Progress) -> Episodes:
         if run.dataset:
@@ -90,7 +93,8 @@ class EpisodeFinder:
         places = [tidied.pop(name, np.full(len(every), np.nan)) for name in (_LOG, _OFFSET)]
         records = np.nan_to_num(np.column_stack(places), nan=-1).astype(np.int64)
         trained = len(logged) - int(np.nansum(tidied.get(EVALUATION, 0)))
-        return Episodes(tidied, every.counters, videos, unit, logged.problem, trained, logs, records)
+        table = Episodes(tidied, every.counters, videos, unit, logged.problem, trained, logs, records)
+        return with_texts(table, *self._texts.episodes(run, unit, progress))
 
 
 class _OwnRows:

@@ -3,9 +3,10 @@
 from typing import Any, Literal
 
 from ..analysis.curves.axes import UNIT_NAMES
-from ..runs import Checkpoint, KeptEpisode, Run, StepUnit, Video
+from ..runs import Checkpoint, Run, StepUnit
 from ..runs.placement import PlacedBy
 from .alignment import Mark, Moment, Stepped
+from .kinds import Playable, StoredEpisode
 
 _COUNTED = {
     StepUnit.VECTOR_STEP: "Vector step",
@@ -22,13 +23,13 @@ def step_text(item: Stepped) -> str:
     return f"{_COUNTED.get(item.step_unit or StepUnit.ENV_STEP, 'Step')} {item.step:,}"
 
 
-def place_text(item: Checkpoint | Video | KeptEpisode, form: Literal["title", "sentence", "short"] = "title") -> str:
+def place_text(item: Checkpoint | Playable, form: Literal["title", "sentence", "short"] = "title") -> str:
     """As in "Step 100", "step 100" or "100". Where it has no step, its file's name."""
     if item.step is None:
         return item.file.name
     text = step_text(item)
     is_like_a_step = item.step_unit in (None, StepUnit.ENV_STEP, StepUnit.VECTOR_STEP)
-    if not isinstance(item, KeptEpisode) and is_like_a_step and item.env_step not in (None, item.step):
+    if not isinstance(item, StoredEpisode) and is_like_a_step and item.env_step not in (None, item.step):
         # Its own number would be taken for a step of the curves.
         text = f"Step {'≈' * (item.placed_by is PlacedBy.CLOCK)}{item.env_step:,}"
     return {"title": text, "sentence": text.lower(), "short": text.removeprefix("Step ")}[form]

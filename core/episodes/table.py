@@ -14,7 +14,9 @@ from numpy.typing import NDArray
 from ..base.errors import InputError
 from ..runs import Floats, Ints, KeptEpisode, StepUnit, Video
 from ..runs.dataset import EpisodeDataset
-from .kinds import kind_if_made_later
+from ..runs.text_episode import TextEpisode
+from .kinds import Playable, kind_if_made_later
+from .text.table import TextEpisodes
 from .timeline import EpisodeTimeline
 
 STEP, RETURN, LENGTH, ENDED, RECORDED = "step", "return", "length", "ended", "recorded"
@@ -60,6 +62,8 @@ class Episodes:
     """Where the rows are its episodes, in order."""
     labels: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """For the columns whose numbers stand for texts."""
+    texts: TextEpisodes | None = None
+    """Those of its last rows that are text."""
 
     @classmethod
     def blank(cls, count: int) -> "Episodes":
@@ -93,8 +97,12 @@ class Episodes:
         return np.zeros(len(self), bool) if self.records is None else self.records[:, 0] >= 0
 
     @cached_property
+    def is_text(self) -> NDArray[np.bool_]:
+        return np.arange(len(self)) >= (self.texts.first_row if self.texts else len(self))
+
+    @cached_property
     def playable(self) -> NDArray[np.bool_]:
-        return self.recorded | self.is_kept | bool(self.dataset)
+        return self.recorded | self.is_kept | self.is_text | bool(self.dataset)
 
     def kept(self, row: int) -> KeptEpisode | None:
         """What a replay of that row takes."""
@@ -105,13 +113,18 @@ class Episodes:
         superseded, evaluation = bool(self.superseded[row]), row >= self.logged
         return KeptEpisode(self.logs[log], offset, int(step), int(length), episode_return, superseded, evaluation)
 
-    def item(self, row: int) -> Video | KeptEpisode | None:
+    def item(self, row: int) -> Playable | None:
         """What plays that row."""
         if self.dataset:
             return self.dataset.video(self.dataset.numbers[row])
+        if self.texts and self.is_text[row]:
+            return self.texts.episode(row - self.texts.first_row)
         return self.videos.get(row) or self.kept(row)
 
-    def row_of(self, item: Video | KeptEpisode) -> int | None:
+    def row_of(self, item: Playable) -> int | None:
+        if isinstance(item, TextEpisode):
+            at = self.texts.position_of(str(item.file), item.offset) if self.texts else None
+            return self.texts.first_row + at if self.texts and at is not None else None
         if isinstance(item, KeptEpisode):
             return self.row_of_record(item.file, item.offset)
         if self.dataset:

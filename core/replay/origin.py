@@ -11,7 +11,7 @@ from ..base.errors import InputError
 from ..base.plugins import load_plugin
 from ..envs.capture import BarePlayer, CapturedFrame
 from ..envs.digest import Digest
-from ..envs.making import RENDER_MODE, Env, EnvSource, imports_code, is_registered, make_env
+from ..envs.making import RENDER_MODE, TEXT_MODE, Env, EnvSource, imports_code, is_registered, make_env
 from ..envs.rendering import GuardedRendering
 from ..envs.tracked import TrackedEnv
 from ..envs.wrappers import parse_wrappers
@@ -136,12 +136,15 @@ class EnvOrigin:
     def _from_id(self, env_id: str, kwargs: dict[str, Any], limit: int, render: bool, wrappers: str = "") -> Env:
         """The log knows whether it renders, so that it is made only once."""
         try:
-            return make_env(env_id, self._with_mode(kwargs, render), limit, trust=True, wrappers=wrappers)
+            return make_env(
+                env_id, self._with_mode(kwargs, render), limit, render=render, trust=True, wrappers=wrappers
+            )
         except InputError:
             return make_env(env_id, kwargs, limit, render=render, trust=True, wrappers=wrappers)
 
     def _with_mode(self, kwargs: dict[str, Any], render: bool) -> dict[str, Any]:
-        return kwargs | {"render_mode": RENDER_MODE} if render and self.described.renders else kwargs
+        wants_pictures = render and self.described.renders and kwargs.get("render_mode") != TEXT_MODE
+        return kwargs | {"render_mode": RENDER_MODE} if wants_pictures else kwargs
 
 
 def _wrappers_of(recipe: Recipe) -> str:

@@ -4,9 +4,10 @@ import math
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field
+from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, overload
+from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,10 +18,12 @@ from ..episodes.datasets.frames import DatasetFrames
 from ..episodes.episode import open_episode
 from ..episodes.sources import EpisodeFinder
 from ..episodes.table import LENGTH, RETURN, STEP, Episodes
+from ..episodes.text.listing import TEXT_COLUMNS
 from ..formats.video.source import FrameSource
 from ..runs import KeptEpisode, Run, Video
 from ..runs.kept import EVAL_TAG, TRAIN_TAG, why_not_kept
 from ..runs.signals import EpisodeSignals
+from ..runs.text_episode import Turn, has_text_episodes
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -87,11 +90,17 @@ class ListedEpisode:
     number: int | None = None
     mark: str | None = None
     problem: str = ""
+    _turns: Callable[[], list[Turn]] | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def turns(self) -> list[Turn]:
+        """Of a text episode, the prompt's and then the answer's, each with a `role` and a `text`. Else empty."""
+        return self._turns() if self._turns else []
 
     @property
     def playable(self) -> bool:
-        """Whether the run has its frames, or what repeats it."""
-        return self._source is not None
+        """Whether the run has its frames, its text, or what repeats it."""
+        return bool(self._source or self._turns)
 
     def open(
         self,
@@ -149,6 +158,7 @@ class EpisodeList(Sequence[ListedEpisode]):
     def table(self, *, flags: bool = False) -> "pd.DataFrame":
         """A row for each, by index: tag, step, length, return, playable, superseded, and `counters/NAME`.
 
+        Text episodes add advantage, characters, group and prompt_id; each reward function is a counter.
         A dataset has no counters, but episode, success, task and mark.
 
         :param flags: Read all of a dataset, and add a column that says which episodes are still, jerky and so on.
@@ -162,9 +172,23 @@ class EpisodeList(Sequence[ListedEpisode]):
                 **{name: table.columns[name][rows] for name in (STEP, LENGTH, RETURN)},
                 "playable": table.playable[rows],
                 "superseded": table.superseded[rows],
+                **{name.replace(" ", "_"): table.columns[name][rows] for name in TEXT_COLUMNS if table.texts},
                 **{f"counters/{name}": column[rows] for name, column in table.counters.items()},
             }
         )
+
+    def search(self, pattern: str, within: Literal["answers", "prompts"] = "answers") -> list[ListedEpisode]:
+        """The text episodes that match.
+
+        :param pattern: A regular expression, in the syntax of RE2. Letter case counts only if it has a capital.
+        :param within: Where to look.
+        """
+        if within not in ("answers", "prompts"):
+            raise InputError(f'within must be "answers" or "prompts", not {within!r}')
+        found = np.zeros(len(self._table), bool)
+        if texts := self._table.texts:
+            found[texts.first_row :] = texts.search(pattern, within, Progress())
+        return list(self._some(np.flatnonzero(found[self._rows]).tolist()))
 
     def _some(self, indexes: Iterable[int]) -> Iterator[ListedEpisode]:
         return map(self._listed, indexes)
@@ -172,12 +196,14 @@ class EpisodeList(Sequence[ListedEpisode]):
     def _tag(self, row: int) -> str | None:
         if row < self._table.logged:
             return TRAIN_TAG
+        if (texts := self._table.texts) and self._table.is_text[row]:
+            return EVAL_TAG if texts.evaluation[row - texts.first_row] else TRAIN_TAG
         return self._table.videos[row].tag if row in self._table.videos else EVAL_TAG
 
     def _listed(self, index: int) -> ListedEpisode:
         table, row = self._table, int(self._rows[index])
         step, length, episode_return = (float(table.columns[name][row]) for name in (STEP, LENGTH, RETURN))
-        video, kept = table.videos.get(row), table.kept(row)
+        video, kept, texts = table.videos.get(row), table.kept(row), table.texts if table.is_text[row] else None
         return ListedEpisode(
             index,
             self._tag(row),
@@ -187,6 +213,7 @@ class EpisodeList(Sequence[ListedEpisode]):
             bool(table.superseded[row]),
             self._run,
             video if video and video.tag == TRAIN_TAG else kept or video,
+            _turns=partial(texts.turns, row - texts.first_row) if texts else None,
         )
 
 
@@ -202,10 +229,15 @@ def episodes(run: Run, *, superseded: bool = False) -> EpisodeList:
         from .dataset_list import DatasetEpisodeList
 
         return DatasetEpisodeList(run, run.dataset)
-    return EpisodeList(run, EpisodeFinder().episodes(run, None, Progress()), superseded)
+    table = EpisodeFinder().episodes(run, None, Progress())
+    if table.problem and has_text_episodes(run):
+        warnings.warn(table.problem, stacklevel=2)
+    return EpisodeList(run, table, superseded)
 
 
 def source_of(episode: ListedEpisode) -> Video | KeptEpisode:
+    if episode._turns:
+        raise InputError(f"episode {episode.index} is text: read its `turns`, or run `rollscope episodes --text`")
     if episode._source is None and episode.problem:
         raise InputError(episode.problem)
     if episode._source is None:

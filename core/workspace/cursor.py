@@ -10,9 +10,9 @@ from psygnal import Signal
 from ..analysis.curves.axes import step_axis_unit
 from ..base.saved_state import Finite
 from ..episodes.alignment import Item, Mark, Moment, nearest, place
-from ..episodes.kinds import EpisodeKind, kind_of, kind_of_curve
+from ..episodes.kinds import EpisodeKind, Playable, StoredEpisode, kind_of, kind_of_curve
 from ..ingest.placing.factors import unplaced
-from ..runs import Checkpoint, KeptEpisode, Run, StepUnit, Video
+from ..runs import Checkpoint, Run, StepUnit, Video
 from ..runs.system import training_series
 from ..runs.tags import return_tag
 
@@ -68,18 +68,18 @@ class TrainingCursor:
         self.kind, self.point = kind_of_curve(run, tag), CurvePoint(run.id, tag, position)
         self._tell_of_move()
 
-    def choose(self, run: Run, item: Video | KeptEpisode | Checkpoint) -> None:
+    def choose(self, run: Run, item: Playable | Checkpoint) -> None:
         """Goes to this very episode or checkpoint."""
         if isinstance(item, Video) and item.dataset_format:  # it has no place in any training
             self._chosen["videos"] = item_key(item)
             self._tell_of_move()
             return
         kind: MarkKind = "checkpoints" if isinstance(item, Checkpoint) else "videos"
-        unit, is_kept = self.unit_for(run), isinstance(item, KeptEpisode)
+        unit, is_kept = self.unit_for(run), isinstance(item, StoredEpisode)
         (mark,) = place(run, [item], unit, None if is_kept else self.factor(run, kind))
         if mark.step is not None and (mark.aligned or is_kept):
             self.moment, self._chosen = Moment(mark.step, item.step_unit if unit and not mark.aligned else unit), {}
-            self.kind, self.point = kind_of(run, item) if isinstance(item, KeptEpisode) else None, None
+            self.kind, self.point = kind_of(run, item) if isinstance(item, StoredEpisode) else None, None
         self._chosen[kind] = item_key(item)
         self._tell_of_move()
 
@@ -152,8 +152,8 @@ class TrainingCursor:
         return self.nearest(run, chosen or items or superseded, self.factor(run, kind))
 
 
-def item_key(item: Video | KeptEpisode | Checkpoint) -> str:
-    if isinstance(item, KeptEpisode):
+def item_key(item: Playable | Checkpoint) -> str:
+    if isinstance(item, StoredEpisode):
         return f"{item.file}@{item.offset}"
     if isinstance(item, Video) and item.dataset_format:
         return f"{item.file}#{item.step}"

@@ -33,17 +33,22 @@ class Medium:
 
 
 def has_media(run: Run) -> bool:
-    return bool(run.histograms or run.images or run.texts)
+    return bool(run.histograms or run.images or _plain_texts(run))
 
 
 def media_of(run: Run) -> list[Medium]:
-    groups: list[Any] = [run.histograms, run.images, run.texts]
+    groups: list[Any] = [run.histograms, run.images, _plain_texts(run)]
     return [
         Medium(kind, tag, group[tag])
         for kind, group in zip(MediaKind, groups, strict=True)
         for tag in sorted(group, key=natural_key)
         if group[tag]
     ]
+
+
+def _plain_texts(run: Run) -> dict[str, tuple[Text, ...]]:
+    """Prompts and answers are episodes."""
+    return {tag: texts for tag, texts in run.texts.items() if texts and not texts[0].samples_file}
 
 
 def moment_of(mark: Mark[Any], unit: StepUnit | None) -> Moment | None:

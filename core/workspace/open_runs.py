@@ -16,6 +16,7 @@ from ..remote.following import MirrorStatus
 from ..runs import FileOption, Problem, Run
 from ..runs.distinct_names import with_distinct_names
 from ..runs.tags import natural_key
+from ..runs.text_episode import has_text_episodes
 from .annotations import Annotations
 from .background import Post
 from .colours import RunColours
@@ -279,7 +280,12 @@ class OpenRuns:
         if not self._shown or self._shown[0] != self.selection.revision:
             shown = [run for run in self.selection.matching(self.runs.values()) if run.id not in self.selection.hidden]
             first = max(
-                shown, key=lambda run: (bool(run.videos or run.kept_episodes), bool(run.checkpoints)), default=None
+                shown,
+                key=lambda run: (
+                    bool(run.videos or run.kept_episodes or has_text_episodes(run)),
+                    bool(run.checkpoints),
+                ),
+                default=None,
             )
             self._shown = self.selection.revision, shown, first
         return self._shown[1:]

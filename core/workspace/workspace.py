@@ -20,6 +20,7 @@ from .replay.episode_tables import EpisodeTables
 from .replay.frame_marks import FrameMarks
 from .replay.replays import KeptReplays
 from .replay.side_by_side import SideBySideSelection
+from .replay.text_view import TextView
 
 if TYPE_CHECKING:
     from .training.plugins import LoadedPlugins
@@ -53,6 +54,7 @@ class Workspace(OpenRuns):
         self.replays = KeptReplays()
         self.playhead = Playhead()
         self.frame_marks = FrameMarks()
+        self.text_view = TextView()
         self.side_by_side = SideBySideSelection(self, self.names, self.episodes, self.playhead, self.frame_marks)
         self.checkpoint_comparison = CheckpointComparison()
 

@@ -10,6 +10,7 @@ GLYPH_HEIGHT = 17
 
 _SHAPES: dict[HighlightKind, tuple[str, list[tuple[float, float]]]] = {
     HighlightKind.COUNTER: ("muted", [(-1.5, 0), (1.5, 0), (1.5, 6), (-1.5, 6)]),
+    HighlightKind.TURN: ("warning", [(-2, -3), (2, -3), (2, 6), (-2, 6)]),
     HighlightKind.PENALTY: ("bad", [(-3.5, 2), (3.5, 2), (3.5, 5.5), (-3.5, 5.5)]),
     HighlightKind.REWARD: ("good", [(-3, -1), (3, -1), (3, 5), (-3, 5)]),
     HighlightKind.VALUE_DROP: ("bad", [(-6, -4.5), (6, -4.5), (0, 6)]),

@@ -9,7 +9,8 @@ from ...core.analysis.curves.axes import UNIT_NAMES, axis_title, is_looked_up
 from ...core.analysis.curves.ranges import panned, x_range, zoomed
 from ...core.analysis.diagnosis.change_points import StepSelection
 from ...core.episodes.alignment import Moment
-from ...core.runs import Checkpoint, KeptEpisode
+from ...core.episodes.kinds import StoredEpisode
+from ...core.runs import Checkpoint
 from ...core.workspace.plots.view import PlotView
 from ..shell.context import Shell
 from ..shell.focus import focus_visibly
@@ -217,7 +218,7 @@ class CurvePlot(TracePlot):
 
     def _mark_at(self, pointer: QPointF) -> PlotMark | None:
         projection = self.projection
-        marks = (mark for mark in self.marks if not isinstance(mark.item, KeptEpisode))
+        marks = (mark for mark in self.marks if not isinstance(mark.item, StoredEpisode))
         distances = [((mark.position(projection) - pointer).manhattanLength(), mark) for mark in marks]
         distance, mark = min(distances, key=lambda pair: pair[0], default=(0, None))
         return mark if distance <= MARK_REACH_PIXELS else None

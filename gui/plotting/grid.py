@@ -35,6 +35,8 @@ class PlotGrid(QScrollArea):
         """The keys of the sections that the user closed; or opened, of those that begin closed."""
         self._pins = pins
         self.enlarged: Plot | None = None
+        self.enlarges_section = False
+        """Whether the other plots of its section share the room with it, in one row."""
         self.cards: dict[Slot, PlotCard] = {}
         self.headers: dict[str, QToolButton] = {}
         self._runs: Sequence[Run] = ()
@@ -183,8 +185,11 @@ class PlotGrid(QScrollArea):
     def _lay_out(self, sections: Sequence[Section]) -> GridLayout:
         room = self.viewport().size()
         if self.enlarged and (holder := next((each for each in sections if self.enlarged in each.plots), None)):
-            place = QRect(SPACE // 2, 0, room.width() - SPACE // 2, room.height() - SPACE // 2)
-            return GridLayout({(holder.key, self.enlarged): place}, {}, room.height())
+            plots = holder.plots if self.enlarges_section else (self.enlarged,)
+            pitch = room.width() // len(plots)
+            place = QRect(SPACE // 2, 0, pitch - SPACE // 2, room.height() - SPACE // 2)
+            cards = {(holder.key, plot): place.translated(at * pitch, 0) for at, plot in enumerate(plots)}
+            return GridLayout(cards, {}, room.height())
         return lay_out(sections, self._is_closed, room, self._plot_size)
 
     def _arrange(self, scroll: int | None = None) -> None:

@@ -5,7 +5,9 @@ import sqlite3
 from contextlib import closing, suppress
 
 from rollscope.core.base.errors import UnreadableError
-from rollscope.core.formats.samples.reading import read_samples
+from rollscope.core.base.progress import Progress
+from rollscope.core.formats.reader import Stamp
+from rollscope.core.formats.samples.reading import SampleFile
 from rollscope.core.ingest.loading import load
 from support.fuzz_folders import ChangedFolder, fixture_files
 from support.live import age
@@ -23,7 +25,8 @@ class Trainer(ChangedFolder):
     def __call__(self, chance, folder):
         outcome = super().__call__(chance, folder)
         with suppress(UnreadableError):
-            assert isinstance(read_samples(next(folder.glob("completions/*"))), str)
+            file = next(folder.glob("completions/*"))
+            assert all(isinstance(rows, list) for rows in SampleFile(file).new_rows(Stamp.of(file.stat()), Progress()))
         return outcome
 
 

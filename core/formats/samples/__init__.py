@@ -1,1 +1,1 @@
-"""Tables of a language model's prompts, answers and rewards, which are shown as text."""
+"""Tables of a language model's prompts, answers and rewards. Opening a run only lists their files."""

@@ -1,18 +1,28 @@
 """Any table of numbers: CSV, TSV, JSON or Parquet. The progress files of many trainers are just that."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ...runs import StepUnit
+from ...runs import StepUnit, Text
 from ..fileio.gzipped import plain_name
-from ..reader import File, Folder
+from ..internal import InternalUpdate
+from ..reader import Belonging, Change, Clear, File, Folder, RunKey
+from ..samples.sniffing import lines_hold_samples
 from .delimited import DelimitedTable
 from .following import TableReader
 from .json_array import JsonArray, holds_records
 from .json_lines import JsonLines
 from .parquet import ParquetTable
 from .rows import TableParser
-from .run_assignment import DELIMITED_SUFFIXES, JSON_LINES_SUFFIXES, PARQUET_SUFFIXES, RunAssignment, is_packed_table
+from .run_assignment import (
+    DELIMITED_SUFFIXES,
+    JSON_LINES_SUFFIXES,
+    LOGGER_STEMS,
+    PARQUET_SUFFIXES,
+    RunAssignment,
+    is_packed_table,
+    stem_of,
+)
 
 
 class DelimitedReader(TableReader):
@@ -36,6 +46,17 @@ class JsonLinesReader(TableReader):
 
     def open_table(self, file: File) -> TableParser:
         return JsonLines(file.path, self.options)
+
+    def read(self, files: Sequence[File]) -> Iterator[Change]:
+        """Prompts and answers among the numbers are listed, and read when they are wanted."""
+        yield from super().read(files)
+        (file,) = files
+        stem = stem_of(file.path.name)
+        is_lines = plain_name(file.path.name).lower().endswith(JSON_LINES_SUFFIXES)
+        if is_lines and stem.lower() not in LOGGER_STEMS and lines_hold_samples(file.path):
+            run = RunKey(self.run_of(file).path, belonging=Belonging.LOOSE)
+            yield Clear(run)
+            yield InternalUpdate(run, texts=[Text(stem, None, "", samples_file=file.path)])
 
     def plain_step_unit(self, columns: Sequence[str]) -> StepUnit | None:
         return StepUnit.ENV_STEP if "episode/score" in columns else None  # DreamerV3

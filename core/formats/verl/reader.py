@@ -54,7 +54,7 @@ class VerlCheckpoint(LooseFolderReader):
 
 
 class VerlRollouts(InternalWholeReader):
-    """`<step>.jsonl`, with a line for each prompt and answer. They are samples to read, and no curves."""
+    """`<step>.jsonl`, with a line for each prompt and answer. They are episodes, and no curves."""
 
     format = "verl"
     generality = -5

@@ -12,6 +12,7 @@ from ...runs import Floats, Histogram, Image, Restart, Series, StepMap, StepUnit
 from ...runs.series import Steps
 from ..internal import FileLabel, InternalUpdate
 from ..reader import RunKey
+from ..samples.sniffing import wandb_table_holds_samples
 from ..step_maps import StepMapBuffer, as_axis, as_steps
 from .resuming import Earlier, Evidence, Resumption
 from .rows import STEP, History
@@ -172,6 +173,9 @@ class WandbTimeline:
                     self.skipped_histogram = self.skipped_histogram or (tag, step)
             case {"_type": "image-file" | "images/separated"}:
                 update.images += [Image(file, tag, step, unit) for file in self._files(value)]
+            case {"_type": "table-file" | "incremental-table-file"}:
+                tables = filter(wandb_table_holds_samples, self._files(value))
+                update.texts += [Text(tag, step, "", unit, file) for file in tables]
             case {"_type": "video-file" | "videos"}:
                 update.labels |= dict.fromkeys(self._files(value), FileLabel(step, unit, tag))
 

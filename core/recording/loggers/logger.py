@@ -22,6 +22,7 @@ from ...formats.video.source import DEFAULT_FPS, Frame
 from ...runs.series import Floats
 from ..frames import as_clips, tiled_frames
 from ..values import as_array, as_number
+from .text_episodes import TextRows, checked_rows
 
 
 class Logger(ABC):
@@ -101,6 +102,22 @@ class Logger(ABC):
             self._write_histogram(name, edges, counts, self._step("histogram", name, step))
             self._counts["histogram", name] += step is None
 
+    def log_text_episodes(self, name: str, episodes: Iterable[Mapping[str, object]], step: int | None = None) -> None:
+        """Adds a language model's answers, or its conversations, as episodes of the run.
+
+        :param name: Their tag. With a word such as "eval" or "val" in it, they are evaluations.
+        :param episodes: A mapping for each, with `prompt` and `completion` (texts or chat messages), or `messages`. It
+            may have `reward`, `rewards` (a mapping, with each reward function's part), `advantage`, `truncated`,
+            `group` (by default, one prompt's answers are a group), and any other numbers and texts.
+        :param step: By default, the calls for each name count from 0.
+        """
+        rows = checked_rows(name, map(_builtin, episodes))
+        with self._lock:
+            at = self._step("text", name, step)
+            if rows:
+                self._write_text_episodes(name, rows, at)
+            self._counts["text", name] += step is None
+
     def log_hparams(self, cfg: object) -> None:
         """Records the run's settings. Later calls add to them.
 
@@ -138,6 +155,9 @@ class Logger(ABC):
 
     def _write_clips(self, name: str, clips: NDArray[Any], step: int, fps: float) -> None:
         self._write_frames(name, tiled_frames(clips), step, fps)
+
+    def _write_text_episodes(self, name: str, rows: TextRows, step: int) -> None:
+        raise NotImplementedError(f"the {self.kind} logger has no text episodes")
 
     def _write_histogram(self, name: str, edges: Floats, counts: NDArray[Any], step: int) -> None:
         raise NotImplementedError(f"the {self.kind} logger has no histograms: rollscope, tensorboard and wandb do")

@@ -4,7 +4,7 @@ import os
 import re
 import threading
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path, PurePosixPath
@@ -17,6 +17,7 @@ from ...formats.video.source import Frame
 from ...formats.video.writing import write_video
 from ...runs.hparams import flatten
 from .logger import Logger
+from .text_episodes import TextRows, append_rows, file_of
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -63,6 +64,7 @@ class MlflowLogger(Logger):
         self._last_points: dict[str, tuple[int, int]] = {}
         """The step and the time in milliseconds, by key."""
         self._params: dict[str, str] = {}
+        self._text_files = 0
         self._unsent: list[Any] = []
         self._sending = threading.Lock()
         self._closing = threading.Event()
@@ -96,14 +98,25 @@ class MlflowLogger(Logger):
 
     def _write_frames(self, name: str, frames: Iterable[Frame], step: int, fps: float) -> None:
         artifact = PurePosixPath("videos", f"{_key(name)}_step_{step:04d}.mp4")
+        self._write_artifact(artifact, lambda path: write_video(path, frames, fps))
+
+    def _write_text_episodes(self, name: str, rows: TextRows, step: int) -> None:
+        """A file for each call, since an artifact cannot be appended to."""
+        artifact = file_of(name, step)
+        self._text_files += 1
+        self._write_artifact(
+            artifact.with_stem(f"{artifact.stem}_{self._text_files}"), lambda path: append_rows(path, rows, step)
+        )
+
+    def _write_artifact(self, artifact: PurePosixPath, write: Callable[[Path], object]) -> None:
         within_store = f"{_ARTIFACTS}/{self._run_id}/artifacts"
         if self._store and self._artifact_address.startswith("file:") and self._artifact_address.endswith(within_store):
             # MLflow would write where the store was when the experiment was made.
-            write_video(self._store.for_writing / within_store / artifact, frames, fps)
+            write(self._store.for_writing / within_store / artifact)
             return
         with TemporaryDirectory() as folder:
             path = Path(folder) / artifact.name
-            write_video(path, frames, fps)
+            write(path)
             self._client.log_artifact(self._run_id, str(path), str(artifact.parent))
 
     def _write_hparams(self, hparams: dict[Any, Any]) -> None:

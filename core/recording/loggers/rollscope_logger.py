@@ -14,6 +14,7 @@ from ...formats.video.source import Frame
 from ...runs import Floats, Status, StepUnit
 from ..run_folder import RunWriter
 from .logger import Logger
+from .text_episodes import TextRows, append_rows, file_of
 
 
 class RollscopeLogger(Logger):
@@ -50,6 +51,9 @@ class RollscopeLogger(Logger):
     def _write_histogram(self, name: str, edges: Floats, counts: NDArray[Any], step: int) -> None:
         self._writer.events.add_histogram(name, edges, counts, step)
         self._writer.flush()
+
+    def _write_text_episodes(self, name: str, rows: TextRows, step: int) -> None:
+        append_rows(self._writer.place.for_writing / file_of(name, step), rows, step)
 
     def _write_hparams(self, hparams: dict[Any, Any]) -> None:
         self._writer.log_hparams(hparams)

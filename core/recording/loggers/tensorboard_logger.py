@@ -12,6 +12,7 @@ from ...runs import Floats
 from ...runs.hparams import flatten
 from ..event_writer import EventWriter
 from .logger import Logger
+from .text_episodes import TextRows, append_rows, file_of
 
 
 class TensorBoardLogger(Logger):
@@ -34,6 +35,9 @@ class TensorBoardLogger(Logger):
     def _write_histogram(self, name: str, edges: Floats, counts: NDArray[Any], step: int) -> None:
         self._events.add_histogram(name, edges, counts, step)
         self._events.flush()
+
+    def _write_text_episodes(self, name: str, rows: TextRows, step: int) -> None:
+        append_rows(self._folder.for_writing / file_of(name, step), rows, step)
 
     def _write_hparams(self, hparams: dict[Any, Any]) -> None:
         self._hparams |= flatten(hparams)

@@ -1,5 +1,6 @@
 """Logs through the client of Weights & Biases."""
 
+import json
 import os
 import shutil
 from collections.abc import Iterable
@@ -17,6 +18,7 @@ from ...formats.wandb.description import CTRL_C_EXIT_CODE
 from ...formats.wandb.timeline import LOGGER_STEP
 from ...runs import Floats
 from .logger import Logger
+from .text_episodes import TextRows
 
 
 class WandbLogger(Logger):
@@ -54,6 +56,14 @@ class WandbLogger(Logger):
     def _write_histogram(self, name: str, edges: Floats, counts: NDArray[Any], step: int) -> None:
         self._run.log({name: self._wandb.Histogram(np_histogram=(counts, edges)), LOGGER_STEP: step})
 
+    def _write_text_episodes(self, name: str, rows: TextRows, step: int) -> None:
+        """A table's column has one type, so messages go in as JSON text, and each part of the reward by itself."""
+        flat = [{**_flattened(row), "step": step} for row in rows]
+        columns = list(dict.fromkeys(key for row in flat for key in row))
+        data = [[row.get(key) for key in columns] for row in flat]
+        table = self._wandb.Table(columns=[*columns], data=data, allow_mixed_types=True)
+        self._run.log({name: table, LOGGER_STEP: step})
+
     def _write_hparams(self, hparams: dict[Any, Any]) -> None:
         self._run.config.update({str(key): value for key, value in hparams.items()}, allow_val_change=True)
 
@@ -72,3 +82,10 @@ class WandbLogger(Logger):
                     made.rmdir()
                     if made.name != moved.name:
                         break
+
+
+def _flattened(row: dict[str, Any]) -> dict[str, Any]:
+    cells = dict(row)
+    if isinstance(cells.get("rewards"), dict):
+        cells |= {f"rewards/{name}": value for name, value in cells.pop("rewards").items()}
+    return {key: json.dumps(value) if isinstance(value, list | tuple | dict) else value for key, value in cells.items()}

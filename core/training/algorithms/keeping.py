@@ -10,7 +10,7 @@ import numpy as np
 from ...base.errors import describe
 from ...envs.capture import CapturedFrame, describe_env
 from ...envs.frames import frames_of, frames_per_second
-from ...envs.making import RENDER_MODE, Env
+from ...envs.making import Env, mode_to_record
 from ...envs.tracked import EndedEpisode, TrackedEnv
 from ...envs.vector import TrainingEnvs
 from ...formats.episode_log.records import EpisodeTrace
@@ -89,8 +89,8 @@ class _Film:
 
     def __init__(self, env: TrackedEnv, reporter: Reporter) -> None:
         self.env, self._mode = env, env.unwrapped.render_mode
-        if RENDER_MODE in env.metadata.get("render_modes", ()):
-            env.unwrapped.render_mode = RENDER_MODE
+        if mode := mode_to_record(env):
+            env.unwrapped.render_mode = mode
         self._frames, self._transcript = FrameSpool(), Transcript(env)
         self._drawn = frames_of(
             env,

@@ -15,6 +15,7 @@ from ...envs.limits import step_limit
 from ...envs.making import Env
 from ...envs.nested import Leaves, stacked, to_leaves
 from ...envs.team.env import agents_of
+from ...envs.texts import EpisodeTexts
 from ...envs.true_episodes import scales_rewards
 from ...formats.video.source import Frame
 from ...recording.counters import LIFE_LOST, EpisodeCounters, counter_columns
@@ -75,6 +76,7 @@ class LiveEpisode:
         self._counters: list[dict[str, float]] = []
         self._actions: list[Leaves] = []
         self._rewards: list[float] = []
+        self._texts = EpisodeTexts(self.env)
         self._terminated = False
         self.was_cut_off = False
         """By Rollscope's own limit, which nobody asked for."""
@@ -100,6 +102,7 @@ class LiveEpisode:
         generator = None if self.greedy else torch.Generator().manual_seed(self.seed)
         limit, memory, ended = step_limit(env, self.max_steps), None, False
         observation, info = env.reset(seed=self.seed)
+        action: Any = None
         counters.begin(info)
         if inner_steps := watch_inner_steps(env):
             inner_steps.take()
@@ -107,6 +110,7 @@ class LiveEpisode:
             self.heartbeat()
             decision = self._decide(observation, info, memory, generator)
             self._observations.append(to_leaves(env.observation_space, observation))
+            self._texts.add(observation, action)
             self._counters.append(counters.current())
             self._decisions.append(decision._replace(memory=None))
             yield observation
@@ -132,7 +136,7 @@ class LiveEpisode:
 
     def signals(self) -> EpisodeSignals:
         """Of what has been played so far."""
-        details = {"greedy": self.greedy, "counters": self._counter_row, **self.details}
+        details = {"greedy": self.greedy, "counters": self._counter_row, **self._texts.details(), **self.details}
         if scales_rewards(self.env):
             details["values_are_scaled"] = True
         if self.was_cut_off:

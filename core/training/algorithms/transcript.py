@@ -11,6 +11,7 @@ from ...envs.families.names import action_names, observation_names
 from ...envs.making import Env
 from ...envs.nested import Leaves, stacked, to_leaves
 from ...envs.team.env import agents_of
+from ...envs.texts import EpisodeTexts
 from ...envs.true_episodes import scales_rewards
 from ...formats.episode_log.records import EpisodeEnding, EpisodeTrace
 from ...recording.counters import EpisodeCounters, counter_columns
@@ -27,6 +28,7 @@ class Transcript:
         self._rewards: list[float] = []
         self._mask_reader: MaskReader | None = MaskReader(env)
         self._masks: list[Mask | None] = []
+        self._texts = EpisodeTexts(env)
 
     def add(self, frame: CapturedFrame) -> None:
         if self._counter_rows:
@@ -36,6 +38,7 @@ class Transcript:
         else:
             self._counters.begin(frame.info)
         self._observations.append(to_leaves(self._env.observation_space, frame.observation))
+        self._texts.add(frame.observation, frame.action)
         self._counter_rows.append(self._counters.current())
         if self._mask_reader:
             try:
@@ -61,6 +64,7 @@ class Transcript:
                 "kind": "training",
                 "values_are_scaled": scales_rewards(self._env),
                 "counters": dict(self._counters.row()),
+                **self._texts.details(),
                 **details,
             },
         )

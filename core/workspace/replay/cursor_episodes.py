@@ -8,15 +8,17 @@ from psygnal import Signal
 from ...analysis.curves.axes import axis_steps, step_axis_unit
 from ...base.numbers import number_text
 from ...episodes.alignment import Mark, Moment, place
-from ...episodes.kinds import EpisodeKind, Playable, kind_of, kind_text
+from ...episodes.kinds import EpisodeKind, Playable, StoredEpisode, kind_of, kind_text
 from ...episodes.points import has_point_per_episode, row_of_point
 from ...episodes.table import RETURN, Episodes
 from ...runs import KeptEpisode, Run, Video
 from ...runs.dataset import EpisodeDataset
 from ...runs.kept import DOES_NOT_REPEAT
 from ...runs.tags import is_return_like, return_tag
+from ...runs.text_episode import TextEpisode, has_text_episodes
 from ..cursor import CurvePoint, TrainingCursor, item_key
 from .episode_tables import MOST_RUNS, EpisodeTables
+from .text_at_cursor import chosen_text, text_beside, text_near
 
 _OTHER_KIND = {EpisodeKind.TRAINING: EpisodeKind.EVALUATION, EpisodeKind.EVALUATION: EpisodeKind.TRAINING}
 
@@ -84,6 +86,8 @@ class CursorEpisodes:
             videos = run.superseded_videos if mark.item.superseded else run.videos
             at = videos.index(mark.item) + direction if mark.item in videos else -1
             return videos[at] if 0 <= at < len(videos) else None
+        if isinstance(mark.item, TextEpisode):
+            return text_beside(table.episodes.texts, mark.item, direction) if table and table.episodes.texts else None
         if table is None or (row := table.episodes.row_of(mark.item)) is None:
             return None
         timeline = table.episodes.evaluated if mark.item.evaluation else table.episodes.trained
@@ -121,6 +125,8 @@ class CursorEpisodes:
         cursor, point = self._cursor, self._point_on(run)
         if cursor.chosen_video(run):
             return False
+        if cursor.chosen_episode and has_text_episodes(run):
+            return True
         if point and run.videos and has_point_per_episode(point.tag):
             return True
         if cursor.kind is EpisodeKind.EVALUATION and any(batch.evaluation for batch in run.kept_episodes):
@@ -131,6 +137,8 @@ class CursorEpisodes:
         cursor, point, why_not = self._cursor, self._point_on(run), ""
         if kept := self._chosen_in(episodes):
             return FoundEpisode(self._mark_of(run, kept))
+        if found := self._find_text(run, episodes):
+            return found
         if point and has_point_per_episode(point.tag):
             row = row_of_point(run, episodes, point.tag, point.position)
             if row is None and not is_fresh:
@@ -146,6 +154,18 @@ class CursorEpisodes:
         if step is not None and (cursor.kind is EpisodeKind.EVALUATION or not (is_past_end or run.id in self._latest)):
             return self._nearest_kept(run, episodes, step, why_not)
         return FoundEpisode(self._mark_of(run, self._latest.setdefault(run.id, latest)) if latest else None)
+
+    def _find_text(self, run: Run, episodes: Episodes) -> FoundEpisode | None:
+        """In a run that has pictures too, only one that the user chose."""
+        cursor, texts = self._cursor, episodes.texts
+        if texts and (chosen := chosen_text(texts, cursor.chosen_episode)):
+            return FoundEpisode(self._mark_of(run, chosen))
+        if not texts or run.videos or episodes.is_kept.any():
+            return None
+        episode, remark = text_near(texts, _step_in(run, episodes, cursor.moment), cursor.kind)
+        return FoundEpisode(
+            self._mark_of(run, episode if cursor.moment else self._latest.setdefault(run.id, episode)), remark
+        )
 
     def _nearest_kept(self, run: Run, episodes: Episodes, step: float, why_not: str) -> FoundEpisode:
         """For a point that sums up returns it is their median: one picked by its step alone might belie it."""
@@ -196,21 +216,24 @@ class CursorEpisodes:
 
     def _mark_of(self, run: Run, item: Playable) -> Mark[Playable]:
         unit = self._cursor.unit_for(run)
-        if isinstance(item, KeptEpisode):
-            return Mark(item, item.step, True) if unit is None else place(run, [item], unit)[0]
+        if isinstance(item, StoredEpisode):
+            marks: list[Mark[Playable]] = place(run, [item], unit)
+            return Mark(item, item.step, item.step is not None) if unit is None else marks[0]
         # A table may be older than the run, whose videos have been placed anew.
         video = next((each for each in run.videos if item_key(each) == item_key(item)), item)
-        marks: list[Mark[Playable]] = place(run, [video], unit, self._cursor.factor(run, "videos"))
+        marks = place(run, [video], unit, self._cursor.factor(run, "videos"))
         return marks[0]
 
 
 def may_keep_episodes(run: Run) -> bool:
     """Whether our trainer did shows only in the run's table."""
-    return bool(run.kept_episodes or run.dataset) or "rollscope" in run.formats
+    return bool(run.kept_episodes or run.dataset or has_text_episodes(run)) or "rollscope" in run.formats
 
 
 def _latest_of(episodes: Episodes) -> Playable | None:
     rows = (episodes.trained or episodes.evaluated).rows
+    if episodes.texts and not len(rows):
+        return text_near(episodes.texts, None, None)[0]
     return episodes.item(int(rows[-1])) if len(rows) else None
 
 

@@ -56,7 +56,11 @@ class SideBySideSelection:
 
     def entries(self) -> list[ComparedEpisode]:
         chosen = self.picked() or filter(None, map(self._entry_of, self._runs_with_episodes()))
-        return list(islice(chosen, MOST_EPISODES))
+        return list(islice((entry for entry in chosen if not entry.text), MOST_EPISODES))
+
+    def text_entries(self) -> list[ComparedEpisode]:
+        """Until the user picks some, only the current run's. They are shown in place of `entries`."""
+        return [entry for entry in self.picked() or filter(None, [self.at_cursor()]) if entry.text]
 
     def at_cursor(self) -> ComparedEpisode | None:
         run = self._workspace.current
@@ -67,6 +71,8 @@ class SideBySideSelection:
         self.pinned = self.picked()
         if any(each.item == entry.item for each in self.pinned):
             return "This episode is in the side-by-side already"
+        if any(bool(each.text) != bool(entry.text) for each in self.pinned):
+            return "Texts and pictures cannot stand side by side: clear it first"
         if len(self.pinned) >= MOST_EPISODES:
             return f"The side-by-side holds {MOST_EPISODES} episodes at most: take one out first"
         self.ask()
@@ -80,7 +86,7 @@ class SideBySideSelection:
 
     def compare(self, entries: Sequence[ComparedEpisode]) -> None:
         """Pins `entries`, and asks for them to be shown at the step where their actions diverge."""
-        self._seek_on_load = True
+        self._seek_on_load = bool(entries)
         self.ask()
         self.pin(entries)
         self.show_requested.emit()
@@ -104,6 +110,11 @@ class SideBySideSelection:
             self._seek_on_load = False
             with self._playhead.user_moved.blocked():
                 self._playhead.seek(divergence or 0)
+
+    def take_turns(self, durations: Sequence[float]) -> None:
+        """Lets the playhead drive the turns of text episodes too."""
+        self._playhead.accompany(durations)
+        self.loaded.emit()
 
     def colour_numbers(self, entries: Sequence[ComparedEpisode], colours: int) -> list[int]:
         """The run's colour. Where an earlier episode has that, another: if possible, one that no run has."""

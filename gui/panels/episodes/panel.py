@@ -10,18 +10,19 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QCheckBox, QSizePolicy, QSplitter, QWidget
 
-from ....core.analysis.curves.plots import Plot, Section
+from ....core.analysis.curves.plots import Section
 from ....core.analysis.curves.smoothing import Smoothing, SmoothingKind
 from ....core.base.errors import InputError
 from ....core.base.numbers import counted
 from ....core.base.progress import Progress
 from ....core.episodes.alignment import Mark, Moment
 from ....core.episodes.datasets.marks import MARK, Qualities, with_marks
-from ....core.episodes.kinds import Playable
+from ....core.episodes.kinds import Playable, StoredEpisode
 from ....core.episodes.points import row_of_point
 from ....core.episodes.table import EPISODE, PLAYABLE, RETURN, STEP, Episodes, Rank
-from ....core.runs import Ints, KeptEpisode, Run, Video
-from ....core.runs.tags import return_tag
+from ....core.episodes.text.labels import flag_counts
+from ....core.runs import Ints, Run, Video
+from ....core.runs.text_episode import has_text_episodes
 from ....core.workspace.plots.view import PlotView
 from ...plotting.board import Board, BoardState
 from ...shell.commands import Command, Menu, Need
@@ -36,12 +37,14 @@ from ...widgets.table import TableColumn
 from .dataset_commands import DatasetCommands
 from .filmstrip import Filmstrip
 from .overview import DatasetOverview
+from .search import SHARE_TAG, SearchBar, TextQuery, plots_of, searched
 from .table import EpisodeTable, columns_of
 
 FILTER_HELP = (
     "Words and comparisons, all of which must hold:\n"
     "return < 50   length >= 200   terminated   truncated   superseded   training   eval\n"
-    "In a dataset: good   bad   unmarked   flagged   jerky   succeeded   failed   or words of the task"
+    "In a dataset: good   bad   unmarked   flagged   jerky   succeeded   failed   or words of the task\n"
+    "Of text: flagged   no spread   cut off   advantage > 1   group = 12   prompt_id = 3"
 )
 
 
@@ -54,6 +57,7 @@ class Request:
     surveyed: Episodes | None
     """Of a dataset, as far as it has been read."""
     marks: Qualities
+    search: TextQuery
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +70,8 @@ class Listing:
     """About the query."""
     summary: str
     has_returns: bool
+    plotted: Run
+    """With the curves that its text episodes give."""
 
 
 class EpisodesState(BoardState):
@@ -116,6 +122,7 @@ class EpisodesPanel(Board):
         self.caption.setContentsMargins(SPACE, SPACE // 2, SPACE, SPACE // 2)
         self.grid.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.grid.setMinimumHeight(120)
+        self.grid.enlarges_section = True
         self.grid.changed.connect(self.invalidate)
         below = QWidget()
         below.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
@@ -129,7 +136,9 @@ class EpisodesPanel(Board):
         self.mark_button.setText("Mark")
         self.mark_button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         bar = Bar(self.filter, self.only_recorded, *ranks, self.mark_button)
-        stack(below, self.filmstrip, bar, self.table, self.caption, stretched=[self.table])
+        self.search = SearchBar(self.shell)
+        self.search.changed.connect(self.invalidate)
+        stack(below, self.filmstrip, self.search, bar, self.table, self.caption, stretched=[self.table])
         self.splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         self.splitter.addWidget(self.grid)
         self.splitter.addWidget(self.overview)
@@ -153,7 +162,8 @@ class EpisodesPanel(Board):
             return
         self._show_curve(run)
         self.mark_button.setVisible(bool(run.dataset))
-        self.only_recorded.setVisible(not run.dataset)
+        self.search.setVisible(has_text_episodes(run))
+        self.only_recorded.setVisible(not (run.dataset or has_text_episodes(run)))
         surveyed = self.overview.survey.episodes if self.overview.survey else None
         if run.dataset and surveyed is None:
             return
@@ -164,10 +174,19 @@ class EpisodesPanel(Board):
         self.filmstrip.show_videos(videos, chosen, self.shell.colour_of(run.id))
         query = f"{PLAYABLE * self.only_recorded.isChecked()} {self.filter.text()}"
         request = Request(
-            run, cursor.factor(run, "videos"), query, self.table.sorted_by, surveyed, self.dataset_commands.marks
+            run,
+            cursor.factor(run, "videos"),
+            query,
+            self.table.sorted_by,
+            surveyed,
+            self.dataset_commands.marks,
+            self.search.query,
         )
         if request != self._request:
             label = "" if self.listing else f"Reading the episodes of {run.name}"
+            if self._request and request.search != self._request.search and self.listing:
+                self._runner.cancel()
+                label = "Searching"
             self._request = request
             self._runner.run(partial(self._list, request), self._show_listing, self._set_message, label)
         self._follow_cursor(scroll=True)
@@ -187,10 +206,11 @@ class EpisodesPanel(Board):
         self.splitter.setVisible(not text)
 
     def _show_curve(self, run: Run) -> None:
-        tag = return_tag(run)
-        self.grid.setVisible(bool(tag))
-        self.grid.enlarged = plot = Plot.of_tag(tag) if tag else None
-        self.grid.show_sections([Section("", (plot,), "")] if plot else [], [run])
+        run = self.listing.plotted if self.listing and self.listing.episodes.texts else run
+        plots = plots_of(run)
+        self.grid.setVisible(bool(plots))
+        self.grid.enlarged = plots[0] if plots else None
+        self.grid.show_sections([Section("", plots, "")] if plots else [], [run])
         for card in self.grid.cards.values():
             card.enlargeable = False
             card.show_buttons()
@@ -201,9 +221,9 @@ class EpisodesPanel(Board):
             episodes = self.workspace.episodes.tables.read(request.run, request.video_factor, progress)
         else:
             episodes = with_marks(request.surveyed, request.marks)
-        complaint = ""
+        complaint, plotted = "", request.run
         try:
-            rows = episodes.matching(request.query)
+            rows, plotted = searched(request.run, episodes, episodes.matching(request.query), request.search, progress)
         except InputError as error:
             rows, complaint = np.empty(0, np.int64), str(error)
         columns, (title, descending) = columns_of(episodes), request.sorted_by
@@ -212,7 +232,7 @@ class EpisodesPanel(Board):
             rows = episodes.ordered(rows, columns[title][1], descending)
         shown = [column for column, _ in columns.values()]
         has_returns = not (np.isnan(episodes.columns[RETURN]) | episodes.superseded)[rows].all()
-        return Listing(request, episodes, rows, shown, complaint, _summary(episodes, len(rows)), has_returns)
+        return Listing(request, episodes, rows, shown, complaint, _summary(episodes, len(rows)), has_returns, plotted)
 
     def _show_listing(self, listing: Listing) -> None:
         before, self.listing = self.listing, listing
@@ -223,6 +243,8 @@ class EpisodesPanel(Board):
         self.table.show_episodes(listing.episodes, listing.order, listing.columns)
         empty = f"{listing.request.run.name} has no recorded episode, and its log does not tell of single ones."
         self._set_message("" if len(listing.episodes) else listing.episodes.problem or empty)
+        if listing.episodes.texts:
+            self._show_curve(listing.plotted)
         self._follow_cursor(scroll=before is None)
         if before and before.request.sorted_by != listing.request.sorted_by:
             self.table.scrollToTop()
@@ -235,6 +257,11 @@ class EpisodesPanel(Board):
         episodes, run = listing.episodes, listing.request.run
         found = self.workspace.episodes.find(run := self.workspace.runs.get(run.id, run))
         playing = found.mark
+        if cursor.point and cursor.point.tag == SHARE_TAG and cursor.moment:
+            matching = listing.order[episodes.columns[STEP][listing.order] == cursor.moment.step]
+            if len(matching) and (first := episodes.item(int(matching[0]))):
+                cursor.choose(run, first)
+                return
         if self._picked:
             row, moment = self._picked
             item = episodes.item(row) if row < len(episodes) else None
@@ -262,7 +289,7 @@ class EpisodesPanel(Board):
             return None
         if point and point.is_on(run) and (row := row_of_point(run, episodes, point.tag, point.position)) is not None:
             return row
-        if mark and (isinstance(mark.item, KeptEpisode) or mark.step == moment.step or not mark.aligned):
+        if mark and (isinstance(mark.item, StoredEpisode) or mark.step == moment.step or not mark.aligned):
             return episodes.row_of(mark.item)
         step = (
             moment.step if moment.unit == episodes.unit else run.convert_step(moment.step, moment.unit, episodes.unit)
@@ -312,5 +339,7 @@ def _summary(episodes: Episodes, listed: int) -> str:
         return "; ".join(
             parts + [f"{count:,} {word}" for word, count in zip(episodes.labels[MARK], marks, strict=True) if count]
         )
+    if episodes.texts and episodes.is_text.all():
+        return "; ".join([*parts, *flag_counts(episodes.texts)])
     parts.append("all can be played" if playable == every else f"{playable:,} can be played")
     return "; ".join(parts + [f"{superseded:,} superseded by a resume"] * bool(superseded))

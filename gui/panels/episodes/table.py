@@ -10,10 +10,11 @@ from PySide6.QtWidgets import QAbstractItemView
 
 from ....core.base.numbers import counted
 from ....core.episodes.step_labels import step_text
-from ....core.episodes.table import ENDED, ENDINGS, EPISODE, STEP, SUPERSEDED, Episodes
+from ....core.episodes.table import ENDED, ENDINGS, EPISODE, LENGTH, RETURN, STEP, SUPERSEDED, Episodes
 from ....core.runs import Floats, Ints
 from ...widgets.table import Table, TableColumn
 
+Columns = dict[str, tuple[TableColumn[int], Floats]]
 RECORDING = "Recording"
 _SHOWN_AS: dict[str, Callable[[float], object]] = {
     ENDED: ENDINGS.get,
@@ -79,7 +80,7 @@ class EpisodeTable(Table[int]):
             self.scrollTo(index, QAbstractItemView.ScrollHint.PositionAtCenter)
 
 
-def columns_of(episodes: Episodes) -> dict[str, tuple[TableColumn[int], Floats]]:
+def columns_of(episodes: Episodes) -> Columns:
     """By title, each with the numbers that it sorts by. What the log never says has no column."""
     columns = {}
     for name, values in episodes.columns.items():
@@ -98,13 +99,32 @@ def columns_of(episodes: Episodes) -> dict[str, tuple[TableColumn[int], Floats]]
         written = [f"{step_text(video).lower()} (unaligned)"] if unaligned else []
         return ", ".join([video.tag or video.file.name, *written, counted(video.frames, "frame")])
 
-    if episodes.playable.any() and not episodes.dataset:
+    if episodes.playable.any() and not (episodes.dataset or episodes.is_text.all()):
         order = np.select([episodes.recorded, episodes.is_kept], [1, 2], np.nan)
         columns[RECORDING] = TableColumn(RECORDING, recording), order
     for name, values in sorted(episodes.counters.items()):
         title = f"{name} (counter)" if name in columns else name
         columns[title] = TableColumn(title, _cell(values, float)), values
-    return columns
+    return _with_previews(columns, episodes) if episodes.texts else columns
+
+
+def _with_previews(columns: Columns, episodes: Episodes) -> Columns:
+    """The words come early, since they are what is read."""
+    texts = episodes.texts
+    assert texts
+
+    def preview(part: int, row: int) -> str | None:
+        return texts.preview(row - texts.first_row)[part] if episodes.is_text[row] else None
+
+    previews = {
+        title: (TableColumn(title, partial(preview, part)), episodes.columns[order])
+        for title, part, order in (("Answer", 1, "characters"), ("Prompt", 0, "prompt id"))
+    }
+    first = {
+        title: columns[title] for title in (STEP.title(), RETURN.title(), "Advantage", "Flags") if title in columns
+    }
+    needless = [ENDED.title()] + [LENGTH.title()] * bool((episodes.columns[LENGTH] == 1).all())
+    return first | previews | {title: each for title, each in columns.items() if title not in [*needless, *previews]}
 
 
 def _cell(values: Floats, convert: Callable[[float], object]) -> Callable[[int], object]:

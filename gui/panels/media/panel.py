@@ -18,7 +18,6 @@ from PySide6.QtWidgets import (
 from ....core.base.matching import matcher
 from ....core.episodes.alignment import Mark, Stepped, nearest
 from ....core.episodes.step_labels import distance_text, doubt_text, step_text
-from ....core.formats.samples.reading import read_samples
 from ....core.formats.video.images import read_image
 from ....core.runs import Histogram, Image, Run, Text
 from ....core.workspace.media import Medium, has_media, media_of, moment_of
@@ -209,8 +208,6 @@ class MediaPanel(Panel):
         self.picture.show_message("")
         if isinstance(item, Image):
             self._runner.run(lambda _: read_image(item), self.picture.show_frame, self.picture.show_message)
-        elif file := item.samples_file:
-            self._runner.run(lambda _: read_samples(file), self._show_text, self._show_text)
         else:
             self._show_text(item.text)
 

@@ -92,12 +92,17 @@ class MarkCommands:
 
     def take_episode(self, run: Run | None, item: Playable | None, episode: Episode | None) -> None:
         """`episode` is `item` as opened."""
-        self._runner.cancel()
-        self._run_id, self._last_frame = (run.id, len(episode.frames) - 1) if run and episode else ("", 0)
-        self._marks.take_episode(item if run and episode else None)
-        self._take_notes(self._marks.episode, {})
+        self.take_frames(run, item, len(episode.frames) if episode else 0)
         if run and item and episode:
             self.find_marks(episode)
+
+    def take_frames(self, run: Run | None, item: Playable | None, frames: int) -> None:
+        """With no frames, there is no episode."""
+        self._runner.cancel()
+        self._run_id, self._last_frame = (run.id, frames - 1) if run and frames else ("", 0)
+        self._marks.take_episode(item if run and frames else None)
+        self._take_notes(self._marks.episode, {})
+        if run and item and frames:
             aliases = self._aliases(run.id)
             self._shell.jobs.run(lambda _: read_bookmarks(run.id, item, aliases), partial(self._take_notes, item))
 

@@ -12,11 +12,13 @@ from ....core.episodes.episode import episode_title, episode_titles
 from ....core.episodes.kinds import Playable, kind_of
 from ....core.episodes.step_labels import doubt_text, position_text
 from ....core.runs import Run, Status, Video
+from ....core.runs.text_episode import SCREEN, TextEpisode
 from ....core.workspace.cursor import item_key
 from ....core.workspace.replay.cursor_episodes import may_keep_episodes
 from ....core.workspace.replay.episode_selection import EpisodeSelection
 from ...playback.strips import SeekBar
 from ...playback.transport import Clock, Transport
+from ...playback.turns import TURN_SECONDS
 from ...shell.commands import Command, Need
 from ...shell.context import Shell
 from ...shell.panel import Panel, Place
@@ -36,6 +38,7 @@ from .replayer import Replayer
 from .saving import save_clip, save_frame
 from .screen import Screen
 from .signals import SignalsView
+from .text import TextReplay
 
 _LONGEST_TASK = 300
 
@@ -61,6 +64,8 @@ class ReplayPanel(Panel):
         self.screen_view.opened.connect(self._start_episode)
         self.screen_view.signals_changed.connect(self._take_signals)
         self.replayer = Replayer(shell, self.screen_view)
+        self.text = TextReplay(shell, self._start_text)
+        self.workspace.text_view.changed.connect(self.invalidate)
         self.playhead.changed.connect(self._note_playing)
         self._was_playing = False
         self._clock = Clock(self, self.playhead)
@@ -107,6 +112,7 @@ class ReplayPanel(Panel):
         yield command("save_frame", "Save the frame as PNG…", self._save_frame, icon="camera")
         yield command("save_clip", "Save the range as mp4 or GIF…", self._save_clip, icon="film")
         yield self.replayer.command()
+        yield from self.text.commands()
 
     def build(self) -> None:
         theme, action = self.shell.theme, self.shell.commands.action
@@ -128,8 +134,11 @@ class ReplayPanel(Panel):
         self._build_invitation()
         self.splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         controls = self.seek_bar, self.transport, self.mark_commands.label()
-        self.splitter.addWidget(stack(QWidget(), self.screen_view, *controls, stretched=[self.screen_view]))
-        self.splitter.addWidget(self.signals)
+        self.text.build()
+        self.text.card.turns.verticalScrollBar().actionTriggered.connect(lambda _: self.episode_selection.hold())
+        views, details = [self.screen_view, self.text.card], [self.signals, self.text.group]
+        self.splitter.addWidget(stack(QWidget(), *views, *controls, stretched=views))
+        self.splitter.addWidget(stack(QWidget(), *details, stretched=details))
         self.splitter.setSizes([4700, 5300])
         self.remark = Label(wrap=True)
         self.remark.setFont(small_font(self.font()))
@@ -153,9 +162,11 @@ class ReplayPanel(Panel):
 
     def refresh(self) -> None:
         selection = self.episode_selection
-        has_played = self.screen_view.episode is not None and not self.playhead.playing
+        has_played = bool(self.screen_view.episode or self.text.shown) and not self.playhead.playing
         selection.catch_up(is_done=has_played or (self.replayer.is_unasked and not selection.is_asked_for))
         run, mark, moment = selection.run, selection.mark, self.workspace.cursor.moment
+        text = selection.item if isinstance(selection.item, TextEpisode) else None
+        self.text.show(run, text)
         self.replayer.show(run, selection.item, selection.is_asked_for)
         self.invitation.set_message(episode_title(mark.item) if mark and self.replayer.is_unasked else "")
         self.player.setVisible(mark is not None)
@@ -308,7 +319,9 @@ class ReplayPanel(Panel):
         self.signals.show_signals(signals)
         self.task.setText(textwrap.shorten(signals.task, _LONGEST_TASK, placeholder="…") if signals else "")
         self.task.setVisible(bool(self.task.text()))
-        self._show_screen(episode is None or episode.has_pictures)
+        texts = self.text.show_signals(signals)
+        is_all_text = texts and signals and (not signals.observations or any(it.role == SCREEN for it in texts[0]))
+        self._show_views(not is_all_text and (episode is None or episode.has_pictures), bool(texts))
         self.policy_outputs.start_afresh(signals)
         self.mark_commands.take_episode(self.episode_selection.run, self.replayer.item, episode)
         warnings = signals.details.get("warnings") if signals else None
@@ -324,13 +337,31 @@ class ReplayPanel(Panel):
                     with playhead.user_moved.blocked():
                         playhead.seek(frame)
 
-    def _show_screen(self, shown: bool) -> None:
-        """Without pictures, the signals take its room."""
-        if shown == self.screen_view.isHidden():
-            had_focus = self.screen_view.hasFocus()
-            self.screen_view.setVisible(shown)
-            self.setFocusProxy(self.screen_view if shown else self.seek_bar)
-            self.splitter.setSizes([4700, 5300] if shown else [1, 10_000])
+    def _start_text(self) -> None:
+        """At the answer's first turn."""
+        conversation = self.text.shown.conversation if self.text.shown else None
+        turns = len(conversation.turns) if conversation else 0
+        self._clear_episode()
+        self._plays_on = False
+        self.playhead.load([TURN_SECONDS] * turns)
+        self.mark_commands.take_frames(
+            self.episode_selection.run, conversation.episode if conversation else None, turns
+        )
+        self._show_views(not conversation, bool(conversation))
+        if conversation and not self.playhead.is_accompanied:
+            with self.playhead.user_moved.blocked():
+                self.playhead.seek(len(conversation.prompt))
+
+    def _show_views(self, pictures: bool, text: bool) -> None:
+        """With neither, the signals take their room."""
+        self.signals.setVisible(not self.text.shown)
+        self.text.group.setVisible(bool(self.text.shown))
+        if (pictures, text) != (not self.screen_view.isHidden(), not self.text.card.isHidden()):
+            had_focus = self.screen_view.hasFocus() or self.text.card.hasFocus()
+            self.screen_view.setVisible(pictures)
+            self.text.card.setVisible(text)
+            self.setFocusProxy(self.screen_view if pictures else self.text.card if text else self.seek_bar)
+            self.splitter.setSizes([4700, 5300] if pictures else [7000, 3000] if text else [1, 10_000])
             if had_focus:
                 self.setFocus()
 

@@ -11,12 +11,13 @@ from ....core.base.numbers import counted
 from ....core.base.progress import Progress
 from ....core.episodes.alignment import Mark, Stepped
 from ....core.episodes.comparison import ComparedEpisode
+from ....core.episodes.kinds import StoredEpisode
 from ....core.episodes.saliency import Saliency
 from ....core.episodes.step_labels import step_text
 from ....core.ingest.rollout_store import delete_rollout, is_in_store
 from ....core.policies.registry import checkpoint_behind, playable_checkpoints, plugin_loaders
 from ....core.policies.saved_policy import SavedPolicy
-from ....core.runs import Checkpoint, KeptEpisode, Run, Video
+from ....core.runs import Checkpoint, Run, Video
 from ....core.runs.meanings import stacks_of
 from ....core.runs.signals import EpisodeSignals
 from ....core.runs.stacks import TRL
@@ -129,7 +130,7 @@ class PolicyCommands:
             return ""
         found = self._workspace.episodes.find(run)
         episode = found.mark
-        if found.is_pending or (episode and isinstance(episode.item, KeptEpisode)):
+        if found.is_pending or (episode and isinstance(episode.item, StoredEpisode)):
             return ""
         if episode and not (moment and _gap(checkpoint, moment.step) < _gap(episode, moment.step)):
             return ""

@@ -33,6 +33,7 @@ from ...widgets.controls import Choice, command_button
 from ...widgets.labels import ElidedLabel, Placeholder
 from ...widgets.saving import save_as
 from .stage import Stage
+from .texts import TextColumns
 
 _MODES = {
     ComparisonMode.SIDE_BY_SIDE: "Side by side",
@@ -62,6 +63,8 @@ class SideBySidePanel(Panel):
         self._selection.changed.connect(self.invalidate)
         self._selection.show_requested.connect(self._come_forward)
         self.workspace.replays.allowed_more.connect(self._load_again)
+        self.workspace.text_view.changed.connect(self.invalidate)
+        self._texts: TextColumns | None = None
         self._clips = OpenClip(EpisodeComparison)
         self._runner = LatestJobRunner(shell.jobs)
         self._wanted: Sequence[ComparedEpisode] = ()
@@ -118,7 +121,8 @@ class SideBySidePanel(Panel):
         for button, text in zip(buttons, ("Clear", "Export…"), strict=True):
             button.setText(text)
         adders = action("side_by_side.add"), action("rollout.before_after")
-        bar = Bar(self.mode, self.share, self.counter, None, *adders, *buttons)
+        self.texts = self._texts = TextColumns(self.shell)
+        bar = Bar(self.texts.choice, self.mode, self.share, self.counter, None, *adders, *buttons)
         for optional in self.mode, self.share, self.counter:
             optional.hide()
         self.stage = Stage(self.shell, playhead, self._remove)
@@ -142,11 +146,19 @@ class SideBySidePanel(Panel):
         )
         self.column.addWidget(bar)
         self.column.addWidget(self.player, 1)
+        self.column.addWidget(self.texts, 1)
         self.column.addWidget(self.placeholder, 1)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.workspace.frame_marks.changed.connect(self._show_marks)
 
     def refresh(self) -> None:
+        texts = self._selection.text_entries()
+        self.texts.show_entries(texts, bool(self._selection.picked()))
+        if texts:
+            self._load(())
+            for other in self.mode, self.share, self.counter, self.player, self.placeholder:
+                other.hide()
+            return
         entries = self._selection.entries()
         is_asked_for = self._selection.is_asked_for(entries)
         self._load(entries if is_asked_for else ())
@@ -188,6 +200,8 @@ class SideBySidePanel(Panel):
         """Out of sight it gives the playhead back, and the memory of its frames."""
         if not in_front and self._wanted:
             self._load(())
+        if not in_front and self._texts:
+            self._texts.show_entries([], False)
         self.invalidate()
         super().set_in_front(in_front)
 
@@ -252,6 +266,8 @@ class SideBySidePanel(Panel):
     def _take(self, comparison: EpisodeComparison | None) -> None:
         self._is_loading = False
         self._selection.take_loaded(comparison)
+        if self._texts and self._texts.columns:
+            self._texts.accompany()
         self.invalidate()
 
     def _fail(self, message: str) -> None:

@@ -8,7 +8,7 @@ from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
 
 from ....core.analysis.curves.builder import Curve
 from ....core.episodes.alignment import place
-from ....core.episodes.kinds import Playable, kind_of, kind_of_curve
+from ....core.episodes.kinds import Playable, StoredEpisode, kind_of, kind_of_curve
 from ....core.episodes.points import same_numbers, value_on_curve
 from ....core.episodes.step_labels import placed_text
 from ....core.runs import Checkpoint, KeptEpisode, Run, Video
@@ -58,17 +58,21 @@ def marks_on(trace: Trace, run: Run, workspace: Workspace) -> list[PlotMark]:
                 foot = _on_line(curve, x) if kind == "videos" and mark.aligned and len(curve.smooth) else None
                 is_chosen = any(mark.item is item for item in chosen)
                 marks.append(PlotMark(mark.item, x, foot and foot[1], mark.aligned, is_chosen, placed_text(mark), foot))
-    if shown and isinstance(shown.item, KeptEpisode) and kind_of(run, shown.item) is own_kind:
+    if shown and isinstance(shown.item, StoredEpisode) and kind_of(run, shown.item) is own_kind:
         marks += _mark_of_kept(curve, run, shown.item, is_picked=cursor.moment is not None)
     return marks
 
 
-def _mark_of_kept(curve: Curve, run: Run, kept: KeptEpisode, is_picked: bool) -> list[PlotMark]:
+def _mark_of_kept(curve: Curve, run: Run, kept: StoredEpisode, is_picked: bool) -> list[PlotMark]:
     """The latest is on the line. One that the user picked is on its own point, where the curve has one for it."""
-    step = kept.step if curve.unit is None else run.convert_step(kept.step, kept.step_unit, curve.unit)
+    step = (
+        kept.step
+        if kept.step is None or curve.unit is None
+        else run.convert_step(kept.step, kept.step_unit, curve.unit)
+    )
     if step is None or not len(curve.smooth) or (x := curve.x_at_step(step)) is None:
         return []
-    own = value_on_curve(kept, curve.series.tag) if is_picked else None
+    own = value_on_curve(kept, curve.series.tag) if is_picked and isinstance(kept, KeptEpisode) else None
     if own is not None and curve.steps is not curve.raw.x:  # episodes of one step then differ in x
         at_its_step = np.flatnonzero(curve.steps == step)
         x = float(next(iter(curve.raw.x[at_its_step[same_numbers(curve.raw.y[at_its_step], own)]]), x))

@@ -11,7 +11,6 @@ from safetensors.numpy import save_file
 
 from rollscope.core.formats.checkpoints.opening import open_weights
 from rollscope.core.formats.huggingface.launches import event_tag
-from rollscope.core.formats.samples.reading import read_samples
 from rollscope.core.formats.tensorboard.schema import DT_STRING
 from rollscope.core.ingest.loading import load
 from rollscope.core.runs import Status, StepUnit
@@ -68,9 +67,6 @@ def test_what_trl_wrote_is_one_run(tmp_path, events):
     steps = ("checkpoint-3", 3), ("checkpoint-6", 6), ("grpo", 6)
     assert checkpoints == [(name, step, StepUnit.ITERATION, 348) for name, step in steps]
     assert [text.step for text in run.texts["completions"]] == [3, 6]
-    samples = read_samples(run.texts["completions"][0].samples_file)
-    assert samples.startswith("## Sample 1 · agrees ")
-    assert "prompt:\n" in samples
 
 
 def test_a_run_keeps_the_id_that_its_events_have_alone(tmp_path):

@@ -3,9 +3,10 @@
 import json
 
 import numpy as np
+import pytest
 from safetensors.numpy import save
 
-from rollscope.core.formats.samples.reading import read_samples
+import rollscope as rs
 from rollscope.core.ingest.loading import load
 from rollscope.core.runs import StepUnit
 from rollscope.core.runs.tags import return_tag
@@ -44,12 +45,12 @@ def test_each_experiment_is_one_run(tmp_path):
         assert [text.step for text in run.texts["rollouts"]] == [2, 10]
 
 
-def test_rollouts_are_followed_and_a_damaged_line_is_shown_as_such(tmp_path):
+def test_rollouts_are_followed_and_a_damaged_line_costs_only_itself(tmp_path):
     write_experiment(tmp_path, "a", 0.1)
     live = Live(tmp_path)
     write_files(tmp_path, {"validation/4.jsonl": ""})
     live.run()
     append(tmp_path / "validation/4.jsonl", SAMPLE + '{"input": "cut\n' + SAMPLE)
-    samples = read_samples(live.run().texts["validation"][0].samples_file).split("\n\n\n")
-    assert samples[2] == "## Sample 3 · score 1\n\ninput:\n2 + 2?\n\noutput:\n4\n\ngts:\n4"
-    assert "damaged line" in samples[1]
+    with pytest.warns(UserWarning, match="4.jsonl: line 2 is not a JSON object"):
+        listed = [each for each in rs.episodes(live.run()) if each.tag == "eval"]
+    assert [(each.episode_return, [turn.text for turn in each.turns]) for each in listed] == [(1, ["2 + 2?", "4"])] * 2

@@ -1,0 +1,1 @@
+"""Episodes that are text: their columns, their groups, and searching them."""

@@ -1,0 +1,81 @@
+"""What the columns of a table of samples mean."""
+
+import math
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+from ...runs.text_episode import Turn
+from .turns import ASSISTANT, REASONING, TOOL_CALL, plain_text, turns_of
+
+PROMPTS = ("prompt", "input", "query", "question", "problem", "instruction")
+ANSWERS = ("completion", "output", "response", "generation", "answer")
+CONVERSATIONS = ("messages", "conversation", "conversations")
+STEPS = ("step", "global_step", "training_step", "iteration")
+REWARDS = ("reward", "score", "total_reward", "return")
+PARTS = ("rewards", "reward_components")
+GROUPS = ("group", "group_id", "uid")
+CUT_FLAGS = ("truncated", "is_truncated", "cut_off")
+ADVANTAGE = "advantage"
+_FINISH_REASONS = ("finish_reason", "stop_reason")
+_CUT_BY_REASON = {"length": 1.0, "max_tokens": 1.0, "stop": 0.0, "eos": 0.0, "end_turn": 0.0, "tool_calls": 0.0}
+_MODELS_ROLES = (ASSISTANT, REASONING, TOOL_CALL)
+
+
+class Sample(NamedTuple):
+    """NaN stands for what the row does not say."""
+
+    prompt: list[Turn]
+    answer: list[Turn]
+    step: float
+    reward: float
+    cut_off: float
+    group: str
+    numbers: dict[str, float]
+    """Its other numbers. A reward function's are under `rewards/NAME`, where the row says that it is one."""
+    notes: dict[str, str]
+    """Its other texts, such as the ground truth."""
+
+
+def are_sample_columns(names: Collection[str]) -> bool:
+    lowered = {name.lower() for name in names}
+    return not lowered.isdisjoint(CONVERSATIONS) or not (lowered.isdisjoint(PROMPTS) or lowered.isdisjoint(ANSWERS))
+
+
+def sample_of(row: Mapping[str, object]) -> Sample | None:
+    """None where it has no text."""
+    cells = {name: value for name, value in row.items() if value is not None}
+    names = {name.lower(): name for name in cells}
+
+    def take(choices: tuple[str, ...]) -> object:
+        return next((cells.pop(names[choice]) for choice in choices if choice in names), None)
+
+    if isinstance(messages := take(CONVERSATIONS), list | tuple | str) and (turns := turns_of(messages, "text")):
+        start = next((at for at, turn in enumerate(turns) if turn.role in _MODELS_ROLES), len(turns))
+        prompt, answer = turns[:start], turns[start:] or turns_of(take(ANSWERS[:-1]), "completion")
+    else:
+        prompt, answer = turns_of(take(PROMPTS), "prompt"), turns_of(take(ANSWERS), "completion")
+    if not (prompt or answer):
+        return None
+    step, group, cut_off = _number(take(STEPS)), take(GROUPS), _number(take(CUT_FLAGS))
+    total, parts = take(REWARDS), take(PARTS)
+    if isinstance(total, dict):
+        total, parts = None, total
+    if math.isnan(cut_off):
+        reasons = (str(cells[names[name]]) for name in _FINISH_REASONS if name in names)
+        cut_off = _CUT_BY_REASON.get(next(reasons, ""), math.nan)
+    if isinstance(parts, dict):
+        cells |= {f"rewards/{name}": value for name, value in parts.items() if value is not None}
+    elif parts is not None:
+        cells["rewards"] = parts
+    numbers = {plain_text(name): _number(value) for name, value in cells.items() if isinstance(value, int | float)}
+    notes = {plain_text(name): plain_text(value) for name, value in cells.items() if not isinstance(value, int | float)}
+    step = step if abs(step) < 2**53 else math.nan
+    return Sample(prompt, answer, step, _number(total), cut_off, "" if group is None else str(group), numbers, notes)
+
+
+def _number(value: object) -> float:
+    """Early releases of TRL give the step as text."""
+    try:
+        return float(value) if isinstance(value, int | float | str) else math.nan
+    except (ValueError, OverflowError):
+        return math.nan

@@ -1,18 +1,22 @@
 """A few hundred samples of one file. Their texts are held compressed, since a training writes gigabytes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...formats.samples.rows import Sample
 from ...runs import Floats, Ints
 from ...runs.text_episode import Turn
+from .search import matches
+
+Searched = Literal["answers", "prompts"]
 
 MOST_ROWS = 512
-_PREVIEW = 120
+_PREVIEW = 80
 
 
 class Content(NamedTuple):
@@ -47,6 +51,7 @@ class SampleBlock:
     """Of its rows in the file."""
     steps: Floats
     rewards: Floats
+    reward_names: frozenset[str]
     cut_off: Floats
     turns: Floats
     characters: Floats
@@ -56,13 +61,14 @@ class SampleBlock:
     """Of the group that a row names, or else of its prompt."""
     numbers: dict[str, Floats]
     previews: list[tuple[str, str]]
-    """How the prompt's last turn and the answer begin."""
+    """How the prompt's last turn and the answer begin and end."""
     prompts: PackedTexts
     answers: PackedTexts
     _layouts: list[tuple[tuple[str, int], ...]]
     """Each turn's role and length, and last each note's name and length."""
     _notes: PackedTexts
     _prompt_turns: list[int]
+    _found: dict[tuple[str, Searched], NDArray[np.bool_]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, offsets: Sequence[int], samples: Sequence[Sample]) -> Self:
@@ -78,6 +84,7 @@ class SampleBlock:
             np.array(offsets, np.int64),
             steps,
             rewards,
+            frozenset(sample.reward_name for sample in samples),
             cut_off,
             turns,
             np.array([sum(len(turn.text) for turn in sample.answer) for sample in samples], float),
@@ -97,6 +104,14 @@ class SampleBlock:
 
     def __len__(self) -> int:
         return len(self.offsets)
+
+    def search(self, pattern: str, within: Searched) -> NDArray[np.bool_]:
+        """The last answer is kept, so that of a live run only the new blocks are searched."""
+        if (found := self._found.get((pattern, within))) is None:
+            found = matches(getattr(self, within).unpacked(), pattern)
+            self._found.clear()
+            self._found[pattern, within] = found
+        return found
 
     def content(self, at: int) -> Content:
         layout, prompt = self._layouts[at], self._prompt_turns[at]
@@ -124,4 +139,5 @@ def _split(text: str, layout: Sequence[tuple[str, int]]) -> list[Turn]:
 
 
 def _preview(text: str) -> str:
-    return " ".join(text[:_PREVIEW].split()) + "…" * (len(text) > _PREVIEW)
+    shown = text if len(text) <= 2 * _PREVIEW else f"{text[:_PREVIEW]} … {text[-_PREVIEW:]}"
+    return " ".join(shown.split())

@@ -8,9 +8,11 @@ from numpy.typing import NDArray
 
 from ...base.errors import InputError, describe
 from ...base.progress import Progress
+from ...formats.fileio.damage import errors_naming
 from ...formats.reader import Stamp
 from ...formats.samples.reading import SampleFile
 from ...formats.samples.rows import ADVANTAGE, sample_of
+from ...formats.tables.rows import check_width
 from ...remote.fetching import fetch_files
 from ...runs import Floats, Ints, Run, StepUnit
 from ...runs.tags import is_evaluation, return_tag
@@ -55,6 +57,7 @@ class _FollowedSamples:
     def _start(self, path: Path) -> None:
         self._file, self._rows_read = SampleFile(path), 0
         self._blocks: list[SampleBlock] = []
+        self._names: set[str] = set()
         self._failure = ""
         self._textless: list[int] = []
 
@@ -89,6 +92,9 @@ class _FollowedSamples:
         self._rows_read += len(rows)
         self._textless += [offset for offset, sample in samples.items() if sample is None]
         if valid := {offset: sample for offset, sample in samples.items() if sample}:
+            self._names.update(name for sample in valid.values() for name in sample.numbers)
+            with errors_naming(self._file.path):
+                check_width(len(self._names))
             self._blocks.append(SampleBlock.of(list(valid), list(valid.values())))
 
 
@@ -110,6 +116,11 @@ def _joined(run: Run, blocks: Sequence[ListedBlock], unit: StepUnit | None) -> T
     rewards: Floats = column("rewards").astype(float)
     weights: dict[str, float | None] = {name: None for name in numbers if name.startswith(_PART)}
     is_trl = (by_file(each.listed.tag == _TRL_TAG for each in blocks) == 1) & ("num_generations" in run.hparams)
+    totals_names = {name for each in blocks for name in each.block.reward_names if not _is_trl_function(run, name)}
+    numbers = {name: values for name, values in numbers.items() if name not in totals_names}
+    rewards[is_trl & (by_file(each.block.reward_names.isdisjoint(totals_names - {""}) for each in blocks) == 1)] = (
+        np.nan
+    )
     if (is_trl & np.isnan(rewards)).any() and (functions := _trl_weights(run, list(numbers))):
         parts = np.array([numbers[name] * weight for name, weight in functions.items()])
         totals = np.where(np.isnan(parts).all(axis=0), np.nan, np.nansum(parts, axis=0))
@@ -165,10 +176,14 @@ def _values_at(run: Run, tags: Sequence[str], steps: Floats) -> Floats:
     return np.array([values.get(step, np.nan) for step in distinct.tolist()])[codes]
 
 
+def _is_trl_function(run: Run, name: str) -> bool:
+    return f"train/rewards/{name}/mean" in run.series or f"rewards/{name}/mean" in run.series
+
+
 def _trl_weights(run: Run, names: Sequence[str]) -> dict[str, float]:
     """TRL saves no total. Its reward functions' columns come first, then what those logged besides."""
     names = [name for name in names if name != ADVANTAGE]
-    logged = [name for name in names if {f"train/rewards/{name}/mean", f"rewards/{name}/mean"} & run.series.keys()]
+    logged = [name for name in names if _is_trl_function(run, name)]
     match run.hparams.get("reward_weights", ""):
         case None:
             return dict.fromkeys(logged, 1.0)

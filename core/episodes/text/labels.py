@@ -8,12 +8,15 @@ from ...base.numbers import number_text
 from .table import Conversation, TextEpisodes
 
 
+def rank_text(conversation: Conversation) -> str:
+    is_ranked = conversation.rank is not None and conversation.group_size > 1
+    return f"#{conversation.rank} of {conversation.group_size}" * is_ranked
+
+
 def outcome_text(conversation: Conversation) -> str:
     reward, advantage = conversation.episode.episode_return, conversation.advantage
-    is_ranked = conversation.rank is not None and conversation.group_size > 1
     parts = (
-        f"#{conversation.rank} of {conversation.group_size}" * is_ranked,
-        "" if reward is None else f"reward {number_text(reward, 4)}",
+        "" if reward is None else f"Reward {number_text(reward, 4)}",
         "" if math.isnan(advantage) else f"advantage {advantage:+.3g}",
     )
     return " · ".join(filter(None, parts)) or "No reward was logged"

@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,10 +13,7 @@ from ...base.progress import Progress
 from ...runs import Floats, Ints, StepUnit, Text
 from ...runs.text_episode import TextEpisode, Turn
 from ..timeline import EpisodeTimeline
-from .blocks import SampleBlock
-from .search import matches
-
-Searched = Literal["answers", "prompts"]
+from .blocks import SampleBlock, Searched
 
 
 class ListedBlock(NamedTuple):
@@ -75,7 +72,6 @@ class TextEpisodes:
     cut_off: Floats
     cut_share: Floats
     first_row: int = 0
-    _found: dict[tuple[str, Searched], NDArray[np.bool_]] = field(default_factory=dict, repr=False)
 
     def __len__(self) -> int:
         return len(self.steps)
@@ -114,7 +110,7 @@ class TextEpisodes:
         return None
 
     def preview(self, at: int) -> tuple[str, str]:
-        """How its prompt and its answer begin."""
+        """How its prompt and its answer begin and end."""
         listed, within = self._block_of(at)
         return listed.block.previews[within]
 
@@ -165,12 +161,7 @@ class TextEpisodes:
 
     def search(self, pattern: str, within: Searched, progress: Progress) -> NDArray[np.bool_]:
         """For a worker. Whether each matches. An invalid pattern raises `InputError`."""
-        if (found := self._found.get((pattern, within))) is None:
-            texts = (getattr(each.block, within).unpacked() for each in progress.over(self.blocks))
-            found = np.concatenate([np.empty(0, bool), *(matches(each, pattern) for each in texts)])
-            self._found.clear()
-            self._found[pattern, within] = found
-        return found
+        return np.concatenate([each.block.search(pattern, within) for each in progress.over(self.blocks)])
 
     def mean_by_step(self, values: Floats | NDArray[np.bool_]) -> tuple[Ints, Floats]:
         """Over the training episodes, or over the evaluations where there are no others."""

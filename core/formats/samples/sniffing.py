@@ -26,11 +26,12 @@ def lines_hold_samples(path: Path) -> bool:
 
 
 def wandb_table_holds_samples(path: Path) -> bool:
+    """One that is damaged or has yet to come goes by its name, so that it is not left out in silence."""
     with suppress(OSError, ValueError, TypeError, RecursionError), path.open(encoding="utf-8") as file:
         head = file.read(_COLUMNS_BYTES)
         columns, _ = json.JSONDecoder().raw_decode(head, head.index(_COLUMNS_START) + len(_COLUMNS_START))
         return are_sample_columns([NUMBERED_COLUMN.sub(r"\1", str(name)) for name in columns])
-    return False
+    return path.name.startswith(("completions_", "generations_"))
 
 
 def _is_text(value: object) -> bool:

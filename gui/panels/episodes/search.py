@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 from ....core.analysis.curves.plots import Plot
 from ....core.base.progress import Progress
 from ....core.episodes.table import Episodes
-from ....core.episodes.text.table import Searched
+from ....core.episodes.text.blocks import Searched
 from ....core.runs import Ints, Run, Series
 from ....core.runs.tags import return_tag
 from ...shell.context import Shell

@@ -11,6 +11,7 @@ from ....core.base.progress import Progress
 from ....core.episodes.text.highlights import turn_highlights
 from ....core.episodes.text.labels import group_text, part_name
 from ....core.episodes.text.table import Conversation, TextEpisodes
+from ....core.formats.samples.rows import ADVANTAGE
 from ....core.runs import Floats, Run
 from ....core.runs.signals import EpisodeSignals
 from ....core.runs.text_episode import TextEpisode, Turn, frames_of_texts
@@ -145,7 +146,8 @@ def _columns(texts: TextEpisodes) -> list[TableColumn[int]]:
             title, lambda at: None if math.isnan(values[at]) else float(values[at]) + 0.0, "{:.4g}".format
         )
 
-    numbers = {"Reward": texts.rewards, **{part_name(name): texts.numbers[name] for name in texts.weights}}
-    numbers |= {"Advantage": texts.numbers["advantage"]} if "advantage" in texts.numbers else {}
+    names = dict.fromkeys([ADVANTAGE, *texts.weights, *texts.numbers])
+    titles = {name: name.title() if name == ADVANTAGE else part_name(name) for name in names if name in texts.numbers}
+    numbers = {"Reward": texts.rewards, **{title: texts.numbers[name] for name, title in titles.items()}}
     answer = TableColumn[int]("Answer", lambda at: texts.preview(at)[1])
     return [*(column(title, values) for title, values in numbers.items()), answer]

@@ -12,7 +12,7 @@ from ....core.base.numbers import counted
 from ....core.base.progress import Progress
 from ....core.episodes.comparison import ComparedEpisode
 from ....core.episodes.step_labels import step_text
-from ....core.episodes.text.labels import group_text
+from ....core.episodes.text.labels import group_text, rank_text
 from ....core.episodes.text.table import Conversation
 from ....core.runs import Run
 from ....core.workspace.replay.episode_tables import EpisodeTables
@@ -27,7 +27,7 @@ from ...widgets.labels import Label
 from ...widgets.stack import stack
 
 MOST_COLUMNS = 16
-NARROWEST_COLUMN = 250
+NARROWEST_COLUMN = 224
 _COMPARISONS = {TextComparison.GROUP: "The prompt's group", TextComparison.TRAINING: "The prompt across training"}
 
 
@@ -108,13 +108,12 @@ class TextColumns(QWidget):
                 column = read.columns[number]
                 button.setText(column.title.replace("&", "&&"))
                 button.setChecked(bool(mark and mark.item == column.conversation.episode))
-                card.show_conversation(column.conversation, pattern, with_prompt=not shares_prompt)
+                card.show_conversation(column.conversation, pattern, with_prompt=not shares_prompt, with_rank=False)
 
     def _add_card(self) -> None:
         button = QPushButton()
         button.setCheckable(True)
         button.setToolTip("Show this one in the replay")
-        button.setObjectName("small")
         button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         button.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         button.clicked.connect(partial(self._choose, len(self.cards)))
@@ -152,7 +151,9 @@ def _read(
             for place in spread.tolist():
                 conversation = texts.conversation(int(every[place]))
                 when = step_text(conversation.episode) + " · evaluation" * conversation.episode.evaluation
-                columns.append(_Column(run, f"Answer {place + 1}" if is_group else when, conversation))
+                columns.append(
+                    _Column(run, (rank_text(conversation) or f"Answer {place + 1}") if is_group else when, conversation)
+                )
             some = f"{len(spread)} of " * (len(spread) < len(every))
             if is_group:
                 summary = f"{step_text(episode)}: {some}{counted(len(every), 'answer')}, the best first. "

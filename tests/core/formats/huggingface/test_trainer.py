@@ -66,7 +66,7 @@ def test_what_trl_wrote_is_one_run(tmp_path, events):
     checkpoints = [(each.file.parent.name, each.step, each.step_unit, each.parameters) for each in run.checkpoints]
     steps = ("checkpoint-3", 3), ("checkpoint-6", 6), ("grpo", 6)
     assert checkpoints == [(name, step, StepUnit.ITERATION, 348) for name, step in steps]
-    assert [text.step for text in run.texts["completions"]] == [3, 6]
+    assert [text.step for text in run.texts["completions"]] == [1, 2, 3, 4, 5, 6]
 
 
 def test_a_run_keeps_the_id_that_its_events_have_alone(tmp_path):

@@ -1,6 +1,7 @@
 """What the columns of a table of samples mean."""
 
 import math
+import re
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
@@ -13,11 +14,13 @@ CONVERSATIONS = ("messages", "conversation", "conversations")
 STEPS = ("step", "global_step", "training_step", "iteration")
 REWARDS = ("reward", "score", "total_reward", "return")
 PARTS = ("rewards", "reward_components")
-GROUPS = ("group", "group_id", "uid")
+GROUPS = ("group", "group_id")
 CUT_FLAGS = ("truncated", "is_truncated", "cut_off")
 ADVANTAGE = "advantage"
 _FINISH_REASONS = ("finish_reason", "stop_reason")
 _CUT_BY_REASON = {"length": 1.0, "max_tokens": 1.0, "stop": 0.0, "eos": 0.0, "end_turn": 0.0, "tool_calls": 0.0}
+_VERL_UID = re.compile(r"(.+)_[0-9]+_[0-9]+")
+"""The prompt's id, the session and the index."""
 _MODELS_ROLES = (ASSISTANT, REASONING, TOOL_CALL)
 
 
@@ -28,6 +31,8 @@ class Sample(NamedTuple):
     answer: list[Turn]
     step: float
     reward: float
+    reward_name: str
+    """Its column, which stays among `numbers`: in TRL it may be a reward function of that name."""
     cut_off: float
     group: str
     numbers: dict[str, float]
@@ -57,9 +62,10 @@ def sample_of(row: Mapping[str, object]) -> Sample | None:
     if not (prompt or answer):
         return None
     step, group, cut_off = _number(take(STEPS)), take(GROUPS), _number(take(CUT_FLAGS))
-    total, parts = take(REWARDS), take(PARTS)
-    if isinstance(total, dict):
-        total, parts = None, total
+    if group is None and (uid := _VERL_UID.fullmatch(str(cells.get("uid")))):
+        group = uid[1]
+    reward_name = next((names[name] for name in REWARDS if name in names), "")
+    parts = cells.pop(reward_name) if isinstance(cells.get(reward_name), dict) else take(PARTS)
     if math.isnan(cut_off):
         reasons = (str(cells[names[name]]) for name in _FINISH_REASONS if name in names)
         cut_off = _CUT_BY_REASON.get(next(reasons, ""), math.nan)
@@ -70,7 +76,8 @@ def sample_of(row: Mapping[str, object]) -> Sample | None:
     numbers = {plain_text(name): _number(value) for name, value in cells.items() if isinstance(value, int | float)}
     notes = {plain_text(name): plain_text(value) for name, value in cells.items() if not isinstance(value, int | float)}
     step = step if abs(step) < 2**53 else math.nan
-    return Sample(prompt, answer, step, _number(total), cut_off, "" if group is None else str(group), numbers, notes)
+    reward, group = _number(cells.get(reward_name)), "" if group is None else str(group)
+    return Sample(prompt, answer, step, reward, reward_name, cut_off, group, numbers, notes)
 
 
 def _number(value: object) -> float:

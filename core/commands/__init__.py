@@ -23,6 +23,7 @@ COMMANDS = {
     "replay": "write one of them as a video",
     "diff": "show what changed between two runs, or two checkpoints",
     "compare": "give statistics over seeds, and a figure",
+    "figure": "make a figure again from a saved view",
     "sweep": "train a grid or random search of settings",
     "index-search": "search for a band expression that separates a target",
     "add-launcher": "add Rollscope to the desktop's applications",

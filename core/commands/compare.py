@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from ..analysis.figures.markup import as_plain_text, printable
-from ..analysis.figures.rendering import COLUMN_INCHES, FigureStyle, check_figure_path, save_figure
+from ..analysis.figures.rendering import check_figure_path, save_figure
+from ..analysis.figures.style import COLUMN_INCHES, FigureStyle
 from ..analysis.seeds.bands import Band
 from ..analysis.seeds.estimates import Centre, Interval
 from ..analysis.seeds.study import Study

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any
 from ..analysis.curves.plots import Plot, all_tags
 from ..analysis.curves.smoothing import Smoothing, SmoothingKind
 from ..analysis.figures.charts import Chart
-from ..analysis.figures.rendering import COLUMN_INCHES, FigureStyle, save_figure
+from ..analysis.figures.rendering import save_figure
+from ..analysis.figures.style import COLUMN_INCHES, FigureStyle
 from ..analysis.seeds.bands import Band
 from ..analysis.seeds.estimates import Centre, Estimate, Interval
 from ..analysis.seeds.grouping import Rule

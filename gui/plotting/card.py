@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout, QVBoxLayout
 
 from ...core.analysis.curves.axes import XAxis
 from ...core.analysis.curves.plots import Plot
+from ...core.analysis.curves.preparing import Bands
 from ...core.analysis.curves.style import PlotStyle
 from ...core.runs import Run
 from ...core.workspace.plots.view import PlotView
@@ -18,7 +19,7 @@ from ..shell.theme import SPACE, small_font
 from ..widgets.controls import icon_button
 from ..widgets.labels import ElidedLabel, Label, restyle, tooltip
 from .curve_plot import CurvePlot
-from .drawing import Bands, Drawing, DrawingBuilder, PlotRequest
+from .drawing import Drawing, DrawingBuilder, PlotRequest
 from .hover import HoverTable
 from .tracing import Appearance
 

@@ -1,6 +1,6 @@
 """All that a plot does for each of its runs, which is kept off the GUI thread."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from threading import Lock
@@ -9,29 +9,18 @@ from typing import NamedTuple
 from ...core.analysis.curves.axes import AnyAxis
 from ...core.analysis.curves.builder import axis_basis
 from ...core.analysis.curves.plots import Plot
-from ...core.analysis.curves.ranges import Range, x_range, y_range
+from ...core.analysis.curves.preparing import Bands, Pooling, Prepared, Preparer, pooling_of
+from ...core.analysis.curves.ranges import x_range, y_range
 from ...core.analysis.curves.style import PlotStyle
-from ...core.analysis.seeds.bands import Band
-from ...core.analysis.seeds.estimates import Centre
-from ...core.analysis.seeds.grouping import Group
 from ...core.base.progress import Progress
 from ...core.runs import Run, Series
 from .painting.lines import Trace, drawn_lines
-from .preparing import Pooling, Prepared, Preparer
 from .tracing import Appearance, Note, note_on, traces_of
 
 MANY_RUNS = 200
 
 _one_crowded_plot = Lock()
 """Side by side they would only fight over the GIL, with each other and with the window."""
-
-
-class Bands(NamedTuple):
-    groups: Sequence[Group]
-    name_of: Mapping[str, str]
-    centre: Centre
-    band: Band
-    focus: Range | None
 
 
 @dataclass(frozen=True)
@@ -81,18 +70,7 @@ class DrawingBuilder:
             (run.id, series.lineage, series.step_unit, *run.step_maps.values(), len(series), axis_basis(run, axis))
             for run, series in wanted
         ]
-        pooling = request.bands and _pooling(request.plot, request.bands, wanted)
+        pooling = request.bands and pooling_of(request.plot, request.bands, wanted)
         if not self._prepared or self._prepared[0] != (versions, pooling):
             self._prepared = (versions, pooling), self._preparer.prepare(wanted, pooling, progress)
         return self._prepared[1]
-
-
-def _pooling(plot: Plot, bands: Bands, wanted: Sequence[tuple[Run, Series]]) -> Pooling:
-    one_thing = plot.first_only or len(plot.tags) == 1
-    names = {
-        (run.id, series.tag): (bands.name_of[run.id], "" if one_thing else f" · {series.tag}")
-        for run, series in wanted
-        if run.id in bands.name_of
-    }
-    reruns = {run_id: same[0] for group in bands.groups for same in group.reruns for run_id in same}
-    return Pooling(names, bands.centre, bands.band, bands.focus, reruns)

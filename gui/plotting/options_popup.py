@@ -20,7 +20,7 @@ from ..widgets.labels import ElidedLabel, Label
 from .smoothing_control import SmoothingControl
 
 WIDTH = 330
-_SPLITS = {Split.RETURNS: "Returns apart", Split.ALL: "All plots apart", Split.NONE: "Together"}
+_SPLITS = {Split.RETURNS: "Returns and groups apart", Split.ALL: "All plots apart", Split.NONE: "Together"}
 _SWITCHES = {"log_x": "Log x", "log_y": "Log y", "ignore_outliers": "Ignore outliers"}
 
 

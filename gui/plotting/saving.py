@@ -7,15 +7,10 @@ from PySide6.QtCore import QBuffer, QPointF, QRect, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QFont, QImage, QPaintDevice, QPainter, QPen
 from PySide6.QtSvg import QSvgGenerator
 
-from ...core.analysis.curves.axes import AnyAxis, XAxis, axis_title, is_looked_up
 from ...core.analysis.curves.export import export_curves
-from ...core.analysis.curves.style import NO_LIMITS
-from ...core.analysis.figures.charts import Chart, ChartEntry, ChartForm, Pane, curves_note, steps_label
 from ...core.base.errors import InputError
 from ...core.base.files import written_whole
 from ...core.base.progress import Progress
-from ...core.workspace.grouping import Grouping
-from ...core.workspace.plots.view import PlotView
 from ..shell.context import Shell
 from ..shell.theme import SPACE
 from ..widgets.saving import save_as
@@ -25,9 +20,6 @@ from .painting.lines import GroupTrace, legend_of
 KINDS = {"png": "Picture", "svg": "Vector drawing", "csv": "Logged points"}
 MOST_LEGEND_ROWS = 24
 PIXEL_RATIO = 2
-FIGURE_COLUMNS = 2000
-"""A longer line goes into a figure as the ends and extremes of each of so many columns."""
-_TIME_LABELS: dict[AnyAxis, str] = {XAxis.WALL_TIME: "Unix time (s)", XAxis.ELAPSED: "Elapsed time (s)"}
 
 
 def ask_to_save(shell: Shell, graph: CurvePlot, suffix: str) -> None:
@@ -51,35 +43,6 @@ def plot_writer(shell: Shell, graph: CurvePlot, suffix: str) -> Callable[[Path, 
                 raise InputError(f"{path} could not be written")
 
     return write
-
-
-def chart_of(graph: CurvePlot, view: PlotView, grouping: Grouping) -> Chart:
-    """What the plot shows now, as zoomed."""
-    plot_style, projection, entries = graph.plot_style, graph.projection, []
-    for drawn in legend_of(graph.traces):
-        if isinstance(drawn, GroupTrace):
-            entries.append(ChartEntry(drawn.label, drawn.data))
-        elif len(drawn.curve.smooth):
-            x, y = drawn.curve.line.reduced(*projection.x, FIGURE_COLUMNS, projection.log_x)
-            if len(x):  # a log axis may leave none
-                entries.append(ChartEntry.of_line(drawn.label, x, y))
-    low, high = (10 ** min(edge, 308) if plot_style.log_y else edge for edge in projection.y)
-    x_label = axis_title(graph.axis) if is_looked_up(graph.axis) else _TIME_LABELS.get(graph.axis)
-    return Chart(
-        graph.title,
-        ChartForm.LINES,
-        (Pane("", tuple(entries)),),
-        x_label or steps_label(trace.curve for trace in graph.traces),
-        graph.title,
-        curves_note(entries, grouping.centre, grouping.band, plot_style.smoothing),
-        plot_style.log_y,
-        projection.x if graph.link in view.x_ranges or plot_style.x_limits != NO_LIMITS else None,
-        (low, high)
-        if plot_style.ignore_outliers or plot_style.y_limits != NO_LIMITS or graph.title in view.y_ranges
-        else None,
-        colours={drawn.label: drawn.colour.name() for drawn in legend_of(graph.traces)},
-        log_x=projection.log_x,
-    )
 
 
 def image_of(graph: CurvePlot) -> QImage:

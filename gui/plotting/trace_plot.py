@@ -9,8 +9,8 @@ from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QGraphicsView
 
 from ...core.analysis.curves.axes import AnyAxis, TagAxis, XAxis, axis_title, is_looked_up
-from ...core.analysis.curves.ranges import Range, limited, limited_x, log_x_range, x_range, y_range, zoomed
-from ...core.analysis.curves.style import PlotStyle
+from ...core.analysis.curves.ranges import Range, band_focus, limited, limited_x, log_x_range, x_range, y_range, zoomed
+from ...core.analysis.curves.style import NO_LIMITS, PlotStyle
 from ...core.runs import StepUnit
 from ...core.workspace.plots.view import PlotView
 from ..shell.context import Shell
@@ -94,9 +94,8 @@ class TracePlot(ThemedPlot):
     @property
     def focus(self) -> Range | None:
         """The part of x in which bands should be finer than over the whole."""
-        if self._log_x:
-            return self._x[0], min(self._x[1], max(self._x[1] / 20, self._x[0] * 20))
-        return self._x if self.link in self._view.x_ranges or any(self.plot_style.x_limits) else None
+        is_limited = self.link in self._view.x_ranges or self.plot_style.x_limits != NO_LIMITS
+        return band_focus(self._x, self._log_x, is_limited)
 
     def show_traces(self, title: str, traces: Sequence[Trace], axis: AnyAxis) -> None:
         if title != self.title:

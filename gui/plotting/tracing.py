@@ -10,6 +10,7 @@ from PySide6.QtGui import QColor
 from ...core.analysis.curves.axes import UNIT_NAMES, XAxis, axis_title, is_looked_up
 from ...core.analysis.curves.builder import Curve, fork_step
 from ...core.analysis.curves.counter_labels import reduction_label
+from ...core.analysis.curves.preparing import Key, Prepared
 from ...core.analysis.curves.style import PlotStyle
 from ...core.analysis.seeds.bands import describe_band
 from ...core.base.numbers import counted
@@ -17,7 +18,6 @@ from ...core.base.progress import Progress
 from ...core.runs import Run, Series, StepUnit
 from ..shell.context import Shell
 from .painting.lines import GroupTrace, Trace
-from .preparing import Key, Prepared
 
 
 @dataclass(frozen=True)

@@ -86,6 +86,11 @@ class Theme(QObject):
     def run_colour(self, number: int) -> QColor:
         return QColor(self.colours.runs[number % len(self.colours.runs)])
 
+    @property
+    def print_colours(self) -> list[str]:
+        """The runs' colours for white paper, whatever the theme."""
+        return _colours("light").runs
+
     def icon(self, name: str, colour: str = "") -> QIcon:
         """From resources/icons, in the text colour unless told. `set_icon` also follows the theme."""
         return _icon(name, colour or self.colours.text, self.colours.faint)

@@ -35,6 +35,7 @@ class Split(StrEnum):
     """Which plots are drawn once for each environment."""
 
     RETURNS = "returns"
+    """And all others while runs are drawn as groups, where a method has one colour in every environment."""
     ALL = "all"
     NONE = "none"
 
@@ -138,7 +139,9 @@ def tags_by_environment(runs: Iterable[Run]) -> dict[str, frozenset[str]]:
     return {name: all_tags(members[name]) for name in sorted(members, key=lambda name: (not name, natural_key(name)))}
 
 
-def split_sections(sections: Sequence[Section], tags: Mapping[str, frozenset[str]], split: Split) -> Sequence[Section]:
+def split_sections(
+    sections: Sequence[Section], tags: Mapping[str, frozenset[str]], split: Split, grouped: bool = False
+) -> Sequence[Section]:
     """Divides plots that would hold several environments, given the `tags` of each. Pinned plots stay as pinned."""
     if split is Split.NONE or sum(map(bool, tags)) < 2:
         return sections
@@ -146,7 +149,7 @@ def split_sections(sections: Sequence[Section], tags: Mapping[str, frozenset[str
     def parts(plot: Plot, section: Section) -> list[Plot]:
         is_return = section.key == RETURNS or (is_return_like(plot.title) and not is_spread_or_share(plot.title))
         names = [name for name, own in tags.items() if not own.isdisjoint(plot.tags)]
-        divides = section.key != PINNED and (is_return or split is Split.ALL) and sum(map(bool, names)) > 1
+        divides = section.key != PINNED and (is_return or grouped or split is Split.ALL) and sum(map(bool, names)) > 1
         return list(map(plot.in_environment, names)) if divides else [plot]
 
     return [replace(each, plots=tuple(part for plot in each.plots for part in parts(plot, each))) for each in sections]

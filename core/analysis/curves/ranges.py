@@ -50,6 +50,13 @@ def limited_x(fitted: Range, limits: Limits, log: bool = False) -> Range:
     return _powers(limited(_logs(fitted), limits, log)) if log else limited(fitted, limits)
 
 
+def band_focus(x: Range, log: bool, is_limited: bool) -> Range | None:
+    """The part of the view in which bands should be finer than over the whole."""
+    if log:
+        return x[0], min(x[1], max(x[1] / 20, x[0] * 20))
+    return x if is_limited else None
+
+
 def panned(view: Range, share: float, log: bool = False) -> Range:
     """By a share of its width."""
     low, high = _logs(view) if log else view

@@ -1,7 +1,7 @@
 """What a figure shows, as plain numbers. The window and the exported figure draw the same chart."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any
@@ -13,6 +13,7 @@ from ...runs.tags import natural_key
 from ..curves.axes import UNIT_NAMES
 from ..curves.builder import Curve
 from ..curves.smoothing import Smoothing
+from ..curves.style import NO_LIMITS, Limits
 from ..seeds.bands import Aggregate, Band, band_caveat, describe_band, fewest_for
 from ..seeds.estimates import CENTRE_TITLES, Centre, Estimate
 
@@ -31,6 +32,12 @@ class ChartEntry:
     label: str
     """Entries with one label have one colour, in whichever pane."""
     data: Aggregate
+    points: tuple[Floats, Floats] | None = None
+    """Their x and y, to be drawn as dots."""
+    joined: bool = True
+    """If not, `data` is just those points, and no line."""
+    members: tuple[tuple[Floats, Floats], ...] = ()
+    """The runs of a group that has too few for a band."""
 
     @classmethod
     def of_line(cls, label: str, x: Floats, y: Floats) -> "ChartEntry":
@@ -44,10 +51,28 @@ class ChartEntry:
         return cls(label, Aggregate(x, centre, low, high, np.array([n])))
 
 
+@dataclass(frozen=True)
+class PaneAxes:
+    x_label: str
+    y_label: str
+    log_x: bool
+    log_y: bool
+    x_limits: Limits
+    y_limits: Limits
+
+
 @dataclass(frozen=True, eq=False)
 class Pane:
     title: str
     entries: tuple[ChartEntry, ...]
+    axes: PaneAxes | None = None
+    """None for those of its chart."""
+    name: str = ""
+    """What tells it from the others, where its title does not."""
+
+    @property
+    def key(self) -> str:
+        return self.name or self.title
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +93,12 @@ class Chart:
     """By label, as "#rrggbb", where the window has shown them already."""
     total: str | None = None
     """The label of the entry that is a line over a stack."""
-    log_x: bool = False
+    names: Mapping[str, str] = field(default_factory=dict)
+    """By label, where a shorter one is shown."""
+
+    def axes_of(self, pane: Pane) -> PaneAxes:
+        limits = self.x_range or NO_LIMITS, self.y_range or NO_LIMITS
+        return pane.axes or PaneAxes(self.x_label, self.y_label, False, self.log_y, *limits)
 
     @property
     def labels(self) -> list[str]:
@@ -82,10 +112,13 @@ class Chart:
         yield ["panel", "group", "x", "value", "low", "high", "n"]
         for pane in self.panes:
             for entry in pane.entries:
-                data = entry.data
+                data, name = entry.data, self.names.get(entry.label, entry.label)
                 columns = (column.tolist() for column in (data.x, data.centre, data.low, data.high, data.n))
                 for numbers in zip(*columns, strict=True):
-                    yield [pane.title, entry.label, *(None if math.isnan(each) else each for each in numbers)]
+                    yield [pane.key, name, *(None if math.isnan(each) else each for each in numbers)]
+                if entry.points and entry.joined:
+                    for point in zip(*(column.tolist() for column in entry.points), strict=True):
+                        yield [pane.key, f"{name} (points)", *point, None, None, 1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,16 +142,19 @@ def stacked_areas(chart: Chart, pane: Pane) -> list[StackedArea]:
     return areas
 
 
-def curves_note(entries: Iterable[ChartEntry], centre: Centre, band: Band, smoothing: Smoothing) -> str:
+def curves_note(entries: Sequence[ChartEntry], centre: Centre, band: Band, *smoothings: Smoothing) -> str:
     groups = [entry.data for entry in entries]
     counts = [data.n.max() for data in groups]
     most = max(counts, default=0)
     lines = describe_band(centre, band) if most >= fewest_for(band) else CENTRE_TITLES[centre]
-    parts = [lines, band_caveat(band, counts)] if most > 1 else ["One run a line"]
+    parts = [lines, band_caveat(band, counts)] if most > 1 else ["One run a line" * any(e.joined for e in entries)]
     if any(np.isfinite(data.centre_by_support()[1]).any() for data in groups):
         parts.append("Faint where under half of the runs count")
-    if smoothing.smoother():
-        parts.append(f"Smoothed: {smoothing.description}")
+    if any(entry.points for entry in entries):
+        parts.append("Dots are logged values")
+    if any(smoothing.smoother() for smoothing in smoothings):
+        texts = [each.description if each.smoother() else "none" for each in smoothings]
+        parts.append(f"Smoothed: {texts[0]}" if len(set(texts)) == 1 else f"Smoothed, by panel: {'; '.join(texts)}")
     return " ".join(f"{part}." for part in parts if part)
 
 

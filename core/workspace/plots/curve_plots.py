@@ -4,6 +4,7 @@ from psygnal import Signal
 
 from ...analysis.curves.plots import Plot
 from ...analysis.curves.smoothing import Smoothing, SmoothingKind
+from ...analysis.figures.plots import SavedFigure
 from .view import PlotView
 
 
@@ -19,6 +20,8 @@ class CurvePlots:
     def __init__(self) -> None:
         self.view = PlotView(Smoothing(SmoothingKind.EMA, 0.6))
         self.pinned: tuple[Plot, ...] = ()
+        self.figures: dict[str, SavedFigure] = {}
+        """By the title of the plot, or the name of the chart, that each began from."""
 
     def set_pinned(self, *plots: Plot) -> None:
         """Pins `plots` and no others."""

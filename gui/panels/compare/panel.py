@@ -19,7 +19,6 @@ from ...plotting.board import Board, active_board
 from ...plotting.figure_dialog import FigureDialog
 from ...plotting.groups.legend import Legend
 from ...plotting.groups.rule_dialog import RuleDialog
-from ...plotting.saving import chart_of
 from ...shell.commands import Command, Menu, MenuTarget, Need
 from ...shell.context import Shell
 from ...shell.jobs import LatestJobRunner
@@ -251,12 +250,14 @@ class ComparePanel(Panel):
 
     def _export_figure(self) -> None:
         if chart := self._offered_chart():
-            show_dialog(FigureDialog(self.shell, chart))
+            show_dialog(FigureDialog.of_chart(self.shell, chart))
         elif (board := self._exported_board()) and board.card:
-            show_dialog(FigureDialog(self.shell, chart_of(board.card.graph, board.view, self.grouping)))
+            show_dialog(FigureDialog.of_plot(board, board.card))
         elif self.content:
             colours = {label: colour.name() for label, colour in self._colours(self.content).items()}
-            show_dialog(FigureDialog(self.shell, replace(self.content.chart, colours=colours)))
+            show_dialog(
+                FigureDialog.of_chart(self.shell, replace(self.content.chart, colours=colours, names=self._labels))
+            )
 
 
 def _key_of(record: Mapping[str, Any]) -> tuple[str, str | None]:

@@ -1,9 +1,11 @@
 from collections.abc import Iterator
 from functools import lru_cache
 
+from msgspec import field
 from msgspec.structs import asdict
 
 from ....core.analysis.curves.plots import Plot, all_tags, curve_sections, split_sections, tags_by_environment
+from ....core.analysis.figures.plots import SavedFigure
 from ...plotting.board import Board, BoardState, active_board
 from ...shell.commands import Command, Menu, MenuTarget, Need
 from ...shell.context import Shell
@@ -18,6 +20,7 @@ _sections = lru_cache(maxsize=1)(curve_sections)
 
 class CurvesState(BoardState):
     pinned: tuple[Plot, ...] = ()
+    figures: dict[str, SavedFigure] = field(default_factory=dict)
 
 
 class CurvesPanel(Board):
@@ -65,15 +68,16 @@ class CurvesPanel(Board):
         runs = self.workspace.shown
         tags = tags_by_environment(runs)
         sections = _sections(frozenset().union(*tags.values()), self.filter.text(), self._curves.pinned)
-        self.show_sections(split_sections(sections, tags, self.view.split), runs)
+        self.show_sections(split_sections(sections, tags, self.view.split, self.workspace.grouping.on), runs)
         self.explain_emptiness("The shown runs have logged no curves.")
 
     def state(self) -> CurvesState:
-        return CurvesState(**asdict(super().state()), pinned=tuple(self._curves.pinned))
+        return CurvesState(**asdict(super().state()), pinned=self._curves.pinned, figures=dict(self._curves.figures))
 
     def restore(self, state: CurvesState) -> None:  # type: ignore[override]
         super().restore(state)
         self._curves.set_pinned(*state.pinned)
+        self._curves.figures = dict(state.figures)
 
     def _come_forward(self) -> None:
         self.shell.show_panel(self.name)

@@ -239,7 +239,7 @@ class RewardsPanel(Panel):
 
     def _export(self) -> None:
         if chart := self._figure():
-            show_dialog(FigureDialog(self.shell, chart))
+            show_dialog(FigureDialog.of_chart(self.shell, chart))
 
 
 def _breakdowns(runs: Sequence[Run], names: Sequence[str], _: Progress) -> dict[str, tuple[Run, RewardBreakdown]]:

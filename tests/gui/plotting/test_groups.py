@@ -140,7 +140,9 @@ def test_a_figure_is_previewed_relabelled_and_saved_with_its_numbers(open_window
     dialog = ui.dialog(FigureDialog)
     before = dialog.preview.image
     assert not before.isNull()
-    ui.type(dialog.label_fields["lr=2"], "Fast $x$")
+    dialog.form.setCurrentIndex(1)
+    dialog.form.entries.setCurrentRow(1)
+    ui.type(dialog.form.label_field, "Fast $x$")
     ui.wait_until(lambda: dialog.preview.image != before)
     for button, name in (dialog.save_button, "figure.svg"), (dialog.numbers_button, "numbers.csv"):
         ui.click(button)
@@ -154,7 +156,7 @@ def test_a_panel_is_retitled_and_enter_saves_the_figure(open_window, tmp_path):
     ui = open_window(tmp_path / "logs")
     ui.command("panel.compare")
     ui.command("figure.export")
-    ui.type(ui.dialog(FigureDialog).pane_fields["Pong-v5"], "(a) Pong")
+    ui.type(ui.dialog(FigureDialog).form.pane_fields["title"], "(a) Pong")
     ui.press("Return")
     ui.answer_file_dialog(tmp_path / "figure.svg")
     assert ">(a) Pong<" in (tmp_path / "figure.svg").read_text()
@@ -162,6 +164,7 @@ def test_a_panel_is_retitled_and_enter_saves_the_figure(open_window, tmp_path):
 
 def test_a_group_has_one_colour_in_the_window_and_in_its_figures(open_window, sweep, tmp_path):
     ui = open_window(sweep)
+    ui.shell.theme.choose("light")
     ui.workspace.selection.filter("lr=2")
     ui.settle()
     colour, other = (ui.shell.colour_of(ui.run_named(f"lr={lr}_s0").id).name() for lr in (2, 1))

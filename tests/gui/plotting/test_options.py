@@ -7,7 +7,6 @@ from safetensors.numpy import save_file
 from rollscope.core.analysis.curves.axes import TagAxis
 from rollscope.core.analysis.curves.smoothing import Smoothing
 from rollscope.gui.plotting.options_popup import OptionsPopup
-from rollscope.gui.plotting.saving import chart_of
 from support.live import age
 from support.simple_logs import write_run
 
@@ -36,8 +35,6 @@ def test_a_plot_takes_its_own_axes_and_limits_and_a_view_brings_them_back(open_w
     driver.press("Escape")
     assert (graph.axis, graph.projection.y, other.projection) == (TagAxis("updates"), (0, 4), untouched)
     assert graph.projection.x_at(graph.projection.area.center().x()) == pytest.approx(100)
-    chart = chart_of(graph, board.view, driver.workspace.grouping)
-    assert (chart.x_label, chart.log_x, chart.y_range) == ("updates", True, (1, 10_000))
 
     driver.click_curve("loss", 50, 200)
     assert driver.workspace.cursor.moment.step == 400

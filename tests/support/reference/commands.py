@@ -13,7 +13,7 @@ from .markdown import code, document, escaped, link, table
 WINDOW = ""
 SECTIONS = {
     "Open the window": [WINDOW, "add-launcher"],
-    "Read and compare logs": ["inspect", "doctor", "export", "compare", "diff"],
+    "Read and compare logs": ["inspect", "doctor", "export", "compare", "figure", "diff"],
     "Train and play": ["train", "resume", "fork", "sweep", "rollout"],
     "Replay episodes": ["episodes", "replay"],
     "Search for a band index": ["index-search"],

@@ -16,8 +16,8 @@ def run_in(env):
     return Run(env, "run", Path(), Path(), series=series, hparams={"env_id": env} if env else {})
 
 
-def plots(runs, split=Split.RETURNS, pinned=()):
-    sections = split_sections(curve_sections(all_tags(runs), pinned=pinned), tags_by_environment(runs), split)
+def plots(runs, split=Split.RETURNS, pinned=(), grouped=False):
+    sections = split_sections(curve_sections(all_tags(runs), pinned=pinned), tags_by_environment(runs), split, grouped)
     return [(plot.title, [run.id for run in runs if plot.series_of(run)]) for each in sections for plot in each.plots]
 
 
@@ -31,6 +31,8 @@ def test_returns_of_different_environments_are_apart_unless_the_user_says_otherw
     ]
     assert plots(runs, Split.NONE) == [("episode/return", everyone), ("loss/value", everyone)]
     assert [len(run_ids) for _, run_ids in plots(runs, Split.ALL)] == [1] * 6
+    assert plots(runs, grouped=True) == plots(runs, Split.ALL)
+    assert plots(runs, Split.NONE, grouped=True) == plots(runs, Split.NONE)
     assert plots(runs, pinned=[Plot.of_tag("episode/return")])[0] == ("episode/return", everyone)
 
 

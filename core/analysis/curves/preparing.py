@@ -3,18 +3,29 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from ...core.analysis.curves.axes import AnyAxis
-from ...core.analysis.curves.builder import Curve, CurveBuilder, inherited
-from ...core.analysis.curves.ranges import Range
-from ...core.analysis.curves.smoothing import Smoothing
-from ...core.analysis.seeds.bands import Aggregate, Band, aggregate
-from ...core.analysis.seeds.estimates import Centre
-from ...core.base.progress import Progress
-from ...core.runs import Run, Series
+from ...base.progress import Progress
+from ...runs import Run, Series
+from ..seeds.bands import Aggregate, Band, aggregate
+from ..seeds.estimates import Centre
+from ..seeds.grouping import Group
+from .axes import AnyAxis
+from .builder import Curve, CurveBuilder, inherited
+from .plots import Plot
+from .ranges import Range
+from .smoothing import Smoothing
 
 Key = tuple[str, str]
 """A run's id and a tag."""
+
+
+class Bands(NamedTuple):
+    groups: Sequence[Group]
+    name_of: Mapping[str, str]
+    centre: Centre
+    band: Band
+    focus: Range | None
 
 
 @dataclass(frozen=True)
@@ -69,6 +80,17 @@ class Preparer:
             self._aggregates[lines, how, seeds] = data
             found |= dict.fromkeys(keys, data)
         return found
+
+
+def pooling_of(plot: Plot, bands: Bands, wanted: Sequence[tuple[Run, Series]]) -> Pooling:
+    one_thing = plot.first_only or len(plot.tags) == 1
+    names = {
+        (run.id, series.tag): (bands.name_of[run.id], "" if one_thing else f" · {series.tag}")
+        for run, series in wanted
+        if run.id in bands.name_of
+    }
+    reruns = {run_id: same[0] for group in bands.groups for same in group.reruns for run_id in same}
+    return Pooling(names, bands.centre, bands.band, bands.focus, reruns)
 
 
 def _parents_first(wanted: tuple[Run, Series]) -> int:

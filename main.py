@@ -14,7 +14,8 @@ def main() -> int:
     if arguments and arguments[0] in COMMANDS:
         for crash in take_crashes():
             print(f"rollscope: {crash.summary}", file=sys.stderr)
-        record_crashes(f"`rollscope {shlex.join(arguments)}`")
+        stored = arguments[:1] if arguments[0] == "watch" else arguments  # a webhook's URL is a secret
+        record_crashes(f"`rollscope {shlex.join(stored)}`")
         return run_command(arguments[0], arguments[1:])
     request = parse_window_arguments(arguments)
     record_crashes("The window")

@@ -67,10 +67,17 @@ def ssh_host(tmp_path_factory, monkeypatch):
 
 
 def pytest_terminal_summary(terminalreporter):
-    from support.ssh_host import MISSING
+    from support import browser, ssh_host
 
-    if any(MISSING in str(report.longrepr) for report in terminalreporter.stats.get("skipped", ())):
-        terminalreporter.write_line(f"Skipped: {MISSING}", yellow=True)
+    for missing in ssh_host.MISSING, browser.MISSING:
+        if any(missing in str(report.longrepr) for report in terminalreporter.stats.get("skipped", ())):
+            terminalreporter.write_line(f"Skipped: {missing}", yellow=True)
+
+
+@pytest.fixture(autouse=True)
+def no_alerts_for_the_developer(monkeypatch):
+    for name in "DBUS_SESSION_BUS_ADDRESS", "ROLLSCOPE_WEBHOOK":
+        monkeypatch.delenv(name, raising=False)
 
 
 @pytest.fixture(autouse=True)

@@ -14,6 +14,8 @@ from .terminal import Parser, progress_bar
 COMMANDS = {
     "inspect": "list runs and what they hold",
     "doctor": "name what went wrong in a run, and what to try",
+    "watch": "follow runs, and tell when one ends or goes wrong",
+    "report": "write one HTML file for a colleague",
     "export": "write every point to a CSV or Parquet file",
     "train": "train an agent into a new run folder",
     "resume": "go on from a run's last checkpoint",

@@ -22,6 +22,10 @@ class Annotation:
     def tag_line(self) -> str:
         return " ".join(f"#{tag}" for tag in self.tags)
 
+    @property
+    def whole_note(self) -> str:
+        return f"{self.tag_line}\n{self.note}".strip()
+
 
 BLANK = Annotation()
 

@@ -22,7 +22,7 @@ BATCH_S = 0.5
 """Of processor time, so that a busy machine does not multiply the refreshes that follow each batch."""
 
 
-class _Judged(NamedTuple):
+class Judged(NamedTuple):
     run: Run
     at: float
     health: Health
@@ -38,7 +38,7 @@ class Diagnoses:
         self._workspace, self._task = runs, task
         self.health: dict[str, Health] = {}
         """By run id. A run that has just come is missing for a moment."""
-        self._judged: dict[str, _Judged] = {}
+        self._judged: dict[str, Judged] = {}
         self._wanted: dict[str, None] = {}
         self._waiting: list[tuple[Run, bool]] = []
         self._due_at = math.inf
@@ -49,6 +49,10 @@ class Diagnoses:
     def findings(self, run_id: str) -> list[Finding] | None:
         """The newest that are known. None until `want` has led to some."""
         return judged.findings if (judged := self._judged.get(run_id)) else None
+
+    def judged(self, run_id: str) -> Judged | None:
+        """Its health, with the state of the run and the monotonic time that it is of."""
+        return self._judged.get(run_id)
 
     def want(self, run_ids: Iterable[str]) -> None:
         """Keeps the findings of these runs up to date from now on, in this order, in place of those asked before."""
@@ -84,7 +88,7 @@ class Diagnoses:
             return judged.at + CHANGED_INTERVAL_S * (judged.run.status is run.status)
         return judged.at + RECHECK_S.get(judged.health.state, math.inf)
 
-    def _judge(self, progress: Progress) -> list[_Judged]:
+    def _judge(self, progress: Progress) -> list[Judged]:
         """In a worker, for a short while, so that results show as they come and the newest wish goes first."""
         from ..analysis.diagnosis.doctor import diagnose  # late, so that the window shows early
 
@@ -92,10 +96,10 @@ class Diagnoses:
         while waiting and time.thread_time() < start + BATCH_S:
             progress.check()
             run, is_wanted = waiting.pop()
-            found.append(_Judged(run, time.monotonic(), health(run), diagnose(run) if is_wanted else None))
+            found.append(Judged(run, time.monotonic(), health(run), diagnose(run) if is_wanted else None))
         return found
 
-    def _take(self, found: list[_Judged]) -> None:
+    def _take(self, found: list[Judged]) -> None:
         runs = self._workspace.runs
         self._judged |= {judged.run.id: judged for judged in found if judged.run.id in runs}
         self._publish(has_findings=any(judged.findings is not None for judged in found))

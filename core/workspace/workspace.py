@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ..episodes.playback import Playhead
+from .alerts import Alerts
 from .background import InlineTask, LatestTask, Post
 from .checkpoint_pairs import CheckpointComparison
 from .diagnoses import Diagnoses
@@ -49,6 +50,7 @@ class Workspace(OpenRuns):
         self.curves = CurvePlots()
         self.incidents = IncidentTracker(self, new_task())
         self.diagnoses = Diagnoses(self, new_task())
+        self.alerts = Alerts(self, self.diagnoses, new_task())
         self.step_range = SelectedStepRange()
         self.episodes = CursorEpisodes(self.cursor, EpisodeTables(new_task()))
         self.replays = KeptReplays()

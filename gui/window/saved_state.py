@@ -12,6 +12,7 @@ from PySide6.QtCore import QByteArray, QObject, QTimer
 from ...core.base.errors import UnreadableError, describe
 from ...core.base.saved_state import Int32, restore_valid, to_json_values
 from ...core.base.settings import Settings
+from ...core.workspace.alerts import AlertSettings
 from ...core.workspace.cursor import CursorState
 from ...core.workspace.open_runs import WorkspaceState
 from ...core.workspace.selection import SelectionState
@@ -109,6 +110,7 @@ class SavedState(QObject):
             "window", WindowState, lambda state: docks.restore_layout(state.docks, state.folded, with_folders)
         )
         saved.restore_together(WorkspaceState, restore_workspace)
+        saved.restore("alerts", AlertSettings, self._shell.workspace.alerts.configure)
         saved.restore_panels(panels)
         saved.report(self._shell)
         self._settings.note_defaults(self._sections())
@@ -133,7 +135,8 @@ class SavedState(QObject):
         state = shell.workspace.state()
         if shell.workspace.busy and not shell.workspace.roots:  # closed before the follower has told of them
             state.roots = self.folders
-        return dict(to_json_values({"window": window} | asdict(state) | panel_sections(self._panels)))
+        own = {"window": window, "alerts": shell.workspace.alerts.settings}
+        return dict(to_json_values(own | asdict(state) | panel_sections(self._panels)))
 
     def _note_folders(self, state: WorkspaceState) -> None:
         self._shell.workspace.recent, self.folders = state.recent, state.roots

@@ -22,6 +22,7 @@ from ..shell.focus import step_focus
 from ..shell.menus import add_menu
 from ..shell.panel import Panel
 from ..shell.shortcut_override import keep_own_key
+from .alerts import Notifier
 from .discovery import panel_classes, panel_modules
 from .docks import Docks
 from .idle_steps import IdleSteps
@@ -31,7 +32,7 @@ from .saved_state import SavedState
 from .status import StatusBar
 from .views import Views
 from .welcome import DropOverlay, Welcome, app_icon, logo
-from .window_commands import file_commands, help_commands, view_commands
+from .window_commands import file_commands, help_commands, sharing_commands, view_commands
 
 FRAME_ROOM = QMargins(1, 36, 1, 4)
 """For the title bar, which a window's size leaves out and which is not known until it shows."""
@@ -179,6 +180,8 @@ class Window(QMainWindow):
         shell.commands.add(help_commands(shell, self.command_palette))
         self.views = Views(shell, self.panels)
         shell.commands.add(self.views.commands())
+        self.notifier = Notifier(shell)
+        shell.commands.add(sharing_commands(shell, self.notifier))
         for panel in self.panels.values():
             shell.commands.add(panel.commands())
         for panel in self.panels.values():

@@ -11,7 +11,8 @@ from ..shell.context import Shell
 from ..shell.needs import open_folder
 from ..shell.panel import Panel
 from ..shell.theme import ThemeChoice
-from ..widgets.dialogs import ask_for_files, ask_for_folder, show_message_box
+from ..widgets.dialogs import ask_for_files, ask_for_folder, show_dialog, show_message_box
+from .alerts import AlertsDialog, Notifier
 from .docks import Docks
 from .focus_commands import focus_commands
 from .palette import Palette
@@ -65,6 +66,19 @@ def file_commands(shell: Shell, status: StatusBar, remote: RemoteFolders) -> Ite
         needs=[open_folder(workspace)],
     )
     yield Command("quit.quit", "Quit", window.close, Menu.FILE, ("Ctrl+Q",))
+
+
+def sharing_commands(shell: Shell, notifier: Notifier) -> Iterator[Command]:
+    """For those who are not looking at the window: a colleague, or the user."""
+
+    def export_report() -> None:
+        from .report import ReportDialog  # slow to import
+
+        show_dialog(ReportDialog(shell))
+
+    shown = Need(lambda: shell.workspace.shown, "It needs a run that is shown. Open a folder, or tick a run")
+    yield Command("report.export", "Export report…", export_report, Menu.FILE, needs=[shown], section="figure")
+    yield Command("alerts.choose", "Alerts…", lambda: show_dialog(AlertsDialog(shell, notifier)), Menu.RUNS)
 
 
 def view_commands(

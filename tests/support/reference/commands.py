@@ -14,6 +14,7 @@ WINDOW = ""
 SECTIONS = {
     "Open the window": [WINDOW, "add-launcher"],
     "Read and compare logs": ["inspect", "doctor", "export", "compare", "figure", "diff"],
+    "Be told, and tell others": ["watch", "report"],
     "Train and play": ["train", "resume", "fork", "sweep", "rollout"],
     "Replay episodes": ["episodes", "replay"],
     "Search for a band index": ["index-search"],

@@ -1,0 +1,1 @@
+"""One HTML file that shows some runs to someone without Rollscope."""

@@ -103,6 +103,7 @@ def _run_text(run: Run, names: dict[str, str]) -> str:
     facts = [", ".join(run.formats), run.status or ""]
     for noun, items in ("hparam", run.hparams), ("video", run.videos), ("checkpoint", run.checkpoints):
         facts.append(counted(len(items), noun) if items else "")
+    facts.append(counted(len(run.dataset.numbers), "episode") if run.dataset else "")
     lines = [f"{run.name}  ({'; '.join(filter(None, facts))})", f"  {run.path}"]
     if parent := run.parent:
         at_step = "" if parent.step is None else f", forked at step {parent.step:,}"

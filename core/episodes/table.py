@@ -198,7 +198,8 @@ class Episodes:
         for name, texts in self.labels.items():
             found |= np.isin(self.columns[name], [at for at, text in enumerate(texts) if word in text.casefold()])
         if column := _HAVING_OR_LACKING.get(word):
-            return np.isnan(self.columns.get(column, np.full(len(self), np.nan))) == word.startswith("un")
+            lacking = np.isnan(self.columns.get(column, np.full(len(self), np.nan)))
+            return lacking if word.startswith("un") else ~lacking
         # The name of a column is the start of a comparison.
         return (
             found

@@ -4,7 +4,7 @@ Signals have no known units, so an episode is judged against the dataset's typic
 """
 
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -174,7 +174,7 @@ class _Checks:
         if (usual := _median(self._jerk)) > 0:
             rows.flag("jerky", (self._jerk > JERKY_FACTOR * usual) & np.isfinite(self._jerk))
         # Where no limits are declared, the farthest that any episode goes stands for them.
-        shares: Counter[tuple[int, int]] = Counter()
+        shares: dict[tuple[int, int], float] = defaultdict(float)
         for row, element, end, share in self._held:
             shares[row, element] += share * (end in (self._low[element], self._high[element]))
         rows.flag("saturated", np.array([row for (row, _), share in shares.items() if share > SATURATED_SHARE], int))
@@ -203,7 +203,7 @@ def _state(signals: EpisodeSignals) -> Floats:
 
 
 def _spread(values: Floats) -> Floats:
-    return np.nan_to_num(values.std(axis=0), posinf=0)
+    return np.nan_to_num(np.asarray(values.std(axis=0), float), posinf=0)
 
 
 def _scale(spreads: Sequence[Floats]) -> Floats:

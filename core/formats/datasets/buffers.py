@@ -19,7 +19,7 @@ from ..fileio.byte_range import ByteRange
 from ..pickles.loading import read_pickle
 from ..pickles.records import fields_of
 from .layouts import OWN_SEGMENT
-from .store import Array, EpisodeStore, StoredEpisode, episode_of, local
+from .store import Array, DatasetEpisode, EpisodeStore, episode_of, local
 
 
 class Sb3BufferStore(EpisodeStore):
@@ -43,7 +43,7 @@ class Sb3BufferStore(EpisodeStore):
         if isinstance(self._space.get("low"), np.ndarray):
             self.action_bounds = {"": (self._space["low"].ravel(), self._space["high"].ravel())}
 
-    def read(self, number: int) -> StoredEpisode:
+    def read(self, number: int) -> DatasetEpisode:
         (start, env, stop), saved = self._episodes[number], self._saved
         rows = self._order[start:stop]
         is_done, is_compact = saved["dones"][rows[-1], env], saved.get("next_observations") is None
@@ -98,7 +98,7 @@ class OwnBufferStore(EpisodeStore):
         self.numbers = range(len(self._starts))
         self.hparams = {"total_episodes": len(self.numbers), "total_steps": steps, "first_step": first}
 
-    def read(self, number: int) -> StoredEpisode:
+    def read(self, number: int) -> DatasetEpisode:
         steps = [int(self._starts[number])]
         while (gap := int(self._gaps[steps[-1]])) > 0 and steps[-1] + gap < len(self._gaps):
             steps.append(steps[-1] + gap)

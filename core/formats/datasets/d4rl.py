@@ -5,7 +5,7 @@ import numpy as np
 from ...base.errors import UnreadableError
 from ...runs import Problem
 from .hdf5 import array, attributes, child, columns, is_number_a_row, leaves, open_hdf5, required, scalars
-from .store import SUCCESS_KEYS, EpisodeStore, Outline, StoredEpisode, episode_of, success_in, total
+from .store import SUCCESS_KEYS, DatasetEpisode, EpisodeStore, Outline, episode_of, success_in, total
 
 _BLOCK_ROWS = 1 << 20
 
@@ -39,7 +39,7 @@ class D4rlStore(EpisodeStore):
         success = success_in({key: array(self._infos[key], rows) for key in SUCCESS_KEYS if key in self._infos})
         return Outline(rows.stop - rows.start, total(array(self._nodes["rewards"], rows)), self._ending(rows), success)
 
-    def read(self, number: int) -> StoredEpisode:
+    def read(self, number: int) -> DatasetEpisode:
         rows, nodes = self._rows(number), self._nodes
         return episode_of(
             columns(nodes["actions"], rows),

@@ -11,16 +11,17 @@ from pathlib import Path
 import numpy as np
 
 from ...base.errors import InputError, UnreadableError, cause_of
+from ...remote.placeholders import NotFetchedError
 from ...runs import Problem
 from ..fileio.damage import errors_naming
 from .layouts import DREAMER_CHUNK
 from .store import (
     Array,
     Column,
+    DatasetEpisode,
     EpisodeStore,
     LazyRows,
     Outline,
-    StoredEpisode,
     check_size,
     episode_of,
     is_picture_shape,
@@ -63,6 +64,8 @@ class DreamerStore(EpisodeStore):
         """
         try:
             starts, rows = _starts(file, file.stat().st_mtime_ns)
+        except NotFetchedError:
+            raise UnreadableError("its chunks are still on the host: copy the folder here, as with rsync") from None
         except (InputError, OSError) as error:
             self.problems.append(Problem(file, f"{cause_of(error, file)}; its steps are left out"))
             return None
@@ -76,7 +79,7 @@ class DreamerStore(EpisodeStore):
         rewards = self._joined(number, "reward")[1:]
         return Outline(len(rewards), total(rewards), self._ending(number))
 
-    def read(self, number: int) -> StoredEpisode:
+    def read(self, number: int) -> DatasetEpisode:
         rewards = self._joined(number, "reward")[1:]
         found: dict[str, Column] = {}
         for key, shape, dtype in _headers(self._episodes[number][0][0]):

@@ -1,7 +1,8 @@
 """HDF5 files, in which nothing that points to another file is followed. Reach objects only through `child`."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -19,13 +20,16 @@ _MOST_COLUMNS = 2000
 _LARGEST_HPARAM = 64
 
 
-def open_hdf5(path: Path) -> h5py.File:
-    try:
-        return h5py.File(local(path), "r", locking=False)  # a lock would make its writer fail
-    except OSError as error:
-        if error.errno:
-            raise
-        raise IncompleteError(f"{path}: it is cut short, still being written, or no HDF5 file ({error})") from error
+@contextmanager
+def open_hdf5(path: Path) -> Iterator[h5py.File]:
+    """Not by its name: HDF5 would lock it against its writer, and share it with others in this process."""
+    with local(path).open("rb") as stored:
+        try:
+            file = h5py.File(stored, "r")
+        except OSError as error:
+            raise IncompleteError(f"{path}: it is cut short, still being written, or no HDF5 file") from error
+        with file:
+            yield file
 
 
 def child(group: Node, name: str, links_left: int = _DEEPEST) -> Node | None:

@@ -38,7 +38,7 @@ def episode_folders(path: Path, files: Set[str], subfolders: Set[str]) -> Set[st
 
 def buffer_in(run_folder: Path) -> Path | None:
     """What to open for the newest replay buffer that a training has saved."""
-    patterns = "replay/*.npz", "*replay_buffer*.pkl", "*/*replay_buffer*.pkl", "checkpoints/*/replay-*.safetensors"
+    patterns = "replay/*.npz", "*replay_buffer*.pkl", "*/*replay_buffer*.pkl", "checkpoint_*/replay-*.safetensors"
     files = (file for pattern in patterns for file in run_folder.glob(pattern))
     newest = max(files, key=lambda file: (file.parent.stat().st_mtime, file.stat().st_mtime), default=None)
     return newest.parent if newest and newest.suffix == ".npz" else newest

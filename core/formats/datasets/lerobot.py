@@ -20,7 +20,7 @@ from ..video.images import decode_image
 from ..video.opening import CACHE_BYTES, open_video
 from .arrow import array_of
 from .layouts import LEROBOT_INFO
-from .store import Array, Column, EpisodeStore, LazyRows, Outline, StoredEpisode, episode_of, local
+from .store import Array, Column, DatasetEpisode, EpisodeStore, LazyRows, Outline, episode_of, local
 
 _FIELD = re.compile(r"\{(\w+)(?::0([0-9])d)?\}")
 _BOOKKEEPING = frozenset(["timestamp", "frame_index", "episode_index", "index", "task_index"])
@@ -33,20 +33,19 @@ class LeRobotStore(EpisodeStore):
         version = str(info["codebase_version"])
         if not version.startswith(("v2.", "v3.")):
             raise UnreadableError(f"LeRobot's layout {version} is not read, only v2 and v3")
-        self._shares_files, self._features = version.startswith("v3."), info["features"]
+        self._features = info["features"]
         self.fps = float(info["fps"]) if 0 < info["fps"] < np.inf else None
         self.hparams = flatten({key: value for key, value in info.items() if key != "features"})
         for key, feature in self._features.items():
             if key not in _BOOKKEEPING:
                 self.hparams[f"features.{key}"] = f"{feature['dtype']} {' x '.join(map(str, feature['shape']))}"
-        self._table = self._episodes_of_v3() if self._shares_files else self._episodes_of_v2()
+        self._table = self._episodes_of_v3() if version.startswith("v3.") else self._episodes_of_v2()
         numbers, self._rows = np.unique(self._table["episode_index"].to_numpy(), return_index=True)
         self._numbers, self.numbers = numbers, tuple(numbers.tolist())
         if len(numbers) < info.get("total_episodes", 0):
             message = f"it tells of {info['total_episodes']:,} episodes, but only {len(numbers):,} are listed in meta/"
             self.problems.append(Problem(self.path / "meta" / LEROBOT_INFO, message))
-        self._held: tuple[object, Any, Array] = None, None, np.empty(0)
-        self._ranged: tuple[Path | None, Array] = None, np.empty(0)
+        self._held: _DataFile | None = None
 
     def _episodes_of_v2(self) -> Any:
         rows, file = [], self.path / "meta/episodes.jsonl"
@@ -83,7 +82,7 @@ class LeRobotStore(EpisodeStore):
         about = self._about(number)
         return Outline(about["length"], task=_task(about))
 
-    def read(self, number: int) -> StoredEpisode:
+    def read(self, number: int) -> DatasetEpisode:
         about = self._about(number)
         file, length = self._part(self._file_of(about, "data_path", "data")), about["length"]
         with errors_naming(file):
@@ -135,29 +134,9 @@ class LeRobotStore(EpisodeStore):
         return self.path / name
 
     def _frames_in(self, file: Path, number: int, keys: tuple[str, ...]) -> Any:
-        """From the row groups that hold them, which are kept for the next episode."""
-        if self._held[0] != (file, keys) or not self._held[2][0] < number < self._held[2][-1]:
-            with pq.ParquetFile(file) as stored:
-                groups = list(range(stored.num_row_groups))
-                if self._shares_files:
-                    low, high = self._ranges(file, stored)
-                    groups = np.flatnonzero((low <= number) & (number <= high)).tolist()
-                wanted = [key for key in dict.fromkeys([*keys, "episode_index"]) if key in stored.schema_arrow.names]
-                table = stored.read_row_groups(groups, wanted, use_threads=False)
-            if not len(table):
-                return table
-            self._held = (file, keys), table, array_of(table["episode_index"]).ravel()
-        return self._held[1].take(np.flatnonzero(self._held[2] == number))
-
-    def _ranges(self, file: Path, stored: Any) -> Array:
-        """The lowest and the highest episode in each row group."""
-        if self._ranged[0] != file:
-            paths = [stored.schema.column(at).path.split(".")[0] for at in range(len(stored.schema))]
-            column, groups = paths.index("episode_index"), map(stored.metadata.row_group, range(stored.num_row_groups))
-            found = (group.column(column).statistics for group in groups)
-            ranges = [(it.min, it.max) if it and it.has_min_max else (-np.inf, np.inf) for it in found]
-            self._ranged = file, np.array(ranges, float).reshape(-1, 2).T
-        return self._ranged[1]
+        if self._held is None or self._held.file != file:
+            self._held = _DataFile(file)
+        return self._held.frames(number, keys)
 
     def _video(self, about: Mapping[str, Any], key: str, timestamps: Array) -> LazyRows:
         """Each row has the frame that is nearest to its time."""
@@ -179,6 +158,31 @@ class LeRobotStore(EpisodeStore):
     def _images(self, file: Path, number: int, key: str, length: int) -> LazyRows:
         stored = cache(lambda: self._frames_in(file, number, (key,))[key])
         return LazyRows(length, lambda at: decode_image(stored()[at]["bytes"].as_py()))
+
+
+class _DataFile:
+    """A row group may hold one episode or thousands, so the footer and the groups last read are kept."""
+
+    def __init__(self, file: Path) -> None:
+        self.file, self._footer = file, pq.read_metadata(file)
+        self._names = [self._footer.schema.column(at).path.split(".")[0] for at in range(self._footer.num_columns)]
+        groups = map(self._footer.row_group, range(self._footer.num_row_groups))
+        found = (group.column(self._names.index("episode_index")).statistics for group in groups)
+        ranges = [(it.min, it.max) if it and it.has_min_max else (-np.inf, np.inf) for it in found]
+        self._lowest, self._highest = np.array(ranges, float).reshape(-1, 2).T
+        self._last: tuple[object, Any] = None, None
+
+    def frames(self, number: int, keys: tuple[str, ...]) -> Any:
+        wanted = np.flatnonzero((self._lowest <= number) & (number <= self._highest)).tolist(), keys
+        if self._last[0] != wanted:
+            self._last = wanted, self._read_groups(*wanted)
+        table = self._last[1]
+        return table.take(np.flatnonzero(array_of(table["episode_index"]) == number))
+
+    def _read_groups(self, groups: list[int], keys: tuple[str, ...]) -> Any:
+        wanted = [key for key in dict.fromkeys([*keys, "episode_index"]) if key in self._names]
+        with pq.ParquetFile(self.file, metadata=self._footer) as stored:
+            return stored.read_row_groups(groups, wanted, use_threads=False)
 
 
 def _no_episodes() -> Any:

@@ -17,10 +17,10 @@ from .store import (
     SUCCESS_KEYS,
     Array,
     Column,
+    DatasetEpisode,
     EpisodeStore,
     LazyRows,
     Outline,
-    StoredEpisode,
     episode_of,
     success_in,
     total,
@@ -78,7 +78,7 @@ class MinariStore(EpisodeStore):
         ended = _ending(*(array(required(group, name), slice(-1, None)) for name in ("terminations", "truncations")))
         return Outline(len(rewards), total(rewards), ended, success)
 
-    def read(self, number: int) -> StoredEpisode:
+    def read(self, number: int) -> DatasetEpisode:
         parts, seed = self._from_hdf5(number) if self._format == "hdf5" else self._from_arrow(number)
         observations = {key: self._shaped("observation", key, it) for key, it in parts["observations"].items()}
         texts = (str(it[0]) for it in observations.values() if isinstance(it, np.ndarray) and it.dtype.kind == "U")

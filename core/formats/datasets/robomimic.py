@@ -7,7 +7,7 @@ import numpy as np
 
 from ...runs.hparams import flatten
 from .hdf5 import Node, array, attributes, child, columns, open_hdf5, required
-from .store import EpisodeStore, Outline, StoredEpisode, episode_of, total
+from .store import DatasetEpisode, EpisodeStore, Outline, episode_of, total
 
 _PREFIX = "demo_"
 
@@ -34,7 +34,7 @@ class RobomimicStore(EpisodeStore):
             return super().outline(number)
         return Outline(len(rewards), total(array(rewards)), None, *self._verdict_and_task(demo))
 
-    def read(self, number: int) -> StoredEpisode:
+    def read(self, number: int) -> DatasetEpisode:
         demo = required(self._data, f"{_PREFIX}{number}")
         success, task = self._verdict_and_task(demo)
         return episode_of(

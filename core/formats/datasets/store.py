@@ -52,7 +52,7 @@ class Outline(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class StoredEpisode:
+class DatasetEpisode:
     outline: Outline
     signals: EpisodeSignals
     cameras: Mapping[str, LazyRows] = field(default_factory=dict)
@@ -82,7 +82,7 @@ class EpisodeStore(ABC):
         """Finds `numbers` and the rest, and reads as little as it can."""
 
     @abstractmethod
-    def read(self, number: int) -> StoredEpisode: ...
+    def read(self, number: int) -> DatasetEpisode: ...
 
     def outline(self, number: int) -> Outline:
         return self.read(number).outline
@@ -140,7 +140,7 @@ def episode_of(
     success: bool | None = None,
     task: str = "",
     **more: Any,
-) -> StoredEpisode:
+) -> DatasetEpisode:
     """Observations have a row for each step, or one more. `last` has one row: what the last step led to.
 
     Those `extras` that are a number a row become counters, and `more` goes to the signals as it is.
@@ -176,7 +176,7 @@ def episode_of(
     )
     success = success_in(extras or {}) if success is None else success
     episode_return = None if rewards is None else total(earned)
-    return StoredEpisode(Outline(steps, episode_return, terminated, success, task), signals, cameras)
+    return DatasetEpisode(Outline(steps, episode_return, terminated, success, task), signals, cameras)
 
 
 def total(rewards: Array) -> float:

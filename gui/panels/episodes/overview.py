@@ -27,13 +27,13 @@ _NARROWEST_TILE, _BARS_HEIGHT = 150, 34
 class DatasetOverview(QWidget):
     changed = Signal()
     """`survey` knows more."""
-    failed = Signal(str)
     filter_requested = Signal(str)
 
     def __init__(self, shell: Shell) -> None:
         super().__init__()
         self._jobs, self._runner = shell.jobs, LatestJobRunner(shell.jobs)
         self._dataset: EpisodeDataset | None = None
+        self._is_reading = False
         self._kept: dict[EpisodeDataset, DatasetSurvey] = {}
         self.survey: DatasetSurvey | None = None
         self.success, self.note = Label(), Label(tone="muted")
@@ -44,28 +44,32 @@ class DatasetOverview(QWidget):
             button.setToolTip(f"{FLAG_MEANINGS[name]}. Click to list them.")
             button.clicked.connect(partial(self._ask_for_filter, name))
         self.histograms = HistogramGrid(shell.theme)
+        self.histograms.height_changed.connect(self._fit)
         area = QScrollArea(widgetResizable=True)
         area.setAccessibleName("Distributions")
         area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         area.setWidget(self.histograms)
-        stack(self, Bar(self.success, *self.flags.values(), self.note, None), area, stretched=[area])
+        self._bar = Bar(self.success, *self.flags.values(), self.note, None)
+        stack(self, self._bar, area, stretched=[area])
 
     def show_run(self, run: Run | None, colour: QColor) -> None:
-        dataset, before = run and run.dataset, self._dataset
+        dataset, before = run.dataset if run else None, self._dataset
         self.setVisible(dataset is not None)
         self.histograms.colour = colour
         self.histograms.update()
-        if dataset is before or dataset == before:
+        is_same = bool(dataset and before and dataset.path == before.path)
+        # One that grows is read to its end first, or it might never be.
+        if dataset is before or dataset == before or (is_same and self._is_reading):
             return
         self._runner.cancel()
-        self._dataset = dataset
-        if not (dataset and before and dataset.path == before.path):
+        self._dataset, self._is_reading = dataset, dataset is not None and dataset not in self._kept
+        if not is_same:
             self._show(None)
         if dataset in self._kept:
             self._show(self._kept[dataset])
         elif run and dataset:
             work, ended = partial(self._work, dataset), partial(self._note_end, dataset)
-            self._runner.run(work, partial(self._take, dataset), self.failed.emit, f"Checking {run.name}", ended)
+            self._runner.run(work, partial(self._take, dataset), label=f"Checking {run.name}", ended=ended)
 
     def _work(self, dataset: EpisodeDataset, progress: Progress) -> DatasetSurvey:
         return survey(dataset, progress, lambda part: self._jobs.post(partial(self._take, dataset, part)))
@@ -73,13 +77,16 @@ class DatasetOverview(QWidget):
     def _take(self, dataset: EpisodeDataset, found: DatasetSurvey) -> None:
         if found.is_complete:
             self._kept = dict([*self._kept.items(), (dataset, found)][-_MOST_KEPT:])
-        if dataset == self._dataset:
+        if dataset == self._dataset and (found.is_complete or not (self.survey and self.survey.is_complete)):
             self._show(found)
             self.changed.emit()
 
     def _note_end(self, dataset: EpisodeDataset) -> None:
-        if dataset == self._dataset and dataset not in self._kept:
-            self.note.setText("Not all were checked")
+        if dataset == self._dataset:
+            self._is_reading = False
+            self.changed.emit()
+            if dataset not in self._kept:
+                self.note.setText("Not all were checked")
 
     def _show(self, found: DatasetSurvey | None) -> None:
         self.survey = found
@@ -90,8 +97,13 @@ class DatasetOverview(QWidget):
             button.setText(f"{counts.get(name, 0):,} {name}")
             button.setVisible(name in counts)
         is_complete = found is not None and found.is_complete
-        self.note.setText("Checking…" if not is_complete else "" if counts else "No episode is flagged")
+        is_clean = found is not None and not (counts or found.episodes.problem)
+        self.note.setText("No episode is flagged" * is_clean if is_complete else "Checking…")
         self.histograms.show_distributions(found.distributions if found else ())
+
+    def _fit(self, height: int) -> None:
+        """The table has the room that the histograms do not need."""
+        self.setMaximumHeight(height + self._bar.minimumSizeHint().height() + SPACE)
 
     def _ask_for_filter(self, flag: str, _checked: bool = False) -> None:
         self.filter_requested.emit(flag)
@@ -99,6 +111,8 @@ class DatasetOverview(QWidget):
 
 class HistogramGrid(QWidget):
     """Each stands between its lowest and its highest value, under its name and median."""
+
+    height_changed = Signal(int)
 
     def __init__(self, theme: Theme) -> None:
         super().__init__()
@@ -133,6 +147,7 @@ class HistogramGrid(QWidget):
 
     def _fit(self) -> None:
         self.setMinimumHeight(-(-len(self.distributions) // self._columns) * self._tile_height)
+        self.height_changed.emit(max(self.minimumHeight(), self._tile_height))
         self.update()
 
     def _paint(self, painter: QPainter, tile: QRectF, shown: Distribution) -> None:

@@ -92,6 +92,7 @@ class EpisodesPanel(Board):
         """The row that the user chose, which holds while the cursor stays where that put it."""
         self._followed: object = None
         self.dataset_commands = DatasetCommands(shell, self._listed_numbers, self.invalidate)
+        self._has_come_forward = False
 
     def commands(self) -> Iterator[Command]:
         needs = [
@@ -102,6 +103,14 @@ class EpisodesPanel(Board):
             title, pick = f"Go to the {rank} episode", partial(self._pick_by_rank, rank)
             yield Command(f"episodes.{rank}", title, pick, Menu.ANALYSE, needs=needs)
         yield from self.dataset_commands.commands()
+
+    def invalidate(self) -> None:
+        """Where only datasets are open there are no curves, so it comes forward, but only once."""
+        super().invalidate()
+        runs = self.workspace.runs.values()
+        if not (self._has_come_forward or self.workspace.loading) and runs and all(run.dataset for run in runs):
+            self._has_come_forward = True
+            self.shell.jobs.post(lambda: self.shell.show_panel(self.name))
 
     def build(self) -> None:
         self.filter.setPlaceholderText("Filter: return < 50")
@@ -128,7 +137,6 @@ class EpisodesPanel(Board):
         below.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.overview = DatasetOverview(self.shell)
         self.overview.changed.connect(self.invalidate)
-        self.overview.failed.connect(self._set_message)
         self.overview.filter_requested.connect(self.filter.setText)
         sections = ("good", "bad", "unmark", "mark_listed"), ("export",)
         actions = ([self.shell.commands.action(f"dataset.{name}") for name in names] for names in sections)

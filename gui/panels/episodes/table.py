@@ -60,7 +60,9 @@ class EpisodeTable(Table[int]):
             header.setSortIndicator(section, header.sortIndicatorOrder())
         for position, column in enumerate(columns):
             self.setColumnWidth(position, self._fitting_width(column) if is_new else widths[position])
-        header.setStretchLastSection(titles[-1:] in ([RECORDING], ["Task"]))  # numbers would drift to the far edge
+        header.setStretchLastSection(
+            titles[-1:] in ([RECORDING], ["Task"], ["Flags"])
+        )  # numbers would drift to the far edge
         self.updateGeometries()
         self.horizontalScrollBar().setValue(scrolled[0])
         self.verticalScrollBar().setValue(scrolled[1])

@@ -1,0 +1,76 @@
+import gymnasium as gym
+import numpy as np
+import pytest
+
+import rollscope as rs
+from rollscope.core.formats.datasets.layouts import buffer_in
+
+
+def write_chunks(folder, lengths, size=4):
+    """One worker's episodes, whose rows count up, in DreamerV3's layout."""
+    steps = np.concatenate([np.arange(length + 1) for length in lengths])
+    rows, is_last = np.arange(len(steps)), np.append(steps[1:] == 0, True)
+    columns = {"is_first": steps == 0, "is_last": is_last, "is_terminal": is_last, "reward": np.float32(steps > 0)}
+    columns |= {"action": rows, "image": np.tile(rows[:, None, None, None], (16, 16, 3)).astype(np.uint8)}
+    columns["dyn/deter"] = np.zeros((len(rows), 8))
+    folder.mkdir(parents=True)
+    for at, start in enumerate(range(0, len(rows), size)):
+        for count, following in {(2, "0" * 22), (len(rows[start : start + size]), f"id{at + 1}")}:
+            name = f"20260101T0000{at:02}F000000-id{at}-{following}-{count}.npz"
+            np.savez_compressed(folder / name, **{key: it[start : start + count] for key, it in columns.items()})
+    return folder
+
+
+def test_dreamers_episodes_cross_chunks_and_a_damaged_chunk_costs_only_its_own(tmp_path):
+    folder = write_chunks(tmp_path / "run/replay", [2, 6, 4])
+    (run,) = rs.load(folder)
+    assert [(it.length, it.episode_return) for it in rs.episodes(run)] == [(2, 2), (6, 6), (4, 4)]
+    with rs.episodes(run)[1].open() as episode:
+        assert [frame[0, 0, 0] for frame in episode.frames] == [3, 4, 5, 6, 7, 8, 9]
+        assert (episode.signals.actions[""].tolist(), episode.signals.observations) == ([3, 4, 5, 6, 7, 8], {})
+    (damaged := next(folder.glob("*-id0-id1-*"))).write_bytes(b"PK")
+    (run,) = rs.load(folder)
+    assert ([it.length for it in rs.episodes(run)], [problem.file for problem in run.problems]) == ([4], [damaged])
+
+
+def test_a_buffer_among_logs_makes_no_second_run(tmp_path):
+    folder = write_chunks(tmp_path / "run/replay", [2])
+    (tmp_path / "run/metrics.jsonl").write_text('{"step": 1, "episode/score": 2}\n{"step": 2, "episode/score": 3}\n')
+    (run,) = rs.load(tmp_path)
+    assert (run.dataset, buffer_in(run.path)) == (None, folder)
+
+
+def assert_follows_the_pendulum(run):
+    """Each step's action, in the environment's units, leads from its observation to the next."""
+    env = gym.make("Pendulum-v1").unwrapped
+    env.reset(seed=0)
+    for listed in rs.episodes(run):
+        with listed.open() as episode:
+            seen, signals = episode.signals.observations[""], episode.signals
+        for step, action in enumerate(signals.actions[""]):
+            env.state = np.array([np.arctan2(seen[step, 1], seen[step, 0]), seen[step, 2]])
+            reached, reward, *_ = env.step(action)
+            np.testing.assert_allclose([*reached, reward], [*seen[step + 1], signals.rewards[step]], atol=1e-4)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("size", "lengths"), [(100, [10] * 6 + [5, 5]), (40, [10, 10, 5, 5])])
+def test_sb3s_ring_of_two_environments(tmp_path, size, lengths):
+    from stable_baselines3 import SAC
+    from stable_baselines3.common.env_util import make_vec_env
+
+    env = make_vec_env(lambda: gym.make("Pendulum-v1", max_episode_steps=10), 2)
+    model = SAC("MlpPolicy", env, buffer_size=size, learning_starts=1000, policy_kwargs={"net_arch": [4]}).learn(70)
+    model.save_replay_buffer(tmp_path / "replay_buffer.pkl")
+    (run,) = rs.load(tmp_path)
+    assert [it.length for it in rs.episodes(run)] == lengths
+    assert_follows_the_pendulum(run)
+
+
+@pytest.mark.slow
+def test_our_own_buffer(tmp_path):
+    trained = rs.train("Pendulum-v1", "sac", 50, out=tmp_path / "run", n_envs=2, max_episode_steps=10, eval_every=0)
+    (run,) = rs.load(buffer_in(trained.path))
+    returns = [it.episode_return for it in rs.episodes(run) if it.length == 10]
+    assert sorted(returns) == pytest.approx(sorted(trained.series["episode/return"].values), rel=1e-5)
+    assert_follows_the_pendulum(run)

@@ -37,6 +37,7 @@ class TurnsView(QPlainTextEdit):
         self._followed: int | None = None
         self._starts: dict[int, int] = {}
         """By frame, where its first heading stands in the document."""
+        self._first_matches: dict[int, int] = {}
         playhead.changed.connect(self._follow)
         theme.changed.connect(self._write_anew)
 
@@ -71,9 +72,17 @@ class TurnsView(QPlainTextEdit):
         if page != self._page:
             self._page = page
             self._write(range(len(self._frames))[page * self._page_size : (page + 1) * self._page_size])
-        if frame not in self._starts or len(self._starts) < 2:
-            self.setExtraSelections([])
-            return
+        self.setExtraSelections([])
+        if frame in self._starts and len(self._starts) > 1:
+            self._mark_heading(frame)
+        if frame in self._first_matches:
+            match = QTextCursor(self.document())
+            match.setPosition(self._first_matches[frame])
+            self.setTextCursor(match)
+            if self.cursorRect().top() > self.viewport().height() * 2 / 3:
+                self.centerCursor()
+
+    def _mark_heading(self, frame: int) -> None:
         heading = QTextEdit.ExtraSelection()
         heading.cursor = QTextCursor(self.document())
         heading.cursor.setPosition(self._starts[frame])
@@ -86,7 +95,7 @@ class TurnsView(QPlainTextEdit):
 
     def _write(self, shown: range) -> None:
         self.clear()
-        self._starts = {}
+        self._starts, self._first_matches = {}, {}
         cursor = QTextCursor(self.document())
         cursor.beginEditBlock()
         for number in shown:
@@ -119,6 +128,8 @@ class TurnsView(QPlainTextEdit):
             half = MOST_CHARACTERS // 2
             text = f"{text[:half]}\n\n[… {left_out:,} characters are not shown …]\n\n{text[-half:]}"
         for span, style in styled_spans(with_matches_marked(text, pattern)):
+            if style.is_match:
+                self._first_matches.setdefault(max(self._starts), cursor.position())
             cursor.insertText(span, self._format_of(style, plain))
         cursor.insertText("\n\n", QTextCharFormat())
 

@@ -35,6 +35,7 @@ SUBMENUS = {
     (Menu.CURVES, "save"): "Save or copy the plot",
     (Menu.REPLAY, "moments"): "Marks and bookmarks",
     (Menu.REPLAY, "dataset"): "Dataset",
+    (Menu.REPLAY, "text"): "Text episode",
     (Menu.ANALYSE, "episodes"): "Go to an episode",
     (Menu.ANALYSE, "side_by_side"): "Side by side",
     (Menu.ANALYSE, "weights"): "Weights",

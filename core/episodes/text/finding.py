@@ -1,6 +1,7 @@
 """Reads the files of samples that a run lists, and joins them with what its curves and settings say of them."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +13,10 @@ from ...formats.fileio.damage import errors_naming
 from ...formats.reader import Stamp
 from ...formats.samples.reading import SampleFile
 from ...formats.samples.rows import ADVANTAGE, sample_of
+from ...formats.samples.sniffing import WANDB_TABLE
 from ...formats.tables.rows import check_width
 from ...remote.fetching import fetch_files
-from ...runs import Floats, Ints, Run, StepUnit
+from ...runs import Floats, Ints, Run, StepUnit, Text
 from ...runs.tags import is_evaluation, return_tag
 from ...runs.text_episode import sample_files
 from .blocks import MOST_ROWS, SampleBlock
@@ -41,10 +43,12 @@ class TextFinder:
             fetch_files(list(listed), progress)
         tag = return_tag(run)
         main_unit = run.series[tag].step_unit if tag else unit
+        read = [(listed[path], file.read(progress)) for path, file in progress.over(list(self._files.items()))]
         blocks = [
-            ListedBlock(listed[path], listed[path].step_unit or main_unit, block)
-            for path, file in progress.over(list(self._files.items()))
-            for block in file.read(progress)
+            ListedBlock(text, text.step_unit or main_unit, block)
+            for (text, some), following in zip_longest(read, read[1:])
+            if not (following and _is_logged_again(text, some, *following))
+            for block in some
         ]
         problems = [problem for file in self._files.values() for problem in file.problems]
         return _joined(run, blocks, unit) if blocks else None, problems
@@ -98,6 +102,26 @@ class _FollowedSamples:
             self._blocks.append(SampleBlock.of(list(valid), list(valid.values())))
 
 
+def _is_logged_again(text: Text, blocks: list[SampleBlock], later: Text, later_blocks: list[SampleBlock]) -> bool:
+    """A script may log one W&B table again and again as it grows, and TRL logs its last twice."""
+    if not (
+        str(text.samples_file).endswith(WANDB_TABLE) and text.tag == later.tag and len(blocks) <= len(later_blocks)
+    ):
+        return False
+    return all(
+        np.array_equal(own.steps, other.steps[: len(own)]) and own.previews == other.previews[: len(own)]
+        for own, other in zip(blocks, later_blocks, strict=False)
+    )
+
+
+def _written_steps(listed: Text, block: SampleBlock) -> Floats:
+    """A row's own, or else its file's. A W&B run's curves may count its calls, of which a row knows nothing."""
+    of_file = np.full(len(block), np.nan if listed.step is None else listed.step, float)
+    if listed.step_unit is StepUnit.INDEX and len(np.unique(block.steps)) == 1:
+        return of_file
+    return np.where(np.isnan(block.steps), of_file, block.steps)
+
+
 def _joined(run: Run, blocks: Sequence[ListedBlock], unit: StepUnit | None) -> TextEpisodes:
     sizes = [len(each.block) for each in blocks]
 
@@ -107,8 +131,7 @@ def _joined(run: Run, blocks: Sequence[ListedBlock], unit: StepUnit | None) -> T
     def by_file(values: Iterable[object]) -> Floats:
         return np.repeat(np.array(list(values), float), sizes)
 
-    own_steps: Floats = column("steps").astype(float)
-    written = np.where(np.isnan(own_steps), by_file(each.listed.step for each in blocks), own_steps)
+    written = np.concatenate([_written_steps(each.listed, each.block) for each in blocks])
     numbers = {
         name: np.concatenate([each.block.numbers.get(name, np.full(len(each.block), np.nan)) for each in blocks])
         for name in dict.fromkeys(name for each in blocks for name in each.block.numbers)
@@ -126,7 +149,9 @@ def _joined(run: Run, blocks: Sequence[ListedBlock], unit: StepUnit | None) -> T
         totals = np.where(np.isnan(parts).all(axis=0), np.nan, np.nansum(parts, axis=0))
         rewards, weights = np.where(is_trl & np.isnan(rewards), totals, rewards), {**weights, **functions}
     evaluation = by_file(is_evaluation(each.listed.tag) for each in blocks) == 1
-    evaluation |= _trl_evaluations(run, written, rewards, is_trl)
+    last_files = {(each.listed.tag, each.listed.step): each.listed for each in blocks}
+    is_last = by_file(last_files[each.listed.tag, each.listed.step] is each.listed for each in blocks) == 1
+    evaluation |= _trl_evaluations(run, written, rewards, is_trl & is_last)
     tags = {tag: number for number, tag in enumerate(run.texts)}
     batches = _numbered(by_file(tags[each.listed.tag] for each in blocks), np.nan_to_num(written, nan=-1), evaluation)
     groups = _numbered(batches, column("group_keys"))
@@ -194,7 +219,7 @@ def _trl_weights(run: Run, names: Sequence[str]) -> dict[str, float]:
 
 
 def _trl_evaluations(run: Run, steps: Floats, rewards: Floats, is_trl: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """An evaluation writes its step's file again, with the latest batch's worth of answers.
+    """An evaluation writes its step's file again, or a second W&B table, with the latest batch's worth of answers.
 
     Where it had fewer, training's come before them, and only its own have the mean reward that it logged.
     """

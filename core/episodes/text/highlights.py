@@ -7,6 +7,8 @@ from ...runs.text_episode import Turn
 from ..highlights import Highlight, HighlightKind
 from .search import MATCH_START, with_matches_marked
 
+MATCHES = "Matches the search"
+
 
 def turn_highlights(turns: Sequence[Turn], pattern: str) -> list[Highlight]:
     found = []
@@ -14,5 +16,5 @@ def turn_highlights(turns: Sequence[Turn], pattern: str) -> list[Highlight]:
         if turn.role == TOOL_CALL:
             found.append(Highlight(frame, HighlightKind.TURN, f"Calls {turn.text.partition('(')[0][:60]}"))
         if MATCH_START in with_matches_marked(turn.text, pattern):
-            found.append(Highlight(frame, HighlightKind.TURN, "Matches the search"))
+            found.append(Highlight(frame, HighlightKind.TURN, MATCHES))
     return found

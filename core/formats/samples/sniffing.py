@@ -12,7 +12,7 @@ WANDB_TABLE = ".table.json"
 NUMBERED_COLUMN = re.compile(r"(input|output|score)_([0-9]+)")
 """verl gives W&B a row for each validation, with these columns for each sample."""
 _FIRST_LINES, _HEAD_BYTES = 3, 4 << 20
-_COLUMNS_START, _COLUMNS_BYTES = '"columns": ', 64 << 10
+_COLUMNS_START, _COLUMNS_BYTES = '"columns":', 64 << 10
 
 
 def lines_hold_samples(path: Path) -> bool:
@@ -29,7 +29,7 @@ def wandb_table_holds_samples(path: Path) -> bool:
     """One that is damaged or has yet to come goes by its name, so that it is not left out in silence."""
     with suppress(OSError, ValueError, TypeError, RecursionError), path.open(encoding="utf-8") as file:
         head = file.read(_COLUMNS_BYTES)
-        columns, _ = json.JSONDecoder().raw_decode(head, head.index(_COLUMNS_START) + len(_COLUMNS_START))
+        columns, _ = json.JSONDecoder().raw_decode(head.partition(_COLUMNS_START)[2].lstrip())
         return are_sample_columns([NUMBERED_COLUMN.sub(r"\1", str(name)) for name in columns])
     return path.name.startswith(("completions_", "generations_"))
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from PySide6.QtWidgets import QAbstractItemView, QApplication, QWidget
 
 from ....core.base.progress import Progress
-from ....core.episodes.text.highlights import turn_highlights
+from ....core.episodes.text.highlights import MATCHES, turn_highlights
 from ....core.episodes.text.labels import group_text, part_name
 from ....core.episodes.text.table import Conversation, TextEpisodes
 from ....core.formats.samples.rows import ADVANTAGE
@@ -48,7 +48,7 @@ class TextReplay:
         needs = [Need(lambda: self.shown, "Show a text episode in the Replay panel first")]
 
         def command(name: str, title: str, run: Callable[[], object], key: str, icon: str = "") -> Command:
-            return Command(f"text.{name}", title, run, Menu.ANALYSE, (key,) if key else (), icon, needs, section="text")
+            return Command(f"text.{name}", title, run, Menu.REPLAY, (key,) if key else (), icon, needs, section="text")
 
         yield command("group", "Compare this prompt's group", partial(self._compare, TextComparison.GROUP), "")
         yield command(
@@ -99,13 +99,16 @@ class TextReplay:
 
     def _take(self, shown: ShownText) -> None:
         before, self.shown, conversation = self.shown, shown, shown.conversation
-        if not before or (before.conversation.episode, before.conversation.turns) != (
-            conversation.episode,
-            conversation.turns,
-        ):
+        earlier = before and (before.conversation.episode, before.conversation.turns)
+        if is_new := earlier != (conversation.episode, conversation.turns):
             self._on_opened()
+        marks, playhead = turn_highlights(conversation.turns, self._view.pattern), self._shell.workspace.playhead
+        self._shell.workspace.frame_marks.set_marks("found", marks)
+        matching = [mark.frame for mark in marks if mark.text == MATCHES and mark.frame >= playhead.frame]
+        if is_new and matching and not playhead.is_accompanied:
+            with playhead.user_moved.blocked():
+                playhead.seek(matching[0])
         self.card.show_conversation(conversation, self._view.pattern)
-        self._shell.workspace.frame_marks.set_marks("found", turn_highlights(conversation.turns, self._view.pattern))
         self.note.setText(group_text(conversation))
         self.note.setVisible(bool(self.note.text()))
         self.table.show_rows(shown.group, _columns(shown.texts))

@@ -50,7 +50,9 @@ def test_a_replay_has_the_rendering_and_the_text_observations(tmp_path):
 
 @pytest.mark.slow
 def test_training_keeps_the_text_of_its_episodes_and_evaluations(tmp_path):
-    rs.train("FrozenLake-v1", "dqn", steps=60, out=tmp_path / "run", env_kwargs={"render_mode": "ansi"})
+    rs.train(
+        "FrozenLake-v1", "dqn", steps=40, eval_episodes=1, out=tmp_path / "run", env_kwargs={"render_mode": "ansi"}
+    )
     by_tag = {each.tag: each for each in rs.episodes(rs.load(tmp_path)[0])}
     for tag in "train", "eval":
         frames = texts_of(by_tag[tag])

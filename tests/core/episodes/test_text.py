@@ -116,3 +116,17 @@ def test_the_command_lists_searches_and_prints_them(hacking, capsys):
     assert listed.table().loc[5, ["group", "prompt_id", "counters/tests"]].tolist() == [2, 0, 2]
     with pytest.raises(rs.InputError, match="episode 0 is text"):
         listed[0].open()
+
+
+def test_wandb_tables_count_once_and_trls_second_of_a_step_is_its_evaluation(tmp_path):
+    (run,) = rs.load(TRL)
+    listed = []
+    for number, step in enumerate((2, 2, 3, 3)):
+        rows = parquet.read_table(TRL / f"completions/completions_{(2, 2, 4, 3)[number]:05}.parquet").to_pylist()
+        path = tmp_path / f"completions_{number}.table.json"
+        path.write_text(
+            json.dumps({"columns": list(rows[0]), "data": [[*(row | {"step": step}).values()] for row in rows]})
+        )
+        listed.append(replace(run.texts["completions"][step - 1], samples_file=path))
+    texts = texts_of(replace(run, texts={"completions": tuple(listed)}))
+    assert (texts.steps[::4].tolist(), texts.evaluation[::4].tolist()) == ([2, 3, 3], [False, False, True])

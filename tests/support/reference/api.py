@@ -15,7 +15,7 @@ from .markdown import code, document, escaped, link, table
 SECTIONS = {
     "Read logs": "load Runs Run Series Status StepUnit Parent Problem",
     "Get videos, checkpoints and other media": "open_video fetch FrameSource Video Checkpoint Histogram Image Text",
-    "Replay any episode": "episodes EpisodeList ListedEpisode OpenedEpisode EpisodeSignals",
+    "Replay any episode": "episodes EpisodeList ListedEpisode OpenedEpisode EpisodeSignals Turn",
     "See what the return is made of": "reward_breakdown RewardBreakdown",
     "Find what went wrong": "health Health HealthState diagnose Finding Fault try_fix FixResult FixVerdict",
     "Read what a run printed": "open_console ConsoleLog",

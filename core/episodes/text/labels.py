@@ -42,7 +42,7 @@ def flags_text(conversation: Conversation) -> str:
 
 def group_text(conversation: Conversation) -> str:
     """What holds for its group or its step."""
-    notes = ["No spread: the whole group has one reward, so it teaches nothing."] * conversation.has_no_spread
+    notes = ["No spread: the whole group has one reward."] * conversation.has_no_spread
     if math.isnan(conversation.cut_off) and conversation.cut_share > 0:
         notes.append(f"{conversation.cut_share:.0%} of this step's answers were cut off; the log does not say which.")
     return " ".join(notes)

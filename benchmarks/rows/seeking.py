@@ -1,11 +1,13 @@
 """Stepping back and seeking in an H.264 clip with sparse keyframes, beside imageio, and the memory that it takes."""
 
+import os
 import statistics
 import subprocess
 import sys
 import time
 import zlib
 
+import gymnasium as gym
 import imageio.v3 as iio
 import numpy as np
 from measuring import Row, ratios
@@ -51,6 +53,17 @@ def write_clip(path, count):
     return path
 
 
+def write_cartpole(path):
+    """A pole that is kept up, as Gymnasium draws it."""
+    with gym.make("CartPole-v1", render_mode="rgb_array") as env, iio.imopen(path, "w", plugin="pyav") as file:
+        file.init_video_stream("libx264", fps=50)
+        state, _ = env.reset(seed=0)
+        for _ in range(EPISODE):
+            file.write_frame(env.render())
+            state, *_ = env.step(int(state @ (0.02, 0.1, 1, 0.5) > 0))
+    return path
+
+
 def time_reads(read, indices):
     """Mean seconds a frame, and a checksum of each."""
     taken, checksums = 0.0, []
@@ -79,12 +92,21 @@ def compare(work, path, walks, target):
 
 
 def measure(scratch, repeats):
+    os.environ.update(SDL_VIDEODRIVER="dummy", SDL_AUDIODRIVER="dummy")
     episode, film = write_clip(scratch / "episode.mp4", EPISODE), write_clip(scratch / "film.mp4", FILM)
     random = np.random.default_rng(0)
-    yield compare("One frame back", episode, [range(EPISODE - 1, EPISODE - 1 - STEPS_BACK, -1)] * repeats, 30)
+    back = [range(EPISODE - 1, EPISODE - 1 - STEPS_BACK, -1)] * repeats
+    yield compare("One frame back", episode, back, 30)
+    yield compare("One frame back in CartPole's clip", write_cartpole(scratch / "cartpole.mp4"), back, 30)
     yield compare("A random seek", episode, random.integers(EPISODE, size=(repeats, SEEKS)).tolist(), 8)
     seeks = random.integers(FILM, size=(repeats, SEEKS // 10)).tolist()
-    yield compare("A random seek in a clip three times the size of the cache", film, seeks, None)
+    yield compare("A random seek in a clip three times the size of the cache", film, seeks, 3)
+    with rs.open_video(film) as video:
+        waits = [
+            time_reads(lambda at: video[at] if (near := video.approach(at)) is None else near, [at])[0]
+            for at in seeks[0]
+        ]
+    yield Row("The longest wait for a near frame there, as in a drag", [1000 * max(waits)], unit="ms", at_most=33)
     if sys.platform == "linux":
         growth = float(subprocess.check_output([sys.executable, "-P", "-c", GROWTH_PROBE, film]))
         yield Row(

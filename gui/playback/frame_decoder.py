@@ -26,10 +26,15 @@ class FrameDecoder(Generic[Request, Decoded]):
         decode: Callable[[Request], Decoded],
         show: Callable[[Request, Decoded], object],
         fail: Callable[[str], object],
+        approach: Callable[[Request], Decoded | None] = lambda _: None,
     ) -> None:
-        """`decode` is called in a worker, and `show` is given a request and what was decoded."""
+        """`decode` is called in a worker, and `show` is given a request and what was decoded.
+
+        Before that, `approach` gives stand-ins, as `FrameSource.approach` does.
+        """
         self.runner = LatestJobRunner(jobs)
         self._jobs, self._decode, self._show, self._fail = jobs, decode, show, fail
+        self._approach = approach
         self._request: Request | None = None
 
     def ask(self, request: Request) -> None:
@@ -42,8 +47,14 @@ class FrameDecoder(Generic[Request, Decoded]):
         self.runner.cancel()
 
     def _work(self, request: Request, progress: Progress) -> None:
-        decoded = self._decode(request)
-        self._jobs.post(lambda: progress.cancelled or self._show(request, decoded))
+        def show(decoded: Decoded) -> None:
+            self._jobs.post(lambda: progress.cancelled or self._show(request, decoded))
+
+        while (near := self._approach(request)) is not None:
+            show(near)
+            if request is not self._request:
+                return
+        show(self._decode(request))
         with suppress(InputError, OSError):  # Damage ahead is told when its frame is asked for.
             while request is self._request and request.prefetch():
                 progress.check()

@@ -1,6 +1,6 @@
 """Decoded frames, within a memory bound."""
 
-from bisect import insort
+from bisect import bisect, insort
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
@@ -24,6 +24,10 @@ class FrameCache(Generic[T]):
 
     def __getitem__(self, index: int) -> T:
         return self._frames[index]
+
+    def nearest(self, index: int) -> int | None:
+        after = bisect(self._indices, index)
+        return min(self._indices[max(after - 1, 0) : after + 1], key=lambda held: abs(held - index), default=None)
 
     def put(self, index: int, frame: T) -> None:
         if index in self._frames:

@@ -71,6 +71,9 @@ class Container:
         decoder = self.stream.codec_context
         self._lacks_times = self.format == "avi" and decoder.name in ("h264", "hevc") and decoder.has_b_frames
         """Its packets are timed in the order of decoding, so frames can only be counted from the start."""
+        self._can_skip = decoder.name == "h264" and not self._lacks_times
+        self.skips_before: int | None = None
+        """A time before which only the frames that others are predicted from need be decoded."""
         self.enlargement = Enlargement.of_stream(self.stream)
         is_upright = self.format == "gif" or (
             self.format == "mp4" and len(self._file.streams) == 1 and is_upright_mp4(self._origin)
@@ -141,6 +144,9 @@ class Container:
         for packet in chain(packets, [None]):  # None makes the decoder give up the frames that it holds back
             if self._lacks_times and packet is not None and packet.pts is not None:
                 heapq.heappush(times, packet.pts)
+            if self._can_skip and packet is not None:
+                skips = self.skips_before is not None and packet.pts is not None and packet.pts < self.skips_before
+                self.stream.codec_context.skip_frame = "NONREF" if skips else "DEFAULT"
             with suppress(av.FFmpegError):
                 for frame in self.stream.codec_context.decode(packet):
                     if times:

@@ -2,6 +2,7 @@
 
 import math
 import threading
+import time
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +20,9 @@ from .container import Container, PacketIndex
 from .source import DEFAULT_FPS, Frame, FrameSource, VideoInfo
 
 PREFETCH_FRAMES = 60
+APPROACH_S = 0.02
+KEPT_ON_A_JUMP = 8
+"""One in so many frames, for a drag to show. Fresh memory for each would cost as much as decoding it."""
 LARGEST_COUNTED_BYTES = 128 << 20
 """Listing a larger clip takes its header's word for the length, so that a folder of films opens quickly."""
 
@@ -40,6 +44,10 @@ class EncodedFrames(FrameSource):
         self._decoding: Iterator[tuple[int, av.VideoFrame]] = iter(())
         self._passed = range(0)
         """From the keyframe at which the decoder began, up to the frame that it gives next."""
+        self._skipped = 0
+        """The decoder may have left out frames before this one."""
+        self._jumps = False
+        """Whether the frame in view is far from the last, in a clip too long to keep those on the way."""
         self._lost: set[int] = set()
         self._closed = False
 
@@ -67,11 +75,22 @@ class EncodedFrames(FrameSource):
             return VideoInfo(announced, self._declared_fps)
         return VideoInfo(len(self), self.fps, self.index.cut_short)
 
+    def approach(self, index: int) -> Frame | None:
+        deadline = time.monotonic() + APPROACH_S
+        with self._lock, errors_naming(self.path):
+            self._look_at(index)
+            while not self._closed and self._is_undecoded(index):
+                self._advance_towards(index)
+                nearest = self._cache.nearest(index) if time.monotonic() >= deadline else None
+                if nearest is not None and nearest != index:
+                    return self._as_shown(self._cache[nearest])
+        return None
+
     def prefetch(self, index: int, direction: int) -> bool:
         with self._lock:
             if self._closed:
                 return False
-            self._cache.focus = index
+            self._look_at(index)
             reach = min(PREFETCH_FRAMES, (self._cache.capacity - 1) // 2)
             ahead = (index + distance * (-1 if direction < 0 else 1) for distance in range(reach + 1))
             wanted = next((at for at in ahead if 0 <= at < len(self) and self._is_undecoded(at)), None)
@@ -92,7 +111,7 @@ class EncodedFrames(FrameSource):
             with self._lock:
                 if self._closed:
                     raise UnreadableError("the video was closed")
-                self._cache.focus = index
+                self._look_at(index)
                 if index in self._cache:
                     return self._as_shown(self._cache[index])
                 if index in self._lost:
@@ -104,9 +123,15 @@ class EncodedFrames(FrameSource):
         if container.enlargement:
             pixels = container.enlargement.reduced(picture, self._to_rgb)
         else:
-            rgb = self._to_rgb.reformat(picture, container.width, container.height, "rgb24")
+            # Waking more threads takes longer than converting a frame.
+            rgb = self._to_rgb.reformat(picture, container.width, container.height, "rgb24", threads=1)
             pixels = np.asarray(rgb.to_ndarray(), np.uint8)
         return np.array(container.orientation.upright(pixels), order="C")
+
+    def _look_at(self, index: int) -> None:
+        if distance := abs(index - self._cache.focus):
+            self._jumps = distance > PREFETCH_FRAMES and len(self) > self._cache.capacity
+            self._cache.focus = index
 
     def _is_undecoded(self, index: int) -> bool:
         return index not in self._cache and index not in self._lost
@@ -114,13 +139,18 @@ class EncodedFrames(FrameSource):
     def _advance_towards(self, index: int) -> None:
         """Decodes one frame on the shortest way there."""
         keyframe = self.index.keyframe_before(index)
-        if not (self._passed and keyframe <= self._passed.stop <= index):
+        if not (self._passed and keyframe <= self._passed.stop <= index and self._skipped <= index):
             self._decoding = self._decode_from(keyframe)
-            self._passed = range(keyframe, keyframe)
+            self._passed, self._skipped = range(keyframe, keyframe), 0
+        jumps = self._jumps and index == self._cache.focus
+        self._container.skips_before = int(self.index.times[index]) if jumps else None
+        if jumps:
+            self._skipped = index
         reached, frame = next(self._decoding, (len(self), None))
-        self._lost.update(range(self._passed.stop, reached))
+        self._lost.update(range(max(self._passed.stop, self._skipped), reached))
         self._passed = range(self._passed.start, reached + 1)
-        if frame is not None:
+        nearest = self._cache.nearest(reached) if jumps and reached < index else None
+        if frame is not None and (nearest is None or abs(reached - nearest) >= KEPT_ON_A_JUMP):
             self._cache.put(reached, frame)
 
     def _decode_from(self, keyframe: int) -> Iterator[tuple[int, av.VideoFrame]]:

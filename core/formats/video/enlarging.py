@@ -75,14 +75,14 @@ class Enlargement:
     def reduced(self, picture: av.VideoFrame, converter: VideoReformatter) -> Frame:
         height, width = self.stored_size
         if self.factor > 1:
-            stored = converter.reformat(picture, width, height, "yuv420p")
+            stored = converter.reformat(picture, width, height, "yuv420p", threads=1)
             height, width = self.height, self.width
             picture = av.VideoFrame(width, height, "yuv444p")
             picture.colorspace, picture.color_range = stored.colorspace, stored.color_range
             for source, target in zip(_planes(stored), _planes(picture), strict=True):
                 times = len(source) // self.height
                 target[:] = source[times // 2 :: times, times // 2 :: times]
-        pixels = converter.reformat(picture, width, height, "rgb24").to_ndarray()
+        pixels = converter.reformat(picture, width, height, "rgb24", threads=1).to_ndarray()
         return np.asarray(pixels, np.uint8)[: self.height, : self.width]
 
 

@@ -74,6 +74,10 @@ class FrameSource(ABC):
     def __iter__(self) -> Iterator[Frame]:
         return (self[index] for index in range(len(self)))
 
+    def approach(self, index: int) -> Frame | None:
+        """Works for a moment towards that frame. Gives the nearest one so far, or None once it is ready itself."""
+        return None
+
     def prefetch(self, index: int, direction: int) -> bool:
         """Works for a moment on the frames that follow `index` in that direction, and says whether more is to do."""
         return False

@@ -30,6 +30,9 @@ class _FrameRequest(NamedTuple):
         picture = self.episode.frames[self.frame]
         return dimmed(picture) if self.is_over else picture
 
+    def approach(self) -> Frame | None:
+        return self.episode.frames.approach(self.frame)
+
     def prefetch(self) -> bool:
         return self.episode.frames.prefetch(self.frame, self.heading)
 
@@ -54,7 +57,11 @@ class Screen(PictureView):
         self._is_awaiting = False
         self._playhead = playhead
         self._feed = FrameDecoder(
-            shell.jobs, _FrameRequest.decode, lambda _, frame: self.show_frame(frame), self.show_message
+            shell.jobs,
+            _FrameRequest.decode,
+            lambda _, frame: self.show_frame(frame),
+            self.show_message,
+            _FrameRequest.approach,
         )
         self._open_clip = OpenClip(open_episode)
         playhead.changed.connect(self._follow)

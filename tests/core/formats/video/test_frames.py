@@ -227,3 +227,32 @@ def test_an_image_is_read_as_rgb(tmp_path, mode):
         assert np.array_equal(read_image(image), numbered_frame(1234))
     with pytest.raises(UnreadableError, match="log: the picture is damaged"):
         read_image(Image(log, "tag", 0, byte_range=(2, 60)))
+
+
+@pytest.mark.parametrize("name", CLIPS)
+def test_jumps_leave_out_frames_and_lose_none_even_if_given_up(clips, name, monkeypatch):
+    monkeypatch.setattr(encoded, "PREFETCH_FRAMES", 2)
+    monkeypatch.setattr(encoded, "APPROACH_S", 0)
+    choose = random.Random(0)
+    with open_video(clips[name]) as whole, open_video(clips[name], cache_bytes=200_000) as video:
+        frames = list(whole)
+        for index in choose.choices(range(COUNT), k=60):
+            for _ in range(choose.randrange(6)):
+                video.approach(index)
+            index = max(index - choose.randrange(4), 0)
+            assert np.array_equal(video[index], frames[index])
+            video.prefetch(index, choose.choice([-1, 1]))
+
+
+def test_a_jump_in_a_long_clip_shows_ever_nearer_frames_and_decodes_fewer(tmp_path, decoded, monkeypatch):
+    monkeypatch.setattr(encoded, "APPROACH_S", 0)
+    path = write_clip(tmp_path / "long.mp4", 200, keyframe_every=1000, b_frames=2)
+    with open_video(path, cache_bytes=1 << 20) as video:
+        shown = []
+        while (near := video.approach(180)) is not None:
+            shown.append(number_in(near))
+        assert shown == sorted(shown)
+        assert shown[-1] > 160
+        assert number_in(video[180]) == 180
+        assert len(decoded) < 130
+        assert abs(number_in(video.approach(100)) - 100) <= encoded.KEPT_ON_A_JUMP

@@ -12,8 +12,10 @@ from ..formats.video.pixels import as_frame, byte_scale
 from ..formats.video.source import Frame
 from ..recording.frames import as_picture
 from ..recording.values import as_array
+from ..runs.agents import AGENTS
 from .making import RENDER_MODE, Env
 from .nested import to_leaves
+from .team.env import is_team
 
 _DEFAULT_FPS = 10.0
 _HEIGHT, _WIDTH = 128, 192
@@ -65,9 +67,12 @@ def _stretched(frame: Frame, height: int, width: int) -> Frame:
     return cast(Frame, frame[rows[:, None], columns])
 
 
-def _observation_frame(env: Env, observation: object) -> Frame:
+def _observation_frame(env: Env, observation: Any) -> Frame:
     """Its image if it has one, and else bars."""
-    parts = to_leaves(env.observation_space, observation).values()
+    space: Any = env.observation_space
+    if is_team(space):  # its masks would pass for a grid
+        space, observation = space[AGENTS], observation[AGENTS]
+    parts = to_leaves(space, observation).values()
     for part in parts:
         if (grid := grid_picture(part)) is not None:
             return grid

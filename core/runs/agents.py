@@ -19,9 +19,14 @@ class AgentStatus(IntEnum):
     TRUNCATED = 3
 
 
+def agent_name(agent: object) -> str:
+    """Of an agent's id. A "/" would nest its keys."""
+    return str(agent).replace("/", "_")
+
+
 def agent_key(agent: object, name: str) -> str:
     """Of an agent's own counter."""
-    return f"{AGENTS}/{agent}/{name}"
+    return f"{AGENTS}/{agent_name(agent)}/{name}"
 
 
 def is_agents_return(key: str) -> bool:

@@ -12,8 +12,10 @@ import numpy as np
 from ...base.errors import describe
 from ...formats.episode_log.frames import FrameWriter
 from ...formats.episode_log.records import EpisodeEnding, EpisodeTrace
+from ...recording.counters import CounterRow
 from ..capture import EpisodeCapture, describe_env
 from ..making import RENDER_MODE, Env, layers_of
+from ..team.env import CountedTeam
 from ..true_episodes import innermost_outside_the_task
 from .repeating import EnvRecipe
 from .stack import describe_stack, is_ours
@@ -26,6 +28,8 @@ class Collected(NamedTuple):
     trace: EpisodeTrace
     video: dict[str, Any] | None = None
     """What `FrameWriter` says of its real frames, if they were kept."""
+    counters: CounterRow | None = None
+    """Of a team."""
 
 
 class Collector(EpisodeCapture):
@@ -108,7 +112,9 @@ class Collector(EpisodeCapture):
                 video, self._frames = self._frames.finish(), None
         self._drop_frames()
         if self._is_active:
-            self.finished.append(Collected(trace, video))
+            bare = self.unwrapped
+            counters = bare.counters.row() if isinstance(bare, CountedTeam) and trace.length else None
+            self.finished.append(Collected(trace, video, counters))
 
     def _on_failure(self, error: Exception) -> None:
         if self._is_active:

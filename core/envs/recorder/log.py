@@ -100,6 +100,8 @@ class RecorderLog:
     def _write(self, writer: EpisodeLogWriter, episodes: list[tuple[int, Collected]], step: int) -> None:
         for index, episode in episodes:
             offset = writer.add(episode.trace, step, index)
+            if episode.counters:
+                writer.add_counters(offset, episode.counters, episode.counters.reductions)
             if episode.video:
                 writer.amend(**{f"{VIDEO_KEY}{offset}": episode.video})
 

@@ -5,7 +5,8 @@ from typing import Any
 
 from pettingzoo.utils import BaseParallelWrapper  # type: ignore[import-untyped]
 
-from ..team.env import TeamEnv, blank, is_pettingzoo
+from ...runs.agents import agent_name
+from ..team.env import CountedTeam, TeamEnv, blank, is_pettingzoo
 
 
 def with_recorder(env: Any, record: Callable[[TeamEnv], Any]) -> Any:
@@ -24,17 +25,18 @@ class TeamRecorder(BaseParallelWrapper[Any, Any, Any]):  # type: ignore[misc]
 
     def __init__(self, env: Any, record: Callable[[TeamEnv], Any]) -> None:
         super().__init__(env)
-        self._team = TeamEnv(env)
+        self._team = CountedTeam(env)
         self._recorder = record(self._team)
-        self._idle = {str(agent): blank(env.action_space(agent)) for agent in env.possible_agents}
+        self._idle = {agent_name(agent): blank(env.action_space(agent)) for agent in env.possible_agents}
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
         return self._outcome_of(self._recorder.reset, seed=seed, options=options)
 
     def step(self, actions: dict[Any, Any]) -> Any:
-        acting = set(map(str, self.env.agents))
+        acting = set(map(agent_name, self.env.agents))
         idle = {name: action for name, action in self._idle.items() if name not in acting}
-        return self._outcome_of(self._recorder.step, {str(agent): action for agent, action in actions.items()} | idle)
+        given = {agent_name(agent): action for agent, action in actions.items()}
+        return self._outcome_of(self._recorder.step, given | idle)
 
     def close(self) -> None:
         self._recorder.close()

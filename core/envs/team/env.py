@@ -9,8 +9,9 @@ import numpy as np
 from gymnasium import spaces
 
 from ...base.errors import InputError
+from ...recording.counters import EpisodeCounters
 from ...recording.monitor import Monitor
-from ...runs.agents import AGENTS, MASKS, RETURN, REWARDS, STATUS, AgentStatus
+from ...runs.agents import AGENTS, MASKS, RETURN, REWARDS, STATUS, AgentStatus, agent_name
 from ..action_masks import checked_mask, given_mask
 
 
@@ -55,7 +56,9 @@ class TeamEnv(gym.Env[dict[str, Any], Mapping[str, Any]]):
             raise InputError(f"{parallel} has no possible_agents: list every agent that may ever take part")
         self.parallel = parallel
         self.metadata = getattr(parallel, "metadata", {})
-        self._agents = {str(agent): agent for agent in parallel.possible_agents}
+        self._agents = {agent_name(agent): agent for agent in parallel.possible_agents}
+        if len(self._agents) < len(parallel.possible_agents):
+            raise InputError(f"the possible_agents of {parallel} need different names: {parallel.possible_agents}")
         seen = [(name, parallel.observation_space(agent)) for name, agent in self._agents.items()]
         actions = [(name, parallel.action_space(agent)) for name, agent in self._agents.items()]
         self._choices = [choice_count(space) for _, space in actions]
@@ -116,8 +119,8 @@ class TeamEnv(gym.Env[dict[str, Any], Mapping[str, Any]]):
         return self._observation(observations, {}, {}, {}, infos), self._info(infos)
 
     def step(self, action: Mapping[str, Any]) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        acting = [agent for agent in self.parallel.agents if str(agent) in action]
-        self.outcome = self.parallel.step({agent: action[str(agent)] for agent in acting})
+        names = {agent: agent_name(agent) for agent in self.parallel.agents}
+        self.outcome = self.parallel.step({agent: action[name] for agent, name in names.items() if name in action})
         observation = self._observation(*self.outcome)
         status = observation[STATUS].tolist()
         self._returns += observation[REWARDS]
@@ -164,8 +167,26 @@ class TeamEnv(gym.Env[dict[str, Any], Mapping[str, Any]]):
             info[RETURN] = earned
             if info.get("monitor") is self._team_monitor:
                 info.pop("monitor", None)
-        common = {key: value for key, value in infos.items() if str(key) not in own}
+        common = {key: value for key, value in infos.items() if agent_name(key) not in own}
         return ({"monitor": self._team_monitor} if self._team_monitor else {}) | common | {AGENTS: own}
+
+
+class CountedTeam(TeamEnv):
+    """Follows the counters of its episode, where no trainer does."""
+
+    def __init__(self, parallel: Any) -> None:
+        super().__init__(parallel)
+        self.counters = EpisodeCounters()
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        observation, info = super().reset(seed=seed, options=options)
+        self.counters.begin(info)
+        return observation, info
+
+    def step(self, action: Mapping[str, Any]) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        outcome = super().step(action)
+        self.counters.observe(outcome[-1], outcome[1])
+        return outcome
 
 
 def blank(space: spaces.Space[Any]) -> Any:

@@ -12,7 +12,7 @@ from ...runs import Problem
 from ..fileio.tail import Tail
 from ..internal import InternalReader, InternalUpdate
 from ..reader import Belonging, Change, Clear, File, Folder, RunKey
-from .batches import EpisodeBatch
+from .batches import EpisodeBatch, counter_points
 from .event_files import logs_of_process
 from .frames import FRAMES_SUFFIX
 from .records import SUFFIX, scan
@@ -81,7 +81,8 @@ class _RecorderFile:
                 self.tail.consume(found.consumed)
                 self.header, self._damaged = self.header | found.header, self._damaged + found.damaged
                 if "created_at" in self.header:
-                    self.batches.append(EpisodeBatch(file.path, self.header, found.offsets, found.summaries))
+                    counters = counter_points(found.counters)
+                    self.batches.append(EpisodeBatch(file.path, self.header, found.offsets, found.summaries, counters))
                 file.progress.check()
         except UnreadableError as error:  # it must not cost the other recorders' files
             self._refusal = cause_of(error, file.path)

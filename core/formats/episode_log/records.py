@@ -38,6 +38,9 @@ SUMMARY = np.dtype(
 )
 """How an episode's body begins. It has a fixed size, so that numpy reads those of a million episodes at once."""
 
+COUNTERS_KEY, REDUCTIONS_KEY = "counters", "counter_reductions"
+"""Of header records: one episode's offset and counters, and how each counter was reduced."""
+
 ENDING_BITS = 0x03
 _HEADER, _SEED, _PCG64, _MORE, _DEFLATED = 0x00, 0x04, 0x08, 0x10, 0x20
 _U32 = struct.Struct("<I")
@@ -74,6 +77,8 @@ class RecordScan(NamedTuple):
     summaries: NDArray[Any]
     header: dict[str, Any]
     """What its header records said, the later over the earlier."""
+    counters: dict[int, dict[str, float]]
+    """By the offset of their episode."""
     damaged: int
     consumed: int
     """The rest may be the beginning of a record."""
@@ -118,7 +123,7 @@ def scan(data: bytes, base: int, path: Path) -> RecordScan:
         NewerFormatError.check(path, int(line[1]), VERSION)
         at = line.end()
     header: dict[str, Any] = {}
-    starts, damaged = [], 0
+    starts, counters, damaged = [], {}, 0
     while at < len(data):
         if not (end := _end_of_record(data, at)):
             following = data.find(_MARK, at + 1)
@@ -130,6 +135,8 @@ def scan(data: bytes, base: int, path: Path) -> RecordScan:
             continue
         if data[at + _FRAME.size] == _HEADER:
             header |= from_json(data[at + _FRAME.size + 1 : end])
+            if counted := header.pop(COUNTERS_KEY, None):
+                counters[counted["offset"]] = counted["values"]
         elif end - at >= _FRAME.size + _SUMMARY.size:
             starts.append(at)
         at = end
@@ -138,7 +145,7 @@ def scan(data: bytes, base: int, path: Path) -> RecordScan:
     if starts:
         windows = np.lib.stride_tricks.sliding_window_view(np.frombuffer(data, np.uint8), SUMMARY.itemsize)
         summaries = np.ascontiguousarray(windows[offsets + _FRAME.size]).view(SUMMARY)[:, 0]
-    return RecordScan(offsets + base, summaries, header, damaged, at)
+    return RecordScan(offsets + base, summaries, header, counters, damaged, at)
 
 
 def read_header(path: Path) -> dict[str, Any]:

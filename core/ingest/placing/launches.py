@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...formats.episode_log.batches import EpisodeBatch
 from ...formats.episode_log.records import ENDING_BITS, EpisodeEnding
@@ -22,6 +23,10 @@ class RecordedLog:
         self.file, self.header, self.span_s = batches[-1].file, batches[-1].header, batches[-1].span_s
         self.offsets = np.concatenate([batch.offsets for batch in batches])
         self.records = np.concatenate([batch.summaries for batch in batches])
+        self.counters = {
+            name: np.concatenate([batch.counters[name] for batch in batches if name in batch.counters])
+            for name in {name for batch in batches for name in batch.counters}
+        }
         self.began_s = float(self.header["created_at"])
         self.times = self.began_s + self.records["time_s"].astype(np.float64)
         self.endings = self.records["flags"] & ENDING_BITS
@@ -73,6 +78,15 @@ class VectorLaunch:
 
     def __len__(self) -> int:
         return len(self.counts)
+
+    def counter(self, name: str) -> tuple[Floats, NDArray[np.bool_]]:
+        """Its value in each episode, and whether that has it."""
+        values, has = np.zeros(len(self)), np.zeros(len(self), bool)
+        for number, log in enumerate(self.logs):
+            if (points := log.counters.get(name)) is not None:
+                own = (self.log_numbers == number) & np.isin(self.offsets, points["offset"])
+                values[own], has[own] = points["value"][points["offset"].searchsorted(self.offsets[own])], True
+        return values, has
 
 
 def vector_launches(batches: Iterable[EpisodeBatch]) -> list[VectorLaunch]:

@@ -1,6 +1,6 @@
 """Puts what `EpisodeRecorder` kept on the steps of the run that it joins, and tells training from evaluation."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from ...formats.episode_log.batches import EpisodeBatch
 from ...formats.episode_log.frames import VIDEO_KEY
-from ...formats.episode_log.records import ENDING_BITS, EpisodeEnding
+from ...formats.episode_log.records import ENDING_BITS, REDUCTIONS_KEY, EpisodeEnding
 from ...runs import Floats, Ints, KeptEpisodes, Problem, Restart, Run, Series, StepMap, StepUnit, Video
 from ...runs.kept import EVAL_TAG, TRAIN_TAG
-from ...runs.stacks import MONITOR, STACKS
+from ...runs.stacks import COUNTER_PREFIX, MONITOR, STACKS
 from ...runs.system import training_series
 from ...runs.tags import is_evaluation
 from .launches import VectorLaunch, vector_launches
@@ -58,14 +58,19 @@ def with_recorded_episodes(run: Run, batches: Sequence[EpisodeBatch]) -> Run:
     for each in placed:
         if each.is_evaluation:
             each.steps = _steps_of_evaluation(run, each.launch.times, training)
-    series = run.series
-    if training and not curves and RETURN_TAG not in series:
-        series = dict(sorted((_own_curves(training) | dict(series)).items()))
+    series, logs = run.series, [log for each in training for log in each.launch.logs]
+    counters = {name for log in logs for name in log.counters if COUNTER_PREFIX + name not in series}
+    needs_returns = not curves and RETURN_TAG not in series
+    if training and (needs_returns or counters):
+        series = dict(sorted((_own_curves(training, needs_returns, counters) | dict(series)).items()))
+    reductions = [log.header.get(REDUCTIONS_KEY, {}) for log in logs]
+    reduced = {name: sorted({each[name] for each in reductions if name in each}) for name in counters}
     by_clock = "its count of steps is not the run's, so its episodes lie by the clock, which is only approximate"
     doubts = [Problem(each.launch.logs[0].file, by_clock) for each in training if each.in_log is False]
     return replace(
         run,
         series=series,
+        counter_reductions={**run.counter_reductions, **reduced},
         kept_episodes=tuple(kept for each in placed for kept in _kept(each)),
         videos=run.videos + tuple(video for each in placed for video in _videos(each)),
         problems=run.problems + tuple(doubts),
@@ -229,8 +234,8 @@ def _steps_of_evaluation(run: Run, times: Floats, training: Sequence[_PlacedLaun
     return steps
 
 
-def _own_curves(training: Sequence[_PlacedLaunch]) -> dict[str, Series]:
-    """Also marks what was superseded when a launch went back to an earlier step."""
+def _own_curves(training: Sequence[_PlacedLaunch], with_returns: bool, counters: Iterable[str]) -> dict[str, Series]:
+    """With returns, it also marks what was superseded when a launch went back to an earlier step."""
     times = np.concatenate([np.maximum.accumulate(each.launch.times) for each in training])
     order = np.argsort(times, kind="stable")
     steps = np.concatenate([each.steps for each in training]).round()[order]
@@ -241,7 +246,16 @@ def _own_curves(training: Sequence[_PlacedLaunch]) -> dict[str, Series]:
         for each, first in zip(training, firsts, strict=True)
         if first and steps[first] - each.launch.counts[0] > 0 and steps[first] < steps[first - 1]
     ]
-    curves = {
+    curves = {}
+    for counter in counters:
+        columns = zip(*(each.launch.counter(counter) for each in training), strict=True)
+        tag, (values, has) = COUNTER_PREFIX + counter, (np.concatenate(parts)[order] for parts in columns)
+        own = [each._replace(end=int(has[: each.end].sum())) for each in restarts]
+        if has.any():
+            curves[tag] = Series.of(tag, steps[has], values[has], times[order][has], StepUnit.ENV_STEP, own)
+    if not with_returns:
+        return curves
+    curves |= {
         tag: Series.of(tag, steps, records[name], times[order], StepUnit.ENV_STEP, restarts)
         for tag, name in ((RETURN_TAG, "episode_return"), (LENGTH_TAG, "length"))
     }

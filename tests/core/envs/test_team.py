@@ -9,6 +9,7 @@ from pettingzoo.utils import BaseParallelWrapper
 import rollscope as rs
 from rollscope.core.base.errors import InputError
 from rollscope.core.envs.factory.floor import ACTIONS
+from rollscope.core.envs.frames import frame_of
 from rollscope.core.envs.making import check_env_id, imports_code, make_env
 from rollscope.core.envs.team.ids import team_ids
 from support.teams import Shifts
@@ -144,6 +145,60 @@ def test_a_recorder_keeps_a_teams_episodes(tmp_path, caplog, make):
         assert episode.signals.returns[-1] == pytest.approx(returns[1])
         assert episode.signals.agents == tuple(map(str, env.possible_agents))
     assert not caplog.records
+
+
+def test_a_recorders_run_has_each_agents_curves(tmp_path):
+    with closing(rs.EpisodeRecorder(Shifts(), tmp_path, repeats=True)) as env:
+        returns = play(env)
+    (run,) = rs.load(tmp_path)
+    curves = {tag.removeprefix("counters/"): series.values.tolist() for tag, series in run.series.items()}
+    assert [curves[f"{whose}answers"] for whose in ("agents/early/", "agents/late/", "")] == [[3, 3], [4, 4], [7, 7]]
+    assert curves["agents/7/return"] == [-6, -6]
+    assert np.sum([curves[f"agents/{agent}/return"] for agent in env.possible_agents], axis=0).tolist() == returns
+    assert run.series["counters/answers"].steps.tolist() == [6, 12]
+    assert run.counter_reductions["agents/7/return"] == ["sum"]
+
+
+def test_recorded_counters_join_a_run_that_has_its_own_returns(tmp_path):
+    class Rare(Shifts):
+        episodes = 0
+
+        def reset(self, seed=None, options=None):
+            self.episodes += 1
+            observations, infos = super().reset(seed)
+            return observations, infos | ({"rare": 5} if self.episodes == 2 else {})
+
+    with closing(rs.EpisodeRecorder(Rare(), tmp_path / "episodes", repeats=True)) as env:
+        first, second = play(env)
+    (tmp_path / "progress.csv").write_text(f"global_step,charts/episodic_return\n106,{first}\n112,{second}\n")
+    (run,) = rs.load(tmp_path)
+    assert "episode/return" not in run.series
+    assert run.series["counters/answers"].steps.tolist() == [106, 112]
+    assert (run.series["counters/rare"].steps.tolist(), run.series["counters/rare"].values.tolist()) == ([112], [5])
+
+
+def test_a_slash_in_an_agents_name_does_not_nest_its_counters(tmp_path):
+    class Sides(Shifts):
+        possible_agents = ("red/0",)
+
+        def reset(self, seed=None, options=None):
+            self.agents, self.monitor = ["red/0"], rs.Monitor()
+            return {"red/0": 0}, {"red/0": {}}
+
+        def step(self, actions):
+            self.agents = []
+            self.monitor.add("hits", agent=next(iter(actions)))
+            return {"red/0": 0}, {"red/0": 2}, {"red/0": True}, {}, {"red/0": {"monitor": self.monitor}}
+
+    with closing(rs.EpisodeRecorder(Sides(), tmp_path, repeats=True)) as env:
+        play(env)
+    assert {"counters/agents/red_0/hits", "counters/agents/red_0/return"} < rs.load(tmp_path)[0].series.keys()
+
+
+def test_a_team_that_draws_nothing_shows_what_its_agents_see():
+    env = make_env(Shifts)
+    assert (frame_of(env, env.reset(seed=0)[0]) != frame_of(env, env.reset(seed=1)[0])).any()
+    assert frame_of(env, env.reset(seed=0)[0]).shape == (128, 192, 3)
 
 
 def test_what_a_recorder_cannot_follow_does_not_reach_the_learner(tmp_path, caplog):

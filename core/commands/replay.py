@@ -44,6 +44,8 @@ def run(arguments: argparse.Namespace) -> None:
     with progress_bar("Playing", " episodes") as progress:
         if isinstance(source := source_of(listed), Video):
             with closing(open_episode(source)) as episode:
+                if source.dataset_format and episode.signals_problem:
+                    print(f"Warning: {episode.signals_problem}", file=sys.stderr)
                 export_frames(episode.frames, range(len(episode.frames)), out, progress)
                 episode_return, length = listed.episode_return, len(episode.frames) - 1
         else:

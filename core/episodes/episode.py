@@ -36,7 +36,7 @@ def open_episode(video: Video, cache_bytes: int = CACHE_BYTES) -> Episode:
     """Close it after use. Signals that cannot be read, or that do not fit the frames, cost only themselves."""
     if video.dataset_format:
         stored = DatasetFrames(video.dataset_format, video.file, video.step or 0)
-        return Episode(video, stored, stored.signals)
+        return Episode(video, stored, stored.signals, " ".join(stored.warnings))
     frames = open_video(video, cache_bytes=cache_bytes)
     if not video.signals_file:
         return Episode(video, frames)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...base.errors import UnreadableError
+from ...base.errors import UnreadableError, cause_of
 from ...formats.datasets.opening import errors_naming_episode, open_store
 from ...formats.datasets.store import Array
 from ...formats.video.pixels import as_frame
@@ -26,8 +26,10 @@ class DatasetFrames(FrameSource):
         try:
             with errors_naming_episode(path, number):
                 stored = self._store.read(number)
-            details = {**stored.signals.details, STORED_AT: (format, str(path), number)}
-            self.signals, self._cameras = replace(stored.signals, details=details), stored.cameras
+            self._cameras = dict(stored.cameras)
+            self.warnings = list(filter(None, map(self._drop_if_unreadable, stored.cameras)))
+            details = {**stored.signals.details, STORED_AT: (format, str(path), number), "warnings": self.warnings}
+            self.signals = replace(stored.signals, details=details)
             self.height, self.width = self._frame(0).shape[:2]
         except BaseException:
             self._store.close()
@@ -55,6 +57,15 @@ class DatasetFrames(FrameSource):
         with self._lock:
             self._cameras = {}
             self._store.close()
+
+    def _drop_if_unreadable(self, camera: str) -> str:
+        """A camera that was not downloaded, or is damaged, costs only itself. Says why."""
+        try:
+            self.picture(camera, 0)
+        except UnreadableError as error:
+            del self._cameras[camera]
+            return f"{camera or 'The picture'} is not shown: {cause_of(error.__cause__ or error, self.path)}."
+        return ""
 
     def _frame(self, index: int) -> Frame:
         if not (cameras := self.cameras[:_MOST_CAMERAS]):

@@ -165,9 +165,10 @@ class _DataFile:
 
     def __init__(self, file: Path) -> None:
         self.file, self._footer = file, pq.read_metadata(file)
-        self._names = [self._footer.schema.column(at).path.split(".")[0] for at in range(self._footer.num_columns)]
+        self._names = self._footer.schema.to_arrow_schema().names
+        column = [self._footer.schema.column(at).path for at in range(self._footer.num_columns)].index("episode_index")
         groups = map(self._footer.row_group, range(self._footer.num_row_groups))
-        found = (group.column(self._names.index("episode_index")).statistics for group in groups)
+        found = (group.column(column).statistics for group in groups)
         ranges = [(it.min, it.max) if it and it.has_min_max else (-np.inf, np.inf) for it in found]
         self._lowest, self._highest = np.array(ranges, float).reshape(-1, 2).T
         self._last: tuple[object, Any] = None, None

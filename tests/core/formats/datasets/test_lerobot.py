@@ -55,6 +55,15 @@ def test_a_missing_file_costs_only_its_episode(tmp_path):
     assert "episode_000001.parquet" in listed[1].problem
 
 
+def test_a_missing_video_costs_only_its_camera(folder):
+    shutil.rmtree(next(folder.rglob("observation.images.top")))
+    with (
+        pytest.warns(UserWarning, match="images.top is not shown"),
+        rs.episodes(rs.load(folder)[0])[0].open() as episode,
+    ):
+        assert episode.frames.cameras == ["observation.images.wrist", "observation.images.side"]
+
+
 def test_a_path_does_not_lead_out_of_the_dataset(folder):
     info = json.loads((folder / "meta/info.json").read_text())
     (folder / "meta/info.json").write_text(json.dumps(info | {"data_path": "../other.parquet"}))

@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory
 import rollscope as rs
 from rollscope.core.envs.making import make_env
 from rollscope.core.envs.vector import SEED_LIMIT
-from rollscope.core.training.algorithms.evaluation import play_together
+from rollscope.core.training.algorithms.episodes.evaluation import play_together
 from rollscope.core.training.algorithms.policies import load_policy
 
 SEEDS = range(SEED_LIMIT, SEED_LIMIT + 100)

@@ -16,7 +16,7 @@ from ..envs.making import Env, EnvSource, layers_of, make_env
 from ..envs.nested import Leaves, value_at
 from ..envs.wrappers import Wrapper
 from ..runs.signals import EpisodeSignals
-from ..training.algorithms.playing import LiveEpisode
+from ..training.algorithms.episodes.playing import LiveEpisode
 from ..training.algorithms.policy import Decision
 from ..training.algorithms.saved_spaces import check_spaces_fit, describe_spaces
 from ..training.jobs.trust import find_code

@@ -99,7 +99,7 @@ def _observations(agent: "Agent", played: EpisodeSignals, progress: Progress) ->
 
 
 def _predictions(played: EpisodeSignals, agent: "Agent", progress: Progress) -> dict[str, Any]:
-    from ..training.algorithms.playing import estimates_of
+    from ..training.algorithms.episodes.playing import estimates_of
 
     played = _as_observed_by(agent, played, progress)
     decisions, memory = [], None

@@ -26,7 +26,7 @@ from .running import perform
 from .saved_policy import SavedPolicy
 
 if TYPE_CHECKING:
-    from ..training.algorithms.playing import LiveEpisode
+    from ..training.algorithms.episodes.playing import LiveEpisode
     from .agent import Agent
 
 LARGEST_SEED = 2**32 - 1

@@ -20,7 +20,7 @@ from ..formats.rollscope.signals_file import write_signals
 from ..formats.video.source import Frame
 from ..formats.video.writing import video_writer
 from ..runs import KeptEpisode
-from ..training.algorithms.transcript import Transcript
+from ..training.algorithms.episodes.transcript import Transcript
 from ..training.execution.child_process import call_in_child
 from .origin import EnvOrigin
 

@@ -14,7 +14,7 @@ from ...envs.nested import to_leaves
 from ...models.preprocessors import Chained
 from ...models.spaces import FlatBox, is_continuous, leaf_values, unflatten
 from ...runs.signals import EpisodeSignals
-from ...training.algorithms.playing import LiveEpisode
+from ...training.algorithms.episodes.playing import LiveEpisode
 from ...training.algorithms.policies import load_policy
 from ...training.algorithms.policy import Decision, uses_action_masks
 from ..differentiable_agent import DifferentiableAgent, Outputs, preference

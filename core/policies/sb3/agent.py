@@ -23,7 +23,7 @@ from ...envs.true_episodes import RewardTap, with_true_rewards
 from ...envs.vector import SEED_LIMIT
 from ...envs.wrappers import Wrapper
 from ...runs.signals import EpisodeSignals
-from ...training.algorithms.playing import LiveEpisode
+from ...training.algorithms.episodes.playing import LiveEpisode
 from ...training.algorithms.policy import Decision
 from ..differentiable_agent import DifferentiableAgent, Outputs, preference
 from ..mismatches import Mismatch

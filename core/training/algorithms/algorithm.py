@@ -24,8 +24,8 @@ from ..execution.env_processes import ProcessEnvs
 from ..reporter import RunFailedError
 from ..trainable import PARENT_ENV, BuiltInTrainable
 from .dormancy import dormant_by_layer
-from .evaluation import Evaluator
-from .keeping import EpisodeKeeper
+from .episodes.evaluation import Evaluator
+from .episodes.keeping import EpisodeKeeper
 from .optimiser import Adam
 from .policy import Policy, uses_action_bounds, uses_action_masks
 from .state_files import as_tensors, read_state, write_state

@@ -14,8 +14,8 @@ from rollscope.core.policies.probing import predict_on_episode
 from rollscope.core.policies.registry import saved_policy
 from rollscope.core.policies.rollouts import roll_out
 from rollscope.core.policies.what_if import what_if
+from rollscope.core.training.algorithms.episodes.transcript import Transcript
 from rollscope.core.training.algorithms.registry import config_class
-from rollscope.core.training.algorithms.transcript import Transcript
 from support.learners import SMALL, learner, saved, train_to, weights
 
 

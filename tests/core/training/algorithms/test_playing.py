@@ -11,8 +11,8 @@ from rollscope.core.base.errors import InputError
 from rollscope.core.envs import limits
 from rollscope.core.envs.making import make_env
 from rollscope.core.envs.nested import value_at
-from rollscope.core.training.algorithms.evaluation import play_together
-from rollscope.core.training.algorithms.playing import LiveEpisode
+from rollscope.core.training.algorithms.episodes.evaluation import play_together
+from rollscope.core.training.algorithms.episodes.playing import LiveEpisode
 from rollscope.core.training.algorithms.policies import describe_network, load_policy
 from rollscope.core.training.algorithms.registry import config_class
 from rollscope.core.training.algorithms.state_files import POLICY_FILE, read_state, write_state

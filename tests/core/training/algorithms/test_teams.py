@@ -13,7 +13,7 @@ from rollscope.core.policies.probing import predict_on_episode, saliency
 from rollscope.core.policies.registry import saved_policy
 from rollscope.core.policies.rollouts import roll_out
 from rollscope.core.policies.what_if import what_if
-from rollscope.core.training.algorithms.playing import LiveEpisode
+from rollscope.core.training.algorithms.episodes.playing import LiveEpisode
 from support.learners import learner, saved, train_to, weights
 from support.teams import QUICK, Shifts, team_run
 

@@ -10,8 +10,8 @@ from rollscope.core.base.errors import InputError
 from rollscope.core.envs import limits
 from rollscope.core.envs.making import make_env
 from rollscope.core.formats.rollscope.signals_file import read_signals, write_signals
-from rollscope.core.training.algorithms import observation_spool
-from rollscope.core.training.algorithms.playing import LiveEpisode
+from rollscope.core.training.algorithms.episodes import observation_spool
+from rollscope.core.training.algorithms.episodes.playing import LiveEpisode
 from rollscope.core.training.algorithms.policies import load_policy
 from rollscope.core.training.algorithms.state_files import POLICY_FILE, read_state, write_state
 from rollscope.core.training.checkpoints.replay_files import TRAINER_FILE

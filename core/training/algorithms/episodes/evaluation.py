@@ -8,18 +8,18 @@ import torch
 from gymnasium.vector.utils import batch_space, iterate
 from numpy.typing import NDArray
 
-from ...base.errors import describe
-from ...envs.action_masks import MaskReader, stacked_masks
-from ...envs.limits import step_limit
-from ...envs.making import Env
-from ...envs.team.env import is_team
-from ...envs.true_episodes import with_true_rewards
-from ...envs.vector import SEED_LIMIT
-from ...recording.counters import LIFE_LOST
-from ...runs.agents import RETURN, REWARDS, agent_key
-from ..reporter import Reporter
+from ....base.errors import describe
+from ....envs.action_masks import MaskReader, stacked_masks
+from ....envs.limits import step_limit
+from ....envs.making import Env
+from ....envs.team.env import is_team
+from ....envs.true_episodes import with_true_rewards
+from ....envs.vector import SEED_LIMIT
+from ....recording.counters import LIFE_LOST
+from ....runs.agents import RETURN, REWARDS, agent_key
+from ...reporter import Reporter
+from ..policy import Policy, uses_action_masks
 from .playing import LiveEpisode, cut_off_warning
-from .policy import Policy, uses_action_masks
 
 
 class Evaluator:

@@ -7,7 +7,7 @@ from typing import IO
 
 import numpy as np
 
-from ...envs.nested import Leaves, stacked
+from ....envs.nested import Leaves, stacked
 
 MOST_BYTES_IN_MEMORY = 2**27
 

@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from ...base.errors import describe
-from ...envs.capture import CapturedFrame, describe_env
-from ...envs.frames import frames_of, frames_per_second
-from ...envs.making import Env, mode_to_record
-from ...envs.tracked import EndedEpisode, TrackedEnv
-from ...envs.vector import TrainingEnvs
-from ...formats.episode_log.records import EpisodeTrace
-from ...recording.frame_spool import FrameSpool
-from ...runs.kept import DOES_NOT_REPEAT, TRAIN_TAG
-from ..config.algorithm_config import TIMES_PER_RUN, AlgorithmConfig
-from ..reporter import Reporter
+from ....base.errors import describe
+from ....envs.capture import CapturedFrame, describe_env
+from ....envs.frames import frames_of, frames_per_second
+from ....envs.making import Env, mode_to_record
+from ....envs.tracked import EndedEpisode, TrackedEnv
+from ....envs.vector import TrainingEnvs
+from ....formats.episode_log.records import EpisodeTrace
+from ....recording.frame_spool import FrameSpool
+from ....runs.kept import DOES_NOT_REPEAT, TRAIN_TAG
+from ...config.algorithm_config import TIMES_PER_RUN, AlgorithmConfig
+from ...reporter import Reporter
 from .transcript import Transcript
 
 CHECKED_EPISODES = 1, 20

@@ -7,21 +7,21 @@ from typing import Any, Protocol
 import numpy as np
 import torch
 
-from ...envs.action_masks import Mask, MaskReader, stacked_masks
-from ...envs.families.names import action_names, observation_names
-from ...envs.frame_skips import watch_inner_steps
-from ...envs.frames import frames_of, frames_per_second
-from ...envs.limits import step_limit
-from ...envs.making import Env
-from ...envs.nested import Leaves, stacked, to_leaves
-from ...envs.team.env import agents_of
-from ...envs.texts import EpisodeTexts
-from ...envs.true_episodes import scales_rewards
-from ...formats.video.source import Frame
-from ...recording.counters import LIFE_LOST, EpisodeCounters, counter_columns
-from ...runs.signals import EpisodeSignals
+from ....envs.action_masks import Mask, MaskReader, stacked_masks
+from ....envs.families.names import action_names, observation_names
+from ....envs.frame_skips import watch_inner_steps
+from ....envs.frames import frames_of, frames_per_second
+from ....envs.limits import step_limit
+from ....envs.making import Env
+from ....envs.nested import Leaves, stacked, to_leaves
+from ....envs.team.env import agents_of
+from ....envs.texts import EpisodeTexts
+from ....envs.true_episodes import scales_rewards
+from ....formats.video.source import Frame
+from ....recording.counters import LIFE_LOST, EpisodeCounters, counter_columns
+from ....runs.signals import EpisodeSignals
+from ..policy import Decision, Policy, uses_action_masks
 from .observation_spool import ObservationSpool
-from .policy import Decision, Policy, uses_action_masks
 
 
 class Player(Protocol):

@@ -4,18 +4,18 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ...base.errors import InputError
-from ...envs.action_masks import Mask, MaskReader, check_allowed, stacked_masks
-from ...envs.capture import CapturedFrame
-from ...envs.families.names import action_names, observation_names
-from ...envs.making import Env
-from ...envs.nested import Leaves, stacked, to_leaves
-from ...envs.team.env import agents_of
-from ...envs.texts import EpisodeTexts
-from ...envs.true_episodes import scales_rewards
-from ...formats.episode_log.records import EpisodeEnding, EpisodeTrace
-from ...recording.counters import EpisodeCounters, counter_columns
-from ...runs.signals import EpisodeSignals
+from ....base.errors import InputError
+from ....envs.action_masks import Mask, MaskReader, check_allowed, stacked_masks
+from ....envs.capture import CapturedFrame
+from ....envs.families.names import action_names, observation_names
+from ....envs.making import Env
+from ....envs.nested import Leaves, stacked, to_leaves
+from ....envs.team.env import agents_of
+from ....envs.texts import EpisodeTexts
+from ....envs.true_episodes import scales_rewards
+from ....formats.episode_log.records import EpisodeEnding, EpisodeTrace
+from ....recording.counters import EpisodeCounters, counter_columns
+from ....runs.signals import EpisodeSignals
 from .observation_spool import ObservationSpool
 
 

@@ -1,0 +1,1 @@
+"""Episodes as they are played, evaluated and kept."""

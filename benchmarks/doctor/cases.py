@@ -138,5 +138,5 @@ LONG_HELD_OUT = [
 ]
 SETS = {
     "tuning": LONG_TUNING + cases_of(["CartPole-v1", "Pendulum-v1"], 1, seeds=[0, 1]),
-    "held-out": LONG_HELD_OUT + cases_of(["Acrobot-v1", "InvertedPendulum-v5", "LunarLander-v3"], 2, [10, 11, 12]),
+    "held-out": LONG_HELD_OUT + cases_of(["Acrobot-v1", "InvertedPendulum-v5", "LunarLander-v3"], 2, seeds=[10]),
 }

@@ -2,8 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install
 PYTEST := pytest -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
+KERNEL := core/formats/tensorboard/_kernel.c
 
-.PHONY: run test test-quick test-lowest bench soak install lint docs constraints
+.PHONY: run test test-quick test-lowest bench soak fuzz-kernel install lint docs constraints
 
 run: install
 	$(BIN)/rollscope $(ARGS)
@@ -28,10 +29,20 @@ bench: install
 soak: install
 	$(BIN)/pytest tests/reliability --long --capture no $(ARGS)
 
+# The compiled scan against the plain path, under gcc's sanitizers. ARGS: the seconds to take, and the first seed.
+fuzz-kernel: install
+	mkdir -p build
+	gcc -shared -fPIC -std=c11 -g -O1 -Wall -Wextra -Werror -fsanitize=address,undefined -fno-sanitize-recover=all \
+	  -DSOURCE_DIGEST=0 -I"$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("include"))')" \
+	  $(KERNEL) -o build/sanitized_kernel.so
+	cd tests && LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so)" \
+	  ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc \
+	  ../$(BIN)/python -m support.fuzz_kernel ../build/sanitized_kernel.so $(ARGS)
+
 install: .venv/installed
 	@bash .ci/qt-libraries
 
-.venv/installed: pyproject.toml constraints.txt
+.venv/installed: pyproject.toml constraints.txt setup.py $(KERNEL)
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Rollscope needs Python 3.11 or later: make PYTHON=python3.11")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(INSTALL) --quiet --constraint constraints.txt --editable '.[dev]'

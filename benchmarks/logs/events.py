@@ -2,6 +2,7 @@
 
 import io
 from functools import cache
+from operator import itemgetter
 from pathlib import Path
 
 import google_crc32c
@@ -17,7 +18,16 @@ FILE_NAME = f"events.out.tfevents.{START_TIME}.host.1.0"
 MIXED_TAGS = tuple(f"{'layers/block_' * (number % 7)}m{number}" for number in range(40))
 TENSOR_TAGS = frozenset(MIXED_TAGS[::2])
 STEPS_A_HISTOGRAM, STEPS_AN_IMAGE = 100, 1000
-ORDERS = 4
+CLEANRL_EPISODE_TAGS = "charts/episodic_return", "charts/episodic_length"
+CLEANRL_UPDATE_TAGS = (
+    "charts/learning_rate",
+    *(f"losses/{name}" for name in ("value_loss", "policy_loss", "entropy", "old_approx_kl", "approx_kl", "clipfrac")),
+    "losses/explained_variance",
+    "charts/SPS",
+)
+CLEANRL_HPARAMS = "|param|value|\n|-|-|\n|exp_name|ppo|\n|seed|{}|\n|env_id|CartPole-v1|\n|learning_rate|0.00025|"
+SB3_DUMP_TAGS = (*TAGS, "train/clip_range", "train/learning_rate")
+SB3_EVAL_TAGS = "eval/mean_ep_length", "eval/mean_reward"
 
 _MARK = np.float32(1234.567)
 _TIME_AT, _STEP_AT = 1, 10
@@ -28,9 +38,26 @@ def write_runs(folder: Path, runs, steps, tags=TAGS):
     return _write(folder, runs, steps, tags, lambda steps, curves: [scalar_records(steps, curves)])
 
 
-def write_irregular_runs(folder: Path, runs, steps):
-    """The same, but each step logs its tags in an order picked at random, so that no round repeats for long."""
-    return _write(folder, runs, steps, TAGS, _irregular_records)
+def write_cleanrl_runs(folder: Path, runs, points):
+    """As CleanRL's PPO logs: its settings as text, then episodes that end at random steps between its updates."""
+
+    def groups(random):
+        episodes = np.cumsum(random.integers(20, 200, points) * 4)
+        updates = np.arange(1, points) * 512
+        return [(episodes, CLEANRL_EPISODE_TAGS), (updates, CLEANRL_UPDATE_TAGS)]
+
+    def settings(number):
+        tensor = {"dtype": "DT_STRING", "string_val": [CLEANRL_HPARAMS.format(number).encode()]}
+        plugin = {"plugin_data": {"plugin_name": "text"}}
+        return [framed(_event(0, {"tag": "hyperparameters/text_summary", "tensor": tensor, "metadata": plugin}))]
+
+    return _write_groups(folder, runs, points, groups, settings)
+
+
+def write_sb3_runs(folder: Path, runs, points):
+    """As Stable-Baselines3's PPO logs: a dump after each rollout, and an evaluation every 10,000 steps."""
+    groups = [(np.arange(1, points) * 2048, SB3_DUMP_TAGS), (np.arange(1, points) * 10_000, SB3_EVAL_TAGS)]
+    return _write_groups(folder, runs, points, lambda _: groups, lambda _: [])
 
 
 def write_mixed_runs(folder: Path, runs, steps):
@@ -48,21 +75,38 @@ def _write(folder, runs, count, tags, records):
     digest, steps = 0, np.arange(1, count + 1)
     for number in range(runs):
         curves = noisy_curves(number, tags, count)
-        (folder / f"run{number}").mkdir(parents=True)
-        with (folder / f"run{number}" / FILE_NAME).open("wb") as file:
-            file.write(framed(Event(wall_time=START_TIME, file_version="brain.Event:2").SerializeToString()))
-            file.writelines(records(steps, curves))
+        _write_file(folder / f"run{number}", records(steps, curves))
         digest += digest_of_curves(steps, curves)
     make_finished(folder)
     return digest
 
 
-def _irregular_records(steps, curves):
-    random = np.random.default_rng(0)
-    orders = [{tag: curves[tag] for tag in random.permutation(TAGS).tolist()} for _ in range(ORDERS)]
-    for blocks in zip(*(_blocks(steps, order) for order in orders), strict=True):
-        rows = np.arange(len(blocks[0]))
-        yield np.stack(blocks)[random.integers(ORDERS, size=len(rows)), rows].tobytes()
+def _write_groups(folder, runs, points, groups_of, first_records):
+    """A group is some tags that are logged together, and their steps. A run ends once it has that many points."""
+    digest = 0
+    for number in range(runs):
+        groups = groups_of(np.random.default_rng(number))
+        every_step = np.concatenate([steps for steps, _ in groups])
+        order = every_step.argsort(kind="stable")
+        sizes = np.concatenate([np.full(len(steps), len(tags)) for steps, tags in groups])
+        last_step = every_step[order[sizes[order].cumsum().searchsorted(points)]]
+        rows = []
+        for all_steps, tags in groups:
+            steps = all_steps[all_steps <= last_step]
+            curves = noisy_curves(number, tags, len(steps))
+            rows += zip(steps.tolist(), (row for block in _blocks(steps, curves) for row in block), strict=True)
+            digest += digest_of_curves(steps, curves)
+        rows.sort(key=itemgetter(0))
+        _write_file(folder / f"run{number}", [*first_records(number), *map(itemgetter(1), rows)])
+    make_finished(folder)
+    return digest
+
+
+def _write_file(run, records):
+    run.mkdir(parents=True)
+    with (run / FILE_NAME).open("wb") as file:
+        file.write(framed(Event(wall_time=START_TIME, file_version="brain.Event:2").SerializeToString()))
+        file.writelines(records)
 
 
 def _mixed_records(steps, curves):

@@ -1,6 +1,7 @@
 """The arguments that open the window."""
 
 import argparse
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,7 +23,10 @@ class _PrintVersion(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:
         from importlib.metadata import version
 
-        print(f"rollscope {version('rollscope')}")
+        from ..formats.tensorboard.columns import path_in_use
+
+        print(f"rollscope {version('rollscope')}", flush=True)
+        print(path_in_use(), file=sys.stderr)
         parser.exit()
 
 

@@ -119,13 +119,11 @@ class InternalReader(Reader):
     code_version: ClassVar[object] = None
     """For the cache: differs after any change to reading code that lies outside Rollscope."""
     releases_gil: ClassVar[bool] = False
-    """True where numpy does nearly all the work without the GIL, so that two files are read sooner side by side."""
+    """True where nearly all the work is done without the GIL, so that two files are read sooner side by side."""
     reads_in_any_thread: ClassVar[bool] = True
     """False where instances share state, or a small file may take long. Others read side by side on a slow disk."""
     written_once: ClassVar[bool] = False
     """True where a file seldom changes once it has settled, as a picture. Thousands of such take turns in polls."""
-    begins_together: ClassVar[bool] = False
-    """True where a source is one file without options, and `begun_together` saves time on many small ones."""
 
     def __init__(self, options: Mapping[str, str]) -> None:
         self.options = options
@@ -135,10 +133,10 @@ class InternalReader(Reader):
         self.on_show = True
         """Whether anyone sees what is read before all is. If not, fewer and larger updates are quicker."""
 
-    @classmethod
-    def begun_together(cls, files: Sequence[File]) -> Iterator["InternalReader"]:
-        """A reader for each of these small sources, with the work done that they can share. See `begins_together`."""
-        return (cls({}) for _ in files)
+    @property
+    def is_worth_caching(self) -> bool:
+        """False where what was read can be read again from a local disk about as soon as from the cache."""
+        return True
 
     @classmethod
     def run_of(cls, file: File) -> RunKey:

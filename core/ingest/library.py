@@ -16,7 +16,6 @@ from ..remote.address import address_of
 from ..remote.clock import is_listed
 from ..runs import Problem, Run
 from .assembly.assembler import Assembler, RunChanges
-from .batch_read import give_head_start
 from .cache import SourceCache
 from .companions import CompanionSearch
 from .directory import Directory, SourceKey
@@ -342,9 +341,8 @@ class Library:
             if source is None:
                 self._ahead.wait(WAIT_S)
                 return True
-            self._ahead.withdraw(source)
+            self._ahead.hand_over(source)
             del self._unread[source]
-            give_head_start(source, self._unread, self._live, self._progress)
             self._reads.append((source, self._read_first(source)))
         if not self._reads:
             return False
@@ -371,7 +369,7 @@ class Library:
     def _read_first(self, source: Source) -> Iterator[None]:
         uncounted = source.size
         entry = self._cache.entry_for(source, self._options_of(source)) if self._cache else None
-        if not (self._cache and entry and self._cache.load(entry, source)):
+        if source.reader or not (self._cache and entry and self._cache.load(entry, source)):
             metered, is_large = meter.consumed_bytes, is_worth_a_thread(source)
             for _ in self._read(source):
                 if is_large:  # a lone large file stays here, where it shows as it is read
@@ -380,7 +378,8 @@ class Library:
                 self._read_bytes, uncounted = self._read_bytes + advance, uncounted - advance
                 yield
                 metered = meter.consumed_bytes
-            if self._cache and entry and source.is_complete:
+            pays = self._tree.latency.is_slow or not source.reader or source.reader.is_worth_caching
+            if self._cache and entry and source.is_complete and pays:
                 self._cache.store(entry, source)
         self._read_bytes += uncounted
 

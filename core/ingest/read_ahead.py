@@ -15,15 +15,13 @@ def is_worth_a_thread(source: Source) -> bool:
 
 
 class ReadAhead:
-    """Reads a copy of one waiting source at a time into the cache, where the library then finds it.
-
-    The thread thus shares nothing with the library, and a file that changes meanwhile merely misses the cache.
-    """
+    """Reads a copy of one waiting source at a time, so that the thread shares nothing with the library."""
 
     def __init__(self, cache: SourceCache | None, options_of: Callable[[Source], Mapping[str, str]]) -> None:
         self._cache, self._options_of = cache, options_of
         self._waiting: dict[Source, None] = {}
         self._reading: tuple[Source, threading.Thread] | None = None
+        self._read_copies: dict[Source, tuple[Source, Mapping[str, str]]] = {}
         self._unwanted = threading.Event()
 
     def offer(self, source: Source) -> None:
@@ -34,16 +32,24 @@ class ReadAhead:
         self._waiting.pop(source, None)
         if self.is_reading(source):
             self.stop()
+        self._read_copies.pop(source, None)
+
+    def hand_over(self, source: Source) -> None:
+        """Withdraws a source that is about to be read. If its copy was read, it goes on from there."""
+        copy, options = self._read_copies.get(source, (None, None))
+        if copy and copy.files == source.files and options == self._options_of(source):
+            source.adopt(copy.parts, copy.reader)
+        self.withdraw(source)
 
     def is_reading(self, source: Source) -> bool:
         return bool(self._reading and self._reading[0] is source and self._reading[1].is_alive())
 
     def keep_busy(self) -> None:
-        if self._cache and self._waiting and self.wait(0):
+        if self._waiting and self.wait(0):
             del self._waiting[source := next(iter(self._waiting))]
             copy = Source(source.reader_class, source.root)
             copy.files = dict(source.files)
-            arguments = self._cache, copy, self._options_of(source)
+            arguments = source, copy, self._options_of(source)
             thread = threading.Thread(target=self._read, args=arguments, name="rollscope-read-ahead", daemon=True)
             self._reading = source, thread
             thread.start()
@@ -61,14 +67,13 @@ class ReadAhead:
         self.wait(None)
         self._unwanted.clear()
 
-    def _read(self, cache: SourceCache, source: Source, options: Mapping[str, str]) -> None:
-        entry = cache.entry_for(source, options)
-        if not entry or cache.holds(entry):
+    def _read(self, source: Source, copy: Source, options: Mapping[str, str]) -> None:
+        if self._cache and (entry := self._cache.entry_for(copy, options)) and self._cache.holds(entry):
             return
         progress = Progress()
-        for _ in source.read(options, live=False, progress=progress):
+        for _ in copy.read(options, live=False, progress=progress):
             progress.check()
             if self._unwanted.is_set():
                 return
-        if source.is_complete:
-            cache.store(entry, source)
+        if copy.is_complete:
+            self._read_copies[source] = copy, options

@@ -1,23 +1,19 @@
 """From the chunks of an event file to what a run is made of."""
 
 import math
-from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ...base.errors import UnreadableError, cause_of
 from ...base.progress import Progress
-from ...runs import Histogram, Image, Ints, StepUnit, Text
+from ...runs import Histogram, Image, StepUnit, Text
 from ..fileio.damage import Damage
 from ..fileio.protobuf import DecodeError
 from ..huggingface.arguments import text_hparams
 from ..internal import InternalUpdate, Purge
-from .bulk import BulkDecoder, Events
-from .points import NO_TAG, HeldPoints, Points, TagNumbers
-from .scanning import LARGEST_EVENT_BYTES, is_too_long
+from .points import HeldPoints
+from .records import HEADER, LARGEST_EVENT_BYTES, event_in, length_at, next_header, record_bytes
 from .schema import DT_STRING, SESSION_START, messages
 from .summaries import histogram_of, plugin_hparams, plugin_of, scalar_of, table_hparams, text_of
 
@@ -25,79 +21,56 @@ _GIF = b"GIF8"
 
 
 class EventDecoder:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, known_tags: Iterable[str] = ()) -> None:
         self.damage = Damage(path)
-        self.numbers = TagNumbers()
-        self.held = HeldPoints(self.numbers)
+        self.held = HeldPoints(known_tags)
         self.purges: list[Purge] = []
         self.began_s, self.ended_s = math.inf, -math.inf
+        self.parsed_count = 0
+        """How many events the kernel left to protobuf."""
         self._has_points = False
         self._path = path
-        self._bulk = BulkDecoder(self.numbers)
         self._plugins: dict[str, str] = {}
         """Some writers name a tag's plugin only the first time."""
 
     def decode(self, chunk: bytes, offset: int, update: InternalUpdate, progress: Progress) -> int:
         """Adds the scalars to `held` and all else to `update`, and says how many bytes it took."""
-        events = self._bulk.decode(chunk, progress)
-        self._add(events, chunk, offset, update, progress)
-        return events.taken
-
-    def adopt(
-        self, events: Events, numbers: TagNumbers, file: bytes, update: InternalUpdate, progress: Progress
-    ) -> None:
-        """As `decode`, for a whole file that was decoded together with others."""
-        self._add(events._replace(points=self.numbers.adopted(events.points, numbers)), file, 0, update, progress)
-
-    def _add(self, events: Events, chunk: bytes, offset: int, update: InternalUpdate, progress: Progress) -> None:
-        if events.first_damage is not None:
-            self._note_damage(offset + events.first_damage, is_too_long(chunk, events.first_damage))
-        points = events.points
-        (others,) = (points.tags == NO_TAG).nonzero()
-        scalars, restarts = self._decode_singly(chunk, offset, events, others, update, progress)
-        if len(points.tags) and points.tags[-1] != NO_TAG and not math.isnan(points.wall_times[-1]):
-            self.ended_s = float(points.wall_times[-1])
-        places: Sequence[int] = ()
-        if scalars:
-            places, *columns = zip(*scalars, strict=True)
-            in_bulk: tuple[np.ndarray, ...] = points
-            points = Points._make(np.insert(old, places, new) for old, new in zip(in_bulk, columns, strict=True))
-        if not self._has_points and len(points.tags) > len(others):
-            first = (points.tags != NO_TAG).argmax()
-            self._has_points, self.began_s = True, min(self.began_s, float(points.wall_times[first]))
-        start = 0
-        for place, step in restarts:
-            end = place + bisect_left(places, place)
-            self.held.add(Points._make(np.asarray(column)[start:end] for column in points))
-            self.held.restart(step)
-            start = end
-        self.held.add(Points._make(np.asarray(column)[start:] for column in points) if start else points)
-
-    def _decode_singly(
-        self, chunk: bytes, offset: int, events: Events, places: Ints, update: InternalUpdate, progress: Progress
-    ) -> tuple[list[tuple[int, int, int, float, float]], list[tuple[int, int]]]:
-        """Gives the scalars and the restarts among them: each one's place, then the fields of `Points` or the step."""
-        scalars, restarts = [], []
-        starts, lengths = events.starts[places].tolist(), events.lengths[places].tolist()
-        for place, start, length in zip(places.tolist(), starts, lengths, strict=True):
+        columns, head = self.held.columns, 0
+        while True:
             progress.check()
-            record = chunk[start : start + length]
-            try:
-                event = messages.Event.FromString(record)
-                step, wall_time = event.step, event.wall_time if event.HasField("wall_time") else np.nan
-                if not math.isnan(wall_time):
-                    self.began_s, self.ended_s = min(self.began_s, wall_time), wall_time
-                if event.session_log.status == SESSION_START:
-                    restarts.append((place, step))
-                    self.purges.append(Purge(step, wall_time))
-                for value in event.summary.value:
-                    if (number := scalar_of(value)) is not None:
-                        scalars.append((place, self.numbers.of(value.tag), step, number, wall_time))
-                    else:
-                        self._decode_value(value, step, record, offset + start, update)
-            except (DecodeError, UnreadableError):
-                self._note_damage(offset + start)
-        return scalars, restarts
+            if self._has_points:  # the first one dates the file
+                head, self.ended_s = columns.scan(chunk, head, self.ended_s)
+            size = record_bytes(chunk, head)
+            if head + (size or HEADER.size) > len(chunk):
+                return head
+            if size and (record := event_in(chunk, head, size)) is not None:
+                self._decode_event(record, offset + head + HEADER.size, update)
+                head += size
+            else:
+                self._note_damage(offset + head, too_long=(length_at(chunk, head) or 0) > LARGEST_EVENT_BYTES)
+                head = next_header(chunk, head + 1)  # bytes may be missing, so its length is not trusted
+
+    def _decode_event(self, record: bytes, offset: int, update: InternalUpdate) -> None:
+        self.parsed_count += 1
+        try:
+            event = messages.Event.FromString(record)
+            step, wall_time = event.step, event.wall_time if event.HasField("wall_time") else math.nan
+            values = [(value, scalar_of(value)) for value in event.summary.value]
+            if not math.isnan(wall_time):
+                self.ended_s = wall_time
+                if not (self._has_points and values and values[0][1] is not None):
+                    self.began_s = min(self.began_s, wall_time)
+            if event.HasField("session_log") and event.session_log.status == SESSION_START:
+                self.held.restart(step)
+                self.purges.append(Purge(step, wall_time))
+            for value, number in values:
+                if number is None:
+                    self._decode_value(value, step, record, offset, update)
+                else:
+                    self.held.columns.add(value.tag, step, number, wall_time)
+                    self._has_points = True
+        except (DecodeError, UnreadableError):
+            self._note_damage(offset)
 
     def _decode_value(self, value: Any, step: int, record: bytes, offset: int, update: InternalUpdate) -> None:
         tag = value.tag

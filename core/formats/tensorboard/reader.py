@@ -2,21 +2,16 @@
 
 import math
 import re
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Hashable, Iterable, Iterator, KeysView, Mapping, Sequence
 
-from ...base.progress import Progress
 from ...runs.meanings import in_stack_unit, recognised
 from ..fileio.tail import Tail
 from ..internal import InternalReader, InternalUpdate, Session
 from ..reader import Change, Clear, File, Folder, RunKey
-from .bulk import Events
 from .decoding import EventDecoder
 from .layouts import RunFolder
-from .points import TagNumbers
+from .records import record_bytes
 from .run_assignment import Surroundings, is_event_file
-from .scanning import first_record_bytes
-from .together import decode_together
 
 CHUNK_BYTES = 4 << 20
 """Smaller ones make two threads switch the GIL too often; larger ones overflow the processor's cache."""
@@ -26,6 +21,8 @@ MOST_HELD_BYTES = 64 << 20
 """Or this much more, since points take twice the memory while they move into their series."""
 LEAST_BYTES_A_TAG = 8 << 10
 """But no sooner than this, since each showing has a price for every tag."""
+BYTES_SCANNED_A_PARSE = 8 << 10
+"""The kernel reads this much while Python deals with one event. The cache pays only where Python takes the longer."""
 
 _UP_TO_THE_SECOND = re.compile(r".*tfevents\.[0-9]+|.*", re.DOTALL)
 """What follows in a name, such as the host and the process, does not say which file came first."""
@@ -37,7 +34,6 @@ class TensorBoardReader(InternalReader):
     priority = 10
     generality = 10
     releases_gil = True
-    begins_together = True
 
     def __init__(self, options: Mapping[str, str]) -> None:
         super().__init__(options)
@@ -55,17 +51,9 @@ class TensorBoardReader(InternalReader):
     def run_of(cls, file: File) -> RunKey:
         return RunKey(file.folder.path)
 
-    @classmethod
-    def begun_together(cls, files: Sequence[File]) -> Iterator[InternalReader]:
-        passes = [_Pass(file, ()) for file in files]
-        contents = [each.first_chunk(file) for each, file in zip(passes, files, strict=True)]
-        numbers, progress = TagNumbers(), files[0].progress
-        for each, content, events in zip(passes, contents, decode_together(contents, numbers, progress), strict=True):
-            reader = cls({})
-            reader._pass = each
-            if events:
-                each.adopt(events, numbers, content, progress)
-            yield reader
+    @property
+    def is_worth_caching(self) -> bool:
+        return bool(self._pass and self._pass.decoder.parsed_count * BYTES_SCANNED_A_PARSE > self._pass.tail.offset)
 
     def read(self, files: Sequence[File]) -> Iterator[Change]:
         (file,) = files
@@ -74,7 +62,7 @@ class TensorBoardReader(InternalReader):
         else:
             yield from self._begin(file, ())
         while self._pass and self._pass.misplaced:
-            yield from self._begin(file, self._pass.decoder.numbers.tags)
+            yield from self._begin(file, self._pass.decoder.held.tags())
 
     def _begin(self, file: File, known_tags: Iterable[str]) -> Iterator[Change]:
         self._pass = _Pass(file, known_tags)
@@ -87,36 +75,26 @@ class _Pass:
 
     def __init__(self, file: File, known_tags: Iterable[str]) -> None:
         self.tail = Tail(file.path)
-        self.decoder = EventDecoder(file.path)
-        for tag in known_tags:
-            self.decoder.numbers.of(tag)
+        self.decoder = EventDecoder(file.path, known_tags)
         self.misplaced = False
         self._surroundings = Surroundings.of(file.folder)
         self._place: tuple[RunFolder, str] | None = None
         self._empty = True
         self._pending = InternalUpdate(RunKey(file.folder.path))
 
-    def first_chunk(self, file: File) -> bytes:
-        with suppress(OSError):  # `read` meets it again, and reports it
-            return next(self.tail.chunks(file.stamp), b"")
-        return b""
-
-    def adopt(self, events: Events, numbers: TagNumbers, chunk: bytes, progress: Progress) -> None:
-        self.decoder.adopt(events, numbers, chunk, self._pending, progress)
-        self.tail.consume(len(chunk))
-
     def read(self, file: File, on_show: bool) -> Iterator[InternalUpdate]:
         first = shown = self.tail.offset
         for window in self._windows(file):
             self.tail.consume(self.decoder.decode(window, self.tail.offset, self._pending, file.progress))
             wait_bytes = min((HELD_BACK - 1) * (shown - first), MOST_HELD_BYTES) if on_show else MOST_HELD_BYTES
-            wait_bytes = max(wait_bytes, LEAST_BYTES_A_TAG * len(self.decoder.numbers.tags))
+            tags = self.decoder.held.tags()
+            wait_bytes = max(wait_bytes, LEAST_BYTES_A_TAG * len(tags))
             if due := self.tail.offset - shown >= wait_bytes or self.tail.offset == file.stamp.size:
                 shown = self.tail.offset
-            yield from self._placed(with_series=due)
+            yield from self._placed(tags, with_series=due)
             if self.misplaced or shown == file.stamp.size:
                 return
-        yield from self._placed(with_series=True)
+        yield from self._placed(self.decoder.held.tags(), with_series=True)
 
     def _windows(self, file: File) -> Iterator[bytes]:
         """A chunk that grew to hold a long record is cut up again, so that the work on it stays small."""
@@ -124,12 +102,11 @@ class _Pass:
             begin, end = self.tail.offset, 0
             while end < len(chunk):
                 start = self.tail.offset - begin
-                end = start + max(CHUNK_BYTES, first_record_bytes(chunk, start))
+                end = start + max(CHUNK_BYTES, record_bytes(chunk, start))
                 yield chunk[start:end]
 
-    def _placed(self, with_series: bool) -> Iterator[InternalUpdate]:
+    def _placed(self, tags: KeysView[str], with_series: bool) -> Iterator[InternalUpdate]:
         update, self._pending = self._pending, InternalUpdate(self._pending.run)
-        tags = self.decoder.numbers.tags
         update.problems = self.decoder.damage.new_problems()
         self._empty &= not (tags or self.decoder.purges or update != self._pending)
         folder, suffix = place = self._surroundings.place(tags, self._empty)

@@ -92,5 +92,6 @@ def _numbers_in(tensor: Any) -> Floats:
         return np.empty(0)
     dtype, field = _TENSOR_TYPES[tensor.dtype]
     if content := tensor.tensor_content:
-        return np.frombuffer(content, dtype, len(content) // np.dtype(dtype).itemsize).astype(np.float64)
+        with np.errstate(invalid="ignore"):  # a signalling NaN is a NaN like any other
+            return np.frombuffer(content, dtype, len(content) // np.dtype(dtype).itemsize).astype(np.float64)
     return np.array(getattr(tensor, field)[:], np.float64)

@@ -4,7 +4,7 @@ import pytest
 
 from rollscope import load
 from rollscope.core.formats.tensorboard import decoding, reader
-from rollscope.core.ingest import batch_read, cache, read_ahead
+from rollscope.core.ingest import cache, read_ahead
 from rollscope.core.ingest.cache import SourceCache
 from rollscope.core.ingest.library import Library
 from support.events import EVENT_FILE, scalar_record
@@ -15,7 +15,6 @@ from support.live import age, contents
 def logs(tmp_path, monkeypatch):
     monkeypatch.setattr(read_ahead, "SMALLEST_SOURCE_BYTES", 0)
     monkeypatch.setattr(cache, "SMALLEST_SOURCE_BYTES", 0)
-    monkeypatch.setattr(batch_read, "SMALLEST_SOURCE_BYTES", 0)
     monkeypatch.setattr(reader, "CHUNK_BYTES", 1000)
     for number in range(4):
         (file := tmp_path / f"run{number}" / EVENT_FILE).parent.mkdir()
@@ -38,12 +37,14 @@ def helpers():
 
 
 def test_two_threads_read_each_file_once_and_find_what_one_does(logs, monkeypatch):
-    expected, starts = [contents(run) for run in load(logs, cache=False)], []
+    with monkeypatch.context() as patch:
+        patch.setattr(reader.TensorBoardReader, "releases_gil", False)
+        expected, starts = [contents(run) for run in load(logs, cache=False)], []
     start = decoding.EventDecoder.__init__
 
-    def noting(decoder, path):
+    def noting(*arguments):
         starts.append(threading.current_thread().name)
-        start(decoder, path)
+        start(*arguments)
 
     monkeypatch.setattr(decoding.EventDecoder, "__init__", noting)
     assert [contents(run) for run in load(logs)] == expected

@@ -1,8 +1,19 @@
-"""Libraries that only some users install."""
+"""Libraries that only some users install, and the command that adds them to this installation.
 
+No command asks an index for `rollscope`, a name that is not ours there.
+"""
+
+import json
+import os
+import re
+import shlex
+import sys
 from importlib.util import find_spec
+from pathlib import Path
 
 from .errors import InputError
+
+_PACKAGE = Path(__file__).parents[2]
 
 
 class MissingExtraError(InputError, ImportError):
@@ -10,6 +21,64 @@ class MissingExtraError(InputError, ImportError):
 
 
 def require_extra(module: str, extra: str, needed_by: str) -> None:
-    """Imports nothing."""
+    """Does not import the module."""
     if find_spec(module) is None:
-        raise MissingExtraError(f'{needed_by} needs {module}, which is not installed: pip install "rollscope[{extra}]"')
+        raise MissingExtraError(f"{needed_by} needs {module}, which is not installed: {extra_command(extra)}")
+
+
+def extra_command(extra: str) -> str:
+    if (_PACKAGE / "pyproject.toml").exists():
+        return install_command("--editable", f"{_PACKAGE}[{extra}]")
+    return _uv_tool_command(extra) or install_command(*_requirements(extra))
+
+
+def install_command(*arguments: str) -> str:
+    """`pip install` with these arguments, for the environment that is running."""
+    prefix = Path(sys.prefix)
+    if (prefix / "pipx_metadata.json").exists():
+        return _joined("pipx", "inject", prefix.name, *arguments)
+    if find_spec("pip"):
+        return _joined(sys.executable, "-m", "pip", "install", *arguments)
+    return _joined("uv", "pip", "install", "--python", sys.executable, *arguments)
+
+
+def _requirements(extra: str) -> list[str]:
+    from importlib.metadata import requires
+
+    from packaging.requirements import Requirement
+
+    found = []
+    for needed in map(Requirement, requires("rollscope") or ()):
+        if needed.marker and needed.marker.evaluate({"extra": extra}):
+            needed.marker = None
+            is_ours = needed.name == "rollscope"
+            found += [each for inner in needed.extras for each in _requirements(inner)] if is_ours else [str(needed)]
+    return found
+
+
+def _uv_tool_command(extra: str) -> str | None:
+    """uv removes whatever the command leaves out, so it repeats the extras so far. None where there was more to it."""
+    import tomllib
+    from importlib.metadata import distribution
+
+    receipt = Path(sys.prefix, "uv-receipt.toml")
+    if not receipt.exists():
+        return None
+    tool = tomllib.loads(receipt.read_text(encoding="utf-8"))["tool"]
+    own, *others = tool["requirements"]
+    origin = json.loads(distribution("rollscope").read_text("direct_url.json") or "{}")
+    if others or not origin or "constraints" in tool or not Path(own.get("directory", own.get("path", "."))).exists():
+        return None
+    url = origin["url"]
+    if git := origin.get("vcs_info"):
+        url = f"git+{url}@{git['requested_revision']}" if "requested_revision" in git else f"git+{url}"
+    backend = tool.get("options", {}).get("torch-backend")
+    extras = ",".join(sorted({*own.get("extras", ()), extra}))
+    options = ["--torch-backend", backend] if backend else []
+    return _joined("uv", "tool", "install", *options, f"rollscope[{extras}] @ {url}")
+
+
+def _joined(*words: str) -> str:
+    if os.name != "nt":
+        return shlex.join(words)
+    return " ".join(word if re.fullmatch(r"[\w.:\\-]+", word) else f'"{word}"' for word in words)

@@ -4,7 +4,10 @@ import os
 import sys
 from multiprocessing.connection import Client
 
-if __name__ == "__main__":
+
+def main() -> None:
+    if "ROLLSCOPE_ASK_AT" not in os.environ:
+        sys.exit("ssh runs this program to put its questions to Rollscope's window")
     with Client(os.environ["ROLLSCOPE_ASK_AT"], authkey=bytes.fromhex(os.environ["ROLLSCOPE_ASK_KEY"])) as window:
         for text in os.environ["ROLLSCOPE_ASK_FOR"], os.environ.get("SSH_ASKPASS_PROMPT", ""), " ".join(sys.argv[1:]):
             window.send_bytes(os.fsencode(text))
@@ -12,3 +15,7 @@ if __name__ == "__main__":
             sys.stdout.buffer.write(window.recv_bytes() + b"\n")
         except EOFError:
             sys.exit(1)
+
+
+if __name__ == "__main__":
+    main()

@@ -7,7 +7,7 @@ from typing import Any
 import gymnasium as gym
 
 from ...base.errors import InputError, describe
-from ...base.extras import require_extra
+from ...base.extras import install_command, require_extra
 from ..rendering import keep_sdl_headless
 from .env import as_gymnasium
 from .ids import ENTRY_POINT, is_well_known, loaded_module, team_ids
@@ -26,7 +26,7 @@ def register_module(name: str) -> None:
         close = get_close_matches(name, team_ids(), n=1, cutoff=0.8)
         hint = f": did you mean {close[0]}?" if close else ""
         if is_well_known(name) and name.startswith("pettingzoo.") and error.name != name:
-            hint = f'. Try pip install "pettingzoo[{name.split(".")[1]}]"'
+            hint = ". Try " + install_command(f"pettingzoo[{name.split('.')[1]}]")
         raise InputError(f"cannot import the environment {name}: {describe(error)}{hint}") from error
     if not hasattr(module, ENTRY_POINT):
         raise InputError(f"the module {name} has no parallel_env: only agents that act at once can be trained")

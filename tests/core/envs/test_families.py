@@ -86,7 +86,7 @@ def test_a_quickly_seeded_game_is_the_one_that_loading_gives(monkeypatch):
 )
 def test_a_missing_package_gives_its_install_command(monkeypatch, env_id, extra):
     monkeypatch.setattr(extras, "find_spec", lambda _: None)
-    with pytest.raises(InputError, match=rf'{env_id} needs .* pip install "rollscope\[{extra}\]"'):
+    with pytest.raises(InputError, match=rf"{env_id} needs .* pip install .*\[{extra}\]"):
         check_env_id(env_id)
 
 

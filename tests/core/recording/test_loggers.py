@@ -153,7 +153,7 @@ def test_a_bad_kind_or_option_writes_nothing(kind, options, message, tmp_path):
 @pytest.mark.parametrize("kind", ["wandb", "mlflow"])
 def test_a_missing_extra_says_what_to_install(kind, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, kind, None)
-    with pytest.raises(ImportError, match=rf'pip install "rollscope\[{kind}\]"'):
+    with pytest.raises(ImportError, match=rf"pip install .*\[{kind}\]"):
         rs.get_logger(kind, tmp_path, "run")
 
 

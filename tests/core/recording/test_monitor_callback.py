@@ -102,4 +102,4 @@ def test_a_with_block_is_one_run_that_shows_what_ended_it(tmp_path):
 def test_a_missing_extra_says_what_to_install(tmp_path):
     script = "import sys; sys.modules['stable_baselines3'] = None; from rollscope import MonitorCallback as C; C('run')"
     result = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=False)
-    assert 'pip install "rollscope[sb3]"' in result.stderr.splitlines()[-1]
+    assert "[sb3]" in result.stderr.splitlines()[-1]

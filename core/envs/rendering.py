@@ -30,6 +30,8 @@ class GuardedRendering(gym.Wrapper[Any, Any, Any, Any]):
 
     def __init__(self, env: gym.Env[Any, Any]) -> None:
         super().__init__(env)
+        self.draws_slowly = False
+        """Whether it has turned out to be MuJoCo without a GPU."""
         if is_team(env.observation_space):  # PettingZoo's load their fonts when they are made, and quit undrawn too
             with _lock:
                 _drawing.add(self)
@@ -46,7 +48,9 @@ class GuardedRendering(gym.Wrapper[Any, Any, Any, Any]):
                 choose_backend()
             try:
                 frame = self.env.render()
-                return self.env.render() if renderer and is_first and simplify_without_gpu(renderer.viewer) else frame
+                if renderer and is_first and simplify_without_gpu(renderer.viewer):
+                    self.draws_slowly, frame = True, self.env.render()
+                return frame
             except Exception as error:
                 if renderer and isinstance(error, sys.modules["mujoco"].FatalError) and renderer.viewer is None:
                     _mujoco_failures.append(error)

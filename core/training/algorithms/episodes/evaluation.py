@@ -1,5 +1,6 @@
 """Scores a policy by greedy episodes, in environments of its own, so that training goes on as if it had not."""
 
+import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 
@@ -11,7 +12,8 @@ from numpy.typing import NDArray
 from ....base.errors import describe
 from ....envs.action_masks import MaskReader, stacked_masks
 from ....envs.limits import step_limit
-from ....envs.making import Env
+from ....envs.making import Env, layers_of
+from ....envs.rendering import GuardedRendering
 from ....envs.team.env import is_team
 from ....envs.true_episodes import with_true_rewards
 from ....envs.vector import SEED_LIMIT
@@ -20,6 +22,9 @@ from ....runs.agents import RETURN, REWARDS, agent_key
 from ...reporter import Reporter
 from ..policy import Policy, uses_action_masks
 from .playing import LiveEpisode, cut_off_warning
+
+FILMING_SHARE = 0.2
+"""Of a run's time, what drawing without a GPU may take."""
 
 
 class Evaluator:
@@ -30,6 +35,7 @@ class Evaluator:
         self._seeds = np.random.default_rng(seed).integers(SEED_LIMIT, size=policy.config.eval_episodes).tolist()
         self._envs: list[Env] = []
         self._made = ExitStack()
+        self._began_s, self._filming_s = time.monotonic(), 0.0
 
     def evaluate(self, reporter: Reporter, step: int) -> None:
         while len(self._envs) < len(self._seeds):
@@ -53,7 +59,12 @@ class Evaluator:
         others = self._envs[1:], self._policy, self._seeds[1:]
         returns, lengths, any_cut_off = play_together(*others, reporter.heartbeat, agents_paid)
         # Last, so that an evaluation that is given up leaves nothing.
-        signals = first.record(reporter.log_video, "eval", step) if reporter.keeps_videos else first.play()
+        if reporter.keeps_videos and self._has_time_to_film(reporter, step):
+            start_s = time.monotonic()
+            signals = first.record(reporter.log_video, "eval", step)
+            self._filming_s += time.monotonic() - start_s
+        else:
+            signals = first.play()
         if (first.was_cut_off or any_cut_off) and not config.max_episode_steps:
             reporter.note(f"in evaluation: {cut_off_warning(step_limit(self._envs[0]))}")
         score = float(np.mean([signals.returns[-1], *returns]))
@@ -64,6 +75,17 @@ class Evaluator:
             for agent, mean in zip(signals.agents, earned.tolist(), strict=True):
                 reporter.log_scalar(f"eval/{agent_key(agent, RETURN)}", mean, step)
         reporter.report_score(score)
+
+    def _has_time_to_film(self, reporter: Reporter, step: int) -> bool:
+        config = self._policy.config
+        is_slow = any(isinstance(each, GuardedRendering) and each.draws_slowly for each in layers_of(self._envs[0]))
+        is_optional = is_slow and config.eval_every is None and step < config.steps
+        if is_optional and self._filming_s > FILMING_SHARE * (time.monotonic() - self._began_s):
+            reporter.note(
+                "some evaluations have no video, as MuJoCo has no GPU to draw with. Set eval_every to film all"
+            )
+            return False
+        return True
 
     def close(self) -> None:
         self._made.close()

@@ -11,6 +11,8 @@ from rollscope.core.base.errors import InputError
 from rollscope.core.envs import limits
 from rollscope.core.envs.making import make_env
 from rollscope.core.envs.nested import value_at
+from rollscope.core.envs.rendering import GuardedRendering
+from rollscope.core.training.algorithms.episodes import evaluation
 from rollscope.core.training.algorithms.episodes.evaluation import play_together
 from rollscope.core.training.algorithms.episodes.playing import LiveEpisode
 from rollscope.core.training.algorithms.policies import describe_network, load_policy
@@ -110,6 +112,27 @@ def test_a_run_records_early_regularly_and_at_its_end(algo, env):
     assert heard.checkpoints == 3
     assert heard.heartbeats > 300 / 2 + 3 * 2 * 10
     assert [(step, length) for step, _, length, *_ in heard.episodes[:3]] == [(20, 10), (20, 10), (40, 10)]
+
+
+@pytest.mark.parametrize(
+    ("is_slow", "eval_every", "is_thinned"), [(True, None, True), (True, 20, False), (False, None, False)]
+)
+def test_videos_that_are_slow_to_draw_are_thinned_unless_asked_for(monkeypatch, is_slow, eval_every, is_thinned):
+    draw = GuardedRendering.render
+
+    def render(self):
+        self.draws_slowly = is_slow
+        return draw(self)
+
+    monkeypatch.setattr(GuardedRendering, "render", render)
+    monkeypatch.setattr(evaluation, "FILMING_SHARE", 0)
+    with learner("dqn", "Rollscope/Factory-v0", steps=200, eval_every=eval_every, max_episode_steps=2) as algorithm:
+        heard = algorithm.reporter
+        heard.keeps_videos = True
+        train_to(algorithm, 200)
+    scored = [step for step, _ in heard.scalars["eval/return"]]
+    assert len(scored) > 2
+    assert [step for step, *_ in heard.videos] == ([scored[0], 200] if is_thinned else scored)
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,9 @@
-"""A run's histograms, images and text, as one list of tags on the training cursor."""
+"""A run's histograms, images and text, by tag, on the training cursor."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..episodes.alignment import Mark, Moment, place
 from ..runs import Histogram, Image, Run, StepUnit, Text
@@ -15,15 +16,18 @@ class MediaKind(StrEnum):
     TEXT = "Text"
 
 
-@dataclass(frozen=True, eq=False)
-class Medium:
+class MediaTag(NamedTuple):
     kind: MediaKind
     tag: str
-    items: tuple[Histogram, ...] | tuple[Image, ...] | tuple[Text, ...]
 
     @property
     def key(self) -> str:
         return f"{self.kind}:{self.tag}"
+
+
+@dataclass(frozen=True, eq=False)
+class Medium:
+    items: tuple[Histogram, ...] | tuple[Image, ...] | tuple[Text, ...]
 
     def marks(self, run: Run, unit: StepUnit | None) -> list[Mark[Any]]:
         """By step. Media are logged as curves are, so where neither names its unit they count the same."""
@@ -36,14 +40,22 @@ def has_media(run: Run) -> bool:
     return bool(run.histograms or run.images or _plain_texts(run))
 
 
-def media_of(run: Run) -> list[Medium]:
-    groups: list[Any] = [run.histograms, run.images, _plain_texts(run)]
-    return [
-        Medium(kind, tag, group[tag])
-        for kind, group in zip(MediaKind, groups, strict=True)
-        for tag in sorted(group, key=natural_key)
-        if group[tag]
-    ]
+def media_tags(runs: Iterable[Run]) -> list[MediaTag]:
+    """Images first, then histograms, then text."""
+    found: dict[MediaKind, set[str]] = {}
+    for run in runs:
+        for kind, group in _by_kind(run).items():
+            found.setdefault(kind, set()).update(filter(group.get, group))
+    return [MediaTag(kind, tag) for kind, tags in found.items() for tag in sorted(tags, key=natural_key)]
+
+
+def medium_of(run: Run, tag: MediaTag) -> Medium | None:
+    items = _by_kind(run)[tag.kind].get(tag.tag)
+    return Medium(items) if items else None
+
+
+def _by_kind(run: Run) -> dict[MediaKind, Mapping[str, Any]]:
+    return {MediaKind.IMAGE: run.images, MediaKind.HISTOGRAM: run.histograms, MediaKind.TEXT: _plain_texts(run)}
 
 
 def _plain_texts(run: Run) -> dict[str, tuple[Text, ...]]:

@@ -13,6 +13,7 @@ from PySide6.QtWidgets import (
     QComboBox,
     QPlainTextEdit,
     QTabBar,
+    QTextEdit,
     QWidget,
 )
 
@@ -24,6 +25,7 @@ _OWN_KEYS: dict[type[QWidget], set[Qt.Key]] = {
     QComboBox: _MOVING_KEYS | {_Key.Key_Space},
     QAbstractSlider: _MOVING_KEYS,
     QPlainTextEdit: _MOVING_KEYS,  # one that is read-only does not
+    QTextEdit: _MOVING_KEYS,
     QTabBar: {_Key.Key_Left, _Key.Key_Right},
     QAbstractButton: {_Key.Key_Space},
 }

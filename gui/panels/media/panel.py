@@ -2,50 +2,32 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtGui import QFontDatabase
-from PySide6.QtWidgets import (
-    QAbstractItemView,
-    QHeaderView,
-    QPlainTextEdit,
-    QSlider,
-    QSplitter,
-    QStackedWidget,
-    QTabBar,
-    QVBoxLayout,
-    QWidget,
-)
+from PySide6.QtWidgets import QSlider, QSplitter, QStackedWidget, QTabBar, QWidget
 
 from ....core.base.matching import matcher
 from ....core.episodes.alignment import Mark, Stepped, nearest
 from ....core.episodes.step_labels import distance_text, doubt_text, step_text
-from ....core.formats.video.images import read_image
-from ....core.runs import Histogram, Image, Run, Text
-from ....core.workspace.media import Medium, has_media, media_of, moment_of
+from ....core.runs import Run
+from ....core.workspace.media import MediaTag, has_media, media_tags, medium_of, moment_of
 from ...shell.commands import Command, Menu, MenuTarget
-from ...shell.jobs import LatestJobRunner
 from ...shell.needs import open_runs
 from ...shell.panel import Panel
 from ...shell.theme import SPACE
 from ...widgets.bar import Bar
-from ...widgets.controls import Choice, filter_field
-from ...widgets.labels import ElidedLabel, Label, Placeholder
-from ...widgets.picture import PictureView
+from ...widgets.controls import Choice, filter_field, icon_button
+from ...widgets.labels import ElidedLabel, Placeholder
 from ...widgets.stack import stack
-from ...widgets.table import Table, TableColumn
 from .console_page import ConsolePage
-from .histograms import HistogramView
-
-MOST_CHARACTERS = 200_000
-_COLUMNS = [
-    TableColumn[Medium]("Tag", lambda medium: medium.tag),
-    TableColumn[Medium]("Kind", lambda medium: medium.kind),
-]
+from .grid import CELL_WIDTHS, MediaGrid
+from .viewer import MediumViewer
 
 
 class MediaState(Struct):
     filter: str = ""
     medium: str = ""
     console: bool = False
+    cell_width: int = 220
+    enlarged: bool = False
 
 
 class MediaPanel(Panel):
@@ -63,33 +45,42 @@ class MediaPanel(Panel):
         )
 
     def build(self) -> None:
-        self._runner = LatestJobRunner(self.shell.jobs)
-        self._run: Run | None = None
-        self._key = ""
+        self._key, self._is_enlarged = "", False
+        self._run_id = ""
+        """Of the selected cell."""
         self._marks: list[Mark[Stepped]] = []
         self._chosen: Stepped | None = None
         """What the user moved to here, since several items may share a step or have none."""
-        self._shown: Image | Text | None = None
         self.workspace.cursor.changed.connect(self._forget_choice)
-        self.runs = Choice[str]("Run", {}, self.workspace.selection.make_current)
-        self.runs.setMaximumWidth(280)
         self.filter = filter_field(self.shell.theme, "Filter media", lambda _: self.invalidate())
-        self.table = Table[Medium]("Media", key=lambda medium: medium.key)
-        self.table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
-        self.table.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
-        self.table.show_rows([], _COLUMNS)
-        self.table.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        self.table.picked.connect(self._pick)
+        self.grid = MediaGrid(self.shell)
+        self.grid.picked.connect(self._pick)
+        self.grid.activated.connect(lambda _: self._enlarge(not self._is_enlarged))
+        self.sizes = Choice("Size of the cells", CELL_WIDTHS, self._resize_cells)
+        self.sizes.show_value(self.grid.cell_width)
+        self.enlarge_button = icon_button(
+            self.shell.theme, "expand", "Show the selected cell large", lambda: self._enlarge(not self._is_enlarged)
+        )
+        self.enlarge_button.setCheckable(True)
+        self.viewer = MediumViewer(self.shell)
+        self.viewer.histograms.spread.clicked.connect(self._move_near)
         self.splitter = QSplitter(childrenCollapsible=False)
-        self.splitter.addWidget(self.table)
-        self.splitter.addWidget(self._build_viewer())
+        self.splitter.addWidget(self.grid)
+        self.splitter.addWidget(self.viewer)
         self.splitter.setSizes([3400, 6600])
+        self.slider = QSlider(Qt.Orientation.Horizontal)
+        self.slider.setAccessibleName("Step")
+        self.slider.setPageStep(1)
+        self.slider.valueChanged.connect(lambda position: self._move_to(self._marks[position]))
+        self.caption = ElidedLabel(tone="muted")
+        self._foot = stack(QWidget(), self.slider, self.caption, stretched=[])
+        self._foot.setContentsMargins(SPACE, SPACE // 2, SPACE, SPACE // 2)
         self.placeholder = Placeholder()
-        self.bar = Bar(self.filter, self.runs)
+        self.bar = Bar(self.filter, self.sizes, self.enlarge_button)
         self.console = ConsolePage(self.shell, lambda: self.is_shown)
         self._stack = QStackedWidget()
         body = [self.splitter, self.placeholder]
-        self._stack.addWidget(stack(QWidget(), self.bar, *body, stretched=body))
+        self._stack.addWidget(stack(QWidget(), self.bar, *body, self._foot, stretched=body))
         self._stack.addWidget(self.console)
         self.tabs = QTabBar(drawBase=False, expanding=False)
         self.tabs.setAccessibleName("Kinds of output")
@@ -98,7 +89,11 @@ class MediaPanel(Panel):
         self.tabs.currentChanged.connect(self._switch_page)
         self.column.addWidget(self.tabs)
         self.column.addWidget(self._stack, 1)
-        self.setFocusProxy(self.table)
+        self.setFocusProxy(self.grid)
+
+    @property
+    def busy(self) -> bool:
+        return super().busy or self.grid.busy
 
     def refresh(self) -> None:
         if self.tabs.currentIndex():
@@ -107,11 +102,13 @@ class MediaPanel(Panel):
             self._refresh_media()
 
     def state(self) -> MediaState:
-        return MediaState(self.filter.text(), self._key, bool(self.tabs.currentIndex()))
+        console = bool(self.tabs.currentIndex())
+        return MediaState(self.filter.text(), self._key, console, self.grid.cell_width, self._is_enlarged)
 
     def restore(self, state: MediaState) -> None:
         self.filter.setText(state.filter)
-        self._key = state.medium
+        self._key, self._is_enlarged = state.medium, state.enlarged
+        self._resize_cells(min(CELL_WIDTHS, key=lambda width: abs(width - state.cell_width)))
         self.tabs.setCurrentIndex(int(state.console))
 
     def set_in_front(self, in_front: bool) -> None:
@@ -123,7 +120,7 @@ class MediaPanel(Panel):
 
     def _switch_page(self, number: int) -> None:
         self._stack.setCurrentIndex(number)
-        self.setFocusProxy(self.console if number else self.table)
+        self.setFocusProxy(self.console if number else self.grid)
         self.invalidate()
 
     def _show_console(self) -> None:
@@ -132,91 +129,63 @@ class MediaPanel(Panel):
         self.take_focus()
 
     def _refresh_media(self) -> None:
-        """Shows the current run, or the first that has media where that has none."""
-        current = self.workspace.current
-        runs = {run.id: run for run in (*self.workspace.shown, current) if run and has_media(run)}
-        self._run = run = runs.get(current.id if current else "") or next(iter(runs.values()), None)
-        self.runs.offer({run.id: run.name for run in runs.values()})
-        self.bar.setVisible(bool(runs))
+        """The selected cell is of the current run, or of the first with media where that has none."""
+        workspace, current = self.workspace, self.workspace.current
+        runs = list(filter(has_media, workspace.compared))
+        if current and has_media(current) and all(run.id != current.id for run in runs):
+            runs.insert(0, current)
         matches = matcher(self.filter.text())
-        media = [medium for medium in media_of(run) if matches(medium.tag)] if run else []
-        why = "No tag matches the filter." if run else "No shown run has histograms, images or text."
-        if not (run or self.workspace.shown):
+        tags = [tag for tag in media_tags(runs) if matches(tag.tag)]
+        why = "No tag matches the filter." if runs else "No shown run has histograms, images or text."
+        if not (runs or workspace.shown):
             why = self.why_no_runs("Logged histograms, images and text are shown here.")
-        self.placeholder.set_message("" if media else why)
-        self.splitter.setVisible(bool(media))
-        if run and media:
-            medium = next((medium for medium in media if medium.key == self._key), media[0])
-            self.runs.show_value(run.id)
-            self.table.show_rows(media, _COLUMNS)
-            self.table.select_keys([medium.key])
-            self._show_medium(run, medium)
+        self.placeholder.set_message("" if tags else why)
+        self.bar.setVisible(bool(runs))
+        for widget in self.splitter, self._foot:
+            widget.setVisible(bool(tags))
+        self.enlarge_button.setEnabled(len(runs) > 1)
+        self.enlarge_button.setChecked(self._is_enlarged or len(runs) == 1)
+        self.grid.show_media(runs, tags, self._chosen)
+        if tags:
+            run = next((run for run in runs if current and run.id == current.id), runs[0])
+            tag = next((tag for tag in tags if tag.key == self._key), tags[0])
+            self.grid.select(run, tag)
+            self._show_selected(run, tag)
 
-    def _build_viewer(self) -> QWidget:
-        self.heading, self.caption = ElidedLabel(kind="title"), ElidedLabel(tone="muted")
-        self.unaligned = Label(tone="warning", wrap=True)
-        self.histograms = HistogramView(self.shell)
-        self.histograms.spread.clicked.connect(self._move_near)
-        self.picture = PictureView(self.shell.theme, "Image")
-        self.text = QPlainTextEdit(readOnly=True)
-        self.text.setAccessibleName("Text")
-        self.text.setAcceptDrops(False)
-        self.text.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
-        self.pages = QStackedWidget()
-        for page in self.histograms, self.picture, self.text:
-            self.pages.addWidget(page)
-        self.slider = QSlider(Qt.Orientation.Horizontal)
-        self.slider.setAccessibleName("Step")
-        self.slider.setPageStep(1)
-        self.slider.valueChanged.connect(lambda position: self._move_to(self._marks[position]))
-        viewer = QWidget()
-        column = QVBoxLayout(viewer)
-        column.setContentsMargins(SPACE // 2, SPACE // 2, SPACE, SPACE)
-        for widget in self.heading, self.unaligned, self.pages, self.slider, self.caption:
-            column.addWidget(widget, int(widget is self.pages))
-        return viewer
-
-    def _show_medium(self, run: Run, medium: Medium) -> None:
-        moment = self.workspace.cursor.moment
-        self._marks = marks = medium.marks(run, self.workspace.cursor.unit_for(run))
+    def _show_selected(self, run: Run, tag: MediaTag) -> None:
+        moment, medium = self.workspace.cursor.moment, medium_of(run, tag)
+        self._run_id = run.id
+        self._marks = marks = medium.marks(run, self.workspace.cursor.unit_for(run)) if medium else []
         chosen = [mark for mark in marks if mark.item is self._chosen]
-        if not (mark := nearest(chosen or marks, moment.step if moment else None)):
-            return
-        position = next(position for position, each in enumerate(marks) if each is mark)
+        mark = nearest(chosen or marks, moment.step if moment else None)
+        position = next((position for position, each in enumerate(marks) if each is mark), 0)
         with QSignalBlocker(self.slider):
-            self.slider.setMaximum(len(marks) - 1)
+            self.slider.setMaximum(max(len(marks) - 1, 0))
             self.slider.setValue(position)
-        self.slider.setVisible(len(marks) > 1)
-        self.heading.setText(medium.tag)
+        self.slider.setEnabled(len(marks) > 1)
+        self.viewer.setVisible(self.enlarge_button.isChecked())
+        if not mark:
+            self.caption.setText("This run has not logged this tag")
+            self.viewer.show_nothing(run, tag)
+            return
         distance = distance_text(mark, moment) if moment or position == len(marks) - 1 else ""
         parts = step_text(mark.item), f"{position + 1:,} of {len(marks):,}", distance
         self.caption.setText(" · ".join(filter(None, parts)))
-        self.unaligned.setText(doubt_text(run, mark, moment, medium.kind.lower()))
-        self.unaligned.setVisible(bool(self.unaligned.text()))
-        if isinstance(mark.item, Histogram):
-            self.pages.setCurrentWidget(self.histograms)
-            self.histograms.show_histograms((run.id, medium.key), marks, mark, self.shell.colour_of(run.id))
-        else:
-            self._show_item(mark.item)
+        if self.enlarge_button.isChecked():
+            self.viewer.show_mark(run, tag, marks, mark, doubt_text(run, mark, moment, tag.kind.lower()))
 
-    def _show_item(self, item: Image | Text) -> None:
-        self.pages.setCurrentWidget(self.picture if isinstance(item, Image) else self.text)
-        if item == self._shown:
-            return
-        self._shown = item
-        self._runner.cancel()
-        self.picture.show_message("")
-        if isinstance(item, Image):
-            self._runner.run(lambda _: read_image(item), self.picture.show_frame, self.picture.show_message)
-        else:
-            self._show_text(item.text)
+    def _pick(self, run: Run, tag: MediaTag) -> None:
+        self._key = tag.key
+        self.workspace.selection.make_current(run.id)
+        self.invalidate()
 
-    def _show_text(self, text: str) -> None:
-        rest = len(text) - MOST_CHARACTERS
-        self.text.setPlainText(text[:MOST_CHARACTERS] + f"\n\n… and {rest:,} more characters" * (rest > 0))
+    def _enlarge(self, enlarged: bool) -> None:
+        self._is_enlarged = enlarged
+        self.invalidate()
 
-    def _pick(self, medium: Medium) -> None:
-        self._key = medium.key
+    def _resize_cells(self, width: int) -> None:
+        self.grid.cell_width = width
+        self.sizes.show_value(width)
         self.invalidate()
 
     def _move_near(self, step: float) -> None:
@@ -224,7 +193,8 @@ class MediaPanel(Panel):
             self._move_to(min(self._marks, key=lambda mark: abs((mark.step or 0) - step)))
 
     def _move_to(self, mark: Mark[Stepped]) -> None:
-        if self._run and (moment := moment_of(mark, self.workspace.cursor.unit_for(self._run))):
+        run = self.workspace.runs.get(self._run_id)
+        if run and (moment := moment_of(mark, self.workspace.cursor.unit_for(run))):
             self.workspace.cursor.move(moment)
         self._chosen = mark.item
         self.invalidate()

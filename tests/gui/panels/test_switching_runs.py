@@ -90,15 +90,17 @@ def test_the_changes_of_the_weights(driver):
 @pytest.mark.parametrize("tag", ["view", "weights"])
 def test_the_media(driver, tag):
     panel = driver.panel("media")
-    panel.table.picked.emit(next(medium for medium in panel.table.rows if medium.tag == tag))
+    panel.grid.picked.emit(driver.run_named("a"), next(each for each in panel.grid.tags if each.tag == tag))
+    panel.enlarge_button.click()
+    viewer = panel.viewer
     driver.settle()
 
     def shows_something():
-        return panel.picture.frame is not None if tag == "view" else len(panel.histograms.spread.median.yData) > 0
+        return viewer.picture.frame is not None if tag == "view" else len(viewer.histograms.spread.median.yData) > 0
 
     assert shows_something()
     with switching_slowly(driver, panel):
-        assert panel.runs.currentText() == "b"
+        assert viewer.heading.text() == f"{tag} · b"
         assert not shows_something()
     assert shows_something()
 

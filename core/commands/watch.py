@@ -81,9 +81,13 @@ def run(arguments: argparse.Namespace) -> None:
         has_begun, troubles = False, dict[object, str]()
         while not ending.wait(TICK_S):
             workspace.catch_up()
+            stopped = [each for each in workspace.mirrors if each.phase is MirrorPhase.STOPPED]
+            if stopped and (not has_begun or len(stopped) == len(workspace.roots)):
+                raise InputError(f"cannot follow {stopped[0].address}: {stopped[0].cause}")
             troubles = _tell_troubles(workspace, troubles)
             if not (has_begun or workspace.busy):
                 has_begun = True
+                alerts.look()
                 _begin(workspace, arguments.when)
             for alert in raised:
                 for queue in queues:
@@ -94,8 +98,6 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _begin(workspace: OpenRuns, conditions: list[str]) -> None:
     """A name in a condition may yet be logged, so an unknown one is only pointed out."""
-    if stopped := [each for each in workspace.mirrors if each.phase is MirrorPhase.STOPPED]:
-        raise InputError(f"cannot follow {stopped[0].address}: {stopped[0].cause}")
     for text in conditions if workspace.runs else ():
         try:
             Condition.parsed(text).check_names(workspace.runs.values())

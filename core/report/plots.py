@@ -70,7 +70,8 @@ def _line(curve: Curve, most: int) -> dict[str, object]:
 def _band(data: Aggregate, most: int) -> dict[str, object]:
     at = np.unique(np.linspace(0, len(data.x) - 1, min(2 * most, len(data.x))).round().astype(int))
     edges = {"low": _numbers(data.low[at]), "high": _numbers(data.high[at])}
-    return edges | {"x": _numbers(data.x[at], 9), "y": _numbers(data.centre[at]), "n": data.n[at].tolist()}
+    x = np.where(data.x[at] > 1000, data.x[at].round(), data.x[at])  # the grid that they share falls between steps
+    return edges | {"x": _numbers(x, 12), "y": _numbers(data.centre[at]), "n": data.n[at].tolist()}
 
 
 def _numbers(values: Floats, digits: int = 5) -> list[float | None]:

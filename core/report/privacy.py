@@ -28,9 +28,10 @@ _START = r"(?:~[\w.-]*/|\.\./|/(?=[^\s/]+/)|[A-Za-z]:[\\/]|\\\\)"
 _PLACES = re.compile(
     rf"""(?P<address>(?<![a-z])[a-z][a-z0-9+]{{1,15}}://{_PART}+
         | (?<![\w.+-])[\w.+-]+@[A-Za-z][\w-]*(?:\.[\w-]+)*(?::{_PART}+)?
-        | (?<![\w.-])[A-Za-z][\w.-]+:(?:~?/|\d{{4,5}}\b){_PART}*
-        | (?<![\d.])\d{{2,3}}(?:\.\d{{1,3}}){{3}}(?!\.?\d)(?::\d+)?)
-    | (?P<path>(?<=["']){_START}[^"'\n<>]*(?=["'])
+        | (?<![\w.-])[A-Za-z][\w.-]+:~?/{_PART}*
+        | (?<![\w.-])[A-Za-z]+[\d.-][A-Za-z\d.-]*:\d{{4,5}}\b
+        | (?<![\d.])(?!1[1-3]\.)\d{{2,3}}(?:\.\d{{1,3}}){{3}}(?!\.?\d)(?::\d+)?)  # 12.4.5.8 is a CUDA library
+    | (?P<path>(?<=["'])(?:{_START}|/\w)[^"'\n<>]*(?=["'])
         | (?<![\w.<>/\\)\]]){_START}{_PART}+(?:(?:\ [\w.-]+){{1,2}}[\\/]{_PART}+[\\/.]{_PART}+)*)""",
     re.VERBOSE,
 )
@@ -51,7 +52,7 @@ class Anonymiser:
             if len(name) > 1 and name.lower() not in _NOBODY and any(map(str.isalpha, name))
         }
         either = "|".join(map(re.escape, sorted(self._kinds, key=len, reverse=True))) or "(?!)"
-        self._names = re.compile(rf"\[(?:host|user|path|address) \d+\]|(?<![^\W_])({either})(?![^\W_])", re.I | re.A)
+        self._names = re.compile(rf"\[(?:host|user|path|address) \d+\]|(?<![a-z\d])({either})(?![a-z\d])", re.I)
         # These may hold spaces, at which any other path seems to end.
         folders = {str(each) for run in runs for each in (run.root, *run.root.parents) if " " in each.name}
         known = "|".join(map(re.escape, sorted(folders, key=len, reverse=True))) or "(?!)"
@@ -68,10 +69,10 @@ class Anonymiser:
         """A key may show that its value is a secret, and a path here is the whole of it, spaces included."""
         if masked(line := f"{key}={value}") != line and masked(value) == value:
             return MASK
-        return self.text(self._path(value) if re.match(rf"{_START}|/\w+$", value) else value)
+        return self.text(self._path(value) if re.match(rf"{_START}|/\w", value) else value)
 
     def _name(self, name: str) -> str:
-        return self._stand_in(self._kinds[name], name)
+        return self._stand_in(self._kinds.get(name, "user"), name)
 
     def _path(self, path: str) -> str:
         file_name = _FILE_NAME.search(path)

@@ -71,7 +71,7 @@ def run_tables(
             shared.append([key, text(key, next(value for value in uses if value is not MISSING))])
             continue
         values = [
-            f"{'not set' if it is MISSING else text(key, it)} ×{uses[it]}" for it in sorted(uses, key=value_order)
+            f"{'not set' if it is MISSING else text(key, it)} ({uses[it]})" for it in sorted(uses, key=value_order)
         ]
         more = f" and {len(values) - MOST_VALUES:,} more" * (len(values) > MOST_VALUES)
         differing.append([key, ",\N{EN SPACE}".join(values[:MOST_VALUES]) + more])

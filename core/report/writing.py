@@ -19,7 +19,7 @@ from ..analysis.provenance.run_diff import diff_runs
 from ..analysis.seeds.bands import Band, describe_band
 from ..analysis.seeds.config_fingerprint import environment_of
 from ..analysis.seeds.estimates import Centre
-from ..analysis.seeds.grouping import Group, Rule, group_runs
+from ..analysis.seeds.grouping import Group, Rule, group_runs, with_methods
 from ..analysis.seeds.short_names import short_group_names, short_run_names
 from ..analysis.seeds.study import StudyConfig, usual_plot
 from ..base.errors import InputError, describe
@@ -72,7 +72,7 @@ def write_report(report: Report, out: Path, progress: Progress) -> list[str]:
     bands = Bands(groups, {key: groups[at].name for key, at in group_of.items()}, report.centre, report.band, None)
     is_grouped = 1 < len(runs) > len(groups)
     plot = usual_plot(runs)
-    tables = {"comparison": comparison_table(runs, groups, plot and StudyConfig(plot), part)}
+    tables = {"comparison": comparison_table(runs, groups, StudyConfig(plot) if plot else None, part)}
     tables |= run_tables(runs, names, anonymiser, parts.next())
     findings = [finding for run in parts.next().over(runs) for finding in diagnose(run)]
     most = points_per_line(runs, report.plots)
@@ -85,12 +85,13 @@ def write_report(report: Report, out: Path, progress: Progress) -> list[str]:
             titles.append(title)
         except (InputError, OSError) as error:
             left_out.append(f"The clip {title} is left out: {describe(error)}")
+    methods = list(dict.fromkeys(group.method or group.name for group in groups))
     data = {
         "runs": [
             {"name": name_of[run.id], "group": group_of[run.id], "colour": report.colours.get(run.id, at)}
             for at, run in enumerate(runs)
         ],
-        "groups": [group.name for group in groups] * is_grouped,
+        "groups": [{"name": it.name, "colour": methods.index(it.method or it.name)} for it in groups],
         "plots": _cleaned(plots, anonymiser),
         "clips": clips,
     }
@@ -109,6 +110,7 @@ def write_report(report: Report, out: Path, progress: Progress) -> list[str]:
         problems=[(name_of[run.id], problem) for run in runs for problem in run.problems],
         diff=diff_runs(runs[0], runs[1], Progress(lambda *_: progress.check())) if len(runs) == 2 else None,
         band_note=describe_band(report.centre, report.band) * is_grouped,
+        begins_grouped=sum(len(group.run_ids) > 1 for group in groups) > 1,
         clip_titles=titles,
         left_out=left_out,
     )
@@ -132,7 +134,7 @@ def _groups(report: Report, anonymiser: Anonymiser, progress: Progress) -> list[
     """Of the report's runs, under clean and distinct names."""
     ids, every = {run.id for run in report.runs}, report.groups
     if not ids <= {run_id for group in every for run_id in group.run_ids}:
-        every = group_runs(report.runs, Rule(), progress=progress)
+        every = with_methods(group_runs(report.runs, Rule(), progress=progress), report.runs, Rule(), progress)
     groups = [replace(group, run_ids=own) for group in every if (own := tuple(filter(ids.__contains__, group.run_ids)))]
     names = short_group_names([anonymiser.text(group.name) for group in groups])
     names = [name if names.count(name) == 1 else f"{name} ({at})" for at, name in enumerate(names, 1)]
@@ -161,7 +163,7 @@ def _cleaned(value: object, anonymiser: Anonymiser) -> object:
 def _page(anonymiser: Anonymiser, data: object, **fields: object) -> str:
     """Whatever the template prints is anonymised and then escaped, so that no field can be forgotten."""
 
-    def finalise(value: object) -> object:
+    def finalize(value: object) -> object:
         return value if isinstance(value, Markup) else anonymiser.text(str(value))
 
     template, style, script = (
@@ -175,7 +177,7 @@ def _page(anonymiser: Anonymiser, data: object, **fields: object) -> str:
         "script": script,
         "data": json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c"),
     }
-    environment = Environment(autoescape=True, finalize=finalise, undefined=StrictUndefined, trim_blocks=True)
+    environment = Environment(autoescape=True, finalize=finalize, undefined=StrictUndefined, trim_blocks=True)
     return environment.from_string(template).render(fields | {key: Markup(text) for key, text in markup.items()})
 
 

@@ -51,20 +51,21 @@ class Alerts:
         self._quiet_since: dict[str, float] = {}
         self._is_working = False
         for signal in runs.runs_changed, runs.loading_changed, diagnoses.changed:
-            signal.connect(self._look)
+            signal.connect(self.look)
         runs.follower.watchers.append(self._watch)
 
     def configure(self, settings: AlertSettings) -> None:
         self._conditions, self.settings = list(map(Condition.parsed, settings.conditions)), settings
         self._seen.clear()
-        self._look()
+        self.look()
 
     def _watch(self, *_: object) -> None:
         """On the follower's thread."""
         if self.is_behind or self._quiet_since:
-            self._workspace.post(self._look)
+            self._workspace.post(self.look)
 
-    def _look(self) -> None:
+    def look(self) -> None:
+        """It follows each change by itself."""
         workspace = self._workspace
         self.is_behind = True
         if self._is_working or workspace.busy:
@@ -129,4 +130,4 @@ class Alerts:
         if alerts := [alert for alert in found if alert.kind not in self.settings.muted]:
             self.recent += ((time.time(), alert) for alert in alerts)
             self.raised.emit(alerts)
-        self._look()
+        self.look()

@@ -27,7 +27,8 @@ class ReportDialog(Dialog):
         self.resize(820, 560)
         self._shell, workspace = shell, shell.workspace
         self._runs = runs = workspace.shown
-        self.title = QLineEdit(placeholderText="Title", accessibleName="Title")
+        self.title = QLineEdit(placeholderText="Title")
+        self.title.setAccessibleName("Title")
         self.introduction = QPlainTextEdit(tabChangesFocus=True)
         self.introduction.setPlaceholderText("What the reader should know first")
         self.introduction.setAccessibleName("Introduction")
@@ -39,7 +40,8 @@ class ReportDialog(Dialog):
         self._clips = list(dict.fromkeys([*in_view, *last_clips(runs)]))
         self.clips = TickList("Clips", in_view)
         self.clips.offer({it: f"{workspace.names.of(it.run)} · {episode_title(it.episode)}" for it in self._clips})
-        self.notes = QCheckBox("With my notes and tags on runs", checked=True)
+        self.notes = QCheckBox("With my notes and tags on runs")
+        self.notes.setChecked(True)
         lists = QGridLayout()
         lists.addWidget(Label("Plots"), 0, 0)
         lists.addWidget(

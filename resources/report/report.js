@@ -24,7 +24,7 @@ function exactText(value) {
 function tickText(value) {
   const size = Math.abs(value);
   if (size && (size < 1e-3 || size >= 1e15)) return Number(value.toPrecision(6)).toExponential();
-  return value.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 6 });
+  return value.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 6 }).replace("K", "k");
 }
 
 function ticks(low, high, count, least = 0) {
@@ -48,13 +48,23 @@ const isGrouped = () => Boolean(byId("grouped")?.checked);
 
 class Plot {
   constructor(canvas, plot) {
-    Object.assign(this, { canvas, plot, zoom: null, dragFrom: null, isDimmed: false });
+    Object.assign(this, { canvas, plot, zoom: null, dragFrom: null, isInView: false, isStale: true });
     canvas.onpointerdown = event => { this.dragFrom = event.offsetX; };
     canvas.onpointerup = event => this.endDrag(event.offsetX);
     canvas.onpointermove = event => this.hover(event);
     canvas.onpointerleave = () => { this.dragFrom = null; byId("tip").hidden = true; this.restore(); };
     canvas.ondblclick = () => { this.zoom = null; this.draw(); };
-    new ResizeObserver(() => this.draw()).observe(canvas);
+    new ResizeObserver(() => this.refresh(true)).observe(canvas);
+    new IntersectionObserver(entries => {
+      this.isInView = entries.at(-1).isIntersecting;
+      this.refresh(false);
+    }, { rootMargin: "300px" }).observe(canvas);
+  }
+
+  // Hundreds of runs are slow to draw, so a plot waits until it comes into view.
+  refresh(hasChanged) {
+    this.isStale ||= hasChanged;
+    if (this.isStale && this.isInView) this.draw();
   }
 
   shownLines() {
@@ -62,16 +72,17 @@ class Plot {
     const shown = (grouped ? [...bands, ...lines.filter(line => !line.pooled)] : lines).filter(line => !hiddenRuns.has(line.run));
     return shown.map(line => {
       const run = data.runs[line.run], isBand = bands.includes(line);
-      const name = (isBand ? data.groups[run.group] : run.name) + (line.tag && ` · ${line.tag}`);
-      return { ...line, name, isBand, entry: grouped ? run.group : line.run, colour: grouped ? run.group : run.colour };
+      const name = (isBand ? data.groups[run.group].name : run.name) + (line.tag && ` · ${line.tag}`);
+      return { ...line, name, isBand, entry: grouped ? run.group : line.run, colour: grouped ? data.groups[run.group].colour : run.colour };
     });
   }
 
   draw() {
     const { canvas } = this, width = canvas.clientWidth, height = canvas.clientHeight;
     if (!width) return;
+    this.isStale = false;
     Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
-    const pen = this.pen = canvas.getContext("2d"), lines = this.lines = this.shownLines(), isLog = byId("log").checked;
+    const pen = this.pen = canvas.getContext("2d", { willReadFrequently: true }), lines = this.lines = this.shownLines(), isLog = byId("log").checked;
     pen.scale(devicePixelRatio, devicePixelRatio);
     const broken = this.plot.lines.filter(line => !hiddenRuns.has(line.run)).flatMap(line => line.nonFinite);
     const scaled = value => value === null ? NaN : isLog ? Math.log10(value) : value;
@@ -178,6 +189,7 @@ class Plot {
   }
 
   hover(event) {
+    if (this.isStale) this.draw();
     const { pen, box } = this, tip = byId("tip"), x = event.offsetX, points = this.pointsAt(x, event.offsetY);
     this.restore();
     Object.assign(pen, { fillStyle: colour("muted"), globalAlpha: this.dragFrom === null ? 0.6 : 0.2 });
@@ -206,26 +218,19 @@ class Plot {
 
 const plots = [...document.querySelectorAll(".plot canvas")].map((canvas, at) => new Plot(canvas, data.plots[at]));
 
-function drawAll(onlyInView = false) {
-  for (const plot of plots) {
-    const { top, bottom } = plot.canvas.getBoundingClientRect();
-    if (!onlyInView || (bottom > 0 && top < innerHeight) || plot.isDimmed) plot.draw();
-    else continue;
-    plot.isDimmed = highlighted !== null;
-  }
-}
+const drawAll = () => plots.forEach(plot => plot.refresh(true));
 
 function fillLegend() {
   const grouped = isGrouped(), legend = byId("legend");
   hiddenRuns.clear();
   legend.replaceChildren();
-  (grouped ? data.groups : data.runs.map(run => run.name)).forEach((name, entry) => {
+  (grouped ? data.groups : data.runs).forEach(({ name, colour: number }, entry) => {
     const members = grouped ? data.runs.flatMap((run, at) => run.group === entry ? [at] : []) : [entry];
     const button = add(legend, "button", { ariaPressed: "true" });
-    addSwatch(button, grouped ? entry : data.runs[entry].colour);
+    addSwatch(button, number);
     button.append(name);
-    button.onpointerenter = () => { highlighted = hiddenRuns.has(members[0]) ? null : entry; drawAll(true); };
-    button.onpointerleave = () => { highlighted = null; drawAll(true); };
+    button.onpointerenter = () => { highlighted = hiddenRuns.has(members[0]) ? null : entry; drawAll(); };
+    button.onpointerleave = () => { highlighted = null; drawAll(); };
     button.onclick = () => {
       const wasHidden = hiddenRuns.has(members[0]);
       for (const run of members) wasHidden ? hiddenRuns.delete(run) : hiddenRuns.add(run);
@@ -290,6 +295,7 @@ for (const { id, firstElementChild } of document.querySelectorAll("section")) {
 document.querySelectorAll(".clip").forEach((figure, at) => setUpClip(figure, data.clips[at]));
 if (plots.length) {
   fillLegend();
+  onbeforeprint = () => plots.forEach(plot => plot.draw());
   byId("log").onchange = matchMedia("(prefers-color-scheme: dark)").onchange = () => drawAll();
   byId("grouped")?.addEventListener("change", () => { fillLegend(); drawAll(); });
 }

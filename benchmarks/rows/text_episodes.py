@@ -34,7 +34,7 @@ def write_run(folder):
 
 
 def use_window(folder):
-    """The seconds to list, to search for each pattern, and of the longest pause."""
+    """The seconds to list, to search for each pattern, and of the longest pause, by the clock and by its work."""
     from rollscope.gui.window.window import Window
 
     start_application()
@@ -46,7 +46,7 @@ def use_window(folder):
     settle(window)
     gc.freeze()
     panel, ticks, timer = window.panels["episodes"], [], QTimer(interval=TICK_MS)
-    timer.timeout.connect(lambda: ticks.append(time.perf_counter()))
+    timer.timeout.connect(lambda: ticks.append((time.perf_counter(), time.thread_time())))
     timer.start()
     window.shell.workspace.open([folder])
     times = [time.perf_counter()]
@@ -59,7 +59,7 @@ def use_window(folder):
     assert len(panel.listing.episodes) == STEPS * PROMPTS * GROUP
     timer.stop()
     window.close()
-    return *np.diff(times), np.diff(ticks).max()
+    return *np.diff(times), *np.diff(ticks, axis=0).max(axis=0)
 
 
 def measure(scratch, repeats):
@@ -69,8 +69,9 @@ def measure(scratch, repeats):
     for _ in range(repeats):
         with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
             visits.append(fresh.submit(use_window, scratch / "logs").result())
-    listing, *searches, pauses = zip(*visits, strict=True)
+    listing, *searches, pauses, own = zip(*visits, strict=True)
     yield Row(f"List {STEPS * PROMPTS * GROUP:,} answers of {WORDS} words", listing, "s")
     for pattern, seconds in zip(PATTERNS, searches, strict=True):
         yield Row(f"Search them for {pattern}", seconds, "s")
-    yield Row("Longest pause of the window meanwhile", pauses, "s", at_most=0.25)
+    detail = f"of which the window's own work is at most {max(own):.2f} s"
+    yield Row("Longest pause of the window meanwhile", pauses, "s", at_most=0.25, detail=detail)

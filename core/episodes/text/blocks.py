@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ...formats.samples.rows import Sample
 from ...runs import Floats, Ints
 from ...runs.text_episode import Turn
-from .search import matches
+from .search import arrow_texts, matches
 
 Searched = Literal["answers", "prompts"]
 
@@ -41,8 +41,7 @@ class PackedTexts(NamedTuple):
         """As an Arrow array."""
         import pyarrow as pa
 
-        data = pa.decompress(self.data, int(self.offsets[-1]), "zstd")
-        return pa.Array.from_buffers(pa.large_string(), len(self.offsets) - 1, [None, pa.py_buffer(self.offsets), data])
+        return arrow_texts(pa.decompress(self.data, int(self.offsets[-1]), "zstd"), self.offsets)
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,9 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...base.errors import InputError
+from ...runs import Ints
 
 MATCH_START, MATCH_END = "\ufdd0", "\ufdd1"
 """Unicode keeps these for a program's own use."""
+
+
+def arrow_texts(data: bytes, offsets: Ints) -> Any:
+    """Arrow's own conversion would import pandas."""
+    import pyarrow as pa
+
+    return pa.Array.from_buffers(pa.large_string(), len(offsets) - 1, [None, pa.py_buffer(offsets), pa.py_buffer(data)])
 
 
 def matches(texts: Any, pattern: str) -> NDArray[np.bool_]:
@@ -28,14 +36,16 @@ def matches(texts: Any, pattern: str) -> NDArray[np.bool_]:
 
 def with_matches_marked(text: str, pattern: str) -> str:
     """Each between `MATCH_START` and `MATCH_END`. An invalid pattern marks nothing."""
+    if not pattern:
+        return text
     import pyarrow as pa
     from pyarrow import compute
 
-    if not pattern:
-        return text
     try:
-        marked = compute.replace_substring_regex(pa.scalar(text), _with_flags(pattern), f"{MATCH_START}\\0{MATCH_END}")
-        return str(marked.as_py()).replace(MATCH_START + MATCH_END, "")
+        data = text.encode()
+        texts = arrow_texts(data, np.array([0, len(data)], np.int64))
+        marked = compute.replace_substring_regex(texts, _with_flags(pattern), f"{MATCH_START}\\0{MATCH_END}")
+        return str(marked[0].as_py()).replace(MATCH_START + MATCH_END, "")
     except (pa.ArrowInvalid, UnicodeError):
         return text
 

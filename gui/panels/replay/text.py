@@ -8,6 +8,7 @@ from typing import NamedTuple
 from PySide6.QtWidgets import QAbstractItemView, QApplication, QWidget
 
 from ....core.base.progress import Progress
+from ....core.episodes.highlights import Highlight
 from ....core.episodes.text.highlights import MATCHES, turn_highlights
 from ....core.episodes.text.labels import group_text, part_name
 from ....core.episodes.text.table import Conversation, TextEpisodes
@@ -33,6 +34,8 @@ class ShownText(NamedTuple):
     conversation: Conversation
     group: list[int]
     across_training: list[int]
+    pattern: str
+    marks: list[Highlight]
 
 
 class TextReplay:
@@ -84,7 +87,7 @@ class TextReplay:
         self._runner.cancel()
         position = texts.position_of(str(episode.file), episode.offset) if texts and episode else None
         if texts and position is not None:
-            self._runner.run(partial(_read, texts, position), self._take)
+            self._runner.run(partial(_read, texts, position, self._view.pattern), self._take)
         elif self.shown:
             self.shown = None
             self._on_opened()
@@ -102,13 +105,13 @@ class TextReplay:
         earlier = before and (before.conversation.episode, before.conversation.turns)
         if is_new := earlier != (conversation.episode, conversation.turns):
             self._on_opened()
-        marks, playhead = turn_highlights(conversation.turns, self._view.pattern), self._shell.workspace.playhead
+        marks, playhead = shown.marks, self._shell.workspace.playhead
         self._shell.workspace.frame_marks.set_marks("found", marks)
         matching = [mark.frame for mark in marks if mark.text == MATCHES and mark.frame >= playhead.frame]
         if is_new and matching and not playhead.is_accompanied:
             with playhead.user_moved.blocked():
                 playhead.seek(matching[0])
-        self.card.show_conversation(conversation, self._view.pattern)
+        self.card.show_conversation(conversation, shown.pattern)
         self.note.setText(group_text(conversation))
         self.note.setVisible(bool(self.note.text()))
         self.table.show_rows(shown.group, _columns(shown.texts))
@@ -138,9 +141,12 @@ class TextReplay:
             QApplication.clipboard().setText("\n\n".join(f"{turn.role}:\n{turn.text}" for turn in turns))
 
 
-def _read(texts: TextEpisodes, position: int, progress: Progress) -> ShownText:
+def _read(texts: TextEpisodes, position: int, pattern: str, progress: Progress) -> ShownText:
     group, across = texts.group_of(position).tolist(), texts.across_training(position).tolist()
-    return ShownText(texts, position, texts.conversation(position), group, across)
+    conversation = texts.conversation(position)
+    return ShownText(
+        texts, position, conversation, group, across, pattern, turn_highlights(conversation.turns, pattern)
+    )
 
 
 def _columns(texts: TextEpisodes) -> list[TableColumn[int]]:

@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QHBoxLayout, QPushButton, QScrollArea, QSizePolicy, QSplitter, QWidget
 
 from ....core.base.numbers import counted
@@ -109,6 +109,12 @@ class TextColumns(QWidget):
                 button.setText(column.title.replace("&", "&&"))
                 button.setChecked(bool(mark and mark.item == column.conversation.episode))
                 card.show_conversation(column.conversation, pattern, with_prompt=not shares_prompt, with_rank=False)
+        QTimer.singleShot(0, self, self._scroll_to_chosen)  # once the cards are laid out
+
+    def _scroll_to_chosen(self) -> None:
+        for holder, button, _ in self.cards:
+            if button.isChecked() and holder.isVisible() and self._view.comparison is TextComparison.TRAINING:
+                self.scroller.ensureWidgetVisible(holder, 0, 0)
 
     def _add_card(self) -> None:
         button = QPushButton()

@@ -7,10 +7,11 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.wrappers import FrameStackObservation, ReshapeObservation
+from gymnasium.wrappers import FrameStackObservation, ReshapeObservation, TimeLimit
 
 from ...base.errors import InputError
 from ...base.extras import require_extra
+from ..making import layers_of
 
 _USUAL_SKIP = 4
 
@@ -36,6 +37,9 @@ def AtariFrames(env: gym.Env[Any, Any], stack: int = 4, **options: Any) -> gym.E
     emulator = vars(env.unwrapped)
     if isinstance(own_skip := emulator["_frameskip"], int):
         emulator["_frameskip"], skip = 1, own_skip if own_skip > 1 else _USUAL_SKIP
+        for layer in layers_of(env):
+            if isinstance(layer, TimeLimit):  # it counts single frames from now on
+                layer._max_episode_steps *= own_skip
     else:  # a random skip is part of the game, as in Pong-v4
         skip = 1
     env = AtariWrapper(env, **{"frame_skip": skip, **options})

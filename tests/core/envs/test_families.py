@@ -65,6 +65,12 @@ def test_ataris_frames_are_those_of_stable_baselines3(env_id, kwargs):
     assert ends > 2 or "Pong" in env_id
 
 
+def test_a_time_limit_still_counts_steps_of_four_frames():
+    env = make_env("ALE/Pong-v5", max_episode_steps=10, wrappers="AtariFrames(noop_max=0)")
+    env.reset(seed=0)
+    assert [env.step(0)[3] for _ in range(8)] == [False] * 7 + [True]  # its reset takes two steps to fire
+
+
 @pytest.mark.slow
 def test_a_quickly_seeded_game_is_the_one_that_loading_gives(monkeypatch):
     def play(env, seed):

@@ -37,6 +37,7 @@ class DatasetOverview(QWidget):
         self._kept: dict[EpisodeDataset, DatasetSurvey] = {}
         self.survey: DatasetSurvey | None = None
         self.success, self.note = Label(), Label(tone="muted")
+        self.success.setContentsMargins(SPACE // 2, 0, SPACE, 0)
         self.flags = {name: QPushButton() for name in FLAG_NAMES}
         for name, button in self.flags.items():
             button.setObjectName("small")

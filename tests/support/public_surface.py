@@ -35,6 +35,7 @@ from rollscope.core.runs.items import Image, Text
 from rollscope.core.runs.provenance import Provenance, Repository
 from rollscope.core.runs.run import Parent
 from rollscope.core.runs.signals import EpisodeSignals
+from rollscope.core.runs.text_episode import Turn
 from rollscope.core.training.config.built_in import BUILT_IN
 from rollscope.core.workspace.python_api import Comparison
 from rollscope.gui.window.discovery import panel_classes
@@ -44,7 +45,7 @@ LIST = STORED / "public.txt"
 HANDED_OUT = (
     *(Runs, Run, Parent, Series, Video, Checkpoint, Histogram, Image, Text, Problem),
     *(FrameSource, ConsoleLog, Logger, Comparison, RunDiff, Difference, Provenance, Repository, RewardBreakdown),
-    *(EpisodeList, ListedEpisode, OpenedEpisode, EpisodeSignals),
+    *(EpisodeList, ListedEpisode, OpenedEpisode, EpisodeSignals, Turn),
     *(Health, HealthState, Finding, Fault, FixResult, FixVerdict),
 )
 """The classes of what the public functions return."""

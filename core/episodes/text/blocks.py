@@ -19,7 +19,7 @@ MOST_ROWS = 512
 _PREVIEW = 80
 
 
-class Content(NamedTuple):
+class SampleTurns(NamedTuple):
     prompt: list[Turn]
     answer: list[Turn]
     notes: dict[str, str]
@@ -112,12 +112,12 @@ class SampleBlock:
             self._found[pattern, within] = found
         return found
 
-    def content(self, at: int) -> Content:
+    def content(self, at: int) -> SampleTurns:
         layout, prompt = self._layouts[at], self._prompt_turns[at]
         answer = prompt + int(self.turns[at])
         layouts = layout[:prompt], layout[prompt:answer], layout[answer:]
         parts = [_split(texts[at].as_py(), each) for texts, each in zip(_unpacked(self), layouts, strict=True)]
-        return Content(parts[0], parts[1], {note.role: note.text for note in parts[2]})
+        return SampleTurns(parts[0], parts[1], {note.role: note.text for note in parts[2]})
 
 
 @lru_cache(maxsize=4)

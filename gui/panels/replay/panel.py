@@ -136,10 +136,11 @@ class ReplayPanel(Panel):
         controls = self.seek_bar, self.transport, self.mark_commands.label()
         self.text.build()
         self.text.card.turns.verticalScrollBar().actionTriggered.connect(lambda _: self.episode_selection.hold())
-        views, details = [self.screen_view, self.text.card], [self.signals, self.text.group]
+        views = [self.screen_view, self.text.card]
         self.splitter.addWidget(stack(QWidget(), *views, *controls, stretched=views))
-        self.splitter.addWidget(stack(QWidget(), *details, stretched=details))
-        self.splitter.setSizes([4700, 5300])
+        self.splitter.addWidget(self.signals)
+        self.splitter.addWidget(self.text.group)
+        self.splitter.setSizes([4700, 5300, 3000])
         self.remark = Label(wrap=True)
         self.remark.setFont(small_font(self.font()))
         self.remark.setContentsMargins(SPACE, 0, SPACE, SPACE // 2)
@@ -342,6 +343,7 @@ class ReplayPanel(Panel):
         conversation = self.text.shown.conversation if self.text.shown else None
         turns = len(conversation.turns) if conversation else 0
         self._clear_episode()
+        self.signals.show_signals(None)
         self._plays_on = False
         self.playhead.load([TURN_SECONDS] * turns)
         self.mark_commands.take_frames(
@@ -354,14 +356,13 @@ class ReplayPanel(Panel):
 
     def _show_views(self, pictures: bool, text: bool) -> None:
         """With neither, the signals take their room."""
-        self.signals.setVisible(not self.text.shown)
         self.text.group.setVisible(bool(self.text.shown))
         if (pictures, text) != (not self.screen_view.isHidden(), not self.text.card.isHidden()):
             had_focus = self.screen_view.hasFocus() or self.text.card.hasFocus()
             self.screen_view.setVisible(pictures)
             self.text.card.setVisible(text)
             self.setFocusProxy(self.screen_view if pictures else self.text.card if text else self.seek_bar)
-            self.splitter.setSizes([4700, 5300] if pictures else [7000, 3000] if text else [1, 10_000])
+            self.splitter.setSizes([4700, 5300, 3000] if pictures else [7000, 3000, 3000] if text else [1, 10_000, 1])
             if had_focus:
                 self.setFocus()
 

@@ -1,10 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install
+CONDA_CREATE := micromamba create --quiet --yes --override-channels --channel conda-forge --prefix
+# The newest for which every dependency has a build.
+NEWEST_PYTHON := 3.14
 PYTEST := pytest -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 KERNEL := core/formats/tensorboard/_kernel.c
 
-.PHONY: run test test-quick test-lowest bench soak fuzz-kernel install lint docs constraints
+.PHONY: run test test-quick test-lowest test-newest test-wayland bench soak fuzz-kernel install lint docs constraints
 
 run: install
 	$(BIN)/rollscope $(ARGS)
@@ -15,13 +18,22 @@ test: install
 test-quick: install
 	$(BIN)/$(PYTEST) -m 'not slow' $(ARGS)
 
-# With the oldest versions that pyproject.toml allows, in an environment of its own. The test tools are the newest that fit.
+# These two take Python and the CPU build of torch from conda-forge, into environments of their own.
+# With the oldest versions that pyproject.toml allows. The test tools are the newest that fit.
 test-lowest: install
-	$(BIN)/uv venv --quiet --clear --python $(BIN)/python build/lowest
+	rm -rf build/lowest && $(CONDA_CREATE) $(CURDIR)/build/lowest python=3.11 'pytorch=2.6.0=cpu_generic*'
 	$(BIN)/uv pip compile --quiet --python build/lowest --resolution lowest-direct \
-	  --extra mlflow --extra ray --extra sb3 --extra wandb pyproject.toml > build/lowest/constraints.txt
+	  $(addprefix --extra ,box2d minatar minigrid mlflow ray s3 sb3 wandb) pyproject.toml > build/lowest/constraints.txt
 	$(BIN)/uv pip install --quiet --python build/lowest --constraint build/lowest/constraints.txt --editable '.[dev]'
 	build/lowest/bin/$(PYTEST) $(ARGS)
+
+test-newest: install
+	rm -rf build/newest && $(CONDA_CREATE) $(CURDIR)/build/newest python=$(NEWEST_PYTHON) 'pytorch=*=cpu_generic*'
+	$(BIN)/uv pip install --quiet --python build/newest --editable '.[dev]'
+	build/newest/bin/$(PYTEST) $(ARGS)
+
+test-wayland: install
+	bash .ci/under-wayland $(BIN)/pytest $(or $(ARGS),tests/gui)
 
 bench: install
 	$(BIN)/python benchmarks/run.py $(ARGS)

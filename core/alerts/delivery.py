@@ -1,11 +1,8 @@
 """Handing alerts to a command or a webhook, with time-outs and retries."""
 
 import json
-import os
 import re
-import signal
 import subprocess
-import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +13,7 @@ from urllib.parse import urlsplit
 from urllib.request import HTTPRedirectHandler, Request, build_opener
 
 from ..base.errors import InputError
+from ..base.stop_signals import kill_group
 from .detection import Alert
 
 FIRST_WAIT_S = 1.0
@@ -45,11 +43,7 @@ def run_shell_command(command: str, timeout_s: float, alert: Alert) -> None:
         try:
             process.communicate(f"{json_line(alert)}\n".encode(), timeout_s)
         except subprocess.TimeoutExpired:
-            if sys.platform == "win32":
-                process.kill()
-            else:
-                with suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)
+            kill_group(process.pid)
             raise DeliveryError(f"it did not end within {timeout_s:g} s") from None
     if process.returncode:
         raise DeliveryError(f"it ended with status {process.returncode}", may_pass=process.returncode not in (126, 127))

@@ -1,11 +1,12 @@
-"""Writes that appear whole or not at all."""
+"""Writes that appear whole or not at all, and what Windows needs for them."""
 
 import os
 import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
+from pathlib import Path, PurePath
+from urllib.parse import quote
 from uuid import uuid4
 
 DRAFT_PREFIX = ".draft-"
@@ -22,7 +23,7 @@ def written_whole(path: Path) -> Iterator[Path]:
     draft = _draft_beside(path)
     try:
         yield draft
-        _rename(draft, path)
+        rename(draft, path)
     finally:
         _remove(draft)
 
@@ -34,7 +35,7 @@ def write_text_whole(path: Path, text: str) -> None:
 
 def remove_whole(path: Path) -> None:
     """Hides a folder before emptying it, so that nobody sees half of it."""
-    _remove(_rename(path, _draft_beside(path)))
+    _remove(rename(path, _draft_beside(path)))
 
 
 def remove_drafts(folder: Path) -> None:
@@ -51,11 +52,17 @@ def drop_half_line(log: Path) -> int:
     return written.count(b"\n")
 
 
+def uri_of(path: PurePath) -> str:
+    """With no host. `Path.as_uri` makes one of a Windows network path's server, which SQLite refuses."""
+    text = quote(os.fsencode(path.as_posix()), safe="/:")
+    return f"file://{text}" if text.startswith("/") else f"file:///{text}"
+
+
 def _draft_beside(path: Path) -> Path:
     return path.with_name(f"{DRAFT_PREFIX}{uuid4().hex[:12]}{path.suffix}")
 
 
-def _rename(source: Path, target: Path) -> Path:
+def rename(source: Path, target: Path) -> Path:
     """Windows refuses for as long as anyone, such as a window that follows the run, is reading either."""
     for wait_s in _RENAME_WAITS_S:
         with suppress(PermissionError):

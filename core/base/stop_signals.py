@@ -58,3 +58,14 @@ def exit_now(status: int, message: str = "") -> NoReturn:
         with suppress(OSError):
             os.write(2, f"rollscope: {message}\n".encode(errors="backslashreplace"))
     os._exit(status)
+
+
+def kill_group(pid: int) -> None:
+    """Kills a process that leads a session, with what it has started, such as a simulator."""
+    with suppress(OSError):  # it has ended
+        if sys.platform == "win32":
+            import subprocess
+
+            subprocess.run(["taskkill", "/F", "/T", "/PID", str(pid)], capture_output=True, check=False)
+        else:
+            os.killpg(pid, signal.SIGKILL)

@@ -3,6 +3,7 @@
 import os
 import secrets
 import sys
+import sysconfig
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -17,11 +18,7 @@ from ..base.files import written_whole
 from .address import store_folder
 
 _WITHDRAWN_CHECK_S = 0.1
-_SCRIPT_NAME, _SCRIPT = (
-    ("askpass.bat", '@"%ROLLSCOPE_PYTHON%" -I -S "%ROLLSCOPE_ASKPASS%" %*\n')
-    if sys.platform == "win32"
-    else ("askpass.sh", '#!/bin/sh\nexec "$ROLLSCOPE_PYTHON" -I -S "$ROLLSCOPE_ASKPASS" "$@"\n')
-)
+_SCRIPT = '#!/bin/sh\nexec "$ROLLSCOPE_PYTHON" -I -S "$ROLLSCOPE_ASKPASS" "$@"\n'
 
 
 @dataclass(eq=False)
@@ -66,13 +63,9 @@ class Askpass:
         _by_token[self._token] = self
 
     def environment(self) -> dict[str, str]:
-        script = store_folder() / _SCRIPT_NAME
-        with written_whole(script) as draft:
-            draft.write_text(_SCRIPT)
-            draft.chmod(0o700)
         address, key = _listening()
         return {
-            "SSH_ASKPASS": str(script),
+            "SSH_ASKPASS": str(_program()),
             "SSH_ASKPASS_REQUIRE": "force",
             "DISPLAY": os.environ.get("DISPLAY") or "none",  # OpenSSH before 8.4 goes by this
             "ROLLSCOPE_PYTHON": sys.executable,
@@ -99,6 +92,16 @@ class Askpass:
 
 
 _by_token: WeakValueDictionary[str, Askpass] = WeakValueDictionary()
+
+
+def _program() -> Path:
+    if sys.platform == "win32":  # A batch file would cut the host's words at a line break, and run what follows a &.
+        return Path(sysconfig.get_path("scripts"), "rollscope-askpass.exe")
+    script = store_folder() / "askpass.sh"
+    with written_whole(script) as draft:
+        draft.write_text(_SCRIPT, encoding="utf-8")
+        draft.chmod(0o700)
+    return script
 
 
 @cache

@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ..base.files import DRAFT_PREFIX
+from ..base.files import DRAFT_PREFIX, rename, uri_of
 from ..base.progress import Progress
 from .address import Address
 from .connections import HostConnection
@@ -53,7 +53,7 @@ def update_database(
                 local[path].unlink(missing_ok=True)
         for path in paths:
             if path in changed and staged[path].exists():
-                staged[path].replace(local[path])
+                rename(staged[path], local[path])
     return before
 
 
@@ -71,7 +71,7 @@ def _is_sound(local: Mapping[str, Path], staged: Mapping[str, Path]) -> bool:
         for path, file in local.items():
             if not staged[path].exists() and file.exists():
                 shutil.copy2(file, staged[path])
-        with closing(sqlite3.connect(f"{next(iter(staged.values())).as_uri()}?mode=ro", uri=True)) as database:
+        with closing(sqlite3.connect(f"{uri_of(next(iter(staged.values())))}?mode=ro", uri=True)) as database:
             database.execute("PRAGMA trusted_schema = OFF")
             return bool(database.execute("PRAGMA quick_check(1)").fetchone() == ("ok",))
     except sqlite3.Error:

@@ -7,6 +7,7 @@ import re
 import shutil
 import sys
 import time
+import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -31,9 +32,8 @@ MOST_ACTIVE_FILES = 400
 ABANDONED_AFTER_S = 24 * 3600
 RETRY_FILE_AFTER_S = 30.0
 
-_IMPOSSIBLE_NAME = re.compile(
-    r'.*[\x00-\x1f\\:*?"<>|].*|.*[. ]|' if sys.platform == "win32" else r"\.?\.?|.*\x00.*", re.S
-)
+_IMPOSSIBLE_ON_WINDOWS = r'.*[\x00-\x1f\\:*?"<>|].*|.*[. ]|(?i:con|prn|aux|nul|com\d|lpt\d) *(?:\..*)?|'
+_IMPOSSIBLE_NAME = re.compile(_IMPOSSIBLE_ON_WINDOWS if sys.platform == "win32" else r"\.?\.?|.*\x00.*", re.S)
 _IGNORES_CASE = sys.platform in ("darwin", "win32")
 _FOLDER = Entry(EntryType.FOLDER)
 
@@ -138,11 +138,11 @@ class Mirror:
             folder, _, name = path.rpartition("/")
             if path == root or path.startswith("/") != root.startswith("/"):
                 continue
-            if _IMPOSSIBLE_NAME.fullmatch(name) or (_IGNORES_CASE and path.casefold() in folded):
+            if _IMPOSSIBLE_NAME.fullmatch(name) or (_IGNORES_CASE and _folded(path) in folded):
                 refused.append(path)
             elif folder in searched and (entry.type is EntryType.FOLDER or is_wanted(name)):
                 entries[path] = _FOLDER if entry.type is EntryType.FOLDER else entry
-                folded.add(path.casefold())
+                folded.add(_folded(path))
                 if entry.type is EntryType.FOLDER and is_searched(name):
                     searched.add(path)
         for path, entry in list(entries.items()):
@@ -337,3 +337,8 @@ def _remove(local: Path) -> None:
 def _first_of(things: Iterable[str]) -> str:
     first, *rest = things
     return f"{first} (and {counted(len(rest), 'other')})" if rest else first
+
+
+def _folded(path: str) -> str:
+    """macOS also takes the two ways to write an accent for one name."""
+    return unicodedata.normalize("NFD", path).casefold()

@@ -9,7 +9,6 @@ import inspect
 import json
 import logging
 import os
-import resource
 import runpy
 import subprocess
 import sys
@@ -189,7 +188,10 @@ def _run_app(request):
     script = runpy.run_path(file)[name]
     faulthandler.enable()
     faulthandler.dump_traceback_later(HANG_S, exit=True)
-    resource.setrlimit(resource.RLIMIT_DATA, (MOST_MEMORY, MOST_MEMORY))
+    if sys.platform == "linux":
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_DATA, (MOST_MEMORY, MOST_MEMORY))
     install_sandbox(Path(scratch), fault)
     qInstallMessageHandler(_on_qt_message)
     sys.unraisablehook = lambda failure: fault("".join(traceback.format_exception(failure.exc_value)))

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from queue import SimpleQueue
 
-SSHD = shutil.which("sshd", path=f"{os.defpath}:/usr/sbin:/usr/local/sbin")
+SSHD = os.name == "posix" and shutil.which("sshd", path=f"{os.defpath}:/usr/sbin:/usr/local/sbin")
 MISSING = "remote folders are not tested: there is no sshd (Debian's openssh-server)"
 LOOPBACK = "127.0.0.1"
 

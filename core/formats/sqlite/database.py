@@ -1,6 +1,5 @@
 """Reading an SQLite database that another process may be writing, without creating or changing a file beside it."""
 
-import os
 import shutil
 import sqlite3
 import tempfile
@@ -8,11 +7,11 @@ import time
 import weakref
 from collections.abc import Callable
 from contextlib import closing, suppress
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 from ...base.errors import IncompleteError
+from ...base.files import uri_of
 from ..reader import Stamp
 
 MAGIC = b"SQLite format 3\0"
@@ -101,12 +100,6 @@ def is_sqlite(path: Path) -> bool:
 def tables(connection: sqlite3.Connection) -> set[str]:
     """Without views, which are programs."""
     return {name for (name,) in connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
-
-
-def uri_of(path: PurePath) -> str:
-    """With no host. `Path.as_uri` makes one of a Windows network path's server, which SQLite refuses."""
-    text = quote(os.fsencode(path.as_posix()), safe="/:")
-    return f"file://{text}" if text.startswith("/") else f"file:///{text}"
 
 
 def _connect(path: Path, mode: str) -> sqlite3.Connection:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from ...base.errors import InputError
 from ...base.redaction import command_text
+from ...base.stop_signals import kill_group
 from ...formats.command_fork.record import CONSOLE_FILE, FORK_FILE, ForkRecord
 from ...formats.console.tracebacks import last_words
 from ...formats.rollscope.documents import write_document
@@ -77,7 +78,7 @@ def _start(arguments: Sequence[str], working_folder: Path, console: Path) -> sub
 def _stop(process: subprocess.Popen[bytes]) -> None:
     """As Ctrl-C in a terminal, which reaches all that the command has started; then less and less gently."""
     if sys.platform == "win32":
-        process.terminate()
+        kill_group(process.pid)
         return
     for number in signal.SIGINT, signal.SIGTERM, signal.SIGKILL:
         with suppress(OSError):  # all of it has ended

@@ -25,6 +25,7 @@ from ...base.crashes import new_crash_file, record_crashes, take_crash
 from ...base.errors import InputError
 from ...base.home import cache_folder
 from ...base.progress import Progress
+from ...base.stop_signals import kill_group
 from .failure import Failure
 from .serialization import pack, unpack
 
@@ -142,7 +143,7 @@ class ChildProcess:
         """With what it has started. A signal handler may call it."""
         if self._process.returncode is None:
             self.was_killed = True
-            _kill_group(self._process.pid)
+            kill_group(self._process.pid)
 
     def _read_replies(self) -> None:
         # A reply may be half written.
@@ -167,9 +168,10 @@ class ChildProcess:
             self.failure = Failure(crash.summary, crash.trace, lost=True)
         exited_cleanly = not self.status or (self._was_terminated and self.status == -signal.SIGTERM)
         if not exited_cleanly and os.name != "nt":
-            _kill_group(self._process.pid)  # It died without closing its environments.
+            kill_group(self._process.pid)  # It died without closing its environments.
         for file in self._replies, self._crash_file:
-            file.unlink(missing_ok=True)
+            with suppress(OSError):  # Windows refuses while a process that the child started has it open
+                file.unlink()
         with suppress(OSError):
             if exited_cleanly and not self.log.stat().st_size:
                 self.log.unlink()
@@ -185,7 +187,7 @@ def call_in_child(name: str, call: Callable[[Progress], T], progress: Progress, 
     """
     results: list[T] = []
     with TemporaryDirectory(prefix="rollscope-", ignore_cleanup_errors=True) as folder:
-        child = ChildProcess(name, partial(_report, call), when_orphaned=_kill_group, folder=Path(folder))
+        child = ChildProcess(name, partial(_report, call), when_orphaned=kill_group, folder=Path(folder))
         try:
             for message in child.messages(progress.check):
                 match message:
@@ -222,7 +224,7 @@ def _watch(pid: int, when_orphaned: bytes, parent: ParentLink) -> None:
     try:
         unpack(when_orphaned)(pid)  # Unpickled only now, so that the watchdog stays small.
     finally:
-        _kill_group(pid)
+        kill_group(pid)
 
 
 def _start(output: int | IO[bytes], *arguments: str | Path) -> subprocess.Popen[bytes]:
@@ -243,15 +245,6 @@ def _send(process: subprocess.Popen[bytes], message: object) -> None:
     with suppress(OSError, ValueError, RuntimeError):  # it has gone, or a signal interrupted another message
         process.stdin.write(pickle.dumps(message))
         process.stdin.flush()
-
-
-def _kill_group(pid: int) -> None:
-    """A child leads a process group, which holds what it has started, such as a simulator."""
-    with suppress(OSError):  # it has ended
-        if sys.platform == "win32":
-            os.kill(pid, signal.SIGTERM)
-        else:
-            os.killpg(pid, signal.SIGKILL)
 
 
 def _main(name: str = "", replies: str = "", crash_file: str = "") -> None:

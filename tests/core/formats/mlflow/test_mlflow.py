@@ -7,7 +7,7 @@ from pathlib import PureWindowsPath
 import numpy as np
 import pytest
 
-from rollscope.core.formats.sqlite.database import uri_of
+from rollscope.core.base.files import uri_of
 from rollscope.core.ingest.loading import load
 from rollscope.core.runs import Status, StepUnit
 from support.clips import write_clip

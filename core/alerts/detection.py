@@ -5,12 +5,18 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+import numpy as np
+
+from ..analysis.curves.builder import as_logged
 from ..analysis.curves.run_summary import summary_of
 from ..analysis.diagnosis.health import Health, HealthState
-from ..analysis.diagnosis.incidents import IncidentKind, find_incidents
+from ..analysis.diagnosis.incidents import Incident, IncidentKind, incidents_in
 from ..base.numbers import number_text
 from ..base.redaction import masked
-from ..runs import Run, Status
+from ..runs import Floats, Run, Status
+
+FEWEST_BEFORE, FEWEST_AFTER, MOST_COMPARED = 8, 3, 10
+LEAST_FALL_SHARE, LEAST_FALL_DEVIATIONS = 0.25, 2.0
 
 
 class AlertKind(StrEnum):
@@ -103,10 +109,21 @@ class RunHistory:
         if health.non_finite:
             yield (AlertKind.NON_FINITE, ""), health.non_finite.text
         if has_grown and summary.tag and (AlertKind.COLLAPSE, "") not in self._told:
-            for incident in find_incidents(run, summary.tag):
-                if incident.kind is IncidentKind.COLLAPSE and incident.end > self._first_step:
+            curve = as_logged(run, run.series[summary.tag])
+            for incident in incidents_in(curve.steps, curve.raw.y):
+                if incident.end > self._first_step and is_clear_collapse(incident, curve.steps, curve.raw.y):
                     yield (AlertKind.COLLAPSE, ""), f"{summary.tag} {incident.text}"
         if health.state is HealthState.FINISHED and math.isfinite(summary.score):
             yield (AlertKind.FINISHED, ""), f"{summary.tag} ended at about {number_text(summary.score, 4)}"
         elif health.state in _ENDINGS and (has_grown or health.state is not HealthState.IDLE):
             yield (_ENDINGS[health.state], ""), health.reason
+
+
+def is_clear_collapse(incident: Incident, steps: Floats, values: Floats) -> bool:
+    """A growing curve is judged again and again, and an alert cannot be taken back, so it needs more than a mark."""
+    before, after = values[steps <= incident.start][-MOST_COMPARED:], values[steps >= incident.end][:MOST_COMPARED]
+    if incident.kind is not IncidentKind.COLLAPSE or len(before) < FEWEST_BEFORE or len(after) < FEWEST_AFTER:
+        return False
+    with np.errstate(all="ignore"):
+        top, noise = np.median(before), np.sqrt((before.var() + after.var()) / 2)
+        return bool(top - np.median(after) > max(LEAST_FALL_DEVIATIONS * noise, LEAST_FALL_SHARE * abs(top)))

@@ -27,6 +27,12 @@ def test_a_collapse_is_told_once_and_an_earlier_one_never():
     assert [kind for end in range(70, 81) for kind in news(late, FALLEN[:end], LIVE)] == []
 
 
+def test_lucky_first_episodes_and_one_bad_point_are_no_collapse():
+    for values in np.append([59, 58, 57], RISING / 10), np.append(RISING, 20):
+        history = RunHistory(is_new=True)
+        assert [kind for end in range(8, len(values) + 1) for kind in news(history, values[:end], LIVE)] == []
+
+
 def test_what_comes_and_goes_is_told_once():
     history = RunHistory(is_new=False)
     told = [news(history, state=SILENT if on else LIVE, conditions={"a": on}) for on in (False, True, False, True)]

@@ -122,7 +122,7 @@ class Comparison:
             x_label=chart.x_label if x_label is None else x_label,
             y_label=chart.y_label if y_label is None else y_label,
         )
-        save_figure(chart, FigureStyle(width, height, title=title, labels=labels or {}), Path(path).expanduser())
+        save_figure(chart, FigureStyle(width, height, title=title, labels=dict(labels or {})), Path(path).expanduser())
 
 
 def compare(

@@ -16,7 +16,7 @@ from ..curves.plots import Plot
 from ..curves.preparing import Bands, Key, Prepared, Preparer, pooling_of
 from ..curves.ranges import Range, band_focus, limited, limited_x, log_x_range, x_range, y_range
 from ..curves.style import NO_LIMITS, PlotStyle
-from ..seeds.short_names import short_group_names
+from ..seeds.short_names import method_label
 from .charts import Chart, ChartEntry, ChartForm, Pane, PaneAxes, curves_note, steps_label
 from .style import FigureStyle, HexColour, overlaid
 
@@ -114,16 +114,19 @@ class FigureRuns:
         here = {pooled[key][0] for key in keys if key in pooled}
         if len({methods.get(name, name) for name in here}) < len(here):  # several environments share the pane
             methods = {}
-        distinct = list(dict.fromkeys(methods.values()))
-        short = dict(zip(distinct, short_group_names(distinct), strict=True))
+        shown: dict[str, list[str]] = {}
+        for group in self.bands.groups:
+            if group.name in methods and not self.names.keys().isdisjoint(group.run_ids):
+                shown.setdefault(group.method, []).append(self.group_names[group.name])
+        short = {method: method_label(method, labels) for method, labels in shown.items()}
         tags = list(dict.fromkeys(tag for _, tag in keys))
         found: dict[str, tuple[str, int, list[Key]]] = {}
         for key in keys:
             run_id, tag = key
             if key in pooled:
-                group, ending = pooled[key]
-                label = methods.get(group, group)
-                name = short.get(label) or self.group_names[group]
+                whole, ending = pooled[key]
+                label = methods.get(whole, whole)
+                name = short.get(label) or self.group_names[whole]
             else:
                 label, name, ending = self.labels[run_id], self.names[run_id], f" · {tag}" * (len(tags) > 1)
             number = self.colour_numbers.get(run_id, 0) + 3 * tags.index(tag) * bool(ending)

@@ -369,8 +369,8 @@ def _add_legend(figure: "Figure", chart: Chart, pens: Mapping[str, Any], style: 
     if len(pens) > len(labels):
         handles.append(Line2D([], [], lw=0))
         labels.append(f"and {len(pens) - len(labels):,} more")
+    place: Any = _OUTSIDE.get(style.legend, style.legend.value)
     if style.legend not in _OUTSIDE:
-        backing: dict[str, Any] = {"frameon": True, "edgecolor": "none", "borderpad": 0.2}
-        return figure.axes[0].legend(handles, labels, loc=style.legend.value, **backing)
+        return figure.axes[0].legend(handles, labels, loc=place, frameon=True, edgecolor="none", borderpad=0.2)
     columns = max(room // (max(map(len, labels), default=0) + 7), 1) if across else 1
-    return figure.legend(handles, labels, loc=_OUTSIDE[style.legend], ncols=columns)
+    return figure.legend(handles, labels, loc=place, ncols=columns)

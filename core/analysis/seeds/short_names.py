@@ -3,7 +3,7 @@
 import re
 import time
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ...base.progress import Progress
 from ...runs import Run
@@ -56,6 +56,12 @@ def short_group_names(names: Sequence[str]) -> list[str]:
     labels = _differing_words([re.sub(r"([\w.]+)=([^, ]+)", lambda it: setting_label(*it.groups()), n) for n in names])
     uses = Counter(labels)
     return [label if label and uses[label] == 1 else name for name, label in zip(names, labels, strict=True)]
+
+
+def method_label(method: str, group_labels: Iterable[str]) -> str:
+    """The words that the short names of its groups share, one group for each environment."""
+    first, *others = (label.split(" ") for label in group_labels)
+    return " ".join(word for word in first if all(word in other for other in others)) or method
 
 
 def setting_label(key: str, value: str) -> str:

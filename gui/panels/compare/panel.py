@@ -51,6 +51,8 @@ class ComparePanel(Panel):
         super().__init__(shell)
         self.grouping, self._runner = self.workspace.grouping, LatestJobRunner(shell.jobs)
         self.grouping.changed.connect(self.invalidate)
+        for signal in self.workspace.loading_changed, self.workspace.grouper.caught_up:
+            signal.connect(shell.commands.refresh)
         self.content: Content | None = None
         self._labels: dict[str, str] = {}
         self._asked: tuple[object, ...] = ()
@@ -61,6 +63,9 @@ class ComparePanel(Panel):
 
     def commands(self) -> Iterator[Command]:
         shell, grouping = self.shell, self.grouping
+
+        def is_complete() -> bool:
+            return not (self.workspace.loading or self.workspace.grouper.is_behind)
 
         def has_figure() -> object:
             return self._offered_chart() or self._exported_board() or (self.is_shown and self.content)
@@ -87,7 +92,10 @@ class ComparePanel(Panel):
             Menu.FILE,
             ("Ctrl+Shift+E",),
             "chart",
-            [Need(has_figure, "Show a plot, a chart or the Compare panel with something drawn in it first")],
+            [
+                Need(has_figure, "Show a plot, a chart or the Compare panel with something drawn in it first"),
+                Need(is_complete, "Wait until all runs are read and grouped"),
+            ],
             subjects=(MenuTarget.CURVE,),
         )
 

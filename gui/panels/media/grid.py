@@ -80,7 +80,8 @@ class MediaGrid(QTableView):
     """With a `MediaTag`."""
 
     def __init__(self, shell: Shell) -> None:
-        super().__init__(showGrid=False, tabKeyNavigation=False)
+        super().__init__(showGrid=False)
+        self.setTabKeyNavigation(False)
         self.setAccessibleName("Media")
         self._shell, self._runner = shell, LatestJobRunner(shell.jobs)
         self.cells: dict[CellKey, Cell] = {}
@@ -160,7 +161,7 @@ class MediaGrid(QTableView):
     def viewportEvent(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent) and (index := self.indexAt(event.pos())).isValid():
             run, tag, cell = self._at(index)
-            lines = run.name, tag.tag, cell and cell.caption, cell and cell.doubt
+            lines = [run.name, tag.tag, *((cell.caption, cell.doubt) if cell else ())]
             QToolTip.showText(event.globalPos(), tooltip("\n".join(filter(None, lines))), self)
             return True
         return super().viewportEvent(event)

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QCheckBox, QSizePolicy, QVBoxLayout, QWidget
 from ....core.analysis.seeds.bands import BAND_TITLES, band_caveat
 from ....core.analysis.seeds.estimates import CENTRE_TITLES
 from ....core.analysis.seeds.grouping import Group
+from ....core.analysis.seeds.short_names import method_label
 from ....core.base.numbers import counted
 from ...shell.context import Shell
 from ...shell.theme import SPACE, faded
@@ -87,9 +88,8 @@ class GroupBar(QWidget):
 
     def _label(self, same: Sequence[_ShownGroup]) -> str:
         """A method has one colour in all environments, and so one entry, with the words that its groups share."""
-        first, *others = (self._workspace.names.of_group(each.group.name).split(" ") for each in same)
-        shared = " ".join(word for word in first if all(word in other for other in others))
-        return (shared or same[0].group.method) + _count(same)
+        labels = (self._workspace.names.of_group(each.group.name) for each in same)
+        return method_label(same[0].group.method, labels) + _count(same)
 
     def _toggle_highlight(self, row: int) -> None:
         members, selection = self._members[row], self._workspace.selection

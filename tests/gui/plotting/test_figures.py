@@ -48,7 +48,7 @@ def test_a_figure_is_saved_with_the_view_and_made_again_byte_for_byte(open_windo
     drawing = save(ui, tmp_path / "window.svg").read_text()
     assert [text for text in (">Ant-v4<", ">Hopper-v4<", ">500<", "β", "#123456") if text not in drawing] == []
     assert ("(n=" in drawing, ">n=" in drawing) == (False, False)
-    assert drawing.index(">lr=2<") < drawing.index(">lr=1<")
+    assert drawing.rindex(">2<") < drawing.rindex(">1<")  # the legend comes last
     save(ui, tmp_path / "window.pdf")
     ui.dialog(FigureDialog).reject()
     ui.command("views.save")

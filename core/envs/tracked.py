@@ -20,7 +20,7 @@ from .frame_skips import watch_inner_steps
 from .making import Env
 from .nested import misfit, same_leaves, stacked, to_leaves, value_at
 from .normalizing import WrapperStatistics
-from .true_episodes import end_game, tap_rewards
+from .true_episodes import end_game, has_lives, tap_rewards
 
 Answer = TypeVar("Answer")
 Life = tuple[int, list[Any], Any]
@@ -173,8 +173,7 @@ class TrackedEnv(gym.Wrapper[Any, Any, Any, Any]):
             life = self._seed, self._actions, self._return, last, self._first_statistics
             # Before the reset, which may change a Monitor.
             counters = self._counters.row()
-            info = self._begin_life(None)
-            rest = self._tap.take_ended() if self._tap else 0.0
+            info, rest = self._begin_next()
             if not self._earlier_lives:  # a later life does not follow from its seed
                 self._last_ended = life
             outcome = trace = None
@@ -188,6 +187,20 @@ class TrackedEnv(gym.Wrapper[Any, Any, Any, Any]):
                 self._begin_game(info)
             self._on_end(EndedEpisode(self._index, last, outcome, trace, last_mask))
         return reward, terminated, truncated
+
+    def _begin_next(self) -> tuple[dict[str, Any], float | None]:
+        """Gives the reset's info, and what the old game still earned: None if it goes on."""
+        was_going_on = self._tap and not self._tap.has_ended
+        info = self._begin_life(None)
+        if not self._tap:
+            return info, 0.0
+        rest = self._tap.take_ended()
+        if rest is not None and was_going_on and has_lives(self.env):
+            # It ended amid the steps that a wrapper takes to start a life, so the new one has had only some of them.
+            end_game(self.env)
+            info = self._begin_life(self._lives.pop()[0])
+            self._tap.take_ended()
+        return info, rest
 
     def _advance(self, action: object) -> tuple[float, bool, bool]:
         self._actions.append(action if isinstance(action, np.generic) else deepcopy(action))

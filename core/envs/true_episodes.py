@@ -76,6 +76,11 @@ def with_true_rewards(env: Env) -> Env:
     return _TrueEpisodes(env, tap) if tap else env
 
 
+def has_lives(env: Env) -> bool:
+    """Whether a learner's episode is one life of a game."""
+    return any(map(_counts_lives, layers_of(env)))
+
+
 def end_game(env: Env) -> None:
     """Has the next reset begin a new game, where `EpisodicLifeEnv` would go on with the next life."""
     for layer in layers_of(env):

@@ -5,10 +5,11 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium import wrappers
-from stable_baselines3.common.atari_wrappers import ClipRewardEnv, EpisodicLifeEnv
+from stable_baselines3.common.atari_wrappers import ClipRewardEnv, EpisodicLifeEnv, FireResetEnv
 from stable_baselines3.common.monitor import Monitor
 
 import rollscope as rs
+from rollscope.core.envs.tracked import TrackedEnv
 from rollscope.core.envs.true_episodes import with_true_rewards
 from rollscope.core.training.algorithms.policies import load_policy
 from support.points import only_run
@@ -83,6 +84,22 @@ def logged(folder, tag):
 def test_training_and_evaluation_give_the_tasks_return(tmp_path, make, expected):
     rs.train(make, steps=32, out=tmp_path, **QUICK)
     assert logged(tmp_path, "episode/return") == logged(tmp_path, "eval/return") == {expected}
+
+
+def test_a_game_repeats_though_the_one_before_ended_while_a_life_was_started():
+    def make():
+        game = Game(gym.spaces.Discrete(3))
+        game.get_action_meanings = lambda: ["NOOP", "FIRE", "UP"]
+        return FireResetEnv(EpisodicLifeEnv(wrappers.TimeLimit(game, 6)))
+
+    ended, other = [], TrackedEnv(make())
+    env = TrackedEnv(make(), on_end=ended.append)
+    env.reset()
+    while len(ended) < 3:
+        env.step_on(0)
+    for episode in ended:
+        assert sum(frame.reward for frame in other.play(episode.trace)) == episode.outcome.episode_return
+        assert other.digest.value == episode.trace.digest
 
 
 def test_a_run_resumes_exactly_in_a_later_life(tmp_path):

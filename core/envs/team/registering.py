@@ -1,7 +1,9 @@
 """Lets `gymnasium.make` find a module that has a PettingZoo `parallel_env`, under the module's name."""
 
+import sys
 from difflib import get_close_matches
 from importlib import import_module
+from pkgutil import iter_modules
 from typing import Any
 
 import gymnasium as gym
@@ -23,7 +25,7 @@ def register_module(name: str) -> None:
     try:
         module = loaded_module(name) or import_module(name)
     except ImportError as error:
-        close = get_close_matches(name, team_ids(), n=1, cutoff=0.8)
+        close = get_close_matches(name, [*team_ids(), *_siblings(name)], n=1, cutoff=0.8) if error.name == name else []
         hint = f": did you mean {close[0]}?" if close else ""
         if is_well_known(name) and name.startswith("pettingzoo.") and error.name != name:
             hint = ". Try " + install_command(f"pettingzoo[{name.split('.')[1]}]")
@@ -36,3 +38,9 @@ def register_module(name: str) -> None:
 
     make.__module__, make.__qualname__ = name, ENTRY_POINT  # by which a replay finds it
     gym.register(name, make)
+
+
+def _siblings(name: str) -> list[str]:
+    """The modules beside one that does not exist, such as its later version."""
+    package = name.rpartition(".")[0]
+    return [each.name for each in iter_modules(getattr(sys.modules.get(package), "__path__", []), f"{package}.")]

@@ -85,6 +85,8 @@ def test_only_well_known_modules_are_imported_unasked():
     for typed in "mpe2.simple_spred_v4", "simple_spread_v4":
         with pytest.raises(InputError, match=r"did you mean mpe2\.simple_spread_v4"):
             check_env_id(typed)
+    with pytest.raises(InputError, match=r"did you mean pettingzoo\.sisl\.pursuit_v6"):
+        check_env_id("pettingzoo.sisl.pursuit_v4")
 
 
 def test_a_module_is_found_without_running_its_package(tmp_path, monkeypatch):

@@ -12,7 +12,10 @@ from ..base.redaction import MASK, masked
 from ..remote.address import SSH, address_of
 from ..runs import Run
 
-_NOBODY = {"root", "user", "admin", "ubuntu", "localhost", "none", "null", "true", "false", "auto", "default", "local"}
+_NOBODY = {
+    *("root", "user", "admin", "ubuntu", "localhost", "local", "rollscope"),
+    *("none", "null", "true", "false", "auto", "default"),
+}
 """They tell of no person or machine, and are words of other things too, as in `root_height`."""
 _KEYS = {
     "host": re.compile(r"(host_?(name)?s?|node_?(name|list|ip)|master_addr|machine|server|computer_?name)$", re.I),

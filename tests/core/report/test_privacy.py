@@ -13,6 +13,7 @@ def anonymiser(tmp_path, monkeypatch):
     monkeypatch.setattr("socket.gethostname", lambda: "my-laptop.example.org")
     monkeypatch.setenv("LOGNAME", "jdoe")
     (tmp_path / "events.out.tfevents.1700000000.node-17.example.org.41.0").touch()
+    (tmp_path / "events.out.tfevents.1700000000.rollscope.41").touch()
     runs = [
         run_of({}, {"out": "/home/trainer7/x", "wandb.entity": "our-lab", "ghost": "blinky"}, path=tmp_path),
         run_of({}, name="runs/Mar03_10-11-12_gpu-box4", root=Path("/mnt/Shared Disk of Lab")),
@@ -44,7 +45,18 @@ def test_what_tells_of_a_machine_or_a_person_gets_a_stand_in(anonymiser, text, s
 
 @pytest.mark.parametrize(
     "text",
-    ["train/loss", "ALE/Pong-v5", "</b></i>", "a / b", "root_height", "blinky", "lr=3e-4", "12.4.5.8", "step:10000"],
+    [
+        "train/loss",
+        "ALE/Pong-v5",
+        "</b></i>",
+        "a / b",
+        "root_height",
+        "Rollscope",
+        "blinky",
+        "lr=3e-4",
+        "12.4.5.8",
+        "step:10000",
+    ],
 )
 def test_other_text_stays(anonymiser, text):
     assert anonymiser.text(text) == text

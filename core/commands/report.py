@@ -13,7 +13,7 @@ from ..base.errors import InputError
 from ..base.numbers import size_text
 from ..report.clips import MOST_DEFAULT_CLIPS, ReportClip, last_clips
 from ..report.plots import MOST_DEFAULT_PLOTS, offered_plots
-from ..report.writing import Report, write_report
+from ..report.writing import ReportContents, write_report
 from ..runs import Run
 from ..workspace.annotations import AnnotationStore
 from ..workspace.selection import Selection
@@ -65,7 +65,7 @@ def run(arguments: argparse.Namespace) -> None:
         del plots[MOST_DEFAULT_PLOTS:]
     clips = [_clip(text, runs) for text in arguments.clip] or last_clips(runs)[:MOST_DEFAULT_CLIPS]
     notes = {each.id: selection.annotation(each.id).whole_note for each in runs}
-    report = Report(runs, plots, () if arguments.no_clips else clips, arguments.title, notes=notes)
+    report = ReportContents(runs, plots, () if arguments.no_clips else clips, arguments.title, notes=notes)
     with progress_bar("Writing", " parts") as progress:
         left_out = write_report(report, out, progress)
     for reason in left_out:

@@ -39,7 +39,7 @@ _RESOURCES = files("rollscope.resources")
 
 
 @dataclass(frozen=True)
-class Report:
+class ReportContents:
     runs: Sequence[Run]
     plots: Sequence[Plot]
     clips: Sequence[ReportClip] = ()
@@ -57,7 +57,7 @@ class Report:
     """Makes the frames of a kept episode."""
 
 
-def write_report(report: Report, out: Path, progress: Progress) -> list[str]:
+def write_report(report: ReportContents, out: Path, progress: Progress) -> list[str]:
     """Gives the reasons why clips were left out, which the report states too."""
     runs, parts = report.runs, _Parts(progress, 4 + len(report.plots) + len(report.clips))
     anonymiser = Anonymiser(runs, [report.title, report.introduction, *report.notes.values()], parts.next())
@@ -130,7 +130,7 @@ class _Parts:
         return Progress(lambda done, total: self._whole.report(before + (done / total if total else 0), self._count))
 
 
-def _groups(report: Report, anonymiser: Anonymiser, progress: Progress) -> list[Group]:
+def _groups(report: ReportContents, anonymiser: Anonymiser, progress: Progress) -> list[Group]:
     """Of the report's runs, under clean and distinct names."""
     ids, every = {run.id for run in report.runs}, report.groups
     if not ids <= {run_id for group in every for run_id in group.run_ids}:

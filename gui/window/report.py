@@ -9,7 +9,7 @@ from ...core.base.safe_names import safe_file_name
 from ...core.episodes.episode import episode_title
 from ...core.report.clips import ReportClip, last_clips
 from ...core.report.plots import MOST_DEFAULT_PLOTS, offered_plots
-from ...core.report.writing import Report, write_report
+from ...core.report.writing import ReportContents, write_report
 from ...core.runs import KeptEpisode, Video
 from ..shell.context import Shell
 from ..shell.theme import SPACE
@@ -68,7 +68,7 @@ class ReportDialog(Dialog):
     def accept(self) -> None:
         shell, workspace = self._shell, self._shell.workspace
         annotation, grouping = workspace.selection.annotation, workspace.grouping
-        report = Report(
+        report = ReportContents(
             self._runs,
             [plot for plot in self._plots if plot in self.plots.ticked],
             [clip for clip in self._clips if clip in self.clips.ticked],

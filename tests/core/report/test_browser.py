@@ -10,7 +10,7 @@ import rollscope as rs
 from rollscope.core.base.progress import Progress
 from rollscope.core.report.clips import last_clips
 from rollscope.core.report.plots import offered_plots
-from rollscope.core.report.writing import Report, write_report
+from rollscope.core.report.writing import ReportContents, write_report
 from support.browser import CHROMIUM, MISSING, Browser
 from support.clips import number_in, write_clip
 from support.simple_logs import write_run
@@ -36,7 +36,7 @@ def test_a_colleague_hovers_sorts_and_steps_with_no_network(tmp_path):
     write_clip(tmp_path / "logs/a/clip.mp4", 20)
     first, second = rs.load(tmp_path / "logs")
     runs, out = [replace(first, name=MARKUP), second], tmp_path / "report.html"
-    report = Report(runs, offered_plots(runs), last_clips(runs), MARKUP, MARKUP, {first.id: MARKUP})
+    report = ReportContents(runs, offered_plots(runs), last_clips(runs), MARKUP, MARKUP, {first.id: MARKUP})
     write_report(report, out, Progress())
     with closing(Browser(tmp_path / "profile")) as browser:
 

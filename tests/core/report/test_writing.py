@@ -10,7 +10,7 @@ from rollscope.core.base.progress import CancelledError, Progress
 from rollscope.core.commands import run_command
 from rollscope.core.report.clips import last_clips
 from rollscope.core.report.plots import offered_plots
-from rollscope.core.report.writing import Report, write_report
+from rollscope.core.report.writing import ReportContents, write_report
 from rollscope.core.runs import Status
 from rollscope.core.workspace.annotations import AnnotationStore
 from support.clips import write_clip
@@ -31,7 +31,9 @@ def test_no_part_tells_of_the_machine(tmp_path):
     first, second = rs.load(logs)
     (second.videos[0].file).write_bytes(b"gone")
     runs = [replace(first, status=Status.FAILED, error=f"OSError: no space in {logs} on node-17"), second]
-    report = Report(runs, offered_plots(runs), last_clips(runs), "on gpu-box4", notes={first.id: "ask trainer7"})
+    report = ReportContents(
+        runs, offered_plots(runs), last_clips(runs), "on gpu-box4", notes={first.id: "ask trainer7"}
+    )
     (reason,) = write_report(report, out, Progress())
     page = out.read_text()
     assert "is left out" in reason
@@ -43,7 +45,7 @@ def test_a_long_curve_is_thinned_without_losing_a_spike(tmp_path):
     values = np.ones(50_000)
     values[[777, 31_000, 40_000]] = -5, 900, np.nan
     runs = [run_of({RETURN: values})]
-    write_report(Report(runs, offered_plots(runs)), tmp_path / "report.html", Progress())
+    write_report(ReportContents(runs, offered_plots(runs)), tmp_path / "report.html", Progress())
     (line,) = data_in(tmp_path / "report.html")["plots"][0]["lines"]
     assert (min(line["low"]), max(line["high"]), sum(line["n"]), line["nonFinite"]) == (-5, 900, 49_999, [4_000_100])
     assert len(line["x"]) <= 1000
@@ -53,7 +55,7 @@ def test_cancelling_leaves_no_file(tmp_path):
     runs = [run_of(SOUND)]
     progress = Progress(lambda done, total: done > total / 2 and progress.cancel())
     with pytest.raises(CancelledError):
-        write_report(Report(runs, offered_plots(runs)), tmp_path / "report.html", progress)
+        write_report(ReportContents(runs, offered_plots(runs)), tmp_path / "report.html", progress)
     assert not list(tmp_path.iterdir())
 
 

@@ -24,7 +24,7 @@ SMALL_SCREEN = QSize(1280, 720)
 MOST_MENU_LINES = 32
 DIALOGS = """train.new checkpoint.fork steer.resume sweep.new rollout.roll_out rollout.before_after rollout.what_if
 rollout.second_opinion groups.rule figure.export plot.derive plot.join search.settings annotate.note annotate.rename
-hparams.columns"""
+hparams.columns report.export alerts.choose"""
 
 
 def name_of(widget):

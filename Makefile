@@ -42,10 +42,11 @@ soak: install
 	$(BIN)/pytest tests/reliability --long --capture no $(ARGS)
 
 # The compiled scan against the plain path, under gcc's sanitizers. ARGS: the seconds to take, and the first seed.
+# CFLAGS=-DPORTABLE_CRC tries the checksums that other processors and compilers get.
 fuzz-kernel: install
 	mkdir -p build
 	gcc -shared -fPIC -std=c11 -g -O1 -Wall -Wextra -Werror -fsanitize=address,undefined -fno-sanitize-recover=all \
-	  -DSOURCE_DIGEST=0 -I"$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("include"))')" \
+	  $(CFLAGS) -DSOURCE_DIGEST=0 -I"$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("include"))')" \
 	  $(KERNEL) -o build/sanitized_kernel.so
 	cd tests && LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so)" \
 	  ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc \

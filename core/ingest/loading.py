@@ -21,7 +21,7 @@ from .mirrors import script_problems
 from .placing.factors import with_stored_factors
 from .unread import NamesByFolder
 
-OBJECTS_BETWEEN_COLLECTIONS = 50_000
+OBJECTS_BETWEEN_COLLECTIONS = 500_000
 
 PathLike = str | os.PathLike[str]
 
@@ -59,6 +59,9 @@ def _collecting_seldom() -> Iterator[None]:
     try:
         yield
     finally:
+        if gc.get_count()[0] > OBJECTS_BETWEEN_COLLECTIONS // 10 and not gc.get_freeze_count():
+            gc.freeze()  # with the next line, moves all objects to the oldest generation without visiting them
+            gc.unfreeze()
         gc.set_threshold(*usual)
 
 

@@ -3,8 +3,7 @@
  * Python then deals with that record, be it damage or a histogram, and calls again. So this may refuse whatever it
  * likes, but what it accepts must mean the same to protobuf: `make fuzz-kernel` checks that, and every memory access.
  */
-#define PY_SSIZE_T_CLEAN
-#define Py_LIMITED_API 0x030B0000
+#define Py_LIMITED_API 0x030B0000 /* With later headers, "y#" and Py_RETURN_NONE would still break on 3.11. */
 #include <Python.h>
 
 #include <math.h>
@@ -13,13 +12,19 @@
 #include <stdlib.h>
 #include <string.h>
 
+#if defined(__x86_64__) && defined(__GNUC__) && !defined(PORTABLE_CRC)
+#include <cpuid.h>
+#define CRC_INSTRUCTION
+static bool has_crc_instruction;
+#endif
+
 #define HEADER_BYTES 12
 #define FOOTER_BYTES 4
 #define LONGEST_EVENT 1024
 #define BUCKETS 1024
 #define RECORDS_WITH_THE_GIL 4096 /* Fewer take less time than getting it back may. */
 
-/* ---- Bytes. Only `take` moves through a span, and never past its end. ---- */
+/* ---- Bytes. A span is read through `take`, which never goes past its end. ---- */
 
 typedef struct {
     const uint8_t *at;
@@ -46,45 +51,55 @@ static inline uint32_t uint32_at(const uint8_t *at) {
 
 static inline uint64_t uint64_at(const uint8_t *at) { return uint32_at(at) | (uint64_t)uint32_at(at + 4) << 32; }
 
-/* ---- Checksums: CRC-32C by tables, eight bytes at a time, masked as TensorFlow does. ---- */
+/* ---- Checksums: CRC-32C, eight bytes at a time, by the processor's instruction or else by tables. ---- */
 
 static uint32_t crc_tables[8][256];
-static uint32_t length_crcs[LONGEST_EVENT + 1];
+static uint32_t crc_after_zeros[8];
 
-static inline uint32_t crc_of_word(uint32_t word, int bytes_after) {
-    return crc_tables[bytes_after + 3][word & 0xFF] ^ crc_tables[bytes_after + 2][word >> 8 & 0xFF] ^
-           crc_tables[bytes_after + 1][word >> 16 & 0xFF] ^ crc_tables[bytes_after][word >> 24];
+static inline uint32_t crc_step(uint32_t crc, uint64_t word) {
+#ifdef CRC_INSTRUCTION
+    if (has_crc_instruction) {
+        uint64_t wide = crc;
+        __asm__ volatile("crc32q %1, %0" : "+r"(wide) : "r"(word));
+        return (uint32_t)wide;
+    }
+#endif
+    uint32_t next = 0;
+    for (int byte = 0; byte < 8; byte++) next ^= crc_tables[7 - byte][(word ^ crc) >> 8 * byte & 0xFF];
+    return next;
 }
 
+/* Of eight bytes or more. The odd ones go first, as a word that begins with zeros, which a CRC of zero ignores. */
 static inline uint32_t masked_crc(Span data) {
-    uint32_t crc = 0xFFFFFFFF;
-    Span part;
-    while (take(&data, 8, &part)) crc = crc_of_word(uint32_at(part.at + 4), 0) ^ crc_of_word(crc ^ uint32_at(part.at), 4);
-    if (take(&data, 4, &part)) crc = crc_of_word(crc ^ uint32_at(part.at), 0);
-    while (take(&data, 1, &part)) crc = crc >> 8 ^ crc_tables[0][(crc ^ *part.at) & 0xFF];
+    size_t odd = data.size % 8;
+    uint32_t crc = crc_step(0, uint64_at(data.at) << (63 - 8 * odd) << 1) ^ crc_after_zeros[odd];
+    for (size_t place = odd; place < data.size; place += 8) crc = crc_step(crc, uint64_at(data.at + place));
     crc = ~crc;
     return (crc >> 15 | crc << 17) + 0xA282EAD8;
 }
 
-static void fill_crc_tables(void) {
-    for (uint32_t byte = 0; byte < 256; byte++) {
-        uint32_t crc = byte;
-        for (int table = 0; table < 8; table++) {
-            for (int bit = 0; bit < 8; bit++) crc = crc >> 1 ^ (crc & 1 ? 0x82F63B78 : 0);
-            crc_tables[table][byte] = crc;
-        }
+static uint32_t after_zero_byte(uint32_t crc) {
+    for (int bit = 0; bit < 8; bit++) crc = crc >> 1 ^ (crc & 1 ? 0x82F63B78 : 0);
+    return crc;
+}
+
+static void prepare_checksums(void) {
+    for (int zeros = 0; zeros < 8; zeros++) {
+        crc_after_zeros[zeros] = zeros ? after_zero_byte(crc_after_zeros[zeros - 1]) : 0xFFFFFFFF;
+        for (uint32_t byte = 0; byte < 256; byte++)
+            crc_tables[zeros][byte] = after_zero_byte(zeros ? crc_tables[zeros - 1][byte] : byte);
     }
-    for (int length = 0; length <= LONGEST_EVENT; length++) {
-        uint8_t bytes[8] = {(uint8_t)length, (uint8_t)(length >> 8)};
-        length_crcs[length] = masked_crc((Span){bytes, 8});
-    }
+#ifdef CRC_INSTRUCTION
+    unsigned a, b, features, d;
+    has_crc_instruction = __get_cpuid(1, &a, &b, &features, &d) && features & bit_SSE4_2;
+#endif
 }
 
 static inline bool take_record(Span *from, Span *event) {
     Span header, footer;
     if (!take(from, HEADER_BYTES, &header)) return false;
     uint64_t length = uint64_at(header.at);
-    return length <= LONGEST_EVENT && uint32_at(header.at + 8) == length_crcs[length] &&
+    return length >= 8 && length <= LONGEST_EVENT && uint32_at(header.at + 8) == masked_crc((Span){header.at, 8}) &&
            take(from, (size_t)length, event) && take(from, FOOTER_BYTES, &footer) &&
            uint32_at(footer.at) == masked_crc(*event);
 }
@@ -160,8 +175,9 @@ static bool parse_tensor(Span tensor, double *number) {
     bool is_float = SKIP(&tensor, DTYPE_FLOAT);
     if (!is_float && !SKIP(&tensor, DTYPE_DOUBLE)) return false;
     SKIP(&tensor, EMPTY_SHAPE);
-    return (SKIP(&tensor, TENSOR_CONTENT) || (is_float ? SKIP(&tensor, FLOAT_VAL) : SKIP(&tensor, DOUBLE_VAL))) &&
-           enter(&tensor) && (is_float ? take_float(&tensor, number) : take_double(&tensor, number)) && tensor.size == 0;
+    if (!SKIP(&tensor, TENSOR_CONTENT) && !(is_float ? SKIP(&tensor, FLOAT_VAL) : SKIP(&tensor, DOUBLE_VAL)))
+        return false;
+    return enter(&tensor) && (is_float ? take_float : take_double)(&tensor, number) && tensor.size == 0;
 }
 
 static bool is_scalar_metadata(Span field) {
@@ -210,11 +226,15 @@ static inline bool has_tag(const Column *column, Span tag) {
 
 /* NULL without memory, and for a new tag that is not known to be valid UTF-8. */
 static Column *column_of(Columns *self, Span tag, bool is_text) {
-    Column **bucket = &self->buckets[masked_crc(tag) % BUCKETS], *column;
+    size_t hash = 0, all_bits = 0;
+    for (size_t place = 0; place < tag.size; place++) {
+        hash = hash * 33 + tag.at[place];
+        all_bits |= tag.at[place];
+    }
+    Column **bucket = &self->buckets[hash % BUCKETS], *column;
     for (column = *bucket; column; column = column->next_in_bucket)
         if (has_tag(column, tag)) return column;
-    for (size_t place = 0; place < tag.size; place++)
-        if (!is_text && tag.at[place] >= 0x80) return NULL;
+    if (!is_text && all_bits >= 0x80) return NULL;
     if (!(column = calloc(1, sizeof(Column) + tag.size))) return NULL;
     memcpy(column->tag, tag.at, column->tag_size = tag.size);
     column->next_in_bucket = *bucket;
@@ -241,22 +261,26 @@ static inline bool append(Columns *self, Span tag, bool is_text, Point point) {
 /* ---- Python's side, which columns.py documents. An object is for one thread at a time. ---- */
 
 static PyObject *scan(PyObject *self, PyObject *arguments) {
-    const char *chunk;
-    Py_ssize_t size, position;
+    Py_buffer chunk;
+    Py_ssize_t position;
     double wall_time;
-    if (!PyArg_ParseTuple(arguments, "y#nd", &chunk, &size, &position, &wall_time)) return NULL;
-    if (position < 0 || position > size) return PyErr_Format(PyExc_ValueError, "%zd is outside the chunk", position);
-
-    Span rest = {(const uint8_t *)chunk + position, (size_t)(size - position)}, event, tag;
+    if (!PyArg_ParseTuple(arguments, "y*nd", &chunk, &position, &wall_time)) return NULL;
+    if (position < 0 || position > chunk.len) {
+        PyBuffer_Release(&chunk);
+        return PyErr_Format(PyExc_ValueError, "%zd is outside the chunk", position);
+    }
+    Span rest = {(const uint8_t *)chunk.buf + position, (size_t)(chunk.len - position)}, event, tag;
     Point point;
     PyThreadState *thread = NULL;
     size_t count = 0;
-    while (take_record(&rest, &event) && parse_event(event, &tag, &point) && append((Columns *)self, tag, false, point)) {
-        position = size - (Py_ssize_t)rest.size;
+    while (take_record(&rest, &event) && parse_event(event, &tag, &point)) {
+        if (!append((Columns *)self, tag, false, point)) break;
+        position = chunk.len - (Py_ssize_t)rest.size;
         wall_time = point.wall_time;
         if (++count == RECORDS_WITH_THE_GIL) thread = PyEval_SaveThread();
     }
     if (thread) PyEval_RestoreThread(thread);
+    PyBuffer_Release(&chunk);
     return Py_BuildValue("nd", position, wall_time);
 }
 
@@ -268,8 +292,9 @@ static PyObject *add(PyObject *self, PyObject *arguments) {
     if (!PyArg_ParseTuple(arguments, "ULdd", &text, &step, &value, &wall_time)) return NULL;
     const uint8_t *tag = (const uint8_t *)PyUnicode_AsUTF8AndSize(text, &size);
     if (!tag) return NULL;
-    if (!append((Columns *)self, (Span){tag, (size_t)size}, true, (Point){step, value, wall_time})) return PyErr_NoMemory();
-    Py_RETURN_NONE;
+    if (!append((Columns *)self, (Span){tag, (size_t)size}, true, (Point){step, value, wall_time}))
+        return PyErr_NoMemory();
+    return Py_NewRef(Py_None);
 }
 
 static PyObject *counts(PyObject *self, PyObject *Py_UNUSED(arguments)) {
@@ -301,7 +326,7 @@ static PyObject *copy_into(PyObject *self, PyObject *block) {
     if (thread) PyEval_RestoreThread(thread);
     PyBuffer_Release(&buffer);
     if (!fits) return PyErr_Format(PyExc_ValueError, "the block is not for %zu points", total);
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 static void dealloc(PyObject *self) {
@@ -327,7 +352,7 @@ static PyType_Spec spec = {"_kernel.Columns", sizeof(Columns), 0, Py_TPFLAGS_DEF
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "_kernel", .m_size = -1};
 
 PyMODINIT_FUNC PyInit__kernel(void) {
-    fill_crc_tables();
+    prepare_checksums();
     PyObject *module = PyModule_Create(&definition), *type = module ? PyType_FromSpec(&spec) : NULL;
     if (!type || PyModule_AddObjectRef(module, "Columns", type) < 0 || PyModule_AddIntMacro(module, SOURCE_DIGEST) < 0)
         Py_CLEAR(module);

@@ -3,6 +3,9 @@
 import math
 import re
 from collections.abc import Hashable, Iterable, Iterator, KeysView, Mapping, Sequence
+from functools import cache
+
+import numpy as np
 
 from ...runs.meanings import in_stack_unit, recognised
 from ..fileio.tail import Tail
@@ -14,7 +17,7 @@ from .records import record_bytes
 from .run_assignment import Surroundings, is_event_file
 
 CHUNK_BYTES = 4 << 20
-"""Smaller ones make two threads switch the GIL too often; larger ones overflow the processor's cache."""
+"""Each costs an opening of the file, which is slow over a network. Larger ones overflow the processor's cache."""
 HELD_BACK = 8
 """A long file is shown after its first chunk, and again whenever this many times as much has been read."""
 MOST_HELD_BYTES = 64 << 20
@@ -70,6 +73,15 @@ class TensorBoardReader(InternalReader):
         yield from self._pass.read(file, self.on_show)
 
 
+@cache
+def _raise_mmap_threshold() -> None:
+    """Until glibc has seen so large a block freed, it returns the held points' memory to the system after each file.
+
+    Faulting it in again takes a sixth of the time. Other allocators are unaffected.
+    """
+    np.empty(30 << 20, np.uint8)
+
+
 class _Pass:
     """One pass through a file. Its tags decide its run, so a new tag can show that it began in the wrong one."""
 
@@ -84,6 +96,8 @@ class _Pass:
 
     def read(self, file: File, on_show: bool) -> Iterator[InternalUpdate]:
         first = shown = self.tail.offset
+        if file.stamp.size - first > CHUNK_BYTES:
+            _raise_mmap_threshold()
         for window in self._windows(file):
             self.tail.consume(self.decoder.decode(window, self.tail.offset, self._pending, file.progress))
             wait_bytes = min((HELD_BACK - 1) * (shown - first), MOST_HELD_BYTES) if on_show else MOST_HELD_BYTES

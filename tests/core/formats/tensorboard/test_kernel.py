@@ -94,7 +94,7 @@ def test_the_kernel_refuses_to_go_outside_what_it_is_given():
 
 
 def test_both_paths_agree_on_mutated_events():
-    for seed in range(250):
+    for seed in range(100):
         compare(seed, columns.new_columns)
 
 

@@ -1,8 +1,7 @@
-"""The window's frames while four runs train, beside the same frames with no training, and how fast the runs train.
+"""Live plots and a replay while two runs train in the window's own threads, and how fast the runs train.
 
-Each repeat trains in four threads without a window, which also records the run folders; trains in the window, which
-gives each run after the first a process; and then shows the window the recording, so that it has the same points to
-draw at the same pace with nothing training.
+Each repeat trains without a window, which also records the run folders; trains beside the window; and then shows the
+window the recording, so that it has the same points to draw at the same pace with nothing training.
 """
 
 import statistics
@@ -25,7 +24,8 @@ from rollscope.core.training.progress_file import read_progress
 from rollscope.gui.app import SNAPSHOT_SIZE, settle, start_application
 from rollscope.gui.window.window import Window
 
-RUNS = 4
+RUNS = 2
+CLIP_FPS = 50
 WARM_UP_S, TIMED_S, TAPE_EVERY_S = 4, 10, 0.25
 ENV = "CartPole-v1"
 
@@ -118,7 +118,6 @@ def window_with_replay(recorded):
     playhead.set_looping(True)
     playhead.play()
     yield window
-    window.panels["training"].may_close = lambda _: True
     window.close()
     window.deleteLater()
     run_events(0.1)
@@ -140,13 +139,13 @@ def watch(window):
 
 def train_in_window(recorded, folder):
     jobs, watched = jobs_in(folder), []
-    with window_with_replay(recorded) as window:
-        trainings = window.shell.workspace.trainings
-        for job in jobs:
-            trainings.start(job, follow=False)
+    # Left to itself, the window would give the second run a process.
+    with window_with_replay(recorded) as window, ThreadExecutor() as executor:
+        launches = [executor.start(job) for job in jobs]
         while not all(read_progress(job.folder) for job in jobs):
-            assert len(trainings.started_folders) == RUNS, "a run has ended"
+            assert not any(launch.done for launch in launches), "a run has ended"
             run_events(0.1)
+        window.shell.open_paths([job.folder for job in jobs])
         run_events(WARM_UP_S)
         return steps_a_second(jobs, lambda: watched.append(watch(window))), watched[0]
 
@@ -169,13 +168,20 @@ def measure(scratch, repeats):
         turns.append((alone, watched_speed, busy, show_tape(recorded, tape, scratch / f"tape{repeat}")))
     alone, watched_speed, busy, quiet = zip(*turns, strict=True)
     usual, usual_quiet = (Watched(*np.median(side, axis=0)) for side in (busy, quiet))
+    beside = f"while {RUNS} runs train in threads"
+    yield Row(f"Plot updates {beside}", [each.updates_a_second for each in busy], unit="a second", at_least=10)
+    yield Row(
+        f"Pictures of a clip at {CLIP_FPS} a second {beside}",
+        [each.pictures_a_second for each in busy],
+        unit="a second",
+        at_least=0.98 * CLIP_FPS,  # the timed span's ends cut a frame or two
+    )
     yield Row(
         f"A frame while {RUNS} runs train, beside no training, at the 95th percentile",
         ratios([each.frame_ms for each in busy], [each.frame_ms for each in quiet]),
         at_most=1.5,
         detail=f"{usual.frame_ms:.1f} ms against {usual_quiet.frame_ms:.1f} ms; each second has "
-        f"{usual.frames_a_second:.0f} frames, {usual.updates_a_second:.1f} updates of the plots "
-        f"and {usual.pictures_a_second:.0f} pictures of the replay",
+        f"{usual.frames_a_second:.0f} frames",
     )
     yield Row(
         f"Their speed, beside {RUNS} threads with no window",

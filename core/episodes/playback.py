@@ -13,6 +13,8 @@ class Playhead:
     """It has no clock: its owner calls `advance` with the time that has passed."""
 
     changed = Signal()
+    stepped = Signal()
+    """Stands in for `changed` in a quiet `advance`. Only the picture follows it."""
     user_moved = Signal()
     """Someone sought, played, paused or marked a range, as opposed to time passing or a clip being loaded."""
 
@@ -126,7 +128,7 @@ class Playhead:
         self.marked, self.looping = None, False
         self.changed.emit()
 
-    def advance(self, seconds: float) -> None:
+    def advance(self, seconds: float, quietly: bool = False) -> None:
         """Frames whose time has passed are skipped."""
         if not self.playing:
             return
@@ -140,7 +142,7 @@ class Playhead:
                 self.playing = False
         frame = int(self._starts.searchsorted(self._time, "right" if self.heading > 0 else "left")) - 1
         self.frame = min(max(frame, frames[0]), frames[-1])
-        self.changed.emit()
+        (self.stepped if quietly and self.playing else self.changed).emit()
 
     @property
     def _played(self) -> range:

@@ -17,7 +17,8 @@ from ..widgets.controls import ICON_SIZE, Choice, menu_button
 from ..widgets.labels import LiveLabel
 
 SHORTEST_TICK_MS = 15
-THROTTLED_TICK_MS = 40
+READOUT_EVERY_S = 0.2
+"""Beside training. The numbers, plots and seek bar cost twice as much to draw as the picture."""
 ROOMY_WIDTH = 360
 
 
@@ -30,12 +31,14 @@ class Clock(QObject):
         self._since = 0.0
         self._timer = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._tick)
-        self._throttle = RefreshThrottle(THROTTLED_TICK_MS / 1000)
-        self._throttled_tick_ms = THROTTLED_TICK_MS
+        self._throttle = RefreshThrottle(SHORTEST_TICK_MS / 1000)
+        self._throttled_tick_ms = SHORTEST_TICK_MS
+        self._next_readout = 0.0
         self._stopped = False
         self.throttled = False
-        """Skips more frames, so that training keeps its share of the processor."""
+        """Draws less, so that training keeps its share of the processor."""
         playhead.changed.connect(self._update_timer)
+        playhead.stepped.connect(self._update_timer)
 
     def set_stopped(self, stopped: bool) -> None:
         self._stopped = stopped
@@ -52,8 +55,11 @@ class Clock(QObject):
     def _tick(self) -> None:
         now = time.monotonic()
         self._throttled_tick_ms = round(1000 * self._throttle.next_interval_s())
+        quietly = self.throttled and now < self._next_readout
+        if not quietly:
+            self._next_readout = now + READOUT_EVERY_S
         with paint_gate.closed():
-            self._playhead.advance(now - self._since)
+            self._playhead.advance(now - self._since, quietly)
         self._since = now
 
 

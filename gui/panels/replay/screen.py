@@ -65,6 +65,7 @@ class Screen(PictureView):
         )
         self._open_clip = OpenClip(open_episode)
         playhead.changed.connect(self._follow)
+        playhead.stepped.connect(self._follow)
         shell.workspace.fetched.connect(self._open_if_fetched)
         self.opening.connect(lambda: setattr(self, "is_opening", True))
         self.opened.connect(lambda: setattr(self, "is_opening", False))

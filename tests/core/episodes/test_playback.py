@@ -67,3 +67,13 @@ def test_shuttling_speeds_up_one_way_and_starts_slowly_the_other():
     assert playhead.speed == 4
     playhead.shuttle(-1)
     assert (playhead.speed, playhead.heading) == (1, -1)
+
+
+def test_a_quiet_advance_is_told_only_to_the_picture_unless_it_ends_the_clip():
+    playhead, told = playhead_of([0.1] * 3), []
+    playhead.play()
+    playhead.changed.connect(lambda: told.append(("changed", playhead.frame)))
+    playhead.stepped.connect(lambda: told.append(("stepped", playhead.frame)))
+    playhead.advance(0.15, quietly=True)
+    playhead.advance(1, quietly=True)
+    assert told == [("stepped", 1), ("changed", 2)]

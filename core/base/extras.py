@@ -36,6 +36,8 @@ def install_command(*arguments: str) -> str:
     """`pip install` with these arguments, for the environment that is running."""
     prefix = Path(sys.prefix)
     if (prefix / "pipx_metadata.json").exists():
+        if any("[" in argument for argument in arguments):  # `inject` skips a package that is there, with its extras
+            return _joined("pipx", "runpip", prefix.name, "install", *arguments)
         return _joined("pipx", "inject", prefix.name, *arguments)
     if find_spec("pip"):
         return _joined(sys.executable, "-m", "pip", "install", *arguments)
@@ -49,7 +51,7 @@ def _requirements(extra: str) -> list[str]:
 
     found = []
     for needed in map(Requirement, requires("rollscope") or ()):
-        if needed.marker and needed.marker.evaluate({"extra": extra}):
+        if needed.marker and needed.marker.evaluate({"extra": extra}) and not needed.marker.evaluate({"extra": ""}):
             needed.marker = None
             is_ours = needed.name == "rollscope"
             found += [each for inner in needed.extras for each in _requirements(inner)] if is_ours else [str(needed)]
@@ -67,7 +69,8 @@ def _uv_tool_command(extra: str) -> str | None:
     tool = tomllib.loads(receipt.read_text(encoding="utf-8"))["tool"]
     own, *others = tool["requirements"]
     origin = json.loads(distribution("rollscope").read_text("direct_url.json") or "{}")
-    if others or not origin or "constraints" in tool or not Path(own.get("directory", own.get("path", "."))).exists():
+    source_is_there = origin and Path(own.get("directory", own.get("path", "."))).exists()
+    if others or tool.keys() & {"constraints", "overrides"} or not source_is_there:
         return None
     url = origin["url"]
     if git := origin.get("vcs_info"):

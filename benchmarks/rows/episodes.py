@@ -21,7 +21,7 @@ from stable_baselines3.common.env_util import make_vec_env
 
 import rollscope as rs
 from rollscope.core.base.progress import CancelledError, Progress
-from rollscope.core.replay.python_api import source_of
+from rollscope.core.replay.episode_list import source_of
 from rollscope.core.replay.replaying import replay_episode
 from rollscope.core.training.jobs.job import train_job
 from rollscope.core.training.loop import execute

@@ -8,7 +8,8 @@ import warnings
 from dataclasses import asdict
 
 from ..base.numbers import counted, number_text
-from ..replay.python_api import ListedEpisode, episodes
+from ..replay.episode_list import ListedEpisode
+from ..replay.python_api import episodes
 from .reading import read_logs
 from .terminal import add_plugin_argument, log_path, print_json
 

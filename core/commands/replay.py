@@ -9,8 +9,9 @@ from ..base.errors import InputError
 from ..base.numbers import counted, number_text
 from ..episodes.episode import open_episode
 from ..formats.video.writing import export_frames
+from ..replay.episode_list import source_of
 from ..replay.origin import EnvOrigin
-from ..replay.python_api import episodes, source_of
+from ..replay.python_api import episodes
 from ..replay.repeating import Repetition
 from ..runs import Video
 from ..training.jobs.trust import Consent

@@ -16,7 +16,7 @@ from ..formats.datasets.opening import errors_naming_episode, open_store
 from ..remote.placeholders import NotFetchedError
 from ..runs import Run
 from ..runs.dataset import DATASET_TAG, EpisodeDataset
-from .python_api import EpisodeList, ListedEpisode
+from .episode_list import EpisodeList, ListedEpisode
 
 if TYPE_CHECKING:
     import pandas as pd

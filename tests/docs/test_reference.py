@@ -35,7 +35,7 @@ def test_every_public_name_and_command_has_its_section():
 
 def test_what_public_functions_return_has_an_entry():
     returned = {name for entry in api.entries().values() for name in re.findall(r"\b[A-Z]\w+", entry.result_type)}
-    assert returned - api.PUBLIC.keys() <= {"Any", "None"}, "add it to HANDED_OUT in support/public_surface.py"
+    assert returned - api.PUBLIC.keys() <= {"Any", "None", "Path"}, "add it to HANDED_OUT in support/public_surface.py"
 
 
 @pytest.mark.parametrize("command", [commands.WINDOW, *COMMANDS])

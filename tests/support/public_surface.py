@@ -29,7 +29,7 @@ from rollscope.core.ingest.loading import Runs
 from rollscope.core.recording import loggers
 from rollscope.core.recording.event_writer import EventWriter
 from rollscope.core.recording.loggers.logger import Logger
-from rollscope.core.replay.python_api import EpisodeList, ListedEpisode, OpenedEpisode
+from rollscope.core.replay.episode_list import EpisodeList, ListedEpisode, OpenedEpisode
 from rollscope.core.runs import Checkpoint, Histogram, Problem, Run, Series, Status, StepUnit, Video
 from rollscope.core.runs.items import Image, Text
 from rollscope.core.runs.provenance import Provenance, Repository
@@ -64,7 +64,7 @@ INTERNAL = {
     },
     rs.PolicyLoader: {"matches", "offers", "survey", "agent"},
     Video: {"byte_range", "raw_layout", "modified_ns"},
-    FrameSource: {"outline", "prefetch"},
+    FrameSource: {"approach", "outline", "prefetch"},
     ConsoleLog: {"rewrites", "find"},
     RewardBreakdown: {"bins"},
     RunDiff: {"lines", "is_recorded"},

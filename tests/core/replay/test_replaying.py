@@ -12,7 +12,7 @@ from rollscope.core.commands import run_command
 from rollscope.core.envs.capture import BarePlayer
 from rollscope.core.formats.episode_log.records import read_trace
 from rollscope.core.replay import cache
-from rollscope.core.replay.python_api import source_of
+from rollscope.core.replay.episode_list import source_of
 from rollscope.core.replay.replaying import cached_replay, replay_episode
 from support.kept import keep_random_play, made
 from support.releases import printed_json

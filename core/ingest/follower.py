@@ -209,7 +209,9 @@ class Follower:
         # Until the library has caught up with a mirror's first fetching, that still counts as loading.
         if not (self._requests.empty() and not library.busy) and any(each.is_loading for each in self._delta.mirrors):
             mirrors = mirrors if any(each.is_loading for each in mirrors) else self._delta.mirrors
-        is_fetching = any(each.is_loading for each in mirrors)
+        fetching = {each.address.local for each in mirrors if each.is_loading}
+        # A mirror that is still filling would be said to have no files, or no run.
+        problems = [problem for problem in library.problems if problem.file not in fetching]
         self._next_publish = began + (time.monotonic() - began) / PUBLISHING_SHARE
         with self._lock:
             before = self._delta
@@ -217,8 +219,8 @@ class Follower:
                 before.runs | changed,
                 tuple(self._roots),
                 library.cancelled_roots,
-                (*library.problems, *self._rollouts.problems, *file_problems(mirrors)),
-                library.loading or (Loading(0, 0, searching=True) if is_fetching else None),
+                (*problems, *self._rollouts.problems, *file_problems(mirrors)),
+                library.loading or (Loading(0, 0, searching=True) if fetching else None),
                 self._requests_done,
                 library.unread_outside_runs,
                 mirrors,

@@ -15,6 +15,7 @@ from ..base.errors import InputError
 from ..base.progress import Progress
 from .address import Address
 from .askpass import Asker
+from .homes import note_home
 from .kinds import SEARCHED_HIDDEN_FOLDERS, SKIPPED_FOLDERS, is_searched
 from .ssh_shell import Output, SshShell
 from .transport import Entry, EntryType, Listing, SignInError, Span, Transport
@@ -47,7 +48,8 @@ class SshFiles(Transport):
         self._host = address.host
         self._shell = SshShell(address, ask)
         probes = ["command -v gzip", f"find / -prune {_GNU_FIND}", *(f"stat {options} /" for options in _STATS)]
-        has_gzip, *styles = self._shell.run(probes, progress, before=_SETUP)
+        home, has_gzip, *styles = self._shell.run(['printf %s "$PWD"', *probes], progress, before=_SETUP)
+        note_home(address, home.data)
         self._compress = "" if has_gzip.status else " | gzip -1"
         is_gnu, *has_stat = (style.data.startswith(b"//d") for style in styles)
         stat = next((options for options, works in zip(_STATS, has_stat, strict=True) if works), None)

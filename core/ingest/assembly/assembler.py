@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from ...base.numbers import counted
 from ...formats.reader import Belonging, RunKey
+from ...remote.homes import other_spelling
 from ...runs import Problem, Run
 from ..source import Source
 from .attribution import Attribution
@@ -238,6 +239,8 @@ class Assembler:
                     apart.add(former)
             elif self._attribution.host_of(own) != own:
                 apart.add(own)
+        if (other := other_spelling(key.path)) and not any(part.metadata.run_id for _, part in members):
+            apart.add(RunKey(other, key.id))
         if not (apart or joined):
             return set()
         apart.update(each for each in joined if not each.id)

@@ -6,6 +6,7 @@ import sqlite3
 import threading
 import time
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -18,6 +19,8 @@ from rollscope.core.formats.sqlite.database import Database
 from rollscope.core.remote import clock
 from rollscope.core.remote.address import parse_address
 from rollscope.core.remote.mirror import Mirror
+from rollscope.core.workspace.annotations import AnnotationStore, annotation_of
+from rollscope.core.workspace.open_runs import OpenRuns
 from support.clips import write_clip
 from support.events import scalar_record
 
@@ -67,6 +70,32 @@ def test_the_stacks_folders_give_the_same_runs_as_on_disk(ssh_host, capsys):
     on_disk = report(str(FIXTURES), FIXTURES)
     assert len(on_disk["runs"]) > 10
     assert report(f"box:{FIXTURES}", parse_address(f"box:{FIXTURES}").local) == on_disk
+
+
+def test_a_note_is_found_whether_the_folder_is_named_from_home_or_from_the_root(ssh_host):
+    write(ssh_host.home / "runs/a" / EVENTS, scalar_record("loss", 1, 1.0))
+    (short,), (long,) = rs.load("box:runs"), rs.load(f"box:{ssh_host.home}/runs/a")
+    store = AnnotationStore()
+    store.edit([short.id], lambda it: replace(it, note="seen"), {short.id: short.aliases})
+    assert annotation_of(store.sync(), long.id, long.aliases).note == "seen"
+    ssh_host.cut()
+    assert rs.load(f"box:{ssh_host.home}/runs/a")[0].aliases == (short.id,)
+
+
+def test_a_folder_is_not_called_empty_while_it_is_first_fetched(ssh_host):
+    write(ssh_host.home / "runs/a" / EVENTS, scalar_record("loss", 1, 1.0))
+    ssh_host.add_tool("head", 'sleep 0.3; exec $real "$@"')
+    ssh_host.add_tool("tail", 'sleep 0.3; exec $real "$@"')
+    workspace, problems, deadline = OpenRuns(), [], time.monotonic() + 60
+    try:
+        workspace.open([parse_address("box:runs").local])
+        while not workspace.runs and time.monotonic() < deadline:
+            time.sleep(0.02)
+            workspace.catch_up()
+            problems += workspace.problems
+        assert (len(workspace.runs), problems) == (1, [])
+    finally:
+        workspace.stop()
 
 
 @pytest.mark.parametrize("tools", HOSTS)

@@ -34,6 +34,7 @@ SUBMENUS = {
     (Menu.CURVES, "zoom"): "Zoom",
     (Menu.CURVES, "save"): "Save or copy the plot",
     (Menu.REPLAY, "moments"): "Marks and bookmarks",
+    (Menu.REPLAY, "zoom"): "Zoom",
     (Menu.REPLAY, "dataset"): "Dataset",
     (Menu.REPLAY, "text"): "Text episode",
     (Menu.ANALYSE, "episodes"): "Go to an episode",

@@ -57,8 +57,8 @@ class TextReplay:
         yield command(
             "follow", "Follow this prompt across training", partial(self._compare, TextComparison.TRAINING), ""
         )
-        yield command("earlier", "Same prompt, earlier step", partial(self._follow_prompt, -1), "Alt+Up", "left")
-        yield command("later", "Same prompt, later step", partial(self._follow_prompt, 1), "Alt+Down", "right")
+        yield command("earlier", "Same prompt, earlier step", partial(self._follow_prompt, -1), "Ctrl+Up", "left")
+        yield command("later", "Same prompt, later step", partial(self._follow_prompt, 1), "Ctrl+Down", "right")
         yield command("copy", "Copy this episode's text", self._copy, "", "copy")
 
     def build(self) -> None:

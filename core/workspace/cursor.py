@@ -46,6 +46,8 @@ class TrainingCursor:
     """Comes before `changed`, but not where a saved state is restored or a factor is set."""
     replay_requested = Signal()
     """The user wants to watch the episode at the cursor."""
+    list_requested = Signal()
+    """The user wants to see the episodes around it listed."""
 
     def __init__(self) -> None:
         self.moment: Moment | None = None

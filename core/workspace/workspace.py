@@ -53,12 +53,16 @@ class Workspace(OpenRuns):
         self.alerts = Alerts(self, self.diagnoses, new_task())
         self.step_range = SelectedStepRange()
         self.episodes = CursorEpisodes(self.cursor, EpisodeTables(new_task()))
+        self.runs_changed.connect(self._forget_closed_runs)
         self.replays = KeptReplays()
         self.playhead = Playhead()
         self.frame_marks = FrameMarks()
         self.text_view = TextView()
         self.side_by_side = SideBySideSelection(self, self.names, self.episodes, self.playhead, self.frame_marks)
         self.checkpoint_comparison = CheckpointComparison()
+
+    def _forget_closed_runs(self) -> None:
+        self.episodes.keep_only(self.runs)
 
     # These are imported on first use, so that the window's logo shows before the training modules are.
 

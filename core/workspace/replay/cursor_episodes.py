@@ -1,6 +1,7 @@
 """Which episode the training cursor leads to: a video, or a kept episode that can be replayed."""
 
 import math
+from collections.abc import Container
 from dataclasses import dataclass
 
 from psygnal import Signal
@@ -105,6 +106,12 @@ class CursorEpisodes:
         del self._latest[run.id]
         self._found.pop(run.id, None)
         self.changed.emit()
+
+    def keep_only(self, run_ids: Container[str]) -> None:
+        """Lets go of runs that were closed."""
+        self._found = {run_id: found for run_id, found in self._found.items() if run_id in run_ids}
+        self._latest = {run_id: latest for run_id, latest in self._latest.items() if run_id in run_ids}
+        self.tables.keep_only(run_ids)
 
     def _in_dataset(self, run_id: str, dataset: EpisodeDataset) -> FoundEpisode:
         """The one that was last chosen of it, and until then the first."""

@@ -1,6 +1,7 @@
 """The tables of episodes of the runs in use, read in the background and shared by all that needs them."""
 
 import threading
+from collections.abc import Container
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -42,6 +43,10 @@ class EpisodeTables:
         """It may be of the run as it was earlier."""
         slot = self._slots.get(run.id)
         return slot.table if slot else None
+
+    def keep_only(self, run_ids: Container[str]) -> None:
+        with self._slots_lock:
+            self._slots = {run_id: slot for run_id, slot in self._slots.items() if run_id in run_ids}
 
     def request(self, run: Run, video_factor: float | None) -> None:
         """Does not wait. `changed` follows, unless the table is up to date."""

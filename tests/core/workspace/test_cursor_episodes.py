@@ -13,6 +13,7 @@ from rollscope.core.workspace.background import InlineTask
 from rollscope.core.workspace.cursor import TrainingCursor
 from rollscope.core.workspace.replay.cursor_episodes import CursorEpisodes
 from rollscope.core.workspace.replay.episode_tables import EpisodeTables
+from rollscope.core.workspace.workspace import Workspace
 
 STEPS, RETURNS = [10, 10, 20, 30, 40, 40, 50], [5, -90, 7, 1, 9, 3, 8]
 
@@ -129,3 +130,19 @@ def test_the_latest_of_a_growing_run_stays_until_it_has_played(logged, moment):
 def test_a_kind_is_named_only_on_evidence(tmp_path, name, tag, has_signals, kind):
     video = clip(tmp_path, name, tag, 0, signals_file=tmp_path / "a.npz" if has_signals else None)
     assert kind_of(Run("id", "test", tmp_path / "test", tmp_path), video) == kind
+
+
+def test_a_closed_run_is_let_go_with_its_table(logged):
+    workspace = Workspace()
+    try:
+        workspace.open([logged.path])
+        while workspace.loading or not workspace.runs:
+            workspace.catch_up()
+        (run,) = workspace.runs.values()
+        workspace.episodes.find(run)
+        assert workspace.episodes.tables.last_read(run)
+        workspace.close([logged.path])
+        workspace.catch_up()
+        assert workspace.episodes.tables.last_read(run) is None
+    finally:
+        workspace.stop()

@@ -75,9 +75,7 @@ class Aggregate:
             if not places or self.x[place] - self.x[places[-1]] > least_gap:
                 places.append(place)
         labels = {}
-        # Runs stop a few steps apart, which is no fall to tell of.
-        last = int(self.x.searchsorted(self.x[-1] - (self.x[-1] - self.x[0]) * 0.005))
-        for place, end in pairwise([*places, last]):
+        for place, end in pairwise([*places, _finish_of(self.x)]):
             counts = self.n[place + 1 : max(end, place + 1) + 1]
             labels[place] = f"n={counts[0]}" + f"→{counts.min()}" * int(counts.min() < counts[0])
         return labels
@@ -144,6 +142,11 @@ def aggregate(
         for line in progress.over(lines):
             lowest, highest = bin_extremes(line, x)
             low, high = np.where(lowest < low, lowest, low), np.where(highest > high, highest, high)
+    elif focus is None or focus[0] <= x[_finish_of(x)]:
+        # The band of the last few to stop would stand as a spike, and set the plot's scale.
+        finish = _finish_of(x)
+        stragglers = finish + np.flatnonzero(n[finish:] < n[finish])
+        low[stragglers] = high[stragglers] = np.nan
     return Aggregate(x, middle, low, high, n)
 
 
@@ -151,6 +154,11 @@ def true_spans(present: np.ndarray) -> list[slice]:
     """Each unbroken span of true values."""
     edges = np.flatnonzero(np.diff(present, prepend=False, append=False))
     return [slice(start, stop) for start, stop in edges.reshape(-1, 2)]
+
+
+def _finish_of(x: Floats) -> int:
+    """Where runs of one length begin to stop. They do so a few steps apart, which is no fall to tell of."""
+    return int(x.searchsorted(x[-1] - (x[-1] - x[0]) * 0.005))
 
 
 def _edges(values: Floats, middle: Floats, centre: Centre, band: Band) -> Floats:

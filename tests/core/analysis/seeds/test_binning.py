@@ -43,3 +43,12 @@ def test_reruns_of_a_seed_count_once():
     lines = [Pyramid().line(np.array([0.0, 1]), np.full(2, level)) for level in (0.0, 2.0, 7.0)]
     found = aggregate(lines, Centre.MEAN, Band.INTERVAL, seeds="aab")
     assert (found.centre.tolist(), found.n.tolist()) == ([4, 4], [2, 2])
+
+
+def test_the_last_few_runs_to_stop_raise_no_spike_in_the_band():
+    ends = {0: 10_000, 100: 10_000, 50: 10_000, 49: 9_970, 51: 9_970, 48: 9_970, 52: 9_970}
+    lines = [Pyramid().line(np.arange(end + 1.0), np.full(end + 1, float(level))) for level, end in ends.items()]
+    found = aggregate(lines, Centre.MEAN, Band.INTERVAL)
+    assert (found.n[-1], found.centre[-1]) == (3, 50)
+    assert np.nanmax(found.high) == pytest.approx(found.high[0])
+    assert aggregate(lines, Centre.MEAN, Band.INTERVAL, (9_980, 10_000)).high[-1] > 150

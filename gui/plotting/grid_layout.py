@@ -22,13 +22,15 @@ class _Measures(NamedTuple):
     height: int
     in_view: int
     """So many rows fit a low window, or one more where they would show few plots."""
+    most_columns: int
+    """On a very wide screen plots grow instead."""
 
 
 _MEASURES = {
-    PlotSize.SMALL: _Measures(205, 170, 3),
-    PlotSize.MEDIUM: _Measures(300, 230, 2),
-    PlotSize.LARGE: _Measures(470, 330, 1),
-    PlotSize.HUGE: _Measures(1000, 560, 0),
+    PlotSize.SMALL: _Measures(205, 170, 3, 9),
+    PlotSize.MEDIUM: _Measures(300, 230, 2, 6),
+    PlotSize.LARGE: _Measures(470, 330, 1, 4),
+    PlotSize.HUGE: _Measures(1000, 560, 0, 2),
 }
 
 Slot = tuple[str, Plot]
@@ -51,7 +53,7 @@ def lay_out(
     sections: Sequence[Section], is_closed: Callable[[Section], bool], room: QSize, size: PlotSize
 ) -> GridLayout:
     measures, width = _MEASURES[size], room.width() + SPACE // 2
-    columns = max(width // measures.narrowest, 1)
+    columns = min(max(width // measures.narrowest, 1), measures.most_columns)
     rows = list(_rows(sections, is_closed, columns))
     are_few = columns < 3 or sum(map(len, rows[: measures.in_view])) < FEWEST_IN_VIEW <= sum(map(len, rows))
     fitting = room.height() // max(measures.in_view + are_few, 1) - HEADER_HEIGHT

@@ -136,6 +136,8 @@ class MediaPanel(Panel):
             runs.insert(0, current)
         matches = matcher(self.filter.text())
         tags = [tag for tag in media_tags(runs) if matches(tag.tag)]
+        if tags:  # or the grid might open on empty cells
+            runs.sort(key=lambda run: medium_of(run, tags[0]) is None)
         why = "No tag matches the filter." if runs else "No shown run has histograms, images or text."
         if not (runs or workspace.shown):
             why = self.why_no_runs("Logged histograms, images and text are shown here.")

@@ -40,6 +40,10 @@ def test_a_laptop_shows_four_whole_plots_under_the_legend(counts, width):
     assert len(whole) >= 4
 
 
+def test_plots_grow_on_a_very_wide_screen():
+    assert min(card.width() for card in laid_out([2, 5, 1, 11], QSize(3380, 2000)).cards.values()) > 500
+
+
 def write_seeds(folder, env, **more):
     for lr in 1, 2:
         for seed in range(2):

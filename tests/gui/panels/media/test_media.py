@@ -51,6 +51,13 @@ def test_histograms_images_and_text_follow_the_cursor(open_window, run):
     assert panel.viewer.text.toPlainText() == MARKUP.replace("*", "").format(2)
 
 
+def test_runs_that_have_the_first_tag_come_first(open_window, run, tmp_path):
+    (tmp_path / "a wordy one").mkdir()
+    with EventWriter(tmp_path / "a wordy one") as writer:
+        writer.add_text("notes", "no pictures", 0)
+    assert [each.name for each in open_window(tmp_path).panel("media").grid.runs] == ["run", "a wordy one"]
+
+
 def test_the_plot_and_the_slider_move_the_cursor(open_window, run):
     driver = open_window(run)
     panel = driver.panel("media")

@@ -15,6 +15,8 @@ from ..training.config.settings import AUTO, ENVIRONMENT, LEARNING, RECORDING, R
 NONE = "none"
 MODEL, ALGO, HORIZON = "model", "algo", "total_timesteps"
 """Keys of a fork's config that are no setting: the zip that it began from, its algorithm, and its schedules' end."""
+NEW_WEIGHTS = "new_weights"
+"""In the config of a run that takes only the zip's settings, and begins at step 0."""
 SCHEDULES = ("learning_rate", "clip_range", "clip_range_vf")
 EPISODE_TAGS = {"monitor": ("monitor/r", "monitor/l"), "episode": ("episode/return", "episode/length")}
 """Of each episode's return and length, as monitor files and a recorder name them."""

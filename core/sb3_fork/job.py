@@ -31,9 +31,11 @@ def sb3_fork_job(
     changes: Mapping[str, Any],
     consent: Consent,
     env: str | EnvFunction | None = None,
+    starts_over: bool = False,
 ) -> Job:
     """`steps` counts from the parent's beginning, as the curves do."""
     origin = Sb3Origin.read(origin) if isinstance(origin, Path) else origin
+    origin = origin.started_over() if starts_over else origin
     file, changes = origin.model.file, dict(changes)
     steps = origin.end if steps is None else whole_number("steps", steps, 1)
     if steps <= origin.step:

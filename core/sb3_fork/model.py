@@ -22,10 +22,11 @@ from .config import SCHEDULES, algorithm_of, model_settings
 
 _MADE_ANEW = ("lr_schedule", "exploration_schedule")
 _PRIVATE_METHODS = {
+    "_setup_model": ["self"],
     "_setup_learn": ["self", "total_timesteps", "callback"],
     "_update_current_progress_remaining": ["self", "num_timesteps", "total_timesteps"],
 }
-"""Overridden, with their first parameters. No public call can pause `learn` and keep its schedules and callbacks."""
+"""With their first parameters. No public call can renew a model's weights, or pause `learn` and keep its schedules."""
 
 
 def load_model(saved: ModelState, env: VecEnv, changes: Mapping[str, Any], horizon: int, device: torch.device) -> Any:
@@ -53,6 +54,14 @@ def load_model(saved: ModelState, env: VecEnv, changes: Mapping[str, Any], horiz
         data, _, _ = load_from_zip_file(saved.file, custom_objects=replaced, device=device)
         model.weights, model.pop_size = (data or {})["weights"].to(device), 2 * model.n_delta
     return model
+
+
+def start_over(model: Any) -> None:
+    """The weights and optimisers become those of a new model with its settings and seed."""
+    model.num_timesteps = model._n_updates = model._episode_num = 0
+    model._current_progress_remaining = 1.0
+    model.ep_info_buffer = model.ep_success_buffer = None
+    model._setup_model()
 
 
 def load_buffer(model: Any, file: Path) -> None:

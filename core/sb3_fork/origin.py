@@ -30,6 +30,7 @@ from .config import (
     EPISODE_TAGS,
     HORIZON,
     MODEL,
+    NEW_WEIGHTS,
     NONE,
     SCHEDULES,
     algorithm_of,
@@ -82,6 +83,7 @@ class Sb3Origin:
     """Where a fork saved the zip."""
     buffer: Path | None
     hold: CheckpointHold
+    starts_over: bool = False
 
     @classmethod
     def read(cls, file: Path, run: Run | None = None) -> Self:
@@ -110,9 +112,12 @@ class Sb3Origin:
         own = {key: replace(each, default=known.get(key, each.default)) for key, each in fork_settings(model).items()}
         return cls(model, saved, model_settings(model) | own, parent, end, record, buffer, hold)
 
+    def started_over(self) -> Self:
+        return replace(self, starts_over=True, buffer=None, parent=self.parent and replace(self.parent, step=0))
+
     @property
     def step(self) -> int:
-        return self.model.step or 0
+        return 0 if self.starts_over else self.model.step or 0
 
     @property
     def algorithm(self) -> str:
@@ -139,6 +144,8 @@ class Sb3Origin:
         if values["checkpoint_every"] is None:
             values["checkpoint_every"] = max(1, (steps - self.step) // CHECKPOINTS)
         files: dict[str, Any] = {MODEL: str(self.model.file), MODEL_STEP: self.step}
+        if self.starts_over:
+            files[NEW_WEIGHTS] = True
         files["normalizer"] = str(normalizer or (NONE if values["normalizer"] == NONE else AUTO))
         if self.model.is_off_policy:
             files["replay_buffer"] = str(buffer or NONE)
@@ -191,7 +198,7 @@ class Sb3Origin:
             yield f"{saved.normalizer_file.name} was saved with training=False, so its statistics stay as they are."
 
     def _of_buffer(self, values: Mapping[str, Any], buffer: Path | None, changed: list[str]) -> Iterator[str]:
-        if not self.model.is_off_policy:
+        if not self.model.is_off_policy or self.starts_over:
             return
         if buffer:
             if buffer != self.buffer and is_own_buffer(self.model, buffer) is False:

@@ -30,9 +30,9 @@ from ..training.jobs.job import Job
 from ..training.reporter import Reporter, RunFailedError
 from ..training.results import TIMESTEPS
 from ..training.trainable import JOB, MODEL_STEP, BuiltInTrainable
-from .config import EPISODE_TAGS, HORIZON, MODEL, NONE, changes_from, stretched
+from .config import EPISODE_TAGS, HORIZON, MODEL, NEW_WEIGHTS, NONE, changes_from, stretched
 from .environment import Infos, make_vector
-from .model import load_buffer, load_model, optimizers_of
+from .model import load_buffer, load_model, optimizers_of, start_over
 from .origin import in_words_of_a_fork
 from .replay_buffer import buffer_beside
 
@@ -69,8 +69,9 @@ class Sb3Trainable(BuiltInTrainable):
         file = Path(checkpoint / sb3_model_name(read_checkpoint_file(checkpoint).step) if is_own else checkpoint)
         saved = ModelState.read(file)
         changes = stretched(saved, self._end)
+        starts_over = file == Path(config[MODEL]) and config.get(NEW_WEIGHTS)
         if file == Path(config[MODEL]):
-            if saved.step != config[MODEL_STEP]:
+            if saved.step != config[MODEL_STEP] and not starts_over:
                 raise InputError(f"{file} has been overwritten since, and is now at step {saved.step}: fork it anew")
             changes |= changes_from(saved, config)
             choices = (config.get(key, NONE) for key in ("normalizer", "replay_buffer"))
@@ -82,6 +83,8 @@ class Sb3Trainable(BuiltInTrainable):
             self.reporter.report_inexact_restore("Stable-Baselines3 saves neither generators nor episodes under way")
         env = self._vector(normalizer, evaluates=False)
         self.model = load_model(saved, env, changes, changes.pop(HORIZON), find_device(config["device"]))
+        if starts_over:
+            start_over(self.model)
         if buffer:
             load_buffer(self.model, buffer)
         self.model.set_logger(Logger(None, [_CurveWriter(self.reporter)]))

@@ -6,11 +6,11 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
-from ..analysis.diagnosis.findings import Finding
+from ..analysis.diagnosis.findings import Fault, Finding
 from ..analysis.diagnosis.fix_result import FixResult, judge_fix
 from ..base.errors import InputError
 from ..episodes.alignment import place
-from ..formats.rollscope.recipe import Recipe
+from ..formats.rollscope.recipe import SB3_FORK, Recipe
 from ..formats.rollscope.run_file import read_run_file
 from ..runs import Checkpoint, Parent, Run
 from ..runs.fork_names import folder_label
@@ -22,14 +22,15 @@ from .jobs.trust import Consent, load_algorithm
 from .python_api import run_in
 from .reporter import RunFailedError
 
+_GRADUAL = Fault.Q_DIVERGED, Fault.ENTROPY_COLLAPSE, Fault.DORMANT_UNITS
+"""By the step at which these show, they have been building up for long."""
+
 
 class FixTrial(NamedTuple):
     fix: Job
     control: Job
     origin: str
     """Where both begin, in words."""
-    is_late: bool = False
-    """Whether that is after the trouble began."""
 
 
 def can_try(finding: Finding) -> bool:
@@ -56,7 +57,8 @@ def plan_fix(
     marks = [mark for mark in place(run, _forkable(run), finding.step_unit) if mark.aligned and mark.step is not None]
     marks.sort(key=lambda mark: mark.step or 0)
     # A checkpoint already holds the update that is logged at its step.
-    before = [mark for mark in marks if (mark.step or 0) < (finding.step or 0)]
+    latest = (finding.step or 0) / (2 if finding.name in _GRADUAL else 1)
+    before = [mark for mark in marks if (mark.step or 0) < latest]
     recipe = read_run_file(run.path).recipe if "rollscope" in run.formats else None
     if recipe:
         load_algorithm(recipe, consent)
@@ -64,7 +66,9 @@ def plan_fix(
         start = run.parent.step or 0 if run.parent and recipe.restore and not reshapes else 0
         if isinstance(env, str):
             raise InputError(f"{run.name} names its own environment: env= takes only the function that made it")
-        recipe = continued_recipe(recipe if start else replace(recipe, restore=None), steps, finding.step_unit, env)
+        if not start and recipe.trainable != SB3_FORK:
+            recipe = replace(recipe, restore=None)
+        recipe = continued_recipe(recipe, steps, finding.step_unit, env)
         fix, control = (_again(recipe, Parent(run.id, start), *each, consent, env) for each in variants)
         why = "the weights cannot follow the remedy" if reshapes else "no checkpoint comes before the trouble"
         return FixTrial(fix, control, f"step {start:,}, as the run did, since {why}")
@@ -72,13 +76,14 @@ def plan_fix(
         raise InputError(f"{run.name} has no checkpoint of Rollscope or Stable-Baselines3 to fork from")
     mark = before[-1] if before else marks[0]
     fix, control = (
-        fork_job(mark.item, folder, steps, changes, plugins=plugins, trust=trust, env=env)
+        fork_job(mark.item, folder, steps, changes, plugins=plugins, trust=trust, env=env, starts_over=not before)
         for folder, changes in variants
     )
-    # A zip that lies alone does not know its run.
-    fix, control = (replace(job, parent=job.parent or Parent(run.id, mark.item.step)) for job in (fix, control))
-    when = "the last checkpoint before the trouble" if before else "the first checkpoint, by when the trouble had begun"
-    return FixTrial(fix, control, f"step {mark.step:,.0f}, {when}", not before)
+    parent = Parent(run.id, mark.item.step if before else 0)  # a zip that lies alone does not know its run
+    fix, control = (replace(job, parent=job.parent or parent) for job in (fix, control))
+    if not before:
+        return FixTrial(fix, control, "step 0 with new weights, since no checkpoint comes before the trouble")
+    return FixTrial(fix, control, f"step {mark.step:,.0f}, a checkpoint from before the trouble")
 
 
 def try_fix(
@@ -92,7 +97,7 @@ def try_fix(
 ) -> FixResult:
     """Forks a run from before its trouble, with the remedy and without, trains both, and says whether it helped.
 
-    It works for Rollscope's runs and Stable-Baselines3's. It warns if every checkpoint comes after the trouble.
+    It works for Rollscope's runs and Stable-Baselines3's. If no checkpoint is early enough, both start over.
 
     :param finding: One from `diagnose` that has `changes`.
     :param out: The two runs go into its new folders `fix` and `control`. By default, into Rollscope's data folder.
@@ -103,7 +108,7 @@ def try_fix(
     :raises InputError: If the remedy is not one of settings, or the run cannot be forked.
     """
     trial = plan_fix(finding, out, steps, env=env, plugins=plugins, trust=trust)
-    for warning in (*trial.fix.warnings, *[f"Both begin at {trial.origin}."] * trial.is_late):
+    for warning in trial.fix.warnings:
         warnings.warn(warning, stacklevel=2)
     for job in trial.fix, trial.control:
         with suppress(RunFailedError):  # that is a result too

@@ -19,6 +19,7 @@ from .trends import Trend
 
 COMPARED_SHARE = 1 / 3
 COMPARED_BLOCKS = 6
+LAST_POINTS = 8
 LEAST_ERRORS = 3.0
 LEAST_DIFFERENCE = 0.2
 """Of the returns' size. Two forks drift this far apart whatever their settings."""
@@ -88,23 +89,31 @@ def _compared(fix: Run, control: Run) -> tuple[FixVerdict, str]:
     if control.status is Status.FAILED and fix.status is Status.FINISHED:
         return FixVerdict.HELPED, "It helped: the control failed, and the fix did not."
     curves = [curve for run in (fix, control) if (curve := Trend.of(run, return_tag(run)))]
-    if len(curves) == 2:
-        end = min(curve.steps[-1] for curve in curves)
-        start = end - COMPARED_SHARE * (end - max(curve.steps[0] for curve in curves))
-        ours, theirs = (_means(curve, start, end) for curve in curves)
-        if min(len(ours), len(theirs)) >= 3:
-            gain, size = ours.mean() - theirs.mean(), max(abs(ours.mean()), abs(theirs.mean()))
-            error = math.sqrt(sum(means.var(ddof=1) / len(means) for means in (ours, theirs)))
-            numbers = (
-                f"a return of {rough_text(ours.mean())} against the control's {rough_text(theirs.mean())} from step "
-                f"{start:,.0f} to {end:,.0f}, on one seed."
-            )
-            if abs(gain) <= max(LEAST_ERRORS * error, LEAST_DIFFERENCE * size):
-                return FixVerdict.UNCLEAR, f"No clear difference: {numbers}"
-            if gain > 0:
-                return FixVerdict.HELPED, f"It helped: {numbers}"
-            return FixVerdict.WORSE, f"It did worse: {numbers}"
-    return FixVerdict.UNCLEAR, "Too few episodes ended to compare the two."
+    have_ended = fix.status is control.status is Status.FINISHED
+    if not (samples := _samples(curves, have_ended) if len(curves) == 2 else None):
+        return FixVerdict.UNCLEAR, "Too few episodes ended to compare the two."
+    ours, theirs, where = samples
+    gain, size = ours.mean() - theirs.mean(), max(abs(ours.mean()), abs(theirs.mean()))
+    error = math.sqrt(sum(means.var(ddof=1) / len(means) for means in (ours, theirs)))
+    numbers = (
+        f"a return of {rough_text(ours.mean())} against the control's {rough_text(theirs.mean())} {where}, on one seed."
+    )
+    if abs(gain) <= max(LEAST_ERRORS * error, LEAST_DIFFERENCE * size):
+        return FixVerdict.UNCLEAR, f"No clear difference: {numbers}"
+    return (FixVerdict.HELPED, f"It helped: {numbers}") if gain > 0 else (FixVerdict.WORSE, f"It did worse: {numbers}")
+
+
+def _samples(curves: list[Trend], have_ended: bool) -> tuple[Floats, Floats, str] | None:
+    end = min(curve.steps[-1] for curve in curves)
+    start = end - COMPARED_SHARE * (end - max(curve.steps[0] for curve in curves))
+    ours, theirs = (_means(curve, start, end) for curve in curves)
+    if min(len(ours), len(theirs)) >= 3:
+        return ours, theirs, f"from step {start:,.0f} to {end:,.0f}"
+    # Episodes that last to the time limit end seldom, and all at once.
+    if have_ended and min(map(len, curves)) >= LAST_POINTS:
+        ours, theirs = (curve.values[-LAST_POINTS:] for curve in curves)
+        return ours, theirs, f"in the last {LAST_POINTS} points of each"
+    return None
 
 
 def _means(curve: Trend, start: float, end: float) -> Floats:

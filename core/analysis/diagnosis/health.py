@@ -1,6 +1,7 @@
 """Whether a run of any format is live, has ended, or needs attention."""
 
 import math
+import re
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from ...base.numbers import duration_text
 from ...formats.console.tracebacks import crash_of
 from ...formats.rollscope.layout import RUN_FILE
 from ...remote.clock import now_at
-from ...runs import Run, Series, Status, StepUnit
+from ...runs import Checkpoint, Run, Series, Status, StepUnit
 from ...runs.meanings import setting, stacks_of
 from ...runs.stacks import ANY_RUN
 from ...runs.system import training_series
@@ -27,6 +28,7 @@ SHORTEST_SILENCE_S = 180.0
 """TensorBoard's writer may hold points back for two minutes."""
 SILENCE_WITHOUT_CLOCK_S = 3600.0
 _RECENT_POINTS = 200
+_SAVED_ON_THE_WAY = re.compile(r"best|last|latest|current|checkpoint|ckpt|backup|te?mp|interrupt", re.IGNORECASE)
 
 
 class HealthState(StrEnum):
@@ -37,7 +39,7 @@ class HealthState(StrEnum):
     PAUSED = "paused"
     """Held by the user."""
     FINISHED = "finished"
-    """It says so, or has reached its planned steps."""
+    """It says so, has reached its planned steps, or ended early and saved its final model."""
     STOPPED = "stopped"
     """Ended early, on request."""
     FAILED = "failed"
@@ -122,9 +124,12 @@ def _state(run: Run, now: float) -> tuple[HealthState, str]:
     quiet += f", though it used to log every {duration_text(gap_s)}" if gap_s else ""
     if run.status is Status.RUNNING:
         return HealthState.SILENT, f"it is said to be running, but has logged {quiet}"
-    if plan and (gap_s or now - written_at > SILENCE_WITHOUT_CLOCK_S):
+    if plan:
         share = f"{plan.reached:,.0f} of its {plan.steps:,} planned {UNIT_NAMES[plan.unit]}"
-        return HealthState.SILENT, f"it got to {share}, and has logged {quiet}"
+        if model := _final_model(run, plan):
+            return HealthState.FINISHED, f"it seems to have ended early: it saved {model.file.name} after {share}"
+        if gap_s or now - written_at > SILENCE_WITHOUT_CLOCK_S:
+            return HealthState.SILENT, f"it got to {share}, and has logged {quiet}"
     return HealthState.IDLE, f"{quiet.partition(',')[0]}, and its log does not say whether it is done"
 
 
@@ -149,6 +154,16 @@ def _plan(run: Run, curves: list[Series]) -> _Plan | None:
                 furthest = max([*reached, *(() if counting.resumes_its_count else filter(None, saved))])
                 slack = min(max(3 * stride, 0.01 * planned), 0.1 * planned)
                 return _Plan(planned, unit, furthest, furthest + slack >= planned)
+    return None
+
+
+def _final_model(run: Run, plan: _Plan) -> Checkpoint | None:
+    """What Stable-Baselines3 saves once `learn` has returned: nothing follows it, and no step is in its name."""
+    for model in run.checkpoints:
+        if model.library == "sb3" and model.step and model.step_unit is plan.unit and model.step >= plan.reached:
+            name = model.file.stem
+            if not _SAVED_ON_THE_WAY.search(name) and str(model.step) not in name:
+                return model
     return None
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...base.numbers import rough_text
-from ...runs import Floats
+from ...runs import Floats, StepUnit
 from ...runs.meanings import stacks_of
 from ...runs.stack import Hparam, Quantity
 from ...runs.stacks import RSL_RL, RSL_RL_6
@@ -38,6 +38,8 @@ MOST_ENTROPY_BONUS = 20.0
 """Of a step, for SAC with some thirty actions."""
 UNEXPLAINED = 0.02
 FEWEST_UPDATES = 20
+CRITIC_WARM_UP_POINTS, CRITIC_WARM_UP_STEPS = 50, 100_000
+"""Where rewards are not scaled, a sound critic spends its first updates on the mean return, and explains nothing."""
 DORMANT_SHARE = 0.9
 
 
@@ -185,7 +187,9 @@ def critic_not_learning(trends: RunTrends) -> Iterator[Symptom]:
         return
     for explained in trends.of(Quantity.EXPLAINED_VARIANCE):
         usual, best = np.quantile(explained.values, [0.5, 0.9])
-        if usual <= 5 * UNEXPLAINED if is_untrained else len(explained) >= FEWEST_UPDATES and best <= UNEXPLAINED:
+        is_early = explained.unit is StepUnit.ENV_STEP and explained.steps[-1] < CRITIC_WARM_UP_STEPS
+        is_early |= len(explained) < CRITIC_WARM_UP_POINTS
+        if usual <= 5 * UNEXPLAINED if is_untrained else not is_early and best <= UNEXPLAINED:
             evidence = (
                 f"{explained.tag} stayed at about {rough_text(usual, 2)} over "
                 f"{len(explained):,} points, where a critic that learns nears 1, and {trends.return_text}"

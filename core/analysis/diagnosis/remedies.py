@@ -10,6 +10,8 @@ from .findings import Fault, Symptom
 from .trends import RunSetting, RunTrends
 
 Value = float | bool | str
+BRISK_RATE = 1e-3
+USUAL_VALUE_WEIGHT = 0.5
 
 
 class _Change(NamedTuple):
@@ -19,9 +21,12 @@ class _Change(NamedTuple):
     """From a recorded value. None where that is as it should be."""
 
 
-def _tenth(role: Hparam, above: float = 0.0) -> _Change:
+def _lower_rate(role: Hparam, above: float = 0.0) -> _Change:
+    """A tenth of a rate that is far too high is still too high."""
     return _Change(
-        role, "lower", lambda it: float(f"{it.number / 10:.3g}") if it.number and it.number > above else None
+        role,
+        "lower",
+        lambda it: min(float(f"{it.number / 10:.3g}"), BRISK_RATE) if it.number and it.number > above else None,
     )
 
 
@@ -37,13 +42,14 @@ def _switch_on(role: Hparam) -> _Change:
     return _Change(role, "switch on", lambda it: True if str(it.value).lower() == "false" else None)
 
 
-_SLOWER = _tenth(Hparam.LEARNING_RATE)
-_SLOWER_IF_FAST = _tenth(Hparam.LEARNING_RATE, above=3e-3)
+_SLOWER = _lower_rate(Hparam.LEARNING_RATE)
+_SLOWER_IF_FAST = _lower_rate(Hparam.LEARNING_RATE, above=3e-3)
 _KL_LIMIT = _Change(Hparam.KL_LIMIT, "set", lambda it: None if 0 < (it.number or 0) <= 0.05 else 0.02)
 _MORE_ENTROPY = _Change(
     Hparam.ENTROPY_WEIGHT, "raise", lambda it: None if it.number is None else float(f"{max(5 * it.number, 0.01):.3g}")
 )
-_STEADY_TARGETS = _SLOWER_IF_FAST, _at_most(Hparam.DISCOUNT, 0.995, 0.99), _tenth(Hparam.CRITIC_LEARNING_RATE, 1e-3)
+_SLOWER_CRITIC = _lower_rate(Hparam.CRITIC_LEARNING_RATE, above=BRISK_RATE)
+_STEADY_TARGETS = _SLOWER_IF_FAST, _at_most(Hparam.DISCOUNT, 0.995, 0.99), _SLOWER_CRITIC
 _ADVICE = {
     Fault.Q_DIVERGED: "Check that episodes which end are marked as terminated",
     Fault.CRITIC_DIVERGED: "Look for huge rewards or observations in the episodes there, and clip or normalise them",
@@ -79,6 +85,14 @@ def remedy_for(symptom: Symptom, trends: RunTrends) -> tuple[str, dict[str, Valu
     return " ".join(f"{sentence}." for sentence in sentences), changes
 
 
+def _more_value_weight(trends: RunTrends) -> _Change:
+    """Gradients are clipped together, so a large value loss at the usual weight would bring the policy to a halt."""
+    normalization, losses = trends.setting(Hparam.REWARD_NORMALIZATION), trends.of(Quantity.VALUE_LOSS)
+    size = max(losses[0].late, 1.0) if losses and not (normalization and normalization.key) else 1.0
+    weight = float(f"{USUAL_VALUE_WEIGHT / size:.1g}")
+    return _at_least(Hparam.VALUE_WEIGHT, weight / 5, weight)
+
+
 def _changes(symptom: Symptom, trends: RunTrends) -> tuple[_Change, ...]:
     match symptom.fault:
         case Fault.UPDATES_TOO_LARGE if trends.quantities.get(symptom.tags[0]) is Quantity.LEARNING_RATE:
@@ -97,9 +111,9 @@ def _changes(symptom: Symptom, trends: RunTrends) -> tuple[_Change, ...]:
         case Fault.CRITIC_DIVERGED:
             return _switch_on(Hparam.REWARD_NORMALIZATION), _SLOWER_IF_FAST
         case Fault.CRITIC_NOT_LEARNING:
-            return _at_least(Hparam.VALUE_WEIGHT, 0.1, 0.5), _switch_on(Hparam.REWARD_NORMALIZATION)
+            return _more_value_weight(trends), _switch_on(Hparam.REWARD_NORMALIZATION)
         case Fault.DORMANT_UNITS if (trends.number(Hparam.LEARNING_RATE) or 0) > 0.01:
-            return (_at_most(Hparam.LEARNING_RATE, 0.01, 1e-3),)
+            return (_SLOWER,)
         case Fault.DORMANT_UNITS:
             return _switch_on(Hparam.OBSERVATION_NORMALIZATION), _switch_on(Hparam.REWARD_NORMALIZATION)
         case Fault.NON_FINITE if not is_return_like(symptom.evidence):  # no setting mends a NaN reward

@@ -240,14 +240,15 @@ def fork_job(
     plugins: PathLike | Iterable[PathLike] = (),
     trust: bool = False,
     env: str | EnvFunction | None = None,
+    starts_over: bool = False,
 ) -> Job:
-    """`steps` counts from the parent's beginning, as the curves do. Only a zip's `env` may be an id."""
+    """`steps` counts from the parent's beginning, as the curves do. Only a zip takes an id as `env`, or starts over."""
     if not isinstance(checkpoint, Checkpoint):
         checkpoint = local_checkpoint(checkpoint)
     fetch(checkpoint)
     if model := _sb3_model(checkpoint):
         job: Job = own_module(SB3_FORK, "job").sb3_fork_job(
-            model, out, steps, changes or {}, _consent(plugins, trust), env
+            model, out, steps, changes or {}, _consent(plugins, trust), env, starts_over
         )
         return job
     if isinstance(env, str):

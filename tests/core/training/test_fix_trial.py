@@ -45,19 +45,38 @@ def test_the_trainer_logs_what_the_rules_need(parent, tmp_path):
     assert all(0 <= run.series["train/dormant_share"].values[-1] < 1 for run in (parent, dqn))
 
 
-def test_a_zip_is_forked_with_its_own_names_and_a_late_start_is_said(tmp_path):
-    from stable_baselines3 import PPO
+def test_a_fault_that_builds_up_is_forked_from_half_way(parent):
+    finding = finding_at(parent, 300, lr=1e-5)
+    assert [plan_fix(it).fix.parent.step for it in (finding, replace(finding, name=Fault.Q_DIVERGED))] == [256, 128]
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "settings"),
+    [
+        ("PPO", {"n_steps": 32, "batch_size": 32, "n_epochs": 1}),
+        ("DQN", {"learning_starts": 16, "buffer_size": 100, "target_update_interval": 16}),
+    ],
+)
+def test_with_only_a_final_zip_both_start_over_and_the_control_repeats_its_parent(tmp_path, algorithm, settings):
+    import stable_baselines3
+    import torch
 
     from support.sb3_models import small
 
-    small(PPO, "CartPole-v1", n_steps=32, batch_size=32, n_epochs=1).learn(64).save(tmp_path / "sb3/model")
-    finding = finding_at(rs.load(tmp_path / "sb3")[0], 32, learning_rate=1e-5, target_kl=0.02)
+    kind = getattr(stable_baselines3, algorithm)
+    model = small(kind, "CartPole-v1", **settings).learn(64)
+    (tmp_path / "sb3").mkdir()
+    model.save(tmp_path / "sb3/model")
+    finding = finding_at(rs.load(tmp_path / "sb3")[0], 32, learning_rate=1e-5)
     with pytest.raises(rs.InputError, match="names its environment"):
-        plan_fix(finding, steps=128)
-    with pytest.warns(UserWarning, match="the trouble had begun"):
-        result = rs.try_fix(finding, tmp_path, 128, env="CartPole-v1", trust=True)
+        plan_fix(finding)
+    result = rs.try_fix(finding, tmp_path, env="CartPole-v1", trust=True)
     assert find_trial(finding, [result.control, result.fix]) == (result.fix, result.control)
-    assert result.verdict == "unclear"
+    assert (result.fix.parent.step, result.verdict) == (0, "unclear")
+    ends = [kind.load(next(run.path.rglob("*_64_steps.zip"))) for run in (result.control, result.fix)]
+    parent, control, fix = (torch.nn.utils.parameters_to_vector(it.policy.parameters()) for it in (model, *ends))
+    assert torch.equal(parent, control)
+    assert not torch.equal(parent, fix)
 
 
 def test_what_cannot_be_tried_is_refused(parent):

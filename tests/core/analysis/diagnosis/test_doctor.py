@@ -1,9 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import rollscope as rs
 from rollscope.core.analysis.diagnosis.fix_result import find_trial, judge_fix
-from rollscope.core.runs import Parent, Status
+from rollscope.core.runs import Parent, Series, Status
 from rollscope.core.runs.stack import Quantity
 from rollscope.core.runs.stacks import STACKS
 from support.troubled import FLAT, NOISE, POINTS, RETURN, RISING, SETTINGS, SOUND, TIME, from_half, run_of
@@ -30,7 +32,6 @@ def names(curves, hparams=SETTINGS, **fields):
         ({RETURN: FLAT} | NO_ENTROPY, "entropy_collapse", 600),
         ({RETURN: FLAT, "train/std": np.exp(-5 * TIME)}, "entropy_collapse", 1000),
         ({"train/value_loss": from_half(50, 1e8)}, "critic_diverged", 3100),
-        ({RETURN: FLAT} | NO_CRITIC, "critic_not_learning", 100),
         ({"train/actor_loss": from_half(-50, -1e6)}, "q_diverged", 3100),
         ({"train/value_loss": from_half(50, np.nan)}, "non_finite", 3100),
         ({"rollout/success_rate": from_half(0.8, 0.1)}, "success_falls", 3100),
@@ -49,6 +50,7 @@ def test_each_fault_is_named_first_with_its_step(changed, name, step):
         {},
         NO_ENTROPY,
         NO_CRITIC,
+        {RETURN: FLAT} | NO_CRITIC,
         {"train/approx_kl": 0.15 * TIME**2},
         {"train/value_loss": from_half(1e-3, 100)},
         {"train/actor_loss": np.where(abs(TIME - 0.2) < 0.05, -1e6, -50)},
@@ -60,6 +62,18 @@ def test_each_fault_is_named_first_with_its_step(changed, name, step):
 )
 def test_signs_that_sound_runs_show_give_no_finding(changed):
     assert names(SOUND | changed) == []
+
+
+def test_a_critic_that_explains_nothing_counts_once_it_has_had_time():
+    curves = {RETURN: np.tile(FLAT, 20), "train/explained_variance": np.tile(0.001 * NOISE, 20)}
+    assert names(curves) == ["critic_not_learning"]
+    assert names({tag: values[:900] for tag, values in curves.items()}) == []
+
+
+@pytest.mark.parametrize(("loss", "weight"), [(0.3, 0.5), (125, 0.004)])
+def test_the_value_weight_suits_the_size_of_the_loss(loss, weight):
+    curves = SOUND | NO_CRITIC | {"train/value_loss": np.full(POINTS, loss)}
+    assert rs.diagnose(run_of(curves, SETTINGS | {"vf_coef": 0}))[0].changes == {"vf_coef": weight}
 
 
 def test_a_fork_of_a_converged_run_need_not_improve():
@@ -88,7 +102,7 @@ def test_rsl_rl_tells_of_large_updates_by_its_learning_rate():
         (
             {"charts/episodic_return": RISING, "losses/approx_kl": np.ones(POINTS)},
             {"learning_rate": "0.1", "clip_coef": "5", "gamma": "0.99", "ent_coef": "0"},
-            "Lower learning_rate from 0.1 to 0.01 and lower clip_coef from 5 to 0.2.",
+            "Lower learning_rate from 0.1 to 0.001 and lower clip_coef from 5 to 0.2.",
         ),
     ],
 )
@@ -137,3 +151,10 @@ def test_a_fix_is_judged_against_the_fork_that_differs_in_nothing_else(fixed, st
     assert find_trial(finding, [*others, fix]) is None
     assert find_trial(finding, [*others, control, fix]) == (fix, control)
     assert judge_fix(finding, fix, control).verdict == verdict
+
+
+@pytest.mark.parametrize(("status", "verdict"), [(Status.FINISHED, "helped"), (Status.STOPPED, "unclear")])
+def test_a_control_whose_episodes_all_end_at_once_is_compared_by_its_last_ones(status, verdict):
+    finding, fix = rs.diagnose(run_of(SOUND | HIGH_KL, SETTINGS))[0], run_of(SOUND, status=Status.FINISHED)
+    at_the_limit = Series.of(RETURN, np.repeat([3000, 6000], 8), np.full(16, -500.0), None, rs.StepUnit.ENV_STEP)
+    assert judge_fix(finding, fix, replace(fix, series={RETURN: at_the_limit}, status=status)).verdict == verdict

@@ -93,3 +93,26 @@ def test_a_log_without_a_clock_goes_by_its_files_and_fails_by_its_console(tmp_pa
     (tmp_path / "output.log").write_text('Traceback (most recent call last):\n  File "a.py"\nOSError: disk full\n')
     age(tmp_path)
     assert (found().state, found().reason) == ("failed", "OSError: disk full")
+
+
+@pytest.mark.slow
+def test_a_model_that_a_callback_ended_early_has_finished_once_it_is_saved(tmp_path):
+    from stable_baselines3 import PPO
+    from stable_baselines3.common.callbacks import CheckpointCallback, StopTrainingOnMaxEpisodes
+    from stable_baselines3.common.logger import configure
+
+    from support.sb3_models import small
+
+    def state():
+        (run,) = rs.load(tmp_path, cache=False)
+        return rs.health(run, time.time() + 7200).state
+
+    model = small(PPO, "CartPole-v1", n_steps=32, batch_size=32, n_epochs=1)
+    model.set_logger(configure(str(tmp_path), ["csv"]))
+    model.learn(10_000, [StopTrainingOnMaxEpisodes(6), CheckpointCallback(40, str(tmp_path))])
+    model.logger.close()
+    for name in "best_model", "latest", f"rl_model_{model.num_timesteps}_steps":
+        model.save(tmp_path / name)
+    assert state() == "silent"
+    model.save(tmp_path / "ppo_cartpole")
+    assert state() == "finished"

@@ -22,6 +22,7 @@ from rollscope.core.formats.tensorboard.columns import Columns
 from rollscope.core.formats.tensorboard.decoding import EventDecoder
 from rollscope.core.formats.tensorboard.records import framed
 from rollscope.core.formats.tensorboard.schema import DT_DOUBLE, DT_FLOAT, SESSION_START, messages
+from support.events import scalar_record
 
 PATH = Path("events.out.tfevents.1")
 TAGS = ["", "a", "b", "train/loss", "train/lost", "récompense", "nul\0l", "x" * 130, "y" * 990, "z" * 1100]
@@ -83,7 +84,7 @@ def mutated(data, rng, chance):
 def random_file(rng):
     records = [mutated(framed(mutated(random_event(rng), rng, 0.4)), rng, 0.03) for _ in range(rng.randrange(1, 60))]
     if rng.random() < 0.005:  # long enough for the kernel to let go of the GIL
-        records.insert(1, records[-1] * 4200)
+        records.insert(1, scalar_record("a", 1, 2) * 4200)
     return b"".join(records)
 
 

@@ -274,6 +274,8 @@ class Caching(Scenario):
             with EventWriter(log) as events:
                 for step in range(6000):
                     events.add_scalar("train/loss", scale * step, step)
+                    if step % 50 == 0:  # scalars alone are not worth caching
+                        events.add_histogram("weights", [0, 1, 2], [3, 4], step)
 
     def entries(self, folder):
         return {path.name: path.stat().st_ino for path in folder.glob("home/cache/*/[!.]*")}

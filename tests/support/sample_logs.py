@@ -12,7 +12,7 @@ from rollscope.core.recording.event_writer import EventWriter
 from support.band_sets import files_of, small_tiles, write_zip
 from support.clips import numbered_frame
 from support.episodes import write_episode, write_returns
-from support.events import EVENT_FILE, scalar_record
+from support.events import EVENT_FILE, record, scalar_record
 from support.live import age
 from support.simple_logs import write_run
 
@@ -58,7 +58,9 @@ def write_sample_logs(folder):
 def write_large_log(folder):
     folder.mkdir(parents=True)
     records = (scalar_record("loss", step, math.sin(step / 99)) for step in range(LARGE_POINTS))
-    (folder / EVENT_FILE).write_bytes(b"".join(records))
+    histogram = {"tag": "weights", "histo": {"min": 0, "max": 2, "bucket_limit": [1, 2], "bucket": [3, 4]}}
+    histograms = (record(step, histogram) for step in range(0, LARGE_POINTS, 100))  # scalars alone are not cached
+    (folder / EVENT_FILE).write_bytes(b"".join([*records, *histograms]))
     age(folder)
 
 

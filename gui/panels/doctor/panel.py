@@ -22,9 +22,10 @@ from ...widgets.bar import Bar
 from ...widgets.controls import icon_button
 from ...widgets.dialogs import TextPrompt, confirm, show_dialog, show_message_box
 from ...widgets.labels import ElidedLabel, Placeholder
+from ...widgets.notice import Notice
 from .card import FindingCard
 
-MOST_RUNS_AT_ONCE = 500
+MOST_RUNS_UNASKED = 500
 PURPOSE = "The doctor names what went wrong in a run, and what to try."
 NOTHING_FOUND = "No sign of trouble in this run's curves."
 NOTHING_TO_JUDGE = "It has not failed or turned NaN. Its learning is not judged: it logs no known loss or entropy."
@@ -43,7 +44,7 @@ class DoctorPanel(Panel):
         self._asking = QTimer(self, singleShot=True, interval=0)
         self._asking.timeout.connect(self._want)
         self.invalidated.connect(self._asking.start)
-        self._had_findings = False
+        self._had_findings = self._was_asked = False
         self.cards: dict[Fault, FindingCard] = {}
         self._judge = LatestJobRunner(shell.jobs)
         self._trials: list[tuple[Finding, Run, Run]] = []
@@ -61,6 +62,10 @@ class DoctorPanel(Panel):
         """It comes for the current run's findings, and then stays for the others', so as not to come and go."""
         return not (self.findings or (self._had_findings and self._troubled()))
 
+    @property
+    def _waits_to_be_asked(self) -> bool:
+        return len(self.workspace.shown) > MOST_RUNS_UNASKED and not self._was_asked
+
     def commands(self) -> Iterator[Command]:
         yield Command("panel.doctor", "Ask the doctor", self._come_forward, Menu.ANALYSE, (self.key,))
         has_other = Need(self._troubled, "The doctor has found nothing in another shown run")
@@ -72,6 +77,9 @@ class DoctorPanel(Panel):
         self.others = ElidedLabel(tone="muted")
         self.next_button = icon_button(self.shell.theme, "right", "Go to the next run with a finding", self._next)
         self.bar = Bar(self.heading, None, self.others, self.next_button)
+        self.notice = Notice(self.shell.commands.action("panel.doctor"), "Look at all")
+        self.notice.button.setObjectName("small")
+        self.notice.label.set_tone("muted")
         self.placeholder = Placeholder()
         holder = QWidget()
         self._card_column = QVBoxLayout(holder)
@@ -83,7 +91,7 @@ class DoctorPanel(Panel):
         self.area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.area.setMinimumHeight(4 * SPACE)
         self.area.setWidget(holder)
-        for widget, share in (self.bar, 0), (self.area, 1), (self.placeholder, 1):
+        for widget, share in (self.bar, 0), (self.notice, 0), (self.area, 1), (self.placeholder, 1):
             self.column.addWidget(widget, share)
 
     def refresh(self) -> None:
@@ -96,6 +104,10 @@ class DoctorPanel(Panel):
         self.others.setToolTip(f"Findings in {counted(len(others), 'other shown run')}")
         for widget in self.others, self.next_button:
             widget.setVisible(bool(others))
+        unseen = (
+            sum(self._diagnoses.findings(each.id) is None for each in self.workspace.shown) * self._waits_to_be_asked
+        )
+        self.notice.set_message(f"{counted(unseen, 'shown run')} not looked at" if unseen else "")
         self.area.setVisible(bool(findings))
         self.placeholder.set_message("" if findings else self._emptiness(run, findings))
         self._show_cards(findings or [])
@@ -103,14 +115,15 @@ class DoctorPanel(Panel):
         self.shell.commands.refresh()
 
     def _come_forward(self) -> None:
+        self._was_asked = True
+        self.invalidate()
         self.shell.show_panel(self.name)
         self.take_focus()
 
     def _want(self) -> None:
-        """Out of sight, or among very many runs, it looks at one only when that becomes the current one."""
+        """Out of sight, or unasked among very many runs, it looks at one only when that becomes the current one."""
         self._had_findings |= bool(self.findings)
-        shown = self.workspace.shown
-        others = shown if self.is_shown and len(shown) <= MOST_RUNS_AT_ONCE else []
+        others = self.workspace.shown if self.is_shown and not self._waits_to_be_asked else []
         self._diagnoses.want(run.id for run in filter(None, (self.workspace.current, *others)))
 
     def _emptiness(self, run: Run | None, findings: list[Finding] | None) -> str:
@@ -174,7 +187,7 @@ class DoctorPanel(Panel):
 
     def _show_episodes(self, finding: Finding) -> None:
         self._go_to(finding)
-        self.shell.show_panel("episodes")
+        self.workspace.cursor.list_requested.emit()
 
     def _plan(self, finding: Finding, env: str | None = None) -> None:
         plugins = list(self.workspace.plugins.files)

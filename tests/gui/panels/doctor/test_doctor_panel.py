@@ -29,11 +29,26 @@ def test_a_finding_leads_to_its_curves_and_one_filter_leaves_the_runs_in_trouble
     driver.click(card.buttons["curves"])
     assert workspace.cursor.moment.step == 3000
     assert (workspace.curves.pinned[0], workspace.curves.pinned[-1]) == (Plot.of_tag("train/value_loss"), own)
+    driver.click(card.buttons["episodes"])
+    assert driver.window.panels["episodes"].is_shown
 
     runs = driver.panel("runs")
     assert runs.attention_notice.label.text() == "1 of 3 needs attention"
     driver.click(runs.attention_notice.button)
     assert [run.name for run in workspace.shown] == ["nan"]
+
+
+def test_among_very_many_runs_it_says_which_it_has_not_looked_at(open_window, tmp_path, monkeypatch):
+    monkeypatch.setattr("rollscope.gui.panels.doctor.panel.MOST_RUNS_UNASKED", 2)
+    for name in "abc":
+        write_run(tmp_path / name, SOUND | {"train/value_loss": from_half(50, 1e8)}, SETTINGS)
+    driver = open_window(tmp_path)
+    doctor = driver.window.panels["doctor"]
+    driver.wait_until(lambda: doctor.cards)
+    assert doctor.notice.label.text() == "2 shown runs not looked at"
+    driver.click(doctor.notice.button)
+    driver.wait_until(lambda: doctor.others.text() == "2 others")
+    assert doctor.notice.isHidden()
 
 
 def test_try_this_fix_trains_both_forks_and_reports(open_window, tmp_path):

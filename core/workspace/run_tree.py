@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from itertools import dropwhile
 from pathlib import Path
 
 from ..analysis.curves.run_summary import RunSummary, pooled, summary_of
@@ -85,7 +86,8 @@ def outline_by_group(
         leaf = Branch(run.id, names[run.id], run.root, run.id)
         if run.id in groups:
             name, label = groups[run.id]
-            leaf.label = leaf.label.removeprefix(f"{label} ").removeprefix(f"{label}/")
+            own = dropwhile(label.split(" ").__contains__, leaf.label.removeprefix(f"{label}/").split(" "))
+            leaf.label = " ".join(own) or leaf.label
             tops.setdefault(name, Branch(name, label, None)).children.append(leaf)
         else:
             tops[run.id] = leaf

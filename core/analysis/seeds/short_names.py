@@ -28,6 +28,8 @@ def short_run_names(runs: Sequence[Run], progress: Progress | None = None) -> li
     progress = progress or Progress()
     # A fork is named by what it changed already.
     named = [run for run in runs if without_origin(run.name) == run.name]
+    if len(named) == 1 and len(named[0].name) > LONGEST_WHOLE:
+        return [(run is named[0] and less_stamps(run.name)) or run.name for run in runs]
     if _stay_whole([run.name for run in named]):
         return [run.name for run in runs]
     seeds = [fingerprint_of(run).seed for run in progress.over(named)]

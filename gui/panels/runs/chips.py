@@ -1,45 +1,68 @@
-"""Draws a run's tags, and a sign for its note, at the end of its row."""
+"""Draws a run's name, with its tags and a sign for its note at the end, and in a narrow list its numbers below."""
 
-from PySide6.QtCore import QModelIndex, QObject, QPersistentModelIndex, QRect, Qt
-from PySide6.QtGui import QColor, QFontMetrics, QPainter
+from PySide6.QtCore import QModelIndex, QObject, QPersistentModelIndex, QRect, QSize, Qt
+from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter
 from PySide6.QtWidgets import QApplication, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from ....core.runs.fork_names import without_origin
 from ....core.workspace.annotations import BLANK
 from ...shell.theme import Theme, faded, small_font
 
-ANNOTATION = Qt.ItemDataRole.UserRole + 1
+ANNOTATION, CAPTION = Qt.ItemDataRole.UserRole + 1, Qt.ItemDataRole.UserRole + 2
 PADDING, GAP, NOTE_WIDTH, BOX_WIDTH = 6, 3, 14, 32
+CONDENSED = 88
+"""The width in percent at which bold letters take no more room than plain ones."""
 
 
 class ChipDelegate(QStyledItemDelegate):
     def __init__(self, parent: QObject, theme: Theme) -> None:
         super().__init__(parent)
         self._theme = theme
+        self.has_captions = False
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex) -> QSize:
+        caption = QFontMetrics(small_font(option.font)).height()
+        return super().sizeHint(option, index) + QSize(0, caption * self.has_captions)
+
+    def initStyleOption(self, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex) -> None:
+        super().initStyleOption(option, index)
+        font = QFont(option.font)
+        if font.bold() and option.fontMetrics.horizontalAdvance(option.text) > option.rect.width() - BOX_WIDTH:
+            font.setStretch(CONDENSED)
+            option.font, option.fontMetrics = font, QFontMetrics(font)
 
     def paint(
         self, painter: QPainter, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
     ) -> None:
         annotation, name = index.data(ANNOTATION) or BLANK, index.data() or ""
-        if not (annotation.tags or annotation.note or without_origin(name) != name):
+        caption = index.data(CAPTION) if self.has_captions else ""
+        if not (caption or annotation.tags or annotation.note or without_origin(name) != name):
             super().paint(painter, option, index)
             return
         styled = QStyleOptionViewItem(option)
         self.initStyleOption(styled, index)
         font = small_font(option.font)
-        metrics, row, colours = QFontMetrics(font), styled.rect, self._theme.colours
+        metrics, colours = QFontMetrics(font), self._theme.colours
+        row = styled.rect.adjusted(0, 0, 0, -metrics.height() * bool(caption))
         room = row.width() - BOX_WIDTH - NOTE_WIDTH * bool(annotation.note)
         chips = _fitted(
             annotation.tags, metrics, max(room - styled.fontMetrics.horizontalAdvance(styled.text), room // 2)
         )
         used = sum(_width(chip, metrics) for chip in chips)
         styled.text = fitted_name(styled.text, styled.fontMetrics, room - used)
-        (styled.widget or QApplication).style().drawControl(
-            QStyle.ControlElement.CE_ItemViewItem, styled, painter, styled.widget
-        )
+        if caption:
+            styled.displayAlignment = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignTop
+        style = (styled.widget or QApplication).style()
+        style.drawControl(QStyle.ControlElement.CE_ItemViewItem, styled, painter, styled.widget)
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setFont(font)
+        if caption:
+            area = style.subElementRect(QStyle.SubElement.SE_ItemViewItemText, styled, styled.widget)
+            area.adjust(GAP, 0, 0, 0)
+            painter.setPen(QColor(colours.muted))
+            caption = metrics.elidedText(caption, Qt.TextElideMode.ElideRight, area.width())
+            painter.drawText(area, Qt.AlignmentFlag.AlignBottom, caption)
         left = row.left() + BOX_WIDTH + room - used
         for chip in chips:
             area = QRect(left, row.top() + 3, _width(chip, metrics) - GAP, row.height() - 6)

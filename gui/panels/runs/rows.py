@@ -19,7 +19,7 @@ from ....core.runs import Run
 from ....core.workspace.run_tree import Branch
 from ...shell.context import Shell
 from ...widgets.labels import tooltip
-from .chips import ANNOTATION
+from .chips import ANNOTATION, CAPTION
 
 _Role = Qt.ItemDataRole
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
@@ -42,6 +42,8 @@ class RunColumn(IntEnum):
     PROBLEMS = 4
     STATUS = 5
 
+
+_CAPTIONS = {RunColumn.RETURN: "return {}", RunColumn.STEP: "step {}", RunColumn.AGE: "{}"}
 
 Cells = dict[tuple[int, int], object]
 """By column and role."""
@@ -83,6 +85,7 @@ def cells_of(shell: Shell, branch: Branch, font: QFont) -> Cells:
         _Role.ToolTipRole: tooltip("\n".join(filter(None, about))),
         _Role.AccessibleDescriptionRole: "hidden" if hidden else "shown",
         ANNOTATION: annotation,
+        CAPTION: " · ".join(wording.format(numbers[it][0]) for it, wording in _CAPTIONS.items() if it in numbers),
     }
     cells: Cells = {(RunColumn.NAME, role): value for role, value in name.items()}
     for column, (text, sentence) in numbers.items():

@@ -20,10 +20,11 @@ ORDERS = {
     RunColumn.RETURN: RunOrder.SCORE,
 }
 _WIDEST_TEXTS = {RunColumn.RETURN: "-8.88k", RunColumn.STEP: "8.88M", RunColumn.AGE: "888d"}
-"""In the order in which they get room."""
 ICON_WIDTH, CELL_PADDING, INDENT = 24, 11, 12
+LEAST_NAME_WIDTH = 130
+"""Folders' names need room too, and the runs in them are indented."""
 MOST_NAME_LETTERS = 26
-"""Longer names are cut before a column gives way."""
+"""Longer names are cut before the columns give way."""
 
 
 class RunTree(QTreeWidget):
@@ -39,12 +40,13 @@ class RunTree(QTreeWidget):
         self._cells: dict[str, Cells] = {}
         self._shape: list[tuple[str, int]] = []
         self._held: Sequence[Branch] | None = None
-        """A new order, which waits until the pointer has left."""
+        """A new order or shape of the rows, which waits until the pointer has left."""
         self._current_id: str | None = None
         self._name_width, self._order = 0, RunOrder.NAME
+        self._names = ChipDelegate(self, shell.theme)
         self.setIconSize(ICON_SIZE)
         self.setIndentation(INDENT)
-        self.setItemDelegateForColumn(RunColumn.NAME, ChipDelegate(self, shell.theme))
+        self.setItemDelegateForColumn(RunColumn.NAME, self._names)
         self.setExpandsOnDoubleClick(False)
         self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -74,7 +76,11 @@ class RunTree(QTreeWidget):
         longest = max(
             (branch.label for branch in branches if not branch.children or not branch.root), key=len, default=""
         )
-        self._name_width = self.fontMetrics().horizontalAdvance(longest[:MOST_NAME_LETTERS])
+        name_width = max(self.fontMetrics().horizontalAdvance(longest[:MOST_NAME_LETTERS]), LEAST_NAME_WIDTH)
+        if asked_for or not (self._name_width and self.underMouse()):
+            self._name_width = name_width
+        elif name_width != self._name_width:
+            self._held = tops  # rows might change their height
         self.refresh()
 
     def show_order(self, order: RunOrder, reverse: bool) -> None:
@@ -144,7 +150,7 @@ class RunTree(QTreeWidget):
             self.order_picked.emit(order)
 
     def _fit_columns(self) -> None:
-        """Names come first. What has no room is in the tooltip, and what no run has takes none."""
+        """Where the numbers have no room beside the names, they stand below them. What no run has takes none."""
         workspace, advance = self._shell.workspace, self.fontMetrics().horizontalAdvance
         runs = workspace.runs.values()
         icons = {
@@ -153,11 +159,16 @@ class RunTree(QTreeWidget):
             or any(it.state is not HealthState.IDLE or it.non_finite for it in workspace.diagnoses.health.values()),
         }
         widths = {column: ICON_WIDTH for column, is_used in icons.items() if is_used}
-        room = self.viewport().width() - sum(widths.values()) - self._name_width - BOX_WIDTH - 2 * INDENT
-        for column in sorted(_WIDEST_TEXTS, key=lambda column: ORDERS[column] is not self._order):
-            width = max(advance(_WIDEST_TEXTS[column]), advance(self.headerItem().text(column))) + CELL_PADDING
-            if (room := room - width) >= 0 or ORDERS[column] is self._order:
-                widths[column] = width
+        numbers = {
+            column: max(advance(text), advance(self.headerItem().text(column))) + CELL_PADDING
+            for column, text in _WIDEST_TEXTS.items()
+        }
+        needed = sum((widths | numbers).values()) + self._name_width + BOX_WIDTH + 2 * INDENT
+        is_narrow = needed > self.width()
+        widths |= {it: width for it, width in numbers.items() if not is_narrow or ORDERS[it] is self._order}
+        if is_narrow != self._names.has_captions:
+            self._names.has_captions = is_narrow
+            self.doItemsLayout()
         for column in list(RunColumn)[1:]:
             self.setColumnHidden(column, column not in widths)
             if column in widths:

@@ -69,14 +69,16 @@ class TrainingRow(QWidget):
 
     def show_training(self, training: TrainingStatus, is_current: bool) -> None:
         theme, failure = self._shell.theme, training.failure
-        is_open = training.run_id in self._shell.workspace.runs
-        colour = self._shell.colour_of(training.run_id or "") if is_open else QColor(theme.colours.faint)
-        appearance = training, is_current, colour, theme.colours
+        run = self._shell.workspace.runs.get(training.run_id or "")
+        name = self._shell.workspace.names.of(run) if run else training.name
+        colour = self._shell.colour_of(training.run_id or "") if run else QColor(theme.colours.faint)
+        appearance = training, name, is_current, colour, theme.colours
         if appearance == self._appearance:
             return
         self.training, self._appearance, self._colour, self._is_current = training, appearance, colour, is_current
         self.setAccessibleName(training.name)
-        self.title.setText(training.name)
+        self.title.setText(name)
+        self.title.setToolTip(tooltip(training.name))
         self.activity.setText(training.activity)
         self.activity.set_tone("warning" if training.unresponsive_s else _TONES.get(training.state, "muted"))
         self.extent.setText(training.extent)

@@ -20,6 +20,7 @@ def shortened(names, *configs):
     [
         {"ppo/seed1": "ppo/seed1", "ppo/seed2": "ppo/seed2"},
         {"the_only_run_of_this_project_seed1": "the_only_run_of_this_project_seed1"},
+        {"Factory-v0_ppo_20250102-071055": "Factory-v0_ppo", "lr=1e-3 from 4k": "lr=1e-3 from 4k"},
         {"ablation_humanoid_width_64_lr_1e-3": "width_64", "ablation_humanoid_width_128_lr_1e-3": "width_128"},
         {
             "logs/humanoid_baseline_large": "humanoid_baseline_large",

@@ -5,6 +5,7 @@ import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QComboBox, QLabel
 
+from rollscope.gui.panels.runs.chips import CAPTION
 from rollscope.gui.panels.runs.rows import RunColumn
 from support.live import age
 from support.simple_logs import write_run
@@ -116,3 +117,28 @@ def test_sorting_and_nesting_come_back_at_the_next_launch(open_window, project):
     assert listed(driver, RunColumn.RETURN)[:4] == ["500", "0", "1k", "2.5k"]
     click_row(driver, "Hopper lr=1e-3", on_box=True)
     assert len(driver.workspace.shown) == 6
+
+
+def test_a_method_has_the_colour_of_its_runs_in_every_environment(open_window, project):
+    driver = open_window(project)
+    compare = driver.panel("compare")
+    colours = {text: colour.name() for text, colour in compare.legend.entries}
+    assert list(colours) == ["lr=3e-4", "lr=1e-3"]
+    assert len(set(colours.values())) == 2
+    for run in driver.workspace.runs.values():
+        assert driver.shell.colour_of(run.id).name() == colours[driver.workspace.names.of(run).split()[1]]
+
+
+def test_a_narrow_list_has_the_numbers_below_the_names(open_window, project):
+    driver = open_window(project)
+    driver.window.resize(1366, 728)
+    driver.settle()
+    tree, dock = driver.panel("runs").tree, driver.panel("runs").parent()
+    row = next(item for item in tree.items.values() if item.text(0) == "Ant lr=3e-4 s2")
+    low = tree.visualItemRect(row).height()
+    assert not any(map(tree.isColumnHidden, (RunColumn.STEP, RunColumn.AGE, RunColumn.RETURN)))
+    driver.window.docks.resize_dock(dock, Qt.Orientation.Horizontal, 240 - dock.width())
+    driver.settle()
+    assert tree.isColumnHidden(RunColumn.STEP)
+    assert tree.visualItemRect(row).height() > low + 8
+    assert row.data(0, CAPTION) == "return 7k · step 100"

@@ -36,9 +36,8 @@ def install_command(*arguments: str) -> str:
     """`pip install` with these arguments, for the environment that is running."""
     prefix = Path(sys.prefix)
     if (prefix / "pipx_metadata.json").exists():
-        if any("[" in argument for argument in arguments):  # `inject` skips a package that is there, with its extras
-            return _joined("pipx", "runpip", prefix.name, "install", *arguments)
-        return _joined("pipx", "inject", prefix.name, *arguments)
+        # `pipx inject` gives up on a package that is there already, as gymnasium is for gymnasium[mujoco].
+        return _joined("pipx", "runpip", prefix.name, "install", *arguments)
     if find_spec("pip"):
         return _joined(sys.executable, "-m", "pip", "install", *arguments)
     return _joined("uv", "pip", "install", "--python", sys.executable, *arguments)
@@ -61,7 +60,7 @@ def _requirements(extra: str) -> list[str]:
 def _uv_tool_command(extra: str) -> str | None:
     """uv removes whatever the command leaves out, so it repeats the extras so far. None where there was more to it."""
     import tomllib
-    from importlib.metadata import distribution
+    from importlib.metadata import distribution, distributions
 
     receipt = Path(sys.prefix, "uv-receipt.toml")
     if not receipt.exists():
@@ -75,7 +74,8 @@ def _uv_tool_command(extra: str) -> str | None:
     url = origin["url"]
     if git := origin.get("vcs_info"):
         url = f"git+{url}@{git['requested_revision']}" if "requested_revision" in git else f"git+{url}"
-    backend = tool.get("options", {}).get("torch-backend")
+    # The receipt does not say which build of torch was asked for, but a version such as 2.13.0+cpu does.
+    backend = next((torch.version.partition("+")[2] for torch in distributions(name="torch")), "")
     extras = ",".join(sorted({*own.get("extras", ()), extra}))
     options = ["--torch-backend", backend] if backend else []
     return _joined("uv", "tool", "install", *options, f"rollscope[{extras}] @ {url}")

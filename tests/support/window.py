@@ -1,5 +1,6 @@
 """Using the real window as a person does: with drops, keys and clicks."""
 
+import warnings
 from pathlib import Path
 
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
@@ -19,10 +20,17 @@ class Driver:
         self.window = Window([Path(path) for path in paths])
         self.shell, self.workspace = self.window.shell, self.window.shell.workspace
         self.window.resize(1500, 900)
-        with qtbot.waitActive(self.window):
+        with qtbot.waitExposed(self.window):
             self.window.show()
-            self.window.activateWindow()
+        self.activate()
+        self.wait_until(self.window.isActiveWindow)
         self.settle()
+
+    def activate(self):
+        self.window.activateWindow()
+        if QApplication.platformName() == "wayland":  # A headless compositor has no keyboard, so it gives no focus.
+            with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+                QApplication.setActiveWindow(self.window)
 
     def settle(self):
         assert settle(self.window, patience_s=120), "the window stays busy"
@@ -103,7 +111,7 @@ class Driver:
         dialog = self.dialog(QFileDialog)
         dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
         dialog.accept()
-        self.window.activateWindow()
+        self.activate()
         self.settle()
 
     def destroy(self):

@@ -71,7 +71,7 @@ class TeamEnv(gym.Env[dict[str, Any], Mapping[str, Any]]):
             [
                 (AGENTS, spaces.Dict(seen)),
                 (REWARDS, spaces.Box(-np.inf, np.inf, (count,), np.float64)),
-                (STATUS, spaces.Box(0, max(AgentStatus), (count,), np.int8)),
+                (STATUS, spaces.Box(0, max(AgentStatus).value, (count,), np.int8)),
                 (MASKS, spaces.MultiBinary(list(self._all_allowed.shape))),
             ]
         )

@@ -10,13 +10,12 @@ METADATA = """Name: rollscope
 Version: 1
 Requires-Dist: numpy
 Requires-Dist: tqdm; python_version >= "3"
-Requires-Dist: gymnasium[mujoco]; extra == "mujoco"
 Requires-Dist: stable-baselines3<3,>=2.7; extra == "sb3"
 Requires-Dist: rollscope[sb3]; extra == "atari"
 Requires-Dist: ale-py; extra == "atari"
 """
 ATARI = ["stable-baselines3<3,>=2.7", "ale-py"]
-RECEIPT = '[tool]\nrequirements = [{ name = "rollscope", extras = ["ray"] }%s]\n[tool.options]\ntorch-backend = "cpu"'
+RECEIPT = '[tool]\nrequirements = [{ name = "rollscope", extras = ["ray"] }%s]'
 
 
 @pytest.fixture
@@ -42,11 +41,12 @@ def test_pip_and_pipx_are_asked_only_for_what_the_extra_holds(prefix, monkeypatc
     monkeypatch.setattr(extras, "find_spec", lambda _: True)
     assert words("atari") == [sys.executable, "-m", "pip", "install", *ATARI]
     (prefix / "pipx_metadata.json").touch()
-    assert words("atari") == ["pipx", "inject", "rollscope", *ATARI]
-    assert words("mujoco") == ["pipx", "runpip", "rollscope", "install", "gymnasium[mujoco]"]
+    assert words("atari") == ["pipx", "runpip", "rollscope", "install", *ATARI]
 
 
 def test_a_uv_tool_keeps_its_origin_its_extras_its_torch_and_its_other_packages(prefix):
+    (torch := prefix / "torch-2.6.0+cpu.dist-info").mkdir()
+    (torch / "METADATA").write_text("Name: torch\nVersion: 2.6.0+cpu\n")
     (prefix / "uv-receipt.toml").write_text(RECEIPT % "")
     wanted = "rollscope[atari,ray] @ git+file:///lab/rollscope@v1"
     assert words("atari") == ["uv", "tool", "install", "--torch-backend", "cpu", wanted]

@@ -15,6 +15,7 @@ from rollscope.core.policies.probing import saliency
 from rollscope.core.policies.registry import saved_policy
 from rollscope.core.training.config.task_kinds import find_kind
 from rollscope.core.training.jobs.job import train_job
+from support.box2d import needs_box2d
 from support.toy_envs import Aim
 
 QUICK = {"n_envs": 1, "n_steps": 32, "batch_size": 32, "n_epochs": 1, "eval_every": 0, "eval_episodes": 1}
@@ -25,7 +26,7 @@ QUICK = {"n_envs": 1, "n_steps": 32, "batch_size": 32, "n_epochs": 1, "eval_ever
     ("env_id", "limit", "observation", "frame"),
     [
         ("Hopper-v5", 10, (11,), None),
-        ("LunarLander-v3", 10, (8,), (400, 600, 3)),
+        pytest.param("LunarLander-v3", 10, (8,), (400, 600, 3), marks=needs_box2d),
         ("MiniGrid-DoorKey-5x5-v0", 10, (7, 7, 3), (160, 160, 3)),
         ("MinAtar/Breakout-v1", 10, (10, 10, 4), (240, 240, 3)),
         ("ALE/Pong-v5", 80, (4, 84, 84), (210, 160, 3)),
@@ -101,7 +102,7 @@ def test_a_missing_package_gives_its_install_command(monkeypatch, env_id, extra)
     [
         (Aim, {}, "continuous"),
         (lambda: gym.wrappers.NormalizeObservation(Aim()), {}, None),
-        ("LunarLanderContinuous-v3", {}, "continuous"),
+        pytest.param("LunarLanderContinuous-v3", {}, "continuous", marks=needs_box2d),
         ("FrozenLake-v1", {}, None),
         ("ALE/Pong-v5", {}, "atari"),
         ("ALE/Pong-v5", {"env_kwargs.obs_type": "ram"}, None),
@@ -129,6 +130,7 @@ def test_a_joints_name_stands_at_its_value(env_id):
     assert len(action_names(env)) == env.action_space.shape[0]
 
 
+@needs_box2d
 def test_names_go_where_a_wrapper_may_have_changed_the_meaning():
     env = make_env("LunarLander-v3", wrappers="NormalizeObservation")
     assert (observation_names(env)[4], action_names(env)[2]) == ("angle", "main engine")

@@ -14,6 +14,7 @@ from rollscope.core.formats.episode_log.records import read_trace
 from rollscope.core.replay import cache
 from rollscope.core.replay.episode_list import source_of
 from rollscope.core.replay.replaying import cached_replay, replay_episode
+from support.box2d import needs_box2d
 from support.kept import keep_random_play, made
 from support.releases import printed_json
 
@@ -41,7 +42,7 @@ def cached_files():
     [
         "CartPole-v1",
         "Pendulum-v1",
-        "LunarLander-v3",
+        pytest.param("LunarLander-v3", marks=needs_box2d),
         pytest.param("MiniGrid-DoorKey-5x5-v0", marks=pytest.mark.slow),
         pytest.param("ALE/Breakout-v5", marks=pytest.mark.slow),
         pytest.param("Hopper-v5", marks=pytest.mark.slow),
@@ -75,6 +76,7 @@ def test_mujoco_without_opengl_still_gives_signals(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
+@needs_box2d
 def test_bipedal_walker_is_replayed_after_the_episodes_before_it(tmp_path):
     run, played = keep_random_play(made("BipedalWalker-v3", 25), tmp_path / "log", 12)
 

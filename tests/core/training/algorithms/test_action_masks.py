@@ -18,6 +18,8 @@ from rollscope.core.training.algorithms.episodes.transcript import Transcript
 from rollscope.core.training.algorithms.registry import config_class
 from support.learners import SMALL, learner, saved, train_to, weights
 
+TAXI = next(env_id for env_id in gym.registry if env_id.startswith("Taxi-"))
+
 
 class Doors(gym.Env):
     """Two of four doors are open at a time, and a shut one raises. Its episodes are cut off."""
@@ -116,7 +118,7 @@ def test_a_run_stored_without_the_setting_goes_on_without_masks(algo):
 @pytest.mark.slow
 def test_rollouts_what_if_and_predictions_keep_to_the_masks(tmp_path):
     settings = SMALL["ppo"] | {"max_episode_steps": 10, "eval_every": 0, "eval_episodes": 1}
-    run = rs.train("Taxi-v4", "ppo", steps=50, out=tmp_path / "run", **settings)
+    run = rs.train(TAXI, "ppo", steps=50, out=tmp_path / "run", **settings)
     policy = saved_policy(run.checkpoints[-1].file)
     played = read_signals(roll_out(policy, greedy=False).videos[0].signals_file)
     allowed = played.action_masks[2]
@@ -130,7 +132,7 @@ def test_rollouts_what_if_and_predictions_keep_to_the_masks(tmp_path):
 
 @pytest.mark.parametrize("masked", [True, False])
 def test_a_replayed_training_episode_has_masks_if_it_kept_to_them(masked):
-    with learner("ppo", "Taxi-v4", use_action_masks=masked, max_episode_steps=30) as ppo:
+    with learner("ppo", TAXI, use_action_masks=masked, max_episode_steps=30) as ppo:
         ppo.step()
         env = ppo.envs[0]
         trace, transcript = env._trace(env._lives, None), Transcript(env)

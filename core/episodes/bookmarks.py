@@ -78,5 +78,6 @@ def _file_of(run_id: str, episode: Playable) -> Path:
     """Without the whole path, so that a run which keeps its id when it is moved keeps its bookmarks too."""
     folder = episode.file.parent.name
     within = (episode.offset,) if isinstance(episode, StoredEpisode) else (episode.byte_range, episode.tag)
-    episode_key = ascii((run_id, folder, episode.file.name, *within, episode.step))
+    place = episode.step if isinstance(episode, StoredEpisode) or episode.dataset_key is None else episode.dataset_key
+    episode_key = ascii((run_id, folder, episode.file.name, *within, place))
     return data_folder("bookmarks") / f"{hashlib.sha256(episode_key.encode()).hexdigest()[:24]}.json"

@@ -33,7 +33,7 @@ class DatasetEpisodeList(EpisodeList):
         import pandas as pd
 
         found = survey(self._dataset, Progress()).episodes if flags else listed(self._dataset, Progress())
-        table = with_marks(found, read_marks(self._run.id))
+        table = with_marks(found, read_marks(self._run.id, self._dataset))
         if table.problem:
             warnings.warn(table.problem, stacklevel=2)
         texts = {name: [table.label(name, row) for row in range(len(table))] for name in (TASK, MARK, FLAGS)}
@@ -51,7 +51,7 @@ class DatasetEpisodeList(EpisodeList):
         )
 
     def _some(self, indexes: Iterable[int]) -> Iterator[ListedEpisode]:
-        dataset, marks = self._dataset, read_marks(self._run.id)
+        dataset, marks = self._dataset, read_marks(self._run.id, self._dataset)
         with open_store(dataset.format, dataset.path) as store:
             for index in indexes:
                 number, outline, problem, is_damaged = dataset.numbers[index], None, "", False

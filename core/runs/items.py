@@ -47,6 +47,8 @@ class Video(Placed):
     """Where Rollscope has put it on the run's curves. Read it as `env_step` and `placed_by`."""
     dataset_format: str | None = None
     """For an episode of a dataset, which `file` then is. `step` is its number there."""
+    dataset_key: int | None = field(default=None, repr=False)
+    """Stays with that episode where its number may not, as in a replay buffer."""
 
 
 @dataclass(frozen=True)

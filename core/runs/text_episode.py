@@ -39,10 +39,7 @@ class TextEpisode:
     step_unit: StepUnit | None = None
     episode_return: float | None = field(default=None, compare=False)
     evaluation: bool = field(default=False, compare=False)
-
-    @property
-    def superseded(self) -> bool:
-        return False
+    superseded: bool = field(default=False, compare=False)
 
 
 def sample_files(run: Run) -> Iterator[Text]:

@@ -56,9 +56,11 @@ def _joined(annotations: Annotations, run_id: str, aliases: Sequence[str]) -> An
         return own
     others = [annotations[alias] for alias in aliases if alias in annotations]
     every = [own, *others]
-    notes = dict.fromkeys(it.note for it in every if it.note)
+    name = next((it.name for it in every if it.name), "")
+    # A run has one name, so any other heads its note.
+    notes = dict.fromkeys(text for it in every for text in (it.name * (it.name != name), it.note) if text)
     return Annotation(
-        next((it.name for it in every if it.name), ""),
+        name,
         tuple(dict.fromkeys(tag for it in every for tag in it.tags)),
         "\n\n".join(notes),
         own.hidden and any(it.hidden for it in others),

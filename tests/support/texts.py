@@ -1,5 +1,6 @@
 """Text episodes for tests."""
 
+import hashlib
 import json
 
 import rollscope as rs
@@ -9,6 +10,11 @@ from rollscope.core.episodes.sources import EpisodeFinder
 
 def lines(*rows):
     return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+
+
+def former_id(path):
+    """Of the run that release 0.1 made of a table or a folder."""
+    return hashlib.sha256(ascii((path.parts, "")).encode()).hexdigest()[:16]
 
 
 def table_of(path):

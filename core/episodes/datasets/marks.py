@@ -28,22 +28,33 @@ class _MarksFile:
     run_id: str
     good: list[int]
     bad: list[int]
+    """Both hold the episodes' keys."""
 
 
-def read_marks(run_id: str) -> dict[int, Quality]:
+def read_marks(run_id: str, dataset: EpisodeDataset) -> dict[int, Quality]:
+    return _by_number(_stored(run_id), dataset)
+
+
+def _by_number(marks: Mapping[int, Quality], dataset: EpisodeDataset) -> dict[int, Quality]:
+    pairs = zip(dataset.numbers, dataset.keys, strict=True) if marks else ()
+    return {number: marks[key] for number, key in pairs if key in marks}
+
+
+def _stored(run_id: str) -> dict[int, Quality]:
     if not (file := _file_of(run_id)).exists():
         return {}
     stored = read_document(file, _MarksFile)
-    return {number: quality for quality in get_args(Quality) for number in getattr(stored, quality)}
+    return {key: quality for quality in get_args(Quality) for key in getattr(stored, quality)}
 
 
-def set_marks(run_id: str, changes: Mapping[int, Quality | None]) -> Qualities:
+def set_marks(run_id: str, dataset: EpisodeDataset, changes: Mapping[int, Quality | None]) -> Qualities:
     """None removes one. Gives all that the dataset now has, which another window may have added to."""
     (file := _file_of(run_id)).parent.mkdir(parents=True, exist_ok=True)
     with FileLock(file.with_name(".lock"), timeout=5):
-        marks = {number: quality for number, quality in {**read_marks(run_id), **changes}.items() if quality}
+        keyed = {key: it for number, it in changes.items() if (key := dataset.key_of(number)) is not None}
+        marks = {key: quality for key, quality in {**_stored(run_id), **keyed}.items() if quality}
         write_document(file, _MarksFile(run_id, *(_numbers(marks, quality) for quality in get_args(Quality))))
-    return marks
+    return _by_number(marks, dataset)
 
 
 def with_marks(episodes: Episodes, marks: Qualities) -> Episodes:
@@ -55,7 +66,7 @@ def with_marks(episodes: Episodes, marks: Qualities) -> Episodes:
 
 def export_marks(run_id: str, dataset: EpisodeDataset, path: Path) -> None:
     """Every episode by the number that its own library has for it: as three lists in JSON, or a row each in CSV."""
-    marks = read_marks(run_id)
+    marks = read_marks(run_id, dataset)
     named = {number: marks.get(number, "unmarked") for number in dataset.numbers}
     match path.suffix.lower():
         case ".json":

@@ -19,7 +19,9 @@ from ...remote.fetching import fetch_files
 from ...runs import Floats, Ints, Run, StepUnit, Text
 from ...runs.tags import is_evaluation, return_tag
 from ...runs.text_episode import sample_files
+from .attempts import superseded_by
 from .blocks import MOST_ROWS, SampleBlock
+from .cut_off import cut_by_length
 from .table import ListedBlock, TextEpisodes
 
 _PART = "rewards/"
@@ -154,13 +156,20 @@ def _joined(run: Run, blocks: Sequence[ListedBlock], unit: StepUnit | None) -> T
     evaluation |= _trl_evaluations(run, written, rewards, is_trl & is_last)
     tags = {tag: number for number, tag in enumerate(run.texts)}
     batches = _numbered(by_file(tags[each.listed.tag] for each in blocks), np.nan_to_num(written, nan=-1), evaluation)
-    groups = _numbered(batches, column("group_keys"))
+    resumes = np.full(len(written), np.nan)
+    if (tag := return_tag(run)) and (curve := run.series[tag]).restarts:
+        files = _numbered(np.repeat([hash(each.listed.samples_file) for each in blocks], sizes))
+        is_on_curve = by_file(each.unit == curve.step_unit for each in blocks) == 1
+        resumes = superseded_by(curve, np.where(is_on_curve, written, np.nan), batches, files)
+    groups = _numbered(batches, np.nan_to_num(resumes), column("group_keys"))
     if is_trl.any():
         groups = _numbered(groups, _trl_repeats(run, groups, evaluation) * is_trl)
     cut_share = np.where(
         evaluation, _values_at(run, _EVALUATION_CUT_SHARES, written), _values_at(run, _TRAINING_CUT_SHARES, written)
     )
+    cut_share[~np.isnan(resumes)] = np.nan
     cut_off: Floats = column("cut_off").astype(float)
+    cut_off = np.where(np.isnan(cut_off), cut_by_length(numbers, run.hparams, len(cut_off)), cut_off)
     cut_off = np.where(np.isnan(cut_off) & np.isin(cut_share, (0, 1)), cut_share, cut_off)
     steps = np.concatenate(
         [
@@ -170,7 +179,7 @@ def _joined(run: Run, blocks: Sequence[ListedBlock], unit: StepUnit | None) -> T
     )
     prompts = _numbered(column("prompt_keys"))
     return TextEpisodes(
-        blocks, written, steps, rewards, numbers, weights, groups, prompts, evaluation, cut_off, cut_share
+        blocks, written, steps, rewards, numbers, weights, groups, prompts, evaluation, cut_off, cut_share, resumes
     )
 
 

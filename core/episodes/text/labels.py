@@ -37,7 +37,9 @@ def part_name(column: str) -> str:
 
 def flags_text(conversation: Conversation) -> str:
     """What holds for the answer itself."""
-    return "Cut off at the length limit" * (conversation.cut_off == 1)
+    flags = {"Superseded by a resume": conversation.episode.superseded}
+    flags["Cut off at the length limit"] = conversation.cut_off == 1
+    return " · ".join(text for text, holds in flags.items() if holds)
 
 
 def group_text(conversation: Conversation) -> str:

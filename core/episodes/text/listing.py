@@ -7,7 +7,7 @@ import numpy as np
 
 from ...formats.samples.rows import ADVANTAGE
 from ...runs import Floats
-from ..table import CUT_OFF, ENDED, LENGTH, RETURN, STEP, TERMINATED, Episodes
+from ..table import CUT_OFF, ENDED, LENGTH, RETURN, STEP, SUPERSEDED, TERMINATED, Episodes
 from .labels import part_name
 from .table import TextEpisodes
 
@@ -36,6 +36,8 @@ def with_texts(episodes: Episodes, texts: TextEpisodes | None, problems: Sequenc
         "group": texts.groups.astype(float),
         "prompt id": texts.prompts.astype(float),
     }
+    if not texts.current.all():
+        columns[SUPERSEDED] = texts.resumes
     counters = {
         name if part_name(name) in texts.numbers else part_name(name): column
         for name, column in texts.numbers.items()

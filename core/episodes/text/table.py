@@ -71,6 +71,8 @@ class TextEpisodes:
     evaluation: NDArray[np.bool_]
     cut_off: Floats
     cut_share: Floats
+    resumes: Floats
+    """The number of the one that superseded each, or NaN."""
     first_row: int = 0
 
     def __len__(self) -> int:
@@ -85,6 +87,10 @@ class TextEpisodes:
         np.fmax.at(high, self.groups, self.merits)
         known = np.bincount(self.groups, ~np.isnan(self.merits), count)
         return np.asarray((low == high) & (known > 1))[self.groups]
+
+    @cached_property
+    def current(self) -> NDArray[np.bool_]:
+        return np.isnan(self.resumes)
 
     def timeline(self, evaluation: bool) -> EpisodeTimeline:
         return self._timelines[evaluation]
@@ -101,6 +107,7 @@ class TextEpisodes:
             unit,
             None if math.isnan(reward) else reward,
             bool(self.evaluation[at]),
+            not self.current[at],
         )
 
     def position_of(self, file: str, offset: int) -> int | None:
@@ -154,7 +161,8 @@ class TextEpisodes:
 
     def across_training(self, at: int) -> Ints:
         """For each step that has the same prompt, its median answer. `at` stands for its own step."""
-        same = np.flatnonzero((self.prompts == self.prompts[at]) & ~np.isnan(self.steps))
+        is_shown = self.current | (np.arange(len(self)) == at)
+        same = np.flatnonzero((self.prompts == self.prompts[at]) & ~np.isnan(self.steps) & is_shown)
         same = same[np.argsort(self.steps[same], kind="stable")]
         by_step = np.split(same, np.flatnonzero(np.diff(self.steps[same])) + 1) if len(same) else [np.array([at])]
         return np.array([at if at in each else self.median_of(each) for each in by_step], np.int64)
@@ -177,7 +185,8 @@ class TextEpisodes:
 
     @cached_property
     def _timelines(self) -> list[EpisodeTimeline]:
-        return [EpisodeTimeline.of(np.flatnonzero(self.evaluation == kind), self.steps) for kind in (False, True)]
+        kinds = (self.current & (self.evaluation == kind) for kind in (False, True))
+        return [EpisodeTimeline.of(np.flatnonzero(kind), self.steps) for kind in kinds]
 
     @cached_property
     def _starts(self) -> Ints:

@@ -19,7 +19,7 @@ from ..fileio.byte_range import ByteRange
 from ..pickles.loading import read_pickle
 from ..pickles.records import fields_of
 from .layouts import OWN_SEGMENT
-from .store import Array, DatasetEpisode, EpisodeStore, episode_of, local
+from .store import Array, DatasetEpisode, EpisodeStore, episode_of, key_of, local
 
 
 class Sb3BufferStore(EpisodeStore):
@@ -57,6 +57,12 @@ class Sb3BufferStore(EpisodeStore):
             last=last,
             terminated=not saved["timeouts"][rows[-1], env] if is_done and knows_timeouts else None,
         )
+
+    def episode_keys(self) -> list[int]:
+        """Its place in the ring, and what it holds, since a later episode may begin at the same place."""
+        actions, rewards = self._saved["actions"], self._saved["rewards"]
+        places = ((self._order[start:stop], env) for start, env, stop in self._episodes)
+        return [key_of(int(rows[0]), env, actions[rows, env], rewards[rows, env]) for rows, env in places]
 
     def _observations(self, name: str, rows: Array, env: int) -> dict[str, Array]:
         stored, space = self._saved[name], fields_of(self._saved.get("observation_space"))
@@ -110,6 +116,10 @@ class OwnBufferStore(EpisodeStore):
             last={"": self._rows("reached", rows[-1:])},
             terminated=None if gap else bool(self._rows("terminated", rows[-1:])[0]),
         )
+
+    def episode_keys(self) -> list[int]:
+        """The step of the training at which each began."""
+        return [self._first + start for start in self._starts.tolist()]
 
     def _rows(self, name: str, rows: Array) -> Array:
         parts = []

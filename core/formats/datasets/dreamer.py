@@ -25,6 +25,7 @@ from .store import (
     check_size,
     episode_of,
     is_picture_shape,
+    key_of,
     local,
     total,
 )
@@ -74,6 +75,10 @@ class DreamerStore(EpisodeStore):
         for start, stop in zip(starts, (*starts[1:], rows), strict=False):
             episodes.append(pieces := [(file, start, stop)])
         return pieces
+
+    def episode_keys(self) -> list[int]:
+        """A chunk keeps the time and the id in its name when it is saved again."""
+        return [key_of(*file.name.split("-")[:2], start) for (file, start, _), *_ in self._episodes]
 
     def outline(self, number: int) -> Outline:
         rewards = self._joined(number, "reward")[1:]

@@ -2,7 +2,9 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -20,10 +22,11 @@ from ..video.images import decode_image
 from ..video.opening import CACHE_BYTES, open_video
 from .arrow import array_of
 from .layouts import LEROBOT_INFO
-from .store import Array, Column, DatasetEpisode, EpisodeStore, LazyRows, Outline, episode_of, local
+from .store import Array, Column, DatasetEpisode, EpisodeStore, LazyRows, Outline, episode_of, key_of, local
 
 _FIELD = re.compile(r"\{(\w+)(?::0([0-9])d)?\}")
 _BOOKKEEPING = frozenset(["timestamp", "frame_index", "episode_index", "index", "task_index"])
+_ACTION_MEAN = "stats/action/mean"
 _REWARD, _SUCCESS = "next.reward", "next.success"
 
 
@@ -65,6 +68,7 @@ class LeRobotStore(EpisodeStore):
             try:
                 with pq.ParquetFile(self._part(file)) as stored:
                     wanted = [name for name in stored.schema_arrow.names if not name.startswith("stats/")]
+                    wanted += {_ACTION_MEAN} & set(stored.schema_arrow.names)
                     tables.append(stored.read(wanted, use_threads=False))
             except (pa.ArrowException, OSError, UnreadableError) as error:
                 self.problems.append(Problem(file, f"its episodes are not listed: {error}"))
@@ -75,6 +79,25 @@ class LeRobotStore(EpisodeStore):
         if self.numbers[at : at + 1] != (number,):
             raise UnreadableError("it is no longer in the dataset")
         return dict(self._table.slice(self._rows[at], 1).to_pylist()[0])
+
+    def episode_keys(self) -> list[int]:
+        """LeRobot's tools number the episodes anew when they delete some. Each keeps its length and its mean action."""
+        names = [name for name in ("length", _ACTION_MEAN) if name in self._table.column_names]
+        rows = self._table.select(names).take(self._rows).to_pylist() if self.numbers else []
+        means, seen, keys = self._action_means_of_v2(), Counter[int](), []
+        for number, row in zip(self.numbers, rows, strict=True):
+            mean = row.get(_ACTION_MEAN) or means.get(number)
+            seen[key := key_of(row["length"], np.array(mean, np.float32) if mean else number)] += 1
+            keys.append(key + seen[key])
+        return keys
+
+    def _action_means_of_v2(self) -> dict[int, list[float]]:
+        means, file = {}, self.path / "meta/episodes_stats.jsonl"
+        for line in file.read_bytes().splitlines() if file.exists() else []:
+            with suppress(KeyError, TypeError, ValueError):
+                row = json.loads(line)
+                means[row["episode_index"]] = list(map(float, row["stats"]["action"]["mean"]))
+        return means
 
     def outline(self, number: int) -> Outline:
         if not self._features.keys().isdisjoint((_REWARD, _SUCCESS, "reward")):

@@ -45,7 +45,8 @@ class _DatasetReader(InternalWholeReader):
         except UnreadableError as error:
             raise (error if is_settled else IncompleteError(str(error))) from None
         with store:
-            dataset = EpisodeDataset(self.format, path, store.numbers, max(file.stamp.modified_ns for file in files))
+            modified_ns = max(file.stamp.modified_ns for file in files)
+            dataset = EpisodeDataset(self.format, path, store.numbers, store.episode_keys(), modified_ns)
             problems = store.problems if is_settled else []
         yield InternalUpdate(self.run_of(files[0]), hparams=store.hparams, problems=problems, dataset=dataset)
 
@@ -81,6 +82,13 @@ class LeRobotReader(_DatasetReader):
     @classmethod
     def source_of(cls, name: str, folder: Folder) -> Hashable:
         return _lerobot_root(folder)
+
+    def read_whole(self, files: Sequence[File]) -> Iterator[InternalUpdate]:
+        """Release 0.1 made a run of each folder of videos and of each table."""
+        yield from super().read_whole(files)
+        run = self.run_of(files[0])
+        patterns = "data/*/", "videos/*/*/", "data/chunk-000/*.parquet"
+        yield InternalUpdate(run, parts=tuple(RunKey(path) for each in patterns for path in run.path.glob(each)))
 
 
 def _lerobot_root(folder: Folder) -> Path | None:
@@ -167,3 +175,9 @@ class OwnBufferReader(_DatasetReader):
     @classmethod
     def run_of(cls, file: File) -> RunKey:
         return RunKey(file.path)
+
+    def read_whole(self, files: Sequence[File]) -> Iterator[InternalUpdate]:
+        """The segment that was opened stands for them all, so its name would mislead."""
+        yield from super().read_whole(files)
+        checkpoint = files[0].folder.path
+        yield InternalUpdate(self.run_of(files[0]), name=f"{checkpoint.parent.name}/{checkpoint.name}/replay buffer")

@@ -1,5 +1,6 @@
 """What every kind of dataset offers, and how its columns become an episode."""
 
+import hashlib
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -86,6 +87,10 @@ class EpisodeStore(ABC):
 
     def outline(self, number: int) -> Outline:
         return self.read(number).outline
+
+    def episode_keys(self) -> Sequence[int]:
+        """For each of `numbers`. A store whose episodes can get other numbers gives what stays with them."""
+        return self.numbers
 
     def close(self) -> None:
         self._resources.close()
@@ -177,6 +182,12 @@ def episode_of(
     success = success_in(extras or {}) if success is None else success
     episode_return = None if rewards is None else total(earned)
     return DatasetEpisode(Outline(steps, episode_return, terminated, success, task), signals, cameras)
+
+
+def key_of(*parts: object) -> int:
+    """Of arrays and plain values. It is stored, so it must be the same in every release."""
+    data = b"|".join(part.tobytes() if isinstance(part, np.ndarray) else ascii(part).encode() for part in parts)
+    return int.from_bytes(hashlib.sha256(data).digest()[:6])
 
 
 def total(rewards: Array) -> float:

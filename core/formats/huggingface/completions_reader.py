@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from ...runs import StepUnit, Text
 from ..internal import InternalUpdate, InternalWholeReader
 from ..reader import Belonging, File, Folder, RunKey
-from ..tables.run_assignment import RunAssignment
+from ..tables.run_assignment import runs_as_tables
 from .launches import training_at, trainings_in
 
 TAG = "completions"
@@ -29,7 +29,7 @@ class Completions(InternalWholeReader):
     def read_whole(self, files: Sequence[File]) -> Iterator[InternalUpdate]:
         above = files[0].folder.parent
         trainings = trainings_in(above.path) if above else []
-        as_tables = tuple(RunAssignment.of(file.path.name, file.folder).run for file in files)
+        as_tables = runs_as_tables(files)
         for step, file in sorted(((int(_NAME.findall(it.path.name)[0]), it) for it in files), key=lambda it: it[0]):
             home = (above or file.folder).path
             if trainings:

@@ -8,10 +8,11 @@ from collections.abc import Hashable, Iterator, Sequence
 from pathlib import Path
 
 from ...runs import Text
+from ...runs.tags import natural_key
 from ..fileio.gzipped import plain_name
 from ..internal import InternalUpdate, InternalWholeReader
 from ..reader import Belonging, File, Folder, RunKey
-from ..tables.run_assignment import JSON_LINES_SUFFIXES, stem_of
+from ..tables.run_assignment import JSON_LINES_SUFFIXES, runs_as_tables, stem_of
 from .sniffing import lines_hold_samples
 
 LOGGED_FOLDER = "text_episodes"
@@ -44,11 +45,12 @@ class SampleLines(InternalWholeReader):
     def read_whole(self, files: Sequence[File]) -> Iterator[InternalUpdate]:
         folder, logged = files[0].folder, _logged_folder(files[0].folder)
         tag = folder.path.relative_to(logged.path).as_posix() if logged and logged is not folder else ""
-        texts = [_listed(file.path, tag) for file in files]
+        texts = [_listed(file.path, tag) for file in sorted(files, key=lambda file: natural_key(file.path.stem))]
         home = logged or folder
         is_apart = logged or _FOLDERS.fullmatch(folder.path.name)
         run = RunKey(((is_apart and home.parent) or home).path, belonging=Belonging.LOOSE)
-        yield InternalUpdate(run, texts=sorted(texts, key=lambda text: text.step or 0))
+        parts = None if logged else runs_as_tables(files)
+        yield InternalUpdate(run, texts=sorted(texts, key=lambda text: text.step or 0), parts=parts)
 
 
 def _logged_folder(folder: Folder) -> Folder | None:

@@ -17,8 +17,12 @@ PARTS = ("rewards", "reward_components")
 GROUPS = ("group", "group_id")
 CUT_FLAGS = ("truncated", "is_truncated", "cut_off")
 ADVANTAGE = "advantage"
-_FINISH_REASONS = ("finish_reason", "stop_reason")
-_CUT_BY_REASON = {"length": 1.0, "max_tokens": 1.0, "stop": 0.0, "eos": 0.0, "end_turn": 0.0, "tool_calls": 0.0}
+TOKENS = "completion_tokens"
+_TOKEN_IDS = ("completion_ids", "response_ids")
+_FINISH_REASONS = ("finish_reason", "stop_reason", "done_reason")
+_CUT_BY_REASON = dict.fromkeys(["length", "max_tokens", "max_output_tokens", "model_length"], 1.0) | dict.fromkeys(
+    ["stop", "stop_sequence", "eos", "eos_token", "end_turn", "tool_calls", "tool_use"], 0.0
+)
 _VERL_UID = re.compile(r"(.+)_[0-9]+_[0-9]+")
 """The prompt's id, the session and the index."""
 _MODELS_ROLES = (ASSISTANT, REASONING, TOOL_CALL)
@@ -67,8 +71,12 @@ def sample_of(row: Mapping[str, object]) -> Sample | None:
     reward_name = next((names[name] for name in REWARDS if name in names), "")
     parts = cells.pop(reward_name) if isinstance(cells.get(reward_name), dict) else take(PARTS)
     if math.isnan(cut_off):
-        reasons = (str(cells[names[name]]) for name in _FINISH_REASONS if name in names)
-        cut_off = _CUT_BY_REASON.get(next(reasons, ""), math.nan)
+        chat = messages or next((row[names[name]] for name in ANSWERS if name in names), None)
+        cut_off = _cut_by_reason(row, chat[-1] if isinstance(chat, list) and chat else None)
+    if isinstance(usage := cells.get("usage"), dict):
+        cells.setdefault(TOKENS, usage.get(TOKENS, usage.get("output_tokens", math.nan)))
+    elif isinstance(ids := next((cells[name] for name in _TOKEN_IDS if name in cells), None), list):
+        cells.setdefault(TOKENS, len(ids))
     if isinstance(parts, dict):
         cells |= {f"rewards/{name}": value for name, value in parts.items() if value is not None}
     elif parts is not None:
@@ -78,6 +86,17 @@ def sample_of(row: Mapping[str, object]) -> Sample | None:
     step = step if abs(step) < 2**53 else math.nan
     reward, group = _number(cells.get(reward_name)), "" if group is None else str(group)
     return Sample(prompt, answer, step, reward, reward_name, cut_off, group, numbers, notes)
+
+
+def _cut_by_reason(*places: object) -> float:
+    """By the first finish reason that is known. SGLang's is a mapping with a type, and vLLM's stop reason a token."""
+    for place in places:
+        for name, reason in place.items() if isinstance(place, Mapping) else ():
+            if str(name).lower() in _FINISH_REASONS:
+                word = str(reason.get("type") if isinstance(reason, dict) else reason).lower()
+                if word in _CUT_BY_REASON:
+                    return _CUT_BY_REASON[word]
+    return math.nan
 
 
 def _number(value: object) -> float:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Self
 
 from ..fileio.gzipped import is_gzipped, plain_name
-from ..reader import Folder, RunKey
+from ..reader import File, Folder, RunKey
 from ..sb3.folders import MONITOR_ENDING, has_monitor_files
 from ..tensorboard.run_assignment import has_event_files
 from .json_array import holds_records
@@ -107,3 +107,8 @@ class RunAssignment:
         else:
             run, suffix = folder.path / name, ""
         return cls(RunKey(run), suffix, stem.lower() in MAIN_STEMS, folder.parent is None)
+
+
+def runs_as_tables(files: Iterable[File]) -> tuple[RunKey, ...]:
+    """What release 0.1 made of files that now have a reader of their own. Notes may hang on those runs."""
+    return tuple(RunAssignment.of(file.path.name, file.folder).run for file in files)

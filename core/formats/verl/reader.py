@@ -14,6 +14,7 @@ from ..configs.reader import read_hparams
 from ..internal import InternalUpdate, InternalWholeReader
 from ..loose_files import LooseFolderReader
 from ..reader import Belonging, File, Folder, RunKey
+from ..tables.run_assignment import runs_as_tables
 
 EVENTS = "tensorboard_log"
 """It holds `<project>/<experiment>/`, and lies where the training was started."""
@@ -80,7 +81,7 @@ class VerlRollouts(InternalWholeReader):
         names = (run.path.name, run.path.parent.name) if run.path != folder.path else ()
         tag = next((part for part in reversed(folder.path.parts) if part not in names), folder.path.name)
         texts = [Text(tag, int(file.path.stem), "", StepUnit.ITERATION, file.path) for file in files]
-        yield InternalUpdate(run, texts=sorted(texts, key=lambda text: text.step or 0))
+        yield InternalUpdate(run, texts=sorted(texts, key=lambda text: text.step or 0), parts=runs_as_tables(files))
 
 
 class VerlConfig(InternalWholeReader):

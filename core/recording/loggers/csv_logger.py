@@ -18,7 +18,7 @@ from ...formats.video.source import Frame
 from ...formats.video.writing import write_video
 from ..frames import chained_frames
 from .logger import Logger
-from .text_episodes import TextRows, append_rows, file_of
+from .text_episodes import TextRows
 
 VIDEO_FORMATS = ("pt", "memmap", "mp4")
 
@@ -57,7 +57,7 @@ class CsvLogger(Logger):
             file.write(f"{step},{value}\n")
 
     def _write_text_episodes(self, name: str, rows: TextRows, step: int) -> None:
-        append_rows(self._folder / file_of(name, step), rows, step)
+        self._texts.append(self._folder, name, rows, step)
 
     def _write_hparams(self, hparams: dict[Any, Any]) -> None:
         paths = (self._folder / "texts" / f"hparams{number}.txt" for number in count())

@@ -22,7 +22,7 @@ from ...formats.video.source import DEFAULT_FPS, Frame
 from ...runs.series import Floats
 from ..frames import as_clips, tiled_frames
 from ..values import as_array, as_number
-from .text_episodes import TextRows, checked_rows
+from .text_episodes import TextFiles, TextRows, checked_rows
 
 
 class Logger(ABC):
@@ -37,6 +37,7 @@ class Logger(ABC):
         """Whether it was closed, after which it takes nothing more."""
         self._lock = threading.RLock()
         self._counts: Counter[tuple[str, str]] = Counter()
+        self._texts = TextFiles()
         self._ending: BaseException | None = None
         """What ended the run that it last mirrored, which is its status even if its owner's code goes on."""
         atexit.register(self._close_at_exit)

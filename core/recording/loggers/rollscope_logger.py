@@ -14,7 +14,7 @@ from ...formats.video.source import Frame
 from ...runs import Floats, Status, StepUnit
 from ..run_folder import RunWriter
 from .logger import Logger
-from .text_episodes import TextRows, append_rows, file_of
+from .text_episodes import TextRows
 
 
 class RollscopeLogger(Logger):
@@ -53,7 +53,7 @@ class RollscopeLogger(Logger):
         self._writer.flush()
 
     def _write_text_episodes(self, name: str, rows: TextRows, step: int) -> None:
-        append_rows(self._writer.place.for_writing / file_of(name, step), rows, step)
+        self._texts.append(self._writer.place.for_writing, name, rows, step)
 
     def _write_hparams(self, hparams: dict[Any, Any]) -> None:
         self._writer.log_hparams(hparams)

@@ -12,7 +12,7 @@ from ...runs import Floats
 from ...runs.hparams import flatten
 from ..event_writer import EventWriter
 from .logger import Logger
-from .text_episodes import TextRows, append_rows, file_of
+from .text_episodes import TextRows
 
 
 class TensorBoardLogger(Logger):
@@ -37,7 +37,7 @@ class TensorBoardLogger(Logger):
         self._events.flush()
 
     def _write_text_episodes(self, name: str, rows: TextRows, step: int) -> None:
-        append_rows(self._folder.for_writing / file_of(name, step), rows, step)
+        self._texts.append(self._folder.for_writing, name, rows, step)
 
     def _write_hparams(self, hparams: dict[Any, Any]) -> None:
         self._hparams |= flatten(hparams)

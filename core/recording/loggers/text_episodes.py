@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
+from itertools import chain, count
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -26,6 +27,20 @@ def checked_rows(name: str, episodes: Iterable[Any]) -> TextRows:
 
 def file_of(name: str, step: int) -> PurePosixPath:
     return PurePosixPath(LOGGED_FOLDER, name, f"step_{step}.jsonl")
+
+
+class TextFiles:
+    """One logger's. It leaves a file from an earlier launch alone, so that a resume can supersede those episodes."""
+
+    def __init__(self) -> None:
+        self._own: dict[tuple[str, int], PurePosixPath] = {}
+
+    def append(self, folder: Path, name: str, rows: TextRows, step: int) -> None:
+        if (name, step) not in self._own:
+            first = file_of(name, step)
+            files = chain([first], (first.with_stem(f"{first.stem}_{number}") for number in count(2)))
+            self._own[name, step] = next(file for file in files if not (folder / file).exists())
+        append_rows(folder / self._own[name, step], rows, step)
 
 
 def append_rows(path: Path, rows: TextRows, step: int) -> None:

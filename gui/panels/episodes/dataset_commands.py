@@ -8,6 +8,7 @@ from ....core.base.numbers import counted
 from ....core.episodes.datasets.marks import Qualities, Quality, export_marks, read_marks, set_marks
 from ....core.formats.datasets.layouts import buffer_in
 from ....core.runs import Ints, Run
+from ....core.runs.dataset import EpisodeDataset
 from ...shell.commands import Command, Menu, Need
 from ...shell.context import Shell
 from ...shell.needs import current_run
@@ -26,10 +27,13 @@ class DatasetCommands:
 
     def __init__(self, shell: Shell, listed: Callable[[], Ints], changed: Callable[[], object]) -> None:
         self._shell, self._workspace, self._listed, self._changed = shell, shell.workspace, listed, changed
-        self._run_id = ""
+        self._dataset: EpisodeDataset | None = None
+        self._awaited: Path | None = None
+        """The replay buffer that is being opened."""
         self.marks: Qualities = {}
         self._waiting: list[Callable[[], None]] = []
         """Jobs on the marks, of which the first is under way. Two at once could end in the wrong order."""
+        self._workspace.runs_changed.connect(self._show_buffer)
 
     def commands(self) -> Iterator[Command]:
         is_dataset = Need(lambda: (run := self._workspace.current) and run.dataset, "Choose a run that is a dataset")
@@ -43,10 +47,10 @@ class DatasetCommands:
         yield command("dataset.open_buffer", "Open this run's replay buffer", self._open_buffer, needs=needs)
 
     def follow(self, run: Run | None) -> None:
-        if (run_id := run.id if run and run.dataset else "") != self._run_id:
-            self._run_id, self.marks = run_id, {}
-            if run_id:
-                self._in_turn(run_id, partial(read_marks, run_id))
+        if (dataset := run.dataset if run else None) is not self._dataset:
+            self._dataset, self.marks = dataset, {}
+            if run and dataset:
+                self._in_turn(dataset, partial(read_marks, run.id, dataset))
 
     def _mark_shown(self, quality: Quality | None) -> None:
         run = self._workspace.current
@@ -62,13 +66,14 @@ class DatasetCommands:
     def _mark(self, run: Run, numbers: Sequence[int], quality: Quality | None) -> None:
         which = f"episode {numbers[0]:,}" if len(numbers) == 1 else counted(len(numbers), "episode")
         told = f"Marked {which} as {quality}" if quality else f"Unmarked {which}"
-        self._in_turn(run.id, partial(set_marks, run.id, dict.fromkeys(numbers, quality)), told)
+        if dataset := run.dataset:
+            self._in_turn(dataset, partial(set_marks, run.id, dataset, dict.fromkeys(numbers, quality)), told)
 
-    def _in_turn(self, run_id: str, work: Callable[[], Qualities], told: str = "") -> None:
+    def _in_turn(self, dataset: EpisodeDataset, work: Callable[[], Qualities], told: str = "") -> None:
         def take(marks: Qualities) -> None:
             if told:
                 self._shell.notify(told)
-            if run_id == self._run_id:
+            if dataset is self._dataset:
                 self.marks = marks
                 self._changed()
 
@@ -92,9 +97,20 @@ class DatasetCommands:
     def _open_buffer(self) -> None:
         def take(path: Path | None) -> None:
             if path:
+                self._awaited = path
                 self._shell.open_paths([path])
+                self._show_buffer()
             else:
                 self._shell.notify("This run has saved no replay buffer", "warning")
 
         if run := self._workspace.current:
             self._shell.jobs.run(lambda _: buffer_in(run.path), take)
+
+    def _show_buffer(self) -> None:
+        if self._awaited is None:
+            return
+        places = self._awaited, self._awaited.parent
+        if run := next((it for it in self._workspace.runs.values() if it.dataset and it.dataset.path in places), None):
+            self._awaited = None
+            self._workspace.selection.make_current(run.id)
+            self._workspace.cursor.list_requested.emit()

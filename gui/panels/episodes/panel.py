@@ -20,6 +20,7 @@ from ....core.episodes.datasets.marks import MARK, Qualities, with_marks
 from ....core.episodes.kinds import Playable, StoredEpisode
 from ....core.episodes.points import row_of_point
 from ....core.episodes.table import EPISODE, PLAYABLE, RETURN, STEP, Episodes, Rank
+from ....core.episodes.text.blocks import Searched
 from ....core.episodes.text.labels import flag_counts
 from ....core.runs import Ints, Run, Video
 from ....core.runs.text_episode import has_text_episodes
@@ -76,6 +77,8 @@ class Listing:
 
 class EpisodesState(BoardState):
     only_recorded: bool = False
+    search: str = ""
+    search_within: Searched = "answers"
 
 
 class EpisodesPanel(Board):
@@ -93,6 +96,7 @@ class EpisodesPanel(Board):
         self._followed: object = None
         self.dataset_commands = DatasetCommands(shell, self._listed_numbers, self.invalidate)
         self._has_come_forward = False
+        self.workspace.cursor.list_requested.connect(self._come_forward)
 
     def commands(self) -> Iterator[Command]:
         needs = [
@@ -110,7 +114,10 @@ class EpisodesPanel(Board):
         runs = self.workspace.runs.values()
         if not (self._has_come_forward or self.workspace.loading) and runs and all(run.dataset for run in runs):
             self._has_come_forward = True
-            self.shell.jobs.post(lambda: self.shell.show_panel(self.name))
+            self.shell.jobs.post(self._come_forward)
+
+    def _come_forward(self) -> None:
+        self.shell.show_panel(self.name)
 
     def build(self) -> None:
         self.filter.setPlaceholderText("Filter: return < 50")
@@ -200,11 +207,17 @@ class EpisodesPanel(Board):
         self._follow_cursor(scroll=True)
 
     def state(self) -> EpisodesState:
-        return EpisodesState(**asdict(super().state()), only_recorded=self.only_recorded.isChecked())
+        return EpisodesState(
+            **asdict(super().state()),
+            only_recorded=self.only_recorded.isChecked(),
+            search=self.search.field.text(),
+            search_within=self.search.query.within,
+        )
 
     def restore(self, state: EpisodesState) -> None:  # type: ignore[override]
         super().restore(state)
         self.only_recorded.setChecked(state.only_recorded)
+        self.search.restore(TextQuery(state.search, state.search_within))
 
     def shut_down(self) -> None:
         self.filmstrip.shut_down()
@@ -266,7 +279,8 @@ class EpisodesPanel(Board):
         found = self.workspace.episodes.find(run := self.workspace.runs.get(run.id, run))
         playing = found.mark
         if cursor.point and cursor.point.tag == SHARE_TAG and cursor.moment:
-            matching = listing.order[episodes.columns[STEP][listing.order] == cursor.moment.step]
+            is_there = (episodes.columns[STEP] == cursor.moment.step) & ~episodes.superseded
+            matching = listing.order[is_there[listing.order]]
             if len(matching) and (first := episodes.item(int(matching[0]))):
                 cursor.choose(run, first)
                 return
@@ -348,6 +362,7 @@ def _summary(episodes: Episodes, listed: int) -> str:
             parts + [f"{count:,} {word}" for word, count in zip(episodes.labels[MARK], marks, strict=True) if count]
         )
     if episodes.texts and episodes.is_text.all():
-        return "; ".join([*parts, *flag_counts(episodes.texts)])
-    parts.append("all can be played" if playable == every else f"{playable:,} can be played")
+        parts += flag_counts(episodes.texts)
+    else:
+        parts.append("all can be played" if playable == every else f"{playable:,} can be played")
     return "; ".join(parts + [f"{superseded:,} superseded by a resume"] * bool(superseded))

@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from PySide6.QtCore import QTimer, Signal
-from PySide6.QtWidgets import QWidget
 
 from ....core.analysis.curves.plots import Plot
 from ....core.base.progress import Progress
@@ -43,7 +42,7 @@ class SearchBar(Bar):
         self.field.setPlaceholderText("Search the text of all steps, and plot how often it matches")
         self.field.setToolTip(tooltip(_HELP))
         places: dict[Searched, str] = {"answers": "In answers", "prompts": "In prompts"}
-        self.within: QWidget = Choice("Where to search", places, self._search_in)
+        self.within = Choice("Where to search", places, self._search_in)
         self.add(self.field, self.within)
         self.hide()
 
@@ -51,6 +50,11 @@ class SearchBar(Bar):
         self.query = self.query._replace(pattern=self.field.text())
         self._view.search(self.query.pattern)
         self.changed.emit()
+
+    def restore(self, query: TextQuery) -> None:
+        self.field.setText(query.pattern)
+        self.within.show_value(query.within)
+        self._search_in(query.within)
 
     def _search_in(self, within: Searched) -> None:
         self.query = self.query._replace(within=within)

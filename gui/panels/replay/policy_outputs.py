@@ -54,7 +54,7 @@ class PolicyOutputsView(QWidget):
         self.saliency: Mapping[str, Saliency] = {}
         self.would_do = Readout(theme, "Its action here")
         self.disagreement = Track(theme, playhead, "Disagreement", spans=(0, 1))
-        self.values = Track(theme, playhead, "Value: recorded, its own")
+        self.values = Track(theme, playhead, "Its value")
         self.depends = {
             name: Readout(theme, f"{name.title()} depends on", OVERLAY_SIDE) for name in ("action", "value")
         }
@@ -114,6 +114,7 @@ class PolicyOutputsView(QWidget):
         if self._played and self.predicted:
             lines = (self._played.values, None), (self.predicted.values, other)
             self.values.show_lines([(values, ink) for values, ink in lines if values is not None])
+            self.values.setAccessibleName("Its value" if self._played.values is None else "Value: recorded, its own")
             self.values.setVisible(self.predicted.values is not None)
         self.update()
 

@@ -36,9 +36,9 @@ def test_without_declared_limits_the_extremes_count_and_a_gripper_is_no_saturati
 
 def test_marks_are_kept_filtered_and_exported(pendulum, tmp_path):
     (run,) = rs.load(pendulum)
-    set_marks(run.id, {1: "good", 3: "bad", 4: "bad"})
-    set_marks(run.id, {4: None})
-    table = with_marks(survey(run.dataset, Progress()).episodes, read_marks(run.id))
+    set_marks(run.id, run.dataset, {1: "good", 3: "bad", 4: "bad"})
+    set_marks(run.id, run.dataset, {4: None})
+    table = with_marks(survey(run.dataset, Progress()).episodes, read_marks(run.id, run.dataset))
     queries = {"good": [1], "bad": [3], "flagged unmarked": [5, 7, 9, 11], "odd length": [7], "succeeded": [0, 3, 6, 9]}
     assert {query: table.matching(query).tolist() for query in queries} == queries
     assert [each.mark for each in rs.episodes(run)[:4]] == [None, "good", None, "bad"]

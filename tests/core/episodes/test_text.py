@@ -15,7 +15,8 @@ from rollscope.core.episodes.sources import EpisodeFinder
 from rollscope.core.episodes.text.ansi import SpanStyle, styled_spans
 from rollscope.core.episodes.text.labels import group_text, parts_text
 from rollscope.core.episodes.text.search import with_matches_marked
-from support.texts import lines, log_hacking, table_of
+from rollscope.core.workspace.annotations import Annotation, annotation_of
+from support.texts import former_id, lines, log_hacking, table_of
 
 TRL = Path(__file__).parents[2] / "fixtures/trl/grpo"
 
@@ -130,3 +131,35 @@ def test_wandb_tables_count_once_and_trls_second_of_a_step_is_its_evaluation(tmp
         listed.append(replace(run.texts["completions"][step - 1], samples_file=path))
     texts = texts_of(replace(run, texts={"completions": tuple(listed)}))
     assert (texts.steps[::4].tolist(), texts.evaluation[::4].tolist()) == ([2, 3, 3], [False, False, True])
+
+
+@pytest.mark.parametrize(
+    "name", ["rollouts/{}.jsonl", "step_{}.jsonl", "my_samples/part{}.jsonl", "completions/completions_{}.parquet"]
+)
+def test_notes_on_the_runs_that_each_step_once_was_are_the_runs(tmp_path, name):
+    files, row = [tmp_path / name.format(step) for step in (1, 2)], {"input": "a", "output": "b", "score": 1}
+    for file in files:
+        file.parent.mkdir(exist_ok=True)
+        parquet.write_table(pa.Table.from_pylist([row]), file) if "parquet" in name else file.write_text(lines(row))
+    stored = {former_id(file): Annotation(f"name{at}", (f"tag{at}",), f"note{at}") for at, file in enumerate(files)}
+    (run,) = rs.load(tmp_path)
+    found = annotation_of(stored, run.id, run.aliases)
+    assert {found.name, *found.whole_note.split()} == {"name0", "name1", "#tag0", "#tag1", "note0", "note1"}
+
+
+@pytest.mark.parametrize(
+    ("rows", "hparams", "cut_off"),
+    [
+        ([{"finish_reason": "MAX_TOKENS"}, {"finish_reason": {"type": "length"}}, {}], {}, [1, 1, np.nan]),
+        ([{"stop_reason": 2, "finish_reason": "stop"}, {"finish_reason": "abort"}], {}, [0, np.nan]),
+        ([{"completion": [{"role": "assistant", "content": "b", "finish_reason": "length"}]}], {}, [1]),
+        ([{"response_length": 8}, {"response_length": 7}, {}], {"data.max_response_length": 8}, [1, 0, np.nan]),
+        ([{"usage": {"completion_tokens": 8}, "max_tokens": 8}], {}, [1]),
+        ([{"completion_ids": [5, 6]}, {"completion_ids": [5, 2], "truncated": False}], {"max_tokens": 2}, [1, 0]),
+        ([{"completion_length": 8}, {"completion_length": 30}], {"max_completion_length": 8}, [np.nan, np.nan]),
+        ([{"completion_tokens": 8}], {"actor.max_tokens": 8, "judge.max_tokens": 99}, [np.nan]),
+    ],
+)
+def test_an_answer_is_cut_off_only_by_evidence(tmp_path, rows, hparams, cut_off):
+    (tmp_path / "step_1.jsonl").write_text(lines(*({"prompt": "a", "completion": "b"} | row for row in rows)))
+    np.testing.assert_array_equal(texts_of(replace(rs.load(tmp_path)[0], hparams=hparams)).cut_off, cut_off)

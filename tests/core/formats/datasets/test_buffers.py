@@ -3,6 +3,8 @@ import numpy as np
 import pytest
 
 import rollscope as rs
+from rollscope.core.episodes.bookmarks import read_bookmarks, set_bookmark
+from rollscope.core.episodes.datasets.marks import set_marks
 from rollscope.core.formats.datasets.layouts import buffer_in
 
 
@@ -40,6 +42,18 @@ def test_a_buffer_among_logs_makes_no_second_run(tmp_path):
     assert (run.dataset, buffer_in(run.path)) == (None, folder)
 
 
+def test_marks_and_bookmarks_stay_with_their_episode_when_older_chunks_go(tmp_path):
+    folder = write_chunks(tmp_path / "replay", [3, 6, 4])
+    (run,) = rs.load(folder)
+    set_marks(run.id, run.dataset, {0: "bad", 1: "good"})
+    set_bookmark(run.id, run.dataset.video(1), 2, "here")
+    for file in folder.glob("*-id0-*"):
+        file.unlink()
+    (run,) = rs.load(folder)
+    assert [(it.length, it.mark) for it in rs.episodes(run)] == [(6, "good"), (4, None)]
+    assert [read_bookmarks(run.id, run.dataset.video(number)) for number in (0, 1)] == [{2: "here"}, {}]
+
+
 def assert_follows_the_pendulum(run):
     """Each step's action, in the environment's units, leads from its observation to the next."""
     env = gym.make("Pendulum-v1").unwrapped
@@ -66,11 +80,19 @@ def test_sb3s_ring_of_two_environments(tmp_path, size, lengths):
     assert [it.length for it in rs.episodes(run)] == lengths
     assert_follows_the_pendulum(run)
 
+    set_marks(run.id, run.dataset, {0: "bad", len(lengths) - 3: "good"})
+    good = rs.episodes(run)[len(lengths) - 3].episode_return
+    model.learn(60, reset_num_timesteps=False)
+    model.save_replay_buffer(tmp_path / "replay_buffer.pkl")
+    marked = {it.mark: it.episode_return for it in rs.episodes(rs.load(tmp_path)[0]) if it.mark}
+    assert marked == ({"good": good} if size > 60 else {})
+
 
 @pytest.mark.slow
 def test_our_own_buffer(tmp_path):
     trained = rs.train("Pendulum-v1", "sac", 50, out=tmp_path / "run", n_envs=2, max_episode_steps=10, eval_every=0)
     (run,) = rs.load(buffer_in(trained.path))
+    assert run.name == f"run/{run.path.parent.name}/replay buffer"
     returns = [it.episode_return for it in rs.episodes(run) if it.length == 10]
     assert sorted(returns) == pytest.approx(sorted(trained.series["episode/return"].values), rel=1e-5)
     assert_follows_the_pendulum(run)

@@ -2,12 +2,16 @@ import json
 import shutil
 
 import numpy as np
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
 
 import rollscope as rs
 from rollscope.core.commands import run_command
+from rollscope.core.episodes.datasets.marks import read_marks, set_marks
 from rollscope.core.episodes.signal_plots import default_plots, named_signals
 from support.datasets import LEROBOT
+from support.texts import former_id, lines
 
 
 @pytest.fixture(params=["v2", "v3"])
@@ -80,3 +84,23 @@ def test_on_a_host_large_files_are_fetched_when_an_episode_is_opened(ssh_host, m
     assert (len(rs.episodes(run)), listed.playable, "still on the host" in listed.problem) == (3, True, True)
     with listed.open() as episode:
         assert episode.camera("observation.images.top", 0)[0, 0, 0] == pytest.approx(80, abs=6)
+
+
+def test_marks_stay_with_their_episodes_when_one_is_deleted_and_the_rest_numbered_anew(folder):
+    def without_first(rows):
+        return [row | {"episode_index": number} for number, row in enumerate(rows[1:])]
+
+    (run,) = rs.load(folder)
+    set_marks(run.id, run.dataset, {0: "bad", 2: "good"})
+    for file in folder.glob("meta/episodes*.jsonl"):
+        file.write_text(lines(*without_first(list(map(json.loads, file.read_text().splitlines())))))
+    for file in folder.glob("meta/episodes/*/*.parquet"):
+        parquet.write_table(pa.Table.from_pylist(without_first(parquet.read_table(file).to_pylist())), file)
+    (run,) = rs.load(folder)
+    assert read_marks(run.id, run.dataset) == {1: "good"}
+
+
+def test_it_takes_the_notes_of_the_runs_that_its_parts_once_were(folder):
+    parts = {file.parent for file in folder.rglob("*.mp4")}
+    parts |= set(folder.glob("data/*/episode_*.parquet")) or {folder / "data/chunk-000"}
+    assert set(map(former_id, parts)) <= set(rs.load(folder)[0].aliases)

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+import rollscope as rs
 from rollscope.gui.panels.replay.signal_plots import PlotsDialog
 from support.datasets import LEROBOT, write_pendulum
 
@@ -40,3 +41,12 @@ def test_chosen_plots_hold_for_the_next_episode_and_two_stand_side_by_side(open_
     assert replay.signals.plots.tracks[3].names == ["state shoulder.pos", "state elbow.pos", "state gripper.pos"]
     driver.command("side_by_side.add")
     assert [len(episode.frames) for episode in driver.panel("side_by_side").comparison.episodes] == [9, 10]
+
+
+def test_a_trainings_replay_buffer_is_shown_once_it_is_open(open_window, tmp_path):
+    rs.train("Pendulum-v1", "sac", 20, out=tmp_path / "run", n_envs=1, max_episode_steps=10, eval_every=0)
+    driver = open_window(tmp_path / "run")
+    driver.command("dataset.open_buffer")
+    panel = driver.window.panels["episodes"]
+    driver.wait_until(lambda: panel.is_shown and panel.listing and panel.listing.episodes.dataset)
+    assert len(panel.listing.order) == 2

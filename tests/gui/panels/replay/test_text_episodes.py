@@ -3,7 +3,7 @@ import pytest
 import rollscope as rs
 from rollscope.core.episodes.bookmarks import set_bookmark
 from rollscope.core.recording.run_folder import RunWriter
-from rollscope.gui.panels.episodes.search import SHARE_TAG
+from rollscope.gui.panels.episodes.search import SHARE_TAG, TextQuery
 from support.clips import numbered_frames
 from support.episodes import numbered_signals
 from support.texts import log_hacking
@@ -84,3 +84,14 @@ def test_the_replay_goes_between_texts_an_environments_text_and_pictures(open_wi
         assert [view.isVisible() for view in views] == [name == "pictures", name != "pictures", name == "words"]
         assert driver.workspace.playhead.frame == last
     assert replay.text.card.turns.toPlainText().split() == ["screen", "board", "2"]
+
+
+def test_the_search_is_saved_with_the_view(driver, tmp_path):
+    panel = driver.panel("episodes")
+    panel.search.restore(TextQuery("hard", "prompts"))
+    driver.command("views.save")
+    driver.answer_file_dialog(tmp_path / "hacks")
+    panel.search.restore(TextQuery())
+    driver.drop(next(tmp_path.glob("hacks.*")))
+    driver.wait_until(lambda: panel.caption.text().startswith("12 of 20 episodes"))
+    assert (panel.search.field.text(), panel.search.within.value) == ("hard", "prompts")

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from ..base.progress import Progress
 from ..base.redaction import MASK, masked
-from ..remote.address import SSH, address_of
+from ..remote.address import SSH, address_of, shown_path
+from ..remote.homes import other_spelling
 from ..runs import Run
 
 _NOBODY = {
@@ -108,7 +109,8 @@ def _names_of(run: Run) -> Iterator[tuple[str, str]]:
                 values = value if isinstance(value, list | tuple) else [value]
                 yield from ((kind, each) for each in values if isinstance(each, str))
     event_files = (file.name for pattern in ("*tfevents*", "*/*tfevents*") for file in run.path.glob(pattern))
-    yield from _names_in("\n".join([run.name, str(run.path), run.error or "", *map(str, run.hparams.values())]))
+    paths = map(shown_path, filter(None, [run.path, other_spelling(run.path)]))  # a mirror's own path names nobody
+    yield from _names_in("\n".join([run.name, *paths, run.error or "", *map(str, run.hparams.values())]))
     yield from _names_in("\n".join(event_files))
     # Where W&B, Sacred and Ray Tune note the machine.
     for name in "files/wandb-metadata.json", "run.json", "result.json":

@@ -4,6 +4,7 @@ import pytest
 
 from rollscope.core.base.progress import Progress
 from rollscope.core.remote.address import parse_address
+from rollscope.core.remote.homes import note_home
 from rollscope.core.report.privacy import Anonymiser
 from support.troubled import run_of
 
@@ -14,6 +15,7 @@ def anonymiser(tmp_path, monkeypatch):
     monkeypatch.setenv("LOGNAME", "jdoe")
     (tmp_path / "events.out.tfevents.1700000000.node-17.example.org.41.0").touch()
     (tmp_path / "events.out.tfevents.1700000000.rollscope.41").touch()
+    note_home(parse_address("guest9@login2:runs"), b"/home/visitor3")
     runs = [
         run_of({}, {"out": "/home/trainer7/x", "wandb.entity": "our-lab", "ghost": "blinky"}, path=tmp_path),
         run_of({}, name="runs/Mar03_10-11-12_gpu-box4", root=Path("/mnt/Shared Disk of Lab")),
@@ -36,6 +38,7 @@ def anonymiser(tmp_path, monkeypatch):
         ("PosixPath('/scratch')", "PosixPath('[path 1]')"),
         ("dir:/scratch/x/y", "[address 1]"),
         ("s3://bucket/x me@far.example:runs far:/x 10.0.0.7", "[address 1] [address 2] [address 3] [address 4]"),
+        ("visitor3_ppo", "[user 1]_ppo"),
         ("api_key=abc123", "api_key=***"),
     ],
 )
@@ -53,6 +56,7 @@ def test_what_tells_of_a_machine_or_a_person_gets_a_stand_in(anonymiser, text, s
         "root_height",
         "Rollscope",
         "blinky",
+        "7 runs",
         "lr=3e-4",
         "12.4.5.8",
         "step:10000",

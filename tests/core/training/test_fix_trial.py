@@ -5,6 +5,8 @@ import pytest
 import rollscope as rs
 from rollscope.core.analysis.diagnosis.findings import Fault, Finding
 from rollscope.core.analysis.diagnosis.fix_result import find_trial
+from rollscope.core.formats.rollscope.run_file import read_run_file
+from rollscope.core.sb3_fork.command_line import repeating_words
 from rollscope.core.training.fix_trial import can_try, plan_fix
 from support.training_settings import QUICK
 from support.troubled import run_of
@@ -73,6 +75,8 @@ def test_with_only_a_final_zip_both_start_over_and_the_control_repeats_its_paren
     result = rs.try_fix(finding, tmp_path, env="CartPole-v1", trust=True)
     assert find_trial(finding, [result.control, result.fix]) == (result.fix, result.control)
     assert (result.fix.parent.step, result.verdict) == (0, "unclear")
+    with pytest.raises(rs.InputError, match="new weights"):
+        repeating_words(result.fix.path, read_run_file(result.fix.path).recipe, tmp_path)
     ends = [kind.load(next(run.path.rglob("*_64_steps.zip"))) for run in (result.control, result.fix)]
     parent, control, fix = (torch.nn.utils.parameters_to_vector(it.policy.parameters()) for it in (model, *ends))
     assert torch.equal(parent, control)

@@ -19,6 +19,7 @@ from rollscope.core.training.algorithms.policies import describe_network, load_p
 from rollscope.core.training.algorithms.registry import config_class
 from rollscope.core.training.algorithms.state_files import POLICY_FILE, read_state, write_state
 from rollscope.core.training.config.presets import make_config, presets
+from rollscope.core.training.config.task_kinds import kind_by_id
 from support.learners import learner, saved, train_to
 from support.toy_envs import Aim, AnySpaces, Guess, Ladder
 
@@ -178,7 +179,7 @@ def test_the_description_counts_what_would_be_trained():
 def test_every_preset_suits_its_environment():
     for env_id, by_algo in presets().items():
         for algo in by_algo:
-            assert describe_network(env_id, make_config(algo, env_id)).parameters
+            assert describe_network(env_id, make_config(algo, env_id, kind=kind_by_id(env_id))).parameters
     classic = {"Acrobot-v1", "CartPole-v1", "MountainCar-v0", "MountainCarContinuous-v0", "Pendulum-v1"}
     assert classic | {"Rollscope/Factory-v0"} <= {env_id for env_id, by_algo in presets().items() if "ppo" in by_algo}
 

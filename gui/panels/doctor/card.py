@@ -34,7 +34,8 @@ class FindingCard(QFrame):
         self.evidence, self.remedy, self.result = Label(tone="muted", wrap=True), Label(wrap=True), Label(wrap=True)
         self.buttons: dict[str, QPushButton] = {}
         for name, (text, hint) in _BUTTONS.items():
-            self.buttons[name] = button = QPushButton(text, toolTip=hint)
+            self.buttons[name] = button = QPushButton(text)
+            button.setToolTip(hint)
             button.setObjectName("small")
             button.clicked.connect(lambda _=False, act=actions[name]: act(self.finding))
         column = QVBoxLayout(self)

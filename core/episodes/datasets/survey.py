@@ -203,7 +203,7 @@ def _state(signals: EpisodeSignals) -> Floats:
 
 
 def _spread(values: Floats) -> Floats:
-    return np.nan_to_num(np.asarray(values.std(axis=0), float), posinf=0)
+    return np.asarray(np.nan_to_num(values.std(axis=0), posinf=0), float)
 
 
 def _scale(spreads: Sequence[Floats]) -> Floats:

@@ -204,7 +204,7 @@ def _compare(pair: tuple[Path, Path], progress: Progress) -> list[TensorChange]:
     return sorted(compare_weights(before, after, progress), key=_rank)
 
 
-def _rank(change: TensorChange) -> tuple[float, list[str | int]]:
+def _rank(change: TensorChange) -> tuple[float, list[str | float]]:
     """What is missing or broken comes first, then the largest change."""
     size = change.sums.relative_change if change.sums else math.nan
     return -math.inf if math.isnan(size) else -size, natural_key(change.name)

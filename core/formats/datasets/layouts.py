@@ -4,6 +4,8 @@ import re
 from collections.abc import Set
 from pathlib import Path
 
+from ...runs.tags import natural_key
+
 MINARI_METADATA, MINARI_HDF5 = "metadata.json", "main_data.hdf5"
 LEROBOT_INFO = "info.json"
 DREAMER_CHUNK = re.compile(r"[0-9]{8}T[0-9]{6}F[0-9]+-(?P<id>\w+)-(?P<next>\w+)-(?P<rows>[0-9]{1,9})\.npz")
@@ -40,5 +42,5 @@ def buffer_in(run_folder: Path) -> Path | None:
     """What to open for the newest replay buffer that a training has saved."""
     patterns = "replay/*.npz", "*replay_buffer*.pkl", "*/*replay_buffer*.pkl", "checkpoint_*/replay-*.safetensors"
     files = (file for pattern in patterns for file in run_folder.glob(pattern))
-    newest = max(files, key=lambda file: (file.parent.stat().st_mtime, file.stat().st_mtime), default=None)
+    newest = max(files, key=lambda file: (file.stat().st_mtime, natural_key(str(file))), default=None)
     return newest.parent if newest and newest.suffix == ".npz" else newest

@@ -122,9 +122,8 @@ def _with_previews(columns: Columns, episodes: Episodes) -> Columns:
         title: (TableColumn(title, partial(preview, part)), episodes.columns[order])
         for title, part, order in (("Answer", 1, "characters"), ("Prompt", 0, "prompt id"))
     }
-    first = {
-        title: columns[title] for title in (STEP.title(), RETURN.title(), "Advantage", "Flags") if title in columns
-    }
+    titles = STEP.title(), RETURN.title(), "Advantage", "Flags", SUPERSEDED.title()
+    first = {title: columns[title] for title in titles if title in columns}
     needless = [ENDED.title()] + [LENGTH.title()] * bool((episodes.columns[LENGTH] == 1).all())
     return first | previews | {title: each for title, each in columns.items() if title not in [*needless, *previews]}
 

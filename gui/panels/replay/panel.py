@@ -37,6 +37,7 @@ from .policy_outputs import PolicyOutputsView
 from .replayer import Replayer
 from .saving import save_clip, save_frame
 from .screen import Screen
+from .signal_plots import ChosenPlots
 from .signals import SignalsView
 from .text import TextReplay
 
@@ -48,6 +49,7 @@ class ReplayState(Struct):
     looping: bool = False
     left_at: tuple[str | Int32, ...] = ()
     """The file and the frame, or nothing."""
+    plots: tuple[ChosenPlots, ...] = ()
 
 
 class ReplayPanel(Panel):
@@ -195,12 +197,15 @@ class ReplayPanel(Panel):
     def state(self) -> ReplayState:
         playhead, item = self.playhead, self.replayer.item
         left_at = (_key_of(item), playhead.frame) if item and self.screen_view.video else self._left_at
-        return ReplayState(playhead.speed, playhead.looping and not playhead.marked, left_at)
+        return ReplayState(
+            playhead.speed, playhead.looping and not playhead.marked, left_at, self.signals.plots.state()
+        )
 
     def restore(self, state: ReplayState) -> None:
         self.playhead.set_speed(state.speed)
         self.playhead.set_looping(state.looping)
         self._left_at = state.left_at
+        self.signals.plots.restore(state.plots)
 
     def _come_forward(self) -> None:
         if not self.is_empty or self.policy_commands.offer():

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from msgspec import Struct
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QMouseEvent, QPainter
 from PySide6.QtWidgets import QDialogButtonBox, QHBoxLayout, QPushButton, QVBoxLayout, QWidget
@@ -20,6 +21,11 @@ from ...widgets.labels import Label, tooltip
 from ...widgets.tick_list import TickList
 
 _PLOT_HEIGHT = 44
+
+
+class ChosenPlots(Struct):
+    signals: tuple[str, ...]
+    plots: list[SignalPlot]
 
 
 class SignalPlots(QWidget):
@@ -56,6 +62,13 @@ class SignalPlots(QWidget):
         """Opens on the plot at that position, or past the last on a new one."""
         names = tuple(self._lines)
         return show_dialog(PlotsDialog(self, self._theme, names, self.plots, position, partial(self._take, names)))
+
+    def state(self) -> tuple[ChosenPlots, ...]:
+        return tuple(ChosenPlots(*each) for each in self._chosen.items())
+
+    def restore(self, chosen: Sequence[ChosenPlots]) -> None:
+        for each in chosen:
+            self._take(each.signals, [plot for plot in each.plots if plot and set(plot) <= set(each.signals)])
 
     def _take(self, names: tuple[str, ...], plots: list[SignalPlot]) -> None:
         self._chosen[names] = plots

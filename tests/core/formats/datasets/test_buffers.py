@@ -1,3 +1,5 @@
+import os
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -40,6 +42,16 @@ def test_a_buffer_among_logs_makes_no_second_run(tmp_path):
     (tmp_path / "run/metrics.jsonl").write_text('{"step": 1, "episode/score": 2}\n{"step": 2, "episode/score": 3}\n')
     (run,) = rs.load(tmp_path)
     assert (run.dataset, buffer_in(run.path)) == (None, folder)
+
+
+def test_the_newest_buffer_is_found_whichever_folder_was_touched_last(tmp_path):
+    files = [tmp_path / f"checkpoint_00000{at}/replay-0-8.safetensors" for at in (1, 2)]
+    for file in files:
+        file.parent.mkdir()
+    files[0].touch()
+    files[1].hardlink_to(files[0])
+    os.utime(files[1].parent, (0, 0))
+    assert buffer_in(tmp_path) == files[1]
 
 
 def test_marks_and_bookmarks_stay_with_their_episode_when_older_chunks_go(tmp_path):

@@ -50,3 +50,22 @@ def test_a_trainings_replay_buffer_is_shown_once_it_is_open(open_window, tmp_pat
     panel = driver.window.panels["episodes"]
     driver.wait_until(lambda: panel.is_shown and panel.listing and panel.listing.episodes.dataset)
     assert len(panel.listing.order) == 2
+
+
+def test_chosen_plots_are_saved_with_the_view(open_window, tmp_path):
+    driver = open_window(LEROBOT / "v3")
+    plots = driver.panel("replay").signals.plots
+
+    def tick_states(ticked):
+        dialog = plots.choose(0)
+        dialog.filter.setText("state")
+        dialog.ticks.tick_all(ticked)
+        dialog.accept()
+        return plots.plots
+
+    chosen = tick_states(True)
+    driver.command("views.save")
+    driver.answer_file_dialog(tmp_path / "arm")
+    assert tick_states(False) != chosen
+    driver.drop(next(tmp_path.glob("arm.*")))
+    driver.wait_until(lambda: plots.plots == chosen, 20)

@@ -41,6 +41,7 @@ class FigureForm(QTabWidget):
 
     def __init__(self, figure: SavedFigure, offered: Mapping[str, Sequence[FigurePlot]]) -> None:
         super().__init__()
+        self.tabBar().setAccessibleName("Settings of the figure")
         self.figure, self._offered = figure, offered
         self.complaint = ""
         """About limits that cannot be read."""

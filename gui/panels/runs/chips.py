@@ -10,8 +10,6 @@ from ...shell.theme import Theme, faded, small_font
 
 ANNOTATION, CAPTION = Qt.ItemDataRole.UserRole + 1, Qt.ItemDataRole.UserRole + 2
 PADDING, GAP, NOTE_WIDTH, BOX_WIDTH = 6, 3, 14, 32
-CONDENSED = 88
-"""The width in percent at which bold letters take no more room than plain ones."""
 
 
 class ChipDelegate(QStyledItemDelegate):
@@ -28,7 +26,8 @@ class ChipDelegate(QStyledItemDelegate):
         super().initStyleOption(option, index)
         font = QFont(option.font)
         if font.bold() and option.fontMetrics.horizontalAdvance(option.text) > option.rect.width() - BOX_WIDTH:
-            font.setStretch(CONDENSED)
+            font.setBold(False)  # bold letters are wider, and would cut the name of the current run alone
+            font.setUnderline(True)
             option.font, option.fontMetrics = font, QFontMetrics(font)
 
     def paint(

@@ -107,7 +107,7 @@ def test_every_control_fits_has_a_name_and_is_reached_with_tab(open_small_window
     driver = open_small_window()
     assert not faults_in(driver.window)
     menus = driver.window.menuBar().findChildren(QMenu)
-    assert max(len(menu.actions()) for menu in menus) <= MOST_MENU_LINES
+    assert not [menu.title() for menu in menus if len(menu.actions()) > MOST_MENU_LINES]
     assert not faults_of_panels(driver)
     assert all(driver.shell.commands.action(f"panel.{name}").shortcuts() for name in driver.window.panels)
 
@@ -144,7 +144,7 @@ def test_the_keyboard_goes_from_panel_to_panel_and_shows_where_it_is(open_small_
         visited += [name for name, panel in panels.items() if panel.holds_focus]
     assert visited == ["curves", "replay", "runs", "curves"]
     rings = filter(FocusRing.isVisible, driver.window.findChildren(FocusRing))
-    assert [ring.parent() for ring in rings] == [panels["runs"].tree]
+    assert [ring.parent() for ring in rings] == [panels["curves"].grid]
 
     driver.press("Ctrl+Left", "Ctrl+Left", "Ctrl+Right")
     assert driver.workspace.cursor.moment.step == 2800

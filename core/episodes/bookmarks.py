@@ -1,7 +1,7 @@
 """The user's notes on frames. They are kept in Rollscope's own folder, a file for each episode."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +10,7 @@ from filelock import FileLock
 
 from ..base.errors import InputError
 from ..base.home import data_folder
+from ..formats.datasets.opening import errors_naming_episode, open_store
 from ..formats.rollscope.documents import read_document, write_document
 from ..runs import StepUnit
 from .kinds import Playable, StoredEpisode
@@ -32,7 +33,8 @@ class _BookmarkFile:
 
 
 def read_bookmarks(run_id: str, episode: Playable, aliases: Sequence[str] = ()) -> Notes:
-    return _notes_in(_files_of([*aliases, run_id], episode))
+    files = _files_of([*aliases, run_id], episode)
+    return _notes_in(files) if files else _notes_on_its_videos(aliases, episode)
 
 
 def set_bookmark(run_id: str, episode: Playable, frame: int, note: str | None, aliases: Sequence[str] = ()) -> Notes:
@@ -41,11 +43,12 @@ def set_bookmark(run_id: str, episode: Playable, frame: int, note: str | None, a
     own.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(own.with_name(".lock"), timeout=5):
         files = _files_of([*aliases, run_id], episode)
-        changed = {**_notes_in(files), frame: note}
+        inherited = _notes_on_its_videos(aliases, episode)
+        changed = {**(_notes_in(files) if files else inherited), frame: note}
         notes = {frame: note for frame, note in sorted(changed.items()) if note is not None}
         bookmarks = [_Bookmark(frame, note) for frame, note in notes.items()]
         for file, owner in (files | {own: run_id}).items():
-            if notes:
+            if notes or inherited:  # an empty file keeps the inherited ones from coming back
                 write_document(file, _BookmarkFile(owner, str(episode.file), bookmarks))
             else:
                 file.unlink(missing_ok=True)
@@ -66,12 +69,32 @@ def _files_of(run_ids: Sequence[str], episode: Playable) -> dict[Path, str]:
         return files
     # The number of a W&B row depends on which of the run's launches are open, and release 0.1 read none from some
     # names. The file is the same either way.
+    return {file: stored.run_id for file, stored in _stored_for(run_ids) if Path(stored.episode) == episode.file}
+
+
+def _notes_on_its_videos(former_run_ids: Sequence[str], episode: Playable) -> Notes:
+    """Up to release 0.2, a dataset's video files were runs of their own, with bookmarks on the file's frames."""
+    if isinstance(episode, StoredEpisode) or not (former_run_ids and episode.dataset_format) or episode.step is None:
+        return {}
+    notes: Notes = {}
+    for _, stored in _stored_for(former_run_ids):
+        with (
+            open_store(episode.dataset_format, episode.file) as store,
+            errors_naming_episode(episode.file, episode.step),
+        ):
+            frames = store.frames_in_video(episode.step, Path(stored.episode))
+        for mark in stored.bookmarks:
+            if mark.frame in frames:
+                step = frames.index(mark.frame)
+                notes[step] = "; ".join(filter(None, [notes.get(step), mark.note]))
+    return notes
+
+
+def _stored_for(run_ids: Sequence[str]) -> Iterator[tuple[Path, _BookmarkFile]]:
     for file in sorted(data_folder("bookmarks").glob("*.json")):
         with suppress(InputError, OSError):
-            stored = read_document(file, _BookmarkFile)
-            if stored.run_id in run_ids and Path(stored.episode) == episode.file:
-                files[file] = stored.run_id
-    return files
+            if (stored := read_document(file, _BookmarkFile)).run_id in run_ids:
+                yield file, stored
 
 
 def _file_of(run_id: str, episode: Playable) -> Path:

@@ -20,6 +20,7 @@ from ..configs.parsing import read_config
 from ..fileio.damage import errors_naming
 from ..video.images import decode_image
 from ..video.opening import CACHE_BYTES, open_video
+from ..video.source import FrameSource
 from .arrow import array_of
 from .layouts import LEROBOT_INFO
 from .store import Array, Column, DatasetEpisode, EpisodeStore, LazyRows, Outline, episode_of, key_of, local
@@ -134,6 +135,15 @@ class LeRobotStore(EpisodeStore):
             element_names={_action_key(key): self._names(key) for key in found},
         )
 
+    def frames_in_video(self, number: int, file: Path) -> list[int]:
+        about = self._about(number)
+        for key, feature in self._features.items():
+            if feature["dtype"] == "video" and file == self._file_of(about, "video_path", f"videos/{key}", key):
+                rows = self._frames_in(self._part(self._file_of(about, "data_path", "data")), number, self._numeric)
+                with open_video(self._part(file)) as video:
+                    return list(map(int, _nearest_frames(video, about, key, array_of(rows["timestamp"]).ravel())))
+        return []
+
     @cached_property
     def _numeric(self) -> tuple[str, ...]:
         return tuple(key for key, it in self._features.items() if re.match("float|u?int|bool", it["dtype"]))
@@ -162,16 +172,12 @@ class LeRobotStore(EpisodeStore):
         return self._held.frames(number, keys)
 
     def _video(self, about: Mapping[str, Any], key: str, timestamps: Array) -> LazyRows:
-        """Each row has the frame that is nearest to its time."""
-
         @cache
-        def opened() -> tuple[Any, Array]:
+        def opened() -> tuple[FrameSource, Array]:
             file = self._part(self._file_of(about, "video_path", f"videos/{key}", key))
             cameras = sum(feature["dtype"] == "video" for feature in self._features.values())
             frames = self._resources.enter_context(open_video(file, cache_bytes=CACHE_BYTES // cameras))
-            ends = np.cumsum(frames.durations)
-            times = about.get(f"videos/{key}/from_timestamp", 0) + timestamps.astype(float)
-            positions = (ends - frames.durations / 2).searchsorted(times)
+            positions = _nearest_frames(frames, about, key, timestamps)
             if positions.max() >= len(frames):
                 raise UnreadableError(f"{file} ends before episode {about['episode_index']} does")
             return frames, positions
@@ -207,6 +213,11 @@ class _DataFile:
         wanted = [key for key in dict.fromkeys([*keys, "episode_index"]) if key in self._names]
         with pq.ParquetFile(self.file, metadata=self._footer) as stored:
             return stored.read_row_groups(groups, wanted, use_threads=False)
+
+
+def _nearest_frames(video: FrameSource, about: Mapping[str, Any], camera: str, timestamps: Array) -> Array:
+    times = about.get(f"videos/{camera}/from_timestamp", 0) + timestamps.astype(float)
+    return np.asarray((np.cumsum(video.durations) - video.durations / 2).searchsorted(times))
 
 
 def _no_episodes() -> Any:

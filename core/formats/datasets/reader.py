@@ -87,7 +87,7 @@ class LeRobotReader(_DatasetReader):
         """Release 0.1 made a run of each folder of videos and of each table."""
         yield from super().read_whole(files)
         run = self.run_of(files[0])
-        patterns = "data/*/", "videos/*/*/", "data/chunk-000/*.parquet"
+        patterns = "data/*/", "videos/*/*/", "data/*/*.parquet"
         yield InternalUpdate(run, parts=tuple(RunKey(path) for each in patterns for path in run.path.glob(each)))
 
 

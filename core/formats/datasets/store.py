@@ -92,6 +92,10 @@ class EpisodeStore(ABC):
         """For each of `numbers`. A store whose episodes can get other numbers gives what stays with them."""
         return self.numbers
 
+    def frames_in_video(self, number: int, file: Path) -> list[int]:
+        """Which frame of that video file shows each step. Empty if the episode is not in it."""
+        return []
+
     def close(self) -> None:
         self._resources.close()
 

@@ -8,8 +8,10 @@ from pyarrow import parquet
 
 import rollscope as rs
 from rollscope.core.commands import run_command
+from rollscope.core.episodes.bookmarks import read_bookmarks, set_bookmark
 from rollscope.core.episodes.datasets.marks import read_marks, set_marks
 from rollscope.core.episodes.signal_plots import default_plots, named_signals
+from rollscope.core.runs import Video
 from support.datasets import LEROBOT
 from support.texts import former_id, lines
 
@@ -104,3 +106,16 @@ def test_it_takes_the_notes_of_the_runs_that_its_parts_once_were(folder):
     parts = {file.parent for file in folder.rglob("*.mp4")}
     parts |= set(folder.glob("data/*/episode_*.parquet")) or {folder / "data/chunk-000"}
     assert set(map(former_id, parts)) <= set(rs.load(folder)[0].aliases)
+
+
+def test_bookmarks_on_its_video_files_show_in_their_episodes(folder):
+    file = max(folder.glob("videos/**/observation.images.top/**/*.mp4"))
+    frames_before = 8 + 9 if file.stem == "file-000" else 0
+    set_bookmark(former_id(file.parent), Video(file, None, 0, None, 0, 0, 0), frames_before + 3, "slips")
+    (run,) = rs.load(folder)
+    episodes = [run.dataset.video(number) for number in range(3)]
+    assert [read_bookmarks(run.id, each, run.aliases) for each in episodes] == [{}, {}, {3: "slips"}]
+    assert set_bookmark(run.id, episodes[2], 5, "drops", run.aliases) == {3: "slips", 5: "drops"}
+    for frame in 3, 5:
+        set_bookmark(run.id, episodes[2], frame, None, run.aliases)
+    assert read_bookmarks(run.id, episodes[2], run.aliases) == {}

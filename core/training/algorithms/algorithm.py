@@ -67,9 +67,9 @@ class Algorithm(BuiltInTrainable, ABC):
     """This run's instance of `policy_class`."""
     features: NDArray[Any]
     """Each environment's present observation, preprocessed. `policy.inputs` turns it into the networks' inputs."""
-    masks: Mask | None
+    action_masks: Mask | None
     """The actions that each environment allows now. None unless it has masks and a setting `use_action_masks` is on."""
-    reached_masks: Mask | None
+    reached_action_masks: Mask | None
     """The same for what the last `act` reached."""
     env_steps: int
     """Steps taken so far, summed over all environments."""
@@ -195,7 +195,7 @@ class Algorithm(BuiltInTrainable, ABC):
 
     def _see(self, observations: object) -> None:
         self.features = self.policy.preprocessor.transform_batch(observations)
-        self.masks = self.reached_masks = self.envs.masks()
+        self.action_masks = self.reached_action_masks = self.envs.masks()
         if self.policy.normalizer:
             self.policy.normalizer.update(self.features)
 
@@ -220,7 +220,9 @@ class Algorithm(BuiltInTrainable, ABC):
             self._keeper.log(self.reporter, self.env_steps, episode)
         if episodes:
             last_masks = {episode.env_index: episode.last_mask for episode in episodes}
-            self.reached_masks = stacked_masks([last_masks.get(n, self.envs[n].mask) for n in range(self.envs.count)])
+            self.reached_action_masks = stacked_masks(
+                [last_masks.get(n, self.envs[n].mask) for n in range(self.envs.count)]
+            )
         ended = terminated | truncated
         if self._reward_scale:
             self._reward_scale.update(rewards, ended)
@@ -334,5 +336,5 @@ class Algorithm(BuiltInTrainable, ABC):
                 "it does not hold the statistics of the environment's normalising wrappers, so they began afresh"
             )
         self.features = self.policy.preprocessor.transform_batch(self.envs.observations())
-        self.masks = self.envs.masks()
+        self.action_masks = self.envs.masks()
         return continued_envs

@@ -68,7 +68,7 @@ class DQN(OffPolicyAlgorithm):
         return super().learn() | {"train/epsilon": self.settings.epsilon_at(self.env_steps)}
 
     def _explore(self, at_random: bool) -> Tensor:
-        count, masks = self.envs.count, self.masks
+        count, masks = self.envs.count, self.action_masks
         if masks is None:
             choices = self.random.integers(self.policy.action_space.n, size=count)
         else:

@@ -80,8 +80,8 @@ class OffPolicyAlgorithm(Algorithm):
             actions = self._explore(at_random=self.env_steps < self.settings.learning_starts)
         rewards, reached, terminated, ended = self.act(actions)
         row = {"features": features, "actions": actions.numpy(), "rewards": rewards, "reached": reached}
-        if self.reached_masks is not None:
-            row["forbidden"] = ~self.reached_masks
+        if self.reached_action_masks is not None:
+            row["forbidden"] = ~self.reached_action_masks
         self._buffer.add(ended, terminated=terminated, **row)
 
     def _train(self, updates: int) -> list[dict[str, Tensor]]:

@@ -50,8 +50,8 @@ class PPO(Algorithm):
         for step in range(settings.n_steps):
             self.heartbeat()
             seen.append(policy.inputs(self.features))
-            allowed.append(self.masks)
-            distribution, memory = policy.allowed_choices(seen[-1], self._memory, self.masks)
+            allowed.append(self.action_masks)
+            distribution, memory = policy.allowed_choices(seen[-1], self._memory, self.action_masks)
             action = distribution.sample(self.generator)
             taken.append(policy.actions.pack(action))
             transition = self.act(action)

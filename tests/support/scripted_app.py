@@ -131,12 +131,16 @@ class ScriptRunner(logging.Handler):
         from rollscope.gui.window.window import Window
 
         (window,) = [widget for widget in QApplication.topLevelWidgets() if isinstance(widget, Window)]
-        self._steps = self._script(window)
+        self._steps = self._once_whole(window)
         self._step_soon()
 
     def leave(self):
         """Nothing of the test's keeps the window alive while Python ends."""
         self._steps.close()
+
+    def _once_whole(self, window):
+        yield from until(lambda: window.is_whole, "the panels")
+        yield from self._script(window)
 
     def _step_soon(self):
         QTimer.singleShot(10, QApplication.instance(), self._step)

@@ -8,6 +8,7 @@ import time
 import traceback
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,7 @@ from .algorithms.registry import is_algorithm
 from .checkpoints.store import CheckpointStore, mark_forked, newest_checkpoint
 from .control import StepAbandoned, clear_requests
 from .jobs.job import Job
-from .jobs.trust import find_code, load_code
+from .jobs.trust import check_allowed, find_code, load_code
 from .mirrors import check_mirrors
 from .progress_file import ProgressWriter
 from .registry import built_in_trainable
@@ -274,7 +275,10 @@ def _code_of(job: Job) -> tuple[type[Trainable], dict[str, Any]]:
     if recipe.trainable == SB3_FORK:
         config[JOB] = job
     if isinstance(recipe.trainable, CodeName):
-        return job.trainable or find_code(recipe.trainable, plugins, job.consent), config
+        found = job.trainable or find_code(recipe.trainable, plugins, job.consent)
+        if isinstance(found, type) and issubclass(found, BuiltInTrainable):  # its settings can name code too
+            check_allowed(replace(job.stored_code, trainable=""), job.consent)
+        return found, config
     return built_in_trainable(recipe.trainable), config
 
 

@@ -68,12 +68,16 @@ def outside_code(recipe: Recipe, consent: Consent) -> list[str]:
     return needs
 
 
-def load_code(recipe: Recipe, consent: Consent) -> list[ModuleType]:
-    """Runs the plugins that the recipe takes, or refuses it. Call this before anything is made from a recipe."""
+def check_allowed(recipe: Recipe, consent: Consent) -> None:
     if needs := outside_code(recipe, consent):
         hint = "Give that code with --plugin FILE.py, or let it run from where it is with --trust"
         hint = "Allow that with --trust" if recipe.trainable == SB3_FORK else hint
         raise InputError(f"this run needs code from outside Rollscope: {'; '.join(needs)}. {hint}")
+
+
+def load_code(recipe: Recipe, consent: Consent) -> list[ModuleType]:
+    """Runs the plugins that the recipe takes, or refuses it. Call this before anything is made from a recipe."""
+    check_allowed(recipe, consent)
     files = consent.plugins_for(recipe.plugins)
     plugins = [load_plugin(file) for file in files]
     if is_algorithm(recipe.trainable) and "algo" in recipe.config:

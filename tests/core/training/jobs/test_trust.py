@@ -7,6 +7,7 @@ import pytest
 
 import rollscope as rs
 from rollscope.core.base.plugins import classes_in, load_plugin
+from rollscope.core.training.algorithms.ppo import PPO
 from rollscope.core.training.jobs.command_line import command_for
 from rollscope.core.training.jobs.job import resume_job
 from support.trainables import curves, files_of
@@ -92,6 +93,16 @@ def test_a_run_names_its_plugin_and_any_module_that_it_would_import(tmp_path):
     (run.path / "run.json").write_text(json.dumps(stored))
     with pytest.raises(rs.InputError, match=r"env=my_envs:Pole-v0 .* custom_model=my_models\.Net"):
         rs.resume(run, 48, plugins=[plugin])
+
+
+def test_naming_an_algorithm_by_its_class_does_not_allow_what_its_settings_name(tmp_path):
+    run = rs.train("CartPole-v1", out=tmp_path / "run", **TINY)
+    stored = json.loads((run.path / "run.json").read_text())
+    stored["recipe"]["trainable"] = {"module": PPO.__module__, "name": "PPO"}
+    stored["recipe"]["config"]["wrappers"] = "my_wrappers.Noisy"
+    (run.path / "run.json").write_text(json.dumps(stored))
+    with pytest.raises(rs.InputError, match=r"outside Rollscope: the wrapper my_wrappers\.Noisy"):
+        rs.resume(run, 32)
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,10 @@ from functools import lru_cache
 
 _SPECIAL = re.compile(r"[*+?|()\[\]{}^$\\]")
 """Not the dot, so that 0.001 finds only itself."""
-_LEFT_AS_TEXT = re.compile(r"[*+}]\)+[*+{]|\[[^\]]*(?:\[|--|&&|~~|\|\|)")
-"""A repeat of a repeat can take for ever to match, and Python warns of such sets."""
+_MAY_HANG = re.compile(r"(?:\([^()]+?[*+?|}]|\))[^()]*\)[*+{]")
+"""A repeated group that holds a repeat, a choice or a group can take for ever to match."""
+_DOUBTFUL_SET = re.compile(r"\[[^\]]*(?:\[|--|&&|~~|\|\|)")
+"""Python warns of these."""
 
 
 @lru_cache(maxsize=64)
@@ -22,7 +24,7 @@ def matcher(query: str) -> Callable[[str], bool]:
 
 def _pattern_of(word: str) -> re.Pattern[str] | None:
     """Of a half-typed one, such as `(loss|ret` or `seed[`, as much as makes sense, so that the matches do not jump."""
-    if not _SPECIAL.search(word) or _LEFT_AS_TEXT.search(word):
+    if not _SPECIAL.search(word) or _DOUBTFUL_SET.search(word) or _MAY_HANG.search(re.sub(r"\\.", "x", word)):
         return None
     word = word.lstrip("*|")  # as in *loss*
     for end in range(len(word), -1, -1):

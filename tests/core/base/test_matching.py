@@ -23,6 +23,10 @@ TAGS = ["losses/value_loss", "charts/episodic_return", "charts/SPS", "reward[0]"
         ("charts\\", [1, 2]),
         ("[[nothing", []),
         (r"(\w+)*!", []),
+        (r"(\w+_?/?)+!", []),
+        (r"(.*_|.)+x$", []),
+        ("(?:s)+/v", [0]),
+        ("(loss|charts).*(s)+$", [0, 2]),
     ],
 )
 def test_words_and_expressions_whole_or_half_typed(query, found):

@@ -40,6 +40,11 @@ def masked(text: str) -> str:
     return text
 
 
+def names_a_secret(key: str) -> bool:
+    """Whether a setting's value is one, whatever it looks like."""
+    return re.search(f"{_ALWAYS}$", key, re.IGNORECASE) is not None
+
+
 def command_text(arguments: Iterable[str]) -> str:
     return masked(shlex.join(arguments))
 

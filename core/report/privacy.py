@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..base.progress import Progress
-from ..base.redaction import MASK, masked
+from ..base.redaction import MASK, masked, names_a_secret
 from ..remote.address import SSH, address_of, shown_path
 from ..remote.homes import other_spelling
 from ..runs import Run
@@ -71,6 +71,8 @@ class Anonymiser:
 
     def setting(self, key: str, value: str) -> str:
         """A key may show that its value is a secret, and a path here is the whole of it, spaces included."""
+        if names_a_secret(key) and value not in ("", "None"):
+            return MASK
         if masked(line := f"{key}={value}") != line and masked(value) == value:
             return MASK
         return self.text(self._path(value) if re.match(rf"{_START}|/\w", value) else value)

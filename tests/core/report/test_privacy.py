@@ -68,5 +68,6 @@ def test_other_text_stays(anonymiser, text):
 
 def test_a_setting_is_judged_with_its_key(anonymiser):
     assert anonymiser.setting("db.password", "two words") == "***"
+    assert [anonymiser.setting("api_key", it) for it in ("$ecret", "pa(ss", "'x", "None")] == [*["***"] * 3, "None"]
     assert anonymiser.setting("data", "/some where/else again") == "[path 1]"
     assert anonymiser.setting("eos_token", "<end>") == "<end>"

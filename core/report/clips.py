@@ -15,6 +15,7 @@ from ..episodes.episode import open_episode
 from ..episodes.kinds import kind_if_made_later
 from ..formats.video.source import Frame
 from ..runs import KeptEpisode, Run, Video
+from ..runs.signals import NO_REWARDS
 
 LONGEST_SIDE = 480
 LOSSLESS_SIDE = 256
@@ -49,7 +50,7 @@ def clip_data(clip: ReportClip, video: Video, clean: Callable[[str], str], progr
         order = [pictures.setdefault(_picture(episode.frames[at]), len(pictures)) for at in progress.over(shown)]
         durations = episode.frames.durations[: len(shown)].round(4).tolist()
     captions = [""] * len(shown)
-    if episode.signals:
+    if episode.signals and not episode.signals.details.get(NO_REWARDS):
         rewards = episode.signals.rewards
         so_far = zip(rewards[: len(shown) - 1], rewards.cumsum(), strict=False)
         captions[1:] = [f"reward {number_text(reward, 4)} · return {number_text(sum_, 5)}" for reward, sum_ in so_far]

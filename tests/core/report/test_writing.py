@@ -2,13 +2,14 @@ import json
 import re
 from dataclasses import replace
 
+import h5py
 import numpy as np
 import pytest
 
 import rollscope as rs
 from rollscope.core.base.progress import CancelledError, Progress
 from rollscope.core.commands import run_command
-from rollscope.core.report.clips import last_clips
+from rollscope.core.report.clips import ReportClip, last_clips
 from rollscope.core.report.plots import offered_plots
 from rollscope.core.report.writing import ReportContents, write_report
 from rollscope.core.runs import Status
@@ -49,6 +50,15 @@ def test_a_long_curve_is_thinned_without_losing_a_spike(tmp_path):
     (line,) = data_in(tmp_path / "report.html")["plots"][0]["lines"]
     assert (min(line["low"]), max(line["high"]), sum(line["n"]), line["nonFinite"]) == (-5, 900, 49_999, [4_000_100])
     assert len(line["x"]) <= 1000
+
+
+def test_a_clip_without_rewards_states_none(tmp_path):
+    with h5py.File(tmp_path / "demos.hdf5", "w") as file:
+        file["data/demo_0/actions"] = np.zeros((2, 1))
+        file["data/demo_0/obs/camera"] = np.zeros((2, 16, 16, 3), np.uint8)
+    (run,) = rs.load(tmp_path)
+    write_report(ReportContents([run], [], [ReportClip(run, run.dataset.video(0))]), tmp_path / "r.html", Progress())
+    assert data_in(tmp_path / "r.html")["clips"][0]["captions"] == ["", "", ""]
 
 
 def test_cancelling_leaves_no_file(tmp_path):

@@ -67,9 +67,7 @@ def tiled(frames: Sequence[Frame], captions: Sequence[Sequence[Caption]]) -> Fra
             draw.rectangle((left, y + 1, left + 2, y + 2 * _LINE - 6), caption.colour)
             draw.text((left + _GAP, y), _elided(caption.title, width - _GAP), _TEXT, _font())
             draw.text((left + _GAP, y + _LINE - 2), _elided(caption.status, width - _GAP), _MUTED, _font())
-        scale = min(width / frame.shape[1], height / frame.shape[0])
-        picture = _sized(frame, [max(round(side * scale), 1) for side in frame.shape[:2]])
-        canvas.paste(Image.fromarray(picture), (left + (width - picture.shape[1]) // 2, top + head))
+        _paste_fitted(canvas, frame, left, top + head, width, height)
     return np.asarray(canvas)
 
 
@@ -88,9 +86,7 @@ def camera_grid(pictures: Mapping[str, Frame]) -> Frame:
     for number, (name, frame) in enumerate(pictures.items()):
         left, top = number % columns * across, number // columns * down
         draw.text((left + _GAP, top), _elided(name, (width - _GAP) * _FONT_SIZE // font_size), _TEXT, _font(font_size))
-        scale = min(width / frame.shape[1], height / frame.shape[0])
-        picture = _sized(frame, [max(round(side * scale), 1) for side in frame.shape[:2]])
-        canvas.paste(Image.fromarray(picture), (left + (width - picture.shape[1]) // 2, top + head))
+        _paste_fitted(canvas, frame, left, top + head, width, height)
     return np.array(canvas)
 
 
@@ -110,6 +106,15 @@ def plotted(plots: Sequence[Mapping[str, Floats]], frames: int) -> tuple[Frame, 
             heights = top + _PLOT_HEIGHT - _GAP - (values[known] / 2 - low) / span * (_PLOT_HEIGHT - _LINE - _GAP)
             draw.line(np.column_stack([places[known], heights]).ravel().tolist(), colour)
     return np.asarray(canvas), places.astype(int).tolist()
+
+
+def _paste_fitted(canvas: Any, frame: Frame, left: int, top: int, width: int, height: int) -> None:
+    """As large as fits the box, at its top and centred."""
+    from PIL import Image
+
+    scale = min(width / frame.shape[1], height / frame.shape[0])
+    picture = _sized(frame, [max(round(side * scale), 1) for side in frame.shape[:2]])
+    canvas.paste(Image.fromarray(picture), (left + (width - picture.shape[1]) // 2, top))
 
 
 def _sized(frame: Frame, shape: Sequence[int]) -> Frame:

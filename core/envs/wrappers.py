@@ -39,6 +39,7 @@ _HOMES = (
 """Where a name without a module is looked for, after the plugins."""
 _ALSO_HARMLESS = "AtariWrapper", "NormalizeObservation"
 """A recorder's log is not enough to rebuild these."""
+_WRITING = "Monitor", "RecordVideo", "VecMonitor", "VecVideoRecorder"
 _MODULE_WITH_COLON = re.compile(r"^\s*([\w.]+):")
 
 
@@ -59,10 +60,13 @@ class Wrapper:
         return self.name.rpartition(".")[2]
 
     @property
+    def may_write_files(self) -> bool:
+        return self.short_name in _WRITING
+
+    @property
     def is_harmless(self) -> bool:
-        """A monitor may be told to write a file."""
         name = self.name.removeprefix("minigrid.wrappers.").removeprefix("gymnasium.wrappers.")
-        return name != "Monitor" and any(name in names for names in (*HARMLESS.values(), _ALSO_HARMLESS))
+        return not self.may_write_files and any(name in names for names in (*HARMLESS.values(), _ALSO_HARMLESS))
 
     def find(self, plugins: Sequence[ModuleType]) -> Callable[..., Any]:
         if "." in self.name:

@@ -33,6 +33,10 @@ class _RewrittenError(Exception):
     """What seemed to have grown is another file."""
 
 
+class _UnchangedError(Exception):
+    """Drops a draft that equals the copy, which its reader already knows."""
+
+
 @dataclass
 class Copy:
     """One file to bring up to date."""
@@ -138,7 +142,7 @@ def _replace(copy: Copy, pieces: Pieces) -> None:
     if span.is_last and not span.start and not copy.target and _size_or_zero(copy.local) in range(1, len(data) + 1):
         with suppress(_RewrittenError):
             return _append(copy, [(span._replace(size=len(data)), data)])
-    with suppress(FileExistsError), written_whole(copy.target or copy.local) as draft:
+    with suppress(_UnchangedError), written_whole(copy.target or copy.local) as draft:
         if copy.spans != copy.whole:
             shutil.copyfile(copy.local, draft)
         with draft.open("r+b" if draft.exists() else "wb") as file:
@@ -150,7 +154,7 @@ def _replace(copy: Copy, pieces: Pieces) -> None:
             file.truncate()
         if not copy.target and _size_or_zero(copy.local) and filecmp.cmp(draft, copy.local, shallow=False):
             set_time(copy.local, copy.entry)
-            raise FileExistsError  # keeps the copy that its reader knows
+            raise _UnchangedError
         set_time(draft, copy.entry)
     return None
 

@@ -111,7 +111,8 @@ def _is_logged_again(text: Text, blocks: list[SampleBlock], later: Text, later_b
     ):
         return False
     return all(
-        np.array_equal(own.steps, other.steps[: len(own)]) and own.previews == other.previews[: len(own)]
+        np.array_equal(own.steps, other.steps[: len(own)], equal_nan=True)
+        and own.previews == other.previews[: len(own)]
         for own, other in zip(blocks, later_blocks, strict=False)
     )
 

@@ -57,8 +57,9 @@ def outside_code(recipe: Recipe, consent: Consent) -> list[str]:
         needs.append("the pickled code in the files of its Stable-Baselines3 model")
         needs += [f"the wrappers {wrappers}"] if (wrappers := recipe.config.get("wrappers")) else []
     elif isinstance(wrappers := recipe.config.get("wrappers"), str):
-        named = (each.name for each in parse_wrappers(wrappers) if not each.is_harmless)
-        needs += [f"the wrapper {name}" for name in named if "." in name or not consent.plugins]
+        for wrapper in parse_wrappers(wrappers):
+            is_from_plugin = consent.plugins and "." not in wrapper.name and not wrapper.may_write_files
+            needs += [] if wrapper.is_harmless or is_from_plugin else [f"the wrapper {wrapper.name}"]
     env = recipe.config.get("env")
     if isinstance(env, str) and env not in (plugin.stem for plugin in consent.plugins) and names_own_module(env):
         needs.append(f"the module that env={env} names")

@@ -133,6 +133,16 @@ def test_wandb_tables_count_once_and_trls_second_of_a_step_is_its_evaluation(tmp
     assert (texts.steps[::4].tolist(), texts.evaluation[::4].tolist()) == ([2, 3, 3], [False, False, True])
 
 
+def test_a_growing_wandb_table_without_steps_lists_each_row_once(tmp_path):
+    (run,) = rs.load(TRL)
+    rows, listed = [["q1", "a1"], ["q2", "a2"], ["q3", "a3"]], []
+    for count in 2, 3:
+        path = tmp_path / f"completions_{count}.table.json"
+        path.write_text(json.dumps({"columns": ["prompt", "completion"], "data": rows[:count]}))
+        listed.append(replace(run.texts["completions"][count - 1], samples_file=path))
+    assert len(texts_of(replace(run, texts={"completions": tuple(listed)})).steps) == 3
+
+
 @pytest.mark.parametrize(
     "name", ["rollouts/{}.jsonl", "step_{}.jsonl", "my_samples/part{}.jsonl", "completions/completions_{}.parquet"]
 )

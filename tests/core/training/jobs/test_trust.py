@@ -105,6 +105,16 @@ def test_naming_an_algorithm_by_its_class_does_not_allow_what_its_settings_name(
         rs.resume(run, 32)
 
 
+def test_a_plugin_does_not_allow_a_wrapper_that_writes_files(tmp_path):
+    run = rs.train("CartPole-v1", out=tmp_path / "run", **TINY)
+    stored = json.loads((run.path / "run.json").read_text())
+    stored["recipe"]["config"]["wrappers"] = f"Monitor({str(tmp_path / 'written')!r})"
+    (run.path / "run.json").write_text(json.dumps(stored))
+    (plugin := tmp_path / "other.py").touch()
+    with pytest.raises(rs.InputError, match="outside Rollscope: the wrapper Monitor"):
+        rs.resume(run, 32, plugins=[plugin])
+
+
 @pytest.mark.parametrize(
     ("source", "cause"),
     [

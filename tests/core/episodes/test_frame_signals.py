@@ -31,7 +31,7 @@ def test_among_very_many_actions_the_one_taken_is_still_listed():
 
 def test_observed_images_are_pictures_and_long_vectors_are_cut_short():
     observations = {
-        "rgb": np.zeros((2, 3, 10, 12), np.uint8),
+        "rgb": np.full((2, 3, 10, 12), 200, np.uint8),
         "stack": np.ones((2, 10, 12, 2)),
         "lidar": np.zeros((2, 100)),
     }

@@ -54,7 +54,7 @@ def test_the_list_follows_from_the_readers_and_the_folder(tmp_path):
         ({"x/events.out.tfevents.1.host": POINTER}, "", "git lfs pull"),
         ({"logs.zip": POINTER.replace("\n", "\r\n")}, "logs.zip", "git lfs pull"),
         ({"old.xls": "", "log.csv": CSV}, "old.xls", "Save a spreadsheet as .xlsx"),
-        ({"curves.h5": "x"}, "curves.h5", "needs a reader"),
+        ({"curves.mat": "x"}, "curves.mat", "needs a reader"),
     ],
 )
 def test_a_path_without_runs_says_what_was_seen_and_what_would_help(tmp_path, files, opened, told):

@@ -142,7 +142,8 @@ def test_a_closed_run_is_let_go_with_its_table(logged):
         workspace.episodes.find(run)
         assert workspace.episodes.tables.last_read(run)
         workspace.close([logged.path])
-        workspace.catch_up()
+        while workspace.runs:
+            workspace.catch_up()
         assert workspace.episodes.tables.last_read(run) is None
     finally:
         workspace.stop()

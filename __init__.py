@@ -59,7 +59,7 @@ if TYPE_CHECKING:
     from .core.training.validation import validate_save_restore as validate_save_restore
     from .core.workspace.python_api import compare as compare
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _MODULE_OF = {
     "ActionDistribution": "core.models.distributions",

@@ -195,7 +195,7 @@ def test_a_fork_by_command_and_its_projects_command(stored):
 def test_the_files_are_small_and_name_no_real_folder():
     files = [path for path in (STORED / "releases").rglob("*") if path.is_file()]
     for release in (STORED / "releases").iterdir():
-        assert sum(file.stat().st_size for file in files if file.is_relative_to(release)) < 400_000
+        assert sum(file.stat().st_size for file in files if file.is_relative_to(release)) < 500_000
     contents = [file.read_bytes() for file in files]
     for file in filter(zipfile.is_zipfile, files):
         with np.load(file) as arrays:

@@ -10,6 +10,8 @@ from rollscope.core.commands import run_command
 
 STORED = Path(__file__).parents[1] / "stored"
 RELEASES = sorted(path.name for path in (STORED / "releases").iterdir())
+WITH_MORE = [name for name in RELEASES if (STORED / "releases" / name / "more").exists()]
+"""Those that also have teams, masks, text episodes, marks and figures."""
 STAND_IN = "/stored"
 """Stands for the folder in which the files were written."""
 

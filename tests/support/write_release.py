@@ -7,26 +7,35 @@ import os
 import shutil
 import sys
 import tempfile
-from contextlib import redirect_stdout
+from contextlib import closing, redirect_stdout
 from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 
 import gymnasium as gym
+import msgspec
 import numpy as np
 from gymnasium.envs.classic_control import cartpole, pendulum
+from gymnasium.envs.toy_text import taxi
 from PySide6.QtWidgets import QApplication
 
 import rollscope as rs
+from rollscope.core.alerts.detection import AlertKind
+from rollscope.core.analysis.curves.axes import TagAxis, XAxis
 from rollscope.core.analysis.curves.plots import Plot
 from rollscope.core.analysis.expressions.conditions import Condition
 from rollscope.core.analysis.expressions.formulas import Formula
+from rollscope.core.analysis.figures.plots import FigurePlot, SavedFigure
+from rollscope.core.analysis.figures.style import FigureStyle
 from rollscope.core.base.plugins import load_plugin
 from rollscope.core.base.projects import remember
 from rollscope.core.commands import run_command
 from rollscope.core.envs.factory import env as factory_env
+from rollscope.core.envs.factory import robots
 from rollscope.core.episodes.alignment import Moment
 from rollscope.core.episodes.bookmarks import set_bookmark
+from rollscope.core.episodes.comparison import ComparedEpisode
+from rollscope.core.episodes.datasets.marks import set_marks
 from rollscope.core.formats.command_fork.record import FORK_FILE, ForkRecord
 from rollscope.core.formats.rollscope.documents import write_document
 from rollscope.core.formats.rollscope.signals_file import read_signals, write_signals
@@ -36,14 +45,24 @@ from rollscope.core.index_search.jobs import Limit, search_job
 from rollscope.core.policies.registry import saved_policy
 from rollscope.core.policies.rollouts import roll_out
 from rollscope.core.policies.what_if import what_if
+from rollscope.core.remote.address import parse_address
 from rollscope.core.runs import Parent, Status, StepUnit
 from rollscope.core.training.checkpoints.store import set_pinned
 from rollscope.core.training.execution.foreground import run_in_foreground
+from rollscope.core.training.fix_trial import plan_fix
 from rollscope.core.training.jobs.job import trainable_job
+from rollscope.core.workspace.alerts import AlertSettings
 from rollscope.core.workspace.annotations import Annotation, AnnotationStore
+from rollscope.core.workspace.plots.view import PlotSize
+from rollscope.core.workspace.views import write_view
 from rollscope.gui.app import settle
+from rollscope.gui.panels.media.panel import MediaState
+from rollscope.gui.panels.replay.panel import ReplayState
+from rollscope.gui.panels.replay.signal_plots import ChosenPlots
 from rollscope.gui.window.window import Window
+from support.datasets import write_d4rl
 from support.releases import STAND_IN, STORED
+from support.texts import log_hacking, table_of
 
 SMALL = {"hidden": [4], "batch_size": 8, "n_envs": 2, "max_episode_steps": 6, "eval_episodes": 1, "eval_every": 0}
 PPO = SMALL | {"n_steps": 8, "n_epochs": 1, "normalize_obs": True, "checkpoint_every": 0}
@@ -109,8 +128,58 @@ def write_fork_by_command(ppo, root):
     remember(root / "logs", "fork_command", "python train.py --resume {checkpoint} --out {out}")
 
 
+def write_more_runs(more, logs):
+    """The kinds that came after 0.2. They lie apart, so that `logs` is alike in all releases."""
+    team = PPO | {"max_episode_steps": 2, "central_critic": True}
+    rs.train("Rollscope/MultiRobotFactory-v0", "ppo", 16, 1, more / "team", **team)
+    with closing(rs.EpisodeRecorder(rs.MultiRobotFactory(robots=2), more / "recorded-team")) as env:
+        env.reset(seed=1)
+        while env.agents:
+            env.step({"robot_0": 0, "robot_1": 1})
+    masked = REPLAY | {"hidden": [1], "max_episode_steps": 2, "learning_starts": 4, "train_every": 4}
+    rs.train("Taxi-v4", "dqn", 8, 1, more / "masked", wrappers="ClipReward(-0.5, 0.5)", **masked)
+    (finding, *_) = rs.diagnose(rs.load(logs / "sweep/lr=1e+30_seed0")[0])
+    run_in_foreground(plan_fix(finding, more).fix)
+    for steps in [1, 2], [2]:  # the second launch writes a file of its own for step 2
+        with rs.get_logger("rollscope", more, "answers") as logger:
+            log_hacking(logger, steps)
+    # Its own id comes from its path, which is another when it is read.
+    set_marks("demos", table_of(write_d4rl(more / "demos.hdf5")).dataset, {0: "good", 2: "bad"})
+    write_view(more.parent / "remote.rollscope", [parse_address("me@cluster:runs").local], [], {})
+    for file in more.glob("*/provenance.json"):  # those in `logs` will do
+        file.unlink()
+
+
+def write_more_view(more):
+    window = Window([more], remember=False)
+    window.show()
+    settle(window)
+    workspace, panels = window.shell.workspace, window.panels
+    runs = {run.path.name: run for run in workspace.runs.values()}
+    view, plot = workspace.curves.view, Plot.of_tag("episode/return")
+    view.change_style(axis=XAxis.EPISODE, log_x=True, y_limits=(None, 50))
+    view.change_style("episode/length", axis=TagAxis("episode/return"), x_limits=(1, 9))
+    view.arrange(PlotSize.LARGE)
+    workspace.curves.pin(replace(plot, environment="CartPole-v1"))
+    figure = SavedFigure((FigurePlot(plot, view.style_of(None)),), FigureStyle(title="Größe", font_points=9))
+    workspace.curves.figures = {"Returns": figure}
+    panels["media"].restore(MediaState(cell_width=340))
+    panels["episodes"].restore(msgspec.structs.replace(panels["episodes"].state(), search="exit"))
+    panels["replay"].restore(ReplayState(plots=(ChosenPlots(("a", "b"), [("b",)]),)))
+    answers, demos = runs["answers"], runs["demos.hdf5"]
+    workspace.side_by_side.pin(
+        [
+            ComparedEpisode(answers.id, None, "An answer", text=table_of(answers.path).texts.episode(6)),
+            ComparedEpisode(demos.id, table_of(demos.path).dataset.video(1), "A demonstration"),
+        ]
+    )
+    settle(window)
+    window.views.save(more.parent / "more.rollscope")
+    settle(window)
+    window.close()
+
+
 def write_view_and_settings(ppo, logs):
-    application = QApplication([])
     window = Window([logs])
     window.show()
     settle(window)
@@ -123,12 +192,13 @@ def write_view_and_settings(ppo, logs):
     workspace.derive({"twice": Formula.parsed("2 * episode/return")})
     shell.workspace.curves.pin(Plot.of_tag("episode/length"))
     shell.workspace.curves.view.change_style(log_y=True)
+    workspace.alerts.configure(AlertSettings((AlertKind.FINISHED,), ("last(loss) > 1",)))
+    shell.commands.run("sort.score")
     shell.show_panel("hparams")
     settle(window)
     window.views.save(logs.parent / "paper.rollscope")
     settle(window)
     window.close()
-    application.shutdown()
 
 
 def leave_out_path(root):
@@ -142,7 +212,7 @@ def leave_out_path(root):
 
 def leave_out_code_paths():
     """Episode logs note the file of an environment's module. The code itself keeps the true one, for its pictures."""
-    for module in cartpole, pendulum, factory_env:
+    for module in cartpole, pendulum, taxi, factory_env, robots:
         stand_in = sys.modules[module.__name__] = ModuleType(module.__name__)
         vars(stand_in).update(vars(module), __file__=f"{STAND_IN}/installed/{Path(module.__file__).name}")
 
@@ -159,7 +229,11 @@ def main():
         ppo = write_runs(root / "logs")
         write_additions(ppo, root / "logs")
         write_fork_by_command(ppo, root)
+        write_more_runs(root / "more", root / "logs")
+        application = QApplication([])
+        write_more_view(root / "more")
         write_view_and_settings(ppo, root / "logs")
+        application.shutdown()
         with (root / "inspect.json").open("w") as file, redirect_stdout(file):
             run_command("inspect", [str(root / "logs"), "--json"])
         leave_out_path(root)

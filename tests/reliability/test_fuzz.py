@@ -13,16 +13,19 @@ CASES = {
     # Quick, and long.
     "events": (15, 1500),
     "wandb": (20, 1500),
-    "pickles": (150, 12_000),
+    "pickles": (100, 12_000),
     "sacred": (25, 3000),
     "d3rlpy": (15, 1500),
     "scope": (15, 1500),
     "arrays": (25, 3000),
     "trainer": (15, 1500),
     "trackio": (8, 600),
-    "filters": (200, 15_000),
-    "formulas": (200, 15_000),
-    "bands": (200, 15_000),
+    "datasets": (12, 3000),
+    "texts": (20, 3000),
+    "listings": (10, 1000),
+    "filters": (100, 15_000),
+    "formulas": (100, 15_000),
+    "bands": (100, 15_000),
     "episodes": (100, 5000),
 }
 

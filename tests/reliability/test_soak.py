@@ -22,6 +22,13 @@ QUICK_SLACK = SLACK | {"memory": 32 << 20}
 """After two rounds the allocator has not settled."""
 BYTES_A_POINT, BYTES_AN_EPISODE = 100, 4000
 """What a kept point may cost, with its smoothed copy and its room to grow."""
+MORE_KINDS = {
+    "answers": ["episodes", "replay", "side_by_side"],
+    "robot": ["episodes", "replay"],
+    "team": ["counters", "replay"],
+    "diverged": ["doctor"],
+}
+"""Runs that the full length also looks at, and in which panels."""
 
 
 def measure(window):
@@ -72,9 +79,10 @@ def look_at_new_folders(window, scratch, folder, training):
     for name, panels in (
         ("media", ["media"]),
         ("own", sorted(window.panels) if training else ["episodes", "checkpoints"]),
+        *(MORE_KINDS.items() if training else ()),
         ("clips", ["curves", "replay"]),
     ):
-        yield from make_current(window, folder / name)
+        yield from make_current(window, folder / name, with_videos=name not in MORE_KINDS)
         for panel in panels:
             yield from show(window, panel)
     screen = replay.screen_view

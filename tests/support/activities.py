@@ -30,12 +30,12 @@ def train(window, folder, steps, every):
     window.panels["training"].trainings.start(train_job(ENV, "ppo", settings, folder, steps=steps), follow=False)
 
 
-def make_current(window, folder):
-    """A run with episodes, once it has been read."""
+def make_current(window, folder, with_videos=True):
+    """Once it has been read."""
     workspace = window.shell.workspace
 
     def found():
-        return [run.id for run in workspace.runs.values() if run.path == folder and run.videos]
+        return [run.id for run in workspace.runs.values() if run.path == folder and (run.videos or not with_videos)]
 
     yield from until(found, f"the run in {folder}")
     workspace.selection.make_current(*found())

@@ -1,5 +1,6 @@
 """Datasets for tests, by the real Minari and LeRobot or in D4RL's layout."""
 
+import json
 import os
 import warnings
 from pathlib import Path
@@ -63,3 +64,31 @@ def write_d4rl(path):
         file["terminals"], file["timeouts"] = steps == 2, steps == 6
         file["infos/qpos"], file["metadata/algorithm"] = np.zeros((10, 4)), "SAC"
     return path
+
+
+def write_robomimic(path):
+    with h5py.File(path, "w") as file:
+        data = file.create_group("data")
+        data.attrs["env_args"] = json.dumps({"env_name": "Lift", "env_kwargs": {"control_freq": 20}})
+        for number in 1, 2, 10:
+            demo, steps = data.create_group(f"demo_{number}"), np.arange(number + 1)
+            demo["actions"], demo["rewards"], demo["dones"] = np.zeros((len(steps), 7)), steps * 1.0, steps == number
+            for name, values in ("obs", steps), ("next_obs", steps + 1):
+                demo[f"{name}/robot0_eef_pos"] = np.tile(values[:, None], 3) * 1.0
+                demo[f"{name}/agentview_image"] = np.tile(values[:, None, None, None], (16, 16, 3)).astype(np.uint8)
+    return path
+
+
+def write_chunks(folder, lengths, size=4):
+    """One worker's episodes, whose rows count up, in DreamerV3's layout."""
+    steps = np.concatenate([np.arange(length + 1) for length in lengths])
+    rows, is_last = np.arange(len(steps)), np.append(steps[1:] == 0, True)
+    columns = {"is_first": steps == 0, "is_last": is_last, "is_terminal": is_last, "reward": np.float32(steps > 0)}
+    columns |= {"action": rows, "image": np.tile(rows[:, None, None, None], (16, 16, 3)).astype(np.uint8)}
+    columns["dyn/deter"] = np.zeros((len(rows), 8))
+    folder.mkdir(parents=True)
+    for at, start in enumerate(range(0, len(rows), size)):
+        for count, following in {(2, "0" * 22), (len(rows[start : start + size]), f"id{at + 1}")}:
+            name = f"20260101T0000{at:02}F000000-id{at}-{following}-{count}.npz"
+            np.savez_compressed(folder / name, **{key: it[start : start + count] for key, it in columns.items()})
+    return folder

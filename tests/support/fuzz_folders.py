@@ -52,7 +52,8 @@ def with_changed_member(chance, data):
 
 def fixture_files(folder, *patterns):
     root = FIXTURES / folder
-    return {file.relative_to(root).as_posix(): file.read_bytes() for it in patterns for file in sorted(root.glob(it))}
+    files = (file for it in patterns for file in sorted(root.glob(it)) if file.is_file())
+    return {file.relative_to(root).as_posix(): file.read_bytes() for file in files}
 
 
 def saved(save, *arrays, **named):

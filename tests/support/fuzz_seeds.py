@@ -11,6 +11,7 @@ from wandb.proto.wandb_internal_pb2 import Record
 
 from rollscope.core.formats.tensorboard.schema import DT_DOUBLE, DT_FLOAT, DT_STRING
 from rollscope.core.recording.event_writer import EventWriter
+from support import datasets
 from support.events import record
 
 
@@ -21,6 +22,17 @@ def write_seeds(folder):
     for number, fields in enumerate(_wandb_records()):
         (folder / f"wandb/{number:02d}").write_bytes(Record(**fields).SerializeToString())
     _write_pickles(folder / "pickles")
+    _write_datasets(folder / "datasets")
+
+
+def _write_datasets(folder):
+    datasets.write_chunks(folder / "dreamer/replay", [2, 6, 4])
+    for name, write in ("d4rl", datasets.write_d4rl), ("robomimic", datasets.write_robomimic):
+        (folder / name).mkdir()
+        write(folder / name / "demos.hdf5")
+    for kind in "hdf5", "arrow":
+        steps = datasets.episode_buffer(np.zeros((4, 3), np.float32), np.zeros((3, 1), np.float32), [1.0, 2.0, 3.0])
+        datasets.write_minari(folder / f"minari {kind}", [steps] * 2, env="Pendulum-v1", data_format=kind)
 
 
 def _write_events(folder):

@@ -28,7 +28,9 @@ from rollscope.core.ingest.loading import load
 from rollscope.core.runs import Restart, Run, Series, StepUnit
 from support import wandb_logs
 from support.events import EVENT_FILE, scalar_record
+from support.fuzz_episodes import Datasets, Texts
 from support.fuzz_folders import Arrays, D3rlpy, Sacred, Scope
+from support.fuzz_listing import Listings
 from support.fuzz_trackers import Trackio, Trainer
 from support.live import age
 from support.mutating import changed_message, changed_pickle, changed_text, instructions, scrambled
@@ -279,6 +281,9 @@ TARGETS = {
     "arrays": Arrays,
     "trainer": Trainer,
     "trackio": Trackio,
+    "datasets": Datasets,
+    "texts": Texts,
+    "listings": Listings,
     "filters": Filters,
     "formulas": Formulas,
     "bands": BandExpressions,

@@ -1,5 +1,8 @@
 """Writers to kill. `work` takes up whatever is in its folder and tells what it has done; `check` holds it to that."""
 
+import os
+import time
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,6 +14,7 @@ import rollscope as rs
 from rollscope.core.base.progress import Progress
 from rollscope.core.base.settings import Settings
 from rollscope.core.episodes.bookmarks import read_bookmarks, set_bookmark
+from rollscope.core.episodes.datasets.marks import read_marks, set_marks
 from rollscope.core.episodes.sources import EpisodeFinder
 from rollscope.core.formats.checkpoints.opening import open_weights
 from rollscope.core.formats.rollscope.layout import checkpoint_folders
@@ -19,14 +23,21 @@ from rollscope.core.index_search.datasets.store import import_dataset, list_data
 from rollscope.core.index_search.jobs import Limit, search_job
 from rollscope.core.index_search.search.reports import Reports
 from rollscope.core.recording.event_writer import EventWriter
+from rollscope.core.remote.address import parse_address
+from rollscope.core.remote.connections import close_connections
+from rollscope.core.remote.placeholders import size_on_host
 from rollscope.core.runs import Video
+from rollscope.core.runs.dataset import EpisodeDataset
 from rollscope.core.training.execution.foreground import run_in_foreground
 from rollscope.core.training.jobs.job import fork_job, resume_job, train_job, trainable_job
 from rollscope.core.workspace.annotations import Annotation, AnnotationStore
 from rollscope.core.workspace.views import read_view, write_view
-from support import band_sets
+from support import band_sets, teams
+from support.events import EVENT_FILE, scalar_record
 from support.live import age, contents
-from support.points import points
+from support.points import points, write_files
+from support.ssh_host import local_shell
+from support.texts import attempt
 from support.trainables import curves, final_weights
 from support.training_settings import QUICK
 
@@ -126,10 +137,41 @@ class Training(Scenario):
         assert_equal(ending(*settled_runs(folder / "run")), self.ending)
 
 
-def algorithm_job(algo, out):
+def algorithm_job(algo, out, **more):
     env, settings = QUICK[algo]
     recording = {"eval_every": 128, "checkpoint_every": 64, "keep_checkpoints": 1, "max_episode_steps": 4}
-    return train_job(env, algo, settings | recording, out, steps=256)
+    return train_job(env, algo, settings | recording | more, out, steps=256)
+
+
+def team_job(out):
+    recording = {"eval_every": 36, "checkpoint_every": 18, "keep_checkpoints": 1, "max_episode_steps": 4}
+    settings = teams.QUICK | recording | {"central_critic": True}
+    return train_job("Rollscope/MultiRobotFactory-v0", "ppo", settings, out, steps=72)
+
+
+class EnvProcesses(Training):
+    """They end by themselves once their run is dead."""
+
+    ways = ("between two changes", "by a timer")
+    """A limit on the size of files would pass on to them."""
+
+    def __init__(self, root):
+        super().__init__(partial(algorithm_job, "ppo", env_processes=2), root)
+
+    def check(self, folder, facts):
+        patience = time.monotonic() + 60
+        while left := processes_started_with(f"ROLLSCOPE_HOME={folder / 'home'}"):
+            assert time.monotonic() < patience, f"the processes {left} are left"
+            time.sleep(0.1)
+        super().check(folder, facts)
+
+
+def processes_started_with(variable):
+    found = []
+    for file in Path("/proc").glob("[0-9]*/environ"):
+        with suppress(OSError):
+            found += [file.parent.name] * (os.fsencode(variable) in file.read_bytes().split(b"\0"))
+    return found
 
 
 class Drifter(rs.Trainable):
@@ -236,6 +278,72 @@ class Logging(Scenario):
         assert shown >= {step for step in facts if step % 4 == 0}
 
 
+class LoggingTexts(Scenario):
+    """A script that goes on after the last step of its curve, and so may log a step's episodes again."""
+
+    STEPS, ANSWERS = 6, 3
+
+    def work(self, folder, done):
+        first = sum(len(points(run).get("reward", [])) for run in settled_runs(folder / "run"))
+        with rs.get_logger("rollscope", folder, "run") as logger:
+            for step in range(first, self.STEPS):
+                for number in range(self.ANSWERS):
+                    logger.log_text_episodes("rollouts", [attempt(f"größe {step}", "try()", number)], step)
+                logger.log_scalar("reward", 1, step)
+                logger.flush()
+                done(step)
+
+    def check(self, folder, facts):
+        found = set()
+        for run in settled_runs(folder / "run"):
+            table = EpisodeFinder().episodes(run, None, Progress())
+            assert not table.problem, table.problem
+            if texts := table.texts:
+                found = {(texts.turns(at)[0].text, texts.rewards[at]) for at in range(len(texts))}
+        assert self.logged_at(facts) <= found <= self.logged_at(range(self.STEPS)), found
+
+    def logged_at(self, steps):
+        return {(f"größe {step}", number) for step in steps for number in range(self.ANSWERS)}
+
+
+class Mirroring(Scenario):
+    """The host's folder goes back and forth between two states, so that files grow, shrink, change, come and go."""
+
+    def __init__(self, root):
+        super().__init__(root)
+        self.states = {root / f"host {scale}": self._files(scale) for scale in (1, 2)}
+        for age_s, (home, files) in enumerate(self.states.items()):
+            write_files(home / "runs", files)
+            for path in home.rglob("*"):
+                os.utime(path, (1.7e9 + age_s,) * 2)
+
+    def _files(self, scale):
+        return {
+            f"a/{EVENT_FILE}": b"".join(scalar_record("loss", step, step) for step in range(500 * scale)),
+            "a/progress.csv": b"step,return\n" + b"".join(b"%d,%d\n" % (step, scale) for step in range(4000)),
+            "a/model.pt": bytes([scale]) * 70_000,
+            f"only in {scale}/progress.csv": b"step,return\n1,2\n",
+        }
+
+    def mirrored(self):
+        local = parse_address("box:runs").local
+        files = (path for path in local.rglob("[!.]*") if path.is_file() and not size_on_host(path))
+        return {path.relative_to(local).as_posix(): path.read_bytes() for path in files}
+
+    def work(self, folder, done):
+        for home, files in self.states.items():
+            os.environ["ROLLSCOPE_SSH"] = local_shell(home)
+            rs.fetch("box:runs")
+            close_connections()
+            assert_equal(self.mirrored(), files)
+
+    def check(self, folder, facts):
+        """A log may stop short. Any other file is whole, as it was in one of the states."""
+        for name, data in self.mirrored().items():
+            versions = [files[name] for files in self.states.values() if name in files]
+            assert any(each.startswith(data) for each in versions) if EVENT_FILE in name else data in versions, name
+
+
 class Importing(Scenario):
     def __init__(self, root):
         super().__init__(root)
@@ -296,9 +404,10 @@ class Caching(Scenario):
 
 
 class Remembering(Scenario):
-    """Settings, annotations, bookmarks and a view, each of which counts up by itself."""
+    """Settings, annotations, bookmarks, marks and a view, each of which counts up by itself."""
 
     EPISODE = "run", Video(Path("clip.mp4"), None, None, None, 1, 1, 1)
+    DATASET = "run", EpisodeDataset("d4rl", Path("demos.hdf5"), range(4), range(4))
 
     def save(self, folder, kind, text):
         match kind:
@@ -310,6 +419,8 @@ class Remembering(Scenario):
                 store.sync()
             case "bookmarks":
                 set_bookmark(*self.EPISODE, 0, text)
+            case "marks":
+                set_marks(*self.DATASET, {len(text) // 10_000: "good"})
             case "view":
                 write_view(folder / "view.rollscope", [], [], {"count": text})
 
@@ -321,7 +432,8 @@ class Remembering(Scenario):
             "bookmarks": read_bookmarks(*self.EPISODE).get(0),
             "view": view.exists() and read_view(view).stored["count"],
         }
-        return {kind: len(text or "") // 10_000 for kind, text in texts.items()}
+        counts = {kind: len(text or "") // 10_000 for kind, text in texts.items()}
+        return counts | {"marks": len(read_marks(*self.DATASET))}
 
     def work(self, folder, done):
         for kind, reached in self.counts(folder).items():
@@ -341,12 +453,16 @@ class Remembering(Scenario):
 
 SCENARIOS = {
     **{algo: partial(Training, partial(algorithm_job, algo)) for algo in QUICK},
+    "team": partial(Training, team_job),
+    "env processes": EnvProcesses,
     "trainable": partial(Training, drifter_job),
     "fork": Fork,
     "search": Search,
     "sweep": Sweep,
     **{f"{kind} logger": partial(Logging, kind) for kind in ("rollscope", "tensorboard", "csv")},
+    "text episodes": LoggingTexts,
     "import": Importing,
+    "mirror": Mirroring,
     "cache": Caching,
     "settings": Remembering,
 }

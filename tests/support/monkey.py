@@ -1,7 +1,8 @@
 """Uses the window at random. Clicks and keys enter where the window system's do, so modality and shortcuts hold.
 
 Two things are not left to chance, so that it stays in its folder: a file dialog is answered or cancelled, and a field
-that holds a path is overwritten but never edited. Ray, W&B and MLflow are greyed out before it can choose them.
+that holds a path is overwritten but never edited. Ray, W&B and MLflow are greyed out before it can choose them, and
+Open remote is closed as soon as it shows.
 """
 
 from collections import Counter
@@ -21,6 +22,7 @@ from PySide6.QtWidgets import (
     QLabel,
     QLineEdit,
     QMenu,
+    QPlainTextEdit,
     QPushButton,
     QWidget,
 )
@@ -35,9 +37,11 @@ KEYS = [*MOVING_KEYS, "Space", "Return", "Esc", "Del", "Backspace", "Ctrl+A", "C
 TEXTS = [
     *["", " ", "0", "1", "2", "3", "16", "-1", "0.5", "1e-3", "1e999", "nan", "auto", "1, 2", "[4, 4]", '{"a": 1}'],
     *["run", "loss", "return", "seed", "lr > 0.005", "seed == 1 and", "flat * 2", "log(flat - 1)", "c1 - c3", "2 s"],
+    *["last(loss) > 0", "250k", "90 min", "exit", "ClipAction", "FrameStackObservation(2)"],
     *["CartPole-v1", "Pendulum-v1", "<b>&", "größe 🙂", "(", "*", "\\", "'", "{}", "%s", "x" * 300],
 ]
 """No address, no module, and no path that leaves the working folder."""
+SAVED_NAMES = ["a", "b c", "größe", "a.png", "a.gif", "a.txt", "a.pdf", "a.json"]
 MODIFIERS = [*[Modifier.NoModifier] * 4, Modifier.ShiftModifier, Modifier.ControlModifier]
 OUTSIDE_SERVICES = {"Ray", "W&&B", "MLflow"}
 PROCESSES = {"Processes", "In its own process, which outlives the window"}
@@ -46,10 +50,11 @@ PROCESSES = {"Processes", "In its own process, which outlives the window"}
 class Monkey:
     def __init__(self, window, random, file_changer, logs, saved, with_processes):
         self.commands_run, self.panels_used, self.dialogs_used = Counter(), Counter(), Counter()
-        self.actions = Counter()
+        self.actions, self._runs_chosen = Counter(), Counter()
         self._window, self._shell, self._random, self._weather = window, window.shell, random, file_changer
         self._logs, self._saved = logs, saved
         self._barred = OUTSIDE_SERVICES | (set() if with_processes else PROCESSES)
+        self._remote_title = self._shell.commands.action("file.open_remote").text().removesuffix("…")
         self._commands = [command for command in self._shell.commands if command.id != "quit.quit"]
         self._shell.commands.action("quit.quit").setVisible(False)
         for command in self._commands:
@@ -67,7 +72,10 @@ class Monkey:
         """Chosen now, and written to the journal. The call that it gives does it."""
         haste = 1 if self.has_been_around else 3
         top = QApplication.activePopupWidget() or QApplication.activeModalWidget()
-        if isinstance(dialog := QApplication.activeModalWidget(), QFileDialog):
+        dialog = QApplication.activeModalWidget()
+        if dialog and dialog.windowTitle() == self._remote_title:
+            top, odds = dialog, {self._decline_remote: 1}
+        elif isinstance(dialog, QFileDialog):
             top, odds = dialog, {self._answer: 6, self._dismiss: 1, self._change_files: 1}
         elif isinstance(top, QDialog):
             self._grey_out(top)
@@ -75,6 +83,7 @@ class Monkey:
             odds = {self._click: 4, self._type: 3, self._press: 2, self._confirm: 4, self._dismiss: 2 * haste}
             odds |= {self._change_files: 1, self._scroll: 0.3}
         elif top:
+            self.dialogs_used[type(top).__name__] += 1
             odds = {self._click: 4, self._press: 2, self._type: 1, self._dismiss: 2}
         else:
             top = self._window
@@ -86,7 +95,7 @@ class Monkey:
                 self._type: 4,
                 self._scroll: 3,
             }
-            odds |= {self._hover: 3, self._change_files: 8, self._resize: 0.3}
+            odds |= {self._hover: 3, self._change_files: 8, self._resize: 0.3, self._choose_run: 5}
             odds[self._drop] = 4 if len(self._shell.workspace.runs) > 3 else 50 * haste
             if any(panel.is_shown and name not in self.panels_used for name, panel in self._window.panels.items()):
                 odds[self._click] *= 10
@@ -164,7 +173,8 @@ class Monkey:
         return f"{key} at {_name(focus)}", partial(QTest.keySequence, top.windowHandle(), QKeySequence(key))
 
     def _type(self, top):
-        fields = [field for field in top.findChildren(QLineEdit) if field.isVisible() and field.isEnabled()]
+        fields = [*top.findChildren(QLineEdit), *top.findChildren(QPlainTextEdit)]
+        fields = [field for field in fields if field.isVisible() and field.isEnabled()]
         if not fields:
             return self._press(top)
         field, text, enter = self._random.choice(fields), self._random.choice(TEXTS), self._random.random() < 0.4
@@ -173,7 +183,7 @@ class Monkey:
             field.setFocus()
             field.selectAll()
             if not field.isReadOnly():
-                field.insert(text)
+                field.insert(text) if isinstance(field, QLineEdit) else field.insertPlainText(text)
             if enter:
                 QTest.keyClick(field, Qt.Key.Key_Return)
 
@@ -190,9 +200,14 @@ class Monkey:
     def _dismiss(self, top):
         return "", top.close
 
+    def _decline_remote(self, dialog):
+        return "", dialog.reject
+
     def _answer(self, dialog):
         if dialog.acceptMode() == QFileDialog.AcceptMode.AcceptSave:
-            path = self._saved / self._random.choice(["a", "b c", "größe", "a.png", "a.gif", "a.txt"])
+            path = self._saved / self._random.choice(
+                ["a", "b c", "größe", "a.png", "a.gif", "a.txt", "a.pdf", "a.json"]
+            )
         else:
             path = self._some_path(dialog.fileMode() == QFileDialog.FileMode.Directory)
 
@@ -215,6 +230,15 @@ class Monkey:
                 QApplication.sendEvent(window.windowHandle(), event)
 
         return " ".join(map(str, paths)), drop
+
+    def _choose_run(self, window):
+        """Each in turn, since many commands need a run of one kind."""
+        workspace = self._shell.workspace
+        if not workspace.shown:
+            return self._drop(window)
+        run = min(workspace.shown, key=lambda run: self._runs_chosen[run.path.name] + self._random.random())
+        self._runs_chosen[run.path.name] += 1
+        return run.name, partial(workspace.selection.highlight, [run.id], run.id)
 
     def _resize(self, window):
         size = self._random.choice([(500, 300), (1280, 720), (1280, 720), (1500, 900)])

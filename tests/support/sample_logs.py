@@ -9,12 +9,16 @@ import numpy as np
 
 import rollscope
 from rollscope.core.recording.event_writer import EventWriter
+from rollscope.core.training.reporter import RunFailedError
 from support.band_sets import files_of, small_tiles, write_zip
 from support.clips import numbered_frame
+from support.datasets import LEROBOT, write_d4rl
 from support.episodes import write_episode, write_returns
 from support.events import EVENT_FILE, record, scalar_record
 from support.live import age
 from support.simple_logs import write_run
+from support.teams import team_run
+from support.texts import log_hacking
 
 ENV = "Rollscope/Factory-v0"
 TINY = {"hidden": [8], "batch_size": 16, "n_envs": 2, "n_steps": 16, "n_epochs": 1}
@@ -49,6 +53,13 @@ def write_sample_logs(folder):
     (folder / "tables").mkdir()
     (folder / "tables/progress.csv").write_text("step,loss\n" + "".join(f"{n},{1 / n}\n" for n in range(1, 50)))
     (folder / "tables/0.monitor.csv").write_text('#{"t_start": 1.7e9}\nr,l,t\n' + "1,10,0.5\n" * 30)
+    with suppress(RunFailedError):  # the Doctor has a fix to try for it
+        rollscope.train(ENV, steps=64, out=folder / "diverged", eval_every=0, lr=1e30, **TINY)
+    team_run(folder / "team", eval_episodes=1)
+    with rollscope.get_logger("rollscope", folder, "answers") as logger:
+        log_hacking(logger)
+    shutil.copytree(LEROBOT / "v2", folder / "robot")
+    write_d4rl(folder / "offline.hdf5")
     write_large_log(folder / "large")
     write_zip(folder / "fields.zip", files_of(small_tiles()))
     age(folder)

@@ -19,6 +19,11 @@ _NOISE = "echo 'Welcome to the cluster'; printf 'quota: 97%% \\377\\0'; echo 'mo
 _LOGIN = 'PATH={tools}:$PATH HOME={home} exec /bin/sh -c "$SSH_ORIGINAL_COMMAND"\n'
 
 
+def local_shell(home):
+    """For `ROLLSCOPE_SSH`: in place of any host, a shell on this machine. The arguments for `ssh` become a comment."""
+    return f"HOME={shlex.quote(str(home))} exec sh #"
+
+
 def make_key(file, passphrase=""):
     subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-a", "1", "-N", passphrase, "-f", file], check=True)
     return Path(f"{file}.pub").read_text()

@@ -8,21 +8,7 @@ import rollscope as rs
 from rollscope.core.episodes.bookmarks import read_bookmarks, set_bookmark
 from rollscope.core.episodes.datasets.marks import set_marks
 from rollscope.core.formats.datasets.layouts import buffer_in
-
-
-def write_chunks(folder, lengths, size=4):
-    """One worker's episodes, whose rows count up, in DreamerV3's layout."""
-    steps = np.concatenate([np.arange(length + 1) for length in lengths])
-    rows, is_last = np.arange(len(steps)), np.append(steps[1:] == 0, True)
-    columns = {"is_first": steps == 0, "is_last": is_last, "is_terminal": is_last, "reward": np.float32(steps > 0)}
-    columns |= {"action": rows, "image": np.tile(rows[:, None, None, None], (16, 16, 3)).astype(np.uint8)}
-    columns["dyn/deter"] = np.zeros((len(rows), 8))
-    folder.mkdir(parents=True)
-    for at, start in enumerate(range(0, len(rows), size)):
-        for count, following in {(2, "0" * 22), (len(rows[start : start + size]), f"id{at + 1}")}:
-            name = f"20260101T0000{at:02}F000000-id{at}-{following}-{count}.npz"
-            np.savez_compressed(folder / name, **{key: it[start : start + count] for key, it in columns.items()})
-    return folder
+from support.datasets import write_chunks
 
 
 def test_dreamers_episodes_cross_chunks_and_a_damaged_chunk_costs_only_its_own(tmp_path):

@@ -1,24 +1,9 @@
-import json
-
 import h5py
 import numpy as np
 import pytest
 
 import rollscope as rs
-from support.datasets import write_d4rl, write_pendulum
-
-
-def write_robomimic(path):
-    with h5py.File(path, "w") as file:
-        data = file.create_group("data")
-        data.attrs["env_args"] = json.dumps({"env_name": "Lift", "env_kwargs": {"control_freq": 20}})
-        for number in 1, 2, 10:
-            demo, steps = data.create_group(f"demo_{number}"), np.arange(number + 1)
-            demo["actions"], demo["rewards"], demo["dones"] = np.zeros((len(steps), 7)), steps * 1.0, steps == number
-            for name, values in ("obs", steps), ("next_obs", steps + 1):
-                demo[f"{name}/robot0_eef_pos"] = np.tile(values[:, None], 3) * 1.0
-                demo[f"{name}/agentview_image"] = np.tile(values[:, None, None, None], (16, 16, 3)).astype(np.uint8)
-    return path
+from support.datasets import write_d4rl, write_pendulum, write_robomimic
 
 
 def test_robomimic_keeps_its_numbers_and_ends_on_the_next_observation(tmp_path):

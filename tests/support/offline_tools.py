@@ -22,8 +22,10 @@ def private_environment():
 def run_script(script, *arguments, cwd=None):
     """Runs Python source in a process of its own, in the private environment, and gives what it printed."""
     command = [sys.executable, "-c", textwrap.dedent(script), *map(str, arguments)]
+    # An earlier test may have left a W&B service running, which would write into its own working folder.
+    inherited = {name: value for name, value in os.environ.items() if name != "WANDB_SERVICE"}
     with private_environment() as variables:
-        done = subprocess.run(command, env=os.environ | variables, cwd=cwd, capture_output=True, text=True)
+        done = subprocess.run(command, env=inherited | variables, cwd=cwd, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 

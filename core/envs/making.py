@@ -14,7 +14,7 @@ from ..base.errors import InputError, describe
 from ..base.extras import require_extra
 from ..base.plugins import loaded_modules
 from .factory import register_envs
-from .families.table import FAMILIES, Family, family_of
+from .families.table import FAMILIES, EnvFamily, family_of
 from .opengl import choose_backend
 from .rendering import GuardedRendering, keep_sdl_headless
 from .team.env import as_gymnasium, is_team
@@ -51,7 +51,7 @@ def is_registered(env_id: str) -> bool:
 
 
 @cache
-def register_family(family: Family) -> None:
+def register_family(family: EnvFamily) -> None:
     """If it is installed."""
     if family.registrar:
         keep_sdl_headless()

@@ -13,7 +13,7 @@ from typing import Any
 from ..base.errors import InputError, describe
 from ..base.extras import require_extra
 from .address import Address
-from .transport import Entry, EntryType, Listing, SignInError, Span, Transport, UnreachableError
+from .transport import Entry, EntryType, RemoteListing, SignInError, Span, Transport, UnreachableError
 
 # Without keys, these clients ask the cloud's metadata address, which the user has not named.
 _NO_METADATA_LOOKUP = {"AWS_EC2_METADATA_DISABLED": "true", "NO_GCE_CHECK": "true", "AZURE_TOKEN_CREDENTIALS": "dev"}
@@ -54,7 +54,7 @@ class BucketFiles(Transport):
                 self._files.connect()
         self._top = f"{top.rstrip('/')}/"
 
-    def walk(self, root: str) -> Listing:
+    def walk(self, root: str) -> RemoteListing:
         began = time.time()
         with self._translating():
             found = self._files.find(self._top + root, detail=True)
@@ -68,7 +68,7 @@ class BucketFiles(Transport):
             for path, entry in sorted(entries.items(), key=lambda item: item[1].modified_ns)
             for folder in _folders_above(path, root)
         }
-        return Listing(entries | folders, began)
+        return RemoteListing(entries | folders, began)
 
     def look(self, paths: Sequence[str]) -> dict[str, Entry]:
         def info(path: str) -> Entry | None:

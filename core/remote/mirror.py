@@ -22,9 +22,9 @@ from .companions import find_companions, possible_companions
 from .connections import connection_to
 from .databases import update_database
 from .kinds import DATABASE_SIDE_FILES, FileKind, is_searched, is_wanted, kind_of, stays_on_host
-from .placeholders import BLOCK_BYTES, Blocks, forget_blocks, size_of, size_on_host, write_placeholder
+from .placeholders import BLOCK_BYTES, FetchedBlocks, forget_blocks, size_of, size_on_host, write_placeholder
 from .size_limit import make_room, over_limit, read_record, write_record
-from .transport import Entry, EntryType, Listing
+from .transport import Entry, EntryType, RemoteListing
 from .updating import Copy, set_time, update_copies
 
 ACTIVE_FOR_S = 120.0
@@ -116,7 +116,7 @@ class Mirror:
     def _companion(self, path: str) -> "Mirror":
         return Mirror(self.address.at(path), self._on_change, is_companion=True)
 
-    def _set_folder_times(self, listing: Listing, entries: Mapping[str, Entry]) -> None:
+    def _set_folder_times(self, listing: RemoteListing, entries: Mapping[str, Entry]) -> None:
         """They too tell when a run was last written to."""
         for path in [path for path, entry in entries.items() if entry.type is EntryType.FOLDER]:
             with suppress(OSError):
@@ -127,7 +127,7 @@ class Mirror:
             self._locals[path] = self.address.at(path).local
         return self._locals[path]
 
-    def _usable(self, listing: Listing) -> tuple[dict[str, Entry], dict[Path, str]]:
+    def _usable(self, listing: RemoteListing) -> tuple[dict[str, Entry], dict[Path, str]]:
         """What readers would look at, under names that lead nowhere but into the mirror. Folders come first."""
         root, refused = self.address.path, []
         if self._is_file:
@@ -271,7 +271,7 @@ class Mirror:
             is_rewritten = path in held and _look_alike(held[path], entry)
             if is_rewritten or not _look_alike(_entry_on_disk(local) or _FOLDER, entry):  # else it was just fetched
                 forget_blocks(local)
-                blocks[path] = Blocks(self.address.at(path), entry.size, entry.modified_ns)
+                blocks[path] = FetchedBlocks(self.address.at(path), entry.size, entry.modified_ns)
         ends = {path: each.ends for path, each in blocks.items() if kind_of(path) is FileKind.MEDIA}
         if make_room(needed := 3 * BLOCK_BYTES * len(ends)) < needed:
             ends = {}

@@ -81,7 +81,7 @@ def open_bytes(path: Path) -> IO[bytes]:
     return io.BufferedReader(RemoteBytes(path), 1024) if size_on_host(path) else path.open("rb")
 
 
-class Blocks:
+class FetchedBlocks:
     """The parts of one version of a file that have been read, which are kept for when the host is away."""
 
     def __init__(self, address: Address, size: int, modified_ns: int) -> None:
@@ -141,7 +141,7 @@ class RemoteBytes(io.RawIOBase):
     def __init__(self, path: Path, ends_at_limit: bool = False) -> None:
         if not (address := address_of(path)):
             raise ValueError(f"{path} lies in no mirror")
-        self._blocks, self._position = Blocks(address, size_of(path), path.stat().st_mtime_ns), 0
+        self._blocks, self._position = FetchedBlocks(address, size_of(path), path.stat().st_mtime_ns), 0
         self._ends_at_limit = ends_at_limit
         self.refusal: NotFetchedError | None = None
 

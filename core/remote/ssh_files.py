@@ -17,8 +17,8 @@ from .address import Address
 from .askpass import Asker
 from .homes import note_home
 from .kinds import SEARCHED_HIDDEN_FOLDERS, SKIPPED_FOLDERS, is_searched
-from .ssh_shell import Output, SshShell
-from .transport import Entry, EntryType, Listing, SignInError, Span, Transport
+from .ssh_shell import ShellOutput, SshShell
+from .transport import Entry, EntryType, RemoteListing, SignInError, Span, Transport
 
 MOST_ARGUMENTS = 400
 DEEPEST_LINKS = 8
@@ -62,7 +62,7 @@ class SshFiles(Transport):
         self._followed: dict[str, dict[str, str]] = {}
         """By root, the links that lead out of it, with their real paths."""
 
-    def walk(self, root: str) -> Listing:
+    def walk(self, root: str) -> RemoteListing:
         followed = self._followed.get(root, {})
         for _ in range(DEEPEST_LINKS):
             listing, links = self._walk(root, followed)
@@ -99,13 +99,13 @@ class SshFiles(Transport):
     def close(self) -> None:
         self._shell.close()
 
-    def _decompressed(self, output: Output) -> bytes:
+    def _decompressed(self, output: ShellOutput) -> bytes:
         """Empty if it was cut short."""
         with suppress(zlib.error):
             return zlib.decompress(output.data, wbits=_GZIP) if self._compress else output.data
         return b""
 
-    def _walk(self, root: str, followed: Iterable[str]) -> tuple[Listing, dict[str, Entry]]:
+    def _walk(self, root: str, followed: Iterable[str]) -> tuple[RemoteListing, dict[str, Entry]]:
         """With `/.`, a start is followed if it is a link, and searched even if its name is hidden."""
         search = f'find "$p/." {_PRUNED} {self._print} -o {self._print}'
         starts = " ".join(map(_argument, [root, *followed]))
@@ -119,7 +119,9 @@ class SshFiles(Transport):
             raise InputError(f"{self._host} did not finish listing it ({output.errors or 'no cause was given'})")
         records = list(_records(text))
         errors = [line.partition(": ")[2].replace("/./", "/") for line in output.errors.splitlines()]
-        listing = Listing(dict(records), int(clock.data), [error for error in errors if "No such file" not in error])
+        listing = RemoteListing(
+            dict(records), int(clock.data), [error for error in errors if "No such file" not in error]
+        )
         return listing, {path: entry for path, entry in records if entry.type is EntryType.LINK}
 
     def _sort_out_links(self, root: str, links: dict[str, Entry], entries: dict[str, Entry]) -> dict[str, str]:
@@ -171,7 +173,7 @@ def _reading(span: Span) -> str:
     return f"{{ {skipping}head -c {span.size}; }} <{_argument(span.path)}"
 
 
-def _contents(output: Output) -> bytes | OSError:
+def _contents(output: ShellOutput) -> bytes | OSError:
     cause = output.errors.rpartition(": ")[2] or "it could not be read"
     if not output.status:
         return output.data

@@ -32,7 +32,7 @@ _REFUSALS = re.compile(r"Permission denied.*|Host key verification failed.*|Too 
 _CHANGED_KEY = re.compile(r"Host key for .* has changed.*")
 
 
-class Output(NamedTuple):
+class ShellOutput(NamedTuple):
     data: bytes
     status: int
     errors: str
@@ -76,7 +76,7 @@ class SshShell:
         self._listener = threading.Thread(target=self._read_messages, args=(self._process.stderr,), daemon=True)
         self._listener.start()
 
-    def run(self, commands: Sequence[str], progress: Progress | None = None, before: str = ":") -> list[Output]:
+    def run(self, commands: Sequence[str], progress: Progress | None = None, before: str = ":") -> list[ShellOutput]:
         """All in one round trip, each in a subshell. `before` runs first, in the shell itself."""
         mark = self._token.decode()
         # Whatever a login script prints lies outside the marks.
@@ -115,12 +115,12 @@ class SshShell:
             while script and self._process.stdin:
                 script = script[self._process.stdin.write(script) :]
 
-    def _output(self, progress: Progress | None) -> Output:
+    def _output(self, progress: Progress | None) -> ShellOutput:
         self._up_to_mark(progress, BEGIN_WITHIN_S if self._has_answered else CONNECT_WITHIN_S)
         self._has_answered = True
         data, ending = (self._up_to_mark(progress, ANSWER_WITHIN_S) for _ in range(2))
         status, _, errors = ending.decode(errors="replace").partition(" ")
-        return Output(data, int(status) if status.isdecimal() else 1, errors)
+        return ShellOutput(data, int(status) if status.isdecimal() else 1, errors)
 
     def _up_to_mark(self, progress: Progress | None, patience_s: float) -> bytes:
         searched = 0

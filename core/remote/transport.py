@@ -37,7 +37,7 @@ class Entry(NamedTuple):
 
 
 @dataclass
-class Listing:
+class RemoteListing:
     entries: dict[str, Entry]
     """With the listed path itself, if that exists."""
     host_time: float
@@ -61,7 +61,7 @@ class Transport(ABC):
     companions_poll_s = 10.0
 
     @abstractmethod
-    def walk(self, root: str) -> Listing:
+    def walk(self, root: str) -> RemoteListing:
         """Everything under a folder, or the one file."""
 
     @abstractmethod

@@ -63,7 +63,7 @@ class Clock(QObject):
         self._since = now
 
 
-class Transport(QWidget):
+class TransportBar(QWidget):
     def __init__(self, shell: Shell, playhead: Playhead, saving: Sequence[str]) -> None:
         """`saving` are the ids of the commands behind its save button."""
         super().__init__()

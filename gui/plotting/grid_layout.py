@@ -43,7 +43,7 @@ class GridLayout(NamedTuple):
     height: int
 
 
-class _Cell(NamedTuple):
+class _GridCell(NamedTuple):
     section: Section
     plot: Plot | None
     """None in the row of a closed section."""
@@ -80,16 +80,16 @@ def lay_out(
     return GridLayout(cards, headers, top)
 
 
-def _rows(sections: Sequence[Section], is_closed: Callable[[Section], bool], columns: int) -> Iterator[list[_Cell]]:
+def _rows(sections: Sequence[Section], is_closed: Callable[[Section], bool], columns: int) -> Iterator[list[_GridCell]]:
     """Sections that are shorter than a row share one. A longer one has rows of nearly equal length."""
-    shared: list[_Cell] = []
+    shared: list[_GridCell] = []
     for section in sections:
-        cells = [_Cell(section, plot) for plot in section.plots]
+        cells = [_GridCell(section, plot) for plot in section.plots]
         if shared and (is_closed(section) or len(shared) + len(cells) > columns):
             yield shared
             shared = []
         if is_closed(section):
-            yield [_Cell(section, None)]
+            yield [_GridCell(section, None)]
         elif len(cells) <= columns:
             shared += cells
         else:

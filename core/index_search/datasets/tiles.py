@@ -13,26 +13,26 @@ WIDEST_ROW = 128
 
 
 @dataclass(frozen=True)
-class Split:
+class TileSplit:
     searched: list[int]
     set_aside: list[int]
     note: str = ""
     """Why none is held out."""
 
 
-def split_tiles(dataset: Dataset, every: int) -> Split:
+def split_tiles(dataset: Dataset, every: int) -> TileSplit:
     """One in `every`, from the second on. Tiles with a target are counted apart, so that both sides get some."""
     numbers = list(range(len(dataset.tiles)))
     if not every:
-        return Split(numbers, [], "No tile is held out, so the scores may flatter.")
+        return TileSplit(numbers, [], "No tile is held out, so the scores may flatter.")
     groups = ([number for number in numbers if bool(dataset.tiles[number].targets) == has] for has in (True, False))
     set_aside = {number for group in groups for number in group[1::every]}
     sides = [number for number in numbers if number not in set_aside], sorted(set_aside)
     if all(
         any(getattr(dataset.tiles[number], kind) for number in side) for side in sides for kind in ("targets", "others")
     ):
-        return Split(*sides)
-    return Split(numbers, [], "Too few tiles with a target to set any aside, so the scores may flatter.")
+        return TileSplit(*sides)
+    return TileSplit(numbers, [], "Too few tiles with a target to set any aside, so the scores may flatter.")
 
 
 def draw_pixels(dataset: Dataset, tiles: Sequence[int], count: int) -> tuple[NDArray[Any], NDArray[np.bool_]]:

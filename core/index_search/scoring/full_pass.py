@@ -8,7 +8,7 @@ import numpy as np
 
 from ...base.progress import Progress
 from ..datasets.store import NO_DATA, TARGET, Dataset
-from ..datasets.tiles import Split
+from ..datasets.tiles import TileSplit
 from ..expressions.tree import Expression, Tokens, evaluate_on, tokens_of, tree_of
 from . import indexrl
 from .auc import Tally
@@ -63,7 +63,7 @@ class FullScore:
 class DatasetPass:
     """One pass over a dataset. A search makes it bit by bit, between its iterations."""
 
-    def __init__(self, dataset: Dataset, split: Split, assessments: Sequence[FullScore]) -> None:
+    def __init__(self, dataset: Dataset, split: TileSplit, assessments: Sequence[FullScore]) -> None:
         self._dataset, self._set_aside = dataset, set(split.set_aside)
         self.assessments = assessments
         self.tile = self._row = 0
@@ -110,7 +110,7 @@ class DatasetPass:
 
 
 def assess(
-    dataset: Dataset, split: Split, tree: Expression, measure: str = AUC, progress: Progress | None = None
+    dataset: Dataset, split: TileSplit, tree: Expression, measure: str = AUC, progress: Progress | None = None
 ) -> FullScore:
     survey = DatasetPass(dataset, split, [FullScore(tokens_of(tree), measure)])
     while not survey.done:

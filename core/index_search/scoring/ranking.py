@@ -7,7 +7,7 @@ from typing import Any
 from ...base.progress import Progress
 from ...formats.rollscope.documents import to_record
 from ..datasets.store import Dataset
-from ..datasets.tiles import Split
+from ..datasets.tiles import TileSplit
 from ..expressions.tree import Expression, Tokens, normalised_difference, tokens_of
 from .full_pass import DatasetPass, FullScore, Scored
 from .scorer import Scorer
@@ -28,7 +28,13 @@ class Ranking:
     """Each iteration does a fixed amount of rescoring, so its length does not grow with the dataset."""
 
     def __init__(
-        self, dataset: Dataset, split: Split, scorer: Scorer, auc_scorer: Scorer, max_length: int, progress: Progress
+        self,
+        dataset: Dataset,
+        split: TileSplit,
+        scorer: Scorer,
+        auc_scorer: Scorer,
+        max_length: int,
+        progress: Progress,
     ) -> None:
         self._progress = progress
         self._dataset, self._split, self._scorer, self._max_length = dataset, split, scorer, max_length

@@ -9,7 +9,7 @@ from ....core.base.numbers import number_text
 from ....core.base.progress import Progress
 from ....core.index_search.datasets.pictures import TileView
 from ....core.index_search.datasets.store import Dataset
-from ....core.index_search.datasets.tiles import Split
+from ....core.index_search.datasets.tiles import TileSplit
 from ....core.index_search.expressions.notation import MistakeError, as_readable, parse
 from ....core.index_search.expressions.tree import Expression
 from ....core.index_search.scoring.full_pass import Scored, assess
@@ -32,7 +32,7 @@ SLOW_BYTES = 50 * 10**6
 @dataclass(frozen=True)
 class InspectedExpression:
     dataset: Dataset
-    split: Split
+    split: TileSplit
     tree: Expression
 
 

@@ -24,7 +24,7 @@ CellKey = tuple[str, MediaTag]
 """With a run's id."""
 
 
-class Bins(NamedTuple):
+class HistogramBins(NamedTuple):
     edges: Floats
     counts: Floats
 
@@ -36,7 +36,7 @@ class RichText(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Cell:
     item: Stepped | None = None
-    content: QImage | Bins | RichText | str = "Not logged"
+    content: QImage | HistogramBins | RichText | str = "Not logged"
     """A plain text says why there is nothing."""
     caption: str = ""
     doubt: str = ""
@@ -69,9 +69,9 @@ def make_cells(request: CellRequest, known: Mapping[CellKey, Cell], progress: Pr
     return cells
 
 
-def _content(item: Any, pixels: QSize) -> QImage | Bins | RichText | str:
+def _content(item: Any, pixels: QSize) -> QImage | HistogramBins | RichText | str:
     if isinstance(item, Histogram):
-        return Bins(*evenly_binned(item.edges, item.counts))
+        return HistogramBins(*evenly_binned(item.edges, item.counts))
     if isinstance(item, Text):
         return RichText(rich_text(item.text, MOST_CELL_CHARACTERS))
     assert isinstance(item, Image)

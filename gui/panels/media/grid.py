@@ -28,7 +28,7 @@ from ...shell.jobs import LatestJobRunner
 from ...shell.theme import SPACE, faded, small_font
 from ...widgets.labels import tooltip
 from ...widgets.table import Index
-from .cells import Bins, Cell, CellKey, CellRequest, RichText, make_cells
+from .cells import Cell, CellKey, CellRequest, HistogramBins, RichText, make_cells
 from .markdown import fill_document
 
 CELL_WIDTHS = {150: "Small", 220: "Medium", 340: "Large", 560: "Huge"}
@@ -192,7 +192,7 @@ class MediaGrid(QTableView):
                 shrinks = target.width() * self.devicePixelRatioF() < image.width()
                 painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, shrinks)
                 painter.drawImage(target, image)
-            case Bins() as bins:
+            case HistogramBins() as bins:
                 self._paint_bins(painter, body, bins, tag, colour)
             case RichText(html):
                 self._paint_text(painter, body, html)
@@ -200,9 +200,11 @@ class MediaGrid(QTableView):
                 painter.setPen(QColor(colours.muted))
                 painter.drawText(body, _Align.AlignCenter | Qt.TextFlag.TextWordWrap, why)
 
-    def _paint_bins(self, painter: QPainter, body: QRectF, bins: Bins, tag: MediaTag, colour: QColor) -> None:
+    def _paint_bins(self, painter: QPainter, body: QRectF, bins: HistogramBins, tag: MediaTag, colour: QColor) -> None:
         """The histograms of a row share their x axis, so that they compare at a glance."""
-        row = [it.content for (_, own), it in self.cells.items() if own == tag and isinstance(it.content, Bins)]
+        row = [
+            it.content for (_, own), it in self.cells.items() if own == tag and isinstance(it.content, HistogramBins)
+        ]
         low, high = min(each.edges[0] for each in row), max(each.edges[-1] for each in row)
         for edge, side in (low, _Align.AlignLeft), (high, _Align.AlignRight):
             _write(painter, body, number_text(edge, 3), self._shell.theme.colours.muted, _Align.AlignBottom | side)

@@ -17,7 +17,7 @@ from ....core.workspace.cursor import item_key
 from ....core.workspace.replay.cursor_episodes import may_keep_episodes
 from ....core.workspace.replay.episode_selection import EpisodeSelection
 from ...playback.strips import SeekBar
-from ...playback.transport import Clock, Transport
+from ...playback.transport import Clock, TransportBar
 from ...playback.turns import TURN_SECONDS
 from ...shell.commands import Command, Need
 from ...shell.context import Shell
@@ -126,7 +126,7 @@ class ReplayPanel(Panel):
         bar = Bar(action("cursor.previous_episode"), self.chooser, *moves, self.policy_commands.button())
         self.unaligned = Notice(action("align.videos"), "Align…")
         self.seek_bar = SeekBar(theme, self.playhead)
-        self.transport = Transport(self.shell, self.playhead, ("replay.save_frame", "replay.save_clip"))
+        self.transport = TransportBar(self.shell, self.playhead, ("replay.save_frame", "replay.save_clip"))
         self.workspace.frame_marks.changed.connect(self._show_marks)
         self.signals = SignalsView(theme, self.playhead, self.policy_outputs)
         self.signals.agent_chosen.connect(self.policy_commands.choose_agent)

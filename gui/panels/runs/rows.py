@@ -49,7 +49,7 @@ Cells = dict[tuple[int, int], object]
 """By column and role."""
 
 
-class RunRow(QTreeWidgetItem):
+class RunItem(QTreeWidgetItem):
     def __init__(self, branch: Branch, cells_of: Callable[[Branch], Cells]) -> None:
         super().__init__()
         self.branch, self._cells_of = branch, cells_of

@@ -11,7 +11,7 @@ from ....core.workspace.run_tree import Branch, RunOrder
 from ...shell.context import Shell
 from ...widgets.controls import ICON_SIZE
 from .chips import BOX_WIDTH, ChipDelegate
-from .rows import RIGHT, Cells, RunColumn, RunRow, cells_of, run_ids_under
+from .rows import RIGHT, Cells, RunColumn, RunItem, cells_of, run_ids_under
 
 ORDERS = {
     RunColumn.NAME: RunOrder.NAME,
@@ -35,7 +35,7 @@ class RunTree(QTreeWidget):
         self.setUniformRowHeights(True)
         self.setAccessibleName("Runs")
         self._shell, self._selection = shell, shell.workspace.selection
-        self.items: dict[str, RunRow] = {}
+        self.items: dict[str, RunItem] = {}
         self.folded: set[str] = set()
         self._cells: dict[str, Cells] = {}
         self._shape: list[tuple[str, int]] = []
@@ -201,8 +201,8 @@ class RunTree(QTreeWidget):
         if keep_place and scrolled and first in self.items:
             self.scrollToItem(self.items[first], QAbstractItemView.ScrollHint.PositionAtTop)
 
-    def _make_item(self, branch: Branch) -> RunRow:
-        item = self.items[branch.key] = RunRow(branch, self._cells_of)
+    def _make_item(self, branch: Branch) -> RunItem:
+        item = self.items[branch.key] = RunItem(branch, self._cells_of)
         if branch.children:
             item.addChildren([self._make_item(child) for child in branch.children])
         return item
@@ -230,5 +230,5 @@ class RunTree(QTreeWidget):
 
 
 def _branch_of(item: QTreeWidgetItem) -> Branch:
-    assert isinstance(item, RunRow)
+    assert isinstance(item, RunItem)
     return item.branch

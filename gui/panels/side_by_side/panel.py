@@ -21,7 +21,7 @@ from ....core.episodes.open_clip import OpenClip
 from ....core.runs import Run
 from ...playback.strips import SeekBar
 from ...playback.track import Track
-from ...playback.transport import Transport
+from ...playback.transport import TransportBar
 from ...shell.commands import Command, Menu, MenuTarget, Need
 from ...shell.context import Shell
 from ...shell.jobs import LatestJobRunner
@@ -132,7 +132,7 @@ class SideBySidePanel(Panel):
         column = QVBoxLayout(self.player)
         column.setContentsMargins(0, 0, 0, SPACE // 2)
         column.setSpacing(0)
-        transport = Transport(self.shell, playhead, ["side_by_side.export"])
+        transport = TransportBar(self.shell, playhead, ["side_by_side.export"])
         for part in self.stage, self.summary, self.seek_bar, transport, *self.tracks.values(), self.values_note:
             column.addWidget(part, 5 if part is self.stage else int(isinstance(part, Track)))
         self.player.hide()

@@ -29,7 +29,7 @@ QUICK = {"n_envs": 1, "n_steps": 32, "batch_size": 32, "n_epochs": 1, "eval_ever
         pytest.param("LunarLander-v3", 10, (8,), (400, 600, 3), marks=needs_box2d),
         ("MiniGrid-DoorKey-5x5-v0", 10, (7, 7, 3), (160, 160, 3)),
         ("MinAtar/Breakout-v1", 10, (10, 10, 4), (240, 240, 3)),
-        ("ALE/Pong-v5", 80, (4, 84, 84), (210, 160, 3)),
+        ("ALE/Pong-v5", 20, (4, 84, 84), (210, 160, 3)),
     ],
 )
 def test_a_family_trains_by_its_id_resumes_exactly_and_replays(

@@ -21,7 +21,7 @@ def no_waiting(monkeypatch):
 
 
 def maker(folder=None, copy=0, at_step=0):
-    """That copy of the environment asks the run to stop. The first trains, and the others evaluate."""
+    """That copy of the environment asks the run to stop. Copy 0 trains, and the others evaluate."""
     made = []
 
     class Stopping(gym.Wrapper):
@@ -29,7 +29,7 @@ def maker(folder=None, copy=0, at_step=0):
 
         def step(self, action):
             self.steps += 1
-            if folder and made.index(self) == copy and self.steps == at_step:
+            if folder and made.index(self) == copy + 1 and self.steps == at_step:  # the first only shows its kind
                 stop_run(folder)
             return self.env.step(action)
 
@@ -73,7 +73,7 @@ def test_a_long_collection_is_given_up_for_the_checkpoint_before_it(tmp_path, mo
         monkeypatch.setattr(loop, name, 0)
     make, made = maker(parts, 0, 70)
     rs.train(make, steps=96, out=parts, eval_every=0, **SETTINGS)
-    assert made[0].steps < 75
+    assert 70 <= made[1].steps < 75
     assert [each.step for each in only_run(parts).checkpoints] == [64]
     rs.resume(parts, env=maker()[0])
     assert outcome(parts) == outcome(whole)

@@ -75,7 +75,7 @@ def test_new_plots_wait_while_they_would_move_the_one_under_the_pointer(open_win
     driver.settle()
     assert places(board) == before
     assert len(driver.plot("loss/b").traces) == 8
-    assert board.grid.new_plots_button.text() == "Show 3 new plots"
+    assert board.grid.new_plots_button.text() == "Show 7 new plots"
 
     move_pointer(driver, driver.window.menuBar())
     assert not board.grid.new_plots_button.isVisible()

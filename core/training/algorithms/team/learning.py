@@ -18,7 +18,7 @@ from ..state_files import as_tensors
 from .policy import GroupPolicy, TeamPolicy
 
 
-class _Steps(NamedTuple):
+class _TeamSteps(NamedTuple):
     """Each is (environments, agents), and with time in front once they are stacked."""
 
     acted: NDArray[np.bool_]
@@ -72,10 +72,10 @@ class TeamLearner:
             values = policy.by_agent([each.values for each in found]).numpy(force=True)
             cut_off_values = np.where(cut_off, self._values(reached, memory) if cut_off.any() else 0.0, 0.0)
             rewards = self._scaled(policy.part(reached, REWARDS) * acted, ended)
-            steps.append(_Steps(acted, rewards, ended, values, cut_off_values))
+            steps.append(_TeamSteps(acted, rewards, ended, values, cut_off_values))
             if memory is not None:
                 memory = memory.masked_fill(algorithm.tensor(ended)[..., None], 0.0)
-        whole, inputs = _Steps(*map(np.stack, zip(*steps, strict=True))), torch.cat(seen)
+        whole, inputs = _TeamSteps(*map(np.stack, zip(*steps, strict=True))), torch.cat(seen)
         following = np.concatenate([whole.values[1:], self._values(algorithm.features, memory)[None]])
         next_values = np.where(whole.ended, whole.cut_off_values, following)
         discounts = policy.config.gamma, policy.config.gae_lambda
@@ -88,7 +88,7 @@ class TeamLearner:
         group: GroupPolicy,
         inputs: Tensor,
         taken: Sequence[tuple[Tensor, Tensor]],
-        steps: _Steps,
+        steps: _TeamSteps,
         advantages: NDArray[Any],
     ) -> RolloutBatch:
         """To the update, each member of each environment is an environment."""

@@ -110,7 +110,7 @@ def test_a_refused_job_keeps_a_row_until_it_is_dismissed(open_window, tmp_path):
     driver.wait_until(lambda: folder in panel.list.rows and panel.list.rows[folder].dismiss_button.isVisible())
     assert "unknown environment" in panel.list.rows[folder].cause.text()
     driver.click(panel.list.rows[folder].dismiss_button)
-    assert panel.placeholder.isVisible()
+    assert not panel.list.rows
     assert not folder.exists()
 
 

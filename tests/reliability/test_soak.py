@@ -11,6 +11,7 @@ from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QApplication
 from shiboken6 import Shiboken
 
+from rollscope.gui.plotting.grid import PlotGrid
 from support.activities import ENDLESS, make_current, train
 from support.sample_logs import LiveLogs
 from support.scripted_app import ScriptedApp, agree_to_quit, note, pause, until, until_idle
@@ -20,6 +21,8 @@ pytestmark = pytest.mark.skipif(not Path("/proc/self/statm").exists(), reason="m
 SLACK = {"memory": 16 << 20, "threads": 0, "open files": 0, "Qt objects": 10, "Qt wrappers": 10}
 QUICK_SLACK = SLACK | {"memory": 32 << 20}
 """After two rounds the allocator has not settled."""
+A_CARD, MOST_NEW_CARDS = {"Qt objects": 153, "Qt wrappers": 109}, 3
+"""What a plot's card holds, and how many more a grid may come to keep."""
 BYTES_A_POINT, BYTES_AN_EPISODE = 100, 4000
 """What a kept point may cost, with its smoothed copy and its room to grow."""
 MORE_KINDS = {
@@ -32,7 +35,8 @@ MORE_KINDS = {
 
 
 def measure(window):
-    """The pool of jobs gains threads up to its limit, so those are left out."""
+    """The pool of jobs gains threads up to its limit, and a grid keeps as many cards as it ever showed at once."""
+    cards = sum(len(grid.cards) + len(grid._spare) for grid in window.findChildren(PlotGrid))
     pool = sum(thread.name.startswith("rollscope-job") for thread in threading.enumerate())
     runs = window.shell.workspace.runs.values()
     points = sum(len(series.steps) for run in runs for series in run.series.values())
@@ -47,6 +51,7 @@ def measure(window):
         "open files": len(list(Path("/proc/self/fd").iterdir())),
         "Qt objects": sum(1 + len(top.findChildren(QObject)) for top in QApplication.topLevelWidgets()),
         "Qt wrappers": sum(isinstance(each, QObject) for each in Shiboken.getAllValidWrappers()),
+        "cards": cards,
     }
 
 
@@ -54,8 +59,9 @@ def rises(samples, slack=SLACK):
     """From the lowest of the middle third to the lowest of the last: caches fill at first; a leak lifts the floor."""
     third = len(samples) // 3
     middle, last = samples[-2 * third : -third], samples[-third:]
-    rise = {name: min(each[name] for each in last) - min(each[name] for each in middle) for name in SLACK}
-    return {name: amount for name, amount in rise.items() if amount > slack[name]}
+    rise = {name: min(each[name] for each in last) - min(each[name] for each in middle) for name in samples[0]}
+    new_cards = min(max(rise["cards"], 0), MOST_NEW_CARDS)
+    return {name: rise[name] for name in SLACK if rise[name] > slack[name] + new_cards * A_CARD.get(name, 0)}
 
 
 def show(window, name):

@@ -50,6 +50,8 @@ def test_the_runs_hold_what_the_release_itself_read_in_them(stored):
     for run in then["runs"]:
         if run["name"] in ("played", "recorded"):
             del run["id"]  # a folder of rollouts or episodes has its id from its path
+        if run.get("health", {}).get("state") != "finished":
+            run.pop("health", None)  # it changes with the clock
         for series in run["series"]:
             series["sum"] = pytest.approx(series["sum"], rel=1e-12)
     assert (len(now["runs"]), now["problems"]) == (len(then["runs"]), [])

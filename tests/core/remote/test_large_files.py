@@ -76,7 +76,7 @@ def test_a_torch_file_of_many_tensors_is_listed_from_its_ends(ssh_host):
 def test_a_video_whose_header_is_out_of_reach_is_listed_by_name_and_quietly(ssh_host, monkeypatch, capfd):
     folder = write_run(ssh_host.home / "run")
     write_video(folder / "clip-episode-3.mp4", RANDOM.integers(0, 255, (10, 128, 128, 3), np.uint8))
-    monkeypatch.setattr("rollscope.core.remote.placeholders.Blocks.ends", property(lambda it: it._spans([0])))
+    monkeypatch.setattr("rollscope.core.remote.placeholders.FetchedBlocks.ends", property(lambda it: it._spans([0])))
     monkeypatch.setattr("rollscope.core.remote.placeholders.MOST_BLOCKS", 1)
     (run,) = rs.load("box:run")
     assert ([(video.step, video.frames) for video in run.videos], run.problems) == ([(3, 0)], ())

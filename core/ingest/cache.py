@@ -143,6 +143,13 @@ def _checksum(section: np.ndarray) -> int:
 @cache
 def _reading_code_version() -> list[tuple[int, int]]:
     """Differs after any change to the code that makes or defines what is cached."""
-    folders = [Path(formats.__file__).parent, Path(runs.__file__).parent, Path(__file__).parent]
-    stats = [path.stat() for folder in folders for path in sorted(folder.rglob("*.py"))]
-    return [(stat.st_size, stat.st_mtime_ns) for stat in stats]
+    stats = (stat for file in (formats.__file__, runs.__file__, __file__) for stat in _modules_in(Path(file).parent))
+    return sorted((stat.st_size, stat.st_mtime_ns) for stat in stats)
+
+
+def _modules_in(folder: Path) -> Iterator[os.stat_result]:
+    for entry in list(os.scandir(folder)):  # `rglob` takes four times as long, before the first log is read
+        if entry.name.endswith(".py"):
+            yield entry.stat()
+        elif entry.name != "__pycache__" and entry.is_dir():
+            yield from _modules_in(Path(entry))

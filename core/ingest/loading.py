@@ -1,12 +1,11 @@
 """Reading log folders once, from a script."""
 
-import gc
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 
 from ..base.errors import InputError
+from ..base.garbage import collecting_seldom
 from ..base.plugins import try_plugins
 from ..base.progress import Progress
 from ..formats.registry import plugin_problem
@@ -20,8 +19,6 @@ from .library import FileOptions, Library
 from .mirrors import script_problems
 from .placing.factors import with_stored_factors
 from .unread import NamesByFolder
-
-OBJECTS_BETWEEN_COLLECTIONS = 500_000
 
 PathLike = str | os.PathLike[str]
 
@@ -48,24 +45,7 @@ class Runs(list[Run]):
         return paths_in(self.unread_names)
 
 
-@contextmanager
-def _collecting_seldom() -> Iterator[None]:
-    """Nearly all that loading makes is kept, and Python would spend a fifth of the time searching it for garbage."""
-    usual = gc.get_threshold()
-    if not 0 < usual[0] < OBJECTS_BETWEEN_COLLECTIONS:  # another thread is loading, or the script has its own policy
-        yield
-        return
-    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS, *usual[1:])
-    try:
-        yield
-    finally:
-        if gc.get_count()[0] > OBJECTS_BETWEEN_COLLECTIONS // 10 and not gc.get_freeze_count():
-            gc.freeze()  # with the next line, moves all objects to the oldest generation without visiting them
-            gc.unfreeze()
-        gc.set_threshold(*usual)
-
-
-@_collecting_seldom()
+@collecting_seldom()
 def load(
     *paths: PathLike | Iterable[PathLike],
     cache: bool = True,

@@ -22,6 +22,7 @@ static bool has_crc_instruction;
 #define FOOTER_BYTES 4
 #define LONGEST_EVENT 1024
 #define BUCKETS 1024
+#define LARGEST_PAGE 5000 /* In points. The rows of a power of two would compete for one place in the cache. */
 #define RECORDS_WITH_THE_GIL 4096 /* Fewer take less time than getting it back may. */
 
 /* ---- Bytes. A span is read through `take`, which never goes past its end. ---- */
@@ -171,13 +172,14 @@ static inline bool take_double(Span *from, double *number) {
     return true;
 }
 
-static bool parse_tensor(Span tensor, double *number) {
+static inline bool parse_tensor(Span tensor, double *number) {
     bool is_float = SKIP(&tensor, DTYPE_FLOAT);
     if (!is_float && !SKIP(&tensor, DTYPE_DOUBLE)) return false;
     SKIP(&tensor, EMPTY_SHAPE);
     if (!SKIP(&tensor, TENSOR_CONTENT) && !(is_float ? SKIP(&tensor, FLOAT_VAL) : SKIP(&tensor, DOUBLE_VAL)))
         return false;
-    return enter(&tensor) && (is_float ? take_float : take_double)(&tensor, number) && tensor.size == 0;
+    if (!enter(&tensor)) return false;
+    return (is_float ? take_float(&tensor, number) : take_double(&tensor, number)) && tensor.size == 0;
 }
 
 static bool is_scalar_metadata(Span field) {
@@ -206,11 +208,18 @@ static inline bool parse_event(Span event, Span *tag, Point *point) {
 
 /* ---- Columns ---- */
 
+/* A column grows by another page, so that no point is moved before `copy_into`. */
+typedef struct Page {
+    struct Page *earlier;
+    size_t capacity;
+    char cells[]; /* Eight bytes each: all the steps, then the values, then the wall times. */
+} Page;
+
 typedef struct Column {
     struct Column *next, *next_in_bucket;
     struct Column *likely_next; /* That of the record which followed last time. It spares most look-ups. */
-    Point *points;
-    size_t count, capacity, tag_size;
+    Page *page;                 /* The latest, which has `room` left. The earlier ones are full. */
+    size_t count, room, tag_size;
     uint8_t tag[];
 } Column;
 
@@ -242,17 +251,26 @@ static Column *column_of(Columns *self, Span tag, bool is_text) {
     return *bucket = self->last = column;
 }
 
+static bool add_page(Column *column) {
+    size_t capacity = column->count < LARGEST_PAGE ? column->count + 16 : LARGEST_PAGE;
+    Page *page = malloc(sizeof(Page) + 3 * 8 * capacity);
+    if (!page) return false;
+    page->earlier = column->page;
+    page->capacity = column->room = capacity;
+    column->page = page;
+    return true;
+}
+
 static inline bool append(Columns *self, Span tag, bool is_text, Point point) {
     Column *column = self->latest ? self->latest->likely_next : NULL;
     if (!(column && has_tag(column, tag)) && !(column = column_of(self, tag, is_text))) return false;
-    if (column->count == column->capacity) {
-        size_t capacity = 2 * column->capacity + 16;
-        Point *grown = capacity <= SIZE_MAX / sizeof(Point) ? realloc(column->points, capacity * sizeof(Point)) : NULL;
-        if (!grown) return false;
-        column->points = grown;
-        column->capacity = capacity;
-    }
-    column->points[column->count++] = point;
+    if (!column->room && !add_page(column)) return false;
+    size_t capacity = column->page->capacity;
+    char *cell = column->page->cells + 8 * (capacity - column->room--);
+    memcpy(cell, &point.step, 8);
+    memcpy(cell + 8 * capacity, &point.value, 8);
+    memcpy(cell + 16 * capacity, &point.wall_time, 8);
+    column->count++;
     if (self->latest) self->latest->likely_next = column;
     self->latest = column;
     return true;
@@ -317,12 +335,16 @@ static PyObject *copy_into(PyObject *self, PyObject *block) {
     bool fits = (size_t)buffer.len == 3 * 8 * total;
     char *out = buffer.buf;
     PyThreadState *thread = total >= RECORDS_WITH_THE_GIL ? PyEval_SaveThread() : NULL;
-    for (Column *column = ((Columns *)self)->first; fits && column; column = column->next)
-        for (size_t place = 0; place < column->count; place++, out += 8) {
-            memcpy(out, &column->points[place].step, 8);
-            memcpy(out + 8 * total, &column->points[place].value, 8);
-            memcpy(out + 16 * total, &column->points[place].wall_time, 8);
+    for (Column *column = ((Columns *)self)->first; fits && column; column = column->next) {
+        size_t start = column->count, room = column->room;
+        for (Page *page = column->page; page; page = page->earlier, room = 0) {
+            size_t count = page->capacity - room;
+            start -= count;
+            for (size_t row = 0; row < 3; row++)
+                memcpy(out + 8 * (row * total + start), page->cells + 8 * row * page->capacity, 8 * count);
         }
+        out += 8 * column->count;
+    }
     if (thread) PyEval_RestoreThread(thread);
     PyBuffer_Release(&buffer);
     if (!fits) return PyErr_Format(PyExc_ValueError, "the block is not for %zu points", total);
@@ -333,7 +355,10 @@ static void dealloc(PyObject *self) {
     PyObject *type = (PyObject *)Py_TYPE(self);
     for (Column *column = ((Columns *)self)->first, *next; column; column = next) {
         next = column->next;
-        free(column->points);
+        for (Page *page = column->page, *earlier; page; page = earlier) {
+            earlier = page->earlier;
+            free(page);
+        }
         free(column);
     }
     PyObject_Free(self);

@@ -56,6 +56,7 @@ def run_window(request: WindowRequest) -> int:
         return _save_snapshot(window, request.snapshot)
     gc.freeze()  # What exists by now stays, so no collection need look through it.
     window.assembled.connect(gc.freeze)
+    window.assembled.connect(window.shell.workspace.follower.start)
     faults = FaultReporter(window.shell)
     faults.install()
     faults.report_earlier_crashes()

@@ -6,7 +6,7 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
-from logs.events import write_runs
+from logs.events import write_cleanrl_runs
 from logs.points import digest_of_runs
 from measuring import Row, ratios
 from opening import against, compile_modules, opened_cold
@@ -20,7 +20,7 @@ from rollscope.gui.app import start_application
 from rollscope.gui.plotting.curve_plot import CurvePlot
 from rollscope.gui.window.window import Window
 
-RUNS, STEPS = 1000, 200
+RUNS, POINTS = 1000, 2000
 IDLE_S = 10
 """Long enough to hold one saving of the settings."""
 
@@ -57,6 +57,7 @@ def visit(folder, digest):
     window = Window()
     window.resize(1560, 940)
     window.show()
+    window.shell.workspace.follower.start()  # as a launch does
     run_events(1)
     dropped = time.perf_counter()
     drop(window, folder)
@@ -75,7 +76,7 @@ def visit(folder, digest):
 def measure(scratch, repeats):
     allow_no_display()
     compile_modules()
-    digest = write_runs(scratch / "logs", RUNS, STEPS)
+    digest = write_cleanrl_runs(scratch / "logs", RUNS, POINTS)
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as fresh:
         visits = [fresh.submit(visit, scratch / "logs", digest).result() for _ in range(repeats)]
     first_s, all_s, idle = zip(*visits, strict=True)

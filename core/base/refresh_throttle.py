@@ -9,8 +9,10 @@ from collections import deque
 
 from .paint_gate import PaintGate, paint_gate
 
-TRAINING_DRAWING_SHARE, MOST_SLOWDOWN = 0.12, 4.0
-"""Beside training, drawing gets this share of the time, but an interval grows by no more than this factor."""
+DRAWING_SHARE = 0.13
+"""Of the time. With the workers that it keeps busy, it costs training in this process about a fifth of its speed."""
+MOST_SLOWDOWN = 4.0
+"""Beside training in this process, an interval may grow to this many times its usual longest."""
 LOADING_DRAWING_SHARE, LONGEST_LOADING_WAIT_S = 0.25, 5.0
 """Redrawing for every few runs of a large folder would starve its reading."""
 AVERAGED_OVER_S = 1.0
@@ -20,12 +22,16 @@ AVERAGED_OVER_S = 1.0
 class RefreshThrottle:
     """Spaces the refreshes of one view by how long the window draws between them. For one thread.
 
-    :param interval_s: The time between two refreshes where there is time to spare.
+    :param shortest_s: The time between two refreshes where there is time to spare.
+    :param longest_s: The same where there is none, unless a run trains or a folder is being read.
+    :param share: Of the time, for all drawing. The view with the larger one slows down last.
     :param gate: The one that the window closes while it draws.
     """
 
-    def __init__(self, interval_s: float, gate: PaintGate = paint_gate) -> None:
-        self._interval_s, self._gate = interval_s, gate
+    def __init__(
+        self, shortest_s: float, longest_s: float, share: float = DRAWING_SHARE, gate: PaintGate = paint_gate
+    ) -> None:
+        self._shortest_s, self._longest_s, self._share, self._gate = shortest_s, longest_s, share, gate
         self._refreshes: deque[tuple[float, float]] = deque()
         """When each recent one was, and how long the gate had been closed by then."""
 
@@ -35,26 +41,25 @@ class RefreshThrottle:
         while len(self._refreshes) > 1 and self._refreshes[0][0] < now - AVERAGED_OVER_S:
             self._refreshes.popleft()
 
-    def wait_s(self, *, loading: bool = False, training: bool = False) -> float:
+    def wait_s(self, *, loading: bool = False) -> float:
         """How long until the next refresh is due. Ask again after waiting, since drawing may have gone on.
 
         :param loading: Whether a folder is being read for the first time.
-        :param training: Whether to spare a run in another process. One in this process is always spared.
         """
         last = self._refreshes[-1][0] if self._refreshes else -math.inf
-        return max(last + self._stretched_s(loading, training) - time.monotonic(), 0.0)
+        return max(last + self._stretched_s(loading) - time.monotonic(), 0.0)
 
     def next_interval_s(self) -> float:
         """For a view on a timer: notes a refresh, and says how long to wait for the next."""
-        interval_s = self._stretched_s(loading=False, training=False)
+        interval_s = self._stretched_s(loading=False)
         self.note_refresh()
         return interval_s
 
-    def _stretched_s(self, loading: bool, training: bool) -> float:
-        interval_s, refreshes = self._interval_s, self._refreshes
+    def _stretched_s(self, loading: bool) -> float:
+        refreshes = self._refreshes
         drawn_s = (self._gate.closed_s - refreshes[0][1]) / len(refreshes) if refreshes else 0.0
-        if training or self._gate.delays_training:
-            interval_s = max(interval_s, min(drawn_s / TRAINING_DRAWING_SHARE, interval_s * MOST_SLOWDOWN))
+        longest_s = self._longest_s * (MOST_SLOWDOWN if self._gate.delays_training else 1)
+        interval_s = min(max(drawn_s / self._share, self._shortest_s), longest_s)
         if loading:
             interval_s = max(interval_s, min(drawn_s / LOADING_DRAWING_SHARE, LONGEST_LOADING_WAIT_S))
         return interval_s

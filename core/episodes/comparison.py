@@ -14,7 +14,7 @@ from ..base.numbers import number_text
 from ..base.progress import Progress
 from ..formats.rollscope.rollout_file import INEXACT, is_inexact
 from ..formats.video.opening import CACHE_BYTES
-from ..formats.video.source import Frame
+from ..formats.video.source import Frame, FrameSource
 from ..runs import Floats, KeptEpisode, Run, Video
 from ..runs.signals import NO_REWARDS
 from ..runs.text_episode import TextEpisode
@@ -98,11 +98,25 @@ class EpisodeComparison:
         self, frame: int, mode: ComparisonMode = ComparisonMode.SIDE_BY_SIDE, share: float = 0.5
     ) -> list[Frame]:
         """One for each episode, or one in all where two are merged. One that is over holds its last frame, dimmed."""
-        sources = [episode.frames for episode in self.episodes]
-        held = [source[min(frame, len(source) - 1)] for source in sources]
+        return self._composed([source[at] for source, at in self._places(frame)], frame, mode, share)
+
+    def approach(self, frame: int, mode: ComparisonMode, share: float) -> list[Frame] | None:
+        """As `FrameSource.approach`. A difference has no stand-in, since that of other frames would mislead."""
+        places = self._places(frame)
+        near = [None if mode is ComparisonMode.DIFFERENCE else source.approach(at) for source, at in places]
+        if all(each is None for each in near):
+            return None
+        held = [source[at] if each is None else each for each, (source, at) in zip(near, places, strict=True)]
+        return self._composed(held, frame, mode, share)
+
+    def _places(self, frame: int) -> list[tuple[FrameSource, int]]:
+        return [(episode.frames, min(frame, len(episode.frames) - 1)) for episode in self.episodes]
+
+    def _composed(self, held: list[Frame], frame: int, mode: ComparisonMode, share: float) -> list[Frame]:
         if mode is ComparisonMode.DIFFERENCE and len(held) == 2:
             return [difference(*held)]
-        shown = [each if frame < len(source) else dimmed(each) for each, source in zip(held, sources, strict=True)]
+        lengths = (len(episode.frames) for episode in self.episodes)
+        shown = [each if frame < length else dimmed(each) for each, length in zip(held, lengths, strict=True)]
         return [blend(shown[0], shown[1], share)] if mode is ComparisonMode.BLEND and len(shown) == 2 else shown
 
     def statuses(self, frame: int) -> list[str]:

@@ -1,5 +1,7 @@
 """The episode cursor: which frame is shown, and how it moves while playing."""
 
+from itertools import chain, islice
+
 import numpy as np
 from numpy.typing import ArrayLike
 from psygnal import Signal
@@ -61,6 +63,14 @@ class Playhead:
     @property
     def seconds_to_next_frame(self) -> float:
         return abs(float(self._starts[self.frame + (self.heading > 0)]) - self._time) / self.speed
+
+    def upcoming(self, count: int) -> list[int]:
+        """The next frames, where it plays forwards and is not meant to skip any. There may be fewer, or none."""
+        frames = self._played
+        if not (self.playing and self.heading > 0 and self.speed <= 1 and self.frame in frames):
+            return []
+        following = chain(range(self.frame + 1, frames.stop), range(frames.start, self.frame) if self.looping else ())
+        return list(islice(following, count))
 
     def seek(self, frame: int) -> None:
         """Pauses there."""

@@ -11,7 +11,6 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING
 
-from ..base.refresh_throttle import RefreshThrottle
 from ..remote.following import MirrorStatus
 from ..runs import Problem, Run
 from .mirrors import OpenMirrors, file_problems
@@ -72,6 +71,12 @@ class Follower:
     @property
     def is_loading(self) -> bool:
         return self._delta.loading is not None
+
+    def start(self) -> None:
+        """Imports the readers, in its thread, so that the first folder need not wait. Any request starts it too."""
+        with self._lock:
+            if not self._thread.ident:
+                self._thread.start()
 
     def open(self, path: Path) -> None:
         def request(library: Library) -> None:
@@ -138,9 +143,7 @@ class Follower:
         self._send(counted)
 
     def _send(self, request: Callable[[Library], None]) -> None:
-        with self._lock:
-            if not self._thread.ident:
-                self._thread.start()
+        self.start()
         self._requests.put(request)
 
     def _note_mirror(self, everything: bool) -> None:
@@ -159,10 +162,10 @@ class Follower:
     def _follow(self) -> None:
         from .cache import SourceCache
         from .library import Library
-        from .polling import POLL_S
+        from .polling import POLL_S, PollPace
 
         library = Library(cache=SourceCache())
-        throttle = RefreshThrottle(POLL_S)
+        pace = PollPace()
         while True:
             try:
                 try:
@@ -171,8 +174,8 @@ class Follower:
                 except Empty:
                     if time.monotonic() >= self._next_poll:
                         self._poll(library)
-                        now, throttled_s = time.monotonic(), throttle.next_interval_s()
-                        self._next_poll = now + (POLL_S if now < self._unthrottled_until else throttled_s)
+                        now, paced_s = time.monotonic(), pace.next_interval_s(library.busy)
+                        self._next_poll = now + (min(paced_s, POLL_S) if now < self._unthrottled_until else paced_s)
                     library.work(WORK_SLICE_S)
                     if library.busy and time.monotonic() < self._next_publish:
                         continue

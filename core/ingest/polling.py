@@ -1,13 +1,17 @@
 """When to look at which folder. Change notifications miss NFS and sshfs, so following is by polling."""
 
+import math
 import time
 from collections import deque
 from collections.abc import Collection, Iterator
 from itertools import islice
 
+from ..base.refresh_throttle import RefreshThrottle
 from .directory import Directory
 
 POLL_S = 0.25
+QUICK_POLL_S, QUICK_FOR_S, QUICK_POLLING_SHARE = 0.095, 1.0, 0.05
+"""For a while after a change, polls come this often, if they then take no more than this share of a core."""
 ACTIVE_FOR_S = 300.0
 DORMANT_POLL_S = 30.0
 DORMANT_FOLDERS_PER_POLL = 25
@@ -21,6 +25,23 @@ LONGEST_POLL_S = 0.05
 """The folders that are left are the first in the next poll."""
 FOLLOWING_SHARE = 0.2
 """Of the time, for polls and the reading of their changes, while a first reading waits."""
+
+
+class PollPace:
+    """How long to wait between two polls. For the thread that makes them."""
+
+    def __init__(self) -> None:
+        self._throttle = RefreshThrottle(QUICK_POLL_S, POLL_S)
+        self._changed_at, self._used_s = -math.inf, time.thread_time()
+
+    def next_interval_s(self, has_changes: bool) -> float:
+        """Call after each poll."""
+        used_before_s, self._used_s = self._used_s, time.thread_time()
+        if has_changes:
+            self._changed_at = time.monotonic()
+        is_live = time.monotonic() < self._changed_at + QUICK_FOR_S
+        affordable_s = min((self._used_s - used_before_s) / QUICK_POLLING_SHARE, POLL_S) if is_live else POLL_S
+        return max(self._throttle.next_interval_s(), affordable_s)
 
 
 class PollSchedule:

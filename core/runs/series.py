@@ -33,7 +33,7 @@ class Restart(NamedTuple):
 
 def unwrapped(steps: Steps) -> Steps:
     """A 32-bit counter that passes 2**31 goes on from -2**31. No writer means such a step to be negative."""
-    if steps.min(initial=0) >= -(2**20):
+    if not len(steps) or steps[steps.argmin()] >= -(2**20):  # indexing takes half as long as `min` for a few
         return steps
     return cast(Steps, steps + ((steps < -(2**20)) & (steps >= -(2**31))) * 2**32)
 
@@ -146,6 +146,9 @@ class GrowingArray(Generic[ScalarT]):
         if not len(more):
             return
         end = self._length + len(more)
+        if not self._length and more.dtype == self._store.dtype:  # most never grow again
+            self._store, self._length = more.copy(), end
+            return
         dtype = np.result_type(self._store, more)
         if end > len(self._store) or dtype != self._store.dtype:
             grown = np.empty(int(end * self.GROWTH) + 16, dtype)

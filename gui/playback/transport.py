@@ -17,7 +17,9 @@ from ..widgets.controls import ICON_SIZE, Choice, menu_button
 from ..widgets.labels import LiveLabel
 
 SHORTEST_TICK_MS = 15
-READOUT_EVERY_S = 0.2
+REPLAY_DRAWING_SHARE = 0.35
+"""More than the plots get, so that they give way: a skipped frame shows, and a later point does not."""
+READOUT_EVERY_S = 0.25
 """Beside training. The numbers, plots and seek bar cost twice as much to draw as the picture."""
 ROOMY_WIDTH = 360
 
@@ -31,12 +33,10 @@ class Clock(QObject):
         self._since = 0.0
         self._timer = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._tick)
-        self._throttle = RefreshThrottle(SHORTEST_TICK_MS / 1000)
-        self._throttled_tick_ms = SHORTEST_TICK_MS
+        self._throttle = RefreshThrottle(SHORTEST_TICK_MS / 1000, SHORTEST_TICK_MS / 1000, REPLAY_DRAWING_SHARE)
+        self._shortest_tick_ms = SHORTEST_TICK_MS
         self._next_readout = 0.0
         self._stopped = False
-        self.throttled = False
-        """Draws less, so that training keeps its share of the processor."""
         playhead.changed.connect(self._update_timer)
         playhead.stepped.connect(self._update_timer)
 
@@ -47,15 +47,14 @@ class Clock(QObject):
     def _update_timer(self) -> None:
         if self._playhead.playing and not self._stopped:
             self._since = time.monotonic()
-            shortest = self._throttled_tick_ms if self.throttled else SHORTEST_TICK_MS
-            self._timer.start(max(math.ceil(self._playhead.seconds_to_next_frame * 1000), shortest))
+            self._timer.start(max(math.ceil(self._playhead.seconds_to_next_frame * 1000), self._shortest_tick_ms))
         else:
             self._timer.stop()
 
     def _tick(self) -> None:
         now = time.monotonic()
-        self._throttled_tick_ms = round(1000 * self._throttle.next_interval_s())
-        quietly = self.throttled and now < self._next_readout
+        self._shortest_tick_ms = round(1000 * self._throttle.next_interval_s())
+        quietly = paint_gate.delays_training and now < self._next_readout
         if not quietly:
             self._next_readout = now + READOUT_EVERY_S
         with paint_gate.closed():

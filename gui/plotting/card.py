@@ -19,7 +19,7 @@ from ..shell.theme import SPACE, small_font
 from ..widgets.controls import icon_button
 from ..widgets.labels import ElidedLabel, Label, restyle, tooltip
 from .curve_plot import CurvePlot
-from .drawing import Drawing, DrawingBuilder, PlotRequest
+from .drawing import MANY_RUNS, Drawing, DrawingBuilder, PlotRequest
 from .hover import HoverTable
 from .tracing import Appearance
 
@@ -105,7 +105,7 @@ class PlotCard(QFrame):
         request = PlotRequest(plot, runs, self._plot_style, self._bands(), Appearance.of(self._shell, runs))
         before, self._request = self._request, request
         if request != before:
-            self._runner.run(partial(self._builder.drawing, request), self._take)
+            self._runner.run(partial(self._builder.drawing, request), self._take, in_turn=len(runs) > MANY_RUNS)
         if before and not before.appearance.names.keys() <= request.appearance.names.keys():
             self._take(self._drawing)
         elif request == before or not before:  # else the old points would be painted once more, at twice the cost

@@ -1,9 +1,7 @@
 """All that a plot does for each of its runs, which is kept off the GUI thread."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
-from threading import Lock
 from typing import NamedTuple
 
 from ...core.analysis.curves.axes import AnyAxis
@@ -18,9 +16,7 @@ from .painting.lines import Trace, drawn_lines
 from .tracing import Appearance, Note, note_on, traces_of
 
 MANY_RUNS = 200
-
-_one_crowded_plot = Lock()
-"""Side by side they would only fight over the GIL, with each other and with the window."""
+"""Plots of more are prepared in turn. Side by side they would only fight over the GIL, and all be late."""
 
 
 @dataclass(frozen=True)
@@ -49,18 +45,17 @@ class DrawingBuilder:
 
     def drawing(self, request: PlotRequest, progress: Progress) -> Drawing:
         """The same object as last time, where nothing of this plot has changed."""
-        with _one_crowded_plot if len(request.runs) > MANY_RUNS else nullcontext():
-            style = request.style
-            wanted = [(run, series) for run in progress.over(request.runs) for series in request.plot.series_of(run)]
-            prepared = self._prepare(request, wanted, progress)
-            facts = [(run.parent, run.counter_reductions) for run, _ in wanted]
-            basis = self._prepared, facts, request.appearance, style.has_log_x, style.log_y
-            if not self._drawn or self._drawn[0] != basis:
-                traces = traces_of(wanted, prepared, request.appearance, progress)
-                # The lines remember their extents, so that the window fits its view quickly.
-                y_range(progress.over(drawn_lines(traces)), x_range(trace.curve for trace in traces))
-                self._drawn = basis, Drawing(style.axis, traces, note_on(traces, wanted, style), prepared.pooling)
-            return self._drawn[1]
+        style = request.style
+        wanted = [(run, series) for run in progress.over(request.runs) for series in request.plot.series_of(run)]
+        prepared = self._prepare(request, wanted, progress)
+        facts = [(run.parent, run.counter_reductions) for run, _ in wanted]
+        basis = self._prepared, facts, request.appearance, style.has_log_x, style.log_y
+        if not self._drawn or self._drawn[0] != basis:
+            traces = traces_of(wanted, prepared, request.appearance, progress)
+            # The lines remember their extents, so that the window fits its view quickly.
+            y_range(progress.over(drawn_lines(traces)), x_range(trace.curve for trace in traces))
+            self._drawn = basis, Drawing(style.axis, traces, note_on(traces, wanted, style), prepared.pooling)
+        return self._drawn[1]
 
     def _prepare(self, request: PlotRequest, wanted: Sequence[tuple[Run, Series]], progress: Progress) -> Prepared:
         axis, smoothing = request.style.axis, request.style.smoothing

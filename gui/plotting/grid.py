@@ -95,8 +95,8 @@ class PlotGrid(QScrollArea):
                 self.sections = sections
                 self._arrange(scroll + shift if scroll or hold else 0)
         self._offer_waiting()
-        for (_, plot), card in self.cards.items():
-            self._show_on(card, plot)
+        for slot in sorted(self.cards, key=lambda slot: (self.cards[slot].y(), self.cards[slot].x())):
+            self._show_on(self.cards[slot], slot[1])
 
     def set_plot_size(self, size: PlotSize) -> None:
         """The first plot in view stays in view."""

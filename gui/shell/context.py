@@ -12,14 +12,13 @@ from PySide6.QtWidgets import QWidget
 from ...core.analysis.figures.charts import Chart
 from ...core.base.paint_gate import paint_gate
 from ...core.base.refresh_throttle import RefreshThrottle
-from ...core.runs import Status
 from ...core.workspace.workspace import Workspace
 from .commands import CommandTable
 from .focus_target import FocusTarget
 from .jobs import Jobs, LatestJobRunner
 from .theme import Theme
 
-UPDATE_EVERY_S = 0.25
+SHORTEST_UPDATE_S, LONGEST_UPDATE_S = 0.095, 0.25
 Tone = Literal["", "muted", "good", "warning", "bad"]
 
 
@@ -50,7 +49,7 @@ class Shell(QObject):
         """The names of those that this user has never been shown."""
         self._update_timer = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
         self._update_timer.timeout.connect(self._take_updates)
-        self._throttle = RefreshThrottle(UPDATE_EVERY_S)
+        self._throttle = RefreshThrottle(SHORTEST_UPDATE_S, LONGEST_UPDATE_S)
         self.jobs.failed.connect(self.report)
 
     @property
@@ -93,8 +92,7 @@ class Shell(QObject):
         self.jobs.close()
 
     def _take_updates(self) -> None:
-        training = any(run.status is Status.RUNNING for run in self.workspace.runs.values())
-        if wait_s := self._throttle.wait_s(loading=self.workspace.more_is_coming, training=training):
+        if wait_s := self._throttle.wait_s(loading=self.workspace.more_is_coming):
             self._update_timer.start(math.ceil(wait_s * 1000))
         else:
             self._update_timer.stop()

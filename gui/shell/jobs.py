@@ -36,6 +36,7 @@ class Jobs(QObject):
         """The running jobs that have a label, which the status bar shows with a Cancel button."""
         self._calls: SimpleQueue[Callable[[], object]] = SimpleQueue()
         self._pool = ThreadPoolExecutor(MOST_THREADS, "rollscope-job")
+        self._queue = ThreadPoolExecutor(1, "rollscope-job-in-turn")
         self._running: dict[Progress, Future[None]] = {}
         self._closed = threading.Event()
         self._posted.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
@@ -51,8 +52,9 @@ class Jobs(QObject):
         failed: Callable[[str], object] | None = None,
         label: str = "",
         ended: Callable[[], object] | None = None,
+        in_turn: bool = False,
     ) -> Progress:
-        """`ended` runs last, however the job ended."""
+        """`ended` runs last, however the job ended. Jobs `in_turn` run one at a time, in the order given."""
         progress = Progress()
         if self._closed.is_set():
             return progress
@@ -74,7 +76,7 @@ class Jobs(QObject):
                 outcome = partial(failed or self.failed.emit, describe(error))
             self.post(partial(self._finish, progress, outcome, ended))
 
-        self._running[progress] = self._pool.submit(attempt)
+        self._running[progress] = (self._queue if in_turn else self._pool).submit(attempt)
         return progress
 
     def post(self, call: Callable[[], object]) -> None:
@@ -88,7 +90,9 @@ class Jobs(QObject):
         for progress in self._running:
             progress.cancel()
         started = [future for future in self._running.values() if not future.cancel()]
-        self._pool.shutdown(wait=not wait(started, CLOSE_WITHIN_S).not_done)
+        have_ended = not wait(started, CLOSE_WITHIN_S).not_done
+        for pool in self._pool, self._queue:
+            pool.shutdown(wait=have_ended)
 
     def _deliver(self) -> None:
         if not self._closed.is_set():
@@ -131,9 +135,10 @@ class LatestJobRunner:
         failed: Callable[[str], object] | None = None,
         label: str = "",
         ended: Callable[[], object] | None = None,
+        in_turn: bool = False,
     ) -> None:
         """`ended` runs last, however the job ended, unless it never began."""
-        self._waiting = partial(self._jobs.run, work, done, failed, label, partial(self._end, ended))
+        self._waiting = partial(self._jobs.run, work, done, failed, label, partial(self._end, ended), in_turn)
         if not self._running:
             self._start_next()
 

@@ -85,7 +85,7 @@ class Panel(QWidget):
         """Makes the widgets, in `self.column`. The actions of all commands exist by now."""
 
     def refresh(self) -> None:
-        """Brings the widgets in line with the workspace. It may come four times a second: change only what differs."""
+        """Brings the widgets in line with the workspace. It may come ten times a second: change only what differs."""
 
     def invalidate(self) -> None:
         self._stale = True

@@ -8,6 +8,8 @@ from PySide6.QtGui import QGuiApplication
 
 from ...core.base.paint_gate import paint_gate
 
+FIRST_AFTER_MS = 3000
+"""A launch makes little garbage and much else, which is frozen once it is over."""
 FULL_COLLECTION_EVERY = 600
 LARGE_HEAP_BLOCKS = 1_500_000
 """Searching more makes a pause that is felt, so it waits until the user is elsewhere, or it is long overdue."""
@@ -21,7 +23,7 @@ class GarbageCollector(QObject):
         self._collections = 0
         timer = QTimer(self, interval=100)
         timer.timeout.connect(self._collect)
-        timer.start()
+        QTimer.singleShot(FIRST_AFTER_MS, timer, timer.start)
 
     def _collect(self) -> None:
         if gc.get_count()[0] > gc.get_threshold()[0]:

@@ -61,6 +61,8 @@ def axis_title(axis: AnyAxis) -> str:
 
 def step_axis_unit(run: Run, series: Series) -> StepUnit | None:
     """Environment steps wherever the run can convert the series from end to end, so that tools compare."""
+    if series.step_unit in (None, StepUnit.ENV_STEP):
+        return series.step_unit
     ends = series.steps[[0, -1]].tolist()
     if all(run.convert_step(step, series.step_unit, StepUnit.ENV_STEP) is not None for step in ends):
         return StepUnit.ENV_STEP

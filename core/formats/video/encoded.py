@@ -21,7 +21,7 @@ from .source import DEFAULT_FPS, Frame, FrameSource, VideoInfo
 
 PREFETCH_FRAMES = 60
 APPROACH_S = 0.02
-KEPT_ON_A_JUMP = 8
+KEPT_ON_A_JUMP = 16
 """One in so many frames, for a drag to show. Fresh memory for each would cost as much as decoding it."""
 LARGEST_COUNTED_BYTES = 128 << 20
 """Listing a larger clip takes its header's word for the length, so that a folder of films opens quickly."""

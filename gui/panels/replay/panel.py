@@ -180,7 +180,6 @@ class ReplayPanel(Panel):
             button.setVisible(bool(offer))
         if not (run and mark):
             return
-        self._clock.throttled = any(each.status == Status.RUNNING for each in self.workspace.runs.values())
         self._offer_episodes(run, mark.item)
         self.header.show_episode(kind_of(run, mark.item), position_text(mark, moment), self.workspace.names.of(run))
         self.header.run_name.setToolTip(tooltip(run.name))

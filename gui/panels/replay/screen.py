@@ -56,16 +56,8 @@ class Screen(PictureView):
         """Whether `opening` has come and `opened` has not."""
         self._is_awaiting = False
         self._playhead = playhead
-        self._feed = FrameDecoder(
-            shell.jobs,
-            _FrameRequest.decode,
-            lambda _, frame: self.show_frame(frame),
-            self.show_message,
-            _FrameRequest.approach,
-        )
+        self._feed = FrameDecoder(shell.jobs, playhead, self._request_for, self.show_frame, self.show_message)
         self._open_clip = OpenClip(open_episode)
-        playhead.changed.connect(self._follow)
-        playhead.stepped.connect(self._follow)
         shell.workspace.fetched.connect(self._open_if_fetched)
         self.opening.connect(lambda: setattr(self, "is_opening", True))
         self.opened.connect(lambda: setattr(self, "is_opening", False))
@@ -125,13 +117,14 @@ class Screen(PictureView):
     def _take_episode(self, episode: Episode) -> None:
         self.episode = episode
         self.opened.emit()
-        self._follow()
+        self._feed.follow()
 
     def _fail_to_open(self, message: str) -> None:
         self.show_message(f"This episode cannot be played.\n\n{message}")
         self.opened.emit()
 
-    def _follow(self) -> None:
-        if self.episode:
-            frame, last = self._playhead.frame, len(self.episode.frames) - 1
-            self._feed.ask(_FrameRequest(self.episode, min(frame, last), self._playhead.heading, frame > last))
+    def _request_for(self, frame: int) -> _FrameRequest | None:
+        if not self.episode:
+            return None
+        last = len(self.episode.frames) - 1
+        return _FrameRequest(self.episode, min(frame, last), self._playhead.heading, frame > last)

@@ -26,11 +26,18 @@ class _StageRequest(NamedTuple):
     mode: ComparisonMode
     share: float
 
-    def decode(self) -> list[Frame]:
-        return self.comparison.pictures(self.frame, self.mode, self.share)
+    def decode(self) -> "_Pictures":
+        return self, self.comparison.pictures(self.frame, self.mode, self.share)
+
+    def approach(self) -> "_Pictures | None":
+        near = self.comparison.approach(self.frame, self.mode, self.share)
+        return (self, near) if near else None
 
     def prefetch(self) -> bool:
         return self.comparison.prefetch(self.frame, self.heading)
+
+
+_Pictures = tuple[_StageRequest, list[Frame]]
 
 
 class EpisodePicture(QWidget):
@@ -71,7 +78,7 @@ class Stage(QWidget):
     def __init__(self, shell: Shell, playhead: Playhead, remove: Callable[[int], object]) -> None:
         super().__init__()
         self._shell, self._playhead, self._remove = shell, playhead, remove
-        self._feed = FrameDecoder(shell.jobs, _StageRequest.decode, self._take, self._set_message)
+        self._feed = FrameDecoder(shell.jobs, playhead, self._request_for, self._take, self._set_message)
         self._comparison: EpisodeComparison | None = None
         self._mode, self._share = ComparisonMode.SIDE_BY_SIDE, 0.5
         self.tiles: list[EpisodePicture] = []
@@ -80,7 +87,6 @@ class Stage(QWidget):
         self._grid.setContentsMargins(SPACE, 0, SPACE, 0)
         self._grid.setSpacing(SPACE)
         self._arrangement: object = None
-        playhead.changed.connect(self._follow)
 
     def show_comparison(self, comparison: EpisodeComparison, mode: ComparisonMode, share: float) -> None:
         entries = comparison.entries
@@ -95,7 +101,7 @@ class Stage(QWidget):
         for tile, entry in zip(self.tiles, entries, strict=False):
             tile.title.setText(entry.title)
         self._arrange()
-        self._follow()
+        self._feed.follow()
 
     def freeze(self) -> None:
         """Lets go of the comparison, and keeps its last pictures and titles until the next."""
@@ -138,12 +144,13 @@ class Stage(QWidget):
         height = self.height() / rows - 3 * self.fontMetrics().height()
         return min(self.width() / columns, height * frames.width / frames.height) * (1.2 if rows == 1 else 1)
 
-    def _follow(self) -> None:
-        if self._comparison:
-            frame, heading = self._playhead.frame, self._playhead.heading
-            self._feed.ask(_StageRequest(self._comparison, frame, heading, self._mode, self._share))
+    def _request_for(self, frame: int) -> _StageRequest | None:
+        if not self._comparison:
+            return None
+        return _StageRequest(self._comparison, frame, self._playhead.heading, self._mode, self._share)
 
-    def _take(self, request: _StageRequest, pictures: list[Frame]) -> None:
+    def _take(self, decoded: _Pictures) -> None:
+        request, pictures = decoded
         views = [tile.picture for tile in self.tiles] if request.mode is ComparisonMode.SIDE_BY_SIDE else [self.merged]
         for view, picture in zip(views, pictures, strict=False):
             view.show_frame(picture)

@@ -40,7 +40,7 @@ class _Picture:
         deadline = time.monotonic() + (THRONG_BUDGETS_S[not self.image.isNull()] if is_throng else budget_s)
         with transposed.painter() as painter:
             painter.setFont(small_font(painter.font()))
-            shading = ColumnBarPainter(transposed, painter)
+            shading = ColumnBarPainter(transposed, painter, self.projection.pixel_y)
             lines = LinePainter(painter, self.projection, shading=shading, smooth_edges=not is_throng)
             is_cut_off = False
             for stroke in self._strokes:

@@ -1,6 +1,7 @@
 """Painting dense lines as what they amount to: one bar in each column of pixels."""
 
 import math
+from collections.abc import Callable
 from functools import cache
 from typing import cast
 
@@ -13,9 +14,9 @@ from shiboken6 import wrapInstance
 from ....core.runs import Floats
 
 MOST_WAITING = 128
-FRONT = 8
+FRONT = 6
 """So many lines at the front are painted whole: among fewer, finding what is hidden costs more than painting it."""
-_NO_BAR = [[[-np.inf]], [[np.inf]]]
+_NO_BAR = [[[np.inf]], [[-np.inf]]]
 Pixels = NDArray[np.int32]
 
 
@@ -50,14 +51,14 @@ class TransposedImage:
 class ColumnBarPainter:
     """Collects lines before it paints them, to leave out what later ones hide: in a crowd, most of each."""
 
-    def __init__(self, transposed: TransposedImage, painter: QPainter) -> None:
+    def __init__(self, transposed: TransposedImage, painter: QPainter, pixel_y: Callable[[Floats], Floats]) -> None:
         _check_rect_layout()
-        self.transposed, self._painter = transposed, painter
+        self.transposed, self._painter, self._pixel_y = transposed, painter, pixel_y
         self._bars: list[tuple[int, Floats]] = []
         self._colours: list[QColor] = []
 
     def add(self, first_column: int, ends: Floats, colour: QColor) -> None:
-        """`ends` are a row of bottoms and a row of tops. Columns are the screen's own pixels. It shows by `flush`."""
+        """`ends` are a row of lowest and a row of highest values. Columns are the screen's own pixels."""
         self._bars.append((first_column, ends))
         self._colours.append(colour)
         if len(self._bars) == MOST_WAITING:
@@ -66,9 +67,10 @@ class ColumnBarPainter:
     def flush(self) -> None:
         if not self._bars:
             return
-        heights = np.full((2, len(self._bars), self.transposed.columns), _NO_BAR, np.float32)
+        values = np.full((2, len(self._bars), self.transposed.columns), _NO_BAR)
         for number, (first, ends) in enumerate(self._bars):
-            heights[:, number, first : first + ends.shape[1]] = ends
+            values[:, number, first : first + ends.shape[1]] = ends
+        heights = self._pixel_y(values).astype(np.float32)
         painter = self._painter
         painter.save()
         painter.resetTransform()

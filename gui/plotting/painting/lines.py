@@ -139,16 +139,18 @@ class LinePainter:
             self._name_superseded(trace.curve.superseded[-1], trace.colour)
 
     def draw_main(self, trace: Trace, opacity: float) -> None:
-        colour, curve = faded(trace.colour, opacity), trace.curve
+        curve = trace.curve
         as_points = curve.smooth is curve.raw and (curve.bunched or curve.scattered)
         if as_points:
-            self._draw_points(curve.raw, faded(colour, opacity * 0.5))
+            self._draw_points(curve.raw, faded(trace.colour, opacity * 0.5))
         # In a crowd, opaque bars look much the same, and leave far less of the lines behind them to be painted.
         is_shaded = opacity == CROWD_OPACITY and not as_points and self._shade(curve.line, trace.colour, bold=False)
         if not (is_shaded or (as_points and curve.scattered)):
-            self._draw(curve.line, colour, bold=opacity == 1, dots=not curve.bunched)
-        self._draw_branch(trace, colour)
-        self._draw_non_finite(trace.curve, colour)
+            self._draw(curve.line, faded(trace.colour, opacity), bold=opacity == 1, dots=not curve.bunched)
+        if trace.forked_at:
+            self._draw_branch(trace.forked_at, curve.line, faded(trace.colour, opacity))
+        if len(curve.non_finite_x):
+            self._draw_non_finite(curve, faded(trace.colour, opacity))
 
     def draw_band(self, data: Aggregate, colour: QColor, opacity: float = 0.22) -> None:
         paint_band(self._painter, data, colour, self._projection, opacity)
@@ -189,8 +191,8 @@ class LinePainter:
         else:
             # Qt draws hairlines a hundred times faster than wide ones, so a bold line is several hairlines.
             painter.setPen(QPen(colour, 0))
-            for shift in self._thickening if bold and not dense else [QPointF()]:
-                painter.drawPolyline(polygon.translated(shift))
+            for hairline in map(polygon.translated, self._thickening) if bold and not dense else [polygon]:
+                painter.drawPolyline(hairline)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         if (dots and len(x) <= FEW_POINTS) or x[0] == x[-1]:
             painter.setPen(QPen(colour, 7 if len(line) == 1 else 4, c=Qt.PenCapStyle.RoundCap))
@@ -219,10 +221,9 @@ class LinePainter:
             return False
         if not (bars := line.bars(*projection.x, self._columns)):
             return False
-        ends = projection.pixel_y(bars.ends)
-        if bold and (ends[0] - ends[1]).sum() < TALL_PIXELS * ends.shape[1]:
+        if bold and np.subtract(*projection.pixel_y(bars.ends)).mean() < TALL_PIXELS:
             return False
-        self._shading.add(bars.first, ends, colour)
+        self._shading.add(bars.first, bars.ends, colour)
         return True
 
     def _name_superseded(self, tail: Line, colour: QColor) -> None:
@@ -234,10 +235,9 @@ class LinePainter:
             painter.setPen(faded(colour, 0.8))
             painter.drawText(QPointF(x, max(end.y() - 6, area.top() + metrics.ascent())), text)
 
-    def _draw_branch(self, trace: Trace, colour: QColor) -> None:
-        line = trace.curve.line
-        if trace.forked_at and len(line):
-            start, end = self._projection.point(*trace.forked_at), self._projection.point(line.x[0], line.y[0])
+    def _draw_branch(self, forked_at: tuple[float, float], line: Line, colour: QColor) -> None:
+        if len(line):
+            start, end = self._projection.point(*forked_at), self._projection.point(line.x[0], line.y[0])
             self._painter.setPen(QPen(colour, 1.5))
             self._painter.setBrush(Qt.BrushStyle.NoBrush)
             self._painter.drawLine(start, end)
@@ -245,7 +245,7 @@ class LinePainter:
 
     def _draw_non_finite(self, curve: Curve, colour: QColor) -> None:
         """A cross at the top for NaN; an arrowhead at the top or the bottom for an infinity."""
-        start, stop = curve.non_finite_x.searchsorted(self._projection.x) if len(curve.non_finite_x) else (0, 0)
+        start, stop = curve.non_finite_x.searchsorted(self._projection.x)
         if start == stop:
             return
         area, painter = self._projection.area, self._painter

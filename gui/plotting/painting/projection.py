@@ -29,19 +29,28 @@ class Projection:
         """`x` in the axis's own coordinates."""
         return (math.log10(self.x[0]), math.log10(self.x[1])) if self.log_x else self.x
 
+    @cached_property
+    def _origin(self) -> tuple[float, float]:
+        return self.area.left(), self.area.bottom()
+
+    @cached_property
+    def _scales(self) -> tuple[float, float]:
+        """In pixels for each unit of the axes."""
+        (left, right), (low, high) = self.x_along, self.y
+        return self.area.width() / (right - left), -self.area.height() / (high - low)
+
     def pixel_x(self, x: ArrayLike) -> Floats:
         """What a log axis cannot show lies far to its left."""
-        left, right = self.x_along
         along = np.log10(np.maximum(x, _TINIEST)) if self.log_x else np.asarray(x)
-        return self.area.left() + (along - left) * (self.area.width() / (right - left))
+        return self._origin[0] + (along - self.x_along[0]) * self._scales[0]
 
     def pixel_y(self, y: ArrayLike) -> Floats:
         """What a log axis cannot show falls off its bottom."""
         with np.errstate(divide="ignore", over="ignore"):
             pixels = np.array(np.log10(np.maximum(y, 0)) if self.log_y else y, np.float64)
             pixels -= self.y[0]
-            pixels *= -self.area.height() / (self.y[1] - self.y[0])
-        pixels += self.area.bottom()
+            pixels *= self._scales[1]
+        pixels += self._origin[1]
         # `clip` costs more than all the rest, and a crowded plot comes here for every line.
         return np.minimum(np.maximum(pixels, -_FAR_PIXELS, out=pixels), _FAR_PIXELS, out=pixels)
 

@@ -4,7 +4,7 @@ import pytest
 
 from rollscope.core.base import paint_gate, refresh_throttle
 from rollscope.core.base.paint_gate import PaintGate
-from rollscope.core.base.refresh_throttle import TRAINING_DRAWING_SHARE, RefreshThrottle
+from rollscope.core.base.refresh_throttle import DRAWING_SHARE, RefreshThrottle
 
 
 @pytest.fixture
@@ -15,11 +15,9 @@ def clock(monkeypatch):
     return clock
 
 
-@pytest.mark.parametrize(
-    ("cost_s", "settles_at_s"), [(0.001, 0.04), (0.012, 0.012 / TRAINING_DRAWING_SHARE), (1, 0.16)]
-)
+@pytest.mark.parametrize(("cost_s", "settles_at_s"), [(0.001, 0.04), (0.012, 0.012 / DRAWING_SHARE), (1, 0.16)])
 def test_updates_slow_down_until_training_has_its_share_and_recover_after_it(clock, cost_s, settles_at_s):
-    throttle = RefreshThrottle(0.04, gate := PaintGate())
+    throttle = RefreshThrottle(0.04, 0.04, gate=(gate := PaintGate()))
     for _ in range(300):
         gate.note_training()
         clock.now += (wait_s := throttle.next_interval_s())
@@ -30,19 +28,20 @@ def test_updates_slow_down_until_training_has_its_share_and_recover_after_it(clo
 
 
 def test_one_costly_frame_is_spread_over_the_refreshes_around_it(clock):
-    throttle, waits_s = RefreshThrottle(0.04, gate := PaintGate()), []
+    throttle, waits_s = RefreshThrottle(0.04, 0.04, gate=(gate := PaintGate())), []
     for number in range(100):
         gate.note_training()
         waits_s.append(throttle.next_interval_s())
         clock.now += waits_s[-1]
-        gate.closed_s += 0.03 if number == 50 else 0.004
+        gate.closed_s += 0.04 if number == 50 else 0.004
     assert 0.04 < max(waits_s) < 0.05
 
 
 @pytest.mark.parametrize(
     ("drawn_s", "loading", "training", "interval_s"),
     [
-        (0.01, True, True, 0.25),
+        (0.01, True, True, 0.1),
+        (0.024, False, False, 0.2),
         (0.2, False, False, 0.25),
         (0.06, False, True, 0.5),
         (0.5, False, True, 1),
@@ -51,12 +50,14 @@ def test_one_costly_frame_is_spread_over_the_refreshes_around_it(clock):
     ],
 )
 def test_news_waits_until_the_drawing_of_the_last_is_paid_for(clock, drawn_s, loading, training, interval_s):
-    throttle = RefreshThrottle(0.25, gate := PaintGate())
+    throttle = RefreshThrottle(0.1, 0.25, 0.12, gate := PaintGate())
+    if training:
+        gate.note_training()
     gate.closed_s += 100
-    assert throttle.wait_s(loading=loading, training=training) == 0
+    assert throttle.wait_s(loading=loading) == 0
     throttle.note_refresh()
     gate.closed_s += drawn_s
     clock.now += drawn_s
-    assert throttle.wait_s(loading=loading, training=training) == pytest.approx(interval_s - drawn_s)
+    assert throttle.wait_s(loading=loading) == pytest.approx(interval_s - drawn_s)
     clock.now += interval_s
-    assert throttle.wait_s(loading=loading, training=training) == 0
+    assert throttle.wait_s(loading=loading) == 0

@@ -77,3 +77,17 @@ def test_a_quiet_advance_is_told_only_to_the_picture_unless_it_ends_the_clip():
     playhead.advance(0.15, quietly=True)
     playhead.advance(1, quietly=True)
     assert told == [("stepped", 1), ("changed", 2)]
+
+
+def test_the_upcoming_frames_are_those_that_playing_reaches():
+    playhead = playhead_of([1] * 9)
+    playhead.mark(2, 5)
+    playhead.seek(4)
+    assert playhead.upcoming(3) == []
+    playhead.play()
+    assert playhead.upcoming(8) == [5, 2, 3]
+    assert frames_after(playhead, 1, 1.5) == [5, 2]
+    playhead.set_looping(False)
+    assert playhead.upcoming(8) == [3, 4, 5, 6, 7, 8]
+    playhead.set_speed(2)
+    assert playhead.upcoming(8) == []

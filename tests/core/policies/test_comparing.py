@@ -11,9 +11,11 @@ from rollscope.core.base.progress import Progress
 from rollscope.core.episodes.bookmarks import read_bookmarks, set_bookmark
 from rollscope.core.episodes.comparison import ComparedEpisode, ComparisonMode, EpisodeComparison, export_comparison
 from rollscope.core.episodes.highlights import HighlightKind, highlights, td_errors
+from rollscope.core.formats.video import encoded
 from rollscope.core.formats.video.opening import probe_video
 from rollscope.core.formats.video.writing import write_video
 from rollscope.core.runs.signals import EpisodeSignals
+from support.clips import number_in, write_clip
 
 
 def entry(path, levels, size=(16, 16)):
@@ -105,3 +107,16 @@ def test_bookmarks_are_kept_by_episode_and_a_newer_file_is_left_alone(pair, roll
     with pytest.raises(InputError, match="newer Rollscope"):
         set_bookmark("run", video, 2, "lost")
     assert file.read_text() == newer
+
+
+def test_a_jump_shows_stand_ins_side_by_side_but_no_difference_of_them(tmp_path, monkeypatch):
+    monkeypatch.setattr(encoded, "APPROACH_S", 0)
+    long = probe_video(write_clip(tmp_path / "long.mp4", 100, keyframe_every=1000))
+    pair = ComparedEpisode("run", long, "long"), entry(tmp_path / "short.mp4", [200, 200])
+    with closing(EpisodeComparison(pair)) as comparison:
+        assert comparison.approach(90, ComparisonMode.DIFFERENCE, 0.5) is None
+        shown = []
+        while near := comparison.approach(90, ComparisonMode.SIDE_BY_SIDE, 0.5):
+            shown.append(number_in(near[0]))
+        assert shown == sorted(shown)
+        assert 70 < shown[-1] < number_in(comparison.pictures(90)[0]) == 90

@@ -30,12 +30,12 @@ def difference(sheet, picture):
 def test_shaded_lines_look_like_their_bars_painted_one_by_one(qapp, ratio, lines, alphas):
     random, sheet, picture = np.random.default_rng(0), TransposedImage(AREA, ratio), plain_picture(ratio)
     with sheet.painter() as fast, QPainter(picture) as plain:
-        shading = ColumnBarPainter(sheet, fast)
+        shading = ColumnBarPainter(sheet, fast, lambda y: AREA.top() - y.clip(-1e6, 1e6))
         for _ in range(lines):
             colour = QColor(*random.integers(0, 256, 3).tolist(), int(random.integers(*alphas)))
             first = int(random.integers(8))
             rows = np.sort(random.integers(-5, sheet.rows + 5, (2, int(13 * ratio))), axis=0)
-            shading.add(first, AREA.top() + (rows[::-1] + 0.5) / ratio, colour)
+            shading.add(first, -(rows[::-1] + 0.5) / ratio, colour)
             for column, (top, bottom) in enumerate(rows.T.tolist(), first):
                 plain.fillRect(column, top, 1, bottom + 1 - top, colour)
         shading.flush()

@@ -190,6 +190,17 @@ def test_a_latest_job_runner_skips_what_was_overtaken(open_window):
     assert results == [0, 4]
 
 
+def test_jobs_in_turn_wait_for_each_other_and_hold_up_no_others(open_window):
+    driver, begun, go = open_window(), [], threading.Event()
+    for number in range(3):
+        driver.shell.jobs.run(lambda _, number=number: begun.append(number) or go.wait(), in_turn=True)
+    driver.shell.jobs.run(lambda _: begun.append("other"))
+    driver.wait_until(lambda: set(begun) == {0, "other"})
+    go.set()
+    driver.settle()
+    assert begun[2:] == [1, 2]
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("floating", [False, True])
 def test_a_list_keeps_the_keys_that_a_command_has_too(open_window, logs, floating):

@@ -274,3 +274,20 @@ def test_the_frame_and_the_speed_come_back_at_the_next_launch(replay, open_windo
     panel = open_window().panel("replay")
     assert (panel.chooser.currentText(), number_on(panel), panel.transport.speed.value) == ("Step 2,100", 10, 2)
     assert panel.minimumSizeHint().width() <= 300
+
+
+def test_pictures_that_were_made_ahead_are_those_of_the_playhead(replay, run):
+    driver, panel = replay(run)
+    playhead, at_once = panel.playhead, []
+    panel._clock.set_stopped(True)
+    playhead.mark(5, 25)
+    playhead.play()
+    for _ in range(30):
+        playhead.advance(playhead.seconds_to_next_frame + 1e-6)
+        at_once.append(number_in(panel.screen_view.frame) == playhead.frame)
+        driver.wait_until(lambda: not driver.shell.jobs.busy)
+        assert number_on(panel) == playhead.frame
+    assert all(at_once[1:])
+    playhead.seek(3)
+    driver.settle()
+    assert number_on(panel) == 3

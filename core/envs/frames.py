@@ -1,5 +1,6 @@
 """A picture of each step of an episode, also for an environment that draws none."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, cast
 
@@ -59,7 +60,7 @@ def frame_of(env: Env, observation: object) -> Frame:
 def render_warning(env: Env, error: Exception) -> str:
     warning = f"The episode shows the observation, because the environment could not render: {describe(error)}."
     hint = " Without a display, MuJoCo needs libegl1 or libosmesa6, and MUJOCO_GL=egl, =osmesa or unset."
-    return warning + hint if hasattr(env.unwrapped, "mujoco_renderer") else warning
+    return warning + hint if hasattr(env.unwrapped, "mujoco_renderer") and sys.platform == "linux" else warning
 
 
 def _stretched(frame: Frame, height: int, width: int) -> Frame:

@@ -3,10 +3,13 @@
 import os
 import subprocess
 import sys
+import threading
 from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from typing import Any
+
+from ..base.errors import InputError
 
 _HEADLESS_BACKENDS = "egl", "osmesa"
 _TRIAL = "import mujoco; context = mujoco.GLContext(1, 1); context.make_current(); context.free()"
@@ -20,6 +23,12 @@ def choose_backend() -> None:
     is_left_to_us = sys.platform == "linux" and not any(map(os.environ.get, ("MUJOCO_GL", "DISPLAY")))
     if is_left_to_us and (backend := _headless_backend()):
         os.environ["MUJOCO_GL"] = backend
+
+
+def check_thread() -> None:
+    """Before MuJoCo first draws. It opens a hidden window, for which macOS aborts any thread but the main one."""
+    if sys.platform == "darwin" and threading.current_thread() is not threading.main_thread():
+        raise InputError('on macOS, MuJoCo draws only in a main thread: use the executor "process"')
 
 
 @cache

@@ -8,7 +8,7 @@ from weakref import WeakSet
 
 import gymnasium as gym
 
-from .opengl import choose_backend, simplify_without_gpu
+from .opengl import check_thread, choose_backend, simplify_without_gpu
 from .team.env import is_team
 
 _lock = threading.RLock()
@@ -45,6 +45,7 @@ class GuardedRendering(gym.Wrapper[Any, Any, Any, Any]):
             # A viewer that is there already may be drawing the observations.
             is_first = renderer and renderer.viewer is None
             if is_first:
+                check_thread()
                 choose_backend()
             try:
                 frame = self.env.render()

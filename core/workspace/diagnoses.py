@@ -1,5 +1,6 @@
 """The health of every open run, and the doctor's findings for those that are asked about."""
 
+import logging
 import math
 import time
 from collections.abc import Iterable
@@ -9,6 +10,7 @@ from psygnal import Signal
 
 from ..analysis.diagnosis.findings import Finding
 from ..analysis.diagnosis.health import Health, HealthState, health
+from ..base.errors import describe
 from ..base.progress import Progress
 from ..runs import Run
 from .background import LatestTask
@@ -21,12 +23,16 @@ RECHECK_S = {HealthState.LIVE: 5.0, HealthState.IDLE: 900.0, HealthState.SILENT:
 BATCH_S = 0.5
 """Of processor time, so that a busy machine does not multiply the refreshes that follow each batch."""
 
+log = logging.getLogger(__name__)
+
 
 class Judged(NamedTuple):
     run: Run
     at: float
     health: Health
     findings: list[Finding] | None
+    failure: str = ""
+    """Why there are no findings, where looking for them failed."""
 
 
 class Diagnoses:
@@ -96,7 +102,14 @@ class Diagnoses:
         while waiting and time.thread_time() < start + BATCH_S:
             progress.check()
             run, is_wanted = waiting.pop()
-            found.append(Judged(run, time.monotonic(), health(run), diagnose(run) if is_wanted else None))
+            began, state = time.monotonic(), None
+            try:
+                state = health(run)
+                found.append(Judged(run, began, state, diagnose(run) if is_wanted else None))
+            except Exception as error:  # one odd run must not cost the others their health
+                log.exception("Judging %s failed", run.name)
+                failure = f"it could not be judged: {describe(error)}"
+                found.append(Judged(run, began, state or Health(HealthState.IDLE, failure), [], failure))
         return found
 
     def _take(self, found: list[Judged]) -> None:

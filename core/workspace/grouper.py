@@ -6,6 +6,7 @@ from functools import partial
 from psygnal import Signal
 
 from ..analysis.seeds.grouping import Group, Rule, group_runs, with_methods
+from ..base.errors import InputError
 from ..base.progress import Progress
 from ..runs import Run
 from ..runs.distinct_names import with_distinct_names
@@ -34,15 +35,20 @@ class Grouper:
         runs.runs_changed.connect(self._regroup)
         runs.loading_changed.connect(self._regroup)
 
-    def try_rule(self, rule: Rule, task: LatestTask, then: Callable[[list[Group]], object]) -> None:
-        """Works out in `task` which groups `rule` would give, and hands them to `then`."""
+    def try_rule(
+        self, rule: Rule, task: LatestTask, then: Callable[[list[Group]], object], refused: Callable[[str], object]
+    ) -> None:
+        """Works out in `task` which groups `rule` would give, and hands them to `then`, or why not to `refused`."""
         runs = self._runs_for(rule)
 
-        def work(progress: Progress) -> list[Group]:
+        def work(progress: Progress) -> list[Group] | str:
             named = with_distinct_names(runs)
-            return with_methods(group_runs(named, rule, progress=progress), named, rule, progress)
+            try:
+                return with_methods(group_runs(named, rule, progress=progress), named, rule, progress)
+            except InputError as error:
+                return str(error)
 
-        task.run(work, then)
+        task.run(work, lambda found: refused(found) if isinstance(found, str) else then(found))
 
     def _runs_for(self, rule: Rule) -> list[Run]:
         """A pattern goes by the names shown. Otherwise a run that the user renames stays in its group."""
@@ -63,9 +69,8 @@ class Grouper:
             self.is_behind = True
             return
         runs = self._runs_for(rule)
-        if runs and not workspace.loading and not rule.fits(runs):  # such as one left from other logs
-            self.rule_dropped.emit(f"Grouped by config, as no run has {rule.pattern or ' or '.join(rule.keys)}")
-            self._grouping.change(rule=Rule())
+        if runs and not workspace.loading and (misfit := _why_unfit(rule, runs)):
+            self._drop_rule(rule, misfit)
             return
         asked = (
             rule,
@@ -76,9 +81,14 @@ class Grouper:
             self._asked = asked
             self._is_working = True
             self.is_behind |= len(runs) - len(self._grouping.name_of) > MOST_RUNS_WHILE_LOADING
-            self.try_rule(rule, self._task, partial(self._take, asked))
+            self.try_rule(rule, self._task, partial(self._take, asked), partial(self._drop_rule, rule))
         elif not self._is_working:
             self._catch_up()
+
+    def _drop_rule(self, rule: Rule, cause: str) -> None:
+        if rule == self._grouping.rule:
+            self.rule_dropped.emit(f"Grouped by config, as {cause}")
+            self._grouping.change(rule=Rule())
 
     def _take(self, asked: tuple[object, ...], groups: list[Group]) -> None:
         self._is_working = asked is not self._asked
@@ -91,3 +101,11 @@ class Grouper:
         if self.is_behind:
             self.is_behind = False
             self.caught_up.emit()
+
+
+def _why_unfit(rule: Rule, runs: list[Run]) -> str:
+    """As a rule may be that is left from other logs."""
+    try:
+        return "" if rule.fits(runs) else f"no run has {rule.pattern or ' or '.join(rule.keys)}"
+    except InputError as error:
+        return str(error)

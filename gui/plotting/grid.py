@@ -74,10 +74,6 @@ class PlotGrid(QScrollArea):
         """A pointer that has lain still since the grid appeared under it points at nothing."""
         return self._entered_at not in (None, QCursor.pos())
 
-    def card_for(self, title: str) -> PlotCard | None:
-        """If it is in view."""
-        return next((card for card in self.cards.values() if card.plot.title == title), None)
-
     def show_sections(self, sections: Sequence[Section], runs: Sequence[Run], hold: bool = False) -> None:
         """With `hold`, new plots wait if they would move the one under the pointer."""
         self._runs, self._waiting = runs, None

@@ -118,6 +118,8 @@ class SavedState(QObject):
 
     def last_save(self) -> Callable[[], None]:
         """Takes the state now, and gives the call that writes it once the window has gone."""
+        if not self._timer.isActive():  # a launch that failed before all was restored has nothing worth keeping
+            return lambda: None
         self._timer.stop()
         sections = self._sections()
 

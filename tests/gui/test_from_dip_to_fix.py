@@ -16,6 +16,7 @@ from rollscope.core.analysis.curves.plots import EPISODE_RETURN, Plot
 from rollscope.core.analysis.diagnosis.incidents import IncidentKind
 from rollscope.core.policies import running
 from support.training_ui import answer, fill, shown_dialog
+from support.window import card_for
 
 RETURN = "episode/return"
 PAGE = Path(__file__).parents[2] / "docs/from-dip-to-fix.md"
@@ -120,7 +121,7 @@ def compare_the_layers(driver, causes):
 
 def fork(driver, causes, parent):
     driver.click(causes.buttons["fork"])
-    assert driver.window.panels["curves"].grid.card_for(EPISODE_RETURN.title)
+    assert card_for(driver.window.panels["curves"], EPISODE_RETURN.title)
     dialog = shown_dialog(driver)
     assert "The schedule of learning" in dialog.facts.text()
     fill(driver, dialog, {"learning_rate": "1e-4"} | ({} if PICTURES else {"steps": BREAKS_AT + 2048}))

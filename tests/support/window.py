@@ -14,6 +14,11 @@ from rollscope.gui.window.window import Window
 LEFT, NO_MODIFIER = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 
 
+def card_for(board, title):
+    """If it is in view."""
+    return next((card for card in board.grid.cards.values() if card.plot.title == title), None)
+
+
 class Driver:
     def __init__(self, qtbot, paths):
         self._qtbot = qtbot
@@ -93,7 +98,7 @@ class Driver:
         self.settle()
 
     def plot(self, title, panel="curves"):
-        return self.panel(panel).grid.card_for(title).graph
+        return card_for(self.panel(panel), title).graph
 
     def click_curve(self, title, x, y):
         graph = self.plot(title)

@@ -14,6 +14,7 @@ from .experiments import Experiment, experiments_of
 from .run_names import shared_folders, stems_of
 
 MOST_KEYS_IN_A_NAME = 3
+LONGEST_SEARCH_S = 0.05
 UNSET = "unset"
 _PREFERRED_KEYS = ("algo", "algorithm", *ENVIRONMENT_KEYS)
 
@@ -33,11 +34,22 @@ class Rule:
         except (re.error, OverflowError) as error:
             raise InputError(f"the pattern {self.pattern} is not a regular expression: {error}") from error
 
+    def found_in(self, name: str) -> str | None:
+        """What the pattern's groups match, or else all of it."""
+        import regex  # Unlike `re`, it can give up. A search holds the GIL, and so the window.
+
+        try:
+            match = regex.search(self.pattern, name, timeout=LONGEST_SEARCH_S)
+        except TimeoutError as error:
+            cause = "repeats within repeats can take for ever, so simplify it"
+            raise InputError(f"the pattern {self.pattern} takes too long on {name}: {cause}") from error
+        return match and (", ".join(filter(None, match.groups())) or match[0])
+
     def fits(self, runs: Sequence[Run]) -> bool:
         """Whether it has anything to go by."""
         if self.keys:
             return any(key in run.hparams for run in runs for key in self.keys)
-        return any(re.search(self.pattern, run.name) for run in runs)
+        return not self.pattern or any(self.found_in(run.name) is not None for run in runs)
 
 
 @dataclass(frozen=True)
@@ -112,8 +124,7 @@ def _name_by_rule(run: Run, rule: Rule) -> str:
     """A run that the pattern misses stands alone."""
     if rule.keys:
         return ", ".join(f"{key}={setting_text(run.hparams.get(key, UNSET), digits=12)}" for key in rule.keys)
-    match = re.search(rule.pattern, run.name)
-    return (match and (", ".join(filter(None, match.groups())) or match[0])) or run.name
+    return rule.found_in(run.name) or run.name
 
 
 def _namings(runs: Sequence[Run], experiments: Sequence[Experiment], across_environments: bool) -> list[_Naming]:

@@ -10,7 +10,6 @@ _OBSERVATION_OF = {
     "Rollscope/FactoryDict-v0": "dict",
 }
 MULTI_ROBOT_ID = "Rollscope/MultiRobotFactory-v0"
-FACTORY_IDS = (*_OBSERVATION_OF, MULTI_ROBOT_ID)
 
 
 def register_envs() -> None:

@@ -130,6 +130,8 @@ class DoctorPanel(Panel):
     def _emptiness(self, run: Run | None, findings: list[Finding] | None) -> str:
         if not run:
             return self.why_no_runs(PURPOSE)
+        if (judged := self._diagnoses.judged(run.id)) and judged.failure:
+            return f"{judged.failure[0].upper()}{judged.failure[1:]}"
         return "Looking…" if findings is None else NOTHING_FOUND if has_learning_curves(run) else NOTHING_TO_JUDGE
 
     def _show_cards(self, findings: list[Finding]) -> None:

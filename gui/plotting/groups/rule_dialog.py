@@ -1,6 +1,7 @@
 """Asks what to group runs by, and shows the groups that would come of it."""
 
 from collections.abc import Iterable
+from functools import partial
 
 from PySide6.QtWidgets import QDialogButtonBox, QLineEdit, QRadioButton, QVBoxLayout
 
@@ -79,7 +80,8 @@ class RuleDialog(Dialog):
             self._set_message(str(error), usable=False)
         else:
             self._set_message(self.preview.text(), usable=True)
-            self._workspace.grouper.try_rule(rule, self._runner, self._show_groups)
+            refuse = partial(self._set_message, usable=False)
+            self._workspace.grouper.try_rule(rule, self._runner, self._show_groups, refuse)
 
     def _show_groups(self, groups: list[Group]) -> None:
         names = [f"{group.name} (n={len(group.run_ids)})" for group in groups[:NAMES_IN_PREVIEW]]

@@ -7,10 +7,10 @@ import pytest
 from gymnasium.utils.env_checker import check_env, data_equivalence
 
 from rollscope import InputError
-from rollscope.core.envs.factory import EPISODE_STEPS, FACTORY_IDS
+from rollscope.core.envs.factory import EPISODE_STEPS
 from rollscope.core.envs.factory.floor import DISTANCES, FREE_TILES, Floor
 
-VECTOR, IMAGE, DICT, _ = FACTORY_IDS
+VECTOR, IMAGE, DICT = (f"Rollscope/Factory{kind}-v0" for kind in ("", "Image", "Dict"))
 UP, RIGHT, DOWN, LEFT, CLEAN = range(5)
 
 

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 import rollscope as rs
-from rollscope.core.envs.factory import FACTORY_IDS
 
 
 class Counting(gym.Env):
@@ -130,7 +129,9 @@ def test_copies_form_a_grid_with_spare_tiles_black(logger, videos):
 @pytest.mark.slow
 def test_frames_come_from_spawned_processes(logger, videos):
     def make():
-        return rs.PixelRender(gym.make(f"rollscope.core.envs.factory:{FACTORY_IDS[0]}", render_mode="rgb_array"), key)
+        return rs.PixelRender(
+            gym.make("rollscope.core.envs.factory:Rollscope/Factory-v0", render_mode="rgb_array"), key
+        )
 
     key = ("camera", "top")
     envs = gym.vector.AsyncVectorEnv([make, make], context="spawn")

@@ -29,3 +29,22 @@ def test_a_run_goes_silent_with_no_change_to_its_files_and_then_passes_the_filte
         assert len(workspace.shown) == 1
     finally:
         workspace.stop()
+
+
+def test_a_run_that_cannot_be_judged_says_so_and_costs_no_other_its_health(tmp_path, monkeypatch):
+    monkeypatch.setattr(diagnoses, "health", lambda run: health.health(run) if run.name != "b" else 1 / 0)
+    for name in "abc":
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "progress.csv").write_text("time/total_timesteps,rollout/ep_rew_mean\n1,2\n3,4\n")
+    workspace, give_up = Workspace(), time.monotonic() + 30
+    try:
+        workspace.open([tmp_path])
+        while len(workspace.diagnoses.health) < 3:
+            assert time.monotonic() < give_up
+            time.sleep(0.01)
+            workspace.catch_up()
+        a, b, c = (workspace.diagnoses.health[run_id] for run_id in workspace.runs)
+        assert a.state is c.state is health.HealthState.LIVE
+        assert "could not be judged: ZeroDivisionError" in b.text
+    finally:
+        workspace.stop()

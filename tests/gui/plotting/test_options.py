@@ -9,6 +9,7 @@ from rollscope.core.analysis.curves.smoothing import Smoothing
 from rollscope.gui.plotting.options_popup import OptionsPopup
 from support.live import age
 from support.simple_logs import write_run
+from support.window import card_for
 
 pytestmark = pytest.mark.slow
 
@@ -18,7 +19,7 @@ def test_a_plot_takes_its_own_axes_and_limits_and_a_view_brings_them_back(open_w
     driver = open_window(write_run(tmp_path / "run", curves))
     board, graph, other = driver.panel("curves"), driver.plot("loss"), driver.plot("updates")
     untouched = other.projection
-    board.grid.card_for("loss").options_button.click()
+    card_for(board, "loss").options_button.click()
     popup = driver.dialog(OptionsPopup)
     popup.axis.showPopup()
     popup.axis.hidePopup()

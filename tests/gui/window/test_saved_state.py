@@ -11,6 +11,7 @@ from rollscope.core.base.saved_state import from_json_values, to_json_values
 from rollscope.core.workspace.open_runs import WorkspaceState
 from rollscope.gui.window.saved_state import SavedSections
 from support.episodes import write_episode, write_returns
+from support.window import card_for
 
 pytestmark = pytest.mark.slow
 
@@ -39,7 +40,7 @@ def used(open_window, logs):
     driver = open_window(logs)
     driver.click_curve("episode/return", 1000, 10)
     driver.command("side_by_side.add")
-    driver.window.panels["curves"].grid.card_for("episode/return").pin_button.click()
+    card_for(driver.window.panels["curves"], "episode/return").pin_button.click()
     driver.window.panels["curves"].view.change_style(log_y=True)
     driver.window.close()
     return stored_sections()

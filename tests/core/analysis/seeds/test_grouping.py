@@ -96,6 +96,8 @@ def test_by_hparams_or_by_a_pattern():
     assert groups_of(runs, Rule(pattern=r"(\w+)-")) == {"other": ["other"], "ppo": ["ppo-1", "ppo-2"]}
     with pytest.raises(InputError, match="not a regular expression"):
         Rule(pattern="(")
+    with pytest.raises(InputError, match="takes too long on ppo_lr"):
+        groups_of([run("ppo_lr" * 20 + "!")], Rule(pattern=r"^(\w|\w\w)+$"))
 
 
 def test_a_growing_sweep_switches_grouping_on_and_keeps_its_colours():

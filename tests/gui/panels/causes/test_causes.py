@@ -9,6 +9,7 @@ from PySide6.QtTest import QTest
 from rollscope.core.analysis.curves.plots import Plot
 from rollscope.gui.plotting.trace_plot import MOST_FLAGGED
 from support.simple_logs import write_run
+from support.window import card_for
 
 pytestmark = pytest.mark.slow
 
@@ -40,9 +41,9 @@ def test_a_flag_explains_itself_and_leads_to_the_plot_of_what_moved_first(driver
     assert "not proof" in causes.caption.text()
     assert not causes.buttons["fork"].isEnabled()
 
-    assert curves.grid.card_for(CAUSE) is None
+    assert card_for(curves, CAUSE) is None
     driver.click(causes.list, causes.list.visualItemRect(causes.list.item(0)).center())
-    assert curves.grid.card_for(CAUSE)
+    assert card_for(curves, CAUSE)
     assert driver.workspace.cursor.moment.step == 13_000
     driver.workspace.curves.reveal(Plot.of_tag(CAUSE))  # afresh, since the outline soon goes
     assert [card.plot.title for card in curves.grid.cards.values() if card.property("outlined")] == [CAUSE]

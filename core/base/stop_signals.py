@@ -11,10 +11,12 @@ from typing import NoReturn
 
 from .crashes import stop_recording_crashes
 
-HANG_UP: tuple[int, ...] = (signal.SIGHUP,) if sys.platform != "win32" else ()
-STOP_SIGNALS: tuple[int, ...] = (signal.SIGINT, signal.SIGTERM, *HANG_UP)
-WARNINGS: tuple[int, ...] = (signal.SIGUSR1, signal.SIGUSR2) if sys.platform != "win32" else ()
+HANG_UP: tuple[int, ...] = ()
+WARNINGS: tuple[int, ...] = ()
 """What a scheduler such as Slurm sends ahead of a time limit. They end a program that does not handle them."""
+if sys.platform != "win32":
+    HANG_UP, WARNINGS = (signal.SIGHUP,), (signal.SIGUSR1, signal.SIGUSR2)
+STOP_SIGNALS: tuple[int, ...] = (signal.SIGINT, signal.SIGTERM, *HANG_UP)
 REPEAT_WITHIN_S = 2.0
 
 

@@ -23,8 +23,8 @@ from ..widgets.labels import Label, tooltip
 
 _CENTRE = Qt.AlignmentFlag.AlignCenter
 _FORMATS = (
-    "TensorBoard, Weights & Biases, MLflow, Stable-Baselines3, Ray Tune and RLlib, TorchRL, Lightning, "
-    "tables, videos and checkpoints.\nNothing in them is changed or run."
+    "From CleanRL, Stable-Baselines3, Isaac Lab, TRL or RLlib, or any logs of TensorBoard, Weights & Biases or MLflow. "
+    "Also tables, datasets, videos and checkpoints.\nNothing in them is changed or run."
 )
 _BUTTONS = {
     "file.open_folder": "Open folder…",

@@ -1,4 +1,4 @@
-"""Drives docs/from-dip-to-fix.md. With ROLLSCOPE_PICTURES=docs/images it also takes that page's screenshots.
+"""Drives docs/from-dip-to-fix.md. With ROLLSCOPE_PICTURES=docs/images it also takes its pictures and the tour.
 
 The dip does not depend on how training goes: a learning rate of 1e4 wrecks any policy.
 """
@@ -10,11 +10,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from gymnasium.envs.classic_control import CartPoleEnv
-from PySide6.QtWidgets import QDialog
+from PySide6.QtWidgets import QDialog, QLineEdit
 
 from rollscope.core.analysis.curves.plots import EPISODE_RETURN, Plot
 from rollscope.core.analysis.diagnosis.incidents import IncidentKind
 from rollscope.core.policies import running
+from support.tour import Tour
 from support.training_ui import answer, fill, shown_dialog
 from support.window import card_for
 
@@ -50,6 +51,20 @@ def picture(driver, name):
         assert driver.window.grab().save(str(PICTURES / f"{name}.png"), quality=0)
 
 
+def click(driver, widget, point=None):
+    driver.tour.point_at(widget, point)
+    driver.click(widget, point)
+
+
+def play(driver, start, end, seconds):
+    """For the tour. Time passes only in it."""
+    frames = np.unique(np.linspace(start, end, 20).round().astype(int)).tolist()
+    for frame in frames if PICTURES else [end]:
+        driver.workspace.playhead.seek(frame)
+        driver.settle()
+        driver.tour.show(seconds=seconds / len(frames))
+
+
 def mean_return(run, start):
     series = run.series[RETURN]
     return np.mean(series.values[series.steps > start])
@@ -65,11 +80,16 @@ def run_the_script():
 def click_the_dip(driver, run):
     series, graph = run.series[RETURN], driver.plot(RETURN)
     at = np.flatnonzero(series.steps > BREAKS_AT + 2048)[0]
-    driver.click(graph, driver.point_on(graph, series.steps[at], series.values[at]))
+    driver.tour.show("A Stable-Baselines3 run has collapsed, and the doctor says: updates too large", 3)
+    driver.tour.show("Click the dip", 0.6)
+    click(driver, graph, driver.point_on(graph, series.steps[at], series.values[at]))
     replayer = driver.window.panels["replay"].replayer
     kept = replayer.item
     assert kept.step == driver.workspace.cursor.moment.step == pytest.approx(series.steps[at], abs=300)
     assert kept.episode_return in series.values[series.steps == kept.step]
+    driver.tour.show("That very episode plays, checked against the original", 1.1)
+    play(driver, 0, driver.workspace.playhead.count - 1, 1.5)
+    driver.tour.show(seconds=1.5)
 
 
 def trust_the_checkpoints(driver, run):
@@ -84,13 +104,16 @@ def trust_the_checkpoints(driver, run):
 def ask_what_moved(driver, causes):
     graph = driver.plot(EPISODE_RETURN.title)
     (flag,) = [flag for flag in graph.flags if flag.incident.kind is IncidentKind.COLLAPSE]
-    driver.click(graph, flag.position(graph.projection).toPoint())
+    driver.tour.show("Click the flag", 0.5)
+    click(driver, graph, flag.position(graph.projection).toPoint())
+    driver.tour.show("What moved? The learning rate went from 0.001 to 10,000", 3.5)
     first = causes.findings.points[0]
     assert (first.tag, first.before, first.after) == ("train/learning_rate", pytest.approx(1e-3), 1e4)
 
 
 def play_before_and_after(driver, causes):
-    driver.click(causes.buttons["play"])
+    driver.tour.show("Play a checkpoint from before the dip beside one from after it", 0.8)
+    click(driver, causes.buttons["play"])
     dialog = shown_dialog(driver, QDialog)
     assert (dialog.env.text(), dialog.trust.isChecked()) == ("CartPole-v1", True)
     driver.click(dialog.start_button)
@@ -100,13 +123,16 @@ def play_before_and_after(driver, causes):
     assert good.seed == bad.seed
     assert good.returns[-1] > bad.returns[-1]
     assert comparison.divergence is not None
-    driver.window.panels["replay"].playhead.seek(bad.steps)
+    play(driver, 0, bad.steps, 1.5)
+    driver.tour.show(seconds=2)
     picture(driver, "dip-side-by-side")
 
 
 def compare_the_layers(driver, causes):
     before, after = causes.checkpoints
-    driver.click(causes.buttons["layers"])
+    driver.tour.show("See which layers changed", 0.5)
+    click(driver, causes.buttons["layers"])
+    driver.tour.show()
     checkpoints = driver.window.panels["checkpoints"]
     assert checkpoints.is_shown
     assert checkpoints.changes.pair == (before.file, after.file)
@@ -120,11 +146,17 @@ def compare_the_layers(driver, causes):
 
 
 def fork(driver, causes, parent):
-    driver.click(causes.buttons["fork"])
+    driver.tour.show("Fork from before the dip, with the learning rate put right", 0.8)
+    click(driver, causes.buttons["fork"])
     assert card_for(driver.window.panels["curves"], EPISODE_RETURN.title)
     dialog = shown_dialog(driver)
     assert "The schedule of learning" in dialog.facts.text()
     fill(driver, dialog, {"learning_rate": "1e-4"} | ({} if PICTURES else {"steps": BREAKS_AT + 2048}))
+    dialog.move(driver.window.geometry().center() - dialog.rect().center())
+    for field in dialog.findChildren(QLineEdit):  # the test's own folder means nothing to a reader
+        field.setPlaceholderText(field.placeholderText().partition(" in /")[0])
+    driver.tour.show(seconds=2)
+    driver.tour.point_at(dialog.start_button)
     dialog.start_button.click()
     answer(driver, "Run it")
     driver.wait_until(
@@ -140,6 +172,8 @@ def picture_the_outcome(driver, parent):
     driver.panel("curves").grid.toggle_enlarged(Plot.of_tag(RETURN))
     driver.panel("training")
     picture(driver, "dip-fixed")
+    driver.tour.show("The child keeps what the parent lost", 4.5)
+    driver.tour.save()
     driver.workspace.selection.make_current(parent.id)
     driver.panel("episodes")
     driver.command("episodes.best")
@@ -154,6 +188,7 @@ def test_from_a_dip_to_the_fork_that_fixes_it(open_window, tmp_path, monkeypatch
     driver = open_window(tmp_path / "logs")
     driver.window.resize(1400, 840)
     driver.settle()
+    driver.tour = Tour(driver.window, PICTURES and PICTURES / "tour.gif")
     parent, causes = driver.run_named("ppo"), driver.window.panels["causes"]
 
     click_the_dip(driver, parent)

@@ -8,9 +8,12 @@ import pytest
 import rollscope as rs
 from rollscope.core.commands import run_command
 from rollscope.core.episodes.datasets.marks import read_marks, set_marks
+from rollscope.core.formats.rollscope.run_file import read_run_file
 from rollscope.core.formats.rollscope.signals_file import read_signals
 from rollscope.core.remote.address import address_of
 from rollscope.core.runs import Parent
+from rollscope.core.runs.text_episode import SCREEN, frames_of_texts
+from rollscope.core.sb3_fork.command_line import repeating_words
 from rollscope.core.training.algorithms.state_files import read_state
 from rollscope.core.workspace.views import read_view
 from support.points import only_run
@@ -96,3 +99,16 @@ def test_a_view_names_its_remote_folder(stored):
 def test_a_figure_is_made_again(stored, tmp_path):
     assert run_command("figure", [str(stored / "more.rollscope"), "--out", str(tmp_path / "figure.csv")]) == 0
     assert "masked" in (tmp_path / "figure.csv").read_text()
+
+
+def test_an_episode_has_what_its_environment_rendered_as_text(stored):
+    frames = frames_of_texts(last_signals(stored / "others/lake").details)
+    assert len(frames) == 3
+    assert all(turn.role == SCREEN and "HFFG" in turn.text for (turn,) in frames)
+
+
+def test_a_fix_of_stable_baselines3_knows_that_it_started_over(stored):
+    run = only_run(stored / "others/sb3-fix")
+    assert (run.status, run.parent.step, run.hparams["learning_rate"]) == ("finished", 0, 1e-5)
+    with pytest.raises(rs.InputError, match="new weights"):
+        repeating_words(run.path, read_run_file(run.path).recipe, stored)

@@ -15,6 +15,7 @@ from types import ModuleType
 import gymnasium as gym
 import msgspec
 import numpy as np
+import stable_baselines3
 from gymnasium.envs.classic_control import cartpole, pendulum
 from gymnasium.envs.toy_text import taxi
 from PySide6.QtWidgets import QApplication
@@ -23,6 +24,7 @@ import rollscope as rs
 from rollscope.core.alerts.detection import AlertKind
 from rollscope.core.analysis.curves.axes import TagAxis, XAxis
 from rollscope.core.analysis.curves.plots import Plot
+from rollscope.core.analysis.diagnosis.findings import Fault, Finding
 from rollscope.core.analysis.expressions.conditions import Condition
 from rollscope.core.analysis.expressions.formulas import Formula
 from rollscope.core.analysis.figures.plots import FigurePlot, SavedFigure
@@ -62,6 +64,7 @@ from rollscope.gui.panels.replay.signal_plots import ChosenPlots
 from rollscope.gui.window.window import Window
 from support.datasets import write_d4rl
 from support.releases import STAND_IN, STORED
+from support.sb3_models import small
 from support.texts import log_hacking, table_of
 
 SMALL = {"hidden": [4], "batch_size": 8, "n_envs": 2, "max_episode_steps": 6, "eval_episodes": 1, "eval_every": 0}
@@ -150,6 +153,22 @@ def write_more_runs(more, logs):
         file.unlink()
 
 
+def write_other_runs(others):
+    """An environment's text, and a run of Stable-Baselines3 without its zips, which are that library's own."""
+    lake = PPO | {"hidden": [1], "max_episode_steps": 2, "env_kwargs": {"render_mode": "ansi"}, "keep_episodes": False}
+    rs.train("FrozenLake-v1", "ppo", 16, 1, others / "lake", **lake)
+    (others / "parent").mkdir()
+    small(stable_baselines3.PPO, "CartPole-v1", n_steps=16, batch_size=16).learn(32).save(others / "parent/model")
+    (parent,) = rs.load(others / "parent")
+    finding = Finding(parent, Fault.UPDATES_TOO_LARGE, 16, StepUnit.ENV_STEP, "", (), "", {"learning_rate": 1e-5})
+    result = rs.try_fix(finding, others, env="CartPole-v1", trust=True)
+    result.fix.path.rename(others / "sb3-fix")
+    for folder in *others.glob("*/checkpoint*"), parent.path, result.control.path:
+        shutil.rmtree(folder)
+    for file in *others.glob("*/provenance.json"), *others.rglob("*.zip"), *others.rglob("*.episodes"):
+        file.unlink()
+
+
 def write_more_view(more):
     window = Window([more], remember=False)
     window.show()
@@ -230,6 +249,7 @@ def main():
         write_additions(ppo, root / "logs")
         write_fork_by_command(ppo, root)
         write_more_runs(root / "more", root / "logs")
+        write_other_runs(root / "others")
         application = QApplication([])
         write_more_view(root / "more")
         write_view_and_settings(ppo, root / "logs")

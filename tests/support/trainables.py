@@ -3,6 +3,7 @@
 import json
 import random
 import time
+from pathlib import Path
 
 import rollscope as rs
 from rollscope.core.formats.rollscope.layout import MODEL_FILE, checkpoint_folders
@@ -60,4 +61,6 @@ def final_weights(folder):
 
 
 def files_of(folder):
-    return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in folder.rglob("*") if path.is_file()}
+    """With their times, but for that of the empty lock, which some versions of filelock truncate as they take it."""
+    files = filter(Path.is_file, folder.rglob("*"))
+    return {path: (path.read_bytes(), path.name == ".lock" or path.stat().st_mtime_ns) for path in files}

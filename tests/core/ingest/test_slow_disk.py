@@ -91,7 +91,8 @@ def test_a_first_reading_goes_before_polls(tmp_path, stats):
 
 def test_settled_pictures_take_turns_while_the_log_beside_them_is_checked_at_every_poll(tmp_path, stats, monkeypatch):
     monkeypatch.setattr(ClipReader, "written_once", True)
-    monkeypatch.setattr(polling, "RESTING_FILES_A_SECOND", 0.001)
+    for rate in "RESTING_FILES_A_SECOND", "RESTING_FILES_A_SECOND_ON_SLOW_DISK":  # as a busy machine's may seem
+        monkeypatch.setattr(polling, rate, 0.001)
     log = write(tmp_path / "x.points", points([1]))
     clips = [write(tmp_path / f"{number}.clip", "#") for number in range(20)]
     age(tmp_path)

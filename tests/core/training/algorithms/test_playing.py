@@ -20,6 +20,7 @@ from rollscope.core.training.algorithms.registry import config_class
 from rollscope.core.training.algorithms.state_files import POLICY_FILE, read_state, write_state
 from rollscope.core.training.config.presets import make_config, presets
 from rollscope.core.training.config.task_kinds import kind_by_id
+from support.box2d import needs_box2d
 from support.learners import learner, saved, train_to
 from support.toy_envs import Aim, AnySpaces, Guess, Ladder
 
@@ -176,6 +177,7 @@ def test_the_description_counts_what_would_be_trained():
     assert summary.layers[1].description == "Linear 4 → 8"
 
 
+@needs_box2d
 def test_every_preset_suits_its_environment():
     for env_id, by_algo in presets().items():
         for algo in by_algo:

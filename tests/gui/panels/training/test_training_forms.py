@@ -13,6 +13,7 @@ from rollscope.core.training.algorithms.registry import settings_of
 from rollscope.core.training.checkpoints.store import is_pinned
 from rollscope.core.training.config.presets import presets
 from rollscope.gui.shell.commands import MenuTarget
+from support.box2d import needs_box2d
 from support.trainables import final_weights
 from support.training_ui import ENV, SMALL, answer, fill, open_form, refusal, row_in_state, shown_dialog, submit
 
@@ -47,6 +48,7 @@ def load_plugin(driver, dialog, file, source):
     driver.answer_file_dialog(file)
 
 
+@needs_box2d
 def test_the_form_lists_a_family_and_fills_in_the_defaults_for_its_kind_of_task(open_window):
     driver = open_window()
     driver.press("Ctrl+N")

@@ -18,13 +18,13 @@ def play(env, episodes, seed=0):
     played, step = [], 0
     for number in range(episodes):
         env.reset(seed=None if number else seed)
-        length, total, over = 0, 0.0, False
+        rewards, over = [], False
         while not over:
             _, reward, terminated, truncated, _ = env.step(env.action_space.sample())
-            length, total = length + 1, total + reward  # from Python 3.12, `sum` rounds differently
+            rewards.append(float(reward))  # from Python 3.12, `sum` rounds numpy's floats in another way
             over = terminated or truncated
-        step += length
-        played.append((step, length, total))
+        step += len(rewards)
+        played.append((step, len(rewards), sum(rewards)))
     return played
 
 

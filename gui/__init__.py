@@ -1,7 +1,7 @@
 """The window. It shows what `core` holds. Internal."""
 
-from .shell.import_hook import spare_imports
+from .shell.import_hook import remove_import_hook
 from .shell.overrides import guard_overrides
 
-spare_imports()
+remove_import_hook()
 guard_overrides()

@@ -1,15 +1,12 @@
-"""Keeps PySide from reading the source of every module that is imported after it.
+"""Takes out the import hook with which PySide looks for `from __feature__`, which Rollscope does not use.
 
-It looks for users of `from __feature__`, which Rollscope has none of. That opens each file a second time, for a
-twentieth of a launch, and leaves all of torch's source in memory.
+It reads the source of every module again, for a twentieth of a launch, and keeps torch 2.6 from tracing a model.
 """
 
-import sys
+import builtins
 
-import PySide6  # noqa: F401 - it installs the hook
+import PySide6.QtCore  # noqa: F401 - it installs the hook
 
 
-def spare_imports() -> None:
-    """Does nothing where PySide has changed this private function."""
-    if feature := sys.modules.get("shibokensupport.feature"):
-        vars(feature)["_mod_uses_pyside"] = lambda module: False
+def remove_import_hook() -> None:
+    builtins.__import__ = getattr(builtins, "__orig_import__", builtins.__import__)

@@ -21,7 +21,7 @@ def play(env, episodes, seed=0):
         rewards, over = [], False
         while not over:
             _, reward, terminated, truncated, _ = env.step(env.action_space.sample())
-            rewards.append(float(reward))  # from Python 3.12, `sum` rounds numpy's floats in another way
+            rewards.append(reward)
             over = terminated or truncated
         step += len(rewards)
         played.append((step, len(rewards), sum(rewards)))

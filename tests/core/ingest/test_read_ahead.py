@@ -24,11 +24,14 @@ def logs(tmp_path, monkeypatch):
 
 
 def reading_ahead(logs):
-    library = Library(cache=SourceCache())
+    """The thread waits until it has been seen, since it might be done within one slice of work."""
+    library, seen = Library(cache=SourceCache()), threading.Event()
+    library._ahead._read = lambda *arguments, read=library._ahead._read: seen.wait(60) and read(*arguments)
     library.open(logs)
     while not helpers():
         assert library.busy, "nothing was read ahead"
         library.work(0.001)
+    seen.set()
     return library
 
 

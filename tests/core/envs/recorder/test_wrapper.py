@@ -103,7 +103,8 @@ def test_episodes_that_an_outer_limit_ends_are_listed(tmp_path):
     env = wrappers.TimeLimit(rs.EpisodeRecorder(gym.make("Pendulum-v1"), tmp_path), 10)
     played = play(env, 3)
     env.close()
-    assert listed(rs.load(tmp_path)[0]) == played
+    # From Python 3.12, `sum` rounds its own floats more exactly than numpy's.
+    np.testing.assert_allclose(listed(rs.load(tmp_path)[0]), played, rtol=1e-14)
 
 
 def test_recorders_that_follow_one_another_count_on(tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 
+import gymnasium as gym
 import numpy as np
 import pytest
 
@@ -22,13 +23,14 @@ from support.texts import table_of
 from support.trainables import curves
 
 pytestmark = pytest.mark.parametrize("stored", WITH_MORE, indirect=True)
+needs_taxi = pytest.mark.skipif("Taxi-v4" not in gym.registry, reason="this Gymnasium is older than the stored run's")
 
 
 def last_signals(folder):
     return read_signals(only_run(folder).videos[-1].signals_file)
 
 
-@pytest.mark.parametrize(("name", "steps"), [("team", 32), ("masked", 16), ("fix", 32)])
+@pytest.mark.parametrize(("name", "steps"), [("team", 32), pytest.param("masked", 16, marks=needs_taxi), ("fix", 32)])
 def test_a_run_resumes(stored, name, steps):
     before = only_run(stored / "more" / name)
     run = rs.resume(before, steps)
@@ -57,6 +59,7 @@ def test_a_recorded_team_has_its_counters_and_replays(stored):
         assert (episode.signals.steps, episode.signals.agents) == (listed.length, ("robot_0", "robot_1"))
 
 
+@needs_taxi
 def test_masks_and_wrappers(stored):
     signals = last_signals(stored / "more/masked")
     assert signals.action_masks[[0, 1], signals.actions[""]].all()

@@ -225,8 +225,11 @@ class Monkey:
         def drop():
             data = QMimeData()
             data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
-            rest = QPointF(point), Qt.DropAction.CopyAction, data, Button.LeftButton, Modifier.NoModifier
-            for event in QDragEnterEvent(*rest), QDropEvent(*rest) if lets_go else QDragLeaveEvent():
+            rest = Qt.DropAction.CopyAction, data, Button.LeftButton, Modifier.NoModifier
+            # Qt 6.9 takes only a QPoint for this, and 6.12 warns of one.
+            with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+                entering = QDragEnterEvent(point, *rest)
+            for event in entering, QDropEvent(QPointF(point), *rest) if lets_go else QDragLeaveEvent():
                 QApplication.sendEvent(window.windowHandle(), event)
 
         return " ".join(map(str, paths)), drop

@@ -1,8 +1,10 @@
 import copy
 from contextlib import closing
+from pkgutil import iter_modules
 
 import numpy as np
 import pytest
+from pettingzoo import sisl
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 from pettingzoo.utils import BaseParallelWrapper
 
@@ -13,6 +15,8 @@ from rollscope.core.envs.frames import frame_of
 from rollscope.core.envs.making import check_env_id, imports_code, make_env
 from rollscope.core.envs.team.ids import team_ids
 from support.teams import Shifts
+
+PURSUIT = max(f"pettingzoo.sisl.{it.name}" for it in iter_modules(sisl.__path__) if it.name.startswith("pursuit_v"))
 
 
 @pytest.mark.filterwarnings("error")
@@ -85,8 +89,8 @@ def test_only_well_known_modules_are_imported_unasked():
     for typed in "mpe2.simple_spred_v4", "simple_spread_v4":
         with pytest.raises(InputError, match=r"did you mean mpe2\.simple_spread_v4"):
             check_env_id(typed)
-    with pytest.raises(InputError, match=r"did you mean pettingzoo\.sisl\.pursuit_v6"):
-        check_env_id("pettingzoo.sisl.pursuit_v4")
+    with pytest.raises(InputError, match=f"did you mean {PURSUIT}"):
+        check_env_id("pettingzoo.sisl.pursuit_v3")
 
 
 def test_a_module_is_found_without_running_its_package(tmp_path, monkeypatch):
@@ -117,7 +121,7 @@ def spread():
 
 
 def pursuit():
-    return make_env("pettingzoo.sisl.pursuit_v6", {"max_cycles": 2, "n_evaders": 2, "n_pursuers": 2}).unwrapped.parallel
+    return make_env(PURSUIT, {"max_cycles": 2, "n_evaders": 2, "n_pursuers": 2}).unwrapped.parallel
 
 
 def play(env):

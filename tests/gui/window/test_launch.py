@@ -67,3 +67,8 @@ def test_no_reader_and_no_panel_is_imported_before_the_window_shows():
     modules = subprocess.run([sys.executable, "-P", "-c", code], capture_output=True, text=True, check=True).stdout
     late = "pyqtgraph", "rollscope.core.formats.internal", "rollscope.gui.panels.", "rollscope.core.training."
     assert [name for name in modules.split() if name.startswith(late)] == []
+
+
+def test_importing_does_not_read_a_modules_source_once_more():
+    code = "import rollscope.gui, linecache, colorsys; assert colorsys.__file__ not in linecache.cache"
+    subprocess.run([sys.executable, "-P", "-c", code], check=True)

@@ -9,7 +9,7 @@ from rollscope.core.analysis.figures.fonts import choose_fonts
 from rollscope.core.analysis.figures.rendering import FigureStyle, render
 
 # matplotlib warns of each character that it draws as a box.
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore::DeprecationWarning")
 
 
 @pytest.fixture(autouse=True)

@@ -5,6 +5,7 @@ that holds a path is overwritten but never edited. Ray, W&B and MLflow are greye
 Open remote is closed as soon as it shows.
 """
 
+import warnings
 from collections import Counter
 from functools import partial
 

@@ -29,6 +29,8 @@ _SETUP = "cd; unset GZIP TAR_OPTIONS; LC_ALL=C COPYFILE_DISABLE=1; export LC_ALL
 # No path holds two slashes, so they begin a record whatever else is in a name.
 _GNU_FIND = r"-printf '//%M %s %T@ %C@ %i %p\n'"
 _STATS = ("-c '//%A %s %Y %Z %i %n'", "-f '//%Sp %z %Fm %Fc %i %N'")
+_FURTHEST_NS = 2**62
+"""A file system may report any time, but `os.utime` takes only so much."""
 _RECORD = re.compile(rb"([-dl])\S* (\d+) (-?\d+)(?:\.(\d+))? (-?\d+(?:\.\d+)?) (\d+) (.+)", re.DOTALL)
 _TYPES = {b"-": EntryType.FILE, b"d": EntryType.FOLDER, b"l": EntryType.LINK}
 _PRUNED = " ".join(
@@ -163,7 +165,12 @@ def _records(text: bytes) -> Iterator[tuple[str, Entry]]:
             version = f"{inode.decode()} {changed.decode()}" if float(changed) % 1 else ""
             names = [each for each in os.fsdecode(name).split("/") if each not in ("", ".")]
             path = "/" * name.startswith(b"/") + "/".join(names)
-            yield path, Entry(_TYPES[kind], int(size), modified_ns, float(changed), version)
+            yield (
+                path,
+                Entry(
+                    _TYPES[kind], int(size), min(max(modified_ns, -_FURTHEST_NS), _FURTHEST_NS), float(changed), version
+                ),
+            )
 
 
 def _reading(span: Span) -> str:

@@ -94,7 +94,8 @@ def outcome(run):
 
 def ending(run):
     names = {path.relative_to(run.path) for path in run.path.rglob("*") if "tfevents" not in path.name}
-    names = {name for name in names if name.parts[0] not in ("superseded", "episode_logs")}
+    # A trial that is killed just after it has finished leaves the note of its writer, which no reader then heeds.
+    names = {name for name in names if name.parts[0] not in ("superseded", "episode_logs", ".writer.json")}
     return {"status": run.status, "weights": final_weights(run.path), "files": names} | outcome(run)
 
 

@@ -18,7 +18,9 @@ def is_provenance_file(name: str) -> bool:
 
 def write_provenance(folder: Path, provenance: Provenance, resumes: bool) -> None:
     text, latest, file = document_text(provenance), folder / FIRST, folder / FIRST
-    for number in count(1) if resumes else ():
+    # A run that was killed as it was being made has neither, and only now begins. One of 0.1.0 has just the events.
+    has_begun = resumes and (file.exists() or any(folder.glob("*tfevents*")))
+    for number in count(1) if has_begun else ():
         if not (file := folder / f"provenance-resume-{number}.json").exists():
             break
         latest = file

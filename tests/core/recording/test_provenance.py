@@ -2,6 +2,7 @@ import importlib.metadata
 import json
 import sys
 import types
+from pathlib import Path
 
 import pytest
 
@@ -81,6 +82,15 @@ def test_a_resume_with_other_code_is_told_and_one_with_the_same_adds_no_file(pro
     text = str(rollscope.diff_runs(*rollscope.load(project.parent / "logs")))
     assert "The same commit and uncommitted changes." in text
     assert text.endswith("b: it was resumed with other code, and the diff is of its start.")
+
+
+@pytest.mark.parametrize(("lost", "written"), [("[ep]*", "provenance.json"), ("p*", "provenance-resume-1.json")])
+def test_only_a_run_that_had_logged_counts_as_resumed(project, lost, written):
+    """The first was killed as it was being made, and the second is from before code was recorded."""
+    folder = log_run(project, "a")
+    for file in filter(Path.is_file, folder.glob(lost)):
+        file.unlink()
+    assert [file.name for file in log_run(project, "a").glob("prov*")] == [written]
 
 
 def test_a_run_starts_without_git_and_says_so(project, monkeypatch):

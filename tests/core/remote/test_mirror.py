@@ -16,7 +16,7 @@ from rollscope.core.base.errors import InputError
 from rollscope.core.base.progress import Progress
 from rollscope.core.commands import run_command
 from rollscope.core.formats.sqlite.database import Database
-from rollscope.core.remote import clock
+from rollscope.core.remote import clock, ssh_files
 from rollscope.core.remote.address import parse_address
 from rollscope.core.remote.mirror import Mirror
 from rollscope.core.workspace.annotations import AnnotationStore, annotation_of
@@ -266,3 +266,10 @@ def test_a_database_is_sound_at_every_sync_while_it_is_written(ssh_host, mode, o
     writer.close()
     assert mirrored_rows() == len(written)
     assert [path.name for path in parse_address("box:runs").local.iterdir()] == ["log.db"]
+
+
+@pytest.mark.parametrize("seconds", [10**30, -(10**30)])
+def test_a_time_beyond_what_files_can_have_is_taken_as_far_as_it_goes(tmp_path, seconds):
+    ((_, entry),) = ssh_files._records(b"//drwx 0 %d 1 7 a\n" % seconds)
+    os.utime(tmp_path, ns=(entry.modified_ns, entry.modified_ns))
+    assert entry.modified_ns * seconds > 0

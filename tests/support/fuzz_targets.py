@@ -77,12 +77,7 @@ class Log:
         self.check_points(records, runs)
 
         for tag, values in values_in(opened(folder, self.name, data[: chance.randrange(len(data))])).items():
-            # Samples of the machine give up their tag once a later record of the script's has it.
-            assert values == whole.get(f"{tag}/sampled", whole.get(tag, []))[: len(values)], (
-                tag,
-                values,
-                whole.get(tag),
-            )
+            assert values == whole.get(tag, [])[: len(values)], (tag, values, whole.get(tag))
 
         for _ in range(chance.randint(1, 4)):
             data = scrambled(chance, data)

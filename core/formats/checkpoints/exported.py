@@ -10,6 +10,8 @@ from .tensor import StoredTensor
 from .weights import Weights
 
 LARGEST_LIST_BYTES = 16 << 20
+EARLIER_WEIGHTS = "serialized_state_dict.pt"
+"""Where torch 2.6 keeps them instead, as `torch.save` writes them."""
 _LIST = re.compile(r"([^/]+/data/weights/)[^/]+_weights_config\.json")
 _TYPES = {
     **dict(enumerate(("uint8", "int8", "int16", "int32", "int64", "float16", "float32", "float64"), 1)),

@@ -10,7 +10,7 @@ from ..fileio.byte_range import ByteRange
 from ..fileio.damage import errors_naming
 from ..pickles.loading import load_pickle
 from ..sb3.model_zip import is_sb3_zip, read_sb3_zip
-from .exported import is_exported, read_exported
+from .exported import EARLIER_WEIGHTS, is_exported, read_exported
 from .model_state import logged_step, model_tensors, stored_step
 from .safetensors_file import is_safetensors, read_safetensors
 from .torch_file import is_legacy, load_torch, load_torch_zip
@@ -36,6 +36,8 @@ def read_file(path: Path, progress: Progress) -> Weights:
                 return read_sb3_zip(path, archive, progress)
             if is_exported(archive):
                 return read_exported(path, archive)
+            if EARLIER_WEIGHTS in archive.listing:
+                return _weights_in(load_torch(archive.member(EARLIER_WEIGHTS), progress), path, progress)
             return _weights_in(load_torch_zip(archive, progress), path, progress)
         if is_safetensors(head):
             return read_safetensors(path, span)

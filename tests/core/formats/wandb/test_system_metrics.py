@@ -59,3 +59,9 @@ def test_the_trainers_global_step_counts_iterations(tmp_path):
     (tmp_path / "run-a.wandb").write_bytes(framed([axis, logged])[0])
     loss = only_run(tmp_path).series["train/loss"]
     assert (loss.steps.tolist(), loss.step_unit) == ([5], StepUnit.ITERATION)
+
+
+def test_a_sample_that_is_no_number_costs_only_itself(tmp_path):
+    samples = [sample(seconds, {"cpu": value}) for seconds, value in enumerate([5, None, "N/A", 6])]
+    (tmp_path / "run-a.wandb").write_bytes(framed([*samples, RECORDS[1]])[0])
+    assert points(only_run(tmp_path))["system/cpu"] == [(0, 5), (3, 6)]

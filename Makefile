@@ -32,8 +32,9 @@ test-newest: install
 	$(BIN)/uv pip install --quiet --python build/newest --editable '.[dev]'
 	build/newest/bin/$(PYTEST) $(ARGS)
 
+# A headless compositor has no pointer or keyboard, and so no hovering, popups or clipboard.
 test-wayland: install
-	bash .ci/under-wayland $(BIN)/pytest $(or $(ARGS),tests/gui)
+	bash .ci/under-wayland $(BIN)/$(PYTEST) -m 'not input_devices' $(or $(ARGS),tests/gui)
 
 bench: install
 	$(BIN)/python benchmarks/run.py $(ARGS)

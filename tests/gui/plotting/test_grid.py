@@ -62,6 +62,7 @@ def move_pointer(driver, widget):
 
 
 @pytest.mark.slow
+@pytest.mark.input_devices
 def test_new_plots_wait_while_they_would_move_the_one_under_the_pointer(open_window, tmp_path):
     write_seeds(tmp_path / "logs", "Hopper-v4")
     driver = open_window(tmp_path / "logs")

@@ -35,6 +35,7 @@ def bands(ui):
     return {group.label: group for group in groups_of(ui.plot("return").traces)}
 
 
+@pytest.mark.input_devices
 def test_a_sweep_opens_as_bands_that_grow_and_can_be_hovered_and_highlighted(open_window, sweep):
     ui = open_window(sweep)
     board, graph = ui.panel("curves"), ui.plot("return")
@@ -92,6 +93,7 @@ def test_another_rule_is_previewed_applied_and_remembered(open_window, sweep):
     assert list(bands(ui)) == ["lr=1", "lr=2"]
 
 
+@pytest.mark.input_devices
 def test_the_panel_gives_tables_that_copy_and_a_chart_on_each_page(open_window, sweep):
     ui = open_window(sweep)
     panel = ui.panel("compare")

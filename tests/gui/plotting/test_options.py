@@ -14,6 +14,7 @@ from support.window import card_for
 pytestmark = pytest.mark.slow
 
 
+@pytest.mark.input_devices
 def test_a_plot_takes_its_own_axes_and_limits_and_a_view_brings_them_back(open_window, tmp_path):
     curves = {"loss": 1000 / np.arange(1, 101), "updates": np.arange(1, 101) * 10}
     driver = open_window(write_run(tmp_path / "run", curves))

@@ -155,6 +155,7 @@ def test_the_keyboard_goes_from_panel_to_panel_and_shows_where_it_is(open_small_
     assert QApplication.focusWidget() is not panels["curves"].filter
 
 
+@pytest.mark.input_devices
 def test_keys_size_and_move_panels_and_the_replay_leaves_tabs_their_arrows(open_small_window, tmp_path):
     write_episode(write_returns(tmp_path, range(30)), 500)
     driver = open_small_window(tmp_path)

@@ -33,6 +33,7 @@ def launch(qtbot):
         window.deleteLater()
 
 
+@pytest.mark.input_devices
 def test_the_very_first_key_finds_its_command(launch):
     window = launch()
     QTest.keySequence(window, QKeySequence("Ctrl+K"))
@@ -40,6 +41,7 @@ def test_the_very_first_key_finds_its_command(launch):
     window.command_palette.hide()
 
 
+@pytest.mark.input_devices
 def test_the_first_menu_is_whole_when_it_opens(launch):
     window = launch()
     menu = window.menuBar().actions()[-2].menu()
@@ -48,6 +50,7 @@ def test_the_first_menu_is_whole_when_it_opens(launch):
     menu.hide()
 
 
+@pytest.mark.input_devices
 def test_closing_at_once_loses_nothing_that_was_saved(launch, open_window, tmp_path):
     write_run(tmp_path / "logs", {"loss": [1, 2]})
     driver = open_window(tmp_path / "logs")

@@ -63,6 +63,7 @@ def test_no_two_commands_share_a_key_or_a_title(open_window):
 
 
 @pytest.mark.slow
+@pytest.mark.input_devices
 def test_the_palette_runs_what_is_typed(open_window, logs):
     driver = open_window(logs)
     driver.press("Ctrl+K")
@@ -73,6 +74,7 @@ def test_the_palette_runs_what_is_typed(open_window, logs):
 
 
 @pytest.mark.slow
+@pytest.mark.input_devices
 def test_the_palette_takes_moving_keys_that_lead_nowhere(open_window):
     driver = open_window()
     palette = driver.window.command_palette
@@ -203,6 +205,7 @@ def test_jobs_in_turn_wait_for_each_other_and_hold_up_no_others(open_window):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("floating", [False, True])
+@pytest.mark.input_devices
 def test_a_list_keeps_the_keys_that_a_command_has_too(open_window, logs, floating):
     driver = open_window(logs)
     panel = driver.panel("runs")

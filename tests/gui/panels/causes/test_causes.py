@@ -26,6 +26,7 @@ def driver(open_window, tmp_path):
     return open_window(tmp_path / "logs")
 
 
+@pytest.mark.input_devices
 def test_a_flag_explains_itself_and_leads_to_the_plot_of_what_moved_first(driver):
     graph, curves = driver.plot(RETURN), driver.panel("curves")
     (flag,) = graph.flags

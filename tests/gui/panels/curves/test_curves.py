@@ -54,6 +54,7 @@ def test_a_plot_repaints_for_the_cursor_but_not_for_an_update_that_leaves_it_the
     driver.wait_until(lambda: paints)
 
 
+@pytest.mark.input_devices
 def test_hovering_lists_the_logged_values(open_window, logs):
     driver = open_window(logs)
     graph, hover = driver.plot(RETURN), driver.panel("curves").hover

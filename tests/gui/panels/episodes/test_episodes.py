@@ -72,6 +72,7 @@ def test_the_table_filters_sorts_and_follows_a_click_on_the_curve(driver):
     assert (panel.caption.text(), len(table.rows)) == ("No column is called “mud”", 0)
 
 
+@pytest.mark.input_devices
 def test_the_filmstrip_scrubs_under_the_pointer_and_opens_on_a_click(driver):
     strip = driver.panel("episodes").filmstrip
     assert [number_on(strip.thumbnails[video]) for video in strip.videos] == [20, 30]

@@ -39,6 +39,7 @@ def answer(driver, command, text):
 FAST = ["fast0", "fast1", "fast2", "fast3"]
 
 
+@pytest.mark.input_devices
 def test_keys_sort_the_table_and_brush_the_charts(open_window, logs, qtmodeltester):
     driver = open_window(logs)
     panel, selection = driver.panel("hparams"), driver.workspace.selection
@@ -70,6 +71,7 @@ def test_keys_sort_the_table_and_brush_the_charts(open_window, logs, qtmodeltest
     assert after("Shift+Right", "Shift+Up", "Shift+Up") == ["slow0", "slow1"]
 
 
+@pytest.mark.input_devices
 def test_the_table_sorts_filters_and_takes_the_chosen_columns(open_window, logs):
     driver = open_window(logs)
     panel = driver.panel("hparams")

@@ -82,6 +82,7 @@ def test_from_a_drop_to_a_search_that_is_resumed_after_a_relaunch(open_window, t
     assert panel.searches.report.scored > last.scored
 
 
+@pytest.mark.input_devices
 def test_typing_thresholding_copying_and_saving(open_window, tmp_path):
     stored(tiles := small_tiles())
     driver = open_window()

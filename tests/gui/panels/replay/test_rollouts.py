@@ -167,6 +167,7 @@ def test_runs_of_any_format_share_the_frame_cursor_and_export(open_window, tmp_p
     assert driver.window.panels["replay"].playhead.count == 6
 
 
+@pytest.mark.input_devices
 def test_keys_jump_between_marks_and_bookmarks_are_kept(open_window, tmp_path):
     write_episode(write_returns(tmp_path / "run", range(5)), 100, 30)
     driver = open_window(tmp_path / "run")

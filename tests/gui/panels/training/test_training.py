@@ -52,6 +52,7 @@ def test_the_demo_opens_by_itself_with_a_curve_and_a_video(open_window, rollscop
     assert driver.window.panels["training"].is_shown
 
 
+@pytest.mark.input_devices
 def test_two_runs_are_steered_apart_and_one_is_resumed(open_window, tmp_path):
     driver = open_window()
     first, second = tmp_path / "first", tmp_path / "second"

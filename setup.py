@@ -3,12 +3,13 @@
 import zlib
 from pathlib import Path
 
-from setuptools import Extension, find_packages, setup
+from setuptools import Extension, find_namespace_packages, find_packages, setup
 
 KERNEL = "core/formats/tensorboard/_kernel.c"
 
 if __name__ == "__main__":
-    found = find_packages(include=["core*", "gui*", "resources"])
+    found = find_packages(include=["core*", "gui*"])
+    found += find_namespace_packages(include=["resources*"], exclude=["*__pycache__"])
     kernel = Extension(
         "rollscope.core.formats.tensorboard._kernel",
         [KERNEL],

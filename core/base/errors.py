@@ -1,5 +1,7 @@
 """The errors whose message is meant for the user."""
 
+from .installing import torch_advice
+
 
 class InputError(ValueError):
     """A bad argument, setting or file. The message is one line that names the cause."""
@@ -27,6 +29,8 @@ def describe(error: BaseException) -> str:
     """One line for the user about any exception."""
     if isinstance(error, InputError):
         return str(error)
+    if advice := torch_advice(error):
+        return advice
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     return " ".join(f"{type(error).__name__}: {error}".split())

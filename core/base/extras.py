@@ -4,14 +4,12 @@ No command asks an index for `rollscope`, a name that is not ours there.
 """
 
 import json
-import os
-import re
-import shlex
 import sys
 from importlib.util import find_spec
 from pathlib import Path
 
 from .errors import InputError
+from .installing import command_line, install_command
 
 _PACKAGE = Path(__file__).parents[2]
 
@@ -30,17 +28,6 @@ def extra_command(extra: str) -> str:
     if (_PACKAGE / "pyproject.toml").exists():
         return install_command("--editable", f"{_PACKAGE}[{extra}]")
     return _uv_tool_command(extra) or install_command(*_requirements(extra))
-
-
-def install_command(*arguments: str) -> str:
-    """`pip install` with these arguments, for the environment that is running."""
-    prefix = Path(sys.prefix)
-    if (prefix / "pipx_metadata.json").exists():
-        # `pipx inject` gives up on a package that is there already, as gymnasium is for gymnasium[mujoco].
-        return _joined("pipx", "runpip", prefix.name, "install", *arguments)
-    if find_spec("pip"):
-        return _joined(sys.executable, "-m", "pip", "install", *arguments)
-    return _joined("uv", "pip", "install", "--python", sys.executable, *arguments)
 
 
 def _requirements(extra: str) -> list[str]:
@@ -78,10 +65,4 @@ def _uv_tool_command(extra: str) -> str | None:
     backend = next((torch.version.partition("+")[2] for torch in distributions(name="torch")), "")
     extras = ",".join(sorted({*own.get("extras", ()), extra}))
     options = ["--torch-backend", backend] if backend else []
-    return _joined("uv", "tool", "install", *options, f"rollscope[{extras}] @ {url}")
-
-
-def _joined(*words: str) -> str:
-    if os.name != "nt":
-        return shlex.join(words)
-    return " ".join(word if re.fullmatch(r"[\w.:\\-]+", word) else f'"{word}"' for word in words)
+    return command_line("uv", "tool", "install", *options, f"rollscope[{extras}] @ {url}")

@@ -8,6 +8,7 @@ from types import ModuleType
 
 from ..base.console import discard_output
 from ..base.errors import InputError, describe
+from ..base.installing import torch_advice
 from ..remote.fetching import displays
 from .terminal import Parser, progress_bar
 
@@ -55,6 +56,10 @@ def run_command(name: str, arguments: list[str]) -> int:
         return 1
     except (InputError, OSError) as error:
         parser.error(describe(error))
+    except ImportError as error:
+        if advice := torch_advice(error):
+            parser.error(advice)
+        raise
     except KeyboardInterrupt:
         return 130
     finally:

@@ -14,6 +14,7 @@ from typing import Any
 
 from ..base.errors import InputError, describe
 from ..base.followed_folder import FolderLostError
+from ..base.installing import torch_advice
 from ..base.progress import Progress
 from ..formats.rollscope.checkpoint_file import CheckpointRecord, read_checkpoint_file
 from ..formats.rollscope.recipe import SB3_FORK, CodeName
@@ -75,6 +76,8 @@ def execute(job: Job, stop_switch: threading.Event, progress: Progress | None = 
         except InputError:
             raise
         except Exception as crash:
+            if advice := torch_advice(crash):
+                raise InputError(advice) from crash
             # A run that cannot be resumed stays as it was.
             failed = None if lock else _new_writer(job)
             if failed:

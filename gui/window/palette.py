@@ -60,7 +60,9 @@ class Palette(QFrame):
     def _list_matches(self) -> None:
         matches, commands = matcher(self.query.text()), self._shell.commands
         found = [command for command in commands if matches(f"{command.menu.replace('&', '')} {command.title}")]
-        found.sort(key=lambda command: (not commands.action(command.id).isEnabled(), not matches(command.title)))
+        typed = self.query.text().strip().casefold()
+        found.sort(key=lambda command: (not command.title.casefold().startswith(typed), not matches(command.title)))
+        found.sort(key=lambda command: not commands.action(command.id).isEnabled())
         self.list.clear()
         for command in found:
             action = commands.action(command.id)

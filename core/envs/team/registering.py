@@ -9,7 +9,8 @@ from typing import Any
 import gymnasium as gym
 
 from ...base.errors import InputError, describe
-from ...base.extras import install_command, require_extra
+from ...base.extras import require_extra
+from ...base.installing import install_command
 from ..rendering import keep_sdl_headless
 from .env import as_gymnasium
 from .ids import ENTRY_POINT, is_well_known, loaded_module, team_ids

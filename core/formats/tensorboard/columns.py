@@ -12,6 +12,7 @@ import numpy as np
 from ...runs import Floats
 
 KERNEL_SOURCE = Path(__file__).with_name("_kernel.c")
+_WITH_UV = "with uv, run `uv cache clean rollscope` first, and add --reinstall"
 
 
 class Columns:
@@ -45,7 +46,7 @@ def _compiled() -> tuple[Callable[[], Columns], str | None]:
     try:
         kernel = import_module("._kernel", __package__)
     except ImportError:
-        return Columns, "the kernel was not compiled; install a C compiler, and then Rollscope again"
+        return Columns, f"the kernel was not compiled; install a C compiler, and then Rollscope again ({_WITH_UV})"
     # In an editable install, the source can change under the build. setup.py makes the same digest.
     if KERNEL_SOURCE.exists() and zlib.crc32(KERNEL_SOURCE.read_bytes()) >> 1 != kernel.SOURCE_DIGEST:
         return Columns, "the kernel was compiled from other source; install Rollscope again"

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from rollscope.core.base import extras
+from rollscope.core.base import extras, installing
 
 METADATA = """Name: rollscope
 Version: 1
@@ -28,7 +28,7 @@ def prefix(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(info.parent)
     monkeypatch.setattr(sys, "prefix", str(info.parent))
     monkeypatch.setattr(extras, "_PACKAGE", tmp_path)
-    monkeypatch.setattr(extras, "find_spec", lambda _: None)
+    monkeypatch.setattr(installing, "find_spec", lambda _: None)
     return info.parent
 
 
@@ -38,7 +38,7 @@ def words(extra):
 
 def test_pip_and_pipx_are_asked_only_for_what_the_extra_holds(prefix, monkeypatch):
     assert words("atari") == ["uv", "pip", "install", "--python", sys.executable, *ATARI]
-    monkeypatch.setattr(extras, "find_spec", lambda _: True)
+    monkeypatch.setattr(installing, "find_spec", lambda _: True)
     assert words("atari") == [sys.executable, "-m", "pip", "install", *ATARI]
     (prefix / "pipx_metadata.json").touch()
     assert words("atari") == ["pipx", "runpip", "rollscope", "install", *ATARI]

@@ -67,6 +67,8 @@ def test_no_two_commands_share_a_key_or_a_title(open_window):
 def test_the_palette_runs_what_is_typed(open_window, logs):
     driver = open_window(logs)
     driver.press("Ctrl+K")
+    driver.type(driver.window.command_palette.query, "group by")
+    assert driver.window.command_palette.list.currentItem().text(0) == "Group by…"
     driver.type(driver.window.command_palette.query, "theme light")
     driver.press("Return")
     assert not driver.shell.theme.is_dark

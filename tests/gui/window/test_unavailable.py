@@ -43,6 +43,7 @@ def test_every_unavailable_command_says_why(open_window, tmp_path, with_run):
 
 
 @pytest.mark.slow
+@pytest.mark.input_devices
 def test_buttons_menus_and_keys_follow_the_reason(open_window):
     driver, met, ran = open_window(), set(), []
     commands = driver.shell.commands

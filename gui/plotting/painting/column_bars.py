@@ -36,9 +36,9 @@ class TransposedImage:
         painter.setTransform(self._turn)
         return painter
 
-    def rows_at(self, y: NDArray[np.float32]) -> Pixels:
+    def rows_at(self, y: Floats) -> Pixels:
         """Counted upwards. What is off the sheet is in the row just beyond it."""
-        rows = y * -self.ratio
+        rows = np.multiply(y, -self.ratio, dtype=np.float32)
         rows += self._turn.dx()
         return cast(Pixels, np.floor(rows.clip(-1, self.rows, out=rows), out=rows).astype(np.int32))
 
@@ -70,7 +70,7 @@ class ColumnBarPainter:
         values = np.full((2, len(self._bars), self.transposed.columns), _NO_BAR)
         for number, (first, ends) in enumerate(self._bars):
             values[:, number, first : first + ends.shape[1]] = ends
-        heights = self._pixel_y(values).astype(np.float32)
+        heights = self._pixel_y(values)
         painter = self._painter
         painter.save()
         painter.resetTransform()

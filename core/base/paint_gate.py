@@ -13,6 +13,7 @@ LONGEST_WAIT_S = 0.1
 BETWEEN_EVENTS_S = 0.0005
 """A paint follows its cause at once. Workers that set off between the two would be in its way."""
 TRAINING_TIMEOUT_S = 3.0
+GIVING_WAY_S, GIVING_WAY_EVERY_S = 0.0001, 0.005
 
 
 class PaintGate:
@@ -26,7 +27,7 @@ class PaintGate:
         self._open = threading.Event()
         self._open.set()
         self._depth = 0
-        self._trained_at = -math.inf
+        self._trained_at = self._gave_way_at = -math.inf
         self.closed_s = 0.0
         """How long it has been closed in all."""
 
@@ -44,6 +45,17 @@ class PaintGate:
         deadline = time.monotonic() + LONGEST_WAIT_S
         while not self._open.is_set() and self._open.wait(deadline - time.monotonic()):
             time.sleep(BETWEEN_EVENTS_S)
+
+    def give_way(self) -> None:
+        """For busy workers: lets go of the GIL now and then for long enough that the GUI thread can take it.
+
+        Python forces a switch only after 5 ms in which nobody let go. numpy lets go all the time, but for less than
+        it takes a thread to wake, and so can keep the window waiting for half a second.
+        """
+        has_window = self.closed_s > 0
+        if has_window and time.monotonic() > self._gave_way_at + GIVING_WAY_EVERY_S:
+            time.sleep(GIVING_WAY_S)
+            self._gave_way_at = time.monotonic()
 
     def open(self) -> None:
         """For the GUI thread, before it waits for workers: they would crawl, and it with them."""

@@ -29,6 +29,7 @@ class Progress:
 
     def check(self) -> None:
         """Waits while the window paints, and raises `CancelledError` once cancelled. Hold no lock."""
+        paint_gate.give_way()
         paint_gate.wait()
         if self.cancelled:
             raise CancelledError

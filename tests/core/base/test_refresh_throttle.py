@@ -27,6 +27,15 @@ def test_updates_slow_down_until_training_has_its_share_and_recover_after_it(clo
     assert throttle.next_interval_s() == 0.04
 
 
+def test_workers_give_way_now_and_then_but_only_to_a_window(clock):
+    gate, naps = PaintGate(), []
+    paint_gate.time.sleep = lambda _: naps.append(round(clock.now * 1000))
+    for number in range(40):
+        clock.now, gate.closed_s = number * 0.002, number >= 30
+        gate.give_way()
+    assert naps == [60, 66, 72, 78]
+
+
 def test_one_costly_frame_is_spread_over_the_refreshes_around_it(clock):
     throttle, waits_s = RefreshThrottle(0.04, 0.04, gate=(gate := PaintGate())), []
     for number in range(100):

@@ -9,7 +9,7 @@ from collections import deque
 
 from .paint_gate import PaintGate, paint_gate
 
-DRAWING_SHARE = 0.13
+DRAWING_SHARE = 0.11
 """Of the time. With the workers that it keeps busy, it costs training in this process about a fifth of its speed."""
 MOST_SLOWDOWN = 4.0
 """Beside training in this process, an interval may grow to this many times its usual longest."""

@@ -37,7 +37,7 @@ def test_workers_give_way_now_and_then_but_only_to_a_window(clock):
 
 
 def test_one_costly_frame_is_spread_over_the_refreshes_around_it(clock):
-    throttle, waits_s = RefreshThrottle(0.04, 0.04, gate=(gate := PaintGate())), []
+    throttle, waits_s = RefreshThrottle(0.04, 0.04, 0.12, gate := PaintGate()), []
     for number in range(100):
         gate.note_training()
         waits_s.append(throttle.next_interval_s())

@@ -2,7 +2,6 @@
 
 import heapq
 import io
-import os
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -33,7 +32,6 @@ _FIRST_MP4_BOXES = (b"ftyp", b"moov", b"mdat", b"free", b"wide", b"skip")
 _GIF_END = b"\0;"
 _MATROSKA_SEGMENT = b"\x18\x53\x80\x67"
 _SHORTEST_HEAD = 12
-_MOST_THREADS = 4
 _MOST_PACKETS_TO_A_FRAME = 300
 """How far to look for the first frame, in a file that was cut between two keyframes."""
 
@@ -104,9 +102,8 @@ class Container:
             self.close()
             raise
         self.stream.codec_context.options = limits
-        # They share the slices of a frame. Threads for whole frames gain little, since each waits for the one before.
-        self.stream.codec_context.thread_type = "SLICE"
-        self.stream.codec_context.thread_count = min(os.cpu_count() or 1, _MOST_THREADS)
+        # A decoder with threads, even a closed one, hangs a forked child of the script when that collects it.
+        self.stream.codec_context.thread_count = 1
         self._untouched = True
         self._peeked: list[_Packet] = []
 

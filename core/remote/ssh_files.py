@@ -162,15 +162,11 @@ def _records(text: bytes) -> Iterator[tuple[str, Entry]]:
         if found := _RECORD.fullmatch(record):
             kind, size, seconds, fraction, changed, inode, name = found.groups()
             modified_ns = int(seconds) * 10**9 + int((fraction or b"")[:9].ljust(9, b"0"))
+            modified_ns = min(max(modified_ns, -_FURTHEST_NS), _FURTHEST_NS)
             version = f"{inode.decode()} {changed.decode()}" if float(changed) % 1 else ""
             names = [each for each in os.fsdecode(name).split("/") if each not in ("", ".")]
             path = "/" * name.startswith(b"/") + "/".join(names)
-            yield (
-                path,
-                Entry(
-                    _TYPES[kind], int(size), min(max(modified_ns, -_FURTHEST_NS), _FURTHEST_NS), float(changed), version
-                ),
-            )
+            yield path, Entry(_TYPES[kind], int(size), modified_ns, float(changed), version)
 
 
 def _reading(span: Span) -> str:

@@ -18,9 +18,8 @@ from rollscope.core.sb3_fork.command_line import repeating_words
 from rollscope.core.training.algorithms.state_files import read_state
 from rollscope.core.workspace.views import read_view
 from support.points import only_run
-from support.releases import WITH_MORE, printed_json
+from support.releases import WITH_MORE, assert_resumes, printed_json
 from support.texts import table_of
-from support.trainables import curves
 
 pytestmark = pytest.mark.parametrize("stored", WITH_MORE, indirect=True)
 needs_taxi = pytest.mark.skipif("Taxi-v4" not in gym.registry, reason="this Gymnasium is older than the stored run's")
@@ -32,12 +31,7 @@ def last_signals(folder):
 
 @pytest.mark.parametrize(("name", "steps"), [("team", 32), pytest.param("masked", 16, marks=needs_taxi), ("fix", 32)])
 def test_a_run_resumes(stored, name, steps):
-    before = only_run(stored / "more" / name)
-    run = rs.resume(before, steps)
-    assert (run.id, run.status, run.checkpoints[-1].step) == (before.id, "finished", steps)
-    assert [problem for problem in run.problems if "it began with" not in problem.message] == []
-    then, now = curves(before), curves(run)
-    assert {tag: now[tag][: len(each)] for tag, each in then.items()} == then
+    assert_resumes(only_run(stored / "more" / name), steps)
 
 
 def test_a_team_plays_as_it_did(stored, tmp_path):

@@ -31,7 +31,7 @@ from rollscope.core.training.sweeps.sweep_file import read_sweep_file
 from rollscope.core.training.trial import Trial
 from rollscope.core.workspace.annotations import Annotation, AnnotationStore
 from support.points import only_run, points
-from support.releases import STAND_IN, STORED, printed_json
+from support.releases import STAND_IN, STORED, assert_resumes, printed_json
 from support.trainables import curves, files_of
 
 
@@ -137,11 +137,7 @@ def test_a_trainer_takes_back_all_of_its_state(stored, tmp_path, name):
 @pytest.mark.parametrize(("name", "steps"), [("ppo", 48), ("fork", 48), ("dqn", 64), ("sac", 64), ("search", 3)])
 def test_a_run_resumes(stored, name, steps):
     before = only_run(stored / "logs" / name)
-    run = rs.resume(before, steps)
-    assert (run.id, run.status, run.checkpoints[-1].step) == (before.id, "finished", steps)
-    assert [problem for problem in run.problems if "it began with" not in problem.message] == []
-    then, now = curves(before), curves(run)
-    assert {tag: now[tag][: len(each)] for tag, each in then.items()} == then
+    run = assert_resumes(before, steps)
     assert curves(run, after=before.checkpoints[-1].step)
     changes = printed_json("diff", before.checkpoints[-1].file, run.checkpoints[-1].file)["tensors"]
     assert any(change["relative_change"] for change in changes)

@@ -6,7 +6,9 @@ import shutil
 from contextlib import redirect_stdout
 from pathlib import Path
 
+import rollscope as rs
 from rollscope.core.commands import run_command
+from support.trainables import curves
 
 STORED = Path(__file__).parents[1] / "stored"
 RELEASES = sorted(path.name for path in (STORED / "releases").iterdir())
@@ -22,6 +24,16 @@ def copy_release(name, folder):
     for file in *root.glob("home/settings/*.json"), root / "inspect.json":
         file.write_text(file.read_text().replace(STAND_IN, root.as_posix()))
     return root
+
+
+def assert_resumes(before, steps):
+    """Gives the run afterwards."""
+    run = rs.resume(before, steps)
+    assert (run.id, run.status, run.checkpoints[-1].step) == (before.id, "finished", steps)
+    assert [problem for problem in run.problems if "it began with" not in problem.message] == []
+    then, now = curves(before), curves(run)
+    assert {tag: now[tag][: len(each)] for tag, each in then.items()} == then
+    return run
 
 
 def printed_json(command, *arguments):
